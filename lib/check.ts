@@ -1,7 +1,9 @@
 import { judgeCells, type Verdicts } from "./checks/cells";
+import { keysOf, Precedents } from "./checks/precedents";
 import { prepareAnalysis } from "./checks/prepare";
 import type { Analysis } from "./checks/types";
 import type { LoadedSchema } from "./database/load";
+import type { Database } from "./database/types";
 import { findingsOf } from "./findings/findings";
 import type { Supervision } from "./progress";
 import { assembleReport } from "./report/assemble";
@@ -26,6 +28,7 @@ export async function examine(
 ): Promise<Examination> {
   const { analysis, findings, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) return { report: assembleReport(loaded, { results: [], findings, diagnostics }), work: null };
+  precedentsFor(analysis).serve(analysis);
   const verdicts = await judgeCells(analysis, loaded.failures);
   const told = await findingsOf(analysis, verdicts, loaded, request.intent);
   const report = assembleReport(loaded, {
@@ -36,4 +39,18 @@ export async function examine(
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });
   return { report, work: { analysis, verdicts } };
+}
+
+/** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */
+const lastAnalyses = new WeakMap<Database, Analysis>();
+
+function precedentsFor(analysis: Analysis): Precedents {
+  const last = lastAnalyses.get(analysis.db);
+  lastAnalyses.set(analysis.db, analysis);
+  const earlier = last && Precedents.of(last);
+  if (!last || !earlier) return new Precedents(true);
+  const changed = [...analysis.schema.catalog.relations.values()]
+    .filter(({ oid, policies }) => policies.length !== last.schema.catalog.relations.get(oid)?.policies.length)
+    .map(({ oid }) => oid);
+  return earlier.carried(last, analysis, new Set(keysOf(analysis, changed)));
 }

@@ -4,9 +4,18 @@ import { diff } from "./diff/diff";
 import { fix } from "./fix/fix";
 import { PAGE_OPERATIONS } from "./pages-operations";
 import { draftIntent } from "./questions/draft";
+import { TEST_OPERATIONS } from "./testgen/operations";
 
 /** All that the engine can be asked. Requests and results are plain data, which crosses to a worker and back. */
-export const OPERATIONS = { check, draftIntent, fix, diff, ...CONSOLE_OPERATIONS, ...PAGE_OPERATIONS };
+export const OPERATIONS = {
+  check,
+  draftIntent,
+  fix,
+  diff,
+  ...TEST_OPERATIONS,
+  ...CONSOLE_OPERATIONS,
+  ...PAGE_OPERATIONS,
+};
 
 export type Operation = keyof typeof OPERATIONS;
 export type RequestOf<O extends Operation> = Parameters<(typeof OPERATIONS)[O]>[1];

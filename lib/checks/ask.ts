@@ -4,23 +4,21 @@ import { SandboxCrash } from "../database/types";
 import { Search } from "../encode/search";
 import { asksSessionUser, hasToken } from "../encode/session";
 import { BudgetSpent, type Doubt, type HopeKind, type World } from "../encode/world";
-import { doubtIn, otherThan } from "../replay/blame";
-import { learnFromPostgres } from "../replay/lemmas";
-import { Values } from "../replay/values";
+import { Attempts, MAX_REPLAYS } from "../replay/attempts";
+import { doubtIn } from "../replay/blame";
 import { FALSE } from "../solver/factory";
 import { toSmtLib } from "../solver/smtlib";
-import type { Term } from "../solver/types";
 import { confirm } from "./confirm";
 import { effortOf } from "./effort";
 import type { Question } from "./question";
+import { type Identity, keep, recall, startWork, type Work } from "./recall";
 import type { Analysis, Outcome } from "./types";
-
-const MAX_REPLAYS = 4;
-const MAX_REFINEMENTS = 12;
 
 export interface Asking {
   /** What is asked, for the head of a proof. */
   readonly title: string;
+  /** With this, the outcome is kept as a precedent. */
+  readonly identity?: Identity;
   /** Look only for an attack that keeps these hopes. Finding none is then no proof. */
   readonly insisted?: readonly HopeKind[];
   /** Whether no proof waits on the answer, so that it gets less work. */
@@ -66,70 +64,72 @@ export function refute(
   build: () => Pick<Question, "world" | "formula">,
   asking: Asking,
 ): Outcome | null {
+  const work = startWork(analysis, asking);
+  const known = recall(analysis, asking, work);
+  if (known) return known.outcome;
+  let outcome: Outcome | null = BUDGET;
   try {
     const { world, formula } = effortOf(analysis).building(asking.isAside ?? false, build);
     const search = formula === FALSE ? null : new Search(world, formula);
     const found = search?.decide().kind ?? "none";
-    if (found !== "budget") return found === "none" ? proved(analysis, world, search, asking) : null;
+    if (found !== "budget") outcome = found === "none" ? proved(analysis, world, search, asking) : null;
+    for (const oid of world.touched) work.touched.add(oid);
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
   }
-  return outgrown(analysis, asking);
+  return settled(analysis, asking, work, outcome);
 }
 
 /** UNSAT is a proof. SAT is only a candidate, until Postgres has run it. */
 export async function ask(analysis: Analysis, build: () => Question, asking: Asking): Promise<Outcome> {
+  const work = startWork(analysis, asking);
+  const known = recall(analysis, asking, work)?.outcome;
+  if (known) return known;
+  const beforeReplay = (): void => {
+    work.hasReplayed = true;
+    asking.beforeReplay?.();
+  };
+  let outcome = BUDGET;
   try {
     const question = effortOf(analysis).building(asking.isAside ?? false, build);
-    if (question.formula === FALSE) return proved(analysis, question.world, null, asking);
-    const outcome = await decide(analysis, question, asking);
-    if (outcome !== BUDGET) return outcome;
+    outcome =
+      question.formula === FALSE
+        ? proved(analysis, question.world, null, asking)
+        : await decide(analysis, question, { ...asking, beforeReplay });
+    for (const oid of question.world.touched) work.touched.add(oid);
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
   }
-  return outgrown(analysis, asking);
+  return settled(analysis, asking, work, outcome);
 }
 
-function outgrown(analysis: Analysis, { isAside = false }: Asking): Outcome {
-  effortOf(analysis).spent(isAside);
-  return BUDGET;
+function settled<O extends Outcome | null>(analysis: Analysis, asking: Asking, work: Work, outcome: O): O {
+  if (outcome === BUDGET) effortOf(analysis).spent(asking.isAside ?? false);
+  keep(analysis, asking, work, outcome);
+  return outcome;
 }
 
 async function decide(analysis: Analysis, question: Question, asking: Asking): Promise<Outcome> {
   const { world } = question;
   const search = new Search(world, question.formula);
-  const asked = new Set<Term>();
-  let failure: Outcome | null = null;
-  let found = search.decide();
-  if (found.kind === "none") return proved(analysis, world, search, asking);
+  const first = search.decide();
+  if (first.kind === "none") return proved(analysis, world, search, asking);
+  if (first.kind === "budget") return BUDGET;
 
-  for (
-    let replays = 0, refinements = 0;
-    replays < (asking.isAside ? MAX_REPLAYS / 2 : MAX_REPLAYS) &&
-    refinements < MAX_REFINEMENTS &&
-    found.kind !== "budget";
-  ) {
-    found = search.findAttack(["steer", ...(asking.insisted ?? [])]);
-    if (found.kind !== "candidate") break;
-    asking.beforeReplay?.();
-    const values = new Values(found.justification, analysis.db);
-    if (await learnFromPostgres(search, values, analysis.db, asked)) {
-      refinements++;
-      continue;
-    }
-    const doubt = doubtIn(found.justification);
+  const attempts = new Attempts(search, question.formula, analysis.db);
+  const replays = asking.isAside ? MAX_REPLAYS / 2 : MAX_REPLAYS;
+  let failure: Outcome | null = null;
+  for await (const { values, givenUp, doubt } of attempts.candidates({ ...asking, replays })) {
     if (doubt && (asking.triesUnread === false || asksSessionUser(world))) return unsupported(doubt);
     if (asksSessionUser(world) && !hasToken(world))
       return unsupported({ what: "a test of `session_user`", location: null, routine: null });
-    const confirmation = await confirm(analysis, question, values, found.givenUp, doubt === null).catch(
-      (error: unknown) => {
-        if (error instanceof SandboxCrash) throw error;
-        return {
-          breach: null,
-          error: { code: "", message: error instanceof Error ? error.message : String(error) },
-        } as const;
-      },
-    );
+    const confirmation = await confirm(analysis, question, values, givenUp, doubt === null).catch((error: unknown) => {
+      if (error instanceof SandboxCrash) throw error;
+      return {
+        breach: null,
+        error: { code: "", message: error instanceof Error ? error.message : String(error) },
+      } as const;
+    });
     if (confirmation.breach) return { kind: "breached", breach: confirmation.breach };
     const said = confirmation.error.message.replace(/^The attack did not work: /, "");
     failure ??= doubt
@@ -140,11 +140,9 @@ async function decide(analysis: Analysis, question: Question, asking: Asking): P
           detail: `The solver found a possible attack that Postgres did not confirm (${said}).`,
           doubt: null,
         };
-    replays += doubt ? 2 : 1;
-    search.steer(otherThan(found.justification, values, question.formula));
   }
-  // What Postgres said of some calls may have been all that a proof lacked.
-  const last = asked.size > 0 || found.kind === "none" ? search.decide() : found;
+  const found = attempts.last ?? first;
+  const last = attempts.hasLearnt || found.kind === "none" ? search.decide() : found;
   if (last.kind === "none") return proved(analysis, world, search, asking);
   if (failure || last.kind === "budget") return failure ?? BUDGET;
   if (found.kind === "none" && asking.insisted?.length) {

@@ -141,7 +141,7 @@ export async function confirm(
 }
 
 /** The classes that are other people's ids, the owner of the row first. */
-function usersIn(
+export function usersIn(
   { world, cell }: Question,
   { effect, target, violation }: Alternative,
   { classes, justification }: Values,

@@ -68,7 +68,7 @@ export class Inquiry {
   /** Foreign-key actions that follow from writes by this step. */
   async askCascade(entry: Entry): Promise<void> {
     for (const role of this.untrusted([entry]).length > 0 ? entry.roles : []) {
-      await this.put(`a foreign key's action after ${describeEntry(entry)}`, [entry], role, () =>
+      await this.put("cascade", `a foreign key's action after ${describeEntry(entry)}`, [entry], role, () =>
         oneStep(this.analysis, this.cell, entry, role, { cascades: true }),
       );
     }
@@ -139,16 +139,16 @@ export class Inquiry {
     const { analysis, cell } = this;
     const route = describeEntry(entry);
     if (this.question && !mayBeFault(analysis.schema, cell, entry)) return;
-    await this.put(route, [entry], role, () => oneStep(analysis, cell, entry, role));
+    await this.put("step", route, [entry], role, () => oneStep(analysis, cell, entry, role));
     if (!isDirect(analysis.schema, entry, cell.table, cell.command)) return;
     if (seesItsOwnWrites(analysis, entry, role) && !this.question && !this.open) {
       this.assumptions.add(ROW_BY_ROW);
-      await this.put(`${route} of many rows`, [entry], role, () =>
+      await this.put("many rows", `${route} of many rows`, [entry], role, () =>
         oneStep(analysis, cell, entry, role, { midStatement: true }),
       );
     }
     if (this.question && cell.command === "update" && cell.intent.ownership?.plain) {
-      await this.put(route, [entry], role, () => oneStep(analysis, cell, entry, role, { handover: true }));
+      await this.put("handover", route, [entry], role, () => oneStep(analysis, cell, entry, role, { handover: true }));
     }
   }
 
@@ -169,7 +169,7 @@ export class Inquiry {
         const refuted = this.isOversized(first) ? BUDGET : this.neverTurnsRule(first, role);
         if (refuted) this.record(route, role, refuted);
         for (const second of refuted ? [] : seconds) {
-          await this.put(`${route}, then ${describeEntry(second)}`, [first, second], role, () =>
+          await this.put("escalation", `${route}, then ${describeEntry(second)}`, [first, second], role, () =>
             twoSteps(analysis, cell, first, second, role),
           );
           if (this.fault) return;
@@ -188,13 +188,13 @@ export class Inquiry {
     );
     if (!direct) return;
     const { entry: second, role } = direct;
-    for (const power of powersOver(analysis, cell, role)) {
+    for (const [index, power] of powersOver(analysis, cell, role).entries()) {
       for (const first of this.untrusted(analysis.routes.writing(power.tables))) {
         const isPlain =
           first.kind === "account" ||
           (first.kind === "statement" && power.tables.has(first.relation.oid) && first.command !== "delete");
         if (this.fault || !isPlain || !first.roles.includes(role) || (await this.isClosed(first, role))) continue;
-        await this.put(`escalation by ${describeEntry(first)}`, [first, second], role, () =>
+        await this.put(`power ${index}`, `escalation by ${describeEntry(first)}`, [first, second], role, () =>
           selfGranted(analysis, cell, power, first, second, role),
         );
       }
@@ -212,6 +212,7 @@ export class Inquiry {
       () => {
         const asking = {
           title: `As ${role}, ${describeEntry(first)} turns the rule of ${tableName(table)} TRUE`,
+          identity: { kind: "turns the rule", cell, entries: [first], role },
           touched: new Set<Oid>(),
           isAside: this.isPastProof,
         };
@@ -234,7 +235,13 @@ export class Inquiry {
     );
   }
 
-  private async put(route: string, entries: readonly Entry[], role: string, build: () => Question): Promise<void> {
+  private async put(
+    kind: string,
+    route: string,
+    entries: readonly Entry[],
+    role: string,
+    build: () => Question,
+  ): Promise<void> {
     const { analysis, cell } = this;
     if (this.fault || entries.some((entry) => this.skipsUnread(entry))) return;
     const key = `attack:${entries.map(entryKey).join(" then ")}`;
@@ -260,6 +267,7 @@ export class Inquiry {
     const isDeclared = cell.intent.rules[cell.command].source === "declared" || cell.intent.protections.length > 0;
     const asking: Asking = {
       ...this.asking(route, role),
+      identity: { kind, cell, entries, role },
       insisted: !this.question ? [] : isDeclared ? ["no-secret"] : LIKE_A_FAULT,
       isAside: isIndirect && this.isPastProof,
       triesUnread: guesses.failed < MAX_GUESSES,
@@ -290,7 +298,7 @@ export class Inquiry {
     if (outcome.kind === "ruled-out") return;
     if (outcome.kind === "open") this.open ??= { ...outcome, route };
     else if (outcome.kind === "breached") {
-      if (isFault(this.analysis.schema, outcome.breach)) this.fault = outcome.breach;
+      if (!outcome.isOnlyQuestion && isFault(this.analysis.schema, outcome.breach)) this.fault = outcome.breach;
       else this.question ??= outcome.breach;
     } else {
       this.routes.add(`${route} as ${role}`);

@@ -17,6 +17,7 @@ import { must } from "../unreachable";
 import { ask } from "./ask";
 import type { Verdicts } from "./cells";
 import { anyOf, newWorld, type Question } from "./question";
+import { LOCKOUT } from "./recall";
 import { permits, permitsUpdate } from "./rule";
 import type { Analysis, Cell } from "./types";
 import { changesRow } from "./violations";
@@ -87,9 +88,14 @@ export async function findLockouts(analysis: Analysis, { inquiries, results }: V
 
 async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Finding | null> {
   try {
-    const asking = { title: "", insisted: ["replayable"] as const, triesUnread: false, touched: new Set<number>() };
-    const outcome = await ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), asking);
-    return outcome.kind === "breached" ? describeLockout(outcome.breach) : null;
+    const outcome = await ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), {
+      title: "",
+      identity: { kind: LOCKOUT, cell, entries: [], role },
+      insisted: ["replayable"],
+      triesUnread: false,
+      touched: new Set(),
+    });
+    return outcome.kind === "breached" ? describeLockout({ ...outcome.breach, cell }) : null;
   } catch (error) {
     if (error instanceof SandboxCrash) throw error;
     // The same fault has been reported for the cell itself, and a notice is not worth a second report.

@@ -132,7 +132,7 @@ export function hasDefault(world: World, table: Relation, row: Tuple, column: nu
 }
 
 /** A NULL that leaks shows nothing. */
-function fillIn(world: World, table: Relation, target: Row): void {
+export function fillIn(world: World, table: Relation, target: Row): void {
   for (const [index, column] of table.columns.entries()) {
     const isKey = table.foreignKeys.some((key) => key.columns.includes(index));
     if (column.notNull || isKey || !["text", "number", "json", "uuid"].includes(familyOf(world.catalog, column.type)))

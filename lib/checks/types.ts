@@ -72,7 +72,8 @@ export interface Breach {
 /** The answer to one question. */
 export type Outcome =
   | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly string[] }
-  | { readonly kind: "breached"; readonly breach: Breach }
+  /** `isOnlyQuestion` is set where it has been judged in an earlier load, whose objects the breach names. */
+  | { readonly kind: "breached"; readonly breach: Breach; readonly isOnlyQuestion?: boolean }
   /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
   | { readonly kind: "ruled-out" }
   | {

@@ -28,6 +28,7 @@ export class Connection implements Database {
     if (!(db instanceof Session)) throw new Error("Internal error: the console needs a sandbox's own session");
     await db.commit();
     await db.instance.rows("commit");
+    await db.end();
     return new Connection(db.instance);
   }
 
@@ -37,6 +38,10 @@ export class Connection implements Database {
 
   trial(sql: string): Promise<Outcome> {
     return this.step(sql, false);
+  }
+
+  lookUp(sql: string): Promise<Outcome> {
+    return this.trial(sql);
   }
 
   async rows(sql: string): Promise<readonly TextRow[]> {

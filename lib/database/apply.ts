@@ -106,6 +106,18 @@ export class Applier {
     if (ADDS_ENUM_VALUE.test(this.text)) await this.transactions.commitForReal();
   }
 
+  /** Goes on after `applyAll`, with plain statements. If any of them fails, the session is of no further use. */
+  async applyMore(steps: readonly Step[], supervision: Supervision): Promise<boolean> {
+    for (const step of steps) {
+      const { key, statement } = step;
+      supervision.onActivity({ key, stage: "loading", label: labelOf(statement), location: statement.location });
+      const transactionId = this.session.instance.nextTransactionId;
+      if (!(await this.run(step, statement.text)).ok) return false;
+      this.applied.push({ step, transactionId, error: null, named: [] });
+    }
+    return true;
+  }
+
   private async applyFile(steps: readonly Step[], isLastChance: boolean): Promise<void> {
     for (const [index, step] of steps.entries()) {
       // Every overload must exist before a policy or a default picks one.
@@ -126,12 +138,11 @@ export class Applier {
   }
 
   private announce({ key, statement }: Step): void {
-    const label = statement.text.slice(0, 80).replace(/\s+/g, " ");
     const { location } = statement;
     this.options.supervision.onActivity({
       key,
       stage: "loading",
-      label,
+      label: labelOf(statement),
       location,
       done: this.applied.length,
       total: this.total,
@@ -252,7 +263,7 @@ export class Applier {
         });
     }
     await this.session.rows(RESET_SESSION);
-    this.session.instance.placeholders.forgetAllBut(new Set());
+    this.session.forgetSettings();
   }
 
   private warn({ statement }: Step, message: string): void {
@@ -262,4 +273,8 @@ export class Applier {
 
 function defines(step: Step | undefined): boolean {
   return step?.head.verb === "create" && NAMED_BY_OTHERS.includes(step.head.object ?? "");
+}
+
+function labelOf({ text }: Step["statement"]): string {
+  return text.slice(0, 80).replace(/\s+/g, " ");
 }

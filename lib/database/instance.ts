@@ -47,6 +47,10 @@ export class Instance {
     return Number(this.module._ReadNextFullTransactionId());
   }
 
+  get hasCrashed(): boolean {
+    return this.crash !== null;
+  }
+
   script(sql: string): Promise<Outcome> {
     return this.send(sql, () => protocol.serialize.query(wellFormed(sql)));
   }

@@ -73,6 +73,8 @@ const SETTING_DESCRIPTION = 12;
 export class Placeholders {
   private readonly table: number;
   private readonly scan: number;
+  /** The address of the text that every placeholder has as its description, once one has been met. */
+  private description = 0;
 
   constructor(private readonly module: Internals) {
     this.scan = module._guc_malloc(0, SCAN_BYTES);
@@ -102,8 +104,10 @@ export class Placeholders {
 
   private isPlaceholder(setting: number): boolean {
     const description = this.word(setting + SETTING_DESCRIPTION);
-    const startsWithG = this.module.HEAPU8[description] === 0x47;
-    return startsWithG && this.module.UTF8ToString(description) === "GUC placeholder variable";
+    if (this.description === 0 && this.module.HEAPU8[description] === 0x47) {
+      if (this.module.UTF8ToString(description) === "GUC placeholder variable") this.description = description;
+    }
+    return this.description !== 0 && description === this.description;
   }
 
   private word(address: number): number {

@@ -15,8 +15,11 @@ import { assumptionsOn } from "./missing-objects";
 import type { Step } from "./plan";
 import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
+import { addedPolicies, isSameSchema } from "./reload";
 import type { Sandbox } from "./sandbox";
 import { followCallersPath } from "./search-path";
+import { markSequences } from "./sequences";
+import type { Session } from "./session";
 import { type Database, SandboxCrash } from "./types";
 
 export type { FailedStatement, Reach } from "./failures/types";
@@ -46,7 +49,22 @@ const SILENCE_EVENT_TRIGGERS = `set local search_path = pg_catalog, pg_temp;
     end loop;
   end $$`;
 
-/** Applies the request's files to a clean platform, and reads the result back. Bad SQL gives failures, not exceptions. */
+/** What a sandbox holds, with the means to go on from it. */
+interface Held {
+  readonly request: CheckRequest;
+  readonly plan: LoadPlan;
+  readonly session: Session;
+  readonly applier: Applier;
+  readonly loaded: LoadedSchema;
+  readonly restoreSequences: () => Promise<void>;
+}
+
+const held = new WeakMap<Sandbox, Held>();
+
+/**
+ * Applies the request's files to a clean platform, and reads the result back. Bad SQL gives failures, not exceptions.
+ * Where the sandbox already holds the same SQL, or all of it but some policies at its end, only those are applied.
+ */
 export function loadSchema(
   sandbox: Sandbox,
   request: CheckRequest,
@@ -54,19 +72,37 @@ export function loadSchema(
 ): Promise<LoadedSchema> {
   return sandbox.exclusively(async () => {
     supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Preparing Postgres" });
+    const isUnhindered = supervision.abandoned.size === 0;
+    const last = isUnhindered ? held.get(sandbox) : undefined;
+    const usable = last && sandbox.canGoOn(last.session) ? last : undefined;
+    held.delete(sandbox);
+    const hold = async (now: Omit<Held, "request" | "restoreSequences">): Promise<LoadedSchema> => {
+      const restoreSequences = await markSequences(now.session);
+      if (isUnhindered) held.set(sandbox, { ...now, request: structuredClone(request), restoreSequences });
+      return now.loaded;
+    };
+    await usable?.restoreSequences();
+    if (usable && isSameSchema(usable.request, request)) {
+      held.set(sandbox, usable);
+      return usable.loaded;
+    }
+
     const plan = planLoad(request);
+    const added = usable && addedPolicies(usable.plan, plan);
+    if (added && (await usable.applier.applyMore(added, supervision))) {
+      const loaded = await readBack(sandbox, usable.session, usable.applier, plan, supervision);
+      return hold({ ...usable, plan, loaded });
+    }
     const fatal = new Map<string, string>();
     for (;;) {
       try {
-        return await attemptLoad(sandbox, plan, supervision, fatal);
+        return await hold({ plan, ...(await attemptLoad(sandbox, plan, supervision, fatal)) });
       } catch (error) {
         if (!(error instanceof FatalStep || error instanceof SandboxCrash || error instanceof QueryFailed)) throw error;
         supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Restarting Postgres" });
         if (!(error instanceof FatalStep) || fatal.has(error.key) || fatal.size >= MAX_FATAL_STATEMENTS) {
-          return withNothingLoaded(
-            await attemptLoad(sandbox, { ...plan, files: [], appended: [] }, supervision, fatal),
-            error,
-          );
+          const empty = await attemptLoad(sandbox, { ...plan, files: [], appended: [] }, supervision, fatal);
+          return withNothingLoaded(empty.loaded, error);
         }
         fatal.set(error.key, error.message);
       }
@@ -76,17 +112,28 @@ export function loadSchema(
 
 async function attemptLoad(
   sandbox: Sandbox,
-  { files, appended, setting, notes }: LoadPlan,
+  plan: LoadPlan,
   supervision: Supervision,
   fatal: ReadonlyMap<string, string>,
-): Promise<LoadedSchema> {
+): Promise<Pick<Held, "session" | "applier" | "loaded">> {
+  const { files, appended, setting } = plan;
   const session = await sandbox.openSession();
-  const steps = files.flat();
+  await preparePlatform(sandbox, session, files.flat(), appended.flat(), setting);
   const isSupabase = setting.platform === "supabase";
-  await preparePlatform(sandbox, session, steps, appended.flat(), setting);
   const applier = new Applier(session, files, appended, { supervision, fatal, isSupabase });
   await applier.applyAll();
+  return { session, applier, loaded: await readBack(sandbox, session, applier, plan, supervision) };
+}
 
+async function readBack(
+  sandbox: Sandbox,
+  session: Session,
+  applier: Applier,
+  { files, appended, setting, notes }: LoadPlan,
+  supervision: Supervision,
+): Promise<LoadedSchema> {
+  const steps = files.flat();
+  const isSupabase = setting.platform === "supabase";
   supervision.onActivity({ key: "load:catalog", stage: "reading", label: "Reading the catalog" });
   await session.rows(SILENCE_EVENT_TRIGGERS);
   // On Supabase the API sets a search path of its own.

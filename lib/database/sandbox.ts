@@ -52,6 +52,11 @@ export class Sandbox {
     return this.session;
   }
 
+  /** Whether a session is still the present one, on an instance that is good for more work. */
+  canGoOn(session: Session): boolean {
+    return session === this.session && session.isAlive && !this.isWorn(session.instance);
+  }
+
   /** Makes extensions available to CREATE EXTENSION, for this session alone. */
   async lend(session: Session, bundles: readonly string[], files: Readonly<Record<string, string>>): Promise<void> {
     const tars = await Promise.all(bundles.map((bundle) => this.tar(bundleFile(bundle))));
@@ -69,10 +74,13 @@ export class Sandbox {
     });
   }
 
+  private isWorn(instance: Instance): boolean {
+    return instance.nextTransactionId - this.baseline.transactionId > TRANSACTIONS_PER_INSTANCE;
+  }
+
   private async restore(instance: Instance): Promise<boolean> {
     if (!this.session) return !instance.spent;
-    const isWorn = instance.nextTransactionId - this.baseline.transactionId > TRANSACTIONS_PER_INSTANCE;
-    if (instance.spent || isWorn) return false;
+    if (instance.spent || this.isWorn(instance)) return false;
     try {
       // DISCARD takes what outlives a rollback: prepared statements, advisory locks, cached plans and sequence values.
       if (!(await instance.script("rollback")).ok || !(await instance.script("discard all")).ok) return false;

@@ -9,6 +9,9 @@ const STEP = "hedgerow_step";
 export class Session implements Database {
   private readonly mutex = new Mutex();
   private ended = false;
+  /** The custom settings that exist between steps, where that is known. */
+  private settings: ReadonlySet<number> | null = null;
+  private readonly answers = new Map<string, Outcome>();
 
   private constructor(readonly instance: Instance) {}
 
@@ -25,6 +28,17 @@ export class Session implements Database {
     return this.step(() => this.instance.script(sql), false);
   }
 
+  /** Nothing but policies is added to a schema once it has been loaded. */
+  async lookUp(sql: string): Promise<Outcome> {
+    const outcome = this.answers.get(sql) ?? (await this.trial(sql));
+    this.answers.set(sql, outcome);
+    return outcome;
+  }
+
+  get isAlive(): boolean {
+    return !this.ended && !this.instance.hasCrashed;
+  }
+
   async rows(sql: string): Promise<readonly TextRow[]> {
     return rowsOf(await this.run(sql), sql);
   }
@@ -33,14 +47,22 @@ export class Session implements Database {
     return this.mutex.runExclusive(async () => {
       if (this.ended) throw new Error("Internal error: this schema has been replaced by a later one");
       const { instance } = this;
-      const settings = instance.placeholders.list();
+      this.settings ??= instance.placeholders.list();
+      const { settings } = this;
       const outcome = await work();
       const isKept = keep && outcome.ok;
       const closed = await instance.script(isKept ? `release ${STEP}; savepoint ${STEP}` : `rollback to ${STEP}`);
       if (!closed.ok) throw instance.abandon("A script ended the sandbox's transaction");
-      if (!isKept) instance.placeholders.forgetAllBut(settings);
+      if (isKept) this.settings = null;
+      else instance.placeholders.forgetAllBut(settings);
       return outcome;
     });
+  }
+
+  /** Makes every custom setting unset, as in a new connection. */
+  forgetSettings(): void {
+    this.instance.placeholders.forgetAllBut(new Set());
+    this.settings = null;
   }
 
   /** Runs a command on savepoints that enclose the steps. */
@@ -51,6 +73,7 @@ export class Session implements Database {
   /** Really commits, for SQL that can't work otherwise. The instance then serves no other schema. */
   async commit<T>(beforeNextTransaction?: () => Promise<T>): Promise<T | undefined> {
     this.instance.spent = true;
+    this.settings = null;
     const committed = await this.instance.script("commit");
     if (!committed.ok) throw this.instance.abandon(committed.error.message);
     const result = await beforeNextTransaction?.();

@@ -35,6 +35,8 @@ export interface Database {
   run(sql: string): Promise<Outcome>;
   /** Always undoes the script's effects, its role and its settings. A custom setting that was unset is NULL again. */
   trial(sql: string): Promise<Outcome>;
+  /** As `trial`, for a script whose answer no row and no policy has a say in. That answer may be an earlier one. */
+  lookUp(sql: string): Promise<Outcome>;
   /** For our own SQL, where an error is a bug: as `run`, but throws. */
   rows(sql: string): Promise<readonly TextRow[]>;
 }

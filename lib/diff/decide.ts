@@ -3,16 +3,13 @@ import { SandboxCrash } from "../database/types";
 import { Search } from "../encode/search";
 import { asksSessionUser, hasToken } from "../encode/session";
 import { BudgetSpent, type Doubt } from "../encode/world";
-import { doubtIn, otherThan } from "../replay/blame";
-import { learnFromPostgres } from "../replay/lemmas";
-import { Values } from "../replay/values";
+import { Attempts } from "../replay/attempts";
+import { doubtIn } from "../replay/blame";
+import type { Values } from "../replay/values";
 import { FALSE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import type { Joint } from "./joint";
 import type { Excess } from "./question";
-
-const MAX_REPLAYS = 4;
-const MAX_REFINEMENTS = 12;
 
 export interface Open {
   readonly kind: "open";
@@ -64,41 +61,27 @@ async function search<T extends object>(
   const { world, formula } = excess;
   const { db } = world.pair.subject;
   const searching = new Search(world, formula);
-  const asked = new Set<Term>();
   const first = searching.decide();
   if (first.kind !== "candidate") return first.kind === "none" ? COVERED : BUDGET;
 
-  let failure = "no values that Postgres would accept for it were found";
+  let failure: string | null = null;
   // A replay is logged in as the owner, so code that asks who logged in may act otherwise than for a caller.
-  const mayReplay = !asksSessionUser(world) || hasToken(world);
+  const mayReplay = replay !== null && (!asksSessionUser(world) || hasToken(world));
   let doubt = doubtIn(first.justification);
-  for (
-    let replays = 0, refinements = 0;
-    replay && mayReplay && replays < MAX_REPLAYS && refinements < MAX_REFINEMENTS;
-  ) {
-    const found = searching.findAttack(["steer"]);
-    if (found.kind !== "candidate") break;
-    const values = new Values(found.justification, db);
-    if (await learnFromPostgres(searching, values, db, asked)) {
-      refinements++;
-      continue;
-    }
-    const guess = doubtIn(found.justification);
-    if (guess && asksSessionUser(world)) break;
+  const attempts = new Attempts(searching, formula, db);
+  for await (const { values, doubt: guess } of mayReplay ? attempts.candidates({}) : []) {
+    if (!replay || (guess && asksSessionUser(world))) break;
     const example = await replay(excess, values).catch((error: unknown) => {
       if (error instanceof SandboxCrash) throw error;
       return error instanceof Error ? error.message : String(error);
     });
     if (typeof example !== "string") return { kind: "exceeds", example };
-    if (replays === 0) failure = example;
+    failure ??= example;
     doubt ??= guess;
-    replays += guess ? 2 : 1;
-    searching.steer(otherThan(found.justification, values, formula));
   }
-  // What Postgres said of some calls may have been all that a proof lacked.
-  if (asked.size > 0 && searching.decide().kind === "none") return COVERED;
+  if (attempts.hasLearnt && searching.decide().kind === "none") return COVERED;
   if (doubt) return unsupported(world, doubt);
-  const detail = `The solver found a possible difference that Postgres did not confirm (${failure}).`;
+  const detail = `The solver found a possible difference that Postgres did not confirm (${failure ?? "no values that Postgres would accept for it were found"}).`;
   return { kind: "open", reason: "unconfirmed", detail };
 }
 

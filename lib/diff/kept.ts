@@ -1,77 +1,76 @@
 import { relationOf, rootOf } from "../catalog/lookup";
+import { Precedents } from "../checks/precedents";
 import { isExempt, permits, permitsUpdate } from "../checks/rule";
 import type { Analysis, Cell } from "../checks/types";
+import { objectOf } from "../checks/uses";
 import { project } from "../encode/rows";
 import { same } from "../encode/value";
 import type { Condition } from "../intent/types";
 import { COMMANDS } from "../report/types";
-import { describeEntry, type Entry, isDirect, trustableOf } from "../routes/entries";
+import { type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
 import { TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import { must } from "../unreachable";
 import { Comparison } from "./comparison";
-import type { Decision } from "./decide";
 import type { Demand } from "./demand";
 import { Pair } from "./pair";
+import type { Route } from "./question";
 import { sideOf } from "./side";
-import type { Example } from "./types";
 
 export interface KeptOptions {
-  /** Cells of `before`. The default is all of them: one that nothing changed costs no call of the solver. */
-  readonly cells?: readonly Cell[];
   /** What must be kept in a cell, as a condition on `before`'s schema. Where it gives none, the cell's rule. */
-  readonly rule?: (cell: Cell) => Condition | undefined;
-  /** Stop at the first route that is not kept. */
-  readonly stopsEarly?: boolean;
+  readonly rule: (cell: Cell) => Condition | undefined;
+  /** Routes that need not be kept, and get no answer. */
+  readonly isConceded: (route: Route) => boolean;
 }
 
-/** What became of one way to one cell's rows, for one role. */
-export type Kept = {
-  readonly cell: Cell;
-  readonly role: string;
-  /** The step, in `before`. */
-  readonly entry: Entry;
-  /** Such as `the function public.export_orders()`. */
-  readonly route: string;
-} & Fate;
-
-type Fate =
-  | { readonly kind: "kept" }
-  | {
-      readonly kind: "lost";
-      /** Whether the role can no longer take the step at all: it is revoked or dropped. */
-      readonly isClosed: boolean;
-      /** Null only where the step is closed. */
-      readonly example: Example | null;
-    }
-  | { readonly kind: "unknown"; readonly reason: string };
+/** A way to a cell's rows that one role has lost some of, or that could not be proved to be kept. */
+export interface NotKept extends Route {
+  /** Null if it is certainly lost. */
+  readonly doubt: string | null;
+}
 
 /**
  * Proves that whatever `before` and its intent both allow, `after` allows by the same route. Both databases must be
  * alive, so one comes from `workshop.load` and the other from `workshop.loadBeside`.
  */
-export async function accessKept(before: Analysis, after: Analysis, options: KeptOptions = {}): Promise<Kept[]> {
+export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
   const pair = new Pair(await sideOf(before), await sideOf(after));
   const comparison = new Comparison(pair, intendedAccess(before, options), "kept");
-  const answers: Kept[] = [];
-  for (const cell of options.cells ?? cellsOf(before)) {
-    for (const route of comparison.routesTo(cell)) {
-      const decision = await comparison.ask(route, true);
-      const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
-      answers.push({ ...route, route: describeEntry(route.entry), ...keptBy(decision, isClosed) });
-      if (options.stopsEarly && decision.kind !== "covered") return answers;
-    }
+  const precedents = Precedents.of(after);
+  const cells = cellsOf(before);
+  const conceded = cells.filter((cell) => options.rule(cell));
+  const fateOf = async (route: Route): Promise<Fate> => {
+    const decision = await comparison.ask(route, true);
+    if (decision.kind === "covered") return "kept";
+    const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
+    return { doubt: decision.kind === "open" && !isClosed ? decision.detail : null };
+  };
+
+  const found: NotKept[] = [];
+  for (const route of cells.flatMap((cell) => comparison.routesTo(cell))) {
+    if (options.isConceded(route)) continue;
+    const { cell, entry, role } = route;
+    const demanded = conceded
+      .filter(({ table }) => table === cell.table || entry.reach.anything || entry.reach.writes.has(table.oid))
+      .map((one) => [one.table.oid, one.command, options.rule(one)?.sql]);
+    const key = JSON.stringify([
+      "kept",
+      cell.table.oid,
+      cell.command,
+      objectOf(entry),
+      entryKey(entry),
+      role,
+      demanded,
+    ]);
+    const fate = precedents?.recall<Fate>(key) ?? (await fateOf(route));
+    precedents?.keep(before, key, fate, { table: cell.table, entries: [entry] }, true);
+    if (fate !== "kept") found.push({ ...route, ...fate });
   }
-  return answers;
+  return found;
 }
 
-function keptBy(decision: Decision<Example>, isClosed: boolean): Fate {
-  if (decision.kind === "covered") return { kind: "kept" };
-  if (decision.kind === "open")
-    return isClosed ? { kind: "lost", isClosed, example: null } : { kind: "unknown", reason: decision.detail };
-  const { witness, refusal, reproduction } = decision.example;
-  return { kind: "lost", isClosed, example: { witness, refusal, reproduction } };
-}
+type Fate = "kept" | Pick<NotKept, "doubt">;
 
 function cellsOf({ schema, intent }: Analysis): Cell[] {
   return [...intent.tables.values()].flatMap((own) =>
@@ -82,7 +81,7 @@ function cellsOf({ schema, intent }: Analysis): Cell[] {
 /** What the rules permit, and all that a trusted function or view does. */
 function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Demand {
   const isTrusted = (entry: Entry): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
-  const ruleOf = (cell: Cell): Condition => options.rule?.(cell) ?? cell.intent.rules[cell.command];
+  const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
   return {
     isByRoute: true,
     read(world, entry, cell, row, column): Term {

@@ -1,8 +1,8 @@
+import { markSequences } from "../database/sequences";
 import type { Outcome } from "../database/types";
 import { quoteIdent } from "../sql/quote";
 import { conclude } from "./conclude";
 import type { ExplainContext } from "./context";
-import { markSequences } from "./sequences";
 import { type Question, traceStatement } from "./trace";
 import type { Explanation } from "./types";
 

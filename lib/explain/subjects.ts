@@ -1,13 +1,13 @@
 /** Finds the rows that a statement is about, those that the caller can't see included. */
 import { descendants } from "../catalog/lookup";
 import type { Relation } from "../catalog/types";
+import { markSequences } from "../database/sequences";
 import { isWord, tokenize } from "../input/tokens";
 import type { Command } from "../report/types";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../sql/quote";
 import { type Access, isWrite } from "./accesses";
 import { outermost } from "./clauses";
 import { attempt, type ExplainContext, switchRls, tell } from "./context";
-import { markSequences } from "./sequences";
 
 /** More would only be scrolled past, and a WHERE asks about any other. */
 export const MAX_ROWS = 50;

@@ -1,3 +1,4 @@
+import { markSequences } from "../database/sequences";
 import {
   type Access,
   accessesIn,
@@ -10,7 +11,6 @@ import {
 import type { ExplainContext } from "./context";
 import { expandPolicies } from "./expansion";
 import { grantSteps, routineSentences } from "./grants";
-import { markSequences } from "./sequences";
 import type { Asked } from "./subjects";
 import { accountFor, stoppingGate } from "./table";
 import type { Prediction, TableAccount, Trace } from "./types";

@@ -91,3 +91,8 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T, index: number) 
   });
   return [...groups.values()];
 }
+
+export function clip(text: string, length: number): string {
+  const characters = [...text];
+  return characters.length <= length ? text : `${characters.slice(0, length - 1).join("")}…`;
+}

@@ -1,4 +1,6 @@
 /** Says a rule's conditions so that a policy, whose subqueries see only what the caller may, means the same by them. */
+
+import { typeSql } from "../catalog/keys";
 import { canExecute, hasPrivilege, permittedColumns } from "../catalog/privileges";
 import type { Oid, Relation, Routine } from "../catalog/types";
 import type { Analysis } from "../checks/types";
@@ -9,13 +11,13 @@ import { mentionsOf } from "../ir/mentions";
 import { type Expr, ROW } from "../ir/types";
 import { columnsUsed, visitExprs } from "../ir/walk";
 import { inputParameters } from "../routes/action";
+import { mapRow } from "../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../sql/quote";
 import { must } from "../unreachable";
 import { mayPass } from "./logic";
 import type { Part, Way } from "./parts";
 import type { Edit } from "./remedy";
-import { PRIVATE, privateName, roleList, singular, typeSql } from "./sql/names";
-import { mapRow } from "./sql/text";
+import { PRIVATE, privateName, roleList, singular } from "./sql/names";
 
 /** Conditions for a policy, with the helpers that they call. */
 export interface Phrase {

@@ -6,8 +6,8 @@ import type { ClauseKind } from "../encode/policies";
 import type { Condition, Rule } from "../intent/types";
 import type { Expr } from "../ir/types";
 import { COMMANDS, type Command } from "../report/types";
+import { inPolicy, namesRow, operandsOf, tidied } from "../sql/conditions";
 import { must } from "../unreachable";
-import { inPolicy, namesRow, operandsOf, tidied } from "./sql/text";
 
 export interface Part {
   readonly sql: string;

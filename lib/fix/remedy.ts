@@ -1,19 +1,18 @@
 /** What a fix is made of, before it is SQL. Edits are data, so that several fixes to one object merge into one statement. */
+
 import type { Policy, Relation, Routine } from "../catalog/types";
 import type { Failure } from "../checks/broken";
 import type { Breach, Cell } from "../checks/types";
 import type { ClauseKind } from "../encode/policies";
 import type { Command } from "../report/types";
 import type { Entry } from "../routes/entries";
+import type { Ways } from "../sql/conditions";
 
 /** What is to be fixed. */
 export type Subject =
   | { readonly kind: "breach"; readonly breach: Breach }
   | { readonly kind: "broken"; readonly cell: Cell; readonly failure: Failure }
   | { readonly kind: "lockout"; readonly cell: Cell; readonly role: string };
-
-/** An OR of ANDs of SQL conditions. `[]` is false and `[[]]` is true. */
-export type Ways = readonly (readonly string[])[];
 
 /** Replaces one way through a clause of a policy, as it bears on one command. */
 export interface ClauseEdit {

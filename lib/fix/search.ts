@@ -4,12 +4,13 @@
  */
 
 import type { Analysis } from "../checks/types";
+import { objectOf } from "../checks/uses";
 import { must } from "../unreachable";
 import { type Cause, causeOf } from "./causes";
 import type { Remedy, Subject } from "./remedy";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
-import { type Basis, basisOf, layersFrom, objectOf } from "./verify/basis";
+import { type Basis, basisOf, layersFrom } from "./verify/basis";
 import type { Bench, Examined } from "./verify/bench";
 import { Counterparts } from "./verify/counterparts";
 import { gainsIn } from "./verify/gains";

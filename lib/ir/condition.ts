@@ -4,7 +4,6 @@ import { isSymbol, tokenize } from "../input/tokens";
 import { qualifiedName } from "../sql/quote";
 import { must } from "../unreachable";
 import { contextFor, newScope } from "./context";
-import { nodesIn, readTree } from "./node-tree";
 import { lowerRoot, rowScope } from "./program";
 import { SCRATCH, SCRATCH_SETUP } from "./scratch";
 import { type Expr, OLD, ROW } from "./types";
@@ -31,7 +30,7 @@ export async function compileCondition(
   const table = qualifiedName(relation);
   const before = `${SCRATCH_SETUP} create function ${SCRATCH}.condition(${onPair ? `old ${table}, new ${table}` : ""})
     returns void language sql begin atomic select from ${table} where (\n`;
-  const outcome = await db.trial(
+  const outcome = await db.lookUp(
     `${before}${sql}\n); end;
      select prosqlbody::text as tree from pg_catalog.pg_proc where oid = '${SCRATCH}.condition'::pg_catalog.regproc`,
   );
@@ -43,7 +42,7 @@ export async function compileCondition(
     const message = offset > codePoints(sql) && error.code === "42601" ? "syntax error at end of input" : error.message;
     return { ok: false, error: { ...error, message, position: Math.max(1, Math.min(offset, codePoints(sql) + 1)) } };
   }
-  const query = must(nodesIn(readTree(must(outcome.rows[0]?.tree)))[0]);
+  const query = must(context.read(must(outcome.rows[0]?.tree))[0]);
   const condition = query.child("jointree").child("quals");
   await context.constants.learn(db, condition);
   const parameter = (number: number): Expr => ({

@@ -98,16 +98,18 @@ select 'transition', oid::text, to_json(array_remove(array[tgoldtable, tgnewtabl
 from pg_trigger where tgoldtable is not null or tgnewtable is not null`;
 
 const contexts = new WeakMap<Catalog, Context>();
+const parsedTrees = new WeakMap<Database, Map<NodeTree, Node[]>>();
 
 /** One for each catalog, so that sources stay unique across the program and the intent's conditions. */
 export async function contextFor(db: Database, catalog: Catalog): Promise<Context> {
   const known = contexts.get(catalog);
   if (known) return known;
-  const facts = await db.trial(FACTS);
+  const facts = await db.lookUp(FACTS);
   if (!facts.ok) throw new Error(`Internal error: could not read the casts: ${facts.error.message}`);
   const entries = (kind: string): [string, string][] =>
     facts.rows.filter((row) => row.kind === kind).map((row) => [row.key ?? "", row.value ?? ""]);
-  const trees = new Map<NodeTree, Node[]>();
+  const trees = parsedTrees.get(db) ?? new Map<NodeTree, Node[]>();
+  parsedTrees.set(db, trees);
   let lastSource = OLD;
   const context: Context = {
     catalog,

@@ -19,7 +19,7 @@ create schema ${SCRATCH};
 
 /** Runs our own script in a scratch schema and undoes it. */
 export async function inScratch(db: Database, script: string): Promise<readonly TextRow[]> {
-  const outcome = await db.trial(SCRATCH_SETUP + script);
+  const outcome = await db.lookUp(SCRATCH_SETUP + script);
   if (!outcome.ok) throw new Error(`Internal error: could not compile the schema's code: ${outcome.error.message}`);
   return outcome.rows;
 }

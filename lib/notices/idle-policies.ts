@@ -1,6 +1,8 @@
 /** Permissive policies that change nothing. Each claim is a proof: where the solver can't tell, nothing is said. */
+
 import { hasAny, hasPrivilege, rlsApplies } from "../catalog/privileges";
 import type { Policy, Relation } from "../catalog/types";
+import { aboutPolicies } from "../checks/precedents";
 import { anyRow, mayHold } from "../checks/rule";
 import type { Analysis } from "../checks/types";
 import { type ClauseKind, clausesFor, passesClause } from "../encode/policies";
@@ -45,7 +47,12 @@ export function idlePolicies(analysis: Analysis): Finding[] {
       const item = { name: `"${policy.name}" on ${nameOf(table)}`, location: policy.location };
       const others = [...kept].filter((other) => other !== policy && overlaps(policy, other));
       const isCoveredBy = (some: readonly Policy[]): boolean =>
-        !uses.some((use) => admitsMore(analysis, table, policy, some, use));
+        aboutPolicies(
+          analysis,
+          table,
+          `cover ${JSON.stringify([policy, ...some].map(({ name }) => name))}`,
+          () => !uses.some((use) => admitsMore(analysis, table, policy, some, use)),
+        );
       if (others.length > 0 && !isCoveredBy(others)) continue;
       if (isCoveredBy([])) dead.push(item);
       else if (others.length > 0) {

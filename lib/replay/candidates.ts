@@ -1,3 +1,4 @@
+import type { Column } from "../catalog/types";
 import { baseOid, familyOf, isInteger, TYPE } from "../encode/types";
 import type { Term } from "../solver/types";
 import { samplesOf, textsOfLength, userId, variationsOf } from "./samples";
@@ -24,7 +25,8 @@ export async function candidatesFor(
   const built = await builtAround(values, value, type);
   const bounded = family === "number" || family === "time" ? await withinBounds(values, value, type) : [];
   const n = values.chosenCount(value) + 1;
-  const person = family === "uuid" ? userId(values.users.indexOf(value)) : undefined;
+  const isId = values.idOffset > 0 && isInteger(catalog, type) && classes.columnsOf(value, member).some(holdsIds);
+  const id = family === "uuid" ? userId(values.users.indexOf(value)) : isId ? String(values.idOffset + n) : undefined;
   const samples = samplesOf(catalog, type, column?.name ?? sent?.name ?? "", column, n);
   const borrowed: string[] = [];
   for (const other of related.filter((term) => values.isSettled(term) && !values.isMoving(term))) {
@@ -38,9 +40,7 @@ export async function candidatesFor(
     else if (family === "array") borrowed.push(`{${JSON.stringify(text)}}`);
     else if (family === "json") borrowed.push(JSON.stringify([text]), JSON.stringify({ [text]: n }));
   }
-  const texts = [
-    ...new Set([...built, ...(person ? [person] : []), ...samples.slice(0, 1), ...borrowed, ...samples.slice(1)]),
-  ];
+  const texts = [...new Set([...built, ...(id ? [id] : []), ...samples.slice(0, 1), ...borrowed, ...samples.slice(1)])];
   const bits = INTEGER_BITS[baseOid(catalog, type)];
   const isStorable = ({ text }: Concrete): boolean =>
     text === undefined ||
@@ -48,6 +48,10 @@ export async function candidatesFor(
       (!bits || (/^-?\d+$/.test(text) && BigInt.asIntN(bits, BigInt(text)) === BigInt(text))));
   const candidates = [...bounded, ...texts.map((text) => ({ text }))].filter(isStorable);
   return candidates.length > 0 ? candidates : [{ text: "" }];
+}
+
+function holdsIds({ name, identity, default: fallback }: Column): boolean {
+  return identity !== null || /(^|_)id$|Id$/.test(name) || fallback?.sql.startsWith("nextval(") === true;
 }
 
 function nearby(text: string): string[] {

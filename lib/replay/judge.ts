@@ -44,7 +44,7 @@ export interface Claim {
 const QUOTED_OR_USER = /'(?:[^']|'')*'|"(?:[^"]|"")*"|\b(current_user|current_role)\b/gi;
 
 /** The owner evaluates a rule, so `current_user` must be spelled out as the caller. */
-function ruleSql({ sql }: Condition, { session }: Caller): string {
+export function ruleSql({ sql }: Condition, { session }: Pick<Caller, "session">): string {
   return sql.replace(QUOTED_OR_USER, (match, keyword: string | undefined) =>
     keyword ? `${quoteLiteral(session.role)}::name` : match,
   );

@@ -17,6 +17,8 @@ export interface SeedRow {
   readonly values: ReadonlyMap<number, Concrete | null>;
 }
 
+export type StoredRow = Omit<SeedRow, "id">;
+
 /** Bare for numbers and booleans, so that it reads as people write it. */
 export function literalFor(catalog: Catalog, type: number, value: Concrete | null): string {
   const family = familyOf(catalog, type);
@@ -82,7 +84,7 @@ export async function seedRows(values: Values, first: Term | null): Promise<Seed
 }
 
 /** Tables in groups, parents first. The tables of a group refer to one another, so one statement must fill them. */
-function inKeyOrder(catalog: Catalog, rows: readonly SeedRow[]): Relation[][] {
+function inKeyOrder(catalog: Catalog, rows: readonly StoredRow[]): Relation[][] {
   const tables = [...new Set(rows.map(({ table }) => table))].sort((a, b) => a.oid - b.oid);
   const parentsOf = (table: Relation): Relation[] =>
     table.foreignKeys
@@ -105,11 +107,11 @@ export function orderedSeed(catalog: Catalog, rows: readonly SeedRow[]): SeedRow
     .flatMap((table) => rows.filter((row) => row.table === table));
 }
 
-function insertSql(catalog: Catalog, table: Relation, rows: readonly SeedRow[]): string {
+function insertSql(catalog: Catalog, table: Relation, rows: readonly StoredRow[]): string {
   const own = rows.filter((row) => row.table === table);
   const named = [...table.columns.keys()].filter((index) => own.some((row) => row.values.has(index)));
   const columns = named.length > 0 ? named : [0];
-  const cell = (row: SeedRow, index: number): string =>
+  const cell = (row: StoredRow, index: number): string =>
     row.values.has(index) ? literalFor(catalog, columnOf(table, index).type, row.values.get(index) ?? null) : "default";
   const overriding = columns.some((index) => table.columns[index]?.identity === "always")
     ? " overriding system value"
@@ -147,7 +149,7 @@ function suspensions(catalog: Catalog, table: Relation): { before: string[]; aft
 }
 
 /** Every validated constraint stays in force. `cleared` are tables to empty first. */
-export function seedSql(catalog: Catalog, rows: readonly SeedRow[], cleared: readonly Relation[]): string[] {
+export function seedSql(catalog: Catalog, rows: readonly StoredRow[], cleared: readonly Relation[]): string[] {
   const groups = inKeyOrder(catalog, rows);
   const suspended = groups.flat().map((table) => suspensions(catalog, table));
   const inserts = groups.map((tables) => {

@@ -12,7 +12,7 @@ import type { Term } from "../solver/types";
 import { qualifiedName, quoteIdent } from "../sql/quote";
 import { must, unreachable } from "../unreachable";
 import { literalFor, type SeedRow } from "./seed";
-import { literalOf, type Values } from "./values";
+import { type Concrete, literalOf, type Values } from "./values";
 
 /** One statement of an attack. */
 export interface Step {
@@ -73,18 +73,30 @@ export function filterFor(
   return tests.length > 0 ? tests.join(" and ") : null;
 }
 
-async function sentValues(values: Values, relation: Relation, row: SentRow): Promise<Map<number, string>> {
-  const { justification, world } = values;
-  const sent = new Map<number, string>();
+/** The columns that a statement names, with their values. */
+export async function namedValues(values: Values, row: SentRow): Promise<Map<number, Concrete | null>> {
+  const { justification } = values;
+  const sent = new Map<number, Concrete | null>();
   for (const [index, { named, value }] of row) {
     const isNamed =
       named.kind === "true" ||
       ([...justification.terms].some((term) => term === named || isTwin(values, term, named)) &&
         justification.holds(named));
-    if (isNamed)
-      sent.set(index, literalFor(world.catalog, columnOf(relation, index).type, await values.ofValue(must(value()))));
+    if (isNamed) sent.set(index, await values.ofValue(must(value())));
   }
   return sent;
+}
+
+async function sentValues(values: Values, relation: Relation, row: SentRow): Promise<Map<number, string>> {
+  const { catalog } = values.world;
+  const named = [...(await namedValues(values, row))];
+  return new Map(named.map(([index, value]) => [index, literalFor(catalog, columnOf(relation, index).type, value)]));
+}
+
+/** The rows of a caller's INSERT. */
+export function sentRows({ justification }: Values, { rows }: Extract<Action["sent"], { kind: "insert" }>): SentRow[] {
+  const ids = [...justification.rows].find(([table]) => table.name === rows.name)?.[1] ?? [];
+  return ids.map((id) => rows.at(id));
 }
 
 /** The same symbol on equal arguments. */
@@ -187,9 +199,8 @@ export async function writeStep(
     case "call":
       return readStep(values, entry, relation, null, null);
     case "insert": {
-      const ids = [...justification.rows].find(([table]) => table.name === sent.rows.name)?.[1] ?? [];
       const rows: Map<number, string>[] = [];
-      for (const id of ids) rows.push(await sentValues(values, relation, sent.rows.at(id)));
+      for (const row of sentRows(values, sent)) rows.push(await sentValues(values, relation, row));
       const { sql, columns } = insertSql(relation, rows);
       return step(entry, sql + (sent.skipsConflicts ? " on conflict do nothing" : ""), { columns });
     }

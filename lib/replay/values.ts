@@ -39,6 +39,8 @@ export class Values {
   readonly unmet = new Set<Term>();
   /** Classes that are a user's id, the victim's first. */
   users: readonly Term[] = [];
+  /** Added to the numbers that are chosen as ids, to keep them clear of a real database's. */
+  idOffset = 0;
   private readonly chosen = new Map<Term, Concrete>();
   private readonly computed = new Map<Term, Concrete>();
   private readonly underWay = new Set<Term>();

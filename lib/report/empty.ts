@@ -1,6 +1,9 @@
 /** The answers to questions that could not be asked. */
+
 import type { DiffReport } from "../diff/types";
 import type { FixResult } from "../fix/types";
+import type { Plan } from "../testgen/plan";
+import type { TestResults } from "../testgen/types";
 import type { Diagnostic, Platform, Report } from "./types";
 
 export function nothingChecked(diagnostics: readonly Diagnostic[], platform: Platform = "supabase"): Report {
@@ -35,5 +38,27 @@ export function nothingCompared(diagnostics: readonly Diagnostic[]): DiffReport 
     changes: [],
     diagnostics: { old: [], new: diagnostics },
     assumptions: [],
+  };
+}
+
+export function nothingPlanned(diagnostics: readonly Diagnostic[]): Plan {
+  return { suite: { version: 1, tests: [] }, platform: "supabase", tests: [], branches: [], notes: [], diagnostics };
+}
+
+export function nothingTested(diagnostics: readonly Diagnostic[]): TestResults {
+  return {
+    version: 1,
+    timestamp: new Date().toISOString(),
+    total: 0,
+    passed: 0,
+    failed: 0,
+    todo: 0,
+    duration_ms: 0,
+    details: [],
+    branches: { total: 0, covered: 0, missed: [] },
+    suite: { version: 1, tests: [] },
+    pgtap: null,
+    notes: [],
+    diagnostics,
   };
 }

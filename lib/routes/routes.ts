@@ -5,7 +5,11 @@ import { writesOf } from "../encode/state";
 import type { Schema } from "../encode/world";
 import type { Mentions } from "../ir/types";
 import type { Command } from "../report/types";
+import { getOrCreate } from "../solver/factory";
+import { must } from "../unreachable";
 import { allEntries, type Entry, isDirect } from "./entries";
+
+const ANY_TABLE: Oid = -1;
 
 export function mayAffect(reach: Mentions, table: Relation, command: Command): boolean {
   if (reach.anything || reach.setsSession) return true;
@@ -20,12 +24,25 @@ export class Routes {
   /** What the code that is attached to each relation reaches: triggers, rules, and policies or defaults that write. */
   private readonly attached = new Map<Oid, Mentions[]>();
 
+  /** By table, positions in `entries`. Without them, a schema would take time by the square of its tables. */
+  private readonly positions = { naming: new Map<Oid, number[]>(), writing: new Map<Oid, number[]>() };
+
   constructor(
     private readonly schema: Schema,
     callers: readonly string[],
   ) {
     this.entries = allEntries(schema, callers);
-    const { program, reach } = schema;
+    const { catalog, program, reach } = schema;
+    for (const [position, entry] of this.entries.entries()) {
+      const { reads, writes, anything, setsSession } = entry.reach;
+      const writing = anything || setsSession ? [ANY_TABLE] : [...writes.keys()];
+      const own = entry.kind === "call" ? [] : [entry.relation.oid, rootOf(catalog, entry.relation).oid];
+      const note = (index: Map<Oid, number[]>, oids: readonly Oid[]): void => {
+        for (const oid of new Set(oids)) getOrCreate(index, oid, () => []).push(position);
+      };
+      note(this.positions.writing, writing);
+      note(this.positions.naming, [...writing, ...reads, ...own]);
+    }
     for (const [oid, code] of program.relations) {
       const exprs = [
         ...code.policies.flatMap((policy) => [policy.using, policy.withCheck]),
@@ -51,12 +68,14 @@ export class Routes {
         return entry.kind === "statement" && entry.relation === table ? 0 : 1;
       return entry.reach.anything || entry.reach.setsSession ? 3 : 2;
     };
-    return this.entries.filter((entry) => this.leadsTo(entry, table, command)).sort((a, b) => rank(a) - rank(b));
+    return this.near([table.oid])
+      .filter((entry) => this.leadsTo(entry, table, command))
+      .sort((a, b) => rank(a) - rank(b));
   }
 
   /** The steps that may change any of these tables in any way. */
   writing(tables: ReadonlySet<Oid>): Entry[] {
-    const writers = this.entries.filter(
+    const writers = this.near(tables, "writing").filter(
       ({ reach }) => reach.anything || reach.setsSession || [...tables].some((oid) => reach.writes.has(oid)),
     );
     const rank = (entry: Entry): number =>
@@ -66,6 +85,12 @@ export class Routes {
           ? 0
           : 1;
     return writers.sort((a, b) => rank(a) - rank(b));
+  }
+
+  /** In their own order, the steps that name any of these tables or may do anything, and the steps on its partitions. */
+  private near(tables: Iterable<Oid>, kind: keyof Routes["positions"] = "naming"): Entry[] {
+    const found = new Set([...tables, ANY_TABLE].flatMap((oid) => this.positions[kind].get(oid) ?? []));
+    return [...found].sort((a, b) => a - b).map((position) => must(this.entries[position]));
   }
 
   private leadsTo(entry: Entry, table: Relation, command: Command): boolean {

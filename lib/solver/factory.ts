@@ -211,7 +211,12 @@ export class Terms {
   private bucket(seed: number, args: readonly Term[]): Term[] {
     let hash = mix(0, seed);
     for (const arg of args) hash = mix(hash, arg.id);
-    return getOrCreate(this.buckets, hash >> 2, () => []);
+    let bucket = this.buckets.get(hash >> 2);
+    if (bucket === undefined) {
+      bucket = [];
+      this.buckets.set(hash >> 2, bucket);
+    }
+    return bucket;
   }
 
   private add(term: Term): Term {

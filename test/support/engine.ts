@@ -4,7 +4,7 @@ import type { CellResult, CheckRequest, Command, Finding, Report } from "../../l
 
 let shared: Promise<Engine> | undefined;
 
-/** One engine for each test file. */
+/** One engine for all the test files that a worker runs. */
 export function sharedEngine(): Promise<Engine> {
   shared ??= nodeAssets().then(createEngine);
   return shared;

@@ -1,4 +1,6 @@
 /** For policies that make every statement fail: by recursion, or for want of a privilege. */
+
+import { signatureOf } from "../../catalog/keys";
 import type { Policy, Relation } from "../../catalog/types";
 import type { Failure, Fault } from "../../checks/broken";
 import type { Analysis } from "../../checks/types";
@@ -9,7 +11,7 @@ import { throughHelper } from "../helpers";
 import { callersOf } from "../logic";
 import { commandsOf, sidesOf, waysThrough } from "../parts";
 import type { Edit, Remedy } from "../remedy";
-import { roleList, signatureOf } from "../sql/names";
+import { roleList } from "../sql/names";
 import { statementOn } from "./grants";
 
 type Link = Fault["path"][number];

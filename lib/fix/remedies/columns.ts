@@ -6,12 +6,12 @@ import { columnOf } from "../../encode/rows";
 import { code, listed, nameOf } from "../../findings/words";
 import type { Protection } from "../../intent/types";
 import type { Expr } from "../../ir/types";
+import { allOf, anyOf, onRow, tidied } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../sql/quote";
 import { searchPathFor } from "../helpers";
 import { sqlOfWay, type Way, waysOfCondition } from "../parts";
 import { type Change, NO_CHANGE, type Remedy, together } from "../remedy";
 import { PRIVATE, privateName, unusedName } from "../sql/names";
-import { allOf, anyOf, onRow, tidied } from "../sql/text";
 import { statementOn, withoutColumns } from "./grants";
 import { columnNames, columnsInCode } from "./wording";
 

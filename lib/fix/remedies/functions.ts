@@ -1,4 +1,6 @@
 /** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
+
+import { signatureOf } from "../../catalog/keys";
 import { canExecute } from "../../catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
@@ -9,11 +11,11 @@ import { mentionsOf } from "../../ir/mentions";
 import { ROW } from "../../ir/types";
 import { columnsUsed } from "../../ir/walk";
 import { inputParameters } from "../../routes/action";
+import { allOf, anyOf, mapRow, onRow } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../sql/quote";
 import { sqlOfWay, type Way, waysOfRule } from "../parts";
 import type { Change, Concession, Edit, Remedy } from "../remedy";
-import { PRIVATE, privateName, roleList, signatureOf } from "../sql/names";
-import { allOf, anyOf, mapRow, onRow } from "../sql/text";
+import { PRIVATE, privateName, roleList } from "../sql/names";
 import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
 import { granteesBehind, statementOn } from "./grants";

@@ -1,11 +1,13 @@
 /** Privileges, taken from the grantees through which callers have them. */
+
+import { keyOf } from "../../catalog/keys";
 import { hasAny, permittedColumns } from "../../catalog/privileges";
 import type { Grantees, Relation, Routine } from "../../catalog/types";
 import type { Analysis } from "../../checks/types";
 import type { Command } from "../../report/types";
 import { qualifiedName, quoteIdent } from "../../sql/quote";
 import type { Edit } from "../remedy";
-import { keyOf, roleList } from "../sql/names";
+import { roleList } from "../sql/names";
 import { columnNames } from "./wording";
 
 export function statementOn({ schema }: Analysis, object: Relation | Routine, ...lines: readonly string[]): Edit {

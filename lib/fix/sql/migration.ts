@@ -1,16 +1,19 @@
 /** From edits to statements. */
+
+import { keyOf } from "../../catalog/keys";
 import type { Policy, Relation, Routine } from "../../catalog/types";
 import type { Analysis } from "../../checks/types";
 import type { ClauseKind } from "../../encode/policies";
 import { withCachedSession } from "../../findings/sql-text";
 import { tokenize } from "../../input/tokens";
 import type { Command } from "../../report/types";
+import type { Ways } from "../../sql/conditions";
+import { anyOf, operandsOf } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../sql/quote";
 import { must } from "../../unreachable";
 import { commandsOf, sidesOf, waysThrough } from "../parts";
-import type { Change, ClauseEdit, Edit, Ways } from "../remedy";
-import { keyOf, PRIVATE, roleList, unusedName } from "./names";
-import { anyOf, operandsOf } from "./text";
+import type { Change, ClauseEdit, Edit } from "../remedy";
+import { PRIVATE, roleList, unusedName } from "./names";
 
 export type Clauses = Partial<Record<ClauseKind, string>>;
 

@@ -1,31 +1,14 @@
-/** The names of the objects that a fix changes, and of those that it makes. */
-import { typeOf } from "../../catalog/lookup";
-import type { Catalog, Oid, Relation, Routine } from "../../catalog/types";
+import type { Relation } from "../../catalog/types";
 import { remember } from "../../checks/memo";
 import type { Analysis } from "../../checks/types";
 import { capitalised, rowsOf, VERBS } from "../../findings/words";
 import type { Command } from "../../report/types";
-import { inputParameters } from "../../routes/action";
-import { qualifiedName, quoteIdent } from "../../sql/quote";
+import { quoteIdent } from "../../sql/quote";
 
 /** Supabase's API doesn't serve it, and no caller needs USAGE on it: policies and triggers hold functions by id. */
 export const PRIVATE = "private";
 /** Postgres cuts a name at 63 bytes, and a number may have to follow. */
 const MAX_BYTES = 58;
-
-export function typeSql(catalog: Catalog, type: Oid): string {
-  return typeOf(catalog, type).sql.replace(/^pg_catalog\.(?=\w+(\[\])?$)/, "");
-}
-
-export function signatureOf(catalog: Catalog, routine: Routine): string {
-  const types = inputParameters(routine).map(({ type }) => typeSql(catalog, type));
-  return `${qualifiedName(routine)}(${types.join(", ")})`;
-}
-
-/** Names a relation or a routine in any load of the schema, which its id doesn't. */
-export function keyOf(catalog: Catalog, object: Relation | Routine): string {
-  return "parameters" in object ? signatureOf(catalog, object) : qualifiedName(object);
-}
 
 export function roleList(roles: readonly string[]): string {
   return roles.map((role) => (role === "public" ? role : quoteIdent(role))).join(", ");

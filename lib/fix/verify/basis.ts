@@ -1,52 +1,18 @@
 /** What a table's verdicts rest on. It goes by names alone, so it leaves nothing out. */
+
+import { keyOf } from "../../catalog/keys";
 import { relationOf, rootOf } from "../../catalog/lookup";
 import type { Oid, Relation } from "../../catalog/types";
 import { tablesDeciding } from "../../checks/escalation";
 import { remember } from "../../checks/memo";
 import { powersOver } from "../../checks/self-granted";
 import type { Analysis } from "../../checks/types";
-import { mentionsOf } from "../../ir/mentions";
-import type { Mentions } from "../../ir/types";
-import type { Code } from "../../ir/walk";
+import { objectOf, oidsIn, usedBy } from "../../checks/uses";
 import { COMMANDS } from "../../report/types";
 import type { Entry } from "../../routes/entries";
-import { keyOf } from "../sql/names";
-
-/** Stands for every object, where some code may run any SQL. */
-const ANYTHING: Oid = -1;
-
-function oidsIn({ reads, writes, calls, anything, setsSession }: Mentions): Oid[] {
-  return [...reads, ...writes.keys(), ...calls, ...(anything || setsSession ? [ANYTHING] : [])];
-}
-
-/** The relations and routines that one of them names. */
-function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
-  const { catalog, program } = analysis.schema;
-  return remember(analysis, `fix uses ${oid}`, () => {
-    const [relation, code] = [catalog.relations.get(oid), program.relations.get(oid)];
-    const pieces: (Code | null | undefined)[] = [
-      program.bodies.get(oid)?.statements,
-      code?.view,
-      ...(code?.policies.flatMap(({ using, withCheck }) => [using, withCheck]) ?? []),
-      ...(code?.triggers.flatMap(({ when, body }) => [when, body.statements]) ?? []),
-      ...(code ? [...code.defaults, ...code.checks] : []),
-    ];
-    return [
-      ...pieces.flatMap((piece) => (piece ? oidsIn(mentionsOf(catalog, piece)) : [])),
-      ...(code?.rules.flatMap(({ mentions }) => oidsIn(mentions)) ?? []),
-      ...(relation
-        ? [...relation.triggers.map(({ routine }) => routine), ...relation.parents, ...relation.children]
-        : []),
-    ];
-  });
-}
-
-export function objectOf(entry: Entry): Oid {
-  return (entry.kind === "call" ? entry.routine : entry.relation).oid;
-}
 
 /** The tables whose writes can reach this one by foreign keys' actions. */
-export function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
+function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
   const found = new Set([table]);
   for (const { foreignKeys } of found)
     for (const { target, onDelete, onUpdate } of foreignKeys)
@@ -71,7 +37,6 @@ function entriesInto(analysis: Analysis, table: Relation): readonly Entry[] {
 export interface Basis {
   /** The keys of objects, in layers from the table itself outwards. */
   readonly layers: readonly (readonly string[])[];
-  readonly isEverything: boolean;
 }
 
 /** Everything that `starts` lead to, nearest first. A later start counts as further away. */
@@ -88,7 +53,7 @@ export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])
       layer = objects.flatMap(({ oid }) => usedBy(analysis, oid));
     }
   }
-  return { layers, isEverything: seen.has(ANYTHING) };
+  return { layers };
 }
 
 export function basisOf(analysis: Analysis, table: Relation): Basis {

@@ -1,18 +1,16 @@
-/** Loads a changed schema beside the original, and checks again the tables that the change can affect. */
-import { relationOf, tableName } from "../../catalog/lookup";
-import type { Oid } from "../../catalog/types";
+/** Loads a changed schema beside the original, and asks again the questions that the change can affect. */
+
 import { judgeCells, type Verdicts } from "../../checks/cells";
 import type { Inquiry } from "../../checks/inquiry";
+import { keysOf, Precedents } from "../../checks/precedents";
 import { prepareAnalysis } from "../../checks/prepare";
 import type { Analysis, Cell } from "../../checks/types";
-import type { TableIntent } from "../../intent/types";
 import type { Supervision } from "../../progress";
 import type { CellResult, CheckRequest } from "../../report/types";
+import { type Entry, entryKey } from "../../routes/entries";
 import { qualifiedName } from "../../sql/quote";
 import { must } from "../../unreachable";
 import type { Workshop } from "../../workshop";
-import { basisOf, cascadingInto } from "./basis";
-import { Counterparts } from "./counterparts";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
@@ -47,20 +45,6 @@ function judgedIn(analysis: Analysis, { inquiries, results }: Verdicts): [string
     cellKey(inquiry.cell),
     { inquiry, analysis, result: must(results[index]) },
   ]);
-}
-
-/** Knows every table's intent, and lists only the tables that are to be judged. */
-class SomeTables extends Map<Oid, TableIntent> {
-  constructor(
-    all: ReadonlyMap<Oid, TableIntent>,
-    private readonly listed: ReadonlySet<Oid>,
-  ) {
-    super(all);
-  }
-
-  override values(): MapIterator<TableIntent> {
-    return new Map([...this].filter(([oid]) => this.listed.has(oid))).values();
-  }
 }
 
 /** Work on a changed schema has keys of its own, so that giving it up leaves the original's verdicts alone. */
@@ -103,39 +87,24 @@ export class Bench {
       };
 
     const analysis = await underSameRules(this.original.analysis, prepared.analysis);
-    // The nearer of the two spares more work, and either is sound.
-    const [{ from, stale }] = [this.latest, this.original]
-      .map((earlier) => ({ from: earlier, stale: staleTables(earlier.analysis, analysis) }))
-      .sort((a, b) => a.stale.size - b.stale.size) as [{ from: Examined; stale: Set<Oid> }];
-    const intent = { ...analysis.intent, tables: new SomeTables(analysis.intent.tables, stale) };
-    const verdicts = await judgeCells(
-      { ...analysis, intent, progress: { done: 0, total: stale.size * 4 } },
-      loaded.failures,
-    );
-    this.latest = { analysis, cells: new Map([...from.cells, ...judgedIn(analysis, verdicts)]) };
+    const from = this.latest.analysis;
+    const precedents = Precedents.of(from) ?? new Precedents(false);
+    precedents.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);
+    this.latest = { analysis, cells: new Map(judgedIn(analysis, await judgeCells(analysis, loaded.failures))) };
     return this.latest;
   }
 }
 
-/** The tables of `after` whose verdicts may differ from those in `before`, and those that a cascade needs judged with them. */
-function staleTables(before: Analysis, after: Analysis): Set<Oid> {
-  const changes = changedObjects(before, after);
-  const targets = new Set(changes.map(({ target }) => target));
-  const back = new Counterparts(after, before);
-  const usage = ({ schema, intent }: Analysis): string =>
-    JSON.stringify(
-      [...schema.catalog.schemas].filter(([, own]) =>
-        own.usage.some((role) => role === "public" || intent.callers.roles.includes(role)),
-      ),
+/** The objects that differ, and the tables that callers have a new way to read, which a copy may now be shown by. */
+function changedKeys(before: Analysis, after: Analysis): Set<string> {
+  const waysIn = ({ routes }: Analysis): [string, Entry][] =>
+    routes.entries.flatMap((entry) =>
+      entry.roles.map((role): [string, Entry] => [`${entryKey(entry)} ${role}`, entry]),
     );
-  const isSweeping = changes.some(({ kind }) => kind === "role") || usage(before) !== usage(after);
-  const tables = [...after.intent.tables.keys()].map((oid) => relationOf(after.schema.catalog, oid));
-  const stale = tables.filter((table) => {
-    if (isSweeping || (tableName(table) === "storage.objects" && changes.some(({ kind }) => kind === "bucket")))
-      return true;
-    return [basisOf(after, table), basisOf(before, must(back.of(table)))].some(
-      ({ layers, isEverything }) => (isEverything && targets.size > 0) || layers.flat().some((key) => targets.has(key)),
-    );
-  });
-  return new Set(stale.flatMap((table) => [table, ...cascadingInto(after, table)]).map(({ oid }) => oid));
+  const known = new Map(waysIn(before));
+  const opened = waysIn(after).flatMap(([way, { reach }]) => (known.has(way) ? [] : [...reach.reads]));
+  return new Set([
+    ...changedObjects(before, after).map(({ kind, target }) => (kind === "bucket" ? "storage.objects" : target)),
+    ...keysOf(after, opened),
+  ]);
 }

@@ -1,11 +1,12 @@
 /** Ids differ from one load to the next, so objects are matched by name. */
+
+import { keyOf } from "../../catalog/keys";
 import type { Policy, Relation, Routine } from "../../catalog/types";
 import type { Fault } from "../../checks/broken";
 import { remember } from "../../checks/memo";
 import type { Analysis, Cell } from "../../checks/types";
 import type { Entry } from "../../routes/entries";
 import type { Subject } from "../remedy";
-import { keyOf } from "../sql/names";
 
 /** Finds, in the schema `to`, what has the same name as something in the schema `from`. */
 export class Counterparts {

@@ -1,12 +1,14 @@
 /** The second half of a fix's proof: no one lost access that the old schema and the intent both allowed. */
+
 import { tableName } from "../../catalog/lookup";
 import type { Analysis, Cell } from "../../checks/types";
-import { accessKept } from "../../diff/kept";
+import { accessNotKept } from "../../diff/kept";
 import type { Condition } from "../../intent/types";
 import { compileCondition } from "../../ir/condition";
 import type { Entry } from "../../routes/entries";
+import { describeEntry } from "../../routes/entries";
+import { onRow } from "../../sql/conditions";
 import type { Concession } from "../remedy";
-import { onRow } from "../sql/text";
 import { cellKey } from "./bench";
 
 export interface Loss {
@@ -35,16 +37,16 @@ async function concededRules(before: Analysis, concessions: readonly Concession[
 /** Whatever is not proved to be kept, other than what was given up on purpose. */
 export async function lossesIn(before: Analysis, after: Analysis, concessions: readonly Concession[]): Promise<Loss[]> {
   const rules = await concededRules(before, concessions);
-  const answers = await accessKept(before, after, { rule: (cell) => rules.get(cellKey(cell)) });
-  return answers.flatMap((answer): Loss[] => {
-    const { cell, entry, role, route } = answer;
-    if (answer.kind === "kept" || concessions.some((given) => given.kind === "route" && given.covers(entry, role)))
-      return [];
-    const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${route}`;
+  const answers = await accessNotKept(before, after, {
+    rule: (cell) => rules.get(cellKey(cell)),
+    isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
+  });
+  return answers.map(({ cell, entry, role, doubt }): Loss => {
+    const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${describeEntry(entry)}`;
     const why =
-      answer.kind === "lost"
+      doubt === null
         ? `It takes away some of ${access}, which the intent allows.`
-        : `It could not be proved to keep ${access}: ${answer.reason}`;
-    return [{ cell, entry, why }];
+        : `It could not be proved to keep ${access}: ${doubt}`;
+    return { cell, entry, why };
   });
 }

@@ -1,13 +1,15 @@
 /** A schema's objects as text, to tell what a migration changed and to show it. */
+
+import { keyOf } from "../../catalog/keys";
 import type { Catalog, Policy, Relation, Routine, Trigger } from "../../catalog/types";
 import { remember } from "../../checks/memo";
 import type { Analysis } from "../../checks/types";
 import { nameOf } from "../../findings/words";
 import { COMMANDS } from "../../report/types";
+import { tidied } from "../../sql/conditions";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../sql/quote";
 import { policyDefinition } from "../sql/migration";
-import { keyOf, roleList } from "../sql/names";
-import { tidied } from "../sql/text";
+import { roleList } from "../sql/names";
 import type { ObjectChange } from "../types";
 
 export interface Described extends Pick<ObjectChange, "kind" | "name"> {

@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
 
-export { count, groupBy } from "../../findings/words";
+export { clip, count, groupBy } from "../../findings/words";
 
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -77,9 +77,4 @@ export function columns(rows: readonly (readonly string[])[]): string[] {
       .join("  ")
       .trimEnd(),
   );
-}
-
-export function clip(text: string, length: number): string {
-  const characters = [...text];
-  return characters.length <= length ? text : `${characters.slice(0, length - 1).join("")}…`;
 }

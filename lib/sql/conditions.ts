@@ -1,9 +1,11 @@
 /** Conditions as text. Every rewrite goes token by token, so that strings and quoted names stay as they are. */
-import { findRelation } from "../../catalog/lookup";
-import type { Catalog, Relation } from "../../catalog/types";
-import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../input/tokens";
-import { quoteIdent } from "../../sql/quote";
-import type { Ways } from "../remedy";
+import { findRelation } from "../catalog/lookup";
+import type { Catalog, Relation } from "../catalog/types";
+import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../input/tokens";
+import { quoteIdent } from "./quote";
+
+/** An OR of ANDs of SQL conditions. `[]` is false and `[[]]` is true. */
+export type Ways = readonly (readonly string[])[];
 
 interface Word extends Token {
   readonly text: string;
