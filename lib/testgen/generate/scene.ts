@@ -1,0 +1,137 @@
+/** The formulas whose models are test cases. */
+import { relationOf } from "../../catalog/lookup";
+import { remember } from "../../checks/memo";
+import { anyOf, fillIn, newWorld, type Question } from "../../checks/question";
+import { isExempt, permits, permitsUpdate } from "../../checks/rule";
+import type { Analysis, Cell } from "../../checks/types";
+import { type Alternative, changesRow } from "../../checks/violations";
+import { NO_MENTIONS } from "../../encode/hoist";
+import { passesPolicies } from "../../encode/policies";
+import { type Row, someStoredRow } from "../../encode/rows";
+import { callerScope } from "../../encode/scope";
+import { INITIAL } from "../../encode/state";
+import { same, type Tuple } from "../../encode/value";
+import type { World } from "../../encode/world";
+import type { Condition, Protection } from "../../intent/types";
+import { Reach } from "../../ir/reach";
+import { act } from "../../routes/action";
+import type { Entry } from "../../routes/entries";
+import { TRUE } from "../../solver/factory";
+import type { Term } from "../../solver/types";
+import { must } from "../../unreachable";
+
+/** One statement of a caller on one row. */
+export interface Scene {
+  readonly world: World;
+  readonly cell: Cell;
+  /** The row that is there, and the row that is stored. */
+  readonly old: Row | null;
+  readonly row: Tuple | null;
+  /** Whether a condition permits the statement, as a rule would. */
+  permits(condition: Condition): Term;
+  /** Whether it gives the column another value than it had, or than its default. */
+  sets(column: number): Term;
+  isExempt(protection: Protection): Term;
+  /** Whether it leaves the locked and fixed columns alone, where it must. */
+  readonly isRespectful: Term;
+}
+
+/** Who judges the statement. `nothing` leaves out privileges, policies and triggers, which could each refuse it. */
+export type Binding = "schema" | "triggers" | "nothing";
+
+export function stage(
+  given: Analysis,
+  asked: Cell,
+  role: string,
+  binding: Binding,
+  want: (scene: Scene) => Term,
+): Question {
+  const analysis = binding === "nothing" ? withoutTriggers(given) : given;
+  const cell = { ...asked, table: relationOf(analysis.schema.catalog, asked.table.oid) };
+  const { table, command } = cell;
+  const world = newWorld(analysis, role, [table]);
+  const { terms } = world;
+  const isBound = binding === "schema";
+  const entry: Entry = { kind: "statement", relation: table, command, roles: [role], reach: NO_MENTIONS };
+  const action = act(world, entry, INITIAL, !isBound);
+  const isVisible = (row: Tuple | null): Term =>
+    row ? passesPolicies(table, "select", "using", row, callerScope(world)) : TRUE;
+  if (command === "select") {
+    const { row, present } = someStoredRow(world, table, "target");
+    const when = terms.and(present, isBound ? isVisible(row) : TRUE, want(sceneOf(world, cell, row, null, null)));
+    return anyOf(world, cell, null, action, TRUE, [{ when, violation: { kind: "row" }, effect: null, target: row }]);
+  }
+  const own = action.run.effects.filter((effect) => effect.table === table && effect.cause === "statement");
+  const alternatives = own.map((effect): Alternative => {
+    const { old, new: row, guard } = effect;
+    // A filter reads, so a write to a row that the caller can't see is refused whatever its own policies say.
+    const canFilter = old ? terms.and(isVisible(old), isVisible(row)) : TRUE;
+    if (!isBound) world.wish("explained", () => terms.implies(guard, canFilter));
+    const wanted = want(sceneOf(world, cell, old, row, effect.defaults));
+    const changes = old && row ? changesRow(world, table, old, row) : TRUE;
+    const when = terms.and(guard, wanted, changes, isBound ? canFilter : TRUE);
+    return { when, violation: { kind: old ? "row" : "stored" }, effect, target: old };
+  });
+  return anyOf(world, cell, null, action, TRUE, alternatives);
+}
+
+/** A row that the select rule denies, and that a view would show something of if no policy hid it. */
+export function stageView(analysis: Analysis, cell: Cell, role: string, entry: Entry): Question {
+  const world = newWorld(analysis, role, [cell.table]);
+  const { terms } = world;
+  const { row, present } = someStoredRow(world, cell.table, "target");
+  world.spotlight = { table: cell.table, id: row.id, hidden: () => TRUE };
+  const action = act(world, entry, INITIAL, true);
+  const isDenied = terms.not(permits(world, cell.intent.rules.select, row));
+  return anyOf(world, cell, null, action, terms.and(present, isDenied), [
+    { when: action.reveals, violation: { kind: "row" }, effect: null, target: row },
+  ]);
+}
+
+/** A NULL shows nothing, should it leak. */
+export function withValues({ world, cell, old }: Scene): Term {
+  if (old) fillIn(world, cell.table, old);
+  return TRUE;
+}
+
+function sceneOf(world: World, cell: Cell, old: Row | null, row: Tuple | null, defaults: Tuple | null): Scene {
+  const { terms } = world;
+  const reference = old ?? defaults;
+  const sets = (column: number): Term =>
+    terms.not(row && reference ? same(world, reference.get(column), row.get(column)) : TRUE);
+  const exempt = (protection: Protection): Term => isExempt(world, protection, old, row ?? must(old));
+  const respected = protectionsOf(cell).map((protection) =>
+    terms.or(terms.not(terms.or(...protection.columns.map(sets))), exempt(protection)),
+  );
+  return {
+    world,
+    cell,
+    old,
+    row,
+    permits: (condition) =>
+      old && row ? permitsUpdate(world, condition, old, row) : permits(world, condition, must(old ?? row)),
+    sets,
+    isExempt: exempt,
+    isRespectful: terms.and(...respected),
+  };
+}
+
+/** The `locked` and `fixed` lines that bind a command. */
+export function protectionsOf({ command, intent }: Pick<Cell, "command" | "intent">): Protection[] {
+  return intent.protections.filter(({ kind }) => command === "update" || (command === "insert" && kind === "locked"));
+}
+
+function withoutTriggers(analysis: Analysis): Analysis {
+  return remember(analysis, "without triggers", () => {
+    const { schema } = analysis;
+    const stripped = <T extends { triggers: readonly unknown[] }>(all: ReadonlyMap<number, T>): Map<number, T> =>
+      new Map([...all].map(([oid, one]) => [oid, { ...one, triggers: [] }]));
+    const catalog = { ...schema.catalog, relations: stripped(schema.catalog.relations) };
+    const program = { ...schema.program, relations: stripped(schema.program.relations) };
+    return {
+      ...analysis,
+      schema: { ...schema, catalog, program, reach: new Reach(catalog, program) },
+      memo: new Map(),
+    };
+  });
+}
