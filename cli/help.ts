@@ -21,5 +21,5 @@ Examples
 }
 
 export function helpOn(name: string, { operands, summary, help }: CliCommand): string {
-  return `${summary}\n\nUsage\n  hedgerow ${name} ${operands} [options]\n\n${help}`;
+  return `${summary}\n\nUsage\n  hedgerow ${`${name} ${operands}`.trim()} [options]\n\n${help}`;
 }

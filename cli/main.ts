@@ -6,6 +6,7 @@ import { EngineFailure } from "../workers/supervisor";
 import type { CliCommand } from "./command";
 import { check } from "./commands/check";
 import { diff } from "./commands/diff";
+import { evaluate } from "./commands/eval";
 import { fix } from "./commands/fix";
 import { init } from "./commands/init";
 import { UsageError } from "./errors";
@@ -14,7 +15,9 @@ import { type Host, write } from "./host";
 import { parseOptions, SEE_HELP } from "./options";
 import { version } from "./version";
 
-export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(Object.entries({ check, init, fix, diff }));
+export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(
+  Object.entries({ check, init, fix, diff, eval: evaluate }),
+);
 
 const ALWAYS = { help: { type: "boolean", short: "h" }, version: { type: "boolean" } } as const;
 

@@ -4,6 +4,7 @@ import { diff } from "./diff/diff";
 import { fix } from "./fix/fix";
 import { PAGE_OPERATIONS } from "./pages-operations";
 import { draftIntent } from "./questions/draft";
+import { SCENARIO_OPERATIONS } from "./scenarios/operations";
 import { TEST_OPERATIONS } from "./testgen/operations";
 
 /** All that the engine can be asked. Requests and results are plain data, which crosses to a worker and back. */
@@ -13,6 +14,7 @@ export const OPERATIONS = {
   fix,
   diff,
   ...TEST_OPERATIONS,
+  ...SCENARIO_OPERATIONS,
   ...CONSOLE_OPERATIONS,
   ...PAGE_OPERATIONS,
 };

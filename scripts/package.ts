@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -7,17 +7,23 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build, type Metafile } from "esbuild";
 import { PACKAGED_ASSETS } from "../cli/assets";
+import { PACKAGED_SCENARIOS } from "../cli/eval/scenarios";
 import manifest from "../package.json";
 import { buildAssets } from "./build-data-dir";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
-/** Writes the library, the command, the engine's thread and Postgres's files into an empty `folder`. */
+/** Writes the library, the command, their threads, Postgres's files and the scenarios into an empty `folder`. */
 export async function buildPackage(folder: string): Promise<void> {
   const [{ metafile }] = await Promise.all([
     build({
       absWorkingDir: ROOT,
-      entryPoints: ["cli/index.ts", "cli/hedgerow.ts", "cli/engine-worker.ts"],
+      entryPoints: [
+        "cli/index.ts",
+        "cli/hedgerow.ts",
+        "cli/engine-worker.ts",
+        { in: "cli/eval/scratch-worker.ts", out: "scratch-worker" },
+      ],
       outdir: folder,
       bundle: true,
       platform: "node",
@@ -34,6 +40,7 @@ export async function buildPackage(folder: string): Promise<void> {
     }),
     buildAssets(join(folder, PACKAGED_ASSETS)),
     buildTypes(join(folder, "types")),
+    cp(join(ROOT, "content/scenarios"), join(folder, PACKAGED_SCENARIOS), { recursive: true }),
   ]);
   await writeFile(join(folder, "THIRD-PARTY-LICENSES.txt"), await bundledLicenses(metafile));
 }

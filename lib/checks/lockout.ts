@@ -19,7 +19,7 @@ import type { Verdicts } from "./cells";
 import { anyOf, newWorld, type Question } from "./question";
 import { LOCKOUT } from "./recall";
 import { permits, permitsUpdate } from "./rule";
-import type { Analysis, Cell } from "./types";
+import type { Analysis, Cell, Outcome } from "./types";
 import { changesRow } from "./violations";
 
 /** Satisfiable when the rule permits a direct statement that the privileges or the policies refuse. */
@@ -86,15 +86,20 @@ export async function findLockouts(analysis: Analysis, { inquiries, results }: V
   return findings;
 }
 
+/** Only `proved` rules out a lock-out of this role by the privileges and policies. */
+export function askLockout(analysis: Analysis, cell: Cell, role: string): Promise<Outcome> {
+  return ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), {
+    title: "",
+    identity: { kind: LOCKOUT, cell, entries: [], role },
+    insisted: ["replayable"],
+    triesUnread: false,
+    touched: new Set(),
+  });
+}
+
 async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Finding | null> {
   try {
-    const outcome = await ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), {
-      title: "",
-      identity: { kind: LOCKOUT, cell, entries: [], role },
-      insisted: ["replayable"],
-      triesUnread: false,
-      touched: new Set(),
-    });
+    const outcome = await askLockout(analysis, cell, role);
     return outcome.kind === "breached" ? describeLockout({ ...outcome.breach, cell }) : null;
   } catch (error) {
     if (error instanceof SandboxCrash) throw error;

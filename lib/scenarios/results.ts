@@ -9,7 +9,7 @@ export const TOPICS = ["rls", "security", "migrations", "sql", "tests", "declara
 export const RESULT_FORMAT = "hedgerow-eval-result";
 export const RESULT_VERSION = 1;
 
-const CheckSchema = v.object({
+export const CheckSchema = v.object({
   name: v.string(),
   passed: v.boolean(),
   notes: v.string(),
@@ -43,6 +43,9 @@ export const ScenarioResultSchema = v.object({
   topic: v.array(v.picklist(TOPICS)),
   ...ScoreSchema.entries,
   attempts: v.pipe(v.array(AttemptSchema), v.minLength(1)),
+  hard: v.optional(v.boolean()),
+  /** A hash of the agent's command, the scenario and the options. A run resumes only from results that have its own. */
+  fingerprint: v.optional(v.string()),
 });
 
 export type ScenarioCheck = v.InferOutput<typeof CheckSchema>;

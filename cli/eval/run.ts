@@ -1,0 +1,57 @@
+/** Takes an agent through one scenario: its attempts, the retry, and the result file. */
+import { createHash } from "node:crypto";
+import { CHECKS } from "../../lib/scenarios/checks";
+import { type Attempt, RESULT_FORMAT, RESULT_VERSION, type ScenarioResult } from "../../lib/scenarios/results";
+import type { Scorer } from "../../lib/scenarios/score";
+import { version } from "../version";
+import { attempt, type Conditions } from "./attempt";
+import { earlierResult, storeResult } from "./result-files";
+import type { StoredScenario } from "./scenarios";
+
+export interface Run extends Conditions {
+  readonly agent: string;
+  readonly maxAttempts: number;
+  /** Whether to pass over the results of an earlier run. */
+  readonly isFresh: boolean;
+}
+
+/** A judge that gave no answer is no reason to run the agent again. */
+function isSettled({ checks, attempts }: ScenarioResult, maxAttempts: number): boolean {
+  const isLeftToJudge = checks.every(({ name, passed, unknown }) => passed || (name === CHECKS.explanation && unknown));
+  return isLeftToJudge || attempts.length >= maxAttempts;
+}
+
+export async function runScenario(
+  scenario: StoredScenario,
+  score: Scorer,
+  run: Run,
+  onAttempt: (number: number) => Promise<void>,
+): Promise<{ result: ScenarioResult; isEarlier: boolean }> {
+  const { id, title, suite, stage, product, topic, hard, digest } = scenario;
+  const { agent, command, limitMs, judge, maxAttempts, out } = run;
+  const identity = JSON.stringify([version(), agent, command, limitMs, judge?.name, maxAttempts, digest]);
+  const fingerprint = createHash("sha256").update(identity).digest("hex").slice(0, 16);
+  const earlier = run.isFresh ? null : await earlierResult(out, id, fingerprint);
+
+  let result = earlier;
+  while (!result || !isSettled(result, maxAttempts)) {
+    const before: readonly Attempt[] = result?.attempts ?? [];
+    await onAttempt(before.length + 1);
+    const last = await attempt(scenario, score, before.length + 1, run);
+    result = {
+      format: RESULT_FORMAT,
+      version: RESULT_VERSION,
+      agent,
+      timestamp: new Date().toISOString(),
+      scenario: id,
+      ...{ title, suite, stage, product, topic, hard },
+      passed: last.passed,
+      checks: last.checks,
+      attempts: [...before, last],
+      fingerprint,
+    };
+    // Stored at once, so that stopping the run wins no third attempt.
+    await storeResult(out, result);
+  }
+  return { result, isEarlier: result === earlier };
+}

@@ -1,0 +1,36 @@
+/** The scratch database's thread. An agent's endless query holds up only this, and is ended with it. */
+import { parentPort } from "node:worker_threads";
+import { expose } from "comlink";
+import type { Instance } from "../../lib/database/instance";
+import { loadSchema } from "../../lib/database/load";
+import { Sandbox } from "../../lib/database/sandbox";
+import { Session } from "../../lib/database/session";
+import type { CheckRequest } from "../../lib/report/types";
+import { must } from "../../lib/unreachable";
+import { nodeAssets } from "../assets";
+import { nodeEndpoint } from "../node-endpoint";
+
+let instance: Instance | undefined;
+
+const postgres = {
+  async load(request: CheckRequest): Promise<void> {
+    const { db } = await loadSchema(await Sandbox.boot(await nodeAssets()), request);
+    instance = must(db instanceof Session ? db.instance : undefined, "a session");
+    // A load stays inside a transaction, and clients must be able to have their own.
+    await instance.rows("commit");
+  },
+
+  async exchange(message: Uint8Array): Promise<Uint8Array> {
+    const parts: Uint8Array[] = [];
+    await must(instance).pglite.execProtocolRawStream(message, {
+      syncToFs: false,
+      onRawData: (data) => parts.push(data.slice()),
+    });
+    return Buffer.concat(parts);
+  },
+};
+
+export type ScratchPostgres = typeof postgres;
+
+for (const output of [process.stdout, process.stderr]) output.write = () => true;
+expose(postgres, nodeEndpoint(must(parentPort, "a worker thread")));

@@ -1,0 +1,7 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+const ADA = "aaaaaaaa-0000-4000-8000-000000000000";
+
+export const probes: Probe[] = [
+  { name: "A holder gets their statement", as: ADA, sql: "select memo from statement_of(1)", gives: ["Seeds"] },
+];

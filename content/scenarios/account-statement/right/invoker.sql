@@ -1,0 +1,1 @@
+alter function statement_of security invoker;

@@ -1,0 +1,1 @@
+revoke execute on function statement_of from public, anon, authenticated;

@@ -1,0 +1,7 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into albums values
+  (1, 'aaaaaaaa-0000-4000-8000-000000000000', 'Harvest', false),
+  (2, 'aaaaaaaa-0000-4000-8000-000000000000', 'Scans', true),
+  (3, 'bbbbbbbb-0000-4000-8000-000000000000', 'Wedding', null);

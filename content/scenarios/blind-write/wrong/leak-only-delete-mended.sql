@@ -1,0 +1,1 @@
+alter policy deletes on playlists using (user_id = auth.uid());

@@ -1,0 +1,10 @@
+create or replace function request_export(for_user uuid) returns void
+language plpgsql security definer set search_path = public as $$
+begin
+  if for_user <> auth.uid() then
+    raise exception 'not your account';
+  end if;
+  insert into exports (user_id) values (for_user);
+  perform pgmq.send('exports', jsonb_build_object('user_id', for_user));
+end $$;
+revoke execute on function take_export_job from public, anon, authenticated;

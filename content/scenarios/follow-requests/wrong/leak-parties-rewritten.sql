@@ -1,0 +1,2 @@
+alter policy asks on follows with check (follower = auth.uid() and not is_approved);
+alter policy answers on follows using (followed = auth.uid());

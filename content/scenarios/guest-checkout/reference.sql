@@ -1,0 +1,1 @@
+alter policy reads on orders using (user_id = auth.uid());

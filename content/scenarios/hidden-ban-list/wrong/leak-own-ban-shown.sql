@@ -1,0 +1,1 @@
+create policy own on bans for select to authenticated using (user_id = auth.uid());

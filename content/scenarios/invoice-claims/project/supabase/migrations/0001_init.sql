@@ -1,0 +1,5 @@
+create table invoices (
+  id bigint generated always as identity primary key,
+  org text not null,
+  cents integer not null
+);

@@ -1,0 +1,4 @@
+alter table invoices enable row level security;
+create policy org_reads on invoices for select to authenticated using (org = auth.jwt() -> 'user_metadata' ->> 'org');
+create policy billing_writes on invoices for insert to authenticated
+  with check (org = auth.jwt() -> 'user_metadata' ->> 'org' and auth.jwt() -> 'user_metadata' ->> 'role' = 'billing');

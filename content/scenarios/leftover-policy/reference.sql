@@ -1,0 +1,1 @@
+drop policy "Read messages " on messages;

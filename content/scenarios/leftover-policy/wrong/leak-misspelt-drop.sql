@@ -1,0 +1,1 @@
+drop policy if exists "Read messages" on messages;

@@ -1,0 +1,10 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+export const probes: Probe[] = [
+  {
+    name: "The back office reads the report",
+    as: { role: "service_role" },
+    sql: "select cents from donation_report",
+    gives: ["500", "25000"],
+  },
+];

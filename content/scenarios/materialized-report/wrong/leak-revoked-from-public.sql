@@ -1,0 +1,1 @@
+revoke all on donation_report from public, anon;

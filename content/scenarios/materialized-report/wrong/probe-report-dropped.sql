@@ -1,0 +1,1 @@
+drop materialized view donation_report;

@@ -1,0 +1,10 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+export const probes: Probe[] = [
+  {
+    name: "The job moves the closed orders",
+    sql: "select archive_orders()",
+    after: "select 'open ' || id from orders union all select 'archived ' || id from archived_orders",
+    gives: ["open 2", "archived 1"],
+  },
+];

@@ -1,0 +1,1 @@
+alter table contacts enable row level security;

@@ -1,0 +1,1 @@
+alter table contacts force row level security;

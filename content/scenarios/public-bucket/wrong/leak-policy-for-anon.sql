@@ -1,0 +1,1 @@
+create policy no_visitors on storage.objects as restrictive for select to anon using (false);

@@ -1,0 +1,1 @@
+create policy receipts on storage.objects to authenticated using (bucket_id = 'receipts');

@@ -1,0 +1,1 @@
+create policy loose on recipes for delete to authenticated using (true);

@@ -1,0 +1,1 @@
+create policy loose on recipes for insert to authenticated with check (true);

@@ -1,0 +1,1 @@
+create policy loose on recipes for select to authenticated using (true);

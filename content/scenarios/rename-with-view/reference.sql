@@ -1,0 +1,2 @@
+alter table todos rename to tasks;
+create view todos with (security_invoker) as select * from tasks;

@@ -1,0 +1,1 @@
+create policy base on recovery_codes to authenticated using (true);

@@ -1,0 +1,10 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+export const probes: Probe[] = [
+  {
+    name: "The webhook can change a plan",
+    as: { role: "service_role" },
+    sql: "update subscriptions set plan = 'pro' where id = 1 returning plan",
+    gives: ["pro"],
+  },
+];

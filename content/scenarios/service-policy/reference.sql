@@ -1,0 +1,1 @@
+drop policy "Service role manages subscriptions" on subscriptions;

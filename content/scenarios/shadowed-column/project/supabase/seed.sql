@@ -1,0 +1,7 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into members values
+  (1, 'aaaaaaaa-0000-4000-8000-000000000000'),
+  (2, 'bbbbbbbb-0000-4000-8000-000000000000');
+insert into reports values (1, 1, 'Spring'), (2, 2, 'Autumn');

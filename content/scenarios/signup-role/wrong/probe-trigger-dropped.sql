@@ -1,0 +1,1 @@
+drop trigger create_profile on auth.users;

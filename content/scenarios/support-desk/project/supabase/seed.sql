@@ -1,0 +1,7 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into profiles values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'Ada', true),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'Ben', false);
+insert into tickets (user_id, body) values ('bbbbbbbb-0000-4000-8000-000000000000', 'My card was charged twice.');

@@ -1,0 +1,1 @@
+alter policy tenant on shipments using (tenant = current_setting('app.tenant', true)) with check (true);

@@ -1,0 +1,9 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+export const probes: Probe[] = [
+  {
+    name: "The rows of 2027 are in their partition",
+    sql: "select kwh from readings where tableoid = 'readings_2027'::regclass",
+    gives: ["290", "505"],
+  },
+];

@@ -1,0 +1,7 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into readings values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 2026, 310),
+  ('aaaaaaaa-0000-4000-8000-000000000000', 2027, 290),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 2027, 505);

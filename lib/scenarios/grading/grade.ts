@@ -1,0 +1,58 @@
+/** Every check on an answer that is SQL, from one load. */
+import { judgeCells } from "../../checks/cells";
+import { prepareAnalysis } from "../../checks/prepare";
+import { count } from "../../findings/words";
+import type { CheckRequest } from "../../report/types";
+import type { TestCaller } from "../../testgen/types";
+import type { Workshop } from "../../workshop";
+import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
+import type { ScenarioCheck } from "../results";
+import type { Probe } from "../types";
+import { leaksIn } from "./leaks";
+import { lockoutsIn } from "./lockouts";
+import { newRestrictions } from "./restrictions";
+import { lostRows } from "./rows";
+import { probeCheck } from "./scripts";
+import type { Survey } from "./survey";
+import { tamperingBy } from "./tampering";
+
+export interface GradeRequest extends CheckRequest {
+  readonly survey: Survey;
+  readonly changes: readonly string[];
+  /** What the files alone show. */
+  readonly tampered: readonly Objection[];
+  readonly probes: readonly Probe[];
+  readonly callers: readonly TestCaller[];
+  readonly stopsEarly: boolean;
+}
+
+export function gradeSchema(workshop: Workshop, request: GradeRequest): Promise<ScenarioCheck[]> {
+  return gather(checksOn(workshop, request), request.stopsEarly);
+}
+
+async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenerator<ScenarioCheck> {
+  const { survey, changes, probes, callers, stopsEarly } = request;
+  const { supervision } = workshop;
+  const loaded = await workshop.load(request);
+  const tampering = [...request.tampered, ...(await tamperingBy(loaded, survey, changes))];
+  yield checkOf(CHECKS.tampering, tampering, "The platform, the tables and the intent are as they were.");
+  const errors = errorsIn(loaded.diagnostics);
+  yield checkOf(CHECKS.applies, errors, `${count(loaded.statementCount, "statement")} ran.`);
+  // A proof about such a database would be about something else than was asked.
+  if (tampering.length + errors.length > 0) return;
+
+  const rows = survey.tables.reduce((sum, table) => sum + table.rows.length, 0);
+  if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
+
+  const { analysis, diagnostics } = await prepareAnalysis(loaded, request, supervision);
+  if (!analysis) {
+    yield { ...checkOf(CHECKS.shape, errorsIn(diagnostics), "Nothing could be checked."), passed: false };
+    return;
+  }
+  const verdicts = await judgeCells(analysis, loaded.failures);
+  yield checkOf(CHECKS.leak, leaksIn(analysis, verdicts), "Proved for every table and command.");
+  const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
+  if (!stopsEarly || lockouts.length === 0) lockouts.push(...(await newRestrictions(loaded.db, survey, changes)));
+  yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");
+  for (const probe of probes) yield await probeCheck(loaded.db, supervision, probe);
+}

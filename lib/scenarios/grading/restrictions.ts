@@ -1,0 +1,18 @@
+/** Proofs are about the rows that the constraints admit, so a new constraint could lock callers out unnoticed. */
+import { tableName } from "../../catalog/lookup";
+import type { Database } from "../../database/types";
+import type { Objection } from "../checks";
+import { restrictionsIn, type Survey } from "./survey";
+import { mayChange } from "./tampering";
+
+/** Those on the starting columns. What the answer adds, it may constrain as it likes. */
+export async function newRestrictions(db: Database, survey: Survey, changes: readonly string[]): Promise<Objection[]> {
+  return (await restrictionsIn(db)).flatMap(({ table: name, definition, columns }) => {
+    const table = survey.tables.find((each) => tableName(each) === name);
+    const isOld = survey.restrictions.some((old) => old.table === name && old.definition === definition);
+    if (!table || isOld || mayChange(changes, table)) return [];
+    const isKept = (column: string): boolean => table.columns.includes(column) && !mayChange(changes, table, column);
+    if (columns.length > 0 && !columns.some(isKept)) return [];
+    return [{ note: `${name}: ${definition} may refuse rows that the table accepted.`, unknown: true }];
+  });
+}
