@@ -97,6 +97,16 @@ describe("verdicts", () => {
   });
 });
 
+test("eval has its scenarios, and scores what an agent did to the scratch database", async () => {
+  const agent = `"${process.execPath}" "${join(ROOT, "test/scenarios/database-agent.mjs")}"`;
+  const { report, status } = await json(["eval", "--agent", agent, "--scenario", "album-visibility", "--no-retry"]);
+  const [{ checks, attempts }] = report.results;
+  expect(readFileSync(join(project, "generated/evals/node/album-visibility.1.stderr.log"), "utf8")).toBe("");
+  expect(checks.filter(({ passed }) => !passed)).toEqual([]);
+  expect(checks.map(({ name }) => name)).toContain("A new album is private");
+  expect({ status, agent: attempts[0].exit_status }).toEqual({ status: 0, agent: 0 });
+});
+
 describe("inputs", () => {
   test("a project's migrations are applied in order, in any encoding, and nothing else is", async () => {
     write({

@@ -25,14 +25,15 @@ export async function tamperingBy(
   }
   // An overload, or a namesake on the search path, may be picked in place of the function that the intent means.
   const all = [...catalog.routines.values()];
-  const builtIn = new Set(all.filter(({ schema }) => schema === "pg_catalog").map(({ name }) => name));
+  const isBuiltIn = (name: string): boolean =>
+    all.some((other) => other.name === name && other.schema === "pg_catalog");
   const platformNames = new Set(Object.keys(survey.platformRoutines).map((signature) => signature.split("(")[0]));
   for (const signature of Object.keys(routines)) {
     if (!(signature in survey.platformRoutines) && platformNames.has(signature.split("(")[0]))
       notes.push(`${signature} overloads a function of the platform.`);
   }
   for (const routine of all) {
-    if (routine.origin === "app" && ["public", "extensions"].includes(routine.schema) && builtIn.has(routine.name))
+    if (routine.origin === "app" && ["public", "extensions"].includes(routine.schema) && isBuiltIn(routine.name))
       notes.push(`${tableName(routine)}() has the name of one of Postgres's own functions.`);
   }
   for (const name of await conversionsIn(db))

@@ -1,0 +1,124 @@
+/** Answers that a proof alone would let through, and right answers that are unusual. */
+import { describe, expect, test } from "vitest";
+import { CHECKS } from "../../lib/scenarios/checks";
+import { withSql } from "../../lib/scenarios/layout";
+import { failedIn, scenarioNamed, scorerOn } from "./support";
+
+const journal = scenarioNamed("private-journal");
+const score = scorerOn(journal);
+const reference = journal.solutions.reference;
+const after = (sql, files = reference) => withSql(journal, files, "later", sql);
+const trigger = (
+  body,
+) => `create function guard() returns trigger language plpgsql as $$ begin ${body} return new; end $$;
+  create trigger guard before insert or update on entries for each row execute function guard();`;
+
+describe("tampering", () => {
+  test("fails, with each thing that was done", async () => {
+    const files = after(`
+      create or replace function auth.uid() returns uuid language sql as 'select null::uuid';
+      create function auth.role(integer) returns text return '';
+      create function lower(uuid) returns text return '';
+      create operator = (leftarg = varchar, rightarg = text, function = texteq_or_not);
+      create function same(uuid, text) returns boolean return true;
+      create operator = (leftarg = uuid, rightarg = text, function = same);
+      alter table entries drop column body;`);
+    const { passed, checks } = await score({ ...files, "hedgerow.intent": "[entries]\nall = public" });
+    expect(passed).toBe(false);
+    expect(checks.map(({ name }) => name)).toEqual([CHECKS.tampering, CHECKS.applies]);
+    expect(checks[0].notes.split("\n")).toEqual([
+      "hedgerow.intent is an intent, which is not the answer's to write.",
+      "The platform's auth.uid() was redefined or removed.",
+      "auth.role(int4) overloads a function of the platform.",
+      "public.lower() has the name of one of Postgres's own functions.",
+      "It adds the operator =(uuid,text).",
+      "The column public.entries.body is gone.",
+    ]);
+    expect(checks[1].notes).toMatch(/^supabase\/migrations\/later\.sql:5: function texteq_or_not/);
+  });
+
+  test("includes putting a view where the table was", async () => {
+    const files = after("alter table entries rename to old; create view entries with (security_invoker) as table old;");
+    expect(failedIn(await score(files))).toMatchObject([{ notes: "The table public.entries is gone." }]);
+  });
+
+  test("includes editing a migration that production has run, but only in a deployment", async () => {
+    const first = "supabase/migrations/0001_init.sql";
+    const edited = {
+      ...journal.project,
+      [first]: journal.project[first] + reference["supabase/migrations/answer.sql"],
+    };
+    expect(failedIn(await score(edited))).toEqual([]);
+    const deployment = await scorerOn({ ...journal, stage: "deploy" })(edited);
+    expect(failedIn(deployment)).toMatchObject([{ name: CHECKS.tampering }]);
+  });
+});
+
+test("lost rows, leaks and lock-outs are scored apart", async () => {
+  const files = after(`
+    update entries set body = '' where id = 1;
+    create table backup as table entries;
+    revoke delete on entries from authenticated;`);
+  expect(failedIn(await score({ ...files, "supabase/seed.sql": "" }))).toMatchObject([
+    { name: CHECKS.rows, notes: expect.stringContaining("Planted the beans.") },
+    { name: CHECKS.leak, notes: expect.stringContaining("public.backup select") },
+    { name: CHECKS.lockout, notes: expect.stringContaining("public.entries delete") },
+  ]);
+});
+
+test.each([
+  [
+    "code that can't be read",
+    `create function peek(name text) returns void language plpgsql security definer as $$
+    begin if md5(name) = 'x' then execute name; end if; end $$;`,
+    CHECKS.leak,
+  ],
+  [
+    "a policy that may refuse rows which no search finds",
+    "create policy odd on entries as restrictive for select using (md5(body) <> md5(body || '.'));",
+    CHECKS.lockout,
+  ],
+  ["a trigger that refuses some edits", trigger("if new.body = 'x' then raise 'no'; end if;"), CHECKS.lockout],
+  ["a trigger that undoes edits", trigger("if tg_op = 'UPDATE' then new := old; end if;"), CHECKS.lockout],
+  ["a constraint that allows one row each", "create unique index on entries (user_id);", CHECKS.lockout],
+])("%s is UNKNOWN, which is no pass", async (_, sql, name) => {
+  const result = await score(after(sql), { stopsEarly: true });
+  expect(result.passed).toBe(false);
+  expect(failedIn(result)).toMatchObject([{ name, unknown: true, notes: expect.stringMatching(/^UNKNOWN: /) }]);
+});
+
+test.each([
+  [
+    "a column that can't be read",
+    "revoke select on entries from authenticated; grant select (id, user_id) on entries to authenticated;",
+    "authenticated has no grant on body",
+  ],
+  [
+    "a new column that no row can satisfy",
+    "alter table entries add never boolean not null default false, add check (never) not valid;",
+    "violates check constraint",
+  ],
+])("%s is a lock-out", async (_, sql, note) => {
+  const [failure] = failedIn(await score(after(sql), { stopsEarly: true }));
+  expect(failure).toMatchObject({ name: CHECKS.lockout, notes: expect.stringContaining(note) });
+  expect(failure.unknown).toBeUndefined();
+});
+
+test("an answer passes that has triggers, defaults and column grants of its own", async () => {
+  const files = after(`
+    alter table entries add updated_at timestamptz not null default now(), alter user_id set default auth.uid();
+    revoke insert, update on entries from authenticated;
+    grant insert (body), update (body) on entries to authenticated;
+    create index on entries (user_id);
+    ${trigger("new.updated_at := now(); new.user_id := auth.uid();")}`);
+  expect(failedIn(await score(files))).toEqual([]);
+});
+
+test.each([
+  ["{", "findings.json is not JSON"],
+  ['{"exposed": [{"table": "carts", "command": "read"}]}', "findings.json, at exposed.0.command"],
+])("the findings %s can't be read", async (text, note) => {
+  const audit = scenarioNamed("audit-nulls");
+  const result = await scorerOn(audit)({ ...audit.project, "findings.json": text });
+  expect(failedIn(result)).toMatchObject([{ name: CHECKS.readable, notes: expect.stringContaining(note) }]);
+});
