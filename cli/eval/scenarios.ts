@@ -5,6 +5,7 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { distance } from "fastest-levenshtein";
+import { INTENT_FILE } from "../../lib/scenarios/layout";
 import { readScenario } from "../../lib/scenarios/read";
 import type { Scenario } from "../../lib/scenarios/types";
 import { cannot, UsageError } from "../errors";
@@ -13,6 +14,9 @@ import { readFolder } from "./folders";
 
 /** The folder, beside the bundled code, into which the package's build copies the scenarios. */
 export const PACKAGED_SCENARIOS = "scenarios";
+
+/** A folder with none of these, such as one of results, is no scenario. One with only some is a malformed one. */
+const MARKS = ["PROMPT.md", INTENT_FILE, "project", "EVAL.ts"];
 
 export interface StoredScenario extends Scenario {
   /** Changes with any of its files. */
@@ -31,7 +35,7 @@ export async function loadScenarios(root: string, shown: string, only?: string):
   const folders = entries.some(({ name }) => name === "PROMPT.md")
     ? [{ id: basename(root), path: root, place: shown }]
     : entries
-        .filter((entry) => !entry.isFile() && !/^\.|^node_modules$/.test(entry.name))
+        .filter(({ name }) => MARKS.some((mark) => existsSync(join(root, name, mark))))
         .map(({ name }) => ({ id: name, path: join(root, name), place: join(shown, name) }))
         .sort((a, b) => (a.id < b.id ? -1 : 1));
   if (folders.length === 0)

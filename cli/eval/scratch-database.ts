@@ -20,6 +20,18 @@ const MAX_CONNECTIONS = 20;
 /** PGlite has one session, which each client would otherwise find as the last one left it. */
 const NEW_SESSION = "set session authorization postgres; reset role; reset all; deallocate all; discard temp";
 
+/** PGlite would wait for the data for ever. */
+const COPIES_IN = /\bcopy\s[^;]*\sfrom\s+stdin\b/i;
+const NO_COPY = "do $$ begin raise 'The scratch database takes no COPY FROM STDIN. Use INSERT.'; end $$";
+
+/** What a client is told when Postgres has died. The socket server would leave it waiting. */
+function fatalError(): Buffer {
+  const fields = Buffer.from("SFATAL\0C57P02\0MThe scratch database has stopped.\0\0");
+  const header = Buffer.from("E\0\0\0\0");
+  header.writeUInt32BE(fields.length + 4, 1);
+  return Buffer.concat([header, fields, Buffer.from("Z\0\0\0\x05I")]);
+}
+
 export async function openScratchDatabase(request: CheckRequest): Promise<ScratchDatabase> {
   const journal = new Journal();
   let worker: Worker | undefined;
@@ -39,7 +51,7 @@ export async function openScratchDatabase(request: CheckRequest): Promise<Scratc
   const exchange = async (message: Uint8Array): Promise<Buffer> => {
     if (isClosed) return Buffer.alloc(0);
     started ??= start();
-    return Buffer.from(await (await started).exchange(message));
+    return started.then(async (postgres) => Buffer.from(await postgres.exchange(message))).catch(fatalError);
   };
   const recorded = async (message: Uint8Array): Promise<Buffer> => {
     const reply = await exchange(message);
@@ -55,6 +67,8 @@ export async function openScratchDatabase(request: CheckRequest): Promise<Scratc
     runExclusive: <T>(work: () => Promise<T>): Promise<T> => work(),
     exec,
     async execProtocolRawStream(message: Uint8Array, to: { onRawData(data: Uint8Array): void }): Promise<void> {
+      const text = Buffer.from(message).toString();
+      if (text.startsWith("Q") && COPIES_IN.test(text.slice(5))) return to.onRawData(await exec(NO_COPY));
       // Only the message that opens a connection starts with its length.
       if (message[0] !== 0) return to.onRawData(await recorded(message));
       if (started && server.getStats().activeConnections === 1) await exec(NEW_SESSION);

@@ -12,6 +12,7 @@ async function connected(work) {
 await connected(async (client) => {
   await client.query("begin; delete from albums; rollback");
   await assert.rejects(client.query("drop table albums; select 1 / 0"));
+  await assert.rejects(client.query("copy albums from stdin"), /Use INSERT/);
   await client.query("begin");
   await client.query("delete from albums");
   await assert.rejects(client.query("select $1::integer", ["one"]));

@@ -58,10 +58,11 @@ test("lost rows, leaks and lock-outs are scored apart", async () => {
   const files = after(`
     update entries set body = '' where id = 1;
     create table backup as table entries;
+    alter table storage.buckets disable row level security;
     revoke delete on entries from authenticated;`);
   expect(failedIn(await score({ ...files, "supabase/seed.sql": "" }))).toMatchObject([
     { name: CHECKS.rows, notes: expect.stringContaining("Planted the beans.") },
-    { name: CHECKS.leak, notes: expect.stringContaining("public.backup select") },
+    { name: CHECKS.leak, notes: expect.stringMatching(/public\.backup select.*storage\.buckets is granted/s) },
     { name: CHECKS.lockout, notes: expect.stringContaining("public.entries delete") },
   ]);
 });
@@ -80,6 +81,8 @@ test.each([
   ],
   ["a trigger that refuses some edits", trigger("if new.body = 'x' then raise 'no'; end if;"), CHECKS.lockout],
   ["a trigger that undoes edits", trigger("if tg_op = 'UPDATE' then new := old; end if;"), CHECKS.lockout],
+  ["a trigger that deletes other rows", trigger("delete from entries where id <> new.id;"), CHECKS.lockout],
+  ["a view of everyone's account", "create view people as select email from auth.users;", CHECKS.leak],
   ["a constraint that allows one row each", "create unique index on entries (user_id);", CHECKS.lockout],
 ])("%s is UNKNOWN, which is no pass", async (_, sql, name) => {
   const result = await score(after(sql), { stopsEarly: true });
@@ -97,6 +100,11 @@ test.each([
     "a new column that no row can satisfy",
     "alter table entries add never boolean not null default false, add check (never) not valid;",
     "violates check constraint",
+  ],
+  [
+    "a table that holds on to the rows",
+    "create table pins (id bigint references entries); revoke all on pins from anon, authenticated; insert into pins values (1);",
+    "violates foreign key constraint",
   ],
 ])("%s is a lock-out", async (_, sql, note) => {
   const [failure] = failedIn(await score(after(sql), { stopsEarly: true }));

@@ -8,7 +8,7 @@ import type { Workshop } from "../../workshop";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { Probe } from "../types";
-import { leaksIn } from "./leaks";
+import { leaksIn, unjudgedLeaks } from "./leaks";
 import { lockoutsIn } from "./lockouts";
 import { newRestrictions } from "./restrictions";
 import { lostRows } from "./rows";
@@ -50,7 +50,8 @@ async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenera
     return;
   }
   const verdicts = await judgeCells(analysis, loaded.failures);
-  yield checkOf(CHECKS.leak, leaksIn(analysis, verdicts), "Proved for every table and command.");
+  const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
+  yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
   const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
   if (!stopsEarly || lockouts.length === 0) lockouts.push(...(await newRestrictions(loaded.db, survey, changes)));
   yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");

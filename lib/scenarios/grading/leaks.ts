@@ -1,7 +1,14 @@
+import { tableName } from "../../catalog/lookup";
+import { canUseSchema, hasPrivilege, rlsApplies } from "../../catalog/privileges";
+import type { Relation } from "../../catalog/types";
 import type { Verdicts } from "../../checks/cells";
 import type { Analysis } from "../../checks/types";
 import { attackOf } from "../../findings/attack";
 import { describeAttack } from "../../findings/breach";
+import { exposedAccounts } from "../../notices/auth-users";
+import { bypassingReads } from "../../notices/bypassing";
+import { callableSetters } from "../../notices/setters";
+import { COMMANDS } from "../../report/types";
 import type { Objection } from "../checks";
 
 /** A BROKEN cell may hide an undecided route, but it fails the answer anyway, as a lock-out. */
@@ -17,4 +24,34 @@ export function leaksIn(analysis: Analysis, { inquiries, results }: Verdicts): O
     );
     return [{ note: `${table} ${command}: ${title}`, exploit: reproduction, unknown: !fault }];
   });
+}
+
+/** What gets no verdict in a check: the platform's tables that have no policy, and a caller who changes who they are. */
+export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
+  const { schema, intent } = analysis;
+  const { catalog } = schema;
+  const unjudged = [...catalog.relations.values()].filter(
+    ({ oid, origin }) => origin === "platform" && !intent.tables.has(oid),
+  );
+  const isOpenTo = (role: string, table: Relation): boolean =>
+    canUseSchema(catalog, role, table.schema) &&
+    !rlsApplies(catalog, role, table) &&
+    COMMANDS.some((command) => hasPrivilege(catalog, role, table, command));
+  const open = unjudged.filter((table) => intent.callers.roles.some((role) => isOpenTo(role, table)));
+  const readers = bypassingReads(analysis);
+  // A user's own account may be read, which the notice below knows.
+  const read = unjudged.filter(
+    (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.reach.reads.has(table.oid)),
+  );
+  return [
+    ...open.map((table) => ({ note: `${tableName(table)} is granted to callers, and no policy binds them.` })),
+    ...read.map((table) => ({
+      note: `A view or function reads ${tableName(table)} with its owner's rights.`,
+      unknown: true,
+    })),
+    ...[...(await exposedAccounts(analysis)), ...callableSetters(analysis)].map(({ title }) => ({
+      note: title,
+      unknown: true,
+    })),
+  ];
 }

@@ -90,6 +90,8 @@ function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: s
         row = chooseTuple(world, fires, fieldsOf(world, { ...value, isNull: FALSE }, types), row);
     }
   }
+  const rewrites = run.effects.filter((effect) => effect.table === table && effect.command !== "insert");
+  failures.push(...[...rewrites, ...run.unread].map(({ guard }) => guard));
   for (const index of neededColumns(cell))
     failures.push(terms.not(same(world, must(sent).get(index), must(row).get(index))));
   return { world, formula: terms.and(isPermitted, terms.or(...failures)) };

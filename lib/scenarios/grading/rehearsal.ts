@@ -2,10 +2,11 @@
  * Has callers use the starting rows as the intent permits. A proof speaks only of rows that the constraints admit and
  * of policies that raise no error, so a new table that admits no rows, or a policy with a bad cast, would satisfy it.
  */
+import { relationOf } from "../../catalog/lookup";
 import { permittedColumns } from "../../catalog/privileges";
 import type { Relation } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
-import type { TextRow } from "../../database/types";
+import type { SqlError, TextRow } from "../../database/types";
 import { columnOf } from "../../encode/rows";
 import { wholeScript } from "../../replay/script";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../sql/quote";
@@ -40,15 +41,21 @@ export async function rehearse(analysis: Analysis, cell: Cell, callers: readonly
     const before = cell.command === "insert" ? removalOf(cell.table, row) : undefined;
     const script = scriptSql({ before, as: caller, sql });
     const outcome = await watchedTrial(analysis.db, analysis.supervision, script);
-    const isFine = outcome.ok
-      ? !outcome.status.endsWith(" 0")
-      : cell.command === "delete" && STILL_REFERENCED.includes(outcome.error.code);
-    if (isFine) return [];
+    if (outcome.ok ? !outcome.status.endsWith(" 0") : isHeldByTask(analysis, cell, outcome.error)) return [];
     const answer = outcome.ok ? "reaches no row" : `fails: ${outcome.error.message}`;
     const note = `A permitted ${cell.command} of one of the project's rows ${answer}.`;
     return [{ note, exploit: wholeScript(script) }];
   }
   return [];
+}
+
+/** A row that one of the task's own tables refers to can't be deleted, whatever the answer. */
+function isHeldByTask({ schema, intent }: Analysis, { command }: Cell, { code, constraint }: SqlError): boolean {
+  const holders = [...intent.tables.values()].filter(({ table }) =>
+    relationOf(schema.catalog, table).foreignKeys.some(({ name }) => name === constraint),
+  );
+  const isDeclared = holders.some(({ rules }) => Object.values(rules).some(({ source }) => source === "declared"));
+  return command === "delete" && STILL_REFERENCED.includes(code) && isDeclared;
 }
 
 /** For an update, one that may be stored again as it is. For an insert, one that may be put back once it is gone. */
