@@ -1,6 +1,7 @@
 import type { DiffReport, DiffRequest } from "../lib/diff/types";
 import type { FixRequest, FixResult } from "../lib/fix/types";
 import type { CheckRequest, Report } from "../lib/report/types";
+import type { TestResults, TestsRequest } from "../lib/testgen/types";
 import { createSupervisor } from "../workers/supervisor";
 import { spawnEngineThread } from "./engine-thread";
 import { guardedAnalyzer } from "./guarded-analyzer";
@@ -9,6 +10,13 @@ import { validOptions } from "./valid-requests";
 export interface AnalyzerOptions {
   /** How long one statement, proof or replay may run before it is stopped and named. The default is 20,000. */
   readonly timeoutMs?: number;
+}
+
+export interface RunTestsRequest extends Omit<TestsRequest, "files"> {
+  /** Required, unless there is a `databaseUrl`. */
+  readonly files?: TestsRequest["files"];
+  /** Read the schema from this database and run the tests there, in transactions that are rolled back. */
+  readonly databaseUrl?: string;
 }
 
 export interface CallOptions {
@@ -27,6 +35,8 @@ export interface Analyzer {
   fix(request: FixRequest, options?: CallOptions): Promise<FixResult>;
   /** Says who gains or loses access between two schemas. */
   diff(request: DiffRequest, options?: CallOptions): Promise<DiffReport>;
+  /** Generates tests from the intent, or takes a stored suite, and runs them. It stores no file. */
+  runTests(request: RunTestsRequest, options?: CallOptions): Promise<TestResults>;
   /** Waits for the calls already made, then frees the memory that Postgres holds. */
   close(): Promise<void>;
 }
@@ -34,5 +44,8 @@ export interface Analyzer {
 /** The first check starts Postgres on a worker thread, which keeps the process alive only while it works. */
 export async function createAnalyzer(options: AnalyzerOptions = {}): Promise<Analyzer> {
   const { timeoutMs } = validOptions(options);
-  return guardedAnalyzer(createSupervisor(() => spawnEngineThread(), { silenceMs: timeoutMs }));
+  return guardedAnalyzer(
+    createSupervisor(() => spawnEngineThread(), { silenceMs: timeoutMs }),
+    timeoutMs,
+  );
 }

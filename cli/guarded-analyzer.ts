@@ -1,11 +1,14 @@
-import { nothingCompared, nothingFixed } from "../lib/report/empty";
+import { nothingCompared, nothingFixed, nothingTested } from "../lib/report/empty";
 import type { Diagnostic } from "../lib/report/types";
+import type { TestResults } from "../lib/testgen/types";
 import { CheckStopped, EngineFailure, type Supervisor } from "../workers/supervisor";
-import type { Analyzer, CallOptions } from "./analyzer";
-import { validCallOptions, validCheck, validDiff, validFix } from "./valid-requests";
+import type { Analyzer, CallOptions, RunTestsRequest } from "./analyzer";
+import { readLiveSchema } from "./live/catalog";
+import { runLive } from "./live/run-tests";
+import { validCallOptions, validCheck, validDiff, validFix, validTests } from "./valid-requests";
 
 /** Checks each call's arguments, and answers with diagnostics where the engine can't finish. */
-export function guardedAnalyzer(supervisor: Supervisor): Analyzer {
+export function guardedAnalyzer(supervisor: Supervisor, timeoutMs?: number): Analyzer {
   const pending = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
   const call = async <T>(options: unknown, start: (options: CallOptions) => Promise<T>): Promise<T> => {
@@ -14,12 +17,23 @@ export function guardedAnalyzer(supervisor: Supervisor): Analyzer {
     pending.add(result);
     return result.finally(() => pending.delete(result));
   };
+  const runTests = async (
+    { databaseUrl, files = [], ...request }: RunTestsRequest,
+    options: CallOptions,
+  ): Promise<TestResults> => {
+    if (databaseUrl === undefined) return supervisor.run("runTests", { ...request, files }, options);
+    const startedAt = new Date();
+    const plan = await supervisor.run("planTests", { ...request, files: [await readLiveSchema(databaseUrl)] }, options);
+    return runLive(databaseUrl, plan, { ...options, startedAt, timeoutMs, wantsPgTap: request.pgtap ?? false });
+  };
   return {
     check: (request, options) => call(options, (valid) => supervisor.check(validCheck(request), valid)),
     fix: (request, options) =>
       call(options, (valid) => supervisor.run("fix", validFix(request), valid).catch(orElse(nothingFixed))),
     diff: (request, options) =>
       call(options, (valid) => supervisor.run("diff", validDiff(request), valid).catch(orElse(nothingCompared))),
+    runTests: (request, options) =>
+      call(options, (valid) => runTests(validTests(request), valid).catch(orElse(nothingTested))),
     close(): Promise<void> {
       closing ??= Promise.allSettled(pending).then(() => supervisor.close());
       return closing;

@@ -22,4 +22,11 @@ export type {
   WitnessRow,
   WitnessStep,
 } from "../lib/report/types";
-export { type Analyzer, type AnalyzerOptions, type CallOptions, createAnalyzer } from "./analyzer";
+export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/testgen/types";
+export {
+  type Analyzer,
+  type AnalyzerOptions,
+  type CallOptions,
+  createAnalyzer,
+  type RunTestsRequest,
+} from "./analyzer";

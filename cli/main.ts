@@ -8,13 +8,14 @@ import { check } from "./commands/check";
 import { diff } from "./commands/diff";
 import { fix } from "./commands/fix";
 import { init } from "./commands/init";
+import { test } from "./commands/test";
 import { UsageError } from "./errors";
 import { helpOn, overview } from "./help";
 import { type Host, write } from "./host";
 import { parseOptions, SEE_HELP } from "./options";
 import { version } from "./version";
 
-export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(Object.entries({ check, init, fix, diff }));
+export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(Object.entries({ check, init, fix, diff, test }));
 
 const ALWAYS = { help: { type: "boolean", short: "h" }, version: { type: "boolean" } } as const;
 

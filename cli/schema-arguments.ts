@@ -2,7 +2,7 @@
 import type { CheckRequest, Platform } from "../lib/report/types";
 import { UsageError } from "./errors";
 import type { Inputs } from "./inputs";
-import { isDatabaseUrl } from "./live/connect";
+import { type DatabaseAddress, isDatabaseUrl } from "./live/connect";
 import { oneOf, type Values } from "./options";
 
 export const STDIN = "-";
@@ -31,7 +31,7 @@ export const SCHEMA_HELP = `  --db URL              Read the schema from a live 
 
 export interface SchemaArguments {
   readonly paths: readonly string[];
-  readonly databaseUrl: string | undefined;
+  readonly databaseUrl: DatabaseAddress | undefined;
   readonly intentPath: string | undefined;
   readonly platform: Platform | undefined;
   readonly defaultGrants: boolean;

@@ -1,8 +1,11 @@
 /** The API's callers may be plain JavaScript, so nothing about their arguments is taken on trust. */
+
 import type { DiffRequest } from "../lib/diff/types";
 import type { FixRequest } from "../lib/fix/types";
 import type { CheckRequest, SourceFile } from "../lib/report/types";
-import type { AnalyzerOptions, CallOptions } from "./analyzer";
+import { readSuite, UnreadableSuite } from "../lib/testgen/suite";
+import { COVERAGES, type Coverage, type TestSuite } from "../lib/testgen/types";
+import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./analyzer";
 
 const CHECK_FIELDS = [
   "files",
@@ -60,6 +63,33 @@ export function validDiff(request: unknown): DiffRequest {
   return { old: validCheck(given.old, "request.old"), new: validCheck(given.new, "request.new") };
 }
 
+export function validTests(request: unknown): RunTestsRequest {
+  const given = required(request, "request", OBJECT);
+  const databaseUrl = optional(given.databaseUrl, "request.databaseUrl", STRING);
+  const more = ["table", "coverage", "count", "suite", "replies", "pgtap", "databaseUrl"];
+  const base = validCheck(databaseUrl === undefined ? given : { files: [], ...given }, "request", more);
+  if (databaseUrl !== undefined && base.files.length + (base.appended?.length ?? 0) > 0)
+    throw new TypeError("request.databaseUrl gives the schema, so there must be no files.");
+  return {
+    ...base,
+    databaseUrl,
+    table: optional(given.table, "request.table", STRING),
+    coverage: optional(given.coverage, "request.coverage", COVERAGE),
+    count: optional(given.count, "request.count", COUNT),
+    suite: given.suite === undefined || given.suite === null ? undefined : validSuite(given.suite),
+    replies: optional(given.replies, "request.replies", STRINGS)?.slice(),
+    pgtap: optional(given.pgtap, "request.pgtap", BOOLEAN),
+  };
+}
+
+function validSuite(suite: unknown): TestSuite {
+  try {
+    return readSuite(JSON.parse(JSON.stringify(suite) ?? "null"), "request.suite");
+  } catch (error) {
+    throw error instanceof UnreadableSuite ? new TypeError(error.message) : error;
+  }
+}
+
 function validFiles(files: unknown, listPath: string): SourceFile[] {
   return Array.from(required(files, listPath, FILES), (file, index) => {
     const path = `${listPath}[${index}]`;
@@ -82,6 +112,10 @@ const STRINGS = shape(
 );
 const BOOLEAN = shape("true or false", (value) => typeof value === "boolean");
 const PLATFORM = shape('"supabase" or "postgres"', (value) => value === "supabase" || value === "postgres");
+const COVERAGE = shape('"basic", "crud" or "edge"', (value): value is Coverage =>
+  COVERAGES.some((level) => level === value),
+);
+const COUNT = shape("a whole number above 0", (value): value is number => Number.isInteger(value) && Number(value) > 0);
 const SIGNAL = shape("an AbortSignal", (value) => value instanceof AbortSignal);
 const POSITIVE = shape("a number above 0", (value): value is number => typeof value === "number" && value > 0);
 const FILES = shape("an array of { name, text }", (value): value is unknown[] => Array.isArray(value));

@@ -1,4 +1,5 @@
 import { createContext, use } from "react";
+import type { Rehearsal } from "../lib/console/finding";
 import type { Finding, Location } from "../lib/report/types";
 import type { Workspace } from "../lib/share/workspace";
 import { must } from "../lib/unreachable";
@@ -20,7 +21,7 @@ export interface Actions {
   /** Adds SQL after the schema, in a way that can be undone. */
   append(done: string, sql: string): void;
   checkWithoutIntent(): void;
-  openInConsole(finding: Finding): void;
+  openInConsole(subject: Rehearsal): void;
   share(finding: Finding): void;
   /** Proves and previews a fix for the finding's problem, or for every problem. */
   fix(subject: Finding | "all"): void;

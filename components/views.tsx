@@ -1,7 +1,7 @@
-import { GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
+import { FlaskConical, GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
+import type { Rehearsal } from "../lib/console/finding";
 import { EMPTY_CONSOLE } from "../lib/console/state";
-import type { Finding } from "../lib/report/types";
 import type { Workspace } from "../lib/share/workspace";
 import { CompareView } from "./compare/CompareView";
 import type { Selection } from "./results/causes";
@@ -9,6 +9,7 @@ import { Results } from "./results/Results";
 import { type CheckState, isChecking } from "./state/checker";
 import type { DeskState } from "./state/desk";
 import type { Outlined } from "./state/useOutline";
+import { TestsView } from "./tests/TestsView";
 import { Message } from "./ui/Message";
 import type { Tab } from "./ui/Tabs";
 
@@ -19,8 +20,8 @@ export interface ViewProps {
   readonly check: CheckState;
   readonly outlined: Outlined;
   readonly selection: Selection;
-  /** The finding that the user last sent to the console. */
-  readonly consoleFinding: Finding | null;
+  /** The finding or test that the user last sent to the console. */
+  readonly consoleFinding: Rehearsal | null;
   readonly onSelect: (selection: Selection) => void;
   /** Saves a view's own part of the workspace, with no undo step. */
   readonly onEdit: (change: (workspace: Workspace) => Partial<Workspace>) => void;
@@ -31,6 +32,7 @@ export const VIEWS: readonly (Tab & { readonly View: ComponentType<ViewProps> })
   { id: "findings", label: "Findings", icon: ListChecks, View: Results },
   { id: "console", label: "Console", icon: SquareTerminal, View: Console },
   { id: "compare", label: "Compare", icon: GitCompareArrows, View: CompareView },
+  { id: "tests", label: "Tests", icon: FlaskConical, View: TestsView },
 ];
 
 const ConsoleView = lazy(async () => ({ default: (await import("./console/ConsoleView")).ConsoleView }));

@@ -128,7 +128,7 @@ export class Playground {
   }
 
   /** Shows a view of the result pane. */
-  view(name: "Findings" | "Console" | "Compare") {
+  view(name: "Findings" | "Console" | "Compare" | "Tests") {
     return this.page
       .getByRole("navigation", { name: /^(Views|Panes)$/ })
       .getByRole("button", { name })

@@ -18,10 +18,11 @@ import {
   schemaArguments,
 } from "../schema-arguments";
 import { supervised } from "../supervised";
+import { askForCredentials } from "./init/credentials";
 import { IntentFile, isFile } from "./init/intent-file";
 import { Interview } from "./init/interview";
 
-const OPTIONS = { ...SCHEMA_OPTIONS, yes: { type: "boolean" } } as const;
+const OPTIONS = { ...SCHEMA_OPTIONS, yes: { type: "boolean" }, credentials: { type: "boolean" } } as const;
 
 const HELP = `  Asks each open question, and writes the answers to the intent file. Answer yes,
   no, skip or quit. Each answer is saved at once, so you can stop and go on later.
@@ -30,6 +31,8 @@ const HELP = `  Asks each open question, and writes the answers to the intent fi
 Options
   --yes                 Ask nothing, and write down the rules that were inferred
                         and proved. What is in doubt stays open.
+  --credentials         Only ask for the API key and the database URL that
+                        \`hedgerow test\` can use, and store them in .env.rls-test.
 ${SCHEMA_HELP}
 
 Examples
@@ -44,6 +47,7 @@ export const init: CliCommand<typeof OPTIONS> = {
   options: OPTIONS,
   help: HELP,
   run(values, paths, host): Promise<ExitStatus> {
+    if (values.credentials) return askForCredentials(host);
     const args = schemaArguments("init", values, paths);
     if (args.intentPath === STDIN) throw new UsageError("init writes the intent, so --intent must name a file");
     if (!values.yes && args.paths.includes(STDIN))

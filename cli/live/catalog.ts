@@ -1,15 +1,15 @@
 import { CATALOG_COLUMN, CATALOG_QUERY } from "../../lib/input/catalog-query";
 import type { SourceFile } from "../../lib/report/types";
 import { UsageError } from "../errors";
-import { connect } from "./connect";
+import { connect, type DatabaseAddress } from "./connect";
 
 /** Compiling a query this long takes longer than running it. */
 const BEGIN =
   "begin isolation level repeatable read, read only; set local statement_timeout = '2min'; set local jit = off";
 
 /** The schema of a live database, named after it. Closing the connection rolls the transaction back. */
-export async function readLiveSchema(url: string): Promise<SourceFile> {
-  const connection = await connect(url);
+export async function readLiveSchema(address: DatabaseAddress): Promise<SourceFile> {
+  const connection = await connect(address);
   try {
     await connection.query(BEGIN);
     const text = (await connection.query(CATALOG_QUERY))[0]?.[CATALOG_COLUMN];

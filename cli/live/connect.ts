@@ -31,10 +31,19 @@ export function isDatabaseUrl(text: string): boolean {
   return /^postgres(ql)?:\/\//i.test(text);
 }
 
-export async function connect(text: string): Promise<Connection> {
-  const url = parse(text);
-  const name = `postgres://${url.username && `${url.username}@`}${url.host}${url.pathname}`;
-  const secrets = [url.password, decoded(url.password), url.searchParams.get("password") ?? ""].filter(Boolean);
+/** A URL, or one that was stored in private, and of which no part is shown. */
+export type DatabaseAddress = string | { readonly secretUrl: string };
+
+export async function connect(address: DatabaseAddress): Promise<Connection> {
+  const isSecret = typeof address !== "string";
+  const url = parse(isSecret ? address.secretUrl : address);
+  const name = isSecret
+    ? "the stored database"
+    : `postgres://${url.username && `${url.username}@`}${url.host}${url.pathname}`;
+  const place = isSecret ? [url.searchParams.get("host") ?? "", url.host, url.hostname] : [];
+  const secrets = [url.password, decoded(url.password), url.searchParams.get("password") ?? "", ...place].filter(
+    Boolean,
+  );
   const told = (error: unknown): string =>
     secrets.reduce((message, secret) => message.replaceAll(secret, "***"), reasonOf(error));
   const client = await open(url).catch((error: unknown) => {

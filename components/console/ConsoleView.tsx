@@ -1,11 +1,11 @@
 import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import { idOf, usersOf } from "../../lib/console/callers";
-import { consoleForFinding } from "../../lib/console/finding";
+import { consoleForFinding, consoleForTest, type Rehearsal } from "../../lib/console/finding";
 import type { ConsoleState } from "../../lib/console/state";
 import type { SampleResult } from "../../lib/console/types";
 import type { Outline } from "../../lib/outline/types";
-import type { CheckRequest, Finding } from "../../lib/report/types";
+import type { CheckRequest } from "../../lib/report/types";
 import { sameSchema } from "../state/workspace";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
@@ -24,7 +24,7 @@ export interface ConsoleViewProps {
   readonly isActive: boolean;
   readonly onChange: (change: Partial<ConsoleState>) => void;
   /** Its rows, caller and attack replace the console's, once for each object. Pass a copy to load it again. */
-  readonly finding?: Finding | null;
+  readonly finding?: Rehearsal | null;
 }
 
 const MODES = [
@@ -42,12 +42,12 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
   const revise = (): void => setBuilt((last) => ({ request, revision: last.revision + 1 }));
   if (isActive && !sameSchema(built.request, request)) revise();
 
-  const load = useEffectEvent((opened: Finding) => {
-    const next = consoleForFinding(opened, state);
+  const load = useEffectEvent((opened: Rehearsal) => {
+    const next = "test" in opened ? consoleForTest(opened, state) : consoleForFinding(opened, state);
     if (!next) return;
     startOver(next.log);
     onChange(next);
-    say("The finding's rows and caller are ready. Run sends its statements.");
+    say(`The ${"test" in opened ? "test" : "finding"}'s rows and caller are ready. Run sends its statements.`);
     setLoaded((times) => times + 1);
     revise();
   });
@@ -89,7 +89,7 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
       users.findLast(({ name }) => name === "victim") ??
       users.find(({ name }) => state.runAs.kind !== "user" || name !== state.runAs.name);
     const right = other ? ({ kind: "user", name: other.name } as const) : ({ kind: "anon" } as const);
-    const table = finding?.table ?? info?.tables[0]?.name ?? "";
+    const table = (finding && "table" in finding ? finding.table : null) ?? info?.tables[0]?.name ?? "";
     onChange({ comparison: mode === "sql" ? null : (state.comparison ?? { table, left: state.runAs, right }) });
   }
 

@@ -1,4 +1,5 @@
 import { useCallback, useState } from "react";
+import type { Rehearsal } from "../../lib/console/finding";
 import type { Finding } from "../../lib/report/types";
 import type { Reveal } from "../editor/marks";
 import type { Selection } from "../results/causes";
@@ -13,7 +14,7 @@ export interface Place {
   readonly selection: Selection;
   readonly reveal: Reveal | null;
   readonly lit: Finding | null;
-  readonly consoleFinding: Finding | null;
+  readonly consoleFinding: Rehearsal | null;
   readonly isSharing: boolean;
   readonly fixing: Finding | "all" | null;
 }

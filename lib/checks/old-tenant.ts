@@ -11,7 +11,7 @@ import { FALSE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import type { Cell } from "./types";
 
-function holdsUsers(catalog: Catalog, table: Relation): boolean {
+export function holdsUsers(catalog: Catalog, table: Relation): boolean {
   const users = findRelation(catalog, "auth", "users");
   const primary = table.uniqueKeys[0]?.columns ?? [];
   return (

@@ -9,14 +9,15 @@ import type { TableIntent } from "../intent/types";
 import { nothingPlanned } from "../report/empty";
 import type { Diagnostic } from "../report/types";
 import type { Workshop } from "../workshop";
-import { type Generated, generateFor, SIZES } from "./generate/generate";
+import { type Generated, generateFor } from "./generate/generate";
 import { Workbench } from "./generate/workbench";
 import { HARNESS } from "./harness";
-import { DEFAULT_TEMPLATE, promptFor, type TestPrompt } from "./model/prompt";
+import { promptFor, type TestPrompt } from "./model/prompt";
 import { casesFromReply } from "./model/reply";
+import { DEFAULT_TEMPLATE } from "./model/template";
 import { type Plan, planSuite } from "./plan";
 import { type Runner, runPlan } from "./run";
-import { SUITE_VERSION, type TestResults, type TestsRequest } from "./types";
+import { SIZES, SUITE_VERSION, type TestResults, type TestsRequest } from "./types";
 
 export const TEST_OPERATIONS = {
   /** The suite as SQL, for a caller who runs it elsewhere. */

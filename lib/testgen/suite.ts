@@ -101,7 +101,3 @@ export function parseSuite(text: string, what: string): TestSuite {
     throw new UnreadableSuite(`${what}${line} is not JSON: ${error.message}`);
   }
 }
-
-export function suiteText(suite: TestSuite): string {
-  return `${JSON.stringify(suite, null, 2)}\n`;
-}

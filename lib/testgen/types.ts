@@ -6,6 +6,9 @@ export const SUITE_VERSION = 1;
 export const COVERAGES = ["basic", "crud", "edge"] as const;
 export type Coverage = (typeof COVERAGES)[number];
 
+/** How many tests a level has for each table. `edge` has at least that many. */
+export const SIZES: Readonly<Record<Coverage, number>> = { basic: 4, crud: 8, edge: 12 };
+
 /** Values are JSON, as PostgREST takes and gives them. `{ "$now": "-1 day" }` is a time that moves with the clock. */
 export type TestRow = Readonly<Record<string, unknown>>;
 

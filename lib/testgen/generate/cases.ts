@@ -1,7 +1,9 @@
 /** The ways to ask for a case on one table, and the cases that every level starts with. */
+
 import type { Relation } from "../../catalog/types";
 import { twoSteps } from "../../checks/escalation";
 import { oneStep } from "../../checks/one-step";
+import { powersOver, selfGranted } from "../../checks/self-granted";
 import type { Analysis, Breach, Cell } from "../../checks/types";
 import { callerOf, capitalised, rowsOf, VERBS } from "../../findings/words";
 import type { TableIntent } from "../../intent/types";
@@ -31,6 +33,8 @@ export class Cases {
   readonly analysis: Analysis;
   /** The role of the app's users, and then the others. */
   readonly roles: readonly string[];
+  /** The commands that leak in a way that no test could repeat. */
+  readonly untestedLeaks: Command[] = [];
   private readonly made = new Map<string, Promise<Made | null>>();
 
   constructor(
@@ -131,7 +135,9 @@ export class Cases {
   leak(command: Command): Promise<Made | null> {
     return this.once({ command, name: "leak" }, "denied", async () => {
       const { fault } = await this.bench.inquire(this.cell(command));
-      return fault && this.attack(fault);
+      const made = fault && (await this.attack(fault));
+      if (fault && !made) this.untestedLeaks.push(command);
+      return made;
     });
   }
 
@@ -140,7 +146,7 @@ export class Cases {
     return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
   }
 
-  private attack({ cell, entry, escalation, role }: Breach): Promise<Made | null> {
+  private async attack({ cell, entry, escalation, role }: Breach): Promise<Made | null> {
     const { analysis, bench } = this;
     const isPlain = !escalation && isDirect(analysis.schema, entry, cell.table, cell.command);
     const way = escalation
@@ -149,14 +155,21 @@ export class Cases {
         ? "by the leak that the check found"
         : `through ${describeEntry(entry)}`;
     const label = this.label({ command: cell.command, name: "leak", when: way }, role, false);
-    return bench.solve(
-      () =>
-        escalation ? twoSteps(analysis, cell, escalation.entry, entry, role) : oneStep(analysis, cell, entry, role),
-      async (draft) => {
+    const questions = !escalation
+      ? [() => oneStep(analysis, cell, entry, role)]
+      : escalation.grantsPower
+        ? powersOver(analysis, cell, role).map(
+            (power) => () => selfGranted(analysis, cell, power, escalation.entry, entry, role),
+          )
+        : [() => twoSteps(analysis, cell, escalation.entry, entry, role)];
+    for (const question of questions) {
+      const found = await bench.solve(question, async (draft) => {
         const made = await (isPlain ? bench.denied(label, draft) : bench.indirect(label, draft, true));
         return made && (await bench.observe(made.test)).problem !== "" ? made : null;
-      },
-    );
+      });
+      if (found) return found;
+    }
+    return null;
   }
 
   private once({ command, name, role }: Situation, kind: string, make: Wish): Promise<Made | null> {

@@ -1,4 +1,5 @@
 /** From a model of the solver to the rows, the caller and the request of a test. */
+
 import { rootOf, tableName } from "../../catalog/lookup";
 import { permittedColumns } from "../../catalog/privileges";
 import type { Oid, Relation } from "../../catalog/types";
@@ -8,6 +9,8 @@ import { permits } from "../../checks/rule";
 import { columnIndex, columnOf, storedTable } from "../../encode/rows";
 import { settingsOf } from "../../encode/session";
 import { familyOf } from "../../encode/types";
+import { ROW } from "../../ir/types";
+import { columnsUsed } from "../../ir/walk";
 import { callerOf } from "../../replay/caller";
 import { orderedSeed, type SeedRow, seedRows } from "../../replay/seed";
 import { keyColumns, namedValues, sentRows } from "../../replay/steps";
@@ -30,7 +33,7 @@ export interface Draft extends TestRequest {
   readonly target: TestRow | null;
   /** Its columns that no `visible` line shows to this caller. */
   readonly hidden: readonly string[];
-  /** For a write that is not the request's own: the values that the model has it store. */
+  /** For a write that is not the request's own: what the model has it store in the columns that the intent judges. */
   readonly stores: TestRow | null;
 }
 
@@ -76,9 +79,11 @@ export async function draftOf(question: Question, values: Values): Promise<Draft
   if (Object.keys(settings).some((name) => !name.includes("."))) return null;
   const chosen = Object.entries(JSON.parse(headers)).map(([name, value]) => [name, String(value)]);
   const stored = alternative.effect?.new;
-  const known = stored
-    ? [...table.columns.keys()].filter((index) => justification.terms.has(stored.get(index).term))
-    : [];
+  const guarded = new Set([
+    ...columnsUsed(intent.rules.insert.expr, ROW),
+    ...intent.protections.flatMap(({ columns }) => columns),
+  ]);
+  const known = stored ? [...table.columns.keys()].filter((index) => guarded.has(index)) : [];
   const stores = new Map<number, Concrete | null>();
   for (const index of known) stores.set(index, await values.ofValue(must(stored).get(index)));
   return {

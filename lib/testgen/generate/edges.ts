@@ -1,11 +1,14 @@
 /** The cases at the edges of a table's rules, the likeliest to catch a mistake first. */
+import { relationOf } from "../../catalog/lookup";
 import { policiesFor } from "../../catalog/privileges";
 import type { Policy } from "../../catalog/types";
+import { holdsUsers } from "../../checks/old-tenant";
 import { permits } from "../../checks/rule";
 import { type ClauseKind, passesClause, passesPolicies } from "../../encode/policies";
 import { columnOf, storedTable } from "../../encode/rows";
 import { callerScope } from "../../encode/scope";
-import { enumLabels, familyOf } from "../../encode/types";
+import { sessionOf } from "../../encode/session";
+import { enumLabels, familyOf, TYPE } from "../../encode/types";
 import { constant, same } from "../../encode/value";
 import { clip, code, listed, rowsOf } from "../../findings/words";
 import type { Expr } from "../../ir/types";
@@ -48,6 +51,7 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
         scene.world.terms.not(scene.world.terms.or(...isOthers)),
       );
     };
+    if (rules[command].sql === "false") continue;
     yield () =>
       cases.denied({ command, name: "another tenant", when: "of another tenant, while having their own", want });
   }
@@ -80,8 +84,31 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
   }
 }
 
+/** A policy that tests the wrong column for the caller's id lets these through. */
+export function* namedElsewhere(cases: Cases): Generator<Wish> {
+  const { table, analysis, intent } = cases;
+  const [role] = cases.roles;
+  if (analysis.schema.platform !== "supabase") return;
+  const namesUser = (index: number): boolean =>
+    table.foreignKeys.some(
+      ({ columns, target }) =>
+        columns.includes(index) && holdsUsers(analysis.schema.catalog, relationOf(analysis.schema.catalog, target)),
+    );
+  for (const [index, { name, type }] of table.columns.entries()) {
+    if (type !== TYPE.uuid || !namesUser(index) || intent.ownership?.columns.includes(index)) continue;
+    const when = `against the rule by being their ${code(name)}`;
+    const want = (scene: Scene): Term =>
+      scene.world.terms.and(
+        cases.isDenied(scene),
+        same(scene.world, must(scene.old ?? scene.row).get(index), sessionOf(scene.world).uid),
+      );
+    for (const command of COMMANDS) yield () => cases.denied({ command, name: when, when, role, want });
+  }
+}
+
 export function* protectedColumns(cases: Cases): Generator<Wish> {
   for (const command of ["update", "insert"] as const) {
+    if (cases.intent.rules[command].sql === "false") continue;
     for (const protection of protectionsOf(cases.cell(command))) {
       for (const column of protection.columns) {
         const { name } = columnOf(cases.table, column);

@@ -2,14 +2,19 @@ import { relationOf, tableName } from "../../catalog/lookup";
 import { SandboxCrash } from "../../database/types";
 import { count } from "../../findings/words";
 import type { TableIntent } from "../../intent/types";
-import type { Coverage, TestCase } from "../types";
+import { type Coverage, SIZES, type TestCase } from "../types";
 import { bothWays, Cases, type Wish } from "./cases";
-import { branches, flaggedRows, nearMisses, otherCallers, ownersCases, protectedColumns } from "./edges";
+import {
+  branches,
+  flaggedRows,
+  namedElsewhere,
+  nearMisses,
+  otherCallers,
+  ownersCases,
+  protectedColumns,
+} from "./edges";
 import { constraintViolations, otherRoutes, upserts } from "./variations";
 import type { Workbench } from "./workbench";
-
-/** How many tests a level has for each table. `edge` has at least that many. */
-export const SIZES: Readonly<Record<Coverage, number>> = { basic: 4, crud: 8, edge: 12 };
 
 export interface Generated {
   readonly tests: readonly TestCase[];
@@ -36,6 +41,7 @@ function* wishesFor(cases: Cases, coverage: Coverage): Generator<Wish> {
     protectedColumns,
     branches,
     nearMisses,
+    namedElsewhere,
     otherRoutes,
     flaggedRows,
     constraintViolations,
@@ -56,7 +62,8 @@ export async function generateFor(
   const tests = new Map<string | undefined, TestCase>();
   const notes = new Set<string>();
   let index = 0;
-  for (const wish of wishesFor(new Cases(bench, table, intent), wanted === undefined ? coverage : "edge")) {
+  const cases = new Cases(bench, table, intent);
+  for (const wish of wishesFor(cases, wanted === undefined ? coverage : "edge")) {
     if (tests.size === wanted) break;
     const key = `case:${name} ${index++}`;
     if (supervision.abandoned.has(key)) {
@@ -72,6 +79,10 @@ export async function generateFor(
     });
     if (made && !tests.has(made.test.id) && bench.isNew(made.test)) tests.set(made.test.id, made.test);
   }
+  for (const command of cases.untestedLeaks)
+    notes.add(
+      `${name}: the check finds a leak in ${command.toUpperCase()} that no test here can make by a request to the API.`,
+    );
   const size = wanted ?? SIZES[coverage];
   if (tests.size < size) {
     const why = wanted === undefined && coverage !== "edge" ? ", as when a rule allows everyone or no one" : "";

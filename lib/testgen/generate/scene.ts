@@ -1,5 +1,7 @@
 /** The formulas whose models are test cases. */
+
 import { relationOf } from "../../catalog/lookup";
+import type { Relation } from "../../catalog/types";
 import { remember } from "../../checks/memo";
 import { anyOf, fillIn, newWorld, type Question } from "../../checks/question";
 import { isExempt, permits, permitsUpdate } from "../../checks/rule";
@@ -46,7 +48,7 @@ export function stage(
   binding: Binding,
   want: (scene: Scene) => Term,
 ): Question {
-  const analysis = binding === "nothing" ? withoutTriggers(given) : given;
+  const analysis = binding === "nothing" ? unguarded(given, true) : given;
   const cell = { ...asked, table: relationOf(analysis.schema.catalog, asked.table.oid) };
   const { table, command } = cell;
   const world = newWorld(analysis, role, [table]);
@@ -76,12 +78,19 @@ export function stage(
 }
 
 /** A row that the select rule denies, and that a view would show something of if no policy hid it. */
-export function stageView(analysis: Analysis, cell: Cell, role: string, entry: Entry): Question {
-  const world = newWorld(analysis, role, [cell.table]);
+export function stageView(given: Analysis, asked: Cell, role: string, view: Relation): Question {
+  const analysis = unguarded(given, false);
+  const [table, relation] = [asked.table, view].map(({ oid }) => relationOf(analysis.schema.catalog, oid)) as [
+    Relation,
+    Relation,
+  ];
+  const cell = { ...asked, table };
+  const entry: Entry = { kind: "statement", relation, command: "select", roles: [role], reach: NO_MENTIONS };
+  const world = newWorld(analysis, role, [table]);
   const { terms } = world;
   const { row, present } = someStoredRow(world, cell.table, "target");
   world.spotlight = { table: cell.table, id: row.id, hidden: () => TRUE };
-  const action = act(world, entry, INITIAL, true);
+  const action = act(world, entry, INITIAL);
   const isDenied = terms.not(permits(world, cell.intent.rules.select, row));
   return anyOf(world, cell, null, action, terms.and(present, isDenied), [
     { when: action.reveals, violation: { kind: "row" }, effect: null, target: row },
@@ -121,13 +130,23 @@ export function protectionsOf({ command, intent }: Pick<Cell, "command" | "inten
   return intent.protections.filter(({ kind }) => command === "update" || (command === "insert" && kind === "locked"));
 }
 
-function withoutTriggers(analysis: Analysis): Analysis {
-  return remember(analysis, "without triggers", () => {
+/** The same schema with no trigger. Either anyone has every privilege, or views show all that their owner can read. */
+function unguarded(analysis: Analysis, isGranted: boolean): Analysis {
+  return remember(analysis, `unguarded ${isGranted}`, () => {
     const { schema } = analysis;
-    const stripped = <T extends { triggers: readonly unknown[] }>(all: ReadonlyMap<number, T>): Map<number, T> =>
-      new Map([...all].map(([oid, one]) => [oid, { ...one, triggers: [] }]));
-    const catalog = { ...schema.catalog, relations: stripped(schema.catalog.relations) };
-    const program = { ...schema.program, relations: stripped(schema.program.relations) };
+    const grants = { select: ["public"], insert: ["public"], update: ["public"], delete: ["public"] };
+    const opened = (one: Relation): Relation =>
+      isGranted
+        ? { ...one, grants }
+        : one.view
+          ? { ...one, grants, view: { ...one.view, securityInvoker: false } }
+          : one;
+    const relations = [...schema.catalog.relations].map(
+      ([oid, one]) => [oid, { ...opened(one), triggers: [] }] as const,
+    );
+    const codes = [...schema.program.relations].map(([oid, code]) => [oid, { ...code, triggers: [] }] as const);
+    const catalog = { ...schema.catalog, relations: new Map(relations) };
+    const program = { ...schema.program, relations: new Map(codes) };
     return {
       ...analysis,
       schema: { ...schema, catalog, program, reach: new Reach(catalog, program) },

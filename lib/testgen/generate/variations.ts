@@ -1,8 +1,10 @@
 /** Cases that send the rows of another case in another way: as an upsert, against a constraint, or by another route. */
+
 import { tableName } from "../../catalog/lookup";
 import type { Relation, Routine } from "../../catalog/types";
 import { columnIndex, columnOf } from "../../encode/rows";
 import { familyOf } from "../../encode/types";
+import { constant, same } from "../../encode/value";
 import { callOf, code, isFiles, nameOf, rowsOf, VERBS } from "../../findings/words";
 import { ROW } from "../../ir/types";
 import { columnsUsed } from "../../ir/walk";
@@ -10,13 +12,15 @@ import { samplesOf } from "../../replay/samples";
 import { keyColumns } from "../../replay/steps";
 import { COMMANDS, type Command } from "../../report/types";
 import { inputParameters } from "../../routes/action";
+import type { Term } from "../../solver/types";
+import { must } from "../../unreachable";
 import { isDenied, judge } from "../judge";
 import { addressOf, isServed } from "../rest";
 import type { TestRow } from "../types";
 import type { Cases, Wish } from "./cases";
 import { type Draft, downloadOf } from "./draft";
 import { bodyOf, secretsIn } from "./expectation";
-import { stageView } from "./scene";
+import { type Scene, stageView } from "./scene";
 import type { Made } from "./workbench";
 
 const MAX_OF_A_CONSTRAINT = 3;
@@ -130,7 +134,7 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
       const label = cases.label({ command: "select", name: when, when }, role, false);
       yield () =>
         bench.solve(
-          () => stageView(analysis, cases.cell("select"), role, entry),
+          () => stageView(analysis, cases.cell("select"), role, entry.relation),
           async (draft) => (secretsIn(draft).length > 0 ? bench.indirect(label, draft, false) : null),
         );
     }
@@ -161,18 +165,25 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
   for (const { routine, command } of calls.slice(0, MAX_ROUTES))
     for (const role of cases.roles) yield () => throughFunction(cases, command, routine, role);
 
-  if (!isFiles(table)) return;
-  yield async () => {
-    const base = await cases.plainlyDenied("select", "anon");
-    const label = cases.label(
-      { command: "select", name: "download", deed: "download files from their public address" },
-      "anon",
-      false,
-    );
-    return base?.draft.target
-      ? bench.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
-      : null;
+  for (const { id } of isFiles(table) ? catalog.buckets.slice(0, MAX_ROUTES) : []) yield () => download(cases, id);
+}
+
+async function download(cases: Cases, bucket: string): Promise<Made | null> {
+  const when = `in the bucket ${code(bucket)}`;
+  const want = (scene: Scene): Term => {
+    const { world, old } = scene;
+    const held = must(old).get(columnIndex(cases.table, "bucket_id"));
+    return world.terms.and(cases.isDenied(scene), same(world, held, constant(world, held.type, bucket)));
   };
+  const base = await cases.denied({ command: "select", name: when, when, role: "anon", want });
+  const label = cases.label(
+    { command: "select", name: `download ${bucket}`, deed: "download files by their address", when },
+    "anon",
+    false,
+  );
+  return base?.draft.target
+    ? cases.bench.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
+    : null;
 }
 
 async function throughView(cases: Cases, command: Command, view: Relation): Promise<Made | null> {

@@ -1,0 +1,183 @@
+import { EXIT, type ExitStatus } from "../../lib/report/exit-status";
+import { renderTests } from "../../lib/report/terminal/tests";
+import { inertJson, inertScript } from "../../lib/report/terminal/text";
+import { PLACEHOLDERS, unknownPlaceholder } from "../../lib/testgen/model/template";
+import { pgTapOf } from "../../lib/testgen/pgtap";
+import { parseSuite, UnreadableSuite } from "../../lib/testgen/suite";
+import { COVERAGES, SIZES, type TestSuite, type TestsRequest } from "../../lib/testgen/types";
+import type { CliCommand } from "../command";
+import { CREDENTIALS_FILE, readCredentials } from "../credentials";
+import { UsageError } from "../errors";
+import { type Host, isInteractive, write } from "../host";
+import { readInputs } from "../inputs";
+import { readSource } from "../inputs-on-disk";
+import { runLive } from "../live/run-tests";
+import { DEFAULT_MODEL } from "../model/client";
+import { oneOf, type Values } from "../options";
+import { note, terminalOptions } from "../printer";
+import { requestOf, SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, schemaArguments } from "../schema-arguments";
+import { supervised } from "../supervised";
+import { askForCases, type Proposals } from "./test/proposals";
+import { Store } from "./test/store";
+
+const OPTIONS = {
+  ...SCHEMA_OPTIONS,
+  table: { type: "string" },
+  coverage: { type: "string" },
+  count: { type: "string" },
+  from: { type: "string" },
+  live: { type: "boolean" },
+  out: { type: "string" },
+  json: { type: "boolean" },
+  pgtap: { type: "boolean" },
+  ai: { type: "boolean" },
+  model: { type: "string" },
+  prompt: { type: "string" },
+} as const;
+
+const HELP = `  Takes the cases from the solver and the expected answers from the intent, runs them,
+  and stores the suite and the results. With --db they run on that database, in
+  transactions that are always rolled back.
+
+Options
+  --table NAME          One table. The default is all.
+  --coverage LEVEL      basic (4 tests a table), crud (8, the default) or edge (12 or more).
+  --count N             That many tests a table, if there are that many distinct cases.
+  --from SUITE.json     Run a stored or edited suite, and generate none.
+  --live                As --db, with the URL in ${CREDENTIALS_FILE}.
+  --out DIR             Where tests/ and results/ go. The default is generated.
+  --json                Print the results as JSON.
+  --pgtap               Print the suite as a pgTAP file, and neither run nor store it.
+  --ai                  Also ask Claude for cases. It is sent definitions, policies and rules.
+  --model NAME          The default is ${DEFAULT_MODEL}.
+  --prompt FILE         A template for the prompt, with {{table}}, {{policies}} and the like.
+${SCHEMA_HELP}
+
+Examples
+  hedgerow test .
+  hedgerow test schema.sql --table notes --coverage edge
+  hedgerow test . --coverage edge --pgtap > supabase/tests/rls.test.sql
+  hedgerow test --db "$DATABASE_URL" --from generated/tests/tests-2026-01-31T09-00-00-000Z.json
+
+Exit status
+  0  every test passed, or is a TODO
+  1  a test failed
+  2  no test could be run
+`;
+
+type Given = Values<typeof OPTIONS>;
+
+export const test: CliCommand<typeof OPTIONS> = {
+  operands: "PATH...",
+  summary: "Generate tests of row-level security, and run them.",
+  options: OPTIONS,
+  help: HELP,
+  async run(values, paths, host): Promise<ExitStatus> {
+    const { stdout, stderr } = host;
+    const startedAt = new Date();
+    refuseContradictions(values);
+    const wanted = {
+      table: values.table,
+      coverage: oneOf("--coverage", values.coverage, COVERAGES),
+      count: countOf(values),
+    };
+    const args = await argumentsOf(values, paths, host);
+    const suite = values.from === undefined ? undefined : await readSuiteFile(values.from, host);
+    const template = values.prompt === undefined ? undefined : await readTemplate(values.prompt, host);
+    const inputs = await readInputs(args, host);
+    if (args.databaseUrl !== undefined && inputs.files.length > 1 && !values.pgtap)
+      throw new UsageError("tests run on the database as it is, so no SQL file can be applied on top of it");
+    const notes = values.json || values.pgtap ? stderr : stdout;
+    await note(notes, host, args, inputs.account);
+    const store = new Store(host.cwd, values.out ?? "generated");
+    if (!values.pgtap) await store.prepare();
+
+    const display = terminalOptions(notes, host, args, [...inputs.files, inputs.intent]);
+    const results = await supervised(host, args.timeoutMs, async (engine, watching) => {
+      const asked: TestsRequest = { ...requestOf(inputs, args), ...wanted, suite };
+      const propose = async (): Promise<Proposals> => {
+        const prompts = await engine.run("testPrompts", { ...asked, template }, watching).finally(watching.erase);
+        const count = wanted.count ?? SIZES[wanted.coverage ?? "crud"];
+        return askForCases(prompts, { model: values.model, count }, host, (line) => note(stderr, host, args, [line]));
+      };
+      const proposals = values.ai ? await propose() : { replies: [], notes: [] };
+      const request = { ...asked, replies: proposals.replies };
+      const noted = <T extends Pick<Proposals, "notes">>(made: T): T => ({
+        ...made,
+        notes: [...made.notes, ...proposals.notes],
+      });
+      if (!values.pgtap && args.databaseUrl === undefined)
+        return noted(await engine.run("runTests", request, watching));
+      const plan = noted(await engine.run("planTests", request, watching));
+      if (values.pgtap || args.databaseUrl === undefined) return plan;
+      return runLive(args.databaseUrl, plan, { ...watching, startedAt, wantsPgTap: false, timeoutMs: args.timeoutMs });
+    });
+
+    if (!("details" in results)) {
+      const errors = results.diagnostics.filter(({ severity }) => severity === "error");
+      await note(stderr, host, args, [...errors.map(({ message }) => message), ...results.notes]);
+      if (results.tests.length === 0) throw new UsageError("there is no test to print");
+      const file = pgTapOf(results);
+      await write(stdout, isInteractive(stdout, host.env) ? inertScript(file) : file);
+      return EXIT.clean;
+    }
+    const changes = await store.changesIn(results);
+    const { suite: made, pgtap, ...stored } = { ...results, duration_ms: Date.now() - startedAt.getTime(), changes };
+    const files = [
+      ...(results.total > 0 && (!suite || values.ai)
+        ? [`Suite: ${await store.save("tests", results.timestamp, made)}`]
+        : []),
+      ...(results.total > 0 ? [`Results: ${await store.save("results", results.timestamp, stored)}`] : []),
+    ];
+    await write(stdout, values.json ? `${inertJson(stored)}\n` : renderTests(stored, changes, display));
+    await note(notes, host, args, [...(values.json ? results.notes : []), ...files]);
+    return results.total === 0 ? EXIT.notAsked : results.failed > 0 ? EXIT.failed : EXIT.clean;
+  },
+};
+
+function refuseContradictions(values: Given): void {
+  const has = (name: keyof Given): boolean => values[name] !== undefined;
+  const pairs = [
+    ["json", "pgtap"],
+    ["db", "live"],
+    ["from", "table"],
+    ["from", "coverage"],
+    ["from", "count"],
+  ] as const;
+  for (const [a, b] of pairs) if (has(a) && has(b)) throw new UsageError(`--${a} contradicts --${b}`);
+  for (const name of ["model", "prompt"] as const)
+    if (has(name) && !values.ai) throw new UsageError(`--${name} needs --ai`);
+}
+
+function countOf({ count }: Given): number | undefined {
+  if (count === undefined) return undefined;
+  if (/^[1-9]\d{0,5}$/.test(count)) return Number(count);
+  throw new UsageError(`--count takes a whole number above 0, not "${count}"`);
+}
+
+async function argumentsOf(values: Given, paths: readonly string[], { cwd }: Host): Promise<SchemaArguments> {
+  if (!values.live) return schemaArguments("test", values, paths);
+  const { DATABASE_URL: secretUrl } = await readCredentials(cwd);
+  if (!secretUrl) throw new UsageError(`${CREDENTIALS_FILE} has no DATABASE_URL`, "Run `hedgerow init --credentials`.");
+  return { ...schemaArguments("test", { ...values, db: secretUrl }, paths), databaseUrl: { secretUrl } };
+}
+
+async function readSuiteFile(path: string, host: Host): Promise<TestSuite> {
+  const { name, text } = await readSource(path, host);
+  try {
+    return parseSuite(text, name);
+  } catch (error) {
+    throw error instanceof UnreadableSuite ? new UsageError(error.message) : error;
+  }
+}
+
+async function readTemplate(path: string, host: Host): Promise<string> {
+  const { name, text } = await readSource(path, host);
+  const unknown = unknownPlaceholder(text);
+  if (unknown)
+    throw new UsageError(
+      `${name}:${unknown.line}: there is no {{${unknown.name}}}`,
+      `A template may use ${PLACEHOLDERS.join(", ")}.`,
+    );
+  return text;
+}

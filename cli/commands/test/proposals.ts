@@ -1,0 +1,45 @@
+/** Asks a model for further cases. Whatever goes wrong is said, and the solver's tests still run. */
+import { count, listed } from "../../../lib/findings/words";
+import type { TestPrompt } from "../../../lib/testgen/model/prompt";
+import type { Host } from "../../host";
+import { connectModel, ModelFailure } from "../../model/client";
+
+const TOKENS = { base: 2_000, perCase: 700, most: 64_000 };
+
+export interface Proposals {
+  readonly replies: readonly string[];
+  /** What went wrong. */
+  readonly notes: readonly string[];
+}
+
+export async function askForCases(
+  prompts: readonly TestPrompt[],
+  options: { readonly model: string | undefined; readonly count: number },
+  host: Host,
+  say: (line: string) => Promise<void>,
+): Promise<Proposals> {
+  const [replies, notes]: [string[], string[]] = [[], []];
+  const told = (error: unknown, what: string): null => {
+    if (!(error instanceof ModelFailure)) throw error;
+    notes.push(`${what} ${error.message}`);
+    return null;
+  };
+  const model = await connectModel(host, options.model).catch((error: unknown) => told(error, "No model was asked."));
+  if (!model || prompts.length === 0) return { replies, notes };
+  const size = prompts.reduce((sum, { text }) => sum + text.length, 0);
+  const tables = listed(
+    prompts.map(({ table }) => table),
+    5,
+  );
+  await say(
+    `Sending ${count(prompts.length, "prompt")} (${size} characters) to ${model.name} at ${model.host}: the definition, policies and rules of ${tables}, and the definitions of related tables. No row is sent.`,
+  );
+  const maxTokens = Math.min(TOKENS.base + TOKENS.perCase * options.count, TOKENS.most);
+  for (const { table, text } of prompts) {
+    const reply = await model
+      .ask(text, maxTokens)
+      .catch((error: unknown) => told(error, `${table} has no cases from the model.`));
+    if (reply !== null) replies.push(reply);
+  }
+  return { replies, notes };
+}

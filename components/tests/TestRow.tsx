@@ -1,0 +1,87 @@
+import { ChevronRight, CircleCheck, CircleDashed, CircleX, SquareTerminal } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { TestOutcome } from "../../lib/testgen/types";
+import { useActions } from "../actions";
+import { Button } from "../ui/Button";
+import { Code } from "../ui/Code";
+import { Field, Fields } from "../ui/Fields";
+import { Prose } from "../ui/Prose";
+import { count } from "../ui/words";
+
+const LOOKS = {
+  Passed: { icon: CircleCheck, text: "text-safe" },
+  Failed: { icon: CircleX, text: "text-danger" },
+  TODO: { icon: CircleDashed, text: "text-caution" },
+};
+
+export function TestRow({ outcome, startsOpen }: { outcome: TestOutcome; startsOpen: boolean }): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  const { test, success, todo } = outcome;
+  const word = !success ? "Failed" : todo !== null ? "TODO" : "Passed";
+  const { icon: Icon, text } = LOOKS[word];
+  return (
+    <li className="border-b">
+      <button
+        type="button"
+        aria-expanded={isOpen}
+        className="focus-inside flex w-full items-start gap-2 py-1.25 pr-2 pl-4 text-left text-[13px] leading-5 hover:bg-hover"
+        onClick={() => setOpen(!isOpen)}
+      >
+        <span className={`flex h-5 w-16 shrink-0 items-center gap-1 font-medium text-xs ${text}`}>
+          <Icon aria-hidden size={14} />
+          {word}
+        </span>
+        <span className="wrap-anywhere min-w-0 flex-1">
+          <Prose text={test.description} />
+          {test.source === "model" && <span className="text-muted"> (from a model)</span>}
+        </span>
+        <ChevronRight aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${isOpen ? "rotate-90" : ""}`} />
+      </button>
+      {isOpen && <TestFields outcome={outcome} />}
+    </li>
+  );
+}
+
+function TestFields({ outcome }: { outcome: TestOutcome }): ReactNode {
+  const { openInConsole } = useActions();
+  const { test, actual, expected, error, todo, sql } = outcome;
+  const query = Object.entries(test.queryParams).map(([name, value]) => `${name}=${value}`);
+  const request = [
+    `${test.method} ${test.path}${query.length > 0 ? `?${query.join("&")}` : ""}`,
+    ...Object.entries(test.headers).map(([name, value]) => `${name}: ${value}`),
+    ...(test.body === null ? [] : [JSON.stringify(test.body)]),
+  ];
+  const answerOf = (status: number, rows: readonly unknown[] | null): string =>
+    rows === null || (test.method !== "GET" && rows.length === 0)
+      ? String(status)
+      : `${status}, with ${count(rows.length, "row")}`;
+  const sub = test.caller.claims?.sub;
+  const people = typeof sub === "string" ? { [sub]: "caller" } : {};
+  return (
+    <div className="flex flex-col items-start gap-3 px-4 pt-1 pb-3 *:first:w-full">
+      <Fields>
+        {error !== null && <Field label="What happened">{[error, todo].filter(Boolean).join(" ")}</Field>}
+        <Field label="Expected">{answerOf(expected.status, expected.rows)}</Field>
+        {actual && (
+          <Field label="Got">{[answerOf(actual.status, actual.rows), actual.error].filter(Boolean).join(": ")}</Field>
+        )}
+        <Field label={`As ${test.caller.role}`}>
+          <Code text={request.join("\n")} people={people} />
+        </Field>
+        {sql.seed.length > 0 && (
+          <Field label="Rows before">
+            <Code
+              text={sql.seed.map((statement) => `${statement.replace(/ on conflict do nothing$/, "")};`).join("\n")}
+              people={people}
+            />
+          </Field>
+        )}
+      </Fields>
+      {sql.statements.length > 0 && (
+        <Button look="compact" icon={SquareTerminal} onClick={() => openInConsole(outcome)}>
+          Open in console
+        </Button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,140 @@
+import { FlaskConical, MessageSquareText, Play } from "lucide-react";
+import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/testgen/types";
+import { SELECT } from "../console/IdentityPicker";
+import { isChecking } from "../state/checker";
+import { useOperation } from "../state/useOperation";
+import { hasSql } from "../state/workspace";
+import { Button } from "../ui/Button";
+import { Message } from "../ui/Message";
+import { Working } from "../ui/Working";
+import { shortTable } from "../ui/words";
+import type { ViewProps } from "../views";
+import { ModelDialog } from "./ModelDialog";
+import { RunHistory } from "./RunHistory";
+import { RunReport } from "./RunReport";
+import { type Run, useRuns } from "./useRuns";
+
+const LEVELS: Readonly<Record<Coverage, string>> = {
+  basic: "Basic: read and add",
+  crud: "CRUD: all four commands",
+  edge: "Edge: every case",
+};
+
+/** Generates tests from the intent, runs them, and keeps the runs. */
+export function TestsView({ work, check }: ViewProps): ReactNode {
+  const { runs, add, clear } = useRuns();
+  const [chosen, setChosen] = useState({ table: "", coverage: "crud" as Coverage });
+  const [pending, setPending] = useState<TestsRequest | null>(null);
+  const [shown, show] = useState<Run | null>(null);
+  const [asking, setAsking] = useState<TestsRequest | null>(null);
+  const tables = [...new Set(check.checked?.report.results.map(({ table }) => table))];
+  const table = tables.includes(chosen.table) ? chosen.table : "";
+  const request: TestsRequest = { ...check.request, table: table || undefined, coverage: chosen.coverage, pgtap: true };
+  const isReady = !isChecking(check);
+  const canRun = hasSql(work.workspace) && pending === null;
+
+  function finish(results: TestResults): void {
+    const run: Run = pending?.suite
+      ? { table: shown?.table ?? null, coverage: "stored", results }
+      : { table: pending?.table ?? null, coverage: pending?.coverage ?? "crud", results };
+    if (results.total > 0) add(run);
+    show(run);
+    setPending(null);
+  }
+
+  return (
+    <section aria-label="Tests">
+      <div className="flex flex-wrap items-center gap-2 border-b px-4 py-2">
+        <select
+          aria-label="Table"
+          className={`${SELECT} max-w-44`}
+          value={table}
+          onChange={({ target }) => setChosen({ ...chosen, table: target.value })}
+        >
+          <option value="">All tables</option>
+          {tables.map((name) => (
+            <option key={name} value={name}>
+              {shortTable(name)}
+            </option>
+          ))}
+        </select>
+        <select
+          aria-label="Level"
+          className={SELECT}
+          value={chosen.coverage}
+          onChange={({ target }) => setChosen({ ...chosen, coverage: COVERAGES[target.selectedIndex] ?? "crud" })}
+        >
+          {COVERAGES.map((level) => (
+            <option key={level} value={level}>
+              {LEVELS[level]}
+            </option>
+          ))}
+        </select>
+        <Button look="primary" icon={Play} disabled={!canRun} onClick={() => setPending(request)}>
+          Run tests
+        </Button>
+        <Button
+          look="small"
+          icon={MessageSquareText}
+          className="ml-auto"
+          disabled={!canRun}
+          onClick={() => setAsking(request)}
+        >
+          Ask a model
+        </Button>
+      </div>
+      {pending ? (
+        <Running request={pending} isReady={isReady} onDone={finish} onCancel={() => setPending(null)} />
+      ) : shown ? (
+        <RunReport
+          key={shown.results.timestamp}
+          results={shown.results}
+          earlier={runs.filter(({ results }) => results.timestamp < shown.results.timestamp)}
+          onRunAgain={() => setPending({ ...check.request, suite: shown.results.suite, pgtap: true })}
+        />
+      ) : (
+        <Message icon={FlaskConical} title="Tests for your repository">
+          The solver finds the cases and their rows, and the intent gives the expected answers. So a wrong policy fails
+          its tests.
+        </Message>
+      )}
+      <RunHistory runs={runs} shown={shown} onShow={show} onClear={clear} />
+      {asking && (
+        <ModelDialog
+          request={asking}
+          isReady={isReady}
+          onClose={() => setAsking(null)}
+          onReply={(reply) => {
+            setPending({ ...asking, replies: [reply] });
+            setAsking(null);
+          }}
+        />
+      )}
+    </section>
+  );
+}
+
+type RunningProps = {
+  request: TestsRequest;
+  isReady: boolean;
+  onDone: (results: TestResults) => void;
+  onCancel: () => void;
+};
+
+function Running({ request, isReady, onDone, onCancel }: RunningProps): ReactNode {
+  const [state, retry] = useOperation("runTests", request, isReady);
+  const done = useEffectEvent(onDone);
+  useEffect(() => {
+    if (state.kind === "done") done(state.result);
+  }, [state]);
+  if (state.kind === "done") return null;
+  return (
+    <div className="flex flex-col items-center border-b pb-6 *:max-w-full">
+      <Working title="Making and running the tests" state={state} onRetry={retry} />
+      <Button look="compact" onClick={onCancel}>
+        Cancel
+      </Button>
+    </div>
+  );
+}
