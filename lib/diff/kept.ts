@@ -31,7 +31,7 @@ export interface NotKept extends Route {
 }
 
 /**
- * Proves that whatever `before` and its intent both allow, `after` allows by the same route. Both databases must be
+ * Gives one loss for each step that has any. Proves that whatever `before` and its intent both allow, `after` allows by the same route. Both databases must be
  * alive, so one comes from `workshop.load` and the other from `workshop.loadBeside`.
  */
 export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
@@ -49,7 +49,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
 
   const found: NotKept[] = [];
   for (const route of cells.flatMap((cell) => comparison.routesTo(cell))) {
-    if (options.isConceded(route)) continue;
+    if (options.isConceded(route) || found.some(({ entry }) => entry === route.entry)) continue;
     const { cell, entry, role } = route;
     const demanded = conceded
       .filter(({ table }) => table === cell.table || entry.reach.anything || entry.reach.writes.has(table.oid))

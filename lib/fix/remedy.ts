@@ -46,6 +46,8 @@ export type Edit =
 /** Access that the intent allows and a fix takes away on purpose. The proof of kept access covers all the rest. */
 export type Concession =
   | { readonly kind: "route"; readonly covers: (entry: Entry, role: string) => boolean }
+  /** Access is kept for users whose claim has been copied: the old function counts as if it had read the new claim. */
+  | { readonly kind: "claim"; readonly routine: Routine; readonly source: string }
   /** Only the writes that meet `keeps` are kept. For an update it names the rows `old` and `new`. */
   | { readonly kind: "rows"; readonly table: Relation; readonly command: Command; readonly keeps: string };
 

@@ -3,6 +3,7 @@
  * on only the causes that were to blame, so a schema with a hundred faults takes about as many loads as one with two.
  */
 
+import { keysOf } from "../checks/precedents";
 import type { Analysis } from "../checks/types";
 import { objectOf } from "../checks/uses";
 import { must } from "../unreachable";
@@ -14,7 +15,7 @@ import { type Basis, basisOf, layersFrom } from "./verify/basis";
 import type { Bench, Examined } from "./verify/bench";
 import { Counterparts } from "./verify/counterparts";
 import { gainsIn } from "./verify/gains";
-import { lossesIn } from "./verify/losses";
+import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
 import { faultIn, isWorse, type Outcome, outcomeOf, type Target } from "./verify/outcome";
 
 /** After this many rounds no new remedy is tried, and those that fail are left out. */
@@ -55,6 +56,7 @@ class Search {
   private readonly original: Analysis;
   private readonly choices = new Map<Cause, Choice>();
   private readonly outcomes = new Map<Target, Outcome>();
+  private readonly sideEffects = new Map<Choice, Loss[]>();
   private round = 0;
   /** The choices that have changed since the migration was last loaded. */
   private moved = new Set<Choice>();
@@ -191,11 +193,20 @@ class Search {
       after.analysis,
       concessions,
     );
-    const blamed = losses.map(({ cell, entry, why }) => ({
-      why,
-      suspects: this.nearest(layersFrom(this.original, [[objectOf(entry)], [cell.table.oid]])),
+    const blamed = losses.map((loss) => ({
+      loss,
+      suspects: this.nearest(layersFrom(this.original, [[objectOf(loss.entry)], [loss.cell.table.oid]])),
     }));
-    for (const { why, suspects } of blamed) for (const suspect of suspects) this.moveOn(suspect, why);
+    const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
+    this.sideEffects.clear();
+    for (const { loss, suspects } of blamed) {
+      const isBystander =
+        isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
+      for (const suspect of suspects) {
+        if (isBystander) this.sideEffects.set(suspect, [...(this.sideEffects.get(suspect) ?? []), loss]);
+        else this.moveOn(suspect, loss.why);
+      }
+    }
   }
 
   private async judgeGains(after: Examined): Promise<void> {
@@ -218,12 +229,23 @@ class Search {
   }
 
   private solution(after: Examined | null): Solution {
+    const told = new Map(
+      this.active().map((choice) => {
+        const remedy = this.remedyOf(choice);
+        const more = sideEffectsInWords(this.sideEffects.get(choice) ?? []);
+        return [remedy, { ...remedy, givesUp: [...(remedy.givesUp ?? []), ...more] }];
+      }),
+    );
     const resolve = (target: Target): Resolution => {
       const own = [...this.choices.values()].filter(({ targets }) => targets.has(target));
       const outcome = after && this.outcomes.get(target);
       const applied = own.filter(({ rank }) => rank !== null).map((choice) => this.remedyOf(choice));
       if (outcome?.kind === "fixed")
-        return { kind: "proved", retry: outcome.retry, remedies: applied.length > 0 ? applied : this.fixersOf(target) };
+        return {
+          kind: "proved",
+          retry: outcome.retry,
+          remedies: (applied.length > 0 ? applied : this.fixersOf(target)).map((remedy) => must(told.get(remedy))),
+        };
       const failed = own.find(({ rank, obstacle }) => rank === null && obstacle !== null);
       const error = own.find(({ cause }) => cause.error)?.cause.error;
       return {
@@ -237,7 +259,7 @@ class Search {
       };
     };
     return {
-      remedies: this.active().map((choice) => this.remedyOf(choice)),
+      remedies: [...told.values()],
       after,
       resolutions: new Map(this.targets.map((target) => [target, resolve(target)])),
     };

@@ -69,6 +69,12 @@ export function* moveClaims(analysis: Analysis, { table, command }: Cell): Gener
   yield {
     title: `Read the claim from app_metadata in ${listed([...places])}`,
     edits,
+    concessions: [...new Set(edits.flatMap((edit) => (edit.kind === "splice" ? [edit.routine] : [])))].map(
+      (routine) => {
+        const text = routine.source?.text ?? "";
+        return { kind: "claim", routine, source: spliced(text, toAppMetadata(text)) };
+      },
+    ),
     givesUp: [
       "Access now follows `app_metadata`, which only the server can set. Copy the claim there for each user who should have it, or they lose their access.",
     ],

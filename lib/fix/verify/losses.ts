@@ -3,6 +3,7 @@
 import { tableName } from "../../catalog/lookup";
 import type { Analysis, Cell } from "../../checks/types";
 import { accessNotKept } from "../../diff/kept";
+import { callOf, code, listed, nameOf } from "../../findings/words";
 import type { Condition } from "../../intent/types";
 import { compileCondition } from "../../ir/condition";
 import type { Entry } from "../../routes/entries";
@@ -10,11 +11,16 @@ import { describeEntry } from "../../routes/entries";
 import { onRow } from "../../sql/conditions";
 import type { Concession } from "../remedy";
 import { cellKey } from "./bench";
+import { withCopiedClaims } from "./copied-claims";
+
+export const UNPROVED = "It is not proved that these still do all that they did:";
 
 export interface Loss {
   readonly cell: Cell;
   readonly entry: Entry;
   readonly why: string;
+  /** Whether it was shown by an example, and not only left unproved. */
+  readonly isCertain: boolean;
 }
 
 /** Each cell's rule without the rows that were given up. One that doesn't compile concedes nothing. */
@@ -37,7 +43,7 @@ async function concededRules(before: Analysis, concessions: readonly Concession[
 /** Whatever is not proved to be kept, other than what was given up on purpose. */
 export async function lossesIn(before: Analysis, after: Analysis, concessions: readonly Concession[]): Promise<Loss[]> {
   const rules = await concededRules(before, concessions);
-  const answers = await accessNotKept(before, after, {
+  const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
     rule: (cell) => rules.get(cellKey(cell)),
     isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
   });
@@ -47,6 +53,36 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
       doubt === null
         ? `It takes away some of ${access}, which the intent allows.`
         : `It could not be proved to keep ${access}: ${doubt}`;
-    return { cell, entry, why };
+    return { cell, entry, why, isCertain: doubt === null };
   });
+}
+
+/**
+ * A view or a function that a remedy leaves as it is may still feel it. If it acts with its caller's rights, it can
+ * lose only what rests on rows that the caller now may not reach. If it is beyond the solver, no remedy would change that.
+ */
+export function isSideEffect({ entry, isCertain }: Loss): boolean {
+  if (entry.kind === "call") return !isCertain || !entry.routine.securityDefiner;
+  const view = entry.kind === "statement" ? entry.relation.view : null;
+  return view !== null && (!isCertain || view.securityInvoker);
+}
+
+/** What a remedy gives up by its side effects. */
+export function sideEffectsInWords(losses: readonly Loss[]): string[] {
+  const named = (isCertain: boolean): string =>
+    listed(
+      losses
+        .filter((loss) => loss.isCertain === isCertain)
+        .map(({ entry }) => code(entry.kind === "call" ? callOf(entry.routine) : nameOf(entry.relation)))
+        .filter((name, at, all) => all.indexOf(name) === at),
+    );
+  const [lost, unproved] = [named(true), named(false)];
+  return [
+    ...(lost
+      ? [
+          `Acting with their caller's rights, these give or do less where they relied on rows that are now closed: ${lost}.`,
+        ]
+      : []),
+    ...(unproved ? [`${UNPROVED} ${unproved}. Try them before you deploy.`] : []),
+  ];
 }
