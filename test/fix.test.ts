@@ -82,6 +82,25 @@ test("turning RLS on names the views that lose rows by a join", async () => {
   expect(repairs[0].fixes[0]).toMatchObject({ status: "proved", gives_up: [expect.stringContaining("`labelled`")] });
 });
 
+test("a claim is moved in the helper that reads it, although the inferred rule knows nothing of claims", async () => {
+  const app = `create table profiles (id uuid primary key references auth.users, school int); revoke all on profiles from anon, authenticated;
+    create function me() returns uuid language sql stable as $$ select (auth.jwt() -> 'user_metadata' ->> 'profile')::uuid $$;
+    ${NOTES}create policy own on notes for select using (user_id = me());`;
+  const { repairs } = await fix(app, undefined);
+  expect(repairs[0].fixes[0]).toMatchObject({
+    status: "proved",
+    sql: expect.stringContaining("'app_metadata'"),
+    gives_up: [expect.stringContaining("Copy the claim")],
+  });
+});
+
+test("a function that loses by a fix, as it acts with its caller's rights, is named", async () => {
+  const app = `${NOTES}create policy own on notes using (user_id = auth.uid()); create table labels (user_id uuid not null references auth.users);
+    create function tidy() returns void language sql as 'delete from notes where exists (select from labels)';`;
+  const { repairs } = await fix(app, `${OWNER}\n[labels]\ntenant = user_id`);
+  expect(repairs[0].fixes[0]).toMatchObject({ status: "proved", gives_up: [expect.stringContaining("`tidy()`")] });
+});
+
 test("lock-outs are opened only when asked, and only as far as the intent allows", async () => {
   expect(await fix(NOTES, OWNER)).toMatchObject({ migration: "", counts: { lockouts_left: 4 } });
   const after = await analyse(NOTES + (await fix(NOTES, OWNER, { lockouts: true })).migration, OWNER);

@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { CATALOG_QUERY } from "../../lib/input/catalog-query";
 import { EXIT, type ExitPolicy, type ExitStatus, exitStatus, FAIL_ON } from "../../lib/report/exit-status";
@@ -8,7 +9,7 @@ import { count, inertJson } from "../../lib/report/terminal/text";
 import type { CheckRequest, Report } from "../../lib/report/types";
 import { linkTo, MAX_LINK_LENGTH } from "../../lib/share/link";
 import type { CliCommand } from "../command";
-import { UsageError } from "../errors";
+import { cannot, UsageError } from "../errors";
 import { formatOf } from "../format";
 import { type Host, write } from "../host";
 import { type Inputs, readInputs } from "../inputs";
@@ -27,6 +28,7 @@ const OPTIONS = {
   format: { type: "string" },
   json: { type: "boolean" },
   sarif: { type: "boolean" },
+  "sarif-file": { type: "string" },
   playground: { type: "string" },
   "fail-on": { type: "string" },
   "allow-incomplete": { type: "boolean" },
@@ -43,6 +45,7 @@ ${SCHEMA_HELP}
   --format FORMAT       terminal (the default), json, sarif or markdown.
   --json                The same as --format json.
   --sarif               The same as --format sarif.
+  --sarif-file FILE     Also write SARIF to FILE, whatever the format.
   --playground URL      In Markdown, link each finding to this playground. The
                         links hold the schema. HEDGEROW_PLAYGROUND does the same.
   --fail-on LEVEL       vulnerable (the default), unknown or never.
@@ -67,6 +70,7 @@ Exit status
 interface CheckArguments extends SchemaArguments, ExitPolicy {
   readonly format: (typeof FORMATS)[number];
   readonly playground: string | undefined;
+  readonly sarifFile: string | undefined;
   readonly smtlibFolder: string | undefined;
 }
 
@@ -87,6 +91,7 @@ export const check: CliCommand<typeof OPTIONS> = {
         playground,
         failOn: oneOf("--fail-on", values["fail-on"], FAIL_ON) ?? "vulnerable",
         allowIncomplete: values["allow-incomplete"] ?? false,
+        sarifFile: values["sarif-file"],
         smtlibFolder: values.smtlib,
       },
       host,
@@ -111,6 +116,10 @@ async function runCheck(args: CheckArguments, host: Host): Promise<ExitStatus> {
     await note(notes, host, args, [`Proofs: ${count(written, "file")} in ${args.smtlibFolder}`]);
   }
   await write(stdout, rendered(report, request, inputs, args, host));
+  if (args.sarifFile !== undefined) {
+    const sarif = rendered(report, request, inputs, { ...args, format: "sarif" }, host);
+    await writeFile(resolve(host.cwd, args.sarifFile), sarif).catch(cannot("write", args.sarifFile));
+  }
 
   const status = exitStatus(report, args);
   if (status === EXIT.notAsked && exitStatus(report, { ...args, allowIncomplete: true }) === EXIT.clean) {

@@ -39,7 +39,8 @@ declare
   code text;
   message text;
   problem text;
-  is_there bool;
+  matches bigint;
+  tolerated bigint[] := '{}';
 begin
   begin
     ${SEED}
@@ -50,6 +51,11 @@ begin
         reset role;
       exception when others then null;
       end;
+    end loop;
+    -- A live database may hold rows like the one that an insert must not add.
+    foreach step in array absent loop
+      execute format('select count(*) from (%s) alike', step) into matches;
+      tolerated := tolerated || case when request like 'insert %' then matches else 0 end;
     end loop;
     execute 'select ' || on_success into status;
     if not as_server then execute format('set local role %I', caller); end if;
@@ -88,13 +94,15 @@ begin
         problem := coalesce(problem, format('The response gives away %L.', step));
       end if;
     end loop;
-    foreach step in array stored || absent loop
-      execute format('select exists (%s)', step) into is_there;
-      if is_there and step = any (absent) then
-        problem := coalesce(problem, 'Afterwards there is a row that must not be: ' || step);
-      elsif not is_there and step = any (stored) then
-        problem := coalesce(problem, 'Afterwards a row is missing or changed: ' || step);
+    for place in 1 .. cardinality(absent) loop
+      execute format('select count(*) from (%s) alike', absent[place]) into matches;
+      if matches > tolerated[place] then
+        problem := coalesce(problem, 'Afterwards there is a row that must not be: ' || absent[place]);
       end if;
+    end loop;
+    foreach step in array stored loop
+      execute format('select count(*) from (%s limit 1) alike', step) into matches;
+      if matches = 0 then problem := coalesce(problem, 'Afterwards a row is missing or changed: ' || step); end if;
     end loop;
     raise sqlstate 'HR000';
   exception

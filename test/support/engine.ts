@@ -1,6 +1,7 @@
 import { nodeAssets } from "../../cli/assets";
 import { createEngine, type Engine } from "../../lib/engine";
 import type { CellResult, CheckRequest, Command, Finding, Report } from "../../lib/report/types";
+import type { TestResults, TestsRequest } from "../../lib/testgen/types";
 
 let shared: Promise<Engine> | undefined;
 
@@ -15,6 +16,11 @@ export type CheckOptions = Omit<CheckRequest, "files" | "intent">;
 /** The whole report on a text, which is loaded as `schema.sql`. */
 export async function analyse(sql: string, intent?: string, options: CheckOptions = {}): Promise<Report> {
   return (await sharedEngine()).check({ ...options, files: [{ name: "schema.sql", text: sql }], intent });
+}
+
+export async function runTests(sql: string, options: Omit<TestsRequest, "files"> = {}): Promise<TestResults> {
+  const request = { ...options, files: [{ name: "schema.sql", text: sql }] };
+  return (await sharedEngine()).run({ operation: "runTests", request });
 }
 
 /** The verdicts on a schema, as `verdictsOf` gives them. Throws on an error in the input, which would hide them. */

@@ -1,0 +1,91 @@
+/** A check that reuses the last one must give what a first check gives. */
+import { expect, test } from "vitest";
+import { readCases } from "./support/cases";
+import { analyse, sharedEngine, verdictsOf } from "./support/engine";
+
+const TEAMS = `create table members (team int, user_id uuid references auth.users, primary key (team, user_id));
+create table orders (id serial primary key, team int not null);
+create table bans (user_id uuid primary key references auth.users);
+create table posts (user_id uuid not null references auth.users);
+alter table members enable row level security; alter table orders enable row level security;
+alter table bans enable row level security; alter table posts enable row level security;
+create policy own on members for select using (user_id = auth.uid());
+create policy team on orders for select using (team in (select team from members));
+create policy write on posts for insert with check (user_id = auth.uid() and not exists (select from bans));
+`;
+const INTENT = `[members]\ntenant = user_id\nall = nobody\nselect = owner
+[orders]\ntenant = team\nidentity = member:members(team, user_id)\n[posts]\ntenant = user_id\n`;
+
+async function afresh(schema, intent) {
+  await analyse("create table other ()");
+  return analyse(schema, intent);
+}
+
+async function statementsLoadedFor(text, intent) {
+  const loaded = [];
+  const onActivity = ({ stage, label }) => stage === "loading" && loaded.push(label);
+  const report = await (await sharedEngine()).check(
+    { files: [{ name: "schema.sql", text }], intent },
+    { onActivity, onResult() {}, abandoned: new Set() },
+  );
+  return { report, loaded: loaded.length };
+}
+
+test.each([
+  [
+    "a policy that opens another table",
+    "create policy all_members on members for select using (true);",
+    INTENT,
+    "orders select",
+    1,
+  ],
+  [
+    "a policy that lets a caller escalate",
+    "create policy joins on members for insert with check (user_id = auth.uid());",
+    INTENT,
+    "orders select",
+    1,
+  ],
+  ["a narrower rule", "", INTENT.replace("user_id)", "user_id) where team > 0"), "orders select", 0],
+  [
+    "a rule on another table's rows",
+    "",
+    `${INTENT}insert = owner and not exists (select from bans)`,
+    "posts insert",
+    0,
+  ],
+])("after %s, only that is loaded and the old proof is gone", async (_, added, intent, cell, statements) => {
+  expect(verdictsOf(await afresh(TEAMS, INTENT))[cell]).toBe("ISOLATED");
+  const { report, loaded } = await statementsLoadedFor(TEAMS + added, intent);
+  expect([verdictsOf(report)[cell], loaded]).toEqual(["VULNERABLE", statements]);
+  expect(report).toEqual(await afresh(TEAMS + added, intent));
+});
+
+test.each([
+  [
+    "a search path that the file has set",
+    "create schema app; create table app.members (); set search_path = app;",
+    "create policy p on members using (true);",
+  ],
+  ["a policy that fails", "", "create policy p on members using (missing());"],
+  ["any other statement", "", "alter table members disable row level security;"],
+])("%s takes a whole load", async (_, ending, added) => {
+  await afresh(TEAMS + ending, INTENT);
+  const { report, loaded } = await statementsLoadedFor(TEAMS + ending + added, INTENT);
+  expect(loaded).toBeGreaterThan(10);
+  expect(report).toEqual(await afresh(TEAMS + ending + added, INTENT));
+});
+
+const withPolicyLast = readCases().flatMap(({ name, schema, intent }) => {
+  const start = schema.search(/create policy[^;]*;\s*$/i);
+  return start > 0 && intent ? [{ name, schema, intent, earlier: schema.slice(0, start) }] : [];
+});
+
+test.each(withPolicyLast.filter((_, index) => index % 8 === 0))(
+  "$name is the same when reached by edits",
+  async ({ schema, intent, earlier }) => {
+    await afresh(earlier, undefined);
+    await analyse(earlier, intent);
+    expect(await analyse(schema, intent)).toEqual(await afresh(schema, intent));
+  },
+);

@@ -1,0 +1,179 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { parseSuite, readSuite } from "../../lib/testgen/suite";
+import { analyse, runTests } from "../support/engine";
+import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
+
+const failing = ({ details }) => details.filter(({ success }) => !success).map(({ test }) => test.id);
+const outcomeOf = async (fields, schema = NOTES) =>
+  (await runTests(schema, { suite: readSuite([byAlice(fields)], "suite") })).details[0];
+
+describe("generating", () => {
+  test.each([
+    ["basic", "GET 200,GET 200,POST 201,POST 403"],
+    ["crud", "GET 200,GET 200,POST 201,POST 403,PATCH 204,PATCH 204,DELETE 204,DELETE 204"],
+  ])("%s has each command both ways", async (coverage, requests) => {
+    const { suite, failed, branches } = await runTests(NOTES, { intent: INTENT, coverage });
+    expect(suite.tests.map(({ method, expectedStatus }) => `${method} ${expectedStatus}`).join()).toBe(requests);
+    expect([failed, suite.tests[0].expectedRows.length, suite.tests[1].expectedRows]).toEqual([0, 1, []]);
+    expect(branches).toEqual({ total: 1, covered: 1, missed: [] });
+  });
+
+  test("edge has every kind of case", async () => {
+    const schema = `${NOTES}alter table notes alter user_id drop not null, add plan text default 'free';`;
+    const results = await runTests(schema, { intent: `${INTENT}locked = plan`, coverage: "edge" });
+    const ids = results.suite.tests.map(({ id }) => id).join("\n");
+    for (const kind of [
+      "as anon",
+      "another tenant",
+      "no user_id",
+      "handover",
+      "upsert",
+      "locked plan",
+      "fails a check",
+      "key that is taken",
+    ])
+      expect(ids).toContain(kind);
+    expect(failing(results).filter((id) => !/locked plan|leak/.test(id))).toEqual([]);
+    expect(failing(results).join()).toMatch(/insert.*update|update.*insert/);
+  });
+
+  test("a count is met, or else the shortfall is told and nothing is repeated", async () => {
+    expect(await runTests(NOTES, { intent: INTENT, count: 11 })).toMatchObject({ total: 11, notes: [] });
+    const { total, notes, suite } = await runTests(NOTES, { intent: INTENT, count: 500 });
+    expect(notes).toEqual([`public.notes: ${total} distinct cases found, and not 500.`]);
+    expect(new Set(suite.tests.map(({ id, description, ...rest }) => JSON.stringify(rest))).size).toBe(total);
+  });
+
+  test("the answers come from the intent, so even the smallest suite fails on a wrong policy", async () => {
+    const results = await runTests(LEAKY, { intent: INTENT, coverage: "basic" });
+    expect(failing(results)).toEqual([expect.stringContaining("select denied")]);
+    expect(results.branches).toMatchObject({ total: 3, covered: 2, missed: [{ policy: "flagged" }] });
+  });
+
+  test("a lock-out is a TODO, and so is access that only an inferred rule denies", async () => {
+    const closed = await runTests(`${NOTES}revoke delete on notes from authenticated;`, { intent: INTENT });
+    expect([closed.failed, closed.details.filter(({ todo }) => todo).map(({ test }) => test.method)]).toEqual([
+      0,
+      ["DELETE"],
+    ]);
+    const open = await runTests(`${NOTES}create policy everyone on notes for select using (true);`, {
+      coverage: "basic",
+    });
+    expect([open.failed, open.details[1].todo]).toEqual([0, expect.stringContaining("only inferred")]);
+  });
+
+  test("a leak that no request can make is told", async () => {
+    const { notes } = await runTests(`${NOTES}create policy wide on notes for delete using (true);`, { intent: INTENT });
+    expect(notes).toEqual([expect.stringContaining("a leak in DELETE")]);
+  });
+
+  test("awkward names stay text", async () => {
+    const schema = `create table "a ""b"" $$ ?#" ("the key" int primary key, "select" uuid not null references auth.users, "x,y" text);
+      alter table "a ""b"" $$ ?#" enable row level security; create policy p on "a ""b"" $$ ?#" using ("select" = auth.uid());`;
+    expect(await runTests(schema, { intent: '["a ""b"" $$ ?#"]\ntenant = "select"' })).toMatchObject({
+      total: 8,
+      failed: 0,
+      todo: 0,
+    });
+  });
+
+  test("an unknown table is an error with the nearest name", async () => {
+    const { total, diagnostics } = await runTests(NOTES, { table: "note" });
+    expect([total, diagnostics.at(-1).message]).toEqual([0, expect.stringContaining('The nearest is "notes"')]);
+  });
+
+  test("a run leaves nothing behind for the next call", async () => {
+    const before = [await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT })).suite];
+    expect([await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT })).suite]).toEqual(before);
+  });
+});
+
+describe("running", () => {
+  const SCHEMA = `${NOTES}create function fail(code text) returns void language plpgsql as $$ begin raise using errcode = code; end $$;
+    create function nothing() returns void language sql as '';
+    create function wipe() returns int language sql as 'delete from notes returning 1';
+    create table loops (id int); alter table loops enable row level security; create policy p on loops using (exists (select from loops));`;
+  const own = { id: 3, user_id: ALICE };
+  const merging = { Prefer: "resolution=merge-duplicates" };
+
+  test.each([
+    [200, { queryParams: { id: "eq.2" }, expectedRows: [] }],
+    [200, { path: "/notes?select=id&id=in.(1,2)&order=id.desc&limit=5", expectedRows: [{ id: "1" }] }],
+    [406, { queryParams: { id: "eq.2" }, headers: { Accept: "application/vnd.pgrst.object+json" } }],
+    [201, { method: "POST", body: own, expectedStored: [{ table: "notes", row: own }] }],
+    [201, { method: "POST", body: own, headers: merging }],
+    [200, { method: "POST", body: { ...own, id: 1 }, headers: merging }],
+    [403, { method: "POST", body: { ...own, user_id: BOB } }],
+    [401, { method: "POST", body: own, caller: { role: "anon" } }],
+    [409, { method: "POST", body: { ...own, id: 1 } }],
+    [400, { method: "POST", body: { ...own, body: "" } }],
+    [400, { method: "POST", body: { ...own, missing: 1 } }],
+    [400, { method: "POST", body: { ...own, id: "1); drop table notes; --" } }],
+    [
+      204,
+      {
+        method: "PATCH",
+        queryParams: { id: "eq.2" },
+        body: { body: "new" },
+        expectedAbsent: [{ table: "notes", row: { body: "new" } }],
+      },
+    ],
+    [
+      200,
+      {
+        method: "DELETE",
+        queryParams: { id: "gt.0" },
+        headers: { Prefer: "return=representation" },
+        expectedRows: [{ id: 1 }],
+      },
+    ],
+    [400, { method: "DELETE" }],
+    [404, { path: "/rest/v1/missing" }],
+    [404, { method: "POST", path: "/rest/v1/rpc/missing" }],
+    [406, { headers: { "Accept-Profile": "missing" } }],
+    [500, { path: "/rest/v1/loops" }],
+    [204, { method: "POST", path: "/rest/v1/rpc/nothing" }],
+    [405, { path: "/rest/v1/rpc/wipe" }],
+    [400, { method: "POST", path: "/rest/v1/rpc/fail", body: { code: "P0001" } }],
+    [500, { method: "POST", path: "/rest/v1/rpc/fail", body: { code: "P0002" } }],
+  ])("gives PostgREST's %d for %j", async (expectedStatus, fields) => {
+    expect(await outcomeOf({ ...fields, expectedStatus }, SCHEMA)).toMatchObject({
+      error: null,
+      actual: { status: expectedStatus },
+    });
+  });
+
+  test.each([
+    [{ expectedStatus: 403 }, "The status is 200, and not 403"],
+    [{ expectedRows: [] }, "Rows in the response: 1, and not 0"],
+    [{ expectedRows: [{ id: 2 }] }, "other rows"],
+    [{ expectedHidden: [ALICE] }, "gives away"],
+    [{ expectedAbsent: [{ table: "notes", row: { id: 2 } }] }, "must not be"],
+    [{ expectedStored: [{ table: "notes", row: { id: 3 } }] }, "missing or changed"],
+    [{ seed: [{ table: "gone", row: {} }] }, "no table gone"],
+    [{ seed: [{ table: "notes", row: { id: 1 } }] }, "could not be set up"],
+    [{ queryParams: { or: "(id.eq.1)" } }, "filters are"],
+    [{ caller: { role: "none" } }, "no role none"],
+  ])("fails %j", async (fields, message) => {
+    expect(await outcomeOf(fields)).toMatchObject({ success: false, error: expect.stringContaining(message) });
+  });
+
+  test("carries a user's fields into the results", async () => {
+    expect((await outcomeOf({ ticket: { id: 7 } })).test.ticket).toEqual({ id: 7 });
+  });
+
+  test("a suite of format 1 still passes", async () => {
+    const suite = parseSuite(readFileSync(new URL("format-1.suite.json", import.meta.url), "utf8"), "the fixture");
+    expect(await runTests(NOTES, { suite })).toMatchObject({ total: 8, failed: 0, todo: 0 });
+  });
+
+  test.each([
+    ["{\n\n,", /line 3, is not JSON/],
+    ['{"version": 2, "tests": []}', /is in format 2/],
+    ['[{"description": "", "method": "PUT"}]', /test 1: its "method"/],
+    ['[{"description": "", "method": "GET", "path": "/a"}]', /it has no "expectedStatus"/],
+  ])("refuses %j", (text, message) => {
+    expect(() => parseSuite(text, "suite.json")).toThrow(message);
+  });
+});

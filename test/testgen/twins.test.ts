@@ -1,0 +1,55 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readCases } from "../support/cases";
+import { runTests } from "../support/engine";
+import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
+
+const hasPostgres = nativePostgresAvailable();
+let postgres: NativePostgres;
+beforeAll(async () => {
+  if (hasPostgres) postgres = await startNativePostgres();
+});
+afterAll(() => postgres?.stop());
+
+const cases = readCases();
+const twins = cases.flatMap((leaky) => {
+  const fixed = cases.find(({ name }) => name === `${leaky.name}-fixed`);
+  return fixed ? [{ name: fixed.name, leaky, fixed }] : [];
+});
+const tapLines = (output, pattern) => output.split("\n").filter((line) => pattern.test(line));
+
+describe("the edge suite of", () => {
+  const caught = new Map<string, boolean>();
+
+  test.each(twins)("$name passes on it, on PGlite and as pgTAP", async ({ name, leaky, fixed }) => {
+    const results = await runTests(fixed.schema, { intent: fixed.intent, coverage: "edge", pgtap: true });
+    expect(results.details.filter(({ success }) => !success).map(({ test, error }) => [test.id, error])).toEqual([]);
+    expect(results.total).toBeGreaterThanOrEqual(12);
+    expect(results.notes.filter((note) => !note.includes("distinct"))).toEqual([]);
+    caught.set(name, (await runTests(leaky.schema, { intent: leaky.intent, suite: results.suite })).failed > 0);
+    if (!hasPostgres) return;
+
+    const { ok, output } = await postgres.withSchema(fixed.schema, (run) => run(results.pgtap), fixed);
+    expect(ok, output).toBe(true);
+    expect(tapLines(output, /^not ok (?!.*# TODO)/)).toEqual([]);
+    expect(tapLines(output, /^ok /)).toHaveLength(results.total - results.todo);
+  });
+
+  test("at least 80% of the fixed cases fails on the leaking twin", () => {
+    const missed = twins.filter(({ name }) => !caught.get(name)).map(({ name }) => name);
+    expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(twins.length * 0.2);
+  });
+});
+
+test.skipIf(!hasPostgres)("a pgTAP file fails on a leak, whatever its descriptions say", async () => {
+  const { leaky, fixed } = twins.find(({ name }) => name === "signed-in-is-enough-fixed");
+  const { suite } = await runTests(fixed.schema, { intent: fixed.intent, coverage: "basic" });
+  const tests = suite.tests.map((one) => ({ ...one, description: "it's $hedgerow$ \\q # TODO\nok 9" }));
+  const { pgtap } = await runTests(fixed.schema, { suite: { version: 1, tests }, pgtap: true });
+  const { output } = await postgres.withSchema(leaky.schema, (run) => run(pgtap));
+  expect(tapLines(output, /^(not )?ok/).map((line) => line.replace(/ - .*\\# TODO ok 9$/, ""))).toEqual([
+    "ok 1",
+    "not ok 2",
+    "ok 3",
+    "ok 4",
+  ]);
+});
