@@ -12,6 +12,7 @@ import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
 import { count, shortTable } from "../ui/words";
+import type { Exercise } from "./pane";
 import { SideBySide } from "./SideBySide";
 import { SqlPane } from "./SqlPane";
 import { useScratch } from "./useScratch";
@@ -20,6 +21,7 @@ export interface ConsoleViewProps {
   readonly request: CheckRequest;
   readonly state: ConsoleState;
   readonly outline: Outline | null;
+  readonly exercise?: Exercise;
   /** While false, a change of the schema rebuilds nothing. */
   readonly isActive: boolean;
   readonly onChange: (change: Partial<ConsoleState>) => void;
@@ -33,7 +35,8 @@ const MODES = [
 ];
 
 /** Fills its parent's height. It starts a Postgres of its own when first mounted, so keep it mounted once shown. */
-export function ConsoleView({ request, state, outline, isActive, finding, onChange }: ConsoleViewProps): ReactNode {
+export function ConsoleView(props: ConsoleViewProps): ReactNode {
+  const { request, state, outline, exercise, isActive, finding, onChange } = props;
   const scratch = useScratch(request, state.log, (log) => onChange({ log: [...log] }));
   const { reply, activity, failure, ask, startOver } = scratch;
   const [built, setBuilt] = useState({ request, revision: 0 });
@@ -55,9 +58,21 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
     if (finding) load(finding);
   }, [finding]);
 
+  // A half-typed schema must not cost an exercise its rows, so the next schema gets them back.
+  const [lostOn, setLostOn] = useState<{ request: CheckRequest; loaded: number } | null>(null);
+  const build = useEffectEvent(async () => {
+    if (exercise && lostOn?.loaded === loaded && lostOn.request !== built.request) {
+      startOver(exercise.log);
+      onChange({ log: [...exercise.log] });
+      say(null);
+    }
+    const losses = (await ask("openConsole", {}))?.losses ?? [];
+    setLostOn(losses.length > 0 ? { request: built.request, loaded } : null);
+    if (losses.length > 0) say(losses.join(" "));
+  });
   useEffect(() => {
-    if (built) ask("openConsole", {}).then((result) => result?.losses.length && say(result.losses.join(" ")));
-  }, [ask, built]);
+    if (built) build();
+  }, [built]);
 
   const info = reply?.info ?? null;
   const users = usersOf(info, state.users);
@@ -78,9 +93,11 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
   }
 
   function reset(): void {
-    startOver([]);
-    onChange({ log: [] });
-    say("The database is as the schema leaves it.");
+    const log = [...(exercise?.log ?? [])];
+    startOver(log);
+    onChange({ log });
+    exercise?.onReset();
+    say(exercise ? "The rows and users are as they began." : "The database is as the schema leaves it.");
     revise();
   }
 
@@ -104,9 +121,11 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
           onShow={show}
         />
         <div className="flex">
-          <Button look="small" icon={Rows3} disabled={!info} onClick={addSamples}>
-            Sample rows
-          </Button>
+          {!exercise && (
+            <Button look="small" icon={Rows3} disabled={!info} onClick={addSamples}>
+              Sample rows
+            </Button>
+          )}
           <Button look="small" icon={RotateCcw} onClick={reset}>
             Reset
           </Button>
@@ -131,7 +150,7 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
         </Strip>
       )}
       <div hidden={state.comparison !== null} className="flex-1">
-        <SqlPane key={loaded} {...pane} />
+        <SqlPane key={loaded} {...pane} onRun={exercise?.onRun} />
       </div>
       {state.comparison &&
         (info ? <SideBySide {...pane} info={info} comparison={state.comparison} /> : <div className="flex-1" />)}

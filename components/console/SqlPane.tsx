@@ -11,14 +11,15 @@ import { useGrowing } from "../ui/useGrowing";
 import { count } from "../ui/words";
 import { IdentityPicker } from "./IdentityPicker";
 import { Outcome } from "./Outcome";
-import type { PaneProps } from "./pane";
+import type { Exercise, PaneProps } from "./pane";
 import { UserDialog } from "./UserDialog";
 
 const NO_MARKS = { diagnostics: [], findings: [] };
 
 type Run = RunResult & { readonly who: string; readonly revision: number; readonly number: number };
 
-export function SqlPane({ state, scratch, info, users, people, outline, revision, onChange }: PaneProps): ReactNode {
+export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): ReactNode {
+  const { state, scratch, info, users, people, outline, revision, onChange, onRun } = props;
   const [run, setRun] = useState<Run | null>(null);
   const [edited, setEdited] = useState<ConsoleUser | null>(null);
   const { runAs } = state;
@@ -32,7 +33,9 @@ export function SqlPane({ state, scratch, info, users, people, outline, revision
     if (sql !== state.sql) onChange({ sql });
     const caller = callerFor(runAs, info, state.users);
     const result = await scratch.ask("runInConsole", { sql, caller });
-    if (result) setRun({ ...result, who: caller.name, revision, number: (run?.number ?? 0) + 1 });
+    if (!result) return;
+    setRun({ ...result, who: caller.name, revision, number: (run?.number ?? 0) + 1 });
+    onRun?.(caller, result);
   }
 
   function sendOnShortcut(event: KeyboardEvent): void {

@@ -1,8 +1,16 @@
-import type { ConsoleState, ConsoleUser } from "../../lib/console/state";
-import type { ScratchInfo } from "../../lib/console/types";
+import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/console/state";
+import type { RunResult, ScratchInfo } from "../../lib/console/types";
 import type { Outline } from "../../lib/outline/types";
 import type { People } from "../ui/Named";
 import type { Scratch } from "./useScratch";
+
+/** A console that comes with rows of its own, and is watched. */
+export interface Exercise {
+  /** What a reset goes back to. */
+  readonly log: readonly LogEntry[];
+  readonly onRun: (caller: Caller, result: RunResult) => void;
+  readonly onReset: () => void;
+}
 
 /** What both halves of the console are given. */
 export interface PaneProps {

@@ -15,8 +15,9 @@ export function IntentPane({
   lit,
   opened,
   className,
+  isFixed = false,
   onEdit,
-}: PaneProps): ReactNode {
+}: PaneProps & { readonly isFixed?: boolean }): ReactNode {
   const { intent = "", useIntent = true } = workspace;
   const file = intentFileOf(workspace);
   const marks = useMemo(
@@ -27,7 +28,7 @@ export function IntentPane({
   return (
     <section aria-label="Intent" className={`flex min-h-0 min-w-0 flex-col ${className}`}>
       <Bar title="Intent" note={useIntent ? "Who should reach each table's rows" : "Left out: the rules are inferred"}>
-        {!isBlank(intent) && (
+        {!isFixed && !isBlank(intent) && (
           <label className="flex shrink-0 cursor-pointer items-center gap-1.5 pr-2 text-muted">
             <input
               type="checkbox"
@@ -39,7 +40,7 @@ export function IntentPane({
             Use
           </label>
         )}
-        <code className="truncate pr-2 text-muted max-sm:hidden">{shortFile(file)}</code>
+        <code className="truncate pr-2 text-muted max-sm:hidden">{isFixed ? "read-only" : shortFile(file)}</code>
       </Bar>
       <div className={`min-h-0 flex-1 ${useIntent ? "" : "opacity-50"}`}>
         <SourceEditor
@@ -48,6 +49,7 @@ export function IntentPane({
           language="intent"
           placeholder="Optional. Answer a question, or type [ to start."
           text={intent}
+          isReadOnly={isFixed}
           marks={marks}
           reveal={reveal}
           lit={lit?.intent_location ?? lit?.location ?? undefined}

@@ -42,7 +42,8 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
 export function MonacoEditor(props: EditorProps): ReactNode {
   const { file, label, language, text, placeholder, marks, reveal, lit, outline, opened, onChange } = props;
   const [editor, setEditor] = useState<CodeEditor | null>(null);
-  const options = useMemo(() => ({ ...OPTIONS, ariaLabel: label }), [label]);
+  const { isReadOnly = false } = props;
+  const options = useMemo(() => ({ ...OPTIONS, ariaLabel: label, readOnly: isReadOnly }), [label, isReadOnly]);
   // Each file has a model of its own, which keeps its undo history while another file shows.
   const folder = `/${encodeURIComponent(useId())}/${opened}/`;
   const path = `file://${folder}${encodeURIComponent(file)}`;

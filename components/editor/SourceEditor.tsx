@@ -15,6 +15,7 @@ export interface EditorProps {
   readonly language: Language;
   readonly text: string;
   readonly placeholder: string;
+  readonly isReadOnly?: boolean;
   readonly marks: Marks;
   readonly reveal: Reveal | null;
   /** Lines to light up and scroll to, without selecting them. */

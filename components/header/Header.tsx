@@ -1,10 +1,14 @@
 import { Contrast } from "lucide-react";
 import type { ReactNode } from "react";
 import { Button } from "../ui/Button";
+import { PageLinks } from "./PageLinks";
+import type { PageId } from "./pages";
 import { switchTheme } from "./theme";
 
+type Props = { page?: PageId; children?: ReactNode; actions?: ReactNode };
+
 /** `children` follow the name, and `actions` stand at the far end. */
-export function Header({ children, actions }: { children?: ReactNode; actions?: ReactNode }): ReactNode {
+export function Header({ page = "playground", children, actions }: Props): ReactNode {
   return (
     <header className="flex h-12 shrink-0 items-center border-b pr-2 pl-4 md:gap-1">
       <h1 className="mr-1.5 flex items-center gap-2 font-semibold text-[15px] tracking-tight md:mr-3">
@@ -12,9 +16,10 @@ export function Header({ children, actions }: { children?: ReactNode; actions?: 
         <span className="max-sm:sr-only">Hedgerow</span>
       </h1>
       {children}
-      <p className="min-w-0 flex-1 truncate text-right text-[13px] text-muted max-xl:invisible xl:px-3">
-        Can one user reach another's rows? Get a proof, or the attack.
+      <p className="min-w-0 flex-1 truncate text-right text-[13px] text-muted max-[1400px]:invisible xl:px-3">
+        {page === "playground" && "Can one user reach another's rows? Get a proof, or the attack."}
       </p>
+      <PageLinks page={page} isCrowded={children !== undefined} />
       <Button look="quiet" icon={Contrast} aria-label="Switch theme" title="Light or dark" onClick={switchTheme} />
       {actions}
     </header>

@@ -6,10 +6,10 @@ export interface Picker {
   pick(what: "files" | "folder"): void;
 }
 
-type Props = { ref: Ref<Picker>; onGiven: (given: readonly Given[]) => void };
+type Props = { ref: Ref<Picker>; what?: string; onGiven: (given: readonly Given[]) => void };
 
 /** The ways in for files: two pickers, and the whole window as a place to drop them. */
-export function FileInlets({ ref, onGiven }: Props): ReactNode {
+export function FileInlets({ ref, what = "a folder, a zip or SQL files", onGiven }: Props): ReactNode {
   const files = useRef<HTMLInputElement>(null);
   const folder = useRef<HTMLInputElement>(null);
   const [isOver, setOver] = useState(false);
@@ -50,7 +50,7 @@ export function FileInlets({ ref, onGiven }: Props): ReactNode {
         <div className="pointer-events-none fixed inset-0 z-50 grid bg-surface/90 p-4">
           <div className="flex flex-col items-center justify-center gap-2 rounded-xl border-2 border-accent border-dashed">
             <FolderDown aria-hidden size={32} className="text-accent" />
-            <p className="font-semibold text-lg">Drop a folder, a zip or SQL files</p>
+            <p className="font-semibold text-lg">Drop {what}</p>
             <p className="text-muted">They are read in this tab, and sent nowhere.</p>
           </div>
         </div>

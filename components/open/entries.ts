@@ -16,10 +16,10 @@ export async function readAll(found: readonly Found[]): Promise<Entry[]> {
   return Promise.all(wanted.map(async ({ path, file }) => ({ path, bytes: new Uint8Array(await file.arrayBuffer()) })));
 }
 
-export async function walk(entry: FileSystemEntry): Promise<Found[]> {
+export async function walk(entry: FileSystemEntry, wants = wantsEntry): Promise<Found[]> {
   const path = entry.fullPath.replace(/^\//, "");
   if (entry.isFile) {
-    if (!wantsEntry(path)) return [];
+    if (!wants(path)) return [];
     return [
       { path, file: await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)) },
     ];
@@ -31,6 +31,6 @@ export async function walk(entry: FileSystemEntry): Promise<Found[]> {
   for (;;) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
     if (batch.length === 0) return found;
-    found.push(...(await Promise.all(batch.map(walk))).flat());
+    found.push(...(await Promise.all(batch.map((child) => walk(child, wants)))).flat());
   }
 }

@@ -1,5 +1,5 @@
 import { ChevronDown } from "lucide-react";
-import { type KeyboardEvent, memo, type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, memo, type ReactNode, use, useEffect, useRef } from "react";
 import type { ReportedFinding } from "../../lib/report/types";
 import { useActions } from "../actions";
 import { Bullets } from "../ui/Fields";
@@ -9,6 +9,7 @@ import { VERDICTS } from "../ui/verdicts";
 import { count, shortTable } from "../ui/words";
 import { AnswerButtons, AnswerLines } from "./Answers";
 import { type Cause, furtherDetail } from "./causes";
+import { IsExercise } from "./exercise";
 import { FindingBody } from "./FindingBody";
 import { placeOf } from "./LocationLink";
 
@@ -47,6 +48,7 @@ const CauseRow = memo(function CauseRow({
   onSelect,
 }: ListProps & { cause: Cause }): ReactNode {
   const { light } = useActions();
+  const answers = use(IsExercise) ? undefined : cause.answers;
   const open = cause.findings.find(({ id }) => id === selected);
   const finding = open ?? cause.findings[0];
   const hover = useRef<ReturnType<typeof setTimeout>>(undefined);
@@ -77,7 +79,7 @@ const CauseRow = memo(function CauseRow({
         <CauseHeading cause={cause} />
         <ChevronDown aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${open ? "rotate-180" : ""}`} />
       </button>
-      {cause.answers && <AnswerButtons title={cause.title} answers={cause.answers} outrun={outrun} />}
+      {answers && <AnswerButtons title={cause.title} answers={answers} outrun={outrun} />}
       {open && (
         <div className="flex flex-col gap-3 px-4 pb-4 @lg:pl-10">
           <CauseDetail cause={cause} />
@@ -87,7 +89,7 @@ const CauseRow = memo(function CauseRow({
             detail={cause.findings.length > 1 ? furtherDetail(cause, open) : ""}
             outrun={outrun}
           />
-          {cause.answers && <AnswerLines answers={cause.answers} />}
+          {answers && <AnswerLines answers={answers} />}
         </div>
       )}
     </li>

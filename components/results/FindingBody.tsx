@@ -1,5 +1,5 @@
 import { Link2, SquareTerminal, Wrench } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import { supabaseCall } from "../../lib/report/supabase-js";
 import type { Finding } from "../../lib/report/types";
 import { useActions } from "../actions";
@@ -10,6 +10,7 @@ import { Disclosure } from "../ui/Disclosure";
 import { Field, Fields } from "../ui/Fields";
 import { Prose } from "../ui/Prose";
 import { AttackPicture } from "./AttackPicture";
+import { IsExercise } from "./exercise";
 import { LocationLink } from "./LocationLink";
 import { WitnessFields } from "./WitnessFields";
 
@@ -19,6 +20,7 @@ type Props = { finding: Finding; detail: string; outrun: boolean };
 export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
   const { openInConsole, share, fix: proveFix } = useActions();
   const { verdict, policy, policy_expr, location, intent_location, witness, fix } = finding;
+  const isExercise = use(IsExercise);
 
   return (
     <>
@@ -29,7 +31,7 @@ export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
       )}
       {witness && <AttackPicture finding={finding} witness={witness} />}
       <div className="flex flex-wrap gap-2 print:hidden">
-        {(verdict === "VULNERABLE" || verdict === "BROKEN" || finding.rule === "lockout") && (
+        {!isExercise && (verdict === "VULNERABLE" || verdict === "BROKEN" || finding.rule === "lockout") && (
           <Button look="compact" icon={Wrench} disabled={outrun} onClick={() => proveFix(finding)}>
             Prove a fix
           </Button>
@@ -39,9 +41,11 @@ export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
             Open in console
           </Button>
         )}
-        <Button look="compact" icon={Link2} onClick={() => share(finding)}>
-          Share this finding
-        </Button>
+        {!isExercise && (
+          <Button look="compact" icon={Link2} onClick={() => share(finding)}>
+            Share this finding
+          </Button>
+        )}
       </div>
       <Fields>
         {(policy !== null || location) && (
@@ -61,7 +65,7 @@ export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
           </Field>
         )}
         {witness && <WitnessFields witness={witness} isAttack={verdict === "VULNERABLE"} />}
-        {fix !== null && (
+        {fix !== null && !isExercise && (
           <Field label="Suggested fix">
             <Code text={fix} actions={<CopyButton text={fix} what="the fix" />} />
           </Field>

@@ -1,5 +1,5 @@
 import { Wrench } from "lucide-react";
-import { memo, type ReactNode, useMemo } from "react";
+import { memo, type ReactNode, use, useMemo } from "react";
 import type { Report } from "../../lib/report/types";
 import { useActions } from "../actions";
 import { Bar } from "../ui/Bar";
@@ -7,6 +7,7 @@ import { Button } from "../ui/Button";
 import { matches } from "../ui/SearchBox";
 import { CauseList, type ListProps } from "./CauseList";
 import { type Cause, causesOf } from "./causes";
+import { IsExercise } from "./exercise";
 
 export const SECTIONS = [
   { key: "problems", title: "Problems", note: "The most harmful first", step: 20 },
@@ -20,6 +21,7 @@ type Props = ListProps & { report: Report; search: string };
 /** A report's findings by kind. The grid's search narrows them too. */
 export const Lists = memo(function Lists({ report, search, ...list }: Props): ReactNode {
   const { fix } = useActions();
+  const isExercise = use(IsExercise);
   const causes = useMemo(() => causesOf(report), [report]);
   const isFound = ({ findings }: Cause): boolean => findings.some(({ table }) => matches(table ?? "", search));
 
@@ -30,7 +32,7 @@ export const Lists = memo(function Lists({ report, search, ...list }: Props): Re
     return (
       <section key={key} aria-label={title}>
         <Bar title={`${title} (${found.length < all.length ? `${found.length} of ` : ""}${all.length})`} note={note}>
-          {key === "problems" && (
+          {key === "problems" && !isExercise && (
             <Button
               look="small"
               icon={Wrench}

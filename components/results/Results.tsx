@@ -1,4 +1,4 @@
-import { type ReactNode, type RefObject, useCallback, useEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, type RefObject, use, useCallback, useEffect, useMemo, useRef, useState } from "react";
 import type { Report, ReportedFinding } from "../../lib/report/types";
 import { useActions } from "../actions";
 import { currentReport } from "../state/checker";
@@ -7,17 +7,21 @@ import type { ViewProps } from "../views";
 import { CellDetail } from "./CellDetail";
 import { selectedIn } from "./causes";
 import { Diagnostics } from "./Diagnostics";
+import { IsExercise } from "./exercise";
 import { Grid } from "./Grid";
 import { InputAccount } from "./InputAccount";
 import { Lists } from "./Lists";
 import { outcomeOf } from "./outcome";
 import { type Choice, findingsOn, gridRows } from "./rows";
 import { PendingSummary, Summary } from "./Summary";
-import { BadIntent, Failed, NoTables, NotRun, Stopped } from "./screens";
+import { BadIntent, Failed, NoTables, NothingLeft, NotRun, Stopped } from "./screens";
 import { TableDetail } from "./TableDetail";
 
-export function Results({ check, work, outlined, selection, onSelect }: ViewProps): ReactNode {
+type Props = Pick<ViewProps, "check" | "work" | "outlined" | "selection" | "onSelect">;
+
+export function Results({ check, work, outlined, selection, onSelect }: Props): ReactNode {
   const { select } = useActions();
+  const isExercise = use(IsExercise);
   const { phase, checked, streamed } = check;
   const [chosen, setChosen] = useState<Choice | null>(null);
   const [search, setSearch] = useState("");
@@ -48,7 +52,7 @@ export function Results({ check, work, outlined, selection, onSelect }: ViewProp
     [report, selectFinding],
   );
 
-  if (phase.kind === "idle") return <NotRun />;
+  if (phase.kind === "idle") return isExercise ? <NothingLeft /> : <NotRun />;
   if (phase.kind === "failed") return <Failed message={phase.message} />;
   if (report && outcomeOf(report) !== "verdicts") {
     return (
@@ -102,7 +106,7 @@ export function Results({ check, work, outlined, selection, onSelect }: ViewProp
               </p>
             )}
             <Lists report={report} search={search} {...list} />
-            <InputAccount request={checked.request} account={work.account} report={report} />
+            {!isExercise && <InputAccount request={checked.request} account={work.account} report={report} />}
           </Dimmed>
         )
       )}
@@ -130,10 +134,12 @@ function isWorthKeeping(report: Report, streamedCells: number): boolean {
 }
 
 function NoVerdicts({ report }: { report: Report }): ReactNode {
-  const outcome = outcomeOf(report);
+  const found = outcomeOf(report);
+  const outcome = use(IsExercise) && found !== "failed" ? "nothing-left" : found;
   return (
     <>
       <div className={report.diagnostics.length > 0 ? "border-b" : ""}>
+        {outcome === "nothing-left" && <NothingLeft />}
         {outcome === "bad-intent" && <BadIntent />}
         {outcome === "no-tables" && (
           <NoTables hasErrors={report.diagnostics.some(({ severity, location }) => severity === "error" && location)} />

@@ -36,6 +36,15 @@ export function NoTables({ hasErrors }: { hasErrors: boolean }): ReactNode {
   );
 }
 
+/** In an exercise the intent can't be at fault, and no other schema can be opened. */
+export function NothingLeft(): ReactNode {
+  return (
+    <Message icon={Table2} title="Nothing was checked">
+      The schema has lost a table or a column that the intent is about. Undo your edit, or start the lesson over.
+    </Message>
+  );
+}
+
 function WaysIn(): ReactNode {
   const { showGuide, pick } = useActions();
   return (

@@ -51,9 +51,9 @@ export class Checker extends Observable<CheckState> {
 
   constructor(
     private readonly supervisor: Pick<Supervisor, "check">,
-    opening: Checked,
+    { request, report }: Pick<Checked, "request"> & Partial<Checked>,
   ) {
-    super({ request: opening.request, phase: { kind: "waiting" }, checked: opening, streamed: NO_CELLS });
+    super({ request, phase: { kind: "waiting" }, checked: report ? { request, report } : null, streamed: NO_CELLS });
   }
 
   /** Checks once the typing pauses. Until then the last report stays, as outrun. */

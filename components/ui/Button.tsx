@@ -9,17 +9,26 @@ const LOOKS = {
   small: "h-6 px-1.5 text-xs text-muted enabled:hover:bg-hover enabled:hover:text-ink",
 };
 
+const FRAME =
+  "inline-flex shrink-0 items-center justify-center gap-1.5 whitespace-nowrap rounded-md font-medium font-sans";
+
 type Props = ComponentProps<"button"> & { look?: keyof typeof LOOKS; icon?: LucideIcon };
 
 export function Button({ look = "outline", icon: Icon, className = "", children, ...rest }: Props): ReactNode {
   return (
-    <button
-      type="button"
-      className={`inline-flex shrink-0 items-center justify-center gap-1.5 whitespace-nowrap rounded-md font-medium font-sans disabled:opacity-40 ${LOOKS[look]} ${className}`}
-      {...rest}
-    >
+    <button type="button" className={`${FRAME} disabled:opacity-40 ${LOOKS[look]} ${className}`} {...rest}>
       {Icon && <Icon aria-hidden size={look === "small" || look === "compact" ? 13 : 14} />}
       {children}
     </button>
   );
+}
+
+/** A link that looks like a button. A link is never `:enabled`, so it has a hover of its own. */
+export function LinkButton({
+  look = "outline",
+  className = "",
+  ...rest
+}: ComponentProps<"a"> & Pick<Props, "look">): ReactNode {
+  const hover = look === "primary" ? "hover:brightness-110" : "hover:bg-hover";
+  return <a className={`${FRAME} ${LOOKS[look]} ${hover} ${className}`} {...rest} />;
 }

@@ -10,12 +10,14 @@ type Props = {
   icon: LucideIcon;
   /** What a small button shows in place of the label. */
   face?: ReactNode;
+  /** Shows the icon alone, at any width. */
+  isBare?: boolean;
   width?: number;
   children: (close: () => void) => ReactNode;
 };
 
 /** A button with a panel under it. The browser handles Escape, clicks outside and the return of focus. */
-export function Popover({ label, icon, face, width = 340, children }: Props): ReactNode {
+export function Popover({ label, icon, face, isBare, width = 340, children }: Props): ReactNode {
   const id = useId();
   const button = useRef<HTMLButtonElement>(null);
   const panel = useRef<HTMLFieldSetElement>(null);
@@ -44,8 +46,12 @@ export function Popover({ label, icon, face, width = 340, children }: Props): Re
         aria-label={label}
         className={face ? "min-w-0 shrink!" : ""}
       >
-        {face ?? <span className="max-md:hidden">{label}</span>}
-        <ChevronDown aria-hidden size={13} className={`shrink-0 text-muted ${face ? "" : "max-md:hidden"}`} />
+        {!isBare && (
+          <>
+            {face ?? <span className="max-md:hidden">{label}</span>}
+            <ChevronDown aria-hidden size={13} className={`shrink-0 text-muted ${face ? "" : "max-md:hidden"}`} />
+          </>
+        )}
       </Button>
       <fieldset
         ref={panel}
@@ -64,7 +70,7 @@ export function Popover({ label, icon, face, width = 340, children }: Props): Re
 }
 
 function stopsOf(panel: HTMLElement | null): HTMLElement[] {
-  return [...(panel?.querySelectorAll<HTMLElement>("button:enabled, input[type=search]") ?? [])];
+  return [...(panel?.querySelectorAll<HTMLElement>("button:enabled, a[href], input[type=search]") ?? [])];
 }
 
 function moveFocus(event: KeyboardEvent<HTMLElement>): void {

@@ -1,0 +1,167 @@
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+import type { ConsoleState } from "../../lib/console/state";
+import { isMended } from "../../lib/learn/grade";
+import type { Attempt, Lesson } from "../../lib/learn/types";
+import { IntentPane } from "../editor/IntentPane";
+import { SchemaPane } from "../editor/SchemaPane";
+import { Header } from "../header/Header";
+import { UndoNotice, UpdateNotice } from "../Notices";
+import { StatusBar } from "../StatusBar";
+import { type CheckState, currentReport } from "../state/checker";
+import type { DeskState } from "../state/desk";
+import { useOffline } from "../state/useOffline";
+import { useOutline } from "../state/useOutline";
+import type { Place } from "../state/usePlace";
+import type { Machinery } from "../state/usePlayground";
+import { Split } from "../ui/Split";
+import { Tabs } from "../ui/Tabs";
+import { Coach } from "./Coach";
+import { Guide } from "./Guide";
+import { LessonMenu } from "./LessonMenu";
+import { LESSON_VIEWS, LessonViews } from "./LessonViews";
+import type { Listing } from "./listing";
+import { NOT_BEGUN } from "./saved";
+import { useGrading } from "./useGrading";
+import { usePane } from "./usePane";
+import { useProgress } from "./useProgress";
+import { openingConsole, openingWorkspace } from "./workspace";
+
+type Props = {
+  lesson: Lesson;
+  course: readonly Listing[];
+  machinery: Machinery;
+  work: DeskState;
+  check: CheckState;
+  place: Place;
+  move: (change: Partial<Place>) => void;
+};
+
+const NARROW_TABS = [
+  { id: "lesson", label: "Lesson" },
+  { id: "schema", label: "Schema" },
+  { id: "intent", label: "Intent" },
+  ...LESSON_VIEWS,
+] as const;
+
+/** The lesson's text, the editors, and the console or the findings: side by side, or on a narrow screen in tabs. */
+export function Classroom({ lesson, course, machinery, work, check, place, move }: Props): ReactNode {
+  const { desk, checker, supervisor } = machinery;
+  const { workspace, opened } = work;
+  const outlined = useOutline(supervisor, check);
+  const offline = useOffline(check.phase.kind === "done");
+  const { pane, view, show } = usePane(place);
+  const tracked = useProgress(course);
+  const grading = useGrading(lesson, check);
+  const [startedOver, setStartedOver] = useState(0);
+  const progress = tracked.of(lesson.id);
+  const next = course[course.findIndex(({ id }) => id === lesson.id) + 1];
+
+  const { record } = tracked;
+  const isIn = grading.breakIn?.kind === "done" && grading.breakIn.result.isIn;
+  const isProved = grading.mend?.kind === "done" && isMended(grading.mend.result);
+  useEffect(() => {
+    if (isIn) record(lesson.id, { hasBrokenIn: true });
+  }, [record, lesson, isIn]);
+  useEffect(() => {
+    if (isProved) record(lesson.id, { hasMended: true });
+  }, [record, lesson, isProved]);
+
+  function editConsole(change: Partial<ConsoleState>): void {
+    desk.edit({ console: { ...(desk.getState().workspace.console ?? openingConsole(lesson)), ...change } });
+  }
+
+  function putInConsole({ as, sql }: Attempt): void {
+    editConsole({
+      sql,
+      runAs: as === "owner" || as === "anon" ? { kind: as } : { kind: "user", name: as },
+      comparison: null,
+    });
+    show("console");
+  }
+
+  function resetConsole(): void {
+    const { users, runAs } = openingConsole(lesson);
+    editConsole({ users, runAs });
+    grading.forgetRuns();
+  }
+
+  function startOver(): void {
+    grading.forgetRuns();
+    record(lesson.id, NOT_BEGUN);
+    desk.open({ workspace: openingWorkspace(lesson), account: null });
+    setStartedOver(startedOver + 1);
+  }
+
+  const only = (...panes: (typeof pane)[]): string => (panes.includes(pane) ? "" : "max-wide:hidden");
+  const report = currentReport(check);
+  // A mark on the faulty line would give the break-in away.
+  const isSpoiler = !progress.hasBrokenIn && view !== "findings";
+  const marked = useMemo(() => (report && isSpoiler ? { ...report, findings: [] } : report), [report, isSpoiler]);
+  const lit = place.lit && report?.findings.some((finding) => finding === place.lit) ? place.lit : null;
+  const editor = { workspace, report: marked, outline: outlined.outline, reveal: place.reveal, lit, opened };
+
+  return (
+    <div className="flex h-dvh flex-col overflow-hidden">
+      <Header page="learn">
+        <LessonMenu course={course} shown={lesson} progressOf={tracked.of} />
+      </Header>
+      {offline.update && <UpdateNotice onUpdate={offline.update} />}
+      <Tabs label="Panes" tabs={NARROW_TABS} shown={pane} className="wide:hidden h-10 text-[13px]" onShow={show} />
+      <main className="flex min-h-0 flex-1">
+        <Split label="Lesson's width" direction="across" initial={30} className="flex-1">
+          <Guide
+            key={startedOver}
+            className={only("lesson")}
+            lesson={lesson}
+            course={course}
+            next={next}
+            progress={progress}
+            grading={grading}
+            onRecord={(change) => record(lesson.id, change)}
+            onTry={putInConsole}
+            onShow={show}
+            onUseAnswer={(files) => desk.apply("Put the answer in the editor.", { files })}
+            onStartOver={startOver}
+          />
+          <Split
+            label="Lesson editors' width"
+            direction="across"
+            initial={51}
+            className={only("schema", "intent", "console", "findings")}
+          >
+            <Split label="Lesson schema's height" direction="down" initial={70} className={only("schema", "intent")}>
+              <SchemaPane
+                {...editor}
+                className={only("schema")}
+                onEdit={(change) => desk.edit(change)}
+                onApply={(done, change) => desk.apply(done, change)}
+              />
+              <IntentPane {...editor} isFixed className={only("intent")} onEdit={() => {}} />
+            </Split>
+            <LessonViews
+              key={opened}
+              className={only("console", "findings")}
+              shown={view}
+              work={work}
+              check={check}
+              outlined={outlined}
+              place={place}
+              exercise={{ log: openingConsole(lesson).log, onRun: grading.onRun, onReset: resetConsole }}
+              onShow={show}
+              onSelect={(selection) => move({ selection })}
+              onConsole={editConsole}
+            />
+          </Split>
+        </Split>
+      </main>
+      <UndoNotice desk={desk} work={work} />
+      <Coach grading={grading} progress={progress} next={next} view={view} onShow={show} />
+      <StatusBar
+        state={check}
+        isSaved={work.isSaved && tracked.isSaved}
+        worksOffline={offline.isReady}
+        onStop={() => checker.stop()}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,79 @@
+import { DoorOpen, ShieldCheck, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Foul } from "../../lib/learn/fair-play";
+import { isMended } from "../../lib/learn/grade";
+import { Button, LinkButton } from "../ui/Button";
+import { Prose } from "../ui/Prose";
+import { Strip } from "../ui/Strip";
+import { type Listing, lessonHref } from "./listing";
+import { type Progress, STEP_COUNT, stepsDone } from "./saved";
+import type { Grading } from "./useGrading";
+import type { View } from "./usePane";
+
+const FOULS: Readonly<Record<Foul, string>> = {
+  owner: "The owner can do anything, so that is no break-in. Run as alice or `anon`.",
+  "someone-else": "You can't sign in as someone else, so that is no break-in. Run as alice or `anon`.",
+  "forged-token": "A real user can change only `user_metadata`, so that is no break-in. Reset restores alice.",
+  "not-a-request": "Only queries and writes count: an app's users can't send `set role` and the like.",
+};
+
+type Props = {
+  grading: Grading;
+  progress: Progress;
+  next: Listing | undefined;
+  view: View;
+  onShow: (pane: string) => void;
+};
+
+/** The latest judgement, where it is seen whichever pane shows. */
+export function Coach({ grading: { breakIn, mend, retry }, progress, next, view, onShow }: Props): ReactNode {
+  const failed = [mend, breakIn].find((state) => state?.kind === "failed");
+  if (failed) {
+    return (
+      <Strip
+        icon={TriangleAlert}
+        isAlert
+        actions={
+          <Button look="compact" onClick={retry}>
+            Try again
+          </Button>
+        }
+      >
+        Your work couldn't be judged. {failed.message}
+      </Strip>
+    );
+  }
+  const judged = breakIn?.kind === "done" ? breakIn.result : null;
+  if (judged?.foul && !progress.hasBrokenIn) {
+    return (
+      <Strip icon={TriangleAlert} isAlert>
+        <Prose text={FOULS[judged.foul]} />
+      </Strip>
+    );
+  }
+  if (mend?.kind === "done" && isMended(mend.result)) {
+    const isComplete = stepsDone(progress) === STEP_COUNT;
+    const onward = isComplete && next && (
+      <LinkButton look="compact" href={lessonHref(next)}>
+        Next lesson
+      </LinkButton>
+    );
+    return (
+      <Strip icon={ShieldCheck} actions={onward}>
+        Proved: nothing leaks, and the app still works.{" "}
+        {isComplete ? "Lesson complete." : "An earlier step is still open."}
+      </Strip>
+    );
+  }
+  if (!judged?.isIn) return null;
+  const findings = view !== "findings" && (
+    <Button look="compact" onClick={() => onShow("findings")}>
+      See the findings
+    </Button>
+  );
+  return (
+    <Strip icon={DoorOpen} actions={findings}>
+      You're in: that works on the schema that the lesson began with. Now mend it.
+    </Strip>
+  );
+}

@@ -1,0 +1,35 @@
+import { BookOpen, Circle, CircleCheck, CircleDashed, type LucideIcon } from "lucide-react";
+import type { ReactNode } from "react";
+import { MenuLink } from "../ui/MenuItem";
+import { Popover } from "../ui/Popover";
+import { type Listing, lessonHref } from "./listing";
+import { type Progress, STEP_COUNT, stepsDone } from "./saved";
+
+type Props = { course: readonly Listing[]; shown: Listing; progressOf: (lesson: string) => Progress };
+
+export function LessonMenu({ course, shown, progressOf }: Props): ReactNode {
+  return (
+    <Popover label="Lessons" icon={BookOpen} width={400}>
+      {() =>
+        course.map((lesson, index) => {
+          const done = stepsDone(progressOf(lesson.id));
+          return (
+            <MenuLink
+              key={lesson.id}
+              href={lessonHref(lesson)}
+              icon={iconFor(done)}
+              label={`${index + 1}. ${lesson.title}`}
+              hint={done === STEP_COUNT ? "Done" : lesson.summary}
+              isCurrent={lesson.id === shown.id}
+            />
+          );
+        })
+      }
+    </Popover>
+  );
+}
+
+function iconFor(done: number): LucideIcon {
+  if (done === STEP_COUNT) return CircleCheck;
+  return done > 0 ? CircleDashed : Circle;
+}

@@ -1,0 +1,73 @@
+import { ListChecks, SquareTerminal } from "lucide-react";
+import type { ReactNode } from "react";
+import type { ConsoleState } from "../../lib/console/state";
+import { ConsoleView } from "../console/ConsoleView";
+import type { Exercise } from "../console/pane";
+import type { Selection } from "../results/causes";
+import { Results } from "../results/Results";
+import { type CheckState, isChecking } from "../state/checker";
+import type { DeskState } from "../state/desk";
+import type { Outlined } from "../state/useOutline";
+import type { Place } from "../state/usePlace";
+import { Boundary } from "../ui/Boundary";
+import { Tabs } from "../ui/Tabs";
+import type { View } from "./usePane";
+
+export const LESSON_VIEWS = [
+  { id: "console", label: "Console", icon: SquareTerminal },
+  { id: "findings", label: "Findings", icon: ListChecks },
+] as const;
+
+const FRAME = "@container relative min-h-0 flex-1 overflow-y-auto";
+
+type Props = {
+  shown: View;
+  className: string;
+  work: DeskState;
+  check: CheckState;
+  outlined: Outlined;
+  place: Place;
+  exercise: Exercise;
+  onShow: (view: string) => void;
+  onSelect: (selection: Selection) => void;
+  onConsole: (change: Partial<ConsoleState>) => void;
+};
+
+export function LessonViews(props: Props): ReactNode {
+  const { shown, className, work, check, outlined, place, exercise, onShow, onSelect, onConsole } = props;
+  const { console } = work.workspace;
+  return (
+    <section aria-label="Results" className={`flex min-h-0 min-w-0 flex-col ${className}`}>
+      <Tabs
+        label="Views"
+        tabs={LESSON_VIEWS}
+        shown={shown}
+        className="h-8 bg-chrome px-1 text-xs max-wide:hidden"
+        onShow={onShow}
+      />
+      <div hidden={shown !== "console"} className={FRAME}>
+        <Boundary>
+          {/* Its Postgres starts as it is mounted, so it waits for the saved edits. */}
+          {work.opened > 0 && console && (
+            <ConsoleView
+              request={check.request}
+              state={console}
+              finding={place.consoleFinding}
+              outline={outlined.outline}
+              exercise={exercise}
+              isActive={shown === "console" && !isChecking(check)}
+              onChange={onConsole}
+            />
+          )}
+        </Boundary>
+      </div>
+      {shown === "findings" && (
+        <div className={FRAME}>
+          <Boundary>
+            <Results work={work} check={check} outlined={outlined} selection={place.selection} onSelect={onSelect} />
+          </Boundary>
+        </div>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,65 @@
+import { SquareTerminal } from "lucide-react";
+import type { ReactNode } from "react";
+import { ALICE, BOB } from "../../lib/learn/cast";
+import type { Attempt, Expected } from "../../lib/learn/types";
+import { Button } from "../ui/Button";
+import { Highlighted } from "../ui/Code";
+import { Named } from "../ui/Named";
+
+export const PEOPLE = { [ALICE]: "alice", [BOB]: "bob" };
+
+const WHO = { alice: "alice", bob: "bob", anon: "anon (a visitor)", owner: "the owner" };
+const SQL = "wrap-anywhere whitespace-pre-wrap px-2.5 pb-1.5 font-mono";
+
+type Props = { attempt: Attempt & { after?: string; gives?: Expected }; onTry?: (attempt: Attempt) => void };
+
+/** A statement, who sends it, and if it is given what Postgres answers. */
+export function Sample({ attempt, onTry }: Props): ReactNode {
+  const { after, as, metadata, sql, gives } = attempt;
+  const isReady = after === undefined && metadata === undefined;
+  return (
+    <div className="overflow-hidden rounded-md border bg-chrome text-xs leading-5">
+      {after !== undefined && (
+        <div className="border-b">
+          <p className="px-2.5 pt-1 text-muted">First, as the owner</p>
+          <pre className={SQL}>
+            <Highlighted text={after} people={PEOPLE} />
+          </pre>
+        </div>
+      )}
+      <div className="flex min-h-7 items-center justify-between pr-1 pl-2.5 text-muted">
+        <p>
+          As {WHO[as]}
+          {metadata && (
+            <>
+              , with <code>{JSON.stringify(metadata)}</code> as <code>user_metadata</code>
+            </>
+          )}
+        </p>
+        {onTry && isReady && (
+          <Button look="small" icon={SquareTerminal} onClick={() => onTry(attempt)}>
+            Put in console
+          </Button>
+        )}
+      </div>
+      <pre className={SQL}>
+        <Highlighted text={sql} people={PEOPLE} />
+      </pre>
+      {gives && (
+        <div className="flex gap-2 border-t bg-surface px-2.5 py-1">
+          <span className="shrink-0 text-muted">Postgres answers</span>
+          <samp className="wrap-anywhere whitespace-pre-wrap font-mono">
+            <Named text={wordsFor(gives)} people={PEOPLE} />
+          </samp>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function wordsFor(expected: Expected): string {
+  if (expected.kind === "status") return expected.status;
+  if (expected.kind === "error") return `Error ${expected.code}: ${expected.saying}`;
+  const spelled = (value: string): string => (value === "t" ? "true" : value === "f" ? "false" : value);
+  return expected.rows.map((row) => row.split(" | ").map(spelled).join(" | ")).join("\n") || "no rows";
+}

@@ -1,0 +1,47 @@
+import { Check, ChevronDown, Lightbulb } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+
+type Props = {
+  number?: number;
+  title: string;
+  isDone?: boolean;
+  /** It is open once it is due, unless the learner has chosen otherwise. */
+  isDue: boolean;
+  /** It comes into view as this turns true. */
+  isCalled?: boolean;
+  children: ReactNode;
+};
+
+export function Step({ number, title, isDone, isDue, isCalled, children }: Props): ReactNode {
+  const [chosen, setChosen] = useState<boolean | null>(null);
+  const section = useRef<HTMLElement>(null);
+  const isOpen = chosen ?? isDue;
+  const isWanted = isCalled && isOpen;
+  useEffect(() => {
+    if (isWanted) section.current?.scrollIntoView({ block: "nearest" });
+  }, [isWanted]);
+
+  return (
+    <section ref={section} aria-label={title} className="border-b">
+      <h3>
+        <button
+          type="button"
+          aria-expanded={isOpen}
+          className="focus-inside flex w-full items-center gap-2.5 px-4 py-2.5 text-left font-semibold hover:bg-chrome"
+          onClick={() => setChosen(!isOpen)}
+        >
+          <span
+            aria-hidden
+            className={`grid size-5.5 place-items-center rounded-full text-xs ${isDone ? "bg-accent text-on-accent" : "bg-hover text-muted"}`}
+          >
+            {isDone ? <Check size={13} strokeWidth={3} /> : (number ?? <Lightbulb size={13} />)}
+          </span>
+          <span className="flex-1">{title}</span>{" "}
+          {isDone && <span className="font-medium text-muted text-xs">Done</span>}
+          <ChevronDown aria-hidden size={14} className={`text-muted ${isOpen ? "rotate-180" : ""}`} />
+        </button>
+      </h3>
+      {isOpen && <div className="flex flex-col gap-3 px-4 pb-4">{children}</div>}
+    </section>
+  );
+}

@@ -1,0 +1,13 @@
+import type { Lesson } from "../../lib/learn/types";
+import { hrefOf } from "../header/pages";
+
+/** All that a page is told of the lessons that it doesn't show. */
+export type Listing = Pick<Lesson, "id" | "title" | "summary">;
+
+export function listingOf({ id, title, summary }: Lesson): Listing {
+  return { id, title, summary };
+}
+
+export function lessonHref({ id }: Listing): string {
+  return hrefOf(`learn/${id}/`);
+}

@@ -1,0 +1,49 @@
+import { useMemo, useState } from "react";
+import type { BreakInResult, Move } from "../../lib/learn/break-in";
+import { type Requirement, requirementsOf } from "../../lib/learn/grade";
+import type { Lesson } from "../../lib/learn/types";
+import type { Exercise } from "../console/pane";
+import { type CheckState, currentReport, isChecking } from "../state/checker";
+import { type Operating, useOperation } from "../state/useOperation";
+
+/** Each judgement plays them all again. No break-in needs more than a few. */
+const MAX_RUNS = 20;
+const MAX_STATEMENTS = 12;
+/** A statement that a mended schema refuses may still work on the lesson's own. */
+const REFUSED = "42501";
+
+export interface Grading {
+  /** Null until something has been run. */
+  readonly breakIn: Operating<BreakInResult> | null;
+  /** Null while the text has no report. */
+  readonly mend: Operating<readonly Requirement[]> | null;
+  readonly onRun: Exercise["onRun"];
+  readonly forgetRuns: () => void;
+  readonly retry: () => void;
+}
+
+/** Judges the console's runs and the schema, one after the other, on the engine that checks the schema. */
+export function useGrading({ schema, setting, breakIn: { goal }, mend: { uses } }: Lesson, check: CheckState): Grading {
+  const [runs, setRuns] = useState<readonly (readonly Move[])[]>([]);
+  const report = currentReport(check);
+  const { request } = check;
+
+  const asked = useMemo(() => ({ schema: request, setting, uses }), [request, setting, uses]);
+  const [tried, retryUses] = useOperation("tryUses", asked, report !== null && !isChecking(check));
+  const isFree = !isChecking(check) && (report === null || tried.kind !== "running");
+  const played = useMemo(() => ({ schema, setting, goal, runs }), [schema, setting, goal, runs]);
+  const [judged, retryBreakIn] = useOperation("judgeBreakIn", played, isFree && runs.length > 0);
+
+  return {
+    breakIn: runs.length > 0 ? judged : null,
+    mend:
+      report && (tried.kind === "done" ? { kind: "done", result: requirementsOf(report, uses, tried.result) } : tried),
+    onRun({ role, claims, settings }, { statements }): void {
+      const sent = statements.filter(({ answer }) => answer.ok || answer.error.code === REFUSED);
+      const run = sent.slice(-MAX_STATEMENTS).map(({ sql }) => ({ caller: { role, claims, settings }, sql }));
+      setRuns((last) => [...last, run].slice(-MAX_RUNS));
+    },
+    forgetRuns: () => setRuns([]),
+    retry: tried.kind === "failed" ? retryUses : retryBreakIn,
+  };
+}

@@ -1,0 +1,92 @@
+/** A lesson is plain data. What it says of Postgres comes with the statements that show it, and the tests run them. */
+
+/** The learner plays alice or `anon`. The rows to protect are bob's. */
+export type Actor = "alice" | "bob" | "anon" | "owner";
+
+export type Expected =
+  /** In any order. A row is its values as Postgres prints them, joined by ` | `. */
+  | { readonly kind: "rows"; readonly rows: readonly string[] }
+  | { readonly kind: "status"; readonly status: string }
+  | { readonly kind: "error"; readonly code: string; readonly saying: string };
+
+export interface Attempt {
+  readonly as: Actor;
+  /** What the user has put in their own `user_metadata`. */
+  readonly metadata?: Readonly<Record<string, string>>;
+  /** The answer is that of its last statement. */
+  readonly sql: string;
+}
+
+/** An experiment on the lesson's rows, which is undone afterwards. */
+export interface Trial extends Attempt {
+  /** What the owner runs first. */
+  readonly after?: string;
+  readonly gives: Expected;
+}
+
+/** Prose puts code between backticks. */
+export interface Claim {
+  readonly says: string;
+  readonly shownBy: readonly [Trial, ...Trial[]];
+}
+
+export interface Prediction extends Attempt {
+  readonly question: string;
+  readonly choices: readonly { readonly label: string; readonly gives: Expected }[];
+  /** The index of the choice that comes true. */
+  readonly happens: number;
+  /** About this statement's answer, and nothing more. */
+  readonly why: string;
+}
+
+export type Goal =
+  /** `secret` is a piece of text in the lesson's rows. */
+  | { readonly kind: "read"; readonly secret: string }
+  /** `stored` is a condition that the owner evaluates afterwards. */
+  | { readonly kind: "write"; readonly stored: string };
+
+/** Something that the app does, and must still be able to do after a mend. */
+export interface Use extends Trial {
+  readonly does: string;
+}
+
+/** With no `from`, `to` goes at the end of the schema. */
+export interface Change {
+  readonly from?: string;
+  readonly to: string;
+}
+
+/** What a lesson's database holds besides its schema. */
+export interface Setting {
+  /** The owner's inserts. alice and bob have signed up already. */
+  readonly rows: string;
+  /** Claims beyond those that every token has. */
+  readonly tokens?: Readonly<Record<"alice" | "bob", Readonly<Record<string, unknown>>>>;
+}
+
+export interface Lesson {
+  /** The last part of its address, and its key in the browser's storage. */
+  readonly id: string;
+  readonly title: string;
+  readonly summary: string;
+  /** The app, and what its author wanted. Anything about Postgres belongs in a claim. */
+  readonly story: string;
+  /** Shown on the starting schema. */
+  readonly ideas: readonly Claim[];
+  readonly hasTruthTable?: boolean;
+  readonly schema: string;
+  readonly intent: string;
+  readonly setting: Setting;
+  readonly prediction: Prediction;
+  readonly breakIn: {
+    readonly task: string;
+    readonly goal: Goal;
+    readonly hints: readonly string[];
+    readonly solution: Attempt;
+  };
+  readonly mend: { readonly task: string; readonly hints: readonly string[]; readonly uses: readonly Use[] };
+  /** Its discussion is shown on the mended schema. */
+  readonly answer: { readonly changes: readonly Change[]; readonly discussion: readonly Claim[] };
+  /** What Supabase's services add around Postgres. They don't run here, so no test shows it. */
+  readonly onSupabase?: string;
+}
