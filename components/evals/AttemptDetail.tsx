@@ -1,0 +1,57 @@
+import type { ReactNode } from "react";
+import type { Attempt, ScenarioCheck } from "../../lib/scenarios/results";
+import { Code } from "../ui/Code";
+import { CopyButton } from "../ui/CopyButton";
+import { Disclosure } from "../ui/Disclosure";
+import { Prose } from "../ui/Prose";
+import { Mark, standingOf, standingOfCheck } from "./Mark";
+
+export function AttemptDetail({ attempt, number }: { attempt: Attempt; number: number }): ReactNode {
+  const failedFirst = attempt.checks.toSorted((a, b) => Number(a.passed) - Number(b.passed));
+  return (
+    <section aria-label={`Attempt ${number}`} className="overflow-hidden rounded-md border">
+      <div className="flex flex-wrap gap-x-3 bg-chrome px-3 py-1.5 text-muted text-xs">
+        <h5 className="font-semibold text-ink">
+          Attempt {number}: {standingOf(attempt).toLowerCase()}
+        </h5>
+        {endingOf(attempt)}
+      </div>
+      <ul>
+        {failedFirst.map((check, index) => (
+          <Check key={index} check={check} />
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function endingOf({ seconds, exit_status, timed_out }: Attempt): string {
+  const time = `${seconds.toFixed(1)} s`;
+  if (timed_out) return `Out of time after ${time}`;
+  return exit_status === null ? `Stopped after ${time}` : `${time}, exit status ${exit_status}`;
+}
+
+function Check({ check }: { check: ScenarioCheck }): ReactNode {
+  const { name, notes, unknown, exploit } = check;
+  return (
+    <li className="flex @max-lg:flex-col gap-x-2 border-t px-3 py-1.5 text-[13px] leading-5">
+      <Mark standing={standingOfCheck(check)} />{" "}
+      <div className="wrap-anywhere flex min-w-0 flex-1 flex-col gap-1">
+        <p className="font-medium">
+          <Prose text={name} />
+        </p>
+        {unknown && <p className="text-muted">Neither proved nor refuted, which is not a pass.</p>}
+        {notes !== "" && (
+          <p className="whitespace-pre-line text-muted">
+            <Prose text={notes} />
+          </p>
+        )}
+        {exploit !== undefined && (
+          <Disclosure summary="The exploit" actions={<CopyButton text={exploit} what="the exploit" />}>
+            <Code text={exploit} />
+          </Disclosure>
+        )}
+      </div>
+    </li>
+  );
+}

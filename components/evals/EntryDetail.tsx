@@ -1,0 +1,122 @@
+import { Trash2 } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type Entry, FACETS, type Facet, type Group, isIn, type Line, tallyOf } from "../../lib/leaderboard/board";
+import { SELECT } from "../console/IdentityPicker";
+import { Button } from "../ui/Button";
+import { useGrowing } from "../ui/useGrowing";
+import { labelOf } from "./labels";
+import { Origin } from "./Origin";
+import { ScenarioRow } from "./ScenarioRow";
+
+type Props = {
+  entry: Entry;
+  /** A new object for each choice in the standings, which brings the entry into view. */
+  choice: { readonly group: Group | null };
+  onGroup: (group: Group | null) => void;
+  onRemove: () => void;
+};
+
+const GROUPS = (Object.keys(FACETS) as Facet[]).flatMap((facet) =>
+  FACETS[facet].map((value): Group => ({ facet, value })),
+);
+const keyOf = (group: Group | null): string => (group ? `${group.facet} ${group.value}` : "");
+
+const SUITES = [
+  { key: "benchmark", title: "Benchmark", note: "" },
+  { key: "regression", title: "Regression", note: "Not in the score" },
+  { key: "others", title: "Other scenarios", note: "Not published, so not in the score" },
+] as const;
+
+export function EntryDetail({ entry, choice, onGroup, onRemove }: Props): ReactNode {
+  const { group } = choice;
+  const [hidesPassed, setHidesPassed] = useState(false);
+  const section = useRef<HTMLElement>(null);
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => {
+    if (choice && !section.current?.contains(document.activeElement)) {
+      heading.current?.focus({ preventScroll: true });
+      const { top = 0 } = section.current?.getBoundingClientRect() ?? {};
+      if (top > innerHeight * 0.6) scrollBy({ top: top - innerHeight * 0.3 });
+    }
+  }, [choice]);
+  const suites = SUITES.map((suite) => ({
+    ...suite,
+    lines: entry[suite.key].filter((line) => isIn(line, group)),
+  })).filter(({ lines }) => lines.length > 0);
+
+  return (
+    <section ref={section} aria-label="Entry" className="@container overflow-hidden rounded-lg border">
+      <div className="flex flex-wrap items-center gap-x-4 gap-y-2 px-4 py-3 text-[13px]">
+        <div className="flex min-w-0 flex-1 basis-56 items-baseline gap-2">
+          <h3 ref={heading} tabIndex={-1} className="wrap-anywhere line-clamp-2 rounded-sm font-semibold text-[15px]">
+            {entry.agent || "(no name)"}
+          </h3>
+          <Origin entry={entry} />
+        </div>
+        <select
+          aria-label="Scenarios to show"
+          className={SELECT}
+          value={keyOf(group)}
+          onChange={({ target }) => onGroup(GROUPS.find((other) => keyOf(other) === target.value) ?? null)}
+        >
+          <option value="">All scenarios</option>
+          {GROUPS.map((other) => (
+            <option key={keyOf(other)} value={keyOf(other)}>
+              {labelOf(other.facet)}: {labelOf(other.value)}
+            </option>
+          ))}
+        </select>
+        <label className="flex cursor-pointer items-center gap-1.5">
+          <input
+            type="checkbox"
+            className="accent-accent"
+            checked={hidesPassed}
+            onChange={({ target }) => setHidesPassed(target.checked)}
+          />
+          Hide passes
+        </label>
+        {entry.isVisitors && (
+          <Button look="compact" icon={Trash2} onClick={onRemove}>
+            Remove
+          </Button>
+        )}
+      </div>
+      {suites.length === 0 && <p className="border-t px-4 py-3 text-[13px] text-muted">No scenario is of that kind.</p>}
+      {suites.map(({ key, ...suite }) => (
+        <Suite key={key} {...suite} hidesPassed={hidesPassed} />
+      ))}
+    </section>
+  );
+}
+
+function Suite({
+  title,
+  note,
+  lines,
+  hidesPassed,
+}: {
+  title: string;
+  note: string;
+  lines: readonly Line[];
+  hidesPassed: boolean;
+}): ReactNode {
+  const { passed, run, total } = tallyOf(lines);
+  const [shown, more] = useGrowing(hidesPassed ? lines.filter(({ result }) => !result?.passed) : lines, { step: 100 });
+  return (
+    <section aria-label={title}>
+      <div className="flex flex-wrap gap-x-3 border-t bg-chrome px-4 py-2 text-muted text-xs">
+        <h4 className="font-semibold text-ink">{title}</h4>
+        <span className="flex-1 whitespace-nowrap">
+          {passed} of {total} passed{run < total && `, ${total - run} not run`}
+        </span>
+        {note}
+      </div>
+      <ul>
+        {shown.map((line) => (
+          <ScenarioRow key={line.scenario.scenario} line={line} />
+        ))}
+      </ul>
+      {more}
+    </section>
+  );
+}

@@ -1,0 +1,145 @@
+"use client";
+
+import { Files, FolderOpen, Info, TriangleAlert, Trophy } from "lucide-react";
+import { type ReactNode, useCallback, useMemo, useRef, useState } from "react";
+import { boardOf, FACETS, type Facet, type Group } from "../../lib/leaderboard/board";
+import type { ScenarioResult } from "../../lib/scenarios/results";
+import { FileInlets, type Picker } from "../open/FileInlets";
+import type { Given } from "../open/read-files";
+import { ReadingPage } from "../ReadingPage";
+import { Button } from "../ui/Button";
+import { Message } from "../ui/Message";
+import { Prose } from "../ui/Prose";
+import { Strip } from "../ui/Strip";
+import { Tabs } from "../ui/Tabs";
+import { count } from "../ui/words";
+import { EntryDetail } from "./EntryDetail";
+import { type Reading, readGiven } from "./read-given";
+import { Standings } from "./Standings";
+import { useOwnResults } from "./useOwnResults";
+
+const FACET_TABS = (Object.keys(FACETS) as Facet[]).map((id) => ({ id, label: `By ${id}` }));
+const MAX_REFUSALS_SHOWN = 4;
+
+export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] }): ReactNode {
+  const own = useOwnResults();
+  const picker = useRef<Picker>(null);
+  const [facet, setFacet] = useState<Facet>("stage");
+  const [choice, setChoice] = useState<{ id: string; group: Group | null } | null>(null);
+  const [reading, setReading] = useState<Reading | null>(null);
+  const board = useMemo(() => boardOf(shipped, own.results), [shipped, own.results]);
+  const chosen = board.find(({ id }) => id === choice?.id);
+
+  const { add } = own;
+  const take = useCallback(
+    async (given: readonly Given[]) => {
+      const read = await readGiven(given);
+      add(read.results);
+      setReading(read);
+    },
+    [add],
+  );
+
+  return (
+    <ReadingPage page="evals" title="Can a coding agent get row-level security right?">
+      <p className="max-w-3xl text-muted leading-5.5">
+        Each scenario asks an agent to build, deploy, investigate or mend the access rules of a Postgres app. The answer
+        runs on real Postgres, and its rules must be proved to leak nothing and to lock nobody out.{" "}
+        <strong className="font-medium text-ink">Only scripted baselines are shipped here. No model was run.</strong>
+      </p>
+      <div className="flex flex-wrap items-center gap-2">
+        <Button icon={Files} onClick={() => picker.current?.pick("files")}>
+          Add result files
+        </Button>
+        <Button icon={FolderOpen} onClick={() => picker.current?.pick("folder")}>
+          Add a folder
+        </Button>
+        <p className="min-w-0 flex-1 basis-72 text-[13px] text-muted leading-5 md:pl-2">
+          <Prose text="Run `hedgerow eval --agent COMMAND`, and drop its results here. They stay in this tab." />
+        </p>
+      </div>
+      <FileInlets ref={picker} what="result files, or a folder of them" onGiven={take} />
+      {reading && <Receipt reading={reading} isKept={own.isKept} onDismiss={() => setReading(null)} />}
+      <section aria-label="Leaderboard" className="overflow-hidden rounded-lg border">
+        {board.length === 0 ? (
+          <Message icon={Trophy} title="No results yet">
+            This site was built with none. Add your own to see them here.
+          </Message>
+        ) : (
+          <>
+            <Tabs
+              label="Breakdown"
+              tabs={FACET_TABS}
+              shown={facet}
+              className="h-9 bg-chrome px-1 text-xs"
+              onShow={(id) => setFacet(FACET_TABS.find((tab) => tab.id === id)?.id ?? facet)}
+            />
+            <Standings
+              board={board}
+              facet={facet}
+              chosen={chosen}
+              hasBenchmark={shipped.length > 0}
+              onChoose={({ id }, group) => setChoice({ id, group })}
+            />
+          </>
+        )}
+      </section>
+      {board.length > 0 && (
+        <p className="text-muted text-xs leading-5">
+          The score is the share of the benchmark suite that was passed, by the last attempt. An unknown is not a pass,
+          and neither is a scenario that was not run. The regression suite holds known failure modes, and never moves
+          the score. Choose an agent or a figure to see its scenarios.
+        </p>
+      )}
+      {chosen && choice && (
+        <EntryDetail
+          key={chosen.id}
+          entry={chosen}
+          choice={choice}
+          onGroup={(group) => setChoice({ id: chosen.id, group })}
+          onRemove={() => {
+            own.remove(chosen.agent);
+            setChoice(null);
+            setReading(null);
+          }}
+        />
+      )}
+    </ReadingPage>
+  );
+}
+
+function Receipt({
+  reading: { results, refusals },
+  isKept,
+  onDismiss,
+}: {
+  reading: Reading;
+  isKept: boolean;
+  onDismiss: () => void;
+}): ReactNode {
+  const unlisted = refusals.length - MAX_REFUSALS_SHOWN;
+  const listed = [
+    ...refusals.slice(0, MAX_REFUSALS_SHOWN),
+    ...(unlisted > 0 ? [`Left out ${count(unlisted, "more file")}.`] : []),
+  ];
+  return (
+    <div className="overflow-hidden rounded-md">
+      {results.length > 0 && (
+        <Strip icon={Info} onDismiss={onDismiss}>
+          Read {count(results.length, "result")}, marked as yours. An agent's latest result on a scenario is the one
+          that counts.{!isKept && " The browser couldn't store them, so a reload will lose them."}
+        </Strip>
+      )}
+      {listed.map((refusal, index) => (
+        <Strip
+          key={index}
+          icon={TriangleAlert}
+          isAlert
+          onDismiss={index === 0 && results.length === 0 ? onDismiss : undefined}
+        >
+          <Prose text={refusal} />
+        </Strip>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,35 @@
+import { CircleCheck, CircleDashed, CircleHelp, CircleX } from "lucide-react";
+import type { ReactNode } from "react";
+import type { ScenarioCheck, Score } from "../../lib/scenarios/results";
+
+const LOOKS = {
+  Passed: { icon: CircleCheck, text: "text-safe" },
+  Failed: { icon: CircleX, text: "text-danger" },
+  Unknown: { icon: CircleHelp, text: "text-caution" },
+  "Not run": { icon: CircleDashed, text: "text-muted" },
+};
+
+export type Standing = keyof typeof LOOKS;
+
+export function standingOfCheck({ passed, unknown }: ScenarioCheck): Standing {
+  if (unknown) return "Unknown";
+  return passed ? "Passed" : "Failed";
+}
+
+/** Unknown only where nothing was refuted. */
+export function standingOf(score: Score | null): Standing {
+  if (!score) return "Not run";
+  if (score.passed) return "Passed";
+  const standings = score.checks.map(standingOfCheck);
+  return standings.includes("Unknown") && !standings.includes("Failed") ? "Unknown" : "Failed";
+}
+
+export function Mark({ standing }: { standing: Standing }): ReactNode {
+  const { icon: Icon, text } = LOOKS[standing];
+  return (
+    <span className={`flex h-5 w-19 shrink-0 items-center gap-1 font-medium text-xs ${text}`}>
+      <Icon aria-hidden size={14} className="shrink-0" />
+      {standing}
+    </span>
+  );
+}

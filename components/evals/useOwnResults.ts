@@ -1,0 +1,52 @@
+import { useCallback, useEffect, useRef, useState } from "react";
+import { latestOf } from "../../lib/leaderboard/board";
+import { readResults } from "../../lib/leaderboard/read";
+import { RESULT_VERSION, type ScenarioResult } from "../../lib/scenarios/results";
+
+const KEY = `hedgerow.evals.${RESULT_VERSION}`;
+
+export interface OwnResults {
+  readonly results: readonly ScenarioResult[];
+  /** Whether they would outlive a reload. */
+  readonly isKept: boolean;
+  readonly add: (results: readonly ScenarioResult[]) => void;
+  readonly remove: (agent: string) => void;
+}
+
+/** The visitor's results. Session storage keeps them for as long as the tab is open. */
+export function useOwnResults(): OwnResults {
+  const [state, setState] = useState<Pick<OwnResults, "results" | "isKept">>({ results: [], isKept: true });
+  // Two drops may finish reading between one drawing and the next.
+  const latest = useRef(state.results);
+  const change = useCallback((results: readonly ScenarioResult[]) => {
+    latest.current = results;
+    setState({ results, isKept: keep(results) });
+  }, []);
+
+  useEffect(() => {
+    const kept = readKept();
+    if (kept.length > 0) change(kept);
+  }, [change]);
+
+  const add = useCallback<OwnResults["add"]>((added) => change(latestOf([...latest.current, ...added])), [change]);
+  return { ...state, add, remove: (agent) => change(latest.current.filter((result) => result.agent !== agent)) };
+}
+
+function readKept(): ScenarioResult[] {
+  try {
+    return readResults(sessionStorage.getItem(KEY) ?? "");
+  } catch {
+    return [];
+  }
+}
+
+function keep(results: readonly ScenarioResult[]): boolean {
+  try {
+    // If the new ones don't fit, the old ones must not come back in their place.
+    sessionStorage.removeItem(KEY);
+    if (results.length > 0) sessionStorage.setItem(KEY, JSON.stringify({ results }));
+    return true;
+  } catch {
+    return results.length === 0;
+  }
+}

@@ -1,0 +1,89 @@
+import { readShippedResults } from "../content/shipped-results";
+import { LEAKING, PASSING, sampleResult } from "../test/support/sample-results";
+import { expect, test } from "./playground";
+
+const MARKUP = "<img src=x onerror=alert(1)>";
+
+test("a lesson is completed, and a reload keeps it", async ({ app, page }) => {
+  const link = (name: string | RegExp) => page.getByRole("link", { name });
+  const lesson = app.region("Lesson");
+  const requirements = page.getByRole("list", { name: "Requirements" });
+
+  await page.goto(new URL("learn/", app.url).href);
+  await app.region("Truth table").getByRole("textbox").fill("not a");
+  await expect(app.region("Truth table").getByRole("row").last()).toHaveText(/^NULLNULLdeniesallowsskips$/);
+  await link("Start the first lesson").click();
+
+  await page.getByRole("combobox", { name: "Run as" }).selectOption("owner");
+  await app.button("0: the visitor owns none").click();
+  await expect(app.region("Predict")).toContainText("Not so.");
+  await app.paste("Statements", "select body from notes;");
+  await app.button("Run").click();
+  await expect(page.getByRole("alert").filter({ hasText: "no break-in" })).toBeVisible();
+  await expect(lesson).toContainText("1 of 3 steps done");
+  await page.getByRole("combobox", { name: "Run as" }).selectOption("anon");
+  await app.button("Run").click();
+  await expect(lesson).toContainText("2 of 3 steps done");
+  await app.button("See the findings").click();
+  await expect(app.button("notes select: Vulnerable")).toBeVisible();
+
+  await app.focus("Schema");
+  await page.keyboard.press("ControlOrMeta+End");
+  await page.keyboard.insertText("alter table notes enable row level security;");
+  await expect(page.getByText("Lesson complete.")).toBeVisible();
+  await expect(requirements.getByText("No", { exact: true })).toHaveCount(0);
+  expect(await app.violations()).toEqual([]);
+
+  await page.reload();
+  await expect(lesson).toContainText("3 of 3 steps done");
+  await expect(app.region("Schema")).toContainText(/enable\srow\slevel\ssecurity/);
+  // The playground keeps its workspace there.
+  expect(await page.evaluate(() => indexedDB.databases())).toEqual([]);
+  await link("Learn").click();
+  await expect(link(/^RLS is off .* Done$/)).toBeVisible();
+});
+
+test("a leaderboard entry opens down to its exploit", async ({ app, page }) => {
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto(new URL("evals/", app.url).href);
+  const entry = app.region("Entry");
+  const shipped = readShippedResults();
+
+  const undecided = { name: "nobody is locked out", passed: false, unknown: true, notes: MARKUP };
+  const mine = sampleResult({ agent: MARKUP, scenario: "not-published" }, [LEAKING, undecided], [PASSING]);
+  const chooser = page.waitForEvent("filechooser");
+  await app.button("Add result files").click();
+  await (await chooser).setFiles([
+    { name: "mine.json", mimeType: "", buffer: Buffer.from(JSON.stringify(mine)) },
+    { name: "bad.json", mimeType: "", buffer: Buffer.from(JSON.stringify({ ...mine, suite: undefined })) },
+  ]);
+  await expect(page.getByRole("alert").filter({ hasText: "bad.json was left out. suite is missing." })).toBeVisible();
+
+  await page.reload();
+  const row = page.getByRole("row").filter({ hasText: "Yours" });
+  await expect(row).toContainText(shipped.length > 0 ? "Partial run" : "Not scored");
+  await expect(row).not.toContainText("%");
+  await app.button(MARKUP).click();
+  await entry.getByRole("button", { name: /^Passed Private notes not-published/ }).click();
+  await expect(app.region("Attempt 1").getByRole("listitem").last()).toHaveText(
+    /^Unknown nobody is locked out.*<img src=x/,
+  );
+  await app.button("The exploit").click();
+  await expect(entry.getByText("select * from notes;")).toBeVisible();
+  await expect(page.locator("img")).toHaveCount(0);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  expect(await app.violations()).toEqual([]);
+  await app.button("Remove").click();
+  await expect(row).toHaveCount(0);
+
+  const failed = shipped.find(({ checks }) => checks.some(({ exploit }) => exploit !== undefined));
+  if (failed) {
+    await app.button(failed.agent).click();
+    await entry
+      .getByRole("button")
+      .filter({ has: page.getByText(failed.scenario, { exact: true }) })
+      .click();
+    await expect(app.button("The exploit").first()).toBeVisible();
+  }
+});

@@ -1,0 +1,100 @@
+/** Results by agent, and what they add up to. */
+import { PRODUCTS, type ScenarioResult, STAGES, TOPICS } from "../scenarios/results";
+
+export const FACETS = { stage: STAGES, product: PRODUCTS, topic: TOPICS } as const;
+export type Facet = keyof typeof FACETS;
+
+export interface Group {
+  readonly facet: Facet;
+  readonly value: string;
+}
+
+export type Scenario = Pick<ScenarioResult, "scenario" | "title" | "suite" | Facet>;
+
+/** One scenario of an entry. `result` is null if the agent didn't run it. */
+export interface Line {
+  readonly scenario: Scenario;
+  readonly result: ScenarioResult | null;
+}
+
+export interface Entry {
+  /** Unique on the board. */
+  readonly id: string;
+  readonly agent: string;
+  readonly isVisitors: boolean;
+  /** Null for a run that can't be compared: a partial one, or any if no benchmark is published. */
+  readonly rank: number | null;
+  /** The only lines that make the score. */
+  readonly benchmark: readonly Line[];
+  readonly regression: readonly Line[];
+  /** Results of scenarios that the published suites lack. */
+  readonly others: readonly Line[];
+}
+
+export interface Tally {
+  readonly passed: number;
+  readonly run: number;
+  readonly total: number;
+}
+
+export function tallyOf(lines: readonly Line[]): Tally {
+  const results = lines.flatMap(({ result }) => result ?? []);
+  return { passed: results.filter(({ passed }) => passed).length, run: results.length, total: lines.length };
+}
+
+export function isIn({ scenario }: Line, group: Group | null): boolean {
+  return group === null || [scenario[group.facet]].flat().some((value) => value === group.value);
+}
+
+/** Keeps each agent's latest result on each scenario. */
+export function latestOf(results: readonly ScenarioResult[]): ScenarioResult[] {
+  const timeOf = ({ timestamp }: ScenarioResult): number => Date.parse(timestamp) || 0;
+  const oldestFirst = results.toSorted((a, b) => timeOf(a) - timeOf(b));
+  return [...new Map(oldestFirst.map((result) => [JSON.stringify([result.agent, result.scenario]), result])).values()];
+}
+
+/**
+ * The shipped results say which scenarios there are, and in which suite. Every entry is scored on those, so leaving out
+ * the hard ones, or adding easy ones, gains nothing. Whole runs come first, the best at the top.
+ */
+export function boardOf(shipped: readonly ScenarioResult[], visitors: readonly ScenarioResult[]): Entry[] {
+  const published = scenariosOf(shipped);
+  const entries = [...entriesOf(shipped, published, false), ...entriesOf(visitors, published, true)];
+  const passedBy = (entry: Entry): number => tallyOf(entry.benchmark).passed;
+  const isWhole = ({ benchmark }: Entry): boolean =>
+    published.length > 0 && benchmark.length > 0 && benchmark.every(({ result }) => result !== null);
+  const whole = entries.filter(isWhole);
+  const rankOf = (entry: Entry): number => 1 + whole.filter((other) => passedBy(other) > passedBy(entry)).length;
+  return entries
+    .toSorted(
+      (a, b) =>
+        Number(isWhole(b)) - Number(isWhole(a)) || passedBy(b) - passedBy(a) || a.agent.localeCompare(b.agent, "en"),
+    )
+    .map((entry) => ({ ...entry, rank: isWhole(entry) ? rankOf(entry) : null }));
+}
+
+function scenariosOf(results: readonly ScenarioResult[]): Scenario[] {
+  return [...new Map(results.map((result) => [result.scenario, result])).values()].sort(
+    (a, b) => STAGES.indexOf(a.stage) - STAGES.indexOf(b.stage) || a.scenario.localeCompare(b.scenario, "en"),
+  );
+}
+
+function entriesOf(results: readonly ScenarioResult[], published: readonly Scenario[], isVisitors: boolean): Entry[] {
+  const latest = latestOf(results);
+  return [...new Set(latest.map(({ agent }) => agent))].map((agent) => {
+    const own = latest.filter((result) => result.agent === agent);
+    const byScenario = new Map(own.map((result) => [result.scenario, result]));
+    const lineOf = (scenario: Scenario): Line => ({ scenario, result: byScenario.get(scenario.scenario) ?? null });
+    const known = published.length > 0 ? published : scenariosOf(own);
+    const knownIds = new Set(known.map(({ scenario }) => scenario));
+    return {
+      id: `${isVisitors ? "yours" : "shipped"}:${agent}`,
+      agent,
+      isVisitors,
+      rank: null,
+      benchmark: known.filter(({ suite }) => suite === "benchmark").map(lineOf),
+      regression: known.filter(({ suite }) => suite === "regression").map(lineOf),
+      others: scenariosOf(own.filter(({ scenario }) => !knownIds.has(scenario))).map(lineOf),
+    };
+  });
+}
