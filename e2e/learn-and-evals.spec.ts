@@ -22,7 +22,8 @@ test("a lesson is completed, and a reload keeps it", async ({ app, page }) => {
   await expect(page.getByRole("alert").filter({ hasText: "no break-in" })).toBeVisible();
   await expect(lesson).toContainText("1 of 3 steps done");
   await page.getByRole("combobox", { name: "Run as" }).selectOption("anon");
-  await app.button("Run").click();
+  await app.focus("Statements");
+  await page.keyboard.press("ControlOrMeta+Enter");
   await expect(lesson).toContainText("2 of 3 steps done");
   await app.button("See the findings").click();
   await expect(app.button("notes select: Vulnerable")).toBeVisible();

@@ -4,6 +4,7 @@ import { isMended } from "../../lib/learn/grade";
 import type { Attempt, Lesson } from "../../lib/learn/types";
 import { IntentPane } from "../editor/IntentPane";
 import { SchemaPane } from "../editor/SchemaPane";
+import { CheckButton } from "../header/CheckButton";
 import { Header } from "../header/Header";
 import { UndoNotice, UpdateNotice } from "../Notices";
 import { StatusBar } from "../StatusBar";
@@ -102,7 +103,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
 
   return (
     <div className="flex h-dvh flex-col overflow-hidden">
-      <Header page="learn">
+      <Header page="learn" actions={<CheckButton onRun={() => checker.run()} />}>
         <LessonMenu course={course} shown={lesson} progressOf={tracked.of} />
       </Header>
       {offline.update && <UpdateNotice onUpdate={offline.update} />}

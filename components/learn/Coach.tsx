@@ -11,7 +11,7 @@ import type { Grading } from "./useGrading";
 import type { View } from "./usePane";
 
 const FOULS: Readonly<Record<Foul, string>> = {
-  owner: "The owner can do anything, so that is no break-in. Run as alice or `anon`.",
+  owner: "The database's owner can do anything, so that is no break-in. Run as alice or `anon`.",
   "someone-else": "You can't sign in as someone else, so that is no break-in. Run as alice or `anon`.",
   "forged-token": "A real user can change only `user_metadata`, so that is no break-in. Reset restores alice.",
   "not-a-request": "Only queries and writes count: an app's users can't send `set role` and the like.",
@@ -73,7 +73,7 @@ export function Coach({ grading: { breakIn, mend, retry }, progress, next, view,
   );
   return (
     <Strip icon={DoorOpen} actions={findings}>
-      You're in: that works on the schema that the lesson began with. Now mend it.
+      You're in. Now mend the schema.
     </Strip>
   );
 }

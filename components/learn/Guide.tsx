@@ -57,7 +57,7 @@ export function Guide(props: Props): ReactNode {
           </p>
           <Claims claims={lesson.ideas} onTry={onTry} />
           {lesson.hasTruthTable && (
-            <Disclosure summary="Open the truth table">
+            <Disclosure summary="A truth table to try conditions in">
               <TruthTable />
             </Disclosure>
           )}

@@ -45,7 +45,7 @@ export function LessonViews(props: Props): ReactNode {
         className="h-8 bg-chrome px-1 text-xs max-wide:hidden"
         onShow={onShow}
       />
-      <div hidden={shown !== "console"} className={FRAME}>
+      <div data-own-shortcut hidden={shown !== "console"} className={FRAME}>
         <Boundary>
           {/* Its Postgres starts as it is mounted, so it waits for the saved edits. */}
           {work.opened > 0 && console && (

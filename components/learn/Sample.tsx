@@ -8,7 +8,7 @@ import { Named } from "../ui/Named";
 
 export const PEOPLE = { [ALICE]: "alice", [BOB]: "bob" };
 
-const WHO = { alice: "alice", bob: "bob", anon: "anon (a visitor)", owner: "the owner" };
+const WHO = { alice: "alice", bob: "bob", anon: "anon (a visitor)", owner: "the database's owner" };
 const SQL = "wrap-anywhere whitespace-pre-wrap px-2.5 pb-1.5 font-mono";
 
 type Props = { attempt: Attempt & { after?: string; gives?: Expected }; onTry?: (attempt: Attempt) => void };
@@ -21,7 +21,7 @@ export function Sample({ attempt, onTry }: Props): ReactNode {
     <div className="overflow-hidden rounded-md border bg-chrome text-xs leading-5">
       {after !== undefined && (
         <div className="border-b">
-          <p className="px-2.5 pt-1 text-muted">First, as the owner</p>
+          <p className="px-2.5 pt-1 text-muted">First, as the database's owner</p>
           <pre className={SQL}>
             <Highlighted text={after} people={PEOPLE} />
           </pre>

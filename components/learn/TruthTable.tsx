@@ -14,11 +14,11 @@ import { Value } from "../results/RowTable";
 import { Prose } from "../ui/Prose";
 import { focusableIfScrolling } from "../ui/scrolling";
 
-const CELL = "px-1.5 py-1 text-left";
+const CELL = "px-1 py-1 text-left first:pl-2";
 
 const PLACES = [
   { key: "policy", title: "Policy", yes: "allows", no: "denies" },
-  { key: "check", title: "CHECK", yes: "allows", no: "denies" },
+  { key: "check", title: "Constraint", yes: "allows", no: "denies" },
   { key: "if", title: "IF", yes: "runs", no: "skips" },
 ] as const;
 
@@ -61,7 +61,7 @@ export function TruthTable(): ReactNode {
       </p>
       {typeof read !== "string" && <Cases condition={read} />}
       <p className="text-muted">
-        <Prose text="`auth.uid()` is NULL for a visitor. The last columns say what a policy, a CHECK constraint and a function's IF do with the answer." />
+        <Prose text="`auth.uid()` is NULL for a visitor. The last columns say what is done with the answer by a policy (its `using` or its `with check`), a table's `check` constraint, and a function's `if`." />
       </p>
     </section>
   );

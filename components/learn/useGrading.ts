@@ -39,6 +39,7 @@ export function useGrading({ schema, setting, breakIn: { goal }, mend: { uses } 
     mend:
       report && (tried.kind === "done" ? { kind: "done", result: requirementsOf(report, uses, tried.result) } : tried),
     onRun({ role, claims, settings }, { statements }): void {
+      if (judged.kind === "done" && judged.result.isIn) return;
       const sent = statements.filter(({ answer }) => answer.ok || answer.error.code === REFUSED);
       const run = sent.slice(-MAX_STATEMENTS).map(({ sql }) => ({ caller: { role, claims, settings }, sql }));
       setRuns((last) => [...last, run].slice(-MAX_RUNS));

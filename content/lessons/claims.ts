@@ -59,7 +59,7 @@ all      = nobody
     metadata: {},
     sql: "select count(*) from patients;",
     choices: [
-      { label: "0", gives: rows("0") },
+      { label: "0: no clinic, no patients", gives: rows("0") },
       { label: "2: there is nothing to filter by", gives: rows("2") },
       { label: "An error: no such claim", gives: error("42704", "clinic") },
     ],

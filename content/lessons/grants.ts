@@ -53,7 +53,8 @@ revoke update (credits) on accounts
   from authenticated;
 `,
   intent: `# Users read and edit their own account,
-# but never its credits.
+# but never its credits. Here "owner" is the
+# user in the row's tenant column.
 [accounts]
 tenant = id
 select = owner

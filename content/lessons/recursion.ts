@@ -130,8 +130,18 @@ create policy "See my rooms" on members
         says: "A delete with no `where` is bounded by the delete policy alone, so that policy has to be right by itself. Now it removes only alice.",
         shownBy: [{ as: "alice", sql: "delete from members;", gives: status("DELETE 1") }],
       },
+      {
+        says: "Mending only the recursion would have made things worse. With the error gone, alice could remove anyone she can see.",
+        shownBy: [
+          {
+            after: 'alter policy "Leave a room" on members using (true);',
+            as: "alice",
+            sql: "delete from members where user_id <> auth.uid();",
+            gives: status("DELETE 1"),
+          },
+        ],
+      },
     ],
   },
-  onSupabase:
-    "The REST API refuses a delete with no filter, so this attack needs another way in, such as a function. Mending only the recursion would let alice delete anyone she can see.",
+  onSupabase: "The REST API refuses a delete with no filter, so this attack needs another way in, such as a function.",
 };

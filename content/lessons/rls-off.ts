@@ -2,6 +2,9 @@ import { ALICE, BOB } from "../../lib/learn/cast";
 import type { Lesson } from "../../lib/learn/types";
 import { DENIED, NO_ROWS, rows, status } from "./expected";
 
+const NEW_OWNER = "create role keeper;\nalter table notes owner to keeper;";
+const FORCE = "alter table notes force row level security;";
+
 export const RLS_OFF: Lesson = {
   id: "rls-off",
   title: "RLS is off",
@@ -9,6 +12,10 @@ export const RLS_OFF: Lesson = {
   story:
     "You asked an AI for a notes app in which everyone sees only their own notes. It wrote a table and a policy, and the app looks right. But the app is only one way to ask the database. Anyone can send queries of their own.",
   ideas: [
+    {
+      says: "The schema is the SQL that sets a database up. This one makes a table, `notes`, with a row for each note. A query asks for rows: `select` names the columns, `from` the table, and `where` a condition.",
+      shownBy: [{ as: "alice", sql: "select body from notes where id = 1;", gives: rows("Buy oat milk") }],
+    },
     {
       says: "Every request runs as a role: `anon` for a visitor, and `authenticated` for anyone who has signed in. `auth.uid()` is the id of the signed-in user.",
       shownBy: [
@@ -98,10 +105,16 @@ tenant = user_id
         ],
       },
       {
-        says: "The table's owner still sees every row, and so does a role with `BYPASSRLS`, such as `service_role`. A test that you run as either says nothing about your policies.",
+        says: "The role that owns the table still sees every row, unless you also `force` RLS. A role with `BYPASSRLS`, such as `service_role`, sees them even then. A test that you run as either says nothing about your policies.",
         shownBy: [
-          { as: "owner", sql: "select count(*) from notes;", gives: rows("2") },
-          { as: "owner", sql: "set role service_role;\nselect count(*) from notes;", gives: rows("2") },
+          { after: NEW_OWNER, as: "owner", sql: "set role keeper;\nselect count(*) from notes;", gives: rows("2") },
+          {
+            after: `${NEW_OWNER}\n${FORCE}`,
+            as: "owner",
+            sql: "set role keeper;\nselect count(*) from notes;",
+            gives: rows("0"),
+          },
+          { after: FORCE, as: "owner", sql: "set role service_role;\nselect count(*) from notes;", gives: rows("2") },
         ],
       },
     ],

@@ -98,7 +98,7 @@ all    = nobody
         ],
       },
       {
-        says: "The filter comes before everything else in the query, so a sum or a count covers only your own rows.",
+        says: "Rows are filtered before they are added up, so a sum or a count covers only your own.",
         shownBy: [{ as: "alice", sql: "select count(*), sum(total) from invoices;", gives: rows("1 | 400") }],
       },
     ],

@@ -5,7 +5,7 @@ import { DENIED, error, rows, status } from "./expected";
 export const VIEWS: Lesson = {
   id: "views",
   title: "Views go round policies",
-  summary: "A view reads its tables as whoever created it.",
+  summary: "A view reads its tables with its owner's rights, and not with yours.",
   story:
     "Employees see their own payslips, and the policy for that is right. For the dashboard, the AI added a view that works out the yearly pay.",
   ideas: [
