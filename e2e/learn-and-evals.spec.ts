@@ -33,6 +33,8 @@ test("a lesson is completed, and a reload keeps it", async ({ app, page }) => {
   await page.keyboard.insertText("alter table notes enable row level security;");
   await expect(page.getByText("Lesson complete.")).toBeVisible();
   await expect(requirements.getByText("No", { exact: true })).toHaveCount(0);
+  await app.view("Console");
+  await expect(page.getByText("The database has changed since this answer.")).toBeVisible();
   expect(await app.violations()).toEqual([]);
 
   await page.reload();

@@ -92,7 +92,13 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
       </section>
       {edited && <UserDialog user={edited} roles={info?.roles ?? []} onSave={save} onClose={() => setEdited(null)} />}
       {run ? (
-        <div data-outrun={run.revision !== revision || undefined} className="transition-opacity data-outrun:opacity-55">
+        // Old answers stay until the next run, so they lose their colour and keep their contrast.
+        <div data-outrun={run.revision !== revision || undefined} className="data-outrun:grayscale">
+          {run.revision !== revision && (
+            <p className="border-b bg-chrome px-4 py-1.5 text-muted text-xs">
+              The database has changed since this answer. Run it again.
+            </p>
+          )}
           <Outcomes key={run.number} run={run} people={people} />
         </div>
       ) : (

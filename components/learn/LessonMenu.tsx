@@ -19,7 +19,9 @@ export function LessonMenu({ course, shown, progressOf }: Props): ReactNode {
               href={lessonHref(lesson)}
               icon={iconFor(done)}
               label={`${index + 1}. ${lesson.title}`}
-              hint={done === STEP_COUNT ? "Done" : lesson.summary}
+              hint={[lesson.id === shown.id && "You are here.", done === STEP_COUNT ? "Done." : lesson.summary]
+                .filter(Boolean)
+                .join(" ")}
               isCurrent={lesson.id === shown.id}
             />
           );

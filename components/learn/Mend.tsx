@@ -16,7 +16,7 @@ type Props = {
 };
 
 export function Mend({ lesson: { mend }, graded, hints, onHints, onShow }: Props): ReactNode {
-  // The last grades stay, dimmed, so that the list doesn't jump with each key.
+  // The last grades stay, in grey, so that the list doesn't jump with each key.
   const [last, setLast] = useState<readonly Requirement[]>([]);
   const current = graded?.kind === "done" ? graded.result : null;
   if (current && JSON.stringify(current) !== JSON.stringify(last)) setLast(current);
@@ -35,7 +35,7 @@ export function Mend({ lesson: { mend }, graded, hints, onHints, onShow }: Props
       <ul
         aria-label="Requirements"
         data-outrun={current ? undefined : true}
-        className="flex flex-col gap-1.5 transition-opacity empty:hidden data-outrun:opacity-55"
+        className="flex flex-col gap-1.5 empty:hidden data-outrun:grayscale"
       >
         {last.map(({ name, obstacle }) => {
           const Icon = obstacle === null ? CircleCheck : CircleX;

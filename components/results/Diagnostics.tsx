@@ -1,10 +1,11 @@
 import { CircleX, Info, TriangleAlert } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import type { Diagnostic } from "../../lib/report/types";
 import { useActions } from "../actions";
 import { Bar } from "../ui/Bar";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
+import { IsExercise } from "./exercise";
 import { placeOf } from "./LocationLink";
 
 const SEVERITIES = {
@@ -20,13 +21,15 @@ function rankOf({ severity, source, location }: Diagnostic): number {
 
 /** `limit` is how many are listed until the user asks for the rest. */
 export function Diagnostics({ diagnostics, limit }: { diagnostics: readonly Diagnostic[]; limit: number }): ReactNode {
-  const sorted = diagnostics.toSorted((a, b) => rankOf(a) - rankOf(b));
+  const isExercise = use(IsExercise);
+  // That summary advises on fetching a real project's schema.
+  const sorted = diagnostics.filter((one) => !isExercise || rankOf(one) >= 0).sort((a, b) => rankOf(a) - rankOf(b));
   const [shown, more] = useGrowing(sorted, { step: limit });
-  if (diagnostics.length === 0) return null;
+  if (sorted.length === 0) return null;
 
   return (
     <section aria-label="Errors and warnings">
-      <Bar title={`Errors and warnings (${diagnostics.length})`}>{more}</Bar>
+      <Bar title={`Errors and warnings (${sorted.length})`}>{more}</Bar>
       <ul>
         {shown.map((diagnostic, index) => (
           <li key={index} className="border-b">

@@ -40,7 +40,8 @@ export function NoTables({ hasErrors }: { hasErrors: boolean }): ReactNode {
 export function NothingLeft(): ReactNode {
   return (
     <Message icon={Table2} title="Nothing was checked">
-      The schema has lost a table or a column that the intent is about. Undo your edit, or start the lesson over.
+      The schema has lost a table or a column that the intent is about. Mend the errors, undo your edit, or start the
+      lesson over.
     </Message>
   );
 }
