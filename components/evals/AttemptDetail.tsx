@@ -3,6 +3,7 @@ import type { Attempt, ScenarioCheck } from "../../lib/scenarios/results";
 import { Code } from "../ui/Code";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
+import { Bullets } from "../ui/Fields";
 import { Prose } from "../ui/Prose";
 import { Mark, standingOf, standingOfCheck } from "./Mark";
 
@@ -33,6 +34,7 @@ function endingOf({ seconds, exit_status, timed_out }: Attempt): string {
 
 function Check({ check }: { check: ScenarioCheck }): ReactNode {
   const { name, notes, unknown, exploit } = check;
+  const lines = notes.split("\n").filter((line) => line.trim() !== "");
   return (
     <li className="flex @max-lg:flex-col gap-x-2 border-t px-3 py-1.5 text-[13px] leading-5">
       <Mark standing={standingOfCheck(check)} />{" "}
@@ -41,11 +43,9 @@ function Check({ check }: { check: ScenarioCheck }): ReactNode {
           <Prose text={name} />
         </p>
         {unknown && <p className="text-muted">Neither proved nor refuted, which is not a pass.</p>}
-        {notes !== "" && (
-          <p className="whitespace-pre-line text-muted">
-            <Prose text={notes} />
-          </p>
-        )}
+        <div className="text-muted empty:hidden">
+          {lines.length > 1 ? <Bullets items={lines} /> : lines.length === 1 && <Prose text={notes} />}
+        </div>
         {exploit !== undefined && (
           <Disclosure summary="The exploit" actions={<CopyButton text={exploit} what="the exploit" />}>
             <Code text={exploit} />

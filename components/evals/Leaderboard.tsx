@@ -43,8 +43,8 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
   return (
     <ReadingPage page="evals" title="Can a coding agent get row-level security right?">
       <p className="max-w-3xl text-muted leading-5.5">
-        Each scenario asks an agent to build, deploy, investigate or mend the access rules of a Postgres app. The answer
-        runs on real Postgres, and its rules must be proved to leak nothing and to lock nobody out.{" "}
+        Each scenario asks an agent to build, deploy, investigate or mend the access rules of a Postgres app. Rules that
+        it writes run on real Postgres, and must be proved to leak nothing and to lock nobody out.{" "}
         <strong className="font-medium text-ink">Only scripted baselines are shipped here. No model was run.</strong>
       </p>
       <div className="flex flex-wrap items-center gap-2">

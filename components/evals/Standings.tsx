@@ -47,7 +47,7 @@ export function Standings({ board, facet, chosen, hasBenchmark, onChoose }: Prop
                   type="button"
                   aria-expanded={entry === chosen}
                   title={entry.agent}
-                  className="block max-w-32 truncate rounded-sm font-semibold text-accent hover:underline md:max-w-64"
+                  className="block max-w-32 truncate rounded-sm font-semibold text-accent normal-nums hover:underline md:max-w-64"
                   onClick={() => onChoose(entry, null)}
                 >
                   {entry.agent || "(no name)"}

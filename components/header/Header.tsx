@@ -10,10 +10,10 @@ type Props = { page?: PageId; children?: ReactNode; actions?: ReactNode };
 /** `children` follow the name, and `actions` stand at the far end. */
 export function Header({ page = "playground", children, actions }: Props): ReactNode {
   return (
-    <header className="flex h-12 shrink-0 items-center border-b pr-2 pl-4 md:gap-1">
+    <header className="flex h-12 shrink-0 items-center border-b pr-2 pl-4 md:gap-1 max-[385px]:[&_button]:px-1.5">
       <h1 className="mr-1.5 flex items-center gap-2 font-semibold text-[15px] tracking-tight md:mr-3">
         <Logo />
-        <span className="max-sm:sr-only">Hedgerow</span>
+        <span className="max-sm:sr-only md:max-[860px]:sr-only">Hedgerow</span>
       </h1>
       {children}
       <p className="min-w-0 flex-1 truncate text-right text-[13px] text-muted max-[1400px]:invisible xl:px-3">

@@ -43,6 +43,12 @@ test("a visitor's labels and extra scenarios don't move the score", () => {
   expect(mine?.others.map(({ scenario }) => scenario.scenario)).toEqual(["x"]);
 });
 
+test("regression results show as such, even if none is shipped", () => {
+  const [mine] = boardOf(run("idle", "ab"), run("mine", "ABR"));
+  expect(tallyOf(mine?.regression ?? [])).toEqual({ passed: 1, run: 1, total: 1 });
+  expect(mine?.others).toEqual([]);
+});
+
 test("a visitor can't add to a shipped entry by taking its name", () => {
   expect(boardOf(SHIPPED, run("idle", "AB")).map(summaryOf)).toEqual([
     "1 yours:idle 2/2, ran 2",

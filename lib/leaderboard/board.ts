@@ -27,7 +27,7 @@ export interface Entry {
   /** The only lines that make the score. */
   readonly benchmark: readonly Line[];
   readonly regression: readonly Line[];
-  /** Results of scenarios that the published suites lack. */
+  /** Results that claim to be of the benchmark, on scenarios that it lacks. */
   readonly others: readonly Line[];
 }
 
@@ -87,14 +87,15 @@ function entriesOf(results: readonly ScenarioResult[], published: readonly Scena
     const lineOf = (scenario: Scenario): Line => ({ scenario, result: byScenario.get(scenario.scenario) ?? null });
     const known = published.length > 0 ? published : scenariosOf(own);
     const knownIds = new Set(known.map(({ scenario }) => scenario));
+    const added = scenariosOf(own.filter(({ scenario }) => !knownIds.has(scenario)));
     return {
       id: `${isVisitors ? "yours" : "shipped"}:${agent}`,
       agent,
       isVisitors,
       rank: null,
       benchmark: known.filter(({ suite }) => suite === "benchmark").map(lineOf),
-      regression: known.filter(({ suite }) => suite === "regression").map(lineOf),
-      others: scenariosOf(own.filter(({ scenario }) => !knownIds.has(scenario))).map(lineOf),
+      regression: [...known, ...added].filter(({ suite }) => suite === "regression").map(lineOf),
+      others: added.filter(({ suite }) => suite === "benchmark").map(lineOf),
     };
   });
 }
