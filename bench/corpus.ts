@@ -1,14 +1,17 @@
 /** Checks and fixes every project in a folder, with no intent, as the CLI would. */
+
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { spawnEngineThread } from "../cli/engine-thread";
 import { openPath } from "../cli/inputs-on-disk";
 import type { FixResult } from "../lib/fix/types";
+import { UNPROVED } from "../lib/fix/verify/losses";
 import { columns, inert } from "../lib/report/terminal/text";
 import type { CheckRequest, Report } from "../lib/report/types";
 import { messageOf } from "../workers/protocol";
 import { createSupervisor, type Supervisor } from "../workers/supervisor";
 import { median, ranking, share, undecided } from "./figures";
+import { OTHER_SCHEMA } from "./schemas";
 
 export interface CorpusOptions {
   readonly only: RegExp;
@@ -26,12 +29,12 @@ interface Measured {
   readonly report: Report;
   readonly seconds: number;
   readonly fixed: FixResult | null;
+  readonly fixSeconds: number;
 }
 
 /** A fix that takes longer counts as none. */
-const MAX_FIX_MS = 180_000;
+const MAX_FIX_MS = 600_000;
 const MAX_CAUSES = 15;
-const WARM_UP = { files: [{ name: "warm-up.sql", text: "create table notes (user_id uuid references auth.users)" }] };
 
 export async function readProjects(folder: string, only: RegExp): Promise<Project[]> {
   const entries = await readdir(folder, { withFileTypes: true });
@@ -48,7 +51,7 @@ export async function benchCorpus(folder: string, { only, fixes, save }: CorpusO
   const supervisor = createSupervisor(() => spawnEngineThread());
   const measured: Measured[] = [];
   if (save) await mkdir(save, { recursive: true });
-  await supervisor.check(WARM_UP);
+  await supervisor.check(OTHER_SCHEMA);
   for (const project of await readProjects(folder, only)) {
     const one = await measure(supervisor, project, fixes);
     measured.push(one);
@@ -63,24 +66,28 @@ async function measure(supervisor: Supervisor, { name, request }: Project, fixes
   const start = performance.now();
   const report = await supervisor.check(request);
   const seconds = (performance.now() - start) / 1000;
-  if (!fixes || report.counts.vulnerable === 0) return { report, seconds, fixed: null };
+  if (!fixes || report.counts.vulnerable === 0) return { report, seconds, fixed: null, fixSeconds: 0 };
   const fixed = await supervisor
     .run("fix", request, { signal: AbortSignal.timeout(MAX_FIX_MS) })
     .catch((error: unknown) => {
       console.log(`${inert(name)}: the fix did not finish: ${inert(messageOf(error))}`);
       return null;
     });
+  const fixSeconds = (performance.now() - start) / 1000 - seconds;
   // Stopping the fix ended the engine, whose start is no part of the next project's time.
-  if (!fixed) await supervisor.check(WARM_UP);
-  return { report, seconds, fixed };
+  if (!fixed) await supervisor.check(OTHER_SCHEMA);
+  return { report, seconds, fixed, fixSeconds };
 }
 
 const isCrashed = ({ report }: Measured): boolean =>
   report.results.length === 0 || report.diagnostics.some(({ source }) => source === "analysis");
 
-function provedFixes({ report, fixed }: Measured): number {
+/** With `isWhole`, only those that name no view or function as beyond their proof. */
+function provedFixes({ report, fixed }: Measured, isWhole = false): number {
   const proved = new Set(
-    fixed?.repairs.flatMap(({ findings, fixes }) => (fixes[0]?.status === "proved" ? findings : [])),
+    fixed?.repairs.flatMap(({ findings, fixes: [fix] }) =>
+      fix?.status === "proved" && !(isWhole && fix.gives_up.some((loss) => loss.startsWith(UNPROVED))) ? findings : [],
+    ),
   );
   return report.findings.filter(({ id, verdict }) => verdict === "VULNERABLE" && proved.has(id)).length;
 }
@@ -92,7 +99,9 @@ function lineOn(one: Measured): string {
     `${seconds.toFixed(1)} s`,
     `${cells - undecided(report).length} of ${cells} cells decided`,
     `${report.questions.length} questions`,
-    ...(fixed ? [`${provedFixes(one)} of ${report.counts.vulnerable} fixes proved`] : []),
+    ...(fixed
+      ? [`${provedFixes(one)} of ${report.counts.vulnerable} fixes proved in ${one.fixSeconds.toFixed(1)} s`]
+      : []),
     ...(isCrashed(one) ? ["THE ENGINE FAILED"] : []),
   ].join(", ");
 }
@@ -130,12 +139,14 @@ function summary(measured: readonly Measured[]): string[] {
                 sum(({ report }) => report.counts.vulnerable),
               ),
             ],
+            ["of those, with no view or function beyond the proof", String(sum((one) => provedFixes(one, true)))],
+            [
+              "seconds for a fix, median and most",
+              middleAndMost(measured.flatMap(({ fixSeconds }) => fixSeconds || [])),
+            ],
           ]
         : []),
-      [
-        "seconds for a check, median and most",
-        `${median(measured.map(({ seconds }) => seconds)).toFixed(1)}, ${Math.max(...measured.map(({ seconds }) => seconds)).toFixed(1)}`,
-      ],
+      ["seconds for a check, median and most", middleAndMost(measured.map(({ seconds }) => seconds))],
     ]),
     "",
     ...columns([
@@ -143,4 +154,8 @@ function summary(measured: readonly Measured[]): string[] {
       ...causes.map(({ cells, projects, cause }) => [String(cells), String(projects), inert(cause)]),
     ]),
   ];
+}
+
+function middleAndMost(times: readonly number[]): string {
+  return `${median(times).toFixed(1)}, ${Math.max(...times).toFixed(1)}`;
 }

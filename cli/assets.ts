@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
+import { chmod, mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { DATA_DIR_FILE, EXTENSION_BUNDLES, type SandboxAssets } from "../lib/database/assets";
@@ -17,7 +17,8 @@ export async function nodeAssets(): Promise<SandboxAssets> {
   return { read: (fileName) => readFile(join(folder, fileName)) };
 }
 
-async function cachedBuild(root: string): Promise<string> {
+/** The folder of a checkout's assets, which are built if need be. */
+export async function cachedBuild(root: string): Promise<string> {
   const { dependencies, devDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   const versions = Object.entries({ ...dependencies, ...devDependencies }).filter(([name]) => name.includes("pglite"));
   const recipe = JSON.stringify([DATA_DIR_RECIPE, EXTENSION_BUNDLES, versions]);
@@ -30,6 +31,8 @@ async function cachedBuild(root: string): Promise<string> {
   try {
     const { buildAssets } = await import("../scripts/build-data-dir");
     await buildAssets(draft);
+    // A temporary folder is private, and its copies in the package and the site must not be.
+    await chmod(draft, 0o755);
     await rename(draft, folder);
   } catch (error) {
     if (!existsSync(folder)) throw error;

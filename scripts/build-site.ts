@@ -1,12 +1,12 @@
 /** Builds the static site in out/. BASE_PATH=/hedgerow builds it for that folder of its host. */
 import { spawnSync } from "node:child_process";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { cachedBuild } from "../cli/assets";
 import { fromExample, toRequest } from "../components/state/workspace";
 import { OPENING_REPORT, readExamples } from "../content/examples";
 import { createEngine } from "../lib/engine";
-import { buildAssets } from "./build-data-dir";
 import { sealPage } from "./site/csp";
 import { buildOfflineWorker, versionOf } from "./site/offline";
 import { buildWorkers } from "./site/workers";
@@ -38,7 +38,7 @@ async function sealPages(): Promise<void> {
 }
 
 await rm(ENGINES, { recursive: true, force: true });
-await Promise.all([buildWorkers(ENGINE), buildAssets(ENGINE)]);
+await Promise.all([buildWorkers(ENGINE), cp(await cachedBuild("."), ENGINE, { recursive: true })]);
 await checkOpeningExample();
 // With its version in its path, a page can never load the engine of a later deploy.
 const engineVersion = await versionOf(ENGINE);

@@ -19,6 +19,7 @@ const isFinished = existsSync(new URL("node_modules/.package-lock.json", root));
 
 if (!isFinished || !Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   // Through a shell, because npm is a .cmd file on Windows. NODE_ENV=production would omit the build tools.
-  const command = `npm ${isFinished ? "install" : "ci"} --include=dev --no-audit --no-fund`;
+  // A global install from git passes its own flags on, and the scripts include the one that called this.
+  const command = `npm ${isFinished ? "install" : "ci"} --global=false --ignore-scripts --include=dev --no-audit --no-fund`;
   process.exitCode = spawnSync(command, { cwd: root, shell: true, stdio: "inherit" }).status ?? 1;
 }

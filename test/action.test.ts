@@ -18,7 +18,11 @@ const OPEN = `${NOTES}create policy open on notes for select using (true);\n`;
 /** A pull request that changes one file, checked out shallowly, and the gate's step run on it as a runner would. */
 function pullRequest(change, inputs) {
   const origin = folderWith({ "my db/schema.sql": NOTES, "my db/app.intent": "[notes]\ntenant = user_id\n" });
-  const git = (cwd, ...args) => execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd, encoding: "utf8" }).trim();
+  const git = (cwd, ...args) =>
+    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], {
+      cwd,
+      encoding: "utf8",
+    }).trim();
   git(origin, "init", "-q");
   git(origin, "add", ".");
   git(origin, "commit", "-qm", "Base");
@@ -33,7 +37,12 @@ function pullRequest(change, inputs) {
     const [, input] = /inputs\.([\w-]+)/.exec(text);
     return [name, given[input] ?? action.inputs[input].default];
   });
-  const runner = { GITHUB_ACTION_PATH: ROOT, RUNNER_TEMP: temp, GITHUB_OUTPUT: join(temp, "output"), GITHUB_STEP_SUMMARY: join(temp, "summary") };
+  const runner = {
+    GITHUB_ACTION_PATH: ROOT,
+    RUNNER_TEMP: temp,
+    GITHUB_OUTPUT: join(temp, "output"),
+    GITHUB_STEP_SUMMARY: join(temp, "summary"),
+  };
   const { status, stderr } = spawnSync("bash", ["-c", gate.run], {
     cwd: join(temp, "checkout"),
     env: { ...process.env, ...Object.fromEntries(env), ...runner, HEDGEROW_BIN: bin },
@@ -44,13 +53,22 @@ function pullRequest(change, inputs) {
 }
 
 test("the Action fails a pull request that widens access, even if the intent is widened with it", () => {
-  const { status, stderr, read } = pullRequest({ "schema.sql": OPEN, "app.intent": "[notes]\ntenant = user_id\nselect = public\n" });
-  expect([status, read("output")], stderr).toEqual([1, expect.stringMatching(/^check-status=0\ndiff-status=1\nreport=/)]);
+  const { status, stderr, read } = pullRequest({
+    "schema.sql": OPEN,
+    "app.intent": "[notes]\ntenant = user_id\nselect = public\n",
+  });
+  expect([status, read("output")], stderr).toEqual([
+    1,
+    expect.stringMatching(/^check-status=0\ndiff-status=1\nreport=/),
+  ]);
   expect(read("summary")).toContain("access widens");
 });
 
 test("the Action fails on a leak, with a link to it and SARIF", () => {
-  const { status, read } = pullRequest({ "schema.sql": OPEN }, { base: "", sarif: "out.sarif", playground: "https://example.com/play/" });
+  const { status, read } = pullRequest(
+    { "schema.sql": OPEN },
+    { base: "", sarif: "out.sarif", playground: "https://example.com/play/" },
+  );
   expect([status, read("output")]).toEqual([1, expect.stringMatching(/^check-status=1\ndiff-status=\n/)]);
   expect(read("summary")).toContain("https://example.com/play/#v1=");
   expect(JSON.parse(read("checkout/out.sarif")).runs[0].results[0].locations[0].physicalLocation).toMatchObject({

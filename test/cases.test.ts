@@ -1,11 +1,10 @@
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Report } from "../lib/report/types";
 import { smtLibScript, toSmtLib } from "../lib/solver/smtlib";
-import { Solver } from "../lib/solver/solver";
-import type { Term } from "../lib/solver/types";
-import { type Case, type Label, readCases, TRUTH_HELPERS } from "./support/cases";
+import { type Label, readCases, TRUTH_HELPERS } from "./support/cases";
 import { analyse, cellName, findingOn, verdictOf, verdictsOf } from "./support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";
+import { listenToSolver, type SolverCall } from "./support/solver-calls";
 import { z3Answers } from "./support/z3";
 
 const ACCEPTED: Record<Label, string[]> = {
@@ -24,12 +23,6 @@ const FINGERPRINT = `
   where relkind in ('r', 'm') and relispopulated and oid >= 16384
     or oid = any ('{pg_authid, pg_auth_members, pg_policy, pg_trigger, pg_constraint, pg_namespace}'::regclass[]);`;
 
-/** One call of the solver: all that it had been told, with the assumptions of that call. */
-interface Question {
-  formulas: Term[];
-  answer: string;
-}
-
 const cases = readCases();
 const hasPostgres = nativePostgresAvailable();
 let postgres: NativePostgres;
@@ -38,26 +31,6 @@ beforeAll(async () => {
   if (hasPostgres) postgres = await startNativePostgres();
 });
 afterAll(() => postgres?.stop());
-
-async function analyseAndListen({ schema, intent }: Case) {
-  const questions: Question[] = [];
-  const told = new Map<Solver, Term[]>();
-  const { assert, solve } = Solver.prototype;
-  vi.spyOn(Solver.prototype, "assert").mockImplementation(function (this: Solver, formula) {
-    told.set(this, [...(told.get(this) ?? []), formula]);
-    assert.call(this, formula);
-  });
-  vi.spyOn(Solver.prototype, "solve").mockImplementation(function (this: Solver, assumptions = []) {
-    const answer = solve.call(this, assumptions);
-    questions.push({ formulas: [...(told.get(this) ?? []), ...assumptions], answer: answer.kind });
-    return answer;
-  });
-  try {
-    return { report: await analyse(schema, intent, { smtlib: true }), questions };
-  } finally {
-    vi.restoreAllMocks();
-  }
-}
 
 /** Twins ask many of the same questions, so Z3's answers are kept. */
 const z3Said = new Map<string, string>();
@@ -71,7 +44,7 @@ async function askZ3(blocks: string[]) {
 
 describe.each(cases)("$name", (app) => {
   let report: Report;
-  let questions: Question[];
+  let questions: SolverCall[];
   const attacks = () =>
     report.findings.flatMap((finding) =>
       finding.reproduction ? [{ cell: cellName(finding), verdict: finding.verdict, script: finding.reproduction }] : [],
@@ -79,7 +52,9 @@ describe.each(cases)("$name", (app) => {
   const twin = cases.find(({ name }) => name === `${app.name}-fixed`);
 
   beforeAll(async () => {
-    ({ report, questions } = await analyseAndListen(app));
+    ({ result: report, calls: questions } = await listenToSolver(() =>
+      analyse(app.schema, app.intent, { smtlib: true }),
+    ));
   });
   afterAll(() => {
     questions = [];

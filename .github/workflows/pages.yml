@@ -26,7 +26,7 @@ jobs:
           cache: npm
       - id: pages
         uses: actions/configure-pages@v5
-      - run: npm ci --no-audit --no-fund
+      - run: npm ci --ignore-scripts --no-audit --no-fund
       - run: npm run build
         env:
           BASE_PATH: ${{ steps.pages.outputs.base_path }}

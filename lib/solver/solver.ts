@@ -22,7 +22,10 @@ export class Solver {
   private readonly sat: Sat;
   private readonly cnf: Cnf;
 
-  constructor(terms: Terms, options: SolverOptions = {}) {
+  constructor(
+    readonly terms: Terms,
+    options: SolverOptions = {},
+  ) {
     this.sat = new Sat(this.trail, this.congruence, this.order, options.steps ?? DEFAULT_STEPS);
     this.cnf = new Cnf(terms, this.trail, this.sat, this.congruence, this.order);
   }

@@ -36,7 +36,11 @@ describe.skipIf(!nativePostgresAvailable())("--db", () => {
         ["test", "--db", postgres.url, "--coverage", "edge", "--table", "notes", "--json"],
         { cwd },
       );
-      expect(JSON.parse(stdout).details.filter(({ success }) => !success).map(({ error }) => error)).toEqual([]);
+      expect(
+        JSON.parse(stdout)
+          .details.filter(({ success }) => !success)
+          .map(({ error }) => error),
+      ).toEqual([]);
       expect([status, JSON.parse(stdout)]).toMatchObject([0, { failed: 0, todo: 0, branches: { covered: 1 } }]);
       expect(JSON.parse(stdout).total).toBeGreaterThanOrEqual(12);
 

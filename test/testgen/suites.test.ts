@@ -64,7 +64,9 @@ describe("generating", () => {
   });
 
   test("a leak that no request can make is told", async () => {
-    const { notes } = await runTests(`${NOTES}create policy wide on notes for delete using (true);`, { intent: INTENT });
+    const { notes } = await runTests(`${NOTES}create policy wide on notes for delete using (true);`, {
+      intent: INTENT,
+    });
     expect(notes).toEqual([expect.stringContaining("a leak in DELETE")]);
   });
 

@@ -1,0 +1,158 @@
+/** Whole checks against bare PGlite, checks of larger schemas, and checks after an edit. */
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { nodeAssets } from "../cli/assets";
+import { loadSchema } from "../lib/database/load";
+import { planLoad } from "../lib/database/load-plan";
+import { preparePlatform } from "../lib/database/platform/prepare";
+import { Sandbox } from "../lib/database/sandbox";
+import { createEngine, type Engine } from "../lib/engine";
+import { UNSUPERVISED } from "../lib/progress";
+import type { CheckRequest } from "../lib/report/types";
+import type { Project } from "./corpus";
+import { median } from "./figures";
+import { atMost, best, type Measure, milliseconds, seconds } from "./measure";
+import { membershipIntent, membershipSchema, OTHER_SCHEMA, requestFor } from "./schemas";
+
+const RUNS = 3;
+
+export class CheckTimer {
+  private constructor(
+    private readonly engine: Engine,
+    private readonly bare: Sandbox,
+  ) {}
+
+  static async start(): Promise<CheckTimer> {
+    const assets = await nodeAssets();
+    return new CheckTimer(await createEngine(assets), await Sandbox.boot(assets));
+  }
+
+  async onLargeSchema(): Promise<Measure[]> {
+    const [small, large] = [30, 300].map((tables) => requestFor(membershipSchema(tables))) as [
+      CheckRequest,
+      CheckRequest,
+    ];
+    const whole = await best(RUNS, () => this.whole(large));
+    const bare = await best(RUNS, async () => (await this.inOneCall(large)) ?? Number.NaN);
+    const tenth = await best(RUNS, () => this.whole(small));
+    const [less, more] = [await peakMegabytes("30"), await peakMegabytes("300")];
+    return [
+      atMost(
+        "a whole check of 300 tables, against bare PGlite",
+        whole / bare,
+        3,
+        "×",
+        `${seconds(whole)} and ${seconds(bare)}: ${await this.stagesOf(large)}`,
+      ),
+      atMost("ten times the tables, in time", whole / tenth, 12, "×", `${seconds(whole)} and ${seconds(tenth)}`),
+      atMost("ten times the tables, in memory", more / less, 12, "×", `${more} MB and ${less} MB`),
+    ];
+  }
+
+  async afterEdits(): Promise<Measure[]> {
+    const [schema, intent] = [membershipSchema(100), membershipIntent(100)];
+    const request = requestFor(schema, intent);
+    const edits = Object.entries({
+      "one intent line": requestFor(schema, intent.replace("'select_items_7'", "'select_items_7', 'auditor'")),
+      "one more policy": requestFor(
+        `${schema}create policy titled on items_7 for select using (title = 'open');`,
+        intent,
+      ),
+    });
+    const measures: Measure[] = [];
+    for (const [what, edited] of edits) {
+      let whole = Number.POSITIVE_INFINITY;
+      const again = await best(RUNS, async () => {
+        whole = Math.min(whole, await this.whole(request));
+        return milliseconds(() => this.engine.check(edited));
+      });
+      measures.push(
+        atMost(
+          `checking 100 tables again after ${what}`,
+          again / whole,
+          0.2,
+          "×",
+          `${seconds(again)} and ${seconds(whole)}`,
+        ),
+      );
+    }
+    return measures;
+  }
+
+  async onCorpus(folder: string, projects: readonly Project[]): Promise<Measure[]> {
+    const ratios: number[] = [];
+    for (const { request } of projects) {
+      const bare = await this.inOneCall(request);
+      if (bare !== null) ratios.push((await this.whole(request)) / bare);
+    }
+    const sizeOf = ({ request }: Project): number => request.files.reduce((sum, { text }) => sum + text.length, 0);
+    const [largest] = projects.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+    if (!largest) return [];
+    return [
+      atMost(
+        "the same for the median real project",
+        median(ratios),
+        5,
+        "×",
+        `of the ${ratios.length} of ${projects.length} whose SQL runs in one call`,
+      ),
+      atMost("memory for the largest real project", await peakMegabytes(folder, largest.name), 1500, " MB"),
+    ];
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.engine.close(), this.bare.close()]);
+  }
+
+  private async whole(request: CheckRequest): Promise<number> {
+    await this.engine.check(OTHER_SCHEMA);
+    return milliseconds(() => this.engine.check(request));
+  }
+
+  private async stagesOf(request: CheckRequest): Promise<string> {
+    const spent = new Map<string, number>();
+    let [stage, since] = ["starting", 0];
+    const enter = (next: string): void => {
+      spent.set(stage, (spent.get(stage) ?? 0) + performance.now() - since);
+      [stage, since] = [next, performance.now()];
+    };
+    await this.engine.check(OTHER_SCHEMA);
+    since = performance.now();
+    await this.engine.check(request, {
+      ...UNSUPERVISED,
+      onActivity: (activity) => enter(activity.key.startsWith("notices") ? "notices" : activity.stage),
+    });
+    enter("");
+    return [...spent].map(([name, ms]) => `${name} ${seconds(ms)}`).join(", ");
+  }
+
+  /** Only the statements that load, since the first error would end the call. Null if it fails all the same. */
+  private async inOneCall(request: CheckRequest): Promise<number | null> {
+    const { failures } = await loadSchema(this.bare, request);
+    const failed = new Set(failures.map(({ location }) => JSON.stringify(location)));
+    const { files, setting } = planLoad(request);
+    const statements = files
+      .flat()
+      .flatMap(({ action, statement }) =>
+        action.kind === "run" && !failed.has(JSON.stringify(statement.location)) ? action.sql : [],
+      );
+    const session = await this.bare.openSession();
+    await preparePlatform(this.bare, session, files.flat(), [], setting);
+    const start = performance.now();
+    const outcome = await session.run(statements.join("\n;\n")).catch(() => null);
+    return outcome?.ok ? performance.now() - start : null;
+  }
+}
+
+/** In a process of its own, since the peak of this one includes all earlier work. */
+async function peakMegabytes(...args: string[]): Promise<number> {
+  const script = fileURLToPath(new URL("./peak-memory.ts", import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    "--liftoff-only",
+    ...process.execArgv,
+    script,
+    ...args,
+  ]);
+  return Number(stdout);
+}

@@ -1,0 +1,49 @@
+/** Our solver against Z3, on the questions that the test cases give rise to. */
+import { nodeAssets } from "../cli/assets";
+import { createEngine } from "../lib/engine";
+import type { Terms } from "../lib/solver/factory";
+import { smtLibScript, toSmtLib } from "../lib/solver/smtlib";
+import { Solver } from "../lib/solver/solver";
+import type { Term } from "../lib/solver/types";
+import { readCases } from "../test/support/cases";
+import { listenToSolver } from "../test/support/solver-calls";
+import { z3Answers } from "../test/support/z3";
+import { best, type Measure, milliseconds, seconds } from "./measure";
+import { requestFor } from "./schemas";
+
+const TARGET = 5;
+
+/** Both start afresh on each question. Z3's time includes reading it as SMT-LIB, which is how it is asked. */
+export async function solverAgainstZ3(): Promise<Measure[]> {
+  const engine = await createEngine(await nodeAssets());
+  const questions = new Map<string, { terms: Terms; formulas: readonly Term[] }>();
+  for (const { schema, intent } of readCases()) {
+    const { calls } = await listenToSolver(() => engine.check(requestFor(schema, intent)));
+    for (const call of calls.filter(({ answer }) => answer !== "unknown")) questions.set(toSmtLib(call.formulas), call);
+  }
+  await engine.close();
+
+  const solveAll = (): string[] =>
+    [...questions.values()].map(({ terms, formulas }) => {
+      const solver = new Solver(terms);
+      for (const formula of formulas) solver.assert(formula);
+      return solver.solve().kind;
+    });
+  const ours = await best(3, () => milliseconds(solveAll));
+  const script = smtLibScript([...questions.keys()]);
+  await z3Answers(smtLibScript([...questions.keys()].slice(0, 200)));
+  let answers: string[] = [];
+  const theirs = await milliseconds(async () => {
+    answers = await z3Answers(script);
+  });
+  if (answers.join() !== solveAll().join()) throw new Error("Z3 and our solver disagree.");
+  return [
+    {
+      name: "our solver against Z3",
+      result: `${(theirs / ours).toFixed(1)}× faster`,
+      target: `at least ${TARGET}× faster`,
+      holds: theirs / ours >= TARGET,
+      detail: `${seconds(ours)} and ${seconds(theirs)} for ${questions.size} questions`,
+    },
+  ];
+}
