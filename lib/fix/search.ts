@@ -18,8 +18,8 @@ import { gainsIn } from "./verify/gains";
 import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
 import { faultIn, isWorse, type Outcome, outcomeOf, type Target } from "./verify/outcome";
 
-/** After this many rounds no new remedy is tried, and those that fail are left out. */
-const MAX_EXPLORING = 8;
+/** Rounds in which new remedies are tried, from the start and again from the first look at what was lost. */
+const EXPLORING_ROUNDS = 8;
 
 /** Where one cause stands. */
 interface Choice {
@@ -58,6 +58,8 @@ class Search {
   private readonly outcomes = new Map<Target, Outcome>();
   private readonly sideEffects = new Map<Choice, Loss[]>();
   private round = 0;
+  /** The round in which losses were first looked for. */
+  private firstLossRound: number | null = null;
   /** The choices that have changed since the migration was last loaded. */
   private moved = new Set<Choice>();
 
@@ -89,6 +91,11 @@ class Search {
     return this.solution(null);
   }
 
+  /** Once this is over, a remedy that fails is left out. */
+  private get isExploring(): boolean {
+    return this.round < (this.firstLossRound ?? 0) + EXPLORING_ROUNDS;
+  }
+
   private firstRank({ cause }: Choice): number {
     return this.pinned !== null && cause.at(this.pinned) ? this.pinned : 0;
   }
@@ -104,7 +111,7 @@ class Search {
   private choose(subject: Subject, targets: Iterable<Target>): Choice {
     const cause = causeOf(this.original, subject);
     const known = this.choices.get(cause);
-    const rank = !known && this.round < MAX_EXPLORING && cause.at(0) ? 0 : null;
+    const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
     const choice = known ?? { cause, targets: new Set(), rank, isFinal: false, fallback: null, obstacle: null };
     this.choices.set(cause, choice);
     if (rank !== null) this.moved.add(choice);
@@ -119,7 +126,7 @@ class Search {
     choice.obstacle ??= obstacle;
     if (helped === 0 && choice.fallback?.rank === rank) choice.fallback = null;
     if (helped > (choice.fallback?.helped ?? 0)) choice.fallback = { rank, helped };
-    const hasNext = !choice.isFinal && this.round < MAX_EXPLORING && cause.at(rank + 1) !== undefined;
+    const hasNext = !choice.isFinal && this.isExploring && cause.at(rank + 1) !== undefined;
     choice.isFinal = !hasNext;
     choice.rank = hasNext ? rank + 1 : (choice.fallback?.rank ?? null);
     if (choice.rank !== rank) this.moved.add(choice);
@@ -187,6 +194,7 @@ class Search {
   }
 
   private async judgeLosses(after: Examined): Promise<void> {
+    this.firstLossRound ??= this.round;
     const concessions = this.active().flatMap((choice) => this.remedyOf(choice).concessions ?? []);
     const losses = await lossesIn(
       { ...this.original, supervision: after.analysis.supervision },
@@ -195,7 +203,7 @@ class Search {
     );
     const blamed = losses.map((loss) => ({
       loss,
-      suspects: this.nearest(layersFrom(this.original, [[objectOf(loss.entry)], [loss.cell.table.oid]])),
+      suspects: this.behind(layersFrom(this.original, [[objectOf(loss.entry)], [loss.cell.table.oid]])),
     }));
     const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
     this.sideEffects.clear();
@@ -219,13 +227,25 @@ class Search {
   }
 
   /** The choices that change the nearest of the objects that any of them changes. With none near, all of them. */
-  private nearest({ layers }: Basis): Choice[] {
-    const changing = this.active().map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
+  private nearest(basis: Basis): Choice[] {
+    return this.nearestOf(this.active(), basis) ?? this.active();
+  }
+
+  /** Who took access away. A remedy that reads a copied claim keeps everyone's, so it is the last to be suspected. */
+  private behind(basis: Basis): Choice[] {
+    const movesClaim = (choice: Choice): boolean =>
+      this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim") ?? false;
+    const others = this.active().filter((choice) => !movesClaim(choice));
+    return this.nearestOf(others, basis) ?? this.nearest(basis);
+  }
+
+  private nearestOf(choices: readonly Choice[], { layers }: Basis): Choice[] | null {
+    const changing = choices.map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
     for (const layer of layers) {
       const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));
       if (found.length > 0) return found.map(({ choice }) => choice);
     }
-    return this.active();
+    return null;
   }
 
   private solution(after: Examined | null): Solution {
