@@ -17,7 +17,7 @@ import { anyRow, isExempt, mayHold, permits, permitsUpdate } from "./rule";
 import type { Analysis } from "./types";
 
 /** The branches of a declared rule that say more than `owner`, `authenticated` or `public`, however spelled. */
-export function explicitBranches(analysis: Analysis, table: Relation, command: WriteCommand): readonly Condition[] {
+function explicitBranches(analysis: Analysis, table: Relation, command: WriteCommand): readonly Condition[] {
   const intent = analysis.intent.tables.get(table.oid);
   const rule = intent?.rules[command];
   if (!intent || rule?.source !== "declared") return [];

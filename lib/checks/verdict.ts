@@ -5,7 +5,7 @@ import { mayBeMeant } from "./plainly-meant";
 import type { Breach, Cell } from "./types";
 
 /** Whether it is a statement on the table, or on a partition of it, that row-level security doesn't bind. */
-export function bypassesRls(schema: Schema, { table, command }: Cell, entry: Entry, role: string): boolean {
+function bypassesRls(schema: Schema, { table, command }: Cell, entry: Entry, role: string): boolean {
   return (
     entry.kind === "statement" &&
     isDirect(schema, entry, table, command) &&

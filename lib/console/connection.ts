@@ -5,7 +5,7 @@ import type { Database, Outcome, SqlError, TextRow } from "../database/types";
 import type { Answer, Cells, ResultColumn, TransactionState } from "./types";
 
 /** The rest of a result is counted and not fetched. */
-export const MAX_RESULT_ROWS = 200;
+const MAX_RESULT_ROWS = 200;
 const LONGEST_VALUE = 10_000;
 const PORTAL = "hedgerow_result";
 const TRANSACTION_STATES: Readonly<Record<string, TransactionState>> = { I: "none", T: "open", E: "failed" };

@@ -13,7 +13,7 @@ export function scalarResult(value: Value): Result {
   return { value, rows: (test) => test(value), raises: FALSE };
 }
 
-export function setResult(scope: Scope, type: number, rows: Some<Value>): Result {
+function setResult(scope: Scope, type: number, rows: Some<Value>): Result {
   return { value: nullOf(scope.world, type), rows, raises: FALSE };
 }
 

@@ -10,7 +10,7 @@ import type { World } from "./world";
 
 const CANONICAL_UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const CANONICAL_INTEGER = /^(0|-?[1-9]\d*)$/;
-export const UUID_LENGTH = 36;
+const UUID_LENGTH = 36;
 
 /** The texts that a type prints, where each value has one and it doesn't depend on a setting. */
 function canonicalForm(world: World, type: Oid): RegExp | null {

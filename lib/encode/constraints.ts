@@ -88,7 +88,7 @@ function hasPartition(world: World, root: Relation, row: Tuple): Term {
 }
 
 /** The values of a unique key in a row, and whether the index holds the row under a key that can clash. */
-export function uniqueKeyOf(
+function uniqueKeyOf(
   world: World,
   relation: Relation,
   index: number,

@@ -76,7 +76,7 @@ function partMeaning(view: "part" | "has-part", render: Computed["render"]): Com
 }
 
 /** Whether a text has at least `position` parts. The empty text has one. */
-export function hasPart(world: World, text: Value, separator: string, position: number): Term {
+function hasPart(world: World, text: Value, separator: string, position: number): Term {
   if (position <= 1) return TRUE;
   const { terms } = world;
   const meaning = partMeaning("has-part", ([sql, by, n]) => `cardinality(string_to_array(${sql}, ${by})) >= ${n}`);

@@ -6,10 +6,11 @@ import { settingsSql } from "../console/callers";
 import { addSampleRows } from "../console/samples/add";
 import { literalOf } from "../console/samples/row";
 import { suggestCallers } from "../console/suggested-users";
+import { markSequences } from "../database/sequences";
 import type { TextRow } from "../database/types";
 import { qualifiedName, quoteIdent } from "../sql/quote";
-import { countOf } from "./conclude";
-import { explainStatement } from "./explain";
+import { conclude, countOf } from "./conclude";
+import { traceStatement } from "./trace";
 
 /** One statement in this many is tried. `EXPLAIN_STRIDE=1` tries them all. */
 const STRIDE = Number(process.env.EXPLAIN_STRIDE ?? 17);
@@ -96,3 +97,12 @@ test("a function that the caller may not run matters only where Postgres still p
   const [app] = readCases().filter(({ name }) => name === "pg-missing-grant");
   expect(await disagreementsIn(app, 1)).toEqual([]);
 });
+
+/** What a statement would do, and why. Nothing is kept. */
+async function explainStatement(context, question) {
+  const trace = await traceStatement(context, question);
+  const restoreSequences = await markSequences(context.db);
+  const outcome = await context.db.trial(`set local role ${quoteIdent(question.role)}; ${question.sql}`);
+  await restoreSequences();
+  return { outcome, explanation: trace && conclude(trace, outcome) };
+}

@@ -13,7 +13,7 @@ export type Whose = "own" | "other" | "nobody" | "unknown";
 const MAX_QUALIFIERS = 2;
 const POWER_COLUMN = "\\w*(?:role|type|kind|level|tier|plan|permission)s?";
 
-export function attackerOf({ session }: Witness): string | null {
+function attackerOf({ session }: Witness): string | null {
   const sub = session.claims?.sub;
   return typeof sub === "string" ? sub : null;
 }

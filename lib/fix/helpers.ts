@@ -47,7 +47,7 @@ export function phrased(analysis: Analysis, site: Site, way: Way): Phrase {
 }
 
 /** Whether it has a subquery on a table, or calls a function that reads one with the caller's rights. */
-export function readsTables({ schema: { catalog, reach } }: Analysis, { expr }: Part): boolean {
+function readsTables({ schema: { catalog, reach } }: Analysis, { expr }: Part): boolean {
   const { reads, calls } = mentionsOf(catalog, expr);
   return (
     reads.size > 0 ||

@@ -2,7 +2,7 @@ import RandExp from "randexp";
 import type { Catalog, Column, Oid } from "../catalog/types";
 import { baseOid, elementType, enumLabels, familyOf, fieldTypes, TYPE } from "../encode/types";
 
-export const VICTIM_ID = "bbbbbbbb-bbbb-4bbb-8bbb-bbbbbbbbbbbb";
+const VICTIM_ID = "bbbbbbbb-bbbb-4bbb-8bbb-bbbbbbbbbbbb";
 const OTHER_USER_IDS = ["cccccccc-cccc-4ccc-8ccc-cccccccccccc", "dddddddd-dddd-4ddd-8ddd-dddddddddddd"];
 /** Far above what a sequence gives the rows that an attack inserts, and still a smallint. */
 const FIRST_KEY = 9000;

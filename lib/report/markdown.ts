@@ -14,7 +14,7 @@ export interface MarkdownOptions {
 }
 
 /** Starts every report, so that a later run can find its comment and replace it. */
-export const MARKDOWN_MARKER = "<!-- hedgerow-report -->";
+const MARKDOWN_MARKER = "<!-- hedgerow-report -->";
 const SHORTENED = "Some of this report is left out to fit. Run `hedgerow check` for all of it.";
 
 export function renderMarkdown(report: Report, { linkFor, maxBytes }: MarkdownOptions = {}): string {

@@ -113,7 +113,7 @@ begin
 end $hedgerow$;`;
 
 /** Which of some conditions the caller finds TRUE of the rows that `aimed` gives the owner, by their positions. */
-export const PROBE_FUNCTION = `create function pg_temp.hedgerow_probe(seed text[], caller text, settings jsonb, aimed text, conditions text[])
+const PROBE_FUNCTION = `create function pg_temp.hedgerow_probe(seed text[], caller text, settings jsonb, aimed text, conditions text[])
 returns int[] language plpgsql set search_path = public, extensions set row_security = on as $hedgerow$
 declare
   step text;

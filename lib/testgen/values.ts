@@ -10,7 +10,7 @@ import type { TableRow, TestRow } from "./types";
 /** A test that can't be turned into SQL. Its message is for the user. */
 export class BadTest extends Error {}
 
-export function concreteOf(catalog: Catalog, type: Oid, value: unknown): Concrete | null {
+function concreteOf(catalog: Catalog, type: Oid, value: unknown): Concrete | null {
   if (value === null || value === undefined) return null;
   const family = familyOf(catalog, type);
   if (family === "json") return { text: JSON.stringify(value) };
@@ -31,7 +31,7 @@ export function valueSql(catalog: Catalog, type: Oid, value: unknown): string {
   return literalFor(catalog, isBare ? type : TYPE.text, concreteOf(catalog, type, value));
 }
 
-export function columnNamed(relation: Relation | undefined, name: string): Column | undefined {
+function columnNamed(relation: Relation | undefined, name: string): Column | undefined {
   return relation?.columns.find((column) => column.name === name);
 }
 

@@ -83,7 +83,7 @@ export function refusing(analysis: Analysis, refusal: Refusal): Change {
 }
 
 /** The ways as the `unless` of a refusal. `alias` is the row that they are about, if they don't name it themselves. */
-export function exemptionOf(table: Relation, ways: readonly Way[], alias: "old" | "new" | null): Refusal["unless"] {
+function exemptionOf(table: Relation, ways: readonly Way[], alias: "old" | "new" | null): Refusal["unless"] {
   if (ways.length === 0) return null;
   const sql = anyOf(ways.map(sqlOfWay));
   return { sql: alias ? onRow(sql, table, alias) : sql, exprs: ways.flat().map(({ expr }) => expr) };

@@ -27,7 +27,7 @@ export interface Deciding {
 }
 
 /** Every test of the caller alone, in any policy, that this table decides. */
-export function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
+function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
   const all = remember(analysis, "fix powers", () =>
     [...analysis.intent.tables.values()].flatMap((intent) =>
       COMMANDS.flatMap((command) => {

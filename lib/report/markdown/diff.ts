@@ -7,7 +7,7 @@ import { cellOf, place, story } from "./findings";
 import { fitted, list } from "./layout";
 import { blocks, folded, prose } from "./text";
 
-export const DIFF_MARKER = "<!-- hedgerow-diff -->";
+const DIFF_MARKER = "<!-- hedgerow-diff -->";
 
 export function renderDiffMarkdown(report: DiffReport): string {
   const head = blocks(DIFF_MARKER, `### Hedgerow: ${diffOutcome(report).words.toLowerCase()}`, diffTally(report));
