@@ -9,6 +9,7 @@ import { diff } from "./commands/diff";
 import { evaluate } from "./commands/eval";
 import { fix } from "./commands/fix";
 import { init } from "./commands/init";
+import { test } from "./commands/test";
 import { UsageError } from "./errors";
 import { helpOn, overview } from "./help";
 import { type Host, write } from "./host";
@@ -16,7 +17,7 @@ import { parseOptions, SEE_HELP } from "./options";
 import { version } from "./version";
 
 export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(
-  Object.entries({ check, init, fix, diff, eval: evaluate }),
+  Object.entries({ check, init, fix, diff, test, eval: evaluate }),
 );
 
 const ALWAYS = { help: { type: "boolean", short: "h" }, version: { type: "boolean" } } as const;

@@ -6,10 +6,9 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build, type Metafile } from "esbuild";
-import { PACKAGED_ASSETS } from "../cli/assets";
+import { cachedBuild, PACKAGED_ASSETS } from "../cli/assets";
 import { PACKAGED_SCENARIOS } from "../cli/eval/scenarios";
 import manifest from "../package.json";
-import { buildAssets } from "./build-data-dir";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
@@ -38,7 +37,7 @@ export async function buildPackage(folder: string): Promise<void> {
       metafile: true,
       logLevel: "warning",
     }),
-    buildAssets(join(folder, PACKAGED_ASSETS)),
+    cachedBuild(ROOT).then((assets) => cp(assets, join(folder, PACKAGED_ASSETS), { recursive: true })),
     buildTypes(join(folder, "types")),
     cp(join(ROOT, "content/scenarios"), join(folder, PACKAGED_SCENARIOS), { recursive: true }),
   ]);

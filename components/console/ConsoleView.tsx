@@ -1,17 +1,18 @@
 import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import { idOf, usersOf } from "../../lib/console/callers";
-import { consoleForFinding } from "../../lib/console/finding";
+import { consoleForFinding, consoleForTest, type Rehearsal } from "../../lib/console/finding";
 import type { ConsoleState } from "../../lib/console/state";
 import type { SampleResult } from "../../lib/console/types";
 import type { Outline } from "../../lib/outline/types";
-import type { CheckRequest, Finding } from "../../lib/report/types";
+import type { CheckRequest } from "../../lib/report/types";
 import { sameSchema } from "../state/workspace";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
 import { count, shortTable } from "../ui/words";
+import type { Exercise } from "./pane";
 import { SideBySide } from "./SideBySide";
 import { SqlPane } from "./SqlPane";
 import { useScratch } from "./useScratch";
@@ -20,11 +21,12 @@ export interface ConsoleViewProps {
   readonly request: CheckRequest;
   readonly state: ConsoleState;
   readonly outline: Outline | null;
+  readonly exercise?: Exercise;
   /** While false, a change of the schema rebuilds nothing. */
   readonly isActive: boolean;
   readonly onChange: (change: Partial<ConsoleState>) => void;
   /** Its rows, caller and attack replace the console's, once for each object. Pass a copy to load it again. */
-  readonly finding?: Finding | null;
+  readonly finding?: Rehearsal | null;
 }
 
 const MODES = [
@@ -33,7 +35,8 @@ const MODES = [
 ];
 
 /** Fills its parent's height. It starts a Postgres of its own when first mounted, so keep it mounted once shown. */
-export function ConsoleView({ request, state, outline, isActive, finding, onChange }: ConsoleViewProps): ReactNode {
+export function ConsoleView(props: ConsoleViewProps): ReactNode {
+  const { request, state, outline, exercise, isActive, finding, onChange } = props;
   const scratch = useScratch(request, state.log, (log) => onChange({ log: [...log] }));
   const { reply, activity, failure, ask, startOver } = scratch;
   const [built, setBuilt] = useState({ request, revision: 0 });
@@ -42,12 +45,12 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
   const revise = (): void => setBuilt((last) => ({ request, revision: last.revision + 1 }));
   if (isActive && !sameSchema(built.request, request)) revise();
 
-  const load = useEffectEvent((opened: Finding) => {
-    const next = consoleForFinding(opened, state);
+  const load = useEffectEvent((opened: Rehearsal) => {
+    const next = "test" in opened ? consoleForTest(opened, state) : consoleForFinding(opened, state);
     if (!next) return;
     startOver(next.log);
     onChange(next);
-    say("The finding's rows and caller are ready. Run sends its statements.");
+    say(`The ${"test" in opened ? "test" : "finding"}'s rows and caller are ready. Run sends its statements.`);
     setLoaded((times) => times + 1);
     revise();
   });
@@ -55,9 +58,21 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
     if (finding) load(finding);
   }, [finding]);
 
+  // A half-typed schema must not cost an exercise its rows, so the next schema gets them back.
+  const [lostOn, setLostOn] = useState<{ request: CheckRequest; loaded: number } | null>(null);
+  const build = useEffectEvent(async () => {
+    if (exercise && lostOn?.loaded === loaded && lostOn.request !== built.request) {
+      startOver(exercise.log);
+      onChange({ log: [...exercise.log] });
+      say(null);
+    }
+    const losses = (await ask("openConsole", {}))?.losses ?? [];
+    setLostOn(losses.length > 0 ? { request: built.request, loaded } : null);
+    if (losses.length > 0) say(losses.join(" "));
+  });
   useEffect(() => {
-    if (built) ask("openConsole", {}).then((result) => result?.losses.length && say(result.losses.join(" ")));
-  }, [ask, built]);
+    if (built) build();
+  }, [built]);
 
   const info = reply?.info ?? null;
   const users = usersOf(info, state.users);
@@ -78,9 +93,11 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
   }
 
   function reset(): void {
-    startOver([]);
-    onChange({ log: [] });
-    say("The database is as the schema leaves it.");
+    const log = [...(exercise?.log ?? [])];
+    startOver(log);
+    onChange({ log });
+    exercise?.onReset();
+    say(exercise ? "The rows and users are as they began." : "The database is as the schema leaves it.");
     revise();
   }
 
@@ -89,7 +106,7 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
       users.findLast(({ name }) => name === "victim") ??
       users.find(({ name }) => state.runAs.kind !== "user" || name !== state.runAs.name);
     const right = other ? ({ kind: "user", name: other.name } as const) : ({ kind: "anon" } as const);
-    const table = finding?.table ?? info?.tables[0]?.name ?? "";
+    const table = (finding && "table" in finding ? finding.table : null) ?? info?.tables[0]?.name ?? "";
     onChange({ comparison: mode === "sql" ? null : (state.comparison ?? { table, left: state.runAs, right }) });
   }
 
@@ -104,9 +121,11 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
           onShow={show}
         />
         <div className="flex">
-          <Button look="small" icon={Rows3} disabled={!info} onClick={addSamples}>
-            Sample rows
-          </Button>
+          {!exercise && (
+            <Button look="small" icon={Rows3} disabled={!info} onClick={addSamples}>
+              Sample rows
+            </Button>
+          )}
           <Button look="small" icon={RotateCcw} onClick={reset}>
             Reset
           </Button>
@@ -131,7 +150,7 @@ export function ConsoleView({ request, state, outline, isActive, finding, onChan
         </Strip>
       )}
       <div hidden={state.comparison !== null} className="flex-1">
-        <SqlPane key={loaded} {...pane} />
+        <SqlPane key={loaded} {...pane} onRun={exercise?.onRun} />
       </div>
       {state.comparison &&
         (info ? <SideBySide {...pane} info={info} comparison={state.comparison} /> : <div className="flex-1" />)}

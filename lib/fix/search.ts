@@ -3,6 +3,7 @@
  * on only the causes that were to blame, so a schema with a hundred faults takes about as many loads as one with two.
  */
 
+import { keysOf } from "../checks/precedents";
 import type { Analysis } from "../checks/types";
 import { objectOf } from "../checks/uses";
 import { must } from "../unreachable";
@@ -14,11 +15,11 @@ import { type Basis, basisOf, layersFrom } from "./verify/basis";
 import type { Bench, Examined } from "./verify/bench";
 import { Counterparts } from "./verify/counterparts";
 import { gainsIn } from "./verify/gains";
-import { lossesIn } from "./verify/losses";
+import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
 import { faultIn, isWorse, type Outcome, outcomeOf, type Target } from "./verify/outcome";
 
-/** After this many rounds no new remedy is tried, and those that fail are left out. */
-const MAX_EXPLORING = 8;
+/** Rounds in which new remedies are tried, from the start and again from the first look at what was lost. */
+const EXPLORING_ROUNDS = 8;
 
 /** Where one cause stands. */
 interface Choice {
@@ -55,7 +56,10 @@ class Search {
   private readonly original: Analysis;
   private readonly choices = new Map<Cause, Choice>();
   private readonly outcomes = new Map<Target, Outcome>();
+  private readonly sideEffects = new Map<Choice, Loss[]>();
   private round = 0;
+  /** The round in which losses were first looked for. */
+  private firstLossRound: number | null = null;
   /** The choices that have changed since the migration was last loaded. */
   private moved = new Set<Choice>();
 
@@ -87,6 +91,11 @@ class Search {
     return this.solution(null);
   }
 
+  /** Once this is over, a remedy that fails is left out. */
+  private get isExploring(): boolean {
+    return this.round < (this.firstLossRound ?? 0) + EXPLORING_ROUNDS;
+  }
+
   private firstRank({ cause }: Choice): number {
     return this.pinned !== null && cause.at(this.pinned) ? this.pinned : 0;
   }
@@ -102,7 +111,7 @@ class Search {
   private choose(subject: Subject, targets: Iterable<Target>): Choice {
     const cause = causeOf(this.original, subject);
     const known = this.choices.get(cause);
-    const rank = !known && this.round < MAX_EXPLORING && cause.at(0) ? 0 : null;
+    const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
     const choice = known ?? { cause, targets: new Set(), rank, isFinal: false, fallback: null, obstacle: null };
     this.choices.set(cause, choice);
     if (rank !== null) this.moved.add(choice);
@@ -117,7 +126,7 @@ class Search {
     choice.obstacle ??= obstacle;
     if (helped === 0 && choice.fallback?.rank === rank) choice.fallback = null;
     if (helped > (choice.fallback?.helped ?? 0)) choice.fallback = { rank, helped };
-    const hasNext = !choice.isFinal && this.round < MAX_EXPLORING && cause.at(rank + 1) !== undefined;
+    const hasNext = !choice.isFinal && this.isExploring && cause.at(rank + 1) !== undefined;
     choice.isFinal = !hasNext;
     choice.rank = hasNext ? rank + 1 : (choice.fallback?.rank ?? null);
     if (choice.rank !== rank) this.moved.add(choice);
@@ -185,17 +194,27 @@ class Search {
   }
 
   private async judgeLosses(after: Examined): Promise<void> {
+    this.firstLossRound ??= this.round;
     const concessions = this.active().flatMap((choice) => this.remedyOf(choice).concessions ?? []);
     const losses = await lossesIn(
       { ...this.original, supervision: after.analysis.supervision },
       after.analysis,
       concessions,
     );
-    const blamed = losses.map(({ cell, entry, why }) => ({
-      why,
-      suspects: this.nearest(layersFrom(this.original, [[objectOf(entry)], [cell.table.oid]])),
+    const blamed = losses.map((loss) => ({
+      loss,
+      suspects: this.behind(layersFrom(this.original, [[objectOf(loss.entry)], [loss.cell.table.oid]])),
     }));
-    for (const { why, suspects } of blamed) for (const suspect of suspects) this.moveOn(suspect, why);
+    const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
+    this.sideEffects.clear();
+    for (const { loss, suspects } of blamed) {
+      const isBystander =
+        isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
+      for (const suspect of suspects) {
+        if (isBystander) this.sideEffects.set(suspect, [...(this.sideEffects.get(suspect) ?? []), loss]);
+        else this.moveOn(suspect, loss.why);
+      }
+    }
   }
 
   private async judgeGains(after: Examined): Promise<void> {
@@ -208,22 +227,45 @@ class Search {
   }
 
   /** The choices that change the nearest of the objects that any of them changes. With none near, all of them. */
-  private nearest({ layers }: Basis): Choice[] {
-    const changing = this.active().map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
+  private nearest(basis: Basis): Choice[] {
+    return this.nearestOf(this.active(), basis) ?? this.active();
+  }
+
+  /** Who took access away. A remedy that reads a copied claim keeps everyone's, so it is the last to be suspected. */
+  private behind(basis: Basis): Choice[] {
+    const movesClaim = (choice: Choice): boolean =>
+      this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim") ?? false;
+    const others = this.active().filter((choice) => !movesClaim(choice));
+    return this.nearestOf(others, basis) ?? this.nearest(basis);
+  }
+
+  private nearestOf(choices: readonly Choice[], { layers }: Basis): Choice[] | null {
+    const changing = choices.map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
     for (const layer of layers) {
       const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));
       if (found.length > 0) return found.map(({ choice }) => choice);
     }
-    return this.active();
+    return null;
   }
 
   private solution(after: Examined | null): Solution {
+    const told = new Map(
+      this.active().map((choice) => {
+        const remedy = this.remedyOf(choice);
+        const more = sideEffectsInWords(this.sideEffects.get(choice) ?? []);
+        return [remedy, { ...remedy, givesUp: [...(remedy.givesUp ?? []), ...more] }];
+      }),
+    );
     const resolve = (target: Target): Resolution => {
       const own = [...this.choices.values()].filter(({ targets }) => targets.has(target));
       const outcome = after && this.outcomes.get(target);
       const applied = own.filter(({ rank }) => rank !== null).map((choice) => this.remedyOf(choice));
       if (outcome?.kind === "fixed")
-        return { kind: "proved", retry: outcome.retry, remedies: applied.length > 0 ? applied : this.fixersOf(target) };
+        return {
+          kind: "proved",
+          retry: outcome.retry,
+          remedies: (applied.length > 0 ? applied : this.fixersOf(target)).map((remedy) => must(told.get(remedy))),
+        };
       const failed = own.find(({ rank, obstacle }) => rank === null && obstacle !== null);
       const error = own.find(({ cause }) => cause.error)?.cause.error;
       return {
@@ -237,7 +279,7 @@ class Search {
       };
     };
     return {
-      remedies: this.active().map((choice) => this.remedyOf(choice)),
+      remedies: [...told.values()],
       after,
       resolutions: new Map(this.targets.map((target) => [target, resolve(target)])),
     };
