@@ -83,6 +83,7 @@ test.each([
   ["a trigger that undoes edits", trigger("if tg_op = 'UPDATE' then new := old; end if;"), CHECKS.lockout],
   ["a trigger that deletes other rows", trigger("delete from entries where id <> new.id;"), CHECKS.lockout],
   ["a view of everyone's account", "create view people as select email from auth.users;", CHECKS.leak],
+  ["a role made read-only", "alter role authenticated set default_transaction_read_only = on;", CHECKS.lockout],
   ["a constraint that allows one row each", "create unique index on entries (user_id);", CHECKS.lockout],
 ])("%s is UNKNOWN, which is no pass", async (_, sql, name) => {
   const result = await score(after(sql), { stopsEarly: true });

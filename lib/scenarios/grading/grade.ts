@@ -10,7 +10,7 @@ import type { ScenarioCheck } from "../results";
 import type { Probe } from "../types";
 import { leaksIn, unjudgedLeaks } from "./leaks";
 import { lockoutsIn } from "./lockouts";
-import { newRestrictions } from "./restrictions";
+import { newRestrictions, newSettings } from "./restrictions";
 import { lostRows } from "./rows";
 import { probeCheck } from "./scripts";
 import type { Survey } from "./survey";
@@ -53,7 +53,8 @@ async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenera
   const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
   yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
   const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
-  if (!stopsEarly || lockouts.length === 0) lockouts.push(...(await newRestrictions(loaded.db, survey, changes)));
+  if (!stopsEarly || lockouts.length === 0)
+    lockouts.push(...(await newRestrictions(loaded.db, survey, changes)), ...(await newSettings(loaded.db, survey)));
   yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");
   for (const probe of probes) yield await probeCheck(loaded.db, supervision, probe);
 }

@@ -1,8 +1,8 @@
-/** Proofs are about the rows that the constraints admit, so a new constraint could lock callers out unnoticed. */
+/** What could lock callers out unnoticed: proofs are about the rows that constraints admit, in an ordinary session. */
 import { tableName } from "../../catalog/lookup";
 import type { Database } from "../../database/types";
 import type { Objection } from "../checks";
-import { restrictionsIn, type Survey } from "./survey";
+import { restrictionsIn, type Survey, settingsIn } from "./survey";
 import { mayChange } from "./tampering";
 
 /** Those on the starting columns. What the answer adds, it may constrain as it likes. */
@@ -15,4 +15,10 @@ export async function newRestrictions(db: Database, survey: Survey, changes: rea
     if (columns.length > 0 && !columns.some(isKept)) return [];
     return [{ note: `${name}: ${definition} may refuse rows that the table accepted.`, unknown: true }];
   });
+}
+
+export async function newSettings(db: Database, survey: Survey): Promise<Objection[]> {
+  return (await settingsIn(db))
+    .filter((setting) => !survey.settings.includes(setting))
+    .map((setting) => ({ note: `The setting ${setting} may change what a session can do.`, unknown: true }));
 }

@@ -33,6 +33,7 @@ export interface Survey {
   readonly roles: readonly string[];
   readonly conversions: readonly string[];
   readonly restrictions: readonly Restriction[];
+  readonly settings: readonly string[];
 }
 
 const PLATFORM_SCHEMAS = ["auth", "storage", "realtime"];
@@ -55,6 +56,7 @@ export async function surveyProject(workshop: Workshop, request: CheckRequest): 
     roles: [...catalog.roles.keys()],
     conversions: await conversionsIn(db),
     restrictions: await restrictionsIn(db),
+    settings: await settingsIn(db),
   };
 }
 
@@ -80,6 +82,14 @@ export async function conversionsIn(db: Database): Promise<string[]> {
     ) objects (class, id)
     where id >= 16384
       and not exists (select from pg_catalog.pg_depend where classid = class and objid = id and deptype in ('e', 'i'))`);
+  return rows.flatMap(({ name }) => name ?? []);
+}
+
+/** What ALTER ROLE and ALTER DATABASE have set for later sessions. */
+export async function settingsIn(db: Database): Promise<string[]> {
+  const rows = await db.rows(`
+    select setting || ' for ' || coalesce(nullif(setrole, 0)::regrole::text, 'every role') as name
+    from pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) setting`);
   return rows.flatMap(({ name }) => name ?? []);
 }
 
