@@ -1,5 +1,5 @@
 import { must } from "../unreachable";
-import type { Catalog, Oid, Relation, Routine, TypeInfo } from "./types";
+import type { Catalog, Column, Oid, Relation, Routine, TypeInfo } from "./types";
 
 export function relationOf(catalog: Catalog, oid: Oid): Relation {
   return must(catalog.relations.get(oid), `relation ${oid}`);
@@ -44,4 +44,13 @@ export function descendants(catalog: Catalog, relation: Relation): Relation[] {
 /** `schema.name`, unquoted, as reports give it. */
 export function tableName({ schema, name }: Pick<Relation, "schema" | "name">): string {
   return `${schema}.${name}`;
+}
+
+const STORAGE_BOOKKEEPING = ["version", "user_metadata", "updated_at", "last_accessed_at"];
+
+/** Storage's own columns differ between its releases, so an example that can do without them runs in more places. */
+export function isBookkeeping(relation: Relation, { name }: Column): boolean {
+  return (
+    relation.origin === "platform" && tableName(relation) === "storage.objects" && STORAGE_BOOKKEEPING.includes(name)
+  );
 }

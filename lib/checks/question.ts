@@ -1,3 +1,4 @@
+import { isBookkeeping } from "../catalog/lookup";
 import type { Oid, Relation } from "../catalog/types";
 import { defaultValue } from "../encode/new-row";
 import { columnIndex, type Row } from "../encode/rows";
@@ -137,6 +138,6 @@ export function fillIn(world: World, table: Relation, target: Row): void {
     const isKey = table.foreignKeys.some((key) => key.columns.includes(index));
     if (column.notNull || isKey || !["text", "number", "json", "uuid"].includes(familyOf(world.catalog, column.type)))
       continue;
-    world.wish("tidy", () => world.terms.not(target.get(index).isNull));
+    if (!isBookkeeping(table, column)) world.wish("tidy", () => world.terms.not(target.get(index).isNull));
   }
 }

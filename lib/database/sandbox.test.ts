@@ -91,9 +91,9 @@ describe("the connection", () => {
     expect((await load("create table t ()")).failures).toEqual([]);
   });
 
-  test("is closed by the next load", async () => {
+  test("is closed by the load of another schema", async () => {
     const { db } = await load("");
-    await load("");
+    await load("create table t ()");
     await expect(db.run("select 1")).rejects.toThrow("replaced");
   });
 

@@ -396,7 +396,7 @@ test("a table costs one compilation, however many commands share its rule", asyn
     trips++;
     return db[method](sql);
   };
-  const counted = { run: count("run"), trial: count("trial"), rows: count("rows") };
+  const counted = { run: count("run"), trial: count("trial"), lookUp: count("lookUp"), rows: count("rows") };
   const text = names
     .map((name) => `[${name}]\ntenant = user_id\nselect = owner or public\nupdate = owner\ndelete = nobody`)
     .join("\n");

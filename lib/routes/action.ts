@@ -1,3 +1,4 @@
+import { isBookkeeping } from "../catalog/lookup";
 import { canUseSchema, permittedColumns } from "../catalog/privileges";
 import type { Relation, Routine } from "../catalog/types";
 import { invoke } from "../encode/body";
@@ -97,6 +98,7 @@ function sentRow(
       const named = world.terms.apply(`${name} names ${index}`, command === "insert" ? [id] : [], BOOL);
       if (named.kind === "apply") world.chosen.add(named.symbol);
       if (column.identity === "always") world.hope(named, "replayable", () => world.terms.not(named));
+      if (isBookkeeping(relation, column)) world.hope(named, "tidy", () => world.terms.not(named));
       return [
         index,
         {
