@@ -3,8 +3,14 @@ import type { ReactNode } from "react";
 import { Playground } from "../components/Playground";
 import { OPENING_REPORT, readExamples } from "../content/examples";
 import type { Report } from "../lib/report/types";
+import { EARLY_ENGINE_SCRIPT } from "../workers/blob-worker";
 
 export default function Page(): ReactNode {
   const openingReport: Report = JSON.parse(readFileSync(OPENING_REPORT, "utf8"));
-  return <Playground examples={readExamples()} openingReport={openingReport} />;
+  return (
+    <>
+      <script>{EARLY_ENGINE_SCRIPT}</script>
+      <Playground examples={readExamples()} openingReport={openingReport} />
+    </>
+  );
 }

@@ -95,7 +95,7 @@ async function longestTasks(page: Page): Promise<{ opening: number; checking: nu
   await page.locator(".monaco-editor").first().click();
   await page.keyboard.press("ControlOrMeta+A");
   await page.keyboard.press("ControlOrMeta+V");
-  await page.waitForFunction("document.querySelector('footer').textContent.includes('102 tables')", null, {
+  await page.waitForFunction(() => document.querySelector("footer")?.textContent?.includes("102 tables"), null, {
     polling: 250,
     timeout: 120_000,
   });

@@ -7,25 +7,24 @@ import { loadSchema } from "../lib/database/load";
 import { planLoad } from "../lib/database/load-plan";
 import { preparePlatform } from "../lib/database/platform/prepare";
 import { Sandbox } from "../lib/database/sandbox";
-import { createEngine, type Engine } from "../lib/engine";
-import { UNSUPERVISED } from "../lib/progress";
 import type { CheckRequest } from "../lib/report/types";
+import type { Supervisor } from "../workers/supervisor";
 import type { Project } from "./corpus";
 import { median } from "./figures";
 import { atMost, best, type Measure, milliseconds, seconds } from "./measure";
 import { membershipIntent, membershipSchema, OTHER_SCHEMA, requestFor } from "./schemas";
+import { shippedEngine, shippedWorker } from "./shipped-engine";
 
 const RUNS = 3;
 
 export class CheckTimer {
   private constructor(
-    private readonly engine: Engine,
+    private readonly engine: Supervisor,
     private readonly bare: Sandbox,
   ) {}
 
   static async start(): Promise<CheckTimer> {
-    const assets = await nodeAssets();
-    return new CheckTimer(await createEngine(assets), await Sandbox.boot(assets));
+    return new CheckTimer(await shippedEngine(), await Sandbox.boot(await nodeAssets()));
   }
 
   async onLargeSchema(): Promise<Measure[]> {
@@ -120,7 +119,6 @@ export class CheckTimer {
     await this.engine.check(OTHER_SCHEMA);
     since = performance.now();
     await this.engine.check(request, {
-      ...UNSUPERVISED,
       onActivity: (activity) => enter(activity.key.startsWith("notices") ? "notices" : activity.stage),
     });
     enter("");
@@ -152,6 +150,7 @@ async function peakMegabytes(...args: string[]): Promise<number> {
     "--liftoff-only",
     ...process.execArgv,
     script,
+    (await shippedWorker()).href,
     ...args,
   ]);
   return Number(stdout);

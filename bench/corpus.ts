@@ -2,16 +2,16 @@
 
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { spawnEngineThread } from "../cli/engine-thread";
 import { openPath } from "../cli/inputs-on-disk";
 import type { FixResult } from "../lib/fix/types";
 import { UNPROVED } from "../lib/fix/verify/losses";
 import { columns, inert } from "../lib/report/terminal/text";
 import type { CheckRequest, Report } from "../lib/report/types";
 import { messageOf } from "../workers/protocol";
-import { createSupervisor, type Supervisor } from "../workers/supervisor";
+import type { Supervisor } from "../workers/supervisor";
 import { median, ranking, share, undecided } from "./figures";
 import { OTHER_SCHEMA } from "./schemas";
+import { shippedEngine } from "./shipped-engine";
 
 export interface CorpusOptions {
   readonly only: RegExp;
@@ -48,7 +48,7 @@ export async function readProjects(folder: string, only: RegExp): Promise<Projec
 }
 
 export async function benchCorpus(folder: string, { only, fixes, save }: CorpusOptions): Promise<void> {
-  const supervisor = createSupervisor(() => spawnEngineThread());
+  const supervisor = await shippedEngine();
   const measured: Measured[] = [];
   if (save) await mkdir(save, { recursive: true });
   await supervisor.check(OTHER_SCHEMA);

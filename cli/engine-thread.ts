@@ -4,6 +4,8 @@ import { nodeEndpoint } from "./node-endpoint";
 
 /** Postgres must reach its own depth limit before V8 reaches the thread's, which PGlite does not survive. */
 const STACK_SIZE_MB = 64;
+/** A question's terms all die with it. With room for that, few of them are ever copied. */
+const YOUNG_GENERATION_MB = 144;
 
 const ENGINE_WORKER = new URL(`./engine-worker${import.meta.url.endsWith(".ts") ? ".ts" : ".js"}`, import.meta.url);
 
@@ -12,7 +14,7 @@ export function spawnEngineThread(entry: URL = ENGINE_WORKER): EngineHandle {
   const isSource = entry.pathname.endsWith(".ts");
   const worker = new Worker(isSource ? new URL("./typescript-worker.mjs", import.meta.url) : entry, {
     workerData: entry.href,
-    resourceLimits: { stackSizeMb: STACK_SIZE_MB },
+    resourceLimits: { stackSizeMb: STACK_SIZE_MB, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     // The host's flags are about its own entry point, and some, like --input-type, stop a worker from loading.
     execArgv: [],
   });

@@ -102,7 +102,7 @@ create policy "${policy}" on "${table}" for all using (true);`,
   await expect(hover.locator("a")).toHaveCount(0);
   await app.button(table).click();
   await expect(app.region("Chosen table")).toContainText(policy);
-  await expect(page.locator("body").locator("img, b, a[href]")).toHaveCount(0);
+  await expect(page.locator("body").locator("img, b, a[href]")).toHaveText(["Playground", "Learn", "Evals"]);
 
   const markdown = await app.download(() => app.choose("Export", "Markdown"));
   expect(markdown).toContain("onerror");

@@ -2,17 +2,18 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { bundleFile, DATA_DIR_FILE, EXTENSION_BUNDLES } from "../lib/database/assets";
+import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, EXTENSION_BUNDLES } from "../lib/database/assets";
 import { createDataDir } from "../lib/database/data-dir";
 
-/** Writes every file that `SandboxAssets` reads into one folder: the data directory and the extension bundles. */
+/** Writes every file that `SandboxAssets` reads into one folder: the data directory, its catalog and the extension bundles. */
 export async function buildAssets(folder: string): Promise<void> {
   await mkdir(folder, { recursive: true });
   for (const bundle of Object.keys(EXTENSION_BUNDLES)) {
     await writeFile(join(folder, bundleFile(bundle)), await readFile(installedBundle(bundle)));
   }
-  const dataDir = await createDataDir({ read: (fileName) => readFile(join(folder, fileName)) });
-  await writeFile(join(folder, DATA_DIR_FILE), gzipSync(dataDir, { level: 9 }));
+  const { tar, baseline } = await createDataDir({ read: (fileName) => readFile(join(folder, fileName)) });
+  await writeFile(join(folder, DATA_DIR_FILE), gzipSync(tar, { level: 9 }));
+  await writeFile(join(folder, BASELINE_FILE), gzipSync(JSON.stringify(baseline), { level: 9 }));
 }
 
 function installedBundle(bundle: string): string {

@@ -1,6 +1,23 @@
 /** Where the site build puts the workers' bundles and the files that they load. */
 const ENGINE_FOLDER = `${process.env.NEXT_PUBLIC_BASE_PATH ?? ""}/engine/${process.env.NEXT_PUBLIC_ENGINE_VERSION}/`;
 
+declare const self: { earlyEngine?: Worker };
+
+/** For a page's HTML, so that Postgres boots while the page's own code is still loading. One that fails is dropped. */
+export const EARLY_ENGINE_SCRIPT = `{
+  const source = "import " + JSON.stringify(location.origin + ${JSON.stringify(`${ENGINE_FOLDER}engine.worker.js`)});
+  self.earlyEngine = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module", name: "engine" });
+  self.earlyEngine.onerror = () => { self.earlyEngine?.terminate(); delete self.earlyEngine; };
+}`;
+
+/** The worker that the page's HTML started, for the first to ask. */
+export function takeEarlyEngine(): Worker | undefined {
+  const worker = self.earlyEngine;
+  delete self.earlyEngine;
+  if (worker) worker.onerror = null;
+  return worker;
+}
+
 /**
  * Starts one of our bundles from a blob. A worker loaded from a URL takes its Content Security Policy from that URL's
  * headers, which a static host doesn't send. One started from a blob inherits the page's.

@@ -1,4 +1,4 @@
-import { startBlobWorker } from "./blob-worker";
+import { startBlobWorker, takeEarlyEngine } from "./blob-worker";
 import { connectEngine, type EngineHandle } from "./protocol";
 import { createSupervisor, type Supervisor } from "./supervisor";
 
@@ -10,7 +10,7 @@ export function createBrowserSupervisor(): Supervisor {
 }
 
 function spawnEngine(): EngineHandle {
-  const worker = startBlobWorker("engine");
+  const worker = takeEarlyEngine() ?? startBlobWorker("engine");
   return connectEngine({
     endpoint: worker,
     // The event for a script that didn't load has no message.

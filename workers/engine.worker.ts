@@ -1,7 +1,9 @@
+// First, because libpg-query fetches its wasm as it is imported.
 import "./strict-fetch";
 import type { Endpoint } from "comlink";
 import { createEngine, type Engine } from "../lib/engine";
 import { serveEngine } from "./protocol";
+import { fetchAhead } from "./strict-fetch";
 
 declare const self: Endpoint;
 
@@ -26,4 +28,6 @@ async function start(): Promise<Engine> {
   return engine;
 }
 
+// PGlite would ask for these only once the data directory has arrived and is unzipped.
+for (const fileName of ["pglite.wasm", "pglite.data"]) fetchAhead(new URL(fileName, import.meta.url));
 serveEngine(self, start);

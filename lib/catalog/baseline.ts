@@ -3,7 +3,7 @@ import { FIRST_USER_OID, type Reader, select } from "./query";
 import { type RoutineRow, readRoutineRows, routineFrom } from "./routines";
 import type { Oid, Routine, TypeInfo } from "./types";
 
-/** The catalog before any of the app's SQL. It is read once, as Postgres's own part of it is large and rarely changes. */
+/** The catalog before any of the app's SQL. Postgres's own part of it is large, so the build reads it once for all. */
 export interface Baseline {
   /** Rows with at least this `xmin` were written later. */
   readonly transactionId: number;
@@ -18,20 +18,36 @@ export interface Baseline {
   };
 }
 
-export async function readBaseline(db: Reader, transactionId: number): Promise<Baseline> {
-  const routineRows = await readRoutineRows(db, "true");
-  const relations = await select<{ oid: Oid }>(db, `select oid::int8 from pg_class where oid >= ${FIRST_USER_OID}`);
-  const roles = await select<{ name: string }>(db, "select rolname as name from pg_authid");
-  const builtInRows = routineRows.filter((row) => row.oid < FIRST_USER_OID);
+/** A baseline as plain data. */
+export interface BaselineRows {
+  readonly routines: readonly RoutineRow[];
+  readonly relations: readonly { readonly oid: Oid }[];
+  readonly roles: readonly { readonly name: string }[];
+  readonly types: readonly TypeInfo[];
+  readonly operators: readonly OperatorRow[];
+}
+
+export async function readBaselineRows(db: Reader): Promise<BaselineRows> {
+  return {
+    routines: await readRoutineRows(db, "true"),
+    relations: await select(db, `select oid::int8 from pg_class where oid >= ${FIRST_USER_OID}`),
+    roles: await select(db, "select rolname as name from pg_authid"),
+    types: await readTypes(db, `t.oid < ${FIRST_USER_OID}`),
+    operators: await readOperators(db, `o.oid < ${FIRST_USER_OID}`),
+  };
+}
+
+export function baselineOf(rows: BaselineRows, transactionId: number): Baseline {
+  const builtInRows = rows.routines.filter((row) => row.oid < FIRST_USER_OID);
   return {
     transactionId,
-    routineRows: byOid(routineRows),
-    relations: new Set(relations.map((relation) => relation.oid)),
-    roles: new Set(roles.map((role) => role.name)),
+    routineRows: byOid(rows.routines),
+    relations: new Set(rows.relations.map((relation) => relation.oid)),
+    roles: new Set(rows.roles.map((role) => role.name)),
     builtIn: {
       routines: byOid(builtInRows.map((row) => routineFrom(row, "system", () => null))),
-      types: byOid(await readTypes(db, `t.oid < ${FIRST_USER_OID}`)),
-      operators: byOid(await readOperators(db, `o.oid < ${FIRST_USER_OID}`)),
+      types: byOid(rows.types),
+      operators: byOid(rows.operators),
     },
   };
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { load } from "../../test/support/sandbox";
+import { load, sharedSandbox } from "../../test/support/sandbox";
 import { must } from "../unreachable";
+import { baselineOf, readBaselineRows } from "./baseline";
 import { baseType, descendants, findRelation, rootOf, typeOf } from "./lookup";
 
 async function read(sql: string) {
@@ -153,4 +154,10 @@ test("the SQL's own names can't shadow the reader's", async () => {
   expect(table("t").policies).toMatchObject([
     { roles: ["anon"], using: { sql: expect.stringContaining("FROM t t_1") } },
   ]);
+});
+
+test("the baseline that the build stored is the catalog that Postgres starts with", async () => {
+  const sandbox = await sharedSandbox();
+  const rows = await readBaselineRows(await sandbox.openSession());
+  expect(baselineOf(rows, sandbox.baseline.transactionId)).toEqual(sandbox.baseline);
 });

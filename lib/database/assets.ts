@@ -8,6 +8,8 @@ export interface SandboxAssets {
 }
 
 export const DATA_DIR_FILE = "data-dir.tar.gz";
+/** The catalog of that data directory. */
+export const BASELINE_FILE = "baseline.json.gz";
 
 /** The extensions that run for real, by the bundle that holds them. */
 export const EXTENSION_BUNDLES: Readonly<Record<string, readonly string[]>> = {
@@ -27,7 +29,7 @@ export function bundleFile(bundle: string): string {
   return `${bundle}.tar.gz`;
 }
 
-export async function readTar(assets: SandboxAssets, fileName: string): Promise<Uint8Array<ArrayBuffer>> {
+export async function readUnzipped(assets: SandboxAssets, fileName: string): Promise<Uint8Array<ArrayBuffer>> {
   const bytes = new Uint8Array(await assets.read(fileName));
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
   const unzipped = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));

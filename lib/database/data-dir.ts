@@ -1,4 +1,5 @@
-import { bundleFile, PROFILE_BUNDLES, readTar, type SandboxAssets } from "./assets";
+import { type BaselineRows, readBaselineRows } from "../catalog/baseline";
+import { bundleFile, PROFILE_BUNDLES, readUnzipped, type SandboxAssets } from "./assets";
 import { Instance } from "./instance";
 import { SUPABASE_PROFILE } from "./platform/supabase";
 
@@ -16,9 +17,10 @@ const STEPS = [
 export const DATA_DIR_RECIPE = STEPS.join(";\n");
 
 /** Runs `initdb` and the Supabase profile, and gives the result as a tar file. `bundles` holds the extensions. */
-export async function createDataDir(bundles: SandboxAssets): Promise<Uint8Array> {
+export async function createDataDir(bundles: SandboxAssets): Promise<{ tar: Uint8Array; baseline: BaselineRows }> {
   const instance = await Instance.start({ initDbStartParams: ["--wal-segsize=1"] });
-  for (const bundle of PROFILE_BUNDLES) instance.installBundle(await readTar(bundles, bundleFile(bundle)));
+  for (const bundle of PROFILE_BUNDLES) instance.installBundle(await readUnzipped(bundles, bundleFile(bundle)));
   for (const step of STEPS) await instance.rows(step);
-  return new Uint8Array(await (await instance.pglite.dumpDataDir("none")).arrayBuffer());
+  const tar = new Uint8Array(await (await instance.pglite.dumpDataDir("none")).arrayBuffer());
+  return { tar, baseline: await readBaselineRows(instance) };
 }

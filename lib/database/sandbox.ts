@@ -1,6 +1,6 @@
 import { Mutex } from "@electric-sql/pglite";
-import { type Baseline, readBaseline } from "../catalog/baseline";
-import { bundleFile, DATA_DIR_FILE, PROFILE_BUNDLES, readTar, type SandboxAssets } from "./assets";
+import { type Baseline, baselineOf } from "../catalog/baseline";
+import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, PROFILE_BUNDLES, readUnzipped, type SandboxAssets } from "./assets";
 import { Instance } from "./instance";
 import { Session } from "./session";
 import { SandboxCrash } from "./types";
@@ -27,12 +27,13 @@ export class Sandbox {
   static async boot(assets: SandboxAssets): Promise<Sandbox> {
     const tars = new Map<string, Uint8Array<ArrayBuffer>>();
     const tar = async (fileName: string): Promise<Uint8Array<ArrayBuffer>> => {
-      const bytes = tars.get(fileName) ?? (await readTar(assets, fileName));
+      const bytes = tars.get(fileName) ?? (await readUnzipped(assets, fileName));
       tars.set(fileName, bytes);
       return bytes;
     };
-    const instance = await startInstance(tar);
-    return new Sandbox(tar, instance, await readBaseline(instance, instance.nextTransactionId));
+    const [instance, json] = await Promise.all([startInstance(tar), readUnzipped(assets, BASELINE_FILE)]);
+    const rows = JSON.parse(new TextDecoder().decode(json));
+    return new Sandbox(tar, instance, baselineOf(rows, instance.nextTransactionId));
   }
 
   /** Loads take turns. */

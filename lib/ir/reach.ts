@@ -52,6 +52,15 @@ export class Reach {
     });
   }
 
+  /** A caller's own call, whatever the routine is declared to be. */
+  ofCall(routine: Oid): Mentions {
+    return this.ofRoot(`entry ${routine}`, (root) => root.calls.add(routine));
+  }
+
+  ofRead(relation: Oid): Mentions {
+    return this.ofRoot(`read ${relation}`, (root) => root.reads.add(relation));
+  }
+
   /** It includes the write itself. An update is one of every column. */
   ofWrite(relation: Oid, command: WriteCommand): Mentions {
     return this.ofRoot(`${command} ${relation}`, (root) =>

@@ -44,7 +44,7 @@ function statements({ catalog, reach }: Schema, callers: readonly string[]): Ent
         roles.length === 0
           ? NO_MENTIONS
           : command === "select"
-            ? reach.ofMentions({ ...NO_MENTIONS, reads: new Set([relation.oid]) })
+            ? reach.ofRead(relation.oid)
             : reach.ofWrite(relation.oid, command);
       return { kind: "statement", relation, command, roles, reach: reached };
     });
@@ -62,7 +62,7 @@ function calls({ catalog, reach, platform, exposed }: Schema, callers: readonly 
     const roles = callers.filter(
       (role) => canUseSchema(catalog, role, routine.schema) && canExecute(catalog, role, routine),
     );
-    const reached = reach.ofMentions({ ...NO_MENTIONS, calls: new Set([routine.oid]) });
+    const reached = reach.ofCall(routine.oid);
     return isMigrationHelper(routine, reached) ? [] : [{ kind: "call", routine, roles, reach: reached }];
   });
 }

@@ -1,0 +1,26 @@
+/** The engine as the package has it. Run from its source it is slower, as the loader wraps each function to name it. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { cachedBuild } from "../cli/assets";
+import { spawnEngineThread } from "../cli/engine-thread";
+import { buildPackage } from "../scripts/package";
+import { createSupervisor, type Supervisor } from "../workers/supervisor";
+
+let built: Promise<URL> | undefined;
+
+/** The address of the engine's thread in a new build, which lasts as long as this process. */
+export function shippedWorker(): Promise<URL> {
+  built ??= cachedBuild(".").then(async (assets) => {
+    const folder = mkdtempSync(join(dirname(assets), "bench-"));
+    process.on("exit", () => rmSync(folder, { recursive: true }));
+    await buildPackage(folder);
+    return pathToFileURL(join(folder, "engine-worker.js"));
+  });
+  return built;
+}
+
+export async function shippedEngine(): Promise<Supervisor> {
+  const worker = await shippedWorker();
+  return createSupervisor(() => spawnEngineThread(worker));
+}
