@@ -14,6 +14,7 @@ import { FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import { aimAt } from "./aim";
 import { effortOf } from "./effort";
+import { castsSucceed } from "./rule";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow } from "./violations";
 
@@ -58,6 +59,12 @@ export function anyOf(
       terms.and(...alternatives.map((alternative) => terms.implies(alternative.when, build(alternative)))),
     );
   };
+  // A rule that raises an error confirms nothing.
+  wishOfEach("replayable", ({ effect, target }) =>
+    terms.and(
+      ...[target, effect?.new].map((row) => (row ? castsSucceed(world, cell.intent.rules[cell.command], row) : TRUE)),
+    ),
+  );
   const owners = cell.intent.ownership?.columns ?? [];
   const hasOwner = (row: Tuple): Term => terms.or(...owners.map((index) => terms.not(row.get(index).isNull)));
   const reached = ({ violation, effect, target }: Alternative): Tuple | null =>

@@ -1,4 +1,5 @@
 import type { Relation } from "../catalog/types";
+import { convertByText } from "../encode/casts";
 import { holds } from "../encode/expression";
 import { columnOf, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
@@ -8,6 +9,7 @@ import { lazyTuple, symbolic, type Tuple } from "../encode/value";
 import { BudgetSpent, type Schema, World } from "../encode/world";
 import type { Condition, Protection } from "../intent/types";
 import { OLD, ROW } from "../ir/types";
+import { visitExprs } from "../ir/walk";
 import { FALSE } from "../solver/factory";
 import type { Term } from "../solver/types";
 
@@ -69,4 +71,14 @@ export function mayHold(schema: Schema, role: string, build: (world: World) => T
     if (error instanceof BudgetSpent) return true;
     throw error;
   }
+}
+
+/** Whether the casts of a row's own texts succeed. Postgres makes them even where the answer doesn't depend on them. */
+export function castsSucceed(world: World, { expr }: Condition, row: Tuple): Term {
+  const before = world.castsThatSucceed.length;
+  visitExprs(expr, (part) => {
+    if (part.kind === "convert" && part.via === "io" && part.operand.kind === "column" && part.operand.source === ROW)
+      convertByText(world, row.get(part.operand.index), part.type);
+  });
+  return world.terms.and(...world.castsThatSucceed.splice(before));
 }

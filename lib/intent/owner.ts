@@ -2,7 +2,7 @@ import type { Relation } from "../catalog/types";
 import { qualifiedName, quoteIdent } from "../sql/quote";
 import { must, unreachable } from "../unreachable";
 import { intentName } from "./names";
-import { baseType, comparable, holds, isText, type Session, type SessionValue } from "./session";
+import { comparable, holds, isText, type Operand, operandOf, type Session, type SessionValue } from "./session";
 import { fitted, freshName, joined, type Sql, sqlOf } from "./sql";
 import type { Ownership } from "./types";
 
@@ -65,15 +65,22 @@ function tieSql(session: Session, table: Relation, tie: Tie, row: string, taken:
   return { pieces: [head, ...fitted(joined("and", conditions), "or"), { text: ")", from: null }], precedence: "atom" };
 }
 
-function linkSql({ catalog }: Session, table: Relation, link: Link, row: string, alias: string): Sql[] {
+function linkSql(session: Session, table: Relation, link: Link, row: string, alias: string): Sql[] {
   return link.columns.map((index, position) => {
-    const own = must(table.columns[index]);
-    const other = must(link.target.columns[must(link.targetColumns[position])]);
-    const [ownType, otherType] = [baseType(catalog, own.type), baseType(catalog, other.type)];
-    const asText = !comparable(ownType, otherType) && (isText(ownType) || isText(otherType));
-    const left = `${alias}.${quoteIdent(other.name)}${asText && otherType.name !== "text" ? "::text" : ""}`;
-    const right = `${quoteIdent(row)}.${quoteIdent(own.name)}${asText && ownType.name !== "text" ? "::text" : ""}`;
-    return sqlOf(`${left} = ${right}`, "operator");
+    const columns = [
+      must(link.target.columns[must(link.targetColumns[position])]),
+      must(table.columns[index]),
+    ] as const;
+    const read = (as: Session): readonly [Operand, Operand] => [
+      operandOf(as, alias, columns[0]),
+      operandOf(as, row, columns[1]),
+    ];
+    const parsed = read(session);
+    // Two texts of which only one is parsed somewhere are compared as they stand.
+    const [other, own] = comparable(parsed[0].type, parsed[1].type) ? parsed : read({ ...session, parsed: undefined });
+    const asText = !comparable(own.type, other.type) && (isText(own.type) || isText(other.type));
+    const sides = [other, own].map(({ sql, type }) => (asText && type.name !== "text" ? `${sql}::text` : sql));
+    return sqlOf(sides.join(" = "), "operator");
   });
 }
 

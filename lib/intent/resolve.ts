@@ -6,6 +6,7 @@ import type { Diagnostic, Finding, IntentSource, Platform } from "../report/type
 import { readCallers } from "./callers";
 import { Compiler, constant } from "./compile";
 import { declaredOwners, type Reading } from "./identity";
+import { gatherEvidence } from "./infer/evidence";
 import { inferOwners } from "./infer/owners";
 import { normalise, parseIni } from "./ini";
 import { isTable } from "./names";
@@ -14,7 +15,8 @@ import { describe, type Owner, ownerSql } from "./owner";
 import { locator, type Place, type Problem, reportProblems } from "./problem";
 import { readRoles } from "./roles";
 import { type Declared, readSection } from "./section";
-import { authenticatedSql, sessionOf } from "./session";
+import { authenticatedSql, type Session, sessionOf } from "./session";
+import { type Sql, textOf } from "./sql";
 import { readTrusted } from "./trusted";
 import type { Condition, Intent, Ownership, Rule, TableIntent } from "./types";
 import { checkUnusedRoles } from "./unused-roles";
@@ -53,6 +55,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
   const vocabulary = { catalog, roles, authenticated: authenticatedSql(session) };
   const reading: Reading = { session, vocabulary, problems, usedRoles: new Set() };
   const compiler = new Compiler(db, catalog);
+  const evidence = gatherEvidence(session, program);
 
   async function ownershipOf(
     table: Relation,
@@ -60,10 +63,15 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     source: IntentSource,
     at: Place,
   ): Promise<Ownership | null> {
-    const sql = ownerSql(session, table, owner.ties, table.name, new Set(["old", "new"]));
+    const sqlIn = (as: Session): Sql => ownerSql(as, table, owner.ties, table.name, new Set(["old", "new"]));
+    const declarable = sqlIn(session);
+    const sql = source === "inferred" ? sqlIn({ ...session, parsed: evidence.parsed }) : declarable;
     const result = await compiler.condition(table, sql, false, at);
-    if ("expr" in result)
-      return { ...describe(table, owner), source, columns: owner.columns, plain: owner.plain, owner: result };
+    if ("expr" in result) {
+      const { lines, ...tie } = describe(table, owner);
+      const { columns, plain } = owner;
+      return { ...tie, lines: textOf(sql) === textOf(declarable) ? lines : [], source, columns, plain, owner: result };
+    }
     // A guess that Postgres rejects is no guess. The table's rules are then `nobody`, which asks about all access.
     if (source === "declared") problems.push(result);
     return null;
@@ -96,7 +104,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
   const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);
   if (problems.some(({ warning }) => !warning)) return { intent: null, ...reportProblems(problems, locate) };
 
-  const inferredOwner = inferOwners(session, program, owners);
+  const inferredOwner = inferOwners(session, evidence, owners);
   const tables = new Map<Oid, TableIntent>();
   for (const table of judged) {
     const guess = ownerships.has(table) ? null : inferredOwner(table);

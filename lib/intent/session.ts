@@ -17,6 +17,8 @@ export interface Session {
   /** `auth.uid()` and `auth.jwt()`: Supabase's, or a plain Postgres app's own. */
   readonly uid: Routine | null;
   readonly jwt: Routine | null;
+  /** For an inferred rule, the text columns to read as another type, so that all spellings of an id are that id. */
+  readonly parsed?: ReadonlyMap<Column, Oid>;
 }
 
 export function sessionOf(catalog: Catalog, platform: Platform): Session {
@@ -43,6 +45,27 @@ function isInteger(type: TypeInfo): boolean {
   return type.schema === "pg_catalog" && /^int[248]$/.test(type.name);
 }
 
+export function isId(type: TypeInfo): boolean {
+  return isInteger(type) || (type.schema === "pg_catalog" && type.name === "uuid");
+}
+
+/** A column as a rule compares it. */
+export interface Operand {
+  readonly sql: string;
+  readonly type: TypeInfo;
+}
+
+export function operandOf(session: Session, alias: string, column: Column): Operand {
+  const parsed = session.parsed?.get(column);
+  const type = baseType(session.catalog, parsed ?? column.type);
+  const name = `${quoteIdent(alias)}.${quoteIdent(column.name)}`;
+  return { sql: parsed === undefined ? name : `${name}::${shortName(type)}`, type };
+}
+
+function shortName({ sql }: TypeInfo): string {
+  return sql.replace(/^pg_catalog\.(?=\w+$)/, "");
+}
+
 /** Whether `=` compares the two without a cast. */
 export function comparable(a: TypeInfo, b: TypeInfo): boolean {
   return a === b || (isInteger(a) && isInteger(b)) || (isText(a) && isText(b));
@@ -59,14 +82,13 @@ export function canHoldUid({ catalog, uid }: Session, column: Column): boolean {
 /** SQL that is TRUE where the column holds the session's value. An unset value never raises. */
 export function holds(session: Session, alias: string, column: Column, value: SessionValue): Sql {
   const { catalog, uid } = session;
-  const type = baseType(catalog, column.type);
-  const name = `${quoteIdent(alias)}.${quoteIdent(column.name)}`;
+  const { sql: name, type } = operandOf(session, alias, column);
   const equation = (left: string, right: string): Sql => sqlOf(`${left} = ${right}`, "operator");
   if (!isText(type)) {
     if (value.kind === "uid" && uid && comparable(type, baseType(catalog, uid.returnType))) {
       return equation(name, "auth.uid()");
     }
-    return equation(name, `nullif(${asText(session, value)}, '')::${type.sql.replace(/^pg_catalog\.(?=\w+$)/, "")}`);
+    return equation(name, `nullif(${asText(session, value)}, '')::${shortName(type)}`);
   }
   const cast = type.name === "text" || type.name === "varchar" ? "" : "::text";
   const collation = catalog.nondeterministicCollations.has(column.collation) ? ' collate "C"' : "";

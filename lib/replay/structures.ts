@@ -2,7 +2,7 @@ import type { Oid } from "../catalog/types";
 import { familyOf } from "../encode/types";
 import type { Term } from "../solver/types";
 import { must } from "../unreachable";
-import { variationsOf } from "./samples";
+import { samplesOf, variationsOf } from "./samples";
 import type { Values } from "./values";
 
 /** Texts for a free class that the model looks into: JSON from its keys, a path from its folders, and so on. */
@@ -128,16 +128,19 @@ async function paths(values: Values, value: Term): Promise<string[]> {
 /** A text that is cast has many spellings: `7` and `007`, or a uuid in capitals. */
 async function spellings(values: Values, value: Term): Promise<string[]> {
   const { classes, justification } = values;
-  const isInvalid = classes.uses.some(
-    ({ term, args }) =>
-      args[0] === value &&
-      term.kind === "apply" &&
-      term.symbol.name.startsWith("parses as") &&
-      !justification.holds(term),
-  );
+  const tests = classes.uses.flatMap(({ term, args }) => {
+    const type = args[0] === value && term.kind === "apply" && /^parses as (\d+)/.exec(term.symbol.name)?.[1];
+    return type ? [{ type: Number(type), isValid: justification.holds(term) }] : [];
+  });
+  if (tests.some(({ isValid }) => !isValid)) return [];
   const [parsed] = classes.viewsInto(value, "parse");
   const result = parsed && (parsed.term.sort.name === "Bool" ? parsed.term : classes.of(parsed.term));
-  if (!result || isInvalid || (result.sort.name !== "Bool" && values.isUnderWay(result))) return [];
+  // It must only be fit for the cast, whose result matters to nothing.
+  if (!result)
+    return tests.flatMap(({ type }) =>
+      samplesOf(values.world.catalog, type, "", undefined, values.chosenCount(value) + 1).slice(0, 2),
+    );
+  if (result.sort.name !== "Bool" && values.isUnderWay(result)) return [];
   const text = await values.textOf(result);
   return [
     text,

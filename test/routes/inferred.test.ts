@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { OWN, table } from "../false-proofs/trap";
 import { analyse, check, findingOn } from "../support/engine";
 
@@ -110,4 +110,25 @@ test.each([
 ])("an attack is staged on a table whose domain checks %s", async (_, domain) => {
   const verdicts = await check(`${domain} create table things (id int primary key, value odd not null);`);
   expect(verdicts["things select"]).toBe("VULNERABLE");
+});
+
+describe("a text column that the policies read as an id is owned under any spelling", () => {
+  const orgs = `${table("orgs", "id uuid primary key")}
+    ${table("org_members", "org_id uuid references orgs, user_id uuid references auth.users, primary key (org_id, user_id)")}
+    create policy own on org_members for select using (${OWN});`;
+
+  test.each([
+    "user_id::uuid = auth.uid()",
+    "user_id::uuid = auth.uid() or user_id = auth.uid()::text",
+    "org_id::int = (auth.jwt() -> 'app_metadata' ->> 'org_id')::int",
+    "org_id::uuid in (select org_id from org_members where user_id = auth.uid())",
+  ])("%s", async (using) => {
+    const notes = table("notes", `id int primary key, ${using.split("::")[0]} varchar(40) not null`);
+    const app = `${orgs} ${notes} create policy p on notes using (${using});`;
+    expect((await check(app))["notes select"]).toBe("ISOLATED");
+    for (const role of ["anon", "authenticated"]) {
+      const leaky = `${app} create policy q on notes for delete to ${role} using (true);`;
+      expect((await check(leaky))["notes delete"], role).toBe("VULNERABLE");
+    }
+  });
 });

@@ -1,8 +1,8 @@
-import type { Oid, Relation } from "../../catalog/types";
+import type { Column, Oid, Relation } from "../../catalog/types";
 import { loneOutput } from "../../ir/build";
 import { type Body, type Call, type Expr, type Program, ROW, type Slot, type SourceId } from "../../ir/types";
 import { type Code, columnsUsed, visitStatements, walk } from "../../ir/walk";
-import type { Session, SessionValue } from "../session";
+import { baseType, isId, isText, type Session, type SessionValue } from "../session";
 
 /** A policy, or a helper that it calls, tests a column for equality with something in the session. */
 export interface Comparison {
@@ -24,6 +24,8 @@ export interface PolicyUse {
 export interface Evidence {
   readonly comparisons: readonly Comparison[];
   readonly uses: ReadonlyMap<Oid, PolicyUse>;
+  /** The text columns that policies read as a uuid or an integer, with that type. */
+  readonly parsed: ReadonlyMap<Column, Oid>;
   /** The session value that a column's default stores. */
   defaultOf(table: Relation, column: number): SessionValue | null;
 }
@@ -49,6 +51,7 @@ export function gatherEvidence(session: Session, program: Program): Evidence {
   const { catalog } = session;
   const comparisons: Comparison[] = [];
   const uses = new Map<Oid, PolicyUse>();
+  const parsed = new Map<Column, Oid>();
 
   function known(expr: Expr | null | undefined, frame: Frame): Known | null {
     switch (expr?.kind) {
@@ -130,6 +133,11 @@ export function gatherEvidence(session: Session, program: Program): Evidence {
         for (const table of mentions.reads) reads.add(table);
       },
       expr: (expr) => {
+        if (expr.kind === "convert" && isId(baseType(catalog, expr.type))) {
+          const operand = known(expr.operand, frame);
+          const column = operand?.kind === "column" && catalog.relations.get(operand.table)?.columns[operand.column];
+          if (column && isText(baseType(catalog, column.type))) parsed.set(column, expr.type);
+        }
         if (expr.kind !== "call") return;
         if (expr.operator === "=") {
           const [left = null, right = null] = expr.args.map((arg) => known(arg, frame));
@@ -181,6 +189,7 @@ export function gatherEvidence(session: Session, program: Program): Evidence {
       .filter(({ value }) => isFit(value))
       .map((found) => ({ ...found, value: usable(found.value) })),
     uses,
+    parsed,
     defaultOf(table: Relation, column: number): SessionValue | null {
       const found = known(program.relations.get(table.oid)?.defaults[column], {
         sources: new Map(),

@@ -20,14 +20,15 @@ export function isUnique(table: Relation, columns: readonly number[]): boolean {
 }
 
 /** Foreign keys, and the ones that a name such as `team_id` implies where the schema left them out. */
-export function findLinks(catalog: Catalog, tables: readonly Relation[]): Map<Relation, Link[]> {
+export function findLinks(catalog: Catalog, tables: readonly Relation[], { parsed }: Evidence): Map<Relation, Link[]> {
   const byName = new Map(tables.map((table) => [`${table.schema}.${singular(table.name)}`, table]));
   const linksOf = (table: Relation): Link[] => {
     const declared = table.foreignKeys.flatMap(({ columns, target, targetColumns }) => {
       const relation = catalog.relations.get(target);
       return relation ? [{ columns, target: relation, targetColumns }] : [];
     });
-    const implied = table.columns.flatMap(({ name, type }, column) => {
+    const implied = table.columns.flatMap((own, column) => {
+      const { name } = own;
       if (stem(name) === snake(name) || declared.some(({ columns }) => columns.includes(column))) return [];
       const spellings = stem(name) === "org" ? ["org", "organization", "organisation"] : [stem(name)];
       const target = spellings.map((thing) => byName.get(`${table.schema}.${thing}`)).find(Boolean);
@@ -35,7 +36,9 @@ export function findLinks(catalog: Catalog, tables: readonly Relation[]): Map<Re
       // A `user_id` without a foreign key is the id in the session far more often than a key of the app's own.
       if (!target || target === table || typeof key !== "number" || more !== undefined || stem(name) === "user")
         return [];
-      const fits = comparable(baseType(catalog, type), baseType(catalog, must(target.columns[key]).type));
+      const fits = [own.type, parsed.get(own) ?? own.type].some((type) =>
+        comparable(baseType(catalog, type), baseType(catalog, must(target.columns[key]).type)),
+      );
       return fits ? [{ columns: [column], target, targetColumns: [key] }] : [];
     });
     return [...declared, ...implied];

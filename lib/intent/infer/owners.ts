@@ -1,10 +1,9 @@
 import type { Relation } from "../../catalog/types";
-import type { Program } from "../../ir/types";
 import { must } from "../../unreachable";
 import { isTable } from "../names";
 import type { Link, Owner, Tie } from "../owner";
 import type { Session } from "../session";
-import { gatherEvidence, type PolicyUse } from "./evidence";
+import type { Evidence, PolicyUse } from "./evidence";
 import { findHolders, findLinks, type Holder, isUnique } from "./keys";
 import { findMemberships, memberTie, tenantColumns } from "./memberships";
 import { namesPerson, namesProfiles, type Part, partOf, singular, snake } from "./naming";
@@ -18,15 +17,14 @@ const MAX_TESTS = 12;
  */
 export function inferOwners(
   session: Session,
-  program: Program,
+  evidence: Evidence,
   declared: ReadonlyMap<Relation, Owner | null>,
 ): (table: Relation) => Owner | null {
   const { catalog } = session;
   const tables = [...catalog.relations.values()].filter(
     (t) => t.origin === "app" && isTable(t) && t.partitionBound === null,
   );
-  const evidence = gatherEvidence(session, program);
-  const links = findLinks(catalog, tables);
+  const links = findLinks(catalog, tables, evidence);
   const holdersOf = findHolders(session, links, evidence);
   const nameOf = (table: Relation, column: number): string => must(table.columns[column]).name;
   const partIn = (table: Relation, column: number): Part => partOf(nameOf(table, column));
