@@ -4,10 +4,12 @@ import type { Term } from "../solver/types";
 import { equal } from "./compare";
 import { typeSql, uninterpreted } from "./opaque";
 import { MAX_PARTS, splitItem } from "./text";
-import { baseOid } from "./types";
+import { baseOid, TYPE } from "./types";
 import {
   anyValue,
   boolean,
+  choose,
+  constant,
   elementsOf,
   elementTypeOf,
   fromTruth,
@@ -89,6 +91,8 @@ export function subscript(world: World, array: Value, index: Value, type: Oid): 
         arrayElements(world, array)((element) => same(world, element, item), world.exists),
       );
     world.fact(item.term, `element of ${array.isNull.id} ${index.isNull.id}`, isElement);
+    if (Number.isNaN(position))
+      world.hope(item.term, "tidy", () => same(world, index, constant(world, index.type, "1")));
   }
   return tainted(world, item, array.taint);
 }
@@ -99,6 +103,22 @@ function hasElement(world: World, array: Value, wanted: Value, collation: Oid): 
   const matches = (element: Value): Term =>
     terms.and(terms.not(element.isNull), equal(world, element, wanted, ordering));
   return terms.and(terms.not(wanted.isNull), arrayElements(world, array)(matches, world.exists));
+}
+
+/** `array_position` in a list that is written out, as a ranking of roles is. A NULL is found like any value. */
+export function positionIn(world: World, array: Value, wanted: Value, collation: Oid): Value | null {
+  const { terms } = world;
+  if (!array.items?.every((item) => item.term.sort === wanted.term.sort)) return null;
+  const ordering = { type: elementTypeOf(world, array), collation };
+  const position = array.items.reduceRight(
+    (later, item, index) => {
+      const bothSet = terms.not(terms.or(item.isNull, wanted.isNull));
+      const matches = terms.ite(bothSet, equal(world, item, wanted, ordering), terms.and(item.isNull, wanted.isNull));
+      return choose(world, matches, constant(world, TYPE.int4, String(index + 1)), later);
+    },
+    nullOf(world, TYPE.int4),
+  );
+  return tainted(world, nullWhen(world, array.isNull, position), taintOf(world, array, wanted));
 }
 
 /** `@>`. A NULL element is contained in nothing. */

@@ -4,11 +4,12 @@ import { FALSE, TRUE } from "../solver/factory";
 import { qualifiedName, quoteIdent } from "../sql/quote";
 import { must } from "../unreachable";
 import { currentTime, noteOffset } from "./arithmetic";
-import { arrayContains, arrayElements, arraysOverlap, isEmptyArray } from "./arrays";
+import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, positionIn } from "./arrays";
 import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import { generatedValue } from "./generated";
 import { jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
+import { populated } from "./json-records";
 import { type Operation, typeSql, uninterpreted } from "./opaque";
 import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
@@ -30,12 +31,10 @@ import {
   choose,
   computedFrom,
   constant,
-  elementsOf,
   knownText,
   nullOf,
   nullWhen,
   retyped,
-  type Some,
   tainted,
   taintOf,
   truthOf,
@@ -112,6 +111,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
     };
   }
   const value = uninterpreted(world, operationOf(call, routine, args, scope), args);
+  if (isOurs && /^jsonb?_populate_record$/.test(routine.name)) return populated(world, value, must(args[1]));
   const [base, amount] = args;
   if (isOurs && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(world, call.operator, base, amount, value);
@@ -301,6 +301,8 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
       return arrayContains(world, must(b), must(a), call.collation);
     case "arrayoverlap":
       return arraysOverlap(world, must(a), must(b), call.collation);
+    case "array_position":
+      return args.length === 2 ? positionIn(world, must(a), must(b), call.collation) : null;
     case "cardinality":
     case "array_length": {
       if (b && knownText(b) !== "1") return null;
@@ -340,28 +342,4 @@ function currentSetting(name: Value, missingOk: Value | undefined, { world, curr
     world.hope(value.isNull, "replayable", () => isSet, "is set");
   }
   return nullWhen(world, world.terms.or(name.isNull, missingOk?.isNull ?? FALSE), value);
-}
-
-/** A set-returning function. One that we don't know returns any rows. */
-export function builtinSet(call: Call, routine: Routine, args: readonly Value[], { world }: Scope): Some<Value> {
-  const { terms, catalog } = world;
-  const [first] = args;
-  if (first && routine.schema === "pg_catalog") {
-    if (routine.name === "unnest" && familyOf(catalog, first.type) === "array") return arrayElements(world, first);
-    if (/^jsonb?_array_elements(_text)?$/.test(routine.name)) {
-      const elements = elementsOf(world, first, first.type);
-      const shown = (element: Value): Value => (routine.name.endsWith("_text") ? jsonText(world, element) : element);
-      return (test, via) =>
-        terms.and(
-          terms.not(first.isNull),
-          elements((element) => test(shown(element)), via),
-        );
-    }
-  }
-  const doubt = { what: `the function ${routine.name}`, location: null, routine: null };
-  return (test) =>
-    terms.and(
-      world.unlikely(routine.name, doubt),
-      test(tainted(world, anyValue(world, routine.name, call.type, doubt), taintOf(world, ...args))),
-    );
 }

@@ -53,6 +53,11 @@ function looseKey(world: World, name: string, term: Term): Term {
   return key;
 }
 
+/** The value that a type's loose key is of. Any other term is its own. */
+export function keyedBy(term: Term): Term {
+  return (term.kind === "apply" && term.symbol.name.startsWith("key by type ") && term.args[0]) || term;
+}
+
 /** Whether two values that are not NULL are equal. */
 export function equal(world: World, a: Value, b: Value, ordering: Ordering): Term {
   const { terms } = world;

@@ -57,6 +57,8 @@ export interface WriteRequest {
   readonly onConflict: {
     readonly keys: readonly Oid[] | null;
     readonly update: ((existing: Tuple, excluded: Tuple) => Some<Proposal>) | null;
+    /** The columns that the update sets. */
+    readonly sets?: readonly number[];
   } | null;
   /** A view's CHECK OPTION. Unlike a policy, it is judged once the row is stored, which volatile functions see. */
   readonly alsoChecks?: (row: Tuple, stored: State) => Term;
@@ -167,7 +169,11 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
     ...shared,
     proposals: () => proposalsWhere(scopes, null, write.assignments, world),
     isSingleRow: single !== null,
-    onConflict: write.onConflict && { keys: write.onConflict.keys, update: update ? onUpdate : null },
+    onConflict: write.onConflict && {
+      keys: write.onConflict.keys,
+      update: update ? onUpdate : null,
+      sets: update?.assignments.map(({ column }) => column),
+    },
   };
 }
 

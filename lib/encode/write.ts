@@ -336,7 +336,7 @@ function upsert(run: Run, { request, store, place, isMany }: TableWrite, attempt
   if (!update || !attempt.row) return NOTHING_WRITTEN;
   const { relation } = request;
   const excluded = attempt.row;
-  const others = world.schema.reach.ofWrite(relation.oid, "update");
+  const others = world.schema.reach.ofWrite(relation.oid, "update", request.onConflict?.sets);
   run.state = scrambled(world, run.state, terms.and(place.guard, isMany), others);
   const proposals =
     (existing: Parameters<WriteRequest["proposals"]>[0]): Some<Proposal> =>

@@ -149,7 +149,9 @@ function lowerFunctionEntry(scope: QueryScope, index: number, entry: Node): From
   const types = fields?.map(({ type }) => type) ?? (spread ? recordColumns(scope, item) : [call.type]);
   const numbers = fields?.map(({ number }) => number) ?? types.map((_, position) => position + 1);
   const source = scope.context.newSource();
-  const from: From = { kind: "function", source, call, types, spread };
+  const columns = item.strings("funccolnames").map((name, position) => ({ name, type: nth(types, position) }));
+  const named = call.kind === "call" && columns.length > 0 ? { ...call, columns } : call;
+  const from: From = { kind: "function", source, call: named, types, spread };
   if (!entry.flag("funcordinality")) {
     scope.level.sources.set(index, { id: source, numbers, scalar: !spread });
     return from;

@@ -61,10 +61,10 @@ export class Reach {
     return this.ofRoot(`read ${relation}`, (root) => root.reads.add(relation));
   }
 
-  /** It includes the write itself. An update is one of every column. */
-  ofWrite(relation: Oid, command: WriteCommand): Mentions {
-    return this.ofRoot(`${command} ${relation}`, (root) =>
-      root.write(relation, kindsOf(command, this.relation(relation).columns.keys())),
+  /** It includes the write itself. An update is one of every column, unless some are named. */
+  ofWrite(relation: Oid, command: WriteCommand, columns?: readonly number[]): Mentions {
+    return this.ofRoot(`${command} ${relation} ${columns}`, (root) =>
+      root.write(relation, kindsOf(command, columns ?? this.relation(relation).columns.keys())),
     );
   }
 

@@ -58,6 +58,8 @@ export interface Call {
   readonly cast: boolean;
   /** The collation that it compares by, or 0. */
   readonly collation: Oid;
+  /** The column definition list that FROM gives a function that returns `record`. */
+  readonly columns?: readonly { readonly name: string; readonly type: Oid }[];
 }
 
 export type Expr =

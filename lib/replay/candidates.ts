@@ -46,7 +46,12 @@ export async function candidatesFor(
     text === undefined ||
     (!text.includes("\u0000") &&
       (!bits || (/^-?\d+$/.test(text) && BigInt.asIntN(bits, BigInt(text)) === BigInt(text))));
-  const candidates = [...bounded, ...texts.map((text) => ({ text }))].filter(isStorable);
+  // A test such as `created_at::date = current_date` is met only by a time that moves with the clock.
+  const moving = related
+    .filter((other) => family === "time" && values.isSettled(other) && values.isMoving(other))
+    .filter((other) => familyOf(catalog, classes.typeOf(other)) === "time")
+    .map((other) => ({ sql: values.sqlOf(other, type) }));
+  const candidates = [...bounded, ...texts.map((text) => ({ text })), ...moving].filter(isStorable);
   return candidates.length > 0 ? candidates : [{ text: "" }];
 }
 

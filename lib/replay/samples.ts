@@ -45,14 +45,6 @@ export function samplesOf(catalog: Catalog, type: Oid, name: string, column: Col
       );
     case "number":
       return [
-        // Any other page than the first would be empty.
-        ...(column
-          ? []
-          : /offset|skip/i.test(name)
-            ? ["0"]
-            : /page(_?(no|num|number|index))?$/i.test(name) && !/per/i.test(name)
-              ? ["1"]
-              : []),
         ...upTo(2, (index) => String(/(^|_)id$|Id$/.test(name) ? FIRST_KEY + index : 40 + index)),
         "1",
         "2",
@@ -79,8 +71,22 @@ export function samplesOf(catalog: Catalog, type: Oid, name: string, column: Col
     default: {
       const info = catalog.types.get(base);
       const known = BY_TYPE_NAME[info?.name ?? ""];
-      if (info?.extension === "vector")
-        return [`[${Array.from({ length: Math.max(column?.typmod ?? 3, 1) }, () => n).join(",")}]`];
+      if (base === TYPE.float4 || base === TYPE.float8)
+        return [
+          ...upTo(2, (index) => `0.${index}`),
+          "0",
+          "1",
+          "-1",
+          ...upTo(2, (index) => String(40 + index)),
+          "1e9",
+          "-1e9",
+        ];
+      if (info?.extension === "vector") {
+        // An argument has no size of its own, and must have that of the column which it meets.
+        const stored =
+          column ?? [...catalog.relations.values()].flatMap(({ columns }) => columns).find((one) => one.type === type);
+        return upTo(2, (index) => `[${Array(stored && stored.typmod > 0 ? stored.typmod : 3).fill(index)}]`);
+      }
       return [...(known ? upTo(2, known) : []), String(n), `a${n}`, "1", "0", "empty", "{}", `(${n},${n})`, ""];
     }
   }

@@ -1,5 +1,6 @@
 import type { Column, Oid } from "../catalog/types";
 import type { Database } from "../database/types";
+import { keyedBy } from "../encode/compare";
 import type { Justification } from "../encode/justification";
 import { NULL_ARGUMENT, typeSql } from "../encode/opaque";
 import { baseOid, familyOf, TYPE } from "../encode/types";
@@ -202,6 +203,9 @@ export class Values {
         return column.typmod > 0 ? [`${sql}::${column.typeSql} = ${sql}`] : [];
       return family === "other" || family === "record" ? [`(${sql}::${column.typeSql})::text is not null`] : [];
     });
+    const type = this.classes.typeOf(value);
+    if (columns.length === 0 && familyOf(catalog, type) === "other" && catalog.types.get(type)?.shape.kind !== "pseudo")
+      fits.push(`(${this.sqlOf(value, type)})::text is not null`);
     const tests = [...demands.map(({ sql }) => sql()), ...new Set(fits)];
     if (tests.length === 0) return [];
     const outcome = await this.db.trial(`select ${tests.map((test, index) => `(${test}) as "${index}"`).join(", ")}`);
@@ -213,12 +217,18 @@ export class Values {
   private collectDemands(): Demand[] {
     const { classes, justification } = this;
     const { catalog } = this.world;
-    const pair = (atom: Term): [Term, Term] => [classes.of(must(atom.args[0])), classes.of(must(atom.args[1]))];
+    const sideOf = (atom: Term, index: number): Term => {
+      const side = must(atom.args[index]);
+      return classes.of(atom.kind === "lt" ? keyedBy(side) : side);
+    };
+    const pair = (atom: Term): [Term, Term] => [sideOf(atom, 0), sideOf(atom, 1)];
     const compared = (atom: Term, operator: string): Demand => {
       const [a, b] = pair(atom);
       const type = classes.typeOf(a.kind === "constant" ? b : a);
       const side = (value: Term): string =>
-        this.comparable(this.sqlOf(value, familyOf(catalog, type) === "number" ? TYPE.numeric : type), type);
+        atom.kind === "lt" && familyOf(catalog, type) === "other"
+          ? this.sqlOf(value, type)
+          : this.comparable(this.sqlOf(value, familyOf(catalog, type) === "number" ? TYPE.numeric : type), type);
       return {
         atom,
         operands: [a, b],
@@ -243,7 +253,7 @@ export class Values {
             `${this.comparable(this.render(use), meaning.type)} = ${this.comparable(this.sqlOf(result, meaning.type), meaning.type)}`,
         };
       });
-    const isReal = (atom: Term): boolean => this.world.peek(`type of ${must(atom.args[0]).sort.name}`) !== undefined;
+    const isReal = (atom: Term): boolean => this.world.peek(`type of ${sideOf(atom, 0).sort.name}`) !== undefined;
     const isComputed = (atom: Term): boolean => pair(atom).some((side) => classes.definitionOf(side) !== undefined);
     return [
       ...calls,

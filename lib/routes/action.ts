@@ -24,6 +24,7 @@ import { must, unreachable } from "../unreachable";
 import { account } from "./account";
 import type { Entry } from "./entries";
 import { input } from "./input";
+import { wishFirstPage } from "./paging";
 
 export type SentRow = ReadonlyMap<number, Assigned>;
 
@@ -240,9 +241,11 @@ export function inputParameters(routine: Routine): Routine["parameters"] {
 function call(run: Run, routine: Routine, { scope }: Place): Pick<Action, "sent" | "succeeds" | "reveals"> {
   const { world } = run;
   const isFirstStep = scope.snapshot.changes.length === 0;
-  const args = inputParameters(routine).map(({ name, type }) =>
-    input(world, world.uniqueName(name ?? "argument"), [], type, null, isFirstStep),
-  );
+  const args = inputParameters(routine).map(({ name, type }) => {
+    const argument = input(world, world.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
+    if (name) wishFirstPage(world, routine, name, argument);
+    return argument;
+  });
   const result = invoke(run, routine, args, routine.returnType, scope, TRUE);
   // What a yes or no reveals is outside a proof.
   const isSilent =

@@ -50,8 +50,13 @@ const LISTS = [
   "<T> = any (array[<T>, <T>])",
   "<T> <> all (array[<T>, <T>])",
   "<T> = all (array[<T>, <T>])",
+];
+
+/** NULLIF turns a varchar into a text, and these take no arrays of two types. */
+const SAME_TYPED_LISTS = [
   "array[<T>, <T>] @> array[<T>]",
   "array[<T>, <T>] && array[<T>, <T>]",
+  "array_position(array[<T>, <T>], <T>) = 2",
 ];
 
 const SUBQUERIES = [
@@ -143,8 +148,13 @@ const TEXT: Templates = {
 
 const ARRAYS: Templates = {
   bool: [
-    ...["<int> <=> any (<ints>)", "<int> <=> all (<ints>)", "<text> = any (<texts>)", "<text> <> all (<texts>)"],
-    ...["<ints> @> <ints>", "<ints> <@ <ints>", "<texts> && <texts>", "<text> like any (<texts>)"],
+    ...[
+      "<int> <=> any (<ints>::int[])",
+      "<int> <=> all (<ints>::int[])",
+      "<text> = any (<texts>::text[])",
+      "<text> <> all (<texts>::text[])",
+    ],
+    ...["<ints> @> <ints>", "<ints> <@ <ints>", "<texts> && <texts>", "<text> like any (<texts>::text[])"],
     ...["<int> not in (select unnest(<ints>))", "exists (select from unnest(<texts>) x where x = <text>)"],
   ],
   int: ["<ints>[1]", "<ints>[<int>]", "cardinality(<ints>)", "array_length(<texts>, 1)", "array_length(<ints>, 2)"],
@@ -163,6 +173,9 @@ const JSONB: Templates = {
       (j) => `<json> @> '${j}'`,
     ),
     "<text> in (select jsonb_array_elements_text(<json>))",
+    "<text> in (select value from jsonb_each_text(<json>))",
+    "<text> in (select a from jsonb_to_recordset(<json>) as given (a text))",
+    "<int> in (select generate_series(<int> % 3, 1))",
   ],
   text: [
     ...["<json> ->> 'a'", "<json> ->> <text>", "<json> ->> 0", "<json> -> 'a' ->> 'b'", "<json>::json ->> 'a'"],
@@ -201,6 +214,10 @@ function common(equal: readonly TypeName[], ordered: readonly TypeName[]): Templ
     tests(equal, EQUALITIES),
     tests(ordered, ORDERS),
     tests(scalars, LISTS),
+    tests(
+      scalars.filter((type) => type !== "varchar"),
+      SAME_TYPED_LISTS,
+    ),
     tests(scalars, SUBQUERIES),
     choices(equal, BRANCHES),
     choices(ordered, EXTREMES),

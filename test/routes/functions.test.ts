@@ -193,3 +193,25 @@ test.each(["'app.tenant'", "'app.' || key"])("a function that sets %s for its ca
   const { findings } = await analyse(app, "[docs]\ntenant = tenant\nidentity = setting:app.tenant");
   expect(findings.map(({ rule }) => rule)).toContain("callable-setter");
 });
+
+trap("an upsert of many rows changes only the columns that it sets", {
+  schema: (either) =>
+    GUARDED +
+    plpgsql(
+      "save(ids int[], text text) returns void",
+      `begin insert into notes select id, auth.uid(), text from unnest(ids) id
+         on conflict (id) do update set body = excluded.body ${either("", `where notes.${OWN}`)}; end`,
+    ),
+  cell: "notes update",
+  attack: "select save('{1, 2}', 'defaced')",
+  harm: "exists (select from notes where id = 1 and body = 'defaced')",
+});
+
+trap("roles ranked by their place in a list", {
+  schema: (either) => `${notes()} ${table("staff", "user_id uuid primary key, role text")}
+    create policy own on staff for select using (${OWN});
+    create policy ranked on notes for select using (exists (select from staff
+      where array_position(array['guest', 'editor', 'admin'], role) ${either(">=", ">")} 2));`,
+  intent: `[notes]\nselect = exists (select from staff where ${OWN} and role = 'admin')`,
+  seed: `${note()} insert into staff values (truth.id('mallory'), 'editor');`,
+});

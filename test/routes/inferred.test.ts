@@ -132,3 +132,11 @@ describe("a text column that the policies read as an id is owned under any spell
     }
   });
 });
+
+test.each(["path_tokens[1]", "split_part(name, '/', 1)", "(string_to_array(name, '/'))[1]"])(
+  "files are private to the user whose id is %s",
+  async (folder) => {
+    const app = `create policy own on storage.objects to authenticated using (${folder} = auth.uid()::text);`;
+    expect(Object.values(await check(app))).toEqual(Array(4).fill("ISOLATED"));
+  },
+);

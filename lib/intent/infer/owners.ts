@@ -10,6 +10,7 @@ import { namesPerson, namesProfiles, type Part, partOf, singular, snake } from "
 
 /** Past this many tests, a parent's rule is more than a reader can check, and is no help as a guess. */
 const MAX_TESTS = 12;
+const SPLITS_PATH = /\bpath_tokens\b|\b(split_part|string_to_array)\((objects\.)?name\b/;
 
 /**
  * Guesses whose each table's rows are. A row is tied to users by its own columns, to a tenant, or to a parent. The
@@ -213,6 +214,9 @@ function storedFiles({ uid }: Session, table: Relation): Owner | null {
   const columns = table.columns.flatMap(({ name }, column) =>
     name === "owner" || name === "owner_id" ? [column] : [],
   );
-  const ties = columns.map((column): Tie => ({ kind: "session", column, value: { kind: "uid" } }));
-  return { ties: [...ties, { kind: "folder" }], columns, plain: false };
+  const tie = (column: number): Tie => ({ kind: "session", column, value: { kind: "uid" } });
+  // Where policies take the first part of the whole path, a file that is named by a user's id counts as in their folder.
+  const splitsPath = table.policies.some(({ using, withCheck }) => SPLITS_PATH.test(`${using?.sql} ${withCheck?.sql}`));
+  const named = splitsPath ? [tie(table.columns.findIndex(({ name }) => name === "name"))] : [];
+  return { ties: [...columns.map(tie), { kind: "folder" }, ...named], columns, plain: false };
 }

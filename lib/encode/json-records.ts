@@ -1,0 +1,50 @@
+/** Records that are filled from JSON objects. What is said of their fields only guides an attack. */
+import type { Oid } from "../catalog/types";
+import type { Call } from "../ir/types";
+import { FALSE } from "../solver/factory";
+import { must } from "../unreachable";
+import { convertByText } from "./casts";
+import { jsonGet, jsonText } from "./json";
+import { baseOid, familyOf, TYPE } from "./types";
+import { constant, fieldOf, lazyTuple, record, retyped, same, type Value } from "./value";
+import type { World } from "./world";
+
+type Fields = NonNullable<Call["columns"]>;
+
+function fieldsIn({ catalog }: World, type: Oid): Fields | undefined {
+  const shape = catalog.types.get(baseOid(catalog, type))?.shape;
+  return shape?.kind === "composite" ? shape.fields : undefined;
+}
+
+function fieldFrom(world: World, object: Value, { name, type }: Fields[number]): Value {
+  const json = jsonGet(world, object, constant(world, TYPE.text, name));
+  return familyOf(world.catalog, type) === "json"
+    ? retyped(world, json, type)
+    : convertByText(world, jsonText(world, json), type);
+}
+
+/** Makes a record of an object. Null if neither the type nor the query names the fields. */
+export function recordFrom(world: World, type: Oid, named: Fields | undefined): ((object: Value) => Value) | null {
+  const fields = named ?? fieldsIn(world, type);
+  if (!fields) return null;
+  return (object) =>
+    record(
+      world,
+      type,
+      lazyTuple(fields.length, (index) => fieldFrom(world, object, must(fields[index]))),
+    );
+}
+
+/** The unknown result of `jsonb_populate_record`, whose fields an attack should take from the object. */
+export function populated(world: World, result: Value, object: Value): Value {
+  const fields = fieldsIn(world, result.type);
+  if (!fields) return result;
+  const fieldAt = (index: number): Value => {
+    const field = must(fields[index]);
+    const value = fieldOf(world, { ...result, isNull: FALSE }, index, field.type);
+    for (const term of [value.term, value.isNull])
+      world.hope(term, "replayable", () => same(world, value, fieldFrom(world, object, field)), "populated");
+    return value;
+  };
+  return { ...result, fields: lazyTuple(fields.length, fieldAt) };
+}
