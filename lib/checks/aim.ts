@@ -8,8 +8,31 @@ import { type Action, inputParameters } from "../routes/action";
 import { qualifiedName, quoteIdent } from "../sql/quote";
 import type { Cell } from "./types";
 
+const NAMES_SORT_KEY = /sort|order|col|field/i;
+const SORTS_BY_NAME = /order\s+by\s+(%(\d\$)?I|'\s*\|\|\s*quote_ident)/i;
+/** Ends the literal that it is put in, and with it the test of the rows. */
+const INJECTION = "x' or true --";
 const NAMES_TABLE = /^(table|tbl|tab|relation|tablename)$/;
 const NAMES_SQL = /^(sql|query|statement|stmt|command|cmd|ddl)$/;
+
+/** What a function's own text says of the arguments that it builds SQL from. */
+export function aimAtDynamicSql(world: World, { entry, sent }: Action, { table }: Cell): void {
+  const source = entry.kind === "call" ? (entry.routine.source?.text ?? "") : "";
+  if (entry.kind !== "call" || sent.kind !== "call" || !/\bexecute\b/i.test(source)) return;
+  const unquoted = [...source.matchAll(/''%?'\s*\|\|\s*(\w+)/g)].map(([, name]) => name?.toLowerCase());
+  const formatsUnquoted = /'(%%)?%s(%%)?'/.test(source);
+  for (const [position, { name }] of inputParameters(entry.routine).entries()) {
+    const arg = sent.args[position];
+    if (!arg || !name || familyOf(world.catalog, arg.type) !== "text") continue;
+    const isSortKey = SORTS_BY_NAME.test(source) && NAMES_SORT_KEY.test(name);
+    const text = isSortKey
+      ? table.columns[0]?.name
+      : formatsUnquoted || unquoted.includes(name)
+        ? INJECTION
+        : undefined;
+    if (text !== undefined) world.wish("filtered", () => same(world, arg, constant(world, arg.type, text)));
+  }
+}
 
 /** The best guess is the row's own values, or else the table's name, or a whole statement on it. */
 export function aimAt(world: World, { entry, sent }: Action, cell: Cell, target: Row): void {

@@ -12,7 +12,7 @@ import { type Action, knowSecretsByReading } from "../routes/action";
 import { isDirect } from "../routes/entries";
 import { FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
-import { aimAt } from "./aim";
+import { aimAt, aimAtDynamicSql } from "./aim";
 import { effortOf } from "./effort";
 import { castsSucceed } from "./rule";
 import type { Analysis, Cell } from "./types";
@@ -122,6 +122,7 @@ export function anyOf(
     !isDirect(world.schema, action.entry, cell.table, "select")
   )
     fillIn(world, cell.table, target);
+  aimAtDynamicSql(world, action, cell);
   if (target && action.run.unread.length + [...world.doubts.values()].length > 0) aimAt(world, action, cell, target);
   return { world, cell, formula, first, action, alternatives };
 }

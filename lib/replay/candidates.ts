@@ -23,6 +23,7 @@ export async function candidatesFor(
   const family = familyOf(catalog, type);
 
   const built = await builtAround(values, value, type);
+  if (family === "time") await settleLimits(values, value);
   const bounded = family === "number" || family === "time" ? await withinBounds(values, value, type) : [];
   const n = values.chosenCount(value) + 1;
   const isId = values.idOffset > 0 && isInteger(catalog, type) && classes.columnsOf(value, member).some(holdsIds);
@@ -68,6 +69,16 @@ function nearby(text: string): string[] {
 function lookalikes(uuid: string): string[] {
   const other = (digit: string): string => (digit === "0" ? "1" : "0");
   return [uuid.replace(/.$/, other), uuid.replace(/^./, other)];
+}
+
+/** A limit such as `now() - days` is worked out first, since a time can be fitted to it and not the other way round. */
+async function settleLimits(values: Values, value: Term): Promise<void> {
+  const { classes } = values;
+  for (const { args } of classes.orders) {
+    const sides = args.map((arg) => classes.of(arg));
+    for (const limit of sides.includes(value) ? sides : [])
+      if (classes.definitionOf(limit) && !values.isUnderWay(limit)) await values.of(limit);
+  }
 }
 
 /** The nearest classes with a value on one side of a class, and how many free ones lie between. */

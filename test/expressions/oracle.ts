@@ -73,7 +73,7 @@ export class Oracle {
       `select ${sql} as answer from (values ${values.join(", ")} offset 0) samples (${names.join(", ")})`,
     );
     if (outcome.ok) return rows.map((row, index) => ({ row, answer: must(outcome.rows[index]).answer ?? null }));
-    if (!/^2[12]/.test(outcome.error.code)) throw new Error(`${sql}: ${outcome.error.message}`);
+    if (!/^(2[12]|0A)/.test(outcome.error.code)) throw new Error(`${sql}: ${outcome.error.message}`);
     const observations: Observation[] = [];
     for (const row of rows.length > 1 ? rows : []) observations.push(...(await this.observe(sql, [row])));
     return observations;

@@ -22,6 +22,7 @@ test.each([
   ["select", `(page int) ${READS}`, "select body from notes where true", "offset page * 20"],
   ["select", `(p_page int) ${READS}`, "select body from notes where true", "offset (p_page - 1) * 20"],
   ["select", `() ${READS}`, "select body from notes where made::date = current_date"],
+  ["select", `(days int) ${READS}`, "select body from notes where made > now() - (days || ' days')::interval"],
   [
     "select",
     `() ${READS}`,

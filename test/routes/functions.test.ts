@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ALICE, DEFINER, note, notes, OWN, OWNER_ONLY, table, trap } from "../false-proofs/trap";
+import { ALICE, DEFINER, MALLORY, note, notes, OWN, OWNER_ONLY, table, trap } from "../false-proofs/trap";
 import { analyse, check } from "../support/engine";
 
 const GUARDED = `${notes()} create policy own on notes using (${OWN});`;
@@ -214,4 +214,37 @@ trap("roles ranked by their place in a list", {
       where array_position(array['guest', 'editor', 'admin'], role) ${either(">=", ">")} 2));`,
   intent: `[notes]\nselect = exists (select from staff where ${OWN} and role = 'admin')`,
   seed: `${note()} insert into staff values (truth.id('mallory'), 'editor');`,
+});
+
+trap("a sort column of the caller's choosing", {
+  schema: (either) =>
+    GUARDED +
+    plpgsql(
+      "sorted(sort_by text) returns setof notes",
+      `begin return query execute format('select * from notes ${either("", `where ${OWN}`)} order by %I desc limit 1', sort_by); end`,
+    ),
+  attack: "select from sorted('id')",
+});
+
+trap("a chosen sort column decides which row comes first", {
+  schema: (either) =>
+    GUARDED +
+    plpgsql(
+      "first_of(sort_by text) returns text",
+      `declare chosen notes; begin
+         execute format('select * from notes order by %I limit 1', sort_by) into chosen;
+         if ${either(`(select user_id from notes order by id limit 1)`, "chosen.user_id")} = auth.uid() then return chosen.body; end if;
+         return null; end`,
+    ),
+  seed: `${note({ id: 2, body: "'a secret'" })} ${note({ user_id: MALLORY })}`,
+  attack: "select from first_of('body') as answer where answer = 'a secret'",
+  undecided: "leak",
+});
+
+test.each([
+  `'select * from notes where ${OWN} and body = ''' || wanted || ''''`,
+  `format('select * from notes where ${OWN} and body like ''%%%s%%''', wanted)`,
+])("SQL injection is replayed in %s", async (text) => {
+  const search = plpgsql("search(wanted text) returns setof notes", `begin return query execute ${text}; end`);
+  expect((await check(GUARDED + search, OWNER_ONLY))["notes select"]).toBe("VULNERABLE");
 });

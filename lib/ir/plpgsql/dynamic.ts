@@ -15,6 +15,14 @@ export function templateOf(sql: string, line: number): Tokens[] {
 
 export const isHole = ({ text }: Token): boolean => text === NAME_HOLE || text === VALUE_HOLE;
 
+/** A column of the caller's choosing that is a whole sort key. It can only pick which rows come first. */
+export function isSortKey(tokens: Tokens, index: number): boolean {
+  const next = tokens[index + 1];
+  const isFirstKey = isOneOf(tokens[index - 2], "order") && isOneOf(tokens[index - 1], "by");
+  const isWhole = !next || isOneOf(next, ",", ")", "asc", "desc", "nulls", "limit", "offset");
+  return tokens[index]?.text === NAME_HOLE && isFirstKey && isWhole;
+}
+
 /** A name that needs no quotes would run into a neighbouring word, and two minus signs start a comment. */
 function standsAlone(tokens: Tokens, index: number): boolean {
   const [before, hole, after] = [tokens[index - 1], tokens[index], tokens[index + 1]];

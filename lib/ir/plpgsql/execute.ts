@@ -3,12 +3,12 @@ import { project, unknownValue } from "../coerce";
 import { forEffect } from "../effects";
 import type { Binding, Frame, Lowered, Prepared } from "../frame";
 import { ANYTHING, mentionsNothing, mentionsOf } from "../mentions";
-import { Node, reasonOf, Unsupported, type Value } from "../node-tree";
+import { Node, nth, reasonOf, Unsupported, type Value } from "../node-tree";
 import { outputEntries } from "../query";
 import { prepare } from "../split/split";
 import { nameToken, type Token, type Tokens } from "../tokens";
 import type { Expr, Query, Statement } from "../types";
-import { isHole, templateOf } from "./dynamic";
+import { isHole, isSortKey, templateOf } from "./dynamic";
 import { FREE_FORM, NAME_HOLE, type Text, TextReader, type Texts } from "./texts";
 
 /** Lowers one EXECUTE. */
@@ -71,16 +71,20 @@ export class Execute {
       return value ? frame.bindingOf(value) : null;
     };
     if (holes.length === 0) return frame.lower(tokens, bind);
-    const filled = (fill: (hole: Token, index: number) => Token): Lowered => {
-      let index = 0;
-      return frame.lower(
-        tokens.map((token) => (isHole(token) ? fill(token, index++) : token)),
+    const word = (hole: Token, text: string): Token => ({ ...hole, kind: "word", value: text, text, spaced: true });
+    const places = [...tokens.keys()].filter((place) => isHole(nth(tokens, place)));
+    const filled = (fill: (hole: Token, index: number) => Token): Lowered =>
+      frame.lower(
+        tokens.map((token, place) => {
+          // All rows tie on a key that is the same for each, so that any of them may come first.
+          if (isSortKey(tokens, place)) return word(token, "current_date");
+          return isHole(token) ? fill(token, places.indexOf(place)) : token;
+        }),
         bind,
       );
-    };
-    if (!holes.includes(null)) {
+    if (places.every((place, index) => holes[index] !== null || isSortKey(tokens, place))) {
       // A quoted value takes its type from where it stands, as NULL does. A parameter brings its own.
-      const untyped = filled((hole) => ({ ...hole, kind: "word", value: "null", text: "null", spaced: true }));
+      const untyped = filled((hole) => word(hole, "null"));
       const typed = filled((hole, index) => nameToken(holeName(index), hole));
       if (typed.node && untyped.node && meansTheSame(typed.node, untyped.node)) return typed;
     }
