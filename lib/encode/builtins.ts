@@ -9,7 +9,7 @@ import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import { generatedValue } from "./generated";
 import { jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
-import { populated } from "./json-records";
+import { entriesOf, populated } from "./json-records";
 import { type Operation, typeSql, uninterpreted } from "./opaque";
 import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
@@ -281,7 +281,8 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
     args.length > 0 &&
     !args.some((arg) => familyOf(world.catalog, arg.type) === "array")
   ) {
-    return { ...uninterpreted(world, operationOf(call, routine, args, scope), args), isNull: FALSE };
+    const entries = routine.name.endsWith("_object") ? entriesOf(world, args) : undefined;
+    return { ...uninterpreted(world, operationOf(call, routine, args, scope), args), isNull: FALSE, entries };
   }
   switch (routine.name) {
     case "now":

@@ -1,13 +1,16 @@
-/** Records that are filled from JSON objects. What is said of their fields only guides an attack. */
+/** JSON objects that are built from values, and records that are filled from objects. */
 import type { Oid } from "../catalog/types";
+import { isPlainEnum } from "../ir/row-json";
 import type { Call } from "../ir/types";
 import { FALSE } from "../solver/factory";
 import { must } from "../unreachable";
 import { convertByText } from "./casts";
 import { jsonGet, jsonText } from "./json";
 import { baseOid, familyOf, TYPE } from "./types";
-import { constant, fieldOf, lazyTuple, record, retyped, same, type Value } from "./value";
+import { constant, fieldOf, knownText, lazyTuple, record, retyped, same, type Value } from "./value";
 import type { World } from "./world";
+
+const PRINTED_PLAINLY: readonly Oid[] = [TYPE.text, TYPE.varchar, TYPE.uuid, TYPE.int2, TYPE.int4, TYPE.int8];
 
 type Fields = NonNullable<Call["columns"]>;
 
@@ -23,7 +26,7 @@ function fieldFrom(world: World, object: Value, { name, type }: Fields[number]):
     : convertByText(world, jsonText(world, json), type);
 }
 
-/** Makes a record of an object. Null if neither the type nor the query names the fields. */
+/** Makes a record of an object, as a guide to an attack. Null if neither the type nor the query names the fields. */
 export function recordFrom(world: World, type: Oid, named: Fields | undefined): ((object: Value) => Value) | null {
   const fields = named ?? fieldsIn(world, type);
   if (!fields) return null;
@@ -47,4 +50,20 @@ export function populated(world: World, result: Value, object: Value): Value {
     return value;
   };
   return { ...result, fields: lazyTuple(fields.length, fieldAt) };
+}
+
+/** What `->>` gives of the object that `jsonb_build_object` makes of these keys and values, where that is plain. */
+export function entriesOf(world: World, args: readonly Value[]): Map<string, Value> {
+  const { catalog } = world;
+  const entries = new Map<string, Value>();
+  for (let place = 0; place + 1 < args.length; place += 2) {
+    const [key, value] = [must(args[place]), must(args[place + 1])];
+    const name = familyOf(catalog, key.type) === "text" ? knownText(key) : null;
+    // The last of two keys that are alike wins.
+    if (name === null) entries.clear();
+    else if (PRINTED_PLAINLY.includes(value.type) || isPlainEnum(catalog, value.type))
+      entries.set(name, convertByText(world, value, TYPE.text));
+    else entries.delete(name);
+  }
+  return entries;
 }

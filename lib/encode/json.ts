@@ -3,7 +3,7 @@ import type { Term } from "../solver/types";
 import type { Computed } from "./meaning";
 import { fixedClaim, noteSessionKey, type Session } from "./session";
 import { baseOid, sortOf, TYPE } from "./types";
-import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plain, type Value } from "./value";
+import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plain, tainted, type Value } from "./value";
 import type { World } from "./world";
 
 function view(
@@ -54,6 +54,11 @@ export function jsonGet(world: World, container: Value, key: Value): Value {
 
   const has = jsonHasTerm(world, container, key.term);
   const term = jsonGetTerm(world, container, key.term);
+  const built = name === null ? undefined : container.entries?.get(name);
+  if (built) {
+    const counterpart = tainted(world, built, container.taint);
+    return { type: container.type, term, isNull: eitherNull, taint: container.taint, counterpart };
+  }
   noteSessionKey(world, container.term, name, has, plain(TYPE.jsonb, term, terms.not(has)));
   return { type: container.type, term, isNull: terms.or(eitherNull, terms.not(has)), taint: container.taint };
 }

@@ -37,7 +37,7 @@ export function throughText(operand: Expr, type: Oid): Expr {
 }
 
 /** JSON prints an enum by the app's cast, if a function could be one. */
-function isPlainEnum(catalog: Catalog, type: Oid): boolean {
+export function isPlainEnum(catalog: Catalog, type: Oid): boolean {
   if (catalog.types.get(type)?.shape.kind !== "enum") return false;
   return ![...catalog.routines.values()].some(
     (one) => one.returnType === JSON_TYPE && one.parameters[0]?.type === type,

@@ -174,6 +174,10 @@ const JSONB: Templates = {
     ),
     "<text> in (select jsonb_array_elements_text(<json>))",
     "<text> in (select value from jsonb_each_text(<json>))",
+    "jsonb_build_object('a', <text>, 'b', <int>, <text>, <uuid>) ->> 'a' = <text>",
+    ...["<text>", "<int>", "<enum>", "<uuid>", "<char>", "<bool>"].map(
+      (value) => `jsonb_build_object('a', 'first', 'a', ${value}) ->> 'a' = <text>`,
+    ),
     "<text> in (select a from jsonb_to_recordset(<json>) as given (a text))",
     "<int> in (select generate_series(<int> % 3, 1))",
   ],

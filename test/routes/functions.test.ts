@@ -248,3 +248,12 @@ test.each([
   const search = plpgsql("search(wanted text) returns setof notes", `begin return query execute ${text}; end`);
   expect((await check(GUARDED + search, OWNER_ONLY))["notes select"]).toBe("VULNERABLE");
 });
+
+trap("a helper that describes the caller in JSON", {
+  schema: (either) => `${notes()} ${table("staff", "user_id uuid primary key, role text, title text")}
+    create function caller() returns jsonb language sql stable ${DEFINER} as
+      $$ select jsonb_build_object('role', role, '${either("role", "title")}', title) from staff where ${OWN} $$;
+    create policy admins on notes for select using (caller() ->> 'role' = 'admin');`,
+  intent: `[notes]\nselect = exists (select from staff where ${OWN} and role = 'admin')`,
+  seed: `${note()} insert into staff values (${MALLORY}, 'guest', 'admin');`,
+});
