@@ -31,6 +31,19 @@ const BARE_SELECT = new Set(["whereClause", "limitOption", "op"]);
 /** These keep the recursion of every later pass, Postgres's included, well within the stack. */
 const MAX_LENGTH = 50_000;
 const MAX_DEPTH = 300;
+const MAX_REMEMBERED = 5000;
+
+/** Each check reads the whole intent again, and few of its rules have changed. */
+function remembering<T>(read: (sql: string) => T): (sql: string) => T {
+  const known = new Map<string, T>();
+  return (sql) => {
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    const result = known.get(sql) ?? read(sql);
+    known.set(sql, result);
+    return result;
+  };
+}
+const [scan, parse] = [remembering(scanSync), remembering(parseSync)];
 
 export function parseExpression(span: Span, problems: Problem[]): Expression | null {
   const fail = (message: string, at: Place = span): null => {
@@ -45,7 +58,7 @@ export function parseExpression(span: Span, problems: Problem[]): Expression | n
     if (nesting(tokens) > MAX_DEPTH) return fail("This rule is nested too deeply.");
     const stray = tokens.find(({ text }) => text === ";" || /^\$\d/.test(text));
     if (stray !== undefined) return fail(`A rule is one condition, and can't contain \`${stray.text}\`.`, stray);
-    const statement = parseSync(sql).stmts?.[0]?.stmt;
+    const statement = parse(sql).stmts?.[0]?.stmt;
     const select = statement && "SelectStmt" in statement ? statement.SelectStmt : {};
     if (select.whereClause === undefined || Object.keys(select).some((key) => !BARE_SELECT.has(key))) {
       return fail("A rule is one condition, with no clause after it.");
@@ -66,7 +79,7 @@ function tokenise(sql: string, offset: number): Pick<Expression, "tokens" | "tok
   const tokens: Token[] = [];
   const tokenAt = new Map<number, number>();
   let [byte, index] = [0, 0];
-  for (const token of scanSync(sql).tokens) {
+  for (const token of scan(sql).tokens) {
     if (token.tokenName.endsWith("_COMMENT")) continue;
     const gap = decoder.decode(bytes.subarray(byte, token.start));
     const text = decoder.decode(bytes.subarray(token.start, token.end));
