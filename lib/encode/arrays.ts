@@ -1,10 +1,11 @@
 import type { Oid } from "../catalog/types";
 import { FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
+import { convertByText } from "./casts";
 import { equal } from "./compare";
 import { typeSql, uninterpreted } from "./opaque";
 import { MAX_PARTS, splitItem } from "./text";
-import { baseOid, TYPE } from "./types";
+import { baseOid, elementType, isInteger, TYPE } from "./types";
 import {
   anyValue,
   boolean,
@@ -16,6 +17,7 @@ import {
   knownText,
   nullOf,
   nullWhen,
+  retyped,
   type Some,
   same,
   tainted,
@@ -52,6 +54,23 @@ export function arrayOfSet(world: World, type: Oid, elements: Some<Value>, isNul
     return FALSE;
   }, world.exists);
   return isFlat ? { ...array, elements } : array;
+}
+
+/** A cast of each element. Exact for the members of texts that are read as ids. */
+export function convertElements(world: World, array: Value, type: Oid): Value {
+  const { catalog } = world;
+  const [from, to] = [baseOid(catalog, elementType(catalog, array.type)), baseOid(catalog, elementType(catalog, type))];
+  // Postgres reads every `varchar_column in (…)` as such a cast.
+  if (from === TYPE.varchar && to === TYPE.text && array.items) {
+    const items = array.items.map((item) => retyped(world, item, to));
+    return nullWhen(world, array.isNull, arrayOfItems(world, type, items));
+  }
+  const render = ([sql]: readonly string[]): string => `(${sql})::${typeSql(world, type)}`;
+  const name = `elements ${array.type} as ${type}`;
+  const converted = uninterpreted(world, { name, render, type, nulls: "total", immutable: false }, [array]);
+  if (from !== TYPE.text || (to !== TYPE.uuid && !isInteger(catalog, to))) return converted;
+  const texts = elementsOf(world, array, from);
+  return { ...converted, elements: (test, via) => texts((text) => test(convertByText(world, text, to)), via) };
 }
 
 /** ANY and ALL. Over nothing they are FALSE and TRUE, even for NULL. */

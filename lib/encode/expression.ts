@@ -4,17 +4,17 @@ import { FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import { must, unreachable } from "../unreachable";
 import { currentTime } from "./arithmetic";
-import { arrayElements, arrayOfItems, arrayOfSet, quantified, subscript } from "./arrays";
+import { arrayElements, arrayOfItems, arrayOfSet, convertElements, quantified, subscript } from "./arrays";
 import { applyCall } from "./calls";
 import { convertByText, relabel } from "./casts";
 import { less } from "./compare";
 import { gapValue } from "./gaps";
 import { jsonConstant, jsonGet } from "./json";
-import { typeSql, uninterpreted } from "./opaque";
+import { uninterpreted } from "./opaque";
 import { hasRows, rowsOf, scalarOf } from "./query";
 import { type Scope, withRow } from "./scope";
 import { sessionUser } from "./session";
-import { baseOid, elementType, familyOf, TYPE } from "./types";
+import { familyOf } from "./types";
 import {
   anyValue,
   boolean,
@@ -193,22 +193,7 @@ function knownTruth(world: World, { isTrue }: Truth): Truth {
 function convert(world: World, value: Value, { type, via }: Extract<Expr, { kind: "convert" }>): Value {
   if (via === "relabel") return relabel(world, value, type);
   if (via === "io") return convertByText(world, value, type);
-  // Postgres reads every `varchar_column in (…)` as such a cast.
-  const [from, to] = [value.type, type].map((array) => baseOid(world.catalog, elementType(world.catalog, array)));
-  if (from === TYPE.varchar && to === TYPE.text && value.items) {
-    const array = arrayOfItems(
-      world,
-      type,
-      value.items.map((item) => retyped(world, item, to)),
-    );
-    return nullWhen(world, value.isNull, array);
-  }
-  const render = ([sql]: readonly string[]): string => `(${sql})::${typeSql(world, type)}`;
-  return uninterpreted(
-    world,
-    { name: `elements ${value.type} as ${type}`, render, type, nulls: "total", immutable: false },
-    [value],
-  );
+  return convertElements(world, value, type);
 }
 
 function keyword(name: string, type: number, scope: Scope): Value {

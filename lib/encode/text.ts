@@ -4,7 +4,20 @@ import { isPrintedId } from "./casts";
 import type { Computed } from "./meaning";
 import { uninterpreted } from "./opaque";
 import { sortOf, TYPE } from "./types";
-import { boolean, choose, constant, knownText, nullOf, nullWhen, plain, taintOf, type Value } from "./value";
+import {
+  boolean,
+  choose,
+  constant,
+  elementsOf,
+  knownText,
+  nullOf,
+  nullWhen,
+  plain,
+  type Some,
+  same,
+  taintOf,
+  type Value,
+} from "./value";
 import type { World } from "./world";
 
 /** Every locale lower-cases these alike. The capital I is left out for Turkish. */
@@ -198,9 +211,13 @@ export function splitArray(
   } as const;
   const array = uninterpreted(world, operation, [{ ...text, type: TYPE.text }]);
   const isNull = terms.or(text.isNull, dropsLast ? terms.eq(text.term, constant(world, TYPE.text, "").term) : FALSE);
-  return {
-    ...plain(TYPE.textArray, array.term, isNull),
-    taint: taintOf(world, text),
-    split: { text, separator, dropsLast },
-  };
+  const whole = { ...plain(TYPE.textArray, array.term, isNull), taint: taintOf(world, text) };
+  const parts = elementsOf(world, whole, TYPE.text);
+  // The one list that a replay can build around a member is the member alone.
+  const elements: Some<Value> = (test, via) =>
+    parts((part) => {
+      world.hope(part.term, "replayable", () => same(world, part, text), `part of ${text.term.id}`);
+      return test(part);
+    }, via);
+  return { ...whole, split: { text, separator, dropsLast }, ...(!dropsLast && { elements }) };
 }

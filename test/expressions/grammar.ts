@@ -154,6 +154,11 @@ const ARRAYS: Templates = {
       "<text> = any (<texts>::text[])",
       "<text> <> all (<texts>::text[])",
     ],
+    ...[
+      "<int> = any (<texts>::int[])",
+      "<uuid> <> all (<texts>::uuid[])",
+      "<text> = any (string_to_array(<text>, '/'))",
+    ],
     ...["<ints> @> <ints>", "<ints> <@ <ints>", "<texts> && <texts>", "<text> like any (<texts>::text[])"],
     ...["<int> not in (select unnest(<ints>))", "exists (select from unnest(<texts>) x where x = <text>)"],
   ],

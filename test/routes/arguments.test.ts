@@ -38,6 +38,8 @@ test.each([
     `(items jsonb) ${WRITES}`,
     "update notes set body = value from jsonb_each_text(items) where id = key::int",
   ],
+  ["delete", `(ids text[]) ${WRITES}`, "delete from notes where id = any (ids::int[])"],
+  ["delete", `(ids text) ${WRITES}`, "delete from notes where id = any (string_to_array(ids, ',')::int[])"],
   ["delete", `(item jsonb) ${WRITES}`, "delete from notes where id = (jsonb_populate_record(null::notes, item)).id"],
 ])("%s by %s: %s", async (command, signature, statement, ending = "") => {
   const verdictWith = async (guard) => {
