@@ -1,5 +1,5 @@
 import type { Column } from "../catalog/types";
-import { baseOid, familyOf, isInteger, TYPE } from "../encode/types";
+import { baseOid, elementType, familyOf, isInteger, TYPE } from "../encode/types";
 import type { Term } from "../solver/types";
 import { samplesOf, textsOfLength, userId, variationsOf } from "./samples";
 import { builtAround } from "./structures";
@@ -29,6 +29,8 @@ export async function candidatesFor(
   const isId = values.idOffset > 0 && isInteger(catalog, type) && classes.columnsOf(value, member).some(holdsIds);
   const id = family === "uuid" ? userId(values.users.indexOf(value)) : isId ? String(values.idOffset + n) : undefined;
   const samples = samplesOf(catalog, type, column?.name ?? sent?.name ?? "", column, n);
+  const isQuantity =
+    family === "number" || [TYPE.float4, TYPE.float8].some((float) => float === baseOid(catalog, type));
   const borrowed: string[] = [];
   for (const other of related.filter((term) => values.isSettled(term) && !values.isMoving(term))) {
     const text = await values.textOf(other);
@@ -37,9 +39,21 @@ export async function candidatesFor(
         ...(other.sort.name === "number" ? [...textsOfLength(Number(text), n), text] : variationsOf(text, n)),
       );
     else if (other.sort === value.sort)
-      borrowed.push(text, ...(family === "number" ? nearby(text) : family === "uuid" ? lookalikes(text) : []));
-    else if (family === "array") borrowed.push(`{${JSON.stringify(text)}}`);
-    else if (family === "json") borrowed.push(JSON.stringify([text]), JSON.stringify({ [text]: n }));
+      borrowed.push(text, ...(family === "uuid" ? lookalikes(text) : isQuantity ? nearby(text) : []));
+    else if (isQuantity && other.sort.name.includes("float")) borrowed.push(text, ...nearby(text));
+    else if (family === "array")
+      borrowed.push(
+        `{${JSON.stringify(text)}}`,
+        ...listsOfLength(text, samplesOf(catalog, elementType(catalog, type), "item", undefined, n)).map(
+          (items) => `{${items}}`,
+        ),
+      );
+    else if (family === "json")
+      borrowed.push(
+        JSON.stringify([text]),
+        JSON.stringify({ [text]: n }),
+        ...listsOfLength(text, ["item"]).map((items) => `[${items}]`),
+      );
   }
   const texts = [...new Set([...built, ...(id ? [id] : []), ...samples.slice(0, 1), ...borrowed, ...samples.slice(1)])];
   const bits = INTEGER_BITS[baseOid(catalog, type)];
@@ -54,6 +68,12 @@ export async function candidatesFor(
     .map((other) => ({ sql: values.sqlOf(other, type) }));
   const candidates = [...bounded, ...texts.map((text) => ({ text })), ...moving].filter(isStorable);
   return candidates.length > 0 ? candidates : [{ text: "" }];
+}
+
+/** Lists of as many items as a small number says, and of one more. */
+function listsOfLength(length: string, [item]: readonly string[]): string[] {
+  const sizes = /^[1-9]\d?$/.test(length) && item !== undefined ? [Number(length), Number(length) + 1] : [];
+  return sizes.map((size) => Array(size).fill(JSON.stringify(item)).join(","));
 }
 
 function holdsIds({ name, identity, default: fallback }: Column): boolean {

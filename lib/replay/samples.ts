@@ -155,7 +155,8 @@ export function variationsOf(text: string, n: number): string[] {
 
 export function textsOfLength(length: number, n: number): string[] {
   if (!Number.isInteger(length) || length < 1 || length > MAX_REPEAT) return [];
-  return [length, length + 1].map((size) => String(n).padStart(size, "a").slice(-size));
+  const ofSize = (size: number, padding: string): string => String(n).padStart(size, padding).slice(-size);
+  return [ofSize(length, "a"), ofSize(length + 1, "a"), ofSize(length, "1")];
 }
 
 const POSIX_CLASSES: Readonly<Record<string, string>> = {
@@ -169,24 +170,29 @@ const POSIX_CLASSES: Readonly<Record<string, string>> = {
   word: "\\w",
 };
 
+/** The characters that a match is made of, the most readable first. A class that has none of them gives nothing. */
+const ALPHABETS = [["az"], ["az", "09", "AZ"], [" ~"]];
+const MATCHES = 3;
+
 /** Texts that a regular expression matches, if JavaScript can read it. Postgres has the last word. */
 function matchesOf(pattern: string, n: number): string[] {
   try {
-    const generator = new RandExp(
-      pattern.replace(/\[:(\w+):\]/g, (match, name: string) => POSIX_CLASSES[name] ?? match),
-    );
-    generator.max = 6;
-    generator.defaultRange.subtract(0, 0xffff);
-    generator.defaultRange.add(97, 122);
-    let state = n * 7919 + 1;
-    generator.randInt = (from, to) => {
-      state = (state * 48271) % 2147483647;
-      return from + (state % (to - from + 1));
-    };
-    return Array.from({ length: 4 }, () => generator.gen()).filter(
-      (text) => text.length <= MAX_REPEAT && !text.includes("\u0000"),
-    );
+    const source = pattern.replace(/\[:(\w+):\]/g, (match, name: string) => POSIX_CLASSES[name] ?? match);
+    return [...new Set(ALPHABETS.flatMap((ranges) => generated(source, ranges, n)))];
   } catch {
     return [];
   }
+}
+
+function generated(source: string, ranges: readonly string[], n: number): string[] {
+  const generator = new RandExp(source);
+  generator.max = 6;
+  generator.defaultRange.subtract(0, 0xffff);
+  for (const range of ranges) generator.defaultRange.add(range.charCodeAt(0), range.charCodeAt(1));
+  let state = n * 7919 + 1;
+  generator.randInt = (from, to) => {
+    state = (state * 48271) % 2147483647;
+    return from + (state % (to - from + 1));
+  };
+  return Array.from({ length: MATCHES }, () => generator.gen()).filter((text) => text.length <= MAX_REPEAT);
 }

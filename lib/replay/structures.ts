@@ -44,7 +44,11 @@ async function jsonTexts(values: Values, value: Term): Promise<string[]> {
   const entries = await jsonEntries(values, value);
   if (entries.size > 0) return [jsonObject(entries)];
   const elements = await elementsIn(values, value);
-  if (elements.length > 0) return [`[${elements.join(", ")}]`];
+  // `?` finds a text among an object's keys as well as among an array's elements.
+  const asKeys = elements.every((element) => element?.startsWith('"'))
+    ? [`{${elements.map((key) => `${key}: 1`).join(", ")}}`]
+    : [];
+  if (elements.length > 0) return [`[${elements.join(", ")}]`, ...asKeys];
   const [asText] = classes.viewsInto(value, "json-text");
   if (!asText) return classes.viewsInto(value, "json-has").length > 0 ? ["{}"] : [];
   const text = await values.textOf(asText.term);
