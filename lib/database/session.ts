@@ -24,8 +24,12 @@ export class Session implements Database {
     return this.step(() => this.instance.script(sql), true);
   }
 
-  trial(sql: string): Promise<Outcome> {
-    return this.step(() => this.instance.script(sql), false);
+  async trial(sql: string): Promise<Outcome> {
+    const { instance } = this;
+    const outcome = await this.step(() => instance.script(sql), false);
+    // Compiling a long regular expression takes more stack than is safe for code that may recurse for ever.
+    const lacksStack = !outcome.ok && outcome.error.message.endsWith("regular expression is too complex");
+    return lacksStack ? this.step(() => instance.withDeepStack(() => instance.script(sql)), false) : outcome;
   }
 
   /** Nothing but policies is added to a schema once it has been loaded. */

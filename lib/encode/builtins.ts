@@ -43,6 +43,7 @@ import {
 import type { World } from "./world";
 
 const VARHDRSZ = 4;
+const MAX_COUNTED = 6;
 const GENERATORS = new Set([
   "gen_random_uuid",
   "uuid_generate_v4",
@@ -218,6 +219,11 @@ function jsonOperation(routine: Routine, [a, b]: readonly Value[], world: World)
       const some = arrayElements(world, b)((key) => truthOf(world, jsonExists(world, a, key)).isTrue, world.exists);
       return boolean(some, world.terms.or(a.isNull, b.isNull));
     }
+    case "exists_all": {
+      // A NULL among the keys is passed over.
+      const lacks = arrayElements(world, b)((key) => truthOf(world, jsonExists(world, a, key)).isFalse, world.exists);
+      return boolean(world.terms.not(lacks), world.terms.or(a.isNull, b.isNull));
+    }
     case "contains":
       return jsonContains(world, a, b);
     default:
@@ -281,6 +287,7 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
     args.length > 0 &&
     !args.some((arg) => familyOf(world.catalog, arg.type) === "array")
   ) {
+    if (routine.name.startsWith("num_") && args.length <= MAX_COUNTED) return countNulls(world, routine.name, args);
     const entries = routine.name.endsWith("_object") ? entriesOf(world, args) : undefined;
     return { ...uninterpreted(world, operationOf(call, routine, args, scope), args), isNull: FALSE, entries };
   }
@@ -322,6 +329,17 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
     default:
       return null;
   }
+}
+
+/** `num_nulls` and `num_nonnulls`. */
+function countNulls(world: World, name: string, args: readonly Value[]): Value {
+  const from = (place: number, count: number): Value => {
+    const arg = args[place];
+    if (!arg) return constant(world, TYPE.int4, String(count));
+    const counts = name === "num_nulls" ? arg.isNull : world.terms.not(arg.isNull);
+    return choose(world, counts, from(place + 1, count + 1), from(place + 1, count));
+  };
+  return from(0, 0);
 }
 
 function currentSetting(name: Value, missingOk: Value | undefined, { world, current, isServer }: Scope): Value {

@@ -1,8 +1,9 @@
 import type { Column } from "../catalog/types";
-import { baseOid, elementType, familyOf, isInteger, TYPE } from "../encode/types";
+import { baseOid, familyOf, isInteger, TYPE } from "../encode/types";
 import type { Term } from "../solver/types";
-import { samplesOf, textsOfLength, userId, variationsOf } from "./samples";
+import { samplesOf, userId } from "./samples";
 import { builtAround } from "./structures";
+import { suggestedBy } from "./suggestions";
 import type { Concrete, Values } from "./values";
 
 const INTEGER_BITS: Readonly<Record<number, number>> = { [TYPE.int2]: 16, [TYPE.int4]: 32, [TYPE.int8]: 64 };
@@ -29,32 +30,11 @@ export async function candidatesFor(
   const isId = values.idOffset > 0 && isInteger(catalog, type) && classes.columnsOf(value, member).some(holdsIds);
   const id = family === "uuid" ? userId(values.users.indexOf(value)) : isId ? String(values.idOffset + n) : undefined;
   const samples = samplesOf(catalog, type, column?.name ?? sent?.name ?? "", column, n);
-  const isQuantity =
-    family === "number" || [TYPE.float4, TYPE.float8].some((float) => float === baseOid(catalog, type));
   const borrowed: string[] = [];
-  for (const other of related.filter((term) => values.isSettled(term) && !values.isMoving(term))) {
-    const text = await values.textOf(other);
-    if (family === "text" || catalog.types.get(baseOid(catalog, type))?.name === "citext")
-      borrowed.push(
-        ...(other.sort.name === "number" ? [...textsOfLength(Number(text), n), text] : variationsOf(text, n)),
-      );
-    else if (other.sort === value.sort)
-      borrowed.push(text, ...(family === "uuid" ? lookalikes(text) : isQuantity ? nearby(text) : []));
-    else if (isQuantity && other.sort.name.includes("float")) borrowed.push(text, ...nearby(text));
-    else if (family === "array")
-      borrowed.push(
-        `{${JSON.stringify(text)}}`,
-        ...listsOfLength(text, samplesOf(catalog, elementType(catalog, type), "item", undefined, n)).map(
-          (items) => `{${items}}`,
-        ),
-      );
-    else if (family === "json")
-      borrowed.push(
-        JSON.stringify([text]),
-        JSON.stringify({ [text]: n }),
-        ...listsOfLength(text, ["item"]).map((items) => `[${items}]`),
-      );
-  }
+  for (const other of related.filter((term) => values.isSettled(term) && !values.isMoving(term)))
+    borrowed.push(
+      ...suggestedBy(catalog, { type, n }, { type: classes.typeOf(other), text: await values.textOf(other) }),
+    );
   const texts = [...new Set([...built, ...(id ? [id] : []), ...samples.slice(0, 1), ...borrowed, ...samples.slice(1)])];
   const bits = INTEGER_BITS[baseOid(catalog, type)];
   const isStorable = ({ text }: Concrete): boolean =>
@@ -70,25 +50,8 @@ export async function candidatesFor(
   return candidates.length > 0 ? candidates : [{ text: "" }];
 }
 
-/** Lists of as many items as a small number says, and of one more. */
-function listsOfLength(length: string, [item]: readonly string[]): string[] {
-  const sizes = /^[1-9]\d?$/.test(length) && item !== undefined ? [Number(length), Number(length) + 1] : [];
-  return sizes.map((size) => Array(size).fill(JSON.stringify(item)).join(","));
-}
-
 function holdsIds({ name, identity, default: fallback }: Column): boolean {
   return identity !== null || /(^|_)id$|Id$/.test(name) || fallback?.sql.startsWith("nextval(") === true;
-}
-
-function nearby(text: string): string[] {
-  const number = Number(text);
-  return Number.isFinite(number) ? [number + 1, number - 1, number * 2].map(String) : [];
-}
-
-/** Other uuids that begin, or end, as this one does. */
-function lookalikes(uuid: string): string[] {
-  const other = (digit: string): string => (digit === "0" ? "1" : "0");
-  return [uuid.replace(/.$/, other), uuid.replace(/^./, other)];
 }
 
 /** A limit such as `now() - days` is worked out first, since a time can be fitted to it and not the other way round. */

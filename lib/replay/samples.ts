@@ -14,6 +14,11 @@ export function userId(position: number): string | undefined {
 
 const BY_TYPE_NAME: Readonly<Record<string, (n: number) => string>> = {
   bytea: (n) => `\\x${n.toString(16).padStart(4, "0")}`,
+  box: (n) => `(${n},${n}),(0,0)`,
+  circle: (n) => `<(0,0),${n}>`,
+  line: (n) => `{1,1,${n}}`,
+  lseg: (n) => `[(0,0),(${n},${n})]`,
+  ltree: (n) => `top.middle.item${n}`,
   cidr: (n) => `192.0.2.${n}/32`,
   inet: (n) => `192.0.2.${n}`,
   interval: (n) => `${n + 1} days`,
@@ -24,7 +29,7 @@ const BY_TYPE_NAME: Readonly<Record<string, (n: number) => string>> = {
   int4range: (n) => `[${2 * n},${2 * n + 1})`,
   int8range: (n) => `[${2 * n},${2 * n + 1})`,
   numrange: (n) => `[${2 * n},${2 * n + 1})`,
-  daterange: (n) => `[${2000 + n}-01-01,${2000 + n}-01-02)`,
+  daterange: (n) => `[${2000 + n}-01-01,${2000 + n}-01-15)`,
   tsrange: (n) => `[${2000 + n}-01-01,${2000 + n}-01-02)`,
   tstzrange: (n) => `[${2000 + n}-01-01,${2000 + n}-01-02)`,
 };
@@ -81,6 +86,7 @@ export function samplesOf(catalog: Catalog, type: Oid, name: string, column: Col
           "1e9",
           "-1e9",
         ];
+      if (info?.name === "bit") return ["0", "1"].map((bit) => bit.repeat(Math.max(column?.typmod ?? 1, 1)));
       if (info?.extension === "vector") {
         // An argument has no size of its own, and must have that of the column which it meets.
         const stored =
@@ -98,6 +104,14 @@ function timeSample(type: Oid, n: number): string {
   return type === TYPE.time
     ? moment.slice(11, 19)
     : `${moment.slice(0, 10)} 12:00:00${type === TYPE.timestamptz ? "+00" : ""}`;
+}
+
+/** Times whose day, day of the week or hour is this small number. */
+export function timesWithPart(type: Oid, part: number): string[] {
+  if (!Number.isInteger(part) || part < 0 || part > 31) return [];
+  const sunday = 4;
+  const atHour = timeSample(type, sunday + 1).replace(/12:\d\d:00/, `${String(part % 24).padStart(2, "0")}:00:00`);
+  return [timeSample(type, part), timeSample(type, sunday + part), atHour];
 }
 
 function textSamples(name: string, n: number): string[] {

@@ -17,6 +17,7 @@ import { type Tuple, taintOf, type Value } from "../encode/value";
 import type { Table, World } from "../encode/world";
 import { performWrite } from "../encode/write";
 import { ROW } from "../ir/types";
+import { columnsUsed } from "../ir/walk";
 import type { Command } from "../report/types";
 import { BOOL, FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
@@ -99,7 +100,8 @@ function sentRow(
       const named = world.terms.apply(`${name} names ${index}`, command === "insert" ? [id] : [], BOOL);
       if (named.kind === "apply") world.chosen.add(named.symbol);
       if (column.identity === "always") world.hope(named, "replayable", () => world.terms.not(named));
-      if (isBookkeeping(relation, column)) world.hope(named, "tidy", () => world.terms.not(named));
+      if (isBookkeeping(relation, column) || (command === "update" && isHardToFill(world, relation, index)))
+        world.hope(named, "tidy", () => world.terms.not(named));
       return [
         index,
         {
@@ -110,6 +112,15 @@ function sentRow(
         },
       ];
     }),
+  );
+}
+
+/** A second value that passes a CHECK on a list or a document is seldom found. */
+function isHardToFill({ catalog, schema }: World, relation: Relation, index: number): boolean {
+  const checks = schema.program.relations.get(relation.oid)?.checks ?? [];
+  return (
+    ["json", "array"].includes(familyOf(catalog, columnOf(relation, index).type)) &&
+    checks.some((check) => columnsUsed(check, ROW).has(index))
   );
 }
 
