@@ -1,7 +1,7 @@
 /** An answer from a chat: SQL in Markdown fences, with prose around it. */
 import type { Piece, Source } from "../source";
-import { lineEnd } from "../statements";
-import { isSymbol, nextToken } from "../tokens";
+import { lineEnd, splitStatements } from "../statements";
+import { isSymbol, isWord, nextToken } from "../tokens";
 import type { Notes } from "./notes";
 import { startsStatement, visitOpenings } from "./scan";
 
@@ -10,9 +10,15 @@ const SQL_LANGUAGE = /sql|^postgres|^pg/i;
 /** A block in one of these may hold an export, which has been turned into SQL by now. */
 const DATA_LANGUAGE = /^(|text|txt|plain|plaintext|json|csv|tsv|md|markdown)$/i;
 
+/** Every word with which Postgres's grammar starts a statement. */
+const VERBS = `abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate
+  declare delete discard do drop end execute explain fetch grant import insert listen load lock merge move notify
+  prepare reassign refresh reindex release repack reset revoke rollback savepoint security select set show start table
+  truncate unlisten update vacuum values wait with`.split(/\s+/);
+
 export function withoutProse(source: Source, notes: Notes): Source {
   const { text } = source;
-  if (!/```|~~~/.test(text)) return source;
+  if (!/```|~~~/.test(text) || isAllSql(source)) return source;
   const kept: Piece[] = [];
   let proseFrom = 0;
   visitOpenings(text, ({ at }) => {
@@ -37,6 +43,13 @@ export function withoutProse(source: Source, notes: Notes): Source {
     `${source.name} is Markdown. All of its SQL was applied, in order, and its prose was left out.`,
   );
   return source.rewritten(kept.flatMap((piece) => [piece, { start: piece.end, end: piece.end, text: "\n;\n" }]));
+}
+
+/** Postgres would run such a text as it stands. Its fences are in strings or names, and must hide nothing. */
+function isAllSql(source: Source): boolean {
+  return splitStatements(source).every(
+    ({ tokens: [first], isMeta, flaw }) => !flaw && (isMeta || isWord(first, ...VERBS) || isSymbol(first, "(")),
+  );
 }
 
 /** A fence within a string or a function's body doesn't close the block. */
