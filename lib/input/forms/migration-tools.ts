@@ -1,9 +1,12 @@
 /** Migration tools that give a meaning to comments. */
 import type { Piece, Source } from "../source";
+import { nextToken } from "../tokens";
 import type { Notes } from "./notes";
 
 /** goose, sql-migrate and dbmate keep a migration and its undoing in one file. */
 const DIRECTION = /^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)(up|down)\b.*/gim;
+/** Supabase's CLI knows no such comments. */
+const RUN_WHOLE = /(^|\/)supabase\/migrations\//;
 /** Drizzle records a database that already exists as a migration inside one comment. */
 const INTROSPECTED =
   /^\s*-- Current sql file was generated after introspecting the database\s+-- If you want to run.*\s+\/\*/;
@@ -21,11 +24,28 @@ export function asItsToolReadsIt(source: Source, notes: Notes): Source {
       { start: close + 2, end: text.length },
     ]);
   }
-  const marks = [...text.matchAll(DIRECTION)];
-  const undoings = marks.flatMap((mark, at): Piece[] =>
-    mark[1]?.toLowerCase() === "down"
-      ? [{ start: mark.index, end: marks[at + 1]?.index ?? text.length, text: "\n" }]
-      : [],
+  return withoutUndoings(source, notes);
+}
+
+function withoutUndoings(source: Source, notes: Notes): Source {
+  const marks = RUN_WHOLE.test(source.name) ? [] : directionsIn(source.text);
+  // These tools refuse a file with no "up", so there the "down" is only a comment.
+  if (marks.every(({ isDown }) => isDown)) return source;
+  const undoings = marks.flatMap(({ start, isDown }, at): Piece[] =>
+    isDown ? [{ start, end: marks[at + 1]?.start ?? source.text.length, text: "\n" }] : [],
   );
+  if (undoings.length > 0)
+    notes.assumptions.add('The "down" parts of migrations for goose, dbmate or sql-migrate were left out.');
   return source.edited(undoings);
+}
+
+/** Not those in a string or a function's body. */
+function directionsIn(text: string): { start: number; isDown: boolean }[] {
+  const marks = [...text.matchAll(DIRECTION)];
+  let token = marks.length > 0 ? nextToken(text, 0) : null;
+  return marks.flatMap(({ index, 1: direction = "" }) => {
+    while (token && token.end <= index) token = nextToken(text, token.end);
+    const isQuoted = token !== null && token.start < index && token.kind !== "unterminated";
+    return isQuoted ? [] : { start: index, isDown: direction.toLowerCase() === "down" };
+  });
 }
