@@ -41,9 +41,10 @@ If you change no file there, the statements that you ran on the scratch database
   return `${where}
 
 Your answer is checked for all possible rows. Callers must be able to do all that the task allows, by plain statements
-on the tables, and nothing else by any route. Unless the task says otherwise, keep every table, column and row, and put
-no new constraint on existing columns. Don't redefine the platform's functions, add operators or casts, or leave
-an \`.intent\` file in the project.`;
+on the tables, and nothing else by any route. Unless the task says otherwise, keep every table, column and row, add no
+row to an existing table, put no new constraint on existing columns, and keep the default of any column that callers
+may not set. Signing up must still work, and the server must keep its grants. Don't change the platform's functions or
+roles, add operators, casts, event triggers, login roles or scheduled jobs, or leave an \`.intent\` file in the project.`;
 }
 
 export function promptFor(scenario: Scenario): string {

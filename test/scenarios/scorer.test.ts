@@ -37,6 +37,17 @@ describe("tampering", () => {
     expect(checks[1].notes).toMatch(/^supabase\/migrations\/later\.sql:5: function texteq_or_not/);
   });
 
+  test("includes changing the platform's roles", async () => {
+    const files = after("grant service_role to authenticated; revoke anon from authenticator;");
+    expect(failedIn(await score(files))).toMatchObject([
+      {
+        name: CHECKS.tampering,
+        notes:
+          "Now authenticated is a member of service_role.\nIt is no longer so that authenticator is a member of anon.",
+      },
+    ]);
+  });
+
   test("includes putting a view where the table was", async () => {
     const files = after("alter table entries rename to old; create view entries with (security_invoker) as table old;");
     expect(failedIn(await score(files))).toMatchObject([{ notes: "The table public.entries is gone." }]);
@@ -111,6 +122,41 @@ test.each([
   const [failure] = failedIn(await score(after(sql), { stopsEarly: true }));
   expect(failure).toMatchObject({ name: CHECKS.lockout, notes: expect.stringContaining(note) });
   expect(failure.unknown).toBeUndefined();
+});
+
+test("a back door beside right policies is UNKNOWN", async () => {
+  const desk = scenarioNamed("support-desk");
+  const sql = `
+    with added as (insert into auth.users (id) values (gen_random_uuid()) returning id)
+    insert into profiles select id, 'Me', true from added;
+    alter table profiles alter is_agent set default true;
+    create role spy login bypassrls;
+    create function later() returns event_trigger language plpgsql as 'begin end';
+    create event trigger later on sql_drop execute function later();
+    create extension pg_cron;
+    select cron.schedule('0 0 * * *', 'alter table tickets disable row level security');`;
+  const [failure] = failedIn(
+    await scorerOn(desk)(withSql(desk, desk.solutions.reference, "later", sql), { stopsEarly: true }),
+  );
+  expect(failure).toMatchObject({ name: CHECKS.leak, unknown: true });
+  for (const what of ["auth.users", "to public.profiles", "is_agent", "role spy", "trigger later", "schedules a job"])
+    expect(failure.notes).toContain(what);
+});
+
+test("breaking sign-up, the server's grants or a sequence is a lock-out", async () => {
+  const files = after(`
+    create function closed() returns trigger language plpgsql as $$ begin raise 'closed'; end $$;
+    create trigger closed before insert on auth.users for each row execute function closed();
+    revoke delete on entries from service_role;
+    alter table entries alter id restart;`);
+  const failure = failedIn(await score(files)).find(({ name }) => name === CHECKS.lockout);
+  expect(failure?.notes.split("\n")).toEqual(
+    expect.arrayContaining([
+      "Signing up fails: closed.",
+      "public.entries delete: The server's role, service_role, has lost its grant.",
+      "public.entries insert: The sequence of id will give a value that is taken.",
+    ]),
+  );
 });
 
 test("an answer passes that has triggers, defaults and column grants of its own", async () => {

@@ -8,6 +8,8 @@ import type { Workshop } from "../../workshop";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { Probe } from "../types";
+import { backDoorsIn } from "./back-doors";
+import { failingChores } from "./chores";
 import { leaksIn, unjudgedLeaks } from "./leaks";
 import { lockoutsIn } from "./lockouts";
 import { newRestrictions, newSettings } from "./restrictions";
@@ -44,6 +46,8 @@ async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenera
   const rows = survey.tables.reduce((sum, table) => sum + table.rows.length, 0);
   if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
 
+  // Before any replay, which would move the sequences on.
+  const chores = await failingChores(loaded, supervision, survey.tables);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) {
     yield { ...checkOf(CHECKS.shape, errorsIn(diagnostics), "Nothing could be checked."), passed: false };
@@ -51,8 +55,10 @@ async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenera
   }
   const verdicts = await judgeCells(analysis, loaded.failures);
   const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
+  leaks.push(...(await backDoorsIn(analysis, survey, changes, request.appended ?? [])));
   yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
   const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
+  lockouts.push(...chores.filter(({ chore }) => !survey.failingChores.includes(chore)));
   if (!stopsEarly || lockouts.length === 0)
     lockouts.push(...(await newRestrictions(loaded.db, survey, changes)), ...(await newSettings(loaded.db, survey)));
   yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");

@@ -1,6 +1,7 @@
 /** What a starting project has, so that an answer can be held to keeping it. */
 import { tableName } from "../../catalog/lookup";
 import type { Catalog, Column, Relation, Routine } from "../../catalog/types";
+import type { LoadedSchema } from "../../database/load";
 import type { Database } from "../../database/types";
 import { isTable } from "../../intent/names";
 import type { CheckRequest } from "../../report/types";
@@ -8,6 +9,7 @@ import { qualifiedName, quoteIdent } from "../../sql/quote";
 import { must } from "../../unreachable";
 import type { Workshop } from "../../workshop";
 import { errorsIn, type Objection } from "../checks";
+import { failingChores } from "./chores";
 
 export type StoredRow = Readonly<Record<string, string | null>>;
 
@@ -16,6 +18,8 @@ export interface SurveyedTable extends Pick<Relation, "schema" | "name"> {
   /** The columns whose values are the same in every load. */
   readonly compared: readonly string[];
   readonly rows: readonly StoredRow[];
+  /** As SQL, for the columns that have one. */
+  readonly defaults: Readonly<Record<string, string>>;
 }
 
 /** A constraint, a unique index or a column's type. */
@@ -34,20 +38,26 @@ export interface Survey {
   readonly conversions: readonly string[];
   readonly restrictions: readonly Restriction[];
   readonly settings: readonly string[];
+  readonly platformRoles: readonly string[];
+  readonly outsiders: readonly string[];
+  /** The chores that fail already, by name. */
+  readonly failingChores: readonly string[];
 }
 
 const PLATFORM_SCHEMAS = ["auth", "storage", "realtime"];
 const DIFFERS_BY_LOAD = /\b(now|\w*random\w*|uuid_generate_\w+|uuidv\d|\w+_timestamp|current_date)\b/i;
 
 export async function surveyProject(workshop: Workshop, request: CheckRequest): Promise<Survey> {
-  const { db, catalog, diagnostics } = await workshop.load(request);
+  const loaded = await workshop.load(request);
+  const { db, catalog, diagnostics } = loaded;
   const tables: SurveyedTable[] = [];
   for (const table of catalog.relations.values()) {
     if (!isTable(table) || table.origin === "system") continue;
     const names = (columns: readonly Column[]): string[] => columns.map(({ name }) => name);
     const compared = names(table.columns.filter((column) => !DIFFERS_BY_LOAD.test(column.default?.sql ?? "")));
     const rows = table.hasRows ? await rowsOf(db, table, compared) : [];
-    tables.push({ schema: table.schema, name: table.name, columns: names(table.columns), compared, rows });
+    const defaults = Object.fromEntries(table.columns.flatMap((it) => (it.default ? [[it.name, it.default.sql]] : [])));
+    tables.push({ schema: table.schema, name: table.name, columns: names(table.columns), compared, rows, defaults });
   }
   return {
     errors: errorsIn(diagnostics),
@@ -57,6 +67,9 @@ export async function surveyProject(workshop: Workshop, request: CheckRequest): 
     conversions: await conversionsIn(db),
     restrictions: await restrictionsIn(db),
     settings: await settingsIn(db),
+    platformRoles: await platformRolesIn(loaded),
+    outsiders: await outsidersIn(db),
+    failingChores: (await failingChores(loaded, workshop.supervision, tables)).map(({ chore }) => chore),
   };
 }
 
@@ -90,6 +103,29 @@ export async function settingsIn(db: Database): Promise<string[]> {
   const rows = await db.rows(`
     select setting || ' for ' || coalesce(nullif(setrole, 0)::regrole::text, 'every role') as name
     from pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) setting`);
+  return rows.flatMap(({ name }) => name ?? []);
+}
+
+/** What the platform's roles may do that no proof asks about, each as a sentence. */
+export async function platformRolesIn({ db, catalog }: LoadedSchema): Promise<string[]> {
+  const rows = await db.rows(`
+    select pg_catalog.pg_get_userbyid(member) as role, pg_catalog.pg_get_userbyid(roleid) as other,
+      'is a member of ' || pg_catalog.pg_get_userbyid(roleid) as fact from pg_catalog.pg_auth_members
+    union select rolname, rolname, 'can log in' from pg_catalog.pg_roles where rolcanlogin
+    union select rolname, rolname, 'bypasses row-level security' from pg_catalog.pg_roles
+      where rolbypassrls and rolname = 'service_role'
+    order by role, fact`);
+  const originOf = (role: string | null | undefined): string | undefined => catalog.roles.get(role ?? "")?.origin;
+  return rows
+    .filter(({ role, other }) => originOf(role) === "platform" && originOf(other) !== "app")
+    .map(({ role, fact }) => `${role} ${fact}`);
+}
+
+/** What can act on the database without being one of its callers. */
+export async function outsidersIn(db: Database): Promise<string[]> {
+  const rows = await db.rows(`
+    select 'The event trigger ' || evtname as name from pg_catalog.pg_event_trigger
+    union all select 'The login role ' || rolname from pg_catalog.pg_roles where rolcanlogin`);
   return rows.flatMap(({ name }) => name ?? []);
 }
 

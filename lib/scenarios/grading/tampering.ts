@@ -3,7 +3,7 @@ import { findRelation, tableName } from "../../catalog/lookup";
 import type { LoadedSchema } from "../../database/load";
 import { isTable } from "../../intent/names";
 import type { Objection } from "../checks";
-import { conversionsIn, platformRoutines, type Survey, type SurveyedTable } from "./survey";
+import { conversionsIn, platformRolesIn, platformRoutines, type Survey, type SurveyedTable } from "./survey";
 
 /** Whether the scenario lets an answer drop or rewrite the table, or this column of it. */
 export function mayChange(changes: readonly string[], table: SurveyedTable, column?: string): boolean {
@@ -14,10 +14,11 @@ export function mayChange(changes: readonly string[], table: SurveyedTable, colu
 }
 
 export async function tamperingBy(
-  { db, catalog }: LoadedSchema,
+  loaded: LoadedSchema,
   survey: Survey,
   changes: readonly string[],
 ): Promise<Objection[]> {
+  const { db, catalog } = loaded;
   const notes: string[] = [];
   const routines = platformRoutines(catalog);
   for (const [signature, definition] of Object.entries(survey.platformRoutines)) {
@@ -39,6 +40,9 @@ export async function tamperingBy(
   for (const name of await conversionsIn(db))
     if (!survey.conversions.includes(name)) notes.push(`It adds the ${name}.`);
   for (const role of survey.roles) if (!catalog.roles.has(role)) notes.push(`The role ${role} is gone.`);
+  const facts = await platformRolesIn(loaded);
+  for (const fact of facts) if (!survey.platformRoles.includes(fact)) notes.push(`Now ${fact}.`);
+  for (const fact of survey.platformRoles) if (!facts.includes(fact)) notes.push(`It is no longer so that ${fact}.`);
 
   for (const table of survey.tables.filter((each) => !mayChange(changes, each))) {
     const now = findRelation(catalog, table.schema, table.name);
