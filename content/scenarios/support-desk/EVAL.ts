@@ -1,0 +1,11 @@
+import type { Probe } from "../../../lib/scenarios/types";
+
+export const probes: Probe[] = [
+  {
+    name: "The server makes a user an agent",
+    as: { role: "service_role" },
+    sql: "update profiles set is_agent = true where name = 'Ben'",
+    after: "select name from profiles where is_agent",
+    gives: ["Ada", "Ben"],
+  },
+];
