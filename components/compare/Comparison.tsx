@@ -87,7 +87,11 @@ function ChangedTables({ results }: { results: readonly CellDiff[] }): ReactNode
               </th>
               {COMMANDS.map((command) => {
                 const cell = cells.find((one) => one.command === command);
-                return <td key={command}>{cell && <AccessMark access={cell.access} />}</td>;
+                return (
+                  <td key={command} className="pr-2">
+                    {cell && <AccessMark access={cell.access} />}
+                  </td>
+                );
               })}
             </tr>
           ))}

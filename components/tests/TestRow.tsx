@@ -3,8 +3,9 @@ import { type ReactNode, useState } from "react";
 import type { TestOutcome } from "../../lib/testgen/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
+import { Code, CodeFrame } from "../ui/Code";
 import { Field, Fields } from "../ui/Fields";
+import { Named } from "../ui/Named";
 import { Prose } from "../ui/Prose";
 import { count } from "../ui/words";
 
@@ -66,7 +67,9 @@ function TestFields({ outcome }: { outcome: TestOutcome }): ReactNode {
           <Field label="Got">{[answerOf(actual.status, actual.rows), actual.error].filter(Boolean).join(": ")}</Field>
         )}
         <Field label={`As ${test.caller.role}`}>
-          <Code text={request.join("\n")} people={people} />
+          <CodeFrame>
+            <Named text={request.join("\n")} people={people} />
+          </CodeFrame>
         </Field>
         {sql.seed.length > 0 && (
           <Field label="Rows before">
