@@ -71,7 +71,14 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
           />
         </div>
         <div className="flex items-center gap-2 border-t px-4 py-2 text-[13px]">
-          <Button look="primary" icon={Play} title="Ctrl+Enter or ⌘+Enter" disabled={info === null} onClick={send}>
+          <Button
+            data-run
+            look="primary"
+            icon={Play}
+            title="Ctrl+Enter or ⌘+Enter"
+            disabled={info === null}
+            onClick={send}
+          >
             Run
           </Button>
           <span className="text-muted">as</span>

@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import type { ConsoleState } from "../../lib/console/state";
+import { userOf } from "../../lib/learn/cast";
 import { isMended } from "../../lib/learn/grade";
 import type { Attempt, Lesson } from "../../lib/learn/types";
 import { IntentPane } from "../editor/IntentPane";
@@ -50,7 +51,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
   const { workspace, opened } = work;
   const outlined = useOutline(supervisor, check);
   const offline = useOffline(check.phase.kind === "done");
-  const { pane, view, show } = usePane(place);
+  const { pane, view, led, show, lead } = usePane(place);
   const tracked = useProgress(course);
   const grading = useGrading(lesson, check);
   const [startedOver, setStartedOver] = useState(0);
@@ -71,13 +72,17 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
     desk.edit({ console: { ...(desk.getState().workspace.console ?? openingConsole(lesson)), ...change } });
   }
 
-  function putInConsole({ as, sql }: Attempt): void {
+  function putInConsole({ as, sql, metadata }: Attempt): void {
+    const { users } = workspace.console ?? openingConsole(lesson);
+    // The sample's answer is for the token that it names, whatever has been typed in Claims since.
+    const sender = as === "alice" || as === "bob" ? [userOf(as, lesson.setting, metadata)] : [];
     editConsole({
+      users: users.map((user) => sender.find(({ name }) => name === user.name) ?? user),
       sql,
       runAs: as === "owner" || as === "anon" ? { kind: as } : { kind: "user", name: as },
       comparison: null,
     });
-    show("console");
+    lead("console");
   }
 
   function resetConsole(): void {
@@ -113,6 +118,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
           <Guide
             key={startedOver}
             className={only("lesson")}
+            isInFront={pane === "lesson"}
             lesson={lesson}
             course={course}
             next={next}
@@ -120,7 +126,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
             grading={grading}
             onRecord={(change) => record(lesson.id, change)}
             onTry={putInConsole}
-            onShow={show}
+            onShow={lead}
             onUseAnswer={(files) => desk.apply("Put the answer in the editor.", { files })}
             onStartOver={startOver}
           />
@@ -143,6 +149,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
               key={opened}
               className={only("console", "findings")}
               shown={view}
+              led={led}
               work={work}
               check={check}
               outlined={outlined}
@@ -156,7 +163,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
         </Split>
       </main>
       <UndoNotice desk={desk} work={work} />
-      <Coach grading={grading} progress={progress} next={next} view={view} onShow={show} />
+      <Coach grading={grading} progress={progress} next={next} view={view} onShow={lead} />
       <StatusBar
         state={check}
         isSaved={work.isSaved && tracked.isSaved}

@@ -26,6 +26,8 @@ type Props = {
   progress: Progress;
   grading: Grading;
   className: string;
+  /** Whether it is the pane that shows on a narrow screen. */
+  isInFront: boolean;
   onRecord: (change: Partial<Progress>) => void;
   onTry: (attempt: Attempt) => void;
   onShow: (pane: string) => void;
@@ -81,7 +83,14 @@ export function Guide(props: Props): ReactNode {
             onShow={onShow}
           />
         </Step>
-        <Step number={3} title="Mend" isDone={hasMended} isDue={hasBrokenIn} isCalled={isIn}>
+        <Step
+          number={3}
+          title="Mend"
+          isDone={hasMended}
+          isDue={hasBrokenIn}
+          isCalled={isIn}
+          isInFront={props.isInFront}
+        >
           <Mend
             lesson={lesson}
             graded={grading.mend}

@@ -1,5 +1,5 @@
 import { ListChecks, SquareTerminal } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import type { ConsoleState } from "../../lib/console/state";
 import { ConsoleView } from "../console/ConsoleView";
 import type { Exercise } from "../console/pane";
@@ -22,6 +22,8 @@ const FRAME = "@container relative min-h-0 flex-1 overflow-y-auto";
 
 type Props = {
   shown: View;
+  /** The keyboard comes here whenever this grows. */
+  led: number;
   className: string;
   work: DeskState;
   check: CheckState;
@@ -34,10 +36,25 @@ type Props = {
 };
 
 export function LessonViews(props: Props): ReactNode {
-  const { shown, className, work, check, outlined, place, exercise, onShow, onSelect, onConsole } = props;
+  const { shown, led, className, work, check, outlined, place, exercise, onShow, onSelect, onConsole } = props;
   const { console } = work.workspace;
+  const section = useRef<HTMLElement>(null);
+  const answered = useRef(led);
+  useEffect(() => {
+    if (answered.current === led) return;
+    answered.current = led;
+    // Run, and not the editor, which would raise a phone's keyboard over the answer.
+    const run = shown === "console" ? section.current?.querySelector<HTMLElement>("[data-run]:enabled") : null;
+    (run ?? section.current)?.focus();
+  }, [led, shown]);
+
   return (
-    <section aria-label="Results" className={`flex min-h-0 min-w-0 flex-col ${className}`}>
+    <section
+      ref={section}
+      tabIndex={-1}
+      aria-label="Results"
+      className={`focus-inside flex min-h-0 min-w-0 flex-col ${className}`}
+    >
       <Tabs
         label="Views"
         tabs={LESSON_VIEWS}

@@ -16,7 +16,6 @@ type Props = { attempt: Attempt & { after?: string; gives?: Expected }; onTry?: 
 /** A statement, who sends it, and if it is given what Postgres answers. */
 export function Sample({ attempt, onTry }: Props): ReactNode {
   const { after, as, metadata, sql, gives } = attempt;
-  const isReady = after === undefined && metadata === undefined;
   return (
     <div className="overflow-hidden rounded-md border bg-chrome text-xs leading-5">
       {after !== undefined && (
@@ -36,8 +35,8 @@ export function Sample({ attempt, onTry }: Props): ReactNode {
             </>
           )}
         </p>
-        {onTry && isReady && (
-          <Button look="small" icon={SquareTerminal} onClick={() => onTry(attempt)}>
+        {onTry && after === undefined && (
+          <Button look="small" className="shrink-0" icon={SquareTerminal} onClick={() => onTry(attempt)}>
             Put in console
           </Button>
         )}

@@ -9,17 +9,22 @@ type Props = {
   isDue: boolean;
   /** It comes into view as this turns true. */
   isCalled?: boolean;
+  /** A hidden pane can't be scrolled, so the call waits until this turns true. */
+  isInFront?: boolean;
   children: ReactNode;
 };
 
-export function Step({ number, title, isDone, isDue, isCalled, children }: Props): ReactNode {
+export function Step({ number, title, isDone, isDue, isCalled, isInFront, children }: Props): ReactNode {
   const [chosen, setChosen] = useState<boolean | null>(null);
   const section = useRef<HTMLElement>(null);
   const isOpen = chosen ?? isDue;
   const isWanted = isCalled && isOpen;
+  const hasCome = useRef(false);
   useEffect(() => {
-    if (isWanted) section.current?.scrollIntoView({ block: "nearest" });
-  }, [isWanted]);
+    const isVisible = isInFront || section.current?.offsetParent !== null;
+    if (isWanted && isVisible && !hasCome.current) section.current?.scrollIntoView({ block: "nearest" });
+    hasCome.current = Boolean(isWanted) && (hasCome.current || isVisible);
+  }, [isWanted, isInFront]);
 
   return (
     <section ref={section} aria-label={title} className="border-b">

@@ -11,21 +11,30 @@ export interface Shown {
   readonly pane: Pane;
   /** On a wide one, what is beside the editors. */
   readonly view: View;
+  /** Counts the times that the keyboard was led to the view. */
+  readonly led: number;
   readonly show: (pane: string) => void;
+  /** Shows a pane from a button that is far from it, or that goes away. */
+  readonly lead: (pane: string) => void;
 }
 
 /** A lesson opens on its text and its console, and follows a finding that leads to a line or to the console. */
 export function usePane({ pane: target, reveal, consoleFinding }: Place): Shown {
-  const [shown, setShown] = useState<Omit<Shown, "show">>({ pane: "lesson", view: "console" });
+  const [shown, setShown] = useState<Pick<Shown, "pane" | "view">>({ pane: "lesson", view: "console" });
+  const [led, setLed] = useState(0);
   const [followed, setFollowed] = useState({ reveal, consoleFinding });
   const show = (id: string): void => {
     const pane = PANES.find((known) => known === id) ?? "lesson";
     setShown(({ view }) => ({ pane, view: pane === "console" || pane === "findings" ? pane : view }));
+  };
+  const lead = (id: string): void => {
+    show(id);
+    if (id === "console" || id === "findings") setLed(led + 1);
   };
   if (followed.reveal !== reveal || followed.consoleFinding !== consoleFinding) {
     setFollowed({ reveal, consoleFinding });
     if (consoleFinding && consoleFinding !== followed.consoleFinding) show("console");
     else if (reveal?.focus) show(target);
   }
-  return { ...shown, show };
+  return { ...shown, led, show, lead };
 }
