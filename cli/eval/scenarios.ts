@@ -42,7 +42,9 @@ export async function loadScenarios(root: string, shown: string, only?: string):
     throw new UsageError(`${shown} has no scenario`, "A scenario is a folder with a PROMPT.md.");
   const wanted = folders.filter(({ id }) => only === undefined || id === only);
   if (only !== undefined && wanted.length === 0) {
-    const [nearest] = folders.map(({ id }) => id).sort((a, b) => distance(a, only) - distance(b, only));
+    // People remember one word of an id.
+    const gap = (id: string): number => Math.min(...[id, ...id.split("-")].map((part) => distance(part, only)));
+    const [nearest] = folders.map(({ id }) => id).sort((a, b) => gap(a) - gap(b));
     throw new UsageError(`there is no scenario "${only}"`, `The nearest is "${nearest}". --list shows them all.`);
   }
 
