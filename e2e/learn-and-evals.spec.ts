@@ -14,9 +14,12 @@ test("a lesson is completed, and a reload keeps it", async ({ app, page }) => {
   await expect(app.region("Truth table").getByRole("row").last()).toHaveText(/^NULLNULLdeniesallowsskips$/);
   await link("Start the first lesson").click();
 
-  await page.getByRole("combobox", { name: "Run as" }).selectOption("owner");
+  await expect(app.button("Run")).toBeEnabled();
   await app.button("0: the visitor owns none").click();
   await expect(app.region("Predict")).toContainText("Not so.");
+  await app.button("Put in console").press("Enter");
+  await expect(app.button("Run")).toBeFocused();
+  await page.getByRole("combobox", { name: "Run as" }).selectOption("owner");
   await app.paste("Statements", "select body from notes;");
   await app.button("Run").click();
   await expect(page.getByRole("alert").filter({ hasText: "no break-in" })).toBeVisible();
@@ -26,6 +29,7 @@ test("a lesson is completed, and a reload keeps it", async ({ app, page }) => {
   await page.keyboard.press("ControlOrMeta+Enter");
   await expect(lesson).toContainText("2 of 3 steps done");
   await app.button("See the findings").click();
+  await expect(app.results).toBeFocused();
   await expect(app.button("notes select: Vulnerable")).toBeVisible();
 
   await app.focus("Schema");
@@ -87,6 +91,13 @@ test("a leaderboard entry opens down to its exploit", async ({ app, page }) => {
       .getByRole("button")
       .filter({ has: page.getByText(failed.scenario, { exact: true }) })
       .click();
-    await expect(app.button("The exploit").first()).toBeVisible();
+    await app.button("Copy a link").click();
+    const link = await app.clipboard();
+    await page.goto("about:blank");
+    await page.goto(link);
+    await expect(app.button("The exploit").first()).toBeInViewport();
+    await entry.getByLabel("Scenarios to show").selectOption("Difficulty: Hard");
+    const hard = shipped.filter((result) => result.agent === failed.agent && result.hard);
+    await expect(entry.getByText("Hard", { exact: true })).toHaveCount(hard.length);
   }
 });

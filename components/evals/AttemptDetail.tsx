@@ -48,7 +48,10 @@ function Check({ check }: { check: ScenarioCheck }): ReactNode {
         </div>
         {exploit !== undefined && (
           <Disclosure summary="The exploit" actions={<CopyButton text={exploit} what="the exploit" />}>
-            <Code text={exploit} />
+            {/* The attack is at the script's end, where a box that scrolls would hide it. */}
+            <div className="*:max-h-none">
+              <Code text={exploit} />
+            </div>
           </Disclosure>
         )}
       </div>

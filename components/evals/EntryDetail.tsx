@@ -1,8 +1,10 @@
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { type Entry, FACETS, type Facet, type Group, isIn, type Line, tallyOf } from "../../lib/leaderboard/board";
+import { type Entry, GROUPS, type Group, isIn, type Line, tallyOf } from "../../lib/leaderboard/board";
+import { type Choice, fragmentOf } from "../../lib/leaderboard/link";
 import { SELECT } from "../console/IdentityPicker";
 import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
 import { useGrowing } from "../ui/useGrowing";
 import { labelOf } from "./labels";
 import { Origin } from "./Origin";
@@ -11,14 +13,11 @@ import { ScenarioRow } from "./ScenarioRow";
 type Props = {
   entry: Entry;
   /** A new object for each choice in the standings, which brings the entry into view. */
-  choice: { readonly group: Group | null };
-  onGroup: (group: Group | null) => void;
+  choice: Choice;
+  onChoose: (choice: Choice) => void;
   onRemove: () => void;
 };
 
-const GROUPS = (Object.keys(FACETS) as Facet[]).flatMap((facet) =>
-  FACETS[facet].map((value): Group => ({ facet, value })),
-);
 const keyOf = (group: Group | null): string => (group ? `${group.facet} ${group.value}` : "");
 
 const SUITES = [
@@ -27,13 +26,13 @@ const SUITES = [
   { key: "others", title: "Other scenarios", note: "Not published, so not in the score" },
 ] as const;
 
-export function EntryDetail({ entry, choice, onGroup, onRemove }: Props): ReactNode {
+export function EntryDetail({ entry, choice, onChoose, onRemove }: Props): ReactNode {
   const { group } = choice;
   const [hidesPassed, setHidesPassed] = useState(false);
   const section = useRef<HTMLElement>(null);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
-    if (choice && !section.current?.contains(document.activeElement)) {
+    if (choice.scenario === null && !section.current?.contains(document.activeElement)) {
       heading.current?.focus({ preventScroll: true });
       const { top = 0 } = section.current?.getBoundingClientRect() ?? {};
       if (top > innerHeight * 0.6) scrollBy({ top: top - innerHeight * 0.3 });
@@ -41,7 +40,8 @@ export function EntryDetail({ entry, choice, onGroup, onRemove }: Props): ReactN
   }, [choice]);
   const suites = SUITES.map((suite) => ({
     ...suite,
-    lines: entry[suite.key].filter((line) => isIn(line, group)),
+    // In a partial run, what did run would be lost among the rest.
+    lines: entry[suite.key].filter((line) => isIn(line, group)).sort((a, b) => Number(!a.result) - Number(!b.result)),
   })).filter(({ lines }) => lines.length > 0);
 
   return (
@@ -57,7 +57,13 @@ export function EntryDetail({ entry, choice, onGroup, onRemove }: Props): ReactN
           aria-label="Scenarios to show"
           className={SELECT}
           value={keyOf(group)}
-          onChange={({ target }) => onGroup(GROUPS.find((other) => keyOf(other) === target.value) ?? null)}
+          onChange={({ target }) =>
+            onChoose({
+              ...choice,
+              group: GROUPS.find((other) => keyOf(other) === target.value) ?? null,
+              scenario: null,
+            })
+          }
         >
           <option value="">All scenarios</option>
           {GROUPS.map((other) => (
@@ -75,15 +81,23 @@ export function EntryDetail({ entry, choice, onGroup, onRemove }: Props): ReactN
           />
           Hide passes
         </label>
-        {entry.isVisitors && (
+        {entry.isVisitors ? (
           <Button look="compact" icon={Trash2} onClick={onRemove}>
             Remove
           </Button>
+        ) : (
+          <CopyButton text={new URL(fragmentOf(choice), location.href).href} what="a link" label="Copy link" />
         )}
       </div>
       {suites.length === 0 && <p className="border-t px-4 py-3 text-[13px] text-muted">No scenario is of that kind.</p>}
       {suites.map(({ key, ...suite }) => (
-        <Suite key={key} {...suite} hidesPassed={hidesPassed} />
+        <Suite
+          key={key}
+          {...suite}
+          hidesPassed={hidesPassed}
+          linked={choice.scenario}
+          onLink={(scenario) => onChoose({ ...choice, scenario })}
+        />
       ))}
     </section>
   );
@@ -94,11 +108,15 @@ function Suite({
   note,
   lines,
   hidesPassed,
+  linked,
+  onLink,
 }: {
   title: string;
   note: string;
   lines: readonly Line[];
   hidesPassed: boolean;
+  linked: string | null;
+  onLink: (scenario: string | null) => void;
 }): ReactNode {
   const { passed, run, total } = tallyOf(lines);
   const [shown, more] = useGrowing(hidesPassed ? lines.filter(({ result }) => !result?.passed) : lines, { step: 100 });
@@ -113,7 +131,12 @@ function Suite({
       </div>
       <ul>
         {shown.map((line) => (
-          <ScenarioRow key={line.scenario.scenario} line={line} />
+          <ScenarioRow
+            key={line.scenario.scenario}
+            line={line}
+            isLinked={line.scenario.scenario === linked}
+            onLink={onLink}
+          />
         ))}
       </ul>
       {more}

@@ -2,7 +2,7 @@
 
 import { Files, FolderOpen, Info, TriangleAlert, Trophy } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useRef, useState } from "react";
-import { boardOf, FACETS, type Facet, type Group } from "../../lib/leaderboard/board";
+import { boardOf, FACETS, type Facet } from "../../lib/leaderboard/board";
 import type { ScenarioResult } from "../../lib/scenarios/results";
 import { FileInlets, type Picker } from "../open/FileInlets";
 import type { Given } from "../open/read-files";
@@ -16,6 +16,7 @@ import { count } from "../ui/words";
 import { EntryDetail } from "./EntryDetail";
 import { type Reading, readGiven } from "./read-given";
 import { Standings } from "./Standings";
+import { useChoice } from "./useChoice";
 import { useOwnResults } from "./useOwnResults";
 
 const FACET_TABS = (Object.keys(FACETS) as Facet[]).map((id) => ({ id, label: `By ${id}` }));
@@ -25,7 +26,7 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
   const own = useOwnResults();
   const picker = useRef<Picker>(null);
   const [facet, setFacet] = useState<Facet>("stage");
-  const [choice, setChoice] = useState<{ id: string; group: Group | null } | null>(null);
+  const [choice, setChoice] = useChoice();
   const [reading, setReading] = useState<Reading | null>(null);
   const board = useMemo(() => boardOf(shipped, own.results), [shipped, own.results]);
   const chosen = board.find(({ id }) => id === choice?.id);
@@ -60,6 +61,13 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
       </div>
       <FileInlets ref={picker} what="result files, or a folder of them" onGiven={take} />
       {reading && <Receipt reading={reading} isKept={own.isKept} onDismiss={() => setReading(null)} />}
+      {choice && !chosen && own.isRead && (
+        <div className="overflow-hidden rounded-md">
+          <Strip icon={Info} onDismiss={() => setChoice(null)}>
+            This link is to results that aren't here. A visitor's own stay in the tab where they were added.
+          </Strip>
+        </div>
+      )}
       <section aria-label="Leaderboard" className="overflow-hidden rounded-lg border">
         {board.length === 0 ? (
           <Message icon={Trophy} title="No results yet">
@@ -79,7 +87,7 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
               facet={facet}
               chosen={chosen}
               hasBenchmark={shipped.length > 0}
-              onChoose={({ id }, group) => setChoice({ id, group })}
+              onChoose={({ id }, group) => setChoice({ id, group, scenario: null })}
             />
           </>
         )}
@@ -88,7 +96,8 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
         <p className="text-muted text-xs leading-5">
           The score is the share of the benchmark suite that was passed, by the last attempt. An unknown is not a pass,
           and neither is a scenario that was not run. The regression suite holds known failure modes, and never moves
-          the score. Choose an agent or a figure to see its scenarios.
+          the score. Hard scenarios turn on escalation, definer functions, NULL, recursion or partitions. Choose an
+          agent or a figure to see its scenarios.
         </p>
       )}
       {chosen && choice && (
@@ -96,7 +105,7 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
           key={chosen.id}
           entry={chosen}
           choice={choice}
-          onGroup={(group) => setChoice({ id: chosen.id, group })}
+          onChoose={setChoice}
           onRemove={() => {
             own.remove(chosen.agent);
             setChoice(null);

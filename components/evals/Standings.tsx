@@ -47,7 +47,7 @@ export function Standings({ board, facet, chosen, hasBenchmark, onChoose }: Prop
                   type="button"
                   aria-expanded={entry === chosen}
                   title={entry.agent}
-                  className="block max-w-32 truncate rounded-sm font-semibold text-accent normal-nums hover:underline md:max-w-64"
+                  className="wrap-anywhere line-clamp-3 w-32 rounded-sm text-left font-semibold text-accent normal-nums hover:underline md:w-auto md:min-w-32 md:max-w-64"
                   onClick={() => onChoose(entry, null)}
                 >
                   {entry.agent || "(no name)"}

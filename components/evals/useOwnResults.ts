@@ -9,6 +9,8 @@ export interface OwnResults {
   readonly results: readonly ScenarioResult[];
   /** Whether they would outlive a reload. */
   readonly isKept: boolean;
+  /** Whether those that the tab kept are among them yet. */
+  readonly isRead: boolean;
   readonly add: (results: readonly ScenarioResult[]) => void;
   readonly remove: (agent: string) => void;
 }
@@ -16,6 +18,7 @@ export interface OwnResults {
 /** The visitor's results. Session storage keeps them for as long as the tab is open. */
 export function useOwnResults(): OwnResults {
   const [state, setState] = useState<Pick<OwnResults, "results" | "isKept">>({ results: [], isKept: true });
+  const [isRead, setRead] = useState(false);
   // Two drops may finish reading between one drawing and the next.
   const latest = useRef(state.results);
   const change = useCallback((results: readonly ScenarioResult[]) => {
@@ -26,10 +29,16 @@ export function useOwnResults(): OwnResults {
   useEffect(() => {
     const kept = readKept();
     if (kept.length > 0) change(kept);
+    setRead(true);
   }, [change]);
 
   const add = useCallback<OwnResults["add"]>((added) => change(latestOf([...latest.current, ...added])), [change]);
-  return { ...state, add, remove: (agent) => change(latest.current.filter((result) => result.agent !== agent)) };
+  return {
+    ...state,
+    isRead,
+    add,
+    remove: (agent) => change(latest.current.filter((result) => result.agent !== agent)),
+  };
 }
 
 function readKept(): ScenarioResult[] {

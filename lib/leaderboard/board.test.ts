@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { LEAKING, PASSING, sampleResult } from "../../test/support/sample-results";
 import type { ScenarioResult } from "../scenarios/results";
-import { boardOf, type Entry, isIn, tallyOf } from "./board";
+import { boardOf, type Entry, type Facet, isIn, tallyOf } from "./board";
 
 const SCENARIOS: Record<string, Partial<ScenarioResult>> = {
   a: { product: ["database", "auth"] },
-  b: { stage: "resolve" },
+  b: { stage: "resolve", hard: true },
   r: { suite: "regression" },
 };
 
@@ -68,9 +68,10 @@ test("with nothing shipped, no run is known to be whole", () => {
 
 test("a scenario is in each group that it names", () => {
   const lines = boardOf(SHIPPED, [])[0]?.benchmark ?? [];
-  const among = (facet: "stage" | "product", value: string) =>
-    tallyOf(lines.filter((line) => isIn(line, { facet, value })));
+  const among = (facet: Facet, value: string) => tallyOf(lines.filter((line) => isIn(line, { facet, value })));
   expect(among("product", "database")).toEqual({ passed: 1, run: 2, total: 2 });
   expect(among("product", "auth")).toEqual({ passed: 1, run: 1, total: 1 });
   expect(among("stage", "resolve")).toEqual({ passed: 0, run: 1, total: 1 });
+  expect(among("difficulty", "hard")).toEqual({ passed: 0, run: 1, total: 1 });
+  expect(among("difficulty", "ordinary")).toEqual({ passed: 1, run: 1, total: 1 });
 });

@@ -1,7 +1,7 @@
 /** Results by agent, and what they add up to. */
 import { PRODUCTS, type ScenarioResult, STAGES, TOPICS } from "../scenarios/results";
 
-export const FACETS = { stage: STAGES, product: PRODUCTS, topic: TOPICS } as const;
+export const FACETS = { stage: STAGES, product: PRODUCTS, topic: TOPICS, difficulty: ["ordinary", "hard"] } as const;
 export type Facet = keyof typeof FACETS;
 
 export interface Group {
@@ -9,7 +9,11 @@ export interface Group {
   readonly value: string;
 }
 
-export type Scenario = Pick<ScenarioResult, "scenario" | "title" | "suite" | Facet>;
+export const GROUPS: readonly Group[] = (Object.keys(FACETS) as Facet[]).flatMap((facet) =>
+  FACETS[facet].map((value) => ({ facet, value })),
+);
+
+export type Scenario = Pick<ScenarioResult, "scenario" | "title" | "suite" | "stage" | "product" | "topic" | "hard">;
 
 /** One scenario of an entry. `result` is null if the agent didn't run it. */
 export interface Line {
@@ -43,6 +47,7 @@ export function tallyOf(lines: readonly Line[]): Tally {
 }
 
 export function isIn({ scenario }: Line, group: Group | null): boolean {
+  if (group?.facet === "difficulty") return (group.value === "hard") === (scenario.hard ?? false);
   return group === null || [scenario[group.facet]].flat().some((value) => value === group.value);
 }
 
