@@ -11,7 +11,7 @@ import { IsExercise } from "./exercise";
 import { Grid } from "./Grid";
 import { InputAccount } from "./InputAccount";
 import { Lists } from "./Lists";
-import { outcomeOf } from "./outcome";
+import { failedToLoad, outcomeOf } from "./outcome";
 import { type Choice, findingsOn, gridRows } from "./rows";
 import { PendingSummary, Summary } from "./Summary";
 import { BadIntent, Failed, NoTables, NothingLeft, NotRun, Stopped } from "./screens";
@@ -141,9 +141,7 @@ function NoVerdicts({ report }: { report: Report }): ReactNode {
       <div className={report.diagnostics.length > 0 ? "border-b" : ""}>
         {outcome === "nothing-left" && <NothingLeft />}
         {outcome === "bad-intent" && <BadIntent />}
-        {outcome === "no-tables" && (
-          <NoTables hasErrors={report.diagnostics.some(({ severity, location }) => severity === "error" && location)} />
-        )}
+        {outcome === "no-tables" && <NoTables hasErrors={failedToLoad(report)} />}
         {outcome === "failed" && <Failed message="No verdict was reached. What went wrong is listed below." />}
       </div>
       <Diagnostics diagnostics={report.diagnostics} limit={20} />

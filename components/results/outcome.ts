@@ -9,6 +9,12 @@ export function outcomeOf({ results, diagnostics }: Report): "verdicts" | "faile
   return sources.includes("intent") ? "bad-intent" : "no-tables";
 }
 
+/** Whether errors kept the tables out. That there is no table is itself an error, with no location. */
+export function failedToLoad({ diagnostics }: Report): boolean {
+  const errors = diagnostics.filter(({ severity }) => severity === "error");
+  return errors.length > 1 || errors.some(({ location }) => location !== null);
+}
+
 export interface Headline {
   readonly verdict: Verdict;
   readonly title: string;
