@@ -21,6 +21,7 @@ checking=(--format=markdown "--fail-on=${INPUT_FAIL_ON:-vulnerable}")
 [[ -z ${INPUT_SARIF:-} ]] || checking+=("--sarif-file=$INPUT_SARIF")
 check_status=0
 hedgerow check "${checking[@]}" ${shared[@]+"${shared[@]}"} -- "$path" > "$report" || check_status=$?
+[[ -s $report ]] || printf '### Hedgerow: nothing was checked\n\nThe log of this step says why.\n' > "$report"
 
 compare() {
   local old=$work/base
@@ -33,7 +34,8 @@ compare() {
   GIT_INDEX_FILE=$work/index git read-tree "$commit" || return 2
   GIT_INDEX_FILE=$work/index git checkout-index --all "--prefix=$old/" || return 2
   old+=/$(git rev-parse --show-prefix)$(node -p 'path.relative(".", process.argv[1])' -- "$path")
-  if [[ ! -e $old ]]; then
+  # A folder, such as the repository's root, is there before its first schema is.
+  if [[ ! -e $old || (-d $old && -z $(find -H "$old" -iname '*.sql' -print -quit)) ]]; then
     printf '\nThe base commit has no schema at this path, so nothing was compared.\n'
     return 0
   fi
