@@ -9,11 +9,13 @@ import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
 import { Bullets } from "../ui/Fields";
 import { useGrowing } from "../ui/useGrowing";
-import { shortTable } from "../ui/words";
+import { count, shortTable } from "../ui/words";
 import { TestRow } from "./TestRow";
 import type { Run } from "./useRuns";
 
 type Props = { results: TestResults; earlier: readonly Run[]; onRunAgain: () => void };
+
+const FEW_NOTES = 3;
 
 const urgencyOf = ({ success, todo }: TestOutcome): number => (!success ? 0 : todo !== null ? 1 : 2);
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
@@ -66,15 +68,17 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
           ))}
         </div>
       )}
-      <ul aria-label="Test results">
-        {shown.map((outcome, index) => (
-          <TestRow key={index} outcome={outcome} startsOpen={index === 0 && !outcome.success} />
-        ))}
-      </ul>
-      {more}
+      {/* Above the tests, since a note may tell of a leak that none of them can show. */}
       {notes.length + missed.length > 0 && (
         <div className="wrap-anywhere flex flex-col gap-2 border-b px-4 py-3 text-[13px] leading-5">
-          <Bullets items={notes} />
+          {notes.length > 0 && (
+            <Disclosure
+              summary={`${count(notes.length, "note")} on what was tested`}
+              startsOpen={notes.length <= FEW_NOTES}
+            >
+              <Bullets items={notes} />
+            </Disclosure>
+          )}
           {missed.length > 0 && (
             <Disclosure summary="Policy branches that no test went through">
               <Bullets items={missed} />
@@ -82,6 +86,12 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
           )}
         </div>
       )}
+      <ul aria-label="Test results">
+        {shown.map((outcome, index) => (
+          <TestRow key={index} outcome={outcome} startsOpen={index === 0 && !outcome.success} />
+        ))}
+      </ul>
+      {more}
     </>
   );
 }
