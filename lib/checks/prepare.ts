@@ -2,6 +2,7 @@ import type { LoadedSchema } from "../database/load";
 import { resolveIntent } from "../intent/resolve";
 import { lowerProgram } from "../ir/program";
 import { Reach } from "../ir/reach";
+import { LIMITS, megabytes, thousands } from "../limits";
 import type { Supervision } from "../progress";
 import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../report/types";
 import { EXPOSED_SCHEMAS } from "../routes/entries";
@@ -23,6 +24,8 @@ export async function prepareAnalysis(
   supervision: Supervision,
 ): Promise<Prepared> {
   const { db, catalog, platform } = loaded;
+  const excess = excessIn(loaded, request);
+  if (excess) return { analysis: null, findings: [], diagnostics: [...loaded.diagnostics, excess] };
   supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
   const program = await lowerProgram(db, catalog);
   supervision.onActivity({ key: "read:intent", stage: "reading", label: "Reading the intent" });
@@ -36,7 +39,7 @@ export async function prepareAnalysis(
   });
   const diagnostics = [...loaded.diagnostics, ...resolved.diagnostics];
   if (!intent) return { analysis: null, findings, diagnostics };
-  if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, noTables(loaded)] };
+  if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, ...noTables(loaded)] };
 
   const trusted = new Set([...intent.trusted.functions, ...intent.trusted.views]);
   const exposed = new Set(request.exposedSchemas ?? EXPOSED_SCHEMAS);
@@ -55,10 +58,31 @@ export async function prepareAnalysis(
   return { analysis, findings, diagnostics };
 }
 
-function noTables({ statementCount }: LoadedSchema): Diagnostic {
+/** The limits that reading the SQL can't hold to. A loop may make any number of tables. */
+function excessIn({ catalog }: LoadedSchema, { intent = "" }: CheckRequest): Diagnostic | null {
+  const refusal = (source: Diagnostic["source"], excess: string): Diagnostic => ({
+    severity: "error",
+    source,
+    message: `${excess} Nothing was checked.`,
+    location: null,
+  });
+  if (intent.length > LIMITS.inputSize)
+    return refusal(
+      "intent",
+      `The intent is ${megabytes(intent.length)}, and the limit is ${megabytes(LIMITS.inputSize)}.`,
+    );
+  const tables = [...catalog.relations.values()].filter(({ origin, view }) => origin === "app" && !view).length;
+  return tables > LIMITS.tables
+    ? refusal("sql", `The SQL makes ${thousands(tables)} tables, and the limit is ${thousands(LIMITS.tables)}.`)
+    : null;
+}
+
+function noTables({ statementCount, diagnostics }: LoadedSchema): Diagnostic[] {
+  // Input that was refused has said why.
+  if (statementCount === 0 && diagnostics.some(({ severity }) => severity === "error")) return [];
   const message =
     statementCount === 0
       ? "There is no SQL to check."
       : "The SQL creates no table and no storage policy, so nothing was checked.";
-  return { severity: "error", source: "sql", message, location: null };
+  return [{ severity: "error", source: "sql", message, location: null }];
 }

@@ -30,6 +30,8 @@ export interface Reading {
   readonly notes: Notes;
 }
 
+const MIGRATION = /(^|\/)(migrations\/.*|\d+_[^/]*\.sql)$/i;
+
 export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" | "appended">): Reading {
   const tooLarge = excessOfText([...files, ...appended]);
   if (tooLarge) return refusal(tooLarge);
@@ -39,6 +41,11 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
   const tooMany = excessOfStatements([...read, ...later].flatMap(({ statements }) => statements));
   if (tooMany) return refusal(tooMany);
 
+  const catalog = wholeCatalogIn(read, files);
+  if (catalog)
+    notes.assumptions.add(
+      `${catalog.name} is a database's own catalog, so its grants and roles are complete as written.`,
+    );
   const sketched = read.flatMap((file) => file.sketched);
   const assumed = read.some(({ form }) => form === "pasted")
     ? assumeRowSecurity(
@@ -57,7 +64,7 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
     files: sketched.length > 0 ? own.map(patient) : own,
     appended: later,
     platform: read.find(({ platform }) => platform)?.platform ?? null,
-    hasAllGrants: hasAllGrants(read),
+    hasAllGrants: catalog !== undefined || isLoneDumpWithGrants(read),
     notes,
   };
 }
@@ -80,12 +87,16 @@ function readFile(file: SourceFile, notes: Notes): ReadFile & { platform: Platfo
   return { statements, form, platform: tables.length > 0 ? "supabase" : null, sketched: tables };
 }
 
-function hasAllGrants(files: readonly ReadFile[]): boolean {
+/** A catalog that is run as a migration, or after other SQL, meets the platform's default grants like any SQL. */
+function wholeCatalogIn(read: readonly ReadFile[], files: readonly SourceFile[]): SourceFile | undefined {
+  const first = read.findIndex(({ statements }) => statements.length > 0);
+  const file = files[first];
+  return read[first]?.form === "catalog" && file && !MIGRATION.test(file.name) ? file : undefined;
+}
+
+function isLoneDumpWithGrants(files: readonly ReadFile[]): boolean {
   const [only, ...others] = files.filter(({ statements }) => statements.length > 0);
-  return (
-    files.some(({ form }) => form === "catalog") ||
-    (only?.form === "dump" && others.length === 0 && hasGrants(only.statements))
-  );
+  return only?.form === "dump" && others.length === 0 && hasGrants(only.statements);
 }
 
 function excessOfText(files: readonly SourceFile[]): string | null {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { strToU8, zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import { CATALOG_QUERY } from "../../lib/input/catalog-query";
+import { LIMITS } from "../../lib/limits";
 import { hedgerow } from "../support/cli";
 import { analyse, check, findingOn, verdictsOf } from "../support/engine";
 import { folderWith } from "../support/folder";
@@ -171,4 +172,28 @@ describe("init", () => {
       ...Array(3).fill("ISOLATED declared"),
     ]);
   });
+});
+
+test("a catalog's header in a folder of migrations doesn't take the default grants away", async () => {
+  const header = "-- hedgerow catalog 1, supabase, PostgreSQL 17\nselect 1;\n-- end of hedgerow catalog, 1 lines\n";
+  const open = "create table notes (id int primary key, user_id uuid not null references auth.users);";
+  for (const name of ["001_first.sql", "003_last.sql"]) {
+    const { report } = await checked(
+      { [`supabase/migrations/${name}`]: header, "supabase/migrations/002_notes.sql": open },
+      ".",
+    );
+    expect(verdictsOf(report)["notes select"], name).toBe("VULNERABLE");
+  }
+});
+
+test("an intent past the limit is refused, as are tables that a loop makes", async () => {
+  const errorsOf = async (...input) => (await analyse(...input)).diagnostics.map(({ message }) => message);
+  expect(await errorsOf(APP, "#".repeat(LIMITS.inputSize + 1))).toEqual([
+    expect.stringContaining("the limit is 50 MB"),
+  ]);
+  const allowed = LIMITS.tables;
+  Object.assign(LIMITS, { tables: 3 });
+  const loop = "do $$ begin for n in 1..4 loop execute format('create table t%s ()', n); end loop; end $$";
+  const errors = await errorsOf(loop).finally(() => Object.assign(LIMITS, { tables: allowed }));
+  expect(errors).toEqual(["The SQL makes 4 tables, and the limit is 3. Nothing was checked."]);
 });

@@ -75,7 +75,6 @@ export function readCatalogResult(source: Source, notes: Notes): CatalogResult |
       "Markdown writes a line break as <br>, so a <br> in the schema's own strings was read as one too.",
     );
   }
-  notes.assumptions.add(`${source.name} is a database's own catalog, so its grants and roles are complete as written.`);
   WRAPPING.lastIndex = end;
   const after = end + (WRAPPING.exec(text)?.[0].length ?? 0);
   const before = text.slice(0, start).includes(CATALOG_QUERY_TITLE) ? 0 : text.lastIndexOf(";", start) + 1;
