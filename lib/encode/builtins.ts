@@ -8,7 +8,7 @@ import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, positionIn }
 import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import { generatedValue } from "./generated";
-import { jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
+import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
 import { entriesOf, populated } from "./json-records";
 import { type Operation, typeSql, uninterpreted } from "./opaque";
 import type { Scope } from "./scope";
@@ -180,6 +180,7 @@ function cast(call: Call, routine: Routine, args: readonly Value[], scope: Scope
     if (to === TYPE.varchar && isExplicit && length > 0) return fitLength(world, value, length, truncated);
     return null;
   }
+  if (from === TYPE.jsonb && to === TYPE.bool) return jsonBoolean(world, value);
   if (isInteger(catalog, from) && familyOf(catalog, to) === "number")
     return retyped(world, { ...value, literal: undefined }, call.type);
   if (familyOf(catalog, to) !== "text" || to === TYPE.name) return null;

@@ -30,6 +30,8 @@ export function isPrintedId(world: World, value: Value): boolean {
 /** A cast through text. */
 export function convertByText(world: World, value: Value, type: Oid): Value {
   const session = world.peek<Session>("session");
+  // Each part of the json then reads as that of the jsonb does. The other way, spaces and repeated keys are lost.
+  if (value.type === TYPE.jsonb && type === TYPE.json) return retyped(world, value, type);
   if (familyOf(world.catalog, value.type) !== "text") {
     const printed =
       session && value.term === session.uid.term ? { ...session.sub, isNull: value.isNull } : printValue(world, value);

@@ -1,10 +1,12 @@
 import { BOOL, FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import type { Computed } from "./meaning";
-import { fixedClaim, noteSessionKey, type Session } from "./session";
+import { fixedClaim, hasToken, noteSessionKey, type Session } from "./session";
 import { baseOid, sortOf, TYPE } from "./types";
 import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plain, tainted, type Value } from "./value";
 import type { World } from "./world";
+
+const OBJECT_CLAIMS: ReadonlySet<string> = new Set(["app_metadata", "user_metadata"]);
 
 function view(
   container: Value,
@@ -60,7 +62,10 @@ export function jsonGet(world: World, container: Value, key: Value): Value {
     return { type: container.type, term, isNull: eitherNull, taint: container.taint, counterpart };
   }
   noteSessionKey(world, container.term, name, has, plain(TYPE.jsonb, term, terms.not(has)));
-  return { type: container.type, term, isNull: terms.or(eitherNull, terms.not(has)), taint: container.taint };
+  const value = { type: container.type, term, isNull: terms.or(eitherNull, terms.not(has)), taint: container.taint };
+  // An object comes back from its text as it was, which `(auth.jwt() ->> 'app_metadata')::jsonb` relies on.
+  const isObject = isClaims && hasToken(world) && OBJECT_CLAIMS.has(name ?? "");
+  return isObject ? { ...value, counterpart: { ...jsonText(world, value), counterpart: value } } : value;
 }
 
 /** The last step of `->>`. It merges `1` with `"1"`, and JSON's null becomes SQL's. */
@@ -114,6 +119,17 @@ export function jsonConstant(world: World, type: number, text: string): Value {
     );
   }
   return value;
+}
+
+/** The cast of a jsonb. It fails for anything but a boolean or null, and NULL stands in for that. */
+export function jsonBoolean(world: World, json: Value): Value {
+  const { terms } = world;
+  const is = (text: string): Term => terms.eq(json.term, jsonConstant(world, TYPE.jsonb, text).term);
+  const isBoolean = terms.or(is("true"), is("false"));
+  const succeeds = terms.or(json.isNull, isBoolean);
+  world.castsThatSucceed.push(succeeds);
+  world.hope(json.term, "replayable", () => succeeds, "boolean");
+  return { ...boolean(is("true"), terms.or(json.isNull, terms.not(isBoolean))), taint: json.taint };
 }
 
 /** `#>`. Null if a step might be an array's index, which is not modelled. */

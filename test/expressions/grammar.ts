@@ -179,6 +179,12 @@ const JSONB: Templates = {
     ),
     "<text> in (select jsonb_array_elements_text(<json>))",
     "<text> in (select value from jsonb_each_text(<json>))",
+    ...[
+      "<json>::boolean",
+      "(<json> -> 'a')::boolean",
+      "<json>::json ->> 'a' = <text>",
+      "(<json>::json)::jsonb = <json>",
+    ],
     ...["<json> ?& array[<text>, <text>]", "num_nonnulls(<json>, <text>, <int>) = 1", "num_nulls(<json>, <bool>) = 1"],
     "jsonb_build_object('a', <text>, 'b', <int>, <text>, <uuid>) ->> 'a' = <text>",
     ...["<text>", "<int>", "<enum>", "<uuid>", "<char>", "<bool>"].map(

@@ -257,3 +257,11 @@ trap("a helper that describes the caller in JSON", {
   intent: `[notes]\nselect = exists (select from staff where ${OWN} and role = 'admin')`,
   seed: `${note()} insert into staff values (${MALLORY}, 'guest', 'admin');`,
 });
+
+trap("a claim that is read through the text of its metadata", {
+  schema: (either) =>
+    `${notes()} create policy admins on notes for select
+       using ((auth.jwt() ->> '${either("user", "app")}_metadata')::jsonb ->> 'role' = 'admin');`,
+  intent: "[notes]\nselect = auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'",
+  claims: { user_metadata: { role: "admin" } },
+});
