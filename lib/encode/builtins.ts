@@ -9,7 +9,7 @@ import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import { generatedValue } from "./generated";
 import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
-import { entriesOf, populated } from "./json-records";
+import { entriesOf, membersOf, populated } from "./json-records";
 import { type Operation, typeSql, uninterpreted } from "./opaque";
 import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
@@ -113,6 +113,8 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
   }
   const value = uninterpreted(world, operationOf(call, routine, args, scope), args);
   if (isOurs && /^jsonb?_populate_record$/.test(routine.name)) return populated(world, value, must(args[1]));
+  const members = isOurs ? membersOf(world, routine.name, args) : undefined;
+  if (members) return { ...value, members };
   const [base, amount] = args;
   if (isOurs && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(world, call.operator, base, amount, value);

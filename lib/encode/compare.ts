@@ -1,14 +1,17 @@
 import type { Oid } from "../catalog/types";
+import { isPlainEnum } from "../ir/row-json";
 import { BOOL, FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
 import { guardSecrets } from "./secrets";
 import { lowerCase, trimmedRight } from "./text";
-import { baseOid, constantTerm, DEFAULT_COLLATION, familyOf, isCitext, isInteger, TYPE } from "./types";
+import { baseOid, constantTerm, DEFAULT_COLLATION, type Family, familyOf, isCitext, isInteger, TYPE } from "./types";
 import { boolean, knownText, retyped, same, type Value } from "./value";
 import type { World } from "./world";
 
 export type Comparison = "=" | "<>" | "<" | "<=" | ">" | ">=";
 const COMPARISONS: ReadonlySet<string> = new Set(["=", "<>", "<", "<=", ">", ">="]);
+
+const TOLD_APART_BY_JSON: readonly Family[] = ["bool", "text", "number", "uuid", "time"];
 
 export function isComparison(operator: string | null): operator is Comparison {
   return operator !== null && COMPARISONS.has(operator);
@@ -62,6 +65,8 @@ export function keyedBy(term: Term): Term {
 export function equal(world: World, a: Value, b: Value, ordering: Ordering): Term {
   const { terms } = world;
   if (a.isNull === TRUE || b.isNull === TRUE) return FALSE;
+  const byMembers = a.members && b.members && sameMembers(world, a.members, b.members);
+  if (byMembers) return byMembers;
   const other = retyped(world, b, a.type);
   const isPlainJson = (value: Value): boolean =>
     familyOf(world.catalog, value.type) === "json" && /^["tfn]/.test(knownText(value) ?? "");
@@ -71,6 +76,27 @@ export function equal(world: World, a: Value, b: Value, ordering: Ordering): Ter
     : terms.eq(keyOf(world, a, ordering), keyOf(world, other, ordering));
   guardSecrets(world, holds, a, other);
   return holds;
+}
+
+type Members = NonNullable<Value["members"]>;
+
+/** Whether two rows print as equal JSON. Null unless they have the same keys, with the same types. */
+function sameMembers(world: World, ours: Members, theirs: Members): Term | null {
+  const { terms, catalog } = world;
+  const parts = [...ours].map(([key, member]) => {
+    const [own, other] = [member(), theirs.get(key)?.()];
+    if (other?.type !== own.type || own.fields || other.fields) return null;
+    // JSON can't tell a NULL from a JSON null, nor an array from one with other bounds.
+    const isTold =
+      TOLD_APART_BY_JSON.includes(familyOf(catalog, own.type)) &&
+      baseOid(catalog, own.type) !== TYPE.bpchar &&
+      !isCitext(catalog, own.type);
+    return terms.or(
+      same(world, own, other),
+      isTold || isPlainEnum(catalog, own.type) ? FALSE : world.unlikely("alike as JSON"),
+    );
+  });
+  return ours.size === theirs.size && parts.every((part) => part !== null) ? terms.and(...parts) : null;
 }
 
 /** Whether `a` sorts before `b`, neither being NULL. Nothing is assumed of the order of texts but that it is one. */

@@ -67,3 +67,19 @@ export function entriesOf(world: World, args: readonly Value[]): Map<string, Val
   }
   return entries;
 }
+
+/** What is left of a row in `to_jsonb(row)`, and after `- 'key'`, which is how a trigger says which columns may change. */
+export function membersOf(world: World, name: string, [first, second]: readonly Value[]): Value["members"] {
+  if (name === "to_jsonb" && first?.fields) {
+    const { fields: values, type } = first;
+    const fields = fieldsIn(world, type);
+    return fields?.length === values.width
+      ? new Map(fields.map((field, index) => [field.name, () => values.get(index)]))
+      : undefined;
+  }
+  if (name !== "jsonb_delete" || !first?.members || !second) return undefined;
+  const removed = (second.items ?? [second]).map((key) =>
+    key.isNull === FALSE && familyOf(world.catalog, key.type) === "text" ? knownText(key) : null,
+  );
+  return removed.includes(null) ? undefined : new Map([...first.members].filter(([key]) => !removed.includes(key)));
+}

@@ -265,3 +265,26 @@ trap("a claim that is read through the text of its metadata", {
   intent: "[notes]\nselect = auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'",
   claims: { user_metadata: { role: "admin" } },
 });
+
+trap("a trigger that compares whole rows as JSON, but for the columns that may change", {
+  schema: (either) => `${notes("edited timestamptz", "extra jsonb")}
+    create policy own on notes for update using (${OWN}) with check (true);
+    ${plpgsql(
+      "only_text() returns trigger",
+      `begin if to_jsonb(new) - 'body' - '{edited, ${either("user_id", "extra")}}'::text[]
+         is distinct from to_jsonb(old) - 'body' - '{edited, ${either("user_id", "extra")}}'::text[]
+         then raise exception 'refused' using errcode = '42501'; end if; return new; end`,
+    )}
+    create trigger only_text before update on notes for each row execute function only_text();`,
+  cell: "notes update",
+  seed: note({ user_id: MALLORY }),
+  attack: `update notes set user_id = ${ALICE}`,
+});
+
+test("a JSON null slips past a comparison of rows as JSON, so that is no proof", async () => {
+  const app = `${notes("extra jsonb")} create policy own on notes using (${OWN});
+    ${plpgsql("frozen() returns trigger", "begin if to_jsonb(new) <> to_jsonb(old) then raise exception 'no'; end if; return new; end")}
+    create trigger frozen before update on notes for each row execute function frozen();`;
+  expect((await check(app, `${OWNER_ONLY}fixed = extra`))["notes update"]).not.toBe("ISOLATED");
+  expect((await check(app, `${OWNER_ONLY}fixed = body`))["notes update"]).toBe("ISOLATED");
+});
