@@ -3,6 +3,7 @@ import { constraintScope, isPublicBucket, storedRowConstraints } from "../encode
 import { evaluate } from "../encode/expression";
 import { codeOf } from "../encode/read";
 import { columnIndex, columnOf, makeRow, type Row, storedTable } from "../encode/rows";
+import { sessionOf } from "../encode/session";
 import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
 import { type Spotlight, type Table, type Via, World } from "../encode/world";
 import { FALSE } from "../solver/factory";
@@ -49,6 +50,8 @@ export class Joint extends World {
     caller: string,
   ) {
     super(pair.subject.schema, caller);
+    // The session casts its own `sub`. Made by the other schema's run, that would count as a cast which may fail there.
+    sessionOf(this);
     this.other = this.anotherRun();
   }
 

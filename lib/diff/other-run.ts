@@ -5,11 +5,11 @@
 import { routineOf } from "../catalog/lookup";
 import type { Oid, Relation } from "../catalog/types";
 import { doubtOf } from "../encode/gaps";
-import { NO_MENTIONS } from "../encode/hoist";
 import { callerScope } from "../encode/scope";
 import type { Schema, World } from "../encode/world";
+import { loneOutput } from "../ir/build";
 import { mentionsOf } from "../ir/mentions";
-import type { Body, Statement } from "../ir/types";
+import type { Body, Expr, Query, Statement, Write } from "../ir/types";
 import { containsStatement, visitStatements } from "../ir/walk";
 import type { Entry } from "../routes/entries";
 import { TRUE } from "../solver/factory";
@@ -67,9 +67,18 @@ function mayFailUnseen(schema: Schema, statements: readonly Statement[]): boolea
   const suspects: Statement[] = [];
   visitStatements(statements, (statement) => {
     const code = "query" in statement ? statement.query : statement.kind === "write" ? statement.write : null;
-    const { reads, calls } = code ? mentionsOf(schema.catalog, code) : NO_MENTIONS;
-    if (statement.kind === "opaque" || code?.kind === "opaque" || (reads.size > 0 && [...calls].some(isGuard)))
-      suspects.push(statement);
+    const isCalledForRows = (part: Expr | Query | Write): boolean => {
+      const { reads, calls } = mentionsOf(schema.catalog, part);
+      return reads.size > 0 && [...calls].some(isGuard);
+    };
+    const parts = code ? (argumentsOfLoneCall(code) ?? [code]) : [];
+    if (statement.kind === "opaque" || code?.kind === "opaque" || parts.some(isCalledForRows)) suspects.push(statement);
   });
   return suspects.length > 0;
+}
+
+/** For `select f(…)`. That call is made once and followed, whatever rows its arguments read. */
+function argumentsOfLoneCall(code: Query | Write): readonly Expr[] | null {
+  const call = code.kind === "select" ? loneOutput(code) : null;
+  return call?.kind === "call" ? call.args : null;
 }

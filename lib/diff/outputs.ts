@@ -1,3 +1,5 @@
+import type { Routine } from "../catalog/types";
+import { hasEffects } from "../encode/hoist";
 import type { Schema } from "../encode/world";
 import type { Body, Into, Query, Slot, Statement } from "../ir/types";
 import { slotsOf, visitExprs } from "../ir/walk";
@@ -24,6 +26,43 @@ export function hasSameOutputs(likeness: Likeness, entry: Entry, role: string): 
   // A view may hide a column by a grant, and the twin may not.
   const hasSameColumns = entry.kind === "call" || dependencies.hasSameRights(entry.relation, "select", actingAs(role));
   return hasSameColumns && likeness.isUnchanged(dependencies.namedBy(own, null, actingAs(owner)));
+}
+
+/**
+ * Whether the other schema's function is this one, word for word, after some first statements that can only raise.
+ * Where they don't, it gives the same rows, also those that a LIMIT picks.
+ */
+export function isOnlyGuarded(likeness: Likeness, entry: Entry, role: string): boolean {
+  const { pair, dependencies } = likeness;
+  const twin = pair.twinEntry(entry, role);
+  if (entry.kind !== "call" || twin?.kind !== "call" || !hasOneInsertion(entry.routine, twin.routine)) return false;
+  const [own, theirs] = [pair.subject, pair.other].map(({ schema }) => schema.program.bodies.get(entry.routine.oid));
+  const added = (theirs?.statements.length ?? 0) - (own?.statements.length ?? 0);
+  if (!own || !theirs || added <= 0) return false;
+  // In PL/pgSQL, PERFORM would set FOUND.
+  const isGuard = (statement: Statement): boolean =>
+    !hasEffects(pair.other.schema.reach.of([statement])) &&
+    (onlyRaises(statement) || (statement.kind === "select" && !statement.into && twin.routine.language === "sql"));
+  const [print, itsPrint] = [
+    fingerprintOf(pair.subject.schema.catalog, own, null),
+    fingerprintOf(pair.other.schema.catalog, { ...theirs, statements: theirs.statements.slice(added) }, null),
+  ];
+  return (
+    theirs.statements.slice(0, added).every(isGuard) &&
+    !print.hasGap &&
+    print.text === itsPrint.text &&
+    likeness.isUnchanged(dependencies.namedBy(own, null, actingAs(entry.routine.owner)))
+  );
+}
+
+/** For two definers of one owner: whether the second's definition is the first's, with one stretch of text put in. */
+function hasOneInsertion(first: Routine, second: Routine): boolean {
+  const [short, long] = [first.source?.definition, second.source?.definition];
+  if (!short || !long || !first.securityDefiner || !second.securityDefiner || first.owner !== second.owner)
+    return false;
+  let shared = 0;
+  while (shared < short.length && short[shared] === long[shared]) shared++;
+  return long.length > short.length && long.endsWith(short.slice(shared));
 }
 
 function unfiltered({ program }: Schema, entry: Entry): Body | Query | null {

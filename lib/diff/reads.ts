@@ -17,7 +17,7 @@ import { RowGuards } from "./guards";
 import { Joint } from "./joint";
 import { isAdmitted } from "./limits";
 import { type OtherRun, runOther } from "./other-run";
-import { hasSameOutputs } from "./outputs";
+import { hasSameOutputs, isOnlyGuarded } from "./outputs";
 import type { Excess, Setting } from "./question";
 import { anyMessage, type Output, send } from "./send";
 
@@ -83,6 +83,7 @@ export function excessReads(setting: Setting): Excess {
     ...counterparts.map((step) => (twin ? selects(joint.other, step, twin) : FALSE)),
     ...runs.map((run) => showsIt(run, ({ value }) => (isFaithful(run) ? TRUE : isWhole(value)))),
     ...runs.map(({ action: { reveals } }) => reveals),
+    again && demand.isByRoute && isOnlyGuarded(likeness, entry, role) ? again.succeeds : FALSE,
   );
   const givesValue = ({ name, value }: Output): Term =>
     again && joint.meaningOf(value.term)?.kind !== "column"
