@@ -18,7 +18,10 @@ import type { Route } from "./question";
 import { sideOf } from "./side";
 
 export interface KeptOptions {
-  /** What must be kept in a cell, as a condition on `before`'s schema. Where it gives none, the cell's rule. */
+  /**
+   * What must be kept in a cell, as a condition on `before`'s schema. For a plain SELECT it replaces the `visible`
+   * lines too. Where it gives none, the cell's rule.
+   */
   readonly rule: (cell: Cell) => Condition | undefined;
   /** Routes that need not be kept, and get no answer. */
   readonly isConceded: (route: Route) => boolean;
@@ -28,6 +31,8 @@ export interface KeptOptions {
 export interface NotKept extends Route {
   /** Null if it is certainly lost. */
   readonly doubt: string | null;
+  /** How the new schema refused the example, if there is one. */
+  readonly refusal: string | null;
 }
 
 /**
@@ -44,7 +49,10 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
     const decision = await comparison.ask(route, true);
     if (decision.kind === "covered") return "kept";
     const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
-    return { doubt: decision.kind === "open" && !isClosed ? decision.detail : null };
+    return {
+      doubt: decision.kind === "open" && !isClosed ? decision.detail : null,
+      refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
+    };
   };
 
   const found: NotKept[] = [];
@@ -70,7 +78,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
   return found;
 }
 
-type Fate = "kept" | Pick<NotKept, "doubt">;
+type Fate = "kept" | Pick<NotKept, "doubt" | "refusal">;
 
 function cellsOf({ schema, intent }: Analysis): Cell[] {
   return [...intent.tables.values()].flatMap((own) =>
@@ -86,7 +94,8 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Dem
     isByRoute: true,
     read(world, entry, cell, row, column): Term {
       if (isTrusted(entry)) return TRUE;
-      const audiences = cell.intent.visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
+      const visible = options.rule(cell) && isDirect(schema, entry, cell.table, "select") ? [] : cell.intent.visible;
+      const audiences = visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
       return world.terms.or(
         ...[ruleOf(cell), ...audiences].map((rule) =>
           world.cached(`permits ${rule.sql}`, () => permits(world, rule, row)),

@@ -15,6 +15,7 @@ import { secureFunction, secureTrigger } from "./remedies/functions";
 import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/opening";
 import { tightenPolicies } from "./remedies/policies";
 import { decidingIn } from "./remedies/powers";
+import { dropServerPolicies } from "./remedies/server-policies";
 import { hideBucket, secureView } from "./remedies/views";
 import { columnNames } from "./remedies/wording";
 import type { Remedy, Subject } from "./remedy";
@@ -132,7 +133,7 @@ function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): 
       const isHandover = command === "update" && violation.kind === "stored";
       const moving = breach.chosenClaims.length > 0 ? moveClaims(analysis, own) : [];
       const key = ["policies", own.table.oid, command, isHandover, breach.chosenClaims.length > 0];
-      return [key, chained(moving, tightenPolicies(analysis, own, isHandover))];
+      return [key, chained(moving, dropServerPolicies(analysis, own), tightenPolicies(analysis, own, isHandover))];
     }
     case "unbound": {
       if (route.why === "bypass") return [["role", role], bindRole(analysis, role)];

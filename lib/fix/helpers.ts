@@ -158,7 +158,7 @@ export function throughHelper(
   { table }: Site,
   condition: string,
   exprs: readonly Expr[],
-  wanted = helperName(analysis, table, exprs),
+  wanted = helperName(analysis, table, condition, exprs),
 ): Phrase {
   const { catalog } = analysis.schema;
   const columns: string[] = [];
@@ -181,10 +181,24 @@ export function throughHelper(
   return { sql: [columns.length > 0 ? call : `(select ${call})`], edits: [{ kind: "helper", name, sql }] };
 }
 
-function helperName({ schema: { catalog, reach }, intent }: Analysis, table: Relation, exprs: readonly Expr[]): string {
+/** A test for an admin, by a role's name or by a flag, that lets no lesser role in. */
+function powerIn(condition: string): string | null {
+  const values = [...condition.matchAll(/'([^']*)'/g)].map(([, value = ""]) => value);
+  const [, power] = /(?:'|\."?is_?)((?:super_?)?admin|moderator|staff)['"\s)]/i.exec(condition) ?? [];
+  const isSole = values.every((value) => /admin|moderator|staff|owner|role|metadata|active/i.test(value));
+  return power && isSole && !/\bnot\b|<>|distinct|false/i.test(condition) ? power : null;
+}
+
+function helperName(analysis: Analysis, table: Relation, condition: string, exprs: readonly Expr[]): string {
+  const { schema, intent } = analysis;
+  const { catalog, reach } = schema;
   const [oid] = exprs.flatMap((expr) => [...mentionsOf(catalog, expr).reads, ...reach.of(expr).reads]);
   const noun = singular(catalog.relations.get(oid ?? table.oid)?.name ?? table.name);
   if (exprs.some(({ kind }) => kind === "not")) return `has_no_${noun}`;
+  const power = powerIn(condition);
+  const isAboutRow = exprs.some((expr) => columnsUsed(expr, ROW).size > 0);
+  if (power)
+    return isAboutRow ? `is_${noun.replace(/_?(member(ship)?|user|role)$/i, "") || "tenant"}_${power}` : `is_${power}`;
   const ownership = intent.tables.get(table.oid)?.ownership;
   if (ownership?.identity === "parent" && ownership.through === oid) return `owns_${noun}`;
   return /(member|admin|user|staff|participant|attendee)$/i.test(noun) ? `is_${noun}` : `has_${noun}`;

@@ -48,6 +48,8 @@ export type Concession =
   | { readonly kind: "route"; readonly covers: (entry: Entry, role: string) => boolean }
   /** Access is kept for users whose claim has been copied: the old function counts as if it had read the new claim. */
   | { readonly kind: "claim"; readonly routine: Routine; readonly source: string }
+  /** The same for a policy that reads the claim itself. */
+  | { readonly kind: "policy-claim"; readonly relation: Relation; readonly policy: Policy }
   /** Only the writes that meet `keeps` are kept. For an update it names the rows `old` and `new`. */
   | { readonly kind: "rows"; readonly table: Relation; readonly command: Command; readonly keeps: string };
 
@@ -61,6 +63,10 @@ export interface Change {
 export interface Remedy extends Change {
   /** An instruction in plain words, with no markup. */
   readonly title: string;
+  /** The function or view that it takes from all callers. */
+  readonly revokes?: Routine | Relation;
+  /** The same edits with more given up. If they close the route and lose some access, that still beats a revoke. */
+  readonly compromise?: Remedy;
 }
 
 export const NO_CHANGE: Change = { edits: [] };
@@ -71,6 +77,11 @@ export function together(...changes: readonly Change[]): Change {
     givesUp: [...new Set(changes.flatMap(({ givesUp = [] }) => givesUp))],
     concessions: changes.flatMap(({ concessions = [] }) => concessions),
   };
+}
+
+export function withCompromise(remedy: Remedy, lost: string, covers: (entry: Entry) => boolean): Remedy {
+  const more: Change = { edits: [], givesUp: [lost], concessions: [{ kind: "route", covers }] };
+  return { ...remedy, compromise: { title: remedy.title, ...together(remedy, more) } };
 }
 
 export function cellOf(subject: Subject): Cell {

@@ -3,6 +3,7 @@
  * on only the causes that were to blame, so a schema with a hundred faults takes about as many loads as one with two.
  */
 
+import { keyOf } from "../catalog/keys";
 import { keysOf } from "../checks/precedents";
 import type { Analysis } from "../checks/types";
 import { objectOf } from "../checks/uses";
@@ -32,6 +33,8 @@ interface Choice {
   isFinal: boolean;
   /** The rank that did the most for its findings, of those that fell short and did no harm. */
   fallback: { readonly rank: number; readonly helped: number } | null;
+  /** What stands in for a revoke, until it has failed too. */
+  compromise: Remedy | null;
   /** What was wrong with the first remedy that failed. */
   obstacle: string | null;
 }
@@ -78,6 +81,7 @@ class Search {
 
   async run(): Promise<Solution> {
     for (; this.active().length > 0; this.round++) {
+      this.followRevokes();
       this.moved = new Set();
       const after = await this.load();
       if (!after) continue;
@@ -104,15 +108,24 @@ class Search {
     return [...this.choices.values()].filter(({ rank }) => rank !== null);
   }
 
-  private remedyOf({ cause, rank }: Choice): Remedy {
-    return must(cause.at(rank ?? 0));
+  private remedyOf({ cause, rank, compromise }: Choice): Remedy {
+    const remedy = must(cause.at(rank ?? 0));
+    return (remedy.revokes && compromise) || remedy;
   }
 
   private choose(subject: Subject, targets: Iterable<Target>): Choice {
     const cause = causeOf(this.original, subject);
     const known = this.choices.get(cause);
     const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
-    const choice = known ?? { cause, targets: new Set(), rank, isFinal: false, fallback: null, obstacle: null };
+    const choice = known ?? {
+      cause,
+      targets: new Set(),
+      rank,
+      isFinal: false,
+      fallback: null,
+      compromise: null,
+      obstacle: null,
+    };
     this.choices.set(cause, choice);
     if (rank !== null) this.moved.add(choice);
     for (const target of targets) choice.targets.add(target);
@@ -124,12 +137,30 @@ class Search {
     const { rank, cause } = choice;
     if (rank === null || this.moved.has(choice)) return;
     choice.obstacle ??= obstacle;
+    if (this.remedyOf(choice) === choice.compromise) {
+      choice.compromise = null;
+      this.moved.add(choice);
+      return;
+    }
     if (helped === 0 && choice.fallback?.rank === rank) choice.fallback = null;
     if (helped > (choice.fallback?.helped ?? 0)) choice.fallback = { rank, helped };
     const hasNext = !choice.isFinal && this.isExploring && cause.at(rank + 1) !== undefined;
     choice.isFinal = !hasNext;
     choice.rank = hasNext ? rank + 1 : (choice.fallback?.rank ?? null);
     if (choice.rank !== rank) this.moved.add(choice);
+  }
+
+  /** Once one cause has a function or a view revoked, a gentler change to it for another cause is of no use. */
+  private followRevokes(): void {
+    const revokes = this.active().flatMap((choice) => this.remedyOf(choice).revokes ?? []);
+    for (const choice of this.active().filter(({ isFinal }) => !isFinal)) {
+      const [key, ...more] = targetsOf(this.original, this.remedyOf(choice));
+      const object = revokes.find((one) => keyOf(this.original.schema.catalog, one) === key);
+      if (!object || more.length > 0) continue;
+      let rank = must(choice.rank);
+      while (choice.cause.at(rank) && choice.cause.at(rank)?.revokes !== object) rank++;
+      if (choice.cause.at(rank)) Object.assign(choice, { rank, compromise: null });
+    }
   }
 
   private async load(): Promise<Examined | null> {
@@ -203,7 +234,7 @@ class Search {
     );
     const blamed = losses.map((loss) => ({
       loss,
-      suspects: this.behind(layersFrom(this.original, [[objectOf(loss.entry)], [loss.cell.table.oid]])),
+      suspects: this.behind(loss),
     }));
     const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
     this.sideEffects.clear();
@@ -212,7 +243,10 @@ class Search {
         isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
       for (const suspect of suspects) {
         if (isBystander) this.sideEffects.set(suspect, [...(this.sideEffects.get(suspect) ?? []), loss]);
-        else this.moveOn(suspect, loss.why);
+        else {
+          if (!this.moved.has(suspect)) suspect.compromise ??= this.remedyOf(suspect).compromise ?? null;
+          this.moveOn(suspect, loss.why);
+        }
       }
     }
   }
@@ -232,9 +266,15 @@ class Search {
   }
 
   /** Who took access away. A remedy that reads a copied claim keeps everyone's, so it is the last to be suspected. */
-  private behind(basis: Basis): Choice[] {
+  private behind({ entry, cell, refusedBy }: Loss): Choice[] {
+    const refusing = refusedBy
+      .filter((table) => table !== cell.table)
+      .map((table) => keyOf(this.original.schema.catalog, table));
+    const { layers } = layersFrom(this.original, [[objectOf(entry)], [cell.table.oid]]);
+    // Another table that refuses the step, as when a trigger writes to it, is to blame before the step's own.
+    const basis = { layers: [refusing, ...layers] };
     const movesClaim = (choice: Choice): boolean =>
-      this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim") ?? false;
+      this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim" || kind === "policy-claim") ?? false;
     const others = this.active().filter((choice) => !movesClaim(choice));
     return this.nearestOf(others, basis) ?? this.nearest(basis);
   }

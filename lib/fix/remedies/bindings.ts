@@ -1,6 +1,7 @@
 /** Which of a function's inputs say what rows it reaches. */
 import { relationOf } from "../../catalog/lookup";
-import type { Catalog, Relation, Routine } from "../../catalog/types";
+import type { Catalog, Oid, Relation, Routine } from "../../catalog/types";
+import { familyOf } from "../../encode/types";
 import type { Body, Expr, SourceId } from "../../ir/types";
 import { visitExprs, walk } from "../../ir/walk";
 import { inputParameters } from "../../routes/action";
@@ -14,6 +15,8 @@ export interface Binding {
   readonly input: string;
   /** For a trigger: the column of the new row that it is. */
   readonly field: string | null;
+  /** Whether the input lists many values, as in `id = any (ids)`. */
+  readonly isArray?: boolean;
 }
 
 /** Code that runs with its owner's rights: a function, or a trigger's function as it runs `on` a table. */
@@ -51,7 +54,9 @@ export function bindingsOf(catalog: Catalog, { routine, body, on }: Definer): Bi
   const found: Binding[] = [];
   const bind = (table: Relation | undefined, column: number, value: Expr | null | undefined): void => {
     const input = value && inputOf(value);
-    if (table && input) found.push({ table, column, ...input });
+    if (!table || !value || !input) return;
+    const isArray = (type: Oid | undefined): boolean => type !== undefined && familyOf(catalog, type) === "array";
+    found.push({ table, column, ...input, isArray: isArray(value.type) && !isArray(table.columns[column]?.type) });
   };
   const tables = new Map<SourceId, Relation>();
   walk(body.statements, {

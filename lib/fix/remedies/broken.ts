@@ -12,11 +12,12 @@ import { callersOf } from "../logic";
 import { commandsOf, sidesOf, waysThrough } from "../parts";
 import type { Edit, Remedy } from "../remedy";
 import { roleList } from "../sql/names";
+import { COPY_THE_CLAIM, onAppMetadata } from "./claims";
 import { statementOn } from "./grants";
 
 type Link = Fault["path"][number];
 
-/** Moves each subquery of a policy into a definer helper. */
+/** Moves each subquery of a policy into a definer helper. One on `user_metadata` would be a leak once it worked. */
 function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
   const site = { table, roles: callersOf(analysis, policy) };
   return commandsOf(policy).flatMap((command) =>
@@ -24,7 +25,7 @@ function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
       waysThrough(analysis, table, policy, side).flatMap((way, index): Edit[] => {
         const phrases = way.map(({ sql, expr }) =>
           mentionsOf(analysis.schema.catalog, expr).reads.size > 0
-            ? throughHelper(analysis, site, sql, [expr])
+            ? throughHelper(analysis, site, onAppMetadata(sql), [expr])
             : { sql: [sql], edits: [] },
         );
         const helpers = phrases.flatMap(({ edits }) => edits);
@@ -65,12 +66,18 @@ export function* mendPolicy(analysis: Analysis, { role, fault }: Failure): Gener
   }
   for (const { table, policy } of linksAtFault(fault)) {
     const purpose = cause.kind === "cycle" ? "Break the recursion in" : `Look up ${nameOf(cause.table)} for`;
+    const edits = unnested(analysis, table, policy);
+    const movesClaim = [policy.using, policy.withCheck].some(
+      (clause) => clause && onAppMetadata(clause.sql) !== clause.sql,
+    );
     yield {
       title: `${purpose} the policy "${policy.name}" on ${nameOf(table)} with a private helper function`,
-      edits: unnested(analysis, table, policy),
+      edits,
+      givesUp: movesClaim ? [COPY_THE_CLAIM] : [],
     };
   }
-  if (cause.kind === "table") {
+  // A grant on `auth.users` only trades the error for a lookup that finds no row.
+  if (cause.kind === "table" && cause.table.origin === "app") {
     yield {
       title: `Let ${role} read ${nameOf(cause.table)}, which its policies look up`,
       edits: [statementOn(analysis, cause.table, `grant select on ${qualifiedName(cause.table)} to ${to};`)],

@@ -43,6 +43,13 @@ function spliced(sql: string, splices: readonly Splice[]): string {
   return splices.reduceRight((result, { start, end, text }) => result.slice(0, start) + text + result.slice(end), sql);
 }
 
+export function onAppMetadata(sql: string): string {
+  return spliced(sql, toAppMetadata(sql));
+}
+
+export const COPY_THE_CLAIM =
+  "Access now follows `app_metadata`, which only the server can set. Copy the claim there for each user who should have it, or they lose their access.";
+
 /** Has the cell's policies, and the functions below them, read `app_metadata`, which only the server can set. */
 export function* moveClaims(analysis: Analysis, { table, command }: Cell): Generator<Remedy> {
   const edits: Edit[] = [];
@@ -50,7 +57,7 @@ export function* moveClaims(analysis: Analysis, { table, command }: Cell): Gener
     for (const own of commandsOf(policy)) {
       for (const side of sidesOf(own)) {
         for (const [index, way] of waysThrough(analysis, table, policy, side).entries()) {
-          const moved = way.map(({ sql }) => spliced(sql, toAppMetadata(sql)));
+          const moved = way.map(({ sql }) => onAppMetadata(sql));
           if (moved.some((sql, at) => sql !== way[at]?.sql))
             edits.push({ kind: "clause", relation: table, policy, command: own, side, way: index, becomes: [moved] });
           for (const routine of way.flatMap((part) => routinesBelow(analysis, part)))
@@ -66,18 +73,18 @@ export function* moveClaims(analysis: Analysis, { table, command }: Cell): Gener
   const places = new Set(
     edits.map((edit) => (edit.kind === "splice" ? callOf(edit.routine) : `the policies of ${nameOf(table)}`)),
   );
+  const routines = new Set(edits.flatMap((edit) => (edit.kind === "splice" ? [edit.routine] : [])));
+  const policies = new Set(edits.flatMap((edit) => (edit.kind === "clause" ? [edit.policy] : [])));
   yield {
     title: `Read the claim from app_metadata in ${listed([...places])}`,
     edits,
-    concessions: [...new Set(edits.flatMap((edit) => (edit.kind === "splice" ? [edit.routine] : [])))].map(
-      (routine) => {
-        const text = routine.source?.text ?? "";
-        return { kind: "claim", routine, source: spliced(text, toAppMetadata(text)) };
-      },
-    ),
-    givesUp: [
-      "Access now follows `app_metadata`, which only the server can set. Copy the claim there for each user who should have it, or they lose their access.",
+    concessions: [
+      ...[...routines].map(
+        (routine): Concession => ({ kind: "claim", routine, source: onAppMetadata(routine.source?.text ?? "") }),
+      ),
+      ...[...policies].map((policy): Concession => ({ kind: "policy-claim", relation: table, policy })),
     ],
+    givesUp: [COPY_THE_CLAIM],
   };
 }
 
@@ -142,7 +149,7 @@ export function* distrustSignUp(
     }
     yield {
       title: `Take ${listed(keys)} from app_metadata in ${callOf(routine)}`,
-      edits: rewriting(readings, (sql) => spliced(sql, toAppMetadata(sql))),
+      edits: rewriting(readings, onAppMetadata),
       givesUp: [
         `Users can no longer choose ${listed(keys.map(code))} for ${code(nameOf(table))} through their \`user_metadata\`. The server must set it.`,
       ],

@@ -5,16 +5,17 @@ import { canExecute } from "../../catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
 import { columnOf } from "../../encode/rows";
-import { callOf, code, listed, nameOf, rowsOf } from "../../findings/words";
+import { callOf, clip, code, listed, nameOf, rowsOf } from "../../findings/words";
 import { isWord, tokenize } from "../../input/tokens";
 import { mentionsOf } from "../../ir/mentions";
 import { ROW } from "../../ir/types";
 import { columnsUsed } from "../../ir/walk";
+import { COMMANDS } from "../../report/types";
 import { inputParameters } from "../../routes/action";
 import { allOf, anyOf, mapRow, onRow } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../sql/quote";
-import { sqlOfWay, type Way, waysOfRule } from "../parts";
-import type { Change, Concession, Edit, Remedy } from "../remedy";
+import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
+import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
 import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
@@ -51,10 +52,10 @@ function guardsOn(analysis: Analysis, binding: Binding, { table: reached, comman
   const byRow: Guard = {
     binding,
     violation: (input) =>
-      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
+      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${binding.isArray ? `any (${input})` : input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
   };
   const isKey = table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === column);
-  const isOwnerColumn = onInput.some((way) => columnsOf(way).length > 0);
+  const isOwnerColumn = !binding.isArray && onInput.some((way) => columnsOf(way).length > 0);
   const findsRow = ways.length > 0 && (table === reached ? command !== "insert" : isKey);
   return [...(isOwnerColumn ? [byValue] : []), ...(findsRow ? [byRow] : [])];
 }
@@ -91,26 +92,33 @@ function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
 const MAX_GUARDS = 2;
 
 /** Puts a test at the start of the body. Null for a body that is not text. */
-function guarded(analysis: Analysis, routine: Routine, violation: string): Edit[] | null {
+function guarded(
+  analysis: Analysis,
+  routine: Routine,
+  violation: string,
+  message = "You may not do this for someone else",
+): Edit[] | null {
   const text = routine.source?.text;
   if (!text || routine.source?.tree) return null;
   const condition = allOf([isForCaller(analysis), violation].filter((sql) => sql !== null));
-  const raise = raiseDenied("You may not do this for someone else");
+  const inserted = (at: number, guard: string): Edit => {
+    const endsLine = /^[ \t]*[\r\n]/.test(text.slice(at));
+    return { kind: "splice", routine, start: at, end: at, text: `\n  ${guard}${endsLine ? "" : "\n "}` };
+  };
   if (routine.language === "plpgsql") {
     const at = tokenize(text).find((token) => isWord(token, "begin"))?.end;
-    const guard = `\n  if ${condition} then\n    ${raise}\n  end if;`;
-    return at === undefined ? null : [{ kind: "splice", routine, start: at, end: at, text: guard }];
+    return at === undefined ? null : [inserted(at, `if ${condition} then\n    ${raiseDenied(message)}\n  end if;`)];
   }
   // A SQL function can't raise an error by itself.
   const name = `${PRIVATE}.${quoteIdent(privateName(analysis, "refuse_if", "refuse if"))}`;
-  const body = dollarQuote(`\nbegin\n  if denied then\n    ${raise}\n  end if;\nend\n`);
+  const body = dollarQuote(`\nbegin\n  if denied then\n    ${raiseDenied("You may not do this")}\n  end if;\nend\n`);
   return [
     {
       kind: "helper",
       name,
       sql: `create or replace function ${name}(denied boolean) returns void\nlanguage plpgsql set search_path = '' as ${body};`,
     },
-    { kind: "splice", routine, start: 0, end: 0, text: `\n  select ${name}(${condition});` },
+    inserted(0, `select ${name}(${condition});`),
   ];
 }
 
@@ -142,6 +150,29 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
       ],
     };
   }
+}
+
+/** For a function that only an admin or the like has any use for. */
+function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
+  const rule = intent.rules[command];
+  const ways =
+    rule.source === "declared"
+      ? waysOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
+      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each));
+  const tests = ways.filter((way) => way.length > 0 && columnsOf(way).length === 0).map(sqlOfWay);
+  const test = anyOf([...new Map(tests.map((parts) => [parts.join(), parts])).values()]);
+  const edits =
+    tests.length > 0 &&
+    routine.securityDefiner &&
+    guarded(analysis, routine, `(${test}) is not true`, "You may not do this");
+  if (!edits) return;
+  yield {
+    title: `Keep ${callOf(routine)} for privileged callers`,
+    edits,
+    givesUp: [
+      `${code(callOf(routine))} fails for callers who don't pass ${code(clip(test, 120))}, also where other code calls it for them.`,
+    ],
+  };
 }
 
 function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly string[]): Change {
@@ -193,12 +224,16 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
   const name = callOf(routine);
   const revoke: Remedy = {
     title: `Revoke ${name} from callers`,
+    revokes: routine,
     ...revokedFrom(analysis, routine, roles),
     givesUp: [`The app can no longer call ${code(name)} as ${listed(roles.map(code))}. ${serverStillCan(analysis)}`],
   };
   const body = program.bodies.get(routine.oid);
   if (isCalledByDefiners(analysis, routine)) yield revoke;
-  if (body) yield* guardFunction(analysis, { routine, body, on: null }, cell);
+  const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
+  const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
+  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)])
+    yield withCompromise(guard, lost, (entry) => entry.kind === "call" && entry.routine === routine);
   if (role === "anon" && cell.intent.rules[cell.command].source === "declared") {
     yield {
       title: `Revoke ${name} from visitors who aren't signed in`,

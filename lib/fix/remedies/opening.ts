@@ -15,6 +15,8 @@ import { policyName, roleList, unusedName } from "../sql/names";
 import { enforcedOnPair, protectColumns } from "./columns";
 import { revoked, statementOn } from "./grants";
 import { type Manner, narrowed, policyFrom, soundWays } from "./policies";
+import { withDefinerTriggers } from "./triggers";
+import { withVisibleColumns } from "./visible";
 import { serverStillCan } from "./wording";
 
 /** Names of tables and columns that no one would call reference data. */
@@ -34,8 +36,10 @@ function gapIn(analysis: Analysis, cell: Cell, candidates: readonly string[], is
   const isMissing = (way: Way, side: ClauseKind, role: string): boolean =>
     mayPass(analysis, table, [role], way, isSound ? soundWays(analysis, cell, side, [role]) : []);
   const sides = sidesOf(command);
-  const roles = candidates.filter((role) =>
-    sides.some((side) => wanted(side).some((way) => isMissing(way, side, role))),
+  const roles = candidates.filter(
+    (role) =>
+      sides.every((side) => wanted(side).some((way) => mayPass(analysis, table, [role], way))) &&
+      sides.some((side) => wanted(side).some((way) => isMissing(way, side, role))),
   );
   const ways = (side: ClauseKind): Way[] =>
     wanted(side).filter((way) => sides.length > 1 || roles.some((role) => isMissing(way, side, role)));
@@ -193,7 +197,11 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     [...catalog.relations.values()].some(({ policies }) => policies.length > 0) &&
     ![table, ...table.columns].some((named) => SENSITIVE.test(named.name));
   if (mayBeShared && isReferenceData) yield shared();
-  yield remedy({});
+  const plain = remedy({});
+  yield plain;
+  const [shown = plain] = withVisibleColumns(analysis, cell, plain);
+  yield shown;
+  yield* withDefinerTriggers(analysis, cell, shown);
   yield remedy({ insistsOnHelpers: true });
   if (mayBeShared) yield shared();
 }

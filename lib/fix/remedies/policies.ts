@@ -15,6 +15,8 @@ import { unusedName } from "../sql/names";
 import { restsOnChosenValue } from "./claims";
 import { enforcedOnPair, frozen } from "./columns";
 import { statementOn } from "./grants";
+import { withDefinerTriggers } from "./triggers";
+import { withVisibleColumns } from "./visible";
 import { columnNames, columnsInCode, serverStillCan } from "./wording";
 
 export interface Manner {
@@ -144,7 +146,7 @@ function mayAddFreely({ table, command, intent: { rules, ownership } }: Cell): b
 }
 
 /** The app's own roles that a policy binds, and that are not callers. */
-function otherRolesOf({ schema: { catalog }, intent }: Analysis, policy: Policy): string[] {
+export function otherRolesOf({ schema: { catalog }, intent }: Analysis, policy: Policy): string[] {
   return [...catalog.roles.values()]
     .filter(
       ({ name, origin, bypassRls, superuser }) =>
@@ -232,6 +234,9 @@ export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boo
   );
   if (harmsOthers && !isGuess) yield restricted(analysis, cell);
   yield titled(plain);
+  yield* command === "select"
+    ? withVisibleColumns(analysis, cell, titled(plain))
+    : withDefinerTriggers(analysis, cell, titled(plain));
   yield titled(narrowed(analysis, cell, { insistsOnHelpers: true }));
   const owners = intent.ownership?.columns ?? [];
   if (isHandover && isGuess) {

@@ -1,11 +1,12 @@
 /** For views, materialized views and public buckets, which serve rows past the table's policies. */
-import { hasPrivilege } from "../../catalog/privileges";
+import { hasPrivilege, permittedColumns } from "../../catalog/privileges";
 import type { Relation } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
 import { code, listed, nameOf, VERBS } from "../../findings/words";
 import { COMMANDS, type Command } from "../../report/types";
+import type { Entry } from "../../routes/entries";
 import { qualifiedName, quoteLiteral } from "../../sql/quote";
-import type { Remedy } from "../remedy";
+import { type Remedy, withCompromise } from "../remedy";
 import { revoked, statementOn, withoutColumns } from "./grants";
 import { columnNames, columnsInCode, serverStillCan } from "./wording";
 
@@ -15,6 +16,7 @@ function revokeView(analysis: Analysis, view: Relation, commands: readonly Comma
   return {
     title: `Revoke ${isWhole ? "" : "writes to "}the ${view.kind === "materialized" ? "materialized " : ""}view ${name} from callers`,
     edits: revoked(analysis, view, commands),
+    ...(isWhole && { revokes: view }),
     givesUp: [
       `Callers can no longer ${isWhole ? "use" : `${listed(commands.map((command) => VERBS[command]))} rows through`} ${code(name)}. ${serverStillCan(analysis)}`,
     ],
@@ -32,6 +34,8 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
   const name = nameOf(view);
   const alter = (relation: Relation, option: string): Remedy["edits"][number] =>
     statementOn(analysis, relation, `alter view ${qualifiedName(relation)} set (${option});`);
+  const isRead = (entry: Entry): boolean =>
+    entry.kind === "statement" && entry.relation === view && entry.command === "select";
   const shown = intent.visible.flatMap(({ columns }) => columnNames(table, columns));
   const hidden = [...view.columns.keys()].filter((index) => !shown.includes(view.columns[index]?.name ?? ""));
   if (command === "select" && hidden.length > 0 && hidden.length < view.columns.length) {
@@ -41,17 +45,12 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
       givesUp: [
         `Callers can no longer read ${columnsInCode(view, hidden)} from ${code(name)}, so \`select *\` on it is refused.`,
       ],
-      concessions: [
-        {
-          kind: "route",
-          covers: (entry) => entry.kind === "statement" && entry.relation === view && entry.command === "select",
-        },
-      ],
+      concessions: [{ kind: "route", covers: isRead }],
     };
   }
   if (view.kind === "view") {
-    const code = analysis.schema.program.relations.get(view.oid)?.view;
-    const below = [...(code ? reach.of(code).reads : [])].flatMap((oid) => catalog.relations.get(oid) ?? []);
+    const query = analysis.schema.program.relations.get(view.oid)?.view;
+    const below = [...(query ? reach.of(query).reads : [])].flatMap((oid) => catalog.relations.get(oid) ?? []);
     const owners = [view, ...below].filter(
       (other) => other.kind === "view" && other.origin === "app" && !other.view?.securityInvoker,
     );
@@ -62,7 +61,12 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
         .map((other) => alter(other, "security_invoker = true")),
     };
     const isTableOpen = analysis.intent.callers.roles.some((role) => hasPrivilege(catalog, role, table, command));
-    if (isTableOpen) yield invoker;
+    const isReadable = (other: Relation): boolean =>
+      analysis.intent.callers.roles.some(
+        (role) => permittedColumns(catalog, role, other, "select").length === other.columns.length,
+      );
+    const lost = `${code(name)} is now made only of the rows that its caller may read in each table, so a join may leave out others.`;
+    if (isTableOpen) yield below.every(isReadable) ? withCompromise(invoker, lost, isRead) : invoker;
     if ((command === "insert" || command === "update") && view.view?.checkOption !== "cascaded")
       yield {
         title: `Check rows written through the view ${name} against its filters`,

@@ -1,4 +1,5 @@
 import type { Analysis } from "../../checks/types";
+import { must } from "../../unreachable";
 import type { Concession } from "../remedy";
 
 /** The old schema as it acts for a user whose `app_metadata` says what their `user_metadata` did. */
@@ -7,7 +8,17 @@ export function withCopiedClaims(before: Analysis, concessions: readonly Concess
   const moved = new Map(
     concessions.flatMap((given) => (given.kind === "claim" ? [[given.routine, given.source] as const] : [])),
   );
-  if (moved.size === 0) return before;
+  const policies = concessions.flatMap((given) => (given.kind === "policy-claim" ? [given] : []));
+  if (moved.size + policies.length === 0) return before;
+  const relations = new Map(program.relations);
+  for (const { relation, policy } of policies) {
+    const code = must(relations.get(relation.oid));
+    const index = relation.policies.indexOf(policy);
+    relations.set(relation.oid, {
+      ...code,
+      policies: code.policies.with(index, renamed(must(code.policies[index]), new Map())),
+    });
+  }
   const [routines, bodies] = [new Map(catalog.routines), new Map(program.bodies)];
   for (const [routine, text] of moved) {
     const [{ oid, source }, body] = [routine, bodies.get(routine.oid)];
@@ -20,7 +31,7 @@ export function withCopiedClaims(before: Analysis, concessions: readonly Concess
   }
   return {
     ...before,
-    schema: { ...before.schema, catalog: { ...catalog, routines }, program: { ...program, bodies } },
+    schema: { ...before.schema, catalog: { ...catalog, routines }, program: { ...program, bodies, relations } },
   };
 }
 

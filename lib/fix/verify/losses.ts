@@ -1,6 +1,7 @@
 /** The second half of a fix's proof: no one lost access that the old schema and the intent both allowed. */
 
 import { tableName } from "../../catalog/lookup";
+import type { Relation } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
 import { accessNotKept } from "../../diff/kept";
 import { callOf, code, listed, nameOf } from "../../findings/words";
@@ -9,6 +10,7 @@ import { compileCondition } from "../../ir/condition";
 import type { Entry } from "../../routes/entries";
 import { describeEntry } from "../../routes/entries";
 import { onRow } from "../../sql/conditions";
+import { invokerTriggersWriting } from "../remedies/triggers";
 import type { Concession } from "../remedy";
 import { cellKey } from "./bench";
 import { withCopiedClaims } from "./copied-claims";
@@ -21,6 +23,8 @@ export interface Loss {
   readonly why: string;
   /** Whether it was shown by an example, and not only left unproved. */
   readonly isCertain: boolean;
+  /** The tables that Postgres named as it refused the example. */
+  readonly refusedBy: readonly Relation[];
 }
 
 /** Each cell's rule without the rows that were given up. One that doesn't compile concedes nothing. */
@@ -47,14 +51,25 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
     rule: (cell) => rules.get(cellKey(cell)),
     isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
   });
-  return answers.map(({ cell, entry, role, doubt }): Loss => {
+  return answers.map(({ cell, entry, role, doubt, refusal }): Loss => {
+    const refusedBy = tablesNamedIn(before, refusal);
+    const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
+    const hint =
+      triggers.length > 0
+        ? ` A trigger writes to ${listed(refusedBy.map(tableName))} for them. If that is meant, list ${listed(triggers.map(nameOf))} under [@trusted] functions in the intent.`
+        : "";
     const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${describeEntry(entry)}`;
     const why =
       doubt === null
-        ? `It takes away some of ${access}, which the intent allows.`
+        ? `It takes away some of ${access}, which the intent allows.${hint}`
         : `It could not be proved to keep ${access}: ${doubt}`;
-    return { cell, entry, why, isCertain: doubt === null };
+    return { cell, entry, why, isCertain: doubt === null, refusedBy };
   });
+}
+
+function tablesNamedIn({ schema }: Analysis, refusal: string | null): Relation[] {
+  const [, quoted, bare] = /^ERROR: .* for table (?:"(.*)"|(.*))$/.exec(refusal ?? "") ?? [];
+  return [...schema.catalog.relations.values()].filter(({ name }) => name === (quoted ?? bare));
 }
 
 /**

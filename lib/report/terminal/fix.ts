@@ -27,11 +27,15 @@ function repair({ title, fixes: [fix] }: Repair, view: View): string[] {
   return [...headline(label, title, view), ...indent(bullets(facts, narrowed(view, 2)))];
 }
 
-function outcome({ asked, counts }: FixResult, { paint }: View): string[] {
+function outcome({ asked, counts, cells }: FixResult, { paint }: View): string[] {
   if (!asked) return [paint.bold(paint.red("Nothing was fixed, because nothing could be checked."))];
   const { proved, advice, lockouts_left: lockouts } = counts;
   const tally = `A proved fix for ${proved} of ${count(proved + advice, "finding")}.`;
+  const undecided = cells.filter(({ after }) => after.verdict === "UNKNOWN").length;
   return [
+    ...(undecided > 0
+      ? [`It leaves ${count(undecided, "verdict")} UNKNOWN and not ISOLATED. Check again after it, to see why.`]
+      : []),
     ...(lockouts > 0 ? [`Left alone: ${count(lockouts, "lock-out")}, which --lockouts opens.`] : []),
     paint.bold(proved + advice === 0 ? "Nothing to fix: no verdict is VULNERABLE or BROKEN." : tally),
   ];
