@@ -88,6 +88,11 @@ test.each([
     `${APP}create function purge(wanted int) returns void language sql security definer as 'delete from orders where id = wanted';`,
     { "orders delete": "wider" },
   ],
+  [
+    "a function that gives away an extension's table",
+    `${APP}create function api_key() returns text language sql security definer as 'select secret from vault.secrets';`,
+    { "vault.secrets select": "wider" },
+  ],
   ["a new column", `${APP}alter table orders add note text;`, { "orders select": "wider" }],
   ["a dropped column", `${APP}alter table orders drop total;`, { "orders select": "narrower" }],
   [

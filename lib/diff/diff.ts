@@ -22,6 +22,7 @@ const ASSUMPTIONS = [
   "A statement that a policy admits counts as allowed, even if some part of that policy happens to raise an error.",
   "Error messages, key collisions, timing, yes/no functions and aggregates may reveal things. They are not compared.",
 ];
+const POSTGRES_SCHEMA = /^(pg_|information_schema$)/;
 const NO_CALLERS = "No role that callers act as was found. Name one under [@callers] in the intent.";
 
 /** A table by name, as each schema has it. */
@@ -56,8 +57,10 @@ export async function diff(workshop: Workshop, request: DiffRequest): Promise<Di
   const results: CellDiff[] = [];
   const changes: Change[] = [];
   for (const table of tables) {
-    // The platform's own tables matter only where the app opens them.
-    const isAside = [table.old, table.new].every((one) => one?.origin === "platform" && one.policies.length === 0);
+    // The tables of the platform and of extensions, such as Vault's, matter only where the app opens them.
+    const isAside =
+      [table.old, table.new].some((one) => one?.origin === "system") ||
+      [table.old, table.new].every((one) => one?.origin === "platform" && one.policies.length === 0);
     for (const command of COMMANDS) {
       const gained = await wider.excessesIn(table.new, command, isAside);
       const lost = await narrower.excessesIn(table.old, command, isAside);
@@ -83,7 +86,7 @@ function tablesOf(old: Analysis, current: Analysis, missing: readonly string[]):
   const tables = new Map<string, Table>();
   for (const [side, { schema }] of [["new", current] as const, ["old", old] as const]) {
     for (const relation of schema.catalog.relations.values()) {
-      if (!isTable(relation) || relation.partitionBound !== null || relation.origin === "system") continue;
+      if (!isTable(relation) || relation.partitionBound !== null || POSTGRES_SCHEMA.test(relation.schema)) continue;
       const key = qualifiedName(relation);
       tables.set(key, { name: tableName(relation), ...tables.get(key), [side]: relation });
     }
@@ -123,7 +126,8 @@ function reportOf(versions: Versions, results: readonly CellDiff[], changes: rea
   const count = (access: Access): number => results.filter((result) => result.access === access).length;
   const assumptions = [
     ...ASSUMPTIONS,
-    platform === "supabase" ? SERVICE_KEY : "Superusers and roles that are not callers were not compared.",
+    ...(platform === "supabase" ? [SERVICE_KEY] : []),
+    "Superusers and roles that are not callers were not compared.",
     ...versions.old.loaded.assumptions,
     ...versions.new.loaded.assumptions,
   ];

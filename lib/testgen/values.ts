@@ -40,7 +40,8 @@ export function cellSql(catalog: Catalog, relation: Relation | undefined, name: 
 }
 
 export function relationNamed(catalog: Catalog, name: string): Relation | undefined {
-  const relations = [...catalog.relations.values()].filter(({ origin }) => origin !== "system");
+  // An extension's table counts, as a foreign key may lead there.
+  const relations = [...catalog.relations.values()].filter(({ schema }) => !/^(pg_|information_schema$)/.test(schema));
   const find = (wanted: string): Relation | undefined => relations.find((one) => tableName(one) === wanted);
   return find(name) ?? find(`public.${name}`);
 }

@@ -179,3 +179,17 @@ describe("running", () => {
     expect(() => parseSuite(text, "suite.json")).toThrow(message);
   });
 });
+
+test("a suite that was made on a leaking schema passes once that is mended", async () => {
+  const tables = `create table teams (id int primary key); revoke all on teams from anon, authenticated;
+    create table tasks (id int primary key, team int not null references teams, body text,
+      secret uuid not null references vault.secrets);
+    alter table tasks enable row level security; create policy read on tasks for select using (true);
+    create policy edit on tasks for update using (true);`;
+  const intent = "[tasks]\nall = public\ninsert = team = 1 and body is null\ndelete = nobody";
+  const adding = (check: string): string => `${tables} create policy add on tasks for insert with check (${check});`;
+  const { suite, failed, notes } = await runTests(adding("true"), { intent, coverage: "edge", tables: ["tasks"] });
+  expect([failed > 0, notes]).toEqual([true, []]);
+  const { details } = await runTests(adding("team = 1 and body is null"), { suite });
+  expect(details.filter(({ success }) => !success).map(({ test }) => test.id)).toEqual([]);
+});

@@ -34,6 +34,11 @@ describe("the edge suite of", () => {
     expect(tapLines(output, /^ok /)).toHaveLength(results.total - results.todo);
   });
 
+  test.each(["intent-visible-columns-fixed", "onboarding-picks-role-fixed", "pg-after-trigger-fixed"])(
+    "%s fails on the twin, which leaks by a detour",
+    (name) => expect(caught.get(name)).toBe(true),
+  );
+
   test("at least 80% of the fixed cases fails on the leaking twin", () => {
     const missed = twins.filter(({ name }) => !caught.get(name)).map(({ name }) => name);
     expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(twins.length * 0.2);

@@ -41,10 +41,19 @@ function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
 
 /** What an escalation's first write to `table` could have turned. */
 export function decidingIn(analysis: Analysis, table: Relation, { cell, escalation }: Breach): Deciding {
-  const { catalog, program, reach } = analysis.schema;
   const tests = escalation?.grantsPower
     ? powerTestsOn(analysis, table)
     : [cell.intent.rules[cell.command], ...cell.intent.visible.map(({ to }) => to)].map(({ expr }) => expr);
+  return decidedBy(analysis, table, tests);
+}
+
+/** The values of a table that make an admin or the like. */
+export function powersIn(analysis: Analysis, table: Relation): Deciding["roles"] {
+  return decidedBy(analysis, table, powerTestsOn(analysis, table)).roles;
+}
+
+function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]): Deciding {
+  const { catalog, program, reach } = analysis.schema;
   const called = new Set(tests.flatMap((test) => [...reach.of(test).calls]));
   const bodies = [...called].flatMap((oid) => {
     const body = catalog.routines.get(oid)?.origin === "app" ? program.bodies.get(oid) : undefined;

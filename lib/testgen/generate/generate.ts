@@ -4,6 +4,7 @@ import { count } from "../../findings/words";
 import type { TableIntent } from "../../intent/types";
 import { type Coverage, SIZES, type TestCase } from "../types";
 import { bothWays, Cases, type Wish } from "./cases";
+import { selfPromotions, throughTriggers } from "./detours";
 import {
   branches,
   flaggedRows,
@@ -43,6 +44,8 @@ function* wishesFor(cases: Cases, coverage: Coverage): Generator<Wish> {
     nearMisses,
     namedElsewhere,
     otherRoutes,
+    selfPromotions,
+    throughTriggers,
     flaggedRows,
     constraintViolations,
   ];
@@ -81,7 +84,7 @@ export async function generateFor(
   }
   for (const command of cases.untestedLeaks)
     notes.add(
-      `${name}: the check finds a leak in ${command.toUpperCase()} that no test here can make by a request to the API.`,
+      `${name}: the check finds a leak in ${command.toUpperCase()} whose attack no request to the API can repeat.`,
     );
   const size = wanted ?? SIZES[coverage];
   if (tests.size < size) {

@@ -18,7 +18,7 @@ import type { Condition, Protection } from "../../intent/types";
 import { Reach } from "../../ir/reach";
 import { act } from "../../routes/action";
 import type { Entry } from "../../routes/entries";
-import { TRUE } from "../../solver/factory";
+import { BOOL, TRUE } from "../../solver/factory";
 import type { Term } from "../../solver/types";
 import { must } from "../../unreachable";
 
@@ -61,7 +61,8 @@ export function stage(
   if (command === "select") {
     const { row, present } = someStoredRow(world, table, "target");
     const when = terms.and(present, isBound ? isVisible(row) : TRUE, want(sceneOf(world, cell, row, null, null)));
-    return anyOf(world, cell, null, action, TRUE, [{ when, violation: { kind: "row" }, effect: null, target: row }]);
+    const settled = isBound ? TRUE : settlesVisible(world, cell, row);
+    return anyOf(world, cell, null, action, settled, [{ when, violation: { kind: "row" }, effect: null, target: row }]);
   }
   const own = action.run.effects.filter((effect) => effect.table === table && effect.cause === "statement");
   const alternatives = own.map((effect): Alternative => {
@@ -91,10 +92,18 @@ export function stageView(given: Analysis, asked: Cell, role: string, view: Rela
   const { row, present } = someStoredRow(world, cell.table, "target");
   world.spotlight = { table: cell.table, id: row.id, hidden: () => TRUE };
   const action = act(world, entry, INITIAL);
+  // The view may come to show columns that it doesn't today.
+  fillIn(world, cell.table, row);
   const isDenied = terms.not(permits(world, cell.intent.rules.select, row));
-  return anyOf(world, cell, null, action, terms.and(present, isDenied), [
+  return anyOf(world, cell, null, action, terms.and(present, isDenied, settlesVisible(world, cell, row)), [
     { when: action.reveals, violation: { kind: "row" }, effect: null, target: row },
   ]);
+}
+
+/** Always satisfiable. It makes a model say which `visible` lines hold, and so which columns are hidden. */
+function settlesVisible(world: World, { intent }: Cell, row: Row): Term {
+  const { terms } = world;
+  return terms.and(...intent.visible.map(({ to }) => terms.iff(terms.fresh("visible", BOOL), permits(world, to, row))));
 }
 
 /** A NULL shows nothing, should it leak. */

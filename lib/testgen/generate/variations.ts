@@ -14,7 +14,7 @@ import { COMMANDS, type Command } from "../../report/types";
 import { inputParameters } from "../../routes/action";
 import type { Term } from "../../solver/types";
 import { must } from "../../unreachable";
-import { isDenied, judge } from "../judge";
+import { isDenied, isPermitted, judge } from "../judge";
 import { addressOf, isServed } from "../rest";
 import type { TestRow } from "../types";
 import type { Cases, Wish } from "./cases";
@@ -44,9 +44,13 @@ export function* upserts(cases: Cases): Generator<Wish> {
   };
   yield async () => {
     const draft = asUpsert(await cases.plainlyAllowed("update"));
-    const label =
-      draft && cases.label({ command: "update", name: "upsert", when: "by an upsert" }, draft.caller.role, true);
-    return label && bench.allowed(label, draft, false);
+    if (!draft) return null;
+    const label = cases.label({ command: "update", name: "upsert", when: "by an upsert" }, draft.caller.role, true);
+    const made = await bench.allowed(label, draft, false);
+    // Postgres holds an upsert to the insert policies too, so the insert rule must permit the row.
+    const { Prefer: _, ...headers } = draft.headers;
+    const seed = draft.seed.filter(({ row }) => row !== draft.target);
+    return made && isPermitted(await judge(cases.analysis, { ...made.test, headers, seed }, false)) ? made : null;
   };
   yield async () => {
     const takeover = cases.intent.ownership ? await cases.known("update", "takeover") : null;

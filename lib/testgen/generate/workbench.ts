@@ -13,6 +13,7 @@ import { FALSE } from "../../solver/factory";
 import type { Observation } from "../harness";
 import { isDenied, isPermitted, judge } from "../judge";
 import { planTest } from "../plan";
+import { addressOf } from "../rest";
 import { observe, type Runner } from "../run";
 import type { TestCase } from "../types";
 import { type Draft, draftOf } from "./draft";
@@ -100,13 +101,19 @@ export class Workbench {
     return { draft, test: await this.asLeak(label.cell, test, seen) };
   }
 
+  /** For a write that no rule denies and no design wants. Null unless the schema refuses it. */
+  async refused(label: Label, draft: Draft): Promise<Made | null> {
+    const test = testOf(label, draft, whenDenied(label.cell, draft, true));
+    const { status, problem } = await this.observe(test);
+    return status !== undefined && problem === "" ? { draft, test: expecting(test, status) } : null;
+  }
+
   /**
    * For a request that goes by a view, a function or a second table, to a row that the rule denies. No rule can be
    * evaluated on it, so it may fail only where `isReplayed` says that the check found this very leak.
    */
   async indirect(label: Label, draft: Draft, isReplayed: boolean): Promise<Made | null> {
-    const isDirect =
-      draft.before !== undefined && draft.method !== "GET" && draft.path.endsWith(`/${label.cell.table.name}`);
+    const isDirect = draft.before !== undefined && draft.path === addressOf(label.cell.table, draft.method).path;
     const test = testOf(label, draft, whenDenied(label.cell, draft, isDirect));
     const seen = await this.observe(test);
     if (seen.status === undefined) return null;
@@ -118,6 +125,8 @@ export class Workbench {
   async invalid(label: Label, draft: Draft, code: string): Promise<Made | null> {
     const test = testOf(label, draft, {
       expectedStatus: ["23503", "23505"].includes(code) ? 409 : 400,
+      // A policy may come to refuse the row before the constraint sees it.
+      otherStatuses: refusalsOf(draft).slice(0, 1),
       expectedRows: [],
     });
     return (await this.observe(test)).code === code ? { draft, test } : null;
