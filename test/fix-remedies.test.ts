@@ -30,6 +30,15 @@ test("definer functions are guarded and not revoked, and only a guard that takes
   expect(result.migration.match(/`\w+\(\)`(?= then fails as a whole)/g)).toEqual(["`clear()`"]);
 });
 
+test("a search that takes the first few rows gets its caller's rights, and is not revoked", async () => {
+  const result = await fix(
+    `${NOTES}create function search(n int) returns setof notes language sql security definer as
+       'select * from notes order by id limit n';`,
+    OWNER,
+  );
+  expect(titlesOf(result)).toEqual(["proved: Run search() with its caller's rights"]);
+});
+
 test("a view that joins a public table gets its caller's rights, and is not revoked", async () => {
   const app = `${NOTES}create table people (id uuid primary key, name text); alter table people enable row level security;
     create policy everyone on people for select using (true);

@@ -7,6 +7,7 @@ import type { Analysis } from "../checks/types";
 import { columnOf } from "../encode/rows";
 import { TYPE } from "../encode/types";
 import { withCachedSession } from "../findings/sql-text";
+import { tokenize } from "../input/tokens";
 import { mentionsOf } from "../ir/mentions";
 import { type Expr, ROW } from "../ir/types";
 import { columnsUsed, visitExprs } from "../ir/walk";
@@ -170,7 +171,9 @@ export function throughHelper(
     const index = table.columns.findIndex((column) => quoteIdent(column.name) === name);
     return typeSql(catalog, columnOf(table, index).type);
   });
-  const name = `${PRIVATE}.${quoteIdent(privateName(analysis, wanted, `${types} ${body}`))}`;
+  // The intent and a policy may space one condition differently.
+  const words = tokenize(body).map(({ start, end }) => body.slice(start, end));
+  const name = `${PRIVATE}.${quoteIdent(privateName(analysis, wanted, `${types} ${words}`))}`;
   const signature = `${name}(${types.join(", ")})`;
   const sql = [
     `create or replace function ${signature} returns boolean`,

@@ -127,12 +127,11 @@ export function migrationText(analysis: Analysis, { remedies }: Solution, repair
   });
   const advice = repairs.flatMap(({ title, fixes: [fix] }) => {
     if (fix?.status !== "advice") return [];
+    const heading = `ADVICE, not proved, for: ${title}.`;
+    if (fix.sql?.split("\n\n").every((part) => statements.some((made) => made.includes(part))))
+      return [[heading, `The changes above leave some of it. ${fix.obstacle}`].map(comment).join("\n")];
     const lines = fix.sql?.split(/\r\n|\r|\n/).map(lineComment) ?? [];
-    const notes = [
-      `ADVICE, not proved, for: ${title}.`,
-      `${fix.title}. ${fix.obstacle}`,
-      ...fix.gives_up.map((line) => `Gives up: ${line}`),
-    ];
+    const notes = [heading, `${fix.title}. ${fix.obstacle}`, ...fix.gives_up.map((line) => `Gives up: ${line}`)];
     return [[...notes.map(comment), ...lines].join("\n")];
   });
   const head =

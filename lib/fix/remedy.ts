@@ -65,6 +65,8 @@ export interface Remedy extends Change {
   readonly title: string;
   /** The function or view that it takes from all callers. */
   readonly revokes?: Routine | Relation;
+  /** It only gives back what the remedy before it took away, so it is skipped where that failed in another way. */
+  readonly answersLoss?: boolean;
   /** The same edits with more given up. If they close the route and lose some access, that still beats a revoke. */
   readonly compromise?: Remedy;
 }

@@ -33,8 +33,8 @@ interface Choice {
   isFinal: boolean;
   /** The rank that did the most for its findings, of those that fell short and did no harm. */
   fallback: { readonly rank: number; readonly helped: number } | null;
-  /** What stands in for a revoke, until it has failed too. */
-  compromise: Remedy | null;
+  /** What stands in for a revoke, until it has failed too, and whether it was shown to lose access. */
+  compromise: { readonly remedy: Remedy; readonly isCertain: boolean } | null;
   /** What was wrong with the first remedy that failed. */
   obstacle: string | null;
 }
@@ -110,7 +110,7 @@ class Search {
 
   private remedyOf({ cause, rank, compromise }: Choice): Remedy {
     const remedy = must(cause.at(rank ?? 0));
-    return (remedy.revokes && compromise) || remedy;
+    return (remedy.revokes && compromise?.remedy) || remedy;
   }
 
   private choose(subject: Subject, targets: Iterable<Target>): Choice {
@@ -133,20 +133,22 @@ class Search {
   }
 
   /** `helped` is how many findings its remedy did its part for. One that did harm helped none. */
-  private moveOn(choice: Choice, obstacle: string, helped = 0): void {
+  private moveOn(choice: Choice, obstacle: string, helped = 0, isLoss = false): void {
     const { rank, cause } = choice;
     if (rank === null || this.moved.has(choice)) return;
     choice.obstacle ??= obstacle;
-    if (this.remedyOf(choice) === choice.compromise) {
+    if (this.remedyOf(choice) === choice.compromise?.remedy) {
       choice.compromise = null;
       this.moved.add(choice);
       return;
     }
     if (helped === 0 && choice.fallback?.rank === rank) choice.fallback = null;
     if (helped > (choice.fallback?.helped ?? 0)) choice.fallback = { rank, helped };
-    const hasNext = !choice.isFinal && this.isExploring && cause.at(rank + 1) !== undefined;
+    let next = rank + 1;
+    while (!isLoss && !choice.isFinal && cause.at(next)?.answersLoss) next++;
+    const hasNext = !choice.isFinal && this.isExploring && cause.at(next) !== undefined;
     choice.isFinal = !hasNext;
-    choice.rank = hasNext ? rank + 1 : (choice.fallback?.rank ?? null);
+    choice.rank = hasNext ? next : (choice.fallback?.rank ?? null);
     if (choice.rank !== rank) this.moved.add(choice);
   }
 
@@ -237,17 +239,23 @@ class Search {
       suspects: this.behind(loss),
     }));
     const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
+    const harms = new Map<Choice, Loss[]>();
     this.sideEffects.clear();
     for (const { loss, suspects } of blamed) {
       const isBystander =
         isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
       for (const suspect of suspects) {
         if (isBystander) this.sideEffects.set(suspect, [...(this.sideEffects.get(suspect) ?? []), loss]);
-        else {
-          if (!this.moved.has(suspect)) suspect.compromise ??= this.remedyOf(suspect).compromise ?? null;
-          this.moveOn(suspect, loss.why);
-        }
+        else harms.set(suspect, [...(harms.get(suspect) ?? []), loss]);
       }
+    }
+    for (const [suspect, own] of harms) {
+      const remedy = this.remedyOf(suspect).compromise;
+      const isCertain = own.some((loss) => loss.isCertain);
+      // A loss that is only unproved may be none.
+      if (remedy && (!suspect.compromise || (suspect.compromise.isCertain && !isCertain)))
+        suspect.compromise = { remedy, isCertain };
+      this.moveOn(suspect, must(own[0]).why, 0, true);
     }
   }
 

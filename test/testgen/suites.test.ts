@@ -188,7 +188,7 @@ test("a suite that was made on a leaking schema passes once that is mended", asy
     create policy edit on tasks for update using (true);`;
   const intent = "[tasks]\nall = public\ninsert = team = 1 and body is null\ndelete = nobody";
   const adding = (check: string): string => `${tables} create policy add on tasks for insert with check (${check});`;
-  const { suite, failed, notes } = await runTests(adding("true"), { intent, coverage: "edge", tables: ["tasks"] });
+  const { suite, failed, notes } = await runTests(adding("true"), { intent, coverage: "edge", table: "tasks" });
   expect([failed > 0, notes]).toEqual([true, []]);
   const { details } = await runTests(adding("team = 1 and body is null"), { suite });
   expect(details.filter(({ success }) => !success).map(({ test }) => test.id)).toEqual([]);

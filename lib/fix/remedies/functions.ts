@@ -1,9 +1,11 @@
 /** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
 
 import { signatureOf } from "../../catalog/keys";
+import { relationOf } from "../../catalog/lookup";
 import { canExecute } from "../../catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
+import { hasEffects } from "../../encode/hoist";
 import { columnOf } from "../../encode/rows";
 import { callOf, clip, code, listed, nameOf, rowsOf } from "../../findings/words";
 import { isWord, tokenize } from "../../input/tokens";
@@ -12,6 +14,7 @@ import { ROW } from "../../ir/types";
 import { columnsUsed } from "../../ir/walk";
 import { COMMANDS } from "../../report/types";
 import { inputParameters } from "../../routes/action";
+import type { Entry } from "../../routes/entries";
 import { allOf, anyOf, mapRow, onRow } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../sql/quote";
 import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
@@ -19,7 +22,7 @@ import { type Change, type Concession, type Edit, type Remedy, withCompromise } 
 import { PRIVATE, privateName, roleList } from "../sql/names";
 import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
-import { granteesBehind, statementOn } from "./grants";
+import { granteesBehind, isReadable, statementOn } from "./grants";
 import { permissivePolicies, privilegedWays } from "./policies";
 import { serverStillCan } from "./wording";
 
@@ -28,6 +31,7 @@ interface Guard {
   readonly binding: Binding;
   /** TRUE, and never NULL, where the input leads to a row that the caller may not reach. */
   readonly violation: (input: string) => string;
+  readonly refusesNull?: boolean;
 }
 
 function columnsOf(way: Way): number[] {
@@ -48,7 +52,11 @@ function guardsOn(analysis: Analysis, binding: Binding, { table: reached, comman
   const onInput = ways.filter((way) => columnsOf(way).every((index) => index === column));
   const denied = (own: readonly Way[], rewrite: (sql: string) => string): string =>
     `(${anyOf([...own.map((way) => sqlOfWay(way).map(rewrite)), ...admins.map(sqlOfWay)])}) is not true`;
-  const byValue: Guard = { binding, violation: (input) => denied(onInput, (sql) => mapRow(sql, table, () => input)) };
+  const byValue: Guard = {
+    binding,
+    refusesNull: true,
+    violation: (input) => denied(onInput, (sql) => mapRow(sql, table, () => input)),
+  };
   const byRow: Guard = {
     binding,
     violation: (input) =>
@@ -125,7 +133,7 @@ function guarded(
 function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Generator<Remedy> {
   const { routine, on } = definer;
   if (!routine.securityDefiner) return;
-  for (const { binding, violation } of guardsFor(analysis, definer, cell)) {
+  for (const { binding, violation, refusesNull } of guardsFor(analysis, definer, cell)) {
     const edits = guarded(analysis, routine, violation(binding.input));
     if (!edits) return;
     const { input, field, table } = binding;
@@ -146,7 +154,7 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
       givesUp: [
         on && field
           ? `A write to ${code(nameOf(on))} fails where its ${code(field)} leads the caller to ${what}.`
-          : `${code(callOf(routine))} fails for callers whose ${code(input)} leads to ${what}, also where other code calls it for them.`,
+          : `${code(callOf(routine))} fails for callers whose ${code(input)} ${refusesNull ? "is NULL or " : ""}leads to ${what}, also where other code calls it for them.`,
       ],
     };
   }
@@ -217,6 +225,13 @@ function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine:
   return bodies.some(({ statements }) => mentionsOf(catalog, statements).calls.has(routine.oid));
 }
 
+/** Whether it would still run with a caller's rights, and could only see less. */
+function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
+  const { catalog, reach } = analysis.schema;
+  const reached = reach.ofRoutine(routine.oid);
+  return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
+}
+
 /** For a function that callers may call. */
 export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine, role: string): Generator<Remedy> {
   const { catalog, program } = analysis.schema;
@@ -230,10 +245,10 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
   };
   const body = program.bodies.get(routine.oid);
   if (isCalledByDefiners(analysis, routine)) yield revoke;
+  const isCall = (entry: Entry): boolean => entry.kind === "call" && entry.routine === routine;
   const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
   const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
-  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)])
-    yield withCompromise(guard, lost, (entry) => entry.kind === "call" && entry.routine === routine);
+  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)]) yield withCompromise(guard, lost, isCall);
   if (role === "anon" && cell.intent.rules[cell.command].source === "declared") {
     yield {
       title: `Revoke ${name} from visitors who aren't signed in`,
@@ -246,7 +261,7 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
     cell.table.rlsEnabled &&
     permissivePolicies(analysis, cell.table, cell.command).length > 0
   ) {
-    yield {
+    const invoker: Remedy = {
       title: `Run ${name} with its caller's rights`,
       edits: [
         statementOn(
@@ -259,6 +274,8 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
         `${code(name)} now sees and changes only the rows that its caller's policies allow, and skips others without an error.`,
       ],
     };
+    const other = `${code(name)} may give other rows than before, as where it joins tables or takes the first few.`;
+    yield onlyReadsOpenTables(analysis, routine) ? withCompromise(invoker, other, isCall) : invoker;
   }
   yield revoke;
 }

@@ -25,6 +25,13 @@ export function granteesBehind(
     .sort((a, b) => Number(b === "public") - Number(a === "public") || (a < b ? -1 : 1));
 }
 
+/** Whether some caller may select every column. */
+export function isReadable({ schema: { catalog }, intent }: Analysis, relation: Relation): boolean {
+  return intent.callers.roles.some(
+    (role) => permittedColumns(catalog, role, relation, "select").length === relation.columns.length,
+  );
+}
+
 function holdersOf(analysis: Analysis, relation: Relation, commands: readonly Command[]): string[] {
   const grantees = commands.flatMap((command) => [
     ...relation.grants[command],

@@ -197,12 +197,13 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     [...catalog.relations.values()].some(({ policies }) => policies.length > 0) &&
     ![table, ...table.columns].some((named) => SENSITIVE.test(named.name));
   if (mayBeShared && isReferenceData) yield shared();
-  const plain = remedy({});
-  yield plain;
-  const [shown = plain] = withVisibleColumns(analysis, cell, plain);
-  yield shown;
-  yield* withDefinerTriggers(analysis, cell, shown);
-  yield remedy({ insistsOnHelpers: true });
+  for (const insistsOnHelpers of [false, true]) {
+    const plain = remedy({ insistsOnHelpers });
+    yield plain;
+    const [shown = plain] = withVisibleColumns(analysis, cell, plain);
+    yield shown;
+    yield* withDefinerTriggers(analysis, cell, shown);
+  }
   if (mayBeShared) yield shared();
 }
 

@@ -233,11 +233,12 @@ export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boo
     (edit) => edit.kind === "clause" && otherRolesOf(analysis, edit.policy).length > 0,
   );
   if (harmsOthers && !isGuess) yield restricted(analysis, cell);
-  yield titled(plain);
-  yield* command === "select"
-    ? withVisibleColumns(analysis, cell, titled(plain))
-    : withDefinerTriggers(analysis, cell, titled(plain));
-  yield titled(narrowed(analysis, cell, { insistsOnHelpers: true }));
+  const restoring = command === "select" ? withVisibleColumns : withDefinerTriggers;
+  for (const insistsOnHelpers of [false, true]) {
+    const remedy = titled(insistsOnHelpers ? narrowed(analysis, cell, { insistsOnHelpers }) : plain);
+    yield remedy;
+    yield* restoring(analysis, cell, remedy);
+  }
   const owners = intent.ownership?.columns ?? [];
   if (isHandover && isGuess) {
     yield {

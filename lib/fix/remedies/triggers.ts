@@ -31,6 +31,7 @@ export function* withDefinerTriggers(analysis: Analysis, { table, intent }: Cell
   });
   yield {
     title: `${remedy.title}, and let ${listed(routines.map(callOf), 3)} write to it as the owner`,
+    answersLoss: true,
     ...together(remedy, { edits }),
   };
 }

@@ -1,5 +1,5 @@
 /** For views, materialized views and public buckets, which serve rows past the table's policies. */
-import { hasPrivilege, permittedColumns } from "../../catalog/privileges";
+import { hasPrivilege } from "../../catalog/privileges";
 import type { Relation } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
 import { code, listed, nameOf, VERBS } from "../../findings/words";
@@ -7,7 +7,7 @@ import { COMMANDS, type Command } from "../../report/types";
 import type { Entry } from "../../routes/entries";
 import { qualifiedName, quoteLiteral } from "../../sql/quote";
 import { type Remedy, withCompromise } from "../remedy";
-import { revoked, statementOn, withoutColumns } from "./grants";
+import { isReadable, revoked, statementOn, withoutColumns } from "./grants";
 import { columnNames, columnsInCode, serverStillCan } from "./wording";
 
 function revokeView(analysis: Analysis, view: Relation, commands: readonly Command[]): Remedy {
@@ -61,12 +61,9 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
         .map((other) => alter(other, "security_invoker = true")),
     };
     const isTableOpen = analysis.intent.callers.roles.some((role) => hasPrivilege(catalog, role, table, command));
-    const isReadable = (other: Relation): boolean =>
-      analysis.intent.callers.roles.some(
-        (role) => permittedColumns(catalog, role, other, "select").length === other.columns.length,
-      );
     const lost = `${code(name)} is now made only of the rows that its caller may read in each table, so a join may leave out others.`;
-    if (isTableOpen) yield below.every(isReadable) ? withCompromise(invoker, lost, isRead) : invoker;
+    if (isTableOpen)
+      yield below.every((other) => isReadable(analysis, other)) ? withCompromise(invoker, lost, isRead) : invoker;
     if ((command === "insert" || command === "update") && view.view?.checkOption !== "cascaded")
       yield {
         title: `Check rows written through the view ${name} against its filters`,

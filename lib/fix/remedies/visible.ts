@@ -51,5 +51,9 @@ function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Change[] {
 export function* withVisibleColumns(analysis: Analysis, cell: Cell, remedy: Remedy): Generator<Remedy> {
   const views = viewsOfVisible(analysis, cell);
   if (views.length > 0)
-    yield { title: `${remedy.title}, and show its visible columns in a view`, ...together(remedy, ...views) };
+    yield {
+      title: `${remedy.title}, and show its visible columns in a view`,
+      answersLoss: true,
+      ...together(remedy, ...views),
+    };
 }

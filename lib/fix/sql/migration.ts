@@ -31,7 +31,14 @@ export function stepsOf<C extends Change>(analysis: Analysis, changes: readonly 
   const groups = new Map<unknown, { edits: Edit[]; changes: Set<C> }>();
   for (const change of changes) {
     for (const edit of change.edits) {
-      const key = "policy" in edit ? edit.policy : edit.kind === "splice" ? edit.routine : edit.sql;
+      const key =
+        "policy" in edit
+          ? edit.policy
+          : edit.kind === "splice"
+            ? edit.routine
+            : edit.kind === "helper"
+              ? edit.name
+              : edit.sql;
       const group = groups.get(key) ?? { edits: [], changes: new Set() };
       groups.set(key, group);
       group.edits.push(edit);
