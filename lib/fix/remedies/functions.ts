@@ -24,6 +24,7 @@ import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings
 import { isForCaller, raiseDenied } from "./columns";
 import { granteesBehind, isReadable, statementOn } from "./grants";
 import { permissivePolicies, privilegedWays } from "./policies";
+import { POWERFUL } from "./powers";
 import { serverStillCan } from "./wording";
 
 /** A test of one input, and the rows that it is about. */
@@ -163,10 +164,12 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
 /** For a function that only an admin or the like has any use for. */
 function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
   const rule = intent.rules[command];
+  // A policy's test may be no more than being a member of something.
+  const namesPower = (way: Way): boolean => way.some(({ sql }) => POWERFUL.test(sql));
   const ways =
     rule.source === "declared"
       ? waysOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
-      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each));
+      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each)).filter(namesPower);
   const tests = ways.filter((way) => way.length > 0 && columnsOf(way).length === 0).map(sqlOfWay);
   const test = anyOf([...new Map(tests.map((parts) => [parts.join(), parts])).values()]);
   const edits =

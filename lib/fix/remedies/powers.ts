@@ -11,7 +11,7 @@ import { type Code, visitExprs, walk } from "../../ir/walk";
 import { COMMANDS } from "../../report/types";
 import { quoteIdent, quoteLiteral } from "../../sql/quote";
 
-const POWERFUL = /admin|super|moderator|staff/i;
+export const POWERFUL = /admin|super|moderator|staff/i;
 const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;
 /** What a helper falls back on for someone with no role. */
 const ORDINARY =
