@@ -104,3 +104,15 @@ test("where the intent forbids that write, only that table's fix is advice", asy
   ]);
   expect(result.repairs.map(({ fixes }) => fixes[0]?.obstacle).join()).toContain("list alert under [@trusted]");
 });
+
+test("the same holds where a claim moves, so that no example of the loss can be replayed", async () => {
+  const claim = "auth.jwt() -> 'user_metadata' ->> 'role' = 'admin'";
+  const result = await fix(
+    LOGGED.replace("with check (true)", `with check (${claim})`),
+    `${OWNER}insert = ${ADMIN}\n[alerts]\nall = nobody`,
+  );
+  expect(titlesOf(result)).toEqual([
+    expect.stringMatching(/^advice: Turn on row-level security for alerts/),
+    expect.stringMatching(/^proved: Read the claim from app_metadata/),
+  ]);
+});

@@ -23,7 +23,7 @@ export interface Loss {
   readonly why: string;
   /** Whether it was shown by an example, and not only left unproved. */
   readonly isCertain: boolean;
-  /** The tables that Postgres named as it refused the example. */
+  /** The tables that Postgres named as it refused the example. With no example, the likeliest to refuse. */
   readonly refusedBy: readonly Relation[];
 }
 
@@ -52,7 +52,7 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
     isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
   });
   return answers.map(({ cell, entry, role, doubt, refusal }): Loss => {
-    const refusedBy = tablesNamedIn(before, refusal);
+    const refusedBy = refusal === null ? writtenByTriggers(before, entry) : tablesNamedIn(before, refusal);
     const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
     const hint =
       triggers.length > 0
@@ -65,6 +65,13 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
         : `It could not be proved to keep ${access}: ${doubt}`;
     return { cell, entry, why, isCertain: doubt === null, refusedBy };
   });
+}
+
+function writtenByTriggers(analysis: Analysis, entry: Entry): Relation[] {
+  if (entry.kind !== "statement" || entry.relation.view) return [];
+  return [...entry.reach.writes.keys()]
+    .flatMap((oid) => analysis.schema.catalog.relations.get(oid) ?? [])
+    .filter((table) => table !== entry.relation && invokerTriggersWriting(analysis, table).length > 0);
 }
 
 function tablesNamedIn({ schema }: Analysis, refusal: string | null): Relation[] {
