@@ -7,6 +7,7 @@ import type { Analysis } from "../checks/types";
 import { columnOf } from "../encode/rows";
 import { TYPE } from "../encode/types";
 import { withCachedSession } from "../findings/sql-text";
+import { tokenize } from "../input/tokens";
 import { mentionsOf } from "../ir/mentions";
 import { type Expr, ROW } from "../ir/types";
 import { columnsUsed, visitExprs } from "../ir/walk";
@@ -158,7 +159,7 @@ export function throughHelper(
   { table }: Site,
   condition: string,
   exprs: readonly Expr[],
-  wanted = helperName(analysis, table, exprs),
+  wanted = helperName(analysis, table, condition, exprs),
 ): Phrase {
   const { catalog } = analysis.schema;
   const columns: string[] = [];
@@ -170,7 +171,9 @@ export function throughHelper(
     const index = table.columns.findIndex((column) => quoteIdent(column.name) === name);
     return typeSql(catalog, columnOf(table, index).type);
   });
-  const name = `${PRIVATE}.${quoteIdent(privateName(analysis, wanted, `${types} ${body}`))}`;
+  // The intent and a policy may space one condition differently.
+  const words = tokenize(body).map(({ start, end }) => body.slice(start, end));
+  const name = `${PRIVATE}.${quoteIdent(privateName(analysis, wanted, `${types} ${words}`))}`;
   const signature = `${name}(${types.join(", ")})`;
   const sql = [
     `create or replace function ${signature} returns boolean`,
@@ -181,10 +184,24 @@ export function throughHelper(
   return { sql: [columns.length > 0 ? call : `(select ${call})`], edits: [{ kind: "helper", name, sql }] };
 }
 
-function helperName({ schema: { catalog, reach }, intent }: Analysis, table: Relation, exprs: readonly Expr[]): string {
+/** A test for an admin, by a role's name or by a flag, that lets no lesser role in. */
+function powerIn(condition: string): string | null {
+  const values = [...condition.matchAll(/'([^']*)'/g)].map(([, value = ""]) => value);
+  const [, power] = /(?:'|\."?is_?)((?:super_?)?admin|moderator|staff)['"\s)]/i.exec(condition) ?? [];
+  const isSole = values.every((value) => /admin|moderator|staff|owner|role|metadata|active/i.test(value));
+  return power && isSole && !/\bnot\b|<>|distinct|false/i.test(condition) ? power : null;
+}
+
+function helperName(analysis: Analysis, table: Relation, condition: string, exprs: readonly Expr[]): string {
+  const { schema, intent } = analysis;
+  const { catalog, reach } = schema;
   const [oid] = exprs.flatMap((expr) => [...mentionsOf(catalog, expr).reads, ...reach.of(expr).reads]);
   const noun = singular(catalog.relations.get(oid ?? table.oid)?.name ?? table.name);
   if (exprs.some(({ kind }) => kind === "not")) return `has_no_${noun}`;
+  const power = powerIn(condition);
+  const isAboutRow = exprs.some((expr) => columnsUsed(expr, ROW).size > 0);
+  if (power)
+    return isAboutRow ? `is_${noun.replace(/_?(member(ship)?|user|role)$/i, "") || "tenant"}_${power}` : `is_${power}`;
   const ownership = intent.tables.get(table.oid)?.ownership;
   if (ownership?.identity === "parent" && ownership.through === oid) return `owns_${noun}`;
   return /(member|admin|user|staff|participant|attendee)$/i.test(noun) ? `is_${noun}` : `has_${noun}`;

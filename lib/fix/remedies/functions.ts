@@ -1,25 +1,30 @@
 /** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
 
 import { signatureOf } from "../../catalog/keys";
+import { relationOf } from "../../catalog/lookup";
 import { canExecute } from "../../catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../catalog/types";
 import type { Analysis, Cell } from "../../checks/types";
+import { hasEffects } from "../../encode/hoist";
 import { columnOf } from "../../encode/rows";
-import { callOf, code, listed, nameOf, rowsOf } from "../../findings/words";
+import { callOf, clip, code, listed, nameOf, rowsOf } from "../../findings/words";
 import { isWord, tokenize } from "../../input/tokens";
 import { mentionsOf } from "../../ir/mentions";
 import { ROW } from "../../ir/types";
 import { columnsUsed } from "../../ir/walk";
+import { COMMANDS } from "../../report/types";
 import { inputParameters } from "../../routes/action";
+import type { Entry } from "../../routes/entries";
 import { allOf, anyOf, mapRow, onRow } from "../../sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../sql/quote";
-import { sqlOfWay, type Way, waysOfRule } from "../parts";
-import type { Change, Concession, Edit, Remedy } from "../remedy";
+import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
+import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
 import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
-import { granteesBehind, statementOn } from "./grants";
+import { granteesBehind, isReadable, statementOn } from "./grants";
 import { permissivePolicies, privilegedWays } from "./policies";
+import { POWERFUL } from "./powers";
 import { serverStillCan } from "./wording";
 
 /** A test of one input, and the rows that it is about. */
@@ -27,6 +32,7 @@ interface Guard {
   readonly binding: Binding;
   /** TRUE, and never NULL, where the input leads to a row that the caller may not reach. */
   readonly violation: (input: string) => string;
+  readonly refusesNull?: boolean;
 }
 
 function columnsOf(way: Way): number[] {
@@ -47,14 +53,18 @@ function guardsOn(analysis: Analysis, binding: Binding, { table: reached, comman
   const onInput = ways.filter((way) => columnsOf(way).every((index) => index === column));
   const denied = (own: readonly Way[], rewrite: (sql: string) => string): string =>
     `(${anyOf([...own.map((way) => sqlOfWay(way).map(rewrite)), ...admins.map(sqlOfWay)])}) is not true`;
-  const byValue: Guard = { binding, violation: (input) => denied(onInput, (sql) => mapRow(sql, table, () => input)) };
+  const byValue: Guard = {
+    binding,
+    refusesNull: true,
+    violation: (input) => denied(onInput, (sql) => mapRow(sql, table, () => input)),
+  };
   const byRow: Guard = {
     binding,
     violation: (input) =>
-      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
+      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${binding.isArray ? `any (${input})` : input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
   };
   const isKey = table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === column);
-  const isOwnerColumn = onInput.some((way) => columnsOf(way).length > 0);
+  const isOwnerColumn = !binding.isArray && onInput.some((way) => columnsOf(way).length > 0);
   const findsRow = ways.length > 0 && (table === reached ? command !== "insert" : isKey);
   return [...(isOwnerColumn ? [byValue] : []), ...(findsRow ? [byRow] : [])];
 }
@@ -91,33 +101,40 @@ function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
 const MAX_GUARDS = 2;
 
 /** Puts a test at the start of the body. Null for a body that is not text. */
-function guarded(analysis: Analysis, routine: Routine, violation: string): Edit[] | null {
+function guarded(
+  analysis: Analysis,
+  routine: Routine,
+  violation: string,
+  message = "You may not do this for someone else",
+): Edit[] | null {
   const text = routine.source?.text;
   if (!text || routine.source?.tree) return null;
   const condition = allOf([isForCaller(analysis), violation].filter((sql) => sql !== null));
-  const raise = raiseDenied("You may not do this for someone else");
+  const inserted = (at: number, guard: string): Edit => {
+    const endsLine = /^[ \t]*[\r\n]/.test(text.slice(at));
+    return { kind: "splice", routine, start: at, end: at, text: `\n  ${guard}${endsLine ? "" : "\n "}` };
+  };
   if (routine.language === "plpgsql") {
     const at = tokenize(text).find((token) => isWord(token, "begin"))?.end;
-    const guard = `\n  if ${condition} then\n    ${raise}\n  end if;`;
-    return at === undefined ? null : [{ kind: "splice", routine, start: at, end: at, text: guard }];
+    return at === undefined ? null : [inserted(at, `if ${condition} then\n    ${raiseDenied(message)}\n  end if;`)];
   }
   // A SQL function can't raise an error by itself.
   const name = `${PRIVATE}.${quoteIdent(privateName(analysis, "refuse_if", "refuse if"))}`;
-  const body = dollarQuote(`\nbegin\n  if denied then\n    ${raise}\n  end if;\nend\n`);
+  const body = dollarQuote(`\nbegin\n  if denied then\n    ${raiseDenied("You may not do this")}\n  end if;\nend\n`);
   return [
     {
       kind: "helper",
       name,
       sql: `create or replace function ${name}(denied boolean) returns void\nlanguage plpgsql set search_path = '' as ${body};`,
     },
-    { kind: "splice", routine, start: 0, end: 0, text: `\n  select ${name}(${condition});` },
+    inserted(0, `select ${name}(${condition});`),
   ];
 }
 
 function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Generator<Remedy> {
   const { routine, on } = definer;
   if (!routine.securityDefiner) return;
-  for (const { binding, violation } of guardsFor(analysis, definer, cell)) {
+  for (const { binding, violation, refusesNull } of guardsFor(analysis, definer, cell)) {
     const edits = guarded(analysis, routine, violation(binding.input));
     if (!edits) return;
     const { input, field, table } = binding;
@@ -138,10 +155,35 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
       givesUp: [
         on && field
           ? `A write to ${code(nameOf(on))} fails where its ${code(field)} leads the caller to ${what}.`
-          : `${code(callOf(routine))} fails for callers whose ${code(input)} leads to ${what}, also where other code calls it for them.`,
+          : `${code(callOf(routine))} fails for callers whose ${code(input)} ${refusesNull ? "is NULL or " : ""}leads to ${what}, also where other code calls it for them.`,
       ],
     };
   }
+}
+
+/** For a function that only an admin or the like has any use for. */
+function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
+  const rule = intent.rules[command];
+  // A policy's test may be no more than being a member of something.
+  const namesPower = (way: Way): boolean => way.some(({ sql }) => POWERFUL.test(sql));
+  const ways =
+    rule.source === "declared"
+      ? waysOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
+      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each)).filter(namesPower);
+  const tests = ways.filter((way) => way.length > 0 && columnsOf(way).length === 0).map(sqlOfWay);
+  const test = anyOf([...new Map(tests.map((parts) => [parts.join(), parts])).values()]);
+  const edits =
+    tests.length > 0 &&
+    routine.securityDefiner &&
+    guarded(analysis, routine, `(${test}) is not true`, "You may not do this");
+  if (!edits) return;
+  yield {
+    title: `Keep ${callOf(routine)} for privileged callers`,
+    edits,
+    givesUp: [
+      `${code(callOf(routine))} fails for callers who don't pass ${code(clip(test, 120))}, also where other code calls it for them.`,
+    ],
+  };
 }
 
 function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly string[]): Change {
@@ -186,6 +228,13 @@ function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine:
   return bodies.some(({ statements }) => mentionsOf(catalog, statements).calls.has(routine.oid));
 }
 
+/** Whether it would still run with a caller's rights, and could only see less. */
+function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
+  const { catalog, reach } = analysis.schema;
+  const reached = reach.ofRoutine(routine.oid);
+  return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
+}
+
 /** For a function that callers may call. */
 export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine, role: string): Generator<Remedy> {
   const { catalog, program } = analysis.schema;
@@ -193,12 +242,16 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
   const name = callOf(routine);
   const revoke: Remedy = {
     title: `Revoke ${name} from callers`,
+    revokes: routine,
     ...revokedFrom(analysis, routine, roles),
     givesUp: [`The app can no longer call ${code(name)} as ${listed(roles.map(code))}. ${serverStillCan(analysis)}`],
   };
   const body = program.bodies.get(routine.oid);
   if (isCalledByDefiners(analysis, routine)) yield revoke;
-  if (body) yield* guardFunction(analysis, { routine, body, on: null }, cell);
+  const isCall = (entry: Entry): boolean => entry.kind === "call" && entry.routine === routine;
+  const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
+  const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
+  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)]) yield withCompromise(guard, lost, isCall);
   if (role === "anon" && cell.intent.rules[cell.command].source === "declared") {
     yield {
       title: `Revoke ${name} from visitors who aren't signed in`,
@@ -211,7 +264,7 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
     cell.table.rlsEnabled &&
     permissivePolicies(analysis, cell.table, cell.command).length > 0
   ) {
-    yield {
+    const invoker: Remedy = {
       title: `Run ${name} with its caller's rights`,
       edits: [
         statementOn(
@@ -224,6 +277,8 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
         `${code(name)} now sees and changes only the rows that its caller's policies allow, and skips others without an error.`,
       ],
     };
+    const other = `${code(name)} may give other rows than before, as where it joins tables or takes the first few.`;
+    yield onlyReadsOpenTables(analysis, routine) ? withCompromise(invoker, other, isCall) : invoker;
   }
   yield revoke;
 }
