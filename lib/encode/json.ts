@@ -32,7 +32,22 @@ export function jsonGetTerm(world: World, container: Value, key: Term): Term {
 
 export function jsonHasTerm(world: World, container: Value, key: Term): Term {
   const meaning = view(container, "json-has", TYPE.bool, ([json, name]) => `(${json} -> ${name}) is not null`);
-  return world.apply("json has key", [container.term, key], BOOL, meaning);
+  const has = world.apply("json has key", [container.term, key], BOOL, meaning);
+  world.fact(has, "few keys", () => {
+    const { terms } = world;
+    const isAmong = (names: readonly string[]): Term =>
+      terms.or(...names.map((name) => terms.eq(key, constant(world, TYPE.text, name).term)));
+    const limits = [...keyLimits(world)].map(([object, names]) =>
+      terms.implies(terms.and(has, terms.eq(container.term, object)), isAmong(names)),
+    );
+    return terms.and(...limits);
+  });
+  return has;
+}
+
+/** JSON objects that are known to have no keys but these. They must be added before the search starts. */
+export function keyLimits(world: World): Map<Term, readonly string[]> {
+  return world.cached("key limits", () => new Map());
 }
 
 function jsonNull(world: World): Term {

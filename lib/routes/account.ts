@@ -1,9 +1,11 @@
 import type { Relation } from "../catalog/types";
+import { keyLimits } from "../encode/json";
 import type { Assigned, WriteOutcome, WriteRequest } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
 import type { Place, Run } from "../encode/run";
 import { ATTACKER_EMAIL, ATTACKER_ID, claimText, sessionOf } from "../encode/session";
-import { constant, same, symbolic, type Tuple, type Value } from "../encode/value";
+import { constant, nullOf, same, symbolic, type Tuple, type Value } from "../encode/value";
+import type { World } from "../encode/world";
 import { performWrite } from "../encode/write";
 import { BOOL, FALSE, TRUE } from "../solver/factory";
 import type { Term } from "../solver/types";
@@ -12,6 +14,8 @@ import { input } from "./input";
 
 /** What else the platform changes as a user confirms an address or signs in. Triggers wait for these. */
 const CHANGED_BY_USE = new Set(["email", "email_confirmed_at", "phone_confirmed_at", "last_sign_in_at", "updated_at"]);
+
+const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
 /** The platform writes the caller's row of `auth.users` for them. They choose only its metadata. */
 export function account(run: Run, users: Relation, command: "insert" | "update", place: Place): [Sent, WriteOutcome] {
@@ -32,11 +36,13 @@ export function account(run: Run, users: Relation, command: "insert" | "update",
     if (column.name === "id") return uid;
     if (column.name === "email") return { ...claimText(world, "email"), type: column.type };
     if (column.name === "role") return constant(world, column.type, "authenticated");
+    if (column.name === "is_super_admin") return nullOf(world, column.type);
     // The same in every run of a question, so that only the metadata differs between them.
     const value = symbolic(world, `new user's ${column.name}`, [], column.type, {
       value: { kind: "input", name: column.name, type: column.type, column },
     });
     world.leanings.add(value.isNull);
+    if (column.name === "raw_app_meta_data") namesOnlyProvider(world, value);
     return value;
   };
   const isNamed = (name: string): Term => {
@@ -63,4 +69,16 @@ export function account(run: Run, users: Relation, command: "insert" | "update",
   };
   const scope = { ...place.scope, user: "postgres", role: "postgres", isServer: true };
   return [{ kind: "account", columns }, performWrite(run, request, { ...place, scope })];
+}
+
+/** A new user's `app_metadata` says how they signed up, and nothing else. */
+function namesOnlyProvider(world: World, metadata: Value): void {
+  const { terms } = world;
+  keyLimits(world).set(metadata.term, ["provider", "providers"]);
+  const real = PROVIDERS.map((name) =>
+    constant(world, metadata.type, `{"provider": "${name}", "providers": ["${name}"]}`),
+  );
+  world.hope(metadata.term, "steer", () =>
+    terms.or(metadata.isNull, ...real.map((one) => terms.eq(metadata.term, one.term))),
+  );
 }

@@ -78,3 +78,18 @@ test("a locked column that a trigger fills in a loop has neither a proof nor an 
   const verdicts = await check(app, "[notes]\ntenant = user_id\nfixed = price");
   expect(verdicts["notes update"]).toMatch(/^UNKNOWN/);
 });
+
+test.each([
+  ["raw_app_meta_data ->> 'role' = 'admin'", "UNKNOWN needs-intent"],
+  ["raw_app_meta_data -> 'roles' ? 'admin'", "UNKNOWN needs-intent"],
+  ["raw_app_meta_data ? 'admin'", "UNKNOWN needs-intent"],
+  ["is_super_admin", "UNKNOWN needs-intent"],
+  ["raw_app_meta_data ->> 'provider' = 'google'", "VULNERABLE"],
+  ["raw_user_meta_data ->> 'role' = 'admin'", "VULNERABLE"],
+])("a power that rests on %s is %s, by what a user can sign up with", async (condition, verdict) => {
+  const app = `${notes()}
+    create function is_admin() returns boolean language sql stable ${DEFINER} as
+      $$ select exists (select from auth.users where id = auth.uid() and ${condition}) $$;
+    ${readable(`${OWN} or is_admin()`)}`;
+  expect((await check(app))["notes select"]).toBe(verdict);
+});
