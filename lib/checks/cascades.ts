@@ -44,8 +44,10 @@ function causesOf(catalog: Catalog, write: Write): Write[] {
 export async function askCascades(analysis: Analysis, inquiry: Inquiry, all: readonly Settled[]): Promise<void> {
   const { table, command } = inquiry.cell;
   if (command === "select" || command === "insert" || inquiry.fault) return;
+  const parentOf = (cause: Write): Settled | undefined =>
+    all.find(({ cell }) => cell.table === cause.table && cell.command === cause.command);
   const suspects = causesOf(analysis.schema.catalog, { table, command }).filter((cause) => {
-    const parent = all.find(({ cell }) => cell.table === cause.table && cell.command === cause.command);
+    const parent = parentOf(cause);
     if (!parent || parent.fault || (parent.open && !parent.question)) return true;
     for (const oid of parent.touched) inquiry.touched.add(oid);
     if (parent.question)
@@ -60,5 +62,11 @@ export async function askCascades(analysis: Analysis, inquiry: Inquiry, all: rea
   });
   for (const entry of new Set(suspects.flatMap((cause) => analysis.routes.to(cause.table, cause.command)))) {
     if (mayAffect(entry.reach, table, command)) await inquiry.askCascade(entry);
+  }
+  for (const cause of suspects) {
+    const parent = parentOf(cause)?.cell;
+    for (const entry of parent ? analysis.routes.to(cause.table, cause.command) : []) {
+      if (parent && mayAffect(entry.reach, table, command)) await inquiry.askEscalatedCascade(parent, entry);
+    }
   }
 }

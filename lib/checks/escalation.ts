@@ -19,7 +19,7 @@ import { anyOf, newWorld, type Question } from "./question";
 import { readViolations, spotlightRow, stateAfter } from "./reading";
 import { anyRow, permits } from "./rule";
 import type { Analysis, Cell } from "./types";
-import { type Alternative, changesRow, effectsOn } from "./violations";
+import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
 
 /** The conditions that let a caller reach a cell's rows. */
 function grantsOf({ intent, command }: Cell): Condition[] {
@@ -204,6 +204,32 @@ export function twoSteps(analysis: Analysis, cell: Cell, firstEntry: Entry, seco
     ];
   });
   return question(action, given, alternatives);
+}
+
+/** Satisfiable when one write turns a parent's rule TRUE, and the next step's foreign-key action breaks this cell's. */
+export function cascadeAfterEscalation(
+  analysis: Analysis,
+  cell: Cell,
+  parent: Cell,
+  [firstEntry, second]: readonly [Entry, Entry],
+  role: string,
+): { world: World; formula: Term } {
+  const first = firstStep(analysis, parent, firstEntry, role);
+  const { world, after, turns } = first;
+  const { terms } = world;
+  world.watched.add(cell.table);
+  const { row: target, present } = someStoredRow(world, parent.table, "target");
+  const action = act(world, second, after);
+  const causeOf = (effect: Effect): Effect => (effect.follows ? causeOf(effect.follows) : effect);
+  const violations = writeViolations(world, analysis, action, cell, true).flatMap(({ when, effect }) => {
+    const { table, command, old, new: row } = causeOf(must(effect));
+    if (table !== parent.table || command !== parent.command) return [];
+    const left = (): Tuple => row ?? target;
+    const turned = terms.or(turns(grantsOf(parent), target, left), turnsForRowLeft(first, parent, left));
+    return terms.and(when, terms.eq(must(old).id, target.id), turned);
+  });
+  const given = terms.and(present, isUntouched(first, parent, target), action.succeeds);
+  return { world, formula: terms.and(terms.or(...violations), given) };
 }
 
 /** The first step makes the caller one whom `unless` exempts, and the second sets the column. */

@@ -5,7 +5,7 @@ import type { HopeKind } from "../encode/world";
 import { describeEntry, type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
 import { type Asking, ask, BUDGET, refute } from "./ask";
 import { type Failure, failureOf } from "./broken";
-import { conditionsOf, tablesDeciding, turnsRule, twoSteps } from "./escalation";
+import { cascadeAfterEscalation, conditionsOf, tablesDeciding, turnsRule, twoSteps } from "./escalation";
 import { remember } from "./memo";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { Question } from "./question";
@@ -71,6 +71,27 @@ export class Inquiry {
       await this.put("cascade", `a foreign key's action after ${describeEntry(entry)}`, [entry], role, () =>
         oneStep(this.analysis, this.cell, entry, role, { cascades: true }),
       );
+    }
+  }
+
+  /** The same, where a first write makes the parent's rule permit the step. The attack is told on the parent. */
+  async askEscalatedCascade(parent: Cell, second: Entry): Promise<void> {
+    const { analysis, cell } = this;
+    const deciding = tablesDeciding(analysis, parent);
+    if (deciding.size === 0 || this.untrusted([second]).length === 0) return;
+    for (const oid of deciding) this.touched.add(oid);
+    for (const first of this.untrusted(analysis.routes.writing(deciding))) {
+      for (const role of first.roles.filter((one) => second.roles.includes(one))) {
+        if (this.fault || this.isPastProof) return;
+        if ((await this.isClosed(first, role)) || (await this.isClosed(second, role))) continue;
+        const route = `escalation by ${describeEntry(first)}, then a foreign key's action after ${describeEntry(second)}`;
+        const refuted = this.isOversized(first) ? BUDGET : this.neverTurnsRule(first, role, parent);
+        const build = (): Pick<Question, "world" | "formula"> =>
+          cascadeAfterEscalation(analysis, cell, parent, [first, second], role);
+        const detail = `A caller may gain the right to ${parent.command} rows of ${tableName(parent.table)}, and a foreign key would pass that on to this table.`;
+        const outcome = refuted ?? refute(analysis, build, this.asking(route, role));
+        this.record(route, role, outcome ?? { kind: "open", reason: "unconfirmed", detail, doubt: null });
+      }
     }
   }
 
@@ -202,8 +223,8 @@ export class Inquiry {
   }
 
   /** Select and delete judge only the row that is there, so with one rule they share this answer. */
-  private neverTurnsRule(first: Entry, role: string): Outcome | null {
-    const { analysis, cell } = this;
+  private neverTurnsRule(first: Entry, role: string, cell = this.cell): Outcome | null {
+    const { analysis } = this;
     const { table, command } = cell;
     const conditions = conditionsOf(cell).map(({ sql }) => sql);
     const { outcome, touched } = remember(

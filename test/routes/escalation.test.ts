@@ -93,3 +93,19 @@ test.each([
     ${readable(`${OWN} or is_admin()`)}`;
   expect((await check(app))["notes select"]).toBe(verdict);
 });
+
+trap("a delete that was gained by joining a team cascades to rows of another table", {
+  schema: (
+    either,
+  ) => `${table("members", "team_id int, user_id uuid")} ${table("boards", "id int primary key, team_id int not null")}
+    ${notes("board_id int references boards on delete cascade")}
+    create policy own on members for select using (${OWN});
+    ${either(`create policy joins on members for insert with check (${OWN});`, "")}
+    create policy team on boards for delete using (team_id in (select team_id from members));`,
+  intent: `[boards]\ntenant = team_id\nidentity = member:members(team_id, user_id)\n[notes]\ntenant = user_id\n[members]\ntenant = user_id`,
+  cell: "notes delete",
+  seed: `insert into boards values (1, 7); ${note({ board_id: 1 })}`,
+  attack: [`insert into members values (7, ${MALLORY})`, "delete from boards"],
+  harm: "not exists (select from notes)",
+  undecided: "leak",
+});
