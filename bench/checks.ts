@@ -16,6 +16,8 @@ import { membershipIntent, membershipSchema, OTHER_SCHEMA, requestFor } from "./
 import { shippedEngine, shippedWorker } from "./shipped-engine";
 
 const RUNS = 3;
+/** V8 is still optimising the engine during the first four checks of a large schema. */
+const TURNS_TO_WARM = 6;
 
 export class CheckTimer {
   private constructor(
@@ -32,9 +34,13 @@ export class CheckTimer {
       CheckRequest,
       CheckRequest,
     ];
-    const whole = await best(RUNS, () => this.whole(large));
-    const bare = await best(RUNS, async () => (await this.inOneCall(large)) ?? Number.NaN);
-    const tenth = await best(RUNS, () => this.whole(small));
+    // In turns, so that each side is as warm as the others, and meets the same noise.
+    let [whole, bare, tenth] = [Infinity, Infinity, Infinity];
+    for (let turn = 0; turn < TURNS_TO_WARM; turn++) {
+      whole = Math.min(whole, await this.whole(large));
+      bare = Math.min(bare, (await this.inOneCall(large)) ?? Number.NaN);
+      tenth = Math.min(tenth, await this.whole(small));
+    }
     const [less, more] = [await peakMegabytes("30"), await peakMegabytes("300")];
     return [
       atMost(
