@@ -60,10 +60,25 @@ export function behaviourOf(row: RoutineRow): string {
 }
 
 export function routineFrom(row: RoutineRow, origin: Origin, authorship: Authorship): Routine {
-  const { types, names, modes, config, body: _body, definedBy, ...routine } = row;
+  const { types, names, modes, config, definedBy } = row;
   const definition = origin === "app" ? authorship(definedBy) : null;
+  // A spread would give each of Postgres's thousands of routines a V8 shape of its own, and slow every scan of them.
   return {
-    ...routine,
+    oid: row.oid,
+    schema: row.schema,
+    name: row.name,
+    extension: row.extension,
+    standIn: row.standIn,
+    kind: row.kind,
+    language: row.language,
+    returnType: row.returnType,
+    returnsSet: row.returnsSet,
+    volatility: row.volatility,
+    strict: row.strict,
+    securityDefiner: row.securityDefiner,
+    owner: row.owner,
+    execute: row.execute,
+    defaults: row.defaults,
     origin,
     source: row.standIn ? null : row.source,
     parameters: types.map((type, index) => ({

@@ -53,14 +53,18 @@ export function renumbered({ schema, collations }: Numbering, onto: Numbering): 
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => copy(item, field));
     if (value instanceof Set) return new Set([...value].map((item) => copy(item, field)));
-    if (value instanceof Map) return new Map([...value].map(([key, item]) => copyEntry(key, item)));
+    if (value instanceof Map) return copyMap(value);
     if (!copies.has(value))
       copies.set(value, Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item, key)])));
     return copies.get(value);
   };
-  const copyEntry = (key: unknown, item: unknown): [unknown, unknown] => {
-    if (typeof key !== "number") return [key, item];
-    return key < FIRST_FREE_OID ? [key, item] : [oidOf(key), copy(item, "")];
+  const copyMap = (map: ReadonlyMap<unknown, unknown>): Map<unknown, unknown> => {
+    const copied = new Map<unknown, unknown>();
+    map.forEach((item, key) => {
+      if (typeof key === "number" && key >= FIRST_FREE_OID) copied.set(oidOf(key), copy(item, ""));
+      else copied.set(key, item);
+    });
+    return copied;
   };
   const moved = copy({ catalog: schema.catalog, program: schema.program }, "") as Pick<Schema, "catalog" | "program">;
   return { ...schema, ...moved, trusted: new Set() };

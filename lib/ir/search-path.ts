@@ -34,7 +34,7 @@ export function shadowedNames(catalog: Catalog, searchPath: string): Set<string>
       new Map(
         schemas
           .toReversed()
-          .flatMap((first) => objects.flatMap(({ schema, name }) => (schema === first ? [[name, schema]] : []))),
+          .flatMap((first) => objects.filter(({ schema }) => schema === first).map(({ name }) => [name, first])),
       );
     const expected = firstOn(usual);
     for (const [name, schema] of firstOn(path)) if ((expected.get(name) ?? schema) !== schema) names.add(name);
