@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "@playwright/test";
 import { chromiumOptions } from "./scripts/chromium";
 
@@ -5,7 +6,7 @@ import { chromiumOptions } from "./scripts/chromium";
 export default defineConfig({
   testDir: "e2e",
   // Each page runs a Postgres of its own, which takes a core.
-  workers: 1,
+  workers: availableParallelism() > 1 ? 2 : 1,
   timeout: 90_000,
   expect: { timeout: 30_000 },
   forbidOnly: Boolean(process.env.CI),
