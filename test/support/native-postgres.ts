@@ -1,8 +1,8 @@
-import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { startLauncher } from "./launcher";
 
 export interface PsqlResult {
   readonly ok: boolean;
@@ -53,6 +53,7 @@ export async function startNativePostgres(): Promise<NativePostgres> {
   const bin = findBinaries();
   if (bin === null) throw new Error("Native PostgreSQL was not found.");
   const data = await mkdtemp(join(tmpdir(), "hedgerow-pg-"));
+  const { execute, stop: stopLauncher } = startLauncher(environment());
   // Postgres refuses to run as root.
   const isRoot = process.getuid?.() === 0;
   const asOwner = (program: string, ...args: string[]) =>
@@ -63,6 +64,7 @@ export async function startNativePostgres(): Promise<NativePostgres> {
     const settings = `-k '${data}' -c listen_addresses= -c fsync=off -c timezone=UTC`;
     await asOwner("pg_ctl", "-w", "-o", settings, "-l", join(data, "log"), "start");
   } catch (error) {
+    stopLauncher();
     await rm(data, { recursive: true, force: true });
     throw error;
   }
@@ -93,7 +95,7 @@ export async function startNativePostgres(): Promise<NativePostgres> {
       return result;
     },
     async stop() {
-      await asOwner("pg_ctl", "-m", "immediate", "stop");
+      await asOwner("pg_ctl", "-m", "immediate", "stop").finally(stopLauncher);
       await rm(data, { recursive: true, force: true });
     },
   };
@@ -110,21 +112,9 @@ function findBinaries(): string | null {
 }
 
 /** The caller's own PG variables are left out, so that nothing can point a test at another server. */
-function execute([program = "", ...args]: string[], input = ""): Promise<PsqlResult> {
+function environment() {
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("PG")));
-  const env = { ...inherited, PGOPTIONS: "-c search_path=public,extensions", PGCLIENTENCODING: "UTF8" };
-  return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd: "/", env: env as unknown as NodeJS.ProcessEnv });
-    let output = "";
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.setEncoding("utf8").on("data", (chunk: string) => {
-        output += chunk;
-      });
-    }
-    child.on("error", reject).on("close", (status) => resolve({ ok: status === 0, output }));
-    // After an error psql stops reading, which is no further fault.
-    child.stdin.on("error", () => {}).end(input);
-  });
+  return { ...inherited, PGOPTIONS: "-c search_path=public,extensions", PGCLIENTENCODING: "UTF8" };
 }
 
 async function succeed(pending: Promise<PsqlResult>): Promise<void> {
