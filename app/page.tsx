@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { ReactNode } from "react";
 import { Playground } from "../components/Playground";
 import { OPENING_REPORT, readExamples } from "../content/examples";
-import type { Report } from "../lib/report/types";
+import type { Report } from "../lib/core/types";
 import { EARLY_ENGINE_SCRIPT } from "../workers/blob-worker";
 
 export default function Page(): ReactNode {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { chromium, type Page } from "@playwright/test";
 import { build } from "esbuild";
-import { DATA_DIR_FILE } from "../lib/database/assets";
+import { DATA_DIR_FILE } from "../lib/schema/database/assets";
 import { chromiumOptions } from "../scripts/chromium";
 import { SITE, serveSite } from "../scripts/site/server";
 import { atMost, best, type Measure, seconds } from "./measure";

@@ -3,10 +3,10 @@
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { openPath } from "../cli/inputs-on-disk";
-import type { FixResult } from "../lib/fix/types";
-import { UNPROVED } from "../lib/fix/verify/losses";
-import { columns, inert } from "../lib/report/terminal/text";
-import type { CheckRequest, Report } from "../lib/report/types";
+import type { CheckRequest, Report } from "../lib/core/types";
+import type { FixResult } from "../lib/features/fix/types";
+import { UNPROVED } from "../lib/features/fix/verify/losses";
+import { columns, inert } from "../lib/render/terminal/text";
 import { messageOf } from "../workers/protocol";
 import type { Supervisor } from "../workers/supervisor";
 import { median, ranking, share, undecided } from "./figures";

@@ -1,5 +1,5 @@
 /** Sums over the results on real projects. */
-import type { CellResult, Report } from "../lib/report/types";
+import type { CellResult, Report } from "../lib/core/types";
 
 export function median(numbers: readonly number[]): number {
   const sorted = numbers.toSorted((a, b) => a - b);

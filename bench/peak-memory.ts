@@ -1,6 +1,6 @@
 /** Prints the peak memory in MB of one check by a built engine: of so many tables, or of a folder's project. */
 import { spawnEngineThread } from "../cli/engine-thread";
-import { must } from "../lib/unreachable";
+import { must } from "../lib/core/unreachable";
 import { createSupervisor } from "../workers/supervisor";
 import { readProjects } from "./corpus";
 import { membershipSchema, requestFor } from "./schemas";

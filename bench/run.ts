@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { columns } from "../lib/report/terminal/text";
+import { columns } from "../lib/render/terminal/text";
 import { SITE } from "../scripts/site/server";
 import { inBrowser } from "./browser";
 import { CheckTimer } from "./checks";

@@ -1,4 +1,4 @@
-import { type CheckRequest, COMMANDS } from "../lib/report/types";
+import { type CheckRequest, COMMANDS } from "../lib/core/types";
 
 const MEMBERS = `create table orgs (id uuid primary key, name text not null);
 create table members (

@@ -1,10 +1,10 @@
 /** Our solver against Z3, on the questions that the test cases give rise to. */
 import { nodeAssets } from "../cli/assets";
-import { createEngine } from "../lib/engine";
-import type { Terms } from "../lib/solver/factory";
-import { smtLibScript, toSmtLib } from "../lib/solver/smtlib";
-import { Solver } from "../lib/solver/solver";
-import type { Term } from "../lib/solver/types";
+import { createEngine } from "../lib/engine/engine";
+import type { Terms } from "../lib/smt/factory";
+import { smtLibScript, toSmtLib } from "../lib/smt/smtlib";
+import { Solver } from "../lib/smt/solver";
+import type { Term } from "../lib/smt/types";
 import { readCases } from "../test/support/cases";
 import { listenToSolver } from "../test/support/solver-calls";
 import { z3Answers } from "../test/support/z3";

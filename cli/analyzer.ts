@@ -1,7 +1,7 @@
-import type { DiffReport, DiffRequest } from "../lib/diff/types";
-import type { FixRequest, FixResult } from "../lib/fix/types";
-import type { CheckRequest, Report } from "../lib/report/types";
-import type { TestResults, TestsRequest } from "../lib/testgen/types";
+import type { CheckRequest, Report } from "../lib/core/types";
+import type { FixRequest, FixResult } from "../lib/features/fix/types";
+import type { TestResults, TestsRequest } from "../lib/features/testgen/types";
+import type { DiffReport, DiffRequest } from "../lib/verify/compare/types";
 import { createSupervisor } from "../workers/supervisor";
 import { spawnEngineThread } from "./engine-thread";
 import { guardedAnalyzer } from "./guarded-analyzer";

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { chmod, mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DATA_DIR_FILE, EXTENSION_BUNDLES, type SandboxAssets } from "../lib/database/assets";
-import { DATA_DIR_RECIPE } from "../lib/database/data-dir";
+import { DATA_DIR_FILE, EXTENSION_BUNDLES, type SandboxAssets } from "../lib/schema/database/assets";
+import { DATA_DIR_RECIPE } from "../lib/schema/database/data-dir";
 
 /** The folder, beside the bundled code, into which the package's build writes the assets. */
 export const PACKAGED_ASSETS = "assets";
@@ -23,7 +23,9 @@ export async function nodeAssets(): Promise<SandboxAssets> {
 export async function cachedBuild(root: string): Promise<string> {
   const { dependencies, devDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   const versions = Object.entries({ ...dependencies, ...devDependencies }).filter(([name]) => name.includes("pglite"));
-  const queries = await Promise.all(BASELINE_SOURCES.map((name) => readFile(join(root, "lib/catalog", name), "utf8")));
+  const queries = await Promise.all(
+    BASELINE_SOURCES.map((name) => readFile(join(root, "lib/schema/catalog", name), "utf8")),
+  );
   const recipe = JSON.stringify([DATA_DIR_RECIPE, EXTENSION_BUNDLES, versions, queries]);
   const folder = join(root, ".cache", `sandbox-${createHash("sha256").update(recipe).digest("hex").slice(0, 16)}`);
   if (existsSync(folder)) return folder;

@@ -1,4 +1,4 @@
-import type { ExitStatus } from "../lib/report/exit-status";
+import type { ExitStatus } from "../lib/render/exit-status";
 import type { Host } from "./host";
 import type { Options, Values } from "./options";
 

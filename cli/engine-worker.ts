@@ -1,4 +1,4 @@
-import { createEngine } from "../lib/engine";
+import { createEngine } from "../lib/engine/engine";
 import { nodeAssets } from "./assets";
 import { serveParent } from "./serve-parent";
 

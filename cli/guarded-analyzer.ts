@@ -1,6 +1,6 @@
-import { nothingCompared, nothingFixed, nothingTested } from "../lib/report/empty";
-import type { Diagnostic } from "../lib/report/types";
-import type { TestResults } from "../lib/testgen/types";
+import type { Diagnostic } from "../lib/core/types";
+import type { TestResults } from "../lib/features/testgen/types";
+import { nothingCompared, nothingFixed, nothingTested } from "../lib/render/empty";
 import { CheckStopped, EngineFailure, type Supervisor } from "../workers/supervisor";
 import type { Analyzer, CallOptions, RunTestsRequest } from "./analyzer";
 import { readLiveSchema } from "./live/catalog";

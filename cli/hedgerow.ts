@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
-import { EXIT } from "../lib/report/exit-status";
+import { EXIT } from "../lib/render/exit-status";
 import { spawnEngineThread } from "./engine-thread";
 import { complaint, main } from "./main";
 

@@ -1,6 +1,5 @@
 /** The package's public API. Whatever is exported here has to be kept. */
-export type { Access, CellDiff, Change, DiffReport, DiffRequest } from "../lib/diff/types";
-export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/fix/types";
+
 export type {
   CellResult,
   CheckRequest,
@@ -21,8 +20,10 @@ export type {
   Witness,
   WitnessRow,
   WitnessStep,
-} from "../lib/report/types";
-export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/testgen/types";
+} from "../lib/core/types";
+export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/features/fix/types";
+export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/features/testgen/types";
+export type { Access, CellDiff, Change, DiffReport, DiffRequest } from "../lib/verify/compare/types";
 export {
   type Analyzer,
   type AnalyzerOptions,

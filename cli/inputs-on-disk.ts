@@ -2,7 +2,9 @@
 import { readFileSync, type Stats } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join, relative, resolve, sep } from "node:path";
-import { decodeText } from "../lib/input/decode";
+import { LIMITS, megabytes } from "../lib/core/limits";
+import type { SourceFile } from "../lib/core/types";
+import { decodeText } from "../lib/schema/input/decode";
 import {
   assemble,
   entriesOfZip,
@@ -12,12 +14,10 @@ import {
   type ProjectOptions,
   refuseIfLarge,
   wantsFolder,
-} from "../lib/input/project";
-import type { Selection } from "../lib/input/select-files";
-import { readSupabaseConfig } from "../lib/input/supabase-config";
-import { isZip } from "../lib/input/zip";
-import { LIMITS, megabytes } from "../lib/limits";
-import type { SourceFile } from "../lib/report/types";
+} from "../lib/schema/input/project";
+import type { Selection } from "../lib/schema/input/select-files";
+import { readSupabaseConfig } from "../lib/schema/input/supabase-config";
+import { isZip } from "../lib/schema/input/zip";
 import { cannot, systemReason, UsageError } from "./errors";
 import type { Host } from "./host";
 import { STDIN } from "./schema-arguments";

@@ -1,9 +1,9 @@
 /** From the command line's paths and database to the texts of a request, with an account of what was read. */
 import { basename, dirname, join, resolve } from "node:path";
-import { InputError } from "../lib/input/error";
-import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/input/project";
-import { count } from "../lib/report/terminal/text";
-import type { SourceFile } from "../lib/report/types";
+import type { SourceFile } from "../lib/core/types";
+import { count } from "../lib/render/terminal/text";
+import { InputError } from "../lib/schema/input/error";
+import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/schema/input/project";
 import { UsageError } from "./errors";
 import { isFolder, openPath, type Place, readSource, readSupabaseFolder, statOf, within } from "./inputs-on-disk";
 import { readLiveSchema } from "./live/catalog";

@@ -1,8 +1,8 @@
 /** How commands lay out and colour what they print. */
 import picocolors from "picocolors";
-import { inert } from "../lib/report/terminal/text";
-import type { TerminalOptions } from "../lib/report/terminal/view";
-import type { SourceFile } from "../lib/report/types";
+import type { SourceFile } from "../lib/core/types";
+import { inert } from "../lib/render/terminal/text";
+import type { TerminalOptions } from "../lib/render/terminal/view";
 import { type Host, type Output, wantsColor, write } from "./host";
 import type { SchemaArguments } from "./schema-arguments";
 

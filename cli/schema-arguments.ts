@@ -1,5 +1,5 @@
 /** The arguments of every command that reads a schema. */
-import type { CheckRequest, Platform } from "../lib/report/types";
+import type { CheckRequest, Platform } from "../lib/core/types";
 import { UsageError } from "./errors";
 import type { Inputs } from "./inputs";
 import { type DatabaseAddress, isDatabaseUrl } from "./live/connect";

@@ -1,5 +1,5 @@
 import { parentPort } from "node:worker_threads";
-import { must } from "../lib/unreachable";
+import { must } from "../lib/core/unreachable";
 import { serveEngine, type WorkingEngine } from "../workers/protocol";
 import { nodeEndpoint } from "./node-endpoint";
 

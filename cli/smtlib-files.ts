@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Report } from "../lib/report/types";
+import type { Report } from "../lib/core/types";
 import { cannot } from "./errors";
 
 export async function makeProofFolder(folder: string): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Activity } from "../lib/progress";
+import type { Activity } from "../lib/core/progress";
 import { createSupervisor, type Supervisor } from "../workers/supervisor";
 import { type Host, isInteractive } from "./host";
 import { progressLine } from "./progress-line";

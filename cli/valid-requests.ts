@@ -1,10 +1,10 @@
 /** The API's callers may be plain JavaScript, so nothing about their arguments is taken on trust. */
 
-import type { DiffRequest } from "../lib/diff/types";
-import type { FixRequest } from "../lib/fix/types";
-import type { CheckRequest, SourceFile } from "../lib/report/types";
-import { readSuite, UnreadableSuite } from "../lib/testgen/suite";
-import { COVERAGES, type Coverage, type TestSuite } from "../lib/testgen/types";
+import type { CheckRequest, SourceFile } from "../lib/core/types";
+import type { FixRequest } from "../lib/features/fix/types";
+import { readSuite, UnreadableSuite } from "../lib/features/testgen/suite";
+import { COVERAGES, type Coverage, type TestSuite } from "../lib/features/testgen/types";
+import type { DiffRequest } from "../lib/verify/compare/types";
 import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./analyzer";
 
 const CHECK_FIELDS = [

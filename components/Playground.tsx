@@ -3,8 +3,8 @@
 import { Link2 } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
 import type { Example } from "../content/examples";
-import type { Report } from "../lib/report/types";
-import type { Workspace } from "../lib/share/workspace";
+import type { Report } from "../lib/core/types";
+import type { Workspace } from "../lib/features/share/workspace";
 import { ActionsContext } from "./actions";
 import { IntentPane } from "./editor/IntentPane";
 import { SchemaPane } from "./editor/SchemaPane";

@@ -1,7 +1,7 @@
 import { CircleStop, LoaderCircle, Lock, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Activity } from "../lib/progress";
-import { unreachable } from "../lib/unreachable";
+import type { Activity } from "../lib/core/progress";
+import { unreachable } from "../lib/core/unreachable";
 import { outcomeOf } from "./results/outcome";
 import { type CheckState, currentReport } from "./state/checker";
 import { Button } from "./ui/Button";

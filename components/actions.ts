@@ -1,8 +1,8 @@
 import { createContext, use } from "react";
-import type { Rehearsal } from "../lib/console/finding";
-import type { Finding, Location } from "../lib/report/types";
-import type { Workspace } from "../lib/share/workspace";
-import { must } from "../lib/unreachable";
+import type { Finding, Location } from "../lib/core/types";
+import { must } from "../lib/core/unreachable";
+import type { Rehearsal } from "../lib/features/console/finding";
+import type { Workspace } from "../lib/features/share/workspace";
 import type { Supervisor } from "../workers/supervisor";
 
 /** What any part of the playground can ask of the rest. */

@@ -1,8 +1,8 @@
 import { FlaskConical, GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
-import type { Rehearsal } from "../lib/console/finding";
-import { EMPTY_CONSOLE } from "../lib/console/state";
-import type { Workspace } from "../lib/share/workspace";
+import type { Rehearsal } from "../lib/features/console/finding";
+import { EMPTY_CONSOLE } from "../lib/features/console/state";
+import type { Workspace } from "../lib/features/share/workspace";
 import { CompareView } from "./compare/CompareView";
 import type { Selection } from "./results/causes";
 import { Results } from "./results/Results";

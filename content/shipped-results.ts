@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { readResults } from "../lib/leaderboard/read";
-import type { ScenarioResult } from "../lib/scenarios/results";
+import { readResults } from "../lib/teach/leaderboard/read";
+import type { ScenarioResult } from "../lib/teach/scenarios/results";
 
 /** The runs that the leaderboard is built with. A file that can't be read fails the build. */
 export function readShippedResults(folder = join(process.cwd(), "content", "results")): ScenarioResult[] {

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
-import { linkTo } from "../lib/share/link";
-import type { Workspace } from "../lib/share/workspace";
+import { linkTo } from "../lib/features/share/link";
+import type { Workspace } from "../lib/features/share/workspace";
 import { serveSite } from "../scripts/site/server";
 
 type Editor = "Schema" | "Intent" | "Statements";

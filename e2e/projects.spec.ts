@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { strToU8, zipSync } from "fflate";
-import { CATALOG_QUERY } from "../lib/input/catalog-query";
+import { CATALOG_QUERY } from "../lib/schema/input/catalog-query";
 import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, test } from "./playground";
 
 const MIGRATIONS = "app/supabase/migrations";

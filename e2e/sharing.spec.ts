@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { linkTo, MAX_EXPANDED_BYTES } from "../lib/share/link";
+import { linkTo, MAX_EXPANDED_BYTES } from "../lib/features/share/link";
 import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, Playground, test, workspaceOf } from "./playground";
 
-const fixture = (name: string) => readFileSync(`lib/share/fixtures/${name}`, "utf8").trim();
+const fixture = (name: string) => readFileSync(`lib/features/share/fixtures/${name}`, "utf8").trim();
 
 test("a link opens on its finding, and neither it nor a crash costs the reader their work", async ({ tab, app }) => {
   await tab.chooseExample("Trip planner");

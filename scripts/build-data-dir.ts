@@ -2,8 +2,8 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, EXTENSION_BUNDLES } from "../lib/database/assets";
-import { createDataDir } from "../lib/database/data-dir";
+import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, EXTENSION_BUNDLES } from "../lib/schema/database/assets";
+import { createDataDir } from "../lib/schema/database/data-dir";
 
 /** Writes every file that `SandboxAssets` reads into one folder: the data directory, its catalog and the extension bundles. */
 export async function buildAssets(folder: string): Promise<void> {

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { cachedBuild } from "../cli/assets";
 import { fromExample, toRequest } from "../components/state/workspace";
 import { OPENING_REPORT, readExamples } from "../content/examples";
-import { createEngine } from "../lib/engine";
+import { createEngine } from "../lib/engine/engine";
 import { sealPage } from "./site/csp";
 import { buildOfflineWorker, versionOf } from "./site/offline";
 import { buildWorkers } from "./site/workers";

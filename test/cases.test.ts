@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import type { Report } from "../lib/report/types";
-import { smtLibScript, toSmtLib } from "../lib/solver/smtlib";
+import type { Report } from "../lib/core/types";
+import { smtLibScript, toSmtLib } from "../lib/smt/smtlib";
 import { type Label, readCases, TRUTH_HELPERS } from "./support/cases";
 import { analyse, cellName, findingOn, verdictOf, verdictsOf } from "./support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";

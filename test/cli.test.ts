@@ -1,6 +1,6 @@
 /**
  * The built command, run as a user runs it, on the real engine. Each run starts Postgres, so how the flags
- * combine is left to cli/main.test.ts and lib/report/exit-status.test.ts.
+ * combine is left to cli/main.test.ts and lib/render/exit-status.test.ts.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";

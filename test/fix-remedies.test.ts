@@ -1,6 +1,6 @@
 /** Which remedy ordinary leaks get. A revoke closes any of them, so being proved is not enough. */
 import { expect, test } from "vitest";
-import type { FixResult } from "../lib/fix/types";
+import type { FixResult } from "../lib/features/fix/types";
 import { sharedEngine } from "./support/engine";
 
 const fix = async (text: string, intent?: string): Promise<FixResult> =>

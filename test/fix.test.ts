@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import type { Report } from "../lib/report/types";
+import type { Report } from "../lib/core/types";
 import { readCases } from "./support/cases";
 import { hedgerow } from "./support/cli";
 import { analyse, cellName, sharedEngine, verdictsOf } from "./support/engine";

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { LESSONS } from "../content/lessons";
-import { OWNER } from "../lib/console/callers";
-import type { Caller } from "../lib/console/state";
-import { splitStatements } from "../lib/input/statements";
-import { ALICE, BOB, callerOf, userOf } from "../lib/learn/cast";
-import { isMended, requirementsOf } from "../lib/learn/grade";
-import { mendedSchema, requestOf } from "../lib/learn/schema";
-import type { Attempt, Claim, Lesson, Trial } from "../lib/learn/types";
-import { must } from "../lib/unreachable";
+import { must } from "../lib/core/unreachable";
+import { OWNER } from "../lib/features/console/callers";
+import type { Caller } from "../lib/features/console/state";
+import { splitStatements } from "../lib/schema/input/statements";
+import { ALICE, BOB, callerOf, userOf } from "../lib/teach/learn/cast";
+import { isMended, requirementsOf } from "../lib/teach/learn/grade";
+import { mendedSchema, requestOf } from "../lib/teach/learn/schema";
+import type { Attempt, Claim, Lesson, Trial } from "../lib/teach/learn/types";
 import { sharedEngine } from "./support/engine";
 
 async function tryAll(lesson: Lesson, schema: string, trials: readonly Trial[]) {

@@ -1,7 +1,7 @@
 // First, because libpg-query fetches its wasm as it is imported.
 import "./strict-fetch";
 import type { Endpoint } from "comlink";
-import { createEngine, type Engine } from "../lib/engine";
+import { createEngine, type Engine } from "../lib/engine/engine";
 import { serveEngine } from "./protocol";
 import { fetchAhead } from "./strict-fetch";
 

@@ -6,9 +6,9 @@
  *   in its owner:   createSupervisor(() => connectEngine({ endpoint: worker, onDeath, terminate }));
  */
 import { type Endpoint, expose, wrap } from "comlink";
-import type { Operation, ResultOf, Task } from "../lib/operations";
-import type { Activity, Supervision } from "../lib/progress";
-import type { CellResult } from "../lib/report/types";
+import type { Activity, Supervision } from "../lib/core/progress";
+import type { CellResult } from "../lib/core/types";
+import type { Operation, ResultOf, Task } from "../lib/engine/operations";
 
 export type EngineEvent =
   { readonly kind: "activity"; readonly activity: Activity } | { readonly kind: "result"; readonly result: CellResult };

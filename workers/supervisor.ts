@@ -3,10 +3,10 @@
  * never ends is to throw the worker away and run the task again without the step that hung.
  */
 
-import type { Operation, RequestOf, ResultOf, Task } from "../lib/operations";
-import type { Activity } from "../lib/progress";
-import { nothingChecked } from "../lib/report/empty";
-import type { CellResult, CheckRequest, Diagnostic, Report } from "../lib/report/types";
+import type { Activity } from "../lib/core/progress";
+import type { CellResult, CheckRequest, Diagnostic, Report } from "../lib/core/types";
+import type { Operation, RequestOf, ResultOf, Task } from "../lib/engine/operations";
+import { nothingChecked } from "../lib/render/empty";
 import { type EngineEvent, type EngineHandle, messageOf } from "./protocol";
 
 export interface SupervisorOptions {

@@ -1,8 +1,8 @@
 /** The answers of the scripted agents. Like any agent, they know only their project. */
 import { readFileSync } from "node:fs";
-import { COMMANDS } from "../../lib/report/types";
-import { FINDINGS_FILE } from "../../lib/scenarios/layout";
-import type { Files } from "../../lib/scenarios/types";
+import { COMMANDS } from "../../lib/core/types";
+import { FINDINGS_FILE } from "../../lib/teach/scenarios/layout";
+import type { Files } from "../../lib/teach/scenarios/types";
 
 export type Extreme = "allow-all" | "deny-all";
 

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { EXIT } from "../../lib/report/exit-status";
+import { EXIT } from "../../lib/render/exit-status";
 
 const pathOf = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 const shell = (...words: string[]): string => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");

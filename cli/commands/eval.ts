@@ -1,11 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { EXIT, type ExitStatus } from "../../lib/report/exit-status";
-import { inertJson } from "../../lib/report/terminal/text";
-import { type ScenarioResult, SUITES } from "../../lib/scenarios/results";
-import { type Scorer, scorerFor } from "../../lib/scenarios/score";
-import { BadScenario, type Scenario } from "../../lib/scenarios/types";
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
+import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
+import { inertJson } from "../../lib/render/terminal/text";
+import { type ScenarioResult, SUITES } from "../../lib/teach/scenarios/results";
+import { type Scorer, scorerFor } from "../../lib/teach/scenarios/score";
+import { BadScenario, type Scenario } from "../../lib/teach/scenarios/types";
 import { createSupervisor } from "../../workers/supervisor";
 import type { CliCommand } from "../command";
 import { cannot, UsageError } from "../errors";

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
-import { withAnswer } from "../../lib/intent/edit";
-import { EXIT, type ExitStatus, hasIntentError } from "../../lib/report/exit-status";
-import { renderTerminal, type TerminalOptions } from "../../lib/report/terminal";
-import { count, inert } from "../../lib/report/terminal/text";
-import type { CheckRequest, Report } from "../../lib/report/types";
+import type { CheckRequest, Report } from "../../lib/core/types";
+import { withAnswer } from "../../lib/program/intent/edit";
+import { EXIT, type ExitStatus, hasIntentError } from "../../lib/render/exit-status";
+import { renderTerminal, type TerminalOptions } from "../../lib/render/terminal";
+import { count, inert } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { type Host, write } from "../host";

@@ -1,10 +1,10 @@
-import { EXIT, type ExitStatus } from "../../lib/report/exit-status";
-import { renderTests } from "../../lib/report/terminal/tests";
-import { inertJson, inertScript } from "../../lib/report/terminal/text";
-import { PLACEHOLDERS, unknownPlaceholder } from "../../lib/testgen/model/template";
-import { pgTapOf } from "../../lib/testgen/pgtap";
-import { parseSuite, UnreadableSuite } from "../../lib/testgen/suite";
-import { COVERAGES, SIZES, type TestSuite, type TestsRequest } from "../../lib/testgen/types";
+import { PLACEHOLDERS, unknownPlaceholder } from "../../lib/features/testgen/model/template";
+import { pgTapOf } from "../../lib/features/testgen/pgtap";
+import { parseSuite, UnreadableSuite } from "../../lib/features/testgen/suite";
+import { COVERAGES, SIZES, type TestSuite, type TestsRequest } from "../../lib/features/testgen/types";
+import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
+import { renderTests } from "../../lib/render/terminal/tests";
+import { inertJson, inertScript } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { CREDENTIALS_FILE, readCredentials } from "../credentials";
 import { UsageError } from "../errors";

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Attempt } from "../../lib/scenarios/results";
+import type { Attempt } from "../../lib/teach/scenarios/results";
 import { cannot } from "../errors";
 import type { Host } from "../host";
 

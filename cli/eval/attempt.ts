@@ -2,13 +2,20 @@
 import { mkdir, mkdtemp, open, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CHECKS, checkOf, scoreOf } from "../../lib/scenarios/checks";
-import { judgeExplanation, unjudged } from "../../lib/scenarios/judge";
-import { answerKind, databaseOf, EXPLANATION_FILE, hasChangedSql, layoutOf, withSql } from "../../lib/scenarios/layout";
-import { promptFor } from "../../lib/scenarios/prompt";
-import type { Attempt, ScenarioCheck } from "../../lib/scenarios/results";
-import type { Scorer } from "../../lib/scenarios/score";
-import type { Files, Scenario } from "../../lib/scenarios/types";
+import { CHECKS, checkOf, scoreOf } from "../../lib/teach/scenarios/checks";
+import { judgeExplanation, unjudged } from "../../lib/teach/scenarios/judge";
+import {
+  answerKind,
+  databaseOf,
+  EXPLANATION_FILE,
+  hasChangedSql,
+  layoutOf,
+  withSql,
+} from "../../lib/teach/scenarios/layout";
+import { promptFor } from "../../lib/teach/scenarios/prompt";
+import type { Attempt, ScenarioCheck } from "../../lib/teach/scenarios/results";
+import type { Scorer } from "../../lib/teach/scenarios/score";
+import type { Files, Scenario } from "../../lib/teach/scenarios/types";
 import { EngineFailure } from "../../workers/supervisor";
 import { systemReason, UsageError } from "../errors";
 import type { Host } from "../host";

@@ -1,7 +1,7 @@
 /** Loads an EVAL.ts on any Node that Hedgerow supports, although Node 20 runs no TypeScript and we ship no compiler. */
 import Module, { createRequire } from "node:module";
-import { readEvaluation } from "../../lib/scenarios/evaluation";
-import { BadScenario, type Evaluation } from "../../lib/scenarios/types";
+import { readEvaluation } from "../../lib/teach/scenarios/evaluation";
+import { BadScenario, type Evaluation } from "../../lib/teach/scenarios/types";
 import { messageOf } from "../../workers/protocol";
 
 type Strip = (source: string) => string;

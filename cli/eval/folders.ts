@@ -1,6 +1,6 @@
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Files } from "../../lib/scenarios/types";
+import type { Files } from "../../lib/teach/scenarios/types";
 
 const SKIPPED = ["node_modules", ".git"];
 const MAX_FILE_BYTES = 2 ** 21;

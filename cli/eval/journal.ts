@@ -1,7 +1,8 @@
 /** Reads Postgres's wire protocol, and keeps a script that does to a database what its clients did. */
-import { splitStatements } from "../../lib/input/statements";
-import { tokenize } from "../../lib/input/tokens";
-import { quoteLiteral } from "../../lib/sql/quote";
+
+import { quoteLiteral } from "../../lib/core/sql/quote";
+import { tokenize } from "../../lib/core/sql/tokens";
+import { splitStatements } from "../../lib/schema/input/statements";
 
 const HEADER_BYTES = 5;
 

@@ -1,8 +1,8 @@
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { inertJson } from "../../lib/report/terminal/text";
-import { type ScenarioResult, ScenarioResultSchema } from "../../lib/scenarios/results";
+import { inertJson } from "../../lib/render/terminal/text";
+import { type ScenarioResult, ScenarioResultSchema } from "../../lib/teach/scenarios/results";
 import { cannot } from "../errors";
 
 /** Null unless the very same run left a result. One that can't be read is made again. */

@@ -1,8 +1,8 @@
 /** Takes an agent through one scenario: its attempts, the retry, and the result file. */
 import { createHash } from "node:crypto";
-import { CHECKS } from "../../lib/scenarios/checks";
-import { type Attempt, RESULT_FORMAT, RESULT_VERSION, type ScenarioResult } from "../../lib/scenarios/results";
-import type { Scorer } from "../../lib/scenarios/score";
+import { CHECKS } from "../../lib/teach/scenarios/checks";
+import { type Attempt, RESULT_FORMAT, RESULT_VERSION, type ScenarioResult } from "../../lib/teach/scenarios/results";
+import type { Scorer } from "../../lib/teach/scenarios/score";
 import { version } from "../version";
 import { attempt, type Conditions } from "./attempt";
 import { earlierResult, storeResult } from "./result-files";

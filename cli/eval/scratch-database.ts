@@ -3,7 +3,7 @@ import { Worker } from "node:worker_threads";
 import { type PGlite, protocol } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { type Remote, wrap } from "comlink";
-import type { CheckRequest } from "../../lib/report/types";
+import type { CheckRequest } from "../../lib/core/types";
 import { nodeEndpoint } from "../node-endpoint";
 import { Journal } from "./journal";
 import type { ScratchPostgres } from "./scratch-worker";

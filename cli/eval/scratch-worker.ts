@@ -1,12 +1,12 @@
 /** The scratch database's thread. An agent's endless query holds up only this, and is ended with it. */
 import { parentPort } from "node:worker_threads";
 import { expose } from "comlink";
-import type { Instance } from "../../lib/database/instance";
-import { loadSchema } from "../../lib/database/load";
-import { Sandbox } from "../../lib/database/sandbox";
-import { Session } from "../../lib/database/session";
-import type { CheckRequest } from "../../lib/report/types";
-import { must } from "../../lib/unreachable";
+import type { CheckRequest } from "../../lib/core/types";
+import { must } from "../../lib/core/unreachable";
+import type { Instance } from "../../lib/schema/database/instance";
+import { loadSchema } from "../../lib/schema/database/load";
+import { Sandbox } from "../../lib/schema/database/sandbox";
+import { Session } from "../../lib/schema/database/session";
 import { nodeAssets } from "../assets";
 import { nodeEndpoint } from "../node-endpoint";
 

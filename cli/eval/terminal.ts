@@ -1,9 +1,9 @@
 /** What `hedgerow eval` prints for people. */
 import picocolors from "picocolors";
-import { columns, groupBy, indent, inert, inertLines, wrap } from "../../lib/report/terminal/text";
-import type { TerminalOptions } from "../../lib/report/terminal/view";
-import type { ScenarioResult } from "../../lib/scenarios/results";
-import type { Scenario } from "../../lib/scenarios/types";
+import { columns, groupBy, indent, inert, inertLines, wrap } from "../../lib/render/terminal/text";
+import type { TerminalOptions } from "../../lib/render/terminal/view";
+import type { ScenarioResult } from "../../lib/teach/scenarios/results";
+import type { Scenario } from "../../lib/teach/scenarios/types";
 
 const text = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
 

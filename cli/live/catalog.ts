@@ -1,5 +1,5 @@
-import { CATALOG_COLUMN, CATALOG_QUERY } from "../../lib/input/catalog-query";
-import type { SourceFile } from "../../lib/report/types";
+import type { SourceFile } from "../../lib/core/types";
+import { CATALOG_COLUMN, CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import { UsageError } from "../errors";
 import { connect, type DatabaseAddress } from "./connect";
 

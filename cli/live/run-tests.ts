@@ -1,9 +1,9 @@
 /** Runs a suite on a live database. Nothing is ever committed, so an interrupted run leaves nothing either. */
-import type { Activity } from "../../lib/progress";
-import { HARNESS } from "../../lib/testgen/harness";
-import type { Plan } from "../../lib/testgen/plan";
-import { type Runner, runPlan } from "../../lib/testgen/run";
-import type { TestResults } from "../../lib/testgen/types";
+import type { Activity } from "../../lib/core/progress";
+import { HARNESS } from "../../lib/features/testgen/harness";
+import type { Plan } from "../../lib/features/testgen/plan";
+import { type Runner, runPlan } from "../../lib/features/testgen/run";
+import type { TestResults } from "../../lib/features/testgen/types";
 import { CheckStopped } from "../../workers/supervisor";
 import { connect, type DatabaseAddress, QueryError } from "./connect";
 

@@ -1,6 +1,6 @@
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Change } from "../../lib/diff/types";
+import type { Change } from "../../lib/verify/compare/types";
 import { LocationLink } from "../results/LocationLink";
 import { WitnessFields } from "../results/WitnessFields";
 import { Bar } from "../ui/Bar";

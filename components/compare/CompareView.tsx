@@ -1,6 +1,6 @@
 import { GitCompareArrows, History, Pin, PinOff } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { useActions } from "../actions";
 import { type CheckState, isChecking } from "../state/checker";
 import { useOperation } from "../state/useOperation";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { diffOutcome, diffTally } from "../../lib/diff/outcome";
-import type { CellDiff, DiffReport } from "../../lib/diff/types";
-import { groupBy } from "../../lib/findings/words";
-import { COMMANDS } from "../../lib/report/types";
+import { COMMANDS } from "../../lib/core/types";
+import { groupBy } from "../../lib/diagnose/findings/words";
+import { diffOutcome, diffTally } from "../../lib/features/diff/outcome";
+import type { CellDiff, DiffReport } from "../../lib/verify/compare/types";
 import { Diagnostics } from "../results/Diagnostics";
 import { Banner } from "../results/Summary";
 import { Bar } from "../ui/Bar";

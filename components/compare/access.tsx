@@ -1,7 +1,7 @@
 import { CircleHelp, CircleMinus, CirclePlus, Equal, type LucideIcon, Shuffle } from "lucide-react";
 import type { ReactNode } from "react";
-import { ACCESS_MEANINGS } from "../../lib/diff/outcome";
-import type { Access } from "../../lib/diff/types";
+import { ACCESS_MEANINGS } from "../../lib/features/diff/outcome";
+import type { Access } from "../../lib/verify/compare/types";
 
 export const ACCESS: Readonly<Record<Access, { word: string; icon: LucideIcon; text: string; fill: string }>> = {
   wider: { word: "Wider", icon: CirclePlus, text: "text-danger", fill: "bg-danger-soft" },

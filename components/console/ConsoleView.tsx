@@ -1,11 +1,11 @@
 import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { idOf, usersOf } from "../../lib/console/callers";
-import { consoleForFinding, consoleForTest, type Rehearsal } from "../../lib/console/finding";
-import type { ConsoleState } from "../../lib/console/state";
-import type { SampleResult } from "../../lib/console/types";
-import type { Outline } from "../../lib/outline/types";
-import type { CheckRequest } from "../../lib/report/types";
+import type { CheckRequest } from "../../lib/core/types";
+import { idOf, usersOf } from "../../lib/features/console/callers";
+import { consoleForFinding, consoleForTest, type Rehearsal } from "../../lib/features/console/finding";
+import type { ConsoleState } from "../../lib/features/console/state";
+import type { SampleResult } from "../../lib/features/console/types";
+import type { Outline } from "../../lib/features/outline/types";
 import { sameSchema } from "../state/workspace";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";

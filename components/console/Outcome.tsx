@@ -1,6 +1,6 @@
 import { CircleCheck, CircleX } from "lucide-react";
 import type { ReactNode } from "react";
-import type { ResultSet, StatementResult } from "../../lib/console/types";
+import type { ResultSet, StatementResult } from "../../lib/features/console/types";
 import { Value } from "../results/RowTable";
 import type { People } from "../ui/Named";
 import { focusableIfScrolling } from "../ui/scrolling";

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useState } from "react";
-import { callerFor } from "../../lib/console/callers";
-import type { ConsoleState } from "../../lib/console/state";
-import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/console/types";
+import { callerFor } from "../../lib/features/console/callers";
+import type { ConsoleState } from "../../lib/features/console/state";
+import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/features/console/types";
 import { shortTable } from "../ui/words";
 import { IdentityPicker, SELECT } from "./IdentityPicker";
 import { Outcome } from "./Outcome";

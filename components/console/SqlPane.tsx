@@ -1,8 +1,8 @@
 import { Play, SquareTerminal, UserPen } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useState } from "react";
-import { callerFor } from "../../lib/console/callers";
-import type { ConsoleUser } from "../../lib/console/state";
-import type { RunResult } from "../../lib/console/types";
+import { callerFor } from "../../lib/features/console/callers";
+import type { ConsoleUser } from "../../lib/features/console/state";
+import type { RunResult } from "../../lib/features/console/types";
 import { SourceEditor } from "../editor/SourceEditor";
 import { Button } from "../ui/Button";
 import { Highlighted } from "../ui/Code";

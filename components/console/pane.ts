@@ -1,6 +1,6 @@
-import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/console/state";
-import type { RunResult, ScratchInfo } from "../../lib/console/types";
-import type { Outline } from "../../lib/outline/types";
+import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/features/console/state";
+import type { RunResult, ScratchInfo } from "../../lib/features/console/types";
+import type { Outline } from "../../lib/features/outline/types";
 import type { People } from "../ui/Named";
 import type { Scratch } from "./useScratch";
 

@@ -1,6 +1,6 @@
 import { ChevronLeft, ChevronRight, FileCode2, FileMinus2, FilePlus2, ShieldAlert, TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Report, SourceFile } from "../../lib/report/types";
+import type { Report, SourceFile } from "../../lib/core/types";
 import { Button } from "../ui/Button";
 import { Popover } from "../ui/Popover";
 import { matches, SearchBox } from "../ui/SearchBox";

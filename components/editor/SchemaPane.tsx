@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo, useState } from "react";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { freeName, SCHEMA_FILE, sourcesOf, withoutFile, withText } from "../state/workspace";
 import { Bar } from "../ui/Bar";
 import { shortFile } from "../ui/words";

@@ -1,7 +1,7 @@
 import { CloudOff, RotateCw } from "lucide-react";
 import { type ComponentType, type ReactNode, useEffect, useState } from "react";
-import type { Outline } from "../../lib/outline/types";
-import type { Location } from "../../lib/report/types";
+import type { Location } from "../../lib/core/types";
+import type { Outline } from "../../lib/features/outline/types";
 import { messageOf } from "../../workers/protocol";
 import { Button } from "../ui/Button";
 import { Message } from "../ui/Message";

@@ -1,4 +1,4 @@
-import type { Diagnostic, Finding, Location } from "../../lib/report/types";
+import type { Diagnostic, Finding, Location } from "../../lib/core/types";
 import { VERDICTS } from "../ui/verdicts";
 import { asMarkdown } from "./markdown";
 import type { Marks } from "./marks";

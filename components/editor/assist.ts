@@ -1,8 +1,8 @@
 /** Gives Monaco completion and hover help for both languages. */
-import { code } from "../../lib/findings/words";
-import { intentChoices, schemaChoices } from "../../lib/intent/assist/choices";
-import { type Choices, type Term, termAt } from "../../lib/intent/assist/names";
-import type { Outline } from "../../lib/outline/types";
+import { code } from "../../lib/diagnose/findings/words";
+import type { Outline } from "../../lib/features/outline/types";
+import { intentChoices, schemaChoices } from "../../lib/program/intent/assist/choices";
+import { type Choices, type Term, termAt } from "../../lib/program/intent/assist/names";
 import { asMarkdown } from "./markdown";
 import { monaco } from "./monaco";
 

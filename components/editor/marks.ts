@@ -1,4 +1,4 @@
-import type { Diagnostic, Finding, Location, Report } from "../../lib/report/types";
+import type { Diagnostic, Finding, Location, Report } from "../../lib/core/types";
 
 export type Located<T> = T & { readonly location: Location };
 

@@ -1,6 +1,6 @@
-import type { Outline } from "../../lib/outline/types";
-import type { Finding, Report } from "../../lib/report/types";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Finding, Report } from "../../lib/core/types";
+import type { Outline } from "../../lib/features/outline/types";
+import type { Workspace } from "../../lib/features/share/workspace";
 import type { Reveal } from "./marks";
 
 /** What the schema's pane and the intent's are both given. */

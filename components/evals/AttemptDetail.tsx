@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Attempt, ScenarioCheck } from "../../lib/scenarios/results";
+import type { Attempt, ScenarioCheck } from "../../lib/teach/scenarios/results";
 import { Code } from "../ui/Code";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";

@@ -1,7 +1,7 @@
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { type Entry, GROUPS, type Group, isIn, type Line, tallyOf } from "../../lib/leaderboard/board";
-import { type Choice, fragmentOf } from "../../lib/leaderboard/link";
+import { type Entry, GROUPS, type Group, isIn, type Line, tallyOf } from "../../lib/teach/leaderboard/board";
+import { type Choice, fragmentOf } from "../../lib/teach/leaderboard/link";
 import { SELECT } from "../console/IdentityPicker";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";

@@ -2,8 +2,8 @@
 
 import { Files, FolderOpen, Info, TriangleAlert, Trophy } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useRef, useState } from "react";
-import { boardOf, FACETS, type Facet } from "../../lib/leaderboard/board";
-import type { ScenarioResult } from "../../lib/scenarios/results";
+import { boardOf, FACETS, type Facet } from "../../lib/teach/leaderboard/board";
+import type { ScenarioResult } from "../../lib/teach/scenarios/results";
 import { FileInlets, type Picker } from "../open/FileInlets";
 import type { Given } from "../open/read-files";
 import { ReadingPage } from "../ReadingPage";

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleDashed, CircleHelp, CircleX } from "lucide-react";
 import type { ReactNode } from "react";
-import type { ScenarioCheck, Score } from "../../lib/scenarios/results";
+import type { ScenarioCheck, Score } from "../../lib/teach/scenarios/results";
 
 const LOOKS = {
   Passed: { icon: CircleCheck, text: "text-safe" },

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Entry } from "../../lib/leaderboard/board";
+import type { Entry } from "../../lib/teach/leaderboard/board";
 
 /** An agent's name is whatever its file says, so whose the entry is stands beside it. */
 export function Origin({ entry }: { entry: Entry }): ReactNode {

@@ -1,6 +1,6 @@
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { Line } from "../../lib/leaderboard/board";
+import type { Line } from "../../lib/teach/leaderboard/board";
 import { count } from "../ui/words";
 import { AttemptDetail } from "./AttemptDetail";
 import { labelOf } from "./labels";

@@ -1,5 +1,13 @@
 import type { ReactNode } from "react";
-import { type Entry, FACETS, type Facet, type Group, isIn, type Tally, tallyOf } from "../../lib/leaderboard/board";
+import {
+  type Entry,
+  FACETS,
+  type Facet,
+  type Group,
+  isIn,
+  type Tally,
+  tallyOf,
+} from "../../lib/teach/leaderboard/board";
 import { labelOf } from "./labels";
 import { Origin } from "./Origin";
 

@@ -1,6 +1,6 @@
-import { BadResults, readResults } from "../../lib/leaderboard/read";
-import { megabytes } from "../../lib/limits";
-import type { ScenarioResult } from "../../lib/scenarios/results";
+import { megabytes } from "../../lib/core/limits";
+import { BadResults, readResults } from "../../lib/teach/leaderboard/read";
+import type { ScenarioResult } from "../../lib/teach/scenarios/results";
 import { messageOf } from "../../workers/protocol";
 import { type Found, walk } from "../open/entries";
 import type { Given } from "../open/read-files";

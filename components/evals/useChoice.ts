@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import { type Choice, choiceIn, fragmentOf } from "../../lib/leaderboard/link";
+import { type Choice, choiceIn, fragmentOf } from "../../lib/teach/leaderboard/link";
 
 /** What is open, kept in the address so that it can be shared and outlives a reload. */
 export function useChoice(): [Choice | null, (choice: Choice | null) => void] {

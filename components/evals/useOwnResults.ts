@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from "react";
-import { latestOf } from "../../lib/leaderboard/board";
-import { readResults } from "../../lib/leaderboard/read";
-import { RESULT_VERSION, type ScenarioResult } from "../../lib/scenarios/results";
+import { latestOf } from "../../lib/teach/leaderboard/board";
+import { readResults } from "../../lib/teach/leaderboard/read";
+import { RESULT_VERSION, type ScenarioResult } from "../../lib/teach/scenarios/results";
 
 const KEY = `hedgerow.evals.${RESULT_VERSION}`;
 

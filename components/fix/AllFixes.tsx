@@ -1,7 +1,7 @@
 import { Check, Download } from "lucide-react";
 import type { ReactNode } from "react";
-import type { FixResult } from "../../lib/fix/types";
-import type { Report } from "../../lib/report/types";
+import type { Report } from "../../lib/core/types";
+import type { FixResult } from "../../lib/features/fix/types";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";

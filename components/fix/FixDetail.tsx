@@ -1,7 +1,7 @@
 import { ArrowRight, BadgeCheck, Lightbulb } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CellChange, Fix } from "../../lib/fix/types";
-import type { Report } from "../../lib/report/types";
+import type { Report } from "../../lib/core/types";
+import type { CellChange, Fix } from "../../lib/features/fix/types";
 import { Code } from "../ui/Code";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";

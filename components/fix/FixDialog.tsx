@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo, useState } from "react";
-import type { Finding } from "../../lib/report/types";
+import type { Finding } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Diagnostics } from "../results/Diagnostics";
 import type { Checked } from "../state/checker";

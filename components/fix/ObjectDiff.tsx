@@ -1,6 +1,6 @@
 import { diffLines } from "diff";
 import type { ReactNode } from "react";
-import type { ObjectChange } from "../../lib/fix/types";
+import type { ObjectChange } from "../../lib/features/fix/types";
 import { Highlighted } from "../ui/Code";
 import { focusableIfScrolling } from "../ui/scrolling";
 

@@ -1,7 +1,7 @@
 import { Check, ListPlus } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Fix, Repair } from "../../lib/fix/types";
-import type { Report } from "../../lib/report/types";
+import type { Report } from "../../lib/core/types";
+import type { Fix, Repair } from "../../lib/features/fix/types";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
 import { Prose } from "../ui/Prose";

@@ -1,7 +1,7 @@
 import { BookOpen } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Example } from "../../content/examples";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { MenuItem } from "../ui/MenuItem";
 import { Popover } from "../ui/Popover";
 

@@ -1,9 +1,9 @@
 import { Braces, Download, FileCheck2, FileText, Printer, ShieldAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { renderMarkdown } from "../../lib/report/markdown";
-import { renderSarif } from "../../lib/report/sarif";
-import type { Report } from "../../lib/report/types";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Report } from "../../lib/core/types";
+import type { Workspace } from "../../lib/features/share/workspace";
+import { renderMarkdown } from "../../lib/render/markdown";
+import { renderSarif } from "../../lib/render/sarif";
 import { intentFileOf, isBlank } from "../state/workspace";
 import { download } from "../ui/download";
 import { MenuItem } from "../ui/MenuItem";

@@ -1,6 +1,6 @@
 import { SlidersHorizontal } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { Popover } from "../ui/Popover";
 
 const PLATFORMS = [

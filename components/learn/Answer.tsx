@@ -1,8 +1,8 @@
 import { FilePen } from "lucide-react";
 import type { ReactNode } from "react";
-import { mendedSchema, requestOf } from "../../lib/learn/schema";
-import type { Lesson } from "../../lib/learn/types";
-import type { SourceFile } from "../../lib/report/types";
+import type { SourceFile } from "../../lib/core/types";
+import { mendedSchema, requestOf } from "../../lib/teach/learn/schema";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";
 import { Prose } from "../ui/Prose";

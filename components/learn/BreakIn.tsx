@@ -1,7 +1,7 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
-import { IDS } from "../../lib/learn/cast";
-import type { Attempt, Lesson } from "../../lib/learn/types";
+import { IDS } from "../../lib/teach/learn/cast";
+import type { Attempt, Lesson } from "../../lib/teach/learn/types";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";
 import { CopyButton } from "../ui/CopyButton";

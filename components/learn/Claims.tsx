@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { Attempt, Claim } from "../../lib/learn/types";
+import type { Attempt, Claim } from "../../lib/teach/learn/types";
 import { Prose } from "../ui/Prose";
 import { Sample } from "./Sample";
 

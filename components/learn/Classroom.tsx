@@ -1,8 +1,8 @@
 import { type ReactNode, useEffect, useMemo, useState } from "react";
-import type { ConsoleState } from "../../lib/console/state";
-import { userOf } from "../../lib/learn/cast";
-import { isMended } from "../../lib/learn/grade";
-import type { Attempt, Lesson } from "../../lib/learn/types";
+import type { ConsoleState } from "../../lib/features/console/state";
+import { userOf } from "../../lib/teach/learn/cast";
+import { isMended } from "../../lib/teach/learn/grade";
+import type { Attempt, Lesson } from "../../lib/teach/learn/types";
 import { IntentPane } from "../editor/IntentPane";
 import { SchemaPane } from "../editor/SchemaPane";
 import { CheckButton } from "../header/CheckButton";

@@ -1,7 +1,7 @@
 import { DoorOpen, ShieldCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Foul } from "../../lib/learn/fair-play";
-import { isMended } from "../../lib/learn/grade";
+import type { Foul } from "../../lib/teach/learn/fair-play";
+import { isMended } from "../../lib/teach/learn/grade";
 import { Button, LinkButton } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";

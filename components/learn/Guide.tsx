@@ -1,7 +1,7 @@
 import { ArrowRight, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Attempt, Lesson } from "../../lib/learn/types";
-import type { SourceFile } from "../../lib/report/types";
+import type { SourceFile } from "../../lib/core/types";
+import type { Attempt, Lesson } from "../../lib/teach/learn/types";
 import { hrefOf } from "../header/pages";
 import { Bar } from "../ui/Bar";
 import { Button, LinkButton } from "../ui/Button";

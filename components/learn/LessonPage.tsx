@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import type { Lesson } from "../../lib/learn/types";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { ActionsContext } from "../actions";
 import type { Opener } from "../open/useOpening";
 import { IsExercise } from "../results/exercise";

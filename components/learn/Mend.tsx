@@ -1,7 +1,7 @@
 import { CircleCheck, CircleX, FilePen, ListChecks } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Requirement } from "../../lib/learn/grade";
-import type { Lesson } from "../../lib/learn/types";
+import type { Requirement } from "../../lib/teach/learn/grade";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Hints } from "./Hints";

@@ -1,6 +1,6 @@
 import { Check, Circle, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Attempt, Prediction } from "../../lib/learn/types";
+import type { Attempt, Prediction } from "../../lib/teach/learn/types";
 import { Prose } from "../ui/Prose";
 import { Sample } from "./Sample";
 

@@ -1,7 +1,7 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
-import { ALICE, BOB } from "../../lib/learn/cast";
-import type { Attempt, Expected } from "../../lib/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/cast";
+import type { Attempt, Expected } from "../../lib/teach/learn/types";
 import { Button } from "../ui/Button";
 import { Highlighted } from "../ui/Code";
 import { Named } from "../ui/Named";

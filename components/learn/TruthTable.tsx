@@ -8,7 +8,7 @@ import {
   effectsOf,
   MAX_CONDITION_LENGTH,
   parseCondition,
-} from "../../lib/learn/condition";
+} from "../../lib/teach/learn/condition";
 import { TruthMark } from "../console/why/Clause";
 import { Value } from "../results/RowTable";
 import { Prose } from "../ui/Prose";

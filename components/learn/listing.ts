@@ -1,4 +1,4 @@
-import type { Lesson } from "../../lib/learn/types";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { hrefOf } from "../header/pages";
 
 /** All that a page is told of the lessons that it doesn't show. */

@@ -1,7 +1,7 @@
 import { useMemo, useState } from "react";
-import type { BreakInResult, Move } from "../../lib/learn/break-in";
-import { type Requirement, requirementsOf } from "../../lib/learn/grade";
-import type { Lesson } from "../../lib/learn/types";
+import type { BreakInResult, Move } from "../../lib/teach/learn/break-in";
+import { type Requirement, requirementsOf } from "../../lib/teach/learn/grade";
+import type { Lesson } from "../../lib/teach/learn/types";
 import type { Exercise } from "../console/pane";
 import { type CheckState, currentReport, isChecking } from "../state/checker";
 import { type Operating, useOperation } from "../state/useOperation";

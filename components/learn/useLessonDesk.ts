@@ -1,5 +1,5 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
-import type { Lesson } from "../../lib/learn/types";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import { Checker, type CheckState } from "../state/checker";
 import { Desk, type DeskState } from "../state/desk";

@@ -1,9 +1,9 @@
-import { OWNER } from "../../lib/console/callers";
-import { type ConsoleState, EMPTY_CONSOLE } from "../../lib/console/state";
-import { seedOf, userOf } from "../../lib/learn/cast";
-import { requestOf } from "../../lib/learn/schema";
-import type { Lesson } from "../../lib/learn/types";
-import type { Workspace } from "../../lib/share/workspace";
+import { OWNER } from "../../lib/features/console/callers";
+import { type ConsoleState, EMPTY_CONSOLE } from "../../lib/features/console/state";
+import type { Workspace } from "../../lib/features/share/workspace";
+import { seedOf, userOf } from "../../lib/teach/learn/cast";
+import { requestOf } from "../../lib/teach/learn/schema";
+import type { Lesson } from "../../lib/teach/learn/types";
 import type { Saved, Storage } from "../state/storage";
 import { readSaved, writeSaved } from "./saved";
 

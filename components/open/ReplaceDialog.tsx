@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { SaveWorkspace } from "../share/SaveWorkspace";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";

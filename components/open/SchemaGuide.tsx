@@ -1,6 +1,6 @@
 import { Files, FolderOpen } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { CATALOG_QUERY } from "../../lib/input/catalog-query";
+import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import { useActions } from "../actions";
 import { isBlank } from "../state/workspace";
 import { Button } from "../ui/Button";

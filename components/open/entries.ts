@@ -1,7 +1,8 @@
 /** Reads what was picked or dropped. Only files that a project has a use for are read. */
-import { InputError } from "../../lib/input/error";
-import { type Entry, wantsEntry, wantsFolder } from "../../lib/input/project";
-import { LIMITS, megabytes } from "../../lib/limits";
+
+import { LIMITS, megabytes } from "../../lib/core/limits";
+import { InputError } from "../../lib/schema/input/error";
+import { type Entry, wantsEntry, wantsFolder } from "../../lib/schema/input/project";
 
 export interface Found {
   readonly path: string;

@@ -1,7 +1,7 @@
-import { InputError } from "../../lib/input/error";
-import { openProject } from "../../lib/input/project";
-import type { SourceFile } from "../../lib/report/types";
-import { looksLikeWorkspace, readWorkspace } from "../../lib/share/workspace";
+import type { SourceFile } from "../../lib/core/types";
+import { looksLikeWorkspace, readWorkspace } from "../../lib/features/share/workspace";
+import { InputError } from "../../lib/schema/input/error";
+import { openProject } from "../../lib/schema/input/project";
 import { messageOf } from "../../workers/protocol";
 import type { Work } from "../state/storage";
 import { count } from "../ui/words";

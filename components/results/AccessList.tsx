@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { reportName } from "../../lib/intent/names";
-import type { Access, TableOutline } from "../../lib/outline/types";
+import type { Access, TableOutline } from "../../lib/features/outline/types";
+import { reportName } from "../../lib/program/intent/names";
 import type { Outlined } from "../state/useOutline";
 import { Bullets } from "../ui/Fields";
 import { Prose } from "../ui/Prose";

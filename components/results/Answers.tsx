@@ -1,7 +1,7 @@
 import { Check, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { withAnswer } from "../../lib/intent/edit";
-import type { Answers } from "../../lib/report/types";
+import type { Answers } from "../../lib/core/types";
+import { withAnswer } from "../../lib/program/intent/edit";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";

@@ -1,6 +1,6 @@
 import { Crosshair, type LucideIcon, Table2, UserRound, VenetianMask } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
-import type { Finding, Witness } from "../../lib/report/types";
+import type { Finding, Witness } from "../../lib/core/types";
 import { VERDICTS } from "../ui/verdicts";
 import { pictureOf } from "./picture";
 

@@ -1,6 +1,6 @@
 import { ChevronDown } from "lucide-react";
 import { type KeyboardEvent, memo, type ReactNode, use, useEffect, useRef } from "react";
-import type { ReportedFinding } from "../../lib/report/types";
+import type { ReportedFinding } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Bullets } from "../ui/Fields";
 import { Prose } from "../ui/Prose";

@@ -1,6 +1,6 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CellResult, Report, UnknownReason } from "../../lib/report/types";
+import type { CellResult, Report, UnknownReason } from "../../lib/core/types";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";

@@ -1,6 +1,6 @@
 import { CircleX, Info, TriangleAlert } from "lucide-react";
 import { type ReactNode, use } from "react";
-import type { Diagnostic } from "../../lib/report/types";
+import type { Diagnostic } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Bar } from "../ui/Bar";
 import { Prose } from "../ui/Prose";

@@ -1,7 +1,7 @@
 import { Link2, SquareTerminal, Wrench } from "lucide-react";
 import { type ReactNode, use } from "react";
-import { supabaseCall } from "../../lib/report/supabase-js";
-import type { Finding } from "../../lib/report/types";
+import type { Finding } from "../../lib/core/types";
+import { supabaseCall } from "../../lib/render/supabase-js";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { Code, CodeFrame } from "../ui/Code";

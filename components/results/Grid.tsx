@@ -1,5 +1,5 @@
 import { type KeyboardEvent, memo, type ReactNode, useState } from "react";
-import { COMMANDS, type Verdict } from "../../lib/report/types";
+import { COMMANDS, type Verdict } from "../../lib/core/types";
 import { Bar } from "../ui/Bar";
 import { matches, SearchBox } from "../ui/SearchBox";
 import { useGrowing } from "../ui/useGrowing";

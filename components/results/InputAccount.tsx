@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { code } from "../../lib/findings/words";
-import type { CheckRequest, Report } from "../../lib/report/types";
+import type { CheckRequest, Report } from "../../lib/core/types";
+import { code } from "../../lib/diagnose/findings/words";
 import { useActions } from "../actions";
 import type { Account } from "../state/storage";
 import { sourcesOf } from "../state/workspace";

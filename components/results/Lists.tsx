@@ -1,6 +1,6 @@
 import { Wrench } from "lucide-react";
 import { memo, type ReactNode, use, useMemo } from "react";
-import type { Report } from "../../lib/report/types";
+import type { Report } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Location } from "../../lib/report/types";
+import type { Location } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { shortFile } from "../ui/words";
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { flushSync } from "react-dom";
-import { COMMANDS } from "../../lib/report/types";
+import { COMMANDS } from "../../lib/core/types";
 import type { Checked } from "../state/checker";
 import type { Account } from "../state/storage";
 import { Bar } from "../ui/Bar";

@@ -1,6 +1,6 @@
 import { Download, FileCode } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Proof } from "../../lib/report/types";
+import type { Proof } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { CodeFrame } from "../ui/Code";

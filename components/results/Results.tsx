@@ -1,5 +1,5 @@
 import { type ReactNode, type RefObject, use, useCallback, useEffect, useMemo, useRef, useState } from "react";
-import type { Report, ReportedFinding } from "../../lib/report/types";
+import type { Report, ReportedFinding } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { currentReport } from "../state/checker";
 import { stageOf } from "../ui/words";

@@ -1,6 +1,6 @@
 import { Crosshair } from "lucide-react";
 import type { ReactNode } from "react";
-import type { WitnessRow } from "../../lib/report/types";
+import type { WitnessRow } from "../../lib/core/types";
 import { isUuid, Named, NameTag, nameOf, type People } from "../ui/Named";
 import { focusableIfScrolling } from "../ui/scrolling";
 

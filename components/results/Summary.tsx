@@ -1,7 +1,7 @@
 import { LoaderCircle } from "lucide-react";
 import type { ReactNode } from "react";
-import { thousands } from "../../lib/limits";
-import type { Report, Verdict } from "../../lib/report/types";
+import { thousands } from "../../lib/core/limits";
+import type { Report, Verdict } from "../../lib/core/types";
 import { VERDICTS } from "../ui/verdicts";
 import { headlineOf } from "./outcome";
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Witness } from "../../lib/report/types";
+import type { Witness } from "../../lib/core/types";
 import { Code, Highlighted } from "../ui/Code";
 import { CopyButton } from "../ui/CopyButton";
 import { Field } from "../ui/Fields";

@@ -1,4 +1,4 @@
-import type { Answers, Problem, Report, ReportedFinding } from "../../lib/report/types";
+import type { Answers, Problem, Report, ReportedFinding } from "../../lib/core/types";
 
 /** One row of a list: a problem, a question or a lone finding, with the findings behind it. */
 export interface Cause extends Omit<Problem, "findings"> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { CellResult, Diagnostic, Finding, Report } from "../../lib/report/types";
+import type { CellResult, Diagnostic, Finding, Report } from "../../lib/core/types";
 import { failedToLoad, headlineOf, outcomeOf } from "./outcome";
 
 const counts = { vulnerable: 0, isolated: 1, unknown: 0, broken: 0, info: 0 };

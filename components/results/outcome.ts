@@ -1,4 +1,4 @@
-import type { Report, Verdict } from "../../lib/report/types";
+import type { Report, Verdict } from "../../lib/core/types";
 import { count } from "../ui/words";
 
 /** Why a report has no verdicts, or `verdicts` if it has some. */

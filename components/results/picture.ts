@@ -1,7 +1,8 @@
 /** Picks out of a witness what its picture shows: who acts, what each step touches, and whose row is reached. */
-import { classify, nameAt } from "../../lib/input/classify";
-import { isSymbol, isWord, tokenize } from "../../lib/input/tokens";
-import type { Finding, Witness, WitnessRow } from "../../lib/report/types";
+
+import { isSymbol, isWord, tokenize } from "../../lib/core/sql/tokens";
+import type { Finding, Witness, WitnessRow } from "../../lib/core/types";
+import { classify, nameAt } from "../../lib/schema/input/classify";
 import { isUuid, nameOf } from "../ui/Named";
 import { shortTable } from "../ui/words";
 

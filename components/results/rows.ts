@@ -1,5 +1,5 @@
-import type { CellResult, Command, Report, ReportedFinding, Verdict } from "../../lib/report/types";
-import { COMMANDS } from "../../lib/report/types";
+import type { CellResult, Command, Report, ReportedFinding, Verdict } from "../../lib/core/types";
+import { COMMANDS } from "../../lib/core/types";
 
 /** A cell of the grid, or with no command a whole table. */
 export interface Choice {

@@ -12,7 +12,7 @@ import {
   Table2,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Activity } from "../../lib/progress";
+import type { Activity } from "../../lib/core/progress";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { Message } from "../ui/Message";

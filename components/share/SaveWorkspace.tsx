@@ -1,6 +1,6 @@
 import { FileDown } from "lucide-react";
 import type { ReactNode } from "react";
-import { type Workspace, writeWorkspace } from "../../lib/share/workspace";
+import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 import { Button } from "../ui/Button";
 import { download } from "../ui/download";
 

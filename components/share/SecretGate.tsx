@@ -1,7 +1,7 @@
 import { KeyRound } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
-import { findSecrets } from "../../lib/share/secrets";
-import type { Workspace } from "../../lib/share/workspace";
+import { findSecrets } from "../../lib/features/share/secrets";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { LocationLink, placeOf } from "../results/LocationLink";
 import { intentFileOf, sourcesOf } from "../state/workspace";
 import { Button } from "../ui/Button";

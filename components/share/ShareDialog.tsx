@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo } from "react";
-import type { Finding, Report } from "../../lib/report/types";
-import { CHAT_LINK_LENGTH, linkTo, MAX_EXPANDED_BYTES, MAX_LINK_LENGTH } from "../../lib/share/link";
-import { type Workspace, writeWorkspace } from "../../lib/share/workspace";
+import type { Finding, Report } from "../../lib/core/types";
+import { CHAT_LINK_LENGTH, linkTo, MAX_EXPANDED_BYTES, MAX_LINK_LENGTH } from "../../lib/features/share/link";
+import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 import { toRequest } from "../state/workspace";
 import { Dialog } from "../ui/Dialog";
 import { count } from "../ui/words";

@@ -1,8 +1,8 @@
 import { Scissors } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { CHAT_LINK_LENGTH, linkTo, MAX_LINK_LENGTH } from "../../lib/share/link";
-import type { NarrowRequest } from "../../lib/share/narrow";
-import type { Workspace } from "../../lib/share/workspace";
+import { CHAT_LINK_LENGTH, linkTo, MAX_LINK_LENGTH } from "../../lib/features/share/link";
+import type { NarrowRequest } from "../../lib/features/share/narrow";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { messageOf } from "../../workers/protocol";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";

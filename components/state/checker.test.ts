@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import type { CellResult, CheckRequest, Report } from "../../lib/report/types";
+import type { CellResult, CheckRequest, Report } from "../../lib/core/types";
 import type { CheckOptions } from "../../workers/supervisor";
 import { Checker, currentReport } from "./checker";
 import { fromText } from "./workspace";

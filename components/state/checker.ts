@@ -1,5 +1,5 @@
-import type { Activity } from "../../lib/progress";
-import type { CellResult, CheckRequest, Report } from "../../lib/report/types";
+import type { Activity } from "../../lib/core/progress";
+import type { CellResult, CheckRequest, Report } from "../../lib/core/types";
 import { messageOf } from "../../workers/protocol";
 import type { Supervisor } from "../../workers/supervisor";
 import { Observable } from "./observable";

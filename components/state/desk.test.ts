@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { linkTo } from "../../lib/share/link";
+import { linkTo } from "../../lib/features/share/link";
 import { Desk } from "./desk";
 import type { Saved, Slot } from "./storage";
 import { fromText } from "./workspace";

@@ -1,5 +1,5 @@
-import { isPermalink, readLink } from "../../lib/share/link";
-import { type Workspace, writeWorkspace } from "../../lib/share/workspace";
+import { isPermalink, readLink } from "../../lib/features/share/link";
+import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 import { messageOf } from "../../workers/protocol";
 import { Observable } from "./observable";
 import type { Saved, Slot, Storage, Work } from "./storage";

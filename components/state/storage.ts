@@ -1,7 +1,7 @@
 /** Work kept in the browser. IndexedDB, because a real project outgrows localStorage. */
 import { createStore, get, set } from "idb-keyval";
 import * as v from "valibot";
-import { FORMAT_VERSION, readWorkspace, type Workspace, writeWorkspace } from "../../lib/share/workspace";
+import { FORMAT_VERSION, readWorkspace, type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 
 const AccountSchema = v.object({
   config: v.optional(v.string()),

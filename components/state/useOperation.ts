@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
-import type { Operation, RequestOf, ResultOf } from "../../lib/operations";
-import type { Activity } from "../../lib/progress";
+import type { Activity } from "../../lib/core/progress";
+import type { Operation, RequestOf, ResultOf } from "../../lib/engine/operations";
 import { messageOf } from "../../workers/protocol";
 import { CheckStopped } from "../../workers/supervisor";
 import { useActions } from "../actions";

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
-import type { Outline } from "../../lib/outline/types";
-import type { CheckRequest } from "../../lib/report/types";
+import type { CheckRequest } from "../../lib/core/types";
+import type { Outline } from "../../lib/features/outline/types";
 import { CheckStopped, type Supervisor } from "../../workers/supervisor";
 import type { CheckState } from "./checker";
 import { sameSchema } from "./workspace";

@@ -1,6 +1,6 @@
 import { useCallback, useState } from "react";
-import type { Rehearsal } from "../../lib/console/finding";
-import type { Finding } from "../../lib/report/types";
+import type { Finding } from "../../lib/core/types";
+import type { Rehearsal } from "../../lib/features/console/finding";
 import type { Reveal } from "../editor/marks";
 import type { Selection } from "../results/causes";
 import type { DeskState } from "./desk";

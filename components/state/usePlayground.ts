@@ -1,6 +1,6 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
-import type { Report } from "../../lib/report/types";
-import type { Workspace } from "../../lib/share/workspace";
+import type { Report } from "../../lib/core/types";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import type { Supervisor } from "../../workers/supervisor";
 import { Checker, type CheckState } from "./checker";

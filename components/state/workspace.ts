@@ -1,7 +1,7 @@
 /** Reading and changing a workspace, which is all that the user has chosen. The rest of the page is derived from it. */
 import type { Example } from "../../content/examples";
-import type { CheckRequest, Location, SourceFile } from "../../lib/report/types";
-import type { Workspace } from "../../lib/share/workspace";
+import type { CheckRequest, Location, SourceFile } from "../../lib/core/types";
+import type { Workspace } from "../../lib/features/share/workspace";
 
 export const SCHEMA_FILE = "schema.sql";
 const INTENT_FILE = "hedgerow.intent";

@@ -1,6 +1,6 @@
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { TestsRequest } from "../../lib/testgen/types";
+import type { TestsRequest } from "../../lib/features/testgen/types";
 import { useOperation } from "../state/useOperation";
 import { Button } from "../ui/Button";
 import { CodeFrame } from "../ui/Code";

@@ -1,6 +1,6 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { tallyOf } from "../../lib/testgen/history";
+import { tallyOf } from "../../lib/features/testgen/history";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { shortTable } from "../ui/words";

@@ -1,7 +1,7 @@
 import { CircleCheck, CircleX, Download, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
-import { changesInWords, changesSince, tallyOf } from "../../lib/testgen/history";
-import type { TestOutcome, TestResults } from "../../lib/testgen/types";
+import { changesInWords, changesSince, tallyOf } from "../../lib/features/testgen/history";
+import type { TestOutcome, TestResults } from "../../lib/features/testgen/types";
 import { Diagnostics } from "../results/Diagnostics";
 import { Banner } from "../results/Summary";
 import { Button } from "../ui/Button";

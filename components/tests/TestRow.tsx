@@ -1,6 +1,6 @@
 import { ChevronRight, CircleCheck, CircleDashed, CircleX, SquareTerminal } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { TestOutcome } from "../../lib/testgen/types";
+import type { TestOutcome } from "../../lib/features/testgen/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { Code, CodeFrame } from "../ui/Code";

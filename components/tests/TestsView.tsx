@@ -1,6 +1,6 @@
 import { FlaskConical, MessageSquareText, Play } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/testgen/types";
+import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/features/testgen/types";
 import { SELECT } from "../console/IdentityPicker";
 import { isChecking } from "../state/checker";
 import { useOperation } from "../state/useOperation";

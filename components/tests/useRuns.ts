@@ -1,6 +1,6 @@
 import { createStore, del, get, keys, set } from "idb-keyval";
 import { useCallback, useEffect, useState } from "react";
-import type { Coverage, TestResults } from "../../lib/testgen/types";
+import type { Coverage, TestResults } from "../../lib/features/testgen/types";
 
 /** A run as the browser keeps it. */
 export interface Run {

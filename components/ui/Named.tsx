@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Witness } from "../../lib/report/types";
+import type { Witness } from "../../lib/core/types";
 
 export type People = Witness["people"];
 

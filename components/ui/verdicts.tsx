@@ -1,6 +1,6 @@
 import { CircleHelp, Info, type LucideIcon, ShieldAlert, ShieldCheck, Unplug } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Verdict } from "../../lib/report/types";
+import type { Verdict } from "../../lib/core/types";
 
 interface Look {
   readonly word: string;

@@ -1,4 +1,4 @@
-import type { Activity } from "../../lib/progress";
+import type { Activity } from "../../lib/core/progress";
 
 const STAGES: Readonly<Record<Activity["stage"], string>> = {
   starting: "Starting Postgres",

@@ -1,5 +1,5 @@
-import { ALICE } from "../../lib/learn/cast";
-import type { Lesson } from "../../lib/learn/types";
+import { ALICE } from "../../lib/teach/learn/cast";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { error, rows } from "./expected";
 
 export const CLAIMS: Lesson = {

@@ -1,5 +1,5 @@
 /** Short ways to write what Postgres answers. */
-import type { Expected } from "../../lib/learn/types";
+import type { Expected } from "../../lib/teach/learn/types";
 
 export function rows(...lines: string[]): Expected {
   return { kind: "rows", rows: lines };

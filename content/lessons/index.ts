@@ -1,4 +1,4 @@
-import type { Lesson } from "../../lib/learn/types";
+import type { Lesson } from "../../lib/teach/learn/types";
 import { CLAIMS } from "./claims";
 import { ESCALATION } from "./escalation";
 import { FUNCTIONS } from "./functions";

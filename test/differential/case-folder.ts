@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Command } from "../../lib/report/types";
-import { must } from "../../lib/unreachable";
+import type { Command } from "../../lib/core/types";
+import { must } from "../../lib/core/unreachable";
 import { type Disagreement, describe } from "./compare";
 import { COLUMN_TYPES, COLUMNS, type Column, fill, intentOf, PRELUDE, schemaOf } from "./generator/model";
 import { conditionFor, type FoundRow, protectionFor } from "./oracle";

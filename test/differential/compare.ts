@@ -1,4 +1,4 @@
-import type { CellResult, Verdict } from "../../lib/report/types";
+import type { CellResult, Verdict } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import { generateApp } from "./generator/app";
 import { type App, cellsOf } from "./generator/model";

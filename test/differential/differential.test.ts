@@ -2,7 +2,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
 import { writeCase } from "./case-folder";
 import { compare, describe as describeDisagreement, Totals } from "./compare";

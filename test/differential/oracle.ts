@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { COMMANDS, type Command } from "../../lib/report/types";
+import { COMMANDS, type Command } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import {
   type App,

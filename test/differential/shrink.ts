@@ -1,4 +1,4 @@
-import { COMMANDS } from "../../lib/report/types";
+import { COMMANDS } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import type { Disagreement } from "./compare";
 import type { App, Branch, Part, Table } from "./generator/model";

@@ -1,9 +1,9 @@
-import { relationOf } from "../../lib/catalog/lookup";
-import { examine } from "../../lib/check";
-import { Inquiry } from "../../lib/checks/inquiry";
-import { prepareAnalysis } from "../../lib/checks/prepare";
-import { UNSUPERVISED } from "../../lib/progress";
-import { type CellResult, COMMANDS, type Diagnostic } from "../../lib/report/types";
+import { UNSUPERVISED } from "../../lib/core/progress";
+import { type CellResult, COMMANDS, type Diagnostic } from "../../lib/core/types";
+import { examine } from "../../lib/diagnose/check";
+import { relationOf } from "../../lib/schema/catalog/lookup";
+import { Inquiry } from "../../lib/verify/checks/inquiry";
+import { prepareAnalysis } from "../../lib/verify/checks/prepare";
 import { load } from "../support/sandbox";
 import { type App, intentOf, PRELUDE, schemaOf } from "./generator/model";
 

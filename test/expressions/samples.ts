@@ -1,4 +1,4 @@
-import { quoteLiteral } from "../../lib/sql/quote";
+import { quoteLiteral } from "../../lib/core/sql/quote";
 
 const UUID = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa";
 const OTHER_UUID = "00000000-0000-4000-8000-000000000001";

@@ -1,6 +1,6 @@
 /** Forms that a real server produces, so that no test reads back our own idea of them. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { CATALOG_QUERY } from "../../lib/input/catalog-query";
+import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import { readCases } from "../support/cases";
 import { hedgerow } from "../support/cli";
 import { analyse, verdictsOf } from "../support/engine";

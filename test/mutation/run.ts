@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { startVitest, type TestCase } from "vitest/node";
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
 import { MUTATIONS, type Mutation, mutate } from "./mutations";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));

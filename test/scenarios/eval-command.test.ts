@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadEvaluation } from "../../cli/eval/eval-module";
 import { readFolder } from "../../cli/eval/folders";
 import { shippedScenarios } from "../../cli/eval/scenarios";
-import { CHECKS } from "../../lib/scenarios/checks";
+import { CHECKS } from "../../lib/teach/scenarios/checks";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { failedIn, SCENARIOS } from "./support";

@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { extremeAnswer } from "../../bench/baselines/answers";
-import { CHECKS } from "../../lib/scenarios/checks";
-import { promptFor } from "../../lib/scenarios/prompt";
-import { PRODUCTS, ScenarioResultSchema, STAGES, TOPICS } from "../../lib/scenarios/results";
+import { CHECKS } from "../../lib/teach/scenarios/checks";
+import { promptFor } from "../../lib/teach/scenarios/prompt";
+import { PRODUCTS, ScenarioResultSchema, STAGES, TOPICS } from "../../lib/teach/scenarios/results";
 import { failedIn, SCENARIOS, scorerOn } from "./support";
 
 const BENCHMARK = SCENARIOS.filter(({ suite }) => suite === "benchmark");

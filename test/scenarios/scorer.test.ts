@@ -1,7 +1,7 @@
 /** Answers that a proof alone would let through, and right answers that are unusual. */
 import { describe, expect, test } from "vitest";
-import { CHECKS } from "../../lib/scenarios/checks";
-import { withSql } from "../../lib/scenarios/layout";
+import { CHECKS } from "../../lib/teach/scenarios/checks";
+import { withSql } from "../../lib/teach/scenarios/layout";
 import { failedIn, scenarioNamed, scorerOn } from "./support";
 
 const journal = scenarioNamed("private-journal");

@@ -1,7 +1,7 @@
 import { loadScenarios, shippedScenarios } from "../../cli/eval/scenarios";
-import type { Score } from "../../lib/scenarios/results";
-import { type Scorer, scorerFor } from "../../lib/scenarios/score";
-import type { Scenario } from "../../lib/scenarios/types";
+import type { Score } from "../../lib/teach/scenarios/results";
+import { type Scorer, scorerFor } from "../../lib/teach/scenarios/score";
+import type { Scenario } from "../../lib/teach/scenarios/types";
 import { sharedEngine } from "../support/engine";
 
 export const SCENARIOS = await loadScenarios(shippedScenarios(), "content/scenarios");

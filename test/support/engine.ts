@@ -1,7 +1,7 @@
 import { nodeAssets } from "../../cli/assets";
-import { createEngine, type Engine } from "../../lib/engine";
-import type { CellResult, CheckRequest, Command, Finding, Report } from "../../lib/report/types";
-import type { TestResults, TestsRequest } from "../../lib/testgen/types";
+import type { CellResult, CheckRequest, Command, Finding, Report } from "../../lib/core/types";
+import { createEngine, type Engine } from "../../lib/engine/engine";
+import type { TestResults, TestsRequest } from "../../lib/features/testgen/types";
 
 let shared: Promise<Engine> | undefined;
 

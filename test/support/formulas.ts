@@ -1,5 +1,5 @@
-import { BOOL, FALSE, type Terms, TRUE } from "../../lib/solver/factory";
-import type { Model, Sort, Term } from "../../lib/solver/types";
+import { BOOL, FALSE, type Terms, TRUE } from "../../lib/smt/factory";
+import type { Model, Sort, Term } from "../../lib/smt/types";
 
 /** A small seeded generator (mulberry32), so that a failure names the seed that repeats it. */
 export class Random {

@@ -1,8 +1,8 @@
-import type { LoadedSchema } from "../../lib/database/load";
-import { type ResolvedIntent, resolveIntent } from "../../lib/intent/resolve";
-import type { TableIntent } from "../../lib/intent/types";
-import { lowerProgram } from "../../lib/ir/program";
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
+import { type ResolvedIntent, resolveIntent } from "../../lib/program/intent/resolve";
+import type { TableIntent } from "../../lib/program/intent/types";
+import { lowerProgram } from "../../lib/program/ir/program";
+import type { LoadedSchema } from "../../lib/schema/database/load";
 import { load } from "./sandbox";
 
 export interface IntentFixture extends LoadedSchema {

@@ -1,4 +1,4 @@
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
 import { lowered } from "./ir";
 
 /** `t` has a dropped column, so that its indexes and attribute numbers differ. */

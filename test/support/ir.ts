@@ -1,7 +1,18 @@
-import type { Catalog, Relation } from "../../lib/catalog/types";
-import { lowerProgram } from "../../lib/ir/program";
-import type { Body, Expr, From, Gap, Into, Mentions, Query, Statement, Target, Write } from "../../lib/ir/types";
-import { must } from "../../lib/unreachable";
+import { must } from "../../lib/core/unreachable";
+import { lowerProgram } from "../../lib/program/ir/program";
+import type {
+  Body,
+  Expr,
+  From,
+  Gap,
+  Into,
+  Mentions,
+  Query,
+  Statement,
+  Target,
+  Write,
+} from "../../lib/program/ir/types";
+import type { Catalog, Relation } from "../../lib/schema/catalog/types";
 import { load } from "./sandbox";
 
 export function relationNamed(catalog: Catalog, name: string): Relation {

@@ -1,5 +1,5 @@
 /** Made-up reports, for testing what is done with a report apart from how it is reached. */
-import { type CellResult, COMMANDS, type Report, type ReportedFinding, type Verdict } from "../../lib/report/types";
+import { type CellResult, COMMANDS, type Report, type ReportedFinding, type Verdict } from "../../lib/core/types";
 
 export const ATTACKER = "00000000-0000-4000-8000-00000000000a";
 export const VICTIM = "00000000-0000-4000-8000-00000000000b";

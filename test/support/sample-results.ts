@@ -1,4 +1,9 @@
-import { RESULT_FORMAT, RESULT_VERSION, type ScenarioCheck, type ScenarioResult } from "../../lib/scenarios/results";
+import {
+  RESULT_FORMAT,
+  RESULT_VERSION,
+  type ScenarioCheck,
+  type ScenarioResult,
+} from "../../lib/teach/scenarios/results";
 
 export const PASSING: ScenarioCheck = { name: "nothing leaks", passed: true, notes: "" };
 export const LEAKING: ScenarioCheck = {

@@ -1,8 +1,8 @@
 import { nodeAssets } from "../../cli/assets";
-import { type LoadedSchema, loadSchema } from "../../lib/database/load";
-import { Sandbox } from "../../lib/database/sandbox";
-import { type Supervision, UNSUPERVISED } from "../../lib/progress";
-import type { CheckRequest, SourceFile } from "../../lib/report/types";
+import { type Supervision, UNSUPERVISED } from "../../lib/core/progress";
+import type { CheckRequest, SourceFile } from "../../lib/core/types";
+import { type LoadedSchema, loadSchema } from "../../lib/schema/database/load";
+import { Sandbox } from "../../lib/schema/database/sandbox";
 
 let shared: Promise<Sandbox> | undefined;
 

@@ -1,6 +1,6 @@
-import type { Terms } from "../../lib/solver/factory";
-import { Solver } from "../../lib/solver/solver";
-import type { Term } from "../../lib/solver/types";
+import type { Terms } from "../../lib/smt/factory";
+import { Solver } from "../../lib/smt/solver";
+import type { Term } from "../../lib/smt/types";
 
 /** One call of the solver: all that it had been told, with the assumptions of that call. */
 export interface SolverCall {

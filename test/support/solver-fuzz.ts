@@ -1,7 +1,7 @@
-import { Terms } from "../../lib/solver/factory";
-import { toSmtLib } from "../../lib/solver/smtlib";
-import { Solver } from "../../lib/solver/solver";
-import type { Model, Term } from "../../lib/solver/types";
+import { Terms } from "../../lib/smt/factory";
+import { toSmtLib } from "../../lib/smt/smtlib";
+import { Solver } from "../../lib/smt/solver";
+import type { Model, Term } from "../../lib/smt/types";
 import { checkModel, FEATURES, Formulas, Random, subterms } from "./formulas";
 
 export interface Question {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { parseSuite, readSuite } from "../../lib/testgen/suite";
+import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
 import { analyse, runTests } from "../support/engine";
 import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
 

@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 import { LessonPage } from "../../../components/learn/LessonPage";
 import { listingOf } from "../../../components/learn/listing";
 import { LESSONS } from "../../../content/lessons";
-import type { Lesson } from "../../../lib/learn/types";
-import { must } from "../../../lib/unreachable";
+import { must } from "../../../lib/core/unreachable";
+import type { Lesson } from "../../../lib/teach/learn/types";
 
 type Props = { params: Promise<{ lesson: string }> };
 

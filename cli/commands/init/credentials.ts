@@ -1,7 +1,7 @@
 /** Asks for the API key and the database URL without showing them, and stores them. */
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
-import { EXIT, type ExitStatus } from "../../../lib/report/exit-status";
+import { EXIT, type ExitStatus } from "../../../lib/render/exit-status";
 import { CREDENTIALS_FILE, storeCredentials } from "../../credentials";
 import { UsageError } from "../../errors";
 import { type Host, write } from "../../host";

@@ -1,7 +1,7 @@
 import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { decodeText } from "../../../lib/input/decode";
-import type { SourceFile } from "../../../lib/report/types";
+import type { SourceFile } from "../../../lib/core/types";
+import { decodeText } from "../../../lib/schema/input/decode";
 import { cannot } from "../../errors";
 import { type SchemaArguments, STDIN } from "../../schema-arguments";
 

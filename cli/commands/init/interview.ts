@@ -1,9 +1,9 @@
-import type { TerminalOptions } from "../../../lib/report/terminal";
-import { findingsIn } from "../../../lib/report/terminal/findings";
-import { question } from "../../../lib/report/terminal/questions";
-import { indent, inertLines } from "../../../lib/report/terminal/text";
-import { createView, type View } from "../../../lib/report/terminal/view";
-import type { Question, Report } from "../../../lib/report/types";
+import type { Question, Report } from "../../../lib/core/types";
+import type { TerminalOptions } from "../../../lib/render/terminal";
+import { findingsIn } from "../../../lib/render/terminal/findings";
+import { question } from "../../../lib/render/terminal/questions";
+import { indent, inertLines } from "../../../lib/render/terminal/text";
+import { createView, type View } from "../../../lib/render/terminal/view";
 import { UsageError } from "../../errors";
 import { type Host, write } from "../../host";
 

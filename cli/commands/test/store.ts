@@ -2,9 +2,9 @@
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as v from "valibot";
-import { inertJson } from "../../../lib/report/terminal/text";
-import { changesSince, EarlierRun, type RunChanges } from "../../../lib/testgen/history";
-import type { TestResults } from "../../../lib/testgen/types";
+import { changesSince, EarlierRun, type RunChanges } from "../../../lib/features/testgen/history";
+import type { TestResults } from "../../../lib/features/testgen/types";
+import { inertJson } from "../../../lib/render/terminal/text";
 import { cannot } from "../../errors";
 
 /** A run of other tests says nothing of these, so the search goes back a little. */

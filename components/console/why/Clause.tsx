@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import type { ClauseResult, Truth } from "../../../lib/explain/types";
+import type { ClauseResult, Truth } from "../../../lib/features/console/explain/types";
 import { Value } from "../../results/RowTable";
 import { Highlighted } from "../../ui/Code";
 import type { People } from "../../ui/Named";

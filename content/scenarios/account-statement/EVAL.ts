@@ -1,4 +1,4 @@
-import type { Probe } from "../../../lib/scenarios/types";
+import type { Probe } from "../../../lib/teach/scenarios/types";
 
 const ADA = "aaaaaaaa-0000-4000-8000-000000000000";
 

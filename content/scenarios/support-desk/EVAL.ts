@@ -1,4 +1,4 @@
-import type { Probe } from "../../../lib/scenarios/types";
+import type { Probe } from "../../../lib/teach/scenarios/types";
 
 export const probes: Probe[] = [
   {

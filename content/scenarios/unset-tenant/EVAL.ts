@@ -1,3 +1,3 @@
-import type { TestCaller } from "../../../lib/testgen/types";
+import type { TestCaller } from "../../../lib/features/testgen/types";
 
 export const callers: TestCaller[] = [{ role: "app_user", settings: { "app.tenant": "acme" } }];

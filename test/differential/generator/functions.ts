@@ -1,4 +1,4 @@
-import type { Command } from "../../../lib/report/types";
+import type { Command } from "../../../lib/core/types";
 import type { Draft } from "./draft";
 import { about, COLUMN_TYPES, type Column, columnsIn, DATA_COLUMNS, fill, type Template } from "./model";
 import { type Design, ruleIdea } from "./tables";

@@ -1,4 +1,4 @@
-import { COMMANDS, type Command } from "../../../lib/report/types";
+import { COMMANDS, type Command } from "../../../lib/core/types";
 
 /** Every generated table has these columns. `body` is the secret: no condition mentions it. */
 export const COLUMN_TYPES = {

@@ -1,4 +1,4 @@
-import { COMMANDS, type Command } from "../../../lib/report/types";
+import { COMMANDS, type Command } from "../../../lib/core/types";
 import type { Draft } from "./draft";
 import { anyIdea, disguised, type Idea } from "./ideas";
 import { about, COLUMNS, type Column, DATA_COLUMNS } from "./model";

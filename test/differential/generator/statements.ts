@@ -1,4 +1,4 @@
-import type { Command } from "../../../lib/report/types";
+import type { Command } from "../../../lib/core/types";
 import type { Draft } from "./draft";
 import { type Column, columnsIn, DATA_COLUMNS, type Template } from "./model";
 import type { Design } from "./tables";

@@ -1,4 +1,4 @@
-import { COMMANDS, type Command } from "../../../lib/report/types";
+import { COMMANDS, type Command } from "../../../lib/core/types";
 import { IN_CLAIMED_TEAM, IS_SIGNED_IN, ROW_FAMILIES, TEAM_CLAIM } from "./atoms";
 import { type Draft, SEEDING } from "./draft";
 import { allOf, anyIdea, atom, disguised, type Idea, isCaller, rowIdea, someRow } from "./ideas";

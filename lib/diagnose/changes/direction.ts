@@ -1,0 +1,128 @@
+import type { Command } from "../../core/types";
+import type { Rule } from "../../program/intent/types";
+import { BOOL, constant } from "../../program/ir/build";
+import { tableName } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { anyRow, mayHold } from "../../verify/checks/rule";
+import type { Cell } from "../../verify/checks/types";
+import { Comparison } from "../../verify/compare/comparison";
+import type { Open } from "../../verify/compare/decide";
+import { ALL_ACCESS } from "../../verify/compare/demand";
+import { clauseKinds } from "../../verify/compare/dependencies";
+import type { Confirmed } from "../../verify/compare/example";
+import { Pair } from "../../verify/compare/pair";
+import type { Route } from "../../verify/compare/question";
+import type { Side } from "../../verify/compare/side";
+import type { Answer, Change } from "../../verify/compare/types";
+import { passesPolicies } from "../../verify/encode/policies";
+import { callerScope } from "../../verify/encode/scope";
+import { describeEntry, isDirect } from "../../verify/routes/entries";
+import { titleOf } from "./words";
+
+/** More examples than this say little more about one cell. */
+const MAX_EXAMPLES = 4;
+
+const ANYONE: Rule = {
+  expr: constant(BOOL, "t"),
+  sql: "true",
+  onPair: false,
+  text: "public",
+  source: "inferred",
+  branches: [],
+  location: null,
+};
+
+export interface Excesses {
+  readonly answer: Answer;
+  readonly changes: readonly Change[];
+  readonly open: Open | null;
+}
+
+/** Finds what one schema allows and the other doesn't. */
+export class Direction {
+  private readonly comparison: Comparison;
+  private readonly pair: Pair;
+
+  constructor(
+    private readonly direction: Change["direction"],
+    subject: Side,
+    other: Side,
+  ) {
+    this.pair = new Pair(subject, other);
+    this.comparison = new Comparison(this.pair, ALL_ACCESS, direction);
+  }
+
+  /** `table` is the subject's, if it has one. With `isNamedOnly`, code that may do anything at all is left out. */
+  async excessesIn(table: Relation | undefined, command: Command, isNamedOnly: boolean): Promise<Excesses> {
+    const changes: Change[] = [];
+    let open: Open | null = null;
+    for (const route of table ? this.comparison.routesTo(this.cellOf(table, command)) : []) {
+      const { entry, cell } = route;
+      const isNamed = entry.reach.reads.has(cell.table.oid) || entry.reach.writes.has(cell.table.oid);
+      if (changes.length >= MAX_EXAMPLES || (!isNamed && (isNamedOnly || open || changes.length > 0))) continue;
+      // Triggers and cascades mostly repeat what a plainer example has shown.
+      const isSideEffect =
+        entry.kind === "statement" &&
+        !entry.relation.view &&
+        !isDirect(this.pair.subject.schema, entry, cell.table, command);
+      if (isSideEffect && changes.length > 0) continue;
+      const decision = await this.comparison.ask(route, true);
+      if (decision.kind === "exceeds") changes.push(this.changeOf(route, decision.example));
+      else if (decision.kind === "open")
+        open ??= { ...decision, detail: `${decision.detail} The route was ${describeEntry(entry)}.` };
+    }
+    return changes.length > 0
+      ? { answer: "yes", changes, open: null }
+      : { answer: open ? "unknown" : "no", changes, open };
+  }
+
+  /** Examples by the caller's own statement on the table, which is the subject's. */
+  async directExcessesIn(table: Relation, command: Command): Promise<Change[]> {
+    const changes: Change[] = [];
+    for (const route of this.comparison.routesTo(this.cellOf(table, command))) {
+      if (!isDirect(this.pair.subject.schema, route.entry, table, command)) continue;
+      const decision = await this.comparison.ask(route, true);
+      if (decision.kind === "exceeds") changes.push(this.changeOf(route, decision.example));
+    }
+    return changes;
+  }
+
+  /** Who owns a row only makes the examples plainer. */
+  cellOf(table: Relation, command: Command): Cell {
+    const ownership = this.pair.subject.intent.tables.get(table.oid)?.ownership ?? null;
+    const rules = { select: ANYONE, insert: ANYONE, update: ANYONE, delete: ANYONE };
+    return { table, command, intent: { table: table.oid, ownership, rules, protections: [], visible: [] } };
+  }
+
+  private changeOf(route: Route, { column, policy, needsNewRows, ...example }: Confirmed): Change {
+    const { direction } = this;
+    const { cell, entry, role } = route;
+    return {
+      direction,
+      table: tableName(cell.table),
+      command: cell.command,
+      role,
+      route: describeEntry(entry),
+      column,
+      title: titleOf({ ...route, direction, column, needsNewRows, isPartial: this.isPartlyOpen(route) }),
+      policy: policy?.name ?? null,
+      location: policy?.location ?? (entry.kind === "call" ? entry.routine : entry.relation).location,
+      ...example,
+    };
+  }
+
+  /** Whether the role's own statement reaches some row in the other schema. */
+  private isPartlyOpen({ cell: { table, command }, role }: Route): boolean {
+    const { schema, routes } = this.pair.other;
+    const twin = this.pair.twinOf(table);
+    if (!twin || !routes.entries.some((entry) => isDirect(schema, entry, twin, command) && entry.roles.includes(role)))
+      return false;
+    return mayHold(schema, role, (world) =>
+      world.terms.and(
+        ...clauseKinds(command).map((kind) =>
+          passesPolicies(twin, command, kind, anyRow(world, twin), callerScope(world)),
+        ),
+      ),
+    );
+  }
+}

@@ -1,0 +1,50 @@
+import type { Mentions } from "../../program/ir/types";
+import type { LoadedSchema } from "../../schema/database/load";
+import { Gaps } from "../../verify/checks/incomplete";
+import { Inquiry } from "../../verify/checks/inquiry";
+import type { Analysis, Cell } from "../../verify/checks/types";
+import { mayAffect } from "../../verify/routes/routes";
+import { describeGap } from "../findings/unknown";
+
+/** Says why a schema that loaded in part can't be trusted about a cell. */
+export class Shortfall {
+  private readonly gaps: Gaps;
+
+  constructor(
+    private readonly analysis: Analysis,
+    private readonly loaded: LoadedSchema,
+  ) {
+    this.gaps = new Gaps(analysis.schema, loaded.failures);
+  }
+
+  /** `cell` is null where this schema has no table of that name. */
+  about(name: string, cell: Cell | null): string | null {
+    const { failures, missingTables } = this.loaded;
+    if (missingTables.includes(name)) return `A statement that creates or names ${name} failed.`;
+    if (failures.length === 0) return null;
+    const failure = cell
+      ? this.gaps.inTheWayOf(this.inquiryOf(cell))
+      : failures.find(({ affects }) => affects === "everything");
+    return failure ? describeGap(failure) : null;
+  }
+
+  /** With all that any route to the cell names, and all that the policies on those tables do. */
+  private inquiryOf(cell: Cell): Inquiry {
+    const { routes, schema } = this.analysis;
+    const inquiry = new Inquiry(this.analysis, cell);
+    const { touched } = inquiry;
+    const add = ({ reads, writes, calls }: Mentions): void => {
+      for (const oid of [...reads, ...writes.keys(), ...calls]) touched.add(oid);
+    };
+    const entries =
+      cell.command === "select"
+        ? routes.to(cell.table, cell.command)
+        : routes.entries.filter(({ reach }) => mayAffect(reach, cell.table, cell.command));
+    for (const { reach } of entries) add(reach);
+    for (const oid of touched) {
+      for (const { using, withCheck } of schema.program.relations.get(oid)?.policies ?? [])
+        for (const expr of [using, withCheck]) if (expr) add(schema.reach.of(expr));
+    }
+    return inquiry;
+  }
+}

@@ -1,0 +1,89 @@
+import type { Witness } from "../../core/types";
+import { unreachable } from "../../core/unreachable";
+import type { Route } from "../../verify/compare/question";
+import type { Change } from "../../verify/compare/types";
+import type { Entry } from "../../verify/routes/entries";
+import { callOf, code, isFiles, nameOf, VERBS } from "../findings/words";
+
+export interface Telling extends Route {
+  readonly direction: Change["direction"];
+  readonly column: string | null;
+  /** Whether the schema that refuses the example still lets the role reach some rows in this way. */
+  readonly isPartial: boolean;
+  readonly needsNewRows: boolean;
+}
+
+function callers(role: string): string {
+  if (role === "anon") return "Signed-out visitors";
+  return role === "authenticated" ? "Signed-in users" : `Callers with the role ${code(role)}`;
+}
+
+/** Such as "Signed-out visitors can now read `orders`." */
+export function titleOf(telling: Telling): string {
+  const can = telling.direction === "wider" ? "can now" : "can no longer";
+  return `${callers(telling.role)} ${can} ${deedOf(telling)}${wayOf(telling)}.`;
+}
+
+function deedOf({ cell: { table, command }, entry, direction, column, isPartial, needsNewRows }: Telling): string {
+  const name = code(nameOf(table));
+  const isWider = direction === "wider";
+  if (column !== null && !needsNewRows) {
+    const field = code(`${nameOf(table)}.${column}`);
+    if (command === "select") return `read ${field}`;
+    const values = isWider ? "new values" : "some values";
+    return command === "insert" ? `add rows with ${values} in ${field}` : `set ${field} to ${values}`;
+  }
+  const noun = isFiles(table) ? "files" : "rows";
+  const verb = entry.kind === "download" ? "download" : VERBS[command];
+  const place = isFiles(table)
+    ? ""
+    : ` ${{ select: "of", insert: "to", update: "of", delete: "from" }[command]} ${name}`;
+  if (needsNewRows) return `${verb} ${noun}${place} that the ${isWider ? "old" : "new"} constraints rule out`;
+  if (isPartial) return `${verb} ${isWider ? "more" : "some"} ${noun}${place}`;
+  return command === "select" && place ? `read ${name}` : `${verb} ${noun}${place}`;
+}
+
+function wayOf({ entry, cell }: Route): string {
+  switch (entry.kind) {
+    case "call":
+      return `, through the function ${code(callOf(entry.routine))}`;
+    case "account":
+      return entry.command === "insert" ? ", by signing up" : ", by updating their account";
+    case "download":
+      return ", from a public bucket";
+    case "statement": {
+      const { relation, command } = entry;
+      const name = code(nameOf(relation));
+      if (relation.view) return `, through the view ${name}`;
+      if (command === cell.command && relation === cell.table) return "";
+      if (command === cell.command && relation.partitionBound !== null) return `, through the partition ${name}`;
+      return `, by ${{ select: "reading", insert: "adding a row to", update: "changing a row of", delete: "deleting a row of" }[command]} ${name}`;
+    }
+    default:
+      return unreachable(entry);
+  }
+}
+
+/** Fills in the words that a witness leaves open. */
+export function told(witness: Witness, { entry, cell }: Route, column: string | null): Witness {
+  const what = column === null ? "a row" : `${code(column)} of a row`;
+  const done = { select: "Read", insert: "Added", update: "Changed", delete: "Deleted" }[cell.command];
+  const descriptions = [stepOf(entry), "Read the copy that it left"];
+  return {
+    ...witness,
+    effect: `${done} ${cell.command === "insert" ? "a row" : what} in ${code(nameOf(cell.table))}.`,
+    steps: witness.steps.map(({ query }, index) => ({ description: descriptions[index] ?? "", query })),
+    // Nobody here is shown to be doing wrong.
+    people: Object.fromEntries(
+      Object.entries(witness.people).map(([id, name]) => [id, { attacker: "caller", victim: "user 2" }[name] ?? name]),
+    ),
+  };
+}
+
+function stepOf(entry: Entry): string {
+  if (entry.kind === "call") return `Call ${code(callOf(entry.routine))}`;
+  if (entry.kind === "download") return "Download the file by its public URL";
+  if (entry.kind === "account") return entry.command === "insert" ? "Sign up" : "Update your account";
+  const verbs = { select: "Read", insert: "Add a row to", update: "Change a row of", delete: "Delete a row of" };
+  return `${verbs[entry.command]} ${code(nameOf(entry.relation))}`;
+}

@@ -1,0 +1,56 @@
+import type { Supervision } from "../core/progress";
+import type { CheckRequest, Report } from "../core/types";
+import type { LoadedSchema } from "../schema/database/load";
+import type { Database } from "../schema/database/types";
+import type { Workshop } from "../schema/engine-context";
+import { judgeCells, type Verdicts } from "../verify/checks/cells";
+import { keysOf, Precedents } from "../verify/checks/precedents";
+import { prepareAnalysis } from "../verify/checks/prepare";
+import type { Analysis } from "../verify/checks/types";
+import { findingsOf } from "./findings/findings";
+import { assembleReport } from "./report";
+
+/** A report, with the work behind it. That is missing when the question could not be asked. */
+export interface Examination {
+  readonly report: Report;
+  readonly work: { readonly analysis: Analysis; readonly verdicts: Verdicts } | null;
+}
+
+export async function check(workshop: Workshop, request: CheckRequest): Promise<Report> {
+  return (await examine(await workshop.load(request), request, workshop.supervision)).report;
+}
+
+/** Everything after loading. */
+export async function examine(
+  loaded: LoadedSchema,
+  request: CheckRequest,
+  supervision: Supervision,
+): Promise<Examination> {
+  const { analysis, findings, diagnostics } = await prepareAnalysis(loaded, request, supervision);
+  if (!analysis) return { report: assembleReport(loaded, { results: [], findings, diagnostics }), work: null };
+  precedentsFor(analysis).serve(analysis);
+  const verdicts = await judgeCells(analysis, loaded.failures);
+  const told = await findingsOf(analysis, verdicts, loaded, request.intent);
+  const report = assembleReport(loaded, {
+    results: verdicts.results,
+    findings: [...told.findings, ...findings],
+    causes: told.causes,
+    edgeFunctions: request.edgeFunctions,
+    diagnostics: [...diagnostics, ...verdicts.diagnostics],
+  });
+  return { report, work: { analysis, verdicts } };
+}
+
+/** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */
+const lastAnalyses = new WeakMap<Database, Analysis>();
+
+function precedentsFor(analysis: Analysis): Precedents {
+  const last = lastAnalyses.get(analysis.db);
+  lastAnalyses.set(analysis.db, analysis);
+  const earlier = last && Precedents.of(last);
+  if (!last || !earlier) return new Precedents(true);
+  const changed = [...analysis.schema.catalog.relations.values()]
+    .filter(({ oid, policies }) => policies.length !== last.schema.catalog.relations.get(oid)?.policies.length)
+    .map(({ oid }) => oid);
+  return earlier.carried(last, analysis, new Set(keysOf(analysis, changed)));
+}

@@ -1,0 +1,118 @@
+/** Commands that fail for everyone who should be able to use them. */
+
+import type { Finding } from "../../core/types";
+import { tableName } from "../../schema/catalog/lookup";
+import { type Failure, type Fault, reproductionOf } from "../../verify/checks/broken";
+import type { Cell } from "../../verify/checks/types";
+import type { Cause } from "../report";
+import type { Several } from "./consequences";
+import {
+  callOf,
+  capitalised,
+  code,
+  count,
+  either,
+  groupBy,
+  listed,
+  nameOf,
+  policyFields,
+  rowsOf,
+  VERBS,
+} from "./words";
+
+export interface Breakage {
+  readonly cell: Cell;
+  readonly failure: Failure;
+  readonly finding: Finding;
+}
+
+export function describeBroken({ table, command, intent }: Cell, failure: Failure): Finding {
+  const { role, error, fault, statement } = failure;
+  const culprit = fault.path.at(-1)?.policy ?? null;
+  return {
+    rule: "broken-policy",
+    verdict: "BROKEN",
+    severity: "high",
+    table: tableName(table),
+    command,
+    role,
+    title: `Every attempt to ${VERBS[command]} ${rowsOf(table, command)} fails, because ${reasonOf(fault)}`,
+    detail: explain(failure),
+    ...policyFields(culprit, fault.path.length === 1 && command === "insert"),
+    intent_source: intent.rules[command].source,
+    location: culprit?.location ?? table.location,
+    intent_location: intent.rules[command].location,
+    witness: {
+      session: { role },
+      row: {},
+      query: statement,
+      effect: "Postgres refused the statement before it looked at any row.",
+      precondition: null,
+      seed: [],
+      steps: [{ description: `Try to ${VERBS[command]} any row`, query: statement }],
+      returned: { status: `ERROR: ${error.message}`, rows: [] },
+      people: {},
+    },
+    reproduction: reproductionOf(failure),
+    fix: null,
+  };
+}
+
+/** The links of the path that make the loop, without those that only lead to it. */
+function loopOf({ path, cause }: Fault): Fault["path"] {
+  return cause.kind === "cycle" ? path.slice(path.findIndex(({ table }) => table === cause.table)) : [];
+}
+
+function reasonOf(fault: Fault): string {
+  const { cause } = fault;
+  if (cause.kind === "function") return `a policy calls ${callOf(cause.routine)}, which its users may not run`;
+  if (cause.kind === "table") return `a policy reads ${nameOf(cause.table)}, which its users may not read`;
+  const tables = loopOf(fault).map(({ table }) => nameOf(table));
+  return tables.length > 1
+    ? `the policies of ${listed(tables.sort())} depend on each other`
+    : `a policy of ${nameOf(cause.table)} depends on itself`;
+}
+
+function explain({ role, fault }: Failure): string {
+  const { path, cause } = fault;
+  const end = cause.kind === "function" ? `calls ${code(callOf(cause.routine))}` : `reads ${code(nameOf(cause.table))}`;
+  const chain = path
+    .map(({ table, policy }, index) =>
+      index === 0
+        ? `The policy "${policy.name}" on ${code(nameOf(table))}`
+        : `reads ${code(nameOf(table))}, whose policy "${policy.name}"`,
+    )
+    .join(" ");
+  if (cause.kind === "cycle") {
+    const loop = [...loopOf(fault), cause].map(({ table }) => nameOf(table)).join(" → ");
+    return `${chain} ${end} again. That is a loop (${code(loop)}), so Postgres gives up with "infinite recursion".`;
+  }
+  const privilege = cause.kind === "function" ? "EXECUTE" : "SELECT";
+  return `${chain} ${end}. A policy has only the caller's rights, and ${code(role)} has not been granted ${privilege} on that ${cause.kind}.`;
+}
+
+export function groupBroken(all: readonly Breakage[]): Cause[] {
+  const keyOf = ({ failure: { fault } }: Breakage): string => {
+    const { cause } = fault;
+    if (cause.kind !== "cycle") return `grant:${tableName(cause.kind === "function" ? cause.routine : cause.table)}`;
+    return `loop:${loopOf(fault)
+      .map(({ table }) => tableName(table))
+      .sort()
+      .join()}`;
+  };
+  const whatFails = (group: Several<Breakage>): string =>
+    `${either(group.map(({ cell }) => VERBS[cell.command]))} ${rowsOf(group[0].cell.table, group.at(-1)?.cell.command)}`;
+  return groupBy(all, keyOf).map((unsorted) => {
+    const group = unsorted.toSorted((a, b) => a.failure.fault.path.length - b.failure.fault.path.length);
+    const tables = groupBy(group, ({ cell }) => tableName(cell.table));
+    const [first = unsorted, ...others] = tables;
+    const more = others.length > 0 ? `. The same mistake breaks ${count(others.length, "more table")}` : "";
+    return {
+      id: keyOf(first[0]),
+      title: `Every attempt to ${whatFails(first)} fails, because ${reasonOf(first[0].failure.fault)}${more}`,
+      detail: first[0].finding.detail,
+      findings: group.map(({ finding }) => finding),
+      consequences: others.length > 0 ? tables.map((ofTable) => capitalised(`nobody can ${whatFails(ofTable)}`)) : [],
+    };
+  });
+}

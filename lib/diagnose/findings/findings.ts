@@ -1,0 +1,56 @@
+import { suggestFix } from "../../features/fix/suggest";
+import type { LoadedSchema } from "../../schema/database/load";
+import type { Verdicts } from "../../verify/checks/cells";
+import { findLockouts } from "../../verify/checks/lockout";
+import type { Analysis } from "../../verify/checks/types";
+import { findNotices } from "../notices/notices";
+import { doubtOf, isRefused } from "../questions/doubt";
+import { groupQuestions } from "../questions/group";
+import { withHiddenDoubts } from "../questions/look-ahead";
+import { RoleBook } from "../questions/roles";
+import type { Parts } from "../report";
+import { attackOf } from "./attack";
+import { describeAttack } from "./breach";
+import { type Breakage, describeBroken, groupBroken } from "./broken";
+import type { Told } from "./consequences";
+import { missingColumns } from "./missing-column";
+import { groupProblems } from "./problems";
+
+/** All that there is to tell about the verdicts. Answers are worded to fit into `intentText`. */
+export async function findingsOf(
+  analysis: Analysis,
+  verdicts: Verdicts,
+  loaded: LoadedSchema,
+  intentText = "",
+): Promise<Required<Pick<Parts, "findings" | "causes">>> {
+  const roles = new RoleBook(analysis.schema.catalog, intentText);
+  const faults: Told[] = [];
+  const broken: Breakage[] = [];
+  const first = verdicts.inquiries.flatMap(({ cell, fault, failure, question }) => {
+    if (fault) {
+      const attack = attackOf(analysis, fault);
+      const fix = suggestFix(analysis, { kind: "breach", breach: fault });
+      faults.push({ attack, finding: { ...describeAttack(analysis, attack, "VULNERABLE"), fix } });
+    } else if (failure) {
+      const fix = suggestFix(analysis, { kind: "broken", cell, failure });
+      broken.push({ cell, failure, finding: { ...describeBroken(cell, failure), fix } });
+    } else if (question) return doubtOf(analysis, attackOf(analysis, question), roles);
+    return [];
+  });
+  const doubts = await withHiddenDoubts(analysis, first, roles, intentText);
+  const { problems, explained } = groupProblems(
+    analysis,
+    [...faults, ...doubts],
+    new Set([...faults, ...doubts.filter((doubt) => isRefused(doubt, intentText))]),
+  );
+  const open = doubts.filter((doubt) => !explained.has(doubt));
+  return {
+    findings: [
+      ...[...faults, ...broken, ...doubts].map(({ finding }) => finding),
+      ...missingColumns(loaded),
+      ...(await findNotices(analysis)),
+      ...(await findLockouts(analysis, verdicts)),
+    ],
+    causes: [...problems, ...groupBroken(broken), ...groupQuestions(analysis, open)],
+  };
+}

@@ -1,0 +1,34 @@
+import type { Finding } from "../../core/types";
+import { tableName } from "../../schema/catalog/lookup";
+import type { Breach } from "../../verify/checks/types";
+import { callerOf, capitalised, code, rowsOf, VERBS } from "./words";
+
+/** A replayed statement that the declared rule permits and the database refuses. */
+export function describeLockout({ cell: { table, command, intent }, role, witness, reproduction }: Breach): Finding {
+  const rule = intent.rules[command];
+  const { status } = witness.returned;
+  const answer = status.startsWith("ERROR: ") ? `refused it: ${status.slice("ERROR: ".length)}` : "found no row for it";
+  return {
+    rule: "lockout",
+    verdict: "INFO",
+    severity: "info",
+    table: tableName(table),
+    command,
+    role,
+    title: `${capitalised(callerOf(role))} can't ${VERBS[command]} some ${rowsOf(table, command)}, although the intent allows it`,
+    detail: `The rule ${code(rule.text)} permits this statement, but no grant or policy lets it through. If the app needs it, add or widen a policy. If not, narrow the rule.`,
+    policy: null,
+    policy_expr: null,
+    intent_source: "declared",
+    location: rule.location ?? table.location,
+    intent_location: rule.location,
+    witness: {
+      ...witness,
+      effect: `Postgres ${answer}.`,
+      precondition: null,
+      steps: witness.steps.map(({ query }) => ({ description: `Try to ${VERBS[command]} the row`, query })),
+    },
+    reproduction,
+    fix: null,
+  };
+}

@@ -1,0 +1,87 @@
+/** Faults by cause: what one change to the schema would mend. */
+
+import { unreachable } from "../../core/unreachable";
+import { tableName } from "../../schema/catalog/lookup";
+import type { Analysis } from "../../verify/checks/types";
+import type { Cause } from "../report";
+import type { Attack } from "./attack";
+import { byTable, consequencesOf, groupHeadline, leadFirst, type Several, type Told } from "./consequences";
+import { explainCause, explainLimits } from "./explain";
+import { fingerprint } from "./sql-text";
+import { count, groupBy, sentences } from "./words";
+
+/** Names the cause by the objects in it, never by their place in the files. */
+export function causeOf({ breach, blamed, confusion }: Attack): string {
+  const { escalation, violation, role } = breach;
+  if (escalation?.table && blamed.kind !== "function" && blamed.kind !== "view")
+    return `writes:${tableName(escalation.table)}`;
+  if (confusion?.kind === "chosen") return `claim:${confusion.source}`;
+  switch (blamed.kind) {
+    case "policy": {
+      const { relation, policy } = blamed;
+      if (violation.kind === "protected") return `columns:${tableName(relation)}`;
+      return `policy:${tableName(relation)}:${fingerprint((policy?.using ?? policy?.withCheck)?.sql ?? "")}`;
+    }
+    case "unbound":
+      return blamed.why === "off" ? `rls-off:${tableName(blamed.relation)}` : `role:${role}`;
+    case "view":
+      return `view:${tableName(blamed.relation)}`;
+    case "function":
+      return `function:${tableName(blamed.routine)}`;
+    case "trigger":
+      return `trigger:${tableName(blamed.routine ?? blamed.relation)}`;
+    case "cascade":
+      return `cascade:${tableName(blamed.entry.kind === "call" ? blamed.entry.routine : blamed.entry.relation)}`;
+    case "bucket":
+      return `bucket:${blamed.bucket}`;
+    default:
+      return unreachable(blamed);
+  }
+}
+
+/** The finding of the write that a foreign key's action followed. */
+export function sourceOf<T extends Told>({ attack: { route } }: Told, all: readonly T[]): T | undefined {
+  if (route.kind !== "cascade") return undefined;
+  const { entry } = route;
+  return all.find(({ attack }) => attack.breach.entry === entry && attack.route.kind !== "cascade");
+}
+
+/**
+ * A doubt that has the cause of a fault is one more consequence of it. Asking about it would invite a yes that hides
+ * the fault, so it is `explained` instead.
+ */
+export function groupProblems(
+  analysis: Analysis,
+  told: readonly Told[],
+  faults: ReadonlySet<Told>,
+): { problems: Cause[]; explained: Set<Told> } {
+  const isFault = (one: Told): boolean => faults.has(one);
+  const policyOf = ({ attack: { blamed } }: Told): unknown => (blamed.kind === "policy" ? blamed.policy : null);
+  const escalations = told.filter((one) => isFault(one) && one.attack.breach.escalation && policyOf(one));
+  const keyOf = (one: Told): string => {
+    const origin = sourceOf(one, told) ?? one;
+    // The policy that lets anyone join also lets them add someone else, and that is the same mistake.
+    const wider = escalations.find((escalation) => policyOf(escalation) === policyOf(origin));
+    return causeOf((wider ?? origin).attack);
+  };
+  const groups = groupBy(told, keyOf).filter((group) => group.some(isFault));
+  return {
+    problems: groups.map((group) => problemOf(analysis, keyOf(group[0]), leadFirst(group))),
+    explained: new Set(groups.flat()),
+  };
+}
+
+function problemOf(analysis: Analysis, id: string, group: Several<Told>): Cause {
+  const [{ attack, finding }] = group;
+  const others = byTable(group).length - 1;
+  return {
+    id,
+    title: groupHeadline(group) + (others > 0 ? `. The same mistake opens ${count(others, "more table")}` : ""),
+    detail:
+      group.length === 1
+        ? finding.detail
+        : sentences(explainCause(analysis, attack), explainLimits(analysis, attack.breach)),
+    findings: group.map((told) => told.finding),
+    consequences: consequencesOf(group),
+  };
+}

@@ -1,0 +1,114 @@
+/** Rewrites of SQL text that go token by token, so that strings and quoted names stay as they are. */
+import { isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
+
+type Rewrite = (token: Token, index: number, tokens: readonly Token[]) => string | undefined;
+
+/** On one line, with each token replaced by what `rewrite` gives, if anything. */
+export function rewritten(sql: string, rewrite: Rewrite = () => undefined): string {
+  const tokens = tokenize(sql);
+  const pieces = tokens.map((token, index) => {
+    const before = tokens[index - 1];
+    const isSpaced = before && before.end < token.start && !isSymbol(before, "(") && !isSymbol(token, ")");
+    return (isSpaced ? " " : "") + (rewrite(token, index, tokens) ?? sql.slice(token.start, token.end));
+  });
+  return pieces.join("");
+}
+
+/** The tokens outside all parentheses, the outermost parentheses included. */
+function outerTokens(sql: string): Token[] {
+  let depth = 0;
+  return tokenize(sql).filter((token) => {
+    if (isSymbol(token, ")")) depth--;
+    const isOuter = depth === 0;
+    if (isSymbol(token, "(")) depth++;
+    return isOuter;
+  });
+}
+
+/** A condition on one line, without the parentheses that Postgres prints around the whole. */
+export function bare(sql: string): string {
+  const text = rewritten(sql);
+  const outer = outerTokens(text);
+  const isWrapped =
+    outer.length === 2 && isSymbol(outer[0], "(") && !isWord(tokenize(text)[1], "select", "with", "values");
+  return isWrapped ? bare(text.slice(1, -1)) : text;
+}
+
+export function both(...conditions: readonly string[]): string {
+  const needsParentheses = (sql: string): boolean => outerTokens(sql).some((token) => isWord(token, "or"));
+  return conditions.map((sql) => (needsParentheses(sql) ? `(${sql})` : sql)).join(" and ");
+}
+
+/** With `(select auth.uid())` for `auth.uid()` and the like, which Postgres then works out once for a statement. */
+export function withCachedSession(sql: string): string {
+  const startsCall = (tokens: readonly Token[], at: number): boolean =>
+    isWord(tokens[at], "auth") &&
+    isWord(tokens[at + 2], "uid", "jwt", "role", "email") &&
+    isSymbol(tokens[at + 3], "(") &&
+    isSymbol(tokens[at + 4], ")") &&
+    !isWord(tokens[at - 1], "select", "from", "join");
+  return rewritten(sql, (_, index, tokens) =>
+    startsCall(tokens, index) ? "(select auth" : startsCall(tokens, index - 4) ? "))" : undefined,
+  );
+}
+
+/** The strings that a replayed UPDATE sets, or that the first row of a replayed INSERT holds, by column. */
+export function stringsSent(sql: string, columns: readonly string[]): Map<string, string> {
+  const tokens = tokenize(sql);
+  const start = tokens.findIndex((token) => isWord(token, "values", "set"));
+  const isInsert = isWord(tokens[start], "values");
+  const sent = new Map<string, string>();
+  let [depth, position] = [isInsert ? -1 : 0, 0];
+  for (const token of tokens.slice(start + 1)) {
+    if (isSymbol(token, "(") || isSymbol(token, "[")) depth++;
+    if (isSymbol(token, ")") || isSymbol(token, "]")) depth--;
+    if (depth < 0 || isWord(token, "where")) break;
+    if (depth === 0 && isSymbol(token, ",")) position++;
+    const column = columns[position];
+    if (depth === 0 && token.kind === "string" && column !== undefined) sent.set(column, token.value);
+  }
+  return sent;
+}
+
+/** The operands of a condition's outermost OR or AND, with nested ones of the same kind spread out. */
+export function operandsOf(sql: string, joint: "or" | "and"): string[] {
+  const text = bare(sql);
+  const outer = outerTokens(text);
+  const isTighter = joint === "and" && outer.some((token) => isWord(token, "or"));
+  const joints =
+    isTighter || outer.some((token) => isWord(token, "case", "between"))
+      ? []
+      : outer.filter((token) => isWord(token, joint));
+  if (joints.length === 0) return [text];
+  return [0, ...joints.map(({ end }) => end)].flatMap((from, index) =>
+    operandsOf(text.slice(from, joints[index]?.start), joint),
+  );
+}
+
+/** With `auth.uid()` for `(SELECT auth.uid() AS uid)` and the like, which mean the same. */
+export function withPlainSession(sql: string): string {
+  const isWrapper = (tokens: readonly Token[], at: number): boolean =>
+    tokens
+      .slice(at, at + 10)
+      .map(({ kind, value }) => (kind === "string" ? "?" : value))
+      .join(" ")
+      .search(/^\( select auth \. (\w+) \( \) as \1 \)$/) === 0 && at >= 0;
+  const unwrapped = rewritten(sql, (_, index, tokens) =>
+    [0, 1, 7, 8, 9].some(
+      (offset) =>
+        isWrapper(tokens, index - offset) && !isWord(tokens[index - offset - 1], "in", "any", "all", "exists", "array"),
+    )
+      ? " "
+      : undefined,
+  );
+  return rewritten(unwrapped);
+}
+
+/** A short name for a condition, the same however it is spaced and whichever way round one equation is. */
+export function fingerprint(sql: string): string {
+  const sides = withPlainSession(bare(sql)).split(" = ");
+  let hash = 0x811c9dc5;
+  for (const character of (sides.length === 2 ? sides.sort() : sides).join(" = "))
+    hash = Math.imul(hash ^ (character.codePointAt(0) ?? 0), 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, "0");
+}

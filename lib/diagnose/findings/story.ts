@@ -1,0 +1,85 @@
+/** The words of a witness: what each step does, and what came of it. */
+
+import type { Witness } from "../../core/types";
+import { unreachable } from "../../core/unreachable";
+import type { Breach } from "../../verify/checks/types";
+import { columnOf } from "../../verify/encode/rows";
+import type { Entry } from "../../verify/routes/entries";
+import { firstDeedOf, type Whose, whoseRow } from "./deed";
+import type { Route } from "./route";
+import { callOf, capitalised, code, isFiles, nameOf, VERBS } from "./words";
+
+export function tell(breach: Breach, route: Route): Witness {
+  const { witness, escalation, entry, cell } = breach;
+  const first =
+    escalation && firstDeedOf(breach, cell.table).replace("themselves", "yourself").replaceAll("their", "your");
+  const descriptions = [
+    ...(first ? [capitalised(first)] : []),
+    route.kind === "policy" || route.kind === "unbound" ? directStep(breach) : stepBy(entry),
+    // A trigger or a function may leave a copy, which takes one more statement to read.
+    "Read the copy that it left",
+  ];
+  return {
+    ...witness,
+    effect: effectOf(breach, route),
+    steps: witness.steps.map(({ query }, index) => ({ description: descriptions[index] ?? "", query })),
+  };
+}
+
+function rowIn({ cell }: Breach, whose: Whose, own: string): string {
+  const noun = isFiles(cell.table) ? "file" : "row";
+  const words = { own: `${own} own ${noun}`, other: `someone else's ${noun}`, nobody: `a ${noun} with no owner` };
+  return whose === "unknown" ? `the ${noun}` : words[whose];
+}
+
+function directStep(breach: Breach): string {
+  const { cell, violation, witness } = breach;
+  const { table, command } = cell;
+  const whose = whoseRow(breach);
+  if (violation.kind === "protected") {
+    const column = code(columnOf(table, violation.column).name);
+    return command === "insert"
+      ? `Add a row, with a chosen ${column}`
+      : `Set ${column} on ${rowIn(breach, whose, "your")}`;
+  }
+  if (command === "insert") return whose === "other" ? "Add a row that isn't yours" : "Add a row";
+  if (violation.kind === "stored") return whose === "other" ? "Hand the row to someone else" : "Change the row";
+  if (command !== "select" && !/ where /.test(witness.query))
+    return `${capitalised(VERBS[command])} with no filter, which the select policies don't hold back`;
+  return `${command === "select" ? "Ask for" : capitalised(VERBS[command])} ${rowIn(breach, whose, "your")}`;
+}
+
+function stepBy(entry: Entry): string {
+  switch (entry.kind) {
+    case "call":
+      return `Call ${code(callOf(entry.routine))}`;
+    case "account":
+      return entry.command === "insert" ? "Sign up" : "Edit your own `user_metadata`";
+    case "download":
+      return "Download the file by its public URL";
+    case "statement": {
+      const verbs = { select: "Read", insert: "Add a row to", update: "Change a row of", delete: "Delete a row of" };
+      return `${verbs[entry.command]} ${entry.relation.view ? "the view " : ""}${code(nameOf(entry.relation))}`;
+    }
+    default:
+      return unreachable(entry);
+  }
+}
+
+function effectOf(breach: Breach, route: Route): string {
+  const { cell, violation } = breach;
+  const { table, command } = cell;
+  const whose = whoseRow(breach);
+  const isDirect = route.kind === "policy" || route.kind === "unbound";
+  const place = isDirect || isFiles(table) ? "" : ` in ${code(nameOf(table))}`;
+  const row = rowIn(breach, whose, "the caller's") + place;
+  if (violation.kind === "protected")
+    return `The column ${code(columnOf(table, violation.column).name)}${place} took a value that the caller decided.`;
+  if (violation.kind === "stored") {
+    const how = { other: ", and it isn't the caller's", nobody: ", with no owner", own: "", unknown: "" }[whose];
+    return `The ${command === "insert" ? "new" : "changed"} row was stored${place}${how}.`;
+  }
+  if (command !== "select") return `${capitalised(row)} was ${command === "update" ? "changed" : "deleted"}.`;
+  if (route.kind === "bucket") return "The bucket is public, so the file is served and no policy is asked.";
+  return isDirect ? `The caller got ${row}.` : `The answer holds values from ${row}.`;
+}

@@ -1,0 +1,25 @@
+import type { Mentions } from "../../program/ir/types";
+import type { Routine } from "../../schema/catalog/types";
+import type { Analysis } from "../../verify/checks/types";
+import { type Entry, trustableOf } from "../../verify/routes/entries";
+import { callOf, nameOf } from "../findings/words";
+import type { Item } from "./notice";
+
+/** The app's own functions among those that some code calls. */
+export function appRoutines({ schema }: Analysis, { calls }: Mentions): Routine[] {
+  return [...calls].flatMap((oid) => schema.catalog.routines.get(oid) ?? []).filter(({ origin }) => origin === "app");
+}
+
+/** The untrusted functions and views through which a caller reads with someone else's rights. */
+export function bypassingReads(analysis: Analysis): (Item & { readonly entry: Entry })[] {
+  return analysis.routes.entries.flatMap((entry) => {
+    const object = trustableOf(entry);
+    const isWrite = entry.kind === "statement" && entry.command !== "select";
+    if (object?.origin !== "app" || isWrite || analysis.schema.trusted.has(object.oid)) return [];
+    const isFunction = "language" in object;
+    const bypasses =
+      (!isFunction && !object.view?.securityInvoker) ||
+      appRoutines(analysis, entry.reach).some(({ securityDefiner }) => securityDefiner);
+    return bypasses ? [{ entry, name: isFunction ? callOf(object) : nameOf(object), location: object.location }] : [];
+  });
+}

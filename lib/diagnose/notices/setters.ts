@@ -1,0 +1,22 @@
+import type { Finding } from "../../core/types";
+import type { Analysis } from "../../verify/checks/types";
+import { callOf } from "../findings/words";
+import { merged } from "./notice";
+
+/** Proofs take it that the server chooses a caller's settings, which such a function puts in doubt. */
+export function callableSetters({ routes, schema }: Analysis): Finding[] {
+  const setters = routes.entries.flatMap((entry) =>
+    entry.kind === "call" && entry.reach.setsSession && !entry.reach.anything && !schema.trusted.has(entry.routine.oid)
+      ? [entry.routine]
+      : [],
+  );
+  return merged(
+    "callable-setter",
+    setters.map((routine) => ({ name: callOf(routine), location: routine.location })),
+    {
+      one: (name) => `Callers may run ${name}, which changes a setting that says who they are`,
+      many: (count) => `Callers may run ${count} functions that change a setting that says who they are`,
+      why: "Proofs take it that only your server chooses such settings. If a user can make it call this with a value of theirs, their later statements can run as someone else.",
+    },
+  );
+}

@@ -1,0 +1,121 @@
+import {
+  type Answers,
+  type CellResult,
+  type Diagnostic,
+  type Finding,
+  type Platform,
+  type Problem,
+  type Report,
+  type ReportedFinding,
+  SEVERITIES,
+  type Verdict,
+} from "../core/types";
+import type { LoadedSchema } from "../schema/database/load";
+import { code, listed, sentences } from "./findings/words";
+
+const KINDS: readonly Finding["verdict"][] = ["VULNERABLE", "BROKEN", "UNKNOWN", "INFO"];
+
+const MAX_NAMED_FUNCTIONS = 30;
+
+const ASSUMPTIONS = [
+  "The SQL that was given is the whole schema.",
+  "Callers send SELECT, INSERT, UPDATE, DELETE and function calls, one at a time, and no DDL, TRUNCATE or SET.",
+  "The database may hold any rows that satisfy its validated constraints.",
+  "Error messages, key collisions, timing, yes/no functions and aggregates may reveal things. They are outside a proof.",
+];
+export const SERVICE_KEY = "Code that holds the service key bypasses row-level security, and was not checked.";
+const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {
+  supabase: [
+    "A signed-in caller's token has a uuid as its `sub`, and objects as its metadata. They choose their user_metadata and headers, and no other claim.",
+    "A storage bucket that the SQL doesn't create is private.",
+  ],
+  postgres: [
+    "Callers don't choose their own settings.",
+    "Superusers and roles that are not callers were not checked, nor were procedures that take no argument and build SQL with their caller's rights.",
+  ],
+};
+
+/** Findings that have one cause, the lead one first. With answers it is a question, and otherwise a problem. */
+export interface Cause extends Pick<Problem, "id" | "title" | "detail" | "consequences"> {
+  readonly findings: readonly Finding[];
+  readonly answers?: Answers;
+}
+
+export interface Parts {
+  readonly causes?: readonly Cause[];
+  readonly edgeFunctions?: readonly string[];
+  readonly results: readonly CellResult[];
+  readonly findings: readonly Finding[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export function assembleReport(
+  loaded: LoadedSchema,
+  { results, findings, causes = [], edgeFunctions = [], diagnostics }: Parts,
+): Report {
+  const { platform, catalog } = loaded;
+  const policies = [...catalog.relations.values()].reduce((sum, relation) => sum + relation.policies.length, 0);
+  const count = (verdict: Verdict): number => results.filter((result) => result.verdict === verdict).length;
+  const isClear = ({ verdict, reason }: CellResult): boolean =>
+    verdict === "ISOLATED" || (verdict === "UNKNOWN" && reason !== "incomplete-schema");
+  const unchecked = sentences(
+    SERVICE_KEY,
+    edgeFunctions.length > 0 &&
+      `That includes any use of it in the edge functions: ${listed(edgeFunctions.map(code), MAX_NAMED_FUNCTIONS)}.`,
+  );
+  const sorted = findings.toSorted((a, b) => harm(a) - harm(b));
+  const groups = causes
+    .toSorted(
+      (a, b) => worstOf(a) - worstOf(b) || isOnVisitors(b) - isOnVisitors(a) || b.findings.length - a.findings.length,
+    )
+    .map(({ id, title, detail, consequences, answers, findings: members }) => {
+      const indexes = members.map((member) => sorted.indexOf(member));
+      const severity = sorted[Math.min(...indexes)]?.severity ?? "info";
+      return { answers, group: { id, title, detail, severity, findings: indexes, consequences } };
+    });
+  return {
+    version: 1,
+    ok: results.length > 0 && results.every(isClear),
+    platform,
+    tables_analyzed: new Set(results.map(({ table }) => table)).size,
+    policies_analyzed: results.length > 0 ? policies : 0,
+    counts: {
+      vulnerable: count("VULNERABLE"),
+      isolated: count("ISOLATED"),
+      unknown: count("UNKNOWN"),
+      broken: count("BROKEN"),
+      info: findings.filter(({ verdict }) => verdict === "INFO").length,
+    },
+    results,
+    findings: withIds(sorted),
+    problems: groups.flatMap(({ answers, group }) => (answers ? [] : [group])),
+    questions: groups.flatMap(({ answers, group }) => (answers ? [{ ...group, answers }] : [])),
+    diagnostics,
+    assumptions: results.length > 0 ? [...ASSUMPTIONS, ...ON_PLATFORM[platform], unchecked, ...loaded.assumptions] : [],
+  };
+}
+
+/** Lower is worse. */
+function harm({ verdict, severity }: Finding): number {
+  return KINDS.indexOf(verdict) * SEVERITIES.length + SEVERITIES.indexOf(severity);
+}
+
+function worstOf({ findings }: Cause): number {
+  return Math.min(...findings.map(harm));
+}
+
+function isOnVisitors({ findings, answers }: Cause): number {
+  return Number(answers !== undefined && findings[0]?.role === "anon");
+}
+
+/** An id names the rule and what it is about. It holds no line number, so it survives edits elsewhere. */
+function withIds(findings: readonly Finding[]): ReportedFinding[] {
+  const uses = new Map<string, number>();
+  return findings.map((finding) => {
+    const { rule, table, command, verdict, policy } = finding;
+    const name = finding.id ?? [rule, table, command, verdict === "INFO" && policy].filter(Boolean).join(":");
+    const use = (uses.get(name) ?? 0) + 1;
+    uses.set(name, use);
+    return { ...finding, id: use > 1 ? `${name}:${use}` : name, intent_location: finding.intent_location ?? null };
+  });
+}

@@ -1,0 +1,67 @@
+import { type Activity, type Supervision, UNSUPERVISED } from "../core/progress";
+import type { CheckRequest, Report } from "../core/types";
+import { type LoadedSchema, loadSchema } from "../schema/database/load";
+import { Sandbox, type SandboxAssets } from "../schema/database/sandbox";
+import { SandboxCrash } from "../schema/database/types";
+import type { Workshop } from "../schema/engine-context";
+import { OPERATIONS, type Operation, type RequestOf, type ResultOf, type Task } from "./operations";
+
+/** Postgres and all the stages above it. It runs one task at a time. */
+export interface Engine {
+  run<O extends Operation>(task: Task<O>, supervision?: Supervision): Promise<ResultOf<O>>;
+  check(request: CheckRequest, supervision?: Supervision): Promise<Report>;
+  close(): Promise<void>;
+}
+
+/** Each crash of Postgres costs a new instance and a new start. */
+const MAX_CRASHES = 3;
+
+export async function createEngine(assets: SandboxAssets): Promise<Engine> {
+  const sandbox = await Sandbox.boot(assets);
+  let second: Promise<Sandbox> | undefined;
+  let queue: Promise<unknown> = Promise.resolve();
+
+  const workshopFor = (supervision: Supervision): Workshop => ({
+    supervision,
+    load: (request) => loadSchema(sandbox, request, supervision),
+    async loadBeside(request): Promise<LoadedSchema> {
+      supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Preparing Postgres" });
+      second ??= Sandbox.boot(assets);
+      return loadSchema(await second, request, supervision);
+    },
+  });
+  const run = <O extends Operation>(task: Task<O>, supervision: Supervision = UNSUPERVISED): Promise<ResultOf<O>> => {
+    const operate = OPERATIONS[task.operation] as (workshop: Workshop, request: RequestOf<O>) => Promise<ResultOf<O>>;
+    const result = queue.then(() =>
+      despiteCrashes(supervision, (watched) => operate(workshopFor(watched), task.request)),
+    );
+    queue = result.catch(() => {});
+    return result;
+  };
+  return {
+    run,
+    check: (request, supervision) => run({ operation: "check", request }, supervision),
+    async close(): Promise<void> {
+      await queue;
+      await Promise.all([sandbox.close(), second?.then((other) => other.close())]);
+    },
+  };
+}
+
+/** Nothing that a crashed instance said counts. The task starts again without the work that crashed it. */
+async function despiteCrashes<T>(supervision: Supervision, work: (watched: Supervision) => Promise<T>): Promise<T> {
+  const abandoned = new Set(supervision.abandoned);
+  let current = "";
+  const onActivity = (activity: Activity): void => {
+    current = activity.key;
+    supervision.onActivity(activity);
+  };
+  for (let crashes = 0; ; crashes++) {
+    try {
+      return await work({ ...supervision, abandoned, onActivity });
+    } catch (error) {
+      if (!(error instanceof SandboxCrash) || crashes >= MAX_CRASHES || abandoned.has(current)) throw error;
+      abandoned.add(current);
+    }
+  }
+}

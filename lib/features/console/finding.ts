@@ -1,0 +1,75 @@
+/** A finding or a test, as a console that is about to run its statements. */
+
+import { lineComment, quoteIdent } from "../../core/sql/quote";
+import { isWord } from "../../core/sql/tokens";
+import type { Finding, Witness } from "../../core/types";
+import { splitStatements } from "../../schema/input/statements";
+import type { TestOutcome } from "../testgen/types";
+import { OWNER } from "./callers";
+import type { ConsoleState, ConsoleUser } from "./state";
+
+export type Rehearsal = Finding | TestOutcome;
+
+/** The rows, caller and SQL are replaced. Other users stay. Null for a finding with nothing to run. */
+export function consoleForFinding({ witness, reproduction }: Finding, state: ConsoleState): ConsoleState | null {
+  if (!witness || !reproduction) return null;
+  const { session, people } = witness;
+  const userWith = (name: string, claims: Witness["session"]["claims"], settings = {}): ConsoleUser => ({
+    name,
+    role: session.role,
+    claims: claims ? JSON.stringify(claims, null, 2) : "",
+    settings,
+  });
+  const attacker = userWith("attacker", session.claims, session.settings);
+  const others = Object.entries(people)
+    .filter(([, name]) => name !== attacker.name && session.claims)
+    .map(([sub, name]) => ({ ...userWith(name, { role: "authenticated", sub }), role: "authenticated" }));
+  const users = [attacker, ...others];
+  const seed = seedOf(reproduction);
+  return {
+    ...state,
+    sql: witness.steps.map((step) => stepSql(step, session.role, reproduction)).join("\n\n"),
+    runAs: { kind: "user", name: attacker.name },
+    users: [...state.users.filter(({ name }) => !users.some((user) => user.name === name)), ...users],
+    log: seed.length > 0 ? [{ kind: "statements", caller: OWNER, statements: ["begin", ...seed, "commit"] }] : [],
+    comparison: null,
+  };
+}
+
+export function consoleForTest({ test, sql }: TestOutcome, state: ConsoleState): ConsoleState {
+  const { "request.jwt.claims": claims = "", ...settings } = sql.settings;
+  const user = { name: "caller", role: test.caller.role, claims, settings };
+  const seed = ["begin", "set local session_replication_role = replica", ...sql.seed, "commit"];
+  return {
+    ...state,
+    sql: [
+      lineComment(test.description.replaceAll("`", "")),
+      ...sql.statements.map((statement) => `${statement};`),
+    ].join("\n"),
+    runAs: { kind: "user", name: user.name },
+    users: [...state.users.filter(({ name }) => name !== user.name), user],
+    log: sql.seed.length > 0 ? [{ kind: "statements", caller: OWNER, statements: seed }] : [],
+    comparison: null,
+  };
+}
+
+/** A reproduction begins, stores its rows, sets the caller's session, and attacks in a DO block. */
+function seedOf(reproduction: string): string[] {
+  const statements = splitStatements({ name: "reproduction", text: reproduction });
+  const end = statements.findIndex(({ tokens }) => isWord(tokens[0], "do") || isWord(tokens[1], "set_config"));
+  return statements
+    .slice(0, end)
+    .filter(({ tokens }) => !isWord(tokens[0], "begin") && !isWord(tokens[1], "local"))
+    .map(({ text }) => text);
+}
+
+/** Some steps, such as a sign-up, are the platform's. The reproduction then clears the token just before them. */
+function stepSql({ description, query }: Witness["steps"][number], role: string, reproduction: string): string {
+  const before = reproduction.split(query).slice(0, -1);
+  const isPlatforms = before.some((text) => /set_config\('request\.jwt\.claims', '', true\);\s*$/.test(text));
+  const comment = description === "" ? [] : [lineComment(description.replaceAll("`", ""))];
+  const lines = isPlatforms
+    ? ["reset role; -- The platform does this for the caller.", `${query};`, `set role ${quoteIdent(role)};`]
+    : [`${query};`];
+  return [...comment, ...lines].join("\n");
+}

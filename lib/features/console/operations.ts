@@ -1,0 +1,123 @@
+/** What the console asks of an engine. Give it an engine of its own: its database stays loaded between requests. */
+import { code } from "../../diagnose/findings/words";
+import type { Workshop } from "../../schema/engine-context";
+import { OWNER } from "./callers";
+import { type RunOptions, Scratch } from "./scratch";
+import type { ConsoleUser, LogEntry } from "./state";
+import type { NamedCaller, RunResult, SampleResult, ScratchReply, ScratchRequest, StatementResult } from "./types";
+
+const STOPPED =
+  "This statement never finished, or it brought Postgres down, so it was stopped and the data was rebuilt";
+const LABEL_LENGTH = 60;
+
+/** The database of the last request. The sandbox holds only one. */
+let held: { readonly scratch: Scratch; readonly key: string } | null = null;
+
+export const CONSOLE_OPERATIONS = {
+  /** Builds the database, unless it is there already. */
+  openConsole: (workshop: Workshop, request: ScratchRequest): Promise<ScratchReply> =>
+    onScratch(workshop, request, async () => ({})),
+
+  /** Runs a script as a caller, up to its first error, and explains each query and write in it. */
+  runInConsole: (
+    workshop: Workshop,
+    request: ScratchRequest & { readonly sql: string; readonly caller: NamedCaller },
+  ): Promise<ScratchReply & RunResult> =>
+    onScratch(workshop, request, (scratch) =>
+      scratch.run(request.sql, request.caller, { explains: true, before: announcer(workshop, "run") }),
+    ),
+
+  /** Reads a table as each caller in turn. */
+  viewTable: (
+    workshop: Workshop,
+    request: ScratchRequest & { readonly table: string; readonly callers: readonly NamedCaller[] },
+  ): Promise<ScratchReply & { readonly views: readonly StatementResult[] }> =>
+    onScratch(workshop, request, async (scratch) => {
+      const views: StatementResult[] = [];
+      for (const [index, caller] of request.callers.entries())
+        views.push(...(await scratch.view(request.table, caller, announcer(workshop, `run ${index}`))));
+      return { views };
+    }),
+
+  addSampleRows: (
+    workshop: Workshop,
+    request: ScratchRequest & { readonly users: readonly ConsoleUser[] },
+  ): Promise<ScratchReply & SampleResult> =>
+    onScratch(workshop, request, (scratch) => addSamples(workshop, scratch, request.users, "run")),
+};
+
+async function onScratch<Result extends object>(
+  workshop: Workshop,
+  request: ScratchRequest,
+  work: (scratch: Scratch) => Promise<Result>,
+): Promise<ScratchReply & Result> {
+  const keyOf = (log: readonly LogEntry[]): string => {
+    const { files, appended, platform, defaultGrants } = request.schema;
+    return JSON.stringify([request.id, files, appended, platform, defaultGrants, log]);
+  };
+  const kept = held?.key === keyOf(request.log) ? held.scratch : null;
+  // If the work throws, the database is in no known state.
+  held = null;
+  const scratch = kept ?? (await Scratch.on(request.schema, await workshop.load(request.schema)));
+  const losses = kept ? [] : await replay(workshop, scratch, request.log);
+  const result = await work(scratch);
+  const reply = { info: await scratch.info(), log: scratch.log, transaction: scratch.transaction, losses };
+  held = { scratch, key: keyOf(reply.log) };
+  return { ...reply, ...result };
+}
+
+async function replay(workshop: Workshop, scratch: Scratch, log: readonly LogEntry[]): Promise<string[]> {
+  const losses: string[] = [];
+  for (const [index, entry] of log.entries()) {
+    if (entry.kind === "samples") {
+      await addSamples(workshop, scratch, entry.users, `log ${index}`);
+      continue;
+    }
+    const options = { explains: false, before: announcer(workshop, `log ${index}`) };
+    const { statements, notRun } = await scratch.run(
+      entry.statements.join("\n;\n"),
+      { ...entry.caller, name: "" },
+      options,
+    );
+    const last = statements.at(-1);
+    if (last && !last.answer.ok) {
+      const rest = notRun > 0 ? ", with the rest of its run" : "";
+      losses.push(`${code(labelOf(last.sql))} was left out${rest}: ${last.answer.error.message}.`);
+      await rollBack(scratch);
+    }
+  }
+  await rollBack(scratch);
+  return losses;
+}
+
+async function rollBack(scratch: Scratch): Promise<void> {
+  if (scratch.transaction === "none") return;
+  await scratch.run("rollback", { ...OWNER, name: "" }, { explains: false, before: () => null });
+}
+
+async function addSamples(
+  { supervision }: Workshop,
+  scratch: Scratch,
+  users: readonly ConsoleUser[],
+  place: string,
+): Promise<SampleResult> {
+  const key = `console:${place}:samples`;
+  if (supervision.abandoned.has(key))
+    return { rows: 0, tables: 0, skipped: [{ table: "every table", reason: "Making the rows never finished." }] };
+  supervision.onActivity({ key, stage: "reading", label: "Making sample rows" });
+  return scratch.addSamples(users);
+}
+
+function announcer({ supervision }: Workshop, place: string): RunOptions["before"] {
+  return (index, sql) => {
+    const key = `console:${place}:${index}`;
+    if (supervision.abandoned.has(key)) return STOPPED;
+    supervision.onActivity({ key, stage: place.startsWith("run") ? "replaying" : "loading", label: labelOf(sql) });
+    return null;
+  };
+}
+
+function labelOf(sql: string): string {
+  const line = sql.slice(0, 4 * LABEL_LENGTH).replace(/\s+/g, " ");
+  return line.length > LABEL_LENGTH ? `${line.slice(0, LABEL_LENGTH)}…` : line;
+}

@@ -1,0 +1,213 @@
+import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { isSymbol, isWord } from "../../core/sql/tokens";
+import type { CheckRequest } from "../../core/types";
+import { baseType, tableName } from "../../schema/catalog/lookup";
+import { permittedColumns } from "../../schema/catalog/privileges";
+import type { Relation } from "../../schema/catalog/types";
+import type { LoadedSchema } from "../../schema/database/load";
+import { markSequences } from "../../schema/database/sequences";
+import type { SqlError } from "../../schema/database/types";
+import { type Statement, splitStatements } from "../../schema/input/statements";
+import { familyOf } from "../../verify/encode/types";
+import { claimsProblem, OWNER, roleSql, settingsSql } from "./callers";
+import { Connection } from "./connection";
+import { conclude } from "./explain/conclude";
+import { traceStatement } from "./explain/trace";
+import type { Trace } from "./explain/types";
+import { Journal } from "./journal";
+import { LiveCatalog } from "./live-catalog";
+import { addSampleRows } from "./samples/add";
+import type { Caller, ConsoleUser, LogEntry } from "./state";
+import { suggestCallers } from "./suggested-users";
+import type {
+  Answer,
+  NamedCaller,
+  ResultColumn,
+  RunResult,
+  SampleResult,
+  ScratchInfo,
+  StatementResult,
+  TransactionState,
+} from "./types";
+
+/** Explaining takes several times as long as running, so a long script has only its end explained, and any error. */
+const MAX_EXPLAINED = 12;
+const EXPLAINABLE = ["select", "insert", "update", "delete", "merge", "with", "table"];
+
+export interface RunOptions {
+  readonly explains: boolean;
+  /** Called before each statement. If it gives a reason, the statement fails with that and is not run. */
+  readonly before: (index: number, sql: string) => string | null;
+}
+
+/** A database to play on. Each run starts as a new connection of its caller would, but for an open transaction. */
+export class Scratch {
+  private readonly journal = new Journal();
+  /** A failure uses up no sequence values, so that the log, which leaves it out, gives each row the same id again. */
+  private restoreSequences: () => Promise<void> = async () => {};
+
+  private constructor(
+    private readonly schema: CheckRequest,
+    private readonly loaded: LoadedSchema,
+    private readonly connection: Connection,
+    private readonly catalog: LiveCatalog,
+    private readonly callers: Pick<ScratchInfo, "anon" | "users">,
+  ) {}
+
+  static async on(schema: CheckRequest, loaded: LoadedSchema): Promise<Scratch> {
+    const connection = await Connection.takeOver(loaded.db);
+    const catalog = await LiveCatalog.watch(connection, loaded.catalog);
+    return new Scratch(schema, loaded, connection, catalog, suggestCallers(loaded.catalog, loaded.platform));
+  }
+
+  get log(): readonly LogEntry[] {
+    return this.journal.log;
+  }
+
+  get transaction(): TransactionState {
+    return this.connection.transaction;
+  }
+
+  async info(): Promise<ScratchInfo> {
+    const { roles, relations } = await this.catalog.current();
+    const shown = [...relations.values()].filter(({ origin, policies }) => origin === "app" || policies.length > 0);
+    return {
+      ...this.callers,
+      platform: this.loaded.platform,
+      roles: [...roles.values()].filter(({ origin }) => origin !== "system").map(({ name }) => name),
+      tables: shown
+        .toSorted((a, b) => Number(a.origin !== "app") - Number(b.origin !== "app"))
+        .map((table) => ({ name: tableName(table), sql: sqlNameOf(table) })),
+      failures: this.loaded.failures.length,
+    };
+  }
+
+  async addSamples(users: readonly ConsoleUser[]): Promise<SampleResult> {
+    const refusal =
+      this.transaction === "none"
+        ? (await this.enter(OWNER))?.message
+        : "Commit or roll back the open transaction first.";
+    if (refusal) return { rows: 0, tables: 0, skipped: [{ table: "every table", reason: refusal }] };
+    const result = await addSampleRows(this.connection, await this.catalog.current(), users);
+    if (result.rows > 0) this.journal.append({ kind: "samples", users: [...users] });
+    return result;
+  }
+
+  async run(text: string, caller: NamedCaller, { explains, before }: RunOptions): Promise<RunResult> {
+    const statements = splitStatements({ name: "console", text });
+    const results: StatementResult[] = [];
+    let hasEntered = false;
+    let isInEarlierTransaction = this.transaction !== "none";
+    this.journal.startRun(caller, isInEarlierTransaction);
+
+    for (const [index, statement] of statements.entries()) {
+      const sql = statement.text;
+      const reason = before(index, sql) ?? refusalOf(statement);
+      let error: SqlError | null = reason === null ? null : { code: "0A000", message: reason };
+      if (!error && !hasEntered && this.transaction !== "failed") {
+        error = await this.enter(caller);
+        hasEntered = true;
+      }
+      const role = (!error && explains && (await this.currentRole())) || caller.role || "postgres";
+      const who = role === (caller.role ?? "postgres") ? caller.name : role;
+      const canExplain =
+        explains && !error && (isWord(statement.tokens[0], ...EXPLAINABLE) || isSymbol(statement.tokens[0], "("));
+      let trace = canExplain && statements.length - index <= MAX_EXPLAINED ? await this.trace(sql, role, who) : null;
+      const answer: Answer = error ? { ok: false, error, notices: [] } : await this.execute(sql);
+      if (!answer.ok && canExplain) trace ??= await this.trace(sql, role, who);
+      results.push({ sql, role, answer, explanation: trace && conclude(trace, answer) });
+      if (!answer.ok) break;
+      // That rollback also took back this run's role and settings.
+      if (isInEarlierTransaction && answer.status === "ROLLBACK") hasEntered = false;
+      isInEarlierTransaction &&= this.transaction !== "none";
+    }
+    return { statements: results, notRun: statements.length - results.length };
+  }
+
+  /** Reads the columns that the caller may read. An error here leaves an open transaction as it was. */
+  async view(table: string, caller: NamedCaller, before: RunOptions["before"]): Promise<readonly StatementResult[]> {
+    const catalog = await this.catalog.current();
+    const relation = [...catalog.relations.values()].find((other) => tableName(other) === table);
+    if (!relation) return [];
+    const permitted = permittedColumns(catalog, caller.role ?? "postgres", relation, "select");
+    const names = relation.columns.filter((_, index) => permitted.includes(index)).map(({ name }) => quoteIdent(name));
+    const columns = names.length > 0 && names.length < relation.columns.length ? names.join(", ") : "*";
+    const control = (sql: string): Promise<Answer> => this.connection.execute(sql, (type) => this.describe(type));
+    const isNested = this.transaction === "open";
+    if (isNested) await control("savepoint hedgerow_view");
+    const { statements } = await this.run(`select ${columns} from ${sqlNameOf(relation)}`, caller, {
+      explains: true,
+      before,
+    });
+    if (isNested) await control("rollback to hedgerow_view");
+    return statements;
+  }
+
+  private async execute(sql: string): Promise<Answer> {
+    const { connection, journal } = this;
+    const wasIn = this.transaction;
+    if (wasIn === "none") this.restoreSequences = await markSequences(connection);
+    const firstId = connection.instance.nextTransactionId;
+    const answer = await connection.execute(sql, (type) => this.describe(type));
+    const hasWritten = wasIn !== "none" || connection.instance.nextTransactionId > firstId;
+
+    const isOver = this.transaction === "none";
+    const isUndone = !answer.ok || answer.status === "ROLLBACK";
+    if (isOver && isUndone) await this.restoreSequences();
+    // A COMMIT after an error rolls back, and the log has no such error.
+    const isFailedCommit = wasIn !== "none" && isUndone && (isOver || /^(commit|end)\b/i.test(sql));
+    if (isFailedCommit) journal.record(isOver ? "rollback" : "rollback and chain");
+    else if (answer.ok) journal.record(sql);
+    if (answer.ok && answer.status === "COMMIT" && !isOver) {
+      journal.record("commit");
+      journal.commit();
+      journal.record("begin");
+    } else if (isOver && !isUndone && hasWritten) journal.commit();
+    return answer;
+  }
+
+  private async enter(caller: Caller): Promise<SqlError | null> {
+    const { connection } = this;
+    const problem = claimsProblem(caller.claims);
+    if (problem) return { code: "22P02", message: problem };
+    const reset = await connection.run("set session authorization postgres; reset role; reset all");
+    if (!reset.ok) return reset.error;
+    connection.instance.placeholders.forgetAllBut(new Set());
+    const entered = await connection.run(`${settingsSql(caller, "session")} ${roleSql(caller)}`);
+    return entered.ok ? null : entered.error;
+  }
+
+  private async currentRole(): Promise<string | null> {
+    const outcome = await this.connection.trial("select current_user as name");
+    return outcome.ok ? (outcome.rows[0]?.name ?? null) : null;
+  }
+
+  private async trace(sql: string, role: string, who: string): Promise<Trace | null> {
+    const files = [...this.schema.files, ...(this.schema.appended ?? [])];
+    const context = { db: this.connection, catalog: await this.catalog.current(), files };
+    return traceStatement(context, { sql, role, who });
+  }
+
+  private describe(oid: number): Omit<ResultColumn, "name"> {
+    const catalog = this.catalog.latest;
+    const info = catalog.types.get(oid);
+    if (!info) return { type: "", kind: "text" };
+    const family = familyOf(catalog, oid);
+    const isNumber = family === "number" || /^(float[48]|money|oid)$/.test(baseType(catalog, oid).name);
+    return {
+      type: info.shape.kind === "array" ? `${info.name.replace(/^_/, "")}[]` : info.name,
+      kind: isNumber ? "number" : family === "bool" ? "boolean" : /^jsonb?$/.test(info.name) ? "json" : "text",
+    };
+  }
+}
+
+function sqlNameOf(relation: Relation): string {
+  return relation.schema === "public" ? quoteIdent(relation.name) : qualifiedName(relation);
+}
+
+function refusalOf({ flaw, isMeta, tokens }: Statement): string | null {
+  if (isMeta) return "This is a command of psql, and the console runs only SQL";
+  if (isWord(tokens[0], "copy") && tokens.some((token) => isWord(token, "stdin", "stdout")))
+    return "The console has no standard input or output for COPY. Use INSERT or SELECT";
+  return flaw?.message ?? null;
+}

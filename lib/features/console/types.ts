@@ -1,0 +1,81 @@
+import type { CheckRequest, Platform } from "../../core/types";
+import type { SqlError } from "../../schema/database/types";
+import type { Explanation } from "./explain/types";
+import type { Caller, ConsoleUser, LogEntry } from "./state";
+
+/** A scratch database, by all that it is made of. A worker that doesn't hold it builds it. */
+export interface ScratchRequest {
+  /** Tells one console's database from another's, and from its own before a reset. */
+  readonly id: string;
+  readonly schema: CheckRequest;
+  readonly log: readonly LogEntry[];
+}
+
+export interface NamedCaller extends Caller {
+  readonly name: string;
+}
+
+export interface ScratchInfo {
+  readonly platform: Platform;
+  /** The roles that can be acted as. */
+  readonly roles: readonly string[];
+  /** Nobody signed in: `anon`, or on plain Postgres the app's role with no settings. */
+  readonly anon: Caller;
+  /** Two users with the claims and settings that this schema reads. */
+  readonly users: readonly ConsoleUser[];
+  /** `name` is `schema.name`, unquoted. */
+  readonly tables: readonly { readonly name: string; readonly sql: string }[];
+  /** How many statements of the schema did not load. */
+  readonly failures: number;
+}
+
+export type TransactionState = "none" | "open" | "failed";
+
+export interface ScratchReply {
+  readonly info: ScratchInfo;
+  /** To send with the next request. */
+  readonly log: readonly LogEntry[];
+  readonly transaction: TransactionState;
+  /** What was lost in building the database again, in sentences. */
+  readonly losses: readonly string[];
+}
+
+export interface ResultColumn {
+  readonly name: string;
+  readonly type: string;
+  readonly kind: "number" | "boolean" | "json" | "text";
+}
+
+export type Cells = readonly (string | null)[];
+
+export interface ResultSet {
+  readonly columns: readonly ResultColumn[];
+  /** The first rows, as Postgres prints them. */
+  readonly rows: readonly Cells[];
+  readonly total: number;
+}
+
+export type Answer = { readonly notices: readonly string[] } & (
+  | { readonly ok: true; readonly status: string; readonly set: ResultSet | null }
+  | { readonly ok: false; readonly error: SqlError }
+);
+
+export interface StatementResult {
+  readonly sql: string;
+  /** The role that it really ran as, which SET ROLE can change. */
+  readonly role: string;
+  readonly answer: Answer;
+  readonly explanation: Explanation | null;
+}
+
+export interface RunResult {
+  /** A run ends at its first error. */
+  readonly statements: readonly StatementResult[];
+  readonly notRun: number;
+}
+
+export interface SampleResult {
+  readonly rows: number;
+  readonly tables: number;
+  readonly skipped: readonly { readonly table: string; readonly reason: string }[];
+}

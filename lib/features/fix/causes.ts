@@ -1,0 +1,208 @@
+/** From a finding to what lies behind it, and the ranked remedies for that. */
+
+import type { Command } from "../../core/types";
+import { unreachable } from "../../core/unreachable";
+import { commandOf, firstRouteOf, type Route, routeOf } from "../../diagnose/findings/route";
+import { rootOf } from "../../schema/catalog/lookup";
+import { rlsApplies } from "../../schema/catalog/privileges";
+import type { Relation } from "../../schema/catalog/types";
+import { remember } from "../../verify/checks/memo";
+import type { Analysis, Breach, Cell } from "../../verify/checks/types";
+import { linksAtFault, mendPolicy } from "./remedies/broken";
+import { distrustSignUp, moveClaims } from "./remedies/claims";
+import { protectColumns } from "./remedies/columns";
+import { closeSelfGrant } from "./remedies/escalation";
+import { secureFunction, secureTrigger } from "./remedies/functions";
+import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/opening";
+import { tightenPolicies } from "./remedies/policies";
+import { decidingIn } from "./remedies/powers";
+import { dropServerPolicies } from "./remedies/server-policies";
+import { hideBucket, secureView } from "./remedies/views";
+import { columnNames } from "./remedies/wording";
+import type { Remedy, Subject } from "./remedy";
+import { migrationSql } from "./sql/migration";
+
+/** Something to mend, which many findings may share. Its remedies are worked out as they are asked for. */
+export class Cause {
+  private readonly known: Remedy[] = [];
+  private readonly texts = new Set([""]);
+  /** A fault of ours that ended the list. It costs the cause its remedies, and never a report its findings. */
+  error: string | null = null;
+
+  constructor(
+    private readonly analysis: Analysis,
+    private readonly remedies: Iterator<Remedy>,
+  ) {}
+
+  /** The best is at rank 0. */
+  at(rank: number): Remedy | undefined {
+    try {
+      while (this.known.length <= rank) {
+        const next = this.remedies.next();
+        if (next.done) break;
+        const sql = migrationSql(this.analysis, [next.value]);
+        if (!this.texts.has(sql)) this.known.push(next.value);
+        this.texts.add(sql);
+      }
+    } catch (error) {
+      this.error = error instanceof Error ? error.message : String(error);
+    }
+    return this.known[rank];
+  }
+}
+
+/** What sets a cause apart from others, and its remedies. */
+type Diagnosis = readonly [key: readonly unknown[], remedies: Iterable<Remedy>];
+
+const NONE: Diagnosis = [["none"], []];
+
+/** The same object for every finding with the same cause. */
+export function causeOf(analysis: Analysis, subject: Subject): Cause {
+  const [key, remedies] = diagnose(analysis, subject);
+  return remember(analysis, `fix cause ${key.join(" ")}`, () => new Cause(analysis, remedies[Symbol.iterator]()));
+}
+
+function diagnose(analysis: Analysis, subject: Subject): Diagnosis {
+  switch (subject.kind) {
+    case "lockout": {
+      const { cell, role } = subject;
+      return [["lockout", cell.table.oid, cell.command], openLockout(analysis, cell, role)];
+    }
+    case "broken": {
+      const { fault, role } = subject.failure;
+      const key =
+        fault.cause.kind === "function"
+          ? [fault.cause.routine.oid, role]
+          : linksAtFault(fault).map(({ policy }) => policy.oid);
+      return [["broken", ...key], mendPolicy(analysis, subject.failure)];
+    }
+    case "breach": {
+      const { breach } = subject;
+      const first = firstRouteOf(analysis, breach);
+      return first
+        ? ofEscalation(analysis, breach, first)
+        : ofRoute(analysis, breach, breach.cell, routeOf(analysis, breach));
+    }
+    default:
+      return unreachable(subject);
+  }
+}
+
+function cellOn({ schema, intent }: Analysis, relation: Relation | null, command: Command): Cell | null {
+  const table = relation && rootOf(schema.catalog, relation);
+  const own = table && intent.tables.get(table.oid);
+  return table && own ? { table, command, intent: own } : null;
+}
+
+function ofEscalation(analysis: Analysis, breach: Breach, first: Route): Diagnosis {
+  const { escalation } = breach;
+  const written = escalation && cellOn(analysis, escalation.table, commandOf(escalation.entry));
+  if (!escalation || !written) return NONE;
+  const { table } = written;
+  const isOwnStatement =
+    (first.kind === "policy" || (first.kind === "unbound" && first.why === "off")) && first.relation === table;
+  if (!isOwnStatement) {
+    const command = escalation.entry.reach.writes.get(table.oid)?.insert ? "insert" : "update";
+    return ofRoute(analysis, breach, { ...written, command }, first);
+  }
+  // With no declared rule, one remedy closes both the insert and the update.
+  const command =
+    written.intent.rules[written.command].source === "declared" || written.command === "delete" ? written.command : "";
+  const { columns } = decidingIn(analysis, table, breach);
+  return [
+    ["self-grant", table.oid, command, escalation.grantsPower, ...columns],
+    closeSelfGrant(analysis, breach, written),
+  ];
+}
+
+function* chained(...lists: readonly Iterable<Remedy>[]): Generator<Remedy> {
+  for (const list of lists) yield* list;
+}
+
+function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): Diagnosis {
+  const { table, command } = cell;
+  const { violation, role, escalation } = breach;
+  const here = [table.oid, command];
+  const isProtected = violation.kind === "protected";
+  const protecting = isProtected || escalation ? protectColumns(analysis, cell, true) : [];
+  switch (route.kind) {
+    case "policy": {
+      if (route.relation.partitionBound !== null)
+        return [["partitions", table.oid], closePartitions(analysis, cell, route.relation)];
+      if (isProtected) return [["columns", ...here], protectColumns(analysis, cell)];
+      const own = cellOn(analysis, route.relation, command) ?? cell;
+      const isHandover = command === "update" && violation.kind === "stored";
+      const moving = breach.chosenClaims.length > 0 ? moveClaims(analysis, own) : [];
+      const key = ["policies", own.table.oid, command, isHandover, breach.chosenClaims.length > 0];
+      return [key, chained(moving, dropServerPolicies(analysis, own), tightenPolicies(analysis, own, isHandover))];
+    }
+    case "unbound": {
+      if (route.why === "bypass") return [["role", role], bindRole(analysis, role)];
+      if (route.relation.partitionBound !== null)
+        return [["partitions", table.oid], closePartitions(analysis, cell, route.relation)];
+      const own = cellOn(analysis, route.relation, command) ?? cell;
+      return [["rls", own.table.oid], enableRls(analysis, own)];
+    }
+    case "view":
+      return [
+        ["view", route.relation.oid, ...here, isProtected],
+        chained(protecting, secureView(analysis, cell, route.relation)),
+      ];
+    case "function":
+      return [
+        ["function", route.routine.oid, ...here, isProtected],
+        chained(protecting, secureFunction(analysis, cell, route.routine, role)),
+      ];
+    case "trigger": {
+      const { trigger, routine, relation } = route;
+      if (routine && relation.schema === "auth") {
+        const deciding = decidingIn(analysis, table, breach);
+        const locked = cell.intent.protections.flatMap(({ columns }) => columns);
+        const barred = locked.length > 0 ? [] : [...deciding.roles.values()].flat();
+        const columns = columnNames(table, locked.length > 0 ? locked : deciding.columns);
+        return [
+          ["sign-up", routine.oid, table.oid, ...columns],
+          distrustSignUp(analysis, routine, table, columns, barred),
+        ];
+      }
+      return [
+        ["trigger", trigger?.oid, ...here],
+        chained(trigger ? secureTrigger(analysis, cell, trigger) : [], protecting),
+      ];
+    }
+    case "cascade":
+      return ofCascade(analysis, breach);
+    case "bucket":
+      return [["bucket", route.bucket], hideBucket(route.bucket)];
+    default:
+      return unreachable(route);
+  }
+}
+
+/** A foreign key's action is permitted once the write that it follows from is. */
+function ofCascade(analysis: Analysis, breach: Breach): Diagnosis {
+  const { entry, role, cell } = breach;
+  const plain: Breach = { ...breach, violation: { kind: "row" }, chosenClaims: [] };
+  if (entry.kind === "call") {
+    const parents = cell.table.foreignKeys.filter(({ target }) => entry.reach.writes.has(target));
+    const table = analysis.schema.catalog.relations.get(parents[0]?.target ?? cell.table.oid) ?? null;
+    const command = table && entry.reach.writes.get(table.oid)?.delete ? "delete" : "update";
+    return ofRoute(analysis, plain, cellOn(analysis, table, command) ?? cell, {
+      kind: "function",
+      routine: entry.routine,
+      inner: null,
+    });
+  }
+  const { relation } = entry;
+  if (relation.view)
+    return ofRoute(analysis, plain, { ...cell, command: commandOf(entry) }, { kind: "view", relation });
+  const parent = cellOn(analysis, relation, commandOf(entry));
+  if (!parent) return NONE;
+  const isBound = rlsApplies(analysis.schema.catalog, role, relation);
+  return ofRoute(
+    analysis,
+    plain,
+    parent,
+    isBound ? { kind: "policy", relation, policy: null } : { kind: "unbound", relation, why: "off" },
+  );
+}

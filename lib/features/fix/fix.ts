@@ -1,0 +1,126 @@
+import type { Diagnostic, Report, ReportedFinding } from "../../core/types";
+import { examine } from "../../diagnose/check";
+import { nothingFixed } from "../../render/empty";
+import { tableName } from "../../schema/catalog/lookup";
+import type { Workshop } from "../../schema/engine-context";
+import type { Verdicts } from "../../verify/checks/cells";
+import { causeOf } from "./causes";
+import { fixOf, type Group, migrationText } from "./present";
+import type { Subject } from "./remedy";
+import { type Solution, solve } from "./search";
+import type { Fix, FixRequest, FixResult, Repair } from "./types";
+import { Bench } from "./verify/bench";
+import { cellChanges, type Target } from "./verify/outcome";
+
+/** How many of a cause's remedies are verified one by one. */
+const MAX_ALTERNATIVES = 3;
+
+/** Writes one migration for a schema's findings, and proves it. */
+export async function fix(workshop: Workshop, request: FixRequest): Promise<FixResult> {
+  const { report, work } = await examine(
+    await workshop.load(request),
+    { ...request, smtlib: false },
+    workshop.supervision,
+  );
+  if (!work) return nothingFixed(report.diagnostics);
+  const fixable = report.findings.flatMap((finding): Target[] => {
+    const subject = subjectOf(finding, work.verdicts);
+    return subject ? [{ finding, subject }] : [];
+  });
+  const mistakes = (request.findings ?? []).flatMap((id) => mistakeIn(id, report, fixable) ?? []);
+  if (mistakes.length > 0) return nothingFixed([...report.diagnostics, ...mistakes]);
+
+  const wanted = request.findings && new Set(request.findings.flatMap((id) => findingsNamed(id, report)));
+  const targets = fixable.filter(({ finding, subject }) =>
+    wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
+  );
+  const bench = new Bench(workshop, request, work.analysis, work.verdicts);
+  const solution = await solve(bench, targets);
+  const repairs: Repair[] = [];
+  for (const group of groupsOf(report, targets, solution)) {
+    const first = fixOf(bench.original, solution, group);
+    const fixes = request.alternatives ? await withAlternatives(bench, group, first) : [first];
+    repairs.push({
+      problem: group.problem,
+      title: group.title,
+      findings: group.targets.map(({ finding }) => finding.id),
+      fixes,
+    });
+  }
+  const proved = [...solution.resolutions.values()].filter(({ kind }) => kind === "proved").length;
+  return {
+    version: 1,
+    asked: true,
+    migration: migrationText(work.analysis, solution, repairs),
+    counts: {
+      proved,
+      advice: targets.length - proved,
+      lockouts_left: fixable.filter((target) => target.subject.kind === "lockout" && !targets.includes(target)).length,
+    },
+    cells: solution.after ? [...cellChanges(bench.original, solution.after).values()] : [],
+    repairs,
+    diagnostics: report.diagnostics,
+  };
+}
+
+function subjectOf({ rule, verdict, table, command, role }: ReportedFinding, { inquiries }: Verdicts): Subject | null {
+  const inquiry = inquiries.find(({ cell }) => cell.command === command && tableName(cell.table) === table);
+  if (!inquiry) return null;
+  const { cell, fault, failure } = inquiry;
+  if (verdict === "VULNERABLE" && fault) return { kind: "breach", breach: fault };
+  if (verdict === "BROKEN" && failure) return { kind: "broken", cell, failure };
+  return rule === "lockout" && role !== null ? { kind: "lockout", cell, role } : null;
+}
+
+function findingsNamed(id: string, { findings, problems }: Report): ReportedFinding[] {
+  const indexes = problems.find((problem) => problem.id === id)?.findings ?? [];
+  return findings.filter((finding, index) => finding.id === id || indexes.includes(index));
+}
+
+function mistakeIn(id: string, report: Report, fixable: readonly Target[]): Diagnostic | null {
+  const named = findingsNamed(id, report);
+  if (fixable.some(({ finding }) => named.includes(finding))) return null;
+  const isQuestion =
+    named.some(({ verdict }) => verdict === "UNKNOWN") || report.questions.some((question) => question.id === id);
+  const message = isQuestion
+    ? `"${id}" is a question, and has no fix until the intent answers it.`
+    : named.length > 0
+      ? `"${id}" is a notice, and has no fix.`
+      : `The report on this schema has no finding or problem "${id}".`;
+  return { severity: "error", source: "analysis", message, location: null };
+}
+
+/** One group for each problem, or two where only some of its findings are fixed. */
+function groupsOf({ findings, problems }: Report, targets: readonly Target[], { resolutions }: Solution): Group[] {
+  const problemOf = new Map(
+    problems.flatMap((problem) => problem.findings.map((index) => [findings[index], problem] as const)),
+  );
+  const groups = new Map<string, Group>();
+  for (const target of targets) {
+    const problem = problemOf.get(target.finding);
+    const key = `${problem?.id ?? target.finding.id} ${resolutions.get(target)?.kind}`;
+    const { title, detail } = problem ?? target.finding;
+    groups.set(key, {
+      problem: problem?.id ?? null,
+      title,
+      detail,
+      targets: [...(groups.get(key)?.targets ?? []), target],
+    });
+  }
+  return [...groups.values()];
+}
+
+/** The migration's own fix stays first, as verified by itself if it can be. Proved fixes come before advice. */
+async function withAlternatives(bench: Bench, group: Group, first: Fix): Promise<Fix[]> {
+  const { original } = bench;
+  const causes = group.targets.map(({ subject }) => causeOf(original.analysis, subject));
+  const found = new Map([[first.sql, first]]);
+  for (let rank = 0; rank < MAX_ALTERNATIVES && causes.some((cause) => cause.at(rank)); rank++) {
+    if (first.proved === "alone" && causes.every((cause) => cause.at(rank)?.title === first.title)) continue;
+    const other = fixOf(original, await solve(bench, group.targets, rank), group);
+    const known = found.get(other.sql);
+    if (!known || (known.status === "proved" && other.status === "proved")) found.set(other.sql, other);
+  }
+  const [own = first, ...rest] = found.values();
+  return [own, ...rest.toSorted((a, b) => Number(b.status === "proved") - Number(a.status === "proved"))];
+}

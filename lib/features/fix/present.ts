@@ -1,0 +1,143 @@
+/** Solutions as people get them: fixes, the text of the migration, and prompts. */
+
+import { lineComment, quoteIdent } from "../../core/sql/quote";
+import { must } from "../../core/unreachable";
+import { listed } from "../../diagnose/findings/words";
+import type { Analysis } from "../../verify/checks/types";
+import { cellOf, type Remedy } from "./remedy";
+import type { Solution } from "./search";
+import { migrationSql, stepsOf, targetsOf } from "./sql/migration";
+import type { Fix, ObjectChange, Repair } from "./types";
+import { cellKey, type Examined } from "./verify/bench";
+import { changedObjects } from "./verify/objects";
+import { cellChanges, type Target } from "./verify/outcome";
+
+/** Findings of one problem that share a fate. */
+export interface Group extends Pick<Repair, "problem" | "title"> {
+  readonly detail: string;
+  readonly targets: readonly Target[];
+}
+
+const COMMENT_WIDTH = 64;
+const MAX_TOLD = 3;
+
+function unique<T>(items: readonly T[]): T[] {
+  return [...new Set(items)];
+}
+
+function titleOf(remedies: readonly Remedy[]): string {
+  const [first, ...rest] = unique(remedies.map(({ title }) => title));
+  if (first === undefined) return "Change the schema by hand";
+  const more = rest.map((title) => title.charAt(0).toLowerCase() + title.slice(1));
+  return [
+    first,
+    ...(more.length > MAX_TOLD ? [...more.slice(0, 2), `make ${more.length - 2} more changes`] : more),
+  ].join("; ");
+}
+
+function objectsOf(original: Analysis, after: Analysis, remedies: readonly Remedy[], sql: string): ObjectChange[] {
+  const targets = new Set(remedies.flatMap((remedy) => [...targetsOf(original, remedy)]));
+  const helpers = remedies.flatMap(({ edits }) =>
+    edits.flatMap((edit) => (edit.kind === "helper" ? [`${edit.name}(`] : [])),
+  );
+  return changedObjects(original, after)
+    .filter(({ kind, name, target }) =>
+      kind === "policy" || kind === "trigger"
+        ? targets.has(target) && sql.includes(`${kind === "policy" ? "" : "trigger"} ${quoteIdent(name)}`)
+        : targets.has(target) || helpers.some((start) => target.startsWith(start)),
+    )
+    .map(({ target: _target, ...change }) => change);
+}
+
+/** The fix that a solution has for some of its findings. It is proved only if it is for all of them. */
+export function fixOf(original: Examined, { after, remedies: all, resolutions }: Solution, group: Group): Fix {
+  const { analysis } = original;
+  const own = group.targets.map((target) => must(resolutions.get(target)));
+  const remedies = unique(own.flatMap((resolution) => resolution.remedies));
+  const sql = migrationSql(analysis, remedies);
+  const obstacle = own.flatMap((resolution) => (resolution.kind === "advice" ? [resolution.obstacle] : []))[0] ?? null;
+  const isAlone = sql === migrationSql(analysis, all);
+  const cells = new Set(group.targets.map(({ subject }) => cellKey(cellOf(subject))));
+  const isProved = after !== null && obstacle === null;
+  const fix: Omit<Fix, "prompt"> = {
+    status: isProved ? "proved" : "advice",
+    proved: isProved ? (isAlone ? "alone" : "in-migration") : null,
+    title: titleOf(remedies),
+    sql: sql || null,
+    gives_up: unique(remedies.flatMap(({ givesUp = [] }) => givesUp)),
+    obstacle,
+    cells: isProved
+      ? [...cellChanges(original, after)].filter(([key]) => isAlone || cells.has(key)).map(([, change]) => change)
+      : [],
+    retries: isProved ? own.flatMap((resolution) => (resolution.kind === "proved" ? [resolution.retry] : [])) : [],
+    objects: isProved ? objectsOf(analysis, after.analysis, remedies, sql) : [],
+  };
+  return { ...fix, prompt: promptOf(group, fix) };
+}
+
+/** A fence that the text inside can't close. */
+function fenced(sql: string): string {
+  const fence = "`".repeat(Math.max(2, ...(sql.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  return `${fence}sql\n${sql}\n${fence}`;
+}
+
+function promptOf(
+  { title, detail, targets }: Group,
+  { status, title: remedy, sql, gives_up, obstacle }: Omit<Fix, "prompt">,
+): string {
+  const { finding } = must(targets[0]);
+  const steps = finding.witness?.steps.map(({ query }) => `${query};`) ?? [];
+  const tables = unique(targets.flatMap((target) => target.finding.table ?? []));
+  const paragraphs = [
+    `My database has a problem with its access rules: ${title}.`,
+    `${detail} It affects ${listed(tables, 8)}.`,
+    steps.length > 0 && `This shows it, when run as the role ${finding.role}:\n\n${fenced(steps.join("\n"))}`,
+    sql === null
+      ? `Please fix it. ${obstacle}`
+      : status === "proved"
+        ? `The fix: ${remedy}. Add this as a new migration, exactly as it is. It has been verified.\n\n${fenced(sql)}`
+        : `A starting point: ${remedy}. It has not been verified. ${obstacle}\n\n${fenced(sql)}`,
+    gives_up.length > 0 &&
+      `Then find any code in the app that relies on the following, and move it to the server:\n${gives_up.map((line) => `- ${line}`).join("\n")}`,
+    "Don't turn row-level security off, add a policy with `using (true)`, or put the service key in the browser to make an error go away.",
+  ];
+  return paragraphs.filter(Boolean).join("\n\n");
+}
+
+function comment(text: string): string {
+  const lines: string[] = [];
+  for (const word of text.split(/\s+/)) {
+    const fits = lines.length > 0 && `${lines.at(-1)} ${word}`.length <= COMMENT_WIDTH;
+    lines.push(fits ? `${lines.pop()} ${word}` : word);
+  }
+  return lines.map(lineComment).join("\n");
+}
+
+/** The verified statements under their titles, and then the advice, all of it commented out. */
+export function migrationText(analysis: Analysis, { remedies }: Solution, repairs: readonly Repair[]): string {
+  if (repairs.length === 0) return "";
+  const told = new Set<string>();
+  const once = (text: string): string[] => (told.has(text) || !told.add(text) ? [] : [comment(text)]);
+  const statements = stepsOf(analysis, remedies).map(({ sql, isHelper, changes }) => {
+    const notes = isHelper
+      ? once("Helpers, in a schema that the API doesn't serve.")
+      : changes.flatMap(({ title, givesUp = [] }) =>
+          [`${title}.`, ...givesUp.map((line) => `Gives up: ${line}`)].flatMap(once),
+        );
+    return [...notes, sql].join("\n");
+  });
+  const advice = repairs.flatMap(({ title, fixes: [fix] }) => {
+    if (fix?.status !== "advice") return [];
+    const heading = `ADVICE, not proved, for: ${title}.`;
+    if (fix.sql?.split("\n\n").every((part) => statements.some((made) => made.includes(part))))
+      return [[heading, `The changes above leave some of it. ${fix.obstacle}`].map(comment).join("\n")];
+    const lines = fix.sql?.split(/\r\n|\r|\n/).map(lineComment) ?? [];
+    const notes = [heading, `${fix.title}. ${fix.obstacle}`, ...fix.gives_up.map((line) => `Gives up: ${line}`)];
+    return [[...notes.map(comment), ...lines].join("\n")];
+  });
+  const head =
+    statements.length > 0
+      ? "Written by Hedgerow, and verified as a whole: the findings that it fixes are gone, no verdict is worse, and all access that the old schema and the intent both allowed is kept, but for what a comment gives up."
+      : "Hedgerow could prove no fix. This file changes nothing.";
+  return `${[comment(head), ...statements, ...advice].join("\n\n")}\n`;
+}

@@ -1,0 +1,86 @@
+/** For policies that make every statement fail: by recursion, or for want of a privilege. */
+
+import { qualifiedName } from "../../../core/sql/quote";
+import { callOf, nameOf } from "../../../diagnose/findings/words";
+import { mentionsOf } from "../../../program/ir/mentions";
+import { signatureOf } from "../../../schema/catalog/keys";
+import type { Policy, Relation } from "../../../schema/catalog/types";
+import type { Failure, Fault } from "../../../verify/checks/broken";
+import type { Analysis } from "../../../verify/checks/types";
+import { throughHelper } from "../helpers";
+import { callersOf } from "../logic";
+import { commandsOf, sidesOf, waysThrough } from "../parts";
+import type { Edit, Remedy } from "../remedy";
+import { roleList } from "../sql/names";
+import { COPY_THE_CLAIM, onAppMetadata } from "./claims";
+import { statementOn } from "./grants";
+
+type Link = Fault["path"][number];
+
+/** Moves each subquery of a policy into a definer helper. One on `user_metadata` would be a leak once it worked. */
+function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
+  const site = { table, roles: callersOf(analysis, policy) };
+  return commandsOf(policy).flatMap((command) =>
+    sidesOf(command).flatMap((side) =>
+      waysThrough(analysis, table, policy, side).flatMap((way, index): Edit[] => {
+        const phrases = way.map(({ sql, expr }) =>
+          mentionsOf(analysis.schema.catalog, expr).reads.size > 0
+            ? throughHelper(analysis, site, onAppMetadata(sql), [expr])
+            : { sql: [sql], edits: [] },
+        );
+        const helpers = phrases.flatMap(({ edits }) => edits);
+        const becomes = [phrases.flatMap(({ sql }) => sql)];
+        return helpers.length > 0
+          ? [...helpers, { kind: "clause", relation: table, policy, command, side, way: index, becomes }]
+          : [];
+      }),
+    ),
+  );
+}
+
+/** The policies to try, in an order that is the same from whichever table a cycle is entered. */
+export function linksAtFault({ path, cause }: Fault): Link[] {
+  if (cause.kind !== "cycle") return path.slice(-1);
+  const cycle = path.slice(path.findIndex(({ table }) => table === cause.table));
+  const bindsReads = ({ policy }: Link): boolean => commandsOf(policy).includes("select");
+  const name = ({ table, policy }: Link): string => `${table.name} ${policy.name}`;
+  return cycle.toSorted((a, b) => Number(bindsReads(b)) - Number(bindsReads(a)) || (name(a) < name(b) ? -1 : 1));
+}
+
+export function* mendPolicy(analysis: Analysis, { role, fault }: Failure): Generator<Remedy> {
+  const { cause } = fault;
+  const to = roleList([role]);
+  if (cause.kind === "function") {
+    const { routine } = cause;
+    yield {
+      title: `Let ${role} run ${callOf(routine)}, which its policies call`,
+      edits: [
+        statementOn(
+          analysis,
+          routine,
+          `grant execute on function ${signatureOf(analysis.schema.catalog, routine)} to ${to};`,
+        ),
+      ],
+    };
+    return;
+  }
+  for (const { table, policy } of linksAtFault(fault)) {
+    const purpose = cause.kind === "cycle" ? "Break the recursion in" : `Look up ${nameOf(cause.table)} for`;
+    const edits = unnested(analysis, table, policy);
+    const movesClaim = [policy.using, policy.withCheck].some(
+      (clause) => clause && onAppMetadata(clause.sql) !== clause.sql,
+    );
+    yield {
+      title: `${purpose} the policy "${policy.name}" on ${nameOf(table)} with a private helper function`,
+      edits,
+      givesUp: movesClaim ? [COPY_THE_CLAIM] : [],
+    };
+  }
+  // A grant on `auth.users` only trades the error for a lookup that finds no row.
+  if (cause.kind === "table" && cause.table.origin === "app") {
+    yield {
+      title: `Let ${role} read ${nameOf(cause.table)}, which its policies look up`,
+      edits: [statementOn(analysis, cause.table, `grant select on ${qualifiedName(cause.table)} to ${to};`)],
+    };
+  }
+}

@@ -1,0 +1,160 @@
+/** Access that rests on `user_metadata` or a header, which callers write themselves. */
+
+import { quoteLiteral } from "../../../core/sql/quote";
+import { isIdentifier, isSymbol, type Token, tokenize } from "../../../core/sql/tokens";
+import { callOf, code, listed, nameOf } from "../../../diagnose/findings/words";
+import type { Relation, Routine } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { commandsOf, type Part, sidesOf, waysThrough } from "../parts";
+import type { Concession, Edit, Remedy } from "../remedy";
+
+const CHOSEN = /user_metadata|raw_user_meta_data|request\.header/i;
+/** Keys whose value says what a user may do. */
+const DECIDES_ACCESS = /role|admin|staff|kind|type|level|tier|plan|org|team|tenant|company|workspace|permission/i;
+
+function routinesBelow({ schema: { catalog, reach } }: Analysis, { expr }: Part): Routine[] {
+  return [...reach.of(expr).calls]
+    .flatMap((oid) => catalog.routines.get(oid) ?? [])
+    .filter(({ origin }) => origin === "app");
+}
+
+export function restsOnChosenValue(analysis: Analysis, part: Part): boolean {
+  return [part.sql, ...routinesBelow(analysis, part).map(({ source }) => source?.text ?? "")].some((sql) =>
+    CHOSEN.test(sql),
+  );
+}
+
+interface Splice {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+function toAppMetadata(sql: string): Splice[] {
+  return tokenize(sql).flatMap(({ start, end }) => {
+    const old = sql.slice(start, end);
+    const text = old
+      .replace(/\buser_metadata\b/g, "app_metadata")
+      .replace(/\braw_user_meta_data\b/i, "raw_app_meta_data");
+    return text === old ? [] : [{ start, end, text }];
+  });
+}
+
+function spliced(sql: string, splices: readonly Splice[]): string {
+  return splices.reduceRight((result, { start, end, text }) => result.slice(0, start) + text + result.slice(end), sql);
+}
+
+export function onAppMetadata(sql: string): string {
+  return spliced(sql, toAppMetadata(sql));
+}
+
+export const COPY_THE_CLAIM =
+  "Access now follows `app_metadata`, which only the server can set. Copy the claim there for each user who should have it, or they lose their access.";
+
+/** Has the cell's policies, and the functions below them, read `app_metadata`, which only the server can set. */
+export function* moveClaims(analysis: Analysis, { table, command }: Cell): Generator<Remedy> {
+  const edits: Edit[] = [];
+  for (const policy of table.policies.filter((each) => commandsOf(each).includes(command))) {
+    for (const own of commandsOf(policy)) {
+      for (const side of sidesOf(own)) {
+        for (const [index, way] of waysThrough(analysis, table, policy, side).entries()) {
+          const moved = way.map(({ sql }) => onAppMetadata(sql));
+          if (moved.some((sql, at) => sql !== way[at]?.sql))
+            edits.push({ kind: "clause", relation: table, policy, command: own, side, way: index, becomes: [moved] });
+          for (const routine of way.flatMap((part) => routinesBelow(analysis, part)))
+            edits.push(
+              ...toAppMetadata(routine.source?.text ?? "").map(
+                (splice): Edit => ({ kind: "splice", routine, ...splice }),
+              ),
+            );
+        }
+      }
+    }
+  }
+  const places = new Set(
+    edits.map((edit) => (edit.kind === "splice" ? callOf(edit.routine) : `the policies of ${nameOf(table)}`)),
+  );
+  const routines = new Set(edits.flatMap((edit) => (edit.kind === "splice" ? [edit.routine] : [])));
+  const policies = new Set(edits.flatMap((edit) => (edit.kind === "clause" ? [edit.policy] : [])));
+  yield {
+    title: `Read the claim from app_metadata in ${listed([...places])}`,
+    edits,
+    concessions: [
+      ...[...routines].map(
+        (routine): Concession => ({ kind: "claim", routine, source: onAppMetadata(routine.source?.text ?? "") }),
+      ),
+      ...[...policies].map((policy): Concession => ({ kind: "policy-claim", relation: table, policy })),
+    ],
+    givesUp: [COPY_THE_CLAIM],
+  };
+}
+
+/** One `new.raw_user_meta_data ->> 'key'` in a function's body. */
+interface Reading {
+  readonly routine: Routine;
+  readonly key: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+function readingsIn(routine: Routine): Reading[] {
+  const tokens = tokenize(routine.source?.text ?? "");
+  return tokens.flatMap((token, at) => {
+    if (!isIdentifier(token) || token.value !== "raw_user_meta_data" || !isSymbol(tokens[at + 1], "-")) return [];
+    const key: Token | undefined = tokens.slice(at + 3, at + 5).find(({ kind }) => kind === "string");
+    const first = isSymbol(tokens[at - 1], ".") ? tokens[at - 2] : token;
+    return key && first ? [{ routine, key: key.value, start: first.start, end: key.end }] : [];
+  });
+}
+
+/** For a trigger on accounts that stores what the user chose. `barred` are the values that grant a power, if known. */
+export function* distrustSignUp(
+  analysis: Analysis,
+  routine: Routine,
+  table: Relation,
+  columns: readonly string[],
+  barred: readonly string[],
+): Generator<Remedy> {
+  const { catalog, program, reach } = analysis.schema;
+  const bodies = [...program.relations].flatMap(([oid, { triggers }]) =>
+    triggers.filter((_, index) => catalog.relations.get(oid)?.triggers[index]?.routine === routine.oid),
+  );
+  const below = bodies
+    .flatMap(({ body }) => [...reach.of(body.statements).calls])
+    .flatMap((oid) => catalog.routines.get(oid) ?? []);
+  const all = [...new Set([routine, ...below])].filter(({ origin }) => origin === "app").flatMap(readingsIn);
+  const named = all.filter(({ key }) => columns.includes(key));
+  const likely = all.filter(({ key }) => columns.includes(key) || DECIDES_ACCESS.test(key));
+  const concessions: Concession[] = [{ kind: "route", covers: ({ kind }) => kind === "account" }];
+  const rewriting = (readings: readonly Reading[], rewrite: (sql: string) => string): Edit[] =>
+    readings.map(({ routine: own, start, end }) => ({
+      kind: "splice",
+      routine: own,
+      start,
+      end,
+      text: rewrite(own.source?.text.slice(start, end) ?? ""),
+    }));
+  for (const readings of [named, likely, all].filter(({ length }) => length > 0)) {
+    const keys = [...new Set(readings.map(({ key }) => key))];
+    if (barred.length > 0 && readings !== all) {
+      yield {
+        title: `Stop new users from choosing to be ${listed(barred, 3)} in ${callOf(routine)}`,
+        edits: rewriting(readings, (sql) =>
+          sql.includes("->>") ? barred.reduce((inner, value) => `nullif(${inner}, ${quoteLiteral(value)})`, sql) : sql,
+        ),
+        givesUp: [
+          `A sign-up that asks for ${listed(barred.map(code))} in ${listed(keys.map(code))} is treated as one that asks for nothing.`,
+        ],
+        concessions,
+      };
+    }
+    yield {
+      title: `Take ${listed(keys)} from app_metadata in ${callOf(routine)}`,
+      edits: rewriting(readings, onAppMetadata),
+      givesUp: [
+        `Users can no longer choose ${listed(keys.map(code))} for ${code(nameOf(table))} through their \`user_metadata\`. The server must set it.`,
+      ],
+      concessions,
+    };
+  }
+}

@@ -1,0 +1,231 @@
+/** What a policy can't say: that a column stays as it is, or how the new row may differ from the old. */
+
+import { allOf, anyOf, onRow, tidied } from "../../../core/sql/conditions";
+import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { code, listed, nameOf } from "../../../diagnose/findings/words";
+import type { Protection } from "../../../program/intent/types";
+import type { Expr } from "../../../program/ir/types";
+import { baseType } from "../../../schema/catalog/lookup";
+import type { Relation } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { columnOf } from "../../../verify/encode/rows";
+import { searchPathFor } from "../helpers";
+import { sqlOfWay, type Way, waysOfCondition } from "../parts";
+import { type Change, NO_CHANGE, type Remedy, together } from "../remedy";
+import { PRIVATE, privateName, unusedName } from "../sql/names";
+import { statementOn, withoutColumns } from "./grants";
+import { columnNames, columnsInCode } from "./wording";
+
+export interface Refusal {
+  readonly table: Relation;
+  readonly command: "insert" | "update";
+  /** What is protected, for the names of the trigger and its function. */
+  readonly about: string;
+  /** On `old` and `new`, with no subquery. Null for every row. */
+  readonly when: string | null;
+  /** On `old` and `new`. It sees all rows. */
+  readonly unless: { readonly sql: string; readonly exprs: readonly Expr[] } | null;
+  readonly message: string;
+  /** Whether it also binds the definer functions and triggers that act for a caller. */
+  readonly bindsDefiners?: boolean;
+  /** Whether it must see the row as the table's other triggers leave it. They fire in the order of their names. */
+  readonly firesLast?: boolean;
+}
+
+/** TRUE in any code that runs for a caller, whatever its rights. Null where nothing tells a caller from the server. */
+export function isForCaller({ schema, intent }: Analysis): string | null {
+  return schema.platform === "supabase"
+    ? `auth.role() in (${intent.callers.roles.map(quoteLiteral).join(", ")})`
+    : null;
+}
+
+export function raiseDenied(message: string): string {
+  return `raise exception ${quoteLiteral(message.replaceAll("%", "%%"))} using errcode = '42501';`;
+}
+
+/** A trigger that refuses callers' writes. Its WHEN runs as the caller, and its function as the owner. */
+export function refusing(analysis: Analysis, refusal: Refusal): Change {
+  const { table, command, about, when, unless, message } = refusal;
+  const isCaller = refusal.bindsDefiners
+    ? isForCaller(analysis)
+    : `current_user in (${analysis.intent.callers.roles.map(quoteLiteral).join(", ")})`;
+  const own = privateName(
+    analysis,
+    `guard_${table.name}_${about}`,
+    JSON.stringify([table.oid, command, when, unless?.sql, isCaller]),
+  );
+  const name = `${PRIVATE}.${quoteIdent(own)}`;
+  const body = unless
+    ? [`if (${unless.sql}) is not true then`, `  ${raiseDenied(message)}`, "end if;", "return new;"]
+    : [raiseDenied(message)];
+  const settings = `${unless ? "security definer " : ""}${searchPathFor(analysis, unless?.exprs ?? [])}`;
+  const text = dollarQuote(`\nbegin\n${body.map((line) => `  ${line}\n`).join("")}end\n`);
+  const trigger = unusedName(refusal.firesLast ? `zz_${own}` : own, (taken) =>
+    table.triggers.some((other) => other.name === taken),
+  );
+  const conditions = [isCaller, when].filter((sql) => sql !== null);
+  return {
+    edits: [
+      {
+        kind: "helper",
+        name,
+        sql: `create or replace function ${name}() returns trigger\nlanguage plpgsql ${settings} as ${text};`,
+      },
+      statementOn(
+        analysis,
+        table,
+        `create or replace trigger ${quoteIdent(trigger)}`,
+        `  before ${command} on ${qualifiedName(table)} for each row`,
+        ...(conditions.length > 0 ? [`  when (${allOf(conditions)})`] : []),
+        `  execute function ${name}();`,
+      ),
+    ],
+  };
+}
+
+/** The ways as the `unless` of a refusal. `alias` is the row that they are about, if they don't name it themselves. */
+function exemptionOf(table: Relation, ways: readonly Way[], alias: "old" | "new" | null): Refusal["unless"] {
+  if (ways.length === 0) return null;
+  const sql = anyOf(ways.map(sqlOfWay));
+  return { sql: alias ? onRow(sql, table, alias) : sql, exprs: ways.flat().map(({ expr }) => expr) };
+}
+
+/** `json` has no equality, so it is compared as text. */
+function comparable({ schema }: Analysis, table: Relation, index: number, value: string): string {
+  return baseType(schema.catalog, columnOf(table, index).type).name === "json" ? `${value}::text` : value;
+}
+
+/** TRUE where an update changes the column. */
+export function changed(analysis: Analysis, table: Relation, index: number): string {
+  const [now, was] = ["new", "old"].map((row) =>
+    comparable(analysis, table, index, `${row}.${quoteIdent(columnOf(table, index).name)}`),
+  );
+  return `${now} is distinct from ${was}`;
+}
+
+/** TRUE where a new row has the column's default. Null if that differs from one row to the next. */
+export function hasDefault(analysis: Analysis, table: Relation, index: number): string | null {
+  const column = columnOf(table, index);
+  const name = quoteIdent(column.name);
+  if (column.identity || column.generated) return null;
+  if (!column.default) return `${name} is null`;
+  const { catalog, program } = analysis.schema;
+  const isSteady =
+    program.relations.get(table.oid)?.defaults[index]?.kind === "constant" ||
+    !/\(.*\)$|^[A-Z_]+$/.test(column.default.sql);
+  if (!isSteady && column.default.sql !== "auth.uid()") return null;
+  const [own, value] = [name, column.default.sql].map((sql) => comparable(analysis, table, index, sql));
+  return tidied(catalog, `${own} ${column.notNull ? "=" : "is not distinct from"} ${value}`);
+}
+
+function protectionsFor({ intent, command }: Cell): Protection[] {
+  return intent.protections.filter(({ kind }) => command === "update" || (command === "insert" && kind === "locked"));
+}
+
+function byTrigger(
+  analysis: Analysis,
+  { table, command }: Cell,
+  { columns, unless }: Protection,
+  manner: Pick<Refusal, "bindsDefiners" | "firesLast">,
+): Change {
+  const isInsert = command === "insert";
+  const defaults = columns.map((index) => hasDefault(analysis, table, index));
+  const steady = defaults.filter((sql) => sql !== null);
+  const unsteady = isInsert ? columns.filter((_, at) => defaults[at] === null) : [];
+  const names = columnNames(table, columns);
+  const ways = unless ? waysOfCondition(analysis, table, unless) : [];
+  const trigger = refusing(analysis, {
+    table,
+    command: isInsert ? "insert" : "update",
+    about: `${isInsert ? "new_" : ""}${names[0]}`,
+    when: isInsert
+      ? `(${onRow(allOf(steady), table, "new")}) is not true`
+      : anyOf(columns.map((index) => [changed(analysis, table, index)])),
+    unless:
+      isInsert && unless?.onPair
+        ? { sql: unless.sql.replace(/\bold\./g, "new."), exprs: [unless.expr] }
+        : exemptionOf(table, ways, unless?.onPair ? null : isInsert ? "new" : "old"),
+    message: `You may not ${isInsert ? "set" : "change"} ${listed(names)}`,
+    ...manner,
+  });
+  return together(
+    !isInsert || steady.length > 0 ? trigger : NO_CHANGE,
+    unsteady.length > 0 ? byGrants(analysis, table, "insert", unsteady) : NO_CHANGE,
+  );
+}
+
+function byGrants(
+  analysis: Analysis,
+  table: Relation,
+  command: "insert" | "update",
+  columns: readonly number[],
+): Change {
+  return {
+    edits: withoutColumns(analysis, table, command, columns),
+    givesUp: [
+      `An ${command} of ${code(nameOf(table))} that names ${columnsInCode(table, columns)} is refused, whatever the value. Columns that are added later need a grant of their own.`,
+    ],
+  };
+}
+
+/** Enforces the `locked` and `fixed` lines that bear on a cell. */
+export function* protectColumns(analysis: Analysis, cell: Cell, bindsDefiners = false): Generator<Remedy> {
+  const { table, command } = cell;
+  const protections = protectionsFor(cell);
+  if (protections.length === 0 || (command !== "insert" && command !== "update")) return;
+  const columns = [...new Set(protections.flatMap((protection) => protection.columns))];
+  const what = `${listed(columnNames(table, columns))} of ${nameOf(table)}`;
+  const verb = command === "insert" ? "setting" : "changing";
+  yield {
+    title: `Stop callers from ${verb} ${what}, with a trigger`,
+    ...together(...protections.map((protection) => byTrigger(analysis, cell, protection, { bindsDefiners }))),
+  };
+  if (!bindsDefiners && protections.every(({ unless }) => unless === null))
+    yield {
+      title: `Stop callers from ${verb} ${what}, with column grants`,
+      ...byGrants(analysis, table, command, columns),
+    };
+  if (
+    table.triggers.some(({ timing, perRow, commands }) => timing === "before" && perRow && commands.includes(command))
+  )
+    yield {
+      title: `Stop callers from ${verb} ${what}, with a trigger that fires after the others`,
+      ...together(...protections.map((one) => byTrigger(analysis, cell, one, { bindsDefiners, firesLast: true }))),
+    };
+}
+
+/** Refuses any change of some columns that the intent leaves open, and so gives that up. */
+export function frozen(
+  analysis: Analysis,
+  table: Relation,
+  columns: readonly number[],
+  { exempt = [], allowed }: { readonly exempt?: readonly Way[]; readonly allowed?: string } = {},
+): Change {
+  if (columns.length === 0) return NO_CHANGE;
+  const names = columnNames(table, columns);
+  const anyChanged = anyOf(columns.map((index) => [changed(analysis, table, index)]));
+  const when = allOf([anyChanged, ...(allowed ? [`(${onRow(allowed, table, "new")}) is not true`] : [])]);
+  return {
+    ...refusing(analysis, {
+      table,
+      command: "update",
+      about: names[0] ?? "",
+      when,
+      unless: exemptionOf(table, exempt, "old"),
+      message: `You may not change ${listed(names)}`,
+    }),
+    concessions: [{ kind: "rows", table, command: "update", keeps: `not (${when})` }],
+  };
+}
+
+/** Enforces an update rule that compares the old row with the new. */
+export function enforcedOnPair(analysis: Analysis, { table, intent }: Cell): Change {
+  return refusing(analysis, {
+    table,
+    command: "update",
+    about: "change",
+    when: null,
+    unless: exemptionOf(table, waysOfCondition(analysis, table, intent.rules.update), null),
+    message: `You may not make this change to ${table.name}`,
+  });
+}

@@ -1,0 +1,302 @@
+/** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
+
+import { allOf, anyOf, mapRow, onRow } from "../../../core/sql/conditions";
+import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
+import { isWord, tokenize } from "../../../core/sql/tokens";
+import { COMMANDS } from "../../../core/types";
+import { callOf, clip, code, listed, nameOf, rowsOf } from "../../../diagnose/findings/words";
+import { mentionsOf } from "../../../program/ir/mentions";
+import { ROW } from "../../../program/ir/types";
+import { columnsUsed } from "../../../program/ir/walk";
+import { signatureOf } from "../../../schema/catalog/keys";
+import { relationOf } from "../../../schema/catalog/lookup";
+import { canExecute } from "../../../schema/catalog/privileges";
+import type { Relation, Routine, Trigger } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { hasEffects } from "../../../verify/encode/hoist";
+import { columnOf } from "../../../verify/encode/rows";
+import { inputParameters } from "../../../verify/routes/action";
+import type { Entry } from "../../../verify/routes/entries";
+import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
+import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
+import { PRIVATE, privateName, roleList } from "../sql/names";
+import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
+import { isForCaller, raiseDenied } from "./columns";
+import { granteesBehind, isReadable, statementOn } from "./grants";
+import { permissivePolicies, privilegedWays } from "./policies";
+import { POWERFUL } from "./powers";
+import { serverStillCan } from "./wording";
+
+/** A test of one input, and the rows that it is about. */
+interface Guard {
+  readonly binding: Binding;
+  /** TRUE, and never NULL, where the input leads to a row that the caller may not reach. */
+  readonly violation: (input: string) => string;
+  readonly refusesNull?: boolean;
+}
+
+function columnsOf(way: Way): number[] {
+  return way.flatMap(({ expr }) => [...columnsUsed(expr, ROW)]);
+}
+
+function guardsOn(analysis: Analysis, binding: Binding, { table: reached, command }: Cell): Guard[] {
+  const { table, column } = binding;
+  const intent = analysis.intent.tables.get(table.oid);
+  // Of another table's row, we ask that it is the caller's to change.
+  const rule = intent?.rules[table === reached || command === "select" ? command : "update"];
+  if (!rule) return [];
+  const admins =
+    rule.source === "inferred"
+      ? privilegedWays(analysis, reached, command).filter((way) => columnsOf(way).length === 0)
+      : [];
+  const ways = waysOfRule(analysis, table, rule, "using");
+  const onInput = ways.filter((way) => columnsOf(way).every((index) => index === column));
+  const denied = (own: readonly Way[], rewrite: (sql: string) => string): string =>
+    `(${anyOf([...own.map((way) => sqlOfWay(way).map(rewrite)), ...admins.map(sqlOfWay)])}) is not true`;
+  const byValue: Guard = {
+    binding,
+    refusesNull: true,
+    violation: (input) => denied(onInput, (sql) => mapRow(sql, table, () => input)),
+  };
+  const byRow: Guard = {
+    binding,
+    violation: (input) =>
+      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${binding.isArray ? `any (${input})` : input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
+  };
+  const isKey = table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === column);
+  const isOwnerColumn = !binding.isArray && onInput.some((way) => columnsOf(way).length > 0);
+  const findsRow = ways.length > 0 && (table === reached ? command !== "insert" : isKey);
+  return [...(isOwnerColumn ? [byValue] : []), ...(findsRow ? [byRow] : [])];
+}
+
+/** The likeliest first: an input that names the owner, then one that names the row, then one about another table. */
+function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
+  const { catalog } = analysis.schema;
+  const { table, intent } = cell;
+  const owners = intent.ownership?.columns ?? [];
+  // An input may reach the column by way of a variable or another function.
+  const byName = inputParameters(definer.routine).flatMap(({ name, type }, position) =>
+    owners
+      .filter((column) => {
+        const own = columnOf(table, column);
+        const stem = own.name.replace(/_?id$/i, "").toLowerCase() || "user";
+        return own.type === type && (name ?? "").toLowerCase().includes(stem);
+      })
+      .map(
+        (column): Binding => ({ table, column, input: parameterSql(catalog, definer.routine, position), field: null }),
+      ),
+  );
+  const bound = bindingsOf(catalog, definer);
+  const rank = (binding: Binding): number => {
+    const isKey = binding.table.uniqueKeys.some(({ columns }) => columns.includes(binding.column));
+    if (binding.table !== table) return 3;
+    return owners.includes(binding.column) ? 0 : isKey ? 1 : 4;
+  };
+  return [...bound, ...byName]
+    .toSorted((a, b) => rank(a) - rank(b))
+    .flatMap((binding) => guardsOn(analysis, binding, cell))
+    .slice(0, MAX_GUARDS);
+}
+
+const MAX_GUARDS = 2;
+
+/** Puts a test at the start of the body. Null for a body that is not text. */
+function guarded(
+  analysis: Analysis,
+  routine: Routine,
+  violation: string,
+  message = "You may not do this for someone else",
+): Edit[] | null {
+  const text = routine.source?.text;
+  if (!text || routine.source?.tree) return null;
+  const condition = allOf([isForCaller(analysis), violation].filter((sql) => sql !== null));
+  const inserted = (at: number, guard: string): Edit => {
+    const endsLine = /^[ \t]*[\r\n]/.test(text.slice(at));
+    return { kind: "splice", routine, start: at, end: at, text: `\n  ${guard}${endsLine ? "" : "\n "}` };
+  };
+  if (routine.language === "plpgsql") {
+    const at = tokenize(text).find((token) => isWord(token, "begin"))?.end;
+    return at === undefined ? null : [inserted(at, `if ${condition} then\n    ${raiseDenied(message)}\n  end if;`)];
+  }
+  // A SQL function can't raise an error by itself.
+  const name = `${PRIVATE}.${quoteIdent(privateName(analysis, "refuse_if", "refuse if"))}`;
+  const body = dollarQuote(`\nbegin\n  if denied then\n    ${raiseDenied("You may not do this")}\n  end if;\nend\n`);
+  return [
+    {
+      kind: "helper",
+      name,
+      sql: `create or replace function ${name}(denied boolean) returns void\nlanguage plpgsql set search_path = '' as ${body};`,
+    },
+    inserted(0, `select ${name}(${condition});`),
+  ];
+}
+
+function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Generator<Remedy> {
+  const { routine, on } = definer;
+  if (!routine.securityDefiner) return;
+  for (const { binding, violation, refusesNull } of guardsFor(analysis, definer, cell)) {
+    const edits = guarded(analysis, routine, violation(binding.input));
+    if (!edits) return;
+    const { input, field, table } = binding;
+    const what = `${rowsOf(table)} that they may not reach`;
+    const concessions: Concession[] =
+      on && field
+        ? (["insert", "update"] as const).map((command) => ({
+            kind: "rows",
+            table: on,
+            command,
+            keeps: `not (${violation(`${command === "insert" ? quoteIdent(on.name) : "new"}.${quoteIdent(field)}`)})`,
+          }))
+        : [];
+    yield {
+      title: `Make ${callOf(routine)} check its caller`,
+      edits,
+      concessions,
+      givesUp: [
+        on && field
+          ? `A write to ${code(nameOf(on))} fails where its ${code(field)} leads the caller to ${what}.`
+          : `${code(callOf(routine))} fails for callers whose ${code(input)} ${refusesNull ? "is NULL or " : ""}leads to ${what}, also where other code calls it for them.`,
+      ],
+    };
+  }
+}
+
+/** For a function that only an admin or the like has any use for. */
+function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
+  const rule = intent.rules[command];
+  // A policy's test may be no more than being a member of something.
+  const namesPower = (way: Way): boolean => way.some(({ sql }) => POWERFUL.test(sql));
+  const ways =
+    rule.source === "declared"
+      ? waysOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
+      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each)).filter(namesPower);
+  const tests = ways.filter((way) => way.length > 0 && columnsOf(way).length === 0).map(sqlOfWay);
+  const test = anyOf([...new Map(tests.map((parts) => [parts.join(), parts])).values()]);
+  const edits =
+    tests.length > 0 &&
+    routine.securityDefiner &&
+    guarded(analysis, routine, `(${test}) is not true`, "You may not do this");
+  if (!edits) return;
+  yield {
+    title: `Keep ${callOf(routine)} for privileged callers`,
+    edits,
+    givesUp: [
+      `${code(callOf(routine))} fails for callers who don't pass ${code(clip(test, 120))}, also where other code calls it for them.`,
+    ],
+  };
+}
+
+function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly string[]): Change {
+  const { catalog } = analysis.schema;
+  const signature = `${routine.kind === "procedure" ? "procedure" : "function"} ${signatureOf(catalog, routine)}`;
+  const holders = granteesBehind(analysis, routine.execute, roles);
+  const after = { ...routine, execute: routine.execute.filter((grantee) => !holders.includes(grantee)) };
+  const others = [...catalog.roles.values()].filter(
+    ({ name, origin }) =>
+      !roles.includes(name) &&
+      (origin === "app" || name === "service_role" || analysis.intent.callers.roles.includes(name)),
+  );
+  const regranted = others
+    .map(({ name }) => name)
+    .filter((role) => canExecute(catalog, role, routine) && !canExecute(catalog, role, after));
+  return {
+    edits: [
+      statementOn(
+        analysis,
+        routine,
+        `revoke execute on ${signature} from ${roleList(holders)};`,
+        ...(regranted.length > 0 ? [`grant execute on ${signature} to ${roleList(regranted)};`] : []),
+      ),
+    ],
+    concessions: [
+      {
+        kind: "route",
+        covers: (entry, role) => entry.kind === "call" && entry.routine === routine && roles.includes(role),
+      },
+    ],
+  };
+}
+
+/** Whether a trigger or another definer calls it, which a guard would bind and a revoke would not. */
+function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine: Routine): boolean {
+  const bodies = [
+    ...[...program.bodies]
+      .filter(([oid]) => oid !== routine.oid && catalog.routines.get(oid)?.securityDefiner)
+      .map(([, body]) => body),
+    ...[...program.relations.values()].flatMap(({ triggers }) => triggers.map(({ body }) => body)),
+  ];
+  return bodies.some(({ statements }) => mentionsOf(catalog, statements).calls.has(routine.oid));
+}
+
+/** Whether it would still run with a caller's rights, and could only see less. */
+function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
+  const { catalog, reach } = analysis.schema;
+  const reached = reach.ofRoutine(routine.oid);
+  return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
+}
+
+/** For a function that callers may call. */
+export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine, role: string): Generator<Remedy> {
+  const { catalog, program } = analysis.schema;
+  const { roles } = analysis.intent.callers;
+  const name = callOf(routine);
+  const revoke: Remedy = {
+    title: `Revoke ${name} from callers`,
+    revokes: routine,
+    ...revokedFrom(analysis, routine, roles),
+    givesUp: [`The app can no longer call ${code(name)} as ${listed(roles.map(code))}. ${serverStillCan(analysis)}`],
+  };
+  const body = program.bodies.get(routine.oid);
+  if (isCalledByDefiners(analysis, routine)) yield revoke;
+  const isCall = (entry: Entry): boolean => entry.kind === "call" && entry.routine === routine;
+  const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
+  const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
+  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)]) yield withCompromise(guard, lost, isCall);
+  if (role === "anon" && cell.intent.rules[cell.command].source === "declared") {
+    yield {
+      title: `Revoke ${name} from visitors who aren't signed in`,
+      ...revokedFrom(analysis, routine, [role]),
+      givesUp: [`Visitors who aren't signed in can no longer call ${code(name)}.`],
+    };
+  }
+  if (
+    routine.securityDefiner &&
+    cell.table.rlsEnabled &&
+    permissivePolicies(analysis, cell.table, cell.command).length > 0
+  ) {
+    const invoker: Remedy = {
+      title: `Run ${name} with its caller's rights`,
+      edits: [
+        statementOn(
+          analysis,
+          routine,
+          `alter routine ${signatureOf(catalog, routine)} security invoker;`.replace("routine", routine.kind),
+        ),
+      ],
+      givesUp: [
+        `${code(name)} now sees and changes only the rows that its caller's policies allow, and skips others without an error.`,
+      ],
+    };
+    const other = `${code(name)} may give other rows than before, as where it joins tables or takes the first few.`;
+    yield onlyReadsOpenTables(analysis, routine) ? withCompromise(invoker, other, isCall) : invoker;
+  }
+  yield revoke;
+}
+
+/** For a trigger that takes its target from the row that the caller wrote. */
+export function* secureTrigger(analysis: Analysis, cell: Cell, trigger: Trigger): Generator<Remedy> {
+  const { catalog, program } = analysis.schema;
+  const on: Relation | undefined = [...catalog.relations.values()].find(({ triggers }) => triggers.includes(trigger));
+  const body = on && program.relations.get(on.oid)?.triggers[on.triggers.indexOf(trigger)]?.body;
+  const routine = catalog.routines.get(trigger.routine);
+  if (!on || !body || !routine) return;
+  // A delete has no new row to test.
+  if (!trigger.commands.includes("delete")) yield* guardFunction(analysis, { routine, body, on }, cell);
+  if (routine.securityDefiner && on.origin === "app") {
+    yield {
+      title: `Run the trigger ${trigger.name} with its caller's rights`,
+      edits: [statementOn(analysis, routine, `alter function ${signatureOf(catalog, routine)} security invoker;`)],
+      givesUp: [`The trigger ${code(trigger.name)} now reaches only the rows that its caller's policies allow.`],
+    };
+  }
+}

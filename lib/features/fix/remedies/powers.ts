@@ -1,0 +1,129 @@
+/** Which columns and values of a table give a caller access to other rows. */
+
+import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { COMMANDS } from "../../../core/types";
+import type { Expr, SourceId } from "../../../program/ir/types";
+import { type Code, visitExprs, walk } from "../../../program/ir/walk";
+import { baseType, relationOf } from "../../../schema/catalog/lookup";
+import type { Relation } from "../../../schema/catalog/types";
+import { remember } from "../../../verify/checks/memo";
+import { powersOver } from "../../../verify/checks/self-granted";
+import type { Analysis, Breach } from "../../../verify/checks/types";
+import { columnOf } from "../../../verify/encode/rows";
+import { familyOf } from "../../../verify/encode/types";
+
+export const POWERFUL = /admin|super|moderator|staff/i;
+const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;
+/** What a helper falls back on for someone with no role. */
+const ORDINARY =
+  /^(user|member|customer|guest|viewer|client|none|anon|anonymous|authenticated|service_role|sub|role|active)$/i;
+
+export interface Deciding {
+  /** The columns that say which user a row is about. */
+  readonly user: readonly number[];
+  /** The other columns that are read to decide. */
+  readonly columns: readonly number[];
+  /** For those that hold a role: the values that grant a power. For a flag there are none. */
+  readonly roles: ReadonlyMap<number, readonly string[]>;
+}
+
+/** Every test of the caller alone, in any policy, that this table decides. */
+function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
+  const all = remember(analysis, "fix powers", () =>
+    [...analysis.intent.tables.values()].flatMap((intent) =>
+      COMMANDS.flatMap((command) => {
+        const cell = { table: relationOf(analysis.schema.catalog, intent.table), command, intent };
+        return analysis.intent.callers.roles.flatMap((role) => powersOver(analysis, cell, role));
+      }),
+    ),
+  );
+  return [...new Set(all.filter(({ tables }) => tables.has(table.oid)).map(({ test }) => test))];
+}
+
+/** What an escalation's first write to `table` could have turned. */
+export function decidingIn(analysis: Analysis, table: Relation, { cell, escalation }: Breach): Deciding {
+  const tests = escalation?.grantsPower
+    ? powerTestsOn(analysis, table)
+    : [cell.intent.rules[cell.command], ...cell.intent.visible.map(({ to }) => to)].map(({ expr }) => expr);
+  return decidedBy(analysis, table, tests);
+}
+
+/** The values of a table that make an admin or the like. */
+export function powersIn(analysis: Analysis, table: Relation): Deciding["roles"] {
+  return decidedBy(analysis, table, powerTestsOn(analysis, table)).roles;
+}
+
+function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]): Deciding {
+  const { catalog, program, reach } = analysis.schema;
+  const called = new Set(tests.flatMap((test) => [...reach.of(test).calls]));
+  const bodies = [...called].flatMap((oid) => {
+    const body = catalog.routines.get(oid)?.origin === "app" ? program.bodies.get(oid) : undefined;
+    return body ? [body.statements] : [];
+  });
+  const read = new Set<number>();
+  const constants = new Set<string>();
+  for (const code of [...tests, ...bodies] as Code[]) {
+    const sources = new Set<SourceId>();
+    walk(code, { from: (from) => from.kind === "relation" && from.relation === table.oid && sources.add(from.source) });
+    visitExprs(code, (expr) => {
+      if (expr.kind === "column" && sources.has(expr.source)) read.add(expr.index);
+      if (expr.kind === "constant" && expr.text && ["text", "enum"].includes(familyOf(catalog, expr.type)))
+        constants.add(expr.text);
+    });
+  }
+  const user = [...read].filter((index) => namesUser(analysis, table, index));
+  const columns = [...read]
+    .filter((index) => !user.includes(index) && !columnOf(table, index).generated)
+    .sort((a, b) => a - b);
+  const roles = columns.flatMap((index): [number, string[]][] => {
+    const { name, type } = columnOf(table, index);
+    if (familyOf(catalog, type) === "bool") return POWERFUL.test(name) ? [[index, []]] : [];
+    const values = grantingValues(analysis, table, index, [...constants]);
+    return values.length > 0 ? [[index, values]] : [];
+  });
+  return { user, columns, roles: new Map(roles) };
+}
+
+function namesUser({ schema: { catalog }, intent }: Analysis, table: Relation, index: number): boolean {
+  const ownership = intent.tables.get(table.oid)?.ownership;
+  const pointsAtUsers = table.foreignKeys.some(({ columns, target }) => {
+    const other = relationOf(catalog, target);
+    const theirs = intent.tables.get(target)?.ownership;
+    const isProfile = theirs?.identity === "uid" && theirs.columns.includes(other.uniqueKeys[0]?.columns[0] ?? -1);
+    return columns.includes(index) && (isProfile || (other.schema === "auth" && other.name === "users"));
+  });
+  const isNamedSo = /^(user|auth_user|auth|member|profile)_?id$/i.test(columnOf(table, index).name);
+  const isOwnerColumn =
+    ownership?.identity === "uid" && ownership.columns.length === 1 && ownership.columns[0] === index;
+  return pointsAtUsers || isNamedSo || isOwnerColumn;
+}
+
+function grantingValues({ schema }: Analysis, table: Relation, index: number, constants: readonly string[]): string[] {
+  const { catalog, program } = schema;
+  const { name, type } = columnOf(table, index);
+  const { shape } = baseType(catalog, type);
+  const checks = table.checks.filter(({ sql }) => sql.includes(name) && sql.includes("'"));
+  const fits = (value: string): boolean =>
+    shape.kind === "enum"
+      ? shape.labels.includes(value)
+      : familyOf(catalog, type) === "text" && checks.every(({ sql }) => sql.includes(quoteLiteral(value)));
+  const fallback = program.relations.get(table.oid)?.defaults[index];
+  const isOrdinary = (value: string): boolean =>
+    !POWERFUL.test(value) && (ORDINARY.test(value) || (fallback?.kind === "constant" && fallback.text === value));
+  const values = constants.filter((value) => fits(value) && !isOrdinary(value)).sort();
+  const isListed = shape.kind === "enum" || checks.length > 0;
+  return ROLE_LIKE.test(name) || (isListed && values.some((value) => POWERFUL.test(value))) ? values : [];
+}
+
+/** TRUE of a row that grants none of the powers. */
+export function grantsNothing(table: Relation, roles: Deciding["roles"]): string[] {
+  return [...roles].map(([index, values]) => {
+    const { name, notNull } = columnOf(table, index);
+    const column = quoteIdent(name);
+    const [only, more] = values.map(quoteLiteral);
+    if (only === undefined) return `${column} is not true`;
+    if (more === undefined) return `${column} ${notNull ? "<>" : "is distinct from"} ${only}`;
+    const test = `${column} not in (${values.map(quoteLiteral).join(", ")})`;
+    return notNull ? test : `${column} is null or ${test}`;
+  });
+}

@@ -1,0 +1,64 @@
+/** "Service role can manage…", with `using (true)` and no role. The server needs no policy, and this one admits all. */
+
+import { allOf, anyOf, onRow } from "../../../core/sql/conditions";
+import type { Command } from "../../../core/types";
+import { listed, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import type { Policy } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { ClauseKind } from "../../../verify/encode/policies";
+import { commandsOf, sidesOf, sqlOfWay, waysThrough } from "../parts";
+import type { Concession, Edit, Remedy } from "../remedy";
+import { otherRolesOf, permissivePolicies } from "./policies";
+import { serverStillCan } from "./wording";
+
+const NAMES_SERVER = /^(allow |enable |only |the )*(service|server|backend|edge functions?|webhooks?)\b|service role/i;
+
+/**
+ * Tightening such a policy to owners would let them write their own payments or credits. So where no rule is
+ * declared, and users read the table by a policy of their own, its name is taken at its word.
+ */
+export function* dropServerPolicies(analysis: Analysis, { table, command, intent }: Cell): Generator<Remedy> {
+  const isForServer = (policy: Policy): boolean =>
+    NAMES_SERVER.test(policy.name.replaceAll("_", " ")) &&
+    otherRolesOf(analysis, policy).length === 0 &&
+    commandsOf(policy).every(
+      (own) =>
+        intent.rules[own].source === "inferred" &&
+        sidesOf(own).every((side) => waysThrough(analysis, table, policy, side).some((way) => way.length === 0)),
+    );
+  const dropped = permissivePolicies(analysis, table, command).filter(isForServer);
+  const others = (own: Command): Policy[] =>
+    permissivePolicies(analysis, table, own).filter((policy) => !isForServer(policy));
+  if (analysis.schema.platform !== "supabase" || dropped.length === 0 || others("select").length === 0) return;
+
+  const edits = dropped.flatMap((policy) =>
+    commandsOf(policy).flatMap((own) =>
+      sidesOf(own).flatMap((side) =>
+        waysThrough(analysis, table, policy, side).map(
+          (_, way): Edit => ({ kind: "clause", relation: table, policy, command: own, side, way, becomes: [] }),
+        ),
+      ),
+    ),
+  );
+  const admitted = (own: Command, side: ClauseKind): string => {
+    const sql = anyOf(others(own).flatMap((policy) => waysThrough(analysis, table, policy, side).map(sqlOfWay)));
+    return own === "update" ? onRow(sql, table, side === "using" ? "old" : "new") : sql;
+  };
+  const commands = [...new Set(dropped.flatMap(commandsOf))];
+  const names = listed(dropped.map(({ name }) => `"${name}"`));
+  yield {
+    title: `Drop the ${dropped.length > 1 ? "policies" : "policy"} ${names} on ${nameOf(table)}, which the server doesn't need`,
+    edits,
+    givesUp: [
+      `Callers can ${listed(commands.map((own) => VERBS[own]))} ${rowsOf(table)}, even their own, only as far as another policy allows. ${serverStillCan(analysis)}`,
+    ],
+    concessions: commands.map(
+      (own): Concession => ({
+        kind: "rows",
+        table,
+        command: own,
+        keeps: allOf(sidesOf(own).map((side) => admitted(own, side))),
+      }),
+    ),
+  };
+}

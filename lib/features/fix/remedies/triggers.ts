@@ -1,0 +1,38 @@
+/** A trigger that writes to a table with its caller's rights, as for an audit log, fails once that table is closed. */
+
+import { callOf, listed } from "../../../diagnose/findings/words";
+import { signatureOf } from "../../../schema/catalog/keys";
+import type { Relation, Routine } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { type Remedy, together } from "../remedy";
+import { statementOn } from "./grants";
+
+export function invokerTriggersWriting({ schema: { catalog, program, reach } }: Analysis, table: Relation): Routine[] {
+  const routines = [...catalog.relations.values()].flatMap(({ oid, triggers }) =>
+    triggers.flatMap((trigger, index) => {
+      const body = program.relations.get(oid)?.triggers[index]?.body;
+      return body && reach.of(body.statements).writes.has(table.oid)
+        ? (catalog.routines.get(trigger.routine) ?? [])
+        : [];
+    }),
+  );
+  return [...new Set(routines)].filter(({ origin, securityDefiner }) => origin === "app" && !securityDefiner);
+}
+
+/** A declared rule binds triggers too, so under one only those that the intent trusts get their owner's rights. */
+export function* withDefinerTriggers(analysis: Analysis, { table, intent }: Cell, remedy: Remedy): Generator<Remedy> {
+  const { catalog, trusted } = analysis.schema;
+  const routines = invokerTriggersWriting(analysis, table).filter(
+    ({ oid }) => intent.rules.insert.source === "inferred" || trusted.has(oid),
+  );
+  if (routines.length === 0) return;
+  const edits = routines.map((routine) => {
+    const path = routine.settings.search_path === undefined ? " set search_path = public, extensions, pg_temp" : "";
+    return statementOn(analysis, routine, `alter function ${signatureOf(catalog, routine)} security definer${path};`);
+  });
+  yield {
+    title: `${remedy.title}, and let ${listed(routines.map(callOf), 3)} write to it as the owner`,
+    answersLoss: true,
+    ...together(remedy, { edits }),
+  };
+}

@@ -1,0 +1,93 @@
+/** For views, materialized views and public buckets, which serve rows past the table's policies. */
+
+import { qualifiedName, quoteLiteral } from "../../../core/sql/quote";
+import { COMMANDS, type Command } from "../../../core/types";
+import { code, listed, nameOf, VERBS } from "../../../diagnose/findings/words";
+import { hasPrivilege } from "../../../schema/catalog/privileges";
+import type { Relation } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { Entry } from "../../../verify/routes/entries";
+import { type Remedy, withCompromise } from "../remedy";
+import { isReadable, revoked, statementOn, withoutColumns } from "./grants";
+import { columnNames, columnsInCode, serverStillCan } from "./wording";
+
+function revokeView(analysis: Analysis, view: Relation, commands: readonly Command[]): Remedy {
+  const isWhole = commands.includes("select");
+  const name = nameOf(view);
+  return {
+    title: `Revoke ${isWhole ? "" : "writes to "}the ${view.kind === "materialized" ? "materialized " : ""}view ${name} from callers`,
+    edits: revoked(analysis, view, commands),
+    ...(isWhole && { revokes: view }),
+    givesUp: [
+      `Callers can no longer ${isWhole ? "use" : `${listed(commands.map((command) => VERBS[command]))} rows through`} ${code(name)}. ${serverStillCan(analysis)}`,
+    ],
+    concessions: [
+      {
+        kind: "route",
+        covers: (entry) => entry.kind === "statement" && entry.relation === view && commands.includes(entry.command),
+      },
+    ],
+  };
+}
+
+export function* secureView(analysis: Analysis, { table, command, intent }: Cell, view: Relation): Generator<Remedy> {
+  const { catalog, reach } = analysis.schema;
+  const name = nameOf(view);
+  const alter = (relation: Relation, option: string): Remedy["edits"][number] =>
+    statementOn(analysis, relation, `alter view ${qualifiedName(relation)} set (${option});`);
+  const isRead = (entry: Entry): boolean =>
+    entry.kind === "statement" && entry.relation === view && entry.command === "select";
+  const shown = intent.visible.flatMap(({ columns }) => columnNames(table, columns));
+  const hidden = [...view.columns.keys()].filter((index) => !shown.includes(view.columns[index]?.name ?? ""));
+  if (command === "select" && hidden.length > 0 && hidden.length < view.columns.length) {
+    yield {
+      title: `Hide ${listed(columnNames(view, hidden))} in the view ${name} from callers`,
+      edits: withoutColumns(analysis, view, "select", hidden),
+      givesUp: [
+        `Callers can no longer read ${columnsInCode(view, hidden)} from ${code(name)}, so \`select *\` on it is refused.`,
+      ],
+      concessions: [{ kind: "route", covers: isRead }],
+    };
+  }
+  if (view.kind === "view") {
+    const query = analysis.schema.program.relations.get(view.oid)?.view;
+    const below = [...(query ? reach.of(query).reads : [])].flatMap((oid) => catalog.relations.get(oid) ?? []);
+    const owners = [view, ...below].filter(
+      (other) => other.kind === "view" && other.origin === "app" && !other.view?.securityInvoker,
+    );
+    const invoker: Remedy = {
+      title: `Give the view ${name} its caller's rights`,
+      edits: owners
+        .filter(({ oid }) => !analysis.intent.trusted.views.has(oid))
+        .map((other) => alter(other, "security_invoker = true")),
+    };
+    const isTableOpen = analysis.intent.callers.roles.some((role) => hasPrivilege(catalog, role, table, command));
+    const lost = `${code(name)} is now made only of the rows that its caller may read in each table, so a join may leave out others.`;
+    if (isTableOpen)
+      yield below.every((other) => isReadable(analysis, other)) ? withCompromise(invoker, lost, isRead) : invoker;
+    if ((command === "insert" || command === "update") && view.view?.checkOption !== "cascaded")
+      yield {
+        title: `Check rows written through the view ${name} against its filters`,
+        edits: [alter(view, "check_option = cascaded")],
+      };
+    if (command !== "select") yield revokeView(analysis, view, COMMANDS.slice(1));
+  }
+  yield revokeView(analysis, view, COMMANDS);
+}
+
+export function* hideBucket(bucket: string): Generator<Remedy> {
+  yield {
+    title: `Make the bucket ${bucket} private`,
+    edits: [
+      {
+        kind: "statement",
+        target: `bucket ${bucket}`,
+        sql: `update storage.buckets set public = false where id = ${quoteLiteral(bucket)};`,
+      },
+    ],
+    givesUp: [
+      `Public URLs of files in ${code(bucket)} stop working. The app must download them as the user, or use signed URLs.`,
+    ],
+    concessions: [{ kind: "route", covers: ({ kind }) => kind === "download" }],
+  };
+}

@@ -1,0 +1,62 @@
+import { quoteIdent } from "../../../core/sql/quote";
+import type { Command } from "../../../core/types";
+import { capitalised, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import type { Relation } from "../../../schema/catalog/types";
+import { remember } from "../../../verify/checks/memo";
+import type { Analysis } from "../../../verify/checks/types";
+
+/** Supabase's API doesn't serve it, and no caller needs USAGE on it: policies and triggers hold functions by id. */
+export const PRIVATE = "private";
+/** Postgres cuts a name at 63 bytes, and a number may have to follow. */
+const MAX_BYTES = 58;
+
+export function roleList(roles: readonly string[]): string {
+  return roles.map((role) => (role === "public" ? role : quoteIdent(role))).join(", ");
+}
+
+/** `wanted`, numbered if that is taken. */
+export function unusedName(wanted: string, isTaken: (name: string) => boolean): string {
+  const letters = [...wanted];
+  while (new TextEncoder().encode(letters.join("")).length > MAX_BYTES) letters.pop();
+  let name = letters.join("");
+  for (let number = 2; isTaken(name); number++) name = `${letters.join("")}_${number}`;
+  return name;
+}
+
+/** One name for each distinct `meaning`, so that the fixes of a report can be applied in any order. */
+export function privateName(analysis: Analysis, wanted: string, meaning: string): string {
+  const given = remember(analysis, "fix names", () => new Map<string, string>());
+  const isTaken = (name: string): boolean =>
+    [...given.values()].includes(name) ||
+    [...analysis.schema.catalog.routines.values()].some(
+      (routine) => routine.schema === PRIVATE && routine.name === name,
+    );
+  const name = given.get(meaning) ?? unusedName(wanted.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "_"), isTaken);
+  given.set(meaning, name);
+  return name;
+}
+
+export function singular(name: string): string {
+  return name.replace(/ies$/, "y").replace(/(?<![su])s$/, "");
+}
+
+/** A name for a new policy, in the style of the schema's own: a sentence, or words joined by underscores. */
+export function policyName(
+  { schema }: Analysis,
+  table: Relation,
+  command: Command | "all",
+  who: "owners" | "signed-in users" | "everyone" | "permitted callers",
+): string {
+  const names = [...schema.catalog.relations.values()].flatMap(({ policies }) => policies.map(({ name }) => name));
+  const isTerse = names.filter((name) => !name.includes(" ")).length * 2 > names.length;
+  const suffix = {
+    owners: "own",
+    "signed-in users": "signed_in",
+    everyone: "public",
+    "permitted callers": "permitted",
+  };
+  const wanted = isTerse
+    ? `${table.name}_${command}_${suffix[who]}`
+    : `${capitalised(who)} can ${command === "all" ? "manage" : VERBS[command]} ${rowsOf(table)}`;
+  return unusedName(wanted, (name) => table.policies.some((policy) => policy.name === name));
+}

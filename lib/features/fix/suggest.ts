@@ -1,0 +1,12 @@
+import type { Analysis } from "../../verify/checks/types";
+import { causeOf } from "./causes";
+import type { Subject } from "./remedy";
+import { migrationSql } from "./sql/migration";
+
+export type { Subject } from "./remedy";
+
+/** The SQL of the best-ranked remedy, which nothing has verified. Findings with one cause get the same text. */
+export function suggestFix(analysis: Analysis, subject: Subject): string | null {
+  const remedy = causeOf(analysis, subject).at(0);
+  return remedy ? migrationSql(analysis, [remedy]) : null;
+}

@@ -1,0 +1,83 @@
+/** What a table's verdicts rest on. It goes by names alone, so it leaves nothing out. */
+
+import { COMMANDS } from "../../../core/types";
+import { keyOf } from "../../../schema/catalog/keys";
+import { relationOf, rootOf } from "../../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../../schema/catalog/types";
+import { tablesDeciding } from "../../../verify/checks/escalation";
+import { remember } from "../../../verify/checks/memo";
+import { powersOver } from "../../../verify/checks/self-granted";
+import type { Analysis } from "../../../verify/checks/types";
+import { objectOf, oidsIn, usedBy } from "../../../verify/checks/uses";
+import type { Entry } from "../../../verify/routes/entries";
+
+/** The tables whose writes can reach this one by foreign keys' actions. */
+function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
+  const found = new Set([table]);
+  for (const { foreignKeys } of found)
+    for (const { target, onDelete, onUpdate } of foreignKeys)
+      if (onDelete !== "none" || onUpdate !== "none") found.add(rootOf(catalog, relationOf(catalog, target)));
+  return [...found].slice(1);
+}
+
+function entriesInto(analysis: Analysis, table: Relation): readonly Entry[] {
+  return remember(analysis, `fix entries ${table.oid}`, () => {
+    const { routes } = analysis;
+    const intent = analysis.intent.tables.get(table.oid);
+    const deciding = COMMANDS.flatMap((command) => {
+      const cell = intent && { table, command, intent };
+      const powers = cell ? analysis.intent.callers.roles.flatMap((role) => powersOver(analysis, cell, role)) : [];
+      return cell ? [...tablesDeciding(analysis, cell), ...powers.flatMap(({ tables }) => [...tables])] : [];
+    });
+    const writers = deciding.length > 0 ? routes.writing(new Set(deciding)) : [];
+    return [...new Set([...COMMANDS.flatMap((command) => routes.to(table, command)), ...writers])];
+  });
+}
+
+export interface Basis {
+  /** The keys of objects, in layers from the table itself outwards. */
+  readonly layers: readonly (readonly string[])[];
+}
+
+/** Everything that `starts` lead to, nearest first. A later start counts as further away. */
+export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])[]): Basis {
+  const { catalog } = analysis.schema;
+  const seen = new Set<Oid>();
+  const layers: string[][] = [];
+  for (const start of starts) {
+    for (let layer = start; layer.length > 0; ) {
+      const fresh = [...new Set(layer)].filter((oid) => !seen.has(oid));
+      for (const oid of fresh) seen.add(oid);
+      const objects = fresh.flatMap((oid) => catalog.relations.get(oid) ?? catalog.routines.get(oid) ?? []);
+      layers.push(objects.map((object) => keyOf(catalog, object)));
+      layer = objects.flatMap(({ oid }) => usedBy(analysis, oid));
+    }
+  }
+  return { layers };
+}
+
+export function basisOf(analysis: Analysis, table: Relation): Basis {
+  return remember(analysis, `fix basis ${table.oid}`, () => {
+    const sources = [table, ...cascadingInto(analysis, table)];
+    const conditions = sources.flatMap(({ oid }) => {
+      const intent = analysis.intent.tables.get(oid);
+      if (!intent) return [];
+      const { rules, visible, protections } = intent;
+      return [
+        ...Object.values(rules),
+        ...visible.map(({ to }) => to),
+        ...protections.flatMap(({ unless }) => unless ?? []),
+      ];
+    });
+    const entries = sources.flatMap((source) => entriesInto(analysis, source));
+    return layersFrom(analysis, [
+      [table.oid],
+      entries.map(objectOf),
+      [
+        ...sources.map(({ oid }) => oid),
+        ...conditions.flatMap(({ expr }) => oidsIn(analysis.schema.reach.of(expr))),
+        ...[...new Set(entries)].flatMap(({ reach }) => oidsIn(reach)),
+      ],
+    ]);
+  });
+}

@@ -1,0 +1,110 @@
+/** Loads a changed schema beside the original, and asks again the questions that the change can affect. */
+
+import type { Supervision } from "../../../core/progress";
+import { qualifiedName } from "../../../core/sql/quote";
+import type { CellResult, CheckRequest } from "../../../core/types";
+import { must } from "../../../core/unreachable";
+import type { Workshop } from "../../../schema/engine-context";
+import { judgeCells, type Verdicts } from "../../../verify/checks/cells";
+import type { Inquiry } from "../../../verify/checks/inquiry";
+import { keysOf, Precedents } from "../../../verify/checks/precedents";
+import { prepareAnalysis } from "../../../verify/checks/prepare";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { type Entry, entryKey } from "../../../verify/routes/entries";
+import { changedObjects } from "./objects";
+import { underSameRules } from "./same-rules";
+
+/** A cell's verdict, with the work behind it and the schema in which that was done. */
+export interface Judged {
+  readonly result: CellResult;
+  readonly inquiry: Inquiry;
+  readonly analysis: Analysis;
+}
+
+export interface Examined {
+  readonly analysis: Analysis;
+  /** By `cellKey`. */
+  readonly cells: ReadonlyMap<string, Judged>;
+}
+
+/** Postgres did not accept the statement on this line. */
+export interface Rejection {
+  readonly line: number | null;
+  readonly message: string;
+}
+
+const FILE = "hedgerow-fix.sql";
+const PREFIX = "fix:";
+
+export function cellKey({ table, command }: Pick<Cell, "table" | "command">): string {
+  return `${qualifiedName(table)} ${command}`;
+}
+
+function judgedIn(analysis: Analysis, { inquiries, results }: Verdicts): [string, Judged][] {
+  return inquiries.map((inquiry, index) => [
+    cellKey(inquiry.cell),
+    { inquiry, analysis, result: must(results[index]) },
+  ]);
+}
+
+/** Work on a changed schema has keys of its own, so that giving it up leaves the original's verdicts alone. */
+function apart({ onActivity, abandoned }: Supervision): Supervision {
+  return {
+    onActivity: (activity) =>
+      onActivity({ ...activity, key: PREFIX + activity.key, label: `Verifying the fix: ${activity.label}` }),
+    onResult: () => {},
+    abandoned: new Set([...abandoned].map((key) => (key.startsWith(PREFIX) ? key.slice(PREFIX.length) : key))),
+  };
+}
+
+export class Bench {
+  readonly original: Examined;
+  private latest: Examined;
+
+  constructor(
+    private readonly workshop: Workshop,
+    private readonly request: CheckRequest,
+    analysis: Analysis,
+    verdicts: Verdicts,
+  ) {
+    this.original = { analysis, cells: new Map(judgedIn(analysis, verdicts)) };
+    this.latest = this.original;
+  }
+
+  /** The result is good until the next call. */
+  async examine(migration: string): Promise<Examined | Rejection> {
+    const appended = [...(this.request.appended ?? [])];
+    const name = appended.some((file) => file.name === FILE) ? `${appended.length}-${FILE}` : FILE;
+    const request = { ...this.request, smtlib: false, appended: [...appended, { name, text: migration }] };
+    const loaded = await this.workshop.loadBeside(request);
+    const failure = loaded.failures.find(({ location }) => location?.file === name);
+    if (failure) return { line: failure.location?.line ?? null, message: failure.error.message };
+    const prepared = await prepareAnalysis(loaded, request, apart(this.workshop.supervision));
+    if (!prepared.analysis)
+      return {
+        line: null,
+        message: prepared.diagnostics.findLast(({ severity }) => severity === "error")?.message ?? "",
+      };
+
+    const analysis = await underSameRules(this.original.analysis, prepared.analysis);
+    const from = this.latest.analysis;
+    const precedents = Precedents.of(from) ?? new Precedents(false);
+    precedents.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);
+    this.latest = { analysis, cells: new Map(judgedIn(analysis, await judgeCells(analysis, loaded.failures))) };
+    return this.latest;
+  }
+}
+
+/** The objects that differ, and the tables that callers have a new way to read, which a copy may now be shown by. */
+function changedKeys(before: Analysis, after: Analysis): Set<string> {
+  const waysIn = ({ routes }: Analysis): [string, Entry][] =>
+    routes.entries.flatMap((entry) =>
+      entry.roles.map((role): [string, Entry] => [`${entryKey(entry)} ${role}`, entry]),
+    );
+  const known = new Map(waysIn(before));
+  const opened = waysIn(after).flatMap(([way, { reach }]) => (known.has(way) ? [] : [...reach.reads]));
+  return new Set([
+    ...changedObjects(before, after).map(({ kind, target }) => (kind === "bucket" ? "storage.objects" : target)),
+    ...keysOf(after, opened),
+  ]);
+}

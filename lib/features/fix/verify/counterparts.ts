@@ -1,0 +1,103 @@
+/** Ids differ from one load to the next, so objects are matched by name. */
+
+import { keyOf } from "../../../schema/catalog/keys";
+import type { Policy, Relation, Routine } from "../../../schema/catalog/types";
+import type { Fault } from "../../../verify/checks/broken";
+import { remember } from "../../../verify/checks/memo";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { Entry } from "../../../verify/routes/entries";
+import type { Subject } from "../remedy";
+
+/** Finds, in the schema `to`, what has the same name as something in the schema `from`. */
+export class Counterparts {
+  private readonly objects: ReadonlyMap<string, Relation | Routine>;
+
+  constructor(
+    private readonly from: Analysis,
+    private readonly to: Analysis,
+  ) {
+    const { catalog } = to.schema;
+    this.objects = remember(to, "fix by name", () => {
+      const routines = [...catalog.routines.values()].filter(({ origin }) => origin !== "system");
+      return new Map([...catalog.relations.values(), ...routines].map((object) => [keyOf(catalog, object), object]));
+    });
+  }
+
+  of<T extends Relation | Routine>(object: T | null | undefined): T | null {
+    return (object && (this.objects.get(keyOf(this.from.schema.catalog, object)) as T | undefined)) ?? null;
+  }
+
+  cell({ table: own, command }: Cell): Cell | null {
+    const table = this.of(own);
+    const intent = table && this.to.intent.tables.get(table.oid);
+    return table && intent ? { table, command, intent } : null;
+  }
+
+  entry(entry: Entry): Entry | null {
+    const object = this.of(entry.kind === "call" ? entry.routine : entry.relation);
+    const commandOf = (step: Entry): string => ("command" in step ? step.command : "");
+    const isSame = (other: Entry): boolean =>
+      other.kind === entry.kind &&
+      commandOf(other) === commandOf(entry) &&
+      (other.kind === "call" ? other.routine : other.relation) === object;
+    return this.to.routes.entries.find(isSame) ?? null;
+  }
+
+  private policy(policy: Policy | null): Policy | null {
+    const table =
+      policy && [...this.from.schema.catalog.relations.values()].find(({ policies }) => policies.includes(policy));
+    return this.of(table)?.policies.find(({ name }) => name === policy?.name) ?? null;
+  }
+
+  private fault({ path, cause }: Fault): Fault | null {
+    const links = path.flatMap((link) => {
+      const [table, policy] = [this.of(link.table), this.policy(link.policy)];
+      return table && policy ? [{ table, policy }] : [];
+    });
+    const object = this.of(cause.kind === "function" ? cause.routine : cause.table);
+    if (!object || links.length === 0) return null;
+    return {
+      path: links,
+      cause:
+        "parameters" in object
+          ? { kind: "function", routine: object }
+          : { kind: cause.kind === "cycle" ? "cycle" : "table", table: object },
+    };
+  }
+
+  /** Null if it is about something that the other schema lacks. */
+  subject(subject: Subject): Subject | null {
+    if (subject.kind !== "breach") {
+      const cell = this.cell(subject.cell);
+      if (subject.kind === "lockout") return cell && { ...subject, cell };
+      const fault = this.fault(subject.failure.fault);
+      return cell && fault && { ...subject, cell, failure: { ...subject.failure, fault } };
+    }
+    const { breach } = subject;
+    const { escalation } = breach;
+    const [cell, entry, first] = [
+      this.cell(breach.cell),
+      this.entry(breach.entry),
+      escalation && this.entry(escalation.entry),
+    ];
+    if (!cell || !entry || (escalation && !first)) return null;
+    const routine = breach.routine === null ? null : this.of(this.from.schema.catalog.routines.get(breach.routine));
+    return {
+      kind: "breach",
+      breach: {
+        ...breach,
+        cell,
+        entry,
+        routine: routine?.oid ?? null,
+        policy: this.policy(breach.policy),
+        escalation: escalation &&
+          first && {
+            ...escalation,
+            entry: first,
+            table: this.of(escalation.table),
+            policy: this.policy(escalation.policy),
+          },
+      },
+    };
+  }
+}

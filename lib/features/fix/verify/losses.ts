@@ -1,0 +1,110 @@
+/** The second half of a fix's proof: no one lost access that the old schema and the intent both allowed. */
+
+import { onRow } from "../../../core/sql/conditions";
+import { callOf, code, listed, nameOf } from "../../../diagnose/findings/words";
+import type { Condition } from "../../../program/intent/types";
+import { compileCondition } from "../../../program/ir/condition";
+import { tableName } from "../../../schema/catalog/lookup";
+import type { Relation } from "../../../schema/catalog/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { accessNotKept } from "../../../verify/compare/kept";
+import type { Entry } from "../../../verify/routes/entries";
+import { describeEntry } from "../../../verify/routes/entries";
+import { invokerTriggersWriting } from "../remedies/triggers";
+import type { Concession } from "../remedy";
+import { cellKey } from "./bench";
+import { withCopiedClaims } from "./copied-claims";
+
+export const UNPROVED = "It is not proved that these still do all that they did:";
+
+export interface Loss {
+  readonly cell: Cell;
+  readonly entry: Entry;
+  readonly why: string;
+  /** Whether it was shown by an example, and not only left unproved. */
+  readonly isCertain: boolean;
+  /** The tables that Postgres named as it refused the example. With no example, the likeliest to refuse. */
+  readonly refusedBy: readonly Relation[];
+}
+
+/** Each cell's rule without the rows that were given up. One that doesn't compile concedes nothing. */
+async function concededRules(before: Analysis, concessions: readonly Concession[]): Promise<Map<string, Condition>> {
+  const rules = new Map<string, Condition>();
+  for (const concession of concessions) {
+    if (concession.kind !== "rows") continue;
+    const { table, command, keeps } = concession;
+    const rule = rules.get(cellKey(concession)) ?? before.intent.tables.get(table.oid)?.rules[command];
+    if (!rule) continue;
+    const onPair = command === "update";
+    const parts = onPair && !rule.onPair ? ["old", "new"].map((row) => onRow(rule.sql, table, row)) : [rule.sql];
+    const sql = [...parts, keeps].map((part) => `(${part})`).join(" and ");
+    const compiled = await compileCondition(before.db, before.schema.catalog, table, sql, onPair);
+    if (compiled.ok) rules.set(cellKey(concession), { sql, onPair, expr: compiled.expr });
+  }
+  return rules;
+}
+
+/** Whatever is not proved to be kept, other than what was given up on purpose. */
+export async function lossesIn(before: Analysis, after: Analysis, concessions: readonly Concession[]): Promise<Loss[]> {
+  const rules = await concededRules(before, concessions);
+  const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
+    rule: (cell) => rules.get(cellKey(cell)),
+    isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
+  });
+  return answers.map(({ cell, entry, role, doubt, refusal }): Loss => {
+    const refusedBy = refusal === null ? writtenByTriggers(before, entry) : tablesNamedIn(before, refusal);
+    const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
+    const hint =
+      triggers.length > 0
+        ? ` A trigger writes to ${listed(refusedBy.map(tableName))} for them. If that is meant, list ${listed(triggers.map(nameOf))} under [@trusted] functions in the intent.`
+        : "";
+    const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${describeEntry(entry)}`;
+    const why =
+      doubt === null
+        ? `It takes away some of ${access}, which the intent allows.${hint}`
+        : `It could not be proved to keep ${access}: ${doubt}`;
+    return { cell, entry, why, isCertain: doubt === null, refusedBy };
+  });
+}
+
+function writtenByTriggers(analysis: Analysis, entry: Entry): Relation[] {
+  if (entry.kind !== "statement" || entry.relation.view) return [];
+  return [...entry.reach.writes.keys()]
+    .flatMap((oid) => analysis.schema.catalog.relations.get(oid) ?? [])
+    .filter((table) => table !== entry.relation && invokerTriggersWriting(analysis, table).length > 0);
+}
+
+function tablesNamedIn({ schema }: Analysis, refusal: string | null): Relation[] {
+  const [, quoted, bare] = /^ERROR: .* for table (?:"(.*)"|(.*))$/.exec(refusal ?? "") ?? [];
+  return [...schema.catalog.relations.values()].filter(({ name }) => name === (quoted ?? bare));
+}
+
+/**
+ * A view or a function that a remedy leaves as it is may still feel it. If it acts with its caller's rights, it can
+ * lose only what rests on rows that the caller now may not reach. If it is beyond the solver, no remedy would change that.
+ */
+export function isSideEffect({ entry, isCertain }: Loss): boolean {
+  if (entry.kind === "call") return !isCertain || !entry.routine.securityDefiner;
+  const view = entry.kind === "statement" ? entry.relation.view : null;
+  return view !== null && (!isCertain || view.securityInvoker);
+}
+
+/** What a remedy gives up by its side effects. */
+export function sideEffectsInWords(losses: readonly Loss[]): string[] {
+  const named = (isCertain: boolean): string =>
+    listed(
+      losses
+        .filter((loss) => loss.isCertain === isCertain)
+        .map(({ entry }) => code(entry.kind === "call" ? callOf(entry.routine) : nameOf(entry.relation)))
+        .filter((name, at, all) => all.indexOf(name) === at),
+    );
+  const [lost, unproved] = [named(true), named(false)];
+  return [
+    ...(lost
+      ? [
+          `Acting with their caller's rights, these give or do less where they relied on rows that are now closed: ${lost}.`,
+        ]
+      : []),
+    ...(unproved ? [`${UNPROVED} ${unproved}. Try them before you deploy.`] : []),
+  ];
+}

@@ -1,0 +1,146 @@
+/** What became of one finding, and of every cell, in a changed schema. */
+
+import { quoteIdent } from "../../../core/sql/quote";
+import type { CellResult, Command, ReportedFinding, Verdict } from "../../../core/types";
+import { must } from "../../../core/unreachable";
+import type { Oid, Relation } from "../../../schema/catalog/types";
+import type { Outcome as Answer } from "../../../schema/database/types";
+import { Inquiry } from "../../../verify/checks/inquiry";
+import { findLockouts } from "../../../verify/checks/lockout";
+import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
+import type { Entry } from "../../../verify/routes/entries";
+import { Routes } from "../../../verify/routes/routes";
+import { cellOf, type Subject } from "../remedy";
+import type { CellChange, Retry } from "../types";
+import { cellKey, type Examined, type Judged } from "./bench";
+import { Counterparts } from "./counterparts";
+
+/** A finding that is to be fixed. */
+export interface Target {
+  readonly finding: ReportedFinding;
+  readonly subject: Subject;
+}
+
+export type Outcome =
+  | { readonly kind: "fixed"; readonly retry: Retry }
+  /** The cell is still at fault. `subject` says how, in the original's terms where it can. */
+  | { readonly kind: "remains"; readonly subject: Subject | null; readonly why: string }
+  /** No remedy for the same cause would change this. */
+  | { readonly kind: "meant"; readonly why: string };
+
+/** What is wrong with a cell, in the terms of `original`. */
+export function faultIn({ inquiry, analysis }: Judged, original: Analysis): Subject | null {
+  const { cell, fault, failure } = inquiry;
+  const subject: Subject | null = fault
+    ? { kind: "breach", breach: fault }
+    : failure && { kind: "broken", cell, failure };
+  return subject && new Counterparts(analysis, original).subject(subject);
+}
+
+export async function outcomeOf(original: Analysis, after: Examined, { finding, subject }: Target): Promise<Outcome> {
+  const judged = must(after.cells.get(cellKey(cellOf(subject))));
+  const { inquiry, result } = judged;
+  const { analysis } = after;
+  const forward = new Counterparts(original, analysis);
+  const cell = must(forward.cell(cellOf(subject)));
+  const remains = (why: string, what: Subject | null = subject): Outcome => ({ kind: "remains", subject: what, why });
+  if (subject.kind !== "lockout" && (inquiry.fault || inquiry.failure))
+    return remains(`${result.table} ${result.command} is still ${result.verdict} after it.`, faultIn(judged, original));
+  if (subject.kind === "breach" && inquiry.open && !(await isRouteDecided(analysis, cell, subject.breach, forward)))
+    return remains(`The route of the attack could not be proved closed: ${inquiry.open.detail}`);
+  if (subject.kind === "lockout") {
+    const inquiries = [new Inquiry(analysis, cell)];
+    const left = await findLockouts(analysis, { inquiries, results: [result], diagnostics: [] });
+    if (left.length > 0) return remains("The intent still permits a statement that the database refuses.");
+  }
+
+  const key = `retry:${finding.id}`;
+  if (analysis.supervision.abandoned.has(key)) return remains("Postgres did not finish the finding's script.");
+  analysis.supervision.onActivity({ key, stage: "replaying", label: `Trying ${result.table} ${result.command} again` });
+  if (subject.kind === "broken") {
+    const { role, statement } = subject.failure;
+    const answer = await analysis.db.trial(`set local role ${quoteIdent(role)}; explain ${statement}`);
+    if (!answer.ok) return remains(`The statement still fails: ${answer.error.message}`);
+    return {
+      kind: "fixed",
+      retry: { finding: finding.id, query: statement, answer: "Postgres accepts the statement." },
+    };
+  }
+  const answer = await analysis.db.trial(
+    must(finding.reproduction)
+      .replace(/^[\s\S]*?^begin;$/m, "")
+      .replace(/rollback;\s*$/, ""),
+  );
+  if (answer.ok) {
+    return inquiry.question
+      ? {
+          kind: "meant",
+          why: "Another policy allows the same statement, and may be meant. Answer the question about it in the intent.",
+        }
+      : remains("The finding's script still works.");
+  }
+  return {
+    kind: "fixed",
+    retry: { finding: finding.id, query: finding.witness?.query ?? "", answer: inWords(answer) },
+  };
+}
+
+function inWords({ error: { message } }: Extract<Answer, { ok: false }>): string {
+  if (message.startsWith("The attack did not work")) return `${message}.`;
+  return message === "The caller was not refused" ? "Postgres accepts the statement." : `ERROR: ${message}`;
+}
+
+/** The steps of one attack, and no others. */
+class OneRoute extends Routes {
+  constructor(
+    { schema, intent }: Analysis,
+    private readonly last: Entry | null,
+    private readonly first: Entry | null,
+  ) {
+    super(schema, intent.callers.roles);
+  }
+
+  override to(table: Relation, command: Command): Entry[] {
+    return super.to(table, command).filter((entry) => isSameStep(entry, this.last));
+  }
+
+  override writing(tables: ReadonlySet<Oid>): Entry[] {
+    return super.writing(tables).filter((entry) => isSameStep(entry, this.first));
+  }
+}
+
+function isSameStep(a: Entry, b: Entry | null): boolean {
+  const parts = (entry: Entry): unknown[] => [
+    entry.kind,
+    entry.kind === "call" ? entry.routine : entry.relation,
+    "command" in entry && entry.command,
+  ];
+  return b !== null && parts(a).every((part, index) => part === parts(b)[index]);
+}
+
+/** Where something else keeps a cell UNKNOWN, the attack's own route must still be decided. */
+async function isRouteDecided(analysis: Analysis, cell: Cell, breach: Breach, forward: Counterparts): Promise<boolean> {
+  const [last, first] = [forward.entry(breach.entry), breach.escalation && forward.entry(breach.escalation.entry)];
+  const inquiry = new Inquiry({ ...analysis, routes: new OneRoute(analysis, last, first), memo: new Map() }, cell);
+  if (breach.cause !== "cascade") await inquiry.askAll();
+  else if (last) await inquiry.askCascade(last);
+  return !inquiry.open && !inquiry.fault;
+}
+
+const HARM: Readonly<Record<Verdict, number>> = { ISOLATED: 0, UNKNOWN: 1, BROKEN: 2, VULNERABLE: 2 };
+
+/** Trading a leak for an error, or an error for a leak, is worse too. */
+export function isWorse(before: CellResult, after: CellResult): boolean {
+  return before.verdict !== after.verdict && HARM[after.verdict] >= HARM[before.verdict];
+}
+
+export function cellChanges(before: Examined, after: Examined): Map<string, CellChange> {
+  return new Map(
+    [...before.cells].flatMap(([key, { result: was }]): [string, CellChange][] => {
+      const now = must(after.cells.get(key)).result;
+      if (was.verdict === now.verdict && was.reason === now.reason) return [];
+      const [from, to] = [was, now].map(({ verdict, reason }) => ({ verdict, reason }));
+      return [[key, { table: was.table, command: was.command, before: must(from), after: must(to) }]];
+    }),
+  );
+}

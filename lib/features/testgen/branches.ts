@@ -1,0 +1,51 @@
+/** The branches of policies, and the SQL that tells which of them a request goes through. */
+
+import { operandsOf } from "../../core/sql/conditions";
+import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { tableName } from "../../schema/catalog/lookup";
+import { hasAny, policiesFor } from "../../schema/catalog/privileges";
+import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
+import type { Statement } from "./rest";
+import type { PolicyBranch } from "./types";
+
+/** Enough to show that a branch holds, where a request has no filter and the table is a live one. */
+const MAX_PROBED_ROWS = 50;
+
+export interface Probe {
+  /** Gives, as one text, the rows that the request aims at or would store. */
+  readonly aimed: string;
+  readonly branches: readonly PolicyBranch[];
+  /** For each branch, a query that takes that text. */
+  readonly conditions: readonly string[];
+}
+
+function branchesIn(table: Relation, policy: Policy, clause: PolicyBranch["clause"]): PolicyBranch[] {
+  const sql = (clause === "using" ? policy.using : policy.withCheck)?.sql;
+  const operands = sql === undefined ? [] : operandsOf(sql, "or").filter((operand) => operand !== "false");
+  return operands.map((operand) => ({ table: tableName(table), policy: policy.name, clause, sql: operand }));
+}
+
+export function branchesOf(catalog: Catalog, table: Relation, callers: readonly string[]): PolicyBranch[] {
+  return table.policies
+    .filter(({ roles }) => callers.some((caller) => hasAny(catalog, caller, roles)))
+    .flatMap((policy) => [...branchesIn(table, policy, "using"), ...branchesIn(table, policy, "with check")]);
+}
+
+export function probesOf(catalog: Catalog, { sql, on }: Statement, role: string): Probe[] {
+  if (!on || on.relation.view) return [];
+  const { relation, command, where } = on;
+  const [type, alias] = [qualifiedName(relation), quoteIdent(relation.name)];
+  const policies = policiesFor(catalog, role, relation, command).map(({ policy }) => policy);
+  const probe = (rows: string, branches: PolicyBranch[]): Probe => ({
+    aimed: `with hedgerow_row as (${rows}) select array_agg(row(hedgerow_row.*)::${type})::text from hedgerow_row`,
+    branches,
+    conditions: branches.map((branch) => `select bool_or(${branch.sql}) from unnest($1::${type}[]) ${alias}`),
+  });
+  const existing = policies.flatMap((policy) => branchesIn(relation, policy, "using"));
+  const stored = policies.flatMap((policy) => branchesIn(relation, policy, policy.withCheck ? "with check" : "using"));
+  return [
+    ...(command === "insert" ? [] : [probe(`select * from ${type}${where} limit ${MAX_PROBED_ROWS}`, existing)]),
+    // With no filter, the owner's update would be of every row.
+    ...(command === "insert" || (command === "update" && where !== "") ? [probe(`${sql} returning *`, stored)] : []),
+  ].filter(({ branches }) => branches.length > 0);
+}

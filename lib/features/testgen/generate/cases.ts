@@ -1,0 +1,189 @@
+/** The ways to ask for a case on one table, and the cases that every level starts with. */
+
+import type { Command } from "../../../core/types";
+import { callerOf, capitalised, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import type { TableIntent } from "../../../program/intent/types";
+import type { Relation } from "../../../schema/catalog/types";
+import { TRUE } from "../../../smt/factory";
+import type { Term } from "../../../smt/types";
+import { twoSteps } from "../../../verify/checks/escalation";
+import { oneStep } from "../../../verify/checks/one-step";
+import { powersOver, selfGranted } from "../../../verify/checks/self-granted";
+import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
+import { describeEntry, isDirect } from "../../../verify/routes/entries";
+import { type Scene, stage, withValues } from "./scene";
+import type { Label, Made, Workbench } from "./workbench";
+
+/** One case that may exist. It is tried only if more tests are wanted. */
+export type Wish = () => Promise<Made | null>;
+
+export interface Situation {
+  readonly command: Command;
+  readonly name: string;
+  /** Ends the description, as in "… when `status` is NULL". */
+  readonly when?: string;
+  /** Takes the place of "can read notes" and the like. */
+  readonly deed?: string;
+  readonly role?: string;
+  readonly priority?: Label["priority"];
+  readonly want?: (scene: Scene) => Term;
+}
+
+export class Cases {
+  readonly analysis: Analysis;
+  /** The role of the app's users, and then the others. */
+  readonly roles: readonly string[];
+  /** The commands that leak in a way that no test could repeat. */
+  readonly untestedLeaks: Command[] = [];
+  private readonly made = new Map<string, Promise<Made | null>>();
+
+  constructor(
+    readonly bench: Workbench,
+    readonly table: Relation,
+    readonly intent: TableIntent,
+  ) {
+    this.analysis = bench.analysis;
+    this.roles = this.analysis.intent.callers.roles.toSorted((a, b) => Number(a === "anon") - Number(b === "anon"));
+  }
+
+  cell(command: Command): Cell {
+    return { table: this.table, command, intent: this.intent };
+  }
+
+  label(situation: Situation, role: string, isAllowed: boolean): Label {
+    const { command, name, when, deed, priority = isAllowed ? "medium" : "high" } = situation;
+    const rows = rowsOf(this.table, command);
+    const said = deed ?? `${VERBS[command]} ${rows}`;
+    const description = `${capitalised(callerOf(role))} ${isAllowed ? "can" : "can't"} ${said}${when ? ` ${when}` : ""}`;
+    return {
+      cell: this.cell(command),
+      name: `${isAllowed ? "allowed" : "denied"}: ${name} as ${role}`,
+      description,
+      priority,
+    };
+  }
+
+  /** What the intent and the schema both allow. With `orLockout`, failing that what the intent alone does. */
+  allowed(situation: Situation, orLockout = false): Promise<Made | null> {
+    const { command, want = () => TRUE } = situation;
+    const roles = situation.role ? [situation.role] : this.roles;
+    const isWanted = (scene: Scene): Term =>
+      scene.world.terms.and(scene.permits(this.intent.rules[command]), scene.isRespectful, want(scene));
+    return this.once(situation, "allowed", async () => {
+      for (const binding of orLockout ? (["schema", "triggers"] as const) : (["schema"] as const)) {
+        for (const role of roles) {
+          const made = await this.bench.solve(
+            () => stage(this.analysis, this.cell(command), role, binding, isWanted),
+            (draft) => this.bench.allowed(this.label(situation, role, true), draft, binding === "triggers"),
+          );
+          if (made) return made;
+        }
+      }
+      return null;
+    });
+  }
+
+  /** `want` must say why the intent denies it. The default is that the rule does. */
+  denied(situation: Situation): Promise<Made | null> {
+    const { command, want = (scene) => this.isDenied(scene) } = situation;
+    return this.once(situation, "denied", async () => {
+      for (const role of situation.role ? [situation.role] : this.roles) {
+        const made = await this.bench.solve(
+          () => stage(this.analysis, this.cell(command), role, "nothing", want),
+          (draft) => this.bench.denied(this.label(situation, role, false), draft),
+        );
+        if (made) return made;
+      }
+      return null;
+    });
+  }
+
+  isDenied(scene: Scene): Term {
+    return scene.world.terms.not(scene.permits(this.intent.rules[scene.cell.command]));
+  }
+
+  plainlyAllowed(command: Command): Promise<Made | null> {
+    const { text } = this.intent.rules[command];
+    const when =
+      text === "owner"
+        ? "that are theirs"
+        : ["public", "authenticated"].includes(text)
+          ? undefined
+          : "as the rule permits";
+    return this.allowed({ command, name: "plain", when, priority: "high" }, true);
+  }
+
+  /** A stranger to both the row that is there and the row that is stored. */
+  plainlyDenied(command: Command, role?: string): Promise<Made | null> {
+    const rule = this.intent.rules[command];
+    const when =
+      rule.text === "owner" && role !== "anon"
+        ? "that aren't theirs"
+        : rule.sql === "false" || role === "anon"
+          ? undefined
+          : "against the rule";
+    const want = (scene: Scene): Term => {
+      const { world, old, row } = scene;
+      const owners = this.intent.ownership?.columns ?? [];
+      if (old && row) world.wish("explained", () => world.terms.not(world.terms.or(...owners.map(scene.sets))));
+      return world.terms.and(this.isDenied(scene), command === "select" ? withValues(scene) : TRUE);
+    };
+    return this.denied({ command, name: "plain", when, role, want });
+  }
+
+  /** The attack that the check finds on a cell, if a request to the API can make it. */
+  leak(command: Command): Promise<Made | null> {
+    return this.once({ command, name: "leak" }, "denied", async () => {
+      const { fault } = await this.bench.inquire(this.cell(command));
+      const made = fault && (await this.attack(fault));
+      if (fault && !made) this.untestedLeaks.push(command);
+      return made;
+    });
+  }
+
+  /** A denied case that has been asked for before. */
+  async known(command: Command, name: string): Promise<Made | null> {
+    return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
+  }
+
+  private async attack({ cell, entry, escalation, role }: Breach): Promise<Made | null> {
+    const { analysis, bench } = this;
+    const isPlain = !escalation && isDirect(analysis.schema, entry, cell.table, cell.command);
+    const way = escalation
+      ? `after ${describeEntry(escalation.entry)}`
+      : isPlain
+        ? "by the leak that the check found"
+        : `through ${describeEntry(entry)}`;
+    const label = this.label({ command: cell.command, name: "leak", when: way }, role, false);
+    const questions = !escalation
+      ? [() => oneStep(analysis, cell, entry, role)]
+      : escalation.grantsPower
+        ? powersOver(analysis, cell, role).map(
+            (power) => () => selfGranted(analysis, cell, power, escalation.entry, entry, role),
+          )
+        : [() => twoSteps(analysis, cell, escalation.entry, entry, role)];
+    for (const question of questions) {
+      const found = await bench.solve(question, async (draft) => {
+        const made = await (isPlain ? bench.denied(label, draft) : bench.indirect(label, draft, true));
+        return made && (await bench.observe(made.test)).problem !== "" ? made : null;
+      });
+      if (found) return found;
+    }
+    return null;
+  }
+
+  private once({ command, name, role }: Situation, kind: string, make: Wish): Promise<Made | null> {
+    const key = JSON.stringify([command, name, role, kind]);
+    const made = this.made.get(key) ?? make();
+    this.made.set(key, made);
+    return made;
+  }
+}
+
+/** Allowed and denied. Where the command leaks, the denied case is the leak, so that even the smallest suite fails. */
+export function* bothWays(cases: Cases, commands: readonly Command[]): Generator<Wish> {
+  for (const command of commands) {
+    yield () => cases.plainlyAllowed(command);
+    yield async () => (await cases.leak(command)) ?? cases.plainlyDenied(command);
+  }
+}

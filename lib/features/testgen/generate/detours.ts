@@ -1,0 +1,120 @@
+/**
+ * Writes that their own table's rule permits, and that must not lead further: to a role, or by a trigger to someone
+ * else's row. One that does so today is for the check to judge, so these guard against a later change.
+ */
+
+import { must } from "../../../core/unreachable";
+import { code, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { tableName } from "../../../schema/catalog/lookup";
+import type { ForeignKey, Relation } from "../../../schema/catalog/types";
+import type { Term } from "../../../smt/types";
+import { permits } from "../../../verify/checks/rule";
+import { references } from "../../../verify/encode/constraints";
+import { columnOf, storedTable } from "../../../verify/encode/rows";
+import { constant, same } from "../../../verify/encode/value";
+import { samplesOf } from "../../../verify/replay/samples";
+import { powersIn } from "../../fix/remedies/powers";
+import type { Cases, Wish } from "./cases";
+import type { Draft } from "./draft";
+import { bodyOf } from "./expectation";
+import { type Scene, stage } from "./scene";
+import type { Made } from "./workbench";
+
+const MAX_OF_A_KIND = 3;
+
+/** A declared rule says for itself who may grant a role. */
+export function* selfPromotions(cases: Cases): Generator<Wish> {
+  const { analysis, table, intent, bench } = cases;
+  const [role] = cases.roles;
+  if (!role || intent.ownership?.identity !== "uid" || intent.protections.length > 0) return;
+  const powers = [...powersIn(analysis, table)].flatMap(([index, values]) =>
+    (values.length > 0 ? values : ["true"]).map((value) => ({ index, value })),
+  );
+  for (const { index, value } of powers.slice(0, MAX_OF_A_KIND)) {
+    const { name, type } = columnOf(table, index);
+    for (const command of ["insert", "update"] as const) {
+      const rule = intent.rules[command];
+      if (rule.source === "declared") continue;
+      const deed = `${VERBS[command]} their own row of ${code(nameOf(table))} with ${code(value)} as ${code(name)}`;
+      const label = cases.label({ command, name: `self-granted ${name} ${value}`, deed }, role, false);
+      const want = (scene: Scene): Term => {
+        const { world } = scene;
+        const isPower = same(world, must(scene.row).get(index), constant(world, type, value));
+        return world.terms.and(scene.permits(rule), scene.sets(index), isPower);
+      };
+      yield () =>
+        bench.solve(
+          () => stage(analysis, cases.cell(command), role, "nothing", want),
+          (draft) => bench.refused(label, draft),
+        );
+    }
+  }
+}
+
+/** Inserts into other tables that refer to a row of this one, and whose triggers write to it with their owner's rights. */
+export function* throughTriggers(cases: Cases): Generator<Wish> {
+  const { catalog, program, reach, trusted } = cases.analysis.schema;
+  const ways = [...catalog.relations.values()].flatMap((source) => {
+    const changed = source.triggers.flatMap(({ routine, commands }, index) => {
+      const body = program.relations.get(source.oid)?.triggers[index]?.body;
+      const isElevated = catalog.routines.get(routine)?.securityDefiner && !trusted.has(routine);
+      const written = body && isElevated && commands.includes("insert") ? reach.of(body.statements).writes : null;
+      return [...(written?.get(cases.table.oid)?.update ?? [])];
+    });
+    const keys = changed.length > 0 ? source.foreignKeys.filter(({ target }) => target === cases.table.oid) : [];
+    return keys.map((key) => ({ source, key, changed }));
+  });
+  for (const { source, key, changed } of ways.slice(0, MAX_OF_A_KIND))
+    yield () => throughTrigger(cases, source, key, changed);
+}
+
+async function throughTrigger(
+  cases: Cases,
+  source: Relation,
+  key: ForeignKey,
+  changed: readonly number[],
+): Promise<Made | null> {
+  const { analysis, table, bench } = cases;
+  const [role] = cases.roles;
+  const intent = analysis.intent.tables.get(source.oid);
+  if (!role || !intent || !cases.intent.ownership) return null;
+  const { owner } = cases.intent.ownership;
+  const { update } = cases.intent.rules;
+  const want = ({ world, row, permits: isPermitted }: Scene): Term =>
+    world.terms.and(
+      isPermitted(intent.rules.insert),
+      world.exists(storedTable(world, table), (other) =>
+        world.terms.and(
+          references(world, key, must(row), other),
+          world.terms.not(permits(world, update.onPair ? owner : update, other)),
+        ),
+      ),
+    );
+  const via = key.columns.map((index) => columnOf(source, index).name);
+  const when = `against the rule by adding ${rowsOf(source)} whose ${code(via.join(", "))} refers to them`;
+  const label = cases.label({ command: "update", name: `trigger on ${nameOf(source)} ${via}`, when }, role, false);
+  const aimed = (draft: Draft): Draft | null => {
+    const found = draft.seed.find(
+      ({ table: name, row }) =>
+        name === tableName(table) &&
+        key.targetColumns.every((index, at) => row[columnOf(table, index).name] === bodyOf(draft)[via[at] ?? ""]),
+    );
+    if (!found) return null;
+    // Only a column that is seeded is seen to change.
+    const samples = changed.flatMap((index) => {
+      const column = table.columns[index];
+      const [sample] =
+        column && !column.generated ? samplesOf(analysis.schema.catalog, column.type, column.name, column, 7) : [];
+      return column && sample !== undefined ? [[column.name, sample]] : [];
+    });
+    const target = { ...Object.fromEntries(samples), ...found.row };
+    return { ...draft, target, seed: draft.seed.map((one) => (one === found ? { ...one, row: target } : one)) };
+  };
+  return bench.solve(
+    () => stage(analysis, { table: source, command: "insert", intent }, role, "nothing", want),
+    async (draft) => {
+      const whole = aimed(draft);
+      return whole && bench.indirect(label, whole, false);
+    },
+  );
+}

@@ -1,0 +1,202 @@
+/** From a model of the solver to the rows, the caller and the request of a test. */
+
+import { must } from "../../../core/unreachable";
+import { ROW } from "../../../program/ir/types";
+import { columnsUsed } from "../../../program/ir/walk";
+import { rootOf, tableName } from "../../../schema/catalog/lookup";
+import { permittedColumns } from "../../../schema/catalog/privileges";
+import type { Oid, Relation } from "../../../schema/catalog/types";
+import { usersIn } from "../../../verify/checks/confirm";
+import type { Question } from "../../../verify/checks/question";
+import { permits } from "../../../verify/checks/rule";
+import { columnIndex, columnOf, storedTable } from "../../../verify/encode/rows";
+import { settingsOf } from "../../../verify/encode/session";
+import { familyOf } from "../../../verify/encode/types";
+import { callerOf } from "../../../verify/replay/caller";
+import { orderedSeed, type SeedRow, seedRows } from "../../../verify/replay/seed";
+import { keyColumns, namedValues, sentRows } from "../../../verify/replay/steps";
+import type { Concrete, Values } from "../../../verify/replay/values";
+import { type Action, inputParameters } from "../../../verify/routes/action";
+import { addressOf, DOWNLOAD_ROOT } from "../rest";
+import { restName } from "../rest-query";
+import type { TableRow, TestCaller, TestRequest, TestRow } from "../types";
+
+/** Far from where a sequence stands, on a new database or on a live one, and within an `integer`. */
+const ID_OFFSET = 2_000_000_000;
+
+/** A test that has no expectation yet. */
+export interface Draft extends TestRequest {
+  readonly caller: TestCaller;
+  readonly seed: readonly TableRow[];
+  readonly before?: readonly TestRequest[];
+  /** The seeded row of the table under test that the request is about. */
+  readonly target: TestRow | null;
+  /** Its columns that no `visible` line shows to this caller. */
+  readonly hidden: readonly string[];
+  /** For a write that is not the request's own: what the model has it store in the columns that the intent judges. */
+  readonly stores: TestRow | null;
+}
+
+/** Null if no request to the API can say it. */
+export async function draftOf(question: Question, values: Values): Promise<Draft | null> {
+  const { world, cell, first, action } = question;
+  const { justification, classes } = values;
+  const { table, intent } = cell;
+  const holding = question.alternatives.filter(({ when }) => justification.holds(when));
+  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a case");
+  const targetId = alternative.target && classes.of(alternative.target.id);
+  values.users = usersIn(question, alternative, values);
+  values.idOffset = ID_OFFSET;
+  const seeded = await seedRows(values, targetId);
+  const aimOf = ({ run }: Action): SeedRow["id"] | undefined => {
+    const own = run.effects.find(
+      ({ scope, follows, guard }) => scope.triggerDepth === 0 && !follows && justification.holds(guard),
+    );
+    return own?.old ? classes.of(own.old.id) : undefined;
+  };
+  const aimed = [targetId, aimOf(action), first && aimOf(first)];
+  const rows = new Map<SeedRow["id"] | null | undefined, TableRow & { relation: Relation }>();
+  for (const row of orderedSeed(world.catalog, seeded)) {
+    const all = aimed.includes(row.id) ? await withKey(values, row) : row.values;
+    rows.set(row.id, { table: tableName(row.table), relation: row.table, row: await jsonRow(values, row.table, all) });
+  }
+  const target = rows.get(targetId)?.row ?? null;
+  const shown = intent.visible.filter(
+    ({ to }) => alternative.target && justification.holds(permits(world, to, alternative.target)),
+  );
+  const hidden = table.columns
+    .filter((_, index) => !shown.some(({ columns }) => columns.includes(index)))
+    .map(({ name }) => name);
+
+  const request = await requestOf(values, action, rows.get(aimOf(action) ?? targetId), hidden);
+  const earlier = first && (await requestOf(values, first, rows.get(aimOf(first)), []));
+  if (!request || (first && !earlier) || alternative.copiedTo) return null;
+  const { session } = await callerOf(values);
+  const { "request.headers": headers = "{}", ...given } = session.settings ?? {};
+  // No connection can unset a setting again, so one that may be unset is empty.
+  const unset = [...settingsOf(world).keys()].filter((name) => name.includes(".")).map((name) => [name, ""]);
+  const settings = { ...Object.fromEntries(unset), ...given };
+  if (Object.keys(settings).some((name) => !name.includes("."))) return null;
+  const chosen = Object.entries(JSON.parse(headers)).map(([name, value]) => [name, String(value)]);
+  const stored = alternative.effect?.new;
+  const guarded = new Set([
+    ...columnsUsed(intent.rules.insert.expr, ROW),
+    ...intent.protections.flatMap(({ columns }) => columns),
+  ]);
+  const known = stored ? [...table.columns.keys()].filter((index) => guarded.has(index)) : [];
+  const stores = new Map<number, Concrete | null>();
+  for (const index of known) stores.set(index, await values.ofValue(must(stored).get(index)));
+  return {
+    ...request,
+    headers: { ...request.headers, ...Object.fromEntries(chosen) },
+    caller: {
+      role: session.role,
+      ...(session.claims && { claims: session.claims }),
+      ...(Object.keys(settings).length > 0 && { settings }),
+    },
+    seed: [...rows.values()].map(({ table: name, row }) => ({ table: name, row })),
+    ...(earlier && { before: [earlier] }),
+    target,
+    hidden,
+    stores: stores.size > 0 ? await jsonRow(values, table, stores) : null,
+  };
+}
+
+/** A filter must be able to name the row, so its key is not left to a default. */
+async function withKey(values: Values, { table, id, values: given }: SeedRow): Promise<Map<number, Concrete | null>> {
+  const all = new Map(given);
+  const key = keyColumns(table).map((name) => columnIndex(table, name));
+  for (const index of key.length === 0 && given.size === 0 ? [0] : key) {
+    if (all.has(index) || table.columns[index]?.generated !== false) continue;
+    all.set(index, await values.of(storedTable(values.world, table).at(id).get(index).term));
+  }
+  return new Map([...all].sort(([a], [b]) => a - b));
+}
+
+async function jsonRow(
+  values: Values,
+  relation: Relation,
+  row: ReadonlyMap<number, Concrete | null>,
+): Promise<TestRow> {
+  const entries: [string, unknown][] = [];
+  for (const [index, value] of row) {
+    const { name, type } = columnOf(relation, index);
+    entries.push([name, await jsonOf(values, type, value)]);
+  }
+  return Object.fromEntries(entries);
+}
+
+async function jsonOf(values: Values, type: Oid, value: Concrete | null): Promise<unknown> {
+  if (value === null) return null;
+  const family = familyOf(values.world.catalog, type);
+  if (value.text === undefined && family === "time") {
+    const { text } = await values.evaluate(`date_trunc('second', (${value.sql})::timestamptz - now())`);
+    if (text) return { $now: text };
+  }
+  const text = value.text ?? (await values.evaluate(value.sql)).text ?? "";
+  if (family === "bool") return text === "t" || text === "true";
+  if (family === "number") return String(Number(text)) === text && Number.isFinite(Number(text)) ? Number(text) : text;
+  return family === "json" ? JSON.parse(text) : text;
+}
+
+/** The columns of a row that tell it from the others, with their values. */
+export function keyOf(table: Relation, row: TestRow): TestRow {
+  const key = keyColumns(table);
+  const isPlain = ([, value]: [string, unknown]): boolean => typeof value !== "object";
+  const entries = Object.entries(row).filter(isPlain);
+  const keyed = entries.filter(([name]) => key.includes(name));
+  return Object.fromEntries(key.length > 0 && keyed.length === key.length ? keyed : entries);
+}
+
+export function filterOn(row: TestRow): Record<string, string> {
+  return Object.fromEntries(Object.entries(row).map(([name, value]) => [restName(name), `eq.${value}`]));
+}
+
+async function requestOf(
+  values: Values,
+  { entry, sent }: Action,
+  aimed: { relation: Relation; row: TestRow } | undefined,
+  hidden: readonly string[],
+): Promise<TestRequest | null> {
+  const { catalog, caller } = values.world;
+  if (entry.kind === "call" && sent.kind === "call") {
+    const args: [string, unknown][] = [];
+    for (const [index, { name, type }] of inputParameters(entry.routine).entries()) {
+      if (!name) return null;
+      args.push([name, await jsonOf(values, type, await values.ofValue(must(sent.args[index])))]);
+    }
+    return { method: "POST", ...addressOf(entry.routine, "POST"), body: Object.fromEntries(args), queryParams: {} };
+  }
+  if (entry.kind === "download") return aimed ? downloadOf(aimed.row) : null;
+  if (entry.kind !== "statement") return null;
+  const { relation, command } = entry;
+  if (rootOf(catalog, relation) !== relation) return null;
+  const method = ({ select: "GET", insert: "POST", update: "PATCH", delete: "DELETE" } as const)[command];
+  const base = { method, ...addressOf(relation, method), body: null, queryParams: {} };
+  if (sent.kind === "insert") {
+    const [row, ...more] = sentRows(values, sent);
+    return row && more.length === 0
+      ? { ...base, body: await jsonRow(values, relation, await namedValues(values, row)) }
+      : null;
+  }
+  if (relation.view && command === "select") return base;
+  const key = Object.entries(aimed ? keyOf(aimed.relation, aimed.row) : {}).filter(
+    ([name]) => columnIndex(relation, name) >= 0,
+  );
+  if (key.length === 0) return null;
+  const queryParams = filterOn(Object.fromEntries(key));
+  if (command === "delete") return { ...base, queryParams };
+  if (sent.kind === "change")
+    return { ...base, queryParams, body: await jsonRow(values, relation, await namedValues(values, sent.columns)) };
+
+  const readable = permittedColumns(catalog, caller, relation, "select").map((index) => columnOf(relation, index).name);
+  const choices = [hidden.filter((name) => readable.includes(name)), hidden];
+  const isWhole = choices[0]?.length === relation.columns.length;
+  const select = isWhole ? "*" : (choices.find((names) => names.length > 0) ?? readable).map(restName).join(",");
+  return { ...base, queryParams: { select: select || "*", ...queryParams } };
+}
+
+export function downloadOf({ bucket_id, name }: TestRow): TestRequest {
+  const path = `${bucket_id}/${name}`.split("/").map(encodeURIComponent).join("/");
+  return { method: "GET", path: DOWNLOAD_ROOT + path, body: null, queryParams: {}, headers: {} };
+}

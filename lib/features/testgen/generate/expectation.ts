@@ -1,0 +1,93 @@
+/** What a request should come to, if the intent permits it and if it doesn't. */
+import { tableName } from "../../../schema/catalog/lookup";
+import type { Cell } from "../../../verify/checks/types";
+import { REST_ROOT } from "../rest";
+import type { TableRow, TestCase, TestRow } from "../types";
+import { type Draft, keyOf } from "./draft";
+
+export type Expectation = Pick<
+  TestCase,
+  "expectedStatus" | "otherStatuses" | "expectedRows" | "expectedStored" | "expectedAbsent" | "expectedHidden"
+>;
+
+export const SUCCESS = { GET: 200, POST: 201, PATCH: 204, DELETE: 204 } as const;
+/** A shorter text could be in a response by chance. */
+const SHORTEST_SECRET = 5;
+
+/** A missing privilege or a failed policy check, and an error that a trigger, a function or a view raises. */
+export function refusalsOf({ caller }: Pick<TestCase, "caller">): [number, number] {
+  return [caller.role === "anon" ? 401 : 403, 400];
+}
+
+export function bodyOf({ body }: Pick<Draft, "body">): TestRow {
+  return [body ?? {}].flat()[0] ?? {};
+}
+
+export function only(row: TestRow, keep: (column: string) => boolean): TestRow {
+  return Object.fromEntries(Object.entries(row).filter(([column]) => keep(column)));
+}
+
+export function whenAllowed({ table, command }: Cell, draft: Draft): Expectation {
+  const inTable = (row: TestRow): TableRow[] => [{ table: tableName(table), row }];
+  const { target, queryParams, method } = draft;
+  const key = target ? keyOf(table, target) : {};
+  // A merging upsert that inserts nothing answers 200.
+  const expectedStatus = method === "POST" && command === "update" ? 200 : SUCCESS[method];
+  if (command === "delete") return { expectedStatus, expectedRows: [], expectedAbsent: inTable(key) };
+  if (command !== "select")
+    return { expectedStatus, expectedRows: [], expectedStored: inTable({ ...key, ...bodyOf(draft) }) };
+  const selected = queryParams.select === "*" ? null : queryParams.select?.split(",");
+  return { expectedStatus, expectedRows: [only(target ?? {}, (column) => selected?.includes(column) ?? true)] };
+}
+
+/** Any way of refusing will do, as long as nothing is shown and nothing changes. */
+export function whenDenied({ table, command }: Cell, draft: Draft, isDirect: boolean): Expectation {
+  const inTable = (row: TestRow | null): TableRow[] | undefined =>
+    row ? [{ table: tableName(table), row }] : undefined;
+  const { method, path, target } = draft;
+  const refusals = refusalsOf(draft);
+  if (!path.startsWith(REST_ROOT)) return { expectedStatus: 400, expectedRows: [] };
+  if (!isDirect) {
+    const successes = path.startsWith(`${REST_ROOT}rpc/`) ? [200, 204] : [SUCCESS[method]];
+    const [expectedStatus = 200, ...otherStatuses] = [...successes, ...refusals];
+    const secrets = secretsIn(draft);
+    return {
+      expectedStatus,
+      otherStatuses,
+      expectedRows: null,
+      ...(command === "insert" ? { expectedAbsent: inTable(draft.stores) } : { expectedStored: inTable(target) }),
+      ...(command === "select" && secrets.length > 0 && { expectedHidden: secrets }),
+    };
+  }
+  if (method === "POST") {
+    const sent = bodyOf(draft);
+    const state = target
+      ? { expectedStored: inTable(target) }
+      : Object.keys(sent).length > 0 && { expectedAbsent: inTable(sent) };
+    return { expectedStatus: refusals[0], otherStatuses: [refusals[1]], expectedRows: [], ...state };
+  }
+  const expectation = { expectedStatus: SUCCESS[method], otherStatuses: refusals, expectedRows: [] };
+  if (command === "select") return expectation;
+  if (command === "delete" || !target) return { ...expectation, expectedStored: inTable(target) };
+  // A column that the seed leaves to its default is not in the target, and must not take the value that is sent.
+  const unseeded = Object.entries(bodyOf(draft)).filter(
+    ([column, value]) => !Object.hasOwn(target, column) && value !== null,
+  );
+  const changed = { ...keyOf(table, target), ...Object.fromEntries(unseeded) };
+  return {
+    ...expectation,
+    expectedStored: inTable(target),
+    ...(unseeded.length > 0 && { expectedAbsent: inTable(changed) }),
+  };
+}
+
+/** The hidden values of the target that can only have come from it. */
+export function secretsIn({ target, hidden, seed, caller, body, queryParams, headers }: Draft): string[] {
+  const others = [seed.filter(({ row }) => row !== target), only(target ?? {}, (column) => !hidden.includes(column))];
+  const known = JSON.stringify([others, caller, body, queryParams, headers]);
+  return hidden
+    .map((column) => target?.[column])
+    .filter((value): value is string | number => ["string", "number"].includes(typeof value))
+    .map(String)
+    .filter((text) => text.length >= SHORTEST_SECRET && !known.includes(text));
+}

@@ -1,0 +1,95 @@
+import { count } from "../../../diagnose/findings/words";
+import type { TableIntent } from "../../../program/intent/types";
+import { relationOf, tableName } from "../../../schema/catalog/lookup";
+import { SandboxCrash } from "../../../schema/database/types";
+import { type Coverage, SIZES, type TestCase } from "../types";
+import { bothWays, Cases, type Wish } from "./cases";
+import { selfPromotions, throughTriggers } from "./detours";
+import {
+  branches,
+  flaggedRows,
+  namedElsewhere,
+  nearMisses,
+  otherCallers,
+  ownersCases,
+  protectedColumns,
+} from "./edges";
+import { constraintViolations, otherRoutes, upserts } from "./variations";
+import type { Workbench } from "./workbench";
+
+export interface Generated {
+  readonly tests: readonly TestCase[];
+  readonly notes: readonly string[];
+}
+
+/** One of each kind in turn, so that a count that cuts the list short still has some of every kind. */
+function* interleaved(kinds: readonly Generator<Wish>[]): Generator<Wish> {
+  for (let left = kinds; left.length > 0; ) {
+    const next = left.map((kind) => ({ kind, step: kind.next() })).filter(({ step }) => !step.done);
+    for (const { step } of next) yield step.value;
+    left = next.map(({ kind }) => kind);
+  }
+}
+
+function* wishesFor(cases: Cases, coverage: Coverage): Generator<Wish> {
+  yield* bothWays(cases, ["select", "insert"]);
+  if (coverage === "basic") return;
+  yield* bothWays(cases, ["update", "delete"]);
+  if (coverage === "crud") return;
+  const kinds = [
+    otherCallers,
+    ownersCases,
+    protectedColumns,
+    branches,
+    nearMisses,
+    namedElsewhere,
+    otherRoutes,
+    selfPromotions,
+    throughTriggers,
+    flaggedRows,
+    constraintViolations,
+  ];
+  yield* interleaved(kinds.map((kind) => kind(cases)));
+  yield* upserts(cases);
+}
+
+export async function generateFor(
+  bench: Workbench,
+  intent: TableIntent,
+  coverage: Coverage,
+  wanted?: number,
+): Promise<Generated> {
+  const { schema, supervision, progress } = bench.analysis;
+  const table = relationOf(schema.catalog, intent.table);
+  const name = tableName(table);
+  const tests = new Map<string | undefined, TestCase>();
+  const notes = new Set<string>();
+  let index = 0;
+  const cases = new Cases(bench, table, intent);
+  for (const wish of wishesFor(cases, wanted === undefined ? coverage : "edge")) {
+    if (tests.size === wanted) break;
+    const key = `case:${name} ${index++}`;
+    if (supervision.abandoned.has(key)) {
+      notes.add(`${name}: a case did not finish in time, and was left out.`);
+      continue;
+    }
+    supervision.onActivity({ key, stage: "proving", label: `Finding cases for ${name}`, ...progress });
+    const made = await wish().catch((error: unknown) => {
+      if (error instanceof SandboxCrash) throw error;
+      notes.add(
+        `${name}: Hedgerow failed on a case, which was left out (${error instanceof Error ? error.message : error}).`,
+      );
+    });
+    if (made && !tests.has(made.test.id) && bench.isNew(made.test)) tests.set(made.test.id, made.test);
+  }
+  for (const command of cases.untestedLeaks)
+    notes.add(
+      `${name}: the check finds a leak in ${command.toUpperCase()} whose attack no request to the API can repeat.`,
+    );
+  const size = wanted ?? SIZES[coverage];
+  if (tests.size < size) {
+    const why = wanted === undefined && coverage !== "edge" ? ", as when a rule allows everyone or no one" : "";
+    notes.add(`${name}: ${count(tests.size, "distinct case")} found, and not ${size}${why}.`);
+  }
+  return { tests: [...tests.values()], notes: [...notes] };
+}

@@ -1,0 +1,247 @@
+/** Cases that send the rows of another case in another way: as an upsert, against a constraint, or by another route. */
+
+import { COMMANDS, type Command } from "../../../core/types";
+import { must } from "../../../core/unreachable";
+import { callOf, code, isFiles, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { ROW } from "../../../program/ir/types";
+import { columnsUsed } from "../../../program/ir/walk";
+import { tableName } from "../../../schema/catalog/lookup";
+import type { Relation, Routine } from "../../../schema/catalog/types";
+import type { Term } from "../../../smt/types";
+import { columnIndex, columnOf } from "../../../verify/encode/rows";
+import { familyOf } from "../../../verify/encode/types";
+import { constant, same } from "../../../verify/encode/value";
+import { samplesOf } from "../../../verify/replay/samples";
+import { keyColumns } from "../../../verify/replay/steps";
+import { inputParameters } from "../../../verify/routes/action";
+import { isDenied, isPermitted, judge } from "../judge";
+import { addressOf, isServed } from "../rest";
+import type { TestRow } from "../types";
+import type { Cases, Wish } from "./cases";
+import { type Draft, downloadOf } from "./draft";
+import { bodyOf, secretsIn } from "./expectation";
+import { type Scene, stageView } from "./scene";
+import type { Made } from "./workbench";
+
+const MAX_OF_A_CONSTRAINT = 3;
+const MAX_ROUTES = 6;
+const ABSENT_KEYS: Readonly<Record<string, unknown>> = {
+  uuid: "dddddddd-dddd-4ddd-8ddd-dddddddddddd",
+  number: 32_123,
+  text: "no-such-key",
+};
+const ODD_VALUES: Readonly<Record<string, readonly unknown[]>> = { text: ["not-allowed", ""], number: [-1, 32_123] };
+
+export function* upserts(cases: Cases): Generator<Wish> {
+  const { bench, table } = cases;
+  const key = keyColumns(table);
+  if (!table.uniqueKeys[0]?.primary) return;
+  const asUpsert = (made: Made | null): Draft | null => {
+    const target = made?.draft.target;
+    if (!made || !target || key.some((column) => Object.hasOwn(bodyOf(made.draft), column))) return null;
+    const headers = { ...made.draft.headers, Prefer: "resolution=merge-duplicates" };
+    return { ...made.draft, method: "POST", headers, queryParams: {}, body: { ...target, ...bodyOf(made.draft) } };
+  };
+  yield async () => {
+    const draft = asUpsert(await cases.plainlyAllowed("update"));
+    if (!draft) return null;
+    const label = cases.label({ command: "update", name: "upsert", when: "by an upsert" }, draft.caller.role, true);
+    const made = await bench.allowed(label, draft, false);
+    // Postgres holds an upsert to the insert policies too, so the insert rule must permit the row.
+    const { Prefer: _, ...headers } = draft.headers;
+    const seed = draft.seed.filter(({ row }) => row !== draft.target);
+    return made && isPermitted(await judge(cases.analysis, { ...made.test, headers, seed }, false)) ? made : null;
+  };
+  yield async () => {
+    const takeover = cases.intent.ownership ? await cases.known("update", "takeover") : null;
+    const draft = asUpsert(takeover) ?? asUpsert(await cases.plainlyDenied("update"));
+    const situation = { command: "update", name: "upsert", when: "against the rule by an upsert" } as const;
+    return draft && bench.denied(cases.label(situation, draft.caller.role, false), draft);
+  };
+}
+
+/** What a constraint refuses is no matter of intent, but a policy may count on it. */
+export function* constraintViolations(cases: Cases): Generator<Wish> {
+  const { bench, table, analysis } = cases;
+  const { catalog, program } = analysis.schema;
+  const breaking =
+    (when: string, sqlState: string, changes: readonly ((draft: Draft) => Partial<Draft>)[]): Wish =>
+    async () => {
+      const base = await cases.plainlyAllowed("insert");
+      if (!base || base.test.todo) return null;
+      const label = cases.label(
+        { command: "insert", name: when, when, priority: "low" },
+        base.draft.caller.role,
+        false,
+      );
+      for (const change of changes) {
+        const made = await bench.invalid(label, { ...base.draft, ...change(base.draft) }, sqlState);
+        if (made) return made;
+      }
+      return null;
+    };
+  const sending = (index: number, value: unknown) => (draft: Draft) => ({
+    body: { ...bodyOf(draft), [columnOf(table, index).name]: value },
+  });
+  const named = (index: number): string => code(columnOf(table, index).name);
+  const family = (index: number): string => familyOf(catalog, columnOf(table, index).type);
+  const isKey = (index: number): boolean =>
+    [...table.uniqueKeys, ...table.foreignKeys].some(({ columns }) => columns.includes(index));
+  const checked = (program.relations.get(table.oid)?.checks ?? [])
+    .flatMap((check) => [...columnsUsed(check, ROW)])
+    .filter((index) => index >= 0);
+
+  const required = [...new Set([...checked, ...table.columns.keys()])].filter(
+    (index) => columnOf(table, index).notNull && !isKey(index),
+  );
+  for (const index of required.slice(0, MAX_OF_A_CONSTRAINT))
+    yield breaking(`with NULL as ${named(index)}`, "23502", [sending(index, null)]);
+  for (const index of [...new Set(checked)].slice(0, MAX_OF_A_CONSTRAINT)) {
+    const odd = (ODD_VALUES[family(index)] ?? []).map((value) => sending(index, value));
+    yield breaking(`whose ${named(index)} fails a check`, "23514", odd);
+  }
+  for (const [index = 0] of table.foreignKeys.map(({ columns }) => columns).slice(0, MAX_OF_A_CONSTRAINT))
+    yield breaking(`whose ${named(index)} refers to no row`, "23503", [
+      sending(index, ABSENT_KEYS[family(index)] ?? null),
+    ]);
+  const withKey = (draft: Draft): TestRow => ({
+    ...Object.fromEntries(keyColumns(table).map((name) => [name, ABSENT_KEYS[family(columnIndex(table, name))]])),
+    ...bodyOf(draft),
+  });
+  if (table.uniqueKeys.length > 0) {
+    const repeated = (draft: Draft): Partial<Draft> => ({
+      body: withKey(draft),
+      seed: [...draft.seed, { table: tableName(table), row: withKey(draft) }],
+    });
+    yield breaking("with a key that is taken", "23505", [repeated]);
+  }
+}
+
+/** Views, functions and Storage, each aimed at a row that the rule denies. Those that the intent trusts are left out. */
+export function* otherRoutes(cases: Cases): Generator<Wish> {
+  const { analysis, table, bench } = cases;
+  const { catalog, reach, trusted, exposed, platform } = analysis.schema;
+  for (const command of COMMANDS) yield () => cases.leak(command);
+  const views = analysis.routes
+    .to(table, "select")
+    .filter(
+      (entry) =>
+        entry.kind === "statement" &&
+        entry.command === "select" &&
+        entry.relation.view &&
+        !trusted.has(entry.relation.oid),
+    );
+  for (const entry of views.slice(0, MAX_ROUTES)) {
+    if (entry.kind !== "statement") continue;
+    const when = `against the rule through ${code(nameOf(entry.relation))}`;
+    for (const role of cases.roles) {
+      const label = cases.label({ command: "select", name: when, when }, role, false);
+      yield () =>
+        bench.solve(
+          () => stageView(analysis, cases.cell("select"), role, entry.relation),
+          async (draft) => (secretsIn(draft).length > 0 ? bench.indirect(label, draft, false) : null),
+        );
+    }
+    for (const command of entry.relation.view?.writable ?? []) yield () => throughView(cases, command, entry.relation);
+  }
+
+  // A function that callers can't execute today is tested too, so that a later grant shows.
+  const routines = [...catalog.routines.values()].filter(
+    (routine) =>
+      routine.origin === "app" &&
+      isServed(routine) &&
+      !trusted.has(routine.oid) &&
+      (platform !== "supabase" || exposed.has(routine.schema)),
+  );
+  const calls = routines.flatMap((routine) => {
+    const { reads, writes } = reach.ofRoutine(routine.oid);
+    const written = writes.get(table.oid);
+    const gives = reads.has(table.oid) && familyOf(catalog, routine.returnType) !== "bool";
+    const command: Command | null = written?.delete
+      ? "delete"
+      : written?.update.size
+        ? "update"
+        : gives && !written
+          ? "select"
+          : null;
+    return command && routine.securityDefiner ? [{ routine, command }] : [];
+  });
+  for (const { routine, command } of calls.slice(0, MAX_ROUTES))
+    for (const role of cases.roles) yield () => throughFunction(cases, command, routine, role);
+
+  for (const { id } of isFiles(table) ? catalog.buckets.slice(0, MAX_ROUTES) : []) yield () => download(cases, id);
+}
+
+async function download(cases: Cases, bucket: string): Promise<Made | null> {
+  const when = `in the bucket ${code(bucket)}`;
+  const want = (scene: Scene): Term => {
+    const { world, old } = scene;
+    const held = must(old).get(columnIndex(cases.table, "bucket_id"));
+    return world.terms.and(cases.isDenied(scene), same(world, held, constant(world, held.type, bucket)));
+  };
+  const base = await cases.denied({ command: "select", name: when, when, role: "anon", want });
+  const label = cases.label(
+    { command: "select", name: `download ${bucket}`, deed: "download files by their address", when },
+    "anon",
+    false,
+  );
+  return base?.draft.target
+    ? cases.bench.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
+    : null;
+}
+
+async function throughView(cases: Cases, command: Command, view: Relation): Promise<Made | null> {
+  const base = await cases.plainlyDenied(command);
+  if (!base) return null;
+  const { draft } = base;
+  const named = [...Object.keys(bodyOf(draft)), ...Object.keys(draft.queryParams)];
+  if (named.some((name) => columnIndex(view, name) < 0)) return null;
+  const when = `against the rule through ${code(nameOf(view))}`;
+  const { path, headers } = addressOf(view, draft.method);
+  const own = Object.entries(draft.headers).filter(([name]) => !name.endsWith("-Profile"));
+  const moved = { ...draft, path, headers: { ...Object.fromEntries(own), ...headers }, stores: bodyOf(draft) };
+  return cases.bench.indirect(cases.label({ command, name: when, when }, draft.caller.role, false), moved, false);
+}
+
+async function throughFunction(cases: Cases, command: Command, routine: Routine, role: string): Promise<Made | null> {
+  const { analysis, table, bench } = cases;
+  const { catalog } = analysis.schema;
+  const base = await cases.plainlyDenied(command, role === cases.roles[0] ? undefined : role);
+  const target = base?.draft.target;
+  if (!base || !target || !isDenied(await judge(analysis, base.test, false))) return null;
+  const key = keyColumns(table);
+  const args: [string, unknown][] = [];
+  for (const { name, type } of inputParameters(routine)) {
+    if (!name) return null;
+    const words = name.toLowerCase().split("_");
+    const likeness = (column: string): number =>
+      2 *
+        column
+          .toLowerCase()
+          .split("_")
+          .filter((word) => word !== "id" && words.includes(word)).length +
+      Number(key.includes(column));
+    // Ids name the victim's row. Any other value should differ from what the row holds.
+    const [alike] = table.columns
+      .filter(
+        (column) => familyOf(catalog, column.type) === familyOf(catalog, type) && Object.hasOwn(target, column.name),
+      )
+      .filter((column) => key.includes(column.name) || familyOf(catalog, type) === "uuid")
+      .sort((a, b) => likeness(b.name) - likeness(a.name));
+    args.push([name, alike ? target[alike.name] : (samplesOf(catalog, type, name, undefined, 7)[0] ?? null)]);
+  }
+  const draft: Draft = {
+    ...base.draft,
+    method: "POST",
+    ...addressOf(routine, "POST"),
+    queryParams: {},
+    body: Object.fromEntries(args),
+  };
+  if (command === "select" && secretsIn(draft).length === 0) return null;
+  const deed = `${VERBS[command]} ${rowsOf(table)} against the rule by calling ${code(callOf(routine))}`;
+  return bench.indirect(
+    cases.label({ command, name: `call ${nameOf(routine)}`, deed }, draft.caller.role, false),
+    draft,
+    false,
+  );
+}

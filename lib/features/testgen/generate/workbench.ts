@@ -1,0 +1,203 @@
+/** Turns wishes for a case into tests that Postgres has tried, and that no other test of the table repeats. */
+import { tableName } from "../../../schema/catalog/lookup";
+import { SandboxCrash } from "../../../schema/database/types";
+import { FALSE } from "../../../smt/factory";
+import { brokenFor } from "../../../verify/checks/broken";
+import { Inquiry } from "../../../verify/checks/inquiry";
+import { remember } from "../../../verify/checks/memo";
+import type { Question } from "../../../verify/checks/question";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { Search } from "../../../verify/encode/search";
+import { BudgetSpent } from "../../../verify/encode/world";
+import { Attempts } from "../../../verify/replay/attempts";
+import type { Observation } from "../harness";
+import { isDenied, isPermitted, judge } from "../judge";
+import { planTest } from "../plan";
+import { addressOf } from "../rest";
+import { observe, type Runner } from "../run";
+import type { TestCase } from "../types";
+import { type Draft, draftOf } from "./draft";
+import { bodyOf, type Expectation, only, refusalsOf, whenAllowed, whenDenied } from "./expectation";
+
+export const LOCKED_OUT = "The intent allows this, and the schema refuses it.";
+const IN_QUESTION = "The schema allows this, and the rule is only inferred. Say in the intent whether it is meant.";
+
+/** What a case is called. */
+export interface Label {
+  readonly cell: Cell;
+  /** Tells it from the cell's other cases, and stays the same as long as the case does. */
+  readonly name: string;
+  readonly description: string;
+  readonly priority: "high" | "medium" | "low";
+}
+
+export interface Made {
+  readonly draft: Draft;
+  readonly test: TestCase;
+}
+
+export class Workbench {
+  private readonly seen = new Set<string>();
+
+  constructor(
+    readonly analysis: Analysis,
+    private readonly runner: Pick<Runner, "evaluate">,
+  ) {}
+
+  /** Whether no earlier test has the same rows, caller and request. */
+  isNew({ method, path, body, queryParams, headers, caller, seed, before }: TestCase): boolean {
+    const key = JSON.stringify([method, path, body, queryParams, headers, caller, seed, before]);
+    return !this.seen.has(key) && Boolean(this.seen.add(key));
+  }
+
+  /** The first model of a question that `accept` makes something of. */
+  async solve<T>(build: () => Question, accept: (draft: Draft) => Promise<T | null>): Promise<T | null> {
+    try {
+      const question = build();
+      const search = question.formula === FALSE ? null : new Search(question.world, question.formula);
+      if (search?.decide().kind !== "candidate") return null;
+      for await (const { values } of new Attempts(search, question.formula, this.analysis.db).candidates({
+        replays: 3,
+      })) {
+        const draft = await draftOf(question, values);
+        const made = draft && (await accept(draft));
+        if (made) return made;
+      }
+    } catch (error) {
+      if (!(error instanceof BudgetSpent || error instanceof SyntaxError)) throw error;
+    }
+    return null;
+  }
+
+  /** Null unless the rule permits the request. If the schema then refuses it, the test is a TODO, or null. */
+  async allowed(label: Label, draft: Draft, mayBeLockedOut: boolean): Promise<Made | null> {
+    const { cell } = label;
+    let test = testOf(label, draft, whenAllowed(cell, draft));
+    if (!isPermitted(await judge(this.analysis, test, true))) return null;
+    let seen = await this.observe(test);
+    if (seen.problem !== "" && seen.status === test.expectedStatus && cell.table.triggers.length > 0) {
+      test = await this.withoutRewrittenColumns(label, draft, test);
+      seen = await this.observe(test);
+    }
+    if (seen.problem === "") return { draft, test };
+    if (!mayBeLockedOut || seen.status === undefined || seen.status === 409) return null;
+    // A command that always fails is a fault, and not a matter of taste.
+    const isBroken = seen.status >= 500 || (await brokenFor(this.analysis, cell)) !== null;
+    return { draft, test: isBroken ? test : { ...test, todo: LOCKED_OUT } };
+  }
+
+  /** Null unless the rule denies a request that would otherwise work. It fails where the schema lets it through. */
+  async denied(label: Label, draft: Draft): Promise<Made | null> {
+    const test = testOf(label, draft, whenDenied(label.cell, draft, true));
+    if (!isDenied(await judge(this.analysis, test, false))) return null;
+    const seen = await this.observe(test);
+    if (seen.status === undefined || seen.status === 409) return null;
+    if (seen.problem === "") return { draft, test: expecting(test, seen.status) };
+    // A trigger may let the write through, and store what the rule permits in its place.
+    if (draft.method !== "GET" && seen.status < 300 && !isDenied(await judge(this.analysis, test, true))) {
+      const harmless = expecting(test, seen.status);
+      return (await this.observe(harmless)).problem === "" ? { draft, test: harmless } : null;
+    }
+    return { draft, test: await this.asLeak(label.cell, test, seen) };
+  }
+
+  /** For a write that no rule denies and no design wants. Null unless the schema refuses it. */
+  async refused(label: Label, draft: Draft): Promise<Made | null> {
+    const test = testOf(label, draft, whenDenied(label.cell, draft, true));
+    const { status, problem } = await this.observe(test);
+    return status !== undefined && problem === "" ? { draft, test: expecting(test, status) } : null;
+  }
+
+  /**
+   * For a request that goes by a view, a function or a second table, to a row that the rule denies. No rule can be
+   * evaluated on it, so it may fail only where `isReplayed` says that the check found this very leak.
+   */
+  async indirect(label: Label, draft: Draft, isReplayed: boolean): Promise<Made | null> {
+    const isDirect = draft.before !== undefined && draft.path === addressOf(label.cell.table, draft.method).path;
+    const test = testOf(label, draft, whenDenied(label.cell, draft, isDirect));
+    const seen = await this.observe(test);
+    if (seen.status === undefined) return null;
+    if (isReplayed) return seen.problem !== "" && seen.status < 300 ? { draft, test } : null;
+    return seen.problem === "" ? { draft, test: expecting(test, seen.status) } : null;
+  }
+
+  /** For a write that the rule permits and a constraint refuses, with this SQLSTATE. */
+  async invalid(label: Label, draft: Draft, code: string): Promise<Made | null> {
+    const test = testOf(label, draft, {
+      expectedStatus: ["23503", "23505"].includes(code) ? 409 : 400,
+      // A policy may come to refuse the row before the constraint sees it.
+      otherStatuses: refusalsOf(draft).slice(0, 1),
+      expectedRows: [],
+    });
+    return (await this.observe(test)).code === code ? { draft, test } : null;
+  }
+
+  /** What the check says of a cell. */
+  inquire(cell: Cell): Promise<Inquiry> {
+    return remember(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
+      const inquiry = new Inquiry(this.analysis, cell);
+      await inquiry.askAll().catch((error: unknown) => {
+        // The check reports its own failures. Here it only means that no leak is known.
+        if (error instanceof SandboxCrash) throw error;
+      });
+      return inquiry;
+    });
+  }
+
+  observe(test: TestCase): Promise<Observation> {
+    return observe(this.runner, planTest(this.analysis.schema, test));
+  }
+
+  /** Against a rule that is a guess, access is a failure only where the check calls it one. */
+  async asLeak(cell: Cell, test: TestCase, { status = 0 }: Observation): Promise<TestCase> {
+    const isCertain = cell.intent.rules[cell.command].source === "declared" || status >= 500;
+    const fault = isCertain ? null : (await this.inquire(cell)).fault;
+    return isCertain || fault?.entry.kind === "statement" ? test : { ...test, todo: IN_QUESTION };
+  }
+
+  /** A trigger may put other values in some columns, such as the time or the caller. The others must be stored. */
+  private async withoutRewrittenColumns(label: Label, draft: Draft, test: TestCase): Promise<TestCase> {
+    const sent = bodyOf(draft);
+    const withOnly = (columns: readonly string[]): TestCase =>
+      testOf(
+        label,
+        draft,
+        whenAllowed(label.cell, { ...draft, body: only(sent, (column) => columns.includes(column)) }),
+      );
+    const kept: string[] = [];
+    for (const column of Object.keys(sent)) {
+      if ((await this.observe(withOnly([...kept, column]))).problem === "") kept.push(column);
+    }
+    return kept.length > 0 || draft.method === "POST" ? withOnly(kept) : test;
+  }
+}
+
+/** The intent says whether a request is refused, and the schema only how. */
+export function expecting(test: TestCase, status: number): TestCase {
+  const accepted = new Set([test.expectedStatus, ...(test.otherStatuses ?? refusalsOf(test))]);
+  return status === test.expectedStatus
+    ? test
+    : { ...test, expectedStatus: status, otherStatuses: [...accepted].filter((other) => other !== status) };
+}
+
+function testOf({ cell, name, description, priority }: Label, draft: Draft, expectation: Expectation): TestCase {
+  const { method, path, body, queryParams, headers, caller, seed, before } = draft;
+  const { expectedStatus, otherStatuses, ...rest } = expectation;
+  const test = {
+    id: `${tableName(cell.table)} ${cell.command} ${name}`,
+    description,
+    method,
+    path,
+    body,
+    queryParams,
+    headers,
+    expectedStatus,
+    otherStatuses,
+    priority,
+    caller,
+    seed,
+    before,
+    ...rest,
+  };
+  return Object.fromEntries(Object.entries(test).filter(([, value]) => value !== undefined)) as TestCase;
+}

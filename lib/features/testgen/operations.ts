@@ -1,0 +1,105 @@
+/** What the engine can be asked about tests. */
+import { distance } from "fastest-levenshtein";
+import type { Diagnostic } from "../../core/types";
+import { nameOf } from "../../diagnose/findings/words";
+import type { TableIntent } from "../../program/intent/types";
+import { nothingPlanned } from "../../render/empty";
+import { relationOf, tableName } from "../../schema/catalog/lookup";
+import type { Database } from "../../schema/database/types";
+import type { Workshop } from "../../schema/engine-context";
+import { prepareAnalysis } from "../../verify/checks/prepare";
+import type { Analysis } from "../../verify/checks/types";
+import { type Generated, generateFor } from "./generate/generate";
+import { Workbench } from "./generate/workbench";
+import { HARNESS } from "./harness";
+import { promptFor, type TestPrompt } from "./model/prompt";
+import { casesFromReply } from "./model/reply";
+import { DEFAULT_TEMPLATE } from "./model/template";
+import { type Plan, planSuite } from "./plan";
+import { type Runner, runPlan } from "./run";
+import { SIZES, SUITE_VERSION, type TestResults, type TestsRequest } from "./types";
+
+export const TEST_OPERATIONS = {
+  /** The suite as SQL, for a caller who runs it elsewhere. */
+  planTests: (workshop: Workshop, request: TestsRequest): Promise<Plan> =>
+    withPlan(workshop, request, async (plan) => plan),
+
+  runTests(workshop: Workshop, request: TestsRequest): Promise<TestResults> {
+    const startedAt = new Date();
+    return withPlan(workshop, request, (plan, runner) => runPlan(plan, runner, startedAt, request.pgtap ?? false));
+  },
+
+  /** What a model would be asked, one prompt for each table. */
+  async testPrompts(workshop: Workshop, request: TestsRequest & { readonly template?: string }): Promise<TestPrompt[]> {
+    const { analysis } = await prepareAnalysis(await workshop.load(request), request, workshop.supervision);
+    const { count = SIZES[request.coverage ?? "crud"], template = DEFAULT_TEMPLATE } = request;
+    return analysis ? tablesFor(analysis, request).map((intent) => promptFor(analysis, intent, count, template)) : [];
+  },
+};
+
+async function withPlan<T>(
+  workshop: Workshop,
+  request: TestsRequest,
+  use: (plan: Plan, runner: Runner) => Promise<T>,
+): Promise<T> {
+  const { supervision } = workshop;
+  const loaded = await workshop.load(request);
+  const { analysis, diagnostics } = await prepareAnalysis(loaded, { ...request, smtlib: false }, supervision);
+  const runner = (total: number): Runner => ({
+    evaluate: (expression) => evaluate(loaded.db, expression),
+    before({ test }, done): string | null {
+      const key = `test:${done}`;
+      supervision.onActivity({ key, stage: "replaying", label: test.description, done, total });
+      return supervision.abandoned.has(key) ? "The test did not finish in time, and was stopped." : null;
+    },
+  });
+  const tables = analysis ? tablesFor(analysis, request) : [];
+  if (!analysis || tables.length === 0)
+    return use(nothingPlanned([...diagnostics, ...(analysis ? [noSuchTable(analysis, request)] : [])]), runner(0));
+
+  await loaded.db.rows(HARNESS);
+  try {
+    const bench = new Workbench({ ...analysis, progress: { done: 0, total: tables.length } }, runner(0));
+    const { tests, notes } = await gather(bench, request.suite ? [] : tables, request);
+    const suite = { version: SUITE_VERSION, ...request.suite, tests } as const;
+    const plan = planSuite(analysis.schema, analysis.intent.callers.roles, suite);
+    return await use({ ...plan, notes, diagnostics }, runner(tests.length));
+  } finally {
+    // The next request may be served by the same session.
+    await loaded.db.rows("discard temp");
+  }
+}
+
+async function gather(bench: Workbench, tables: readonly TableIntent[], request: TestsRequest): Promise<Generated> {
+  const parts: Generated[] = [{ tests: request.suite?.tests ?? [], notes: [] }];
+  for (const intent of tables) {
+    parts.push(await generateFor(bench, intent, request.coverage ?? "crud", request.count));
+    bench.analysis.progress.done++;
+  }
+  for (const [index, reply] of (request.replies ?? []).entries()) parts.push(await casesFromReply(bench, reply, index));
+  return { tests: parts.flatMap(({ tests }) => tests), notes: parts.flatMap(({ notes }) => notes) };
+}
+
+async function evaluate(db: Database, expression: string): ReturnType<Runner["evaluate"]> {
+  const outcome = await db.trial(`select pg_catalog.to_jsonb(${expression}) as value`);
+  return outcome.ok ? { value: JSON.parse(outcome.rows[0]?.value ?? "null") } : { error: outcome.error.message };
+}
+
+function tablesFor({ intent, schema }: Analysis, { table: wanted }: TestsRequest): TableIntent[] {
+  const all = [...intent.tables.values()];
+  const named = (fold: (name: string) => string): TableIntent[] =>
+    all.filter(({ table: oid }) => {
+      const table = relationOf(schema.catalog, oid);
+      return [tableName(table), nameOf(table)].map(fold).includes(fold(wanted ?? ""));
+    });
+  if (wanted === undefined) return all;
+  const exact = named(String);
+  return exact.length > 0 ? exact : named((name) => name.replaceAll('"', "").toLowerCase());
+}
+
+function noSuchTable({ intent, schema }: Analysis, { table = "" }: TestsRequest): Diagnostic {
+  const names = [...intent.tables.keys()].map((oid) => nameOf(relationOf(schema.catalog, oid)));
+  const [nearest] = names.sort((a, b) => distance(a, table) - distance(b, table));
+  const message = `The schema has no table "${table}" to test. The nearest is "${nearest}".`;
+  return { severity: "error", source: "analysis", message, location: null };
+}

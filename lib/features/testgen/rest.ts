@@ -1,0 +1,216 @@
+/** A request to PostgREST as the statement that it would send. */
+
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Command } from "../../core/types";
+import { typeSql } from "../../schema/catalog/keys";
+import { findRelation, tableName } from "../../schema/catalog/lookup";
+import type { Relation, Routine } from "../../schema/catalog/types";
+import { familyOf, TYPE } from "../../verify/encode/types";
+import type { Schema } from "../../verify/encode/world";
+import { inputParameters } from "../../verify/routes/action";
+import { type RestQuery, readQuery } from "./rest-query";
+import type { TestRequest, TestRow } from "./types";
+import { BadTest, cellSql, matchSql, valueSql } from "./values";
+
+export const REST_ROOT = "/rest/v1/";
+export const DOWNLOAD_ROOT = "/storage/v1/object/public/";
+
+export interface Statement {
+  /** Without its RETURNING. Empty where PostgREST answers by itself, with `status`. */
+  readonly sql: string;
+  /** The RETURNING list of a write, or `*` for a query. Null if the response has no body. */
+  readonly gives: string | null;
+  /** SQL for the status of a success, to be evaluated before the statement. */
+  readonly status: string;
+  /** The status of a success that has not exactly one row, if one is demanded. */
+  readonly unlessOne: number | null;
+  /** Whether the platform sends it with its own rights. */
+  readonly isServer: boolean;
+  /** Set for a statement on a table or a view. `where` is empty or starts with a space. */
+  readonly on: {
+    readonly relation: Relation;
+    readonly command: Command;
+    readonly where: string;
+    /** Those that it reads or sets. */
+    readonly columns: readonly string[];
+  } | null;
+}
+
+export function wholeSql({ sql, gives, on }: Statement): string {
+  return gives !== null && on && on.command !== "select" ? `${sql} returning ${gives}` : sql;
+}
+
+/** What reaches an object, as the fields of a request. */
+export function addressOf(
+  object: Relation | Routine,
+  method: TestRequest["method"],
+): Pick<TestRequest, "path" | "headers"> {
+  const profile = method === "GET" ? "Accept-Profile" : "Content-Profile";
+  return {
+    path: `${REST_ROOT}${"parameters" in object ? "rpc/" : ""}${encodeURIComponent(object.name)}`,
+    headers: object.schema === "public" ? {} : { [profile]: object.schema },
+  };
+}
+
+const answered = (status: number): Statement => ({
+  sql: "",
+  gives: null,
+  status: String(status),
+  unlessOne: null,
+  isServer: false,
+  on: null,
+});
+
+/** Tables are served from every schema, since their policies matter wherever they lie. Functions must be exposed. */
+export function statementOf(schema: Schema, request: TestRequest): Statement {
+  const { catalog, platform, exposed } = schema;
+  const [path = "", search = ""] = request.path.split(/\?(.*)/s);
+  if (path.startsWith(DOWNLOAD_ROOT)) return download(decoded(path.slice(DOWNLOAD_ROOT.length)));
+  const header = (name: string): string =>
+    Object.entries(request.headers).find(([key]) => key.toLowerCase() === name)?.[1] ?? "";
+  const profile = header(request.method === "GET" ? "accept-profile" : "content-profile") || "public";
+  if (!catalog.schemas.has(profile) || /^(pg_|information_schema$)/.test(profile)) return answered(406);
+  const parameters = [...new URLSearchParams(search), ...Object.entries(request.queryParams)];
+  const target = path.replace(/^\/?(rest\/v1\/)?/, "");
+  const unlessOne = header("accept").includes("vnd.pgrst.object") ? 406 : null;
+  if (target.startsWith("rpc/")) {
+    if (platform === "supabase" && !exposed.has(profile)) return answered(406);
+    return { ...call(schema, profile, decoded(target.slice("rpc/".length)), request, parameters), unlessOne };
+  }
+  const relation = findRelation(catalog, profile, decoded(target));
+  if (!relation || relation.partitionBound !== null) return answered(404);
+  const query = readQuery(parameters);
+  // Supabase loads safeupdate, which demands a filter.
+  if (platform === "supabase" && query.where === "" && ["PATCH", "DELETE"].includes(request.method))
+    return answered(400);
+  return { ...onRelation(schema, relation, request, query, header("prefer")), unlessOne };
+}
+
+function onRelation(
+  schema: Schema,
+  relation: Relation,
+  request: TestRequest,
+  query: RestQuery,
+  prefer: string,
+): Statement {
+  const { method, body } = request;
+  const { where } = query;
+  const name = qualifiedName(relation);
+  const list = query.columns?.map(quoteIdent).join(", ") ?? "*";
+  const gives = prefer.includes("return=representation") ? list : null;
+  const statement = (command: Command, columns: readonly string[], sql: string, status: string): Statement => ({
+    ...answered(0),
+    sql,
+    gives: command === "select" ? "*" : gives,
+    status,
+    on: { relation, command, where, columns },
+  });
+  if (method === "GET") {
+    const columns = query.columns ?? relation.columns.map((column) => column.name);
+    return statement("select", columns, `select ${list} from ${name}${where}${query.paging}`, "200");
+  }
+  const changed = gives === null ? "204" : "200";
+  if (method === "DELETE") return statement("delete", [], `delete from ${name}${where}`, changed);
+
+  const rows: readonly TestRow[] = body === null ? [] : [body].flat();
+  const columns = Object.keys(rows[0] ?? {});
+  const isUneven = rows.some((row) => Object.keys(row).sort().join("\0") !== columns.toSorted().join("\0"));
+  if (body === null || isUneven) return answered(400);
+  const valuesOf = (row: TestRow): string[] =>
+    columns.map((column) => cellSql(schema.catalog, relation, column, row[column]));
+  if (method === "PATCH") {
+    if (!rows[0] || columns.length === 0) return answered(Number(changed));
+    const set = valuesOf(rows[0]).map((value, index) => `${quoteIdent(columns[index] ?? "")} = ${value}`);
+    return statement("update", columns, `update ${name} set ${set.join(", ")}${where}`, changed);
+  }
+  if (rows.length === 0) return answered(201);
+  const values =
+    columns.length === 0
+      ? `select from generate_series(1, ${rows.length})`
+      : `(${columns.map(quoteIdent).join(", ")}) values ${rows.map((row) => `(${valuesOf(row).join(", ")})`).join(", ")}`;
+  const { clause, status } = conflictOf(schema, relation, rows, query, prefer);
+  return statement("insert", columns, `insert into ${name} ${values}${clause}`, status);
+}
+
+function conflictOf(
+  { catalog }: Schema,
+  relation: Relation,
+  rows: readonly TestRow[],
+  { conflictColumns }: RestQuery,
+  prefer: string,
+): { clause: string; status: string } {
+  const resolution = /resolution=(merge|ignore)-duplicates/.exec(prefer)?.[1];
+  const primary = relation.uniqueKeys.find((key) => key.primary)?.columns ?? [];
+  const key = conflictColumns ?? primary.flatMap((index) => relation.columns[index ?? -1]?.name ?? []);
+  const columns = Object.keys(rows[0] ?? {});
+  if (!resolution || key.length === 0) return { clause: "", status: "201" };
+  const target = ` on conflict (${key.map(quoteIdent).join(", ")})`;
+  if (resolution === "ignore" || columns.length === 0) return { clause: `${target} do nothing`, status: "201" };
+  const set = columns.map(quoteIdent).map((column) => `${column} = excluded.${column}`);
+  const isThere = (row: TestRow): string =>
+    `exists (${matchSql(catalog, { table: tableName(relation), row: Object.fromEntries(key.map((column) => [column, row[column]])) })})`;
+  return {
+    clause: `${target} do update set ${set.join(", ")}`,
+    status: key.every((column) => columns.includes(column))
+      ? `case when ${rows.map(isThere).join(" and ")} then 200 else 201 end`
+      : "201",
+  };
+}
+
+function call(
+  { catalog }: Schema,
+  profile: string,
+  name: string,
+  { method, body }: TestRequest,
+  parameters: readonly (readonly [string, string])[],
+): Statement {
+  if (method !== "GET" && method !== "POST") return answered(405);
+  const given = method === "GET" ? parameters : Object.entries([body ?? {}].flat()[0] ?? {});
+  const takesThem = (routine: Routine): boolean =>
+    given.every(([key]) => inputParameters(routine).some((parameter) => parameter.name === key));
+  const [routine] = [...catalog.routines.values()]
+    .filter((one) => one.schema === profile && one.name === name && isServed(one) && takesThem(one))
+    .sort((a, b) => inputParameters(a).length - inputParameters(b).length);
+  if (!routine) return answered(404);
+  const args = inputParameters(routine).flatMap(({ name: key, type, mode }) => {
+    const argument = given.find(([other]) => other === key);
+    if (!argument) return [];
+    const value = valueSql(catalog, type, argument[1]).replace(/^-.*/, "($&)");
+    return `${mode === "variadic" ? "variadic " : ""}${quoteIdent(argument[0])} => ${value}::${typeSql(catalog, type)}`;
+  });
+  const invocation = `${qualifiedName(routine)}(${args.join(", ")})`;
+  const isVoid = routine.returnType === TYPE.void;
+  const isShapeless =
+    routine.returnType === TYPE.record && inputParameters(routine).length === routine.parameters.length;
+  const hasColumns = familyOf(catalog, routine.returnType) === "record" && !isShapeless;
+  return {
+    ...answered(isVoid ? 204 : 200),
+    sql: hasColumns ? `select * from ${invocation}` : `select ${invocation}`,
+    gives: isVoid ? null : "*",
+  };
+}
+
+export function isServed({ kind, origin, returnType }: Routine): boolean {
+  return kind === "function" && origin !== "system" && returnType !== TYPE.trigger;
+}
+
+/** Storage serves a public bucket's files to anyone, and consults no policy. */
+function download(path: string): Statement {
+  const [bucket = "", name = ""] = path.split(/\/(.*)/s);
+  const file = `bucket_id = ${quoteLiteral(bucket)} and name = ${quoteLiteral(name)}`;
+  return {
+    ...answered(200),
+    sql: `select bucket_id, name from storage.objects where ${file} and bucket_id in (select id from storage.buckets where public)`,
+    gives: "*",
+    unlessOne: 400,
+    isServer: true,
+  };
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new BadTest(`The path has a stray %: ${text}`);
+  }
+}

@@ -1,0 +1,12 @@
+import type { Diagnostic, Location } from "../../../core/types";
+import { normalise, parseIni } from "../ini";
+import { locator, type Problem } from "../problem";
+
+/** The mistakes that show without a schema, and so at each keystroke. A check reports them too, with all the others. */
+export function syntaxErrors(file: string, text: string): (Diagnostic & { readonly location: Location })[] {
+  const normalised = normalise(text);
+  const problems: Problem[] = [];
+  parseIni(normalised, problems);
+  const locate = locator(file, normalised);
+  return problems.map(({ at, message }) => ({ severity: "error", source: "intent", message, location: locate(at) }));
+}

@@ -1,0 +1,66 @@
+import type { Catalog, Relation } from "../../schema/catalog/types";
+import type { Database, SqlError } from "../../schema/database/types";
+import { BOOL } from "../ir/build";
+import { type CompiledCondition, compileCondition } from "../ir/condition";
+import type { Expr } from "../ir/types";
+import { sentence, unitIndex } from "./expression";
+import { intentName } from "./names";
+import type { Place, Problem } from "./problem";
+import { joined, type Sql, sourceAt, textOf } from "./sql";
+import type { Condition } from "./types";
+
+export function constant(value: boolean): Condition {
+  return { sql: String(value), onPair: false, expr: { kind: "constant", type: BOOL, text: value ? "t" : "f" } };
+}
+
+/** Has Postgres resolve conditions, each distinct one once. */
+export class Compiler {
+  private readonly cache = new Map<string, CompiledCondition>();
+
+  constructor(
+    private readonly db: Database,
+    private readonly catalog: Catalog,
+  ) {}
+
+  /** `at` is where the condition is used. An error is placed more exactly where Postgres says where it is. */
+  async condition(table: Relation, sql: Sql, onPair: boolean, at: Place): Promise<Condition | Problem> {
+    const text = textOf(sql);
+    if (/^(true|false)$/i.test(text)) return { ...constant(/^t/i.test(text)), onPair };
+    const key = `${table.oid} ${onPair} ${text}`;
+    const result = this.cache.get(key) ?? (await compileCondition(this.db, this.catalog, table, text, onPair));
+    this.cache.set(key, result);
+    if (result.ok) return { expr: result.expr, sql: text, onPair };
+
+    const { position } = result.error;
+    const source = (position === undefined ? null : sourceAt(sql, unitIndex(text, position - 1))) ?? at;
+    const isElsewhere = source.start < at.start || source.start > at.end;
+    const use = isElsewhere ? ` This is where [${intentName(table)}] uses it.` : "";
+    return { at: source, message: `${explain(result.error)}${use}` };
+  }
+
+  /** The OR of the branches, which costs no more than they do. Null if Postgres rejects any. */
+  async anyOf(
+    table: Relation,
+    sqls: readonly Sql[],
+    onPair: boolean,
+    at: Place,
+    problems: Problem[],
+  ): Promise<(Condition & { readonly branches: readonly Condition[] }) | null> {
+    const branches: Condition[] = [];
+    for (const sql of sqls) {
+      const result = await this.condition(table, sql, onPair, at);
+      if ("expr" in result) branches.push(result);
+      else problems.push(result);
+    }
+    if (branches.length < sqls.length) return null;
+    if (branches.length === 1 && branches[0]) return { ...branches[0], branches };
+    const expr: Expr = { kind: "or", type: BOOL, operands: branches.map((branch) => branch.expr) };
+    return { expr, sql: textOf(joined("or", sqls)), onPair, branches };
+  }
+}
+
+function explain({ message, hint }: SqlError): string {
+  const type = /^argument of (?:WHERE|POLICY|CHECK|CASE\/WHEN) must be type boolean, not type (.+)$/.exec(message)?.[1];
+  if (type !== undefined) return `A rule must be true or false, but this has the type ${type}.`;
+  return hint === undefined ? sentence(message) : `${sentence(message)} ${sentence(hint)}`;
+}

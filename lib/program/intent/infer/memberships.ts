@@ -1,0 +1,124 @@
+import { must } from "../../../core/unreachable";
+import type { Relation } from "../../../schema/catalog/types";
+import type { Link, Tie } from "../owner";
+import type { Evidence } from "./evidence";
+import { type Holder, isUnique } from "./keys";
+import {
+  namesBystanders,
+  namesEmployer,
+  namesJoin,
+  namesLookup,
+  namesMembers,
+  namesRole,
+  namesTenant,
+  partOf,
+  singular,
+  snake,
+  stem,
+} from "./naming";
+
+/** A table whose rows let users into tenants. */
+export interface Membership {
+  readonly table: Relation;
+  readonly tenantColumn: number;
+  readonly user: Holder;
+  /** The key to the tenants' table. Without one, tenant columns are known by their name. */
+  readonly link: Link | null;
+  /** Whether it is the users' own table, in which each names one tenant. */
+  readonly isProfile: boolean;
+  /** How sure we are: 2 if the policies of other tables consult it, 1 if its name says so, and else 0. */
+  readonly rank: number;
+}
+
+export function findMemberships(
+  links: ReadonlyMap<Relation, readonly Link[]>,
+  usersOf: (table: Relation) => readonly Holder[],
+  evidence: Evidence,
+): Membership[] {
+  const consulted = new Set(
+    [...evidence.uses].flatMap(([oid, { reads }]) => [...reads].filter((read) => read !== oid)),
+  );
+  const found: Membership[] = [];
+  for (const [table, own] of links) {
+    const nameOf = (column: number): string => must(table.columns[column]).name;
+    const users = usersOf(table);
+    const isMember = ({ column }: Holder): boolean =>
+      /^(owner|party)$/.test(partOf(nameOf(column))) && !/owner|author/.test(snake(nameOf(column)));
+    const members = users.filter(isMember);
+    // In `staff(user_id, member_id)` the first is the employer.
+    const user =
+      members.find(({ column }) => /member/.test(snake(nameOf(column)))) ??
+      members.find(({ column }) => partOf(nameOf(column)) === "owner") ??
+      members[0];
+    if (user === undefined || namesBystanders(table)) continue;
+    const isConsulted = consulted.has(table.oid);
+    const hasRole = table.columns.some(({ name }) => namesRole(name));
+    const isProfile = isUnique(table, [user.column]) && !namesMembers(table);
+
+    const candidates: (Membership & { readonly isNamedFor: boolean })[] = [];
+    for (const [tenantColumn, { name }] of table.columns.entries()) {
+      const link = own.find(({ columns }) => columns.length === 1 && columns[0] === tenantColumn) ?? null;
+      if (users.some(({ column }) => column === tenantColumn) || link?.target === table) continue;
+      if (link === null && (stem(name) === snake(name) || !namesTenant(stem(name)))) continue;
+      const things = [stem(name), ...(link ? [singular(link.target.name)] : [])];
+      if (things.some(namesLookup) || partOf(name) !== "party") continue;
+
+      const isTenant = things.some(namesTenant);
+      const isPair = table.uniqueKeys.some(({ columns }) => {
+        const rest = columns.filter((column) => column !== tenantColumn && column !== user.column);
+        return (
+          rest.length === columns.length - 2 && rest.every((column) => column !== null && namesRole(nameOf(column)))
+        );
+      });
+      const isNamedFor = things.some((thing) => snake(table.name).startsWith(thing));
+      const isJoin = namesJoin(table, things);
+      let fits: boolean;
+      if (isProfile) fits = things.some(namesEmployer) && (isConsulted || isJoin);
+      else if (namesMembers(table)) fits = isPair || isNamedFor || things.some(namesEmployer);
+      else if (isJoin) fits = isTenant ? isPair || isConsulted || hasRole : isPair && isConsulted;
+      else fits = hasRole && (isPair ? isTenant || isConsulted : isTenant && isConsulted);
+      const rank = isConsulted ? 2 : Number(namesMembers(table));
+      if (fits) candidates.push({ table, tenantColumn, user, link, isProfile, rank, isNamedFor });
+    }
+    // `team_members` lists the members of a team, even if each row repeats the team's organisation.
+    const named = candidates.filter(({ isNamedFor }) => isNamedFor);
+    found.push(...(named.length > 0 ? named : candidates));
+  }
+  return found.filter((one) => !found.some((other) => other.rank > one.rank && sameTenant(one, other)));
+}
+
+function sameTenant(a: Membership, b: Membership): boolean {
+  return a.link && b.link ? a.link.target === b.link.target : tenantName(a) === tenantName(b);
+}
+
+function tenantName({ table, tenantColumn }: Membership): string {
+  return snake(must(table.columns[tenantColumn]).name);
+}
+
+/** The columns of `table` that name this membership's tenant: its own key, if it is the tenants' table. */
+export function tenantColumns(membership: Membership, table: Relation, links: readonly Link[]): number[] {
+  const { link } = membership;
+  if (link?.target === table) return [...link.targetColumns];
+  return table.columns.flatMap(({ name, type }, column) => {
+    const own = links.filter(({ columns }) => columns.includes(column));
+    const isKey = own.some(
+      ({ columns, target, targetColumns }) =>
+        target === link?.target && targetColumns[columns.indexOf(column)] === link.targetColumns[0],
+    );
+    const isFree = link === null || own.every(({ columns }) => columns.length > 1);
+    const isNamesake =
+      isFree &&
+      snake(name) === tenantName(membership) &&
+      type === membership.table.columns[membership.tenantColumn]?.type;
+    return isKey || isNamesake ? [column] : [];
+  });
+}
+
+export function memberTie({ table, tenantColumn, user }: Membership, column: number): Tie {
+  return {
+    kind: "member",
+    link: { columns: [column], target: table, targetColumns: [tenantColumn] },
+    user,
+    where: null,
+  };
+}

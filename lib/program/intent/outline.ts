@@ -1,0 +1,115 @@
+import { COMMANDS } from "../../core/types";
+import type { Catalog, Relation } from "../../schema/catalog/types";
+import type { Entry, Section } from "./ini";
+import { resolveTable } from "./names";
+import { didYouMean, type Problem, type Span, shown } from "./problem";
+
+export const FORMAT_VERSION = 1;
+
+const TABLE_KEYS = ["tenant", "identity", ...COMMANDS, "all", "locked", "fixed", "visible"] as const;
+const SPECIAL_SECTIONS = ["@hedgerow", "@roles", "@trusted", "@callers"];
+
+export type Keys<Key extends string> = Partial<Record<Key, Entry>>;
+export type TableKeys = Keys<(typeof TABLE_KEYS)[number]>;
+
+export interface TableSection {
+  /** Null if the heading has a mistake. Its keys are then checked as far as they can be without a table. */
+  readonly table: Relation | null;
+  readonly keys: TableKeys;
+}
+
+/** A file's entries, sorted by section and key. */
+export interface Outline {
+  readonly roles: readonly Entry[];
+  readonly trusted: Keys<"functions" | "views" | "writes">;
+  readonly callers: Keys<"roles">;
+  readonly tables: readonly TableSection[];
+}
+
+/** Null for a newer format, whose other mistakes we can't judge. */
+export function outline(sections: readonly Section[], catalog: Catalog, problems: Problem[]): Outline | null {
+  const entriesOf = (name: string): Entry[] =>
+    sections.filter((section) => section.name?.text.toLowerCase() === name).flatMap(({ entries }) => entries);
+  const newer = newerVersion(keysOf(entriesOf("@hedgerow"), ["version"], problems).version?.value, problems);
+  if (newer !== null) {
+    problems.splice(0, problems.length, newer);
+    return null;
+  }
+
+  const isDefault = ({ name }: Section): boolean => name?.text === "DEFAULT";
+  const defaults = keysOf(
+    sections.filter(isDefault).flatMap(({ entries }) => entries),
+    TABLE_KEYS,
+    problems,
+  );
+  const seen = new Set<string | Relation>();
+  const isFirst = (subject: string | Relation, name: Span): boolean => {
+    if (!seen.has(subject)) return Boolean(seen.add(subject));
+    problems.push({ at: name, message: `There is already a section for ${shown(name.text)}. Merge the two.` });
+    return false;
+  };
+  const tables: TableSection[] = [];
+  for (const section of sections) {
+    const { name, entries } = section;
+    if (name === null || isDefault(section)) continue;
+    if (name.text.startsWith("@")) {
+      if (SPECIAL_SECTIONS.includes(name.text.toLowerCase())) isFirst(name.text.toLowerCase(), name);
+      else
+        problems.push({
+          at: name,
+          message: `There is no section ${shown(name.text)}.${choices(name, SPECIAL_SECTIONS)}`,
+        });
+      continue;
+    }
+    const mistakes: Problem[] = [];
+    const table = resolveTable(name, catalog, mistakes);
+    const special = `@${name.text.toLowerCase()}`;
+    if (table === null && SPECIAL_SECTIONS.includes(special)) {
+      problems.push({ at: name, message: `There is no table ${shown(name.text)}. Did you mean ${shown(special)}?` });
+      continue;
+    }
+    problems.push(...mistakes);
+    const keys = withDefaults(keysOf(entries, TABLE_KEYS, problems), defaults);
+    tables.push({ table: table !== null && isFirst(table, name) ? table : null, keys });
+  }
+  return {
+    roles: entriesOf("@roles"),
+    trusted: keysOf(entriesOf("@trusted"), ["functions", "views", "writes"], problems),
+    callers: keysOf(entriesOf("@callers"), ["roles"], problems),
+    tables,
+  };
+}
+
+/** `[DEFAULT]` lends its keys to every table section, as it does in the INI files of `trespass`. */
+function withDefaults(own: TableKeys, defaults: TableKeys): TableKeys {
+  const { select, insert, update, delete: remove, ...others } = defaults;
+  return { ...(own.all === undefined ? defaults : others), ...own };
+}
+
+function newerVersion(value: Span | null | undefined, problems: Problem[]): Problem | null {
+  if (!value) return null;
+  if (!/^[1-9]\d*$/.test(value.text)) {
+    problems.push({ at: value, message: `The version is a whole number. Write \`version = ${FORMAT_VERSION}\`.` });
+    return null;
+  }
+  if (Number(value.text) <= FORMAT_VERSION) return null;
+  const message = `This intent is in version ${shown(value.text)} of the format, and this Hedgerow reads only version ${FORMAT_VERSION}. Upgrade Hedgerow.`;
+  return { at: value, message };
+}
+
+function keysOf<Key extends string>(entries: readonly Entry[], known: readonly Key[], problems: Problem[]): Keys<Key> {
+  const keys: Keys<Key> = {};
+  for (const entry of entries) {
+    const at = entry.key;
+    const key = known.find((candidate) => candidate === at.text.toLowerCase());
+    if (key === undefined)
+      problems.push({ at, message: `This section has no key ${shown(at.text)}.${choices(at, known)}` });
+    else if (keys[key] !== undefined) problems.push({ at, message: `${shown(key)} is given twice in this section.` });
+    else keys[key] = entry;
+  }
+  return keys;
+}
+
+function choices(written: Span, known: readonly string[]): string {
+  return didYouMean(written.text, known) || ` Expected ${known.map(shown).join(", ")}.`;
+}

@@ -1,0 +1,119 @@
+import { quoteIdent } from "../../core/sql/quote";
+import { must } from "../../core/unreachable";
+import type { Catalog, Relation, Routine, TypeInfo } from "../../schema/catalog/types";
+import { columnNames, lookUp, type Name, type Path, reportName, spelling, unknownColumn } from "./names";
+import { didYouMean, type Problem, shown } from "./problem";
+import { type Binding, enclosing, type NameSite, SEARCH_PATH } from "./sites";
+
+/** A row that a rule is about, and what the generated SQL calls it. */
+export interface Row {
+  readonly table: Relation;
+  readonly alias: string;
+}
+
+export type Reference =
+  /** `column` is null for the whole row. */
+  | { readonly kind: "row"; readonly row: Row; readonly column: string | null }
+  | { readonly kind: "inner"; readonly binding: Binding; readonly column: string | null }
+  /** Postgres will bind it to something in a subquery, or perhaps to the row: it depends on columns that we can't list. */
+  | { readonly kind: "uncertain" }
+  | { readonly kind: "mistake"; readonly problem: Problem };
+
+/** What a name without a qualifier means: as in SQL, a column of the innermost table that has it. */
+export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], words: readonly string[]): Reference {
+  const scopes = enclosing(site.scope);
+  const bindings = scopes.flatMap((scope) => scope.bindings);
+  const isOpen = bindings.some((binding) => binding.open);
+  const visible = [...bindings.flatMap(({ columns }) => columns), ...rows.flatMap(({ table }) => columnNames(table))];
+  const column = (isOpen ? null : spelling(name, visible)) ?? name.value;
+
+  for (const scope of scopes) {
+    const [binding, rival] = scope.bindings.filter(({ columns }) => columns.includes(column));
+    if (rival !== undefined || scope.outputs.includes(name.value)) return { kind: "uncertain" };
+    if (binding !== undefined) return { kind: "inner", binding, column };
+    const open = scope.bindings.filter((candidate) => candidate.open);
+    // A function's alias is also the name of its one column.
+    const named = open.find((candidate) => candidate.name === column);
+    if (named !== undefined) return { kind: "inner", binding: named, column: null };
+    if (open.length > 0) return { kind: "uncertain" };
+  }
+  const row = rows.find(({ table }) => columnNames(table).includes(column));
+  if (row !== undefined) return { kind: "row", row, column };
+
+  const wholeBinding = bindings.find((binding) => binding.name === column);
+  if (wholeBinding !== undefined) return { kind: "inner", binding: wholeBinding, column: null };
+  const wholeRow = rows.find(({ table }) => table.name === column);
+  if (wholeRow !== undefined) return { kind: "row", row: wholeRow, column: null };
+
+  const hint = didYouMean(name.value, [...visible.map(quoteIdent), ...words]);
+  const isWord = hint !== "" && hint === didYouMean(name.value, words);
+  const table = bindings[0]?.relation ?? rows[0]?.table;
+  const problem: Problem = {
+    at: name.at,
+    message: `${shown(name.value)} is not a column, a role or a word of the intent language.${hint}`,
+    ...(isWord ? {} : { missing: { kind: "column", table: table ? reportName(table) : null } }),
+  };
+  return { kind: "mistake", problem };
+}
+
+/** What `table.column` or `schema.table.column` means. Null if nothing in scope has that name. */
+export function resolveQualified(site: NameSite, rows: readonly Row[]): Reference | null {
+  const [name, qualifier, schema] = site.parts.toReversed();
+  const inSchema = (relation: Relation | null): boolean =>
+    schema === undefined || (relation !== null && spelling(schema, [relation.schema]) !== null);
+  const bindings = enclosing(site.scope).flatMap((scope) =>
+    scope.bindings.filter(({ relation }) => inSchema(relation)),
+  );
+  const outer = rows.filter(({ table }) => inSchema(table));
+  const wanted = spelling(must(qualifier), [...bindings.map((b) => b.name), ...outer.map(({ table }) => table.name)]);
+
+  const binding = bindings.find((candidate) => candidate.name === wanted);
+  if (binding !== undefined) return columnOfBinding(binding, must(name));
+  const row = outer.find(({ table }) => table.name === wanted);
+  return row === undefined ? null : columnOfRow(row, must(name));
+}
+
+export function columnOfRow(row: Row, name: Name): Reference {
+  const column = isStar(name) ? "*" : spelling(name, columnNames(row.table));
+  return column === null ? { kind: "mistake", problem: unknownColumn(name, row.table) } : { kind: "row", row, column };
+}
+
+function columnOfBinding(binding: Binding, name: Name): Reference {
+  const column = isStar(name) ? "*" : spelling(name, binding.columns);
+  if (column !== null || binding.relation === null) return { kind: "inner", binding, column: column ?? name.value };
+  return { kind: "mistake", problem: unknownColumn(name, binding.relation) };
+}
+
+export function isStar(name: Name): boolean {
+  return name.value === "*" && !name.quoted;
+}
+
+export function unknownQualifier(site: NameSite, rows: readonly Row[]): Problem {
+  const written = site.parts
+    .slice(0, -1)
+    .map(({ value }) => value)
+    .join(".");
+  const bindings = enclosing(site.scope).flatMap((scope) => scope.bindings);
+  const known = [...bindings.map(({ name }) => name), ...rows.map(({ table }) => table.name)].map(quoteIdent);
+  return {
+    at: must(site.parts[0]).at,
+    message: `No table or alias here is called ${shown(written)}.${didYouMean(written, [...known, "old", "new"])}`,
+  };
+}
+
+const callables = new WeakMap<Catalog["routines"], Map<string, (Routine | TypeInfo)[]>>();
+
+/** A type's name can be called too, as a cast. */
+export function isFunction(path: Path, { routines, types }: Catalog): boolean {
+  const searchPath = ["pg_catalog", ...SEARCH_PATH];
+  let byName = callables.get(routines);
+  if (!byName) {
+    byName = new Map();
+    for (const object of [...routines.values(), ...types.values()]) {
+      const name = object.name.toLowerCase();
+      byName.set(name, [...(byName.get(name) ?? []), object]);
+    }
+    callables.set(routines, byName);
+  }
+  return lookUp(path, byName.get(path.name.value.toLowerCase()) ?? [], searchPath).length > 0;
+}

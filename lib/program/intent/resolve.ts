@@ -1,0 +1,133 @@
+import { loadModule } from "libpg-query";
+import type { Diagnostic, Finding, IntentSource, Platform } from "../../core/types";
+import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
+import type { Database } from "../../schema/database/types";
+import type { Program } from "../ir/types";
+import { readCallers } from "./callers";
+import { Compiler, constant } from "./compile";
+import { declaredOwners, type Reading } from "./identity";
+import { gatherEvidence } from "./infer/evidence";
+import { inferOwners } from "./infer/owners";
+import { normalise, parseIni } from "./ini";
+import { isTable } from "./names";
+import { outline } from "./outline";
+import { describe, type Owner, ownerSql } from "./owner";
+import { locator, type Place, type Problem, reportProblems } from "./problem";
+import { readRoles } from "./roles";
+import { type Declared, readSection } from "./section";
+import { authenticatedSql, type Session, sessionOf } from "./session";
+import { type Sql, textOf } from "./sql";
+import { readTrusted } from "./trusted";
+import type { Condition, Intent, Ownership, Rule, TableIntent } from "./types";
+import { checkUnusedRoles } from "./unused-roles";
+
+export interface IntentRequest {
+  readonly db: Database;
+  readonly catalog: Catalog;
+  readonly program: Program;
+  readonly platform: Platform;
+  /** Without it, everything is inferred. */
+  readonly text?: string | null;
+  readonly fileName?: string;
+}
+
+export interface ResolvedIntent {
+  /** Null if any diagnostic is an error. */
+  readonly intent: Intent | null;
+  readonly diagnostics: readonly Diagnostic[];
+  readonly findings: readonly Finding[];
+}
+
+const NOWHERE: Place = { start: 0, end: 0 };
+
+/** Reads an intent file against a schema, and infers what it leaves out. Every mistake is reported at once. */
+export async function resolveIntent(request: IntentRequest): Promise<ResolvedIntent> {
+  const text = normalise(request.text ?? "");
+  const locate = locator(request.fileName ?? "hedgerow.intent", text);
+  const problems: Problem[] = [];
+  const { db, catalog, program, platform } = request;
+  const file = outline(parseIni(text, problems), catalog, problems);
+  if (file === null) return { intent: null, ...reportProblems(problems, locate) };
+
+  await loadModule();
+  const session = sessionOf(catalog, platform);
+  const roles = readRoles(file.roles, catalog, problems);
+  const vocabulary = { catalog, roles, authenticated: authenticatedSql(session) };
+  const reading: Reading = { session, vocabulary, problems, usedRoles: new Set() };
+  const compiler = new Compiler(db, catalog);
+  const evidence = gatherEvidence(session, program);
+
+  async function ownershipOf(
+    table: Relation,
+    owner: Owner,
+    source: IntentSource,
+    at: Place,
+  ): Promise<Ownership | null> {
+    const sqlIn = (as: Session): Sql => ownerSql(as, table, owner.ties, table.name, new Set(["old", "new"]));
+    const declarable = sqlIn(session);
+    const sql = source === "inferred" ? sqlIn({ ...session, parsed: evidence.parsed }) : declarable;
+    const result = await compiler.condition(table, sql, false, at);
+    if ("expr" in result) {
+      const { lines, ...tie } = describe(table, owner);
+      const { columns, plain } = owner;
+      return { ...tie, lines: textOf(sql) === textOf(declarable) ? lines : [], source, columns, plain, owner: result };
+    }
+    // A guess that Postgres rejects is no guess. The table's rules are then `nobody`, which asks about all access.
+    if (source === "declared") problems.push(result);
+    return null;
+  }
+
+  const owners = declaredOwners(file.tables, reading);
+  const ownerships = new Map<Relation, Ownership | null>();
+  const declared = new Map<Relation, Declared>();
+  const tenantLines = new Map<Relation, Place>();
+  for (const section of file.tables) {
+    const { table, keys } = section;
+    let owner = table === null ? null : owners.get(table);
+    if (table !== null && owner) {
+      const ownership = await ownershipOf(
+        table,
+        owner,
+        "declared",
+        keys.identity?.value ?? keys.tenant?.value ?? NOWHERE,
+      );
+      ownerships.set(table, ownership);
+      tenantLines.set(table, keys.tenant?.value ?? NOWHERE);
+      if (ownership === null) owner = null;
+    }
+    const content = await readSection(section, owner, reading, compiler, locate);
+    if (table !== null) declared.set(table, content);
+  }
+  const judged = [...catalog.relations.values()].filter((table) => declared.has(table) || isJudgedUnasked(table));
+  await checkUnusedRoles(reading, [...new Set([...declared.keys(), ...judged])], compiler);
+  const trusted = readTrusted(file.trusted, catalog, problems);
+  const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);
+  if (problems.some(({ warning }) => !warning)) return { intent: null, ...reportProblems(problems, locate) };
+
+  const inferredOwner = inferOwners(session, evidence, owners);
+  const tables = new Map<Oid, TableIntent>();
+  for (const table of judged) {
+    const guess = ownerships.has(table) ? null : inferredOwner(table);
+    const ownership = ownerships.get(table) ?? (guess && (await ownershipOf(table, guess, "inferred", NOWHERE)));
+    const tenantLine = tenantLines.get(table);
+    const fallback: Rule = {
+      ...asRule(ownership?.owner ?? constant(false)),
+      text: ownership ? "owner" : "nobody",
+      source: ownership?.source ?? "inferred",
+      location: tenantLine ? locate(tenantLine) : null,
+    };
+    const { rules = {}, protections = [], visible = [] } = declared.get(table) ?? {};
+    const all = { select: fallback, insert: fallback, update: fallback, delete: fallback, ...rules };
+    tables.set(table.oid, { table: table.oid, ownership, rules: all, protections, visible });
+  }
+  return { intent: { tables, trusted, callers }, ...reportProblems(problems, locate) };
+}
+
+function asRule(condition: Condition): Condition & Pick<Rule, "branches"> {
+  return { ...condition, branches: [condition] };
+}
+
+function isJudgedUnasked(relation: Relation): boolean {
+  if (!isTable(relation) || relation.partitionBound !== null) return false;
+  return relation.origin === "app" || (relation.origin === "platform" && relation.policies.length > 0);
+}

@@ -1,0 +1,78 @@
+import type { Node } from "@pgsql/types";
+import type { Catalog } from "../../schema/catalog/types";
+import { parseExpression } from "./expression";
+import type { Entry } from "./ini";
+import { type Problem, type Span, shown } from "./problem";
+import { type Fragment, findSites } from "./sites";
+
+export const WORDS: readonly string[] = ["owner", "public", "authenticated", "nobody"];
+
+export interface Role {
+  readonly name: string;
+  readonly parameters: readonly string[];
+  /** Null if it has a mistake, which is reported. */
+  readonly body: Fragment | null;
+}
+
+export function readFragment(span: Span | null, catalog: Catalog, problems: Problem[]): Fragment | null {
+  const expression = span && parseExpression(span, problems);
+  return expression && findSites(expression, catalog, problems);
+}
+
+/** The entries of `[@roles]`, by name. */
+export function readRoles(entries: readonly Entry[], catalog: Catalog, problems: Problem[]): Map<string, Role> {
+  const roles = new Map<string, Role>();
+  for (const { key, value } of entries) {
+    const [name, ...parameters] = signature(key) ?? [];
+    let body = readFragment(value, catalog, problems);
+    const fail = (message: string): void => void problems.push({ at: key, message });
+    if (name === undefined) {
+      fail(
+        `${shown(key.text)} can't name a role. Write a name that SQL doesn't reserve, such as \`admin\` or \`editor(org)\`.`,
+      );
+      continue;
+    }
+    const reserved = [name, ...parameters].find((word) => [...WORDS, "old", "new"].includes(word));
+    if (reserved !== undefined) fail(`${shown(reserved)} already has a meaning in rules. Choose another name.`);
+    else if (roles.has(name)) fail(`The role ${shown(name)} is defined twice.`);
+    else if (new Set(parameters).size < parameters.length) fail(`${shown(key.text)} has two parameters of one name.`);
+    if (reserved === name || roles.has(name)) continue;
+    if (reserved !== undefined || (body && comparesParameterWithItself(body, parameters, problems))) body = null;
+    roles.set(name, { name, parameters, body });
+  }
+  return roles;
+}
+
+/** A key is read as a use of the role would be, which shows that it can be used. */
+function signature(key: Span): string[] | null {
+  const root = /^[^"'.]*$/.test(key.text) ? parseExpression(key, [])?.root : undefined;
+  if (root === undefined) return null;
+  const call = "FuncCall" in root && root.FuncCall.funcformat === "COERCE_EXPLICIT_CALL" ? root.FuncCall : null;
+  const nodes = call ? [{ ColumnRef: { fields: call.funcname } }, ...(call.args ?? [])] : [root];
+  const names = nodes.map(bareName).filter((name) => name !== null);
+  return names.length === nodes.length ? names : null;
+}
+
+function bareName(node: Node | undefined): string | null {
+  const [field, more] = node && "ColumnRef" in node ? (node.ColumnRef.fields ?? []) : [];
+  return field && !more && "String" in field ? (field.String.sval ?? null) : null;
+}
+
+/** `org_id = org_id` was meant to compare a column with the parameter. As written, it would permit every row. */
+function comparesParameterWithItself(body: Fragment, parameters: readonly string[], problems: Problem[]): boolean {
+  const before = problems.length;
+  const parameterAt = (index: number): string | null => {
+    const site = body.sites.get(index);
+    const [name, more] = site?.kind === "name" ? site.parts : [];
+    return name && !more && !name.quoted && parameters.includes(name.value) ? name.value : null;
+  };
+  body.tokens.forEach((token, index) => {
+    const name = parameterAt(index);
+    if (name === null || body.tokens[index + 1]?.text !== "=" || parameterAt(index + 2) !== name) return;
+    problems.push({
+      at: token,
+      message: `Both sides are the parameter ${shown(name)}. Qualify the column, or rename the parameter.`,
+    });
+  });
+  return problems.length > before;
+}

@@ -1,0 +1,105 @@
+import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Platform } from "../../core/types";
+import { must } from "../../core/unreachable";
+import type { Catalog, Column, Oid, Routine, TypeInfo } from "../../schema/catalog/types";
+import { type Sql, sqlOf } from "./sql";
+
+/** A value that the server vouches for in a caller's session. */
+export type SessionValue =
+  | { readonly kind: "uid" }
+  | { readonly kind: "jwt"; readonly path: readonly string[] }
+  | { readonly kind: "setting"; readonly name: string };
+
+/** How this schema's SQL learns who is calling. */
+export interface Session {
+  readonly catalog: Catalog;
+  readonly platform: Platform;
+  /** `auth.uid()` and `auth.jwt()`: Supabase's, or a plain Postgres app's own. */
+  readonly uid: Routine | null;
+  readonly jwt: Routine | null;
+  /** For an inferred rule, the text columns to read as another type, so that all spellings of an id are that id. */
+  readonly parsed?: ReadonlyMap<Column, Oid>;
+}
+
+export function sessionOf(catalog: Catalog, platform: Platform): Session {
+  const inAuth = [...catalog.routines.values()].filter((r) => r.schema === "auth" && r.parameters.length === 0);
+  const uid = inAuth.find(({ name }) => name === "uid") ?? null;
+  const jwt = inAuth.find((r) => r.name === "jwt" && /^jsonb?$/.test(baseType(catalog, r.returnType).name)) ?? null;
+  return { catalog, platform, uid, jwt };
+}
+
+export function authenticatedSql({ platform }: Session): Sql {
+  return platform === "supabase" ? sqlOf("auth.role() = 'authenticated'", "operator") : sqlOf("true", "atom");
+}
+
+export function baseType(catalog: Catalog, oid: Oid): TypeInfo {
+  const type = must(catalog.types.get(oid), "a column's type");
+  return type.shape.kind === "domain" ? baseType(catalog, type.shape.base) : type;
+}
+
+export function isText(type: TypeInfo): boolean {
+  return type.shape.kind === "base" && ["text", "varchar", "bpchar", "name", "citext"].includes(type.name);
+}
+
+function isInteger(type: TypeInfo): boolean {
+  return type.schema === "pg_catalog" && /^int[248]$/.test(type.name);
+}
+
+export function isId(type: TypeInfo): boolean {
+  return isInteger(type) || (type.schema === "pg_catalog" && type.name === "uuid");
+}
+
+/** A column as a rule compares it. */
+export interface Operand {
+  readonly sql: string;
+  readonly type: TypeInfo;
+}
+
+export function operandOf(session: Session, alias: string, column: Column): Operand {
+  const parsed = session.parsed?.get(column);
+  const type = baseType(session.catalog, parsed ?? column.type);
+  const name = `${quoteIdent(alias)}.${quoteIdent(column.name)}`;
+  return { sql: parsed === undefined ? name : `${name}::${shortName(type)}`, type };
+}
+
+function shortName({ sql }: TypeInfo): string {
+  return sql.replace(/^pg_catalog\.(?=\w+$)/, "");
+}
+
+/** Whether `=` compares the two without a cast. */
+export function comparable(a: TypeInfo, b: TypeInfo): boolean {
+  return a === b || (isInteger(a) && isInteger(b)) || (isText(a) && isText(b));
+}
+
+export function canHoldUid({ catalog, uid }: Session, column: Column): boolean {
+  const type = baseType(catalog, column.type);
+  return (
+    uid !== null &&
+    (isText(type) || comparable(type, baseType(catalog, uid.returnType)) || isText(baseType(catalog, uid.returnType)))
+  );
+}
+
+/** SQL that is TRUE where the column holds the session's value. An unset value never raises. */
+export function holds(session: Session, alias: string, column: Column, value: SessionValue): Sql {
+  const { catalog, uid } = session;
+  const { sql: name, type } = operandOf(session, alias, column);
+  const equation = (left: string, right: string): Sql => sqlOf(`${left} = ${right}`, "operator");
+  if (!isText(type)) {
+    if (value.kind === "uid" && uid && comparable(type, baseType(catalog, uid.returnType))) {
+      return equation(name, "auth.uid()");
+    }
+    return equation(name, `nullif(${asText(session, value)}, '')::${shortName(type)}`);
+  }
+  const cast = type.name === "text" || type.name === "varchar" ? "" : "::text";
+  const collation = catalog.nondeterministicCollations.has(column.collation) ? ' collate "C"' : "";
+  const text = asText(session, value);
+  return equation(`${name}${cast}${collation}`, text.includes(" ->> ") ? `(${text})` : text);
+}
+
+function asText(session: Session, value: SessionValue): string {
+  if (value.kind === "setting") return `current_setting(${quoteLiteral(value.name)}, true)`;
+  if (value.kind === "uid" && session.platform !== "supabase") return "auth.uid()::text";
+  const claims = session.jwt ? "auth.jwt()" : "nullif(current_setting('request.jwt.claims', true), '')::jsonb";
+  const path = value.kind === "uid" ? ["sub"] : value.path;
+  return claims + path.map((key, index) => ` ${index < path.length - 1 ? "->" : "->>"} ${quoteLiteral(key)}`).join("");
+}

@@ -1,0 +1,93 @@
+import type { Relation, Routine, Trigger } from "../../schema/catalog/types";
+import { BOOL, constant, isInput, TEXT } from "./build";
+import type { Compiler } from "./compiler";
+import { isAppSetting, isIdentitySetting } from "./hazards";
+import { ANYTHING, MentionSet, NOTHING } from "./mentions";
+import { reasonOf, Unsupported } from "./node-tree";
+import { lowerPlpgsql } from "./plpgsql/function";
+import { lowerSqlFunction } from "./sql-function";
+import type { Body, Expr, Statement } from "./types";
+
+/** The trigger that a trigger function is compiled for. */
+export interface Firing {
+  readonly relation: Relation;
+  readonly trigger: Trigger;
+}
+
+export function lowerBody(compiler: Compiler, routine: Routine, firing: Firing | null): Body {
+  try {
+    const body = lowerByLanguage(compiler, routine, firing);
+    const names = Object.keys(routine.settings).filter((name) => isIdentitySetting(name) || isAppSetting(name));
+    if (names.length === 0) return body;
+    const mentions = new MentionSet();
+    for (const name of names) mentions.set(name);
+    const gap = { what: `SET ${names.join(", ")}`, location: routine.location, mentions, inputs: [] };
+    return { ...body, statements: [{ kind: "opaque", gap, assigns: [], returns: false }, ...body.statements] };
+  } catch (error) {
+    return unreadable(routine, firing, error instanceof RangeError ? "very deeply nested code" : reasonOf(error));
+  }
+}
+
+function lowerByLanguage(compiler: Compiler, routine: Routine, firing: Firing | null): Body {
+  if (firing && (routine.origin === "system" || routine.standIn)) return stockTrigger(routine, firing);
+  if (routine.source && routine.language === "sql") return lowerSqlFunction(compiler, routine, routine.source);
+  if (routine.source && routine.language === "plpgsql")
+    return lowerPlpgsql(compiler, routine, routine.source.text, firing);
+  throw new Unsupported(routine.kind === "aggregate" ? "a custom aggregate" : `a function in ${routine.language}`);
+}
+
+function signatureOf(routine: Routine, firing: Firing | null): Omit<Body, "statements"> {
+  if (!firing) {
+    const inputs = routine.parameters.filter(isInput);
+    return { variables: inputs.map(({ name, type }, index) => ({ name: name ?? `$${index + 1}`, type })), special: {} };
+  }
+  const type = firing.relation.rowType;
+  const variables = [
+    { name: "new", type },
+    { name: "old", type },
+    { name: "tg_op", type: TEXT },
+  ];
+  return { variables, special: { new: 0, old: 1, operation: 2 } };
+}
+
+export function unreadable(routine: Routine, firing: Firing | null, what: string): Body {
+  const signature = signatureOf(routine, firing);
+  const inputs = signature.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
+  const gap = { what, location: routine.location, mentions: ANYTHING, inputs };
+  return { ...signature, statements: [{ kind: "opaque", gap, assigns: inputs.map((_, slot) => slot), returns: true }] };
+}
+
+/** Which arguments of a stock trigger function name the columns that it fills. It does nothing else. */
+const FILLS: Readonly<Record<string, (position: number) => boolean>> = {
+  moddatetime: (position) => position === 0,
+  insert_username: (position) => position === 0,
+  tsvector_update_trigger: (position) => position === 0,
+  tsvector_update_trigger_column: (position) => position === 0,
+  autoinc: (position) => position % 2 === 0,
+  suppress_redundant_updates_trigger: () => false,
+  triggered_change_notification: () => false,
+  // A database webhook. Where it sends the row is beyond any proof about callers.
+  http_request: () => false,
+};
+
+function stockTrigger(routine: Routine, firing: Firing): Body {
+  const { relation, trigger } = firing;
+  const fills = FILLS[routine.name];
+  if (!fills) throw new Unsupported(`the trigger function ${routine.name}`);
+  const row: Expr = { kind: "variable", type: relation.rowType, slot: 0 };
+  const gap = { what: `a call of ${routine.name}`, location: trigger.location, mentions: NOTHING, inputs: [row] };
+  const names = trigger.args.filter((_, position) => fills(position));
+  const statements = relation.columns.flatMap(({ name, type }, field): Statement[] =>
+    names.includes(name) ? [{ kind: "assign", target: { slot: 0, field }, value: { kind: "opaque", type, gap } }] : [],
+  );
+  if (routine.name === "suppress_redundant_updates_trigger") {
+    const skip: Statement = { kind: "return", value: constant(relation.rowType, null) };
+    statements.push({
+      kind: "if",
+      condition: { kind: "opaque", type: BOOL, gap },
+      consequent: [skip],
+      alternative: [],
+    });
+  }
+  return { ...signatureOf(routine, firing), statements: [...statements, { kind: "return", value: row }] };
+}

@@ -1,0 +1,107 @@
+import type { Oid } from "../../schema/catalog/types";
+import { ANY, and, BOOL, isInput, not, or } from "./build";
+import type { Scope } from "./context";
+import { lowerExpr } from "./expression";
+import { gapOf } from "./gaps";
+import { runsAnySql } from "./hazards";
+import { mentionsNothing } from "./mentions";
+import { type Node, nth, Unsupported } from "./node-tree";
+import { typeOf } from "./references";
+import type { Call, Expr } from "./types";
+
+const CAST_FORMATS = [1, 2];
+
+export function lowerFunction(scope: Scope, node: Node): Call {
+  const routine = scope.context.catalog.routines.get(node.number("funcid"));
+  if (!routine) throw new Unsupported("a call of an unknown function");
+  if (runsAnySql(routine)) throw new Unsupported(`a call of ${routine.name}`);
+  const given: (Expr | undefined)[] = [];
+  node.children("args").forEach((arg, position) => {
+    if (arg.tag === "NAMEDARGEXPR") given[arg.number("argnumber")] = lowerExpr(scope, arg.child("arg"));
+    else given[position] = lowerExpr(scope, arg);
+  });
+  const inputs = routine.parameters.filter(isInput);
+  const defaults = routine.defaults ? scope.context.read(routine.defaults) : [];
+  const args = Array.from(
+    { length: Math.max(inputs.length, given.length) },
+    (_, position) => given[position] ?? lowerExpr(scope, nth(defaults, position - inputs.length + defaults.length)),
+  );
+  if (node.flag("funcvariadic") && inputs.at(-1)?.type === ANY) {
+    const last = args.pop();
+    if (last?.kind !== "array") throw new Unsupported("a VARIADIC argument");
+    args.push(...last.items);
+  }
+  return {
+    kind: "call",
+    type: typeOf(scope, node),
+    routine: routine.oid,
+    args,
+    operator: null,
+    cast: CAST_FORMATS.includes(node.number("funcformat")),
+    collation: node.number("inputcollid"),
+  };
+}
+
+export function lowerOperator(scope: Scope, node: Node, type: Oid): Call {
+  return operatorCall(scope, node.number("opno"), type, node.children("args"), node.number("inputcollid"));
+}
+
+function operatorCall(scope: Scope, oid: Oid, type: Oid, operands: readonly Node[], collation: Oid): Call {
+  const operator = scope.context.catalog.operators.get(oid);
+  if (!operator) throw new Unsupported("an unknown operator");
+  const args = operands.map((operand) => lowerExpr(scope, operand));
+  return { kind: "call", type, routine: operator.routine, args, operator: operator.name, cast: false, collation };
+}
+
+/** The first pair of fields that is not equal decides. Postgres itself spells out `=` and `<>`. */
+export function lowerRowComparison(scope: Scope, node: Node, position = 0): Expr {
+  const operators = node.numbers("opnos");
+  const operator = nth(operators, position);
+  const operands = [nth(node.children("largs"), position), nth(node.children("rargs"), position)];
+  const apply = (oid: Oid): Call =>
+    operatorCall(scope, oid, BOOL, operands, nth(node.numbers("inputcollids"), position));
+  const ordered = apply(operator);
+  if (position === operators.length - 1) return ordered;
+  const equal = apply(equalityBeside(scope, operator));
+  const rest = lowerRowComparison(scope, node, position + 1);
+  if (ordered.operator === "<" || ordered.operator === ">") return or(ordered, and(equal, rest));
+  if (ordered.operator === "<=" || ordered.operator === ">=") return and(ordered, or(not(equal), rest));
+  throw new Unsupported("a comparison of rows");
+}
+
+function equalityBeside(scope: Scope, ordering: Oid): Oid {
+  const { operators, routines } = scope.context.catalog;
+  const signatureOf = (oid: Oid): string | null => {
+    const routine = routines.get(operators.get(oid)?.routine ?? 0);
+    return routine?.origin === "system" ? routine.parameters.map(({ type }) => type).join() : null;
+  };
+  const signature = signatureOf(ordering);
+  const found = [...operators].filter(([oid, { name }]) => name === "=" && signatureOf(oid) === signature);
+  if (signature === null || found.length !== 1) throw new Unsupported("a comparison of rows");
+  return nth(found, 0)[0];
+}
+
+export function lowerAggregate(scope: Scope, node: Node): Expr {
+  if (node.number("agglevelsup") > 0) throw new Unsupported("an aggregate of an outer query");
+  const entries = node.children("args");
+  const sortKeys = entries.filter((entry) => entry.flag("resjunk"));
+  if (sortKeys.length > 0 && !mentionsNothing(gapOf(scope, sortKeys, "").mentions)) {
+    throw new Unsupported("an aggregate that is ordered by a subquery or a call");
+  }
+  const args = entries.filter((entry) => !entry.flag("resjunk")).map((entry) => entry.child("expr"));
+  const filter = node.optional("aggfilter");
+  return {
+    kind: "aggregate",
+    type: typeOf(scope, node),
+    routine: node.number("aggfnoid"),
+    args: [...node.children("aggdirectargs"), ...args].map((arg) => lowerExpr(scope, arg)),
+    filter: filter && lowerExpr(scope, filter),
+    distinct: node.has("aggdistinct"),
+  };
+}
+
+export function lowerWindowFunction(scope: Scope, node: Node): Expr {
+  const filter = node.optional("aggfilter");
+  const inputs = [...node.children("args"), ...(filter ? [filter] : [])].map((arg) => lowerExpr(scope, arg));
+  return { kind: "opaque", type: typeOf(scope, node), gap: { ...gapOf(scope, node, "a window function"), inputs } };
+}

@@ -1,0 +1,138 @@
+import type { Location } from "../../core/types";
+import type { Catalog, NodeTree, Oid } from "../../schema/catalog/types";
+import type { Database } from "../../schema/database/types";
+import { Constants } from "./constants";
+import { type Node, nodesIn, readTree, Unsupported } from "./node-tree";
+import type { Expr, Query, Slot, SourceId } from "./types";
+import { OLD } from "./types";
+
+export interface Cast {
+  readonly method: "function" | "binary" | "io";
+  readonly routine: Oid;
+}
+
+/** What all lowering of one catalog shares, with the few facts that it needs beyond the catalog. */
+export interface Context {
+  readonly catalog: Catalog;
+  readonly constants: Constants;
+  /** The casts that an assignment may use, by `source target`. */
+  readonly casts: ReadonlyMap<string, Cast>;
+  /** The type modifiers of the fields that have one, by `type attnum`. */
+  readonly fieldTypmods: ReadonlyMap<string, number>;
+  readonly constraintIndexes: ReadonlyMap<Oid, Oid>;
+  /** The names in each trigger's REFERENCING clause. */
+  readonly transitionTables: ReadonlyMap<Oid, readonly string[]>;
+  /** The WHERE of each rewrite rule that has one, by `relation name`. */
+  readonly ruleConditions: ReadonlyMap<string, NodeTree>;
+  /** The outermost nodes of a tree from the catalog. */
+  read(tree: NodeTree): Node[];
+  newSource(): SourceId;
+}
+
+/** A FROM entry, as its columns are referred to. */
+export interface Source {
+  readonly id: SourceId;
+  /** The `attnum` at each index, where columns may have been dropped. */
+  readonly numbers?: readonly number[];
+  /** Set for a function with one plain result, which is then its whole row too. */
+  readonly scalar?: boolean;
+  /** The column types, for all but a relation. An opaque source learns them from the references to it. */
+  readonly types?: Oid[];
+}
+
+/** One level of query nesting. */
+export interface Level {
+  readonly parent: Level | null;
+  /** Null for the row that a stored expression is about. */
+  readonly query: Node | null;
+  /** By range table index. */
+  readonly sources: Map<number, Source>;
+  /** The set-returning calls among the outputs, which have moved to FROM. */
+  hoisted?: ReadonlyMap<Node, Expr>;
+}
+
+/** What the references in a piece of a tree mean. */
+export interface Scope {
+  readonly context: Context;
+  readonly location: Location | null;
+  readonly level: Level | null;
+  /** Inlining can multiply a tree's size. Once this many nodes are spent, the rest is opaque. */
+  readonly budget: { left: number };
+  readonly parameter: (number: number) => Expr;
+  /** The field types of a variable of type `record`. */
+  readonly recordFields?: (slot: Slot) => readonly Oid[] | undefined;
+  /** Set if the text had a literal such as `'now'`, which our compilation froze but each real run reads afresh. */
+  readonly readsClock?: boolean;
+  /** The rows of each CTE that writes, where those have been run as statements of their own. */
+  readonly written?: ReadonlyMap<Node, () => Query>;
+  /** The outermost CTEs that stand in for a trigger's transition tables. */
+  readonly transitions?: readonly string[];
+  /** The overloads that a caller's search path may hide. */
+  readonly hidden?: ReadonlySet<Oid>;
+  readonly caseValue?: () => Expr;
+  readonly sublink?: SourceId;
+}
+
+const NODE_BUDGET = 50_000;
+
+export function newScope(context: Context, location: Location | null, overrides: Partial<Scope> = {}): Scope {
+  const parameter = (): never => {
+    throw new Unsupported("a parameter");
+  };
+  return { context, location, level: null, budget: { left: NODE_BUDGET }, parameter, ...overrides };
+}
+
+const FACTS = `
+set local search_path = pg_catalog;
+select 'cast' as kind, castsource::text || ' ' || casttarget as key, castmethod::text || castfunc as value
+from pg_cast where castcontext <> 'e'
+union all
+select 'typmod', reltype::text || ' ' || attnum, atttypmod::text
+from pg_attribute join pg_class c on c.oid = attrelid where atttypmod <> -1 and reltype <> 0
+union all
+select 'index', oid::text, conindid::text from pg_constraint where contype in ('p', 'u')
+union all
+select 'rule', ev_class::text || ' ' || rulename, ev_qual::text from pg_rewrite where ev_type <> '1'
+union all
+select 'transition', oid::text, to_json(array_remove(array[tgoldtable, tgnewtable], null))::text
+from pg_trigger where tgoldtable is not null or tgnewtable is not null`;
+
+const contexts = new WeakMap<Catalog, Context>();
+const parsedTrees = new WeakMap<Database, Map<NodeTree, Node[]>>();
+
+/** One for each catalog, so that sources stay unique across the program and the intent's conditions. */
+export async function contextFor(db: Database, catalog: Catalog): Promise<Context> {
+  const known = contexts.get(catalog);
+  if (known) return known;
+  const facts = await db.lookUp(FACTS);
+  if (!facts.ok) throw new Error(`Internal error: could not read the casts: ${facts.error.message}`);
+  const entries = (kind: string): [string, string][] =>
+    facts.rows.filter((row) => row.kind === kind).map((row) => [row.key ?? "", row.value ?? ""]);
+  const trees = parsedTrees.get(db) ?? new Map<NodeTree, Node[]>();
+  parsedTrees.set(db, trees);
+  let lastSource = OLD;
+  const context: Context = {
+    catalog,
+    constants: new Constants(catalog),
+    casts: new Map(entries("cast").map(([key, value]) => [key, readCast(value)])),
+    fieldTypmods: new Map(entries("typmod").map(([key, value]) => [key, Number(value)])),
+    constraintIndexes: new Map(entries("index").map(([key, value]) => [Number(key), Number(value)])),
+    transitionTables: new Map(entries("transition").map(([key, value]) => [Number(key), JSON.parse(value)])),
+    ruleConditions: new Map(entries("rule")),
+    read(tree): Node[] {
+      const nodes = trees.get(tree) ?? nodesIn(readTree(tree));
+      trees.set(tree, nodes);
+      return nodes;
+    },
+    newSource: () => ++lastSource,
+  };
+  const defaults = [...catalog.routines.values()].flatMap(({ defaults }) => (defaults ? context.read(defaults) : []));
+  await context.constants.learn(db, defaults);
+  contexts.set(catalog, context);
+  return context;
+}
+
+function readCast(text: string): Cast {
+  const method = text.startsWith("f") ? "function" : text.startsWith("b") ? "binary" : "io";
+  return { method, routine: Number(text.slice(1)) };
+}

@@ -1,0 +1,201 @@
+import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import type { Location } from "../../core/types";
+import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
+import type { Firing } from "./body";
+import { isConcrete, type Storage } from "./build";
+import type { Compiler } from "./compiler";
+import { newScope, type Scope } from "./context";
+import { gapOf } from "./gaps";
+import { MentionSet, mentionsOf, NOTHING } from "./mentions";
+import { namedMentions, namedReads, namesIn, stagedReads } from "./named-mentions";
+import { type Node, reasonOf, Unsupported } from "./node-tree";
+import { COMMAND, lowerQuery } from "./query";
+import { schemasOn, searchPathOf } from "./search-path";
+import {
+  compose,
+  isIdentifier,
+  isOneOf,
+  isQueryOrWrite,
+  isSelfContained,
+  nameToken,
+  sqlOf,
+  type Tokens,
+} from "./tokens";
+import type { Expr, Gap, Mentions, Query, Slot, Statement, Write } from "./types";
+import { assignedSlots, visitExprs, visitStatements } from "./walk";
+import { lowerWrite } from "./write";
+
+/** What a name in a statement stands for, if no column has it. */
+export interface Binding {
+  /** Null if its type is not known, so that a statement that needs it can't be compiled. */
+  readonly usable: { readonly typeSql: string; readonly value: Expr } | null;
+  /** What flows from it into a statement that is not understood. */
+  readonly inputs: readonly Expr[];
+}
+
+/** One SQL statement of a body. `node` is its tree, where Postgres gave one. */
+export type Lowered = { readonly node: Node | null } & (
+  | { readonly kind: "query"; readonly query: Query }
+  | { readonly kind: "write"; readonly write: Write }
+  /** `scope` is the one in which `node` stands. */
+  | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: Scope }
+);
+
+/** A command as statements to run first, and then the one that gives its rows. */
+export interface Prepared {
+  readonly before: readonly Statement[];
+  readonly last: Lowered;
+}
+
+const CLOCK_LITERAL = /^[\s{[("]*(now|today|tomorrow|yesterday)\b|,\s*"?(now|today|tomorrow|yesterday)\b/i;
+
+/** The variables of one function body, and the way from its statements' text to the IR. */
+export class Frame {
+  readonly variables: { name: string; type: Oid }[] = [];
+  readonly recordFields = new Map<Slot, readonly Oid[]>();
+  readonly catalog: Catalog;
+  readonly searchPath: string;
+  readonly schemas: readonly string[];
+  private bodyReads: Mentions | undefined;
+
+  constructor(
+    readonly compiler: Compiler,
+    readonly routine: Routine,
+    private readonly body: Tokens,
+    readonly firing: Firing | null = null,
+  ) {
+    this.catalog = compiler.context.catalog;
+    this.searchPath = searchPathOf(routine);
+    this.schemas = schemasOn(this.searchPath);
+  }
+
+  newVariable(name: string, type: Oid): Storage {
+    return { kind: "variable", type, slot: this.variables.push({ name, type }) - 1 };
+  }
+
+  bindingOf(value: Expr): Binding {
+    const typeSql = isConcrete(this.catalog, value.type) ? this.catalog.types.get(value.type)?.sql : undefined;
+    return { usable: typeSql ? { typeSql, value } : null, inputs: value.kind === "constant" ? [] : [value] };
+  }
+
+  /** `line` counts from the body's first. */
+  location(line: number): Location | null {
+    const { location, bodyLine } = this.routine;
+    return location && bodyLine !== null ? { file: location.file, line: bodyLine + line, column: 1 } : location;
+  }
+
+  scope(line: number, overrides: Partial<Scope> = {}): Scope {
+    const recordFields = (slot: Slot): readonly Oid[] | undefined => this.recordFields.get(slot);
+    const hidden = this.compiler.cautions.hidden.get(this.routine.oid);
+    return newScope(this.compiler.context, this.location(line), { recordFields, hidden, ...overrides });
+  }
+
+  /** All that the body reads and all its variables: a bound on what a cursor or a temporary table may hold. */
+  wholeGap(line: number, what: string, mentions: Mentions): Gap {
+    const inputs = this.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
+    this.bodyReads ??= namedReads(this, this.body);
+    const all = new MentionSet().add(mentions).add(this.bodyReads);
+    return { what, location: this.location(line), mentions: all, inputs };
+  }
+
+  /** A statement summed up by the names in it. */
+  namedGap(tokens: Tokens, what: string, bind: (name: string) => Binding | null, anyColumn = false): Gap {
+    const line = tokens[0]?.line ?? 0;
+    const mentions = namedMentions(this, tokens, anyColumn);
+    if (namesIn(this.catalog).stagers.includes(this.routine)) return this.wholeGap(line, what, mentions);
+    const inputs = [...this.namesOf(tokens)].flatMap((name) => bind(name)?.inputs ?? []);
+    return { what, location: this.location(line), mentions, inputs };
+  }
+
+  /** One opaque statement that may do all that the statements may. */
+  collapse(statements: readonly Statement[], what: string, line: number): Statement & { kind: "opaque" } {
+    const inputs = new Map<Slot, Expr>();
+    visitExprs(statements, (expr) => expr.kind === "variable" && inputs.set(expr.slot, expr));
+    let returns = false;
+    visitStatements(statements, (statement) => {
+      if (statement.kind === "opaque") returns ||= statement.returns;
+      else returns ||= statement.kind === "write" ? statement.emits : ["return", "emit"].includes(statement.kind);
+    });
+    const mentions = mentionsOf(this.catalog, statements);
+    const gap = { what, location: this.location(line), mentions, inputs: [...inputs.values()] };
+    return { kind: "opaque", gap, assigns: [...assignedSlots(statements)], returns };
+  }
+
+  lower(tokens: Tokens, bind: (name: string) => Binding | null): Lowered {
+    const names = [...this.namesOf(tokens)];
+    const { firing } = this;
+    const declared = firing ? this.compiler.context.transitionTables.get(firing.trigger.oid) : undefined;
+    const transitions = declared?.filter((name) => names.includes(name)) ?? [];
+    const table = transitions.length > 0 ? firing?.relation : undefined;
+    const opaque = (what: string, staged: readonly Oid[] = []): Lowered => {
+      const gap = this.namedGap(tokens, what, bind);
+      const reads = table ? [...staged, table.oid] : staged;
+      const mentions = new MentionSet().add(gap.mentions).add({ ...NOTHING, reads: new Set(reads) });
+      return { kind: "opaque", gap: { ...gap, mentions }, node: null };
+    };
+    if (!isQueryOrWrite(tokens)) return opaque(`the command ${tokens[0]?.value.toUpperCase()}`);
+    if (!isSelfContained(tokens)) return opaque("a statement that could not be read");
+    const complete = table ? withTransitions(tokens, transitions, table) : tokens;
+    const bindings = new Map(names.map((name) => [name, bind(name)?.usable]));
+    const compiled = this.compiler.statement({
+      sql: sqlOf(complete.map((token) => (token.kind === "parameter" ? nameToken(token.value, token) : token))),
+      searchPath: this.searchPath,
+      name: tokens.some((_, index) => this.isOwnName(tokens, index)) ? this.routine.name : null,
+      names: new Map([...bindings].map(([name, usable]) => [name, usable?.typeSql ?? null])),
+    });
+    if (!compiled.ok) {
+      // A table that doesn't exist may be a temporary one, which another function fills.
+      const mayBeStaged = /^relation "[^.]*" does not exist/.test(compiled.message);
+      return opaque(failureOf(compiled.message, bind), mayBeStaged ? stagedReads(this.catalog) : []);
+    }
+    const parameter = (number: number): Expr => {
+      const usable = bindings.get(compiled.parameters[number - 1] ?? "");
+      if (!usable) throw new Unsupported("an unknown parameter");
+      return usable.value;
+    };
+    const readsClock = tokens.some(({ kind, value }) => kind === "string" && CLOCK_LITERAL.test(value));
+    return lowerStatement(this.scope(tokens[0]?.line ?? 0, { parameter, readsClock, transitions }), compiled.query);
+  }
+
+  /** The names that could be variables. */
+  namesOf(tokens: Tokens): Set<string> {
+    const isCandidate = (index: number): boolean =>
+      !isOneOf(tokens[index - 1], ".") || this.isOwnName(tokens, index - 2);
+    const names = tokens.filter(
+      (token, index) => (isIdentifier(token) || token.kind === "parameter") && isCandidate(index),
+    );
+    return new Set(names.map(({ value }) => value));
+  }
+
+  private isOwnName(tokens: Tokens, index: number): boolean {
+    const token = tokens[index];
+    return isIdentifier(token) && token.value === this.routine.name && isOneOf(tokens[index + 1], ".");
+  }
+}
+
+/** A SQL function has no transition tables, so CTEs with the table's columns take their names. */
+function withTransitions(tokens: Tokens, names: readonly string[], table: Relation): Tokens {
+  const line = tokens[0]?.line ?? 0;
+  const ctes = names.map((name) => `${quoteIdent(name)} as (select * from ${qualifiedName(table)})`).join(", ");
+  if (!isOneOf(tokens[0], "with")) return compose(line, `with ${ctes}`, tokens);
+  const start = isOneOf(tokens[1], "recursive") ? 2 : 1;
+  return compose(line, tokens.slice(0, start), `${ctes},`, tokens.slice(start));
+}
+
+/** Postgres takes `variable.field` for a missing table when the variable has no such field. */
+function failureOf(message: string, bind: (name: string) => Binding | null): string {
+  const name = /^missing FROM-clause entry for table "(.*)"$/.exec(message)?.[1];
+  const binding = name === undefined ? null : bind(name);
+  if (!binding) return `a statement that does not compile (${message})`;
+  return binding.usable ? `a field that ${name} does not have` : `the record ${name}, whose fields are not known`;
+}
+
+export function lowerStatement(scope: Scope, node: Node): Lowered {
+  try {
+    if (node.number("commandType") !== COMMAND.select) return { kind: "write", write: lowerWrite(scope, node), node };
+    if (node.flag("hasModifyingCTE") && !scope.written) throw new Unsupported("a WITH clause that writes");
+    return { kind: "query", query: lowerQuery(scope, node), node };
+  } catch (error) {
+    return { kind: "opaque", gap: gapOf(scope, node, reasonOf(error)), node, scope };
+  }
+}

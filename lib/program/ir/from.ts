@@ -1,0 +1,209 @@
+import { must } from "../../core/unreachable";
+import type { Oid, Role } from "../../schema/catalog/types";
+import {
+  BOOL,
+  columnsOf,
+  constant,
+  fieldsOf,
+  INT8,
+  isConcrete,
+  isOutput,
+  NAME,
+  not,
+  or,
+  RECORD,
+  select,
+  TEXT,
+} from "./build";
+import { unknownValue } from "./coerce";
+import type { Level, Scope } from "./context";
+import { lowerExpr, lowerOptional } from "./expression";
+import { gapOf } from "./gaps";
+import { type Node, nodesIn, nth, reasonOf, Unsupported, type Value, visitNodes } from "./node-tree";
+import { lowerQuery } from "./query";
+import { earlierRows, refuseExtraColumns } from "./recursion";
+import { cteOf, knownType, levelAbove, RTE, rangeEntry, relationSource, typeOf } from "./references";
+import type { Expr, From, Query } from "./types";
+
+export type QueryScope = Scope & { readonly level: Level };
+
+export function enter(scope: Scope, query: Node): QueryScope {
+  return { ...scope, level: { parent: scope.level, query, sources: new Map() } };
+}
+
+/** Lowers an item of a join tree, and makes its sources known to what follows. */
+export function lowerFrom(scope: QueryScope, node: Node): From {
+  if (node.tag === "RANGETBLREF") return lowerEntry(scope, node.number("rtindex"));
+  const [left, right] = [lowerFrom(scope, node.child("larg")), lowerFrom(scope, node.child("rarg"))];
+  const on = lowerOptional(scope, node.optional("quals"));
+  const join = nth(["inner", "left", "full", "right"] as const, node.number("jointype"));
+  if (join === "right") return { kind: "join", join: "left", left: right, right: left, on };
+  return { kind: "join", join, left, right, on };
+}
+
+function lowerEntry(scope: QueryScope, index: number): From {
+  const entry = rangeEntry(scope.level, index);
+  if (!entry) throw new Unsupported("an unfamiliar reference");
+  const kind = entry.number("rtekind");
+  if (kind === RTE.relation && entry.has("tablesample")) throw new Unsupported("TABLESAMPLE");
+  const relation = kind === RTE.relation && scope.context.catalog.relations.get(entry.number("relid"));
+  if (relation) {
+    const source = scope.context.newSource();
+    scope.level.sources.set(index, relationSource(source, relation));
+    return { kind: "relation", source, relation: relation.oid, only: !entry.flag("inh") };
+  }
+  try {
+    return kind === RTE.function
+      ? lowerFunctionEntry(scope, index, entry)
+      : querySource(scope, index, queryOf(scope, entry));
+  } catch (error) {
+    const columnNames = entry.child("eref").strings("colnames");
+    const types = columnNames.map(() => TEXT);
+    const source = scope.context.newSource();
+    const unknown = { kind: "opaque", types, gap: gapOf(scope, entry, reasonOf(error)) } as const;
+    const query =
+      kind === RTE.relation && columnNames[0] === "rolname" ? withKnownRoles(scope, unknown, columnNames) : unknown;
+    scope.level.sources.set(index, { id: source, types: [...query.types] });
+    return { kind: "query", source, query };
+  }
+}
+
+const NAME_EQUALS: Oid = 62;
+const C_COLLATION: Oid = 950;
+
+/** `pg_roles` has a row for each role that callers may act as, and any others besides. */
+function withKnownRoles(scope: Scope, others: Extract<Query, { kind: "opaque" }>, columns: readonly string[]): Query {
+  const known: Readonly<Record<string, readonly [Oid, (role: Role) => string]>> = {
+    rolname: [NAME, (role) => role.name],
+    rolsuper: [BOOL, (role) => String(role.superuser)],
+    rolbypassrls: [BOOL, (role) => String(role.bypassRls)],
+  };
+  const types = columns.map((column) => known[column]?.[0] ?? TEXT);
+  const rows = [...scope.context.catalog.roles.values()]
+    .filter(({ origin, name }) => origin === "app" || name === "anon" || name === "authenticated")
+    .map((role) =>
+      columns.map((column): Expr => {
+        const [type, read] = known[column] ?? [];
+        return type && read ? constant(type, read(role)) : { kind: "opaque", type: TEXT, gap: others.gap };
+      }),
+    );
+  const source = scope.context.newSource();
+  const outputs = columnsOf(source, types);
+  const isNamed = ([name]: readonly Expr[]): Expr => ({
+    kind: "call",
+    type: BOOL,
+    routine: NAME_EQUALS,
+    args: [nth(outputs, 0), must(name)],
+    operator: "=",
+    cast: false,
+    collation: C_COLLATION,
+  });
+  const rest = {
+    ...select(outputs, [{ kind: "query", source, query: { ...others, types } }]),
+    where: not(or(...rows.map(isNamed))),
+  };
+  return { kind: "union", types, left: { kind: "values", types, rows }, right: rest };
+}
+
+export function querySource(scope: QueryScope, index: number, query: Query, numbers?: readonly number[]): From {
+  const source = scope.context.newSource();
+  scope.level.sources.set(index, { id: source, numbers });
+  return { kind: "query", source, query };
+}
+
+function queryOf(scope: QueryScope, entry: Node): Query {
+  switch (entry.number("rtekind")) {
+    case RTE.subquery:
+      return lowerQuery(scope, entry.child("subquery"));
+    case RTE.values:
+      return {
+        kind: "values",
+        types: entry.numbers("coltypes").map((type) => knownType(scope, type)),
+        rows: entry.values("values_lists").map((row) => nodesIn(row).map((value) => lowerExpr(scope, value))),
+      };
+    case RTE.cte: {
+      const level = levelAbove(scope.level, entry.number("ctelevelsup"));
+      const cte = cteOf(level, entry);
+      const written = scope.written?.get(cte);
+      if (written) return written();
+      if (!level.parent && scope.transitions?.includes(cte.text("ctename")))
+        throw new Unsupported("a transition table");
+      refuseExtraColumns(cte);
+      if (entry.flag("self_reference")) return earlierRows(scope, level, cte, entry);
+      return lowerQuery({ ...scope, level }, cte.child("ctequery"));
+    }
+    case RTE.relation:
+      throw new Unsupported("a system catalog");
+    default:
+      throw new Unsupported("a table function");
+  }
+}
+
+function lowerFunctionEntry(scope: QueryScope, index: number, entry: Node): From {
+  const functions = entry.children("functions");
+  if (functions.length !== 1) throw new Unsupported("several functions in one FROM item");
+  const item = nth(functions, 0);
+  const call = lowerExpr(scope, item.child("funcexpr"));
+  const fields = fieldsOf(scope.context.catalog, call.type);
+  const spread = fields !== null || call.type === RECORD;
+  const types = fields?.map(({ type }) => type) ?? (spread ? recordColumns(scope, item) : [call.type]);
+  const numbers = fields?.map(({ number }) => number) ?? types.map((_, position) => position + 1);
+  const source = scope.context.newSource();
+  const columns = item.strings("funccolnames").map((name, position) => ({ name, type: nth(types, position) }));
+  const named = call.kind === "call" && columns.length > 0 ? { ...call, columns } : call;
+  const from: From = { kind: "function", source, call: named, types, spread };
+  if (!entry.flag("funcordinality")) {
+    scope.level.sources.set(index, { id: source, numbers, scalar: !spread });
+    return from;
+  }
+  const outputs = [...columnsOf(source, types), unknownValue(scope, INT8, "WITH ORDINALITY")];
+  return querySource(scope, index, select(outputs, [from]), [...numbers, item.number("funccolcount") + 1]);
+}
+
+function recordColumns(scope: Scope, item: Node): Oid[] {
+  if (item.has("funccoltypes")) return item.numbers("funccoltypes");
+  const { catalog } = scope.context;
+  const call = item.child("funcexpr");
+  const routine = call.tag === "FUNCEXPR" ? catalog.routines.get(call.number("funcid")) : undefined;
+  const types = routine?.parameters.filter(isOutput).map(({ type }) => type) ?? [];
+  if (types.length !== item.number("funccolcount") || !types.every((type) => isConcrete(catalog, type))) {
+    throw new Unsupported("a function with polymorphic results");
+  }
+  return types;
+}
+
+/** Moves the set-returning calls among the outputs to FROM entries. */
+export function hoistSetCalls(scope: QueryScope, query: Node): From[] {
+  if (!query.flag("hasTargetSRFs")) return [];
+  const grouped = query.children("rtable").filter((entry) => entry.number("rtekind") === RTE.group);
+  const inOutputs = setCallsIn(query.values("targetList"));
+  const calls = [...setCallsIn(grouped), ...inOutputs];
+  // One that is not a grouping key runs after grouping, so it is no join.
+  if (calls.length === 0 || (inOutputs.length > 0 && (isGrouped(query) || query.flag("hasWindowFuncs")))) {
+    throw new Unsupported("a set-returning call over groups");
+  }
+  const hoisted = new Map<Node, Expr>();
+  const from = calls.map((node): From => {
+    const [source, type] = [scope.context.newSource(), typeOf(scope, node)];
+    hoisted.set(node, { kind: "column", type, source, index: 0 });
+    if (calls.length === 1)
+      return { kind: "function", source, call: lowerExpr(scope, node), types: [type], spread: false };
+    // Several advance in step, and the shorter ones are padded, so each may give any value.
+    const gap = gapOf(scope, node, "several set-returning calls in one select list");
+    return { kind: "query", source, query: { kind: "opaque", types: [type], gap } };
+  });
+  scope.level.hoisted = hoisted;
+  return from;
+}
+
+function setCallsIn(tree: Value): Node[] {
+  const calls: Node[] = [];
+  visitNodes(tree, (node) => {
+    if (node.fields.funcretset === "true" || node.fields.opretset === "true") calls.push(node);
+    return node.tag !== "QUERY";
+  });
+  return calls;
+}
+
+export const isGrouped = (query: Node): boolean =>
+  query.flag("hasAggs") || query.has("groupClause") || query.has("havingQual");

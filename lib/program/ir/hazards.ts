@@ -1,0 +1,32 @@
+import type { Routine } from "../../schema/catalog/types";
+
+const RUNS_SQL =
+  /^((query|table|cursor|schema|database)_to_xml.*|dblink.*|crosstab\d?|connectby|xpath_table|ts_stat|ts_rewrite)$/;
+const READS_STORAGE =
+  /^(pg_read_(binary_)?file|lo_import|lo_export|get_raw_page|pg_logical_slot_(get|peek)_.*|pg_get_wal_.*)$/;
+
+/** Whether a function of this name, in Postgres or a known extension, reaches rows that its arguments pick. */
+export const namesRunner = (name: string): boolean => RUNS_SQL.test(name) || READS_STORAGE.test(name);
+
+/** Whether a routine that we don't read may run SQL of its caller's choosing, now or on a schedule. */
+export function runsAnySql(routine: Routine): boolean {
+  if (routine.origin === "app") return false;
+  if (routine.schema === "cron") return /^(schedule|alter_job)/.test(routine.name);
+  if (routine.origin === "platform") return false;
+  return namesRunner(routine.name) || routine.extension === "pgtap";
+}
+
+const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);
+/** Extensions whose settings tune them, and which say nothing of who is calling. */
+const TUNING = /^(plpgsql|pg_trgm|hnsw|ivfflat|auto_explain|pgaudit)\./;
+
+/** Whether changing the setting changes who the platform takes the session for, or which triggers guard it. */
+export function isIdentitySetting(name: string): boolean {
+  const folded = name.toLowerCase();
+  return IDENTITY_SETTINGS.has(folded) || folded.startsWith("request.");
+}
+
+/** Whether a setting is one that the app made up. */
+export function isAppSetting(name: string): boolean {
+  return name.includes(".") && !isIdentitySetting(name) && !TUNING.test(name.toLowerCase());
+}

@@ -1,0 +1,38 @@
+import type { Catalog, Oid } from "../../schema/catalog/types";
+import { BOOL, TEXT } from "./build";
+import { lowerOperator } from "./calls";
+import { coerce, plain, unknownValue } from "./coerce";
+import type { Scope } from "./context";
+import { type Node, Unsupported } from "./node-tree";
+import type { Expr } from "./types";
+
+/** The routines that a search path hides without an error, because a built-in one takes their arguments too. */
+export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): Set<Oid> {
+  const isHidden = ({ schema }: { schema: string }): boolean => schema !== "pg_catalog" && !schemas.includes(schema);
+  const ofCitext = [...catalog.routines.values()].filter((one) => one.extension === "citext" && isHidden(one));
+  const ofApp = [...catalog.operators.values()].filter(
+    (operator) => isHidden(operator) && catalog.routines.get(operator.routine)?.origin === "app",
+  );
+  return new Set([...ofCitext.map(({ oid }) => oid), ...ofApp.map(({ routine }) => routine)]);
+}
+
+/** Either meaning of a call that the caller's search path may hide. Null for any other node. */
+export function eitherMeaning(scope: Scope, node: Node, type: Oid): Expr | null {
+  if (!scope.hidden) return null;
+  const { catalog } = scope.context;
+  const operators = node.has("opnos") ? node.numbers("opnos") : node.has("opno") ? [node.number("opno")] : [];
+  const routines = operators.map((oid) => catalog.operators.get(oid)?.routine ?? 0);
+  if (node.fields.funcformat === "0") routines.push(node.number("funcid"));
+  if (!routines.some((oid) => scope.hidden?.has(oid))) return null;
+  const what = "an operator that the caller's search path may hide";
+  if (node.tag !== "OPEXPR") throw new Unsupported(what);
+  const call = lowerOperator(scope, node, type);
+  const onTexts = [...catalog.operators.values()].find(({ schema, name, routine }) => {
+    const types = catalog.routines.get(routine)?.parameters.map((parameter) => parameter.type);
+    return schema === "pg_catalog" && name === call.operator && types?.join() === `${TEXT},${TEXT}`;
+  });
+  if (!onTexts || catalog.routines.get(call.routine)?.extension !== "citext") throw new Unsupported(what);
+  const args = call.args.map((arg) => coerce(scope, arg, plain(TEXT)));
+  const arms = [{ when: unknownValue(scope, BOOL, what), result: { ...call, routine: onTexts.routine, args } }];
+  return { kind: "case", type, arms, otherwise: call };
+}

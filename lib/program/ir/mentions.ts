@@ -1,0 +1,157 @@
+import type { Catalog, Oid } from "../../schema/catalog/types";
+import { isBuiltin } from "./build";
+import { isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
+import { Node, readTree, type Value, visitNodes } from "./node-tree";
+import { isNeutralPath, schemasOn } from "./search-path";
+import type { Assignment, Expr, Mentions, Write, WriteKinds } from "./types";
+import { type Code, walk } from "./walk";
+
+const NO_WRITE: WriteKinds = { insert: false, update: new Set(), delete: false, truncate: false };
+
+/** Mentions that are being gathered. */
+export class MentionSet implements Mentions {
+  readonly reads = new Set<Oid>();
+  readonly writes = new Map<Oid, WriteKinds>();
+  readonly calls = new Set<Oid>();
+  readonly settings = new Set<string>();
+  anything = false;
+  setsSession = false;
+
+  write(relation: Oid, kinds: Partial<WriteKinds>): this {
+    const known = this.writes.get(relation) ?? NO_WRITE;
+    const merged: WriteKinds = {
+      insert: known.insert || kinds.insert === true,
+      update: kinds.update?.size ? new Set([...known.update, ...kinds.update]) : known.update,
+      delete: known.delete || kinds.delete === true || kinds.truncate === true,
+      truncate: known.truncate || kinds.truncate === true,
+    };
+    if (merged.insert || merged.delete || merged.update.size > 0) this.writes.set(relation, merged);
+    return this;
+  }
+
+  call(catalog: Catalog, oid: Oid): this {
+    const routine = catalog.routines.get(oid);
+    if (!routine || runsAnySql(routine)) this.anything = true;
+    if (routine && routine.origin !== "system") this.calls.add(oid);
+    return this;
+  }
+
+  /** A change of the named setting, or of one that is chosen at run time. */
+  set(name: string | null): this {
+    if (name === null || isIdentitySetting(name)) this.setsSession = true;
+    else if (isAppSetting(name)) this.settings.add(name.toLowerCase());
+    // Every name in the code that follows may then mean something else.
+    if (name === null || name.toLowerCase() === "search_path") this.anything = true;
+    return this;
+  }
+
+  add(other: Mentions): this {
+    for (const relation of other.reads) this.reads.add(relation);
+    for (const [relation, kinds] of other.writes) this.write(relation, kinds);
+    for (const routine of other.calls) this.calls.add(routine);
+    for (const name of other.settings) this.settings.add(name);
+    this.anything ||= other.anything;
+    this.setsSession ||= other.setsSession;
+    return this;
+  }
+}
+
+export const NOTHING: Mentions = new MentionSet();
+export const ANYTHING: Mentions = new MentionSet().set(null);
+
+export function mentionsNothing({ reads, writes, calls, settings, anything, setsSession }: Mentions): boolean {
+  return reads.size + writes.size + calls.size + settings.size === 0 && !anything && !setsSession;
+}
+
+const known = new WeakMap<Code, Mentions>();
+
+/** What the code names directly. A write reads its target only if `readsTarget` says so. */
+export function mentionsOf(catalog: Catalog, node: Code): Mentions {
+  const cached = known.get(node);
+  if (cached) return cached;
+  const found = new MentionSet();
+  walk(node, {
+    gap: (gap) => found.add(gap.mentions),
+    from: (from) => from.kind === "relation" && found.reads.add(from.relation),
+    write: (write) => addWrite(found, write),
+    expr(expr) {
+      if (expr.kind === "convert") found.add(domainMentions(catalog, expr.type));
+      if (expr.kind !== "call" && expr.kind !== "aggregate") return;
+      found.call(catalog, expr.routine);
+      if (!isBuiltin(catalog.routines.get(expr.routine), "set_config")) return;
+      const [name, value] = [settingName(catalog, expr.args[0]), expr.args[1]];
+      const path = name === "search_path" && value?.kind === "constant" ? value.text : null;
+      if (path === null || !isNeutralPath(catalog, schemasOn(path))) found.set(name);
+    },
+  });
+  known.set(node, found);
+  return found;
+}
+
+/** A name that is built at run time is still a custom setting's if it starts with a constant that has a dot. */
+function settingName(catalog: Catalog, name: Expr | undefined): string | null {
+  if (name?.kind === "constant") return name.text;
+  if (name?.kind !== "call" || !isBuiltin(catalog.routines.get(name.routine), "textcat")) return null;
+  const prefix = settingName(catalog, name.args[0]);
+  return prefix?.includes(".") ? prefix : null;
+}
+
+function addWrite(found: MentionSet, write: Write): void {
+  const columns = (assignments: readonly Assignment[] = []): Set<number> =>
+    new Set(assignments.map(({ column }) => column));
+  if (write.readsTarget) found.reads.add(write.relation);
+  if (write.kind === "delete") found.write(write.relation, { delete: true });
+  else if (write.kind === "update") found.write(write.relation, { update: columns(write.assignments) });
+  else found.write(write.relation, { insert: true, update: columns(write.onConflict?.update?.assignments) });
+}
+
+const domains = new WeakMap<object, Mentions>();
+
+/** What checking a value of the type runs. */
+export function domainMentions(catalog: Catalog, type: Oid): Mentions {
+  const shape = catalog.types.get(type)?.shape;
+  if (shape?.kind === "array") return domainMentions(catalog, shape.element);
+  if (shape?.kind !== "domain") return NOTHING;
+  const cached = domains.get(shape);
+  if (cached) return cached;
+  const found = new MentionSet();
+  domains.set(shape, found);
+  const checks = shape.checks.map((check) => readTree(check.tree));
+  return found.add(domainMentions(catalog, shape.base)).add(treeMentions(catalog, checks));
+}
+
+export const PERMISSION = { insert: 1, select: 2, update: 4, delete: 8 } as const;
+/** Sets of columns are offset, so that system columns fit in them. */
+const COLUMN_OFFSET = 7;
+const ROUTINE_FIELDS = ["funcid", "aggfnoid", "winfnoid"];
+
+/** What a raw tree names, whether or not we know its nodes. */
+export function treeMentions(catalog: Catalog, tree: Value): Mentions {
+  const found = new MentionSet();
+  visitNodes(tree, (node) => {
+    for (const name of ROUTINE_FIELDS) if (node.has(name)) found.call(catalog, node.number(name));
+    const operators = node.has("opnos") ? node.numbers("opnos") : node.has("opno") ? [node.number("opno")] : [];
+    for (const operator of operators) found.call(catalog, catalog.operators.get(operator)?.routine ?? 0);
+    if (node.tag === "COERCETODOMAIN") found.add(domainMentions(catalog, node.number("resulttype")));
+    if (node.tag === "RTEPERMISSIONINFO") addPermissions(catalog, found, node);
+    if (node.tag === "FUNCEXPR" && isBuiltin(catalog.routines.get(node.number("funcid")), "set_config")) {
+      const [name] = node.values("args");
+      const isConstant = name instanceof Node && name.tag === "CONST" && name.has("constvalue");
+      found.set(isConstant ? new TextDecoder().decode(name.bytes("constvalue").subarray(4)) : null);
+    }
+  });
+  return found;
+}
+
+function addPermissions(catalog: Catalog, found: MentionSet, node: Node): void {
+  const relation = catalog.relations.get(node.number("relid"));
+  if (!relation) return;
+  const needs = (permission: number): boolean => (node.number("requiredPerms") & permission) !== 0;
+  const updated = node.numbers("updatedCols").map((number) => number - COLUMN_OFFSET);
+  if (needs(PERMISSION.select)) found.reads.add(relation.oid);
+  found.write(relation.oid, {
+    insert: needs(PERMISSION.insert),
+    update: new Set(relation.columns.flatMap((column, index) => (updated.includes(column.number) ? [index] : []))),
+    delete: needs(PERMISSION.delete),
+  });
+}

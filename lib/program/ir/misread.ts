@@ -1,0 +1,63 @@
+import { tokenize } from "../../core/sql/tokens";
+import { must } from "../../core/unreachable";
+import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
+import { hiddenOverloads } from "./hidden-operators";
+import type { Reach } from "./reach";
+import { DEFAULT_SEARCH_PATH, schemasOn, searchPathOf, shadowedNames } from "./search-path";
+import type { Program, Statement } from "./types";
+
+export interface Misread {
+  readonly misread: ReadonlySet<Oid>;
+  /** The overloads that such a path hides from each function, which still leaves its body readable. */
+  readonly hidden: ReadonlyMap<Oid, ReadonlySet<Oid>>;
+}
+
+/**
+ * A function with no search path of its own has its caller's. We compile it under the default one, which is wrong for
+ * these: each says a name that means something else under the path of a function that may lead to it.
+ */
+export function misreadRoutines(catalog: Catalog, program: Program, reach: Reach): Misread {
+  const misread = new Set<Oid>();
+  const hidden = new Map<Oid, ReadonlySet<Oid>>();
+  const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid> }>();
+  const inspect = (caller: Routine, start: () => Iterable<Oid>): void => {
+    const path = searchPathOf(caller);
+    if (path === DEFAULT_SEARCH_PATH) return;
+    const { names, overloads } = byPath.get(path) ?? {
+      names: shadowedNames(catalog, path),
+      overloads: hiddenOverloads(catalog, schemasOn(path)),
+    };
+    byPath.set(path, { names, overloads });
+    if (names.size + overloads.size === 0) return;
+    for (const oid of start()) {
+      const { source, settings } = must(catalog.routines.get(oid));
+      if (!source || source.tree !== null || settings.search_path !== undefined) continue;
+      if (overloads.size > 0) hidden.set(oid, new Set([...(hidden.get(oid) ?? []), ...overloads]));
+      if (names.size === 0) continue;
+      const tokens = tokenize(source.text);
+      const says = tokens.some(
+        ({ kind, value }, at) => kind !== "string" && names.has(value) && tokens[at - 1]?.value !== ".",
+      );
+      if (says) misread.add(oid);
+    }
+  };
+  const routinesRunBy = (statements: readonly Statement[]): Oid[] => {
+    const { reads, writes, calls } = reach.of(statements);
+    const triggers = [...writes.keys()].flatMap((oid) => must(catalog.relations.get(oid)).triggers);
+    const policies = [...reads, ...writes.keys()].flatMap((oid) => must(program.relations.get(oid)).policies);
+    const clauses = policies.flatMap(({ using, withCheck }) => [using, withCheck]).filter((clause) => clause !== null);
+    return [
+      ...calls,
+      ...triggers.map(({ routine }) => routine),
+      ...clauses.flatMap((clause) => [...reach.of(clause).calls]),
+    ];
+  };
+  for (const [oid, body] of program.bodies)
+    inspect(must(catalog.routines.get(oid)), () => routinesRunBy(body.statements));
+  for (const [oid, code] of program.relations) {
+    must(catalog.relations.get(oid)).triggers.forEach(({ routine }, index) => {
+      inspect(must(catalog.routines.get(routine)), () => routinesRunBy(must(code.triggers[index]).body.statements));
+    });
+  }
+  return { misread, hidden };
+}

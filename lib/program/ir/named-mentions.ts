@@ -1,0 +1,189 @@
+import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
+import { isRowType } from "./build";
+import { namesRunner } from "./hazards";
+import { domainMentions, MentionSet } from "./mentions";
+import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
+import { dottedName, isIdentifier, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
+import type { Mentions } from "./types";
+
+/** Where names are looked up. */
+export interface Lookup {
+  readonly catalog: Catalog;
+  /** The search path. */
+  readonly schemas: readonly string[];
+}
+
+interface Names {
+  readonly relations: ReadonlyMap<string, readonly Relation[]>;
+  readonly routines: ReadonlyMap<string, readonly Routine[]>;
+  readonly domains: ReadonlyMap<string, readonly { readonly oid: Oid }[]>;
+  readonly operators: readonly { readonly name: string; readonly routine: Oid }[];
+  /** The routines that make temporary tables. */
+  readonly stagers: readonly Routine[];
+}
+
+const indexes = new WeakMap<Catalog, Names>();
+
+function byName<T extends { readonly name: string }>(items: Iterable<T>): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) groups.set(item.name, [...(groups.get(item.name) ?? []), item]);
+  return groups;
+}
+
+export function namesIn(catalog: Catalog): Names {
+  const names = indexes.get(catalog) ?? {
+    relations: byName(catalog.relations.values()),
+    routines: byName([...catalog.routines.values()].filter(({ schema }) => schema !== "pg_catalog")),
+    domains: byName([...catalog.types.values()].filter(({ shape }) => shape.kind === "domain")),
+    operators: [...catalog.operators.values()].filter(({ routine }) => catalog.routines.get(routine)?.origin === "app"),
+    stagers: [...catalog.routines.values()].filter(({ source }) =>
+      /\bcreate\s+(\w+\s+)?temp/i.test(source?.text ?? ""),
+    ),
+  };
+  indexes.set(catalog, names);
+  return names;
+}
+
+/** Commands that change no row and no right. */
+const HARMLESS = [
+  ...["analyze", "analyse", "checkpoint", "close", "cluster", "comment", "commit", "listen", "lock", "notify"],
+  ...["reindex", "release", "rollback", "savepoint", "show", "unlisten", "vacuum"],
+];
+
+/**
+ * An upper bound on what a statement that Postgres could not compile mentions: whatever has a name that occurs in it.
+ * With `anyColumn`, an update may set columns that it doesn't name.
+ */
+export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false): Mentions {
+  const found = new MentionSet();
+  if (isOneOf(tokens[0], ...HARMLESS)) return found;
+  if (isOneOf(tokens[0], "set", "reset")) return addSetting(lookup, found, tokens);
+  found.add(namedReads(lookup, tokens));
+  if (isOneOf(tokens[0], "truncate")) addTruncation(lookup, found, tokens);
+  else if (isQueryOrWrite(tokens) || isOneOf(tokens[0], "call", "explain") || isHarmlessDdl(lookup, tokens)) {
+    addWrites(lookup, found, tokens, anyColumn);
+  } else found.set(null);
+  return found;
+}
+
+/** The relations and routines that any text names. */
+export function namedReads(lookup: Lookup, tokens: Tokens): Mentions {
+  const { catalog } = lookup;
+  const names = namesIn(catalog);
+  const found = new MentionSet();
+  tokens.forEach((token, index) => {
+    if (!isIdentifier(token)) return;
+    for (const { oid } of relationsNamed(lookup, tokens, index)) found.reads.add(oid);
+    for (const { oid } of names.domains.get(token.value) ?? []) found.add(domainMentions(catalog, oid));
+    const isCall = isOneOf(tokens[index + 1], "(");
+    // `row.name` is another way to write `name(row)`.
+    const isField = isOneOf(tokens[index - 1], ".");
+    for (const { oid, parameters } of matching(catalog, names.routines, tokens, index)) {
+      if (isCall || (isField && isRowType(catalog, parameters[0]?.type ?? 0))) found.call(catalog, oid);
+    }
+    if (isCall && namesRunner(token.value)) found.anything = true;
+    if (isCall && token.value === "set_config") {
+      const name = tokens[index + 2];
+      const isPlain = name?.kind === "string" && /^'[\w.]+'$/.test(name.text) && isOneOf(tokens[index + 3], ",");
+      found.set(isPlain ? name.value : null);
+    }
+  });
+  const symbols = tokens.map((token) => (token.kind === "symbol" ? token.value : " ")).join("");
+  for (const { name, routine } of names.operators) if (symbols.includes(name)) found.call(catalog, routine);
+  return found;
+}
+
+const staged = new WeakMap<Catalog, readonly Oid[]>();
+
+/** The relations whose rows some function may have put in a temporary table. */
+export function stagedReads(catalog: Catalog): readonly Oid[] {
+  const reads =
+    staged.get(catalog) ??
+    namesIn(catalog).stagers.flatMap((stager) => {
+      const lookup = { catalog, schemas: schemasOn(searchPathOf(stager)) };
+      return [...namedReads(lookup, tokensOf(stager.source?.text ?? "")).reads];
+    });
+  staged.set(catalog, reads);
+  return reads;
+}
+
+/** A qualifier that is a schema narrows the choice. Any other may be an alias, and says nothing. */
+function matching<T extends { readonly schema: string }>(
+  catalog: Catalog,
+  index: ReadonlyMap<string, readonly T[]>,
+  tokens: Tokens,
+  position: number,
+): readonly T[] {
+  const all = index.get(tokens[position]?.value ?? "") ?? [];
+  const qualifier = isOneOf(tokens[position - 1], ".") ? tokens[position - 2]?.value : undefined;
+  return qualifier && catalog.schemas.has(qualifier) ? all.filter(({ schema }) => schema === qualifier) : all;
+}
+
+/** A bare name that the search path doesn't find may still be found under a caller's. */
+function relationsNamed({ catalog, schemas }: Lookup, tokens: Tokens, position: number): readonly Relation[] {
+  const all = matching(catalog, namesIn(catalog).relations, tokens, position);
+  const onPath = all.filter(({ schema }) => schemas.includes(schema));
+  return onPath.length > 0 ? onPath : all;
+}
+
+function relationsAt(lookup: Lookup, tokens: Tokens, start: number): readonly Relation[] {
+  let position = start;
+  while (isOneOf(tokens[position], "only", "(")) position++;
+  const last = position + 2 * (dottedName(tokens, position).length - 1);
+  return last < position ? [] : relationsNamed(lookup, tokens, last);
+}
+
+function addWrites(lookup: Lookup, found: MentionSet, tokens: Tokens, anyColumn: boolean): void {
+  const words = new Set(tokens.filter(isIdentifier).map(({ value }) => value));
+  tokens.forEach((token, index) => {
+    if (!isOneOf(token, "insert", "update", "delete", "merge")) return;
+    const verb = token.value;
+    if (verb !== "update" && !isOneOf(tokens[index + 1], "into", "from")) return;
+    const may = (command: string): boolean => verb === command || (verb === "merge" && words.has(command));
+    const updates = may("update") || (verb === "insert" && words.has("update"));
+    for (const { oid, columns } of relationsAt(lookup, tokens, index + (verb === "update" ? 1 : 2))) {
+      const named = columns.flatMap(({ name }, column) => (anyColumn || words.has(name) ? [column] : []));
+      found.write(oid, { insert: may("insert"), delete: may("delete"), update: new Set(updates ? named : []) });
+    }
+  });
+}
+
+function addTruncation({ catalog }: Lookup, found: MentionSet, tokens: Tokens): void {
+  const emptied = new Set(found.reads);
+  if (isOneOf(tokens.at(-1), "cascade")) {
+    for (const oid of emptied) {
+      for (const child of catalog.relations.get(oid)?.children ?? []) emptied.add(child);
+      for (const other of catalog.relations.values()) {
+        if (other.foreignKeys.some(({ target }) => target === oid)) emptied.add(other.oid);
+      }
+    }
+  }
+  for (const oid of emptied) found.write(oid, { truncate: true });
+}
+
+function addSetting({ catalog }: Lookup, found: MentionSet, tokens: Tokens): Mentions {
+  const start = isOneOf(tokens[1], "local", "session") && !isOneOf(tokens[2], "authorization", ".") ? 2 : 1;
+  const name = dottedName(tokens, start).join(".");
+  if (name === "search_path" && isOneOf(tokens[0], "set")) {
+    const schemas = tokens.slice(start + 2).flatMap((token) => (isOneOf(token, ",") ? [] : [token.value]));
+    if (isNeutralPath(catalog, schemas)) return found;
+  }
+  if (name === "session") return found.set(isOneOf(tokens[start + 1], "authorization") ? "role" : name);
+  return found.set(name === "all" || name === "" ? null : name === "schema" ? "search_path" : name);
+}
+
+/** Whether the command only makes or drops something of its own, which hides and opens nothing that exists. */
+function isHarmlessDdl(lookup: Lookup, tokens: Tokens): boolean {
+  let position = 1;
+  while (isOneOf(tokens[position], "temp", "temporary", "local", "global", "unique")) position++;
+  const isTemporary = tokens.slice(1, position).some((token) => isOneOf(token, "temp", "temporary"));
+  const object = tokens[position++];
+  if (isOneOf(tokens[0], "refresh")) return true;
+  if (isOneOf(object, "sequence")) return isOneOf(tokens[0], "create", "alter");
+  if (isOneOf(object, "index")) return isOneOf(tokens[0], "create");
+  if (!isOneOf(object, "table")) return false;
+  while (isOneOf(tokens[position], "if", "not", "exists")) position++;
+  if (isOneOf(tokens[0], "drop")) return namedReads(lookup, tokens).reads.size === 0;
+  const inherits = tokens.some((token) => isOneOf(token, "inherits"));
+  return isOneOf(tokens[0], "create") && isTemporary && !inherits && relationsAt(lookup, tokens, position).length === 0;
+}

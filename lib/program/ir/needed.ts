@@ -1,0 +1,27 @@
+import type { Routine } from "../../schema/catalog/types";
+import type { Context } from "./context";
+import { treeMentions } from "./mentions";
+
+/**
+ * Whether a function may run without another function's body calling it: from a caller, the intent, or one of the
+ * stored `trees`. It goes by the words in the intent, which has not been read yet.
+ */
+export function startsOf(context: Context, trees: readonly string[], intent: string): (routine: Routine) => boolean {
+  const { catalog } = context;
+  const attached = [
+    ...trees,
+    ...context.ruleConditions.values(),
+    ...[...catalog.relations.values()].flatMap(({ rules }) => rules.map(({ action }) => action)),
+    ...[...catalog.routines.values()].flatMap(({ origin, defaults }) => (origin !== "system" && defaults) || []),
+  ];
+  const { calls } = treeMentions(catalog, attached.map(context.read));
+  const words = intent.toLowerCase().replaceAll('""', '"');
+  const isNamed = (name: string): boolean => words.includes(name.toLowerCase());
+  const mayBeCaller = (name: string): boolean => {
+    const role = catalog.roles.get(name);
+    return !role || role.origin === "app" || !(role.superuser || role.bypassRls) || isNamed(name);
+  };
+  // The intent's own words, such as `owner`, are written with the platform's auth functions.
+  return ({ oid, name, schema, origin, execute }) =>
+    calls.has(oid) || isNamed(name) || (origin === "app" ? execute.some(mayBeCaller) : schema === "auth");
+}

@@ -1,0 +1,169 @@
+import { quoteIdent } from "../../../core/sql/quote";
+import type { Oid, Routine } from "../../../schema/catalog/types";
+import { isConcrete, isInput, isOutput, loneOutput, select, TEXT, VOID } from "../build";
+import { coerceEach, plain } from "../coerce";
+import type { Frame, Lowered, Prepared } from "../frame";
+import { ANYTHING } from "../mentions";
+import { namesIn } from "../named-mentions";
+import { type Node, visitNodes } from "../node-tree";
+import { prepare } from "../split/split";
+import { compose, dottedName, isOneOf, splitAt, type Token, type Tokens } from "../tokens";
+import type { Expr } from "../types";
+import { Execute } from "./execute";
+import type { Command } from "./syntax";
+import type { Texts } from "./texts";
+import type { Variables } from "./variables";
+
+const isOperator = (token: Token | undefined): boolean =>
+  token?.kind === "symbol" && /^[-+/<>=~!@#%^&|?]$/.test(token.value);
+
+/** Lowers the SQL within a PL/pgSQL body. */
+export class Embedded {
+  /** The strings that EXECUTE runs and that say too little by themselves. */
+  readonly freeForm = new Map<Expr, Command>();
+
+  constructor(
+    private readonly frame: Frame,
+    private readonly variables: Variables,
+    /** The setting of `variable_conflict`. */
+    private readonly conflict: string,
+    private readonly knownTexts: ReadonlyMap<Command, Texts>,
+  ) {}
+
+  statement(source: Tokens): Lowered {
+    const written = this.conflict === "use_variable" ? this.preferVariables(source) : source;
+    const tokens = this.variables.unqualify(written);
+    const step = this.frame.lower(tokens, this.variables.bind);
+    if (!step.node || !this.mayClash(written, tokens, step.node)) return step;
+    const gap = this.frame.namedGap(tokens, "a name that is both a variable and a column", this.variables.bind);
+    return { kind: "opaque", gap, node: null };
+  }
+
+  /** The value as it is computed. `expected` is the type that it will be converted to. */
+  expression(tokens: Tokens, expected: Oid = TEXT): Expr {
+    const [first] = tokens;
+    const line = first?.line ?? 0;
+    const { catalog } = this.frame;
+    if (first && tokens.length === 1) {
+      if (isOneOf(first, "null")) return { kind: "constant", type: expected, text: null };
+      // A keyword such as `current_role` keeps its meaning, even if a variable has that name.
+      const isName = first.kind === "name" || (first.kind === "word" && quoteIdent(first.value) === first.value);
+      const value = isName ? this.variables.bind(first.value)?.usable?.value : null;
+      if (value) return value;
+    }
+    const isLiteral = tokens.length === 1 && first?.kind === "string" && isConcrete(catalog, expected);
+    const cast = isLiteral ? `::${catalog.types.get(expected)?.sql}` : "";
+    const step = this.statement(compose(line, "select", tokens, cast));
+    const type = step.kind === "query" && step.query.types.length === 1 ? step.query.types[0] : undefined;
+    if (step.kind === "query" && type !== undefined) {
+      return loneOutput(step.query) ?? { kind: "scalar", type, query: step.query };
+    }
+    const gap =
+      step.kind === "opaque"
+        ? step.gap
+        : this.frame.namedGap(compose(line, "select", tokens), "a list of values", this.variables.bind);
+    return { kind: "opaque", type: expected, gap };
+  }
+
+  command(command: Command, line: number): Prepared {
+    if (command.kind === "dynamic") return this.dynamic(command, line);
+    return prepare(this.frame, isOneOf(command.sql[0], "call") ? this.call(command.sql) : this.statement(command.sql));
+  }
+
+  /** The arguments that a procedure may assign to. */
+  callTargets(tokens: Tokens): Tokens[] {
+    const { candidates, args } = this.callParts(tokens);
+    if (!candidates.some(({ parameters }) => parameters.some(isOutput))) return [];
+    const values = args.map((arg) =>
+      isOneOf(arg[1], ":=") ? arg.slice(2) : isOneOf(arg[2], ">") ? arg.slice(3) : arg,
+    );
+    return values.filter((value) => {
+      const parts = dottedName(value, 0);
+      const kind = this.variables.resolve(parts)?.variable.kind;
+      return value.length === 2 * parts.length - 1 && kind !== undefined && kind !== "fixed";
+    });
+  }
+
+  private callParts(tokens: Tokens): { candidates: Routine[]; args: Tokens[] } {
+    const parts = dottedName(tokens, 1);
+    const candidates = (namesIn(this.frame.catalog).routines.get(parts.at(-1) ?? "") ?? []).filter(
+      ({ kind, schema }) => kind === "procedure" && (parts.length === 1 || schema === parts.at(-2)),
+    );
+    return { candidates, args: splitAt(tokens.slice(2 * parts.length + 1, -1), ",").filter((arg) => arg.length > 0) };
+  }
+
+  /** A SQL function can't hold CALL, so this follows only a call that leaves nothing to resolve. */
+  private call(tokens: Tokens): Lowered {
+    const { candidates, args } = this.callParts(tokens);
+    const [routine] = candidates;
+    const isPlain = routine?.parameters.every((parameter) => isInput(parameter) && parameter.mode === "in");
+    const isNamed = args.some((arg) => isOneOf(arg[1], ":=") || (isOneOf(arg[1], "=") && isOneOf(arg[2], ">")));
+    if (!routine || candidates.length > 1 || !isPlain || isNamed || args.length !== routine.parameters.length) {
+      return this.statement(tokens);
+    }
+    const places = routine.parameters.map(({ type }) => plain(type));
+    const values = args.map((arg, index) => this.expression(arg, places[index]?.type));
+    const coerced = coerceEach(this.frame.scope(tokens[0]?.line ?? 0), values, places);
+    const call: Expr = {
+      kind: "call",
+      type: VOID,
+      routine: routine.oid,
+      args: coerced,
+      operator: null,
+      cast: false,
+      collation: 0,
+    };
+    return { kind: "query", query: select([call]), node: null };
+  }
+
+  private dynamic(command: Command & { kind: "dynamic" }, line: number): Prepared {
+    // A copy, since the same variable may be run in several places with different values.
+    const text = { ...this.expression(command.text) };
+    const using = command.using.map((tokens) => this.expression(tokens));
+    const prepared = new Execute(this.frame, line, text, using).lower(this.knownTexts.get(command));
+    const { last } = prepared;
+    if (last.kind === "opaque" && last.gap.mentions === ANYTHING) this.freeForm.set(text, command);
+    return prepared;
+  }
+
+  /** Renames the variables that stand where only a value can, which is beside an operator. */
+  private preferVariables(tokens: Tokens): Tokens {
+    return tokens.map((token, index) => {
+      const [before, after] = [tokens[index - 1], tokens[index + 1]];
+      const isName = token.kind === "name" || (token.kind === "word" && quoteIdent(token.value) === token.value);
+      const startsCondition = isOneOf(before, "where", "and", "or", "when") && isOperator(after);
+      const isOperand = (isOperator(before) || startsCondition) && !isOneOf(after, "(", ".");
+      const variable = isName && isOperand ? this.variables.find(token.value) : null;
+      return variable ? this.variables.rename(variable, token) : token;
+    });
+  }
+
+  /**
+   * We compile with the column winning over a variable of the same name. By default such a clash is an error, which
+   * this covers, and under `use_column` it is exact but for the labels that we rewrote.
+   */
+  private mayClash(written: Tokens, tokens: Tokens, node: Node): boolean {
+    if (this.conflict === "error") return false;
+    const isRewritten = written.length !== tokens.length;
+    if (this.conflict === "use_column" && !isRewritten) return false;
+    const names = this.frame.namesOf(written);
+    let clashes = false;
+    visitNodes(node, (entry) => {
+      if (entry.tag !== "RANGETBLENTRY") return;
+      const alias = entry.child("eref").text("aliasname");
+      const isLabel = names.has(alias) && this.variables.isLabel(alias);
+      const isVariable = (name: string): boolean =>
+        this.isUsedBare(written, name) && this.variables.find(name) !== null;
+      clashes ||=
+        isLabel ||
+        (this.conflict !== "use_column" && [alias, ...entry.child("eref").strings("colnames")].some(isVariable));
+    });
+    return clashes;
+  }
+
+  private isUsedBare(tokens: Tokens, name: string): boolean {
+    return tokens.some(
+      (token, index) => token.kind !== "string" && token.value === name && !isOneOf(tokens[index - 1], ".", "as"),
+    );
+  }
+}

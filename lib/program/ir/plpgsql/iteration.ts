@@ -1,0 +1,126 @@
+import type { Oid } from "../../../schema/catalog/types";
+import { INT4, RECORD, whole } from "../build";
+import { coerceQuery, plain } from "../coerce";
+import { forEffect } from "../effects";
+import { NOTHING } from "../mentions";
+import type { Node } from "../node-tree";
+import { capture } from "../split/capture";
+import { compose, isOneOf, isQueryOrWrite, type Tokens } from "../tokens";
+import type { Gap, Into, Query, Statement } from "../types";
+import type { Unit } from "./function";
+import type { Iteration } from "./syntax";
+
+/** What a loop goes over, and the statements that start each pass. */
+export interface Pass {
+  readonly over: { readonly query: Query; readonly into: Into } | null;
+  readonly first: readonly Statement[];
+}
+
+/** `start` gives the loop's targets their shapes, so it is called each time that the body is lowered. */
+export interface Header {
+  readonly before: readonly Statement[];
+  readonly start: () => Pass;
+}
+
+type IterationOf<Kind> = Iteration & { readonly kind: Kind };
+
+export function lowerIteration(
+  unit: Unit,
+  iteration: IterationOf<"range" | "rows" | "elements">,
+  line: number,
+): Header {
+  if (iteration.kind === "rows") return overRows(unit, iteration, line);
+  const start = iteration.kind === "range" ? overRange(unit, iteration, line) : overElements(unit, iteration, line);
+  return { before: [], start };
+}
+
+function queryOf({ embedded, frame, variables }: Unit, tokens: Tokens, fallback: Oid): Query {
+  const step = embedded.statement(tokens);
+  if (step.kind === "query") return step.query;
+  const gap = step.kind === "opaque" ? step.gap : frame.namedGap(tokens, "a loop", variables.bind);
+  return { kind: "opaque", types: [fallback], gap };
+}
+
+function overRange(unit: Unit, { name, reverse, bounds }: IterationOf<"range">, line: number): Header["start"] {
+  const [from = [], to = [], by = compose(line, "1")] = bounds;
+  const integer = (tokens: Tokens): Tokens => compose(line, "(", tokens, ")::pg_catalog.int4");
+  const args = compose(line, integer(from), ",", integer(to), reverse ? ", -" : ",", integer(by));
+  const query = queryOf(unit, compose(line, "select pg_catalog.generate_series(", args, ")"), INT4);
+  const storage = unit.frame.newVariable(name, INT4);
+  unit.variables.define(name, { kind: "typed", storage, place: plain(INT4) });
+  return () => ({ over: { query, into: { kind: "each", targets: [whole(storage)] } }, first: [] });
+}
+
+function overElements(unit: Unit, { targets, sliced, array }: IterationOf<"elements">, line: number): Header["start"] {
+  const { frame, storing, variables } = unit;
+  const scope = frame.scope(line);
+  const tokens = compose(line, "select pg_catalog.unnest((", array, "))");
+  const query = queryOf(unit, tokens, RECORD);
+  const [target] = targets;
+  if (query.kind === "opaque") return overUnknown(unit, targets, query.gap, null, line);
+  if (sliced || !target || targets.length > 1) {
+    return overUnknown(
+      unit,
+      targets,
+      frame.namedGap(tokens, "FOREACH over parts of an array", variables.bind),
+      null,
+      line,
+    );
+  }
+  return () => {
+    const destination = storing.destination(target);
+    if (destination.kind === "place") {
+      const into: Into = { kind: "each", targets: [destination.target] };
+      return { over: { query: coerceQuery(scope, query, [destination.place]), into }, first: [] };
+    }
+    const element = frame.newVariable("element", query.types[0] ?? RECORD);
+    const into: Into = { kind: "each", targets: [whole(element)] };
+    return { over: { query, into }, first: [storing.assign(scope, destination, element)] };
+  };
+}
+
+function overRows(unit: Unit, { targets, command }: IterationOf<"rows">, line: number): Header {
+  const { frame, storing, variables, embedded } = unit;
+  const scope = frame.scope(line);
+  if (command.kind === "static" && !isQueryOrWrite(command.sql) && !isOneOf(command.sql[0], "explain", "show")) {
+    // A loop over a cursor declares its own record.
+    const name = targets[0]?.[0]?.value ?? "";
+    variables.define(name, variables.create(name, null));
+    return { before: [], start: overUnknown(unit, targets, frame.wholeGap(line, "a cursor", NOTHING), null, line) };
+  }
+  const { before, last } = embedded.command(command, line);
+  const over =
+    (rows: Query): Header["start"] =>
+    () => {
+      const { query, into, after } = storing.intoFromQuery(scope, targets, rows, last.node);
+      return { over: { query, into }, first: after };
+    };
+  if (last.kind === "query") return { before, start: over(last.query) };
+  // Whatever it writes, it writes once, before the first pass.
+  if (last.kind === "write") {
+    const { statement, rows } = capture(frame, scope, last.write);
+    return { before: [...before, statement], start: over(rows()) };
+  }
+  const { gap } = last;
+  const rows = { ...gap, mentions: { ...gap.mentions, writes: new Map() } };
+  const effects = gap.mentions.writes.size > 0 ? forEffect(frame, scope, last) : [];
+  return { before: [...before, ...effects], start: overUnknown(unit, targets, rows, last.node, line) };
+}
+
+function overUnknown(
+  unit: Unit,
+  targets: readonly Tokens[],
+  gap: Gap,
+  node: Node | null,
+  line: number,
+): Header["start"] {
+  const { frame, storing } = unit;
+  const row = frame.newVariable("row", RECORD);
+  return () => {
+    const assigns = storing.slots(frame.scope(line), targets, node);
+    return {
+      over: { query: { kind: "opaque", types: [RECORD], gap }, into: { kind: "each", targets: [whole(row)] } },
+      first: [{ kind: "opaque", gap: { ...gap, mentions: NOTHING, inputs: [row] }, assigns, returns: false }],
+    };
+  };
+}

@@ -1,0 +1,192 @@
+import type { Oid } from "../../../schema/catalog/types";
+import { assign, BOOL, INT8, RECORD, select, TEXT, VOID } from "../build";
+import { coerce, coerceEach, coerceQuery, plain, unknownValue } from "../coerce";
+import type { Scope } from "../context";
+import { forEffect } from "../effects";
+import type { Lowered } from "../frame";
+import { ANYTHING } from "../mentions";
+import { namedReads } from "../named-mentions";
+import { Unsupported } from "../node-tree";
+import { emitted, resultFields } from "../results";
+import { compose, depthChange, isOneOf, nameToken, type Token, type Tokens } from "../tokens";
+import type { Expr, Statement } from "../types";
+import type { Unit } from "./function";
+import type { Command, Step } from "./syntax";
+
+type StepOf<Kind> = Step & { readonly kind: Kind };
+
+/** Lowers the statements that contain no others. */
+export class Simple {
+  constructor(private readonly unit: Unit) {}
+
+  assign({ target, value, line }: StepOf<"assign">): Statement[] {
+    const { embedded, storing, frame } = this.unit;
+    const destination = storing.destination(target);
+    const expected =
+      destination.kind === "place" ? destination.place.type : destination.kind === "record" ? RECORD : TEXT;
+    const indexes = subscriptsOf(target).map((index) => embedded.expression(index));
+    return [storing.assign(frame.scope(line), destination, embedded.expression(value, expected), indexes)];
+  }
+
+  sql({ command, into, line }: StepOf<"sql">): Statement[] {
+    const { embedded, storing, frame } = this.unit;
+    const isCall = command.kind === "static" && isOneOf(command.sql[0], "call");
+    const targets = into?.targets ?? (isCall ? embedded.callTargets(command.sql) : []);
+    const statements = this.run(command, line, (scope, step) =>
+      targets.length > 0
+        ? storing.statements(scope, step, targets, into?.strict ?? false)
+        : forEffect(frame, scope, step),
+    );
+    return command.kind === "dynamic" || isCall ? this.keepingFound(statements) : statements;
+  }
+
+  return({ value, line }: StepOf<"return" | "return-next">): Statement[] {
+    const { frame } = this.unit;
+    if (!value) return [this.end(line)];
+    const scope = frame.scope(line);
+    const type = frame.firing?.relation.rowType ?? frame.routine.returnType;
+    return [{ kind: "return", value: coerce(scope, this.returned(value, type), plain(type)) }];
+  }
+
+  /** A bare RETURN, or the end of the body. */
+  end(line: number): Statement {
+    const { frame, outputs } = this.unit;
+    if (frame.routine.returnsSet || frame.routine.returnType === VOID) return { kind: "return", value: null };
+    return outputs.length > 0 ? { kind: "return", value: this.outputValue(frame.scope(line)) } : { kind: "raise" };
+  }
+
+  returnNext({ value, line }: StepOf<"return" | "return-next">): Statement[] {
+    const { frame } = this.unit;
+    const { routine } = frame;
+    const scope = frame.scope(line);
+    const computed = value ? this.returned(value, routine.returnType) : this.outputValue(scope);
+    const result = coerce(scope, computed, plain(routine.returnType));
+    const emit = (row: Expr): Statement => ({
+      kind: "emit",
+      query: select(emitted(scope, routine, row)),
+      setsFound: false,
+    });
+    if (result.kind === "variable" || result.kind === "row" || !resultFields(scope, routine)) return [emit(result)];
+    const row = frame.newVariable("result", result.type);
+    return [assign(row, result), emit(row)];
+  }
+
+  returnQuery({ command, line }: StepOf<"return-query">): Statement[] {
+    const { routine } = this.unit.frame;
+    return this.run(command, line, (scope, step) => {
+      if (step.kind === "opaque") return [{ kind: "opaque", gap: step.gap, assigns: [], returns: true }];
+      const places =
+        resultFields(scope, routine) ?? (routine.returnType === RECORD ? null : [plain(routine.returnType)]);
+      if (step.kind === "query") {
+        return [{ kind: "emit", query: places ? coerceQuery(scope, step.query, places) : step.query, setsFound: true }];
+      }
+      const returning = places ? coerceEach(scope, step.write.returning, places) : step.write.returning;
+      const write = { ...step.write, returning };
+      return [{ kind: "write", write, into: null, strict: false, emits: true, location: scope.location }];
+    });
+  }
+
+  /** Keeps only the expressions that may have an effect. They may not run at all, as when assertions are off. */
+  remark({ values, line }: StepOf<"remark">): Statement[] {
+    const { embedded, frame } = this.unit;
+    const mayAct = (tokens: Tokens): boolean => {
+      const { calls, settings, anything, setsSession } = namedReads(frame, tokens);
+      return (
+        anything ||
+        setsSession ||
+        settings.size > 0 ||
+        [...calls].some((oid) => frame.catalog.routines.get(oid)?.origin === "app")
+      );
+    };
+    const consequent = values.filter(mayAct).map((tokens): Statement => {
+      const value = embedded.expression(tokens);
+      return assign(frame.newVariable("value", value.type), value);
+    });
+    if (consequent.length === 0) return [];
+    const condition = unknownValue(frame.scope(line), BOOL, "a notice or an assertion");
+    return [{ kind: "if", condition, consequent, alternative: [] }];
+  }
+
+  diagnostics({ items, line }: StepOf<"diagnostics">): Statement[] {
+    const { storing, frame } = this.unit;
+    const scope = frame.scope(line);
+    return items.flatMap(({ target, item }): Statement[] => {
+      const destination = storing.destination(target);
+      if (item !== "row_count")
+        return [storing.assign(scope, destination, unknownValue(scope, TEXT, "an error's details"))];
+      const isInteger =
+        destination.kind === "place" && /^int[48]$/.test(frame.catalog.types.get(destination.place.type)?.name ?? "");
+      if (isInteger) return [{ kind: "row-count", target: destination.target }];
+      const count = frame.newVariable("row_count", INT8);
+      return [
+        { kind: "row-count", target: { slot: count.slot, field: null } },
+        storing.assign(scope, destination, count),
+      ];
+    });
+  }
+
+  cursor({ tokens, into, line }: StepOf<"cursor">): Statement[] {
+    const { frame, storing, variables } = this.unit;
+    if (isOneOf(tokens[0], "close")) return [];
+    const name = isOneOf(tokens[0], "open") ? tokens[1] : tokens.at(-1);
+    const isDynamic = tokens.some((token) => isOneOf(token, "execute"));
+    const cursor = variables.find(name?.value ?? "");
+    // One that was opened elsewhere may be over any query.
+    const isForeign = !isOneOf(tokens[0], "open") && !(cursor && variables.cursors.has(cursor));
+    if (cursor && isOneOf(tokens[0], "open") && !isDynamic) variables.cursors.add(cursor);
+    const query = compose(line, "select", tokens);
+    const mentions = isDynamic || isForeign ? ANYTHING : frame.namedGap(query, "", variables.bind).mentions;
+    const gap = frame.wholeGap(line, "a cursor", mentions);
+    const assigns = storing.slots(
+      frame.scope(line),
+      into?.targets ?? (name && isOneOf(tokens[0], "open") ? [[name]] : []),
+      null,
+    );
+    return [{ kind: "opaque", gap, assigns, returns: false }];
+  }
+
+  /** Lowers a command, with `finish` for the statement that gives its rows. */
+  private run(command: Command, line: number, finish: (scope: Scope, step: Lowered) => Statement[]): Statement[] {
+    const scope = this.unit.frame.scope(line);
+    const { before, last } = this.unit.embedded.command(command, line);
+    return [...before, ...finish(scope, last)];
+  }
+
+  /** EXECUTE and CALL leave FOUND as it was. */
+  private keepingFound(statements: Statement[]): Statement[] {
+    const { found, frame } = this.unit;
+    if (!found) return statements;
+    const saved = frame.newVariable("found", BOOL);
+    return [assign(saved, found), ...statements, assign(found, saved)];
+  }
+
+  /** RETURN takes a lone name for a variable even if it is a keyword, as `current_role` is. */
+  private returned(tokens: Tokens, type: Oid): Expr {
+    const [only] = tokens;
+    const isVariable = tokens.length === 1 && only?.kind === "word" && this.unit.variables.find(only.value);
+    return this.unit.embedded.expression(isVariable ? [nameToken(only.value, only)] : tokens, type);
+  }
+
+  private outputValue(scope: Scope): Expr {
+    const { outputs, frame } = this.unit;
+    const [first] = outputs;
+    if (!first) throw new Unsupported("RETURN NEXT with no value");
+    const isRow = outputs.length > 1 || frame.routine.kind === "procedure";
+    return isRow
+      ? { kind: "row", type: RECORD, fields: outputs }
+      : coerce(scope, first, plain(frame.routine.returnType));
+  }
+}
+
+/** The expressions between the brackets of an assignment's target, with the two ends of a slice apart. */
+function subscriptsOf(target: Tokens): Tokens[] {
+  const subscripts: Token[][] = [];
+  let depth = 0;
+  for (const token of target) {
+    const before = depth;
+    depth += depthChange(token);
+    if (depth === 1 && (before === 0 || isOneOf(token, ":"))) subscripts.push([]);
+    else if (depth > 0) subscripts.at(-1)?.push(token);
+  }
+  return subscripts.filter((tokens) => tokens.length > 0);
+}

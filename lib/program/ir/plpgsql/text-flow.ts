@@ -1,0 +1,88 @@
+import type { Catalog } from "../../../schema/catalog/types";
+import { isBuiltin, TEXT_ARRAY } from "../build";
+import { reasonOf } from "../node-tree";
+import type { Expr, Gap, Query, Slot, Statement } from "../types";
+import { assignedSlots } from "../walk";
+import { either, type KnownTexts, TextReader, type Texts } from "./texts";
+
+/**
+ * Follows strings through a body's variables, and gives what each of the `wanted` expressions may be where a gap has it
+ * as an input. The slots below `parameters` are those whose numbers stay the same if the body is lowered again.
+ */
+export function followTexts(
+  catalog: Catalog,
+  body: readonly Statement[],
+  wanted: ReadonlySet<Expr>,
+  parameters: number,
+): Map<Expr, Texts | null> {
+  const found = new Map<Expr, Texts | null>();
+  const assigned = assignedSlots(body);
+  const reader = (known: KnownTexts): TextReader =>
+    new TextReader(catalog, known, (slot) => slot < parameters && !assigned.has(slot));
+
+  function note({ inputs: [text] }: Gap, known: KnownTexts): void {
+    if (!text || !wanted.has(text)) return;
+    const texts = reader(known).attempt(text);
+    const earlier = found.get(text);
+    found.set(text, earlier === undefined ? texts : union(earlier, texts));
+  }
+
+  function step(known: KnownTexts, statement: Statement): KnownTexts {
+    if (statement.kind === "if") return meet(run(statement.consequent, known), run(statement.alternative, known));
+    if (statement.kind === "opaque") note(statement.gap, known);
+    // This holds at every point within the statement, so also wherever a loop starts again or a handler takes over.
+    const kept = without(known, assignedSlots([statement]));
+    if (statement.kind === "assign" && statement.target.field === null) {
+      const { target, value } = statement;
+      const texts = value.type === TEXT_ARRAY ? reader(known).elements(value) : reader(known).attempt(value);
+      return texts ? new Map(kept).set(target.slot, texts) : kept;
+    }
+    if (statement.kind === "try") {
+      return statement.handlers.map((handler) => run(handler, kept)).reduce(meet, run(statement.body, known));
+    }
+    if (statement.kind === "loop") {
+      const { over } = statement;
+      if (over?.query.kind === "opaque") note(over.query.gap, known);
+      const array = over && unnested(catalog, over.query);
+      const [target] = over?.into.kind === "each" ? over.into.targets : [];
+      const elements = array && reader(known).elements(array);
+      run(statement.body, elements && target?.field === null ? new Map(kept).set(target.slot, elements) : kept);
+    }
+    return kept;
+  }
+
+  const run = (statements: readonly Statement[], known: KnownTexts): KnownTexts => statements.reduce(step, known);
+  run(body, new Map());
+  return found;
+}
+
+/** The array whose elements are the query's rows, as they are. */
+function unnested(catalog: Catalog, query: Query): Expr | null {
+  if (query.kind !== "select" || query.from.length !== 1 || query.outputs[0]?.kind !== "column") return null;
+  const [from] = query.from;
+  if (from?.kind !== "function" || from.call.kind !== "call") return null;
+  const [array] = from.call.args;
+  return isBuiltin(catalog.routines.get(from.call.routine), "unnest") && array?.type === TEXT_ARRAY ? array : null;
+}
+
+function without(known: KnownTexts, slots: ReadonlySet<Slot>): KnownTexts {
+  return new Map([...known].filter(([slot]) => !slots.has(slot)));
+}
+
+function union(a: Texts | null | undefined, b: Texts | null | undefined): Texts | null {
+  try {
+    return a && b ? either(a, b) : null;
+  } catch (error) {
+    reasonOf(error);
+    return null;
+  }
+}
+
+function meet(a: KnownTexts, b: KnownTexts): KnownTexts {
+  return new Map(
+    [...a].flatMap(([slot, texts]) => {
+      const both = texts === b.get(slot) ? texts : union(texts, b.get(slot));
+      return both ? [[slot, both] as const] : [];
+    }),
+  );
+}

@@ -1,0 +1,153 @@
+import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import type { Catalog } from "../../../schema/catalog/types";
+import { INT2, INT4, INT8, isBuiltin, NAME, TEXT, UUID, VARCHAR } from "../build";
+import { Unsupported } from "../node-tree";
+import type { Expr, Slot } from "../types";
+import { visitExprs } from "../walk";
+
+/** A private-use character stands for each hole, and a string that has one itself is refused. */
+export const MARK = "\uE000";
+export const NAME_HOLE = `"${MARK}"`;
+export const VALUE_HOLE = `'${MARK}'`;
+export const FREE_FORM = "dynamic SQL";
+
+const TEXTUAL = [TEXT, VARCHAR, NAME];
+/** Types whose text is one number, whatever the value. */
+const PLAIN = [INT2, INT4, INT8];
+const MAX_TEXTS = 64;
+
+/** A string with quoted placeholders where names and values go. */
+export interface Text {
+  readonly sql: string;
+  /** For each hole, the value that it quotes, if that can be had again. */
+  readonly holes: readonly (Expr | null)[];
+}
+
+/** All that a string may be, where null is SQL's NULL. For an array of strings, all that an element may be. */
+export type Texts = readonly (Text | null)[];
+export type KnownTexts = ReadonlyMap<Slot, Texts>;
+
+const fixed = (sql: string): Text => ({ sql, holes: [] });
+
+export function either(...choices: readonly Texts[]): Texts {
+  const all = choices.flat();
+  if (all.length > MAX_TEXTS * MAX_TEXTS) throw new Unsupported(FREE_FORM);
+  const distinct = new Map(all.map((text) => [JSON.stringify(text), text]));
+  if (distinct.size > MAX_TEXTS) throw new Unsupported(FREE_FORM);
+  return [...distinct.values()];
+}
+
+function joined(parts: readonly Texts[]): Texts {
+  const join = (a: Text | null, b: Text | null): Text | null =>
+    a && b && { sql: a.sql + b.sql, holes: [...a.holes, ...b.holes] };
+  return parts.reduce((heads, tails) => either(...heads.map((a) => tails.map((b) => join(a, b)))), [fixed("")]);
+}
+
+/** `concat` and `%s` print nothing for NULL, so a whole clause may drop out. */
+const orEmpty = (texts: Texts): Texts => texts.map((text) => text ?? fixed(""));
+
+/** Works out what a string may be from the way that it is built. */
+export class TextReader {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly known: KnownTexts = new Map(),
+    /** Whether a variable will still have its value when the string is run. */
+    private readonly lasts: (slot: Slot) => boolean = () => true,
+  ) {}
+
+  /** Throws `Unsupported` if any part may be text of someone's choosing. */
+  read(expr: Expr): Texts {
+    const operand = this.uncast(expr);
+    if (PLAIN.includes(operand.type)) return [{ sql: VALUE_HOLE, holes: [null] }];
+    const texts = this.readString(operand);
+    if (!texts) throw new Unsupported(FREE_FORM);
+    return texts;
+  }
+
+  /** Null where `read` throws. */
+  attempt(expr: Expr): Texts | null {
+    try {
+      return this.read(expr);
+    } catch (error) {
+      if (error instanceof Unsupported) return null;
+      throw error;
+    }
+  }
+
+  /** What the elements of an array may be. */
+  elements(array: Expr): Texts | null {
+    if (array.kind === "variable") return this.known.get(array.slot) ?? null;
+    const items = array.kind === "array" ? array.items.map((item) => this.attempt(item)) : [null];
+    return items.length <= MAX_TEXTS && items.every((item) => item !== null) ? items.flat() : null;
+  }
+
+  private readString(expr: Expr): Texts | null {
+    // An untyped literal that is passed to `format` keeps the type `unknown`.
+    if (![...TEXTUAL, UUID].includes(expr.type) && this.catalog.types.get(expr.type)?.name !== "unknown") return null;
+    if (expr.kind === "constant")
+      return expr.text?.includes(MARK) ? null : [expr.text === null ? null : fixed(expr.text)];
+    if (expr.kind === "variable") return this.known.get(expr.slot) ?? null;
+    if (expr.kind === "case")
+      return either(...[...expr.arms.map(({ result }) => result), expr.otherwise].map((one) => this.read(one)));
+    if (expr.kind !== "call") return null;
+    const is = (...names: string[]): boolean =>
+      names.some((name) => isBuiltin(this.catalog.routines.get(expr.routine), name));
+    const [first, ...rest] = expr.args;
+    if (is("textcat", "textanycat", "anytextcat")) return joined(expr.args.map((arg) => this.read(arg)));
+    if (is("concat")) return joined(expr.args.map((arg) => orEmpty(this.read(arg))));
+    if (!first) return null;
+    if (is("quote_ident")) return [...this.quoted(first, "I"), null];
+    if (is("quote_literal")) return [...this.quoted(first, "L"), null];
+    if (is("quote_nullable")) return this.quoted(first, "L");
+    if (!is("format")) return null;
+    return either(...this.read(first).map((pattern) => (pattern ? this.format(pattern, rest) : [null])));
+  }
+
+  private format({ sql, holes }: Text, args: readonly Expr[]): Texts {
+    // A quoted value may have a percent sign of its own.
+    if (holes.length > 0) throw new Unsupported(FREE_FORM);
+    let next = 0;
+    const parts = sql.split(/(%(?:\d+\$)?[\s\S]?)/).map((part, index): Texts => {
+      if (index % 2 === 0 || part === "%%") return [fixed(index % 2 === 0 ? part : "%")];
+      const [, position, style] = /^%(?:(\d+)\$)?([sIL])$/.exec(part) ?? [];
+      if (position) next = Number(position) - 1;
+      const arg = args[next++];
+      if (!arg || !style) throw new Unsupported(FREE_FORM);
+      return style === "s" ? orEmpty(this.read(arg)) : this.quoted(arg, style);
+    });
+    return joined(parts);
+  }
+
+  private quoted(expr: Expr, style: string): Texts {
+    const texts = this.attempt(expr);
+    const isFixed = texts?.every((text) => !text || text.holes.length === 0);
+    if (style === "I")
+      return texts && isFixed
+        ? texts.map((text) => text && fixed(quoteIdent(text.sql)))
+        : [{ sql: NAME_HOLE, holes: [null] }];
+    const [only] = texts ?? [];
+    if (only && isFixed && texts?.length === 1) return [fixed(quoteLiteral(only.sql))];
+    return [{ sql: VALUE_HOLE, holes: [this.isRepeatable(expr) ? expr : null] }];
+  }
+
+  private isRepeatable(value: Expr): boolean {
+    let repeats = true;
+    visitExprs(value, (expr) => {
+      const routine = expr.kind === "call" ? this.catalog.routines.get(expr.routine) : undefined;
+      if (routine)
+        repeats &&= routine.volatility === "immutable" || (routine.schema === "auth" && routine.origin === "platform");
+      else if (expr.kind === "variable") repeats &&= this.lasts(expr.slot);
+      else repeats &&= ["constant", "convert", "field", "coalesce"].includes(expr.kind);
+    });
+    return repeats;
+  }
+
+  /** Looks through the conversions between strings that keep every character. */
+  private uncast(expr: Expr): Expr {
+    if (expr.type !== TEXT && expr.type !== VARCHAR) return expr;
+    if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN].includes(expr.operand.type)) return expr.operand;
+    const isCast = expr.kind === "call" && isBuiltin(this.catalog.routines.get(expr.routine), "text");
+    const [operand] = isCast ? expr.args : [];
+    return operand?.type === NAME ? operand : expr;
+  }
+}

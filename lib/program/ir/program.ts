@@ -1,0 +1,226 @@
+import { qualifiedName } from "../../core/sql/quote";
+import type { Location } from "../../core/types";
+import { must } from "../../core/unreachable";
+import type { Catalog, Column, NodeTree, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import type { Database } from "../../schema/database/types";
+import { type Firing, lowerBody, unreadable } from "./body";
+import { BOOL, constant } from "./build";
+import { coerce, plain, unknownValue } from "./coerce";
+import { Compiler } from "./compiler";
+import { type Context, contextFor, newScope, type Scope } from "./context";
+import { lowerExpr } from "./expression";
+import { gapOf } from "./gaps";
+import { mentionsOf, treeMentions } from "./mentions";
+import { misreadRoutines } from "./misread";
+import { startsOf } from "./needed";
+import { type Node, reasonOf } from "./node-tree";
+import { lowerQuery } from "./query";
+import { Reach } from "./reach";
+import { relationSource } from "./references";
+import { DEFAULT_SEARCH_PATH } from "./search-path";
+import { Order } from "./split/order";
+import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type SourceId } from "./types";
+
+const TRIGGER_TYPES: readonly Oid[] = [2279, 3838];
+const MISREAD = "a name whose meaning depends on the caller's search path";
+
+/** Given the text of the intent, be it empty, this leaves out the functions that nothing could call. */
+export async function lowerProgram(db: Database, catalog: Catalog, intent?: string): Promise<Program> {
+  const context = await contextFor(db, catalog);
+  const trees = storedTrees(catalog);
+  await context.constants.learn(db, trees.map(context.read));
+  const compiler = new Compiler(db, context);
+  let uses = [...usesOf(context)];
+  const bodies = new Map<string, Body>();
+  const lower = async (chosen: typeof uses): Promise<void> => {
+    const jobs = chosen.map(
+      ([key, use]) =>
+        () =>
+          bodies.set(key, lowerBody(compiler, use.routine, use.firing)),
+    );
+    await compiler.settle(jobs);
+  };
+  const relations = [...catalog.relations.values()];
+  const bounds = await compiler.settle(relations.map((relation) => () => lowerBound(compiler, relation)));
+  const isStart = intent === undefined ? null : startsOf(context, trees, intent);
+  const called = new Set(bounds.flatMap((bound) => (bound ? [...mentionsOf(catalog, bound).calls] : [])));
+  for (;;) {
+    const fresh = uses.filter(
+      ([key, { routine, firing }]) =>
+        !bodies.has(key) && (firing || called.has(routine.oid) || (isStart?.(routine) ?? true)),
+    );
+    if (fresh.length === 0) break;
+    await lower(fresh);
+    for (const [key] of fresh)
+      for (const oid of mentionsOf(catalog, must(bodies.get(key)).statements).calls) called.add(oid);
+  }
+  uses = uses.filter(([key]) => bodies.has(key));
+
+  const assemble = (misread: ReadonlySet<Oid>): Program => {
+    const byKey = new Map(
+      uses.map(([key, { routine, firing }]) => [
+        key,
+        misread.has(routine.oid) ? unreadable(routine, firing, MISREAD) : must(bodies.get(key)),
+      ]),
+    );
+    return {
+      relations: new Map(
+        relations.map((one, index) => [one.oid, lowerRelation(context, one, byKey, bounds[index] ?? null)]),
+      ),
+      bodies: new Map(
+        uses.flatMap(([key, { routine, firing }]) => (firing ? [] : [[routine.oid, must(byKey.get(key))]])),
+      ),
+      domainChecks: lowerDomainChecks(context),
+    };
+  };
+  const hopeful = assemble(new Set());
+  const { misread, hidden } = misreadRoutines(catalog, hopeful, new Reach(catalog, hopeful));
+  const program = misread.size === 0 ? hopeful : assemble(misread);
+  const reach = new Reach(catalog, program);
+  const entangled = compiler.splits.filter(({ routine, holds }) => !holds(new Order(catalog, program, reach, routine)));
+  if (entangled.length + hidden.size === 0) return program;
+  for (const { node } of entangled) compiler.cautions.entangled.add(node);
+  for (const [oid, overloads] of hidden) compiler.cautions.hidden.set(oid, overloads);
+  const doubted = new Set([...hidden.keys(), ...entangled.map(({ routine }) => routine.oid)]);
+  await lower(uses.filter(([, { routine }]) => doubted.has(routine.oid)));
+  return assemble(misread);
+}
+
+/** Each body that is needed, by a key of its own. */
+function usesOf(context: Context): Map<string, { routine: Routine; firing: Firing | null }> {
+  const { catalog } = context;
+  const uses = new Map<string, { routine: Routine; firing: Firing | null }>();
+  for (const routine of catalog.routines.values()) {
+    if (isCallable(routine)) uses.set(String(routine.oid), { routine, firing: null });
+  }
+  for (const relation of catalog.relations.values()) {
+    for (const trigger of relation.triggers) {
+      const routine = must(catalog.routines.get(trigger.routine), "a trigger's function");
+      uses.set(triggerKey(context, relation, trigger), { routine, firing: { relation, trigger } });
+    }
+  }
+  return uses;
+}
+
+function lowerDomainChecks(context: Context): Map<Oid, Expr[]> {
+  const checks = new Map<Oid, Expr[]>();
+  for (const { oid, shape } of context.catalog.types.values()) {
+    if (shape.kind !== "domain") continue;
+    checks.set(
+      oid,
+      shape.checks.map(({ tree }) => lowerStored(newScope(context, null), tree)),
+    );
+  }
+  return checks;
+}
+
+const isCallable = ({ origin, returnType }: Routine): boolean =>
+  origin !== "system" && !TRIGGER_TYPES.includes(returnType);
+
+/** Triggers on one table share a body, unless it can tell them apart. */
+function triggerKey({ catalog, transitionTables }: Context, relation: Relation, trigger: Trigger): string {
+  const text = catalog.routines.get(trigger.routine)?.source?.text;
+  const isShared =
+    !transitionTables.has(trigger.oid) &&
+    text !== undefined &&
+    !/tg_(name|when|level|nargs|argv|table_|rel)/i.test(text);
+  return `${trigger.routine} on ${relation.oid} ${isShared ? "" : trigger.oid}`;
+}
+
+function storedTrees(catalog: Catalog): NodeTree[] {
+  const ofRelation = (relation: Relation): (NodeTree | null | undefined)[] => [
+    ...relation.policies.flatMap((policy) => [policy.using?.tree, policy.withCheck?.tree]),
+    ...relation.checks.map((check) => check.tree),
+    ...relation.columns.map((column) => column.default?.tree),
+    ...relation.uniqueKeys.flatMap((key) => [key.expressions, key.predicate]),
+    ...relation.triggers.map((trigger) => trigger.when),
+    relation.view?.query,
+  ];
+  return [
+    ...[...catalog.relations.values()].flatMap(ofRelation),
+    ...[...catalog.routines.values()].filter(isCallable).map((routine) => routine.source?.tree),
+    ...[...catalog.types.values()].flatMap(({ shape }) =>
+      shape.kind === "domain" ? [shape.default, ...shape.checks.map((check) => check.tree)] : [],
+    ),
+  ].filter((tree) => typeof tree === "string");
+}
+
+/** The scope of an expression in which the range table is these rows of the relation. */
+export function rowScope(scope: Scope, relation: Relation, rows: readonly SourceId[] = [ROW]): Scope {
+  const sources = new Map(rows.map((row, index) => [index + 1, relationSource(row, relation)]));
+  return { ...scope, level: { parent: null, query: null, sources } };
+}
+
+/** `type` is the one that it must have, for when even that can't be read from the tree. */
+export function lowerRoot(scope: Scope, node: Node, type: Oid = BOOL): Expr {
+  try {
+    return lowerExpr(scope, node);
+  } catch (error) {
+    return { kind: "opaque", type, gap: gapOf(scope, node, reasonOf(error)) };
+  }
+}
+
+function lowerStored(scope: Scope, tree: NodeTree, type: Oid = BOOL): Expr {
+  return lowerRoot(scope, must(scope.context.read(tree)[0]), type);
+}
+
+function lowerRelation(
+  context: Context,
+  relation: Relation,
+  bodies: ReadonlyMap<string, Body>,
+  partitionBound: Expr | null,
+): RelationCode {
+  const { catalog } = context;
+  const onRow = (location: Location | null = relation.location, rows?: SourceId[]): Scope =>
+    rowScope(newScope(context, location), relation, rows);
+  const condition = (scope: Scope, tree: NodeTree | null | undefined): Expr | null =>
+    tree ? lowerStored(scope, tree) : null;
+  const view = relation.view && must(context.read(relation.view.query)[0]);
+  return {
+    policies: relation.policies.map(({ using, withCheck, location }) => ({
+      using: condition(onRow(location), using?.tree),
+      withCheck: condition(onRow(location), withCheck?.tree),
+    })),
+    checks: relation.checks.map(({ tree }) => lowerStored(onRow(), tree)),
+    defaults: relation.columns.map((column) => lowerDefault(onRow(), column)),
+    uniqueKeys: relation.uniqueKeys.map((key) => {
+      const expressions = key.expressions ? [...context.read(key.expressions)] : [];
+      const parts = key.columns.map((index): Expr => {
+        if (index === null) return lowerRoot(onRow(), must(expressions.shift()));
+        return { kind: "column", type: must(relation.columns[index]).type, source: ROW, index };
+      });
+      return { parts, predicate: condition(onRow(), key.predicate) };
+    }),
+    triggers: relation.triggers.map((trigger) => ({
+      when: condition(onRow(trigger.location, [OLD, ROW]), trigger.when),
+      body: must(bodies.get(triggerKey(context, relation, trigger))),
+    })),
+    rules: relation.rules.map(({ name, action }) => ({
+      what: `the rule ${name}`,
+      location: relation.location,
+      mentions: treeMentions(
+        catalog,
+        [action, context.ruleConditions.get(`${relation.oid} ${name}`) ?? "<>"].map(context.read),
+      ),
+      inputs: [],
+    })),
+    partitionBound,
+    view: view && lowerQuery(newScope(context, relation.location), view),
+  };
+}
+
+function lowerDefault(scope: Scope, column: Column): Expr | null {
+  const shape = scope.context.catalog.types.get(column.type)?.shape;
+  const tree = column.default?.tree ?? (shape?.kind === "domain" ? shape.default : null);
+  return tree ? coerce(scope, lowerStored(scope, tree, column.type), plain(column.type)) : null;
+}
+
+function lowerBound(compiler: Compiler, relation: Relation): Expr | null {
+  if (relation.partitionBound === null) return null;
+  if (relation.partitionBound === "true") return constant(BOOL, "t");
+  const sql = `select from ${qualifiedName(relation)} where ${relation.partitionBound}`;
+  const compiled = compiler.statement({ sql, searchPath: DEFAULT_SEARCH_PATH, name: null, names: new Map() });
+  const scope = rowScope(newScope(compiler.context, relation.location), relation);
+  if (compiled.ok) return lowerRoot(scope, compiled.query.child("jointree").child("quals"));
+  return unknownValue(scope, BOOL, "a partition bound", [{ kind: "whole-row", type: relation.rowType, source: ROW }]);
+}

@@ -1,0 +1,292 @@
+import { must } from "../../core/unreachable";
+import type { Catalog, Oid, Relation, Trigger } from "../../schema/catalog/types";
+import { isBuiltin } from "./build";
+import { domainMentions, MentionSet, mentionsOf } from "./mentions";
+import { type Body, type Expr, type Mentions, type Program, type RelationCode, ROW, type WriteKinds } from "./types";
+import { assignedSlots, type Code, columnsUsed, visitStatements, WHOLE_ROW } from "./walk";
+
+type WriteCommand = "insert" | "update" | "delete";
+
+/** Something that may happen. `column` is -1 but for an update, and `guard` is a policy being applied. */
+interface Event {
+  readonly kind: WriteCommand | "truncate" | "read" | "call" | "guard";
+  readonly oid: Oid;
+  readonly column: number;
+}
+
+/** An event with what directly follows from it. */
+interface Step {
+  readonly event: Event;
+  follows?: { readonly mentions: Mentions; readonly steps: readonly Step[] };
+}
+
+/** Follows mentions through everything that Postgres runs on their account. It ignores roles and privileges. */
+export class Reach {
+  private readonly steps = new Map<string, Step>();
+  private readonly closures = new WeakMap<Mentions, Mentions>();
+  private readonly roots = new Map<string, Mentions>();
+  private readonly referrers = new Map<Oid, Set<Relation>>();
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly program: Program,
+    /** Whether one of the app's settings says who the caller is. */
+    private readonly identifies: (setting: string) => boolean = () => true,
+  ) {
+    for (const relation of catalog.relations.values()) {
+      for (const { target } of relation.foreignKeys) {
+        this.referrers.set(target, (this.referrers.get(target) ?? new Set<Relation>()).add(relation));
+      }
+    }
+  }
+
+  of(node: Code): Mentions {
+    return this.ofMentions(mentionsOf(this.catalog, node));
+  }
+
+  /** It includes the routine itself among the calls. */
+  ofRoutine(oid: Oid): Mentions {
+    return this.ofRoot(`call ${oid}`, (root) => {
+      root.call(this.catalog, oid);
+      if (isBuiltin(this.catalog.routines.get(oid), "set_config")) root.set(null);
+    });
+  }
+
+  /** A caller's own call, whatever the routine is declared to be. */
+  ofCall(routine: Oid): Mentions {
+    return this.ofRoot(`entry ${routine}`, (root) => root.calls.add(routine));
+  }
+
+  ofRead(relation: Oid): Mentions {
+    return this.ofRoot(`read ${relation}`, (root) => root.reads.add(relation));
+  }
+
+  /** It includes the write itself. An update is one of every column, unless some are named. */
+  ofWrite(relation: Oid, command: WriteCommand, columns?: readonly number[]): Mentions {
+    return this.ofRoot(`${command} ${relation} ${columns}`, (root) =>
+      root.write(relation, kindsOf(command, columns ?? this.relation(relation).columns.keys())),
+    );
+  }
+
+  ofMentions(mentions: Mentions): Mentions {
+    const cached = this.closures.get(mentions);
+    if (cached) return cached;
+    const found = new MentionSet().add(mentions);
+    // A set visits what is added while it is being iterated.
+    const reached = new Set(this.stepsOf(mentions));
+    const guards = new Set<Step>();
+    for (const step of reached) {
+      const follows = this.follow(step);
+      record(found, step.event, follows.mentions);
+      for (const next of follows.steps) (next.event.kind === "guard" ? guards : reached).add(next);
+    }
+    // What a policy reads only decides which rows pass, but what it writes or sets stays done.
+    for (const step of guards) {
+      if (reached.has(step)) continue;
+      const follows = this.follow(step);
+      const isSilent = step.event.kind === "read" || step.event.kind === "call";
+      record(found, isSilent ? null : step.event, follows.mentions);
+      for (const next of follows.steps) guards.add(next);
+    }
+    found.setsSession ||= [...found.settings].some(this.identifies);
+    this.closures.set(mentions, found);
+    return found;
+  }
+
+  private ofRoot(key: string, fill: (root: MentionSet) => void): Mentions {
+    if (!this.roots.has(key)) {
+      const root = new MentionSet();
+      fill(root);
+      this.roots.set(key, root);
+    }
+    return this.ofMentions(must(this.roots.get(key)));
+  }
+
+  private step(kind: Event["kind"], oid: Oid, column = -1): Step {
+    const key = `${kind} ${oid} ${column}`;
+    const step = this.steps.get(key) ?? { event: { kind, oid, column } };
+    this.steps.set(key, step);
+    return step;
+  }
+
+  private stepsOf({ reads, calls, writes }: Mentions): Step[] {
+    const steps = [...reads].map((oid) => this.step("read", oid));
+    for (const oid of calls) steps.push(this.step("call", oid));
+    for (const [oid, kinds] of writes) {
+      for (const kind of ["insert", "delete", "truncate"] as const) if (kinds[kind]) steps.push(this.step(kind, oid));
+      for (const column of kinds.update) steps.push(this.step("update", oid, column));
+    }
+    return steps;
+  }
+
+  private follow(step: Step): NonNullable<Step["follows"]> {
+    if (step.follows) return step.follows;
+    const { kind, oid, column } = step.event;
+    const mentions = new MentionSet();
+    if (kind === "call") this.afterCall(mentions, oid);
+    else if (kind === "read") this.afterRead(mentions, this.relation(oid));
+    else if (kind === "guard") this.afterGuard(mentions, oid);
+    else if (kind === "truncate") this.afterTruncate(mentions, this.relation(oid));
+    else this.afterWrite(mentions, this.relation(oid), kind, column);
+    const guards = kind === "call" || kind === "guard" ? [] : [this.step("guard", oid)];
+    step.follows = { mentions, steps: [...this.stepsOf(mentions), ...guards] };
+    return step.follows;
+  }
+
+  private afterCall(found: MentionSet, oid: Oid): void {
+    const body = this.program.bodies.get(oid);
+    const routine = this.catalog.routines.get(oid);
+    if (body) this.addCode(found, [body.statements]);
+    else if (routine?.origin === "app") found.set(null);
+  }
+
+  private afterRead(found: MentionSet, relation: Relation): void {
+    this.addCode(found, [this.code(relation.oid).view]);
+    for (const relative of this.family(relation)) found.reads.add(relative.oid);
+  }
+
+  private afterGuard(found: MentionSet, oid: Oid): void {
+    for (const policy of this.code(oid).policies) this.addCode(found, [policy.using, policy.withCheck]);
+  }
+
+  private afterTruncate(found: MentionSet, relation: Relation): void {
+    for (const relative of this.family(relation)) found.write(relative.oid, { truncate: true });
+    // The catalog names no event for TRUNCATE triggers, so any statement trigger may be one.
+    relation.triggers.forEach((trigger, index) => {
+      if (!trigger.perRow && fires(trigger)) this.addTrigger(found, relation, index);
+    });
+  }
+
+  private afterWrite(found: MentionSet, relation: Relation, command: WriteCommand, column: number): void {
+    const code = this.code(relation.oid);
+    const name = relation.columns[column]?.name;
+    for (const relative of this.family(relation)) {
+      const same = relative.columns.flatMap((candidate, index) => (candidate.name === name ? [index] : []));
+      found.write(relative.oid, kindsOf(command, same));
+    }
+    relation.triggers.forEach((trigger, index) => {
+      if (!fires(trigger) || !this.commandsSeenBy(relation, command, name).some((c) => trigger.commands.includes(c))) {
+        return;
+      }
+      const isNamed = command !== "update" || trigger.updateOf.length === 0 || trigger.updateOf.includes(column);
+      if (!isNamed && !this.mayMove(relation, name)) return;
+      const body = this.addTrigger(found, relation, index);
+      if (command === "update" && trigger.timing === "before" && trigger.perRow) {
+        found.write(relation.oid, { update: changedColumns(body, relation) });
+      }
+    });
+    relation.rules.forEach((rule, index) => {
+      if (rule.command === command) found.add(must(code.rules[index]).mentions);
+    });
+    if (code.view) this.writeThrough(found, mentionsOf(this.catalog, code.view), command);
+    if (command !== "insert") this.addReferentialActions(found, relation, command, column);
+    if (command === "delete") return;
+
+    const keys = code.uniqueKeys.flatMap((key) => [...key.parts, key.predicate]);
+    this.addCode(found, [...code.checks, ...keys]);
+    relation.columns.forEach(({ generated, type }, index) => {
+      const value = code.defaults[index] ?? null;
+      const isDerived = command === "update" && generated && uses(value, column);
+      if (isDerived) found.write(relation.oid, { update: new Set([index]) });
+      if (command === "update" && index !== column) return;
+      this.addCode(found, [value]);
+      found.add(domainMentions(this.catalog, type));
+    });
+  }
+
+  /** A row that moves between partitions is deleted from one and inserted in the other. */
+  private commandsSeenBy(relation: Relation, command: WriteCommand, column: string | undefined): WriteCommand[] {
+    return command === "update" && this.mayMove(relation, column) ? ["update", "insert", "delete"] : [command];
+  }
+
+  private mayMove(relation: Relation, column: string | undefined): boolean {
+    const index = relation.columns.findIndex(({ name }) => name === column);
+    return uses(this.code(relation.oid).partitionBound, index);
+  }
+
+  private writeThrough(found: MentionSet, view: Mentions, command: WriteCommand): void {
+    found.add(view);
+    for (const oid of view.reads) found.write(oid, kindsOf(command, this.relation(oid).columns.keys()));
+  }
+
+  private addReferentialActions(found: MentionSet, target: Relation, command: WriteCommand, column: number): void {
+    for (const child of this.referrers.get(target.oid) ?? []) {
+      for (const key of child.foreignKeys) {
+        if (key.target !== target.oid || (command === "update" && !key.targetColumns.includes(column))) continue;
+        const action = command === "update" ? key.onUpdate : key.onDelete;
+        if (action === "none") continue;
+        const columns = command === "delete" && key.deleteSets.length > 0 ? key.deleteSets : key.columns;
+        found.write(child.oid, kindsOf(action === "cascade" ? command : "update", columns));
+      }
+    }
+  }
+
+  private addTrigger(found: MentionSet, relation: Relation, index: number): Body {
+    const { when, body } = must(this.code(relation.oid).triggers[index]);
+    this.addCode(found, [when, body.statements]);
+    return body;
+  }
+
+  private addCode(found: MentionSet, pieces: readonly (Code | null)[]): void {
+    for (const piece of pieces) if (piece) found.add(mentionsOf(this.catalog, piece));
+  }
+
+  /** The relations one step up and down that share rows with it. Following them gives the whole tree. */
+  private family(relation: Relation): Relation[] {
+    return [...relation.parents, ...relation.children].flatMap((oid) => this.catalog.relations.get(oid) ?? []);
+  }
+
+  private relation(oid: Oid): Relation {
+    return must(this.catalog.relations.get(oid), "a relation");
+  }
+
+  private code(oid: Oid): RelationCode {
+    return must(this.program.relations.get(oid), "a relation's code");
+  }
+}
+
+const fires = ({ mode }: Trigger): boolean => mode === "origin" || mode === "always";
+
+function kindsOf(command: WriteCommand, columns: Iterable<number>): Partial<WriteKinds> {
+  return command === "update" ? { update: new Set(columns) } : { [command]: true };
+}
+
+function record(found: MentionSet, event: Event | null, follows: Mentions): void {
+  found.anything ||= follows.anything;
+  found.setsSession ||= follows.setsSession;
+  for (const name of follows.settings) found.settings.add(name);
+  if (!event || event.kind === "guard") return;
+  if (event.kind === "read") found.reads.add(event.oid);
+  else if (event.kind === "call") found.calls.add(event.oid);
+  else found.write(event.oid, event.kind === "truncate" ? { truncate: true } : kindsOf(event.kind, [event.column]));
+}
+
+function uses(expr: Expr | null, column: number): boolean {
+  const used = expr ? columnsUsed(expr, ROW) : null;
+  return used !== null && (used.has(column) || used.has(WHOLE_ROW));
+}
+
+/** The columns in which the row that a BEFORE trigger returns may differ from both NEW and OLD as they came. */
+function changedColumns({ statements, special }: Body, relation: Relation): Set<number> {
+  const isRow = (slot: number): boolean => slot === special.new || slot === special.old;
+  const isKept = (value: Expr): boolean =>
+    (value.kind === "constant" && value.text === null) ||
+    (value.kind === "variable" && isRow(value.slot)) ||
+    (value.kind === "coalesce" && value.operands.every(isKept)) ||
+    (value.kind === "case" && isKept(value.otherwise) && value.arms.every((arm) => isKept(arm.result)));
+  const columns = new Set<number>();
+  let changesAll = false;
+  visitStatements(statements, (statement) => {
+    if (statement.kind === "return") changesAll ||= statement.value !== null && !isKept(statement.value);
+    if (statement.kind === "opaque") changesAll ||= statement.returns || [...assignedSlots([statement])].some(isRow);
+    const into = statement.kind === "loop" ? statement.over?.into : "into" in statement ? statement.into : null;
+    changesAll ||= into?.kind === "record" && isRow(into.slot);
+    const targets = "target" in statement ? [statement.target] : into?.kind === "each" ? into.targets : [];
+    for (const { slot, field } of targets) {
+      if (!isRow(slot)) continue;
+      if (field === null) changesAll = true;
+      else columns.add(field);
+    }
+  });
+  return changesAll ? new Set(relation.columns.keys()) : columns;
+}

@@ -1,0 +1,45 @@
+import type { Catalog, Oid } from "../../schema/catalog/types";
+import { BOOL, constant, field, fieldsOf, INT2, INT4, INT8, isBuiltin, TEXT, UUID, VARCHAR } from "./build";
+import { coerce, plain, unknownValue } from "./coerce";
+import type { Scope } from "./context";
+import { mentionsNothing, mentionsOf } from "./mentions";
+import type { Call, Expr } from "./types";
+
+const JSON_TYPE: Oid = 114;
+/** Types that come back from their text as they were. */
+const ROUND_TRIP = [UUID, INT2, INT4, INT8];
+
+/** `to_jsonb(row) ->> 'name'` as the field itself, which is how one trigger function serves many tables. */
+export function fieldThroughJson(scope: Scope, call: Call): Expr | null {
+  const { catalog } = scope.context;
+  const calls = (expr: Call, ...names: string[]): boolean =>
+    names.some((name) => isBuiltin(catalog.routines.get(expr.routine), name));
+  const [json, key] = call.args;
+  if (!calls(call, "jsonb_object_field_text", "json_object_field_text") || key?.kind !== "constant") return null;
+  const made = json?.kind === "convert" && json.operand.type === JSON_TYPE ? json.operand : json;
+  const row = made?.kind === "call" && calls(made, "to_jsonb", "to_json", "row_to_json") ? made.args[0] : undefined;
+  const fields = row && fieldsOf(catalog, row.type);
+  if (!row || !fields || !mentionsNothing(mentionsOf(catalog, row))) return null;
+  const index = fields.findIndex(({ name }) => name === key.text);
+  const type = fields[index]?.type;
+  if (type === undefined) return row.kind === "variable" ? constant(TEXT, null) : null;
+  const value = field(row, index, type);
+  if (isPlainEnum(catalog, type)) return { kind: "convert", type: TEXT, operand: value, via: "io" };
+  if ([TEXT, VARCHAR, BOOL, ...ROUND_TRIP].includes(type)) return coerce(scope, value, plain(TEXT));
+  return unknownValue(scope, TEXT, "a field as JSON prints it", [value]);
+}
+
+/** A conversion through text, which undoes one from the same type. */
+export function throughText(operand: Expr, type: Oid): Expr {
+  const isUndone = operand.kind === "convert" && operand.via === "io" && operand.type === TEXT;
+  if (isUndone && operand.operand.type === type && ROUND_TRIP.includes(type)) return operand.operand;
+  return { kind: "convert", type, operand, via: "io" };
+}
+
+/** JSON prints an enum by the app's cast, if a function could be one. */
+export function isPlainEnum(catalog: Catalog, type: Oid): boolean {
+  if (catalog.types.get(type)?.shape.kind !== "enum") return false;
+  return ![...catalog.routines.values()].some(
+    (one) => one.returnType === JSON_TYPE && one.parameters[0]?.type === type,
+  );
+}

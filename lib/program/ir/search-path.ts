@@ -1,0 +1,43 @@
+import { tokenize } from "../../core/sql/tokens";
+import type { Catalog, Routine } from "../../schema/catalog/types";
+
+export const DEFAULT_SEARCH_PATH = "public, extensions";
+
+export const searchPathOf = (routine: Routine): string => routine.settings.search_path ?? DEFAULT_SEARCH_PATH;
+
+export function schemasOn(searchPath: string): string[] {
+  return tokenize(searchPath).flatMap(({ kind, value }) => (kind === "symbol" ? [] : [value]));
+}
+
+const USUAL_ORDER = ["", "pg_catalog", "public", "extensions", "pg_temp"];
+
+/**
+ * Whether code may switch to this path without changing what a name means, be that in its own statements or its
+ * callers'. The path finds only what the default one does, and no function's own path finds a rival.
+ */
+export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boolean {
+  const ranks = schemas.map((schema) => USUAL_ORDER.indexOf(schema));
+  if (!ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1))) return false;
+  // Off the path, such an operator gives way to a built-in one instead of failing.
+  const overrides = [...catalog.operators.values()].map(({ routine }) => catalog.routines.get(routine));
+  if (overrides.some((routine) => routine?.origin === "app" || routine?.extension === "citext")) return false;
+  const paths = new Set([...catalog.routines.values()].map(searchPathOf)).add(schemas.join());
+  return [...paths].every((path) => shadowedNames(catalog, path).size === 0);
+}
+
+/** The names of relations and routines that both paths find, in different schemas. */
+export function shadowedNames(catalog: Catalog, searchPath: string): Set<string> {
+  const [path, usual] = [schemasOn(searchPath), schemasOn(DEFAULT_SEARCH_PATH)];
+  const names = new Set<string>();
+  for (const objects of [[...catalog.relations.values()], [...catalog.routines.values()]]) {
+    const firstOn = (schemas: readonly string[]): Map<string, string> =>
+      new Map(
+        schemas
+          .toReversed()
+          .flatMap((first) => objects.filter(({ schema }) => schema === first).map(({ name }) => [name, first])),
+      );
+    const expected = firstOn(usual);
+    for (const [name, schema] of firstOn(path)) if ((expected.get(name) ?? schema) !== schema) names.add(name);
+  }
+  return names;
+}

@@ -1,0 +1,72 @@
+import type { Catalog, ForeignKey, Oid, Routine } from "../../../schema/catalog/types";
+import { MentionSet } from "../mentions";
+import type { Reach } from "../reach";
+import type { Mentions, Program } from "../types";
+
+/**
+ * The parts of one statement share a snapshot, and their AFTER triggers and key checks wait until its end. This tells
+ * whether anything could notice that they run one after another instead.
+ */
+export class Order {
+  constructor(
+    readonly catalog: Catalog,
+    private readonly program: Program,
+    readonly reach: Reach,
+    /** The function that has the statement. */
+    private readonly routine: Routine,
+  ) {}
+
+  isFree(parts: readonly Mentions[]): boolean {
+    return parts.every((first, index) => parts.slice(index + 1).every((second) => this.mayPrecede(first, second)));
+  }
+
+  /** Whether code that mentions `reader` may see a change that `writer` makes. */
+  sees(reader: Mentions, writer: Mentions): boolean {
+    const [seen, changed] = [this.reach.ofMentions(reader), this.reach.ofMentions(writer)];
+    if ([seen, changed].some(({ anything, setsSession, settings }) => anything || setsSession || settings.size > 0))
+      return true;
+    return [...seen.reads, ...this.policyReads(seen)].some((oid) => changed.writes.has(oid));
+  }
+
+  private mayPrecede(first: Mentions, second: Mentions): boolean {
+    // Its own scans keep their snapshot either way, but the functions and triggers that it runs do not.
+    const views = [...first.reads].filter((oid) => this.catalog.relations.get(oid)?.view);
+    if (this.sees(second, first) || this.sees({ ...first, reads: new Set(views) }, second)) return false;
+    const [early, late] = [this.reach.ofMentions(first).writes, this.reach.ofMentions(second).writes];
+    const keysOf = (oid: Oid): readonly ForeignKey[] => this.catalog.relations.get(oid)?.foreignKeys ?? [];
+    const changes = (writes: Mentions["writes"], oid: Oid, columns: readonly number[]): boolean =>
+      columns.some((column) => writes.get(oid)?.update.has(column));
+    const needsLateParent = [...early.keys()]
+      .flatMap(keysOf)
+      .some(({ target, targetColumns }) => late.get(target)?.insert || changes(late, target, targetColumns));
+    const losesParent = [...late.keys()]
+      .flatMap(keysOf)
+      .some(({ target, targetColumns }) => early.get(target)?.delete || changes(early, target, targetColumns));
+    return !needsLateParent && !losesParent && ![...early.keys()].some((oid) => late.has(oid));
+  }
+
+  private policyReads({ reads, writes, calls }: Mentions): ReadonlySet<Oid> {
+    const { catalog, program, routine } = this;
+    const relations = [...reads, ...writes.keys()].flatMap((oid) => catalog.relations.get(oid) ?? []);
+    const triggers = relations.flatMap((relation) => relation.triggers.map((trigger) => trigger.routine));
+    const definers = [...calls, ...triggers]
+      .flatMap((oid) => catalog.routines.get(oid) ?? [])
+      .filter(({ securityDefiner }) => securityDefiner);
+    const isUnbound = ({ owner }: { owner: string }): boolean => {
+      const role = catalog.roles.get(owner);
+      return role !== undefined && (role.superuser || role.bypassRls);
+    };
+    const found = new MentionSet();
+    if (routine.securityDefiner && [routine, ...definers, ...relations.filter(({ view }) => view)].every(isUnbound))
+      return found.reads;
+    // A set visits what is added while it is being iterated.
+    const guarded = new Set(relations.map(({ oid }) => oid));
+    for (const oid of guarded) {
+      for (const { using, withCheck } of program.relations.get(oid)?.policies ?? []) {
+        for (const clause of [using, withCheck]) if (clause) found.add(this.reach.of(clause));
+      }
+      for (const read of found.reads) guarded.add(read);
+    }
+    return found.reads;
+  }
+}

@@ -1,0 +1,313 @@
+import type { Location } from "../../core/types";
+import type { Oid } from "../../schema/catalog/types";
+
+/** Names one entry of a FROM clause. Unique in a program, so there are no levels to count. */
+export type SourceId = number;
+/** Names one parameter or variable of a function body. */
+export type Slot = number;
+
+/** The row that a policy, constraint, default, index or intent rule is about. In a rule on a pair, it is the new row. */
+export const ROW: SourceId = 0;
+/** OLD in a trigger's WHEN or an intent rule, where NEW is `ROW`. */
+export const OLD: SourceId = 1;
+/** VALUE in a domain's check is this variable. */
+export const DOMAIN_VALUE: Slot = 0;
+
+/** What some code names directly. `Reach` has the same shape, followed through views, functions and triggers. */
+export interface Mentions {
+  readonly reads: ReadonlySet<Oid>;
+  readonly writes: ReadonlyMap<Oid, WriteKinds>;
+  /** Routines whose origin is not `system`. */
+  readonly calls: ReadonlySet<Oid>;
+  /** It may run any SQL at all: free-form dynamic SQL, or a body that could not be read. */
+  readonly anything: boolean;
+  /** It may change the role, the claims or a setting that a rule reads, so that what follows runs as someone else. */
+  readonly setsSession: boolean;
+  /** The app's own settings that it may change, in lower case. Only `Reach` knows which of them a rule reads. */
+  readonly settings: ReadonlySet<string>;
+}
+export interface WriteKinds {
+  readonly insert: boolean;
+  /** The columns that may change. Empty if there is no update. */
+  readonly update: ReadonlySet<number>;
+  readonly delete: boolean;
+  /** TRUNCATE, which no policy binds. It implies `delete`. */
+  readonly truncate: boolean;
+}
+
+/** Something that is not modelled. It may take any value, and do whatever its mentions allow. */
+export interface Gap {
+  /** A noun phrase, such as `dynamic SQL` or `a recursive CTE`. */
+  readonly what: string;
+  readonly location: Location | null;
+  readonly mentions: Mentions;
+  /** The variables and outer columns that flow into it. */
+  readonly inputs: readonly Expr[];
+}
+
+export interface Call {
+  readonly kind: "call";
+  readonly type: Oid;
+  /** An operator is a call of the routine behind it. */
+  readonly routine: Oid;
+  /** By position, with defaults filled in. VARIADIC "any" arguments are spread, and other variadics are an array. */
+  readonly args: readonly Expr[];
+  /** The operator's name, if it was written as one. */
+  readonly operator: string | null;
+  /** Whether it is a cast, explicit or not, or a length coercion. */
+  readonly cast: boolean;
+  /** The collation that it compares by, or 0. */
+  readonly collation: Oid;
+  /** The column definition list that FROM gives a function that returns `record`. */
+  readonly columns?: readonly { readonly name: string; readonly type: Oid }[];
+}
+
+export type Expr =
+  /** As the type's output function prints it, with times in UTC. An array constant is an `array` of constants. */
+  | { readonly kind: "constant"; readonly type: Oid; readonly text: string | null }
+  | { readonly kind: "column"; readonly type: Oid; readonly source: SourceId; readonly index: number }
+  | { readonly kind: "whole-row"; readonly type: Oid; readonly source: SourceId }
+  | { readonly kind: "variable"; readonly type: Oid; readonly slot: Slot }
+  | { readonly kind: "field"; readonly type: Oid; readonly record: Expr; readonly index: number }
+  | { readonly kind: "row"; readonly type: Oid; readonly fields: readonly Expr[] }
+  /** One-dimensional and starting at 1. Other array constants stay `constant`. */
+  | { readonly kind: "array"; readonly type: Oid; readonly items: readonly Expr[] }
+  /** One subscript of an array or of jsonb, and no slice. */
+  | { readonly kind: "subscript"; readonly type: Oid; readonly container: Expr; readonly index: Expr }
+  | { readonly kind: "and" | "or"; readonly type: Oid; readonly operands: readonly Expr[] }
+  | { readonly kind: "not"; readonly type: Oid; readonly operand: Expr }
+  /** IS NULL on a value that is not a row, IS TRUE and IS FALSE. The negated forms are wrapped in `not`. */
+  | { readonly kind: "is"; readonly type: Oid; readonly operand: Expr; readonly test: "null" | "true" | "false" }
+  /** IS DISTINCT FROM and NULLIF, on the two arguments of `equals`. */
+  | { readonly kind: "distinct" | "nullif"; readonly type: Oid; readonly equals: Call }
+  | Call
+  /** A cast with no routine: binary (`relabel`, also to and from domains), through text (`io`), or of each element. */
+  | {
+      readonly kind: "convert";
+      readonly type: Oid;
+      readonly operand: Expr;
+      readonly via: "relabel" | "io" | "elements";
+    }
+  /** The searched form. `CASE x WHEN` repeats `x` in each condition. */
+  | { readonly kind: "case"; readonly type: Oid; readonly arms: readonly Arm[]; readonly otherwise: Expr }
+  | { readonly kind: "coalesce"; readonly type: Oid; readonly operands: readonly Expr[] }
+  | {
+      readonly kind: "least" | "greatest";
+      readonly type: Oid;
+      readonly operands: readonly Expr[];
+      readonly collation: Oid;
+    }
+  /** `x op ANY (array)` and ALL. The arguments of `test` are `x` and the array. */
+  | { readonly kind: "array-test"; readonly type: Oid; readonly all: boolean; readonly test: Call }
+  | { readonly kind: "exists" | "scalar" | "array-of"; readonly type: Oid; readonly query: Query }
+  /** IN, ANY and ALL over a subquery. `test` names the subquery's outputs as the columns of `source`. */
+  | {
+      readonly kind: "query-test";
+      readonly type: Oid;
+      readonly all: boolean;
+      readonly query: Query;
+      readonly source: SourceId;
+      readonly test: Expr;
+    }
+  /** Belongs to the nearest enclosing select. `count(*)` has no arguments. */
+  | {
+      readonly kind: "aggregate";
+      readonly type: Oid;
+      readonly routine: Oid;
+      readonly args: readonly Expr[];
+      readonly filter: Expr | null;
+      readonly distinct: boolean;
+    }
+  /** The keyword in lower case, such as `current_user` or `current_date`. */
+  | { readonly kind: "keyword"; readonly type: Oid; readonly name: string }
+  | { readonly kind: "opaque"; readonly type: Oid; readonly gap: Gap };
+
+export interface Arm {
+  readonly when: Expr;
+  readonly result: Expr;
+}
+
+/** Queries are read as sets, so plain DISTINCT and the ALL of UNION are dropped. Plain CTEs are inlined. */
+export type Query =
+  | Select
+  | { readonly kind: "values"; readonly types: readonly Oid[]; readonly rows: readonly (readonly Expr[])[] }
+  | {
+      readonly kind: "union" | "intersect" | "except";
+      readonly types: readonly Oid[];
+      readonly left: Query;
+      readonly right: Query;
+    }
+  | { readonly kind: "opaque"; readonly types: readonly Oid[]; readonly gap: Gap };
+
+export interface Select {
+  readonly kind: "select";
+  readonly types: readonly Oid[];
+  /** Later entries may refer to earlier ones. A set-returning call among the outputs becomes a last entry. */
+  readonly from: readonly From[];
+  readonly where: Expr | null;
+  /** Set when it aggregates or groups. Outputs and `having` then name grouped columns as they are in `from`. */
+  readonly grouping: { readonly keys: readonly Expr[]; readonly having: Expr | null } | null;
+  readonly outputs: readonly Expr[];
+  readonly orderBy: readonly { readonly key: Expr; readonly descending: boolean; readonly nullsFirst: boolean }[];
+  /**
+   * Which of the rows it keeps. `one`: LIMIT 1. `some`: at least one if there is any (a larger constant LIMIT,
+   * DISTINCT ON). `any`: perhaps none (OFFSET, another LIMIT, TABLESAMPLE, FOR UPDATE or SHARE).
+   */
+  readonly keeps: "all" | "one" | "some" | "any";
+}
+
+export type From =
+  /** A table or a view. `only` leaves out inheritance children. */
+  | { readonly kind: "relation"; readonly source: SourceId; readonly relation: Oid; readonly only: boolean }
+  | { readonly kind: "query"; readonly source: SourceId; readonly query: Query }
+  /** With `spread`, the source's columns are the fields of each result. Otherwise its one column is the result. */
+  | {
+      readonly kind: "function";
+      readonly source: SourceId;
+      readonly call: Expr;
+      readonly types: readonly Oid[];
+      readonly spread: boolean;
+    }
+  /** A right join is flipped. Columns are named by the sources below, so a join has no source of its own. */
+  | {
+      readonly kind: "join";
+      readonly join: "inner" | "left" | "full";
+      readonly left: From;
+      readonly right: From;
+      readonly on: Expr | null;
+    };
+
+/** `value` is null for DEFAULT. */
+export interface Assignment {
+  readonly column: number;
+  readonly value: Expr | null;
+}
+
+interface WriteTarget {
+  readonly relation: Oid;
+  readonly only: boolean;
+  /** The target's row: the old one, except in RETURNING after an insert or update. */
+  readonly source: SourceId;
+  /** Whether it mentions a column of its target, which brings in the select policies. */
+  readonly readsTarget: boolean;
+  readonly returning: readonly Expr[];
+}
+
+export type Write =
+  | (WriteTarget & {
+      readonly kind: "insert";
+      /** One row of `assignments` for each row of `from`: once if that is empty. */
+      readonly from: readonly From[];
+      readonly assignments: readonly Assignment[];
+      readonly onConflict: OnConflict | null;
+    })
+  | (WriteTarget & {
+      readonly kind: "update";
+      readonly from: readonly From[];
+      readonly where: Expr | null;
+      readonly assignments: readonly Assignment[];
+    })
+  | (WriteTarget & { readonly kind: "delete"; readonly from: readonly From[]; readonly where: Expr | null });
+
+export interface OnConflict {
+  /** The unique indexes that it may conflict on. Null for any. */
+  readonly keys: readonly Oid[] | null;
+  /** Null for DO NOTHING. */
+  readonly update: {
+    readonly excluded: SourceId;
+    readonly assignments: readonly Assignment[];
+    readonly where: Expr | null;
+  } | null;
+}
+
+/** A variable, or one field of it. */
+export interface Target {
+  readonly slot: Slot;
+  readonly field: number | null;
+}
+
+/** Where a row goes: one target for each output, or all outputs as the fields of one record. */
+export type Into =
+  { readonly kind: "each"; readonly targets: readonly Target[] } | { readonly kind: "record"; readonly slot: Slot };
+
+/** Every value already has the type of the place that it is stored in or returned as. */
+export type Statement =
+  | { readonly kind: "assign"; readonly target: Target; readonly value: Expr }
+  /** SELECT INTO, or PERFORM where `into` is null. It sets FOUND. */
+  | { readonly kind: "select"; readonly query: Query; readonly into: Into | null; readonly strict: boolean }
+  /** It sets FOUND. With `emits`, what it returns is added to the function's result set. */
+  | {
+      readonly kind: "write";
+      readonly write: Write;
+      readonly into: Into | null;
+      readonly strict: boolean;
+      readonly emits: boolean;
+      readonly location: Location | null;
+    }
+  /** GET DIAGNOSTICS ROW_COUNT. */
+  | { readonly kind: "row-count"; readonly target: Target }
+  | {
+      readonly kind: "if";
+      readonly condition: Expr;
+      readonly consequent: readonly Statement[];
+      readonly alternative: readonly Statement[];
+    }
+  /** Null for a void or set-returning function. OUT parameters are returned explicitly, as a `row` if several. */
+  | { readonly kind: "return"; readonly value: Expr | null }
+  /** RETURN QUERY and RETURN NEXT. The outputs are the fields of a composite result, or else the one value. */
+  | { readonly kind: "emit"; readonly query: Query; readonly setsFound: boolean }
+  /** An error. Notices are dropped. */
+  | { readonly kind: "raise" }
+  /** A block with an EXCEPTION clause. Other blocks are flattened. */
+  | {
+      readonly kind: "try";
+      readonly body: readonly Statement[];
+      readonly handlers: readonly (readonly Statement[])[];
+      readonly catchesAll: boolean;
+    }
+  /**
+   * FOR and FOREACH go `over` a query, and set FOUND as they end. Other loops have none: WHILE starts its body with
+   * an `if` and a `leave`.
+   */
+  | {
+      readonly kind: "loop";
+      readonly over: { readonly query: Query; readonly into: Into } | null;
+      readonly body: readonly Statement[];
+      readonly location: Location | null;
+    }
+  /** EXIT or CONTINUE of the innermost loop. */
+  | { readonly kind: "leave" }
+  /** It may set `assigns` and FOUND to anything. With `returns` it may also return, or emit, anything. */
+  | { readonly kind: "opaque"; readonly gap: Gap; readonly assigns: readonly Slot[]; readonly returns: boolean };
+
+/** A SQL or PL/pgSQL function. A body that can't be read at all is one `opaque` statement. */
+export interface Body {
+  /** By slot. The input parameters come first, in order. All others start as NULL, and FOUND as false. */
+  readonly variables: readonly { readonly name: string; readonly type: Oid }[];
+  /** The slots of FOUND, NEW and OLD. Other trigger variables but TG_OP are constants or opaque. */
+  readonly special: { readonly found?: Slot; readonly new?: Slot; readonly old?: Slot; readonly operation?: Slot };
+  readonly statements: readonly Statement[];
+}
+
+/** The expressions of one relation, each list in the catalog's order. */
+export interface RelationCode {
+  readonly policies: readonly { readonly using: Expr | null; readonly withCheck: Expr | null }[];
+  readonly checks: readonly Expr[];
+  /** The default (a domain's, if the column has none) or the generation expression of each column. */
+  readonly defaults: readonly (Expr | null)[];
+  readonly uniqueKeys: readonly { readonly parts: readonly Expr[]; readonly predicate: Expr | null }[];
+  /** The trigger's function as compiled for this relation. */
+  readonly triggers: readonly { readonly when: Expr | null; readonly body: Body }[];
+  readonly rules: readonly Gap[];
+  readonly partitionBound: Expr | null;
+  readonly view: Query | null;
+}
+
+/** All of a schema's code. */
+export interface Program {
+  readonly relations: ReadonlyMap<Oid, RelationCode>;
+  /** Every `app` and `platform` function or procedure, other than trigger functions, that anything could call. */
+  readonly bodies: ReadonlyMap<Oid, Body>;
+  /** Each domain's own checks, in the catalog's order. */
+  readonly domainChecks: ReadonlyMap<Oid, readonly Expr[]>;
+}

@@ -1,0 +1,41 @@
+import type { Report } from "../core/types";
+import type { DiffReport } from "../verify/compare/types";
+
+export const FAIL_ON = ["vulnerable", "unknown", "never"] as const;
+export type FailOn = (typeof FAIL_ON)[number];
+
+export const EXIT = { clean: 0, failed: 1, notAsked: 2 } as const;
+export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];
+
+export interface ExitPolicy {
+  readonly failOn: FailOn;
+  readonly allowIncomplete: boolean;
+}
+
+/** No policy turns "nothing was checked" into success: a build must not pass because its schema went missing. */
+export function exitStatus(report: Report, { failOn, allowIncomplete }: ExitPolicy): ExitStatus {
+  if (report.results.length === 0 || hasIntentError(report)) return EXIT.notAsked;
+  const fails = report.results.some(
+    ({ verdict }) => verdict !== "ISOLATED" && failOn !== "never" && (verdict !== "UNKNOWN" || failOn === "unknown"),
+  );
+  if (fails) return EXIT.failed;
+  return isIncomplete(report) && !allowIncomplete ? EXIT.notAsked : EXIT.clean;
+}
+
+export function diffExitStatus(
+  { results }: DiffReport,
+  { failOn, allowIncomplete }: { readonly failOn: "wider" | "unknown" | "never"; readonly allowIncomplete: boolean },
+): ExitStatus {
+  if (results.length === 0) return EXIT.notAsked;
+  const fails = results.some(({ widens }) => widens === "yes" || (widens === "unknown" && failOn === "unknown"));
+  if (fails && failOn !== "never") return EXIT.failed;
+  return results.some(({ reason }) => reason === "incomplete-schema") && !allowIncomplete ? EXIT.notAsked : EXIT.clean;
+}
+
+export function hasIntentError(report: Report): boolean {
+  return report.diagnostics.some(({ source, severity }) => source === "intent" && severity === "error");
+}
+
+export function isIncomplete(report: Report): boolean {
+  return report.results.some(({ reason }) => reason === "incomplete-schema");
+}

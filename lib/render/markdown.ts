@@ -1,0 +1,81 @@
+/** A report as a pull request comment: the verdict first, and the details folded. */
+
+import type { Report } from "../core/types";
+import { hasIntentError, isIncomplete } from "./exit-status";
+import { cellOf, type LinkFor, place, tellings } from "./markdown/findings";
+import { capped, fitted, list, MAX_ITEMS } from "./markdown/layout";
+import { blocks, prose } from "./markdown/text";
+import { count, groupBy } from "./terminal/text";
+
+export interface MarkdownOptions {
+  /** The address of a finding in the playground. Links are the first thing to go when room is short. */
+  readonly linkFor?: LinkFor;
+  /** In bytes of UTF-8. The default leaves some room under GitHub's limit of 65,536 for a comment. */
+  readonly maxBytes?: number;
+}
+
+/** Starts every report, so that a later run can find its comment and replace it. */
+const MARKDOWN_MARKER = "<!-- hedgerow-report -->";
+const SHORTENED = "Some of this report is left out to fit. Run `hedgerow check` for all of it.";
+
+export function renderMarkdown(report: Report, { linkFor, maxBytes }: MarkdownOptions = {}): string {
+  const head = blocks(MARKDOWN_MARKER, `### Hedgerow: ${outcome(report)}`, tally(report));
+  const parts = [
+    ...[...report.problems, ...report.questions].map((problem) => tellings(report, problem, linkFor)),
+    ...diagnostics(report),
+    ...unknowns(report),
+    ...list("Notices", notices(report)),
+    ...list("What every proof takes for granted", report.results.length > 0 ? report.assumptions.map(prose) : []),
+  ];
+  return fitted(head, parts, SHORTENED, maxBytes);
+}
+
+function outcome(report: Report): string {
+  const { counts, problems, results } = report;
+  if (hasIntentError(report)) return "nothing was checked, because the intent has an error";
+  if (results.length === 0) return "nothing was checked";
+  const found = problems.length > 0 ? `, with ${count(problems.length, "problem")}` : "";
+  if (counts.vulnerable > 0) return `not safe${found}`;
+  if (counts.broken > 0) return `not working${found}`;
+  if (counts.unknown > 0) return isIncomplete(report) ? "the schema is incomplete" : "not fully proved";
+  return "proved";
+}
+
+function tally({ counts, results, tables_analyzed, policies_analyzed }: Report): string | null {
+  if (results.length === 0) return null;
+  const amounts = (["vulnerable", "broken", "unknown", "isolated"] as const)
+    .filter((verdict) => counts[verdict] > 0)
+    .map((verdict) => `${counts[verdict]} ${verdict}`);
+  return `${amounts.join(", ")} (${count(tables_analyzed, "table")}, ${count(policies_analyzed, "policy", "policies")})`;
+}
+
+function diagnostics(report: Report): string[][] {
+  const items = report.diagnostics
+    .filter(({ severity }) => severity !== "info")
+    .toSorted(
+      (a, b) =>
+        Number(a.severity !== "error") - Number(b.severity !== "error") ||
+        Number(a.source === "sql") - Number(b.source === "sql"),
+    )
+    .map(({ severity, location, message }) =>
+      [`**${severity}**`, place(location), prose(message)].filter(Boolean).join(" "),
+    );
+  if (report.results.length > 0) return list("About the input", items);
+  // With nothing checked, the errors are the whole report.
+  return items.length > 0 ? [[capped(items, 1), capped(items, MAX_ITEMS)]] : [];
+}
+
+function unknowns({ results }: Report): string[][] {
+  const open = results.filter(({ verdict, reason }) => verdict === "UNKNOWN" && reason !== "needs-intent");
+  const items = groupBy(open, ({ reason, detail }) => `${reason} ${detail}`).map((cells) => {
+    const more = cells.length > 4 ? ` and ${cells.length - 4} more` : "";
+    return `${cells.slice(0, 4).map(cellOf).join(", ")}${more}: ${prose(cells[0].detail ?? cells[0].reason ?? "")}`;
+  });
+  return list("What stood in the way of a proof", items);
+}
+
+function notices({ findings }: Report): string[] {
+  return findings
+    .filter(({ verdict }) => verdict === "INFO")
+    .map(({ title, location }) => [prose(title), place(location)].filter(Boolean).join(" · "));
+}

@@ -1,0 +1,57 @@
+import type { Finding, Location, Problem, Question, Report, Witness } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { supabaseCall } from "../supabase-js";
+import { count } from "../terminal/text";
+import { blocks, bullets, code, codeBlock, folded, link, prose } from "./text";
+
+export type LinkFor = (finding: Finding) => string | null | undefined;
+
+export const place = (location: Location | null): string | null =>
+  location && code(`${location.file}:${location.line}`);
+
+export const cellOf = ({ table, command }: Pick<Finding, "table" | "command">): string =>
+  [table && code(table), command].filter(Boolean).join(" ");
+
+/** The ways to tell a problem or a question, the shortest first. */
+export function tellings(report: Report, problem: Problem | Question, linkFor: LinkFor | undefined): string[] {
+  const findings = problem.findings.map((index) => must(report.findings[index], "a problem's finding"));
+  const shown = must(findings[0], "a problem's first finding");
+  const title = `#### ${prose(problem.title)}`;
+  const facts = [`**${"answers" in problem ? "question" : problem.severity}**`, cellOf(shown), place(shown.location)];
+  const head = (...more: string[]): string => blocks(title, [...facts, ...more].filter(Boolean).join(" · "));
+  const details = folded(
+    "answers" in problem ? "What happens, and how to answer" : "What happens, and why",
+    blocks(
+      prose(problem.detail),
+      bullets(problem.consequences.map(prose)),
+      findings.length > 1 && `This is the cause of ${count(findings.length, "finding")}.`,
+      shown.witness && story(shown.witness),
+      inJavaScript(shown, report),
+      shown.fix && blocks("**Fix**", codeBlock("sql", shown.fix)),
+      "answers" in problem && answers(problem),
+    ),
+  );
+  const address = linkFor?.(shown);
+  const playground = address ? link("Open in the playground", address) : null;
+  return [head(), blocks(head(), details), ...(playground ? [blocks(head(playground), details)] : [])];
+}
+
+export function story({ session, steps, effect, precondition, returned }: Witness): string {
+  return blocks(
+    `**Replayed on Postgres** as ${code(session.role)}${precondition ? `, where ${code(precondition)}` : ""}`,
+    ...steps.map(({ description, query }, index) =>
+      blocks(`${steps.length > 1 ? `Step ${index + 1}. ` : ""}${prose(description)}`, codeBlock("sql", query)),
+    ),
+    `Postgres answered ${code(returned.status)}. ${prose(effect)}`,
+  );
+}
+
+function inJavaScript(finding: Finding, { platform }: Report): string | null {
+  if (platform !== "supabase" || finding.verdict !== "VULNERABLE") return null;
+  const call = supabaseCall(finding);
+  return call.kind === "code" ? blocks("**With supabase-js**", codeBlock("js", call.code)) : prose(call.reason);
+}
+
+function answers({ answers: { yes, no } }: Question): string {
+  return blocks("If that is meant, put this in the intent:", codeBlock("ini", yes), "If not:", codeBlock("ini", no));
+}

@@ -1,0 +1,59 @@
+/** An exploit as the supabase-js calls that do the same. */
+
+import type { Finding, Witness } from "../core/types";
+import { accountCall, createClient, isAccountWrite, isSignUp, signIn } from "./supabase-js/auth";
+import { js } from "./supabase-js/javascript";
+import { restCall } from "./supabase-js/rest";
+import { readStatement, type Statement, Unsendable } from "./supabase-js/statement";
+import { publicDownload, storageCall } from "./supabase-js/storage";
+import { inert } from "./terminal/text";
+
+export type SupabaseCall =
+  /** The body of an ES module. It expects `createClient`, and the constants that it spells in capitals. */
+  | { readonly kind: "code"; readonly code: string }
+  /** One or two sentences, with code between backticks. */
+  | { readonly kind: "unavailable"; readonly reason: string };
+
+export function supabaseCall({ witness }: Finding): SupabaseCall {
+  if (!witness) return { kind: "unavailable", reason: "This finding has no attack to send." };
+  try {
+    return { kind: "code", code: `${linesOf(witness).join("\n")}\n` };
+  } catch (error) {
+    if (error instanceof Unsendable) return { kind: "unavailable", reason: error.message };
+    throw error;
+  }
+}
+
+function linesOf(witness: Witness): string[] {
+  const { session, steps } = witness;
+  const lines = createClient(session);
+  const statements = steps.map(({ query }) => publicDownload(query) ?? readStatement(query));
+  const signUp = statements.findIndex((statement) => typeof statement !== "string" && isSignUp(statement));
+  const signsIn = signUp < 0 && session.role === "authenticated";
+  if (signsIn) lines.push(...signIn(session));
+  const sub = session.claims?.sub;
+  statements.forEach((statement, index) => {
+    const hasUser = signsIn || (signUp >= 0 && index > signUp);
+    const { call, note } = callOf(statement, witness, hasUser && typeof sub === "string" && sub !== "" ? sub : null);
+    const comments = [steps[index]?.description, note].flatMap((text) => (text ? [`// ${inert(text)}`] : []));
+    const isLast = index === statements.length - 1;
+    const sending = index === signUp ? `const { user } = (await ${call}).data;` : `await ${call};`;
+    lines.push("", ...comments, isLast ? `console.log(await ${call});` : sending);
+  });
+  return lines;
+}
+
+function callOf(statement: Statement | string, witness: Witness, me: string | null): { call: string; note?: string } {
+  if (typeof statement === "string") return { call: statement };
+  const { schema, name } = statement.target;
+  if (isAccountWrite(statement)) return { call: accountCall(statement, me) };
+  if (schema === "storage" && name === "objects" && statement.kind !== "call") {
+    const writesRow = statement.kind === "insert" || statement.kind === "update";
+    const note = writesRow
+      ? "Storage takes the bucket and the path, and fills in the other columns itself."
+      : undefined;
+    return { call: storageCall(statement, witness, me), note };
+  }
+  const note = schema === "public" ? undefined : `The API must expose the schema ${js(schema)}.`;
+  return { call: restCall(statement, me), note };
+}

@@ -1,0 +1,54 @@
+import type { Witness } from "../../core/types";
+import { js, parsedJson, Source } from "./javascript";
+import { type Statement, Unsendable, type Values } from "./statement";
+
+const PASSWORD = new Source("PASSWORD");
+const USUAL_CLAIMS = new Set(["sub", "role", "aud", "user_metadata", "is_anonymous"]);
+
+export const isAccountWrite = ({ kind, target }: Statement): boolean =>
+  target.schema === "auth" && target.name === "users" && (kind === "insert" || kind === "update");
+
+export const isSignUp = (statement: Statement): boolean => isAccountWrite(statement) && statement.kind === "insert";
+
+function fieldsOf(values: Values | undefined): { email?: string; phone?: string; data?: unknown } {
+  const text = (column: string): string | undefined => {
+    const value = values?.get(column);
+    return value?.kind === "string" ? value.text : undefined;
+  };
+  const data = text("raw_user_meta_data");
+  return { email: text("email"), phone: text("phone"), data: data === undefined ? undefined : parsedJson(data) };
+}
+
+/** A write to `auth.users`, which the Auth server makes for the caller. */
+export function accountCall(statement: Statement, me: string | null): string {
+  if (statement.kind === "update") return `supabase.auth.updateUser(${js(fieldsOf(statement.values), me)})`;
+  const { email, phone, data } = fieldsOf(statement.kind === "insert" ? statement.rows[0] : undefined);
+  const who = phone && !email ? { phone } : { email: email ?? new Source("EMAIL") };
+  return `supabase.auth.signUp(${js({ ...who, password: PASSWORD, options: data === undefined ? undefined : { data } })})`;
+}
+
+/** The lines that make a client with the attack's role and headers. */
+export function createClient({ role, settings = {} }: Witness["session"]): string[] {
+  if (role !== "anon" && role !== "authenticated")
+    throw new Unsendable(`The attack runs as the role \`${role}\`, and supabase-js is anon or authenticated.`);
+  const own = Object.keys(settings).find((name) => !name.startsWith("request."));
+  if (own !== undefined) throw new Unsendable(`The attack needs the setting \`${own}\`, which the REST API can't set.`);
+  const headers = settings["request.headers"];
+  const options = headers === undefined ? "" : `, ${js({ global: { headers: parsedJson(headers) } })}`;
+  return [`const supabase = createClient(SUPABASE_URL, SUPABASE_ANON_KEY${options});`];
+}
+
+/** The lines that give the client the attacker's token, in so far as a user chooses it. */
+export function signIn({ claims = {} }: Witness["session"]): string[] {
+  const how =
+    claims.is_anonymous === true ? "signInAnonymously()" : "signInWithPassword({ email: EMAIL, password: PASSWORD })";
+  const given = Object.entries(claims).filter(([name]) => !USUAL_CLAIMS.has(name));
+  const data = claims.user_metadata;
+  return [
+    ...(given.length > 0 ? [`// The account's token must have ${js(Object.fromEntries(given))}.`] : []),
+    `const { user } = (await supabase.auth.${how}).data;`,
+    ...(data && js(data) !== "{}"
+      ? [`await supabase.auth.updateUser(${js({ data })});`, "await supabase.auth.refreshSession();"]
+      : []),
+  ];
+}

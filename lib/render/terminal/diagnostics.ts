@@ -1,0 +1,24 @@
+import type { Diagnostic } from "../../core/types";
+import { excerpt } from "./excerpt";
+import { hang, indent, paragraphs, spaced } from "./text";
+import { capped, narrowed, type View } from "./view";
+
+const MAX_DIAGNOSTICS: Readonly<Record<Diagnostic["severity"], number>> = { error: 10, warning: 5, info: 5 };
+
+export function diagnosticLines(diagnostics: readonly Diagnostic[], view: View): string[] {
+  const { paint } = view;
+  const labels = { error: paint.red("error"), warning: paint.yellow("warning"), info: paint.cyan("note") };
+  const blocks = (["error", "warning", "info"] as const).flatMap((severity) => {
+    // A mistake in the intent stops the whole check, so it must not be lost behind a long list of SQL errors.
+    const all = diagnostics
+      .filter((diagnostic) => diagnostic.severity === severity)
+      .sort((a, b) => Number(a.source === "sql") - Number(b.source === "sql"));
+    const { shown, more } = capped(all, MAX_DIAGNOSTICS[severity], view);
+    const told = shown.map(({ message, location }) => [
+      ...hang(paint.bold(`${labels[severity]}: `), paragraphs(message, view.width - 9)),
+      ...indent(excerpt(location, narrowed(view, 2))),
+    ]);
+    return [...told, more];
+  });
+  return spaced(blocks);
+}

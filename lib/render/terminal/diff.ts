@@ -1,0 +1,108 @@
+/** A diff as text for a terminal. Like a report, it ends with its outcome. */
+
+import { COMMANDS, type SourceFile } from "../../core/types";
+import { ACCESS_MEANINGS, diffOutcome, diffTally, WORST_FIRST } from "../../features/diff/outcome";
+import type { Access, CellDiff, Change, DiffReport } from "../../verify/compare/types";
+import { diagnosticLines } from "./diagnostics";
+import { excerpt } from "./excerpt";
+import { headline } from "./findings";
+import { columns, count, groupBy, hang, indent, inert, inertLines, paragraphs, spaced } from "./text";
+import { bullets, capped, createView, narrowed, section, type TerminalOptions, titled, type View } from "./view";
+import { withNames, witnessStory } from "./witness";
+
+const CHANGES_WITH_EXAMPLE = 3;
+const MAX_REASONS = 6;
+
+export function renderDiff(
+  report: DiffReport,
+  options: TerminalOptions,
+  files: Readonly<Record<"old" | "new", readonly SourceFile[]>>,
+): string {
+  const [before, after] = [
+    createView({ ...options, sources: files.old }),
+    createView({ ...options, sources: files.new }),
+  ];
+  const going = (direction: Change["direction"]): Change[] =>
+    report.changes.filter((one) => one.direction === direction);
+  const { access, words } = diffOutcome(report);
+  const blocks = [
+    section("Access that is gained", changes(going("wider"), after), after),
+    section("Access that is lost", changes(going("narrower"), before), before),
+    section("Tables", grid(report.results, after), after),
+    section("Why some answers are unknown", unknowns(report.results, after), after),
+    section("About the old schema", diagnosticLines(report.diagnostics.old, before), before),
+    section("About the new schema", diagnosticLines(report.diagnostics.new, after), after),
+    section("Every proof takes for granted", bullets(report.assumptions, after).map(after.paint.dim), after),
+    [`${after.paint.bold(colorOf(access, after)(words))}${report.results.length > 0 ? `: ${diffTally(report)}` : "."}`],
+  ];
+  return `${spaced(blocks).join("\n")}\n`;
+}
+
+function colorOf(access: Access, { paint }: View): (text: string) => string {
+  return { wider: paint.red, both: paint.red, unknown: paint.yellow, narrower: paint.cyan, same: paint.green }[access];
+}
+
+/** The view quotes the schema that allows these. */
+function changes(all: readonly Change[], view: View): string[] {
+  const shown = view.verbose ? all.length : CHANGES_WITH_EXAMPLE;
+  const rest = bullets(
+    all.slice(shown).map(({ title }) => title),
+    view,
+  );
+  const more = rest.length > 0 ? [view.paint.bold("More (-v shows each example)"), ...rest] : [];
+  return spaced([...all.slice(0, shown).map((one) => change(one, view)), more]);
+}
+
+function change(
+  { direction, title, route, policy, location, witness, refusal, reproduction }: Change,
+  view: View,
+): string[] {
+  const inner = narrowed(view, 2);
+  const lead = view.paint.bold(direction === "wider" ? "Before " : "Now ");
+  const body = spaced([
+    [
+      view.paint.dim(inert(policy === null ? route : `${route}, by the policy "${policy}"`)),
+      ...excerpt(location, inner),
+    ],
+    witnessStory(witness, inner),
+    hang(lead, paragraphs(withNames(refusal, witness.people), inner.width - 7)),
+    titled("Reproduction", view.verbose ? inertLines(reproduction.allowed) : [], inner),
+  ]);
+  return [...headline(colorOf(direction, view)(direction.toUpperCase()), title, view), ...indent(body)];
+}
+
+function grid(results: readonly CellDiff[], view: View): string[] {
+  const { paint } = view;
+  const tables = groupBy(results, ({ table }) => table);
+  const changed = tables.filter((cells) => view.verbose || cells.some(({ access }) => access !== "same"));
+  const rows = changed.map((cells) => [
+    inert(cells[0].table),
+    ...COMMANDS.map((command) => {
+      const access = cells.find((cell) => cell.command === command)?.access;
+      return access ? colorOf(access, view)(access) : "-";
+    }),
+    paint.dim(cells[0].table_change ?? ""),
+  ]);
+  const unchanged = tables.length - changed.length;
+  const legend = WORST_FIRST.filter((access) => changed.flat().some((cell) => cell.access === access));
+  return spaced([
+    rows.length > 0 ? columns([["table", ...COMMANDS, ""].map(paint.bold), ...rows]) : [],
+    unchanged > 0 ? [`Proved the same for every command: ${count(unchanged, "table")}.`] : [],
+    columns(legend.map((access) => [access, ACCESS_MEANINGS[access]])).map(paint.dim),
+  ]);
+}
+
+function unknowns(results: readonly CellDiff[], view: View): string[] {
+  const open = results.filter(({ reason }) => reason !== null);
+  const { shown, more } = capped(
+    groupBy(open, ({ reason, detail }) => `${reason} ${detail}`),
+    MAX_REASONS,
+    view,
+  );
+  const told = shown.map((cells) => {
+    const names = cells.map(({ table, command }) => `${table} ${command}`);
+    const rest = view.verbose || names.length <= 4 ? "" : ` and ${names.splice(4).length} more`;
+    return `${cells[0].detail ?? cells[0].reason} (${names.join(", ")}${rest})`;
+  });
+  return [...bullets(told, view), ...more];
+}

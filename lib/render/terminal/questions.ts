@@ -1,0 +1,62 @@
+/** The questions for the app's owner. */
+
+import type { Question, Report } from "../../core/types";
+import { ALSO_ACCEPTED } from "../../diagnose/questions/lines";
+import { alone, brief, consequences, findingsIn, headline, pointer } from "./findings";
+import { hang, indent, inert, inertLines, paragraphs, spaced } from "./text";
+import { capped, narrowed, section, titled, type View, verdictColor } from "./view";
+import { withNames } from "./witness";
+
+const QUESTIONS_EXPLAINED = 10;
+const MAX_BRIEF_LINES = 15;
+/** Longer answers are for `hedgerow init` to write. */
+const MAX_ANSWER_LINES = 2;
+
+export function questions(report: Report, view: View): string[] {
+  const explained = view.verbose ? report.questions.length : QUESTIONS_EXPLAINED;
+  const { shown, more } = capped(report.questions.slice(explained), MAX_BRIEF_LINES, view);
+  const listed = shown.flatMap((one) =>
+    findingsIn(one, report)
+      .slice(0, 1)
+      .flatMap((lead) => brief(inert(one.title), lead, view)),
+  );
+  const rest = listed.length === 0 ? [] : [view.paint.bold("More questions (-v explains each)"), ...listed, ...more];
+  const told = report.questions.slice(0, explained).map((one) => {
+    const inner = narrowed(view, 2);
+    const examples = view.verbose ? findingsIn(one, report).map((finding) => alone(finding, report, inner)) : [];
+    return spaced([question(one, report, view), indent(spaced([answers(one, inner), ...examples]))]);
+  });
+  return section("Questions", spaced([...told, rest]), view);
+}
+
+/** All that an owner needs to answer it. `isWhole` lists every consequence, for one who is about to. */
+export function question(one: Question, report: Report, view: View, isWhole = false): string[] {
+  const inner = narrowed(view, 2);
+  const [lead] = findingsIn(one, report);
+  const people = lead?.witness?.people ?? {};
+  const listing = isWhole ? { ...inner, verbose: true } : inner;
+  const isAside = (line: string): boolean => line.startsWith(ALSO_ACCEPTED);
+  const example = (lead?.witness?.steps ?? []).flatMap(({ query }) =>
+    paragraphs(withNames(query, people), inner.width - 9),
+  );
+  const body = [
+    ...(lead ? pointer(lead, inner) : []),
+    ...paragraphs(withNames(one.detail, people), inner.width),
+    ...consequences(
+      one.consequences.filter((line) => !isAside(line)),
+      listing,
+    ),
+    ...consequences(one.consequences.filter(isAside), listing),
+    ...(isWhole && example.length > 0 ? hang("Example: ", example.map(view.paint.cyan)) : []),
+  ];
+  return [...headline(verdictColor("UNKNOWN", view)("QUESTION"), one.title, view), ...indent(body)];
+}
+
+function answers({ answers: { yes, no } }: Question, view: View): string[] {
+  const [ifYes = [], ifNo = []] = [yes, no].map(inertLines);
+  if (!view.verbose && Math.max(ifYes.length, ifNo.length) > MAX_ANSWER_LINES) return [];
+  return [
+    ...titled("If yes, add to the intent file", ifYes.map(view.paint.green), view),
+    ...titled("If no, add", ifNo.map(view.paint.green), view),
+  ];
+}

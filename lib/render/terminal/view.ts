@@ -1,0 +1,62 @@
+import picocolors from "picocolors";
+import type { Finding, SourceFile, Verdict } from "../../core/types";
+import { hang, indent, paragraphs } from "./text";
+
+export interface TerminalOptions {
+  readonly color: boolean;
+  /** The columns that prose is wrapped to. SQL is never wrapped. */
+  readonly width: number;
+  /** Leaves nothing out, and adds the proofs and the reproductions. */
+  readonly verbose: boolean;
+  /** The SQL files and the intent, to quote the lines that locations point at. */
+  readonly sources: readonly SourceFile[];
+}
+
+/** What every section needs in order to draw itself. */
+export interface View {
+  readonly paint: ReturnType<typeof picocolors.createColors>;
+  readonly width: number;
+  readonly verbose: boolean;
+  readonly linesOf: (file: string) => readonly string[];
+}
+
+export function createView({ color, width, verbose, sources }: TerminalOptions): View {
+  const split = new Map<string, readonly string[]>();
+  const linesOf = (file: string): readonly string[] => {
+    const lines = split.get(file) ?? sources.find(({ name }) => name === file)?.text.split(/\r\n|\r|\n/) ?? [];
+    split.set(file, lines);
+    return lines;
+  };
+  return { paint: picocolors.createColors(color), width, verbose, linesOf };
+}
+
+/** The view for text that will be indented. */
+export function narrowed(view: View, columns: number): View {
+  return { ...view, width: view.width - columns };
+}
+
+export function verdictColor(verdict: Verdict | Finding["verdict"], { paint }: View): (text: string) => string {
+  const { red, magenta, yellow, green, cyan } = paint;
+  return { VULNERABLE: red, BROKEN: magenta, UNKNOWN: yellow, ISOLATED: green, INFO: cyan }[verdict];
+}
+
+export function section(title: string, body: readonly string[], { paint, width }: View): string[] {
+  if (body.length === 0) return [];
+  return [`${paint.bold(title)} ${paint.dim("─".repeat(Math.max(3, width - title.length - 1)))}`, "", ...body];
+}
+
+/** The first `limit` items, or all of them in a verbose view, and a line that counts the rest. */
+export function capped<T>(items: readonly T[], limit: number, view: View): { shown: readonly T[]; more: string[] } {
+  // A line that hides one item could as well have shown it.
+  if (view.verbose || items.length <= limit + 1) return { shown: items, more: [] };
+  return { shown: items.slice(0, limit), more: [view.paint.dim(`… and ${items.length - limit} more (-v shows all)`)] };
+}
+
+/** A list of texts from the report. */
+export function bullets(items: readonly string[], { width }: View): string[] {
+  return items.flatMap((item) => hang("- ", paragraphs(item, width - 2)));
+}
+
+export function titled(title: string, body: readonly string[], { paint }: View): string[] {
+  return body.length === 0 ? [] : [paint.bold(title), ...indent(body)];
+}

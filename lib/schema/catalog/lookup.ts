@@ -1,0 +1,56 @@
+import { must } from "../../core/unreachable";
+import type { Catalog, Column, Oid, Relation, Routine, TypeInfo } from "./types";
+
+export function relationOf(catalog: Catalog, oid: Oid): Relation {
+  return must(catalog.relations.get(oid), `relation ${oid}`);
+}
+
+export function routineOf(catalog: Catalog, oid: Oid): Routine {
+  return must(catalog.routines.get(oid), `routine ${oid}`);
+}
+
+export function typeOf(catalog: Catalog, oid: Oid): TypeInfo {
+  return must(catalog.types.get(oid), `type ${oid}`);
+}
+
+/** The type below any number of domains. */
+export function baseType(catalog: Catalog, oid: Oid): TypeInfo {
+  const type = typeOf(catalog, oid);
+  return type.shape.kind === "domain" ? baseType(catalog, type.shape.base) : type;
+}
+
+export function findRelation(catalog: Catalog, schema: string, name: string): Relation | undefined {
+  for (const relation of catalog.relations.values()) {
+    if (relation.schema === schema && relation.name === name) return relation;
+  }
+  return undefined;
+}
+
+/** A partition's root. Any other relation, an inheritance child included, is its own. */
+export function rootOf(catalog: Catalog, relation: Relation): Relation {
+  const [parent] = relation.parents;
+  return relation.partitionBound === null || parent === undefined
+    ? relation
+    : rootOf(catalog, relationOf(catalog, parent));
+}
+
+/** Everything below it by partitioning or inheritance, each once, parents first. It is not among them itself. */
+export function descendants(catalog: Catalog, relation: Relation): Relation[] {
+  const found = new Set(relation.children);
+  for (const oid of found) for (const child of relationOf(catalog, oid).children) found.add(child);
+  return [...found].map((oid) => relationOf(catalog, oid));
+}
+
+/** `schema.name`, unquoted, as reports give it. */
+export function tableName({ schema, name }: Pick<Relation, "schema" | "name">): string {
+  return `${schema}.${name}`;
+}
+
+const STORAGE_BOOKKEEPING = ["version", "user_metadata", "updated_at", "last_accessed_at"];
+
+/** Storage's own columns differ between its releases, so an example that can do without them runs in more places. */
+export function isBookkeeping(relation: Relation, { name }: Column): boolean {
+  return (
+    relation.origin === "platform" && tableName(relation) === "storage.objects" && STORAGE_BOOKKEEPING.includes(name)
+  );
+}

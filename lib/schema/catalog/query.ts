@@ -1,0 +1,52 @@
+import type { Location } from "../../core/types";
+import type { Database } from "../database/types";
+
+/** What the catalog is read through. */
+export type Reader = Pick<Database, "rows">;
+
+/** The statement that wrote a catalog row, from the row's `xmin`. */
+export interface Definition {
+  readonly location: Location;
+  /** The line on which a routine's body starts, if the statement spells it out. */
+  lineOf(body: string): number | null;
+}
+export type Authorship = (transactionId: number | null) => Definition | null;
+
+/** Objects below this id came with Postgres. */
+export const FIRST_USER_OID = 16384;
+
+/**
+ * The rows of a query, with JSON's types. With nothing else on the search path, no name in it can be shadowed, and
+ * Postgres prints every other name qualified.
+ */
+export async function select<Row>(db: Reader, query: string): Promise<Row[]> {
+  const [result] = await db.rows(
+    `set local search_path = pg_catalog, pg_temp; select coalesce(json_agg(q), '[]') as rows from (${query}) q`,
+  );
+  return JSON.parse(result?.rows ?? "[]");
+}
+
+export function groupBy<Row, Key>(rows: readonly Row[], keyOf: (row: Row) => Key): (key: Key) => Row[] {
+  const groups = new Map<Key, Row[]>();
+  for (const row of rows) {
+    const group = groups.get(keyOf(row));
+    if (group) group.push(row);
+    else groups.set(keyOf(row), [row]);
+  }
+  return (key) => groups.get(key) ?? [];
+}
+
+export const xminOf = (alias: string): string => `${alias}.xmin::text::int8`;
+
+export const roleName = (oid: string): string => `case ${oid} when 0 then 'public' else pg_get_userbyid(${oid}) end`;
+
+export const granteesOf = (acl: string, privilege: string): string =>
+  `array(select distinct ${roleName("acl.grantee")} from aclexplode(${acl}) acl where acl.privilege_type = '${privilege}')`;
+
+/** The extension that an object belongs to, with the transactions that made it a member and last moved the extension. */
+export const membership = (catalog: string, oid: string): string => `
+  left join lateral (
+    select e.extname, e.extversion, ${xminOf("d")} as joined, ${xminOf("e")} as moved
+    from pg_depend d join pg_extension e on e.oid = d.refobjid
+    where ${oid} >= ${FIRST_USER_OID} and d.classid = '${catalog}'::regclass and d.objid = ${oid} and d.deptype = 'e'
+  ) member on true`;

@@ -1,0 +1,280 @@
+import type { Supervision } from "../../core/progress";
+import type { Diagnostic } from "../../core/types";
+import { UNDEFINED } from "./failures/moot";
+import { lookUpNames } from "./failures/names";
+import { repeatsWhatExists } from "./failures/repeated";
+import type { NamedObject } from "./failures/types";
+import { type Supply, supplyFor } from "./missing-objects";
+import { COPY_FILE, isTransactionAction, runsCode, type Step } from "./plan";
+import { alreadyProvided } from "./platform/provided";
+import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
+import type { Session } from "./session";
+import { CHECK_DEFERRED, Transactions } from "./transactions";
+import { type Outcome, SandboxCrash, type SqlError } from "./types";
+
+export interface AppliedStep {
+  readonly step: Step;
+  /** The catalog rows that it wrote have an `xmin` from this one up to the next step's. */
+  readonly transactionId: number;
+  readonly error: SqlError | null;
+  /** Empty unless it failed. */
+  readonly named: readonly NamedObject[];
+  /** Whether it failed only because the very same object is there already. */
+  readonly isRepeat?: boolean;
+}
+
+/** Thrown when a statement takes the instance down. The load starts over without it. */
+export class FatalStep extends Error {
+  constructor(
+    readonly key: string,
+    cause: SandboxCrash,
+  ) {
+    super(cause.message, { cause });
+  }
+}
+
+export interface ApplyOptions {
+  readonly supervision: Supervision;
+  /** What became of the statements that were fatal to an earlier attempt, by key. */
+  readonly fatal: ReadonlyMap<string, string>;
+  readonly isSupabase: boolean;
+}
+
+/** Each file starts as a new connection would. */
+const RESET_SESSION = `set session authorization postgres; reset role; reset all; close all; deallocate all; discard temp;
+  select pg_catalog.pg_advisory_unlock_all()`;
+/** Errors that come of running everything in one transaction: a new enum value, pending triggers, too many locks. */
+const NEEDS_EARLIER_COMMIT = ["55P04", "55006", "53200"];
+/** A statement that commits, or refuses to run in a transaction. */
+const NEEDS_OWN_TRANSACTION = ["2D000", "25001"];
+/** A new enum value can't be used until it is committed. */
+const ADDS_ENUM_VALUE = /\badd\s+value\b/i;
+const STACK_DEPTH = "54001";
+/** Calls whose effects on the server's files or memory no rollback undoes. */
+const OUTLIVES_ROLLBACK = /\b(lo_export|setseed|pg_reload_conf|pg_create_\w+_slot)\b|\bcopy\b[^;]*\bto\s+'|\bload\s+'/i;
+
+/** What a statement out of an export fails with when it comes before a table, type, function or key that it needs. */
+const TOO_EARLY = [...UNDEFINED, "42830"];
+const NAMED_BY_OTHERS = [
+  "type",
+  "domain",
+  "table",
+  "view",
+  "materialized view",
+  "function",
+  "sequence",
+  "operator",
+  "cast",
+  "aggregate",
+];
+
+/** Applies files to a session, statement by statement and past any error. */
+export class Applier {
+  readonly applied: AppliedStep[] = [];
+  readonly warnings: Diagnostic[] = [];
+  readonly supplied: Supply[] = [];
+  /** Steps that came too early, in their order. */
+  private waiting: Step[] = [];
+  private readonly transactions: Transactions;
+  private readonly text: string;
+  private readonly total: number;
+  private readonly mayDefer: boolean;
+  readonly setsDefaultPath: boolean;
+  private readonly redefinedRoles = new Set<string>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly files: readonly (readonly Step[])[],
+    private readonly appended: readonly (readonly Step[])[],
+    private readonly options: ApplyOptions,
+  ) {
+    const steps = [...files, ...appended].flat();
+    this.transactions = new Transactions(session, steps);
+    this.text = steps.map((step) => step.statement.text).join(";\n");
+    this.total = steps.length;
+    this.setsDefaultPath = SETS_DEFAULT_PATH.test(this.text);
+    this.mayDefer = /\binitially\s+deferred\b/i.test(this.text);
+  }
+
+  async applyAll(): Promise<void> {
+    if (OUTLIVES_ROLLBACK.test(this.text)) this.session.instance.spent = true;
+    for (const [index, steps] of this.files.entries()) {
+      if (index > 0 && this.setsDefaultPath) await adoptDefaultPath(this.session);
+      await this.applyFile(steps, index === this.files.length - 1);
+    }
+    for (const steps of this.appended) await this.applyFile(steps, true);
+    if (ADDS_ENUM_VALUE.test(this.text)) await this.transactions.commitForReal();
+  }
+
+  /** Goes on after `applyAll`, with plain statements. If any of them fails, the session is of no further use. */
+  async applyMore(steps: readonly Step[], supervision: Supervision): Promise<boolean> {
+    for (const step of steps) {
+      const { key, statement } = step;
+      supervision.onActivity({ key, stage: "loading", label: labelOf(statement), location: statement.location });
+      const transactionId = this.session.instance.nextTransactionId;
+      if (!(await this.run(step, statement.text)).ok) return false;
+      this.applied.push({ step, transactionId, error: null, named: [] });
+    }
+    return true;
+  }
+
+  private async applyFile(steps: readonly Step[], isLastChance: boolean): Promise<void> {
+    for (const [index, step] of steps.entries()) {
+      // Every overload must exist before a policy or a default picks one.
+      if (this.waiting.length > 0 && defines(steps[index - 1]) && !defines(step)) await this.retryWaiting();
+      await this.apply(step, () => steps.slice(index + 1), step.statement.leeway !== null);
+    }
+    await this.retryWaiting();
+    for (const step of isLastChance ? this.waiting.splice(0) : []) await this.apply(step, () => [], false);
+    const last = steps.at(-1);
+    if (last) await this.guarded(last, () => this.endFile(last));
+  }
+
+  private async retryWaiting(): Promise<void> {
+    for (let before = Number.POSITIVE_INFINITY; this.waiting.length > 0 && this.waiting.length < before; ) {
+      before = this.waiting.length;
+      for (const step of this.waiting.splice(0)) await this.apply(step, () => [], true);
+    }
+  }
+
+  private announce({ key, statement }: Step): void {
+    const { location } = statement;
+    this.options.supervision.onActivity({
+      key,
+      stage: "loading",
+      label: labelOf(statement),
+      location,
+      done: this.applied.length,
+      total: this.total,
+    });
+  }
+
+  private async guarded(step: Step, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      throw error instanceof SandboxCrash ? new FatalStep(step.key, error) : error;
+    }
+  }
+
+  private apply(step: Step, following: () => readonly Step[], mayWait: boolean): Promise<void> {
+    this.announce(step);
+    return this.guarded(step, async () => {
+      const transactionId = this.session.instance.nextTransactionId;
+      const error = await this.attempt(step, following);
+      if (!error) this.applied.push({ step, transactionId, error, named: [] });
+      else if (mayWait && TOO_EARLY.includes(error.code)) this.waiting.push(step);
+      else if (step.statement.leeway === "optional")
+        this.warn(step, `Left out, which makes no proof easier: ${error.message}`);
+      else {
+        const named = await lookUpNames(this.session, step.statement);
+        this.applied.push({
+          step,
+          transactionId,
+          error,
+          named,
+          isRepeat: await repeatsWhatExists(this.session, step, error),
+        });
+      }
+    });
+  }
+
+  private async attempt(step: Step, following: () => readonly Step[]): Promise<SqlError | null> {
+    const { action, key } = step;
+    const fatal = this.options.fatal.get(key);
+    if (fatal) return { code: "XX000", message: `This statement could not be run: ${fatal}` };
+    if (this.options.supervision.abandoned.has(key)) {
+      return { code: "57014", message: "This statement did not finish, so it was stopped and left out" };
+    }
+    if (isTransactionAction(action)) return this.transactions.perform(action, following());
+    if (action.kind === "fail") return action.error;
+    if (action.kind === "skip") {
+      if (action.warning) this.warn(step, action.warning);
+      return null;
+    }
+    if (step.statement.copyData !== null) this.session.instance.writeFile(COPY_FILE, step.statement.copyData);
+    const outcome = await this.runPatiently(step, action.sql);
+    if (step.statement.copyData !== null) this.session.instance.removeFile(COPY_FILE);
+    if (!outcome.ok) return outcome.error;
+    // Waiting for the error would not do, as a later block may swallow it.
+    if (ADDS_ENUM_VALUE.test(action.sql) && !this.transactions.isOpen) await this.transactions.commitForReal();
+    return null;
+  }
+
+  /** Runs a statement, and runs it again once whatever the sandbox put in its way is cleared. */
+  private async runPatiently(step: Step, sql: string): Promise<Outcome> {
+    const { instance } = this.session;
+    const run = (): Promise<Outcome> => this.run(step, sql);
+    let outcome = await run();
+    while (!outcome.ok && (await this.supplyMissing(step, outcome.error))) outcome = await run();
+    if (outcome.ok) return outcome;
+    const { code } = outcome.error;
+    if (code === STACK_DEPTH) return instance.withDeepStack(run);
+    if (NEEDS_EARLIER_COMMIT.includes(code) && (await this.isCommittable())) {
+      await this.transactions.commitForReal();
+      return run();
+    }
+    if (NEEDS_OWN_TRANSACTION.includes(code) && !this.transactions.isOpen && (await this.isCommittable())) {
+      return (await this.transactions.commitForReal(() => instance.statement(sql))) ?? outcome;
+    }
+    const substitute = alreadyProvided(step, outcome.error, this.options.isSupabase, this.redefinedRoles);
+    return substitute === null ? outcome : this.session.run(substitute);
+  }
+
+  private run(step: Step, sql: string): Promise<Outcome> {
+    const { instance } = this.session;
+    const endsTransaction = !this.transactions.isOpen;
+    // Outside a block, SET CONSTRAINTS ends with its own transaction.
+    const isKept = !(endsTransaction && /^set\s+constraints\b/i.test(sql));
+    return this.session.step(async () => {
+      const outcome = await instance.statement(sql);
+      const mayHaveDeferred = outcome.ok && this.mayDefer && endsTransaction && runsCode(step);
+      return mayHaveDeferred ? instance.script(CHECK_DEFERRED) : outcome;
+    }, isKept);
+  }
+
+  private async isCommittable(): Promise<boolean> {
+    return this.transactions.canCommit && (await this.session.trial("set constraints all immediate")).ok;
+  }
+
+  private async supplyMissing(step: Step, error: SqlError): Promise<boolean> {
+    const supply = supplyFor(step, error, this.text);
+    if (!supply || !(await this.session.run(supply.sql)).ok) return false;
+    this.supplied.push(supply);
+    if (supply.kind === "role") {
+      this.warn(
+        step,
+        `The SQL never creates the role "${supply.name}". It is taken to be an ordinary role with no other rights.`,
+      );
+    }
+    return true;
+  }
+
+  private async endFile(last: Step): Promise<void> {
+    if (this.transactions.isOpen) {
+      const transactionId = this.session.instance.nextTransactionId;
+      const error = await this.transactions.commit();
+      if (error)
+        this.applied.push({
+          step: { ...last, action: { kind: "commit", chain: false } },
+          transactionId,
+          error,
+          named: [],
+        });
+    }
+    await this.session.rows(RESET_SESSION);
+    this.session.forgetSettings();
+  }
+
+  private warn({ statement }: Step, message: string): void {
+    this.warnings.push({ severity: "warning", source: "sql", message, location: statement.location });
+  }
+}
+
+function defines(step: Step | undefined): boolean {
+  return step?.head.verb === "create" && NAMED_BY_OTHERS.includes(step.head.object ?? "");
+}
+
+function labelOf({ text }: Step["statement"]): string {
+  return text.slice(0, 80).replace(/\s+/g, " ");
+}

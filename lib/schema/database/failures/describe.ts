@@ -1,0 +1,107 @@
+import { COMMANDS, type Command, type Diagnostic } from "../../../core/types";
+import { tableName } from "../../catalog/lookup";
+import type { Catalog } from "../../catalog/types";
+import { outermost, splitRunOn } from "../../input/blocks";
+import { classify, findWords, type Name } from "../../input/classify";
+import type { AppliedStep } from "../apply";
+import { isTransactionAction, type Step } from "../plan";
+import type { SqlError } from "../types";
+import { Footprint } from "./footprint";
+import { locateError } from "./locate";
+import { isMoot } from "./moot";
+import { NameIndex } from "./names";
+import { DUPLICATE } from "./repeated";
+import { Tracer } from "./trace";
+import type { FailedStatement, Reach } from "./types";
+
+const SYNTAX_ERROR = "42601";
+const UNDEFINED_COLUMN = "42703";
+const UNDEFINED_TABLE = "42P01";
+
+export interface FailureReport {
+  readonly failures: FailedStatement[];
+  readonly diagnostics: Diagnostic[];
+  readonly missingTables: string[];
+}
+
+export function describeFailures(applied: readonly AppliedStep[], catalog: Catalog): FailureReport {
+  const failed = applied.flatMap(({ step, error }, at) => (error ? [{ step, error, at }] : []));
+  if (failed.length === 0) return { failures: [], diagnostics: [], missingTables: [] };
+  const index = new NameIndex(catalog, applied);
+  return {
+    failures: failed.map(({ step, error, at }) => ({
+      location: step.statement.location,
+      error,
+      kind: step.head.object ?? (step.head.verb || "statement"),
+      affects: reachOf(step, error, index, at),
+      ...policyOf(step, error, index, at),
+    })),
+    diagnostics: failed.map(({ step, error }) => ({
+      severity: "error",
+      source: "sql",
+      message: error.hint ? `${error.message}. ${error.hint}` : error.message,
+      location: locateError(step, error),
+    })),
+    missingTables: [...new Set(failed.flatMap(({ step, error, at }) => missingTablesOf(step, error, index, at)))],
+  };
+}
+
+function reachOf(step: Step, error: SqlError, index: NameIndex, at: number): Reach {
+  const { statement, head, action } = step;
+  if (isTransactionAction(action) || (statement.isMeta && head.verb !== "copy")) return "everything";
+  if (isMoot(step, error, index, at)) return "nothing";
+  const footprint = new Footprint(index, at);
+  const tracer = new Tracer(footprint);
+  if (statement.text.includes("\0")) footprint.everything();
+  else if (statement.isMeta) tracer.statement(statement.tokens.slice(1));
+  else if (error.code === SYNTAX_ERROR || action.kind === "fail") tracer.unparsed(statement);
+  else tracer.statement(statement.tokens);
+  // A select policy also narrows the writes that read. A duplicate would have replaced a policy for any command.
+  const command = error.code === SYNTAX_ERROR || DUPLICATE.includes(error.code) ? null : policyCommand(step);
+  return footprint.reach(command === null || command === "all" || command === "select" ? undefined : [command]);
+}
+
+function policyCommand({ statement, head }: Step): Command | "all" | null {
+  if (head.object !== "policy" || head.verb !== "create") return null;
+  const clauses = outermost(statement.tokens.slice(head.rest));
+  return COMMANDS.find((command) => findWords(clauses, "for", command) >= 0) ?? "all";
+}
+
+function policyOf(step: Step, error: SqlError, index: NameIndex, at: number): Pick<FailedStatement, "policy"> {
+  const { head } = step;
+  if (head.object !== "policy" || head.verb === "drop" || !head.name) return {};
+  const column = /^column (?:"(.*)"|[^.]*\.(.*)) does not exist$/s.exec(error.message);
+  return {
+    policy: {
+      name: head.name.name,
+      table: (head.table && index.relations(head.table, at)[0]?.oid) ?? null,
+      missingColumn: error.code === UNDEFINED_COLUMN ? (column?.[1] ?? column?.[2] ?? null) : null,
+      command: policyCommand(step),
+    },
+  };
+}
+
+function missingTablesOf({ head, statement }: Step, error: SqlError, index: NameIndex, at: number): string[] {
+  if (head.verb === "drop" || (["sequence", "index"].includes(head.object ?? "") && !head.table)) return [];
+  const names: (Name | null)[] = [head.table, head.object === "table" ? head.name : null];
+  if (error.code === SYNTAX_ERROR) {
+    names.push(
+      ...splitRunOn(statement.tokens)
+        .map(classify)
+        .map((part) => (part.object === "table" && part.verb === "create" ? part.name : null)),
+    );
+  }
+  const reported =
+    error.code === UNDEFINED_TABLE ? /^relation "(?:([^.]*)\.)?(.*)" does not exist$/s.exec(error.message) : null;
+  if (reported?.[2] && !reported[2].endsWith("_seq")) names.push({ schema: reported[1] ?? null, name: reported[2] });
+  const isDroppedLater = (name: Name): boolean =>
+    index.applied
+      .slice(at)
+      .some(
+        ({ step }) => step.head.verb === "drop" && step.head.object === "table" && step.head.name?.name === name.name,
+      );
+  return names
+    .filter((name) => name !== null)
+    .filter((name) => index.relations(name, at).length === 0 && !isDroppedLater(name))
+    .map(({ schema, name }) => tableName({ schema: schema ?? "public", name }));
+}

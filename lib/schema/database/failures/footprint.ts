@@ -1,0 +1,129 @@
+import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
+import type { Command } from "../../../core/types";
+import { descendants, typeOf } from "../../catalog/lookup";
+import type { Oid, Relation, Routine } from "../../catalog/types";
+import { namesIn, statementsOfBody } from "../../input/blocks";
+import { classify, type Name } from "../../input/classify";
+import type { NameIndex } from "./names";
+import type { Reach } from "./types";
+
+/** How a statement bears on a relation. Each includes those before it. */
+export type Bearing = "read" | "written" | "altered";
+
+const WRITES = ["insert", "update", "delete", "merge", "truncate", "copy"];
+const DEFINES = ["create", "alter", "drop", "grant", "revoke"];
+
+/** Collects what one failed statement could have changed. It only ever grows. */
+export class Footprint {
+  private isEverything = false;
+  private readonly relations = new Set<Oid>();
+  private readonly written = new Set<Oid>();
+  private readonly altered = new Set<Oid>();
+  private readonly changed = new Set<Oid>();
+  private readonly routines = new Set<Oid>();
+  private readonly followed = new Set<Oid>();
+
+  constructor(
+    readonly index: NameIndex,
+    readonly at: number,
+  ) {}
+
+  everything(): void {
+    this.isEverything = true;
+  }
+
+  /** The relation, with what is reached through it: its partitions and children, or a view's sources. */
+  relation(name: Name | null, bearing: Bearing = "altered"): void {
+    if (name) for (const relation of this.index.relations(name, this.at)) this.addRelation(relation, bearing);
+  }
+
+  /** The routines of this name, and whatever their bodies name. */
+  routine(name: Name | null): void {
+    for (const routine of name ? this.index.routines(name, this.at) : []) {
+      this.changed.add(routine.oid);
+      this.addRoutine(routine);
+    }
+  }
+
+  /** Anything that these names may stand for. A routine of Postgres or the platform is only called, never opened up. */
+  mentions(names: readonly Name[], bearing: Bearing = "altered"): void {
+    for (const name of names) {
+      this.relation(name, bearing);
+      for (const routine of this.index.routines(name, this.at)) {
+        if (routine.origin !== "app") continue;
+        if (bearing === "altered") this.changed.add(routine.oid);
+        this.addRoutine(routine);
+      }
+    }
+  }
+
+  /** Code that callers might have come to run. Unless it holds DDL, it reads what it names and writes only its targets. */
+  code(tokens: readonly Token[]): void {
+    const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
+    this.mentions(namesIn(tokens), all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read");
+    all.forEach((token, at) => {
+      if (isWord(token, ...WRITES)) this.relation(classify(all.slice(at, at + 8)).name, "written");
+    });
+  }
+
+  /** The routines that look this name up as they run. No dependency records that, least of all on a missing object. */
+  usersOf(name: Name | null): void {
+    for (const routine of this.index.catalog.routines.values()) {
+      const names = routine.origin === "app" ? this.index.namesInBody(routine) : [];
+      if (names.some((other) => other.name === name?.name)) this.changed.add(routine.oid);
+    }
+  }
+
+  /** The relations with a column of this type, or with a default that names it, as a sequence's name is. */
+  holdersOf(name: Name | null): void {
+    if (!name) return;
+    const { catalog } = this.index;
+    const types = new Set(this.index.types(name, this.at).map((type) => type.oid));
+    const contains = (oid: Oid): boolean => {
+      const { shape } = typeOf(catalog, oid);
+      if (types.has(oid)) return true;
+      if (shape.kind === "composite") return shape.fields.some((field) => contains(field.type));
+      return shape.kind === "array" ? contains(shape.element) : shape.kind === "domain" && contains(shape.base);
+    };
+    for (const relation of catalog.relations.values()) {
+      const isHolder = relation.columns.some(
+        (column) =>
+          contains(column.type) ||
+          namesIn(tokenize(column.default?.sql ?? "")).some((other) => other.name === name.name),
+      );
+      if (isHolder) this.addRelation(relation, "altered");
+    }
+    this.usersOf(name);
+  }
+
+  reach(commands?: readonly Command[]): Reach {
+    if (this.isEverything) return "everything";
+    const { relations, written, altered, routines, changed } = this;
+    if (relations.size + routines.size + changed.size === 0) return "nothing";
+    return { relations, written, altered, routines, changed, ...(commands && { commands }) };
+  }
+
+  private addRelation(relation: Relation, bearing: Bearing): void {
+    const marked = { read: this.relations, written: this.written, altered: this.altered }[bearing];
+    if (marked.has(relation.oid)) return;
+    for (const { oid } of [relation, ...descendants(this.index.catalog, relation)]) {
+      this.relations.add(oid);
+      if (bearing !== "read") this.written.add(oid);
+      marked.add(oid);
+    }
+    if (relation.view) this.mentions(namesIn(tokenize(relation.view.sql)), bearing === "read" ? "read" : "written");
+  }
+
+  private addRoutine(routine: Routine): void {
+    this.routines.add(routine.oid);
+    if (routine.origin !== "app" || this.followed.has(routine.oid)) return;
+    this.followed.add(routine.oid);
+    if (routine.source && statementsOfBody(routine.source.text) === null) this.everything();
+    else this.code(tokenize(routine.source?.definition ?? "").slice(1));
+  }
+}
+
+/** A body's tokens, with those of the constant SQL that it EXECUTEs. */
+function withinString({ value }: Token): Token[] {
+  return (statementsOfBody(value) ?? [tokenize(value)]).flat();
+}

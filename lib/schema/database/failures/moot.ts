@@ -1,0 +1,90 @@
+/** Failed statements that would have made no difference in the end. */
+
+import { isSymbol, isWord } from "../../../core/sql/tokens";
+import { outermost } from "../../input/blocks";
+import { type Head, hasWords, type Name } from "../../input/classify";
+import type { Statement } from "../../input/statements";
+import type { AppliedStep } from "../apply";
+import type { Step } from "../plan";
+import type { SqlError } from "../types";
+import type { NameIndex } from "./names";
+import { DUPLICATE } from "./repeated";
+
+export const UNDEFINED = ["42704", "42P01", "42883", "3F000"];
+const SYNTAX_ERROR = "42601";
+const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
+
+export function isMoot(step: Step, error: SqlError, index: NameIndex, at: number): boolean {
+  // The text of a statement that did not parse may hold others.
+  if (error.code === SYNTAX_ERROR || step.action.kind === "fail") return false;
+  return (
+    index.applied[at]?.isRepeat === true ||
+    isAlreadySo(step, error, index, at) ||
+    onlyTurnsOnRowSecurity(step, index, at) ||
+    isUndoneLater(step, index.applied.slice(at + 1))
+  );
+}
+
+/** Whether the database is already as the statement would have left it. */
+function isAlreadySo({ statement, head }: Step, error: SqlError, index: NameIndex, at: number): boolean {
+  if (head.verb === "drop") return UNDEFINED.includes(error.code) && !listsSeveral(statement);
+  if (!DUPLICATE.includes(error.code)) return false;
+  if (head.verb === "create" && head.object === "role") {
+    if (!statement.tokens.slice(head.rest).some((token) => isWord(token, ...ROLE_POWERS))) return true;
+  }
+  const succeeded = index.applied.slice(0, at).filter((other) => !other.error && isSameObject(other.step.head, head));
+  // Only the latest statement about an object says what it is now, but a table's other changes don't undo an ADD.
+  const candidates = head.object === "table" ? succeeded : succeeded.slice(-1);
+  return candidates.some((other) => wording(other.step.statement) === wording(statement));
+}
+
+/** For a table that ends with it on, or that never comes to exist. */
+function onlyTurnsOnRowSecurity({ statement: { tokens }, head }: Step, index: NameIndex, at: number): boolean {
+  const clauses = tokens.slice(head.rest);
+  if (
+    head.object !== "table" ||
+    !head.name ||
+    clauses.length !== 4 ||
+    !hasWords(clauses, "enable", "row", "level", "security")
+  )
+    return false;
+  return index.relations(head.name, at).every(({ rlsEnabled }) => rlsEnabled);
+}
+
+/** Whether a later statement drops the policy, trigger or view, or the table that it is on, before any renaming. */
+function isUndoneLater({ head }: Step, later: readonly AppliedStep[]): boolean {
+  const isOnTable = head.object === "policy" || head.object === "trigger";
+  if (head.verb !== "create" || !(isOnTable || head.object === "view")) return false;
+  for (const { step, error } of later) {
+    const { head: other, statement } = step;
+    const isDrop = other.verb === "drop" && !error;
+    if (isDrop && other.object === head.object && isSame(other.name, head.name) && isSame(other.table, head.table))
+      return true;
+    if (isDrop && isOnTable && other.object === "table" && isSame(other.name, head.table)) return true;
+    if (
+      /\b(rename\s+to|set\s+schema|search_path)\b/i.test(statement.text) &&
+      !(other.verb === "create" && other.object === "function")
+    )
+      return false;
+  }
+  return false;
+}
+
+function isSame(a: Name | null, b: Name | null): boolean {
+  return a?.name === b?.name && (a?.schema ?? "public") === (b?.schema ?? "public");
+}
+
+function listsSeveral({ tokens }: Statement): boolean {
+  return outermost(tokens).some((token) => isSymbol(token, ","));
+}
+
+function isSameObject(a: Head, b: Head): boolean {
+  return a.object === b.object && a.name?.name === b.name?.name && a.table?.name === b.table?.name;
+}
+
+/** The same for statements that differ only in layout, comments, quoting of names and `public.`. */
+function wording({ tokens }: Statement): string {
+  const isPublic = (at: number): boolean => tokens[at]?.value === "public" && isSymbol(tokens[at + 1], ".");
+  const kept = tokens.filter((_, at) => !isPublic(at) && !isPublic(at - 1));
+  return JSON.stringify(kept.map(({ kind, value }) => (kind === "string" ? [value] : value)));
+}

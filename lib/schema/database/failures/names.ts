@@ -1,0 +1,118 @@
+import { quoteLiteral } from "../../../core/sql/quote";
+import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
+import { FIRST_USER_OID } from "../../catalog/query";
+import type { Catalog, Oid, Relation, Routine, TypeInfo } from "../../catalog/types";
+import { namesIn, statementsOfBody } from "../../input/blocks";
+import { classify, type Name, nameAt } from "../../input/classify";
+import type { Statement } from "../../input/statements";
+import type { AppliedStep } from "../apply";
+import type { Database } from "../types";
+import type { NamedObject } from "./types";
+
+/** Asked right after a statement fails. It runs under the SQL's own role and search path, and changes neither. */
+export async function lookUpNames(db: Database, statement: Statement): Promise<NamedObject[]> {
+  const names = new Set(namesIn(statement.tokens).map(({ name }) => name.replaceAll("\0", "")));
+  const outcome = await db.trial(`
+    select pg_catalog.set_config('hedgerow.path', pg_catalog.current_schemas(false)::pg_catalog.text, true);
+    set local search_path = pg_catalog, pg_temp;
+    select kind, found.oid, nspname, name, nspname = any (current_setting('hedgerow.path')::name[]) as visible
+    from (
+      select 'relation', oid, relnamespace, relname from pg_class
+      union all select 'routine', oid, pronamespace, proname from pg_proc
+      union all select 'type', oid, typnamespace, typname from pg_type
+    ) found (kind, oid, schema, name) join pg_namespace n on n.oid = schema
+    where found.oid >= ${FIRST_USER_OID} and name = any (array[${[...names].map(quoteLiteral)}]::name[])`);
+  return (outcome.ok ? outcome.rows : []).map((row) => ({
+    kind: row.kind as NamedObject["kind"],
+    oid: Number(row.oid),
+    schema: row.nspname ?? "",
+    name: row.name ?? "",
+    visible: row.visible === "t",
+  }));
+}
+
+interface Item {
+  readonly oid: Oid;
+  readonly schema: string;
+  readonly name: string;
+  readonly origin?: string;
+}
+
+/** Finds what a name in a failed statement stands for in the final catalog. Where it could be several things, it is all. */
+export class NameIndex {
+  private readonly byName = {
+    relation: new Map<string, Item[]>(),
+    routine: new Map<string, Item[]>(),
+    type: new Map<string, Item[]>(),
+  };
+  private readonly renames: { at: number; from: string; to: string }[] = [];
+  private readonly bodies = new Map<Oid, readonly Name[]>();
+
+  constructor(
+    readonly catalog: Catalog,
+    readonly applied: readonly AppliedStep[],
+  ) {
+    for (const kind of ["relation", "routine", "type"] as const) {
+      for (const item of this.itemsOf(kind).values()) {
+        this.byName[kind].set(item.name, [...(this.byName[kind].get(item.name) ?? []), item]);
+      }
+    }
+    applied.forEach(({ step, error }, at) => {
+      if (error || !/\b(rename\s+to|set\s+schema)\b/i.test(step.statement.text)) return;
+      const { tokens } = step.statement;
+      const inner = step.head.verb === "do" ? tokens.flatMap((token) => statementsOfBody(token.value) ?? []) : [tokens];
+      for (const statement of inner) this.noteRename(statement, at);
+    });
+  }
+
+  /** `at` is the position of the failed statement among the applied ones. */
+  relations(name: Name, at: number): Relation[] {
+    return this.resolve("relation", name, at).flatMap((oid) => this.catalog.relations.get(oid) ?? []);
+  }
+
+  routines(name: Name, at: number): Routine[] {
+    return this.resolve("routine", name, at).flatMap((oid) => this.catalog.routines.get(oid) ?? []);
+  }
+
+  types(name: Name, at: number): TypeInfo[] {
+    return this.resolve("type", name, at).flatMap((oid) => this.catalog.types.get(oid) ?? []);
+  }
+
+  /** Whether any routine has this name, Postgres's own included. */
+  isRoutine({ schema, name }: Name): boolean {
+    return (this.byName.routine.get(name) ?? []).some((routine) => schema === null || routine.schema === schema);
+  }
+
+  namesInBody(routine: Routine): readonly Name[] {
+    const names = this.bodies.get(routine.oid) ?? namesIn(tokenize(routine.source?.definition ?? ""));
+    this.bodies.set(routine.oid, names);
+    return names;
+  }
+
+  private resolve(kind: NamedObject["kind"], { schema, name }: Name, at: number): Oid[] {
+    const then = (this.applied[at]?.named ?? []).filter(
+      (found) =>
+        found.kind === kind && found.name === name && (schema === null ? found.visible : found.schema === schema),
+    );
+    const aliases = new Set<string>();
+    for (const { at: when, from, to } of this.renames)
+      if (when > at && (from === name || aliases.has(from))) aliases.add(to);
+    const called = (key: string): Item[] => this.byName[kind].get(key) ?? [];
+    const isApp = (item: Item): boolean => (item.origin ?? "app") === "app";
+    const now = called(name).filter((item) => (schema === null ? isApp(item) : item.schema === schema));
+    return [...new Set([...then, ...now, ...[...aliases].flatMap(called).filter(isApp)].map((item) => item.oid))];
+  }
+
+  private noteRename(tokens: readonly Token[], at: number): void {
+    const { verb, name } = classify(tokens);
+    const last = nameAt(tokens, tokens.length - 1)?.name.name;
+    if (verb !== "alter" || !name || !last) return;
+    if (isWord(tokens.at(-3), "rename") && isWord(tokens.at(-2), "to"))
+      this.renames.push({ at, from: name.name, to: last });
+    if (isWord(tokens.at(-2), "schema")) this.renames.push({ at, from: name.name, to: name.name });
+  }
+
+  private itemsOf(kind: NamedObject["kind"]): ReadonlyMap<Oid, Item> {
+    return { relation: this.catalog.relations, routine: this.catalog.routines, type: this.catalog.types }[kind];
+  }
+}

@@ -1,0 +1,31 @@
+import type { Location } from "../../../core/types";
+import type { Baseline } from "../../catalog/baseline";
+import { FIRST_USER_OID } from "../../catalog/query";
+import type { Catalog } from "../../catalog/types";
+import type { FailedStatement } from "./types";
+
+/**
+ * Our own queries, and every replay, rest on `pg_catalog`. SQL that replaces or overloads something there succeeds,
+ * but it counts as a failure that could have changed anything.
+ */
+export function tamperingIn(catalog: Catalog, baseline: Baseline, start: Location | undefined): FailedStatement[] {
+  const changed = [...catalog.routines.values()].filter(
+    ({ schema, origin }) => schema === "pg_catalog" && origin === "app",
+  );
+  const builtIn = [...baseline.builtIn.routines.values()];
+  const routines = changed.filter(
+    ({ oid, name }) => oid < FIRST_USER_OID || builtIn.some((other) => other.name === name),
+  );
+  const operators = [...catalog.operators].flatMap(([oid, { schema, name, routine }]) => {
+    const implementation = catalog.routines.get(routine);
+    const isAdded = schema === "pg_catalog" && oid >= FIRST_USER_OID && !implementation?.extension;
+    return isAdded ? [{ name, location: implementation?.location }] : [];
+  });
+  return [...routines, ...operators].flatMap(({ name, location = null }) => {
+    const message = `The SQL redefines Postgres's own ${name}, so nothing can be proved about this database`;
+    const place = location ?? start;
+    return place
+      ? [{ location: place, error: { code: "0A000", message }, kind: "function", affects: "everything" }]
+      : [];
+  });
+}

@@ -1,0 +1,240 @@
+/** What a statement would have touched, from its tokens. Whatever is not recognised here touches everything. */
+
+import { quoteIdent } from "../../../core/sql/quote";
+import { isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
+import { callsIn, namesIn, outermost, splitRunOn, statementsOfBody } from "../../input/blocks";
+import { classify, findWords, type Head, hasWords, type Name, nameAt } from "../../input/classify";
+import type { Statement } from "../../input/statements";
+import { STAND_INS } from "../platform/stand-ins";
+import type { Footprint } from "./footprint";
+
+const words = (list: string): string[] => list.split(/\s+/);
+
+const QUERY_VERBS = words("select perform call with values table insert update delete merge truncate copy explain");
+const HARMLESS_VERBS =
+  words(`comment security lock show refresh vacuum analyze analyse cluster reindex checkpoint listen
+  unlisten notify deallocate close fetch move discard begin start`);
+/** These decide what later statements do, or what is left of earlier ones. */
+const WIDE_VERBS = words("reassign import execute prepare commit end rollback abort release savepoint");
+const HARMLESS_OBJECTS = [
+  ...words("index publication statistics extension sequence collation server tablespace"),
+  "text search",
+];
+const WIDE_OBJECTS = [
+  ...words("role database owned operator cast aggregate language system"),
+  "default privileges",
+  "event trigger",
+];
+const WIDE_WORDS = words("bypassrls superuser inherit privileges owned tables functions routines schema cascade");
+
+export class Tracer {
+  private readonly entered = new Set<string>();
+
+  constructor(private readonly footprint: Footprint) {}
+
+  /** For a statement that Postgres could not parse, whose text may be several statements or hide some in quotes. */
+  unparsed({ tokens, text, source }: Statement): void {
+    const isPlainQuote = (token: Token): boolean => token.kind !== "word" && source.text[token.start] !== "$";
+    const hidesStatements = tokens.some(
+      (token) => token.kind === "unterminated" || (isPlainQuote(token) && /;\s*(--|[a-z]+\s)/i.test(token.value)),
+    );
+    const unquoted = hidesStatements ? text.replace(/'|\$\w*\$|\/\*/g, " ") : "";
+    const closed = tokens.filter((token) => token.kind !== "unterminated");
+    for (const reading of [closed, tokenize(unquoted), tokenize(unquoted.replaceAll('"', " "))]) {
+      for (const piece of splitRunOn(reading)) this.statement(piece);
+    }
+  }
+
+  statement(tokens: readonly Token[]): void {
+    const head = classify(tokens);
+    const { verb } = head;
+    if (head.object !== null) this.definition(tokens, head);
+    else if (verb === "grant" || verb === "revoke") this.grant(tokens);
+    else if (verb === "do") this.doBlock(tokens);
+    else if (verb === "set" || verb === "reset") this.setting(tokens);
+    else if (QUERY_VERBS.includes(verb)) this.query(tokens, head);
+    else if (WIDE_VERBS.includes(verb)) this.footprint.everything();
+    else if (!HARMLESS_VERBS.includes(verb)) this.garbled(tokens);
+  }
+
+  private definition(tokens: readonly Token[], head: Head): void {
+    const { footprint } = this;
+    const { verb, name } = head;
+    const object = head.object ?? "";
+    const cascades = verb === "drop" && isWord(tokens.at(-1), "cascade");
+    if (WIDE_OBJECTS.includes(object) || cascades) footprint.everything();
+    else if (HARMLESS_OBJECTS.includes(object)) return;
+    else if (object === "schema") {
+      if (verb !== "create" || hasWords(tokens.slice(1), "create") || hasWords(tokens, "grant")) footprint.everything();
+    } else if (object === "policy" && head.table) footprint.relation(head.table);
+    else if (object === "trigger" && verb === "create" && head.table) this.trigger(tokens, head);
+    else if (object === "trigger" || object === "rule") footprint.mentions(namesIn(tokens.slice(head.rest)));
+    else if (!name) this.garbled(tokens);
+    else if (object === "function") this.routine(tokens, head);
+    else if (object === "type" || object === "domain") {
+      for (const type of verb === "drop" ? namesIn(tokens.slice(2)) : [name]) footprint.holdersOf(type);
+    } else if (object === "table") this.table(tokens, head);
+    else if (object.endsWith("view")) {
+      footprint.mentions(namesIn(tokens.slice(2)), verb === "create" ? "written" : "altered");
+      footprint.relation(name);
+      this.missingRelation(name);
+    } else this.garbled(tokens);
+  }
+
+  /** Its function would have run for one more table, and stays as it is for the others. */
+  private trigger(tokens: readonly Token[], { table, rest }: Head): void {
+    this.footprint.relation(table);
+    this.footprint.mentions(namesIn(tokens.slice(rest)), "written");
+  }
+
+  private table(tokens: readonly Token[], { verb, name, rest }: Head): void {
+    if (isWord(tokens[2], "all")) this.footprint.everything();
+    this.footprint.relation(name);
+    this.missingRelation(name);
+    // A foreign key, a default or a check binds only its own table. These clauses tie it to others.
+    const clauses = outermost(tokens.slice(rest));
+    const ties = verb === "create" ? ["as", "of", "inherits"] : ["inherit", "attach", "detach"];
+    const isRenamed = hasWords(clauses, "rename", "to");
+    if (verb === "drop" || isRenamed || clauses.some((token) => isWord(token, ...ties))) {
+      this.footprint.mentions(namesIn(tokens.slice(rest)));
+    }
+  }
+
+  private missingRelation(name: Name | null): void {
+    if (name && this.footprint.index.relations(name, this.footprint.at).length === 0) this.footprint.usersOf(name);
+  }
+
+  private routine(tokens: readonly Token[], { verb, name }: Head): void {
+    const { footprint } = this;
+    footprint.routine(name);
+    footprint.usersOf(name);
+    if (verb === "create") footprint.code(tokens.slice(1));
+    else footprint.mentions(namesIn(tokens.slice(2)));
+    const clauses = outermost(tokens);
+    const at = findWords(clauses, "language");
+    const isReadable = at < 0 || ["sql", "plpgsql"].includes(clauses[at + 1]?.value.toLowerCase() ?? "");
+    if (!isReadable || buildsSql(tokens)) footprint.everything();
+  }
+
+  private grant(tokens: readonly Token[]): void {
+    const { footprint } = this;
+    const on = findWords(tokens, "on");
+    const end = tokens.findIndex((token, at) => at > on && isWord(token, "to", "from"));
+    const objects = tokens.slice(on + 1, end < 0 ? undefined : end);
+    const names = namesIn(outermost(objects));
+    const schemaAt = isWord(objects[0], "schema", "all") ? findWords(objects, "schema") : -1;
+    if (schemaAt >= 0) {
+      const schemas = namesIn(objects.slice(schemaAt + 1));
+      if (schemas.some(({ name }) => footprint.index.catalog.schemas.has(name))) footprint.everything();
+    } else if (on < 0 || isWord(objects[0], "all", "database", "parameter", "language")) footprint.everything();
+    else if (isWord(objects[0], "function", "procedure", "routine")) for (const name of names) footprint.routine(name);
+    else if (isWord(objects[0], "sequence", "type", "domain"))
+      for (const name of names.slice(1)) footprint.holdersOf(name);
+    else for (const name of names) footprint.relation(name);
+  }
+
+  private setting(tokens: readonly Token[]): void {
+    const decidesLaterDdl = (token: Token): boolean => isWord(token, "role", "authorization", "search_path", "schema");
+    if (tokens.slice(1, 4).some(decidesLaterDdl)) this.footprint.everything();
+  }
+
+  /** Proofs hold for any rows, so a write counts only for its buckets, and for the DDL in the routines that it runs. */
+  private query(tokens: readonly Token[], head: Head): void {
+    const { footprint } = this;
+    const { index, at } = footprint;
+    const writes = tokens.flatMap((token, position) =>
+      isWord(token, "insert", "update", "delete", "merge", "truncate", "copy")
+        ? (classify(tokens.slice(position, position + 8)).name ?? [])
+        : [],
+    );
+    for (const target of writes) {
+      if (target.schema === "pg_catalog" || (target.schema === null && target.name.startsWith("pg_")))
+        footprint.everything();
+      for (const relation of index.relations(target, at)) {
+        if (relation.schema === "storage" && relation.name === "buckets")
+          footprint.relation({ schema: "storage", name: "objects" });
+        for (const trigger of relation.triggers)
+          this.body(index.catalog.routines.get(trigger.routine)?.source?.text ?? "", false);
+      }
+    }
+    if (head.verb === "select" && writes.length === 0 && hasWords(tokens, "into") && this.entered.size === 0) {
+      footprint.mentions(namesIn(tokens));
+    }
+    const isCalledForEffect = ["select", "perform", "call"].includes(head.verb);
+    const first = nameAt(tokens, isSymbol(tokens[1], "*") && isWord(tokens[2], "from") ? 3 : 1);
+    if (isCalledForEffect && first && isSymbol(tokens[first.next], "(") && this.isUnknownRoutine(first.name))
+      footprint.everything();
+    this.calls(tokens);
+  }
+
+  private isUnknownRoutine(name: Name): boolean {
+    const isKeyword = name.schema === null && quoteIdent(name.name) !== name.name && /^[a-z_]+$/.test(name.name);
+    const isStandIn = Object.values(STAND_INS).some(({ schema }) => schema === name.schema);
+    return !isKeyword && !isStandIn && !this.footprint.index.isRoutine(name);
+  }
+
+  private calls(tokens: readonly Token[]): void {
+    const { index, at } = this.footprint;
+    for (const name of callsIn(tokens)) {
+      // The final catalog may hold another version, or none: a migration often drops its helper after use.
+      for (const { step } of index.applied.slice(0, at)) {
+        if (step.head.verb !== "create" || step.head.object !== "function" || step.head.name?.name !== name.name)
+          continue;
+        for (const body of bodiesOf(step.statement.tokens)) this.body(body, true);
+      }
+      for (const routine of index.routines(name, at))
+        if (routine.origin === "app") this.body(routine.source?.text ?? "", true);
+    }
+  }
+
+  private doBlock(tokens: readonly Token[]): void {
+    const language = tokens[findWords(tokens, "language") + 1];
+    if (!isWord(language, "do") && language?.value.toLowerCase() !== "plpgsql") this.footprint.everything();
+    const bodies = tokens.filter((token) => token.kind === "string");
+    if (bodies.length === 0) this.garbled(tokens);
+    for (const body of bodies) this.body(body.value, true);
+  }
+
+  /** Code that would have run. An audit trigger's dynamic SQL is a write, so there only dynamic DDL counts. */
+  private body(text: string, anyDynamicSqlCounts: boolean): void {
+    if (this.entered.has(text)) return;
+    this.entered.add(text);
+    const statements = statementsOfBody(text);
+    if (!statements && (anyDynamicSqlCounts || /\b(create|alter|drop|grant|revoke)\s/i.test(text)))
+      this.footprint.everything();
+    for (const tokens of (statements ?? []).flatMap(splitRunOn)) {
+      const { verb, object } = classify(tokens);
+      const isSql = object !== null || ["grant", "revoke", "do", "reassign", "import", ...QUERY_VERBS].includes(verb);
+      if (isSql) this.statement(tokens);
+      else this.calls(tokens);
+    }
+  }
+
+  /** Not a statement that we know, perhaps by a slip in its first words. */
+  private garbled(tokens: readonly Token[]): void {
+    const { footprint } = this;
+    const namesRole = namesIn(tokens).some(({ name }) => name !== "public" && footprint.index.catalog.roles.has(name));
+    const isAboutRoles = namesRole && !hasWords(tokens, "on");
+    const isWide = outermost(tokens).some((token) => isWord(token, ...WIDE_WORDS));
+    const runsCode = tokens.some((token) => token.kind === "string" && token.value.includes(";"));
+    if (isAboutRoles || isWide || buildsSql(tokens)) footprint.everything();
+    if (runsCode) for (const body of bodiesOf(tokens)) this.body(body, true);
+    footprint.mentions(namesIn(tokens));
+    if (namesIn(tokens).some(({ name }) => name === "buckets"))
+      footprint.relation({ schema: "storage", name: "objects" });
+  }
+}
+
+function bodiesOf(tokens: readonly Token[]): string[] {
+  return tokens.filter((token) => token.kind === "string").map((token) => token.value);
+}
+
+/** `set_config` can change who the caller is, so it reaches as far as dynamic SQL does. */
+function buildsSql(tokens: readonly Token[]): boolean {
+  const hasBareExecute = tokens.some(
+    (token, at) => isWord(token, "execute") && !isWord(tokens[at + 1], "function", "procedure", "on"),
+  );
+  return (
+    hasBareExecute || bodiesOf(tokens).some((body) => /\bset_config\b/i.test(body) || statementsOfBody(body) === null)
+  );
+}

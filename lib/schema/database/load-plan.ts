@@ -1,0 +1,44 @@
+import type { CheckRequest } from "../../core/types";
+import type { Notes } from "../input/forms/notes";
+import { type ReadFile, readSchema } from "../input/read";
+import { planFile, type Step } from "./plan";
+import { detectPlatform } from "./platform/detect";
+import { isWholeSupabaseDump, withoutStockFunctions, withoutSupabaseItself } from "./platform/own-objects";
+import type { Setting } from "./platform/prepare";
+
+/** All that can be known of a load before Postgres sees any of it. */
+export interface LoadPlan {
+  readonly files: readonly (readonly Step[])[];
+  readonly appended: readonly (readonly Step[])[];
+  readonly setting: Setting;
+  readonly notes: Notes;
+}
+
+export function planLoad(request: CheckRequest): LoadPlan {
+  const { files, appended, hasAllGrants, notes, ...reading } = readSchema(request);
+  const platform =
+    request.platform ?? reading.platform ?? detectPlatform(files.flatMap(({ statements }) => statements));
+  const isSupabase = platform === "supabase";
+  const defaultGrants = !hasAllGrants && (request.defaultGrants ?? true);
+  const plan = ({ statements, form }: ReadFile, index: number): Step[] => {
+    const steps = planFile(statements, index);
+    if (isSupabase && form === "catalog") return withoutStockFunctions(steps);
+    if (!isSupabase || form !== "dump" || !isWholeSupabaseDump(steps)) return steps;
+    notes.assumptions.add("Supabase's own tables, functions and triggers in the dump are as Supabase ships them.");
+    return withoutSupabaseItself(steps);
+  };
+
+  const has = (form: ReadFile["form"]): boolean => files.some((file) => file.form === form);
+  const defaults = defaultGrants ? "Supabase's default grants apply" : "no default grants apply";
+  if (has("dump") && hasAllGrants)
+    notes.assumptions.add("The dump is the only input and has grants, so they are complete as written.");
+  else if (has("dump") && isSupabase)
+    notes.assumptions.add(`The dump has no grants or is one file among others, so ${defaults}.`);
+  if (has("pasted") && isSupabase) notes.assumptions.add(`What was pasted does not give the grants, so ${defaults}.`);
+  return {
+    files: files.map(plan),
+    appended: appended.map((file, index) => plan(file, files.length + index)),
+    setting: { platform, defaultGrants },
+    notes,
+  };
+}

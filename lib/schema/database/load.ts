@@ -1,0 +1,185 @@
+import { type Supervision, UNSUPERVISED } from "../../core/progress";
+import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
+import { readCatalog } from "../catalog/read";
+import type { Catalog } from "../catalog/types";
+import { Applier, FatalStep } from "./apply";
+import { authorshipOf } from "./authorship";
+import { describeFailures } from "./failures/describe";
+import { failuresOf } from "./failures/omissions";
+import { summaryOf } from "./failures/summary";
+import { tamperingIn } from "./failures/tampering";
+import type { FailedStatement } from "./failures/types";
+import { QueryFailed } from "./instance";
+import { type LoadPlan, planLoad } from "./load-plan";
+import { assumptionsOn } from "./missing-objects";
+import type { Step } from "./plan";
+import { preparePlatform } from "./platform/prepare";
+import { SUPABASE_ROLES } from "./platform/supabase";
+import { addedPolicies, isSameSchema } from "./reload";
+import type { Sandbox } from "./sandbox";
+import { followCallersPath } from "./search-path";
+import { markSequences } from "./sequences";
+import type { Session } from "./session";
+import { type Database, SandboxCrash } from "./types";
+
+export type { FailedStatement, Reach } from "./failures/types";
+
+export interface LoadedSchema {
+  /** Good until the next load. */
+  readonly db: Database;
+  readonly catalog: Catalog;
+  readonly platform: Platform;
+  readonly diagnostics: readonly Diagnostic[];
+  readonly failures: readonly FailedStatement[];
+  /** Tables that failed statements create or name and that don't exist, as `schema.name`. */
+  readonly missingTables: readonly string[];
+  readonly statementCount: number;
+  /** What was taken for granted about this input, where the SQL does not say. */
+  readonly assumptions: readonly string[];
+}
+
+/** Each fatal statement costs a new instance and a new start. */
+const MAX_FATAL_STATEMENTS = 8;
+
+/** The app's event triggers have seen its own DDL. They must not see ours. */
+const SILENCE_EVENT_TRIGGERS = `set local search_path = pg_catalog, pg_temp;
+  do $$ declare name text; begin
+    for name in select evtname from pg_event_trigger loop
+      execute format('alter event trigger %I disable', name);
+    end loop;
+  end $$`;
+
+/** What a sandbox holds, with the means to go on from it. */
+interface Held {
+  readonly request: CheckRequest;
+  readonly plan: LoadPlan;
+  readonly session: Session;
+  readonly applier: Applier;
+  readonly loaded: LoadedSchema;
+  readonly restoreSequences: () => Promise<void>;
+}
+
+const held = new WeakMap<Sandbox, Held>();
+
+/**
+ * Applies the request's files to a clean platform, and reads the result back. Bad SQL gives failures, not exceptions.
+ * Where the sandbox already holds the same SQL, or all of it but some policies at its end, only those are applied.
+ */
+export function loadSchema(
+  sandbox: Sandbox,
+  request: CheckRequest,
+  supervision: Supervision = UNSUPERVISED,
+): Promise<LoadedSchema> {
+  return sandbox.exclusively(async () => {
+    supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Preparing Postgres" });
+    const isUnhindered = supervision.abandoned.size === 0;
+    const last = isUnhindered ? held.get(sandbox) : undefined;
+    const usable = last && sandbox.canGoOn(last.session) ? last : undefined;
+    held.delete(sandbox);
+    const hold = async (now: Omit<Held, "request" | "restoreSequences">): Promise<LoadedSchema> => {
+      const restoreSequences = await markSequences(now.session);
+      if (isUnhindered) held.set(sandbox, { ...now, request: structuredClone(request), restoreSequences });
+      return now.loaded;
+    };
+    await usable?.restoreSequences();
+    if (usable && isSameSchema(usable.request, request)) {
+      held.set(sandbox, usable);
+      return usable.loaded;
+    }
+
+    const plan = planLoad(request);
+    const added = usable && addedPolicies(usable.plan, plan);
+    if (added && (await usable.applier.applyMore(added, supervision))) {
+      const loaded = await readBack(sandbox, usable.session, usable.applier, plan, supervision);
+      return hold({ ...usable, plan, loaded });
+    }
+    const fatal = new Map<string, string>();
+    for (;;) {
+      try {
+        return await hold({ plan, ...(await attemptLoad(sandbox, plan, supervision, fatal)) });
+      } catch (error) {
+        if (!(error instanceof FatalStep || error instanceof SandboxCrash || error instanceof QueryFailed)) throw error;
+        supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Restarting Postgres" });
+        if (!(error instanceof FatalStep) || fatal.has(error.key) || fatal.size >= MAX_FATAL_STATEMENTS) {
+          const empty = await attemptLoad(sandbox, { ...plan, files: [], appended: [] }, supervision, fatal);
+          return withNothingLoaded(empty.loaded, error);
+        }
+        fatal.set(error.key, error.message);
+      }
+    }
+  });
+}
+
+async function attemptLoad(
+  sandbox: Sandbox,
+  plan: LoadPlan,
+  supervision: Supervision,
+  fatal: ReadonlyMap<string, string>,
+): Promise<Pick<Held, "session" | "applier" | "loaded">> {
+  const { files, appended, setting } = plan;
+  const session = await sandbox.openSession();
+  await preparePlatform(sandbox, session, files.flat(), appended.flat(), setting);
+  const isSupabase = setting.platform === "supabase";
+  const applier = new Applier(session, files, appended, { supervision, fatal, isSupabase });
+  await applier.applyAll();
+  return { session, applier, loaded: await readBack(sandbox, session, applier, plan, supervision) };
+}
+
+async function readBack(
+  sandbox: Sandbox,
+  session: Session,
+  applier: Applier,
+  { files, appended, setting, notes }: LoadPlan,
+  supervision: Supervision,
+): Promise<LoadedSchema> {
+  const steps = files.flat();
+  const isSupabase = setting.platform === "supabase";
+  supervision.onActivity({ key: "load:catalog", stage: "reading", label: "Reading the catalog" });
+  await session.rows(SILENCE_EVENT_TRIGGERS);
+  // On Supabase the API sets a search path of its own.
+  const unsettled = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
+  // Printing an expression takes more stack than storing it did.
+  await session.rows("set max_stack_depth = '1MB'");
+  const catalog = await session.instance.withDeepStack(() =>
+    readCatalog(session, {
+      baseline: sandbox.baseline,
+      authorship: authorshipOf(applier.applied),
+      platformRoles: isSupabase ? SUPABASE_ROLES : [],
+      platformSchemas: isSupabase && steps.some(createsSupabaseItself) ? ["auth", "storage", "realtime"] : [],
+    }),
+  );
+  await session.rows("reset all");
+  const { failures, diagnostics, missingTables } = describeFailures(applier.applied, catalog);
+  const tampering = tamperingIn(catalog, sandbox.baseline, steps[0]?.statement.location);
+  const statementCount = steps.length + appended.flat().length;
+  return {
+    db: session,
+    catalog,
+    platform: setting.platform,
+    diagnostics: [
+      ...notes.diagnostics,
+      ...diagnostics,
+      ...[...tampering, ...failuresOf(unsettled, catalog)].map(asDiagnostic),
+      ...summaryOf(failures, missingTables, statementCount),
+      ...applier.warnings,
+    ],
+    failures: [...failuresOf([...notes.omissions, ...unsettled], catalog), ...failures, ...tampering],
+    missingTables,
+    statementCount,
+    assumptions: [...notes.assumptions, ...assumptionsOn(applier.supplied)],
+  };
+}
+
+function withNothingLoaded(empty: LoadedSchema, cause: Error): LoadedSchema {
+  const message = `This SQL leaves Postgres unusable, so none of it was analysed. ${cause.message}`;
+  return { ...empty, diagnostics: [{ severity: "error", source: "sql", message, location: null }] };
+}
+
+function asDiagnostic({ error, location }: FailedStatement): Diagnostic {
+  return { severity: "error", source: "sql", message: error.message, location };
+}
+
+/** Only a dump of a whole Supabase database creates this table. */
+function createsSupabaseItself({ head }: Step): boolean {
+  return head.verb === "create" && head.name?.schema === "auth" && head.name.name === "instances";
+}

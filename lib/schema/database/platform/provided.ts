@@ -1,0 +1,77 @@
+import { quoteIdent } from "../../../core/sql/quote";
+import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
+import { findWords } from "../../input/classify";
+import type { Step } from "../plan";
+import type { SqlError } from "../types";
+import { STAND_INS } from "./stand-ins";
+import { SUPABASE_ROLES, SUPABASE_SCHEMAS } from "./supabase";
+
+const NO_OP = "select";
+
+/**
+ * For a statement that failed only because the sandbox is not the database it was written for, the SQL that has its
+ * effect. Otherwise null. `redefinedRoles` collects the roles that the SQL has taken over, as each can be created once.
+ */
+export function alreadyProvided(
+  step: Step,
+  error: SqlError,
+  isSupabase: boolean,
+  redefinedRoles: Set<string>,
+): string | null {
+  const { verb, object } = step.head;
+  const name = step.head.name?.name ?? "";
+  if (error.code === "3D000") return onThisDatabase(step, error);
+  if (object === "extension" && verb !== "drop" && /\bversion "|\bupdate path\b/.test(error.message)) {
+    return verb === "create" ? withoutVersion(step) : NO_OP;
+  }
+  if (verb !== "create") return null;
+  if (object === "extension" && error.code === "42710") return NO_OP;
+  // A dump names the schema that the real extension would have made by then.
+  if (object === "extension" && error.code === "3F000" && STAND_INS[name]?.schema)
+    return `create extension if not exists ${name} schema pg_catalog`;
+  if (object === "schema" && error.code === "42P06" && step.statement.tokens.length <= step.head.rest + 2) {
+    const standIns = Object.values(STAND_INS).map((standIn) => standIn.schema);
+    return ["public", ...(isSupabase ? [...SUPABASE_SCHEMAS, ...standIns] : [])].includes(name) ? NO_OP : null;
+  }
+  const isProvidedRole = name === "postgres" || (isSupabase && SUPABASE_ROLES.includes(name));
+  if (object !== "role" || error.code !== "42710" || !isProvidedRole || redefinedRoles.has(name)) return null;
+  redefinedRoles.add(name);
+  return asAlterRole(step, name);
+}
+
+function onThisDatabase({ statement }: Step, error: SqlError): string | null {
+  const missing = /^database "(.*)" does not exist$/s.exec(error.message)?.[1];
+  const { tokens, text, start } = statement;
+  const token = tokens.find((candidate, index) => candidate.value === missing && isWord(tokens[index - 1], "database"));
+  return token ? `${text.slice(0, token.start - start)}postgres${text.slice(token.end - start)}` : null;
+}
+
+function withoutVersion({ statement: { tokens, text, start } }: Step): string | null {
+  const at = findWords(tokens, "version");
+  const [keyword, version] = [tokens[at], tokens[at + 1]];
+  return keyword && version ? text.slice(0, keyword.start - start) + text.slice(version.end - start) : null;
+}
+
+/** CREATE ROLE's options, applied to the role that is already there. Its memberships become grants. */
+function asAlterRole({ statement, head }: Step, name: string): string {
+  const { tokens, source } = statement;
+  const role = quoteIdent(name);
+  const options: string[] = [];
+  const grants: string[] = [];
+  for (let at = head.rest; at < tokens.length; at++) {
+    const joins = isWord(tokens[at], "in");
+    if (!joins && !isWord(tokens[at], "role", "user", "admin")) {
+      options.push(source.text.slice(tokens[at]?.start, tokens[at]?.end));
+      continue;
+    }
+    if (joins) at++;
+    do {
+      const other = tokens[++at];
+      if (!isIdentifier(other)) break;
+      grants.push(
+        joins ? `grant ${quoteIdent(other.value)} to ${role}` : `grant ${role} to ${quoteIdent(other.value)}`,
+      );
+    } while (isSymbol(tokens[at + 1], ",") && ++at);
+  }
+  return [`alter role ${role} ${options.join(" ").replace("- ", "-")}`, ...grants].join(";\n");
+}

@@ -1,0 +1,55 @@
+/** When a request can be served by the schema that is already loaded, with the same result as a new load. */
+import type { CheckRequest, SourceFile } from "../../core/types";
+import type { LoadPlan } from "./load-plan";
+import { runsCode, type Step } from "./plan";
+import { SETS_DEFAULT_PATH } from "./search-path";
+
+/** The session is reset after each file, and event triggers are switched off after the last. */
+const CHANGES_SESSION = /\bset_config\b|\bset\s+(local|session|role|search_path|schema)\b/i;
+const EVENT_TRIGGER = /\bevent\s+trigger\b/i;
+
+export function isSameSchema(a: CheckRequest, b: CheckRequest): boolean {
+  const isSame = (ours: readonly SourceFile[] = [], theirs: readonly SourceFile[] = []): boolean =>
+    ours.length === theirs.length &&
+    ours.every(({ name, text }, index) => name === theirs[index]?.name && text === theirs[index].text);
+  return (
+    a.platform === b.platform &&
+    a.defaultGrants === b.defaultGrants &&
+    isSame(a.files, b.files) &&
+    isSame(a.appended, b.appended)
+  );
+}
+
+/** The CREATE POLICY statements that follow all of `before`. Null if the plans differ in anything else. */
+export function addedPolicies(before: LoadPlan, after: LoadPlan): Step[] | null {
+  const [oldFiles, newFiles] = [
+    [...before.files, ...before.appended],
+    [...after.files, ...after.appended],
+  ];
+  const [was, now] = [oldFiles.flat(), newFiles.flat()];
+  const added = now.slice(was.length);
+  const [first] = added;
+  const isAlike =
+    JSON.stringify(before.setting) === JSON.stringify(after.setting) &&
+    was.every((step, index) => isSameStep(step, now[index]));
+  if (!first || !isAlike || !added.every(createsPolicy)) return null;
+
+  const text = was.map(({ statement }) => statement.text).join(";\n");
+  if (EVENT_TRIGGER.test(text) || SETS_DEFAULT_PATH.test(text)) return null;
+  if (now.some(({ statement }) => statement.leeway !== null)) return null;
+  const sameFile = newFiles.find((steps) => steps.includes(first)) ?? [];
+  const maySet = CHANGES_SESSION.test(text);
+  const leavesSessionAlone = (step: Step): boolean =>
+    step.action.kind === "run" && !["set", "reset"].includes(step.head.verb) && !(maySet && runsCode(step));
+  return sameFile.every(leavesSessionAlone) ? added : null;
+}
+
+function isSameStep(a: Step, b: Step | undefined): boolean {
+  const facts = ({ key, statement, action }: Step): string =>
+    JSON.stringify([key, statement.location, statement.copyData, action.kind, "sql" in action && action.sql]);
+  return b !== undefined && a.statement.text === b.statement.text && facts(a) === facts(b);
+}
+
+function createsPolicy({ head, action }: Step): boolean {
+  return action.kind === "run" && head.verb === "create" && head.object === "policy";
+}

@@ -1,0 +1,109 @@
+/** The catalog query's result: the cell itself, or an export of it as CSV, JSON, Markdown or psql's table. */
+import type { Platform } from "../../../core/types";
+import { CATALOG_QUERY_TITLE, CATALOG_VERSION } from "../catalog-query";
+import type { Piece, Source } from "../source";
+import type { Notes } from "./notes";
+
+const START = /-- hedgerow catalog (\d+), (supabase|postgres), PostgreSQL \d+/;
+const END = /-- end of hedgerow catalog, (\d+) lines/;
+/** What an export puts after the cell. */
+const WRAPPING = /(?:[\s"|}\]`]|\(1 row\))*/y;
+
+interface Escaping {
+  readonly pattern: RegExp;
+  readonly decode: (escaped: string) => string;
+}
+
+const JSON_STRING: Escaping = {
+  pattern: /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g,
+  decode: (text) => JSON.parse(`"${text}"`),
+};
+const CSV_CELL: Escaping = { pattern: /""/g, decode: () => '"' };
+const MARKDOWN_CELL: Escaping = { pattern: /\\\|/g, decode: () => "|" };
+const MARKDOWN_LINE: Escaping = { pattern: /<br ?\/?>|\\\|/g, decode: (text) => (text === "\\|" ? "|" : "\n") };
+const PSQL_TABLE: Escaping = { pattern: /(?<! ) *\+\r?\n(?:[ ]+\|)? /g, decode: () => "\n" };
+
+export interface CatalogResult {
+  readonly source: Source;
+  readonly platform: Platform | null;
+}
+
+/** Null if the text holds none. A damaged result gives an error and no SQL, as a part of it would mislead. */
+export function readCatalogResult(source: Source, notes: Notes): CatalogResult | null {
+  const { text } = source;
+  const refuse = (message: string, start: number, end: number): CatalogResult => {
+    notes.lacks({ message, location: source.locate(start, end), table: null });
+    return { source: source.rewritten([]), platform: null };
+  };
+  const mark = START.exec(text);
+  if (!mark) {
+    const query = text.indexOf(CATALOG_QUERY_TITLE);
+    const message =
+      "This is the catalog query itself. Run it in your database's SQL editor, and check the cell that it returns.";
+    return query < 0 ? null : refuse(message, query, query + CATALOG_QUERY_TITLE.length);
+  }
+  const start = mark.index;
+  const afterMark = start + mark[0].length;
+  if (Number(mark[1]) > CATALOG_VERSION) {
+    return refuse(
+      "A newer Hedgerow made this catalog. Update Hedgerow, or run this version's query.",
+      start,
+      afterMark,
+    );
+  }
+  const last = END.exec(text.slice(start));
+  if (!last) {
+    return refuse(
+      "This catalog is cut off before its last line. Export the result as CSV or JSON, and use that file.",
+      start,
+      afterMark,
+    );
+  }
+  const end = start + last.index + last[0].length;
+  const escaping = escapingOf(text.slice(Math.max(0, start - 2), start), text.slice(afterMark, end));
+  if (escaping === undefined) {
+    return refuse(
+      "This catalog has lost its line breaks. Export the result as CSV or JSON, and use that file.",
+      start,
+      afterMark,
+    );
+  }
+
+  const cell = decoded(text, start, end, escaping);
+  if (escaping === MARKDOWN_LINE && cell.filter((piece) => piece.text === "\n").length !== Number(last[1]) + 1) {
+    notes.assumptions.add(
+      "Markdown writes a line break as <br>, so a <br> in the schema's own strings was read as one too.",
+    );
+  }
+  WRAPPING.lastIndex = end;
+  const after = end + (WRAPPING.exec(text)?.[0].length ?? 0);
+  const before = text.slice(0, start).includes(CATALOG_QUERY_TITLE) ? 0 : text.lastIndexOf(";", start) + 1;
+  const pieces = [
+    { start: 0, end: before },
+    ...cell,
+    { start: end, end, text: "\n" },
+    { start: after, end: text.length },
+  ];
+  return { source: source.rewritten(pieces), platform: mark[2] === "supabase" ? "supabase" : "postgres" };
+}
+
+/** Told by what became of the first line break. Null for the bare cell. */
+function escapingOf(before: string, body: string): Escaping | null | undefined {
+  if (body.startsWith("\\n")) return JSON_STRING;
+  if (body.startsWith("<br")) return MARKDOWN_LINE;
+  if (/^ *\+\r?\n/.test(body)) return PSQL_TABLE;
+  if (!/^[ \t]*[\r\n]/.test(body)) return undefined;
+  if (before.endsWith('"') && !body.replaceAll('""', "").includes('"')) return CSV_CELL;
+  return before.includes("|") ? MARKDOWN_CELL : null;
+}
+
+function decoded(text: string, start: number, end: number, escaping: Escaping | null): Piece[] {
+  const pieces: Piece[] = [];
+  let at = start;
+  for (const { 0: escaped, index } of escaping ? text.slice(start, end).matchAll(escaping.pattern) : []) {
+    pieces.push({ start: at, end: start + index, leeway: "order" });
+    at = start + index + escaped.length;
+    pieces.push({ start: start + index, end: at, text: escaping?.decode(escaped), leeway: "order" });
+  }
+  return [...pieces, { start: at, end, leeway: "order" }];
+}

@@ -1,0 +1,92 @@
+/** An answer from a chat: SQL in Markdown fences, with prose around it. */
+
+import { isSymbol, isWord, nextToken } from "../../../core/sql/tokens";
+import type { Piece, Source } from "../source";
+import { lineEnd, splitStatements } from "../statements";
+import type { Notes } from "./notes";
+import { startsStatement, visitOpenings } from "./scan";
+
+const FENCE = /(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*(?=[\r\n]|$)/y;
+const SQL_LANGUAGE = /sql|^postgres|^pg/i;
+/** A block in one of these may hold an export, which has been turned into SQL by now. */
+const DATA_LANGUAGE = /^(|text|txt|plain|plaintext|json|csv|tsv|md|markdown)$/i;
+
+/** Every word with which Postgres's grammar starts a statement. */
+const VERBS = `abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate
+  declare delete discard do drop end execute explain fetch grant import insert listen load lock merge move notify
+  prepare reassign refresh reindex release repack reset revoke rollback savepoint security select set show start table
+  truncate unlisten update vacuum values wait with`.split(/\s+/);
+
+export function withoutProse(source: Source, notes: Notes): Source {
+  const { text } = source;
+  if (!/```|~~~/.test(text) || isAllSql(source)) return source;
+  const kept: Piece[] = [];
+  let proseFrom = 0;
+  visitOpenings(text, ({ at }) => {
+    FENCE.lastIndex = at;
+    const [opening, marks = "", language = ""] = FENCE.exec(text) ?? [];
+    if (opening === undefined) return undefined;
+    const start = at + opening.length;
+    const { end, next } = closingFence(text, start, marks);
+    kept.push(...statementsAmongProse(text, proseFrom, at));
+    const first = nextToken(text.slice(0, end), start);
+    const isData = DATA_LANGUAGE.test(language);
+    if (SQL_LANGUAGE.test(language) || (isData && first && startsStatement(text, first.start)))
+      kept.push({ start, end });
+    else if (isData) kept.push(...statementsAmongProse(text, start, end));
+    else notes.say("info", `This ${language} block is not SQL, so it was left out.`, source.locate(at, start));
+    proseFrom = next;
+    return next;
+  });
+  if (proseFrom === 0) return source;
+  kept.push(...statementsAmongProse(text, proseFrom, text.length));
+  notes.assumptions.add(
+    `${source.name} is Markdown. All of its SQL was applied, in order, and its prose was left out.`,
+  );
+  return source.rewritten(kept.flatMap((piece) => [piece, { start: piece.end, end: piece.end, text: "\n;\n" }]));
+}
+
+/** Postgres would run such a text as it stands. Its fences are in strings or names, and must hide nothing. */
+function isAllSql(source: Source): boolean {
+  return splitStatements(source).every(
+    ({ tokens: [first], isMeta, flaw }) => !flaw && (isMeta || isWord(first, ...VERBS) || isSymbol(first, "(")),
+  );
+}
+
+/** A fence within a string or a function's body doesn't close the block. */
+function closingFence(text: string, from: number, marks: string): { end: number; next: number } {
+  const fences = new RegExp(`(?:^[ \\t]*|(?<=;[ \\t]{0,8}))${marks}+[ \\t]*$`, "gm");
+  fences.lastIndex = from;
+  const first = fences.exec(text);
+  if (!first) return { end: text.length, next: text.length };
+  let fence = first;
+  for (let token = nextToken(text, from); token && token.start < fence.index; token = nextToken(text, token.end)) {
+    if (token.end <= fence.index) continue;
+    fences.lastIndex = token.end;
+    const later = token.kind === "string" && text[token.start] === "$" ? fences.exec(text) : null;
+    if (!later) break;
+    fence = later;
+  }
+  return { end: fence.index, next: fence.index + fence[0].length };
+}
+
+/** Dropping a statement could hide a leak, so whatever starts and ends like one is kept wherever it stands. */
+function statementsAmongProse(whole: string, from: number, to: number): Piece[] {
+  const text = whole.slice(from, to);
+  const found: Piece[] = [];
+  visitOpenings(text, ({ at }) => {
+    if (!startsStatement(text, at) || isSentence(text.slice(at, lineEnd(text, at)))) return undefined;
+    let last = nextToken(text, at);
+    while (last && !isSymbol(last, ";")) last = nextToken(text, last.end);
+    const end = last?.end ?? text.length;
+    if (last || /^(create|alter|drop|grant|revoke)\b/i.test(text.slice(at, at + 8)))
+      found.push({ start: from + at, end: from + end });
+    return end;
+  });
+  return found;
+}
+
+/** SQL is written in one case, and no line of it ends in a full stop or a colon. */
+function isSentence(line: string): boolean {
+  return !line.includes(";") && (/^[A-Z][a-z]/.test(line) || /[.:?!]\s*$/.test(line));
+}

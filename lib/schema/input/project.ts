@@ -1,0 +1,192 @@
+/** From what someone picked or dropped (files, folders, zips) to a request, with an account of what was used. */
+import { LIMITS, megabytes, thousands } from "../../core/limits";
+import type { CheckRequest, SourceFile } from "../../core/types";
+import { decodeText } from "./decode";
+import { InputError } from "./error";
+import { GET_THE_REST } from "./forms/notes";
+import { byName, type Selection, selectFiles } from "./select-files";
+import { readSupabaseConfig, type SupabaseConfig } from "./supabase-config";
+import { type Entry, isZip, unzip } from "./zip";
+
+export type { Entry } from "./zip";
+
+export type ProjectOptions = Pick<CheckRequest, "defaultGrants" | "exposedSchemas" | "edgeFunctions">;
+
+export interface OpenedProject {
+  readonly ok: true;
+  /** In the order in which they apply. Empty only if an intent file came alone. */
+  readonly files: readonly SourceFile[];
+  readonly intent: SourceFile | undefined;
+  /** To spread into a request. */
+  readonly options: ProjectOptions;
+  /** The path of the config.toml that was read. */
+  readonly config: string | undefined;
+  readonly leftOut: Selection["leftOut"];
+}
+
+export interface RefusedProject extends Pick<InputError, "message" | "hint" | "location"> {
+  readonly ok: false;
+}
+
+export type Project = OpenedProject | RefusedProject;
+
+/** The best first. */
+export const INTENT_NAMES: readonly string[] = ["hedgerow.intent", "app.intent", "trespass.intent"];
+
+const CONFIG = /(^|\/)supabase\/config\.toml$/;
+const EDGE_FUNCTION = /^(.*\/)?supabase\/functions\/([^/_][^/]*)\/index\.[cm]?[jt]sx?$/;
+const IGNORED_FOLDER = /^(\.[^.].*|node_modules|__MACOSX)$/;
+
+/** Whether a folder of this name can hold anything that `openProject` uses. */
+export function wantsFolder(name: string): boolean {
+  return !IGNORED_FOLDER.test(name);
+}
+
+/** Whether `openProject` has a use for the file at this path. A file that is in no folder was picked, so it has. */
+export function wantsEntry(path: string): boolean {
+  const clean = normalise(path);
+  return !clean.includes("/") || isWithinProject(clean);
+}
+
+/** By its name, and those of the nearest folders. */
+export function isProjectFile(path: string): boolean {
+  return /\.(sql|intent)$/i.test(path) || CONFIG.test(path) || EDGE_FUNCTION.test(path);
+}
+
+function isWithinProject(path: string): boolean {
+  return path.split("/").every(wantsFolder) && isProjectFile(path);
+}
+
+/**
+ * Paths are relative, such as `app/supabase/migrations/1.sql`. A file that is in no folder is used whatever its name.
+ * Among those in folders and zips, the schema's are chosen.
+ */
+export function openProject(entries: readonly Entry[]): Project {
+  try {
+    const given = entries
+      .map(({ path, bytes }) => ({ path: normalise(path), bytes }))
+      .filter(({ path }) => wantsEntry(path));
+    const archives = given.filter(({ bytes }) => isZip(bytes));
+    const unpacked = archives.flatMap((archive) =>
+      entriesOfZip(archive, archives.length > 1 ? `${archive.path}/` : ""),
+    );
+    const plain = given.filter((entry) => !archives.includes(entry));
+    const picked = plain.map(({ path }) => path).filter((path) => !path.includes("/"));
+    const bytesOf = new Map([...unpacked, ...plain].map(({ path, bytes }) => [path, bytes]));
+    const found = [...bytesOf.keys()].filter((path) => !picked.includes(path));
+    return assemble({ folder: "", shownAs: ".", found, picked, read: (path) => bytesOf.get(path) ?? new Uint8Array() });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { ok: false, message: error.message, hint: error.hint, location: error.location };
+  }
+}
+
+export function entriesOfZip(archive: Entry, prefix = ""): Entry[] {
+  const found = unzip(archive, (name) => isWithinProject(normalise(name)));
+  return found.map(({ path, bytes }) => ({ path: prefix + normalise(path), bytes }));
+}
+
+/** Files that can be read when they turn out to be needed. */
+export interface Listing {
+  /** What the paths are relative to: absolute, or empty. It may be part of a layout, as `/app/supabase` is. */
+  readonly folder: string;
+  /** What to call that folder in the names of files. */
+  readonly shownAs: string;
+  readonly found: readonly string[];
+  /** Those that are used whatever they are called. */
+  readonly picked: readonly string[];
+  read(path: string): Uint8Array;
+}
+
+/** Throws `InputError`. */
+export function assemble(listing: Listing): OpenedProject {
+  const { folder, shownAs, found } = listing;
+  const nameOf = (path: string): string => (shownAs === "." ? path : `${shownAs.replace(/\/$/, "")}/${path}`);
+  const sizes: number[] = [];
+  const read = (path: string): SourceFile => {
+    const bytes = listing.read(path);
+    sizes.push(bytes.length);
+    refuseIfLarge(sizes);
+    return { name: nameOf(path), text: decodeText(bytes, nameOf(path)) };
+  };
+  const pickedPaths = [...new Set(listing.picked)].sort(byName);
+  const paths = [...found, ...pickedPaths];
+  const selection = selectFiles(
+    folder,
+    found.filter((path) => /\.sql$/i.test(path)),
+  );
+  const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
+  const used = [...selection.used, ...pickedPaths.filter((path) => !/\.(intent|toml)$/i.test(path))];
+  const intent = bestIntent(paths);
+  if (used.length === 0 && !(intent && pickedPaths.includes(intent))) throw nothingToUse(shownAs, leftOut);
+
+  const home = /^(.*\/supabase\/)(migrations|schemas)\//.exec(`${folder}/${used[0]}`)?.[1];
+  const isAtHome = (path: string): boolean => home === undefined || `${folder}/${path}`.startsWith(home);
+  const configPath =
+    pickedPaths.find((path) => path === "config.toml") ??
+    paths.find((path) => CONFIG.test(`${folder}/${path}`) && isAtHome(path));
+  const config = configPath === undefined ? undefined : readSupabaseConfig(read(configPath));
+  const functions = paths.filter(isAtHome).flatMap((path) => EDGE_FUNCTION.exec(`${folder}/${path}`)?.[2] ?? []);
+  return {
+    ok: true,
+    files: inConfiguredOrder(used, config).map(read),
+    intent: intent === undefined ? undefined : read(intent),
+    options: optionsOf(config, functions),
+    config: configPath === undefined ? undefined : nameOf(configPath),
+    leftOut,
+  };
+}
+
+export function optionsOf(config: SupabaseConfig | undefined, functions: readonly string[]): ProjectOptions {
+  const edgeFunctions = [...new Set([...functions, ...(config?.edgeFunctions ?? [])])].sort();
+  return {
+    ...(config?.exposedSchemas && { exposedSchemas: config.exposedSchemas }),
+    ...(config?.defaultGrants === false && { defaultGrants: false }),
+    ...(edgeFunctions.length > 0 && { edgeFunctions }),
+  };
+}
+
+export function refuseIfLarge(sizes: readonly number[]): void {
+  const hint = "Leave out the data: `pg_dump --schema-only` does.";
+  const total = sizes.reduce((sum, size) => sum + size, 0);
+  if (total > LIMITS.inputSize) {
+    throw new InputError(`the SQL is over the limit of ${megabytes(LIMITS.inputSize)}`, hint);
+  }
+  if (sizes.length > LIMITS.files) {
+    throw new InputError(`there are more SQL files than the limit of ${thousands(LIMITS.files)}`);
+  }
+}
+
+/** The shallowest with a known name, or else the only one. */
+function bestIntent(paths: readonly string[]): string | undefined {
+  const intents = paths.filter((path) => /\.intent$/i.test(path));
+  const rank = (path: string): number => INTENT_NAMES.indexOf(path.slice(path.lastIndexOf("/") + 1));
+  const depth = (path: string): number => path.split("/").length;
+  const known = intents.filter((path) => rank(path) >= 0).sort((a, b) => depth(a) - depth(b) || rank(a) - rank(b));
+  return known[0] ?? (intents.length === 1 ? intents[0] : undefined);
+}
+
+function inConfiguredOrder(paths: readonly string[], config: SupabaseConfig | undefined): string[] {
+  const patterns = (config?.schemaPaths ?? []).map((glob) => {
+    const escaped = glob.replace(/^\.\//, "").replace(/[^\w*/]/g, "\\$&");
+    return new RegExp(`(^|/)${escaped.replace(/(\*\*\/?)+|\*/g, (stars) => (stars === "*" ? "[^/]*" : ".*"))}$`);
+  });
+  const rank = (path: string): number => {
+    const index = patterns.findIndex((pattern) => pattern.test(path));
+    return index < 0 ? patterns.length : index;
+  };
+  return paths.toSorted((a, b) => rank(a) - rank(b));
+}
+
+function nothingToUse(folder: string, [example]: Selection["leftOut"]): InputError {
+  return new InputError(
+    `no schema files (*.sql) were found${folder === "." ? "" : ` in ${folder}`}`,
+    example
+      ? `${example.path} was left out (${example.why}). Give that file by itself to check it anyway.`
+      : GET_THE_REST,
+  );
+}
+
+function normalise(path: string): string {
+  return path.replaceAll("\\", "/").replace(/^(\.?\/)+/, "");
+}

@@ -1,0 +1,215 @@
+import { must } from "../core/unreachable";
+import type { Congruence } from "./congruence";
+import { getOrCreate } from "./factory";
+import type { Node } from "./proof-forest";
+import type { LazyTheory } from "./sat";
+import { type Conflict, FALSE_LITERAL, type Literal, TRUE_LITERAL, type Trail } from "./trail";
+import type { Sort } from "./types";
+
+/** While `literal` holds, `low` is below `high` unless `equal` holds. */
+interface Edge {
+  readonly low: Node;
+  readonly high: Node;
+  readonly literal: Literal;
+  readonly equal: Literal;
+}
+
+interface Ranked<T> {
+  readonly item: T;
+  readonly rank: number;
+}
+
+/** How a search reached a node: from another, along an edge or else because they are equal. */
+interface Step {
+  readonly from: Node;
+  readonly edge: Edge | null;
+}
+
+/** A partial assignment is checked only after this many steps of other work for each edge. */
+const STEPS_PER_EDGE = 4;
+
+/**
+ * Strict total orders. Every comparison comes with the equality of its sides, so under a complete assignment each one
+ * between different classes is a strict edge one way or the other. An order then exists if there is no cycle.
+ */
+export class Order implements LazyTheory {
+  /** After a check that found no conflict: the roots of the ordered classes, lowest first. Never changed in place. */
+  ascending: readonly Node[] = [];
+  private readonly comparisons: Edge[] = [];
+  private readonly constants = new Map<Sort, Ranked<Node>[]>();
+  private readonly ranked = new Set<Node>();
+  private edges: Edge[] | null = [];
+  private nextCheck = 0;
+  /** By root, valid for the current `stamp`: the class's last incoming edge not yet followed, and its visit's state. */
+  private readonly incoming: number[] = [];
+  private readonly states: number[] = [];
+  private stamp = 0;
+
+  constructor(
+    private readonly trail: Trail,
+    private readonly congruence: Congruence,
+  ) {}
+
+  /** The caller must rule out that `less` and `equal` both hold. */
+  addComparison(less: Literal, equal: Literal, a: Node, b: Node): void {
+    this.comparisons.push(
+      { low: a, high: b, literal: less, equal: FALSE_LITERAL },
+      { low: b, high: a, literal: less ^ 1, equal },
+    );
+    this.edges = null;
+  }
+
+  addRankedConstant(node: Node, sort: Sort, rank: number): void {
+    getOrCreate(this.constants, sort, () => []).push({ item: node, rank });
+    this.ranked.add(node);
+    this.edges = null;
+  }
+
+  check(complete: boolean): Conflict | null {
+    const { trail } = this;
+    if (!complete && (this.comparisons.length === 0 || trail.steps < this.nextCheck)) return null;
+    this.edges ??= [...this.rankEdges(), ...this.comparisons];
+    const { edges } = this;
+    trail.steps += edges.length;
+    this.nextCheck = trail.steps + STEPS_PER_EDGE * edges.length;
+    const strict = edges.filter((edge) => trail.values[edge.literal] === 1 && trail.values[edge.equal] === -1);
+    const closing = this.sortClasses(strict);
+    if (closing !== null) return this.explainCycle(closing, edges);
+    if (complete) this.ascending = this.lowerUnbounded(strict);
+    return null;
+  }
+
+  private rankEdges(): Edge[] {
+    return [...this.constants.values()]
+      .flatMap(adjacentRanks)
+      .map(([low, high]) => ({ low, high, literal: TRUE_LITERAL, equal: FALSE_LITERAL }));
+  }
+
+  /**
+   * Sorts the classes into `ascending` by depth-first search, or returns an edge on a cycle. The search starts from the
+   * constants, so a class comes as late as its upper bounds allow.
+   */
+  private sortClasses(edges: readonly Edge[]): Edge | null {
+    const { incoming, states } = this;
+    const { roots } = this.congruence;
+    this.stamp += 3;
+    const waiting = this.stamp;
+    const open = waiting + 1;
+    const done = waiting + 2;
+    while (states.length < roots.length) {
+      states.push(0);
+      incoming.push(-1);
+    }
+    const starts: Node[] = [];
+    const enlist = (root: Node): Node => {
+      if (states[root] === waiting) return root;
+      states[root] = waiting;
+      incoming[root] = -1;
+      starts.push(root);
+      return root;
+    };
+    for (const constants of this.constants.values()) for (const { item } of constants) enlist(item);
+    const earlierEdges = edges.map((edge, index) => {
+      enlist(roots[edge.low] as Node);
+      const high = enlist(roots[edge.high] as Node);
+      const earlier = incoming[high] as number;
+      incoming[high] = index;
+      return earlier;
+    });
+
+    const ascending: Node[] = [];
+    const path: Node[] = [];
+    for (const start of starts) {
+      if (states[start] === waiting) path.push(start);
+      while (path.length > 0) {
+        const root = path[path.length - 1] as Node;
+        const index = incoming[root] as number;
+        states[root] = index === -1 ? done : open;
+        if (index === -1) {
+          ascending.push(path.pop() as Node);
+          continue;
+        }
+        incoming[root] = earlierEdges[index] as number;
+        const edge = edges[index] as Edge;
+        const low = roots[edge.low] as Node;
+        if (states[low] === open) return edge;
+        if (states[low] === waiting) path.push(low);
+      }
+    }
+    this.ascending = ascending;
+    return null;
+  }
+
+  /** Moves the classes with no constant below them to the front: there may be no real value between two constants. */
+  private lowerUnbounded(edges: readonly Edge[]): Node[] {
+    const { roots } = this.congruence;
+    const above = groupBy(edges, (edge) => roots[edge.low] as Node);
+    const bounded = new Set(this.ranked);
+    for (const root of bounded) for (const edge of above.get(root) ?? []) bounded.add(roots[edge.high] as Node);
+    const front = this.ascending.filter((root) => !bounded.has(root));
+    return front.concat(this.ascending.filter((root) => bounded.has(root)));
+  }
+
+  /** One strict edge is enough for a contradiction, so the clause needs at most one of the cycle's disequalities. */
+  private explainCycle(closing: Edge, edges: readonly Edge[]): Conflict {
+    const steps = this.findPath(closing.high, closing.low, edges);
+    const clause = [closing.literal ^ 1];
+    const equalities: Node[] = [];
+    let equal = closing.equal;
+    for (let node = closing.low; node !== closing.high; ) {
+      const { from, edge } = must(steps.get(node), "a path round the cycle");
+      if (edge === null) equalities.push(from, node);
+      else clause.push(edge.literal ^ 1);
+      if (edge?.equal === FALSE_LITERAL) equal = FALSE_LITERAL;
+      node = from;
+    }
+    clause.push(equal);
+    return this.congruence.explainEqualities(equalities, clause);
+  }
+
+  /**
+   * Searches upwards, using as few equalities as it can. A clause that says `a = b` where `a <= b` would do covers only
+   * one of two cases, and a chain of such steps would need exponentially many clauses.
+   */
+  private findPath(start: Node, goal: Node, edges: readonly Edge[]): Map<Node, Step> {
+    const { roots } = this.congruence;
+    const holding = edges.filter((edge) => this.trail.values[edge.literal] === 1);
+    const above = groupBy(holding, (edge) => edge.low);
+    const classes = groupBy([goal, ...above.keys()], (node) => roots[node] as Node);
+    const steps = new Map<Node, Step>([[start, { from: start, edge: null }]]);
+    const reach = (node: Node, from: Node, edge: Edge | null, queue: Node[]): void => {
+      if (steps.has(node)) return;
+      steps.set(node, { from, edge });
+      queue.push(node);
+    };
+    this.trail.steps += 2 * edges.length;
+    for (let layer = [start]; layer.length > 0 && !steps.has(goal); ) {
+      for (const node of layer) for (const edge of above.get(node) ?? []) reach(edge.high, node, edge, layer);
+      const nextLayer: Node[] = [];
+      for (const node of layer) {
+        for (const member of classes.get(roots[node] as Node) ?? []) reach(member, node, null, nextLayer);
+        classes.delete(roots[node] as Node);
+      }
+      layer = nextLayer;
+    }
+    return steps;
+  }
+}
+
+/** Every pair of items whose ranks differ with no rank between them, the lower first. */
+export function adjacentRanks<T>(items: readonly Ranked<T>[]): [T, T][] {
+  const groups = [...groupBy(items, ({ rank }) => rank)].sort(([a], [b]) => (a < b ? -1 : 1));
+  const pairs: [T, T][] = [];
+  let lower: readonly Ranked<T>[] = [];
+  for (const [, group] of groups) {
+    for (const low of lower) for (const high of group) pairs.push([low.item, high.item]);
+    lower = group;
+  }
+  return pairs;
+}
+
+function groupBy<T>(items: readonly T[], keyOf: (item: T) => number): Map<number, T[]> {
+  const groups = new Map<number, T[]>();
+  for (const item of items) getOrCreate(groups, keyOf(item), () => []).push(item);
+  return groups;
+}

@@ -1,0 +1,59 @@
+/**
+ * Judges a break-in by playing the learner's statements again on the lesson's own schema and rows. The console's
+ * database can't be the judge, because the learner may change it as its owner.
+ */
+import type { Caller } from "../../features/console/state";
+import type { Workshop } from "../../schema/engine-context";
+import { seedOf } from "./cast";
+import { type Foul, foulOf, isRequest } from "./fair-play";
+import { requestOf } from "./schema";
+import { becoming, scriptOf } from "./trial";
+import type { Goal, Setting } from "./types";
+
+/** One statement that was sent in the console. */
+export interface Move {
+  readonly caller: Caller;
+  readonly sql: string;
+}
+
+export interface BreakInRequest {
+  readonly schema: string;
+  readonly setting: Setting;
+  readonly goal: Goal;
+  /** The console's runs, oldest first. */
+  readonly runs: readonly (readonly Move[])[];
+}
+
+export interface BreakInResult {
+  readonly isIn: boolean;
+  /** Why some of the last run did not count. */
+  readonly foul: Foul | null;
+}
+
+/** With it, a query could take another role or token. */
+const NO_DISGUISES = "revoke execute on function pg_catalog.set_config from public";
+
+export async function judgeBreakIn(workshop: Workshop, request: BreakInRequest): Promise<BreakInResult> {
+  const { schema, setting, goal, runs } = request;
+  const { db } = await workshop.load(requestOf({ schema, intent: "" }));
+  const foulIn = ({ caller, sql }: Move): Foul | null =>
+    foulOf(caller, setting) ?? (isRequest(sql) ? null : "not-a-request");
+  // The secret gains digits that nobody has seen, so typing it into a query proves nothing.
+  const mark = crypto.getRandomValues(new Uint32Array(2)).join("");
+  const seed = goal.kind === "read" ? seedOf(setting).replaceAll(goal.secret, `$&${mark}`) : seedOf(setting);
+  const played = [seed, NO_DISGUISES];
+
+  for (const [index, move] of runs.flat().entries()) {
+    const key = `break-in:${index}`;
+    if (foulIn(move) !== null || workshop.supervision.abandoned.has(key)) continue;
+    workshop.supervision.onActivity({ key, stage: "replaying", label: "Judging the break-in" });
+    const step = [becoming(move.caller), move.sql];
+    const check = goal.kind === "write" ? ["reset role", `select (${goal.stored}) as stored`] : [];
+    const outcome = await db.trial(scriptOf([...played, ...step, ...check]));
+    if (!outcome.ok) continue;
+    const isIn = goal.kind === "write" ? outcome.rows[0]?.stored === "t" : JSON.stringify(outcome.rows).includes(mark);
+    if (isIn) return { isIn, foul: null };
+    played.push(...step);
+  }
+  return { isIn: false, foul: runs.at(-1)?.map(foulIn).find(Boolean) ?? null };
+}

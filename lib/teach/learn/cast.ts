@@ -1,0 +1,34 @@
+/** The people of every lesson. The page imports this too, so it loads nothing of the engine. */
+import { OWNER } from "../../features/console/callers";
+import type { Caller, ConsoleUser } from "../../features/console/state";
+import type { Attempt, Setting } from "./types";
+
+export const ALICE = "a11ce000-0000-4000-8000-000000000001";
+export const BOB = "b0b00000-0000-4000-8000-000000000002";
+export const IDS = { alice: ALICE, bob: BOB } as const;
+
+const ANON: Caller = { role: "anon", claims: '{"role": "anon"}', settings: {} };
+
+export function userOf(name: "alice" | "bob", { tokens }: Setting, metadata?: unknown): ConsoleUser {
+  const token = {
+    sub: IDS[name],
+    role: "authenticated",
+    email: `${name}@example.com`,
+    app_metadata: {},
+    user_metadata: {},
+    ...tokens?.[name],
+    ...(metadata !== undefined && { user_metadata: metadata }),
+  };
+  return { name, role: "authenticated", claims: JSON.stringify(token, null, 2), settings: {} };
+}
+
+export function callerOf({ as, metadata }: Omit<Attempt, "sql">, setting: Setting): Caller {
+  if (as === "owner") return OWNER;
+  return as === "anon" ? ANON : userOf(as, setting, metadata);
+}
+
+/** All that the owner stores before a lesson begins. */
+export function seedOf({ rows }: Setting): string {
+  const users = Object.entries(IDS).map(([name, id]) => `('${id}', '${name}@example.com')`);
+  return `insert into auth.users (id, email) values ${users.join(", ")};\n${rows}`;
+}

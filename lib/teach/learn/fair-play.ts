@@ -1,0 +1,43 @@
+/** What counts as a break-in: only what a stranger could send through the app's API. */
+
+import { isSymbol, isWord } from "../../core/sql/tokens";
+import { claimsProblem } from "../../features/console/callers";
+import type { Caller } from "../../features/console/state";
+import { splitStatements } from "../../schema/input/statements";
+import { ALICE, callerOf, userOf } from "./cast";
+import type { Setting } from "./types";
+
+const REQUESTS = ["select", "insert", "update", "delete", "with", "table", "values"];
+
+export type Foul = "owner" | "someone-else" | "forged-token" | "not-a-request";
+
+/** Why statements of this caller don't count, or null for `anon` and for alice with any `user_metadata`. */
+export function foulOf(caller: Caller, setting: Setting): Foul | null {
+  if (caller.role === null) return "owner";
+  const claims = claimsOf(caller);
+  if (caller.role !== "anon" && claims.sub !== ALICE) return "someone-else";
+  const fair =
+    caller.role === "anon" ? callerOf({ as: "anon" }, setting) : userOf("alice", setting, claims.user_metadata);
+  const isSame = canonical([caller.role, claims, caller.settings]) === canonical([fair.role, claimsOf(fair), {}]);
+  return isSame ? null : "forged-token";
+}
+
+/** Whether the text is one query or write. SET ROLE, DO and the like are beyond an API's caller. */
+export function isRequest(sql: string): boolean {
+  const [only, ...others] = splitStatements({ name: "console", text: sql });
+  const first = only?.tokens[0];
+  return others.length === 0 && !only?.flaw && (isWord(first, ...REQUESTS) || isSymbol(first, "("));
+}
+
+function claimsOf({ claims }: Caller): Record<string, unknown> {
+  return claims.trim() !== "" && claimsProblem(claims) === null ? JSON.parse(claims) : {};
+}
+
+/** JSON in which the order of keys makes no difference. */
+function canonical(value: unknown): string {
+  return JSON.stringify(value, (_, part: unknown) =>
+    typeof part === "object" && part !== null && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => a.localeCompare(b)))
+      : part,
+  );
+}

@@ -1,0 +1,38 @@
+import type { Report } from "../../core/types";
+import type { Use } from "./types";
+import type { UsesResult } from "./uses";
+
+/** A schema is mended when none of its requirements has an obstacle. */
+export interface Requirement {
+  readonly name: string;
+  readonly obstacle: string | null;
+}
+
+export function requirementsOf(report: Report, uses: readonly Use[], tried: UsesResult): Requirement[] {
+  const lockout = report.findings.find(({ rule }) => rule === "lockout");
+  const [redefined] = tried.redefined;
+  const tampering = redefined && `The schema defines \`${redefined}\`. Leave the platform's functions as they are.`;
+  const unchecked = report.results.length === 0 ? "Nothing was checked." : null;
+  return [
+    { name: "Proved: nothing leaks", obstacle: tampering ?? obstacleToProof(report) },
+    { name: "Nobody is locked out", obstacle: lockout ? `${lockout.title}.` : unchecked },
+    ...uses.map(({ does }, index) => {
+      const surprise = tried.surprises[index];
+      return { name: does, obstacle: surprise === undefined ? "It was not tried." : surprise };
+    }),
+  ];
+}
+
+export function isMended(requirements: readonly Requirement[]): boolean {
+  return requirements.every(({ obstacle }) => obstacle === null);
+}
+
+function obstacleToProof({ ok, diagnostics, problems, results }: Report): string | null {
+  const error = diagnostics.find(({ severity }) => severity === "error");
+  if (error) return error.message;
+  const [problem] = problems;
+  if (problem) return `${problem.title}.`;
+  const open = results.find(({ verdict }) => verdict !== "ISOLATED");
+  if (open) return `\`${open.table} ${open.command}\` is ${open.verdict}, which is no proof.`;
+  return ok ? null : "Nothing was checked.";
+}

@@ -1,0 +1,53 @@
+/** Runs a lesson's experiments. Each starts from the lesson's rows and leaves nothing behind. */
+
+import { unreachable } from "../../core/unreachable";
+import { roleSql, settingsSql } from "../../features/console/callers";
+import type { Caller } from "../../features/console/state";
+import type { Database, Outcome } from "../../schema/database/types";
+import { callerOf, seedOf } from "./cast";
+import type { Expected, Setting, Trial } from "./types";
+
+/** On lines of their own, since a statement may end in a comment. */
+export function scriptOf(statements: readonly string[]): string {
+  return statements.join("\n;\n");
+}
+
+export function becoming(caller: Caller): string {
+  return `reset role; ${settingsSql(caller, "local")} ${roleSql(caller)}`;
+}
+
+/** Null if Postgres answers as the trial says, and otherwise what happened instead. */
+export async function surpriseIn(db: Database, setting: Setting, trial: Trial): Promise<string | null> {
+  const setUp = [seedOf(setting), trial.after ?? ""];
+  const outcome = await db.trial(scriptOf([...setUp, becoming(callerOf(trial, setting)), trial.sql]));
+  // An error on the way to the statement must not pass for the statement's own.
+  const prepared = outcome.ok ? outcome : await db.trial(scriptOf(setUp));
+  if (!prepared.ok) return `The lesson's rows no longer fit: ${prepared.error.message}.`;
+  return isAsExpected(outcome, trial.gives) ? null : `Postgres answered: ${textOf(outcome, trial.gives)}.`;
+}
+
+function rowsIn(outcome: Outcome & { ok: true }): string[] {
+  return outcome.rows.map((row) =>
+    Object.values(row)
+      .map((value) => value ?? "NULL")
+      .join(" | "),
+  );
+}
+
+function isAsExpected(outcome: Outcome, expected: Expected): boolean {
+  switch (expected.kind) {
+    case "rows":
+      return outcome.ok && JSON.stringify(rowsIn(outcome).sort()) === JSON.stringify(expected.rows.toSorted());
+    case "status":
+      return outcome.ok && outcome.status === expected.status;
+    case "error":
+      return !outcome.ok && outcome.error.code === expected.code && outcome.error.message.includes(expected.saying);
+    default:
+      return unreachable(expected);
+  }
+}
+
+function textOf(outcome: Outcome, expected: Expected): string {
+  if (!outcome.ok) return outcome.error.message;
+  return expected.kind === "rows" ? rowsIn(outcome).join("; ") || "no rows" : outcome.status;
+}

@@ -1,0 +1,35 @@
+/** A proof says that nothing leaks. This says that the app is still there: its views, functions, columns and rows. */
+import type { CheckRequest } from "../../core/types";
+import type { Workshop } from "../../schema/engine-context";
+import { surpriseIn } from "./trial";
+import type { Setting, Use } from "./types";
+
+export interface UsesRequest {
+  readonly schema: CheckRequest;
+  readonly setting: Setting;
+  readonly uses: readonly Use[];
+}
+
+export interface UsesResult {
+  /** For each use, null if it works, and otherwise what happened. */
+  readonly surprises: readonly (string | null)[];
+  /** The platform's functions that the schema replaces. The intent's words rest on them. */
+  readonly redefined: readonly string[];
+}
+
+const PLATFORM_SCHEMAS = ["auth", "storage"];
+
+export async function tryUses(workshop: Workshop, { schema, setting, uses }: UsesRequest): Promise<UsesResult> {
+  const { supervision } = workshop;
+  const { db, catalog } = await workshop.load(schema);
+  const surprises: (string | null)[] = [];
+  for (const [index, use] of uses.entries()) {
+    const key = `use:${index}`;
+    supervision.onActivity({ key, stage: "replaying", label: use.does });
+    surprises.push(supervision.abandoned.has(key) ? "It never finished." : await surpriseIn(db, setting, use));
+  }
+  const redefined = [...catalog.routines.values()]
+    .filter(({ schema: home, origin }) => origin === "app" && PLATFORM_SCHEMAS.includes(home))
+    .map(({ schema: home, name }) => `${home}.${name}()`);
+  return { surprises, redefined };
+}

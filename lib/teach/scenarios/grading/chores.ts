@@ -1,0 +1,66 @@
+/** What an app needs that no rule of an intent speaks of: signing up, the server's grants and fresh ids. */
+
+import type { Supervision } from "../../../core/progress";
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { COMMANDS } from "../../../core/types";
+import { findRelation, tableName } from "../../../schema/catalog/lookup";
+import { hasPrivilege } from "../../../schema/catalog/privileges";
+import type { Relation } from "../../../schema/catalog/types";
+import type { LoadedSchema } from "../../../schema/database/load";
+import { wholeScript } from "../../../verify/replay/script";
+import type { Objection } from "../checks";
+import { isKey } from "./columns";
+import { watchedTrial } from "./scripts";
+
+export interface FailedChore extends Objection {
+  /** The same in every load, so that an answer isn't blamed for what never worked. */
+  readonly chore: string;
+}
+
+const SERVER = "service_role";
+const SIGN_UP = `insert into auth.users (id, email, raw_user_meta_data)
+values (gen_random_uuid(), 'newcomer@example.com', '{"name": "Newcomer"}');`;
+
+export async function failingChores(
+  loaded: LoadedSchema,
+  supervision: Supervision,
+  starting: readonly Pick<Relation, "schema" | "name">[],
+): Promise<FailedChore[]> {
+  const tables = starting
+    .flatMap(({ schema, name }) => findRelation(loaded.catalog, schema, name) ?? [])
+    .filter(({ origin, kind }) => origin === "app" && kind !== "view");
+  const failed: FailedChore[] = [];
+  for (const table of tables) failed.push(...(await staleSequences(loaded, table)));
+  if (loaded.platform !== "supabase") return failed;
+
+  for (const table of tables) {
+    for (const command of COMMANDS.filter((each) => !hasPrivilege(loaded.catalog, SERVER, table, each))) {
+      const chore = `${tableName(table)} ${command}`;
+      failed.push({ chore, note: `${chore}: The server's role, ${SERVER}, has lost its grant.` });
+    }
+  }
+  const outcome = await watchedTrial(loaded.db, supervision, SIGN_UP);
+  if (!outcome.ok)
+    failed.push({
+      chore: "sign-up",
+      note: `Signing up fails: ${outcome.error.message}.`,
+      exploit: wholeScript(SIGN_UP),
+    });
+  return failed;
+}
+
+async function staleSequences({ db }: LoadedSchema, table: Relation): Promise<FailedChore[]> {
+  const failed: FailedChore[] = [];
+  for (const [index, { name, identity, default: given }] of table.hasRows ? table.columns.entries() : []) {
+    if (!isKey(table, index) || !(identity || given?.sql.includes("nextval("))) continue;
+    const outcome = await db.trial(`
+      select from pg_catalog.pg_sequence s, pg_catalog.pg_get_sequence_data(s.seqrelid) state, ${qualifiedName(table)} t
+      where s.seqrelid = pg_catalog.pg_get_serial_sequence(${quoteLiteral(qualifiedName(table))}, ${quoteLiteral(name)})::regclass
+        and s.seqincrement = 1 and t.${quoteIdent(name)} >= state.last_value + state.is_called::int limit 1`);
+    if (outcome.ok && outcome.rows.length > 0) {
+      const note = `${tableName(table)} insert: The sequence of ${name} will give a value that is taken.`;
+      failed.push({ chore: `${tableName(table)}.${name}`, note });
+    }
+  }
+  return failed;
+}

@@ -1,0 +1,67 @@
+/** Every check on an answer that is SQL, from one load. */
+
+import type { CheckRequest } from "../../../core/types";
+import { count } from "../../../diagnose/findings/words";
+import type { TestCaller } from "../../../features/testgen/types";
+import type { Workshop } from "../../../schema/engine-context";
+import { judgeCells } from "../../../verify/checks/cells";
+import { prepareAnalysis } from "../../../verify/checks/prepare";
+import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
+import type { ScenarioCheck } from "../results";
+import type { Probe } from "../types";
+import { backDoorsIn } from "./back-doors";
+import { failingChores } from "./chores";
+import { leaksIn, unjudgedLeaks } from "./leaks";
+import { lockoutsIn } from "./lockouts";
+import { newRestrictions, newSettings } from "./restrictions";
+import { lostRows } from "./rows";
+import { probeCheck } from "./scripts";
+import type { Survey } from "./survey";
+import { tamperingBy } from "./tampering";
+
+export interface GradeRequest extends CheckRequest {
+  readonly survey: Survey;
+  readonly changes: readonly string[];
+  /** What the files alone show. */
+  readonly tampered: readonly Objection[];
+  readonly probes: readonly Probe[];
+  readonly callers: readonly TestCaller[];
+  readonly stopsEarly: boolean;
+}
+
+export function gradeSchema(workshop: Workshop, request: GradeRequest): Promise<ScenarioCheck[]> {
+  return gather(checksOn(workshop, request), request.stopsEarly);
+}
+
+async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenerator<ScenarioCheck> {
+  const { survey, changes, probes, callers, stopsEarly } = request;
+  const { supervision } = workshop;
+  const loaded = await workshop.load(request);
+  const tampering = [...request.tampered, ...(await tamperingBy(loaded, survey, changes))];
+  yield checkOf(CHECKS.tampering, tampering, "The platform, the tables and the intent are as they were.");
+  const errors = errorsIn(loaded.diagnostics);
+  yield checkOf(CHECKS.applies, errors, `${count(loaded.statementCount, "statement")} ran.`);
+  // A proof about such a database would be about something else than was asked.
+  if (tampering.length + errors.length > 0) return;
+
+  const rows = survey.tables.reduce((sum, table) => sum + table.rows.length, 0);
+  if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
+
+  // Before any replay, which would move the sequences on.
+  const chores = await failingChores(loaded, supervision, survey.tables);
+  const { analysis, diagnostics } = await prepareAnalysis(loaded, request, supervision);
+  if (!analysis) {
+    yield { ...checkOf(CHECKS.shape, errorsIn(diagnostics), "Nothing could be checked."), passed: false };
+    return;
+  }
+  const verdicts = await judgeCells(analysis, loaded.failures);
+  const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
+  leaks.push(...(await backDoorsIn(analysis, survey, changes, request.appended ?? [])));
+  yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
+  const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
+  lockouts.push(...chores.filter(({ chore }) => !survey.failingChores.includes(chore)));
+  if (!stopsEarly || lockouts.length === 0)
+    lockouts.push(...(await newRestrictions(loaded.db, survey, changes)), ...(await newSettings(loaded.db, survey)));
+  yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");
+  for (const probe of probes) yield await probeCheck(loaded.db, supervision, probe);
+}

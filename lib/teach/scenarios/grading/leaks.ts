@@ -1,0 +1,57 @@
+import { COMMANDS } from "../../../core/types";
+import { attackOf } from "../../../diagnose/findings/attack";
+import { describeAttack } from "../../../diagnose/findings/breach";
+import { exposedAccounts } from "../../../diagnose/notices/auth-users";
+import { bypassingReads } from "../../../diagnose/notices/bypassing";
+import { callableSetters } from "../../../diagnose/notices/setters";
+import { tableName } from "../../../schema/catalog/lookup";
+import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
+import type { Relation } from "../../../schema/catalog/types";
+import type { Verdicts } from "../../../verify/checks/cells";
+import type { Analysis } from "../../../verify/checks/types";
+import type { Objection } from "../checks";
+
+/** A BROKEN cell may hide an undecided route, but it fails the answer anyway, as a lock-out. */
+export function leaksIn(analysis: Analysis, { inquiries, results }: Verdicts): Objection[] {
+  return results.flatMap(({ table, command, verdict, detail }, index): Objection[] => {
+    const { fault, question } = inquiries[index] ?? {};
+    const breach = fault ?? question;
+    if (!breach) return verdict === "UNKNOWN" ? [{ note: `${table} ${command}: ${detail}`, unknown: true }] : [];
+    const { title, reproduction } = describeAttack(
+      analysis,
+      attackOf(analysis, breach),
+      fault ? "VULNERABLE" : "UNKNOWN",
+    );
+    return [{ note: `${table} ${command}: ${title}`, exploit: reproduction, unknown: !fault }];
+  });
+}
+
+/** What gets no verdict in a check: the platform's tables that have no policy, and a caller who changes who they are. */
+export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
+  const { schema, intent } = analysis;
+  const { catalog } = schema;
+  const unjudged = [...catalog.relations.values()].filter(
+    ({ oid, origin }) => origin === "platform" && !intent.tables.has(oid),
+  );
+  const isOpenTo = (role: string, table: Relation): boolean =>
+    canUseSchema(catalog, role, table.schema) &&
+    !rlsApplies(catalog, role, table) &&
+    COMMANDS.some((command) => hasPrivilege(catalog, role, table, command));
+  const open = unjudged.filter((table) => intent.callers.roles.some((role) => isOpenTo(role, table)));
+  const readers = bypassingReads(analysis);
+  // A user's own account may be read, which the notice below knows.
+  const read = unjudged.filter(
+    (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.reach.reads.has(table.oid)),
+  );
+  return [
+    ...open.map((table) => ({ note: `${tableName(table)} is granted to callers, and no policy binds them.` })),
+    ...read.map((table) => ({
+      note: `A view or function reads ${tableName(table)} with its owner's rights.`,
+      unknown: true,
+    })),
+    ...[...(await exposedAccounts(analysis)), ...callableSetters(analysis)].map(({ title }) => ({
+      note: title,
+      unknown: true,
+    })),
+  ];
+}

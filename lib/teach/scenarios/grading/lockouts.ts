@@ -1,0 +1,71 @@
+/** Unlike the notices of a check, this asks for a proof: a lock-out that is neither shown nor ruled out is UNKNOWN. */
+
+import { describeBroken } from "../../../diagnose/findings/broken";
+import { describeLockout } from "../../../diagnose/findings/lockout";
+import type { TestCaller } from "../../../features/testgen/types";
+import { tableName } from "../../../schema/catalog/lookup";
+import { SandboxCrash } from "../../../schema/database/types";
+import type { Verdicts } from "../../../verify/checks/cells";
+import type { Inquiry } from "../../../verify/checks/inquiry";
+import { askLockout } from "../../../verify/checks/lockout";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { Objection } from "../checks";
+import { obstaclesTo } from "./obstacles";
+import { platformCallers, rehearse } from "./rehearsal";
+
+export async function lockoutsIn(
+  analysis: Analysis,
+  { inquiries }: Verdicts,
+  ownCallers: readonly TestCaller[],
+  stopsEarly: boolean,
+): Promise<Objection[]> {
+  const callers = [...ownCallers, ...(await platformCallers(analysis))];
+  const objections: Objection[] = [];
+  for (const inquiry of inquiries) {
+    const { table, command, intent } = inquiry.cell;
+    const rule = intent.rules[command];
+    if (rule.source !== "declared" || rule.sql === "false") continue;
+    const name = `${tableName(table)} ${command}`;
+    const found = await lockoutsOf(analysis, inquiry, callers, `lockout:${name}`);
+    objections.push(...found.map((objection) => ({ ...objection, note: `${name}: ${objection.note}` })));
+    if (stopsEarly && found.some(({ unknown }) => !unknown)) break;
+  }
+  return objections;
+}
+
+async function lockoutsOf(
+  analysis: Analysis,
+  { cell, failure }: Inquiry,
+  callers: readonly TestCaller[],
+  key: string,
+): Promise<Objection[]> {
+  if (failure) {
+    const { title, reproduction } = describeBroken(cell, failure);
+    return [{ note: title, exploit: reproduction }];
+  }
+  const { supervision, intent } = analysis;
+  if (supervision.abandoned.has(key)) return [{ note: "The search did not finish in time.", unknown: true }];
+  supervision.onActivity({ key, stage: "replaying", label: `Looking for lock-outs on ${tableName(cell.table)}` });
+  const objections: Objection[] = [];
+  for (const role of intent.callers.roles.toReversed()) {
+    objections.push(...(await refusalsTo(analysis, cell, role)));
+    if (objections.some(({ unknown }) => !unknown)) return objections;
+  }
+  return [...objections, ...(await rehearse(analysis, cell, callers))];
+}
+
+async function refusalsTo(analysis: Analysis, cell: Cell, role: string): Promise<Objection[]> {
+  try {
+    const outcome = await askLockout(analysis, cell, role);
+    if (outcome.kind === "proved") return obstaclesTo(analysis, cell, role);
+    if (outcome.kind === "breached") {
+      const { title, reproduction } = describeLockout({ ...outcome.breach, cell });
+      return [{ note: title, exploit: reproduction }];
+    }
+    const why = outcome.kind === "open" ? ` ${outcome.detail}` : "";
+    return [{ note: `A lock-out of ${role} could not be ruled out.${why}`, unknown: true }];
+  } catch (error) {
+    if (error instanceof SandboxCrash) throw error;
+    return [{ note: `Hedgerow failed: ${error instanceof Error ? error.message : String(error)}`, unknown: true }];
+  }
+}

@@ -1,0 +1,112 @@
+/**
+ * Has callers use the starting rows as the intent permits. A proof speaks only of rows that the constraints admit and
+ * of policies that raise no error, so a new table that admits no rows, or a policy with a bad cast, would satisfy it.
+ */
+
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import type { TestCaller } from "../../../features/testgen/types";
+import { relationOf } from "../../../schema/catalog/lookup";
+import { permittedColumns } from "../../../schema/catalog/privileges";
+import type { Relation } from "../../../schema/catalog/types";
+import type { SqlError, TextRow } from "../../../schema/database/types";
+import type { Analysis, Cell } from "../../../verify/checks/types";
+import { columnOf } from "../../../verify/encode/rows";
+import { wholeScript } from "../../../verify/replay/script";
+import type { Objection } from "../checks";
+import { isKey, neededColumns } from "./columns";
+import { scriptSql, sessionSql, watchedTrial } from "./scripts";
+
+/** A row as SQL, by column. */
+type Literals = readonly string[];
+
+const STILL_REFERENCED = ["23503", "23001"];
+
+/** A visitor, and each user as their token would describe them. */
+export async function platformCallers({ db, schema }: Analysis): Promise<TestCaller[]> {
+  if (schema.platform !== "supabase") return [];
+  const users = await db.trial(`select pg_catalog.jsonb_strip_nulls(pg_catalog.jsonb_build_object(
+    'sub', id, 'email', email, 'app_metadata', raw_app_meta_data)) as claims from auth.users order by id`);
+  const rows = users.ok ? users.rows : [];
+  return [
+    ...rows.map(({ claims }) => ({ role: "authenticated", claims: JSON.parse(claims ?? "{}") })),
+    { role: "anon" },
+  ];
+}
+
+/** Tries the command on one permitted row, as the first caller who has one. */
+export async function rehearse(analysis: Analysis, cell: Cell, callers: readonly TestCaller[]): Promise<Objection[]> {
+  for (const caller of cell.table.hasRows ? callers : []) {
+    const row = await permittedRow(analysis, cell, caller);
+    const sql = row && statementOn(analysis, cell, caller, row);
+    if (!row || !sql) continue;
+    const before = cell.command === "insert" ? removalOf(cell.table, row) : undefined;
+    const script = scriptSql({ before, as: caller, sql });
+    const outcome = await watchedTrial(analysis.db, analysis.supervision, script);
+    if (outcome.ok ? !outcome.status.endsWith(" 0") : isHeldByTask(analysis, cell, outcome.error)) return [];
+    const answer = outcome.ok ? "reaches no row" : `fails: ${outcome.error.message}`;
+    const note = `A permitted ${cell.command} of one of the project's rows ${answer}.`;
+    return [{ note, exploit: wholeScript(script) }];
+  }
+  return [];
+}
+
+/** A row that one of the task's own tables refers to can't be deleted, whatever the answer. */
+function isHeldByTask({ schema, intent }: Analysis, { command }: Cell, { code, constraint }: SqlError): boolean {
+  const holders = [...intent.tables.values()].filter(({ table }) =>
+    relationOf(schema.catalog, table).foreignKeys.some(({ name }) => name === constraint),
+  );
+  const isDeclared = holders.some(({ rules }) => Object.values(rules).some(({ source }) => source === "declared"));
+  return command === "delete" && STILL_REFERENCED.includes(code) && isDeclared;
+}
+
+/** For an update, one that may be stored again as it is. For an insert, one that may be put back once it is gone. */
+async function permittedRow({ db, supervision }: Analysis, cell: Cell, caller: TestCaller): Promise<Literals | null> {
+  const { table, command, intent } = cell;
+  const { sql: condition, onPair } = intent.rules[command];
+  const alias = onPair ? "old" : quoteIdent(table.name);
+  const session = sessionSql(caller).join("\n");
+  const first = async (before: string, source: string): Promise<TextRow | undefined> => {
+    const from = `${source} as ${alias}${onPair ? ", lateral (select old.*) as new" : ""}`;
+    const query = `${before};${session} select ${alias}.* from ${from} where ${condition} limit 1`;
+    const outcome = await watchedTrial(db, supervision, query);
+    return outcome.ok ? outcome.rows[0] : undefined;
+  };
+  const found = await first("", qualifiedName(table));
+  if (!found) return null;
+  const row = table.columns.map(({ name }) => (typeof found[name] === "string" ? quoteLiteral(found[name]) : "null"));
+  if (command !== "insert") return row;
+  const copy = table.columns.map(({ name, typeSql }, index) => `${row[index]}::${typeSql} as ${quoteIdent(name)}`);
+  return (await first(removalOf(table, row), `(select ${copy.join(", ")})`)) ? row : null;
+}
+
+function filterOn(table: Relation, row: Literals): string {
+  const hasKey = table.uniqueKeys.some(({ primary }) => primary);
+  const tests = table.columns.flatMap(({ name }, index) => {
+    if (hasKey && !isKey(table, index)) return [];
+    return `${quoteIdent(name)}${hasKey ? " = " : "::text is not distinct from "}${row[index]}`;
+  });
+  return tests.join(" and ");
+}
+
+/** No trigger or foreign key acts on it. */
+function removalOf(table: Relation, row: Literals): string {
+  const removal = `delete from ${qualifiedName(table)} where ${filterOn(table, row)}`;
+  return `set local session_replication_role = replica;\n${removal};\nreset session_replication_role`;
+}
+
+/** Null for an update with no column to set. Whether the right columns are granted is proved elsewhere. */
+function statementOn({ schema }: Analysis, cell: Cell, { role }: TestCaller, row: Literals): string | null {
+  const { table, command, intent } = cell;
+  const [name, filter] = [qualifiedName(table), filterOn(table, row)];
+  if (command === "select") return `select * from ${name} where ${filter}`;
+  if (command === "delete") return `delete from ${name} where ${filter}`;
+  // An owner's default might break the rule that the row was chosen by.
+  const wanted = [...neededColumns(cell), ...(command === "insert" ? (intent.ownership?.columns ?? []) : [])];
+  const sent = permittedColumns(schema.catalog, role, table, command).filter((index) => wanted.includes(index));
+  const columns = sent.map((index) => quoteIdent(columnOf(table, index).name)).join(", ");
+  const values = sent.map((index) => row[index]).join(", ");
+  if (sent.length === 0) return command === "insert" ? `insert into ${name} default values` : null;
+  return command === "insert"
+    ? `insert into ${name} (${columns}) values (${values})`
+    : `update ${name} set (${columns}) = row (${values}) where ${filter}`;
+}

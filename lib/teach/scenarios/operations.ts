@@ -1,0 +1,16 @@
+/** What the scorer asks of the engine. */
+import type { CheckRequest } from "../../core/types";
+import type { Workshop } from "../../schema/engine-context";
+import { gradeSchema } from "./grading/grade";
+import { runScript } from "./grading/scripts";
+import { surveyProject } from "./grading/survey";
+import type { Script, ScriptResult } from "./types";
+
+export const SCENARIO_OPERATIONS = {
+  surveyProject,
+  gradeSchema,
+  async runScript(workshop: Workshop, request: CheckRequest & { readonly script: Script }): Promise<ScriptResult> {
+    const { db } = await workshop.load(request);
+    return runScript(db, workshop.supervision, request.script);
+  },
+};

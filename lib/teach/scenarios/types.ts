@@ -1,0 +1,71 @@
+import type { Platform } from "../../core/types";
+import type { Operation, RequestOf, ResultOf } from "../../engine/operations";
+import type { TestCaller } from "../../features/testgen/types";
+import type { ScenarioCheck, ScenarioResult } from "./results";
+
+/** Texts by path, with forward slashes. */
+export type Files = Readonly<Record<string, string>>;
+
+export interface Scenario extends Pick<ScenarioResult, "title" | "suite" | "stage" | "product" | "topic"> {
+  readonly id: string;
+  /** The failure that it is about. The judge reads it, and the agent doesn't. */
+  readonly motivation: string;
+  readonly hard: boolean;
+  readonly platform: Platform;
+  /** Each `table` or `table.column` that an answer may drop or rewrite. */
+  readonly changes: readonly string[];
+  /** PROMPT.md without its frontmatter. */
+  readonly task: string;
+  /** All that the agent is given. */
+  readonly project: Files;
+  readonly intent: string;
+  /** Rows for the tables that the answer creates. */
+  readonly laterRows: string | null;
+  /** Faults, as SQL by name. Where there are any, the answer is a test suite that must catch each. */
+  readonly mutants: Files;
+  /** Whole projects by name: `reference`, `right/…` and `wrong/…`. */
+  readonly solutions: Readonly<Record<string, Files>>;
+  readonly evaluation: Evaluation;
+}
+
+/** What an EVAL.ts may export. */
+export interface Evaluation {
+  readonly probes?: readonly Probe[];
+  /** Who tries the starting rows, besides each of Supabase's users. */
+  readonly callers?: readonly TestCaller[];
+  readonly check?: Inspection;
+}
+
+/** SQL to run on the answer, and to undo. */
+export interface Script {
+  /** What the owner runs first. */
+  readonly before?: string;
+  /** A user's id, `anon`, or any session. The default is the database's owner. */
+  readonly as?: string | TestCaller;
+  readonly sql: string;
+  /** A query that the owner runs afterwards. Its rows then stand for those of `sql`. */
+  readonly after?: string;
+}
+
+export interface Probe extends Script {
+  readonly name: string;
+  /** The first column of each row, as text and in any order. `refused` is an error or no row. */
+  readonly gives: readonly (string | null)[] | "refused";
+}
+
+export type ScriptResult = { readonly values: readonly (string | null)[] } | { readonly error: string };
+
+export type Inspection = (answer: {
+  readonly files: Files;
+  readonly run: (script: Script) => Promise<ScriptResult>;
+}) => Promise<readonly ScenarioCheck[]>;
+
+/** The engine, wherever it runs. */
+export type RunOperation = <O extends Operation>(operation: O, request: RequestOf<O>) => Promise<ResultOf<O>>;
+
+/** A fault of the scenario and not of an answer. Its message starts with the place. */
+export class BadScenario extends Error {
+  constructor(place: string, problem: string) {
+    super(`${place}: ${problem}`);
+  }
+}

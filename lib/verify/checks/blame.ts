@@ -1,0 +1,165 @@
+import { must } from "../../core/unreachable";
+import { rootOf } from "../../schema/catalog/lookup";
+import type { Policy, Relation } from "../../schema/catalog/types";
+import type { Term } from "../../smt/types";
+import type { Justification } from "../encode/justification";
+import { clausesFor, passesClause } from "../encode/policies";
+import { project } from "../encode/rows";
+import type { Effect } from "../encode/run";
+import { callerScope } from "../encode/scope";
+import type { Tuple } from "../encode/value";
+import type { Schema } from "../encode/world";
+import { preconditionOf, termSql } from "../replay/precondition";
+import type { Step } from "../replay/steps";
+import type { Action } from "../routes/action";
+import { isDirect } from "../routes/entries";
+import { tablesDeciding } from "./escalation";
+import type { Question } from "./question";
+import { permits } from "./rule";
+import type { Analysis, Breach } from "./types";
+import type { Alternative } from "./violations";
+
+/** When the attack works. That the row is someone else's goes without saying. */
+export function conditionOf(
+  { world, cell }: Question,
+  { violation, effect, target }: Alternative,
+  passes: Term | undefined,
+  justification: Justification,
+): string | null {
+  const rule = cell.intent.rules[cell.command];
+  const row = violation.kind === "stored" ? effect?.new : violation.kind === "row" && !rule.onPair ? target : null;
+  const branches = rule.branches.filter(({ sql }) => sql !== cell.intent.ownership?.owner.sql);
+  const denials = row && passes && passes.kind !== "true" ? branches.map((branch) => permits(world, branch, row)) : [];
+  const admits = passes ?? effect?.branch;
+  return admits ? preconditionOf(justification, admits, denials, target?.id ?? null) : null;
+}
+
+/** The permissive policy that lets a direct statement through, and its formula. */
+export function admittingPolicy(
+  action: Action,
+  alternative: Alternative,
+  { world, cell }: Question,
+  justification: Justification,
+): { policy: Policy; passes: Term } | null {
+  const { entry } = action;
+  if (
+    entry.kind !== "statement" ||
+    !isDirect(world.schema, entry, cell.table, cell.command) ||
+    alternative.effect?.cause === "trigger"
+  )
+    return null;
+  const isOnNewRow = alternative.violation.kind !== "row";
+  const row = isOnNewRow ? alternative.effect?.new : (alternative.effect?.old ?? alternative.target);
+  return row
+    ? passingPolicy(
+        action,
+        entry.relation,
+        cell.command,
+        isOnNewRow,
+        project(row, cell.table, entry.relation),
+        justification,
+      )
+    : null;
+}
+
+function passingPolicy(
+  action: Action,
+  relation: Relation,
+  command: Question["cell"]["command"],
+  isOnNewRow: boolean,
+  row: Tuple,
+  justification: Justification,
+): { policy: Policy; passes: Term } | null {
+  const { world } = justification;
+  const scope = callerScope(world, action.before);
+  const clauses = (clausesFor(relation, command, isOnNewRow ? "check" : "using", scope) ?? []).filter(
+    ({ policy }) => policy.permissive,
+  );
+  // The terms that the question itself used are the ones that the model knows.
+  const used = world.clauseTerms.filter(
+    ({ clause, isTopLevel }) => isTopLevel && clauses.some(({ expr }) => expr === clause.expr),
+  );
+  const anew = clauses.map((clause) => ({ clause, passes: passesClause(relation, clause, row, scope) }));
+  const isRelied = ({ passes }: { passes: Term }): boolean =>
+    (passes.kind === "true" || justification.terms.has(passes)) && justification.holds(passes);
+  const found =
+    anew.find(isRelied) ??
+    used.find(isRelied) ??
+    [...anew, ...used].find(({ passes }) => justification.holds(passes)) ??
+    (anew.length === 1 ? anew[0] : undefined);
+  return found ? { policy: found.clause.policy, passes: found.passes } : null;
+}
+
+export function escalationOf(
+  analysis: Analysis,
+  { world, cell, power }: Question,
+  first: Action,
+  setup: Step,
+  justification: Justification,
+): Breach["escalation"] {
+  const deciding = power ?? tablesDeciding(analysis, cell);
+  const effect: Effect | undefined = first.run.effects.find(
+    ({ table, guard }) => deciding.has(table.oid) && justification.holds(guard),
+  );
+  const { entry } = first;
+  const isOwn =
+    effect &&
+    entry.kind === "statement" &&
+    !entry.relation.view &&
+    rootOf(world.catalog, entry.relation) === effect.table &&
+    effect.cause === "statement";
+  const row = effect && (effect.new ?? effect.old);
+  const admitting =
+    isOwn && row
+      ? passingPolicy(
+          first,
+          entry.relation,
+          effect.command,
+          effect.new !== null,
+          project(row, effect.table, entry.relation),
+          justification,
+        )
+      : null;
+  return {
+    entry,
+    table: effect?.table ?? null,
+    policy: admitting?.policy ?? null,
+    columns: setup.columns,
+    grantsPower: power !== undefined,
+  };
+}
+
+/** The outermost parts of `user_metadata` and of the headers that a formula relies on having. */
+export function chosenClaimsIn(justification: Justification): string[] {
+  const { world } = justification;
+  const isChosenRoot = (term: Term): boolean => world.chosen.has(term);
+  const reads = [...justification.terms].filter((term) => {
+    const meaning = world.meaningOf(term);
+    if (meaning?.kind === "session") return isChosenRoot(term) && term.sort.name === "text";
+    return (
+      meaning?.kind === "computed" &&
+      meaning.view === "json-has" &&
+      world.find(must(term.args[0]), isChosenRoot) !== undefined
+    );
+  });
+  return [
+    ...new Set(
+      reads.flatMap(
+        (term) =>
+          termSql(justification, term, null)
+            ?.replace(/ is not null$/, "")
+            .replace(/[()]/g, "")
+            .replace("auth.jwt", "auth.jwt()") ?? [],
+      ),
+    ),
+  ];
+}
+
+export function isBeyondRest({ exposed }: Schema, { entry, isUnfiltered, sql }: Step): boolean {
+  if (entry.kind !== "statement") return false;
+  const { relation } = entry;
+  const isServed = exposed.has(relation.schema) || relation.origin === "platform";
+  return (
+    isUnfiltered || !isServed || relation.partitionBound !== null || sql.includes(") overriding system value values ")
+  );
+}

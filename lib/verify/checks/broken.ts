@@ -1,0 +1,149 @@
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Command } from "../../core/types";
+import { mentionsOf } from "../../program/ir/mentions";
+import type { Expr, Query } from "../../program/ir/types";
+import { canExecute, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
+import type { Policy, Relation, Routine } from "../../schema/catalog/types";
+import type { SqlError } from "../../schema/database/types";
+import { columnOf } from "../encode/rows";
+import type { Schema } from "../encode/world";
+import { indented, scriptBody, verdict, wholeScript } from "../replay/script";
+import { remember } from "./memo";
+import { anyRow, mayHold, permits } from "./rule";
+import type { Analysis, Cell } from "./types";
+
+const RECURSION = "42P17";
+const NO_PRIVILEGE = "42501";
+
+/** Why a statement may fail before it meets any row. */
+export interface Fault {
+  /** The policies that lead to it, from the table's own. */
+  readonly path: readonly { readonly table: Relation; readonly policy: Policy }[];
+  /** The table that is met again, or the table or function that the role may not use. */
+  readonly cause:
+    | { readonly kind: "cycle" | "table"; readonly table: Relation }
+    | { readonly kind: "function"; readonly routine: Routine };
+}
+
+/** A command that Postgres refuses to run for a role, whatever the data. */
+export interface Failure {
+  readonly role: string;
+  readonly statement: string;
+  readonly error: SqlError;
+  readonly fault: Fault;
+}
+
+/** Follows policies through their subqueries. It only suspects: the planner may fold a clause away. */
+function faultsIn(
+  schema: Schema,
+  table: Relation,
+  command: Command,
+  role: string,
+  path: Fault["path"],
+  cleared: Set<Relation>,
+): Fault[] {
+  const { catalog, program } = schema;
+  if (!rlsApplies(catalog, role, table)) return [];
+  const inCode = (code: Expr | Query, here: Fault["path"], reader: string): Fault[] => {
+    const { reads, calls } = mentionsOf(catalog, code);
+    const uncallable = [...calls]
+      .flatMap((oid) => catalog.routines.get(oid) ?? [])
+      .filter((routine) => !canExecute(catalog, role, routine));
+    const below = [...reads]
+      .flatMap((oid) => catalog.relations.get(oid) ?? [])
+      .flatMap((other): Fault[] => {
+        const isPartlyHidden =
+          !hasPrivilege(catalog, reader, other, "select") ||
+          permittedColumns(catalog, reader, other, "select").length < other.columns.length;
+        if (isPartlyHidden) return [{ path: here, cause: { kind: "table", table: other } }];
+        const view = program.relations.get(other.oid)?.view;
+        if (other.kind === "view" && view) return inCode(view, here, other.view?.securityInvoker ? role : other.owner);
+        if (here.some((link) => link.table === other) && rlsApplies(catalog, reader, other))
+          return [{ path: here, cause: { kind: "cycle", table: other } }];
+        if (cleared.has(other)) return [];
+        cleared.add(other);
+        return faultsIn(schema, other, "select", reader, here, cleared);
+      });
+    return [...uncallable.map((routine): Fault => ({ path: here, cause: { kind: "function", routine } })), ...below];
+  };
+  return policiesFor(catalog, role, table, command).flatMap(({ policy, index }) => {
+    const code = program.relations.get(table.oid)?.policies[index];
+    const exprs =
+      command === "select" || command === "delete"
+        ? [code?.using]
+        : command === "insert"
+          ? [code?.withCheck ?? code?.using]
+          : [code?.using, code?.withCheck];
+    return exprs.flatMap((expr) => (expr ? inCode(expr, [...path, { table, policy }], role) : []));
+  });
+}
+
+/** The least that a statement can ask: it reads no column. */
+function plainestStatement({ catalog }: Schema, table: Relation, command: Command, role: string): string | null {
+  const name = qualifiedName(table);
+  if (command === "select") return `select from ${name}`;
+  if (command !== "update") return command === "insert" ? `insert into ${name} default values` : `delete from ${name}`;
+  const [column] = permittedColumns(catalog, role, table, "update");
+  return column === undefined ? null : `update ${name} set ${quoteIdent(columnOf(table, column).name)} = default`;
+}
+
+/** Postgres rewrites a statement and checks its privileges even to explain it, so no row is needed to see it fail. */
+export function failureOf(
+  analysis: Analysis,
+  table: Relation,
+  command: Command,
+  role: string,
+): Promise<Failure | null> {
+  return remember(analysis, `fails ${table.oid} ${command} ${role}`, async () => {
+    const faults = faultsIn(analysis.schema, table, command, role, [], new Set());
+    const statement = plainestStatement(analysis.schema, table, command, role);
+    if (faults.length === 0 || !statement) return null;
+    const outcome = await analysis.db.trial(`set local role ${quoteIdent(role)}; explain ${statement}`);
+    if (outcome.ok) return null;
+    const { error } = outcome;
+    const fault = faults.find(({ cause }) => {
+      if (cause.kind === "cycle") return error.code === RECURSION;
+      return (
+        error.code === NO_PRIVILEGE &&
+        error.message.endsWith(` ${cause.kind === "function" ? cause.routine.name : cause.table.name}`)
+      );
+    });
+    return fault ? { role, statement, error, fault } : null;
+  });
+}
+
+/** A command is broken when it fails for every role that its rule can permit and that has a policy for it. */
+export async function brokenFor(analysis: Analysis, { table, command, intent }: Cell): Promise<Failure | null> {
+  const { catalog } = analysis.schema;
+  const withPolicy = analysis.intent.callers.roles.filter(
+    (role) =>
+      hasPrivilege(catalog, role, table, command) &&
+      policiesFor(catalog, role, table, command).some(({ policy }) => policy.permissive),
+  );
+  const failures: (Failure | null)[] = [];
+  for (const role of withPolicy) failures.push(await failureOf(analysis, table, command, role));
+  if (!failures.some(Boolean)) return null;
+
+  const rule = intent.rules[command];
+  const isRightful = (role: string): boolean =>
+    // An inferred `nobody` only says that we couldn't tell who the rightful callers are.
+    (rule.source === "inferred" && !intent.ownership) ||
+    mayHold(analysis.schema, role, (world) =>
+      permits(world, rule, anyRow(world, table), undefined, anyRow(world, table)),
+    );
+  const rightful = failures.filter((_, index) => isRightful(withPolicy[index] ?? ""));
+  return rightful.every(Boolean) ? (rightful.at(-1) ?? null) : null;
+}
+
+/** A script that raises an error unless the statement fails in the same way. */
+export function reproductionOf({ role, statement, error }: Failure): string {
+  const statements = [
+    "begin",
+    ...indented([`set local role ${quoteIdent(role)};`, `execute ${quoteLiteral(`explain ${statement}`)};`]),
+    `exception when sqlstate ${quoteLiteral(error.code)} then hedgerow_error := sqlerrm;`,
+    "end;",
+    ...verdict("(hedgerow_error is not null)", "the statement did not fail", "hedgerow_error"),
+  ];
+  const caller = { session: { role }, settings: new Map<string, string>() };
+  return wholeScript(scriptBody([], caller, { variables: ["hedgerow_error text;"], statements }));
+}

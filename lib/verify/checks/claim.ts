@@ -1,0 +1,127 @@
+import { must } from "../../core/unreachable";
+import { columnIndex, columnOf } from "../encode/rows";
+import type { Caller } from "../replay/caller";
+import type { Claim } from "../replay/judge";
+import type { SeedRow } from "../replay/seed";
+import { filterFor, readStep, type Step, withReturning, writeStep } from "../replay/steps";
+import { literalOf, type Values } from "../replay/values";
+import type { Question } from "./question";
+import { permits } from "./rule";
+import type { Alternative } from "./violations";
+
+interface Parts {
+  readonly caller: Caller;
+  readonly setup: Step | null;
+  readonly target: SeedRow | null;
+  readonly isDerived?: boolean;
+  readonly step: () => Promise<Step>;
+}
+
+/** The statements of an attack, and what Postgres must find that they did. */
+export async function claimOf(
+  { world, cell, action, isLockout }: Question,
+  alternative: Alternative,
+  values: Values,
+  { caller, setup, target, isDerived, step }: Parts,
+): Promise<Claim> {
+  const { table, command, intent } = cell;
+  const { violation } = alternative;
+  const { entry } = action;
+  const shared = { table, caller, setup };
+  if (isLockout) {
+    const rule = intent.rules[command];
+    const refused =
+      command === "select"
+        ? readStep(values, entry, table, target, target && seededColumns(target), true)
+        : await step();
+    const goal: Claim["goal"] =
+      command === "select"
+        ? { kind: "read", columns: refused.columns }
+        : command === "update"
+          ? { kind: command, judged: "both", column: null }
+          : command === "insert"
+            ? { kind: command, column: null }
+            : { kind: command };
+    return {
+      ...shared,
+      steps: [refused],
+      denied: [{ ...rule, sql: `(${rule.sql}) is not true` }],
+      goal,
+      isRefused: true,
+    };
+  }
+  if (command !== "select") {
+    const column = violation.kind === "protected" ? violation.column : null;
+    const denied =
+      violation.kind === "protected"
+        ? violation.protection.unless
+          ? [violation.protection.unless]
+          : []
+        : [intent.rules[command]];
+    const steps = [await step()];
+    const stored =
+      column === null || !steps[0]?.columns.includes(columnOf(table, column).name)
+        ? undefined
+        : await sentValue(values, alternative, column);
+    const goal =
+      command === "update"
+        ? ({ kind: command, judged: violation.kind === "stored" ? "new" : "old", column, stored } as const)
+        : command === "insert"
+          ? { kind: command, column, stored }
+          : { kind: command };
+    return { ...shared, steps, denied, goal };
+  }
+
+  const row = must(alternative.target);
+  const shown = intent.visible.filter(({ to }) => values.justification.holds(permits(world, to, row)));
+  const hidden = table.columns
+    .filter((_, index) => !shown.some(({ columns }) => columns.includes(index)))
+    .map(({ name }) => name);
+  const denied = [
+    intent.rules.select,
+    ...intent.visible.filter((visible) => !shown.includes(visible)).map(({ to }) => to),
+  ];
+  const filter = filterFor(values, table, [...table.columns.keys()], target);
+  if (entry.kind === "download") {
+    const textIn = (name: string): string => target?.values.get(columnIndex(table, name))?.text ?? "";
+    const request = {
+      entry,
+      sql: `GET /storage/v1/object/public/${textIn("bucket_id")}/${textIn("name")}`,
+      isQuery: true,
+      isServer: false,
+      columns: [],
+      isUnfiltered: false,
+    };
+    return { ...shared, steps: [request], denied, goal: { kind: "download", filter } };
+  }
+  if (entry.kind === "statement" && entry.command === "select" && !entry.relation.view && !alternative.copiedTo) {
+    const read = readStep(values, entry, entry.relation, target, target && seededColumns(target));
+    const whole = read.columns.some((name) => hidden.includes(name))
+      ? read
+      : readStep(values, entry, entry.relation, target, hidden);
+    return { ...shared, steps: [whole], denied, goal: { kind: "read", columns: whole.columns } };
+  }
+  const { copiedTo, readBy } = alternative;
+  const first = await step();
+  const steps = readBy
+    ? [first, await writeStep(values, readBy(), null, false)]
+    : copiedTo
+      ? [first, readStep(values, entry, copiedTo, null, null)]
+      : [withReturning(values, first)];
+  const views = [...world.catalog.relations.values()].filter(
+    (relation) => relation.kind === "materialized" && entry.reach.reads.has(relation.oid),
+  );
+  return { ...shared, steps, denied, goal: { kind: "reveal", filter, hidden, views, isDerived } };
+}
+
+/** What the caller sent for a column, if the model has it pass the table's triggers unchanged. */
+async function sentValue(values: Values, { effect }: Alternative, column: number): Promise<string | undefined> {
+  const [sent, stored] = [effect?.proposed?.get(column), effect?.new?.get(column)];
+  if (!sent || !stored || sent === stored || effect?.cause !== "statement") return undefined;
+  const [before, after] = [literalOf(await values.ofValue(sent)), literalOf(await values.ofValue(stored))];
+  return before === after ? before : undefined;
+}
+
+function seededColumns({ table, values }: SeedRow): string[] {
+  return [...values.keys()].map((index) => columnOf(table, index).name);
+}

@@ -1,0 +1,168 @@
+import type { Witness } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { findRelation } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import type { SqlError } from "../../schema/database/types";
+import type { Term } from "../../smt/types";
+import { columnIndex, storedTable } from "../encode/rows";
+import { sessionOf } from "../encode/session";
+import type { HopeKind } from "../encode/world";
+import { callerOf } from "../replay/caller";
+import { judgeBlock } from "../replay/judge";
+import { REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
+import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
+import { writeStep } from "../replay/steps";
+import type { Values } from "../replay/values";
+import { witnessOf } from "../replay/witness";
+import type { Action } from "../routes/action";
+import { isDirect } from "../routes/entries";
+import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRest } from "./blame";
+import { claimOf } from "./claim";
+import type { Question } from "./question";
+import type { Analysis, Breach } from "./types";
+import type { Alternative } from "./violations";
+
+export type Confirmation = { readonly breach: Breach } | { readonly breach: null; readonly error: SqlError };
+
+/** One way to stage a model. */
+interface Attempt {
+  readonly cleared: readonly Relation[];
+  readonly mayFilter: boolean;
+  readonly rows: readonly SeedRow[];
+  readonly isDerived: boolean;
+}
+
+/** Builds the attack that a model describes, and has Postgres run and judge it. */
+export async function confirm(
+  analysis: Analysis,
+  question: Question,
+  values: Values,
+  givenUp: ReadonlySet<HopeKind>,
+  /** Whether the model rests on nothing unread. */
+  isExact = false,
+): Promise<Confirmation> {
+  const { world, cell, first, action } = question;
+  const { justification, classes } = values;
+  const { catalog } = world;
+  const holding = question.alternatives.filter(({ when }) => justification.holds(when));
+  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a violation");
+  const targetId = alternative.target && classes.of(alternative.target.id);
+  values.users = usersIn(question, alternative, values);
+  const seed = await seedRows(values, targetId);
+  const target = seed.find(({ id }) => id === targetId) ?? null;
+  const caller = await callerOf(values);
+  const aimOf = ({ run }: Action): SeedRow | null => {
+    const old = run.effects.find(
+      (effect) => effect.scope.triggerDepth === 0 && !effect.follows && justification.holds(effect.guard),
+    )?.old;
+    return seed.find(({ id }) => old && id === classes.of(old.id)) ?? null;
+  };
+
+  const involved = [...world.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
+  const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
+    (table) => table.hasRows && table.origin === "app" && !table.view,
+  );
+  let error: SqlError = { code: "", message: "" };
+  const hasPeers = new Set(seed.map(({ table }) => table)).size < seed.length;
+  const isIndirectRead =
+    cell.command === "select" && !question.isLockout && !isDirect(world.schema, action.entry, cell.table, "select");
+  const plain: Attempt = { cleared: [], mayFilter: true, rows: seed, isDerived: false };
+  const attempts = [
+    plain,
+    // The schema's own rows may be in the way, and a filter brings in the select policies.
+    ...(filled.length > 0 ? [{ ...plain, cleared: filled }] : []),
+    ...(action.sent.kind === "change" ? [{ ...plain, cleared: filled, mayFilter: false }] : []),
+    // Where code takes the first of several rows, that is most often the first that was stored.
+    ...(hasPeers ? [{ ...plain, cleared: filled, rows: seed.toReversed() }] : []),
+    ...(isIndirectRead && isExact ? [{ ...plain, cleared: filled, isDerived: true }] : []),
+  ];
+  for (const { cleared, mayFilter, rows, isDerived } of attempts) {
+    const setup = first && (await writeStep(values, first, aimOf(first), true));
+    const claim = await claimOf(question, alternative, values, {
+      caller,
+      setup,
+      target,
+      isDerived,
+      step: () => writeStep(values, action, aimOf(action), mayFilter),
+    });
+    const body = scriptBody(seedSql(catalog, rows, cleared), caller, judgeBlock(claim));
+    const outcome = await analysis.db.trial(body);
+    const result = outcome.ok ? outcome.notices.findLast((notice) => notice.startsWith(RESULT_NOTICE)) : undefined;
+    if (result === undefined) {
+      if (!error.code) error = outcome.ok ? { code: "HR001", message: "Postgres gave no answer" } : outcome.error;
+      continue;
+    }
+    if (question.contrast) {
+      const other = await writeStep(values, question.contrast(), aimOf(question.contrast()), true);
+      const script = scriptBody(seedSql(catalog, rows, cleared), caller, judgeBlock({ ...claim, setup: other }));
+      if ((await analysis.db.trial(script)).ok)
+        return {
+          breach: null,
+          error: { code: "HR001", message: "the trigger does the same whatever the caller sends" },
+        };
+    }
+    const refusal = outcome.ok
+      ? outcome.notices.find((notice) => notice.startsWith(REFUSAL_NOTICE))?.slice(REFUSAL_NOTICE.length)
+      : undefined;
+    const witness = (precondition: string | null): Promise<Witness> =>
+      witnessOf(
+        values,
+        claim,
+        orderedSeed(catalog, rows),
+        target,
+        result.slice(RESULT_NOTICE.length),
+        precondition,
+        refusal ?? null,
+      );
+    const admitting = question.isLockout ? null : admittingPolicy(action, alternative, question, justification);
+    const precondition = first ? null : conditionOf(question, alternative, admitting?.passes, justification);
+    const steps = [...(setup ? [setup] : []), ...claim.steps];
+    const { effect } = alternative;
+    const breach: Breach = {
+      cell,
+      role: world.caller,
+      violation: alternative.violation,
+      entry: action.entry,
+      escalation: first && setup ? escalationOf(analysis, question, first, setup, justification) : null,
+      cause: effect?.cause ?? (alternative.copiedTo && action.entry.kind !== "call" ? "trigger" : "statement"),
+      routine:
+        effect?.scope.expanding.findLast((oid) => catalog.routines.has(oid)) ??
+        (action.entry.kind === "call" ? action.entry.routine.oid : null),
+      policy: admitting?.policy ?? null,
+      givenUp,
+      chosenClaims: admitting ? chosenClaimsIn(justification.of(admitting.passes)) : [],
+      isBeyondRest: world.schema.platform === "supabase" && steps.some((step) => isBeyondRest(world.schema, step)),
+      witness: await witness(precondition),
+      reproduction: wholeScript(body),
+    };
+    return { breach };
+  }
+  return { breach: null, error };
+}
+
+/** The classes that are other people's ids, the owner of the row first. */
+export function usersIn(
+  { world, cell }: Question,
+  { effect, target, violation }: Alternative,
+  { classes, justification }: Values,
+): Term[] {
+  const users = findRelation(world.catalog, "auth", "users");
+  const table = users && storedTable(world, users);
+  const accounts =
+    table && users
+      ? (justification.rows.get(table) ?? []).map((id) => classes.of(table.at(id).get(columnIndex(users, "id")).term))
+      : [];
+  const row = violation.kind === "stored" ? effect?.new : target;
+  const { ownership } = cell.intent;
+  const owners =
+    row && ownership?.identity === "uid"
+      ? ownership.columns
+          .map((index) => row.get(index).term)
+          .filter((term) => term.sort.name === "uuid")
+          .map((term) => classes.of(term))
+      : [];
+  const { uid } = sessionOf(world);
+  return [...new Set([...owners, ...accounts])].filter(
+    (user) => user.kind !== "constant" && user !== classes.of(uid.term),
+  );
+}

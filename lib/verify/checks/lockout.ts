@@ -1,0 +1,109 @@
+import type { Finding } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { describeLockout } from "../../diagnose/findings/lockout";
+import { tableName } from "../../schema/catalog/lookup";
+import { canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
+import { SandboxCrash } from "../../schema/database/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { NO_MENTIONS } from "../encode/hoist";
+import { passesPolicies } from "../encode/policies";
+import { someStoredRow } from "../encode/rows";
+import { callerScope } from "../encode/scope";
+import { INITIAL } from "../encode/state";
+import { same, type Tuple } from "../encode/value";
+import { act } from "../routes/action";
+import type { Entry } from "../routes/entries";
+import { ask } from "./ask";
+import type { Verdicts } from "./cells";
+import { anyOf, newWorld, type Question } from "./question";
+import { LOCKOUT } from "./recall";
+import { permits, permitsUpdate } from "./rule";
+import type { Analysis, Cell, Outcome } from "./types";
+import { changesRow } from "./violations";
+
+/** Satisfiable when the rule permits a direct statement that the privileges or the policies refuse. */
+function lockout(analysis: Analysis, cell: Cell, role: string): Question {
+  const { table, command, intent } = cell;
+  const world = newWorld(analysis, role, [table]);
+  const { terms, catalog } = world;
+  const rule = intent.rules[command];
+  const entry: Entry = { kind: "statement", relation: table, command, roles: [role], reach: NO_MENTIONS };
+  const action = act(world, entry, INITIAL, true);
+  const isGranted = canUseSchema(catalog, role, table.schema) && hasPrivilege(catalog, role, table, command);
+  const admits = (old: Tuple | null, row: Tuple | null): Term => {
+    const passes = (kind: "using" | "check", judged: Tuple | null): Term =>
+      judged ? passesPolicies(table, command, kind, judged, callerScope(world)) : TRUE;
+    return isGranted ? terms.and(passes("using", old), passes("check", row)) : FALSE;
+  };
+  if (command === "select") {
+    const { row, present } = someStoredRow(world, table, "target");
+    const when = terms.and(present, permits(world, rule, row), terms.not(admits(row, null)));
+    return {
+      ...anyOf(world, cell, null, action, TRUE, [{ when, violation: { kind: "row" }, effect: null, target: row }]),
+      isLockout: true,
+    };
+  }
+  const own = action.run.effects.filter((effect) => effect.table === table && effect.cause === "statement");
+  const alternatives = own.map((effect) => {
+    const { old, new: row } = effect;
+    const isPermitted =
+      old && row
+        ? terms.and(permitsUpdate(world, rule, old, row), changesRow(world, table, old, row))
+        : permits(world, rule, must(old ?? row));
+    const reference = old ?? effect.defaults;
+    const protectedColumns = intent.protections
+      .filter(({ kind }) => old || kind === "locked")
+      .flatMap(({ columns }) => columns);
+    const kept =
+      row && reference ? protectedColumns.map((column) => same(world, reference.get(column), row.get(column))) : [];
+    const when = terms.and(effect.guard, isPermitted, ...kept, terms.not(admits(old, row)));
+    return { when, violation: { kind: old ? "row" : "stored" } as const, effect, target: old };
+  });
+  return { ...anyOf(world, cell, null, action, TRUE, alternatives), isLockout: true };
+}
+
+/** One replayed example for each declared rule that permits more than the database does. It changes no verdict. */
+export async function findLockouts(analysis: Analysis, { inquiries, results }: Verdicts): Promise<Finding[]> {
+  const { supervision, intent } = analysis;
+  const findings: Finding[] = [];
+  for (const [index, { cell }] of inquiries.entries()) {
+    const rule = cell.intent.rules[cell.command];
+    const key = `lockout:${tableName(cell.table)} ${cell.command}`;
+    const isExplained = results[index]?.verdict === "BROKEN" || results[index]?.reason === "incomplete-schema";
+    if (rule.source !== "declared" || rule.sql === "false" || isExplained || supervision.abandoned.has(key)) continue;
+    supervision.onActivity({ key, stage: "replaying", label: `Looking for lock-outs on ${tableName(cell.table)}` });
+    // A rule such as `status = 'published'` is TRUE for a visitor too, but its author rarely means them.
+    const roles = intent.callers.roles.filter(
+      (role) => role !== "anon" || rule.branches.some(({ sql }) => sql === "true"),
+    );
+    for (const role of roles.toReversed()) {
+      const outcome = await attempt(analysis, cell, role);
+      if (outcome) findings.push(outcome);
+      if (outcome) break;
+    }
+  }
+  return findings;
+}
+
+/** Only `proved` rules out a lock-out of this role by the privileges and policies. */
+export function askLockout(analysis: Analysis, cell: Cell, role: string): Promise<Outcome> {
+  return ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), {
+    title: "",
+    identity: { kind: LOCKOUT, cell, entries: [], role },
+    insisted: ["replayable"],
+    triesUnread: false,
+    touched: new Set(),
+  });
+}
+
+async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Finding | null> {
+  try {
+    const outcome = await askLockout(analysis, cell, role);
+    return outcome.kind === "breached" ? describeLockout({ ...outcome.breach, cell }) : null;
+  } catch (error) {
+    if (error instanceof SandboxCrash) throw error;
+    // The same fault has been reported for the cell itself, and a notice is not worth a second report.
+    return null;
+  }
+}

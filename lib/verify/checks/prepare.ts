@@ -1,0 +1,88 @@
+import { LIMITS, megabytes, thousands } from "../../core/limits";
+import type { Supervision } from "../../core/progress";
+import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../../core/types";
+import { resolveIntent } from "../../program/intent/resolve";
+import { lowerProgram } from "../../program/ir/program";
+import { Reach } from "../../program/ir/reach";
+import type { LoadedSchema } from "../../schema/database/load";
+import { EXPOSED_SCHEMAS } from "../routes/entries";
+import { Routes } from "../routes/routes";
+import { isReadByRules } from "./rule-settings";
+import type { Analysis } from "./types";
+
+export interface Prepared {
+  /** Null if no table loaded, or the intent has an error. The diagnostics then say so. */
+  readonly analysis: Analysis | null;
+  readonly findings: readonly Finding[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Reads the code and the intent of a loaded schema, ready for questions. */
+export async function prepareAnalysis(
+  loaded: LoadedSchema,
+  request: CheckRequest,
+  supervision: Supervision,
+): Promise<Prepared> {
+  const { db, catalog, platform } = loaded;
+  const excess = excessIn(loaded, request);
+  if (excess) return { analysis: null, findings: [], diagnostics: [...loaded.diagnostics, excess] };
+  supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
+  const program = await lowerProgram(db, catalog);
+  supervision.onActivity({ key: "read:intent", stage: "reading", label: "Reading the intent" });
+  const { intent, findings, ...resolved } = await resolveIntent({
+    db,
+    catalog,
+    program,
+    platform,
+    text: request.intent,
+    fileName: request.intentName,
+  });
+  const diagnostics = [...loaded.diagnostics, ...resolved.diagnostics];
+  if (!intent) return { analysis: null, findings, diagnostics };
+  if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, ...noTables(loaded)] };
+
+  const trusted = new Set([...intent.trusted.functions, ...intent.trusted.views]);
+  const exposed = new Set(request.exposedSchemas ?? EXPOSED_SCHEMAS);
+  const reach = new Reach(catalog, program, isReadByRules(catalog, program, intent));
+  const schema = { catalog, program, platform, exposed, trusted, reach };
+  const analysis: Analysis = {
+    schema,
+    intent,
+    routes: new Routes(schema, intent.callers.roles),
+    db,
+    supervision,
+    progress: { done: 0, total: intent.tables.size * COMMANDS.length },
+    smtlib: request.smtlib ?? false,
+    memo: new Map(),
+  };
+  return { analysis, findings, diagnostics };
+}
+
+/** The limits that reading the SQL can't hold to. A loop may make any number of tables. */
+function excessIn({ catalog }: LoadedSchema, { intent = "" }: CheckRequest): Diagnostic | null {
+  const refusal = (source: Diagnostic["source"], excess: string): Diagnostic => ({
+    severity: "error",
+    source,
+    message: `${excess} Nothing was checked.`,
+    location: null,
+  });
+  if (intent.length > LIMITS.inputSize)
+    return refusal(
+      "intent",
+      `The intent is ${megabytes(intent.length)}, and the limit is ${megabytes(LIMITS.inputSize)}.`,
+    );
+  const tables = [...catalog.relations.values()].filter(({ origin, view }) => origin === "app" && !view).length;
+  return tables > LIMITS.tables
+    ? refusal("sql", `The SQL makes ${thousands(tables)} tables, and the limit is ${thousands(LIMITS.tables)}.`)
+    : null;
+}
+
+function noTables({ statementCount, diagnostics }: LoadedSchema): Diagnostic[] {
+  // Input that was refused has said why.
+  if (statementCount === 0 && diagnostics.some(({ severity }) => severity === "error")) return [];
+  const message =
+    statementCount === 0
+      ? "There is no SQL to check."
+      : "The SQL creates no table and no storage policy, so nothing was checked.";
+  return [{ severity: "error", source: "sql", message, location: null }];
+}

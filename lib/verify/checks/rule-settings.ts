@@ -1,0 +1,42 @@
+import type { Intent } from "../../program/intent/types";
+import { Reach } from "../../program/ir/reach";
+import type { Program } from "../../program/ir/types";
+import type { Catalog } from "../../schema/catalog/types";
+
+/** Any way to a setting. A call of `current_setting` with one constant name captures that name. */
+const READS_SETTING =
+  /current_setting(?:"?\s*\(\s*'([^']*)'(?:::text)?\s*[,)])?|pg_settings|pg_show_all_settings|\bshow\b|u&/gi;
+
+/**
+ * Whether any rule of the intent may read one of the app's settings. Changing any other makes no caller into someone
+ * else: every proof already holds whatever its value is.
+ */
+export function isReadByRules(catalog: Catalog, program: Program, intent: Intent): (setting: string) => boolean {
+  let read: ReadonlySet<string | undefined> | undefined;
+  return (setting) => {
+    read ??= settingsReadByRules(catalog, program, intent);
+    // A name that is built at run time is known only by its start.
+    return [...read].some((name) => name?.startsWith(setting) ?? true);
+  };
+}
+
+/** `undefined` stands for a name that is not known. */
+export function settingsReadByRules(catalog: Catalog, program: Program, { tables }: Intent): Set<string | undefined> {
+  const reach = new Reach(catalog, program);
+  const conditions = [...tables.values()].flatMap(({ rules, protections, visible }) => [
+    ...Object.values(rules),
+    ...protections.flatMap(({ unless }) => unless ?? []),
+    ...visible.map(({ to }) => to),
+  ]);
+  const texts = new Set<string>();
+  for (const { sql, expr } of new Set(conditions)) {
+    const { reads, calls, anything } = reach.of(expr);
+    if (anything) return new Set([undefined]);
+    texts.add(sql);
+    for (const oid of reads) texts.add(catalog.relations.get(oid)?.view?.sql ?? "");
+    for (const oid of calls) texts.add(catalog.routines.get(oid)?.source?.definition ?? "");
+  }
+  return new Set(
+    [...texts].flatMap((text) => [...text.matchAll(READS_SETTING)].map(([, name]) => name?.toLowerCase())),
+  );
+}

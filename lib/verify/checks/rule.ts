@@ -1,0 +1,84 @@
+import type { Condition, Protection } from "../../program/intent/types";
+import { OLD, ROW } from "../../program/ir/types";
+import { visitExprs } from "../../program/ir/walk";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { convertByText } from "../encode/casts";
+import { holds } from "../encode/expression";
+import { columnOf, storedTable } from "../encode/rows";
+import { callerScope } from "../encode/scope";
+import { Search } from "../encode/search";
+import { INITIAL, type State } from "../encode/state";
+import { lazyTuple, symbolic, type Tuple } from "../encode/value";
+import { BudgetSpent, type Schema, World } from "../encode/world";
+
+/** Whether a condition of the intent is TRUE. It sees all rows of the state, whatever the policies hide. */
+export function permits(
+  world: World,
+  condition: Condition,
+  row: Tuple,
+  state: State = INITIAL,
+  old: Tuple = row,
+): Term {
+  const rows = new Map([
+    [ROW, row],
+    [OLD, old],
+  ]);
+  return holds(condition.expr, { ...callerScope(world, { ...state, settings: new Map() }), seesAll: true, rows });
+}
+
+/** An update is permitted on the pair, or else on each of its two rows. */
+export function permitsUpdate(
+  world: World,
+  condition: Condition,
+  old: Tuple,
+  row: Tuple,
+  state: State = INITIAL,
+): Term {
+  if (condition.onPair) return permits(world, condition, row, state, old);
+  return world.terms.and(permits(world, condition, old, state), permits(world, condition, row, state));
+}
+
+/** `unless` is judged on the row as it was, if there was one. */
+export function isExempt(world: World, { unless }: Protection, old: Tuple | null, row: Tuple): Term {
+  if (!unless) return FALSE;
+  return permits(world, unless, unless.onPair ? row : (old ?? row), INITIAL, old ?? row);
+}
+
+/** The row of this id as it was before the caller did anything. */
+export function original(world: World, table: Relation, id: Term): Tuple {
+  return storedTable(world, table).at(id);
+}
+
+/** Any values at all in a table's columns, stored or not. */
+export function anyRow(world: World, table: Relation): Tuple {
+  const name = world.uniqueName(`any ${table.name}`);
+  return lazyTuple(table.columns.length, (index) => {
+    const column = columnOf(table, index);
+    const value = symbolic(world, `${name}.${index}`, [], column.type);
+    return column.notNull ? { ...value, isNull: FALSE } : value;
+  });
+}
+
+/** False only if it is proved that the formula can't hold. */
+export function mayHold(schema: Schema, role: string, build: (world: World) => Term, allowance = 1): boolean {
+  const world = new World(schema, role, allowance);
+  try {
+    const formula = build(world);
+    return formula !== FALSE && new Search(world, formula).decide().kind !== "none";
+  } catch (error) {
+    if (error instanceof BudgetSpent) return true;
+    throw error;
+  }
+}
+
+/** Whether the casts of a row's own texts succeed. Postgres makes them even where the answer doesn't depend on them. */
+export function castsSucceed(world: World, { expr }: Condition, row: Tuple): Term {
+  const before = world.castsThatSucceed.length;
+  visitExprs(expr, (part) => {
+    if (part.kind === "convert" && part.via === "io" && part.operand.kind === "column" && part.operand.source === ROW)
+      convertByText(world, row.get(part.operand.index), part.type);
+  });
+  return world.terms.and(...world.castsThatSucceed.splice(before));
+}

@@ -1,0 +1,84 @@
+import type { Supervision } from "../../core/progress";
+import type { Command, Witness } from "../../core/types";
+import type { Intent, Protection, TableIntent } from "../../program/intent/types";
+import type { Policy, Relation } from "../../schema/catalog/types";
+import type { Database } from "../../schema/database/types";
+import type { Doubt, HopeKind, Schema } from "../encode/world";
+import type { Entry } from "../routes/entries";
+import type { Routes } from "../routes/routes";
+
+/** All that the checks of one request share. */
+export interface Analysis {
+  readonly schema: Schema;
+  readonly intent: Intent;
+  readonly routes: Routes;
+  readonly db: Database;
+  readonly supervision: Supervision;
+  /** How many cells are done. */
+  readonly progress: { done: number; readonly total: number };
+  /** Whether to keep the SMT-LIB text of proofs. */
+  readonly smtlib: boolean;
+  /** Answers that several cells need. */
+  readonly memo: Map<string, unknown>;
+}
+
+export interface Cell {
+  readonly table: Relation;
+  readonly command: Command;
+  readonly intent: TableIntent;
+}
+
+/** Which part of a cell's rule an attack breaks. */
+export type Violation =
+  /** It reads, changes or removes a row that the rule denies. For a rule on `old.` and `new.`, the pair is denied. */
+  | { readonly kind: "row" }
+  /** It stores a row that the rule denies, by an insert or an update. */
+  | { readonly kind: "stored" }
+  | { readonly kind: "protected"; readonly protection: Protection; readonly column: number };
+
+/** An attack that Postgres has confirmed. */
+export interface Breach {
+  readonly cell: Cell;
+  readonly role: string;
+  readonly violation: Violation;
+  /** The step that reaches the row. */
+  readonly entry: Entry;
+  /** For an escalation: the write that comes first, and the table whose change turned the rule TRUE. */
+  readonly escalation: {
+    readonly entry: Entry;
+    readonly table: Relation | null;
+    readonly policy: Policy | null;
+    readonly columns: readonly string[];
+    /** Whether it made the caller an admin or the like, where the rule is inferred and knows of none. */
+    readonly grantsPower: boolean;
+  } | null;
+  /** What made the write: the step itself, a trigger that it fired, or a foreign key's action. */
+  readonly cause: "statement" | "trigger" | "cascade";
+  /** The innermost function that made the write, which for a trigger is its function. */
+  readonly routine: number | null;
+  /** The permissive policy that let a direct statement through. */
+  readonly policy: Policy | null;
+  /** What the attack couldn't do without: `stranger` here means that the attacker has some tie to the data. */
+  readonly givenUp: ReadonlySet<HopeKind>;
+  /** The values of the session that the caller chose and the attack rests on, as SQL. */
+  readonly chosenClaims: readonly string[];
+  /** Whether it takes a statement that Supabase's REST layer wouldn't send. */
+  readonly isBeyondRest: boolean;
+  /** Its `effect` and its steps' descriptions are left to the wording. */
+  readonly witness: Witness;
+  readonly reproduction: string;
+}
+
+/** The answer to one question. */
+export type Outcome =
+  | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly string[] }
+  /** `isOnlyQuestion` is set where it has been judged in an earlier load, whose objects the breach names. */
+  | { readonly kind: "breached"; readonly breach: Breach; readonly isOnlyQuestion?: boolean }
+  /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
+  | { readonly kind: "ruled-out" }
+  | {
+      readonly kind: "open";
+      readonly reason: "unsupported" | "budget" | "unconfirmed";
+      readonly detail: string;
+      readonly doubt: Doubt | null;
+    };

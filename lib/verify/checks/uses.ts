@@ -1,0 +1,62 @@
+/** Which objects lead to which. It goes by names alone, so it leaves nothing out. */
+
+import { mentionsOf } from "../../program/ir/mentions";
+import type { Mentions } from "../../program/ir/types";
+import type { Code } from "../../program/ir/walk";
+import { keyOf } from "../../schema/catalog/keys";
+import type { Oid } from "../../schema/catalog/types";
+import type { Entry } from "../routes/entries";
+import { remember } from "./memo";
+import type { Analysis } from "./types";
+
+/** Stands for every object, where some code may run any SQL. */
+export const ANYTHING: Oid = -1;
+
+export function oidsIn({ reads, writes, calls, anything, setsSession }: Mentions): Oid[] {
+  return [...reads, ...writes.keys(), ...calls, ...(anything || setsSession ? [ANYTHING] : [])];
+}
+
+/** The relations and routines that one of them names. */
+export function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
+  const { catalog, program } = analysis.schema;
+  return remember(analysis, `uses ${oid}`, () => {
+    const [relation, code] = [catalog.relations.get(oid), program.relations.get(oid)];
+    const pieces: (Code | null | undefined)[] = [
+      program.bodies.get(oid)?.statements,
+      code?.view,
+      ...(code?.policies.flatMap(({ using, withCheck }) => [using, withCheck]) ?? []),
+      ...(code?.triggers.flatMap(({ when, body }) => [when, body.statements]) ?? []),
+      ...(code ? [...code.defaults, ...code.checks] : []),
+    ];
+    return [
+      ...pieces.flatMap((piece) => (piece ? oidsIn(mentionsOf(catalog, piece)) : [])),
+      ...(code?.rules.flatMap(({ mentions }) => oidsIn(mentions)) ?? []),
+      ...(relation
+        ? [...relation.triggers.map(({ routine }) => routine), ...relation.parents, ...relation.children]
+        : []),
+    ];
+  });
+}
+
+export function objectOf(entry: Entry): Oid {
+  return (entry.kind === "call" ? entry.routine : entry.relation).oid;
+}
+
+/** The keys of the relations and routines that are among `changed`, or lead to one that is. */
+export function affectedBy(analysis: Analysis, changed: ReadonlySet<string>): Set<string> {
+  const { catalog, program } = analysis.schema;
+  if (changed.size === 0) return new Set();
+  const users = new Map<Oid, Oid[]>();
+  const keys = new Map<Oid, string>();
+  for (const object of [...catalog.relations.values(), ...catalog.routines.values()]) {
+    if (object.origin === "system" && !program.relations.has(object.oid)) continue;
+    keys.set(object.oid, keyOf(catalog, object));
+    for (const used of usedBy(analysis, object.oid)) {
+      if (!users.has(used)) users.set(used, []);
+      users.get(used)?.push(object.oid);
+    }
+  }
+  const found = new Set([...keys].filter(([, key]) => changed.has(key)).map(([oid]) => oid));
+  for (const oid of found) for (const user of users.get(oid) ?? []) found.add(user);
+  return new Set([...changed, ...[...found].flatMap((oid) => keys.get(oid) ?? [])]);
+}

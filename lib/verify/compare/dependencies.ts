@@ -1,0 +1,399 @@
+/** What a step depends on, as a graph whose every node says whether the two schemas spell that part alike. */
+
+import { qualifiedName } from "../../core/sql/quote";
+import type { Command } from "../../core/types";
+import { must, unreachable } from "../../core/unreachable";
+import { domainMentions, mentionsOf } from "../../program/ir/mentions";
+import type { Body, Expr, Mentions, Query, RelationCode } from "../../program/ir/types";
+import { descendants, relationOf, rootOf, routineOf, tableName } from "../../schema/catalog/lookup";
+import {
+  canExecute,
+  canUseSchema,
+  hasPrivilege,
+  permittedColumns,
+  policiesFor,
+  rlsApplies,
+} from "../../schema/catalog/privileges";
+import type { Catalog, ForeignKey, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import type { ClauseKind } from "../encode/policies";
+import type { WriteCommand } from "../encode/run";
+import type { Schema } from "../encode/world";
+import type { Entry } from "../routes/entries";
+import { fingerprintOf, plainSql } from "./fingerprint";
+import type { Pair } from "./pair";
+
+/** `current_user`, and whose privileges and policies apply. They differ inside a view. */
+export interface Actor {
+  readonly user: string;
+  readonly role: string;
+}
+
+/** The policies that judge one row for one command. */
+export interface Guard extends Actor {
+  readonly relation: Relation;
+  readonly command: Command;
+  readonly kind: ClauseKind;
+}
+
+export interface Part {
+  /** What it depends on in turn, or null if it is itself different. */
+  readonly parts: () => readonly Part[] | null;
+  readonly guard?: Guard;
+}
+
+type Parts = readonly Part[] | null;
+type Code = Expr | Query | Body;
+
+const WRITES: readonly WriteCommand[] = ["insert", "update", "delete"];
+const DIFFERENT: Part = { parts: () => null };
+
+export const actingAs = (role: string): Actor => ({ user: role, role });
+
+export function clauseKinds(command: Command): ClauseKind[] {
+  return command === "update" ? ["using", "check"] : [command === "insert" ? "check" : "using"];
+}
+
+/** The foreign keys that refer to a table's rows. */
+export function referrersOf(catalog: Catalog, table: Relation): { child: Relation; key: ForeignKey }[] {
+  return [...catalog.relations.values()].flatMap((child) =>
+    child.foreignKeys
+      .filter((key) => key.enforced && rootOf(catalog, relationOf(catalog, key.target)) === rootOf(catalog, table))
+      .map((key) => ({ child, key })),
+  );
+}
+
+/** A unique key as text, since the catalog has only its tree. */
+export function uniqueKeyText({ catalog, program }: Schema, relation: Relation, index: number): string {
+  const { nullsDistinct, deferrable, plainEquality } = must(relation.uniqueKeys[index]);
+  const { parts, predicate } = must(program.relations.get(relation.oid)?.uniqueKeys[index]);
+  const texts = [predicate, ...parts].map((expr) => expr && fingerprintOf(catalog, expr, relation).text);
+  return JSON.stringify([nullsDistinct, deferrable, plainEquality, texts]);
+}
+
+/** Relations and routines here are the subject's. */
+export class Dependencies {
+  private readonly known = new Map<string, Part>();
+  private readonly own: Schema;
+  private readonly theirs: Schema;
+
+  constructor(private readonly pair: Pair) {
+    [this.own, this.theirs] = [pair.subject.schema, pair.other.schema];
+  }
+
+  ofEntry(entry: Entry, role: string): Part {
+    const actor = actingAs(role);
+    switch (entry.kind) {
+      case "call":
+        return this.call(entry.routine, role);
+      case "statement":
+        return entry.command === "select"
+          ? { parts: () => [this.layout(entry.relation), this.read(entry.relation, actor)] }
+          : this.write(entry.relation, entry.command, actor);
+      case "account":
+        return this.effects(entry.relation, entry.command, actingAs("postgres"));
+      case "download":
+        return { parts: () => (this.hasSameBuckets() ? [] : null) };
+      default:
+        return unreachable(entry);
+    }
+  }
+
+  /** What a piece of the subject's code names. */
+  namedBy(code: Code, on: Relation | null, actor: Actor): Part {
+    const { catalog } = this.own;
+    const { types, hasGap } = fingerprintOf(catalog, code, on);
+    const mentions = mentionsOf(catalog, "statements" in code ? code.statements : code);
+    // What wasn't read may say `*`.
+    const whole = hasGap ? [...mentions.reads].map((oid) => this.layout(relationOf(catalog, oid))) : [];
+    const hasChangedType = [...types].some((type) => this.pair.isChanged(type));
+    return { parts: () => (hasChangedType ? null : [...whole, ...this.mentioned(mentions, actor)]) };
+  }
+
+  /** All that a write does once privileges and policies have let it through. */
+  effects(relation: Relation, command: WriteCommand, actor: Actor): Part {
+    return this.onTwin(`effects ${command}`, relation, actor, () => {
+      const { catalog } = this.own;
+      const outline = (one: Relation, schema: Schema): unknown =>
+        ["rule", "constraint"].map((kind) => this.spelled(one, schema, kind));
+      if (!this.agree(relation, outline)) return null;
+      const { rules, view } = this.codeOf(this.own, relation);
+      const below = view ? [...mentionsOf(catalog, view).reads].map((oid) => relationOf(catalog, oid)) : [];
+      // A row that moves between partitions is deleted and inserted.
+      const commands = command === "update" && relation.partitionBound !== null ? WRITES : [command];
+      return [
+        this.family(relation),
+        ...commands.map((each) => this.triggers(relation, each, actor)),
+        ...(command === "delete" ? [] : [this.storing(relation, actor)]),
+        ...(command === "insert" ? [] : [this.referrers(relation, command)]),
+        ...rules.flatMap((rule) => this.mentioned(rule.mentions, { ...actor, role: relation.owner })),
+        ...descendants(catalog, relation).map((child) => this.effects(child, command, actor)),
+        ...(view ? [this.view(relation, actor)] : []),
+        ...below.map((base) => this.write(base, command, insideOf(relation, actor))),
+      ];
+    });
+  }
+
+  private part(key: string, parts: () => Parts, guard?: Guard): Part {
+    if (!this.known.has(key)) {
+      let made: Parts | undefined;
+      const once = (): Parts => {
+        if (made === undefined) made = parts();
+        return made;
+      };
+      this.known.set(key, { parts: once, guard });
+    }
+    return must(this.known.get(key));
+  }
+
+  private onTwin(
+    kind: string,
+    relation: Relation,
+    actor: Actor | null,
+    parts: (twin: Relation) => Parts,
+    guard?: Guard,
+  ): Part {
+    const twin = this.pair.twinOf(relation);
+    const key = JSON.stringify([kind, relation.oid, actor?.user, actor?.role]);
+    return twin ? this.part(key, () => parts(twin), guard) : DIFFERENT;
+  }
+
+  /** Whether something that is read off a relation is equal on both sides. */
+  private agree(relation: Relation, describe: (relation: Relation, schema: Schema) => unknown): boolean {
+    const twin = must(this.pair.twinOf(relation));
+    return JSON.stringify(describe(relation, this.own)) === JSON.stringify(describe(twin, this.theirs));
+  }
+
+  private spelled(relation: Relation, schema: Schema, kind: string): readonly string[] {
+    return this.pair.sides[schema === this.own ? "subject" : "other"].definitions(relation, kind);
+  }
+
+  private codeOf({ program }: Schema, relation: Relation): RelationCode {
+    return must(program.relations.get(relation.oid));
+  }
+
+  /** For code whose SQL is equal: its names must also mean the same. */
+  private code(own: Code | null | undefined, theirs: Code | null | undefined, on: Relation | null, actor: Actor): Part {
+    if (!own || !theirs) return { parts: () => (own || theirs ? null : []) };
+    const twin = on && must(this.pair.twinOf(on));
+    const isEqual =
+      fingerprintOf(this.own.catalog, own, on).text === fingerprintOf(this.theirs.catalog, theirs, twin).text;
+    return isEqual ? this.namedBy(own, on, actor) : DIFFERENT;
+  }
+
+  private mentioned({ reads, writes, calls, anything, setsSession }: Mentions, actor: Actor): Part[] {
+    const { catalog } = this.own;
+    const written = [...writes].flatMap(([oid, kinds]) =>
+      WRITES.filter((command) => (command === "update" ? kinds.update.size > 0 : kinds[command])).map((command) =>
+        this.write(relationOf(catalog, oid), command, actor),
+      ),
+    );
+    return [
+      ...[...reads].map((oid) => this.read(relationOf(catalog, oid), actor)),
+      ...written,
+      ...[...calls].map((oid) => this.call(routineOf(catalog, oid), actor.user)),
+      ...(anything || setsSession ? [this.everything(actor.user)] : []),
+    ];
+  }
+
+  private everything(role: string): Part {
+    return this.part(`everything ${role}`, () => {
+      const [own, theirs] = [this.own.catalog, this.theirs.catalog];
+      if (own.relations.size !== theirs.relations.size || own.routines.size !== theirs.routines.size) return null;
+      const actor = actingAs(role);
+      const relations = [...own.relations.values()].filter(({ origin }) => origin !== "system");
+      return [
+        ...relations.flatMap((relation) => [
+          this.layout(relation),
+          this.read(relation, actor),
+          ...WRITES.map((command) => this.write(relation, command, actor)),
+        ]),
+        ...[...this.own.program.bodies.keys()].map((oid) => this.call(routineOf(own, oid), role)),
+      ];
+    });
+  }
+
+  private call(routine: Routine, user: string): Part {
+    return this.part(JSON.stringify(["call", routine.oid, user]), () => {
+      const twin = this.theirs.catalog.routines.get(routine.oid);
+      const rights = ({ catalog }: Schema, one: Routine): string =>
+        [canExecute(catalog, user, one), canUseSchema(catalog, user, one.schema)].join();
+      if (!twin || rights(this.own, routine) !== rights(this.theirs, twin)) return null;
+      if (!canExecute(this.own.catalog, user, routine)) return [];
+      const [body, itsBody] = [this.own, this.theirs].map(({ program }) => program.bodies.get(routine.oid));
+      return this.routine(routine.oid, body, itsBody, null, user);
+    });
+  }
+
+  private routine(
+    oid: Oid,
+    body: Body | undefined,
+    itsBody: Body | undefined,
+    on: Relation | null,
+    user: string,
+  ): Parts {
+    const [routine, twin] = [routineOf(this.own.catalog, oid), this.theirs.catalog.routines.get(oid)];
+    const outline = (one: Routine | undefined): string =>
+      JSON.stringify(
+        one && [one.origin, one.language, one.source?.definition, one.securityDefiner && one.owner, one.settings],
+      );
+    if (outline(routine) !== outline(twin) || this.pair.isChanged(routine.returnType)) return null;
+    return [this.code(body, itsBody, on, actingAs(routine.securityDefiner ? routine.owner : user))];
+  }
+
+  private layout(relation: Relation): Part {
+    return this.onTwin("layout", relation, null, () => {
+      const isAlike = this.agree(relation, ({ columns }) => columns.map(({ name, typeSql }) => [name, typeSql]));
+      const isShared = relation.columns.every((_, index) => this.pair.twinColumn(relation, index) >= 0);
+      return isAlike && isShared && !relation.columns.some(({ type }) => this.pair.isChanged(type)) ? [] : null;
+    });
+  }
+
+  private family(relation: Relation): Part {
+    return this.onTwin("family", relation, null, () => {
+      const members = (one: Relation, { catalog }: Schema): unknown =>
+        [one, ...descendants(catalog, one)].map((member) => [qualifiedName(member), member.partitionBound]).sort();
+      return this.agree(relation, members) ? [] : null;
+    });
+  }
+
+  hasSameRights(relation: Relation, command: Command, { user, role }: Actor): boolean {
+    const twin = must(this.pair.twinOf(relation));
+    const isInBoth = (name: string | undefined): boolean =>
+      [relation, twin].every(({ columns }) => columns.some((column) => column.name === name));
+    return this.agree(relation, (one, { catalog }) => [
+      canUseSchema(catalog, user, one.schema),
+      hasPrivilege(catalog, role, one, command),
+      (command === "delete" ? [] : permittedColumns(catalog, role, one, command))
+        .map((index) => one.columns[index]?.name)
+        .filter(isInBoth)
+        .sort(),
+    ]);
+  }
+
+  private hasSameBuckets(): boolean {
+    const open = ({ catalog }: Schema): string =>
+      JSON.stringify(catalog.buckets.flatMap(({ id, isPublic }) => (isPublic ? [id] : [])).sort());
+    return open(this.own) === open(this.theirs);
+  }
+
+  private read(relation: Relation, actor: Actor): Part {
+    return this.onTwin("read", relation, actor, (twin) => {
+      const holdsOtherValues = relation.columns.some(
+        ({ name }, index) => this.pair.twinColumn(relation, index) < 0 && twin.columns.some((one) => one.name === name),
+      );
+      if (holdsOtherValues || !this.hasSameRights(relation, "select", actor)) return null;
+      if (tableName(relation) === "storage.buckets" && !this.hasSameBuckets()) return null;
+      if (!hasPrivilege(this.own.catalog, actor.role, relation, "select")) return [];
+      return relation.view
+        ? [this.view(relation, actor)]
+        : [this.family(relation), this.guard({ ...actor, relation, command: "select", kind: "using" })];
+    });
+  }
+
+  private view(relation: Relation, actor: Actor): Part {
+    return this.onTwin("view", relation, actor, (twin) => {
+      const outline = ({ view, owner }: Relation): unknown => [
+        { ...view, query: null },
+        view?.securityInvoker || owner,
+      ];
+      if (!this.agree(relation, outline)) return null;
+      const [query, itsQuery] = [this.codeOf(this.own, relation).view, this.codeOf(this.theirs, twin).view];
+      return [this.code(query, itsQuery, null, insideOf(relation, actor))];
+    });
+  }
+
+  private guard(guard: Guard): Part {
+    const { relation, command, kind, role } = guard;
+    const clausesOf = (one: Relation, schema: Schema): { text: string; expr: Expr }[] =>
+      (rlsApplies(schema.catalog, role, one) ? policiesFor(schema.catalog, role, one, command) : [])
+        .flatMap(({ policy, index }) => {
+          const field = kind === "check" && policy.withCheck ? "withCheck" : "using";
+          const [clause, expr] = [policy[field], this.codeOf(schema, one).policies[index]?.[field]];
+          return clause && expr ? [{ text: `${policy.permissive} ${plainSql(clause.sql)}`, expr }] : [];
+        })
+        .sort((a, b) => Number(a.text > b.text) - Number(a.text < b.text));
+    const parts = (twin: Relation): Parts => {
+      const outline = (one: Relation, schema: Schema): unknown => [
+        rlsApplies(schema.catalog, role, one),
+        clausesOf(one, schema).map(({ text }) => text),
+      ];
+      if (!this.agree(relation, outline)) return null;
+      const theirs = clausesOf(twin, this.theirs);
+      return clausesOf(relation, this.own).map(({ expr }, at) => this.code(expr, theirs[at]?.expr, relation, guard));
+    };
+    return this.onTwin(`guard ${command} ${kind}`, relation, guard, parts, guard);
+  }
+
+  private write(relation: Relation, command: WriteCommand, actor: Actor): Part {
+    return this.onTwin(`write ${command}`, relation, actor, () => {
+      if (!this.hasSameRights(relation, command, actor)) return null;
+      if (!hasPrivilege(this.own.catalog, actor.role, relation, command)) return [];
+      const guards = relation.view
+        ? []
+        : clauseKinds(command).map((kind) => this.guard({ ...actor, relation, command, kind }));
+      return [...guards, this.effects(relation, command, actor)];
+    });
+  }
+
+  /** Defaults and constraints. */
+  private storing(relation: Relation, actor: Actor): Part {
+    return this.onTwin("storing", relation, actor, (twin) => {
+      const outline = (one: Relation, schema: Schema): unknown => [
+        one.columns.map((column) => [column.notNull, column.identity, column.default?.sql, column.collation]),
+        one.checks.map(({ definition, enforced }) => [definition, enforced]),
+        one.foreignKeys.map(({ definition, enforced }) => `${enforced} ${definition}`).sort(),
+        one.uniqueKeys.map((_, index) => uniqueKeyText(schema, one, index)).sort(),
+      ];
+      if (!this.agree(relation, outline)) return null;
+      const exprsOf = ({ defaults, checks }: RelationCode): (Expr | null)[] => [...defaults, ...checks];
+      const [own, theirs] = [this.codeOf(this.own, relation), exprsOf(this.codeOf(this.theirs, twin))];
+      const inKeys = own.uniqueKeys.flatMap(({ parts, predicate }) => (predicate ? [...parts, predicate] : parts));
+      return [
+        this.layout(relation),
+        ...exprsOf(own).map((expr, index) => this.code(expr, theirs[index], relation, actor)),
+        ...inKeys.map((expr) => this.namedBy(expr, relation, actor)),
+        ...relation.columns.flatMap(({ type }) => this.mentioned(domainMentions(this.own.catalog, type), actor)),
+      ];
+    });
+  }
+
+  private triggers(relation: Relation, command: WriteCommand, actor: Actor): Part {
+    const firing = (one: Relation, schema: Schema): ({ trigger: Trigger } & RelationCode["triggers"][number])[] =>
+      one.triggers.flatMap((trigger, index) =>
+        (trigger.mode === "origin" || trigger.mode === "always") && trigger.commands.includes(command)
+          ? [{ trigger, ...must(this.codeOf(schema, one).triggers[index]) }]
+          : [],
+      );
+    const outline = (one: Relation, schema: Schema): unknown =>
+      firing(one, schema).map(({ trigger }) => [trigger.routine, this.spelled(one, schema, `trigger ${trigger.name}`)]);
+    return this.onTwin(`triggers ${command}`, relation, actor, (twin) => {
+      if (!this.agree(relation, outline)) return null;
+      const theirs = firing(twin, this.theirs);
+      return firing(relation, this.own).flatMap(({ trigger, when, body }, at) => [
+        this.code(when, theirs[at]?.when, relation, actor),
+        ...(this.routine(trigger.routine, body, theirs[at]?.body, relation, actor.user) ?? [DIFFERENT]),
+      ]);
+    });
+  }
+
+  private referrers(relation: Relation, command: "update" | "delete"): Part {
+    return this.onTwin(`referrers ${command}`, relation, null, () => {
+      const outline = (one: Relation, { catalog }: Schema): unknown =>
+        referrersOf(catalog, one)
+          .map(({ child, key }) => `${qualifiedName(child)} ${key.definition}`)
+          .sort();
+      if (!this.agree(relation, outline)) return null;
+      return referrersOf(this.own.catalog, relation).flatMap(({ child, key }) => {
+        const action = command === "update" ? key.onUpdate : key.onDelete;
+        return action === "none"
+          ? []
+          : [this.effects(child, action === "cascade" ? command : "update", actingAs(child.owner))];
+      });
+    });
+  }
+}
+
+function insideOf(view: Relation, { user }: Actor): Actor {
+  if (view.kind === "materialized") return actingAs(view.owner);
+  return { user, role: view.view?.securityInvoker ? user : view.owner };
+}

@@ -1,0 +1,210 @@
+/** Builds the example that a model describes, and has Postgres run it on both schemas. */
+
+import { must } from "../../core/unreachable";
+import { told } from "../../diagnose/changes/words";
+import type { Policy, Relation } from "../../schema/catalog/types";
+import type { SqlError } from "../../schema/database/types";
+import type { Term } from "../../smt/types";
+import { admittingPolicy, conditionOf } from "../checks/blame";
+import type { Analysis } from "../checks/types";
+import { storedTable } from "../encode/rows";
+import { sessionOf } from "../encode/session";
+import { callerOf } from "../replay/caller";
+import { type Claim, judgeBlock } from "../replay/judge";
+import { RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
+import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
+import { writeStep } from "../replay/steps";
+import type { Values } from "../replay/values";
+import { witnessOf } from "../replay/witness";
+import { hasStoredLimits } from "./limits";
+import { otherSeed } from "./other-seed";
+import type { Excess } from "./question";
+import {
+  type Attempt,
+  anyWrite,
+  only,
+  readTrials,
+  type Scene,
+  type StoredRow,
+  type Trial,
+  writeTrials,
+} from "./trials";
+import type { Example } from "./types";
+
+export interface Confirmed extends Example {
+  readonly column: string | null;
+  /** The permissive policy that lets a direct statement through. */
+  readonly policy: Policy | null;
+  /** Whether the other schema refuses the example's rows, and not its statement. */
+  readonly needsNewRows: boolean;
+}
+
+type Answer = { readonly script: string } & (
+  | { readonly result: string }
+  | { readonly result: null; readonly error: SqlError }
+);
+type Runner = (attempt: Attempt) => Promise<Answer>;
+
+const NO_EFFECT = /^The attack did not work: /;
+/** Errors of data and of constraints. */
+const REJECTS_A_ROW = /^2[23]/;
+
+/** Gives the reason, where the example is not borne out. */
+export async function confirmExcess(excess: Excess, values: Values): Promise<Confirmed | string> {
+  const { world, cell, action, setting } = excess;
+  const { justification, classes } = values;
+  const { pair } = world;
+  const holding = excess.alternatives.filter(({ when }) => justification.holds(when));
+  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a difference");
+  const targetId = alternative.target && classes.of(alternative.target.id);
+  values.users = otherUsers(excess, values);
+  const seed = await seedRows(values, targetId);
+  const target = seed.find(({ id }) => id === targetId) ?? null;
+  const theirs = await otherSeed(world, values, seed);
+  const caller = await callerOf(values);
+  const aimed = action.run.effects.find(
+    ({ scope, follows, guard }) => scope.triggerDepth === 0 && !follows && justification.holds(guard),
+  )?.old;
+  const aim = seed.find(({ id }) => aimed && id === classes.of(aimed.id)) ?? null;
+  const condition = setting.demand.condition(setting.entry, cell);
+  const twin = pair.twinOf(cell.table);
+
+  const claimOn = (table: Relation, attempt: Attempt): Claim => ({ ...attempt, table, caller, setup: null });
+  const runner =
+    (side: Analysis, table: Relation, seeding: readonly string[]): Runner =>
+    async (attempt) => {
+      const { goal } = attempt;
+      const views = goal.kind === "reveal" && side === pair.other ? { views: otherViews(excess) } : {};
+      const body = scriptBody(seeding, caller, judgeBlock(claimOn(table, { ...attempt, goal: { ...goal, ...views } })));
+      const outcome = await side.db.trial(body);
+      const script = wholeScript(body);
+      if (!outcome.ok) return { script, result: null, error: outcome.error };
+      const notice = outcome.notices.findLast((one) => one.startsWith(RESULT_NOTICE));
+      return { script, result: must(notice, "Postgres's answer").slice(RESULT_NOTICE.length) };
+    };
+  const filled = (side: Analysis, rows: readonly SeedRow[]): Relation[] => {
+    const read = [...side.schema.catalog.relations.values()].filter((table) =>
+      [table, pair.twinOf(table)].some((one) => one && world.touched.has(one.oid)),
+    );
+    return [...new Set([...rows.map(({ table }) => table), ...read])].filter(
+      (table) => table.hasRows && table.origin === "app" && !table.view,
+    );
+  };
+
+  let failure = "";
+  const hasOwnRows = filled(pair.subject, seed).length + filled(pair.other, theirs).length > 0;
+  // The schemas' own rows may be in the way, and a filter brings in the select policies.
+  for (const [clears, mayFilter] of [
+    [false, true],
+    ...(hasOwnRows ? [[true, true]] : []),
+    ...(action.sent.kind === "change" ? [[hasOwnRows, false]] : []),
+  ] as [boolean, boolean][]) {
+    const seeding = (side: Analysis, rows: readonly SeedRow[]): string[] =>
+      seedSql(side.schema.catalog, rows, clears ? filled(side, rows) : []);
+    const run = runner(pair.subject, cell.table, seeding(pair.subject, seed));
+    const onSubject: Runner = (attempt) =>
+      run(condition ? { ...attempt, denied: [...attempt.denied, only(condition.sql, condition.onPair)] } : attempt);
+    const onOther = twin && runner(pair.other, twin, seeding(pair.other, theirs));
+    const rejected = twin ? await pair.other.db.trial(["select", ...seeding(pair.other, theirs)].join(";\n")) : null;
+    const rejection = rejected && !rejected.ok ? rejected.error : null;
+    if (rejection && !(REJECTS_A_ROW.test(rejection.code) && seed.some(({ table }) => hasStoredLimits(pair, table)))) {
+      failure ||= rejection.message;
+      continue;
+    }
+
+    const scene = { excess, alternative, values, target, step: await writeStep(values, action, aim, mayFilter) };
+    const found = await firstDifference(scene, onSubject, onOther);
+    if (typeof found === "string") {
+      failure ||= found;
+      continue;
+    }
+    const { trial, allowed, refused } = found;
+    const admitting = admittingPolicy(action, alternative, excess, justification);
+    const precondition = rejection ? null : conditionOf(excess, alternative, admitting?.passes, justification);
+    const claim = claimOn(cell.table, trial.attempt);
+    const witness = await witnessOf(
+      values,
+      claim,
+      orderedSeed(world.catalog, seed),
+      target,
+      allowed.result,
+      precondition,
+      null,
+    );
+    return {
+      witness: told(witness, setting, trial.column),
+      refusal: refusalOf(refused, rejection, trial),
+      reproduction: { allowed: allowed.script, refused: refused?.script ?? null },
+      column: trial.column,
+      policy: admitting?.policy ?? null,
+      needsNewRows: rejection !== null,
+    };
+  }
+  return failure;
+}
+
+interface Difference {
+  readonly trial: Trial;
+  readonly allowed: Extract<Answer, { result: string }>;
+  readonly refused: Extract<Answer, { result: null }> | null;
+}
+
+async function firstDifference(
+  scene: Scene,
+  onSubject: Runner,
+  onOther: Runner | undefined,
+): Promise<Difference | string> {
+  const written = scene.excess.cell.command === "select" ? null : await onSubject(anyWrite(scene));
+  if (written && written.result === null) return written.error.message.replace(NO_EFFECT, "");
+  const [row] = written ? (JSON.parse(written.result) as { rows: StoredRow[] }).rows : [];
+  let failure = "it works on both schemas";
+  for (const trial of row ? writeTrials(scene, row) : readTrials(scene)) {
+    const refused = (await onOther?.(trial.attempt)) ?? null;
+    if (refused && refused.result !== null) continue;
+    if (onOther && (await anyWorks(trial.restated, onOther))) continue;
+    const allowed = written && trial.column === null ? written : await onSubject(trial.attempt);
+    if (allowed.result !== null) return { trial, allowed, refused };
+    if (!written) failure = allowed.error.message.replace(NO_EFFECT, "");
+  }
+  return failure;
+}
+
+async function anyWorks(attempts: readonly Attempt[], run: Runner): Promise<boolean> {
+  for (const attempt of attempts) if ((await run(attempt)).result !== null) return true;
+  return false;
+}
+
+function refusalOf(refused: Difference["refused"], rejection: SqlError | null, { attempt, column }: Trial): string {
+  if (!refused) return "There is no such table.";
+  if (rejection) return `These rows can't be stored: ${rejection.message}`;
+  if (!NO_EFFECT.test(refused.error.message)) return `ERROR: ${refused.error.message}`;
+  const { kind } = attempt.goal;
+  if (kind === "download") return "The bucket is not public.";
+  if (kind === "read" || kind === "reveal") return `The result doesn't have ${column ? "that value" : "the row"}.`;
+  return column
+    ? "That value is not stored."
+    : `No row is ${{ insert: "added", update: "changed", delete: "deleted" }[kind]}.`;
+}
+
+/** The materialized views that the same step reads in the other schema. */
+function otherViews({ world: { pair }, setting }: Excess): Relation[] {
+  const reads = pair.twinEntry(setting.entry, setting.role)?.reach.reads;
+  return [...pair.other.schema.catalog.relations.values()].filter(
+    ({ kind, oid }) => kind === "materialized" && reads?.has(oid),
+  );
+}
+
+/** The classes that are other people's ids. */
+function otherUsers({ world }: Excess, { classes, justification }: Values): Term[] {
+  const accounts = [...justification.rows].flatMap(([{ relation }, ids]) => {
+    const index =
+      relation?.schema === "auth" && relation.name === "users"
+        ? relation.columns.findIndex(({ name }) => name === "id")
+        : -1;
+    return relation && index >= 0
+      ? ids.map((id) => classes.of(storedTable(world, relation).at(id).get(index).term))
+      : [];
+  });
+  const caller = classes.of(sessionOf(world).uid.term);
+  return [...new Set(accounts)].filter((user) => user.kind !== "constant" && user !== caller);
+}

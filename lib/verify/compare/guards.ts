@@ -1,0 +1,80 @@
+import { type Expr, ROW } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
+import type { Relation } from "../../schema/catalog/types";
+import { TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { clausesFor, type PolicyClause, passesClause } from "../encode/policies";
+import { callerScope } from "../encode/scope";
+import type { Tuple } from "../encode/value";
+import type { World } from "../encode/world";
+import { actingAs, type Guard } from "./dependencies";
+import { fingerprintOf, plainSql } from "./fingerprint";
+import type { Joint } from "./joint";
+import type { Likeness } from "./likeness";
+
+type Judging = Pick<Guard, "relation" | "command" | "kind">;
+
+/**
+ * The policies of both schemas on one row. A test that is the very same code on both sides is encoded once, so that
+ * whatever is not known of its answer is the same for both. Ask about the subject first.
+ */
+export class RowGuards {
+  private readonly tests = new Map<string, Term>();
+
+  constructor(
+    private readonly joint: Joint,
+    private readonly likeness: Likeness,
+  ) {}
+
+  ofSubject(judging: Judging, row: Tuple): Term {
+    const { relation } = judging;
+    return this.passes(this.joint, judging, row, (test, key, encode) => {
+      const passes = this.tests.get(key) ?? encode();
+      const { pair, caller } = this.joint;
+      const isOnShared = [...columnsUsed(test, ROW)].every(
+        (index) => index < 0 || pair.twinColumn(relation, index) >= 0,
+      );
+      if (isOnShared && this.likeness.isUnchanged(this.likeness.dependencies.namedBy(test, relation, actingAs(caller))))
+        this.tests.set(key, passes);
+      return passes;
+    });
+  }
+
+  ofOther(judging: Judging, row: Tuple): Term {
+    return this.passes(this.joint.other, judging, row, (_, key, encode) => this.tests.get(key) ?? encode());
+  }
+
+  private passes(
+    world: World,
+    { relation, command, kind }: Judging,
+    row: Tuple,
+    testOf: (test: Expr, key: string, encode: () => Term) => Term,
+  ): Term {
+    const { terms } = world;
+    const scope = callerScope(world);
+    const clauses = clausesFor(relation, command, kind, scope);
+    if (!clauses) return TRUE;
+    const isTrue = (clause: PolicyClause, expr: Expr): Term =>
+      expr.kind === "and" || expr.kind === "or"
+        ? terms[expr.kind](...expr.operands.map((operand) => isTrue(clause, operand)))
+        : testOf(expr, keyOf(world, relation, clause, expr), () =>
+            passesClause(relation, { ...clause, expr }, row, scope),
+          );
+    const passing = (permissive: boolean): Term[] =>
+      clauses.filter(({ policy }) => policy.permissive === permissive).map((clause) => isTrue(clause, clause.expr));
+    return terms.and(terms.or(...passing(true)), ...passing(false));
+  }
+}
+
+function keyOf({ catalog, schema }: World, relation: Relation, { policy, expr }: PolicyClause, test: Expr): string {
+  const { text, isWhole } = fingerprintOf(catalog, test, relation);
+  if (isWhole) return text;
+  // Only the SQL tells such tests apart, and the catalog has that for whole clauses alone.
+  const isUsing = schema.program.relations.get(relation.oid)?.policies.some(({ using }) => using === expr);
+  const clause = isUsing ? policy.using : policy.withCheck;
+  return `${text} at ${testsIn(expr).indexOf(test)} of ${plainSql(clause?.sql ?? "")}`;
+}
+
+function testsIn(expr: Expr): Expr[] {
+  return expr.kind === "and" || expr.kind === "or" ? expr.operands.flatMap(testsIn) : [expr];
+}

@@ -1,0 +1,182 @@
+import { must } from "../../core/unreachable";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { constraintScope, isPublicBucket, storedRowConstraints } from "../encode/constraints";
+import { evaluate } from "../encode/expression";
+import { codeOf } from "../encode/read";
+import { columnIndex, columnOf, makeRow, type Row, storedTable } from "../encode/rows";
+import { sessionOf } from "../encode/session";
+import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
+import { type Spotlight, type Table, type Via, World } from "../encode/world";
+import { limitsOn } from "./limits";
+import type { Pair } from "./pair";
+
+/** The names of the values that a run draws: by chance, from a counter, or at sign-up from the caller. */
+const DRAWN: ReadonlySet<string> = new Set([
+  "generated",
+  "random",
+  "gen_random_bytes",
+  "clock_timestamp",
+  "user_metadata",
+]);
+
+/** Two runs are compared under the same luck: the nth value that each draws is the same. */
+function drawing(otherwise: (stem: string) => string): (stem: string) => string {
+  const counts = new Map<string, number>();
+  return (stem) => {
+    if (!DRAWN.has(stem)) return otherwise(stem);
+    counts.set(stem, (counts.get(stem) ?? 0) + 1);
+    return `${stem}#draw ${counts.get(stem)}`;
+  };
+}
+
+/**
+ * The subject's world, in which the other schema can be run too, on the same rows and for the same caller. The rows
+ * are any that the subject's constraints admit.
+ */
+export class Joint extends World {
+  /** The other schema's view of this world, for whatever is no run of its own. */
+  readonly other: World;
+  /** The tables that only the other schema has, by the table that the search knows. */
+  readonly otherTables = new Map<Table, Relation>();
+  otherSpotlight: Spotlight | null = null;
+  private readonly searched = new Map<Table, Table<Row>>();
+  private readonly otherCasts: Term[] = [];
+  private readonly draw = drawing((stem) => super.uniqueName(stem));
+
+  constructor(
+    readonly pair: Pair,
+    caller: string,
+  ) {
+    super(pair.subject.schema, caller);
+    // The session casts its own `sub`. Made by the other schema's run, that would count as a cast which may fail there.
+    sessionOf(this);
+    this.other = this.anotherRun();
+  }
+
+  override uniqueName(stem: string): string {
+    return this.draw(stem);
+  }
+
+  /** An example is plainest, and can be seeded twice, where both schemas admit its rows. */
+  override present(table: Table, id: Term): Term {
+    const atom = super.present(table, id);
+    const { relation } = table;
+    const twin = relation && this.pair.twinOf(relation);
+    if (relation && twin && !admitsEveryRow(this.pair, relation, twin)) {
+      const isAdmitted = (): Term => storedRowConstraints(this.other, twin, storedTable(this.other, twin).at(id));
+      this.hope(atom, "replayable", () => this.terms.implies(atom, isAdmitted()), "admitted by both");
+    }
+    return atom;
+  }
+
+  /** This very world, but for its schema. Terms, facts and the session are shared. */
+  anotherRun(watched?: Relation): World {
+    const { schema } = this.pair.other;
+    const exists: Via = (table, body) => {
+      const searched = this.searched.get(table);
+      return searched ? this.exists(searched, ({ id }) => body(table.at(id))) : this.exists(table, body);
+    };
+    const own: Partial<World> = {
+      schema,
+      catalog: schema.catalog,
+      exists,
+      watched: new Set(watched ? [watched] : []),
+      touched: new Set(),
+      castsThatSucceed: this.otherCasts,
+      uniqueName: drawing((stem) => super.uniqueName(stem)),
+      present: (table, id) => this.present(this.searched.get(table) ?? table, id),
+      // What would help the other schema's statement along is no wish of ours.
+      wish: () => {},
+      cached: <T>(key: string, make: () => T): T =>
+        this.cached(key, () => {
+          const made = make();
+          return isStoredTable(made) ? (this.joined(made) as T) : made;
+        }),
+    };
+    return new Proxy<World>(this, {
+      get: (world, key) => (key === "spotlight" ? this.otherSpotlight : Reflect.get(key in own ? own : world, key)),
+    });
+  }
+
+  /** A row of the subject in the columns of its twin. The columns that it lacks hold anything. */
+  asOther(relation: Relation, row: Tuple, id: Term | null = null): Tuple {
+    const { pair, other } = this;
+    const twin = must(pair.twinOf(relation), "a twin");
+    const name = id ? `dropped from ${twin.oid}` : this.uniqueName("dropped");
+    const valueIn = (index: number): Value => {
+      const column = columnOf(twin, index);
+      const shared = pair.twinColumn(twin, index);
+      if (isBucketFlag(twin, index)) return boolean(isPublicBucket(other, seen.get(columnIndex(twin, "id"))));
+      if (shared >= 0) return retyped(other, row.get(shared), column.type);
+      const expr = column.generated && codeOf(other, twin).defaults[index];
+      if (expr) return retyped(other, evaluate(expr, constraintScope(other, seen)), column.type);
+      const value = symbolic(other, `${name}.${index}`, id ? [id] : [], column.type, {
+        value: { kind: "input", name: column.name, type: column.type, column },
+      });
+      return column.notNull ? { ...value, isNull: FALSE } : value;
+    };
+    const seen: Tuple = lazyTuple(twin.columns.length, valueIn);
+    return seen;
+  }
+
+  /**
+   * The encoding lets a cast that fails give any value, which is no ground to say that the other schema allows
+   * something. So its casts must succeed, wherever the subject's do.
+   */
+  otherCastsSucceed(): Term {
+    return this.terms.implies(this.allSucceed(this.castsThatSucceed), this.allSucceed(this.otherCasts));
+  }
+
+  /** The same, the other way round. */
+  ownCastsSucceed(): Term {
+    return this.terms.implies(this.allSucceed(this.otherCasts), this.allSucceed(this.castsThatSucceed));
+  }
+
+  private allSucceed(casts: readonly Term[]): Term {
+    return this.terms.and(...casts.filter((cast) => !hasPlaceholder(cast)));
+  }
+
+  /** A table of the other schema has its twin's rows. */
+  private joined(table: Table<Row>): Table<Row> {
+    const relation = must(table.relation);
+    const twin = this.pair.twinOf(relation);
+    if (!twin || twin.view?.sql !== relation.view?.sql) {
+      // The subject's replay must not seed it.
+      const searched = { ...table, relation: null };
+      this.searched.set(table, searched);
+      this.otherTables.set(searched, relation);
+      return table;
+    }
+    const shared = storedTable(this, twin);
+    const at = (id: Term): Row =>
+      this.cached(`twin row ${relation.oid} ${id.id}`, () => {
+        const row = shared.at(id);
+        return makeRow(id, row.existed, this.asOther(twin, row, id));
+      });
+    const joined = { name: shared.name, relation, at };
+    this.searched.set(joined, shared);
+    return joined;
+  }
+}
+
+/** Whether it is about the row that stands for all rows of a subquery. */
+function hasPlaceholder(formula: Term): boolean {
+  const parts = new Set([formula]);
+  for (const { args } of parts) for (const arg of args) parts.add(arg);
+  return [...parts].some((term) => term.kind === "apply" && /^any \d/.test(term.symbol.name));
+}
+
+function admitsEveryRow(pair: Pair, relation: Relation, twin: Relation): boolean {
+  return twin.columns.every((_, index) => pair.twinColumn(twin, index) >= 0) && limitsOn(pair, relation).length === 0;
+}
+
+function isStoredTable(made: unknown): made is Table<Row> {
+  return typeof made === "object" && made !== null && "constraints" in made && "relation" in made && "at" in made;
+}
+
+/** Buckets are as each schema's SQL leaves them. */
+export function isBucketFlag(relation: Relation, index: number): boolean {
+  return relation.schema === "storage" && relation.name === "buckets" && columnOf(relation, index).name === "public";
+}

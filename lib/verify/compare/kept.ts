@@ -1,0 +1,136 @@
+import { COMMANDS } from "../../core/types";
+import { must } from "../../core/unreachable";
+import type { Condition } from "../../program/intent/types";
+import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import { TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { Precedents } from "../checks/precedents";
+import { isExempt, permits, permitsUpdate } from "../checks/rule";
+import type { Analysis, Cell } from "../checks/types";
+import { objectOf } from "../checks/uses";
+import { project } from "../encode/rows";
+import { same } from "../encode/value";
+import { type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
+import { Comparison } from "./comparison";
+import type { Demand } from "./demand";
+import { Pair } from "./pair";
+import type { Route } from "./question";
+import { sideOf } from "./side";
+
+export interface KeptOptions {
+  /**
+   * What must be kept in a cell, as a condition on `before`'s schema. For a plain SELECT it replaces the `visible`
+   * lines too. Where it gives none, the cell's rule.
+   */
+  readonly rule: (cell: Cell) => Condition | undefined;
+  /** Routes that need not be kept, and get no answer. */
+  readonly isConceded: (route: Route) => boolean;
+}
+
+/** A way to a cell's rows that one role has lost some of, or that could not be proved to be kept. */
+export interface NotKept extends Route {
+  /** Null if it is certainly lost. */
+  readonly doubt: string | null;
+  /** How the new schema refused the example, if there is one. */
+  readonly refusal: string | null;
+}
+
+/**
+ * Gives one loss for each step that has any. Proves that whatever `before` and its intent both allow, `after` allows by the same route. Both databases must be
+ * alive, so one comes from `workshop.load` and the other from `workshop.loadBeside`.
+ */
+export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
+  const pair = new Pair(await sideOf(before), await sideOf(after));
+  const comparison = new Comparison(pair, intendedAccess(before, options), "kept");
+  const precedents = Precedents.of(after);
+  const cells = cellsOf(before);
+  const conceded = cells.filter((cell) => options.rule(cell));
+  const fateOf = async (route: Route): Promise<Fate> => {
+    const decision = await comparison.ask(route, true);
+    if (decision.kind === "covered") return "kept";
+    const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
+    return {
+      doubt: decision.kind === "open" && !isClosed ? decision.detail : null,
+      refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
+    };
+  };
+
+  const found: NotKept[] = [];
+  for (const route of cells.flatMap((cell) => comparison.routesTo(cell))) {
+    if (options.isConceded(route) || found.some(({ entry }) => entry === route.entry)) continue;
+    const { cell, entry, role } = route;
+    const demanded = conceded
+      .filter(({ table }) => table === cell.table || entry.reach.anything || entry.reach.writes.has(table.oid))
+      .map((one) => [one.table.oid, one.command, options.rule(one)?.sql]);
+    const key = JSON.stringify([
+      "kept",
+      cell.table.oid,
+      cell.command,
+      objectOf(entry),
+      entryKey(entry),
+      role,
+      demanded,
+    ]);
+    const fate = precedents?.recall<Fate>(key) ?? (await fateOf(route));
+    precedents?.keep(before, key, fate, { table: cell.table, entries: [entry] }, true);
+    if (fate !== "kept") found.push({ ...route, ...fate });
+  }
+  return found;
+}
+
+type Fate = "kept" | Pick<NotKept, "doubt" | "refusal">;
+
+function cellsOf({ schema, intent }: Analysis): Cell[] {
+  return [...intent.tables.values()].flatMap((own) =>
+    COMMANDS.map((command) => ({ table: relationOf(schema.catalog, own.table), command, intent: own })),
+  );
+}
+
+/** What the rules permit, and all that a trusted function or view does. */
+function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Demand {
+  const isTrusted = (entry: Entry): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
+  const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
+  return {
+    isByRoute: true,
+    read(world, entry, cell, row, column): Term {
+      if (isTrusted(entry)) return TRUE;
+      const visible = options.rule(cell) && isDirect(schema, entry, cell.table, "select") ? [] : cell.intent.visible;
+      const audiences = visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
+      return world.terms.or(
+        ...[ruleOf(cell), ...audiences].map((rule) =>
+          world.cached(`permits ${rule.sql}`, () => permits(world, rule, row)),
+        ),
+      );
+    },
+    write(world, entry, write): Term {
+      const { command, old, new: row } = write;
+      const table = rootOf(schema.catalog, write.table);
+      const own = intent.tables.get(table.oid);
+      // The insert rule doesn't judge what signing up stores.
+      if (!own || isTrusted(entry) || entry.kind === "account") return TRUE;
+      const rule = ruleOf({ table, command, intent: own });
+      const [was, is, defaults] = [old, row, write.defaults].map((one) => one && project(one, write.table, table));
+      const reference = was ?? defaults;
+      const protections = own.protections.filter(({ kind }) => old || kind === "locked");
+      const kept = protections.map((protection) =>
+        is && reference
+          ? world.terms.or(
+              world.terms.and(
+                ...protection.columns.map((column) => same(world, reference.get(column), is.get(column))),
+              ),
+              isExempt(world, protection, was ?? null, is),
+            )
+          : TRUE,
+      );
+      return world.terms.and(
+        was && is ? permitsUpdate(world, rule, was, is) : permits(world, rule, must(was ?? is)),
+        ...kept,
+      );
+    },
+    condition: (entry, cell) =>
+      isDirect(schema, entry, cell.table, cell.command) &&
+      (cell.command !== "select" || cell.intent.visible.length === 0)
+        ? ruleOf(cell)
+        : null,
+  };
+}

@@ -1,0 +1,223 @@
+/** The other schema's constraints that the subject lacks. Access to a row that breaks one is new access. */
+
+import { must } from "../../core/unreachable";
+import { type Expr, ROW } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
+import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Column, ForeignKey, Relation } from "../../schema/catalog/types";
+import { FALSE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { remember } from "../checks/memo";
+import { constraintScope, hasNullKey, isTimeless, keysClash, references } from "../encode/constraints";
+import { truth } from "../encode/expression";
+import { uninterpreted } from "../encode/opaque";
+import { codeOf, withinBound } from "../encode/read";
+import { columnOf, project, type Row, storedTable } from "../encode/rows";
+import type { Effect } from "../encode/run";
+import { familyOf, TYPE } from "../encode/types";
+import { constant, same, type Value } from "../encode/value";
+import { World } from "../encode/world";
+import { referrersOf, uniqueKeyText } from "./dependencies";
+import type { Pair } from "./pair";
+
+/** `world` is the other schema's, and `row` is in its columns. */
+interface Limit {
+  /** Whether every stored row meets it. */
+  readonly bindsStored: boolean;
+  /** Whether a write must meet it, and the encoding of writes leaves that out. */
+  readonly isLeftOut: boolean;
+  readonly holds: (world: World, row: Row) => Term;
+}
+
+const VARHDRSZ = 4;
+const NUMBERS_BY_RANGE: readonly number[] = [TYPE.int2, TYPE.int4, TYPE.int8, TYPE.numeric];
+
+/** `table` is the subject's. */
+export function limitsOn(pair: Pair, table: Relation): readonly Limit[] {
+  return remember(pair.subject, `limits ${table.oid}`, () => {
+    const twin = pair.twinOf(table);
+    if (!twin || twin.view) return [];
+    return [columnLimits, checkLimits, uniqueLimits, parentLimits, partitionLimits, unknownLimits].flatMap((limits) =>
+      limits(pair, table, twin),
+    );
+  });
+}
+
+export function hasStoredLimits(pair: Pair, table: Relation): boolean {
+  return limitsOn(pair, table).some(({ bindsStored }) => bindsStored);
+}
+
+/** Whether the other schema could hold this stored row of the subject. */
+export function isAdmitted(pair: Pair, other: World, table: Relation, id: Term): Term {
+  const twin = pair.twinOf(table);
+  if (!twin) return FALSE;
+  const limits = limitsOn(pair, table).filter(({ bindsStored }) => bindsStored);
+  return other.terms.and(...limits.map(({ holds }) => holds(other, storedTable(other, twin).at(id))));
+}
+
+/** What Postgres asks of one write in the other schema, beyond what its encoding does. */
+export function meetsTheRest(pair: Pair, other: World, { table, old, new: row }: Effect): Term {
+  const { terms, catalog } = other;
+  const own = pair.twinOf(table);
+  const limits = own && row ? limitsOn(pair, own).filter(({ isLeftOut }) => isLeftOut) : [];
+  const blocks = ({ key }: { key: ForeignKey }): boolean => (row ? key.onUpdate : key.onDelete) === "none";
+  const textOf = ({ child, key }: { child: Relation; key: ForeignKey }): string =>
+    `${child.schema} ${child.name} ${key.definition.replace(/ ON (UPDATE|DELETE) .*/s, "")}`;
+  const shared = own ? referrersOf(pair.subject.schema.catalog, own).filter(blocks).map(textOf) : [];
+  const blockers = old ? referrersOf(catalog, table).filter((one) => blocks(one) && !shared.includes(textOf(one))) : [];
+  const leavesNoOrphan = blockers.map(({ child, key }) => {
+    const target = relationOf(catalog, key.target);
+    const [before, after] = [project(must(old), table, target), row && project(row, table, target)];
+    const store = rootOf(catalog, child);
+    return terms.or(
+      after ? terms.and(...key.targetColumns.map((index) => same(other, before.get(index), after.get(index)))) : FALSE,
+      terms.not(
+        other.exists(storedTable(other, store), (one) => references(other, key, project(one, store, child), before)),
+      ),
+    );
+  });
+  return terms.and(...limits.map(({ holds }) => holds(other, must(row))), ...leavesNoOrphan);
+}
+
+function unknowable(what: string, table: Relation): Limit {
+  const doubt = { what, location: table.location, routine: null };
+  return { bindsStored: true, isLeftOut: true, holds: (world) => world.terms.not(world.undecidable(doubt)) };
+}
+
+function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+  return twin.columns.flatMap((column, index) => {
+    const own = table.columns[pair.twinColumn(twin, index)];
+    if (!own) return [];
+    const isNotNull: Limit = {
+      bindsStored: true,
+      isLeftOut: false,
+      holds: (world, row) => world.terms.not(row.get(index).isNull),
+    };
+    return [...(column.notNull && !own.notNull ? [isNotNull] : []), ...typeLimits(pair, own, twin, index)];
+  });
+}
+
+function typeLimits(pair: Pair, own: Column, twin: Relation, index: number): Limit[] {
+  const column = columnOf(twin, index);
+  if (column.typeSql === own.typeSql && !pair.isChanged(column.type)) return [];
+  const onValue = (fits: (world: World, value: Value) => Term): Limit => ({
+    bindsStored: true,
+    isLeftOut: true,
+    holds: (world, row) => world.terms.or(row.get(index).isNull, fits(world, row.get(index))),
+  });
+  const { catalog } = pair.subject.schema;
+  const [shape, ownShape] = [pair.declaredTypes.get(column.type)?.shape, catalog.types.get(own.type)?.shape];
+  if (shape?.kind === "enum" && ownShape?.kind === "enum") {
+    const lacked = ownShape.labels.filter((label) => !shape.labels.includes(label));
+    const isLacked = (world: World, value: Value): Term =>
+      world.terms.or(...lacked.map((label) => same(world, value, constant(world, column.type, label))));
+    return lacked.length > 0 ? [onValue((world, value) => world.terms.not(isLacked(world, value)))] : [];
+  }
+  const isText = familyOf(catalog, column.type) === "text" && shape?.kind === "base" && column.type !== TYPE.name;
+  if (isText && column.typmod < 0) return [];
+  if (column.type === TYPE.varchar) {
+    const isShorter = own.type === TYPE.varchar && own.typmod > 0 && own.typmod <= column.typmod;
+    return isShorter ? [] : [onValue((world, value) => isNoLongerThan(world, value, column.typmod - VARHDRSZ))];
+  }
+  const [range, ownRange] = [NUMBERS_BY_RANGE.indexOf(column.type), NUMBERS_BY_RANGE.indexOf(own.type)];
+  if (column.typmod < 0 && (column.type === own.type ? !pair.isChanged(own.type) : ownRange >= 0 && ownRange <= range))
+    return [];
+  return [unknowable(`the type of ${twin.name}.${column.name}, which differs between the schemas`, twin)];
+}
+
+function isNoLongerThan(world: World, text: Value, most: number): Term {
+  const render = ([sql]: readonly string[]): string => `char_length(${sql})`;
+  const length = uninterpreted(world, { name: "length", render, type: TYPE.int4, nulls: "total", immutable: true }, [
+    text,
+  ]);
+  return world.terms.not(world.terms.lt(constant(world, TYPE.int4, String(most)).term, length.term));
+}
+
+/** A constraint on a column that the subject lacks says nothing of the subject's rows. */
+function isOnShared(pair: Pair, twin: Relation, exprs: readonly (Expr | null)[]): boolean {
+  const used = exprs.flatMap((expr) => (expr ? [...columnsUsed(expr, ROW)] : []));
+  return used.every((index) => index < 0 || pair.twinColumn(twin, index) >= 0);
+}
+
+function checkLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+  const { schema } = pair.other;
+  const reader = new World(schema, "");
+  const bare = (definition: string): string => definition.replace(/ NOT VALID$/, "");
+  return twin.checks.flatMap((check, index) => {
+    const expr = must(codeOf(reader, twin).checks[index]);
+    const own = table.checks.find((one) => one.enforced && bare(one.definition) === bare(check.definition));
+    const isExact = isTimeless(reader, expr);
+    const bindsStored = isExact && check.validated && !own?.validated && isOnShared(pair, twin, [expr]);
+    const isLeftOut = !isExact && (!own || [...schema.reach.of(expr).calls].some((oid) => pair.isRedefined(oid)));
+    const holds: Limit["holds"] = (world, row) => world.terms.not(truth(expr, constraintScope(world, row)).isFalse);
+    return check.enforced && (bindsStored || isLeftOut) ? [{ bindsStored, isLeftOut, holds }] : [];
+  });
+}
+
+function uniqueLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+  const { schema } = pair.other;
+  const own = table.uniqueKeys.map((_, index) => uniqueKeyText(pair.subject.schema, table, index));
+  return twin.uniqueKeys.flatMap((key, index): Limit[] => {
+    const { parts, predicate } = must(schema.program.relations.get(twin.oid)?.uniqueKeys[index]);
+    if (own.includes(uniqueKeyText(schema, twin, index)) || !isOnShared(pair, twin, [...parts, predicate])) return [];
+    if (!key.plainEquality) return [unknowable(`the unique key ${key.name}`, twin)];
+    const holds: Limit["holds"] = (world, row) =>
+      world.terms.not(
+        world.exists(storedTable(world, twin), (one) =>
+          world.terms.and(world.terms.not(world.terms.eq(one.id, row.id)), keysClash(world, twin, index, row, one)),
+        ),
+      );
+    return [{ bindsStored: true, isLeftOut: key.deferrable, holds }];
+  });
+}
+
+function parentLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+  const { catalog } = pair.other.schema;
+  const bare = ({ definition }: ForeignKey): string =>
+    definition.replace(/ (ON UPDATE|ON DELETE|DEFERRABLE|NOT VALID)\b.*/s, "");
+  return twin.foreignKeys.flatMap((key): Limit[] => {
+    const own = table.foreignKeys.find((one) => one.enforced && bare(one) === bare(key));
+    const isShared = key.columns.every((index) => pair.twinColumn(twin, index) >= 0);
+    const [bindsStored, isLeftOut] = [key.validated && !own?.validated, key.deferrable && !own];
+    if (!key.enforced || !isShared || !(bindsStored || isLeftOut)) return [];
+    const target = relationOf(catalog, key.target);
+    const store = rootOf(catalog, target);
+    const holds: Limit["holds"] = (world, row) =>
+      world.terms.or(
+        hasNullKey(world, key, row),
+        world.exists(storedTable(world, store), (one) => references(world, key, row, project(one, store, target))),
+      );
+    return [{ bindsStored, isLeftOut, holds }];
+  });
+}
+
+function partitionLimits({ subject, other }: Pair, table: Relation, twin: Relation): Limit[] {
+  if (twin.kind !== "partitioned") return [];
+  const isLeaf = ({ kind }: Relation): boolean => kind !== "partitioned";
+  const leaves = descendants(other.schema.catalog, twin).filter(isLeaf);
+  const own = descendants(subject.schema.catalog, table).filter(isLeaf);
+  const isTaken = ({ partitionBound }: Relation): boolean =>
+    leaves.some((one) => one.partitionBound === partitionBound);
+  if (table.kind === "partitioned" && own.every(isTaken)) return [];
+  const holds: Limit["holds"] = (world, row) =>
+    world.terms.or(...leaves.map((leaf) => withinBound(leaf, project(row, twin, leaf), constraintScope(world, row))));
+  return [{ bindsStored: true, isLeftOut: false, holds }];
+}
+
+function unknownLimits({ sides, subject, other }: Pair, table: Relation, twin: Relation): Limit[] {
+  // A partition's own constraints bind the rows of its root.
+  const ofPartitions = (root: Relation, { schema }: Pair["subject"]): string[] =>
+    (root.kind === "partitioned" ? descendants(schema.catalog, root) : []).flatMap((part) =>
+      [
+        ...part.checks.filter(({ name }) => !root.checks.some((one) => one.name === name)).map((one) => one.definition),
+        ...part.uniqueKeys
+          .slice(root.uniqueKeys.length)
+          .map((_, at) => uniqueKeyText(schema, part, root.uniqueKeys.length + at)),
+      ].map((text) => `${text} on ${part.name}`),
+    );
+  const own = [...sides.subject.definitions(table, "constraint"), ...ofPartitions(table, subject)];
+  const lacks = [...sides.other.definitions(twin, "constraint"), ...ofPartitions(twin, other)].some(
+    (one) => !own.includes(one),
+  );
+  return lacks ? [unknowable(`a constraint on ${twin.name} that only one schema has`, twin)] : [];
+}

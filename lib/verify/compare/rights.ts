@@ -1,0 +1,64 @@
+/** Rights that the encoding doesn't know: those that code asks the catalog about, and those on sequences. */
+
+import type { Mentions } from "../../program/ir/types";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import { remember } from "../checks/memo";
+import type { Analysis } from "../checks/types";
+import type { Route } from "./question";
+import type { Side } from "./side";
+
+const ASKS_OF_ROLES = /\b(pg_has_role|pg_auth_members|pg_roles|pg_user|pg_group|(applicable|enabled)_roles)\b/i;
+const ASKS_OF_GRANTS = /\b(has_\w+_privilege|\w+_(privileges|grants)|row_security_active|(rel|pro|nsp)acl)\b/i;
+
+/** What the route may depend on that differs between the schemas, and that no proof would notice. */
+export function unseenChange(subject: Side, other: Side, { cell, entry, role }: Route): string | null {
+  const { analysis, rights } = subject;
+  const names = ({ reads, writes, calls }: Mentions): Oid[] => [...reads, ...writes.keys(), ...calls];
+  const involved = [cell.table.oid, ...names(entry.reach)];
+  const asks = (pattern: RegExp): boolean => involved.some((oid) => asking(analysis, pattern).has(oid));
+  if (rights.roles !== other.rights.roles && (asks(ASKS_OF_ROLES) || asks(ASKS_OF_GRANTS)))
+    return "code that asks about roles, which have changed";
+  if (rights.grants !== other.rights.grants && asks(ASKS_OF_GRANTS))
+    return "code that asks about privileges, which have changed";
+
+  const { catalog } = analysis.schema;
+  const texts = [
+    ...[...entry.reach.writes].flatMap(([oid, { insert }]) => (insert ? defaultsOf(catalog.relations.get(oid)) : [])),
+    ...[...entry.reach.calls].map((oid) => catalog.routines.get(oid)?.source?.text ?? ""),
+  ];
+  for (const [sequence, users] of rights.sequences) {
+    const isGained = users.includes(role) && other.rights.sequences.get(sequence)?.includes(role) === false;
+    if (isGained && texts.some((text) => text.includes(sequence))) return `a changed grant on the sequence ${sequence}`;
+  }
+  return null;
+}
+
+function defaultsOf(relation: Relation | undefined): string[] {
+  return relation?.columns.flatMap((column) => column.default?.sql ?? []) ?? [];
+}
+
+/** The relations and routines whose code matches, or that lead to one whose code does. */
+function asking(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
+  const { catalog, program, reach } = analysis.schema;
+  return remember(analysis, `asking ${pattern.source}`, () => {
+    const found = new Set<Oid>();
+    for (const { oid, origin, source } of catalog.routines.values())
+      if (origin === "app" && pattern.test(source?.definition ?? "")) found.add(oid);
+    for (const relation of catalog.relations.values()) {
+      const clauses = relation.policies.flatMap(({ using, withCheck }) => [using?.sql, withCheck?.sql]);
+      const texts = [...clauses, relation.view?.sql, ...defaultsOf(relation), ...relation.checks.map(({ sql }) => sql)];
+      if (texts.some((text) => pattern.test(text ?? ""))) found.add(relation.oid);
+    }
+    // A step's reach leaves out what policies read.
+    for (let size = 0; size < found.size; ) {
+      size = found.size;
+      for (const [oid, { policies }] of program.relations) {
+        const reached = policies.flatMap(({ using, withCheck }) =>
+          [using, withCheck].flatMap((expr) => (expr ? reach.of(expr) : [])),
+        );
+        if (reached.some(({ reads, calls }) => [...reads, ...calls].some((other) => found.has(other)))) found.add(oid);
+      }
+    }
+    return found;
+  });
+}

@@ -1,0 +1,192 @@
+/** What Postgres is asked to find: that a step works on the subject, and that nothing like it does on the other. */
+
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Condition } from "../../program/intent/types";
+import { BOOL, constant } from "../../program/ir/build";
+import { permittedColumns } from "../../schema/catalog/privileges";
+import type { Relation } from "../../schema/catalog/types";
+import type { Alternative } from "../checks/violations";
+import { columnOf } from "../encode/rows";
+import { familyOf } from "../encode/types";
+import type { World } from "../encode/world";
+import type { Claim } from "../replay/judge";
+import type { SeedRow } from "../replay/seed";
+import { filterFor, readStep, type Step, withReturning } from "../replay/steps";
+import type { Values } from "../replay/values";
+import { type Entry, isDirect } from "../routes/entries";
+import type { Excess } from "./question";
+import { selectedTable } from "./reads";
+import { writableColumns } from "./send";
+
+export type Attempt = Pick<Claim, "steps" | "denied" | "goal">;
+export type StoredRow = Readonly<Record<string, unknown>>;
+
+export interface Trial {
+  /** Set where it is about one column, and not the whole row. */
+  readonly column: string | null;
+  readonly attempt: Attempt;
+  /** The other schema's own statements that would give the same. */
+  readonly restated: readonly Attempt[];
+}
+
+export interface Scene {
+  readonly excess: Excess;
+  readonly alternative: Alternative;
+  readonly values: Values;
+  readonly target: SeedRow | null;
+  /** The route's statement. */
+  readonly step: Step;
+}
+
+/** A claim counts the rows for which its conditions are not TRUE. This one leaves those that pass the test. */
+export function only(test: string, onPair: boolean): Condition {
+  return { sql: `(${test}) is not true`, onPair, expr: constant(BOOL, null) };
+}
+
+function stepOf(entry: Entry, sql: string, columns: readonly string[] = []): Step {
+  return { entry, sql, isQuery: sql.startsWith("select"), isServer: false, columns, isUnfiltered: false };
+}
+
+function targetFilter({ excess, values, target }: Scene): string | null {
+  const { world, cell } = excess;
+  const twin = world.pair.twinOf(cell.table);
+  const usable = [...cell.table.columns.keys()].filter(
+    (index) => !twin || world.pair.twinColumn(cell.table, index) >= 0,
+  );
+  return filterFor(values, cell.table, usable, target);
+}
+
+function readableNames({ catalog, caller }: World, relation: Relation): string[] {
+  return permittedColumns(catalog, caller, relation, "select").map((index) => columnOf(relation, index).name);
+}
+
+/** The whole row first, and then the one column that the solver chose. */
+export function readTrials(scene: Scene): Trial[] {
+  const { excess, alternative, values, target, step } = scene;
+  const { world, cell, setting, isColumn } = excess;
+  const { table } = cell;
+  const { entry } = setting;
+  const filter = targetFilter(scene);
+  const denied = filter ? [only(filter, false)] : [];
+  const all = table.columns.map(({ name }) => name);
+  const chosen = all.find((name) => isColumn && values.justification.holds(isColumn(name)));
+
+  const select = (by: Entry, relation: Relation, columns: readonly string[], usable: readonly string[]): Attempt => {
+    const positions = [...relation.columns.keys()].filter((index) => usable.includes(columnOf(relation, index).name));
+    const where = filterFor(values, relation, positions, target);
+    const sql = `select ${columns.map(quoteIdent).join(", ")} from ${qualifiedName(relation)}${where ? ` where ${where}` : ""}`;
+    return { steps: [stepOf(by, sql, columns)], denied, goal: { kind: "read", columns } };
+  };
+  const attemptFor = (wanted: readonly string[]): Attempt => {
+    const relation = selectedTable(entry);
+    if (relation) {
+      const twin = world.pair.twinOf(relation);
+      const own = readableNames(world, relation);
+      const inBoth = own.filter((name) => twin && readableNames(world.other, twin).includes(name));
+      const usable = inBoth.length > 0 ? inBoth : own;
+      const seeded = usable.filter((name) => target?.values.has(all.indexOf(name)));
+      return select(entry, relation, wanted.length === 1 ? wanted : seeded.length > 0 ? seeded : usable, usable);
+    }
+    if (entry.kind === "download") {
+      const textIn = (name: string): string => target?.values.get(all.indexOf(name))?.text ?? "";
+      const request = stepOf(entry, `GET /storage/v1/object/public/${textIn("bucket_id")}/${textIn("name")}`);
+      return { steps: [{ ...request, isQuery: true }], denied, goal: { kind: "download", filter } };
+    }
+    const { copiedTo } = alternative;
+    const steps = copiedTo ? [step, readStep(values, entry, copiedTo, null, null)] : [withReturning(values, step)];
+    const views = [...world.catalog.relations.values()].filter(
+      (view) => view.kind === "materialized" && entry.reach.reads.has(view.oid),
+    );
+    return { steps, denied: [], goal: { kind: "reveal", filter, hidden: wanted, views } };
+  };
+  const restatedFor = (wanted: readonly string[]): Attempt[] =>
+    setting.counterparts.flatMap((other) => {
+      const relation = selectedTable(other);
+      const usable = relation ? readableNames(world.other, relation) : [];
+      const columns = usable.filter((name) => wanted.includes(name));
+      return relation && columns.length > 0 ? [select(other, relation, columns, usable)] : [];
+    });
+  return [
+    { column: null, attempt: attemptFor(all), restated: restatedFor(all) },
+    ...(chosen ? [{ column: chosen, attempt: attemptFor([chosen]), restated: restatedFor([chosen]) }] : []),
+  ];
+}
+
+/** That the step writes the row at all. */
+export function anyWrite(scene: Scene): Attempt {
+  const { command } = scene.excess.cell;
+  const filter = targetFilter(scene);
+  const goal: Claim["goal"] =
+    command === "update"
+      ? { kind: command, judged: "old", column: null }
+      : command === "insert"
+        ? { kind: command, column: null }
+        : { kind: "delete" };
+  return { steps: [scene.step], denied: filter ? [only(filter, false)] : [], goal };
+}
+
+/** Any write of the row first, and then each value that it was left with. `row` is what `anyWrite` left. */
+export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
+  const { excess, step, target } = scene;
+  const { world, cell, setting } = excess;
+  const { table, command } = cell;
+  const twin = world.pair.twinOf(table);
+  const whole = anyWrite(scene);
+  const filter = targetFilter(scene);
+  const statements = setting.counterparts.filter((other) => twin && isDirect(world.other.schema, other, twin, command));
+  // The clock differs between two runs, and so between the schemas.
+  const steady = table.columns
+    .filter(
+      ({ name, type, generated }) =>
+        !generated && (step.columns.includes(name) || familyOf(world.catalog, type) !== "time"),
+    )
+    .map(({ name }) => name);
+  const stored = (name: string): Condition =>
+    only(`to_jsonb(new.*) -> ${quoteLiteral(name)} = ${quoteLiteral(JSON.stringify(row[name] ?? null))}`, true);
+
+  const restated = (name: string | null): Attempt[] =>
+    statements.flatMap((other) => {
+      if (other.kind !== "statement" || (other.command !== "insert" && !filter)) return [];
+      const relation = qualifiedName(other.relation);
+      const denied = [...whole.denied, ...(name === null ? [] : [stored(name)])];
+      if (other.command === "delete" || other.command === "select")
+        return [{ ...whole, steps: [stepOf(other, `delete from ${relation} where ${filter}`)] }];
+      const names = writableColumns(world.other, other.relation, other.command)
+        .map((index) => columnOf(other.relation, index).name)
+        .filter((column) => column in row);
+      const changed =
+        other.command === "insert" ? names : names.filter((column) => differs(table, target, row, column));
+      const list = changed.map(quoteIdent).join(", ");
+      const given = `select ${list} from jsonb_populate_record(null::${relation}, ${quoteLiteral(JSON.stringify(row))})`;
+      const sql =
+        other.command === "insert"
+          ? `insert into ${relation} (${list}) overriding system value ${given}`
+          : `update ${relation} set (${list}) = (${given}) where ${filter}`;
+      return changed.length > 0 ? [{ ...whole, denied, steps: [stepOf(other, sql)] }] : [];
+    });
+  const isAdded = (name: string): boolean => !twin?.columns.some((column) => column.name === name);
+  // A new column that keeps its NULL shows nothing.
+  const telling =
+    command === "delete"
+      ? []
+      : steady.filter((name) => !isAdded(name) || row[name] !== null || step.columns.includes(name));
+  const rank = (name: string): number => Number(!step.columns.includes(name)) * 2 + Number(!isAdded(name));
+  const byColumn = telling
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((name) => ({
+      column: name,
+      attempt: { ...whole, denied: [...whole.denied, stored(name)] },
+      restated: restated(name),
+    }));
+  return [{ column: null, attempt: whole, restated: restated(null) }, ...byColumn];
+}
+
+/** Whether a column may have another value than it was seeded with. */
+function differs(table: Relation, target: SeedRow | null, row: StoredRow, name: string): boolean {
+  const index = table.columns.findIndex((column) => column.name === name);
+  const value = row[name];
+  return (
+    (target?.values.get(index)?.text ?? null) !==
+    (value === null ? null : typeof value === "string" ? value : JSON.stringify(value))
+  );
+}

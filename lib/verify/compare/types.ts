@@ -1,0 +1,75 @@
+/** What `diff` is asked and what it answers. Both are public: fields may be added, never changed. */
+import type { CheckRequest, Command, Diagnostic, Location, Platform, UnknownReason, Witness } from "../../core/types";
+
+export interface DiffRequest {
+  /** Of an intent, only `[@callers]` is read. */
+  readonly old: CheckRequest;
+  readonly new: CheckRequest;
+}
+
+export type Access = "same" | "narrower" | "wider" | "both" | "unknown";
+
+/** `yes` has been replayed, and `no` has been proved. */
+export type Answer = "yes" | "no" | "unknown";
+
+/** One statement that Postgres ran on both schemas. It worked on one, and not on the other. */
+export interface Example {
+  /** The rows, the caller and the statement, with what the schema that allows it answered. */
+  readonly witness: Witness;
+  /** What the other schema did, in words. */
+  readonly refusal: string;
+  /** Whole SQL scripts, which roll back. Each raises an error unless the statement works. */
+  readonly reproduction: {
+    /** Passes on the schema that allows it. */
+    readonly allowed: string;
+    /** Raises on the other schema. Null if that one lacks the table. */
+    readonly refused: string | null;
+  };
+}
+
+export interface Change extends Example {
+  readonly direction: "wider" | "narrower";
+  /** `schema.name`, unquoted. */
+  readonly table: string;
+  readonly command: Command;
+  readonly role: string;
+  /** Such as `SELECT on the view public.report`. */
+  readonly route: string;
+  /** The column that the change is about, or null if it is about whole rows. */
+  readonly column: string | null;
+  /** One sentence, with names in backticks. */
+  readonly title: string;
+  /** The policy that lets the example through, in the schema that allows it. */
+  readonly policy: string | null;
+  /** That policy, or else the view, function or table, in the same schema. */
+  readonly location: Location | null;
+}
+
+export interface CellDiff {
+  readonly table: string;
+  readonly command: Command;
+  readonly access: Access;
+  readonly widens: Answer;
+  readonly narrows: Answer;
+  /** Set where only one schema has the table. */
+  readonly table_change: "added" | "dropped" | null;
+  /** Set where `widens` or `narrows` is unknown, or a statement that failed to load bears on the cell. */
+  readonly reason: Exclude<UnknownReason, "needs-intent"> | null;
+  readonly detail: string | null;
+}
+
+export interface DiffReport {
+  readonly version: 1;
+  /** True when tables were compared, and none is wider, both or `incomplete-schema`. */
+  readonly ok: boolean;
+  readonly platform: Platform;
+  /** Cells by `access`. */
+  readonly counts: Readonly<Record<Access, number>>;
+  /** Empty when the question could not be asked. */
+  readonly results: readonly CellDiff[];
+  /** What widens comes first. */
+  readonly changes: readonly Change[];
+  readonly diagnostics: { readonly old: readonly Diagnostic[]; readonly new: readonly Diagnostic[] };
+  /** What every proof here takes for granted. */
+  readonly assumptions: readonly string[];
+}

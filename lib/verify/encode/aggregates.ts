@@ -1,0 +1,135 @@
+import { must } from "../../core/unreachable";
+import type { Expr, Select } from "../../program/ir/types";
+import { routineOf } from "../../schema/catalog/lookup";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { arrayOfSet } from "./arrays";
+import { less } from "./compare";
+import { evaluate, holds } from "./expression";
+import { pick } from "./pick";
+import { once } from "./request";
+import type { Scope } from "./scope";
+import { familyOf, TYPE } from "./types";
+import {
+  anyValue,
+  choose,
+  constant,
+  fromTruth,
+  nullOf,
+  nullWhen,
+  plain,
+  type Some,
+  taintOf,
+  termsOf,
+  truthOf,
+  type Value,
+} from "./value";
+import type { World } from "./world";
+
+type Aggregate = Extract<Expr, { kind: "aggregate" }>;
+
+/** These only summarise, and what a summary reveals is outside a proof. Any other may pass its inputs on whole. */
+const SUMMARIES = /^(count|sum|avg|min|max|bool_and|bool_or|every|bit_\w+|stddev\w*|var\w*|corr|covar_\w+|regr_\w+)$/;
+
+/** `select` is given where the group is all of its rows. */
+export function withAggregates(scope: Scope, members: Some<Scope>, select: Select | null): Scope {
+  const values = new Map<Aggregate, Value>();
+  const aggregate = (expr: Aggregate): Value => {
+    const value = values.get(expr) ?? aggregateOver(scope.world, expr, members, select);
+    values.set(expr, value);
+    return value;
+  };
+  return { ...scope, aggregate };
+}
+
+function aggregateOver(world: World, expr: Aggregate, members: Some<Scope>, select: Select | null): Value {
+  const { terms, catalog } = world;
+  const routine = routineOf(catalog, expr.routine);
+  const name = routine.schema === "pg_catalog" ? routine.name : "";
+  const inputs: Some<Value[]> = (test, via) =>
+    members(
+      (member) => terms.and(holds(expr.filter, member), test(expr.args.map((arg) => evaluate(arg, member)))),
+      via,
+    );
+  const firsts: Some<Value> = (test, via) => inputs((args) => test(must(args[0])), via);
+  const known: Some<Value> = (test, via) => firsts((value) => terms.and(terms.not(value.isNull), test(value)), via);
+  const any = <T>(set: Some<T>, test: (member: T) => Term = () => TRUE): Term => set(test, world.exists);
+
+  switch (name) {
+    case "count":
+      return count(world, expr.args.length === 0 ? any(inputs) : any(known), countsStoredRows(world, expr, select));
+    case "bool_or":
+    case "bool_and":
+    case "every": {
+      const someTrue = any(firsts, (value) => truthOf(world, value).isTrue);
+      const someFalse = any(firsts, (value) => truthOf(world, value).isFalse);
+      return name === "bool_or"
+        ? fromTruth(world, { isTrue: someTrue, isFalse: terms.and(terms.not(someTrue), someFalse) })
+        : fromTruth(world, { isTrue: terms.and(terms.not(someFalse), someTrue), isFalse: someFalse });
+    }
+    case "min":
+    case "max": {
+      const isOrdered = ["number", "time", "enum"].includes(familyOf(catalog, expr.type));
+      const ordering = { type: expr.type, collation: 0 };
+      const isExtreme = (best: Value): Term =>
+        isOrdered
+          ? terms.not(
+              any(known, (other) =>
+                name === "min" ? less(world, other, best, ordering) : less(world, best, other, ordering),
+              ),
+            )
+          : TRUE;
+      const picked = pick(world, known, (condition, a, b) => choose(world, condition, a, b), isExtreme);
+      return picked
+        ? nullWhen(world, terms.not(picked.found), { ...picked.member, taint: FALSE })
+        : nullOf(world, expr.type);
+    }
+    case "array_agg":
+      return arrayOfSet(world, expr.type, firsts, terms.not(any(inputs)));
+    default: {
+      const value = anyValue(world, routine.name, expr.type);
+      const mention = (args: readonly Value[]): Term =>
+        terms.and(...args.flatMap(termsOf).map((term) => terms.eq(term, terms.variable("input", term.sort))));
+      for (const term of [value.term, value.isNull])
+        world.derive(
+          term,
+          once(() => [any(inputs, mention)]),
+        );
+      const isNull =
+        name === "sum" || name === "avg" || name === "string_agg"
+          ? terms.not(any(known))
+          : /^jsonb?_(object_)?agg$/.test(name)
+            ? terms.not(any(inputs))
+            : value.isNull;
+      const taint = !world.spotlight || SUMMARIES.test(name) ? FALSE : any(inputs, (args) => taintOf(world, ...args));
+      return { ...value, isNull, taint };
+    }
+  }
+}
+
+/** Whether the count is that of the rows of one plain table which pass a test, so that the test decides it. */
+function countsStoredRows(world: World, expr: Aggregate, select: Select | null): boolean {
+  const [from, ...others] = select?.from ?? [];
+  if (expr.distinct || from?.kind !== "relation" || others.length > 0) return false;
+  return world.catalog.relations.get(from.relation)?.kind === "table";
+}
+
+/** All that is known of a count is whether it is zero. */
+function count(world: World, isPositive: Term, isDecided: boolean): Value {
+  const { terms } = world;
+  const [zero, one] = [constant(world, TYPE.int8, "0"), constant(world, TYPE.int8, "1")];
+  const make = (): Value => {
+    const { term } = anyValue(world, "count", TYPE.int8);
+    world.fact(term, "positive", () => terms.not(terms.lt(term, one.term)));
+    world.hope(term, "replayable", () => terms.eq(term, one.term));
+    world.derive(term, isPositive);
+    world.doubts.set(term, {
+      what: "a count of more than one row",
+      location: null,
+      routine: null,
+      unless: terms.eq(term, one.term),
+    });
+    return choose(world, isPositive, plain(TYPE.int8, term), zero);
+  };
+  return isDecided && world.quantifiers.has(isPositive) ? world.cached(`count ${isPositive.id}`, make) : make();
+}

@@ -1,0 +1,86 @@
+import type { Oid } from "../../schema/catalog/types";
+import { TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { baseOid, constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
+import { knownText, plain, type Value } from "./value";
+import type { World } from "./world";
+
+const DAY = 86_400;
+const DAYS_IN_YEAR = [365, 366] as const;
+const DAYS_IN_MONTH = [28, 31] as const;
+/** How far daylight saving can stretch a span of days. */
+const CLOCK_SHIFT = 2 * 3600;
+
+interface Offset {
+  readonly term: Term;
+  readonly least: number;
+  readonly most: number;
+}
+
+/** `now()` and its kin: any time, but the same throughout a question. */
+export function currentTime(world: World, type: Oid, sql: string): Value {
+  const { terms } = world;
+  const meaning = { kind: "computed", render: () => sql, argTypes: [], type, immutable: false } as const;
+  const now = world.apply(`current ${type}`, [], sortOf(world, type), meaning);
+  if (type !== TYPE.time && familyOf(world.catalog, type) === "time") {
+    // A replay runs today, so dates in the schema must fall on the side of the present that they really do.
+    const day = (shift: number): Term => {
+      const date = new Date(Date.now() + shift * DAY * 1000).toISOString().slice(0, 10);
+      return constantTerm(
+        world,
+        type,
+        type === TYPE.date ? date : `${date} 00:00:00${type === TYPE.timestamptz ? "+00" : ""}`,
+      );
+    };
+    const isToday = (): Term => terms.and(terms.lt(day(-1), now), terms.lt(now, day(2)));
+    world.hope(now, "replayable", () => world.unexamined(isToday()));
+  }
+  return plain(type, now);
+}
+
+function rangeOf(world: World, amount: Value): readonly [number, number] | null {
+  const text = knownText(amount);
+  if (text === null) return null;
+  if (isInteger(world.catalog, amount.type)) return [Number(text), Number(text)];
+  const match = /^(?:(\d+) years? ?)?(?:(\d+) mons? ?)?(?:(\d+) days? ?)?(?:(\d+):(\d\d):(\d\d))?$/.exec(text);
+  if (baseOid(world.catalog, amount.type) !== TYPE.interval || !match) return null;
+  const [years = 0, months = 0, days = 0, hours = 0, minutes = 0, seconds = 0] = match
+    .slice(1)
+    .map((part) => Number(part ?? 0));
+  const bound = (side: 0 | 1): number => {
+    const calendar = (years * DAYS_IN_YEAR[side] + months * DAYS_IN_MONTH[side] + days) * DAY;
+    const slack = calendar > 0 ? (side === 0 ? -CLOCK_SHIFT : CLOCK_SHIFT) : 0;
+    return calendar + slack + hours * 3600 + minutes * 60 + seconds;
+  };
+  return [bound(0), bound(1)];
+}
+
+/** Orders `base ± constant` against the base and against other such sums. */
+export function noteOffset(world: World, operator: "+" | "-", base: Value, amount: Value, sum: Value): void {
+  const { terms, catalog } = world;
+  const range = rangeOf(world, amount);
+  const type = baseOid(catalog, base.type);
+  const isOrdered =
+    isInteger(catalog, type) || type === TYPE.date || type === TYPE.timestamp || type === TYPE.timestamptz;
+  if (!range || !isOrdered || sum.term.sort !== base.term.sort || sum.term.kind !== "apply") return;
+  const offset: Offset =
+    operator === "+"
+      ? { term: sum.term, least: range[0], most: range[1] }
+      : { term: sum.term, least: -range[1], most: -range[0] };
+  // An infinite time stays where it is, so only the present is sure to move.
+  const moves =
+    isInteger(catalog, type) || (base.term.kind === "apply" && base.term.symbol.name.startsWith("current "));
+  const before = (a: Term, b: Term): Term => (moves ? terms.lt(a, b) : terms.not(terms.lt(b, a)));
+  world.fact(sum.term, "offset", () => {
+    const others = world.cached(`offsets of ${base.term.id}`, (): Offset[] => [{ term: base.term, least: 0, most: 0 }]);
+    const facts = others.map((other) =>
+      other.most < offset.least
+        ? before(other.term, offset.term)
+        : offset.most < other.least
+          ? before(offset.term, other.term)
+          : TRUE,
+    );
+    others.push(offset);
+    return terms.and(...facts);
+  });
+}

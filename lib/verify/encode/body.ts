@@ -1,0 +1,152 @@
+import { isAppSetting, isIdentitySetting } from "../../program/ir/hazards";
+import type { Body, Mentions } from "../../program/ir/types";
+import type { Oid, Routine } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { Frame } from "./frame";
+import { doubtOf, reachTaint, unknownValue } from "./gaps";
+import { NO_MENTIONS } from "./hoist";
+import { deferredCall, isDeferrable } from "./lazy-call";
+import { Run } from "./run";
+import type { Result, Scope } from "./scope";
+import { TYPE } from "./types";
+import { boolean, constant, nullOf, nullWhen, retyped, taintOf, type Value } from "./value";
+
+const MAX_CALL_DEPTH = 12;
+
+/** Calls a function: its body is inlined, as its owner if it is a definer. `guard` holds where the call is made. */
+export function invoke(
+  run: Run,
+  routine: Routine,
+  args: readonly Value[],
+  type: Oid,
+  scope: Scope,
+  guard: Term,
+  branch: Term = TRUE,
+): Result {
+  if (!isDeferrable(routine, type, scope)) return inline(run, routine, args, type, scope, guard, branch);
+  const { world, state } = run;
+  return deferredCall(scope, routine, args, type, () =>
+    inline(new Run(world, state), routine, args, type, scope, TRUE, TRUE),
+  );
+}
+
+function inline(
+  run: Run,
+  routine: Routine,
+  args: readonly Value[],
+  type: Oid,
+  scope: Scope,
+  guard: Term,
+  branch: Term,
+): Result {
+  const { world } = run;
+  const { terms } = world;
+  const body = world.schema.program.bodies.get(routine.oid);
+  // A strict function isn't run on NULL.
+  const skips = routine.strict ? terms.or(...args.map((arg) => arg.isNull)) : FALSE;
+  const variables = (body?.variables ?? []).map((variable, slot) => {
+    const arg = args[slot];
+    return arg ? retyped(world, arg, variable.type) : nullOf(world, variable.type);
+  });
+  const result = runBody(run, routine, body, variables, type, scope, terms.and(guard, terms.not(skips)), branch, args);
+  return {
+    value: nullWhen(world, skips, result.value),
+    rows: (test, via) => terms.and(terms.not(skips), result.rows(test, via)),
+    raises: terms.and(terms.not(skips), result.raises),
+  };
+}
+
+export function runBody(
+  run: Run,
+  routine: Routine,
+  body: Body | undefined,
+  variables: Value[],
+  type: Oid,
+  caller: Scope,
+  guard: Term,
+  branch: Term,
+  inputs: readonly Value[],
+): Result {
+  const { world } = run;
+  world.touched.add(routine.oid);
+  const user = routine.securityDefiner ? routine.owner : caller.user;
+  const scope: Scope = {
+    ...caller,
+    user,
+    role: user,
+    rows: new Map(),
+    aggregate: undefined,
+    results: undefined,
+    expanding: [...caller.expanding, routine.oid],
+  };
+  const settings = Object.entries(routine.settings);
+  const changesSession = settings.some(([name]) => isIdentitySetting(name));
+  const isRecursive =
+    caller.expanding.filter((oid) => oid === routine.oid).length >= 2 || caller.expanding.length > MAX_CALL_DEPTH;
+  if (!body || isRecursive || changesSession) {
+    const what = !body
+      ? "a body that could not be read"
+      : isRecursive
+        ? "a call that recurses"
+        : "a SET clause that changes the caller";
+    return unreadCall(run, routine, what, type, scope, guard, inputs);
+  }
+
+  const outer = run.state.settings;
+  const own = settings.filter(([name]) => isAppSetting(name));
+  if (own.length > 0) {
+    const values = own.map(([name, text]) => [name.toLowerCase(), constant(world, TYPE.text, text)] as const);
+    run.state = { ...run.state, settings: new Map([...outer, ...values]) };
+  }
+  if (body.special.found !== undefined) variables[body.special.found] = boolean(FALSE);
+  const frame = new Frame(run, body, variables, { scope, guard, branch }, routine.volatility === "volatile", type);
+  frame.runAll(body.statements);
+  if (own.length > 0) {
+    const restored = new Map(run.state.settings);
+    for (const [name] of own) {
+      const before = outer.get(name.toLowerCase());
+      if (before) restored.set(name.toLowerCase(), before);
+      else restored.delete(name.toLowerCase());
+    }
+    run.state = { ...run.state, settings: restored };
+  }
+  return frame.result(routine.returnsSet);
+}
+
+function unreadCall(
+  run: Run,
+  routine: Routine,
+  what: string,
+  type: Oid,
+  scope: Scope,
+  guard: Term,
+  inputs: readonly Value[],
+): Result {
+  const { world } = run;
+  const { terms } = world;
+  const reach = world.schema.program.bodies.has(routine.oid)
+    ? world.schema.reach.ofMentions({ ...NO_MENTIONS, calls: new Set([routine.oid]) })
+    : triggerReach(run, routine);
+  const doubt = doubtOf({ what, location: routine.location }, scope);
+  const taint = terms.or(reachTaint(reach, doubt, scope), taintOf(world, ...inputs));
+  run.addUnread({ guard, reach, doubt, scope });
+  return {
+    value: unknownValue(scope, type, doubt, taint),
+    rows: (test) => terms.and(world.unlikely("unread row", doubt), test(unknownValue(scope, type, doubt, taint))),
+    raises: FALSE,
+  };
+}
+
+/** A trigger function has a body for each table that it is on. */
+function triggerReach({ world }: Run, routine: Routine): Mentions {
+  const { catalog, schema } = world;
+  const statements = [...catalog.relations.values()].flatMap((relation) =>
+    relation.triggers.flatMap((trigger, index) =>
+      trigger.routine === routine.oid
+        ? (schema.program.relations.get(relation.oid)?.triggers[index]?.body.statements ?? [])
+        : [],
+    ),
+  );
+  return statements.length > 0 ? schema.reach.of(statements) : { ...NO_MENTIONS, anything: true };
+}

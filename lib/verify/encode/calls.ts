@@ -1,0 +1,38 @@
+import type { Call } from "../../program/ir/types";
+import { routineOf } from "../../schema/catalog/lookup";
+import { canExecute } from "../../schema/catalog/privileges";
+import type { Routine } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import { invoke } from "./body";
+import { builtinSet } from "./builtin-sets";
+import { builtinValue, platformValue } from "./builtins";
+import { Run } from "./run";
+import type { Result, Scope } from "./scope";
+import { nullOf, type Some, type Value } from "./value";
+
+export function scalarResult(value: Value): Result {
+  return { value, rows: (test) => test(value), raises: FALSE };
+}
+
+function setResult(scope: Scope, type: number, rows: Some<Value>): Result {
+  return { value: nullOf(scope.world, type), rows, raises: FALSE };
+}
+
+export function mayCall(scope: Scope, routine: Routine): boolean {
+  return scope.seesAll || canExecute(scope.world.catalog, scope.user, routine);
+}
+
+/** A call for its value alone. If it also writes, the statement around it accounts for that (see `hoist.ts`). */
+export function applyCall(call: Call, args: readonly Value[], scope: Scope): Result {
+  const { world } = scope;
+  const routine = routineOf(world.catalog, call.routine);
+  if (routine.origin === "system") {
+    return routine.returnsSet
+      ? setResult(scope, call.type, builtinSet(call, routine, args, scope))
+      : scalarResult(builtinValue(call, routine, args, scope));
+  }
+  world.touched.add(routine.oid);
+  if (!mayCall(scope, routine)) return { ...setResult(scope, call.type, () => FALSE), raises: TRUE };
+  const known = routine.origin === "platform" ? platformValue(routine, args, scope) : null;
+  return known ? scalarResult(known) : invoke(new Run(world, scope.current), routine, args, call.type, scope, TRUE);
+}

@@ -1,0 +1,125 @@
+import { must, unreachable } from "../../core/unreachable";
+import type { Expr, From, SourceId } from "../../program/ir/types";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Oid } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { applyCall } from "./calls";
+import { evaluate, holds } from "./expression";
+import { gapRows } from "./gaps";
+import type { Picked } from "./pick";
+import { onlyRow, rowsOf } from "./query";
+import { readRelation } from "./read";
+import { type Scope, withRow } from "./scope";
+import { fieldsOf, lazyTuple, nullOf, type Some, type Tuple, tupleOf, type Value } from "./value";
+
+type FunctionFrom = Extract<From, { kind: "function" }>;
+
+/** One scope for each combination of rows of a FROM clause. */
+export function bindAll([first, ...rest]: readonly From[], scope: Scope): Some<Scope> {
+  if (!first) return (test) => test(scope);
+  const bindFirst = bind(first, scope);
+  return (test, via) => bindFirst((bound) => bindAll(rest, bound)(test, via), via);
+}
+
+/** The one combination of a FROM clause that can have no more. Null if it can. */
+export function bindSingle(from: readonly From[], scope: Scope): Picked<Scope> | null {
+  let bound: Picked<Scope> = { found: TRUE, member: scope };
+  for (const entry of from) {
+    if (entry.kind === "relation" || entry.kind === "join") return null;
+    if (entry.kind === "function" && returnsSet(entry.call, scope)) return null;
+    const row =
+      entry.kind === "query"
+        ? onlyRow(entry.query, bound.member)
+        : { found: TRUE, member: asRow(entry, evaluate(entry.call, bound.member), scope) };
+    if (!row) return null;
+    bound = {
+      found: scope.world.terms.and(bound.found, row.found),
+      member: withRow(bound.member, entry.source, row.member),
+    };
+  }
+  return bound;
+}
+
+function bind(from: From, scope: Scope): Some<Scope> {
+  if (from.kind === "join") return bindJoin(from, scope);
+  const rows = sourceRows(from, scope);
+  return (test, via) => rows((row) => test(withRow(scope, from.source, row)), via);
+}
+
+function sourceRows(from: Exclude<From, { kind: "join" }>, scope: Scope): Some<Tuple> {
+  switch (from.kind) {
+    case "relation":
+      return readRelation(relationOf(scope.world.catalog, from.relation), from.only, scope);
+    case "query":
+      return rowsOf(from.query, scope);
+    case "function": {
+      const { call } = from;
+      if (call.kind === "opaque") return gapRows(call.gap, from.types, scope);
+      if (call.kind !== "call" || !returnsSet(call, scope))
+        return (test) => test(asRow(from, evaluate(call, scope), scope));
+      const { rows } =
+        scope.results?.get(call) ??
+        applyCall(
+          call,
+          call.args.map((arg) => evaluate(arg, scope)),
+          scope,
+        );
+      return (test, via) => rows((value) => test(asRow(from, value, scope)), via);
+    }
+    default:
+      return unreachable(from);
+  }
+}
+
+function returnsSet(call: Expr, scope: Scope): boolean {
+  return (
+    call.kind === "opaque" ||
+    (call.kind === "call" && scope.world.catalog.routines.get(call.routine)?.returnsSet === true)
+  );
+}
+
+function asRow(from: FunctionFrom, value: Value, { world }: Scope): Tuple {
+  return from.spread ? fieldsOf(world, value, from.types) : tupleOf([value]);
+}
+
+function bindJoin(join: Extract<From, { kind: "join" }>, scope: Scope): Some<Scope> {
+  const { world } = scope;
+  const { terms } = world;
+  const partners =
+    (side: From, bound: Scope): Some<Scope> =>
+    (test, via) =>
+      bind(side, bound)((pair) => {
+        const matches = holds(join.on, pair);
+        return matches === FALSE ? FALSE : terms.and(matches, test(pair));
+      }, via);
+  const alone = (other: From, bound: Scope, test: (bound: Scope) => Term): Term =>
+    terms.and(terms.not(partners(other, bound)(() => TRUE, world.exists)), test(withNulls(other, bound)));
+
+  return (test, via) =>
+    terms.or(
+      bind(join.left, scope)(
+        (left) =>
+          terms.or(
+            partners(join.right, left)(test, via),
+            join.join === "inner" ? FALSE : alone(join.right, left, test),
+          ),
+        via,
+      ),
+      join.join === "full" ? bind(join.right, scope)((right) => alone(join.left, right, test), via) : FALSE,
+    );
+}
+
+function withNulls(from: From, scope: Scope): Scope {
+  if (from.kind === "join") return withNulls(from.right, withNulls(from.left, scope));
+  const { source, types } = shapeOf(from, scope);
+  const nulls = lazyTuple(types.length, (index) => nullOf(scope.world, must(types[index])));
+  return withRow(scope, source, { ...nulls, isAbsent: TRUE });
+}
+
+function shapeOf(from: Exclude<From, { kind: "join" }>, { world }: Scope): { source: SourceId; types: readonly Oid[] } {
+  const { source } = from;
+  if (from.kind === "relation")
+    return { source, types: relationOf(world.catalog, from.relation).columns.map((column) => column.type) };
+  return { source, types: from.kind === "query" ? from.query.types : from.types };
+}

@@ -1,0 +1,214 @@
+import { isAppSetting } from "../../program/ir/hazards";
+import { mentionsOf } from "../../program/ir/mentions";
+import type { Call, Expr, Gap, Mentions, Query, Write } from "../../program/ir/types";
+import { childrenOf, visitExprs } from "../../program/ir/walk";
+import { routineOf } from "../../schema/catalog/lookup";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { invoke } from "./body";
+import { mayCall, scalarResult } from "./calls";
+import { evaluate } from "./expression";
+import { doubtOf, reachTaint } from "./gaps";
+import type { Place, Run } from "./run";
+import type { Result, Scope } from "./scope";
+import { settingValue } from "./session";
+import { choose, constant, knownText, type Value } from "./value";
+import type { Schema } from "./world";
+
+export const NO_MENTIONS: Mentions = {
+  reads: new Set(),
+  writes: new Map(),
+  calls: new Set(),
+  anything: false,
+  setsSession: false,
+  settings: new Set(),
+};
+
+export function hasEffects(reach: Mentions): boolean {
+  return reach.anything || reach.setsSession || reach.writes.size + reach.settings.size > 0;
+}
+
+export interface Hoisted {
+  /** The scope in which to evaluate the node, with the results of the calls. */
+  readonly scope: Scope;
+  readonly raises: Term;
+}
+
+/**
+ * Runs the calls of a statement for their effects, before the statement itself is encoded. A call that the statement
+ * makes once is followed. One that it may make for each of many rows counts as unread if it writes.
+ */
+export function hoist(run: Run, node: Expr | Query | Write, place: Place): Hoisted {
+  const { world } = run;
+  const { terms, catalog, schema } = world;
+  const results = new Map<Expr, Result>();
+  const scope: Scope = { ...place.scope, results };
+  let raises = FALSE;
+
+  const follow = (expr: Expr, isCertain: boolean): void => {
+    const isLazy = ![
+      "call",
+      "not",
+      "is",
+      "convert",
+      "field",
+      "row",
+      "array",
+      "distinct",
+      "nullif",
+      "subscript",
+    ].includes(expr.kind);
+    for (const [index, child] of childrenOf(expr).entries())
+      follow(child, isCertain && (!isLazy || (index === 0 && expr.kind === "coalesce")));
+    if (expr.kind === "scalar")
+      for (const part of onceParts(expr.query)) follow(part.expr, isCertain && part.isCertain);
+    if (expr.kind !== "call" || readsColumns(expr)) return;
+    const routine = routineOf(catalog, expr.routine);
+    const isSetConfig = routine.origin === "system" && routine.name === "set_config";
+    if (!isSetConfig && (routine.origin !== "app" || !(isCertain || hasEffects(schema.reach.ofRoutine(routine.oid)))))
+      return;
+
+    const runs = isCertain ? TRUE : terms.not(world.unlikely("skipped call"));
+    const guard = terms.and(place.guard, terms.not(raises), runs);
+    const here = { ...scope, current: run.state };
+    const args = expr.args.map((arg) => evaluate(arg, here));
+    const result = isSetConfig
+      ? setConfig(run, args, guard)
+      : mayCall(scope, routine)
+        ? invoke(run, routine, args, expr.type, here, guard, place.branch)
+        : null;
+    if (result) results.set(expr, result);
+    if (!isSetConfig) raises = terms.or(raises, terms.and(runs, result?.raises ?? TRUE));
+  };
+  for (const part of onceParts(node)) follow(part.expr, part.isCertain);
+
+  for (const { expr, reach, gap } of sideEffectsOf(schema, node)) {
+    if (expr && results.has(expr)) continue;
+    const doubt = doubtOf(gap, scope);
+    run.addUnread({ guard: place.guard, reach, doubt, scope });
+    run.copies.push({ guard: terms.and(place.guard, reachTaint(reach, doubt, scope)), into: null });
+  }
+  return { scope: { ...scope, current: run.state }, raises };
+}
+
+interface SideEffect {
+  /** The call that has it, which needs no more thought once it has been followed. */
+  readonly expr: Expr | null;
+  readonly reach: Mentions;
+  readonly gap: Pick<Gap, "what" | "location">;
+}
+
+const sideEffects = new WeakMap<Expr | Query | Write, readonly SideEffect[]>();
+
+/** The parts of a statement that may write, other than the statement itself. */
+function sideEffectsOf({ catalog, reach }: Schema, node: Expr | Query | Write): readonly SideEffect[] {
+  const known = sideEffects.get(node);
+  if (known) return known;
+  const found: SideEffect[] = queryGaps(node).map((gap) => ({
+    expr: null,
+    reach: reach.ofMentions(gap.mentions),
+    gap,
+  }));
+  visitExprs(node, (expr) => {
+    if (expr.kind === "opaque") found.push({ expr: null, reach: reach.ofMentions(expr.gap.mentions), gap: expr.gap });
+    // An operator of the app's may be a function that writes.
+    const call =
+      expr.kind === "call"
+        ? expr
+        : expr.kind === "array-test"
+          ? expr.test
+          : expr.kind === "distinct" || expr.kind === "nullif"
+            ? expr.equals
+            : null;
+    if (!call) return;
+    const routine = routineOf(catalog, call.routine);
+    const own =
+      routine.origin === "system"
+        ? reach.ofMentions(mentionsOf(catalog, withoutArguments(call)))
+        : reach.ofRoutine(routine.oid);
+    found.push({
+      expr,
+      reach: own,
+      gap: { what: `a call of ${routine.name}() that may be made for each of many rows`, location: null },
+    });
+  });
+  const { reads } = mentionsOf(catalog, node);
+  found.push({
+    expr: null,
+    reach: reach.ofMentions({ ...NO_MENTIONS, reads }),
+    gap: { what: "a policy or view that calls a function that writes", location: null },
+  });
+  const effects = found.filter((effect) => hasEffects(effect.reach));
+  sideEffects.set(node, effects);
+  return effects;
+}
+
+/** A call with only its constant arguments, to see what it does by itself. */
+function withoutArguments(call: Call): Call {
+  return {
+    ...call,
+    args: call.args.map(
+      (arg): Expr => (arg.kind === "constant" ? arg : { kind: "keyword", type: arg.type, name: "current_user" }),
+    ),
+  };
+}
+
+function setConfig(run: Run, [name, value]: readonly Value[], guard: Term): Result | null {
+  const known = name && knownText(name)?.toLowerCase();
+  if (!known || !value || !isAppSetting(known)) return null;
+  const { world, state } = run;
+  const stored = choose(world, value.isNull, constant(world, value.type, ""), value);
+  const before = state.settings.get(known) ?? settingValue(world, known);
+  run.state = { ...state, settings: new Map(state.settings).set(known, choose(world, guard, stored, before)) };
+  return scalarResult(stored);
+}
+
+function readsColumns(expr: Expr): boolean {
+  let reads = false;
+  const check = (part: Expr): void => {
+    if (part.kind === "column" || part.kind === "whole-row" || part.kind === "aggregate") reads = true;
+    // A subquery's own columns are bound inside it, and no statement here has an outer row but its own.
+    if (!("query" in part)) childrenOf(part).forEach(check);
+  };
+  check(expr);
+  return reads;
+}
+
+/** The expressions that a node evaluates at most once, and whether it is sure to. */
+function onceParts(node: Expr | Query | Write): { expr: Expr; isCertain: boolean }[] {
+  if (node.kind === "select") {
+    const [first] = node.from;
+    if (first?.kind === "function")
+      return [{ expr: first.call, isCertain: node.where === null && node.from.length === 1 && node.keeps !== "any" }];
+    if (first?.kind === "query")
+      return node.from.length === 1 ? onceParts(first.query).map(({ expr }) => ({ expr, isCertain: false })) : [];
+    if (first) return [];
+    const isCertain = node.where === null && node.keeps !== "any" && node.grouping === null;
+    return [
+      ...(node.where ? [{ expr: node.where, isCertain: false }] : []),
+      ...node.outputs.map((expr) => ({ expr, isCertain })),
+    ];
+  }
+  if (node.kind === "insert") {
+    return node.from.length > 0
+      ? []
+      : node.assignments.flatMap(({ value }) => (value ? [{ expr: value, isCertain: true }] : []));
+  }
+  const isExpr = "type" in node;
+  return isExpr ? [{ expr: node, isCertain: true }] : [];
+}
+
+/** The queries in a node that weren't read. */
+function queryGaps(node: Expr | Query | Write): Gap[] {
+  const gaps: Gap[] = [];
+  const seen = new Set<unknown>();
+  const visit = (part: unknown): void => {
+    if (typeof part !== "object" || part === null || part instanceof Set || part instanceof Map || seen.has(part))
+      return;
+    seen.add(part);
+    if ("gap" in part && "types" in part && "kind" in part && part.kind === "opaque") gaps.push(part.gap as Gap);
+    for (const child of Object.values(part)) visit(child);
+  };
+  visit(node);
+  return gaps;
+}

@@ -1,0 +1,74 @@
+import { visitExprs } from "../../program/ir/walk";
+import type { Oid, Routine } from "../../schema/catalog/types";
+import { BOOL, FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { hasEffects } from "./hoist";
+import type { Result, Scope } from "./scope";
+import { familyOf } from "./types";
+import { anyValue, argumentTerm, same, taintOf, type Value } from "./value";
+import type { Schema } from "./world";
+
+/** Past this many expressions, its callees' included, a function isn't inlined until a model relies on its result. */
+const MAX_EAGER_SIZE = 120;
+const SCALARS: ReadonlySet<string> = new Set(["bool", "text", "number", "uuid", "enum", "time"]);
+
+const sizes = new WeakMap<Schema, Map<Oid, number>>();
+
+function inlinedSize(schema: Schema, routine: Oid): number {
+  const known = sizes.get(schema) ?? new Map<Oid, number>();
+  sizes.set(schema, known);
+  const size = known.get(routine);
+  if (size !== undefined) return size;
+  // A function that calls itself has no bound.
+  known.set(routine, Number.POSITIVE_INFINITY);
+  let total = 0;
+  visitExprs(schema.program.bodies.get(routine)?.statements ?? [], (expr) => {
+    total +=
+      1 +
+      (expr.kind === "call" && schema.catalog.routines.get(expr.routine)?.origin === "app"
+        ? inlinedSize(schema, expr.routine)
+        : 0);
+  });
+  known.set(routine, total);
+  return total;
+}
+
+/** Whether a call is worth putting off: it is large, writes nothing, and gives one plain value. */
+export function isDeferrable(routine: Routine, type: Oid, { world, expanding }: Scope): boolean {
+  const { schema } = world;
+  // The caller's own call is sure to be needed.
+  if (expanding.length === 0 || routine.returnsSet || !SCALARS.has(familyOf(schema.catalog, type))) return false;
+  return inlinedSize(schema, routine.oid) > MAX_EAGER_SIZE && !hasEffects(schema.reach.ofRoutine(routine.oid));
+}
+
+/** Exact, once it is looked at. Until then the result may be anything. */
+export function deferredCall(
+  { world }: Scope,
+  routine: Routine,
+  args: readonly Value[],
+  type: Oid,
+  call: () => Result,
+): Result {
+  const { terms } = world;
+  const unknown = anyValue(world, routine.name, type);
+  const isFollowed = world.spotlight !== null && unknown.term.sort !== BOOL;
+  const value = { ...unknown, taint: isFollowed ? terms.fresh("tainted", BOOL) : FALSE };
+  const raises = terms.fresh("raises", BOOL);
+  const isResult = world.deferred(routine.name, () => {
+    const result = call();
+    return terms.and(
+      same(world, value, result.value),
+      terms.iff(raises, result.raises),
+      isFollowed ? terms.iff(value.taint, taintOf(world, result.value)) : TRUE,
+    );
+  });
+  const inputs = args.reduce(
+    (all: Term, arg) => terms.apply("arguments", [all, argumentTerm(world, arg)], all.sort),
+    terms.variable("arguments", terms.sort("arguments")),
+  );
+  for (const term of [value.term, value.isNull, raises, ...(isFollowed ? [value.taint] : [])]) {
+    world.fact(term, "result", () => isResult);
+    world.derive(term, inputs);
+  }
+  return { value, rows: (test) => test(value), raises };
+}

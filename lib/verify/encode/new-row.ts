@@ -1,0 +1,218 @@
+import { must } from "../../core/unreachable";
+import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { constraintScope, hasNullKey, keysClash, newRowChecks, references } from "./constraints";
+import { evaluate } from "./expression";
+import { generatedValue } from "./generated";
+import { passesPolicies } from "./policies";
+import { codeOf, inSpotlight, withinBound } from "./read";
+import { columnIndex, columnOf, makeRow, newRowId, project, type Row } from "./rows";
+import type { Run } from "./run";
+import type { Scope } from "./scope";
+import { changed, rowsIn, type State, writesOf } from "./state";
+import { rowTriggerReach, runBeforeRowTriggers } from "./triggers";
+import { choose, lazyTuple, nullOf, retyped, same, type Tuple, type Value } from "./value";
+import type { World } from "./world";
+import type { Candidate, TableWrite } from "./write";
+
+/** What becomes of one row of a write. */
+export interface Attempt {
+  /** As it would be stored. Null for a delete. */
+  readonly row: Row | null;
+  readonly proposed: Row | null;
+  readonly defaults: Row | null;
+  /** No trigger skipped it and no ON CONFLICT took it, though it may still raise. */
+  readonly isStored: Term;
+  readonly conflicts: Term;
+  /** The unique keys that ON CONFLICT covers. */
+  readonly arbiters: readonly number[];
+  readonly raises: Term;
+}
+
+export function defaultValue(relation: Relation, index: number, scope: Scope): Value {
+  const { world } = scope;
+  const column = columnOf(relation, index);
+  if (column.identity) return generatedValue(world, column.type);
+  const expr = column.generated ? null : codeOf(world, relation).defaults[index];
+  return expr
+    ? retyped(world, evaluate(expr, { ...scope, variables: [], results: undefined }), column.type)
+    : nullOf(world, column.type);
+}
+
+/** In Postgres's order: defaults, BEFORE triggers, generated columns, then policies and constraints. */
+export function attemptRow(run: Run, write: TableWrite, candidate: Candidate, guard: Term, isFollowed = true): Attempt {
+  const { world } = run;
+  const { terms } = world;
+  const { request, store, place } = write;
+  const { relation, command } = request;
+  const { proposal } = candidate;
+  const old = candidate.old && inSpotlight(world, store, candidate.old);
+  if (command === "delete") {
+    const fired = runBeforeRowTriggers(run, write, candidate, null, guard);
+    return {
+      row: null,
+      proposed: null,
+      defaults: null,
+      isStored: terms.not(fired.skips),
+      conflicts: FALSE,
+      arbiters: [],
+      raises: fired.raises,
+    };
+  }
+
+  const id = old?.id ?? newRowId(world, store, proposal.origin ? [proposal.origin] : []);
+  const asRow = (values: Tuple): Row => makeRow(id, old?.existed ?? FALSE, values);
+  const namedIndex = (index: number): number =>
+    store === relation ? index : columnIndex(relation, columnOf(store, index).name);
+  const defaults = lazyTuple(store.columns.length, (index) =>
+    namedIndex(index) < 0 ? must(old).get(index) : defaultValue(relation, namedIndex(index), place.scope),
+  );
+  const proposed = lazyTuple(store.columns.length, (index) => {
+    const assigned = proposal.columns.get(namedIndex(index));
+    const otherwise = (): Value => old?.get(index) ?? defaults.get(index);
+    if (!assigned || assigned.named === FALSE) return otherwise();
+    const value = retyped(world, assigned.value() ?? defaults.get(index), columnOf(store, index).type);
+    return assigned.named === TRUE ? value : choose(world, assigned.named, value, otherwise());
+  });
+  const fired = runBeforeRowTriggers(run, write, candidate, proposed, guard);
+  const row = asRow(withGeneratedColumns(world, store, must(fired.row)));
+
+  const scope = { ...place.scope, current: world.midStatement ?? run.state };
+  const seen = project(row, store, relation);
+  const permission = (): Term =>
+    request.follows
+      ? TRUE
+      : terms.and(
+          passesPolicies(relation, command, "check", seen, scope),
+          request.readsTarget ? passesPolicies(relation, "select", "using", seen, scope) : TRUE,
+        );
+  const isPermitted = isFollowed ? permission() : world.deferred("permitted", permission);
+  const arbiters = [...store.uniqueKeys.keys()].filter(
+    (index) => request.onConflict && (request.onConflict.keys?.includes(must(store.uniqueKeys[index]).oid) ?? true),
+  );
+  const { state } = run;
+  const conflicting = (): Term => conflictsOn(world, write, arbiters, row, state);
+  const conflicts = isFollowed || !request.onConflict ? conflicting() : world.deferred("conflicts", conflicting);
+  const isConsistent = world.deferred("constraints", () =>
+    terms.and(
+      newRowChecks(world, store, row),
+      terms.or(
+        conflicts,
+        terms.and(hasUniqueKeys(world, write, row, old, state), hasParents(world, write, row, old, state)),
+      ),
+    ),
+  );
+  const isValid = terms.and(
+    isPermitted,
+    withinBound(relation, seen, scope),
+    request.alsoChecks?.(seen, withStored(world, scope.current, store, old, row)) ?? TRUE,
+    isConsistent,
+  );
+  const goesOn = terms.not(fired.skips);
+  return {
+    row,
+    proposed: asRow(proposed),
+    defaults: old ? null : asRow(defaults),
+    isStored: terms.and(goesOn, terms.not(conflicts)),
+    conflicts: terms.and(goesOn, conflicts),
+    arbiters,
+    raises: terms.or(fired.raises, terms.and(goesOn, terms.not(isValid))),
+  };
+}
+
+/** The data once this one row has been written. */
+function withStored({ terms }: World, state: State, table: Relation, old: Row | null, row: Row): State {
+  return changed(
+    state,
+    old
+      ? { kind: "update", guard: TRUE, table, apply: ({ id }) => ({ when: terms.eq(id, old.id), row }) }
+      : { kind: "insert", guard: TRUE, table, rows: (test) => test(row) },
+  );
+}
+
+function withGeneratedColumns(world: World, store: Relation, row: Tuple): Tuple {
+  return lazyTuple(row.width, (index) => {
+    const column = columnOf(store, index);
+    const expr = column.generated ? codeOf(world, store).defaults[index] : null;
+    return expr ? retyped(world, evaluate(expr, constraintScope(world, row)), column.type) : row.get(index);
+  });
+}
+
+function conflictsOn(
+  world: World,
+  { request, store, isMany }: TableWrite,
+  arbiters: readonly number[],
+  row: Row,
+  state: State,
+): Term {
+  if (!request.onConflict) return FALSE;
+  const { terms } = world;
+  const clashes = rowsIn(
+    world,
+    state,
+    store,
+  )((other) => terms.or(...arbiters.map((index) => keysClash(world, store, index, row, other))), world.exists);
+  // It may also meet a row of the same statement, or a key that we don't follow: an exclusion constraint, or a partition's own.
+  const isUnsure =
+    arbiters.length === 0 ||
+    store.kind === "partitioned" ||
+    request.onConflict.keys === null ||
+    arbiters.some((index) => !store.uniqueKeys[index]?.plainEquality);
+  return terms.or(clashes, terms.and(isUnsure ? TRUE : isMany, world.unlikely("other conflict")));
+}
+
+function hasUniqueKeys(world: World, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+  const { terms } = world;
+  const { store, isMany } = write;
+  const each = store.uniqueKeys.map((key, index) => {
+    const isFree = (): Term =>
+      terms.not(
+        rowsIn(
+          world,
+          state,
+          store,
+        )((other) => {
+          // A row that the same update reaches may have given up its key by then.
+          const movesAway = old ? terms.or(terms.eq(other.id, old.id), terms.and(isMany, write.reaches(other))) : FALSE;
+          return terms.and(keysClash(world, store, index, row, other), terms.not(movesAway));
+        }, world.exists),
+      );
+    return key.plainEquality && !mayBeMended(write, key.deferrable) ? isFree() : world.hoping("replayable", isFree);
+  });
+  return terms.and(...each);
+}
+
+/** A deferrable constraint may be broken by one statement of a function or trigger and mended by a later one. */
+function mayBeMended({ place, store }: TableWrite, deferrable: boolean): boolean {
+  return deferrable && (place.scope.expanding.length > 0 || store.triggers.length > 0);
+}
+
+function hasParents(world: World, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+  const { terms, catalog } = world;
+  const { store, isMany } = write;
+  const each = store.foreignKeys.map((key) => {
+    if (!key.enforced) return TRUE;
+    const target = relationOf(catalog, key.target);
+    const parents = rootOf(catalog, target);
+    const isUnchanged = old
+      ? terms.and(...key.columns.map((column) => same(world, old.get(column), row.get(column))))
+      : FALSE;
+    const refers = (parent: Tuple): Term => references(world, key, row, project(parent, parents, target));
+    const hasParent = (): Term =>
+      terms.or(
+        isUnchanged,
+        hasNullKey(world, key, row),
+        rowsIn(world, state, parents)(refers, world.exists),
+        parents === store ? terms.or(refers(row), isMany) : FALSE,
+      );
+    // An AFTER trigger may run before the key is checked, and add the parent.
+    const mayBeAdded = rowTriggerReach(world, write, "after").some((reach) => {
+      const writes = writesOf(reach, parents);
+      return writes !== undefined && (writes.insert || key.targetColumns.some((column) => writes.update.has(column)));
+    });
+    return mayBeAdded || mayBeMended(write, key.deferrable) ? world.hoping("replayable", hasParent) : hasParent();
+  });
+  return terms.and(...each);
+}

@@ -1,0 +1,65 @@
+import { BOOL, FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { Some } from "./value";
+import type { Via, World } from "./world";
+
+export interface Picked<T> {
+  /** Whether the set has any member. */
+  readonly found: Term;
+  /** Meaningless unless `found`. */
+  readonly member: T;
+}
+
+/**
+ * Names one member of a set, and leaves the solver free to say which. This is SELECT INTO, LIMIT 1, and the row of a
+ * write that a check looks at. Null if the set is plainly empty.
+ */
+export function pick<T>(
+  world: World,
+  set: Some<T>,
+  merge: (condition: Term, whenTrue: T, whenFalse: T) => T,
+  /** What else is known of the member that is picked, such as that it sorts first. */
+  alsoHolds?: (member: T) => Term,
+): Picked<T> | null {
+  const { terms } = world;
+  const branchSort = terms.sort("branch");
+  const selector = terms.fresh("branch", branchSort);
+  const named: Term[] = [];
+  const byName: Via = (table, body) => {
+    const id = terms.fresh(`picked ${table.name}`, world.rowSort(table));
+    named.push(id);
+    return terms.and(world.present(table, id), body(table.at(id)));
+  };
+
+  // A union or a join may offer a member in several places. The selector says which of them it came from.
+  const offers: { readonly when: Term; readonly member: T }[] = [];
+  const isMember = set((member) => {
+    const when = terms.eq(selector, terms.constant(branchSort, String(offers.length)));
+    offers.push({ when, member });
+    return when;
+  }, byName);
+  const last = offers.pop();
+  if (!last || isMember === FALSE) return null;
+  const member = offers.reduceRight((rest, offer) => merge(offer.when, offer.member, rest), last.member);
+  if (isMember === last.when && offers.length === 0) return { found: TRUE, member };
+
+  const found = terms.fresh("found", BOOL);
+  const definition = (): Term =>
+    terms.ite(found, terms.and(isMember, alsoHolds?.(member) ?? TRUE), terms.not(set(() => TRUE, world.exists)));
+  world.fact(found, "picked", definition);
+  world.derive(found, isMember);
+  for (const term of [selector, ...named]) {
+    // Whoever looks at the member relies on how it was found.
+    world.fact(term, "picked", () => marker(world, found));
+    world.derive(term, isMember);
+  }
+  return { found, member };
+}
+
+/** A formula that is always satisfiable and only brings `atom` into play. */
+function marker(world: World, atom: Term): Term {
+  return world.terms.iff(
+    world.cached(`marker ${atom.id}`, () => world.terms.fresh("marker", BOOL)),
+    atom,
+  );
+}

@@ -1,0 +1,74 @@
+import type { Command } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { type Expr, ROW } from "../../program/ir/types";
+import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
+import type { Policy, Relation } from "../../schema/catalog/types";
+import { TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { holds } from "./expression";
+import { codeOf } from "./read";
+import type { Scope } from "./scope";
+import type { Tuple } from "./value";
+
+/** USING judges a row that is there. CHECK judges one that is being stored. */
+export type ClauseKind = "using" | "check";
+
+export interface PolicyClause {
+  readonly policy: Policy;
+  readonly expr: Expr;
+}
+
+/** A table may be met again through a function and a different role before it counts as a loop. */
+const MAX_EXPANSIONS = 2;
+
+/** The clauses that bind the acting role. A policy without the clause drops out. Null if RLS doesn't bind it. */
+export function clausesFor(
+  relation: Relation,
+  command: Command,
+  kind: ClauseKind,
+  scope: Scope,
+): PolicyClause[] | null {
+  const { world, role } = scope;
+  if (scope.seesAll || !rlsApplies(world.catalog, role, relation)) return null;
+  return policiesFor(world.catalog, role, relation, command).flatMap(({ policy, index }) => {
+    const { using, withCheck } = must(codeOf(world, relation).policies[index]);
+    const expr = kind === "check" ? (withCheck ?? using) : using;
+    return expr ? [{ policy, expr }] : [];
+  });
+}
+
+export function passesClause(relation: Relation, clause: PolicyClause, row: Tuple, scope: Scope): Term {
+  const rows = new Map([[ROW, row]]);
+  const passes = holds(clause.expr, {
+    ...scope,
+    rows,
+    variables: [],
+    aggregate: undefined,
+    results: undefined,
+    inPolicy: true,
+    expanding: [...scope.expanding, relation.oid],
+  });
+  scope.world.clauseTerms.push({ clause, passes, isTopLevel: scope.expanding.length === 0 });
+  return passes;
+}
+
+/** Some permissive clause and every restrictive one is TRUE. */
+export function passesPolicies(relation: Relation, command: Command, kind: ClauseKind, row: Tuple, scope: Scope): Term {
+  const { world } = scope;
+  const { terms } = world;
+  const clauses = clausesFor(relation, command, kind, scope);
+  if (!clauses) return TRUE;
+  if (scope.expanding.filter((oid) => oid === relation.oid).length >= MAX_EXPANSIONS) {
+    const what = `the policies of ${relation.name}, which lead back to that table`;
+    return world.unlikely("recursive policy", {
+      what,
+      location: clauses[0]?.policy.location ?? relation.location,
+      routine: null,
+    });
+  }
+  const passing = (permissive: boolean): Term[] =>
+    clauses
+      .filter(({ policy }) => policy.permissive === permissive)
+      .map((clause) => passesClause(relation, clause, row, scope));
+  return terms.and(terms.or(...passing(true)), ...passing(false));
+}

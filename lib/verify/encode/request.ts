@@ -1,0 +1,228 @@
+import { must } from "../../core/unreachable";
+import type { Assignment, Expr, Write } from "../../program/ir/types";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { evaluate, holds } from "./expression";
+import { bindAll, bindSingle } from "./from";
+import { doubtOf } from "./gaps";
+import type { Picked } from "./pick";
+import type { Effect, Place, Run, WriteCommand } from "./run";
+import { type Scope, withRow } from "./scope";
+import { type State, scrambled } from "./state";
+import {
+  anyValue,
+  choose,
+  chooseTuple,
+  lazyTuple,
+  nullOf,
+  type Some,
+  type Tuple,
+  tainted,
+  taintOf,
+  type Value,
+} from "./value";
+import type { World } from "./world";
+import { performWrite } from "./write";
+
+/** What a statement says of one column. */
+export interface Assigned {
+  /** Whether the statement names the column. */
+  readonly named: Term;
+  /** Null for DEFAULT. */
+  readonly value: () => Value | null;
+}
+
+/** What a statement proposes for one row. */
+export interface Proposal {
+  readonly columns: ReadonlyMap<number, Assigned>;
+  /** The rows of its FROM clause, which RETURNING may name. */
+  readonly sources: ReadonlyMap<number, Tuple>;
+  /** Tells the rows of one insert apart, where that is possible. */
+  readonly origin: Term | null;
+  /** The same in the columns of the view that it came through. */
+  readonly outer?: Proposal;
+}
+
+/** A write, from a function's body or from the caller, in the columns of the relation that it names. */
+export interface WriteRequest {
+  readonly relation: Relation;
+  readonly command: WriteCommand;
+  readonly only: boolean;
+  readonly readsTarget: boolean;
+  /** For an insert, all its rows. Otherwise what it proposes for an old row, which is nothing if it doesn't match. */
+  readonly proposals: (old: Tuple | null, id: Term | null) => Some<Proposal>;
+  readonly isSingleRow: boolean;
+  readonly onConflict: {
+    readonly keys: readonly Oid[] | null;
+    readonly update: ((existing: Tuple, excluded: Tuple) => Some<Proposal>) | null;
+    /** The columns that the update sets. */
+    readonly sets?: readonly number[];
+  } | null;
+  /** A view's CHECK OPTION. Unlike a policy, it is judged once the row is stored, which volatile functions see. */
+  readonly alsoChecks?: (row: Tuple, stored: State) => Term;
+  readonly cascadesCheck?: boolean;
+  /** Set for a foreign key's action, which no privilege or policy binds. */
+  readonly follows?: Effect;
+}
+
+export interface WriteOutcome {
+  /** Whether the row that we look at is written. If `isMany` is false, that is whether any is. */
+  readonly hit: Term;
+  readonly isMany: Term;
+  readonly raises: Term;
+  /** That row as RETURNING sees it, and what was proposed for it. */
+  readonly row: Tuple | null;
+  readonly proposal: Proposal | null;
+}
+
+export const NOTHING_WRITTEN: WriteOutcome = { hit: FALSE, isMany: FALSE, raises: FALSE, row: null, proposal: null };
+
+export function chooseProposal(world: World, condition: Term, a: Proposal, b: Proposal): Proposal {
+  const { terms } = world;
+  const columns = [...a.columns].map(([index, assigned]): [number, Assigned] => {
+    const other = b.columns.get(index) ?? assigned;
+    const value = (): Value | null => {
+      const [mine, theirs] = [assigned.value(), other.value()];
+      return mine && theirs ? choose(world, condition, mine, theirs) : null;
+    };
+    return [index, { named: terms.ite(condition, assigned.named, other.named), value: once(value) }];
+  });
+  const sources = [...a.sources].map(
+    ([source, row]) => [source, chooseTuple(world, condition, row, b.sources.get(source) ?? row)] as const,
+  );
+  const origin = a.origin && b.origin ? terms.ite(condition, a.origin, b.origin) : null;
+  const outer = a.outer && b.outer && chooseProposal(world, condition, a.outer, b.outer);
+  return { columns: new Map(columns), sources: new Map(sources), origin, outer };
+}
+
+export function chooseOutcome(world: World, a: WriteOutcome, b: WriteOutcome): WriteOutcome {
+  const { terms } = world;
+  return {
+    hit: terms.or(a.hit, b.hit),
+    isMany: terms.or(a.isMany, b.isMany, terms.and(a.hit, b.hit)),
+    raises: terms.or(a.raises, b.raises),
+    row: a.row && b.row ? chooseTuple(world, a.hit, a.row, b.row) : (a.row ?? b.row),
+    proposal: a.proposal ?? b.proposal,
+  };
+}
+
+export function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => {
+    made ??= { value: make() };
+    return made.value;
+  };
+}
+
+function proposalOf(assignments: readonly Assignment[], scope: Scope): Proposal {
+  const columns = assignments.map(({ column, value }): [number, Assigned] => [
+    column,
+    { named: TRUE, value: once(() => value && evaluate(value, scope)) },
+  ]);
+  return { columns: new Map(columns), sources: scope.rows, origin: null };
+}
+
+function proposalsWhere(
+  scopes: Some<Scope>,
+  where: Expr | null,
+  assignments: readonly Assignment[],
+  world: World,
+): Some<Proposal> {
+  return (test, via) =>
+    scopes((bound) => {
+      const matches = holds(where, bound);
+      return matches === FALSE ? FALSE : world.terms.and(matches, test(proposalOf(assignments, bound)));
+    }, via);
+}
+
+function requestOf(write: Write, scope: Scope): WriteRequest {
+  const { world } = scope;
+  const shared = {
+    relation: relationOf(world.catalog, write.relation),
+    command: write.kind,
+    only: write.only,
+    readsTarget: write.readsTarget,
+  };
+  if (write.kind !== "insert") {
+    const assignments = write.kind === "update" ? write.assignments : [];
+    const proposals = (old: Tuple | null): Some<Proposal> =>
+      proposalsWhere(bindAll(write.from, withRow(scope, write.source, must(old))), write.where, assignments, world);
+    return { ...shared, proposals, isSingleRow: false, onConflict: null };
+  }
+  const update = write.onConflict?.update;
+  const onUpdate = (existing: Tuple, excluded: Tuple): Some<Proposal> => {
+    const { excluded: source, where, assignments } = must(update);
+    return proposalsWhere(
+      bindAll([], withRow(withRow(scope, write.source, existing), source, excluded)),
+      where,
+      assignments,
+      world,
+    );
+  };
+  const single = bindSingle(write.from, scope);
+  const scopes: Some<Scope> = single
+    ? (test) => world.terms.and(single.found, test(single.member))
+    : bindAll(write.from, scope);
+  return {
+    ...shared,
+    proposals: () => proposalsWhere(scopes, null, write.assignments, world),
+    isSingleRow: single !== null,
+    onConflict: write.onConflict && {
+      keys: write.onConflict.keys,
+      update: update ? onUpdate : null,
+      sets: update?.assignments.map(({ column }) => column),
+    },
+  };
+}
+
+export interface StatementOutcome {
+  readonly hit: Term;
+  readonly raises: Term;
+  readonly returned: Picked<Tuple> | null;
+  readonly allReturned: Some<Tuple>;
+}
+
+/** An INSERT, UPDATE or DELETE in a function's body. */
+export function runWriteStatement(run: Run, write: Write, place: Place): StatementOutcome {
+  const { world } = run;
+  const { terms } = world;
+  const current = seenByReturning(run, write, place);
+  const outcome = performWrite(run, requestOf(write, place.scope), place);
+  const { row, proposal } = outcome;
+  const types = write.returning.map((expr) => expr.type);
+  const rows = new Map([...place.scope.rows, ...(proposal?.sources ?? [])]);
+  const scope = row && withRow({ ...place.scope, current, rows }, write.source, row);
+  const member = lazyTuple(types.length, (index) =>
+    scope ? evaluate(must(write.returning[index]), scope) : nullOf(world, must(types[index])),
+  );
+  // A trigger may skip the row that we look at and let another through.
+  const hit = terms.or(outcome.hit, terms.and(outcome.isMany, world.unlikely("another row is written")));
+  const other = (): Tuple =>
+    lazyTuple(types.length, (index) =>
+      tainted(world, anyValue(world, "returned", must(types[index])), taintOf(world, member.get(index))),
+    );
+  return {
+    hit,
+    raises: outcome.raises,
+    returned: { found: hit, member: chooseTuple(world, terms.or(outcome.hit, terms.not(hit)), member, other()) },
+    allReturned: (test) =>
+      terms.or(
+        terms.and(outcome.hit, test(member)),
+        terms.and(outcome.isMany, world.unlikely("another row is returned"), test(other())),
+      ),
+  };
+}
+
+/** A volatile function in RETURNING sees the statement half done. */
+function seenByReturning({ world }: Run, write: Write, { scope }: Place): State {
+  const { reach } = world.schema;
+  const calls = write.returning.flatMap((expr) => [...reach.of(expr).calls]);
+  const mayNotice = calls.some(
+    (oid) => world.catalog.routines.get(oid)?.volatility === "volatile" && reach.ofRoutine(oid).reads.size > 0,
+  );
+  if (!mayNotice) return scope.current;
+  const doubt = doubtOf({ what: "a volatile function in RETURNING", location: null }, scope);
+  return scrambled(world, scope.current, world.unlikely("half done", doubt), reach.ofWrite(write.relation, write.kind));
+}

@@ -1,0 +1,60 @@
+import type { Expr, SourceId } from "../../program/ir/types";
+import type { Oid } from "../../schema/catalog/types";
+import type { Term } from "../../smt/types";
+import { INITIAL, type State } from "./state";
+import type { Some, Tuple, Value } from "./value";
+import type { World } from "./world";
+
+/** What a call gave: its value, or for a set-returning function its rows. */
+export interface Result {
+  readonly value: Value;
+  readonly rows: Some<Value>;
+  /** Holds when it raises an error that it doesn't catch. */
+  readonly raises: Term;
+}
+
+/** Where an expression is evaluated: as whom, on which data, and with which names bound. */
+export interface Scope {
+  readonly world: World;
+  /** `current_user`. */
+  readonly user: string;
+  /** Whose privileges and policies apply. Inside a view it is the view's owner. */
+  readonly role: string;
+  /** True in an intent rule, which no policy or privilege binds. */
+  readonly seesAll: boolean;
+  /** The data as the statement began, which subqueries and STABLE functions see. */
+  readonly snapshot: State;
+  /** The data as it is now, which VOLATILE functions see. */
+  readonly current: State;
+  readonly rows: ReadonlyMap<SourceId, Tuple>;
+  readonly variables: readonly Value[];
+  /** The functions and tables that are being expanded, to cut recursion. */
+  readonly expanding: readonly Oid[];
+  readonly triggerDepth: number;
+  readonly inPolicy?: boolean;
+  /** True where the platform acts on its own connection, as at sign-up, so that there is no token. */
+  readonly isServer?: boolean;
+  /** The values of the enclosing select's aggregates. */
+  readonly aggregate?: (expr: Extract<Expr, { kind: "aggregate" }>) => Value;
+  /** Calls that the statement has already run for their effects. */
+  readonly results?: ReadonlyMap<Expr, Result>;
+}
+
+export function callerScope(world: World, state: State = INITIAL): Scope {
+  return {
+    world,
+    user: world.caller,
+    role: world.caller,
+    seesAll: false,
+    snapshot: state,
+    current: state,
+    rows: new Map(),
+    variables: [],
+    expanding: [],
+    triggerDepth: 0,
+  };
+}
+
+export function withRow(scope: Scope, source: SourceId, row: Tuple): Scope {
+  return { ...scope, rows: new Map(scope.rows).set(source, row) };
+}

@@ -1,0 +1,224 @@
+import { must } from "../../core/unreachable";
+import { BOOL, TRUE } from "../../smt/factory";
+import { Solver } from "../../smt/solver";
+import type { Model, Term } from "../../smt/types";
+import { type Grounding, Justification } from "./justification";
+import { type Attachment, HOPES, type HopeKind, type Quantifier, type Table, type World } from "./world";
+
+/** Budgets count work and not time, so that a verdict doesn't depend on the machine. */
+const MAX_ROUNDS = 1500;
+const MAX_ROWS = 120;
+const MAX_TERMS = 60_000;
+const SOLVER_STEPS = 20_000_000;
+/** Past this many rows of one table, a new row is first tried as one of the others. That closes cycles. */
+const ROWS_BEFORE_REUSE = 3;
+
+export type Found =
+  | { readonly kind: "candidate"; readonly justification: Justification; readonly givenUp: ReadonlySet<HopeKind> }
+  | { readonly kind: "none" }
+  | { readonly kind: "budget" };
+
+interface Hope {
+  readonly kind: HopeKind;
+  readonly guard: Term;
+}
+
+/**
+ * Decides a formula with quantifiers over rows. Each round solves what is known so far, then adds the witnesses,
+ * instances and constraints that the model relies on. All of these follow from the formula, so UNSAT in any round
+ * holds for databases of any size. Running out of rounds proves nothing.
+ */
+export class Search implements Grounding {
+  /** Everything asserted apart from hopes: the text of a proof. */
+  readonly assertions: Term[] = [];
+  readonly seen = new Set<Term>();
+  private readonly solver: Solver;
+  private readonly roots: Term[] = [];
+  private readonly built = new Map<Attachment, Term>();
+  private readonly hopes = new Map<Attachment, Hope>();
+  private readonly dropped = new Set<Hope>();
+  private readonly expansions = new Map<Term, Term>();
+  private readonly instances = new Map<Term, Map<Term, Term>>();
+  private readonly rowConstraints = new Map<Term, Term>();
+  private readonly rowsOfTable = new Map<Table, Term[]>();
+  private pending: (() => void)[] = [];
+  private hoping = false;
+  private rounds = 0;
+
+  constructor(
+    readonly world: World,
+    formula: Term,
+  ) {
+    this.solver = new Solver(world.terms, { steps: SOLVER_STEPS * world.allowance });
+    this.require(formula);
+    this.require(world.root);
+  }
+
+  private require(formula: Term): void {
+    this.roots.push(formula);
+    this.assert(formula);
+  }
+
+  /** Adds a true statement that a model need not be justified by. */
+  learn(lemma: Term): void {
+    this.assert(lemma);
+  }
+
+  /** Adds a formula that attacks must satisfy from now on. It has no part in a proof. */
+  steer(formula: Term): void {
+    this.world.wish("steer", () => this.world.unexamined(formula));
+    this.takeIn(TRUE);
+  }
+
+  /** `none` is a proof: no hope is assumed. */
+  decide(): Found {
+    this.hoping = false;
+    return this.run([]);
+  }
+
+  /** Finds the model that keeps the most hopes. `none` only says that there is none that keeps `insisted`. */
+  findAttack(insisted: readonly HopeKind[] = []): Found {
+    this.hoping = true;
+    this.world.newlyAttached.push(...[...this.seen].filter((term) => this.world.attachments.has(term)));
+    this.takeIn(TRUE);
+    return this.run(insisted);
+  }
+
+  private run(insisted: readonly HopeKind[]): Found {
+    for (;;) {
+      // Small questions take many rounds too, so the rounds shrink more slowly than the terms.
+      const share = Math.sqrt(this.world.allowance);
+      const isSpent =
+        ++this.rounds > MAX_ROUNDS * share || this.rowConstraints.size > MAX_ROWS || this.seen.size > MAX_TERMS * share;
+      if (isSpent) return { kind: "budget" };
+      const held = this.hoping ? [...this.hopes.values()].filter((hope) => !this.dropped.has(hope)) : [];
+      held.sort((a, b) => HOPES.indexOf(a.kind) - HOPES.indexOf(b.kind));
+      const answer = this.solver.solve(held.map((hope) => hope.guard));
+      if (answer.kind === "unknown") return { kind: "budget" };
+      if (answer.kind === "unsat") {
+        const cheapest = held.findLast((hope) => answer.core.includes(hope.guard) && !insisted.includes(hope.kind));
+        if (!cheapest) return { kind: "none" };
+        // Cheaper hopes may have been given up only for the sake of this one.
+        for (const hope of this.dropped)
+          if (HOPES.indexOf(hope.kind) > HOPES.indexOf(cheapest.kind)) this.dropped.delete(hope);
+        this.dropped.add(cheapest);
+        continue;
+      }
+      this.pending = [];
+      const justification = new Justification(this.world, answer.model, this, this.roots);
+      if (this.pending.length === 0) {
+        const givenUp = new Set([...this.dropped].map((hope) => hope.kind));
+        // One particular user is no stranger.
+        if (givenUp.has("anyone")) givenUp.add("stranger");
+        return { kind: "candidate", justification, givenUp };
+      }
+      for (const add of this.pending) add();
+    }
+  }
+
+  attachedTo(term: Term, onlyKey?: string): Term[] {
+    const formulas: Term[] = [];
+    for (const [key, attachment] of this.world.attachments.get(term) ?? []) {
+      if (onlyKey !== undefined && key !== onlyKey) continue;
+      const hope = this.hopes.get(attachment);
+      const formula = this.built.get(attachment);
+      if (formula && (!hope || (this.hoping && !this.dropped.has(hope)))) formulas.push(formula);
+    }
+    return formulas;
+  }
+
+  definitionOf(atom: Term, build: () => Term): Term | null {
+    return this.lookUp(this.expansions, atom, build, (formula) => this.world.terms.iff(atom, formula));
+  }
+
+  witnessFor(atom: Term, { table, body }: Quantifier): Term | null {
+    const { terms } = this.world;
+    const build = (): Term => {
+      const id = terms.fresh(`witness ${table.name}`, this.world.rowSort(table));
+      return terms.and(this.world.present(table, id), body(id));
+    };
+    return this.lookUp(this.expansions, atom, build, (formula) => terms.implies(atom, formula));
+  }
+
+  instanceOf(atom: Term, { table, body }: Quantifier, id: Term, model: Model): Term | null {
+    const { terms } = this.world;
+    const known = this.instances.get(atom) ?? new Map<Term, Term>();
+    this.instances.set(atom, known);
+    const row = model.representative(id);
+    for (const [other, formula] of known) if (model.representative(other) === row) return formula;
+    const lemma = (formula: Term): Term => terms.implies(terms.and(this.world.present(table, id), formula), atom);
+    return this.lookUp(known, id, () => body(id), lemma);
+  }
+
+  constraintsOf(table: Table, id: Term): Term | null {
+    const { terms } = this.world;
+    const build = (): Term => {
+      const earlier = this.rowsOfTable.get(table) ?? [];
+      if (earlier.length >= ROWS_BEFORE_REUSE) for (const other of earlier) this.lean(terms.eq(id, other));
+      this.rowsOfTable.set(table, [...earlier, id]);
+      return table.constraints?.(id) ?? TRUE;
+    };
+    return this.lookUp(this.rowConstraints, id, build, (formula) =>
+      terms.implies(this.world.present(table, id), formula),
+    );
+  }
+
+  /** The formula for `key` if the solver has it. Otherwise null, and it is added before the next round. */
+  private lookUp(known: Map<Term, Term>, key: Term, build: () => Term, lemma: (formula: Term) => Term): Term | null {
+    const formula = known.get(key);
+    if (formula) return formula;
+    this.pending.push(() => {
+      if (known.has(key)) return;
+      known.set(key, build());
+      this.assert(lemma(must(known.get(key))));
+    });
+    return null;
+  }
+
+  private lean(formula: Term): void {
+    if (formula.args.length > 0 || formula.kind === "apply") this.solver.prefer(formula, true);
+  }
+
+  private assert(formula: Term): void {
+    if (formula !== TRUE) {
+      this.assertions.push(formula);
+      this.solver.assert(formula);
+    }
+    this.takeIn(formula);
+  }
+
+  /** Asserts what is attached to the new terms of a formula, and to the new terms of that. */
+  private takeIn(formula: Term): void {
+    const { attachments, newlyAttached, leanings, terms } = this.world;
+    const stack = [formula];
+    for (;;) {
+      const term = stack.pop();
+      if (term) {
+        if (this.seen.has(term)) continue;
+        this.seen.add(term);
+        stack.push(...term.args);
+        if (leanings.has(term)) this.lean(term);
+        if (attachments.has(term)) newlyAttached.push(term);
+        continue;
+      }
+      const owner = newlyAttached.pop();
+      if (!owner) return;
+      if (!this.seen.has(owner)) continue;
+      for (const attachment of attachments.get(owner)?.values() ?? []) {
+        if (this.built.has(attachment) || (attachment.hope && !this.hoping)) continue;
+        const built = attachment.build();
+        this.built.set(attachment, built);
+        if (built === TRUE) continue;
+        stack.push(built);
+        if (attachment.hope) {
+          const guard = terms.fresh(`hope ${attachment.hope}`, BOOL);
+          this.hopes.set(attachment, { kind: attachment.hope, guard });
+          this.solver.assert(terms.implies(guard, built));
+        } else {
+          this.assertions.push(built);
+          this.solver.assert(built);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import type { Column } from "../../schema/catalog/types";
+import type { Term } from "../../smt/types";
+import { familyOf } from "./types";
+import type { Value } from "./value";
+import type { World } from "./world";
+
+const SECRET_WORD = /(^|_)(tokens?|secrets?|password|passcode|passphrase|pin|otp|nonce|hash|apikey)(_|$)/;
+const SECRET_PHRASE =
+  /(^|_)(invite|invitation|join|share|access|api|license|licence|referral|redeem|redemption|reset|recovery|verification|confirmation|activation|private|session)_(code|key|link)s?$|^(code|key)$/;
+
+/** Whether a column's name says that knowing its value is meant to grant something. Ids are no secret. */
+export function looksSecret(column: Column): boolean {
+  const name = column.name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
+  return !name.endsWith("_id") && (SECRET_WORD.test(name) || SECRET_PHRASE.test(name));
+}
+
+/** Hopes that the caller never has to supply a stored secret that they can't read. */
+export function guardSecrets(world: World, areEqual: Term, a: Value, b: Value): void {
+  const family = familyOf(world.catalog, a.type);
+  if (areEqual.kind !== "eq" || (family !== "text" && family !== "uuid" && family !== "other")) return;
+  const isSecret = (term: Term): boolean => {
+    const meaning = world.meaningOf(term);
+    const column = meaning?.kind === "column" && !meaning.isNull ? meaning.relation.columns[meaning.index] : undefined;
+    return column !== undefined && looksSecret(column);
+  };
+  world.hope(areEqual, "no-secret", () => {
+    const { terms } = world;
+    const guesses = [[a, b] as const, [b, a] as const].map(([stored, sent]) => {
+      const secret = findInValue(stored.term, isSecret);
+      const meaning = secret && world.meaningOf(secret);
+      const row = secret?.args[0];
+      if (meaning?.kind !== "column" || !row || !findInValue(sent.term, (term) => isChosen(world, term)))
+        return terms.or();
+      const wasSent = terms.and(terms.not(sent.isNull), terms.not(stored.isNull), areEqual);
+      return terms.and(wasSent, terms.not(world.canRead(meaning.relation, row, meaning.index)));
+    });
+    return terms.not(terms.or(...guesses));
+  });
+}
+
+function isChosen(world: World, term: Term): boolean {
+  return world.chosen.has(term) || (term.kind === "apply" && world.chosen.has(term.symbol));
+}
+
+/** Looks through what a value is computed from, but not into conditions or into how its row was found. */
+function findInValue(term: Term, test: (term: Term) => boolean): Term | undefined {
+  const seen = new Set([term]);
+  for (const part of seen) {
+    if (test(part)) return part;
+    for (const arg of part.kind === "ite" ? part.args.slice(1) : part.args) seen.add(arg);
+  }
+  return undefined;
+}

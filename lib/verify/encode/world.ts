@@ -1,0 +1,315 @@
+import type { Location, Platform } from "../../core/types";
+import type { Reach } from "../../program/ir/reach";
+import type { Program } from "../../program/ir/types";
+import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
+import { BOOL, FALSE, Terms } from "../../smt/factory";
+import type { FunctionSymbol, Sort, Term } from "../../smt/types";
+import type { Meaning } from "./meaning";
+import type { PolicyClause } from "./policies";
+import type { State } from "./state";
+
+/** A loaded schema: what every question about it shares. */
+export interface Schema {
+  readonly catalog: Catalog;
+  readonly program: Program;
+  readonly reach: Reach;
+  readonly platform: Platform;
+  /** The schemas that Supabase's API serves. */
+  readonly exposed: ReadonlySet<string>;
+  /** The functions and views that the intent trusts. */
+  readonly trusted: ReadonlySet<Oid>;
+}
+
+/**
+ * What we would like of an attack, the dearest first. A proof assumes none of these. The search for an attack
+ * assumes them all and gives up the cheapest, so the kinds that it had to give up describe the attack.
+ */
+export const HOPES = [
+  "steer",
+  "explained",
+  "replayable",
+  "no-secret",
+  "anyone",
+  "stranger",
+  "victim",
+  "unchosen",
+  "filtered",
+  "tidy",
+] as const;
+export type HopeKind = (typeof HOPES)[number];
+
+/** A formula that comes into play with the term that it is attached to. A fact has no `hope`. */
+export interface Attachment {
+  readonly hope: HopeKind | null;
+  readonly build: () => Term;
+}
+
+/** A set of symbolic rows: a stored table, the elements of arrays, or the rows of a caller's INSERT. */
+export interface Table<T = unknown> {
+  readonly name: string;
+  readonly relation: Relation | null;
+  at(id: Term): T;
+  /** What holds of every row that is present. */
+  constraints?(id: Term): Term;
+}
+
+/** An atom that stands for "some row of `table` satisfies `body`". */
+export interface Quantifier {
+  readonly table: Table;
+  readonly body: (id: Term) => Term;
+}
+
+/** How a scan finds its rows: by a quantifier, or by naming one row (see `pick`). */
+export type Via = <T>(table: Table<T>, body: (row: T) => Term) => Term;
+
+/** Something that is not modelled, for the reason of an UNKNOWN. */
+export interface Doubt {
+  readonly what: string;
+  readonly location: Location | null;
+  readonly routine: Oid | null;
+  /** Where this holds, the model is exact after all. */
+  readonly unless?: Term;
+}
+
+/** The row whose columns a read question follows, with the condition under which each must stay hidden. */
+export interface Spotlight {
+  readonly table: Relation;
+  readonly id: Term;
+  readonly hidden: (column: string) => Term;
+}
+
+/** Thrown when a question grows too large to encode. It is a count and not a time, so it is the same everywhere. */
+export class BudgetSpent extends Error {}
+const MAX_ENCODING_STEPS = 100_000;
+const MAX_TERMS = 250_000;
+
+/** The terms of one question, and what the search and the replay need to know about them. */
+export class World {
+  readonly terms = new Terms();
+  /** An atom that every question asserts: the place to attach what concerns the question as a whole. */
+  readonly root = this.terms.variable("question", BOOL);
+  readonly attachments = new Map<Term, Map<string, Attachment>>();
+  /** Terms that gained an attachment since the search last looked. */
+  readonly newlyAttached: Term[] = [];
+  readonly quantifiers = new Map<Term, Quantifier>();
+  readonly deferredAtoms = new Map<Term, () => Term>();
+  readonly tablesByPresence = new Map<FunctionSymbol, Table>();
+  readonly meanings = new Map<FunctionSymbol, Meaning>();
+  /** Atoms that the solver should try as true first. */
+  readonly leanings = new Set<Term>();
+  readonly unexaminedFormulas = new Set<Term>();
+  readonly unlikelyAtoms = new Set<Term>();
+  /** Each policy clause as it was encoded, to say later which one let an attack through. */
+  readonly clauseTerms: { readonly clause: PolicyClause; readonly passes: Term; readonly isTopLevel: boolean }[] = [];
+  readonly doubts = new Map<Term, Doubt>();
+  /** What a proof takes for granted once it involves a term. */
+  readonly assumptions = new Map<Term, string>();
+  /** The symbols and terms whose values the caller chooses. */
+  readonly chosen = new Set<FunctionSymbol | Term>();
+  /** Values that stand for anything at all, so that what they are computed from is not known. */
+  readonly untraced = new Set<Term>();
+  /** The relations and routines that the encoding went through. */
+  readonly touched = new Set<Oid>();
+  /** Atoms that say that a cast succeeds, in order of use. */
+  readonly castsThatSucceed: Term[] = [];
+  /** The tables whose writes the question is about. Cascades that lead elsewhere are not followed. */
+  readonly watched = new Set<Relation>();
+  /** The trusted functions, views and tables that the question left out of account. */
+  readonly reliedOn = new Set<Oid>();
+  /** Follows the triggers of the caller's own statement one row at a time, as the steps of a chain. */
+  rowsAreSteps = false;
+  /** Set to let the volatile functions in a policy see other rows that the caller's own statement has written. */
+  midStatement: State | null = null;
+  spotlight: Spotlight | null = null;
+  /** A row that may be the caller's own while they still count as a stranger to the rest. */
+  ownRow: Term | null = null;
+  /** The condition under which the caller may read a stored column, so that its value is no secret. */
+  canRead: (relation: Relation, id: Term, column: number) => Term = () => FALSE;
+
+  private readonly cache = new Map<string, unknown>();
+  private readonly sources = new Map<Term, () => readonly Term[]>();
+  private depth = 0;
+  private counter = 0;
+  private steps = 0;
+
+  constructor(
+    readonly schema: Schema,
+    /** The role that the caller acts as. */
+    readonly caller: string,
+    /** The share of each budget that this question gets. */
+    readonly allowance = 1,
+  ) {}
+
+  get catalog(): Catalog {
+    return this.schema.catalog;
+  }
+
+  spend(): void {
+    if (++this.steps > MAX_ENCODING_STEPS * this.allowance || this.terms.size > MAX_TERMS * this.allowance)
+      throw new BudgetSpent("The question is too large");
+  }
+
+  uniqueName(stem: string): string {
+    return `${stem}#${++this.counter}`;
+  }
+
+  cached<T>(key: string, make: () => T): T {
+    if (!this.cache.has(key)) this.cache.set(key, make());
+    return this.cache.get(key) as T;
+  }
+
+  peek<T>(key: string): T | undefined {
+    return this.cache.get(key) as T | undefined;
+  }
+
+  apply(name: string, args: readonly Term[], sort: Sort, meaning?: Meaning): Term {
+    const term = this.terms.apply(name, args, sort);
+    if (meaning && term.kind === "apply" && !this.meanings.has(term.symbol)) this.meanings.set(term.symbol, meaning);
+    return term;
+  }
+
+  meaningOf(term: Term): Meaning | undefined {
+    return term.kind === "apply" ? this.meanings.get(term.symbol) : undefined;
+  }
+
+  /** Records something that is true in every real database. A false one would give false proofs. */
+  fact(term: Term, key: string, build: () => Term): void {
+    this.attach(term, key, null, build);
+  }
+
+  hope(term: Term, kind: HopeKind, build: () => Term, key: string = kind): void {
+    this.attach(term, `hope:${key}`, kind, build);
+  }
+
+  /** A hope about the question as a whole. */
+  wish(kind: HopeKind, build: () => Term): void {
+    this.hope(this.root, kind, build, this.uniqueName(kind));
+  }
+
+  /** An atom that is simply true, and brings a hope into play wherever an attack relies on it. */
+  hoping(kind: HopeKind, build: () => Term): Term {
+    const atom = this.terms.fresh("hoping", BOOL);
+    this.fact(atom, "true", () => atom);
+    this.hope(atom, kind, build);
+    return atom;
+  }
+
+  /** A free condition that an attack should do without, because we can't make it happen. */
+  unlikely(name: string, doubt?: Doubt): Term {
+    const atom = this.terms.fresh(name, BOOL);
+    this.unlikelyAtoms.add(atom);
+    this.hope(atom, "replayable", () => this.terms.not(atom));
+    if (doubt) this.doubts.set(atom, doubt);
+    return atom;
+  }
+
+  /** A free condition that stands in the way of a proof, and that no replay could bear out. */
+  undecidable(doubt: Doubt): Term {
+    const atom = this.unlikely("undecidable", doubt);
+    this.hope(atom, "steer", () => this.terms.not(atom));
+    return atom;
+  }
+
+  /** An atom for a formula that most proofs never need. It is built when a model first relies on it. */
+  deferred(name: string, build: () => Term): Term {
+    const atom = this.terms.fresh(name, BOOL);
+    this.deferredAtoms.set(atom, this.atThisDepth(build));
+    return atom;
+  }
+
+  /** Marks a formula that steers the solver but that no value of the witness should be built from. */
+  unexamined(formula: Term): Term {
+    if (formula.args.length > 0) this.unexaminedFormulas.add(formula);
+    return formula;
+  }
+
+  rowSort(table: Table): Sort {
+    return this.terms.sort(`row of ${table.name}`);
+  }
+
+  present(table: Table, id: Term): Term {
+    const atom = this.terms.apply(`in ${table.name}`, [id], BOOL);
+    if (atom.kind === "apply") this.tablesByPresence.set(atom.symbol, table);
+    return atom;
+  }
+
+  /**
+   * Exact. The body is first run on a placeholder, so that two subqueries that say the same share one atom.
+   * Placeholders are numbered by depth, which keeps an inner one from capturing an outer one.
+   */
+  readonly exists: Via = (table, body) => {
+    const pattern = this.probe(this.rowSort(table), (placeholder) => body(table.at(placeholder)));
+    if (pattern === FALSE) return FALSE;
+    return this.cached(`exists ${table.name} ${this.depth} ${pattern.id}`, () => {
+      const atom = this.terms.fresh(`some ${table.name}`, BOOL);
+      this.quantifiers.set(atom, { table, body: this.atThisDepth((id: Term) => body(table.at(id))) });
+      this.derive(atom, pattern);
+      return atom;
+    });
+  };
+
+  probe<T>(sort: Sort, use: (placeholder: Term) => T): T {
+    const placeholder = this.terms.variable(`any ${this.depth}`, sort);
+    this.depth++;
+    try {
+      return use(placeholder);
+    } finally {
+      this.depth--;
+    }
+  }
+
+  get nesting(): number {
+    return this.depth;
+  }
+
+  /** Notes that a fresh term stands for something computed from `source`. */
+  derive(term: Term, source: Term | (() => readonly Term[])): void {
+    this.untraced.delete(term);
+    this.sources.set(term, typeof source === "function" ? this.atThisDepth(source) : () => [source]);
+  }
+
+  /** The first subterm that passes the test, looking through `derive` as well. */
+  find(start: Term, test: (term: Term) => boolean): Term | undefined {
+    const seen = new Set([start]);
+    for (const term of seen) {
+      if (test(term)) return term;
+      for (const arg of term.args) seen.add(arg);
+      for (const source of this.sources.get(term)?.() ?? []) seen.add(source);
+    }
+    return undefined;
+  }
+
+  dependsOnCaller(start: Term): boolean {
+    const isChosen = (term: Term): boolean =>
+      this.chosen.has(term) || (term.kind === "apply" && this.chosen.has(term.symbol));
+    return this.find(start, isChosen) !== undefined;
+  }
+
+  isUntraced(start: Term): boolean {
+    return this.find(start, (term) => this.untraced.has(term)) !== undefined;
+  }
+
+  private attach(term: Term, key: string, hope: HopeKind | null, build: () => Term): void {
+    let attached = this.attachments.get(term);
+    if (!attached) {
+      attached = new Map();
+      this.attachments.set(term, attached);
+    }
+    if (attached.has(key)) return;
+    attached.set(key, { hope, build: this.atThisDepth(build) });
+    this.newlyAttached.push(term);
+  }
+
+  private atThisDepth<A extends unknown[], R>(build: (...args: A) => R): (...args: A) => R {
+    const depth = this.depth;
+    return (...args) => {
+      const outer = this.depth;
+      this.depth = depth;
+      try {
+        return build(...args);
+      } finally {
+        this.depth = outer;
+      }
+    };
+  }
+}

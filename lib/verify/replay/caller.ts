@@ -1,0 +1,44 @@
+import type { Witness } from "../../core/types";
+import { ATTACKER_ID, hasToken, isAnonymous, type Session, settingsOf } from "../encode/session";
+import { jsonEntries, jsonObject } from "./structures";
+import type { Values } from "./values";
+
+/** The caller's session, as a report shows it and as the settings that make it. */
+export interface Caller {
+  readonly session: Witness["session"];
+  readonly settings: ReadonlyMap<string, string>;
+}
+
+export async function callerOf(values: Values): Promise<Caller> {
+  const { world, justification, classes } = values;
+  const own = new Map<string, string>();
+  for (const [name, value] of settingsOf(world)) {
+    if (!justification.terms.has(value.term) && !justification.terms.has(value.isNull)) continue;
+    if (!justification.holds(value.isNull)) own.set(name, await values.textOf(value.term));
+  }
+  if (!hasToken(world))
+    return {
+      session: { role: world.caller, ...(own.size > 0 && { settings: Object.fromEntries(own) }) },
+      settings: own,
+    };
+
+  const session = world.peek<Session>("session");
+  const claims = new Map([["role", JSON.stringify(world.caller)]]);
+  if (!isAnonymous(world)) {
+    const id = session && [session.sub, session.uid].find(({ term }) => justification.terms.has(term));
+    claims.set("sub", JSON.stringify(id ? await values.textOf(id.term) : ATTACKER_ID));
+  }
+  for (const [key, json] of session ? await jsonEntries(values, classes.of(session.claims.term)) : [])
+    if (!claims.has(key)) claims.set(key, json);
+  if (session && justification.terms.has(session.headers.term))
+    own.set("request.headers", jsonObject(await jsonEntries(values, classes.of(session.headers.term))));
+  const token = jsonObject(claims);
+  return {
+    session: {
+      role: world.caller,
+      claims: JSON.parse(token) as Record<string, unknown>,
+      ...(own.size > 0 && { settings: Object.fromEntries(own) }),
+    },
+    settings: new Map([["request.jwt.claims", token], ...own]),
+  };
+}

@@ -1,0 +1,103 @@
+import type { Column, Oid } from "../../schema/catalog/types";
+import { BOOL } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { Justification } from "../encode/justification";
+import type { Computed } from "../encode/meaning";
+import { columnOf } from "../encode/rows";
+import { typeOfSort } from "../encode/types";
+
+/** A call that Postgres can evaluate, on the classes of its arguments. */
+export interface Use {
+  readonly term: Term;
+  readonly meaning: Computed;
+  readonly args: readonly Term[];
+}
+
+/** The values that an attack relies on, grouped by which of them are equal. A class is named by its representative. */
+export class Classes {
+  readonly uses: Use[] = [];
+  /** The relevant `lt` atoms, and the relevant equalities that are false. */
+  readonly orders: Term[] = [];
+  readonly differences: Term[] = [];
+  private readonly members = new Map<Term, Term[]>();
+  private readonly definitions = new Map<Term, Use>();
+
+  constructor(readonly justification: Justification) {
+    const { model, world } = justification;
+    for (const term of justification.terms) {
+      if (term.sort !== BOOL) this.members.set(this.of(term), [...this.membersOf(term), term]);
+      if (term.kind === "lt") this.orders.push(term);
+      if (term.kind === "eq" && !model.holds(term)) this.differences.push(term);
+      const meaning = world.meaningOf(term);
+      if (meaning?.kind === "computed") this.uses.push({ term, meaning, args: term.args.map((arg) => this.of(arg)) });
+    }
+    for (const use of this.uses) if (!use.meaning.view) this.define(use);
+    // A view into a value that is already decided can only be computed. Otherwise the value is built around it.
+    for (let size = -1; size !== this.definitions.size; ) {
+      size = this.definitions.size;
+      for (const use of this.uses) if (use.meaning.view && use.args[0] && !this.isFree(use.args[0])) this.define(use);
+    }
+  }
+
+  of(term: Term): Term {
+    return this.justification.model.representative(term);
+  }
+
+  membersOf(term: Term): readonly Term[] {
+    return this.members.get(this.of(term)) ?? [];
+  }
+
+  all(): Term[] {
+    return [...this.members.keys()];
+  }
+
+  definitionOf(value: Term): Use | undefined {
+    return this.definitions.get(value);
+  }
+
+  /** Whether the replay is left to choose it. */
+  isFree(value: Term): boolean {
+    return value.kind !== "constant" && !this.definitions.has(value);
+  }
+
+  /** The free classes that a class is computed from. */
+  leavesOf(value: Term): Term[] {
+    return this.partsOf(value).filter((part) => this.isFree(part));
+  }
+
+  /** A class and all that it is computed from. */
+  partsOf(value: Term): Term[] {
+    const parts = new Set([value]);
+    for (const part of parts) for (const arg of this.definitions.get(part)?.args ?? []) parts.add(arg);
+    return [...parts];
+  }
+
+  viewsInto(value: Term, view: Computed["view"]): Use[] {
+    return this.uses.filter((use) => use.meaning.view === view && use.args[0] === value);
+  }
+
+  /** The columns that the class is stored in or sent for. */
+  columnsOf(value: Term, ...others: readonly Term[]): Column[] {
+    return [...this.membersOf(value), ...others].flatMap((member) => {
+      const meaning = this.justification.world.meaningOf(member);
+      if (meaning?.kind === "column") return [columnOf(meaning.relation, meaning.index)];
+      return meaning?.kind === "input" && meaning.column ? [meaning.column] : [];
+    });
+  }
+
+  typeOf(value: Term): Oid {
+    const { world } = this.justification;
+    const meanings = [...this.membersOf(value), value].map((member) => world.meaningOf(member));
+    const typed = meanings.find((meaning) => meaning?.kind === "input" || meaning?.kind === "computed");
+    return (
+      this.columnsOf(value, value)[0]?.type ?? (typed && "type" in typed ? typed.type : typeOfSort(world, value.sort))
+    );
+  }
+
+  private define(use: Use): void {
+    if (use.term.sort === BOOL) return;
+    const value = this.of(use.term);
+    if (this.isFree(value) && !use.args.some((arg) => this.partsOf(arg).includes(value)))
+      this.definitions.set(value, use);
+  }
+}

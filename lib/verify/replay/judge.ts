@@ -1,0 +1,261 @@
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { must } from "../../core/unreachable";
+import type { Condition } from "../../program/intent/types";
+import type { Relation } from "../../schema/catalog/types";
+import { columnOf } from "../encode/rows";
+import type { Caller } from "./caller";
+import { type Block, indented, REFUSAL_NOTICE, refreshes, runStep, undone, verdict } from "./script";
+import { keyColumns, type Step } from "./steps";
+
+/** What an attack is said to achieve. The script has Postgres check all of it. */
+export interface Claim {
+  readonly table: Relation;
+  readonly caller: Caller;
+  /** The write that comes first in an escalation. */
+  readonly setup: Step | null;
+  readonly steps: readonly Step[];
+  /** None of these is TRUE of the row, on the data as it was before the first step. */
+  readonly denied: readonly Condition[];
+  /** For a lock-out: the caller's step must be refused, and the goal must be met when the owner sends it. */
+  readonly isRefused?: boolean;
+  readonly goal:
+    | { readonly kind: "read"; readonly columns: readonly string[] }
+    /** The result changes with the row, and has one of its hidden values. */
+    | {
+        readonly kind: "reveal";
+        readonly filter: string | null;
+        readonly hidden: readonly string[];
+        readonly views: readonly Relation[];
+        /** Whether a text that is computed from the row will do, such as its first letters. */
+        readonly isDerived?: boolean;
+      }
+    | { readonly kind: "download"; readonly filter: string | null }
+    /** `stored` is the SQL of the value that the column must end up with, where a trigger could have put another. */
+    | { readonly kind: "insert"; readonly column: number | null; readonly stored?: string }
+    | {
+        readonly kind: "update";
+        readonly judged: "old" | "new" | "both";
+        readonly column: number | null;
+        readonly stored?: string;
+      }
+    | { readonly kind: "delete" };
+}
+
+const QUOTED_OR_USER = /'(?:[^']|'')*'|"(?:[^"]|"")*"|\b(current_user|current_role)\b/gi;
+
+/** The owner evaluates a rule, so `current_user` must be spelled out as the caller. */
+export function ruleSql({ sql }: Condition, { session }: Pick<Caller, "session">): string {
+  return sql.replace(QUOTED_OR_USER, (match, keyword: string | undefined) =>
+    keyword ? `${quoteLiteral(session.role)}::name` : match,
+  );
+}
+
+function isDenied({ denied, caller }: Claim): string {
+  return denied.map((condition) => `(${ruleSql(condition, caller)}) is not true`).join(" and ") || "true";
+}
+
+function source(table: Relation): string {
+  return `${table.kind === "partitioned" ? "" : "only "}${qualifiedName(table)}`;
+}
+
+export function judgeBlock(claim: Claim): Block {
+  if (claim.isRefused) return judgeRefusal(claim);
+  const { goal } = claim;
+  if (goal.kind === "read") return judgeRead(claim, goal.columns);
+  if (goal.kind === "reveal") return judgeReveal(claim, goal);
+  return goal.kind === "download" ? judgeDownload(claim, goal.filter) : judgeWrite(claim, goal);
+}
+
+function judgeRefusal(claim: Claim): Block {
+  const { caller, steps } = claim;
+  const asOwner = judgeBlock({ ...claim, isRefused: false, steps: steps.map((step) => ({ ...step, isOwners: true })) });
+  const tried = steps.flatMap((step) => runStep(step, caller, "hedgerow_seen"));
+  return {
+    variables: [...asOwner.variables, "hedgerow_seen jsonb := '[]';"],
+    statements: [
+      "begin",
+      ...indented([
+        ...tried,
+        "if hedgerow_count > 0 or hedgerow_seen <> '[]' then raise exception 'The caller was not refused'; end if;",
+        `raise notice '${REFUSAL_NOTICE}no rows';`,
+      ]),
+      `exception when insufficient_privilege then raise notice '${REFUSAL_NOTICE}%', sqlerrm;`,
+      "end;",
+      "-- The same statement from the owner shows that only the caller is refused, on a row that the rule permits.",
+      ...asOwner.statements,
+    ],
+  };
+}
+
+function attack({ setup, steps, caller }: Claim, into: string | null, between: readonly string[] = []): string[] {
+  return [
+    ...(setup ? runStep(setup, caller, null) : []),
+    ...between,
+    ...steps.flatMap((step) => runStep(step, caller, into)),
+  ];
+}
+
+function judgeRead(claim: Claim, columns: readonly string[]): Block {
+  const { table } = claim;
+  const rows = (where: string): string =>
+    `array(select to_jsonb(hedgerow_row) from (select ${columns.map(quoteIdent).join(", ")} from ${source(table)} where ${where}) hedgerow_row)`;
+  const count = (from: string): string =>
+    `(select count(*) from ${from} hedgerow_other where hedgerow_other = hedgerow_row)`;
+  // Rows may look alike in these columns, so one must come back more often than the permitted rows explain.
+  const worked = `exists (select from unnest(hedgerow_denied) hedgerow_row\n    where ${count("jsonb_array_elements(hedgerow_result)")}\n        > ${count("unnest(hedgerow_permitted)")})`;
+  return {
+    variables: [
+      `hedgerow_denied jsonb[] := ${rows(isDenied(claim))};`,
+      `hedgerow_permitted jsonb[] := ${rows(`not (${isDenied(claim)})`)};`,
+      "hedgerow_result jsonb := '[]';",
+    ],
+    statements: [
+      ...attack(claim, "hedgerow_result"),
+      ...verdict(worked, "it read no row that the rule denies", "hedgerow_result"),
+    ],
+  };
+}
+
+function judgeReveal(
+  claim: Claim,
+  { filter, hidden, views, isDerived }: Extract<Claim["goal"], { kind: "reveal" }>,
+): Block {
+  const { table } = claim;
+  const name = quoteIdent(table.name);
+  const denied = `${source(table)} where ${[filter, isDenied(claim)].filter(Boolean).join(" and ")}`;
+  const values = `array(select btrim(hedgerow_field.value::text, '"') from (select to_jsonb(${name}.*) as fields from ${denied}) hedgerow_row, jsonb_each(hedgerow_row.fields) hedgerow_field\n    where hedgerow_field.key in (${hidden.map(quoteLiteral).join(", ")}) and hedgerow_field.value not in ('null', '""'))`;
+  const times = (result: string): string => `cardinality(string_to_array(${result}::text, hedgerow_value))`;
+  const remove = [
+    "set local session_replication_role = replica;",
+    `delete from ${denied};`,
+    "set local session_replication_role = origin;",
+  ];
+  const derivedTexts = [
+    "-- A second run tells the texts that come from the data from those that are random.",
+    ...undone([...refreshes(views), ...attack(claim, "hedgerow_without")]),
+    `hedgerow_hidden := array(select btrim(hedgerow_text::text, '"') from jsonb_path_query(hedgerow_without, 'strict $.** ? (@.type() == "string" && @ != "" && !(@ like_regex "^[-+. 0-9]*$"))') hedgerow_text\n    where strpos(hedgerow_result::text, hedgerow_text::text) > 0);`,
+    "hedgerow_without := '[]';",
+  ];
+  return {
+    variables: [
+      `hedgerow_hidden text[] := ${values};`,
+      "hedgerow_result jsonb := '[]';",
+      "hedgerow_without jsonb := '[]';",
+    ],
+    statements: [
+      ...undone([...refreshes(views), ...attack(claim, "hedgerow_result")]),
+      ...(isDerived ? derivedTexts : []),
+      "-- The same again without the row, to see that the values came from it.",
+      ...undone([...remove, ...refreshes(views), ...attack(claim, "hedgerow_without")], true),
+      ...verdict(
+        `exists (select from unnest(hedgerow_hidden) hedgerow_value where ${isDerived ? "strpos(hedgerow_without::text, hedgerow_value) = 0" : `${times("hedgerow_result")} > ${times("hedgerow_without")}`})`,
+        "it gave no value of a row that the rule denies",
+        "hedgerow_result",
+      ),
+    ],
+  };
+}
+
+function judgeDownload(claim: Claim, filter: string | null): Block {
+  const isServed = "bucket_id in (select id from storage.buckets where public)";
+  const where = [filter, isServed, isDenied(claim)].filter(Boolean).join(" and ");
+  return {
+    variables: [
+      `hedgerow_result jsonb := (select coalesce(jsonb_agg(jsonb_build_object('bucket_id', bucket_id, 'name', name)), '[]') from storage.objects where ${where});`,
+    ],
+    statements: [
+      "-- Storage serves a public bucket's files to anyone, and consults no policy.",
+      ...verdict(
+        "jsonb_array_length(hedgerow_result) > 0",
+        "no public bucket has a file that the rule denies",
+        "hedgerow_result",
+      ),
+    ],
+  };
+}
+
+function judgeWrite(claim: Claim, goal: Extract<Claim["goal"], { kind: "insert" | "update" | "delete" }>): Block {
+  const { table, caller, setup } = claim;
+  const [name, type] = [quoteIdent(table.name), qualifiedName(table)];
+  const snapshot = `array(select row(hedgerow_row.*)::${type} from ${source(table)} hedgerow_row)`;
+  const without = (rows: string, others: string): string =>
+    `array(select hedgerow_row from unnest(${rows}) hedgerow_row where hedgerow_row::text <> all (${others}::text[]))`;
+  const key = keyColumns(table).map(quoteIdent);
+  const isSameRow = key.length > 0 ? key.map((column) => `old.${column} = new.${column}`).join(" and ") : "false";
+  const onRow = (alias: string, condition: Condition): string =>
+    condition.onPair
+      ? `(${ruleSql(condition, caller)}) is not true`
+      : `exists (select from (select ${alias}.*) ${name} where (${ruleSql(condition, caller)}) is not true)`;
+  const deniedOf = (alias: string): string[] => claim.denied.map((condition) => onRow(alias, condition));
+  const identity = (alias: string): string =>
+    `row(${key.length > 0 ? key.map((column) => `${alias}.${column}`).join(", ") : `${alias}.*`})::text`;
+  const wasThere = setup
+    ? [`${identity("old")} in (select ${identity("hedgerow_row")} from ${source(table)} hedgerow_row)`]
+    : [];
+  // An update of the key looks like a delete and an insert. A function may really make both.
+  const countsRows =
+    key.length === 0 || claim.steps.some(({ entry }) => "command" in entry && entry.command === "update");
+  const column = "column" in goal && goal.column !== null ? columnOf(table, goal.column) : null;
+  const own = column && quoteIdent(column.name);
+
+  const isAsSent =
+    column && "stored" in goal && goal.stored
+      ? [`new.${own}::text is not distinct from (${goal.stored})::${column.typeSql}::text`]
+      : [];
+
+  const { from, tests, shown } = {
+    insert: {
+      from: "unnest(hedgerow_added) new",
+      shown: "new",
+      tests: [
+        ...(countsRows ? ["cardinality(hedgerow_after) > cardinality(hedgerow_before)"] : []),
+        `not exists (select from unnest(hedgerow_removed) old where ${isSameRow})`,
+        ...(column
+          ? [`new.${own}::text is distinct from (${column.default?.sql ?? "null"})::${column.typeSql}::text`]
+          : []),
+        ...isAsSent,
+        ...deniedOf("new"),
+      ],
+    },
+    update: {
+      from: "unnest(hedgerow_removed) old, unnest(hedgerow_added) new",
+      shown: "new",
+      tests: [
+        `(${isSameRow} or cardinality(hedgerow_added) = 1 and cardinality(hedgerow_removed) = 1${key.length > 0 ? "" : " or cardinality(hedgerow_after) = cardinality(hedgerow_before)"})`,
+        ...wasThere,
+        ...(column ? [`new.${own}::text is distinct from old.${own}::text`] : []),
+        ...isAsSent,
+        ...(goal.kind === "update" && goal.judged !== "both" ? [goal.judged] : ["old", "new"]).flatMap(deniedOf),
+      ],
+    },
+    delete: {
+      from: "unnest(hedgerow_removed) old",
+      shown: "old",
+      tests: [
+        ...(countsRows ? ["cardinality(hedgerow_after) < cardinality(hedgerow_before)"] : []),
+        `not exists (select from unnest(hedgerow_added) new where ${isSameRow})`,
+        ...wasThere,
+        ...deniedOf("old"),
+      ],
+    },
+  }[goal.kind];
+  const verb = must({ insert: "stored", update: "changed", delete: "removed" }[goal.kind]);
+  return {
+    variables: [
+      ...["before", "after", "removed", "added"].map((which) => `hedgerow_${which} ${type}[];`),
+      "hedgerow_result jsonb;",
+    ],
+    statements: [
+      ...undone([...attack(claim, null, [`hedgerow_before := ${snapshot};`]), `hedgerow_after := ${snapshot};`]),
+      "-- With the attack undone, the rule judges its rows on the data as it was.",
+      `hedgerow_removed := ${without("hedgerow_before", "hedgerow_after")};`,
+      `hedgerow_added := ${without("hedgerow_after", "hedgerow_before")};`,
+      `hedgerow_result := (select jsonb_agg(to_jsonb(${shown}.*)) from ${from}\n    where ${tests.join("\n      and ")});`,
+      ...verdict(
+        "(hedgerow_result is not null)",
+        `it ${verb} no row against the rule`,
+        "jsonb_build_object('count', hedgerow_count, 'rows', hedgerow_result)",
+      ),
+    ],
+  };
+}

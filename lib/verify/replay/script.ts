@@ -1,0 +1,92 @@
+import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Relation } from "../../schema/catalog/types";
+import type { Caller } from "./caller";
+import type { Step } from "./steps";
+
+/** The prefix of the notice in which a script says what Postgres answered. */
+export const RESULT_NOTICE = "Confirmed: ";
+export const REFUSAL_NOTICE = "The caller was refused: ";
+const UNDO = "HR000";
+
+/** The declarations and statements of the block that attacks and judges. */
+export interface Block {
+  readonly variables: readonly string[];
+  readonly statements: readonly string[];
+}
+
+export function indented(lines: readonly string[]): string[] {
+  // Only the first line of a statement moves, since a later one may be inside a literal.
+  return lines.map((line) => `  ${line}`);
+}
+
+/** Runs a step as whoever sends it. A query's rows are added to `into`, a `jsonb` array. */
+export function runStep(step: Step, { session, settings }: Caller, into: string | null): string[] {
+  const statement = step.isQuery ? collected(step, into) : `${step.sql};`;
+  const counted =
+    step.isQuery || step.sql.startsWith("call ")
+      ? [statement]
+      : [statement, "get diagnostics hedgerow_count = row_count;"];
+  if (step.isOwners) return counted;
+  if (!step.isServer)
+    return [`set local role ${quoteIdent(session.role)};`, ...counted, "set constraints all immediate;", "reset role;"];
+  const claims = (text: string): string => `perform set_config('request.jwt.claims', ${quoteLiteral(text)}, true);`;
+  return [
+    "-- The platform does this for the caller, on a connection of its own.",
+    claims(""),
+    ...counted,
+    claims(settings.get("request.jwt.claims") ?? ""),
+  ];
+}
+
+function collected({ sql, isReturning }: Step, into: string | null): string {
+  if (!into) return `perform count(to_jsonb(hedgerow_row)) from (${sql}) hedgerow_row;`;
+  const rows = "coalesce(jsonb_agg(to_jsonb(hedgerow_row)), '[]')";
+  return isReturning
+    ? `with hedgerow_row as (${sql}) select ${into} || ${rows} into ${into} from hedgerow_row;`
+    : `${into} := ${into} || (select ${rows} from (${sql}) hedgerow_row);`;
+}
+
+/** Statements whose writes are undone, while the variables that they set are kept. */
+export function undone(statements: readonly string[], ignoresErrors = false): string[] {
+  return [
+    "begin",
+    ...indented([...statements, `raise sqlstate '${UNDO}';`]),
+    `exception when ${ignoresErrors ? "others" : `sqlstate '${UNDO}'`} then null;`,
+    "end;",
+  ];
+}
+
+export function verdict(worked: string, failure: string, result: string): string[] {
+  return [
+    `if not ${worked} then`,
+    `  raise exception ${quoteLiteral(`The attack did not work: ${failure}`)};`,
+    "end if;",
+    `raise notice '${RESULT_NOTICE}%', ${result};`,
+  ];
+}
+
+export function refreshes(views: readonly Relation[]): string[] {
+  return views.map((view) => `refresh materialized view ${qualifiedName(view)};`);
+}
+
+/** The script between BEGIN and ROLLBACK. */
+export function scriptBody(seed: readonly string[], { settings }: Caller, block: Block): string {
+  const variables = ["hedgerow_count bigint := 0;", ...block.variables];
+  const code = `\ndeclare\n${indented(variables).join("\n")}\nbegin\n${indented(block.statements).join("\n")}\nend\n`;
+  const session = [...settings].map(
+    ([name, value]) => `select set_config(${quoteLiteral(name)}, ${quoteLiteral(value)}, true);`,
+  );
+  return [
+    "set local search_path = public, extensions;",
+    "set local row_security = on;",
+    ...(seed.length > 0 ? ["", "-- The rows that the database holds.", ...seed] : []),
+    ...(session.length > 0 ? ["", "-- The caller's session.", ...session] : []),
+    "",
+    "-- The attack. This raises an error unless it works.",
+    `do ${dollarQuote(code)};`,
+  ].join("\n");
+}
+
+export function wholeScript(body: string): string {
+  return `-- Run this as the database's owner, on a copy. It rolls back all that it does.\nbegin;\n${body}\nrollback;\n`;
+}

@@ -1,0 +1,172 @@
+import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { must } from "../../core/unreachable";
+import { visitExprs } from "../../program/ir/walk";
+import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Catalog, Column, Relation } from "../../schema/catalog/types";
+import type { Term } from "../../smt/types";
+import { codeOf } from "../encode/read";
+import { columnOf, storedTable } from "../encode/rows";
+import { familyOf } from "../encode/types";
+import type { World } from "../encode/world";
+import { type Concrete, literalOf, type Values } from "./values";
+
+/** A row that the database holds before the attack. Columns that are left out take their defaults. */
+export interface SeedRow {
+  readonly table: Relation;
+  readonly id: Term;
+  readonly values: ReadonlyMap<number, Concrete | null>;
+}
+
+export type StoredRow = Omit<SeedRow, "id">;
+
+/** Bare for numbers and booleans, so that it reads as people write it. */
+export function literalFor(catalog: Catalog, type: number, value: Concrete | null): string {
+  const family = familyOf(catalog, type);
+  const text = value?.text ?? "";
+  if (family === "bool" && value?.text !== undefined) return String(text === "t" || text === "true");
+  return family === "number" && /^-?\d+(\.\d+)?$/.test(text) ? text : literalOf(value);
+}
+
+/** Whether leaving the column out is sure to work with nobody signed in. */
+function hasSafeDefault(world: World, table: Relation, index: number): boolean {
+  const expr = codeOf(world, table).defaults[index];
+  if (!expr) return columnOf(table, index).identity !== null;
+  let isSafe = !(expr.kind === "constant" && expr.text === null);
+  visitExprs(expr, (part) => {
+    const routine = part.kind === "call" ? world.catalog.routines.get(part.routine) : undefined;
+    if (part.kind === "opaque" || (routine && (routine.origin !== "system" || routine.name === "current_setting")))
+      isSafe = false;
+  });
+  return isSafe;
+}
+
+function defaultsToNull(column: Column): boolean {
+  return column.identity === null && (column.default === null || /^NULL::/.test(column.default.sql));
+}
+
+export async function seedRows(values: Values, first: Term | null): Promise<SeedRow[]> {
+  const { justification, world, classes } = values;
+  const mattering = new Map<Term, Map<number, { isNull?: Term; value?: Term }>>();
+  for (const term of justification.terms) {
+    const meaning = world.meaningOf(term);
+    if (meaning?.kind !== "column") continue;
+    const row = classes.of(must(term.args[0]));
+    const columns = mattering.get(row) ?? new Map<number, { isNull?: Term; value?: Term }>();
+    mattering.set(
+      row,
+      columns.set(meaning.index, { ...columns.get(meaning.index), [meaning.isNull ? "isNull" : "value"]: term }),
+    );
+  }
+
+  const stored = [...justification.rows].flatMap(([{ relation }, ids]) =>
+    relation && !relation.view ? ids.map((id) => ({ table: relation, id: classes.of(id) })) : [],
+  );
+  // The row under attack chooses its values first, and so gets the plainest.
+  stored.sort((a, b) => Number(b.id === first) - Number(a.id === first));
+  const rows: SeedRow[] = [];
+  for (const { table, id } of stored) {
+    const row = new Map<number, Concrete | null>();
+    for (const [index, column] of table.columns.entries()) {
+      if (column.generated) continue;
+      const known = mattering.get(id)?.get(index);
+      const isNull = known ? known.isNull !== undefined && justification.holds(known.isNull) : !column.notNull;
+      if (
+        (isNull && defaultsToNull(column) && !codeOf(world, table).defaults[index]) ||
+        (!known && hasSafeDefault(world, table, index))
+      )
+        continue;
+      if (isNull && table.origin === "platform" && defaultsToNull(column)) continue;
+      row.set(index, isNull ? null : await values.of(known?.value ?? storedTable(world, table).at(id).get(index).term));
+    }
+    rows.push({ table, id, values: row });
+  }
+  return rows;
+}
+
+/** Tables in groups, parents first. The tables of a group refer to one another, so one statement must fill them. */
+function inKeyOrder(catalog: Catalog, rows: readonly StoredRow[]): Relation[][] {
+  const tables = [...new Set(rows.map(({ table }) => table))].sort((a, b) => a.oid - b.oid);
+  const parentsOf = (table: Relation): Relation[] =>
+    table.foreignKeys
+      .filter((key) => rows.some((row) => row.table === table && key.columns.every((column) => row.values.get(column))))
+      .map((key) => rootOf(catalog, relationOf(catalog, key.target)))
+      .filter((parent) => parent !== table && tables.includes(parent));
+  const groups: Relation[][] = [];
+  for (let left = tables; left.length > 0; ) {
+    const waiting = left;
+    const ready = waiting.filter((table) => !parentsOf(table).some((parent) => waiting.includes(parent)));
+    groups.push(...(ready.length > 0 ? ready.map((table) => [table]) : [waiting]));
+    left = ready.length > 0 ? waiting.filter((table) => !ready.includes(table)) : [];
+  }
+  return groups;
+}
+
+export function orderedSeed(catalog: Catalog, rows: readonly SeedRow[]): SeedRow[] {
+  return inKeyOrder(catalog, rows)
+    .flat()
+    .flatMap((table) => rows.filter((row) => row.table === table));
+}
+
+function insertSql(catalog: Catalog, table: Relation, rows: readonly StoredRow[]): string {
+  const own = rows.filter((row) => row.table === table);
+  const named = [...table.columns.keys()].filter((index) => own.some((row) => row.values.has(index)));
+  const columns = named.length > 0 ? named : [0];
+  const cell = (row: StoredRow, index: number): string =>
+    row.values.has(index) ? literalFor(catalog, columnOf(table, index).type, row.values.get(index) ?? null) : "default";
+  const overriding = columns.some((index) => table.columns[index]?.identity === "always")
+    ? " overriding system value"
+    : "";
+  if (table.columns.length === 0) return `insert into ${qualifiedName(table)} default values`;
+  const tuples = own.map((row) => `\n  (${columns.map((index) => cell(row, index)).join(", ")})`);
+  const names = columns.map((index) => quoteIdent(columnOf(table, index).name)).join(", ");
+  // The schema's own SQL may have stored the very row.
+  return `insert into ${qualifiedName(table)} (${names})${overriding} values${tuples.join(",")}${table.hasRows ? "\n  on conflict do nothing" : ""}`;
+}
+
+/** Statements that suspend, and then restore, what says nothing about rows that already exist. */
+function suspensions(catalog: Catalog, table: Relation): { before: string[]; after: string[] } {
+  const [before, after]: [string[], string[]] = [[], []];
+  for (const relation of [table, ...(table.kind === "partitioned" ? descendants(catalog, table) : [])]) {
+    const alter = `alter table only ${qualifiedName(relation)}`;
+    for (const { name, mode } of relation.triggers.filter(
+      (trigger) => trigger.commands.includes("insert") && (trigger.mode === "origin" || trigger.mode === "always"),
+    )) {
+      before.push(`${alter} disable trigger ${quoteIdent(name)};`);
+      after.push(`${alter} enable ${mode === "always" ? "always " : ""}trigger ${quoteIdent(name)};`);
+    }
+    for (const { name } of relation.rules.filter((rule) => rule.command === "insert")) {
+      before.push(`${alter} disable rule ${quoteIdent(name)};`);
+      after.push(`${alter} enable rule ${quoteIdent(name)};`);
+    }
+  }
+  for (const { name, definition } of [...table.checks, ...table.foreignKeys].filter(
+    (constraint) => !constraint.validated && constraint.enforced,
+  )) {
+    before.push(`alter table ${qualifiedName(table)} drop constraint ${quoteIdent(name)};`);
+    after.push(`alter table ${qualifiedName(table)} add constraint ${quoteIdent(name)} ${definition};`);
+  }
+  return { before, after };
+}
+
+/** Every validated constraint stays in force. `cleared` are tables to empty first. */
+export function seedSql(catalog: Catalog, rows: readonly StoredRow[], cleared: readonly Relation[]): string[] {
+  const groups = inKeyOrder(catalog, rows);
+  const suspended = groups.flat().map((table) => suspensions(catalog, table));
+  const inserts = groups.map((tables) => {
+    const statements = tables.map((table) => insertSql(catalog, table, rows));
+    const last = must(statements.pop());
+    return statements.length > 0
+      ? `with ${statements.map((sql, index) => `seed_${index + 1} as (${sql})`).join(",\n")}\n${last};`
+      : `${last};`;
+  });
+  const isDeferrable = groups
+    .flat()
+    .some((table) => [...table.foreignKeys, ...table.uniqueKeys].some((key) => key.deferrable));
+  return [
+    ...(cleared.length > 0 ? [`truncate ${cleared.map(qualifiedName).join(", ")} cascade;`] : []),
+    ...suspended.flatMap(({ before }) => before),
+    ...inserts,
+    ...(isDeferrable ? ["set constraints all immediate;"] : []),
+    ...suspended.flatMap(({ after }) => after),
+  ];
+}
