@@ -1,6 +1,8 @@
 import type { Diagnostic } from "../lib/core/types";
+import { nothingCompared } from "../lib/features/diff/empty";
+import { nothingFixed } from "../lib/features/fix/empty";
+import { nothingTested } from "../lib/features/testgen/empty";
 import type { TestResults } from "../lib/features/testgen/types";
-import { nothingCompared, nothingFixed, nothingTested } from "../lib/render/empty";
 import { CheckStopped, EngineFailure, type Supervisor } from "../workers/supervisor";
 import type { Analyzer, CallOptions, RunTestsRequest } from "./analyzer";
 import { readLiveSchema } from "./live/catalog";

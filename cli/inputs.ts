@@ -1,7 +1,7 @@
 /** From the command line's paths and database to the texts of a request, with an account of what was read. */
 import { basename, dirname, join, resolve } from "node:path";
 import type { SourceFile } from "../lib/core/types";
-import { count } from "../lib/render/terminal/text";
+import { count } from "../lib/diagnose/findings/words";
 import { InputError } from "../lib/schema/input/error";
 import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/schema/input/project";
 import { UsageError } from "./errors";

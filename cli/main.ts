@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
+import { inert } from "../lib/render/escape";
 import { EXIT, type ExitStatus } from "../lib/render/exit-status";
-import { inert } from "../lib/render/terminal/text";
 import { messageOf } from "../workers/protocol";
 import { EngineFailure } from "../workers/supervisor";
 import type { CliCommand } from "./command";

@@ -1,7 +1,7 @@
 /** How commands lay out and colour what they print. */
 import picocolors from "picocolors";
 import type { SourceFile } from "../lib/core/types";
-import { inert } from "../lib/render/terminal/text";
+import { inert } from "../lib/render/escape";
 import type { TerminalOptions } from "../lib/render/terminal/view";
 import { type Host, type Output, wantsColor, write } from "./host";
 import type { SchemaArguments } from "./schema-arguments";

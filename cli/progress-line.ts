@@ -1,6 +1,6 @@
 import wrapAnsi from "wrap-ansi";
 import type { Activity } from "../lib/core/progress";
-import { inert } from "../lib/render/terminal/text";
+import { inert } from "../lib/render/escape";
 import type { Output } from "./host";
 
 const ERASE_LINE = "\r\x1b[K";

@@ -5,8 +5,8 @@
 
 import type { Activity } from "../lib/core/progress";
 import type { CellResult, CheckRequest, Diagnostic, Report } from "../lib/core/types";
+import { nothingChecked } from "../lib/diagnose/empty";
 import type { Operation, RequestOf, ResultOf, Task } from "../lib/engine/operations";
-import { nothingChecked } from "../lib/render/empty";
 import { type EngineEvent, type EngineHandle, messageOf } from "./protocol";
 
 export interface SupervisorOptions {

@@ -1,12 +1,13 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { CheckRequest, Report } from "../../lib/core/types";
+import { count } from "../../lib/diagnose/findings/words";
 import { linkTo, MAX_LINK_LENGTH } from "../../lib/features/share/link";
+import { inertJson } from "../../lib/render/escape";
 import { EXIT, type ExitPolicy, type ExitStatus, exitStatus, FAIL_ON } from "../../lib/render/exit-status";
 import { renderMarkdown } from "../../lib/render/markdown";
 import { renderSarif } from "../../lib/render/sarif";
 import { renderTerminal } from "../../lib/render/terminal";
-import { count, inertJson } from "../../lib/render/terminal/text";
 import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import type { CliCommand } from "../command";
 import { cannot, UsageError } from "../errors";

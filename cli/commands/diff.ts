@@ -1,7 +1,7 @@
+import { inertJson } from "../../lib/render/escape";
 import { diffExitStatus, EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderDiffMarkdown } from "../../lib/render/markdown/diff";
 import { renderDiff } from "../../lib/render/terminal/diff";
-import { inertJson } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { formatOf } from "../format";

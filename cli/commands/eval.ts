@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { must } from "../../lib/core/unreachable";
+import { inertJson } from "../../lib/render/escape";
 import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
-import { inertJson } from "../../lib/render/terminal/text";
 import { type ScenarioResult, SUITES } from "../../lib/teach/scenarios/results";
 import { type Scorer, scorerFor } from "../../lib/teach/scenarios/score";
 import { BadScenario, type Scenario } from "../../lib/teach/scenarios/types";

@@ -1,6 +1,6 @@
+import { inertJson, inertScript } from "../../lib/render/escape";
 import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderFixSummary } from "../../lib/render/terminal/fix";
-import { inertJson, inertScript } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { isInteractive, write } from "../host";
 import { readInputs } from "../inputs";

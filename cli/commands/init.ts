@@ -1,9 +1,10 @@
 import { createInterface } from "node:readline";
 import type { CheckRequest, Report } from "../../lib/core/types";
+import { count } from "../../lib/diagnose/findings/words";
 import { withAnswer } from "../../lib/program/intent/edit";
+import { inert } from "../../lib/render/escape";
 import { EXIT, type ExitStatus, hasIntentError } from "../../lib/render/exit-status";
 import { renderTerminal, type TerminalOptions } from "../../lib/render/terminal";
-import { count, inert } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { type Host, write } from "../host";

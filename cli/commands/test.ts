@@ -2,9 +2,9 @@ import { PLACEHOLDERS, unknownPlaceholder } from "../../lib/features/testgen/mod
 import { pgTapOf } from "../../lib/features/testgen/pgtap";
 import { parseSuite, UnreadableSuite } from "../../lib/features/testgen/suite";
 import { COVERAGES, SIZES, type TestSuite, type TestsRequest } from "../../lib/features/testgen/types";
+import { inertJson, inertScript } from "../../lib/render/escape";
 import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderTests } from "../../lib/render/terminal/tests";
-import { inertJson, inertScript } from "../../lib/render/terminal/text";
 import type { CliCommand } from "../command";
 import { CREDENTIALS_FILE, readCredentials } from "../credentials";
 import { UsageError } from "../errors";

@@ -1,7 +1,7 @@
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { inertJson } from "../../lib/render/terminal/text";
+import { inertJson } from "../../lib/render/escape";
 import { type ScenarioResult, ScenarioResultSchema } from "../../lib/teach/scenarios/results";
 import { cannot } from "../errors";
 

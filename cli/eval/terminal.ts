@@ -1,6 +1,8 @@
 /** What `hedgerow eval` prints for people. */
 import picocolors from "picocolors";
-import { columns, groupBy, indent, inert, inertLines, wrap } from "../../lib/render/terminal/text";
+import { groupBy } from "../../lib/diagnose/findings/words";
+import { inert, inertLines } from "../../lib/render/escape";
+import { columns, indent, wrap } from "../../lib/render/terminal/text";
 import type { TerminalOptions } from "../../lib/render/terminal/view";
 import type { ScenarioResult } from "../../lib/teach/scenarios/results";
 import type { Scenario } from "../../lib/teach/scenarios/types";

@@ -1,11 +1,11 @@
 /** A report as a pull request comment: the verdict first, and the details folded. */
 
 import type { Report } from "../core/types";
+import { count, groupBy } from "../diagnose/findings/words";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { cellOf, type LinkFor, place, tellings } from "./markdown/findings";
 import { capped, fitted, list, MAX_ITEMS } from "./markdown/layout";
 import { blocks, prose } from "./markdown/text";
-import { count, groupBy } from "./terminal/text";
 
 export interface MarkdownOptions {
   /** The address of a finding in the playground. Links are the first thing to go when room is short. */

@@ -1,10 +1,11 @@
 /** A report as SARIF 2.1.0, with what GitHub code scanning needs of it. */
 import type * as Sarif from "sarif";
 import type { Finding, Location, Report, ReportedFinding, Severity } from "../core/types";
+import { groupBy } from "../diagnose/findings/words";
+import { inert, inertJson } from "./escape";
 import { hasIntentError } from "./exit-status";
 import { blocks, codeBlock, prose } from "./markdown/text";
 import { ruleId, ruleText } from "./sarif/rules";
-import { groupBy, inert, inertJson } from "./terminal/text";
 
 export interface SarifOptions {
   /** Hedgerow's own version. */

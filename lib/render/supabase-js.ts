@@ -1,12 +1,12 @@
 /** An exploit as the supabase-js calls that do the same. */
 
 import type { Finding, Witness } from "../core/types";
+import { inert } from "./escape";
 import { accountCall, createClient, isAccountWrite, isSignUp, signIn } from "./supabase-js/auth";
 import { js } from "./supabase-js/javascript";
 import { restCall } from "./supabase-js/rest";
 import { readStatement, type Statement, Unsendable } from "./supabase-js/statement";
 import { publicDownload, storageCall } from "./supabase-js/storage";
-import { inert } from "./terminal/text";
 
 export type SupabaseCall =
   /** The body of an ES module. It expects `createClient`, and the constants that it spells in capitals. */

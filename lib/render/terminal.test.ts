@@ -2,8 +2,8 @@ import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
 import { cell, fullReport, leak, NOTES_SQL, report, table, VICTIM } from "../../test/support/sample-report";
 import { COMMANDS } from "../core/types";
+import { inertJson } from "./escape";
 import { renderTerminal } from "./terminal";
-import { inertJson } from "./terminal/text";
 
 const sources = [{ name: "schema.sql", text: NOTES_SQL }];
 const render = (given, options = {}) =>

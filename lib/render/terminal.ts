@@ -1,12 +1,13 @@
 /** A report as text for a terminal. It ends with the verdict, because the end is what stays on the screen. */
 
 import type { Report, Verdict } from "../core/types";
+import { count } from "../diagnose/findings/words";
 import { SERVICE_KEY } from "../diagnose/report";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { diagnosticLines } from "./terminal/diagnostics";
 import { notices, problems } from "./terminal/findings";
 import { questions } from "./terminal/questions";
-import { count, spaced } from "./terminal/text";
+import { spaced } from "./terminal/text";
 import { grid, proofs, unknowns } from "./terminal/verdicts";
 import { bullets, createView, section, type TerminalOptions, type View, verdictColor } from "./terminal/view";
 

@@ -1,8 +1,9 @@
 import type { Question, Report } from "../../../lib/core/types";
+import { inertLines } from "../../../lib/render/escape";
 import type { TerminalOptions } from "../../../lib/render/terminal";
 import { findingsIn } from "../../../lib/render/terminal/findings";
 import { question } from "../../../lib/render/terminal/questions";
-import { indent, inertLines } from "../../../lib/render/terminal/text";
+import { indent } from "../../../lib/render/terminal/text";
 import { createView, type View } from "../../../lib/render/terminal/view";
 import { UsageError } from "../../errors";
 import { type Host, write } from "../../host";

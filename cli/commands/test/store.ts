@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { changesSince, EarlierRun, type RunChanges } from "../../../lib/features/testgen/history";
 import type { TestResults } from "../../../lib/features/testgen/types";
-import { inertJson } from "../../../lib/render/terminal/text";
+import { inertJson } from "../../../lib/render/escape";
 import { cannot } from "../../errors";
 
 /** A run of other tests says nothing of these, so the search goes back a little. */

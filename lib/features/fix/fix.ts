@@ -1,10 +1,10 @@
 import type { Diagnostic, Report, ReportedFinding } from "../../core/types";
 import { examine } from "../../diagnose/check";
-import { nothingFixed } from "../../render/empty";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Workshop } from "../../schema/engine-context";
 import type { Verdicts } from "../../verify/checks/cells";
 import { causeOf } from "./causes";
+import { nothingFixed } from "./empty";
 import { fixOf, type Group, migrationText } from "./present";
 import type { Subject } from "./remedy";
 import { type Solution, solve } from "./search";

@@ -1,9 +1,9 @@
 /** A diff as a pull request comment. */
 
 import type { Diagnostic } from "../../core/types";
+import { groupBy } from "../../diagnose/findings/words";
 import { diffOutcome, diffTally } from "../../features/diff/outcome";
 import type { Change, DiffReport } from "../../verify/compare/types";
-import { groupBy } from "../terminal/text";
 import { cellOf, place, story } from "./findings";
 import { fitted, list } from "./layout";
 import { blocks, folded, prose } from "./text";

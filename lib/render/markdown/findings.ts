@@ -1,7 +1,7 @@
 import type { Finding, Location, Problem, Question, Report, Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
+import { count } from "../../diagnose/findings/words";
 import { supabaseCall } from "../supabase-js";
-import { count } from "../terminal/text";
 import { blocks, bullets, code, codeBlock, folded, link, prose } from "./text";
 
 export type LinkFor = (finding: Finding) => string | null | undefined;

@@ -1,5 +1,6 @@
 /** Every string from a report passes through one of these, so that GitHub shows it and does nothing else with it. */
-import { clip, inert, inertLines } from "../terminal/text";
+import { clip } from "../../diagnose/findings/words";
+import { inert, inertLines } from "../escape";
 
 const MAX_PROSE = 2000;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_'"‘’“”…,.;:?!()%/+=-]*$/u;

@@ -1,5 +1,5 @@
 /** Values as JavaScript source. */
-import { inertJson } from "../terminal/text";
+import { inertJson } from "../escape";
 import type { Literal, Values } from "./statement";
 
 /** Source text, as opposed to a string that needs quotes. */

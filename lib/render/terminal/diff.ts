@@ -1,12 +1,14 @@
 /** A diff as text for a terminal. Like a report, it ends with its outcome. */
 
 import { COMMANDS, type SourceFile } from "../../core/types";
+import { count, groupBy } from "../../diagnose/findings/words";
 import { ACCESS_MEANINGS, diffOutcome, diffTally, WORST_FIRST } from "../../features/diff/outcome";
 import type { Access, CellDiff, Change, DiffReport } from "../../verify/compare/types";
+import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
 import { excerpt } from "./excerpt";
 import { headline } from "./findings";
-import { columns, count, groupBy, hang, indent, inert, inertLines, paragraphs, spaced } from "./text";
+import { columns, hang, indent, paragraphs, spaced } from "./text";
 import { bullets, capped, createView, narrowed, section, type TerminalOptions, titled, type View } from "./view";
 import { withNames, witnessStory } from "./witness";
 

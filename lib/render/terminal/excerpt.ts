@@ -1,7 +1,8 @@
 /** A place in the user's files, with its lines quoted as a compiler would. */
 import stringWidth from "string-width";
 import type { Location } from "../../core/types";
-import { clip, inert, inertCode } from "./text";
+import { clip } from "../../diagnose/findings/words";
+import { inert, inertCode } from "../escape";
 import type { View } from "./view";
 
 const MAX_LINES = 6;

@@ -1,7 +1,9 @@
 /** Problems and notices. The worst problems get their whole attack, and the others get less. */
 import type { Finding, Problem, Report } from "../../core/types";
+import { groupBy } from "../../diagnose/findings/words";
+import { inert, inertLines } from "../escape";
 import { excerpt, place } from "./excerpt";
-import { groupBy, hang, indent, inert, inertLines, paragraphs, spaced, wrap } from "./text";
+import { hang, indent, paragraphs, spaced, wrap } from "./text";
 import { bullets, capped, narrowed, section, titled, type View, verdictColor } from "./view";
 import { withNames, witnessStory } from "./witness";
 

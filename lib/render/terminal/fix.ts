@@ -1,8 +1,10 @@
 /** What goes beside a migration: which problems it mends, what it gives up, and what is left. */
+
+import { count } from "../../diagnose/findings/words";
 import type { FixResult, Repair } from "../../features/fix/types";
 import { diagnosticLines } from "./diagnostics";
 import { headline } from "./findings";
-import { count, indent, spaced } from "./text";
+import { indent, spaced } from "./text";
 import { bullets, createView, narrowed, type TerminalOptions, type View } from "./view";
 
 export function renderFixSummary(result: FixResult, options: TerminalOptions): string {

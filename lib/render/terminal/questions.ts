@@ -2,8 +2,9 @@
 
 import type { Question, Report } from "../../core/types";
 import { ALSO_ACCEPTED } from "../../diagnose/questions/lines";
+import { inert, inertLines } from "../escape";
 import { alone, brief, consequences, findingsIn, headline, pointer } from "./findings";
-import { hang, indent, inert, inertLines, paragraphs, spaced } from "./text";
+import { hang, indent, paragraphs, spaced } from "./text";
 import { capped, narrowed, section, titled, type View, verdictColor } from "./view";
 import { withNames } from "./witness";
 

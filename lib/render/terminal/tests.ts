@@ -1,8 +1,11 @@
 /** The results of a test run: what failed, what is still to do, and what changed. */
+
+import { clip } from "../../diagnose/findings/words";
 import { changesInWords, type RunChanges, tallyOf } from "../../features/testgen/history";
 import type { TestOutcome, TestResults } from "../../features/testgen/types";
+import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
-import { clip, hang, indent, inert, inertLines, paragraphs, spaced } from "./text";
+import { hang, indent, paragraphs, spaced } from "./text";
 import { bullets, capped, createView, section, type TerminalOptions, titled, type View } from "./view";
 
 const MAX_LISTED = 10;

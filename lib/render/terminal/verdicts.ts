@@ -1,6 +1,8 @@
 /** The cells: the grid, why some are UNKNOWN, and the proofs of those that are ISOLATED. */
 import { type CellResult, COMMANDS, type Report, type UnknownReason, type Verdict } from "../../core/types";
-import { columns, count, groupBy, hang, indent, inert, inertLines, paragraphs, spaced, wrap } from "./text";
+import { count, groupBy } from "../../diagnose/findings/words";
+import { inert, inertLines } from "../escape";
+import { columns, hang, indent, paragraphs, spaced, wrap } from "./text";
 import { capped, section, type View, verdictColor } from "./view";
 
 type TableCells = readonly [CellResult, ...CellResult[]];

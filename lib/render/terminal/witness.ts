@@ -1,6 +1,8 @@
 /** A replayed attack, told in order: what the database held, what the caller did, and what Postgres answered. */
 import type { Witness, WitnessRow } from "../../core/types";
-import { clip, columns, groupBy, hang, indent, inert, inertLines, paragraphs, spaced, widest, wrap } from "./text";
+import { clip, groupBy } from "../../diagnose/findings/words";
+import { inert, inertLines } from "../escape";
+import { columns, hang, indent, paragraphs, spaced, widest, wrap } from "./text";
 import { capped, narrowed, type View } from "./view";
 
 type People = Witness["people"];

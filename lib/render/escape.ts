@@ -1,0 +1,34 @@
+/** Escapes the characters in users' text that a terminal or an editor would act on. Every format uses these. */
+
+/** Control characters, line separators, and the marks that reorder the text around them. */
+const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const NAMED: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** One line in which whatever a terminal would obey is spelled out instead. */
+export function inert(text: string): string {
+  return text.replace(ACTIVE, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    return NAMED[character] ?? (hex.length <= 2 ? `\\x${hex.padStart(2, "0")}` : `\\u${hex.padStart(4, "0")}`);
+  });
+}
+
+/** For code and paragraphs, which keep their line breaks. Indent the result, so that no line can pass for ours. */
+export function inertLines(text: string): string[] {
+  return text.trimEnd().split(/\r?\n/).map(inertCode);
+}
+
+/** A whole script for a terminal. */
+export function inertScript(text: string): string {
+  return text === "" ? "" : `${inertLines(text).join("\n")}\n`;
+}
+
+export function inertCode(line: string): string {
+  return inert(line.replaceAll("\t", "  "));
+}
+
+/** The same value as `JSON.stringify` gives, which leaves some active characters as they are. */
+export function inertJson(value: unknown): string {
+  return JSON.stringify(value, null, 2).replace(ACTIVE, (character) =>
+    character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
