@@ -5,11 +5,10 @@ import type { Terms } from "../lib/smt/factory";
 import { smtLibScript, toSmtLib } from "../lib/smt/smtlib";
 import { Solver } from "../lib/smt/solver";
 import type { Term } from "../lib/smt/types";
-import { readCases } from "../test/support/cases";
+import { readCases, requestForCase } from "../test/support/cases";
 import { listenToSolver } from "../test/support/solver-calls";
 import { z3Answers } from "../test/support/z3";
 import { best, type Measure, milliseconds, seconds } from "./measure";
-import { requestFor } from "./schemas";
 
 const TARGET = 5;
 
@@ -17,8 +16,9 @@ const TARGET = 5;
 export async function solverAgainstZ3(): Promise<Measure[]> {
   const engine = await createEngine(await nodeAssets());
   const questions = new Map<string, { terms: Terms; formulas: readonly Term[] }>();
-  for (const { schema, intent } of readCases()) {
-    const { calls } = await listenToSolver(() => engine.check(requestFor(schema, intent)));
+  for (const app of readCases("basics")) {
+    const request = await requestForCase(app);
+    const { calls } = await listenToSolver(() => engine.check(request));
     for (const call of calls.filter(({ answer }) => answer !== "unknown")) questions.set(toSmtLib(call.formulas), call);
   }
   await engine.close();

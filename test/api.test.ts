@@ -12,7 +12,7 @@ import { installedPackage, ROOT } from "./support/installed-package";
 const { project } = installedPackage();
 const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: project, timeout: 100_000 });
 
-const fileOf = (name, file) => readFileSync(join(ROOT, "test/cases", name, file), "utf8");
+const fileOf = (name, file) => readFileSync(join(ROOT, "test/cases/basics", name, file), "utf8");
 const requestOf = (name) => ({
   files: [{ name: "schema.sql", text: fileOf(name, "schema.sql") }],
   intent: fileOf(name, "app.intent"),

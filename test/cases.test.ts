@@ -1,18 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Report } from "../lib/core/types";
 import { smtLibScript, toSmtLib } from "../lib/smt/smtlib";
-import { type Label, readCases, TRUTH_HELPERS } from "./support/cases";
-import { analyse, cellName, findingOn, verdictOf, verdictsOf } from "./support/engine";
+import { readCases, requestForCase, TRUTH_HELPERS, twinOf } from "./support/cases";
+import { cellName, findingOn, sharedEngine, verdictOf } from "./support/engine";
+import { unmetLabels } from "./support/labels";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";
 import { listenToSolver, type SolverCall } from "./support/solver-calls";
 import { z3Answers } from "./support/z3";
-
-const ACCEPTED: Record<Label, string[]> = {
-  vulnerable: ["VULNERABLE"],
-  isolated: ["ISOLATED"],
-  broken: ["BROKEN"],
-  notVulnerable: ["ISOLATED", "UNKNOWN needs-intent"],
-};
 
 /** The session, and a hash of every row and object. Sequences are left out, since no rollback rewinds them. */
 const FINGERPRINT = `
@@ -49,27 +43,18 @@ describe.each(cases)("$name", (app) => {
     report.findings.flatMap((finding) =>
       finding.reproduction ? [{ cell: cellName(finding), verdict: finding.verdict, script: finding.reproduction }] : [],
     );
-  const twin = cases.find(({ name }) => name === `${app.name}-fixed`);
+  const twin = twinOf(app);
 
   beforeAll(async () => {
-    ({ result: report, calls: questions } = await listenToSolver(() =>
-      analyse(app.schema, app.intent, { smtlib: true }),
-    ));
+    const request = { ...(await requestForCase(app)), smtlib: true };
+    ({ result: report, calls: questions } = await listenToSolver(async () => (await sharedEngine()).check(request)));
   });
   afterAll(() => {
     questions = [];
   });
 
   test("gets its labelled answer", () => {
-    const verdicts = verdictsOf(report);
-    const wrong = [...app.labels]
-      .filter(([cell, label]) => !ACCEPTED[label].includes(verdicts[cell] ?? ""))
-      .map(([cell, label]) => `${cell} is labelled ${label}, and got ${verdicts[cell]}`);
-    expect(wrong).toEqual([]);
-    expect(report.platform).toBe(app.platform);
-    expect(report.diagnostics.filter(({ severity, source }) => severity === "error" || source === "analysis")).toEqual(
-      [],
-    );
+    expect(unmetLabels(app, report)).toEqual([]);
   });
 
   test("has a reproduction for every leak and every question", () => {
@@ -99,6 +84,9 @@ describe.each(cases)("$name", (app) => {
       expect(await z3Answers(text)).toEqual((text.match(/^\(check-sat\)$/gm) ?? []).map(() => "unsat"));
     }
   });
+
+  // Only a case with a truth.sql is known to load on native Postgres.
+  if (app.truth === undefined) return;
 
   test.skipIf(!hasPostgres)("has reproductions that work on native Postgres and leave nothing behind", () =>
     postgres.withSchema(

@@ -12,7 +12,7 @@ import manifest from "../package.json";
 import { installedPackage, ROOT } from "./support/installed-package";
 
 const { project, bin } = installedPackage();
-const schemaOf = (name) => join(ROOT, "test/cases", name, "schema.sql");
+const schemaOf = (name) => join(ROOT, "test/cases/basics", name, "schema.sql");
 
 const ownedTable = (name) => `
 create table ${name} (id uuid primary key, user_id uuid not null references auth.users, body text);

@@ -18,7 +18,7 @@ const diff = async (old, current) =>
 const changed = ({ results }) =>
   Object.fromEntries(results.filter(({ access }) => access !== "same").map((cell) => [cellName(cell), cell.access]));
 
-const cases = readCases();
+const cases = readCases("basics");
 const twins = cases.flatMap((leaky) => {
   const fixed = cases.find(({ name }) => name === `${leaky.name}-fixed`);
   return fixed && [...leaky.labels.values()].includes("vulnerable") ? [{ name: leaky.name, leaky, fixed }] : [];

@@ -22,7 +22,7 @@ const faultyCells = ({ labels }) =>
 /** Here the intent itself permits the first step of an escalation. No fix can keep that, and the fix must say so. */
 const MUST_GIVE_UP = { "fuzz-escalation-on-new-row": ["approvers insert"] };
 
-describe.each(readCases().filter((app) => app.intent && faultyCells(app).length > 0))("$name", (app) => {
+describe.each(readCases("basics").filter((app) => app.intent && faultyCells(app).length > 0))("$name", (app) => {
   let before: Report;
   let fixed: string;
   let givenUp: string[];

@@ -10,7 +10,7 @@ import { planLoad } from "../lib/schema/database/load-plan";
 import { openProject } from "../lib/schema/input/project";
 import { readCases } from "./support/cases";
 
-const cases = readCases();
+const cases = readCases("basics");
 const FORMS = [
   ...cases.filter(({ name }) => /dump|do-loop|definer-read$/.test(name)).map(({ schema }) => schema),
   "Here it is:\n\n```sql\ncreate table “notes” (id int);\n```\nThat’s all.",

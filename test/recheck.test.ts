@@ -76,7 +76,7 @@ test.each([
   expect(report).toEqual(await afresh(TEAMS + ending + added, INTENT));
 });
 
-const withPolicyLast = readCases().flatMap(({ name, schema, intent }) => {
+const withPolicyLast = readCases("basics").flatMap(({ name, schema, intent }) => {
   const start = schema.search(/create policy[^;]*;\s*$/i);
   return start > 0 && intent ? [{ name, schema, intent, earlier: schema.slice(0, start) }] : [];
 });

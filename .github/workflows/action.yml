@@ -18,7 +18,7 @@ jobs:
       - id: hedgerow
         uses: ./
         with:
-          path: test/cases/signed-in-is-enough-fixed/schema.sql
+          path: test/cases/basics/signed-in-is-enough-fixed/schema.sql
           sarif: hedgerow.sarif
       - run: test "$DIFF_STATUS" = 0 && test -s hedgerow.sarif
         env:

@@ -124,7 +124,7 @@ it.each([
 });
 
 describe("sends the attacks on", () => {
-  const cases = readCases();
+  const cases = readCases("basics");
   it.each([
     ["membership-self-insert", /POST \/rest.*\n.*\/rest/],
     ["profile-self-promotion", /PATCH \/rest/],

@@ -83,7 +83,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
     ),
   );
 
-  test.each(readCases().filter((_, index) => index % STRIDE === 0))(
+  test.each(readCases("basics").filter((_, index) => index % STRIDE === 0))(
     "$name has the same verdicts by its catalog and by its dump",
     (app) =>
       postgres.withSchema(

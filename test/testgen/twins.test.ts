@@ -10,7 +10,7 @@ beforeAll(async () => {
 });
 afterAll(() => postgres?.stop());
 
-const cases = readCases();
+const cases = readCases("basics");
 const twins = cases.flatMap((leaky) => {
   const fixed = cases.find(({ name }) => name === `${leaky.name}-fixed`);
   return fixed ? [{ name: fixed.name, leaky, fixed }] : [];

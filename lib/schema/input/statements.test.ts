@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { loadModule, parseSync, scanSync } from "libpg-query";
 import { beforeAll, describe, expect, test } from "vitest";
+import { readCases } from "../../../test/support/cases";
 import { tokenize } from "../../core/sql/tokens";
 import { classify } from "./classify";
 import { offsetOfPosition } from "./source";
@@ -114,9 +114,8 @@ describe("agrees with Postgres's own", () => {
   });
 
   test("parser on the number of statements in each case", () => {
-    const paths = readdirSync("test/cases").map((name) => `test/cases/${name}/schema.sql`);
-    for (const text of paths.filter(existsSync).map((path) => readFileSync(path, "utf8"))) {
-      expect(split(text).length).toBe(parseSync(text).stmts?.length);
+    for (const { schema } of readCases("basics")) {
+      expect(split(schema).length).toBe(parseSync(schema).stmts?.length);
     }
   });
 });

@@ -84,7 +84,7 @@ async function disagreementsIn({ schema, platform }: Case, stride = STRIDE): Pro
 test("grants and clauses alone foretell what Postgres does, on sample rows in the labelled apps", {
   timeout: 900_000,
 }, async () => {
-  const cases = readCases().filter(({ name }) => STRIDE === 1 || !name.endsWith("-fixed"));
+  const cases = readCases("basics").filter(({ name }) => STRIDE === 1 || !name.endsWith("-fixed"));
   const disagreements: string[] = [];
   for (const app of cases) disagreements.push(...(await disagreementsIn(app)).map((text) => `${app.name}: ${text}`));
   if (process.env.EXPLAIN_STRIDE) console.log(tally);
@@ -94,7 +94,7 @@ test("grants and clauses alone foretell what Postgres does, on sample rows in th
 });
 
 test("a function that the caller may not run matters only where Postgres still plans its call", async () => {
-  const [app] = readCases().filter(({ name }) => name === "pg-missing-grant");
+  const [app] = readCases("basics").filter(({ name }) => name === "pg-missing-grant");
   expect(await disagreementsIn(app, 1)).toEqual([]);
 });
 
