@@ -1,45 +1,8 @@
-import type { CheckRequest, Report } from "../lib/core/types";
-import type { FixRequest, FixResult } from "../lib/features/fix/types";
-import type { TestResults, TestsRequest } from "../lib/features/testgen/types";
-import type { DiffReport, DiffRequest } from "../lib/verify/compare/types";
 import { createSupervisor } from "../workers/supervisor";
+import type { Analyzer, AnalyzerOptions } from "./api-types";
 import { spawnEngineThread } from "./engine-thread";
 import { guardedAnalyzer } from "./guarded-analyzer";
 import { validOptions } from "./valid-requests";
-
-export interface AnalyzerOptions {
-  /** How long one statement, proof or replay may run before it is stopped and named. The default is 20,000. */
-  readonly timeoutMs?: number;
-}
-
-export interface RunTestsRequest extends Omit<TestsRequest, "files"> {
-  /** Required, unless there is a `databaseUrl`. */
-  readonly files?: TestsRequest["files"];
-  /** Read the schema from this database and run the tests there, in transactions that are rolled back. */
-  readonly databaseUrl?: string;
-}
-
-export interface CallOptions {
-  readonly signal?: AbortSignal;
-}
-
-/**
- * Calls are served in order, and none affects a later one. Bad SQL or a bad intent gives a result with `diagnostics`.
- * A call rejects with a `TypeError` if the request has the wrong shape, and with an error named `AbortError` if it is
- * aborted or the analyzer is closed.
- */
-export interface Analyzer {
-  /** Proves each table and command isolated, or replays an attack on it. */
-  check(request: CheckRequest, options?: CallOptions): Promise<Report>;
-  /** Writes one migration for the findings, and checks the schema again with it. */
-  fix(request: FixRequest, options?: CallOptions): Promise<FixResult>;
-  /** Says who gains or loses access between two schemas. */
-  diff(request: DiffRequest, options?: CallOptions): Promise<DiffReport>;
-  /** Generates tests from the intent, or takes a stored suite, and runs them. It stores no file. */
-  runTests(request: RunTestsRequest, options?: CallOptions): Promise<TestResults>;
-  /** Waits for the calls already made, then frees the memory that Postgres holds. */
-  close(): Promise<void>;
-}
 
 /** The first check starts Postgres on a worker thread, which keeps the process alive only while it works. */
 export async function createAnalyzer(options: AnalyzerOptions = {}): Promise<Analyzer> {

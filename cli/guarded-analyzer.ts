@@ -4,7 +4,7 @@ import { nothingFixed } from "../lib/features/fix/empty";
 import { nothingTested } from "../lib/features/testgen/empty";
 import type { TestResults } from "../lib/features/testgen/types";
 import { CheckStopped, EngineFailure, type Supervisor } from "../workers/supervisor";
-import type { Analyzer, CallOptions, RunTestsRequest } from "./analyzer";
+import type { Analyzer, CallOptions, RunTestsRequest } from "./api-types";
 import { readLiveSchema } from "./live/catalog";
 import { runLive } from "./live/run-tests";
 import { validCallOptions, validCheck, validDiff, validFix, validTests } from "./valid-requests";

@@ -24,10 +24,5 @@ export type {
 export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/features/fix/types";
 export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/features/testgen/types";
 export type { Access, CellDiff, Change, DiffReport, DiffRequest } from "../lib/verify/compare/types";
-export {
-  type Analyzer,
-  type AnalyzerOptions,
-  type CallOptions,
-  createAnalyzer,
-  type RunTestsRequest,
-} from "./analyzer";
+export { createAnalyzer } from "./analyzer";
+export type { Analyzer, AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types";

@@ -1,7 +1,9 @@
 /** From the command line's paths and database to the texts of a request, with an account of what was read. */
+
 import { basename, dirname, join, resolve } from "node:path";
+import type { CheckRequest } from "../lib/core/request";
 import type { SourceFile } from "../lib/core/types";
-import { count } from "../lib/diagnose/findings/words";
+import { count } from "../lib/core/words";
 import { InputError } from "../lib/schema/input/error";
 import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/schema/input/project";
 import { UsageError } from "./errors";
@@ -88,4 +90,15 @@ function describe({ files, leftOut }: OpenedProject, verbose: boolean): string[]
     ...(names.length > 0 ? [`Schema: ${names.length > MAX_NAMES ? span : names.join(", ")}`] : []),
     ...(omitted.length > 0 ? [`Left out: ${omitted.slice(0, MAX_NAMES).join(", ")}${more}`] : []),
   ];
+}
+
+export function requestOf({ files, intent, options }: Inputs, args: SchemaArguments): CheckRequest {
+  return {
+    ...options,
+    files,
+    intent: intent?.text,
+    intentName: intent?.name,
+    platform: args.platform,
+    defaultGrants: args.defaultGrants ? options.defaultGrants : false,
+  };
 }

@@ -1,7 +1,6 @@
 /** The arguments of every command that reads a schema. */
-import type { CheckRequest, Platform } from "../lib/core/types";
+import type { Platform } from "../lib/core/types";
 import { UsageError } from "./errors";
-import type { Inputs } from "./inputs";
 import { type DatabaseAddress, isDatabaseUrl } from "./live/connect";
 import { oneOf, type Values } from "./options";
 
@@ -65,17 +64,6 @@ export function schemaArguments(
     verbose: values.verbose ?? false,
     noColor: values["no-color"] ?? false,
     timeoutMs: values.timeout === undefined ? undefined : milliseconds(values.timeout),
-  };
-}
-
-export function requestOf({ files, intent, options }: Inputs, args: SchemaArguments): CheckRequest {
-  return {
-    ...options,
-    files,
-    intent: intent?.text,
-    intentName: intent?.name,
-    platform: args.platform,
-    defaultGrants: args.defaultGrants ? options.defaultGrants : false,
   };
 }
 

@@ -1,84 +1,83 @@
 /** The API's callers may be plain JavaScript, so nothing about their arguments is taken on trust. */
 
-import type { CheckRequest, SourceFile } from "../lib/core/types";
+import * as v from "valibot";
+import type { CheckRequest } from "../lib/core/types";
 import type { FixRequest } from "../lib/features/fix/types";
 import { readSuite, UnreadableSuite } from "../lib/features/testgen/suite";
-import { COVERAGES, type Coverage, type TestSuite } from "../lib/features/testgen/types";
+import { COVERAGES, type TestSuite } from "../lib/features/testgen/types";
 import type { DiffRequest } from "../lib/verify/compare/types";
-import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./analyzer";
+import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types";
 
-const CHECK_FIELDS = [
-  "files",
-  "appended",
-  "intent",
-  "intentName",
-  "platform",
-  "defaultGrants",
-  "exposedSchemas",
-  "edgeFunctions",
-  "smtlib",
-];
+type Schema<T> = v.GenericSchema<unknown, T>;
+
+// A schema's message says what is expected. `parse` makes the sentence around it.
+const OBJECT = v.custom<object>(
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  "an object",
+);
+const STRING = v.string("a string");
+const STRINGS = v.array(STRING, "an array of strings");
+const BOOLEAN = v.boolean("true or false");
+const COUNT = v.message(v.pipe(v.number(), v.integer(), v.minValue(1)), "a whole number above 0");
+const POSITIVE = v.message(v.pipe(v.number(), v.gtValue(0)), "a number above 0");
+const FILES = v.array(shape({ name: STRING, text: STRING }, v.object), "an array of { name, text }");
+
+const CHECK = {
+  files: FILES,
+  appended: optional(FILES),
+  intent: optional(STRING),
+  intentName: optional(STRING),
+  platform: optional(v.picklist(["supabase", "postgres"], '"supabase" or "postgres"')),
+  defaultGrants: optional(BOOLEAN),
+  exposedSchemas: optional(STRINGS),
+  edgeFunctions: optional(STRINGS),
+  smtlib: optional(BOOLEAN),
+};
+
+const FIX = { ...CHECK, findings: optional(STRINGS), lockouts: optional(BOOLEAN), alternatives: optional(BOOLEAN) };
+
+const TESTS = {
+  ...CHECK,
+  files: optional(FILES),
+  table: optional(STRING),
+  coverage: optional(v.picklist(COVERAGES, '"basic", "crud" or "edge"')),
+  count: optional(COUNT),
+  suite: optional(v.unknown()),
+  replies: optional(STRINGS),
+  pgtap: optional(BOOLEAN),
+  databaseUrl: optional(STRING),
+};
 
 export function validOptions(options: unknown): AnalyzerOptions {
-  const { timeoutMs } = fields(options, "options", ["timeoutMs"]);
-  return { timeoutMs: optional(timeoutMs, "options.timeoutMs", POSITIVE) };
+  return parse(shape({ timeoutMs: optional(POSITIVE) }), options, "options");
 }
 
 export function validCallOptions(options: unknown): CallOptions {
-  const { signal } = fields(options, "options", ["signal"]);
-  return { signal: optional(signal, "options.signal", SIGNAL) };
+  return parse(shape({ signal: optional(v.instance(AbortSignal, "an AbortSignal")) }), options, "options");
 }
 
 /** Returns a copy, so that the caller may change the request while it waits its turn. */
-export function validCheck(request: unknown, path = "request", more: readonly string[] = []): CheckRequest {
-  const given = fields(request, path, [...CHECK_FIELDS, ...more]);
-  return {
-    files: validFiles(given.files, `${path}.files`),
-    appended:
-      given.appended === undefined || given.appended === null
-        ? undefined
-        : validFiles(given.appended, `${path}.appended`),
-    intent: optional(given.intent, `${path}.intent`, STRING),
-    intentName: optional(given.intentName, `${path}.intentName`, STRING),
-    platform: optional(given.platform, `${path}.platform`, PLATFORM),
-    defaultGrants: optional(given.defaultGrants, `${path}.defaultGrants`, BOOLEAN),
-    exposedSchemas: optional(given.exposedSchemas, `${path}.exposedSchemas`, STRINGS)?.slice(),
-    edgeFunctions: optional(given.edgeFunctions, `${path}.edgeFunctions`, STRINGS)?.slice(),
-    smtlib: optional(given.smtlib, `${path}.smtlib`, BOOLEAN),
-  };
+export function validCheck(request: unknown): CheckRequest {
+  return parse(shape(CHECK), request, "request");
 }
 
 export function validFix(request: unknown): FixRequest {
-  const { findings, lockouts, alternatives } = required(request, "request", OBJECT);
-  return {
-    ...validCheck(request, "request", ["findings", "lockouts", "alternatives"]),
-    findings: optional(findings, "request.findings", STRINGS)?.slice(),
-    lockouts: optional(lockouts, "request.lockouts", BOOLEAN),
-    alternatives: optional(alternatives, "request.alternatives", BOOLEAN),
-  };
+  return parse(shape(FIX), request, "request");
 }
 
 export function validDiff(request: unknown): DiffRequest {
-  const given = fields(request, "request", ["old", "new"]);
-  return { old: validCheck(given.old, "request.old"), new: validCheck(given.new, "request.new") };
+  return parse(shape({ old: shape(CHECK), new: shape(CHECK) }), request, "request");
 }
 
 export function validTests(request: unknown): RunTestsRequest {
-  const given = required(request, "request", OBJECT);
-  const databaseUrl = optional(given.databaseUrl, "request.databaseUrl", STRING);
-  const more = ["table", "coverage", "count", "suite", "replies", "pgtap", "databaseUrl"];
-  const base = validCheck(databaseUrl === undefined ? given : { files: [], ...given }, "request", more);
-  if (databaseUrl !== undefined && base.files.length + (base.appended?.length ?? 0) > 0)
+  const { files, suite, ...given } = parse(shape(TESTS), request, "request");
+  const isLive = given.databaseUrl !== undefined;
+  if (isLive && (files?.length || given.appended?.length))
     throw new TypeError("request.databaseUrl gives the schema, so there must be no files.");
   return {
-    ...base,
-    databaseUrl,
-    table: optional(given.table, "request.table", STRING),
-    coverage: optional(given.coverage, "request.coverage", COVERAGE),
-    count: optional(given.count, "request.count", COUNT),
-    suite: given.suite === undefined || given.suite === null ? undefined : validSuite(given.suite),
-    replies: optional(given.replies, "request.replies", STRINGS)?.slice(),
-    pgtap: optional(given.pgtap, "request.pgtap", BOOLEAN),
+    ...given,
+    files: isLive ? [] : parse(FILES, files, "request.files"),
+    suite: suite === undefined ? undefined : validSuite(suite),
   };
 }
 
@@ -90,55 +89,42 @@ function validSuite(suite: unknown): TestSuite {
   }
 }
 
-function validFiles(files: unknown, listPath: string): SourceFile[] {
-  return Array.from(required(files, listPath, FILES), (file, index) => {
-    const path = `${listPath}[${index}]`;
-    const { name, text } = required(file, path, OBJECT);
-    return { name: required(name, `${path}.name`, STRING), text: required(text, `${path}.text`, STRING) };
+/** Null counts as leaving the field out. */
+function optional<T>(schema: Schema<T>): Schema<T | undefined> {
+  return v.pipe(
+    v.nullish(schema),
+    v.transform((value) => value ?? undefined),
+  );
+}
+
+/** By default an unknown field is refused: a misspelt `intent` would otherwise be answered as if there were none. */
+function shape<E extends v.ObjectEntries>(
+  entries: E,
+  object: typeof v.object | typeof v.strictObject = v.strictObject,
+): Schema<v.InferOutput<v.ObjectSchema<E, undefined>>> {
+  const known = Object.keys(entries);
+  // With every key present, a missing field gets its own schema's message.
+  const withEveryKey = (given: object): unknown => ({
+    ...Object.fromEntries(known.map((key) => [key, undefined])),
+    ...given,
   });
+  const fields: Schema<v.InferOutput<v.ObjectSchema<E, string>>> = (object as typeof v.object)(
+    entries,
+    known.join(", "),
+  );
+  return v.pipe(OBJECT, v.transform(withEveryKey), fields);
 }
 
-interface Shape<T> {
-  readonly expected: string;
-  readonly test: (value: unknown) => value is T;
-}
-
-const shape = <T>(expected: string, test: (value: unknown) => value is T): Shape<T> => ({ expected, test });
-
-const STRING = shape("a string", (value) => typeof value === "string");
-const STRINGS = shape(
-  "an array of strings",
-  (value): value is string[] => Array.isArray(value) && Array.from(value).every(STRING.test),
-);
-const BOOLEAN = shape("true or false", (value) => typeof value === "boolean");
-const PLATFORM = shape('"supabase" or "postgres"', (value) => value === "supabase" || value === "postgres");
-const COVERAGE = shape('"basic", "crud" or "edge"', (value): value is Coverage =>
-  COVERAGES.some((level) => level === value),
-);
-const COUNT = shape("a whole number above 0", (value): value is number => Number.isInteger(value) && Number(value) > 0);
-const SIGNAL = shape("an AbortSignal", (value) => value instanceof AbortSignal);
-const POSITIVE = shape("a number above 0", (value): value is number => typeof value === "number" && value > 0);
-const FILES = shape("an array of { name, text }", (value): value is unknown[] => Array.isArray(value));
-const OBJECT = shape(
-  "an object",
-  (value): value is Record<string, unknown> => typeof value === "object" && value !== null && !Array.isArray(value),
-);
-
-function required<T>(value: unknown, path: string, { expected, test }: Shape<T>): T {
-  if (test(value)) return value;
-  throw new TypeError(`${path} must be ${expected}, but is ${describe(value)}.`);
-}
-
-function optional<T>(value: unknown, path: string, wanted: Shape<T>): T | undefined {
-  return value === undefined || value === null ? undefined : required(value, path, wanted);
-}
-
-/** An unknown field is refused: a misspelt `intent` would otherwise be answered as if there were none. */
-function fields(value: unknown, path: string, known: readonly string[]): Record<string, unknown> {
-  const object = required(value, path, OBJECT);
-  const unknown = Object.keys(object).find((key) => !known.includes(key));
-  if (unknown === undefined) return object;
-  throw new TypeError(`${path} has no field ${JSON.stringify(unknown)}. It takes ${known.join(", ")}.`);
+function parse<T>(schema: Schema<T>, value: unknown, root: string): T {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  const [{ type, path = [], message, input }] = result.issues;
+  const steps = path.map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${key}`));
+  throw new TypeError(
+    type === "strict_object"
+      ? `${root}${steps.slice(0, -1).join("")} has no field ${JSON.stringify(input)}. It takes ${message}.`
+      : `${root}${steps.join("")} must be ${message}, but is ${describe(input)}.`,
+  );
 }
 
 function describe(value: unknown): string {

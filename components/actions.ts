@@ -1,9 +1,9 @@
 import { createContext, use } from "react";
 import type { Finding, Location } from "../lib/core/types";
 import { must } from "../lib/core/unreachable";
-import type { Rehearsal } from "../lib/features/console/finding";
 import type { Workspace } from "../lib/features/share/workspace";
 import type { Supervisor } from "../workers/supervisor";
+import type { Rehearsal } from "./console/opened";
 
 /** What any part of the playground can ask of the rest. */
 export interface Actions {

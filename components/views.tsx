@@ -1,9 +1,9 @@
 import { FlaskConical, GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
-import type { Rehearsal } from "../lib/features/console/finding";
-import { EMPTY_CONSOLE } from "../lib/features/console/state";
+import { EMPTY_CONSOLE } from "../lib/core/console-state";
 import type { Workspace } from "../lib/features/share/workspace";
 import { CompareView } from "./compare/CompareView";
+import type { Rehearsal } from "./console/opened";
 import type { Selection } from "./results/causes";
 import { Results } from "./results/Results";
 import { type CheckState, isChecking } from "./state/checker";

@@ -2,10 +2,10 @@
 import fc from "fast-check";
 import { zipSync, zlibSync } from "fflate";
 import { expect, test } from "vitest";
+import { syntaxErrors } from "../lib/features/outline/assist/syntax-errors";
 import { readLink } from "../lib/features/share/link";
 import { UnreadableWorkspace, writeWorkspace } from "../lib/features/share/workspace";
 import { parseSuite, UnreadableSuite } from "../lib/features/testgen/suite";
-import { syntaxErrors } from "../lib/program/intent/assist/syntax-errors";
 import { planLoad } from "../lib/schema/database/load-plan";
 import { openProject } from "../lib/schema/input/project";
 import { readCases } from "./support/cases";

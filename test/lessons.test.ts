@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { LESSONS } from "../content/lessons";
+import type { Caller } from "../lib/core/console-state";
+import { OWNER } from "../lib/core/console-state";
 import { must } from "../lib/core/unreachable";
-import { OWNER } from "../lib/features/console/callers";
-import type { Caller } from "../lib/features/console/state";
 import { splitStatements } from "../lib/schema/input/statements";
 import { ALICE, BOB, callerOf, userOf } from "../lib/teach/learn/cast";
 import { isMended, requirementsOf } from "../lib/teach/learn/grade";

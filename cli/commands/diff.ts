@@ -6,10 +6,10 @@ import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { formatOf } from "../format";
 import { write } from "../host";
-import { type Inputs, readInputs } from "../inputs";
+import { type Inputs, readInputs, requestOf } from "../inputs";
 import { oneOf } from "../options";
 import { note, terminalOptions } from "../printer";
-import { requestOf, SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
+import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 
 const FORMATS = ["terminal", "json", "markdown"] as const;

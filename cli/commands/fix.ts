@@ -3,9 +3,9 @@ import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderFixSummary } from "../../lib/render/terminal/fix";
 import type { CliCommand } from "../command";
 import { isInteractive, write } from "../host";
-import { readInputs } from "../inputs";
+import { readInputs, requestOf } from "../inputs";
 import { note, terminalOptions } from "../printer";
-import { requestOf, SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
+import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 
 const OPTIONS = {

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import type { CheckRequest, Report } from "../../lib/core/types";
-import { count } from "../../lib/diagnose/findings/words";
+import { count } from "../../lib/core/words";
 import { withAnswer } from "../../lib/program/intent/edit";
 import { inert } from "../../lib/render/escape";
 import { EXIT, type ExitStatus, hasIntentError } from "../../lib/render/exit-status";
@@ -8,16 +8,9 @@ import { renderTerminal, type TerminalOptions } from "../../lib/render/terminal"
 import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { type Host, write } from "../host";
-import { readInputs } from "../inputs";
+import { readInputs, requestOf } from "../inputs";
 import { terminalOptions } from "../printer";
-import {
-  requestOf,
-  SCHEMA_HELP,
-  SCHEMA_OPTIONS,
-  type SchemaArguments,
-  STDIN,
-  schemaArguments,
-} from "../schema-arguments";
+import { SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, STDIN, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 import { askForCredentials } from "./init/credentials";
 import { IntentFile, isFile } from "./init/intent-file";

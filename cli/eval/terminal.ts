@@ -1,6 +1,6 @@
 /** What `hedgerow eval` prints for people. */
 import picocolors from "picocolors";
-import { groupBy } from "../../lib/diagnose/findings/words";
+import { groupsOf } from "../../lib/core/collections";
 import { inert, inertLines } from "../../lib/render/escape";
 import { columns, indent, wrap } from "../../lib/render/terminal/text";
 import type { TerminalOptions } from "../../lib/render/terminal/view";
@@ -38,7 +38,7 @@ export function renderResult(result: ScenarioResult, isEarlier: boolean, { color
 
 /** Each suite has a score of its own. */
 export function renderScores(results: readonly ScenarioResult[], out: string): string {
-  const scores = groupBy(results, ({ suite }) => suite).map((group) => {
+  const scores = groupsOf(results, ({ suite }) => suite).map((group) => {
     const passed = group.filter((result) => result.passed);
     const atOnce = passed.filter(({ attempts }) => attempts.length === 1);
     return `${group[0].suite}: ${passed.length} of ${group.length} passed, ${atOnce.length} at the first attempt.`;

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { groupsOf } from "../../lib/core/collections";
 import { COMMANDS } from "../../lib/core/types";
-import { groupBy } from "../../lib/diagnose/findings/words";
 import { diffOutcome, diffTally } from "../../lib/features/diff/outcome";
 import type { CellDiff, DiffReport } from "../../lib/verify/compare/types";
 import { Diagnostics } from "../results/Diagnostics";
@@ -22,7 +22,7 @@ export function Comparison({ report }: { report: DiffReport }): ReactNode {
     ...diagnostics.old.map((one) => ({ ...one, message: `In the baseline: ${one.message}`, location: null })),
     ...diagnostics.new,
   ].filter(({ severity }) => severity === "error");
-  const open = groupBy(
+  const open = groupsOf(
     results.filter(({ reason }) => reason !== null),
     ({ detail }) => detail ?? "",
   ).map(
@@ -62,7 +62,7 @@ export function Comparison({ report }: { report: DiffReport }): ReactNode {
 }
 
 function ChangedTables({ results }: { results: readonly CellDiff[] }): ReactNode {
-  const tables = groupBy(results, ({ table }) => table);
+  const tables = groupsOf(results, ({ table }) => table);
   const changed = tables.filter((cells) => cells.some(({ access }) => access !== "same"));
   const [shown, more] = useGrowing(changed, { step: 15 });
   if (changed.length === 0) return null;

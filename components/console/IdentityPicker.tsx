@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ConsoleUser, Identity } from "../../lib/features/console/state";
+import type { ConsoleUser, Identity } from "../../lib/core/console-state";
 
 export const SELECT = "h-7 min-w-0 truncate rounded-md border border-edge bg-raised px-1.5 text-[13px] text-ink";
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
+import type { ConsoleState } from "../../lib/core/console-state";
 import { callerFor } from "../../lib/features/console/callers";
-import type { ConsoleState } from "../../lib/features/console/state";
 import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/features/console/types";
 import { shortTable } from "../ui/words";
 import { IdentityPicker, SELECT } from "./IdentityPicker";

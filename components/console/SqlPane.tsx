@@ -1,7 +1,7 @@
 import { Play, SquareTerminal, UserPen } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useState } from "react";
+import type { ConsoleUser } from "../../lib/core/console-state";
 import { callerFor } from "../../lib/features/console/callers";
-import type { ConsoleUser } from "../../lib/features/console/state";
 import type { RunResult } from "../../lib/features/console/types";
 import { SourceEditor } from "../editor/SourceEditor";
 import { Button } from "../ui/Button";

@@ -1,6 +1,6 @@
 import { type FormEvent, type ReactNode, useState } from "react";
+import type { ConsoleUser } from "../../lib/core/console-state";
 import { claimsProblem } from "../../lib/features/console/callers";
-import type { ConsoleUser } from "../../lib/features/console/state";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { SELECT } from "./IdentityPicker";

@@ -1,4 +1,4 @@
-import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/features/console/state";
+import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/core/console-state";
 import type { RunResult, ScratchInfo } from "../../lib/features/console/types";
 import type { Outline } from "../../lib/features/outline/types";
 import type { People } from "../ui/Named";

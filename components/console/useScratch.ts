@@ -1,9 +1,9 @@
 import { useCallback, useEffect, useRef, useState } from "react";
+import type { LogEntry } from "../../lib/core/console-state";
 import type { Activity } from "../../lib/core/progress";
 import type { CheckRequest } from "../../lib/core/types";
 import type { RequestOf, ResultOf } from "../../lib/engine/operations";
 import type { CONSOLE_OPERATIONS } from "../../lib/features/console/operations";
-import type { LogEntry } from "../../lib/features/console/state";
 import type { ScratchReply, ScratchRequest } from "../../lib/features/console/types";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import { messageOf } from "../../workers/protocol";

@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import { syntaxErrors } from "../../lib/program/intent/assist/syntax-errors";
+import { syntaxErrors } from "../../lib/features/outline/assist/syntax-errors";
 import { intentFileOf, isBlank } from "../state/workspace";
 import { Bar } from "../ui/Bar";
 import { shortFile } from "../ui/words";

@@ -1,8 +1,9 @@
 /** Gives Monaco completion and hover help for both languages. */
-import { code } from "../../lib/diagnose/findings/words";
+
+import { code } from "../../lib/core/words";
+import { intentChoices, schemaChoices } from "../../lib/features/outline/assist/choices";
+import { type Choices, type Term, termAt } from "../../lib/features/outline/assist/names";
 import type { Outline } from "../../lib/features/outline/types";
-import { intentChoices, schemaChoices } from "../../lib/program/intent/assist/choices";
-import { type Choices, type Term, termAt } from "../../lib/program/intent/assist/names";
 import { asMarkdown } from "./markdown";
 import { monaco } from "./monaco";
 

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useMemo, useState } from "react";
-import type { ConsoleState } from "../../lib/features/console/state";
+import type { ConsoleState } from "../../lib/core/console-state";
 import { userOf } from "../../lib/teach/learn/cast";
 import { isMended } from "../../lib/teach/learn/grade";
 import type { Attempt, Lesson } from "../../lib/teach/learn/types";

@@ -1,6 +1,6 @@
 import { ListChecks, SquareTerminal } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
-import type { ConsoleState } from "../../lib/features/console/state";
+import type { ConsoleState } from "../../lib/core/console-state";
 import { ConsoleView } from "../console/ConsoleView";
 import type { Exercise } from "../console/pane";
 import type { Selection } from "../results/causes";

@@ -1,6 +1,6 @@
 /** What the browser keeps of each lesson. It has keys of its own, apart from the playground's workspace. */
 import * as v from "valibot";
-import { ConsoleStateSchema } from "../../lib/features/console/state";
+import { ConsoleStateSchema } from "../../lib/core/console-state";
 
 /** Each format has its own keys, so an older page never writes over what a newer one saved. */
 const PREFIX = "hedgerow.learn.1.";

@@ -1,5 +1,4 @@
-import { OWNER } from "../../lib/features/console/callers";
-import { type ConsoleState, EMPTY_CONSOLE } from "../../lib/features/console/state";
+import { type ConsoleState, EMPTY_CONSOLE, OWNER } from "../../lib/core/console-state";
 import type { Workspace } from "../../lib/features/share/workspace";
 import { seedOf, userOf } from "../../lib/teach/learn/cast";
 import { requestOf } from "../../lib/teach/learn/schema";

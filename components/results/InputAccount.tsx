@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { CheckRequest, Report } from "../../lib/core/types";
-import { code } from "../../lib/diagnose/findings/words";
+import { code } from "../../lib/core/words";
 import { useActions } from "../actions";
 import type { Account } from "../state/storage";
 import { sourcesOf } from "../state/workspace";

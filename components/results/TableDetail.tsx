@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { COMMANDS } from "../../lib/core/types";
-import { code, listed } from "../../lib/diagnose/findings/words";
+import { code, listed } from "../../lib/core/words";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";

@@ -1,6 +1,6 @@
 import { useCallback, useState } from "react";
 import type { Finding } from "../../lib/core/types";
-import type { Rehearsal } from "../../lib/features/console/finding";
+import type { Rehearsal } from "../console/opened";
 import type { Reveal } from "../editor/marks";
 import type { Selection } from "../results/causes";
 import type { DeskState } from "./desk";

@@ -1,13 +1,13 @@
 import type { Supervision } from "../core/progress";
 import type { CheckRequest, Report } from "../core/types";
+import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
-import type { Database } from "../schema/database/types";
-import type { Workshop } from "../schema/engine-context";
 import { judgeCells, type Verdicts } from "../verify/checks/cells";
 import { keysOf, Precedents } from "../verify/checks/precedents";
 import { prepareAnalysis } from "../verify/checks/prepare";
 import type { Analysis } from "../verify/checks/types";
-import { findingsOf } from "./findings/findings";
+import { findingsOf } from "./diagnose";
+import type { SuggestFix } from "./findings/subject";
 import { assembleReport } from "./report";
 
 /** A report, with the work behind it. That is missing when the question could not be asked. */
@@ -16,21 +16,18 @@ export interface Examination {
   readonly work: { readonly analysis: Analysis; readonly verdicts: Verdicts } | null;
 }
 
-export async function check(workshop: Workshop, request: CheckRequest): Promise<Report> {
-  return (await examine(await workshop.load(request), request, workshop.supervision)).report;
-}
-
 /** Everything after loading. */
 export async function examine(
   loaded: LoadedSchema,
   request: CheckRequest,
   supervision: Supervision,
+  suggestFix: SuggestFix = () => null,
 ): Promise<Examination> {
   const { analysis, findings, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) return { report: assembleReport(loaded, { results: [], findings, diagnostics }), work: null };
   precedentsFor(analysis).serve(analysis);
   const verdicts = await judgeCells(analysis, loaded.failures);
-  const told = await findingsOf(analysis, verdicts, loaded, request.intent);
+  const told = await findingsOf(analysis, verdicts, loaded, suggestFix, request.intent);
   const report = assembleReport(loaded, {
     results: verdicts.results,
     findings: [...told.findings, ...findings],

@@ -1,17 +1,16 @@
 import {
-  type Answers,
   type CellResult,
   type Diagnostic,
   type Finding,
   type Platform,
-  type Problem,
   type Report,
   type ReportedFinding,
   SEVERITIES,
   type Verdict,
 } from "../core/types";
+import { code, listed, sentences } from "../core/words";
 import type { LoadedSchema } from "../schema/database/load";
-import { code, listed, sentences } from "./findings/words";
+import type { Cause } from "./findings/cause";
 
 const KINDS: readonly Finding["verdict"][] = ["VULNERABLE", "BROKEN", "UNKNOWN", "INFO"];
 
@@ -34,12 +33,6 @@ const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {
     "Superusers and roles that are not callers were not checked, nor were procedures that take no argument and build SQL with their caller's rights.",
   ],
 };
-
-/** Findings that have one cause, the lead one first. With answers it is a question, and otherwise a problem. */
-export interface Cause extends Pick<Problem, "id" | "title" | "detail" | "consequences"> {
-  readonly findings: readonly Finding[];
-  readonly answers?: Answers;
-}
 
 export interface Parts {
   readonly causes?: readonly Cause[];

@@ -1,8 +1,8 @@
 import { type Activity, type Supervision, UNSUPERVISED } from "../core/progress";
 import type { CheckRequest, Report } from "../core/types";
+import { SandboxCrash } from "../schema/connection";
 import { type LoadedSchema, loadSchema } from "../schema/database/load";
 import { Sandbox, type SandboxAssets } from "../schema/database/sandbox";
-import { SandboxCrash } from "../schema/database/types";
 import type { Workshop } from "../schema/engine-context";
 import { OPERATIONS, type Operation, type RequestOf, type ResultOf, type Task } from "./operations";
 

@@ -1,16 +1,23 @@
-import { check } from "../diagnose/check";
-import { draftIntent } from "../diagnose/questions/draft";
+import type { CheckRequest } from "../core/request";
+import type { Report } from "../core/types";
+import { examine } from "../diagnose/check";
 import { CONSOLE_OPERATIONS } from "../features/console/operations";
 import { diff } from "../features/diff/diff";
+import type { Draft } from "../features/draft/draft";
+import { draftIntent } from "../features/draft/draft";
 import { fix } from "../features/fix/fix";
+import { suggestFix } from "../features/fix/suggest";
 import { TEST_OPERATIONS } from "../features/testgen/operations";
+import type { Workshop } from "../schema/engine-context";
 import { SCENARIO_OPERATIONS } from "../teach/scenarios/operations";
 import { PAGE_OPERATIONS } from "./page-operations";
 
 /** All that the engine can be asked. Requests and results are plain data, which crosses to a worker and back. */
 export const OPERATIONS = {
-  check,
-  draftIntent,
+  check: async (workshop: Workshop, request: CheckRequest): Promise<Report> =>
+    (await examine(await workshop.load(request), request, workshop.supervision, suggestFix)).report,
+  draftIntent: (workshop: Workshop, request: CheckRequest): Promise<Draft> =>
+    draftIntent(workshop, request, suggestFix),
   fix,
   diff,
   ...TEST_OPERATIONS,

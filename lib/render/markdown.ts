@@ -1,7 +1,8 @@
 /** A report as a pull request comment: the verdict first, and the details folded. */
 
+import { groupsOf } from "../core/collections";
 import type { Report } from "../core/types";
-import { count, groupBy } from "../diagnose/findings/words";
+import { count } from "../core/words";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { cellOf, type LinkFor, place, tellings } from "./markdown/findings";
 import { capped, fitted, list, MAX_ITEMS } from "./markdown/layout";
@@ -67,7 +68,7 @@ function diagnostics(report: Report): string[][] {
 
 function unknowns({ results }: Report): string[][] {
   const open = results.filter(({ verdict, reason }) => verdict === "UNKNOWN" && reason !== "needs-intent");
-  const items = groupBy(open, ({ reason, detail }) => `${reason} ${detail}`).map((cells) => {
+  const items = groupsOf(open, ({ reason, detail }) => `${reason} ${detail}`).map((cells) => {
     const more = cells.length > 4 ? ` and ${cells.length - 4} more` : "";
     return `${cells.slice(0, 4).map(cellOf).join(", ")}${more}: ${prose(cells[0].detail ?? cells[0].reason ?? "")}`;
   });

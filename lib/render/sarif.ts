@@ -1,7 +1,7 @@
 /** A report as SARIF 2.1.0, with what GitHub code scanning needs of it. */
 import type * as Sarif from "sarif";
+import { groupsOf } from "../core/collections";
 import type { Finding, Location, Report, ReportedFinding, Severity } from "../core/types";
-import { groupBy } from "../diagnose/findings/words";
 import { inert, inertJson } from "./escape";
 import { hasIntentError } from "./exit-status";
 import { blocks, codeBlock, prose } from "./markdown/text";
@@ -25,7 +25,7 @@ const LEVELS = { VULNERABLE: "error", BROKEN: "error", UNKNOWN: "warning", INFO:
 
 export function renderSarif(report: Report, options: SarifOptions = {}): string {
   const findings = report.findings.slice(0, MAX_RESULTS);
-  const rules = groupBy(findings, ruleId).map(ruleOf);
+  const rules = groupsOf(findings, ruleId).map(ruleOf);
   const file = options.fallbackFile ?? findings.find(({ location }) => location)?.location?.file ?? "schema.sql";
   const results = findings.map((finding) => ({
     ruleId: ruleId(finding),

@@ -1,7 +1,7 @@
 /** A report as text for a terminal. It ends with the verdict, because the end is what stays on the screen. */
 
 import type { Report, Verdict } from "../core/types";
-import { count } from "../diagnose/findings/words";
+import { count } from "../core/words";
 import { SERVICE_KEY } from "../diagnose/report";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { diagnosticLines } from "./terminal/diagnostics";

@@ -1,8 +1,9 @@
+import { getOrCreate } from "../core/collections";
 import { unreachable } from "../core/unreachable";
 import type { Congruence } from "./congruence";
-import { argument, BOOL, FALSE, getOrCreate, type Terms, TRUE } from "./factory";
+import type { Node } from "./equalities";
+import { argument, BOOL, FALSE, type Terms, TRUE } from "./factory";
 import type { Order } from "./order";
-import type { Node } from "./proof-forest";
 import type { Sat } from "./sat";
 import { FALSE_LITERAL, type Literal, TRUE_LITERAL, type Trail } from "./trail";
 import type { FunctionSymbol, Term } from "./types";

@@ -1,5 +1,6 @@
+import type { Node } from "./equalities";
 import { Equalities } from "./equalities";
-import { CONGRUENT, NO_NODE, type Node, ProofForest } from "./proof-forest";
+import { CONGRUENT, NO_NODE, ProofForest } from "./proof-forest";
 import type { Theory } from "./sat";
 import { Signatures } from "./signatures";
 import { type Conflict, type Literal, NO_LITERAL, THEORY_REASON, TRUE_LITERAL, type Trail } from "./trail";

@@ -1,5 +1,7 @@
-import type { Node } from "./proof-forest";
 import { type Literal, NO_LITERAL, type Trail } from "./trail";
+
+/** A term's number in the congruence closure. */
+export type Node = number;
 
 /** How many explanations must derive an equality before it gets an atom. */
 const USES_FOR_ATOM = 12;

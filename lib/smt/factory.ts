@@ -1,3 +1,4 @@
+import { getOrCreate } from "../core/collections";
 import { must } from "../core/unreachable";
 import type { FunctionSymbol, Sort, Term } from "./types";
 
@@ -233,15 +234,6 @@ export function argument(term: Term, index: number): Term {
 export function mix(hash: number, value: number): number {
   const product = Math.imul(hash ^ value, 0x9e3779b1);
   return ((product ^ (product >>> 15)) + 0x7f4a7c15) | 0;
-}
-
-export function getOrCreate<K, V>(map: Map<K, V>, key: K, create: () => V): V {
-  let value = map.get(key);
-  if (value === undefined) {
-    value = create();
-    map.set(key, value);
-  }
-  return value;
 }
 
 function sameArgs(a: readonly Term[], b: readonly Term[]): boolean {

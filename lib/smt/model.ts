@@ -1,7 +1,8 @@
+import { getOrCreate } from "../core/collections";
 import { must, unreachable } from "../core/unreachable";
 import { ABSENT, type Translation } from "./cnf";
-import { argument, BOOL, FALSE, getOrCreate, TRUE } from "./factory";
-import type { Node } from "./proof-forest";
+import type { Node } from "./equalities";
+import { argument, BOOL, FALSE, TRUE } from "./factory";
 import type { FunctionSymbol, Model, Term } from "./types";
 
 /**

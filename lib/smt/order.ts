@@ -1,7 +1,7 @@
+import { getOrCreate, groupBy } from "../core/collections";
 import { must } from "../core/unreachable";
 import type { Congruence } from "./congruence";
-import { getOrCreate } from "./factory";
-import type { Node } from "./proof-forest";
+import type { Node } from "./equalities";
 import type { LazyTheory } from "./sat";
 import { type Conflict, FALSE_LITERAL, type Literal, TRUE_LITERAL, type Trail } from "./trail";
 import type { Sort } from "./types";
@@ -206,10 +206,4 @@ export function adjacentRanks<T>(items: readonly Ranked<T>[]): [T, T][] {
     lower = group;
   }
   return pairs;
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => number): Map<number, T[]> {
-  const groups = new Map<number, T[]>();
-  for (const item of items) getOrCreate(groups, keyOf(item), () => []).push(item);
-  return groups;
 }

@@ -1,8 +1,6 @@
-import type { Equalities } from "./equalities";
+import type { Equalities, Node } from "./equalities";
 import { type Literal, NO_LITERAL, type Trail } from "./trail";
 
-/** A term's number in the congruence closure. */
-export type Node = number;
 export const NO_NODE: Node = -1;
 
 /** Labels an edge between two applications whose arguments are equal. Other edges carry a true literal. */

@@ -1,5 +1,6 @@
+import type { Node } from "./equalities";
 import { mix } from "./factory";
-import { NO_NODE, type Node } from "./proof-forest";
+import { NO_NODE } from "./proof-forest";
 
 /**
  * Finds applications of one symbol to equal arguments. An entry that a merge outdates stays where it is: lookups compare

@@ -1,5 +1,6 @@
+import { getOrCreate } from "../core/collections";
 import { must, unreachable } from "../core/unreachable";
-import { BOOL, getOrCreate } from "./factory";
+import { BOOL } from "./factory";
 import { adjacentRanks } from "./order";
 import type { FunctionSymbol, Sort, Term } from "./types";
 

@@ -6,7 +6,7 @@ import { type Expr, ROW } from "../../lib/program/ir/types";
 import { visitExprs } from "../../lib/program/ir/walk";
 import { findRelation } from "../../lib/schema/catalog/lookup";
 import type { Relation } from "../../lib/schema/catalog/types";
-import type { Database } from "../../lib/schema/database/types";
+import type { Database } from "../../lib/schema/connection";
 import type { Term } from "../../lib/smt/types";
 import { evaluate, truth } from "../../lib/verify/encode/expression";
 import { callerScope, withRow } from "../../lib/verify/encode/scope";

@@ -5,8 +5,9 @@ import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
 import { readInputs } from "../../cli/inputs";
-import { requestOf, schemaArguments } from "../../cli/schema-arguments";
+import { schemaArguments } from "../../cli/schema-arguments";
 import type { CheckRequest, Platform } from "../../lib/core/types";
+import { requestOf } from "../../lib/teach/learn/schema";
 
 export const CASES_FOLDER = fileURLToPath(new URL("../cases", import.meta.url));
 

@@ -4,9 +4,10 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { BOB } from "../../lib/teach/learn/cast";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
-import { BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
+import { byAlice, INTENT, LEAKY, NOTES } from "./app";
 
 const project = (more = {}) => folderWith({ "schema.sql": NOTES, "app.intent": INTENT, ...more });
 const KEY = "sk-ant-test-key";

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
+import { ALICE, BOB } from "../../lib/teach/learn/cast";
 import { analyse, runTests } from "../support/engine";
-import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
+import { byAlice, INTENT, LEAKY, NOTES } from "./app";
 
 const failing = ({ details }) => details.filter(({ success }) => !success).map(({ test }) => test.id);
 const outcomeOf = async (fields, schema = NOTES) =>

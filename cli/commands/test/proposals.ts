@@ -1,5 +1,5 @@
 /** Asks a model for further cases. Whatever goes wrong is said, and the solver's tests still run. */
-import { count, listed } from "../../../lib/diagnose/findings/words";
+import { count, listed } from "../../../lib/core/words";
 import type { TestPrompt } from "../../../lib/features/testgen/model/prompt";
 import type { Host } from "../../host";
 import { connectModel, ModelFailure } from "../../model/client";

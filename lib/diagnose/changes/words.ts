@@ -1,9 +1,11 @@
 import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
+import { code } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Route } from "../../verify/compare/question";
 import type { Change } from "../../verify/compare/types";
 import type { Entry } from "../../verify/routes/entries";
-import { callOf, code, isFiles, nameOf, VERBS } from "../findings/words";
+import { isFiles, VERBS } from "../findings/words";
 
 export interface Telling extends Route {
   readonly direction: Change["direction"];

@@ -1,10 +1,11 @@
 import { unreachable } from "../../core/unreachable";
+import { capitalised, listed } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Analysis, Breach } from "../../verify/checks/types";
 import { type Confusion, confusionOf } from "./claims";
 import { type Actor, actorOf, deedOf, firstDeedOf } from "./deed";
 import { firstRouteOf, type Route, routeOf } from "./route";
 import { exposedColumns } from "./sensitive";
-import { callOf, capitalised, listed, nameOf } from "./words";
 
 /** A breach, with what let it through and the phrases that tell it. */
 export interface Attack {

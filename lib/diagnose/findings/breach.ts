@@ -1,4 +1,5 @@
 import type { Finding, Severity } from "../../core/types";
+import { sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
 import { type Attack, headline } from "./attack";
@@ -7,7 +8,7 @@ import { explainCause, explainLimits, explainRule } from "./explain";
 import { commandOf, locationOf } from "./route";
 import { looksPrivate } from "./sensitive";
 import { tell } from "./story";
-import { asQuestion, policyFields, sentences } from "./words";
+import { asQuestion, policyFields } from "./words";
 
 /** A replayed attack in words: a fault, or a question for the app's owner. */
 export function describeAttack(analysis: Analysis, attack: Attack, verdict: "VULNERABLE" | "UNKNOWN"): Finding {

@@ -1,24 +1,15 @@
 /** Commands that fail for everyone who should be able to use them. */
 
+import type { NonEmpty } from "../../core/collections";
+import { groupsOf } from "../../core/collections";
 import type { Finding } from "../../core/types";
+import { capitalised, code, count, either, listed } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import { type Failure, type Fault, reproductionOf } from "../../verify/checks/broken";
 import type { Cell } from "../../verify/checks/types";
-import type { Cause } from "../report";
-import type { Several } from "./consequences";
-import {
-  callOf,
-  capitalised,
-  code,
-  count,
-  either,
-  groupBy,
-  listed,
-  nameOf,
-  policyFields,
-  rowsOf,
-  VERBS,
-} from "./words";
+import type { Cause } from "./cause";
+import { policyFields, rowsOf, VERBS } from "./words";
 
 export interface Breakage {
   readonly cell: Cell;
@@ -100,11 +91,11 @@ export function groupBroken(all: readonly Breakage[]): Cause[] {
       .sort()
       .join()}`;
   };
-  const whatFails = (group: Several<Breakage>): string =>
+  const whatFails = (group: NonEmpty<Breakage>): string =>
     `${either(group.map(({ cell }) => VERBS[cell.command]))} ${rowsOf(group[0].cell.table, group.at(-1)?.cell.command)}`;
-  return groupBy(all, keyOf).map((unsorted) => {
+  return groupsOf(all, keyOf).map((unsorted) => {
     const group = unsorted.toSorted((a, b) => a.failure.fault.path.length - b.failure.fault.path.length);
-    const tables = groupBy(group, ({ cell }) => tableName(cell.table));
+    const tables = groupsOf(group, ({ cell }) => tableName(cell.table));
     const [first = unsorted, ...others] = tables;
     const more = others.length > 0 ? `. The same mistake breaks ${count(others.length, "more table")}` : "";
     return {

@@ -1,10 +1,13 @@
 /** Several attacks with one cause, summed up. */
+import type { NonEmpty } from "../../core/collections";
+import { groupsOf } from "../../core/collections";
 import type { Finding } from "../../core/types";
 import { COMMANDS, SEVERITIES } from "../../core/types";
+import { capitalised, code, listed } from "../../core/words";
 import { type Attack, headline, including } from "./attack";
 import { firstDeedOf, whoseRow } from "./deed";
 import { looksPrivate } from "./sensitive";
-import { capitalised, code, groupBy, listed, VERBS } from "./words";
+import { VERBS } from "./words";
 
 /** An attack, and the finding that tells it. */
 export interface Told {
@@ -12,10 +15,8 @@ export interface Told {
   readonly finding: Finding;
 }
 
-export type Several<T> = readonly [T, ...T[]];
-
 /** The most telling first: a fault before a doubt, then the most harmful, then the easiest to picture. */
-export function leadFirst<T extends Told>(group: Several<T>): Several<T> {
+export function leadFirst<T extends Told>(group: NonEmpty<T>): NonEmpty<T> {
   const ranks = ({ attack: { breach, exposed }, finding }: Told): number[] => [
     Number(finding.verdict === "UNKNOWN"),
     SEVERITIES.indexOf(finding.severity),
@@ -32,8 +33,8 @@ export function leadFirst<T extends Told>(group: Several<T>): Several<T> {
   return [lead, ...rest];
 }
 
-export function byTable<T extends Told>(group: readonly T[]): Several<T>[] {
-  return groupBy(group, ({ finding }) => finding.table ?? "");
+export function byTable<T extends Told>(group: readonly T[]): NonEmpty<T>[] {
+  return groupsOf(group, ({ finding }) => finding.table ?? "");
 }
 
 /** Deeds on one table, with shared objects said once: `read and delete other people's notes, and add notes`. */
@@ -46,14 +47,14 @@ function deedsOf(group: readonly Told[]): string[] {
       return deed.startsWith(`${verb} `) ? { verb, object: deed.slice(verb.length) } : { verb: deed, object: "" };
     });
   // One adds rows "to" a table, and does all else to rows "in" it.
-  const alike = groupBy(parts, ({ object }) => object.replace(/^ rows to /, " rows in "));
+  const alike = groupsOf(parts, ({ object }) => object.replace(/^ rows to /, " rows in "));
   return alike.map(
     (same) => listed(same.map(({ verb }) => verb)) + (same.find(({ verb }) => verb !== "add") ?? same[0]).object,
   );
 }
 
 /** The lead's headline, widened by what the same caller can do to the same rows. */
-export function groupHeadline(group: Several<Told>): string {
+export function groupHeadline(group: NonEmpty<Told>): string {
   const [{ attack: lead }] = group;
   const [ofTable = group] = byTable(group);
   const start = ({ breach }: Attack): string => firstDeedOf(breach, breach.cell.table);
@@ -64,11 +65,11 @@ export function groupHeadline(group: Several<Told>): string {
 }
 
 /** One line for each table and caller, or on a single table for each deed. The caller goes unsaid where it is the lead's. */
-export function consequencesOf(group: Several<Told>): string[] {
+export function consequencesOf(group: NonEmpty<Told>): string[] {
   const lead = group[0].attack.actor.text;
   const tables = byTable(group);
   const lines = tables.flatMap((ofTable) =>
-    groupBy(ofTable, ({ attack }) => attack.actor.text).flatMap((same) => {
+    groupsOf(ofTable, ({ attack }) => attack.actor.text).flatMap((same) => {
       const who = same[0].attack.actor.text;
       const exposed = same.flatMap(({ attack }) => attack.exposed);
       const deeds = deedsOf(same).map((deed, index) => (index === 0 ? deed + including({ exposed }, code) : deed));

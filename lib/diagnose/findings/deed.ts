@@ -2,11 +2,13 @@
 
 import { tokenize } from "../../core/sql/tokens";
 import type { Witness, WitnessRow } from "../../core/types";
+import { listed } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Relation } from "../../schema/catalog/types";
 import type { Breach } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { stringsSent } from "./sql-text";
-import { callerOf, callOf, isFiles, listed, nameOf, rowsOf, VERBS } from "./words";
+import { callerOf, isFiles, rowsOf, VERBS } from "./words";
 
 /** `unknown` where the rule denies the row for a reason other than whose it is. */
 export type Whose = "own" | "other" | "nobody" | "unknown";

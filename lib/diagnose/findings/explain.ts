@@ -1,6 +1,8 @@
 /** The detail of a breach: what the rule is, and what let the attack through. */
 
 import { unreachable } from "../../core/unreachable";
+import { code, either, sentences } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { rootOf } from "../../schema/catalog/lookup";
 import type { Analysis, Breach } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
@@ -9,7 +11,7 @@ import type { Attack } from "./attack";
 import { firstDeedOf } from "./deed";
 import { commandOf, type Route } from "./route";
 import { bare } from "./sql-text";
-import { callerOf, callOf, clauseOf, code, either, isFiles, nameOf, sentences, VERBS } from "./words";
+import { callerOf, clauseOf, isFiles, VERBS } from "./words";
 
 /** A longer condition is left to the policy's own lines. */
 const MAX_QUOTED = 80;

@@ -1,7 +1,8 @@
 import type { Finding } from "../../core/types";
+import { capitalised, code } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Breach } from "../../verify/checks/types";
-import { callerOf, capitalised, code, rowsOf, VERBS } from "./words";
+import { callerOf, rowsOf, VERBS } from "./words";
 
 /** A replayed statement that the declared rule permits and the database refuses. */
 export function describeLockout({ cell: { table, command, intent }, role, witness, reproduction }: Breach): Finding {

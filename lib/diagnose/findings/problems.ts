@@ -1,14 +1,16 @@
 /** Faults by cause: what one change to the schema would mend. */
 
+import type { NonEmpty } from "../../core/collections";
+import { groupsOf } from "../../core/collections";
 import { unreachable } from "../../core/unreachable";
+import { count, sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import type { Cause } from "../report";
 import type { Attack } from "./attack";
-import { byTable, consequencesOf, groupHeadline, leadFirst, type Several, type Told } from "./consequences";
+import type { Cause } from "./cause";
+import { byTable, consequencesOf, groupHeadline, leadFirst, type Told } from "./consequences";
 import { explainCause, explainLimits } from "./explain";
 import { fingerprint } from "./sql-text";
-import { count, groupBy, sentences } from "./words";
 
 /** Names the cause by the objects in it, never by their place in the files. */
 export function causeOf({ breach, blamed, confusion }: Attack): string {
@@ -64,14 +66,14 @@ export function groupProblems(
     const wider = escalations.find((escalation) => policyOf(escalation) === policyOf(origin));
     return causeOf((wider ?? origin).attack);
   };
-  const groups = groupBy(told, keyOf).filter((group) => group.some(isFault));
+  const groups = groupsOf(told, keyOf).filter((group) => group.some(isFault));
   return {
     problems: groups.map((group) => problemOf(analysis, keyOf(group[0]), leadFirst(group))),
     explained: new Set(groups.flat()),
   };
 }
 
-function problemOf(analysis: Analysis, id: string, group: Several<Told>): Cause {
+function problemOf(analysis: Analysis, id: string, group: NonEmpty<Told>): Cause {
   const [{ attack, finding }] = group;
   const others = byTable(group).length - 1;
   return {

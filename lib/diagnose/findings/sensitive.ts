@@ -1,4 +1,5 @@
 /** What an owner would least want others to read, going by names. It orders and words findings, and decides no verdict. */
+import { snake } from "../../core/inflection";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import type { Analysis, Breach } from "../../verify/checks/types";
@@ -11,10 +12,6 @@ const HARMLESS_COLUMN = /^(is|has|show|allow|notify|enable|require|max)_|^(key|c
 const PRIVATE_TABLE =
   /(^|_)(orders|payments|invoices|transactions|payouts|invitations|invites|otps?|secrets|credentials|sessions|logs|submissions|applications|leads|patients|(direct|private|chat)_messages)$|^(messages|conversations)$/;
 
-function snakeCase(name: string): string {
-  return name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
-}
-
 /** The personal or secret columns that a read gives away, secrets first. */
 export function exposedColumns({ schema }: Analysis, { cell, role, witness }: Breach, route: Route): string[] {
   const { table, command } = cell;
@@ -24,12 +21,12 @@ export function exposedColumns({ schema }: Analysis, { cell, role, witness }: Br
       ? permittedColumns(schema.catalog, role, route.relation, "select").map((at) => route.relation.columns[at]?.name)
       : Object.keys(witness.returned.rows[0] ?? {});
   const columns = table.columns.filter(
-    ({ name, typeSql }) => readable.includes(name) && typeSql !== "boolean" && !HARMLESS_COLUMN.test(snakeCase(name)),
+    ({ name, typeSql }) => readable.includes(name) && typeSql !== "boolean" && !HARMLESS_COLUMN.test(snake(name)),
   );
-  const personal = columns.filter(({ name }) => PERSONAL_COLUMN.test(snakeCase(name)));
+  const personal = columns.filter(({ name }) => PERSONAL_COLUMN.test(snake(name)));
   return [...new Set([...columns.filter(looksSecret), ...personal])].map(({ name }) => name);
 }
 
 export function looksPrivate({ name }: Relation): boolean {
-  return PRIVATE_TABLE.test(snakeCase(name));
+  return PRIVATE_TABLE.test(snake(name));
 }

@@ -2,12 +2,14 @@
 
 import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
+import { capitalised, code } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Breach } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import type { Entry } from "../../verify/routes/entries";
 import { firstDeedOf, type Whose, whoseRow } from "./deed";
 import type { Route } from "./route";
-import { callOf, capitalised, code, isFiles, nameOf, VERBS } from "./words";
+import { isFiles, VERBS } from "./words";
 
 export function tell(breach: Breach, route: Route): Witness {
   const { witness, escalation, entry, cell } = breach;

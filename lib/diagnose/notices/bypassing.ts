@@ -1,8 +1,8 @@
 import type { Mentions } from "../../program/ir/types";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Routine } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import { type Entry, trustableOf } from "../../verify/routes/entries";
-import { callOf, nameOf } from "../findings/words";
 import type { Item } from "./notice";
 
 /** The app's own functions among those that some code calls. */

@@ -1,6 +1,6 @@
 import type { Finding } from "../../core/types";
+import { nameOf } from "../../schema/catalog/display-names";
 import type { Analysis } from "../../verify/checks/types";
-import { nameOf } from "../findings/words";
 import { appRoutines } from "./bypassing";
 import { merged } from "./notice";
 

@@ -1,6 +1,7 @@
 /** Permissive policies that change nothing. Each claim is a proof: where the solver can't tell, nothing is said. */
 
 import { COMMANDS, type Command, type Finding } from "../../core/types";
+import { nameOf } from "../../schema/catalog/display-names";
 import { hasAny, hasPrivilege, rlsApplies } from "../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
@@ -9,7 +10,6 @@ import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Analysis } from "../../verify/checks/types";
 import { type ClauseKind, clausesFor, passesClause } from "../../verify/encode/policies";
 import { callerScope } from "../../verify/encode/scope";
-import { nameOf } from "../findings/words";
 import { type Item, merged } from "./notice";
 
 /** One occasion on which Postgres asks a policy. */

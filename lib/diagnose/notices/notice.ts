@@ -1,5 +1,6 @@
+import { groupsOf } from "../../core/collections";
 import type { Finding, Location } from "../../core/types";
-import { code, groupBy, listed, sentences } from "../findings/words";
+import { code, listed, sentences } from "../../core/words";
 
 /** One object that a notice is about. */
 export interface Item {
@@ -42,7 +43,7 @@ export interface Wording {
 
 /** All the items of one kind as one notice, so that the report stays short. It points at the first. */
 export function merged(rule: string, items: readonly Item[], { one, many, why, isProse, fix }: Wording): Finding[] {
-  const distinct = groupBy(items, ({ name }) => name).map(([item]) => item);
+  const distinct = groupsOf(items, ({ name }) => name).map(([item]) => item);
   const [first, second] = distinct;
   if (first === undefined) return [];
   const names = distinct.map(({ name, note }) => (isProse ? name : code(name)) + (note ? ` (${note})` : ""));

@@ -2,9 +2,9 @@
 
 import { quoteIdent } from "../../core/sql/quote";
 import type { Finding } from "../../core/types";
-import { SandboxCrash } from "../../schema/database/types";
+import { code, listed } from "../../core/words";
+import { SandboxCrash } from "../../schema/connection";
 import type { Analysis } from "../../verify/checks/types";
-import { code, listed } from "../findings/words";
 import { answeringFunctions } from "./answering-functions";
 import { exposedAccounts } from "./auth-users";
 import { accessByEmail } from "./email-access";

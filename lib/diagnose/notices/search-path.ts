@@ -1,9 +1,9 @@
 import { qualifiedName } from "../../core/sql/quote";
 import type { Finding } from "../../core/types";
 import { DEFAULT_SEARCH_PATH } from "../../program/ir/search-path";
+import { callOf } from "../../schema/catalog/display-names";
 import { typeOf } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import { callOf } from "../findings/words";
 import { merged } from "./notice";
 
 export function looseSearchPaths({ schema: { catalog, platform } }: Analysis): Finding[] {

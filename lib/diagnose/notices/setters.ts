@@ -1,6 +1,6 @@
 import type { Finding } from "../../core/types";
+import { callOf } from "../../schema/catalog/display-names";
 import type { Analysis } from "../../verify/checks/types";
-import { callOf } from "../findings/words";
 import { merged } from "./notice";
 
 /** Proofs take it that the server chooses a caller's settings, which such a function puts in doubt. */

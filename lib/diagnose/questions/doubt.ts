@@ -1,6 +1,8 @@
 /** One cell's question: the example, and the intent lines that settle it. They declare that command and no other. */
 
+import { groupsOf } from "../../core/collections";
 import { quoteIdent } from "../../core/sql/quote";
+import { listed, sentences } from "../../core/words";
 import { intentName } from "../../program/intent/names";
 import type { Analysis, Breach } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
@@ -9,7 +11,7 @@ import type { Attack } from "../findings/attack";
 import { describeAttack } from "../findings/breach";
 import type { Told } from "../findings/consequences";
 import { fingerprint, operandsOf } from "../findings/sql-text";
-import { groupBy, listed, sentences, VERBS } from "../findings/words";
+import { VERBS } from "../findings/words";
 import { ALSO_ACCEPTED, intentTextOf, type Line } from "./lines";
 import { ADMIN, type NamedRole, type RoleBook } from "./roles";
 import { asRule } from "./rule-text";
@@ -138,7 +140,7 @@ function definitions(ways: readonly Way[]): Line[] {
 const MAX_LINE_LENGTH = 100;
 
 function ruleLine({ cell: { table, command } }: Breach, branches: readonly string[]): Line {
-  const distinct = groupBy(branches, fingerprint).map(([first]) => first);
+  const distinct = groupsOf(branches, fingerprint).map(([first]) => first);
   const joint = distinct.join(" or ").length > MAX_LINE_LENGTH ? "\n  or " : " or ";
   return { section: intentName(table), key: command, value: distinct.join(joint) || "nobody" };
 }

@@ -1,28 +1,19 @@
 /** Doubts by cause, so that one answer settles each, and the words of the question. */
 
+import type { NonEmpty } from "../../core/collections";
+import { groupsOf } from "../../core/collections";
 import { COMMANDS } from "../../core/types";
+import { capitalised, code, count, either, listed, sentences } from "../../core/words";
+import { nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import { byTable, consequencesOf, groupHeadline, leadFirst, type Several } from "../findings/consequences";
+import type { Cause } from "../findings/cause";
+import { byTable, consequencesOf, groupHeadline, leadFirst } from "../findings/consequences";
 import { whoseRow } from "../findings/deed";
 import { explainCause, explainLimits } from "../findings/explain";
 import { causeOf, sourceOf } from "../findings/problems";
 import { looksPrivate } from "../findings/sensitive";
-import {
-  asQuestion,
-  capitalised,
-  code,
-  count,
-  either,
-  groupBy,
-  isFiles,
-  listed,
-  nameOf,
-  rowsOf,
-  sentences,
-  VERBS,
-} from "../findings/words";
-import type { Cause } from "../report";
+import { asQuestion, isFiles, rowsOf, VERBS } from "../findings/words";
 import { type Doubt, needsSecret } from "./doubt";
 import { ALSO_ACCEPTED, intentTextOf } from "./lines";
 import { ADMIN, describeRoles } from "./roles";
@@ -32,11 +23,11 @@ const MAX_NAMED_TABLES = 3;
 
 export function groupQuestions(analysis: Analysis, doubts: readonly Doubt[]): Cause[] {
   const keys = new Map(doubts.map((doubt) => [doubt, keyOf(sourceOf(doubt, doubts) ?? doubt, doubts)]));
-  return groupBy(doubts, (doubt) => keys.get(doubt) ?? "").map((unsorted) => {
+  return groupsOf(doubts, (doubt) => keys.get(doubt) ?? "").map((unsorted) => {
     const isKnockOn = (doubt: Doubt): boolean => sourceOf(doubt, unsorted) !== undefined;
     const [first = unsorted[0], ...rest] = unsorted.filter((doubt) => !isKnockOn(doubt));
     const asked = leadFirst([first, ...rest]);
-    const group: Several<Doubt> = [...asked, ...unsorted.filter(isKnockOn)];
+    const group: NonEmpty<Doubt> = [...asked, ...unsorted.filter(isKnockOn)];
     return {
       id: keys.get(first) ?? "",
       title: asQuestion(titleOf(asked)),
@@ -80,7 +71,7 @@ function keyOf(doubt: Doubt, all: readonly Doubt[]): string {
   return `open:${breach.role}:${access}${scope}`;
 }
 
-function titleOf(group: Several<Doubt>): string {
+function titleOf(group: NonEmpty<Doubt>): string {
   const tables = byTable(group);
   if (tables.length === 1) return groupHeadline(group);
   const [{ attack: lead }] = group;
@@ -106,13 +97,13 @@ function titleOf(group: Several<Doubt>): string {
 }
 
 /** Whether the title names each table, and a list would add nothing to it. */
-function isSelfExplaining(group: Several<Doubt>): boolean {
+function isSelfExplaining(group: NonEmpty<Doubt>): boolean {
   const isPlain = ({ attack: { deed, exposed, breach } }: Doubt): boolean =>
     exposed.length === 0 && deed.replace("other people's ", "") === `read ${rowsOf(breach.cell.table)}`;
   return group.length <= MAX_NAMED_TABLES && group.every(isPlain);
 }
 
-function detailOf(analysis: Analysis, group: Several<Doubt>): string {
+function detailOf(analysis: Analysis, group: NonEmpty<Doubt>): string {
   const [{ attack }] = group;
   const roles = group.flatMap((doubt) => doubt.roles);
   if (roles.length > 0) return describeRoles(roles);
@@ -125,7 +116,7 @@ function detailOf(analysis: Analysis, group: Several<Doubt>): string {
 }
 
 /** A command has one rule, so a yes speaks for every way in. The owner must hear of those that the title leaves out. */
-function alsoAccepted(group: Several<Doubt>): string[] {
+function alsoAccepted(group: NonEmpty<Doubt>): string[] {
   const asked = new Set(group.flatMap(({ attack }) => attack.breach.policy ?? []));
   const others = group.flatMap(({ attack, others }) => others.map((way) => ({ way, table: attack.breach.cell.table })));
   const isAdmins = ({ way: { roles, text } }: (typeof others)[number]): boolean =>

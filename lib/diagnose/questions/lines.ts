@@ -1,7 +1,7 @@
 /** Answers as data, so that those of many cells can be written as one piece of intent. */
 
+import { groupsOf } from "../../core/collections";
 import { COMMANDS } from "../../core/types";
-import { groupBy } from "../findings/words";
 
 export interface Line {
   readonly section: string;
@@ -21,12 +21,12 @@ export function comment(text: string): string {
 }
 
 export function intentTextOf(lines: readonly Line[]): string {
-  const sections = groupBy(lines, ({ section }) => section).sort(
+  const sections = groupsOf(lines, ({ section }) => section).sort(
     ([a], [b]) => Number(b.section.startsWith("@")) - Number(a.section.startsWith("@")),
   );
   const rank = ({ key }: Line): number => (COMMANDS as readonly string[]).indexOf(key);
   const blocks = sections.map((ofSection) => {
-    const entries = groupBy(
+    const entries = groupsOf(
       ofSection.toSorted((a, b) => rank(a) - rank(b)),
       ({ key }) => key,
     ).flatMap((same) => {

@@ -7,7 +7,7 @@
 import { withAnswer } from "../../program/intent/edit";
 import { resolveIntent } from "../../program/intent/resolve";
 import { tableName } from "../../schema/catalog/lookup";
-import { SandboxCrash } from "../../schema/database/types";
+import { SandboxCrash } from "../../schema/connection";
 import { Effort } from "../../verify/checks/effort";
 import { Inquiry } from "../../verify/checks/inquiry";
 import type { Analysis } from "../../verify/checks/types";

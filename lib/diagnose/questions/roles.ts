@@ -2,11 +2,11 @@
 
 import { quoteIdent } from "../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
+import { code, either } from "../../core/words";
 import { normalise, parseIni } from "../../program/intent/ini";
 import { WORDS } from "../../program/intent/roles";
 import type { Catalog } from "../../schema/catalog/types";
 import { fingerprint, rewritten } from "../findings/sql-text";
-import { code, either } from "../findings/words";
 
 export interface NamedRole {
   /** Its key under `[@roles]`. */

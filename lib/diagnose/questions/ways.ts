@@ -1,6 +1,8 @@
 /** The ways in that a cell's policies and buckets offer, each as one OR branch of a rule. */
 
+import { groupsOf } from "../../core/collections";
 import { quoteLiteral } from "../../core/sql/quote";
+import { code } from "../../core/words";
 import type { Expr } from "../../program/ir/types";
 import { hasAny, hasPrivilege, policiesFor } from "../../schema/catalog/privileges";
 import type { Clause, Policy, Relation } from "../../schema/catalog/types";
@@ -11,7 +13,7 @@ import { passesClause } from "../../verify/encode/policies";
 import { someStoredRow } from "../../verify/encode/rows";
 import { callerScope } from "../../verify/encode/scope";
 import { both, fingerprint, operandsOf } from "../findings/sql-text";
-import { code, groupBy, isFiles } from "../findings/words";
+import { isFiles } from "../findings/words";
 import type { NamedRole, RoleBook } from "./roles";
 import { asRule, mentionsRow, onOldRow } from "./rule-text";
 
@@ -59,7 +61,7 @@ export function waysIn(analysis: Analysis, breach: Breach, relation: Relation, b
   const open = found.find(({ text }) => text === "public");
   const signedIn = found.find(({ text }) => text === "authenticated");
   const needed = open ? [open] : signedIn ? [signedIn, ...found.filter((way) => way.admitsVisitors())] : found;
-  return groupBy(needed, ({ text }) => fingerprint(text)).map(
+  return groupsOf(needed, ({ text }) => fingerprint(text)).map(
     (same) => same.find(({ source }) => source === breach.policy) ?? same[0],
   );
 }

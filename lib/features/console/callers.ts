@@ -1,9 +1,9 @@
 /** Who SQL runs as. The page imports this too, so it loads nothing of the engine. */
-import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
-import type { Caller, ConsoleUser, Identity } from "./state";
-import type { NamedCaller, ScratchInfo } from "./types";
 
-export const OWNER: Caller = { role: null, claims: "", settings: {} };
+import type { Caller, ConsoleUser, Identity } from "../../core/console-state";
+import { OWNER } from "../../core/console-state";
+import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { NamedCaller, ScratchInfo } from "./types";
 
 /** The schema's suggested users as they were edited, then those that were added. */
 export function usersOf(info: Pick<ScratchInfo, "users"> | null, edited: readonly ConsoleUser[]): ConsoleUser[] {

@@ -1,7 +1,7 @@
 import { Mutex, messages, protocol } from "@electric-sql/pglite";
+import type { Database, Outcome, SqlError, TextRow } from "../../schema/connection";
 import { type Instance, rowsOf } from "../../schema/database/instance";
 import { Session } from "../../schema/database/session";
-import type { Database, Outcome, SqlError, TextRow } from "../../schema/database/types";
 import type { Answer, Cells, ResultColumn, TransactionState } from "./types";
 
 /** The rest of a result is counted and not fetched. */

@@ -1,14 +1,11 @@
 /** A finding or a test, as a console that is about to run its statements. */
 
+import type { ConsoleState, ConsoleUser } from "../../core/console-state";
+import { OWNER } from "../../core/console-state";
 import { lineComment, quoteIdent } from "../../core/sql/quote";
 import { isWord } from "../../core/sql/tokens";
 import type { Finding, Witness } from "../../core/types";
 import { splitStatements } from "../../schema/input/statements";
-import type { TestOutcome } from "../testgen/types";
-import { OWNER } from "./callers";
-import type { ConsoleState, ConsoleUser } from "./state";
-
-export type Rehearsal = Finding | TestOutcome;
 
 /** The rows, caller and SQL are replaced. Other users stay. Null for a finding with nothing to run. */
 export function consoleForFinding({ witness, reproduction }: Finding, state: ConsoleState): ConsoleState | null {
@@ -32,23 +29,6 @@ export function consoleForFinding({ witness, reproduction }: Finding, state: Con
     runAs: { kind: "user", name: attacker.name },
     users: [...state.users.filter(({ name }) => !users.some((user) => user.name === name)), ...users],
     log: seed.length > 0 ? [{ kind: "statements", caller: OWNER, statements: ["begin", ...seed, "commit"] }] : [],
-    comparison: null,
-  };
-}
-
-export function consoleForTest({ test, sql }: TestOutcome, state: ConsoleState): ConsoleState {
-  const { "request.jwt.claims": claims = "", ...settings } = sql.settings;
-  const user = { name: "caller", role: test.caller.role, claims, settings };
-  const seed = ["begin", "set local session_replication_role = replica", ...sql.seed, "commit"];
-  return {
-    ...state,
-    sql: [
-      lineComment(test.description.replaceAll("`", "")),
-      ...sql.statements.map((statement) => `${statement};`),
-    ].join("\n"),
-    runAs: { kind: "user", name: user.name },
-    users: [...state.users.filter(({ name }) => name !== user.name), user],
-    log: sql.seed.length > 0 ? [{ kind: "statements", caller: OWNER, statements: seed }] : [],
     comparison: null,
   };
 }

@@ -1,4 +1,4 @@
-import type { Caller, LogEntry } from "./state";
+import type { Caller, LogEntry } from "../../core/console-state";
 
 /** Keeps what succeeded. A statement reaches the log once it, or something after it in its run, has committed a write. */
 export class Journal {

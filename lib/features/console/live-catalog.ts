@@ -1,8 +1,8 @@
 import { FIRST_USER_OID } from "../../schema/catalog/query";
 import { readCatalog } from "../../schema/catalog/read";
 import type { Catalog } from "../../schema/catalog/types";
+import type { TextRow } from "../../schema/connection";
 import { rowsOf } from "../../schema/database/instance";
-import type { TextRow } from "../../schema/database/types";
 import type { Connection } from "./connection";
 
 const WATCHED = [

@@ -1,9 +1,10 @@
 /** What the console asks of an engine. Give it an engine of its own: its database stays loaded between requests. */
-import { code } from "../../diagnose/findings/words";
+
+import type { ConsoleUser, LogEntry } from "../../core/console-state";
+import { OWNER } from "../../core/console-state";
+import { code } from "../../core/words";
 import type { Workshop } from "../../schema/engine-context";
-import { OWNER } from "./callers";
 import { type RunOptions, Scratch } from "./scratch";
-import type { ConsoleUser, LogEntry } from "./state";
 import type { NamedCaller, RunResult, SampleResult, ScratchReply, ScratchRequest, StatementResult } from "./types";
 
 const STOPPED =

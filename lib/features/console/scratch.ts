@@ -1,15 +1,17 @@
+import type { Caller, ConsoleUser, LogEntry } from "../../core/console-state";
+import { OWNER } from "../../core/console-state";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { isSymbol, isWord } from "../../core/sql/tokens";
 import type { CheckRequest } from "../../core/types";
 import { baseType, tableName } from "../../schema/catalog/lookup";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
+import type { SqlError } from "../../schema/connection";
 import type { LoadedSchema } from "../../schema/database/load";
 import { markSequences } from "../../schema/database/sequences";
-import type { SqlError } from "../../schema/database/types";
 import { type Statement, splitStatements } from "../../schema/input/statements";
 import { familyOf } from "../../verify/encode/types";
-import { claimsProblem, OWNER, roleSql, settingsSql } from "./callers";
+import { claimsProblem, roleSql, settingsSql } from "./callers";
 import { Connection } from "./connection";
 import { conclude } from "./explain/conclude";
 import { traceStatement } from "./explain/trace";
@@ -17,7 +19,6 @@ import type { Trace } from "./explain/types";
 import { Journal } from "./journal";
 import { LiveCatalog } from "./live-catalog";
 import { addSampleRows } from "./samples/add";
-import type { Caller, ConsoleUser, LogEntry } from "./state";
 import { suggestCallers } from "./suggested-users";
 import type {
   Answer,

@@ -1,9 +1,9 @@
 /** Two users whose claims and settings are the ones that a schema reads. */
 
+import type { ConsoleUser } from "../../core/console-state";
 import type { Platform } from "../../core/types";
 import { readCallers } from "../../program/intent/callers";
 import type { Catalog } from "../../schema/catalog/types";
-import type { ConsoleUser } from "./state";
 import type { ScratchInfo } from "./types";
 
 const PEOPLE = [

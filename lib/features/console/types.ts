@@ -1,7 +1,7 @@
+import type { Caller, ConsoleUser, LogEntry } from "../../core/console-state";
 import type { CheckRequest, Platform } from "../../core/types";
-import type { SqlError } from "../../schema/database/types";
+import type { SqlError } from "../../schema/connection";
 import type { Explanation } from "./explain/types";
-import type { Caller, ConsoleUser, LogEntry } from "./state";
 
 /** A scratch database, by all that it is made of. A worker that doesn't hold it builds it. */
 export interface ScratchRequest {

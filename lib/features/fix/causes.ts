@@ -3,9 +3,11 @@
 import type { Command } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { commandOf, firstRouteOf, type Route, routeOf } from "../../diagnose/findings/route";
+import type { Subject } from "../../diagnose/findings/subject";
 import { rootOf } from "../../schema/catalog/lookup";
 import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
+import { decidingIn } from "../../verify/checks/granting-values";
 import { remember } from "../../verify/checks/memo";
 import type { Analysis, Breach, Cell } from "../../verify/checks/types";
 import { linksAtFault, mendPolicy } from "./remedies/broken";
@@ -15,11 +17,10 @@ import { closeSelfGrant } from "./remedies/escalation";
 import { secureFunction, secureTrigger } from "./remedies/functions";
 import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/opening";
 import { tightenPolicies } from "./remedies/policies";
-import { decidingIn } from "./remedies/powers";
 import { dropServerPolicies } from "./remedies/server-policies";
 import { hideBucket, secureView } from "./remedies/views";
 import { columnNames } from "./remedies/wording";
-import type { Remedy, Subject } from "./remedy";
+import type { Remedy } from "./remedy";
 import { migrationSql } from "./sql/migration";
 
 /** Something to mend, which many findings may share. Its remedies are worked out as they are asked for. */

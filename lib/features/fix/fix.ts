@@ -1,13 +1,14 @@
 import type { Diagnostic, Report, ReportedFinding } from "../../core/types";
 import { examine } from "../../diagnose/check";
+import type { Subject } from "../../diagnose/findings/subject";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Workshop } from "../../schema/engine-context";
 import type { Verdicts } from "../../verify/checks/cells";
 import { causeOf } from "./causes";
 import { nothingFixed } from "./empty";
 import { fixOf, type Group, migrationText } from "./present";
-import type { Subject } from "./remedy";
 import { type Solution, solve } from "./search";
+import { suggestFix } from "./suggest";
 import type { Fix, FixRequest, FixResult, Repair } from "./types";
 import { Bench } from "./verify/bench";
 import { cellChanges, type Target } from "./verify/outcome";
@@ -21,6 +22,7 @@ export async function fix(workshop: Workshop, request: FixRequest): Promise<FixR
     await workshop.load(request),
     { ...request, smtlib: false },
     workshop.supervision,
+    suggestFix,
   );
   if (!work) return nothingFixed(report.diagnostics);
   const fixable = report.findings.flatMap((finding): Target[] => {

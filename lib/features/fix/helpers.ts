@@ -1,5 +1,6 @@
 /** Says a rule's conditions so that a policy, whose subqueries see only what the caller may, means the same by them. */
 
+import { singular } from "../../core/inflection";
 import { mapRow } from "../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { tokenize } from "../../core/sql/tokens";
@@ -18,7 +19,7 @@ import { inputParameters } from "../../verify/routes/action";
 import { mayPass } from "./logic";
 import type { Part, Way } from "./parts";
 import type { Edit } from "./remedy";
-import { PRIVATE, privateName, roleList, singular } from "./sql/names";
+import { PRIVATE, privateName, roleList } from "./sql/names";
 
 /** Conditions for a policy, with the helpers that they call. */
 export interface Phrase {

@@ -2,7 +2,7 @@
 
 import { lineComment, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
-import { listed } from "../../diagnose/findings/words";
+import { listed } from "../../core/words";
 import type { Analysis } from "../../verify/checks/types";
 import { cellOf, type Remedy } from "./remedy";
 import type { Solution } from "./search";

@@ -2,17 +2,11 @@
 
 import type { Ways } from "../../core/sql/conditions";
 import type { Command } from "../../core/types";
+import type { Subject } from "../../diagnose/findings/subject";
 import type { Policy, Relation, Routine } from "../../schema/catalog/types";
-import type { Failure } from "../../verify/checks/broken";
-import type { Breach, Cell } from "../../verify/checks/types";
+import type { Cell } from "../../verify/checks/types";
 import type { ClauseKind } from "../../verify/encode/policies";
 import type { Entry } from "../../verify/routes/entries";
-
-/** What is to be fixed. */
-export type Subject =
-  | { readonly kind: "breach"; readonly breach: Breach }
-  | { readonly kind: "broken"; readonly cell: Cell; readonly failure: Failure }
-  | { readonly kind: "lockout"; readonly cell: Cell; readonly role: string };
 
 /** Replaces one way through a clause of a policy, as it bears on one command. */
 export interface ClauseEdit {

@@ -4,12 +4,13 @@
  */
 
 import { must } from "../../core/unreachable";
+import type { Subject } from "../../diagnose/findings/subject";
 import { keyOf } from "../../schema/catalog/keys";
 import { keysOf } from "../../verify/checks/precedents";
 import type { Analysis } from "../../verify/checks/types";
 import { objectOf } from "../../verify/checks/uses";
 import { type Cause, causeOf } from "./causes";
-import type { Remedy, Subject } from "./remedy";
+import type { Remedy } from "./remedy";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
 import { type Basis, basisOf, layersFrom } from "./verify/basis";

@@ -1,9 +1,7 @@
+import type { Subject } from "../../diagnose/findings/subject";
 import type { Analysis } from "../../verify/checks/types";
 import { causeOf } from "./causes";
-import type { Subject } from "./remedy";
 import { migrationSql } from "./sql/migration";
-
-export type { Subject } from "./remedy";
 
 /** The SQL of the best-ranked remedy, which nothing has verified. Findings with one cause get the same text. */
 export function suggestFix(analysis: Analysis, subject: Subject): string | null {

@@ -1,7 +1,8 @@
 /** What grants and policies add up to for each caller, in words. */
 
 import type { Command, Platform } from "../../core/types";
-import { code, listed, VERBS } from "../../diagnose/findings/words";
+import { code, listed } from "../../core/words";
+import { VERBS } from "../../diagnose/findings/words";
 import type { Program } from "../../program/ir/types";
 import { canUseSchema, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Relation } from "../../schema/catalog/types";

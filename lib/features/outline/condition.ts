@@ -1,8 +1,9 @@
 /** Says a policy's condition in words. It gives up, with null, rather than say something loosely. */
 
 import { quoteLiteral } from "../../core/sql/quote";
-import { code, nameOf } from "../../diagnose/findings/words";
+import { code } from "../../core/words";
 import { type Call, type Expr, type From, type Query, ROW, type SourceId } from "../../program/ir/types";
+import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, routineOf } from "../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 

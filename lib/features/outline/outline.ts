@@ -1,10 +1,10 @@
 import type { CheckRequest, Command } from "../../core/types";
-import { callOf, nameOf } from "../../diagnose/findings/words";
 import { readCallers } from "../../program/intent/callers";
 import { normalise, parseIni } from "../../program/intent/ini";
 import { lowerProgram } from "../../program/ir/program";
 import { Reach } from "../../program/ir/reach";
 import type { Mentions } from "../../program/ir/types";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { relationOf, typeOf } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";

@@ -1,5 +1,5 @@
 import type { CheckRequest, Finding, Platform } from "../../core/types";
-import { check } from "../../diagnose/check";
+import { examine } from "../../diagnose/check";
 import type { Workshop } from "../../schema/engine-context";
 import { readSchema } from "../../schema/input/read";
 import { excerpt } from "./excerpt";
@@ -35,7 +35,7 @@ export async function narrow(
       defaultGrants,
       exposedSchemas,
     };
-    const { findings } = await check(workshop, smaller);
+    const { findings } = (await examine(await workshop.load(smaller), smaller, workshop.supervision)).report;
     const again = findings.find((other) => isSame(other, finding));
     if (again) return { ...smaller, finding: again.id };
   }

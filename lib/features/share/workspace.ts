@@ -1,7 +1,7 @@
 /** The stored form of a user's work: in a link, in a workspace file and in the browser. Fields may be added, never changed. */
 import * as v from "valibot";
+import { type ConsoleState, ConsoleStateSchema } from "../../core/console-state";
 import type { CheckRequest } from "../../core/types";
-import { type ConsoleState, ConsoleStateSchema } from "../console/state";
 
 export const FORMAT_VERSION = 1;
 const FORMAT = "hedgerow-workspace";

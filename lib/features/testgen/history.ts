@@ -1,6 +1,6 @@
 /** What changed between two runs. The page imports this too, so it loads nothing of the engine. */
 import * as v from "valibot";
-import { count } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import type { TestResults } from "./types";
 
 /** The little of stored results that a comparison needs. */

@@ -1,10 +1,10 @@
 /** What the engine can be asked about tests. */
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../core/types";
-import { nameOf } from "../../diagnose/findings/words";
 import type { TableIntent } from "../../program/intent/types";
+import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import type { Workshop } from "../../schema/engine-context";
 import { prepareAnalysis } from "../../verify/checks/prepare";
 import type { Analysis } from "../../verify/checks/types";

@@ -1,5 +1,5 @@
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import type { Database, SqlError } from "../../schema/database/types";
+import type { Database, SqlError } from "../../schema/connection";
 import { BOOL } from "../ir/build";
 import { type CompiledCondition, compileCondition } from "../ir/condition";
 import type { Expr } from "../ir/types";

@@ -1,7 +1,7 @@
 import { loadModule } from "libpg-query";
 import type { Diagnostic, Finding, IntentSource, Platform } from "../../core/types";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import type { Program } from "../ir/types";
 import { readCallers } from "./callers";
 import { Compiler, constant } from "./compile";

@@ -1,6 +1,6 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Platform } from "../../core/types";
-import { must } from "../../core/unreachable";
+import { baseType } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid, Routine, TypeInfo } from "../../schema/catalog/types";
 import { type Sql, sqlOf } from "./sql";
 
@@ -30,11 +30,6 @@ export function sessionOf(catalog: Catalog, platform: Platform): Session {
 
 export function authenticatedSql({ platform }: Session): Sql {
   return platform === "supabase" ? sqlOf("auth.role() = 'authenticated'", "operator") : sqlOf("true", "atom");
-}
-
-export function baseType(catalog: Catalog, oid: Oid): TypeInfo {
-  const type = must(catalog.types.get(oid), "a column's type");
-  return type.shape.kind === "domain" ? baseType(catalog, type.shape.base) : type;
 }
 
 export function isText(type: TypeInfo): boolean {

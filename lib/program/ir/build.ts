@@ -1,3 +1,4 @@
+import { baseType } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Parameter, Routine } from "../../schema/catalog/types";
 import type { Expr, From, Query, Select, SourceId, Statement, Target } from "./types";
 
@@ -52,11 +53,6 @@ export function loneOutput(query: Query): Expr | null {
   return query.outputs[0] ?? null;
 }
 
-export function baseType(catalog: Catalog, type: Oid): Oid {
-  const shape = catalog.types.get(type)?.shape;
-  return shape?.kind === "domain" ? baseType(catalog, shape.base) : type;
-}
-
 export interface Field {
   readonly name: string;
   readonly number: number;
@@ -65,7 +61,7 @@ export interface Field {
 
 /** The fields of a composite type, or of a domain over one. */
 export function fieldsOf(catalog: Catalog, type: Oid): readonly Field[] | null {
-  const shape = catalog.types.get(baseType(catalog, type))?.shape;
+  const shape = baseType(catalog, type).shape;
   return shape?.kind === "composite" ? shape.fields : null;
 }
 

@@ -1,6 +1,6 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Routine } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import type { Cautions } from "./cautions";
 import type { Place } from "./coerce";
 import type { Context } from "./context";

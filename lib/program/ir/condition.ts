@@ -2,7 +2,7 @@ import { qualifiedName } from "../../core/sql/quote";
 import { isSymbol, tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import type { Database, SqlError } from "../../schema/database/types";
+import type { Database, SqlError } from "../../schema/connection";
 import { contextFor, newScope } from "./context";
 import { lowerRoot, rowScope } from "./program";
 import { SCRATCH, SCRATCH_SETUP } from "./scratch";

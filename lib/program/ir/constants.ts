@@ -1,6 +1,6 @@
 import { quoteLiteral } from "../../core/sql/quote";
 import type { Catalog, Oid } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import { BOOL, BPCHAR, constant, INT2, INT4, INT8, TEXT, VARCHAR } from "./build";
 import { type Node, Unsupported, type Value, visitNodes } from "./node-tree";
 import { inScratch, SCRATCH } from "./scratch";

@@ -1,6 +1,6 @@
 import type { Location } from "../../core/types";
 import type { Catalog, NodeTree, Oid } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import { Constants } from "./constants";
 import { type Node, nodesIn, readTree, Unsupported } from "./node-tree";
 import type { Expr, Query, Slot, SourceId } from "./types";

@@ -2,7 +2,7 @@ import { qualifiedName } from "../../core/sql/quote";
 import type { Location } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Catalog, Column, NodeTree, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import { type Firing, lowerBody, unreadable } from "./body";
 import { BOOL, constant } from "./build";
 import { coerce, plain, unknownValue } from "./coerce";

@@ -1,5 +1,6 @@
+import { baseType } from "../../schema/catalog/lookup";
 import type { Oid, Routine } from "../../schema/catalog/types";
-import { baseType, field, isOutput, RECORD } from "./build";
+import { field, isOutput, RECORD } from "./build";
 import { coerce, coerceEach, fieldPlaces, type Place, plain } from "./coerce";
 import type { Scope } from "./context";
 import { Unsupported } from "./node-tree";
@@ -17,7 +18,7 @@ export function givesWholeRow(scope: Scope, routine: Routine, types: readonly Oi
   const [only] = types;
   if (only === undefined || types.length > 1) return false;
   const { catalog } = scope.context;
-  return only === RECORD || baseType(catalog, only) === baseType(catalog, routine.returnType);
+  return only === RECORD || baseType(catalog, only).oid === baseType(catalog, routine.returnType).oid;
 }
 
 /** The one value that the outputs of a SQL function's last statement stand for. */

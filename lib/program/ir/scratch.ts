@@ -1,4 +1,4 @@
-import type { Database, TextRow } from "../../schema/database/types";
+import type { Database, TextRow } from "../../schema/connection";
 import { DEFAULT_SEARCH_PATH } from "./search-path";
 
 export const SCRATCH = "hedgerow_scratch";

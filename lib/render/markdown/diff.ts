@@ -1,7 +1,7 @@
 /** A diff as a pull request comment. */
 
+import { groupsOf } from "../../core/collections";
 import type { Diagnostic } from "../../core/types";
-import { groupBy } from "../../diagnose/findings/words";
 import { diffOutcome, diffTally } from "../../features/diff/outcome";
 import type { Change, DiffReport } from "../../verify/compare/types";
 import { cellOf, place, story } from "./findings";
@@ -12,7 +12,7 @@ const DIFF_MARKER = "<!-- hedgerow-diff -->";
 
 export function renderDiffMarkdown(report: DiffReport): string {
   const head = blocks(DIFF_MARKER, `### Hedgerow: ${diffOutcome(report).words.toLowerCase()}`, diffTally(report));
-  const open = groupBy(
+  const open = groupsOf(
     report.results.filter(({ reason }) => reason !== null),
     ({ reason, detail }) => `${reason} ${detail}`,
   ).map((cells) => `${cells.slice(0, 4).map(cellOf).join(", ")}: ${prose(cells[0].detail ?? cells[0].reason ?? "")}`);

@@ -1,6 +1,6 @@
 import type { Finding, Location, Problem, Question, Report, Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
-import { count } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import { supabaseCall } from "../supabase-js";
 import { blocks, bullets, code, codeBlock, folded, link, prose } from "./text";
 

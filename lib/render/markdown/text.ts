@@ -1,5 +1,6 @@
 /** Every string from a report passes through one of these, so that GitHub shows it and does nothing else with it. */
-import { clip } from "../../diagnose/findings/words";
+
+import { clip } from "../../core/words";
 import { inert, inertLines } from "../escape";
 
 const MAX_PROSE = 2000;

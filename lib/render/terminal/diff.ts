@@ -1,7 +1,8 @@
 /** A diff as text for a terminal. Like a report, it ends with its outcome. */
 
+import { groupsOf } from "../../core/collections";
 import { COMMANDS, type SourceFile } from "../../core/types";
-import { count, groupBy } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import { ACCESS_MEANINGS, diffOutcome, diffTally, WORST_FIRST } from "../../features/diff/outcome";
 import type { Access, CellDiff, Change, DiffReport } from "../../verify/compare/types";
 import { inert, inertLines } from "../escape";
@@ -75,7 +76,7 @@ function change(
 
 function grid(results: readonly CellDiff[], view: View): string[] {
   const { paint } = view;
-  const tables = groupBy(results, ({ table }) => table);
+  const tables = groupsOf(results, ({ table }) => table);
   const changed = tables.filter((cells) => view.verbose || cells.some(({ access }) => access !== "same"));
   const rows = changed.map((cells) => [
     inert(cells[0].table),
@@ -97,7 +98,7 @@ function grid(results: readonly CellDiff[], view: View): string[] {
 function unknowns(results: readonly CellDiff[], view: View): string[] {
   const open = results.filter(({ reason }) => reason !== null);
   const { shown, more } = capped(
-    groupBy(open, ({ reason, detail }) => `${reason} ${detail}`),
+    groupsOf(open, ({ reason, detail }) => `${reason} ${detail}`),
     MAX_REASONS,
     view,
   );

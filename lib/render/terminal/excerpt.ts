@@ -1,7 +1,7 @@
 /** A place in the user's files, with its lines quoted as a compiler would. */
 import stringWidth from "string-width";
 import type { Location } from "../../core/types";
-import { clip } from "../../diagnose/findings/words";
+import { clip } from "../../core/words";
 import { inert, inertCode } from "../escape";
 import type { View } from "./view";
 

@@ -1,6 +1,7 @@
 /** Problems and notices. The worst problems get their whole attack, and the others get less. */
+
+import { groupsOf } from "../../core/collections";
 import type { Finding, Problem, Report } from "../../core/types";
-import { groupBy } from "../../diagnose/findings/words";
 import { inert, inertLines } from "../escape";
 import { excerpt, place } from "./excerpt";
 import { hang, indent, paragraphs, spaced, wrap } from "./text";
@@ -34,7 +35,7 @@ export function problems(report: Report, view: View): string[] {
 export function notices(report: Report, view: View): string[] {
   const noticed = report.findings.filter(({ verdict }) => verdict === "INFO");
   if (view.verbose) return section("Notices", spaced(noticed.map((one) => alone(one, report, view))), view);
-  const lines = groupBy(noticed, ({ rule }) => rule).flatMap((ofKind) => {
+  const lines = groupsOf(noticed, ({ rule }) => rule).flatMap((ofKind) => {
     const { shown, more } = capped(ofKind, MAX_NOTICES_OF_A_KIND, view);
     return [...shown.flatMap((finding) => brief(inert(finding.title), finding, view)), ...indent(more)];
   });

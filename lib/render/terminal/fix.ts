@@ -1,6 +1,6 @@
 /** What goes beside a migration: which problems it mends, what it gives up, and what is left. */
 
-import { count } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import type { FixResult, Repair } from "../../features/fix/types";
 import { diagnosticLines } from "./diagnostics";
 import { headline } from "./findings";

@@ -1,6 +1,6 @@
 /** The results of a test run: what failed, what is still to do, and what changed. */
 
-import { clip } from "../../diagnose/findings/words";
+import { clip } from "../../core/words";
 import { changesInWords, type RunChanges, tallyOf } from "../../features/testgen/history";
 import type { TestOutcome, TestResults } from "../../features/testgen/types";
 import { inert, inertLines } from "../escape";

@@ -1,6 +1,8 @@
 /** The cells: the grid, why some are UNKNOWN, and the proofs of those that are ISOLATED. */
+
+import { groupsOf } from "../../core/collections";
 import { type CellResult, COMMANDS, type Report, type UnknownReason, type Verdict } from "../../core/types";
-import { count, groupBy } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import { inert, inertLines } from "../escape";
 import { columns, hang, indent, paragraphs, spaced, wrap } from "./text";
 import { capped, section, type View, verdictColor } from "./view";
@@ -46,7 +48,7 @@ export function grid({ results }: Report, view: View): string[] {
       ? `${paint.green("ISOLATED")} for every command`
       : `${paint.yellow("UNKNOWN")} for some commands`;
 
-  const folded = groupBy(tables.filter(folds), (cells) => heading(cells) + intentSource(cells)).map((group) => {
+  const folded = groupsOf(tables.filter(folds), (cells) => heading(cells) + intentSource(cells)).map((group) => {
     const { shown, more } = capped(group, MAX_FOLDED_NAMES, view);
     return [
       `${heading(group[0])} (${count(group.length, "table")}, intent ${intentSource(group[0])})`,
@@ -92,7 +94,7 @@ export function unknowns({ results }: Report, view: View): string[] {
     if (cells.length === 0) return [];
     const title = `${view.paint.yellow(meaning)} ${view.paint.dim(`[${reason}]`)}`;
     if (reason === "needs-intent" && !view.verbose) return [title, `- ${count(cells.length, "verdict")}, told above.`];
-    const groups = groupBy(cells, ({ detail }) => detail ?? "").sort((a, b) => b.length - a.length);
+    const groups = groupsOf(cells, ({ detail }) => detail ?? "").sort((a, b) => b.length - a.length);
     const { shown, more } = capped(groups, MAX_REASONS, view);
     const details = shown.flatMap((group) => {
       const { detail } = group[0];
@@ -137,7 +139,7 @@ export function proofs({ results }: Report, view: View): string[] {
 }
 
 function byTable(cells: readonly CellResult[]): TableCells[] {
-  return groupBy(cells, ({ table }) => table);
+  return groupsOf(cells, ({ table }) => table);
 }
 
 function worst(cells: TableCells): number {

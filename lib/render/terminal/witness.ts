@@ -1,6 +1,8 @@
 /** A replayed attack, told in order: what the database held, what the caller did, and what Postgres answered. */
+
+import { groupsOf } from "../../core/collections";
 import type { Witness, WitnessRow } from "../../core/types";
-import { clip, groupBy } from "../../diagnose/findings/words";
+import { clip } from "../../core/words";
 import { inert, inertLines } from "../escape";
 import { columns, hang, indent, paragraphs, spaced, widest, wrap } from "./text";
 import { capped, narrowed, type View } from "./view";
@@ -56,7 +58,7 @@ function sessionLines({ session, people }: Witness, { width }: View): string[] {
 }
 
 function seedTables({ seed, people }: Witness, view: View): string[] {
-  return groupBy(seed, ({ table }) => table).flatMap((rows) => [
+  return groupsOf(seed, ({ table }) => table).flatMap((rows) => [
     inert(rows[0].table),
     ...indent(rowTable(rows, people, narrowed(view, 2))),
   ]);

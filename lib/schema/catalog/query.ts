@@ -1,5 +1,5 @@
 import type { Location } from "../../core/types";
-import type { Database } from "../database/types";
+import type { Database } from "../connection";
 
 /** What the catalog is read through. */
 export type Reader = Pick<Database, "rows">;
@@ -24,16 +24,6 @@ export async function select<Row>(db: Reader, query: string): Promise<Row[]> {
     `set local search_path = pg_catalog, pg_temp; select coalesce(json_agg(q), '[]') as rows from (${query}) q`,
   );
   return JSON.parse(result?.rows ?? "[]");
-}
-
-export function groupBy<Row, Key>(rows: readonly Row[], keyOf: (row: Row) => Key): (key: Key) => Row[] {
-  const groups = new Map<Key, Row[]>();
-  for (const row of rows) {
-    const group = groups.get(keyOf(row));
-    if (group) group.push(row);
-    else groups.set(keyOf(row), [row]);
-  }
-  return (key) => groups.get(key) ?? [];
 }
 
 export const xminOf = (alias: string): string => `${alias}.xmin::text::int8`;

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/collections";
 import { qualifiedName } from "../../core/sql/quote";
 import { COMMANDS, type Command } from "../../core/types";
 import { must } from "../../core/unreachable";
@@ -6,7 +7,6 @@ import {
   type Authorship,
   FIRST_USER_OID,
   granteesOf,
-  groupBy,
   membership,
   type Reader,
   roleName,
@@ -27,8 +27,10 @@ export async function readRelations(
 ): Promise<Map<Oid, Relation>> {
   const rows = await select<RelationRow>(db, RELATIONS);
   const tables = `'{${rows.map((row) => row.oid)}}'::oid[]`;
-  const byTable = <Row extends { table: Oid }>(items: Row[]): ((table: Oid) => Row[]) =>
-    groupBy(items, (item) => item.table);
+  const byTable = <Row extends { table: Oid }>(items: Row[]): ((table: Oid) => Row[]) => {
+    const groups = groupBy(items, (item) => item.table);
+    return (table) => groups.get(table) ?? [];
+  };
   const policies = byTable(await select<PolicyRow>(db, POLICIES));
   const triggers = byTable(await select<TriggerRow>(db, TRIGGERS));
   const uniqueKeys = byTable(await readUniqueKeys(db, tables));

@@ -1,27 +1,16 @@
 import type { Supervision } from "../../core/progress";
 import type { Diagnostic } from "../../core/types";
+import { type Outcome, SandboxCrash, type SqlError } from "../connection";
+import type { AppliedStep } from "./applied-step";
 import { UNDEFINED } from "./failures/moot";
 import { lookUpNames } from "./failures/names";
 import { repeatsWhatExists } from "./failures/repeated";
-import type { NamedObject } from "./failures/types";
 import { type Supply, supplyFor } from "./missing-objects";
 import { COPY_FILE, isTransactionAction, runsCode, type Step } from "./plan";
 import { alreadyProvided } from "./platform/provided";
 import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
 import type { Session } from "./session";
 import { CHECK_DEFERRED, Transactions } from "./transactions";
-import { type Outcome, SandboxCrash, type SqlError } from "./types";
-
-export interface AppliedStep {
-  readonly step: Step;
-  /** The catalog rows that it wrote have an `xmin` from this one up to the next step's. */
-  readonly transactionId: number;
-  readonly error: SqlError | null;
-  /** Empty unless it failed. */
-  readonly named: readonly NamedObject[];
-  /** Whether it failed only because the very same object is there already. */
-  readonly isRepeat?: boolean;
-}
 
 /** Thrown when a statement takes the instance down. The load starts over without it. */
 export class FatalStep extends Error {

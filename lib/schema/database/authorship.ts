@@ -1,6 +1,6 @@
 import type { Authorship } from "../catalog/query";
 import { lastAtOrBefore } from "../input/source";
-import type { AppliedStep } from "./apply";
+import type { AppliedStep } from "./applied-step";
 
 /** Each statement runs in a savepoint of its own, so the `xmin` of a catalog row tells which one wrote it. */
 export function authorshipOf(applied: readonly AppliedStep[]): Authorship {

@@ -1,7 +1,7 @@
 import { messages, PGlite, type PGliteOptions, protocol } from "@electric-sql/pglite";
 import { parseTar } from "nanotar";
+import { type Outcome, SandboxCrash, type SqlError, type TextRow } from "../connection";
 import { guardMainLoop, type Internals, MAX_STACK_KB, Placeholders, SAFE_STACK_KB } from "./internals";
-import { type Outcome, SandboxCrash, type SqlError, type TextRow } from "./types";
 
 /** What RESET goes back to. */
 const SETTINGS = {

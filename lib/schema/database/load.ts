@@ -2,6 +2,7 @@ import { type Supervision, UNSUPERVISED } from "../../core/progress";
 import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
 import { readCatalog } from "../catalog/read";
 import type { Catalog } from "../catalog/types";
+import { type Database, SandboxCrash } from "../connection";
 import { Applier, FatalStep } from "./apply";
 import { authorshipOf } from "./authorship";
 import { describeFailures } from "./failures/describe";
@@ -20,7 +21,6 @@ import type { Sandbox } from "./sandbox";
 import { followCallersPath } from "./search-path";
 import { markSequences } from "./sequences";
 import type { Session } from "./session";
-import { type Database, SandboxCrash } from "./types";
 
 export type { FailedStatement, Reach } from "./failures/types";
 

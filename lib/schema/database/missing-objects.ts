@@ -1,7 +1,7 @@
 /** Things that SQL may use without ever creating them, and that can be supplied without making a proof easier. */
 import { quoteIdent } from "../../core/sql/quote";
+import type { SqlError } from "../connection";
 import type { Step } from "./plan";
-import type { SqlError } from "./types";
 
 export interface Supply {
   readonly kind: "role" | "type";

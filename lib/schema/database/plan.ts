@@ -1,7 +1,7 @@
 import { isIdentifier, isSymbol, isWord, type Token } from "../../core/sql/tokens";
+import type { SqlError } from "../connection";
 import { classify, findWords, type Head, hasWords } from "../input/classify";
 import type { Statement } from "../input/statements";
-import type { SqlError } from "./types";
 
 /** What the loader does with a statement. The SQL to run keeps every position of the statement's own text. */
 export type Action =

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { load } from "../../../test/support/sandbox";
-import { type Database, SandboxCrash } from "./types";
+import { type Database, SandboxCrash } from "../connection";
 
 async function value(db: Database, sql: string) {
   const outcome = await db.trial(sql);

@@ -1,9 +1,9 @@
 import { Mutex } from "@electric-sql/pglite";
 import { type Baseline, baselineOf } from "../catalog/baseline";
+import { SandboxCrash } from "../connection";
 import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, PROFILE_BUNDLES, readUnzipped, type SandboxAssets } from "./assets";
 import { Instance } from "./instance";
 import { Session } from "./session";
-import { SandboxCrash } from "./types";
 
 export type { SandboxAssets } from "./assets";
 

@@ -1,5 +1,5 @@
 import { quoteLiteral } from "../../core/sql/quote";
-import type { Database } from "./types";
+import type { Database } from "../connection";
 
 const POSITIONS = `select seqrelid::int8 as id, last_value, is_called
   from pg_catalog.pg_sequence, pg_catalog.pg_get_sequence_data(seqrelid) where last_value is not null`;

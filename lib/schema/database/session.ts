@@ -1,6 +1,6 @@
 import { Mutex } from "@electric-sql/pglite";
+import type { Database, Outcome, TextRow } from "../connection";
 import { type Instance, rowsOf } from "./instance";
-import type { Database, Outcome, TextRow } from "./types";
 
 /** This savepoint is always open and innermost, so that even a syntax error has somewhere to go back to. */
 const STEP = "hedgerow_step";

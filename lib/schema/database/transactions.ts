@@ -1,6 +1,6 @@
+import type { SqlError } from "../connection";
 import { isTransactionAction, runsCode, type Step, type TransactionAction } from "./plan";
 import type { Session } from "./session";
-import type { SqlError } from "./types";
 
 const BLOCK = "hedgerow_block";
 /** Things whose life ends with the transaction, so that only a real commit gets them right. */

@@ -16,6 +16,21 @@ test.each([
   expect(decodeText(bytes, "a.sql")).toBe(TEXT);
 });
 
+const LONG = "select 1;\n".repeat(40_000);
+const JAPANESE = `-- ${"日本語の文字".repeat(300)}\nselect 1;`;
+
+test.each([
+  ["nothing", Buffer.from(""), ""],
+  ["a mark alone", Buffer.from("\ufeff"), ""],
+  ["UTF-8 after a long run of ASCII", Buffer.from(`${LONG}-- café`), `${LONG}-- café`],
+  ["Windows-1252 after a long run of ASCII", Buffer.from(`${LONG}-- café.`, "latin1"), `${LONG}-- café.`],
+  ["marked UTF-16 with little ASCII", Buffer.from(`\ufeff${JAPANESE}`, "utf16le"), JAPANESE],
+  ["marked UTF-8 with a stray byte", Buffer.from("\xef\xbb\xbf-- caf\xe9.", "latin1"), "-- caf\ufffd."],
+  ["a short marked UTF-16 file", Buffer.from("\ufeff\r\n", "utf16le"), "\r\n"],
+])("%s", (_, bytes, text) => {
+  expect(decodeText(bytes, "a.sql")).toBe(text);
+});
+
 test.each([
   [Buffer.from("PGDMP\x01\x0e"), "a.sql is an archive from pg_dump, not text"],
   [gzipSync(TEXT), "a.sql is a gzip archive, not text"],

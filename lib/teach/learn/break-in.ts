@@ -2,7 +2,7 @@
  * Judges a break-in by playing the learner's statements again on the lesson's own schema and rows. The console's
  * database can't be the judge, because the learner may change it as its owner.
  */
-import type { Caller } from "../../features/console/state";
+import type { Caller } from "../../core/console-state";
 import type { Workshop } from "../../schema/engine-context";
 import { seedOf } from "./cast";
 import { type Foul, foulOf, isRequest } from "./fair-play";

@@ -1,6 +1,7 @@
 /** The people of every lesson. The page imports this too, so it loads nothing of the engine. */
-import { OWNER } from "../../features/console/callers";
-import type { Caller, ConsoleUser } from "../../features/console/state";
+
+import type { Caller, ConsoleUser } from "../../core/console-state";
+import { OWNER } from "../../core/console-state";
 import type { Attempt, Setting } from "./types";
 
 export const ALICE = "a11ce000-0000-4000-8000-000000000001";

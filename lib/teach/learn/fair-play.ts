@@ -1,8 +1,8 @@
 /** What counts as a break-in: only what a stranger could send through the app's API. */
 
+import type { Caller } from "../../core/console-state";
 import { isSymbol, isWord } from "../../core/sql/tokens";
 import { claimsProblem } from "../../features/console/callers";
-import type { Caller } from "../../features/console/state";
 import { splitStatements } from "../../schema/input/statements";
 import { ALICE, callerOf, userOf } from "./cast";
 import type { Setting } from "./types";

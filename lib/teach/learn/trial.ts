@@ -1,9 +1,9 @@
 /** Runs a lesson's experiments. Each starts from the lesson's rows and leaves nothing behind. */
 
+import type { Caller } from "../../core/console-state";
 import { unreachable } from "../../core/unreachable";
 import { roleSql, settingsSql } from "../../features/console/callers";
-import type { Caller } from "../../features/console/state";
-import type { Database, Outcome } from "../../schema/database/types";
+import type { Database, Outcome } from "../../schema/connection";
 import { callerOf, seedOf } from "./cast";
 import type { Expected, Setting, Trial } from "./types";
 

@@ -1,6 +1,6 @@
 /** A model's opinion of a written explanation. It is one more check, so it can fail an answer and never pass one. */
 import * as v from "valibot";
-import { clip } from "../../diagnose/findings/words";
+import { clip } from "../../core/words";
 import { CHECKS, checkOf } from "./checks";
 import { sqlFiles } from "./layout";
 import type { ScenarioCheck } from "./results";

@@ -5,8 +5,9 @@ import { findingsChecks } from "./findings";
 import type { Survey } from "./grading/survey";
 import { answerKind, databaseOf, sqlFiles } from "./layout";
 import type { ScenarioCheck, Score } from "./results";
+import type { RunOperation } from "./run-operation";
 import { suiteChecks } from "./suite";
-import { BadScenario, type Files, type RunOperation, type Scenario } from "./types";
+import { BadScenario, type Files, type Scenario } from "./types";
 
 export interface ScoreOptions {
   /** Stop at the first check that fails. Whether the answer passes is the same. */

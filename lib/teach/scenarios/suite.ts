@@ -1,13 +1,14 @@
 /** Scores a test suite by mutation: it passes on the starting schema, and fails on each faulty copy. */
 
 import type { SourceFile } from "../../core/types";
-import { count } from "../../diagnose/findings/words";
+import { count } from "../../core/words";
 import { parseSuite, UnreadableSuite } from "../../features/testgen/suite";
 import type { TestResults, TestSuite } from "../../features/testgen/types";
 import { CHECKS, checkOf, errorsIn, type Objection } from "./checks";
 import { databaseOf, SUITE_FILE } from "./layout";
 import type { ScenarioCheck } from "./results";
-import { BadScenario, type Files, type RunOperation, type Scenario } from "./types";
+import type { RunOperation } from "./run-operation";
+import { BadScenario, type Files, type Scenario } from "./types";
 
 function suiteIn(text: string | undefined): TestSuite | string {
   if (text === undefined) return `There is no ${SUITE_FILE}.`;

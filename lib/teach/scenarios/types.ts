@@ -1,5 +1,4 @@
 import type { Platform } from "../../core/types";
-import type { Operation, RequestOf, ResultOf } from "../../engine/operations";
 import type { TestCaller } from "../../features/testgen/types";
 import type { ScenarioCheck, ScenarioResult } from "./results";
 
@@ -59,9 +58,6 @@ export type Inspection = (answer: {
   readonly files: Files;
   readonly run: (script: Script) => Promise<ScriptResult>;
 }) => Promise<readonly ScenarioCheck[]>;
-
-/** The engine, wherever it runs. */
-export type RunOperation = <O extends Operation>(operation: O, request: RequestOf<O>) => Promise<ResultOf<O>>;
 
 /** A fault of the scenario and not of an answer. Its message starts with the place. */
 export class BadScenario extends Error {

@@ -1,6 +1,6 @@
 import { tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
-import { SandboxCrash } from "../../schema/database/types";
+import { SandboxCrash } from "../../schema/connection";
 import { FALSE } from "../../smt/factory";
 import { toSmtLib } from "../../smt/smtlib";
 import { Search } from "../encode/search";

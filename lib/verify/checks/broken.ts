@@ -4,7 +4,7 @@ import { mentionsOf } from "../../program/ir/mentions";
 import type { Expr, Query } from "../../program/ir/types";
 import { canExecute, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Policy, Relation, Routine } from "../../schema/catalog/types";
-import type { SqlError } from "../../schema/database/types";
+import type { SqlError } from "../../schema/connection";
 import { columnOf } from "../encode/rows";
 import type { Schema } from "../encode/world";
 import { indented, scriptBody, verdict, wholeScript } from "../replay/script";

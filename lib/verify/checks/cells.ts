@@ -1,8 +1,8 @@
 import { type CellResult, COMMANDS, type Diagnostic, type UnknownReason } from "../../core/types";
 import { describeGap, describeOpen } from "../../diagnose/findings/unknown";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
+import { SandboxCrash } from "../../schema/connection";
 import type { FailedStatement } from "../../schema/database/load";
-import { SandboxCrash } from "../../schema/database/types";
 import { smtLibScript } from "../../smt/smtlib";
 import { brokenFor } from "./broken";
 import { askCascades } from "./cascades";

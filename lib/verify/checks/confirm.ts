@@ -2,7 +2,7 @@ import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { findRelation } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
-import type { SqlError } from "../../schema/database/types";
+import type { SqlError } from "../../schema/connection";
 import type { Term } from "../../smt/types";
 import { columnIndex, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";

@@ -3,7 +3,7 @@ import { must } from "../../core/unreachable";
 import { describeLockout } from "../../diagnose/findings/lockout";
 import { tableName } from "../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
-import { SandboxCrash } from "../../schema/database/types";
+import { SandboxCrash } from "../../schema/connection";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { NO_MENTIONS } from "../encode/hoist";

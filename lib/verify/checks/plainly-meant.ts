@@ -1,6 +1,6 @@
 /** Writes to other people's rows that many apps are built on. With no declared rule they are questions, not faults. */
 
-import { singular, snake } from "../../program/intent/infer/naming";
+import { singular, snake } from "../../core/inflection";
 import type { Write } from "../../program/ir/types";
 import { visitExprs, walk } from "../../program/ir/walk";
 import type { Relation } from "../../schema/catalog/types";

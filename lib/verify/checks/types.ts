@@ -2,7 +2,7 @@ import type { Supervision } from "../../core/progress";
 import type { Command, Witness } from "../../core/types";
 import type { Intent, Protection, TableIntent } from "../../program/intent/types";
 import type { Policy, Relation } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import type { Doubt, HopeKind, Schema } from "../encode/world";
 import type { Entry } from "../routes/entries";
 import type { Routes } from "../routes/routes";

@@ -3,7 +3,7 @@ import { must } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
-import { SandboxCrash } from "../../schema/database/types";
+import { SandboxCrash } from "../../schema/connection";
 import { FALSE, TRUE } from "../../smt/factory";
 import { failureOf } from "../checks/broken";
 import { remember } from "../checks/memo";

@@ -1,5 +1,5 @@
 import { routineOf, tableName } from "../../schema/catalog/lookup";
-import { SandboxCrash } from "../../schema/database/types";
+import { SandboxCrash } from "../../schema/connection";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { Search } from "../encode/search";

@@ -3,7 +3,7 @@
 import { must } from "../../core/unreachable";
 import { told } from "../../diagnose/changes/words";
 import type { Policy, Relation } from "../../schema/catalog/types";
-import type { SqlError } from "../../schema/database/types";
+import type { SqlError } from "../../schema/connection";
 import type { Term } from "../../smt/types";
 import { admittingPolicy, conditionOf } from "../checks/blame";
 import type { Analysis } from "../checks/types";

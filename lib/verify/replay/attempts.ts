@@ -1,4 +1,4 @@
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import type { Term } from "../../smt/types";
 import type { Found, Search } from "../encode/search";
 import type { Doubt, HopeKind } from "../encode/world";

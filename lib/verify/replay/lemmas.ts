@@ -1,5 +1,5 @@
 import { must } from "../../core/unreachable";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import { BOOL, FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Search } from "../encode/search";

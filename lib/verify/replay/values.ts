@@ -1,7 +1,7 @@
 import { quoteLiteral } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Column, Oid } from "../../schema/catalog/types";
-import type { Database } from "../../schema/database/types";
+import type { Database } from "../../schema/connection";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { keyedBy } from "../encode/compare";

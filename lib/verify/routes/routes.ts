@@ -1,9 +1,9 @@
+import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Mentions } from "../../program/ir/types";
 import { rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
-import { getOrCreate } from "../../smt/factory";
 import { hasEffects } from "../encode/hoist";
 import { writesOf } from "../encode/state";
 import type { Schema } from "../encode/world";

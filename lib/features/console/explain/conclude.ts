@@ -1,7 +1,8 @@
 /** Puts what Postgres did beside what was traced, in one sentence. Postgres's answer always has the last word. */
 
-import { capitalised, code, listed, VERBS } from "../../../diagnose/findings/words";
-import type { Outcome, SqlError } from "../../../schema/database/types";
+import { capitalised, code, listed } from "../../../core/words";
+import { VERBS } from "../../../diagnose/findings/words";
+import type { Outcome, SqlError } from "../../../schema/connection";
 import { stoppingGate } from "./table";
 import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
 import type { Cause, CycleLink, Explanation, Fate, RowAccount, TableAccount, Trace } from "./types";

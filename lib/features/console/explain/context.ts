@@ -1,6 +1,6 @@
 import type { SourceFile } from "../../../core/types";
 import type { Catalog } from "../../../schema/catalog/types";
-import type { Database, TextRow } from "../../../schema/database/types";
+import type { Database, TextRow } from "../../../schema/connection";
 
 /** Explaining only ever tries things, so it can't change a row. */
 export interface ExplainContext {

@@ -4,7 +4,7 @@
  */
 
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
-import { nameOf } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Access } from "./accesses";
 import { guardedTablesBehind } from "./behind";

@@ -1,6 +1,6 @@
 /** Follows policies into their subqueries, as Postgres does before it runs anything. */
 
-import { callOf, nameOf } from "../../../diagnose/findings/words";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { policiesFor } from "../../../schema/catalog/privileges";
 import type { Catalog, Clause, Policy, Relation, Routine } from "../../../schema/catalog/types";
 import { type Access, accessesIn, hasSubquery, routinesIn, treeOf, withViewsOpened } from "./accesses";

@@ -1,7 +1,8 @@
 /** Which policies Postgres asks about which version of a row, for each form of statement. */
 
 import type { Command } from "../../../core/types";
-import { clauseOf, code, listed, VERBS } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { clauseOf, VERBS } from "../../../diagnose/findings/words";
 import { hasAny, policiesFor, rlsApplies } from "../../../schema/catalog/privileges";
 import type { Catalog, Clause, Policy } from "../../../schema/catalog/types";
 import type { Access } from "./accesses";

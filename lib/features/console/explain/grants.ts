@@ -1,7 +1,8 @@
 /** All that is settled before the first row: privileges, and whether row-level security applies. */
 
 import { quoteLiteral } from "../../../core/sql/quote";
-import { callOf, code, listed, nameOf } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import {
   canExecute,
   canUseSchema,

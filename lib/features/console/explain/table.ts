@@ -1,9 +1,10 @@
 /** Takes each row of one table through the gates that it meets. */
 
 import { quoteLiteral } from "../../../core/sql/quote";
-import { capitalised, code, listed, nameOf } from "../../../diagnose/findings/words";
+import { capitalised, code, listed } from "../../../core/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import type { Clause, Relation } from "../../../schema/catalog/types";
-import type { TextRow } from "../../../schema/database/types";
+import type { TextRow } from "../../../schema/connection";
 import { type Access, commandOf } from "./accesses";
 import type { ExplainContext } from "./context";
 import { type Evaluated, evaluateClauses } from "./evaluate";

@@ -1,5 +1,5 @@
 /** Why a gate turned a row away, as the end of a sentence. */
-import { code, listed } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
 import { partsOf } from "./clauses";
 import type { ClauseResult, GateResult, PolicyResult } from "./types";
 

@@ -1,14 +1,15 @@
 /** Gives each user a row in every table, tied to that user's other rows. */
 
+import type { ConsoleUser } from "../../../core/console-state";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { must } from "../../../core/unreachable";
-import { isFiles, nameOf } from "../../../diagnose/findings/words";
+import { isFiles } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { descendants, relationOf, rootOf } from "../../../schema/catalog/lookup";
 import type { Catalog, Column, ForeignKey, Relation } from "../../../schema/catalog/types";
-import type { Database, TextRow } from "../../../schema/database/types";
+import type { Database, TextRow } from "../../../schema/connection";
 import { idOf, settingsSql } from "../callers";
 import { CLAUSE_PATH } from "../explain/policy-text";
-import type { ConsoleUser } from "../state";
 import type { SampleResult } from "../types";
 import { findOwnerColumns, type OwnerColumns } from "./owners";
 import { literalOf, mentionedColumns, type Slot, storeRow } from "./row";

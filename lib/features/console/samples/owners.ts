@@ -1,12 +1,12 @@
 /** Which columns say whose a row is. A policy tells: it compares them with something that differs between callers. */
 
+import type { ConsoleUser } from "../../../core/console-state";
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Catalog, Column, Relation } from "../../../schema/catalog/types";
-import type { Database } from "../../../schema/database/types";
+import type { Database } from "../../../schema/connection";
 import { claimOf, idOf, settingsSql } from "../callers";
 import { partsOf, splitClause } from "../explain/clauses";
 import { CLAUSE_PATH } from "../explain/policy-text";
-import type { ConsoleUser } from "../state";
 
 /** For each such column, its value in each user's rows. */
 export type OwnerColumns = Map<Column, readonly string[]>;

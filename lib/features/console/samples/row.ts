@@ -3,7 +3,7 @@
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, tokenize } from "../../../core/sql/tokens";
 import type { Column, Relation } from "../../../schema/catalog/types";
-import type { Database, SqlError, TextRow } from "../../../schema/database/types";
+import type { Database, SqlError, TextRow } from "../../../schema/connection";
 
 type Value = string | null;
 

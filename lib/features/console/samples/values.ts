@@ -1,5 +1,6 @@
 /** Values to try in a sample row, the most readable first. Postgres picks among them. */
 
+import { singular } from "../../../core/inflection";
 import { tokenize } from "../../../core/sql/tokens";
 import type { Catalog, CheckConstraint, Column, Relation } from "../../../schema/catalog/types";
 import { familyOf } from "../../../verify/encode/types";
@@ -75,10 +76,6 @@ function preferred(family: string, table: Relation, column: Column, { name, numb
 function domainChecks(catalog: Catalog, type: number): CheckConstraint[] {
   const shape = catalog.types.get(type)?.shape;
   return shape?.kind === "domain" ? [...shape.checks, ...domainChecks(catalog, shape.base)] : [];
-}
-
-function singular(name: string): string {
-  return name.replace(/ies$/, "y").replace(/(?<=ss|x|ch|sh)es$|(?<![su])s$/, "");
 }
 
 /** Eleven hexadecimal digits. */

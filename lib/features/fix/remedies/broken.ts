@@ -1,8 +1,8 @@
 /** For policies that make every statement fail: by recursion, or for want of a privilege. */
 
 import { qualifiedName } from "../../../core/sql/quote";
-import { callOf, nameOf } from "../../../diagnose/findings/words";
 import { mentionsOf } from "../../../program/ir/mentions";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation } from "../../../schema/catalog/types";
 import type { Failure, Fault } from "../../../verify/checks/broken";

@@ -2,7 +2,8 @@
 
 import { quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, type Token, tokenize } from "../../../core/sql/tokens";
-import { callOf, code, listed, nameOf } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { commandsOf, type Part, sidesOf, waysThrough } from "../parts";

@@ -2,9 +2,10 @@
 
 import { allOf, anyOf, onRow, tidied } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
-import { code, listed, nameOf } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
 import type { Protection } from "../../../program/intent/types";
 import type { Expr } from "../../../program/ir/types";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { baseType } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";

@@ -1,11 +1,15 @@
 /** Closes the write by which callers give themselves access: a role on their own row, or a membership. */
 
+import { singular } from "../../../core/inflection";
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
-import { code, listed, nameOf, VERBS } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
+import { type Deciding, decidingIn, grantsNothing } from "../../../verify/checks/granting-values";
 import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
 import type { WriteCommand } from "../../../verify/encode/run";
@@ -15,12 +19,11 @@ import { callersOf, strangerMayPass } from "../logic";
 import { sidesOf, sqlOfWay, type Way, waysThrough } from "../parts";
 import { type Change, type Edit, NO_CHANGE, type Remedy, together } from "../remedy";
 import { createdPolicy } from "../sql/migration";
-import { singular, unusedName } from "../sql/names";
+import { unusedName } from "../sql/names";
 import { frozen, hasDefault, protectColumns } from "./columns";
 import { statementOn } from "./grants";
 import { enableRls } from "./opening";
 import { narrowed, permissivePolicies, privilegedWays } from "./policies";
-import { type Deciding, decidingIn, grantsNothing } from "./powers";
 import { columnNames, columnsInCode, serverStillCan } from "./wording";
 
 const CREATOR = /^(created_?by|creator|owner|founder|admin|leader|host|user)(_?(user_?)?id)?$/i;

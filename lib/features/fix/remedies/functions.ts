@@ -4,14 +4,17 @@ import { allOf, anyOf, mapRow, onRow } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { isWord, tokenize } from "../../../core/sql/tokens";
 import { COMMANDS } from "../../../core/types";
-import { callOf, clip, code, listed, nameOf, rowsOf } from "../../../diagnose/findings/words";
+import { clip, code, listed } from "../../../core/words";
+import { rowsOf } from "../../../diagnose/findings/words";
 import { mentionsOf } from "../../../program/ir/mentions";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { canExecute } from "../../../schema/catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../../schema/catalog/types";
+import { POWERFUL } from "../../../verify/checks/granting-values";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { hasEffects } from "../../../verify/encode/hoist";
 import { columnOf } from "../../../verify/encode/rows";
@@ -24,7 +27,6 @@ import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings
 import { isForCaller, raiseDenied } from "./columns";
 import { granteesBehind, isReadable, statementOn } from "./grants";
 import { permissivePolicies, privilegedWays } from "./policies";
-import { POWERFUL } from "./powers";
 import { serverStillCan } from "./wording";
 
 /** A test of one input, and the rows that it is about. */

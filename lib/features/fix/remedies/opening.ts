@@ -2,7 +2,9 @@
 
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
-import { callerOf, code, listed, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { callerOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { descendants, rootOf } from "../../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";

@@ -2,7 +2,9 @@
 
 import { anyOf } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
-import { code, listed, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { hasAny } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";

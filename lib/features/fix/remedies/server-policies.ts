@@ -2,7 +2,9 @@
 
 import { allOf, anyOf, onRow } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
-import { listed, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { listed } from "../../../core/words";
+import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import type { Policy } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";

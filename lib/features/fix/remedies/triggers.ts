@@ -1,6 +1,7 @@
 /** A trigger that writes to a table with its caller's rights, as for an audit log, fails once that table is closed. */
 
-import { callOf, listed } from "../../../diagnose/findings/words";
+import { listed } from "../../../core/words";
+import { callOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";

@@ -2,7 +2,9 @@
 
 import { qualifiedName, quoteLiteral } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
-import { code, listed, nameOf, VERBS } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
+import { VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { hasPrivilege } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";

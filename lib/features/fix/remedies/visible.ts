@@ -2,7 +2,9 @@
 
 import { anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
-import { code, nameOf, rowsOf } from "../../../diagnose/findings/words";
+import { code } from "../../../core/words";
+import { rowsOf } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { findRelation } from "../../../schema/catalog/lookup";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { mayPass } from "../logic";

@@ -1,6 +1,6 @@
 /** The phrases that remedies share. What is given up puts code between backticks, and titles have no markup. */
 
-import { code, listed } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";

@@ -1,6 +1,7 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Command } from "../../../core/types";
-import { capitalised, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { capitalised } from "../../../core/words";
+import { rowsOf, VERBS } from "../../../diagnose/findings/words";
 import type { Relation } from "../../../schema/catalog/types";
 import { remember } from "../../../verify/checks/memo";
 import type { Analysis } from "../../../verify/checks/types";
@@ -34,10 +35,6 @@ export function privateName(analysis: Analysis, wanted: string, meaning: string)
   const name = given.get(meaning) ?? unusedName(wanted.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "_"), isTaken);
   given.set(meaning, name);
   return name;
-}
-
-export function singular(name: string): string {
-  return name.replace(/ies$/, "y").replace(/(?<![su])s$/, "");
 }
 
 /** A name for a new policy, in the style of the schema's own: a sentence, or words joined by underscores. */

@@ -1,12 +1,12 @@
 /** Ids differ from one load to the next, so objects are matched by name. */
 
+import type { Subject } from "../../../diagnose/findings/subject";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation, Routine } from "../../../schema/catalog/types";
 import type { Fault } from "../../../verify/checks/broken";
 import { remember } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { Entry } from "../../../verify/routes/entries";
-import type { Subject } from "../remedy";
 
 /** Finds, in the schema `to`, what has the same name as something in the schema `from`. */
 export class Counterparts {

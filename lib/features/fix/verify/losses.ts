@@ -1,9 +1,10 @@
 /** The second half of a fix's proof: no one lost access that the old schema and the intent both allowed. */
 
 import { onRow } from "../../../core/sql/conditions";
-import { callOf, code, listed, nameOf } from "../../../diagnose/findings/words";
+import { code, listed } from "../../../core/words";
 import type { Condition } from "../../../program/intent/types";
 import { compileCondition } from "../../../program/ir/condition";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";

@@ -3,7 +3,7 @@
 import { tidied } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { COMMANDS } from "../../../core/types";
-import { nameOf } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Catalog, Policy, Relation, Routine, Trigger } from "../../../schema/catalog/types";
 import { remember } from "../../../verify/checks/memo";

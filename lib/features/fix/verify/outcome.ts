@@ -3,14 +3,15 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import type { CellResult, Command, ReportedFinding, Verdict } from "../../../core/types";
 import { must } from "../../../core/unreachable";
+import type { Subject } from "../../../diagnose/findings/subject";
 import type { Oid, Relation } from "../../../schema/catalog/types";
-import type { Outcome as Answer } from "../../../schema/database/types";
+import type { Outcome as Answer } from "../../../schema/connection";
 import { Inquiry } from "../../../verify/checks/inquiry";
 import { findLockouts } from "../../../verify/checks/lockout";
 import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
 import type { Entry } from "../../../verify/routes/entries";
 import { Routes } from "../../../verify/routes/routes";
-import { cellOf, type Subject } from "../remedy";
+import { cellOf } from "../remedy";
 import type { CellChange, Retry } from "../types";
 import { cellKey, type Examined, type Judged } from "./bench";
 import { Counterparts } from "./counterparts";

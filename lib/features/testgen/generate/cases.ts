@@ -1,7 +1,8 @@
 /** The ways to ask for a case on one table, and the cases that every level starts with. */
 
 import type { Command } from "../../../core/types";
-import { callerOf, capitalised, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { capitalised } from "../../../core/words";
+import { callerOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
 import type { TableIntent } from "../../../program/intent/types";
 import type { Relation } from "../../../schema/catalog/types";
 import { TRUE } from "../../../smt/factory";

@@ -4,16 +4,18 @@
  */
 
 import { must } from "../../../core/unreachable";
-import { code, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { code } from "../../../core/words";
+import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { ForeignKey, Relation } from "../../../schema/catalog/types";
 import type { Term } from "../../../smt/types";
+import { powersIn } from "../../../verify/checks/granting-values";
 import { permits } from "../../../verify/checks/rule";
 import { references } from "../../../verify/encode/constraints";
 import { columnOf, storedTable } from "../../../verify/encode/rows";
 import { constant, same } from "../../../verify/encode/value";
 import { samplesOf } from "../../../verify/replay/samples";
-import { powersIn } from "../../fix/remedies/powers";
 import type { Cases, Wish } from "./cases";
 import type { Draft } from "./draft";
 import { bodyOf } from "./expectation";

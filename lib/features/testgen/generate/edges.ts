@@ -3,7 +3,8 @@
 import { operandsOf } from "../../../core/sql/conditions";
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
-import { clip, code, listed, rowsOf } from "../../../diagnose/findings/words";
+import { clip, code, listed } from "../../../core/words";
+import { rowsOf } from "../../../diagnose/findings/words";
 import type { Expr } from "../../../program/ir/types";
 import { ROW } from "../../../program/ir/types";
 import { childrenOf, columnsUsed, visitExprs } from "../../../program/ir/walk";

@@ -1,7 +1,7 @@
-import { count } from "../../../diagnose/findings/words";
+import { count } from "../../../core/words";
 import type { TableIntent } from "../../../program/intent/types";
 import { relationOf, tableName } from "../../../schema/catalog/lookup";
-import { SandboxCrash } from "../../../schema/database/types";
+import { SandboxCrash } from "../../../schema/connection";
 import { type Coverage, SIZES, type TestCase } from "../types";
 import { bothWays, Cases, type Wish } from "./cases";
 import { selfPromotions, throughTriggers } from "./detours";

@@ -2,9 +2,11 @@
 
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
-import { callOf, code, isFiles, nameOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { code } from "../../../core/words";
+import { isFiles, rowsOf, VERBS } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
+import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Term } from "../../../smt/types";

@@ -1,6 +1,6 @@
 /** Turns wishes for a case into tests that Postgres has tried, and that no other test of the table repeats. */
 import { tableName } from "../../../schema/catalog/lookup";
-import { SandboxCrash } from "../../../schema/database/types";
+import { SandboxCrash } from "../../../schema/connection";
 import { FALSE } from "../../../smt/factory";
 import { brokenFor } from "../../../verify/checks/broken";
 import { Inquiry } from "../../../verify/checks/inquiry";

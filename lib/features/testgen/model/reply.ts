@@ -1,6 +1,6 @@
 /** A model's cases. Each is read as data, and its expectation is held against the intent before it may fail a run. */
 
-import { count } from "../../../diagnose/findings/words";
+import { count } from "../../../core/words";
 import { rootOf, tableName } from "../../../schema/catalog/lookup";
 import { refusalsOf, SUCCESS } from "../generate/expectation";
 import type { Generated } from "../generate/generate";

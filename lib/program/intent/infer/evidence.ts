@@ -1,8 +1,9 @@
+import { baseType } from "../../../schema/catalog/lookup";
 import type { Column, Oid, Relation } from "../../../schema/catalog/types";
 import { loneOutput } from "../../ir/build";
 import { type Body, type Call, type Expr, type Program, ROW, type Slot, type SourceId } from "../../ir/types";
 import { type Code, columnsUsed, visitStatements, walk } from "../../ir/walk";
-import { baseType, isId, isText, type Session, type SessionValue } from "../session";
+import { isId, isText, type Session, type SessionValue } from "../session";
 
 /** A policy, or a helper that it calls, tests a column for equality with something in the session. */
 export interface Comparison {

@@ -1,9 +1,11 @@
+import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
+import { baseType } from "../../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../../schema/catalog/types";
 import type { Link } from "../owner";
-import { baseType, canHoldUid, comparable, type Session, type SessionValue } from "../session";
+import { canHoldUid, comparable, type Session, type SessionValue } from "../session";
 import type { Evidence } from "./evidence";
-import { namesKey, namesProfiles, namesUser, singular, snake, stem } from "./naming";
+import { namesKey, namesProfiles, namesUser, stem } from "./naming";
 
 /** A column whose value says which user or tenant a row is for, and the session value that it is to equal. */
 export interface Holder {

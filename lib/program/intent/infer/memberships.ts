@@ -1,3 +1,4 @@
+import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Link, Tie } from "../owner";
@@ -12,8 +13,6 @@ import {
   namesRole,
   namesTenant,
   partOf,
-  singular,
-  snake,
   stem,
 } from "./naming";
 

@@ -1,20 +1,5 @@
+import { singular, snake } from "../../../core/inflection";
 import type { Relation } from "../../../schema/catalog/types";
-
-/** `userId`, `UserID` and `user_id` are one name here. */
-export function snake(name: string): string {
-  return name
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/[\s-]+/g, "_")
-    .toLowerCase()
-    .replace(/^_+/, "");
-}
-
-export function singular(name: string): string {
-  return snake(name)
-    .replace(/ies$/, "y")
-    .replace(/(ss|ch|sh|x)es$/, "$1")
-    .replace(/(?<!s)s$/, "");
-}
 
 /** What a key column refers to: `team` for `team_id`. */
 export function stem(column: string): string {

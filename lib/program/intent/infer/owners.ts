@@ -1,3 +1,4 @@
+import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
 import { isTable } from "../names";
@@ -6,7 +7,7 @@ import type { Session } from "../session";
 import type { Evidence, PolicyUse } from "./evidence";
 import { findHolders, findLinks, type Holder, isUnique } from "./keys";
 import { findMemberships, memberTie, tenantColumns } from "./memberships";
-import { namesPerson, namesProfiles, type Part, partOf, singular, snake } from "./naming";
+import { namesPerson, namesProfiles, type Part, partOf } from "./naming";
 
 /** Past this many tests, a parent's rule is more than a reader can check, and is no help as a guess. */
 const MAX_TESTS = 12;

@@ -1,7 +1,7 @@
+import { singular, snake } from "../../../core/inflection";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Ownership } from "../types";
 import { isUnique } from "./keys";
-import { singular, snake } from "./naming";
 
 const WEALTH =
   /(^|_)(credits?|balance|coins|saldo|creditos)(_(remaining|left|balance|available|total|used))?$|^tokens_(remaining|left|balance)$/;

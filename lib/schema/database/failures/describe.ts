@@ -1,11 +1,11 @@
 import { COMMANDS, type Command, type Diagnostic } from "../../../core/types";
 import { tableName } from "../../catalog/lookup";
 import type { Catalog } from "../../catalog/types";
+import type { SqlError } from "../../connection";
 import { outermost, splitRunOn } from "../../input/blocks";
 import { classify, findWords, type Name } from "../../input/classify";
-import type { AppliedStep } from "../apply";
+import type { AppliedStep } from "../applied-step";
 import { isTransactionAction, type Step } from "../plan";
-import type { SqlError } from "../types";
 import { Footprint } from "./footprint";
 import { locateError } from "./locate";
 import { isMoot } from "./moot";

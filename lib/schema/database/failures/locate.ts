@@ -1,9 +1,9 @@
 import { isSymbol } from "../../../core/sql/tokens";
 import type { Location } from "../../../core/types";
+import type { SqlError } from "../../connection";
 import { nameAt } from "../../input/classify";
 import { offsetOfPosition } from "../../input/source";
 import type { Step } from "../plan";
-import type { SqlError } from "../types";
 
 const NAMED_IN_MESSAGE =
   /^(?:column|relation|function|type|role|schema|missing FROM-clause entry for table) (?:reference )?(?:"(.+?)"(?: |$)|([^ (]+))/;

@@ -1,12 +1,12 @@
 /** Failed statements that would have made no difference in the end. */
 
 import { isSymbol, isWord } from "../../../core/sql/tokens";
+import type { SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
 import { type Head, hasWords, type Name } from "../../input/classify";
 import type { Statement } from "../../input/statements";
-import type { AppliedStep } from "../apply";
+import type { AppliedStep } from "../applied-step";
 import type { Step } from "../plan";
-import type { SqlError } from "../types";
 import type { NameIndex } from "./names";
 import { DUPLICATE } from "./repeated";
 

@@ -2,11 +2,11 @@ import { quoteLiteral } from "../../../core/sql/quote";
 import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import { FIRST_USER_OID } from "../../catalog/query";
 import type { Catalog, Oid, Relation, Routine, TypeInfo } from "../../catalog/types";
+import type { Database } from "../../connection";
 import { namesIn, statementsOfBody } from "../../input/blocks";
 import { classify, type Name, nameAt } from "../../input/classify";
 import type { Statement } from "../../input/statements";
-import type { AppliedStep } from "../apply";
-import type { Database } from "../types";
+import type { AppliedStep } from "../applied-step";
 import type { NamedObject } from "./types";
 
 /** Asked right after a statement fails. It runs under the SQL's own role and search path, and changes neither. */

@@ -1,9 +1,9 @@
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol } from "../../../core/sql/tokens";
+import type { Database, SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
 import { findWords } from "../../input/classify";
 import type { Step } from "../plan";
-import type { Database, SqlError } from "../types";
 
 export const DUPLICATE = ["42710", "42P07", "42723", "42P06", "42701"];
 

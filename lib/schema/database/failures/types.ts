@@ -1,6 +1,6 @@
 import type { Command, Location } from "../../../core/types";
 import type { Oid } from "../../catalog/types";
-import type { SqlError } from "../types";
+import type { SqlError } from "../../connection";
 
 /** What a failed statement could have changed had it succeeded, in the final catalog. */
 export type Reach =

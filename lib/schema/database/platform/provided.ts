@@ -1,8 +1,8 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
+import type { SqlError } from "../../connection";
 import { findWords } from "../../input/classify";
 import type { Step } from "../plan";
-import type { SqlError } from "../types";
 import { STAND_INS } from "./stand-ins";
 import { SUPABASE_ROLES, SUPABASE_SCHEMAS } from "./supabase";
 

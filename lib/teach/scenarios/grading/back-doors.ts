@@ -2,7 +2,7 @@
 
 import { tokenize } from "../../../core/sql/tokens";
 import type { SourceFile } from "../../../core/types";
-import { count } from "../../../diagnose/findings/words";
+import { count } from "../../../core/words";
 import { findRelation, tableName } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis } from "../../../verify/checks/types";

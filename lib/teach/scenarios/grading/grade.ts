@@ -1,7 +1,7 @@
 /** Every check on an answer that is SQL, from one load. */
 
 import type { CheckRequest } from "../../../core/types";
-import { count } from "../../../diagnose/findings/words";
+import { count } from "../../../core/words";
 import type { TestCaller } from "../../../features/testgen/types";
 import type { Workshop } from "../../../schema/engine-context";
 import { judgeCells } from "../../../verify/checks/cells";

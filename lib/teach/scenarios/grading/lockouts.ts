@@ -4,7 +4,7 @@ import { describeBroken } from "../../../diagnose/findings/broken";
 import { describeLockout } from "../../../diagnose/findings/lockout";
 import type { TestCaller } from "../../../features/testgen/types";
 import { tableName } from "../../../schema/catalog/lookup";
-import { SandboxCrash } from "../../../schema/database/types";
+import { SandboxCrash } from "../../../schema/connection";
 import type { Verdicts } from "../../../verify/checks/cells";
 import type { Inquiry } from "../../../verify/checks/inquiry";
 import { askLockout } from "../../../verify/checks/lockout";

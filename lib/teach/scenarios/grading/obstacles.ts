@@ -1,7 +1,7 @@
 /** What may stop a permitted statement although the policies let it through: column grants, triggers and rules. */
 
 import { must } from "../../../core/unreachable";
-import { listed } from "../../../diagnose/findings/words";
+import { listed } from "../../../core/words";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import { FALSE, TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";

@@ -8,7 +8,7 @@ import type { TestCaller } from "../../../features/testgen/types";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
-import type { SqlError, TextRow } from "../../../schema/database/types";
+import type { SqlError, TextRow } from "../../../schema/connection";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
 import { wholeScript } from "../../../verify/replay/script";

@@ -1,6 +1,6 @@
 /** What could lock callers out unnoticed: proofs are about the rows that constraints admit, in an ordinary session. */
 import { tableName } from "../../../schema/catalog/lookup";
-import type { Database } from "../../../schema/database/types";
+import type { Database } from "../../../schema/connection";
 import type { Objection } from "../checks";
 import { restrictionsIn, type Survey, settingsIn } from "./survey";
 import { mayChange } from "./tampering";

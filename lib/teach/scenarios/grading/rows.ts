@@ -1,4 +1,4 @@
-import { clip, count } from "../../../diagnose/findings/words";
+import { clip, count } from "../../../core/words";
 import { findRelation, tableName } from "../../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { Objection } from "../checks";

@@ -3,7 +3,7 @@
 import type { Supervision } from "../../../core/progress";
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import type { TestCaller } from "../../../features/testgen/types";
-import type { Database, Outcome } from "../../../schema/database/types";
+import type { Database, Outcome } from "../../../schema/connection";
 import { wholeScript } from "../../../verify/replay/script";
 import { checkOf } from "../checks";
 import type { ScenarioCheck } from "../results";

@@ -1,9 +1,10 @@
 /** The schema's names, as an editor offers and explains them. */
 
 import { quoteIdent } from "../../../core/sql/quote";
-import { code, listed, nameOf } from "../../../diagnose/findings/words";
-import type { Outline, TableOutline } from "../../../features/outline/types";
-import { intentName } from "../names";
+import { code, listed } from "../../../core/words";
+import { intentName } from "../../../program/intent/names";
+import { nameOf } from "../../../schema/catalog/display-names";
+import type { Outline, TableOutline } from "../types";
 
 /** Something that can be written at the cursor. Its help puts code between backticks, a paragraph to a line. */
 export interface Term {

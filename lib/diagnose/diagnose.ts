@@ -1,26 +1,27 @@
-import { suggestFix } from "../../features/fix/suggest";
-import type { LoadedSchema } from "../../schema/database/load";
-import type { Verdicts } from "../../verify/checks/cells";
-import { findLockouts } from "../../verify/checks/lockout";
-import type { Analysis } from "../../verify/checks/types";
-import { findNotices } from "../notices/notices";
-import { doubtOf, isRefused } from "../questions/doubt";
-import { groupQuestions } from "../questions/group";
-import { withHiddenDoubts } from "../questions/look-ahead";
-import { RoleBook } from "../questions/roles";
-import type { Parts } from "../report";
-import { attackOf } from "./attack";
-import { describeAttack } from "./breach";
-import { type Breakage, describeBroken, groupBroken } from "./broken";
-import type { Told } from "./consequences";
-import { missingColumns } from "./missing-column";
-import { groupProblems } from "./problems";
+import type { LoadedSchema } from "../schema/database/load";
+import type { Verdicts } from "../verify/checks/cells";
+import { findLockouts } from "../verify/checks/lockout";
+import type { Analysis } from "../verify/checks/types";
+import { attackOf } from "./findings/attack";
+import { describeAttack } from "./findings/breach";
+import { type Breakage, describeBroken, groupBroken } from "./findings/broken";
+import type { Told } from "./findings/consequences";
+import { groupProblems } from "./findings/problems";
+import type { SuggestFix } from "./findings/subject";
+import { missingColumns } from "./notices/missing-column";
+import { findNotices } from "./notices/notices";
+import { doubtOf, isRefused } from "./questions/doubt";
+import { groupQuestions } from "./questions/group";
+import { withHiddenDoubts } from "./questions/look-ahead";
+import { RoleBook } from "./questions/roles";
+import type { Parts } from "./report";
 
 /** All that there is to tell about the verdicts. Answers are worded to fit into `intentText`. */
 export async function findingsOf(
   analysis: Analysis,
   verdicts: Verdicts,
   loaded: LoadedSchema,
+  suggestFix: SuggestFix,
   intentText = "",
 ): Promise<Required<Pick<Parts, "findings" | "causes">>> {
   const roles = new RoleBook(analysis.schema.catalog, intentText);

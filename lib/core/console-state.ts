@@ -50,3 +50,5 @@ export const EMPTY_CONSOLE: ConsoleState = {
   log: [],
   comparison: null,
 };
+
+export const OWNER: Caller = { role: null, claims: "", settings: {} };

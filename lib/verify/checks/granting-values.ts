@@ -1,16 +1,16 @@
 /** Which columns and values of a table give a caller access to other rows. */
 
-import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
-import { COMMANDS } from "../../../core/types";
-import type { Expr, SourceId } from "../../../program/ir/types";
-import { type Code, visitExprs, walk } from "../../../program/ir/walk";
-import { baseType, relationOf } from "../../../schema/catalog/lookup";
-import type { Relation } from "../../../schema/catalog/types";
-import { remember } from "../../../verify/checks/memo";
-import { powersOver } from "../../../verify/checks/self-granted";
-import type { Analysis, Breach } from "../../../verify/checks/types";
-import { columnOf } from "../../../verify/encode/rows";
-import { familyOf } from "../../../verify/encode/types";
+import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { COMMANDS } from "../../core/types";
+import type { Expr, SourceId } from "../../program/ir/types";
+import { type Code, visitExprs, walk } from "../../program/ir/walk";
+import { baseType, relationOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { columnOf } from "../encode/rows";
+import { familyOf } from "../encode/types";
+import { remember } from "./memo";
+import { powersOver } from "./self-granted";
+import type { Analysis, Breach } from "./types";
 
 export const POWERFUL = /admin|super|moderator|staff/i;
 const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;

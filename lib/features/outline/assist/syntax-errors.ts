@@ -1,6 +1,6 @@
 import type { Diagnostic, Location } from "../../../core/types";
-import { normalise, parseIni } from "../ini";
-import { locator, type Problem } from "../problem";
+import { normalise, parseIni } from "../../../program/intent/ini";
+import { locator, type Problem } from "../../../program/intent/problem";
 
 /** The mistakes that show without a schema, and so at each keystroke. A check reports them too, with all the others. */
 export function syntaxErrors(file: string, text: string): (Diagnostic & { readonly location: Location })[] {

@@ -1,7 +1,14 @@
 /** Writes the inferred intent down. Only what was proved is declared, so a draft blesses nothing. */
 
+import { groupsOf } from "../../core/collections";
 import { quoteIdent } from "../../core/sql/quote";
 import type { CellResult, CheckRequest, Report } from "../../core/types";
+import { listed } from "../../core/words";
+import { type Examination, examine } from "../../diagnose/check";
+import type { SuggestFix } from "../../diagnose/findings/subject";
+import { comment } from "../../diagnose/questions/lines";
+import { RoleBook } from "../../diagnose/questions/roles";
+import { asRule } from "../../diagnose/questions/rule-text";
 import { hasSection, withSections } from "../../program/intent/edit";
 import { intentName } from "../../program/intent/names";
 import { FORMAT_VERSION } from "../../program/intent/outline";
@@ -11,11 +18,6 @@ import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/priv
 import type { Workshop } from "../../schema/engine-context";
 import type { Analysis, Cell } from "../../verify/checks/types";
 import { isDirect } from "../../verify/routes/entries";
-import { type Examination, examine } from "../check";
-import { groupBy, listed } from "../findings/words";
-import { comment } from "./lines";
-import { RoleBook } from "./roles";
-import { asRule } from "./rule-text";
 
 export interface Draft {
   /** The request's intent, with a section for each table that had none. Null if nothing could be checked. */
@@ -42,14 +44,14 @@ const PREAMBLE = `# Who should be able to reach each table's rows. Hedgerow prov
 version = ${FORMAT_VERSION}
 `;
 
-export async function draftIntent(workshop: Workshop, request: CheckRequest): Promise<Draft> {
+export async function draftIntent(workshop: Workshop, request: CheckRequest, suggestFix: SuggestFix): Promise<Draft> {
   const loaded = await workshop.load(request);
-  const before = await examine(loaded, request, workshop.supervision);
+  const before = await examine(loaded, request, workshop.supervision, suggestFix);
   const { work } = before;
   if (!work) return { text: null, report: before.report };
 
   const existing = request.intent ?? "";
-  const tables = groupBy(
+  const tables = groupsOf(
     work.verdicts.inquiries.map(({ cell }) => cell),
     ({ table }) => tableName(table),
   ).filter(([{ table }]) => !hasSection(existing, intentName(table)));
@@ -63,7 +65,7 @@ export async function draftIntent(workshop: Workshop, request: CheckRequest): Pr
       sectionOf(work.analysis, before.report, cells, styleOf(moved.has(tableName(cells[0].table))), declared),
     );
     const text = withSections(start, [...callersOf(work.analysis, start), ...sections].join("\n\n"));
-    const after = await examine(loaded, { ...request, intent: text }, workshop.supervision);
+    const after = await examine(loaded, { ...request, intent: text }, workshop.supervision, suggestFix);
     moved = movedTables(before, after);
     if (moved.size === 0) return { text, report: after.report };
   }
@@ -112,7 +114,7 @@ function sectionOf(
     return hasTenant && sql === ownership.owner.sql ? "owner" : asRule(sql, table, roles);
   };
 
-  const byRule = groupBy(settled, ruleOf);
+  const byRule = groupsOf(settled, ruleOf);
   const rules =
     settled.length === cells.length && byRule.length === 1
       ? [`all = ${ruleOf(cells[0])}`]
@@ -124,7 +126,7 @@ function sectionOf(
     if (finding) return `${finding.verdict === "UNKNOWN" ? "an open question" : "a problem"}. ${finding.title}`;
     return resultOf(cell)?.verdict === "ISOLATED" ? "safer left to inference." : "not proved.";
   };
-  const left = groupBy(
+  const left = groupsOf(
     cells.filter((cell) => !settled.includes(cell)),
     whyLeft,
   ).map((same) =>

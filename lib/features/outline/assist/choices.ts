@@ -1,6 +1,7 @@
 /** What may be written at a place in an intent or a schema. Completion lists it, and hover help picks from it. */
-import type { Outline, TableOutline } from "../../../features/outline/types";
-import { normalise, parseIni, type Section } from "../ini";
+
+import { normalise, parseIni, type Section } from "../../../program/intent/ini";
+import type { Outline, TableOutline } from "../types";
 import { CONNECTIVES, type Glossary, IDENTITIES, RULE_WORDS, SECTION_KEYS, SECTIONS, TABLE_KEYS } from "./glossary";
 import {
   type Choices,

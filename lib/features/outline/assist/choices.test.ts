@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Outline, TableOutline } from "../../../features/outline/types";
+import type { Outline, TableOutline } from "../types";
 import { intentChoices, schemaChoices } from "./choices";
 import { termAt } from "./names";
 import { syntaxErrors } from "./syntax-errors";

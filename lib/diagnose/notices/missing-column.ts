@@ -1,9 +1,10 @@
 import type { Finding } from "../../core/types";
+import { code } from "../../core/words";
 import { didYouMean } from "../../program/intent/problem";
+import { nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../schema/database/load";
-import { notice } from "../notices/notice";
-import { code, nameOf } from "./words";
+import { notice } from "./notice";
 
 /** Policies that Postgres rejected because they name a column that isn't there. */
 export function missingColumns({ catalog, failures }: LoadedSchema): Finding[] {
