@@ -1,13 +1,13 @@
 /** Reads cases: small apps with known answers. See test/cases/README.md. */
+
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
-import { readInputs } from "../../cli/inputs";
+import { readInputs, requestOf } from "../../cli/inputs";
 import { schemaArguments } from "../../cli/schema-arguments";
 import type { CheckRequest, Platform } from "../../lib/core/types";
-import { requestOf } from "../../lib/teach/learn/schema";
 
 export const CASES_FOLDER = fileURLToPath(new URL("../cases", import.meta.url));
 
