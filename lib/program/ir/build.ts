@@ -1,4 +1,4 @@
-import { baseType } from "../../schema/catalog/lookup";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Parameter, Routine } from "../../schema/catalog/types";
 import type { Expr, From, Query, Select, SourceId, Statement, Target } from "./types";
 
@@ -61,7 +61,7 @@ export interface Field {
 
 /** The fields of a composite type, or of a domain over one. */
 export function fieldsOf(catalog: Catalog, type: Oid): readonly Field[] | null {
-  const shape = baseType(catalog, type).shape;
+  const shape = catalog.types.get(baseOid(catalog, type))?.shape;
   return shape?.kind === "composite" ? shape.fields : null;
 }
 

@@ -1,4 +1,4 @@
-import { baseType } from "../../schema/catalog/lookup";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, columnsOf, constant, field, fieldsOf, INT4, isConcrete, RECORD, select, TEXT } from "./build";
 import type { Context, Scope } from "./context";
@@ -16,7 +16,7 @@ export interface Place {
 export const plain = (type: Oid): Place => ({ type, typmod: -1 });
 
 export function fieldPlaces({ catalog, fieldTypmods }: Context, type: Oid): Place[] | null {
-  const typmodOf = (number: number): number => fieldTypmods.get(`${baseType(catalog, type).oid} ${number}`) ?? -1;
+  const typmodOf = (number: number): number => fieldTypmods.get(`${baseOid(catalog, type)} ${number}`) ?? -1;
   return fieldsOf(catalog, type)?.map(({ type, number }) => ({ type, typmod: typmodOf(number) })) ?? null;
 }
 
@@ -40,7 +40,7 @@ export function coerce(scope: Scope, value: Expr, { type, typmod }: Place): Expr
   if (value.kind === "constant" && value.text === null) return constant(type, null);
   if (type === RECORD) return value;
   if (!isConcrete(catalog, type)) return unknownValue(scope, type, "a polymorphic value", [value]);
-  const base = baseType(catalog, value.type).oid;
+  const base = baseOid(catalog, value.type);
   const operand: Expr = base === value.type ? value : { kind: "convert", type: base, operand: value, via: "relabel" };
   return withLength(scope, base === type ? operand : convert(scope, operand, type), typmod);
 }

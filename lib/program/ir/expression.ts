@@ -1,4 +1,4 @@
-import { baseType } from "../../schema/catalog/lookup";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { and, BOOL, constant, field, fieldsOf, INT4, is, isRowType, JSONB, not, TEXT_ARRAY } from "./build";
 import { lowerAggregate, lowerFunction, lowerOperator, lowerRowComparison, lowerWindowFunction } from "./calls";
@@ -173,7 +173,7 @@ function lowerSubscript(scope: Scope, node: Node, type: Oid): Expr {
   if (node.has("reflowerindexpr")) throw new Unsupported("an array slice");
   const container = lowerExpr(scope, node.child("refexpr"));
   const indexes = node.children("refupperindexpr").map((index) => lowerExpr(scope, index));
-  const base = baseType(catalog, container.type).oid;
+  const base = baseOid(catalog, container.type);
   if (base === JSONB)
     return indexes.reduce((inner, index) => ({ kind: "subscript", type, container: inner, index }), container);
   const [index] = indexes;

@@ -1,4 +1,4 @@
-import { baseType } from "../../schema/catalog/lookup";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import { field, isOutput, RECORD } from "./build";
 import { coerce, coerceEach, fieldPlaces, type Place, plain } from "./coerce";
@@ -18,7 +18,7 @@ export function givesWholeRow(scope: Scope, routine: Routine, types: readonly Oi
   const [only] = types;
   if (only === undefined || types.length > 1) return false;
   const { catalog } = scope.context;
-  return only === RECORD || baseType(catalog, only).oid === baseType(catalog, routine.returnType).oid;
+  return only === RECORD || baseOid(catalog, only) === baseOid(catalog, routine.returnType);
 }
 
 /** The one value that the outputs of a SQL function's last statement stand for. */

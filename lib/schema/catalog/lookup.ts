@@ -15,8 +15,13 @@ export function typeOf(catalog: Catalog, oid: Oid): TypeInfo {
 
 /** The type below any number of domains. */
 export function baseType(catalog: Catalog, oid: Oid): TypeInfo {
-  const type = typeOf(catalog, oid);
-  return type.shape.kind === "domain" ? baseType(catalog, type.shape.base) : type;
+  return typeOf(catalog, baseOid(catalog, oid));
+}
+
+/** The same as an oid, which also serves for a type that is not known. */
+export function baseOid(catalog: Catalog, oid: Oid): Oid {
+  const shape = catalog.types.get(oid)?.shape;
+  return shape?.kind === "domain" ? baseOid(catalog, shape.base) : oid;
 }
 
 export function findRelation(catalog: Catalog, schema: string, name: string): Relation | undefined {

@@ -1,9 +1,9 @@
 import { qualifiedName } from "../../core/sql/quote";
-import { rootOf } from "../../schema/catalog/lookup";
+import { baseOid, rootOf } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation, TypeInfo } from "../../schema/catalog/types";
 import type { Analysis } from "../checks/types";
 import { columnIndex, columnOf } from "../encode/rows";
-import { baseOid, familyOf } from "../encode/types";
+import { familyOf } from "../encode/types";
 import type { Entry } from "../routes/entries";
 import { Routes } from "../routes/routes";
 import { renumbered, withRanksOf } from "./renumber";

@@ -1,7 +1,8 @@
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { baseOid, constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
+import { constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { knownText, plain, type Value } from "./value";
 import type { World } from "./world";
 

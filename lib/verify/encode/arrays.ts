@@ -1,3 +1,4 @@
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -5,7 +6,7 @@ import { convertByText } from "./casts";
 import { equal } from "./compare";
 import { typeSql, uninterpreted } from "./opaque";
 import { MAX_PARTS, splitItem } from "./text";
-import { baseOid, elementType, isInteger, TYPE } from "./types";
+import { elementType, isInteger, TYPE } from "./types";
 import {
   anyValue,
   boolean,

@@ -1,6 +1,7 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Call } from "../../program/ir/types";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import { currentTime, noteOffset } from "./arithmetic";
@@ -24,7 +25,7 @@ import {
   startsWith,
   trimmedRight,
 } from "./text";
-import { baseOid, DEFAULT_COLLATION, familyOf, isCitext, isInteger, sortOf, TYPE } from "./types";
+import { DEFAULT_COLLATION, familyOf, isCitext, isInteger, sortOf, TYPE } from "./types";
 import {
   anyValue,
   boolean,

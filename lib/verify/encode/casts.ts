@@ -1,10 +1,11 @@
 import { quoteLiteral } from "../../core/sql/quote";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { typeSql, uninterpreted } from "./opaque";
 import type { Session } from "./session";
-import { baseOid, constantTerm, enumLabels, familyOf, isInteger, sortOf, TYPE } from "./types";
+import { constantTerm, enumLabels, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { choose, constant, knownText, nullOf, nullWhen, plain, retyped, tainted, type Value } from "./value";
 import type { World } from "./world";
 

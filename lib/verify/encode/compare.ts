@@ -1,10 +1,11 @@
 import { isPlainEnum } from "../../program/ir/row-json";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { guardSecrets } from "./secrets";
 import { lowerCase, trimmedRight } from "./text";
-import { baseOid, constantTerm, DEFAULT_COLLATION, type Family, familyOf, isCitext, isInteger, TYPE } from "./types";
+import { constantTerm, DEFAULT_COLLATION, type Family, familyOf, isCitext, isInteger, TYPE } from "./types";
 import { boolean, knownText, retyped, same, type Value } from "./value";
 import type { World } from "./world";
 

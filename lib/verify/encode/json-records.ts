@@ -3,11 +3,12 @@
 import { must } from "../../core/unreachable";
 import { isPlainEnum } from "../../program/ir/row-json";
 import type { Call } from "../../program/ir/types";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import { convertByText } from "./casts";
 import { jsonGet, jsonText } from "./json";
-import { baseOid, familyOf, TYPE } from "./types";
+import { familyOf, TYPE } from "./types";
 import { constant, fieldOf, knownText, lazyTuple, record, retyped, same, type Value } from "./value";
 import type { World } from "./world";
 

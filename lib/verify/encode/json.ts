@@ -1,8 +1,9 @@
+import { baseOid } from "../../schema/catalog/lookup";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Computed } from "./meaning";
 import { fixedClaim, hasToken, noteSessionKey, type Session } from "./session";
-import { baseOid, sortOf, TYPE } from "./types";
+import { sortOf, TYPE } from "./types";
 import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plain, tainted, type Value } from "./value";
 import type { World } from "./world";
 

@@ -1,8 +1,9 @@
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Computed } from "./meaning";
-import { baseOid, familyOf, sortOf, TYPE } from "./types";
+import { familyOf, sortOf, TYPE } from "./types";
 import { argumentTerm, computedFrom, nullOf, symbolic, taintOf, type Value } from "./value";
 import type { World } from "./world";
 

@@ -1,4 +1,4 @@
-import { baseType } from "../../schema/catalog/lookup";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Sort, Term } from "../../smt/types";
@@ -47,10 +47,6 @@ const FAMILIES = new Map<Oid, Family>([
   ...[TYPE.json, TYPE.jsonb].map((oid) => [oid, "json"] as const),
   ...[TYPE.date, TYPE.time, TYPE.timestamp, TYPE.timestamptz].map((oid) => [oid, "time"] as const),
 ]);
-
-export function baseOid(catalog: Catalog, type: Oid): Oid {
-  return FAMILIES.has(type) || !catalog.types.has(type) ? type : baseType(catalog, type).oid;
-}
 
 export function isCitext(catalog: Catalog, type: Oid): boolean {
   const info = catalog.types.get(baseOid(catalog, type));

@@ -1,6 +1,7 @@
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Column } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
-import { baseOid, familyOf, isInteger, TYPE } from "../encode/types";
+import { familyOf, isInteger, TYPE } from "../encode/types";
 import { samplesOf, userId } from "./samples";
 import { builtAround } from "./structures";
 import { suggestedBy } from "./suggestions";

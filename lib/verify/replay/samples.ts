@@ -1,6 +1,7 @@
 import RandExp from "randexp";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid } from "../../schema/catalog/types";
-import { baseOid, elementType, enumLabels, familyOf, fieldTypes, TYPE } from "../encode/types";
+import { elementType, enumLabels, familyOf, fieldTypes, TYPE } from "../encode/types";
 
 const VICTIM_ID = "bbbbbbbb-bbbb-4bbb-8bbb-bbbbbbbbbbbb";
 const OTHER_USER_IDS = ["cccccccc-cccc-4ccc-8ccc-cccccccccccc", "dddddddd-dddd-4ddd-8ddd-dddddddddddd"];

@@ -1,6 +1,8 @@
 /** Values worth trying against another value that they are tested with. */
+
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Oid } from "../../schema/catalog/types";
-import { baseOid, elementType, familyOf, TYPE } from "../encode/types";
+import { elementType, familyOf, TYPE } from "../encode/types";
 import { samplesOf, textsOfLength, timesWithPart, variationsOf } from "./samples";
 
 /** `n` counts the values of the wanted sort that are taken. */

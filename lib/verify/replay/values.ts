@@ -1,5 +1,6 @@
 import { quoteLiteral } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
+import { baseOid } from "../../schema/catalog/lookup";
 import type { Column, Oid } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import { BOOL } from "../../smt/factory";
@@ -7,7 +8,7 @@ import type { Term } from "../../smt/types";
 import { keyedBy } from "../encode/compare";
 import type { Justification } from "../encode/justification";
 import { NULL_ARGUMENT, typeSql } from "../encode/opaque";
-import { baseOid, familyOf, TYPE } from "../encode/types";
+import { familyOf, TYPE } from "../encode/types";
 import type { Value } from "../encode/value";
 import type { World } from "../encode/world";
 import { candidatesFor } from "./candidates";
