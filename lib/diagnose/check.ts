@@ -2,13 +2,13 @@ import type { Supervision } from "../core/progress";
 import type { CheckRequest, Report } from "../core/types";
 import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
-import { judgeCells, type Verdicts } from "../verify/checks/cells";
 import { keysOf, Precedents } from "../verify/checks/precedents";
-import { prepareAnalysis } from "../verify/checks/prepare";
 import type { Analysis } from "../verify/checks/types";
 import { findingsOf } from "./diagnose";
 import type { SuggestFix } from "./findings/subject";
+import { prepareAnalysis } from "./prepare";
 import { assembleReport } from "./report";
+import { judgeCells, type Verdicts } from "./verdicts";
 
 /** A report, with the work behind it. That is missing when the question could not be asked. */
 export interface Examination {

@@ -1,11 +1,10 @@
 import type { LoadedSchema } from "../schema/database/load";
-import type { Verdicts } from "../verify/checks/cells";
-import { findLockouts } from "../verify/checks/lockout";
 import type { Analysis } from "../verify/checks/types";
 import { attackOf } from "./findings/attack";
 import { describeAttack } from "./findings/breach";
 import { type Breakage, describeBroken, groupBroken } from "./findings/broken";
 import type { Told } from "./findings/consequences";
+import { lockoutNotices } from "./findings/lockout";
 import { groupProblems } from "./findings/problems";
 import type { SuggestFix } from "./findings/subject";
 import { missingColumns } from "./notices/missing-column";
@@ -15,6 +14,7 @@ import { groupQuestions } from "./questions/group";
 import { withHiddenDoubts } from "./questions/look-ahead";
 import { RoleBook } from "./questions/roles";
 import type { Parts } from "./report";
+import type { Verdicts } from "./verdicts";
 
 /** All that there is to tell about the verdicts. Answers are worded to fit into `intentText`. */
 export async function findingsOf(
@@ -50,7 +50,7 @@ export async function findingsOf(
       ...[...faults, ...broken, ...doubts].map(({ finding }) => finding),
       ...missingColumns(loaded),
       ...(await findNotices(analysis)),
-      ...(await findLockouts(analysis, verdicts)),
+      ...(await lockoutNotices(analysis, verdicts)),
     ],
     causes: [...problems, ...groupBroken(broken), ...groupQuestions(analysis, open)],
   };

@@ -22,8 +22,16 @@ export function toSmtLib(assertions: readonly Term[], comment?: string): string 
   block.separateConstants(terms);
   block.constrainOrders(terms);
   for (const assertion of assertions) block.assert(block.textOf(assertion));
-  const heading = comment?.split(/\r\n|\r|\n/).map((line) => `; ${escapeText(line)}`) ?? [];
-  return [...heading, "(push 1)", ...block.lines, "(check-sat)", "(pop 1)", ""].join("\n");
+  const heading = comment === undefined ? "" : smtLibComment(comment);
+  return heading + ["(push 1)", ...block.lines, "(check-sat)", "(pop 1)", ""].join("\n");
+}
+
+/** Comment lines to put before a block. The text can't end them. */
+export function smtLibComment(text: string): string {
+  return text
+    .split(/\r\n|\r|\n/)
+    .map((line) => `; ${escapeText(line)}\n`)
+    .join("");
 }
 
 class Block {

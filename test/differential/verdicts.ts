@@ -1,9 +1,9 @@
 import { UNSUPERVISED } from "../../lib/core/progress";
 import { type CellResult, COMMANDS, type Diagnostic } from "../../lib/core/types";
 import { examine } from "../../lib/diagnose/check";
+import { prepareAnalysis } from "../../lib/diagnose/prepare";
 import { relationOf } from "../../lib/schema/catalog/lookup";
 import { Inquiry } from "../../lib/verify/checks/inquiry";
-import { prepareAnalysis } from "../../lib/verify/checks/prepare";
 import { load } from "../support/sandbox";
 import { type App, intentOf, PRELUDE, schemaOf } from "./generator/model";
 

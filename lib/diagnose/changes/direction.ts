@@ -6,7 +6,6 @@ import type { Relation } from "../../schema/catalog/types";
 import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Cell } from "../../verify/checks/types";
 import { Comparison } from "../../verify/compare/comparison";
-import type { Open } from "../../verify/compare/decide";
 import { ALL_ACCESS } from "../../verify/compare/demand";
 import { clauseKinds } from "../../verify/compare/dependencies";
 import type { Confirmed } from "../../verify/compare/example";
@@ -16,8 +15,10 @@ import type { Side } from "../../verify/compare/side";
 import type { Answer, Change } from "../../verify/compare/types";
 import { passesPolicies } from "../../verify/encode/policies";
 import { callerScope } from "../../verify/encode/scope";
-import { describeEntry, isDirect } from "../../verify/routes/entries";
-import { titleOf } from "./words";
+import { isDirect } from "../../verify/routes/entries";
+import { describeEntry } from "../findings/paths";
+import { type Undecided, undecidedOn } from "./unknown";
+import { describeRefusal, titleOf, told } from "./words";
 
 /** More examples than this say little more about one cell. */
 const MAX_EXAMPLES = 4;
@@ -35,7 +36,7 @@ const ANYONE: Rule = {
 export interface Excesses {
   readonly answer: Answer;
   readonly changes: readonly Change[];
-  readonly open: Open | null;
+  readonly open: Undecided | null;
 }
 
 /** Finds what one schema allows and the other doesn't. */
@@ -55,7 +56,7 @@ export class Direction {
   /** `table` is the subject's, if it has one. With `isNamedOnly`, code that may do anything at all is left out. */
   async excessesIn(table: Relation | undefined, command: Command, isNamedOnly: boolean): Promise<Excesses> {
     const changes: Change[] = [];
-    let open: Open | null = null;
+    let open: Undecided | null = null;
     for (const route of table ? this.comparison.routesTo(this.cellOf(table, command)) : []) {
       const { entry, cell } = route;
       const isNamed = entry.reach.reads.has(cell.table.oid) || entry.reach.writes.has(cell.table.oid);
@@ -66,10 +67,9 @@ export class Direction {
         !entry.relation.view &&
         !isDirect(this.pair.subject.schema, entry, cell.table, command);
       if (isSideEffect && changes.length > 0) continue;
-      const decision = await this.comparison.ask(route, true);
+      const decision = await this.comparison.ask(route);
       if (decision.kind === "exceeds") changes.push(this.changeOf(route, decision.example));
-      else if (decision.kind === "open")
-        open ??= { ...decision, detail: `${decision.detail} The route was ${describeEntry(entry)}.` };
+      else if (decision.kind === "open") open ??= undecidedOn(entry, decision.cause);
     }
     return changes.length > 0
       ? { answer: "yes", changes, open: null }
@@ -81,7 +81,7 @@ export class Direction {
     const changes: Change[] = [];
     for (const route of this.comparison.routesTo(this.cellOf(table, command))) {
       if (!isDirect(this.pair.subject.schema, route.entry, table, command)) continue;
-      const decision = await this.comparison.ask(route, true);
+      const decision = await this.comparison.ask(route);
       if (decision.kind === "exceeds") changes.push(this.changeOf(route, decision.example));
     }
     return changes;
@@ -94,7 +94,7 @@ export class Direction {
     return { table, command, intent: { table: table.oid, ownership, rules, protections: [], visible: [] } };
   }
 
-  private changeOf(route: Route, { column, policy, needsNewRows, ...example }: Confirmed): Change {
+  private changeOf(route: Route, { column, policy, needsNewRows, witness, refusal, reproduction }: Confirmed): Change {
     const { direction } = this;
     const { cell, entry, role } = route;
     return {
@@ -107,7 +107,9 @@ export class Direction {
       title: titleOf({ ...route, direction, column, needsNewRows, isPartial: this.isPartlyOpen(route) }),
       policy: policy?.name ?? null,
       location: policy?.location ?? (entry.kind === "call" ? entry.routine : entry.relation).location,
-      ...example,
+      witness: told(witness, route, column),
+      refusal: describeRefusal(refusal),
+      reproduction,
     };
   }
 

@@ -2,6 +2,7 @@ import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { code } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
+import type { ExampleRefusal } from "../../verify/compare/decision";
 import type { Route } from "../../verify/compare/question";
 import type { Change } from "../../verify/compare/types";
 import type { Entry } from "../../verify/routes/entries";
@@ -88,4 +89,17 @@ function stepOf(entry: Entry): string {
   if (entry.kind === "account") return entry.command === "insert" ? "Sign up" : "Update your account";
   const verbs = { select: "Read", insert: "Add a row to", update: "Change a row of", delete: "Delete a row of" };
   return `${verbs[entry.command]} ${code(nameOf(entry.relation))}`;
+}
+
+/** What the other schema did with an example. */
+export function describeRefusal(refusal: ExampleRefusal): string {
+  if (refusal.kind === "no-table") return "There is no such table.";
+  if (refusal.kind === "invalid-rows") return `These rows can't be stored: ${refusal.message}`;
+  if (refusal.kind === "error") return `ERROR: ${refusal.message}`;
+  const { goal, column } = refusal;
+  if (goal === "download") return "The bucket is not public.";
+  if (goal === "read" || goal === "reveal") return `The result doesn't have ${column ? "that value" : "the row"}.`;
+  return column
+    ? "That value is not stored."
+    : `No row is ${{ insert: "added", update: "changed", delete: "deleted" }[goal]}.`;
 }

@@ -1,8 +1,19 @@
 import type { Finding } from "../../core/types";
 import { capitalised, code } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
-import type { Breach } from "../../verify/checks/types";
+import { findLockouts } from "../../verify/checks/lockout";
+import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Verdicts } from "../verdicts";
 import { callerOf, rowsOf, VERBS } from "./words";
+
+/** The lock-outs of the cells whose verdict doesn't already explain a refusal. */
+export async function lockoutNotices(analysis: Analysis, { inquiries, results }: Verdicts): Promise<Finding[]> {
+  const unexplained = inquiries.filter(
+    (_, index) => results[index]?.verdict !== "BROKEN" && results[index]?.reason !== "incomplete-schema",
+  );
+  const cells = unexplained.map(({ cell }) => cell);
+  return (await findLockouts(analysis, cells)).map(describeLockout);
+}
 
 /** A replayed statement that the declared rule permits and the database refuses. */
 export function describeLockout({ cell: { table, command, intent }, role, witness, reproduction }: Breach): Finding {

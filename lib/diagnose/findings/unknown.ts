@@ -1,9 +1,22 @@
-import type { Location } from "../../core/types";
+import type { Location, UnknownReason } from "../../core/types";
+import { unreachable } from "../../core/unreachable";
 import { intentName } from "../../program/intent/names";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { FailedStatement } from "../../schema/database/load";
-import type { Inquiry } from "../../verify/checks/inquiry";
-import type { Analysis } from "../../verify/checks/types";
+import type { OpenPath } from "../../verify/checks/inquiry";
+import type { Analysis, Cell, OpenCause } from "../../verify/checks/types";
+import type { ReplayFailure } from "../../verify/replay/failure";
+import { describePath } from "./paths";
+
+export const REASON_OF_CAUSE: Readonly<Record<OpenCause["kind"], UnknownReason>> = {
+  budget: "budget",
+  "cell-timeout": "budget",
+  "replay-timeout": "budget",
+  opaque: "unsupported",
+  "internal-error": "unsupported",
+  unconfirmed: "unconfirmed",
+  "escalated-cascade": "unconfirmed",
+};
 
 function place({ file, line }: Location): string {
   return `${file}:${line}`;
@@ -14,8 +27,12 @@ export function describeGap({ location, error }: FailedStatement): string {
 }
 
 /** Why a route could be neither closed nor attacked. */
-export function describeOpen({ schema }: Analysis, { route, detail, doubt }: NonNullable<Inquiry["open"]>): string {
-  if (!doubt) return `${detail} The route was ${route}.`;
+export function describeOpen({ schema }: Analysis, { table, command }: Cell, { path, cause }: OpenPath): string {
+  if (cause.kind !== "opaque") {
+    const route = path ? describePath(path) : `${command.toUpperCase()} on ${tableName(table)}`;
+    return `${describeCause(cause)} The route was ${route}.`;
+  }
+  const { doubt } = cause;
   const routine = doubt.routine === null ? null : routineOf(schema.catalog, doubt.routine);
   const location = doubt.location ?? routine?.location;
   const where = `${routine ? ` in ${tableName(routine)}()` : ""}${location ? ` at ${place(location)}` : ""}`;
@@ -23,4 +40,46 @@ export function describeOpen({ schema }: Analysis, { route, detail, doubt }: Non
     ? ` If what that function does is meant, add \`functions = ${intentName(routine)}\` under [@trusted] in the intent.`
     : "";
   return `The answer depends on ${doubt.what}${where}, which Hedgerow does not model.${offer}`;
+}
+
+/** A sentence, or for an opaque construct its name. */
+export function describeCause(cause: OpenCause): string {
+  switch (cause.kind) {
+    case "budget":
+      return "The search ran out of steps before it found a proof or an attack.";
+    case "cell-timeout":
+      return "The check did not finish in time.";
+    case "replay-timeout":
+      return "Postgres did not finish a replay of it.";
+    case "opaque":
+      return cause.doubt.what;
+    case "internal-error":
+      return `Hedgerow failed while checking ${tableName(cause.table)} ${cause.command}: ${cause.message}`;
+    case "unconfirmed":
+      return cause.failure
+        ? `The solver found a possible attack that Postgres did not confirm (${describeReplayFailure(cause.failure)}).`
+        : "The solver found a possible attack, but no values that Postgres would accept for it.";
+    case "escalated-cascade":
+      return `A caller may gain the right to ${cause.command} rows of ${tableName(cause.table)}, and a foreign key would pass that on to this table.`;
+    default:
+      return unreachable(cause);
+  }
+}
+
+/** A clause, for the middle of a sentence. */
+export function describeReplayFailure(failure: ReplayFailure): string {
+  switch (failure.kind) {
+    case "error":
+      return failure.message;
+    case "no-answer":
+      return "Postgres gave no answer";
+    case "input-irrelevant":
+      return "the trigger does the same whatever the caller sends";
+    case "no-difference":
+      return "it works on both schemas";
+    case "no-test":
+      return "it makes no test";
+    default:
+      return unreachable(failure);
+  }
 }

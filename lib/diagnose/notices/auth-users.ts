@@ -30,9 +30,7 @@ export async function exposedAccounts(analysis: Analysis): Promise<Finding[]> {
   };
   const exposing = readers.filter(({ entry }) =>
     entry.roles.some(
-      (role) =>
-        refute(analysis, () => oneStep(analysis, cell, entry, role), { title: "", touched: new Set() })?.kind !==
-        "proved",
+      (role) => refute(analysis, () => oneStep(analysis, cell, entry, role), { touched: new Set() })?.kind !== "proved",
     ),
   );
   return merged("auth-users-exposed", exposing, {

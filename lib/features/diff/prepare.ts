@@ -1,5 +1,6 @@
 import type { Supervision } from "../../core/progress";
 import type { CheckRequest, Diagnostic } from "../../core/types";
+import { prepareAnalysis } from "../../diagnose/prepare";
 import { readCallers } from "../../program/intent/callers";
 import { normalise, parseIni } from "../../program/intent/ini";
 import { outline } from "../../program/intent/outline";
@@ -7,7 +8,6 @@ import { locator, type Problem, reportProblems } from "../../program/intent/prob
 import type { Catalog } from "../../schema/catalog/types";
 import type { LoadedSchema } from "../../schema/database/load";
 import type { Workshop } from "../../schema/engine-context";
-import { prepareAnalysis } from "../../verify/checks/prepare";
 import type { Analysis } from "../../verify/checks/types";
 import type { DiffRequest } from "../../verify/compare/types";
 import { Routes } from "../../verify/routes/routes";

@@ -1,13 +1,13 @@
 import type { Diagnostic, Report, ReportedFinding } from "../../core/types";
 import { examine } from "../../diagnose/check";
 import type { Subject } from "../../diagnose/findings/subject";
+import type { Verdicts } from "../../diagnose/verdicts";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Workshop } from "../../schema/engine-context";
-import type { Verdicts } from "../../verify/checks/cells";
 import { causeOf } from "./causes";
 import { nothingFixed } from "./empty";
 import { fixOf, type Group, migrationText } from "./present";
-import { type Solution, solve } from "./search";
+import { type Solution, searchRemedies } from "./search";
 import { suggestFix } from "./suggest";
 import type { Fix, FixRequest, FixResult, Repair } from "./types";
 import { Bench } from "./verify/bench";
@@ -37,7 +37,7 @@ export async function fix(workshop: Workshop, request: FixRequest): Promise<FixR
     wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
   );
   const bench = new Bench(workshop, request, work.analysis, work.verdicts);
-  const solution = await solve(bench, targets);
+  const solution = await searchRemedies(bench, targets);
   const repairs: Repair[] = [];
   for (const group of groupsOf(report, targets, solution)) {
     const first = fixOf(bench.original, solution, group);
@@ -119,7 +119,7 @@ async function withAlternatives(bench: Bench, group: Group, first: Fix): Promise
   const found = new Map([[first.sql, first]]);
   for (let rank = 0; rank < MAX_ALTERNATIVES && causes.some((cause) => cause.at(rank)); rank++) {
     if (first.proved === "alone" && causes.every((cause) => cause.at(rank)?.title === first.title)) continue;
-    const other = fixOf(original, await solve(bench, group.targets, rank), group);
+    const other = fixOf(original, await searchRemedies(bench, group.targets, rank), group);
     const known = found.get(other.sql);
     if (!known || (known.status === "proved" && other.status === "proved")) found.set(other.sql, other);
   }

@@ -9,10 +9,10 @@ import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Analysis } from "../../verify/checks/types";
 import { holds } from "../../verify/encode/expression";
 import { callerScope } from "../../verify/encode/scope";
-import { Search } from "../../verify/encode/search";
 import { hasToken, namesAttacker } from "../../verify/encode/session";
 import { type Tuple, valuesOf } from "../../verify/encode/value";
-import { BudgetSpent, World } from "../../verify/encode/world";
+import { World } from "../../verify/encode/world";
+import { checkSat, type VerificationCondition } from "../../verify/solve";
 import type { Way } from "./parts";
 
 function passes(world: World, way: Way, row: Tuple): Term {
@@ -47,17 +47,15 @@ export function strangerMayPass(
   return roles.some((role) => {
     const world = new World(schema, role);
     const { terms } = world;
-    try {
+    let formula = FALSE;
+    const encode = (): VerificationCondition => {
       const row = anyRow(world, table);
       const namesThem =
         isOwn || !hasToken(world) ? FALSE : terms.or(...valuesOf(row).map((value) => namesAttacker(world, value)));
-      const formula = terms.and(passesOnly(world, way, others, row), terms.not(namesThem));
-      if (formula === FALSE || formula === TRUE) return formula === TRUE;
-      return new Search(world, formula).findAttack(["steer", "replayable", "anyone", "stranger"]).kind === "candidate";
-    } catch (error) {
-      if (error instanceof BudgetSpent) return false;
-      throw error;
-    }
+      formula = terms.and(passesOnly(world, way, others, row), terms.not(namesThem));
+      return { world, formula };
+    };
+    return checkSat(encode, ["steer", "replayable", "anyone", "stranger"]).kind === "satisfiable" || formula === TRUE;
   });
 }
 

@@ -52,7 +52,11 @@ export interface Solution {
 }
 
 /** With `rank`, the findings' own causes get that remedy and no other. */
-export function solve(bench: Bench, targets: readonly Target[], rank: number | null = null): Promise<Solution> {
+export function searchRemedies(
+  bench: Bench,
+  targets: readonly Target[],
+  rank: number | null = null,
+): Promise<Solution> {
   return new Search(bench, targets, rank).run();
 }
 

@@ -1,12 +1,13 @@
 /** What the engine can be asked about tests. */
+
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../core/types";
+import { prepareAnalysis } from "../../diagnose/prepare";
 import type { TableIntent } from "../../program/intent/types";
 import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Database } from "../../schema/connection";
 import type { Workshop } from "../../schema/engine-context";
-import { prepareAnalysis } from "../../verify/checks/prepare";
 import type { Analysis } from "../../verify/checks/types";
 import { nothingPlanned } from "./empty";
 import { type Generated, generateFor } from "./generate/generate";

@@ -4,8 +4,8 @@ import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid, Relation } from "../../schema/catalog/types";
 import { elementType, familyOf, TYPE } from "../../verify/encode/types";
+import type { Concrete } from "../../verify/replay/assignment";
 import { literalFor, type StoredRow } from "../../verify/replay/seed";
-import type { Concrete } from "../../verify/replay/values";
 import type { TableRow, TestRow } from "./types";
 
 /** A test that can't be turned into SQL. Its message is for the user. */

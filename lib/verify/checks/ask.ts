@@ -1,166 +1,118 @@
 import { tableName } from "../../schema/catalog/lookup";
-import type { Oid } from "../../schema/catalog/types";
-import { SandboxCrash } from "../../schema/connection";
 import { FALSE } from "../../smt/factory";
 import { toSmtLib } from "../../smt/smtlib";
-import { Search } from "../encode/search";
 import { asksSessionUser, hasToken } from "../encode/session";
-import { BudgetSpent, type Doubt, type HopeKind, type World } from "../encode/world";
-import { Attempts, MAX_REPLAYS } from "../replay/attempts";
-import { doubtIn } from "../replay/blame";
+import type { Doubt } from "../encode/world";
+import { rejectOnError } from "../replay/failure";
+import {
+  type CandidateModel,
+  type Confirmation,
+  checkSat,
+  MAX_REPLAYS,
+  type Proved,
+  type SolveResult,
+  solve,
+  type VerificationCondition,
+} from "../solve";
+import type { Asking } from "./asking";
 import { confirm } from "./confirm";
 import { effortOf } from "./effort";
+import type { ProofAssumption } from "./proof";
 import type { Question } from "./question";
-import { type Identity, keep, recall, startWork, type Work } from "./recall";
-import type { Analysis, Outcome } from "./types";
+import { keep, recall, startWork, type Work } from "./recall";
+import type { Analysis, Breach, Outcome } from "./types";
 
-export interface Asking {
-  /** What is asked, for the head of a proof. */
-  readonly title: string;
-  /** With this, the outcome is kept as a precedent. */
-  readonly identity?: Identity;
-  /** Look only for an attack that keeps these hopes. Finding none is then no proof. */
-  readonly insisted?: readonly HopeKind[];
-  /** Whether no proof waits on the answer, so that it gets less work. */
-  readonly isAside?: boolean;
-  /** Whether an attack that rests on unread code is worth a replay. */
-  readonly triesUnread?: boolean;
-  /** Called before Postgres runs anything, which may never end. */
-  readonly beforeReplay?: () => void;
-  /** Collects the relations and routines that the answer depends on. */
-  readonly touched: Set<Oid>;
-}
+export const BUDGET: Outcome = { kind: "open", cause: { kind: "budget" } };
 
-export const BUDGET: Outcome = {
-  kind: "open",
-  reason: "budget",
-  detail: "The search ran out of steps before it found a proof or an attack.",
-  doubt: null,
-};
-
-function proved(
-  { smtlib, intent }: Analysis,
-  world: World,
-  search: Search | null,
-  { title, touched }: Asking,
-): Outcome {
-  for (const oid of world.touched) touched.add(oid);
-  const assumptions = [...world.assumptions].filter(([term]) => search?.seen.has(term)).map(([, text]) => text);
-  for (const oid of world.reliedOn) {
-    const [routine, relation] = [world.catalog.routines.get(oid), world.catalog.relations.get(oid)];
-    if (routine) assumptions.push(`The intent trusts the function ${tableName(routine)}().`);
-    else if (relation?.view) assumptions.push(`The intent trusts the view ${tableName(relation)}.`);
-    else if (relation && intent.trusted.writes.has(oid))
-      assumptions.push(`The intent trusts writes to ${tableName(relation)}.`);
-    else if (relation)
-      assumptions.push(`Access gained by a write to ${tableName(relation)} that its declared rule asks for is meant.`);
-  }
-  return { kind: "proved", smtlib: smtlib ? toSmtLib(search?.assertions ?? [FALSE], title) : null, assumptions };
-}
+const SESSION_USER: Doubt = { what: "a test of `session_user`", location: null, routine: null };
 
 /** Decides a formula without building an attack. Null if it has a model. */
-export function refute(
-  analysis: Analysis,
-  build: () => Pick<Question, "world" | "formula">,
-  asking: Asking,
-): Outcome | null {
+export function refute(analysis: Analysis, build: () => VerificationCondition, asking: Asking): Outcome | null {
   const work = startWork(analysis, asking);
   const known = recall(analysis, asking, work);
   if (known) return known.outcome;
-  let outcome: Outcome | null = BUDGET;
-  try {
-    const { world, formula } = effortOf(analysis).building(asking.isAside ?? false, build);
-    const search = formula === FALSE ? null : new Search(world, formula);
-    const found = search?.decide().kind ?? "none";
-    if (found !== "budget") outcome = found === "none" ? proved(analysis, world, search, asking) : null;
-    for (const oid of world.touched) work.touched.add(oid);
-  } catch (error) {
-    if (!(error instanceof BudgetSpent)) throw error;
-  }
-  return settled(analysis, asking, work, outcome);
+  const answer = checkSat(() => effortOf(analysis).building(asking.isAside ?? false, build));
+  const outcome = answer.kind === "satisfiable" ? null : outcomeOf(analysis, answer, asking);
+  settle(analysis, asking, work, answer.condition, outcome);
+  return outcome;
 }
 
-/** UNSAT is a proof. SAT is only a candidate, until Postgres has run it. */
+/** Solves a question within the analysis's budget, unless an earlier answer still holds. */
 export async function ask(analysis: Analysis, build: () => Question, asking: Asking): Promise<Outcome> {
   const work = startWork(analysis, asking);
   const known = recall(analysis, asking, work)?.outcome;
   if (known) return known;
-  const beforeReplay = (): void => {
-    work.hasReplayed = true;
-    asking.beforeReplay?.();
-  };
-  let outcome = BUDGET;
-  try {
-    const question = effortOf(analysis).building(asking.isAside ?? false, build);
-    outcome =
-      question.formula === FALSE
-        ? proved(analysis, question.world, null, asking)
-        : await decide(analysis, question, { ...asking, beforeReplay });
-    for (const oid of question.world.touched) work.touched.add(oid);
-  } catch (error) {
-    if (!(error instanceof BudgetSpent)) throw error;
-  }
-  return settled(analysis, asking, work, outcome);
-}
-
-function settled<O extends Outcome | null>(analysis: Analysis, asking: Asking, work: Work, outcome: O): O {
-  if (outcome === BUDGET) effortOf(analysis).spent(asking.isAside ?? false);
-  keep(analysis, asking, work, outcome);
+  const solution = await solve(
+    analysis.db,
+    () => effortOf(analysis).building(asking.isAside ?? false, build),
+    (question, candidate) => replay(analysis, question, candidate, asking),
+    {
+      required: asking.insisted,
+      maxReplays: asking.isAside ? MAX_REPLAYS / 2 : MAX_REPLAYS,
+      beforeReplay: () => {
+        work.hasReplayed = true;
+        asking.beforeReplay?.();
+      },
+    },
+  );
+  const outcome = outcomeOf(analysis, solution, asking);
+  settle(analysis, asking, work, solution.condition, outcome);
   return outcome;
 }
 
-async function decide(analysis: Analysis, question: Question, asking: Asking): Promise<Outcome> {
+async function replay(
+  analysis: Analysis,
+  question: Question,
+  { values, givenUp, doubt }: CandidateModel,
+  { triesUnread = true }: Asking,
+): Promise<Confirmation<Breach>> {
   const { world } = question;
-  const search = new Search(world, question.formula);
-  const first = search.decide();
-  if (first.kind === "none") return proved(analysis, world, search, asking);
-  if (first.kind === "budget") return BUDGET;
-
-  const attempts = new Attempts(search, question.formula, analysis.db);
-  const replays = asking.isAside ? MAX_REPLAYS / 2 : MAX_REPLAYS;
-  let failure: Outcome | null = null;
-  for await (const { values, givenUp, doubt } of attempts.candidates({ ...asking, replays })) {
-    if (doubt && (asking.triesUnread === false || asksSessionUser(world))) return unsupported(doubt);
-    if (asksSessionUser(world) && !hasToken(world))
-      return unsupported({ what: "a test of `session_user`", location: null, routine: null });
-    const confirmation = await confirm(analysis, question, values, givenUp, doubt === null).catch((error: unknown) => {
-      if (error instanceof SandboxCrash) throw error;
-      return {
-        breach: null,
-        error: { code: "", message: error instanceof Error ? error.message : String(error) },
-      } as const;
-    });
-    if (confirmation.breach) return { kind: "breached", breach: confirmation.breach };
-    const said = confirmation.error.message.replace(/^The attack did not work: /, "");
-    failure ??= doubt
-      ? unsupported(doubt)
-      : {
-          kind: "open",
-          reason: "unconfirmed",
-          detail: `The solver found a possible attack that Postgres did not confirm (${said}).`,
-          doubt: null,
-        };
-  }
-  const found = attempts.last ?? first;
-  const last = attempts.hasLearnt || found.kind === "none" ? search.decide() : found;
-  if (last.kind === "none") return proved(analysis, world, search, asking);
-  if (failure || last.kind === "budget") return failure ?? BUDGET;
-  if (found.kind === "none" && asking.insisted?.length) {
-    // That an attack can't be staged says nothing. That none is of the kind wanted does.
-    const kind = asking.insisted.filter((hope) => hope !== "replayable");
-    if (kind.length > 0 && search.findAttack(kind).kind === "none") return { kind: "ruled-out" };
-  }
-  const doubt = last.kind === "candidate" ? doubtIn(last.justification) : null;
-  return doubt
-    ? unsupported(doubt)
-    : {
-        kind: "open",
-        reason: "unconfirmed",
-        detail: "The solver found a possible attack, but no values that Postgres would accept for it.",
-        doubt: null,
-      };
+  if (doubt && (!triesUnread || asksSessionUser(world))) return { kind: "unreplayable", doubt };
+  if (asksSessionUser(world) && !hasToken(world)) return { kind: "unreplayable", doubt: SESSION_USER };
+  return confirm(analysis, question, values, givenUp, doubt === null).catch(rejectOnError);
 }
 
-function unsupported(doubt: Doubt): Outcome {
-  return { kind: "open", reason: "unsupported", detail: doubt.what, doubt };
+function outcomeOf(analysis: Analysis, solution: SolveResult<VerificationCondition, Breach>, asking: Asking): Outcome {
+  if (solution.kind === "proved") return proved(analysis, solution, asking);
+  if (solution.kind === "confirmed") return { kind: "breached", breach: solution.counterexample };
+  const { cause } = solution;
+  if (cause.kind === "ruled-out") return cause;
+  return cause.kind === "budget" ? BUDGET : { kind: "open", cause };
+}
+
+function proved(
+  { smtlib, intent }: Analysis,
+  { condition: { world }, search }: Proved<VerificationCondition>,
+  { touched }: Asking,
+): Outcome {
+  for (const oid of world.touched) touched.add(oid);
+  const assumptions = [...world.assumptions]
+    .filter(([term]) => search?.seen.has(term))
+    .map(([, kind]): ProofAssumption => ({ kind }));
+  for (const oid of world.reliedOn) {
+    const [routine, relation] = [world.catalog.routines.get(oid), world.catalog.relations.get(oid)];
+    if (routine) assumptions.push({ kind: "trusted-function", name: tableName(routine) });
+    else if (relation) {
+      const kind = relation.view
+        ? "trusted-view"
+        : intent.trusted.writes.has(oid)
+          ? "trusted-writes"
+          : "declared-writes";
+      assumptions.push({ kind, name: tableName(relation) });
+    }
+  }
+  return { kind: "proved", smtlib: smtlib ? toSmtLib(search?.assertions ?? [FALSE]) : null, assumptions };
+}
+
+/** Charges the budget, and caches the outcome with the objects that it depends on. */
+function settle(
+  analysis: Analysis,
+  asking: Asking,
+  work: Work,
+  condition: VerificationCondition | null,
+  outcome: Outcome | null,
+): void {
+  for (const oid of condition?.world.touched ?? []) work.touched.add(oid);
+  if (outcome === BUDGET) effortOf(analysis).spent(asking.isAside ?? false);
+  keep(analysis, asking, work, outcome);
 }

@@ -51,13 +51,8 @@ export async function askCascades(analysis: Analysis, inquiry: Inquiry, all: rea
     if (!parent || parent.fault || (parent.open && !parent.question)) return true;
     for (const oid of parent.touched) inquiry.touched.add(oid);
     if (parent.question)
-      inquiry.assumptions.add(
-        `The ${cause.command}s on ${tableName(cause.table)} that are in question are meant, and so are the foreign-key actions that follow from them.`,
-      );
-    else
-      inquiry.routes.add(
-        `foreign-key actions after ${cause.command.toUpperCase()} on ${tableName(cause.table)}: those writes are proved to be permitted`,
-      );
+      inquiry.assumptions.push({ kind: "questioned-writes", name: tableName(cause.table), command: cause.command });
+    else inquiry.closed.push({ kind: "permitted-cascade", ...cause });
     return false;
   });
   for (const entry of new Set(suspects.flatMap((cause) => analysis.routes.to(cause.table, cause.command)))) {

@@ -2,12 +2,12 @@ import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { findRelation } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
-import type { SqlError } from "../../schema/connection";
 import type { Term } from "../../smt/types";
 import { columnIndex, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import type { HopeKind } from "../encode/world";
 import { callerOf } from "../replay/caller";
+import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { judgeBlock } from "../replay/judge";
 import { REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
@@ -16,13 +16,12 @@ import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
 import type { Action } from "../routes/action";
 import { isDirect } from "../routes/entries";
+import type { Confirmation } from "../solve";
 import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRest } from "./blame";
 import { claimOf } from "./claim";
 import type { Question } from "./question";
 import type { Analysis, Breach } from "./types";
 import type { Alternative } from "./violations";
-
-export type Confirmation = { readonly breach: Breach } | { readonly breach: null; readonly error: SqlError };
 
 /** One way to stage a model. */
 interface Attempt {
@@ -40,7 +39,7 @@ export async function confirm(
   givenUp: ReadonlySet<HopeKind>,
   /** Whether the model rests on nothing unread. */
   isExact = false,
-): Promise<Confirmation> {
+): Promise<Confirmation<Breach>> {
   const { world, cell, first, action } = question;
   const { justification, classes } = values;
   const { catalog } = world;
@@ -62,7 +61,7 @@ export async function confirm(
   const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
     (table) => table.hasRows && table.origin === "app" && !table.view,
   );
-  let error: SqlError = { code: "", message: "" };
+  let failure: ReplayFailure | undefined;
   const hasPeers = new Set(seed.map(({ table }) => table)).size < seed.length;
   const isIndirectRead =
     cell.command === "select" && !question.isLockout && !isDirect(world.schema, action.entry, cell.table, "select");
@@ -89,17 +88,13 @@ export async function confirm(
     const outcome = await analysis.db.trial(body);
     const result = outcome.ok ? outcome.notices.findLast((notice) => notice.startsWith(RESULT_NOTICE)) : undefined;
     if (result === undefined) {
-      if (!error.code) error = outcome.ok ? { code: "HR001", message: "Postgres gave no answer" } : outcome.error;
+      failure ??= outcome.ok ? { kind: "no-answer" } : scriptFailure(outcome.error);
       continue;
     }
     if (question.contrast) {
       const other = await writeStep(values, question.contrast(), aimOf(question.contrast()), true);
       const script = scriptBody(seedSql(catalog, rows, cleared), caller, judgeBlock({ ...claim, setup: other }));
-      if ((await analysis.db.trial(script)).ok)
-        return {
-          breach: null,
-          error: { code: "HR001", message: "the trigger does the same whatever the caller sends" },
-        };
+      if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
     }
     const refusal = outcome.ok
       ? outcome.notices.find((notice) => notice.startsWith(REFUSAL_NOTICE))?.slice(REFUSAL_NOTICE.length)
@@ -135,9 +130,9 @@ export async function confirm(
       witness: await witness(precondition),
       reproduction: wholeScript(body),
     };
-    return { breach };
+    return { kind: "confirmed", counterexample: breach };
   }
-  return { breach: null, error };
+  return { kind: "rejected", failure: must(failure) };
 }
 
 /** The classes that are other people's ids, the owner of the row first. */

@@ -2,16 +2,19 @@ import { tableName } from "../../schema/catalog/lookup";
 import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Oid } from "../../schema/catalog/types";
 import type { HopeKind } from "../encode/world";
-import { describeEntry, type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
-import { type Asking, ask, BUDGET, refute } from "./ask";
+import { type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
+import type { VerificationCondition } from "../solve";
+import { ask, BUDGET, refute } from "./ask";
+import type { Asking } from "./asking";
 import { type Failure, failureOf } from "./broken";
 import { cascadeAfterEscalation, conditionsOf, tablesDeciding, turnsRule, twoSteps } from "./escalation";
 import { remember } from "./memo";
 import { oneStep, seesItsOwnWrites } from "./one-step";
+import type { AttackPath, ClosedPath, ProofAssumption, ProofGoal, ProofScript } from "./proof";
 import type { Question } from "./question";
 import { doubtfulColumns, selfEdited } from "./self-edited";
 import { powersOver, selfGranted } from "./self-granted";
-import type { Analysis, Breach, Cell, Outcome } from "./types";
+import type { Analysis, Breach, Cell, OpenCause, Outcome } from "./types";
 import { isFault, mayBeFault } from "./verdict";
 
 /** After this many replays that guess at one function's unread code have failed, we stop guessing. */
@@ -20,10 +23,11 @@ const MAX_GUESSES = 12;
 const MAX_OVERSIZED = 3;
 const LIKE_A_FAULT: readonly HopeKind[] = ["replayable", "no-secret", "anyone", "stranger"];
 
-const ROW_BY_ROW =
-  "A policy's volatile function sees the rows that its own statement has written, so a statement on many rows is judged as one statement for each.";
-
-export type Open = Extract<Outcome, { kind: "open" }>;
+/** The first route of a cell that was left undecided. `path` is null where the work on the whole cell was given up. */
+export interface OpenPath {
+  readonly path: AttackPath | null;
+  readonly cause: OpenCause;
+}
 
 /** What is known of one cell, as its routes are asked about in turn. */
 export class Inquiry {
@@ -31,10 +35,11 @@ export class Inquiry {
   question: Breach | null = null;
   /** Why the command always fails for its rightful callers. */
   failure: Failure | null = null;
-  open: (Open & { readonly route: string }) | null = null;
-  readonly routes = new Set<string>();
-  readonly assumptions = new Set<string>();
-  readonly proofs: string[] = [];
+  open: OpenPath | null = null;
+  /** These two may repeat an item. */
+  readonly closed: ClosedPath[] = [];
+  readonly assumptions: ProofAssumption[] = [];
+  readonly scripts: ProofScript[] = [];
   /** The relations and routines on which a proof would rest. */
   readonly touched = new Set<Oid>();
 
@@ -68,7 +73,7 @@ export class Inquiry {
   /** Foreign-key actions that follow from writes by this step. */
   async askCascade(entry: Entry): Promise<void> {
     for (const role of this.untrusted([entry]).length > 0 ? entry.roles : []) {
-      await this.put("cascade", `a foreign key's action after ${describeEntry(entry)}`, [entry], role, () =>
+      await this.put("cascade", { kind: "cascade", entry }, [entry], role, () =>
         oneStep(this.analysis, this.cell, entry, role, { cascades: true }),
       );
     }
@@ -84,13 +89,17 @@ export class Inquiry {
       for (const role of first.roles.filter((one) => second.roles.includes(one))) {
         if (this.fault || this.isPastProof) return;
         if ((await this.isClosed(first, role)) || (await this.isClosed(second, role))) continue;
-        const route = `escalation by ${describeEntry(first)}, then a foreign key's action after ${describeEntry(second)}`;
+        const path: AttackPath = { kind: "escalated-cascade", first, second };
+        const { table, command } = parent;
         const refuted = this.isOversized(first) ? BUDGET : this.neverTurnsRule(first, role, parent);
-        const build = (): Pick<Question, "world" | "formula"> =>
+        if (refuted) {
+          this.record(path, role, refuted, { kind: "turns-rule", entry: first, table });
+          continue;
+        }
+        const build = (): VerificationCondition =>
           cascadeAfterEscalation(analysis, cell, parent, [first, second], role);
-        const detail = `A caller may gain the right to ${parent.command} rows of ${tableName(parent.table)}, and a foreign key would pass that on to this table.`;
-        const outcome = refuted ?? refute(analysis, build, this.asking(route, role));
-        this.record(route, role, outcome ?? { kind: "open", reason: "unconfirmed", detail, doubt: null });
+        const outcome = refute(analysis, build, { touched: this.touched });
+        this.record(path, role, outcome ?? { kind: "open", cause: { kind: "escalated-cascade", table, command } });
       }
     }
   }
@@ -106,26 +115,26 @@ export class Inquiry {
     const key = `attack:${entryKey(entry)} of one's own row`;
     if (analysis.supervision.abandoned.has(key) || (await this.isClosed(entry, role))) return;
     const outcome = await ask(analysis, () => selfEdited(analysis, cell, columns, entry, role), {
-      title: "",
       touched: new Set(),
       insisted: ["anyone", "stranger", "no-secret"],
-      beforeReplay: () => this.announce(key, describeEntry(entry)),
+      beforeReplay: () => this.announce(key, { kind: "step", entry }),
     });
     if (outcome.kind === "breached") this.question = outcome.breach;
   }
 
-  private announce(key: string, route: string): void {
-    const { supervision, progress } = this.analysis;
-    supervision.onActivity({ key, stage: "replaying", label: `Replaying ${route}`, ...progress });
+  private announce(key: string, path: AttackPath): void {
+    const { supervision, progress, labelOf } = this.analysis;
+    supervision.onActivity({ key, stage: "replaying", label: labelOf({ kind: "replay", path }), ...progress });
   }
 
   private untrusted(entries: readonly Entry[]): Entry[] {
     return entries.filter((entry) => {
       const object = trustableOf(entry);
       if (!object || !this.analysis.schema.trusted.has(object.oid)) return true;
-      this.assumptions.add(
-        `The intent trusts the ${entry.kind === "call" ? `function ${tableName(object)}()` : `view ${tableName(object)}`}.`,
-      );
+      this.assumptions.push({
+        kind: entry.kind === "call" ? "trusted-function" : "trusted-view",
+        name: tableName(object),
+      });
       return false;
     });
   }
@@ -146,30 +155,29 @@ export class Inquiry {
       relation.children.length > 0;
     const why =
       hasNoPolicy && !hasCode
-        ? "no policy admits it"
+        ? "no-policy"
         : (await failureOf(analysis, relation, command, role))
-          ? "it always fails"
+          ? "always-fails"
           : null;
     this.touched.add(relation.oid);
-    if (why && isDirect(analysis.schema, entry, cell.table, cell.command))
-      this.routes.add(`${describeEntry(entry)} as ${role}: ${why}`);
+    if (why && isDirect(analysis.schema, entry, cell.table, cell.command)) this.closed.push({ kind: why, entry, role });
     return why !== null;
   }
 
   private async askOneStep(entry: Entry, role: string): Promise<void> {
     const { analysis, cell } = this;
-    const route = describeEntry(entry);
+    const path: AttackPath = { kind: "step", entry };
     if (this.question && !mayBeFault(analysis.schema, cell, entry)) return;
-    await this.put("step", route, [entry], role, () => oneStep(analysis, cell, entry, role));
+    await this.put("step", path, [entry], role, () => oneStep(analysis, cell, entry, role));
     if (!isDirect(analysis.schema, entry, cell.table, cell.command)) return;
     if (seesItsOwnWrites(analysis, entry, role) && !this.question && !this.open) {
-      this.assumptions.add(ROW_BY_ROW);
-      await this.put("many rows", `${route} of many rows`, [entry], role, () =>
+      this.assumptions.push({ kind: "policies-row-by-row" });
+      await this.put("many rows", { kind: "many-rows", entry }, [entry], role, () =>
         oneStep(analysis, cell, entry, role, { midStatement: true }),
       );
     }
     if (this.question && cell.command === "update" && cell.intent.ownership?.plain) {
-      await this.put("handover", route, [entry], role, () => oneStep(analysis, cell, entry, role, { handover: true }));
+      await this.put("handover", path, [entry], role, () => oneStep(analysis, cell, entry, role, { handover: true }));
     }
   }
 
@@ -186,11 +194,11 @@ export class Inquiry {
         const mayMatter = !this.question || cell.intent.rules[cell.command].source === "declared" || isSelfGrant(first);
         if (seconds.length === 0 || !mayMatter || this.skipsUnread(first) || (await this.isClosed(first, role)))
           continue;
-        const route = `escalation by ${describeEntry(first)}`;
+        const path: AttackPath = { kind: "escalation", first, second: null };
         const refuted = this.isOversized(first) ? BUDGET : this.neverTurnsRule(first, role);
-        if (refuted) this.record(route, role, refuted);
+        if (refuted) this.record(path, role, refuted, { kind: "turns-rule", entry: first, table: cell.table });
         for (const second of refuted ? [] : seconds) {
-          await this.put("escalation", `${route}, then ${describeEntry(second)}`, [first, second], role, () =>
+          await this.put("escalation", { ...path, second }, [first, second], role, () =>
             twoSteps(analysis, cell, first, second, role),
           );
           if (this.fault) return;
@@ -215,7 +223,7 @@ export class Inquiry {
           first.kind === "account" ||
           (first.kind === "statement" && power.tables.has(first.relation.oid) && first.command !== "delete");
         if (this.fault || !isPlain || !first.roles.includes(role) || (await this.isClosed(first, role))) continue;
-        await this.put(`power ${index}`, `escalation by ${describeEntry(first)}`, [first, second], role, () =>
+        await this.put(`power ${index}`, { kind: "escalation", first, second: null }, [first, second], role, () =>
           selfGranted(analysis, cell, power, first, second, role),
         );
       }
@@ -232,7 +240,6 @@ export class Inquiry {
       `turns ${table.oid} ${command === "select" ? "delete" : command} ${conditions.join(" | ")} ${analysis.routes.entries.indexOf(first)} ${role}`,
       () => {
         const asking = {
-          title: `As ${role}, ${describeEntry(first)} turns the rule of ${tableName(table)} TRUE`,
           identity: { kind: "turns the rule", cell, entries: [first], role },
           touched: new Set<Oid>(),
           isAside: this.isPastProof,
@@ -258,7 +265,7 @@ export class Inquiry {
 
   private async put(
     kind: string,
-    route: string,
+    path: AttackPath,
     entries: readonly Entry[],
     role: string,
     build: () => Question,
@@ -267,37 +274,29 @@ export class Inquiry {
     if (this.fault || entries.some((entry) => this.skipsUnread(entry))) return;
     const key = `attack:${entries.map(entryKey).join(" then ")}`;
     if (analysis.supervision.abandoned.has(key)) {
-      this.record(
-        route,
-        role,
-        refute(analysis, build, this.asking(route, role)) ?? {
-          kind: "open",
-          reason: "budget",
-          detail: "Postgres did not finish a replay of it.",
-          doubt: null,
-        },
-      );
+      const outcome = refute(analysis, build, { touched: this.touched });
+      this.record(path, role, outcome ?? { kind: "open", cause: { kind: "replay-timeout" } });
       return;
     }
     const guesses = this.tries(entries);
     const isIndirect = entries.some((entry) => !isDirect(analysis.schema, entry, cell.table, cell.command));
     if (isIndirect && this.isOversized(...entries)) {
-      this.record(route, role, BUDGET);
+      this.record(path, role, BUDGET);
       return;
     }
     const isDeclared = cell.intent.rules[cell.command].source === "declared" || cell.intent.protections.length > 0;
     const asking: Asking = {
-      ...this.asking(route, role),
+      touched: this.touched,
       identity: { kind, cell, entries, role },
       insisted: !this.question ? [] : isDeclared ? ["no-secret"] : LIKE_A_FAULT,
       isAside: isIndirect && this.isPastProof,
       triesUnread: guesses.failed < MAX_GUESSES,
-      beforeReplay: () => this.announce(key, route),
+      beforeReplay: () => this.announce(key, path),
     };
     const outcome = await ask(analysis, build, asking);
-    if (outcome.kind === "open" && outcome.reason === "unsupported") guesses.failed++;
+    if (outcome.kind === "open" && outcome.cause.kind === "opaque") guesses.failed++;
     if (outcome === BUDGET) guesses.oversized++;
-    this.record(route, role, outcome);
+    this.record(path, role, outcome);
   }
 
   /** How questions about these steps have gone, over all cells. */
@@ -309,22 +308,22 @@ export class Inquiry {
     return this.tries(entries).oversized >= MAX_OVERSIZED;
   }
 
-  private asking(route: string, role: string): Asking {
-    const { table, command } = this.cell;
-    return { title: `As ${role}, ${route} breaks the ${command} rule of ${tableName(table)}`, touched: this.touched };
-  }
-
-  private record(route: string, role: string, outcome: Outcome): void {
+  private record(
+    path: AttackPath,
+    role: string,
+    outcome: Outcome,
+    goal: ProofGoal = { kind: "breaks-rule", path },
+  ): void {
     // Only a cell that has a question insists on anything, and that question stands.
     if (outcome.kind === "ruled-out") return;
-    if (outcome.kind === "open") this.open ??= { ...outcome, route };
+    if (outcome.kind === "open") this.open ??= { path, cause: outcome.cause };
     else if (outcome.kind === "breached") {
       if (!outcome.isOnlyQuestion && isFault(this.analysis.schema, outcome.breach)) this.fault = outcome.breach;
       else this.question ??= outcome.breach;
     } else {
-      this.routes.add(`${route} as ${role}`);
-      for (const assumption of outcome.assumptions) this.assumptions.add(assumption);
-      if (outcome.smtlib) this.proofs.push(outcome.smtlib);
+      this.closed.push({ kind: "proved", path, role });
+      this.assumptions.push(...outcome.assumptions);
+      if (outcome.smtlib) this.scripts.push({ goal, role, smtlib: outcome.smtlib });
     }
   }
 }

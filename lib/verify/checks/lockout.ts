@@ -1,6 +1,4 @@
-import type { Finding } from "../../core/types";
 import { must } from "../../core/unreachable";
-import { describeLockout } from "../../diagnose/findings/lockout";
 import { tableName } from "../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import { SandboxCrash } from "../../schema/connection";
@@ -15,11 +13,10 @@ import { same, type Tuple } from "../encode/value";
 import { act } from "../routes/action";
 import type { Entry } from "../routes/entries";
 import { ask } from "./ask";
-import type { Verdicts } from "./cells";
 import { anyOf, newWorld, type Question } from "./question";
 import { LOCKOUT } from "./recall";
 import { permits, permitsUpdate } from "./rule";
-import type { Analysis, Cell, Outcome } from "./types";
+import type { Analysis, Breach, Cell, Outcome } from "./types";
 import { changesRow } from "./violations";
 
 /** Satisfiable when the rule permits a direct statement that the privileges or the policies refuse. */
@@ -64,32 +61,30 @@ function lockout(analysis: Analysis, cell: Cell, role: string): Question {
 }
 
 /** One replayed example for each declared rule that permits more than the database does. It changes no verdict. */
-export async function findLockouts(analysis: Analysis, { inquiries, results }: Verdicts): Promise<Finding[]> {
-  const { supervision, intent } = analysis;
-  const findings: Finding[] = [];
-  for (const [index, { cell }] of inquiries.entries()) {
+export async function findLockouts(analysis: Analysis, cells: readonly Cell[]): Promise<Breach[]> {
+  const { supervision, intent, labelOf } = analysis;
+  const lockouts: Breach[] = [];
+  for (const cell of cells) {
     const rule = cell.intent.rules[cell.command];
     const key = `lockout:${tableName(cell.table)} ${cell.command}`;
-    const isExplained = results[index]?.verdict === "BROKEN" || results[index]?.reason === "incomplete-schema";
-    if (rule.source !== "declared" || rule.sql === "false" || isExplained || supervision.abandoned.has(key)) continue;
-    supervision.onActivity({ key, stage: "replaying", label: `Looking for lock-outs on ${tableName(cell.table)}` });
+    if (rule.source !== "declared" || rule.sql === "false" || supervision.abandoned.has(key)) continue;
+    supervision.onActivity({ key, stage: "replaying", label: labelOf({ kind: "lockout", cell }) });
     // A rule such as `status = 'published'` is TRUE for a visitor too, but its author rarely means them.
     const roles = intent.callers.roles.filter(
       (role) => role !== "anon" || rule.branches.some(({ sql }) => sql === "true"),
     );
     for (const role of roles.toReversed()) {
       const outcome = await attempt(analysis, cell, role);
-      if (outcome) findings.push(outcome);
+      if (outcome) lockouts.push(outcome);
       if (outcome) break;
     }
   }
-  return findings;
+  return lockouts;
 }
 
 /** Only `proved` rules out a lock-out of this role by the privileges and policies. */
 export function askLockout(analysis: Analysis, cell: Cell, role: string): Promise<Outcome> {
   return ask({ ...analysis, smtlib: false }, () => lockout(analysis, cell, role), {
-    title: "",
     identity: { kind: LOCKOUT, cell, entries: [], role },
     insisted: ["replayable"],
     triesUnread: false,
@@ -97,10 +92,10 @@ export function askLockout(analysis: Analysis, cell: Cell, role: string): Promis
   });
 }
 
-async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Finding | null> {
+async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Breach | null> {
   try {
     const outcome = await askLockout(analysis, cell, role);
-    return outcome.kind === "breached" ? describeLockout({ ...outcome.breach, cell }) : null;
+    return outcome.kind === "breached" ? { ...outcome.breach, cell } : null;
   } catch (error) {
     if (error instanceof SandboxCrash) throw error;
     // The same fault has been reported for the cell itself, and a notice is not worth a second report.

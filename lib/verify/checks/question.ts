@@ -12,6 +12,7 @@ import { lazyTuple, same, type Tuple, type Value, valuesOf } from "../encode/val
 import { World } from "../encode/world";
 import { type Action, knowSecretsByReading } from "../routes/action";
 import { isDirect } from "../routes/entries";
+import type { VerificationCondition } from "../solve";
 import { aimAt, aimAtDynamicSql } from "./aim";
 import { effortOf } from "./effort";
 import { castsSucceed } from "./rule";
@@ -19,10 +20,8 @@ import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow } from "./violations";
 
 /** A formula that is satisfiable if some steps break a cell's rule. UNSAT means that they can't. */
-export interface Question {
-  readonly world: World;
+export interface Question extends VerificationCondition {
   readonly cell: Cell;
-  readonly formula: Term;
   /** For an escalation, the write that comes first. */
   readonly first: Action | null;
   /** Where that write counts only if its input decides the outcome: the same write with input that must not do. */

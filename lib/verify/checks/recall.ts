@@ -1,21 +1,13 @@
 /** Which earlier outcome may stand in for asking a question again. */
+
 import type { Oid } from "../../schema/catalog/types";
 import { entryKey } from "../routes/entries";
-import type { Asking } from "./ask";
+import type { Asking, Identity } from "./asking";
 import { effortOf } from "./effort";
-import type { Topic } from "./precedents";
 import { keysOf, oidsOf, Precedents } from "./precedents";
-import type { Analysis, Cell, Outcome } from "./types";
+import type { Analysis, Outcome } from "./types";
 import { objectOf } from "./uses";
 import { isFault } from "./verdict";
-
-/** Tells a question from all others, in any load of a schema. */
-export interface Identity extends Pick<Topic, "entries"> {
-  readonly cell: Cell;
-  readonly role: string;
-  /** Which of the questions about these steps it is. */
-  readonly kind: string;
-}
 
 /** How an outcome was reached. */
 export interface Work {
@@ -56,12 +48,13 @@ export function recall(analysis: Analysis, asking: Asking, { allowance }: Work):
   const isRepeatable =
     allowance === answer.allowance &&
     (identity.kind === LOCKOUT || !answer.hasReplayed) &&
-    !(outcome?.kind === "open" && outcome.reason === "budget");
+    !(outcome?.kind === "open" && outcome.cause.kind === "budget");
   if ((precedents.isExact && !isRepeatable) || (!isProof && answer.insisted !== insisted.join())) return undefined;
   if (isProof) for (const oid of oidsOf(analysis, answer.touched)) asking.touched.add(oid);
-  if (precedents.isExact || outcome?.kind !== "open" || !outcome.doubt) return answer;
+  if (precedents.isExact || outcome?.kind !== "open" || outcome.cause.kind !== "opaque") return answer;
   // The routine's id is that of another load.
-  return { outcome: { ...outcome, doubt: { ...outcome.doubt, routine: null } } };
+  const doubt = { ...outcome.cause.doubt, routine: null };
+  return { outcome: { kind: "open", cause: { kind: "opaque", doubt } } };
 }
 
 /** A fault is always found afresh, since its remedy is worked out from the objects that it names. */

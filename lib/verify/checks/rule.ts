@@ -8,10 +8,10 @@ import { convertByText } from "../encode/casts";
 import { holds } from "../encode/expression";
 import { columnOf, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
-import { Search } from "../encode/search";
 import { INITIAL, type State } from "../encode/state";
 import { lazyTuple, symbolic, type Tuple } from "../encode/value";
-import { BudgetSpent, type Schema, World } from "../encode/world";
+import { type Schema, World } from "../encode/world";
+import { checkSat } from "../solve";
 
 /** Whether a condition of the intent is TRUE. It sees all rows of the state, whatever the policies hide. */
 export function permits(
@@ -64,13 +64,7 @@ export function anyRow(world: World, table: Relation): Tuple {
 /** False only if it is proved that the formula can't hold. */
 export function mayHold(schema: Schema, role: string, build: (world: World) => Term, allowance = 1): boolean {
   const world = new World(schema, role, allowance);
-  try {
-    const formula = build(world);
-    return formula !== FALSE && new Search(world, formula).decide().kind !== "none";
-  } catch (error) {
-    if (error instanceof BudgetSpent) return true;
-    throw error;
-  }
+  return checkSat(() => ({ world, formula: build(world) })).kind !== "proved";
 }
 
 /** Whether the casts of a row's own texts succeed. Postgres makes them even where the answer doesn't depend on them. */

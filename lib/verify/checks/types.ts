@@ -3,9 +3,11 @@ import type { Command, Witness } from "../../core/types";
 import type { Intent, Protection, TableIntent } from "../../program/intent/types";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
-import type { Doubt, HopeKind, Schema } from "../encode/world";
+import type { HopeKind, Schema } from "../encode/world";
 import type { Entry } from "../routes/entries";
 import type { Routes } from "../routes/routes";
+import type { UnknownCause } from "../solve";
+import type { AttackPath, ProofAssumption } from "./proof";
 
 /** All that the checks of one request share. */
 export interface Analysis {
@@ -14,6 +16,8 @@ export interface Analysis {
   readonly routes: Routes;
   readonly db: Database;
   readonly supervision: Supervision;
+  /** Words a task for the progress display. */
+  readonly labelOf: (task: VerifierTask) => string;
   /** How many cells are done. */
   readonly progress: { done: number; readonly total: number };
   /** Whether to keep the SMT-LIB text of proofs. */
@@ -21,6 +25,11 @@ export interface Analysis {
   /** Answers that several cells need. */
   readonly memo: Map<string, unknown>;
 }
+
+/** Work that is announced before it starts. */
+export type VerifierTask =
+  | { readonly kind: "check" | "compare" | "lockout"; readonly cell: Cell }
+  | { readonly kind: "replay"; readonly path: AttackPath };
 
 export interface Cell {
   readonly table: Relation;
@@ -71,14 +80,18 @@ export interface Breach {
 
 /** The answer to one question. */
 export type Outcome =
-  | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly string[] }
+  | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly ProofAssumption[] }
   /** `isOnlyQuestion` is set where it has been judged in an earlier load, whose objects the breach names. */
   | { readonly kind: "breached"; readonly breach: Breach; readonly isOnlyQuestion?: boolean }
   /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
   | { readonly kind: "ruled-out" }
-  | {
-      readonly kind: "open";
-      readonly reason: "unsupported" | "budget" | "unconfirmed";
-      readonly detail: string;
-      readonly doubt: Doubt | null;
-    };
+  | { readonly kind: "open"; readonly cause: OpenCause };
+
+/** Why a route of a cell was neither closed nor attacked. */
+export type OpenCause =
+  | Exclude<UnknownCause, { kind: "ruled-out" }>
+  /** The supervisor gave up on the whole cell, or on a replay. */
+  | { readonly kind: "cell-timeout" | "replay-timeout" }
+  /** An escalation on a parent table may cascade to this one. Such an attack is never replayed. */
+  | { readonly kind: "escalated-cascade"; readonly table: Relation; readonly command: Command }
+  | { readonly kind: "internal-error"; readonly table: Relation; readonly command: Command; readonly message: string };

@@ -12,9 +12,10 @@ import { columnOf } from "../encode/rows";
 import type { WriteCommand } from "../encode/run";
 import { World } from "../encode/world";
 import { inputParameters } from "../routes/action";
-import { describeEntry, type Entry, entryKey, isDirect } from "../routes/entries";
+import { type Entry, entryKey, isDirect } from "../routes/entries";
 import { mayAffect } from "../routes/routes";
-import { COVERED, type Decision, decide, isImpossible } from "./decide";
+import { decide, isImpossible } from "./decide";
+import { COVERED, type Decision } from "./decision";
 import type { Demand } from "./demand";
 import { actingAs, clauseKinds } from "./dependencies";
 import { type Confirmed, confirmExcess } from "./example";
@@ -60,31 +61,29 @@ export class Comparison {
       .flatMap((entry) => entry.roles.map((role) => ({ cell, entry, role })));
   }
 
-  /** Without `seeksExample`, the answer is a proof or open. */
-  async ask(route: Route, seeksExample: boolean): Promise<Decision<Confirmed>> {
-    const decision = await this.compare(route, seeksExample);
+  async ask(route: Route): Promise<Decision<Confirmed>> {
+    const decision = await this.compare(route);
     const { subject, other } = this.pair.sides;
     const unseen = decision.kind === "covered" ? unseenChange(subject, other, route) : null;
-    return unseen ? { kind: "open", reason: "unsupported", detail: `The answer depends on ${unseen}.` } : decision;
+    return unseen ? { kind: "open", cause: unseen } : decision;
   }
 
-  private async compare(route: Route, seeksExample: boolean): Promise<Decision<Confirmed>> {
-    const { supervision, progress } = this.pair.subject;
+  private async compare(route: Route): Promise<Decision<Confirmed>> {
+    const { supervision, progress, labelOf } = this.pair.subject;
     const { cell, entry, role } = route;
     const cellName = `${tableName(cell.table)} ${cell.command}`;
     const key = `${this.name}:${cellName} by ${entryKey(entry)} as ${role}`;
-    if (supervision.abandoned.has(key))
-      return { kind: "open", reason: "budget", detail: "The comparison did not finish in time." };
+    if (supervision.abandoned.has(key)) return { kind: "open", cause: { kind: "timeout" } };
     const isUnchanged = this.likeness.isUnchanged(this.likeness.dependencies.ofEntry(entry, role));
     if (isUnchanged && this.mayShortCut(route)) return COVERED;
-    supervision.onActivity({ key, stage: "proving", label: `Comparing ${cellName}`, ...progress });
+    supervision.onActivity({ key, stage: "proving", label: labelOf({ kind: "compare", cell }), ...progress });
     try {
-      return await this.decide(route, seeksExample);
+      return await this.decide(route);
     } catch (error) {
       if (error instanceof SandboxCrash) throw error;
       // A fault of ours costs one route its answer, and never gives it a proof.
       const message = error instanceof Error ? error.message : String(error);
-      return { kind: "open", reason: "unsupported", detail: `Hedgerow failed on ${describeEntry(entry)}: ${message}` };
+      return { kind: "open", cause: { kind: "internal-error", entry, message } };
     }
   }
 
@@ -95,7 +94,7 @@ export class Comparison {
     return !meetsNewRows && pair.twinOf(cell.table) !== undefined && pair.twinEntry(entry, role) !== undefined;
   }
 
-  private async decide(route: Route, seeksExample: boolean): Promise<Decision<Confirmed>> {
+  private async decide(route: Route): Promise<Decision<Confirmed>> {
     const { pair, likeness, demand } = this;
     const { cell, entry, role } = route;
     const mayShortCut = this.mayShortCut(route);
@@ -113,8 +112,9 @@ export class Comparison {
       entry.command !== "select" &&
       !this.writesBefore(must(pair.twinOf(entry.relation)), entry.command);
     return decide(
+      pair,
       () => (cell.command === "select" ? excessReads(setting) : excessWrites(setting, isWaived)),
-      seeksExample ? confirmExcess : null,
+      confirmExcess,
     );
   }
 

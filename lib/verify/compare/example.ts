@@ -1,7 +1,7 @@
 /** Builds the example that a model describes, and has Postgres run it on both schemas. */
 
+import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
-import { told } from "../../diagnose/changes/words";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import type { Term } from "../../smt/types";
@@ -10,12 +10,15 @@ import type { Analysis } from "../checks/types";
 import { storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { callerOf } from "../replay/caller";
+import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { type Claim, judgeBlock } from "../replay/judge";
-import { RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
+import { NO_EFFECT, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
 import { writeStep } from "../replay/steps";
 import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
+import type { Confirmation } from "../solve";
+import type { ExampleRefusal } from "./decision";
 import { hasStoredLimits } from "./limits";
 import { otherSeed } from "./other-seed";
 import type { Excess } from "./question";
@@ -31,7 +34,10 @@ import {
 } from "./trials";
 import type { Example } from "./types";
 
-export interface Confirmed extends Example {
+export interface Confirmed extends Pick<Example, "reproduction"> {
+  /** Its `effect` and its steps' descriptions are left to the wording. */
+  readonly witness: Witness;
+  readonly refusal: ExampleRefusal;
   readonly column: string | null;
   /** The permissive policy that lets a direct statement through. */
   readonly policy: Policy | null;
@@ -45,12 +51,10 @@ type Answer = { readonly script: string } & (
 );
 type Runner = (attempt: Attempt) => Promise<Answer>;
 
-const NO_EFFECT = /^The attack did not work: /;
 /** Errors of data and of constraints. */
 const REJECTS_A_ROW = /^2[23]/;
 
-/** Gives the reason, where the example is not borne out. */
-export async function confirmExcess(excess: Excess, values: Values): Promise<Confirmed | string> {
+export async function confirmExcess(excess: Excess, values: Values): Promise<Confirmation<Confirmed>> {
   const { world, cell, action, setting } = excess;
   const { justification, classes } = values;
   const { pair } = world;
@@ -91,7 +95,7 @@ export async function confirmExcess(excess: Excess, values: Values): Promise<Con
     );
   };
 
-  let failure = "";
+  const failures: ReplayFailure[] = [];
   const hasOwnRows = filled(pair.subject, seed).length + filled(pair.other, theirs).length > 0;
   // The schemas' own rows may be in the way, and a filter brings in the select policies.
   for (const [clears, mayFilter] of [
@@ -108,14 +112,14 @@ export async function confirmExcess(excess: Excess, values: Values): Promise<Con
     const rejected = twin ? await pair.other.db.trial(["select", ...seeding(pair.other, theirs)].join(";\n")) : null;
     const rejection = rejected && !rejected.ok ? rejected.error : null;
     if (rejection && !(REJECTS_A_ROW.test(rejection.code) && seed.some(({ table }) => hasStoredLimits(pair, table)))) {
-      failure ||= rejection.message;
+      failures.push({ kind: "error", message: rejection.message });
       continue;
     }
 
     const scene = { excess, alternative, values, target, step: await writeStep(values, action, aim, mayFilter) };
     const found = await firstDifference(scene, onSubject, onOther);
-    if (typeof found === "string") {
-      failure ||= found;
+    if (!("trial" in found)) {
+      failures.push(found);
       continue;
     }
     const { trial, allowed, refused } = found;
@@ -131,16 +135,18 @@ export async function confirmExcess(excess: Excess, values: Values): Promise<Con
       precondition,
       null,
     );
-    return {
-      witness: told(witness, setting, trial.column),
+    const counterexample: Confirmed = {
+      witness,
       refusal: refusalOf(refused, rejection, trial),
       reproduction: { allowed: allowed.script, refused: refused?.script ?? null },
       column: trial.column,
       policy: admitting?.policy ?? null,
       needsNewRows: rejection !== null,
     };
+    return { kind: "confirmed", counterexample };
   }
-  return failure;
+  const telling = failures.find((failure) => failure.kind !== "error" || failure.message !== "");
+  return { kind: "rejected", failure: telling ?? must(failures[0]) };
 }
 
 interface Difference {
@@ -153,18 +159,18 @@ async function firstDifference(
   scene: Scene,
   onSubject: Runner,
   onOther: Runner | undefined,
-): Promise<Difference | string> {
+): Promise<Difference | ReplayFailure> {
   const written = scene.excess.cell.command === "select" ? null : await onSubject(anyWrite(scene));
-  if (written && written.result === null) return written.error.message.replace(NO_EFFECT, "");
+  if (written && written.result === null) return scriptFailure(written.error);
   const [row] = written ? (JSON.parse(written.result) as { rows: StoredRow[] }).rows : [];
-  let failure = "it works on both schemas";
+  let failure: ReplayFailure = { kind: "no-difference" };
   for (const trial of row ? writeTrials(scene, row) : readTrials(scene)) {
     const refused = (await onOther?.(trial.attempt)) ?? null;
     if (refused && refused.result !== null) continue;
     if (onOther && (await anyWorks(trial.restated, onOther))) continue;
     const allowed = written && trial.column === null ? written : await onSubject(trial.attempt);
     if (allowed.result !== null) return { trial, allowed, refused };
-    if (!written) failure = allowed.error.message.replace(NO_EFFECT, "");
+    if (!written) failure = scriptFailure(allowed.error);
   }
   return failure;
 }
@@ -174,16 +180,17 @@ async function anyWorks(attempts: readonly Attempt[], run: Runner): Promise<bool
   return false;
 }
 
-function refusalOf(refused: Difference["refused"], rejection: SqlError | null, { attempt, column }: Trial): string {
-  if (!refused) return "There is no such table.";
-  if (rejection) return `These rows can't be stored: ${rejection.message}`;
-  if (!NO_EFFECT.test(refused.error.message)) return `ERROR: ${refused.error.message}`;
-  const { kind } = attempt.goal;
-  if (kind === "download") return "The bucket is not public.";
-  if (kind === "read" || kind === "reveal") return `The result doesn't have ${column ? "that value" : "the row"}.`;
-  return column
-    ? "That value is not stored."
-    : `No row is ${{ insert: "added", update: "changed", delete: "deleted" }[kind]}.`;
+function refusalOf(
+  refused: Difference["refused"],
+  rejection: SqlError | null,
+  { attempt, column }: Trial,
+): ExampleRefusal {
+  if (!refused) return { kind: "no-table" };
+  if (rejection) return { kind: "invalid-rows", message: rejection.message };
+  const { message } = refused.error;
+  return message.startsWith(NO_EFFECT)
+    ? { kind: "no-effect", goal: attempt.goal.kind, column }
+    : { kind: "error", message };
 }
 
 /** The materialized views that the same step reads in the other schema. */

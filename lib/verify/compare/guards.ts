@@ -7,12 +7,17 @@ import { clausesFor, type PolicyClause, passesClause } from "../encode/policies"
 import { callerScope } from "../encode/scope";
 import type { Tuple } from "../encode/value";
 import type { World } from "../encode/world";
-import { actingAs, type Guard } from "./dependencies";
+import { actingAs, type Dependencies, type Guard, type Part } from "./dependencies";
 import { fingerprintOf, plainSql } from "./fingerprint";
 import type { Joint } from "./joint";
-import type { Likeness } from "./likeness";
 
 type Judging = Pick<Guard, "relation" | "command" | "kind">;
+
+/** Tells whether some code, and all that it depends on, is spelled alike in both schemas. */
+interface ChangeDetector {
+  readonly dependencies: Dependencies;
+  isUnchanged(root: Part): boolean;
+}
 
 /**
  * The policies of both schemas on one row. A test that is the very same code on both sides is encoded once, so that
@@ -23,7 +28,7 @@ export class RowGuards {
 
   constructor(
     private readonly joint: Joint,
-    private readonly likeness: Likeness,
+    private readonly likeness: ChangeDetector,
   ) {}
 
   ofSubject(judging: Judging, row: Tuple): Term {

@@ -12,6 +12,7 @@ import { project } from "../encode/rows";
 import { same } from "../encode/value";
 import { type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
 import { Comparison } from "./comparison";
+import type { ComparisonCause, ExampleRefusal } from "./decision";
 import type { Demand } from "./demand";
 import { Pair } from "./pair";
 import type { Route } from "./question";
@@ -30,9 +31,9 @@ export interface KeptOptions {
 /** A way to a cell's rows that one role has lost some of, or that could not be proved to be kept. */
 export interface NotKept extends Route {
   /** Null if it is certainly lost. */
-  readonly doubt: string | null;
+  readonly doubt: ComparisonCause | null;
   /** How the new schema refused the example, if there is one. */
-  readonly refusal: string | null;
+  readonly refusal: ExampleRefusal | null;
 }
 
 /**
@@ -46,11 +47,11 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
   const cells = cellsOf(before);
   const conceded = cells.filter((cell) => options.rule(cell));
   const fateOf = async (route: Route): Promise<Fate> => {
-    const decision = await comparison.ask(route, true);
+    const decision = await comparison.ask(route);
     if (decision.kind === "covered") return "kept";
     const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
     return {
-      doubt: decision.kind === "open" && !isClosed ? decision.detail : null,
+      doubt: decision.kind === "open" && !isClosed ? decision.cause : null,
       refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
     };
   };

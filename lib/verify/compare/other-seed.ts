@@ -1,8 +1,9 @@
 import type { Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import { columnIndex, type Row, storedTable } from "../encode/rows";
+import type { Concrete } from "../replay/assignment";
 import type { SeedRow } from "../replay/seed";
-import type { Concrete, Values } from "../replay/values";
+import type { Values } from "../replay/values";
 import { isBucketFlag, type Joint } from "./joint";
 
 /** The subject's seed in the other schema's tables, with the rows and columns that only that one has. */

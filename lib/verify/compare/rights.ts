@@ -4,6 +4,7 @@ import type { Mentions } from "../../program/ir/types";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { remember } from "../checks/memo";
 import type { Analysis } from "../checks/types";
+import type { ComparisonCause } from "./decision";
 import type { Route } from "./question";
 import type { Side } from "./side";
 
@@ -11,15 +12,14 @@ const ASKS_OF_ROLES = /\b(pg_has_role|pg_auth_members|pg_roles|pg_user|pg_group|
 const ASKS_OF_GRANTS = /\b(has_\w+_privilege|\w+_(privileges|grants)|row_security_active|(rel|pro|nsp)acl)\b/i;
 
 /** What the route may depend on that differs between the schemas, and that no proof would notice. */
-export function unseenChange(subject: Side, other: Side, { cell, entry, role }: Route): string | null {
+export function unseenChange(subject: Side, other: Side, { cell, entry, role }: Route): ComparisonCause | null {
   const { analysis, rights } = subject;
   const names = ({ reads, writes, calls }: Mentions): Oid[] => [...reads, ...writes.keys(), ...calls];
   const involved = [cell.table.oid, ...names(entry.reach)];
   const asks = (pattern: RegExp): boolean => involved.some((oid) => asking(analysis, pattern).has(oid));
   if (rights.roles !== other.rights.roles && (asks(ASKS_OF_ROLES) || asks(ASKS_OF_GRANTS)))
-    return "code that asks about roles, which have changed";
-  if (rights.grants !== other.rights.grants && asks(ASKS_OF_GRANTS))
-    return "code that asks about privileges, which have changed";
+    return { kind: "changed-roles" };
+  if (rights.grants !== other.rights.grants && asks(ASKS_OF_GRANTS)) return { kind: "changed-privileges" };
 
   const { catalog } = analysis.schema;
   const texts = [
@@ -28,7 +28,7 @@ export function unseenChange(subject: Side, other: Side, { cell, entry, role }: 
   ];
   for (const [sequence, users] of rights.sequences) {
     const isGained = users.includes(role) && other.rights.sequences.get(sequence)?.includes(role) === false;
-    if (isGained && texts.some((text) => text.includes(sequence))) return `a changed grant on the sequence ${sequence}`;
+    if (isGained && texts.some((text) => text.includes(sequence))) return { kind: "changed-sequence-grant", sequence };
   }
   return null;
 }

@@ -12,7 +12,7 @@ export function generatedValue(world: World, type: Oid): Value {
   const value = { ...computedFrom(world, "generated", type, []), isNull: FALSE };
   world.cached(ANY_GENERATED, () => true);
   if (familyOf(world.catalog, type) === "uuid") {
-    world.assumptions.set(value.term, "A new random uuid is not one that already exists or that the caller guessed.");
+    world.assumptions.set(value.term, "fresh-uuid");
   }
   isGenerated(world, value, true);
   return value;

@@ -71,6 +71,9 @@ export interface Doubt {
   readonly unless?: Term;
 }
 
+/** Where the encoding is narrower than Postgres, so that a proof must say so. */
+export type EncodingAssumption = "fresh-uuid" | "triggers-row-by-row";
+
 /** The row whose columns a read question follows, with the condition under which each must stay hidden. */
 export interface Spotlight {
   readonly table: Relation;
@@ -103,7 +106,7 @@ export class World {
   readonly clauseTerms: { readonly clause: PolicyClause; readonly passes: Term; readonly isTopLevel: boolean }[] = [];
   readonly doubts = new Map<Term, Doubt>();
   /** What a proof takes for granted once it involves a term. */
-  readonly assumptions = new Map<Term, string>();
+  readonly assumptions = new Map<Term, EncodingAssumption>();
   /** The symbols and terms whose values the caller chooses. */
   readonly chosen = new Set<FunctionSymbol | Term>();
   /** Values that stand for anything at all, so that what they are computed from is not known. */

@@ -245,10 +245,7 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
 export function hasUnfollowedRows({ place: { scope }, isMany }: TableWrite): Term {
   const { world } = scope;
   if (!world.rowsAreSteps || scope.expanding.length > 0) return isMany;
-  world.assumptions.set(
-    world.root,
-    "The triggers and cascades of a statement that writes many rows act as they would in as many statements.",
-  );
+  world.assumptions.set(world.root, "triggers-row-by-row");
   return FALSE;
 }
 

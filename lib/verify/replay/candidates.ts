@@ -2,16 +2,16 @@ import { baseOid } from "../../schema/catalog/lookup";
 import type { Column } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import { familyOf, isInteger, TYPE } from "../encode/types";
+import type { Concrete, PartialAssignment } from "./assignment";
 import { samplesOf, userId } from "./samples";
 import { builtAround } from "./structures";
 import { suggestedBy } from "./suggestions";
-import type { Concrete, Values } from "./values";
 
 const INTEGER_BITS: Readonly<Record<number, number>> = { [TYPE.int2]: 16, [TYPE.int4]: 32, [TYPE.int8]: 64 };
 
 /** Values to try for a free class, the likeliest first. `related` are the classes that it is tested against. */
 export async function candidatesFor(
-  values: Values,
+  values: PartialAssignment,
   value: Term,
   member: Term,
   related: readonly Term[],
@@ -56,7 +56,7 @@ function holdsIds({ name, identity, default: fallback }: Column): boolean {
 }
 
 /** A limit such as `now() - days` is worked out first, since a time can be fitted to it and not the other way round. */
-async function settleLimits(values: Values, value: Term): Promise<void> {
+async function settleLimits(values: PartialAssignment, value: Term): Promise<void> {
   const { classes } = values;
   for (const { args } of classes.orders) {
     const sides = args.map((arg) => classes.of(arg));
@@ -66,7 +66,7 @@ async function settleLimits(values: Values, value: Term): Promise<void> {
 }
 
 /** The nearest classes with a value on one side of a class, and how many free ones lie between. */
-function boundsOf(values: Values, value: Term, side: 1 | -1): { bound: Term; distance: number }[] {
+function boundsOf(values: PartialAssignment, value: Term, side: 1 | -1): { bound: Term; distance: number }[] {
   const { classes } = values;
   const { model } = values.justification;
   const distances = new Map([[value, 0]]);
@@ -83,7 +83,7 @@ function boundsOf(values: Values, value: Term, side: 1 | -1): { bound: Term; dis
   return bounds.sort((a, b) => side * (model.position(a.bound) - model.position(b.bound)));
 }
 
-async function withinBounds(values: Values, value: Term, type: number): Promise<Concrete[]> {
+async function withinBounds(values: PartialAssignment, value: Term, type: number): Promise<Concrete[]> {
   const { catalog } = values.world;
   const [low] = boundsOf(values, value, -1);
   const [high] = boundsOf(values, value, 1);

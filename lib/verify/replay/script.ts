@@ -6,6 +6,8 @@ import type { Step } from "./steps";
 /** The prefix of the notice in which a script says what Postgres answered. */
 export const RESULT_NOTICE = "Confirmed: ";
 export const REFUSAL_NOTICE = "The caller was refused: ";
+/** The prefix of the error that a script raises if its statements ran and did not do what was claimed. */
+export const NO_EFFECT = "The attack did not work: ";
 const UNDO = "HR000";
 
 /** The declarations and statements of the block that attacks and judges. */
@@ -59,7 +61,7 @@ export function undone(statements: readonly string[], ignoresErrors = false): st
 export function verdict(worked: string, failure: string, result: string): string[] {
   return [
     `if not ${worked} then`,
-    `  raise exception ${quoteLiteral(`The attack did not work: ${failure}`)};`,
+    `  raise exception ${quoteLiteral(NO_EFFECT + failure)};`,
     "end if;",
     `raise notice '${RESULT_NOTICE}%', ${result};`,
   ];

@@ -8,7 +8,8 @@ import { codeOf } from "../encode/read";
 import { columnOf, storedTable } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import type { World } from "../encode/world";
-import { type Concrete, literalOf, type Values } from "./values";
+import type { Concrete } from "./assignment";
+import { literalOf, type Values } from "./values";
 
 /** A row that the database holds before the attack. Columns that are left out take their defaults. */
 export interface SeedRow {

@@ -11,8 +11,9 @@ import { familyOf, TYPE } from "../encode/types";
 import type { Tuple } from "../encode/value";
 import { type Action, inputParameters, type SentRow } from "../routes/action";
 import type { Entry } from "../routes/entries";
+import type { Concrete } from "./assignment";
 import { literalFor, type SeedRow } from "./seed";
-import { type Concrete, literalOf, type Values } from "./values";
+import { literalOf, type Values } from "./values";
 
 /** One statement of an attack. */
 export interface Step {

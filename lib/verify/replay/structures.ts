@@ -2,11 +2,11 @@ import { must } from "../../core/unreachable";
 import type { Oid } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import { familyOf } from "../encode/types";
+import type { PartialAssignment } from "./assignment";
 import { samplesOf, variationsOf } from "./samples";
-import type { Values } from "./values";
 
 /** Texts for a free class that the model looks into: JSON from its keys, a path from its folders, and so on. */
-export async function builtAround(values: Values, value: Term, type: Oid): Promise<string[]> {
+export async function builtAround(values: PartialAssignment, value: Term, type: Oid): Promise<string[]> {
   switch (familyOf(values.world.catalog, type)) {
     case "json":
       return jsonTexts(values, value);
@@ -20,7 +20,7 @@ export async function builtAround(values: Values, value: Term, type: Oid): Promi
 }
 
 /** The keys that the model gives an object, with the JSON of each. */
-export async function jsonEntries(values: Values, value: Term): Promise<Map<string, string>> {
+export async function jsonEntries(values: PartialAssignment, value: Term): Promise<Map<string, string>> {
   const { classes, justification } = values;
   const entries = new Map<string, string>();
   const absent = classes
@@ -39,7 +39,7 @@ export function jsonObject(entries: ReadonlyMap<string, string>): string {
   return `{${[...entries].map(([key, json]) => `${JSON.stringify(key)}: ${json}`).join(", ")}}`;
 }
 
-async function jsonTexts(values: Values, value: Term): Promise<string[]> {
+async function jsonTexts(values: PartialAssignment, value: Term): Promise<string[]> {
   const { classes } = values;
   const entries = await jsonEntries(values, value);
   if (entries.size > 0) return [jsonObject(entries)];
@@ -57,7 +57,7 @@ async function jsonTexts(values: Values, value: Term): Promise<string[]> {
   return isBare ? [text, JSON.stringify(text)] : [JSON.stringify(text)];
 }
 
-async function elementsIn(values: Values, value: Term): Promise<(string | null)[]> {
+async function elementsIn(values: PartialAssignment, value: Term): Promise<(string | null)[]> {
   const { classes, justification, world } = values;
   const partOf = (id: Term, part: string): Term | undefined =>
     [...justification.terms].find((term) => {
@@ -77,7 +77,7 @@ async function elementsIn(values: Values, value: Term): Promise<(string | null)[
   return elements;
 }
 
-async function arrayTexts(values: Values, value: Term): Promise<string[]> {
+async function arrayTexts(values: PartialAssignment, value: Term): Promise<string[]> {
   const items = await elementsIn(values, value);
   for (const { term, args } of values.classes.viewsInto(value, "subscript")) {
     const position = Number(await values.textOf(must(args[1])));
@@ -97,7 +97,7 @@ async function arrayTexts(values: Values, value: Term): Promise<string[]> {
   return quoted.length > 0 ? [`{${quoted.join(",")}}`] : [];
 }
 
-async function paths(values: Values, value: Term): Promise<string[]> {
+async function paths(values: PartialAssignment, value: Term): Promise<string[]> {
   const { classes, justification } = values;
   const [parts, counts] = [classes.viewsInto(value, "part"), classes.viewsInto(value, "has-part")];
   const separatorTerm = [...parts, ...counts][0]?.args[1];
@@ -130,7 +130,7 @@ async function paths(values: Values, value: Term): Promise<string[]> {
 }
 
 /** A text that is cast has many spellings: `7` and `007`, or a uuid in capitals. */
-async function spellings(values: Values, value: Term): Promise<string[]> {
+async function spellings(values: PartialAssignment, value: Term): Promise<string[]> {
   const { classes, justification } = values;
   const tests = classes.uses.flatMap(({ term, args }) => {
     const type = args[0] === value && term.kind === "apply" && /^parses as (\d+)/.exec(term.symbol.name)?.[1];

@@ -11,12 +11,9 @@ import { NULL_ARGUMENT, typeSql } from "../encode/opaque";
 import { familyOf, TYPE } from "../encode/types";
 import type { Value } from "../encode/value";
 import type { World } from "../encode/world";
+import type { Concrete, PartialAssignment } from "./assignment";
 import { candidatesFor } from "./candidates";
 import { Classes, type Use } from "./classes";
-
-/** A value that Postgres can store. One that moves with the clock has only SQL, so that it holds on any day. */
-export type Concrete =
-  { readonly text: string; readonly sql?: undefined } | { readonly text?: undefined; readonly sql: string };
 
 /** Something that the model says of values, which the chosen ones should bear out. */
 interface Demand {
@@ -35,7 +32,7 @@ export function literalOf(value: Concrete | null): string {
  * Turns the classes of a model into values. A class is a constant, is computed from others by Postgres, or is free.
  * For a free one we try candidates until Postgres finds that they meet what the model says of it.
  */
-export class Values {
+export class Values implements PartialAssignment {
   readonly classes: Classes;
   /** Atoms that no candidate could bear out. */
   readonly unmet = new Set<Term>();

@@ -9,7 +9,6 @@ import { ATTACKER_EMAIL, ATTACKER_ID, claimText, sessionOf } from "../encode/ses
 import { constant, nullOf, same, symbolic, type Tuple, type Value } from "../encode/value";
 import type { World } from "../encode/world";
 import { performWrite } from "../encode/write";
-import type { Sent } from "./action";
 import { input } from "./input";
 
 /** What else the platform changes as a user confirms an address or signs in. Triggers wait for these. */
@@ -18,7 +17,12 @@ const CHANGED_BY_USE = new Set(["email", "email_confirmed_at", "phone_confirmed_
 const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
 /** The platform writes the caller's row of `auth.users` for them. They choose only its metadata. */
-export function account(run: Run, users: Relation, command: "insert" | "update", place: Place): [Sent, WriteOutcome] {
+export function account(
+  run: Run,
+  users: Relation,
+  command: "insert" | "update",
+  place: Place,
+): { columns: ReadonlyMap<number, Assigned>; outcome: WriteOutcome } {
   const { world } = run;
   const { terms } = world;
   const { uid } = sessionOf(world);
@@ -68,7 +72,7 @@ export function account(run: Run, users: Relation, command: "insert" | "update",
     onConflict: null,
   };
   const scope = { ...place.scope, user: "postgres", role: "postgres", isServer: true };
-  return [{ kind: "account", columns }, performWrite(run, request, { ...place, scope })];
+  return { columns, outcome: performWrite(run, request, { ...place, scope }) };
 }
 
 /** A new user's `app_metadata` says how they signed up, and nothing else. */

@@ -73,8 +73,10 @@ export function act(world: World, entry: Entry, before: State, isUnbound = false
         : ofWrite(...change(run, entry.relation, entry.command, place));
     case "call":
       return { ...base, ...call(run, entry.routine, place) };
-    case "account":
-      return ofWrite(...account(run, entry.relation, entry.command, place));
+    case "account": {
+      const { columns, outcome } = account(run, entry.relation, entry.command, place);
+      return ofWrite({ kind: "account", columns }, outcome);
+    }
     case "download":
       return { ...base, sent: { kind: "read" }, reveals: download(world, entry.relation, before) };
     default:

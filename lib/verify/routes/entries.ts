@@ -1,5 +1,4 @@
 import { COMMANDS, type Command } from "../../core/types";
-import { unreachable } from "../../core/unreachable";
 import type { Mentions } from "../../program/ir/types";
 import { findRelation, rootOf, tableName } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
@@ -108,30 +107,4 @@ export function entryKey(entry: Entry): string {
   if (entry.kind === "call")
     return `call ${tableName(entry.routine)}(${entry.routine.parameters.map((parameter) => parameter.name ?? "").join()})`;
   return `${entry.kind} ${"command" in entry ? entry.command : ""} ${tableName(entry.relation)}`;
-}
-
-/** A noun phrase, such as `SELECT on the view public.report`. */
-export function describeEntry(entry: Entry): string {
-  switch (entry.kind) {
-    case "statement": {
-      const { relation } = entry;
-      const kind =
-        relation.kind === "view"
-          ? "the view "
-          : relation.kind === "materialized"
-            ? "the materialized view "
-            : relation.partitionBound
-              ? "the partition "
-              : "";
-      return `${entry.command.toUpperCase()} on ${kind}${tableName(relation)}`;
-    }
-    case "call":
-      return `the function ${tableName(entry.routine)}()`;
-    case "account":
-      return entry.command === "insert" ? "signing up" : "changing one's own user_metadata";
-    case "download":
-      return "a download from a public bucket";
-    default:
-      return unreachable(entry);
-  }
 }

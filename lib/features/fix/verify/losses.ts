@@ -2,15 +2,17 @@
 
 import { onRow } from "../../../core/sql/conditions";
 import { code, listed } from "../../../core/words";
+import { describeComparisonCause } from "../../../diagnose/changes/unknown";
+import { describeEntry } from "../../../diagnose/findings/paths";
 import type { Condition } from "../../../program/intent/types";
 import { compileCondition } from "../../../program/ir/condition";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { ExampleRefusal } from "../../../verify/compare/decision";
 import { accessNotKept } from "../../../verify/compare/kept";
 import type { Entry } from "../../../verify/routes/entries";
-import { describeEntry } from "../../../verify/routes/entries";
 import { invokerTriggersWriting } from "../remedies/triggers";
 import type { Concession } from "../remedy";
 import { cellKey } from "./bench";
@@ -63,7 +65,7 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
     const why =
       doubt === null
         ? `It takes away some of ${access}, which the intent allows.${hint}`
-        : `It could not be proved to keep ${access}: ${doubt}`;
+        : `It could not be proved to keep ${access}: ${describeComparisonCause(doubt)}`;
     return { cell, entry, why, isCertain: doubt === null, refusedBy };
   });
 }
@@ -75,8 +77,9 @@ function writtenByTriggers(analysis: Analysis, entry: Entry): Relation[] {
     .filter((table) => table !== entry.relation && invokerTriggersWriting(analysis, table).length > 0);
 }
 
-function tablesNamedIn({ schema }: Analysis, refusal: string | null): Relation[] {
-  const [, quoted, bare] = /^ERROR: .* for table (?:"(.*)"|(.*))$/.exec(refusal ?? "") ?? [];
+function tablesNamedIn({ schema }: Analysis, refusal: ExampleRefusal): Relation[] {
+  if (refusal.kind !== "error") return [];
+  const [, quoted, bare] = /^.* for table (?:"(.*)"|(.*))$/.exec(refusal.message) ?? [];
   return [...schema.catalog.relations.values()].filter(({ name }) => name === (quoted ?? bare));
 }
 

@@ -3,11 +3,12 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import type { CellResult, Command, ReportedFinding, Verdict } from "../../../core/types";
 import { must } from "../../../core/unreachable";
+import { lockoutNotices } from "../../../diagnose/findings/lockout";
 import type { Subject } from "../../../diagnose/findings/subject";
+import { describeCause } from "../../../diagnose/findings/unknown";
 import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { Outcome as Answer } from "../../../schema/connection";
 import { Inquiry } from "../../../verify/checks/inquiry";
-import { findLockouts } from "../../../verify/checks/lockout";
 import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
 import type { Entry } from "../../../verify/routes/entries";
 import { Routes } from "../../../verify/routes/routes";
@@ -48,10 +49,10 @@ export async function outcomeOf(original: Analysis, after: Examined, { finding, 
   if (subject.kind !== "lockout" && (inquiry.fault || inquiry.failure))
     return remains(`${result.table} ${result.command} is still ${result.verdict} after it.`, faultIn(judged, original));
   if (subject.kind === "breach" && inquiry.open && !(await isRouteDecided(analysis, cell, subject.breach, forward)))
-    return remains(`The route of the attack could not be proved closed: ${inquiry.open.detail}`);
+    return remains(`The route of the attack could not be proved closed: ${describeCause(inquiry.open.cause)}`);
   if (subject.kind === "lockout") {
     const inquiries = [new Inquiry(analysis, cell)];
-    const left = await findLockouts(analysis, { inquiries, results: [result], diagnostics: [] });
+    const left = await lockoutNotices(analysis, { inquiries, results: [result], diagnostics: [] });
     if (left.length > 0) return remains("The intent still permits a statement that the database refuses.");
   }
 

@@ -2,6 +2,7 @@
 
 import type { Command } from "../../../core/types";
 import { capitalised } from "../../../core/words";
+import { describeEntry } from "../../../diagnose/findings/paths";
 import { callerOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
 import type { TableIntent } from "../../../program/intent/types";
 import type { Relation } from "../../../schema/catalog/types";
@@ -11,7 +12,7 @@ import { twoSteps } from "../../../verify/checks/escalation";
 import { oneStep } from "../../../verify/checks/one-step";
 import { powersOver, selfGranted } from "../../../verify/checks/self-granted";
 import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
-import { describeEntry, isDirect } from "../../../verify/routes/entries";
+import { isDirect } from "../../../verify/routes/entries";
 import { type Scene, stage, withValues } from "./scene";
 import type { Label, Made, Workbench } from "./workbench";
 

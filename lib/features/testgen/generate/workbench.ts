@@ -1,15 +1,13 @@
 /** Turns wishes for a case into tests that Postgres has tried, and that no other test of the table repeats. */
+
 import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
-import { FALSE } from "../../../smt/factory";
 import { brokenFor } from "../../../verify/checks/broken";
 import { Inquiry } from "../../../verify/checks/inquiry";
 import { remember } from "../../../verify/checks/memo";
 import type { Question } from "../../../verify/checks/question";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import { Search } from "../../../verify/encode/search";
-import { BudgetSpent } from "../../../verify/encode/world";
-import { Attempts } from "../../../verify/replay/attempts";
+import { type CandidateModel, type Confirmation, solve } from "../../../verify/solve";
 import type { Observation } from "../harness";
 import { isDenied, isPermitted, judge } from "../judge";
 import { planTest } from "../plan";
@@ -52,21 +50,19 @@ export class Workbench {
 
   /** The first model of a question that `accept` makes something of. */
   async solve<T>(build: () => Question, accept: (draft: Draft) => Promise<T | null>): Promise<T | null> {
+    const confirm = async (question: Question, { values }: CandidateModel): Promise<Confirmation<T>> => {
+      const draft = await draftOf(question, values);
+      const made = draft && (await accept(draft));
+      return made ? { kind: "confirmed", counterexample: made } : { kind: "rejected", failure: { kind: "no-test" } };
+    };
     try {
-      const question = build();
-      const search = question.formula === FALSE ? null : new Search(question.world, question.formula);
-      if (search?.decide().kind !== "candidate") return null;
-      for await (const { values } of new Attempts(search, question.formula, this.analysis.db).candidates({
-        replays: 3,
-      })) {
-        const draft = await draftOf(question, values);
-        const made = draft && (await accept(draft));
-        if (made) return made;
-      }
+      const solution = await solve(this.analysis.db, build, confirm, { maxReplays: 3, explainBy: "first-model" });
+      return solution.kind === "confirmed" ? solution.counterexample : null;
     } catch (error) {
-      if (!(error instanceof BudgetSpent || error instanceof SyntaxError)) throw error;
+      // A model's value for a JSON column may not be JSON.
+      if (error instanceof SyntaxError) return null;
+      throw error;
     }
-    return null;
   }
 
   /** Null unless the rule permits the request. If the schema then refuses it, the test is a TODO, or null. */

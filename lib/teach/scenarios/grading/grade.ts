@@ -2,10 +2,10 @@
 
 import type { CheckRequest } from "../../../core/types";
 import { count } from "../../../core/words";
+import { prepareAnalysis } from "../../../diagnose/prepare";
+import { judgeCells } from "../../../diagnose/verdicts";
 import type { TestCaller } from "../../../features/testgen/types";
 import type { Workshop } from "../../../schema/engine-context";
-import { judgeCells } from "../../../verify/checks/cells";
-import { prepareAnalysis } from "../../../verify/checks/prepare";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { Probe } from "../types";

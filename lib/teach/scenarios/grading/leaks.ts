@@ -4,10 +4,10 @@ import { describeAttack } from "../../../diagnose/findings/breach";
 import { exposedAccounts } from "../../../diagnose/notices/auth-users";
 import { bypassingReads } from "../../../diagnose/notices/bypassing";
 import { callableSetters } from "../../../diagnose/notices/setters";
+import type { Verdicts } from "../../../diagnose/verdicts";
 import { tableName } from "../../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
-import type { Verdicts } from "../../../verify/checks/cells";
 import type { Analysis } from "../../../verify/checks/types";
 import type { Objection } from "../checks";
 

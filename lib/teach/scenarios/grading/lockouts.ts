@@ -2,10 +2,11 @@
 
 import { describeBroken } from "../../../diagnose/findings/broken";
 import { describeLockout } from "../../../diagnose/findings/lockout";
+import { describeCause } from "../../../diagnose/findings/unknown";
+import type { Verdicts } from "../../../diagnose/verdicts";
 import type { TestCaller } from "../../../features/testgen/types";
 import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
-import type { Verdicts } from "../../../verify/checks/cells";
 import type { Inquiry } from "../../../verify/checks/inquiry";
 import { askLockout } from "../../../verify/checks/lockout";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -43,9 +44,9 @@ async function lockoutsOf(
     const { title, reproduction } = describeBroken(cell, failure);
     return [{ note: title, exploit: reproduction }];
   }
-  const { supervision, intent } = analysis;
+  const { supervision, intent, labelOf } = analysis;
   if (supervision.abandoned.has(key)) return [{ note: "The search did not finish in time.", unknown: true }];
-  supervision.onActivity({ key, stage: "replaying", label: `Looking for lock-outs on ${tableName(cell.table)}` });
+  supervision.onActivity({ key, stage: "replaying", label: labelOf({ kind: "lockout", cell }) });
   const objections: Objection[] = [];
   for (const role of intent.callers.roles.toReversed()) {
     objections.push(...(await refusalsTo(analysis, cell, role)));
@@ -62,7 +63,7 @@ async function refusalsTo(analysis: Analysis, cell: Cell, role: string): Promise
       const { title, reproduction } = describeLockout({ ...outcome.breach, cell });
       return [{ note: title, exploit: reproduction }];
     }
-    const why = outcome.kind === "open" ? ` ${outcome.detail}` : "";
+    const why = outcome.kind === "open" ? ` ${describeCause(outcome.cause)}` : "";
     return [{ note: `A lock-out of ${role} could not be ruled out.${why}`, unknown: true }];
   } catch (error) {
     if (error instanceof SandboxCrash) throw error;

@@ -6,7 +6,7 @@ import { permittedColumns } from "../../../schema/catalog/privileges";
 import { FALSE, TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
 import { refute } from "../../../verify/checks/ask";
-import { newWorld, type Question } from "../../../verify/checks/question";
+import { newWorld } from "../../../verify/checks/question";
 import { anyRow, isExempt, permits, permitsUpdate } from "../../../verify/checks/rule";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { newRowChecks } from "../../../verify/encode/constraints";
@@ -18,10 +18,9 @@ import { INITIAL } from "../../../verify/encode/state";
 import { fire, triggersOn } from "../../../verify/encode/triggers";
 import { chooseTuple, fieldsOf, lazyTuple, same, type Tuple } from "../../../verify/encode/value";
 import type { World } from "../../../verify/encode/world";
+import type { VerificationCondition } from "../../../verify/solve";
 import type { Objection } from "../checks";
 import { neededColumns, protectionsOn } from "./columns";
-
-type Formula = Pick<Question, "world" | "formula">;
 
 interface Statement {
   readonly world: World;
@@ -70,7 +69,7 @@ function someStatement(analysis: Analysis, cell: Cell, role: string): Statement 
 }
 
 /** Satisfiable when a trigger refuses a permitted write, skips it, or undoes a value that it sets. */
-function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: string): Formula {
+function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: string): VerificationCondition {
   const { world, old, row: sent, isPermitted } = someStatement(analysis, cell, role);
   const { terms } = world;
   const { table } = cell;
@@ -100,8 +99,8 @@ function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: s
 
 export function obstaclesTo(analysis: Analysis, cell: Cell, role: string): Objection[] {
   const { table, command } = cell;
-  const mayHold = (build: () => Formula): boolean =>
-    refute(analysis, build, { title: "", touched: new Set() })?.kind !== "proved";
+  const mayHold = (build: () => VerificationCondition): boolean =>
+    refute(analysis, build, { touched: new Set() })?.kind !== "proved";
   const mayPermit = (column?: number): boolean =>
     mayHold(() => {
       const { world, isPermitted, names } = someStatement(analysis, cell, role);

@@ -1,14 +1,15 @@
-import { LIMITS, megabytes, thousands } from "../../core/limits";
-import type { Supervision } from "../../core/progress";
-import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../../core/types";
-import { resolveIntent } from "../../program/intent/resolve";
-import { lowerProgram } from "../../program/ir/program";
-import { Reach } from "../../program/ir/reach";
-import type { LoadedSchema } from "../../schema/database/load";
-import { EXPOSED_SCHEMAS } from "../routes/entries";
-import { Routes } from "../routes/routes";
-import { isReadByRules } from "./rule-settings";
-import type { Analysis } from "./types";
+import { LIMITS, megabytes, thousands } from "../core/limits";
+import type { Supervision } from "../core/progress";
+import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../core/types";
+import { resolveIntent } from "../program/intent/resolve";
+import { lowerProgram } from "../program/ir/program";
+import { Reach } from "../program/ir/reach";
+import type { LoadedSchema } from "../schema/database/load";
+import { isReadByRules } from "../verify/checks/rule-settings";
+import type { Analysis } from "../verify/checks/types";
+import { EXPOSED_SCHEMAS } from "../verify/routes/entries";
+import { Routes } from "../verify/routes/routes";
+import { describeTask } from "./progress";
 
 export interface Prepared {
   /** Null if no table loaded, or the intent has an error. The diagnostics then say so. */
@@ -51,6 +52,7 @@ export async function prepareAnalysis(
     routes: new Routes(schema, intent.callers.roles),
     db,
     supervision,
+    labelOf: describeTask,
     progress: { done: 0, total: intent.tables.size * COMMANDS.length },
     smtlib: request.smtlib ?? false,
     memo: new Map(),

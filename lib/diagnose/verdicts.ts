@@ -1,0 +1,74 @@
+/** From what the verifier found about each cell to its verdict in the report. */
+
+import type { CellResult, Diagnostic, UnknownReason } from "../core/types";
+import { tableName } from "../schema/catalog/lookup";
+import type { FailedStatement } from "../schema/database/failures/types";
+import { verifyCells } from "../verify/checks/cells";
+import { Gaps } from "../verify/checks/incomplete";
+import type { Inquiry } from "../verify/checks/inquiry";
+import type { Analysis } from "../verify/checks/types";
+import { describeProof } from "./findings/proof";
+import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
+
+export interface Verdicts {
+  readonly results: readonly CellResult[];
+  readonly diagnostics: readonly Diagnostic[];
+  readonly inquiries: readonly Inquiry[];
+}
+
+/** Gives every command of every table its verdict. Each is passed on as it is reached, and again if it changes. */
+export async function judgeCells(analysis: Analysis, failures: readonly FailedStatement[]): Promise<Verdicts> {
+  const gaps = new Gaps(analysis.schema, failures);
+  const results = new Map<Inquiry, CellResult>();
+  const { inquiries, errors } = await verifyCells(analysis, (inquiry) => {
+    const result = resultOf(analysis, inquiry, gaps);
+    if (result.verdict !== results.get(inquiry)?.verdict) analysis.supervision.onResult(result);
+    results.set(inquiry, result);
+  });
+  const diagnostics = errors.map(
+    (error): Diagnostic => ({
+      severity: "warning",
+      source: "analysis",
+      message: describeCause(error),
+      location: error.table.location,
+    }),
+  );
+  return { results: [...results.values()], diagnostics, inquiries };
+}
+
+function resultOf(analysis: Analysis, inquiry: Inquiry, gaps: Gaps): CellResult {
+  const { table, command, intent } = inquiry.cell;
+  const rule = intent.rules[command];
+  const cell = {
+    table: tableName(table),
+    command,
+    intent: rule.text,
+    intent_source: rule.source,
+    reason: null,
+    detail: null,
+    proof: null,
+  };
+  const unknown = (reason: UnknownReason, detail: string): CellResult => ({
+    ...cell,
+    verdict: "UNKNOWN",
+    reason,
+    detail,
+  });
+  if (inquiry.fault) return { ...cell, verdict: "VULNERABLE" };
+  if (inquiry.failure) return { ...cell, verdict: "BROKEN" };
+  if (inquiry.question)
+    return unknown(
+      "needs-intent",
+      "Access is wider than the rule, and may be meant. Answer the question in the findings.",
+    );
+  if (analysis.intent.callers.roles.length === 0)
+    return unknown(
+      "incomplete-schema",
+      "No role that callers act as was found. Name one under [@callers] in the intent.",
+    );
+  const gap = gaps.inTheWayOf(inquiry);
+  if (gap) return unknown("incomplete-schema", describeGap(gap));
+  const { open } = inquiry;
+  if (open) return unknown(REASON_OF_CAUSE[open.cause.kind], describeOpen(analysis, inquiry.cell, open));
+  return { ...cell, verdict: "ISOLATED", proof: describeProof(analysis, inquiry) };
+}

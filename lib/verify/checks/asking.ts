@@ -1,0 +1,27 @@
+import type { Oid } from "../../schema/catalog/types";
+import type { HopeKind } from "../encode/world";
+import type { Topic } from "./precedents";
+import type { Cell } from "./types";
+
+/** Tells a question from all others, in any load of a schema. */
+export interface Identity extends Pick<Topic, "entries"> {
+  readonly cell: Cell;
+  readonly role: string;
+  /** Which of the questions about these steps it is. */
+  readonly kind: string;
+}
+
+export interface Asking {
+  /** With this, the outcome is kept as a precedent. */
+  readonly identity?: Identity;
+  /** Look only for an attack that keeps these hopes. Finding none is then no proof. */
+  readonly insisted?: readonly HopeKind[];
+  /** Whether no proof waits on the answer, so that it gets less work. */
+  readonly isAside?: boolean;
+  /** Whether an attack that rests on unread code is worth a replay. */
+  readonly triesUnread?: boolean;
+  /** Called before Postgres runs anything, which may never end. */
+  readonly beforeReplay?: () => void;
+  /** Collects the relations and routines that the answer depends on. */
+  readonly touched: Set<Oid>;
+}

@@ -1,0 +1,46 @@
+/** What the proof of a cell is made of. */
+
+import type { Command } from "../../core/types";
+import type { Relation } from "../../schema/catalog/types";
+import type { EncodingAssumption } from "../encode/world";
+import type { Entry } from "../routes/entries";
+
+/** The steps that one verification condition is about. */
+export type AttackPath =
+  | { readonly kind: "step"; readonly entry: Entry }
+  /** A statement on many rows, whose policies may see the rows that it has already written. */
+  | { readonly kind: "many-rows"; readonly entry: Entry }
+  /** A foreign key's action that follows from the step. */
+  | { readonly kind: "cascade"; readonly entry: Entry }
+  /** A write that turns the rule TRUE, and then `second`. Null stands for any step. */
+  | { readonly kind: "escalation"; readonly first: Entry; readonly second: Entry | null }
+  /** A write that turns a parent's rule TRUE, and then a foreign key's action that follows from `second`. */
+  | { readonly kind: "escalated-cascade"; readonly first: Entry; readonly second: Entry };
+
+/** A way to a cell's rows, with why it is closed. */
+export type ClosedPath =
+  | { readonly kind: "proved"; readonly path: AttackPath; readonly role: string }
+  | { readonly kind: "no-policy" | "always-fails"; readonly entry: Entry; readonly role: string }
+  /** The foreign-key actions that follow from a parent's writes, all of which are proved to be permitted. */
+  | { readonly kind: "permitted-cascade"; readonly table: Relation; readonly command: Command };
+
+/** What a proof takes for granted. Objects go by `schema.name`, since a cached proof outlives their catalog. */
+export type ProofAssumption =
+  | { readonly kind: EncodingAssumption | "policies-row-by-row" }
+  | { readonly kind: "trusted-function" | "trusted-view" | "trusted-writes"; readonly name: string }
+  /** A declared rule asks for a write to this table, so the access that the write gives is intended. */
+  | { readonly kind: "declared-writes"; readonly name: string }
+  /** A parent's writes that the report asks about are intended, and so are their cascades. */
+  | { readonly kind: "questioned-writes"; readonly name: string; readonly command: Command };
+
+/** The event that a query shows to be impossible. */
+export type ProofGoal =
+  | { readonly kind: "breaks-rule"; readonly path: AttackPath }
+  | { readonly kind: "turns-rule"; readonly entry: Entry; readonly table: Relation };
+
+/** One UNSAT query as an SMT-LIB block. */
+export interface ProofScript {
+  readonly goal: ProofGoal;
+  readonly role: string;
+  readonly smtlib: string;
+}

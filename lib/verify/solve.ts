@@ -1,0 +1,201 @@
+/**
+ * The solve loop. UNSAT is a proof. SAT is only a candidate, until Postgres has confirmed it. A candidate that fails
+ * is blocked, and the solver is asked for another.
+ */
+
+import type { Database } from "../schema/connection";
+import { FALSE } from "../smt/factory";
+import type { Term } from "../smt/types";
+import { type Found, Search } from "./encode/search";
+import { BudgetSpent, type Doubt, type HopeKind, type World } from "./encode/world";
+import { doubtIn, otherThan } from "./replay/blame";
+import type { ReplayFailure } from "./replay/failure";
+import { learnFromPostgres } from "./replay/lemmas";
+import { Values } from "./replay/values";
+
+export const MAX_REPLAYS = 4;
+const MAX_REFINEMENTS = 12;
+
+/** A formula that is UNSAT if the property holds, with the encoding context that its terms belong to. */
+export interface VerificationCondition {
+  readonly world: World;
+  readonly formula: Term;
+}
+
+/** A model that agrees with what Postgres says of its operators, and so is worth a replay. */
+export interface CandidateModel {
+  readonly values: Values;
+  /** The soft constraints that were relaxed to find it. */
+  readonly givenUp: ReadonlySet<HopeKind>;
+  /** An opaque construct that it relies on. */
+  readonly doubt: Doubt | null;
+}
+
+/** What came of replaying a candidate. */
+export type Confirmation<T> =
+  | { readonly kind: "confirmed"; readonly counterexample: T }
+  | { readonly kind: "rejected"; readonly failure: ReplayFailure }
+  /** This construct makes a replay worthless, so no more candidates are tried. */
+  | { readonly kind: "unreplayable"; readonly doubt: Doubt };
+
+/** Why a condition was neither proved nor confirmed. */
+export type UnknownCause =
+  | { readonly kind: "budget" }
+  | { readonly kind: "opaque"; readonly doubt: Doubt }
+  /** `failure` is that of the first replay. It is null if no model had values that Postgres accepts. */
+  | { readonly kind: "unconfirmed"; readonly failure: ReplayFailure | null }
+  /** No model meets the required soft constraints. Other models may exist, so this is no proof. */
+  | { readonly kind: "ruled-out" };
+
+export interface Proved<C> {
+  readonly kind: "proved";
+  readonly condition: C;
+  /** Holds the assertions that are UNSAT. Null if the formula simplified to FALSE. */
+  readonly search: Search | null;
+}
+
+interface Unknown<C> {
+  readonly kind: "unknown";
+  /** Null if the encoding itself ran out of budget. */
+  readonly condition: C | null;
+  readonly cause: UnknownCause;
+}
+
+interface Satisfiable<C> {
+  readonly kind: "satisfiable";
+  readonly condition: C;
+  readonly search: Search;
+  readonly model: Extract<Found, { kind: "candidate" }>;
+}
+
+export type SolveResult<C, T> =
+  Proved<C> | { readonly kind: "confirmed"; readonly condition: C; readonly counterexample: T } | Unknown<C>;
+
+export interface SolveOptions<C> {
+  /** Soft constraints that every candidate must meet. They have no part in a proof. */
+  readonly required?: readonly HopeKind[];
+  /** A candidate that relies on an opaque construct counts twice. */
+  readonly maxReplays?: number;
+  /** Asked once the formula has a model. If false, no candidate is sought. */
+  readonly isReplayable?: (condition: C) => boolean;
+  /** Called before Postgres runs anything, which may never end. */
+  readonly beforeReplay?: () => void;
+  /** Which model explains an unknown answer. The last is more telling, and may cost two more queries. */
+  readonly explainBy?: "first-model" | "last-model";
+}
+
+/** How the candidates fared, where none was confirmed. */
+interface Attempts {
+  readonly rejected: { readonly doubt: Doubt | null; readonly failure: ReplayFailure }[];
+  /** The calls that Postgres evaluated. The lemmas about them may be all that a proof lacked. */
+  readonly evaluated: Set<Term>;
+  /** The solver's latest answer. */
+  last: Found;
+  unreplayable: Doubt | null;
+}
+
+const OUT_OF_BUDGET: UnknownCause = { kind: "budget" };
+
+/** Proves a condition, or finds a model of it that `confirm` bears out on `db`. */
+export async function solve<C extends VerificationCondition, T>(
+  db: Database,
+  encode: () => C,
+  confirm: (condition: C, candidate: CandidateModel) => Promise<Confirmation<T>>,
+  options: SolveOptions<C> = {},
+): Promise<SolveResult<C, T>> {
+  const { required = [], maxReplays = MAX_REPLAYS, explainBy = "last-model" } = options;
+  const first = checkSat(encode);
+  if (first.kind !== "satisfiable") return first;
+  const { condition, search, model } = first;
+  const firstDoubt = doubtIn(model.justification);
+  const attempts: Attempts = { rejected: [], evaluated: new Set(), last: model, unreplayable: null };
+  let replaysLeft = options.isReplayable?.(condition) === false ? 0 : maxReplays;
+  let refinementsLeft = MAX_REFINEMENTS;
+  try {
+    while (replaysLeft > 0 && refinementsLeft > 0) {
+      attempts.last = search.findAttack(["steer", ...required]);
+      if (attempts.last.kind !== "candidate") break;
+      const { justification, givenUp } = attempts.last;
+      options.beforeReplay?.();
+      const values = new Values(justification, db);
+      if (await learnFromPostgres(search, values, db, attempts.evaluated)) {
+        refinementsLeft--;
+        continue;
+      }
+      const doubt = doubtIn(justification);
+      const replay = await confirm(condition, { values, givenUp, doubt });
+      if (replay.kind === "confirmed") return { ...replay, condition };
+      if (replay.kind === "unreplayable") {
+        attempts.unreplayable = replay.doubt;
+        break;
+      }
+      attempts.rejected.push({ doubt, failure: replay.failure });
+      replaysLeft -= doubt ? 2 : 1;
+      search.steer(otherThan(justification, values, condition.formula));
+    }
+    const cause =
+      explainBy === "first-model"
+        ? causeInFirstModel(search, attempts, firstDoubt)
+        : causeInLastModel(search, attempts, required);
+    return cause ? { kind: "unknown", condition, cause } : { kind: "proved", condition, search };
+  } catch (error) {
+    return outOfBudget(error);
+  }
+}
+
+/**
+ * The first step of `solve`, for callers that want no replay. It is synchronous, so that an encoder can ask it. With
+ * `required` it looks only for a model that meets those soft constraints.
+ */
+export function checkSat<C extends VerificationCondition>(
+  encode: () => C,
+  required?: readonly HopeKind[],
+): Proved<C> | Satisfiable<C> | Unknown<C> {
+  try {
+    const condition = encode();
+    if (condition.formula === FALSE) return { kind: "proved", condition, search: null };
+    const search = new Search(condition.world, condition.formula);
+    const model = required ? search.findAttack(required) : search.decide();
+    if (model.kind === "candidate") return { kind: "satisfiable", condition, search, model };
+    if (model.kind === "budget") return { kind: "unknown", condition, cause: OUT_OF_BUDGET };
+    return required
+      ? { kind: "unknown", condition, cause: { kind: "ruled-out" } }
+      : { kind: "proved", condition, search };
+  } catch (error) {
+    return outOfBudget(error);
+  }
+}
+
+function outOfBudget(error: unknown): Unknown<never> {
+  if (!(error instanceof BudgetSpent)) throw error;
+  return { kind: "unknown", condition: null, cause: OUT_OF_BUDGET };
+}
+
+/** Null if the formula has become UNSAT. */
+function causeInFirstModel(
+  search: Search,
+  { rejected, evaluated }: Attempts,
+  first: Doubt | null,
+): UnknownCause | null {
+  if (evaluated.size > 0 && search.decide().kind === "none") return null;
+  const doubt = first ?? rejected.find((attempt) => attempt.doubt)?.doubt;
+  return doubt ? { kind: "opaque", doubt } : { kind: "unconfirmed", failure: rejected[0]?.failure ?? null };
+}
+
+/** Null if the formula has become UNSAT. */
+function causeInLastModel(search: Search, attempts: Attempts, required: readonly HopeKind[]): UnknownCause | null {
+  const { rejected, evaluated, last, unreplayable } = attempts;
+  if (unreplayable) return { kind: "opaque", doubt: unreplayable };
+  const model = evaluated.size > 0 || last.kind === "none" ? search.decide() : last;
+  if (model.kind === "none") return null;
+  const [replay] = rejected;
+  if (replay)
+    return replay.doubt ? { kind: "opaque", doubt: replay.doubt } : { kind: "unconfirmed", failure: replay.failure };
+  if (model.kind === "budget") return OUT_OF_BUDGET;
+  // That no model can be replayed says nothing about attacks, but UNSAT under the other required constraints does.
+  const others = required.filter((kind) => kind !== "replayable");
+  if (last.kind === "none" && others.length > 0 && search.findAttack(others).kind === "none")
+    return { kind: "ruled-out" };
+  const doubt = doubtIn(model.justification);
+  return doubt ? { kind: "opaque", doubt } : { kind: "unconfirmed", failure: null };
+}
