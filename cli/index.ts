@@ -18,8 +18,12 @@ export type {
   UnknownReason,
   Verdict,
   Witness,
+  WitnessAction,
+  WitnessArgument,
+  WitnessColumn,
   WitnessRow,
   WitnessStep,
+  WitnessValue,
 } from "../lib/core/types";
 export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/features/fix/types";
 export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/features/testgen/types";

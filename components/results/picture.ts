@@ -1,8 +1,6 @@
 /** Picks out of a witness what its picture shows: who acts, what each step touches, and whose row is reached. */
 
-import { isSymbol, isWord, tokenize } from "../../lib/core/sql/tokens";
-import type { Finding, Witness, WitnessRow } from "../../lib/core/types";
-import { classify, nameAt } from "../../lib/schema/input/classify";
+import type { Finding, Witness, WitnessAction, WitnessRow } from "../../lib/core/types";
 import { isUuid, nameOf } from "../ui/Named";
 import { shortTable } from "../ui/words";
 
@@ -27,19 +25,19 @@ export interface Picture {
 }
 
 const USERS = "auth.users";
-const VERBS: Readonly<Record<string, string>> = { insert: "adds to", update: "changes", delete: "deletes from" };
+const VERBS = { insert: "adds to", update: "changes", delete: "deletes from" };
 
 export function pictureOf(finding: Finding, witness: Witness): Picture {
-  const { session, seed, steps, people, query } = witness;
+  const { session, seed, steps, people } = witness;
   const sub = session.claims?.sub;
   const id = typeof sub === "string" ? sub : null;
-  const last = moveOf(query);
+  const last = moveOf(steps.at(-1)?.action);
   const table = finding.table === null ? last.object : shortTable(finding.table);
   const held = seed.filter((one) => one.table !== USERS && !one.target && id && Object.values(one.row).includes(id));
   return {
     caller: { name: (id && nameOf(id, people)) ?? null, role: session.role },
     footholds: [...new Set(held.map((one) => shortTable(one.table)))],
-    preparations: steps.slice(0, -1).map((step) => moveOf(step.query)),
+    preparations: steps.slice(0, -1).map((step) => moveOf(step.action)),
     reach: { verb: last.verb, through: last.object === table || last.object === "" ? null : last.object, table },
     sample: Object.entries(witness.row)
       .flatMap(([column, value]) =>
@@ -50,23 +48,12 @@ export function pictureOf(finding: Finding, witness: Witness): Picture {
   };
 }
 
-function moveOf(query: string): Move {
-  const tokens = tokenize(query);
-  const head = classify(tokens);
-  const written = (name: { schema: string | null; name: string }): string =>
-    shortTable(`${name.schema ?? "public"}.${name.name}`);
-  if (head.name) {
-    const object = written(head.name);
-    return { verb: object === USERS ? "signs up" : (VERBS[head.verb] ?? head.verb), object };
-  }
-  const direct = nameAt(tokens, 1);
-  const isCall = (next: number): boolean => isSymbol(tokens[next], "(");
-  const from = tokens.findIndex((token) => isWord(token, "from"));
-  const source = from < 0 ? direct : nameAt(tokens, from + 1);
-  if (!source) return { verb: "runs", object: "" };
-  return isCall(source.next)
-    ? { verb: "calls", object: `${written(source.name)}()` }
-    : { verb: "reads", object: written(source.name) };
+function moveOf(action: WitnessAction | undefined): Move {
+  if (!action || action.kind === "download") return { verb: "runs", object: "" };
+  const object = shortTable(`${action.schema}.${action.name}`);
+  if (action.kind === "call") return { verb: "calls", object: `${object}()` };
+  if (action.kind === "select") return { verb: "reads", object };
+  return { verb: object === USERS ? "signs up" : VERBS[action.kind], object };
 }
 
 /** Follows ids from the row that was reached, nearest first, until one is another person's. */

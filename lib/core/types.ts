@@ -57,10 +57,75 @@ export interface CellResult {
 /** Column values as Postgres prints them. */
 export type WitnessRow = Readonly<Record<string, string | null>>;
 
+/** A value that a step sends. */
+export interface WitnessValue {
+  /** An `expression` is any other SQL, such as a time relative to `now()`, or `default`. */
+  readonly kind: "string" | "number" | "boolean" | "null" | "expression";
+  /** A string's contents, without quotes. For the other kinds, the SQL. */
+  readonly text: string;
+}
+
+export interface WitnessColumn extends WitnessValue {
+  readonly column: string;
+}
+
+export interface WitnessArgument extends WitnessValue {
+  /** The SQL name of the type that it is cast to. */
+  readonly cast?: string;
+  readonly variadic?: boolean;
+}
+
+/** A table, view or function. Names are unquoted. */
+interface ActionTarget {
+  readonly schema: string;
+  readonly name: string;
+}
+
+interface WriteAction extends ActionTarget {
+  readonly returning?: readonly string[];
+  /** Whether the platform runs it for the caller, with its own rights and no token, as for a sign-up. */
+  readonly by_platform?: boolean;
+}
+
+/** What a step does, as data. `where` lists the columns that must equal a value. More kinds may be added. */
+export type WitnessAction =
+  | (ActionTarget & {
+      readonly kind: "select";
+      /** Null for `*`. */
+      readonly columns: readonly string[] | null;
+      readonly where: readonly WitnessColumn[];
+    })
+  | (WriteAction & {
+      readonly kind: "insert";
+      readonly columns: readonly string[];
+      /** A column that a row leaves out takes its default. */
+      readonly rows: readonly (readonly WitnessColumn[])[];
+      /** OVERRIDING SYSTEM VALUE. */
+      readonly overrides_identity?: boolean;
+      /** ON CONFLICT DO NOTHING. */
+      readonly skips_conflicts?: boolean;
+    })
+  | (WriteAction & {
+      readonly kind: "update";
+      readonly set: readonly WitnessColumn[];
+      readonly where: readonly WitnessColumn[];
+    })
+  | (WriteAction & { readonly kind: "delete"; readonly where: readonly WitnessColumn[] })
+  | (ActionTarget & {
+      readonly kind: "call";
+      /** `select f()`, `select * from f()` or `call f()`. */
+      readonly form: "scalar" | "table" | "procedure";
+      readonly args: readonly WitnessArgument[];
+    })
+  /** A request for a file in a public bucket. */
+  | { readonly kind: "download"; readonly bucket: string; readonly path: string };
+
 export interface WitnessStep {
   /** What the caller does, in words. */
   readonly description: string;
   readonly query: string;
+  /** The same as `query`, as data. Reports from earlier releases lack it. */
+  readonly action?: WitnessAction;
 }
 
 export interface Witness {

@@ -1,11 +1,11 @@
 /** An exploit as the supabase-js calls that do the same. */
 
-import type { Finding, Witness } from "../core/types";
+import type { Finding, Witness, WitnessAction } from "../core/types";
 import { inert } from "./escape";
 import { accountCall, createClient, isAccountWrite, isSignUp, signIn } from "./supabase-js/auth";
 import { js } from "./supabase-js/javascript";
 import { restCall } from "./supabase-js/rest";
-import { readStatement, type Statement, Unsendable } from "./supabase-js/statement";
+import { sendableAction, Unsendable } from "./supabase-js/sendable";
 import { publicDownload, storageCall } from "./supabase-js/storage";
 
 export type SupabaseCall =
@@ -27,33 +27,33 @@ export function supabaseCall({ witness }: Finding): SupabaseCall {
 function linesOf(witness: Witness): string[] {
   const { session, steps } = witness;
   const lines = createClient(session);
-  const statements = steps.map(({ query }) => publicDownload(query) ?? readStatement(query));
-  const signUp = statements.findIndex((statement) => typeof statement !== "string" && isSignUp(statement));
+  const actions = steps.map(sendableAction);
+  const signUp = actions.findIndex(isSignUp);
   const signsIn = signUp < 0 && session.role === "authenticated";
   if (signsIn) lines.push(...signIn(session));
   const sub = session.claims?.sub;
-  statements.forEach((statement, index) => {
+  actions.forEach((action, index) => {
     const hasUser = signsIn || (signUp >= 0 && index > signUp);
-    const { call, note } = callOf(statement, witness, hasUser && typeof sub === "string" && sub !== "" ? sub : null);
+    const { call, note } = callOf(action, witness, hasUser && typeof sub === "string" && sub !== "" ? sub : null);
     const comments = [steps[index]?.description, note].flatMap((text) => (text ? [`// ${inert(text)}`] : []));
-    const isLast = index === statements.length - 1;
+    const isLast = index === actions.length - 1;
     const sending = index === signUp ? `const { user } = (await ${call}).data;` : `await ${call};`;
     lines.push("", ...comments, isLast ? `console.log(await ${call});` : sending);
   });
   return lines;
 }
 
-function callOf(statement: Statement | string, witness: Witness, me: string | null): { call: string; note?: string } {
-  if (typeof statement === "string") return { call: statement };
-  const { schema, name } = statement.target;
-  if (isAccountWrite(statement)) return { call: accountCall(statement, me) };
-  if (schema === "storage" && name === "objects" && statement.kind !== "call") {
-    const writesRow = statement.kind === "insert" || statement.kind === "update";
+function callOf(action: WitnessAction, witness: Witness, me: string | null): { call: string; note?: string } {
+  if (action.kind === "download") return { call: publicDownload(action) };
+  const { schema, name } = action;
+  if (isAccountWrite(action)) return { call: accountCall(action, me) };
+  if (schema === "storage" && name === "objects" && action.kind !== "call") {
+    const writesRow = action.kind === "insert" || action.kind === "update";
     const note = writesRow
       ? "Storage takes the bucket and the path, and fills in the other columns itself."
       : undefined;
-    return { call: storageCall(statement, witness, me), note };
+    return { call: storageCall(action, witness, me), note };
   }
   const note = schema === "public" ? undefined : `The API must expose the schema ${js(schema)}.`;
-  return { call: restCall(statement, me), note };
+  return { call: restCall(action, me), note };
 }

@@ -34,6 +34,8 @@ export function table(name: string, verdict: Verdict, changes: Partial<CellResul
 export function leak(changes: Partial<ReportedFinding> = {}): ReportedFinding {
   const row = { id: "1", user_id: VICTIM, body: null, is_public: "true" };
   const query = `select * from notes where user_id = '${VICTIM}';`;
+  const where = [{ column: "user_id", kind: "string", text: VICTIM }] as const;
+  const action = { kind: "select", schema: "public", name: "notes", columns: null, where } as const;
   return {
     id: `${changes.rule ?? "tenant-read"}:${changes.table ?? "public.notes"}:${changes.command ?? "select"}`,
     intent_location: null,
@@ -60,7 +62,7 @@ export function leak(changes: Partial<ReportedFinding> = {}): ReportedFinding {
         { table: "auth.users", row: { id: VICTIM }, target: false },
         { table: "public.notes", row, target: true },
       ],
-      steps: [{ description: "The attacker asks for the victim's notes.", query }],
+      steps: [{ description: "The attacker asks for the victim's notes.", query, action }],
       returned: { status: "SELECT 1", rows: [row] },
       people: { [ATTACKER]: "attacker", [VICTIM]: "victim" },
     },

@@ -75,7 +75,7 @@ export function told(witness: Witness, { entry, cell }: Route, column: string | 
   return {
     ...witness,
     effect: `${done} ${cell.command === "insert" ? "a row" : what} in ${code(nameOf(cell.table))}.`,
-    steps: witness.steps.map(({ query }, index) => ({ description: descriptions[index] ?? "", query })),
+    steps: witness.steps.map((step, index) => ({ ...step, description: descriptions[index] ?? "" })),
     // Nobody here is shown to be doing wrong.
     people: Object.fromEntries(
       Object.entries(witness.people).map(([id, name]) => [id, { attacker: "caller", victim: "user 2" }[name] ?? name]),

@@ -18,7 +18,7 @@ export interface Breakage {
 }
 
 export function describeBroken({ table, command, intent }: Cell, failure: Failure): Finding {
-  const { role, error, fault, statement } = failure;
+  const { role, error, fault, action, statement } = failure;
   const culprit = fault.path.at(-1)?.policy ?? null;
   return {
     rule: "broken-policy",
@@ -40,7 +40,7 @@ export function describeBroken({ table, command, intent }: Cell, failure: Failur
       effect: "Postgres refused the statement before it looked at any row.",
       precondition: null,
       seed: [],
-      steps: [{ description: `Try to ${VERBS[command]} any row`, query: statement }],
+      steps: [{ description: `Try to ${VERBS[command]} any row`, query: statement, action }],
       returned: { status: `ERROR: ${error.message}`, rows: [] },
       people: {},
     },

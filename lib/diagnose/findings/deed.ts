@@ -1,13 +1,12 @@
 /** Who did what in a replayed attack, in words that say no more than the witness shows. */
 
 import { tokenize } from "../../core/sql/tokens";
-import type { Witness, WitnessRow } from "../../core/types";
+import type { Witness, WitnessAction, WitnessRow } from "../../core/types";
 import { listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Relation } from "../../schema/catalog/types";
 import type { Breach } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
-import { stringsSent } from "./sql-text";
 import { callerOf, isFiles, rowsOf, VERBS } from "./words";
 
 /** `unknown` where the rule denies the row for a reason other than whose it is. */
@@ -187,12 +186,18 @@ export function deedOf(breach: Breach): string {
   return isDeclared && qualifiers.length === 0 ? `${verb} ${rows} that the intent keeps from them` : qualified(partial);
 }
 
+/** The strings that an UPDATE sets, or that the first row of an INSERT holds. */
+function stringsSent(action: WitnessAction | undefined): [column: string, text: string][] {
+  const values = action?.kind === "update" ? action.set : action?.kind === "insert" ? (action.rows[0] ?? []) : [];
+  return values.filter(({ kind }) => kind === "string").map(({ column, text }) => [column, text]);
+}
+
 /** The first step of an escalation, such as `add themselves to team_members`. */
 export function firstDeedOf({ escalation, witness }: Breach, table: Relation): string {
   if (!escalation) return "";
   const { entry, columns } = escalation;
   const attacker = attackerOf(witness);
-  const sent = [...stringsSent(witness.steps[0]?.query ?? "", columns)];
+  const sent = stringsSent(witness.steps[0]?.action);
   const isOnThemselves = sent.some(([, value]) => value === attacker);
   // The replay makes up values such as `role-1`, which say nothing.
   const [column, value] =

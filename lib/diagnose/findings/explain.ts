@@ -176,7 +176,7 @@ export function explainLimits(
     ? `serves the schema ${code(hidden.schema)} only if it is told to`
     : relations.some(({ partitionBound }) => partitionBound !== null)
       ? "doesn't serve partitions"
-      : witness.steps.some(({ query }) => query.includes(" overriding system value "))
+      : witness.steps.some(({ action }) => action?.kind === "insert" && action.overrides_identity)
         ? "can't override an identity column"
         : "refuses a write with no filter";
   return sentences(

@@ -38,7 +38,7 @@ export function describeLockout({ cell: { table, command, intent }, role, witnes
       ...witness,
       effect: `Postgres ${answer}.`,
       precondition: null,
-      steps: witness.steps.map(({ query }) => ({ description: `Try to ${VERBS[command]} the row`, query })),
+      steps: witness.steps.map((step) => ({ ...step, description: `Try to ${VERBS[command]} the row` })),
     },
     reproduction,
     fix: null,

@@ -52,24 +52,6 @@ export function withCachedSession(sql: string): string {
   );
 }
 
-/** The strings that a replayed UPDATE sets, or that the first row of a replayed INSERT holds, by column. */
-export function stringsSent(sql: string, columns: readonly string[]): Map<string, string> {
-  const tokens = tokenize(sql);
-  const start = tokens.findIndex((token) => isWord(token, "values", "set"));
-  const isInsert = isWord(tokens[start], "values");
-  const sent = new Map<string, string>();
-  let [depth, position] = [isInsert ? -1 : 0, 0];
-  for (const token of tokens.slice(start + 1)) {
-    if (isSymbol(token, "(") || isSymbol(token, "[")) depth++;
-    if (isSymbol(token, ")") || isSymbol(token, "]")) depth--;
-    if (depth < 0 || isWord(token, "where")) break;
-    if (depth === 0 && isSymbol(token, ",")) position++;
-    const column = columns[position];
-    if (depth === 0 && token.kind === "string" && column !== undefined) sent.set(column, token.value);
-  }
-  return sent;
-}
-
 /** The operands of a condition's outermost OR or AND, with nested ones of the same kind spread out. */
 export function operandsOf(sql: string, joint: "or" | "and"): string[] {
   const text = bare(sql);

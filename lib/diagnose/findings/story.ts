@@ -24,7 +24,7 @@ export function tell(breach: Breach, route: Route): Witness {
   return {
     ...witness,
     effect: effectOf(breach, route),
-    steps: witness.steps.map(({ query }, index) => ({ description: descriptions[index] ?? "", query })),
+    steps: witness.steps.map((step, index) => ({ ...step, description: descriptions[index] ?? "" })),
   };
 }
 
@@ -46,7 +46,8 @@ function directStep(breach: Breach): string {
   }
   if (command === "insert") return whose === "other" ? "Add a row that isn't yours" : "Add a row";
   if (violation.kind === "stored") return whose === "other" ? "Hand the row to someone else" : "Change the row";
-  if (command !== "select" && !/ where /.test(witness.query))
+  const action = witness.steps.at(-1)?.action;
+  if (command !== "select" && !(action && "where" in action && action.where.length > 0))
     return `${capitalised(VERBS[command])} with no filter, which the select policies don't hold back`;
   return `${command === "select" ? "Ask for" : capitalised(VERBS[command])} ${rowIn(breach, whose, "your")}`;
 }

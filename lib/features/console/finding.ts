@@ -4,7 +4,7 @@ import type { ConsoleState, ConsoleUser } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import { lineComment, quoteIdent } from "../../core/sql/quote";
 import { isWord } from "../../core/sql/tokens";
-import type { Finding, Witness } from "../../core/types";
+import type { Finding, Witness, WitnessStep } from "../../core/types";
 import { splitStatements } from "../../schema/input/statements";
 
 /** The rows, caller and SQL are replaced. Other users stay. Null for a finding with nothing to run. */
@@ -25,7 +25,7 @@ export function consoleForFinding({ witness, reproduction }: Finding, state: Con
   const seed = seedOf(reproduction);
   return {
     ...state,
-    sql: witness.steps.map((step) => stepSql(step, session.role, reproduction)).join("\n\n"),
+    sql: witness.steps.map((step) => stepSql(step, session.role)).join("\n\n"),
     runAs: { kind: "user", name: attacker.name },
     users: [...state.users.filter(({ name }) => !users.some((user) => user.name === name)), ...users],
     log: seed.length > 0 ? [{ kind: "statements", caller: OWNER, statements: ["begin", ...seed, "commit"] }] : [],
@@ -43,10 +43,9 @@ function seedOf(reproduction: string): string[] {
     .map(({ text }) => text);
 }
 
-/** Some steps, such as a sign-up, are the platform's. The reproduction then clears the token just before them. */
-function stepSql({ description, query }: Witness["steps"][number], role: string, reproduction: string): string {
-  const before = reproduction.split(query).slice(0, -1);
-  const isPlatforms = before.some((text) => /set_config\('request\.jwt\.claims', '', true\);\s*$/.test(text));
+/** Some steps, such as a sign-up, are the platform's, and run outside the caller's role. */
+function stepSql({ description, query, action }: WitnessStep, role: string): string {
+  const isPlatforms = action && "by_platform" in action && action.by_platform;
   const comment = description === "" ? [] : [lineComment(description.replaceAll("`", ""))];
   const lines = isPlatforms
     ? ["reset role; -- The platform does this for the caller.", `${query};`, `set role ${quoteIdent(role)};`]

@@ -1,18 +1,18 @@
-import type { Witness } from "../../core/types";
+import type { Witness, WitnessAction, WitnessColumn } from "../../core/types";
 import { js, parsedJson, Source } from "./javascript";
-import { type Statement, Unsendable, type Values } from "./statement";
+import { Unsendable } from "./sendable";
 
 const PASSWORD = new Source("PASSWORD");
 const USUAL_CLAIMS = new Set(["sub", "role", "aud", "user_metadata", "is_anonymous"]);
 
-export const isAccountWrite = ({ kind, target }: Statement): boolean =>
-  target.schema === "auth" && target.name === "users" && (kind === "insert" || kind === "update");
+export const isAccountWrite = (action: WitnessAction): boolean =>
+  (action.kind === "insert" || action.kind === "update") && action.schema === "auth" && action.name === "users";
 
-export const isSignUp = (statement: Statement): boolean => isAccountWrite(statement) && statement.kind === "insert";
+export const isSignUp = (action: WitnessAction): boolean => isAccountWrite(action) && action.kind === "insert";
 
-function fieldsOf(values: Values | undefined): { email?: string; phone?: string; data?: unknown } {
-  const text = (column: string): string | undefined => {
-    const value = values?.get(column);
+function fieldsOf(values: readonly WitnessColumn[] = []): { email?: string; phone?: string; data?: unknown } {
+  const text = (name: string): string | undefined => {
+    const value = values.find(({ column }) => column === name);
     return value?.kind === "string" ? value.text : undefined;
   };
   const data = text("raw_user_meta_data");
@@ -20,9 +20,9 @@ function fieldsOf(values: Values | undefined): { email?: string; phone?: string;
 }
 
 /** A write to `auth.users`, which the Auth server makes for the caller. */
-export function accountCall(statement: Statement, me: string | null): string {
-  if (statement.kind === "update") return `supabase.auth.updateUser(${js(fieldsOf(statement.values), me)})`;
-  const { email, phone, data } = fieldsOf(statement.kind === "insert" ? statement.rows[0] : undefined);
+export function accountCall(action: WitnessAction, me: string | null): string {
+  if (action.kind === "update") return `supabase.auth.updateUser(${js(fieldsOf(action.set), me)})`;
+  const { email, phone, data } = fieldsOf(action.kind === "insert" ? action.rows[0] : undefined);
   const who = phone && !email ? { phone } : { email: email ?? new Source("EMAIL") };
   return `supabase.auth.signUp(${js({ ...who, password: PASSWORD, options: data === undefined ? undefined : { data } })})`;
 }

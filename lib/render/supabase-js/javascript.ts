@@ -1,6 +1,7 @@
 /** Values as JavaScript source. */
+
+import type { WitnessColumn, WitnessValue } from "../../core/types";
 import { inertJson } from "../escape";
-import type { Literal, Values } from "./statement";
 
 /** Source text, as opposed to a string that needs quotes. */
 export class Source {
@@ -37,15 +38,14 @@ export function parsedJson(text: string): unknown {
 }
 
 /** The value as a request's body has it. Postgres reads a string as any type but JSON, which must be sent as itself. */
-export function sent({ kind, text, type }: Literal): unknown {
+export function sent({ kind, text }: WitnessValue): unknown {
   if (kind === "null") return null;
   if (kind === "boolean") return text === "true";
   if (kind === "number") return String(Number(text)) === text ? Number(text) : text;
-  // With no cast to go by, `{}` may as well be an empty array.
-  const isJson = type === null ? /^(\{\s*"|\[)/.test(text) : type === "json" || type === "jsonb";
-  return isJson ? parsedJson(text) : text;
+  // The column's type is not known here, so `{}` may as well be an empty array.
+  return /^(\{\s*"|\[)/.test(text) ? parsedJson(text) : text;
 }
 
-export function body(values: Values): Record<string, unknown> {
-  return Object.fromEntries([...values].map(([column, value]) => [column, sent(value)]));
+export function body(values: readonly WitnessColumn[]): Record<string, unknown> {
+  return Object.fromEntries(values.map((value) => [value.column, sent(value)]));
 }

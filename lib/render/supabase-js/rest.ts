@@ -1,58 +1,48 @@
+import type { WitnessAction, WitnessColumn } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { body, js, sent } from "./javascript";
-import { type Statement, Unsendable, type Values } from "./statement";
+import { requiredFilter, type TableAction } from "./sendable";
 
 /** A statement as a call of the REST API. */
-export function restCall(statement: Statement, me: string | null): string {
-  const { schema, name } = statement.target;
+export function restCall(action: Exclude<WitnessAction, { kind: "download" }>, me: string | null): string {
+  const { schema, name } = action;
   const client = schema === "public" ? "supabase" : `supabase.schema(${js(schema)})`;
   // The client puts the name in the address as it is.
   const path = js(name.replace(/[%/?#\\\p{Cc}]/gu, (character) => encodeURIComponent(character)));
-  if (statement.kind === "call") {
-    return `${client}.rpc(${path}${statement.args.size > 0 ? `, ${js(body(statement.args), me)}` : ""})`;
-  }
-  const returning = statement.returning === undefined ? "" : select(statement.returning);
-  return `${client}.from(${path})${command(statement, me)}${returning}`;
+  if (action.kind === "call") return `${client}.rpc(${path})`;
+  const returning = action.kind !== "select" && action.returning ? select(action.returning) : "";
+  return `${client}.from(${path})${command(action, me)}${returning}`;
 }
 
 const select = (columns: readonly string[] | null): string =>
   `.select(${js(columns?.map(columnName).join(", ") ?? "*")})`;
 
-function command(statement: Exclude<Statement, { kind: "call" }>, me: string | null): string {
-  switch (statement.kind) {
+function command(action: TableAction, me: string | null): string {
+  switch (action.kind) {
     case "select":
-      return select(statement.columns) + filters(statement.filter, me);
+      return select(action.columns) + filters(action.where, me);
     case "insert": {
-      const { rows, conflict } = statement;
+      const { rows, skips_conflicts: skipsConflicts } = action;
       const options = js({
-        onConflict: conflict?.columns.length ? conflict.columns.map(columnName).join(",") : undefined,
-        ignoreDuplicates: conflict && !conflict.updates ? true : undefined,
+        ignoreDuplicates: skipsConflicts ? true : undefined,
         defaultToNull: rows.length > 1 ? false : undefined,
       });
       const values = js(rows.length === 1 ? rows.map(body)[0] : rows.map(body), me);
-      return `.${conflict ? "upsert" : "insert"}(${values}${options === "{}" ? "" : `, ${options}`})`;
+      return `.${skipsConflicts ? "upsert" : "insert"}(${values}${options === "{}" ? "" : `, ${options}`})`;
     }
     case "update":
-      return `.update(${js(body(statement.values), me)})${filters(needed(statement.filter), me)}`;
+      return `.update(${js(body(action.set), me)})${filters(requiredFilter(action.where), me)}`;
     case "delete":
-      return `.delete()${filters(needed(statement.filter), me)}`;
+      return `.delete()${filters(requiredFilter(action.where), me)}`;
     default:
-      return unreachable(statement);
+      return unreachable(action);
   }
 }
 
-export function needed(filter: Values): Values {
-  if (filter.size > 0) return filter;
-  throw new Unsendable(
-    "The attack is a write with no WHERE clause, which Supabase's API refuses. It takes a direct connection, plain PostgREST or a function that runs such a write.",
-  );
-}
-
-function filters(filter: Values, me: string | null): string {
-  return [...filter]
+function filters(filter: readonly WitnessColumn[], me: string | null): string {
+  return filter
     .map(
-      ([column, value]) =>
-        `.eq(${js(columnName(column))}, ${js(value.kind === "string" ? value.text : sent(value), me)})`,
+      (value) => `.eq(${js(columnName(value.column))}, ${js(value.kind === "string" ? value.text : sent(value), me)})`,
     )
     .join("");
 }

@@ -155,11 +155,11 @@ export function chosenClaimsIn(justification: Justification): string[] {
   ];
 }
 
-export function isBeyondRest({ exposed }: Schema, { entry, isUnfiltered, sql }: Step): boolean {
+export function isBeyondRest({ exposed }: Schema, { entry, action }: Step): boolean {
   if (entry.kind !== "statement") return false;
   const { relation } = entry;
   const isServed = exposed.has(relation.schema) || relation.origin === "platform";
-  return (
-    isUnfiltered || !isServed || relation.partitionBound !== null || sql.includes(") overriding system value values ")
-  );
+  const isUnfiltered = (action?.kind === "update" || action?.kind === "delete") && action.where.length === 0;
+  const overridesIdentity = action?.kind === "insert" && action.overrides_identity === true;
+  return isUnfiltered || !isServed || relation.partitionBound !== null || overridesIdentity;
 }

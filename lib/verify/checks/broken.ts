@@ -1,5 +1,5 @@
-import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
-import type { Command } from "../../core/types";
+import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { Command, WitnessAction } from "../../core/types";
 import { mentionsOf } from "../../program/ir/mentions";
 import type { Expr, Query } from "../../program/ir/types";
 import { canExecute, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
@@ -8,6 +8,7 @@ import type { SqlError } from "../../schema/connection";
 import { columnOf } from "../encode/rows";
 import type { Schema } from "../encode/world";
 import { indented, scriptBody, verdict, wholeScript } from "../replay/script";
+import { actionSql } from "../replay/step-sql";
 import { remember } from "./memo";
 import { anyRow, mayHold, permits } from "./rule";
 import type { Analysis, Cell } from "./types";
@@ -28,6 +29,7 @@ export interface Fault {
 /** A command that Postgres refuses to run for a role, whatever the data. */
 export interface Failure {
   readonly role: string;
+  readonly action: WitnessAction;
   readonly statement: string;
   readonly error: SqlError;
   readonly fault: Fault;
@@ -79,12 +81,15 @@ function faultsIn(
 }
 
 /** The least that a statement can ask: it reads no column. */
-function plainestStatement({ catalog }: Schema, table: Relation, command: Command, role: string): string | null {
-  const name = qualifiedName(table);
-  if (command === "select") return `select from ${name}`;
-  if (command !== "update") return command === "insert" ? `insert into ${name} default values` : `delete from ${name}`;
-  const [column] = permittedColumns(catalog, role, table, "update");
-  return column === undefined ? null : `update ${name} set ${quoteIdent(columnOf(table, column).name)} = default`;
+function plainestAction({ catalog }: Schema, table: Relation, kind: Command, role: string): WitnessAction | null {
+  const { schema, name } = table;
+  if (kind === "select") return { kind, schema, name, columns: [], where: [] };
+  if (kind === "insert") return { kind, schema, name, columns: [], rows: [[]] };
+  if (kind === "delete") return { kind, schema, name, where: [] };
+  const [index] = permittedColumns(catalog, role, table, "update");
+  if (index === undefined) return null;
+  const column = columnOf(table, index).name;
+  return { kind, schema, name, set: [{ column, kind: "expression", text: "default" }], where: [] };
 }
 
 /** Postgres rewrites a statement and checks its privileges even to explain it, so no row is needed to see it fail. */
@@ -96,8 +101,9 @@ export function failureOf(
 ): Promise<Failure | null> {
   return remember(analysis, `fails ${table.oid} ${command} ${role}`, async () => {
     const faults = faultsIn(analysis.schema, table, command, role, [], new Set());
-    const statement = plainestStatement(analysis.schema, table, command, role);
-    if (faults.length === 0 || !statement) return null;
+    const action = plainestAction(analysis.schema, table, command, role);
+    if (faults.length === 0 || !action) return null;
+    const statement = actionSql(action);
     const outcome = await analysis.db.trial(`set local role ${quoteIdent(role)}; explain ${statement}`);
     if (outcome.ok) return null;
     const { error } = outcome;
@@ -108,7 +114,7 @@ export function failureOf(
         error.message.endsWith(` ${cause.kind === "function" ? cause.routine.name : cause.table.name}`)
       );
     });
-    return fault ? { role, statement, error, fault } : null;
+    return fault ? { role, action, statement, error, fault } : null;
   });
 }
 

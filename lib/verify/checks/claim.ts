@@ -1,9 +1,9 @@
 import { must } from "../../core/unreachable";
-import { columnIndex, columnOf } from "../encode/rows";
+import { columnOf } from "../encode/rows";
 import type { Caller } from "../replay/caller";
 import type { Claim } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
-import { filterFor, readStep, type Step, withReturning, writeStep } from "../replay/steps";
+import { downloadStep, filterFor, readStep, type Step, withReturning, writeStep } from "../replay/steps";
 import { literalOf, type Values } from "../replay/values";
 import type { Question } from "./question";
 import { permits } from "./rule";
@@ -82,18 +82,8 @@ export async function claimOf(
     ...intent.visible.filter((visible) => !shown.includes(visible)).map(({ to }) => to),
   ];
   const filter = filterFor(values, table, [...table.columns.keys()], target);
-  if (entry.kind === "download") {
-    const textIn = (name: string): string => target?.values.get(columnIndex(table, name))?.text ?? "";
-    const request = {
-      entry,
-      sql: `GET /storage/v1/object/public/${textIn("bucket_id")}/${textIn("name")}`,
-      isQuery: true,
-      isServer: false,
-      columns: [],
-      isUnfiltered: false,
-    };
-    return { ...shared, steps: [request], denied, goal: { kind: "download", filter } };
-  }
+  if (entry.kind === "download")
+    return { ...shared, steps: [downloadStep(entry, table, target)], denied, goal: { kind: "download", filter } };
   if (entry.kind === "statement" && entry.command === "select" && !entry.relation.view && !alternative.copiedTo) {
     const read = readStep(values, entry, entry.relation, target, target && seededColumns(target));
     const whole = read.columns.some((name) => hidden.includes(name))

@@ -11,7 +11,7 @@ import { familyOf } from "../encode/types";
 import type { World } from "../encode/world";
 import type { Claim } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
-import { filterFor, readStep, type Step, withReturning } from "../replay/steps";
+import { downloadStep, filterFor, keyFilter, readStep, type Step, stepOf, withReturning } from "../replay/steps";
 import type { Values } from "../replay/values";
 import { type Entry, isDirect } from "../routes/entries";
 import type { Excess } from "./question";
@@ -43,8 +43,9 @@ export function only(test: string, onPair: boolean): Condition {
   return { sql: `(${test}) is not true`, onPair, expr: constant(BOOL, null) };
 }
 
-function stepOf(entry: Entry, sql: string, columns: readonly string[] = []): Step {
-  return { entry, sql, isQuery: sql.startsWith("select"), isServer: false, columns, isUnfiltered: false };
+/** A write that is only tried on the other schema. No witness shows it, so it needs no action. */
+function restatedStep(entry: Entry, sql: string): Step {
+  return { entry, sql, isQuery: false, columns: [] };
 }
 
 function targetFilter({ excess, values, target }: Scene): string | null {
@@ -73,9 +74,9 @@ export function readTrials(scene: Scene): Trial[] {
 
   const select = (by: Entry, relation: Relation, columns: readonly string[], usable: readonly string[]): Attempt => {
     const positions = [...relation.columns.keys()].filter((index) => usable.includes(columnOf(relation, index).name));
-    const where = filterFor(values, relation, positions, target);
-    const sql = `select ${columns.map(quoteIdent).join(", ")} from ${qualifiedName(relation)}${where ? ` where ${where}` : ""}`;
-    return { steps: [stepOf(by, sql, columns)], denied, goal: { kind: "read", columns } };
+    const where = keyFilter(values, relation, positions, target);
+    const read = stepOf(by, { kind: "select", schema: relation.schema, name: relation.name, columns, where }, columns);
+    return { steps: [read], denied, goal: { kind: "read", columns } };
   };
   const attemptFor = (wanted: readonly string[]): Attempt => {
     const relation = selectedTable(entry);
@@ -87,11 +88,8 @@ export function readTrials(scene: Scene): Trial[] {
       const seeded = usable.filter((name) => target?.values.has(all.indexOf(name)));
       return select(entry, relation, wanted.length === 1 ? wanted : seeded.length > 0 ? seeded : usable, usable);
     }
-    if (entry.kind === "download") {
-      const textIn = (name: string): string => target?.values.get(all.indexOf(name))?.text ?? "";
-      const request = stepOf(entry, `GET /storage/v1/object/public/${textIn("bucket_id")}/${textIn("name")}`);
-      return { steps: [{ ...request, isQuery: true }], denied, goal: { kind: "download", filter } };
-    }
+    if (entry.kind === "download")
+      return { steps: [downloadStep(entry, table, target)], denied, goal: { kind: "download", filter } };
     const { copiedTo } = alternative;
     const steps = copiedTo ? [step, readStep(values, entry, copiedTo, null, null)] : [withReturning(values, step)];
     const views = [...world.catalog.relations.values()].filter(
@@ -150,7 +148,7 @@ export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
       const relation = qualifiedName(other.relation);
       const denied = [...whole.denied, ...(name === null ? [] : [stored(name)])];
       if (other.command === "delete" || other.command === "select")
-        return [{ ...whole, steps: [stepOf(other, `delete from ${relation} where ${filter}`)] }];
+        return [{ ...whole, steps: [restatedStep(other, `delete from ${relation} where ${filter}`)] }];
       const names = writableColumns(world.other, other.relation, other.command)
         .map((index) => columnOf(other.relation, index).name)
         .filter((column) => column in row);
@@ -162,7 +160,7 @@ export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
         other.command === "insert"
           ? `insert into ${relation} (${list}) overriding system value ${given}`
           : `update ${relation} set (${list}) = (${given}) where ${filter}`;
-      return changed.length > 0 ? [{ ...whole, denied, steps: [stepOf(other, sql)] }] : [];
+      return changed.length > 0 ? [{ ...whole, denied, steps: [restatedStep(other, sql)] }] : [];
     });
   const isAdded = (name: string): boolean => !twin?.columns.some((column) => column.name === name);
   // A new column that keeps its NULL shows nothing.

@@ -23,13 +23,12 @@ export function indented(lines: readonly string[]): string[] {
 
 /** Runs a step as whoever sends it. A query's rows are added to `into`, a `jsonb` array. */
 export function runStep(step: Step, { session, settings }: Caller, into: string | null): string[] {
+  const { action } = step;
   const statement = step.isQuery ? collected(step, into) : `${step.sql};`;
   const counted =
-    step.isQuery || step.sql.startsWith("call ")
-      ? [statement]
-      : [statement, "get diagnostics hedgerow_count = row_count;"];
+    step.isQuery || action?.kind === "call" ? [statement] : [statement, "get diagnostics hedgerow_count = row_count;"];
   if (step.isOwners) return counted;
-  if (!step.isServer)
+  if (!(action && "by_platform" in action && action.by_platform))
     return [`set local role ${quoteIdent(session.role)};`, ...counted, "set constraints all immediate;", "reset role;"];
   const claims = (text: string): string => `perform set_config('request.jwt.claims', ${quoteLiteral(text)}, true);`;
   return [
@@ -40,10 +39,11 @@ export function runStep(step: Step, { session, settings }: Caller, into: string 
   ];
 }
 
-function collected({ sql, isReturning }: Step, into: string | null): string {
+function collected({ sql, action }: Step, into: string | null): string {
   if (!into) return `perform count(to_jsonb(hedgerow_row)) from (${sql}) hedgerow_row;`;
   const rows = "coalesce(jsonb_agg(to_jsonb(hedgerow_row)), '[]')";
-  return isReturning
+  // A write with RETURNING can be read only through a WITH.
+  return action && "returning" in action
     ? `with hedgerow_row as (${sql}) select ${into} || ${rows} into ${into} from hedgerow_row;`
     : `${into} := ${into} || (select ${rows} from (${sql}) hedgerow_row);`;
 }

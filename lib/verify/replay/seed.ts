@@ -1,4 +1,5 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import type { WitnessValue } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { visitExprs } from "../../program/ir/walk";
 import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
@@ -9,7 +10,8 @@ import { columnOf, storedTable } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import type { World } from "../encode/world";
 import type { Concrete } from "./assignment";
-import { literalOf, type Values } from "./values";
+import { valueSql } from "./step-sql";
+import { untypedValue, type Values } from "./values";
 
 /** A row that the database holds before the attack. Columns that are left out take their defaults. */
 export interface SeedRow {
@@ -21,11 +23,16 @@ export interface SeedRow {
 export type StoredRow = Omit<SeedRow, "id">;
 
 /** Bare for numbers and booleans, so that it reads as people write it. */
-export function literalFor(catalog: Catalog, type: number, value: Concrete | null): string {
+export function typedValue(catalog: Catalog, type: number, value: Concrete | null): WitnessValue {
   const family = familyOf(catalog, type);
   const text = value?.text ?? "";
-  if (family === "bool" && value?.text !== undefined) return String(text === "t" || text === "true");
-  return family === "number" && /^-?\d+(\.\d+)?$/.test(text) ? text : literalOf(value);
+  if (family === "bool" && value?.text !== undefined)
+    return { kind: "boolean", text: String(text === "t" || text === "true") };
+  return family === "number" && /^-?\d+(\.\d+)?$/.test(text) ? { kind: "number", text } : untypedValue(value);
+}
+
+export function literalFor(catalog: Catalog, type: number, value: Concrete | null): string {
+  return valueSql(typedValue(catalog, type, value));
 }
 
 /** Whether leaving the column out is sure to work with nobody signed in. */

@@ -1,4 +1,4 @@
-import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import type { WitnessAction, WitnessArgument, WitnessColumn } from "../../core/types";
 import { must, unreachable } from "../../core/unreachable";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
@@ -12,28 +12,40 @@ import type { Tuple } from "../encode/value";
 import { type Action, inputParameters, type SentRow } from "../routes/action";
 import type { Entry } from "../routes/entries";
 import type { Concrete } from "./assignment";
-import { literalFor, type SeedRow } from "./seed";
-import { literalOf, type Values } from "./values";
+import { type SeedRow, typedValue } from "./seed";
+import { actionSql, filterSql } from "./step-sql";
+import { untypedValue, type Values } from "./values";
 
 /** One statement of an attack. */
 export interface Step {
   readonly entry: Entry;
+  /** What `sql` is printed from. Only a statement that no witness shows may lack it. */
+  readonly action?: WitnessAction;
   readonly sql: string;
   /** Whether it gives rows, as a SELECT does. */
   readonly isQuery: boolean;
-  /** Whether the platform runs it for the caller, with its own rights and no token. */
-  readonly isServer: boolean;
   /** Whether the database's owner sends it, in the caller's session. */
   readonly isOwners?: boolean;
-  /** Whether it is a write that gives rows by RETURNING. */
-  readonly isReturning?: boolean;
   /** The columns that it names. */
   readonly columns: readonly string[];
-  readonly isUnfiltered: boolean;
 }
 
-function step(entry: Entry, sql: string, rest: Partial<Step> = {}): Step {
-  return { entry, sql, isQuery: false, isServer: false, columns: [], isUnfiltered: false, ...rest };
+export function stepOf(entry: Entry, action: WitnessAction, columns: readonly string[] = []): Step {
+  return { entry, action, sql: actionSql(action), isQuery: givesRows(action), columns };
+}
+
+function givesRows(action: WitnessAction): boolean {
+  if (action.kind === "call") return action.form !== "procedure";
+  return action.kind === "select" || action.kind === "download" || action.returning !== undefined;
+}
+
+function targetOf({ schema, name }: Relation | Routine): { schema: string; name: string } {
+  return { schema, name };
+}
+
+function columnValue({ world }: Values, relation: Relation, index: number, value: Concrete | null): WitnessColumn {
+  const { name, type } = columnOf(relation, index);
+  return { column: name, ...typedValue(world.catalog, type, value) };
 }
 
 /** The names of the columns that tell a table's rows apart, if it has any. */
@@ -47,14 +59,14 @@ export function keyColumns(table: Relation): string[] {
   );
 }
 
-/** A condition on those of the key's columns that `relation` has and that are among `usable`. */
-export function filterFor(
+/** The target's values in those of its key's columns that `relation` has and that are among `usable`. */
+export function keyFilter(
   values: Values,
   relation: Relation,
   usable: readonly number[],
   target: SeedRow | null,
-): string | null {
-  if (!target) return null;
+): WitnessColumn[] {
+  if (!target) return [];
   const key = keyColumns(target.table);
   const isComparable = (index: number): boolean =>
     ["uuid", "text", "number", "enum"].includes(familyOf(values.world.catalog, columnOf(target.table, index).type));
@@ -62,16 +74,23 @@ export function filterFor(
     key.length > 0
       ? key
       : [...target.values.keys()].filter(isComparable).map((index) => columnOf(target.table, index).name);
-  const tests = names.flatMap((name) => {
+  return names.flatMap((name) => {
     const own = columnIndex(target.table, name);
     const value = target.values.get(own);
     const index = columnIndex(relation, name);
     const isSame = usable.includes(index) && columnOf(relation, index).type === columnOf(target.table, own).type;
-    return isSame && value
-      ? [`${quoteIdent(name)} = ${literalFor(values.world.catalog, columnOf(relation, index).type, value)}`]
-      : [];
+    return isSame && value ? [columnValue(values, relation, index, value)] : [];
   });
-  return tests.length > 0 ? tests.join(" and ") : null;
+}
+
+/** `keyFilter` as a condition. Null if it has no columns. */
+export function filterFor(
+  values: Values,
+  relation: Relation,
+  usable: readonly number[],
+  target: SeedRow | null,
+): string | null {
+  return filterSql(keyFilter(values, relation, usable, target));
 }
 
 /** The columns that a statement names, with their values. */
@@ -88,10 +107,8 @@ export async function namedValues(values: Values, row: SentRow): Promise<Map<num
   return sent;
 }
 
-async function sentValues(values: Values, relation: Relation, row: SentRow): Promise<Map<number, string>> {
-  const { catalog } = values.world;
-  const named = [...(await namedValues(values, row))];
-  return new Map(named.map(([index, value]) => [index, literalFor(catalog, columnOf(relation, index).type, value)]));
+async function sentValues(values: Values, relation: Relation, row: SentRow): Promise<WitnessColumn[]> {
+  return [...(await namedValues(values, row))].map(([index, value]) => columnValue(values, relation, index, value));
 }
 
 /** The rows of a caller's INSERT. */
@@ -110,52 +127,50 @@ function isTwin({ classes }: Values, a: Term, b: Term): boolean {
   );
 }
 
-function insertSql(
+function insertAction(
   relation: Relation,
-  rows: readonly ReadonlyMap<number, string>[],
-): { sql: string; columns: string[] } {
-  const indexes = [...relation.columns.keys()].filter((index) => rows.some((row) => row.has(index)));
-  const columns = indexes.map((index) => columnOf(relation, index).name);
-  if (indexes.length === 0) return { sql: `insert into ${qualifiedName(relation)} default values`, columns };
-  const overriding = indexes.some((index) => columnOf(relation, index).identity === "always")
-    ? " overriding system value"
-    : "";
-  const tuples = rows.map((row) => `(${indexes.map((index) => row.get(index) ?? "default").join(", ")})`);
+  rows: readonly (readonly WitnessColumn[])[],
+): Extract<WitnessAction, { kind: "insert" }> {
+  const named = relation.columns.filter(({ name }) => rows.flat().some(({ column }) => column === name));
+  const columns = named.map(({ name }) => name);
+  const inOrder = rows.map((row) => row.toSorted((a, b) => columns.indexOf(a.column) - columns.indexOf(b.column)));
   return {
-    sql: `insert into ${qualifiedName(relation)} (${columns.map(quoteIdent).join(", ")})${overriding} values ${tuples.join(", ")}`,
+    kind: "insert",
+    ...targetOf(relation),
     columns,
+    // DEFAULT VALUES stores exactly one row.
+    rows: columns.length > 0 ? inOrder : [[]],
+    ...(named.some(({ identity }) => identity === "always") && { overrides_identity: true }),
   };
 }
 
-function assignments(relation: Relation, sent: ReadonlyMap<number, string>): string {
-  return [...sent].map(([index, sql]) => `${quoteIdent(columnOf(relation, index).name)} = ${sql}`).join(", ");
-}
-
-async function callSql(
+async function callAction(
   values: Values,
   routine: Routine,
-  args: Extract<Action["sent"], { kind: "call" }>["args"],
-): Promise<string> {
+  sent: Extract<Action["sent"], { kind: "call" }>["args"],
+): Promise<WitnessAction> {
   const { world } = values;
   const isOverloaded = [...world.catalog.routines.values()].some(
     (other) => other !== routine && other.name === routine.name && other.schema === routine.schema,
   );
-  const list: string[] = [];
+  const args: WitnessArgument[] = [];
   for (const [index, { type, mode }] of inputParameters(routine).entries()) {
-    const literal = literalOf(await values.ofValue(must(args[index])));
+    const value = untypedValue(await values.ofValue(must(sent[index])));
     const isPolymorphic = world.catalog.types.get(type)?.shape.kind === "pseudo";
-    const cast = isPolymorphic ? "::text" : isOverloaded || mode === "variadic" ? `::${typeSql(world, type)}` : "";
-    list.push(
-      `${mode === "variadic" ? "variadic " : ""}${literal.startsWith("'") || literal === "null" ? literal : `(${literal})`}${cast}`,
-    );
+    const cast = isPolymorphic ? "text" : isOverloaded || mode === "variadic" ? typeSql(world, type) : null;
+    args.push({ ...value, ...(cast !== null && { cast }), ...(mode === "variadic" && { variadic: true }) });
   }
-  const call = `${qualifiedName(routine)}(${list.join(", ")})`;
-  if (routine.kind === "procedure") return `call ${call}`;
   const hasColumns =
     routine.returnType !== TYPE.record || routine.parameters.some(({ mode }) => mode !== "in" && mode !== "variadic");
-  return hasColumns && (routine.returnsSet || familyOf(world.catalog, routine.returnType) === "record")
-    ? `select * from ${call}`
-    : `select ${call}`;
+  const isTable = hasColumns && (routine.returnsSet || familyOf(world.catalog, routine.returnType) === "record");
+  const form = routine.kind === "procedure" ? "procedure" : isTable ? "table" : "scalar";
+  return { kind: "call", ...targetOf(routine), form, args };
+}
+
+/** A request for the file that a row of `storage.objects` describes. */
+export function downloadStep(entry: Entry, objects: Relation, target: SeedRow | null): Step {
+  const textIn = (name: string): string => target?.values.get(columnIndex(objects, name))?.text ?? "";
+  return stepOf(entry, { kind: "download", bucket: textIn("bucket_id"), path: textIn("name") });
 }
 
 export function readStep(
@@ -172,16 +187,13 @@ export function readStep(
   const names = readable.map((index) => columnOf(relation, index).name);
   const wanted = only && names.filter((name) => only.includes(name));
   const columns = wanted?.length ? wanted : names;
-  const list = !wanted?.length && names.length === relation.columns.length ? "*" : columns.map(quoteIdent).join(", ");
+  const isStar = !wanted?.length && names.length === relation.columns.length;
   // A view's column may bear a key's name and hold something else.
-  const filter = relation.view ? null : filterFor(values, relation, readable, target);
-  return step(entry, `select ${list} from ${qualifiedName(relation)}${filter ? ` where ${filter}` : ""}`, {
-    isQuery: true,
-    columns,
-  });
+  const where = relation.view ? [] : keyFilter(values, relation, readable, target);
+  return stepOf(entry, { kind: "select", ...targetOf(relation), columns: isStar ? null : columns, where }, columns);
 }
 
-/** The SQL of a step that writes or calls. `aimedAt` finds the seeded row that an UPDATE or DELETE is for. */
+/** A step that writes or calls. `aimedAt` finds the seeded row that an UPDATE or DELETE is for. */
 export async function writeStep(
   values: Values,
   { entry, sent }: Action,
@@ -190,9 +202,7 @@ export async function writeStep(
 ): Promise<Step> {
   const { justification, world } = values;
   if (entry.kind === "call" && sent.kind === "call")
-    return step(entry, await callSql(values, entry.routine, sent.args), {
-      isQuery: entry.routine.kind !== "procedure",
-    });
+    return stepOf(entry, await callAction(values, entry.routine, sent.args));
   if (entry.kind === "call") throw new Error("A call sends its arguments");
   const { relation } = entry;
   switch (sent.kind) {
@@ -200,34 +210,26 @@ export async function writeStep(
     case "call":
       return readStep(values, entry, relation, null, null);
     case "insert": {
-      const rows: Map<number, string>[] = [];
+      const rows: WitnessColumn[][] = [];
       for (const row of sentRows(values, sent)) rows.push(await sentValues(values, relation, row));
-      const { sql, columns } = insertSql(relation, rows);
-      return step(entry, sql + (sent.skipsConflicts ? " on conflict do nothing" : ""), { columns });
+      const insert = insertAction(relation, rows);
+      return stepOf(entry, sent.skipsConflicts ? { ...insert, skips_conflicts: true } : insert, insert.columns);
     }
     case "change": {
       const readable = permittedColumns(world.catalog, world.caller, relation, "select");
-      const filter =
-        mayFilter && justification.holds(sent.canFilter)
-          ? (filterFor(values, relation, readable, aimedAt) ??
-            (await filterByValue(values, relation, readable, sent.old)))
-          : null;
-      const where = filter ? ` where ${filter}` : "";
+      const isFiltered = mayFilter && justification.holds(sent.canFilter);
+      const byKey = isFiltered ? keyFilter(values, relation, readable, aimedAt) : [];
+      const where =
+        isFiltered && byKey.length === 0 ? await filterByValue(values, relation, readable, sent.old) : byKey;
       if ("command" in entry && entry.command === "delete")
-        return step(entry, `delete from ${qualifiedName(relation)}${where}`, { isUnfiltered: !filter });
+        return stepOf(entry, { kind: "delete", ...targetOf(relation), where });
       const set = await sentValues(values, relation, sent.columns);
       const [fallback] = sent.columns.keys();
       // An update that is sent only for its triggers must still set something.
-      if (set.size === 0 && fallback !== undefined && sent.old)
-        set.set(
-          fallback,
-          literalFor(world.catalog, columnOf(relation, fallback).type, await values.ofValue(sent.old.get(fallback))),
-        );
-      const columns = [...set.keys()].map((index) => columnOf(relation, index).name);
-      return step(entry, `update ${qualifiedName(relation)} set ${assignments(relation, set)}${where}`, {
-        columns,
-        isUnfiltered: !filter,
-      });
+      if (set.length === 0 && fallback !== undefined && sent.old)
+        set.push(columnValue(values, relation, fallback, await values.ofValue(sent.old.get(fallback))));
+      const columns = set.map(({ column }) => column);
+      return stepOf(entry, { kind: "update", ...targetOf(relation), set, where }, columns);
     }
     case "account":
       return accountStep(values, entry, relation, sent.columns);
@@ -238,11 +240,12 @@ export async function writeStep(
 
 /** Makes a write to a view give back the row as it was left. */
 export function withReturning({ world }: Values, write: Step): Step {
-  const { entry } = write;
-  if (entry.kind !== "statement" || entry.command === "select" || !entry.relation.view) return write;
+  const { entry, action } = write;
+  const isWrite = action?.kind === "insert" || action?.kind === "update" || action?.kind === "delete";
+  if (!isWrite || entry.kind !== "statement" || !entry.relation.view) return write;
   const readable = permittedColumns(world.catalog, world.caller, entry.relation, "select");
-  const list = readable.map((index) => quoteIdent(columnOf(entry.relation, index).name)).join(", ");
-  return list ? { ...write, sql: `${write.sql} returning ${list}`, isQuery: true, isReturning: true } : write;
+  const returning = readable.map((index) => columnOf(entry.relation, index).name);
+  return returning.length > 0 ? stepOf(entry, { ...action, returning }, write.columns) : write;
 }
 
 /** For a view that hides the key, or a row that an earlier step inserted. */
@@ -251,7 +254,7 @@ async function filterByValue(
   relation: Relation,
   readable: readonly number[],
   old: Tuple | null,
-): Promise<string | null> {
+): Promise<WitnessColumn[]> {
   const { justification, world } = values;
   const index = readable.find(
     (column) =>
@@ -260,8 +263,7 @@ async function filterByValue(
       ["uuid", "number", "text"].includes(familyOf(world.catalog, columnOf(relation, column).type)),
   );
   const value = old && index !== undefined ? await values.ofValue(old.get(index)) : null;
-  if (!value || index === undefined) return null;
-  return `${quoteIdent(columnOf(relation, index).name)} = ${literalFor(world.catalog, columnOf(relation, index).type, value)}`;
+  return value && index !== undefined ? [columnValue(values, relation, index, value)] : [];
 }
 
 async function accountStep(values: Values, entry: Entry, users: Relation, columns: SentRow): Promise<Step> {
@@ -278,9 +280,7 @@ async function accountStep(values: Values, entry: Entry, users: Relation, column
   };
   const sent = await sentValues(values, users, new Map([...columns].filter(matters)));
   if ("command" in entry && entry.command === "insert")
-    return step(entry, insertSql(users, [sent]).sql, { isServer: true });
-  const id = literalOf(await values.ofValue(sessionOf(values.world).uid));
-  return step(entry, `update ${qualifiedName(users)} set ${assignments(users, sent)} where id = ${id}`, {
-    isServer: true,
-  });
+    return stepOf(entry, { ...insertAction(users, [sent]), by_platform: true });
+  const where = [{ column: "id", ...untypedValue(await values.ofValue(sessionOf(values.world).uid)) }];
+  return stepOf(entry, { kind: "update", ...targetOf(users), set: sent, where, by_platform: true });
 }

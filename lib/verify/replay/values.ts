@@ -1,4 +1,5 @@
 import { quoteLiteral } from "../../core/sql/quote";
+import type { WitnessValue } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Column, Oid } from "../../schema/catalog/types";
@@ -14,6 +15,7 @@ import type { World } from "../encode/world";
 import type { Concrete, PartialAssignment } from "./assignment";
 import { candidatesFor } from "./candidates";
 import { Classes, type Use } from "./classes";
+import { valueSql } from "./step-sql";
 
 /** Something that the model says of values, which the chosen ones should bear out. */
 interface Demand {
@@ -24,8 +26,14 @@ interface Demand {
 
 const MAX_CANDIDATES = 48;
 
+/** The value as an untyped literal, or as the expression that computes it. */
+export function untypedValue(value: Concrete | null): WitnessValue {
+  if (value === null) return { kind: "null", text: "null" };
+  return value.text === undefined ? { kind: "expression", text: value.sql } : { kind: "string", text: value.text };
+}
+
 export function literalOf(value: Concrete | null): string {
-  return value === null ? "null" : value.text === undefined ? value.sql : quoteLiteral(value.text);
+  return valueSql(untypedValue(value));
 }
 
 /**

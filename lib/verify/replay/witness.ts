@@ -56,7 +56,7 @@ export async function witnessOf(
     };
     const order = table.columns.map(({ name }) => name);
     const inOrder = (row: JsonRow): JsonRow => Object.fromEntries(order.map((name) => [name, row[name] ?? null]));
-    const command = /^\w+/.exec(last.sql)?.[0].toUpperCase() ?? "";
+    const command = must(last.action).kind.toUpperCase();
     const status = last.isQuery
       ? "SELECT 1"
       : `${command}${command === "INSERT" ? " 0" : ""}${command === "CALL" ? "" : ` ${parsed.count}`}`;
@@ -83,7 +83,7 @@ export async function witnessOf(
     effect: "",
     precondition,
     seed: seed.map((row) => ({ table: tableName(row.table), row: seededRow(row), target: row === target })),
-    steps: steps.map(({ sql }) => ({ description: "", query: sql })),
+    steps: steps.map(({ sql, action }) => ({ description: "", query: sql, action })),
     returned:
       refusal === null
         ? returned

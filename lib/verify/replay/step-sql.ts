@@ -1,0 +1,91 @@
+/** Prints a step's action as the text that is replayed, and that a report shows as the step's `query`. */
+
+import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import type { WitnessAction, WitnessArgument, WitnessColumn, WitnessValue } from "../../core/types";
+import { unreachable } from "../../core/unreachable";
+
+/** SQL, except for a download, which is an HTTP request line. */
+export function actionSql(action: WitnessAction): string {
+  switch (action.kind) {
+    case "select":
+      return clauses(
+        "select",
+        action.columns ? nameList(action.columns) : "*",
+        `from ${qualifiedName(action)}`,
+        where(action),
+      );
+    case "insert":
+      return clauses(
+        `insert into ${qualifiedName(action)}`,
+        insertedRows(action),
+        action.skips_conflicts && "on conflict do nothing",
+        returning(action),
+      );
+    case "update":
+      return clauses(
+        `update ${qualifiedName(action)} set`,
+        action.set.map(equation).join(", "),
+        where(action),
+        returning(action),
+      );
+    case "delete":
+      return clauses(`delete from ${qualifiedName(action)}`, where(action), returning(action));
+    case "call":
+      return `${CALL_PREFIX[action.form]} ${qualifiedName(action)}(${action.args.map(argumentSql).join(", ")})`;
+    case "download":
+      return `GET /storage/v1/object/public/${action.bucket}/${action.path}`;
+    default:
+      return unreachable(action);
+  }
+}
+
+export function valueSql({ kind, text }: WitnessValue): string {
+  return kind === "string" ? quoteLiteral(text) : text;
+}
+
+/** The condition that each column equals its value. Null for no columns. */
+export function filterSql(filter: readonly WitnessColumn[]): string | null {
+  return filter.length > 0 ? filter.map(equation).join(" and ") : null;
+}
+
+const CALL_PREFIX = { scalar: "select", table: "select * from", procedure: "call" };
+
+function clauses(...parts: readonly (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(" ");
+}
+
+function nameList(names: readonly string[]): string {
+  return names.map(quoteIdent).join(", ");
+}
+
+function equation(value: WitnessColumn): string {
+  return `${quoteIdent(value.column)} = ${valueSql(value)}`;
+}
+
+function where(action: { readonly where: readonly WitnessColumn[] }): string {
+  return action.where.length > 0 ? `where ${filterSql(action.where)}` : "";
+}
+
+function returning(action: { readonly returning?: readonly string[] }): string {
+  return action.returning ? `returning ${nameList(action.returning)}` : "";
+}
+
+function insertedRows({ columns, rows, overrides_identity }: Extract<WitnessAction, { kind: "insert" }>): string {
+  if (columns.length === 0) return "default values";
+  const tuples = rows.map((row) => {
+    const given = new Map(row.map((value) => [value.column, valueSql(value)]));
+    return `(${columns.map((column) => given.get(column) ?? "default").join(", ")})`;
+  });
+  return clauses(
+    `(${nameList(columns)})`,
+    overrides_identity && "overriding system value",
+    `values ${tuples.join(", ")}`,
+  );
+}
+
+function argumentSql(argument: WitnessArgument): string {
+  const sql = valueSql(argument);
+  // A cast binds more tightly than the operators of an expression.
+  const operand = sql.startsWith("'") || sql === "null" ? sql : `(${sql})`;
+  return `${argument.variadic ? "variadic " : ""}${operand}${argument.cast ? `::${argument.cast}` : ""}`;
+}
