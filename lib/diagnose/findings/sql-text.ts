@@ -1,4 +1,5 @@
 /** Rewrites of SQL text that go token by token, so that strings and quoted names stay as they are. */
+import { withoutParentheses } from "../../core/sql/nesting";
 import { isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
 
 type Rewrite = (token: Token, index: number, tokens: readonly Token[]) => string | undefined;
@@ -14,29 +15,10 @@ export function rewritten(sql: string, rewrite: Rewrite = () => undefined): stri
   return pieces.join("");
 }
 
-/** The tokens outside all parentheses, the outermost parentheses included. */
-function outerTokens(sql: string): Token[] {
-  let depth = 0;
-  return tokenize(sql).filter((token) => {
-    if (isSymbol(token, ")")) depth--;
-    const isOuter = depth === 0;
-    if (isSymbol(token, "(")) depth++;
-    return isOuter;
-  });
-}
-
 /** A condition on one line, without the parentheses that Postgres prints around the whole. */
 export function bare(sql: string): string {
-  const text = rewritten(sql);
-  const outer = outerTokens(text);
-  const isWrapped =
-    outer.length === 2 && isSymbol(outer[0], "(") && !isWord(tokenize(text)[1], "select", "with", "values");
-  return isWrapped ? bare(text.slice(1, -1)) : text;
-}
-
-export function both(...conditions: readonly string[]): string {
-  const needsParentheses = (sql: string): boolean => outerTokens(sql).some((token) => isWord(token, "or"));
-  return conditions.map((sql) => (needsParentheses(sql) ? `(${sql})` : sql)).join(" and ");
+  const tokens = withoutParentheses(tokenize(sql));
+  return rewritten(sql.slice(tokens[0]?.start, tokens.at(-1)?.end ?? 0));
 }
 
 /** With `(select auth.uid())` for `auth.uid()` and the like, which Postgres then works out once for a statement. */
@@ -49,21 +31,6 @@ export function withCachedSession(sql: string): string {
     !isWord(tokens[at - 1], "select", "from", "join");
   return rewritten(sql, (_, index, tokens) =>
     startsCall(tokens, index) ? "(select auth" : startsCall(tokens, index - 4) ? "))" : undefined,
-  );
-}
-
-/** The operands of a condition's outermost OR or AND, with nested ones of the same kind spread out. */
-export function operandsOf(sql: string, joint: "or" | "and"): string[] {
-  const text = bare(sql);
-  const outer = outerTokens(text);
-  const isTighter = joint === "and" && outer.some((token) => isWord(token, "or"));
-  const joints =
-    isTighter || outer.some((token) => isWord(token, "case", "between"))
-      ? []
-      : outer.filter((token) => isWord(token, joint));
-  if (joints.length === 0) return [text];
-  return [0, ...joints.map(({ end }) => end)].flatMap((from, index) =>
-    operandsOf(text.slice(from, joints[index]?.start), joint),
   );
 }
 

@@ -1,6 +1,7 @@
 /** One cell's question: the example, and the intent lines that settle it. They declare that command and no other. */
 
 import { groupsOf } from "../../core/collections";
+import { flatOperandsOf } from "../../core/sql/boolean";
 import { quoteIdent } from "../../core/sql/quote";
 import { listed, sentences } from "../../core/words";
 import { intentName } from "../../program/intent/names";
@@ -10,7 +11,7 @@ import { isDirect, trustableOf } from "../../verify/routes/entries";
 import type { Attack } from "../findings/attack";
 import { describeAttack } from "../findings/breach";
 import type { Told } from "../findings/consequences";
-import { fingerprint, operandsOf } from "../findings/sql-text";
+import { fingerprint } from "../findings/sql-text";
 import { VERBS } from "../findings/words";
 import { ALSO_ACCEPTED, intentTextOf, type Line } from "./lines";
 import { ADMIN, type NamedRole, type RoleBook } from "./roles";
@@ -98,7 +99,7 @@ function trustOf({ breach: { escalation, entry }, route }: Attack): Line | null 
 function currentRule({ cell: { intent, command, table } }: Breach, book: RoleBook): string[] {
   const rule = intent.rules[command];
   if (rule.sql === "false") return [];
-  return rule.source === "declared" ? [rule.text] : operandsOf(asRule(rule.sql, table, book.declared), "or");
+  return rule.source === "declared" ? [rule.text] : flatOperandsOf(asRule(rule.sql, table, book.declared), "or");
 }
 
 function acceptance({ schema, routes }: Analysis, { breach }: Attack, ways: readonly Way[], book: RoleBook): Line[] {

@@ -1,6 +1,8 @@
 /** The ways in that a cell's policies and buckets offer, each as one OR branch of a rule. */
 
 import { groupsOf } from "../../core/collections";
+import { flatOperandsOf } from "../../core/sql/boolean";
+import { allOf } from "../../core/sql/conditions";
 import { quoteLiteral } from "../../core/sql/quote";
 import { code } from "../../core/words";
 import type { Expr } from "../../program/ir/types";
@@ -12,7 +14,7 @@ import type { Analysis, Breach } from "../../verify/checks/types";
 import { passesClause } from "../../verify/encode/policies";
 import { someStoredRow } from "../../verify/encode/rows";
 import { callerScope } from "../../verify/encode/scope";
-import { both, fingerprint, operandsOf } from "../findings/sql-text";
+import { fingerprint } from "../findings/sql-text";
 import { isFiles } from "../findings/words";
 import type { NamedRole, RoleBook } from "./roles";
 import { asRule, mentionsRow, onOldRow } from "./rule-text";
@@ -87,7 +89,7 @@ class WayFinder {
     const isOnOldRow =
       this.breach.cell.command === "update" && policy === this.breach.policy && policy.withCheck?.sql === "true";
     return this.clausesOf(policy).flatMap(({ clause, expr }) => {
-      const [texts, exprs] = [operandsOf(clause.sql, "or"), branchesOf(expr)];
+      const [texts, exprs] = [flatOperandsOf(clause.sql, "or"), branchesOf(expr)];
       return texts.flatMap((sql, index) => {
         const branch = (texts.length === exprs.length && exprs[index]) || expr;
         const isBeyond = roles.toReversed().some((role) => this.exceedsRule(policy, branch, role));
@@ -101,11 +103,11 @@ class WayFinder {
           who === "public" ||
           used.length > 0 ||
           condition.includes("auth.uid()") ||
-          operandsOf(condition, "and").includes("authenticated");
+          flatOperandsOf(condition, "and").includes("authenticated");
         const parts = [...(isSelfLimiting ? [] : [who]), condition, ...this.restrictions(roles, used)];
         const [only = who, ...more] = parts.filter((part) => part !== "true");
         return {
-          text: more.length > 0 ? both(only, ...more) : only,
+          text: allOf([only, ...more]),
           source: policy,
           isBeyond,
           roles: used.length > 0 ? used : this.book.within(condition),
@@ -150,10 +152,10 @@ class WayFinder {
 
   /** With a role's name for each part that tests the caller alone. Those roles are added to `used`. */
   private named(condition: string, used: NamedRole[]): string {
-    const alternatives = operandsOf(condition, "or");
+    const alternatives = flatOperandsOf(condition, "or");
     if (alternatives.length > 1) return alternatives.map((part) => this.named(part, used)).join(" or ");
-    const parts = operandsOf(condition, "and");
-    if (parts.length > 1) return both(...parts.map((part) => this.named(part, used)));
+    const parts = flatOperandsOf(condition, "and");
+    if (parts.length > 1) return allOf(parts.map((part) => this.named(part, used)));
     if (SIGNED_IN.test(condition) && this.analysis.schema.platform === "supabase") return "authenticated";
     const role =
       mentionsRow(condition, this.relation) || /\bold\./.test(condition) ? null : this.book.roleFor(condition);

@@ -1,3 +1,4 @@
+import { loadModule } from "libpg-query";
 import type { Caller, ConsoleUser, LogEntry } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
@@ -56,6 +57,8 @@ export class Scratch {
   ) {}
 
   static async on(schema: CheckRequest, loaded: LoadedSchema): Promise<Scratch> {
+    // Explanations and sample rows parse the policies.
+    await loadModule();
     const connection = await Connection.takeOver(loaded.db);
     const catalog = await LiveCatalog.watch(connection, loaded.catalog);
     return new Scratch(schema, loaded, connection, catalog, suggestCallers(loaded.catalog, loaded.platform));

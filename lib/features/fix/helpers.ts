@@ -1,7 +1,6 @@
 /** Says a rule's conditions so that a policy, whose subqueries see only what the caller may, means the same by them. */
 
 import { singular } from "../../core/inflection";
-import { mapRow } from "../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
@@ -20,6 +19,7 @@ import { mayPass } from "./logic";
 import type { Part, Way } from "./parts";
 import type { Edit } from "./remedy";
 import { PRIVATE, privateName, roleList } from "./sql/names";
+import { mapRow } from "./sql/row-references";
 
 /** Conditions for a policy, with the helpers that they call. */
 export interface Phrase {

@@ -1,6 +1,6 @@
 /** Policies and rules taken apart into ways, each a list of conditions that are known both as SQL and to the solver. */
 
-import { inPolicy, namesRow, operandsOf, tidied } from "../../core/sql/conditions";
+import { operandsOf } from "../../core/sql/boolean";
 import { COMMANDS, type Command } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Condition, Rule } from "../../program/intent/types";
@@ -9,6 +9,8 @@ import type { Policy, Relation } from "../../schema/catalog/types";
 import { remember } from "../../verify/checks/memo";
 import type { Analysis } from "../../verify/checks/types";
 import type { ClauseKind } from "../../verify/encode/policies";
+import { inPolicy, namesRow } from "./sql/row-references";
+import { tidied } from "./sql/tidy";
 
 export interface Part {
   readonly sql: string;

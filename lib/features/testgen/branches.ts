@@ -1,6 +1,7 @@
 /** The branches of policies, and the SQL that tells which of them a request goes through. */
 
-import { operandsOf } from "../../core/sql/conditions";
+import { operandsOf } from "../../core/sql/boolean";
+import { normalizeSql } from "../../core/sql/normalize";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { tableName } from "../../schema/catalog/lookup";
 import { hasAny, policiesFor } from "../../schema/catalog/privileges";
@@ -21,7 +22,12 @@ export interface Probe {
 
 function branchesIn(table: Relation, policy: Policy, clause: PolicyBranch["clause"]): PolicyBranch[] {
   const sql = (clause === "using" ? policy.using : policy.withCheck)?.sql;
-  const operands = sql === undefined ? [] : operandsOf(sql, "or").filter((operand) => operand !== "false");
+  const operands =
+    sql === undefined
+      ? []
+      : operandsOf(sql, "or")
+          .map(normalizeSql)
+          .filter((operand) => operand !== "false");
   return operands.map((operand) => ({ table: tableName(table), policy: policy.name, clause, sql: operand }));
 }
 

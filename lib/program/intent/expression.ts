@@ -1,5 +1,6 @@
 import type { Node } from "@pgsql/types";
 import { hasSqlDetails, parseSync, scanSync } from "libpg-query";
+import { firstLocation } from "../../core/sql/boolean";
 import { must } from "../../core/unreachable";
 import type { Place, Problem, Span } from "./problem";
 import type { Precedence } from "./sql";
@@ -161,14 +162,6 @@ export function operandRanges(expression: Expression, operands: readonly Node[],
     return first;
   });
   return [range.first, ...starts].map((first, index) => balanced(tokens, first, (starts[index] ?? range.end + 1) - 1));
-}
-
-function firstLocation(tree: unknown): number {
-  if (typeof tree !== "object" || tree === null) return Infinity;
-  return Object.entries(tree).reduce(
-    (least, [key, child]) => Math.min(least, key === "location" && child >= 0 ? child : firstLocation(child)),
-    Infinity,
-  );
 }
 
 /** Leaves out the parentheses that pair with ones outside, as those of `(a or b)` do for `a` and for `b`. */

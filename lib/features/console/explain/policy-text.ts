@@ -1,8 +1,8 @@
+import { topLevelPositions } from "../../../core/sql/nesting";
 import { qualifiedName } from "../../../core/sql/quote";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { Clause, Policy, Relation } from "../../../schema/catalog/types";
 import { splitStatements } from "../../../schema/input/statements";
-import { outermost } from "./clauses";
 import { attempt, cached, type ExplainContext } from "./context";
 
 /** The search path under which a clause's text is read. */
@@ -36,7 +36,7 @@ function writtenClause({ files }: ExplainContext, { location }: Policy, isUsing:
     .find((other) => other.location.line === location?.line && other.location.column === location.column);
   if (!statement) return null;
   const { tokens, source } = statement;
-  const top = outermost(tokens);
+  const top = topLevelPositions(tokens);
   const at = top.findIndex(
     (index) => isSymbol(tokens[index], "(") && isWord(tokens[index - 1], isUsing ? "using" : "check"),
   );

@@ -1,5 +1,6 @@
 /** Finds the rows that a statement is about, those that the caller can't see included. */
 
+import { topLevelPositions } from "../../../core/sql/nesting";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { isWord, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
@@ -7,7 +8,6 @@ import { descendants } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import { markSequences } from "../../../schema/database/sequences";
 import { type Access, isWrite } from "./accesses";
-import { outermost } from "./clauses";
 import { attempt, type ExplainContext, switchRls, tell } from "./context";
 
 /** More would only be scrolled past, and a WHERE asks about any other. */
@@ -73,7 +73,7 @@ const AFTER_WHERE = ["group", "having", "window", "order", "limit", "offset", "f
 /** A SELECT's WITH, and its FROM and WHERE. */
 function sourceOf(sql: string): { prefix: string; from: string } | null {
   const all = tokenize(sql);
-  const tokens = outermost(all).flatMap((index) => (all[index - 1]?.value === "." ? [] : (all[index] ?? [])));
+  const tokens = topLevelPositions(all).flatMap((index) => (all[index - 1]?.value === "." ? [] : (all[index] ?? [])));
   const verb = tokens.find((token) => isWord(token, "select", "table", "insert", "update", "delete", "merge"));
   if (!verb || !isWord(verb, "select", "table")) return null;
   const at = tokens.findIndex(

@@ -1,6 +1,6 @@
 /** What a policy can't say: that a column stays as it is, or how the new row may differ from the old. */
 
-import { allOf, anyOf, onRow, tidied } from "../../../core/sql/conditions";
+import { allOf, anyOf } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { code, listed } from "../../../core/words";
 import type { Protection } from "../../../program/intent/types";
@@ -14,6 +14,8 @@ import { searchPathFor } from "../helpers";
 import { sqlOfWay, type Way, waysOfCondition } from "../parts";
 import { type Change, NO_CHANGE, type Remedy, together } from "../remedy";
 import { PRIVATE, privateName, unusedName } from "../sql/names";
+import { onRow } from "../sql/row-references";
+import { tidied } from "../sql/tidy";
 import { statementOn, withoutColumns } from "./grants";
 import { columnNames, columnsInCode } from "./wording";
 

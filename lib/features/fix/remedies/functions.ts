@@ -1,6 +1,6 @@
 /** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
 
-import { allOf, anyOf, mapRow, onRow } from "../../../core/sql/conditions";
+import { allOf, anyOf } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { isWord, tokenize } from "../../../core/sql/tokens";
 import { COMMANDS } from "../../../core/types";
@@ -23,6 +23,7 @@ import type { Entry } from "../../../verify/routes/entries";
 import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
 import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
+import { mapRow, onRow } from "../sql/row-references";
 import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
 import { granteesBehind, isReadable, statementOn } from "./grants";

@@ -1,6 +1,6 @@
 /** "Service role can manage…", with `using (true)` and no role. The server needs no policy, and this one admits all. */
 
-import { allOf, anyOf, onRow } from "../../../core/sql/conditions";
+import { allOf, anyOf } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
 import { listed } from "../../../core/words";
 import { rowsOf, VERBS } from "../../../diagnose/findings/words";
@@ -10,6 +10,7 @@ import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
 import { commandsOf, sidesOf, sqlOfWay, waysThrough } from "../parts";
 import type { Concession, Edit, Remedy } from "../remedy";
+import { onRow } from "../sql/row-references";
 import { otherRolesOf, permissivePolicies } from "./policies";
 import { serverStillCan } from "./wording";
 

@@ -1,7 +1,9 @@
 /** From edits to statements. */
 
+import { parseBoolean } from "../../../core/sql/boolean";
 import type { Ways } from "../../../core/sql/conditions";
-import { anyOf, operandsOf } from "../../../core/sql/conditions";
+import { anyOf } from "../../../core/sql/conditions";
+import { normalizeSql } from "../../../core/sql/normalize";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
@@ -86,12 +88,13 @@ function cached({ using, check }: Clauses): Clauses {
 function clauseLines({ using, check }: Clauses): string[] {
   const line = (keyword: string, sql: string | undefined): string[] => {
     if (sql === undefined) return [];
-    const operator = operandsOf(sql, "or").length > 1 ? "or" : "and";
-    const operands = operandsOf(sql, operator);
-    if (sql.length <= MAX_LINE || operands.length === 1) return [`  ${keyword} (${sql})`];
-    const isCompound = (operand: string): boolean => operandsOf(operand, operator === "or" ? "and" : "or").length > 1;
-    const lines = operands.map((operand) => (isCompound(operand) ? `(${operand})` : operand));
-    return [`  ${keyword} (\n    ${lines.join(`\n    ${operator} `)}\n  )`];
+    const { kind, operands } = parseBoolean(sql);
+    if (sql.length <= MAX_LINE || (kind !== "and" && kind !== "or")) return [`  ${keyword} (${sql})`];
+    const lines = operands.map((operand) => {
+      const text = normalizeSql(sql.slice(operand.start, operand.end));
+      return operand.kind === (kind === "or" ? "and" : "or") ? `(${text})` : text;
+    });
+    return [`  ${keyword} (\n    ${lines.join(`\n    ${kind} `)}\n  )`];
   };
   return [...line("using", using), ...line("with check", check)];
 }

@@ -1,6 +1,5 @@
 /** The second half of a fix's proof: no one lost access that the old schema and the intent both allowed. */
 
-import { onRow } from "../../../core/sql/conditions";
 import { code, listed } from "../../../core/words";
 import { describeComparisonCause } from "../../../diagnose/changes/unknown";
 import { describeEntry } from "../../../diagnose/findings/paths";
@@ -15,6 +14,7 @@ import { accessNotKept } from "../../../verify/compare/kept";
 import type { Entry } from "../../../verify/routes/entries";
 import { invokerTriggersWriting } from "../remedies/triggers";
 import type { Concession } from "../remedy";
+import { onRow } from "../sql/row-references";
 import { cellKey } from "./bench";
 import { withCopiedClaims } from "./copied-claims";
 

@@ -1,6 +1,5 @@
 /** A schema's objects as text, to tell what a migration changed and to show it. */
 
-import { tidied } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { COMMANDS } from "../../../core/types";
 import { nameOf } from "../../../schema/catalog/display-names";
@@ -10,6 +9,7 @@ import { remember } from "../../../verify/checks/memo";
 import type { Analysis } from "../../../verify/checks/types";
 import { policyDefinition } from "../sql/migration";
 import { roleList } from "../sql/names";
+import { tidied } from "../sql/tidy";
 import type { ObjectChange } from "../types";
 
 export interface Described extends Pick<ObjectChange, "kind" | "name"> {

@@ -1,6 +1,7 @@
 /** The cases at the edges of a table's rules, the likeliest to catch a mistake first. */
 
-import { operandsOf } from "../../../core/sql/conditions";
+import { operandsOf } from "../../../core/sql/boolean";
+import { normalizeSql } from "../../../core/sql/normalize";
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { clip, code, listed } from "../../../core/words";
@@ -175,7 +176,7 @@ export function* branches(cases: Cases): Generator<Wish> {
     const ways = clauses.flatMap((clause) => {
       const [exprs, texts] = [
         clause.expr.kind === "or" ? clause.expr.operands : [clause.expr],
-        operandsOf(clause.sql, "or"),
+        operandsOf(clause.sql, "or").map(normalizeSql),
       ];
       const partOf = (index: number): string =>
         texts.length === exprs.length ? code(clip(texts[index] ?? "", 60)) : `branch ${index + 1}`;
