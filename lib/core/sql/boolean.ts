@@ -5,6 +5,7 @@
 
 import type { Node } from "@pgsql/types";
 import { hasSqlDetails, parseSync } from "libpg-query";
+import { memoizeByText } from "../memoize";
 import { must } from "../unreachable";
 import { splitAt, topLevelPositions, withoutParentheses } from "./nesting";
 import { isWord, type Token, tokenize } from "./tokens";
@@ -26,10 +27,8 @@ type LocatedToken = Token & { readonly location: number };
 
 const PREFIX = "select where ";
 
-/** Text that doesn't parse is a single test. */
-export function parseBoolean(sql: string): BooleanTree {
-  return treeOf(parsed(sql), locatedTokens(sql));
-}
+/** Text that doesn't parse is a single test. It is cached because the search for a fix meets each condition often. */
+export const parseBoolean = memoizeByText((sql) => treeOf(parsed(sql), locatedTokens(sql)));
 
 /** The operands of a condition's outermost AND or OR. Any other condition is its own only operand. */
 export function operandsOf(sql: string, connective: Connective): string[] {

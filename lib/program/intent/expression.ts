@@ -1,5 +1,6 @@
 import type { Node } from "@pgsql/types";
 import { hasSqlDetails, parseSync, scanSync } from "libpg-query";
+import { memoizeByText } from "../../core/memoize";
 import { firstLocation } from "../../core/sql/boolean";
 import { must } from "../../core/unreachable";
 import type { Place, Problem, Span } from "./problem";
@@ -32,19 +33,9 @@ const BARE_SELECT = new Set(["whereClause", "limitOption", "op"]);
 /** These keep the recursion of every later pass, Postgres's included, well within the stack. */
 const MAX_LENGTH = 50_000;
 const MAX_DEPTH = 300;
-const MAX_REMEMBERED = 5000;
 
 /** Each check reads the whole intent again, and few of its rules have changed. */
-function remembering<T>(read: (sql: string) => T): (sql: string) => T {
-  const known = new Map<string, T>();
-  return (sql) => {
-    if (known.size >= MAX_REMEMBERED) known.clear();
-    const result = known.get(sql) ?? read(sql);
-    known.set(sql, result);
-    return result;
-  };
-}
-const [scan, parse] = [remembering(scanSync), remembering(parseSync)];
+const [scan, parse] = [memoizeByText(scanSync), memoizeByText(parseSync)];
 
 export function parseExpression(span: Span, problems: Problem[]): Expression | null {
   const fail = (message: string, at: Place = span): null => {
