@@ -1,11 +1,10 @@
 /** A suite as SQL for one schema. It is plain data, so whoever holds a connection can run it. */
 
-import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { dollarQuote, quoteLiteral } from "../../core/sql/quote";
 import type { Diagnostic, Platform } from "../../core/types";
-import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { Schema } from "../../verify/encode/world";
-import { literalFor, type StoredRow } from "../../verify/replay/seed";
+import { type StoredRow, seedInsertSql } from "../../verify/replay/seed";
 import { branchesOf, probesOf } from "./branches";
 import { statementOf, wholeSql } from "./rest";
 import type { PolicyBranch, TestCase, TestOutcome, TestSuite } from "./types";
@@ -75,7 +74,7 @@ function compile(schema: Schema, test: TestCase, tables: Set<Relation>): Planned
   const statement = statementOf(schema, test);
   const request = wholeSql(statement);
   const earlier = (test.before ?? []).map((one) => wholeSql(statementOf(schema, one))).filter(Boolean);
-  const seed = test.seed.map((row) => insertSql(catalog, storedRow(catalog, row)));
+  const seed = test.seed.map((row) => storeSql(catalog, storedRow(catalog, row)));
   const settings = settingsFor(platform, test);
   if (statement.on) tables.add(statement.on.relation);
 
@@ -115,13 +114,9 @@ function compile(schema: Schema, test: TestCase, tables: Set<Relation>): Planned
 }
 
 /** The database may hold the very row already, as with a bucket or a list of roles. */
-function insertSql(catalog: Catalog, { table, values }: StoredRow): string {
-  const columns = [...values].map(([index, value]) => ({ ...must(table.columns[index]), value }));
-  const names = columns.map(({ name }) => quoteIdent(name)).join(", ");
-  const overriding = columns.some(({ identity }) => identity === "always") ? " overriding system value" : "";
-  const row = columns.map(({ type, value }) => literalFor(catalog, type, value)).join(", ");
-  const maySkip =
+function storeSql(catalog: Catalog, row: StoredRow): string {
+  const { table, values } = row;
+  const skipsConflicts =
     table.rules.length === 0 && table.uniqueKeys.length > 0 && !table.uniqueKeys.some((key) => key.deferrable);
-  const body = columns.length > 0 ? `(${names})${overriding} values (${row})` : "default values";
-  return `insert into ${qualifiedName(table)} ${body}${maySkip ? " on conflict do nothing" : ""}`;
+  return seedInsertSql(catalog, table, [...values.keys()], [row], { skipsConflicts });
 }

@@ -1,5 +1,6 @@
 /** A request to PostgREST as the statement that it would send. */
 
+import { insertSql } from "../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Command } from "../../core/types";
 import { typeSql } from "../../schema/catalog/keys";
@@ -124,12 +125,12 @@ function onRelation(
     return statement("update", columns, `update ${name} set ${set.join(", ")}${where}`, changed);
   }
   if (rows.length === 0) return answered(201);
-  const values =
+  const insert =
     columns.length === 0
-      ? `select from generate_series(1, ${rows.length})`
-      : `(${columns.map(quoteIdent).join(", ")}) values ${rows.map((row) => `(${valuesOf(row).join(", ")})`).join(", ")}`;
+      ? `insert into ${name} select from generate_series(1, ${rows.length})`
+      : insertSql(relation, columns, rows.map(valuesOf));
   const { clause, status } = conflictOf(schema, relation, rows, query, prefer);
-  return statement("insert", columns, `insert into ${name} ${values}${clause}`, status);
+  return statement("insert", columns, insert + clause, status);
 }
 
 function conflictOf(

@@ -1,27 +1,22 @@
 import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
-import { findRelation } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
-import type { Term } from "../../smt/types";
-import { columnIndex, storedTable } from "../encode/rows";
-import { sessionOf } from "../encode/session";
 import type { HopeKind } from "../encode/world";
 import { callerOf } from "../replay/caller";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { judgeBlock } from "../replay/judge";
 import { REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
-import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
+import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
 import { writeStep } from "../replay/steps";
 import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
-import type { Action } from "../routes/action";
 import { isDirect } from "../routes/entries";
 import type { Confirmation } from "../solve";
 import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRest } from "./blame";
 import { claimOf } from "./claim";
+import { extractRows } from "./extract";
 import type { Question } from "./question";
 import type { Analysis, Breach } from "./types";
-import type { Alternative } from "./violations";
 
 /** One way to stage a model. */
 interface Attempt {
@@ -41,21 +36,10 @@ export async function confirm(
   isExact = false,
 ): Promise<Confirmation<Breach>> {
   const { world, cell, first, action } = question;
-  const { justification, classes } = values;
+  const { justification } = values;
   const { catalog } = world;
-  const holding = question.alternatives.filter(({ when }) => justification.holds(when));
-  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a violation");
-  const targetId = alternative.target && classes.of(alternative.target.id);
-  values.users = usersIn(question, alternative, values);
-  const seed = await seedRows(values, targetId);
-  const target = seed.find(({ id }) => id === targetId) ?? null;
+  const { alternative, seed, target, aimOf } = await extractRows(question, values);
   const caller = await callerOf(values);
-  const aimOf = ({ run }: Action): SeedRow | null => {
-    const old = run.effects.find(
-      (effect) => effect.scope.triggerDepth === 0 && !effect.follows && justification.holds(effect.guard),
-    )?.old;
-    return seed.find(({ id }) => old && id === classes.of(old.id)) ?? null;
-  };
 
   const involved = [...world.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
   const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
@@ -133,31 +117,4 @@ export async function confirm(
     return { kind: "confirmed", counterexample: breach };
   }
   return { kind: "rejected", failure: must(failure) };
-}
-
-/** The classes that are other people's ids, the owner of the row first. */
-export function usersIn(
-  { world, cell }: Question,
-  { effect, target, violation }: Alternative,
-  { classes, justification }: Values,
-): Term[] {
-  const users = findRelation(world.catalog, "auth", "users");
-  const table = users && storedTable(world, users);
-  const accounts =
-    table && users
-      ? (justification.rows.get(table) ?? []).map((id) => classes.of(table.at(id).get(columnIndex(users, "id")).term))
-      : [];
-  const row = violation.kind === "stored" ? effect?.new : target;
-  const { ownership } = cell.intent;
-  const owners =
-    row && ownership?.identity === "uid"
-      ? ownership.columns
-          .map((index) => row.get(index).term)
-          .filter((term) => term.sort.name === "uuid")
-          .map((term) => classes.of(term))
-      : [];
-  const { uid } = sessionOf(world);
-  return [...new Set([...owners, ...accounts])].filter(
-    (user) => user.kind !== "constant" && user !== classes.of(uid.term),
-  );
 }

@@ -6,6 +6,7 @@ import type { Policy, Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import type { Term } from "../../smt/types";
 import { admittingPolicy, conditionOf } from "../checks/blame";
+import { extractRows } from "../checks/extract";
 import type { Analysis } from "../checks/types";
 import { storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
@@ -13,7 +14,7 @@ import { callerOf } from "../replay/caller";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { type Claim, judgeBlock } from "../replay/judge";
 import { NO_EFFECT, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
-import { orderedSeed, type SeedRow, seedRows, seedSql } from "../replay/seed";
+import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
 import { writeStep } from "../replay/steps";
 import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
@@ -56,20 +57,12 @@ const REJECTS_A_ROW = /^2[23]/;
 
 export async function confirmExcess(excess: Excess, values: Values): Promise<Confirmation<Confirmed>> {
   const { world, cell, action, setting } = excess;
-  const { justification, classes } = values;
+  const { justification } = values;
   const { pair } = world;
-  const holding = excess.alternatives.filter(({ when }) => justification.holds(when));
-  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a difference");
-  const targetId = alternative.target && classes.of(alternative.target.id);
-  values.users = otherUsers(excess, values);
-  const seed = await seedRows(values, targetId);
-  const target = seed.find(({ id }) => id === targetId) ?? null;
+  const { alternative, seed, target, aimOf } = await extractRows(excess, values, otherUsers);
   const theirs = await otherSeed(world, values, seed);
   const caller = await callerOf(values);
-  const aimed = action.run.effects.find(
-    ({ scope, follows, guard }) => scope.triggerDepth === 0 && !follows && justification.holds(guard),
-  )?.old;
-  const aim = seed.find(({ id }) => aimed && id === classes.of(aimed.id)) ?? null;
+  const aim = aimOf(action);
   const condition = setting.demand.condition(setting.entry, cell);
   const twin = pair.twinOf(cell.table);
 

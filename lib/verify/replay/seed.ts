@@ -1,3 +1,4 @@
+import { type InsertOptions, insertSql } from "../../core/sql/insert";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { WitnessValue } from "../../core/types";
 import { must } from "../../core/unreachable";
@@ -115,20 +116,31 @@ export function orderedSeed(catalog: Catalog, rows: readonly SeedRow[]): SeedRow
     .flatMap((table) => rows.filter((row) => row.table === table));
 }
 
-function insertSql(catalog: Catalog, table: Relation, rows: readonly StoredRow[]): string {
+/** Stores rows of one table, as its owner. A column that a row leaves out takes its default. */
+export function seedInsertSql(
+  catalog: Catalog,
+  table: Relation,
+  columns: readonly number[],
+  rows: readonly StoredRow[],
+  options: Omit<InsertOptions, "overridesIdentity">,
+): string {
+  const cell = ({ values }: StoredRow, index: number): string =>
+    values.has(index) ? literalFor(catalog, columnOf(table, index).type, values.get(index) ?? null) : "default";
+  return insertSql(
+    table,
+    columns.map((index) => columnOf(table, index).name),
+    rows.map((row) => columns.map((index) => cell(row, index))),
+    { ...options, overridesIdentity: columns.some((index) => columnOf(table, index).identity === "always") },
+  );
+}
+
+function fillSql(catalog: Catalog, table: Relation, rows: readonly StoredRow[]): string {
+  if (table.columns.length === 0) return insertSql(table, [], []);
   const own = rows.filter((row) => row.table === table);
   const named = [...table.columns.keys()].filter((index) => own.some((row) => row.values.has(index)));
-  const columns = named.length > 0 ? named : [0];
-  const cell = (row: StoredRow, index: number): string =>
-    row.values.has(index) ? literalFor(catalog, columnOf(table, index).type, row.values.get(index) ?? null) : "default";
-  const overriding = columns.some((index) => table.columns[index]?.identity === "always")
-    ? " overriding system value"
-    : "";
-  if (table.columns.length === 0) return `insert into ${qualifiedName(table)} default values`;
-  const tuples = own.map((row) => `\n  (${columns.map((index) => cell(row, index)).join(", ")})`);
-  const names = columns.map((index) => quoteIdent(columnOf(table, index).name)).join(", ");
   // The schema's own SQL may have stored the very row.
-  return `insert into ${qualifiedName(table)} (${names})${overriding} values${tuples.join(",")}${table.hasRows ? "\n  on conflict do nothing" : ""}`;
+  const options = { skipsConflicts: table.hasRows, isMultiline: true };
+  return seedInsertSql(catalog, table, named.length > 0 ? named : [0], own, options);
 }
 
 /** Statements that suspend, and then restore, what says nothing about rows that already exist. */
@@ -161,7 +173,7 @@ export function seedSql(catalog: Catalog, rows: readonly StoredRow[], cleared: r
   const groups = inKeyOrder(catalog, rows);
   const suspended = groups.flat().map((table) => suspensions(catalog, table));
   const inserts = groups.map((tables) => {
-    const statements = tables.map((table) => insertSql(catalog, table, rows));
+    const statements = tables.map((table) => fillSql(catalog, table, rows));
     const last = must(statements.pop());
     return statements.length > 0
       ? `with ${statements.map((sql, index) => `seed_${index + 1} as (${sql})`).join(",\n")}\n${last};`

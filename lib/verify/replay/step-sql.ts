@@ -1,5 +1,6 @@
 /** Prints a step's action as the text that is replayed, and that a report shows as the step's `query`. */
 
+import { insertSql } from "../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { WitnessAction, WitnessArgument, WitnessColumn, WitnessValue } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
@@ -15,12 +16,7 @@ export function actionSql(action: WitnessAction): string {
         where(action),
       );
     case "insert":
-      return clauses(
-        `insert into ${qualifiedName(action)}`,
-        insertedRows(action),
-        action.skips_conflicts && "on conflict do nothing",
-        returning(action),
-      );
+      return clauses(insertOf(action), returning(action));
     case "update":
       return clauses(
         `update ${qualifiedName(action)} set`,
@@ -70,17 +66,13 @@ function returning(action: { readonly returning?: readonly string[] }): string {
   return action.returning ? `returning ${nameList(action.returning)}` : "";
 }
 
-function insertedRows({ columns, rows, overrides_identity }: Extract<WitnessAction, { kind: "insert" }>): string {
-  if (columns.length === 0) return "default values";
-  const tuples = rows.map((row) => {
+function insertOf(action: Extract<WitnessAction, { kind: "insert" }>): string {
+  const { columns, overrides_identity: overridesIdentity, skips_conflicts: skipsConflicts } = action;
+  const rows = action.rows.map((row) => {
     const given = new Map(row.map((value) => [value.column, valueSql(value)]));
-    return `(${columns.map((column) => given.get(column) ?? "default").join(", ")})`;
+    return columns.map((column) => given.get(column) ?? "default");
   });
-  return clauses(
-    `(${nameList(columns)})`,
-    overrides_identity && "overriding system value",
-    `values ${tuples.join(", ")}`,
-  );
+  return insertSql(action, columns, rows, { overridesIdentity, skipsConflicts });
 }
 
 function argumentSql(argument: WitnessArgument): string {

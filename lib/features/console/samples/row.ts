@@ -1,5 +1,6 @@
 /** Stores one row. It starts from the most readable values, and each refusal by Postgres says which ones to change. */
 
+import { insertSql } from "../../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, tokenize } from "../../../core/sql/tokens";
 import type { Column, Relation } from "../../../schema/catalog/types";
@@ -71,7 +72,7 @@ export async function storeRow(
   }
 
   for (let attempt = 1; ; attempt++) {
-    const outcome = await db.run(`${prelude} ${insertSql(table, values)}`);
+    const outcome = await db.run(`${prelude} ${storeSql(table, values)}`);
     const error = outcome.ok ? { code: "02000", message: "A trigger kept the row from being stored" } : outcome.error;
     if (outcome.ok && outcome.rows[0]) return { row: outcome.rows[0], isNew: true };
     let isMended = false;
@@ -114,10 +115,9 @@ async function validOptions(db: Database, slots: ReadonlyMap<Column, Slot>): Pro
   );
 }
 
-function insertSql(table: Relation, values: ReadonlyMap<Column, Value>): string {
-  const names = [...values.keys()].map(({ name }) => quoteIdent(name));
-  const row = `(${names}) overriding system value values (${[...values.values()].map(literalOf)})`;
-  return `insert into ${qualifiedName(table)} ${values.size > 0 ? row : "default values"} returning *`;
+function storeSql(table: Relation, values: ReadonlyMap<Column, Value>): string {
+  const names = [...values.keys()].map(({ name }) => name);
+  return `${insertSql(table, names, [[...values.values()].map(literalOf)], { overridesIdentity: true })} returning *`;
 }
 
 /** The combination of choices that meets the conditions and strays least from the first. */

@@ -6,7 +6,7 @@ import { columnsUsed } from "../../../program/ir/walk";
 import { rootOf, tableName } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Oid, Relation } from "../../../schema/catalog/types";
-import { usersIn } from "../../../verify/checks/confirm";
+import { aimedRowId, extractRows } from "../../../verify/checks/extract";
 import type { Question } from "../../../verify/checks/question";
 import { permits } from "../../../verify/checks/rule";
 import { columnIndex, columnOf, storedTable } from "../../../verify/encode/rows";
@@ -14,7 +14,7 @@ import { settingsOf } from "../../../verify/encode/session";
 import { familyOf } from "../../../verify/encode/types";
 import type { Concrete } from "../../../verify/replay/assignment";
 import { callerOf } from "../../../verify/replay/caller";
-import { orderedSeed, type SeedRow, seedRows } from "../../../verify/replay/seed";
+import { orderedSeed, type SeedRow } from "../../../verify/replay/seed";
 import { keyColumns, namedValues, sentRows } from "../../../verify/replay/steps";
 import type { Values } from "../../../verify/replay/values";
 import { type Action, inputParameters } from "../../../verify/routes/action";
@@ -41,20 +41,12 @@ export interface Draft extends TestRequest {
 /** Null if no request to the API can say it. */
 export async function draftOf(question: Question, values: Values): Promise<Draft | null> {
   const { world, cell, first, action } = question;
-  const { justification, classes } = values;
+  const { justification } = values;
   const { table, intent } = cell;
-  const holding = question.alternatives.filter(({ when }) => justification.holds(when));
-  const alternative = must(holding.find(({ when }) => justification.terms.has(when)) ?? holding[0], "a case");
-  const targetId = alternative.target && classes.of(alternative.target.id);
-  values.users = usersIn(question, alternative, values);
   values.idOffset = ID_OFFSET;
-  const seeded = await seedRows(values, targetId);
-  const aimOf = ({ run }: Action): SeedRow["id"] | undefined => {
-    const own = run.effects.find(
-      ({ scope, follows, guard }) => scope.triggerDepth === 0 && !follows && justification.holds(guard),
-    );
-    return own?.old ? classes.of(own.old.id) : undefined;
-  };
+  const { alternative, seed: seeded, target: targetRow } = await extractRows(question, values);
+  const targetId = targetRow?.id;
+  const aimOf = (step: Action): SeedRow["id"] | null => aimedRowId(values, step);
   const aimed = [targetId, aimOf(action), first && aimOf(first)];
   const rows = new Map<SeedRow["id"] | null | undefined, TableRow & { relation: Relation }>();
   for (const row of orderedSeed(world.catalog, seeded)) {

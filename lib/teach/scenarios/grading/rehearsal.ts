@@ -3,7 +3,9 @@
  * of policies that raise no error, so a new table that admits no rows, or a policy with a bad cast, would satisfy it.
  */
 
+import { insertSql } from "../../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { must } from "../../../core/unreachable";
 import type { TestCaller } from "../../../features/testgen/types";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
@@ -103,10 +105,9 @@ function statementOn({ schema }: Analysis, cell: Cell, { role }: TestCaller, row
   // An owner's default might break the rule that the row was chosen by.
   const wanted = [...neededColumns(cell), ...(command === "insert" ? (intent.ownership?.columns ?? []) : [])];
   const sent = permittedColumns(schema.catalog, role, table, command).filter((index) => wanted.includes(index));
-  const columns = sent.map((index) => quoteIdent(columnOf(table, index).name)).join(", ");
-  const values = sent.map((index) => row[index]).join(", ");
-  if (sent.length === 0) return command === "insert" ? `insert into ${name} default values` : null;
-  return command === "insert"
-    ? `insert into ${name} (${columns}) values (${values})`
-    : `update ${name} set (${columns}) = row (${values}) where ${filter}`;
+  const columns = sent.map((index) => columnOf(table, index).name);
+  const values = sent.map((index) => must(row[index]));
+  if (command === "insert") return insertSql(table, columns, [values]);
+  if (sent.length === 0) return null;
+  return `update ${name} set (${columns.map(quoteIdent).join(", ")}) = row (${values.join(", ")}) where ${filter}`;
 }
