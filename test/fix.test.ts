@@ -25,12 +25,12 @@ const MUST_GIVE_UP = { "fuzz-escalation-on-new-row": ["approvers insert"] };
 describe.each(readCases("basics").filter((app) => app.intent && faultyCells(app).length > 0))("$name", (app) => {
   let before: Report;
   let fixed: string;
-  let givenUp: string[];
+  let relaxed: string[];
   beforeAll(async () => {
     before = await analyse(app.schema, app.intent);
     const { migration, repairs } = await fix(app.schema, app.intent);
     fixed = `${app.schema}\n${migration}`;
-    givenUp = repairs.flatMap(({ fixes }) => fixes[0]?.gives_up ?? []);
+    relaxed = repairs.flatMap(({ fixes }) => fixes[0]?.gives_up ?? []);
   });
 
   test("is ISOLATED after its migration, with no new lock-out", async () => {
@@ -41,7 +41,7 @@ describe.each(readCases("basics").filter((app) => app.intent && faultyCells(app)
     const wereBroken = before.findings.filter(({ verdict }) => verdict === "BROKEN").map(cellName);
     const added = lockoutsIn(after).filter((cell) => ![...lockoutsIn(before), ...wereBroken].includes(cell));
     expect(added).toEqual(MUST_GIVE_UP[app.name] ?? []);
-    for (const cell of added) expect(givenUp.join()).toContain(`\`${cell.split(" ")[0]}\``);
+    for (const cell of added) expect(relaxed.join()).toContain(`\`${cell.split(" ")[0]}\``);
   });
 
   test.skipIf(!hasPostgres)("has a migration that native Postgres accepts, and that stops its reproductions", () =>

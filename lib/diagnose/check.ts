@@ -2,7 +2,7 @@ import type { Supervision } from "../core/progress";
 import type { CheckRequest, Report } from "../core/types";
 import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
-import { keysOf, Precedents } from "../verify/checks/precedents";
+import { keysOf, QueryCache } from "../verify/checks/cache/query-cache";
 import type { Analysis } from "../verify/checks/types";
 import { findingsOf } from "./diagnose";
 import type { SuggestFix } from "./findings/subject";
@@ -41,11 +41,11 @@ export async function examine(
 /** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */
 const lastAnalyses = new WeakMap<Database, Analysis>();
 
-function precedentsFor(analysis: Analysis): Precedents {
+function precedentsFor(analysis: Analysis): QueryCache {
   const last = lastAnalyses.get(analysis.db);
   lastAnalyses.set(analysis.db, analysis);
-  const earlier = last && Precedents.of(last);
-  if (!last || !earlier) return new Precedents(true);
+  const earlier = last && QueryCache.of(last);
+  if (!last || !earlier) return new QueryCache(true);
   const changed = [...analysis.schema.catalog.relations.values()]
     .filter(({ oid, policies }) => policies.length !== last.schema.catalog.relations.get(oid)?.policies.length)
     .map(({ oid }) => oid);

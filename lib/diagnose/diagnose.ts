@@ -1,16 +1,16 @@
 import type { LoadedSchema } from "../schema/database/load";
 import type { Analysis } from "../verify/checks/types";
 import { attackOf } from "./findings/attack";
-import { describeAttack } from "./findings/breach";
+import { describeAttack } from "./findings/attack-finding";
 import { type Breakage, describeBroken, groupBroken } from "./findings/broken";
-import type { Told } from "./findings/consequences";
+import type { DescribedAttack } from "./findings/consequences";
 import { lockoutNotices } from "./findings/lockout";
 import { groupProblems } from "./findings/problems";
 import type { SuggestFix } from "./findings/subject";
 import { missingColumns } from "./notices/missing-column";
 import { findNotices } from "./notices/notices";
-import { doubtOf, isRefused } from "./questions/doubt";
 import { groupQuestions } from "./questions/group";
+import { intentQuestionOf, isRefused } from "./questions/intent-question";
 import { withHiddenDoubts } from "./questions/look-ahead";
 import { RoleBook } from "./questions/roles";
 import type { Parts } from "./report";
@@ -25,17 +25,17 @@ export async function findingsOf(
   intentText = "",
 ): Promise<Required<Pick<Parts, "findings" | "causes">>> {
   const roles = new RoleBook(analysis.schema.catalog, intentText);
-  const faults: Told[] = [];
+  const faults: DescribedAttack[] = [];
   const broken: Breakage[] = [];
-  const first = verdicts.inquiries.flatMap(({ cell, fault, failure, question }) => {
+  const first = verdicts.verifiers.flatMap(({ cell, fault, failure, question }) => {
     if (fault) {
       const attack = attackOf(analysis, fault);
-      const fix = suggestFix(analysis, { kind: "breach", breach: fault });
+      const fix = suggestFix(analysis, { kind: "counterexample", counterexample: fault });
       faults.push({ attack, finding: { ...describeAttack(analysis, attack, "VULNERABLE"), fix } });
     } else if (failure) {
       const fix = suggestFix(analysis, { kind: "broken", cell, failure });
       broken.push({ cell, failure, finding: { ...describeBroken(cell, failure), fix } });
-    } else if (question) return doubtOf(analysis, attackOf(analysis, question), roles);
+    } else if (question) return intentQuestionOf(analysis, attackOf(analysis, question), roles);
     return [];
   });
   const doubts = await withHiddenDoubts(analysis, first, roles, intentText);

@@ -2,16 +2,16 @@ import { LIMITS, megabytes, thousands } from "../core/limits";
 import type { Supervision } from "../core/progress";
 import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../core/types";
 import { resolveIntent } from "../program/intent/resolve";
+import { EffectAnalysis } from "../program/ir/effect-analysis";
 import { lowerProgram } from "../program/ir/program";
-import { Reach } from "../program/ir/reach";
 import type { LoadedSchema } from "../schema/database/load";
 import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
-import { EXPOSED_SCHEMAS } from "../verify/routes/entries";
+import { EXPOSED_SCHEMAS } from "../verify/routes/entry-points";
 import { Routes } from "../verify/routes/routes";
 import { describeTask } from "./progress";
 
-export interface Prepared {
+export interface PreparedAnalysis {
   /** Null if no table loaded, or the intent has an error. The diagnostics then say so. */
   readonly analysis: Analysis | null;
   readonly findings: readonly Finding[];
@@ -23,7 +23,7 @@ export async function prepareAnalysis(
   loaded: LoadedSchema,
   request: CheckRequest,
   supervision: Supervision,
-): Promise<Prepared> {
+): Promise<PreparedAnalysis> {
   const { db, catalog, platform } = loaded;
   const excess = excessIn(loaded, request);
   if (excess) return { analysis: null, findings: [], diagnostics: [...loaded.diagnostics, excess] };
@@ -44,8 +44,8 @@ export async function prepareAnalysis(
 
   const trusted = new Set([...intent.trusted.functions, ...intent.trusted.views]);
   const exposed = new Set(request.exposedSchemas ?? EXPOSED_SCHEMAS);
-  const reach = new Reach(catalog, program, isReadByRules(catalog, program, intent));
-  const schema = { catalog, program, platform, exposed, trusted, reach };
+  const effects = new EffectAnalysis(catalog, program, isReadByRules(catalog, program, intent));
+  const schema = { catalog, program, platform, exposed, trusted, effects };
   const analysis: Analysis = {
     schema,
     intent,

@@ -10,7 +10,7 @@ import {
 } from "../core/types";
 import { code, listed, sentences } from "../core/words";
 import type { LoadedSchema } from "../schema/database/load";
-import type { Cause } from "./findings/cause";
+import type { FindingGroup } from "./findings/finding-group";
 
 const KINDS: readonly Finding["verdict"][] = ["VULNERABLE", "BROKEN", "UNKNOWN", "INFO"];
 
@@ -35,7 +35,7 @@ const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {
 };
 
 export interface Parts {
-  readonly causes?: readonly Cause[];
+  readonly causes?: readonly FindingGroup[];
   readonly edgeFunctions?: readonly string[];
   readonly results: readonly CellResult[];
   readonly findings: readonly Finding[];
@@ -93,11 +93,11 @@ function harm({ verdict, severity }: Finding): number {
   return KINDS.indexOf(verdict) * SEVERITIES.length + SEVERITIES.indexOf(severity);
 }
 
-function worstOf({ findings }: Cause): number {
+function worstOf({ findings }: FindingGroup): number {
   return Math.min(...findings.map(harm));
 }
 
-function isOnVisitors({ findings, answers }: Cause): number {
+function isOnVisitors({ findings, answers }: FindingGroup): number {
   return Number(answers !== undefined && findings[0]?.role === "anon");
 }
 

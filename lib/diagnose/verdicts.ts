@@ -3,9 +3,9 @@
 import type { CellResult, Diagnostic, UnknownReason } from "../core/types";
 import { tableName } from "../schema/catalog/lookup";
 import type { FailedStatement } from "../schema/database/failures/types";
+import type { CellVerifier } from "../verify/checks/cell-verifier";
 import { verifyCells } from "../verify/checks/cells";
 import { Gaps } from "../verify/checks/incomplete";
-import type { Inquiry } from "../verify/checks/inquiry";
 import type { Analysis } from "../verify/checks/types";
 import { describeProof } from "./findings/proof";
 import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
@@ -13,17 +13,17 @@ import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./fin
 export interface Verdicts {
   readonly results: readonly CellResult[];
   readonly diagnostics: readonly Diagnostic[];
-  readonly inquiries: readonly Inquiry[];
+  readonly verifiers: readonly CellVerifier[];
 }
 
 /** Gives every command of every table its verdict. Each is passed on as it is reached, and again if it changes. */
 export async function judgeCells(analysis: Analysis, failures: readonly FailedStatement[]): Promise<Verdicts> {
   const gaps = new Gaps(analysis.schema, failures);
-  const results = new Map<Inquiry, CellResult>();
-  const { inquiries, errors } = await verifyCells(analysis, (inquiry) => {
-    const result = resultOf(analysis, inquiry, gaps);
-    if (result.verdict !== results.get(inquiry)?.verdict) analysis.supervision.onResult(result);
-    results.set(inquiry, result);
+  const results = new Map<CellVerifier, CellResult>();
+  const { verifiers, errors } = await verifyCells(analysis, (verifier) => {
+    const result = resultOf(analysis, verifier, gaps);
+    if (result.verdict !== results.get(verifier)?.verdict) analysis.supervision.onResult(result);
+    results.set(verifier, result);
   });
   const diagnostics = errors.map(
     (error): Diagnostic => ({
@@ -33,11 +33,11 @@ export async function judgeCells(analysis: Analysis, failures: readonly FailedSt
       location: error.table.location,
     }),
   );
-  return { results: [...results.values()], diagnostics, inquiries };
+  return { results: [...results.values()], diagnostics, verifiers };
 }
 
-function resultOf(analysis: Analysis, inquiry: Inquiry, gaps: Gaps): CellResult {
-  const { table, command, intent } = inquiry.cell;
+function resultOf(analysis: Analysis, verifier: CellVerifier, gaps: Gaps): CellResult {
+  const { table, command, intent } = verifier.cell;
   const rule = intent.rules[command];
   const cell = {
     table: tableName(table),
@@ -54,9 +54,9 @@ function resultOf(analysis: Analysis, inquiry: Inquiry, gaps: Gaps): CellResult 
     reason,
     detail,
   });
-  if (inquiry.fault) return { ...cell, verdict: "VULNERABLE" };
-  if (inquiry.failure) return { ...cell, verdict: "BROKEN" };
-  if (inquiry.question)
+  if (verifier.fault) return { ...cell, verdict: "VULNERABLE" };
+  if (verifier.failure) return { ...cell, verdict: "BROKEN" };
+  if (verifier.question)
     return unknown(
       "needs-intent",
       "Access is wider than the rule, and may be meant. Answer the question in the findings.",
@@ -66,9 +66,9 @@ function resultOf(analysis: Analysis, inquiry: Inquiry, gaps: Gaps): CellResult 
       "incomplete-schema",
       "No role that callers act as was found. Name one under [@callers] in the intent.",
     );
-  const gap = gaps.inTheWayOf(inquiry);
+  const gap = gaps.inTheWayOf(verifier);
   if (gap) return unknown("incomplete-schema", describeGap(gap));
-  const { open } = inquiry;
-  if (open) return unknown(REASON_OF_CAUSE[open.cause.kind], describeOpen(analysis, inquiry.cell, open));
-  return { ...cell, verdict: "ISOLATED", proof: describeProof(analysis, inquiry) };
+  const { open } = verifier;
+  if (open) return unknown(REASON_OF_CAUSE[open.cause.kind], describeOpen(analysis, verifier.cell, open));
+  return { ...cell, verdict: "ISOLATED", proof: describeProof(analysis, verifier) };
 }

@@ -3,7 +3,7 @@ import type { CheckRequest, Report } from "../core/types";
 import { SandboxCrash } from "../schema/connection";
 import { type LoadedSchema, loadSchema } from "../schema/database/load";
 import { Sandbox, type SandboxAssets } from "../schema/database/sandbox";
-import type { Workshop } from "../schema/engine-context";
+import type { EngineContext } from "../schema/engine-context";
 import { OPERATIONS, type Operation, type RequestOf, type ResultOf, type Task } from "./operations";
 
 /** Postgres and all the stages above it. It runs one task at a time. */
@@ -21,7 +21,7 @@ export async function createEngine(assets: SandboxAssets): Promise<Engine> {
   let second: Promise<Sandbox> | undefined;
   let queue: Promise<unknown> = Promise.resolve();
 
-  const workshopFor = (supervision: Supervision): Workshop => ({
+  const contextFor = (supervision: Supervision): EngineContext => ({
     supervision,
     load: (request) => loadSchema(sandbox, request, supervision),
     async loadBeside(request): Promise<LoadedSchema> {
@@ -31,9 +31,12 @@ export async function createEngine(assets: SandboxAssets): Promise<Engine> {
     },
   });
   const run = <O extends Operation>(task: Task<O>, supervision: Supervision = UNSUPERVISED): Promise<ResultOf<O>> => {
-    const operate = OPERATIONS[task.operation] as (workshop: Workshop, request: RequestOf<O>) => Promise<ResultOf<O>>;
+    const operate = OPERATIONS[task.operation] as (
+      engineContext: EngineContext,
+      request: RequestOf<O>,
+    ) => Promise<ResultOf<O>>;
     const result = queue.then(() =>
-      despiteCrashes(supervision, (watched) => operate(workshopFor(watched), task.request)),
+      despiteCrashes(supervision, (watched) => operate(contextFor(watched), task.request)),
     );
     queue = result.catch(() => {});
     return result;

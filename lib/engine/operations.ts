@@ -8,16 +8,16 @@ import { draftIntent } from "../features/draft/draft";
 import { fix } from "../features/fix/fix";
 import { suggestFix } from "../features/fix/suggest";
 import { TEST_OPERATIONS } from "../features/testgen/operations";
-import type { Workshop } from "../schema/engine-context";
+import type { EngineContext } from "../schema/engine-context";
 import { SCENARIO_OPERATIONS } from "../teach/scenarios/operations";
 import { PAGE_OPERATIONS } from "./page-operations";
 
 /** All that the engine can be asked. Requests and results are plain data, which crosses to a worker and back. */
 export const OPERATIONS = {
-  check: async (workshop: Workshop, request: CheckRequest): Promise<Report> =>
-    (await examine(await workshop.load(request), request, workshop.supervision, suggestFix)).report,
-  draftIntent: (workshop: Workshop, request: CheckRequest): Promise<Draft> =>
-    draftIntent(workshop, request, suggestFix),
+  check: async (engineContext: EngineContext, request: CheckRequest): Promise<Report> =>
+    (await examine(await engineContext.load(request), request, engineContext.supervision, suggestFix)).report,
+  draftIntent: (engineContext: EngineContext, request: CheckRequest): Promise<Draft> =>
+    draftIntent(engineContext, request, suggestFix),
   fix,
   diff,
   ...TEST_OPERATIONS,

@@ -3,7 +3,7 @@ import type { CheckRequest } from "../core/types";
 import type { LoadedSchema } from "./database/load";
 
 /** What the engine lends to an operation while it runs. */
-export interface Workshop {
+export interface EngineContext {
   readonly supervision: Supervision;
   /** The result is good until the next load. */
   load(request: CheckRequest): Promise<LoadedSchema>;

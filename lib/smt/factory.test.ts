@@ -56,8 +56,8 @@ test("refuses ill-sorted terms and contradictory ranks", () => {
 });
 
 /** The value of a built term, given the values of its leaves by name. */
-function evaluate(term, world) {
-  const args = term.args.map((arg) => evaluate(arg, world));
+function evaluate(term, context) {
+  const args = term.args.map((arg) => evaluate(arg, context));
   return {
     true: () => true,
     false: () => false,
@@ -67,8 +67,8 @@ function evaluate(term, world) {
     eq: () => args[0] === args[1],
     lt: () => args[0] < args[1],
     ite: () => (args[0] ? args[1] : args[2]),
-    apply: () => world[term.symbol.name],
-    constant: () => world[term.text],
+    apply: () => context[term.symbol.name],
+    constant: () => context[term.text],
   }[term.kind]();
 }
 
@@ -77,16 +77,16 @@ test("simplification keeps the value that the unsimplified formula has in every 
   const choices = { p: [false, true], q: [false, true], x: [0, 1, 2], "1.0": [0.9, 1.1], free: [0.5, 3] };
   let worlds = [{ 1: 1, 2: 2 }];
   for (const [name, values] of Object.entries(choices)) {
-    worlds = worlds.flatMap((world) => values.map((value) => ({ ...world, [name]: value })));
+    worlds = worlds.flatMap((context) => values.map((value) => ({ ...context, [name]: value })));
   }
   for (let seed = 0; seed < 3000; seed++) {
     const { t, sort, x, p, q, one, two } = setUp();
     const random = new Random(seed);
     const leaves = [x, one, two, t.constant(sort, "1.0", 1), t.constant(sort, "free")];
-    const leaf = (term) => ({ term, meaning: (world) => evaluate(term, world) });
+    const leaf = (term) => ({ term, meaning: (context) => evaluate(term, context) });
     const node = (operator, meaning, ...args) => ({
       term: t[operator](...args.map(({ term }) => term)),
-      meaning: (world) => meaning(...args.map((arg) => arg.meaning(world))),
+      meaning: (context) => meaning(...args.map((arg) => arg.meaning(context))),
     });
     const choose = (condition, a, b) => (condition ? a : b);
     const value = (depth) =>
@@ -109,7 +109,7 @@ test("simplification keeps the value that the unsimplified formula has in every 
       ])();
     };
     const { term, meaning } = formula(4);
-    const wrong = worlds.find((world) => evaluate(term, world) !== meaning(world));
+    const wrong = worlds.find((context) => evaluate(term, context) !== meaning(context));
     expect(wrong, `seed ${seed}`).toBeUndefined();
   }
 });

@@ -1,30 +1,37 @@
 import { beforeAll, expect, test, vi } from "vitest";
 import { load } from "../../test/support/sandbox";
+import { EffectAnalysis } from "../program/ir/effect-analysis";
 import { lowerProgram } from "../program/ir/program";
-import { Reach } from "../program/ir/reach";
 import type { Database } from "../schema/connection";
 import { BOOL, FALSE } from "../smt/factory";
-import { BudgetSpent, type Schema, World } from "./encode/world";
+import { type AnalyzedSchema, BudgetExceeded, EncodingContext } from "./encode/context";
 import { checkSat, solve } from "./solve";
 
 const REJECTED = { kind: "rejected", failure: { kind: "no-answer" } };
 const DOUBT = { what: "a call", location: null, routine: null };
 
 let db: Database;
-let schema: Schema;
+let schema: AnalyzedSchema;
 beforeAll(async () => {
   const loaded = await load("create table notes (id int)");
   const { catalog, platform } = loaded;
   db = loaded.db;
   const program = await lowerProgram(db, catalog);
-  schema = { catalog, program, platform, reach: new Reach(catalog, program), trusted: new Set(), exposed: new Set() };
+  schema = {
+    catalog,
+    program,
+    platform,
+    effects: new EffectAnalysis(catalog, program),
+    trusted: new Set(),
+    exposed: new Set(),
+  };
 });
 
 /** Encodes a formula over the boolean variables `a` and `b`. */
 const condition = (build) => () => {
-  const world = new World(schema, "anon");
-  const { terms } = world;
-  return { world, formula: build({ world, terms, a: terms.variable("a", BOOL), b: terms.variable("b", BOOL) }) };
+  const context = new EncodingContext(schema, "anon");
+  const { terms } = context;
+  return { context, formula: build({ context, terms, a: terms.variable("a", BOOL), b: terms.variable("b", BOOL) }) };
 };
 const either = condition(({ terms, a, b }) => terms.or(a, b));
 
@@ -62,13 +69,13 @@ test("replays stop at their limit", async () => {
 });
 
 test("a model that rests on an opaque construct names it", async () => {
-  const opaque = condition(({ world }) => world.unlikely("call", DOUBT));
-  expect((await solve(db, opaque, async () => REJECTED)).cause).toEqual({ kind: "opaque", doubt: DOUBT });
+  const opaque = condition(({ context }) => context.freeAtom("call", DOUBT));
+  expect((await solve(db, opaque, async () => REJECTED)).cause).toEqual({ kind: "opaque", opaque: DOUBT });
 });
 
 test("UNSAT under a required soft constraint is no proof", async () => {
-  const tied = condition(({ world, terms, a }) => {
-    world.wish("stranger", () => terms.not(a));
+  const tied = condition(({ context, terms, a }) => {
+    context.preferGlobally("stranger", () => terms.not(a));
     return a;
   });
   expect((await solve(db, tied, vi.fn(), { required: ["stranger"] })).cause).toEqual({ kind: "ruled-out" });
@@ -78,7 +85,7 @@ test("UNSAT under a required soft constraint is no proof", async () => {
 
 test("an encoding that outgrows its budget is unknown", async () => {
   const oversized = () => {
-    throw new BudgetSpent();
+    throw new BudgetExceeded();
   };
   expect(await solve(db, oversized, vi.fn())).toEqual({ kind: "unknown", condition: null, cause: { kind: "budget" } });
 });

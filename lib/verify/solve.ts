@@ -6,29 +6,29 @@
 import type { Database } from "../schema/connection";
 import { FALSE } from "../smt/factory";
 import type { Term } from "../smt/types";
-import { type Found, Search } from "./encode/search";
-import { BudgetSpent, type Doubt, type HopeKind, type World } from "./encode/world";
-import { doubtIn, otherThan } from "./replay/blame";
+import { BudgetExceeded, type EncodingContext, type OpaqueConstruct, type SoftKind } from "./encode/context";
+import { Search, type SearchResult } from "./encode/search";
+import { blockingClause, opaqueConstructIn } from "./replay/blocking";
+import { Concretizer } from "./replay/concretizer";
 import type { ReplayFailure } from "./replay/failure";
 import { learnFromPostgres } from "./replay/lemmas";
-import { Values } from "./replay/values";
 
 export const MAX_REPLAYS = 4;
 const MAX_REFINEMENTS = 12;
 
 /** A formula that is UNSAT if the property holds, with the encoding context that its terms belong to. */
 export interface VerificationCondition {
-  readonly world: World;
+  readonly context: EncodingContext;
   readonly formula: Term;
 }
 
 /** A model that agrees with what Postgres says of its operators, and so is worth a replay. */
 export interface CandidateModel {
-  readonly values: Values;
+  readonly values: Concretizer;
   /** The soft constraints that were relaxed to find it. */
-  readonly givenUp: ReadonlySet<HopeKind>;
+  readonly relaxed: ReadonlySet<SoftKind>;
   /** An opaque construct that it relies on. */
-  readonly doubt: Doubt | null;
+  readonly opaque: OpaqueConstruct | null;
 }
 
 /** What came of replaying a candidate. */
@@ -36,12 +36,12 @@ export type Confirmation<T> =
   | { readonly kind: "confirmed"; readonly counterexample: T }
   | { readonly kind: "rejected"; readonly failure: ReplayFailure }
   /** This construct makes a replay worthless, so no more candidates are tried. */
-  | { readonly kind: "unreplayable"; readonly doubt: Doubt };
+  | { readonly kind: "unreplayable"; readonly opaque: OpaqueConstruct };
 
 /** Why a condition was neither proved nor confirmed. */
 export type UnknownCause =
   | { readonly kind: "budget" }
-  | { readonly kind: "opaque"; readonly doubt: Doubt }
+  | { readonly kind: "opaque"; readonly opaque: OpaqueConstruct }
   /** `failure` is that of the first replay. It is null if no model had values that Postgres accepts. */
   | { readonly kind: "unconfirmed"; readonly failure: ReplayFailure | null }
   /** No model meets the required soft constraints. Other models may exist, so this is no proof. */
@@ -65,7 +65,7 @@ interface Satisfiable<C> {
   readonly kind: "satisfiable";
   readonly condition: C;
   readonly search: Search;
-  readonly model: Extract<Found, { kind: "candidate" }>;
+  readonly model: Extract<SearchResult, { kind: "candidate" }>;
 }
 
 export type SolveResult<C, T> =
@@ -73,7 +73,7 @@ export type SolveResult<C, T> =
 
 export interface SolveOptions<C> {
   /** Soft constraints that every candidate must meet. They have no part in a proof. */
-  readonly required?: readonly HopeKind[];
+  readonly required?: readonly SoftKind[];
   /** A candidate that relies on an opaque construct counts twice. */
   readonly maxReplays?: number;
   /** Asked once the formula has a model. If false, no candidate is sought. */
@@ -86,12 +86,12 @@ export interface SolveOptions<C> {
 
 /** How the candidates fared, where none was confirmed. */
 interface Attempts {
-  readonly rejected: { readonly doubt: Doubt | null; readonly failure: ReplayFailure }[];
+  readonly rejected: { readonly opaque: OpaqueConstruct | null; readonly failure: ReplayFailure }[];
   /** The calls that Postgres evaluated. The lemmas about them may be all that a proof lacked. */
   readonly evaluated: Set<Term>;
   /** The solver's latest answer. */
-  last: Found;
-  unreplayable: Doubt | null;
+  last: SearchResult;
+  unreplayable: OpaqueConstruct | null;
 }
 
 const OUT_OF_BUDGET: UnknownCause = { kind: "budget" };
@@ -107,7 +107,7 @@ export async function solve<C extends VerificationCondition, T>(
   const first = checkSat(encode);
   if (first.kind !== "satisfiable") return first;
   const { condition, search, model } = first;
-  const firstDoubt = doubtIn(model.justification);
+  const firstDoubt = opaqueConstructIn(model.justification);
   const attempts: Attempts = { rejected: [], evaluated: new Set(), last: model, unreplayable: null };
   let replaysLeft = options.isReplayable?.(condition) === false ? 0 : maxReplays;
   let refinementsLeft = MAX_REFINEMENTS;
@@ -115,23 +115,23 @@ export async function solve<C extends VerificationCondition, T>(
     while (replaysLeft > 0 && refinementsLeft > 0) {
       attempts.last = search.findAttack(["steer", ...required]);
       if (attempts.last.kind !== "candidate") break;
-      const { justification, givenUp } = attempts.last;
+      const { justification, relaxed } = attempts.last;
       options.beforeReplay?.();
-      const values = new Values(justification, db);
+      const values = new Concretizer(justification, db);
       if (await learnFromPostgres(search, values, db, attempts.evaluated)) {
         refinementsLeft--;
         continue;
       }
-      const doubt = doubtIn(justification);
-      const replay = await confirm(condition, { values, givenUp, doubt });
+      const opaque = opaqueConstructIn(justification);
+      const replay = await confirm(condition, { values, relaxed, opaque });
       if (replay.kind === "confirmed") return { ...replay, condition };
       if (replay.kind === "unreplayable") {
-        attempts.unreplayable = replay.doubt;
+        attempts.unreplayable = replay.opaque;
         break;
       }
-      attempts.rejected.push({ doubt, failure: replay.failure });
-      replaysLeft -= doubt ? 2 : 1;
-      search.steer(otherThan(justification, values, condition.formula));
+      attempts.rejected.push({ opaque, failure: replay.failure });
+      replaysLeft -= opaque ? 2 : 1;
+      search.steer(blockingClause(justification, values, condition.formula));
     }
     const cause =
       explainBy === "first-model"
@@ -149,12 +149,12 @@ export async function solve<C extends VerificationCondition, T>(
  */
 export function checkSat<C extends VerificationCondition>(
   encode: () => C,
-  required?: readonly HopeKind[],
+  required?: readonly SoftKind[],
 ): Proved<C> | Satisfiable<C> | Unknown<C> {
   try {
     const condition = encode();
     if (condition.formula === FALSE) return { kind: "proved", condition, search: null };
-    const search = new Search(condition.world, condition.formula);
+    const search = new Search(condition.context, condition.formula);
     const model = required ? search.findAttack(required) : search.decide();
     if (model.kind === "candidate") return { kind: "satisfiable", condition, search, model };
     if (model.kind === "budget") return { kind: "unknown", condition, cause: OUT_OF_BUDGET };
@@ -167,7 +167,7 @@ export function checkSat<C extends VerificationCondition>(
 }
 
 function outOfBudget(error: unknown): Unknown<never> {
-  if (!(error instanceof BudgetSpent)) throw error;
+  if (!(error instanceof BudgetExceeded)) throw error;
   return { kind: "unknown", condition: null, cause: OUT_OF_BUDGET };
 }
 
@@ -175,27 +175,27 @@ function outOfBudget(error: unknown): Unknown<never> {
 function causeInFirstModel(
   search: Search,
   { rejected, evaluated }: Attempts,
-  first: Doubt | null,
+  first: OpaqueConstruct | null,
 ): UnknownCause | null {
   if (evaluated.size > 0 && search.decide().kind === "none") return null;
-  const doubt = first ?? rejected.find((attempt) => attempt.doubt)?.doubt;
-  return doubt ? { kind: "opaque", doubt } : { kind: "unconfirmed", failure: rejected[0]?.failure ?? null };
+  const opaque = first ?? rejected.find((attempt) => attempt.opaque)?.opaque;
+  return opaque ? { kind: "opaque", opaque } : { kind: "unconfirmed", failure: rejected[0]?.failure ?? null };
 }
 
 /** Null if the formula has become UNSAT. */
-function causeInLastModel(search: Search, attempts: Attempts, required: readonly HopeKind[]): UnknownCause | null {
+function causeInLastModel(search: Search, attempts: Attempts, required: readonly SoftKind[]): UnknownCause | null {
   const { rejected, evaluated, last, unreplayable } = attempts;
-  if (unreplayable) return { kind: "opaque", doubt: unreplayable };
+  if (unreplayable) return { kind: "opaque", opaque: unreplayable };
   const model = evaluated.size > 0 || last.kind === "none" ? search.decide() : last;
   if (model.kind === "none") return null;
   const [replay] = rejected;
   if (replay)
-    return replay.doubt ? { kind: "opaque", doubt: replay.doubt } : { kind: "unconfirmed", failure: replay.failure };
+    return replay.opaque ? { kind: "opaque", opaque: replay.opaque } : { kind: "unconfirmed", failure: replay.failure };
   if (model.kind === "budget") return OUT_OF_BUDGET;
   // That no model can be replayed says nothing about attacks, but UNSAT under the other required constraints does.
   const others = required.filter((kind) => kind !== "replayable");
   if (last.kind === "none" && others.length > 0 && search.findAttack(others).kind === "none")
     return { kind: "ruled-out" };
-  const doubt = doubtIn(model.justification);
-  return doubt ? { kind: "opaque", doubt } : { kind: "unconfirmed", failure: null };
+  const opaque = opaqueConstructIn(model.justification);
+  return opaque ? { kind: "opaque", opaque } : { kind: "unconfirmed", failure: null };
 }

@@ -3,7 +3,7 @@ import { type CellResult, COMMANDS, type Diagnostic } from "../../lib/core/types
 import { examine } from "../../lib/diagnose/check";
 import { prepareAnalysis } from "../../lib/diagnose/prepare";
 import { relationOf } from "../../lib/schema/catalog/lookup";
-import { Inquiry } from "../../lib/verify/checks/inquiry";
+import { CellVerifier } from "../../lib/verify/checks/cell-verifier";
 import { load } from "../support/sandbox";
 import { type App, intentOf, PRELUDE, schemaOf } from "./generator/model";
 
@@ -29,12 +29,12 @@ export async function verdictsOn(app: App): Promise<Map<string, CellResult>> {
   return new Map(results.map((result) => [`${result.table.replace("public.", "")} ${result.command}`, result]));
 }
 
-/** Makes an inquiry try proofs alone, with no replay, and ends it at the first that fails. */
+/** Makes a verifier try proofs alone, with no replay, and ends it at the first that fails. */
 class ProofsOnly extends Set<string> {
-  inquiry: Inquiry | null = null;
+  verifier: CellVerifier | null = null;
 
   override has(key: string): boolean {
-    if (this.inquiry?.open) throw new Error("There is no proof.");
+    if (this.verifier?.open) throw new Error("There is no proof.");
     return key.startsWith("attack:");
   }
 }
@@ -53,11 +53,11 @@ export async function provable(apps: readonly App[], cells: ReadonlySet<string>)
   for (const own of analysis.intent.tables.values()) {
     const table = relationOf(analysis.schema.catalog, own.table);
     for (const command of COMMANDS.filter((command) => cells.has(`${table.name} ${command}`))) {
-      const inquiry = new Inquiry(analysis, { table, command, intent: own });
-      abandoned.inquiry = inquiry;
+      const verifier = new CellVerifier(analysis, { table, command, intent: own });
+      abandoned.verifier = verifier;
       // If it failed in another way, the whole engine will show how.
-      await inquiry.askAll().catch(() => {});
-      if (!inquiry.open) proved.add(`${table.name} ${command}`);
+      await verifier.checkAll().catch(() => {});
+      if (!verifier.open) proved.add(`${table.name} ${command}`);
     }
   }
   return proved;

@@ -1,20 +1,20 @@
 import { must } from "../../lib/core/unreachable";
 import { compileCondition } from "../../lib/program/ir/condition";
+import { EffectAnalysis } from "../../lib/program/ir/effect-analysis";
 import { lowerProgram } from "../../lib/program/ir/program";
-import { Reach } from "../../lib/program/ir/reach";
 import { type Expr, ROW } from "../../lib/program/ir/types";
 import { visitExprs } from "../../lib/program/ir/walk";
 import { findRelation } from "../../lib/schema/catalog/lookup";
 import type { Relation } from "../../lib/schema/catalog/types";
 import type { Database } from "../../lib/schema/connection";
 import type { Term } from "../../lib/smt/types";
+import { type AnalyzedSchema, EncodingContext } from "../../lib/verify/encode/context";
 import { evaluate, truth } from "../../lib/verify/encode/expression";
 import { callerScope, withRow } from "../../lib/verify/encode/scope";
 import { Search } from "../../lib/verify/encode/search";
 import { lazyTuple, same, symbolic, type Value } from "../../lib/verify/encode/value";
-import { type Schema, World } from "../../lib/verify/encode/world";
+import { Concretizer } from "../../lib/verify/replay/concretizer";
 import { learnFromPostgres } from "../../lib/verify/replay/lemmas";
-import { Values } from "../../lib/verify/replay/values";
 import { load } from "../support/sandbox";
 import { COLUMNS, literal, SCHEMA, TYPE_NAMES, TYPES } from "./samples";
 
@@ -39,14 +39,20 @@ export class Oracle {
 
   private constructor(
     private readonly db: Database,
-    private readonly schema: Schema,
+    private readonly schema: AnalyzedSchema,
     private readonly table: Relation,
   ) {}
 
   static async start(): Promise<Oracle> {
     const { db, catalog, platform } = await load(SCHEMA, { platform: "supabase" });
     const program = await lowerProgram(db, catalog);
-    const schema = { catalog, program, platform, reach: new Reach(catalog, program), trusted: new Set<number>() };
+    const schema = {
+      catalog,
+      program,
+      platform,
+      effects: new EffectAnalysis(catalog, program),
+      trusted: new Set<number>(),
+    };
     const oracle = new Oracle(db, schema, must(findRelation(catalog, "public", "samples")));
     for (const type of TYPE_NAMES) {
       for (const value of [null, ...TYPES[type].values]) {
@@ -81,37 +87,37 @@ export class Oracle {
 
   /** Whether the encoding allows all these answers at once, even after what the engine would learn from Postgres. */
   async allows(condition: Expr, observations: readonly Observation[], binding: Binding): Promise<boolean> {
-    const { world, pins, agreements } = this.encode(condition, observations, binding);
-    const search = new Search(world, world.terms.and(pins, ...agreements));
+    const { context, pins, agreements } = this.encode(condition, observations, binding);
+    const search = new Search(context, context.terms.and(pins, ...agreements));
     const asked = new Set<Term>();
     for (let round = 0; round < LEARNING_ROUNDS; round++) {
       const found = search.decide();
       if (found.kind !== "candidate") break;
-      if (!(await learnFromPostgres(search, new Values(found.justification, this.db), this.db, asked))) break;
+      if (!(await learnFromPostgres(search, new Concretizer(found.justification, this.db), this.db, asked))) break;
     }
     return search.decide().kind !== "none";
   }
 
   /** Whether it is proved that no row can have another answer. */
   forces(condition: Expr, observations: readonly Observation[], binding: Binding): boolean {
-    const { world, pins, agreements } = this.encode(condition, observations, binding);
-    const { terms } = world;
-    return new Search(world, terms.and(pins, terms.not(terms.and(...agreements)))).decide().kind === "none";
+    const { context, pins, agreements } = this.encode(condition, observations, binding);
+    const { terms } = context;
+    return new Search(context, terms.and(pins, terms.not(terms.and(...agreements)))).decide().kind === "none";
   }
 
   /** The rows share a world, so that a function which is wrongly taken to respect equality contradicts itself. */
   private encode(condition: Expr, observations: readonly Observation[], binding: Binding) {
-    const world = new World(this.schema, "authenticated");
-    const { terms } = world;
-    const scope = { ...callerScope(world), seesAll: true };
+    const context = new EncodingContext(this.schema, "authenticated");
+    const { terms } = context;
+    const scope = { ...callerScope(context), seesAll: true };
     const pins: Term[] = [];
     const agreements = observations.map(({ row, answer }) => {
       const tuple = lazyTuple(COLUMNS.length, (index): Value => {
         const { name, type } = must(COLUMNS[index]);
         const value = evaluate(must(this.constants.get(literal(type, row[index] ?? null))), scope);
         if (binding === "constants") return value;
-        const variable = symbolic(world, world.uniqueName(name), [], value.type);
-        pins.push(same(world, variable, value));
+        const variable = symbolic(context, context.uniqueName(name), [], value.type);
+        pins.push(same(context, variable, value));
         return variable;
       });
       // A quantifier's body is encoded only during the search, which is too late to pin a column.
@@ -119,7 +125,7 @@ export class Oracle {
       const { isTrue, isFalse } = truth(condition, withRow(scope, ROW, tuple));
       return terms.and(answer === "t" ? isTrue : terms.not(isTrue), answer === "f" ? isFalse : terms.not(isFalse));
     });
-    return { world, pins: terms.and(...pins), agreements };
+    return { context, pins: terms.and(...pins), agreements };
   }
 }
 

@@ -2,11 +2,11 @@ import { must } from "../../lib/core/unreachable";
 import { lowerProgram } from "../../lib/program/ir/program";
 import type {
   Body,
+  EffectSummary,
   Expr,
   From,
   Gap,
   Into,
-  Mentions,
   Query,
   Statement,
   Target,
@@ -65,7 +65,7 @@ export class Printer {
     return this.statements(must(this.of).statements);
   }
 
-  mentions({ reads, writes, calls, anything, setsSession }: Mentions): string {
+  summary({ reads, writes, calls, anything, setsSession }: EffectSummary): string {
     const changes = [...writes].flatMap(([oid, kinds]) => {
       const { name, columns } = must(this.catalog.relations.get(oid));
       const updated = columns.filter((_, index) => kinds.update.has(index)).map((column) => column.name);
@@ -226,10 +226,10 @@ export class Printer {
     return `${text} ${this.source(node.source)}`;
   }
 
-  private gap({ what, mentions, inputs }: Gap): string {
+  private gap({ what, summary, inputs }: Gap): string {
     const parts = [
       what.replace(/ \(.*/s, ""),
-      this.mentions(mentions),
+      this.summary(summary),
       inputs.length > 0 ? `of ${this.list(inputs)}` : "",
     ];
     return `<${parts.filter(Boolean).join(" | ")}>`;

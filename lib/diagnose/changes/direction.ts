@@ -15,7 +15,7 @@ import type { Side } from "../../verify/compare/side";
 import type { Answer, Change } from "../../verify/compare/types";
 import { passesPolicies } from "../../verify/encode/policies";
 import { callerScope } from "../../verify/encode/scope";
-import { isDirect } from "../../verify/routes/entries";
+import { isDirect } from "../../verify/routes/entry-points";
 import { describeEntry } from "../findings/paths";
 import { type Undecided, undecidedOn } from "./unknown";
 import { describeRefusal, titleOf, told } from "./words";
@@ -59,7 +59,7 @@ export class Direction {
     let open: Undecided | null = null;
     for (const route of table ? this.comparison.routesTo(this.cellOf(table, command)) : []) {
       const { entry, cell } = route;
-      const isNamed = entry.reach.reads.has(cell.table.oid) || entry.reach.writes.has(cell.table.oid);
+      const isNamed = entry.effects.reads.has(cell.table.oid) || entry.effects.writes.has(cell.table.oid);
       if (changes.length >= MAX_EXAMPLES || (!isNamed && (isNamedOnly || open || changes.length > 0))) continue;
       // Triggers and cascades mostly repeat what a plainer example has shown.
       const isSideEffect =
@@ -119,10 +119,10 @@ export class Direction {
     const twin = this.pair.twinOf(table);
     if (!twin || !routes.entries.some((entry) => isDirect(schema, entry, twin, command) && entry.roles.includes(role)))
       return false;
-    return mayHold(schema, role, (world) =>
-      world.terms.and(
+    return mayHold(schema, role, (context) =>
+      context.terms.and(
         ...clauseKinds(command).map((kind) =>
-          passesPolicies(twin, command, kind, anyRow(world, twin), callerScope(world)),
+          passesPolicies(twin, command, kind, anyRow(context, twin), callerScope(context)),
         ),
       ),
     );

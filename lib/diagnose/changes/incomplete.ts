@@ -1,7 +1,7 @@
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import type { LoadedSchema } from "../../schema/database/load";
+import { CellVerifier } from "../../verify/checks/cell-verifier";
 import { Gaps } from "../../verify/checks/incomplete";
-import { Inquiry } from "../../verify/checks/inquiry";
 import type { Analysis, Cell } from "../../verify/checks/types";
 import { mayAffect } from "../../verify/routes/routes";
 import { describeGap } from "../findings/unknown";
@@ -29,22 +29,22 @@ export class Shortfall {
   }
 
   /** With all that any route to the cell names, and all that the policies on those tables do. */
-  private inquiryOf(cell: Cell): Inquiry {
+  private inquiryOf(cell: Cell): CellVerifier {
     const { routes, schema } = this.analysis;
-    const inquiry = new Inquiry(this.analysis, cell);
-    const { touched } = inquiry;
-    const add = ({ reads, writes, calls }: Mentions): void => {
+    const verifier = new CellVerifier(this.analysis, cell);
+    const { touched } = verifier;
+    const add = ({ reads, writes, calls }: EffectSummary): void => {
       for (const oid of [...reads, ...writes.keys(), ...calls]) touched.add(oid);
     };
     const entries =
       cell.command === "select"
         ? routes.to(cell.table, cell.command)
-        : routes.entries.filter(({ reach }) => mayAffect(reach, cell.table, cell.command));
-    for (const { reach } of entries) add(reach);
+        : routes.entries.filter(({ effects }) => mayAffect(effects, cell.table, cell.command));
+    for (const { effects } of entries) add(effects);
     for (const oid of touched) {
       for (const { using, withCheck } of schema.program.relations.get(oid)?.policies ?? [])
-        for (const expr of [using, withCheck]) if (expr) add(schema.reach.of(expr));
+        for (const expr of [using, withCheck]) if (expr) add(schema.effects.of(expr));
     }
-    return inquiry;
+    return verifier;
   }
 }

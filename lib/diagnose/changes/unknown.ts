@@ -1,7 +1,7 @@
 /** Why a comparison has no answer, as a diff reports it. */
 import { unreachable } from "../../core/unreachable";
 import type { ComparisonCause } from "../../verify/compare/decision";
-import type { Entry } from "../../verify/routes/entries";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 import { describeEntry } from "../findings/paths";
 import { describeReplayFailure } from "../findings/unknown";
 
@@ -10,7 +10,7 @@ export interface Undecided {
   readonly detail: string;
 }
 
-export function undecidedOn(entry: Entry, cause: ComparisonCause): Undecided {
+export function undecidedOn(entry: EntryPoint, cause: ComparisonCause): Undecided {
   const { kind } = cause;
   const reason = kind === "budget" || kind === "timeout" ? "budget" : kind === "unconfirmed" ? kind : "unsupported";
   return { reason, detail: `${describeComparisonCause(cause)} The route was ${describeEntry(entry)}.` };

@@ -5,7 +5,7 @@ import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { ExampleRefusal } from "../../verify/compare/decision";
 import type { Route } from "../../verify/compare/question";
 import type { Change } from "../../verify/compare/types";
-import type { Entry } from "../../verify/routes/entries";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 import { isFiles, VERBS } from "../findings/words";
 
 export interface Telling extends Route {
@@ -83,7 +83,7 @@ export function told(witness: Witness, { entry, cell }: Route, column: string | 
   };
 }
 
-function stepOf(entry: Entry): string {
+function stepOf(entry: EntryPoint): string {
   if (entry.kind === "call") return `Call ${code(callOf(entry.routine))}`;
   if (entry.kind === "download") return "Download the file by its public URL";
   if (entry.kind === "account") return entry.command === "insert" ? "Sign up" : "Update your account";

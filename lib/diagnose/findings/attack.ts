@@ -1,48 +1,48 @@
 import { unreachable } from "../../core/unreachable";
 import { capitalised, listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
-import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
+import { type Attacker, attackerOf, describeAccess, describeFirstStep } from "./attack-description";
 import { type Confusion, confusionOf } from "./claims";
-import { type Actor, actorOf, deedOf, firstDeedOf } from "./deed";
 import { firstRouteOf, type Route, routeOf } from "./route";
 import { exposedColumns } from "./sensitive";
 
 /** A breach, with what let it through and the phrases that tell it. */
 export interface Attack {
-  readonly breach: Breach;
+  readonly counterexample: Counterexample;
   /** The route of the step that reaches the row. */
   readonly route: Route;
   /** Where the fault lies. In an escalation the second step is as the rule has it, so that is the first. */
   readonly blamed: Route;
   readonly confusion: Confusion | null;
-  readonly actor: Actor;
+  readonly actor: Attacker;
   /** A verb phrase, such as `read other people's notes`. */
-  readonly deed: string;
+  readonly access: string;
   /** The personal or secret columns that it gives away. */
   readonly exposed: readonly string[];
 }
 
 const MAX_COLUMNS = 2;
 
-export function attackOf(analysis: Analysis, breach: Breach): Attack {
-  const route = routeOf(analysis, breach);
+export function attackOf(analysis: Analysis, counterexample: Counterexample): Attack {
+  const route = routeOf(analysis, counterexample);
   return {
-    breach,
+    counterexample,
     route,
-    blamed: firstRouteOf(analysis, breach) ?? route,
-    confusion: confusionOf(analysis, breach),
-    actor: actorOf(breach),
-    deed: deedOf(breach),
-    exposed: exposedColumns(analysis, breach, route),
+    blamed: firstRouteOf(analysis, counterexample) ?? route,
+    confusion: confusionOf(analysis, counterexample),
+    actor: attackerOf(counterexample),
+    access: describeAccess(counterexample),
+    exposed: exposedColumns(analysis, counterexample, route),
   };
 }
 
 /** Who can do what, and how. `mark` dresses the names of columns. */
-export function headline(attack: Attack, mark: (name: string) => string = (name) => name): string {
-  const { breach, actor, deed } = attack;
-  const what = deed + including(attack, mark);
-  const story = breach.escalation
-    ? `${firstDeedOf(breach, breach.cell.table)}, and then ${what}`
+export function attackTitle(attack: Attack, mark: (name: string) => string = (name) => name): string {
+  const { counterexample, actor, access } = attack;
+  const what = access + including(attack, mark);
+  const story = counterexample.escalation
+    ? `${describeFirstStep(counterexample, counterexample.cell.table)}, and then ${what}`
     : what + meansOf(attack);
   return `${capitalised(actor.text)} can ${story}`;
 }
@@ -52,7 +52,7 @@ export function including({ exposed }: Pick<Attack, "exposed">, mark: (name: str
 }
 
 /** The end of a title, where the attack is not just a statement that a policy admits. */
-function meansOf({ breach: { cell, entry }, route, confusion }: Attack): string {
+function meansOf({ counterexample: { cell, entry }, route, confusion }: Attack): string {
   if (confusion?.kind === "chosen")
     return confusion.source === "header" ? ", by sending a header" : ", by editing their own user_metadata";
   switch (route.kind) {

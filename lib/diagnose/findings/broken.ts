@@ -6,18 +6,18 @@ import type { Finding } from "../../core/types";
 import { capitalised, code, count, either, listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
-import { type Failure, type Fault, reproductionOf } from "../../verify/checks/broken";
+import { type CommandFailure, type PolicyFault, reproductionOf } from "../../verify/checks/broken";
 import type { Cell } from "../../verify/checks/types";
-import type { Cause } from "./cause";
-import { policyFields, rowsOf, VERBS } from "./words";
+import type { FindingGroup } from "./finding-group";
+import { policyFields, rowsNoun, VERBS } from "./words";
 
 export interface Breakage {
   readonly cell: Cell;
-  readonly failure: Failure;
+  readonly failure: CommandFailure;
   readonly finding: Finding;
 }
 
-export function describeBroken({ table, command, intent }: Cell, failure: Failure): Finding {
+export function describeBroken({ table, command, intent }: Cell, failure: CommandFailure): Finding {
   const { role, error, fault, action, statement } = failure;
   const culprit = fault.path.at(-1)?.policy ?? null;
   return {
@@ -27,7 +27,7 @@ export function describeBroken({ table, command, intent }: Cell, failure: Failur
     table: tableName(table),
     command,
     role,
-    title: `Every attempt to ${VERBS[command]} ${rowsOf(table, command)} fails, because ${reasonOf(fault)}`,
+    title: `Every attempt to ${VERBS[command]} ${rowsNoun(table, command)} fails, because ${reasonOf(fault)}`,
     detail: explain(failure),
     ...policyFields(culprit, fault.path.length === 1 && command === "insert"),
     intent_source: intent.rules[command].source,
@@ -50,11 +50,11 @@ export function describeBroken({ table, command, intent }: Cell, failure: Failur
 }
 
 /** The links of the path that make the loop, without those that only lead to it. */
-function loopOf({ path, cause }: Fault): Fault["path"] {
+function loopOf({ path, cause }: PolicyFault): PolicyFault["path"] {
   return cause.kind === "cycle" ? path.slice(path.findIndex(({ table }) => table === cause.table)) : [];
 }
 
-function reasonOf(fault: Fault): string {
+function reasonOf(fault: PolicyFault): string {
   const { cause } = fault;
   if (cause.kind === "function") return `a policy calls ${callOf(cause.routine)}, which its users may not run`;
   if (cause.kind === "table") return `a policy reads ${nameOf(cause.table)}, which its users may not read`;
@@ -64,7 +64,7 @@ function reasonOf(fault: Fault): string {
     : `a policy of ${nameOf(cause.table)} depends on itself`;
 }
 
-function explain({ role, fault }: Failure): string {
+function explain({ role, fault }: CommandFailure): string {
   const { path, cause } = fault;
   const end = cause.kind === "function" ? `calls ${code(callOf(cause.routine))}` : `reads ${code(nameOf(cause.table))}`;
   const chain = path
@@ -82,7 +82,7 @@ function explain({ role, fault }: Failure): string {
   return `${chain} ${end}. A policy has only the caller's rights, and ${code(role)} has not been granted ${privilege} on that ${cause.kind}.`;
 }
 
-export function groupBroken(all: readonly Breakage[]): Cause[] {
+export function groupBroken(all: readonly Breakage[]): FindingGroup[] {
   const keyOf = ({ failure: { fault } }: Breakage): string => {
     const { cause } = fault;
     if (cause.kind !== "cycle") return `grant:${tableName(cause.kind === "function" ? cause.routine : cause.table)}`;
@@ -92,7 +92,7 @@ export function groupBroken(all: readonly Breakage[]): Cause[] {
       .join()}`;
   };
   const whatFails = (group: NonEmpty<Breakage>): string =>
-    `${either(group.map(({ cell }) => VERBS[cell.command]))} ${rowsOf(group[0].cell.table, group.at(-1)?.cell.command)}`;
+    `${either(group.map(({ cell }) => VERBS[cell.command]))} ${rowsNoun(group[0].cell.table, group.at(-1)?.cell.command)}`;
   return groupsOf(all, keyOf).map((unsorted) => {
     const group = unsorted.toSorted((a, b) => a.failure.fault.path.length - b.failure.fault.path.length);
     const tables = groupsOf(group, ({ cell }) => tableName(cell.table));

@@ -1,5 +1,5 @@
 import type { Expr } from "../../program/ir/types";
-import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
 
 /** How a policy misreads the caller's session. */
 export type Confusion =
@@ -12,10 +12,10 @@ const CLAIM_PATH = /auth\.jwt\(\)(?: as jwt)?((?:[\s)]*->>?\s*'[^']*'(?:::text)?
 /** Comparing the top-level role with one of the platform's own is what that claim is for. */
 const PLATFORM_ROLE = /^[\s)]*(=|<>|!=)\s*'(anon|authenticated|service_role)'/;
 
-export function confusionOf(analysis: Analysis, breach: Breach): Confusion | null {
-  const { cell, policy, chosenClaims, givenUp, escalation, violation, entry } = breach;
+export function confusionOf(analysis: Analysis, counterexample: Counterexample): Confusion | null {
+  const { cell, policy, chosenClaims, relaxed, escalation, violation, entry } = counterexample;
   if (!policy || escalation || violation.kind === "protected" || entry.kind !== "statement") return null;
-  if (givenUp.has("unchosen") && chosenClaims.length > 0 && !givenUp.has("no-secret")) {
+  if (relaxed.has("unchosen") && chosenClaims.length > 0 && !relaxed.has("no-secret")) {
     const isMetadata = chosenClaims.some((claim) => claim.includes("user_metadata"));
     return { kind: "chosen", source: isMetadata ? "user_metadata" : "header" };
   }
@@ -33,7 +33,7 @@ export function confusionOf(analysis: Analysis, breach: Breach): Confusion | nul
 /** The claims that some SQL and the app's functions below it read, other than the caller's id. */
 function claimsIn({ schema }: Analysis, sql: string, exprs: readonly (Expr | null | undefined)[]): string[] {
   const bodies = exprs
-    .flatMap((expr) => (expr ? [...schema.reach.of(expr).calls] : []))
+    .flatMap((expr) => (expr ? [...schema.effects.of(expr).calls] : []))
     .map((oid) => schema.catalog.routines.get(oid))
     .flatMap((routine) => (routine?.origin === "app" ? (routine.source?.definition ?? []) : []));
   const text = [sql, ...bodies].join("\n").replace(/auth\.role\(\)( as role)?/gi, "auth.jwt() ->> 'role'");

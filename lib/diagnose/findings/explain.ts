@@ -4,19 +4,19 @@ import { unreachable } from "../../core/unreachable";
 import { code, either, sentences } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { rootOf } from "../../schema/catalog/lookup";
-import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import type { Attack } from "./attack";
-import { firstDeedOf } from "./deed";
+import { describeFirstStep } from "./attack-description";
 import { describeEntry } from "./paths";
-import { commandOf, type Route } from "./route";
+import { commandOfEntry, type Route } from "./route";
 import { bare } from "./sql-text";
-import { callerOf, clauseOf, isFiles, VERBS } from "./words";
+import { clauseOf, describeCaller, isFiles, VERBS } from "./words";
 
 /** A longer condition is left to the policy's own lines. */
 const MAX_QUOTED = 80;
 
-export function explainRule({ schema }: Analysis, { cell, violation }: Breach): string {
+export function explainRule({ schema }: Analysis, { cell, violation }: Counterexample): string {
   const { table, command, intent } = cell;
   const verb = VERBS[command];
   if (violation.kind === "protected") {
@@ -52,12 +52,12 @@ export function explainRule({ schema }: Analysis, { cell, violation }: Breach): 
 
 /** What let the attack through. */
 export function explainCause(analysis: Analysis, attack: Attack): string {
-  return attack.breach.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
+  return attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
 }
 
-function explainRoute(analysis: Analysis, { breach, route, confusion }: Attack): string {
-  const { cell, violation, entry } = breach;
-  if (route.kind !== "policy") return explainBypass(analysis, breach, route);
+function explainRoute(analysis: Analysis, { counterexample, route, confusion }: Attack): string {
+  const { cell, violation, entry } = counterexample;
+  if (route.kind !== "policy") return explainBypass(analysis, counterexample, route);
   const { policy, relation } = route;
   const where = relation === cell.table ? "" : ` on ${code(nameOf(relation))}`;
   if (relation !== cell.table && !policy)
@@ -76,7 +76,7 @@ function explainRoute(analysis: Analysis, { breach, route, confusion }: Attack):
   }
   if (violation.kind === "protected")
     return `${subject} decides which rows may be written but not which columns, and nothing else guards this one.`;
-  if (commandOf(entry) !== cell.command)
+  if (commandOfEntry(entry) !== cell.command)
     return `${subject} allows an upsert, which also changes the row that is already there.`;
   if (!policy) return "The policies allow this statement.";
 
@@ -84,7 +84,7 @@ function explainRoute(analysis: Analysis, { breach, route, confusion }: Attack):
   const clause = clauseOf(policy, isOnNewRow);
   const keyword = clause === policy.using ? "USING" : "WITH CHECK";
   const toAll =
-    breach.role === "anon" && policy.roles.includes("public")
+    counterexample.role === "anon" && policy.roles.includes("public")
       ? " It names no role, so it also applies to visitors who aren't signed in."
       : "";
   if (clause?.sql === "true")
@@ -98,23 +98,23 @@ function explainRoute(analysis: Analysis, { breach, route, confusion }: Attack):
   return `${subject} ${isOnNewRow ? "accepts the new row" : "allows it"}.${test}${toAll}`;
 }
 
-function explainEscalation(analysis: Analysis, { breach, blamed, deed }: Attack): string {
-  const table = breach.escalation?.table;
+function explainEscalation(analysis: Analysis, { counterexample, blamed, access }: Attack): string {
+  const table = counterexample.escalation?.table;
   const allowed =
     blamed.kind === "policy"
       ? `, which ${blamed.policy ? `the policy "${blamed.policy.name}" allows` : "the policies allow"}`
       : "";
   return sentences(
     `Access depends on ${table ? code(nameOf(table)) : "other rows"}, and users can write there themselves.`,
-    `Step 1: they ${firstDeedOf(breach, breach.cell.table)}${allowed}.`,
-    blamed.kind !== "policy" && explainBypass(analysis, breach, blamed),
-    `Step 2: they ${deed}.`,
+    `Step 1: they ${describeFirstStep(counterexample, counterexample.cell.table)}${allowed}.`,
+    blamed.kind !== "policy" && explainBypass(analysis, counterexample, blamed),
+    `Step 2: they ${access}.`,
   );
 }
 
 function explainBypass(
   { schema }: Analysis,
-  { role, cell }: Breach,
+  { role, cell }: Counterexample,
   route: Exclude<Route, { kind: "policy" }>,
 ): string {
   switch (route.kind) {
@@ -130,7 +130,7 @@ function explainBypass(
       const count = relation.policies.length;
       const idle =
         count === 0 ? "" : count === 1 ? ", so its policy does nothing" : `, so its ${count} policies do nothing`;
-      return `Row-level security is off on ${name}${idle}. Nothing limits which of its rows ${callerOf(role)} can reach.`;
+      return `Row-level security is off on ${name}${idle}. Nothing limits which of its rows ${describeCaller(role)} can reach.`;
     }
     case "view": {
       const name = code(nameOf(route.relation));
@@ -144,7 +144,7 @@ function explainBypass(
       const { routine, inner } = route;
       const name = code(callOf(routine));
       if (routine.securityDefiner)
-        return `The function ${name} runs with its owner's rights (SECURITY DEFINER), so it skips row-level security, and ${callerOf(role)} may call it.`;
+        return `The function ${name} runs with its owner's rights (SECURITY DEFINER), so it skips row-level security, and ${describeCaller(role)} may call it.`;
       return `The function ${name}, which ${code(role)} may call, leads to ${inner ? code(callOf(inner)) : "code"} that runs with its owner's rights.`;
     }
     case "trigger": {
@@ -168,7 +168,7 @@ function explainBypass(
 /** What makes the attack harder than it looks. */
 export function explainLimits(
   { schema: { exposed } }: Analysis,
-  { isBeyondRest, givenUp, entry, escalation, witness }: Breach,
+  { isBeyondRest, relaxed, entry, escalation, witness }: Counterexample,
 ): string {
   const relations = [escalation?.entry, entry].flatMap((step) => (step?.kind === "statement" ? [step.relation] : []));
   const hidden = relations.find(({ schema, origin }) => !exposed.has(schema) && origin !== "platform");
@@ -180,7 +180,7 @@ export function explainLimits(
         ? "can't override an identity column"
         : "refuses a write with no filter";
   return sentences(
-    givenUp.has("no-secret") &&
+    relaxed.has("no-secret") &&
       "The caller needs a code or token that they can't look up, so this may be how sharing is meant to work.",
     isBeyondRest && `Postgres allows this, but Supabase's REST API ${refusal}, so it is less severe.`,
   );

@@ -3,10 +3,10 @@
 import { unreachable } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
 import type { AttackPath } from "../../verify/checks/proof";
-import type { Entry } from "../../verify/routes/entries";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 
 /** A noun phrase, such as `SELECT on the view public.report`. */
-export function describeEntry(entry: Entry): string {
+export function describeEntry(entry: EntryPoint): string {
   switch (entry.kind) {
     case "statement": {
       const { relation } = entry;

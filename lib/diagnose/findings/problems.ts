@@ -7,14 +7,14 @@ import { count, sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
 import type { Attack } from "./attack";
-import type { Cause } from "./cause";
-import { byTable, consequencesOf, groupHeadline, leadFirst, type Told } from "./consequences";
+import { byTable, consequencesOf, type DescribedAttack, groupHeadline, leadFirst } from "./consequences";
 import { explainCause, explainLimits } from "./explain";
+import type { FindingGroup } from "./finding-group";
 import { fingerprint } from "./sql-text";
 
 /** Names the cause by the objects in it, never by their place in the files. */
-export function causeOf({ breach, blamed, confusion }: Attack): string {
-  const { escalation, violation, role } = breach;
+export function causeIdOf({ counterexample, blamed, confusion }: Attack): string {
+  const { escalation, violation, role } = counterexample;
   if (escalation?.table && blamed.kind !== "function" && blamed.kind !== "view")
     return `writes:${tableName(escalation.table)}`;
   if (confusion?.kind === "chosen") return `claim:${confusion.source}`;
@@ -42,10 +42,13 @@ export function causeOf({ breach, blamed, confusion }: Attack): string {
 }
 
 /** The finding of the write that a foreign key's action followed. */
-export function sourceOf<T extends Told>({ attack: { route } }: Told, all: readonly T[]): T | undefined {
+export function sourceOf<T extends DescribedAttack>(
+  { attack: { route } }: DescribedAttack,
+  all: readonly T[],
+): T | undefined {
   if (route.kind !== "cascade") return undefined;
   const { entry } = route;
-  return all.find(({ attack }) => attack.breach.entry === entry && attack.route.kind !== "cascade");
+  return all.find(({ attack }) => attack.counterexample.entry === entry && attack.route.kind !== "cascade");
 }
 
 /**
@@ -54,17 +57,18 @@ export function sourceOf<T extends Told>({ attack: { route } }: Told, all: reado
  */
 export function groupProblems(
   analysis: Analysis,
-  told: readonly Told[],
-  faults: ReadonlySet<Told>,
-): { problems: Cause[]; explained: Set<Told> } {
-  const isFault = (one: Told): boolean => faults.has(one);
-  const policyOf = ({ attack: { blamed } }: Told): unknown => (blamed.kind === "policy" ? blamed.policy : null);
-  const escalations = told.filter((one) => isFault(one) && one.attack.breach.escalation && policyOf(one));
-  const keyOf = (one: Told): string => {
+  told: readonly DescribedAttack[],
+  faults: ReadonlySet<DescribedAttack>,
+): { problems: FindingGroup[]; explained: Set<DescribedAttack> } {
+  const isFault = (one: DescribedAttack): boolean => faults.has(one);
+  const policyOf = ({ attack: { blamed } }: DescribedAttack): unknown =>
+    blamed.kind === "policy" ? blamed.policy : null;
+  const escalations = told.filter((one) => isFault(one) && one.attack.counterexample.escalation && policyOf(one));
+  const keyOf = (one: DescribedAttack): string => {
     const origin = sourceOf(one, told) ?? one;
     // The policy that lets anyone join also lets them add someone else, and that is the same mistake.
     const wider = escalations.find((escalation) => policyOf(escalation) === policyOf(origin));
-    return causeOf((wider ?? origin).attack);
+    return causeIdOf((wider ?? origin).attack);
   };
   const groups = groupsOf(told, keyOf).filter((group) => group.some(isFault));
   return {
@@ -73,7 +77,7 @@ export function groupProblems(
   };
 }
 
-function problemOf(analysis: Analysis, id: string, group: NonEmpty<Told>): Cause {
+function problemOf(analysis: Analysis, id: string, group: NonEmpty<DescribedAttack>): FindingGroup {
   const [{ attack, finding }] = group;
   const others = byTable(group).length - 1;
   return {
@@ -82,7 +86,7 @@ function problemOf(analysis: Analysis, id: string, group: NonEmpty<Told>): Cause
     detail:
       group.length === 1
         ? finding.detail
-        : sentences(explainCause(analysis, attack), explainLimits(analysis, attack.breach)),
+        : sentences(explainCause(analysis, attack), explainLimits(analysis, attack.counterexample)),
     findings: group.map((told) => told.finding),
     consequences: consequencesOf(group),
   };

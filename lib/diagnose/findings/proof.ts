@@ -4,14 +4,14 @@ import type { Proof } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
 import { smtLibComment, smtLibScript } from "../../smt/smtlib";
-import type { Inquiry } from "../../verify/checks/inquiry";
+import type { CellVerifier } from "../../verify/checks/cell-verifier";
 import type { ClosedPath, ProofAssumption, ProofScript } from "../../verify/checks/proof";
 import type { Analysis, Cell } from "../../verify/checks/types";
 import { describeEntry, describePath } from "./paths";
 
 const NO_ROUTES = "none: no caller has the privilege, and no view, function or trigger leads here";
 
-export function describeProof({ smtlib }: Analysis, { cell, closed, assumptions, scripts }: Inquiry): Proof {
+export function describeProof({ smtlib }: Analysis, { cell, closed, assumptions, scripts }: CellVerifier): Proof {
   const blocks = scripts.map((script) => smtLibComment(describeGoal(cell, script)) + script.smtlib);
   return {
     routes: closed.length > 0 ? [...new Set(closed.map(describeClosed))] : [NO_ROUTES],

@@ -3,8 +3,8 @@ import { unreachable } from "../../core/unreachable";
 import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Policy, Relation, Routine, Trigger } from "../../schema/catalog/types";
-import type { Analysis, Breach } from "../../verify/checks/types";
-import type { Entry } from "../../verify/routes/entries";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 
 /** What let one step of an attack reach a table. */
 export type Route =
@@ -22,28 +22,35 @@ export type Route =
       readonly trigger: Trigger | null;
       readonly routine: Routine | null;
     }
-  | { readonly kind: "cascade"; readonly entry: Entry }
+  | { readonly kind: "cascade"; readonly entry: EntryPoint }
   | { readonly kind: "bucket"; readonly bucket: string };
 
 /** The route of the step that reaches the row. */
-export function routeOf(analysis: Analysis, breach: Breach): Route {
-  const { entry, cell, cause, witness } = breach;
+export function routeOf(analysis: Analysis, counterexample: Counterexample): Route {
+  const { entry, cell, cause, witness } = counterexample;
   if (entry.kind === "download") return { kind: "bucket", bucket: witness.row.bucket_id ?? "" };
   if (cause === "cascade") return { kind: "cascade", entry };
   const isOwn = cause === "statement" && entry.kind === "statement";
-  return routeBy(analysis, breach, entry, isOwn ? cell.table : null, breach.policy, breach.routine);
+  return routeBy(
+    analysis,
+    counterexample,
+    entry,
+    isOwn ? cell.table : null,
+    counterexample.policy,
+    counterexample.routine,
+  );
 }
 
 /** The route of the write that comes first in an escalation. */
-export function firstRouteOf(analysis: Analysis, breach: Breach): Route | null {
-  const { escalation } = breach;
-  return escalation && routeBy(analysis, breach, escalation.entry, escalation.table, escalation.policy, null);
+export function firstRouteOf(analysis: Analysis, counterexample: Counterexample): Route | null {
+  const { escalation } = counterexample;
+  return escalation && routeBy(analysis, counterexample, escalation.entry, escalation.table, escalation.policy, null);
 }
 
 function routeBy(
   analysis: Analysis,
-  { role }: Breach,
-  entry: Entry,
+  { role }: Counterexample,
+  entry: EntryPoint,
   table: Relation | null,
   policy: Policy | null,
   writer: number | null,
@@ -72,26 +79,26 @@ function whyUnbound(catalog: Catalog, role: string, relation: Relation): "off" |
 
 /** The trigger that runs the function which wrote, or else the first that may write the table. */
 function triggerBehind(
-  { schema: { catalog, program, reach } }: Analysis,
-  entry: Exclude<Entry, { kind: "call" }>,
+  { schema: { catalog, program, effects } }: Analysis,
+  entry: Exclude<EntryPoint, { kind: "call" }>,
   table: Relation | null,
   writer: Routine | null,
 ): Trigger | null {
-  const written = [entry.relation, ...[...entry.reach.writes.keys()].map((oid) => relationOf(catalog, oid))];
+  const written = [entry.relation, ...[...entry.effects.writes.keys()].map((oid) => relationOf(catalog, oid))];
   const own = written.flatMap(({ triggers }) => triggers).find(({ routine }) => routine === writer?.oid);
   if (own) return own;
   const code = program.relations.get(entry.relation.oid)?.triggers ?? [];
   const found = entry.relation.triggers.find(({ commands }, index) => {
     const body = code[index]?.body;
-    if (!body || !commands.includes(commandOf(entry))) return false;
-    const { writes, calls } = reach.of(body.statements);
+    if (!body || !commands.includes(commandOfEntry(entry))) return false;
+    const { writes, calls } = effects.of(body.statements);
     return writer ? calls.has(writer.oid) : table ? writes.has(table.oid) : writes.size > 0;
   });
   return found ?? null;
 }
 
 /** A call and a download count as reads. */
-export function commandOf(entry: Entry): Command {
+export function commandOfEntry(entry: EntryPoint): Command {
   return "command" in entry ? entry.command : "select";
 }
 

@@ -2,7 +2,7 @@
 import { snake } from "../../core/inflection";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
-import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
 import { looksSecret } from "../../verify/encode/secrets";
 import type { Route } from "./route";
 
@@ -13,7 +13,7 @@ const PRIVATE_TABLE =
   /(^|_)(orders|payments|invoices|transactions|payouts|invitations|invites|otps?|secrets|credentials|sessions|logs|submissions|applications|leads|patients|(direct|private|chat)_messages)$|^(messages|conversations)$/;
 
 /** The personal or secret columns that a read gives away, secrets first. */
-export function exposedColumns({ schema }: Analysis, { cell, role, witness }: Breach, route: Route): string[] {
+export function exposedColumns({ schema }: Analysis, { cell, role, witness }: Counterexample, route: Route): string[] {
   const { table, command } = cell;
   if (command !== "select" || table.origin !== "app") return [];
   const readable =

@@ -3,7 +3,7 @@ import { unreachable } from "../../core/unreachable";
 import { intentName } from "../../program/intent/names";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { FailedStatement } from "../../schema/database/load";
-import type { OpenPath } from "../../verify/checks/inquiry";
+import type { OpenPath } from "../../verify/checks/cell-verifier";
 import type { Analysis, Cell, OpenCause } from "../../verify/checks/types";
 import type { ReplayFailure } from "../../verify/replay/failure";
 import { describePath } from "./paths";
@@ -32,14 +32,14 @@ export function describeOpen({ schema }: Analysis, { table, command }: Cell, { p
     const route = path ? describePath(path) : `${command.toUpperCase()} on ${tableName(table)}`;
     return `${describeCause(cause)} The route was ${route}.`;
   }
-  const { doubt } = cause;
-  const routine = doubt.routine === null ? null : routineOf(schema.catalog, doubt.routine);
-  const location = doubt.location ?? routine?.location;
+  const { opaque } = cause;
+  const routine = opaque.routine === null ? null : routineOf(schema.catalog, opaque.routine);
+  const location = opaque.location ?? routine?.location;
   const where = `${routine ? ` in ${tableName(routine)}()` : ""}${location ? ` at ${place(location)}` : ""}`;
   const offer = routine
     ? ` If what that function does is meant, add \`functions = ${intentName(routine)}\` under [@trusted] in the intent.`
     : "";
-  return `The answer depends on ${doubt.what}${where}, which Hedgerow does not model.${offer}`;
+  return `The answer depends on ${opaque.what}${where}, which Hedgerow does not model.${offer}`;
 }
 
 /** A sentence, or for an opaque construct its name. */
@@ -52,7 +52,7 @@ export function describeCause(cause: OpenCause): string {
     case "replay-timeout":
       return "Postgres did not finish a replay of it.";
     case "opaque":
-      return cause.doubt.what;
+      return cause.opaque.what;
     case "internal-error":
       return `Hedgerow failed while checking ${tableName(cause.table)} ${cause.command}: ${cause.message}`;
     case "unconfirmed":

@@ -17,7 +17,7 @@ export function isFiles({ schema, name }: Named): boolean {
 }
 
 /** A table's rows as a plural noun: `journal entries`, or `rows in moderation_queue` where its name is none. */
-export function rowsOf(table: Named, command?: Command): string {
+export function rowsNoun(table: Named, command?: Command): string {
   if (isFiles(table)) return "files";
   const isPlural = table.schema === "public" && /^[a-z][a-z0-9_]+[^su_]s$/.test(table.name);
   return isPlural ? table.name.replaceAll("_", " ") : `rows ${command === "insert" ? "to" : "in"} ${nameOf(table)}`;
@@ -28,7 +28,7 @@ export function asQuestion(statement: string): string {
 }
 
 /** One who acts as the role, for the middle of a sentence. */
-export function callerOf(role: string): string {
+export function describeCaller(role: string): string {
   if (role === "anon") return "a visitor who isn't signed in";
   return role === "authenticated" ? "a signed-in user" : `a caller with the role ${role}`;
 }

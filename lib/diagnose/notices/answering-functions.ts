@@ -2,8 +2,8 @@ import type { Finding } from "../../core/types";
 import { type Code, visitExprs } from "../../program/ir/walk";
 import { baseType } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import { inputParameters } from "../../verify/routes/action";
-import type { Entry } from "../../verify/routes/entries";
+import type { EntryPoint } from "../../verify/routes/entry-points";
+import { inputParameters } from "../../verify/routes/step";
 import { bypassingReads } from "./bypassing";
 import { merged } from "./notice";
 
@@ -13,21 +13,21 @@ import { merged } from "./notice";
  */
 export function answeringFunctions(analysis: Analysis): Finding[] {
   const { catalog, program } = analysis.schema;
-  const readsProtected = ({ reach }: Entry): boolean =>
-    [...reach.reads].some((oid) => {
+  const readsProtected = ({ effects }: EntryPoint): boolean =>
+    [...effects.reads].some((oid) => {
       const table = catalog.relations.get(oid);
       return table?.rlsEnabled || table?.schema === "auth";
     });
-  const knowsCaller = (entry: Entry): boolean => {
-    const sources = [...entry.reach.calls].map((oid) => catalog.routines.get(oid)?.source?.definition);
+  const knowsCaller = (entry: EntryPoint): boolean => {
+    const sources = [...entry.effects.calls].map((oid) => catalog.routines.get(oid)?.source?.definition);
     return /current_setting|session_user/i.test(
       [...sources, entry.kind === "statement" && entry.relation.view?.sql].join(),
     );
   };
-  const answers = (entry: Entry): boolean => {
+  const answers = (entry: EntryPoint): boolean => {
     if (entry.kind !== "call") return hasAggregate(program.relations.get(entry.relation.oid)?.view);
-    const { routine, reach } = entry;
-    if (reach.writes.size > 0) return false;
+    const { routine, effects } = entry;
+    if (effects.writes.size > 0) return false;
     if (baseType(catalog, routine.returnType).name === "bool") return inputParameters(routine).length > 0;
     return hasAggregate(program.bodies.get(routine.oid)?.statements);
   };

@@ -2,8 +2,8 @@ import type { Finding } from "../../core/types";
 import type { Rule } from "../../program/intent/types";
 import { compileCondition } from "../../program/ir/condition";
 import { findRelation } from "../../schema/catalog/lookup";
-import { refute } from "../../verify/checks/ask";
 import { oneStep } from "../../verify/checks/one-step";
+import { refute } from "../../verify/checks/query";
 import type { Analysis, Cell } from "../../verify/checks/types";
 import { bypassingReads } from "./bypassing";
 import { merged } from "./notice";
@@ -16,7 +16,7 @@ export async function exposedAccounts(analysis: Analysis): Promise<Finding[]> {
   const users = schema.platform === "supabase" ? findRelation(schema.catalog, "auth", "users") : undefined;
   // With a section of its own, the table gets verdicts instead.
   if (!users || intent.tables.has(users.oid)) return [];
-  const readers = bypassingReads(analysis).filter(({ entry }) => entry.reach.reads.has(users.oid));
+  const readers = bypassingReads(analysis).filter(({ entry }) => entry.effects.reads.has(users.oid));
   const compiled = readers.length > 0 ? await compileCondition(db, schema.catalog, users, OWN_ACCOUNT, false) : null;
   if (!compiled?.ok) return [];
 

@@ -9,13 +9,13 @@ const OWN_ADDRESS =
 
 /** Tables whose policies go by the caller's email address, themselves or in a function. */
 export function accessByEmail(analysis: Analysis): Finding[] {
-  const { catalog, program, reach, platform } = analysis.schema;
+  const { catalog, program, effects, platform } = analysis.schema;
   if (platform !== "supabase") return [];
   const tables = [...catalog.relations.values()].flatMap((table) => {
     const policy = table.policies.find(({ using, withCheck }, index) => {
       const code = program.relations.get(table.oid)?.policies[index];
       const helpers = [code?.using, code?.withCheck].flatMap((expr) =>
-        expr ? appRoutines(analysis, reach.of(expr)) : [],
+        expr ? appRoutines(analysis, effects.of(expr)) : [],
       );
       return [using?.sql, withCheck?.sql, ...helpers.map(({ source }) => source?.definition)].some(
         (sql) => sql && OWN_ADDRESS.test(sql),

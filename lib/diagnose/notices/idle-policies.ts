@@ -5,7 +5,7 @@ import { nameOf } from "../../schema/catalog/display-names";
 import { hasAny, hasPrivilege, rlsApplies } from "../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
-import { aboutPolicies } from "../../verify/checks/precedents";
+import { aboutPolicies } from "../../verify/checks/cache/query-cache";
 import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Analysis } from "../../verify/checks/types";
 import { type ClauseKind, clausesFor, passesClause } from "../../verify/encode/policies";
@@ -108,16 +108,16 @@ function admitsMore(
   return mayHold(
     schema,
     use.role,
-    (world) => {
-      const [scope, row] = [callerScope(world), anyRow(world, table)];
+    (context) => {
+      const [scope, row] = [callerScope(context), anyRow(context, table)];
       const clauses = clausesFor(table, use.command, use.kind, scope) ?? [];
       const passes = (some: readonly Policy[]): Term =>
-        world.terms.or(
+        context.terms.or(
           ...clauses
             .filter((clause) => some.includes(clause.policy))
             .map((clause) => passesClause(table, clause, row, scope)),
         );
-      return world.terms.and(passes([policy]), world.terms.not(passes(others)));
+      return context.terms.and(passes([policy]), context.terms.not(passes(others)));
     },
     ALLOWANCE,
   );

@@ -17,11 +17,11 @@ export function listableBuckets({ schema, intent }: Analysis): Finding[] {
   if (!objects) return [];
   const hidesSome = (bucket: string, role: string): boolean =>
     !hasPrivilege(catalog, role, objects, "select") ||
-    mayHold(schema, role, (world) => {
-      const row = anyRow(world, objects);
+    mayHold(schema, role, (context) => {
+      const row = anyRow(context, objects);
       const id = row.get(columnIndex(objects, "bucket_id"));
-      const isShown = passesPolicies(objects, "select", "using", row, callerScope(world));
-      return world.terms.and(same(world, id, constant(world, id.type, bucket)), world.terms.not(isShown));
+      const isShown = passesPolicies(objects, "select", "using", row, callerScope(context));
+      return context.terms.and(same(context, id, constant(context, id.type, bucket)), context.terms.not(isShown));
     });
   const reading = objects.policies.filter(({ command }) => command === "select" || command === "all");
   const listable = catalog.buckets

@@ -1,6 +1,6 @@
 import type { Finding } from "../../core/types";
 import { code } from "../../core/words";
-import { didYouMean } from "../../program/intent/problem";
+import { didYouMean } from "../../program/intent/errors";
 import { nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../schema/database/load";

@@ -6,7 +6,10 @@ import { merged } from "./notice";
 /** Proofs take it that the server chooses a caller's settings, which such a function puts in doubt. */
 export function callableSetters({ routes, schema }: Analysis): Finding[] {
   const setters = routes.entries.flatMap((entry) =>
-    entry.kind === "call" && entry.reach.setsSession && !entry.reach.anything && !schema.trusted.has(entry.routine.oid)
+    entry.kind === "call" &&
+    entry.effects.setsSession &&
+    !entry.effects.anything &&
+    !schema.trusted.has(entry.routine.oid)
       ? [entry.routine]
       : [],
   );

@@ -7,27 +7,27 @@ import { capitalised, code, count, either, listed, sentences } from "../../core/
 import { nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import type { Cause } from "../findings/cause";
+import { whoseRow } from "../findings/attack-description";
 import { byTable, consequencesOf, groupHeadline, leadFirst } from "../findings/consequences";
-import { whoseRow } from "../findings/deed";
 import { explainCause, explainLimits } from "../findings/explain";
-import { causeOf, sourceOf } from "../findings/problems";
+import type { FindingGroup } from "../findings/finding-group";
+import { causeIdOf, sourceOf } from "../findings/problems";
 import { looksPrivate } from "../findings/sensitive";
-import { asQuestion, isFiles, rowsOf, VERBS } from "../findings/words";
-import { type Doubt, needsSecret } from "./doubt";
+import { asQuestion, isFiles, rowsNoun, VERBS } from "../findings/words";
+import { sourceName } from "./disjuncts";
+import { type IntentQuestion, needsSecret } from "./intent-question";
 import { ALSO_ACCEPTED, intentTextOf } from "./lines";
 import { ADMIN, describeRoles } from "./roles";
-import { sourceName } from "./ways";
 
 const MAX_NAMED_TABLES = 3;
 
-export function groupQuestions(analysis: Analysis, doubts: readonly Doubt[]): Cause[] {
+export function groupQuestions(analysis: Analysis, doubts: readonly IntentQuestion[]): FindingGroup[] {
   const keys = new Map(doubts.map((doubt) => [doubt, keyOf(sourceOf(doubt, doubts) ?? doubt, doubts)]));
   return groupsOf(doubts, (doubt) => keys.get(doubt) ?? "").map((unsorted) => {
-    const isKnockOn = (doubt: Doubt): boolean => sourceOf(doubt, unsorted) !== undefined;
+    const isKnockOn = (doubt: IntentQuestion): boolean => sourceOf(doubt, unsorted) !== undefined;
     const [first = unsorted[0], ...rest] = unsorted.filter((doubt) => !isKnockOn(doubt));
     const asked = leadFirst([first, ...rest]);
-    const group: NonEmpty<Doubt> = [...asked, ...unsorted.filter(isKnockOn)];
+    const group: NonEmpty<IntentQuestion> = [...asked, ...unsorted.filter(isKnockOn)];
     return {
       id: keys.get(first) ?? "",
       title: asQuestion(titleOf(asked)),
@@ -40,51 +40,51 @@ export function groupQuestions(analysis: Analysis, doubts: readonly Doubt[]): Ca
   });
 }
 
-function keyOf(doubt: Doubt, all: readonly Doubt[]): string {
+function keyOf(doubt: IntentQuestion, all: readonly IntentQuestion[]): string {
   const { attack, roles } = doubt;
-  const { breach, route, actor } = attack;
-  const { table, command } = breach.cell;
-  if (needsSecret(breach)) return `secret:${causeOf(attack)}`;
-  if (breach.violation.kind === "protected" || breach.escalation) return causeOf(attack);
+  const { counterexample, route, actor } = attack;
+  const { table, command } = counterexample.cell;
+  if (needsSecret(counterexample)) return `secret:${causeIdOf(attack)}`;
+  if (counterexample.violation.kind === "protected" || counterexample.escalation) return causeIdOf(attack);
   if (route.kind === "trigger") return command === "select" ? "triggers:read" : "triggers:write";
-  if (route.kind !== "policy" && route.kind !== "bucket") return causeOf(attack);
+  if (route.kind !== "policy" && route.kind !== "bucket") return causeIdOf(attack);
   if (roles.length > 0) return `role:${roles.find(({ family }) => family !== ADMIN)?.family ?? ADMIN}`;
   if (!actor.isStranger) return `related:${actor.tie ?? "row"}`;
 
-  if (isFiles(table)) return `files:${breach.role}:${command === "select" ? "read" : "write"}`;
+  if (isFiles(table)) return `files:${counterexample.role}:${command === "select" ? "read" : "write"}`;
   // A table that the same people can also rewrite is one question, whatever the command.
   const alike = all.filter(
     (other) =>
-      other.attack.breach.cell.table === table &&
-      other.attack.breach.role === breach.role &&
+      other.attack.counterexample.cell.table === table &&
+      other.attack.counterexample.role === counterexample.role &&
       other.attack.actor.isStranger &&
-      causeOf(other.attack) === causeOf(attack),
+      causeIdOf(other.attack) === causeIdOf(attack),
   );
-  const commands = alike.map((other) => other.attack.breach.cell.command);
+  const commands = alike.map((other) => other.attack.counterexample.cell.command);
   const isRewritable = commands.includes("update") || commands.includes("delete");
   const access = isRewritable ? "write" : commands.includes("select") ? (commands.length > 1 ? "post" : "read") : "add";
   const isSensitive =
     access !== "add" && (looksPrivate(table) || alike.some((other) => other.attack.exposed.length > 0));
   // Whether people's own rows may be seen is another matter than whether a price list may.
-  const kind = access === "read" && breach.cell.intent.ownership ? ":owned" : "";
-  const scope = !isSensitive ? kind : breach.role === "anon" ? `:${tableName(table)}` : ":sensitive";
-  return `open:${breach.role}:${access}${scope}`;
+  const kind = access === "read" && counterexample.cell.intent.ownership ? ":owned" : "";
+  const scope = !isSensitive ? kind : counterexample.role === "anon" ? `:${tableName(table)}` : ":sensitive";
+  return `open:${counterexample.role}:${access}${scope}`;
 }
 
-function titleOf(group: NonEmpty<Doubt>): string {
+function titleOf(group: NonEmpty<IntentQuestion>): string {
   const tables = byTable(group);
   if (tables.length === 1) return groupHeadline(group);
   const [{ attack: lead }] = group;
   const commands = COMMANDS.filter((command) => group.some(({ finding }) => finding.command === command));
   const verbs = either(commands.map((command) => VERBS[command]));
-  const names = tables.map(([{ attack }]) => code(nameOf(attack.breach.cell.table)));
+  const names = tables.map(([{ attack }]) => code(nameOf(attack.counterexample.cell.table)));
   const where =
     tables.length <= MAX_NAMED_TABLES
       ? listed(names)
       : `${count(tables.length, "table")}, such as ${listed(names.slice(0, 2))}`;
-  const isOthers = group.every(({ attack }) => whoseRow(attack.breach) === "other");
+  const isOthers = group.every(({ attack }) => whoseRow(attack.counterexample) === "other");
   const what = `${verbs} ${isOthers && !commands.includes("insert") ? "other people's " : ""}data ${verbs === "add" ? "to" : "in"} ${where}`;
-  if (lead.breach.escalation || lead.route.kind === "function" || lead.route.kind === "view")
+  if (lead.counterexample.escalation || lead.route.kind === "function" || lead.route.kind === "view")
     return `${groupHeadline(group)}, and reach ${count(tables.length - 1, "more table")} in the same way`;
   if (lead.route.kind === "trigger") return `What users do sets off triggers that ${what}`;
   const isOneActor = group.every(({ attack }) => attack.actor.text === lead.actor.text);
@@ -97,28 +97,33 @@ function titleOf(group: NonEmpty<Doubt>): string {
 }
 
 /** Whether the title names each table, and a list would add nothing to it. */
-function isSelfExplaining(group: NonEmpty<Doubt>): boolean {
-  const isPlain = ({ attack: { deed, exposed, breach } }: Doubt): boolean =>
-    exposed.length === 0 && deed.replace("other people's ", "") === `read ${rowsOf(breach.cell.table)}`;
+function isSelfExplaining(group: NonEmpty<IntentQuestion>): boolean {
+  const isPlain = ({ attack: { access, exposed, counterexample } }: IntentQuestion): boolean =>
+    exposed.length === 0 && access.replace("other people's ", "") === `read ${rowsNoun(counterexample.cell.table)}`;
   return group.length <= MAX_NAMED_TABLES && group.every(isPlain);
 }
 
-function detailOf(analysis: Analysis, group: NonEmpty<Doubt>): string {
+function detailOf(analysis: Analysis, group: NonEmpty<IntentQuestion>): string {
   const [{ attack }] = group;
   const roles = group.flatMap((doubt) => doubt.roles);
   if (roles.length > 0) return describeRoles(roles);
-  const isOneCause = byTable(group).length === 1 || group.every((doubt) => causeOf(doubt.attack) === causeOf(attack));
+  const isOneCause =
+    byTable(group).length === 1 || group.every((doubt) => causeIdOf(doubt.attack) === causeIdOf(attack));
   const cause = explainCause(analysis, attack);
   return sentences(
-    isOneCause ? cause : `For example, in ${code(nameOf(attack.breach.cell.table))}: ${cause.replace(/^T/, "t")}`,
-    explainLimits(analysis, attack.breach),
+    isOneCause
+      ? cause
+      : `For example, in ${code(nameOf(attack.counterexample.cell.table))}: ${cause.replace(/^T/, "t")}`,
+    explainLimits(analysis, attack.counterexample),
   );
 }
 
 /** A command has one rule, so a yes speaks for every way in. The owner must hear of those that the title leaves out. */
-function alsoAccepted(group: NonEmpty<Doubt>): string[] {
-  const asked = new Set(group.flatMap(({ attack }) => attack.breach.policy ?? []));
-  const others = group.flatMap(({ attack, others }) => others.map((way) => ({ way, table: attack.breach.cell.table })));
+function alsoAccepted(group: NonEmpty<IntentQuestion>): string[] {
+  const asked = new Set(group.flatMap(({ attack }) => attack.counterexample.policy ?? []));
+  const others = group.flatMap(({ attack, others }) =>
+    others.map((way) => ({ way, table: attack.counterexample.cell.table })),
+  );
   const isAdmins = ({ way: { roles, text } }: (typeof others)[number]): boolean =>
     roles[0]?.family === ADMIN && roles[0].name === text;
   const isAboutAdmins = group[0].roles.some(({ family }) => family === ADMIN);

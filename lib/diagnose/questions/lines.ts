@@ -3,7 +3,7 @@
 import { groupsOf } from "../../core/collections";
 import { COMMANDS } from "../../core/types";
 
-export interface Line {
+export interface IntentLine {
   readonly section: string;
   readonly key: string;
   readonly value: string;
@@ -20,11 +20,11 @@ export function comment(text: string): string {
   return `# ${text.replace(/[\p{Cc}\u2028\u2029]+/gu, " ")}`;
 }
 
-export function intentTextOf(lines: readonly Line[]): string {
+export function intentTextOf(lines: readonly IntentLine[]): string {
   const sections = groupsOf(lines, ({ section }) => section).sort(
     ([a], [b]) => Number(b.section.startsWith("@")) - Number(a.section.startsWith("@")),
   );
-  const rank = ({ key }: Line): number => (COMMANDS as readonly string[]).indexOf(key);
+  const rank = ({ key }: IntentLine): number => (COMMANDS as readonly string[]).indexOf(key);
   const blocks = sections.map((ofSection) => {
     const entries = groupsOf(
       ofSection.toSorted((a, b) => rank(a) - rank(b)),

@@ -8,12 +8,12 @@ import { withAnswer } from "../../program/intent/edit";
 import { resolveIntent } from "../../program/intent/resolve";
 import { tableName } from "../../schema/catalog/lookup";
 import { SandboxCrash } from "../../schema/connection";
-import { Effort } from "../../verify/checks/effort";
-import { Inquiry } from "../../verify/checks/inquiry";
+import { Budget } from "../../verify/checks/budget";
+import { CellVerifier } from "../../verify/checks/cell-verifier";
 import type { Analysis } from "../../verify/checks/types";
-import { isDirect } from "../../verify/routes/entries";
+import { isDirect } from "../../verify/routes/entry-points";
 import { attackOf } from "../findings/attack";
-import { type Doubt, doubtOf } from "./doubt";
+import { type IntentQuestion, intentQuestionOf } from "./intent-question";
 import { intentTextOf } from "./lines";
 import type { RoleBook } from "./roles";
 
@@ -22,10 +22,10 @@ const LOOK_AHEAD = 1 / 8;
 
 export async function withHiddenDoubts(
   analysis: Analysis,
-  doubts: readonly Doubt[],
+  doubts: readonly IntentQuestion[],
   book: RoleBook,
   intentText: string,
-): Promise<Doubt[]> {
+): Promise<IntentQuestion[]> {
   const { schema, db, supervision } = analysis;
   const declaring = doubts.filter(({ yes }) => yes.every(({ section }) => section !== "@trusted"));
   const suspects = declaring.filter((doubt) => mayHideMore(analysis, doubt));
@@ -40,30 +40,31 @@ export async function withHiddenDoubts(
     ...analysis,
     intent,
     smtlib: false,
-    memo: new Map([["effort", new Effort(LOOK_AHEAD)]]),
+    memo: new Map([["effort", new Budget(LOOK_AHEAD)]]),
   };
 
-  const hidden = new Map<Doubt, Doubt>();
+  const hidden = new Map<IntentQuestion, IntentQuestion>();
   for (const doubt of suspects) {
-    const { cell } = doubt.attack.breach;
+    const { cell } = doubt.attack.counterexample;
     const key = `ahead:${tableName(cell.table)} ${cell.command}`;
     const own = intent.tables.get(cell.table.oid);
     if (!own || supervision.abandoned.has(key)) continue;
     supervision.onActivity({ key, stage: "proving", label: `Preparing the question on ${tableName(cell.table)}` });
-    const inquiry = new Inquiry(answered, { ...cell, intent: own });
-    await inquiry.askAll().catch((error: unknown) => {
+    const verifier = new CellVerifier(answered, { ...cell, intent: own });
+    await verifier.checkAll().catch((error: unknown) => {
       // The cell's own question stands, and the check that follows a yes reports the same failure.
       if (error instanceof SandboxCrash) throw error;
     });
-    const next = inquiry.fault && doubtOf(analysis, attackOf(analysis, { ...inquiry.fault, cell }), book, doubt);
+    const next =
+      verifier.fault && intentQuestionOf(analysis, attackOf(analysis, { ...verifier.fault, cell }), book, doubt);
     if (next?.yes.some(({ section }) => section === "@trusted")) hidden.set(doubt, next);
   }
   return doubts.map((doubt) => hidden.get(doubt) ?? doubt);
 }
 
 /** Whether anything but a policy leads to the rows, or the rule would rest on rows that callers may write. */
-function mayHideMore({ schema, routes }: Analysis, { attack, yes }: Doubt): boolean {
-  const { table, command } = attack.breach.cell;
+function mayHideMore({ schema, routes }: Analysis, { attack, yes }: IntentQuestion): boolean {
+  const { table, command } = attack.counterexample.cell;
   const rule = yes.find(({ section }) => !section.startsWith("@"))?.value ?? "";
   if (rule === "public") return false;
   const hasOtherRoutes = routes.to(table, command).some((entry) => !isDirect(schema, entry, table, command));

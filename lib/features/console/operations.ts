@@ -3,7 +3,7 @@
 import type { ConsoleUser, LogEntry } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import { code } from "../../core/words";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { type RunOptions, Scratch } from "./scratch";
 import type { NamedCaller, RunResult, SampleResult, ScratchReply, ScratchRequest, StatementResult } from "./types";
 
@@ -16,39 +16,39 @@ let held: { readonly scratch: Scratch; readonly key: string } | null = null;
 
 export const CONSOLE_OPERATIONS = {
   /** Builds the database, unless it is there already. */
-  openConsole: (workshop: Workshop, request: ScratchRequest): Promise<ScratchReply> =>
-    onScratch(workshop, request, async () => ({})),
+  openConsole: (engineContext: EngineContext, request: ScratchRequest): Promise<ScratchReply> =>
+    onScratch(engineContext, request, async () => ({})),
 
   /** Runs a script as a caller, up to its first error, and explains each query and write in it. */
   runInConsole: (
-    workshop: Workshop,
+    engineContext: EngineContext,
     request: ScratchRequest & { readonly sql: string; readonly caller: NamedCaller },
   ): Promise<ScratchReply & RunResult> =>
-    onScratch(workshop, request, (scratch) =>
-      scratch.run(request.sql, request.caller, { explains: true, before: announcer(workshop, "run") }),
+    onScratch(engineContext, request, (scratch) =>
+      scratch.run(request.sql, request.caller, { explains: true, before: announcer(engineContext, "run") }),
     ),
 
   /** Reads a table as each caller in turn. */
   viewTable: (
-    workshop: Workshop,
+    engineContext: EngineContext,
     request: ScratchRequest & { readonly table: string; readonly callers: readonly NamedCaller[] },
   ): Promise<ScratchReply & { readonly views: readonly StatementResult[] }> =>
-    onScratch(workshop, request, async (scratch) => {
+    onScratch(engineContext, request, async (scratch) => {
       const views: StatementResult[] = [];
       for (const [index, caller] of request.callers.entries())
-        views.push(...(await scratch.view(request.table, caller, announcer(workshop, `run ${index}`))));
+        views.push(...(await scratch.view(request.table, caller, announcer(engineContext, `run ${index}`))));
       return { views };
     }),
 
   addSampleRows: (
-    workshop: Workshop,
+    engineContext: EngineContext,
     request: ScratchRequest & { readonly users: readonly ConsoleUser[] },
   ): Promise<ScratchReply & SampleResult> =>
-    onScratch(workshop, request, (scratch) => addSamples(workshop, scratch, request.users, "run")),
+    onScratch(engineContext, request, (scratch) => addSamples(engineContext, scratch, request.users, "run")),
 };
 
 async function onScratch<Result extends object>(
-  workshop: Workshop,
+  engineContext: EngineContext,
   request: ScratchRequest,
   work: (scratch: Scratch) => Promise<Result>,
 ): Promise<ScratchReply & Result> {
@@ -59,22 +59,22 @@ async function onScratch<Result extends object>(
   const kept = held?.key === keyOf(request.log) ? held.scratch : null;
   // If the work throws, the database is in no known state.
   held = null;
-  const scratch = kept ?? (await Scratch.on(request.schema, await workshop.load(request.schema)));
-  const losses = kept ? [] : await replay(workshop, scratch, request.log);
+  const scratch = kept ?? (await Scratch.on(request.schema, await engineContext.load(request.schema)));
+  const losses = kept ? [] : await replay(engineContext, scratch, request.log);
   const result = await work(scratch);
   const reply = { info: await scratch.info(), log: scratch.log, transaction: scratch.transaction, losses };
   held = { scratch, key: keyOf(reply.log) };
   return { ...reply, ...result };
 }
 
-async function replay(workshop: Workshop, scratch: Scratch, log: readonly LogEntry[]): Promise<string[]> {
+async function replay(engineContext: EngineContext, scratch: Scratch, log: readonly LogEntry[]): Promise<string[]> {
   const losses: string[] = [];
   for (const [index, entry] of log.entries()) {
     if (entry.kind === "samples") {
-      await addSamples(workshop, scratch, entry.users, `log ${index}`);
+      await addSamples(engineContext, scratch, entry.users, `log ${index}`);
       continue;
     }
-    const options = { explains: false, before: announcer(workshop, `log ${index}`) };
+    const options = { explains: false, before: announcer(engineContext, `log ${index}`) };
     const { statements, notRun } = await scratch.run(
       entry.statements.join("\n;\n"),
       { ...entry.caller, name: "" },
@@ -97,7 +97,7 @@ async function rollBack(scratch: Scratch): Promise<void> {
 }
 
 async function addSamples(
-  { supervision }: Workshop,
+  { supervision }: EngineContext,
   scratch: Scratch,
   users: readonly ConsoleUser[],
   place: string,
@@ -109,7 +109,7 @@ async function addSamples(
   return scratch.addSamples(users);
 }
 
-function announcer({ supervision }: Workshop, place: string): RunOptions["before"] {
+function announcer({ supervision }: EngineContext, place: string): RunOptions["before"] {
   return (index, sql) => {
     const key = `console:${place}:${index}`;
     if (supervision.abandoned.has(key)) return STOPPED;

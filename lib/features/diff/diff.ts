@@ -6,7 +6,7 @@ import { SERVICE_KEY } from "../../diagnose/report";
 import { isTable } from "../../program/intent/names";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { sideOf } from "../../verify/compare/side";
 import type { Access, Answer, CellDiff, Change, DiffReport, DiffRequest } from "../../verify/compare/types";
@@ -33,8 +33,8 @@ interface Table {
 }
 
 /** Says for each table and command whether access is the same, narrower or wider in the new schema. */
-export async function diff(workshop: Workshop, request: DiffRequest): Promise<DiffReport> {
-  const versions = await prepareVersions(workshop, request);
+export async function diff(engineContext: EngineContext, request: DiffRequest): Promise<DiffReport> {
+  const versions = await prepareVersions(engineContext, request);
   const { old, new: current } = versions;
   if (!old.analysis || !current.analysis) return reportOf(versions, [], []);
 
@@ -58,14 +58,14 @@ export async function diff(workshop: Workshop, request: DiffRequest): Promise<Di
   const changes: Change[] = [];
   for (const table of tables) {
     // The tables of the platform and of extensions, such as Vault's, matter only where the app opens them.
-    const isAside =
+    const isBestEffort =
       [table.old, table.new].some((one) => one?.origin === "system") ||
       [table.old, table.new].every((one) => one?.origin === "platform" && one.policies.length === 0);
     for (const command of COMMANDS) {
-      const gained = await wider.excessesIn(table.new, command, isAside);
-      const lost = await narrower.excessesIn(table.old, command, isAside);
+      const gained = await wider.excessesIn(table.new, command, isBestEffort);
+      const lost = await narrower.excessesIn(table.old, command, isBestEffort);
       progress.done++;
-      if (isAside && gained.answer === "no" && lost.answer === "no") continue;
+      if (isBestEffort && gained.answer === "no" && lost.answer === "no") continue;
       const inOld = shortfalls.old.about(table.name, table.old ? narrower.cellOf(table.old, command) : null);
       const inNew = shortfalls.new.about(table.name, table.new ? wider.cellOf(table.new, command) : null);
       const gap = inOld ? `In the old schema: ${inOld}` : inNew && `In the new schema: ${inNew}`;

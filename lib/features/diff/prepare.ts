@@ -2,12 +2,12 @@ import type { Supervision } from "../../core/progress";
 import type { CheckRequest, Diagnostic } from "../../core/types";
 import { prepareAnalysis } from "../../diagnose/prepare";
 import { readCallers } from "../../program/intent/callers";
+import { type IntentError, locator, reportErrors } from "../../program/intent/errors";
 import { normalise, parseIni } from "../../program/intent/ini";
 import { outline } from "../../program/intent/outline";
-import { locator, type Problem, reportProblems } from "../../program/intent/problem";
 import type { Catalog } from "../../schema/catalog/types";
 import type { LoadedSchema } from "../../schema/database/load";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import type { DiffRequest } from "../../verify/compare/types";
 import { Routes } from "../../verify/routes/routes";
@@ -22,15 +22,16 @@ export interface Version {
 export type Versions = Readonly<Record<keyof DiffRequest, Version>>;
 
 /** Loads both schemas on one platform, with the same callers: those that either names or lets in. */
-export async function prepareVersions(workshop: Workshop, request: DiffRequest): Promise<Versions> {
-  const { supervision } = workshop;
+export async function prepareVersions(engineContext: EngineContext, request: DiffRequest): Promise<Versions> {
+  const { supervision } = engineContext;
   const platform = request.new.platform ?? request.old.platform;
-  let before = await workshop.loadBeside({ ...request.old, platform });
-  let after = await workshop.load({ ...request.new, platform });
+  let before = await engineContext.loadBeside({ ...request.old, platform });
+  let after = await engineContext.load({ ...request.new, platform });
   // A schema that mentions nothing of Supabase can still be an early version of one that does.
   if (before.platform !== after.platform) {
-    if (before.platform === "postgres") before = await workshop.loadBeside({ ...request.old, platform: "supabase" });
-    else after = await workshop.load({ ...request.new, platform: "supabase" });
+    if (before.platform === "postgres")
+      before = await engineContext.loadBeside({ ...request.old, platform: "supabase" });
+    else after = await engineContext.load({ ...request.new, platform: "supabase" });
   }
   const [old, current] = [
     await versionOf(before, request.old, after.catalog, supervision),
@@ -50,7 +51,7 @@ async function versionOf(
   // The rest of an intent may be written for either version, so its mistakes are no concern here.
   const text = normalise(request.intent ?? "");
   const declared = outline(parseIni(text, []), loaded.catalog, [])?.callers.roles?.value ?? null;
-  const problems: Problem[] = [];
+  const problems: IntentError[] = [];
   const roles = new Map([...opposite.roles, ...loaded.catalog.roles]);
   const callers = readCallers(
     declared,
@@ -58,7 +59,7 @@ async function versionOf(
     loaded.platform,
     problems,
   );
-  const mistakes = reportProblems(problems, locator(request.intentName ?? "hedgerow.intent", text)).diagnostics;
+  const mistakes = reportErrors(problems, locator(request.intentName ?? "hedgerow.intent", text)).diagnostics;
   return {
     loaded,
     analysis: problems.length > 0 ? null : analysis,

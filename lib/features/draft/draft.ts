@@ -15,9 +15,9 @@ import { FORMAT_VERSION } from "../../program/intent/outline";
 import type { Ownership } from "../../program/intent/types";
 import { tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis, Cell } from "../../verify/checks/types";
-import { isDirect } from "../../verify/routes/entries";
+import { isDirect } from "../../verify/routes/entry-points";
 
 export interface Draft {
   /** The request's intent, with a section for each table that had none. Null if nothing could be checked. */
@@ -44,15 +44,19 @@ const PREAMBLE = `# Who should be able to reach each table's rows. Hedgerow prov
 version = ${FORMAT_VERSION}
 `;
 
-export async function draftIntent(workshop: Workshop, request: CheckRequest, suggestFix: SuggestFix): Promise<Draft> {
-  const loaded = await workshop.load(request);
-  const before = await examine(loaded, request, workshop.supervision, suggestFix);
+export async function draftIntent(
+  engineContext: EngineContext,
+  request: CheckRequest,
+  suggestFix: SuggestFix,
+): Promise<Draft> {
+  const loaded = await engineContext.load(request);
+  const before = await examine(loaded, request, engineContext.supervision, suggestFix);
   const { work } = before;
   if (!work) return { text: null, report: before.report };
 
   const existing = request.intent ?? "";
   const tables = groupsOf(
-    work.verdicts.inquiries.map(({ cell }) => cell),
+    work.verdicts.verifiers.map(({ cell }) => cell),
     ({ table }) => tableName(table),
   ).filter(([{ table }]) => !hasSection(existing, intentName(table)));
   if (tables.length === 0) return { text: existing, report: before.report };
@@ -65,7 +69,7 @@ export async function draftIntent(workshop: Workshop, request: CheckRequest, sug
       sectionOf(work.analysis, before.report, cells, styleOf(moved.has(tableName(cells[0].table))), declared),
     );
     const text = withSections(start, [...callersOf(work.analysis, start), ...sections].join("\n\n"));
-    const after = await examine(loaded, { ...request, intent: text }, workshop.supervision, suggestFix);
+    const after = await examine(loaded, { ...request, intent: text }, engineContext.supervision, suggestFix);
     moved = movedTables(before, after);
     if (moved.size === 0) return { text, report: after.report };
   }

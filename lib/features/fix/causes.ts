@@ -2,14 +2,14 @@
 
 import type { Command } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
-import { commandOf, firstRouteOf, type Route, routeOf } from "../../diagnose/findings/route";
-import type { Subject } from "../../diagnose/findings/subject";
+import { commandOfEntry, firstRouteOf, type Route, routeOf } from "../../diagnose/findings/route";
+import type { FixSubject } from "../../diagnose/findings/subject";
 import { rootOf } from "../../schema/catalog/lookup";
 import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { decidingIn } from "../../verify/checks/granting-values";
-import { remember } from "../../verify/checks/memo";
-import type { Analysis, Breach, Cell } from "../../verify/checks/types";
+import { memoized } from "../../verify/checks/memo";
+import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
 import { linksAtFault, mendPolicy } from "./remedies/broken";
 import { distrustSignUp, moveClaims } from "./remedies/claims";
 import { protectColumns } from "./remedies/columns";
@@ -58,12 +58,12 @@ type Diagnosis = readonly [key: readonly unknown[], remedies: Iterable<Remedy>];
 const NONE: Diagnosis = [["none"], []];
 
 /** The same object for every finding with the same cause. */
-export function causeOf(analysis: Analysis, subject: Subject): Cause {
+export function causeOf(analysis: Analysis, subject: FixSubject): Cause {
   const [key, remedies] = diagnose(analysis, subject);
-  return remember(analysis, `fix cause ${key.join(" ")}`, () => new Cause(analysis, remedies[Symbol.iterator]()));
+  return memoized(analysis, `fix cause ${key.join(" ")}`, () => new Cause(analysis, remedies[Symbol.iterator]()));
 }
 
-function diagnose(analysis: Analysis, subject: Subject): Diagnosis {
+function diagnose(analysis: Analysis, subject: FixSubject): Diagnosis {
   switch (subject.kind) {
     case "lockout": {
       const { cell, role } = subject;
@@ -77,12 +77,12 @@ function diagnose(analysis: Analysis, subject: Subject): Diagnosis {
           : linksAtFault(fault).map(({ policy }) => policy.oid);
       return [["broken", ...key], mendPolicy(analysis, subject.failure)];
     }
-    case "breach": {
-      const { breach } = subject;
-      const first = firstRouteOf(analysis, breach);
+    case "counterexample": {
+      const { counterexample } = subject;
+      const first = firstRouteOf(analysis, counterexample);
       return first
-        ? ofEscalation(analysis, breach, first)
-        : ofRoute(analysis, breach, breach.cell, routeOf(analysis, breach));
+        ? ofEscalation(analysis, counterexample, first)
+        : ofRoute(analysis, counterexample, counterexample.cell, routeOf(analysis, counterexample));
     }
     default:
       return unreachable(subject);
@@ -95,24 +95,24 @@ function cellOn({ schema, intent }: Analysis, relation: Relation | null, command
   return table && own ? { table, command, intent: own } : null;
 }
 
-function ofEscalation(analysis: Analysis, breach: Breach, first: Route): Diagnosis {
-  const { escalation } = breach;
-  const written = escalation && cellOn(analysis, escalation.table, commandOf(escalation.entry));
+function ofEscalation(analysis: Analysis, counterexample: Counterexample, first: Route): Diagnosis {
+  const { escalation } = counterexample;
+  const written = escalation && cellOn(analysis, escalation.table, commandOfEntry(escalation.entry));
   if (!escalation || !written) return NONE;
   const { table } = written;
   const isOwnStatement =
     (first.kind === "policy" || (first.kind === "unbound" && first.why === "off")) && first.relation === table;
   if (!isOwnStatement) {
-    const command = escalation.entry.reach.writes.get(table.oid)?.insert ? "insert" : "update";
-    return ofRoute(analysis, breach, { ...written, command }, first);
+    const command = escalation.entry.effects.writes.get(table.oid)?.insert ? "insert" : "update";
+    return ofRoute(analysis, counterexample, { ...written, command }, first);
   }
   // With no declared rule, one remedy closes both the insert and the update.
   const command =
     written.intent.rules[written.command].source === "declared" || written.command === "delete" ? written.command : "";
-  const { columns } = decidingIn(analysis, table, breach);
+  const { columns } = decidingIn(analysis, table, counterexample);
   return [
     ["self-grant", table.oid, command, escalation.grantsPower, ...columns],
-    closeSelfGrant(analysis, breach, written),
+    closeSelfGrant(analysis, counterexample, written),
   ];
 }
 
@@ -120,9 +120,9 @@ function* chained(...lists: readonly Iterable<Remedy>[]): Generator<Remedy> {
   for (const list of lists) yield* list;
 }
 
-function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): Diagnosis {
+function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell, route: Route): Diagnosis {
   const { table, command } = cell;
-  const { violation, role, escalation } = breach;
+  const { violation, role, escalation } = counterexample;
   const here = [table.oid, command];
   const isProtected = violation.kind === "protected";
   const protecting = isProtected || escalation ? protectColumns(analysis, cell, true) : [];
@@ -133,8 +133,8 @@ function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): 
       if (isProtected) return [["columns", ...here], protectColumns(analysis, cell)];
       const own = cellOn(analysis, route.relation, command) ?? cell;
       const isHandover = command === "update" && violation.kind === "stored";
-      const moving = breach.chosenClaims.length > 0 ? moveClaims(analysis, own) : [];
-      const key = ["policies", own.table.oid, command, isHandover, breach.chosenClaims.length > 0];
+      const moving = counterexample.chosenClaims.length > 0 ? moveClaims(analysis, own) : [];
+      const key = ["policies", own.table.oid, command, isHandover, counterexample.chosenClaims.length > 0];
       return [key, chained(moving, dropServerPolicies(analysis, own), tightenPolicies(analysis, own, isHandover))];
     }
     case "unbound": {
@@ -157,7 +157,7 @@ function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): 
     case "trigger": {
       const { trigger, routine, relation } = route;
       if (routine && relation.schema === "auth") {
-        const deciding = decidingIn(analysis, table, breach);
+        const deciding = decidingIn(analysis, table, counterexample);
         const locked = cell.intent.protections.flatMap(({ columns }) => columns);
         const barred = locked.length > 0 ? [] : [...deciding.roles.values()].flat();
         const columns = columnNames(table, locked.length > 0 ? locked : deciding.columns);
@@ -172,7 +172,7 @@ function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): 
       ];
     }
     case "cascade":
-      return ofCascade(analysis, breach);
+      return ofCascade(analysis, counterexample);
     case "bucket":
       return [["bucket", route.bucket], hideBucket(route.bucket)];
     default:
@@ -181,13 +181,13 @@ function ofRoute(analysis: Analysis, breach: Breach, cell: Cell, route: Route): 
 }
 
 /** A foreign key's action is permitted once the write that it follows from is. */
-function ofCascade(analysis: Analysis, breach: Breach): Diagnosis {
-  const { entry, role, cell } = breach;
-  const plain: Breach = { ...breach, violation: { kind: "row" }, chosenClaims: [] };
+function ofCascade(analysis: Analysis, counterexample: Counterexample): Diagnosis {
+  const { entry, role, cell } = counterexample;
+  const plain: Counterexample = { ...counterexample, violation: { kind: "row" }, chosenClaims: [] };
   if (entry.kind === "call") {
-    const parents = cell.table.foreignKeys.filter(({ target }) => entry.reach.writes.has(target));
+    const parents = cell.table.foreignKeys.filter(({ target }) => entry.effects.writes.has(target));
     const table = analysis.schema.catalog.relations.get(parents[0]?.target ?? cell.table.oid) ?? null;
-    const command = table && entry.reach.writes.get(table.oid)?.delete ? "delete" : "update";
+    const command = table && entry.effects.writes.get(table.oid)?.delete ? "delete" : "update";
     return ofRoute(analysis, plain, cellOn(analysis, table, command) ?? cell, {
       kind: "function",
       routine: entry.routine,
@@ -196,8 +196,8 @@ function ofCascade(analysis: Analysis, breach: Breach): Diagnosis {
   }
   const { relation } = entry;
   if (relation.view)
-    return ofRoute(analysis, plain, { ...cell, command: commandOf(entry) }, { kind: "view", relation });
-  const parent = cellOn(analysis, relation, commandOf(entry));
+    return ofRoute(analysis, plain, { ...cell, command: commandOfEntry(entry) }, { kind: "view", relation });
+  const parent = cellOn(analysis, relation, commandOfEntry(entry));
   if (!parent) return NONE;
   const isBound = rlsApplies(analysis.schema.catalog, role, relation);
   return ofRoute(

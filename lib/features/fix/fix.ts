@@ -1,27 +1,27 @@
 import type { Diagnostic, Report, ReportedFinding } from "../../core/types";
 import { examine } from "../../diagnose/check";
-import type { Subject } from "../../diagnose/findings/subject";
+import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Verdicts } from "../../diagnose/verdicts";
 import { tableName } from "../../schema/catalog/lookup";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { causeOf } from "./causes";
 import { nothingFixed } from "./empty";
 import { fixOf, type Group, migrationText } from "./present";
 import { type Solution, searchRemedies } from "./search";
 import { suggestFix } from "./suggest";
 import type { Fix, FixRequest, FixResult, Repair } from "./types";
-import { Bench } from "./verify/bench";
 import { cellChanges, type Target } from "./verify/outcome";
+import { PatchVerifier } from "./verify/patch-verifier";
 
 /** How many of a cause's remedies are verified one by one. */
 const MAX_ALTERNATIVES = 3;
 
 /** Writes one migration for a schema's findings, and proves it. */
-export async function fix(workshop: Workshop, request: FixRequest): Promise<FixResult> {
+export async function fix(engineContext: EngineContext, request: FixRequest): Promise<FixResult> {
   const { report, work } = await examine(
-    await workshop.load(request),
+    await engineContext.load(request),
     { ...request, smtlib: false },
-    workshop.supervision,
+    engineContext.supervision,
     suggestFix,
   );
   if (!work) return nothingFixed(report.diagnostics);
@@ -36,7 +36,7 @@ export async function fix(workshop: Workshop, request: FixRequest): Promise<FixR
   const targets = fixable.filter(({ finding, subject }) =>
     wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
   );
-  const bench = new Bench(workshop, request, work.analysis, work.verdicts);
+  const bench = new PatchVerifier(engineContext, request, work.analysis, work.verdicts);
   const solution = await searchRemedies(bench, targets);
   const repairs: Repair[] = [];
   for (const group of groupsOf(report, targets, solution)) {
@@ -65,11 +65,14 @@ export async function fix(workshop: Workshop, request: FixRequest): Promise<FixR
   };
 }
 
-function subjectOf({ rule, verdict, table, command, role }: ReportedFinding, { inquiries }: Verdicts): Subject | null {
-  const inquiry = inquiries.find(({ cell }) => cell.command === command && tableName(cell.table) === table);
-  if (!inquiry) return null;
-  const { cell, fault, failure } = inquiry;
-  if (verdict === "VULNERABLE" && fault) return { kind: "breach", breach: fault };
+function subjectOf(
+  { rule, verdict, table, command, role }: ReportedFinding,
+  { verifiers }: Verdicts,
+): FixSubject | null {
+  const verifier = verifiers.find(({ cell }) => cell.command === command && tableName(cell.table) === table);
+  if (!verifier) return null;
+  const { cell, fault, failure } = verifier;
+  if (verdict === "VULNERABLE" && fault) return { kind: "counterexample", counterexample: fault };
   if (verdict === "BROKEN" && failure) return { kind: "broken", cell, failure };
   return rule === "lockout" && role !== null ? { kind: "lockout", cell, role } : null;
 }
@@ -113,7 +116,7 @@ function groupsOf({ findings, problems }: Report, targets: readonly Target[], { 
 }
 
 /** The migration's own fix stays first, as verified by itself if it can be. Proved fixes come before advice. */
-async function withAlternatives(bench: Bench, group: Group, first: Fix): Promise<Fix[]> {
+async function withAlternatives(bench: PatchVerifier, group: Group, first: Fix): Promise<Fix[]> {
   const { original } = bench;
   const causes = group.targets.map(({ subject }) => causeOf(original.analysis, subject));
   const found = new Map([[first.sql, first]]);

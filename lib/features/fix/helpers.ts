@@ -5,7 +5,7 @@ import { dollarQuote, qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import { withCachedSession } from "../../diagnose/findings/sql-text";
-import { mentionsOf } from "../../program/ir/mentions";
+import { directEffectsOf } from "../../program/ir/effect-summary";
 import { type Expr, ROW } from "../../program/ir/types";
 import { columnsUsed, visitExprs } from "../../program/ir/walk";
 import { typeSql } from "../../schema/catalog/keys";
@@ -14,7 +14,7 @@ import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { TYPE } from "../../verify/encode/types";
-import { inputParameters } from "../../verify/routes/action";
+import { inputParameters } from "../../verify/routes/step";
 import { mayPass } from "./logic";
 import type { Part, Way } from "./parts";
 import type { Edit } from "./remedy";
@@ -49,11 +49,11 @@ export function phrased(analysis: Analysis, site: Site, way: Way): Phrase {
 }
 
 /** Whether it has a subquery on a table, or calls a function that reads one with the caller's rights. */
-function readsTables({ schema: { catalog, reach } }: Analysis, { expr }: Part): boolean {
-  const { reads, calls } = mentionsOf(catalog, expr);
+function readsTables({ schema: { catalog, effects } }: Analysis, { expr }: Part): boolean {
+  const { reads, calls } = directEffectsOf(catalog, expr);
   return (
     reads.size > 0 ||
-    [...calls].some((oid) => !catalog.routines.get(oid)?.securityDefiner && reach.ofRoutine(oid).reads.size > 0)
+    [...calls].some((oid) => !catalog.routines.get(oid)?.securityDefiner && effects.ofRoutine(oid).reads.size > 0)
   );
 }
 
@@ -62,8 +62,8 @@ function isEquivalent(analysis: Analysis, { table, roles }: Site, a: Part, b: Pa
 }
 
 function worksInline(analysis: Analysis, site: Site, part: Part): boolean {
-  const { catalog, program, reach } = analysis.schema;
-  const read = new Set(reach.of(part.expr).reads);
+  const { catalog, program, effects } = analysis.schema;
+  const read = new Set(effects.of(part.expr).reads);
   const isOpen = (oid: Oid): boolean => {
     const other = must(catalog.relations.get(oid));
     const isReadable = (role: string): boolean =>
@@ -77,7 +77,7 @@ function worksInline(analysis: Analysis, site: Site, part: Part): boolean {
     const policies = must(catalog.relations.get(oid)).policies;
     for (const [index, { using }] of (program.relations.get(oid)?.policies ?? []).entries()) {
       const bindsReads = ["select", "all"].includes(policies[index]?.command ?? "");
-      for (const next of using && bindsReads ? mentionsOf(catalog, using).reads : []) read.add(next);
+      for (const next of using && bindsReads ? directEffectsOf(catalog, using).reads : []) read.add(next);
     }
   }
   return !read.has(site.table.oid) && isEquivalent(analysis, site, part, { ...part, seesAll: false });
@@ -85,11 +85,11 @@ function worksInline(analysis: Analysis, site: Site, part: Part): boolean {
 
 /** A call of one of the schema's own functions that means the same. */
 function ownHelperFor(analysis: Analysis, site: Site, part: Part): string | null {
-  const { catalog, reach } = analysis.schema;
-  const { reads } = reach.of(part.expr);
+  const { catalog, effects } = analysis.schema;
+  const { reads } = effects.of(part.expr);
   const isLikely = (routine: Routine): boolean => {
     if (routine.origin !== "app" || routine.returnType !== TYPE.bool || routine.returnsSet) return false;
-    const own = reach.ofRoutine(routine.oid);
+    const own = effects.ofRoutine(routine.oid);
     return (
       routine.securityDefiner &&
       own.writes.size === 0 &&
@@ -144,8 +144,8 @@ function argumentsIn({ schema: { catalog } }: Analysis, table: Relation, { expr 
 }
 
 /** The SET clause for new code. An empty path would break any function below it that has no path of its own. */
-export function searchPathFor({ schema: { catalog, reach } }: Analysis, exprs: readonly Expr[]): string {
-  const below = exprs.flatMap((expr) => [...reach.of(expr).calls]).flatMap((oid) => catalog.routines.get(oid) ?? []);
+export function searchPathFor({ schema: { catalog, effects } }: Analysis, exprs: readonly Expr[]): string {
+  const below = exprs.flatMap((expr) => [...effects.of(expr).calls]).flatMap((oid) => catalog.routines.get(oid) ?? []);
   let needsPath = below.some(({ origin, settings }) => origin === "app" && settings.search_path === undefined);
   for (const expr of exprs)
     visitExprs(expr, (inner) => {
@@ -195,8 +195,8 @@ function powerIn(condition: string): string | null {
 
 function helperName(analysis: Analysis, table: Relation, condition: string, exprs: readonly Expr[]): string {
   const { schema, intent } = analysis;
-  const { catalog, reach } = schema;
-  const [oid] = exprs.flatMap((expr) => [...mentionsOf(catalog, expr).reads, ...reach.of(expr).reads]);
+  const { catalog, effects } = schema;
+  const [oid] = exprs.flatMap((expr) => [...directEffectsOf(catalog, expr).reads, ...effects.of(expr).reads]);
   const noun = singular(catalog.relations.get(oid ?? table.oid)?.name ?? table.name);
   if (exprs.some(({ kind }) => kind === "not")) return `has_no_${noun}`;
   const power = powerIn(condition);

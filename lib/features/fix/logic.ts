@@ -7,22 +7,22 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Analysis } from "../../verify/checks/types";
+import { EncodingContext } from "../../verify/encode/context";
 import { holds } from "../../verify/encode/expression";
 import { callerScope } from "../../verify/encode/scope";
 import { hasToken, namesAttacker } from "../../verify/encode/session";
 import { type Tuple, valuesOf } from "../../verify/encode/value";
-import { World } from "../../verify/encode/world";
 import { checkSat, type VerificationCondition } from "../../verify/solve";
 import type { Way } from "./parts";
 
-function passes(world: World, way: Way, row: Tuple): Term {
+function passes(context: EncodingContext, way: Way, row: Tuple): Term {
   const rows = new Map([ROW, OLD].map((source) => [source, row]));
-  return world.terms.and(...way.map(({ expr, seesAll }) => holds(expr, { ...callerScope(world), seesAll, rows })));
+  return context.terms.and(...way.map(({ expr, seesAll }) => holds(expr, { ...callerScope(context), seesAll, rows })));
 }
 
-function passesOnly(world: World, way: Way, others: readonly Way[], row: Tuple): Term {
-  const { terms } = world;
-  return terms.and(passes(world, way, row), ...others.map((other) => terms.not(passes(world, other, row))));
+function passesOnly(context: EncodingContext, way: Way, others: readonly Way[], row: Tuple): Term {
+  const { terms } = context;
+  return terms.and(passes(context, way, row), ...others.map((other) => terms.not(passes(context, other, row))));
 }
 
 /** Whether one of the roles may pass `way` and none of `others`. */
@@ -33,7 +33,9 @@ export function mayPass(
   way: Way,
   others: readonly Way[] = [],
 ): boolean {
-  return roles.some((role) => mayHold(schema, role, (world) => passesOnly(world, way, others, anyRow(world, table))));
+  return roles.some((role) =>
+    mayHold(schema, role, (context) => passesOnly(context, way, others, anyRow(context, table))),
+  );
 }
 
 /** The same for someone with no tie to any stored row and no special claim. With `isOwn`, the row may name them. */
@@ -45,15 +47,15 @@ export function strangerMayPass(
   { others = [], isOwn = false }: { readonly others?: readonly Way[]; readonly isOwn?: boolean },
 ): boolean {
   return roles.some((role) => {
-    const world = new World(schema, role);
-    const { terms } = world;
+    const context = new EncodingContext(schema, role);
+    const { terms } = context;
     let formula = FALSE;
     const encode = (): VerificationCondition => {
-      const row = anyRow(world, table);
+      const row = anyRow(context, table);
       const namesThem =
-        isOwn || !hasToken(world) ? FALSE : terms.or(...valuesOf(row).map((value) => namesAttacker(world, value)));
-      formula = terms.and(passesOnly(world, way, others, row), terms.not(namesThem));
-      return { world, formula };
+        isOwn || !hasToken(context) ? FALSE : terms.or(...valuesOf(row).map((value) => namesAttacker(context, value)));
+      formula = terms.and(passesOnly(context, way, others, row), terms.not(namesThem));
+      return { context, formula };
     };
     return checkSat(encode, ["steer", "replayable", "anyone", "stranger"]).kind === "satisfiable" || formula === TRUE;
   });

@@ -6,7 +6,7 @@ import { must } from "../../core/unreachable";
 import type { Condition, Rule } from "../../program/intent/types";
 import type { Expr } from "../../program/ir/types";
 import type { Policy, Relation } from "../../schema/catalog/types";
-import { remember } from "../../verify/checks/memo";
+import { memoized } from "../../verify/checks/memo";
 import type { Analysis } from "../../verify/checks/types";
 import type { ClauseKind } from "../../verify/encode/policies";
 import { inPolicy, namesRow } from "./sql/row-references";
@@ -62,7 +62,7 @@ function readable({ schema }: Analysis, ways: readonly Way[], rewrite = (sql: st
 /** The ways in which a row passes one clause of a policy. */
 export function waysThrough(analysis: Analysis, relation: Relation, policy: Policy, side: ClauseKind): readonly Way[] {
   const isCheck = side === "check" && policy.withCheck !== null;
-  return remember(analysis, `fix ways ${policy.oid} ${isCheck}`, () => {
+  return memoized(analysis, `fix ways ${policy.oid} ${isCheck}`, () => {
     const code = analysis.schema.program.relations.get(relation.oid)?.policies[relation.policies.indexOf(policy)];
     const [clause, expr] = isCheck ? [policy.withCheck, code?.withCheck] : [policy.using, code?.using];
     return clause && expr ? readable(analysis, waysOf({ sql: clause.sql, expr, seesAll: false })) : [];

@@ -8,9 +8,9 @@ import { cellOf, type Remedy } from "./remedy";
 import type { Solution } from "./search";
 import { migrationSql, stepsOf, targetsOf } from "./sql/migration";
 import type { Fix, ObjectChange, Repair } from "./types";
-import { cellKey, type Examined } from "./verify/bench";
 import { changedObjects } from "./verify/objects";
 import { cellChanges, type Target } from "./verify/outcome";
+import { cellKey, type Examined } from "./verify/patch-verifier";
 
 /** Findings of one problem that share a fate. */
 export interface Group extends Pick<Repair, "problem" | "title"> {

@@ -2,11 +2,11 @@
 
 import type { Ways } from "../../core/sql/conditions";
 import type { Command } from "../../core/types";
-import type { Subject } from "../../diagnose/findings/subject";
+import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Policy, Relation, Routine } from "../../schema/catalog/types";
 import type { Cell } from "../../verify/checks/types";
 import type { ClauseKind } from "../../verify/encode/policies";
-import type { Entry } from "../../verify/routes/entries";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 
 /** Replaces one way through a clause of a policy, as it bears on one command. */
 export interface ClauseEdit {
@@ -39,7 +39,7 @@ export type Edit =
 
 /** Access that the intent allows and a fix takes away on purpose. The proof of kept access covers all the rest. */
 export type Concession =
-  | { readonly kind: "route"; readonly covers: (entry: Entry, role: string) => boolean }
+  | { readonly kind: "route"; readonly covers: (entry: EntryPoint, role: string) => boolean }
   /** Access is kept for users whose claim has been copied: the old function counts as if it had read the new claim. */
   | { readonly kind: "claim"; readonly routine: Routine; readonly source: string }
   /** The same for a policy that reads the claim itself. */
@@ -75,11 +75,11 @@ export function together(...changes: readonly Change[]): Change {
   };
 }
 
-export function withCompromise(remedy: Remedy, lost: string, covers: (entry: Entry) => boolean): Remedy {
+export function withCompromise(remedy: Remedy, lost: string, covers: (entry: EntryPoint) => boolean): Remedy {
   const more: Change = { edits: [], givesUp: [lost], concessions: [{ kind: "route", covers }] };
   return { ...remedy, compromise: { title: remedy.title, ...together(remedy, more) } };
 }
 
-export function cellOf(subject: Subject): Cell {
-  return subject.kind === "breach" ? subject.breach.cell : subject.cell;
+export function cellOf(subject: FixSubject): Cell {
+  return subject.kind === "counterexample" ? subject.counterexample.cell : subject.cell;
 }

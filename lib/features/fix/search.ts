@@ -4,21 +4,21 @@
  */
 
 import { must } from "../../core/unreachable";
-import type { Subject } from "../../diagnose/findings/subject";
+import type { FixSubject } from "../../diagnose/findings/subject";
 import { keyOf } from "../../schema/catalog/keys";
-import { keysOf } from "../../verify/checks/precedents";
+import { objectOf } from "../../verify/checks/cache/dependencies";
+import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
-import { objectOf } from "../../verify/checks/uses";
 import { type Cause, causeOf } from "./causes";
 import type { Remedy } from "./remedy";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
 import { type Basis, basisOf, layersFrom } from "./verify/basis";
-import type { Bench, Examined } from "./verify/bench";
 import { Counterparts } from "./verify/counterparts";
 import { gainsIn } from "./verify/gains";
 import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
 import { faultIn, isWorse, type Outcome, outcomeOf, type Target } from "./verify/outcome";
+import type { Examined, PatchVerifier } from "./verify/patch-verifier";
 
 /** Rounds in which new remedies are tried, from the start and again from the first look at what was lost. */
 const EXPLORING_ROUNDS = 8;
@@ -53,7 +53,7 @@ export interface Solution {
 
 /** With `rank`, the findings' own causes get that remedy and no other. */
 export function searchRemedies(
-  bench: Bench,
+  bench: PatchVerifier,
   targets: readonly Target[],
   rank: number | null = null,
 ): Promise<Solution> {
@@ -72,7 +72,7 @@ class Search {
   private moved = new Set<Choice>();
 
   constructor(
-    private readonly bench: Bench,
+    private readonly bench: PatchVerifier,
     private readonly targets: readonly Target[],
     private readonly pinned: number | null,
   ) {
@@ -118,7 +118,7 @@ class Search {
     return (remedy.revokes && compromise?.remedy) || remedy;
   }
 
-  private choose(subject: Subject, targets: Iterable<Target>): Choice {
+  private choose(subject: FixSubject, targets: Iterable<Target>): Choice {
     const cause = causeOf(this.original, subject);
     const known = this.choices.get(cause);
     const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
@@ -202,10 +202,10 @@ class Search {
   private judgeOtherCells(after: Examined): void {
     const forward = new Counterparts(this.original, after.analysis);
     const isSettled = this.moved.size === 0;
-    for (const [key, { result: was, inquiry }] of this.bench.original.cells) {
+    for (const [key, { result: was, verifier }] of this.bench.original.cells) {
       const now = must(after.cells.get(key));
       if (!isWorse(was, now.result)) continue;
-      const suspects = this.nearest(basisOf(after.analysis, must(forward.of(inquiry.cell.table))));
+      const suspects = this.nearest(basisOf(after.analysis, must(forward.of(verifier.cell.table))));
       // A fix may uncover a fault that an error hid, or close a cycle of policies. That is then mended too.
       const fault = faultIn(now, this.original);
       const own =
@@ -340,7 +340,7 @@ class Search {
 
   /** For a finding that went with the remedies for others. */
   private fixersOf({ subject }: Target): Remedy[] {
-    const { table } = subject.kind === "breach" ? subject.breach.cell : subject.cell;
+    const { table } = subject.kind === "counterexample" ? subject.counterexample.cell : subject.cell;
     const keys = new Set(basisOf(this.original, table).layers.flat());
     return this.active()
       .map((choice) => this.remedyOf(choice))

@@ -1,14 +1,14 @@
 import type { CheckRequest, Command } from "../../core/types";
 import { readCallers } from "../../program/intent/callers";
 import { normalise, parseIni } from "../../program/intent/ini";
+import { EffectAnalysis } from "../../program/ir/effect-analysis";
 import { lowerProgram } from "../../program/ir/program";
-import { Reach } from "../../program/ir/reach";
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { relationOf, typeOf } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { accessTo, type Surroundings } from "./access";
 import type { Access, FunctionOutline, Outline, TableOutline } from "./types";
 
@@ -17,9 +17,9 @@ const PLATFORM_TABLES = ["auth.users", "storage.objects", "storage.buckets"];
 const PLATFORM_SCHEMAS = ["auth", "storage"];
 
 /** The names in a schema, and each table's access in words. It judges nothing, so an intent with errors does no harm. */
-export async function outline(workshop: Workshop, request: CheckRequest): Promise<Outline> {
-  const { db, catalog, platform } = await workshop.load(request);
-  workshop.supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
+export async function outline(engineContext: EngineContext, request: CheckRequest): Promise<Outline> {
+  const { db, catalog, platform } = await engineContext.load(request);
+  engineContext.supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
   const program = await lowerProgram(db, catalog);
   const declared = parseIni(normalise(request.intent ?? ""), [])
     .find(({ name }) => name?.text.toLowerCase() === "@callers")
@@ -70,22 +70,22 @@ function functionOutline(routine: Routine, catalog: Catalog): FunctionOutline {
 }
 
 function sideDoors({ catalog, program, callers }: Surroundings): Map<Oid, string[]> {
-  const reach = new Reach(catalog, program);
+  const effects = new EffectAnalysis(catalog, program);
   const doors = new Map<Oid, string[]>();
-  const add = (door: string, { reads, writes }: Mentions): void => {
+  const add = (door: string, { reads, writes }: EffectSummary): void => {
     for (const table of new Set([...reads, ...writes.keys()])) doors.set(table, [...(doors.get(table) ?? []), door]);
   };
   const usersOf = (schema: string): string[] => callers.filter((role) => canUseSchema(catalog, role, schema));
   for (const routine of catalog.routines.values()) {
     if (routine.origin !== "app" || !routine.securityDefiner || !program.bodies.has(routine.oid)) continue;
     if (usersOf(routine.schema).some((role) => canExecute(catalog, role, routine)))
-      add(callOf(routine), reach.ofRoutine(routine.oid));
+      add(callOf(routine), effects.ofRoutine(routine.oid));
   }
   for (const view of catalog.relations.values()) {
     const query = program.relations.get(view.oid)?.view;
     if (!query || view.origin !== "app" || view.view?.securityInvoker) continue;
     if (usersOf(view.schema).some((role) => hasPrivilege(catalog, role, view, "select")))
-      add(nameOf(view), reach.of(query));
+      add(nameOf(view), effects.of(query));
   }
   return doors;
 }

@@ -1,9 +1,9 @@
 /** Cuts a schema and its intent down to what some names depend on. It goes by words alone, so the result must be checked. */
 
 import { isIdentifier, isWord } from "../../core/sql/tokens";
+import type { Span } from "../../program/intent/errors";
 import { normalise, parseIni, type Section } from "../../program/intent/ini";
 import { items } from "../../program/intent/names";
-import type { Span } from "../../program/intent/problem";
 import { classify } from "../../schema/input/classify";
 import type { Statement } from "../../schema/input/statements";
 

@@ -1,6 +1,6 @@
 import type { CheckRequest, Finding, Platform } from "../../core/types";
 import { examine } from "../../diagnose/check";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { readSchema } from "../../schema/input/read";
 import { excerpt } from "./excerpt";
 import type { Workspace } from "./workspace";
@@ -14,7 +14,7 @@ export interface NarrowRequest {
 
 /** A workspace with only the SQL that a finding needs, checked to give that finding again. Null if none does. */
 export async function narrow(
-  workshop: Workshop,
+  engineContext: EngineContext,
   { request, finding, platform }: NarrowRequest,
 ): Promise<Workspace | null> {
   const { intent = "", exposedSchemas } = request;
@@ -35,7 +35,7 @@ export async function narrow(
       defaultGrants,
       exposedSchemas,
     };
-    const { findings } = (await examine(await workshop.load(smaller), smaller, workshop.supervision)).report;
+    const { findings } = (await examine(await engineContext.load(smaller), smaller, engineContext.supervision)).report;
     const again = findings.find((other) => isSame(other, finding));
     if (again) return { ...smaller, finding: again.id };
   }

@@ -7,7 +7,7 @@ import type { TableIntent } from "../../program/intent/types";
 import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Database } from "../../schema/connection";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { nothingPlanned } from "./empty";
 import { type Generated, generateFor } from "./generate/generate";
@@ -22,29 +22,32 @@ import { SIZES, SUITE_VERSION, type TestResults, type TestsRequest } from "./typ
 
 export const TEST_OPERATIONS = {
   /** The suite as SQL, for a caller who runs it elsewhere. */
-  planTests: (workshop: Workshop, request: TestsRequest): Promise<Plan> =>
-    withPlan(workshop, request, async (plan) => plan),
+  planTests: (engineContext: EngineContext, request: TestsRequest): Promise<Plan> =>
+    withPlan(engineContext, request, async (plan) => plan),
 
-  runTests(workshop: Workshop, request: TestsRequest): Promise<TestResults> {
+  runTests(engineContext: EngineContext, request: TestsRequest): Promise<TestResults> {
     const startedAt = new Date();
-    return withPlan(workshop, request, (plan, runner) => runPlan(plan, runner, startedAt, request.pgtap ?? false));
+    return withPlan(engineContext, request, (plan, runner) => runPlan(plan, runner, startedAt, request.pgtap ?? false));
   },
 
   /** What a model would be asked, one prompt for each table. */
-  async testPrompts(workshop: Workshop, request: TestsRequest & { readonly template?: string }): Promise<TestPrompt[]> {
-    const { analysis } = await prepareAnalysis(await workshop.load(request), request, workshop.supervision);
+  async testPrompts(
+    engineContext: EngineContext,
+    request: TestsRequest & { readonly template?: string },
+  ): Promise<TestPrompt[]> {
+    const { analysis } = await prepareAnalysis(await engineContext.load(request), request, engineContext.supervision);
     const { count = SIZES[request.coverage ?? "crud"], template = DEFAULT_TEMPLATE } = request;
     return analysis ? tablesFor(analysis, request).map((intent) => promptFor(analysis, intent, count, template)) : [];
   },
 };
 
 async function withPlan<T>(
-  workshop: Workshop,
+  engineContext: EngineContext,
   request: TestsRequest,
   use: (plan: Plan, runner: Runner) => Promise<T>,
 ): Promise<T> {
-  const { supervision } = workshop;
-  const loaded = await workshop.load(request);
+  const { supervision } = engineContext;
+  const loaded = await engineContext.load(request);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, { ...request, smtlib: false }, supervision);
   const runner = (total: number): Runner => ({
     evaluate: (expression) => evaluate(loaded.db, expression),

@@ -3,7 +3,7 @@
 import { dollarQuote, quoteLiteral } from "../../core/sql/quote";
 import type { Diagnostic, Platform } from "../../core/types";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import type { Schema } from "../../verify/encode/world";
+import type { AnalyzedSchema } from "../../verify/encode/context";
 import { type StoredRow, seedInsertSql } from "../../verify/replay/seed";
 import { branchesOf, probesOf } from "./branches";
 import { statementOf, wholeSql } from "./rest";
@@ -29,7 +29,7 @@ export interface Plan {
 }
 
 export function planSuite(
-  schema: Schema,
+  schema: AnalyzedSchema,
   callers: readonly string[],
   suite: TestSuite,
 ): Omit<Plan, "notes" | "diagnostics"> {
@@ -40,7 +40,7 @@ export function planSuite(
 }
 
 /** A test that makes no sense on this schema becomes one that fails with the reason. */
-export function planTest(schema: Schema, test: TestCase, tables = new Set<Relation>()): PlannedTest {
+export function planTest(schema: AnalyzedSchema, test: TestCase, tables = new Set<Relation>()): PlannedTest {
   try {
     return compile(schema, test, tables);
   } catch (error) {
@@ -65,7 +65,7 @@ export function settingsFor(platform: Platform, { caller, headers }: TestCase): 
 const textArray = (items: readonly string[]): string =>
   items.length === 0 ? "'{}'" : `array[${items.map(dollarQuote).join(",\n      ")}]`;
 
-function compile(schema: Schema, test: TestCase, tables: Set<Relation>): PlannedTest {
+function compile(schema: AnalyzedSchema, test: TestCase, tables: Set<Relation>): PlannedTest {
   const { catalog, platform } = schema;
   const { caller, expectedRows, expectedStored = [], expectedAbsent = [], expectedHidden = [] } = test;
   // A role that doesn't exist could be `none`, which SET ROLE takes for the owner.

@@ -6,9 +6,9 @@ import type { Command } from "../../core/types";
 import { typeSql } from "../../schema/catalog/keys";
 import { findRelation, tableName } from "../../schema/catalog/lookup";
 import type { Relation, Routine } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../../verify/encode/context";
 import { familyOf, TYPE } from "../../verify/encode/types";
-import type { Schema } from "../../verify/encode/world";
-import { inputParameters } from "../../verify/routes/action";
+import { inputParameters } from "../../verify/routes/step";
 import { type RestQuery, readQuery } from "./rest-query";
 import type { TestRequest, TestRow } from "./types";
 import { BadTest, cellSql, matchSql, valueSql } from "./values";
@@ -63,7 +63,7 @@ const answered = (status: number): Statement => ({
 });
 
 /** Tables are served from every schema, since their policies matter wherever they lie. Functions must be exposed. */
-export function statementOf(schema: Schema, request: TestRequest): Statement {
+export function statementOf(schema: AnalyzedSchema, request: TestRequest): Statement {
   const { catalog, platform, exposed } = schema;
   const [path = "", search = ""] = request.path.split(/\?(.*)/s);
   if (path.startsWith(DOWNLOAD_ROOT)) return download(decoded(path.slice(DOWNLOAD_ROOT.length)));
@@ -88,7 +88,7 @@ export function statementOf(schema: Schema, request: TestRequest): Statement {
 }
 
 function onRelation(
-  schema: Schema,
+  schema: AnalyzedSchema,
   relation: Relation,
   request: TestRequest,
   query: RestQuery,
@@ -134,7 +134,7 @@ function onRelation(
 }
 
 function conflictOf(
-  { catalog }: Schema,
+  { catalog }: AnalyzedSchema,
   relation: Relation,
   rows: readonly TestRow[],
   { conflictColumns }: RestQuery,
@@ -159,7 +159,7 @@ function conflictOf(
 }
 
 function call(
-  { catalog }: Schema,
+  { catalog }: AnalyzedSchema,
   profile: string,
   name: string,
   { method, body }: TestRequest,

@@ -1,8 +1,8 @@
 import { quoteIdent } from "../../core/sql/quote";
 import { COMMANDS, type Platform } from "../../core/types";
 import type { Catalog, Relation, Role } from "../../schema/catalog/types";
+import { didYouMean, type IntentError, type Span, shown } from "./errors";
 import { items, readName, spelling } from "./names";
-import { didYouMean, type Problem, type Span, shown } from "./problem";
 import type { Intent } from "./types";
 
 const API_ROLES = ["anon", "authenticated"];
@@ -15,7 +15,7 @@ export function readCallers(
   declared: Span | null,
   catalog: Catalog,
   platform: Platform,
-  problems: Problem[],
+  problems: IntentError[],
 ): Intent["callers"] {
   // Supabase serves its two roles whatever the intent says, so naming others adds to them.
   const given = platform === "supabase" ? API_ROLES.filter((role) => catalog.roles.has(role)) : [];

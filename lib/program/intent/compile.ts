@@ -3,18 +3,18 @@ import type { Database, SqlError } from "../../schema/connection";
 import { BOOL } from "../ir/build";
 import { type CompiledCondition, compileCondition } from "../ir/condition";
 import type { Expr } from "../ir/types";
+import type { IntentError, TextRange } from "./errors";
 import { sentence, unitIndex } from "./expression";
 import { intentName } from "./names";
-import type { Place, Problem } from "./problem";
 import { joined, type Sql, sourceAt, textOf } from "./sql";
 import type { Condition } from "./types";
 
-export function constant(value: boolean): Condition {
+export function constantCondition(value: boolean): Condition {
   return { sql: String(value), onPair: false, expr: { kind: "constant", type: BOOL, text: value ? "t" : "f" } };
 }
 
 /** Has Postgres resolve conditions, each distinct one once. */
-export class Compiler {
+export class RuleCompiler {
   private readonly cache = new Map<string, CompiledCondition>();
 
   constructor(
@@ -23,9 +23,9 @@ export class Compiler {
   ) {}
 
   /** `at` is where the condition is used. An error is placed more exactly where Postgres says where it is. */
-  async condition(table: Relation, sql: Sql, onPair: boolean, at: Place): Promise<Condition | Problem> {
+  async condition(table: Relation, sql: Sql, onPair: boolean, at: TextRange): Promise<Condition | IntentError> {
     const text = textOf(sql);
-    if (/^(true|false)$/i.test(text)) return { ...constant(/^t/i.test(text)), onPair };
+    if (/^(true|false)$/i.test(text)) return { ...constantCondition(/^t/i.test(text)), onPair };
     const key = `${table.oid} ${onPair} ${text}`;
     const result = this.cache.get(key) ?? (await compileCondition(this.db, this.catalog, table, text, onPair));
     this.cache.set(key, result);
@@ -43,8 +43,8 @@ export class Compiler {
     table: Relation,
     sqls: readonly Sql[],
     onPair: boolean,
-    at: Place,
-    problems: Problem[],
+    at: TextRange,
+    problems: IntentError[],
   ): Promise<(Condition & { readonly branches: readonly Condition[] }) | null> {
     const branches: Condition[] = [];
     for (const sql of sqls) {

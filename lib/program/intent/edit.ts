@@ -1,9 +1,10 @@
 /** Merges an answer into an intent file. It needs no schema, and changes only the entries that the answer names. */
+
+import { type Span, slice, type TextRange } from "./errors";
 import { type Entry, normalise, parseIni, type Section } from "./ini";
 import { items, type Name, readPath, split } from "./names";
-import { type Place, type Span, slice } from "./problem";
 
-interface Edit extends Place {
+interface Edit extends TextRange {
   readonly text: string;
 }
 

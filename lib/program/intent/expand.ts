@@ -2,10 +2,10 @@ import type { Node } from "@pgsql/types";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
+import { didYouMean, type IntentError, shown, type TextRange } from "./errors";
 import { operandRanges, precedenceOf, type Range, whole } from "./expression";
 import { type Frame, openFrame, takenAt } from "./frame";
 import { columnNames, intentName, type Name, pathText, spelling } from "./names";
-import { didYouMean, type Place, type Problem, shown } from "./problem";
 import {
   columnOfRow,
   isFunction,
@@ -43,9 +43,9 @@ export interface Expansion {
   /** The top-level OR branches. Null if the rule, or a role that it uses, has a mistake. */
   readonly branches: readonly Sql[] | null;
   /** The first use of `old` or `new`. */
-  readonly pair: Place | null;
+  readonly pair: TextRange | null;
   readonly roles: ReadonlySet<Role>;
-  readonly problems: readonly Problem[];
+  readonly problems: readonly IntentError[];
 }
 
 const PAIR = ["old", "new"];
@@ -69,10 +69,10 @@ export function expand(rule: Fragment, subject: Subject, vocabulary: Vocabulary)
 }
 
 class Expander {
-  private readonly problems: Problem[] = [];
+  private readonly problems: IntentError[] = [];
   private readonly used = new Set<Role>();
   private readonly rows: readonly [Row, ...Row[]];
-  private pair: Place | null = null;
+  private pair: TextRange | null = null;
   private failed = false;
   private budget = MAX_PIECES;
 
@@ -247,7 +247,7 @@ class Expander {
     return sqlOf(name.value === "public" ? "true" : "false", "atom", name.at);
   }
 
-  private owner(aliases: readonly string[], at: Place, taken: ReadonlySet<string>): Sql {
+  private owner(aliases: readonly string[], at: TextRange, taken: ReadonlySet<string>): Sql {
     const { owner } = this.subject;
     if (typeof owner === "string") return this.fail(at, owner);
     return attributed(
@@ -281,13 +281,13 @@ class Expander {
   }
 
   /** Without arguments, for a mistake that is reported elsewhere. Gives a stand-in, so that the search goes on. */
-  private fail(at?: Place, message = ""): Sql {
+  private fail(at?: TextRange, message = ""): Sql {
     this.failed = true;
     if (at !== undefined && message !== "") this.problems.push({ at, message });
     return sqlOf("null", "atom");
   }
 
-  private report(problem: Problem): Sql {
+  private report(problem: IntentError): Sql {
     this.problems.push(problem);
     return this.fail();
   }

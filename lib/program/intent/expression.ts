@@ -3,10 +3,10 @@ import { hasSqlDetails, parseSync, scanSync } from "libpg-query";
 import { memoizeByText } from "../../core/memoize";
 import { firstLocation } from "../../core/sql/boolean";
 import { must } from "../../core/unreachable";
-import type { Place, Problem, Span } from "./problem";
+import type { IntentError, Span, TextRange } from "./errors";
 import type { Precedence } from "./sql";
 
-export interface Token extends Place {
+export interface Token extends TextRange {
   readonly text: string;
   /** Whether blanks come before it. */
   readonly spaced: boolean;
@@ -37,8 +37,8 @@ const MAX_DEPTH = 300;
 /** Each check reads the whole intent again, and few of its rules have changed. */
 const [scan, parse] = [memoizeByText(scanSync), memoizeByText(parseSync)];
 
-export function parseExpression(span: Span, problems: Problem[]): Expression | null {
-  const fail = (message: string, at: Place = span): null => {
+export function parseExpression(span: Span, problems: IntentError[]): Expression | null {
+  const fail = (message: string, at: TextRange = span): null => {
     problems.push({ at, message });
     return null;
   };

@@ -1,13 +1,13 @@
 import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
+import { didYouMean, type IntentError, type Span, shown, slice, type TextRange } from "./errors";
 import { type Expansion, expand, rowOf, type Subject, type Vocabulary } from "./expand";
 import { indentHint } from "./expression";
 import { intentName, resolveColumn, resolveRelation, resolveTable, split, unquote } from "./names";
 import type { TableKeys, TableSection } from "./outline";
 import type { Link, Owner, Tie } from "./owner";
-import { didYouMean, type Place, type Problem, type Span, shown, slice } from "./problem";
 import { type Role, readFragment } from "./roles";
-import { canHoldUid, type Session, type SessionValue } from "./session";
+import { canHoldUid, type SessionModel, type SessionValue } from "./session";
 import { joined, sqlOf } from "./sql";
 
 const FORMS = "`uid`, `jwt:a.b`, `setting:app.name`, `member:table(tenant, user)` or `parent:table`";
@@ -16,15 +16,20 @@ const MAX_PARENT_DEPTH = 32;
 
 /** What the readers of a file's sections share. */
 export interface Reading {
-  readonly session: Session;
+  readonly session: SessionModel;
   readonly vocabulary: Vocabulary;
-  readonly problems: Problem[];
+  readonly problems: IntentError[];
   /** The roles that have been checked by being used. */
   readonly usedRoles: Set<Role>;
 }
 
 /** Keeps an expansion's problems. `old` and `new` are a mistake unless it is a rule for updates. */
-export function record(reading: Reading, expansion: Expansion, at: Place, isUpdate: boolean): Expansion["branches"] {
+export function record(
+  reading: Reading,
+  expansion: Expansion,
+  at: TextRange,
+  isUpdate: boolean,
+): Expansion["branches"] {
   reading.problems.push(...expansion.problems);
   for (const role of expansion.roles) reading.usedRoles.add(role);
   if (expansion.pair === null || isUpdate) return expansion.branches;
@@ -40,7 +45,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
   const { catalog } = session;
   const keysOf = new Map(sections.map(({ table, keys }) => [table, keys]));
   const owners = new Map<Relation, Owner | null>();
-  const fail = (at: Place, message: string): null => {
+  const fail = (at: TextRange, message: string): null => {
     problems.push({ at, message });
     return null;
   };
@@ -84,7 +89,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     }
   }
 
-  function uidTie(table: Relation, column: number | null, at: Place): Tie | null {
+  function uidTie(table: Relation, column: number | null, at: TextRange): Tie | null {
     if (column === null) return null;
     if (session.uid === null) {
       return fail(
@@ -118,7 +123,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     return { kind: "setting", name: span.text };
   }
 
-  function warn(at: Place, reason: string): void {
+  function warn(at: TextRange, reason: string): void {
     problems.push({ at, message: `${reason}, so by this identity anyone can own any row.`, warning: true });
   }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { locator } from "./errors";
 import { normalise, parseIni } from "./ini";
-import { locator } from "./problem";
 
 function read(raw) {
   const text = normalise(raw);

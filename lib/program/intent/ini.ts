@@ -1,4 +1,4 @@
-import { type Problem, type Span, shown, slice } from "./problem";
+import { type IntentError, type Span, shown, slice } from "./errors";
 
 export interface Entry {
   readonly key: Span;
@@ -26,7 +26,7 @@ export function normalise(text: string): string {
 }
 
 /** Splits normalised text into sections and entries. It knows nothing of what they mean. */
-export function parseIni(text: string, problems: Problem[]): Section[] {
+export function parseIni(text: string, problems: IntentError[]): Section[] {
   const unreadable = UNREADABLE.exec(text);
   if (unreadable !== null) {
     const code = unreadable[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
@@ -92,10 +92,10 @@ function widthOf(indent: string): number {
 }
 
 /** Outside quotes, turns comments (the file's and SQL's) and unusual spaces into plain spaces. */
-function blankComments(span: Span): { line: Span; fault: Problem | null } {
+function blankComments(span: Span): { line: Span; fault: IntentError | null } {
   const { text } = span;
   let clean = "";
-  let fault: Problem | null = null;
+  let fault: IntentError | null = null;
   const fail = (message: string): void => {
     fault ??= { at: { start: span.start + clean.length, end: span.start + clean.length + 1 }, message };
   };
@@ -156,14 +156,14 @@ function quoteEnd(text: string, at: number): number | null {
   return -1;
 }
 
-function readHeading(line: Span, problems: Problem[]): Span | null {
+function readHeading(line: Span, problems: IntentError[]): Span | null {
   const name = slice(line, 1, line.text.length - 1);
   if (line.text.endsWith("]") && name.text !== "") return name;
   problems.push({ at: line, message: "A heading is a name in brackets, alone on its line, such as [notes]." });
   return null;
 }
 
-function readEntry(line: Span, readable: boolean, problems: Problem[]): Entry | null {
+function readEntry(line: Span, readable: boolean, problems: IntentError[]): Entry | null {
   const delimiter = /^[^=:\n]*[=:]/.exec(line.text)?.[0].length;
   if (delimiter === undefined || delimiter === 1) {
     if (readable) problems.push({ at: line, message: `Expected \`key = value\`, not ${shown(line.text)}.` });

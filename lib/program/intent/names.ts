@@ -1,19 +1,19 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import { didYouMean, type Place, type Problem, type Span, shown, slice } from "./problem";
+import { didYouMean, type IntentError, type Span, shown, slice, type TextRange } from "./errors";
 
 export interface Name {
   /** Folded as SQL folds it. */
   readonly value: string;
   readonly quoted: boolean;
-  readonly at: Place;
+  readonly at: TextRange;
 }
 
 /** An object's name, with its schema if one was given. */
 export interface Path {
   readonly schema: Name | null;
   readonly name: Name;
-  readonly at: Place;
+  readonly at: TextRange;
 }
 
 const MAX_NAME_BYTES = 63;
@@ -43,7 +43,7 @@ export function unquote(text: string): string | null {
   return /^"(?:[^"]|"")+"$/.test(text) ? text.slice(1, -1).replaceAll('""', '"') : null;
 }
 
-export function readName(span: Span, problems: Problem[]): Name | null {
+export function readName(span: Span, problems: IntentError[]): Name | null {
   const quoted = unquote(span.text);
   if (quoted === null && !/^[^\s"'(),]+( [^\s"'(),]+)*$/.test(span.text)) {
     problems.push({
@@ -57,7 +57,7 @@ export function readName(span: Span, problems: Problem[]): Name | null {
   return { value: value.slice(0, read), quoted: quoted !== null, at: span };
 }
 
-export function readPath(span: Span, problems: Problem[]): Path | null {
+export function readPath(span: Span, problems: IntentError[]): Path | null {
   const parts = split(span, ".");
   if (parts.length > 2) {
     problems.push({ at: span, message: `Expected a name or schema.name, not ${shown(span.text)}.` });
@@ -111,17 +111,17 @@ export function pathText({ schema, name }: Path): string {
   return schema === null ? name.value : `${schema.value}.${name.value}`;
 }
 
-export function unknownObject(what: string, path: Path, known: readonly Named[]): Problem {
+export function unknownObject(what: string, path: Path, known: readonly Named[]): IntentError {
   const names = known.map((object) => (path.schema === null ? intentName(object) : qualifiedName(object)));
   return { at: path.at, message: `There is no ${what} ${shown(pathText(path))}.${didYouMean(pathText(path), names)}` };
 }
 
-export function unknownTable(path: Path, known: readonly Relation[], what = "table"): Problem {
+export function unknownTable(path: Path, known: readonly Relation[], what = "table"): IntentError {
   const table = reportName({ schema: path.schema?.value ?? "public", name: path.name.value });
   return { ...unknownObject(what, path, known), missing: { kind: "table", table } };
 }
 
-export function unknownColumn(name: Name, table: Relation): Problem {
+export function unknownColumn(name: Name, table: Relation): IntentError {
   const columns = table.columns.map((column) => quoteIdent(column.name));
   return {
     at: name.at,
@@ -138,7 +138,7 @@ export function columnNames(relation: Relation): string[] {
   return relation.columns.map((column) => column.name);
 }
 
-export function resolveRelation(span: Span, catalog: Catalog, problems: Problem[]): Relation | null {
+export function resolveRelation(span: Span, catalog: Catalog, problems: IntentError[]): Relation | null {
   const path = readPath(span, problems);
   if (path === null) return null;
   const [found] = lookUp(path, catalog.relations.values());
@@ -147,7 +147,7 @@ export function resolveRelation(span: Span, catalog: Catalog, problems: Problem[
 }
 
 /** A table that has rows of its own to judge: no view, and no partition. */
-export function resolveTable(span: Span, catalog: Catalog, problems: Problem[]): Relation | null {
+export function resolveTable(span: Span, catalog: Catalog, problems: IntentError[]): Relation | null {
   const found = resolveRelation(span, catalog, problems);
   const objection = found && whyNotJudged(found, catalog);
   if (objection === null) return found;
@@ -168,7 +168,7 @@ function whyNotJudged(relation: Relation, catalog: Catalog): string | null {
   return `a partition. Its rows belong to ${shown(intentName(root))}, so name that table.`;
 }
 
-export function resolveColumn(span: Span, table: Relation, problems: Problem[]): number | null {
+export function resolveColumn(span: Span, table: Relation, problems: IntentError[]): number | null {
   const name = readName(span, problems);
   if (name === null) return null;
   const columns = columnNames(table);

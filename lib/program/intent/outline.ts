@@ -1,8 +1,8 @@
 import { COMMANDS } from "../../core/types";
 import type { Catalog, Relation } from "../../schema/catalog/types";
+import { didYouMean, type IntentError, type Span, shown } from "./errors";
 import type { Entry, Section } from "./ini";
 import { resolveTable } from "./names";
-import { didYouMean, type Problem, type Span, shown } from "./problem";
 
 export const FORMAT_VERSION = 1;
 
@@ -27,7 +27,7 @@ export interface Outline {
 }
 
 /** Null for a newer format, whose other mistakes we can't judge. */
-export function outline(sections: readonly Section[], catalog: Catalog, problems: Problem[]): Outline | null {
+export function outline(sections: readonly Section[], catalog: Catalog, problems: IntentError[]): Outline | null {
   const entriesOf = (name: string): Entry[] =>
     sections.filter((section) => section.name?.text.toLowerCase() === name).flatMap(({ entries }) => entries);
   const newer = newerVersion(keysOf(entriesOf("@hedgerow"), ["version"], problems).version?.value, problems);
@@ -61,7 +61,7 @@ export function outline(sections: readonly Section[], catalog: Catalog, problems
         });
       continue;
     }
-    const mistakes: Problem[] = [];
+    const mistakes: IntentError[] = [];
     const table = resolveTable(name, catalog, mistakes);
     const special = `@${name.text.toLowerCase()}`;
     if (table === null && SPECIAL_SECTIONS.includes(special)) {
@@ -86,7 +86,7 @@ function withDefaults(own: TableKeys, defaults: TableKeys): TableKeys {
   return { ...(own.all === undefined ? defaults : others), ...own };
 }
 
-function newerVersion(value: Span | null | undefined, problems: Problem[]): Problem | null {
+function newerVersion(value: Span | null | undefined, problems: IntentError[]): IntentError | null {
   if (!value) return null;
   if (!/^[1-9]\d*$/.test(value.text)) {
     problems.push({ at: value, message: `The version is a whole number. Write \`version = ${FORMAT_VERSION}\`.` });
@@ -97,7 +97,11 @@ function newerVersion(value: Span | null | undefined, problems: Problem[]): Prob
   return { at: value, message };
 }
 
-function keysOf<Key extends string>(entries: readonly Entry[], known: readonly Key[], problems: Problem[]): Keys<Key> {
+function keysOf<Key extends string>(
+  entries: readonly Entry[],
+  known: readonly Key[],
+  problems: IntentError[],
+): Keys<Key> {
   const keys: Keys<Key> = {};
   for (const entry of entries) {
     const at = entry.key;

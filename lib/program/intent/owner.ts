@@ -2,7 +2,15 @@ import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { must, unreachable } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
 import { intentName } from "./names";
-import { comparable, holds, isText, type Operand, operandOf, type Session, type SessionValue } from "./session";
+import {
+  type ColumnOperand,
+  comparable,
+  equalsSessionSql,
+  isText,
+  operandOf,
+  type SessionModel,
+  type SessionValue,
+} from "./session";
 import { fitted, freshName, joined, type Sql, sqlOf } from "./sql";
 import type { Ownership } from "./types";
 
@@ -35,7 +43,7 @@ export interface Owner {
 }
 
 export function ownerSql(
-  session: Session,
+  session: SessionModel,
   table: Relation,
   ties: readonly Tie[],
   alias: string,
@@ -47,8 +55,8 @@ export function ownerSql(
   );
 }
 
-function tieSql(session: Session, table: Relation, tie: Tie, row: string, taken: ReadonlySet<string>): Sql {
-  if (tie.kind === "session") return holds(session, row, must(table.columns[tie.column]), tie.value);
+function tieSql(session: SessionModel, table: Relation, tie: Tie, row: string, taken: ReadonlySet<string>): Sql {
+  if (tie.kind === "session") return equalsSessionSql(session, row, must(table.columns[tie.column]), tie.value);
   if (tie.kind === "folder")
     return sqlOf(`(storage.foldername(${quoteIdent(row)}.name))[1] = auth.uid()::text`, "operator");
 
@@ -58,20 +66,20 @@ function tieSql(session: Session, table: Relation, tie: Tie, row: string, taken:
   const conditions = linkSql(session, table, tie.link, row, alias);
   if (tie.kind === "parent") conditions.push(ownerSql(session, target, tie.ties, alias, inner));
   else {
-    conditions.push(holds(session, alias, must(target.columns[tie.user.column]), tie.user.value));
+    conditions.push(equalsSessionSql(session, alias, must(target.columns[tie.user.column]), tie.user.value));
     if (tie.where !== null) conditions.push(tie.where(alias, row, inner));
   }
   const head = { text: `exists (select 1 from ${qualifiedName(target)} ${alias} where `, from: null };
   return { pieces: [head, ...fitted(joined("and", conditions), "or"), { text: ")", from: null }], precedence: "atom" };
 }
 
-function linkSql(session: Session, table: Relation, link: Link, row: string, alias: string): Sql[] {
+function linkSql(session: SessionModel, table: Relation, link: Link, row: string, alias: string): Sql[] {
   return link.columns.map((index, position) => {
     const columns = [
       must(link.target.columns[must(link.targetColumns[position])]),
       must(table.columns[index]),
     ] as const;
-    const read = (as: Session): readonly [Operand, Operand] => [
+    const read = (as: SessionModel): readonly [ColumnOperand, ColumnOperand] => [
       operandOf(as, alias, columns[0]),
       operandOf(as, row, columns[1]),
     ];

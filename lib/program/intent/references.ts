@@ -1,8 +1,8 @@
 import { quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation, Routine, TypeInfo } from "../../schema/catalog/types";
+import { didYouMean, type IntentError, shown } from "./errors";
 import { columnNames, lookUp, type Name, type Path, reportName, spelling, unknownColumn } from "./names";
-import { didYouMean, type Problem, shown } from "./problem";
 import { type Binding, enclosing, type NameSite, SEARCH_PATH } from "./sites";
 
 /** A row that a rule is about, and what the generated SQL calls it. */
@@ -17,7 +17,7 @@ export type Reference =
   | { readonly kind: "inner"; readonly binding: Binding; readonly column: string | null }
   /** Postgres will bind it to something in a subquery, or perhaps to the row: it depends on columns that we can't list. */
   | { readonly kind: "uncertain" }
-  | { readonly kind: "mistake"; readonly problem: Problem };
+  | { readonly kind: "mistake"; readonly problem: IntentError };
 
 /** What a name without a qualifier means: as in SQL, a column of the innermost table that has it. */
 export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], words: readonly string[]): Reference {
@@ -48,7 +48,7 @@ export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], wo
   const hint = didYouMean(name.value, [...visible.map(quoteIdent), ...words]);
   const isWord = hint !== "" && hint === didYouMean(name.value, words);
   const table = bindings[0]?.relation ?? rows[0]?.table;
-  const problem: Problem = {
+  const problem: IntentError = {
     at: name.at,
     message: `${shown(name.value)} is not a column, a role or a word of the intent language.${hint}`,
     ...(isWord ? {} : { missing: { kind: "column", table: table ? reportName(table) : null } }),
@@ -88,7 +88,7 @@ export function isStar(name: Name): boolean {
   return name.value === "*" && !name.quoted;
 }
 
-export function unknownQualifier(site: NameSite, rows: readonly Row[]): Problem {
+export function unknownQualifier(site: NameSite, rows: readonly Row[]): IntentError {
   const written = site.parts
     .slice(0, -1)
     .map(({ value }) => value)

@@ -4,7 +4,8 @@ import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import type { Program } from "../ir/types";
 import { readCallers } from "./callers";
-import { Compiler, constant } from "./compile";
+import { constantCondition, RuleCompiler } from "./compile";
+import { type IntentError, locator, reportErrors, type TextRange } from "./errors";
 import { declaredOwners, type Reading } from "./identity";
 import { gatherEvidence } from "./infer/evidence";
 import { inferOwners } from "./infer/owners";
@@ -12,10 +13,9 @@ import { normalise, parseIni } from "./ini";
 import { isTable } from "./names";
 import { outline } from "./outline";
 import { describe, type Owner, ownerSql } from "./owner";
-import { locator, type Place, type Problem, reportProblems } from "./problem";
 import { readRoles } from "./roles";
 import { type Declared, readSection } from "./section";
-import { authenticatedSql, type Session, sessionOf } from "./session";
+import { authenticatedSql, type SessionModel, sessionModelOf } from "./session";
 import { type Sql, textOf } from "./sql";
 import { readTrusted } from "./trusted";
 import type { Condition, Intent, Ownership, Rule, TableIntent } from "./types";
@@ -38,32 +38,32 @@ export interface ResolvedIntent {
   readonly findings: readonly Finding[];
 }
 
-const NOWHERE: Place = { start: 0, end: 0 };
+const NOWHERE: TextRange = { start: 0, end: 0 };
 
 /** Reads an intent file against a schema, and infers what it leaves out. Every mistake is reported at once. */
 export async function resolveIntent(request: IntentRequest): Promise<ResolvedIntent> {
   const text = normalise(request.text ?? "");
   const locate = locator(request.fileName ?? "hedgerow.intent", text);
-  const problems: Problem[] = [];
+  const problems: IntentError[] = [];
   const { db, catalog, program, platform } = request;
   const file = outline(parseIni(text, problems), catalog, problems);
-  if (file === null) return { intent: null, ...reportProblems(problems, locate) };
+  if (file === null) return { intent: null, ...reportErrors(problems, locate) };
 
   await loadModule();
-  const session = sessionOf(catalog, platform);
+  const session = sessionModelOf(catalog, platform);
   const roles = readRoles(file.roles, catalog, problems);
   const vocabulary = { catalog, roles, authenticated: authenticatedSql(session) };
   const reading: Reading = { session, vocabulary, problems, usedRoles: new Set() };
-  const compiler = new Compiler(db, catalog);
+  const compiler = new RuleCompiler(db, catalog);
   const evidence = gatherEvidence(session, program);
 
   async function ownershipOf(
     table: Relation,
     owner: Owner,
     source: IntentSource,
-    at: Place,
+    at: TextRange,
   ): Promise<Ownership | null> {
-    const sqlIn = (as: Session): Sql => ownerSql(as, table, owner.ties, table.name, new Set(["old", "new"]));
+    const sqlIn = (as: SessionModel): Sql => ownerSql(as, table, owner.ties, table.name, new Set(["old", "new"]));
     const declarable = sqlIn(session);
     const sql = source === "inferred" ? sqlIn({ ...session, parsed: evidence.parsed }) : declarable;
     const result = await compiler.condition(table, sql, false, at);
@@ -80,7 +80,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
   const owners = declaredOwners(file.tables, reading);
   const ownerships = new Map<Relation, Ownership | null>();
   const declared = new Map<Relation, Declared>();
-  const tenantLines = new Map<Relation, Place>();
+  const tenantLines = new Map<Relation, TextRange>();
   for (const section of file.tables) {
     const { table, keys } = section;
     let owner = table === null ? null : owners.get(table);
@@ -102,7 +102,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
   await checkUnusedRoles(reading, [...new Set([...declared.keys(), ...judged])], compiler);
   const trusted = readTrusted(file.trusted, catalog, problems);
   const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);
-  if (problems.some(({ warning }) => !warning)) return { intent: null, ...reportProblems(problems, locate) };
+  if (problems.some(({ warning }) => !warning)) return { intent: null, ...reportErrors(problems, locate) };
 
   const inferredOwner = inferOwners(session, evidence, owners);
   const tables = new Map<Oid, TableIntent>();
@@ -111,7 +111,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     const ownership = ownerships.get(table) ?? (guess && (await ownershipOf(table, guess, "inferred", NOWHERE)));
     const tenantLine = tenantLines.get(table);
     const fallback: Rule = {
-      ...asRule(ownership?.owner ?? constant(false)),
+      ...asRule(ownership?.owner ?? constantCondition(false)),
       text: ownership ? "owner" : "nobody",
       source: ownership?.source ?? "inferred",
       location: tenantLine ? locate(tenantLine) : null,
@@ -120,7 +120,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     const all = { select: fallback, insert: fallback, update: fallback, delete: fallback, ...rules };
     tables.set(table.oid, { table: table.oid, ownership, rules: all, protections, visible });
   }
-  return { intent: { tables, trusted, callers }, ...reportProblems(problems, locate) };
+  return { intent: { tables, trusted, callers }, ...reportErrors(problems, locate) };
 }
 
 function asRule(condition: Condition): Condition & Pick<Rule, "branches"> {

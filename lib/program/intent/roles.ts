@@ -1,8 +1,8 @@
 import type { Node } from "@pgsql/types";
 import type { Catalog } from "../../schema/catalog/types";
+import { type IntentError, type Span, shown } from "./errors";
 import { parseExpression } from "./expression";
 import type { Entry } from "./ini";
-import { type Problem, type Span, shown } from "./problem";
 import { type Fragment, findSites } from "./sites";
 
 export const WORDS: readonly string[] = ["owner", "public", "authenticated", "nobody"];
@@ -14,13 +14,13 @@ export interface Role {
   readonly body: Fragment | null;
 }
 
-export function readFragment(span: Span | null, catalog: Catalog, problems: Problem[]): Fragment | null {
+export function readFragment(span: Span | null, catalog: Catalog, problems: IntentError[]): Fragment | null {
   const expression = span && parseExpression(span, problems);
   return expression && findSites(expression, catalog, problems);
 }
 
 /** The entries of `[@roles]`, by name. */
-export function readRoles(entries: readonly Entry[], catalog: Catalog, problems: Problem[]): Map<string, Role> {
+export function readRoles(entries: readonly Entry[], catalog: Catalog, problems: IntentError[]): Map<string, Role> {
   const roles = new Map<string, Role>();
   for (const { key, value } of entries) {
     const [name, ...parameters] = signature(key) ?? [];
@@ -59,7 +59,7 @@ function bareName(node: Node | undefined): string | null {
 }
 
 /** `org_id = org_id` was meant to compare a column with the parameter. As written, it would permit every row. */
-function comparesParameterWithItself(body: Fragment, parameters: readonly string[], problems: Problem[]): boolean {
+function comparesParameterWithItself(body: Fragment, parameters: readonly string[], problems: IntentError[]): boolean {
   const before = problems.length;
   const parameterAt = (index: number): string | null => {
     const site = body.sites.get(index);

@@ -1,12 +1,12 @@
 import { COMMANDS, type Command } from "../../core/types";
 import type { Relation } from "../../schema/catalog/types";
-import type { Compiler } from "./compile";
+import type { RuleCompiler } from "./compile";
+import { type Locate, type Span, slice } from "./errors";
 import { expand, rowOf, type Subject } from "./expand";
 import { type Reading, record } from "./identity";
 import { intentName, items, resolveColumn } from "./names";
 import type { TableSection } from "./outline";
 import { type Owner, ownerSql } from "./owner";
-import { type Locate, type Span, slice } from "./problem";
 import { readFragment } from "./roles";
 import { sqlOf } from "./sql";
 import type { Condition, Protection, Rule, TableIntent } from "./types";
@@ -21,7 +21,7 @@ export async function readSection(
   { table, keys }: TableSection,
   owner: Owner | null | undefined,
   reading: Reading,
-  compiler: Compiler,
+  compiler: RuleCompiler,
   locate: Locate,
 ): Promise<Declared> {
   const { session, vocabulary, problems } = reading;

@@ -11,7 +11,7 @@ export type SessionValue =
   | { readonly kind: "setting"; readonly name: string };
 
 /** How this schema's SQL learns who is calling. */
-export interface Session {
+export interface SessionModel {
   readonly catalog: Catalog;
   readonly platform: Platform;
   /** `auth.uid()` and `auth.jwt()`: Supabase's, or a plain Postgres app's own. */
@@ -21,14 +21,14 @@ export interface Session {
   readonly parsed?: ReadonlyMap<Column, Oid>;
 }
 
-export function sessionOf(catalog: Catalog, platform: Platform): Session {
+export function sessionModelOf(catalog: Catalog, platform: Platform): SessionModel {
   const inAuth = [...catalog.routines.values()].filter((r) => r.schema === "auth" && r.parameters.length === 0);
   const uid = inAuth.find(({ name }) => name === "uid") ?? null;
   const jwt = inAuth.find((r) => r.name === "jwt" && /^jsonb?$/.test(baseType(catalog, r.returnType).name)) ?? null;
   return { catalog, platform, uid, jwt };
 }
 
-export function authenticatedSql({ platform }: Session): Sql {
+export function authenticatedSql({ platform }: SessionModel): Sql {
   return platform === "supabase" ? sqlOf("auth.role() = 'authenticated'", "operator") : sqlOf("true", "atom");
 }
 
@@ -45,12 +45,12 @@ export function isId(type: TypeInfo): boolean {
 }
 
 /** A column as a rule compares it. */
-export interface Operand {
+export interface ColumnOperand {
   readonly sql: string;
   readonly type: TypeInfo;
 }
 
-export function operandOf(session: Session, alias: string, column: Column): Operand {
+export function operandOf(session: SessionModel, alias: string, column: Column): ColumnOperand {
   const parsed = session.parsed?.get(column);
   const type = baseType(session.catalog, parsed ?? column.type);
   const name = `${quoteIdent(alias)}.${quoteIdent(column.name)}`;
@@ -66,7 +66,7 @@ export function comparable(a: TypeInfo, b: TypeInfo): boolean {
   return a === b || (isInteger(a) && isInteger(b)) || (isText(a) && isText(b));
 }
 
-export function canHoldUid({ catalog, uid }: Session, column: Column): boolean {
+export function canHoldUid({ catalog, uid }: SessionModel, column: Column): boolean {
   const type = baseType(catalog, column.type);
   return (
     uid !== null &&
@@ -75,7 +75,7 @@ export function canHoldUid({ catalog, uid }: Session, column: Column): boolean {
 }
 
 /** SQL that is TRUE where the column holds the session's value. An unset value never raises. */
-export function holds(session: Session, alias: string, column: Column, value: SessionValue): Sql {
+export function equalsSessionSql(session: SessionModel, alias: string, column: Column, value: SessionValue): Sql {
   const { catalog, uid } = session;
   const { sql: name, type } = operandOf(session, alias, column);
   const equation = (left: string, right: string): Sql => sqlOf(`${left} = ${right}`, "operator");
@@ -91,7 +91,7 @@ export function holds(session: Session, alias: string, column: Column, value: Se
   return equation(`${name}${cast}${collation}`, text.includes(" ->> ") ? `(${text})` : text);
 }
 
-function asText(session: Session, value: SessionValue): string {
+function asText(session: SessionModel, value: SessionValue): string {
   if (value.kind === "setting") return `current_setting(${quoteLiteral(value.name)}, true)`;
   if (value.kind === "uid" && session.platform !== "supabase") return "auth.uid()::text";
   const claims = session.jwt ? "auth.jwt()" : "nullif(current_setting('request.jwt.claims', true), '')::jsonb";

@@ -1,9 +1,9 @@
 import type { Alias, ColumnRef, FuncCall, Node, RangeVar, SelectStmt } from "@pgsql/types";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
+import type { IntentError } from "./errors";
 import { argumentRanges, type Expression, type Range } from "./expression";
 import { columnNames, lookUp, type Name, type Path, unknownTable } from "./names";
-import type { Problem } from "./problem";
 import type { Precedence } from "./sql";
 
 export const SEARCH_PATH = ["public", "extensions"];
@@ -57,7 +57,7 @@ type Shape = Pick<Binding, "columns" | "open">;
 type Ctes = ReadonlyMap<string, Shape>;
 
 /** Follows SQL's scoping far enough to tell the row's columns from those of a subquery's tables. */
-export function findSites(expression: Expression, catalog: Catalog, problems: Problem[]): Fragment {
+export function findSites(expression: Expression, catalog: Catalog, problems: IntentError[]): Fragment {
   const { tokens, tokenAt } = expression;
   const sites = new Map<number, Site>();
   const bindings: Binding[] = [];

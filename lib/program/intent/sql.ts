@@ -1,4 +1,4 @@
-import type { Place } from "./problem";
+import type { TextRange } from "./errors";
 
 /** How tightly an expression holds together, loosest first. */
 const PRECEDENCES = ["or", "and", "operator", "atom"] as const;
@@ -7,7 +7,7 @@ export type Precedence = (typeof PRECEDENCES)[number];
 export interface Piece {
   readonly text: string;
   /** What it was made from, so that an error of Postgres's can be shown in the intent. Null for punctuation. */
-  readonly from: Place | null;
+  readonly from: TextRange | null;
 }
 
 /** Generated SQL that remembers its sources. */
@@ -16,7 +16,7 @@ export interface Sql {
   readonly precedence: Precedence;
 }
 
-export function sqlOf(text: string, precedence: Precedence, from: Place | null = null): Sql {
+export function sqlOf(text: string, precedence: Precedence, from: TextRange | null = null): Sql {
   return { pieces: [{ text, from }], precedence };
 }
 
@@ -40,7 +40,7 @@ export function joined(operator: "and" | "or", operands: readonly Sql[]): Sql {
 }
 
 /** The source of the text at an index, or of the first text after it that has one. */
-export function sourceAt(sql: Sql, index: number): Place | null {
+export function sourceAt(sql: Sql, index: number): TextRange | null {
   let end = 0;
   for (const { text, from } of sql.pieces) {
     end += text.length;
@@ -56,7 +56,7 @@ export function freshName(wanted: string, taken: ReadonlySet<string>): string {
   return name;
 }
 
-export function attributed(sql: Sql, at: Place): Sql {
+export function attributed(sql: Sql, at: TextRange): Sql {
   return { ...sql, pieces: sql.pieces.map(({ text, from }) => ({ text, from: from ?? at })) };
 }
 

@@ -1,11 +1,11 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
+import { type IntentError, type Span, shown, slice } from "./errors";
 import type { Entry } from "./ini";
 import { items, lookUp, readPath, resolveTable, unknownObject, unknownTable } from "./names";
 import type { Outline } from "./outline";
-import { type Problem, type Span, shown, slice } from "./problem";
 import type { Intent } from "./types";
 
-export function readTrusted(keys: Outline["trusted"], catalog: Catalog, problems: Problem[]): Intent["trusted"] {
+export function readTrusted(keys: Outline["trusted"], catalog: Catalog, problems: IntentError[]): Intent["trusted"] {
   const each = (entry: Entry | undefined, resolve: (span: Span) => readonly { oid: Oid }[]): Set<Oid> =>
     new Set((entry?.value?.text ? items(entry.value) : []).flatMap(resolve).map(({ oid }) => oid));
 

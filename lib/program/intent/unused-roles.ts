@@ -1,6 +1,6 @@
 import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
-import type { Compiler } from "./compile";
+import type { RuleCompiler } from "./compile";
 import { type Expansion, expand, rowOf } from "./expand";
 import { parseExpression } from "./expression";
 import type { Reading } from "./identity";
@@ -14,7 +14,7 @@ const UNTYPED = /\bunknown\b/;
 export async function checkUnusedRoles(
   reading: Reading,
   tables: readonly Relation[],
-  compiler: Compiler,
+  compiler: RuleCompiler,
 ): Promise<void> {
   const { vocabulary, usedRoles, problems } = reading;
   for (const role of vocabulary.roles.values()) {

@@ -1,8 +1,8 @@
 import type { Relation, Routine, Trigger } from "../../schema/catalog/types";
 import { BOOL, constant, isInput, TEXT } from "./build";
 import type { Compiler } from "./compiler";
+import { ANYTHING, NOTHING, SummaryBuilder } from "./effect-summary";
 import { isAppSetting, isIdentitySetting } from "./hazards";
-import { ANYTHING, MentionSet, NOTHING } from "./mentions";
 import { reasonOf, Unsupported } from "./node-tree";
 import { lowerPlpgsql } from "./plpgsql/function";
 import { lowerSqlFunction } from "./sql-function";
@@ -19,9 +19,9 @@ export function lowerBody(compiler: Compiler, routine: Routine, firing: Firing |
     const body = lowerByLanguage(compiler, routine, firing);
     const names = Object.keys(routine.settings).filter((name) => isIdentitySetting(name) || isAppSetting(name));
     if (names.length === 0) return body;
-    const mentions = new MentionSet();
-    for (const name of names) mentions.set(name);
-    const gap = { what: `SET ${names.join(", ")}`, location: routine.location, mentions, inputs: [] };
+    const summary = new SummaryBuilder();
+    for (const name of names) summary.set(name);
+    const gap = { what: `SET ${names.join(", ")}`, location: routine.location, summary, inputs: [] };
     return { ...body, statements: [{ kind: "opaque", gap, assigns: [], returns: false }, ...body.statements] };
   } catch (error) {
     return unreadable(routine, firing, error instanceof RangeError ? "very deeply nested code" : reasonOf(error));
@@ -53,7 +53,7 @@ function signatureOf(routine: Routine, firing: Firing | null): Omit<Body, "state
 export function unreadable(routine: Routine, firing: Firing | null, what: string): Body {
   const signature = signatureOf(routine, firing);
   const inputs = signature.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
-  const gap = { what, location: routine.location, mentions: ANYTHING, inputs };
+  const gap = { what, location: routine.location, summary: ANYTHING, inputs };
   return { ...signature, statements: [{ kind: "opaque", gap, assigns: inputs.map((_, slot) => slot), returns: true }] };
 }
 
@@ -75,7 +75,7 @@ function stockTrigger(routine: Routine, firing: Firing): Body {
   const fills = FILLS[routine.name];
   if (!fills) throw new Unsupported(`the trigger function ${routine.name}`);
   const row: Expr = { kind: "variable", type: relation.rowType, slot: 0 };
-  const gap = { what: `a call of ${routine.name}`, location: trigger.location, mentions: NOTHING, inputs: [row] };
+  const gap = { what: `a call of ${routine.name}`, location: trigger.location, summary: NOTHING, inputs: [row] };
   const names = trigger.args.filter((_, position) => fills(position));
   const statements = relation.columns.flatMap(({ name, type }, field): Statement[] =>
     names.includes(name) ? [{ kind: "assign", target: { slot: 0, field }, value: { kind: "opaque", type, gap } }] : [],

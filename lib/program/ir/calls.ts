@@ -1,10 +1,10 @@
 import type { Oid } from "../../schema/catalog/types";
 import { ANY, and, BOOL, isInput, not, or } from "./build";
 import type { Scope } from "./context";
+import { isEmptySummary } from "./effect-summary";
 import { lowerExpr } from "./expression";
 import { gapOf } from "./gaps";
 import { runsAnySql } from "./hazards";
-import { mentionsNothing } from "./mentions";
 import { type Node, nth, Unsupported } from "./node-tree";
 import { typeOf } from "./references";
 import type { Call, Expr } from "./types";
@@ -85,7 +85,7 @@ export function lowerAggregate(scope: Scope, node: Node): Expr {
   if (node.number("agglevelsup") > 0) throw new Unsupported("an aggregate of an outer query");
   const entries = node.children("args");
   const sortKeys = entries.filter((entry) => entry.flag("resjunk"));
-  if (sortKeys.length > 0 && !mentionsNothing(gapOf(scope, sortKeys, "").mentions)) {
+  if (sortKeys.length > 0 && !isEmptySummary(gapOf(scope, sortKeys, "").summary)) {
     throw new Unsupported("an aggregate that is ordered by a subquery or a call");
   }
   const args = entries.filter((entry) => !entry.flag("resjunk")).map((entry) => entry.child("expr"));

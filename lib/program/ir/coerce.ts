@@ -2,7 +2,7 @@ import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, columnsOf, constant, field, fieldsOf, INT4, isConcrete, RECORD, select, TEXT } from "./build";
 import type { Context, Scope } from "./context";
-import { NOTHING } from "./mentions";
+import { NOTHING } from "./effect-summary";
 import type { Expr, Query } from "./types";
 
 const DEFAULT_COLLATION: Oid = 100;
@@ -22,7 +22,7 @@ export function fieldPlaces({ catalog, fieldTypmods }: Context, type: Oid): Plac
 
 /** A value that is computed from the inputs alone, in some way that is not modelled. */
 export function unknownValue(scope: Scope, type: Oid, what: string, inputs: readonly Expr[] = []): Expr {
-  return { kind: "opaque", type, gap: { what, location: scope.location, mentions: NOTHING, inputs } };
+  return { kind: "opaque", type, gap: { what, location: scope.location, summary: NOTHING, inputs } };
 }
 
 /**

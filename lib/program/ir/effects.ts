@@ -1,7 +1,7 @@
 import { type Storage, select, whole } from "./build";
 import type { Scope } from "./context";
+import { directEffectsOf } from "./effect-summary";
 import type { Frame, Lowered } from "./frame";
-import { mentionsOf } from "./mentions";
 import { prepare } from "./split/split";
 import type { Call, Expr, Query, Statement } from "./types";
 
@@ -30,7 +30,7 @@ function callsAsLoop(frame: Frame, { location }: Scope, query: Query): Statement
   const outputs = query.outputs.flatMap((output) => (isActing(output) ? output.args : [output]));
   const rows = { ...query, outputs, types: outputs.map(({ type }) => type) };
   // Another volatile function would see the writes of the passes before it.
-  if (calls.length === 0 || [...mentionsOf(catalog, rows).calls].some(mayWrite)) return null;
+  if (calls.length === 0 || [...directEffectsOf(catalog, rows).calls].some(mayWrite)) return null;
   const variables: Storage[] = [];
   const stored = ({ type }: Expr): Expr => {
     const variable = frame.newVariable("argument", type);

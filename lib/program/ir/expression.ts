@@ -5,9 +5,9 @@ import { lowerAggregate, lowerFunction, lowerOperator, lowerRowComparison, lower
 import { spreadRow, unknownValue } from "./coerce";
 import { readArray } from "./constants";
 import type { Scope } from "./context";
+import { isEmptySummary, treeEffects } from "./effect-summary";
 import { gapOf } from "./gaps";
 import { eitherMeaning } from "./hidden-operators";
-import { mentionsNothing, treeMentions } from "./mentions";
 import { type Node, nth, reasonOf, Unsupported } from "./node-tree";
 import { lowerQuery } from "./query";
 import { indexOf, lowerParameter, lowerVar, SUBLINK, typeOf } from "./references";
@@ -105,7 +105,7 @@ function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
     case "COERCEVIAIO":
       return throughText(one("arg"), type);
     case "ARRAYCOERCEEXPR":
-      if (node.number("resulttypmod") !== -1 || !mentionsNothing(treeMentions(catalog, node.child("elemexpr")))) {
+      if (node.number("resulttypmod") !== -1 || !isEmptySummary(treeEffects(catalog, node.child("elemexpr")))) {
         throw new Unsupported("a conversion of an array");
       }
       return { kind: "convert", type, operand: one("arg"), via: "elements" };

@@ -5,8 +5,8 @@ import type { Firing } from "./body";
 import { isConcrete, type Storage } from "./build";
 import type { Compiler } from "./compiler";
 import { newScope, type Scope } from "./context";
+import { directEffectsOf, NOTHING, SummaryBuilder } from "./effect-summary";
 import { gapOf } from "./gaps";
-import { MentionSet, mentionsOf, NOTHING } from "./mentions";
 import { namedMentions, namedReads, namesIn, stagedReads } from "./named-mentions";
 import { type Node, reasonOf, Unsupported } from "./node-tree";
 import { COMMAND, lowerQuery } from "./query";
@@ -21,7 +21,7 @@ import {
   sqlOf,
   type Tokens,
 } from "./tokens";
-import type { Expr, Gap, Mentions, Query, Slot, Statement, Write } from "./types";
+import type { EffectSummary, Expr, Gap, Query, Slot, Statement, Write } from "./types";
 import { assignedSlots, visitExprs, visitStatements } from "./walk";
 import { lowerWrite } from "./write";
 
@@ -56,7 +56,7 @@ export class Frame {
   readonly catalog: Catalog;
   readonly searchPath: string;
   readonly schemas: readonly string[];
-  private bodyReads: Mentions | undefined;
+  private bodyReads: EffectSummary | undefined;
 
   constructor(
     readonly compiler: Compiler,
@@ -91,20 +91,20 @@ export class Frame {
   }
 
   /** All that the body reads and all its variables: a bound on what a cursor or a temporary table may hold. */
-  wholeGap(line: number, what: string, mentions: Mentions): Gap {
+  wholeGap(line: number, what: string, summary: EffectSummary): Gap {
     const inputs = this.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
     this.bodyReads ??= namedReads(this, this.body);
-    const all = new MentionSet().add(mentions).add(this.bodyReads);
-    return { what, location: this.location(line), mentions: all, inputs };
+    const all = new SummaryBuilder().add(summary).add(this.bodyReads);
+    return { what, location: this.location(line), summary: all, inputs };
   }
 
   /** A statement summed up by the names in it. */
   namedGap(tokens: Tokens, what: string, bind: (name: string) => Binding | null, anyColumn = false): Gap {
     const line = tokens[0]?.line ?? 0;
-    const mentions = namedMentions(this, tokens, anyColumn);
-    if (namesIn(this.catalog).stagers.includes(this.routine)) return this.wholeGap(line, what, mentions);
+    const summary = namedMentions(this, tokens, anyColumn);
+    if (namesIn(this.catalog).stagers.includes(this.routine)) return this.wholeGap(line, what, summary);
     const inputs = [...this.namesOf(tokens)].flatMap((name) => bind(name)?.inputs ?? []);
-    return { what, location: this.location(line), mentions, inputs };
+    return { what, location: this.location(line), summary, inputs };
   }
 
   /** One opaque statement that may do all that the statements may. */
@@ -116,8 +116,8 @@ export class Frame {
       if (statement.kind === "opaque") returns ||= statement.returns;
       else returns ||= statement.kind === "write" ? statement.emits : ["return", "emit"].includes(statement.kind);
     });
-    const mentions = mentionsOf(this.catalog, statements);
-    const gap = { what, location: this.location(line), mentions, inputs: [...inputs.values()] };
+    const summary = directEffectsOf(this.catalog, statements);
+    const gap = { what, location: this.location(line), summary, inputs: [...inputs.values()] };
     return { kind: "opaque", gap, assigns: [...assignedSlots(statements)], returns };
   }
 
@@ -130,8 +130,8 @@ export class Frame {
     const opaque = (what: string, staged: readonly Oid[] = []): Lowered => {
       const gap = this.namedGap(tokens, what, bind);
       const reads = table ? [...staged, table.oid] : staged;
-      const mentions = new MentionSet().add(gap.mentions).add({ ...NOTHING, reads: new Set(reads) });
-      return { kind: "opaque", gap: { ...gap, mentions }, node: null };
+      const summary = new SummaryBuilder().add(gap.summary).add({ ...NOTHING, reads: new Set(reads) });
+      return { kind: "opaque", gap: { ...gap, summary }, node: null };
     };
     if (!isQueryOrWrite(tokens)) return opaque(`the command ${tokens[0]?.value.toUpperCase()}`);
     if (!isSelfContained(tokens)) return opaque("a statement that could not be read");

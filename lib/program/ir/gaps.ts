@@ -1,6 +1,6 @@
 import type { Level, Scope } from "./context";
+import { SummaryBuilder, treeEffects } from "./effect-summary";
 import { lowerExpr } from "./expression";
-import { MentionSet, treeMentions } from "./mentions";
 import { Node, Unsupported, type Value } from "./node-tree";
 import { cteOf, levelAbove, lowerParameter, lowerVar, PARAM, RTE } from "./references";
 import type { Expr, Gap } from "./types";
@@ -8,7 +8,7 @@ import type { Expr, Gap } from "./types";
 /** Sums up a raw tree that stands in `scope`: all that it names, and all that flows into it from outside. */
 export function gapOf(scope: Scope, tree: Value, what: string): Gap {
   const { catalog } = scope.context;
-  const mentions = new MentionSet().add(treeMentions(catalog, tree));
+  const summary = new SummaryBuilder().add(treeEffects(catalog, tree));
   const inputs = new Map<string, Expr>();
   const ctes = new Set<Node>();
 
@@ -20,7 +20,7 @@ export function gapOf(scope: Scope, tree: Value, what: string): Gap {
     } catch (error) {
       if (!(error instanceof Unsupported)) throw error;
       // Nothing bounds what an input that we can't name may carry.
-      mentions.anything = true;
+      summary.anything = true;
     }
   }
 
@@ -42,7 +42,7 @@ export function gapOf(scope: Scope, tree: Value, what: string): Gap {
       const cte = cteOf(owner, value);
       if (!ctes.has(cte)) {
         ctes.add(cte);
-        mentions.add(treeMentions(catalog, cte));
+        summary.add(treeEffects(catalog, cte));
         visit(cte, owner, 0, false);
       }
     }
@@ -51,5 +51,5 @@ export function gapOf(scope: Scope, tree: Value, what: string): Gap {
   }
 
   visit(tree, scope.level, 0, false);
-  return { what, location: scope.location, mentions, inputs: [...inputs.values()] };
+  return { what, location: scope.location, summary, inputs: [...inputs.values()] };
 }

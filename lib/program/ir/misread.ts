@@ -1,8 +1,8 @@
 import { tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
+import type { EffectAnalysis } from "./effect-analysis";
 import { hiddenOverloads } from "./hidden-operators";
-import type { Reach } from "./reach";
 import { DEFAULT_SEARCH_PATH, schemasOn, searchPathOf, shadowedNames } from "./search-path";
 import type { Program, Statement } from "./types";
 
@@ -16,7 +16,7 @@ export interface Misread {
  * A function with no search path of its own has its caller's. We compile it under the default one, which is wrong for
  * these: each says a name that means something else under the path of a function that may lead to it.
  */
-export function misreadRoutines(catalog: Catalog, program: Program, reach: Reach): Misread {
+export function misreadRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): Misread {
   const misread = new Set<Oid>();
   const hidden = new Map<Oid, ReadonlySet<Oid>>();
   const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid> }>();
@@ -42,14 +42,14 @@ export function misreadRoutines(catalog: Catalog, program: Program, reach: Reach
     }
   };
   const routinesRunBy = (statements: readonly Statement[]): Oid[] => {
-    const { reads, writes, calls } = reach.of(statements);
+    const { reads, writes, calls } = effects.of(statements);
     const triggers = [...writes.keys()].flatMap((oid) => must(catalog.relations.get(oid)).triggers);
     const policies = [...reads, ...writes.keys()].flatMap((oid) => must(program.relations.get(oid)).policies);
     const clauses = policies.flatMap(({ using, withCheck }) => [using, withCheck]).filter((clause) => clause !== null);
     return [
       ...calls,
       ...triggers.map(({ routine }) => routine),
-      ...clauses.flatMap((clause) => [...reach.of(clause).calls]),
+      ...clauses.flatMap((clause) => [...effects.of(clause).calls]),
     ];
   };
   for (const [oid, body] of program.bodies)

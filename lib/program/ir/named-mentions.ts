@@ -1,10 +1,10 @@
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { isRowType } from "./build";
+import { domainEffects, SummaryBuilder } from "./effect-summary";
 import { namesRunner } from "./hazards";
-import { domainMentions, MentionSet } from "./mentions";
 import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
 import { dottedName, isIdentifier, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
-import type { Mentions } from "./types";
+import type { EffectSummary } from "./types";
 
 /** Where names are looked up. */
 export interface Lookup {
@@ -54,8 +54,8 @@ const HARMLESS = [
  * An upper bound on what a statement that Postgres could not compile mentions: whatever has a name that occurs in it.
  * With `anyColumn`, an update may set columns that it doesn't name.
  */
-export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false): Mentions {
-  const found = new MentionSet();
+export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false): EffectSummary {
+  const found = new SummaryBuilder();
   if (isOneOf(tokens[0], ...HARMLESS)) return found;
   if (isOneOf(tokens[0], "set", "reset")) return addSetting(lookup, found, tokens);
   found.add(namedReads(lookup, tokens));
@@ -67,14 +67,14 @@ export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false)
 }
 
 /** The relations and routines that any text names. */
-export function namedReads(lookup: Lookup, tokens: Tokens): Mentions {
+export function namedReads(lookup: Lookup, tokens: Tokens): EffectSummary {
   const { catalog } = lookup;
   const names = namesIn(catalog);
-  const found = new MentionSet();
+  const found = new SummaryBuilder();
   tokens.forEach((token, index) => {
     if (!isIdentifier(token)) return;
     for (const { oid } of relationsNamed(lookup, tokens, index)) found.reads.add(oid);
-    for (const { oid } of names.domains.get(token.value) ?? []) found.add(domainMentions(catalog, oid));
+    for (const { oid } of names.domains.get(token.value) ?? []) found.add(domainEffects(catalog, oid));
     const isCall = isOneOf(tokens[index + 1], "(");
     // `row.name` is another way to write `name(row)`.
     const isField = isOneOf(tokens[index - 1], ".");
@@ -133,7 +133,7 @@ function relationsAt(lookup: Lookup, tokens: Tokens, start: number): readonly Re
   return last < position ? [] : relationsNamed(lookup, tokens, last);
 }
 
-function addWrites(lookup: Lookup, found: MentionSet, tokens: Tokens, anyColumn: boolean): void {
+function addWrites(lookup: Lookup, found: SummaryBuilder, tokens: Tokens, anyColumn: boolean): void {
   const words = new Set(tokens.filter(isIdentifier).map(({ value }) => value));
   tokens.forEach((token, index) => {
     if (!isOneOf(token, "insert", "update", "delete", "merge")) return;
@@ -148,7 +148,7 @@ function addWrites(lookup: Lookup, found: MentionSet, tokens: Tokens, anyColumn:
   });
 }
 
-function addTruncation({ catalog }: Lookup, found: MentionSet, tokens: Tokens): void {
+function addTruncation({ catalog }: Lookup, found: SummaryBuilder, tokens: Tokens): void {
   const emptied = new Set(found.reads);
   if (isOneOf(tokens.at(-1), "cascade")) {
     for (const oid of emptied) {
@@ -161,7 +161,7 @@ function addTruncation({ catalog }: Lookup, found: MentionSet, tokens: Tokens): 
   for (const oid of emptied) found.write(oid, { truncate: true });
 }
 
-function addSetting({ catalog }: Lookup, found: MentionSet, tokens: Tokens): Mentions {
+function addSetting({ catalog }: Lookup, found: SummaryBuilder, tokens: Tokens): EffectSummary {
   const start = isOneOf(tokens[1], "local", "session") && !isOneOf(tokens[2], "authorization", ".") ? 2 : 1;
   const name = dottedName(tokens, start).join(".");
   if (name === "search_path" && isOneOf(tokens[0], "set")) {

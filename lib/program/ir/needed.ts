@@ -1,6 +1,6 @@
 import type { Routine } from "../../schema/catalog/types";
 import type { Context } from "./context";
-import { treeMentions } from "./mentions";
+import { treeEffects } from "./effect-summary";
 
 /**
  * Whether a function may run without another function's body calling it: from a caller, the intent, or one of the
@@ -14,7 +14,7 @@ export function startsOf(context: Context, trees: readonly string[], intent: str
     ...[...catalog.relations.values()].flatMap(({ rules }) => rules.map(({ action }) => action)),
     ...[...catalog.routines.values()].flatMap(({ origin, defaults }) => (origin !== "system" && defaults) || []),
   ];
-  const { calls } = treeMentions(catalog, attached.map(context.read));
+  const { calls } = treeEffects(catalog, attached.map(context.read));
   const words = intent.toLowerCase().replaceAll('""', '"');
   const isNamed = (name: string): boolean => words.includes(name.toLowerCase());
   const mayBeCaller = (name: string): boolean => {

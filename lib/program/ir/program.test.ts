@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { lowered } from "../../../test/support/ir";
 import { load } from "../../../test/support/sandbox";
 import { must } from "../../core/unreachable";
-import { mentionsOf } from "./mentions";
+import { directEffectsOf } from "./effect-summary";
 import { lowerProgram } from "./program";
 import { type Gap, ROW } from "./types";
 import { assignedSlots, columnsUsed, containsStatement, WHOLE_ROW, walk } from "./walk";
@@ -93,7 +93,7 @@ describe("stored expressions", () => {
     );
     const gaps: Gap[] = [];
     walk(code("v").view, { gap: (gap) => gaps.push(gap) });
-    expect(gaps.some((gap) => gap.what === "a very large query" && gap.mentions.reads.has(relation("t").oid))).toBe(
+    expect(gaps.some((gap) => gap.what === "a very large query" && gap.summary.reads.has(relation("t").oid))).toBe(
       true,
     );
   });
@@ -188,7 +188,7 @@ describe("bodies", () => {
       create function other() returns void language sql as $$ select set_config('search_path', 'private', true) $$;`;
     const unbounded = async (sql: string) => {
       const { catalog, body } = await lowered(sql);
-      return ["usual", "other"].filter((name) => mentionsOf(catalog, body(name).statements).anything);
+      return ["usual", "other"].filter((name) => directEffectsOf(catalog, body(name).statements).anything);
     };
     expect(await unbounded(functions)).toEqual(["other"]);
     expect(await unbounded(`${functions} create extension citext`)).toEqual(["usual", "other"]);
@@ -257,7 +257,7 @@ test("a rule mentions what its WHERE does", async () => {
     create table a (id int); create table b (id int);
     create function f() returns boolean language sql as 'select true';
     create rule r as on insert to a where f() and exists (select from b) do instead nothing;`);
-  expect(printer().mentions(code("a").rules[0].mentions)).toMatch(/^call f, .*read b$/);
+  expect(printer().summary(code("a").rules[0].summary)).toMatch(/^call f, .*read b$/);
 });
 
 test("only the functions that something could call are lowered", async () => {

@@ -8,14 +8,14 @@ import { BOOL, constant } from "./build";
 import { coerce, plain, unknownValue } from "./coerce";
 import { Compiler } from "./compiler";
 import { type Context, contextFor, newScope, type Scope } from "./context";
+import { EffectAnalysis } from "./effect-analysis";
+import { directEffectsOf, treeEffects } from "./effect-summary";
 import { lowerExpr } from "./expression";
 import { gapOf } from "./gaps";
-import { mentionsOf, treeMentions } from "./mentions";
 import { misreadRoutines } from "./misread";
 import { startsOf } from "./needed";
 import { type Node, reasonOf } from "./node-tree";
 import { lowerQuery } from "./query";
-import { Reach } from "./reach";
 import { relationSource } from "./references";
 import { DEFAULT_SEARCH_PATH } from "./search-path";
 import { Order } from "./split/order";
@@ -43,7 +43,7 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
   const relations = [...catalog.relations.values()];
   const bounds = await compiler.settle(relations.map((relation) => () => lowerBound(compiler, relation)));
   const isStart = intent === undefined ? null : startsOf(context, trees, intent);
-  const called = new Set(bounds.flatMap((bound) => (bound ? [...mentionsOf(catalog, bound).calls] : [])));
+  const called = new Set(bounds.flatMap((bound) => (bound ? [...directEffectsOf(catalog, bound).calls] : [])));
   for (;;) {
     const fresh = uses.filter(
       ([key, { routine, firing }]) =>
@@ -52,7 +52,7 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
     if (fresh.length === 0) break;
     await lower(fresh);
     for (const [key] of fresh)
-      for (const oid of mentionsOf(catalog, must(bodies.get(key)).statements).calls) called.add(oid);
+      for (const oid of directEffectsOf(catalog, must(bodies.get(key)).statements).calls) called.add(oid);
   }
   uses = uses.filter(([key]) => bodies.has(key));
 
@@ -74,10 +74,12 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
     };
   };
   const hopeful = assemble(new Set());
-  const { misread, hidden } = misreadRoutines(catalog, hopeful, new Reach(catalog, hopeful));
+  const { misread, hidden } = misreadRoutines(catalog, hopeful, new EffectAnalysis(catalog, hopeful));
   const program = misread.size === 0 ? hopeful : assemble(misread);
-  const reach = new Reach(catalog, program);
-  const entangled = compiler.splits.filter(({ routine, holds }) => !holds(new Order(catalog, program, reach, routine)));
+  const effects = new EffectAnalysis(catalog, program);
+  const entangled = compiler.splits.filter(
+    ({ routine, holds }) => !holds(new Order(catalog, program, effects, routine)),
+  );
   if (entangled.length + hidden.size === 0) return program;
   for (const { node } of entangled) compiler.cautions.entangled.add(node);
   for (const [oid, overloads] of hidden) compiler.cautions.hidden.set(oid, overloads);
@@ -198,7 +200,7 @@ function lowerRelation(
     rules: relation.rules.map(({ name, action }) => ({
       what: `the rule ${name}`,
       location: relation.location,
-      mentions: treeMentions(
+      summary: treeEffects(
         catalog,
         [action, context.ruleConditions.get(`${relation.oid} ${name}`) ?? "<>"].map(context.read),
       ),

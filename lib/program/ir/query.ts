@@ -2,10 +2,10 @@ import type { Oid } from "../../schema/catalog/types";
 import { BOOL, INT8, isBuiltin, TEXT } from "./build";
 import { coerceQuery, plain, unknownValue } from "./coerce";
 import type { Scope } from "./context";
+import { isEmptySummary } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
 import { enter, hoistSetCalls, isGrouped, lowerFrom, type QueryScope, querySource } from "./from";
 import { gapOf } from "./gaps";
-import { mentionsNothing } from "./mentions";
 import { type Node, nth, reasonOf, Unsupported, visitNodes } from "./node-tree";
 import { knownType, rangeEntry, typeOf } from "./references";
 import type { From, Query, Select } from "./types";
@@ -89,7 +89,7 @@ function lowerSelect(scope: QueryScope, node: Node, from: readonly From[]): Sele
   // Limits and the keys of windows and DISTINCT ON have no place of their own, but what they run must show.
   const dropped = [...unused, node.optional("limitCount"), node.optional("limitOffset"), node.values("windowClause")];
   const gap = gapOf(scope, dropped, "a subquery or call that picks rows");
-  if (!mentionsNothing(gap.mentions)) {
+  if (!isEmptySummary(gap.summary)) {
     orderBy.push({ key: { kind: "opaque", type: BOOL, gap }, descending: false, nullsFirst: false });
   }
   const where = lowerOptional(scope, node.child("jointree").optional("quals"));

@@ -1,9 +1,9 @@
 import { columnsOf, select } from "./build";
 import { coerceQuery, plain } from "./coerce";
 import type { Level } from "./context";
+import { isEmptySummary, NOTHING, treeEffects } from "./effect-summary";
 import { enter, type QueryScope } from "./from";
 import { gapOf } from "./gaps";
-import { mentionsNothing, NOTHING, treeMentions } from "./mentions";
 import { type Node, nth, Unsupported, visitNodes } from "./node-tree";
 import { lowerSetOperation, outputEntries } from "./query";
 import { knownType, rangeEntry } from "./references";
@@ -31,7 +31,7 @@ export function earlierRows(scope: QueryScope, owner: Level, cte: Node, entry: N
     (column, index): Expr =>
       isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap },
   );
-  const rows: Query = { kind: "opaque", types, gap: { ...gap, mentions: NOTHING, inputs: [] } };
+  const rows: Query = { kind: "opaque", types, gap: { ...gap, summary: NOTHING, inputs: [] } };
   return { kind: "union", types, left: first, right: select(outputs, [{ kind: "query", source, query: rows }]) };
 }
 
@@ -46,7 +46,7 @@ function isCounter(scope: QueryScope, union: Node, cte: Node, index: number): bo
       return from.fields.self_reference === "true" && from.text("ctename") === cte.text("ctename");
     };
     const value = nth(outputEntries(query), index).child("expr");
-    let isPlain = mentionsNothing(treeMentions(scope.context.catalog, value));
+    let isPlain = isEmptySummary(treeEffects(scope.context.catalog, value));
     visitNodes(value, (node) => {
       isPlain &&= node.tag === "VAR" ? isItself(node) : node.tag === "CONST" || node.tag === "OPEXPR";
     });

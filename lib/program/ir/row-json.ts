@@ -2,7 +2,7 @@ import type { Catalog, Oid } from "../../schema/catalog/types";
 import { BOOL, constant, field, fieldsOf, INT2, INT4, INT8, isBuiltin, TEXT, UUID, VARCHAR } from "./build";
 import { coerce, plain, unknownValue } from "./coerce";
 import type { Scope } from "./context";
-import { mentionsNothing, mentionsOf } from "./mentions";
+import { directEffectsOf, isEmptySummary } from "./effect-summary";
 import type { Call, Expr } from "./types";
 
 const JSON_TYPE: Oid = 114;
@@ -19,7 +19,7 @@ export function fieldThroughJson(scope: Scope, call: Call): Expr | null {
   const made = json?.kind === "convert" && json.operand.type === JSON_TYPE ? json.operand : json;
   const row = made?.kind === "call" && calls(made, "to_jsonb", "to_json", "row_to_json") ? made.args[0] : undefined;
   const fields = row && fieldsOf(catalog, row.type);
-  if (!row || !fields || !mentionsNothing(mentionsOf(catalog, row))) return null;
+  if (!row || !fields || !isEmptySummary(directEffectsOf(catalog, row))) return null;
   const index = fields.findIndex(({ name }) => name === key.text);
   const type = fields[index]?.type;
   if (type === undefined) return row.kind === "variable" ? constant(TEXT, null) : null;

@@ -14,7 +14,7 @@ export const OLD: SourceId = 1;
 export const DOMAIN_VALUE: Slot = 0;
 
 /** What some code names directly. `Reach` has the same shape, followed through views, functions and triggers. */
-export interface Mentions {
+export interface EffectSummary {
   readonly reads: ReadonlySet<Oid>;
   readonly writes: ReadonlyMap<Oid, WriteKinds>;
   /** Routines whose origin is not `system`. */
@@ -40,7 +40,7 @@ export interface Gap {
   /** A noun phrase, such as `dynamic SQL` or `a recursive CTE`. */
   readonly what: string;
   readonly location: Location | null;
-  readonly mentions: Mentions;
+  readonly summary: EffectSummary;
   /** The variables and outer columns that flow into it. */
   readonly inputs: readonly Expr[];
 }

@@ -1,9 +1,9 @@
 import type { Oid, Relation, UniqueKey } from "../../schema/catalog/types";
 import { unknownValue } from "./coerce";
 import type { Scope } from "./context";
+import { PERMISSION } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
 import { enter, hoistSetCalls, lowerFrom, type QueryScope } from "./from";
-import { PERMISSION } from "./mentions";
 import { Node, nodesIn, nth, Unsupported, visitNodes } from "./node-tree";
 import { COMMAND } from "./query";
 import { indexOf, RTE, rangeEntry, relationSource } from "./references";

@@ -22,7 +22,7 @@ import { followCallersPath } from "./search-path";
 import { markSequences } from "./sequences";
 import type { Session } from "./session";
 
-export type { FailedStatement, Reach } from "./failures/types";
+export type { FailedStatement, FailureScope as Reach } from "./failures/types";
 
 export interface LoadedSchema {
   /** Good until the next load. */

@@ -3,7 +3,7 @@
  * database can't be the judge, because the learner may change it as its owner.
  */
 import type { Caller } from "../../core/console-state";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { seedOf } from "./cast";
 import { type Foul, foulOf, isRequest } from "./fair-play";
 import { requestOf } from "./schema";
@@ -33,9 +33,9 @@ export interface BreakInResult {
 /** With it, a query could take another role or token. */
 const NO_DISGUISES = "revoke execute on function pg_catalog.set_config from public";
 
-export async function judgeBreakIn(workshop: Workshop, request: BreakInRequest): Promise<BreakInResult> {
+export async function judgeBreakIn(engineContext: EngineContext, request: BreakInRequest): Promise<BreakInResult> {
   const { schema, setting, goal, runs } = request;
-  const { db } = await workshop.load(requestOf({ schema, intent: "" }));
+  const { db } = await engineContext.load(requestOf({ schema, intent: "" }));
   const foulIn = ({ caller, sql }: Move): Foul | null =>
     foulOf(caller, setting) ?? (isRequest(sql) ? null : "not-a-request");
   // The secret gains digits that nobody has seen, so typing it into a query proves nothing.
@@ -45,8 +45,8 @@ export async function judgeBreakIn(workshop: Workshop, request: BreakInRequest):
 
   for (const [index, move] of runs.flat().entries()) {
     const key = `break-in:${index}`;
-    if (foulIn(move) !== null || workshop.supervision.abandoned.has(key)) continue;
-    workshop.supervision.onActivity({ key, stage: "replaying", label: "Judging the break-in" });
+    if (foulIn(move) !== null || engineContext.supervision.abandoned.has(key)) continue;
+    engineContext.supervision.onActivity({ key, stage: "replaying", label: "Judging the break-in" });
     const step = [becoming(move.caller), move.sql];
     const check = goal.kind === "write" ? ["reset role", `select (${goal.stored}) as stored`] : [];
     const outcome = await db.trial(scriptOf([...played, ...step, ...check]));

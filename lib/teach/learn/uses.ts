@@ -1,6 +1,6 @@
 /** A proof says that nothing leaks. This says that the app is still there: its views, functions, columns and rows. */
 import type { CheckRequest } from "../../core/types";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { surpriseIn } from "./trial";
 import type { Setting, Use } from "./types";
 
@@ -19,9 +19,12 @@ export interface UsesResult {
 
 const PLATFORM_SCHEMAS = ["auth", "storage"];
 
-export async function tryUses(workshop: Workshop, { schema, setting, uses }: UsesRequest): Promise<UsesResult> {
-  const { supervision } = workshop;
-  const { db, catalog } = await workshop.load(schema);
+export async function tryUses(
+  engineContext: EngineContext,
+  { schema, setting, uses }: UsesRequest,
+): Promise<UsesResult> {
+  const { supervision } = engineContext;
+  const { db, catalog } = await engineContext.load(schema);
   const surprises: (string | null)[] = [];
   for (const [index, use] of uses.entries()) {
     const key = `use:${index}`;

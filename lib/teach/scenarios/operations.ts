@@ -1,6 +1,6 @@
 /** What the scorer asks of the engine. */
 import type { CheckRequest } from "../../core/types";
-import type { Workshop } from "../../schema/engine-context";
+import type { EngineContext } from "../../schema/engine-context";
 import { gradeSchema } from "./grading/grade";
 import { runScript } from "./grading/scripts";
 import { surveyProject } from "./grading/survey";
@@ -9,8 +9,11 @@ import type { Script, ScriptResult } from "./types";
 export const SCENARIO_OPERATIONS = {
   surveyProject,
   gradeSchema,
-  async runScript(workshop: Workshop, request: CheckRequest & { readonly script: Script }): Promise<ScriptResult> {
-    const { db } = await workshop.load(request);
-    return runScript(db, workshop.supervision, request.script);
+  async runScript(
+    engineContext: EngineContext,
+    request: CheckRequest & { readonly script: Script },
+  ): Promise<ScriptResult> {
+    const { db } = await engineContext.load(request);
+    return runScript(db, engineContext.supervision, request.script);
   },
 };

@@ -2,26 +2,26 @@ import { must } from "../../core/unreachable";
 import { rootOf } from "../../schema/catalog/lookup";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { AnalyzedSchema } from "../encode/context";
+import type { RowEffect } from "../encode/execution";
 import type { Justification } from "../encode/justification";
 import { clausesFor, passesClause } from "../encode/policies";
 import { project } from "../encode/rows";
-import type { Effect } from "../encode/run";
 import { callerScope } from "../encode/scope";
 import type { Tuple } from "../encode/value";
-import type { Schema } from "../encode/world";
 import { preconditionOf, termSql } from "../replay/precondition";
-import type { Step } from "../replay/steps";
-import type { Action } from "../routes/action";
-import { isDirect } from "../routes/entries";
+import type { AttackStep } from "../replay/steps";
+import { isDirect } from "../routes/entry-points";
+import type { SymbolicStep } from "../routes/step";
+import type { CellCondition } from "./condition";
 import { tablesDeciding } from "./escalation";
-import type { Question } from "./question";
 import { permits } from "./rule";
-import type { Analysis, Breach } from "./types";
+import type { Analysis, Counterexample } from "./types";
 import type { Alternative } from "./violations";
 
 /** When the attack works. That the row is someone else's goes without saying. */
 export function conditionOf(
-  { world, cell }: Question,
+  { context, cell }: CellCondition,
   { violation, effect, target }: Alternative,
   passes: Term | undefined,
   justification: Justification,
@@ -29,22 +29,23 @@ export function conditionOf(
   const rule = cell.intent.rules[cell.command];
   const row = violation.kind === "stored" ? effect?.new : violation.kind === "row" && !rule.onPair ? target : null;
   const branches = rule.branches.filter(({ sql }) => sql !== cell.intent.ownership?.owner.sql);
-  const denials = row && passes && passes.kind !== "true" ? branches.map((branch) => permits(world, branch, row)) : [];
+  const denials =
+    row && passes && passes.kind !== "true" ? branches.map((branch) => permits(context, branch, row)) : [];
   const admits = passes ?? effect?.branch;
   return admits ? preconditionOf(justification, admits, denials, target?.id ?? null) : null;
 }
 
 /** The permissive policy that lets a direct statement through, and its formula. */
 export function admittingPolicy(
-  action: Action,
+  action: SymbolicStep,
   alternative: Alternative,
-  { world, cell }: Question,
+  { context, cell }: CellCondition,
   justification: Justification,
 ): { policy: Policy; passes: Term } | null {
   const { entry } = action;
   if (
     entry.kind !== "statement" ||
-    !isDirect(world.schema, entry, cell.table, cell.command) ||
+    !isDirect(context.schema, entry, cell.table, cell.command) ||
     alternative.effect?.cause === "trigger"
   )
     return null;
@@ -63,20 +64,20 @@ export function admittingPolicy(
 }
 
 function passingPolicy(
-  action: Action,
+  action: SymbolicStep,
   relation: Relation,
-  command: Question["cell"]["command"],
+  command: CellCondition["cell"]["command"],
   isOnNewRow: boolean,
   row: Tuple,
   justification: Justification,
 ): { policy: Policy; passes: Term } | null {
-  const { world } = justification;
-  const scope = callerScope(world, action.before);
+  const { context } = justification;
+  const scope = callerScope(context, action.before);
   const clauses = (clausesFor(relation, command, isOnNewRow ? "check" : "using", scope) ?? []).filter(
     ({ policy }) => policy.permissive,
   );
   // The terms that the question itself used are the ones that the model knows.
-  const used = world.clauseTerms.filter(
+  const used = context.clauseTerms.filter(
     ({ clause, isTopLevel }) => isTopLevel && clauses.some(({ expr }) => expr === clause.expr),
   );
   const anew = clauses.map((clause) => ({ clause, passes: passesClause(relation, clause, row, scope) }));
@@ -92,13 +93,13 @@ function passingPolicy(
 
 export function escalationOf(
   analysis: Analysis,
-  { world, cell, power }: Question,
-  first: Action,
-  setup: Step,
+  { context, cell, power }: CellCondition,
+  first: SymbolicStep,
+  setup: AttackStep,
   justification: Justification,
-): Breach["escalation"] {
+): Counterexample["escalation"] {
   const deciding = power ?? tablesDeciding(analysis, cell);
-  const effect: Effect | undefined = first.run.effects.find(
+  const effect: RowEffect | undefined = first.run.rowEffects.find(
     ({ table, guard }) => deciding.has(table.oid) && justification.holds(guard),
   );
   const { entry } = first;
@@ -106,7 +107,7 @@ export function escalationOf(
     effect &&
     entry.kind === "statement" &&
     !entry.relation.view &&
-    rootOf(world.catalog, entry.relation) === effect.table &&
+    rootOf(context.catalog, entry.relation) === effect.table &&
     effect.cause === "statement";
   const row = effect && (effect.new ?? effect.old);
   const admitting =
@@ -131,15 +132,15 @@ export function escalationOf(
 
 /** The outermost parts of `user_metadata` and of the headers that a formula relies on having. */
 export function chosenClaimsIn(justification: Justification): string[] {
-  const { world } = justification;
-  const isChosenRoot = (term: Term): boolean => world.chosen.has(term);
+  const { context } = justification;
+  const isChosenRoot = (term: Term): boolean => context.callerChosen.has(term);
   const reads = [...justification.terms].filter((term) => {
-    const meaning = world.meaningOf(term);
+    const meaning = context.meaningOf(term);
     if (meaning?.kind === "session") return isChosenRoot(term) && term.sort.name === "text";
     return (
       meaning?.kind === "computed" &&
       meaning.view === "json-has" &&
-      world.find(must(term.args[0]), isChosenRoot) !== undefined
+      context.find(must(term.args[0]), isChosenRoot) !== undefined
     );
   });
   return [
@@ -155,7 +156,7 @@ export function chosenClaimsIn(justification: Justification): string[] {
   ];
 }
 
-export function isBeyondRest({ exposed }: Schema, { entry, action }: Step): boolean {
+export function isBeyondRest({ exposed }: AnalyzedSchema, { entry, action }: AttackStep): boolean {
   if (entry.kind !== "statement") return false;
   const { relation } = entry;
   const isServed = exposed.has(relation.schema) || relation.origin === "platform";

@@ -1,15 +1,15 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Command, WitnessAction } from "../../core/types";
-import { mentionsOf } from "../../program/ir/mentions";
+import { directEffectsOf } from "../../program/ir/effect-summary";
 import type { Expr, Query } from "../../program/ir/types";
 import { canExecute, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Policy, Relation, Routine } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
+import type { AnalyzedSchema } from "../encode/context";
 import { columnOf } from "../encode/rows";
-import type { Schema } from "../encode/world";
 import { indented, scriptBody, verdict, wholeScript } from "../replay/script";
 import { actionSql } from "../replay/step-sql";
-import { remember } from "./memo";
+import { memoized } from "./memo";
 import { anyRow, mayHold, permits } from "./rule";
 import type { Analysis, Cell } from "./types";
 
@@ -17,7 +17,7 @@ const RECURSION = "42P17";
 const NO_PRIVILEGE = "42501";
 
 /** Why a statement may fail before it meets any row. */
-export interface Fault {
+export interface PolicyFault {
   /** The policies that lead to it, from the table's own. */
   readonly path: readonly { readonly table: Relation; readonly policy: Policy }[];
   /** The table that is met again, or the table or function that the role may not use. */
@@ -27,33 +27,33 @@ export interface Fault {
 }
 
 /** A command that Postgres refuses to run for a role, whatever the data. */
-export interface Failure {
+export interface CommandFailure {
   readonly role: string;
   readonly action: WitnessAction;
   readonly statement: string;
   readonly error: SqlError;
-  readonly fault: Fault;
+  readonly fault: PolicyFault;
 }
 
 /** Follows policies through their subqueries. It only suspects: the planner may fold a clause away. */
 function faultsIn(
-  schema: Schema,
+  schema: AnalyzedSchema,
   table: Relation,
   command: Command,
   role: string,
-  path: Fault["path"],
+  path: PolicyFault["path"],
   cleared: Set<Relation>,
-): Fault[] {
+): PolicyFault[] {
   const { catalog, program } = schema;
   if (!rlsApplies(catalog, role, table)) return [];
-  const inCode = (code: Expr | Query, here: Fault["path"], reader: string): Fault[] => {
-    const { reads, calls } = mentionsOf(catalog, code);
+  const inCode = (code: Expr | Query, here: PolicyFault["path"], reader: string): PolicyFault[] => {
+    const { reads, calls } = directEffectsOf(catalog, code);
     const uncallable = [...calls]
       .flatMap((oid) => catalog.routines.get(oid) ?? [])
       .filter((routine) => !canExecute(catalog, role, routine));
     const below = [...reads]
       .flatMap((oid) => catalog.relations.get(oid) ?? [])
-      .flatMap((other): Fault[] => {
+      .flatMap((other): PolicyFault[] => {
         const isPartlyHidden =
           !hasPrivilege(catalog, reader, other, "select") ||
           permittedColumns(catalog, reader, other, "select").length < other.columns.length;
@@ -66,7 +66,10 @@ function faultsIn(
         cleared.add(other);
         return faultsIn(schema, other, "select", reader, here, cleared);
       });
-    return [...uncallable.map((routine): Fault => ({ path: here, cause: { kind: "function", routine } })), ...below];
+    return [
+      ...uncallable.map((routine): PolicyFault => ({ path: here, cause: { kind: "function", routine } })),
+      ...below,
+    ];
   };
   return policiesFor(catalog, role, table, command).flatMap(({ policy, index }) => {
     const code = program.relations.get(table.oid)?.policies[index];
@@ -81,7 +84,12 @@ function faultsIn(
 }
 
 /** The least that a statement can ask: it reads no column. */
-function plainestAction({ catalog }: Schema, table: Relation, kind: Command, role: string): WitnessAction | null {
+function plainestAction(
+  { catalog }: AnalyzedSchema,
+  table: Relation,
+  kind: Command,
+  role: string,
+): WitnessAction | null {
   const { schema, name } = table;
   if (kind === "select") return { kind, schema, name, columns: [], where: [] };
   if (kind === "insert") return { kind, schema, name, columns: [], rows: [[]] };
@@ -98,8 +106,8 @@ export function failureOf(
   table: Relation,
   command: Command,
   role: string,
-): Promise<Failure | null> {
-  return remember(analysis, `fails ${table.oid} ${command} ${role}`, async () => {
+): Promise<CommandFailure | null> {
+  return memoized(analysis, `fails ${table.oid} ${command} ${role}`, async () => {
     const faults = faultsIn(analysis.schema, table, command, role, [], new Set());
     const action = plainestAction(analysis.schema, table, command, role);
     if (faults.length === 0 || !action) return null;
@@ -119,14 +127,14 @@ export function failureOf(
 }
 
 /** A command is broken when it fails for every role that its rule can permit and that has a policy for it. */
-export async function brokenFor(analysis: Analysis, { table, command, intent }: Cell): Promise<Failure | null> {
+export async function brokenFor(analysis: Analysis, { table, command, intent }: Cell): Promise<CommandFailure | null> {
   const { catalog } = analysis.schema;
   const withPolicy = analysis.intent.callers.roles.filter(
     (role) =>
       hasPrivilege(catalog, role, table, command) &&
       policiesFor(catalog, role, table, command).some(({ policy }) => policy.permissive),
   );
-  const failures: (Failure | null)[] = [];
+  const failures: (CommandFailure | null)[] = [];
   for (const role of withPolicy) failures.push(await failureOf(analysis, table, command, role));
   if (!failures.some(Boolean)) return null;
 
@@ -134,15 +142,15 @@ export async function brokenFor(analysis: Analysis, { table, command, intent }: 
   const isRightful = (role: string): boolean =>
     // An inferred `nobody` only says that we couldn't tell who the rightful callers are.
     (rule.source === "inferred" && !intent.ownership) ||
-    mayHold(analysis.schema, role, (world) =>
-      permits(world, rule, anyRow(world, table), undefined, anyRow(world, table)),
+    mayHold(analysis.schema, role, (context) =>
+      permits(context, rule, anyRow(context, table), undefined, anyRow(context, table)),
     );
   const rightful = failures.filter((_, index) => isRightful(withPolicy[index] ?? ""));
   return rightful.every(Boolean) ? (rightful.at(-1) ?? null) : null;
 }
 
 /** A script that raises an error unless the statement fails in the same way. */
-export function reproductionOf({ role, statement, error }: Failure): string {
+export function reproductionOf({ role, statement, error }: CommandFailure): string {
   const statements = [
     "begin",
     ...indented([`set local role ${quoteIdent(role)};`, `execute ${quoteLiteral(`explain ${statement}`)};`]),

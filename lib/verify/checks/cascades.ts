@@ -1,12 +1,12 @@
 import { descendants, relationOf, rootOf, tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import type { WriteCommand } from "../encode/run";
+import type { WriteCommand } from "../encode/execution";
 import { mayAffect } from "../routes/routes";
-import type { Inquiry } from "./inquiry";
+import type { CellVerifier } from "./cell-verifier";
 import type { Analysis } from "./types";
 
 /** A cell as it stood before any foreign-key action was asked about. */
-type Settled = Pick<Inquiry, "cell" | "fault" | "question" | "open" | "touched">;
+type Settled = Pick<CellVerifier, "cell" | "fault" | "question" | "open" | "touched">;
 
 interface Write {
   readonly table: Relation;
@@ -41,27 +41,31 @@ function causesOf(catalog: Catalog, write: Write): Write[] {
  * A foreign key's action is permitted when the write that it follows from is. So it needs asking about only where
  * that write's own cell isn't proved, which is why this comes after all other routes.
  */
-export async function askCascades(analysis: Analysis, inquiry: Inquiry, all: readonly Settled[]): Promise<void> {
-  const { table, command } = inquiry.cell;
-  if (command === "select" || command === "insert" || inquiry.fault) return;
+export async function checkCascades(
+  analysis: Analysis,
+  verifier: CellVerifier,
+  all: readonly Settled[],
+): Promise<void> {
+  const { table, command } = verifier.cell;
+  if (command === "select" || command === "insert" || verifier.fault) return;
   const parentOf = (cause: Write): Settled | undefined =>
     all.find(({ cell }) => cell.table === cause.table && cell.command === cause.command);
   const suspects = causesOf(analysis.schema.catalog, { table, command }).filter((cause) => {
     const parent = parentOf(cause);
     if (!parent || parent.fault || (parent.open && !parent.question)) return true;
-    for (const oid of parent.touched) inquiry.touched.add(oid);
+    for (const oid of parent.touched) verifier.touched.add(oid);
     if (parent.question)
-      inquiry.assumptions.push({ kind: "questioned-writes", name: tableName(cause.table), command: cause.command });
-    else inquiry.closed.push({ kind: "permitted-cascade", ...cause });
+      verifier.assumptions.push({ kind: "questioned-writes", name: tableName(cause.table), command: cause.command });
+    else verifier.closed.push({ kind: "permitted-cascade", ...cause });
     return false;
   });
   for (const entry of new Set(suspects.flatMap((cause) => analysis.routes.to(cause.table, cause.command)))) {
-    if (mayAffect(entry.reach, table, command)) await inquiry.askCascade(entry);
+    if (mayAffect(entry.effects, table, command)) await verifier.checkCascade(entry);
   }
   for (const cause of suspects) {
     const parent = parentOf(cause)?.cell;
     for (const entry of parent ? analysis.routes.to(cause.table, cause.command) : []) {
-      if (parent && mayAffect(entry.reach, table, command)) await inquiry.askEscalatedCascade(parent, entry);
+      if (parent && mayAffect(entry.effects, table, command)) await verifier.checkEscalatedCascade(parent, entry);
     }
   }
 }

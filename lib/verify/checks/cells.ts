@@ -2,8 +2,8 @@ import { COMMANDS } from "../../core/types";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import { SandboxCrash } from "../../schema/connection";
 import { brokenFor } from "./broken";
-import { askCascades } from "./cascades";
-import { Inquiry } from "./inquiry";
+import { checkCascades } from "./cascades";
+import { CellVerifier } from "./cell-verifier";
 import { doubtfulColumns } from "./self-edited";
 import type { Analysis, OpenCause } from "./types";
 
@@ -12,55 +12,55 @@ export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
 /** Asks about every command of every table. `onCell` is called after each round of work on a cell. */
 export async function verifyCells(
   analysis: Analysis,
-  onCell: (inquiry: Inquiry) => void,
-): Promise<{ readonly inquiries: readonly Inquiry[]; readonly errors: readonly InternalError[] }> {
+  onCell: (verifier: CellVerifier) => void,
+): Promise<{ readonly verifiers: readonly CellVerifier[]; readonly errors: readonly InternalError[] }> {
   const { schema, intent, supervision, progress, labelOf } = analysis;
-  const inquiries = [...intent.tables.values()].flatMap((own) =>
+  const verifiers = [...intent.tables.values()].flatMap((own) =>
     COMMANDS.map(
-      (command) => new Inquiry(analysis, { table: relationOf(schema.catalog, own.table), command, intent: own }),
+      (command) => new CellVerifier(analysis, { table: relationOf(schema.catalog, own.table), command, intent: own }),
     ),
   );
   const errors: InternalError[] = [];
 
-  const work = async (inquiry: Inquiry, run: () => Promise<void>): Promise<void> => {
-    const { cell } = inquiry;
+  const work = async (verifier: CellVerifier, run: () => Promise<void>): Promise<void> => {
+    const { cell } = verifier;
     const { table, command } = cell;
     const key = `cell:${tableName(table)} ${command}`;
     supervision.onActivity({ key, stage: "proving", label: labelOf({ kind: "check", cell }), ...progress });
     try {
-      if (supervision.abandoned.has(key)) inquiry.open ??= { path: null, cause: { kind: "cell-timeout" } };
+      if (supervision.abandoned.has(key)) verifier.open ??= { path: null, cause: { kind: "cell-timeout" } };
       else await run();
     } catch (error) {
       if (error instanceof SandboxCrash) throw error;
       // A fault of ours costs one cell its verdict, and never gives it a proof.
       const message = error instanceof Error ? error.message : String(error);
       const cause: InternalError = { kind: "internal-error", table, command, message };
-      inquiry.open ??= { path: null, cause };
+      verifier.open ??= { path: null, cause };
       errors.push(cause);
     }
-    onCell(inquiry);
+    onCell(verifier);
   };
-  for (const inquiry of inquiries) {
-    await work(inquiry, async () => {
-      await inquiry.askAll();
-      if (!inquiry.fault) inquiry.failure = await brokenFor(analysis, inquiry.cell);
+  for (const verifier of verifiers) {
+    await work(verifier, async () => {
+      await verifier.checkAll();
+      if (!verifier.fault) verifier.failure = await brokenFor(analysis, verifier.cell);
     });
     progress.done++;
   }
-  const settled = inquiries.map(({ cell, fault, question, open, touched }) => ({
+  const settled = verifiers.map(({ cell, fault, question, open, touched }) => ({
     cell,
     fault,
     question,
     open,
     touched,
   }));
-  for (const inquiry of inquiries.filter(({ cell }) => cell.command === "update" || cell.command === "delete")) {
-    await work(inquiry, () => askCascades(analysis, inquiry, settled));
+  for (const verifier of verifiers.filter(({ cell }) => cell.command === "update" || cell.command === "delete")) {
+    await work(verifier, () => checkCascades(analysis, verifier, settled));
   }
 
-  const faults = inquiries.flatMap(({ fault }) => fault ?? []);
-  for (const inquiry of inquiries.filter(({ cell }) => doubtfulColumns(cell, faults).length > 0)) {
-    await work(inquiry, () => inquiry.askSelfEdited(faults));
+  const faults = verifiers.flatMap(({ fault }) => fault ?? []);
+  for (const verifier of verifiers.filter(({ cell }) => doubtfulColumns(cell, faults).length > 0)) {
+    await work(verifier, () => verifier.checkSelfEdited(faults));
   }
-  return { inquiries, errors };
+  return { verifiers, errors };
 }

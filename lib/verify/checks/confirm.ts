@@ -1,22 +1,22 @@
 import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
-import type { HopeKind } from "../encode/world";
-import { callerOf } from "../replay/caller";
+import type { SoftKind } from "../encode/context";
+import type { Concretizer } from "../replay/concretizer";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { judgeBlock } from "../replay/judge";
 import { REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
+import { replaySessionOf } from "../replay/session";
 import { writeStep } from "../replay/steps";
-import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
-import { isDirect } from "../routes/entries";
+import { isDirect } from "../routes/entry-points";
 import type { Confirmation } from "../solve";
 import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRest } from "./blame";
-import { claimOf } from "./claim";
+import type { CellCondition } from "./condition";
 import { extractRows } from "./extract";
-import type { Question } from "./question";
-import type { Analysis, Breach } from "./types";
+import { replayGoalOf } from "./replay-goal";
+import type { Analysis, Counterexample } from "./types";
 
 /** One way to stage a model. */
 interface Attempt {
@@ -29,26 +29,26 @@ interface Attempt {
 /** Builds the attack that a model describes, and has Postgres run and judge it. */
 export async function confirm(
   analysis: Analysis,
-  question: Question,
-  values: Values,
-  givenUp: ReadonlySet<HopeKind>,
+  question: CellCondition,
+  values: Concretizer,
+  relaxed: ReadonlySet<SoftKind>,
   /** Whether the model rests on nothing unread. */
   isExact = false,
-): Promise<Confirmation<Breach>> {
-  const { world, cell, first, action } = question;
+): Promise<Confirmation<Counterexample>> {
+  const { context, cell, first, action } = question;
   const { justification } = values;
-  const { catalog } = world;
+  const { catalog } = context;
   const { alternative, seed, target, aimOf } = await extractRows(question, values);
-  const caller = await callerOf(values);
+  const caller = await replaySessionOf(values);
 
-  const involved = [...world.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
+  const involved = [...context.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
   const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
     (table) => table.hasRows && table.origin === "app" && !table.view,
   );
   let failure: ReplayFailure | undefined;
   const hasPeers = new Set(seed.map(({ table }) => table)).size < seed.length;
   const isIndirectRead =
-    cell.command === "select" && !question.isLockout && !isDirect(world.schema, action.entry, cell.table, "select");
+    cell.command === "select" && !question.isLockout && !isDirect(context.schema, action.entry, cell.table, "select");
   const plain: Attempt = { cleared: [], mayFilter: true, rows: seed, isDerived: false };
   const attempts = [
     plain,
@@ -61,7 +61,7 @@ export async function confirm(
   ];
   for (const { cleared, mayFilter, rows, isDerived } of attempts) {
     const setup = first && (await writeStep(values, first, aimOf(first), true));
-    const claim = await claimOf(question, alternative, values, {
+    const claim = await replayGoalOf(question, alternative, values, {
       caller,
       setup,
       target,
@@ -97,9 +97,9 @@ export async function confirm(
     const precondition = first ? null : conditionOf(question, alternative, admitting?.passes, justification);
     const steps = [...(setup ? [setup] : []), ...claim.steps];
     const { effect } = alternative;
-    const breach: Breach = {
+    const counterexample: Counterexample = {
       cell,
-      role: world.caller,
+      role: context.caller,
       violation: alternative.violation,
       entry: action.entry,
       escalation: first && setup ? escalationOf(analysis, question, first, setup, justification) : null,
@@ -108,13 +108,13 @@ export async function confirm(
         effect?.scope.expanding.findLast((oid) => catalog.routines.has(oid)) ??
         (action.entry.kind === "call" ? action.entry.routine.oid : null),
       policy: admitting?.policy ?? null,
-      givenUp,
+      relaxed,
       chosenClaims: admitting ? chosenClaimsIn(justification.of(admitting.passes)) : [],
-      isBeyondRest: world.schema.platform === "supabase" && steps.some((step) => isBeyondRest(world.schema, step)),
+      isBeyondRest: context.schema.platform === "supabase" && steps.some((step) => isBeyondRest(context.schema, step)),
       witness: await witness(precondition),
       reproduction: wholeScript(body),
     };
-    return { kind: "confirmed", counterexample: breach };
+    return { kind: "confirmed", counterexample: counterexample };
   }
   return { kind: "rejected", failure: must(failure) };
 }

@@ -5,10 +5,10 @@ import { findRelation } from "../../schema/catalog/lookup";
 import type { Term } from "../../smt/types";
 import { columnIndex, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
+import type { Concretizer } from "../replay/concretizer";
 import { type SeedRow, seedRows } from "../replay/seed";
-import type { Values } from "../replay/values";
-import type { Action } from "../routes/action";
-import type { Question } from "./question";
+import type { SymbolicStep } from "../routes/step";
+import type { CellCondition } from "./condition";
 import type { Alternative } from "./violations";
 
 export interface ModelRows {
@@ -18,14 +18,14 @@ export interface ModelRows {
   /** The seeded row that the alternative reaches. */
   readonly target: SeedRow | null;
   /** The seeded row that a step is aimed at. */
-  readonly aimOf: (action: Action) => SeedRow | null;
+  readonly aimOf: (action: SymbolicStep) => SeedRow | null;
 }
 
 /** `usersOf` gives the classes that get the ids of the victim and of other users. */
-export async function extractRows<Q extends Question>(
+export async function extractRows<Q extends CellCondition>(
   question: Q,
-  values: Values,
-  usersOf: (question: Q, values: Values, alternative: Alternative) => Term[] = usersIn,
+  values: Concretizer,
+  usersOf: (question: Q, values: Concretizer, alternative: Alternative) => Term[] = usersIn,
 ): Promise<ModelRows> {
   const { justification, classes } = values;
   const holding = question.alternatives.filter(({ when }) => justification.holds(when));
@@ -38,8 +38,8 @@ export async function extractRows<Q extends Question>(
 }
 
 /** The class of the row that a step's own UPDATE or DELETE is aimed at. */
-export function aimedRowId({ justification, classes }: Values, { run }: Action): Term | null {
-  const own = run.effects.find(
+export function aimedRowId({ justification, classes }: Concretizer, { run }: SymbolicStep): Term | null {
+  const own = run.rowEffects.find(
     ({ scope, follows, guard }) => scope.triggerDepth === 0 && !follows && justification.holds(guard),
   );
   return own?.old ? classes.of(own.old.id) : null;
@@ -47,12 +47,12 @@ export function aimedRowId({ justification, classes }: Values, { run }: Action):
 
 /** The classes that are other people's ids, the owner of the row first. */
 function usersIn(
-  { world, cell }: Question,
-  { classes, justification }: Values,
+  { context, cell }: CellCondition,
+  { classes, justification }: Concretizer,
   { effect, target, violation }: Alternative,
 ): Term[] {
-  const users = findRelation(world.catalog, "auth", "users");
-  const table = users && storedTable(world, users);
+  const users = findRelation(context.catalog, "auth", "users");
+  const table = users && storedTable(context, users);
   const accounts =
     table && users
       ? (justification.rows.get(table) ?? []).map((id) => classes.of(table.at(id).get(columnIndex(users, "id")).term))
@@ -66,7 +66,7 @@ function usersIn(
           .filter((term) => term.sort.name === "uuid")
           .map((term) => classes.of(term))
       : [];
-  const { uid } = sessionOf(world);
+  const { uid } = sessionOf(context);
   return [...new Set([...owners, ...accounts])].filter(
     (user) => user.kind !== "constant" && user !== classes.of(uid.term),
   );

@@ -8,9 +8,9 @@ import { baseType, relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
 import { familyOf } from "../encode/types";
-import { remember } from "./memo";
+import { memoized } from "./memo";
 import { powersOver } from "./self-granted";
-import type { Analysis, Breach } from "./types";
+import type { Analysis, Counterexample } from "./types";
 
 export const POWERFUL = /admin|super|moderator|staff/i;
 const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;
@@ -18,7 +18,7 @@ const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;
 const ORDINARY =
   /^(user|member|customer|guest|viewer|client|none|anon|anonymous|authenticated|service_role|sub|role|active)$/i;
 
-export interface Deciding {
+export interface DecidingColumns {
   /** The columns that say which user a row is about. */
   readonly user: readonly number[];
   /** The other columns that are read to decide. */
@@ -29,7 +29,7 @@ export interface Deciding {
 
 /** Every test of the caller alone, in any policy, that this table decides. */
 function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
-  const all = remember(analysis, "fix powers", () =>
+  const all = memoized(analysis, "fix powers", () =>
     [...analysis.intent.tables.values()].flatMap((intent) =>
       COMMANDS.flatMap((command) => {
         const cell = { table: relationOf(analysis.schema.catalog, intent.table), command, intent };
@@ -41,7 +41,7 @@ function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
 }
 
 /** What an escalation's first write to `table` could have turned. */
-export function decidingIn(analysis: Analysis, table: Relation, { cell, escalation }: Breach): Deciding {
+export function decidingIn(analysis: Analysis, table: Relation, { cell, escalation }: Counterexample): DecidingColumns {
   const tests = escalation?.grantsPower
     ? powerTestsOn(analysis, table)
     : [cell.intent.rules[cell.command], ...cell.intent.visible.map(({ to }) => to)].map(({ expr }) => expr);
@@ -49,13 +49,13 @@ export function decidingIn(analysis: Analysis, table: Relation, { cell, escalati
 }
 
 /** The values of a table that make an admin or the like. */
-export function powersIn(analysis: Analysis, table: Relation): Deciding["roles"] {
+export function powersIn(analysis: Analysis, table: Relation): DecidingColumns["roles"] {
   return decidedBy(analysis, table, powerTestsOn(analysis, table)).roles;
 }
 
-function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]): Deciding {
-  const { catalog, program, reach } = analysis.schema;
-  const called = new Set(tests.flatMap((test) => [...reach.of(test).calls]));
+function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]): DecidingColumns {
+  const { catalog, program, effects } = analysis.schema;
+  const called = new Set(tests.flatMap((test) => [...effects.of(test).calls]));
   const bodies = [...called].flatMap((oid) => {
     const body = catalog.routines.get(oid)?.origin === "app" ? program.bodies.get(oid) : undefined;
     return body ? [body.statements] : [];
@@ -116,7 +116,7 @@ function grantingValues({ schema }: Analysis, table: Relation, index: number, co
 }
 
 /** TRUE of a row that grants none of the powers. */
-export function grantsNothing(table: Relation, roles: Deciding["roles"]): string[] {
+export function grantsNothing(table: Relation, roles: DecidingColumns["roles"]): string[] {
   return [...roles].map(([index, values]) => {
     const { name, notNull } = columnOf(table, index);
     const column = quoteIdent(name);

@@ -1,10 +1,10 @@
 import type { Command } from "../../core/types";
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import type { FailedStatement, Reach } from "../../schema/database/load";
+import type { AnalyzedSchema } from "../encode/context";
 import { TYPE } from "../encode/types";
-import type { Schema } from "../encode/world";
-import type { Inquiry } from "./inquiry";
+import type { CellVerifier } from "./cell-verifier";
 
 type Limited = Exclude<Reach, string>;
 
@@ -24,7 +24,7 @@ const WRITES = ["insert", "update", "delete"] as const;
 export class Gaps {
   private readonly gaps: { readonly failure: FailedStatement; readonly leadsTo: Consequences | "everything" }[];
 
-  constructor(schema: Schema, failures: readonly FailedStatement[]) {
+  constructor(schema: AnalyzedSchema, failures: readonly FailedStatement[]) {
     this.gaps = failures.flatMap((failure) => {
       const { affects } = failure;
       if (affects === "nothing") return [];
@@ -32,7 +32,7 @@ export class Gaps {
     });
   }
 
-  inTheWayOf({ cell, touched }: Inquiry): FailedStatement | undefined {
+  inTheWayOf({ cell, touched }: CellVerifier): FailedStatement | undefined {
     const own = cell.table.oid;
     const restsOn = (oids: ReadonlySet<Oid>): boolean => [...oids].some((oid) => oid !== own && touched.has(oid));
     const ruleReadsTables = /\bselect\b|[\w"]\s*\(/i.test(
@@ -53,8 +53,12 @@ function isForOthers(commands: readonly Command[] | undefined, command: Command)
   return commands !== undefined && !commands.includes(command) && !commands.includes("select");
 }
 
-function consequencesOf(schema: Schema, { kind }: FailedStatement, affects: Limited): Consequences | "everything" {
-  const { catalog, program, reach } = schema;
+function consequencesOf(
+  schema: AnalyzedSchema,
+  { kind }: FailedStatement,
+  affects: Limited,
+): Consequences | "everything" {
+  const { catalog, program, effects } = schema;
   const routines = [...affects.routines]
     .flatMap((oid) => catalog.routines.get(oid) ?? [])
     .filter(({ origin }) => origin === "app");
@@ -65,9 +69,9 @@ function consequencesOf(schema: Schema, { kind }: FailedStatement, affects: Limi
   // A policy opens no route. The proofs that follow an existing one already rest on its table.
   const opened =
     kind === "policy" || kind === "omission" ? [] : [...affects.written].filter((oid) => catalog.relations.has(oid));
-  const below: Mentions[] = [
-    ...routines.filter(isLowered).map(({ oid }) => reach.ofRoutine(oid)),
-    ...opened.flatMap((oid) => WRITES.map((command) => reach.ofWrite(oid, command))),
+  const below: EffectSummary[] = [
+    ...routines.filter(isLowered).map(({ oid }) => effects.ofRoutine(oid)),
+    ...opened.flatMap((oid) => WRITES.map((command) => effects.ofWrite(oid, command))),
   ];
   if (below.some(({ anything, setsSession }) => anything || setsSession)) return "everything";
   const family = (oids: ReadonlySet<Oid>): Oid[] => [...oids].flatMap((oid) => familyOf(schema, oid));
@@ -79,7 +83,7 @@ function consequencesOf(schema: Schema, { kind }: FailedStatement, affects: Limi
 }
 
 /** The relation with all that share rows with it by partitioning or inheritance. */
-function familyOf({ catalog }: Schema, oid: Oid): Oid[] {
+function familyOf({ catalog }: AnalyzedSchema, oid: Oid): Oid[] {
   const found = new Set([oid]);
   for (const member of found) {
     const relation = catalog.relations.get(member);

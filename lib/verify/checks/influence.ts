@@ -1,8 +1,8 @@
 import { must } from "../../core/unreachable";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import { same, type Value } from "../encode/value";
-import type { World } from "../encode/world";
 
 const UNTRACED = {
   what: "a value from a trigger that may or may not rest on the caller's input",
@@ -11,11 +11,11 @@ const UNTRACED = {
 };
 
 /** Whether other input would have given another value, on the same data. Over-approximates. */
-export function isDecidedByCaller(world: World, value: Value): Term {
-  const { terms } = world;
+export function isDecidedByCaller(context: EncodingContext, value: Value): Term {
+  const { terms } = context;
   const rewritten = new Map<Term, Term>();
   const withOtherInput = (term: Term): Term => {
-    const known = rewritten.get(term) ?? (world.dependsOnCaller(term) ? rebuilt(term) : term);
+    const known = rewritten.get(term) ?? (context.dependsOnCaller(term) ? rebuilt(term) : term);
     rewritten.set(term, known);
     return known;
   };
@@ -30,17 +30,17 @@ export function isDecidedByCaller(world: World, value: Value): Term {
   };
   const other = { ...value, term: withOtherInput(value.term), isNull: withOtherInput(value.isNull) };
   return terms.or(
-    world.unexamined(terms.not(same(world, value, other))),
-    world.isUntraced(value.term) || world.isUntraced(value.isNull) ? world.undecidable(UNTRACED) : FALSE,
+    context.withoutWitness(terms.not(same(context, value, other))),
+    context.isUntraced(value.term) || context.isUntraced(value.isNull) ? context.undecidable(UNTRACED) : FALSE,
   );
 }
 
 /** Holds where a value is the caller's id, a claim or a setting, or is computed from one. */
-export function comesFromSession(world: World, value: Value): Term {
-  const { terms } = world;
+export function comesFromSession(context: EncodingContext, value: Value): Term {
+  const { terms } = context;
   const seen = new Map<Term, Term>();
   const comes = (term: Term): Term => {
-    const known = seen.get(term) ?? (world.meaningOf(term)?.kind === "session" ? TRUE : fromParts(term));
+    const known = seen.get(term) ?? (context.meaningOf(term)?.kind === "session" ? TRUE : fromParts(term));
     seen.set(term, known);
     return known;
   };

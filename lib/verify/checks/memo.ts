@@ -1,6 +1,6 @@
 import type { Analysis } from "./types";
 
-export function remember<T>({ memo }: Analysis, key: string, make: () => T): T {
+export function memoized<T>({ memo }: Analysis, key: string, make: () => T): T {
   if (!memo.has(key)) memo.set(key, make());
   return memo.get(key) as T;
 }

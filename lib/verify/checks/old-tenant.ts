@@ -5,10 +5,10 @@ import type { Catalog, Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { hasNullKey, references } from "../encode/constraints";
+import type { EncodingContext } from "../encode/context";
 import { project, storedTable } from "../encode/rows";
 import { hasToken, sessionOf } from "../encode/session";
 import { same, type Tuple, type Value } from "../encode/value";
-import type { World } from "../encode/world";
 import type { Cell } from "./types";
 
 export function holdsUsers(catalog: Catalog, table: Relation): boolean {
@@ -21,24 +21,24 @@ export function holdsUsers(catalog: Catalog, table: Relation): boolean {
 }
 
 /** Making a tenant of one's own and filling it is no escalation. */
-export function isUnderOldTenant(world: World, { table, command, intent }: Cell, row: Tuple): Term {
-  const { terms, catalog } = world;
+export function isUnderOldTenant(context: EncodingContext, { table, command, intent }: Cell, row: Tuple): Term {
+  const { terms, catalog } = context;
   const { expr } = intent.rules[command];
   const used = new Set([...columnsUsed(expr, ROW), ...columnsUsed(expr, OLD)]);
   const isCaller = (value: Value): Term => {
-    const { uid } = sessionOf(world);
-    return hasToken(world) && value.term.sort === uid.term.sort ? same(world, value, uid) : FALSE;
+    const { uid } = sessionOf(context);
+    return hasToken(context) && value.term.sort === uid.term.sort ? same(context, value, uid) : FALSE;
   };
   const keys = table.foreignKeys.filter((key) => key.columns.some((column) => used.has(column)));
   const byKey = keys.map((key) => {
     const target = relationOf(catalog, key.target);
     const store = rootOf(catalog, target);
-    const hadParent = world.exists(storedTable(world, store), (parent) =>
-      references(world, key, row, project(parent, store, target)),
+    const hadParent = context.exists(storedTable(context, store), (parent) =>
+      references(context, key, row, project(parent, store, target)),
     );
     // The caller was there before, even if their account or profile wasn't.
     const isToCaller = holdsUsers(catalog, target) ? key.columns.map((column) => isCaller(row.get(column))) : [];
-    return terms.or(hasNullKey(world, key, row), hadParent, ...isToCaller);
+    return terms.or(hasNullKey(context, key, row), hadParent, ...isToCaller);
   });
   // With no foreign key, a tenant exists if some row names it.
   const { ownership } = intent;
@@ -47,16 +47,16 @@ export function isUnderOldTenant(world: World, { table, command, intent }: Cell,
   );
   const namers = [
     table,
-    ...[...world.schema.reach.of(expr).reads].flatMap((oid) => catalog.relations.get(oid) ?? []),
+    ...[...context.schema.effects.of(expr).reads].flatMap((oid) => catalog.relations.get(oid) ?? []),
   ].filter((relation) => !relation.view);
   const byName = loose.map((column) => {
     const tenant = row.get(column);
     const names = (other: Relation): Term =>
-      world.exists(storedTable(world, rootOf(catalog, other)), (stored) =>
+      context.exists(storedTable(context, rootOf(catalog, other)), (stored) =>
         terms.or(
           ...[...rootOf(catalog, other).columns.entries()]
             .filter(([index, { type }]) => type === tenant.type && (other !== table || index === column))
-            .map(([index]) => same(world, stored.get(index), tenant)),
+            .map(([index]) => same(context, stored.get(index), tenant)),
         ),
       );
     return terms.or(...namers.map(names));

@@ -4,20 +4,21 @@ import { singular, snake } from "../../core/inflection";
 import type { Write } from "../../program/ir/types";
 import { visitExprs, walk } from "../../program/ir/walk";
 import type { Relation } from "../../schema/catalog/types";
-import type { Schema } from "../encode/world";
-import { inputParameters } from "../routes/action";
-import type { Breach } from "./types";
+import type { AnalyzedSchema } from "../encode/context";
+import { inputParameters } from "../routes/step";
+import type { Counterexample } from "./types";
 
 const POPULARITY =
   /(^|_)(view|like|click|download|play|hit|visit|share|vote|upvote|impression|comment|scan|open)s?(_|$)/;
 const TIMESTAMP = /_at$/;
 
-export function mayBeMeant(schema: Schema, breach: Breach): boolean {
-  const { entry, cell } = breach;
+export function mayBeMeant(schema: AnalyzedSchema, counterexample: Counterexample): boolean {
+  const { entry, cell } = counterexample;
   if (cell.command === "insert" && holdsEnquiries(cell.table)) return true;
-  if (entry.kind !== "call") return cell.command === "insert" && breach.role !== "anon" && holdsNotices(cell.table);
+  if (entry.kind !== "call")
+    return cell.command === "insert" && counterexample.role !== "anon" && holdsNotices(cell.table);
   if (isCache(cell.table)) return true;
-  const writes = writesTo(schema, cell.table, [entry.routine.oid, ...entry.reach.calls]).filter(
+  const writes = writesTo(schema, cell.table, [entry.routine.oid, ...entry.effects.calls]).filter(
     ({ kind }) => kind === cell.command,
   );
   if (writes.length === 0) return false;
@@ -42,7 +43,7 @@ function isCache({ name }: Relation): boolean {
   return /(^|_)cache$/.test(singular(name));
 }
 
-function writesTo({ program }: Schema, table: Relation, routines: readonly number[]): Write[] {
+function writesTo({ program }: AnalyzedSchema, table: Relation, routines: readonly number[]): Write[] {
   const found: Write[] = [];
   for (const oid of new Set(routines))
     walk(program.bodies.get(oid)?.statements ?? [], {
@@ -66,7 +67,7 @@ function bumpsCounter(table: Relation, write: Write): boolean {
 }
 
 /** Housekeeping: the time decides which rows it reaches. */
-function goesByClock({ catalog }: Schema, write: Write): boolean {
+function goesByClock({ catalog }: AnalyzedSchema, write: Write): boolean {
   let readsClock = false;
   if (write.kind !== "insert" && write.where)
     visitExprs(write.where, (expr) => {

@@ -2,25 +2,25 @@
 
 import type { Command } from "../../core/types";
 import type { Relation } from "../../schema/catalog/types";
-import type { EncodingAssumption } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { EncodingAssumption } from "../encode/context";
+import type { EntryPoint } from "../routes/entry-points";
 
 /** The steps that one verification condition is about. */
 export type AttackPath =
-  | { readonly kind: "step"; readonly entry: Entry }
+  | { readonly kind: "step"; readonly entry: EntryPoint }
   /** A statement on many rows, whose policies may see the rows that it has already written. */
-  | { readonly kind: "many-rows"; readonly entry: Entry }
+  | { readonly kind: "many-rows"; readonly entry: EntryPoint }
   /** A foreign key's action that follows from the step. */
-  | { readonly kind: "cascade"; readonly entry: Entry }
+  | { readonly kind: "cascade"; readonly entry: EntryPoint }
   /** A write that turns the rule TRUE, and then `second`. Null stands for any step. */
-  | { readonly kind: "escalation"; readonly first: Entry; readonly second: Entry | null }
+  | { readonly kind: "escalation"; readonly first: EntryPoint; readonly second: EntryPoint | null }
   /** A write that turns a parent's rule TRUE, and then a foreign key's action that follows from `second`. */
-  | { readonly kind: "escalated-cascade"; readonly first: Entry; readonly second: Entry };
+  | { readonly kind: "escalated-cascade"; readonly first: EntryPoint; readonly second: EntryPoint };
 
 /** A way to a cell's rows, with why it is closed. */
 export type ClosedPath =
   | { readonly kind: "proved"; readonly path: AttackPath; readonly role: string }
-  | { readonly kind: "no-policy" | "always-fails"; readonly entry: Entry; readonly role: string }
+  | { readonly kind: "no-policy" | "always-fails"; readonly entry: EntryPoint; readonly role: string }
   /** The foreign-key actions that follow from a parent's writes, all of which are proved to be permitted. */
   | { readonly kind: "permitted-cascade"; readonly table: Relation; readonly command: Command };
 
@@ -36,7 +36,7 @@ export type ProofAssumption =
 /** The event that a query shows to be impossible. */
 export type ProofGoal =
   | { readonly kind: "breaks-rule"; readonly path: AttackPath }
-  | { readonly kind: "turns-rule"; readonly entry: Entry; readonly table: Relation };
+  | { readonly kind: "turns-rule"; readonly entry: EntryPoint; readonly table: Relation };
 
 /** One UNSAT query as an SMT-LIB block. */
 export interface ProofScript {

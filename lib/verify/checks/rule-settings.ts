@@ -1,5 +1,5 @@
 import type { Intent } from "../../program/intent/types";
-import { Reach } from "../../program/ir/reach";
+import { EffectAnalysis } from "../../program/ir/effect-analysis";
 import type { Program } from "../../program/ir/types";
 import type { Catalog } from "../../schema/catalog/types";
 
@@ -22,7 +22,7 @@ export function isReadByRules(catalog: Catalog, program: Program, intent: Intent
 
 /** `undefined` stands for a name that is not known. */
 export function settingsReadByRules(catalog: Catalog, program: Program, { tables }: Intent): Set<string | undefined> {
-  const reach = new Reach(catalog, program);
+  const effects = new EffectAnalysis(catalog, program);
   const conditions = [...tables.values()].flatMap(({ rules, protections, visible }) => [
     ...Object.values(rules),
     ...protections.flatMap(({ unless }) => unless ?? []),
@@ -30,7 +30,7 @@ export function settingsReadByRules(catalog: Catalog, program: Program, { tables
   ]);
   const texts = new Set<string>();
   for (const { sql, expr } of new Set(conditions)) {
-    const { reads, calls, anything } = reach.of(expr);
+    const { reads, calls, anything } = effects.of(expr);
     if (anything) return new Set([undefined]);
     texts.add(sql);
     for (const oid of reads) texts.add(catalog.relations.get(oid)?.view?.sql ?? "");

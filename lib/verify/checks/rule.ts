@@ -5,17 +5,17 @@ import type { Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { convertByText } from "../encode/casts";
+import { type AnalyzedSchema, EncodingContext } from "../encode/context";
 import { holds } from "../encode/expression";
 import { columnOf, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { INITIAL, type State } from "../encode/state";
 import { lazyTuple, symbolic, type Tuple } from "../encode/value";
-import { type Schema, World } from "../encode/world";
 import { checkSat } from "../solve";
 
 /** Whether a condition of the intent is TRUE. It sees all rows of the state, whatever the policies hide. */
 export function permits(
-  world: World,
+  context: EncodingContext,
   condition: Condition,
   row: Tuple,
   state: State = INITIAL,
@@ -25,54 +25,59 @@ export function permits(
     [ROW, row],
     [OLD, old],
   ]);
-  return holds(condition.expr, { ...callerScope(world, { ...state, settings: new Map() }), seesAll: true, rows });
+  return holds(condition.expr, { ...callerScope(context, { ...state, settings: new Map() }), seesAll: true, rows });
 }
 
 /** An update is permitted on the pair, or else on each of its two rows. */
 export function permitsUpdate(
-  world: World,
+  context: EncodingContext,
   condition: Condition,
   old: Tuple,
   row: Tuple,
   state: State = INITIAL,
 ): Term {
-  if (condition.onPair) return permits(world, condition, row, state, old);
-  return world.terms.and(permits(world, condition, old, state), permits(world, condition, row, state));
+  if (condition.onPair) return permits(context, condition, row, state, old);
+  return context.terms.and(permits(context, condition, old, state), permits(context, condition, row, state));
 }
 
 /** `unless` is judged on the row as it was, if there was one. */
-export function isExempt(world: World, { unless }: Protection, old: Tuple | null, row: Tuple): Term {
+export function isExempt(context: EncodingContext, { unless }: Protection, old: Tuple | null, row: Tuple): Term {
   if (!unless) return FALSE;
-  return permits(world, unless, unless.onPair ? row : (old ?? row), INITIAL, old ?? row);
+  return permits(context, unless, unless.onPair ? row : (old ?? row), INITIAL, old ?? row);
 }
 
 /** The row of this id as it was before the caller did anything. */
-export function original(world: World, table: Relation, id: Term): Tuple {
-  return storedTable(world, table).at(id);
+export function initialRow(context: EncodingContext, table: Relation, id: Term): Tuple {
+  return storedTable(context, table).at(id);
 }
 
 /** Any values at all in a table's columns, stored or not. */
-export function anyRow(world: World, table: Relation): Tuple {
-  const name = world.uniqueName(`any ${table.name}`);
+export function anyRow(context: EncodingContext, table: Relation): Tuple {
+  const name = context.uniqueName(`any ${table.name}`);
   return lazyTuple(table.columns.length, (index) => {
     const column = columnOf(table, index);
-    const value = symbolic(world, `${name}.${index}`, [], column.type);
+    const value = symbolic(context, `${name}.${index}`, [], column.type);
     return column.notNull ? { ...value, isNull: FALSE } : value;
   });
 }
 
 /** False only if it is proved that the formula can't hold. */
-export function mayHold(schema: Schema, role: string, build: (world: World) => Term, allowance = 1): boolean {
-  const world = new World(schema, role, allowance);
-  return checkSat(() => ({ world, formula: build(world) })).kind !== "proved";
+export function mayHold(
+  schema: AnalyzedSchema,
+  role: string,
+  build: (context: EncodingContext) => Term,
+  budgetShare = 1,
+): boolean {
+  const context = new EncodingContext(schema, role, budgetShare);
+  return checkSat(() => ({ context, formula: build(context) })).kind !== "proved";
 }
 
 /** Whether the casts of a row's own texts succeed. Postgres makes them even where the answer doesn't depend on them. */
-export function castsSucceed(world: World, { expr }: Condition, row: Tuple): Term {
-  const before = world.castsThatSucceed.length;
+export function castsSucceed(context: EncodingContext, { expr }: Condition, row: Tuple): Term {
+  const before = context.castsThatSucceed.length;
   visitExprs(expr, (part) => {
     if (part.kind === "convert" && part.via === "io" && part.operand.kind === "column" && part.operand.source === ROW)
-      convertByText(world, row.get(part.operand.index), part.type);
+      convertByText(context, row.get(part.operand.index), part.type);
   });
-  return world.terms.and(...world.castsThatSucceed.splice(before));
+  return context.terms.and(...context.castsThatSucceed.splice(before));
 }

@@ -3,15 +3,15 @@ import { privilegedColumns } from "../../program/intent/infer/privileged";
 import { TRUE } from "../../smt/factory";
 import { columnOf } from "../encode/rows";
 import { INITIAL } from "../encode/state";
-import { act } from "../routes/action";
-import type { Entry } from "../routes/entries";
-import { anyOf, newWorld, type Question } from "./question";
+import type { EntryPoint } from "../routes/entry-points";
+import { encodeStep } from "../routes/step";
+import { type CellCondition, cellCondition, newContext } from "./condition";
 import { permits } from "./rule";
-import type { Analysis, Breach, Cell } from "./types";
+import type { Analysis, Cell, Counterexample } from "./types";
 import { writeViolations } from "./violations";
 
 /** The columns to ask the owner about, less those that are already shown to hand out a power. */
-export function doubtfulColumns({ table, command, intent }: Cell, faults: readonly Breach[]): number[] {
+export function doubtfulColumns({ table, command, intent }: Cell, faults: readonly Counterexample[]): number[] {
   if ((command !== "update" && command !== "insert") || intent.rules[command].source === "declared") return [];
   const isSettled = (column: number): boolean =>
     intent.protections.some(({ columns }) => columns.includes(column)) ||
@@ -29,20 +29,20 @@ export function selfEdited(
   analysis: Analysis,
   cell: Cell,
   columns: readonly number[],
-  entry: Entry,
+  entry: EntryPoint,
   role: string,
-): Question {
+): CellCondition {
   const protection = { kind: "locked", columns, unless: null, location: null } as const;
   const asIfLocked = { ...cell, intent: { ...cell.intent, protections: [protection] } };
-  const world = newWorld(analysis, role, [cell.table]);
-  const action = act(world, entry, INITIAL);
+  const context = newContext(analysis, role, [cell.table]);
+  const action = encodeStep(context, entry, INITIAL);
   const rule = cell.intent.rules[cell.command];
-  const alternatives = writeViolations(world, analysis, action, asIfLocked, false)
+  const alternatives = writeViolations(context, analysis, action, asIfLocked, false)
     .filter(({ violation, effect }) => violation.kind === "protected" && effect?.cause === "statement")
     .map((each) => {
-      const isOwn = permits(world, rule, must(each.target ?? each.effect?.new));
-      return { ...each, when: world.terms.and(each.when, isOwn) };
+      const isOwn = permits(context, rule, must(each.target ?? each.effect?.new));
+      return { ...each, when: context.terms.and(each.when, isOwn) };
     });
-  world.ownRow = alternatives[0]?.target?.id ?? null;
-  return anyOf(world, asIfLocked, null, action, TRUE, alternatives);
+  context.ownRow = alternatives[0]?.target?.id ?? null;
+  return cellCondition(context, asIfLocked, null, action, TRUE, alternatives);
 }

@@ -6,19 +6,19 @@ import { policiesFor } from "../../schema/catalog/privileges";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { AnalyzedSchema, EncodingContext } from "../encode/context";
+import type { RowEffect } from "../encode/execution";
 import { holds } from "../encode/expression";
 import { passesPolicies } from "../encode/policies";
 import { someStoredRow, storedTable } from "../encode/rows";
-import type { Effect } from "../encode/run";
 import { callerScope } from "../encode/scope";
 import { INITIAL, type State } from "../encode/state";
 import { familyOf } from "../encode/types";
 import { same, type Tuple } from "../encode/value";
-import type { Schema, World } from "../encode/world";
-import { act } from "../routes/action";
-import type { Entry } from "../routes/entries";
-import { anyOf, hasDefault, newWorld, type Question } from "./question";
-import { readViolations, spotlightRow, stateAfter } from "./reading";
+import type { EntryPoint } from "../routes/entry-points";
+import { encodeStep } from "../routes/step";
+import { type CellCondition, cellCondition, holdsDefault, newContext } from "./condition";
+import { readViolations, stateAfter, taintRow } from "./reading";
 import type { Analysis, Cell } from "./types";
 import { writeViolations } from "./violations";
 
@@ -36,8 +36,8 @@ function partsOf(expr: Expr): Expr[] {
 }
 
 /** Whether a test looks at a column such as `plan` or `credits`, itself or in a helper. */
-function testsPurchase({ catalog, program, reach }: Schema, test: Expr): boolean {
-  const bodies = [...reach.of(test).calls].map((oid) => program.bodies.get(oid)?.statements ?? []);
+function testsPurchase({ catalog, program, effects }: AnalyzedSchema, test: Expr): boolean {
+  const bodies = [...effects.of(test).calls].map((oid) => program.bodies.get(oid)?.statements ?? []);
   let found = false;
   for (const code of [test, ...bodies]) {
     walk(code, {
@@ -53,14 +53,14 @@ function testsPurchase({ catalog, program, reach }: Schema, test: Expr): boolean
 
 /** The powers on which a cell's policies rest. */
 export function powersOver({ schema }: Analysis, { table, command }: Cell, role: string): Power[] {
-  const { catalog, program, reach } = schema;
+  const { catalog, program, effects } = schema;
   const isPowerful = (test: Expr): boolean => {
-    const words: string[] = [...reach.of(test).reads].map((oid) => catalog.relations.get(oid)?.name ?? "");
+    const words: string[] = [...effects.of(test).reads].map((oid) => catalog.relations.get(oid)?.name ?? "");
     visitExprs(test, (part) => {
       if (part.kind === "constant") words.push(part.text ?? "");
       if (part.kind === "call") words.push(catalog.routines.get(part.routine)?.name ?? "");
     });
-    for (const oid of reach.of(test).reads)
+    for (const oid of effects.of(test).reads)
       words.push(
         ...(catalog.relations
           .get(oid)
@@ -75,7 +75,7 @@ export function powersOver({ schema }: Analysis, { table, command }: Cell, role:
     const tests =
       policy.permissive && clause ? partsOf(clause).filter((test) => columnsUsed(test, ROW).size === 0) : [];
     return tests
-      .map((test) => ({ test, tables: reach.of(test).reads }))
+      .map((test) => ({ test, tables: effects.of(test).reads }))
       .filter(({ test, tables }) => tables.size > 0 && isPowerful(test));
   });
 }
@@ -88,51 +88,60 @@ export function selfGranted(
   analysis: Analysis,
   cell: Cell,
   power: Power,
-  first: Entry,
-  second: Entry,
+  first: EntryPoint,
+  second: EntryPoint,
   role: string,
-): Question {
+): CellCondition {
   const { catalog } = analysis.schema;
-  const world = newWorld(analysis, role, [
+  const context = newContext(analysis, role, [
     cell.table,
     ...[...power.tables].flatMap((oid) => catalog.relations.get(oid) ?? []),
   ]);
-  const { terms } = world;
-  world.rowsAreSteps = true;
-  const write = act(world, first, INITIAL);
+  const { terms } = context;
+  context.rowsAreSteps = true;
+  const write = encodeStep(context, first, INITIAL);
   const after = stateAfter(write);
-  const hasPower = (state: State): Term => holds(power.test, callerScope(world, state));
+  const hasPower = (state: State): Term => holds(power.test, callerScope(context, state));
   const gains = terms.and(hasPower(after), terms.not(hasPower(INITIAL)), write.succeeds);
 
   // The row that they edit is their own profile, as a new user would have it.
-  const edited = write.run.effects.find(({ old, table }) => old && power.tables.has(table.oid));
+  const edited = write.run.rowEffects.find(({ old, table }) => old && power.tables.has(table.oid));
   if (edited?.old) {
     const { table, old } = edited;
-    world.ownRow = old.id;
-    world.wish("stranger", () =>
-      terms.and(...[...table.columns.keys()].map((column) => hasDefault(world, table, old, column))),
+    context.ownRow = old.id;
+    context.preferGlobally("stranger", () =>
+      terms.and(...[...table.columns.keys()].map((column) => holdsDefault(context, table, old, column))),
     );
   }
   // Many apps let their very first user become the admin.
-  const granted = write.run.effects.find((effect) => effect.new && power.tables.has(effect.table.oid));
-  if (granted) world.wish("stranger", () => terms.and(isHeldByAnother(world, granted), isAboveDefault(world, granted)));
+  const granted = write.run.rowEffects.find((effect) => effect.new && power.tables.has(effect.table.oid));
+  if (granted)
+    context.preferGlobally("stranger", () =>
+      terms.and(isHeldByAnother(context, granted), isAboveDefault(context, granted)),
+    );
   const wasShut = (row: Tuple): Term =>
     terms.not(
-      passesPolicies(cell.table, cell.command, cell.command === "insert" ? "check" : "using", row, callerScope(world)),
+      passesPolicies(
+        cell.table,
+        cell.command,
+        cell.command === "insert" ? "check" : "using",
+        row,
+        callerScope(context),
+      ),
     );
   if (cell.command !== "select") {
-    const action = act(world, second, after);
-    const alternatives = writeViolations(world, analysis, action, cell, false)
+    const action = encodeStep(context, second, after);
+    const alternatives = writeViolations(context, analysis, action, cell, false)
       .filter(({ violation }) => violation.kind === (cell.command === "insert" ? "stored" : "row"))
       .map((each) => ({ ...each, when: terms.and(each.when, wasShut(must(each.target ?? each.effect?.new))) }));
-    return { ...anyOf(world, cell, write, action, gains, alternatives), power: power.tables };
+    return { ...cellCondition(context, cell, write, action, gains, alternatives), power: power.tables };
   }
-  const { row, present } = someStoredRow(world, cell.table, "target");
-  const isDenied = spotlightRow(world, cell, row);
-  const action = act(world, second, after);
+  const { row, present } = someStoredRow(context, cell.table, "target");
+  const isDenied = taintRow(context, cell, row);
+  const action = encodeStep(context, second, after);
   return {
-    ...anyOf(
-      world,
+    ...cellCondition(
+      context,
       cell,
       write,
       action,
@@ -143,24 +152,28 @@ export function selfGranted(
   };
 }
 
-function roleColumns({ catalog }: World, table: Relation): number[] {
+function roleColumns({ catalog }: EncodingContext, table: Relation): number[] {
   return table.columns.flatMap(({ name, type }, index) =>
     familyOf(catalog, type) === "enum" || /role|admin|kind|type/i.test(name) ? [index] : [],
   );
 }
 
-function isHeldByAnother(world: World, { table, new: row }: Effect): Term {
-  return world.exists(storedTable(world, table), (other) =>
-    world.terms.and(...roleColumns(world, table).map((index) => same(world, other.get(index), must(row).get(index)))),
+function isHeldByAnother(context: EncodingContext, { table, new: row }: RowEffect): Term {
+  return context.exists(storedTable(context, table), (other) =>
+    context.terms.and(
+      ...roleColumns(context, table).map((index) => same(context, other.get(index), must(row).get(index))),
+    ),
   );
 }
 
 /** The role that every new user gets is no power. */
-function isAboveDefault(world: World, { table, old, new: row }: Effect): Term {
-  const { terms } = world;
+function isAboveDefault(context: EncodingContext, { table, old, new: row }: RowEffect): Term {
+  const { terms } = context;
   const ranks = table.columns.flatMap(({ name, default: fallback }, index) =>
     /role/i.test(name) && fallback && !/admin/i.test(fallback.sql) ? [index] : [],
   );
   const isRoleTable = !old && ranks.length > 0 && /role/i.test(table.name) && !POWERFUL.test(table.name);
-  return isRoleTable ? terms.not(terms.and(...ranks.map((index) => hasDefault(world, table, must(row), index)))) : TRUE;
+  return isRoleTable
+    ? terms.not(terms.and(...ranks.map((index) => holdsDefault(context, table, must(row), index))))
+    : TRUE;
 }

@@ -3,15 +3,15 @@ import type { Command, Witness } from "../../core/types";
 import type { Intent, Protection, TableIntent } from "../../program/intent/types";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
-import type { HopeKind, Schema } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { AnalyzedSchema, SoftKind } from "../encode/context";
+import type { EntryPoint } from "../routes/entry-points";
 import type { Routes } from "../routes/routes";
 import type { UnknownCause } from "../solve";
 import type { AttackPath, ProofAssumption } from "./proof";
 
 /** All that the checks of one request share. */
 export interface Analysis {
-  readonly schema: Schema;
+  readonly schema: AnalyzedSchema;
   readonly intent: Intent;
   readonly routes: Routes;
   readonly db: Database;
@@ -46,15 +46,15 @@ export type Violation =
   | { readonly kind: "protected"; readonly protection: Protection; readonly column: number };
 
 /** An attack that Postgres has confirmed. */
-export interface Breach {
+export interface Counterexample {
   readonly cell: Cell;
   readonly role: string;
   readonly violation: Violation;
   /** The step that reaches the row. */
-  readonly entry: Entry;
+  readonly entry: EntryPoint;
   /** For an escalation: the write that comes first, and the table whose change turned the rule TRUE. */
   readonly escalation: {
-    readonly entry: Entry;
+    readonly entry: EntryPoint;
     readonly table: Relation | null;
     readonly policy: Policy | null;
     readonly columns: readonly string[];
@@ -68,7 +68,7 @@ export interface Breach {
   /** The permissive policy that let a direct statement through. */
   readonly policy: Policy | null;
   /** What the attack couldn't do without: `stranger` here means that the attacker has some tie to the data. */
-  readonly givenUp: ReadonlySet<HopeKind>;
+  readonly relaxed: ReadonlySet<SoftKind>;
   /** The values of the session that the caller chose and the attack rests on, as SQL. */
   readonly chosenClaims: readonly string[];
   /** Whether it takes a statement that Supabase's REST layer wouldn't send. */
@@ -79,10 +79,10 @@ export interface Breach {
 }
 
 /** The answer to one question. */
-export type Outcome =
+export type CheckOutcome =
   | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly ProofAssumption[] }
   /** `isOnlyQuestion` is set where it has been judged in an earlier load, whose objects the breach names. */
-  | { readonly kind: "breached"; readonly breach: Breach; readonly isOnlyQuestion?: boolean }
+  | { readonly kind: "violated"; readonly counterexample: Counterexample; readonly isOnlyQuestion?: boolean }
   /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
   | { readonly kind: "ruled-out" }
   | { readonly kind: "open"; readonly cause: OpenCause };

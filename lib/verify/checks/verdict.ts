@@ -1,11 +1,11 @@
 import { rlsApplies } from "../../schema/catalog/privileges";
-import type { Schema } from "../encode/world";
-import { type Entry, isDirect } from "../routes/entries";
+import type { AnalyzedSchema } from "../encode/context";
+import { type EntryPoint, isDirect } from "../routes/entry-points";
 import { mayBeMeant } from "./plainly-meant";
-import type { Breach, Cell } from "./types";
+import type { Cell, Counterexample } from "./types";
 
 /** Whether it is a statement on the table, or on a partition of it, that row-level security doesn't bind. */
-function bypassesRls(schema: Schema, { table, command }: Cell, entry: Entry, role: string): boolean {
+function bypassesRls(schema: AnalyzedSchema, { table, command }: Cell, entry: EntryPoint, role: string): boolean {
   return (
     entry.kind === "statement" &&
     isDirect(schema, entry, table, command) &&
@@ -17,27 +17,27 @@ function bypassesRls(schema: Schema, { table, command }: Cell, entry: Entry, rol
  * Whether a replayed attack is a fault, or only a question for the app's owner. Against a declared rule it is a fault
  * unless it needs a secret. Against an inferred one it must be something that no design wants.
  */
-export function isFault(schema: Schema, breach: Breach): boolean {
-  const { cell, entry, givenUp, violation, escalation } = breach;
+export function isFault(schema: AnalyzedSchema, counterexample: Counterexample): boolean {
+  const { cell, entry, relaxed, violation, escalation } = counterexample;
   const { table, command, intent } = cell;
-  if (givenUp.has("no-secret")) return false;
+  if (relaxed.has("no-secret")) return false;
   // A column is only guessed to be locked where no line says so.
   if (violation.kind === "protected") return violation.protection.location !== null;
   if (intent.rules[command].source === "declared") return true;
-  if (!escalation && bypassesRls(schema, cell, entry, breach.role)) return true;
-  if (givenUp.has("stranger")) return false;
+  if (!escalation && bypassesRls(schema, cell, entry, counterexample.role)) return true;
+  if (relaxed.has("stranger")) return false;
   if (escalation?.grantsPower) return true;
-  if (givenUp.has("unchosen") && breach.chosenClaims.length > 0) return true;
+  if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return true;
 
   const { ownership } = intent;
-  if (!ownership?.plain || givenUp.has("victim")) return false;
+  if (!ownership?.plain || relaxed.has("victim")) return false;
   if (escalation) {
     const isSelfGranted = escalation.entry.kind === "statement" && escalation.entry.relation === escalation.table;
     return isSelfGranted && escalation.table?.oid === ownership.through && ownership.identity === "member";
   }
-  if (command === "select") return breach.policy?.command === "all";
+  if (command === "select") return counterexample.policy?.command === "all";
   // A trigger that touches another's row, such as a counter, is usually meant.
-  if (breach.cause === "trigger" || mayBeMeant(schema, breach)) return false;
+  if (counterexample.cause === "trigger" || mayBeMeant(schema, counterexample)) return false;
   if (violation.kind !== "stored") return true;
   // Anyone may found a tenant of their own, and many apps let anyone add to a parent row.
   const isOwnKey =
@@ -46,7 +46,7 @@ export function isFault(schema: Schema, breach: Breach): boolean {
 }
 
 /** Whether any attack by this step could be a fault, once a question has already been found. */
-export function mayBeFault(schema: Schema, cell: Cell, entry: Entry): boolean {
+export function mayBeFault(schema: AnalyzedSchema, cell: Cell, entry: EntryPoint): boolean {
   const { command, intent, table } = cell;
   if (
     intent.rules[command].source === "declared" ||

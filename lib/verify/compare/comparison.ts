@@ -6,23 +6,23 @@ import type { Relation } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
 import { FALSE, TRUE } from "../../smt/factory";
 import { failureOf } from "../checks/broken";
-import { remember } from "../checks/memo";
+import { memoized } from "../checks/memo";
 import type { Analysis, Cell } from "../checks/types";
+import { EncodingContext } from "../encode/context";
+import type { WriteCommand } from "../encode/execution";
 import { columnOf } from "../encode/rows";
-import type { WriteCommand } from "../encode/run";
-import { World } from "../encode/world";
-import { inputParameters } from "../routes/action";
-import { type Entry, entryKey, isDirect } from "../routes/entries";
+import { type EntryPoint, entryKey, isDirect } from "../routes/entry-points";
 import { mayAffect } from "../routes/routes";
+import { inputParameters } from "../routes/step";
 import { decide, isImpossible } from "./decide";
 import { COVERED, type Decision } from "./decision";
 import type { Demand } from "./demand";
 import { actingAs, clauseKinds } from "./dependencies";
 import { type Confirmed, confirmExcess } from "./example";
-import { Joint } from "./joint";
 import { Likeness } from "./likeness";
 import { hasStoredLimits } from "./limits";
 import type { Pair } from "./pair";
+import { ProductEncoding } from "./product-encoding";
 import type { Route, Setting } from "./question";
 import { excessReads, selectedTable } from "./reads";
 import { unseenChange } from "./rights";
@@ -32,7 +32,7 @@ import { excessWrites } from "./writes";
 /** How many views and functions of other names are tried as a way to the same rows. */
 const MAX_OTHER_READERS = 4;
 
-type Statement = Extract<Entry, { kind: "statement" }>;
+type Statement = Extract<EntryPoint, { kind: "statement" }>;
 
 /** Asks, route by route, whether the other schema allows what the subject does. The cheapest proof comes first. */
 export class Comparison {
@@ -54,7 +54,7 @@ export class Comparison {
     const byKeys = command === "update" || command === "delete" ? routes.entries : [];
     const entries = new Set([
       ...routes.to(table, command),
-      ...byKeys.filter(({ reach }) => mayAffect(reach, table, command)),
+      ...byKeys.filter(({ effects }) => mayAffect(effects, table, command)),
     ]);
     return [...entries]
       .filter((entry) => entry.kind !== "account" || entry.relation !== table)
@@ -103,7 +103,7 @@ export class Comparison {
     const passesPolicies = entry.kind === "statement" && (await this.passesPolicies(entry, role));
     if (passesPolicies && mayShortCut && (await this.actsAlike(entry, role))) return COVERED;
 
-    const counterparts: Entry[] = [];
+    const counterparts: EntryPoint[] = [];
     for (const step of this.counterpartsOf(route))
       if (!(await alwaysFails(pair.other, step, role, true))) counterparts.push(step);
     const setting: Setting = { ...route, likeness, demand, counterparts };
@@ -119,19 +119,19 @@ export class Comparison {
   }
 
   private writesBefore(twin: Relation, command: WriteCommand): boolean {
-    return writesBefore(new World(this.pair.other.schema, ""), twin, command);
+    return writesBefore(new EncodingContext(this.pair.other.schema, ""), twin, command);
   }
 
   /** Whether the other schema's policies let through every write of a statement on a table that the subject's do. */
   private passesPolicies(entry: Statement, role: string): Promise<boolean> {
     const { pair, likeness, demand } = this;
     const { relation, command } = entry;
-    return remember(pair.subject, `passes ${relation.oid} ${command} ${role}`, async () => {
+    return memoized(pair.subject, `passes ${relation.oid} ${command} ${role}`, async () => {
       const twin = pair.twinEntry(entry, role);
       if (command === "select" || relation.view || !twin || !pair.twinOf(relation)) return false;
       if (!likeness.hasPlainPolicies(relation, command, role) || (await alwaysFails(pair.other, twin, role, true)))
         return false;
-      return isImpossible(new Joint(pair, role), (joint) => {
+      return isImpossible(new ProductEncoding(pair, role), (joint) => {
         const { terms } = joint;
         const judged = new Map(
           clauseKinds(command).map((kind) => [kind, likeness.judged(joint, { relation, command, kind })]),
@@ -164,7 +164,7 @@ export class Comparison {
     const namesIn = ({ schema }: Analysis, table: Relation): string[] =>
       command === "delete"
         ? []
-        : writableColumns(new World(schema, role), table, command).map((at) => columnOf(table, at).name);
+        : writableColumns(new EncodingContext(schema, role), table, command).map((at) => columnOf(table, at).name);
     const theirs = namesIn(pair.other, must(pair.twinOf(relation)));
     return (
       namesIn(pair.subject, relation).every((name) => theirs.includes(name)) &&
@@ -172,24 +172,24 @@ export class Comparison {
     );
   }
 
-  private counterpartsOf({ cell, entry, role }: Route): Entry[] {
+  private counterpartsOf({ cell, entry, role }: Route): EntryPoint[] {
     const { pair, demand } = this;
     const twin = pair.twinOf(cell.table);
     const again = pair.twinEntry(entry, role);
     if (!twin || demand.isByRoute) return twin && again ? [again] : [];
     const open = pair.other.routes.to(twin, cell.command).filter((step) => step.roles.includes(role) && step !== again);
-    const isStatement = (step: Entry): boolean =>
+    const isStatement = (step: EntryPoint): boolean =>
       cell.command === "select"
         ? selectedTable(step) !== null
         : isDirect(pair.other.schema, step, twin, cell.command) && step.kind === "statement" && step.relation === twin;
-    const typesOf = (step: Entry): string =>
+    const typesOf = (step: EntryPoint): string =>
       step.kind === "call"
         ? inputParameters(step.routine)
             .map(({ type }) => type)
             .join()
         : "";
-    const isReader = (step: Entry): boolean =>
-      !step.reach.anything &&
+    const isReader = (step: EntryPoint): boolean =>
+      !step.effects.anything &&
       (step.kind === "call"
         ? ["", typesOf(entry)].includes(typesOf(step))
         : step.kind === "statement" && step.command === "select" && !isStatement(step));
@@ -200,8 +200,8 @@ export class Comparison {
 }
 
 /** Whether Postgres refuses a statement before it meets any row. A view may do so only for some of its columns. */
-function alwaysFails(side: Analysis, entry: Entry, role: string, readsAll: boolean): Promise<boolean> {
-  return remember(side, `always fails ${entryKey(entry)} ${role} ${readsAll}`, async () => {
+function alwaysFails(side: Analysis, entry: EntryPoint, role: string, readsAll: boolean): Promise<boolean> {
+  return memoized(side, `always fails ${entryKey(entry)} ${role} ${readsAll}`, async () => {
     if (entry.kind !== "statement") return false;
     const { relation, command } = entry;
     if (!relation.view) return (await failureOf(side, relation, command, role)) !== null;

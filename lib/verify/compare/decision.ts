@@ -1,8 +1,8 @@
 /** What a comparison finds about one route. */
 
 import type { Location } from "../../core/types";
-import type { Claim } from "../replay/judge";
-import type { Entry } from "../routes/entries";
+import type { ReplayGoal } from "../replay/judge";
+import type { EntryPoint } from "../routes/entry-points";
 import type { UnknownCause } from "../solve";
 
 export type Decision<T> =
@@ -25,7 +25,7 @@ export type ComparisonCause =
   /** The route runs code that asks the catalog about roles or privileges, and they differ between the schemas. */
   | { readonly kind: "changed-roles" | "changed-privileges" }
   | { readonly kind: "changed-sequence-grant"; readonly sequence: string }
-  | { readonly kind: "internal-error"; readonly entry: Entry; readonly message: string };
+  | { readonly kind: "internal-error"; readonly entry: EntryPoint; readonly message: string };
 
 /** How the other schema refused an example. */
 export type ExampleRefusal =
@@ -34,6 +34,6 @@ export type ExampleRefusal =
   | { readonly kind: "invalid-rows"; readonly message: string }
   | { readonly kind: "error"; readonly message: string }
   /** The statement ran, and did not reach the row, or one column of it. */
-  | { readonly kind: "no-effect"; readonly goal: Claim["goal"]["kind"]; readonly column: string | null };
+  | { readonly kind: "no-effect"; readonly goal: ReplayGoal["goal"]["kind"]; readonly column: string | null };
 
 export const COVERED = { kind: "covered" } as const;

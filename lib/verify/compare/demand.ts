@@ -3,10 +3,10 @@ import type { Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Cell } from "../checks/types";
-import type { WriteCommand } from "../encode/run";
+import type { EncodingContext } from "../encode/context";
+import type { WriteCommand } from "../encode/execution";
 import type { Tuple } from "../encode/value";
-import type { World } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
 
 export interface Write {
   readonly table: Relation;
@@ -20,10 +20,10 @@ export interface Write {
 export interface Demand {
   /** Whether it must do so by the same route, and not just by any. */
   readonly isByRoute: boolean;
-  read(world: World, entry: Entry, cell: Cell, row: Tuple, column: number): Term;
-  write(world: World, entry: Entry, write: Write): Term;
+  read(context: EncodingContext, entry: EntryPoint, cell: Cell, row: Tuple, column: number): Term;
+  write(context: EncodingContext, entry: EntryPoint, write: Write): Term;
   /** What Postgres should find TRUE of the row in an example. */
-  condition(entry: Entry, cell: Cell): Condition | null;
+  condition(entry: EntryPoint, cell: Cell): Condition | null;
 }
 
 export const ALL_ACCESS: Demand = { isByRoute: false, read: () => TRUE, write: () => TRUE, condition: () => null };

@@ -3,8 +3,8 @@
 import { qualifiedName } from "../../core/sql/quote";
 import type { Command } from "../../core/types";
 import { must, unreachable } from "../../core/unreachable";
-import { domainMentions, mentionsOf } from "../../program/ir/mentions";
-import type { Body, Expr, Mentions, Query, RelationCode } from "../../program/ir/types";
+import { directEffectsOf, domainEffects } from "../../program/ir/effect-summary";
+import type { Body, EffectSummary, Expr, Query, RelationCode } from "../../program/ir/types";
 import { descendants, relationOf, rootOf, routineOf, tableName } from "../../schema/catalog/lookup";
 import {
   canExecute,
@@ -15,10 +15,10 @@ import {
   rlsApplies,
 } from "../../schema/catalog/privileges";
 import type { Catalog, ForeignKey, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
+import type { WriteCommand } from "../encode/execution";
 import type { ClauseKind } from "../encode/policies";
-import type { WriteCommand } from "../encode/run";
-import type { Schema } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
 import { fingerprintOf, plainSql } from "./fingerprint";
 import type { Pair } from "./pair";
 
@@ -63,7 +63,7 @@ export function referrersOf(catalog: Catalog, table: Relation): { child: Relatio
 }
 
 /** A unique key as text, since the catalog has only its tree. */
-export function uniqueKeyText({ catalog, program }: Schema, relation: Relation, index: number): string {
+export function uniqueKeyText({ catalog, program }: AnalyzedSchema, relation: Relation, index: number): string {
   const { nullsDistinct, deferrable, plainEquality } = must(relation.uniqueKeys[index]);
   const { parts, predicate } = must(program.relations.get(relation.oid)?.uniqueKeys[index]);
   const texts = [predicate, ...parts].map((expr) => expr && fingerprintOf(catalog, expr, relation).text);
@@ -73,14 +73,14 @@ export function uniqueKeyText({ catalog, program }: Schema, relation: Relation, 
 /** Relations and routines here are the subject's. */
 export class Dependencies {
   private readonly known = new Map<string, Part>();
-  private readonly own: Schema;
-  private readonly theirs: Schema;
+  private readonly own: AnalyzedSchema;
+  private readonly theirs: AnalyzedSchema;
 
   constructor(private readonly pair: Pair) {
     [this.own, this.theirs] = [pair.subject.schema, pair.other.schema];
   }
 
-  ofEntry(entry: Entry, role: string): Part {
+  ofEntry(entry: EntryPoint, role: string): Part {
     const actor = actingAs(role);
     switch (entry.kind) {
       case "call":
@@ -102,22 +102,22 @@ export class Dependencies {
   namedBy(code: Code, on: Relation | null, actor: Actor): Part {
     const { catalog } = this.own;
     const { types, hasGap } = fingerprintOf(catalog, code, on);
-    const mentions = mentionsOf(catalog, "statements" in code ? code.statements : code);
+    const summary = directEffectsOf(catalog, "statements" in code ? code.statements : code);
     // What wasn't read may say `*`.
-    const whole = hasGap ? [...mentions.reads].map((oid) => this.layout(relationOf(catalog, oid))) : [];
+    const whole = hasGap ? [...summary.reads].map((oid) => this.layout(relationOf(catalog, oid))) : [];
     const hasChangedType = [...types].some((type) => this.pair.isChanged(type));
-    return { parts: () => (hasChangedType ? null : [...whole, ...this.mentioned(mentions, actor)]) };
+    return { parts: () => (hasChangedType ? null : [...whole, ...this.mentioned(summary, actor)]) };
   }
 
   /** All that a write does once privileges and policies have let it through. */
   effects(relation: Relation, command: WriteCommand, actor: Actor): Part {
     return this.onTwin(`effects ${command}`, relation, actor, () => {
       const { catalog } = this.own;
-      const outline = (one: Relation, schema: Schema): unknown =>
+      const outline = (one: Relation, schema: AnalyzedSchema): unknown =>
         ["rule", "constraint"].map((kind) => this.spelled(one, schema, kind));
       if (!this.agree(relation, outline)) return null;
       const { rules, view } = this.codeOf(this.own, relation);
-      const below = view ? [...mentionsOf(catalog, view).reads].map((oid) => relationOf(catalog, oid)) : [];
+      const below = view ? [...directEffectsOf(catalog, view).reads].map((oid) => relationOf(catalog, oid)) : [];
       // A row that moves between partitions is deleted and inserted.
       const commands = command === "update" && relation.partitionBound !== null ? WRITES : [command];
       return [
@@ -125,7 +125,7 @@ export class Dependencies {
         ...commands.map((each) => this.triggers(relation, each, actor)),
         ...(command === "delete" ? [] : [this.storing(relation, actor)]),
         ...(command === "insert" ? [] : [this.referrers(relation, command)]),
-        ...rules.flatMap((rule) => this.mentioned(rule.mentions, { ...actor, role: relation.owner })),
+        ...rules.flatMap((rule) => this.mentioned(rule.summary, { ...actor, role: relation.owner })),
         ...descendants(catalog, relation).map((child) => this.effects(child, command, actor)),
         ...(view ? [this.view(relation, actor)] : []),
         ...below.map((base) => this.write(base, command, insideOf(relation, actor))),
@@ -158,16 +158,16 @@ export class Dependencies {
   }
 
   /** Whether something that is read off a relation is equal on both sides. */
-  private agree(relation: Relation, describe: (relation: Relation, schema: Schema) => unknown): boolean {
+  private agree(relation: Relation, describe: (relation: Relation, schema: AnalyzedSchema) => unknown): boolean {
     const twin = must(this.pair.twinOf(relation));
     return JSON.stringify(describe(relation, this.own)) === JSON.stringify(describe(twin, this.theirs));
   }
 
-  private spelled(relation: Relation, schema: Schema, kind: string): readonly string[] {
+  private spelled(relation: Relation, schema: AnalyzedSchema, kind: string): readonly string[] {
     return this.pair.sides[schema === this.own ? "subject" : "other"].definitions(relation, kind);
   }
 
-  private codeOf({ program }: Schema, relation: Relation): RelationCode {
+  private codeOf({ program }: AnalyzedSchema, relation: Relation): RelationCode {
     return must(program.relations.get(relation.oid));
   }
 
@@ -180,7 +180,7 @@ export class Dependencies {
     return isEqual ? this.namedBy(own, on, actor) : DIFFERENT;
   }
 
-  private mentioned({ reads, writes, calls, anything, setsSession }: Mentions, actor: Actor): Part[] {
+  private mentioned({ reads, writes, calls, anything, setsSession }: EffectSummary, actor: Actor): Part[] {
     const { catalog } = this.own;
     const written = [...writes].flatMap(([oid, kinds]) =>
       WRITES.filter((command) => (command === "update" ? kinds.update.size > 0 : kinds[command])).map((command) =>
@@ -215,7 +215,7 @@ export class Dependencies {
   private call(routine: Routine, user: string): Part {
     return this.part(JSON.stringify(["call", routine.oid, user]), () => {
       const twin = this.theirs.catalog.routines.get(routine.oid);
-      const rights = ({ catalog }: Schema, one: Routine): string =>
+      const rights = ({ catalog }: AnalyzedSchema, one: Routine): string =>
         [canExecute(catalog, user, one), canUseSchema(catalog, user, one.schema)].join();
       if (!twin || rights(this.own, routine) !== rights(this.theirs, twin)) return null;
       if (!canExecute(this.own.catalog, user, routine)) return [];
@@ -250,7 +250,7 @@ export class Dependencies {
 
   private family(relation: Relation): Part {
     return this.onTwin("family", relation, null, () => {
-      const members = (one: Relation, { catalog }: Schema): unknown =>
+      const members = (one: Relation, { catalog }: AnalyzedSchema): unknown =>
         [one, ...descendants(catalog, one)].map((member) => [qualifiedName(member), member.partitionBound]).sort();
       return this.agree(relation, members) ? [] : null;
     });
@@ -271,7 +271,7 @@ export class Dependencies {
   }
 
   private hasSameBuckets(): boolean {
-    const open = ({ catalog }: Schema): string =>
+    const open = ({ catalog }: AnalyzedSchema): string =>
       JSON.stringify(catalog.buckets.flatMap(({ id, isPublic }) => (isPublic ? [id] : [])).sort());
     return open(this.own) === open(this.theirs);
   }
@@ -304,7 +304,7 @@ export class Dependencies {
 
   private guard(guard: Guard): Part {
     const { relation, command, kind, role } = guard;
-    const clausesOf = (one: Relation, schema: Schema): { text: string; expr: Expr }[] =>
+    const clausesOf = (one: Relation, schema: AnalyzedSchema): { text: string; expr: Expr }[] =>
       (rlsApplies(schema.catalog, role, one) ? policiesFor(schema.catalog, role, one, command) : [])
         .flatMap(({ policy, index }) => {
           const field = kind === "check" && policy.withCheck ? "withCheck" : "using";
@@ -313,7 +313,7 @@ export class Dependencies {
         })
         .sort((a, b) => Number(a.text > b.text) - Number(a.text < b.text));
     const parts = (twin: Relation): Parts => {
-      const outline = (one: Relation, schema: Schema): unknown => [
+      const outline = (one: Relation, schema: AnalyzedSchema): unknown => [
         rlsApplies(schema.catalog, role, one),
         clausesOf(one, schema).map(({ text }) => text),
       ];
@@ -338,7 +338,7 @@ export class Dependencies {
   /** Defaults and constraints. */
   private storing(relation: Relation, actor: Actor): Part {
     return this.onTwin("storing", relation, actor, (twin) => {
-      const outline = (one: Relation, schema: Schema): unknown => [
+      const outline = (one: Relation, schema: AnalyzedSchema): unknown => [
         one.columns.map((column) => [column.notNull, column.identity, column.default?.sql, column.collation]),
         one.checks.map(({ definition, enforced }) => [definition, enforced]),
         one.foreignKeys.map(({ definition, enforced }) => `${enforced} ${definition}`).sort(),
@@ -352,19 +352,22 @@ export class Dependencies {
         this.layout(relation),
         ...exprsOf(own).map((expr, index) => this.code(expr, theirs[index], relation, actor)),
         ...inKeys.map((expr) => this.namedBy(expr, relation, actor)),
-        ...relation.columns.flatMap(({ type }) => this.mentioned(domainMentions(this.own.catalog, type), actor)),
+        ...relation.columns.flatMap(({ type }) => this.mentioned(domainEffects(this.own.catalog, type), actor)),
       ];
     });
   }
 
   private triggers(relation: Relation, command: WriteCommand, actor: Actor): Part {
-    const firing = (one: Relation, schema: Schema): ({ trigger: Trigger } & RelationCode["triggers"][number])[] =>
+    const firing = (
+      one: Relation,
+      schema: AnalyzedSchema,
+    ): ({ trigger: Trigger } & RelationCode["triggers"][number])[] =>
       one.triggers.flatMap((trigger, index) =>
         (trigger.mode === "origin" || trigger.mode === "always") && trigger.commands.includes(command)
           ? [{ trigger, ...must(this.codeOf(schema, one).triggers[index]) }]
           : [],
       );
-    const outline = (one: Relation, schema: Schema): unknown =>
+    const outline = (one: Relation, schema: AnalyzedSchema): unknown =>
       firing(one, schema).map(({ trigger }) => [trigger.routine, this.spelled(one, schema, `trigger ${trigger.name}`)]);
     return this.onTwin(`triggers ${command}`, relation, actor, (twin) => {
       if (!this.agree(relation, outline)) return null;
@@ -378,7 +381,7 @@ export class Dependencies {
 
   private referrers(relation: Relation, command: "update" | "delete"): Part {
     return this.onTwin(`referrers ${command}`, relation, null, () => {
-      const outline = (one: Relation, { catalog }: Schema): unknown =>
+      const outline = (one: Relation, { catalog }: AnalyzedSchema): unknown =>
         referrersOf(catalog, one)
           .map(({ child, key }) => `${qualifiedName(child)} ${key.definition}`)
           .sort();

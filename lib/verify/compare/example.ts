@@ -10,13 +10,13 @@ import { extractRows } from "../checks/extract";
 import type { Analysis } from "../checks/types";
 import { storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
-import { callerOf } from "../replay/caller";
+import type { Concretizer } from "../replay/concretizer";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
-import { type Claim, judgeBlock } from "../replay/judge";
+import { judgeBlock, type ReplayGoal } from "../replay/judge";
 import { NO_EFFECT, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
+import { replaySessionOf } from "../replay/session";
 import { writeStep } from "../replay/steps";
-import type { Values } from "../replay/values";
 import { witnessOf } from "../replay/witness";
 import type { Confirmation } from "../solve";
 import type { ExampleRefusal } from "./decision";
@@ -55,18 +55,18 @@ type Runner = (attempt: Attempt) => Promise<Answer>;
 /** Errors of data and of constraints. */
 const REJECTS_A_ROW = /^2[23]/;
 
-export async function confirmExcess(excess: Excess, values: Values): Promise<Confirmation<Confirmed>> {
-  const { world, cell, action, setting } = excess;
+export async function confirmExcess(excess: Excess, values: Concretizer): Promise<Confirmation<Confirmed>> {
+  const { context, cell, action, setting } = excess;
   const { justification } = values;
-  const { pair } = world;
+  const { pair } = context;
   const { alternative, seed, target, aimOf } = await extractRows(excess, values, otherUsers);
-  const theirs = await otherSeed(world, values, seed);
-  const caller = await callerOf(values);
+  const theirs = await otherSeed(context, values, seed);
+  const caller = await replaySessionOf(values);
   const aim = aimOf(action);
   const condition = setting.demand.condition(setting.entry, cell);
   const twin = pair.twinOf(cell.table);
 
-  const claimOn = (table: Relation, attempt: Attempt): Claim => ({ ...attempt, table, caller, setup: null });
+  const claimOn = (table: Relation, attempt: Attempt): ReplayGoal => ({ ...attempt, table, caller, setup: null });
   const runner =
     (side: Analysis, table: Relation, seeding: readonly string[]): Runner =>
     async (attempt) => {
@@ -81,7 +81,7 @@ export async function confirmExcess(excess: Excess, values: Values): Promise<Con
     };
   const filled = (side: Analysis, rows: readonly SeedRow[]): Relation[] => {
     const read = [...side.schema.catalog.relations.values()].filter((table) =>
-      [table, pair.twinOf(table)].some((one) => one && world.touched.has(one.oid)),
+      [table, pair.twinOf(table)].some((one) => one && context.touched.has(one.oid)),
     );
     return [...new Set([...rows.map(({ table }) => table), ...read])].filter(
       (table) => table.hasRows && table.origin === "app" && !table.view,
@@ -122,7 +122,7 @@ export async function confirmExcess(excess: Excess, values: Values): Promise<Con
     const witness = await witnessOf(
       values,
       claim,
-      orderedSeed(world.catalog, seed),
+      orderedSeed(context.catalog, seed),
       target,
       allowed.result,
       precondition,
@@ -187,24 +187,24 @@ function refusalOf(
 }
 
 /** The materialized views that the same step reads in the other schema. */
-function otherViews({ world: { pair }, setting }: Excess): Relation[] {
-  const reads = pair.twinEntry(setting.entry, setting.role)?.reach.reads;
+function otherViews({ context: { pair }, setting }: Excess): Relation[] {
+  const reads = pair.twinEntry(setting.entry, setting.role)?.effects.reads;
   return [...pair.other.schema.catalog.relations.values()].filter(
     ({ kind, oid }) => kind === "materialized" && reads?.has(oid),
   );
 }
 
 /** The classes that are other people's ids. */
-function otherUsers({ world }: Excess, { classes, justification }: Values): Term[] {
+function otherUsers({ context }: Excess, { classes, justification }: Concretizer): Term[] {
   const accounts = [...justification.rows].flatMap(([{ relation }, ids]) => {
     const index =
       relation?.schema === "auth" && relation.name === "users"
         ? relation.columns.findIndex(({ name }) => name === "id")
         : -1;
     return relation && index >= 0
-      ? ids.map((id) => classes.of(storedTable(world, relation).at(id).get(index).term))
+      ? ids.map((id) => classes.of(storedTable(context, relation).at(id).get(index).term))
       : [];
   });
-  const caller = classes.of(sessionOf(world).uid.term);
+  const caller = classes.of(sessionOf(context).uid.term);
   return [...new Set(accounts)].filter((user) => user.kind !== "constant" && user !== caller);
 }

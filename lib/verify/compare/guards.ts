@@ -3,13 +3,13 @@ import { columnsUsed } from "../../program/ir/walk";
 import type { Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import { clausesFor, type PolicyClause, passesClause } from "../encode/policies";
 import { callerScope } from "../encode/scope";
 import type { Tuple } from "../encode/value";
-import type { World } from "../encode/world";
 import { actingAs, type Dependencies, type Guard, type Part } from "./dependencies";
 import { fingerprintOf, plainSql } from "./fingerprint";
-import type { Joint } from "./joint";
+import type { ProductEncoding } from "./product-encoding";
 
 type Judging = Pick<Guard, "relation" | "command" | "kind">;
 
@@ -27,7 +27,7 @@ export class RowGuards {
   private readonly tests = new Map<string, Term>();
 
   constructor(
-    private readonly joint: Joint,
+    private readonly joint: ProductEncoding,
     private readonly likeness: ChangeDetector,
   ) {}
 
@@ -50,19 +50,19 @@ export class RowGuards {
   }
 
   private passes(
-    world: World,
+    context: EncodingContext,
     { relation, command, kind }: Judging,
     row: Tuple,
     testOf: (test: Expr, key: string, encode: () => Term) => Term,
   ): Term {
-    const { terms } = world;
-    const scope = callerScope(world);
+    const { terms } = context;
+    const scope = callerScope(context);
     const clauses = clausesFor(relation, command, kind, scope);
     if (!clauses) return TRUE;
     const isTrue = (clause: PolicyClause, expr: Expr): Term =>
       expr.kind === "and" || expr.kind === "or"
         ? terms[expr.kind](...expr.operands.map((operand) => isTrue(clause, operand)))
-        : testOf(expr, keyOf(world, relation, clause, expr), () =>
+        : testOf(expr, keyOf(context, relation, clause, expr), () =>
             passesClause(relation, { ...clause, expr }, row, scope),
           );
     const passing = (permissive: boolean): Term[] =>
@@ -71,7 +71,12 @@ export class RowGuards {
   }
 }
 
-function keyOf({ catalog, schema }: World, relation: Relation, { policy, expr }: PolicyClause, test: Expr): string {
+function keyOf(
+  { catalog, schema }: EncodingContext,
+  relation: Relation,
+  { policy, expr }: PolicyClause,
+  test: Expr,
+): string {
   const { text, isWhole } = fingerprintOf(catalog, test, relation);
   if (isWhole) return text;
   // Only the SQL tells such tests apart, and the catalog has that for whole clauses alone.

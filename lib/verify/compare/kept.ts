@@ -4,13 +4,13 @@ import type { Condition } from "../../program/intent/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { Precedents } from "../checks/precedents";
+import { objectOf } from "../checks/cache/dependencies";
+import { QueryCache } from "../checks/cache/query-cache";
 import { isExempt, permits, permitsUpdate } from "../checks/rule";
 import type { Analysis, Cell } from "../checks/types";
-import { objectOf } from "../checks/uses";
 import { project } from "../encode/rows";
 import { same } from "../encode/value";
-import { type Entry, entryKey, isDirect, trustableOf } from "../routes/entries";
+import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import { Comparison } from "./comparison";
 import type { ComparisonCause, ExampleRefusal } from "./decision";
 import type { Demand } from "./demand";
@@ -31,7 +31,7 @@ export interface KeptOptions {
 /** A way to a cell's rows that one role has lost some of, or that could not be proved to be kept. */
 export interface NotKept extends Route {
   /** Null if it is certainly lost. */
-  readonly doubt: ComparisonCause | null;
+  readonly opaque: ComparisonCause | null;
   /** How the new schema refused the example, if there is one. */
   readonly refusal: ExampleRefusal | null;
 }
@@ -43,7 +43,7 @@ export interface NotKept extends Route {
 export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
   const pair = new Pair(await sideOf(before), await sideOf(after));
   const comparison = new Comparison(pair, intendedAccess(before, options), "kept");
-  const precedents = Precedents.of(after);
+  const cache = QueryCache.of(after);
   const cells = cellsOf(before);
   const conceded = cells.filter((cell) => options.rule(cell));
   const fateOf = async (route: Route): Promise<Fate> => {
@@ -51,7 +51,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
     if (decision.kind === "covered") return "kept";
     const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
     return {
-      doubt: decision.kind === "open" && !isClosed ? decision.cause : null,
+      opaque: decision.kind === "open" && !isClosed ? decision.cause : null,
       refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
     };
   };
@@ -61,7 +61,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
     if (options.isConceded(route) || found.some(({ entry }) => entry === route.entry)) continue;
     const { cell, entry, role } = route;
     const demanded = conceded
-      .filter(({ table }) => table === cell.table || entry.reach.anything || entry.reach.writes.has(table.oid))
+      .filter(({ table }) => table === cell.table || entry.effects.anything || entry.effects.writes.has(table.oid))
       .map((one) => [one.table.oid, one.command, options.rule(one)?.sql]);
     const key = JSON.stringify([
       "kept",
@@ -72,14 +72,14 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
       role,
       demanded,
     ]);
-    const fate = precedents?.recall<Fate>(key) ?? (await fateOf(route));
-    precedents?.keep(before, key, fate, { table: cell.table, entries: [entry] }, true);
+    const fate = cache?.recall<Fate>(key) ?? (await fateOf(route));
+    cache?.keep(before, key, fate, { table: cell.table, entries: [entry] }, true);
     if (fate !== "kept") found.push({ ...route, ...fate });
   }
   return found;
 }
 
-type Fate = "kept" | Pick<NotKept, "doubt" | "refusal">;
+type Fate = "kept" | Pick<NotKept, "opaque" | "refusal">;
 
 function cellsOf({ schema, intent }: Analysis): Cell[] {
   return [...intent.tables.values()].flatMap((own) =>
@@ -89,21 +89,21 @@ function cellsOf({ schema, intent }: Analysis): Cell[] {
 
 /** What the rules permit, and all that a trusted function or view does. */
 function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Demand {
-  const isTrusted = (entry: Entry): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
+  const isTrusted = (entry: EntryPoint): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
   const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
   return {
     isByRoute: true,
-    read(world, entry, cell, row, column): Term {
+    read(context, entry, cell, row, column): Term {
       if (isTrusted(entry)) return TRUE;
       const visible = options.rule(cell) && isDirect(schema, entry, cell.table, "select") ? [] : cell.intent.visible;
       const audiences = visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
-      return world.terms.or(
+      return context.terms.or(
         ...[ruleOf(cell), ...audiences].map((rule) =>
-          world.cached(`permits ${rule.sql}`, () => permits(world, rule, row)),
+          context.cached(`permits ${rule.sql}`, () => permits(context, rule, row)),
         ),
       );
     },
-    write(world, entry, write): Term {
+    write(context, entry, write): Term {
       const { command, old, new: row } = write;
       const table = rootOf(schema.catalog, write.table);
       const own = intent.tables.get(table.oid);
@@ -115,16 +115,16 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Dem
       const protections = own.protections.filter(({ kind }) => old || kind === "locked");
       const kept = protections.map((protection) =>
         is && reference
-          ? world.terms.or(
-              world.terms.and(
-                ...protection.columns.map((column) => same(world, reference.get(column), is.get(column))),
+          ? context.terms.or(
+              context.terms.and(
+                ...protection.columns.map((column) => same(context, reference.get(column), is.get(column))),
               ),
-              isExempt(world, protection, was ?? null, is),
+              isExempt(context, protection, was ?? null, is),
             )
           : TRUE,
       );
-      return world.terms.and(
-        was && is ? permitsUpdate(world, rule, was, is) : permits(world, rule, must(was ?? is)),
+      return context.terms.and(
+        was && is ? permitsUpdate(context, rule, was, is) : permits(context, rule, must(was ?? is)),
         ...kept,
       );
     },

@@ -13,8 +13,8 @@ import type { Tuple } from "../encode/value";
 import { isImpossible } from "./decide";
 import { Dependencies, type Guard, type Part } from "./dependencies";
 import { RowGuards } from "./guards";
-import { Joint } from "./joint";
 import type { Pair } from "./pair";
+import { ProductEncoding } from "./product-encoding";
 
 /** Shows that a part of the subject behaves as its twin does, without running either. */
 export class Likeness {
@@ -66,7 +66,7 @@ export class Likeness {
     const fails = await failureOf(pair.subject, relation, command, role);
     const itFails = await failureOf(pair.other, twin, command, role);
     if (fails || itFails) return Boolean(fails && itFails);
-    return isImpossible(new Joint(pair, role), (joint) => {
+    return isImpossible(new ProductEncoding(pair, role), (joint) => {
       const { terms } = joint;
       const { present, own, theirs } = this.judged(joint, guard);
       return terms.and(
@@ -84,14 +84,14 @@ export class Likeness {
     const isPlain = ({ schema }: Analysis, one: Relation): boolean =>
       policiesFor(schema.catalog, role, one, command).every(({ index }) =>
         Object.values(must(schema.program.relations.get(one.oid)?.policies[index])).every(
-          (expr) => !expr || !hasEffects(schema.reach.of(expr)),
+          (expr) => !expr || !hasEffects(schema.effects.of(expr)),
         ),
       );
     return isPlain(this.pair.subject, relation) && isPlain(this.pair.other, must(this.pair.twinOf(relation)));
   }
 
   /** Any row that a guard may be asked about, and whether each schema lets it through. */
-  judged(joint: Joint, guard: Pick<Guard, "relation" | "command" | "kind">): Judged {
+  judged(joint: ProductEncoding, guard: Pick<Guard, "relation" | "command" | "kind">): Judged {
     const { relation, kind } = guard;
     const isStored = kind === "using" && relation.partitionBound === null && relation.children.length === 0;
     const { row, present } = isStored

@@ -7,16 +7,16 @@ import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Column, ForeignKey, Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { remember } from "../checks/memo";
+import { memoized } from "../checks/memo";
 import { constraintScope, hasNullKey, isTimeless, keysClash, references } from "../encode/constraints";
+import { EncodingContext } from "../encode/context";
+import type { RowEffect } from "../encode/execution";
 import { truth } from "../encode/expression";
-import { uninterpreted } from "../encode/opaque";
 import { codeOf, withinBound } from "../encode/read";
 import { columnOf, project, type Row, storedTable } from "../encode/rows";
-import type { Effect } from "../encode/run";
 import { familyOf, TYPE } from "../encode/types";
+import { uninterpreted } from "../encode/uninterpreted";
 import { constant, same, type Value } from "../encode/value";
-import { World } from "../encode/world";
 import { referrersOf, uniqueKeyText } from "./dependencies";
 import type { Pair } from "./pair";
 
@@ -26,7 +26,7 @@ interface Limit {
   readonly bindsStored: boolean;
   /** Whether a write must meet it, and the encoding of writes leaves that out. */
   readonly isLeftOut: boolean;
-  readonly holds: (world: World, row: Row) => Term;
+  readonly holds: (context: EncodingContext, row: Row) => Term;
 }
 
 const VARHDRSZ = 4;
@@ -34,7 +34,7 @@ const NUMBERS_BY_RANGE: readonly number[] = [TYPE.int2, TYPE.int4, TYPE.int8, TY
 
 /** `table` is the subject's. */
 export function limitsOn(pair: Pair, table: Relation): readonly Limit[] {
-  return remember(pair.subject, `limits ${table.oid}`, () => {
+  return memoized(pair.subject, `limits ${table.oid}`, () => {
     const twin = pair.twinOf(table);
     if (!twin || twin.view) return [];
     return [columnLimits, checkLimits, uniqueLimits, parentLimits, partitionLimits, unknownLimits].flatMap((limits) =>
@@ -48,7 +48,7 @@ export function hasStoredLimits(pair: Pair, table: Relation): boolean {
 }
 
 /** Whether the other schema could hold this stored row of the subject. */
-export function isAdmitted(pair: Pair, other: World, table: Relation, id: Term): Term {
+export function isAdmitted(pair: Pair, other: EncodingContext, table: Relation, id: Term): Term {
   const twin = pair.twinOf(table);
   if (!twin) return FALSE;
   const limits = limitsOn(pair, table).filter(({ bindsStored }) => bindsStored);
@@ -56,7 +56,7 @@ export function isAdmitted(pair: Pair, other: World, table: Relation, id: Term):
 }
 
 /** What Postgres asks of one write in the other schema, beyond what its encoding does. */
-export function meetsTheRest(pair: Pair, other: World, { table, old, new: row }: Effect): Term {
+export function meetsTheRest(pair: Pair, other: EncodingContext, { table, old, new: row }: RowEffect): Term {
   const { terms, catalog } = other;
   const own = pair.twinOf(table);
   const limits = own && row ? limitsOn(pair, own).filter(({ isLeftOut }) => isLeftOut) : [];
@@ -80,8 +80,8 @@ export function meetsTheRest(pair: Pair, other: World, { table, old, new: row }:
 }
 
 function unknowable(what: string, table: Relation): Limit {
-  const doubt = { what, location: table.location, routine: null };
-  return { bindsStored: true, isLeftOut: true, holds: (world) => world.terms.not(world.undecidable(doubt)) };
+  const opaque = { what, location: table.location, routine: null };
+  return { bindsStored: true, isLeftOut: true, holds: (context) => context.terms.not(context.undecidable(opaque)) };
 }
 
 function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
@@ -91,7 +91,7 @@ function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
     const isNotNull: Limit = {
       bindsStored: true,
       isLeftOut: false,
-      holds: (world, row) => world.terms.not(row.get(index).isNull),
+      holds: (context, row) => context.terms.not(row.get(index).isNull),
     };
     return [...(column.notNull && !own.notNull ? [isNotNull] : []), ...typeLimits(pair, own, twin, index)];
   });
@@ -100,24 +100,24 @@ function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
 function typeLimits(pair: Pair, own: Column, twin: Relation, index: number): Limit[] {
   const column = columnOf(twin, index);
   if (column.typeSql === own.typeSql && !pair.isChanged(column.type)) return [];
-  const onValue = (fits: (world: World, value: Value) => Term): Limit => ({
+  const onValue = (fits: (context: EncodingContext, value: Value) => Term): Limit => ({
     bindsStored: true,
     isLeftOut: true,
-    holds: (world, row) => world.terms.or(row.get(index).isNull, fits(world, row.get(index))),
+    holds: (context, row) => context.terms.or(row.get(index).isNull, fits(context, row.get(index))),
   });
   const { catalog } = pair.subject.schema;
   const [shape, ownShape] = [pair.declaredTypes.get(column.type)?.shape, catalog.types.get(own.type)?.shape];
   if (shape?.kind === "enum" && ownShape?.kind === "enum") {
     const lacked = ownShape.labels.filter((label) => !shape.labels.includes(label));
-    const isLacked = (world: World, value: Value): Term =>
-      world.terms.or(...lacked.map((label) => same(world, value, constant(world, column.type, label))));
-    return lacked.length > 0 ? [onValue((world, value) => world.terms.not(isLacked(world, value)))] : [];
+    const isLacked = (context: EncodingContext, value: Value): Term =>
+      context.terms.or(...lacked.map((label) => same(context, value, constant(context, column.type, label))));
+    return lacked.length > 0 ? [onValue((context, value) => context.terms.not(isLacked(context, value)))] : [];
   }
   const isText = familyOf(catalog, column.type) === "text" && shape?.kind === "base" && column.type !== TYPE.name;
   if (isText && column.typmod < 0) return [];
   if (column.type === TYPE.varchar) {
     const isShorter = own.type === TYPE.varchar && own.typmod > 0 && own.typmod <= column.typmod;
-    return isShorter ? [] : [onValue((world, value) => isNoLongerThan(world, value, column.typmod - VARHDRSZ))];
+    return isShorter ? [] : [onValue((context, value) => isNoLongerThan(context, value, column.typmod - VARHDRSZ))];
   }
   const [range, ownRange] = [NUMBERS_BY_RANGE.indexOf(column.type), NUMBERS_BY_RANGE.indexOf(own.type)];
   if (column.typmod < 0 && (column.type === own.type ? !pair.isChanged(own.type) : ownRange >= 0 && ownRange <= range))
@@ -125,12 +125,12 @@ function typeLimits(pair: Pair, own: Column, twin: Relation, index: number): Lim
   return [unknowable(`the type of ${twin.name}.${column.name}, which differs between the schemas`, twin)];
 }
 
-function isNoLongerThan(world: World, text: Value, most: number): Term {
+function isNoLongerThan(context: EncodingContext, text: Value, most: number): Term {
   const render = ([sql]: readonly string[]): string => `char_length(${sql})`;
-  const length = uninterpreted(world, { name: "length", render, type: TYPE.int4, nulls: "total", immutable: true }, [
+  const length = uninterpreted(context, { name: "length", render, type: TYPE.int4, nulls: "total", immutable: true }, [
     text,
   ]);
-  return world.terms.not(world.terms.lt(constant(world, TYPE.int4, String(most)).term, length.term));
+  return context.terms.not(context.terms.lt(constant(context, TYPE.int4, String(most)).term, length.term));
 }
 
 /** A constraint on a column that the subject lacks says nothing of the subject's rows. */
@@ -141,15 +141,16 @@ function isOnShared(pair: Pair, twin: Relation, exprs: readonly (Expr | null)[])
 
 function checkLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
   const { schema } = pair.other;
-  const reader = new World(schema, "");
+  const reader = new EncodingContext(schema, "");
   const bare = (definition: string): string => definition.replace(/ NOT VALID$/, "");
   return twin.checks.flatMap((check, index) => {
     const expr = must(codeOf(reader, twin).checks[index]);
     const own = table.checks.find((one) => one.enforced && bare(one.definition) === bare(check.definition));
     const isExact = isTimeless(reader, expr);
     const bindsStored = isExact && check.validated && !own?.validated && isOnShared(pair, twin, [expr]);
-    const isLeftOut = !isExact && (!own || [...schema.reach.of(expr).calls].some((oid) => pair.isRedefined(oid)));
-    const holds: Limit["holds"] = (world, row) => world.terms.not(truth(expr, constraintScope(world, row)).isFalse);
+    const isLeftOut = !isExact && (!own || [...schema.effects.of(expr).calls].some((oid) => pair.isRedefined(oid)));
+    const holds: Limit["holds"] = (context, row) =>
+      context.terms.not(truth(expr, constraintScope(context, row)).isFalse);
     return check.enforced && (bindsStored || isLeftOut) ? [{ bindsStored, isLeftOut, holds }] : [];
   });
 }
@@ -161,10 +162,13 @@ function uniqueLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
     const { parts, predicate } = must(schema.program.relations.get(twin.oid)?.uniqueKeys[index]);
     if (own.includes(uniqueKeyText(schema, twin, index)) || !isOnShared(pair, twin, [...parts, predicate])) return [];
     if (!key.plainEquality) return [unknowable(`the unique key ${key.name}`, twin)];
-    const holds: Limit["holds"] = (world, row) =>
-      world.terms.not(
-        world.exists(storedTable(world, twin), (one) =>
-          world.terms.and(world.terms.not(world.terms.eq(one.id, row.id)), keysClash(world, twin, index, row, one)),
+    const holds: Limit["holds"] = (context, row) =>
+      context.terms.not(
+        context.exists(storedTable(context, twin), (one) =>
+          context.terms.and(
+            context.terms.not(context.terms.eq(one.id, row.id)),
+            keysClash(context, twin, index, row, one),
+          ),
         ),
       );
     return [{ bindsStored: true, isLeftOut: key.deferrable, holds }];
@@ -182,10 +186,12 @@ function parentLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
     if (!key.enforced || !isShared || !(bindsStored || isLeftOut)) return [];
     const target = relationOf(catalog, key.target);
     const store = rootOf(catalog, target);
-    const holds: Limit["holds"] = (world, row) =>
-      world.terms.or(
-        hasNullKey(world, key, row),
-        world.exists(storedTable(world, store), (one) => references(world, key, row, project(one, store, target))),
+    const holds: Limit["holds"] = (context, row) =>
+      context.terms.or(
+        hasNullKey(context, key, row),
+        context.exists(storedTable(context, store), (one) =>
+          references(context, key, row, project(one, store, target)),
+        ),
       );
     return [{ bindsStored, isLeftOut, holds }];
   });
@@ -199,8 +205,10 @@ function partitionLimits({ subject, other }: Pair, table: Relation, twin: Relati
   const isTaken = ({ partitionBound }: Relation): boolean =>
     leaves.some((one) => one.partitionBound === partitionBound);
   if (table.kind === "partitioned" && own.every(isTaken)) return [];
-  const holds: Limit["holds"] = (world, row) =>
-    world.terms.or(...leaves.map((leaf) => withinBound(leaf, project(row, twin, leaf), constraintScope(world, row))));
+  const holds: Limit["holds"] = (context, row) =>
+    context.terms.or(
+      ...leaves.map((leaf) => withinBound(leaf, project(row, twin, leaf), constraintScope(context, row))),
+    );
   return [{ bindsStored: true, isLeftOut: false, holds }];
 }
 

@@ -2,12 +2,16 @@ import type { Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import { columnIndex, type Row, storedTable } from "../encode/rows";
 import type { Concrete } from "../replay/assignment";
+import type { Concretizer } from "../replay/concretizer";
 import type { SeedRow } from "../replay/seed";
-import type { Values } from "../replay/values";
-import { isBucketFlag, type Joint } from "./joint";
+import { isBucketFlag, type ProductEncoding } from "./product-encoding";
 
 /** The subject's seed in the other schema's tables, with the rows and columns that only that one has. */
-export async function otherSeed(joint: Joint, values: Values, seed: readonly SeedRow[]): Promise<SeedRow[]> {
+export async function otherSeed(
+  joint: ProductEncoding,
+  values: Concretizer,
+  seed: readonly SeedRow[],
+): Promise<SeedRow[]> {
   const { pair, other, otherTables } = joint;
   const own = [...values.justification.rows].flatMap(([searched, ids]) => {
     const table = otherTables.get(searched);
@@ -24,7 +28,12 @@ export async function otherSeed(joint: Joint, values: Values, seed: readonly See
   return rows;
 }
 
-async function valuesIn(values: Values, table: Relation, row: Row, from: SeedRow | null): Promise<SeedRow["values"]> {
+async function valuesIn(
+  values: Concretizer,
+  table: Relation,
+  row: Row,
+  from: SeedRow | null,
+): Promise<SeedRow["values"]> {
   const { justification } = values;
   const found = new Map<number, Concrete | null>();
   for (const [index, column] of table.columns.entries()) {
@@ -51,7 +60,7 @@ async function valuesIn(values: Values, table: Relation, row: Row, from: SeedRow
   return found;
 }
 
-function isCongruent({ classes }: Values, a: Term, b: Term): boolean {
+function isCongruent({ classes }: Concretizer, a: Term, b: Term): boolean {
   return (
     a.kind === "apply" &&
     b.kind === "apply" &&

@@ -1,9 +1,9 @@
 import type { Body, Into, Query, Slot, Statement } from "../../program/ir/types";
 import { slotsOf, visitExprs } from "../../program/ir/walk";
 import type { Routine } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
-import type { Schema } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
 import { actingAs } from "./dependencies";
 import { fingerprintOf } from "./fingerprint";
 import type { Likeness } from "./likeness";
@@ -12,7 +12,7 @@ import type { Likeness } from "./likeness";
  * Whether a view or function makes its result from its rows in the same way in both schemas, so that the two can
  * differ only in which rows they take. That settles results which the solver can't compare, such as JSON.
  */
-export function hasSameOutputs(likeness: Likeness, entry: Entry, role: string): boolean {
+export function hasSameOutputs(likeness: Likeness, entry: EntryPoint, role: string): boolean {
   const { pair, dependencies } = likeness;
   const twin = pair.twinEntry(entry, role);
   const [own, theirs] = [unfiltered(pair.subject.schema, entry), twin && unfiltered(pair.other.schema, twin)];
@@ -32,7 +32,7 @@ export function hasSameOutputs(likeness: Likeness, entry: Entry, role: string): 
  * Whether the other schema's function is this one, word for word, after some first statements that can only raise.
  * Where they don't, it gives the same rows, also those that a LIMIT picks.
  */
-export function isOnlyGuarded(likeness: Likeness, entry: Entry, role: string): boolean {
+export function isOnlyGuarded(likeness: Likeness, entry: EntryPoint, role: string): boolean {
   const { pair, dependencies } = likeness;
   const twin = pair.twinEntry(entry, role);
   if (entry.kind !== "call" || twin?.kind !== "call" || !hasOneInsertion(entry.routine, twin.routine)) return false;
@@ -41,7 +41,7 @@ export function isOnlyGuarded(likeness: Likeness, entry: Entry, role: string): b
   if (!own || !theirs || added <= 0) return false;
   // In PL/pgSQL, PERFORM would set FOUND.
   const isGuard = (statement: Statement): boolean =>
-    !hasEffects(pair.other.schema.reach.of([statement])) &&
+    !hasEffects(pair.other.schema.effects.of([statement])) &&
     (onlyRaises(statement) || (statement.kind === "select" && !statement.into && twin.routine.language === "sql"));
   const [print, itsPrint] = [
     fingerprintOf(pair.subject.schema.catalog, own, null),
@@ -65,7 +65,7 @@ function hasOneInsertion(first: Routine, second: Routine): boolean {
   return long.length > short.length && long.endsWith(short.slice(shared));
 }
 
-function unfiltered({ program }: Schema, entry: Entry): Body | Query | null {
+function unfiltered({ program }: AnalyzedSchema, entry: EntryPoint): Body | Query | null {
   if (entry.kind === "call") {
     const body = program.bodies.get(entry.routine.oid);
     return body ? { variables: [], special: {}, statements: withoutResultFilters(body) } : null;

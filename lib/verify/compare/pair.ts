@@ -4,7 +4,7 @@ import type { Catalog, Oid, Relation, TypeInfo } from "../../schema/catalog/type
 import type { Analysis } from "../checks/types";
 import { columnIndex, columnOf } from "../encode/rows";
 import { familyOf } from "../encode/types";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
 import { Routes } from "../routes/routes";
 import { renumbered, withRanksOf } from "./renumber";
 import type { Side } from "./side";
@@ -22,7 +22,7 @@ export class Pair {
   /** As the other schema declares them. Its catalog lists the subject's enum labels too. */
   readonly declaredTypes: ReadonlyMap<Oid, TypeInfo>;
   private readonly twins = new Map<Relation, Relation>();
-  private readonly otherEntries: ReadonlyMap<string, Entry>;
+  private readonly otherEntries: ReadonlyMap<string, EntryPoint>;
 
   readonly sides: Readonly<Record<"subject" | "other", Side>>;
 
@@ -56,7 +56,7 @@ export class Pair {
   }
 
   /** The same step in the other schema, if the role can take it there. */
-  twinEntry(entry: Entry, role: string): Entry | undefined {
+  twinEntry(entry: EntryPoint, role: string): EntryPoint | undefined {
     const twin = this.otherEntries.get(keyOf(entry));
     return twin?.roles.includes(role) ? twin : undefined;
   }
@@ -106,7 +106,7 @@ function roleOf(catalog: Catalog, relation: Relation): string {
   return relation.partitionBound === null ? "table" : `partition of ${qualifiedName(rootOf(catalog, relation))}`;
 }
 
-function keyOf(entry: Entry): string {
+function keyOf(entry: EntryPoint): string {
   if (entry.kind === "call") return `call ${entry.routine.oid}`;
   return `${entry.kind} ${"command" in entry ? entry.command : ""} ${qualifiedName(entry.relation)}`;
 }

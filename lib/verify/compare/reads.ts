@@ -3,26 +3,26 @@ import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { anyOf } from "../checks/question";
+import { cellCondition } from "../checks/condition";
 import { readViolations } from "../checks/reading";
+import type { EncodingContext } from "../encode/context";
+import type { Copy } from "../encode/execution";
 import { storesOf, withinBound } from "../encode/read";
 import { columnIndex, columnOf, project, type Row, someStoredRow, storedTable } from "../encode/rows";
-import type { Copy } from "../encode/run";
 import { callerScope } from "../encode/scope";
 import { familyOf } from "../encode/types";
 import { choose, same, taintOf, type Value } from "../encode/value";
-import type { World } from "../encode/world";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
 import { RowGuards } from "./guards";
-import { Joint } from "./joint";
 import { isAdmitted } from "./limits";
 import { type OtherRun, runOther } from "./other-run";
 import { hasSameOutputs, isOnlyGuarded } from "./outputs";
+import { ProductEncoding } from "./product-encoding";
 import type { Excess, Setting } from "./question";
 import { anyMessage, type Output, send } from "./send";
 
 /** The relation of a SELECT on a table, a partition or an inheritance parent. */
-export function selectedTable(entry: Entry): Relation | null {
+export function selectedTable(entry: EntryPoint): Relation | null {
   return entry.kind === "statement" && entry.command === "select" && !entry.relation.view ? entry.relation : null;
 }
 
@@ -31,7 +31,7 @@ export function excessReads(setting: Setting): Excess {
   const { cell, entry, role, likeness, demand, counterparts } = setting;
   const { pair } = likeness;
   const { table } = cell;
-  const joint = new Joint(pair, role);
+  const joint = new ProductEncoding(pair, role);
   const { terms } = joint;
   const twin = pair.twinOf(table);
   const { row: target, present } = someStoredRow(joint, table, "target");
@@ -42,20 +42,20 @@ export function excessReads(setting: Setting): Excess {
       ? isColumn(name)
       : FALSE;
   joint.watched.add(table);
-  joint.spotlight = { table, id: target.id, hidden: isColumn };
+  joint.taintSource = { table, id: target.id, hidden: isColumn };
   joint.otherSpotlight = twin ? { table: twin, id: target.id, hidden: isShared } : null;
 
   const guards = new RowGuards(joint, likeness);
-  const selects = (world: World, step: Entry, store: Relation): Term => {
+  const selects = (context: EncodingContext, step: EntryPoint, store: Relation): Term => {
     const relation = selectedTable(step);
-    if (!relation || !storesOf(world, relation, false).includes(store)) return FALSE;
-    const row = project(storedTable(world, store).at(target.id), store, relation);
+    if (!relation || !storesOf(context, relation, false).includes(store)) return FALSE;
+    const row = project(storedTable(context, store).at(target.id), store, relation);
     const judging = { relation, command: "select", kind: "using" } as const;
-    const names = permittedColumns(world.catalog, role, relation, "select").map((at) => columnOf(relation, at).name);
+    const names = permittedColumns(context.catalog, role, relation, "select").map((at) => columnOf(relation, at).name);
     return terms.and(
-      terms.or(...names.map(world === joint ? isColumn : isShared)),
-      withinBound(relation, row, callerScope(world)),
-      world === joint ? guards.ofSubject(judging, row) : guards.ofOther(judging, row),
+      terms.or(...names.map(context === joint ? isColumn : isShared)),
+      withinBound(relation, row, callerScope(context)),
+      context === joint ? guards.ofSubject(judging, row) : guards.ofOther(judging, row),
     );
   };
   const message = anyMessage(joint, entry);
@@ -73,7 +73,7 @@ export function excessReads(setting: Setting): Excess {
       run.succeeds,
       run.shown(
         (outputs) => terms.or(...outputs.map((output) => terms.and(taintOf(joint, output.value), isIt(output)))),
-        run.world.exists,
+        run.context.exists,
       ),
     );
   // A mask or a digest carries something of a column too, so only its very value stands for all that can be read.
@@ -112,42 +112,42 @@ export function excessReads(setting: Setting): Excess {
   );
 
   wishForTellingColumn(joint, table, target, isColumn);
-  const question = anyOf(joint, cell, null, action, terms.and(present, terms.or(...isAsked)), [
+  const question = cellCondition(joint, cell, null, action, terms.and(present, terms.or(...isAsked)), [
     ...alternatives,
     { when: isShownAnew, violation: { kind: "row" }, effect: null, target },
   ]);
-  return { ...question, world: joint, setting, isColumn };
+  return { ...question, context: joint, setting, isColumn };
 }
 
-function areSame(world: World, a: Value, b: Value): Term {
-  return a.term.sort === b.term.sort && !a.fields && !b.fields ? same(world, a, b) : FALSE;
+function areSame(context: EncodingContext, a: Value, b: Value): Term {
+  return a.term.sort === b.term.sort && !a.fields && !b.fields ? same(context, a, b) : FALSE;
 }
 
 /** Tests whether a value is that of the chosen column. */
 function wholeValueTest(
-  world: World,
+  context: EncodingContext,
   table: Relation,
   row: Row,
   isColumn: (name: string) => Term,
 ): (value: Value) => Term {
   return (value) => {
     const { sort } = value.term;
-    const chosen = world.cached(`chosen column ${sort.name}`, () => {
+    const chosen = context.cached(`chosen column ${sort.name}`, () => {
       const columns = [...table.columns.entries()].filter(([index]) => row.get(index).term.sort === sort);
       const values = columns.map(([index, { name }]) => ({ when: isColumn(name), value: row.get(index) }));
       return values.length === 0
         ? null
         : values.reduce((a, b) => ({
-            when: world.terms.or(a.when, b.when),
-            value: choose(world, b.when, b.value, a.value),
+            when: context.terms.or(a.when, b.when),
+            value: choose(context, b.when, b.value, a.value),
           }));
     });
-    return chosen ? world.terms.and(chosen.when, areSame(world, chosen.value, value)) : FALSE;
+    return chosen ? context.terms.and(chosen.when, areSame(context, chosen.value, value)) : FALSE;
   };
 }
 
 /** Whether the other schema leaves the same copy. Who can read it there is a matter for that table's own cell. */
-function isCopied(joint: Joint, { guard, into }: Copy, { action }: OtherRun): Term {
+function isCopied(joint: ProductEncoding, { guard, into }: Copy, { action }: OtherRun): Term {
   const { terms, pair } = joint;
   const twin = into && pair.twinOf(into.table);
   const twins = action.run.copies.filter((copy) => twin && copy.into?.table === twin);
@@ -164,20 +164,25 @@ function isCopied(joint: Joint, { guard, into }: Copy, { action }: OtherRun): Te
 }
 
 /** A replay knows a row by a value that nothing else has, and a reader cares most about what a row says. */
-function wishForTellingColumn(joint: Joint, table: Relation, row: Row, isColumn: (name: string) => Term): void {
+function wishForTellingColumn(
+  joint: ProductEncoding,
+  table: Relation,
+  row: Row,
+  isColumn: (name: string) => Term,
+): void {
   const { terms, catalog, pair } = joint;
   const among = (test: (index: number) => boolean, also: (index: number) => Term = () => TRUE): Term =>
     terms.or(
       ...[...table.columns.keys()].filter(test).map((at) => terms.and(isColumn(columnOf(table, at).name), also(at))),
     );
   const family = (index: number): string => familyOf(catalog, columnOf(table, index).type);
-  joint.wish("replayable", () =>
+  joint.preferGlobally("replayable", () =>
     among(
       () => true,
       (index) => terms.not(row.get(index).isNull),
     ),
   );
-  joint.wish("victim", () => among((index) => pair.twinColumn(table, index) >= 0));
-  joint.wish("filtered", () => among((index) => family(index) === "text" || family(index) === "uuid"));
-  joint.wish("tidy", () => among((index) => family(index) === "text"));
+  joint.preferGlobally("victim", () => among((index) => pair.twinColumn(table, index) >= 0));
+  joint.preferGlobally("filtered", () => among((index) => family(index) === "text" || family(index) === "uuid"));
+  joint.preferGlobally("tidy", () => among((index) => family(index) === "text"));
 }

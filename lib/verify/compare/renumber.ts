@@ -1,10 +1,10 @@
 /** Two instances of Postgres give the same oid to different things. This puts one schema in the other's numbering. */
 
 import { isInput } from "../../program/ir/build";
-import { Reach } from "../../program/ir/reach";
+import { EffectAnalysis } from "../../program/ir/effect-analysis";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Routine, TypeInfo } from "../../schema/catalog/types";
-import type { Schema } from "../encode/world";
+import type { AnalyzedSchema } from "../encode/context";
 
 /** Postgres fixes the oids below this one. */
 const FIRST_FREE_OID = 16384;
@@ -37,13 +37,13 @@ function namesOf(catalog: Catalog, collations: ReadonlyMap<Oid, string>): Map<Oi
 }
 
 export interface Numbering {
-  readonly schema: Schema;
+  readonly schema: AnalyzedSchema;
   /** The definitions of the app's own collations. */
   readonly collations: ReadonlyMap<Oid, string>;
 }
 
 /** Types, routines and collations take the oid of their namesake. All else, relations included, is kept apart. */
-export function renumbered({ schema, collations }: Numbering, onto: Numbering): Omit<Schema, "reach"> {
+export function renumbered({ schema, collations }: Numbering, onto: Numbering): Omit<AnalyzedSchema, "reach"> {
   const own = namesOf(schema.catalog, collations);
   const theirs = new Map([...namesOf(onto.schema.catalog, onto.collations)].map(([oid, name]) => [name, oid]));
   const oidOf = (oid: Oid): Oid => (oid < FIRST_FREE_OID ? oid : (theirs.get(own.get(oid) ?? "") ?? oid + APART));
@@ -67,12 +67,15 @@ export function renumbered({ schema, collations }: Numbering, onto: Numbering): 
     });
     return copied;
   };
-  const moved = copy({ catalog: schema.catalog, program: schema.program }, "") as Pick<Schema, "catalog" | "program">;
+  const moved = copy({ catalog: schema.catalog, program: schema.program }, "") as Pick<
+    AnalyzedSchema,
+    "catalog" | "program"
+  >;
   return { ...schema, ...moved, trusted: new Set() };
 }
 
 /** An enum's labels must have the same ranks on both sides of one formula, so those of `onto` come first. */
-export function withRanksOf(onto: Schema, moved: Omit<Schema, "reach">): Schema {
+export function withRanksOf(onto: AnalyzedSchema, moved: Omit<AnalyzedSchema, "reach">): AnalyzedSchema {
   const { catalog, program } = moved;
   const ranked = (type: TypeInfo): TypeInfo => {
     const shape = onto.catalog.types.get(type.oid)?.shape;
@@ -81,5 +84,5 @@ export function withRanksOf(onto: Schema, moved: Omit<Schema, "reach">): Schema 
       : type;
   };
   const joined = { ...catalog, types: new Map([...catalog.types].map(([oid, type]) => [oid, ranked(type)])) };
-  return { ...moved, catalog: joined, reach: new Reach(joined, program) };
+  return { ...moved, catalog: joined, effects: new EffectAnalysis(joined, program) };
 }

@@ -1,8 +1,8 @@
 /** Rights that the encoding doesn't know: those that code asks the catalog about, and those on sequences. */
 
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import type { Oid, Relation } from "../../schema/catalog/types";
-import { remember } from "../checks/memo";
+import { memoized } from "../checks/memo";
 import type { Analysis } from "../checks/types";
 import type { ComparisonCause } from "./decision";
 import type { Route } from "./question";
@@ -14,17 +14,17 @@ const ASKS_OF_GRANTS = /\b(has_\w+_privilege|\w+_(privileges|grants)|row_securit
 /** What the route may depend on that differs between the schemas, and that no proof would notice. */
 export function unseenChange(subject: Side, other: Side, { cell, entry, role }: Route): ComparisonCause | null {
   const { analysis, rights } = subject;
-  const names = ({ reads, writes, calls }: Mentions): Oid[] => [...reads, ...writes.keys(), ...calls];
-  const involved = [cell.table.oid, ...names(entry.reach)];
-  const asks = (pattern: RegExp): boolean => involved.some((oid) => asking(analysis, pattern).has(oid));
+  const names = ({ reads, writes, calls }: EffectSummary): Oid[] => [...reads, ...writes.keys(), ...calls];
+  const involved = [cell.table.oid, ...names(entry.effects)];
+  const asks = (pattern: RegExp): boolean => involved.some((oid) => queryOptions(analysis, pattern).has(oid));
   if (rights.roles !== other.rights.roles && (asks(ASKS_OF_ROLES) || asks(ASKS_OF_GRANTS)))
     return { kind: "changed-roles" };
   if (rights.grants !== other.rights.grants && asks(ASKS_OF_GRANTS)) return { kind: "changed-privileges" };
 
   const { catalog } = analysis.schema;
   const texts = [
-    ...[...entry.reach.writes].flatMap(([oid, { insert }]) => (insert ? defaultsOf(catalog.relations.get(oid)) : [])),
-    ...[...entry.reach.calls].map((oid) => catalog.routines.get(oid)?.source?.text ?? ""),
+    ...[...entry.effects.writes].flatMap(([oid, { insert }]) => (insert ? defaultsOf(catalog.relations.get(oid)) : [])),
+    ...[...entry.effects.calls].map((oid) => catalog.routines.get(oid)?.source?.text ?? ""),
   ];
   for (const [sequence, users] of rights.sequences) {
     const isGained = users.includes(role) && other.rights.sequences.get(sequence)?.includes(role) === false;
@@ -38,9 +38,9 @@ function defaultsOf(relation: Relation | undefined): string[] {
 }
 
 /** The relations and routines whose code matches, or that lead to one whose code does. */
-function asking(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
-  const { catalog, program, reach } = analysis.schema;
-  return remember(analysis, `asking ${pattern.source}`, () => {
+function queryOptions(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
+  const { catalog, program, effects } = analysis.schema;
+  return memoized(analysis, `asking ${pattern.source}`, () => {
     const found = new Set<Oid>();
     for (const { oid, origin, source } of catalog.routines.values())
       if (origin === "app" && pattern.test(source?.definition ?? "")) found.add(oid);
@@ -54,7 +54,7 @@ function asking(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
       size = found.size;
       for (const [oid, { policies }] of program.relations) {
         const reached = policies.flatMap(({ using, withCheck }) =>
-          [using, withCheck].flatMap((expr) => (expr ? reach.of(expr) : [])),
+          [using, withCheck].flatMap((expr) => (expr ? effects.of(expr) : [])),
         );
         if (reached.some(({ reads, calls }) => [...reads, ...calls].some((other) => found.has(other)))) found.add(oid);
       }

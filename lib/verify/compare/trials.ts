@@ -6,19 +6,19 @@ import { BOOL, constant } from "../../program/ir/build";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import type { Alternative } from "../checks/violations";
+import type { EncodingContext } from "../encode/context";
 import { columnOf } from "../encode/rows";
 import { familyOf } from "../encode/types";
-import type { World } from "../encode/world";
-import type { Claim } from "../replay/judge";
+import type { Concretizer } from "../replay/concretizer";
+import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
-import { downloadStep, filterFor, keyFilter, readStep, type Step, stepOf, withReturning } from "../replay/steps";
-import type { Values } from "../replay/values";
-import { type Entry, isDirect } from "../routes/entries";
+import { type AttackStep, downloadStep, filterFor, keyFilter, readStep, stepOf, withReturning } from "../replay/steps";
+import { type EntryPoint, isDirect } from "../routes/entry-points";
 import type { Excess } from "./question";
 import { selectedTable } from "./reads";
 import { writableColumns } from "./send";
 
-export type Attempt = Pick<Claim, "steps" | "denied" | "goal">;
+export type Attempt = Pick<ReplayGoal, "steps" | "denied" | "goal">;
 export type StoredRow = Readonly<Record<string, unknown>>;
 
 export interface Trial {
@@ -32,10 +32,10 @@ export interface Trial {
 export interface Scene {
   readonly excess: Excess;
   readonly alternative: Alternative;
-  readonly values: Values;
+  readonly values: Concretizer;
   readonly target: SeedRow | null;
   /** The route's statement. */
-  readonly step: Step;
+  readonly step: AttackStep;
 }
 
 /** A claim counts the rows for which its conditions are not TRUE. This one leaves those that pass the test. */
@@ -44,27 +44,27 @@ export function only(test: string, onPair: boolean): Condition {
 }
 
 /** A write that is only tried on the other schema. No witness shows it, so it needs no action. */
-function restatedStep(entry: Entry, sql: string): Step {
+function restatedStep(entry: EntryPoint, sql: string): AttackStep {
   return { entry, sql, isQuery: false, columns: [] };
 }
 
 function targetFilter({ excess, values, target }: Scene): string | null {
-  const { world, cell } = excess;
-  const twin = world.pair.twinOf(cell.table);
+  const { context, cell } = excess;
+  const twin = context.pair.twinOf(cell.table);
   const usable = [...cell.table.columns.keys()].filter(
-    (index) => !twin || world.pair.twinColumn(cell.table, index) >= 0,
+    (index) => !twin || context.pair.twinColumn(cell.table, index) >= 0,
   );
   return filterFor(values, cell.table, usable, target);
 }
 
-function readableNames({ catalog, caller }: World, relation: Relation): string[] {
+function readableNames({ catalog, caller }: EncodingContext, relation: Relation): string[] {
   return permittedColumns(catalog, caller, relation, "select").map((index) => columnOf(relation, index).name);
 }
 
 /** The whole row first, and then the one column that the solver chose. */
 export function readTrials(scene: Scene): Trial[] {
   const { excess, alternative, values, target, step } = scene;
-  const { world, cell, setting, isColumn } = excess;
+  const { context, cell, setting, isColumn } = excess;
   const { table } = cell;
   const { entry } = setting;
   const filter = targetFilter(scene);
@@ -72,7 +72,12 @@ export function readTrials(scene: Scene): Trial[] {
   const all = table.columns.map(({ name }) => name);
   const chosen = all.find((name) => isColumn && values.justification.holds(isColumn(name)));
 
-  const select = (by: Entry, relation: Relation, columns: readonly string[], usable: readonly string[]): Attempt => {
+  const select = (
+    by: EntryPoint,
+    relation: Relation,
+    columns: readonly string[],
+    usable: readonly string[],
+  ): Attempt => {
     const positions = [...relation.columns.keys()].filter((index) => usable.includes(columnOf(relation, index).name));
     const where = keyFilter(values, relation, positions, target);
     const read = stepOf(by, { kind: "select", schema: relation.schema, name: relation.name, columns, where }, columns);
@@ -81,9 +86,9 @@ export function readTrials(scene: Scene): Trial[] {
   const attemptFor = (wanted: readonly string[]): Attempt => {
     const relation = selectedTable(entry);
     if (relation) {
-      const twin = world.pair.twinOf(relation);
-      const own = readableNames(world, relation);
-      const inBoth = own.filter((name) => twin && readableNames(world.other, twin).includes(name));
+      const twin = context.pair.twinOf(relation);
+      const own = readableNames(context, relation);
+      const inBoth = own.filter((name) => twin && readableNames(context.other, twin).includes(name));
       const usable = inBoth.length > 0 ? inBoth : own;
       const seeded = usable.filter((name) => target?.values.has(all.indexOf(name)));
       return select(entry, relation, wanted.length === 1 ? wanted : seeded.length > 0 ? seeded : usable, usable);
@@ -92,15 +97,15 @@ export function readTrials(scene: Scene): Trial[] {
       return { steps: [downloadStep(entry, table, target)], denied, goal: { kind: "download", filter } };
     const { copiedTo } = alternative;
     const steps = copiedTo ? [step, readStep(values, entry, copiedTo, null, null)] : [withReturning(values, step)];
-    const views = [...world.catalog.relations.values()].filter(
-      (view) => view.kind === "materialized" && entry.reach.reads.has(view.oid),
+    const views = [...context.catalog.relations.values()].filter(
+      (view) => view.kind === "materialized" && entry.effects.reads.has(view.oid),
     );
     return { steps, denied: [], goal: { kind: "reveal", filter, hidden: wanted, views } };
   };
   const restatedFor = (wanted: readonly string[]): Attempt[] =>
     setting.counterparts.flatMap((other) => {
       const relation = selectedTable(other);
-      const usable = relation ? readableNames(world.other, relation) : [];
+      const usable = relation ? readableNames(context.other, relation) : [];
       const columns = usable.filter((name) => wanted.includes(name));
       return relation && columns.length > 0 ? [select(other, relation, columns, usable)] : [];
     });
@@ -114,7 +119,7 @@ export function readTrials(scene: Scene): Trial[] {
 export function anyWrite(scene: Scene): Attempt {
   const { command } = scene.excess.cell;
   const filter = targetFilter(scene);
-  const goal: Claim["goal"] =
+  const goal: ReplayGoal["goal"] =
     command === "update"
       ? { kind: command, judged: "old", column: null }
       : command === "insert"
@@ -126,17 +131,19 @@ export function anyWrite(scene: Scene): Attempt {
 /** Any write of the row first, and then each value that it was left with. `row` is what `anyWrite` left. */
 export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
   const { excess, step, target } = scene;
-  const { world, cell, setting } = excess;
+  const { context, cell, setting } = excess;
   const { table, command } = cell;
-  const twin = world.pair.twinOf(table);
+  const twin = context.pair.twinOf(table);
   const whole = anyWrite(scene);
   const filter = targetFilter(scene);
-  const statements = setting.counterparts.filter((other) => twin && isDirect(world.other.schema, other, twin, command));
+  const statements = setting.counterparts.filter(
+    (other) => twin && isDirect(context.other.schema, other, twin, command),
+  );
   // The clock differs between two runs, and so between the schemas.
   const steady = table.columns
     .filter(
       ({ name, type, generated }) =>
-        !generated && (step.columns.includes(name) || familyOf(world.catalog, type) !== "time"),
+        !generated && (step.columns.includes(name) || familyOf(context.catalog, type) !== "time"),
     )
     .map(({ name }) => name);
   const stored = (name: string): Condition =>
@@ -149,7 +156,7 @@ export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
       const denied = [...whole.denied, ...(name === null ? [] : [stored(name)])];
       if (other.command === "delete" || other.command === "select")
         return [{ ...whole, steps: [restatedStep(other, `delete from ${relation} where ${filter}`)] }];
-      const names = writableColumns(world.other, other.relation, other.command)
+      const names = writableColumns(context.other, other.relation, other.command)
         .map((index) => columnOf(other.relation, index).name)
         .filter((column) => column in row);
       const changed =

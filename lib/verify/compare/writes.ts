@@ -2,18 +2,18 @@ import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { anyOf } from "../checks/question";
+import { cellCondition } from "../checks/condition";
 import { type Alternative, changesRow, effectsOn } from "../checks/violations";
+import type { EncodingContext, RowBinder } from "../encode/context";
+import type { Execution, RowEffect } from "../encode/execution";
 import type { Assigned } from "../encode/request";
 import { columnIndex, columnOf, type Row, storedTable } from "../encode/rows";
-import type { Effect, Run } from "../encode/run";
 import { rowsIn } from "../encode/state";
 import { same, symbolic, type Tuple } from "../encode/value";
-import type { Via, World } from "../encode/world";
-import { type Entry, isDirect } from "../routes/entries";
-import { Joint } from "./joint";
+import { type EntryPoint, isDirect } from "../routes/entry-points";
 import { isAdmitted } from "./limits";
 import { type OtherRun, runOther } from "./other-run";
+import { ProductEncoding } from "./product-encoding";
 import type { Excess, Setting } from "./question";
 import { anyMessage, type Message, send, writableColumns } from "./send";
 
@@ -25,7 +25,7 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
   const { cell, entry, role, likeness, demand, counterparts } = setting;
   const { pair } = likeness;
   const { table, command } = cell;
-  const joint = new Joint(pair, role);
+  const joint = new ProductEncoding(pair, role);
   const { terms } = joint;
   joint.watched.add(table);
   const twin = pair.twinOf(table);
@@ -33,14 +33,14 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
   const manner = { followsAll: demand.isByRoute };
   const { action } = send(joint, entry, message, manner);
   const effects = [false, true].flatMap((cascades) => effectsOn(joint, action, cell, cascades));
-  const isOwn = ({ scope }: Effect): boolean => scope.expanding.length === 0 && entry.kind === "statement";
-  const own = action.run.effects.find((effect) => isOwn(effect) && !effect.follows);
+  const isOwn = ({ scope }: RowEffect): boolean => scope.expanding.length === 0 && entry.kind === "statement";
+  const own = action.run.rowEffects.find((effect) => isOwn(effect) && !effect.follows);
 
   /** A run with its policies waived must come to the very row that the subject's policies judged. */
-  const attempt = (step: Entry, sent: Message): OtherRun => {
+  const attempt = (step: EntryPoint, sent: Message): OtherRun => {
     const passedAs = passesPolicies && step === pair.twinEntry(entry, role) ? own : undefined;
     const run = runOther(joint, step, sent, { ...manner, passedAs }, must(twin));
-    const judged = passedAs?.new && run.action.run.effects.find(({ follows }) => follows === passedAs)?.new;
+    const judged = passedAs?.new && run.action.run.rowEffects.find(({ follows }) => follows === passedAs)?.new;
     if (!passedAs?.new) return run;
     return {
       ...run,
@@ -65,36 +65,40 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
       const changes = old && row ? changesRow(joint, table, storedTable(joint, table).at(old.id), row) : TRUE;
       return terms.and(changes, terms.not(terms.and(terms.or(...matches), kept, admitted, joint.otherCastsSucceed())));
     };
-    const isUnread = !action.run.effects.some((one) => one.new === effect.new);
+    const isUnread = !action.run.rowEffects.some((one) => one.new === effect.new);
     const isLeftNew = !effect.new || isUnread ? isNew(effect.new) : finalRow(action.run, table, effect.new.id, isNew);
     const isAsked = effect.follows ? TRUE : demand.write(joint, entry, effect);
     const violation = { kind: old ? "row" : "stored" } as const;
     return { when: terms.and(effect.guard, isAsked, isLeftNew), violation, effect, target: old };
   });
   // A step is demanded only if all that it writes by itself is.
-  const isDemanded = action.run.effects
+  const isDemanded = action.run.rowEffects
     .filter(({ cause }) => cause === "statement")
     .map((effect) => terms.implies(effect.guard, demand.write(joint, entry, effect)));
   for (const effect of effects) {
     const { new: row } = effect;
-    if (row) joint.wish("victim", () => keepsNewColumns(joint, effect, row, isOwn(effect)));
+    if (row) joint.preferGlobally("victim", () => keepsNewColumns(joint, effect, row, isOwn(effect)));
   }
-  return { ...anyOf(joint, cell, null, action, terms.and(...isDemanded), alternatives), world: joint, setting };
+  return {
+    ...cellCondition(joint, cell, null, action, terms.and(...isDemanded), alternatives),
+    context: joint,
+    setting,
+  };
 }
 
 /** Whether the run ends with a row that passes the test: that of this id, or one that it inserted. */
-function someFinalRow({ world, state }: Run, table: Relation, id: Term | null, test: (row: Row) => Term): Term {
-  const { terms } = world;
-  const stored = storedTable(world, table);
-  const via: Via = (some, body) => {
-    if (some !== stored) return id ? FALSE : world.exists(some, body);
-    return id ? terms.and(world.present(stored, id), body(some.at(id))) : FALSE;
+function someFinalRow({ context, state }: Execution, table: Relation, id: Term | null, test: (row: Row) => Term): Term {
+  const { terms } = context;
+  const stored = storedTable(context, table);
+  const via: RowBinder = (some, body) => {
+    if (some !== stored) return id ? FALSE : context.exists(some, body);
+    return id ? terms.and(context.present(stored, id), body(some.at(id))) : FALSE;
   };
-  return rowsIn(world, state, table)(test, via);
+  return rowsIn(context, state, table)(test, via);
 }
 
-function finalRow(run: Run, table: Relation, id: Term, test: (row: Row) => Term): Term {
-  const { terms } = run.world;
+function finalRow(run: Execution, table: Relation, id: Term, test: (row: Row) => Term): Term {
+  const { terms } = run.context;
   return someFinalRow(run, table, id, (row) => {
     const isIt = terms.eq(row.id, id);
     return isIt === FALSE ? FALSE : terms.and(isIt, test(row));
@@ -102,12 +106,18 @@ function finalRow(run: Run, table: Relation, id: Term, test: (row: Row) => Term)
 }
 
 /** Whether a run in the other schema leaves the row as the subject does. */
-function leaves(joint: Joint, { action: { run } }: OtherRun, table: Relation, old: Row | null, row: Row | null): Term {
+function leaves(
+  joint: ProductEncoding,
+  { action: { run } }: OtherRun,
+  table: Relation,
+  old: Row | null,
+  row: Row | null,
+): Term {
   const { terms, pair } = joint;
   const twin = must(pair.twinOf(table));
   const agrees = (theirs: Row): Term => sharedAgree(joint, table, must(row), theirs);
   if (!old) return someFinalRow(run, twin, null, (theirs) => terms.and(terms.not(theirs.existed), agrees(theirs)));
-  const written = run.effects.filter(
+  const written = run.rowEffects.filter(
     (effect) => effect.table === twin && effect.command === (row ? "update" : "delete"),
   );
   return terms.and(
@@ -116,7 +126,7 @@ function leaves(joint: Joint, { action: { run } }: OtherRun, table: Relation, ol
   );
 }
 
-function sharedAgree(joint: Joint, table: Relation, row: Tuple, theirs: Tuple): Term {
+function sharedAgree(joint: ProductEncoding, table: Relation, row: Tuple, theirs: Tuple): Term {
   const columns = [...table.columns.keys()].map((index) => {
     const position = joint.pair.twinColumn(table, index);
     return position < 0 || columnOf(table, index).generated ? TRUE : same(joint, row.get(index), theirs.get(position));
@@ -125,7 +135,12 @@ function sharedAgree(joint: Joint, table: Relation, row: Tuple, theirs: Tuple): 
 }
 
 /** Whether it leaves alone the columns that the other schema lacks. One that a trigger keeps up is no access. */
-function keepsNewColumns(joint: Joint, { table, old, defaults }: Effect, row: Tuple, isOwn: boolean): Term {
+function keepsNewColumns(
+  joint: ProductEncoding,
+  { table, old, defaults }: RowEffect,
+  row: Tuple,
+  isOwn: boolean,
+): Term {
   const reference = old ?? defaults;
   const columns = [...table.columns.keys()].map((index) => {
     if (joint.pair.twinColumn(table, index) >= 0 || columnOf(table, index).generated) return TRUE;
@@ -138,9 +153,15 @@ function keepsNewColumns(joint: Joint, { table, old, defaults }: Effect, row: Tu
 }
 
 /** The statement that names each value of a row, or for an update each that changes. */
-function restating(joint: Joint, step: Entry, table: Relation, old: Row | null, row: Row | null): Message {
+function restating(
+  joint: ProductEncoding,
+  step: EntryPoint,
+  table: Relation,
+  old: Row | null,
+  row: Row | null,
+): Message {
   const { terms } = joint;
-  const other: World = joint.other;
+  const other: EncodingContext = joint.other;
   const message = { args: [], skipsConflicts: false, aim: old?.id };
   if (!row || step.kind !== "statement") return { ...message, columns: new Map() };
   const { relation } = step;

@@ -5,6 +5,7 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { arrayOfSet } from "./arrays";
 import { less } from "./compare";
+import type { EncodingContext } from "./context";
 import { evaluate, holds } from "./expression";
 import { pick } from "./pick";
 import { once } from "./request";
@@ -18,13 +19,12 @@ import {
   nullOf,
   nullWhen,
   plain,
-  type Some,
+  type SymbolicSet,
   taintOf,
   termsOf,
   truthOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 
 type Aggregate = Extract<Expr, { kind: "aggregate" }>;
 
@@ -32,40 +32,46 @@ type Aggregate = Extract<Expr, { kind: "aggregate" }>;
 const SUMMARIES = /^(count|sum|avg|min|max|bool_and|bool_or|every|bit_\w+|stddev\w*|var\w*|corr|covar_\w+|regr_\w+)$/;
 
 /** `select` is given where the group is all of its rows. */
-export function withAggregates(scope: Scope, members: Some<Scope>, select: Select | null): Scope {
+export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select: Select | null): Scope {
   const values = new Map<Aggregate, Value>();
   const aggregate = (expr: Aggregate): Value => {
-    const value = values.get(expr) ?? aggregateOver(scope.world, expr, members, select);
+    const value = values.get(expr) ?? aggregateOver(scope.context, expr, members, select);
     values.set(expr, value);
     return value;
   };
   return { ...scope, aggregate };
 }
 
-function aggregateOver(world: World, expr: Aggregate, members: Some<Scope>, select: Select | null): Value {
-  const { terms, catalog } = world;
+function aggregateOver(
+  context: EncodingContext,
+  expr: Aggregate,
+  members: SymbolicSet<Scope>,
+  select: Select | null,
+): Value {
+  const { terms, catalog } = context;
   const routine = routineOf(catalog, expr.routine);
   const name = routine.schema === "pg_catalog" ? routine.name : "";
-  const inputs: Some<Value[]> = (test, via) =>
+  const inputs: SymbolicSet<Value[]> = (test, via) =>
     members(
       (member) => terms.and(holds(expr.filter, member), test(expr.args.map((arg) => evaluate(arg, member)))),
       via,
     );
-  const firsts: Some<Value> = (test, via) => inputs((args) => test(must(args[0])), via);
-  const known: Some<Value> = (test, via) => firsts((value) => terms.and(terms.not(value.isNull), test(value)), via);
-  const any = <T>(set: Some<T>, test: (member: T) => Term = () => TRUE): Term => set(test, world.exists);
+  const firsts: SymbolicSet<Value> = (test, via) => inputs((args) => test(must(args[0])), via);
+  const known: SymbolicSet<Value> = (test, via) =>
+    firsts((value) => terms.and(terms.not(value.isNull), test(value)), via);
+  const any = <T>(set: SymbolicSet<T>, test: (member: T) => Term = () => TRUE): Term => set(test, context.exists);
 
   switch (name) {
     case "count":
-      return count(world, expr.args.length === 0 ? any(inputs) : any(known), countsStoredRows(world, expr, select));
+      return count(context, expr.args.length === 0 ? any(inputs) : any(known), countsStoredRows(context, expr, select));
     case "bool_or":
     case "bool_and":
     case "every": {
-      const someTrue = any(firsts, (value) => truthOf(world, value).isTrue);
-      const someFalse = any(firsts, (value) => truthOf(world, value).isFalse);
+      const someTrue = any(firsts, (value) => truthOf(context, value).isTrue);
+      const someFalse = any(firsts, (value) => truthOf(context, value).isFalse);
       return name === "bool_or"
-        ? fromTruth(world, { isTrue: someTrue, isFalse: terms.and(terms.not(someTrue), someFalse) })
-        : fromTruth(world, { isTrue: terms.and(terms.not(someFalse), someTrue), isFalse: someFalse });
+        ? fromTruth(context, { isTrue: someTrue, isFalse: terms.and(terms.not(someTrue), someFalse) })
+        : fromTruth(context, { isTrue: terms.and(terms.not(someFalse), someTrue), isFalse: someFalse });
     }
     case "min":
     case "max": {
@@ -75,23 +81,23 @@ function aggregateOver(world: World, expr: Aggregate, members: Some<Scope>, sele
         isOrdered
           ? terms.not(
               any(known, (other) =>
-                name === "min" ? less(world, other, best, ordering) : less(world, best, other, ordering),
+                name === "min" ? less(context, other, best, ordering) : less(context, best, other, ordering),
               ),
             )
           : TRUE;
-      const picked = pick(world, known, (condition, a, b) => choose(world, condition, a, b), isExtreme);
+      const picked = pick(context, known, (condition, a, b) => choose(context, condition, a, b), isExtreme);
       return picked
-        ? nullWhen(world, terms.not(picked.found), { ...picked.member, taint: FALSE })
-        : nullOf(world, expr.type);
+        ? nullWhen(context, terms.not(picked.found), { ...picked.member, taint: FALSE })
+        : nullOf(context, expr.type);
     }
     case "array_agg":
-      return arrayOfSet(world, expr.type, firsts, terms.not(any(inputs)));
+      return arrayOfSet(context, expr.type, firsts, terms.not(any(inputs)));
     default: {
-      const value = anyValue(world, routine.name, expr.type);
+      const value = anyValue(context, routine.name, expr.type);
       const mention = (args: readonly Value[]): Term =>
         terms.and(...args.flatMap(termsOf).map((term) => terms.eq(term, terms.variable("input", term.sort))));
       for (const term of [value.term, value.isNull])
-        world.derive(
+        context.derive(
           term,
           once(() => [any(inputs, mention)]),
         );
@@ -101,35 +107,36 @@ function aggregateOver(world: World, expr: Aggregate, members: Some<Scope>, sele
           : /^jsonb?_(object_)?agg$/.test(name)
             ? terms.not(any(inputs))
             : value.isNull;
-      const taint = !world.spotlight || SUMMARIES.test(name) ? FALSE : any(inputs, (args) => taintOf(world, ...args));
+      const taint =
+        !context.taintSource || SUMMARIES.test(name) ? FALSE : any(inputs, (args) => taintOf(context, ...args));
       return { ...value, isNull, taint };
     }
   }
 }
 
 /** Whether the count is that of the rows of one plain table which pass a test, so that the test decides it. */
-function countsStoredRows(world: World, expr: Aggregate, select: Select | null): boolean {
+function countsStoredRows(context: EncodingContext, expr: Aggregate, select: Select | null): boolean {
   const [from, ...others] = select?.from ?? [];
   if (expr.distinct || from?.kind !== "relation" || others.length > 0) return false;
-  return world.catalog.relations.get(from.relation)?.kind === "table";
+  return context.catalog.relations.get(from.relation)?.kind === "table";
 }
 
 /** All that is known of a count is whether it is zero. */
-function count(world: World, isPositive: Term, isDecided: boolean): Value {
-  const { terms } = world;
-  const [zero, one] = [constant(world, TYPE.int8, "0"), constant(world, TYPE.int8, "1")];
+function count(context: EncodingContext, isPositive: Term, isDecided: boolean): Value {
+  const { terms } = context;
+  const [zero, one] = [constant(context, TYPE.int8, "0"), constant(context, TYPE.int8, "1")];
   const make = (): Value => {
-    const { term } = anyValue(world, "count", TYPE.int8);
-    world.fact(term, "positive", () => terms.not(terms.lt(term, one.term)));
-    world.hope(term, "replayable", () => terms.eq(term, one.term));
-    world.derive(term, isPositive);
-    world.doubts.set(term, {
+    const { term } = anyValue(context, "count", TYPE.int8);
+    context.fact(term, "positive", () => terms.not(terms.lt(term, one.term)));
+    context.prefer(term, "replayable", () => terms.eq(term, one.term));
+    context.derive(term, isPositive);
+    context.opaqueTerms.set(term, {
       what: "a count of more than one row",
       location: null,
       routine: null,
       unless: terms.eq(term, one.term),
     });
-    return choose(world, isPositive, plain(TYPE.int8, term), zero);
+    return choose(context, isPositive, plain(TYPE.int8, term), zero);
   };
-  return isDecided && world.quantifiers.has(isPositive) ? world.cached(`count ${isPositive.id}`, make) : make();
+  return isDecided && context.quantifiers.has(isPositive) ? context.cached(`count ${isPositive.id}`, make) : make();
 }

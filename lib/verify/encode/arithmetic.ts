@@ -2,9 +2,9 @@ import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import { constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { knownText, plain, type Value } from "./value";
-import type { World } from "./world";
 
 const DAY = 86_400;
 const DAYS_IN_YEAR = [365, 366] as const;
@@ -19,32 +19,32 @@ interface Offset {
 }
 
 /** `now()` and its kin: any time, but the same throughout a question. */
-export function currentTime(world: World, type: Oid, sql: string): Value {
-  const { terms } = world;
+export function currentTime(context: EncodingContext, type: Oid, sql: string): Value {
+  const { terms } = context;
   const meaning = { kind: "computed", render: () => sql, argTypes: [], type, immutable: false } as const;
-  const now = world.apply(`current ${type}`, [], sortOf(world, type), meaning);
-  if (type !== TYPE.time && familyOf(world.catalog, type) === "time") {
+  const now = context.apply(`current ${type}`, [], sortOf(context, type), meaning);
+  if (type !== TYPE.time && familyOf(context.catalog, type) === "time") {
     // A replay runs today, so dates in the schema must fall on the side of the present that they really do.
     const day = (shift: number): Term => {
       const date = new Date(Date.now() + shift * DAY * 1000).toISOString().slice(0, 10);
       return constantTerm(
-        world,
+        context,
         type,
         type === TYPE.date ? date : `${date} 00:00:00${type === TYPE.timestamptz ? "+00" : ""}`,
       );
     };
     const isToday = (): Term => terms.and(terms.lt(day(-1), now), terms.lt(now, day(2)));
-    world.hope(now, "replayable", () => world.unexamined(isToday()));
+    context.prefer(now, "replayable", () => context.withoutWitness(isToday()));
   }
   return plain(type, now);
 }
 
-function rangeOf(world: World, amount: Value): readonly [number, number] | null {
+function rangeOf(context: EncodingContext, amount: Value): readonly [number, number] | null {
   const text = knownText(amount);
   if (text === null) return null;
-  if (isInteger(world.catalog, amount.type)) return [Number(text), Number(text)];
+  if (isInteger(context.catalog, amount.type)) return [Number(text), Number(text)];
   const match = /^(?:(\d+) years? ?)?(?:(\d+) mons? ?)?(?:(\d+) days? ?)?(?:(\d+):(\d\d):(\d\d))?$/.exec(text);
-  if (baseOid(world.catalog, amount.type) !== TYPE.interval || !match) return null;
+  if (baseOid(context.catalog, amount.type) !== TYPE.interval || !match) return null;
   const [years = 0, months = 0, days = 0, hours = 0, minutes = 0, seconds = 0] = match
     .slice(1)
     .map((part) => Number(part ?? 0));
@@ -57,9 +57,15 @@ function rangeOf(world: World, amount: Value): readonly [number, number] | null 
 }
 
 /** Orders `base ± constant` against the base and against other such sums. */
-export function noteOffset(world: World, operator: "+" | "-", base: Value, amount: Value, sum: Value): void {
-  const { terms, catalog } = world;
-  const range = rangeOf(world, amount);
+export function noteOffset(
+  context: EncodingContext,
+  operator: "+" | "-",
+  base: Value,
+  amount: Value,
+  sum: Value,
+): void {
+  const { terms, catalog } = context;
+  const range = rangeOf(context, amount);
   const type = baseOid(catalog, base.type);
   const isOrdered =
     isInteger(catalog, type) || type === TYPE.date || type === TYPE.timestamp || type === TYPE.timestamptz;
@@ -72,8 +78,10 @@ export function noteOffset(world: World, operator: "+" | "-", base: Value, amoun
   const moves =
     isInteger(catalog, type) || (base.term.kind === "apply" && base.term.symbol.name.startsWith("current "));
   const before = (a: Term, b: Term): Term => (moves ? terms.lt(a, b) : terms.not(terms.lt(b, a)));
-  world.fact(sum.term, "offset", () => {
-    const others = world.cached(`offsets of ${base.term.id}`, (): Offset[] => [{ term: base.term, least: 0, most: 0 }]);
+  context.fact(sum.term, "offset", () => {
+    const others = context.cached(`offsets of ${base.term.id}`, (): Offset[] => [
+      { term: base.term, least: 0, most: 0 },
+    ]);
     const facts = others.map((other) =>
       other.most < offset.least
         ? before(other.term, offset.term)

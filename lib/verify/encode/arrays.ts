@@ -4,9 +4,10 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { convertByText } from "./casts";
 import { equal } from "./compare";
-import { typeSql, uninterpreted } from "./opaque";
+import type { EncodingContext } from "./context";
 import { MAX_PARTS, splitItem } from "./text";
 import { elementType, isInteger, TYPE } from "./types";
+import { castTargetSql, uninterpreted } from "./uninterpreted";
 import {
   anyValue,
   boolean,
@@ -19,88 +20,95 @@ import {
   nullOf,
   nullWhen,
   retyped,
-  type Some,
+  type SymbolicSet,
   same,
   tainted,
   taintOf,
   truthOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 
-export function arrayElements(world: World, array: Value): Some<Value> {
+export function arrayElements(context: EncodingContext, array: Value): SymbolicSet<Value> {
   if (array.isNull === TRUE) return () => FALSE;
-  const elements = elementsOf(world, array, elementTypeOf(world, array));
-  return (test, via) => world.terms.and(world.terms.not(array.isNull), elements(test, via));
+  const elements = elementsOf(context, array, elementTypeOf(context, array));
+  return (test, via) => context.terms.and(context.terms.not(array.isNull), elements(test, via));
 }
 
-export function arrayOfItems(world: World, type: Oid, items: readonly Value[]): Value {
-  const render = (sql: readonly string[]): string => `array[${sql.join(", ")}]::${typeSql(world, type)}`;
+export function arrayOfItems(context: EncodingContext, type: Oid, items: readonly Value[]): Value {
+  const render = (sql: readonly string[]): string => `array[${sql.join(", ")}]::${castTargetSql(context, type)}`;
   const array = uninterpreted(
-    world,
-    { name: `array ${baseOid(world.catalog, type)}`, render, type, nulls: "any", immutable: false },
+    context,
+    { name: `array ${baseOid(context.catalog, type)}`, render, type, nulls: "any", immutable: false },
     items,
   );
-  return { ...array, isNull: FALSE, items, elements: (test) => world.terms.or(...items.map(test)) };
+  return { ...array, isNull: FALSE, items, elements: (test) => context.terms.or(...items.map(test)) };
 }
 
 /** An array of the members of a set, in some order. */
-export function arrayOfSet(world: World, type: Oid, elements: Some<Value>, isNull: Term): Value {
-  const taint = world.spotlight ? elements((element) => taintOf(world, element), world.exists) : FALSE;
-  const array = { ...anyValue(world, "array", type), isNull, taint };
+export function arrayOfSet(context: EncodingContext, type: Oid, elements: SymbolicSet<Value>, isNull: Term): Value {
+  const taint = context.taintSource ? elements((element) => taintOf(context, element), context.exists) : FALSE;
+  const array = { ...anyValue(context, "array", type), isNull, taint };
   // Elements that are arrays would be flattened into this one.
   let isFlat = true;
   elements((element) => {
     isFlat &&= element.term.sort !== array.term.sort;
     return FALSE;
-  }, world.exists);
+  }, context.exists);
   return isFlat ? { ...array, elements } : array;
 }
 
 /** A cast of each element. Exact for the members of texts that are read as ids. */
-export function convertElements(world: World, array: Value, type: Oid): Value {
-  const { catalog } = world;
+export function convertElements(context: EncodingContext, array: Value, type: Oid): Value {
+  const { catalog } = context;
   const [from, to] = [baseOid(catalog, elementType(catalog, array.type)), baseOid(catalog, elementType(catalog, type))];
   // Postgres reads every `varchar_column in (…)` as such a cast.
   if (from === TYPE.varchar && to === TYPE.text && array.items) {
-    const items = array.items.map((item) => retyped(world, item, to));
-    return nullWhen(world, array.isNull, arrayOfItems(world, type, items));
+    const items = array.items.map((item) => retyped(context, item, to));
+    return nullWhen(context, array.isNull, arrayOfItems(context, type, items));
   }
-  const render = ([sql]: readonly string[]): string => `(${sql})::${typeSql(world, type)}`;
+  const render = ([sql]: readonly string[]): string => `(${sql})::${castTargetSql(context, type)}`;
   const name = `elements ${array.type} as ${type}`;
-  const converted = uninterpreted(world, { name, render, type, nulls: "total", immutable: false }, [array]);
+  const converted = uninterpreted(context, { name, render, type, nulls: "total", immutable: false }, [array]);
   if (from !== TYPE.text || (to !== TYPE.uuid && !isInteger(catalog, to))) return converted;
-  const texts = elementsOf(world, array, from);
-  return { ...converted, elements: (test, via) => texts((text) => test(convertByText(world, text, to)), via) };
+  const texts = elementsOf(context, array, from);
+  return { ...converted, elements: (test, via) => texts((text) => test(convertByText(context, text, to)), via) };
 }
 
 /** ANY and ALL. Over nothing they are FALSE and TRUE, even for NULL. */
-export function quantified<T>(world: World, all: boolean, set: Some<T>, test: (member: T) => Value): Value {
-  const { terms } = world;
+export function quantified<T>(
+  context: EncodingContext,
+  all: boolean,
+  set: SymbolicSet<T>,
+  test: (member: T) => Value,
+): Value {
+  const { terms } = context;
   const deciding = (member: T): { decides: Term; passes: Term } => {
-    const { isTrue, isFalse } = truthOf(world, test(member));
+    const { isTrue, isFalse } = truthOf(context, test(member));
     return all ? { decides: isFalse, passes: isTrue } : { decides: isTrue, passes: isFalse };
   };
-  const decided = set((member) => deciding(member).decides, world.exists);
+  const decided = set((member) => deciding(member).decides, context.exists);
   const undisturbed = terms.and(
     terms.not(decided),
-    terms.not(set((member) => terms.not(deciding(member).passes), world.exists)),
+    terms.not(set((member) => terms.not(deciding(member).passes), context.exists)),
   );
-  return fromTruth(world, all ? { isTrue: undisturbed, isFalse: decided } : { isTrue: decided, isFalse: undisturbed });
+  return fromTruth(
+    context,
+    all ? { isTrue: undisturbed, isFalse: decided } : { isTrue: decided, isFalse: undisturbed },
+  );
 }
 
 /** Arrays need not start at 1, so only a literal's or a split text's subscripts are exact. */
-export function subscript(world: World, array: Value, index: Value, type: Oid): Value {
-  const { terms } = world;
+export function subscript(context: EncodingContext, array: Value, index: Value, type: Oid): Value {
+  const { terms } = context;
   const position = Number(knownText(index) ?? Number.NaN);
   const eitherNull = terms.or(array.isNull, index.isNull);
   if (Number.isInteger(position) && position <= MAX_PARTS && array.split)
-    return nullWhen(world, eitherNull, splitItem(world, array.split, position));
+    return nullWhen(context, eitherNull, splitItem(context, array.split, position));
   if (Number.isInteger(position) && array.items)
-    return nullWhen(world, eitherNull, array.items[position - 1] ?? nullOf(world, type));
+    return nullWhen(context, eitherNull, array.items[position - 1] ?? nullOf(context, type));
   const render = ([container, at]: readonly string[]): string => `(${container})[${at}]`;
   const item = uninterpreted(
-    world,
+    context,
     { name: "subscript", render, type, nulls: "strict", immutable: false, view: "subscript" },
     [array, index],
   );
@@ -108,55 +116,55 @@ export function subscript(world: World, array: Value, index: Value, type: Oid): 
     const isElement = (): Term =>
       terms.or(
         item.isNull,
-        arrayElements(world, array)((element) => same(world, element, item), world.exists),
+        arrayElements(context, array)((element) => same(context, element, item), context.exists),
       );
-    world.fact(item.term, `element of ${array.isNull.id} ${index.isNull.id}`, isElement);
+    context.fact(item.term, `element of ${array.isNull.id} ${index.isNull.id}`, isElement);
     if (Number.isNaN(position))
-      world.hope(item.term, "tidy", () => same(world, index, constant(world, index.type, "1")));
+      context.prefer(item.term, "tidy", () => same(context, index, constant(context, index.type, "1")));
   }
-  return tainted(world, item, array.taint);
+  return tainted(context, item, array.taint);
 }
 
-function hasElement(world: World, array: Value, wanted: Value, collation: Oid): Term {
-  const { terms } = world;
-  const ordering = { type: elementTypeOf(world, array), collation };
+function hasElement(context: EncodingContext, array: Value, wanted: Value, collation: Oid): Term {
+  const { terms } = context;
+  const ordering = { type: elementTypeOf(context, array), collation };
   const matches = (element: Value): Term =>
-    terms.and(terms.not(element.isNull), equal(world, element, wanted, ordering));
-  return terms.and(terms.not(wanted.isNull), arrayElements(world, array)(matches, world.exists));
+    terms.and(terms.not(element.isNull), equal(context, element, wanted, ordering));
+  return terms.and(terms.not(wanted.isNull), arrayElements(context, array)(matches, context.exists));
 }
 
 /** `array_position` in a list that is written out, as a ranking of roles is. A NULL is found like any value. */
-export function positionIn(world: World, array: Value, wanted: Value, collation: Oid): Value | null {
-  const { terms } = world;
+export function positionIn(context: EncodingContext, array: Value, wanted: Value, collation: Oid): Value | null {
+  const { terms } = context;
   if (!array.items?.every((item) => item.term.sort === wanted.term.sort)) return null;
-  const ordering = { type: elementTypeOf(world, array), collation };
+  const ordering = { type: elementTypeOf(context, array), collation };
   const position = array.items.reduceRight(
     (later, item, index) => {
       const bothSet = terms.not(terms.or(item.isNull, wanted.isNull));
-      const matches = terms.ite(bothSet, equal(world, item, wanted, ordering), terms.and(item.isNull, wanted.isNull));
-      return choose(world, matches, constant(world, TYPE.int4, String(index + 1)), later);
+      const matches = terms.ite(bothSet, equal(context, item, wanted, ordering), terms.and(item.isNull, wanted.isNull));
+      return choose(context, matches, constant(context, TYPE.int4, String(index + 1)), later);
     },
-    nullOf(world, TYPE.int4),
+    nullOf(context, TYPE.int4),
   );
-  return tainted(world, nullWhen(world, array.isNull, position), taintOf(world, array, wanted));
+  return tainted(context, nullWhen(context, array.isNull, position), taintOf(context, array, wanted));
 }
 
 /** `@>`. A NULL element is contained in nothing. */
-export function arrayContains(world: World, outer: Value, inner: Value, collation: Oid): Value {
-  const { terms } = world;
-  const lacks = arrayElements(world, inner)(
-    (element) => terms.not(hasElement(world, outer, element, collation)),
-    world.exists,
+export function arrayContains(context: EncodingContext, outer: Value, inner: Value, collation: Oid): Value {
+  const { terms } = context;
+  const lacks = arrayElements(context, inner)(
+    (element) => terms.not(hasElement(context, outer, element, collation)),
+    context.exists,
   );
   return boolean(terms.not(lacks), terms.or(outer.isNull, inner.isNull));
 }
 
 /** `&&`. */
-export function arraysOverlap(world: World, a: Value, b: Value, collation: Oid): Value {
-  const shares = arrayElements(world, a)((element) => hasElement(world, b, element, collation), world.exists);
-  return boolean(shares, world.terms.or(a.isNull, b.isNull));
+export function arraysOverlap(context: EncodingContext, a: Value, b: Value, collation: Oid): Value {
+  const shares = arrayElements(context, a)((element) => hasElement(context, b, element, collation), context.exists);
+  return boolean(shares, context.terms.or(a.isNull, b.isNull));
 }
 
-export function isEmptyArray(world: World, array: Value): Term {
-  return world.terms.not(arrayElements(world, array)(() => TRUE, world.exists));
+export function isEmptyArray(context: EncodingContext, array: Value): Term {
+  return context.terms.not(arrayElements(context, array)(() => TRUE, context.exists));
 }

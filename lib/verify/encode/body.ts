@@ -1,14 +1,14 @@
 import { isAppSetting, isIdentitySetting } from "../../program/ir/hazards";
-import type { Body, Mentions } from "../../program/ir/types";
+import type { Body, EffectSummary } from "../../program/ir/types";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { Frame } from "./frame";
-import { doubtOf, reachTaint, unknownValue } from "./gaps";
-import { NO_MENTIONS } from "./hoist";
+import { Execution } from "./execution";
+import { CallFrame } from "./frame";
+import { opaqueConstructOf, summaryTaint, unknownValue } from "./gaps";
+import { NO_EFFECTS } from "./hoist";
 import { deferredCall, isDeferrable } from "./lazy-call";
-import { Run } from "./run";
-import type { Result, Scope } from "./scope";
+import type { CallResult, Scope } from "./scope";
 import { TYPE } from "./types";
 import { boolean, constant, nullOf, nullWhen, retyped, taintOf, type Value } from "./value";
 
@@ -16,49 +16,49 @@ const MAX_CALL_DEPTH = 12;
 
 /** Calls a function: its body is inlined, as its owner if it is a definer. `guard` holds where the call is made. */
 export function invoke(
-  run: Run,
+  run: Execution,
   routine: Routine,
   args: readonly Value[],
   type: Oid,
   scope: Scope,
   guard: Term,
   branch: Term = TRUE,
-): Result {
+): CallResult {
   if (!isDeferrable(routine, type, scope)) return inline(run, routine, args, type, scope, guard, branch);
-  const { world, state } = run;
+  const { context, state } = run;
   return deferredCall(scope, routine, args, type, () =>
-    inline(new Run(world, state), routine, args, type, scope, TRUE, TRUE),
+    inline(new Execution(context, state), routine, args, type, scope, TRUE, TRUE),
   );
 }
 
 function inline(
-  run: Run,
+  run: Execution,
   routine: Routine,
   args: readonly Value[],
   type: Oid,
   scope: Scope,
   guard: Term,
   branch: Term,
-): Result {
-  const { world } = run;
-  const { terms } = world;
-  const body = world.schema.program.bodies.get(routine.oid);
+): CallResult {
+  const { context } = run;
+  const { terms } = context;
+  const body = context.schema.program.bodies.get(routine.oid);
   // A strict function isn't run on NULL.
   const skips = routine.strict ? terms.or(...args.map((arg) => arg.isNull)) : FALSE;
   const variables = (body?.variables ?? []).map((variable, slot) => {
     const arg = args[slot];
-    return arg ? retyped(world, arg, variable.type) : nullOf(world, variable.type);
+    return arg ? retyped(context, arg, variable.type) : nullOf(context, variable.type);
   });
   const result = runBody(run, routine, body, variables, type, scope, terms.and(guard, terms.not(skips)), branch, args);
   return {
-    value: nullWhen(world, skips, result.value),
+    value: nullWhen(context, skips, result.value),
     rows: (test, via) => terms.and(terms.not(skips), result.rows(test, via)),
     raises: terms.and(terms.not(skips), result.raises),
   };
 }
 
 export function runBody(
-  run: Run,
+  run: Execution,
   routine: Routine,
   body: Body | undefined,
   variables: Value[],
@@ -67,9 +67,9 @@ export function runBody(
   guard: Term,
   branch: Term,
   inputs: readonly Value[],
-): Result {
-  const { world } = run;
-  world.touched.add(routine.oid);
+): CallResult {
+  const { context } = run;
+  context.touched.add(routine.oid);
   const user = routine.securityDefiner ? routine.owner : caller.user;
   const scope: Scope = {
     ...caller,
@@ -90,17 +90,17 @@ export function runBody(
       : isRecursive
         ? "a call that recurses"
         : "a SET clause that changes the caller";
-    return unreadCall(run, routine, what, type, scope, guard, inputs);
+    return opaqueCall(run, routine, what, type, scope, guard, inputs);
   }
 
   const outer = run.state.settings;
   const own = settings.filter(([name]) => isAppSetting(name));
   if (own.length > 0) {
-    const values = own.map(([name, text]) => [name.toLowerCase(), constant(world, TYPE.text, text)] as const);
+    const values = own.map(([name, text]) => [name.toLowerCase(), constant(context, TYPE.text, text)] as const);
     run.state = { ...run.state, settings: new Map([...outer, ...values]) };
   }
   if (body.special.found !== undefined) variables[body.special.found] = boolean(FALSE);
-  const frame = new Frame(run, body, variables, { scope, guard, branch }, routine.volatility === "volatile", type);
+  const frame = new CallFrame(run, body, variables, { scope, guard, branch }, routine.volatility === "volatile", type);
   frame.runAll(body.statements);
   if (own.length > 0) {
     const restored = new Map(run.state.settings);
@@ -114,33 +114,33 @@ export function runBody(
   return frame.result(routine.returnsSet);
 }
 
-function unreadCall(
-  run: Run,
+function opaqueCall(
+  run: Execution,
   routine: Routine,
   what: string,
   type: Oid,
   scope: Scope,
   guard: Term,
   inputs: readonly Value[],
-): Result {
-  const { world } = run;
-  const { terms } = world;
-  const reach = world.schema.program.bodies.has(routine.oid)
-    ? world.schema.reach.ofMentions({ ...NO_MENTIONS, calls: new Set([routine.oid]) })
-    : triggerReach(run, routine);
-  const doubt = doubtOf({ what, location: routine.location }, scope);
-  const taint = terms.or(reachTaint(reach, doubt, scope), taintOf(world, ...inputs));
-  run.addUnread({ guard, reach, doubt, scope });
+): CallResult {
+  const { context } = run;
+  const { terms } = context;
+  const effects = context.schema.program.bodies.has(routine.oid)
+    ? context.schema.effects.ofSummary({ ...NO_EFFECTS, calls: new Set([routine.oid]) })
+    : triggerEffects(run, routine);
+  const opaque = opaqueConstructOf({ what, location: routine.location }, scope);
+  const taint = terms.or(summaryTaint(effects, opaque, scope), taintOf(context, ...inputs));
+  run.addOpaqueCall({ guard, effects, opaque, scope });
   return {
-    value: unknownValue(scope, type, doubt, taint),
-    rows: (test) => terms.and(world.unlikely("unread row", doubt), test(unknownValue(scope, type, doubt, taint))),
+    value: unknownValue(scope, type, opaque, taint),
+    rows: (test) => terms.and(context.freeAtom("unread row", opaque), test(unknownValue(scope, type, opaque, taint))),
     raises: FALSE,
   };
 }
 
 /** A trigger function has a body for each table that it is on. */
-function triggerReach({ world }: Run, routine: Routine): Mentions {
-  const { catalog, schema } = world;
+function triggerEffects({ context }: Execution, routine: Routine): EffectSummary {
+  const { catalog, schema } = context;
   const statements = [...catalog.relations.values()].flatMap((relation) =>
     relation.triggers.flatMap((trigger, index) =>
       trigger.routine === routine.oid
@@ -148,5 +148,5 @@ function triggerReach({ world }: Run, routine: Routine): Mentions {
         : [],
     ),
   );
-  return statements.length > 0 ? schema.reach.of(statements) : { ...NO_MENTIONS, anything: true };
+  return statements.length > 0 ? schema.effects.of(statements) : { ...NO_EFFECTS, anything: true };
 }

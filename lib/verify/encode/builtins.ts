@@ -8,10 +8,10 @@ import { currentTime, noteOffset } from "./arithmetic";
 import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, positionIn } from "./arrays";
 import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
+import type { EncodingContext } from "./context";
 import { generatedValue } from "./generated";
 import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
 import { entriesOf, membersOf, populated } from "./json-records";
-import { type Operation, typeSql, uninterpreted } from "./opaque";
 import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
 import {
@@ -26,6 +26,7 @@ import {
   trimmedRight,
 } from "./text";
 import { DEFAULT_COLLATION, familyOf, isCitext, isInteger, sortOf, TYPE } from "./types";
+import { castTargetSql, type UninterpretedOperation, uninterpreted } from "./uninterpreted";
 import {
   anyValue,
   boolean,
@@ -41,7 +42,6 @@ import {
   truthOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 
 const VARHDRSZ = 4;
 const MAX_COUNTED = 6;
@@ -61,23 +61,23 @@ const MAY_BE_NULL_OPERATORS = new Set(["->", "->>", "#>", "#>>", "@?", "@@", "#"
 const SCALE_FREE_OPERATORS = new Set(["+", "-", "*"]);
 
 /** Supabase's own functions, while they are as the platform defines them. */
-export function platformValue(routine: Routine, [first]: readonly Value[], { world, isServer }: Scope): Value | null {
-  if (isServer && routine.schema === "auth") return nullOf(world, routine.returnType);
+export function platformValue(routine: Routine, [first]: readonly Value[], { context, isServer }: Scope): Value | null {
+  if (isServer && routine.schema === "auth") return nullOf(context, routine.returnType);
   switch (`${routine.schema}.${routine.name}`) {
     case "auth.uid":
-      return sessionOf(world).uid;
+      return sessionOf(context).uid;
     case "auth.jwt":
-      return sessionOf(world).claims;
+      return sessionOf(context).claims;
     case "auth.role":
-      return claimText(world, "role");
+      return claimText(context, "role");
     case "auth.email":
-      return claimText(world, "email");
+      return claimText(context, "email");
     case "storage.foldername":
-      return splitArray(world, must(first), "/", true, ([sql]) => `storage.foldername(${sql})`);
+      return splitArray(context, must(first), "/", true, ([sql]) => `storage.foldername(${sql})`);
     case "storage.filename":
     case "storage.extension": {
       const render = ([sql]: readonly string[]): string => `${qualifiedName(routine)}(${sql})`;
-      return uninterpreted(world, { name: routine.name, render, type: TYPE.text, nulls: "strict", immutable: true }, [
+      return uninterpreted(context, { name: routine.name, render, type: TYPE.text, nulls: "strict", immutable: true }, [
         must(first),
       ]);
     }
@@ -88,62 +88,67 @@ export function platformValue(routine: Routine, [first]: readonly Value[], { wor
 
 /** A function of Postgres or of an extension: exact where we know it, and otherwise uninterpreted. */
 export function builtinValue(call: Call, routine: Routine, args: readonly Value[], scope: Scope): Value {
-  const { world } = scope;
-  if (routine.strict && args.some((arg) => arg.isNull === TRUE)) return nullOf(world, call.type);
+  const { context } = scope;
+  if (routine.strict && args.some((arg) => arg.isNull === TRUE)) return nullOf(context, call.type);
   const isOurs = routine.schema === "pg_catalog" && routine.extension === null;
   const exact =
     (isOurs || routine.extension === "citext"
-      ? (comparison(call, routine, args, world) ?? cast(call, routine, args, scope))
+      ? (comparison(call, routine, args, context) ?? cast(call, routine, args, scope))
       : null) ??
     (isOurs
-      ? (jsonOperation(routine, args, world) ??
-        textOperation(call, routine, args, world) ??
+      ? (jsonOperation(routine, args, context) ??
+        textOperation(call, routine, args, context) ??
         otherOperation(call, routine, args, scope))
       : null);
-  if (exact) return retyped(world, exact, call.type);
-  if (GENERATORS.has(routine.name)) return generatedValue(world, call.type);
+  if (exact) return retyped(context, exact, call.type);
+  if (GENERATORS.has(routine.name)) return generatedValue(context, call.type);
   if (routine.volatility === "volatile") {
     // Two calls need not agree.
-    const value = computedFrom(world, routine.name, call.type, args);
+    const value = computedFrom(context, routine.name, call.type, args);
     const neverNull = ["random", "clock_timestamp", "gen_random_bytes"].includes(routine.name);
     return {
       ...value,
       isNull: neverNull ? FALSE : value.isNull,
-      taint: familyOf(world.catalog, call.type) === "bool" ? FALSE : taintOf(world, ...args),
+      taint: familyOf(context.catalog, call.type) === "bool" ? FALSE : taintOf(context, ...args),
     };
   }
-  const value = uninterpreted(world, operationOf(call, routine, args, scope), args);
-  if (isOurs && /^jsonb?_populate_record$/.test(routine.name)) return populated(world, value, must(args[1]));
-  const members = isOurs ? membersOf(world, routine.name, args) : undefined;
+  const value = uninterpreted(context, operationOf(call, routine, args, scope), args);
+  if (isOurs && /^jsonb?_populate_record$/.test(routine.name)) return populated(context, value, must(args[1]));
+  const members = isOurs ? membersOf(context, routine.name, args) : undefined;
   if (members) return { ...value, members };
   const [base, amount] = args;
   if (isOurs && base && amount && (call.operator === "+" || call.operator === "-"))
-    noteOffset(world, call.operator, base, amount, value);
+    noteOffset(context, call.operator, base, amount, value);
   return value;
 }
 
-function operationOf(call: Call, routine: Routine, args: readonly Value[], { world, user }: Scope): Operation {
+function operationOf(
+  call: Call,
+  routine: Routine,
+  args: readonly Value[],
+  { context, user }: Scope,
+): UninterpretedOperation {
   const { operator } = call;
   const isOurs = routine.schema === "pg_catalog";
   const isTotal =
     isOurs && (operator !== null ? !MAY_BE_NULL_OPERATORS.has(operator) : call.cast || NEVER_NULL.test(routine.name));
   const isVariadic = routine.parameters.some(
-    (parameter) => parameter.mode === "variadic" && familyOf(world.catalog, parameter.type) === "array",
+    (parameter) => parameter.mode === "variadic" && familyOf(context.catalog, parameter.type) === "array",
   );
   const render = (sql: readonly string[]): string => {
     if (operator !== null) return sql.length === 1 ? `(${operator} ${sql[0]})` : `(${sql[0]} ${operator} ${sql[1]})`;
-    if (call.cast && sql.length === 1) return `(${sql[0]})::${typeSql(world, call.type)}`;
+    if (call.cast && sql.length === 1) return `(${sql[0]})::${castTargetSql(context, call.type)}`;
     const list = sql.map((arg, index) => (isVariadic && index === sql.length - 1 ? `variadic ${arg}` : arg));
     return `${isOurs ? quoteIdent(routine.name) : qualifiedName(routine)}(${list.join(", ")})`;
   };
   // A stable function may answer each role differently. A polymorphic one may treat each type differently.
-  const context = routine.volatility === "stable" && operator === null && !call.cast ? ` as ${user}` : "";
-  const types = routine.parameters.some(({ type }) => world.catalog.types.get(type)?.shape.kind === "pseudo")
+  const perRole = routine.volatility === "stable" && operator === null && !call.cast ? ` as ${user}` : "";
+  const types = routine.parameters.some(({ type }) => context.catalog.types.get(type)?.shape.kind === "pseudo")
     ? args.map((arg) => arg.type).join()
     : "";
   const hasOwnCollation = call.collation !== 0 && call.collation !== DEFAULT_COLLATION;
   return {
-    name: `${routine.name}/${routine.oid}/${call.type}/${call.collation}/${types}${context}`,
+    name: `${routine.name}/${routine.oid}/${call.type}/${call.collation}/${types}${perRole}`,
     render,
     type: call.type,
     nulls: routine.strict ? (isTotal ? "total" : "strict") : "any",
@@ -154,10 +159,10 @@ function operationOf(call: Call, routine: Routine, args: readonly Value[], { wor
   };
 }
 
-function comparison(call: Call, routine: Routine, [a, b]: readonly Value[], world: World): Value | null {
+function comparison(call: Call, routine: Routine, [a, b]: readonly Value[], context: EncodingContext): Value | null {
   const [left, right] = routine.parameters;
   if (!isComparison(call.operator) || !a || !b || !left || !right) return null;
-  const { catalog } = world;
+  const { catalog } = context;
   const type = catalog.types.get(left.type)?.shape.kind === "pseudo" ? a.type : left.type;
   const family = familyOf(catalog, type);
   const isEquality = call.operator === "=" || call.operator === "<>";
@@ -166,111 +171,122 @@ function comparison(call: Call, routine: Routine, [a, b]: readonly Value[], worl
     family === "other"
       ? [TYPE.float4, TYPE.float8, TYPE.interval, TYPE.bytea].some((known) => known === baseOid(catalog, type))
       : family !== "record" && (isEquality || (family !== "array" && family !== "json"));
-  if (!isWellBehaved || a.term.sort !== b.term.sort || a.term.sort !== sortOf(world, type)) return null;
-  return compare(world, call.operator, a, b, { type, collation: call.collation });
+  if (!isWellBehaved || a.term.sort !== b.term.sort || a.term.sort !== sortOf(context, type)) return null;
+  return compare(context, call.operator, a, b, { type, collation: call.collation });
 }
 
 function cast(call: Call, routine: Routine, args: readonly Value[], scope: Scope): Value | null {
-  const { world } = scope;
-  const { catalog } = world;
+  const { context } = scope;
+  const { catalog } = context;
   const [value, modifier, isExplicit] = args;
   const from = routine.parameters[0]?.type;
   if (!call.cast || !value || from === undefined) return null;
   const to = baseOid(catalog, call.type);
   if (modifier) {
     const length = Number(knownText(modifier) ?? Number.NaN) - VARHDRSZ;
-    const truncated = (): Value => uninterpreted(world, operationOf(call, routine, args, scope), args);
-    if (to === TYPE.varchar && isExplicit && length > 0) return fitLength(world, value, length, truncated);
+    const truncated = (): Value => uninterpreted(context, operationOf(call, routine, args, scope), args);
+    if (to === TYPE.varchar && isExplicit && length > 0) return fitLength(context, value, length, truncated);
     return null;
   }
-  if (from === TYPE.jsonb && to === TYPE.bool) return jsonBoolean(world, value);
+  if (from === TYPE.jsonb && to === TYPE.bool) return jsonBoolean(context, value);
   if (isInteger(catalog, from) && familyOf(catalog, to) === "number")
-    return retyped(world, { ...value, literal: undefined }, call.type);
+    return retyped(context, { ...value, literal: undefined }, call.type);
   if (familyOf(catalog, to) !== "text" || to === TYPE.name) return null;
-  if (from === TYPE.bpchar) return trimmedRight(world, value);
-  if (from === TYPE.name) return retyped(world, value, call.type);
+  if (from === TYPE.bpchar) return trimmedRight(context, value);
+  if (from === TYPE.name) return retyped(context, value, call.type);
   if (from !== TYPE.bool) return null;
   const spelled = choose(
-    world,
-    truthOf(world, value).isTrue,
-    constant(world, TYPE.text, "true"),
-    constant(world, TYPE.text, "false"),
+    context,
+    truthOf(context, value).isTrue,
+    constant(context, TYPE.text, "true"),
+    constant(context, TYPE.text, "false"),
   );
-  return tainted(world, nullWhen(world, value.isNull, spelled), value.taint);
+  return tainted(context, nullWhen(context, value.isNull, spelled), value.taint);
 }
 
-function jsonOperation(routine: Routine, [a, b]: readonly Value[], world: World): Value | null {
+function jsonOperation(routine: Routine, [a, b]: readonly Value[], context: EncodingContext): Value | null {
   if (!a) return null;
-  if (routine.name === "to_jsonb" && familyOf(world.catalog, a.type) === "uuid")
-    return jsonString(world, convertByText(world, a, TYPE.text));
-  if (routine.name === "to_jsonb" && baseOid(world.catalog, a.type) === TYPE.text) return jsonString(world, a);
+  if (routine.name === "to_jsonb" && familyOf(context.catalog, a.type) === "uuid")
+    return jsonString(context, convertByText(context, a, TYPE.text));
+  if (routine.name === "to_jsonb" && baseOid(context.catalog, a.type) === TYPE.text) return jsonString(context, a);
   const operation = /^jsonb?_(.*)$/.exec(routine.name)?.[1];
   if (!b || !operation) return null;
   switch (operation) {
     case "object_field":
-      return jsonGet(world, a, b);
+      return jsonGet(context, a, b);
     case "object_field_text":
-      return jsonText(world, jsonGet(world, a, b));
+      return jsonText(context, jsonGet(context, a, b));
     case "extract_path":
-      return jsonPath(world, a, b);
+      return jsonPath(context, a, b);
     case "extract_path_text": {
-      const found = jsonPath(world, a, b);
-      return found && jsonText(world, found);
+      const found = jsonPath(context, a, b);
+      return found && jsonText(context, found);
     }
     case "exists":
-      return jsonExists(world, a, b);
+      return jsonExists(context, a, b);
     case "exists_any": {
-      const some = arrayElements(world, b)((key) => truthOf(world, jsonExists(world, a, key)).isTrue, world.exists);
-      return boolean(some, world.terms.or(a.isNull, b.isNull));
+      const some = arrayElements(context, b)(
+        (key) => truthOf(context, jsonExists(context, a, key)).isTrue,
+        context.exists,
+      );
+      return boolean(some, context.terms.or(a.isNull, b.isNull));
     }
     case "exists_all": {
       // A NULL among the keys is passed over.
-      const lacks = arrayElements(world, b)((key) => truthOf(world, jsonExists(world, a, key)).isFalse, world.exists);
-      return boolean(world.terms.not(lacks), world.terms.or(a.isNull, b.isNull));
+      const lacks = arrayElements(context, b)(
+        (key) => truthOf(context, jsonExists(context, a, key)).isFalse,
+        context.exists,
+      );
+      return boolean(context.terms.not(lacks), context.terms.or(a.isNull, b.isNull));
     }
     case "contains":
-      return jsonContains(world, a, b);
+      return jsonContains(context, a, b);
     default:
       return null;
   }
 }
 
-function textOperation(call: Call, routine: Routine, [a, b, c]: readonly Value[], world: World): Value | null {
-  const { catalog, terms } = world;
+function textOperation(
+  call: Call,
+  routine: Routine,
+  [a, b, c]: readonly Value[],
+  context: EncodingContext,
+): Value | null {
+  const { catalog, terms } = context;
   if (!a || (call.collation !== 0 && call.collation !== DEFAULT_COLLATION)) return null;
   const isText = familyOf(catalog, a.type) === "text" && !isCitext(catalog, a.type);
   const separator = b && b.isNull === FALSE ? knownText(b) : null;
   switch (routine.name) {
     case "lower":
-      return isText ? lowerCase(world, a) : null;
+      return isText ? lowerCase(context, a) : null;
     case "textcat":
-      return concatenate(world, a, must(b));
+      return concatenate(context, a, must(b));
     case "anytextcat":
     case "textanycat": {
       const printable = (value: Value): boolean =>
         ["text", "uuid", "enum"].includes(familyOf(catalog, value.type)) || isInteger(catalog, value.type);
       const sides = [a, must(b)];
       if (!sides.every(printable) || sides.some((side) => baseOid(catalog, side.type) === TYPE.bpchar)) return null;
-      return concatenate(world, convertByText(world, a, TYPE.text), convertByText(world, must(b), TYPE.text));
+      return concatenate(context, convertByText(context, a, TYPE.text), convertByText(context, must(b), TYPE.text));
     }
     case "textlike":
-      return simpleLike(world, a, must(b));
+      return simpleLike(context, a, must(b));
     case "starts_with":
-      return startsWith(world, a, must(b));
+      return startsWith(context, a, must(b));
     case "textregexeq":
-      return matchesPrefix(world, a, must(b));
+      return matchesPrefix(context, a, must(b));
     case "textnlike": {
-      const matches = simpleLike(world, a, must(b));
+      const matches = simpleLike(context, a, must(b));
       return matches && boolean(terms.not(matches.term), matches.isNull);
     }
     case "split_part": {
       const position = c?.isNull === FALSE ? Number(knownText(c)) : 0;
-      return separator && position > 0 && position <= MAX_PARTS ? splitPart(world, a, separator, position) : null;
+      return separator && position > 0 && position <= MAX_PARTS ? splitPart(context, a, separator, position) : null;
     }
     case "string_to_array":
       return separator && !c
         ? splitArray(
-            world,
+            context,
             a,
             separator,
             false,
@@ -283,51 +299,51 @@ function textOperation(call: Call, routine: Routine, [a, b, c]: readonly Value[]
 }
 
 function otherOperation(call: Call, routine: Routine, args: readonly Value[], scope: Scope): Value | null {
-  const { world } = scope;
-  const { terms } = world;
+  const { context } = scope;
+  const { terms } = context;
   const [a, b] = args;
   if (
     ALWAYS_A_VALUE.test(routine.name) &&
     args.length > 0 &&
-    !args.some((arg) => familyOf(world.catalog, arg.type) === "array")
+    !args.some((arg) => familyOf(context.catalog, arg.type) === "array")
   ) {
-    if (routine.name.startsWith("num_") && args.length <= MAX_COUNTED) return countNulls(world, routine.name, args);
-    const entries = routine.name.endsWith("_object") ? entriesOf(world, args) : undefined;
-    return { ...uninterpreted(world, operationOf(call, routine, args, scope), args), isNull: FALSE, entries };
+    if (routine.name.startsWith("num_") && args.length <= MAX_COUNTED) return countNulls(context, routine.name, args);
+    const entries = routine.name.endsWith("_object") ? entriesOf(context, args) : undefined;
+    return { ...uninterpreted(context, operationOf(call, routine, args, scope), args), isNull: FALSE, entries };
   }
   switch (routine.name) {
     case "now":
     case "transaction_timestamp":
-      return currentTime(world, TYPE.timestamptz, "now()");
+      return currentTime(context, TYPE.timestamptz, "now()");
     case "pg_trigger_depth":
-      return constant(world, TYPE.int4, String(scope.triggerDepth));
+      return constant(context, TYPE.int4, String(scope.triggerDepth));
     case "current_user":
-      return constant(world, TYPE.name, scope.user);
+      return constant(context, TYPE.name, scope.user);
     case "session_user":
-      return sessionUser(world, scope.isServer ?? false);
+      return sessionUser(context, scope.isServer ?? false);
     case "current_setting":
       return currentSetting(must(a), b, scope);
     case "arraycontains":
-      return arrayContains(world, must(a), must(b), call.collation);
+      return arrayContains(context, must(a), must(b), call.collation);
     case "arraycontained":
-      return arrayContains(world, must(b), must(a), call.collation);
+      return arrayContains(context, must(b), must(a), call.collation);
     case "arrayoverlap":
-      return arraysOverlap(world, must(a), must(b), call.collation);
+      return arraysOverlap(context, must(a), must(b), call.collation);
     case "array_position":
-      return args.length === 2 ? positionIn(world, must(a), must(b), call.collation) : null;
+      return args.length === 2 ? positionIn(context, must(a), must(b), call.collation) : null;
     case "cardinality":
     case "array_length": {
       if (b && knownText(b) !== "1") return null;
       const array = must(a);
-      const size = uninterpreted(world, operationOf(call, routine, args, scope), args);
-      const isPositive = terms.not(terms.lt(size.term, constant(world, TYPE.int4, "1").term));
-      const isEmpty = isEmptyArray(world, array);
-      world.fact(size.term, `size ${isEmpty.id}`, () => terms.or(isEmpty, isPositive));
-      const ofEmpty = b ? nullOf(world, TYPE.int4) : constant(world, TYPE.int4, "0");
+      const size = uninterpreted(context, operationOf(call, routine, args, scope), args);
+      const isPositive = terms.not(terms.lt(size.term, constant(context, TYPE.int4, "1").term));
+      const isEmpty = isEmptyArray(context, array);
+      context.fact(size.term, `size ${isEmpty.id}`, () => terms.or(isEmpty, isPositive));
+      const ofEmpty = b ? nullOf(context, TYPE.int4) : constant(context, TYPE.int4, "0");
       return nullWhen(
-        world,
+        context,
         terms.or(array.isNull, b?.isNull ?? FALSE),
-        choose(world, isEmpty, ofEmpty, { ...size, isNull: FALSE }),
+        choose(context, isEmpty, ofEmpty, { ...size, isNull: FALSE }),
       );
     }
     default:
@@ -336,33 +352,33 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
 }
 
 /** `num_nulls` and `num_nonnulls`. */
-function countNulls(world: World, name: string, args: readonly Value[]): Value {
-  const from = (place: number, count: number): Value => {
-    const arg = args[place];
-    if (!arg) return constant(world, TYPE.int4, String(count));
-    const counts = name === "num_nulls" ? arg.isNull : world.terms.not(arg.isNull);
-    return choose(world, counts, from(place + 1, count + 1), from(place + 1, count));
+function countNulls(context: EncodingContext, name: string, args: readonly Value[]): Value {
+  const from = (point: number, count: number): Value => {
+    const arg = args[point];
+    if (!arg) return constant(context, TYPE.int4, String(count));
+    const counts = name === "num_nulls" ? arg.isNull : context.terms.not(arg.isNull);
+    return choose(context, counts, from(point + 1, count + 1), from(point + 1, count));
   };
   return from(0, 0);
 }
 
-function currentSetting(name: Value, missingOk: Value | undefined, { world, current, isServer }: Scope): Value {
+function currentSetting(name: Value, missingOk: Value | undefined, { context, current, isServer }: Scope): Value {
   const known = knownText(name)?.toLowerCase();
   if (known === undefined)
-    return anyValue(world, "setting", TYPE.text, {
+    return anyValue(context, "setting", TYPE.text, {
       what: "a setting with a computed name",
       location: null,
       routine: null,
     });
   const given = (): Value =>
-    isServer ? computedFrom(world, "server's setting", TYPE.text, []) : settingValue(world, known);
+    isServer ? computedFrom(context, "server's setting", TYPE.text, []) : settingValue(context, known);
   const value =
-    current.settings.get(known) ?? (isServer && known.startsWith("request.") ? nullOf(world, TYPE.text) : given());
+    current.settings.get(known) ?? (isServer && known.startsWith("request.") ? nullOf(context, TYPE.text) : given());
   // Without `missing_ok` an unset name fails, and NULL stands in for that.
   if (missingOk?.term !== TRUE && value.isNull !== FALSE) {
-    const isSet = world.terms.not(value.isNull);
-    world.castsThatSucceed.push(isSet);
-    world.hope(value.isNull, "replayable", () => isSet, "is set");
+    const isSet = context.terms.not(value.isNull);
+    context.castsThatSucceed.push(isSet);
+    context.prefer(value.isNull, "replayable", () => isSet, "is set");
   }
-  return nullWhen(world, world.terms.or(name.isNull, missingOk?.isNull ?? FALSE), value);
+  return nullWhen(context, context.terms.or(name.isNull, missingOk?.isNull ?? FALSE), value);
 }

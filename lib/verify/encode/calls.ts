@@ -6,33 +6,35 @@ import { FALSE, TRUE } from "../../smt/factory";
 import { invoke } from "./body";
 import { builtinSet } from "./builtin-sets";
 import { builtinValue, platformValue } from "./builtins";
-import { Run } from "./run";
-import type { Result, Scope } from "./scope";
-import { nullOf, type Some, type Value } from "./value";
+import { Execution } from "./execution";
+import type { CallResult, Scope } from "./scope";
+import { nullOf, type SymbolicSet, type Value } from "./value";
 
-export function scalarResult(value: Value): Result {
+export function scalarResult(value: Value): CallResult {
   return { value, rows: (test) => test(value), raises: FALSE };
 }
 
-function setResult(scope: Scope, type: number, rows: Some<Value>): Result {
-  return { value: nullOf(scope.world, type), rows, raises: FALSE };
+function setResult(scope: Scope, type: number, rows: SymbolicSet<Value>): CallResult {
+  return { value: nullOf(scope.context, type), rows, raises: FALSE };
 }
 
 export function mayCall(scope: Scope, routine: Routine): boolean {
-  return scope.seesAll || canExecute(scope.world.catalog, scope.user, routine);
+  return scope.seesAll || canExecute(scope.context.catalog, scope.user, routine);
 }
 
 /** A call for its value alone. If it also writes, the statement around it accounts for that (see `hoist.ts`). */
-export function applyCall(call: Call, args: readonly Value[], scope: Scope): Result {
-  const { world } = scope;
-  const routine = routineOf(world.catalog, call.routine);
+export function applyCall(call: Call, args: readonly Value[], scope: Scope): CallResult {
+  const { context } = scope;
+  const routine = routineOf(context.catalog, call.routine);
   if (routine.origin === "system") {
     return routine.returnsSet
       ? setResult(scope, call.type, builtinSet(call, routine, args, scope))
       : scalarResult(builtinValue(call, routine, args, scope));
   }
-  world.touched.add(routine.oid);
+  context.touched.add(routine.oid);
   if (!mayCall(scope, routine)) return { ...setResult(scope, call.type, () => FALSE), raises: TRUE };
   const known = routine.origin === "platform" ? platformValue(routine, args, scope) : null;
-  return known ? scalarResult(known) : invoke(new Run(world, scope.current), routine, args, call.type, scope, TRUE);
+  return known
+    ? scalarResult(known)
+    : invoke(new Execution(context, scope.current), routine, args, call.type, scope, TRUE);
 }

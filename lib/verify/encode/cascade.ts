@@ -1,15 +1,15 @@
 import { must } from "../../core/unreachable";
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Catalog, ForeignKey, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { references } from "./constraints";
-import { doubtOf } from "./gaps";
+import type { Execution, RowEffect } from "./execution";
+import { opaqueConstructOf } from "./gaps";
 import type { Assigned, WriteRequest } from "./request";
 import { columnOf, project } from "./rows";
-import type { Effect, Run } from "./run";
-import { rowsIn, scrambled, writesOf } from "./state";
+import { havoc, rowsIn, writesOf } from "./state";
 import { nullOf, same } from "./value";
 import { hasUnfollowedRows, performWrite, type TableWrite } from "./write";
 
@@ -38,10 +38,10 @@ function referrersOf(catalog: Catalog, store: Relation): readonly Referrer[] {
 }
 
 /** CASCADE, SET NULL and SET DEFAULT, which ignore the child's policies. Gives the condition under which they raise. */
-export function runReferentialActions(run: Run, write: TableWrite, effect: Effect, succeeds: Term): Term {
-  const { store, place } = write;
-  const { world } = run;
-  const { terms, catalog, schema } = world;
+export function runReferentialActions(run: Execution, write: TableWrite, effect: RowEffect, succeeds: Term): Term {
+  const { store, point } = write;
+  const { context } = run;
+  const { terms, catalog, schema } = context;
   const { old, new: row } = effect;
   if (!old) return FALSE;
   let raises = FALSE;
@@ -49,7 +49,7 @@ export function runReferentialActions(run: Run, write: TableWrite, effect: Effec
     const target = relationOf(catalog, key.target);
     const [before, after] = [project(old, store, target), row && project(row, store, target)];
     const losesKey = after
-      ? terms.not(terms.and(...key.targetColumns.map((column) => same(world, before.get(column), after.get(column)))))
+      ? terms.not(terms.and(...key.targetColumns.map((column) => same(context, before.get(column), after.get(column)))))
       : TRUE;
     const guard = terms.and(effect.guard, losesKey);
     const action = row ? key.onUpdate : key.onDelete;
@@ -60,33 +60,33 @@ export function runReferentialActions(run: Run, write: TableWrite, effect: Effec
       const childRoot = rootOf(catalog, child);
       const hasChild = (): Term =>
         rowsIn(
-          world,
+          context,
           state,
           childRoot,
-        )((other) => references(world, key, project(other, childRoot, child), before), world.exists);
-      world.wish("replayable", () => terms.implies(guard, terms.not(hasChild())));
+        )((other) => references(context, key, project(other, childRoot, child), before), context.exists);
+      context.preferGlobally("replayable", () => terms.implies(guard, terms.not(hasChild())));
       continue;
     }
 
     const command = action === "cascade" && !row ? "delete" : "update";
-    const reach = schema.reach.ofWrite(child.oid, command);
+    const effects = schema.effects.ofWrite(child.oid, command);
     const scope = {
-      ...place.scope,
+      ...point.scope,
       role: child.owner,
       user: child.owner,
       snapshot: run.state,
       current: run.state,
-      expanding: [...place.scope.expanding, child.oid],
+      expanding: [...point.scope.expanding, child.oid],
     };
-    const laps = place.scope.expanding.filter((oid) => oid === child.oid).length;
-    const doubt = doubtOf(
+    const laps = point.scope.expanding.filter((oid) => oid === child.oid).length;
+    const opaque = opaqueConstructOf(
       { what: `the foreign key ${key.name}, which cascades in a loop`, location: child.location },
       scope,
     );
-    const changes = cascadeWrites(reach, child, key, command, row === null);
-    if (laps > 1 || ![...world.watched].some((table) => writesOf(reach, table))) {
+    const changes = cascadeWrites(effects, child, key, command, row === null);
+    if (laps > 1 || ![...context.watched].some((table) => writesOf(effects, table))) {
       // What follows matters to this question only as far as it changes the state.
-      run.state = scrambled(world, run.state, terms.and(succeeds, world.unlikely("cascades", doubt)), changes);
+      run.state = havoc(context, run.state, terms.and(succeeds, context.freeAtom("cascades", opaque)), changes);
       continue;
     }
     const columns =
@@ -96,7 +96,7 @@ export function runReferentialActions(run: Run, write: TableWrite, effect: Effec
         action === "cascade"
           ? must(after).get(must(key.targetColumns[key.columns.indexOf(column)]))
           : action === "set-null"
-            ? nullOf(world, columnOf(child, column).type)
+            ? nullOf(context, columnOf(child, column).type)
             : null;
       return [column, { named: TRUE, value }];
     });
@@ -109,32 +109,32 @@ export function runReferentialActions(run: Run, write: TableWrite, effect: Effec
       // The second lap of a loop stands for all later ones, so it may reach any row.
       proposals: (other) => (test) =>
         terms.and(
-          laps > 0 ? world.unlikely("later lap", doubt) : references(world, key, must(other), before),
+          laps > 0 ? context.freeAtom("later lap", opaque) : references(context, key, must(other), before),
           test(proposal),
         ),
       isSingleRow: false,
       onConflict: null,
       follows: effect,
     };
-    raises = terms.or(raises, terms.and(losesKey, performWrite(run, request, { ...place, scope, guard }).raises));
-    run.state = scrambled(world, run.state, terms.and(succeeds, hasUnfollowedRows(write)), changes);
+    raises = terms.or(raises, terms.and(losesKey, performWrite(run, request, { ...point, scope, guard }).raises));
+    run.state = havoc(context, run.state, terms.and(succeeds, hasUnfollowedRows(write)), changes);
   }
   return raises;
 }
 
 /** An action changes only the key's columns of the child, where a write in general might change any. */
 function cascadeWrites(
-  reach: Mentions,
+  effects: EffectSummary,
   child: Relation,
   key: ForeignKey,
   command: "update" | "delete",
   isOnDelete: boolean,
-): Mentions {
-  const own = reach.writes.get(child.oid);
-  if (command === "delete" || !own || child.triggers.length > 0 || !isOnDelete) return reach;
+): EffectSummary {
+  const own = effects.writes.get(child.oid);
+  if (command === "delete" || !own || child.triggers.length > 0 || !isOnDelete) return effects;
   const generated = [...child.columns.keys()].filter((index) => columnOf(child, index).generated);
   return {
-    ...reach,
-    writes: new Map(reach.writes).set(child.oid, { ...own, update: new Set([...key.columns, ...generated]) }),
+    ...effects,
+    writes: new Map(effects.writes).set(child.oid, { ...own, update: new Set([...key.columns, ...generated]) }),
   };
 }

@@ -5,21 +5,21 @@ import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { ForeignKey, Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { keyOf } from "./compare";
+import { equalityKey } from "./compare";
+import type { EncodingContext } from "./context";
 import { evaluate, holds, truth } from "./expression";
 import { codeOf, withinBound } from "./read";
 import { columnIndex, columnOf, project, type Row, storedTable } from "./rows";
 import { callerScope, type Scope, withRow } from "./scope";
 import { DEFAULT_COLLATION } from "./types";
 import { constant, same, type Tuple, truthOf, type Value } from "./value";
-import type { World } from "./world";
 
-export function constraintScope(world: World, row: Tuple): Scope {
-  return withRow({ ...callerScope(world), seesAll: true }, ROW, row);
+export function constraintScope(context: EncodingContext, row: Tuple): Scope {
+  return withRow({ ...callerScope(context), seesAll: true }, ROW, row);
 }
 
 /** A constraint that reads the clock, the session or a table held when its row was written, and need not now. */
-export function isTimeless(world: World, expr: Expr): boolean {
+export function isTimeless(context: EncodingContext, expr: Expr): boolean {
   let timeless = true;
   visitExprs(expr, (part) => {
     const call =
@@ -30,7 +30,7 @@ export function isTimeless(world: World, expr: Expr): boolean {
           : part.kind === "distinct" || part.kind === "nullif"
             ? part.equals
             : null;
-    const routine = call && world.catalog.routines.get(call.routine);
+    const routine = call && context.catalog.routines.get(call.routine);
     if (part.kind === "keyword" || part.kind === "opaque") timeless = false;
     // The app may have replaced its own function since.
     if (routine && (routine.origin !== "system" || routine.volatility !== "immutable")) timeless = false;
@@ -38,20 +38,21 @@ export function isTimeless(world: World, expr: Expr): boolean {
   return timeless;
 }
 
-function leanToNull(world: World, value: Value): void {
-  if (value.isNull.kind === "apply") world.leanings.add(value.isNull);
+function hintNull(context: EncodingContext, value: Value): void {
+  if (value.isNull.kind === "apply") context.phaseHints.add(value.isNull);
 }
 
 type CheckFilter = (check: { isTimeless: boolean; validated: boolean; ofDomain: boolean }) => boolean;
 
 /** Those of a row's CHECK constraints, and its domains', that `keep` accepts. They pass on NULL. */
-function checkTerms(world: World, relation: Relation, row: Tuple, keep: CheckFilter): Term[] {
-  const { terms, catalog, schema } = world;
-  const scope = constraintScope(world, row);
+function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, keep: CheckFilter): Term[] {
+  const { terms, catalog, schema } = context;
+  const scope = constraintScope(context, row);
   const passes = (expr: Expr, within: Scope): Term => terms.not(truth(expr, within).isFalse);
   const result = relation.checks.flatMap((check, index) => {
-    const expr = must(codeOf(world, relation).checks[index]);
-    return check.enforced && keep({ isTimeless: isTimeless(world, expr), validated: check.validated, ofDomain: false })
+    const expr = must(codeOf(context, relation).checks[index]);
+    return check.enforced &&
+      keep({ isTimeless: isTimeless(context, expr), validated: check.validated, ofDomain: false })
       ? [passes(expr, scope)]
       : [];
   });
@@ -69,9 +70,12 @@ function checkTerms(world: World, relation: Relation, row: Tuple, keep: CheckFil
       for (const [position, expr] of (schema.program.domainChecks.get(type) ?? []).entries()) {
         // Any other check is only hoped for, and may refuse by raising an error, for which NULL stands in.
         const validated = shape.checks[position]?.validated === true;
-        if (keep({ isTimeless: isTimeless(world, expr), validated, ofDomain: true }))
+        if (keep({ isTimeless: isTimeless(context, expr), validated, ofDomain: true }))
           result.push(
-            terms.or(row.get(index).isNull, (isTimeless(world, expr) ? passes : holds)(expr, { ...scope, variables })),
+            terms.or(
+              row.get(index).isNull,
+              (isTimeless(context, expr) ? passes : holds)(expr, { ...scope, variables }),
+            ),
           );
       }
     }
@@ -80,28 +84,28 @@ function checkTerms(world: World, relation: Relation, row: Tuple, keep: CheckFil
 }
 
 /** Whether some leaf partition takes the row, with that partition's own checks. */
-function hasPartition(world: World, root: Relation, row: Tuple): Term {
+function hasPartition(context: EncodingContext, root: Relation, row: Tuple): Term {
   if (root.kind !== "partitioned") return TRUE;
-  const { terms } = world;
-  const leaves = descendants(world.catalog, root).filter((relation) => relation.kind !== "partitioned");
-  return terms.or(...leaves.map((leaf) => withinBound(leaf, project(row, root, leaf), constraintScope(world, row))));
+  const { terms } = context;
+  const leaves = descendants(context.catalog, root).filter((relation) => relation.kind !== "partitioned");
+  return terms.or(...leaves.map((leaf) => withinBound(leaf, project(row, root, leaf), constraintScope(context, row))));
 }
 
 /** The values of a unique key in a row, and whether the index holds the row under a key that can clash. */
 function uniqueKeyOf(
-  world: World,
+  context: EncodingContext,
   relation: Relation,
   index: number,
   row: Tuple,
 ): { binds: Term; keys: Term[]; nulls: Term[] } {
-  const { terms } = world;
+  const { terms } = context;
   const key = must(relation.uniqueKeys[index]);
-  const { parts, predicate } = must(codeOf(world, relation).uniqueKeys[index]);
-  const scope = constraintScope(world, row);
+  const { parts, predicate } = must(codeOf(context, relation).uniqueKeys[index]);
+  const scope = constraintScope(context, row);
   const values = parts.map((part) => evaluate(part, scope));
   const keys = values.map((value, position) => {
     const column = key.columns[position];
-    return keyOf(world, value, {
+    return equalityKey(context, value, {
       type: value.type,
       collation: typeof column === "number" ? columnOf(relation, column).collation : DEFAULT_COLLATION,
     });
@@ -114,9 +118,9 @@ function uniqueKeyOf(
   };
 }
 
-export function keysClash(world: World, relation: Relation, index: number, a: Tuple, b: Tuple): Term {
-  const { terms } = world;
-  const [left, right] = [uniqueKeyOf(world, relation, index, a), uniqueKeyOf(world, relation, index, b)];
+export function keysClash(context: EncodingContext, relation: Relation, index: number, a: Tuple, b: Tuple): Term {
+  const { terms } = context;
+  const [left, right] = [uniqueKeyOf(context, relation, index, a), uniqueKeyOf(context, relation, index, b)];
   const parts = left.keys.map((key, position) => {
     const [isNull, otherIsNull] = [must(left.nulls[position]), must(right.nulls[position])];
     return terms.ite(
@@ -129,36 +133,36 @@ export function keysClash(world: World, relation: Relation, index: number, a: Tu
 }
 
 /** Whether a row refers to a parent by a foreign key. It refers to none if a part of the key is NULL. */
-export function references(world: World, key: ForeignKey, child: Tuple, parent: Tuple): Term {
-  const { terms } = world;
-  const target = relationOf(world.catalog, key.target);
+export function references(context: EncodingContext, key: ForeignKey, child: Tuple, parent: Tuple): Term {
+  const { terms } = context;
+  const target = relationOf(context.catalog, key.target);
   const parts = key.columns.map((column, position) => {
     const index = must(key.targetColumns[position]);
     const [own, theirs] = [child.get(column), parent.get(index)];
     const ordering = { type: theirs.type, collation: columnOf(target, index).collation };
     const equal =
       own.term.sort === theirs.term.sort
-        ? terms.eq(keyOf(world, own, ordering), keyOf(world, theirs, ordering))
+        ? terms.eq(equalityKey(context, own, ordering), equalityKey(context, theirs, ordering))
         : terms.fresh("same key", TRUE.sort);
     return terms.and(terms.not(own.isNull), terms.not(theirs.isNull), equal);
   });
   return terms.and(...parts);
 }
 
-export function hasNullKey(world: World, key: ForeignKey, row: Tuple): Term {
-  return world.terms.or(...key.columns.map((column) => row.get(column).isNull));
+export function hasNullKey(context: EncodingContext, key: ForeignKey, row: Tuple): Term {
+  return context.terms.or(...key.columns.map((column) => row.get(column).isNull));
 }
 
-function hasStoredParent(world: World, relation: Relation, key: ForeignKey, row: Row): Term {
-  const { terms, catalog } = world;
+function hasStoredParent(context: EncodingContext, relation: Relation, key: ForeignKey, row: Row): Term {
+  const { terms, catalog } = context;
   const target = relationOf(catalog, key.target);
   const store = rootOf(catalog, target);
-  const table = storedTable(world, store);
-  const id = terms.apply(`parent by ${relation.oid} ${key.name}`, [row.id], world.rowSort(table));
-  for (const column of key.columns) leanToNull(world, row.get(column));
+  const table = storedTable(context, store);
+  const id = terms.apply(`parent by ${relation.oid} ${key.name}`, [row.id], context.rowSort(table));
+  for (const column of key.columns) hintNull(context, row.get(column));
   return terms.or(
-    hasNullKey(world, key, row),
-    terms.and(world.present(table, id), references(world, key, row, project(table.at(id), store, target))),
+    hasNullKey(context, key, row),
+    terms.and(context.present(table, id), references(context, key, row, project(table.at(id), store, target))),
   );
 }
 
@@ -166,13 +170,13 @@ function hasStoredParent(world: World, relation: Relation, key: ForeignKey, row:
  * What every stored row satisfies: validated constraints only. Whatever else Postgres would ask of the row when the
  * replay seeds it is a hope.
  */
-export function storedRowConstraints(world: World, relation: Relation, row: Row): Term {
-  const { terms } = world;
+export function storedRowConstraints(context: EncodingContext, relation: Relation, row: Row): Term {
+  const { terms } = context;
   if (relation.kind === "foreign" || relation.kind === "materialized") return TRUE;
-  const isPresent = world.present(storedTable(world, relation), row.id);
+  const isPresent = context.present(storedTable(context, relation), row.id);
   const unique = relation.uniqueKeys.map((key, index) => {
-    const { binds, keys, nulls } = uniqueKeyOf(world, relation, index, row);
-    for (const column of key.columns) if (column !== null) leanToNull(world, row.get(column));
+    const { binds, keys, nulls } = uniqueKeyOf(context, relation, index, row);
+    for (const column of key.columns) if (column !== null) hintNull(context, row.get(column));
     // A key that determines its row is unique, without comparing every pair of rows.
     const parts = keys.map((term, position) =>
       terms.ite(key.nullsDistinct ? FALSE : must(nulls[position]), terms.variable("null key", term.sort), term),
@@ -191,50 +195,55 @@ export function storedRowConstraints(world: World, relation: Relation, row: Row)
       terms.eq(terms.apply(`row by ${key.oid}`, [...parts, ...marks], row.id.sort), row.id),
     );
     if (key.plainEquality) return determinesRow;
-    world.hope(isPresent, "replayable", () => determinesRow, `unique ${key.oid}`);
+    context.prefer(isPresent, "replayable", () => determinesRow, `unique ${key.oid}`);
     return TRUE;
   });
   const parents = relation.foreignKeys
     .filter((key) => key.validated && key.enforced)
-    .map((key) => hasStoredParent(world, relation, key, row));
+    .map((key) => hasStoredParent(context, relation, key, row));
   // NULL passes a check, and spares the replay the search for a value that does.
-  for (const check of codeOf(world, relation).checks)
-    for (const column of columnsUsed(check, ROW)) if (column !== WHOLE_ROW) leanToNull(world, row.get(column));
-  world.hope(
+  for (const check of codeOf(context, relation).checks)
+    for (const column of columnsUsed(check, ROW)) if (column !== WHOLE_ROW) hintNull(context, row.get(column));
+  context.prefer(
     isPresent,
     "replayable",
-    () => terms.and(...checkTerms(world, relation, row, (check) => check.validated && !check.isTimeless)),
+    () => terms.and(...checkTerms(context, relation, row, (check) => check.validated && !check.isTimeless)),
     "seedable",
   );
   return terms.and(
     ...unique,
     ...parents,
-    isAsLoaded(world, relation, row),
-    hasPartition(world, relation, row),
-    ...checkTerms(world, relation, row, (check) => check.validated && check.isTimeless),
+    isAsLoaded(context, relation, row),
+    hasPartition(context, relation, row),
+    ...checkTerms(context, relation, row, (check) => check.validated && check.isTimeless),
   );
 }
 
 /** Buckets are as the SQL leaves them, and one that it never creates is private. */
-function isAsLoaded(world: World, relation: Relation, row: Tuple): Term {
+function isAsLoaded(context: EncodingContext, relation: Relation, row: Tuple): Term {
   const [id, flag] = [columnIndex(relation, "id"), columnIndex(relation, "public")];
   if (relation.schema !== "storage" || relation.name !== "buckets" || id < 0 || flag < 0) return TRUE;
-  return world.terms.iff(truthOf(world, row.get(flag)).isTrue, isPublicBucket(world, row.get(id)));
+  return context.terms.iff(truthOf(context, row.get(flag)).isTrue, isPublicBucket(context, row.get(id)));
 }
 
-export function isPublicBucket(world: World, id: Value): Term {
-  const open = world.catalog.buckets.filter((bucket) => bucket.isPublic);
-  return world.terms.or(...open.map((bucket) => same(world, id, constant(world, id.type, bucket.id))));
+export function isPublicBucket(context: EncodingContext, id: Value): Term {
+  const open = context.catalog.buckets.filter((bucket) => bucket.isPublic);
+  return context.terms.or(...open.map((bucket) => same(context, id, constant(context, id.type, bucket.id))));
 }
 
 /** What Postgres asks of a row by itself as it is stored. A table's NOT VALID checks bind new rows too. */
-export function newRowChecks(world: World, store: Relation, row: Tuple): Term {
-  const { terms } = world;
+export function newRowChecks(context: EncodingContext, store: Relation, row: Tuple): Term {
+  const { terms } = context;
   if (store.kind === "foreign") return TRUE;
   const notNull = store.columns.map((column, index) => (column.notNull ? terms.not(row.get(index).isNull) : TRUE));
   const binds: CheckFilter = (check) => check.isTimeless && (check.validated || !check.ofDomain);
-  const passesTheRest = world.hoping("replayable", () =>
-    terms.and(...checkTerms(world, store, row, (check) => !binds(check))),
+  const passesTheRest = context.preferring("replayable", () =>
+    terms.and(...checkTerms(context, store, row, (check) => !binds(check))),
   );
-  return terms.and(...notNull, hasPartition(world, store, row), ...checkTerms(world, store, row, binds), passesTheRest);
+  return terms.and(
+    ...notNull,
+    hasPartition(context, store, row),
+    ...checkTerms(context, store, row, binds),
+    passesTheRest,
+  );
 }

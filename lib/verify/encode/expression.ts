@@ -8,13 +8,14 @@ import { arrayElements, arrayOfItems, arrayOfSet, convertElements, quantified, s
 import { applyCall } from "./calls";
 import { convertByText, relabel } from "./casts";
 import { less } from "./compare";
+import type { EncodingContext } from "./context";
 import { gapValue } from "./gaps";
 import { jsonConstant, jsonGet } from "./json";
-import { uninterpreted } from "./opaque";
 import { hasRows, rowsOf, scalarOf } from "./query";
 import { type Scope, withRow } from "./scope";
 import { sessionUser } from "./session";
 import { familyOf } from "./types";
+import { uninterpreted } from "./uninterpreted";
 import {
   anyValue,
   boolean,
@@ -27,15 +28,14 @@ import {
   nullWhen,
   record,
   retyped,
-  type Some,
+  type SymbolicSet,
   type Truth,
   truthOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 
 export function truth(expr: Expr, scope: Scope): Truth {
-  return truthOf(scope.world, evaluate(expr, scope));
+  return truthOf(scope.context, evaluate(expr, scope));
 }
 
 /** Whether a condition is TRUE. An absent one is. */
@@ -50,76 +50,76 @@ export function holds(expr: Expr | null, scope: Scope): Term {
  * value can't have mattered. A handler that catches the failure is a path of its own (see `body.ts`).
  */
 export function evaluate(expr: Expr, scope: Scope): Value {
-  const { world } = scope;
-  const { terms, catalog } = world;
-  world.spend();
+  const { context } = scope;
+  const { terms, catalog } = context;
+  context.spend();
   const of = (operand: Expr): Value => evaluate(operand, scope);
   switch (expr.kind) {
     case "constant":
       return expr.text !== null && familyOf(catalog, expr.type) === "json"
-        ? jsonConstant(world, expr.type, expr.text)
-        : constant(world, expr.type, expr.text);
+        ? jsonConstant(context, expr.type, expr.text)
+        : constant(context, expr.type, expr.text);
     case "column":
-      return retyped(world, must(scope.rows.get(expr.source), `source ${expr.source}`).get(expr.index), expr.type);
+      return retyped(context, must(scope.rows.get(expr.source), `source ${expr.source}`).get(expr.index), expr.type);
     case "whole-row": {
       const fields = must(scope.rows.get(expr.source), `source ${expr.source}`);
-      return { ...record(world, expr.type, fields), isNull: fields.isAbsent ?? FALSE };
+      return { ...record(context, expr.type, fields), isNull: fields.isAbsent ?? FALSE };
     }
     case "variable":
-      return retyped(world, must(scope.variables[expr.slot], `variable ${expr.slot}`), expr.type);
+      return retyped(context, must(scope.variables[expr.slot], `variable ${expr.slot}`), expr.type);
     case "field":
-      return fieldOf(world, of(expr.record), expr.index, expr.type);
+      return fieldOf(context, of(expr.record), expr.index, expr.type);
     case "row":
       return record(
-        world,
+        context,
         expr.type,
         lazyTuple(expr.fields.length, (index) => of(must(expr.fields[index]))),
       );
     case "array":
-      return arrayOfItems(world, expr.type, expr.items.map(of));
+      return arrayOfItems(context, expr.type, expr.items.map(of));
     case "subscript": {
       const [container, index] = [of(expr.container), of(expr.index)];
       const key = index.literal;
       const isJsonKey = familyOf(catalog, container.type) === "json" && key !== undefined && !/^\s*[-+]?\d+$/.test(key);
-      return isJsonKey ? jsonGet(world, container, index) : subscript(world, container, index, expr.type);
+      return isJsonKey ? jsonGet(context, container, index) : subscript(context, container, index, expr.type);
     }
     case "and":
     case "or": {
       const parts = expr.operands.map((operand) => truth(operand, scope));
       const [trues, falses] = [parts.map((part) => part.isTrue), parts.map((part) => part.isFalse)];
       return expr.kind === "and"
-        ? fromTruth(world, { isTrue: terms.and(...trues), isFalse: terms.or(...falses) })
-        : fromTruth(world, { isTrue: terms.or(...trues), isFalse: terms.and(...falses) });
+        ? fromTruth(context, { isTrue: terms.and(...trues), isFalse: terms.or(...falses) })
+        : fromTruth(context, { isTrue: terms.or(...trues), isFalse: terms.and(...falses) });
     }
     case "not": {
       const operand = of(expr.operand);
-      const { isTrue, isFalse } = truthOf(world, operand);
+      const { isTrue, isFalse } = truthOf(context, operand);
       return { ...boolean(isFalse, operand.isNull), taint: operand.taint, truth: { isTrue: isFalse, isFalse: isTrue } };
     }
     case "is": {
       const operand = of(expr.operand);
       if (expr.test === "null") return boolean(operand.isNull);
-      const { isTrue, isFalse } = truthOf(world, operand);
+      const { isTrue, isFalse } = truthOf(context, operand);
       return { ...boolean(expr.test === "true" ? isTrue : isFalse), taint: operand.taint };
     }
     case "distinct": {
       const { a, b, areEqual } = equality(expr.equals, scope);
       const either = terms.or(a.isNull, b.isNull);
       return choose(
-        world,
+        context,
         either,
         boolean(terms.not(terms.and(a.isNull, b.isNull))),
-        fromTruth(world, { isTrue: areEqual.isFalse, isFalse: areEqual.isTrue }),
+        fromTruth(context, { isTrue: areEqual.isFalse, isFalse: areEqual.isTrue }),
       );
     }
     case "nullif": {
       const { a, areEqual } = equality(expr.equals, scope);
-      return retyped(world, nullWhen(world, areEqual.isTrue, a), expr.type);
+      return retyped(context, nullWhen(context, areEqual.isTrue, a), expr.type);
     }
     case "call":
       return scope.results?.get(expr)?.value ?? applyCall(expr, expr.args.map(of), scope).value;
     case "convert":
-      return convert(world, of(expr.operand), expr);
+      return convert(context, of(expr.operand), expr);
     case "case":
       return firstMatch(expr, 0, scope);
     case "coalesce":
@@ -128,29 +128,29 @@ export function evaluate(expr: Expr, scope: Scope): Value {
     case "greatest":
       return expr.operands.map(of).reduce((best, next) => {
         const ordering = { type: expr.type, collation: expr.collation };
-        const beats = expr.kind === "least" ? less(world, next, best, ordering) : less(world, best, next, ordering);
-        return choose(world, terms.or(best.isNull, terms.and(terms.not(next.isNull), beats)), next, best);
+        const beats = expr.kind === "least" ? less(context, next, best, ordering) : less(context, best, next, ordering);
+        return choose(context, terms.or(best.isNull, terms.and(terms.not(next.isNull), beats)), next, best);
       });
     case "array-test": {
       const [left, array] = [of(must(expr.test.args[0])), of(must(expr.test.args[1]))];
       const test = (element: Value): Value => applyCall(expr.test, [left, element], scope).value;
-      return nullWhen(world, array.isNull, quantified(world, expr.all, arrayElements(world, array), test));
+      return nullWhen(context, array.isNull, quantified(context, expr.all, arrayElements(context, array), test));
     }
     case "exists":
       return boolean(hasRows(expr.query, scope));
     case "scalar":
-      return retyped(world, scalarOf(expr.query, scope), expr.type);
+      return retyped(context, scalarOf(expr.query, scope), expr.type);
     case "array-of": {
       const rows = rowsOf(expr.query, scope);
-      const elements: Some<Value> = (test, via) => rows((row) => test(row.get(0)), via);
-      return arrayOfSet(world, expr.type, elements, FALSE);
+      const elements: SymbolicSet<Value> = (test, via) => rows((row) => test(row.get(0)), via);
+      return arrayOfSet(context, expr.type, elements, FALSE);
     }
     case "query-test":
-      return quantified(world, expr.all, rowsOf(expr.query, scope), (row) =>
+      return quantified(context, expr.all, rowsOf(expr.query, scope), (row) =>
         evaluate(expr.test, withRow(scope, expr.source, row)),
       );
     case "aggregate":
-      return scope.aggregate?.(expr) ?? anyValue(world, routineOf(catalog, expr.routine).name, expr.type);
+      return scope.aggregate?.(expr) ?? anyValue(context, routineOf(catalog, expr.routine).name, expr.type);
     case "keyword":
       return keyword(expr.name, expr.type, scope);
     case "opaque":
@@ -162,7 +162,7 @@ export function evaluate(expr: Expr, scope: Scope): Value {
 
 function equality(call: Call, scope: Scope): { a: Value; b: Value; areEqual: Truth } {
   const [a, b] = [evaluate(must(call.args[0]), scope), evaluate(must(call.args[1]), scope)];
-  return { a, b, areEqual: truthOf(scope.world, applyCall(call, [a, b], scope).value) };
+  return { a, b, areEqual: truthOf(scope.context, applyCall(call, [a, b], scope).value) };
 }
 
 function firstMatch(expr: Extract<Expr, { kind: "case" }>, index: number, scope: Scope): Value {
@@ -171,36 +171,36 @@ function firstMatch(expr: Extract<Expr, { kind: "case" }>, index: number, scope:
   const matches = holds(arm.when, scope);
   if (matches === TRUE) return evaluate(arm.result, scope);
   const rest = firstMatch(expr, index + 1, scope);
-  return matches === FALSE ? rest : choose(scope.world, matches, evaluate(arm.result, scope), rest);
+  return matches === FALSE ? rest : choose(scope.context, matches, evaluate(arm.result, scope), rest);
 }
 
 function firstKnown([first, ...rest]: readonly Expr[], type: number, scope: Scope): Value {
-  const { world } = scope;
-  if (!first) return nullOf(world, type);
+  const { context } = scope;
+  if (!first) return nullOf(context, type);
   const value = evaluate(first, scope);
   if (value.isNull === FALSE || rest.length === 0) return value;
-  return choose(world, value.isNull, firstKnown(rest, type, scope), {
+  return choose(context, value.isNull, firstKnown(rest, type, scope), {
     ...value,
     isNull: FALSE,
-    truth: value.truth && knownTruth(world, value.truth),
+    truth: value.truth && knownTruth(context, value.truth),
   });
 }
 
-function knownTruth(world: World, { isTrue }: Truth): Truth {
-  return { isTrue, isFalse: world.terms.not(isTrue) };
+function knownTruth(context: EncodingContext, { isTrue }: Truth): Truth {
+  return { isTrue, isFalse: context.terms.not(isTrue) };
 }
 
-function convert(world: World, value: Value, { type, via }: Extract<Expr, { kind: "convert" }>): Value {
-  if (via === "relabel") return relabel(world, value, type);
-  if (via === "io") return convertByText(world, value, type);
-  return convertElements(world, value, type);
+function convert(context: EncodingContext, value: Value, { type, via }: Extract<Expr, { kind: "convert" }>): Value {
+  if (via === "relabel") return relabel(context, value, type);
+  if (via === "io") return convertByText(context, value, type);
+  return convertElements(context, value, type);
 }
 
 function keyword(name: string, type: number, scope: Scope): Value {
-  const { world } = scope;
-  if (name === "current_user" || name === "current_role" || name === "user") return constant(world, type, scope.user);
-  if (name === "session_user") return sessionUser(world, scope.isServer ?? false);
-  if (familyOf(world.catalog, type) === "time" && !name.endsWith("_n")) return currentTime(world, type, name);
+  const { context } = scope;
+  if (name === "current_user" || name === "current_role" || name === "user") return constant(context, type, scope.user);
+  if (name === "session_user") return sessionUser(context, scope.isServer ?? false);
+  if (familyOf(context.catalog, type) === "time" && !name.endsWith("_n")) return currentTime(context, type, name);
   const render = (): string => name.replace(/_n$/, "");
-  return uninterpreted(world, { name, render, type, nulls: "total", immutable: false }, []);
+  return uninterpreted(context, { name, render, type, nulls: "total", immutable: false }, []);
 }

@@ -4,15 +4,16 @@ import { assignedSlots, containsStatement } from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext, OpaqueConstruct } from "./context";
+import type { Execution, ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
-import { doubtOf, gapTaint, unknownValue } from "./gaps";
+import { gapTaint, opaqueConstructOf, unknownValue } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
 import { type Picked, pick } from "./pick";
 import { firstRow, hasRows, rowsOf } from "./query";
 import { runWriteStatement } from "./request";
-import type { Place, Run } from "./run";
-import type { Result, Scope } from "./scope";
-import { scrambled } from "./state";
+import type { CallResult, Scope } from "./scope";
+import { havoc } from "./state";
 import { familyOf, fieldTypes, TYPE } from "./types";
 import {
   anyValue,
@@ -26,13 +27,12 @@ import {
   nullWhen,
   record,
   retyped,
-  type Some,
+  type SymbolicSet,
   type Tuple,
   tainted,
   taintOf,
   type Value,
 } from "./value";
-import type { Doubt, World } from "./world";
 
 type Of<K extends Statement["kind"]> = Extract<Statement, { kind: K }>;
 
@@ -40,7 +40,7 @@ type Of<K extends Statement["kind"]> = Extract<Statement, { kind: K }>;
  * One call of a function, run symbolically: both sides of a branch run and their variables merge. Conditions here are
  * relative to the call being made. What goes into the run is under the call's own guard as well.
  */
-export class Frame {
+export class CallFrame {
   /** Holds while this path has neither returned, raised nor left a loop. */
   private live = TRUE;
   private raised = FALSE;
@@ -49,42 +49,42 @@ export class Frame {
   /** Whether the last write reached a row, for GET DIAGNOSTICS. */
   private wroteRows: Term | null = null;
   private returns: { when: Term; value: Value }[] = [];
-  private emitted: { when: Term; rows: Some<Value> }[] = [];
+  private emitted: { when: Term; rows: SymbolicSet<Value> }[] = [];
   /** Every value stored so far. A path that raises or leaves a loop keeps its variables, which no merge shows. */
   private readonly stored: { when: Term; value: Value }[] = [];
 
   constructor(
-    private readonly run: Run,
+    private readonly run: Execution,
     private readonly body: Body,
     private variables: Value[],
-    private readonly place: Place,
+    private readonly point: ProgramPoint,
     private readonly isVolatile: boolean,
     private readonly returnType: Oid,
   ) {
-    this.branch = place.branch;
+    this.branch = point.branch;
   }
 
-  private get world(): World {
-    return this.run.world;
+  private get context(): EncodingContext {
+    return this.run.context;
   }
 
-  result(returnsSet: boolean): Result {
-    const { world, emitted } = this;
-    const { terms } = world;
+  result(returnsSet: boolean): CallResult {
+    const { context, emitted } = this;
+    const { terms } = context;
     // NULL stands in on the paths that raise. If there are none, the last return needs no condition.
     const isTotal = this.raised === FALSE && this.live === FALSE;
     const last = isTotal ? this.returns.at(-1)?.value : undefined;
     const value = (last ? this.returns.slice(0, -1) : this.returns).reduceRight(
-      (rest, { when, value: returned }) => choose(world, when, returned, rest),
-      last ?? nullOf(world, this.returnType),
+      (rest, { when, value: returned }) => choose(context, when, returned, rest),
+      last ?? nullOf(context, this.returnType),
     );
     const succeeds = terms.not(this.raised);
-    const rows: Some<Value> = returnsSet
+    const rows: SymbolicSet<Value> = returnsSet
       ? (test, via) =>
           terms.and(succeeds, terms.or(...emitted.map(({ when, rows: some }) => terms.and(when, some(test, via)))))
       : (test) => test(value);
     if (this.raised !== FALSE && value.isNull !== FALSE && value.isNull !== TRUE)
-      world.hope(value.isNull, "tidy", () => succeeds, `succeeds ${succeeds.id}`);
+      context.prefer(value.isNull, "tidy", () => succeeds, `succeeds ${succeeds.id}`);
     return { value, rows, raises: this.raised };
   }
 
@@ -92,8 +92,8 @@ export class Frame {
     for (const statement of statements) if (this.live !== FALSE) this.runOne(statement);
   }
 
-  private here(): Place {
-    const { scope, guard } = this.place;
+  private here(): ProgramPoint {
+    const { scope, guard } = this.point;
     const { state } = this.run;
     return {
       // Each statement of a volatile function sees what was written before it.
@@ -103,7 +103,7 @@ export class Frame {
         current: state,
         snapshot: this.isVolatile ? state : scope.snapshot,
       },
-      guard: this.world.terms.and(guard, this.live),
+      guard: this.context.terms.and(guard, this.live),
       branch: this.branch,
     };
   }
@@ -115,14 +115,14 @@ export class Frame {
   }
 
   private raiseWhen(condition: Term): void {
-    const { terms } = this.world;
+    const { terms } = this.context;
     this.raised = terms.or(this.raised, terms.and(this.live, condition));
     this.live = terms.and(this.live, terms.not(condition));
   }
 
   private runOne(statement: Statement): void {
-    const { world } = this;
-    const { terms } = world;
+    const { context } = this;
+    const { terms } = context;
     switch (statement.kind) {
       case "assign":
         this.assign(statement.target, evaluate(statement.value, this.prepare(statement.value)));
@@ -138,13 +138,15 @@ export class Frame {
         this.write(statement);
         return;
       case "row-count": {
-        const some = anyValue(world, "row count", TYPE.int8);
-        world.fact(some.term, "positive", () => terms.not(terms.lt(some.term, constant(world, TYPE.int8, "1").term)));
+        const some = anyValue(context, "row count", TYPE.int8);
+        context.fact(some.term, "positive", () =>
+          terms.not(terms.lt(some.term, constant(context, TYPE.int8, "1").term)),
+        );
         const count = choose(
-          world,
+          context,
           this.wroteRows ?? terms.fresh("has rows", TRUE.sort),
           { ...some, isNull: FALSE },
-          constant(world, TYPE.int8, "0"),
+          constant(context, TYPE.int8, "0"),
         );
         this.assign(statement.target, count);
         return;
@@ -159,8 +161,8 @@ export class Frame {
       case "return": {
         const value = statement.value
           ? evaluate(statement.value, this.prepare(statement.value))
-          : nullOf(world, this.returnType);
-        this.returns.push({ when: this.live, value: value.fields ? value : retyped(world, value, this.returnType) });
+          : nullOf(context, this.returnType);
+        this.returns.push({ when: this.live, value: value.fields ? value : retyped(context, value, this.returnType) });
         this.live = FALSE;
         return;
       }
@@ -184,7 +186,7 @@ export class Frame {
         this.live = FALSE;
         return;
       case "opaque":
-        this.unread(statement);
+        this.runOpaque(statement);
         return;
       default:
         unreachable(statement);
@@ -192,8 +194,8 @@ export class Frame {
   }
 
   private branches(condition: Term, whenTrue: () => void, whenFalse: () => void): void {
-    const { world, live, branch, variables, wroteRows } = this;
-    const { terms } = world;
+    const { context, live, branch, variables, wroteRows } = this;
+    const { terms } = context;
     const side = (
       holding: Term,
       runSide: () => void,
@@ -209,25 +211,25 @@ export class Frame {
     // After `if … then return`, the rest of the body is under that condition too.
     this.branch = isUnbroken ? branch : terms.and(branch, this.live);
     const pickSide = a.live === FALSE ? FALSE : b.live === FALSE ? TRUE : condition;
-    this.variables = a.variables.map((value, slot) => choose(world, pickSide, value, must(b.variables[slot])));
+    this.variables = a.variables.map((value, slot) => choose(context, pickSide, value, must(b.variables[slot])));
     this.wroteRows = a.wroteRows === b.wroteRows ? a.wroteRows : null;
   }
 
   private assign({ slot, field }: Target, value: Value): void {
-    const { world } = this;
+    const { context } = this;
     const { type } = must(this.body.variables[slot], `variable ${slot}`);
     this.stored.push({ when: this.live, value });
     if (field === null) {
-      this.variables[slot] = familyOf(world.catalog, type) === "record" ? value : retyped(world, value, type);
+      this.variables[slot] = familyOf(context.catalog, type) === "record" ? value : retyped(context, value, type);
       return;
     }
     const before = must(this.variables[slot]);
-    const types = fieldTypes(world.catalog, type) ?? fieldTypes(world.catalog, before.type);
+    const types = fieldTypes(context.catalog, type) ?? fieldTypes(context.catalog, before.type);
     const width = types?.length ?? before.fields?.width ?? field + 1;
     const kept = (index: number): Value =>
-      fieldOf(world, before, index, types?.[index] ?? before.fields?.get(index).type ?? TYPE.text);
+      fieldOf(context, before, index, types?.[index] ?? before.fields?.get(index).type ?? TYPE.text);
     this.variables[slot] = record(
-      world,
+      context,
       before.type,
       lazyTuple(width, (index) => (index === field ? value : kept(index))),
     );
@@ -241,28 +243,30 @@ export class Frame {
 
   /** INTO: with no row, every target becomes NULL. */
   private receive(into: Into, picked: Picked<Tuple> | null, types: readonly Oid[], strict: boolean): void {
-    const { world } = this;
+    const { context } = this;
     const found = picked?.found ?? FALSE;
     const row = lazyTuple(types.length, (index) =>
-      picked ? nullWhen(world, world.terms.not(found), picked.member.get(index)) : nullOf(world, must(types[index])),
+      picked
+        ? nullWhen(context, context.terms.not(found), picked.member.get(index))
+        : nullOf(context, must(types[index])),
     );
     if (into.kind === "record") {
-      const value = record(world, must(this.body.variables[into.slot]).type, row);
+      const value = record(context, must(this.body.variables[into.slot]).type, row);
       this.variables[into.slot] = value;
       this.stored.push({ when: this.live, value });
     } else
       for (const [index, target] of into.targets.entries())
-        this.assign(target, index < row.width ? row.get(index) : nullOf(world, TYPE.text));
+        this.assign(target, index < row.width ? row.get(index) : nullOf(context, TYPE.text));
     this.setFound(found);
-    if (strict) this.raiseWhen(world.terms.not(found));
+    if (strict) this.raiseWhen(context.terms.not(found));
   }
 
-  private emit(rows: Some<Tuple>): void {
-    const { world, returnType } = this;
-    const isRecord = familyOf(world.catalog, returnType) === "record";
+  private emit(rows: SymbolicSet<Tuple>): void {
+    const { context, returnType } = this;
+    const isRecord = familyOf(context.catalog, returnType) === "record";
     this.emitted.push({
       when: this.live,
-      rows: (test, via) => rows((row) => test(isRecord ? record(world, returnType, row) : row.get(0)), via),
+      rows: (test, via) => rows((row) => test(isRecord ? record(context, returnType, row) : row.get(0)), via),
     });
   }
 
@@ -284,41 +288,45 @@ export class Frame {
 
   /** Makes some variables anything at all where `condition` holds. */
   private forget(slots: Iterable<Slot>, condition: Term, taint: Term, what: string): void {
-    const { world } = this;
+    const { context } = this;
     const { found } = this.body.special;
-    const doubt = doubtOf({ what, location: null }, this.place.scope);
+    const opaque = opaqueConstructOf({ what, location: null }, this.point.scope);
     for (const slot of new Set([...slots, ...(found === undefined ? [] : [found])])) {
       const before = must(this.variables[slot]);
-      const unknown = tainted(world, anyValue(world, "forgotten", before.type, doubt), slot === found ? FALSE : taint);
-      this.variables[slot] = choose(world, condition, unknown, before);
-      this.stored.push({ when: world.terms.and(this.live, condition), value: unknown });
+      const unknown = tainted(
+        context,
+        anyValue(context, "forgotten", before.type, opaque),
+        slot === found ? FALSE : taint,
+      );
+      this.variables[slot] = choose(context, condition, unknown, before);
+      this.stored.push({ when: context.terms.and(this.live, condition), value: unknown });
     }
   }
 
   private taintOfVariables(): Term {
-    return taintOf(this.world, ...this.variables);
+    return taintOf(this.context, ...this.variables);
   }
 
   private taintStoredSince(start: number): Term {
-    const { world } = this;
-    return world.terms.or(
-      ...this.stored.slice(start).map(({ when, value }) => world.terms.and(when, taintOf(world, value))),
+    const { context } = this;
+    return context.terms.or(
+      ...this.stored.slice(start).map(({ when, value }) => context.terms.and(when, taintOf(context, value))),
     );
   }
 
   /** Besides its own RAISE, anything in the block may fail for a reason that we don't see. */
   private tryBlock({ body, handlers, catchesAll }: Of<"try">): void {
-    const { world, run, live, raised } = this;
-    const { terms } = world;
+    const { context, run, live, raised } = this;
+    const { terms } = context;
     const start = run.mark();
-    const [returnsBefore, castsBefore] = [this.returns.length, world.castsThatSucceed.length];
-    const failsUnseen = world.unlikely("unseen failure");
+    const [returnsBefore, castsBefore] = [this.returns.length, context.castsThatSucceed.length];
+    const failsUnseen = context.freeAtom("unseen failure");
     const [storedBefore, atStart] = [this.stored.length, [...this.variables]];
     this.raised = FALSE;
     this.runAll(body);
-    const casts = world.castsThatSucceed.slice(castsBefore);
+    const casts = context.castsThatSucceed.slice(castsBefore);
     if (casts.length > 0)
-      world.hope(
+      context.prefer(
         failsUnseen,
         "explained",
         () => terms.implies(failsUnseen, terms.not(terms.and(...casts))),
@@ -336,7 +344,7 @@ export class Frame {
     const slots = assignedSlots(body);
     const taint = terms.or(
       this.taintStoredSince(storedBefore),
-      taintOf(world, ...[...slots].map((slot) => must(atStart[slot]))),
+      taintOf(context, ...[...slots].map((slot) => must(atStart[slot]))),
     );
     this.live = terms.or(survived, terms.and(fails, isCaught));
     const handle = (index: number): void => {
@@ -362,22 +370,22 @@ export class Frame {
 
   /** Runs one pass of the solver's choosing. Whatever the passes before and after it may have done is forgotten. */
   private loop({ over, body, location }: Of<"loop">): void {
-    const { world, run } = this;
-    const { terms } = world;
-    const reach = world.schema.reach.of(body);
+    const { context, run } = this;
+    const { terms } = context;
+    const effects = context.schema.effects.of(body);
     const slots = assignedSlots([{ kind: "loop", over, body, location }]);
-    const doubt = doubtOf({ what: "a loop", location }, this.place.scope);
-    const repeats = world.unlikely("loop repeats", doubt);
+    const opaque = opaqueConstructOf({ what: "a loop", location }, this.point.scope);
+    const repeats = context.freeAtom("loop repeats", opaque);
     const otherPasses = (taint: Term): void => {
-      if (reach.setsSession)
-        run.addUnread({ guard: terms.and(this.here().guard, repeats), reach, doubt, scope: this.here().scope });
-      run.state = scrambled(world, run.state, terms.and(this.here().guard, repeats), reach);
+      if (effects.setsSession)
+        run.addOpaqueCall({ guard: terms.and(this.here().guard, repeats), effects, opaque, scope: this.here().scope });
+      run.state = havoc(context, run.state, terms.and(this.here().guard, repeats), effects);
       this.forget(slots, repeats, taint, "a loop");
     };
     const row =
       over &&
-      pick(world, rowsOf(over.query, this.prepare(over.query)), (condition, a, b) =>
-        chooseTuple(world, condition, a, b),
+      pick(context, rowsOf(over.query, this.prepare(over.query)), (condition, a, b) =>
+        chooseTuple(context, condition, a, b),
       );
     const runs = over ? (row?.found ?? FALSE) : TRUE;
     const emittedBefore = this.emitted.length;
@@ -394,23 +402,23 @@ export class Frame {
         const wasLeft = this.left;
         this.live = terms.or(this.live, wasLeft);
         // Variables merge only on the paths that go on, so those of a path that left are unknown.
-        const taint = terms.or(this.taintStoredSince(storedBefore), taintOf(world, ...atStart));
+        const taint = terms.or(this.taintStoredSince(storedBefore), taintOf(context, ...atStart));
         if (containsStatement(body, "leave")) this.forget(slots, wasLeft, taint, "a loop");
         otherPasses(taint);
         // A later pass may return or emit what this one read.
         const emits = this.emitted.length > emittedBefore;
         const returns = containsStatement(body, "return");
         if (returns || emits)
-          this.returnAnything(terms.and(repeats, this.passesOn(slots, over !== null)), doubt, taint);
+          this.returnAnything(terms.and(repeats, this.passesOn(slots, over !== null)), opaque, taint);
         // It may also return after this one wrote or emitted, and so skip whatever follows the loop.
-        if (returns && (emits || hasEffects(reach))) this.returnAnything(repeats, doubt, FALSE);
+        if (returns && (emits || hasEffects(effects))) this.returnAnything(repeats, opaque, FALSE);
         if (emits)
           this.emitted.push({
             when: terms.and(entered, repeats),
             rows: (test) =>
               terms.and(
-                world.unlikely("other pass", doubt),
-                test(unknownValue(this.place.scope, this.returnType, doubt, FALSE)),
+                context.freeAtom("other pass", opaque),
+                test(unknownValue(this.point.scope, this.returnType, opaque, FALSE)),
               ),
           });
       },
@@ -424,36 +432,36 @@ export class Frame {
   private passesOn(slots: ReadonlySet<Slot>, hasOwnVariable: boolean): Term {
     const carried = [...slots].filter((slot) => slot !== this.body.special.found);
     return carried.length > (hasOwnVariable ? 1 : 0)
-      ? taintOf(this.world, ...carried.map((slot) => must(this.variables[slot])))
+      ? taintOf(this.context, ...carried.map((slot) => must(this.variables[slot])))
       : FALSE;
   }
 
-  private returnAnything(when: Term, doubt: Doubt, taint: Term): void {
-    const { world, returnType } = this;
-    const { terms } = world;
+  private returnAnything(when: Term, opaque: OpaqueConstruct, taint: Term): void {
+    const { context, returnType } = this;
+    const { terms } = context;
     if (when === FALSE) return;
-    const { scope } = this.place;
-    const value = (): Value => unknownValue(scope, returnType, doubt, taint);
+    const { scope } = this.point;
+    const value = (): Value => unknownValue(scope, returnType, opaque, taint);
     this.emitted.push({
       when: terms.and(this.live, when),
-      rows: (test) => terms.and(world.unlikely("unread row", doubt), test(value())),
+      rows: (test) => terms.and(context.freeAtom("unread row", opaque), test(value())),
     });
-    const returnsNow = terms.and(when, world.unlikely("returns", doubt));
+    const returnsNow = terms.and(when, context.freeAtom("returns", opaque));
     this.returns.push({ when: terms.and(this.live, returnsNow), value: value() });
     this.live = terms.and(this.live, terms.not(returnsNow));
   }
 
-  private unread({ gap, assigns, returns }: Of<"opaque">): void {
-    const { world, run } = this;
+  private runOpaque({ gap, assigns, returns }: Of<"opaque">): void {
+    const { context, run } = this;
     const { scope, guard } = this.here();
-    const doubt = doubtOf(gap, scope);
-    const reach = world.schema.reach.ofMentions(gap.mentions);
+    const opaque = opaqueConstructOf(gap, scope);
+    const effects = context.schema.effects.ofSummary(gap.summary);
     const taint = gapTaint(gap, scope);
-    run.addUnread({ guard, reach, doubt, scope });
-    if (hasEffects(reach))
-      run.copies.push({ guard: world.terms.and(guard, world.unlikely("copies", doubt), taint), into: null });
+    run.addOpaqueCall({ guard, effects, opaque, scope });
+    if (hasEffects(effects))
+      run.copies.push({ guard: context.terms.and(guard, context.freeAtom("copies", opaque), taint), into: null });
     this.forget(assigns, TRUE, taint, gap.what);
     this.wroteRows = null;
-    if (returns) this.returnAnything(TRUE, doubt, taint);
+    if (returns) this.returnAnything(TRUE, opaque, taint);
   }
 }

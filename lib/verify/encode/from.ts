@@ -11,12 +11,12 @@ import type { Picked } from "./pick";
 import { onlyRow, rowsOf } from "./query";
 import { readRelation } from "./read";
 import { type Scope, withRow } from "./scope";
-import { fieldsOf, lazyTuple, nullOf, type Some, type Tuple, tupleOf, type Value } from "./value";
+import { fieldsOf, lazyTuple, nullOf, type SymbolicSet, type Tuple, tupleOf, type Value } from "./value";
 
 type FunctionFrom = Extract<From, { kind: "function" }>;
 
 /** One scope for each combination of rows of a FROM clause. */
-export function bindAll([first, ...rest]: readonly From[], scope: Scope): Some<Scope> {
+export function bindAll([first, ...rest]: readonly From[], scope: Scope): SymbolicSet<Scope> {
   if (!first) return (test) => test(scope);
   const bindFirst = bind(first, scope);
   return (test, via) => bindFirst((bound) => bindAll(rest, bound)(test, via), via);
@@ -34,23 +34,23 @@ export function bindSingle(from: readonly From[], scope: Scope): Picked<Scope> |
         : { found: TRUE, member: asRow(entry, evaluate(entry.call, bound.member), scope) };
     if (!row) return null;
     bound = {
-      found: scope.world.terms.and(bound.found, row.found),
+      found: scope.context.terms.and(bound.found, row.found),
       member: withRow(bound.member, entry.source, row.member),
     };
   }
   return bound;
 }
 
-function bind(from: From, scope: Scope): Some<Scope> {
+function bind(from: From, scope: Scope): SymbolicSet<Scope> {
   if (from.kind === "join") return bindJoin(from, scope);
   const rows = sourceRows(from, scope);
   return (test, via) => rows((row) => test(withRow(scope, from.source, row)), via);
 }
 
-function sourceRows(from: Exclude<From, { kind: "join" }>, scope: Scope): Some<Tuple> {
+function sourceRows(from: Exclude<From, { kind: "join" }>, scope: Scope): SymbolicSet<Tuple> {
   switch (from.kind) {
     case "relation":
-      return readRelation(relationOf(scope.world.catalog, from.relation), from.only, scope);
+      return readRelation(relationOf(scope.context.catalog, from.relation), from.only, scope);
     case "query":
       return rowsOf(from.query, scope);
     case "function": {
@@ -75,26 +75,26 @@ function sourceRows(from: Exclude<From, { kind: "join" }>, scope: Scope): Some<T
 function returnsSet(call: Expr, scope: Scope): boolean {
   return (
     call.kind === "opaque" ||
-    (call.kind === "call" && scope.world.catalog.routines.get(call.routine)?.returnsSet === true)
+    (call.kind === "call" && scope.context.catalog.routines.get(call.routine)?.returnsSet === true)
   );
 }
 
-function asRow(from: FunctionFrom, value: Value, { world }: Scope): Tuple {
-  return from.spread ? fieldsOf(world, value, from.types) : tupleOf([value]);
+function asRow(from: FunctionFrom, value: Value, { context }: Scope): Tuple {
+  return from.spread ? fieldsOf(context, value, from.types) : tupleOf([value]);
 }
 
-function bindJoin(join: Extract<From, { kind: "join" }>, scope: Scope): Some<Scope> {
-  const { world } = scope;
-  const { terms } = world;
+function bindJoin(join: Extract<From, { kind: "join" }>, scope: Scope): SymbolicSet<Scope> {
+  const { context } = scope;
+  const { terms } = context;
   const partners =
-    (side: From, bound: Scope): Some<Scope> =>
+    (side: From, bound: Scope): SymbolicSet<Scope> =>
     (test, via) =>
       bind(side, bound)((pair) => {
         const matches = holds(join.on, pair);
         return matches === FALSE ? FALSE : terms.and(matches, test(pair));
       }, via);
   const alone = (other: From, bound: Scope, test: (bound: Scope) => Term): Term =>
-    terms.and(terms.not(partners(other, bound)(() => TRUE, world.exists)), test(withNulls(other, bound)));
+    terms.and(terms.not(partners(other, bound)(() => TRUE, context.exists)), test(withNulls(other, bound)));
 
   return (test, via) =>
     terms.or(
@@ -113,13 +113,16 @@ function bindJoin(join: Extract<From, { kind: "join" }>, scope: Scope): Some<Sco
 function withNulls(from: From, scope: Scope): Scope {
   if (from.kind === "join") return withNulls(from.right, withNulls(from.left, scope));
   const { source, types } = shapeOf(from, scope);
-  const nulls = lazyTuple(types.length, (index) => nullOf(scope.world, must(types[index])));
+  const nulls = lazyTuple(types.length, (index) => nullOf(scope.context, must(types[index])));
   return withRow(scope, source, { ...nulls, isAbsent: TRUE });
 }
 
-function shapeOf(from: Exclude<From, { kind: "join" }>, { world }: Scope): { source: SourceId; types: readonly Oid[] } {
+function shapeOf(
+  from: Exclude<From, { kind: "join" }>,
+  { context }: Scope,
+): { source: SourceId; types: readonly Oid[] } {
   const { source } = from;
   if (from.kind === "relation")
-    return { source, types: relationOf(world.catalog, from.relation).columns.map((column) => column.type) };
+    return { source, types: relationOf(context.catalog, from.relation).columns.map((column) => column.type) };
   return { source, types: from.kind === "query" ? from.query.types : from.types };
 }

@@ -1,21 +1,21 @@
+import { directEffectsOf } from "../../program/ir/effect-summary";
 import { isAppSetting } from "../../program/ir/hazards";
-import { mentionsOf } from "../../program/ir/mentions";
-import type { Call, Expr, Gap, Mentions, Query, Write } from "../../program/ir/types";
+import type { Call, EffectSummary, Expr, Gap, Query, Write } from "../../program/ir/types";
 import { childrenOf, visitExprs } from "../../program/ir/walk";
 import { routineOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { invoke } from "./body";
 import { mayCall, scalarResult } from "./calls";
+import type { AnalyzedSchema } from "./context";
+import type { Execution, ProgramPoint } from "./execution";
 import { evaluate } from "./expression";
-import { doubtOf, reachTaint } from "./gaps";
-import type { Place, Run } from "./run";
-import type { Result, Scope } from "./scope";
+import { opaqueConstructOf, summaryTaint } from "./gaps";
+import type { CallResult, Scope } from "./scope";
 import { settingValue } from "./session";
 import { choose, constant, knownText, type Value } from "./value";
-import type { Schema } from "./world";
 
-export const NO_MENTIONS: Mentions = {
+export const NO_EFFECTS: EffectSummary = {
   reads: new Set(),
   writes: new Map(),
   calls: new Set(),
@@ -24,8 +24,8 @@ export const NO_MENTIONS: Mentions = {
   settings: new Set(),
 };
 
-export function hasEffects(reach: Mentions): boolean {
-  return reach.anything || reach.setsSession || reach.writes.size + reach.settings.size > 0;
+export function hasEffects(effects: EffectSummary): boolean {
+  return effects.anything || effects.setsSession || effects.writes.size + effects.settings.size > 0;
 }
 
 export interface Hoisted {
@@ -38,11 +38,11 @@ export interface Hoisted {
  * Runs the calls of a statement for their effects, before the statement itself is encoded. A call that the statement
  * makes once is followed. One that it may make for each of many rows counts as unread if it writes.
  */
-export function hoist(run: Run, node: Expr | Query | Write, place: Place): Hoisted {
-  const { world } = run;
-  const { terms, catalog, schema } = world;
-  const results = new Map<Expr, Result>();
-  const scope: Scope = { ...place.scope, results };
+export function hoist(run: Execution, node: Expr | Query | Write, point: ProgramPoint): Hoisted {
+  const { context } = run;
+  const { terms, catalog, schema } = context;
+  const results = new Map<Expr, CallResult>();
+  const scope: Scope = { ...point.scope, results };
   let raises = FALSE;
 
   const follow = (expr: Expr, isCertain: boolean): void => {
@@ -65,28 +65,28 @@ export function hoist(run: Run, node: Expr | Query | Write, place: Place): Hoist
     if (expr.kind !== "call" || readsColumns(expr)) return;
     const routine = routineOf(catalog, expr.routine);
     const isSetConfig = routine.origin === "system" && routine.name === "set_config";
-    if (!isSetConfig && (routine.origin !== "app" || !(isCertain || hasEffects(schema.reach.ofRoutine(routine.oid)))))
+    if (!isSetConfig && (routine.origin !== "app" || !(isCertain || hasEffects(schema.effects.ofRoutine(routine.oid)))))
       return;
 
-    const runs = isCertain ? TRUE : terms.not(world.unlikely("skipped call"));
-    const guard = terms.and(place.guard, terms.not(raises), runs);
+    const runs = isCertain ? TRUE : terms.not(context.freeAtom("skipped call"));
+    const guard = terms.and(point.guard, terms.not(raises), runs);
     const here = { ...scope, current: run.state };
     const args = expr.args.map((arg) => evaluate(arg, here));
     const result = isSetConfig
       ? setConfig(run, args, guard)
       : mayCall(scope, routine)
-        ? invoke(run, routine, args, expr.type, here, guard, place.branch)
+        ? invoke(run, routine, args, expr.type, here, guard, point.branch)
         : null;
     if (result) results.set(expr, result);
     if (!isSetConfig) raises = terms.or(raises, terms.and(runs, result?.raises ?? TRUE));
   };
   for (const part of onceParts(node)) follow(part.expr, part.isCertain);
 
-  for (const { expr, reach, gap } of sideEffectsOf(schema, node)) {
+  for (const { expr, effects, gap } of sideEffectsOf(schema, node)) {
     if (expr && results.has(expr)) continue;
-    const doubt = doubtOf(gap, scope);
-    run.addUnread({ guard: place.guard, reach, doubt, scope });
-    run.copies.push({ guard: terms.and(place.guard, reachTaint(reach, doubt, scope)), into: null });
+    const opaque = opaqueConstructOf(gap, scope);
+    run.addOpaqueCall({ guard: point.guard, effects, opaque, scope });
+    run.copies.push({ guard: terms.and(point.guard, summaryTaint(effects, opaque, scope)), into: null });
   }
   return { scope: { ...scope, current: run.state }, raises };
 }
@@ -94,23 +94,23 @@ export function hoist(run: Run, node: Expr | Query | Write, place: Place): Hoist
 interface SideEffect {
   /** The call that has it, which needs no more thought once it has been followed. */
   readonly expr: Expr | null;
-  readonly reach: Mentions;
+  readonly effects: EffectSummary;
   readonly gap: Pick<Gap, "what" | "location">;
 }
 
 const sideEffects = new WeakMap<Expr | Query | Write, readonly SideEffect[]>();
 
 /** The parts of a statement that may write, other than the statement itself. */
-function sideEffectsOf({ catalog, reach }: Schema, node: Expr | Query | Write): readonly SideEffect[] {
+function sideEffectsOf({ catalog, effects }: AnalyzedSchema, node: Expr | Query | Write): readonly SideEffect[] {
   const known = sideEffects.get(node);
   if (known) return known;
   const found: SideEffect[] = queryGaps(node).map((gap) => ({
     expr: null,
-    reach: reach.ofMentions(gap.mentions),
+    effects: effects.ofSummary(gap.summary),
     gap,
   }));
   visitExprs(node, (expr) => {
-    if (expr.kind === "opaque") found.push({ expr: null, reach: reach.ofMentions(expr.gap.mentions), gap: expr.gap });
+    if (expr.kind === "opaque") found.push({ expr: null, effects: effects.ofSummary(expr.gap.summary), gap: expr.gap });
     // An operator of the app's may be a function that writes.
     const call =
       expr.kind === "call"
@@ -124,23 +124,23 @@ function sideEffectsOf({ catalog, reach }: Schema, node: Expr | Query | Write): 
     const routine = routineOf(catalog, call.routine);
     const own =
       routine.origin === "system"
-        ? reach.ofMentions(mentionsOf(catalog, withoutArguments(call)))
-        : reach.ofRoutine(routine.oid);
+        ? effects.ofSummary(directEffectsOf(catalog, withoutArguments(call)))
+        : effects.ofRoutine(routine.oid);
     found.push({
       expr,
-      reach: own,
+      effects: own,
       gap: { what: `a call of ${routine.name}() that may be made for each of many rows`, location: null },
     });
   });
-  const { reads } = mentionsOf(catalog, node);
+  const { reads } = directEffectsOf(catalog, node);
   found.push({
     expr: null,
-    reach: reach.ofMentions({ ...NO_MENTIONS, reads }),
+    effects: effects.ofSummary({ ...NO_EFFECTS, reads }),
     gap: { what: "a policy or view that calls a function that writes", location: null },
   });
-  const effects = found.filter((effect) => hasEffects(effect.reach));
-  sideEffects.set(node, effects);
-  return effects;
+  const writing = found.filter((effect) => hasEffects(effect.effects));
+  sideEffects.set(node, writing);
+  return writing;
 }
 
 /** A call with only its constant arguments, to see what it does by itself. */
@@ -153,13 +153,13 @@ function withoutArguments(call: Call): Call {
   };
 }
 
-function setConfig(run: Run, [name, value]: readonly Value[], guard: Term): Result | null {
+function setConfig(run: Execution, [name, value]: readonly Value[], guard: Term): CallResult | null {
   const known = name && knownText(name)?.toLowerCase();
   if (!known || !value || !isAppSetting(known)) return null;
-  const { world, state } = run;
-  const stored = choose(world, value.isNull, constant(world, value.type, ""), value);
-  const before = state.settings.get(known) ?? settingValue(world, known);
-  run.state = { ...state, settings: new Map(state.settings).set(known, choose(world, guard, stored, before)) };
+  const { context, state } = run;
+  const stored = choose(context, value.isNull, constant(context, value.type, ""), value);
+  const before = state.settings.get(known) ?? settingValue(context, known);
+  run.state = { ...state, settings: new Map(state.settings).set(known, choose(context, guard, stored, before)) };
   return scalarResult(stored);
 }
 

@@ -1,6 +1,6 @@
 import { BOOL } from "../../smt/factory";
 import type { Model, Term } from "../../smt/types";
-import type { Quantifier, Table, World } from "./world";
+import type { EncodingContext, Quantifier, SymbolicTable } from "./context";
 
 /** The formulas that stand behind atoms. Null means that the solver doesn't have that one yet. */
 export interface Grounding {
@@ -8,7 +8,7 @@ export interface Grounding {
   definitionOf(atom: Term, build: () => Term): Term | null;
   witnessFor(atom: Term, quantifier: Quantifier): Term | null;
   instanceOf(atom: Term, quantifier: Quantifier, id: Term, model: Model): Term | null;
-  constraintsOf(table: Table, id: Term): Term | null;
+  constraintsOf(table: SymbolicTable, id: Term): Term | null;
 }
 
 /**
@@ -19,25 +19,25 @@ export class Justification {
   /** In the order in which they were reached. */
   readonly terms = new Set<Term>();
   /** One id for each distinct row. */
-  readonly rows = new Map<Table, Term[]>();
-  private readonly denied = new Map<Table, { readonly atom: Term; readonly quantifier: Quantifier }[]>();
+  readonly rows = new Map<SymbolicTable, Term[]>();
+  private readonly denied = new Map<SymbolicTable, { readonly atom: Term; readonly quantifier: Quantifier }[]>();
   private readonly queue: Term[] = [];
 
   constructor(
-    readonly world: World,
+    readonly context: EncodingContext,
     readonly model: Model,
     private readonly grounding: Grounding,
     formulas: readonly Term[],
     /** Whether to follow constraints, facts and hopes. */
     private readonly isWhole = true,
   ) {
-    for (const formula of formulas) this.reach(formula);
+    for (const formula of formulas) this.effects(formula);
     for (const term of this.queue) this.visit(term);
   }
 
   /** What some formulas of this model rely on by themselves. */
   of(...formulas: readonly Term[]): Justification {
-    return new Justification(this.world, this.model, this.grounding, formulas, false);
+    return new Justification(this.context, this.model, this.grounding, formulas, false);
   }
 
   /** The truth of a formula that the solver may never have seen. Atoms that nothing relies on count as false. */
@@ -56,53 +56,54 @@ export class Justification {
     }
   }
 
-  private reach(term: Term | null | undefined): void {
-    if (!term || this.terms.has(term) || !this.model.knows(term) || this.world.unexaminedFormulas.has(term)) return;
+  private effects(term: Term | null | undefined): void {
+    if (!term || this.terms.has(term) || !this.model.knows(term) || this.context.formulasWithoutWitness.has(term))
+      return;
     this.terms.add(term);
     this.queue.push(term);
   }
 
   private visit(term: Term): void {
-    const { model, world, grounding } = this;
-    for (const formula of grounding.attachedTo(term, this.isWhole ? undefined : "picked")) this.reach(formula);
+    const { model, context, grounding } = this;
+    for (const formula of grounding.attachedTo(term, this.isWhole ? undefined : "picked")) this.effects(formula);
     if ((term.kind === "or" && model.holds(term)) || (term.kind === "and" && !model.holds(term))) {
       const deciding = term.args.filter((arg) => model.holds(arg) === (term.kind === "or"));
-      this.reach(deciding.find((arg) => this.terms.has(arg)) ?? deciding[0]);
+      this.effects(deciding.find((arg) => this.terms.has(arg)) ?? deciding[0]);
       return;
     }
     if (term.kind === "ite") {
       const [condition, whenTrue, whenFalse] = term.args;
-      this.reach(condition);
-      this.reach(condition && model.holds(condition) ? whenTrue : whenFalse);
+      this.effects(condition);
+      this.effects(condition && model.holds(condition) ? whenTrue : whenFalse);
       return;
     }
-    for (const arg of term.args) this.reach(arg);
+    for (const arg of term.args) this.effects(arg);
     if (term.kind !== "apply" || term.sort !== BOOL) return;
 
-    const deferred = world.deferredAtoms.get(term);
-    if (deferred && this.isWhole) this.reach(grounding.definitionOf(term, deferred));
-    const quantifier = world.quantifiers.get(term);
-    if (quantifier && model.holds(term)) this.reach(grounding.witnessFor(term, quantifier));
+    const deferred = context.deferredAtoms.get(term);
+    if (deferred && this.isWhole) this.effects(grounding.definitionOf(term, deferred));
+    const quantifier = context.quantifiers.get(term);
+    if (quantifier && model.holds(term)) this.effects(grounding.witnessFor(term, quantifier));
     else if (quantifier) this.deny(term, quantifier);
-    const table = world.tablesByPresence.get(term.symbol);
+    const table = context.tablesByPresence.get(term.symbol);
     if (table && term.args[0] && model.holds(term)) this.addRow(table, term.args[0]);
   }
 
   private deny(atom: Term, quantifier: Quantifier): void {
     this.denied.set(quantifier.table, [...(this.denied.get(quantifier.table) ?? []), { atom, quantifier }]);
     for (const id of this.rows.get(quantifier.table) ?? []) {
-      this.reach(this.grounding.instanceOf(atom, quantifier, id, this.model));
+      this.effects(this.grounding.instanceOf(atom, quantifier, id, this.model));
     }
   }
 
-  private addRow(table: Table, id: Term): void {
+  private addRow(table: SymbolicTable, id: Term): void {
     const known = this.rows.get(table) ?? [];
     const row = this.model.representative(id);
     if (known.some((other) => this.model.representative(other) === row)) return;
     this.rows.set(table, [...known, id]);
-    if (table.constraints && this.isWhole) this.reach(this.grounding.constraintsOf(table, id));
+    if (table.constraints && this.isWhole) this.effects(this.grounding.constraintsOf(table, id));
     for (const { atom, quantifier } of this.denied.get(table) ?? []) {
-      this.reach(this.grounding.instanceOf(atom, quantifier, id, this.model));
+      this.effects(this.grounding.instanceOf(atom, quantifier, id, this.model));
     }
   }
 }

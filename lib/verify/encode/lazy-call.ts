@@ -2,19 +2,19 @@ import { visitExprs } from "../../program/ir/walk";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { AnalyzedSchema } from "./context";
 import { hasEffects } from "./hoist";
-import type { Result, Scope } from "./scope";
+import type { CallResult, Scope } from "./scope";
 import { familyOf } from "./types";
 import { anyValue, argumentTerm, same, taintOf, type Value } from "./value";
-import type { Schema } from "./world";
 
 /** Past this many expressions, its callees' included, a function isn't inlined until a model relies on its result. */
 const MAX_EAGER_SIZE = 120;
 const SCALARS: ReadonlySet<string> = new Set(["bool", "text", "number", "uuid", "enum", "time"]);
 
-const sizes = new WeakMap<Schema, Map<Oid, number>>();
+const sizes = new WeakMap<AnalyzedSchema, Map<Oid, number>>();
 
-function inlinedSize(schema: Schema, routine: Oid): number {
+function inlinedSize(schema: AnalyzedSchema, routine: Oid): number {
   const known = sizes.get(schema) ?? new Map<Oid, number>();
   sizes.set(schema, known);
   const size = known.get(routine);
@@ -34,41 +34,41 @@ function inlinedSize(schema: Schema, routine: Oid): number {
 }
 
 /** Whether a call is worth putting off: it is large, writes nothing, and gives one plain value. */
-export function isDeferrable(routine: Routine, type: Oid, { world, expanding }: Scope): boolean {
-  const { schema } = world;
+export function isDeferrable(routine: Routine, type: Oid, { context, expanding }: Scope): boolean {
+  const { schema } = context;
   // The caller's own call is sure to be needed.
   if (expanding.length === 0 || routine.returnsSet || !SCALARS.has(familyOf(schema.catalog, type))) return false;
-  return inlinedSize(schema, routine.oid) > MAX_EAGER_SIZE && !hasEffects(schema.reach.ofRoutine(routine.oid));
+  return inlinedSize(schema, routine.oid) > MAX_EAGER_SIZE && !hasEffects(schema.effects.ofRoutine(routine.oid));
 }
 
 /** Exact, once it is looked at. Until then the result may be anything. */
 export function deferredCall(
-  { world }: Scope,
+  { context }: Scope,
   routine: Routine,
   args: readonly Value[],
   type: Oid,
-  call: () => Result,
-): Result {
-  const { terms } = world;
-  const unknown = anyValue(world, routine.name, type);
-  const isFollowed = world.spotlight !== null && unknown.term.sort !== BOOL;
+  call: () => CallResult,
+): CallResult {
+  const { terms } = context;
+  const unknown = anyValue(context, routine.name, type);
+  const isFollowed = context.taintSource !== null && unknown.term.sort !== BOOL;
   const value = { ...unknown, taint: isFollowed ? terms.fresh("tainted", BOOL) : FALSE };
   const raises = terms.fresh("raises", BOOL);
-  const isResult = world.deferred(routine.name, () => {
+  const isResult = context.deferred(routine.name, () => {
     const result = call();
     return terms.and(
-      same(world, value, result.value),
+      same(context, value, result.value),
       terms.iff(raises, result.raises),
-      isFollowed ? terms.iff(value.taint, taintOf(world, result.value)) : TRUE,
+      isFollowed ? terms.iff(value.taint, taintOf(context, result.value)) : TRUE,
     );
   });
   const inputs = args.reduce(
-    (all: Term, arg) => terms.apply("arguments", [all, argumentTerm(world, arg)], all.sort),
+    (all: Term, arg) => terms.apply("arguments", [all, argumentTerm(context, arg)], all.sort),
     terms.variable("arguments", terms.sort("arguments")),
   );
   for (const term of [value.term, value.isNull, raises, ...(isFollowed ? [value.taint] : [])]) {
-    world.fact(term, "result", () => isResult);
-    world.derive(term, inputs);
+    context.fact(term, "result", () => isResult);
+    context.derive(term, inputs);
   }
   return { value, rows: (test) => test(value), raises };
 }

@@ -4,21 +4,21 @@ import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { constraintScope, hasNullKey, keysClash, newRowChecks, references } from "./constraints";
+import type { EncodingContext } from "./context";
+import type { Execution } from "./execution";
 import { evaluate } from "./expression";
 import { generatedValue } from "./generated";
 import { passesPolicies } from "./policies";
-import { codeOf, inSpotlight, withinBound } from "./read";
+import { codeOf, withinBound, withTaint } from "./read";
 import { columnIndex, columnOf, makeRow, newRowId, project, type Row } from "./rows";
-import type { Run } from "./run";
 import type { Scope } from "./scope";
-import { changed, rowsIn, type State, writesOf } from "./state";
-import { rowTriggerReach, runBeforeRowTriggers } from "./triggers";
+import { rowsIn, type State, withChange, writesOf } from "./state";
+import { rowTriggerEffects, runBeforeRowTriggers } from "./triggers";
 import { choose, lazyTuple, nullOf, retyped, same, type Tuple, type Value } from "./value";
-import type { World } from "./world";
 import type { Candidate, TableWrite } from "./write";
 
 /** What becomes of one row of a write. */
-export interface Attempt {
+export interface RowAttempt {
   /** As it would be stored. Null for a delete. */
   readonly row: Row | null;
   readonly proposed: Row | null;
@@ -32,23 +32,29 @@ export interface Attempt {
 }
 
 export function defaultValue(relation: Relation, index: number, scope: Scope): Value {
-  const { world } = scope;
+  const { context } = scope;
   const column = columnOf(relation, index);
-  if (column.identity) return generatedValue(world, column.type);
-  const expr = column.generated ? null : codeOf(world, relation).defaults[index];
+  if (column.identity) return generatedValue(context, column.type);
+  const expr = column.generated ? null : codeOf(context, relation).defaults[index];
   return expr
-    ? retyped(world, evaluate(expr, { ...scope, variables: [], results: undefined }), column.type)
-    : nullOf(world, column.type);
+    ? retyped(context, evaluate(expr, { ...scope, variables: [], results: undefined }), column.type)
+    : nullOf(context, column.type);
 }
 
 /** In Postgres's order: defaults, BEFORE triggers, generated columns, then policies and constraints. */
-export function attemptRow(run: Run, write: TableWrite, candidate: Candidate, guard: Term, isFollowed = true): Attempt {
-  const { world } = run;
-  const { terms } = world;
-  const { request, store, place } = write;
+export function attemptRow(
+  run: Execution,
+  write: TableWrite,
+  candidate: Candidate,
+  guard: Term,
+  isFollowed = true,
+): RowAttempt {
+  const { context } = run;
+  const { terms } = context;
+  const { request, store, point } = write;
   const { relation, command } = request;
   const { proposal } = candidate;
-  const old = candidate.old && inSpotlight(world, store, candidate.old);
+  const old = candidate.old && withTaint(context, store, candidate.old);
   if (command === "delete") {
     const fired = runBeforeRowTriggers(run, write, candidate, null, guard);
     return {
@@ -62,24 +68,24 @@ export function attemptRow(run: Run, write: TableWrite, candidate: Candidate, gu
     };
   }
 
-  const id = old?.id ?? newRowId(world, store, proposal.origin ? [proposal.origin] : []);
+  const id = old?.id ?? newRowId(context, store, proposal.origin ? [proposal.origin] : []);
   const asRow = (values: Tuple): Row => makeRow(id, old?.existed ?? FALSE, values);
   const namedIndex = (index: number): number =>
     store === relation ? index : columnIndex(relation, columnOf(store, index).name);
   const defaults = lazyTuple(store.columns.length, (index) =>
-    namedIndex(index) < 0 ? must(old).get(index) : defaultValue(relation, namedIndex(index), place.scope),
+    namedIndex(index) < 0 ? must(old).get(index) : defaultValue(relation, namedIndex(index), point.scope),
   );
   const proposed = lazyTuple(store.columns.length, (index) => {
     const assigned = proposal.columns.get(namedIndex(index));
     const otherwise = (): Value => old?.get(index) ?? defaults.get(index);
     if (!assigned || assigned.named === FALSE) return otherwise();
-    const value = retyped(world, assigned.value() ?? defaults.get(index), columnOf(store, index).type);
-    return assigned.named === TRUE ? value : choose(world, assigned.named, value, otherwise());
+    const value = retyped(context, assigned.value() ?? defaults.get(index), columnOf(store, index).type);
+    return assigned.named === TRUE ? value : choose(context, assigned.named, value, otherwise());
   });
   const fired = runBeforeRowTriggers(run, write, candidate, proposed, guard);
-  const row = asRow(withGeneratedColumns(world, store, must(fired.row)));
+  const row = asRow(withGeneratedColumns(context, store, must(fired.row)));
 
-  const scope = { ...place.scope, current: world.midStatement ?? run.state };
+  const scope = { ...point.scope, current: context.midStatement ?? run.state };
   const seen = project(row, store, relation);
   const permission = (): Term =>
     request.follows
@@ -88,26 +94,26 @@ export function attemptRow(run: Run, write: TableWrite, candidate: Candidate, gu
           passesPolicies(relation, command, "check", seen, scope),
           request.readsTarget ? passesPolicies(relation, "select", "using", seen, scope) : TRUE,
         );
-  const isPermitted = isFollowed ? permission() : world.deferred("permitted", permission);
+  const isPermitted = isFollowed ? permission() : context.deferred("permitted", permission);
   const arbiters = [...store.uniqueKeys.keys()].filter(
     (index) => request.onConflict && (request.onConflict.keys?.includes(must(store.uniqueKeys[index]).oid) ?? true),
   );
   const { state } = run;
-  const conflicting = (): Term => conflictsOn(world, write, arbiters, row, state);
-  const conflicts = isFollowed || !request.onConflict ? conflicting() : world.deferred("conflicts", conflicting);
-  const isConsistent = world.deferred("constraints", () =>
+  const conflicting = (): Term => conflictsOn(context, write, arbiters, row, state);
+  const conflicts = isFollowed || !request.onConflict ? conflicting() : context.deferred("conflicts", conflicting);
+  const isConsistent = context.deferred("constraints", () =>
     terms.and(
-      newRowChecks(world, store, row),
+      newRowChecks(context, store, row),
       terms.or(
         conflicts,
-        terms.and(hasUniqueKeys(world, write, row, old, state), hasParents(world, write, row, old, state)),
+        terms.and(hasUniqueKeys(context, write, row, old, state), hasParents(context, write, row, old, state)),
       ),
     ),
   );
   const isValid = terms.and(
     isPermitted,
     withinBound(relation, seen, scope),
-    request.alsoChecks?.(seen, withStored(world, scope.current, store, old, row)) ?? TRUE,
+    request.alsoChecks?.(seen, withStored(context, scope.current, store, old, row)) ?? TRUE,
     isConsistent,
   );
   const goesOn = terms.not(fired.skips);
@@ -123,8 +129,8 @@ export function attemptRow(run: Run, write: TableWrite, candidate: Candidate, gu
 }
 
 /** The data once this one row has been written. */
-function withStored({ terms }: World, state: State, table: Relation, old: Row | null, row: Row): State {
-  return changed(
+function withStored({ terms }: EncodingContext, state: State, table: Relation, old: Row | null, row: Row): State {
+  return withChange(
     state,
     old
       ? { kind: "update", guard: TRUE, table, apply: ({ id }) => ({ when: terms.eq(id, old.id), row }) }
@@ -132,87 +138,89 @@ function withStored({ terms }: World, state: State, table: Relation, old: Row | 
   );
 }
 
-function withGeneratedColumns(world: World, store: Relation, row: Tuple): Tuple {
+function withGeneratedColumns(context: EncodingContext, store: Relation, row: Tuple): Tuple {
   return lazyTuple(row.width, (index) => {
     const column = columnOf(store, index);
-    const expr = column.generated ? codeOf(world, store).defaults[index] : null;
-    return expr ? retyped(world, evaluate(expr, constraintScope(world, row)), column.type) : row.get(index);
+    const expr = column.generated ? codeOf(context, store).defaults[index] : null;
+    return expr ? retyped(context, evaluate(expr, constraintScope(context, row)), column.type) : row.get(index);
   });
 }
 
 function conflictsOn(
-  world: World,
+  context: EncodingContext,
   { request, store, isMany }: TableWrite,
   arbiters: readonly number[],
   row: Row,
   state: State,
 ): Term {
   if (!request.onConflict) return FALSE;
-  const { terms } = world;
+  const { terms } = context;
   const clashes = rowsIn(
-    world,
+    context,
     state,
     store,
-  )((other) => terms.or(...arbiters.map((index) => keysClash(world, store, index, row, other))), world.exists);
+  )((other) => terms.or(...arbiters.map((index) => keysClash(context, store, index, row, other))), context.exists);
   // It may also meet a row of the same statement, or a key that we don't follow: an exclusion constraint, or a partition's own.
   const isUnsure =
     arbiters.length === 0 ||
     store.kind === "partitioned" ||
     request.onConflict.keys === null ||
     arbiters.some((index) => !store.uniqueKeys[index]?.plainEquality);
-  return terms.or(clashes, terms.and(isUnsure ? TRUE : isMany, world.unlikely("other conflict")));
+  return terms.or(clashes, terms.and(isUnsure ? TRUE : isMany, context.freeAtom("other conflict")));
 }
 
-function hasUniqueKeys(world: World, write: TableWrite, row: Row, old: Row | null, state: State): Term {
-  const { terms } = world;
+function hasUniqueKeys(context: EncodingContext, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+  const { terms } = context;
   const { store, isMany } = write;
   const each = store.uniqueKeys.map((key, index) => {
     const isFree = (): Term =>
       terms.not(
         rowsIn(
-          world,
+          context,
           state,
           store,
         )((other) => {
           // A row that the same update reaches may have given up its key by then.
           const movesAway = old ? terms.or(terms.eq(other.id, old.id), terms.and(isMany, write.reaches(other))) : FALSE;
-          return terms.and(keysClash(world, store, index, row, other), terms.not(movesAway));
-        }, world.exists),
+          return terms.and(keysClash(context, store, index, row, other), terms.not(movesAway));
+        }, context.exists),
       );
-    return key.plainEquality && !mayBeMended(write, key.deferrable) ? isFree() : world.hoping("replayable", isFree);
+    return key.plainEquality && !mayBeMended(write, key.deferrable)
+      ? isFree()
+      : context.preferring("replayable", isFree);
   });
   return terms.and(...each);
 }
 
 /** A deferrable constraint may be broken by one statement of a function or trigger and mended by a later one. */
-function mayBeMended({ place, store }: TableWrite, deferrable: boolean): boolean {
-  return deferrable && (place.scope.expanding.length > 0 || store.triggers.length > 0);
+function mayBeMended({ point, store }: TableWrite, deferrable: boolean): boolean {
+  return deferrable && (point.scope.expanding.length > 0 || store.triggers.length > 0);
 }
 
-function hasParents(world: World, write: TableWrite, row: Row, old: Row | null, state: State): Term {
-  const { terms, catalog } = world;
+function hasParents(context: EncodingContext, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+  const { terms, catalog } = context;
   const { store, isMany } = write;
   const each = store.foreignKeys.map((key) => {
     if (!key.enforced) return TRUE;
     const target = relationOf(catalog, key.target);
     const parents = rootOf(catalog, target);
     const isUnchanged = old
-      ? terms.and(...key.columns.map((column) => same(world, old.get(column), row.get(column))))
+      ? terms.and(...key.columns.map((column) => same(context, old.get(column), row.get(column))))
       : FALSE;
-    const refers = (parent: Tuple): Term => references(world, key, row, project(parent, parents, target));
+    const refers = (parent: Tuple): Term => references(context, key, row, project(parent, parents, target));
     const hasParent = (): Term =>
       terms.or(
         isUnchanged,
-        hasNullKey(world, key, row),
-        rowsIn(world, state, parents)(refers, world.exists),
+        hasNullKey(context, key, row),
+        rowsIn(context, state, parents)(refers, context.exists),
         parents === store ? terms.or(refers(row), isMany) : FALSE,
       );
     // An AFTER trigger may run before the key is checked, and add the parent.
-    const mayBeAdded = rowTriggerReach(world, write, "after").some((reach) => {
-      const writes = writesOf(reach, parents);
+    const mayBeAdded = rowTriggerEffects(context, write, "after").some((effects) => {
+      const writes = writesOf(effects, parents);
       return writes !== undefined && (writes.insert || key.targetColumns.some((column) => writes.update.has(column)));
     });
-    return mayBeAdded || mayBeMended(write, key.deferrable) ? world.hoping("replayable", hasParent) : hasParent();
+    return mayBeAdded || mayBeMended(write, key.deferrable) ? context.preferring("replayable", hasParent) : hasParent();
   });
   return terms.and(...each);
 }

@@ -1,7 +1,7 @@
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import type { Some } from "./value";
-import type { Via, World } from "./world";
+import type { EncodingContext, RowBinder } from "./context";
+import type { SymbolicSet } from "./value";
 
 export interface Picked<T> {
   /** Whether the set has any member. */
@@ -15,20 +15,20 @@ export interface Picked<T> {
  * write that a check looks at. Null if the set is plainly empty.
  */
 export function pick<T>(
-  world: World,
-  set: Some<T>,
+  context: EncodingContext,
+  set: SymbolicSet<T>,
   merge: (condition: Term, whenTrue: T, whenFalse: T) => T,
   /** What else is known of the member that is picked, such as that it sorts first. */
   alsoHolds?: (member: T) => Term,
 ): Picked<T> | null {
-  const { terms } = world;
+  const { terms } = context;
   const branchSort = terms.sort("branch");
   const selector = terms.fresh("branch", branchSort);
   const named: Term[] = [];
-  const byName: Via = (table, body) => {
-    const id = terms.fresh(`picked ${table.name}`, world.rowSort(table));
+  const byName: RowBinder = (table, body) => {
+    const id = terms.fresh(`picked ${table.name}`, context.rowSort(table));
     named.push(id);
-    return terms.and(world.present(table, id), body(table.at(id)));
+    return terms.and(context.present(table, id), body(table.at(id)));
   };
 
   // A union or a join may offer a member in several places. The selector says which of them it came from.
@@ -45,21 +45,21 @@ export function pick<T>(
 
   const found = terms.fresh("found", BOOL);
   const definition = (): Term =>
-    terms.ite(found, terms.and(isMember, alsoHolds?.(member) ?? TRUE), terms.not(set(() => TRUE, world.exists)));
-  world.fact(found, "picked", definition);
-  world.derive(found, isMember);
+    terms.ite(found, terms.and(isMember, alsoHolds?.(member) ?? TRUE), terms.not(set(() => TRUE, context.exists)));
+  context.fact(found, "picked", definition);
+  context.derive(found, isMember);
   for (const term of [selector, ...named]) {
     // Whoever looks at the member relies on how it was found.
-    world.fact(term, "picked", () => marker(world, found));
-    world.derive(term, isMember);
+    context.fact(term, "picked", () => marker(context, found));
+    context.derive(term, isMember);
   }
   return { found, member };
 }
 
 /** A formula that is always satisfiable and only brings `atom` into play. */
-function marker(world: World, atom: Term): Term {
-  return world.terms.iff(
-    world.cached(`marker ${atom.id}`, () => world.terms.fresh("marker", BOOL)),
+function marker(context: EncodingContext, atom: Term): Term {
+  return context.terms.iff(
+    context.cached(`marker ${atom.id}`, () => context.terms.fresh("marker", BOOL)),
     atom,
   );
 }

@@ -28,10 +28,10 @@ export function clausesFor(
   kind: ClauseKind,
   scope: Scope,
 ): PolicyClause[] | null {
-  const { world, role } = scope;
-  if (scope.seesAll || !rlsApplies(world.catalog, role, relation)) return null;
-  return policiesFor(world.catalog, role, relation, command).flatMap(({ policy, index }) => {
-    const { using, withCheck } = must(codeOf(world, relation).policies[index]);
+  const { context, role } = scope;
+  if (scope.seesAll || !rlsApplies(context.catalog, role, relation)) return null;
+  return policiesFor(context.catalog, role, relation, command).flatMap(({ policy, index }) => {
+    const { using, withCheck } = must(codeOf(context, relation).policies[index]);
     const expr = kind === "check" ? (withCheck ?? using) : using;
     return expr ? [{ policy, expr }] : [];
   });
@@ -48,19 +48,19 @@ export function passesClause(relation: Relation, clause: PolicyClause, row: Tupl
     inPolicy: true,
     expanding: [...scope.expanding, relation.oid],
   });
-  scope.world.clauseTerms.push({ clause, passes, isTopLevel: scope.expanding.length === 0 });
+  scope.context.clauseTerms.push({ clause, passes, isTopLevel: scope.expanding.length === 0 });
   return passes;
 }
 
 /** Some permissive clause and every restrictive one is TRUE. */
 export function passesPolicies(relation: Relation, command: Command, kind: ClauseKind, row: Tuple, scope: Scope): Term {
-  const { world } = scope;
-  const { terms } = world;
+  const { context } = scope;
+  const { terms } = context;
   const clauses = clausesFor(relation, command, kind, scope);
   if (!clauses) return TRUE;
   if (scope.expanding.filter((oid) => oid === relation.oid).length >= MAX_EXPANSIONS) {
     const what = `the policies of ${relation.name}, which lead back to that table`;
-    return world.unlikely("recursive policy", {
+    return context.freeAtom("recursive policy", {
       what,
       location: clauses[0]?.policy.location ?? relation.location,
       routine: null,

@@ -4,6 +4,7 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { withAggregates } from "./aggregates";
 import { hasLooseCollations, less, notDistinct } from "./compare";
+import type { EncodingContext } from "./context";
 import { evaluate, holds } from "./expression";
 import { bindAll, bindSingle } from "./from";
 import { gapRows } from "./gaps";
@@ -16,23 +17,22 @@ import {
   nullOf,
   nullWhen,
   plain,
-  type Some,
+  type SymbolicSet,
   same,
   type Tuple,
   taintOf,
   type Value,
   valuesOf,
 } from "./value";
-import type { World } from "./world";
 
 function tuple(exprs: readonly Expr[], scope: Scope): Tuple {
   return lazyTuple(exprs.length, (index) => evaluate(must(exprs[index]), scope));
 }
 
 /** The rows of a query, as a set. Exact but for LIMIT and its kin, and gaps. */
-export function rowsOf(query: Query, scope: Scope): Some<Tuple> {
-  const { world } = scope;
-  const { terms } = world;
+export function rowsOf(query: Query, scope: Scope): SymbolicSet<Tuple> {
+  const { context } = scope;
+  const { terms } = context;
   switch (query.kind) {
     case "select":
       return selectedRows(query, scope);
@@ -45,7 +45,7 @@ export function rowsOf(query: Query, scope: Scope): Some<Tuple> {
     case "intersect":
     case "except": {
       const [left, right] = [rowsOf(query.left, scope), rowsOf(query.right, scope)];
-      const inRight = (row: Tuple): Term => right((other) => sameTuple(world, row, other), world.exists);
+      const inRight = (row: Tuple): Term => right((other) => sameTuple(context, row, other), context.exists);
       return (test, via) =>
         left((row) => terms.and(query.kind === "intersect" ? inRight(row) : terms.not(inRight(row)), test(row)), via);
     }
@@ -56,20 +56,20 @@ export function rowsOf(query: Query, scope: Scope): Some<Tuple> {
   }
 }
 
-function sameTuple(world: World, a: Tuple, b: Tuple): Term {
-  return world.terms.and(...valuesOf(a).map((value, index) => notDistinct(world, value, b.get(index))));
+function sameTuple(context: EncodingContext, a: Tuple, b: Tuple): Term {
+  return context.terms.and(...valuesOf(a).map((value, index) => notDistinct(context, value, b.get(index))));
 }
 
 export function hasRows(query: Query, scope: Scope): Term {
   const keepsOne = query.kind === "select" && query.keeps !== "any";
-  return (keepsOne ? matchingScopes(query, scope) : rowsOf(query, scope))(() => TRUE, scope.world.exists);
+  return (keepsOne ? matchingScopes(query, scope) : rowsOf(query, scope))(() => TRUE, scope.context.exists);
 }
 
 /** One scope for each row or group of a select, before LIMIT. */
-function matchingScopes(select: Select, scope: Scope): Some<Scope> {
-  const { world } = scope;
-  const { terms } = world;
-  const filtered: Some<Scope> = (test, via) =>
+function matchingScopes(select: Select, scope: Scope): SymbolicSet<Scope> {
+  const { context } = scope;
+  const { terms } = context;
+  const filtered: SymbolicSet<Scope> = (test, via) =>
     bindAll(select.from, scope)((bound) => {
       const matches = holds(select.where, bound);
       return matches === FALSE ? FALSE : terms.and(matches, test(bound));
@@ -86,32 +86,35 @@ function matchingScopes(select: Select, scope: Scope): Some<Scope> {
   return (test, via) =>
     filtered((leader) => {
       const keys = tuple(grouping.keys, leader);
-      const members: Some<Scope> = (inner, innerVia) =>
-        filtered((member) => terms.and(sameTuple(world, keys, tuple(grouping.keys, member)), inner(member)), innerVia);
+      const members: SymbolicSet<Scope> = (inner, innerVia) =>
+        filtered(
+          (member) => terms.and(sameTuple(context, keys, tuple(grouping.keys, member)), inner(member)),
+          innerVia,
+        );
       return ofGroup(withAggregates(leader, members, null), test);
     }, via);
 }
 
-function selectedRows(select: Select, scope: Scope): Some<Tuple> {
-  const { world } = scope;
-  const { terms } = world;
+function selectedRows(select: Select, scope: Scope): SymbolicSet<Tuple> {
+  const { context } = scope;
+  const { terms } = context;
   if (select.keeps === "one") {
     const first = firstRow(select, scope);
     return (test) => (first ? terms.and(first.found, test(first.member)) : FALSE);
   }
   const scopes = matchingScopes(select, scope);
-  const isKept = (): Term => (select.keeps === "all" ? TRUE : terms.not(world.unlikely("cut off")));
+  const isKept = (): Term => (select.keeps === "all" ? TRUE : terms.not(context.freeAtom("cut off")));
   return (test, via) => scopes((bound) => terms.and(isKept(), test(outputsOf(select, bound))), via);
 }
 
 /** The day or month by which a summary is grouped is part of that summary, and so outside a proof. */
 function outputsOf({ outputs, grouping }: Select, scope: Scope): Tuple {
-  if (!grouping || !scope.world.spotlight) return tuple(outputs, scope);
+  if (!grouping || !scope.context.taintSource) return tuple(outputs, scope);
   const isPeriod = (expr: Expr): boolean =>
     expr.kind === "constant" ||
-    (expr.kind === "column" && familyOf(scope.world.catalog, expr.type) === "time") ||
+    (expr.kind === "column" && familyOf(scope.context.catalog, expr.type) === "time") ||
     (expr.kind === "call" &&
-      scope.world.catalog.routines.get(expr.routine)?.origin === "system" &&
+      scope.context.catalog.routines.get(expr.routine)?.origin === "system" &&
       expr.args.every(isPeriod));
   return lazyTuple(outputs.length, (index) => {
     const expr = must(outputs[index]);
@@ -125,10 +128,10 @@ export function onlyRow(query: Query, scope: Scope): Picked<Tuple> | null {
   if (query.kind === "values" && query.rows.length === 1)
     return { found: TRUE, member: tuple(must(query.rows[0]), scope) };
   if (query.kind !== "select" || query.keeps === "any") return null;
-  const { terms } = scope.world;
+  const { terms } = scope.context;
   if (query.grouping?.keys.length === 0) {
     const groups: Scope[] = [];
-    const found = matchingScopes(query, scope)((group) => (groups.push(group) ? TRUE : FALSE), scope.world.exists);
+    const found = matchingScopes(query, scope)((group) => (groups.push(group) ? TRUE : FALSE), scope.context.exists);
     return { found, member: tuple(query.outputs, must(groups[0])) };
   }
   const bound = query.grouping ? null : bindSingle(query.from, scope);
@@ -142,21 +145,21 @@ export function onlyRow(query: Query, scope: Scope): Picked<Tuple> | null {
 
 /** The first row of a query. Without a total order that is any of them, and two calls need not agree. */
 export function firstRow(query: Query, scope: Scope): Picked<Tuple> | null {
-  const { world } = scope;
-  const { terms } = world;
+  const { context } = scope;
+  const { terms } = context;
   const only = onlyRow(query, scope);
   if (only) return only;
-  const merge = (condition: Term, a: Tuple, b: Tuple): Tuple => chooseTuple(world, condition, a, b);
-  if (query.kind !== "select" || query.keeps === "any") return pick(world, rowsOf(query, scope), merge);
+  const merge = (condition: Term, a: Tuple, b: Tuple): Tuple => chooseTuple(context, condition, a, b);
+  if (query.kind !== "select" || query.keeps === "any") return pick(context, rowsOf(query, scope), merge);
 
   // The first sort key rides along as one more column. DISTINCT ON may drop the row that sorts first.
   const order = query.keeps === "some" ? undefined : query.orderBy[0];
   const columns = order ? [...query.outputs, order.key] : query.outputs;
   const scopes = matchingScopes(query, scope);
-  const rows: Some<Tuple> = (test, via) => scopes((bound) => test(tuple(columns, bound)), via);
+  const rows: SymbolicSet<Tuple> = (test, via) => scopes((bound) => test(tuple(columns, bound)), via);
   const sortsFirst = (row: Tuple): Term => {
     // We don't know a sort key's collation, so texts are left unordered.
-    if (!order || !["number", "time", "enum", "bool"].includes(familyOf(world.catalog, order.key.type))) return TRUE;
+    if (!order || !["number", "time", "enum", "bool"].includes(familyOf(context.catalog, order.key.type))) return TRUE;
     const key = row.get(query.outputs.length);
     const ordering = { type: order.key.type, collation: 0 };
     const comesEarlier = (other: Value): Term =>
@@ -167,12 +170,12 @@ export function firstRow(query: Query, scope: Scope): Picked<Tuple> | null {
         terms.and(
           terms.not(other.isNull),
           terms.not(key.isNull),
-          order.descending ? less(world, key, other, ordering) : less(world, other, key, ordering),
+          order.descending ? less(context, key, other, ordering) : less(context, other, key, ordering),
         ),
       );
-    return terms.not(rows((other) => comesEarlier(other.get(query.outputs.length)), world.exists));
+    return terms.not(rows((other) => comesEarlier(other.get(query.outputs.length)), context.exists));
   };
-  const picked = pick(world, rows, merge, sortsFirst);
+  const picked = pick(context, rows, merge, sortsFirst);
   return (
     picked && { found: picked.found, member: { width: query.outputs.length, get: (index) => picked.member.get(index) } }
   );
@@ -180,32 +183,32 @@ export function firstRow(query: Query, scope: Scope): Picked<Tuple> | null {
 
 /** A scalar subquery. With two rows it fails, so the same query may always be given the same value. */
 export function scalarOf(query: Query, scope: Scope): Value {
-  const { world } = scope;
-  const { terms } = world;
+  const { context } = scope;
+  const { terms } = context;
   const type = must(query.types[0]);
   const firstValue = (row: Picked<Tuple> | null): Value =>
-    row ? nullWhen(world, terms.not(row.found), row.member.get(0)) : nullOf(world, type);
+    row ? nullWhen(context, terms.not(row.found), row.member.get(0)) : nullOf(context, type);
   const only = onlyRow(query, scope);
   if (only) return firstValue(only);
-  const family = familyOf(world.catalog, type);
+  const family = familyOf(context.catalog, type);
   const isLimited = query.kind !== "select" || query.keeps !== "all";
-  if (isLimited || family === "record" || family === "array" || hasLooseCollations(world))
+  if (isLimited || family === "record" || family === "array" || hasLooseCollations(context))
     return firstValue(firstRow(query, scope));
 
   const rows = rowsOf(query, scope);
-  const pattern = world.probe(sortOf(world, type), (placeholder) => {
-    const sample = plain(type, placeholder, terms.variable(`any null ${world.nesting}`, TRUE.sort));
-    const anyTaint = terms.variable(`any taint ${world.nesting}`, TRUE.sort);
+  const pattern = context.probe(sortOf(context, type), (placeholder) => {
+    const sample = plain(type, placeholder, terms.variable(`any null ${context.nesting}`, TRUE.sort));
+    const anyTaint = terms.variable(`any taint ${context.nesting}`, TRUE.sort);
     return rows(
-      (row) => terms.and(same(world, sample, row.get(0)), terms.iff(anyTaint, taintOf(world, row.get(0)))),
-      world.exists,
+      (row) => terms.and(same(context, sample, row.get(0)), terms.iff(anyTaint, taintOf(context, row.get(0)))),
+      context.exists,
     );
   });
-  return world.cached(`scalar ${type} ${world.nesting} ${pattern.id}`, () => {
+  return context.cached(`scalar ${type} ${context.nesting} ${pattern.id}`, () => {
     const value = firstValue(firstRow(query, scope));
-    const agree = (): Term => terms.not(rows((row) => terms.not(same(world, value, row.get(0))), world.exists));
+    const agree = (): Term => terms.not(rows((row) => terms.not(same(context, value, row.get(0))), context.exists));
     if (value.isNull.args.length > 0 || value.isNull.kind === "apply")
-      world.hope(value.isNull, "replayable", agree, `one row ${pattern.id}`);
+      context.prefer(value.isNull, "replayable", agree, `one row ${pattern.id}`);
     return value;
   });
 }

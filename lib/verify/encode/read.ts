@@ -5,62 +5,62 @@ import { canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import { truth } from "./expression";
 import { gapRows } from "./gaps";
-import { NO_MENTIONS } from "./hoist";
+import { NO_EFFECTS } from "./hoist";
 import { passesPolicies } from "./policies";
 import { rowsOf } from "./query";
 import { columnOf, makeRow, project, type Row } from "./rows";
 import { type Scope, withRow } from "./scope";
 import { INITIAL, rowsIn } from "./state";
-import { lazyTuple, type Some, type Tuple, tainted } from "./value";
-import type { World } from "./world";
+import { lazyTuple, type SymbolicSet, type Tuple, tainted } from "./value";
 
 const MAX_VIEW_ENTRIES = 2;
 
-export function codeOf(world: World, relation: Relation): RelationCode {
-  return must(world.schema.program.relations.get(relation.oid), `the code of ${relation.name}`);
+export function codeOf(context: EncodingContext, relation: Relation): RelationCode {
+  return must(context.schema.program.relations.get(relation.oid), `the code of ${relation.name}`);
 }
 
 /** The tables that hold the rows of a relation: a partition's root, or a parent and its inheritance children. */
-export function storesOf(world: World, relation: Relation, only: boolean): Relation[] {
-  const root = rootOf(world.catalog, relation);
+export function storesOf(context: EncodingContext, relation: Relation, only: boolean): Relation[] {
+  const root = rootOf(context.catalog, relation);
   if (root.kind === "partitioned") return only && relation.kind === "partitioned" ? [] : [root];
-  return only ? [relation] : [relation, ...descendants(world.catalog, relation)];
+  return only ? [relation] : [relation, ...descendants(context.catalog, relation)];
 }
 
 /** Whether a row of the root lies in a partition. A bound is never NULL. */
 export function withinBound(relation: Relation, row: Tuple, scope: Scope): Term {
-  const bound = codeOf(scope.world, relation).partitionBound;
-  return bound ? scope.world.terms.not(truth(bound, withRow({ ...scope, seesAll: true }, ROW, row)).isFalse) : TRUE;
+  const bound = codeOf(scope.context, relation).partitionBound;
+  return bound ? scope.context.terms.not(truth(bound, withRow({ ...scope, seesAll: true }, ROW, row)).isFalse) : TRUE;
 }
 
 /** Whether code has rights that the caller's own statement on this relation would lack. */
 export function isElevated(relation: Relation, scope: Scope): boolean {
-  const { world } = scope;
+  const { context } = scope;
   return (
-    scope.role !== world.caller ||
-    scope.user !== world.caller ||
+    scope.role !== context.caller ||
+    scope.user !== context.caller ||
     scope.triggerDepth > 0 ||
     scope.current.settings.size > 0 ||
-    !canUseSchema(world.catalog, world.caller, relation.schema)
+    !canUseSchema(context.catalog, context.caller, relation.schema)
   );
 }
 
 /** Whether this is inside a function or view whose effects the intent says are meant. */
-export function isTrusted({ world, expanding }: Scope): boolean {
-  const trusted = expanding.find((oid) => world.schema.trusted.has(oid));
-  if (trusted !== undefined) world.reliedOn.add(trusted);
+export function isTrusted({ context, expanding }: Scope): boolean {
+  const trusted = expanding.find((oid) => context.schema.trusted.has(oid));
+  if (trusted !== undefined) context.trustedUsed.add(trusted);
   return trusted !== undefined;
 }
 
 /** Marks the columns of the row in the spotlight, so that the question can follow where they go. */
-export function inSpotlight(world: World, store: Relation, row: Row): Row {
-  const { spotlight, terms } = world;
-  if (spotlight?.table !== store) return row;
-  const isTarget = terms.eq(row.id, spotlight.id);
+export function withTaint(context: EncodingContext, store: Relation, row: Row): Row {
+  const { taintSource, terms } = context;
+  if (taintSource?.table !== store) return row;
+  const isTarget = terms.eq(row.id, taintSource.id);
   const values = lazyTuple(row.width, (index) =>
-    tainted(world, row.get(index), terms.and(isTarget, spotlight.hidden(columnOf(store, index).name))),
+    tainted(context, row.get(index), terms.and(isTarget, taintSource.hidden(columnOf(store, index).name))),
   );
   return makeRow(row.id, row.existed, values);
 }
@@ -79,20 +79,20 @@ export function insideView(view: Relation, scope: Scope): Scope {
 }
 
 /** What `select * from relation` gives: its rows through its policies, as the acting role. */
-export function readRelation(relation: Relation, only: boolean, scope: Scope): Some<Tuple> {
-  const { world } = scope;
-  const { terms, catalog } = world;
-  world.touched.add(relation.oid);
+export function readRelation(relation: Relation, only: boolean, scope: Scope): SymbolicSet<Tuple> {
+  const { context } = scope;
+  const { terms, catalog } = context;
+  context.touched.add(relation.oid);
   // Without the privilege the statement fails, so any answer will do.
   if (!scope.seesAll && !hasPrivilege(catalog, scope.role, relation, "select")) return () => FALSE;
   if (relation.kind === "view") {
     // A function in a view may read that view again, and stop by itself.
     if (scope.expanding.filter((oid) => oid === relation.oid).length >= MAX_VIEW_ENTRIES) {
-      const mentions = { ...NO_MENTIONS, reads: new Set([relation.oid]) };
+      const summary = { ...NO_EFFECTS, reads: new Set([relation.oid]) };
       const gap = {
         what: `the view ${relation.name}, which leads back to itself`,
         location: relation.location,
-        mentions,
+        summary,
         inputs: [],
       };
       return gapRows(
@@ -101,9 +101,9 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
         scope,
       );
     }
-    return rowsOf(must(codeOf(world, relation).view), insideView(relation, scope));
+    return rowsOf(must(codeOf(context, relation).view), insideView(relation, scope));
   }
-  if (relation.kind === "materialized" && world.spotlight && !scope.seesAll && !scope.inPolicy) {
+  if (relation.kind === "materialized" && context.taintSource && !scope.seesAll && !scope.inPolicy) {
     // To follow a row into it, take it as just refreshed. Elsewhere it is a table that may hold anything.
     const refresh = {
       ...insideView(relation, scope),
@@ -112,16 +112,16 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
       snapshot: INITIAL,
       current: INITIAL,
     };
-    return rowsOf(must(codeOf(world, relation).view), refresh);
+    return rowsOf(must(codeOf(context, relation).view), refresh);
   }
 
   const isFollowed = !scope.seesAll && isElevated(relation, scope) && !isTrusted(scope);
   return (test, via) =>
     terms.or(
-      ...storesOf(world, relation, only).map((store) => {
-        world.touched.add(store.oid);
+      ...storesOf(context, relation, only).map((store) => {
+        context.touched.add(store.oid);
         return rowsIn(
-          world,
+          context,
           scope.snapshot,
           store,
         )((stored) => {
@@ -132,7 +132,7 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
           );
           if (isVisible === FALSE) return FALSE;
           return terms.and(
-            test(isFollowed ? project(inSpotlight(world, store, stored), store, relation) : row),
+            test(isFollowed ? project(withTaint(context, store, stored), store, relation) : row),
             isVisible,
           );
         }, via);

@@ -4,26 +4,26 @@ import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
+import type { Execution, ProgramPoint, RowEffect, WriteCommand } from "./execution";
 import { evaluate, holds } from "./expression";
 import { bindAll, bindSingle } from "./from";
-import { doubtOf } from "./gaps";
+import { opaqueConstructOf } from "./gaps";
 import type { Picked } from "./pick";
-import type { Effect, Place, Run, WriteCommand } from "./run";
 import { type Scope, withRow } from "./scope";
-import { type State, scrambled } from "./state";
+import { havoc, type State } from "./state";
 import {
   anyValue,
   choose,
   chooseTuple,
   lazyTuple,
   nullOf,
-  type Some,
+  type SymbolicSet,
   type Tuple,
   tainted,
   taintOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 import { performWrite } from "./write";
 
 /** What a statement says of one column. */
@@ -52,11 +52,11 @@ export interface WriteRequest {
   readonly only: boolean;
   readonly readsTarget: boolean;
   /** For an insert, all its rows. Otherwise what it proposes for an old row, which is nothing if it doesn't match. */
-  readonly proposals: (old: Tuple | null, id: Term | null) => Some<Proposal>;
+  readonly proposals: (old: Tuple | null, id: Term | null) => SymbolicSet<Proposal>;
   readonly isSingleRow: boolean;
   readonly onConflict: {
     readonly keys: readonly Oid[] | null;
-    readonly update: ((existing: Tuple, excluded: Tuple) => Some<Proposal>) | null;
+    readonly update: ((existing: Tuple, excluded: Tuple) => SymbolicSet<Proposal>) | null;
     /** The columns that the update sets. */
     readonly sets?: readonly number[];
   } | null;
@@ -64,7 +64,7 @@ export interface WriteRequest {
   readonly alsoChecks?: (row: Tuple, stored: State) => Term;
   readonly cascadesCheck?: boolean;
   /** Set for a foreign key's action, which no privilege or policy binds. */
-  readonly follows?: Effect;
+  readonly follows?: RowEffect;
 }
 
 export interface WriteOutcome {
@@ -79,31 +79,31 @@ export interface WriteOutcome {
 
 export const NOTHING_WRITTEN: WriteOutcome = { hit: FALSE, isMany: FALSE, raises: FALSE, row: null, proposal: null };
 
-export function chooseProposal(world: World, condition: Term, a: Proposal, b: Proposal): Proposal {
-  const { terms } = world;
+export function chooseProposal(context: EncodingContext, condition: Term, a: Proposal, b: Proposal): Proposal {
+  const { terms } = context;
   const columns = [...a.columns].map(([index, assigned]): [number, Assigned] => {
     const other = b.columns.get(index) ?? assigned;
     const value = (): Value | null => {
       const [mine, theirs] = [assigned.value(), other.value()];
-      return mine && theirs ? choose(world, condition, mine, theirs) : null;
+      return mine && theirs ? choose(context, condition, mine, theirs) : null;
     };
     return [index, { named: terms.ite(condition, assigned.named, other.named), value: once(value) }];
   });
   const sources = [...a.sources].map(
-    ([source, row]) => [source, chooseTuple(world, condition, row, b.sources.get(source) ?? row)] as const,
+    ([source, row]) => [source, chooseTuple(context, condition, row, b.sources.get(source) ?? row)] as const,
   );
   const origin = a.origin && b.origin ? terms.ite(condition, a.origin, b.origin) : null;
-  const outer = a.outer && b.outer && chooseProposal(world, condition, a.outer, b.outer);
+  const outer = a.outer && b.outer && chooseProposal(context, condition, a.outer, b.outer);
   return { columns: new Map(columns), sources: new Map(sources), origin, outer };
 }
 
-export function chooseOutcome(world: World, a: WriteOutcome, b: WriteOutcome): WriteOutcome {
-  const { terms } = world;
+export function chooseOutcome(context: EncodingContext, a: WriteOutcome, b: WriteOutcome): WriteOutcome {
+  const { terms } = context;
   return {
     hit: terms.or(a.hit, b.hit),
     isMany: terms.or(a.isMany, b.isMany, terms.and(a.hit, b.hit)),
     raises: terms.or(a.raises, b.raises),
-    row: a.row && b.row ? chooseTuple(world, a.hit, a.row, b.row) : (a.row ?? b.row),
+    row: a.row && b.row ? chooseTuple(context, a.hit, a.row, b.row) : (a.row ?? b.row),
     proposal: a.proposal ?? b.proposal,
   };
 }
@@ -125,49 +125,49 @@ function proposalOf(assignments: readonly Assignment[], scope: Scope): Proposal 
 }
 
 function proposalsWhere(
-  scopes: Some<Scope>,
+  scopes: SymbolicSet<Scope>,
   where: Expr | null,
   assignments: readonly Assignment[],
-  world: World,
-): Some<Proposal> {
+  context: EncodingContext,
+): SymbolicSet<Proposal> {
   return (test, via) =>
     scopes((bound) => {
       const matches = holds(where, bound);
-      return matches === FALSE ? FALSE : world.terms.and(matches, test(proposalOf(assignments, bound)));
+      return matches === FALSE ? FALSE : context.terms.and(matches, test(proposalOf(assignments, bound)));
     }, via);
 }
 
 function requestOf(write: Write, scope: Scope): WriteRequest {
-  const { world } = scope;
+  const { context } = scope;
   const shared = {
-    relation: relationOf(world.catalog, write.relation),
+    relation: relationOf(context.catalog, write.relation),
     command: write.kind,
     only: write.only,
     readsTarget: write.readsTarget,
   };
   if (write.kind !== "insert") {
     const assignments = write.kind === "update" ? write.assignments : [];
-    const proposals = (old: Tuple | null): Some<Proposal> =>
-      proposalsWhere(bindAll(write.from, withRow(scope, write.source, must(old))), write.where, assignments, world);
+    const proposals = (old: Tuple | null): SymbolicSet<Proposal> =>
+      proposalsWhere(bindAll(write.from, withRow(scope, write.source, must(old))), write.where, assignments, context);
     return { ...shared, proposals, isSingleRow: false, onConflict: null };
   }
   const update = write.onConflict?.update;
-  const onUpdate = (existing: Tuple, excluded: Tuple): Some<Proposal> => {
+  const onUpdate = (existing: Tuple, excluded: Tuple): SymbolicSet<Proposal> => {
     const { excluded: source, where, assignments } = must(update);
     return proposalsWhere(
       bindAll([], withRow(withRow(scope, write.source, existing), source, excluded)),
       where,
       assignments,
-      world,
+      context,
     );
   };
   const single = bindSingle(write.from, scope);
-  const scopes: Some<Scope> = single
-    ? (test) => world.terms.and(single.found, test(single.member))
+  const scopes: SymbolicSet<Scope> = single
+    ? (test) => context.terms.and(single.found, test(single.member))
     : bindAll(write.from, scope);
   return {
     ...shared,
-    proposals: () => proposalsWhere(scopes, null, write.assignments, world),
+    proposals: () => proposalsWhere(scopes, null, write.assignments, context),
     isSingleRow: single !== null,
     onConflict: write.onConflict && {
       keys: write.onConflict.keys,
@@ -181,48 +181,53 @@ export interface StatementOutcome {
   readonly hit: Term;
   readonly raises: Term;
   readonly returned: Picked<Tuple> | null;
-  readonly allReturned: Some<Tuple>;
+  readonly allReturned: SymbolicSet<Tuple>;
 }
 
 /** An INSERT, UPDATE or DELETE in a function's body. */
-export function runWriteStatement(run: Run, write: Write, place: Place): StatementOutcome {
-  const { world } = run;
-  const { terms } = world;
-  const current = seenByReturning(run, write, place);
-  const outcome = performWrite(run, requestOf(write, place.scope), place);
+export function runWriteStatement(run: Execution, write: Write, point: ProgramPoint): StatementOutcome {
+  const { context } = run;
+  const { terms } = context;
+  const current = seenByReturning(run, write, point);
+  const outcome = performWrite(run, requestOf(write, point.scope), point);
   const { row, proposal } = outcome;
   const types = write.returning.map((expr) => expr.type);
-  const rows = new Map([...place.scope.rows, ...(proposal?.sources ?? [])]);
-  const scope = row && withRow({ ...place.scope, current, rows }, write.source, row);
+  const rows = new Map([...point.scope.rows, ...(proposal?.sources ?? [])]);
+  const scope = row && withRow({ ...point.scope, current, rows }, write.source, row);
   const member = lazyTuple(types.length, (index) =>
-    scope ? evaluate(must(write.returning[index]), scope) : nullOf(world, must(types[index])),
+    scope ? evaluate(must(write.returning[index]), scope) : nullOf(context, must(types[index])),
   );
   // A trigger may skip the row that we look at and let another through.
-  const hit = terms.or(outcome.hit, terms.and(outcome.isMany, world.unlikely("another row is written")));
+  const hit = terms.or(outcome.hit, terms.and(outcome.isMany, context.freeAtom("another row is written")));
   const other = (): Tuple =>
     lazyTuple(types.length, (index) =>
-      tainted(world, anyValue(world, "returned", must(types[index])), taintOf(world, member.get(index))),
+      tainted(context, anyValue(context, "returned", must(types[index])), taintOf(context, member.get(index))),
     );
   return {
     hit,
     raises: outcome.raises,
-    returned: { found: hit, member: chooseTuple(world, terms.or(outcome.hit, terms.not(hit)), member, other()) },
+    returned: { found: hit, member: chooseTuple(context, terms.or(outcome.hit, terms.not(hit)), member, other()) },
     allReturned: (test) =>
       terms.or(
         terms.and(outcome.hit, test(member)),
-        terms.and(outcome.isMany, world.unlikely("another row is returned"), test(other())),
+        terms.and(outcome.isMany, context.freeAtom("another row is returned"), test(other())),
       ),
   };
 }
 
 /** A volatile function in RETURNING sees the statement half done. */
-function seenByReturning({ world }: Run, write: Write, { scope }: Place): State {
-  const { reach } = world.schema;
-  const calls = write.returning.flatMap((expr) => [...reach.of(expr).calls]);
+function seenByReturning({ context }: Execution, write: Write, { scope }: ProgramPoint): State {
+  const { effects } = context.schema;
+  const calls = write.returning.flatMap((expr) => [...effects.of(expr).calls]);
   const mayNotice = calls.some(
-    (oid) => world.catalog.routines.get(oid)?.volatility === "volatile" && reach.ofRoutine(oid).reads.size > 0,
+    (oid) => context.catalog.routines.get(oid)?.volatility === "volatile" && effects.ofRoutine(oid).reads.size > 0,
   );
   if (!mayNotice) return scope.current;
-  const doubt = doubtOf({ what: "a volatile function in RETURNING", location: null }, scope);
-  return scrambled(world, scope.current, world.unlikely("half done", doubt), reach.ofWrite(write.relation, write.kind));
+  const opaque = opaqueConstructOf({ what: "a volatile function in RETURNING", location: null }, scope);
+  return havoc(
+    context,
+    scope.current,
+    context.freeAtom("half done", opaque),
+    effects.ofWrite(write.relation, write.kind),
+  );
 }

@@ -1,21 +1,21 @@
 import type { Expr, SourceId } from "../../program/ir/types";
 import type { Oid } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import { INITIAL, type State } from "./state";
-import type { Some, Tuple, Value } from "./value";
-import type { World } from "./world";
+import type { SymbolicSet, Tuple, Value } from "./value";
 
 /** What a call gave: its value, or for a set-returning function its rows. */
-export interface Result {
+export interface CallResult {
   readonly value: Value;
-  readonly rows: Some<Value>;
+  readonly rows: SymbolicSet<Value>;
   /** Holds when it raises an error that it doesn't catch. */
   readonly raises: Term;
 }
 
 /** Where an expression is evaluated: as whom, on which data, and with which names bound. */
 export interface Scope {
-  readonly world: World;
+  readonly context: EncodingContext;
   /** `current_user`. */
   readonly user: string;
   /** Whose privileges and policies apply. Inside a view it is the view's owner. */
@@ -37,14 +37,14 @@ export interface Scope {
   /** The values of the enclosing select's aggregates. */
   readonly aggregate?: (expr: Extract<Expr, { kind: "aggregate" }>) => Value;
   /** Calls that the statement has already run for their effects. */
-  readonly results?: ReadonlyMap<Expr, Result>;
+  readonly results?: ReadonlyMap<Expr, CallResult>;
 }
 
-export function callerScope(world: World, state: State = INITIAL): Scope {
+export function callerScope(context: EncodingContext, state: State = INITIAL): Scope {
   return {
-    world,
-    user: world.caller,
-    role: world.caller,
+    context,
+    user: context.caller,
+    role: context.caller,
     seesAll: false,
     snapshot: state,
     current: state,

@@ -2,8 +2,15 @@ import { must } from "../../core/unreachable";
 import { BOOL, TRUE } from "../../smt/factory";
 import { Solver } from "../../smt/solver";
 import type { Model, Term } from "../../smt/types";
+import {
+  type Attachment,
+  type EncodingContext,
+  type Quantifier,
+  SOFT_KINDS,
+  type SoftKind,
+  type SymbolicTable,
+} from "./context";
 import { type Grounding, Justification } from "./justification";
-import { type Attachment, HOPES, type HopeKind, type Quantifier, type Table, type World } from "./world";
 
 /** Budgets count work and not time, so that a verdict doesn't depend on the machine. */
 const MAX_ROUNDS = 1500;
@@ -13,13 +20,13 @@ const SOLVER_STEPS = 20_000_000;
 /** Past this many rows of one table, a new row is first tried as one of the others. That closes cycles. */
 const ROWS_BEFORE_REUSE = 3;
 
-export type Found =
-  | { readonly kind: "candidate"; readonly justification: Justification; readonly givenUp: ReadonlySet<HopeKind> }
+export type SearchResult =
+  | { readonly kind: "candidate"; readonly justification: Justification; readonly relaxed: ReadonlySet<SoftKind> }
   | { readonly kind: "none" }
   | { readonly kind: "budget" };
 
-interface Hope {
-  readonly kind: HopeKind;
+interface SoftConstraint {
+  readonly kind: SoftKind;
   readonly guard: Term;
 }
 
@@ -35,23 +42,23 @@ export class Search implements Grounding {
   private readonly solver: Solver;
   private readonly roots: Term[] = [];
   private readonly built = new Map<Attachment, Term>();
-  private readonly hopes = new Map<Attachment, Hope>();
-  private readonly dropped = new Set<Hope>();
+  private readonly softConstraints = new Map<Attachment, SoftConstraint>();
+  private readonly relaxedConstraints = new Set<SoftConstraint>();
   private readonly expansions = new Map<Term, Term>();
   private readonly instances = new Map<Term, Map<Term, Term>>();
   private readonly rowConstraints = new Map<Term, Term>();
-  private readonly rowsOfTable = new Map<Table, Term[]>();
+  private readonly rowsOfTable = new Map<SymbolicTable, Term[]>();
   private pending: (() => void)[] = [];
-  private hoping = false;
+  private usesSoftConstraints = false;
   private rounds = 0;
 
   constructor(
-    readonly world: World,
+    readonly context: EncodingContext,
     formula: Term,
   ) {
-    this.solver = new Solver(world.terms, { steps: SOLVER_STEPS * world.allowance });
+    this.solver = new Solver(context.terms, { steps: SOLVER_STEPS * context.budgetShare });
     this.require(formula);
-    this.require(world.root);
+    this.require(context.root);
   }
 
   private require(formula: Term): void {
@@ -66,51 +73,53 @@ export class Search implements Grounding {
 
   /** Adds a formula that attacks must satisfy from now on. It has no part in a proof. */
   steer(formula: Term): void {
-    this.world.wish("steer", () => this.world.unexamined(formula));
-    this.takeIn(TRUE);
+    this.context.preferGlobally("steer", () => this.context.withoutWitness(formula));
+    this.assertAttachments(TRUE);
   }
 
   /** `none` is a proof: no hope is assumed. */
-  decide(): Found {
-    this.hoping = false;
+  decide(): SearchResult {
+    this.usesSoftConstraints = false;
     return this.run([]);
   }
 
   /** Finds the model that keeps the most hopes. `none` only says that there is none that keeps `insisted`. */
-  findAttack(insisted: readonly HopeKind[] = []): Found {
-    this.hoping = true;
-    this.world.newlyAttached.push(...[...this.seen].filter((term) => this.world.attachments.has(term)));
-    this.takeIn(TRUE);
-    return this.run(insisted);
+  findAttack(required: readonly SoftKind[] = []): SearchResult {
+    this.usesSoftConstraints = true;
+    this.context.newlyAttached.push(...[...this.seen].filter((term) => this.context.attachments.has(term)));
+    this.assertAttachments(TRUE);
+    return this.run(required);
   }
 
-  private run(insisted: readonly HopeKind[]): Found {
+  private run(required: readonly SoftKind[]): SearchResult {
     for (;;) {
       // Small questions take many rounds too, so the rounds shrink more slowly than the terms.
-      const share = Math.sqrt(this.world.allowance);
+      const share = Math.sqrt(this.context.budgetShare);
       const isSpent =
         ++this.rounds > MAX_ROUNDS * share || this.rowConstraints.size > MAX_ROWS || this.seen.size > MAX_TERMS * share;
       if (isSpent) return { kind: "budget" };
-      const held = this.hoping ? [...this.hopes.values()].filter((hope) => !this.dropped.has(hope)) : [];
-      held.sort((a, b) => HOPES.indexOf(a.kind) - HOPES.indexOf(b.kind));
-      const answer = this.solver.solve(held.map((hope) => hope.guard));
+      const held = this.usesSoftConstraints
+        ? [...this.softConstraints.values()].filter((soft) => !this.relaxedConstraints.has(soft))
+        : [];
+      held.sort((a, b) => SOFT_KINDS.indexOf(a.kind) - SOFT_KINDS.indexOf(b.kind));
+      const answer = this.solver.solve(held.map((soft) => soft.guard));
       if (answer.kind === "unknown") return { kind: "budget" };
       if (answer.kind === "unsat") {
-        const cheapest = held.findLast((hope) => answer.core.includes(hope.guard) && !insisted.includes(hope.kind));
+        const cheapest = held.findLast((soft) => answer.core.includes(soft.guard) && !required.includes(soft.kind));
         if (!cheapest) return { kind: "none" };
         // Cheaper hopes may have been given up only for the sake of this one.
-        for (const hope of this.dropped)
-          if (HOPES.indexOf(hope.kind) > HOPES.indexOf(cheapest.kind)) this.dropped.delete(hope);
-        this.dropped.add(cheapest);
+        for (const soft of this.relaxedConstraints)
+          if (SOFT_KINDS.indexOf(soft.kind) > SOFT_KINDS.indexOf(cheapest.kind)) this.relaxedConstraints.delete(soft);
+        this.relaxedConstraints.add(cheapest);
         continue;
       }
       this.pending = [];
-      const justification = new Justification(this.world, answer.model, this, this.roots);
+      const justification = new Justification(this.context, answer.model, this, this.roots);
       if (this.pending.length === 0) {
-        const givenUp = new Set([...this.dropped].map((hope) => hope.kind));
+        const relaxed = new Set([...this.relaxedConstraints].map((soft) => soft.kind));
         // One particular user is no stranger.
-        if (givenUp.has("anyone")) givenUp.add("stranger");
-        return { kind: "candidate", justification, givenUp };
+        if (relaxed.has("anyone")) relaxed.add("stranger");
+        return { kind: "candidate", justification, relaxed };
       }
       for (const add of this.pending) add();
     }
@@ -118,48 +127,49 @@ export class Search implements Grounding {
 
   attachedTo(term: Term, onlyKey?: string): Term[] {
     const formulas: Term[] = [];
-    for (const [key, attachment] of this.world.attachments.get(term) ?? []) {
+    for (const [key, attachment] of this.context.attachments.get(term) ?? []) {
       if (onlyKey !== undefined && key !== onlyKey) continue;
-      const hope = this.hopes.get(attachment);
+      const soft = this.softConstraints.get(attachment);
       const formula = this.built.get(attachment);
-      if (formula && (!hope || (this.hoping && !this.dropped.has(hope)))) formulas.push(formula);
+      if (formula && (!soft || (this.usesSoftConstraints && !this.relaxedConstraints.has(soft))))
+        formulas.push(formula);
     }
     return formulas;
   }
 
   definitionOf(atom: Term, build: () => Term): Term | null {
-    return this.lookUp(this.expansions, atom, build, (formula) => this.world.terms.iff(atom, formula));
+    return this.lookUp(this.expansions, atom, build, (formula) => this.context.terms.iff(atom, formula));
   }
 
   witnessFor(atom: Term, { table, body }: Quantifier): Term | null {
-    const { terms } = this.world;
+    const { terms } = this.context;
     const build = (): Term => {
-      const id = terms.fresh(`witness ${table.name}`, this.world.rowSort(table));
-      return terms.and(this.world.present(table, id), body(id));
+      const id = terms.fresh(`witness ${table.name}`, this.context.rowSort(table));
+      return terms.and(this.context.present(table, id), body(id));
     };
     return this.lookUp(this.expansions, atom, build, (formula) => terms.implies(atom, formula));
   }
 
   instanceOf(atom: Term, { table, body }: Quantifier, id: Term, model: Model): Term | null {
-    const { terms } = this.world;
+    const { terms } = this.context;
     const known = this.instances.get(atom) ?? new Map<Term, Term>();
     this.instances.set(atom, known);
     const row = model.representative(id);
     for (const [other, formula] of known) if (model.representative(other) === row) return formula;
-    const lemma = (formula: Term): Term => terms.implies(terms.and(this.world.present(table, id), formula), atom);
+    const lemma = (formula: Term): Term => terms.implies(terms.and(this.context.present(table, id), formula), atom);
     return this.lookUp(known, id, () => body(id), lemma);
   }
 
-  constraintsOf(table: Table, id: Term): Term | null {
-    const { terms } = this.world;
+  constraintsOf(table: SymbolicTable, id: Term): Term | null {
+    const { terms } = this.context;
     const build = (): Term => {
       const earlier = this.rowsOfTable.get(table) ?? [];
-      if (earlier.length >= ROWS_BEFORE_REUSE) for (const other of earlier) this.lean(terms.eq(id, other));
+      if (earlier.length >= ROWS_BEFORE_REUSE) for (const other of earlier) this.hintPhase(terms.eq(id, other));
       this.rowsOfTable.set(table, [...earlier, id]);
       return table.constraints?.(id) ?? TRUE;
     };
     return this.lookUp(this.rowConstraints, id, build, (formula) =>
-      terms.implies(this.world.present(table, id), formula),
+      terms.implies(this.context.present(table, id), formula),
     );
   }
 
@@ -175,7 +185,7 @@ export class Search implements Grounding {
     return null;
   }
 
-  private lean(formula: Term): void {
+  private hintPhase(formula: Term): void {
     if (formula.args.length > 0 || formula.kind === "apply") this.solver.prefer(formula, true);
   }
 
@@ -184,12 +194,12 @@ export class Search implements Grounding {
       this.assertions.push(formula);
       this.solver.assert(formula);
     }
-    this.takeIn(formula);
+    this.assertAttachments(formula);
   }
 
   /** Asserts what is attached to the new terms of a formula, and to the new terms of that. */
-  private takeIn(formula: Term): void {
-    const { attachments, newlyAttached, leanings, terms } = this.world;
+  private assertAttachments(formula: Term): void {
+    const { attachments, newlyAttached, phaseHints: leanings, terms } = this.context;
     const stack = [formula];
     for (;;) {
       const term = stack.pop();
@@ -197,7 +207,7 @@ export class Search implements Grounding {
         if (this.seen.has(term)) continue;
         this.seen.add(term);
         stack.push(...term.args);
-        if (leanings.has(term)) this.lean(term);
+        if (leanings.has(term)) this.hintPhase(term);
         if (attachments.has(term)) newlyAttached.push(term);
         continue;
       }
@@ -205,14 +215,14 @@ export class Search implements Grounding {
       if (!owner) return;
       if (!this.seen.has(owner)) continue;
       for (const attachment of attachments.get(owner)?.values() ?? []) {
-        if (this.built.has(attachment) || (attachment.hope && !this.hoping)) continue;
+        if (this.built.has(attachment) || (attachment.softKind && !this.usesSoftConstraints)) continue;
         const built = attachment.build();
         this.built.set(attachment, built);
         if (built === TRUE) continue;
         stack.push(built);
-        if (attachment.hope) {
-          const guard = terms.fresh(`hope ${attachment.hope}`, BOOL);
-          this.hopes.set(attachment, { kind: attachment.hope, guard });
+        if (attachment.softKind) {
+          const guard = terms.fresh(`hope ${attachment.softKind}`, BOOL);
+          this.softConstraints.set(attachment, { kind: attachment.softKind, guard });
           this.solver.assert(terms.implies(guard, built));
         } else {
           this.assertions.push(built);

@@ -1,8 +1,8 @@
 import type { Column } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import { familyOf } from "./types";
 import type { Value } from "./value";
-import type { World } from "./world";
 
 const SECRET_WORD = /(^|_)(tokens?|secrets?|password|passcode|passphrase|pin|otp|nonce|hash|apikey)(_|$)/;
 const SECRET_PHRASE =
@@ -15,31 +15,31 @@ export function looksSecret(column: Column): boolean {
 }
 
 /** Hopes that the caller never has to supply a stored secret that they can't read. */
-export function guardSecrets(world: World, areEqual: Term, a: Value, b: Value): void {
-  const family = familyOf(world.catalog, a.type);
+export function guardSecrets(context: EncodingContext, areEqual: Term, a: Value, b: Value): void {
+  const family = familyOf(context.catalog, a.type);
   if (areEqual.kind !== "eq" || (family !== "text" && family !== "uuid" && family !== "other")) return;
   const isSecret = (term: Term): boolean => {
-    const meaning = world.meaningOf(term);
+    const meaning = context.meaningOf(term);
     const column = meaning?.kind === "column" && !meaning.isNull ? meaning.relation.columns[meaning.index] : undefined;
     return column !== undefined && looksSecret(column);
   };
-  world.hope(areEqual, "no-secret", () => {
-    const { terms } = world;
+  context.prefer(areEqual, "no-secret", () => {
+    const { terms } = context;
     const guesses = [[a, b] as const, [b, a] as const].map(([stored, sent]) => {
       const secret = findInValue(stored.term, isSecret);
-      const meaning = secret && world.meaningOf(secret);
+      const meaning = secret && context.meaningOf(secret);
       const row = secret?.args[0];
-      if (meaning?.kind !== "column" || !row || !findInValue(sent.term, (term) => isChosen(world, term)))
+      if (meaning?.kind !== "column" || !row || !findInValue(sent.term, (term) => isChosen(context, term)))
         return terms.or();
       const wasSent = terms.and(terms.not(sent.isNull), terms.not(stored.isNull), areEqual);
-      return terms.and(wasSent, terms.not(world.canRead(meaning.relation, row, meaning.index)));
+      return terms.and(wasSent, terms.not(context.canRead(meaning.relation, row, meaning.index)));
     });
     return terms.not(terms.or(...guesses));
   });
 }
 
-function isChosen(world: World, term: Term): boolean {
-  return world.chosen.has(term) || (term.kind === "apply" && world.chosen.has(term.symbol));
+function isChosen(context: EncodingContext, term: Term): boolean {
+  return context.callerChosen.has(term) || (term.kind === "apply" && context.callerChosen.has(term.symbol));
 }
 
 /** Looks through what a value is computed from, but not into conditions or into how its row was found. */

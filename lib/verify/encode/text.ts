@@ -1,9 +1,10 @@
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { isPrintedId } from "./casts";
+import type { EncodingContext } from "./context";
 import type { Computed } from "./meaning";
-import { uninterpreted } from "./opaque";
 import { sortOf, TYPE } from "./types";
+import { uninterpreted } from "./uninterpreted";
 import {
   boolean,
   choose,
@@ -13,12 +14,11 @@ import {
   nullOf,
   nullWhen,
   plain,
-  type Some,
+  type SymbolicSet,
   same,
   taintOf,
   type Value,
 } from "./value";
-import type { World } from "./world";
 
 /** Every locale lower-cases these alike. The capital I is left out for Turkish. */
 const SAFE_TO_LOWER = /^[ -HJ-~]*$/;
@@ -26,7 +26,7 @@ const SAFE_TO_LOWER = /^[ -HJ-~]*$/;
 /** Each part up to a position takes a term of its own. */
 export const MAX_PARTS = 64;
 
-function idempotent(world: World, name: string, text: Value, immutable: boolean): Value {
+function idempotent(context: EncodingContext, name: string, text: Value, immutable: boolean): Value {
   const operation = {
     name,
     render: ([sql]: readonly string[]) => `${name}(${sql})`,
@@ -35,30 +35,30 @@ function idempotent(world: World, name: string, text: Value, immutable: boolean)
     immutable,
   } as const;
   if (text.term.kind === "apply" && text.term.symbol.name === name) return text;
-  if (isPrintedId(world, text)) return text;
-  const result = uninterpreted(world, operation, [{ ...text, type: TYPE.text }]);
+  if (isPrintedId(context, text)) return text;
+  const result = uninterpreted(context, operation, [{ ...text, type: TYPE.text }]);
   // Texts that are equal once normalised are simplest to build as the same text.
-  if (result.isNull !== TRUE) world.hope(result.term, "tidy", () => world.terms.eq(result.term, text.term));
+  if (result.isNull !== TRUE) context.prefer(result.term, "tidy", () => context.terms.eq(result.term, text.term));
   return result;
 }
 
-export function lowerCase(world: World, text: Value): Value {
+export function lowerCase(context: EncodingContext, text: Value): Value {
   const known = knownText(text);
-  if (known === null || !SAFE_TO_LOWER.test(known)) return idempotent(world, "lower", text, true);
-  return nullWhen(world, text.isNull, constant(world, TYPE.text, known.toLowerCase()));
+  if (known === null || !SAFE_TO_LOWER.test(known)) return idempotent(context, "lower", text, true);
+  return nullWhen(context, text.isNull, constant(context, TYPE.text, known.toLowerCase()));
 }
 
-export function trimmedRight(world: World, text: Value): Value {
+export function trimmedRight(context: EncodingContext, text: Value): Value {
   const known = knownText(text);
-  if (known === null) return idempotent(world, "rtrim", text, true);
-  return nullWhen(world, text.isNull, constant(world, TYPE.text, known.replace(/ +$/, "")));
+  if (known === null) return idempotent(context, "rtrim", text, true);
+  return nullWhen(context, text.isNull, constant(context, TYPE.text, known.replace(/ +$/, "")));
 }
 
 /** `||`. It remembers its pieces, for LIKE. */
-export function concatenate(world: World, left: Value, right: Value): Value {
+export function concatenate(context: EncodingContext, left: Value, right: Value): Value {
   const [a, b] = [knownText(left), knownText(right)];
-  const isNull = world.terms.or(left.isNull, right.isNull);
-  if (a !== null && b !== null) return nullWhen(world, isNull, constant(world, TYPE.text, a + b));
+  const isNull = context.terms.or(left.isNull, right.isNull);
+  if (a !== null && b !== null) return nullWhen(context, isNull, constant(context, TYPE.text, a + b));
   const operation = {
     name: "||",
     render: ([x, y]: readonly string[]) => `(${x} || ${y})`,
@@ -66,15 +66,15 @@ export function concatenate(world: World, left: Value, right: Value): Value {
     nulls: "total",
     immutable: true,
   } as const;
-  const joined = uninterpreted(world, operation, [
+  const joined = uninterpreted(context, operation, [
     { ...left, type: TYPE.text },
     { ...right, type: TYPE.text },
   ]);
   return { ...joined, pieces: [...(left.pieces ?? [left]), ...(right.pieces ?? [right])] };
 }
 
-function partArguments(world: World, text: Value, separator: string, position: number): Term[] {
-  return [text.term, constant(world, TYPE.text, separator).term, constant(world, TYPE.int4, String(position)).term];
+function partArguments(context: EncodingContext, text: Value, separator: string, position: number): Term[] {
+  return [text.term, constant(context, TYPE.text, separator).term, constant(context, TYPE.int4, String(position)).term];
 }
 
 function partMeaning(view: "part" | "has-part", render: Computed["render"]): Computed {
@@ -89,60 +89,70 @@ function partMeaning(view: "part" | "has-part", render: Computed["render"]): Com
 }
 
 /** Whether a text has at least `position` parts. The empty text has one. */
-function hasPart(world: World, text: Value, separator: string, position: number): Term {
+function hasPart(context: EncodingContext, text: Value, separator: string, position: number): Term {
   if (position <= 1) return TRUE;
-  const { terms } = world;
+  const { terms } = context;
   const meaning = partMeaning("has-part", ([sql, by, n]) => `cardinality(string_to_array(${sql}, ${by})) >= ${n}`);
-  const atom = world.apply("has part", partArguments(world, text, separator, position), BOOL, meaning);
-  world.fact(atom, "parts", () =>
+  const atom = context.apply("has part", partArguments(context, text, separator, position), BOOL, meaning);
+  context.fact(atom, "parts", () =>
     terms.implies(
       atom,
       terms.and(
-        hasPart(world, text, separator, position - 1),
-        terms.not(terms.eq(text.term, constant(world, TYPE.text, "").term)),
+        hasPart(context, text, separator, position - 1),
+        terms.not(terms.eq(text.term, constant(context, TYPE.text, "").term)),
       ),
     ),
   );
   return atom;
 }
 
-function partTerm(world: World, text: Value, separator: string, position: number): Term {
-  const { terms } = world;
+function partTerm(context: EncodingContext, text: Value, separator: string, position: number): Term {
+  const { terms } = context;
   const meaning = partMeaning("part", ([sql, by, n]) => `split_part(${sql}, ${by}, ${n})`);
-  const part = world.apply("part", partArguments(world, text, separator, position), sortOf(world, TYPE.text), meaning);
-  world.fact(part, "parts", () =>
+  const part = context.apply(
+    "part",
+    partArguments(context, text, separator, position),
+    sortOf(context, TYPE.text),
+    meaning,
+  );
+  context.fact(part, "parts", () =>
     position === 1
-      ? terms.or(hasPart(world, text, separator, 2), terms.eq(part, text.term))
-      : terms.or(hasPart(world, text, separator, position), terms.eq(part, constant(world, TYPE.text, "").term)),
+      ? terms.or(hasPart(context, text, separator, 2), terms.eq(part, text.term))
+      : terms.or(hasPart(context, text, separator, position), terms.eq(part, constant(context, TYPE.text, "").term)),
   );
   return part;
 }
 
 /** `split_part` with a constant separator and a positive position. */
-export function splitPart(world: World, text: Value, separator: string, position: number): Value {
-  if (text.isNull === TRUE) return nullOf(world, TYPE.text);
-  return { type: TYPE.text, term: partTerm(world, text, separator, position), isNull: text.isNull, taint: text.taint };
+export function splitPart(context: EncodingContext, text: Value, separator: string, position: number): Value {
+  if (text.isNull === TRUE) return nullOf(context, TYPE.text);
+  return {
+    type: TYPE.text,
+    term: partTerm(context, text, separator, position),
+    isNull: text.isNull,
+    taint: text.taint,
+  };
 }
 
 /** A subscript of `string_to_array` or of `storage.foldername`. */
-export function splitItem(world: World, split: NonNullable<Value["split"]>, position: number): Value {
-  const { terms } = world;
+export function splitItem(context: EncodingContext, split: NonNullable<Value["split"]>, position: number): Value {
+  const { terms } = context;
   const { text, separator, dropsLast } = split;
-  if (position < 1) return nullOf(world, TYPE.text);
-  const isEmpty = terms.eq(text.term, constant(world, TYPE.text, "").term);
+  if (position < 1) return nullOf(context, TYPE.text);
+  const isEmpty = terms.eq(text.term, constant(context, TYPE.text, "").term);
   const exists = terms.and(
-    hasPart(world, text, separator, dropsLast ? position + 1 : position),
+    hasPart(context, text, separator, dropsLast ? position + 1 : position),
     dropsLast ? TRUE : terms.not(isEmpty),
   );
-  return choose(world, exists, splitPart(world, text, separator, position), nullOf(world, TYPE.text));
+  return choose(context, exists, splitPart(context, text, separator, position), nullOf(context, TYPE.text));
 }
 
 /**
  * LIKE, exactly, where the pattern has no wildcard or is some folders followed by `/%`. Otherwise null. Only
  * constants and printed ids may make up the pattern: in other text, `_` and `%` would be wildcards.
  */
-export function simpleLike(world: World, text: Value, pattern: Value): Value | null {
-  const { terms } = world;
+export function simpleLike(context: EncodingContext, text: Value, pattern: Value): Value | null {
+  const { terms } = context;
   const isNull = terms.or(text.isNull, pattern.isNull);
   const known = knownText(pattern);
   if (known !== null && /^%+$/.test(known)) return boolean(TRUE, isNull);
@@ -151,7 +161,7 @@ export function simpleLike(world: World, text: Value, pattern: Value): Value | n
   const folders: (string | Value)[][] = [[]];
   for (const piece of pattern.pieces ?? [pattern]) {
     const literal = knownText(piece);
-    if (literal === null && !isPrintedId(world, piece)) return null;
+    if (literal === null && !isPrintedId(context, piece)) return null;
     for (const [index, part] of (literal === null ? [piece] : literal.split("/")).entries()) {
       if (index > 0) folders.push([]);
       if (part !== "") folders.at(-1)?.push(part);
@@ -165,43 +175,45 @@ export function simpleLike(world: World, text: Value, pattern: Value): Value | n
     .flat()
     .map((folder, index) =>
       terms.eq(
-        partTerm(world, text, "/", index + 1),
-        typeof folder === "string" ? constant(world, TYPE.text, folder).term : folder.term,
+        partTerm(context, text, "/", index + 1),
+        typeof folder === "string" ? constant(context, TYPE.text, folder).term : folder.term,
       ),
     );
-  return boolean(terms.and(hasPart(world, text, "/", folders.length + 1), ...matches), isNull);
+  return boolean(terms.and(hasPart(context, text, "/", folders.length + 1), ...matches), isNull);
 }
 
 /** `starts_with`, exactly, where the prefix is some folders. Otherwise null. */
-export function startsWith(world: World, text: Value, prefix: Value): Value | null {
+export function startsWith(context: EncodingContext, text: Value, prefix: Value): Value | null {
   const hasWildcard = (prefix.pieces ?? [prefix]).some((piece) => /[%_\\]/.test(knownText(piece) ?? ""));
-  return hasWildcard ? null : simpleLike(world, text, concatenate(world, prefix, constant(world, TYPE.text, "%")));
+  return hasWildcard
+    ? null
+    : simpleLike(context, text, concatenate(context, prefix, constant(context, TYPE.text, "%")));
 }
 
 /** `~`, exactly, where the pattern is `^` and then such a prefix. Otherwise null. */
-export function matchesPrefix(world: World, text: Value, pattern: Value): Value | null {
+export function matchesPrefix(context: EncodingContext, text: Value, pattern: Value): Value | null {
   const [first, ...rest] = pattern.pieces ?? [pattern];
   const start = first && knownText(first);
   if (!start?.startsWith("^")) return null;
-  const pieces = [constant(world, TYPE.text, start.slice(1)), ...rest];
+  const pieces = [constant(context, TYPE.text, start.slice(1)), ...rest];
   if (!pieces.every((piece) => /^[A-Za-z0-9/-]*$/.test(knownText(piece) ?? ""))) return null;
   const matches = startsWith(
-    world,
+    context,
     text,
-    pieces.reduce((left, right) => concatenate(world, left, right)),
+    pieces.reduce((left, right) => concatenate(context, left, right)),
   );
-  return matches && nullWhen(world, pattern.isNull, matches);
+  return matches && nullWhen(context, pattern.isNull, matches);
 }
 
 /** An array of the parts of a text, which keeps what it was split from for its subscripts. */
 export function splitArray(
-  world: World,
+  context: EncodingContext,
   text: Value,
   separator: string,
   dropsLast: boolean,
   render: Computed["render"],
 ): Value {
-  const { terms } = world;
+  const { terms } = context;
   const operation = {
     name: `split ${dropsLast} ${separator}`,
     render,
@@ -209,14 +221,14 @@ export function splitArray(
     nulls: "total",
     immutable: true,
   } as const;
-  const array = uninterpreted(world, operation, [{ ...text, type: TYPE.text }]);
-  const isNull = terms.or(text.isNull, dropsLast ? terms.eq(text.term, constant(world, TYPE.text, "").term) : FALSE);
-  const whole = { ...plain(TYPE.textArray, array.term, isNull), taint: taintOf(world, text) };
-  const parts = elementsOf(world, whole, TYPE.text);
+  const array = uninterpreted(context, operation, [{ ...text, type: TYPE.text }]);
+  const isNull = terms.or(text.isNull, dropsLast ? terms.eq(text.term, constant(context, TYPE.text, "").term) : FALSE);
+  const whole = { ...plain(TYPE.textArray, array.term, isNull), taint: taintOf(context, text) };
+  const parts = elementsOf(context, whole, TYPE.text);
   // The one list that a replay can build around a member is the member alone.
-  const elements: Some<Value> = (test, via) =>
+  const elements: SymbolicSet<Value> = (test, via) =>
     parts((part) => {
-      world.hope(part.term, "replayable", () => same(world, part, text), `part of ${text.term.id}`);
+      context.prefer(part.term, "replayable", () => same(context, part, text), `part of ${text.term.id}`);
       return test(part);
     }, via);
   return { ...whole, split: { text, separator, dropsLast }, ...(!dropsLast && { elements }) };

@@ -2,7 +2,7 @@ import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Sort, Term } from "../../smt/types";
-import type { World } from "./world";
+import type { EncodingContext } from "./context";
 
 /** Postgres fixes the oids of its own types. */
 export const TYPE = {
@@ -83,38 +83,38 @@ export function fieldTypes(catalog: Catalog, type: Oid): readonly Oid[] | null {
   return shape?.kind === "composite" ? shape.fields.map((field) => field.type) : null;
 }
 
-export function sortOf(world: World, type: Oid): Sort {
-  const { catalog } = world;
+export function sortOf(context: EncodingContext, type: Oid): Sort {
+  const { catalog } = context;
   const family = familyOf(catalog, type);
   if (family === "bool") return BOOL;
   const isOwnSort = family === "time" || family === "enum" || family === "other";
   const name =
     family === "array"
-      ? `${sortOf(world, elementType(catalog, type)).name}[]`
+      ? `${sortOf(context, elementType(catalog, type)).name}[]`
       : isOwnSort
         ? (catalog.types.get(baseOid(catalog, type))?.sql ?? `type ${type}`)
         : family;
-  world.cached(`type of ${name}`, () => (family === "text" ? TYPE.text : baseOid(catalog, type)));
-  return world.terms.sort(name);
+  context.cached(`type of ${name}`, () => (family === "text" ? TYPE.text : baseOid(catalog, type)));
+  return context.terms.sort(name);
 }
 
 /** Some type whose values have this sort. */
-export function typeOfSort(world: World, sort: Sort): Oid {
+export function typeOfSort(context: EncodingContext, sort: Sort): Oid {
   if (sort === BOOL || sort.name === "boolean") return TYPE.bool;
-  return world.peek<Oid>(`type of ${sort.name}`) ?? TYPE.text;
+  return context.peek<Oid>(`type of ${sort.name}`) ?? TYPE.text;
 }
 
 /** The term for a value as Postgres prints it. Numbers lose their scale, since `1.0 = 1.00`. */
-export function constantTerm(world: World, type: Oid, text: string): Term {
-  const sort = sortOf(world, type);
-  const family = familyOf(world.catalog, type);
+export function constantTerm(context: EncodingContext, type: Oid, text: string): Term {
+  const sort = sortOf(context, type);
+  const family = familyOf(context.catalog, type);
   if (family === "bool") return text === "t" || text === "true" ? TRUE : FALSE;
   if (family === "number") {
     const canonical = text.includes(".") ? text.replace(/\.?0*$/, "") : text;
-    return world.terms.constant(sort, canonical, finiteOrNull(Number(canonical)));
+    return context.terms.constant(sort, canonical, finiteOrNull(Number(canonical)));
   }
-  if (family === "enum") return world.terms.constant(sort, text, enumLabels(world.catalog, type).indexOf(text));
-  return world.terms.constant(sort, text, family === "time" ? instantOf(text) : null);
+  if (family === "enum") return context.terms.constant(sort, text, enumLabels(context.catalog, type).indexOf(text));
+  return context.terms.constant(sort, text, family === "time" ? instantOf(text) : null);
 }
 
 function finiteOrNull(rank: number): number | null {

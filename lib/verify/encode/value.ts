@@ -2,12 +2,12 @@ import { must } from "../../core/unreachable";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext, OpaqueConstruct, RowBinder } from "./context";
 import type { Meaning } from "./meaning";
 import { constantTerm, enumLabels, familyOf, fieldTypes, sortOf, TYPE } from "./types";
-import type { Doubt, Via, World } from "./world";
 
 /** A set, as a way to say "some member satisfies `test`". */
-export type Some<T> = (test: (member: T) => Term, via: Via) => Term;
+export type SymbolicSet<T> = (test: (member: T) => Term, via: RowBinder) => Term;
 
 /** A SQL boolean. At most one side holds, and it is NULL when neither does. */
 export interface Truth {
@@ -33,7 +33,7 @@ export interface Value {
   readonly taint: Term;
   readonly truth?: Truth;
   readonly fields?: Tuple;
-  readonly elements?: Some<Value>;
+  readonly elements?: SymbolicSet<Value>;
   readonly items?: readonly Value[];
   /** The texts that it is the concatenation of. */
   readonly pieces?: readonly Value[];
@@ -72,13 +72,13 @@ export function plain(type: Oid, term: Term, isNull: Term = FALSE): Value {
   return { type, term, isNull, taint: FALSE };
 }
 
-export function nullOf(world: World, type: Oid): Value {
-  const sort = sortOf(world, type);
-  return plain(type, sort === BOOL ? FALSE : world.terms.variable("null", sort), TRUE);
+export function nullOf(context: EncodingContext, type: Oid): Value {
+  const sort = sortOf(context, type);
+  return plain(type, sort === BOOL ? FALSE : context.terms.variable("null", sort), TRUE);
 }
 
-export function constant(world: World, type: Oid, text: string | null): Value {
-  return text === null ? nullOf(world, type) : { ...plain(type, constantTerm(world, type, text)), literal: text };
+export function constant(context: EncodingContext, type: Oid, text: string | null): Value {
+  return text === null ? nullOf(context, type) : { ...plain(type, constantTerm(context, type, text)), literal: text };
 }
 
 /** The text of a value that is one constant or NULL. */
@@ -86,12 +86,12 @@ export function knownText(value: Value): string | null {
   return value.term.kind === "constant" ? value.term.text : null;
 }
 
-export function record(world: World, type: Oid, fields: Tuple): Value {
-  return { ...plain(type, world.terms.fresh("record", sortOf(world, TYPE.record))), fields };
+export function record(context: EncodingContext, type: Oid, fields: Tuple): Value {
+  return { ...plain(type, context.terms.fresh("record", sortOf(context, TYPE.record))), fields };
 }
 
-export function fromTruth(world: World, truth: Truth): Value {
-  const { terms } = world;
+export function fromTruth(context: EncodingContext, truth: Truth): Value {
+  const { terms } = context;
   return { ...plain(TYPE.bool, truth.isTrue, terms.and(terms.not(truth.isTrue), terms.not(truth.isFalse))), truth };
 }
 
@@ -99,9 +99,9 @@ export function boolean(holds: Term, isNull: Term = FALSE): Value {
   return plain(TYPE.bool, holds, isNull);
 }
 
-export function truthOf(world: World, value: Value): Truth {
+export function truthOf(context: EncodingContext, value: Value): Truth {
   if (value.truth) return value.truth;
-  const { terms } = world;
+  const { terms } = context;
   const known = terms.not(value.isNull);
   // A value of another sort is an ill-typed call, which fails in Postgres.
   const holds = value.term.sort === BOOL ? value.term : terms.fresh("ill-typed", BOOL);
@@ -110,38 +110,38 @@ export function truthOf(world: World, value: Value): Truth {
 
 /** A value of an uninterpreted function, which is any value of its type. */
 export function symbolic(
-  world: World,
+  context: EncodingContext,
   name: string,
   args: readonly Term[],
   type: Oid,
   meanings: { readonly value?: Meaning; readonly isNull?: Meaning } = {},
 ): Value {
-  const term = world.apply(name, args, sortOf(world, type), meanings.value);
-  const value = plain(type, term, world.apply(`${name} is null`, args, BOOL, meanings.isNull));
-  const labels = enumLabels(world.catalog, type);
+  const term = context.apply(name, args, sortOf(context, type), meanings.value);
+  const value = plain(type, term, context.apply(`${name} is null`, args, BOOL, meanings.isNull));
+  const labels = enumLabels(context.catalog, type);
   if (labels.length > 0) {
-    const { terms } = world;
-    world.fact(term, "enum", () =>
-      terms.or(...labels.map((label) => terms.eq(term, constantTerm(world, type, label)))),
+    const { terms } = context;
+    context.fact(term, "enum", () =>
+      terms.or(...labels.map((label) => terms.eq(term, constantTerm(context, type, label)))),
     );
   }
   return value;
 }
 
 /** Over-approximates anything of this type. */
-export function anyValue(world: World, name: string, type: Oid, doubt?: Doubt): Value {
-  const value = symbolic(world, world.uniqueName(name), [], type);
+export function anyValue(context: EncodingContext, name: string, type: Oid, opaque?: OpaqueConstruct): Value {
+  const value = symbolic(context, context.uniqueName(name), [], type);
   for (const term of [value.term, value.isNull]) {
-    world.untraced.add(term);
-    if (doubt) world.doubts.set(term, doubt);
+    context.untraced.add(term);
+    if (opaque) context.opaqueTerms.set(term, opaque);
   }
   return value;
 }
 
 /** The same, where it is known what the value is computed from. */
-export function computedFrom(world: World, name: string, type: Oid, inputs: readonly Value[]): Value {
-  const value = anyValue(world, name, type);
-  for (const term of [value.term, value.isNull]) world.derive(term, () => inputs.flatMap(termsOf));
+export function computedFrom(context: EncodingContext, name: string, type: Oid, inputs: readonly Value[]): Value {
+  const value = anyValue(context, name, type);
+  for (const term of [value.term, value.isNull]) context.derive(term, () => inputs.flatMap(termsOf));
   return value;
 }
 
@@ -149,72 +149,72 @@ export function termsOf(value: Value): Term[] {
   return [value.isNull, ...(value.fields ? valuesOf(value.fields).flatMap(termsOf) : [value.term])];
 }
 
-export function fieldOf(world: World, value: Value, index: number, type: Oid): Value {
-  if (value.isNull === TRUE) return nullOf(world, type);
+export function fieldOf(context: EncodingContext, value: Value, index: number, type: Oid): Value {
+  if (value.isNull === TRUE) return nullOf(context, type);
   const known = value.fields && index < value.fields.width ? value.fields.get(index) : null;
   const field = known
-    ? retyped(world, known, type)
-    : symbolic(world, `field ${index}`, [argumentTerm(world, value)], type);
-  return nullWhen(world, value.isNull, tainted(world, field, value.taint));
+    ? retyped(context, known, type)
+    : symbolic(context, `field ${index}`, [argumentTerm(context, value)], type);
+  return nullWhen(context, value.isNull, tainted(context, field, value.taint));
 }
 
-export function fieldsOf(world: World, value: Value, types: readonly Oid[]): Tuple {
-  return lazyTuple(types.length, (index) => fieldOf(world, value, index, must(types[index])));
+export function fieldsOf(context: EncodingContext, value: Value, types: readonly Oid[]): Tuple {
+  return lazyTuple(types.length, (index) => fieldOf(context, value, index, must(types[index])));
 }
 
 /** The same value under a type of the same sort. Across sorts nothing is known of it. */
-export function retyped(world: World, value: Value, type: Oid): Value {
+export function retyped(context: EncodingContext, value: Value, type: Oid): Value {
   if (value.type === type) return value;
-  if (value.term.sort === sortOf(world, type)) return { ...value, type };
-  if (value.isNull === TRUE) return nullOf(world, type);
-  return { ...computedFrom(world, "converted", type, [value]), isNull: value.isNull, taint: taintOf(world, value) };
+  if (value.term.sort === sortOf(context, type)) return { ...value, type };
+  if (value.isNull === TRUE) return nullOf(context, type);
+  return { ...computedFrom(context, "converted", type, [value]), isNull: value.isNull, taint: taintOf(context, value) };
 }
 
-export function taintOf(world: World, ...values: readonly Value[]): Term {
-  if (!world.spotlight) return FALSE;
-  const { terms } = world;
+export function taintOf(context: EncodingContext, ...values: readonly Value[]): Term {
+  if (!context.taintSource) return FALSE;
+  const { terms } = context;
   return terms.or(
     ...values.map((value) =>
-      value.fields ? terms.or(value.taint, taintOf(world, ...valuesOf(value.fields))) : value.taint,
+      value.fields ? terms.or(value.taint, taintOf(context, ...valuesOf(value.fields))) : value.taint,
     ),
   );
 }
 
-export function tainted(world: World, value: Value, taint: Term): Value {
-  return taint === FALSE ? value : { ...value, taint: world.terms.or(value.taint, taint) };
+export function tainted(context: EncodingContext, value: Value, taint: Term): Value {
+  return taint === FALSE ? value : { ...value, taint: context.terms.or(value.taint, taint) };
 }
 
-export function nullWhen(world: World, condition: Term, value: Value): Value {
-  return choose(world, condition, nullOf(world, value.type), value);
+export function nullWhen(context: EncodingContext, condition: Term, value: Value): Value {
+  return choose(context, condition, nullOf(context, value.type), value);
 }
 
 /** The elements of an array or of a JSON array, as rows of a table that all containers of its sort share. */
-export function elementsOf(world: World, container: Value, type: Oid): Some<Value> {
+export function elementsOf(context: EncodingContext, container: Value, type: Oid): SymbolicSet<Value> {
   if (container.elements) return container.elements;
-  const { terms } = world;
+  const { terms } = context;
   const name = `elements of ${container.term.sort.name}`;
-  const table = world.cached(name, () => ({ name, relation: null, at: (id: Term) => id }));
+  const table = context.cached(name, () => ({ name, relation: null, at: (id: Term) => id }));
   return (test, via) =>
     via(table, (id) => {
-      const owner = world.apply(`${name}: container`, [id], container.term.sort, {
+      const owner = context.apply(`${name}: container`, [id], container.term.sort, {
         kind: "element",
         part: "container",
       });
-      const element = symbolic(world, `${name}: value`, [id], type, {
+      const element = symbolic(context, `${name}: value`, [id], type, {
         value: { kind: "element", part: "value" },
         isNull: { kind: "element", part: "null" },
       });
-      const isNull = familyOf(world.catalog, container.type) === "json" ? FALSE : element.isNull;
+      const isNull = familyOf(context.catalog, container.type) === "json" ? FALSE : element.isNull;
       return terms.and(terms.eq(owner, container.term), test({ ...element, isNull, taint: container.taint }));
     });
 }
 
 /** Exact: `whenTrue` where the condition holds, and `whenFalse` elsewhere. */
-export function choose(world: World, condition: Term, whenTrue: Value, whenFalse: Value): Value {
+export function choose(context: EncodingContext, condition: Term, whenTrue: Value, whenFalse: Value): Value {
   if (condition === TRUE || whenTrue === whenFalse) return whenTrue;
   if (condition === FALSE) return whenFalse;
-  const { terms } = world;
-  const other = whenTrue.isNull === TRUE ? whenFalse : retyped(world, whenFalse, whenTrue.type);
+  const { terms } = context;
+  const other = whenTrue.isNull === TRUE ? whenFalse : retyped(context, whenFalse, whenTrue.type);
   const isNull = terms.ite(condition, whenTrue.isNull, other.isNull);
   const taint = terms.ite(condition, whenTrue.taint, other.taint);
 
@@ -228,7 +228,7 @@ export function choose(world: World, condition: Term, whenTrue: Value, whenFalse
     return { ...kept, isNull, taint, truth };
   }
   if (whenTrue.term.sort === BOOL) {
-    const [a, b] = [truthOf(world, whenTrue), truthOf(world, other)];
+    const [a, b] = [truthOf(context, whenTrue), truthOf(context, other)];
     const truth = {
       isTrue: terms.ite(condition, a.isTrue, b.isTrue),
       isFalse: terms.ite(condition, a.isFalse, b.isFalse),
@@ -236,52 +236,52 @@ export function choose(world: World, condition: Term, whenTrue: Value, whenFalse
     return { type: whenTrue.type, term: truth.isTrue, isNull, taint, truth };
   }
   const merged: Value = { type: whenTrue.type, term: terms.ite(condition, whenTrue.term, other.term), isNull, taint };
-  if (whenTrue.fields || other.fields) return { ...merged, fields: chooseFields(world, condition, whenTrue, other) };
+  if (whenTrue.fields || other.fields) return { ...merged, fields: chooseFields(context, condition, whenTrue, other) };
   if (!whenTrue.elements && !other.elements) return merged;
-  const type = elementTypeOf(world, whenTrue);
-  const elements: Some<Value> = (test, via) =>
-    terms.ite(condition, elementsOf(world, whenTrue, type)(test, via), elementsOf(world, other, type)(test, via));
+  const type = elementTypeOf(context, whenTrue);
+  const elements: SymbolicSet<Value> = (test, via) =>
+    terms.ite(condition, elementsOf(context, whenTrue, type)(test, via), elementsOf(context, other, type)(test, via));
   return { ...merged, elements };
 }
 
-export function elementTypeOf(world: World, container: Value): Oid {
-  const { catalog } = world;
+export function elementTypeOf(context: EncodingContext, container: Value): Oid {
+  const { catalog } = context;
   if (familyOf(catalog, container.type) === "json") return container.type;
   let shape = catalog.types.get(container.type)?.shape;
   while (shape?.kind === "domain") shape = catalog.types.get(shape.base)?.shape;
   return shape?.kind === "array" ? shape.element : TYPE.record;
 }
 
-function chooseFields(world: World, condition: Term, a: Value, b: Value): Tuple {
+function chooseFields(context: EncodingContext, condition: Term, a: Value, b: Value): Tuple {
   const widest = must((a.fields?.width ?? -1) >= (b.fields?.width ?? -1) ? a.fields : b.fields);
-  const declared = fieldTypes(world.catalog, a.type);
+  const declared = fieldTypes(context.catalog, a.type);
   return lazyTuple(widest.width, (index) => {
     const type = declared?.[index] ?? widest.get(index).type;
-    const bare = (side: Value): Value => fieldOf(world, { ...side, isNull: FALSE, taint: FALSE }, index, type);
-    return choose(world, condition, bare(a), bare(b));
+    const bare = (side: Value): Value => fieldOf(context, { ...side, isNull: FALSE, taint: FALSE }, index, type);
+    return choose(context, condition, bare(a), bare(b));
   });
 }
 
-export function chooseTuple(world: World, condition: Term, a: Tuple, b: Tuple): Tuple {
+export function chooseTuple(context: EncodingContext, condition: Term, a: Tuple, b: Tuple): Tuple {
   if (condition === TRUE || a === b) return a;
   if (condition === FALSE) return b;
-  const isAbsent = world.terms.ite(condition, a.isAbsent ?? FALSE, b.isAbsent ?? FALSE);
-  return { ...lazyTuple(a.width, (index) => choose(world, condition, a.get(index), b.get(index))), isAbsent };
+  const isAbsent = context.terms.ite(condition, a.isAbsent ?? FALSE, b.isAbsent ?? FALSE);
+  return { ...lazyTuple(a.width, (index) => choose(context, condition, a.get(index), b.get(index))), isAbsent };
 }
 
 /** The value as an argument of a function symbol, none of which takes a formula. */
-export function argumentTerm(world: World, value: Value): Term {
+export function argumentTerm(context: EncodingContext, value: Value): Term {
   if (value.term.sort !== BOOL) return value.term;
-  const { terms } = world;
+  const { terms } = context;
   const sort = terms.sort("boolean");
   return terms.ite(value.term, terms.constant(sort, "true"), terms.constant(sort, "false"));
 }
 
 /** Whether two values are the same datum, NULL being the same as NULL. */
-export function same(world: World, a: Value, b: Value): Term {
+export function same(context: EncodingContext, a: Value, b: Value): Term {
   if (a === b) return TRUE;
-  const { terms } = world;
+  const { terms } = context;
   const neitherNull = terms.and(terms.not(a.isNull), terms.not(b.isNull));
-  const equal = neitherNull === FALSE ? FALSE : terms.eq(a.term, retyped(world, b, a.type).term);
+  const equal = neitherNull === FALSE ? FALSE : terms.eq(a.term, retyped(context, b, a.type).term);
   return terms.or(terms.and(a.isNull, b.isNull), terms.and(neitherNull, equal));
 }

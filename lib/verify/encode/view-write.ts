@@ -4,8 +4,9 @@ import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { Execution, ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
-import { doubtOf } from "./gaps";
+import { opaqueConstructOf } from "./gaps";
 import { defaultValue } from "./new-row";
 import { pick } from "./pick";
 import { rowsOf } from "./query";
@@ -20,30 +21,29 @@ import {
   type WriteRequest,
 } from "./request";
 import { columnOf } from "./rows";
-import type { Place, Run } from "./run";
 import { withRow } from "./scope";
-import { type State, scrambled } from "./state";
+import { havoc, type State } from "./state";
 import { fire, fireStatementTriggers, type LiveTrigger, triggersOn } from "./triggers";
-import { choose, chooseTuple, fieldsOf, lazyTuple, type Some, type Tuple } from "./value";
+import { choose, chooseTuple, fieldsOf, lazyTuple, type SymbolicSet, type Tuple } from "./value";
 import { performWrite } from "./write";
 
 /** A write to a view goes to its INSTEAD OF triggers or else to the one relation below it, with the owner's rights. */
-export function writeThroughView(run: Run, request: WriteRequest, place: Place): WriteOutcome {
-  const { world } = run;
-  const { terms, catalog, schema } = world;
+export function writeThroughView(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
+  const { context } = run;
+  const { terms, catalog, schema } = context;
   const { relation: view, command } = request;
-  const guarded = withPrivileges(run, request, place);
-  const instead = triggersOn(world, view, command, "instead", true);
-  if (instead.length > 0) return writeByTriggers(run, guarded, instead, place);
+  const guarded = withPrivileges(run, request, point);
+  const instead = triggersOn(context, view, command, "instead", true);
+  if (instead.length > 0) return writeByTriggers(run, guarded, instead, point);
   if (!view.view?.writable.includes(command)) return { ...NOTHING_WRITTEN, raises: TRUE };
 
-  const inner = insideView(view, place.scope);
-  const query = must(codeOf(world, view).view);
+  const inner = insideView(view, point.scope);
+  const query = must(codeOf(context, view).view);
   const from = query.kind === "select" && query.from.length === 1 ? query.from[0] : undefined;
   if (query.kind !== "select" || from?.kind !== "relation" || request.onConflict) {
-    const doubt = doubtOf({ what: `a write through the view ${view.name}`, location: view.location }, inner);
-    run.addUnread({ guard: place.guard, reach: schema.reach.ofWrite(view.oid, command), doubt, scope: inner });
-    return { ...NOTHING_WRITTEN, isMany: world.unlikely("unread write", doubt) };
+    const opaque = opaqueConstructOf({ what: `a write through the view ${view.name}`, location: view.location }, inner);
+    run.addOpaqueCall({ guard: point.guard, effects: schema.effects.ofWrite(view.oid, command), opaque, scope: inner });
+    return { ...NOTHING_WRITTEN, isMany: context.freeAtom("unread write", opaque) };
   }
   const below = relationOf(catalog, from.relation);
   const shown = (row: Tuple, current: State = inner.current): Tuple =>
@@ -56,7 +56,7 @@ export function writeThroughView(run: Run, request: WriteRequest, place: Place):
     const columns = new Map<number, Assigned>();
     const unwritable: Term[] = [];
     for (const index of view.columns.keys()) {
-      const assigned = withViewDefault(view, index, command === "insert", proposal.columns.get(index), place);
+      const assigned = withViewDefault(view, index, command === "insert", proposal.columns.get(index), point);
       const output = must(query.outputs[index]);
       if (!assigned) continue;
       if (output.kind !== "column" || output.source !== from.source) unwritable.push(assigned.named);
@@ -65,7 +65,7 @@ export function writeThroughView(run: Run, request: WriteRequest, place: Place):
         const twin = columns.get(output.index);
         const value = once(() => {
           const [mine, theirs] = [assigned.value(), twin?.value()];
-          return mine && theirs ? choose(world, assigned.named, mine, theirs) : mine;
+          return mine && theirs ? choose(context, assigned.named, mine, theirs) : mine;
         });
         columns.set(output.index, { named: terms.or(assigned.named, twin?.named ?? FALSE), value });
       }
@@ -89,15 +89,15 @@ export function writeThroughView(run: Run, request: WriteRequest, place: Place):
       alsoChecks: (row, stored) =>
         terms.and(isChecked ? isShown(row, stored) : TRUE, request.alsoChecks?.(shown(row, stored), stored) ?? TRUE),
     },
-    { ...place, scope: { ...inner, variables: place.scope.variables } },
+    { ...point, scope: { ...inner, variables: point.scope.variables } },
   );
   return { ...outcome, row: outcome.row && shown(outcome.row), proposal: outcome.proposal?.outer ?? null };
 }
 
 /** A statement that names a column which it may not write fails, so it proposes nothing. */
-function withPrivileges({ world }: Run, request: WriteRequest, { scope }: Place): WriteRequest {
+function withPrivileges({ context }: Execution, request: WriteRequest, { scope }: ProgramPoint): WriteRequest {
   if (request.command === "delete") return request;
-  const { terms, catalog } = world;
+  const { terms, catalog } = context;
   const permitted = permittedColumns(catalog, scope.role, request.relation, request.command);
   const isPermitted = (proposal: Proposal): Term =>
     terms.not(
@@ -116,54 +116,54 @@ function withViewDefault(
   index: number,
   isInsert: boolean,
   assigned: Assigned | undefined,
-  { scope }: Place,
+  { scope }: ProgramPoint,
 ): Assigned | undefined {
   if (!columnOf(view, index).default || (!assigned && !isInsert)) return assigned;
   const fallback = once(() => defaultValue(view, index, scope));
   const named = assigned?.named ?? FALSE;
   return {
     named: isInsert ? TRUE : named,
-    value: once(() => choose(scope.world, named, assigned?.value() ?? fallback(), fallback())),
+    value: once(() => choose(scope.context, named, assigned?.value() ?? fallback(), fallback())),
   };
 }
 
 function writeByTriggers(
-  run: Run,
+  run: Execution,
   request: WriteRequest,
   triggers: readonly LiveTrigger[],
-  place: Place,
+  point: ProgramPoint,
 ): WriteOutcome {
-  const { world } = run;
-  const { terms, schema } = world;
+  const { context } = run;
+  const { terms, schema } = context;
   const { relation: view, command } = request;
-  const rows = rowsOf(must(codeOf(world, view).view), insideView(view, place.scope));
+  const rows = rowsOf(must(codeOf(context, view).view), insideView(view, point.scope));
   const rowSort = terms.sort(`row of ${view.oid}`);
-  const candidates: Some<{ old: Tuple | null; proposal: Proposal }> = (test, via) =>
+  const candidates: SymbolicSet<{ old: Tuple | null; proposal: Proposal }> = (test, via) =>
     command === "insert"
       ? request.proposals(null, null)((proposal) => test({ old: null, proposal }), via)
       : rows(
           (old) => request.proposals(old, terms.fresh("view row", rowSort))((proposal) => test({ old, proposal }), via),
           via,
         );
-  let raises = fireStatementTriggers(run, request, "before", place);
-  const picked = pick(world, candidates, (condition, a, b) => ({
-    old: a.old && b.old && chooseTuple(world, condition, a.old, b.old),
-    proposal: chooseProposal(world, condition, a.proposal, b.proposal),
+  let raises = fireStatementTriggers(run, request, "before", point);
+  const picked = pick(context, candidates, (condition, a, b) => ({
+    old: a.old && b.old && chooseTuple(context, condition, a.old, b.old),
+    proposal: chooseProposal(context, condition, a.proposal, b.proposal),
   }));
   if (!picked)
-    return { ...NOTHING_WRITTEN, raises: terms.or(raises, fireStatementTriggers(run, request, "after", place)) };
+    return { ...NOTHING_WRITTEN, raises: terms.or(raises, fireStatementTriggers(run, request, "after", point)) };
 
   const { old, proposal } = picked.member;
-  const isMany = request.isSingleRow ? FALSE : terms.and(picked.found, world.unlikely("many rows"));
+  const isMany = request.isSingleRow ? FALSE : terms.and(picked.found, context.freeAtom("many rows"));
   const forgetOthers = (): void => {
     for (const { body } of triggers)
-      run.state = scrambled(world, run.state, terms.and(place.guard, isMany), schema.reach.of(body.statements));
+      run.state = havoc(context, run.state, terms.and(point.guard, isMany), schema.effects.of(body.statements));
   };
   const proposed = lazyTuple(view.columns.length, (index) => {
     const assigned = proposal.columns.get(index);
-    const fallback = once(() => defaultValue(view, index, place.scope));
+    const fallback = once(() => defaultValue(view, index, point.scope));
     const otherwise = old?.get(index) ?? fallback();
-    return assigned ? choose(world, assigned.named, assigned.value() ?? fallback(), otherwise) : otherwise;
+    return assigned ? choose(context, assigned.named, assigned.value() ?? fallback(), otherwise) : otherwise;
   });
   let row = command === "delete" ? null : proposed;
   let hit = picked.found;
@@ -173,12 +173,12 @@ function writeByTriggers(
       run,
       live,
       { command, old, row, fires: TRUE },
-      { ...place, guard: terms.and(place.guard, hit, terms.not(raises)) },
+      { ...point, guard: terms.and(point.guard, hit, terms.not(raises)) },
     );
     raises = terms.or(raises, terms.and(hit, result.raises));
     hit = terms.and(hit, terms.not(result.value.isNull));
     row &&= fieldsOf(
-      world,
+      context,
       result.value,
       view.columns.map((column) => column.type),
     );
@@ -187,7 +187,7 @@ function writeByTriggers(
   return {
     hit,
     isMany,
-    raises: terms.or(raises, fireStatementTriggers(run, request, "after", place)),
+    raises: terms.or(raises, fireStatementTriggers(run, request, "after", point)),
     row: row ?? old,
     proposal,
   };

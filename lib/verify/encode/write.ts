@@ -5,12 +5,14 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { runReferentialActions } from "./cascade";
 import { keysClash } from "./constraints";
-import { doubtOf } from "./gaps";
+import type { EncodingContext } from "./context";
+import { Execution, type ProgramPoint, type RowEffect } from "./execution";
+import { opaqueConstructOf } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
-import { type Attempt, attemptRow } from "./new-row";
+import { attemptRow, type RowAttempt } from "./new-row";
 import { pick } from "./pick";
 import { clausesFor, passesPolicies } from "./policies";
-import { codeOf, inSpotlight, isElevated, storesOf, withinBound } from "./read";
+import { codeOf, isElevated, storesOf, withinBound, withTaint } from "./read";
 import {
   chooseOutcome,
   chooseProposal,
@@ -21,12 +23,10 @@ import {
 } from "./request";
 import { accountForMove } from "./row-movement";
 import { chooseRow, project, type Row } from "./rows";
-import { type Effect, type Place, Run } from "./run";
-import { type Change, changed, rowsIn, scrambled } from "./state";
-import { fireStatementTriggers, rowTriggerReach, runAfterRowTriggers } from "./triggers";
-import { type Some, taintOf, valuesOf } from "./value";
+import { havoc, rowsIn, type StateChange, withChange } from "./state";
+import { fireStatementTriggers, rowTriggerEffects, runAfterRowTriggers } from "./triggers";
+import { type SymbolicSet, taintOf, valuesOf } from "./value";
 import { writeThroughView } from "./view-write";
-import type { World } from "./world";
 
 /** One row that a write reaches. */
 export interface Candidate {
@@ -38,7 +38,7 @@ export interface Candidate {
 export interface TableWrite {
   readonly request: WriteRequest;
   readonly store: Relation;
-  readonly place: Place;
+  readonly point: ProgramPoint;
   /** Whether the write reaches other rows than the one that we look at, and whether it reaches a given row. */
   readonly isMany: Term;
   readonly reaches: (old: Row) => Term;
@@ -47,41 +47,41 @@ export interface TableWrite {
 const MAX_WRITE_DEPTH = 6;
 
 /** INSERT, UPDATE and DELETE, with privileges, policies, triggers, constraints and referential actions. */
-export function performWrite(run: Run, request: WriteRequest, place: Place): WriteOutcome {
-  const { world } = run;
-  const { terms, catalog, schema } = world;
+export function performWrite(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
+  const { context } = run;
+  const { terms, catalog, schema } = context;
   const { relation, command } = request;
-  const { scope } = place;
-  world.touched.add(relation.oid);
-  if (place.guard === FALSE) return NOTHING_WRITTEN;
+  const { scope } = point;
+  context.touched.add(relation.oid);
+  if (point.guard === FALSE) return NOTHING_WRITTEN;
   if (!request.follows && !scope.seesAll && !hasPrivilege(catalog, scope.role, relation, command))
     return { ...NOTHING_WRITTEN, raises: TRUE };
 
   const hasRule = relation.rules.some((rule) => rule.command === command);
   if (hasRule || scope.triggerDepth > MAX_WRITE_DEPTH) {
-    const doubt = doubtOf(
+    const opaque = opaqueConstructOf(
       { what: hasRule ? `a rule on ${relation.name}` : "triggers that fire one another", location: relation.location },
       scope,
     );
     // A rule acts as the table's owner.
-    run.addUnread({
-      guard: place.guard,
-      reach: schema.reach.ofWrite(relation.oid, command),
-      doubt,
+    run.addOpaqueCall({
+      guard: point.guard,
+      effects: schema.effects.ofWrite(relation.oid, command),
+      opaque,
       scope: { ...scope, role: relation.owner },
     });
     if (!hasRule || relation.kind === "view")
-      return { ...NOTHING_WRITTEN, isMany: world.unlikely("unread write", doubt) };
+      return { ...NOTHING_WRITTEN, isMany: context.freeAtom("unread write", opaque) };
   }
-  if (relation.kind === "view") return writeThroughView(run, request, place);
+  if (relation.kind === "view") return writeThroughView(run, request, point);
 
-  accountForCalls(run, request, place);
-  const before = fireStatementTriggers(run, request, "before", place);
-  const inner = { ...place, guard: terms.and(place.guard, terms.not(before)) };
-  const stores = storesOf(world, relation, request.only || (command === "insert" && relation.kind !== "partitioned"));
+  accountForCalls(run, request, point);
+  const before = fireStatementTriggers(run, request, "before", point);
+  const inner = { ...point, guard: terms.and(point.guard, terms.not(before)) };
+  const stores = storesOf(context, relation, request.only || (command === "insert" && relation.kind !== "partitioned"));
   const written = stores
     .map((store) => writeTable(run, request, store, inner))
-    .reduce((a, b) => chooseOutcome(world, a, b), NOTHING_WRITTEN);
+    .reduce((a, b) => chooseOutcome(context, a, b), NOTHING_WRITTEN);
   const after = fireStatementTriggers(run, request, "after", {
     ...inner,
     guard: terms.and(inner.guard, terms.not(written.raises)),
@@ -90,11 +90,11 @@ export function performWrite(run: Run, request: WriteRequest, place: Place): Wri
 }
 
 /** Policies, defaults and checks may call functions that write. */
-function accountForCalls(run: Run, { relation, command }: WriteRequest, place: Place): void {
-  const { world } = run;
-  const code = codeOf(world, relation);
+function accountForCalls(run: Execution, { relation, command }: WriteRequest, point: ProgramPoint): void {
+  const { context } = run;
+  const code = codeOf(context, relation);
   const clauses = (["using", "check"] as const).flatMap((kind) =>
-    [command, "select" as const].flatMap((which) => clausesFor(relation, which, kind, place.scope) ?? []),
+    [command, "select" as const].flatMap((which) => clausesFor(relation, which, kind, point.scope) ?? []),
   );
   const exprs = [
     ...clauses.map((clause) => clause.expr),
@@ -102,24 +102,24 @@ function accountForCalls(run: Run, { relation, command }: WriteRequest, place: P
   ];
   for (const expr of new Set(exprs)) {
     // Wrapped in a subquery, no call in it is taken to be made just once.
-    if (expr && hasEffects(world.schema.reach.of(expr)))
-      hoist(run, { kind: "values", types: [expr.type], rows: [[expr]] }, place);
+    if (expr && hasEffects(context.schema.effects.of(expr)))
+      hoist(run, { kind: "values", types: [expr.type], rows: [[expr]] }, point);
   }
 }
 
 function candidatesOf(
-  world: World,
+  context: EncodingContext,
   request: WriteRequest,
   store: Relation,
-  place: Place,
-): { all: Some<Candidate>; of: (old: Row) => Some<Proposal> } {
-  const { terms } = world;
+  point: ProgramPoint,
+): { all: SymbolicSet<Candidate>; of: (old: Row) => SymbolicSet<Proposal> } {
+  const { terms } = context;
   const { relation, command } = request;
-  const scope = { ...place.scope, current: world.midStatement ?? place.scope.current };
+  const scope = { ...point.scope, current: context.midStatement ?? point.scope.current };
   const of =
-    (stored: Row): Some<Proposal> =>
+    (stored: Row): SymbolicSet<Proposal> =>
     (test, via) => {
-      const old = project(inSpotlight(world, store, stored), store, relation);
+      const old = project(withTaint(context, store, stored), store, relation);
       const isReachable = request.follows
         ? TRUE
         : terms.and(
@@ -133,20 +133,20 @@ function candidatesOf(
     return { all: (test, via) => request.proposals(null, null)((proposal) => test({ old: null, proposal }), via), of };
   return {
     all: (test, via) =>
-      rowsIn(world, scope.snapshot, store)((old) => of(old)((proposal) => test({ old, proposal }), via), via),
+      rowsIn(context, scope.snapshot, store)((old) => of(old)((proposal) => test({ old, proposal }), via), via),
     of,
   };
 }
 
 /** Follows one row of the solver's choosing in full. The others change the state, but their triggers are forgotten. */
-function writeTable(run: Run, request: WriteRequest, store: Relation, place: Place): WriteOutcome {
-  const { world } = run;
-  const { terms } = world;
+function writeTable(run: Execution, request: WriteRequest, store: Relation, point: ProgramPoint): WriteOutcome {
+  const { context } = run;
+  const { terms } = context;
   const { relation, command } = request;
-  const candidates = candidatesOf(world, request, store, place);
-  const picked = pick(world, candidates.all, (condition, a, b) => ({
-    old: a.old && b.old && chooseRow(world, condition, a.old, b.old),
-    proposal: chooseProposal(world, condition, a.proposal, b.proposal),
+  const candidates = candidatesOf(context, request, store, point);
+  const picked = pick(context, candidates.all, (condition, a, b) => ({
+    old: a.old && b.old && chooseRow(context, condition, a.old, b.old),
+    proposal: chooseProposal(context, condition, a.proposal, b.proposal),
   }));
   if (!picked) return NOTHING_WRITTEN;
   const { old, proposal } = picked.member;
@@ -156,26 +156,26 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
   };
   const isMany = request.isSingleRow
     ? FALSE
-    : manyRows(world, picked.found, () => (old || proposal.origin ? candidates.all(isOther, world.exists) : TRUE));
+    : manyRows(context, picked.found, () => (old || proposal.origin ? candidates.all(isOther, context.exists) : TRUE));
   const write: TableWrite = {
     request,
     store,
-    place,
+    point,
     isMany,
-    reaches: (row) => candidates.of(row)(() => TRUE, world.exists),
+    reaches: (row) => candidates.of(row)(() => TRUE, context.exists),
   };
-  const guard = terms.and(place.guard, picked.found);
+  const guard = terms.and(point.guard, picked.found);
   const forgetOthersTriggers = (timing: "before" | "after"): void => {
-    for (const reach of rowTriggerReach(world, write, timing).filter(hasEffects)) {
+    for (const effects of rowTriggerEffects(context, write, timing).filter(hasEffects)) {
       const others = terms.and(guard, hasUnfollowedRows(write));
-      if (reach.setsSession)
-        run.addUnread({
+      if (effects.setsSession)
+        run.addOpaqueCall({
           guard: others,
-          reach,
-          doubt: doubtOf({ what: "a trigger that changes a setting", location: null }, place.scope),
-          scope: place.scope,
+          effects,
+          opaque: opaqueConstructOf({ what: "a trigger that changes a setting", location: null }, point.scope),
+          scope: point.scope,
         });
-      run.state = scrambled(world, run.state, others, reach);
+      run.state = havoc(context, run.state, others, effects);
     }
   };
 
@@ -183,20 +183,20 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
   const stateBefore = run.state;
   const attempt = attemptRow(run, write, picked.member, guard);
   const lacksPrivilege =
-    request.follows || place.scope.seesAll ? FALSE : namesForbiddenColumn(world, request, proposal, place);
+    request.follows || point.scope.seesAll ? FALSE : namesForbiddenColumn(context, request, proposal, point);
   const raises = terms.and(picked.found, terms.or(lacksPrivilege, attempt.raises));
   const hit = terms.and(picked.found, attempt.isStored);
   const succeeds = terms.and(guard, terms.not(raises));
 
-  const name = world.uniqueName("other row");
-  const attemptOther = (candidate: Candidate): Attempt => {
-    const make = (): Attempt => attemptRow(new Run(world, stateBefore), write, candidate, TRUE, false);
+  const name = context.uniqueName("other row");
+  const attemptOther = (candidate: Candidate): RowAttempt => {
+    const make = (): RowAttempt => attemptRow(new Execution(context, stateBefore), write, candidate, TRUE, false);
     // Each look at one row must find the same row.
-    return candidate.proposal.origin ? world.cached(`${name} ${candidate.proposal.origin.id}`, make) : make();
+    return candidate.proposal.origin ? context.cached(`${name} ${candidate.proposal.origin.id}`, make) : make();
   };
-  const change = changeOf(world, write, succeeds, picked.member, attempt, candidates, isOther, attemptOther);
-  run.state = changed(run.state, { ...change, within: place.scope.expanding });
-  const effect: Effect = {
+  const change = changeOf(context, write, succeeds, picked.member, attempt, candidates, isOther, attemptOther);
+  run.state = withChange(run.state, { ...change, within: point.scope.expanding });
+  const effect: RowEffect = {
     guard: terms.and(succeeds, attempt.isStored),
     command,
     table: store,
@@ -205,13 +205,13 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
     new: attempt.row,
     proposed: attempt.proposed,
     defaults: attempt.defaults,
-    cause: request.follows ? "cascade" : place.scope.triggerDepth > 0 ? "trigger" : "statement",
+    cause: request.follows ? "cascade" : point.scope.triggerDepth > 0 ? "trigger" : "statement",
     follows: request.follows ?? null,
-    isElevated: request.follows !== undefined || isElevated(relation, place.scope),
-    branch: place.branch,
-    scope: place.scope,
+    isElevated: request.follows !== undefined || isElevated(relation, point.scope),
+    branch: point.branch,
+    scope: point.scope,
   };
-  run.effects.push(effect);
+  run.rowEffects.push(effect);
   noteCopy(run, effect);
 
   const moves = accountForMove(run, write, effect);
@@ -226,7 +226,7 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
     terms.and(effect.guard, terms.not(moves)),
   );
   forgetOthersTriggers("after");
-  const returned = attempt.row ?? inSpotlight(world, store, must(old));
+  const returned = attempt.row ?? withTaint(context, store, must(old));
   const outcome = {
     hit,
     isMany,
@@ -234,7 +234,7 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
     row: project(returned, store, relation),
     proposal,
   };
-  return chooseOutcome(world, outcome, {
+  return chooseOutcome(context, outcome, {
     ...conflict,
     hit: terms.and(picked.found, attempt.conflicts, conflict.hit),
     raises: terms.and(picked.found, attempt.conflicts, conflict.raises),
@@ -242,63 +242,63 @@ function writeTable(run: Run, request: WriteRequest, store: Relation, place: Pla
 }
 
 /** Holds where the triggers and cascades of other rows must be taken to have done anything that they could. */
-export function hasUnfollowedRows({ place: { scope }, isMany }: TableWrite): Term {
-  const { world } = scope;
-  if (!world.rowsAreSteps || scope.expanding.length > 0) return isMany;
-  world.assumptions.set(world.root, "triggers-row-by-row");
+export function hasUnfollowedRows({ point: { scope }, isMany }: TableWrite): Term {
+  const { context } = scope;
+  if (!context.rowsAreSteps || scope.expanding.length > 0) return isMany;
+  context.assumptions.set(context.root, "triggers-row-by-row");
   return FALSE;
 }
 
 /** An atom that may hold only where there is another row. Where a proof needs that, it is worked out. */
-function manyRows(world: World, found: Term, hasOther: () => Term): Term {
-  const atom = world.deferred("many rows", () => {
+function manyRows(context: EncodingContext, found: Term, hasOther: () => Term): Term {
+  const atom = context.deferred("many rows", () => {
     const other = hasOther();
-    return world.terms.and(found, other === TRUE ? world.terms.fresh("more rows", TRUE.sort) : other);
+    return context.terms.and(found, other === TRUE ? context.terms.fresh("more rows", TRUE.sort) : other);
   });
-  world.hope(atom, "replayable", () => world.terms.not(atom));
+  context.prefer(atom, "replayable", () => context.terms.not(atom));
   return atom;
 }
 
 function namesForbiddenColumn(
-  world: World,
+  context: EncodingContext,
   { relation, command }: WriteRequest,
   proposal: Proposal,
-  { scope }: Place,
+  { scope }: ProgramPoint,
 ): Term {
   if (command === "delete") return FALSE;
-  const permitted = permittedColumns(world.catalog, scope.role, relation, command);
-  return world.terms.or(
+  const permitted = permittedColumns(context.catalog, scope.role, relation, command);
+  return context.terms.or(
     ...[...proposal.columns].filter(([index]) => !permitted.includes(index)).map(([, { named }]) => named),
   );
 }
 
 function changeOf(
-  world: World,
+  context: EncodingContext,
   { request, store, isMany }: TableWrite,
   guard: Term,
   chosen: Candidate,
-  attempt: Attempt,
+  attempt: RowAttempt,
   candidates: ReturnType<typeof candidatesOf>,
   isOther: (candidate: Candidate) => Term,
-  attemptOther: (candidate: Candidate) => Attempt,
-): Change {
-  const { terms } = world;
+  attemptOther: (candidate: Candidate) => RowAttempt,
+): StateChange {
+  const { terms } = context;
   // Had another row raised, there would be no state to speak of.
-  const isStored = (other: Attempt): Term => terms.and(other.isStored, terms.not(other.raises));
+  const isStored = (other: RowAttempt): Term => terms.and(other.isStored, terms.not(other.raises));
   if (request.command === "insert") {
-    const others: Some<Row> = (test, via) =>
+    const others: SymbolicSet<Row> = (test, via) =>
       candidates.all((candidate) => {
         const other = attemptOther(candidate);
         return terms.and(isOther(candidate), isStored(other), test(must(other.row)));
       }, via);
-    const rows: Some<Row> = (test, via) =>
+    const rows: SymbolicSet<Row> = (test, via) =>
       terms.or(
         terms.and(attempt.isStored, test(must(attempt.row))),
         isMany === FALSE
           ? FALSE
           : terms.and(
               isMany,
-              via === world.exists ? world.deferred("other rows", () => others(test, via)) : others(test, via),
+              via === context.exists ? context.deferred("other rows", () => others(test, via)) : others(test, via),
             ),
       );
     return { kind: "insert", guard, table: store, rows };
@@ -309,10 +309,10 @@ function changeOf(
     const proposal =
       isChosen === TRUE || isMany === FALSE
         ? null
-        : pick(world, candidates.of(old), (condition, a, b) => chooseProposal(world, condition, a, b));
+        : pick(context, candidates.of(old), (condition, a, b) => chooseProposal(context, condition, a, b));
     const other = proposal && attemptOther({ old, proposal: proposal.member });
     const otherIsWritten = proposal && other ? terms.and(isMany, proposal.found, isStored(other)) : FALSE;
-    const row = chooseRow(world, other ? isChosen : TRUE, attempt.row ?? old, other?.row ?? old);
+    const row = chooseRow(context, other ? isChosen : TRUE, attempt.row ?? old, other?.row ?? old);
     return { when: terms.ite(isChosen, attempt.isStored, otherIsWritten), row };
   };
   const apply = (old: Row): { when: Term; row: Row } => {
@@ -326,23 +326,28 @@ function changeOf(
 }
 
 /** ON CONFLICT DO UPDATE is an update of the row that holds the key. */
-function upsert(run: Run, { request, store, place, isMany }: TableWrite, attempt: Attempt, guard: Term): WriteOutcome {
-  const { world } = run;
-  const { terms } = world;
+function upsert(
+  run: Execution,
+  { request, store, point, isMany }: TableWrite,
+  attempt: RowAttempt,
+  guard: Term,
+): WriteOutcome {
+  const { context } = run;
+  const { terms } = context;
   const update = request.onConflict?.update;
   if (!update || !attempt.row) return NOTHING_WRITTEN;
   const { relation } = request;
   const excluded = attempt.row;
-  const others = world.schema.reach.ofWrite(relation.oid, "update", request.onConflict?.sets);
-  run.state = scrambled(world, run.state, terms.and(place.guard, isMany), others);
+  const others = context.schema.effects.ofWrite(relation.oid, "update", request.onConflict?.sets);
+  run.state = havoc(context, run.state, terms.and(point.guard, isMany), others);
   const proposals =
-    (existing: Parameters<WriteRequest["proposals"]>[0]): Some<Proposal> =>
+    (existing: Parameters<WriteRequest["proposals"]>[0]): SymbolicSet<Proposal> =>
     (test, via) => {
       const stored = project(must(existing), relation, store);
-      const clashes = terms.or(...attempt.arbiters.map((index) => keysClash(world, store, index, excluded, stored)));
+      const clashes = terms.or(...attempt.arbiters.map((index) => keysClash(context, store, index, excluded, stored)));
       return terms.and(clashes, update(must(existing), project(excluded, store, relation))(test, via));
     };
-  const scope = { ...place.scope, snapshot: run.state, current: run.state };
+  const scope = { ...point.scope, snapshot: run.state, current: run.state };
   const asUpdate: WriteRequest = {
     ...request,
     command: "update",
@@ -352,15 +357,15 @@ function upsert(run: Run, { request, store, place, isMany }: TableWrite, attempt
     isSingleRow: true,
     onConflict: null,
   };
-  return performWrite(run, asUpdate, { ...place, scope, guard });
+  return performWrite(run, asUpdate, { ...point, scope, guard });
 }
 
-function noteCopy(run: Run, { guard, table, old, new: row }: Effect): void {
-  const { world } = run;
-  const { terms, spotlight } = world;
-  if (!spotlight || !row) return;
-  const carries = taintOf(world, ...valuesOf(row));
+function noteCopy(run: Execution, { guard, table, old, new: row }: RowEffect): void {
+  const { context } = run;
+  const { terms, taintSource } = context;
+  if (!taintSource || !row) return;
+  const carries = taintOf(context, ...valuesOf(row));
   if (carries === FALSE) return;
-  const isSameRow = old && table === spotlight.table ? terms.eq(old.id, spotlight.id) : FALSE;
+  const isSameRow = old && table === taintSource.table ? terms.eq(old.id, taintSource.id) : FALSE;
   run.copies.push({ guard: terms.and(guard, terms.not(isSameRow), carries), into: { table, row } });
 }

@@ -1,8 +1,8 @@
 import type { Oid } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import type { Justification } from "../encode/justification";
-import type { World } from "../encode/world";
-import type { Classes } from "./classes";
+import type { EquivalenceClasses } from "./classes";
 
 /** A value that Postgres can store. One that moves with the clock has only SQL, so that it holds on any day. */
 export type Concrete =
@@ -10,9 +10,9 @@ export type Concrete =
 
 /** The values that a model's classes have so far. The candidates for the next class are built from them. */
 export interface PartialAssignment {
-  readonly world: World;
+  readonly context: EncodingContext;
   readonly justification: Justification;
-  readonly classes: Classes;
+  readonly classes: EquivalenceClasses;
   readonly users: readonly Term[];
   readonly idOffset: number;
   of(term: Term): Promise<Concrete>;

@@ -16,10 +16,10 @@ export async function candidatesFor(
   member: Term,
   related: readonly Term[],
 ): Promise<Concrete[]> {
-  const { classes, world } = values;
-  const { catalog } = world;
+  const { classes, context } = values;
+  const { catalog } = context;
   const [column] = classes.columnsOf(value, member);
-  const meanings = [member, ...classes.membersOf(value)].map((term) => world.meaningOf(term));
+  const meanings = [member, ...classes.membersOf(value)].map((term) => context.meaningOf(term));
   const sent = meanings.find((meaning) => meaning?.kind === "input");
   const type = column?.type ?? sent?.type ?? classes.typeOf(value);
   const family = familyOf(catalog, type);
@@ -84,7 +84,7 @@ function boundsOf(values: PartialAssignment, value: Term, side: 1 | -1): { bound
 }
 
 async function withinBounds(values: PartialAssignment, value: Term, type: number): Promise<Concrete[]> {
-  const { catalog } = values.world;
+  const { catalog } = values.context;
   const [low] = boundsOf(values, value, -1);
   const [high] = boundsOf(values, value, 1);
   const base = baseOid(catalog, type);

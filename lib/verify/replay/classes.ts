@@ -7,28 +7,28 @@ import { columnOf } from "../encode/rows";
 import { typeOfSort } from "../encode/types";
 
 /** A call that Postgres can evaluate, on the classes of its arguments. */
-export interface Use {
+export interface Application {
   readonly term: Term;
   readonly meaning: Computed;
   readonly args: readonly Term[];
 }
 
 /** The values that an attack relies on, grouped by which of them are equal. A class is named by its representative. */
-export class Classes {
-  readonly uses: Use[] = [];
+export class EquivalenceClasses {
+  readonly uses: Application[] = [];
   /** The relevant `lt` atoms, and the relevant equalities that are false. */
   readonly orders: Term[] = [];
   readonly differences: Term[] = [];
   private readonly members = new Map<Term, Term[]>();
-  private readonly definitions = new Map<Term, Use>();
+  private readonly definitions = new Map<Term, Application>();
 
   constructor(readonly justification: Justification) {
-    const { model, world } = justification;
+    const { model, context } = justification;
     for (const term of justification.terms) {
       if (term.sort !== BOOL) this.members.set(this.of(term), [...this.membersOf(term), term]);
       if (term.kind === "lt") this.orders.push(term);
       if (term.kind === "eq" && !model.holds(term)) this.differences.push(term);
-      const meaning = world.meaningOf(term);
+      const meaning = context.meaningOf(term);
       if (meaning?.kind === "computed") this.uses.push({ term, meaning, args: term.args.map((arg) => this.of(arg)) });
     }
     for (const use of this.uses) if (!use.meaning.view) this.define(use);
@@ -51,7 +51,7 @@ export class Classes {
     return [...this.members.keys()];
   }
 
-  definitionOf(value: Term): Use | undefined {
+  definitionOf(value: Term): Application | undefined {
     return this.definitions.get(value);
   }
 
@@ -72,29 +72,29 @@ export class Classes {
     return [...parts];
   }
 
-  viewsInto(value: Term, view: Computed["view"]): Use[] {
+  viewsInto(value: Term, view: Computed["view"]): Application[] {
     return this.uses.filter((use) => use.meaning.view === view && use.args[0] === value);
   }
 
   /** The columns that the class is stored in or sent for. */
   columnsOf(value: Term, ...others: readonly Term[]): Column[] {
     return [...this.membersOf(value), ...others].flatMap((member) => {
-      const meaning = this.justification.world.meaningOf(member);
+      const meaning = this.justification.context.meaningOf(member);
       if (meaning?.kind === "column") return [columnOf(meaning.relation, meaning.index)];
       return meaning?.kind === "input" && meaning.column ? [meaning.column] : [];
     });
   }
 
   typeOf(value: Term): Oid {
-    const { world } = this.justification;
-    const meanings = [...this.membersOf(value), value].map((member) => world.meaningOf(member));
+    const { context } = this.justification;
+    const meanings = [...this.membersOf(value), value].map((member) => context.meaningOf(member));
     const typed = meanings.find((meaning) => meaning?.kind === "input" || meaning?.kind === "computed");
     return (
-      this.columnsOf(value, value)[0]?.type ?? (typed && "type" in typed ? typed.type : typeOfSort(world, value.sort))
+      this.columnsOf(value, value)[0]?.type ?? (typed && "type" in typed ? typed.type : typeOfSort(context, value.sort))
     );
   }
 
-  private define(use: Use): void {
+  private define(use: Application): void {
     if (use.term.sort === BOOL) return;
     const value = this.of(use.term);
     if (this.isFree(value) && !use.args.some((arg) => this.partsOf(arg).includes(value)))

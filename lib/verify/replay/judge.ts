@@ -3,17 +3,17 @@ import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
-import type { Caller } from "./caller";
-import { type Block, indented, REFUSAL_NOTICE, refreshes, runStep, undone, verdict } from "./script";
-import { keyColumns, type Step } from "./steps";
+import { indented, REFUSAL_NOTICE, refreshes, runStep, type ScriptBlock, undone, verdict } from "./script";
+import type { ReplaySession } from "./session";
+import { type AttackStep, keyColumns } from "./steps";
 
 /** What an attack is said to achieve. The script has Postgres check all of it. */
-export interface Claim {
+export interface ReplayGoal {
   readonly table: Relation;
-  readonly caller: Caller;
+  readonly caller: ReplaySession;
   /** The write that comes first in an escalation. */
-  readonly setup: Step | null;
-  readonly steps: readonly Step[];
+  readonly setup: AttackStep | null;
+  readonly steps: readonly AttackStep[];
   /** None of these is TRUE of the row, on the data as it was before the first step. */
   readonly denied: readonly Condition[];
   /** For a lock-out: the caller's step must be refused, and the goal must be met when the owner sends it. */
@@ -44,13 +44,13 @@ export interface Claim {
 const QUOTED_OR_USER = /'(?:[^']|'')*'|"(?:[^"]|"")*"|\b(current_user|current_role)\b/gi;
 
 /** The owner evaluates a rule, so `current_user` must be spelled out as the caller. */
-export function ruleSql({ sql }: Condition, { session }: Pick<Caller, "session">): string {
+export function ruleSql({ sql }: Condition, { session }: Pick<ReplaySession, "session">): string {
   return sql.replace(QUOTED_OR_USER, (match, keyword: string | undefined) =>
     keyword ? `${quoteLiteral(session.role)}::name` : match,
   );
 }
 
-function isDenied({ denied, caller }: Claim): string {
+function isDenied({ denied, caller }: ReplayGoal): string {
   return denied.map((condition) => `(${ruleSql(condition, caller)}) is not true`).join(" and ") || "true";
 }
 
@@ -58,7 +58,7 @@ function source(table: Relation): string {
   return `${table.kind === "partitioned" ? "" : "only "}${qualifiedName(table)}`;
 }
 
-export function judgeBlock(claim: Claim): Block {
+export function judgeBlock(claim: ReplayGoal): ScriptBlock {
   if (claim.isRefused) return judgeRefusal(claim);
   const { goal } = claim;
   if (goal.kind === "read") return judgeRead(claim, goal.columns);
@@ -66,7 +66,7 @@ export function judgeBlock(claim: Claim): Block {
   return goal.kind === "download" ? judgeDownload(claim, goal.filter) : judgeWrite(claim, goal);
 }
 
-function judgeRefusal(claim: Claim): Block {
+function judgeRefusal(claim: ReplayGoal): ScriptBlock {
   const { caller, steps } = claim;
   const asOwner = judgeBlock({ ...claim, isRefused: false, steps: steps.map((step) => ({ ...step, isOwners: true })) });
   const tried = steps.flatMap((step) => runStep(step, caller, "hedgerow_seen"));
@@ -87,7 +87,7 @@ function judgeRefusal(claim: Claim): Block {
   };
 }
 
-function attack({ setup, steps, caller }: Claim, into: string | null, between: readonly string[] = []): string[] {
+function attack({ setup, steps, caller }: ReplayGoal, into: string | null, between: readonly string[] = []): string[] {
   return [
     ...(setup ? runStep(setup, caller, null) : []),
     ...between,
@@ -95,7 +95,7 @@ function attack({ setup, steps, caller }: Claim, into: string | null, between: r
   ];
 }
 
-function judgeRead(claim: Claim, columns: readonly string[]): Block {
+function judgeRead(claim: ReplayGoal, columns: readonly string[]): ScriptBlock {
   const { table } = claim;
   const rows = (where: string): string =>
     `array(select to_jsonb(hedgerow_row) from (select ${columns.map(quoteIdent).join(", ")} from ${source(table)} where ${where}) hedgerow_row)`;
@@ -117,9 +117,9 @@ function judgeRead(claim: Claim, columns: readonly string[]): Block {
 }
 
 function judgeReveal(
-  claim: Claim,
-  { filter, hidden, views, isDerived }: Extract<Claim["goal"], { kind: "reveal" }>,
-): Block {
+  claim: ReplayGoal,
+  { filter, hidden, views, isDerived }: Extract<ReplayGoal["goal"], { kind: "reveal" }>,
+): ScriptBlock {
   const { table } = claim;
   const name = quoteIdent(table.name);
   const denied = `${source(table)} where ${[filter, isDenied(claim)].filter(Boolean).join(" and ")}`;
@@ -156,7 +156,7 @@ function judgeReveal(
   };
 }
 
-function judgeDownload(claim: Claim, filter: string | null): Block {
+function judgeDownload(claim: ReplayGoal, filter: string | null): ScriptBlock {
   const isServed = "bucket_id in (select id from storage.buckets where public)";
   const where = [filter, isServed, isDenied(claim)].filter(Boolean).join(" and ");
   return {
@@ -174,7 +174,10 @@ function judgeDownload(claim: Claim, filter: string | null): Block {
   };
 }
 
-function judgeWrite(claim: Claim, goal: Extract<Claim["goal"], { kind: "insert" | "update" | "delete" }>): Block {
+function judgeWrite(
+  claim: ReplayGoal,
+  goal: Extract<ReplayGoal["goal"], { kind: "insert" | "update" | "delete" }>,
+): ScriptBlock {
   const { table, caller, setup } = claim;
   const [name, type] = [quoteIdent(table.name), qualifiedName(table)];
   const snapshot = `array(select row(hedgerow_row.*)::${type} from ${source(table)} hedgerow_row)`;

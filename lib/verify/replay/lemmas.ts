@@ -4,8 +4,8 @@ import { BOOL, FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Search } from "../encode/search";
 import { constantTerm } from "../encode/types";
-import type { Use } from "./classes";
-import type { Values } from "./values";
+import type { Application } from "./classes";
+import type { Concretizer } from "./concretizer";
 
 /**
  * Asks Postgres about the calls whose arguments the model has made constants, and tells the search where it was
@@ -14,12 +14,12 @@ import type { Values } from "./values";
  */
 export async function learnFromPostgres(
   search: Search,
-  values: Values,
+  values: Concretizer,
   db: Database,
   asked: Set<Term>,
 ): Promise<boolean> {
-  const { world } = search;
-  const { terms } = world;
+  const { context } = search;
+  const { terms } = context;
   const { model } = values.justification;
   let isRefuted = false;
   const tell = (lemma: Term, isSure: boolean): void => {
@@ -45,8 +45,8 @@ export async function learnFromPostgres(
   return isRefuted;
 }
 
-async function answerFor(use: Use, call: Term, values: Values, db: Database): Promise<Term | null> {
-  const { world } = values;
+async function answerFor(use: Application, call: Term, values: Concretizer, db: Database): Promise<Term | null> {
+  const { context } = values;
   const outcome = await db.trial(`select ${values.render(use)} as value`);
   const text = outcome.ok ? outcome.rows[0]?.value : null;
   // A call that fails or gives NULL has no value to speak of.
@@ -57,5 +57,5 @@ async function answerFor(use: Use, call: Term, values: Values, db: Database): Pr
     /lower|upper|like|regex|initcap/.test(call.kind === "apply" ? call.symbol.name : "")
   )
     return null;
-  return world.terms.eq(call, constantTerm(world, use.meaning.type, text));
+  return context.terms.eq(call, constantTerm(context, use.meaning.type, text));
 }

@@ -3,19 +3,19 @@ import { must } from "../../core/unreachable";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Justification } from "../encode/justification";
-import { NULL_ARGUMENT } from "../encode/opaque";
 import { columnOf } from "../encode/rows";
+import { NULL_ARGUMENT } from "../encode/uninterpreted";
 
 const MAX_CONDITIONS = 6;
 
 /** A term as SQL, with the columns of `own` unqualified. Null for one that has no name a reader would know. */
 export function termSql(justification: Justification, term: Term, own: Term | null): string | null {
-  const { world, model } = justification;
+  const { context, model } = justification;
   if (term.kind === "constant")
     return term.text === NULL_ARGUMENT ? "null" : term.sort.name === "number" ? term.text : quoteLiteral(term.text);
   if (term.kind === "ite")
     return termSql(justification, must(term.args[justification.holds(must(term.args[0])) ? 1 : 2]), own);
-  const meaning = world.meaningOf(term);
+  const meaning = context.meaningOf(term);
   switch (meaning?.kind) {
     case "column": {
       const name = quoteIdent(columnOf(meaning.relation, meaning.index).name);
@@ -47,9 +47,9 @@ function membershipSql(
   sides: readonly Term[],
   own: Term | null,
 ): string | null {
-  const { world } = justification;
+  const { context } = justification;
   const partOf = (term: Term): string | null => {
-    const meaning = world.meaningOf(term);
+    const meaning = context.meaningOf(term);
     return meaning?.kind === "element" && term.args[0] === element.args[0] ? meaning.part : null;
   };
   const link = [...justification.terms].find(
@@ -65,10 +65,10 @@ function literalSql(justification: Justification, atom: Term, own: Term | null):
   if (atom.kind === "eq" || atom.kind === "lt") {
     const sides = [...atom.args];
     const isColumn = (side: Term | undefined): boolean =>
-      side !== undefined && justification.world.meaningOf(side)?.kind === "column";
+      side !== undefined && justification.context.meaningOf(side)?.kind === "column";
     if (atom.kind === "eq" && (sides[0]?.kind === "constant" || (isColumn(sides[1]) && !isColumn(sides[0]))))
       sides.reverse();
-    const element = sides.find((side) => justification.world.meaningOf(side)?.kind === "element");
+    const element = sides.find((side) => justification.context.meaningOf(side)?.kind === "element");
     if (element) return holds && atom.kind === "eq" ? membershipSql(justification, element, sides, own) : null;
     const [a, b] = sides.map((side) => termSql(justification, side, own));
     const isJsonNull = sides.some(
@@ -98,10 +98,10 @@ export function preconditionOf(
 ): string | null {
   const needed = whole.of(admits);
   const justification = whole.of(admits, ...denials);
-  const { world } = justification;
+  const { context } = justification;
   const conditions = new Set<string>();
   for (const term of new Set([...needed.terms, ...justification.terms])) {
-    const table = world.quantifiers.get(term)?.table;
+    const table = context.quantifiers.get(term)?.table;
     const isMissing = table?.relation && needed.terms.has(term) && !needed.holds(term) && !needed.rows.has(table);
     const isAtom = term.sort === BOOL && (term.kind === "eq" || term.kind === "lt" || term.kind === "apply");
     const text = isMissing

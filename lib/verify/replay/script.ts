@@ -1,7 +1,7 @@
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Relation } from "../../schema/catalog/types";
-import type { Caller } from "./caller";
-import type { Step } from "./steps";
+import type { ReplaySession } from "./session";
+import type { AttackStep } from "./steps";
 
 /** The prefix of the notice in which a script says what Postgres answered. */
 export const RESULT_NOTICE = "Confirmed: ";
@@ -11,7 +11,7 @@ export const NO_EFFECT = "The attack did not work: ";
 const UNDO = "HR000";
 
 /** The declarations and statements of the block that attacks and judges. */
-export interface Block {
+export interface ScriptBlock {
   readonly variables: readonly string[];
   readonly statements: readonly string[];
 }
@@ -22,7 +22,7 @@ export function indented(lines: readonly string[]): string[] {
 }
 
 /** Runs a step as whoever sends it. A query's rows are added to `into`, a `jsonb` array. */
-export function runStep(step: Step, { session, settings }: Caller, into: string | null): string[] {
+export function runStep(step: AttackStep, { session, settings }: ReplaySession, into: string | null): string[] {
   const { action } = step;
   const statement = step.isQuery ? collected(step, into) : `${step.sql};`;
   const counted =
@@ -39,7 +39,7 @@ export function runStep(step: Step, { session, settings }: Caller, into: string 
   ];
 }
 
-function collected({ sql, action }: Step, into: string | null): string {
+function collected({ sql, action }: AttackStep, into: string | null): string {
   if (!into) return `perform count(to_jsonb(hedgerow_row)) from (${sql}) hedgerow_row;`;
   const rows = "coalesce(jsonb_agg(to_jsonb(hedgerow_row)), '[]')";
   // A write with RETURNING can be read only through a WITH.
@@ -72,7 +72,7 @@ export function refreshes(views: readonly Relation[]): string[] {
 }
 
 /** The script between BEGIN and ROLLBACK. */
-export function scriptBody(seed: readonly string[], { settings }: Caller, block: Block): string {
+export function scriptBody(seed: readonly string[], { settings }: ReplaySession, block: ScriptBlock): string {
   const variables = ["hedgerow_count bigint := 0;", ...block.variables];
   const code = `\ndeclare\n${indented(variables).join("\n")}\nbegin\n${indented(block.statements).join("\n")}\nend\n`;
   const session = [...settings].map(

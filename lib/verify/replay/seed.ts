@@ -6,13 +6,13 @@ import { visitExprs } from "../../program/ir/walk";
 import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import { codeOf } from "../encode/read";
 import { columnOf, storedTable } from "../encode/rows";
 import { familyOf } from "../encode/types";
-import type { World } from "../encode/world";
 import type { Concrete } from "./assignment";
+import { type Concretizer, untypedValue } from "./concretizer";
 import { valueSql } from "./step-sql";
-import { untypedValue, type Values } from "./values";
 
 /** A row that the database holds before the attack. Columns that are left out take their defaults. */
 export interface SeedRow {
@@ -37,12 +37,12 @@ export function literalFor(catalog: Catalog, type: number, value: Concrete | nul
 }
 
 /** Whether leaving the column out is sure to work with nobody signed in. */
-function hasSafeDefault(world: World, table: Relation, index: number): boolean {
-  const expr = codeOf(world, table).defaults[index];
+function hasSafeDefault(context: EncodingContext, table: Relation, index: number): boolean {
+  const expr = codeOf(context, table).defaults[index];
   if (!expr) return columnOf(table, index).identity !== null;
   let isSafe = !(expr.kind === "constant" && expr.text === null);
   visitExprs(expr, (part) => {
-    const routine = part.kind === "call" ? world.catalog.routines.get(part.routine) : undefined;
+    const routine = part.kind === "call" ? context.catalog.routines.get(part.routine) : undefined;
     if (part.kind === "opaque" || (routine && (routine.origin !== "system" || routine.name === "current_setting")))
       isSafe = false;
   });
@@ -53,11 +53,11 @@ function defaultsToNull(column: Column): boolean {
   return column.identity === null && (column.default === null || /^NULL::/.test(column.default.sql));
 }
 
-export async function seedRows(values: Values, first: Term | null): Promise<SeedRow[]> {
-  const { justification, world, classes } = values;
+export async function seedRows(values: Concretizer, first: Term | null): Promise<SeedRow[]> {
+  const { justification, context, classes } = values;
   const mattering = new Map<Term, Map<number, { isNull?: Term; value?: Term }>>();
   for (const term of justification.terms) {
-    const meaning = world.meaningOf(term);
+    const meaning = context.meaningOf(term);
     if (meaning?.kind !== "column") continue;
     const row = classes.of(must(term.args[0]));
     const columns = mattering.get(row) ?? new Map<number, { isNull?: Term; value?: Term }>();
@@ -80,12 +80,15 @@ export async function seedRows(values: Values, first: Term | null): Promise<Seed
       const known = mattering.get(id)?.get(index);
       const isNull = known ? known.isNull !== undefined && justification.holds(known.isNull) : !column.notNull;
       if (
-        (isNull && defaultsToNull(column) && !codeOf(world, table).defaults[index]) ||
-        (!known && hasSafeDefault(world, table, index))
+        (isNull && defaultsToNull(column) && !codeOf(context, table).defaults[index]) ||
+        (!known && hasSafeDefault(context, table, index))
       )
         continue;
       if (isNull && table.origin === "platform" && defaultsToNull(column)) continue;
-      row.set(index, isNull ? null : await values.of(known?.value ?? storedTable(world, table).at(id).get(index).term));
+      row.set(
+        index,
+        isNull ? null : await values.of(known?.value ?? storedTable(context, table).at(id).get(index).term),
+      );
     }
     rows.push({ table, id, values: row });
   }

@@ -3,22 +3,22 @@ import { must, unreachable } from "../../core/unreachable";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
-import { typeSql } from "../encode/opaque";
 import type { Assigned } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { familyOf, TYPE } from "../encode/types";
+import { castTargetSql } from "../encode/uninterpreted";
 import type { Tuple } from "../encode/value";
-import { type Action, inputParameters, type SentRow } from "../routes/action";
-import type { Entry } from "../routes/entries";
+import type { EntryPoint } from "../routes/entry-points";
+import { inputParameters, type SentRow, type SymbolicStep } from "../routes/step";
 import type { Concrete } from "./assignment";
+import { type Concretizer, untypedValue } from "./concretizer";
 import { type SeedRow, typedValue } from "./seed";
 import { actionSql, filterSql } from "./step-sql";
-import { untypedValue, type Values } from "./values";
 
 /** One statement of an attack. */
-export interface Step {
-  readonly entry: Entry;
+export interface AttackStep {
+  readonly entry: EntryPoint;
   /** What `sql` is printed from. Only a statement that no witness shows may lack it. */
   readonly action?: WitnessAction;
   readonly sql: string;
@@ -30,7 +30,7 @@ export interface Step {
   readonly columns: readonly string[];
 }
 
-export function stepOf(entry: Entry, action: WitnessAction, columns: readonly string[] = []): Step {
+export function stepOf(entry: EntryPoint, action: WitnessAction, columns: readonly string[] = []): AttackStep {
   return { entry, action, sql: actionSql(action), isQuery: givesRows(action), columns };
 }
 
@@ -43,9 +43,14 @@ function targetOf({ schema, name }: Relation | Routine): { schema: string; name:
   return { schema, name };
 }
 
-function columnValue({ world }: Values, relation: Relation, index: number, value: Concrete | null): WitnessColumn {
+function columnValue(
+  { context }: Concretizer,
+  relation: Relation,
+  index: number,
+  value: Concrete | null,
+): WitnessColumn {
   const { name, type } = columnOf(relation, index);
-  return { column: name, ...typedValue(world.catalog, type, value) };
+  return { column: name, ...typedValue(context.catalog, type, value) };
 }
 
 /** The names of the columns that tell a table's rows apart, if it has any. */
@@ -61,7 +66,7 @@ export function keyColumns(table: Relation): string[] {
 
 /** The target's values in those of its key's columns that `relation` has and that are among `usable`. */
 export function keyFilter(
-  values: Values,
+  values: Concretizer,
   relation: Relation,
   usable: readonly number[],
   target: SeedRow | null,
@@ -69,7 +74,7 @@ export function keyFilter(
   if (!target) return [];
   const key = keyColumns(target.table);
   const isComparable = (index: number): boolean =>
-    ["uuid", "text", "number", "enum"].includes(familyOf(values.world.catalog, columnOf(target.table, index).type));
+    ["uuid", "text", "number", "enum"].includes(familyOf(values.context.catalog, columnOf(target.table, index).type));
   const names =
     key.length > 0
       ? key
@@ -85,7 +90,7 @@ export function keyFilter(
 
 /** `keyFilter` as a condition. Null if it has no columns. */
 export function filterFor(
-  values: Values,
+  values: Concretizer,
   relation: Relation,
   usable: readonly number[],
   target: SeedRow | null,
@@ -94,7 +99,7 @@ export function filterFor(
 }
 
 /** The columns that a statement names, with their values. */
-export async function namedValues(values: Values, row: SentRow): Promise<Map<number, Concrete | null>> {
+export async function namedValues(values: Concretizer, row: SentRow): Promise<Map<number, Concrete | null>> {
   const { justification } = values;
   const sent = new Map<number, Concrete | null>();
   for (const [index, { named, value }] of row) {
@@ -107,18 +112,21 @@ export async function namedValues(values: Values, row: SentRow): Promise<Map<num
   return sent;
 }
 
-async function sentValues(values: Values, relation: Relation, row: SentRow): Promise<WitnessColumn[]> {
+async function sentValues(values: Concretizer, relation: Relation, row: SentRow): Promise<WitnessColumn[]> {
   return [...(await namedValues(values, row))].map(([index, value]) => columnValue(values, relation, index, value));
 }
 
 /** The rows of a caller's INSERT. */
-export function sentRows({ justification }: Values, { rows }: Extract<Action["sent"], { kind: "insert" }>): SentRow[] {
+export function sentRows(
+  { justification }: Concretizer,
+  { rows }: Extract<SymbolicStep["sent"], { kind: "insert" }>,
+): SentRow[] {
   const ids = [...justification.rows].find(([table]) => table.name === rows.name)?.[1] ?? [];
   return ids.map((id) => rows.at(id));
 }
 
 /** The same symbol on equal arguments. */
-function isTwin({ classes }: Values, a: Term, b: Term): boolean {
+function isTwin({ classes }: Concretizer, a: Term, b: Term): boolean {
   return (
     a.kind === "apply" &&
     b.kind === "apply" &&
@@ -145,43 +153,43 @@ function insertAction(
 }
 
 async function callAction(
-  values: Values,
+  values: Concretizer,
   routine: Routine,
-  sent: Extract<Action["sent"], { kind: "call" }>["args"],
+  sent: Extract<SymbolicStep["sent"], { kind: "call" }>["args"],
 ): Promise<WitnessAction> {
-  const { world } = values;
-  const isOverloaded = [...world.catalog.routines.values()].some(
+  const { context } = values;
+  const isOverloaded = [...context.catalog.routines.values()].some(
     (other) => other !== routine && other.name === routine.name && other.schema === routine.schema,
   );
   const args: WitnessArgument[] = [];
   for (const [index, { type, mode }] of inputParameters(routine).entries()) {
     const value = untypedValue(await values.ofValue(must(sent[index])));
-    const isPolymorphic = world.catalog.types.get(type)?.shape.kind === "pseudo";
-    const cast = isPolymorphic ? "text" : isOverloaded || mode === "variadic" ? typeSql(world, type) : null;
+    const isPolymorphic = context.catalog.types.get(type)?.shape.kind === "pseudo";
+    const cast = isPolymorphic ? "text" : isOverloaded || mode === "variadic" ? castTargetSql(context, type) : null;
     args.push({ ...value, ...(cast !== null && { cast }), ...(mode === "variadic" && { variadic: true }) });
   }
   const hasColumns =
     routine.returnType !== TYPE.record || routine.parameters.some(({ mode }) => mode !== "in" && mode !== "variadic");
-  const isTable = hasColumns && (routine.returnsSet || familyOf(world.catalog, routine.returnType) === "record");
+  const isTable = hasColumns && (routine.returnsSet || familyOf(context.catalog, routine.returnType) === "record");
   const form = routine.kind === "procedure" ? "procedure" : isTable ? "table" : "scalar";
   return { kind: "call", ...targetOf(routine), form, args };
 }
 
 /** A request for the file that a row of `storage.objects` describes. */
-export function downloadStep(entry: Entry, objects: Relation, target: SeedRow | null): Step {
+export function downloadStep(entry: EntryPoint, objects: Relation, target: SeedRow | null): AttackStep {
   const textIn = (name: string): string => target?.values.get(columnIndex(objects, name))?.text ?? "";
   return stepOf(entry, { kind: "download", bucket: textIn("bucket_id"), path: textIn("name") });
 }
 
 export function readStep(
-  values: Values,
-  entry: Entry,
+  values: Concretizer,
+  entry: EntryPoint,
   relation: Relation,
   target: SeedRow | null,
   only: readonly string[] | null,
   isUnbound = false,
-): Step {
-  const { catalog, caller } = values.world;
+): AttackStep {
+  const { catalog, caller } = values.context;
   const permitted = permittedColumns(catalog, caller, relation, "select");
   const readable = isUnbound && permitted.length === 0 ? [...relation.columns.keys()] : permitted;
   const names = readable.map((index) => columnOf(relation, index).name);
@@ -195,12 +203,12 @@ export function readStep(
 
 /** A step that writes or calls. `aimedAt` finds the seeded row that an UPDATE or DELETE is for. */
 export async function writeStep(
-  values: Values,
-  { entry, sent }: Action,
+  values: Concretizer,
+  { entry, sent }: SymbolicStep,
   aimedAt: SeedRow | null,
   mayFilter: boolean,
-): Promise<Step> {
-  const { justification, world } = values;
+): Promise<AttackStep> {
+  const { justification, context } = values;
   if (entry.kind === "call" && sent.kind === "call")
     return stepOf(entry, await callAction(values, entry.routine, sent.args));
   if (entry.kind === "call") throw new Error("A call sends its arguments");
@@ -216,7 +224,7 @@ export async function writeStep(
       return stepOf(entry, sent.skipsConflicts ? { ...insert, skips_conflicts: true } : insert, insert.columns);
     }
     case "change": {
-      const readable = permittedColumns(world.catalog, world.caller, relation, "select");
+      const readable = permittedColumns(context.catalog, context.caller, relation, "select");
       const isFiltered = mayFilter && justification.holds(sent.canFilter);
       const byKey = isFiltered ? keyFilter(values, relation, readable, aimedAt) : [];
       const where =
@@ -239,34 +247,39 @@ export async function writeStep(
 }
 
 /** Makes a write to a view give back the row as it was left. */
-export function withReturning({ world }: Values, write: Step): Step {
+export function withReturning({ context }: Concretizer, write: AttackStep): AttackStep {
   const { entry, action } = write;
   const isWrite = action?.kind === "insert" || action?.kind === "update" || action?.kind === "delete";
   if (!isWrite || entry.kind !== "statement" || !entry.relation.view) return write;
-  const readable = permittedColumns(world.catalog, world.caller, entry.relation, "select");
+  const readable = permittedColumns(context.catalog, context.caller, entry.relation, "select");
   const returning = readable.map((index) => columnOf(entry.relation, index).name);
   return returning.length > 0 ? stepOf(entry, { ...action, returning }, write.columns) : write;
 }
 
 /** For a view that hides the key, or a row that an earlier step inserted. */
 async function filterByValue(
-  values: Values,
+  values: Concretizer,
   relation: Relation,
   readable: readonly number[],
   old: Tuple | null,
 ): Promise<WitnessColumn[]> {
-  const { justification, world } = values;
+  const { justification, context } = values;
   const index = readable.find(
     (column) =>
       old &&
       justification.terms.has(old.get(column).term) &&
-      ["uuid", "number", "text"].includes(familyOf(world.catalog, columnOf(relation, column).type)),
+      ["uuid", "number", "text"].includes(familyOf(context.catalog, columnOf(relation, column).type)),
   );
   const value = old && index !== undefined ? await values.ofValue(old.get(index)) : null;
   return value && index !== undefined ? [columnValue(values, relation, index, value)] : [];
 }
 
-async function accountStep(values: Values, entry: Entry, users: Relation, columns: SentRow): Promise<Step> {
+async function accountStep(
+  values: Concretizer,
+  entry: EntryPoint,
+  users: Relation,
+  columns: SentRow,
+): Promise<AttackStep> {
   const { justification } = values;
   const matters = ([index, { named, value }]: [number, Assigned]): boolean => {
     if (named.kind !== "true") return true;
@@ -281,6 +294,6 @@ async function accountStep(values: Values, entry: Entry, users: Relation, column
   const sent = await sentValues(values, users, new Map([...columns].filter(matters)));
   if ("command" in entry && entry.command === "insert")
     return stepOf(entry, { ...insertAction(users, [sent]), by_platform: true });
-  const where = [{ column: "id", ...untypedValue(await values.ofValue(sessionOf(values.world).uid)) }];
+  const where = [{ column: "id", ...untypedValue(await values.ofValue(sessionOf(values.context).uid)) }];
   return stepOf(entry, { kind: "update", ...targetOf(users), set: sent, where, by_platform: true });
 }

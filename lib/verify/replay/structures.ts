@@ -7,7 +7,7 @@ import { samplesOf, variationsOf } from "./samples";
 
 /** Texts for a free class that the model looks into: JSON from its keys, a path from its folders, and so on. */
 export async function builtAround(values: PartialAssignment, value: Term, type: Oid): Promise<string[]> {
-  switch (familyOf(values.world.catalog, type)) {
+  switch (familyOf(values.context.catalog, type)) {
     case "json":
       return jsonTexts(values, value);
     case "array":
@@ -58,10 +58,10 @@ async function jsonTexts(values: PartialAssignment, value: Term): Promise<string
 }
 
 async function elementsIn(values: PartialAssignment, value: Term): Promise<(string | null)[]> {
-  const { classes, justification, world } = values;
+  const { classes, justification, context } = values;
   const partOf = (id: Term, part: string): Term | undefined =>
     [...justification.terms].find((term) => {
-      const meaning = world.meaningOf(term);
+      const meaning = context.meaningOf(term);
       return meaning?.kind === "element" && meaning.part === part && classes.of(must(term.args[0])) === classes.of(id);
     });
   const elements: (string | null)[] = [];
@@ -142,7 +142,7 @@ async function spellings(values: PartialAssignment, value: Term): Promise<string
   // It must only be fit for the cast, whose result matters to nothing.
   if (!result)
     return tests.flatMap(({ type }) =>
-      samplesOf(values.world.catalog, type, "", undefined, values.chosenCount(value) + 1).slice(0, 2),
+      samplesOf(values.context.catalog, type, "", undefined, values.chosenCount(value) + 1).slice(0, 2),
     );
   if (result.sort.name !== "Bool" && values.isUnderWay(result)) return [];
   const text = await values.textOf(result);

@@ -2,9 +2,9 @@ import type { Witness, WitnessRow } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
 import { columnOf } from "../encode/rows";
-import type { Claim } from "./judge";
+import type { Concretizer } from "./concretizer";
+import type { ReplayGoal } from "./judge";
 import type { SeedRow } from "./seed";
-import type { Values } from "./values";
 
 type JsonRow = Readonly<Record<string, unknown>>;
 const MAX_RETURNED_ROWS = 5;
@@ -27,8 +27,8 @@ function returnedRow(row: JsonRow, keep: (column: string) => boolean): WitnessRo
 
 /** The attack as a report shows it. `answer` is the JSON that the script's last notice gave. */
 export async function witnessOf(
-  values: Values,
-  claim: Claim,
+  values: Concretizer,
+  claim: ReplayGoal,
   seed: readonly SeedRow[],
   target: SeedRow | null,
   answer: string,

@@ -1,13 +1,13 @@
 import type { Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
+import type { Execution, ProgramPoint } from "../encode/execution";
 import { keyLimits } from "../encode/json";
 import type { Assigned, WriteOutcome, WriteRequest } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
-import type { Place, Run } from "../encode/run";
 import { ATTACKER_EMAIL, ATTACKER_ID, claimText, sessionOf } from "../encode/session";
 import { constant, nullOf, same, symbolic, type Tuple, type Value } from "../encode/value";
-import type { World } from "../encode/world";
 import { performWrite } from "../encode/write";
 import { input } from "./input";
 
@@ -18,41 +18,41 @@ const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
 /** The platform writes the caller's row of `auth.users` for them. They choose only its metadata. */
 export function account(
-  run: Run,
+  run: Execution,
   users: Relation,
   command: "insert" | "update",
-  place: Place,
+  point: ProgramPoint,
 ): { columns: ReadonlyMap<number, Assigned>; outcome: WriteOutcome } {
-  const { world } = run;
-  const { terms } = world;
-  const { uid } = sessionOf(world);
+  const { context } = run;
+  const { terms } = context;
+  const { uid } = sessionOf(context);
   // The row must agree with the token, even where no policy compares the two.
   for (const [value, text] of [
     [uid, ATTACKER_ID],
-    [claimText(world, "email"), ATTACKER_EMAIL],
+    [claimText(context, "email"), ATTACKER_EMAIL],
   ] as const)
-    world.wish("anyone", () => same(world, value, constant(world, value.type, text)));
+    context.preferGlobally("anyone", () => same(context, value, constant(context, value.type, text)));
   const given = (index: number): Value | null => {
     const column = columnOf(users, index);
     if (column.name === "raw_user_meta_data")
-      return { ...input(world, world.uniqueName("user_metadata"), [], column.type, column, true), isNull: FALSE };
+      return { ...input(context, context.uniqueName("user_metadata"), [], column.type, column, true), isNull: FALSE };
     if (column.generated || (command === "update" && !CHANGED_BY_USE.has(column.name))) return null;
     if (column.name === "id") return uid;
-    if (column.name === "email") return { ...claimText(world, "email"), type: column.type };
-    if (column.name === "role") return constant(world, column.type, "authenticated");
-    if (column.name === "is_super_admin") return nullOf(world, column.type);
+    if (column.name === "email") return { ...claimText(context, "email"), type: column.type };
+    if (column.name === "role") return constant(context, column.type, "authenticated");
+    if (column.name === "is_super_admin") return nullOf(context, column.type);
     // The same in every run of a question, so that only the metadata differs between them.
-    const value = symbolic(world, `new user's ${column.name}`, [], column.type, {
+    const value = symbolic(context, `new user's ${column.name}`, [], column.type, {
       value: { kind: "input", name: column.name, type: column.type, column },
     });
-    world.leanings.add(value.isNull);
-    if (column.name === "raw_app_meta_data") namesOnlyProvider(world, value);
+    context.phaseHints.add(value.isNull);
+    if (column.name === "raw_app_meta_data") namesOnlyProvider(context, value);
     return value;
   };
   const isNamed = (name: string): Term => {
     if (command === "insert" || !CHANGED_BY_USE.has(name)) return TRUE;
     const named = terms.variable(`the platform sets ${name}`, BOOL);
-    world.hope(named, "tidy", () => terms.not(named));
+    context.prefer(named, "tidy", () => terms.not(named));
     return named;
   };
   const columns = new Map(
@@ -71,18 +71,18 @@ export function account(
     isSingleRow: true,
     onConflict: null,
   };
-  const scope = { ...place.scope, user: "postgres", role: "postgres", isServer: true };
-  return { columns, outcome: performWrite(run, request, { ...place, scope }) };
+  const scope = { ...point.scope, user: "postgres", role: "postgres", isServer: true };
+  return { columns, outcome: performWrite(run, request, { ...point, scope }) };
 }
 
 /** A new user's `app_metadata` says how they signed up, and nothing else. */
-function namesOnlyProvider(world: World, metadata: Value): void {
-  const { terms } = world;
-  keyLimits(world).set(metadata.term, ["provider", "providers"]);
+function namesOnlyProvider(context: EncodingContext, metadata: Value): void {
+  const { terms } = context;
+  keyLimits(context).set(metadata.term, ["provider", "providers"]);
   const real = PROVIDERS.map((name) =>
-    constant(world, metadata.type, `{"provider": "${name}", "providers": ["${name}"]}`),
+    constant(context, metadata.type, `{"provider": "${name}", "providers": ["${name}"]}`),
   );
-  world.hope(metadata.term, "steer", () =>
+  context.prefer(metadata.term, "steer", () =>
     terms.or(metadata.isNull, ...real.map((one) => terms.eq(metadata.term, one.term))),
   );
 }

@@ -1,27 +1,29 @@
 import type { Column, Oid } from "../../schema/catalog/types";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import { isGenerated } from "../encode/generated";
 import { symbolic, type Value } from "../encode/value";
-import type { World } from "../encode/world";
 
 /** A value of the caller's choosing. */
 export function input(
-  world: World,
+  context: EncodingContext,
   name: string,
   args: readonly Term[],
   type: Oid,
   column: Column | null,
   isFirstStep: boolean,
 ): Value {
-  const value = symbolic(world, name, args, type, {
+  const value = symbolic(context, name, args, type, {
     value: { kind: "input", name: column?.name ?? name.replace(/#.*/s, ""), type, column },
   });
-  for (const term of [value.term, value.isNull]) if (term.kind === "apply") world.chosen.add(term.symbol);
-  world.hope(value.isNull, "tidy", () => world.terms.not(value.isNull));
+  for (const term of [value.term, value.isNull]) if (term.kind === "apply") context.callerChosen.add(term.symbol);
+  context.prefer(value.isNull, "tidy", () => context.terms.not(value.isNull));
   // A later step may send back an id that an earlier one generated, but a replay can't know it.
-  if (isFirstStep) isGenerated(world, value, false);
+  if (isFirstStep) isGenerated(context, value, false);
   else if (value.term.sort !== BOOL)
-    world.hope(value.term, "replayable", () => world.terms.not(world.terms.apply("is generated", [value.term], BOOL)));
+    context.prefer(value.term, "replayable", () =>
+      context.terms.not(context.terms.apply("is generated", [value.term], BOOL)),
+    );
   return value;
 }

@@ -1,40 +1,40 @@
 import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import { rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
 import { writesOf } from "../encode/state";
-import type { Schema } from "../encode/world";
-import { allEntries, type Entry, isDirect } from "./entries";
+import { allEntryPoints, type EntryPoint, isDirect } from "./entry-points";
 
 const ANY_TABLE: Oid = -1;
 
-export function mayAffect(reach: Mentions, table: Relation, command: Command): boolean {
-  if (reach.anything || reach.setsSession) return true;
-  if (command === "select") return reach.reads.has(table.oid) || reach.writes.has(table.oid);
-  const writes = writesOf(reach, table);
+export function mayAffect(effects: EffectSummary, table: Relation, command: Command): boolean {
+  if (effects.anything || effects.setsSession) return true;
+  if (command === "select") return effects.reads.has(table.oid) || effects.writes.has(table.oid);
+  const writes = writesOf(effects, table);
   return writes !== undefined && (command === "update" ? writes.update.size > 0 : writes[command]);
 }
 
 /** Which of a caller's steps could reach which rows. It goes by names alone, so it leaves none out. */
 export class Routes {
-  readonly entries: readonly Entry[];
+  readonly entries: readonly EntryPoint[];
   /** What the code that is attached to each relation reaches: triggers, rules, and policies or defaults that write. */
-  private readonly attached = new Map<Oid, Mentions[]>();
+  private readonly attached = new Map<Oid, EffectSummary[]>();
 
   /** By table, positions in `entries`. Without them, a schema would take time by the square of its tables. */
   private readonly positions = { naming: new Map<Oid, number[]>(), writing: new Map<Oid, number[]>() };
 
   constructor(
-    private readonly schema: Schema,
+    private readonly schema: AnalyzedSchema,
     callers: readonly string[],
   ) {
-    this.entries = allEntries(schema, callers);
-    const { catalog, program, reach } = schema;
+    this.entries = allEntryPoints(schema, callers);
+    const { catalog, program, effects } = schema;
     for (const [position, entry] of this.entries.entries()) {
-      const { reads, writes, anything, setsSession } = entry.reach;
+      const { reads, writes, anything, setsSession } = entry.effects;
       const writing = anything || setsSession ? [ANY_TABLE] : [...writes.keys()];
       const own = entry.kind === "call" ? [] : [entry.relation.oid, rootOf(catalog, entry.relation).oid];
       const note = (index: Map<Oid, number[]>, oids: readonly Oid[]): void => {
@@ -50,23 +50,23 @@ export class Routes {
         ...code.checks,
       ];
       this.attached.set(oid, [
-        ...code.triggers.map(({ body }) => reach.of(body.statements)),
-        ...code.rules.map((rule) => reach.ofMentions(rule.mentions)),
-        ...exprs.flatMap((expr) => (expr ? [reach.of(expr)] : [])).filter(hasEffects),
+        ...code.triggers.map(({ body }) => effects.of(body.statements)),
+        ...code.rules.map((rule) => effects.ofSummary(rule.summary)),
+        ...exprs.flatMap((expr) => (expr ? [effects.of(expr)] : [])).filter(hasEffects),
         // A default is stored, so what it reads can be read back.
         ...code.defaults
-          .flatMap((expr) => (expr ? [reach.of(expr)] : []))
-          .filter((mentions) => mentions.reads.size > 0),
+          .flatMap((expr) => (expr ? [effects.of(expr)] : []))
+          .filter((summary) => summary.reads.size > 0),
       ]);
     }
   }
 
   /** The steps that may reach a table's rows, other than by a foreign key's action alone. Direct ones come first. */
-  to(table: Relation, command: Command): Entry[] {
-    const rank = (entry: Entry): number => {
+  to(table: Relation, command: Command): EntryPoint[] {
+    const rank = (entry: EntryPoint): number => {
       if (isDirect(this.schema, entry, table, command))
         return entry.kind === "statement" && entry.relation === table ? 0 : 1;
-      return entry.reach.anything || entry.reach.setsSession ? 3 : 2;
+      return entry.effects.anything || entry.effects.setsSession ? 3 : 2;
     };
     return this.near([table.oid])
       .filter((entry) => this.leadsTo(entry, table, command))
@@ -74,12 +74,12 @@ export class Routes {
   }
 
   /** The steps that may change any of these tables in any way. */
-  writing(tables: ReadonlySet<Oid>): Entry[] {
+  writing(tables: ReadonlySet<Oid>): EntryPoint[] {
     const writers = this.near(tables, "writing").filter(
-      ({ reach }) => reach.anything || reach.setsSession || [...tables].some((oid) => reach.writes.has(oid)),
+      ({ effects }) => effects.anything || effects.setsSession || [...tables].some((oid) => effects.writes.has(oid)),
     );
-    const rank = (entry: Entry): number =>
-      entry.reach.anything || entry.reach.setsSession
+    const rank = (entry: EntryPoint): number =>
+      entry.effects.anything || entry.effects.setsSession
         ? 2
         : entry.kind === "statement" && tables.has(entry.relation.oid)
           ? 0
@@ -88,15 +88,15 @@ export class Routes {
   }
 
   /** In their own order, the steps that name any of these tables or may do anything, and the steps on its partitions. */
-  private near(tables: Iterable<Oid>, kind: keyof Routes["positions"] = "naming"): Entry[] {
+  private near(tables: Iterable<Oid>, kind: keyof Routes["positions"] = "naming"): EntryPoint[] {
     const found = new Set([...tables, ANY_TABLE].flatMap((oid) => this.positions[kind].get(oid) ?? []));
     return [...found].sort((a, b) => a - b).map((position) => must(this.entries[position]));
   }
 
-  private leadsTo(entry: Entry, table: Relation, command: Command): boolean {
+  private leadsTo(entry: EntryPoint, table: Relation, command: Command): boolean {
     if (isDirect(this.schema, entry, table, command)) return true;
     if (entry.kind === "download") return command === "select" && entry.relation === table;
-    const mayReach = mayAffect(entry.reach, table, command);
+    const mayReach = mayAffect(entry.effects, table, command);
     if (entry.kind === "call" || (entry.kind === "statement" && entry.relation.view)) return mayReach;
     // A statement on an inheritance parent reaches the children's rows.
     const isOnAncestor = entry.command === command && command !== "insert" && entry.relation.children.length > 0;
@@ -107,10 +107,11 @@ export class Routes {
       table.parents.length > 0
     )
       return true;
-    if (entry.command === "select") return hasEffects(entry.reach) && mayReach;
-    const involved = new Set([entry.relation.oid, ...entry.reach.writes.keys()]);
+    if (entry.command === "select") return hasEffects(entry.effects) && mayReach;
+    const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
     return (
-      mayReach && [...involved].some((oid) => this.attached.get(oid)?.some((reach) => mayAffect(reach, table, command)))
+      mayReach &&
+      [...involved].some((oid) => this.attached.get(oid)?.some((effects) => mayAffect(effects, table, command)))
     );
   }
 }

@@ -63,7 +63,7 @@ export function splitClause(text: string, table: Pick<Relation, "name" | "column
         : []),
       ...(isConstant(left) ? [] : [operand(withoutParentheses(left))]),
       ...rightOperands(operator, right),
-      ...mentions(tokens, table, at === undefined || tokens.some((token) => isWord(token, "select"))).map(operand),
+      ...summary(tokens, table, at === undefined || tokens.some((token) => isWord(token, "select"))).map(operand),
     ];
     const isNew = ({ label }: Operand, index: number): boolean =>
       label !== textOf(tokens) && found.findIndex((other) => bareLabel(other.label) === bareLabel(label)) === index;
@@ -136,7 +136,7 @@ function isConstant(tokens: Tokens): boolean {
 }
 
 /** The row's own columns, and if asked for, the calls without arguments, such as `auth.uid()`. */
-function mentions(tokens: Tokens, table: Pick<Relation, "name" | "columns">, withCalls: boolean): Tokens[] {
+function summary(tokens: Tokens, table: Pick<Relation, "name" | "columns">, withCalls: boolean): Tokens[] {
   const found: Tokens[] = [];
   const brackets: boolean[] = [];
   for (const [index, token] of tokens.entries()) {

@@ -6,7 +6,7 @@ import { visitExprs, walk } from "../../../program/ir/walk";
 import { relationOf } from "../../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation, Routine } from "../../../schema/catalog/types";
 import { familyOf } from "../../../verify/encode/types";
-import { inputParameters } from "../../../verify/routes/action";
+import { inputParameters } from "../../../verify/routes/step";
 
 /** An input that the code compares with a column, or stores in it. */
 export interface Binding {

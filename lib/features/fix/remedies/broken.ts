@@ -1,11 +1,11 @@
 /** For policies that make every statement fail: by recursion, or for want of a privilege. */
 
 import { qualifiedName } from "../../../core/sql/quote";
-import { mentionsOf } from "../../../program/ir/mentions";
+import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation } from "../../../schema/catalog/types";
-import type { Failure, Fault } from "../../../verify/checks/broken";
+import type { CommandFailure, PolicyFault } from "../../../verify/checks/broken";
 import type { Analysis } from "../../../verify/checks/types";
 import { throughHelper } from "../helpers";
 import { callersOf } from "../logic";
@@ -15,7 +15,7 @@ import { roleList } from "../sql/names";
 import { COPY_THE_CLAIM, onAppMetadata } from "./claims";
 import { statementOn } from "./grants";
 
-type Link = Fault["path"][number];
+type Link = PolicyFault["path"][number];
 
 /** Moves each subquery of a policy into a definer helper. One on `user_metadata` would be a leak once it worked. */
 function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
@@ -24,7 +24,7 @@ function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
     sidesOf(command).flatMap((side) =>
       waysThrough(analysis, table, policy, side).flatMap((way, index): Edit[] => {
         const phrases = way.map(({ sql, expr }) =>
-          mentionsOf(analysis.schema.catalog, expr).reads.size > 0
+          directEffectsOf(analysis.schema.catalog, expr).reads.size > 0
             ? throughHelper(analysis, site, onAppMetadata(sql), [expr])
             : { sql: [sql], edits: [] },
         );
@@ -39,7 +39,7 @@ function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
 }
 
 /** The policies to try, in an order that is the same from whichever table a cycle is entered. */
-export function linksAtFault({ path, cause }: Fault): Link[] {
+export function linksAtFault({ path, cause }: PolicyFault): Link[] {
   if (cause.kind !== "cycle") return path.slice(-1);
   const cycle = path.slice(path.findIndex(({ table }) => table === cause.table));
   const bindsReads = ({ policy }: Link): boolean => commandsOf(policy).includes("select");
@@ -47,7 +47,7 @@ export function linksAtFault({ path, cause }: Fault): Link[] {
   return cycle.toSorted((a, b) => Number(bindsReads(b)) - Number(bindsReads(a)) || (name(a) < name(b) ? -1 : 1));
 }
 
-export function* mendPolicy(analysis: Analysis, { role, fault }: Failure): Generator<Remedy> {
+export function* mendPolicy(analysis: Analysis, { role, fault }: CommandFailure): Generator<Remedy> {
   const { cause } = fault;
   const to = roleList([role]);
   if (cause.kind === "function") {

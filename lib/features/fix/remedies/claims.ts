@@ -13,8 +13,8 @@ const CHOSEN = /user_metadata|raw_user_meta_data|request\.header/i;
 /** Keys whose value says what a user may do. */
 const DECIDES_ACCESS = /role|admin|staff|kind|type|level|tier|plan|org|team|tenant|company|workspace|permission/i;
 
-function routinesBelow({ schema: { catalog, reach } }: Analysis, { expr }: Part): Routine[] {
-  return [...reach.of(expr).calls]
+function routinesBelow({ schema: { catalog, effects } }: Analysis, { expr }: Part): Routine[] {
+  return [...effects.of(expr).calls]
     .flatMap((oid) => catalog.routines.get(oid) ?? [])
     .filter(({ origin }) => origin === "app");
 }
@@ -116,12 +116,12 @@ export function* distrustSignUp(
   columns: readonly string[],
   barred: readonly string[],
 ): Generator<Remedy> {
-  const { catalog, program, reach } = analysis.schema;
+  const { catalog, program, effects } = analysis.schema;
   const bodies = [...program.relations].flatMap(([oid, { triggers }]) =>
     triggers.filter((_, index) => catalog.relations.get(oid)?.triggers[index]?.routine === routine.oid),
   );
   const below = bodies
-    .flatMap(({ body }) => [...reach.of(body.statements).calls])
+    .flatMap(({ body }) => [...effects.of(body.statements).calls])
     .flatMap((oid) => catalog.routines.get(oid) ?? []);
   const all = [...new Set([routine, ...below])].filter(({ origin }) => origin === "app").flatMap(readingsIn);
   const named = all.filter(({ key }) => columns.includes(key));

@@ -9,10 +9,10 @@ import { nameOf } from "../../../schema/catalog/display-names";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
-import { type Deciding, decidingIn, grantsNothing } from "../../../verify/checks/granting-values";
-import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
+import { type DecidingColumns, decidingIn, grantsNothing } from "../../../verify/checks/granting-values";
+import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
+import type { WriteCommand } from "../../../verify/encode/execution";
 import { columnOf } from "../../../verify/encode/rows";
-import type { WriteCommand } from "../../../verify/encode/run";
 import { familyOf } from "../../../verify/encode/types";
 import { type Phrase, throughHelper } from "../helpers";
 import { callersOf, strangerMayPass } from "../logic";
@@ -89,7 +89,11 @@ function restrictionOn(analysis: Analysis, table: Relation, command: "insert" | 
 }
 
 /** Joining a tenant that one has founded or been invited to, as far as the schema records either. */
-function byRight(analysis: Analysis, table: Relation, { columns }: Deciding): { limit: Limit; who: string[] } | null {
+function byRight(
+  analysis: Analysis,
+  table: Relation,
+  { columns }: DecidingColumns,
+): { limit: Limit; who: string[] } | null {
   const { catalog, platform } = analysis.schema;
   const key = table.foreignKeys.find((other) => other.columns.length === 1 && columns.includes(other.columns[0] ?? -1));
   if (!key || platform !== "supabase") return null;
@@ -124,7 +128,7 @@ function byRight(analysis: Analysis, table: Relation, { columns }: Deciding): { 
 }
 
 /** For an escalation that starts with the caller's own statement on the table of `written`. */
-export function* closeSelfGrant(analysis: Analysis, breach: Breach, written: Cell): Generator<Remedy> {
+export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexample, written: Cell): Generator<Remedy> {
   const { table, intent } = written;
   const command = written.command as WriteCommand;
   const isDeclared = intent.rules[command].source === "declared";
@@ -134,7 +138,7 @@ export function* closeSelfGrant(analysis: Analysis, breach: Breach, written: Cel
   if (isDeclared || protecting !== NO_CHANGE)
     yield { title: `Hold callers to the intent when they ${VERBS[command]} a row of ${nameOf(table)}`, ...asIntended };
 
-  const deciding = decidingIn(analysis, table, breach);
+  const deciding = decidingIn(analysis, table, counterexample);
   const { user, columns, roles } = deciding;
   const name = code(nameOf(table));
   // With no rule to say otherwise, what can't be inserted can't be reached by an update either.
@@ -161,7 +165,7 @@ export function* closeSelfGrant(analysis: Analysis, breach: Breach, written: Cel
   });
 
   if (command !== "delete") {
-    if (roles.size > 0 && (breach.escalation?.grantsPower || columns.length === roles.size)) {
+    if (roles.size > 0 && (counterexample.escalation?.grantsPower || columns.length === roles.size)) {
       const safe = grantsNothing(table, roles);
       const powers = [...roles].flatMap(([index, values]) =>
         values.length > 0 ? values : [columnOf(table, index).name],
@@ -211,7 +215,7 @@ export function* closeSelfGrant(analysis: Analysis, breach: Breach, written: Cel
       : `Stop users from adding themselves to ${nameOf(table)}`;
   for (const [blamed, exempt] of [
     [null, admins],
-    [breach.escalation?.policy ?? null, []],
+    [counterexample.escalation?.policy ?? null, []],
   ] as const) {
     yield remedy(
       title,

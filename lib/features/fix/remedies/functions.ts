@@ -5,8 +5,8 @@ import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote"
 import { isWord, tokenize } from "../../../core/sql/tokens";
 import { COMMANDS } from "../../../core/types";
 import { clip, code, listed } from "../../../core/words";
-import { rowsOf } from "../../../diagnose/findings/words";
-import { mentionsOf } from "../../../program/ir/mentions";
+import { rowsNoun } from "../../../diagnose/findings/words";
+import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
@@ -18,8 +18,8 @@ import { POWERFUL } from "../../../verify/checks/granting-values";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { hasEffects } from "../../../verify/encode/hoist";
 import { columnOf } from "../../../verify/encode/rows";
-import { inputParameters } from "../../../verify/routes/action";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
+import { inputParameters } from "../../../verify/routes/step";
 import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
 import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
@@ -141,7 +141,7 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
     const edits = guarded(analysis, routine, violation(binding.input));
     if (!edits) return;
     const { input, field, table } = binding;
-    const what = `${rowsOf(table)} that they may not reach`;
+    const what = `${rowsNoun(table)} that they may not reach`;
     const concessions: Concession[] =
       on && field
         ? (["insert", "update"] as const).map((command) => ({
@@ -228,13 +228,13 @@ function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine:
       .map(([, body]) => body),
     ...[...program.relations.values()].flatMap(({ triggers }) => triggers.map(({ body }) => body)),
   ];
-  return bodies.some(({ statements }) => mentionsOf(catalog, statements).calls.has(routine.oid));
+  return bodies.some(({ statements }) => directEffectsOf(catalog, statements).calls.has(routine.oid));
 }
 
 /** Whether it would still run with a caller's rights, and could only see less. */
 function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
-  const { catalog, reach } = analysis.schema;
-  const reached = reach.ofRoutine(routine.oid);
+  const { catalog, effects } = analysis.schema;
+  const reached = effects.ofRoutine(routine.oid);
   return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
 }
 
@@ -251,7 +251,7 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
   };
   const body = program.bodies.get(routine.oid);
   if (isCalledByDefiners(analysis, routine)) yield revoke;
-  const isCall = (entry: Entry): boolean => entry.kind === "call" && entry.routine === routine;
+  const isCall = (entry: EntryPoint): boolean => entry.kind === "call" && entry.routine === routine;
   const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
   const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
   for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)]) yield withCompromise(guard, lost, isCall);

@@ -3,7 +3,7 @@
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
 import { code, listed } from "../../../core/words";
-import { callerOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { describeCaller, rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { descendants, rootOf } from "../../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
@@ -126,8 +126,8 @@ function lostByJoins({ routes }: Analysis, table: Relation): Change {
     entry.kind === "statement" &&
     entry.command === "select" &&
     entry.relation.view?.securityInvoker &&
-    entry.reach.reads.has(table.oid) &&
-    [...entry.reach.reads].some((oid) => oid !== table.oid && oid !== entry.relation.oid)
+    entry.effects.reads.has(table.oid) &&
+    [...entry.effects.reads].some((oid) => oid !== table.oid && oid !== entry.relation.oid)
       ? [entry.relation]
       : [],
   );
@@ -153,7 +153,7 @@ function lostByGuess(analysis: Analysis, { table, intent }: Cell, commands: read
   if (verbs.length === 0) return NO_CHANGE;
   const beyond = table.policies.length > 0 ? ", beyond what its own policies grant" : "";
   const sentence = intent.ownership
-    ? `Callers can no longer ${listed(verbs)} ${rowsOf(table)} that aren't theirs${beyond}.`
+    ? `Callers can no longer ${listed(verbs)} ${rowsNoun(table)} that aren't theirs${beyond}.`
     : `Nothing says whose the rows of ${code(nameOf(table))} are, so callers can no longer ${listed(verbs)} them${beyond}.`;
   return { edits: [], givesUp: [`${sentence} ${serverStillCan(analysis)}`] };
 }
@@ -276,7 +276,7 @@ export function* openLockout(analysis: Analysis, cell: Cell, role: string): Gene
   ];
   for (const manner of [{}, { insistsOnHelpers: true }]) {
     yield {
-      title: `Let ${callerOf(role)} ${VERBS[command]} the ${rowsOf(table)} that the intent allows`,
+      title: `Let ${describeCaller(role)} ${VERBS[command]} the ${rowsNoun(table)} that the intent allows`,
       ...together(
         table.rlsEnabled
           ? gap && isNeeded

@@ -3,7 +3,7 @@
 import { anyOf } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
 import { code, listed } from "../../../core/words";
-import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { hasAny } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
@@ -128,7 +128,7 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, manner: 
     givesUp: [
       ...(verbs
         ? [
-            `The policy "${policy.name}" no longer lets callers ${verbs} ${rowsOf(table)} that aren't theirs. ${serverStillCan(analysis)}`,
+            `The policy "${policy.name}" no longer lets callers ${verbs} ${rowsNoun(table)} that aren't theirs. ${serverStillCan(analysis)}`,
           ]
         : []),
       ...(bystanders.length > 0
@@ -199,13 +199,13 @@ function restricted(analysis: Analysis, { table, command, intent }: Cell): Remed
   const rule = intent.rules[command];
   const isGuess = rule.source === "inferred";
   return {
-    title: `Add a restrictive policy on who may ${VERBS[command]} ${rowsOf(table)}`,
+    title: `Add a restrictive policy on who may ${VERBS[command]} ${rowsNoun(table)}`,
     ...policyFrom(analysis, site, { name, command, permissive: false }, (side) =>
       waysOfRule(analysis, table, rule, side),
     ),
     givesUp: isGuess
       ? [
-          `No caller, not even an admin, can ${VERBS[command]} ${rowsOf(table)} that aren't theirs. ${serverStillCan(analysis)}`,
+          `No caller, not even an admin, can ${VERBS[command]} ${rowsNoun(table)} that aren't theirs. ${serverStillCan(analysis)}`,
         ]
       : [],
   };

@@ -3,7 +3,7 @@
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
 import { listed } from "../../../core/words";
-import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import type { Policy } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -53,7 +53,7 @@ export function* dropServerPolicies(analysis: Analysis, { table, command, intent
     title: `Drop the ${dropped.length > 1 ? "policies" : "policy"} ${names} on ${nameOf(table)}, which the server doesn't need`,
     edits,
     givesUp: [
-      `Callers can ${listed(commands.map((own) => VERBS[own]))} ${rowsOf(table)}, even their own, only as far as another policy allows. ${serverStillCan(analysis)}`,
+      `Callers can ${listed(commands.map((own) => VERBS[own]))} ${rowsNoun(table)}, even their own, only as far as another policy allows. ${serverStillCan(analysis)}`,
     ],
     concessions: commands.map(
       (own): Concession => ({

@@ -8,11 +8,14 @@ import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type Remedy, together } from "../remedy";
 import { statementOn } from "./grants";
 
-export function invokerTriggersWriting({ schema: { catalog, program, reach } }: Analysis, table: Relation): Routine[] {
+export function invokerTriggersWriting(
+  { schema: { catalog, program, effects } }: Analysis,
+  table: Relation,
+): Routine[] {
   const routines = [...catalog.relations.values()].flatMap(({ oid, triggers }) =>
     triggers.flatMap((trigger, index) => {
       const body = program.relations.get(oid)?.triggers[index]?.body;
-      return body && reach.of(body.statements).writes.has(table.oid)
+      return body && effects.of(body.statements).writes.has(table.oid)
         ? (catalog.routines.get(trigger.routine) ?? [])
         : [];
     }),

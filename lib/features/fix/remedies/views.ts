@@ -8,7 +8,7 @@ import { nameOf } from "../../../schema/catalog/display-names";
 import { hasPrivilege } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { type Remedy, withCompromise } from "../remedy";
 import { isReadable, revoked, statementOn, withoutColumns } from "./grants";
 import { columnNames, columnsInCode, serverStillCan } from "./wording";
@@ -33,11 +33,11 @@ function revokeView(analysis: Analysis, view: Relation, commands: readonly Comma
 }
 
 export function* secureView(analysis: Analysis, { table, command, intent }: Cell, view: Relation): Generator<Remedy> {
-  const { catalog, reach } = analysis.schema;
+  const { catalog, effects } = analysis.schema;
   const name = nameOf(view);
   const alter = (relation: Relation, option: string): Remedy["edits"][number] =>
     statementOn(analysis, relation, `alter view ${qualifiedName(relation)} set (${option});`);
-  const isRead = (entry: Entry): boolean =>
+  const isRead = (entry: EntryPoint): boolean =>
     entry.kind === "statement" && entry.relation === view && entry.command === "select";
   const shown = intent.visible.flatMap(({ columns }) => columnNames(table, columns));
   const hidden = [...view.columns.keys()].filter((index) => !shown.includes(view.columns[index]?.name ?? ""));
@@ -53,7 +53,7 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
   }
   if (view.kind === "view") {
     const query = analysis.schema.program.relations.get(view.oid)?.view;
-    const below = [...(query ? reach.of(query).reads : [])].flatMap((oid) => catalog.relations.get(oid) ?? []);
+    const below = [...(query ? effects.of(query).reads : [])].flatMap((oid) => catalog.relations.get(oid) ?? []);
     const owners = [view, ...below].filter(
       (other) => other.kind === "view" && other.origin === "app" && !other.view?.securityInvoker,
     );

@@ -3,7 +3,7 @@
 import { anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { code } from "../../../core/words";
-import { rowsOf } from "../../../diagnose/findings/words";
+import { rowsNoun } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { findRelation } from "../../../schema/catalog/lookup";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -42,7 +42,7 @@ function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Change[] {
       {
         edits: [statement],
         givesUp: [
-          `The app must read ${columnsInCode(table, columns)} of other ${rowsOf(table)} from the new view ${code(nameOf(view))}, which shows them to all whom the intent does. The table no longer does.`,
+          `The app must read ${columnsInCode(table, columns)} of other ${rowsNoun(table)} from the new view ${code(nameOf(view))}, which shows them to all whom the intent does. The table no longer does.`,
         ],
         concessions: [{ kind: "rows", table, command: "select", keeps: "true" }],
       },

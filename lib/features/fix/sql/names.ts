@@ -1,9 +1,9 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Command } from "../../../core/types";
 import { capitalised } from "../../../core/words";
-import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import type { Relation } from "../../../schema/catalog/types";
-import { remember } from "../../../verify/checks/memo";
+import { memoized } from "../../../verify/checks/memo";
 import type { Analysis } from "../../../verify/checks/types";
 
 /** Supabase's API doesn't serve it, and no caller needs USAGE on it: policies and triggers hold functions by id. */
@@ -26,7 +26,7 @@ export function unusedName(wanted: string, isTaken: (name: string) => boolean): 
 
 /** One name for each distinct `meaning`, so that the fixes of a report can be applied in any order. */
 export function privateName(analysis: Analysis, wanted: string, meaning: string): string {
-  const given = remember(analysis, "fix names", () => new Map<string, string>());
+  const given = memoized(analysis, "fix names", () => new Map<string, string>());
   const isTaken = (name: string): boolean =>
     [...given.values()].includes(name) ||
     [...analysis.schema.catalog.routines.values()].some(
@@ -54,6 +54,6 @@ export function policyName(
   };
   const wanted = isTerse
     ? `${table.name}_${command}_${suffix[who]}`
-    : `${capitalised(who)} can ${command === "all" ? "manage" : VERBS[command]} ${rowsOf(table)}`;
+    : `${capitalised(who)} can ${command === "all" ? "manage" : VERBS[command]} ${rowsNoun(table)}`;
   return unusedName(wanted, (name) => table.policies.some((policy) => policy.name === name));
 }

@@ -4,12 +4,12 @@ import { COMMANDS } from "../../../core/types";
 import { keyOf } from "../../../schema/catalog/keys";
 import { relationOf, rootOf } from "../../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../../schema/catalog/types";
+import { objectOf, oidsIn, usedBy } from "../../../verify/checks/cache/dependencies";
 import { tablesDeciding } from "../../../verify/checks/escalation";
-import { remember } from "../../../verify/checks/memo";
+import { memoized } from "../../../verify/checks/memo";
 import { powersOver } from "../../../verify/checks/self-granted";
 import type { Analysis } from "../../../verify/checks/types";
-import { objectOf, oidsIn, usedBy } from "../../../verify/checks/uses";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
 
 /** The tables whose writes can reach this one by foreign keys' actions. */
 function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
@@ -20,8 +20,8 @@ function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Rela
   return [...found].slice(1);
 }
 
-function entriesInto(analysis: Analysis, table: Relation): readonly Entry[] {
-  return remember(analysis, `fix entries ${table.oid}`, () => {
+function entriesInto(analysis: Analysis, table: Relation): readonly EntryPoint[] {
+  return memoized(analysis, `fix entries ${table.oid}`, () => {
     const { routes } = analysis;
     const intent = analysis.intent.tables.get(table.oid);
     const deciding = COMMANDS.flatMap((command) => {
@@ -57,7 +57,7 @@ export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])
 }
 
 export function basisOf(analysis: Analysis, table: Relation): Basis {
-  return remember(analysis, `fix basis ${table.oid}`, () => {
+  return memoized(analysis, `fix basis ${table.oid}`, () => {
     const sources = [table, ...cascadingInto(analysis, table)];
     const conditions = sources.flatMap(({ oid }) => {
       const intent = analysis.intent.tables.get(oid);
@@ -75,8 +75,8 @@ export function basisOf(analysis: Analysis, table: Relation): Basis {
       entries.map(objectOf),
       [
         ...sources.map(({ oid }) => oid),
-        ...conditions.flatMap(({ expr }) => oidsIn(analysis.schema.reach.of(expr))),
-        ...[...new Set(entries)].flatMap(({ reach }) => oidsIn(reach)),
+        ...conditions.flatMap(({ expr }) => oidsIn(analysis.schema.effects.of(expr))),
+        ...[...new Set(entries)].flatMap(({ effects }) => oidsIn(effects)),
       ],
     ]);
   });

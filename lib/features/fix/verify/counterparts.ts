@@ -1,12 +1,12 @@
 /** Ids differ from one load to the next, so objects are matched by name. */
 
-import type { Subject } from "../../../diagnose/findings/subject";
+import type { FixSubject } from "../../../diagnose/findings/subject";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation, Routine } from "../../../schema/catalog/types";
-import type { Fault } from "../../../verify/checks/broken";
-import { remember } from "../../../verify/checks/memo";
+import type { PolicyFault } from "../../../verify/checks/broken";
+import { memoized } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
 
 /** Finds, in the schema `to`, what has the same name as something in the schema `from`. */
 export class Counterparts {
@@ -17,7 +17,7 @@ export class Counterparts {
     private readonly to: Analysis,
   ) {
     const { catalog } = to.schema;
-    this.objects = remember(to, "fix by name", () => {
+    this.objects = memoized(to, "fix by name", () => {
       const routines = [...catalog.routines.values()].filter(({ origin }) => origin !== "system");
       return new Map([...catalog.relations.values(), ...routines].map((object) => [keyOf(catalog, object), object]));
     });
@@ -33,10 +33,10 @@ export class Counterparts {
     return table && intent ? { table, command, intent } : null;
   }
 
-  entry(entry: Entry): Entry | null {
+  entry(entry: EntryPoint): EntryPoint | null {
     const object = this.of(entry.kind === "call" ? entry.routine : entry.relation);
-    const commandOf = (step: Entry): string => ("command" in step ? step.command : "");
-    const isSame = (other: Entry): boolean =>
+    const commandOf = (step: EntryPoint): string => ("command" in step ? step.command : "");
+    const isSame = (other: EntryPoint): boolean =>
       other.kind === entry.kind &&
       commandOf(other) === commandOf(entry) &&
       (other.kind === "call" ? other.routine : other.relation) === object;
@@ -49,7 +49,7 @@ export class Counterparts {
     return this.of(table)?.policies.find(({ name }) => name === policy?.name) ?? null;
   }
 
-  private fault({ path, cause }: Fault): Fault | null {
+  private fault({ path, cause }: PolicyFault): PolicyFault | null {
     const links = path.flatMap((link) => {
       const [table, policy] = [this.of(link.table), this.policy(link.policy)];
       return table && policy ? [{ table, policy }] : [];
@@ -66,30 +66,31 @@ export class Counterparts {
   }
 
   /** Null if it is about something that the other schema lacks. */
-  subject(subject: Subject): Subject | null {
-    if (subject.kind !== "breach") {
+  subject(subject: FixSubject): FixSubject | null {
+    if (subject.kind !== "counterexample") {
       const cell = this.cell(subject.cell);
       if (subject.kind === "lockout") return cell && { ...subject, cell };
       const fault = this.fault(subject.failure.fault);
       return cell && fault && { ...subject, cell, failure: { ...subject.failure, fault } };
     }
-    const { breach } = subject;
-    const { escalation } = breach;
+    const { counterexample } = subject;
+    const { escalation } = counterexample;
     const [cell, entry, first] = [
-      this.cell(breach.cell),
-      this.entry(breach.entry),
+      this.cell(counterexample.cell),
+      this.entry(counterexample.entry),
       escalation && this.entry(escalation.entry),
     ];
     if (!cell || !entry || (escalation && !first)) return null;
-    const routine = breach.routine === null ? null : this.of(this.from.schema.catalog.routines.get(breach.routine));
+    const routine =
+      counterexample.routine === null ? null : this.of(this.from.schema.catalog.routines.get(counterexample.routine));
     return {
-      kind: "breach",
-      breach: {
-        ...breach,
+      kind: "counterexample",
+      counterexample: {
+        ...counterexample,
         cell,
         entry,
         routine: routine?.oid ?? null,
-        policy: this.policy(breach.policy),
+        policy: this.policy(counterexample.policy),
         escalation: escalation &&
           first && {
             ...escalation,

@@ -50,7 +50,7 @@ function guardOf({ rlsEnabled, rlsForced, policies }: Relation, command: Command
 }
 
 /** The tables that a command's policies and triggers look at. */
-function readsBy({ schema: { program, reach } }: Analysis, table: Relation, command: Command): Set<Oid> {
+function readsBy({ schema: { program, effects } }: Analysis, table: Relation, command: Command): Set<Oid> {
   const { policies, triggers } = must(program.relations.get(table.oid));
   const code = [
     ...policies.flatMap(({ using, withCheck }, index) =>
@@ -60,5 +60,5 @@ function readsBy({ schema: { program, reach } }: Analysis, table: Relation, comm
       table.triggers[index]?.commands.includes(command) ? [body.statements] : [],
     ),
   ];
-  return new Set(code.flatMap((piece) => (piece ? [...reach.of(piece).reads] : [])));
+  return new Set(code.flatMap((piece) => (piece ? [...effects.of(piece).reads] : [])));
 }

@@ -11,18 +11,18 @@ import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ExampleRefusal } from "../../../verify/compare/decision";
 import { accessNotKept } from "../../../verify/compare/kept";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { invokerTriggersWriting } from "../remedies/triggers";
 import type { Concession } from "../remedy";
 import { onRow } from "../sql/row-references";
-import { cellKey } from "./bench";
 import { withCopiedClaims } from "./copied-claims";
+import { cellKey } from "./patch-verifier";
 
 export const UNPROVED = "It is not proved that these still do all that they did:";
 
 export interface Loss {
   readonly cell: Cell;
-  readonly entry: Entry;
+  readonly entry: EntryPoint;
   readonly why: string;
   /** Whether it was shown by an example, and not only left unproved. */
   readonly isCertain: boolean;
@@ -54,7 +54,7 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
     rule: (cell) => rules.get(cellKey(cell)),
     isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
   });
-  return answers.map(({ cell, entry, role, doubt, refusal }): Loss => {
+  return answers.map(({ cell, entry, role, opaque, refusal }): Loss => {
     const refusedBy = refusal === null ? writtenByTriggers(before, entry) : tablesNamedIn(before, refusal);
     const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
     const hint =
@@ -63,16 +63,16 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
         : "";
     const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${describeEntry(entry)}`;
     const why =
-      doubt === null
+      opaque === null
         ? `It takes away some of ${access}, which the intent allows.${hint}`
-        : `It could not be proved to keep ${access}: ${describeComparisonCause(doubt)}`;
-    return { cell, entry, why, isCertain: doubt === null, refusedBy };
+        : `It could not be proved to keep ${access}: ${describeComparisonCause(opaque)}`;
+    return { cell, entry, why, isCertain: opaque === null, refusedBy };
   });
 }
 
-function writtenByTriggers(analysis: Analysis, entry: Entry): Relation[] {
+function writtenByTriggers(analysis: Analysis, entry: EntryPoint): Relation[] {
   if (entry.kind !== "statement" || entry.relation.view) return [];
-  return [...entry.reach.writes.keys()]
+  return [...entry.effects.writes.keys()]
     .flatMap((oid) => analysis.schema.catalog.relations.get(oid) ?? [])
     .filter((table) => table !== entry.relation && invokerTriggersWriting(analysis, table).length > 0);
 }

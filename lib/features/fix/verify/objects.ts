@@ -5,7 +5,7 @@ import { COMMANDS } from "../../../core/types";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Catalog, Policy, Relation, Routine, Trigger } from "../../../schema/catalog/types";
-import { remember } from "../../../verify/checks/memo";
+import { memoized } from "../../../verify/checks/memo";
 import type { Analysis } from "../../../verify/checks/types";
 import { policyDefinition } from "../sql/migration";
 import { roleList } from "../sql/names";
@@ -87,7 +87,7 @@ function routineText(catalog: Catalog, routine: Routine): string {
 
 function objectsOf(analysis: Analysis): Map<string, Described> {
   const { catalog } = analysis.schema;
-  return remember(analysis, "fix objects", () => {
+  return memoized(analysis, "fix objects", () => {
     const all: Described[] = [];
     for (const relation of catalog.relations.values()) {
       const [target, on] = [keyOf(catalog, relation), nameOf(relation)];

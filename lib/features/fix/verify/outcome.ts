@@ -4,55 +4,63 @@ import { quoteIdent } from "../../../core/sql/quote";
 import type { CellResult, Command, ReportedFinding, Verdict } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { lockoutNotices } from "../../../diagnose/findings/lockout";
-import type { Subject } from "../../../diagnose/findings/subject";
+import type { FixSubject } from "../../../diagnose/findings/subject";
 import { describeCause } from "../../../diagnose/findings/unknown";
 import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { Outcome as Answer } from "../../../schema/connection";
-import { Inquiry } from "../../../verify/checks/inquiry";
-import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
-import type { Entry } from "../../../verify/routes/entries";
+import { CellVerifier } from "../../../verify/checks/cell-verifier";
+import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { Routes } from "../../../verify/routes/routes";
 import { cellOf } from "../remedy";
 import type { CellChange, Retry } from "../types";
-import { cellKey, type Examined, type Judged } from "./bench";
 import { Counterparts } from "./counterparts";
+import { cellKey, type Examined, type Judged } from "./patch-verifier";
 
 /** A finding that is to be fixed. */
 export interface Target {
   readonly finding: ReportedFinding;
-  readonly subject: Subject;
+  readonly subject: FixSubject;
 }
 
 export type Outcome =
   | { readonly kind: "fixed"; readonly retry: Retry }
   /** The cell is still at fault. `subject` says how, in the original's terms where it can. */
-  | { readonly kind: "remains"; readonly subject: Subject | null; readonly why: string }
+  | { readonly kind: "remains"; readonly subject: FixSubject | null; readonly why: string }
   /** No remedy for the same cause would change this. */
   | { readonly kind: "meant"; readonly why: string };
 
 /** What is wrong with a cell, in the terms of `original`. */
-export function faultIn({ inquiry, analysis }: Judged, original: Analysis): Subject | null {
-  const { cell, fault, failure } = inquiry;
-  const subject: Subject | null = fault
-    ? { kind: "breach", breach: fault }
+export function faultIn({ verifier, analysis }: Judged, original: Analysis): FixSubject | null {
+  const { cell, fault, failure } = verifier;
+  const subject: FixSubject | null = fault
+    ? { kind: "counterexample", counterexample: fault }
     : failure && { kind: "broken", cell, failure };
   return subject && new Counterparts(analysis, original).subject(subject);
 }
 
 export async function outcomeOf(original: Analysis, after: Examined, { finding, subject }: Target): Promise<Outcome> {
   const judged = must(after.cells.get(cellKey(cellOf(subject))));
-  const { inquiry, result } = judged;
+  const { verifier, result } = judged;
   const { analysis } = after;
   const forward = new Counterparts(original, analysis);
   const cell = must(forward.cell(cellOf(subject)));
-  const remains = (why: string, what: Subject | null = subject): Outcome => ({ kind: "remains", subject: what, why });
-  if (subject.kind !== "lockout" && (inquiry.fault || inquiry.failure))
+  const remains = (why: string, what: FixSubject | null = subject): Outcome => ({
+    kind: "remains",
+    subject: what,
+    why,
+  });
+  if (subject.kind !== "lockout" && (verifier.fault || verifier.failure))
     return remains(`${result.table} ${result.command} is still ${result.verdict} after it.`, faultIn(judged, original));
-  if (subject.kind === "breach" && inquiry.open && !(await isRouteDecided(analysis, cell, subject.breach, forward)))
-    return remains(`The route of the attack could not be proved closed: ${describeCause(inquiry.open.cause)}`);
+  if (
+    subject.kind === "counterexample" &&
+    verifier.open &&
+    !(await isRouteDecided(analysis, cell, subject.counterexample, forward))
+  )
+    return remains(`The route of the attack could not be proved closed: ${describeCause(verifier.open.cause)}`);
   if (subject.kind === "lockout") {
-    const inquiries = [new Inquiry(analysis, cell)];
-    const left = await lockoutNotices(analysis, { inquiries, results: [result], diagnostics: [] });
+    const verifiers = [new CellVerifier(analysis, cell)];
+    const left = await lockoutNotices(analysis, { verifiers, results: [result], diagnostics: [] });
     if (left.length > 0) return remains("The intent still permits a statement that the database refuses.");
   }
 
@@ -74,7 +82,7 @@ export async function outcomeOf(original: Analysis, after: Examined, { finding, 
       .replace(/rollback;\s*$/, ""),
   );
   if (answer.ok) {
-    return inquiry.question
+    return verifier.question
       ? {
           kind: "meant",
           why: "Another policy allows the same statement, and may be meant. Answer the question about it in the intent.",
@@ -96,23 +104,23 @@ function inWords({ error: { message } }: Extract<Answer, { ok: false }>): string
 class OneRoute extends Routes {
   constructor(
     { schema, intent }: Analysis,
-    private readonly last: Entry | null,
-    private readonly first: Entry | null,
+    private readonly last: EntryPoint | null,
+    private readonly first: EntryPoint | null,
   ) {
     super(schema, intent.callers.roles);
   }
 
-  override to(table: Relation, command: Command): Entry[] {
+  override to(table: Relation, command: Command): EntryPoint[] {
     return super.to(table, command).filter((entry) => isSameStep(entry, this.last));
   }
 
-  override writing(tables: ReadonlySet<Oid>): Entry[] {
+  override writing(tables: ReadonlySet<Oid>): EntryPoint[] {
     return super.writing(tables).filter((entry) => isSameStep(entry, this.first));
   }
 }
 
-function isSameStep(a: Entry, b: Entry | null): boolean {
-  const parts = (entry: Entry): unknown[] => [
+function isSameStep(a: EntryPoint, b: EntryPoint | null): boolean {
+  const parts = (entry: EntryPoint): unknown[] => [
     entry.kind,
     entry.kind === "call" ? entry.routine : entry.relation,
     "command" in entry && entry.command,
@@ -121,12 +129,23 @@ function isSameStep(a: Entry, b: Entry | null): boolean {
 }
 
 /** Where something else keeps a cell UNKNOWN, the attack's own route must still be decided. */
-async function isRouteDecided(analysis: Analysis, cell: Cell, breach: Breach, forward: Counterparts): Promise<boolean> {
-  const [last, first] = [forward.entry(breach.entry), breach.escalation && forward.entry(breach.escalation.entry)];
-  const inquiry = new Inquiry({ ...analysis, routes: new OneRoute(analysis, last, first), memo: new Map() }, cell);
-  if (breach.cause !== "cascade") await inquiry.askAll();
-  else if (last) await inquiry.askCascade(last);
-  return !inquiry.open && !inquiry.fault;
+async function isRouteDecided(
+  analysis: Analysis,
+  cell: Cell,
+  counterexample: Counterexample,
+  forward: Counterparts,
+): Promise<boolean> {
+  const [last, first] = [
+    forward.entry(counterexample.entry),
+    counterexample.escalation && forward.entry(counterexample.escalation.entry),
+  ];
+  const verifier = new CellVerifier(
+    { ...analysis, routes: new OneRoute(analysis, last, first), memo: new Map() },
+    cell,
+  );
+  if (counterexample.cause !== "cascade") await verifier.checkAll();
+  else if (last) await verifier.checkCascade(last);
+  return !verifier.open && !verifier.fault;
 }
 
 const HARM: Readonly<Record<Verdict, number>> = { ISOLATED: 0, UNKNOWN: 1, BROKEN: 2, VULNERABLE: 2 };

@@ -1,11 +1,11 @@
 import type { Diagnostic, Location } from "../../../core/types";
+import { type IntentError, locator } from "../../../program/intent/errors";
 import { normalise, parseIni } from "../../../program/intent/ini";
-import { locator, type Problem } from "../../../program/intent/problem";
 
 /** The mistakes that show without a schema, and so at each keystroke. A check reports them too, with all the others. */
 export function syntaxErrors(file: string, text: string): (Diagnostic & { readonly location: Location })[] {
   const normalised = normalise(text);
-  const problems: Problem[] = [];
+  const problems: IntentError[] = [];
   parseIni(normalised, problems);
   const locate = locator(file, normalised);
   return problems.map(({ at, message }) => ({ severity: "error", source: "intent", message, location: locate(at) }));

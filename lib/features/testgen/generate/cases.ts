@@ -3,7 +3,7 @@
 import type { Command } from "../../../core/types";
 import { capitalised } from "../../../core/words";
 import { describeEntry } from "../../../diagnose/findings/paths";
-import { callerOf, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { describeCaller, rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import type { TableIntent } from "../../../program/intent/types";
 import type { Relation } from "../../../schema/catalog/types";
 import { TRUE } from "../../../smt/factory";
@@ -11,8 +11,8 @@ import type { Term } from "../../../smt/types";
 import { twoSteps } from "../../../verify/checks/escalation";
 import { oneStep } from "../../../verify/checks/one-step";
 import { powersOver, selfGranted } from "../../../verify/checks/self-granted";
-import type { Analysis, Breach, Cell } from "../../../verify/checks/types";
-import { isDirect } from "../../../verify/routes/entries";
+import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
+import { isDirect } from "../../../verify/routes/entry-points";
 import { type Scene, stage, withValues } from "./scene";
 import type { Label, Made, Workbench } from "./workbench";
 
@@ -25,7 +25,7 @@ export interface Situation {
   /** Ends the description, as in "… when `status` is NULL". */
   readonly when?: string;
   /** Takes the place of "can read notes" and the like. */
-  readonly deed?: string;
+  readonly access?: string;
   readonly role?: string;
   readonly priority?: Label["priority"];
   readonly want?: (scene: Scene) => Term;
@@ -53,10 +53,10 @@ export class Cases {
   }
 
   label(situation: Situation, role: string, isAllowed: boolean): Label {
-    const { command, name, when, deed, priority = isAllowed ? "medium" : "high" } = situation;
-    const rows = rowsOf(this.table, command);
-    const said = deed ?? `${VERBS[command]} ${rows}`;
-    const description = `${capitalised(callerOf(role))} ${isAllowed ? "can" : "can't"} ${said}${when ? ` ${when}` : ""}`;
+    const { command, name, when, access, priority = isAllowed ? "medium" : "high" } = situation;
+    const rows = rowsNoun(this.table, command);
+    const said = access ?? `${VERBS[command]} ${rows}`;
+    const description = `${capitalised(describeCaller(role))} ${isAllowed ? "can" : "can't"} ${said}${when ? ` ${when}` : ""}`;
     return {
       cell: this.cell(command),
       name: `${isAllowed ? "allowed" : "denied"}: ${name} as ${role}`,
@@ -70,7 +70,7 @@ export class Cases {
     const { command, want = () => TRUE } = situation;
     const roles = situation.role ? [situation.role] : this.roles;
     const isWanted = (scene: Scene): Term =>
-      scene.world.terms.and(scene.permits(this.intent.rules[command]), scene.isRespectful, want(scene));
+      scene.context.terms.and(scene.permits(this.intent.rules[command]), scene.isRespectful, want(scene));
     return this.once(situation, "allowed", async () => {
       for (const binding of orLockout ? (["schema", "triggers"] as const) : (["schema"] as const)) {
         for (const role of roles) {
@@ -101,7 +101,7 @@ export class Cases {
   }
 
   isDenied(scene: Scene): Term {
-    return scene.world.terms.not(scene.permits(this.intent.rules[scene.cell.command]));
+    return scene.context.terms.not(scene.permits(this.intent.rules[scene.cell.command]));
   }
 
   plainlyAllowed(command: Command): Promise<Made | null> {
@@ -125,10 +125,11 @@ export class Cases {
           ? undefined
           : "against the rule";
     const want = (scene: Scene): Term => {
-      const { world, old, row } = scene;
+      const { context, old, row } = scene;
       const owners = this.intent.ownership?.columns ?? [];
-      if (old && row) world.wish("explained", () => world.terms.not(world.terms.or(...owners.map(scene.sets))));
-      return world.terms.and(this.isDenied(scene), command === "select" ? withValues(scene) : TRUE);
+      if (old && row)
+        context.preferGlobally("explained", () => context.terms.not(context.terms.or(...owners.map(scene.sets))));
+      return context.terms.and(this.isDenied(scene), command === "select" ? withValues(scene) : TRUE);
     };
     return this.denied({ command, name: "plain", when, role, want });
   }
@@ -148,7 +149,7 @@ export class Cases {
     return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
   }
 
-  private async attack({ cell, entry, escalation, role }: Breach): Promise<Made | null> {
+  private async attack({ cell, entry, escalation, role }: Counterexample): Promise<Made | null> {
     const { analysis, bench } = this;
     const isPlain = !escalation && isDirect(analysis.schema, entry, cell.table, cell.command);
     const way = escalation

@@ -5,7 +5,7 @@
 
 import { must } from "../../../core/unreachable";
 import { code } from "../../../core/words";
-import { rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { ForeignKey, Relation } from "../../../schema/catalog/types";
@@ -37,12 +37,12 @@ export function* selfPromotions(cases: Cases): Generator<Wish> {
     for (const command of ["insert", "update"] as const) {
       const rule = intent.rules[command];
       if (rule.source === "declared") continue;
-      const deed = `${VERBS[command]} their own row of ${code(nameOf(table))} with ${code(value)} as ${code(name)}`;
-      const label = cases.label({ command, name: `self-granted ${name} ${value}`, deed }, role, false);
+      const access = `${VERBS[command]} their own row of ${code(nameOf(table))} with ${code(value)} as ${code(name)}`;
+      const label = cases.label({ command, name: `self-granted ${name} ${value}`, access }, role, false);
       const want = (scene: Scene): Term => {
-        const { world } = scene;
-        const isPower = same(world, must(scene.row).get(index), constant(world, type, value));
-        return world.terms.and(scene.permits(rule), scene.sets(index), isPower);
+        const { context } = scene;
+        const isPower = same(context, must(scene.row).get(index), constant(context, type, value));
+        return context.terms.and(scene.permits(rule), scene.sets(index), isPower);
       };
       yield () =>
         bench.solve(
@@ -55,12 +55,12 @@ export function* selfPromotions(cases: Cases): Generator<Wish> {
 
 /** Inserts into other tables that refer to a row of this one, and whose triggers write to it with their owner's rights. */
 export function* throughTriggers(cases: Cases): Generator<Wish> {
-  const { catalog, program, reach, trusted } = cases.analysis.schema;
+  const { catalog, program, effects, trusted } = cases.analysis.schema;
   const ways = [...catalog.relations.values()].flatMap((source) => {
     const changed = source.triggers.flatMap(({ routine, commands }, index) => {
       const body = program.relations.get(source.oid)?.triggers[index]?.body;
       const isElevated = catalog.routines.get(routine)?.securityDefiner && !trusted.has(routine);
-      const written = body && isElevated && commands.includes("insert") ? reach.of(body.statements).writes : null;
+      const written = body && isElevated && commands.includes("insert") ? effects.of(body.statements).writes : null;
       return [...(written?.get(cases.table.oid)?.update ?? [])];
     });
     const keys = changed.length > 0 ? source.foreignKeys.filter(({ target }) => target === cases.table.oid) : [];
@@ -82,18 +82,18 @@ async function throughTrigger(
   if (!role || !intent || !cases.intent.ownership) return null;
   const { owner } = cases.intent.ownership;
   const { update } = cases.intent.rules;
-  const want = ({ world, row, permits: isPermitted }: Scene): Term =>
-    world.terms.and(
+  const want = ({ context, row, permits: isPermitted }: Scene): Term =>
+    context.terms.and(
       isPermitted(intent.rules.insert),
-      world.exists(storedTable(world, table), (other) =>
-        world.terms.and(
-          references(world, key, must(row), other),
-          world.terms.not(permits(world, update.onPair ? owner : update, other)),
+      context.exists(storedTable(context, table), (other) =>
+        context.terms.and(
+          references(context, key, must(row), other),
+          context.terms.not(permits(context, update.onPair ? owner : update, other)),
         ),
       ),
     );
   const via = key.columns.map((index) => columnOf(source, index).name);
-  const when = `against the rule by adding ${rowsOf(source)} whose ${code(via.join(", "))} refers to them`;
+  const when = `against the rule by adding ${rowsNoun(source)} whose ${code(via.join(", "))} refers to them`;
   const label = cases.label({ command: "update", name: `trigger on ${nameOf(source)} ${via}`, when }, role, false);
   const aimed = (draft: Draft): Draft | null => {
     const found = draft.seed.find(

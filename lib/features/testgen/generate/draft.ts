@@ -6,18 +6,18 @@ import { columnsUsed } from "../../../program/ir/walk";
 import { rootOf, tableName } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Oid, Relation } from "../../../schema/catalog/types";
+import type { CellCondition } from "../../../verify/checks/condition";
 import { aimedRowId, extractRows } from "../../../verify/checks/extract";
-import type { Question } from "../../../verify/checks/question";
 import { permits } from "../../../verify/checks/rule";
 import { columnIndex, columnOf, storedTable } from "../../../verify/encode/rows";
 import { settingsOf } from "../../../verify/encode/session";
 import { familyOf } from "../../../verify/encode/types";
 import type { Concrete } from "../../../verify/replay/assignment";
-import { callerOf } from "../../../verify/replay/caller";
+import type { Concretizer } from "../../../verify/replay/concretizer";
 import { orderedSeed, type SeedRow } from "../../../verify/replay/seed";
+import { replaySessionOf } from "../../../verify/replay/session";
 import { keyColumns, namedValues, sentRows } from "../../../verify/replay/steps";
-import type { Values } from "../../../verify/replay/values";
-import { type Action, inputParameters } from "../../../verify/routes/action";
+import { inputParameters, type SymbolicStep } from "../../../verify/routes/step";
 import { addressOf, DOWNLOAD_ROOT } from "../rest";
 import { restName } from "../rest-query";
 import type { TableRow, TestCaller, TestRequest, TestRow } from "../types";
@@ -39,23 +39,23 @@ export interface Draft extends TestRequest {
 }
 
 /** Null if no request to the API can say it. */
-export async function draftOf(question: Question, values: Values): Promise<Draft | null> {
-  const { world, cell, first, action } = question;
+export async function draftOf(question: CellCondition, values: Concretizer): Promise<Draft | null> {
+  const { context, cell, first, action } = question;
   const { justification } = values;
   const { table, intent } = cell;
   values.idOffset = ID_OFFSET;
   const { alternative, seed: seeded, target: targetRow } = await extractRows(question, values);
   const targetId = targetRow?.id;
-  const aimOf = (step: Action): SeedRow["id"] | null => aimedRowId(values, step);
+  const aimOf = (step: SymbolicStep): SeedRow["id"] | null => aimedRowId(values, step);
   const aimed = [targetId, aimOf(action), first && aimOf(first)];
   const rows = new Map<SeedRow["id"] | null | undefined, TableRow & { relation: Relation }>();
-  for (const row of orderedSeed(world.catalog, seeded)) {
+  for (const row of orderedSeed(context.catalog, seeded)) {
     const all = aimed.includes(row.id) ? await withKey(values, row) : row.values;
     rows.set(row.id, { table: tableName(row.table), relation: row.table, row: await jsonRow(values, row.table, all) });
   }
   const target = rows.get(targetId)?.row ?? null;
   const shown = intent.visible.filter(
-    ({ to }) => alternative.target && justification.holds(permits(world, to, alternative.target)),
+    ({ to }) => alternative.target && justification.holds(permits(context, to, alternative.target)),
   );
   const hidden = table.columns
     .filter((_, index) => !shown.some(({ columns }) => columns.includes(index)))
@@ -64,10 +64,10 @@ export async function draftOf(question: Question, values: Values): Promise<Draft
   const request = await requestOf(values, action, rows.get(aimOf(action) ?? targetId), hidden);
   const earlier = first && (await requestOf(values, first, rows.get(aimOf(first)), []));
   if (!request || (first && !earlier) || alternative.copiedTo) return null;
-  const { session } = await callerOf(values);
+  const { session } = await replaySessionOf(values);
   const { "request.headers": headers = "{}", ...given } = session.settings ?? {};
   // No connection can unset a setting again, so one that may be unset is empty.
-  const unset = [...settingsOf(world).keys()].filter((name) => name.includes(".")).map((name) => [name, ""]);
+  const unset = [...settingsOf(context).keys()].filter((name) => name.includes(".")).map((name) => [name, ""]);
   const settings = { ...Object.fromEntries(unset), ...given };
   if (Object.keys(settings).some((name) => !name.includes("."))) return null;
   const chosen = Object.entries(JSON.parse(headers)).map(([name, value]) => [name, String(value)]);
@@ -96,18 +96,21 @@ export async function draftOf(question: Question, values: Values): Promise<Draft
 }
 
 /** A filter must be able to name the row, so its key is not left to a default. */
-async function withKey(values: Values, { table, id, values: given }: SeedRow): Promise<Map<number, Concrete | null>> {
+async function withKey(
+  values: Concretizer,
+  { table, id, values: given }: SeedRow,
+): Promise<Map<number, Concrete | null>> {
   const all = new Map(given);
   const key = keyColumns(table).map((name) => columnIndex(table, name));
   for (const index of key.length === 0 && given.size === 0 ? [0] : key) {
     if (all.has(index) || table.columns[index]?.generated !== false) continue;
-    all.set(index, await values.of(storedTable(values.world, table).at(id).get(index).term));
+    all.set(index, await values.of(storedTable(values.context, table).at(id).get(index).term));
   }
   return new Map([...all].sort(([a], [b]) => a - b));
 }
 
 async function jsonRow(
-  values: Values,
+  values: Concretizer,
   relation: Relation,
   row: ReadonlyMap<number, Concrete | null>,
 ): Promise<TestRow> {
@@ -119,9 +122,9 @@ async function jsonRow(
   return Object.fromEntries(entries);
 }
 
-async function jsonOf(values: Values, type: Oid, value: Concrete | null): Promise<unknown> {
+async function jsonOf(values: Concretizer, type: Oid, value: Concrete | null): Promise<unknown> {
   if (value === null) return null;
-  const family = familyOf(values.world.catalog, type);
+  const family = familyOf(values.context.catalog, type);
   if (value.text === undefined && family === "time") {
     const { text } = await values.evaluate(`date_trunc('second', (${value.sql})::timestamptz - now())`);
     if (text) return { $now: text };
@@ -146,12 +149,12 @@ export function filterOn(row: TestRow): Record<string, string> {
 }
 
 async function requestOf(
-  values: Values,
-  { entry, sent }: Action,
+  values: Concretizer,
+  { entry, sent }: SymbolicStep,
   aimed: { relation: Relation; row: TestRow } | undefined,
   hidden: readonly string[],
 ): Promise<TestRequest | null> {
-  const { catalog, caller } = values.world;
+  const { catalog, caller } = values.context;
   if (entry.kind === "call" && sent.kind === "call") {
     const args: [string, unknown][] = [];
     for (const [index, { name, type }] of inputParameters(entry.routine).entries()) {

@@ -5,7 +5,7 @@ import { normalizeSql } from "../../../core/sql/normalize";
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { clip, code, listed } from "../../../core/words";
-import { rowsOf } from "../../../diagnose/findings/words";
+import { rowsNoun } from "../../../diagnose/findings/words";
 import type { Expr } from "../../../program/ir/types";
 import { ROW } from "../../../program/ir/types";
 import { childrenOf, columnsUsed, visitExprs } from "../../../program/ir/walk";
@@ -43,35 +43,35 @@ export function* otherCallers(cases: Cases): Generator<Wish> {
 export function* ownersCases(cases: Cases): Generator<Wish> {
   const { ownership, rules } = cases.intent;
   if (!ownership) return;
-  const owns = ({ world }: Scene, row: NonNullable<Scene["row"]>): Term => permits(world, ownership.owner, row);
+  const owns = ({ context }: Scene, row: NonNullable<Scene["row"]>): Term => permits(context, ownership.owner, row);
   for (const command of COMMANDS) {
     const want = (scene: Scene): Term => {
-      const hasOwn = scene.world.exists(storedTable(scene.world, cases.table), (row) => owns(scene, row));
+      const hasOwn = scene.context.exists(storedTable(scene.context, cases.table), (row) => owns(scene, row));
       const isOthers = [scene.old, scene.row].map((row) => (row ? owns(scene, row) : FALSE));
-      return scene.world.terms.and(
+      return scene.context.terms.and(
         cases.isDenied(scene),
         hasOwn,
-        scene.world.terms.not(scene.world.terms.or(...isOthers)),
+        scene.context.terms.not(scene.context.terms.or(...isOthers)),
       );
     };
     if (rules[command].sql === "false") continue;
     yield () =>
       cases.denied({ command, name: "another tenant", when: "of another tenant, while having their own", want });
   }
-  const rows = rowsOf(cases.table);
-  for (const [name, deed, ownsFirst] of [
+  const rows = rowsNoun(cases.table);
+  for (const [name, access, ownsFirst] of [
     ["handover", `hand ${rows} to someone else`, true],
     ["takeover", `make ${rows} of others their own`, false],
   ] as const) {
     const want = (scene: Scene): Term => {
-      const { terms } = scene.world;
+      const { terms } = scene.context;
       const [before, after] = [owns(scene, must(scene.old)), owns(scene, must(scene.row))];
       return terms.and(
         cases.isDenied(scene),
         ownsFirst ? terms.and(before, terms.not(after)) : terms.and(terms.not(before), after),
       );
     };
-    if (rules.update.sql !== "false") yield () => cases.denied({ command: "update", name, deed, want });
+    if (rules.update.sql !== "false") yield () => cases.denied({ command: "update", name, access, want });
   }
   for (const index of ownership.columns.filter((column) => !columnOf(cases.table, column).notNull)) {
     const when = `whose ${code(columnOf(cases.table, index).name)} is NULL`;
@@ -79,7 +79,7 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
     for (const role of cases.roles) {
       for (const command of COMMANDS) {
         const situation = { command, name: `no ${columnOf(cases.table, index).name}`, when, role };
-        const want = (scene: Scene): Term => scene.world.terms.and(cases.isDenied(scene), isOwnerless(scene));
+        const want = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), isOwnerless(scene));
         yield async () =>
           (await cases.denied({ ...situation, want })) ?? cases.allowed({ ...situation, want: isOwnerless });
       }
@@ -101,9 +101,9 @@ export function* namedElsewhere(cases: Cases): Generator<Wish> {
     if (type !== TYPE.uuid || !namesUser(index) || intent.ownership?.columns.includes(index)) continue;
     const when = `against the rule by being their ${code(name)}`;
     const want = (scene: Scene): Term =>
-      scene.world.terms.and(
+      scene.context.terms.and(
         cases.isDenied(scene),
-        same(scene.world, must(scene.old ?? scene.row).get(index), sessionOf(scene.world).uid),
+        same(scene.context, must(scene.old ?? scene.row).get(index), sessionOf(scene.context).uid),
       );
     for (const command of COMMANDS) yield () => cases.denied({ command, name: when, when, role, want });
   }
@@ -115,11 +115,11 @@ export function* protectedColumns(cases: Cases): Generator<Wish> {
     for (const protection of protectionsOf(cases.cell(command))) {
       for (const column of protection.columns) {
         const { name } = columnOf(cases.table, column);
-        const deed = `${command === "update" ? "change" : "choose"} the ${protection.kind} column ${code(name)} of ${rowsOf(cases.table)}`;
-        const situation = { command, name: `${protection.kind} ${name}`, deed };
+        const access = `${command === "update" ? "change" : "choose"} the ${protection.kind} column ${code(name)} of ${rowsNoun(cases.table)}`;
+        const situation = { command, name: `${protection.kind} ${name}`, access };
         const breaks = (scene: Scene): Term => {
-          const { terms } = scene.world;
-          scene.world.wish("explained", () => terms.not(cases.isDenied(scene)));
+          const { terms } = scene.context;
+          scene.context.preferGlobally("explained", () => terms.not(cases.isDenied(scene)));
           return terms.and(scene.sets(column), terms.not(scene.isExempt(protection)));
         };
         yield () => cases.denied({ ...situation, want: breaks });
@@ -129,7 +129,7 @@ export function* protectedColumns(cases: Cases): Generator<Wish> {
         for (const { expr, without } of weakenings(unless.expr).slice(0, MAX_NEAR_MISSES)) {
           const missed = missing(cases, unless.expr, without);
           const isAlmost = (scene: Scene): Term => scene.isExempt({ ...protection, unless: { ...unless, expr } });
-          const want = (scene: Scene): Term => scene.world.terms.and(breaks(scene), isAlmost(scene));
+          const want = (scene: Scene): Term => scene.context.terms.and(breaks(scene), isAlmost(scene));
           yield () =>
             cases.denied({ ...situation, name: `${situation.name} ${missed}`, when: `when exempt ${missed}`, want });
         }
@@ -160,12 +160,12 @@ function clausesOf({ analysis, table, roles }: Cases, command: Command): Clause[
   });
 }
 
-function passes({ world, cell, old, row }: Scene, { policy, kind }: Clause, expr: Expr): Term {
-  const isForCaller = policiesFor(world.catalog, world.caller, cell.table, cell.command).some(
+function passes({ context, cell, old, row }: Scene, { policy, kind }: Clause, expr: Expr): Term {
+  const isForCaller = policiesFor(context.catalog, context.caller, cell.table, cell.command).some(
     (one) => one.policy.oid === policy.oid,
   );
   return isForCaller
-    ? passesClause(cell.table, { policy, expr }, must(kind === "using" ? old : row), callerScope(world))
+    ? passesClause(cell.table, { policy, expr }, must(kind === "using" ? old : row), callerScope(context))
     : FALSE;
 }
 
@@ -188,12 +188,12 @@ export function* branches(cases: Cases): Generator<Wish> {
         (way) => way.expr !== expr && way.clause.kind === clause.kind && way.clause.policy.permissive,
       );
       const goesBy = (scene: Scene): Term => {
-        const { world } = scene;
+        const { context } = scene;
         for (const rival of rivals)
-          world.wish("explained", () => world.terms.not(passes(scene, rival.clause, rival.expr)));
+          context.preferGlobally("explained", () => context.terms.not(passes(scene, rival.clause, rival.expr)));
         return passes(scene, clause, expr);
       };
-      const leaks = (scene: Scene): Term => scene.world.terms.and(cases.isDenied(scene), goesBy(scene));
+      const leaks = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), goesBy(scene));
       yield () => cases.allowed({ command, name: when, when, want: goesBy });
       if (clause.policy.permissive)
         yield () => cases.denied({ command, name: when, when: `against the rule, ${when}`, want: leaks });
@@ -203,21 +203,22 @@ export function* branches(cases: Cases): Generator<Wish> {
       const when = `by ${code(clip(branch.sql, 60))} in the rule`;
       const want = (scene: Scene): Term => {
         const others = rule.branches.filter((other) => other !== branch);
-        for (const other of others) scene.world.wish("explained", () => scene.world.terms.not(scene.permits(other)));
+        for (const other of others)
+          scene.context.preferGlobally("explained", () => scene.context.terms.not(scene.permits(other)));
         return scene.permits(branch);
       };
       yield () => cases.allowed({ command, name: `rule ${branch.sql}`, when, want }, true);
     }
     if (rule.source !== "declared" || rule.sql === "false") continue;
-    const isRefused = ({ world, cell, old, row }: Scene): Term => {
+    const isRefused = ({ context, cell, old, row }: Scene): Term => {
       const sides = [
         ["using", old],
         ["check", row],
       ] as const;
       const passing = sides.flatMap(([kind, one]) =>
-        one ? passesPolicies(cell.table, command, kind, one, callerScope(world)) : [],
+        one ? passesPolicies(cell.table, command, kind, one, callerScope(context)) : [],
       );
-      return world.terms.not(world.terms.and(...passing));
+      return context.terms.not(context.terms.and(...passing));
     };
     const role = cases.roles[0];
     yield () =>
@@ -238,7 +239,7 @@ export function* nearMisses(cases: Cases): Generator<Wish> {
     const rule = cases.intent.rules[command];
     const ofRule = weakenings(rule.expr).slice(0, MAX_NEAR_MISSES);
     const deny = (when: string, almost: (scene: Scene) => Term): Wish => {
-      const want = (scene: Scene): Term => scene.world.terms.and(cases.isDenied(scene), almost(scene));
+      const want = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), almost(scene));
       return () => cases.denied({ command, name: when, when, want });
     };
     for (const { expr, without } of ofRule)
@@ -247,7 +248,7 @@ export function* nearMisses(cases: Cases): Generator<Wish> {
       );
     if (ofRule.length > 1) {
       yield deny("by meeting each test of the rule on a different row", (scene) =>
-        scene.world.terms.and(...ofRule.map(({ expr }) => scene.permits({ ...rule, expr }))),
+        scene.context.terms.and(...ofRule.map(({ expr }) => scene.permits({ ...rule, expr }))),
       );
     }
     const ofPolicies = clausesOf(cases, command).flatMap((clause) =>
@@ -291,10 +292,10 @@ export function* flaggedRows(cases: Cases): Generator<Wish> {
     const { name, type } = columnOf(table, index);
     const when = `against the rule when ${code(name)} is ${text === null ? "NULL" : code(text)}`;
     const want = (scene: Scene): Term => {
-      const { world } = scene;
-      return world.terms.and(
+      const { context } = scene;
+      return context.terms.and(
         cases.isDenied(scene),
-        same(world, must(scene.old).get(index), constant(world, type, text)),
+        same(context, must(scene.old).get(index), constant(context, type, text)),
       );
     };
     yield () => cases.denied({ command: "select", name: when, when, priority: "medium", want });

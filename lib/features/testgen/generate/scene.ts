@@ -2,29 +2,29 @@
 
 import { must } from "../../../core/unreachable";
 import type { Condition, Protection } from "../../../program/intent/types";
-import { Reach } from "../../../program/ir/reach";
+import { EffectAnalysis } from "../../../program/ir/effect-analysis";
 import { relationOf } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import { BOOL, TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
-import { remember } from "../../../verify/checks/memo";
-import { anyOf, fillIn, newWorld, type Question } from "../../../verify/checks/question";
+import { type CellCondition, cellCondition, newContext, preferNonNull } from "../../../verify/checks/condition";
+import { memoized } from "../../../verify/checks/memo";
 import { isExempt, permits, permitsUpdate } from "../../../verify/checks/rule";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type Alternative, changesRow } from "../../../verify/checks/violations";
-import { NO_MENTIONS } from "../../../verify/encode/hoist";
+import type { EncodingContext } from "../../../verify/encode/context";
+import { NO_EFFECTS } from "../../../verify/encode/hoist";
 import { passesPolicies } from "../../../verify/encode/policies";
 import { type Row, someStoredRow } from "../../../verify/encode/rows";
 import { callerScope } from "../../../verify/encode/scope";
 import { INITIAL } from "../../../verify/encode/state";
 import { same, type Tuple } from "../../../verify/encode/value";
-import type { World } from "../../../verify/encode/world";
-import { act } from "../../../verify/routes/action";
-import type { Entry } from "../../../verify/routes/entries";
+import type { EntryPoint } from "../../../verify/routes/entry-points";
+import { encodeStep } from "../../../verify/routes/step";
 
 /** One statement of a caller on one row. */
 export interface Scene {
-  readonly world: World;
+  readonly context: EncodingContext;
   readonly cell: Cell;
   /** The row that is there, and the row that is stored. */
   readonly old: Row | null;
@@ -47,87 +47,97 @@ export function stage(
   role: string,
   binding: Binding,
   want: (scene: Scene) => Term,
-): Question {
+): CellCondition {
   const analysis = binding === "nothing" ? unguarded(given, true) : given;
   const cell = { ...asked, table: relationOf(analysis.schema.catalog, asked.table.oid) };
   const { table, command } = cell;
-  const world = newWorld(analysis, role, [table]);
-  const { terms } = world;
+  const context = newContext(analysis, role, [table]);
+  const { terms } = context;
   const isBound = binding === "schema";
-  const entry: Entry = { kind: "statement", relation: table, command, roles: [role], reach: NO_MENTIONS };
-  const action = act(world, entry, INITIAL, !isBound);
+  const entry: EntryPoint = { kind: "statement", relation: table, command, roles: [role], effects: NO_EFFECTS };
+  const action = encodeStep(context, entry, INITIAL, !isBound);
   const isVisible = (row: Tuple | null): Term =>
-    row ? passesPolicies(table, "select", "using", row, callerScope(world)) : TRUE;
+    row ? passesPolicies(table, "select", "using", row, callerScope(context)) : TRUE;
   if (command === "select") {
-    const { row, present } = someStoredRow(world, table, "target");
-    const when = terms.and(present, isBound ? isVisible(row) : TRUE, want(sceneOf(world, cell, row, null, null)));
-    const settled = isBound ? TRUE : settlesVisible(world, cell, row);
-    return anyOf(world, cell, null, action, settled, [{ when, violation: { kind: "row" }, effect: null, target: row }]);
+    const { row, present } = someStoredRow(context, table, "target");
+    const when = terms.and(present, isBound ? isVisible(row) : TRUE, want(sceneOf(context, cell, row, null, null)));
+    const settled = isBound ? TRUE : settlesVisible(context, cell, row);
+    return cellCondition(context, cell, null, action, settled, [
+      { when, violation: { kind: "row" }, effect: null, target: row },
+    ]);
   }
-  const own = action.run.effects.filter((effect) => effect.table === table && effect.cause === "statement");
+  const own = action.run.rowEffects.filter((effect) => effect.table === table && effect.cause === "statement");
   const alternatives = own.map((effect): Alternative => {
     const { old, new: row, guard } = effect;
     // A filter reads, so a write to a row that the caller can't see is refused whatever its own policies say.
     const canFilter = old ? terms.and(isVisible(old), isVisible(row)) : TRUE;
-    if (!isBound) world.wish("explained", () => terms.implies(guard, canFilter));
-    const wanted = want(sceneOf(world, cell, old, row, effect.defaults));
-    const changes = old && row ? changesRow(world, table, old, row) : TRUE;
+    if (!isBound) context.preferGlobally("explained", () => terms.implies(guard, canFilter));
+    const wanted = want(sceneOf(context, cell, old, row, effect.defaults));
+    const changes = old && row ? changesRow(context, table, old, row) : TRUE;
     const when = terms.and(guard, wanted, changes, isBound ? canFilter : TRUE);
     return { when, violation: { kind: old ? "row" : "stored" }, effect, target: old };
   });
-  return anyOf(world, cell, null, action, TRUE, alternatives);
+  return cellCondition(context, cell, null, action, TRUE, alternatives);
 }
 
 /** A row that the select rule denies, and that a view would show something of if no policy hid it. */
-export function stageView(given: Analysis, asked: Cell, role: string, view: Relation): Question {
+export function stageView(given: Analysis, asked: Cell, role: string, view: Relation): CellCondition {
   const analysis = unguarded(given, false);
   const [table, relation] = [asked.table, view].map(({ oid }) => relationOf(analysis.schema.catalog, oid)) as [
     Relation,
     Relation,
   ];
   const cell = { ...asked, table };
-  const entry: Entry = { kind: "statement", relation, command: "select", roles: [role], reach: NO_MENTIONS };
-  const world = newWorld(analysis, role, [table]);
-  const { terms } = world;
-  const { row, present } = someStoredRow(world, cell.table, "target");
-  world.spotlight = { table: cell.table, id: row.id, hidden: () => TRUE };
-  const action = act(world, entry, INITIAL);
+  const entry: EntryPoint = { kind: "statement", relation, command: "select", roles: [role], effects: NO_EFFECTS };
+  const context = newContext(analysis, role, [table]);
+  const { terms } = context;
+  const { row, present } = someStoredRow(context, cell.table, "target");
+  context.taintSource = { table: cell.table, id: row.id, hidden: () => TRUE };
+  const action = encodeStep(context, entry, INITIAL);
   // The view may come to show columns that it doesn't today.
-  fillIn(world, cell.table, row);
-  const isDenied = terms.not(permits(world, cell.intent.rules.select, row));
-  return anyOf(world, cell, null, action, terms.and(present, isDenied, settlesVisible(world, cell, row)), [
+  preferNonNull(context, cell.table, row);
+  const isDenied = terms.not(permits(context, cell.intent.rules.select, row));
+  return cellCondition(context, cell, null, action, terms.and(present, isDenied, settlesVisible(context, cell, row)), [
     { when: action.reveals, violation: { kind: "row" }, effect: null, target: row },
   ]);
 }
 
 /** Always satisfiable. It makes a model say which `visible` lines hold, and so which columns are hidden. */
-function settlesVisible(world: World, { intent }: Cell, row: Row): Term {
-  const { terms } = world;
-  return terms.and(...intent.visible.map(({ to }) => terms.iff(terms.fresh("visible", BOOL), permits(world, to, row))));
+function settlesVisible(context: EncodingContext, { intent }: Cell, row: Row): Term {
+  const { terms } = context;
+  return terms.and(
+    ...intent.visible.map(({ to }) => terms.iff(terms.fresh("visible", BOOL), permits(context, to, row))),
+  );
 }
 
 /** A NULL shows nothing, should it leak. */
-export function withValues({ world, cell, old }: Scene): Term {
-  if (old) fillIn(world, cell.table, old);
+export function withValues({ context, cell, old }: Scene): Term {
+  if (old) preferNonNull(context, cell.table, old);
   return TRUE;
 }
 
-function sceneOf(world: World, cell: Cell, old: Row | null, row: Tuple | null, defaults: Tuple | null): Scene {
-  const { terms } = world;
+function sceneOf(
+  context: EncodingContext,
+  cell: Cell,
+  old: Row | null,
+  row: Tuple | null,
+  defaults: Tuple | null,
+): Scene {
+  const { terms } = context;
   const reference = old ?? defaults;
   const sets = (column: number): Term =>
-    terms.not(row && reference ? same(world, reference.get(column), row.get(column)) : TRUE);
-  const exempt = (protection: Protection): Term => isExempt(world, protection, old, row ?? must(old));
+    terms.not(row && reference ? same(context, reference.get(column), row.get(column)) : TRUE);
+  const exempt = (protection: Protection): Term => isExempt(context, protection, old, row ?? must(old));
   const respected = protectionsOf(cell).map((protection) =>
     terms.or(terms.not(terms.or(...protection.columns.map(sets))), exempt(protection)),
   );
   return {
-    world,
+    context,
     cell,
     old,
     row,
     permits: (condition) =>
-      old && row ? permitsUpdate(world, condition, old, row) : permits(world, condition, must(old ?? row)),
+      old && row ? permitsUpdate(context, condition, old, row) : permits(context, condition, must(old ?? row)),
     sets,
     isExempt: exempt,
     isRespectful: terms.and(...respected),
@@ -141,7 +151,7 @@ export function protectionsOf({ command, intent }: Pick<Cell, "command" | "inten
 
 /** The same schema with no trigger. Either anyone has every privilege, or views show all that their owner can read. */
 function unguarded(analysis: Analysis, isGranted: boolean): Analysis {
-  return remember(analysis, `unguarded ${isGranted}`, () => {
+  return memoized(analysis, `unguarded ${isGranted}`, () => {
     const { schema } = analysis;
     const grants = { select: ["public"], insert: ["public"], update: ["public"], delete: ["public"] };
     const opened = (one: Relation): Relation =>
@@ -158,7 +168,7 @@ function unguarded(analysis: Analysis, isGranted: boolean): Analysis {
     const program = { ...schema.program, relations: new Map(codes) };
     return {
       ...analysis,
-      schema: { ...schema, catalog, program, reach: new Reach(catalog, program) },
+      schema: { ...schema, catalog, program, effects: new EffectAnalysis(catalog, program) },
       memo: new Map(),
     };
   });

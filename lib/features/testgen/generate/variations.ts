@@ -3,7 +3,7 @@
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { code } from "../../../core/words";
-import { isFiles, rowsOf, VERBS } from "../../../diagnose/findings/words";
+import { isFiles, rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
@@ -15,7 +15,7 @@ import { familyOf } from "../../../verify/encode/types";
 import { constant, same } from "../../../verify/encode/value";
 import { samplesOf } from "../../../verify/replay/samples";
 import { keyColumns } from "../../../verify/replay/steps";
-import { inputParameters } from "../../../verify/routes/action";
+import { inputParameters } from "../../../verify/routes/step";
 import { isDenied, isPermitted, judge } from "../judge";
 import { addressOf, isServed } from "../rest";
 import type { TestRow } from "../types";
@@ -122,7 +122,7 @@ export function* constraintViolations(cases: Cases): Generator<Wish> {
 /** Views, functions and Storage, each aimed at a row that the rule denies. Those that the intent trusts are left out. */
 export function* otherRoutes(cases: Cases): Generator<Wish> {
   const { analysis, table, bench } = cases;
-  const { catalog, reach, trusted, exposed, platform } = analysis.schema;
+  const { catalog, effects, trusted, exposed, platform } = analysis.schema;
   for (const command of COMMANDS) yield () => cases.leak(command);
   const views = analysis.routes
     .to(table, "select")
@@ -156,7 +156,7 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
       (platform !== "supabase" || exposed.has(routine.schema)),
   );
   const calls = routines.flatMap((routine) => {
-    const { reads, writes } = reach.ofRoutine(routine.oid);
+    const { reads, writes } = effects.ofRoutine(routine.oid);
     const written = writes.get(table.oid);
     const gives = reads.has(table.oid) && familyOf(catalog, routine.returnType) !== "bool";
     const command: Command | null = written?.delete
@@ -177,13 +177,13 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
 async function download(cases: Cases, bucket: string): Promise<Made | null> {
   const when = `in the bucket ${code(bucket)}`;
   const want = (scene: Scene): Term => {
-    const { world, old } = scene;
+    const { context, old } = scene;
     const held = must(old).get(columnIndex(cases.table, "bucket_id"));
-    return world.terms.and(cases.isDenied(scene), same(world, held, constant(world, held.type, bucket)));
+    return context.terms.and(cases.isDenied(scene), same(context, held, constant(context, held.type, bucket)));
   };
   const base = await cases.denied({ command: "select", name: when, when, role: "anon", want });
   const label = cases.label(
-    { command: "select", name: `download ${bucket}`, deed: "download files by their address", when },
+    { command: "select", name: `download ${bucket}`, access: "download files by their address", when },
     "anon",
     false,
   );
@@ -240,9 +240,9 @@ async function throughFunction(cases: Cases, command: Command, routine: Routine,
     body: Object.fromEntries(args),
   };
   if (command === "select" && secretsIn(draft).length === 0) return null;
-  const deed = `${VERBS[command]} ${rowsOf(table)} against the rule by calling ${code(callOf(routine))}`;
+  const access = `${VERBS[command]} ${rowsNoun(table)} against the rule by calling ${code(callOf(routine))}`;
   return bench.indirect(
-    cases.label({ command, name: `call ${nameOf(routine)}`, deed }, draft.caller.role, false),
+    cases.label({ command, name: `call ${nameOf(routine)}`, access }, draft.caller.role, false),
     draft,
     false,
   );

@@ -3,9 +3,9 @@
 import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
 import { brokenFor } from "../../../verify/checks/broken";
-import { Inquiry } from "../../../verify/checks/inquiry";
-import { remember } from "../../../verify/checks/memo";
-import type { Question } from "../../../verify/checks/question";
+import { CellVerifier } from "../../../verify/checks/cell-verifier";
+import type { CellCondition } from "../../../verify/checks/condition";
+import { memoized } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type CandidateModel, type Confirmation, solve } from "../../../verify/solve";
 import type { Observation } from "../harness";
@@ -49,8 +49,8 @@ export class Workbench {
   }
 
   /** The first model of a question that `accept` makes something of. */
-  async solve<T>(build: () => Question, accept: (draft: Draft) => Promise<T | null>): Promise<T | null> {
-    const confirm = async (question: Question, { values }: CandidateModel): Promise<Confirmation<T>> => {
+  async solve<T>(build: () => CellCondition, accept: (draft: Draft) => Promise<T | null>): Promise<T | null> {
+    const confirm = async (question: CellCondition, { values }: CandidateModel): Promise<Confirmation<T>> => {
       const draft = await draftOf(question, values);
       const made = draft && (await accept(draft));
       return made ? { kind: "confirmed", counterexample: made } : { kind: "rejected", failure: { kind: "no-test" } };
@@ -129,14 +129,14 @@ export class Workbench {
   }
 
   /** What the check says of a cell. */
-  inquire(cell: Cell): Promise<Inquiry> {
-    return remember(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
-      const inquiry = new Inquiry(this.analysis, cell);
-      await inquiry.askAll().catch((error: unknown) => {
+  inquire(cell: Cell): Promise<CellVerifier> {
+    return memoized(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
+      const verifier = new CellVerifier(this.analysis, cell);
+      await verifier.checkAll().catch((error: unknown) => {
         // The check reports its own failures. Here it only means that no leak is known.
         if (error instanceof SandboxCrash) throw error;
       });
-      return inquiry;
+      return verifier;
     });
   }
 

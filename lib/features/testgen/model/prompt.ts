@@ -20,9 +20,9 @@ export function promptFor(
   count: number,
   template: string,
 ): TestPrompt {
-  const { catalog, reach } = schema;
+  const { catalog, effects } = schema;
   const table = relationOf(catalog, intent.table);
-  const read = Object.values(intent.rules).flatMap(({ expr }) => [...reach.of(expr).reads]);
+  const read = Object.values(intent.rules).flatMap(({ expr }) => [...effects.of(expr).reads]);
   const related = new Set([table.oid, ...read]);
   for (const oid of related) for (const { target } of relationOf(catalog, oid).foreignKeys) related.add(target);
   related.delete(table.oid);

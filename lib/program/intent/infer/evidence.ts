@@ -3,10 +3,10 @@ import type { Column, Oid, Relation } from "../../../schema/catalog/types";
 import { loneOutput } from "../../ir/build";
 import { type Body, type Call, type Expr, type Program, ROW, type Slot, type SourceId } from "../../ir/types";
 import { type Code, columnsUsed, visitStatements, walk } from "../../ir/walk";
-import { isId, isText, type Session, type SessionValue } from "../session";
+import { isId, isText, type SessionModel, type SessionValue } from "../session";
 
 /** A policy, or a helper that it calls, tests a column for equality with something in the session. */
-export interface Comparison {
+export interface SessionComparison {
   readonly table: Oid;
   readonly column: number;
   readonly value: SessionValue;
@@ -23,7 +23,7 @@ export interface PolicyUse {
 }
 
 export interface Evidence {
-  readonly comparisons: readonly Comparison[];
+  readonly comparisons: readonly SessionComparison[];
   readonly uses: ReadonlyMap<Oid, PolicyUse>;
   /** The text columns that policies read as a uuid or an integer, with that type. */
   readonly parsed: ReadonlyMap<Column, Oid>;
@@ -48,9 +48,9 @@ const CLAIMS: SessionValue = { kind: "jwt", path: [] };
 const UNFIT_CLAIM =
   /^(user_metadata|raw_user_meta_data|email|phone|aud|role|iss|iat|exp|aal|amr|session_id|is_anonymous)$/;
 
-export function gatherEvidence(session: Session, program: Program): Evidence {
+export function gatherEvidence(session: SessionModel, program: Program): Evidence {
   const { catalog } = session;
-  const comparisons: Comparison[] = [];
+  const comparisons: SessionComparison[] = [];
   const uses = new Map<Oid, PolicyUse>();
   const parsed = new Map<Column, Oid>();
 
@@ -130,8 +130,8 @@ export function gatherEvidence(session: Session, program: Program): Evidence {
       comparisons.push({ table, column, value: right.value, clause: own ? clause : "lookup" });
     };
     walk(code, {
-      gap: ({ mentions }) => {
-        for (const table of mentions.reads) reads.add(table);
+      gap: ({ summary }) => {
+        for (const table of summary.reads) reads.add(table);
       },
       expr: (expr) => {
         if (expr.kind === "convert" && isId(baseType(catalog, expr.type))) {

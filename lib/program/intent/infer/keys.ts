@@ -3,7 +3,7 @@ import { must } from "../../../core/unreachable";
 import { baseType } from "../../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../../schema/catalog/types";
 import type { Link } from "../owner";
-import { canHoldUid, comparable, type Session, type SessionValue } from "../session";
+import { canHoldUid, comparable, type SessionModel, type SessionValue } from "../session";
 import type { Evidence } from "./evidence";
 import { namesKey, namesProfiles, namesUser, stem } from "./naming";
 
@@ -49,7 +49,7 @@ export function findLinks(catalog: Catalog, tables: readonly Relation[], { parse
 }
 
 export function findHolders(
-  session: Session,
+  session: SessionModel,
   links: ReadonlyMap<Relation, readonly Link[]>,
   evidence: Evidence,
 ): (table: Relation) => Holder[] {

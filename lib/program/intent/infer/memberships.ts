@@ -12,8 +12,8 @@ import {
   namesMembers,
   namesRole,
   namesTenant,
-  partOf,
   stem,
+  userRelationOf,
 } from "./naming";
 
 /** A table whose rows let users into tenants. */
@@ -42,12 +42,12 @@ export function findMemberships(
     const nameOf = (column: number): string => must(table.columns[column]).name;
     const users = usersOf(table);
     const isMember = ({ column }: Holder): boolean =>
-      /^(owner|party)$/.test(partOf(nameOf(column))) && !/owner|author/.test(snake(nameOf(column)));
+      /^(owner|party)$/.test(userRelationOf(nameOf(column))) && !/owner|author/.test(snake(nameOf(column)));
     const members = users.filter(isMember);
     // In `staff(user_id, member_id)` the first is the employer.
     const user =
       members.find(({ column }) => /member/.test(snake(nameOf(column)))) ??
-      members.find(({ column }) => partOf(nameOf(column)) === "owner") ??
+      members.find(({ column }) => userRelationOf(nameOf(column)) === "owner") ??
       members[0];
     if (user === undefined || namesBystanders(table)) continue;
     const isConsulted = consulted.has(table.oid);
@@ -60,7 +60,7 @@ export function findMemberships(
       if (users.some(({ column }) => column === tenantColumn) || link?.target === table) continue;
       if (link === null && (stem(name) === snake(name) || !namesTenant(stem(name)))) continue;
       const things = [stem(name), ...(link ? [singular(link.target.name)] : [])];
-      if (things.some(namesLookup) || partOf(name) !== "party") continue;
+      if (things.some(namesLookup) || userRelationOf(name) !== "party") continue;
 
       const isTenant = things.some(namesTenant);
       const isPair = table.uniqueKeys.some(({ columns }) => {

@@ -33,9 +33,9 @@ const STAFF = /assign|manager|agent|(^|_)(rep|lead|admin|actor|contact|superviso
  * What a user in this column is to the row. An `owner` has it and a `party` takes part in it. A `creator` only made
  * it, `staff` look after it, a `subject` is whom it is about, and an `auditor` once touched it.
  */
-export type Part = "owner" | "party" | "creator" | "staff" | "subject" | "auditor";
+export type UserRelation = "owner" | "party" | "creator" | "staff" | "subject" | "auditor";
 
-export function partOf(column: string): Part {
+export function userRelationOf(column: string): UserRelation {
   const name = stem(column);
   if (OWNER.test(name) || name === "id" || name === "owned_by") return "owner";
   if (CREATOR.test(name)) return "creator";
@@ -54,14 +54,14 @@ export function namesUser(column: string, isUuid: boolean): boolean {
 
 /** Whether a claim or setting that is compared with this column must be a user's id, whatever it is called. */
 export function namesPerson(column: string): boolean {
-  return snake(column) !== "id" && (partOf(column) !== "party" || /maintainer|member/.test(snake(column)));
+  return snake(column) !== "id" && (userRelationOf(column) !== "party" || /maintainer|member/.test(snake(column)));
 }
 
 /** Whether a claim or setting compared with this column would name a tenant or user, and not a role or a plan. */
 export function namesKey(column: string): boolean {
   const name = snake(column);
   if (/(^|_)(role|plan|tier|level|status|type|kind|permission)(_id)?$/.test(name)) return false;
-  return /(^|_)(id|uuid|uid|slug|code|key)$/.test(name) || TENANT_NAME.test(name) || partOf(name) !== "party";
+  return /(^|_)(id|uuid|uid|slug|code|key)$/.test(name) || TENANT_NAME.test(name) || userRelationOf(name) !== "party";
 }
 
 export const namesTenant = (thing: string): boolean => TENANT_NAME.test(thing);

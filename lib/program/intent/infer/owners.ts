@@ -3,11 +3,11 @@ import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
 import { isTable } from "../names";
 import type { Link, Owner, Tie } from "../owner";
-import type { Session } from "../session";
+import type { SessionModel } from "../session";
 import type { Evidence, PolicyUse } from "./evidence";
 import { findHolders, findLinks, type Holder, isUnique } from "./keys";
 import { findMemberships, memberTie, tenantColumns } from "./memberships";
-import { namesPerson, namesProfiles, type Part, partOf } from "./naming";
+import { namesPerson, namesProfiles, type UserRelation, userRelationOf } from "./naming";
 
 /** Past this many tests, a parent's rule is more than a reader can check, and is no help as a guess. */
 const MAX_TESTS = 12;
@@ -18,7 +18,7 @@ const SPLITS_PATH = /\bpath_tokens\b|\b(split_part|string_to_array)\((objects\.)
  * nearest kind of tie makes the rule, and a further one is added where the table's policies look at its column.
  */
 export function inferOwners(
-  session: Session,
+  session: SessionModel,
   evidence: Evidence,
   declared: ReadonlyMap<Relation, Owner | null>,
 ): (table: Relation) => Owner | null {
@@ -29,7 +29,7 @@ export function inferOwners(
   const links = findLinks(catalog, tables, evidence);
   const holdersOf = findHolders(session, links, evidence);
   const nameOf = (table: Relation, column: number): string => must(table.columns[column]).name;
-  const partIn = (table: Relation, column: number): Part => partOf(nameOf(table, column));
+  const partIn = (table: Relation, column: number): UserRelation => userRelationOf(nameOf(table, column));
   const isUser = (table: Relation, { column, value }: Holder): boolean => {
     if (value.kind === "uid") return true;
     const name = value.kind === "jwt" ? (value.path.at(-1) ?? "") : value.name.slice(value.name.lastIndexOf(".") + 1);
@@ -210,7 +210,7 @@ function tests(ties: readonly Tie[]): number {
 }
 
 /** Apps give a file to its uploader, or to the user whose id is its first folder. Many buckets are shared, too. */
-function storedFiles({ uid }: Session, table: Relation): Owner | null {
+function storedFiles({ uid }: SessionModel, table: Relation): Owner | null {
   if (table.schema !== "storage" || table.name !== "objects" || uid === null) return null;
   const columns = table.columns.flatMap(({ name }, column) =>
     name === "owner" || name === "owner_id" ? [column] : [],

@@ -2,8 +2,8 @@ import { quoteIdent } from "../../../core/sql/quote";
 import type { Oid, Routine } from "../../../schema/catalog/types";
 import { isConcrete, isInput, isOutput, loneOutput, select, TEXT, VOID } from "../build";
 import { coerceEach, plain } from "../coerce";
+import { ANYTHING } from "../effect-summary";
 import type { Frame, Lowered, Prepared } from "../frame";
-import { ANYTHING } from "../mentions";
 import { namesIn } from "../named-mentions";
 import { type Node, visitNodes } from "../node-tree";
 import { prepare } from "../split/split";
@@ -122,7 +122,7 @@ export class Embedded {
     const using = command.using.map((tokens) => this.expression(tokens));
     const prepared = new Execute(this.frame, line, text, using).lower(this.knownTexts.get(command));
     const { last } = prepared;
-    if (last.kind === "opaque" && last.gap.mentions === ANYTHING) this.freeForm.set(text, command);
+    if (last.kind === "opaque" && last.gap.summary === ANYTHING) this.freeForm.set(text, command);
     return prepared;
   }
 

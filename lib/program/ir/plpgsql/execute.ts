@@ -1,8 +1,8 @@
 import { assign, BOOL, is, not, select, TEXT } from "../build";
 import { project, unknownValue } from "../coerce";
+import { ANYTHING, directEffectsOf, isEmptySummary } from "../effect-summary";
 import { forEffect } from "../effects";
 import type { Binding, Frame, Lowered, Prepared } from "../frame";
-import { ANYTHING, mentionsNothing, mentionsOf } from "../mentions";
 import { Node, nth, reasonOf, Unsupported, type Value } from "../node-tree";
 import { outputEntries } from "../query";
 import { prepare } from "../split/split";
@@ -34,12 +34,12 @@ export class Execute {
       if (!first) throw new Unsupported(FREE_FORM);
       const prepared = others.length === 0 ? first : this.anyOf(first, others);
       // The string is not needed, but what building it calls is.
-      if (!mentionsNothing(mentionsOf(frame.catalog, text))) this.stored(text);
+      if (!isEmptySummary(directEffectsOf(frame.catalog, text))) this.stored(text);
       return { before: [...before, ...prepared.before], last: prepared.last };
     } catch (error) {
       reasonOf(error);
       const inputs = [text, ...this.parameters];
-      const gap = { what: FREE_FORM, location: frame.location(line), mentions: ANYTHING, inputs };
+      const gap = { what: FREE_FORM, location: frame.location(line), summary: ANYTHING, inputs };
       return { before, last: { kind: "opaque", gap, node: null } };
     }
   }

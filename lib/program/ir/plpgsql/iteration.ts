@@ -1,8 +1,8 @@
 import type { Oid } from "../../../schema/catalog/types";
 import { INT4, RECORD, whole } from "../build";
 import { coerceQuery, plain } from "../coerce";
+import { NOTHING } from "../effect-summary";
 import { forEffect } from "../effects";
-import { NOTHING } from "../mentions";
 import type { Node } from "../node-tree";
 import { capture } from "../split/capture";
 import { compose, isOneOf, isQueryOrWrite, type Tokens } from "../tokens";
@@ -102,8 +102,8 @@ function overRows(unit: Unit, { targets, command }: IterationOf<"rows">, line: n
     return { before: [...before, statement], start: over(rows()) };
   }
   const { gap } = last;
-  const rows = { ...gap, mentions: { ...gap.mentions, writes: new Map() } };
-  const effects = gap.mentions.writes.size > 0 ? forEffect(frame, scope, last) : [];
+  const rows = { ...gap, summary: { ...gap.summary, writes: new Map() } };
+  const effects = gap.summary.writes.size > 0 ? forEffect(frame, scope, last) : [];
   return { before: [...before, ...effects], start: overUnknown(unit, targets, rows, last.node, line) };
 }
 
@@ -120,7 +120,7 @@ function overUnknown(
     const assigns = storing.slots(frame.scope(line), targets, node);
     return {
       over: { query: { kind: "opaque", types: [RECORD], gap }, into: { kind: "each", targets: [whole(row)] } },
-      first: [{ kind: "opaque", gap: { ...gap, mentions: NOTHING, inputs: [row] }, assigns, returns: false }],
+      first: [{ kind: "opaque", gap: { ...gap, summary: NOTHING, inputs: [row] }, assigns, returns: false }],
     };
   };
 }

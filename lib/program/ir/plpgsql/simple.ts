@@ -2,9 +2,9 @@ import type { Oid } from "../../../schema/catalog/types";
 import { assign, BOOL, INT8, RECORD, select, TEXT, VOID } from "../build";
 import { coerce, coerceEach, coerceQuery, plain, unknownValue } from "../coerce";
 import type { Scope } from "../context";
+import { ANYTHING } from "../effect-summary";
 import { forEffect } from "../effects";
 import type { Lowered } from "../frame";
-import { ANYTHING } from "../mentions";
 import { namedReads } from "../named-mentions";
 import { Unsupported } from "../node-tree";
 import { emitted, resultFields } from "../results";
@@ -135,8 +135,8 @@ export class Simple {
     const isForeign = !isOneOf(tokens[0], "open") && !(cursor && variables.cursors.has(cursor));
     if (cursor && isOneOf(tokens[0], "open") && !isDynamic) variables.cursors.add(cursor);
     const query = compose(line, "select", tokens);
-    const mentions = isDynamic || isForeign ? ANYTHING : frame.namedGap(query, "", variables.bind).mentions;
-    const gap = frame.wholeGap(line, "a cursor", mentions);
+    const summary = isDynamic || isForeign ? ANYTHING : frame.namedGap(query, "", variables.bind).summary;
+    const gap = frame.wholeGap(line, "a cursor", summary);
     const assigns = storing.slots(
       frame.scope(line),
       into?.targets ?? (name && isOneOf(tokens[0], "open") ? [[name]] : []),

@@ -1,8 +1,8 @@
 import type { Catalog } from "../../../schema/catalog/types";
 import { BOOL, columnsOf, constant, type Storage, select, whole } from "../build";
 import type { Scope } from "../context";
+import { NOTHING } from "../effect-summary";
 import type { Frame } from "../frame";
-import { NOTHING } from "../mentions";
 import type { Expr, From, Query, Statement, Write } from "../types";
 
 export interface Captured {
@@ -29,7 +29,7 @@ export function capture(frame: Frame, { location, context }: Scope, write: Write
     const kept: Query = { ...select(row), where: wrote };
     if (writesOneRow(frame.catalog, write)) return kept;
     // The row that is kept may be any of them, so the others carry nothing that it could not.
-    const gap = { what: "the rows that a write returns", location, mentions: NOTHING, inputs: row };
+    const gap = { what: "the rows that a write returns", location, summary: NOTHING, inputs: row };
     const [source, { types }] = [context.newSource(), kept];
     const others = select(columnsOf(source, types), [{ kind: "query", source, query: { kind: "opaque", types, gap } }]);
     return { kind: "union", types, left: kept, right: { ...others, where: wrote } };

@@ -1,13 +1,13 @@
 import { and, BOOL, constant, is, not, or, select } from "../build";
 import { unknownValue } from "../coerce";
 import type { Scope } from "../context";
+import { directEffectsOf, NOTHING, SummaryBuilder } from "../effect-summary";
 import { lowerOptional } from "../expression";
 import type { Frame } from "../frame";
 import { enter, lowerFrom } from "../from";
-import { MentionSet, mentionsOf, NOTHING } from "../mentions";
 import { type Node, Unsupported } from "../node-tree";
 import { COMMAND } from "../query";
-import type { Expr, From, Mentions, Write } from "../types";
+import type { EffectSummary, Expr, From, Write } from "../types";
 import { columnsUsed, WHOLE_ROW } from "../walk";
 import { lowerAssignments, targetOf } from "../write";
 import { capture } from "./capture";
@@ -72,23 +72,23 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
   if (writes.length === 0 || count("insert") > 1) throw new Unsupported("MERGE");
   writes.sort((a, b) => SEQUENCE.indexOf(a.kind) - SEQUENCE.indexOf(b.kind));
 
-  const inputs = mentionsOf(catalog, select([on, ...conditions, ...values], from));
+  const inputs = directEffectsOf(catalog, select([on, ...conditions, ...values], from));
   // What an update sets must not send its row to a later clause.
   const deciding = columnsUsed(select(count("update") > 1 ? [on, ...conditions] : [on]), source);
-  const effectOf = (write: Write): Mentions => ({ ...NOTHING, writes: mentionsOf(catalog, write).writes });
+  const effectOf = (write: Write): EffectSummary => ({ ...NOTHING, writes: directEffectsOf(catalog, write).writes });
   const holds = (order: Order): boolean => {
     if (writes.length === 1) return true;
     // A key within the table is checked only once every clause has run.
     if (relation.foreignKeys.some(({ target }) => target === relation.oid)) return false;
-    const effects = new MentionSet();
+    const effects = new SummaryBuilder();
     for (const write of writes) effects.add(effectOf(write));
     if (
-      order.reach.ofMentions(inputs).writes.size > 0 ||
-      order.sees(new MentionSet().add(inputs).add(effects), effects)
+      order.effects.ofSummary(inputs).writes.size > 0 ||
+      order.sees(new SummaryBuilder().add(inputs).add(effects), effects)
     )
       return false;
     return writes.every((write) => {
-      const done = order.reach.ofMentions(effectOf(write)).writes.get(relation.oid);
+      const done = order.effects.ofSummary(effectOf(write)).writes.get(relation.oid);
       const staysPut = [...(done?.update ?? [])].every((column) => !deciding.has(column) && !deciding.has(WHOLE_ROW));
       const isOwn = done?.insert === (write.kind === "insert") && done.delete === (write.kind === "delete");
       return staysPut && isOwn && (write.kind === "update" || done.update.size === 0);

@@ -1,7 +1,7 @@
 import type { Catalog, ForeignKey, Oid, Routine } from "../../../schema/catalog/types";
-import { MentionSet } from "../mentions";
-import type { Reach } from "../reach";
-import type { Mentions, Program } from "../types";
+import type { EffectAnalysis } from "../effect-analysis";
+import { SummaryBuilder } from "../effect-summary";
+import type { EffectSummary, Program } from "../types";
 
 /**
  * The parts of one statement share a snapshot, and their AFTER triggers and key checks wait until its end. This tells
@@ -11,30 +11,30 @@ export class Order {
   constructor(
     readonly catalog: Catalog,
     private readonly program: Program,
-    readonly reach: Reach,
+    readonly effects: EffectAnalysis,
     /** The function that has the statement. */
     private readonly routine: Routine,
   ) {}
 
-  isFree(parts: readonly Mentions[]): boolean {
+  isFree(parts: readonly EffectSummary[]): boolean {
     return parts.every((first, index) => parts.slice(index + 1).every((second) => this.mayPrecede(first, second)));
   }
 
   /** Whether code that mentions `reader` may see a change that `writer` makes. */
-  sees(reader: Mentions, writer: Mentions): boolean {
-    const [seen, changed] = [this.reach.ofMentions(reader), this.reach.ofMentions(writer)];
+  sees(reader: EffectSummary, writer: EffectSummary): boolean {
+    const [seen, changed] = [this.effects.ofSummary(reader), this.effects.ofSummary(writer)];
     if ([seen, changed].some(({ anything, setsSession, settings }) => anything || setsSession || settings.size > 0))
       return true;
     return [...seen.reads, ...this.policyReads(seen)].some((oid) => changed.writes.has(oid));
   }
 
-  private mayPrecede(first: Mentions, second: Mentions): boolean {
+  private mayPrecede(first: EffectSummary, second: EffectSummary): boolean {
     // Its own scans keep their snapshot either way, but the functions and triggers that it runs do not.
     const views = [...first.reads].filter((oid) => this.catalog.relations.get(oid)?.view);
     if (this.sees(second, first) || this.sees({ ...first, reads: new Set(views) }, second)) return false;
-    const [early, late] = [this.reach.ofMentions(first).writes, this.reach.ofMentions(second).writes];
+    const [early, late] = [this.effects.ofSummary(first).writes, this.effects.ofSummary(second).writes];
     const keysOf = (oid: Oid): readonly ForeignKey[] => this.catalog.relations.get(oid)?.foreignKeys ?? [];
-    const changes = (writes: Mentions["writes"], oid: Oid, columns: readonly number[]): boolean =>
+    const changes = (writes: EffectSummary["writes"], oid: Oid, columns: readonly number[]): boolean =>
       columns.some((column) => writes.get(oid)?.update.has(column));
     const needsLateParent = [...early.keys()]
       .flatMap(keysOf)
@@ -45,7 +45,7 @@ export class Order {
     return !needsLateParent && !losesParent && ![...early.keys()].some((oid) => late.has(oid));
   }
 
-  private policyReads({ reads, writes, calls }: Mentions): ReadonlySet<Oid> {
+  private policyReads({ reads, writes, calls }: EffectSummary): ReadonlySet<Oid> {
     const { catalog, program, routine } = this;
     const relations = [...reads, ...writes.keys()].flatMap((oid) => catalog.relations.get(oid) ?? []);
     const triggers = relations.flatMap((relation) => relation.triggers.map((trigger) => trigger.routine));
@@ -56,14 +56,14 @@ export class Order {
       const role = catalog.roles.get(owner);
       return role !== undefined && (role.superuser || role.bypassRls);
     };
-    const found = new MentionSet();
+    const found = new SummaryBuilder();
     if (routine.securityDefiner && [routine, ...definers, ...relations.filter(({ view }) => view)].every(isUnbound))
       return found.reads;
     // A set visits what is added while it is being iterated.
     const guarded = new Set(relations.map(({ oid }) => oid));
     for (const oid of guarded) {
       for (const { using, withCheck } of program.relations.get(oid)?.policies ?? []) {
-        for (const clause of [using, withCheck]) if (clause) found.add(this.reach.of(clause));
+        for (const clause of [using, withCheck]) if (clause) found.add(this.effects.of(clause));
       }
       for (const read of found.reads) guarded.add(read);
     }

@@ -1,7 +1,7 @@
 import type { Scope } from "../context";
+import { directEffectsOf } from "../effect-summary";
 import { type Frame, lowerStatement } from "../frame";
 import { enter } from "../from";
-import { mentionsOf } from "../mentions";
 import { type Node, Unsupported } from "../node-tree";
 import { COMMAND } from "../query";
 import type { Query, Write } from "../types";
@@ -25,6 +25,8 @@ export function splitWith(frame: Frame, outer: Scope, node: Node): Split {
   });
   const last = lowerStatement(scope, node);
   if (last.kind === "opaque") throw new Unsupported(last.gap.what);
-  const parts = [...writes, last.kind === "query" ? last.query : last.write].map((part) => mentionsOf(catalog, part));
+  const parts = [...writes, last.kind === "query" ? last.query : last.write].map((part) =>
+    directEffectsOf(catalog, part),
+  );
   return { before, last, holds: (order) => order.isFree(parts) };
 }

@@ -8,11 +8,11 @@ import type { AppliedStep } from "../applied-step";
 import { isTransactionAction, type Step } from "../plan";
 import { Footprint } from "./footprint";
 import { locateError } from "./locate";
-import { isMoot } from "./moot";
 import { NameIndex } from "./names";
+import { isMoot } from "./no-op";
 import { DUPLICATE } from "./repeated";
 import { Tracer } from "./trace";
-import type { FailedStatement, Reach } from "./types";
+import type { FailedStatement, FailureScope } from "./types";
 
 const SYNTAX_ERROR = "42601";
 const UNDEFINED_COLUMN = "42703";
@@ -46,7 +46,7 @@ export function describeFailures(applied: readonly AppliedStep[], catalog: Catal
   };
 }
 
-function reachOf(step: Step, error: SqlError, index: NameIndex, at: number): Reach {
+function reachOf(step: Step, error: SqlError, index: NameIndex, at: number): FailureScope {
   const { statement, head, action } = step;
   if (isTransactionAction(action) || (statement.isMeta && head.verb !== "copy")) return "everything";
   if (isMoot(step, error, index, at)) return "nothing";

@@ -5,7 +5,7 @@ import type { Oid, Relation, Routine } from "../../catalog/types";
 import { namesIn, statementsOfBody } from "../../input/blocks";
 import { classify, type Name } from "../../input/classify";
 import type { NameIndex } from "./names";
-import type { Reach } from "./types";
+import type { FailureScope } from "./types";
 
 /** How a statement bears on a relation. Each includes those before it. */
 export type Bearing = "read" | "written" | "altered";
@@ -96,7 +96,7 @@ export class Footprint {
     this.usersOf(name);
   }
 
-  reach(commands?: readonly Command[]): Reach {
+  reach(commands?: readonly Command[]): FailureScope {
     if (this.isEverything) return "everything";
     const { relations, written, altered, routines, changed } = this;
     if (relations.size + routines.size + changed.size === 0) return "nothing";

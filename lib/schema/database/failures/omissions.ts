@@ -1,10 +1,10 @@
 import type { Catalog } from "../../catalog/types";
 import type { Omission } from "../../input/forms/notes";
-import type { FailedStatement, Reach } from "./types";
+import type { FailedStatement, FailureScope } from "./types";
 
 /** What the input leaves unsaid withholds proofs just as a statement that failed does. */
 export function failuresOf(omissions: readonly Omission[], catalog: Catalog): FailedStatement[] {
-  const reachOf = ({ table, commands }: Omission): Reach => {
+  const reachOf = ({ table, commands }: Omission): FailureScope => {
     if (!table) return "everything";
     const oids = [...catalog.relations.values()]
       .filter(({ schema, name }) => name === table.name && schema === (table.schema ?? schema))

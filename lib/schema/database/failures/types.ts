@@ -3,7 +3,7 @@ import type { Oid } from "../../catalog/types";
 import type { SqlError } from "../../connection";
 
 /** What a failed statement could have changed had it succeeded, in the final catalog. */
-export type Reach =
+export type FailureScope =
   | "nothing"
   | "everything"
   | {
@@ -30,7 +30,7 @@ export interface FailedStatement {
    * `omission` is no statement but what the input leaves unsaid, and its error is a whole sentence.
    */
   readonly kind: string;
-  readonly affects: Reach;
+  readonly affects: FailureScope;
   /** For CREATE POLICY and ALTER POLICY. */
   readonly policy?: {
     readonly name: string;

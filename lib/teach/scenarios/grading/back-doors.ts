@@ -45,7 +45,7 @@ export async function backDoorsIn(
 function tablesReadByRules({ schema, intent }: Analysis): Set<number> {
   const rules = [...intent.tables.values()].flatMap((table) => Object.values(table.rules));
   return new Set(
-    rules.filter(({ source }) => source === "declared").flatMap(({ expr }) => [...schema.reach.of(expr).reads]),
+    rules.filter(({ source }) => source === "declared").flatMap(({ expr }) => [...schema.effects.of(expr).reads]),
   );
 }
 

@@ -5,7 +5,7 @@ import { count } from "../../../core/words";
 import { prepareAnalysis } from "../../../diagnose/prepare";
 import { judgeCells } from "../../../diagnose/verdicts";
 import type { TestCaller } from "../../../features/testgen/types";
-import type { Workshop } from "../../../schema/engine-context";
+import type { EngineContext } from "../../../schema/engine-context";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { Probe } from "../types";
@@ -29,14 +29,14 @@ export interface GradeRequest extends CheckRequest {
   readonly stopsEarly: boolean;
 }
 
-export function gradeSchema(workshop: Workshop, request: GradeRequest): Promise<ScenarioCheck[]> {
-  return gather(checksOn(workshop, request), request.stopsEarly);
+export function gradeSchema(engineContext: EngineContext, request: GradeRequest): Promise<ScenarioCheck[]> {
+  return gather(checksOn(engineContext, request), request.stopsEarly);
 }
 
-async function* checksOn(workshop: Workshop, request: GradeRequest): AsyncGenerator<ScenarioCheck> {
+async function* checksOn(engineContext: EngineContext, request: GradeRequest): AsyncGenerator<ScenarioCheck> {
   const { survey, changes, probes, callers, stopsEarly } = request;
-  const { supervision } = workshop;
-  const loaded = await workshop.load(request);
+  const { supervision } = engineContext;
+  const loaded = await engineContext.load(request);
   const tampering = [...request.tampered, ...(await tamperingBy(loaded, survey, changes))];
   yield checkOf(CHECKS.tampering, tampering, "The platform, the tables and the intent are as they were.");
   const errors = errorsIn(loaded.diagnostics);

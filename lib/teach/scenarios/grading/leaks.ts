@@ -1,6 +1,6 @@
 import { COMMANDS } from "../../../core/types";
 import { attackOf } from "../../../diagnose/findings/attack";
-import { describeAttack } from "../../../diagnose/findings/breach";
+import { describeAttack } from "../../../diagnose/findings/attack-finding";
 import { exposedAccounts } from "../../../diagnose/notices/auth-users";
 import { bypassingReads } from "../../../diagnose/notices/bypassing";
 import { callableSetters } from "../../../diagnose/notices/setters";
@@ -12,14 +12,15 @@ import type { Analysis } from "../../../verify/checks/types";
 import type { Objection } from "../checks";
 
 /** A BROKEN cell may hide an undecided route, but it fails the answer anyway, as a lock-out. */
-export function leaksIn(analysis: Analysis, { inquiries, results }: Verdicts): Objection[] {
+export function leaksIn(analysis: Analysis, { verifiers, results }: Verdicts): Objection[] {
   return results.flatMap(({ table, command, verdict, detail }, index): Objection[] => {
-    const { fault, question } = inquiries[index] ?? {};
-    const breach = fault ?? question;
-    if (!breach) return verdict === "UNKNOWN" ? [{ note: `${table} ${command}: ${detail}`, unknown: true }] : [];
+    const { fault, question } = verifiers[index] ?? {};
+    const counterexample = fault ?? question;
+    if (!counterexample)
+      return verdict === "UNKNOWN" ? [{ note: `${table} ${command}: ${detail}`, unknown: true }] : [];
     const { title, reproduction } = describeAttack(
       analysis,
-      attackOf(analysis, breach),
+      attackOf(analysis, counterexample),
       fault ? "VULNERABLE" : "UNKNOWN",
     );
     return [{ note: `${table} ${command}: ${title}`, exploit: reproduction, unknown: !fault }];
@@ -41,7 +42,7 @@ export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
   const readers = bypassingReads(analysis);
   // A user's own account may be read, which the notice below knows.
   const read = unjudged.filter(
-    (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.reach.reads.has(table.oid)),
+    (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.effects.reads.has(table.oid)),
   );
   return [
     ...open.map((table) => ({ note: `${tableName(table)} is granted to callers, and no policy binds them.` })),

@@ -7,8 +7,8 @@ import type { Verdicts } from "../../../diagnose/verdicts";
 import type { TestCaller } from "../../../features/testgen/types";
 import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
-import type { Inquiry } from "../../../verify/checks/inquiry";
-import { askLockout } from "../../../verify/checks/lockout";
+import type { CellVerifier } from "../../../verify/checks/cell-verifier";
+import { checkLockout } from "../../../verify/checks/lockout";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { Objection } from "../checks";
 import { obstaclesTo } from "./obstacles";
@@ -16,18 +16,18 @@ import { platformCallers, rehearse } from "./rehearsal";
 
 export async function lockoutsIn(
   analysis: Analysis,
-  { inquiries }: Verdicts,
+  { verifiers }: Verdicts,
   ownCallers: readonly TestCaller[],
   stopsEarly: boolean,
 ): Promise<Objection[]> {
   const callers = [...ownCallers, ...(await platformCallers(analysis))];
   const objections: Objection[] = [];
-  for (const inquiry of inquiries) {
-    const { table, command, intent } = inquiry.cell;
+  for (const verifier of verifiers) {
+    const { table, command, intent } = verifier.cell;
     const rule = intent.rules[command];
     if (rule.source !== "declared" || rule.sql === "false") continue;
     const name = `${tableName(table)} ${command}`;
-    const found = await lockoutsOf(analysis, inquiry, callers, `lockout:${name}`);
+    const found = await lockoutsOf(analysis, verifier, callers, `lockout:${name}`);
     objections.push(...found.map((objection) => ({ ...objection, note: `${name}: ${objection.note}` })));
     if (stopsEarly && found.some(({ unknown }) => !unknown)) break;
   }
@@ -36,7 +36,7 @@ export async function lockoutsIn(
 
 async function lockoutsOf(
   analysis: Analysis,
-  { cell, failure }: Inquiry,
+  { cell, failure }: CellVerifier,
   callers: readonly TestCaller[],
   key: string,
 ): Promise<Objection[]> {
@@ -57,10 +57,10 @@ async function lockoutsOf(
 
 async function refusalsTo(analysis: Analysis, cell: Cell, role: string): Promise<Objection[]> {
   try {
-    const outcome = await askLockout(analysis, cell, role);
+    const outcome = await checkLockout(analysis, cell, role);
     if (outcome.kind === "proved") return obstaclesTo(analysis, cell, role);
-    if (outcome.kind === "breached") {
-      const { title, reproduction } = describeLockout({ ...outcome.breach, cell });
+    if (outcome.kind === "violated") {
+      const { title, reproduction } = describeLockout({ ...outcome.counterexample, cell });
       return [{ note: title, exploit: reproduction }];
     }
     const why = outcome.kind === "open" ? ` ${describeCause(outcome.cause)}` : "";

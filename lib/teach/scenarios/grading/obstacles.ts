@@ -5,25 +5,25 @@ import { listed } from "../../../core/words";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import { FALSE, TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
-import { refute } from "../../../verify/checks/ask";
-import { newWorld } from "../../../verify/checks/question";
+import { newContext } from "../../../verify/checks/condition";
+import { refute } from "../../../verify/checks/query";
 import { anyRow, isExempt, permits, permitsUpdate } from "../../../verify/checks/rule";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { newRowChecks } from "../../../verify/encode/constraints";
+import type { EncodingContext } from "../../../verify/encode/context";
+import { Execution, type WriteCommand } from "../../../verify/encode/execution";
 import { defaultValue } from "../../../verify/encode/new-row";
 import { columnOf, makeRow, newRowId, someStoredRow } from "../../../verify/encode/rows";
-import { Run, type WriteCommand } from "../../../verify/encode/run";
 import { callerScope } from "../../../verify/encode/scope";
 import { INITIAL } from "../../../verify/encode/state";
 import { fire, triggersOn } from "../../../verify/encode/triggers";
 import { chooseTuple, fieldsOf, lazyTuple, same, type Tuple } from "../../../verify/encode/value";
-import type { World } from "../../../verify/encode/world";
 import type { VerificationCondition } from "../../../verify/solve";
 import type { Objection } from "../checks";
 import { neededColumns, protectionsOn } from "./columns";
 
 interface Statement {
-  readonly world: World;
+  readonly context: EncodingContext;
   readonly old: Tuple | null;
   readonly row: Tuple | null;
   readonly isPermitted: Term;
@@ -34,67 +34,67 @@ interface Statement {
 /** Any statement on one row that names only the needed columns. */
 function someStatement(analysis: Analysis, cell: Cell, role: string): Statement {
   const { table, command, intent } = cell;
-  const world = newWorld(analysis, role, [table]);
-  const { terms } = world;
+  const context = newContext(analysis, role, [table]);
+  const { terms } = context;
   const rule = intent.rules[command];
-  const stored = command === "insert" ? null : someStoredRow(world, table, "target");
+  const stored = command === "insert" ? null : someStoredRow(context, table, "target");
   const [old, present] = [stored?.row ?? null, stored?.present ?? TRUE];
   if (command === "select" || command === "delete")
     return {
-      world,
+      context,
       old,
       row: null,
-      isPermitted: terms.and(present, permits(world, rule, must(old))),
+      isPermitted: terms.and(present, permits(context, rule, must(old))),
       names: () => TRUE,
     };
 
-  const [needed, sent] = [neededColumns(cell), anyRow(world, table)];
-  const unsent = old ?? lazyTuple(sent.width, (index) => defaultValue(table, index, callerScope(world)));
+  const [needed, sent] = [neededColumns(cell), anyRow(context, table)];
+  const unsent = old ?? lazyTuple(sent.width, (index) => defaultValue(table, index, callerScope(context)));
   const values = lazyTuple(sent.width, (index) => (needed.includes(index) ? sent : unsent).get(index));
-  const row = makeRow(old?.id ?? newRowId(world, table, []), old?.existed ?? FALSE, values);
-  const names = (index: number): Term => terms.not(same(world, unsent.get(index), row.get(index)));
+  const row = makeRow(old?.id ?? newRowId(context, table, []), old?.existed ?? FALSE, values);
+  const names = (index: number): Term => terms.not(same(context, unsent.get(index), row.get(index)));
   const respects = needed.flatMap((index) =>
     protectionsOn(cell, index).map((protection) =>
-      terms.or(terms.not(names(index)), isExempt(world, protection, old, row)),
+      terms.or(terms.not(names(index)), isExempt(context, protection, old, row)),
     ),
   );
-  const isAllowed = old ? permitsUpdate(world, rule, old, row) : permits(world, rule, row);
+  const isAllowed = old ? permitsUpdate(context, rule, old, row) : permits(context, rule, row);
   return {
-    world,
+    context,
     old,
     row,
     names,
-    isPermitted: terms.and(present, isAllowed, newRowChecks(world, table, row), ...respects),
+    isPermitted: terms.and(present, isAllowed, newRowChecks(context, table, row), ...respects),
   };
 }
 
 /** Satisfiable when a trigger refuses a permitted write, skips it, or undoes a value that it sets. */
 function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: string): VerificationCondition {
-  const { world, old, row: sent, isPermitted } = someStatement(analysis, cell, role);
-  const { terms } = world;
+  const { context, old, row: sent, isPermitted } = someStatement(analysis, cell, role);
+  const { terms } = context;
   const { table } = cell;
-  const run = new Run(world, INITIAL);
-  const place = { scope: callerScope(world), guard: TRUE, branch: TRUE };
+  const run = new Execution(context, INITIAL);
+  const place = { scope: callerScope(context), guard: TRUE, branch: TRUE };
   const types = table.columns.map(({ type }) => type);
   const failures: Term[] = [];
   let row = sent;
   for (const timing of ["before", "after"] as const) {
-    for (const live of triggersOn(world, table, command, timing, false))
+    for (const live of triggersOn(context, table, command, timing, false))
       failures.push(fire(run, live, { command, old: null, row: null, fires: TRUE }, place).raises);
-    for (const live of triggersOn(world, table, command, timing, true)) {
+    for (const live of triggersOn(context, table, command, timing, true)) {
       const { fires, raises, value } = fire(run, live, { command, old, row, fires: TRUE }, place);
       failures.push(raises);
       if (timing === "after") continue;
       failures.push(terms.and(fires, value.isNull));
       if (row && value.isNull !== TRUE)
-        row = chooseTuple(world, fires, fieldsOf(world, { ...value, isNull: FALSE }, types), row);
+        row = chooseTuple(context, fires, fieldsOf(context, { ...value, isNull: FALSE }, types), row);
     }
   }
-  const rewrites = run.effects.filter((effect) => effect.table === table && effect.command !== "insert");
-  failures.push(...[...rewrites, ...run.unread].map(({ guard }) => guard));
+  const rewrites = run.rowEffects.filter((effect) => effect.table === table && effect.command !== "insert");
+  failures.push(...[...rewrites, ...run.opaqueCalls].map(({ guard }) => guard));
   for (const index of neededColumns(cell))
-    failures.push(terms.not(same(world, must(sent).get(index), must(row).get(index))));
-  return { world, formula: terms.and(isPermitted, terms.or(...failures)) };
+    failures.push(terms.not(same(context, must(sent).get(index), must(row).get(index))));
+  return { context, formula: terms.and(isPermitted, terms.or(...failures)) };
 }
 
 export function obstaclesTo(analysis: Analysis, cell: Cell, role: string): Objection[] {
@@ -103,8 +103,8 @@ export function obstaclesTo(analysis: Analysis, cell: Cell, role: string): Objec
     refute(analysis, build, { touched: new Set() })?.kind !== "proved";
   const mayPermit = (column?: number): boolean =>
     mayHold(() => {
-      const { world, isPermitted, names } = someStatement(analysis, cell, role);
-      return { world, formula: world.terms.and(isPermitted, column === undefined ? TRUE : names(column)) };
+      const { context, isPermitted, names } = someStatement(analysis, cell, role);
+      return { context, formula: context.terms.and(isPermitted, column === undefined ? TRUE : names(column)) };
     });
   const namesOf = (objects: readonly { readonly name: string }[]): string => listed(objects.map(({ name }) => name));
 

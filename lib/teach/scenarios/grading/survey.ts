@@ -8,7 +8,7 @@ import { tableName } from "../../../schema/catalog/lookup";
 import type { Catalog, Column, Relation, Routine } from "../../../schema/catalog/types";
 import type { Database } from "../../../schema/connection";
 import type { LoadedSchema } from "../../../schema/database/load";
-import type { Workshop } from "../../../schema/engine-context";
+import type { EngineContext } from "../../../schema/engine-context";
 import { errorsIn, type Objection } from "../checks";
 import { failingChores } from "./chores";
 
@@ -48,8 +48,8 @@ export interface Survey {
 const PLATFORM_SCHEMAS = ["auth", "storage", "realtime"];
 const DIFFERS_BY_LOAD = /\b(now|\w*random\w*|uuid_generate_\w+|uuidv\d|\w+_timestamp|current_date)\b/i;
 
-export async function surveyProject(workshop: Workshop, request: CheckRequest): Promise<Survey> {
-  const loaded = await workshop.load(request);
+export async function surveyProject(engineContext: EngineContext, request: CheckRequest): Promise<Survey> {
+  const loaded = await engineContext.load(request);
   const { db, catalog, diagnostics } = loaded;
   const tables: SurveyedTable[] = [];
   for (const table of catalog.relations.values()) {
@@ -70,7 +70,7 @@ export async function surveyProject(workshop: Workshop, request: CheckRequest): 
     settings: await settingsIn(db),
     platformRoles: await platformRolesIn(loaded),
     outsiders: await outsidersIn(db),
-    failingChores: (await failingChores(loaded, workshop.supervision, tables)).map(({ chore }) => chore),
+    failingChores: (await failingChores(loaded, engineContext.supervision, tables)).map(({ chore }) => chore),
   };
 }
 

@@ -3,12 +3,12 @@ import type { Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { constraintScope, isPublicBucket, storedRowConstraints } from "../encode/constraints";
+import { EncodingContext, type RowBinder, type SymbolicTable, type TaintSource } from "../encode/context";
 import { evaluate } from "../encode/expression";
 import { codeOf } from "../encode/read";
 import { columnIndex, columnOf, makeRow, type Row, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
-import { type Spotlight, type Table, type Via, World } from "../encode/world";
 import { limitsOn } from "./limits";
 import type { Pair } from "./pair";
 
@@ -35,13 +35,13 @@ function drawing(otherwise: (stem: string) => string): (stem: string) => string 
  * The subject's world, in which the other schema can be run too, on the same rows and for the same caller. The rows
  * are any that the subject's constraints admit.
  */
-export class Joint extends World {
+export class ProductEncoding extends EncodingContext {
   /** The other schema's view of this world, for whatever is no run of its own. */
-  readonly other: World;
+  readonly other: EncodingContext;
   /** The tables that only the other schema has, by the table that the search knows. */
-  readonly otherTables = new Map<Table, Relation>();
-  otherSpotlight: Spotlight | null = null;
-  private readonly searched = new Map<Table, Table<Row>>();
+  readonly otherTables = new Map<SymbolicTable, Relation>();
+  otherSpotlight: TaintSource | null = null;
+  private readonly searched = new Map<SymbolicTable, SymbolicTable<Row>>();
   private readonly otherCasts: Term[] = [];
   private readonly draw = drawing((stem) => super.uniqueName(stem));
 
@@ -60,25 +60,25 @@ export class Joint extends World {
   }
 
   /** An example is plainest, and can be seeded twice, where both schemas admit its rows. */
-  override present(table: Table, id: Term): Term {
+  override present(table: SymbolicTable, id: Term): Term {
     const atom = super.present(table, id);
     const { relation } = table;
     const twin = relation && this.pair.twinOf(relation);
     if (relation && twin && !admitsEveryRow(this.pair, relation, twin)) {
       const isAdmitted = (): Term => storedRowConstraints(this.other, twin, storedTable(this.other, twin).at(id));
-      this.hope(atom, "replayable", () => this.terms.implies(atom, isAdmitted()), "admitted by both");
+      this.prefer(atom, "replayable", () => this.terms.implies(atom, isAdmitted()), "admitted by both");
     }
     return atom;
   }
 
   /** This very world, but for its schema. Terms, facts and the session are shared. */
-  anotherRun(watched?: Relation): World {
+  anotherRun(watched?: Relation): EncodingContext {
     const { schema } = this.pair.other;
-    const exists: Via = (table, body) => {
+    const exists: RowBinder = (table, body) => {
       const searched = this.searched.get(table);
       return searched ? this.exists(searched, ({ id }) => body(table.at(id))) : this.exists(table, body);
     };
-    const own: Partial<World> = {
+    const own: Partial<EncodingContext> = {
       schema,
       catalog: schema.catalog,
       exists,
@@ -88,15 +88,15 @@ export class Joint extends World {
       uniqueName: drawing((stem) => super.uniqueName(stem)),
       present: (table, id) => this.present(this.searched.get(table) ?? table, id),
       // What would help the other schema's statement along is no wish of ours.
-      wish: () => {},
+      preferGlobally: () => {},
       cached: <T>(key: string, make: () => T): T =>
         this.cached(key, () => {
           const made = make();
           return isStoredTable(made) ? (this.joined(made) as T) : made;
         }),
     };
-    return new Proxy<World>(this, {
-      get: (world, key) => (key === "spotlight" ? this.otherSpotlight : Reflect.get(key in own ? own : world, key)),
+    return new Proxy<EncodingContext>(this, {
+      get: (context, key) => (key === "spotlight" ? this.otherSpotlight : Reflect.get(key in own ? own : context, key)),
     });
   }
 
@@ -139,7 +139,7 @@ export class Joint extends World {
   }
 
   /** A table of the other schema has its twin's rows. */
-  private joined(table: Table<Row>): Table<Row> {
+  private joined(table: SymbolicTable<Row>): SymbolicTable<Row> {
     const relation = must(table.relation);
     const twin = this.pair.twinOf(relation);
     if (!twin || twin.view?.sql !== relation.view?.sql) {
@@ -172,7 +172,7 @@ function admitsEveryRow(pair: Pair, relation: Relation, twin: Relation): boolean
   return twin.columns.every((_, index) => pair.twinColumn(twin, index) >= 0) && limitsOn(pair, relation).length === 0;
 }
 
-function isStoredTable(made: unknown): made is Table<Row> {
+function isStoredTable(made: unknown): made is SymbolicTable<Row> {
   return typeof made === "object" && made !== null && "constraints" in made && "relation" in made && "at" in made;
 }
 

@@ -1,29 +1,29 @@
 import { must } from "../../core/unreachable";
 import { columnOf } from "../encode/rows";
-import type { Caller } from "../replay/caller";
-import type { Claim } from "../replay/judge";
+import { type Concretizer, literalOf } from "../replay/concretizer";
+import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
-import { downloadStep, filterFor, readStep, type Step, withReturning, writeStep } from "../replay/steps";
-import { literalOf, type Values } from "../replay/values";
-import type { Question } from "./question";
+import type { ReplaySession } from "../replay/session";
+import { type AttackStep, downloadStep, filterFor, readStep, withReturning, writeStep } from "../replay/steps";
+import type { CellCondition } from "./condition";
 import { permits } from "./rule";
 import type { Alternative } from "./violations";
 
 interface Parts {
-  readonly caller: Caller;
-  readonly setup: Step | null;
+  readonly caller: ReplaySession;
+  readonly setup: AttackStep | null;
   readonly target: SeedRow | null;
   readonly isDerived?: boolean;
-  readonly step: () => Promise<Step>;
+  readonly step: () => Promise<AttackStep>;
 }
 
 /** The statements of an attack, and what Postgres must find that they did. */
-export async function claimOf(
-  { world, cell, action, isLockout }: Question,
+export async function replayGoalOf(
+  { context, cell, action, isLockout }: CellCondition,
   alternative: Alternative,
-  values: Values,
+  values: Concretizer,
   { caller, setup, target, isDerived, step }: Parts,
-): Promise<Claim> {
+): Promise<ReplayGoal> {
   const { table, command, intent } = cell;
   const { violation } = alternative;
   const { entry } = action;
@@ -34,7 +34,7 @@ export async function claimOf(
       command === "select"
         ? readStep(values, entry, table, target, target && seededColumns(target), true)
         : await step();
-    const goal: Claim["goal"] =
+    const goal: ReplayGoal["goal"] =
       command === "select"
         ? { kind: "read", columns: refused.columns }
         : command === "update"
@@ -73,7 +73,7 @@ export async function claimOf(
   }
 
   const row = must(alternative.target);
-  const shown = intent.visible.filter(({ to }) => values.justification.holds(permits(world, to, row)));
+  const shown = intent.visible.filter(({ to }) => values.justification.holds(permits(context, to, row)));
   const hidden = table.columns
     .filter((_, index) => !shown.some(({ columns }) => columns.includes(index)))
     .map(({ name }) => name);
@@ -98,14 +98,14 @@ export async function claimOf(
     : copiedTo
       ? [first, readStep(values, entry, copiedTo, null, null)]
       : [withReturning(values, first)];
-  const views = [...world.catalog.relations.values()].filter(
-    (relation) => relation.kind === "materialized" && entry.reach.reads.has(relation.oid),
+  const views = [...context.catalog.relations.values()].filter(
+    (relation) => relation.kind === "materialized" && entry.effects.reads.has(relation.oid),
   );
   return { ...shared, steps, denied, goal: { kind: "reveal", filter, hidden, views, isDerived } };
 }
 
 /** What the caller sent for a column, if the model has it pass the table's triggers unchanged. */
-async function sentValue(values: Values, { effect }: Alternative, column: number): Promise<string | undefined> {
+async function sentValue(values: Concretizer, { effect }: Alternative, column: number): Promise<string | undefined> {
   const [sent, stored] = [effect?.proposed?.get(column), effect?.new?.get(column)];
   if (!sent || !stored || sent === stored || effect?.cause !== "statement") return undefined;
   const [before, after] = [literalOf(await values.ofValue(sent)), literalOf(await values.ofValue(stored))];

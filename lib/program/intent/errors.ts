@@ -2,18 +2,18 @@ import { distance } from "fastest-levenshtein";
 import type { Diagnostic, Finding, Location } from "../../core/types";
 
 /** A stretch of the intent file, by offsets into its normalised text. */
-export interface Place {
+export interface TextRange {
   readonly start: number;
   readonly end: number;
 }
 
 /** Text of the same length as its place, so that an index into it gives an offset. */
-export interface Span extends Place {
+export interface Span extends TextRange {
   readonly text: string;
 }
 
-export interface Problem {
-  readonly at: Place;
+export interface IntentError {
+  readonly at: TextRange;
   readonly message: string;
   readonly warning?: true;
   /** Set when it names something that the schema lacks, with the table in question. */
@@ -50,7 +50,7 @@ export function didYouMean(name: string, candidates: Iterable<string>): string {
   return best === null ? "" : ` Did you mean ${shown(best)}?`;
 }
 
-export type Locate = (place: Place) => Location;
+export type Locate = (place: TextRange) => Location;
 
 export function locator(file: string, text: string): Locate {
   const starts = [0, ...Array.from(text.matchAll(/\n/g), (match) => match.index + 1)];
@@ -71,11 +71,11 @@ export function locator(file: string, text: string): Locate {
 }
 
 /** In the file's order, and one for each place: a role's mistake is met again by every rule that uses the role. */
-export function reportProblems(
-  problems: readonly Problem[],
+export function reportErrors(
+  problems: readonly IntentError[],
   locate: Locate,
 ): { diagnostics: Diagnostic[]; findings: Finding[] } {
-  const distinct = new Map<string, Problem>();
+  const distinct = new Map<string, IntentError>();
   for (const problem of problems) {
     const key = `${problem.at.start} ${problem.warning}`;
     if (!distinct.has(key)) distinct.set(key, problem);

@@ -2,15 +2,15 @@ import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import type { Computed } from "./meaning";
 import { familyOf, sortOf, TYPE } from "./types";
 import { argumentTerm, computedFrom, nullOf, symbolic, taintOf, type Value } from "./value";
-import type { World } from "./world";
 
 /** The text of the constant that stands for NULL among the arguments of a function that isn't strict. */
 export const NULL_ARGUMENT = "\u0000null";
 
-export interface Operation extends Partial<Pick<Computed, "view" | "preimage">> {
+export interface UninterpretedOperation extends Partial<Pick<Computed, "view" | "preimage">> {
   /** Calls with the same name and equal arguments give equal results. */
   readonly name: string;
   readonly render: Computed["render"];
@@ -23,17 +23,21 @@ export interface Operation extends Partial<Pick<Computed, "view" | "preimage">> 
 }
 
 /** Over-approximates an operation by an uninterpreted function, which the replay can ask Postgres about. */
-export function uninterpreted(world: World, operation: Operation, args: readonly Value[]): Value {
-  const { terms, catalog } = world;
+export function uninterpreted(
+  context: EncodingContext,
+  operation: UninterpretedOperation,
+  args: readonly Value[],
+): Value {
+  const { terms, catalog } = context;
   const { type, nulls, render } = operation;
   const nullArgument = nulls === "any" ? FALSE : terms.or(...args.map((arg) => arg.isNull));
-  if (nullArgument === TRUE) return nullOf(world, type);
+  if (nullArgument === TRUE) return nullOf(context, type);
   // What a yes or no reveals is outside a proof.
-  const taint = sortOf(world, type) === BOOL ? FALSE : taintOf(world, ...args);
-  const inputs = args.map((arg) => (nulls === "any" ? nullableTerm(world, arg) : argumentTerm(world, arg)));
+  const taint = sortOf(context, type) === BOOL ? FALSE : taintOf(context, ...args);
+  const inputs = args.map((arg) => (nulls === "any" ? nullableTerm(context, arg) : argumentTerm(context, arg)));
 
   if (args.some((arg) => arg.fields)) {
-    const value = computedFrom(world, operation.name, type, args);
+    const value = computedFrom(context, operation.name, type, args);
     return { ...value, isNull: nulls === "total" ? nullArgument : terms.or(nullArgument, value.isNull), taint };
   }
   // Equal numerics can print differently, so only the very same term is sure to give the same result.
@@ -57,15 +61,15 @@ export function uninterpreted(world: World, operation: Operation, args: readonly
     preimage: undefined,
     render: (sql) => `(${render(sql)}) is null`,
   };
-  const value = symbolic(world, name, inputs, type, { value: meaning, isNull: nullMeaning });
+  const value = symbolic(context, name, inputs, type, { value: meaning, isNull: nullMeaning });
   return { ...value, isNull: nulls === "total" ? nullArgument : terms.or(nullArgument, value.isNull), taint };
 }
 
-function nullableTerm(world: World, value: Value): Term {
-  const term = argumentTerm(world, value);
-  return world.terms.ite(value.isNull, world.terms.constant(term.sort, NULL_ARGUMENT), term);
+function nullableTerm(context: EncodingContext, value: Value): Term {
+  const term = argumentTerm(context, value);
+  return context.terms.ite(value.isNull, context.terms.constant(term.sort, NULL_ARGUMENT), term);
 }
 
-export function typeSql(world: World, type: Oid): string {
-  return world.catalog.types.get(type)?.sql ?? "text";
+export function castTargetSql(context: EncodingContext, type: Oid): string {
+  return context.catalog.types.get(type)?.sql ?? "text";
 }

@@ -7,14 +7,14 @@ import type { Database } from "../../schema/connection";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { keyedBy } from "../encode/compare";
+import type { EncodingContext } from "../encode/context";
 import type { Justification } from "../encode/justification";
-import { NULL_ARGUMENT, typeSql } from "../encode/opaque";
 import { familyOf, TYPE } from "../encode/types";
+import { castTargetSql, NULL_ARGUMENT } from "../encode/uninterpreted";
 import type { Value } from "../encode/value";
-import type { World } from "../encode/world";
 import type { Concrete, PartialAssignment } from "./assignment";
 import { candidatesFor } from "./candidates";
-import { Classes, type Use } from "./classes";
+import { type Application, EquivalenceClasses } from "./classes";
 import { valueSql } from "./step-sql";
 
 /** Something that the model says of values, which the chosen ones should bear out. */
@@ -40,8 +40,8 @@ export function literalOf(value: Concrete | null): string {
  * Turns the classes of a model into values. A class is a constant, is computed from others by Postgres, or is free.
  * For a free one we try candidates until Postgres finds that they meet what the model says of it.
  */
-export class Values implements PartialAssignment {
-  readonly classes: Classes;
+export class Concretizer implements PartialAssignment {
+  readonly classes: EquivalenceClasses;
   /** Atoms that no candidate could bear out. */
   readonly unmet = new Set<Term>();
   /** Classes that are a user's id, the victim's first. */
@@ -57,12 +57,12 @@ export class Values implements PartialAssignment {
     readonly justification: Justification,
     private readonly db: Database,
   ) {
-    this.classes = new Classes(justification);
+    this.classes = new EquivalenceClasses(justification);
     this.demands = this.collectDemands();
   }
 
-  get world(): World {
-    return this.justification.world;
+  get context(): EncodingContext {
+    return this.justification.context;
   }
 
   async ofValue(value: Value): Promise<Concrete | null> {
@@ -115,9 +115,9 @@ export class Values implements PartialAssignment {
 
   /** The SQL for a settled class. */
   sqlOf(value: Term, type: Oid): string {
-    const { catalog } = this.world;
+    const { catalog } = this.context;
     const isPseudo = catalog.types.get(type)?.shape.kind === "pseudo";
-    const cast = `::${typeSql(this.world, baseOid(catalog, isPseudo ? this.classes.typeOf(value) : type)).replace(/^pg_catalog\./, "")}`;
+    const cast = `::${castTargetSql(this.context, baseOid(catalog, isPseudo ? this.classes.typeOf(value) : type)).replace(/^pg_catalog\./, "")}`;
     if (value.kind === "constant") return (value.text === NULL_ARGUMENT ? "null" : quoteLiteral(value.text)) + cast;
     const use = this.classes.definitionOf(value);
     if (use)
@@ -128,7 +128,7 @@ export class Values implements PartialAssignment {
     return chosen.text === undefined ? `(${chosen.sql})${cast}` : quoteLiteral(chosen.text) + cast;
   }
 
-  render({ meaning, args }: Use): string {
+  render({ meaning, args }: Application): string {
     return meaning.render(args.map((arg, index) => this.sqlOf(arg, must(meaning.argTypes[index]))));
   }
 
@@ -137,7 +137,7 @@ export class Values implements PartialAssignment {
       const use = this.classes.definitionOf(part);
       return (
         this.chosen.get(part)?.sql !== undefined ||
-        (use?.args.length === 0 && familyOf(this.world.catalog, use.meaning.type) === "time")
+        (use?.args.length === 0 && familyOf(this.context.catalog, use.meaning.type) === "time")
       );
     });
   }
@@ -198,7 +198,7 @@ export class Values implements PartialAssignment {
 
   /** The demands that the current choice fails. Null if Postgres refuses the value itself. */
   private async test(value: Term, demands: readonly Demand[], columns: readonly Column[]): Promise<Demand[] | null> {
-    const { catalog } = this.world;
+    const { catalog } = this.context;
     const fits = columns.flatMap((column) => {
       const family = familyOf(catalog, column.type);
       const sql = this.sqlOf(value, column.type);
@@ -222,7 +222,7 @@ export class Values implements PartialAssignment {
 
   private collectDemands(): Demand[] {
     const { classes, justification } = this;
-    const { catalog } = this.world;
+    const { catalog } = this.context;
     const sideOf = (atom: Term, index: number): Term => {
       const side = must(atom.args[index]);
       return classes.of(atom.kind === "lt" ? keyedBy(side) : side);
@@ -241,7 +241,7 @@ export class Values implements PartialAssignment {
         sql: () => `(${side(a)} ${operator} ${side(b)}) = ${justification.holds(atom)}`,
       };
     };
-    const isBuiltAround = ({ meaning, args }: Use): boolean =>
+    const isBuiltAround = ({ meaning, args }: Application): boolean =>
       meaning.view !== undefined && meaning.view !== "parse" && classes.isFree(must(args[0]));
     const calls = classes.uses
       .filter(
@@ -259,7 +259,7 @@ export class Values implements PartialAssignment {
             `${this.comparable(this.render(use), meaning.type)} = ${this.comparable(this.sqlOf(result, meaning.type), meaning.type)}`,
         };
       });
-    const isReal = (atom: Term): boolean => this.world.peek(`type of ${sideOf(atom, 0).sort.name}`) !== undefined;
+    const isReal = (atom: Term): boolean => this.context.peek(`type of ${sideOf(atom, 0).sort.name}`) !== undefined;
     const isComputed = (atom: Term): boolean => pair(atom).some((side) => classes.definitionOf(side) !== undefined);
     return [
       ...calls,
@@ -269,7 +269,7 @@ export class Values implements PartialAssignment {
   }
 
   private comparable(sql: string, type: Oid): string {
-    const family = familyOf(this.world.catalog, type);
+    const family = familyOf(this.context.catalog, type);
     return family === "number" || family === "time" || family === "uuid" || family === "enum" ? sql : `(${sql})::text`;
   }
 }

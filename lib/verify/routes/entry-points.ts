@@ -1,18 +1,18 @@
 import { COMMANDS, type Command } from "../../core/types";
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import { findRelation, rootOf, tableName } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
-import { NO_MENTIONS } from "../encode/hoist";
+import type { AnalyzedSchema } from "../encode/context";
+import { NO_EFFECTS } from "../encode/hoist";
 import { TYPE } from "../encode/types";
-import type { Schema } from "../encode/world";
 
 /** The schemas that Supabase's API serves by default. */
 export const EXPOSED_SCHEMAS: ReadonlySet<string> = new Set(["public", "graphql_public"]);
 const EVENT_TRIGGER: Oid = 3838;
 
 /** One thing that a caller can do in one step, with the roles that can and all that it may touch. */
-export type Entry = { readonly roles: readonly string[]; readonly reach: Mentions } & (
+export type EntryPoint = { readonly roles: readonly string[]; readonly effects: EffectSummary } & (
   | { readonly kind: "statement"; readonly relation: Relation; readonly command: Command }
   | { readonly kind: "call"; readonly routine: Routine }
   /** Signing up, and changing one's own `user_metadata`. */
@@ -20,13 +20,13 @@ export type Entry = { readonly roles: readonly string[]; readonly reach: Mention
   | { readonly kind: "download"; readonly relation: Relation }
 );
 
-export function allEntries(schema: Schema, callers: readonly string[]): Entry[] {
+export function allEntryPoints(schema: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
   return [...statements(schema, callers), ...calls(schema, callers), ...platformEntries(schema, callers)].filter(
     (entry) => entry.roles.length > 0,
   );
 }
 
-function statements({ catalog, reach }: Schema, callers: readonly string[]): Entry[] {
+function statements({ catalog, effects }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
   return [...catalog.relations.values()].flatMap((relation) => {
     if (relation.origin === "system") return [];
     const commands =
@@ -35,23 +35,23 @@ function statements({ catalog, reach }: Schema, callers: readonly string[]): Ent
         : relation.view
           ? (["select", ...relation.view.writable] as const)
           : COMMANDS;
-    return [...new Set(commands)].map((command): Entry => {
+    return [...new Set(commands)].map((command): EntryPoint => {
       const roles = callers.filter(
         (role) => canUseSchema(catalog, role, relation.schema) && hasPrivilege(catalog, role, relation, command),
       );
       const reached =
         roles.length === 0
-          ? NO_MENTIONS
+          ? NO_EFFECTS
           : command === "select"
-            ? reach.ofRead(relation.oid)
-            : reach.ofWrite(relation.oid, command);
-      return { kind: "statement", relation, command, roles, reach: reached };
+            ? effects.ofRead(relation.oid)
+            : effects.ofWrite(relation.oid, command);
+      return { kind: "statement", relation, command, roles, effects: reached };
     });
   });
 }
 
-function calls({ catalog, reach, platform, exposed }: Schema, callers: readonly string[]): Entry[] {
-  return [...catalog.routines.values()].flatMap((routine): Entry[] => {
+function calls({ catalog, effects, platform, exposed }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
+  return [...catalog.routines.values()].flatMap((routine): EntryPoint[] => {
     const isTrigger = routine.returnType === TYPE.trigger || routine.returnType === EVENT_TRIGGER;
     const isServed =
       platform === "postgres"
@@ -61,34 +61,34 @@ function calls({ catalog, reach, platform, exposed }: Schema, callers: readonly 
     const roles = callers.filter(
       (role) => canUseSchema(catalog, role, routine.schema) && canExecute(catalog, role, routine),
     );
-    const reached = reach.ofCall(routine.oid);
-    return isMigrationHelper(routine, reached) ? [] : [{ kind: "call", routine, roles, reach: reached }];
+    const reached = effects.ofCall(routine.oid);
+    return isMigrationHelper(routine, reached) ? [] : [{ kind: "call", routine, roles, effects: reached }];
   });
 }
 
 /** CALL is not among a caller's statements, but a procedure is still followed wherever it could be told what to do. */
-function isMigrationHelper({ kind, securityDefiner, parameters }: Routine, reach: Mentions): boolean {
-  return kind === "procedure" && !securityDefiner && parameters.length === 0 && reach.anything;
+function isMigrationHelper({ kind, securityDefiner, parameters }: Routine, effects: EffectSummary): boolean {
+  return kind === "procedure" && !securityDefiner && parameters.length === 0 && effects.anything;
 }
 
-function platformEntries({ catalog, reach, platform }: Schema, callers: readonly string[]): Entry[] {
+function platformEntries({ catalog, effects, platform }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
   if (platform !== "supabase") return [];
   const [users, objects] = [findRelation(catalog, "auth", "users"), findRelation(catalog, "storage", "objects")];
   const signedIn = callers.filter((role) => role === "authenticated");
-  const account = (["insert", "update"] as const).flatMap((command): Entry[] =>
+  const account = (["insert", "update"] as const).flatMap((command): EntryPoint[] =>
     users
-      ? [{ kind: "account", relation: users, command, roles: signedIn, reach: reach.ofWrite(users.oid, command) }]
+      ? [{ kind: "account", relation: users, command, roles: signedIn, effects: effects.ofWrite(users.oid, command) }]
       : [],
   );
   if (!objects || !catalog.buckets.some((bucket) => bucket.isPublic)) return account;
   return [
     ...account,
-    { kind: "download", relation: objects, roles: callers, reach: { ...NO_MENTIONS, reads: new Set([objects.oid]) } },
+    { kind: "download", relation: objects, roles: callers, effects: { ...NO_EFFECTS, reads: new Set([objects.oid]) } },
   ];
 }
 
 /** Whether it is the caller's own statement on this very table or on one of its partitions. */
-export function isDirect({ catalog }: Schema, entry: Entry, table: Relation, command: Command): boolean {
+export function isDirect({ catalog }: AnalyzedSchema, entry: EntryPoint, table: Relation, command: Command): boolean {
   return (
     entry.kind === "statement" &&
     entry.command === command &&
@@ -98,12 +98,12 @@ export function isDirect({ catalog }: Schema, entry: Entry, table: Relation, com
 }
 
 /** The function or view that `[@trusted]` would name for it. */
-export function trustableOf(entry: Entry): Relation | Routine | null {
+export function trustableOf(entry: EntryPoint): Relation | Routine | null {
   if (entry.kind === "call") return entry.routine;
   return entry.kind === "statement" && entry.relation.view ? entry.relation : null;
 }
 
-export function entryKey(entry: Entry): string {
+export function entryKey(entry: EntryPoint): string {
   if (entry.kind === "call")
     return `call ${tableName(entry.routine)}(${entry.routine.parameters.map((parameter) => parameter.name ?? "").join()})`;
   return `${entry.kind} ${"command" in entry ? entry.command : ""} ${tableName(entry.relation)}`;

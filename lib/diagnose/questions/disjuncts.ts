@@ -10,7 +10,7 @@ import { hasAny, hasPrivilege, policiesFor } from "../../schema/catalog/privileg
 import type { Clause, Policy, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import { anyRow, mayHold, permits } from "../../verify/checks/rule";
-import type { Analysis, Breach } from "../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../verify/checks/types";
 import { passesClause } from "../../verify/encode/policies";
 import { someStoredRow } from "../../verify/encode/rows";
 import { callerScope } from "../../verify/encode/scope";
@@ -19,7 +19,7 @@ import { isFiles } from "../findings/words";
 import type { NamedRole, RoleBook } from "./roles";
 import { asRule, mentionsRow, onOldRow } from "./rule-text";
 
-export interface Way {
+export interface Disjunct {
   readonly text: string;
   /** The policy that it is part of, or the public bucket. */
   readonly source: Policy | string;
@@ -36,19 +36,24 @@ export function everyone(roles: readonly string[]): string {
   return roles.includes("authenticated") && !roles.includes("anon") ? "authenticated" : "public";
 }
 
-export function sourceName({ source }: Way): string {
+export function sourceName({ source }: Disjunct): string {
   return typeof source === "string" ? `the public bucket ${code(source)}` : `the policy "${source.name}"`;
 }
 
 /** Without those that a wider one makes needless. */
-export function waysIn(analysis: Analysis, breach: Breach, relation: Relation, book: RoleBook): Way[] {
+export function disjunctsOf(
+  analysis: Analysis,
+  counterexample: Counterexample,
+  relation: Relation,
+  book: RoleBook,
+): Disjunct[] {
   const { catalog } = analysis.schema;
-  const { table, command } = breach.cell;
+  const { table, command } = counterexample.cell;
   const callers = analysis.intent.callers.roles.filter((role) => hasPrivilege(catalog, role, relation, command));
   const policies = [
     ...new Set(callers.flatMap((role) => policiesFor(catalog, role, relation, command).map(({ policy }) => policy))),
   ];
-  const finder = new WayFinder(analysis, breach, relation, book, callers, policies);
+  const finder = new DisjunctFinder(analysis, counterexample, relation, book, callers, policies);
   const buckets = isFiles(table) && command === "select" ? catalog.buckets.filter(({ isPublic }) => isPublic) : [];
   const found = [
     ...buckets.map(({ id }) => ({
@@ -64,7 +69,7 @@ export function waysIn(analysis: Analysis, breach: Breach, relation: Relation, b
   const signedIn = found.find(({ text }) => text === "authenticated");
   const needed = open ? [open] : signedIn ? [signedIn, ...found.filter((way) => way.admitsVisitors())] : found;
   return groupsOf(needed, ({ text }) => fingerprint(text)).map(
-    (same) => same.find(({ source }) => source === breach.policy) ?? same[0],
+    (same) => same.find(({ source }) => source === counterexample.policy) ?? same[0],
   );
 }
 
@@ -72,22 +77,24 @@ function branchesOf(expr: Expr): Expr[] {
   return expr.kind === "or" ? expr.operands.flatMap(branchesOf) : [expr];
 }
 
-class WayFinder {
+class DisjunctFinder {
   constructor(
     private readonly analysis: Analysis,
-    private readonly breach: Breach,
+    private readonly counterexample: Counterexample,
     private readonly relation: Relation,
     private readonly book: RoleBook,
     private readonly callers: readonly string[],
     private readonly policies: readonly Policy[],
   ) {}
 
-  waysOf(policy: Policy): (Way & { admitsVisitors(): boolean })[] {
+  waysOf(policy: Policy): (Disjunct & { admitsVisitors(): boolean })[] {
     const roles = this.rolesOf(policy);
     const who = everyone(roles);
     // Where the policy accepts any new row, a rule on both rows would be narrower than what was asked about.
     const isOnOldRow =
-      this.breach.cell.command === "update" && policy === this.breach.policy && policy.withCheck?.sql === "true";
+      this.counterexample.cell.command === "update" &&
+      policy === this.counterexample.policy &&
+      policy.withCheck?.sql === "true";
     return this.clausesOf(policy).flatMap(({ clause, expr }) => {
       const [texts, exprs] = [flatOperandsOf(clause.sql, "or"), branchesOf(expr)];
       return texts.flatMap((sql, index) => {
@@ -123,7 +130,7 @@ class WayFinder {
 
   /** An update's rule judges both rows, so `WITH CHECK (true)` would make it say that anyone may change anything. */
   private clausesOf(policy: Policy): { clause: Clause; expr: Expr }[] {
-    const { command } = this.breach.cell;
+    const { command } = this.counterexample.cell;
     const code = this.analysis.schema.program.relations.get(this.relation.oid)?.policies[
       this.relation.policies.indexOf(policy)
     ];
@@ -164,13 +171,13 @@ class WayFinder {
   }
 
   private exceedsRule(policy: Policy, expr: Expr, role: string): boolean {
-    const { table, command, intent } = this.breach.cell;
+    const { table, command, intent } = this.counterexample.cell;
     if (this.relation !== table) return true;
-    return mayHold(this.analysis.schema, role, (world) => {
+    return mayHold(this.analysis.schema, role, (context) => {
       const { row, present } =
-        command === "insert" ? { row: anyRow(world, table), present: TRUE } : someStoredRow(world, table, "target");
-      const passes = passesClause(table, { policy, expr }, row, callerScope(world));
-      return world.terms.and(present, passes, world.terms.not(permits(world, intent.rules[command], row)));
+        command === "insert" ? { row: anyRow(context, table), present: TRUE } : someStoredRow(context, table, "target");
+      const passes = passesClause(table, { policy, expr }, row, callerScope(context));
+      return context.terms.and(present, passes, context.terms.not(permits(context, intent.rules[command], row)));
     });
   }
 }

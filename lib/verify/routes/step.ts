@@ -9,40 +9,40 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { invoke } from "../encode/body";
 import { isPublicBucket } from "../encode/constraints";
+import type { EncodingContext, SymbolicTable } from "../encode/context";
+import { Execution, type ProgramPoint, type WriteCommand } from "../encode/execution";
 import { hoist } from "../encode/hoist";
 import { passesPolicies } from "../encode/policies";
-import { inSpotlight, readRelation, storesOf, withinBound } from "../encode/read";
+import { readRelation, storesOf, withinBound, withTaint } from "../encode/read";
 import { type Assigned, once, type Proposal, type WriteOutcome, type WriteRequest } from "../encode/request";
 import { columnIndex, columnOf, project, storedTable } from "../encode/rows";
-import { type Place, Run, type WriteCommand } from "../encode/run";
 import { callerScope } from "../encode/scope";
 import { rowsIn, type State } from "../encode/state";
 import { triggersOn } from "../encode/triggers";
 import { familyOf, TYPE } from "../encode/types";
 import { type Tuple, taintOf, type Value } from "../encode/value";
-import type { Table, World } from "../encode/world";
 import { performWrite } from "../encode/write";
 import { account } from "./account";
-import type { Entry } from "./entries";
+import type { EntryPoint } from "./entry-points";
 import { input } from "./input";
-import { wishFirstPage } from "./paging";
+import { preferFirstPage } from "./paging";
 
 export type SentRow = ReadonlyMap<number, Assigned>;
 
 /** What the caller sends, as terms. The replay turns it into SQL. */
 export type Sent =
   | { readonly kind: "read" }
-  | { readonly kind: "insert"; readonly rows: Table<SentRow>; readonly skipsConflicts: boolean }
+  | { readonly kind: "insert"; readonly rows: SymbolicTable<SentRow>; readonly skipsConflicts: boolean }
   /** `old` is the row that it is aimed at, as the named relation shows it. */
   | { readonly kind: "change"; readonly columns: SentRow; readonly old: Tuple | null; readonly canFilter: Term }
   | { readonly kind: "call"; readonly args: readonly Value[] }
   | { readonly kind: "account"; readonly columns: SentRow };
 
 /** One step of the caller, run symbolically from some state. */
-export interface Action {
-  readonly entry: Entry;
+export interface SymbolicStep {
+  readonly entry: EntryPoint;
   readonly before: State;
-  readonly run: Run;
+  readonly run: Execution;
   readonly sent: Sent;
   /** It ends without an error. */
   readonly succeeds: Term;
@@ -53,63 +53,72 @@ export interface Action {
 }
 
 /** With `isUnbound` no privilege or policy binds the step, which shows what they alone refuse. */
-export function act(world: World, entry: Entry, before: State, isUnbound = false): Action {
-  const run = new Run(world, before);
-  const place: Place = { scope: { ...callerScope(world, before), seesAll: isUnbound }, guard: TRUE, branch: TRUE };
+export function encodeStep(
+  context: EncodingContext,
+  entry: EntryPoint,
+  before: State,
+  isUnbound = false,
+): SymbolicStep {
+  const run = new Execution(context, before);
+  const point: ProgramPoint = {
+    scope: { ...callerScope(context, before), seesAll: isUnbound },
+    guard: TRUE,
+    branch: TRUE,
+  };
   const base = { entry, before, run, succeeds: TRUE, hits: TRUE, reveals: FALSE };
-  const ofWrite = (sent: Sent, outcome: WriteOutcome): Action => ({
+  const ofWrite = (sent: Sent, outcome: WriteOutcome): SymbolicStep => ({
     ...base,
     sent,
-    succeeds: world.terms.not(outcome.raises),
+    succeeds: context.terms.not(outcome.raises),
     hits: outcome.hit,
-    reveals: entry.kind === "statement" ? returned(world, entry.relation, entry.command, outcome) : FALSE,
+    reveals: entry.kind === "statement" ? returned(context, entry.relation, entry.command, outcome) : FALSE,
   });
   switch (entry.kind) {
     case "statement":
       if (entry.command === "select")
-        return { ...base, sent: { kind: "read" }, reveals: select(run, entry.relation, place) };
+        return { ...base, sent: { kind: "read" }, reveals: select(run, entry.relation, point) };
       return entry.command === "insert"
-        ? ofWrite(...insert(run, entry.relation, place))
-        : ofWrite(...change(run, entry.relation, entry.command, place));
+        ? ofWrite(...insert(run, entry.relation, point))
+        : ofWrite(...change(run, entry.relation, entry.command, point));
     case "call":
-      return { ...base, ...call(run, entry.routine, place) };
+      return { ...base, ...call(run, entry.routine, point) };
     case "account": {
-      const { columns, outcome } = account(run, entry.relation, entry.command, place);
+      const { columns, outcome } = account(run, entry.relation, entry.command, point);
       return ofWrite({ kind: "account", columns }, outcome);
     }
     case "download":
-      return { ...base, sent: { kind: "read" }, reveals: download(world, entry.relation, before) };
+      return { ...base, sent: { kind: "read" }, reveals: download(context, entry.relation, before) };
     default:
       return unreachable(entry);
   }
 }
 
 function sentRow(
-  world: World,
+  context: EncodingContext,
   relation: Relation,
   command: "insert" | "update",
   name: string,
   id: Term,
-  { scope }: Place,
+  { scope }: ProgramPoint,
 ): SentRow {
-  const permitted = permittedColumns(world.catalog, world.caller, relation, command);
+  const permitted = permittedColumns(context.catalog, context.caller, relation, command);
   const columns = (scope.seesAll && permitted.length === 0 ? [...relation.columns.keys()] : permitted).filter(
     (index) => !columnOf(relation, index).generated,
   );
   return new Map(
     columns.map((index) => {
       const column = columnOf(relation, index);
-      const named = world.terms.apply(`${name} names ${index}`, command === "insert" ? [id] : [], BOOL);
-      if (named.kind === "apply") world.chosen.add(named.symbol);
-      if (column.identity === "always") world.hope(named, "replayable", () => world.terms.not(named));
-      if (isBookkeeping(relation, column) || (command === "update" && isHardToFill(world, relation, index)))
-        world.hope(named, "tidy", () => world.terms.not(named));
+      const named = context.terms.apply(`${name} names ${index}`, command === "insert" ? [id] : [], BOOL);
+      if (named.kind === "apply") context.callerChosen.add(named.symbol);
+      if (column.identity === "always") context.prefer(named, "replayable", () => context.terms.not(named));
+      if (isBookkeeping(relation, column) || (command === "update" && isHardToFill(context, relation, index)))
+        context.prefer(named, "tidy", () => context.terms.not(named));
       return [
         index,
         {
           named,
           value: once(() =>
-            input(world, `${name}.${index}`, [id], column.type, column, scope.snapshot.changes.length === 0),
+            input(context, `${name}.${index}`, [id], column.type, column, scope.snapshot.changes.length === 0),
           ),
         },
       ];
@@ -118,7 +127,7 @@ function sentRow(
 }
 
 /** A second value that passes a CHECK on a list or a document is seldom found. */
-function isHardToFill({ catalog, schema }: World, relation: Relation, index: number): boolean {
+function isHardToFill({ catalog, schema }: EncodingContext, relation: Relation, index: number): boolean {
   const checks = schema.program.relations.get(relation.oid)?.checks ?? [];
   return (
     ["json", "array"].includes(familyOf(catalog, columnOf(relation, index).type)) &&
@@ -126,62 +135,62 @@ function isHardToFill({ catalog, schema }: World, relation: Relation, index: num
   );
 }
 
-function select(run: Run, relation: Relation, { scope, ...place }: Place): Term {
-  const { world } = run;
-  const { terms, spotlight, catalog, caller } = world;
+function select(run: Execution, relation: Relation, { scope, ...point }: ProgramPoint): Term {
+  const { context } = run;
+  const { terms, taintSource, catalog, caller } = context;
   const from = [{ kind: "relation", source: ROW, relation: relation.oid, only: false } as const];
   hoist(
     run,
     { kind: "select", types: [], from, where: null, grouping: null, outputs: [], orderBy: [], keeps: "all" },
-    { ...place, scope },
+    { ...point, scope },
   );
-  if (!spotlight) return FALSE;
+  if (!taintSource) return FALSE;
   const readable = permittedColumns(catalog, caller, relation, "select");
-  const carries = (row: Tuple): Term => taintOf(world, ...readable.map((index) => row.get(index)));
-  if (relation.view) return readRelation(relation, false, scope)(carries, world.exists);
+  const carries = (row: Tuple): Term => taintOf(context, ...readable.map((index) => row.get(index)));
+  if (relation.view) return readRelation(relation, false, scope)(carries, context.exists);
 
-  const store = spotlight.table;
-  world.touched.add(relation.oid);
-  if (!storesOf(world, relation, false).includes(store)) return FALSE;
+  const store = taintSource.table;
+  context.touched.add(relation.oid);
+  if (!storesOf(context, relation, false).includes(store)) return FALSE;
   // The question is about one known row, so there is nothing to search for.
-  const table = storedTable(world, store);
+  const table = storedTable(context, store);
   return rowsIn(
-    world,
+    context,
     scope.snapshot,
     store,
   )(
     (stored) => {
       const row = project(stored, store, relation);
       return terms.and(
-        carries(project(inSpotlight(world, store, stored), store, relation)),
+        carries(project(withTaint(context, store, stored), store, relation)),
         withinBound(relation, row, scope),
         passesPolicies(relation, "select", "using", row, scope),
       );
     },
     (some, body) =>
-      some === table ? terms.and(world.present(table, spotlight.id), body(some.at(spotlight.id))) : FALSE,
+      some === table ? terms.and(context.present(table, taintSource.id), body(some.at(taintSource.id))) : FALSE,
   );
 }
 
-function insert(run: Run, relation: Relation, place: Place): [Sent, WriteOutcome] {
-  const { world } = run;
-  const name = world.uniqueName(`sent to ${relation.name}`);
-  const rows: Table<SentRow> = {
+function insert(run: Execution, relation: Relation, point: ProgramPoint): [Sent, WriteOutcome] {
+  const { context } = run;
+  const name = context.uniqueName(`sent to ${relation.name}`);
+  const rows: SymbolicTable<SentRow> = {
     name,
     relation: null,
-    at: (id) => world.cached(`${name} ${id.id}`, () => sentRow(world, relation, "insert", name, id, place)),
+    at: (id) => context.cached(`${name} ${id.id}`, () => sentRow(context, relation, "insert", name, id, point)),
   };
-  const ids: Table<Term> = { name, relation: null, at: (id) => id };
+  const ids: SymbolicTable<Term> = { name, relation: null, at: (id) => id };
   // What a BEFORE trigger writes stays even when ON CONFLICT then drops the row.
   const skipsConflicts =
     !relation.view &&
     relation.triggers.some((trigger, index) => {
-      const body = world.schema.program.relations.get(relation.oid)?.triggers[index]?.body;
+      const body = context.schema.program.relations.get(relation.oid)?.triggers[index]?.body;
       return (
         trigger.timing === "before" &&
         trigger.commands.includes("insert") &&
         body !== undefined &&
-        world.schema.reach.of(body.statements).writes.size > 0
+        context.schema.effects.of(body.statements).writes.size > 0
       );
     });
   const request: WriteRequest = {
@@ -193,19 +202,19 @@ function insert(run: Run, relation: Relation, place: Place): [Sent, WriteOutcome
     isSingleRow: false,
     onConflict: skipsConflicts ? { keys: null, update: null } : null,
   };
-  return [{ kind: "insert", rows, skipsConflicts }, performWrite(run, request, place)];
+  return [{ kind: "insert", rows, skipsConflicts }, performWrite(run, request, point)];
 }
 
 /** An UPDATE or DELETE that doesn't read, which is bounded by the least. It may pick its rows as it likes. */
 function change(
-  run: Run,
+  run: Execution,
   relation: Relation,
   command: Exclude<WriteCommand, "insert">,
-  place: Place,
+  point: ProgramPoint,
 ): [Sent, WriteOutcome] {
-  const { world } = run;
-  const { terms } = world;
-  const name = world.uniqueName(`${command} of ${relation.name}`);
+  const { context } = run;
+  const { terms } = context;
+  const name = context.uniqueName(`${command} of ${relation.name}`);
   const request: WriteRequest = {
     relation,
     command,
@@ -215,7 +224,7 @@ function change(
       const id = must(rowId);
       const columns =
         command === "update"
-          ? world.cached(`${name} ${id.id}`, () => sentRow(world, relation, command, name, id, place))
+          ? context.cached(`${name} ${id.id}`, () => sentRow(context, relation, command, name, id, point))
           : new Map();
       const proposal: Proposal = { columns, sources: new Map([[ROW, must(old)]]), origin: null };
       return terms.and(terms.apply(`${name} picks`, [id], BOOL), test(proposal));
@@ -223,70 +232,75 @@ function change(
     isSingleRow: false,
     onConflict: null,
   };
-  const outcome = performWrite(run, request, place);
+  const outcome = performWrite(run, request, point);
   const old = outcome.proposal?.sources.get(ROW) ?? null;
   const isVisible = (row: Tuple | null): Term =>
-    row && !relation.view ? passesPolicies(relation, "select", "using", row, place.scope) : TRUE;
-  const canRead = place.scope.seesAll || permittedColumns(world.catalog, world.caller, relation, "select").length > 0;
+    row && !relation.view ? passesPolicies(relation, "select", "using", row, point.scope) : TRUE;
+  const canRead =
+    point.scope.seesAll || permittedColumns(context.catalog, context.caller, relation, "select").length > 0;
   const canFilter = canRead
-    ? world.deferred("can filter", () =>
+    ? context.deferred("can filter", () =>
         terms.and(isVisible(old), command === "update" ? isVisible(outcome.row) : TRUE),
       )
     : FALSE;
-  world.wish("filtered", () => canFilter);
+  context.preferGlobally("filtered", () => canFilter);
   return [{ kind: "change", columns: outcome.proposal?.columns ?? new Map(), old, canFilter }, outcome];
 }
 
 /** RETURNING shows only what a SELECT would, unless a view's trigger or its owner's rights make the row. */
-function returned(world: World, view: Relation, command: Command, { hit, row }: WriteOutcome): Term {
-  if (!world.spotlight || !view.view || !row || command === "select") return FALSE;
+function returned(context: EncodingContext, view: Relation, command: Command, { hit, row }: WriteOutcome): Term {
+  if (!context.taintSource || !view.view || !row || command === "select") return FALSE;
   const isMadeByCode =
-    triggersOn(world, view, command, "instead", true).length > 0 ||
+    triggersOn(context, view, command, "instead", true).length > 0 ||
     (command === "insert" && !view.view.securityInvoker);
-  const readable = isMadeByCode ? permittedColumns(world.catalog, world.caller, view, "select") : [];
-  return world.terms.and(hit, taintOf(world, ...readable.map((index) => row.get(index))));
+  const readable = isMadeByCode ? permittedColumns(context.catalog, context.caller, view, "select") : [];
+  return context.terms.and(hit, taintOf(context, ...readable.map((index) => row.get(index))));
 }
 
 export function inputParameters(routine: Routine): Routine["parameters"] {
   return routine.parameters.filter(({ mode }) => mode === "in" || mode === "inout" || mode === "variadic");
 }
 
-function call(run: Run, routine: Routine, { scope }: Place): Pick<Action, "sent" | "succeeds" | "reveals"> {
-  const { world } = run;
+function call(
+  run: Execution,
+  routine: Routine,
+  { scope }: ProgramPoint,
+): Pick<SymbolicStep, "sent" | "succeeds" | "reveals"> {
+  const { context } = run;
   const isFirstStep = scope.snapshot.changes.length === 0;
   const args = inputParameters(routine).map(({ name, type }) => {
-    const argument = input(world, world.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
-    if (name) wishFirstPage(world, routine, name, argument);
+    const argument = input(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
+    if (name) preferFirstPage(context, routine, name, argument);
     return argument;
   });
   const result = invoke(run, routine, args, routine.returnType, scope, TRUE);
   // What a yes or no reveals is outside a proof.
   const isSilent =
-    !world.spotlight ||
+    !context.taintSource ||
     routine.returnType === TYPE.void ||
-    (familyOf(world.catalog, routine.returnType) === "bool" && !routine.returnsSet);
-  const reveals = isSilent ? FALSE : result.rows((value) => taintOf(world, value), world.exists);
-  return { sent: { kind: "call", args }, succeeds: world.terms.not(result.raises), reveals };
+    (familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet);
+  const reveals = isSilent ? FALSE : result.rows((value) => taintOf(context, value), context.exists);
+  return { sent: { kind: "call", args }, succeeds: context.terms.not(result.raises), reveals };
 }
 
 /** No policy is consulted for a public bucket. */
-function download(world: World, objects: Relation, state: State): Term {
-  const { terms } = world;
+function download(context: EncodingContext, objects: Relation, state: State): Term {
+  const { terms } = context;
   const isServed = (row: Tuple): Term => {
     const name = row.get(columnIndex(objects, "name"));
     return terms.and(
-      isPublicBucket(world, row.get(columnIndex(objects, "bucket_id"))),
+      isPublicBucket(context, row.get(columnIndex(objects, "bucket_id"))),
       terms.not(name.isNull),
       name.taint,
     );
   };
-  return rowsIn(world, state, objects)((row) => isServed(inSpotlight(world, objects, row)), world.exists);
+  return rowsIn(context, state, objects)((row) => isServed(withTaint(context, objects, row)), context.exists);
 }
 
 /** Lets the caller's own SELECT on a stored row decide whether one of its values is a secret to them. */
-export function knowSecretsByReading(world: World): void {
-  const { catalog, caller } = world;
-  world.canRead = (relation, id, column) => {
+export function knowSecretsByReading(context: EncodingContext): void {
+  const { catalog, caller } = context;
+  context.canRead = (relation, id, column) => {
     if (
       !canUseSchema(catalog, caller, relation.schema) ||
       !permittedColumns(catalog, caller, relation, "select").includes(column)
@@ -297,9 +311,9 @@ export function knowSecretsByReading(world: World): void {
       relation,
       "select",
       "using",
-      storedTable(world, relation).at(id),
-      callerScope(world),
+      storedTable(context, relation).at(id),
+      callerScope(context),
     );
-    return world.dependsOnCaller(isVisible) ? FALSE : isVisible;
+    return context.dependsOnCaller(isVisible) ? FALSE : isVisible;
   };
 }

@@ -4,55 +4,56 @@ import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { capitalised, code } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
-import type { Breach } from "../../verify/checks/types";
+import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
-import type { Entry } from "../../verify/routes/entries";
-import { firstDeedOf, type Whose, whoseRow } from "./deed";
+import type { EntryPoint } from "../../verify/routes/entry-points";
+import { describeFirstStep, type Whose, whoseRow } from "./attack-description";
 import type { Route } from "./route";
 import { isFiles, VERBS } from "./words";
 
-export function tell(breach: Breach, route: Route): Witness {
-  const { witness, escalation, entry, cell } = breach;
+export function describeWitness(counterexample: Counterexample, route: Route): Witness {
+  const { witness, escalation, entry, cell } = counterexample;
   const first =
-    escalation && firstDeedOf(breach, cell.table).replace("themselves", "yourself").replaceAll("their", "your");
+    escalation &&
+    describeFirstStep(counterexample, cell.table).replace("themselves", "yourself").replaceAll("their", "your");
   const descriptions = [
     ...(first ? [capitalised(first)] : []),
-    route.kind === "policy" || route.kind === "unbound" ? directStep(breach) : stepBy(entry),
+    route.kind === "policy" || route.kind === "unbound" ? directStep(counterexample) : stepBy(entry),
     // A trigger or a function may leave a copy, which takes one more statement to read.
     "Read the copy that it left",
   ];
   return {
     ...witness,
-    effect: effectOf(breach, route),
+    effect: effectOf(counterexample, route),
     steps: witness.steps.map((step, index) => ({ ...step, description: descriptions[index] ?? "" })),
   };
 }
 
-function rowIn({ cell }: Breach, whose: Whose, own: string): string {
+function rowIn({ cell }: Counterexample, whose: Whose, own: string): string {
   const noun = isFiles(cell.table) ? "file" : "row";
   const words = { own: `${own} own ${noun}`, other: `someone else's ${noun}`, nobody: `a ${noun} with no owner` };
   return whose === "unknown" ? `the ${noun}` : words[whose];
 }
 
-function directStep(breach: Breach): string {
-  const { cell, violation, witness } = breach;
+function directStep(counterexample: Counterexample): string {
+  const { cell, violation, witness } = counterexample;
   const { table, command } = cell;
-  const whose = whoseRow(breach);
+  const whose = whoseRow(counterexample);
   if (violation.kind === "protected") {
     const column = code(columnOf(table, violation.column).name);
     return command === "insert"
       ? `Add a row, with a chosen ${column}`
-      : `Set ${column} on ${rowIn(breach, whose, "your")}`;
+      : `Set ${column} on ${rowIn(counterexample, whose, "your")}`;
   }
   if (command === "insert") return whose === "other" ? "Add a row that isn't yours" : "Add a row";
   if (violation.kind === "stored") return whose === "other" ? "Hand the row to someone else" : "Change the row";
   const action = witness.steps.at(-1)?.action;
   if (command !== "select" && !(action && "where" in action && action.where.length > 0))
     return `${capitalised(VERBS[command])} with no filter, which the select policies don't hold back`;
-  return `${command === "select" ? "Ask for" : capitalised(VERBS[command])} ${rowIn(breach, whose, "your")}`;
+  return `${command === "select" ? "Ask for" : capitalised(VERBS[command])} ${rowIn(counterexample, whose, "your")}`;
 }
 
-function stepBy(entry: Entry): string {
+function stepBy(entry: EntryPoint): string {
   switch (entry.kind) {
     case "call":
       return `Call ${code(callOf(entry.routine))}`;
@@ -69,13 +70,13 @@ function stepBy(entry: Entry): string {
   }
 }
 
-function effectOf(breach: Breach, route: Route): string {
-  const { cell, violation } = breach;
+function effectOf(counterexample: Counterexample, route: Route): string {
+  const { cell, violation } = counterexample;
   const { table, command } = cell;
-  const whose = whoseRow(breach);
+  const whose = whoseRow(counterexample);
   const isDirect = route.kind === "policy" || route.kind === "unbound";
   const place = isDirect || isFiles(table) ? "" : ` in ${code(nameOf(table))}`;
-  const row = rowIn(breach, whose, "the caller's") + place;
+  const row = rowIn(counterexample, whose, "the caller's") + place;
   if (violation.kind === "protected")
     return `The column ${code(columnOf(table, violation.column).name)}${place} took a value that the caller decided.`;
   if (violation.kind === "stored") {

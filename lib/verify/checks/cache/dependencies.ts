@@ -1,25 +1,25 @@
 /** Which objects lead to which. It goes by names alone, so it leaves nothing out. */
 
-import { mentionsOf } from "../../program/ir/mentions";
-import type { Mentions } from "../../program/ir/types";
-import type { Code } from "../../program/ir/walk";
-import { keyOf } from "../../schema/catalog/keys";
-import type { Oid } from "../../schema/catalog/types";
-import type { Entry } from "../routes/entries";
-import { remember } from "./memo";
-import type { Analysis } from "./types";
+import { directEffectsOf } from "../../../program/ir/effect-summary";
+import type { EffectSummary } from "../../../program/ir/types";
+import type { Code } from "../../../program/ir/walk";
+import { keyOf } from "../../../schema/catalog/keys";
+import type { Oid } from "../../../schema/catalog/types";
+import type { EntryPoint } from "../../routes/entry-points";
+import { memoized } from "../memo";
+import type { Analysis } from "../types";
 
 /** Stands for every object, where some code may run any SQL. */
-export const ANYTHING: Oid = -1;
+export const EVERY_OBJECT: Oid = -1;
 
-export function oidsIn({ reads, writes, calls, anything, setsSession }: Mentions): Oid[] {
-  return [...reads, ...writes.keys(), ...calls, ...(anything || setsSession ? [ANYTHING] : [])];
+export function oidsIn({ reads, writes, calls, anything, setsSession }: EffectSummary): Oid[] {
+  return [...reads, ...writes.keys(), ...calls, ...(anything || setsSession ? [EVERY_OBJECT] : [])];
 }
 
 /** The relations and routines that one of them names. */
 export function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
   const { catalog, program } = analysis.schema;
-  return remember(analysis, `uses ${oid}`, () => {
+  return memoized(analysis, `uses ${oid}`, () => {
     const [relation, code] = [catalog.relations.get(oid), program.relations.get(oid)];
     const pieces: (Code | null | undefined)[] = [
       program.bodies.get(oid)?.statements,
@@ -29,8 +29,8 @@ export function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
       ...(code ? [...code.defaults, ...code.checks] : []),
     ];
     return [
-      ...pieces.flatMap((piece) => (piece ? oidsIn(mentionsOf(catalog, piece)) : [])),
-      ...(code?.rules.flatMap(({ mentions }) => oidsIn(mentions)) ?? []),
+      ...pieces.flatMap((piece) => (piece ? oidsIn(directEffectsOf(catalog, piece)) : [])),
+      ...(code?.rules.flatMap(({ summary }) => oidsIn(summary)) ?? []),
       ...(relation
         ? [...relation.triggers.map(({ routine }) => routine), ...relation.parents, ...relation.children]
         : []),
@@ -38,7 +38,7 @@ export function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
   });
 }
 
-export function objectOf(entry: Entry): Oid {
+export function objectOf(entry: EntryPoint): Oid {
   return (entry.kind === "call" ? entry.routine : entry.relation).oid;
 }
 

@@ -2,11 +2,11 @@
 
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { Relation } from "../../schema/catalog/types";
+import type { EncodingContext } from "../encode/context";
 import { columnOf, type Row } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import { constant, same } from "../encode/value";
-import type { World } from "../encode/world";
-import { type Action, inputParameters } from "../routes/action";
+import { inputParameters, type SymbolicStep } from "../routes/step";
 import type { Cell } from "./types";
 
 const NAMES_SORT_KEY = /sort|order|col|field/i;
@@ -17,28 +17,33 @@ const NAMES_TABLE = /^(table|tbl|tab|relation|tablename)$/;
 const NAMES_SQL = /^(sql|query|statement|stmt|command|cmd|ddl)$/;
 
 /** What a function's own text says of the arguments that it builds SQL from. */
-export function aimAtDynamicSql(world: World, { entry, sent }: Action, { table }: Cell): void {
+export function guessDynamicSqlArguments(
+  context: EncodingContext,
+  { entry, sent }: SymbolicStep,
+  { table }: Cell,
+): void {
   const source = entry.kind === "call" ? (entry.routine.source?.text ?? "") : "";
   if (entry.kind !== "call" || sent.kind !== "call" || !/\bexecute\b/i.test(source)) return;
   const unquoted = [...source.matchAll(/''%?'\s*\|\|\s*(\w+)/g)].map(([, name]) => name?.toLowerCase());
   const formatsUnquoted = /'(%%)?%s(%%)?'/.test(source);
   for (const [position, { name }] of inputParameters(entry.routine).entries()) {
     const arg = sent.args[position];
-    if (!arg || !name || familyOf(world.catalog, arg.type) !== "text") continue;
+    if (!arg || !name || familyOf(context.catalog, arg.type) !== "text") continue;
     const isSortKey = SORTS_BY_NAME.test(source) && NAMES_SORT_KEY.test(name);
     const text = isSortKey
       ? table.columns[0]?.name
       : formatsUnquoted || unquoted.includes(name)
         ? INJECTION
         : undefined;
-    if (text !== undefined) world.wish("filtered", () => same(world, arg, constant(world, arg.type, text)));
+    if (text !== undefined)
+      context.preferGlobally("filtered", () => same(context, arg, constant(context, arg.type, text)));
   }
 }
 
 /** The best guess is the row's own values, or else the table's name, or a whole statement on it. */
-export function aimAt(world: World, { entry, sent }: Action, cell: Cell, target: Row): void {
+export function guessArguments(context: EncodingContext, { entry, sent }: SymbolicStep, cell: Cell, target: Row): void {
   if (entry.kind !== "call" || sent.kind !== "call") return;
-  const { terms } = world;
+  const { terms } = context;
   const { table } = cell;
   const keys = table.uniqueKeys[0]?.columns ?? [];
   for (const [position, { name }] of inputParameters(entry.routine).entries()) {
@@ -55,29 +60,29 @@ export function aimAt(world: World, { entry, sent }: Action, cell: Cell, target:
     const alike = [...table.columns.keys()]
       .filter((index) => target.get(index).term.sort === arg.term.sort)
       .sort((a, b) => likeness(b) - likeness(a))[0];
-    const isText = familyOf(world.catalog, arg.type) === "text";
-    const runsAnything = isText && entry.reach.anything;
+    const isText = familyOf(context.catalog, arg.type) === "text";
+    const runsAnything = isText && entry.effects.anything;
     const text =
       runsAnything && words.some((word) => NAMES_SQL.test(word))
-        ? statementOn(world, cell)
+        ? statementOn(context, cell)
         : (isText && words.some((word) => NAMES_TABLE.test(word))) || (runsAnything && sent.args.length === 1)
           ? table.name
           : null;
-    if (text !== null) world.wish("tidy", () => same(world, arg, constant(world, arg.type, text)));
+    if (text !== null) context.preferGlobally("tidy", () => same(context, arg, constant(context, arg.type, text)));
     if (alike !== undefined)
-      world.wish("tidy", () => terms.and(terms.not(arg.isNull), same(world, arg, target.get(alike))));
+      context.preferGlobally("tidy", () => terms.and(terms.not(arg.isNull), same(context, arg, target.get(alike))));
   }
 }
 
-function statementOn(world: World, { table, command }: Cell): string {
+function statementOn(context: EncodingContext, { table, command }: Cell): string {
   if (command === "delete") return `delete from ${qualifiedName(table)}`;
-  const column = command === "update" ? freeText(world, table) : undefined;
+  const column = command === "update" ? freeText(context, table) : undefined;
   return column
     ? `update ${qualifiedName(table)} set ${quoteIdent(column)} = 'changed'`
     : `select * from ${qualifiedName(table)}`;
 }
 
-function freeText({ catalog }: World, table: Relation): string | undefined {
+function freeText({ catalog }: EncodingContext, table: Relation): string | undefined {
   const isKey = (index: number): boolean =>
     [...table.uniqueKeys, ...table.foreignKeys].some(({ columns }) => columns.includes(index));
   return table.columns.find(

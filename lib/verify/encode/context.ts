@@ -1,5 +1,5 @@
 import type { Location, Platform } from "../../core/types";
-import type { Reach } from "../../program/ir/reach";
+import type { EffectAnalysis } from "../../program/ir/effect-analysis";
 import type { Program } from "../../program/ir/types";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, Terms } from "../../smt/factory";
@@ -9,10 +9,10 @@ import type { PolicyClause } from "./policies";
 import type { State } from "./state";
 
 /** A loaded schema: what every question about it shares. */
-export interface Schema {
+export interface AnalyzedSchema {
   readonly catalog: Catalog;
   readonly program: Program;
-  readonly reach: Reach;
+  readonly effects: EffectAnalysis;
   readonly platform: Platform;
   /** The schemas that Supabase's API serves. */
   readonly exposed: ReadonlySet<string>;
@@ -24,7 +24,7 @@ export interface Schema {
  * What we would like of an attack, the dearest first. A proof assumes none of these. The search for an attack
  * assumes them all and gives up the cheapest, so the kinds that it had to give up describe the attack.
  */
-export const HOPES = [
+export const SOFT_KINDS = [
   "steer",
   "explained",
   "replayable",
@@ -36,16 +36,16 @@ export const HOPES = [
   "filtered",
   "tidy",
 ] as const;
-export type HopeKind = (typeof HOPES)[number];
+export type SoftKind = (typeof SOFT_KINDS)[number];
 
 /** A formula that comes into play with the term that it is attached to. A fact has no `hope`. */
 export interface Attachment {
-  readonly hope: HopeKind | null;
+  readonly softKind: SoftKind | null;
   readonly build: () => Term;
 }
 
 /** A set of symbolic rows: a stored table, the elements of arrays, or the rows of a caller's INSERT. */
-export interface Table<T = unknown> {
+export interface SymbolicTable<T = unknown> {
   readonly name: string;
   readonly relation: Relation | null;
   at(id: Term): T;
@@ -55,15 +55,15 @@ export interface Table<T = unknown> {
 
 /** An atom that stands for "some row of `table` satisfies `body`". */
 export interface Quantifier {
-  readonly table: Table;
+  readonly table: SymbolicTable;
   readonly body: (id: Term) => Term;
 }
 
 /** How a scan finds its rows: by a quantifier, or by naming one row (see `pick`). */
-export type Via = <T>(table: Table<T>, body: (row: T) => Term) => Term;
+export type RowBinder = <T>(table: SymbolicTable<T>, body: (row: T) => Term) => Term;
 
 /** Something that is not modelled, for the reason of an UNKNOWN. */
-export interface Doubt {
+export interface OpaqueConstruct {
   readonly what: string;
   readonly location: Location | null;
   readonly routine: Oid | null;
@@ -75,19 +75,19 @@ export interface Doubt {
 export type EncodingAssumption = "fresh-uuid" | "triggers-row-by-row";
 
 /** The row whose columns a read question follows, with the condition under which each must stay hidden. */
-export interface Spotlight {
+export interface TaintSource {
   readonly table: Relation;
   readonly id: Term;
   readonly hidden: (column: string) => Term;
 }
 
 /** Thrown when a question grows too large to encode. It is a count and not a time, so it is the same everywhere. */
-export class BudgetSpent extends Error {}
+export class BudgetExceeded extends Error {}
 const MAX_ENCODING_STEPS = 100_000;
 const MAX_TERMS = 250_000;
 
 /** The terms of one question, and what the search and the replay need to know about them. */
-export class World {
+export class EncodingContext {
   readonly terms = new Terms();
   /** An atom that every question asserts: the place to attach what concerns the question as a whole. */
   readonly root = this.terms.variable("question", BOOL);
@@ -96,19 +96,19 @@ export class World {
   readonly newlyAttached: Term[] = [];
   readonly quantifiers = new Map<Term, Quantifier>();
   readonly deferredAtoms = new Map<Term, () => Term>();
-  readonly tablesByPresence = new Map<FunctionSymbol, Table>();
+  readonly tablesByPresence = new Map<FunctionSymbol, SymbolicTable>();
   readonly meanings = new Map<FunctionSymbol, Meaning>();
   /** Atoms that the solver should try as true first. */
-  readonly leanings = new Set<Term>();
-  readonly unexaminedFormulas = new Set<Term>();
-  readonly unlikelyAtoms = new Set<Term>();
+  readonly phaseHints = new Set<Term>();
+  readonly formulasWithoutWitness = new Set<Term>();
+  readonly freeAtoms = new Set<Term>();
   /** Each policy clause as it was encoded, to say later which one let an attack through. */
   readonly clauseTerms: { readonly clause: PolicyClause; readonly passes: Term; readonly isTopLevel: boolean }[] = [];
-  readonly doubts = new Map<Term, Doubt>();
+  readonly opaqueTerms = new Map<Term, OpaqueConstruct>();
   /** What a proof takes for granted once it involves a term. */
   readonly assumptions = new Map<Term, EncodingAssumption>();
   /** The symbols and terms whose values the caller chooses. */
-  readonly chosen = new Set<FunctionSymbol | Term>();
+  readonly callerChosen = new Set<FunctionSymbol | Term>();
   /** Values that stand for anything at all, so that what they are computed from is not known. */
   readonly untraced = new Set<Term>();
   /** The relations and routines that the encoding went through. */
@@ -118,12 +118,12 @@ export class World {
   /** The tables whose writes the question is about. Cascades that lead elsewhere are not followed. */
   readonly watched = new Set<Relation>();
   /** The trusted functions, views and tables that the question left out of account. */
-  readonly reliedOn = new Set<Oid>();
+  readonly trustedUsed = new Set<Oid>();
   /** Follows the triggers of the caller's own statement one row at a time, as the steps of a chain. */
   rowsAreSteps = false;
   /** Set to let the volatile functions in a policy see other rows that the caller's own statement has written. */
   midStatement: State | null = null;
-  spotlight: Spotlight | null = null;
+  taintSource: TaintSource | null = null;
   /** A row that may be the caller's own while they still count as a stranger to the rest. */
   ownRow: Term | null = null;
   /** The condition under which the caller may read a stored column, so that its value is no secret. */
@@ -136,11 +136,11 @@ export class World {
   private steps = 0;
 
   constructor(
-    readonly schema: Schema,
+    readonly schema: AnalyzedSchema,
     /** The role that the caller acts as. */
     readonly caller: string,
     /** The share of each budget that this question gets. */
-    readonly allowance = 1,
+    readonly budgetShare = 1,
   ) {}
 
   get catalog(): Catalog {
@@ -148,8 +148,8 @@ export class World {
   }
 
   spend(): void {
-    if (++this.steps > MAX_ENCODING_STEPS * this.allowance || this.terms.size > MAX_TERMS * this.allowance)
-      throw new BudgetSpent("The question is too large");
+    if (++this.steps > MAX_ENCODING_STEPS * this.budgetShare || this.terms.size > MAX_TERMS * this.budgetShare)
+      throw new BudgetExceeded("The question is too large");
   }
 
   uniqueName(stem: string): string {
@@ -180,36 +180,36 @@ export class World {
     this.attach(term, key, null, build);
   }
 
-  hope(term: Term, kind: HopeKind, build: () => Term, key: string = kind): void {
+  prefer(term: Term, kind: SoftKind, build: () => Term, key: string = kind): void {
     this.attach(term, `hope:${key}`, kind, build);
   }
 
   /** A hope about the question as a whole. */
-  wish(kind: HopeKind, build: () => Term): void {
-    this.hope(this.root, kind, build, this.uniqueName(kind));
+  preferGlobally(kind: SoftKind, build: () => Term): void {
+    this.prefer(this.root, kind, build, this.uniqueName(kind));
   }
 
   /** An atom that is simply true, and brings a hope into play wherever an attack relies on it. */
-  hoping(kind: HopeKind, build: () => Term): Term {
+  preferring(kind: SoftKind, build: () => Term): Term {
     const atom = this.terms.fresh("hoping", BOOL);
     this.fact(atom, "true", () => atom);
-    this.hope(atom, kind, build);
+    this.prefer(atom, kind, build);
     return atom;
   }
 
   /** A free condition that an attack should do without, because we can't make it happen. */
-  unlikely(name: string, doubt?: Doubt): Term {
+  freeAtom(name: string, opaque?: OpaqueConstruct): Term {
     const atom = this.terms.fresh(name, BOOL);
-    this.unlikelyAtoms.add(atom);
-    this.hope(atom, "replayable", () => this.terms.not(atom));
-    if (doubt) this.doubts.set(atom, doubt);
+    this.freeAtoms.add(atom);
+    this.prefer(atom, "replayable", () => this.terms.not(atom));
+    if (opaque) this.opaqueTerms.set(atom, opaque);
     return atom;
   }
 
   /** A free condition that stands in the way of a proof, and that no replay could bear out. */
-  undecidable(doubt: Doubt): Term {
-    const atom = this.unlikely("undecidable", doubt);
-    this.hope(atom, "steer", () => this.terms.not(atom));
+  undecidable(opaque: OpaqueConstruct): Term {
+    const atom = this.freeAtom("undecidable", opaque);
+    this.prefer(atom, "steer", () => this.terms.not(atom));
     return atom;
   }
 
@@ -221,16 +221,16 @@ export class World {
   }
 
   /** Marks a formula that steers the solver but that no value of the witness should be built from. */
-  unexamined(formula: Term): Term {
-    if (formula.args.length > 0) this.unexaminedFormulas.add(formula);
+  withoutWitness(formula: Term): Term {
+    if (formula.args.length > 0) this.formulasWithoutWitness.add(formula);
     return formula;
   }
 
-  rowSort(table: Table): Sort {
+  rowSort(table: SymbolicTable): Sort {
     return this.terms.sort(`row of ${table.name}`);
   }
 
-  present(table: Table, id: Term): Term {
+  present(table: SymbolicTable, id: Term): Term {
     const atom = this.terms.apply(`in ${table.name}`, [id], BOOL);
     if (atom.kind === "apply") this.tablesByPresence.set(atom.symbol, table);
     return atom;
@@ -240,7 +240,7 @@ export class World {
    * Exact. The body is first run on a placeholder, so that two subqueries that say the same share one atom.
    * Placeholders are numbered by depth, which keeps an inner one from capturing an outer one.
    */
-  readonly exists: Via = (table, body) => {
+  readonly exists: RowBinder = (table, body) => {
     const pattern = this.probe(this.rowSort(table), (placeholder) => body(table.at(placeholder)));
     if (pattern === FALSE) return FALSE;
     return this.cached(`exists ${table.name} ${this.depth} ${pattern.id}`, () => {
@@ -284,7 +284,7 @@ export class World {
 
   dependsOnCaller(start: Term): boolean {
     const isChosen = (term: Term): boolean =>
-      this.chosen.has(term) || (term.kind === "apply" && this.chosen.has(term.symbol));
+      this.callerChosen.has(term) || (term.kind === "apply" && this.callerChosen.has(term.symbol));
     return this.find(start, isChosen) !== undefined;
   }
 
@@ -292,14 +292,14 @@ export class World {
     return this.find(start, (term) => this.untraced.has(term)) !== undefined;
   }
 
-  private attach(term: Term, key: string, hope: HopeKind | null, build: () => Term): void {
+  private attach(term: Term, key: string, soft: SoftKind | null, build: () => Term): void {
     let attached = this.attachments.get(term);
     if (!attached) {
       attached = new Map();
       this.attachments.set(term, attached);
     }
     if (attached.has(key)) return;
-    attached.set(key, { hope, build: this.atThisDepth(build) });
+    attached.set(key, { softKind: soft, build: this.atThisDepth(build) });
     this.newlyAttached.push(term);
   }
 

@@ -1,19 +1,19 @@
-import type { Mentions } from "../../program/ir/types";
+import type { EffectSummary } from "../../program/ir/types";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext, OpaqueConstruct } from "./context";
 import { gapIsElevated } from "./gaps";
 import type { Row } from "./rows";
 import type { Scope } from "./scope";
 import { settingValue } from "./session";
-import { type State, scrambled } from "./state";
+import { havoc, type State } from "./state";
 import { choose } from "./value";
-import type { Doubt, World } from "./world";
 
 export type WriteCommand = "insert" | "update" | "delete";
 
 /** One row that a write reaches. The solver may take it to be any of the rows that the write reaches. */
-export interface Effect {
+export interface RowEffect {
   readonly guard: Term;
   readonly command: WriteCommand;
   /** The table that holds the row, and the relation that the write named. */
@@ -27,7 +27,7 @@ export interface Effect {
   readonly defaults: Row | null;
   readonly cause: "statement" | "trigger" | "cascade";
   /** For a foreign key's action: the write that it follows from. */
-  readonly follows: Effect | null;
+  readonly follows: RowEffect | null;
   /** Whether the caller's own statement on the table would not have had these rights. */
   readonly isElevated: boolean;
   /** The conditions of the IFs around it. */
@@ -36,10 +36,10 @@ export interface Effect {
 }
 
 /** Code that wasn't read, and may make any write that its reach allows. */
-export interface UnreadCode {
+export interface OpaqueCall {
   readonly guard: Term;
-  readonly reach: Mentions;
-  readonly doubt: Doubt;
+  readonly effects: EffectSummary;
+  readonly opaque: OpaqueConstruct;
   readonly scope: Scope;
 }
 
@@ -50,7 +50,7 @@ export interface Copy {
 }
 
 /** Where a statement stands in a run. */
-export interface Place {
+export interface ProgramPoint {
   readonly scope: Scope;
   /** Holds when the statement is reached at all. */
   readonly guard: Term;
@@ -58,45 +58,45 @@ export interface Place {
 }
 
 /** What one statement of the caller has done so far. Every path writes here, each under its own guard. */
-export class Run {
-  effects: Effect[] = [];
-  unread: UnreadCode[] = [];
+export class Execution {
+  rowEffects: RowEffect[] = [];
+  opaqueCalls: OpaqueCall[] = [];
   copies: Copy[] = [];
 
   constructor(
-    readonly world: World,
+    readonly context: EncodingContext,
     public state: State,
   ) {}
 
-  addUnread(code: UnreadCode): void {
+  addOpaqueCall(code: OpaqueCall): void {
     if (code.guard === FALSE) return;
-    const { world } = this;
+    const { context } = this;
     // Once it can change who the caller is, it can do whatever anyone can.
-    const reach = code.reach.setsSession ? { ...code.reach, anything: true } : code.reach;
-    const guard = world.terms.and(code.guard, world.unlikely("unread code writes", code.doubt));
-    if (reach.anything || reach.writes.size > 0) this.unread.push({ ...code, reach, guard });
-    this.state = scrambled(world, this.state, guard, reach, code.scope.expanding);
+    const effects = code.effects.setsSession ? { ...code.effects, anything: true } : code.effects;
+    const guard = context.terms.and(code.guard, context.freeAtom("unread code writes", code.opaque));
+    if (effects.anything || effects.writes.size > 0) this.opaqueCalls.push({ ...code, effects, guard });
+    this.state = havoc(context, this.state, guard, effects, code.scope.expanding);
   }
 
   /** Undoes, where `failed` holds, all that was done since `start` was taken. */
-  undo(start: Mark, failed: Term): void {
-    const { terms } = this.world;
+  undo(start: Savepoint, failed: Term): void {
+    const { terms } = this.context;
     const unless = <T extends { readonly guard: Term }>(items: readonly T[], from: number): T[] =>
       items.map((item, index) => (index < from ? item : { ...item, guard: terms.and(item.guard, terms.not(failed)) }));
-    this.effects = unless(this.effects, start.effects);
-    this.unread = unless(this.unread, start.unread);
+    this.rowEffects = unless(this.rowEffects, start.rowEffects);
+    this.opaqueCalls = unless(this.opaqueCalls, start.opaqueCalls);
     this.copies = unless(this.copies, start.copies);
     const settings = [...this.state.settings].map(([name, value]) => {
-      const before = start.settings.get(name) ?? settingValue(this.world, name);
-      return [name, choose(this.world, failed, before, value)] as const;
+      const before = start.settings.get(name) ?? settingValue(this.context, name);
+      return [name, choose(this.context, failed, before, value)] as const;
     });
     this.state = { ...this.state, changes: unless(this.state.changes, start.changes), settings: new Map(settings) };
   }
 
-  mark(): Mark {
+  mark(): Savepoint {
     return {
-      effects: this.effects.length,
-      unread: this.unread.length,
+      rowEffects: this.rowEffects.length,
+      opaqueCalls: this.opaqueCalls.length,
       copies: this.copies.length,
       changes: this.state.changes.length,
       settings: this.state.settings,
@@ -104,14 +104,14 @@ export class Run {
   }
 }
 
-export interface Mark {
-  readonly effects: number;
-  readonly unread: number;
+export interface Savepoint {
+  readonly rowEffects: number;
+  readonly opaqueCalls: number;
   readonly copies: number;
   readonly changes: number;
   readonly settings: State["settings"];
 }
 
-export function mayReach(code: UnreadCode, table: Relation): boolean {
-  return gapIsElevated(code.reach, table, code.scope);
+export function mayReach(code: OpaqueCall, table: Relation): boolean {
+  return gapIsElevated(code.effects, table, code.scope);
 }

@@ -6,18 +6,18 @@ import type { CellResult, CheckRequest } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { prepareAnalysis } from "../../../diagnose/prepare";
 import { judgeCells, type Verdicts } from "../../../diagnose/verdicts";
-import type { Workshop } from "../../../schema/engine-context";
-import type { Inquiry } from "../../../verify/checks/inquiry";
-import { keysOf, Precedents } from "../../../verify/checks/precedents";
+import type { EngineContext } from "../../../schema/engine-context";
+import { keysOf, QueryCache } from "../../../verify/checks/cache/query-cache";
+import type { CellVerifier } from "../../../verify/checks/cell-verifier";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import { type Entry, entryKey } from "../../../verify/routes/entries";
+import { type EntryPoint, entryKey } from "../../../verify/routes/entry-points";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
 /** A cell's verdict, with the work behind it and the schema in which that was done. */
 export interface Judged {
   readonly result: CellResult;
-  readonly inquiry: Inquiry;
+  readonly verifier: CellVerifier;
   readonly analysis: Analysis;
 }
 
@@ -40,10 +40,10 @@ export function cellKey({ table, command }: Pick<Cell, "table" | "command">): st
   return `${qualifiedName(table)} ${command}`;
 }
 
-function judgedIn(analysis: Analysis, { inquiries, results }: Verdicts): [string, Judged][] {
-  return inquiries.map((inquiry, index) => [
-    cellKey(inquiry.cell),
-    { inquiry, analysis, result: must(results[index]) },
+function judgedIn(analysis: Analysis, { verifiers, results }: Verdicts): [string, Judged][] {
+  return verifiers.map((verifier, index) => [
+    cellKey(verifier.cell),
+    { verifier, analysis, result: must(results[index]) },
   ]);
 }
 
@@ -57,12 +57,12 @@ function apart({ onActivity, abandoned }: Supervision): Supervision {
   };
 }
 
-export class Bench {
+export class PatchVerifier {
   readonly original: Examined;
   private latest: Examined;
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly engineContext: EngineContext,
     private readonly request: CheckRequest,
     analysis: Analysis,
     verdicts: Verdicts,
@@ -76,10 +76,10 @@ export class Bench {
     const appended = [...(this.request.appended ?? [])];
     const name = appended.some((file) => file.name === FILE) ? `${appended.length}-${FILE}` : FILE;
     const request = { ...this.request, smtlib: false, appended: [...appended, { name, text: migration }] };
-    const loaded = await this.workshop.loadBeside(request);
+    const loaded = await this.engineContext.loadBeside(request);
     const failure = loaded.failures.find(({ location }) => location?.file === name);
     if (failure) return { line: failure.location?.line ?? null, message: failure.error.message };
-    const prepared = await prepareAnalysis(loaded, request, apart(this.workshop.supervision));
+    const prepared = await prepareAnalysis(loaded, request, apart(this.engineContext.supervision));
     if (!prepared.analysis)
       return {
         line: null,
@@ -88,8 +88,8 @@ export class Bench {
 
     const analysis = await underSameRules(this.original.analysis, prepared.analysis);
     const from = this.latest.analysis;
-    const precedents = Precedents.of(from) ?? new Precedents(false);
-    precedents.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);
+    const cache = QueryCache.of(from) ?? new QueryCache(false);
+    cache.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);
     this.latest = { analysis, cells: new Map(judgedIn(analysis, await judgeCells(analysis, loaded.failures))) };
     return this.latest;
   }
@@ -97,12 +97,12 @@ export class Bench {
 
 /** The objects that differ, and the tables that callers have a new way to read, which a copy may now be shown by. */
 function changedKeys(before: Analysis, after: Analysis): Set<string> {
-  const waysIn = ({ routes }: Analysis): [string, Entry][] =>
+  const waysIn = ({ routes }: Analysis): [string, EntryPoint][] =>
     routes.entries.flatMap((entry) =>
-      entry.roles.map((role): [string, Entry] => [`${entryKey(entry)} ${role}`, entry]),
+      entry.roles.map((role): [string, EntryPoint] => [`${entryKey(entry)} ${role}`, entry]),
     );
   const known = new Map(waysIn(before));
-  const opened = waysIn(after).flatMap(([way, { reach }]) => (known.has(way) ? [] : [...reach.reads]));
+  const opened = waysIn(after).flatMap(([way, { effects }]) => (known.has(way) ? [] : [...effects.reads]));
   return new Set([
     ...changedObjects(before, after).map(({ kind, target }) => (kind === "bucket" ? "storage.objects" : target)),
     ...keysOf(after, opened),

@@ -3,24 +3,24 @@
  * when one of those changes. That makes a second check after a small edit, and each further try of a fix, cheap.
  */
 
-import type { Condition, TableIntent } from "../../program/intent/types";
-import { keyOf } from "../../schema/catalog/keys";
-import { relationOf, rootOf } from "../../schema/catalog/lookup";
-import { FIRST_USER_OID } from "../../schema/catalog/query";
-import type { Oid, Relation } from "../../schema/catalog/types";
-import type { Entry } from "../routes/entries";
-import { remember } from "./memo";
-import { settingsReadByRules } from "./rule-settings";
-import type { Analysis } from "./types";
-import { affectedBy, objectOf, oidsIn } from "./uses";
+import type { Condition, TableIntent } from "../../../program/intent/types";
+import { keyOf } from "../../../schema/catalog/keys";
+import { relationOf, rootOf } from "../../../schema/catalog/lookup";
+import { FIRST_USER_OID } from "../../../schema/catalog/query";
+import type { Oid, Relation } from "../../../schema/catalog/types";
+import type { EntryPoint } from "../../routes/entry-points";
+import { memoized } from "../memo";
+import { settingsReadByRules } from "../rule-settings";
+import type { Analysis } from "../types";
+import { affectedBy, objectOf, oidsIn } from "./dependencies";
 
 /** What a question is about: some steps, and the table whose rule judges them. */
-export interface Topic {
+export interface QuerySubject {
   readonly table: Relation;
-  readonly entries: readonly Entry[];
+  readonly entries: readonly EntryPoint[];
 }
 
-interface Precedent {
+interface CacheEntry {
   readonly answer: unknown;
   readonly objects: readonly string[];
   /** The tables whose rules it rests on. */
@@ -31,16 +31,16 @@ interface Precedent {
 
 const MEMO_KEY = "precedents";
 
-export class Precedents {
+export class QueryCache {
   constructor(
     /** Whether an answer may serve only where asking again would give the very same. Otherwise it need only be true. */
     readonly isExact: boolean,
-    private readonly known = new Map<string, Precedent>(),
+    private readonly known = new Map<string, CacheEntry>(),
   ) {}
 
   /** Null for an analysis that was derived from another with other rules or routes, as it has a memo of its own. */
-  static of({ memo }: Analysis): Precedents | null {
-    return (memo.get(MEMO_KEY) as Precedents | undefined) ?? null;
+  static of({ memo }: Analysis): QueryCache | null {
+    return (memo.get(MEMO_KEY) as QueryCache | undefined) ?? null;
   }
 
   serve({ memo }: Analysis): void {
@@ -52,43 +52,50 @@ export class Precedents {
   }
 
   /** `topic` and `touched` are in the terms of `analysis`. An answer that is no proof may outlast unread code. */
-  keep(analysis: Analysis, key: string, answer: unknown, topic: Topic, isProof: boolean, touched: Oid[] = []): void {
+  keep(
+    analysis: Analysis,
+    key: string,
+    answer: unknown,
+    topic: QuerySubject,
+    isProof: boolean,
+    touched: Oid[] = [],
+  ): void {
     const { catalog } = analysis.schema;
     const { table, entries } = topic;
-    const written = entries.flatMap(({ reach }) => [...reach.writes.keys()].map((oid) => relationOf(catalog, oid)));
+    const written = entries.flatMap(({ effects }) => [...effects.writes.keys()].map((oid) => relationOf(catalog, oid)));
     this.known.set(key, {
       answer,
       objects: keysOf(
         analysis,
-        new Set([table.oid, ...entries.flatMap((entry) => [objectOf(entry), ...oidsIn(entry.reach)]), ...touched]),
+        new Set([table.oid, ...entries.flatMap((entry) => [objectOf(entry), ...oidsIn(entry.effects)]), ...touched]),
       ),
       rules: keysOf(analysis, [table.oid, ...written.flatMap((one) => [one.oid, rootOf(catalog, one).oid])]),
-      isFragile: isProof && entries.some(({ reach }) => reach.anything || reach.setsSession),
+      isFragile: isProof && entries.some(({ effects }) => effects.anything || effects.setsSession),
     });
   }
 
   /** Those that still hold in `after`. `changed` has the key of every relation and routine that differs in it. */
-  carried(before: Analysis, after: Analysis, changed: ReadonlySet<string>, isExact = this.isExact): Precedents {
-    if (groundsOf(before) !== groundsOf(after)) return new Precedents(isExact);
+  carried(before: Analysis, after: Analysis, changed: ReadonlySet<string>, isExact = this.isExact): QueryCache {
+    if (groundsOf(before) !== groundsOf(after)) return new QueryCache(isExact);
     const affected = new Set([...affectedBy(before, changed), ...affectedBy(after, changed)]);
     const [was, now] = [rulesOf(before), rulesOf(after)];
     const reruled = new Set([...was.keys(), ...now.keys()].filter((key) => was.get(key) !== now.get(key)));
-    const holds = ({ objects, rules, isFragile }: Precedent): boolean =>
+    const holds = ({ objects, rules, isFragile }: CacheEntry): boolean =>
       !(isFragile && changed.size + reruled.size > 0) &&
       !objects.some((key) => affected.has(key)) &&
       !rules.some((key) => reruled.has(key));
-    return new Precedents(isExact, new Map([...this.known].filter(([, precedent]) => holds(precedent))));
+    return new QueryCache(isExact, new Map([...this.known].filter(([, precedent]) => holds(precedent))));
   }
 }
 
 /** For an answer that rests only on a table's policies and what they lead to. */
 export function aboutPolicies<T>(analysis: Analysis, table: Relation, question: string, answer: () => T): T {
-  const precedents = Precedents.of(analysis);
+  const cache = QueryCache.of(analysis);
   const key = `${question} of ${keysOf(analysis, [table.oid])}`;
-  const known = precedents?.recall<T>(key);
+  const known = cache?.recall<T>(key);
   if (known !== undefined) return known;
   const found = answer();
-  precedents?.keep(analysis, key, found, { table, entries: [] }, true);
+  cache?.keep(analysis, key, found, { table, entries: [] }, true);
   return found;
 }
 
@@ -104,7 +111,7 @@ export function oidsOf(analysis: Analysis, keys: readonly string[]): Oid[] {
 }
 
 function namesIn(analysis: Analysis): { keys: Map<Oid, string>; oids: Map<string, Oid> } {
-  return remember(analysis, "object keys", () => {
+  return memoized(analysis, "object keys", () => {
     const { catalog } = analysis.schema;
     const named = [...catalog.relations.values(), ...catalog.routines.values()]
       .filter(({ oid, origin }) => oid >= FIRST_USER_OID || origin !== "system")
@@ -115,7 +122,7 @@ function namesIn(analysis: Analysis): { keys: Map<Oid, string>; oids: Map<string
 
 /** What every answer rests on. */
 function groundsOf(analysis: Analysis): string {
-  return remember(analysis, "grounds", () => {
+  return memoized(analysis, "grounds", () => {
     const { schema, intent, smtlib } = analysis;
     const { catalog, program, exposed } = schema;
     const { roles } = intent.callers;
@@ -144,7 +151,7 @@ function rulesOf(analysis: Analysis): Map<string, string> {
       protections.map(({ kind, columns, unless, location }) => [kind, columns, said(unless), location === null]),
       visible.map(({ columns, to }) => [columns, said(to)]),
     ]);
-  return remember(
+  return memoized(
     analysis,
     "rule texts",
     () => new Map([...analysis.intent.tables].map(([oid, own]) => [keysOf(analysis, [oid]).join(), textOf(own)])),

@@ -3,13 +3,13 @@ import { isBuiltin } from "./build";
 import { isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
 import { Node, readTree, type Value, visitNodes } from "./node-tree";
 import { isNeutralPath, schemasOn } from "./search-path";
-import type { Assignment, Expr, Mentions, Write, WriteKinds } from "./types";
+import type { Assignment, EffectSummary, Expr, Write, WriteKinds } from "./types";
 import { type Code, walk } from "./walk";
 
 const NO_WRITE: WriteKinds = { insert: false, update: new Set(), delete: false, truncate: false };
 
 /** Mentions that are being gathered. */
-export class MentionSet implements Mentions {
+export class SummaryBuilder implements EffectSummary {
   readonly reads = new Set<Oid>();
   readonly writes = new Map<Oid, WriteKinds>();
   readonly calls = new Set<Oid>();
@@ -45,7 +45,7 @@ export class MentionSet implements Mentions {
     return this;
   }
 
-  add(other: Mentions): this {
+  add(other: EffectSummary): this {
     for (const relation of other.reads) this.reads.add(relation);
     for (const [relation, kinds] of other.writes) this.write(relation, kinds);
     for (const routine of other.calls) this.calls.add(routine);
@@ -56,26 +56,26 @@ export class MentionSet implements Mentions {
   }
 }
 
-export const NOTHING: Mentions = new MentionSet();
-export const ANYTHING: Mentions = new MentionSet().set(null);
+export const NOTHING: EffectSummary = new SummaryBuilder();
+export const ANYTHING: EffectSummary = new SummaryBuilder().set(null);
 
-export function mentionsNothing({ reads, writes, calls, settings, anything, setsSession }: Mentions): boolean {
+export function isEmptySummary({ reads, writes, calls, settings, anything, setsSession }: EffectSummary): boolean {
   return reads.size + writes.size + calls.size + settings.size === 0 && !anything && !setsSession;
 }
 
-const known = new WeakMap<Code, Mentions>();
+const known = new WeakMap<Code, EffectSummary>();
 
 /** What the code names directly. A write reads its target only if `readsTarget` says so. */
-export function mentionsOf(catalog: Catalog, node: Code): Mentions {
+export function directEffectsOf(catalog: Catalog, node: Code): EffectSummary {
   const cached = known.get(node);
   if (cached) return cached;
-  const found = new MentionSet();
+  const found = new SummaryBuilder();
   walk(node, {
-    gap: (gap) => found.add(gap.mentions),
+    gap: (gap) => found.add(gap.summary),
     from: (from) => from.kind === "relation" && found.reads.add(from.relation),
     write: (write) => addWrite(found, write),
     expr(expr) {
-      if (expr.kind === "convert") found.add(domainMentions(catalog, expr.type));
+      if (expr.kind === "convert") found.add(domainEffects(catalog, expr.type));
       if (expr.kind !== "call" && expr.kind !== "aggregate") return;
       found.call(catalog, expr.routine);
       if (!isBuiltin(catalog.routines.get(expr.routine), "set_config")) return;
@@ -96,7 +96,7 @@ function settingName(catalog: Catalog, name: Expr | undefined): string | null {
   return prefix?.includes(".") ? prefix : null;
 }
 
-function addWrite(found: MentionSet, write: Write): void {
+function addWrite(found: SummaryBuilder, write: Write): void {
   const columns = (assignments: readonly Assignment[] = []): Set<number> =>
     new Set(assignments.map(({ column }) => column));
   if (write.readsTarget) found.reads.add(write.relation);
@@ -105,19 +105,19 @@ function addWrite(found: MentionSet, write: Write): void {
   else found.write(write.relation, { insert: true, update: columns(write.onConflict?.update?.assignments) });
 }
 
-const domains = new WeakMap<object, Mentions>();
+const domains = new WeakMap<object, EffectSummary>();
 
 /** What checking a value of the type runs. */
-export function domainMentions(catalog: Catalog, type: Oid): Mentions {
+export function domainEffects(catalog: Catalog, type: Oid): EffectSummary {
   const shape = catalog.types.get(type)?.shape;
-  if (shape?.kind === "array") return domainMentions(catalog, shape.element);
+  if (shape?.kind === "array") return domainEffects(catalog, shape.element);
   if (shape?.kind !== "domain") return NOTHING;
   const cached = domains.get(shape);
   if (cached) return cached;
-  const found = new MentionSet();
+  const found = new SummaryBuilder();
   domains.set(shape, found);
   const checks = shape.checks.map((check) => readTree(check.tree));
-  return found.add(domainMentions(catalog, shape.base)).add(treeMentions(catalog, checks));
+  return found.add(domainEffects(catalog, shape.base)).add(treeEffects(catalog, checks));
 }
 
 export const PERMISSION = { insert: 1, select: 2, update: 4, delete: 8 } as const;
@@ -126,13 +126,13 @@ const COLUMN_OFFSET = 7;
 const ROUTINE_FIELDS = ["funcid", "aggfnoid", "winfnoid"];
 
 /** What a raw tree names, whether or not we know its nodes. */
-export function treeMentions(catalog: Catalog, tree: Value): Mentions {
-  const found = new MentionSet();
+export function treeEffects(catalog: Catalog, tree: Value): EffectSummary {
+  const found = new SummaryBuilder();
   visitNodes(tree, (node) => {
     for (const name of ROUTINE_FIELDS) if (node.has(name)) found.call(catalog, node.number(name));
     const operators = node.has("opnos") ? node.numbers("opnos") : node.has("opno") ? [node.number("opno")] : [];
     for (const operator of operators) found.call(catalog, catalog.operators.get(operator)?.routine ?? 0);
-    if (node.tag === "COERCETODOMAIN") found.add(domainMentions(catalog, node.number("resulttype")));
+    if (node.tag === "COERCETODOMAIN") found.add(domainEffects(catalog, node.number("resulttype")));
     if (node.tag === "RTEPERMISSIONINFO") addPermissions(catalog, found, node);
     if (node.tag === "FUNCEXPR" && isBuiltin(catalog.routines.get(node.number("funcid")), "set_config")) {
       const [name] = node.values("args");
@@ -143,7 +143,7 @@ export function treeMentions(catalog: Catalog, tree: Value): Mentions {
   return found;
 }
 
-function addPermissions(catalog: Catalog, found: MentionSet, node: Node): void {
+function addPermissions(catalog: Catalog, found: SummaryBuilder, node: Node): void {
   const relation = catalog.relations.get(node.number("relid"));
   if (!relation) return;
   const needs = (permission: number): boolean => (node.number("requiredPerms") & permission) !== 0;

@@ -1,30 +1,30 @@
 import type { Witness } from "../../core/types";
 import { ATTACKER_ID, hasToken, isAnonymous, type Session, settingsOf } from "../encode/session";
+import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
-import type { Values } from "./values";
 
 /** The caller's session, as a report shows it and as the settings that make it. */
-export interface Caller {
+export interface ReplaySession {
   readonly session: Witness["session"];
   readonly settings: ReadonlyMap<string, string>;
 }
 
-export async function callerOf(values: Values): Promise<Caller> {
-  const { world, justification, classes } = values;
+export async function replaySessionOf(values: Concretizer): Promise<ReplaySession> {
+  const { context, justification, classes } = values;
   const own = new Map<string, string>();
-  for (const [name, value] of settingsOf(world)) {
+  for (const [name, value] of settingsOf(context)) {
     if (!justification.terms.has(value.term) && !justification.terms.has(value.isNull)) continue;
     if (!justification.holds(value.isNull)) own.set(name, await values.textOf(value.term));
   }
-  if (!hasToken(world))
+  if (!hasToken(context))
     return {
-      session: { role: world.caller, ...(own.size > 0 && { settings: Object.fromEntries(own) }) },
+      session: { role: context.caller, ...(own.size > 0 && { settings: Object.fromEntries(own) }) },
       settings: own,
     };
 
-  const session = world.peek<Session>("session");
-  const claims = new Map([["role", JSON.stringify(world.caller)]]);
-  if (!isAnonymous(world)) {
+  const session = context.peek<Session>("session");
+  const claims = new Map([["role", JSON.stringify(context.caller)]]);
+  if (!isAnonymous(context)) {
     const id = session && [session.sub, session.uid].find(({ term }) => justification.terms.has(term));
     claims.set("sub", JSON.stringify(id ? await values.textOf(id.term) : ATTACKER_ID));
   }
@@ -35,7 +35,7 @@ export async function callerOf(values: Values): Promise<Caller> {
   const token = jsonObject(claims);
   return {
     session: {
-      role: world.caller,
+      role: context.caller,
       claims: JSON.parse(token) as Record<string, unknown>,
       ...(own.size > 0 && { settings: Object.fromEntries(own) }),
     },

@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { lowered } from "../../../test/support/ir";
-import { mentionsOf } from "./mentions";
-import { Reach } from "./reach";
+import { EffectAnalysis } from "./effect-analysis";
+import { directEffectsOf } from "./effect-summary";
 
 const SCHEMA = `
 set check_function_bodies = off;
@@ -53,14 +53,14 @@ create function indirect() returns void language sql as 'select impersonate()';
 `;
 
 let schema: Awaited<ReturnType<typeof lowered>>;
-let reach: Reach;
+let effects: EffectAnalysis;
 beforeAll(async () => {
   schema = await lowered(SCHEMA);
-  reach = new Reach(schema.catalog, schema.program);
+  effects = new EffectAnalysis(schema.catalog, schema.program);
 });
 
 test("direct mentions follow nothing", () => {
-  expect(schema.printer().mentions(mentionsOf(schema.catalog, schema.body("ping").statements))).toBe(
+  expect(schema.printer().summary(directEffectsOf(schema.catalog, schema.body("ping").statements))).toBe(
     "call pong, read log",
   );
 });
@@ -78,7 +78,7 @@ test.each([
   ["chosen", "anything, call chosen, session"],
   ["tune", "call tune"],
 ])("calling %s", (name, expected) => {
-  expect(schema.printer().mentions(reach.ofRoutine(schema.routine(name).oid))).toBe(expected);
+  expect(schema.printer().summary(effects.ofRoutine(schema.routine(name).oid))).toBe(expected);
 });
 
 test.each([
@@ -92,5 +92,5 @@ test.each([
   ["delete", "ruled", "delete ruled, insert log, read ruled"],
   ["insert", "ruled", "insert ruled"],
 ] as const)("%s on %s", (command, name, expected) => {
-  expect(schema.printer().mentions(reach.ofWrite(schema.relation(name).oid, command))).toBe(expected);
+  expect(schema.printer().summary(effects.ofWrite(schema.relation(name).oid, command))).toBe(expected);
 });

@@ -1,8 +1,16 @@
 import { must } from "../../core/unreachable";
 import type { Catalog, Oid, Relation, Trigger } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
-import { domainMentions, MentionSet, mentionsOf } from "./mentions";
-import { type Body, type Expr, type Mentions, type Program, type RelationCode, ROW, type WriteKinds } from "./types";
+import { directEffectsOf, domainEffects, SummaryBuilder } from "./effect-summary";
+import {
+  type Body,
+  type EffectSummary,
+  type Expr,
+  type Program,
+  type RelationCode,
+  ROW,
+  type WriteKinds,
+} from "./types";
 import { assignedSlots, type Code, columnsUsed, visitStatements, WHOLE_ROW } from "./walk";
 
 type WriteCommand = "insert" | "update" | "delete";
@@ -17,14 +25,14 @@ interface Event {
 /** An event with what directly follows from it. */
 interface Step {
   readonly event: Event;
-  follows?: { readonly mentions: Mentions; readonly steps: readonly Step[] };
+  follows?: { readonly summary: EffectSummary; readonly steps: readonly Step[] };
 }
 
 /** Follows mentions through everything that Postgres runs on their account. It ignores roles and privileges. */
-export class Reach {
+export class EffectAnalysis {
   private readonly steps = new Map<string, Step>();
-  private readonly closures = new WeakMap<Mentions, Mentions>();
-  private readonly roots = new Map<string, Mentions>();
+  private readonly closures = new WeakMap<EffectSummary, EffectSummary>();
+  private readonly roots = new Map<string, EffectSummary>();
   private readonly referrers = new Map<Oid, Set<Relation>>();
 
   constructor(
@@ -40,12 +48,12 @@ export class Reach {
     }
   }
 
-  of(node: Code): Mentions {
-    return this.ofMentions(mentionsOf(this.catalog, node));
+  of(node: Code): EffectSummary {
+    return this.ofSummary(directEffectsOf(this.catalog, node));
   }
 
   /** It includes the routine itself among the calls. */
-  ofRoutine(oid: Oid): Mentions {
+  ofRoutine(oid: Oid): EffectSummary {
     return this.ofRoot(`call ${oid}`, (root) => {
       root.call(this.catalog, oid);
       if (isBuiltin(this.catalog.routines.get(oid), "set_config")) root.set(null);
@@ -53,31 +61,31 @@ export class Reach {
   }
 
   /** A caller's own call, whatever the routine is declared to be. */
-  ofCall(routine: Oid): Mentions {
+  ofCall(routine: Oid): EffectSummary {
     return this.ofRoot(`entry ${routine}`, (root) => root.calls.add(routine));
   }
 
-  ofRead(relation: Oid): Mentions {
+  ofRead(relation: Oid): EffectSummary {
     return this.ofRoot(`read ${relation}`, (root) => root.reads.add(relation));
   }
 
   /** It includes the write itself. An update is one of every column, unless some are named. */
-  ofWrite(relation: Oid, command: WriteCommand, columns?: readonly number[]): Mentions {
+  ofWrite(relation: Oid, command: WriteCommand, columns?: readonly number[]): EffectSummary {
     return this.ofRoot(`${command} ${relation} ${columns}`, (root) =>
       root.write(relation, kindsOf(command, columns ?? this.relation(relation).columns.keys())),
     );
   }
 
-  ofMentions(mentions: Mentions): Mentions {
-    const cached = this.closures.get(mentions);
+  ofSummary(summary: EffectSummary): EffectSummary {
+    const cached = this.closures.get(summary);
     if (cached) return cached;
-    const found = new MentionSet().add(mentions);
+    const found = new SummaryBuilder().add(summary);
     // A set visits what is added while it is being iterated.
-    const reached = new Set(this.stepsOf(mentions));
+    const reached = new Set(this.stepsOf(summary));
     const guards = new Set<Step>();
     for (const step of reached) {
       const follows = this.follow(step);
-      record(found, step.event, follows.mentions);
+      record(found, step.event, follows.summary);
       for (const next of follows.steps) (next.event.kind === "guard" ? guards : reached).add(next);
     }
     // What a policy reads only decides which rows pass, but what it writes or sets stays done.
@@ -85,21 +93,21 @@ export class Reach {
       if (reached.has(step)) continue;
       const follows = this.follow(step);
       const isSilent = step.event.kind === "read" || step.event.kind === "call";
-      record(found, isSilent ? null : step.event, follows.mentions);
+      record(found, isSilent ? null : step.event, follows.summary);
       for (const next of follows.steps) guards.add(next);
     }
     found.setsSession ||= [...found.settings].some(this.identifies);
-    this.closures.set(mentions, found);
+    this.closures.set(summary, found);
     return found;
   }
 
-  private ofRoot(key: string, fill: (root: MentionSet) => void): Mentions {
+  private ofRoot(key: string, fill: (root: SummaryBuilder) => void): EffectSummary {
     if (!this.roots.has(key)) {
-      const root = new MentionSet();
+      const root = new SummaryBuilder();
       fill(root);
       this.roots.set(key, root);
     }
-    return this.ofMentions(must(this.roots.get(key)));
+    return this.ofSummary(must(this.roots.get(key)));
   }
 
   private step(kind: Event["kind"], oid: Oid, column = -1): Step {
@@ -109,7 +117,7 @@ export class Reach {
     return step;
   }
 
-  private stepsOf({ reads, calls, writes }: Mentions): Step[] {
+  private stepsOf({ reads, calls, writes }: EffectSummary): Step[] {
     const steps = [...reads].map((oid) => this.step("read", oid));
     for (const oid of calls) steps.push(this.step("call", oid));
     for (const [oid, kinds] of writes) {
@@ -122,34 +130,34 @@ export class Reach {
   private follow(step: Step): NonNullable<Step["follows"]> {
     if (step.follows) return step.follows;
     const { kind, oid, column } = step.event;
-    const mentions = new MentionSet();
-    if (kind === "call") this.afterCall(mentions, oid);
-    else if (kind === "read") this.afterRead(mentions, this.relation(oid));
-    else if (kind === "guard") this.afterGuard(mentions, oid);
-    else if (kind === "truncate") this.afterTruncate(mentions, this.relation(oid));
-    else this.afterWrite(mentions, this.relation(oid), kind, column);
+    const summary = new SummaryBuilder();
+    if (kind === "call") this.afterCall(summary, oid);
+    else if (kind === "read") this.afterRead(summary, this.relation(oid));
+    else if (kind === "guard") this.afterGuard(summary, oid);
+    else if (kind === "truncate") this.afterTruncate(summary, this.relation(oid));
+    else this.afterWrite(summary, this.relation(oid), kind, column);
     const guards = kind === "call" || kind === "guard" ? [] : [this.step("guard", oid)];
-    step.follows = { mentions, steps: [...this.stepsOf(mentions), ...guards] };
+    step.follows = { summary, steps: [...this.stepsOf(summary), ...guards] };
     return step.follows;
   }
 
-  private afterCall(found: MentionSet, oid: Oid): void {
+  private afterCall(found: SummaryBuilder, oid: Oid): void {
     const body = this.program.bodies.get(oid);
     const routine = this.catalog.routines.get(oid);
     if (body) this.addCode(found, [body.statements]);
     else if (routine?.origin === "app") found.set(null);
   }
 
-  private afterRead(found: MentionSet, relation: Relation): void {
+  private afterRead(found: SummaryBuilder, relation: Relation): void {
     this.addCode(found, [this.code(relation.oid).view]);
     for (const relative of this.family(relation)) found.reads.add(relative.oid);
   }
 
-  private afterGuard(found: MentionSet, oid: Oid): void {
+  private afterGuard(found: SummaryBuilder, oid: Oid): void {
     for (const policy of this.code(oid).policies) this.addCode(found, [policy.using, policy.withCheck]);
   }
 
-  private afterTruncate(found: MentionSet, relation: Relation): void {
+  private afterTruncate(found: SummaryBuilder, relation: Relation): void {
     for (const relative of this.family(relation)) found.write(relative.oid, { truncate: true });
     // The catalog names no event for TRUNCATE triggers, so any statement trigger may be one.
     relation.triggers.forEach((trigger, index) => {
@@ -157,7 +165,7 @@ export class Reach {
     });
   }
 
-  private afterWrite(found: MentionSet, relation: Relation, command: WriteCommand, column: number): void {
+  private afterWrite(found: SummaryBuilder, relation: Relation, command: WriteCommand, column: number): void {
     const code = this.code(relation.oid);
     const name = relation.columns[column]?.name;
     for (const relative of this.family(relation)) {
@@ -176,9 +184,9 @@ export class Reach {
       }
     });
     relation.rules.forEach((rule, index) => {
-      if (rule.command === command) found.add(must(code.rules[index]).mentions);
+      if (rule.command === command) found.add(must(code.rules[index]).summary);
     });
-    if (code.view) this.writeThrough(found, mentionsOf(this.catalog, code.view), command);
+    if (code.view) this.writeThrough(found, directEffectsOf(this.catalog, code.view), command);
     if (command !== "insert") this.addReferentialActions(found, relation, command, column);
     if (command === "delete") return;
 
@@ -190,7 +198,7 @@ export class Reach {
       if (isDerived) found.write(relation.oid, { update: new Set([index]) });
       if (command === "update" && index !== column) return;
       this.addCode(found, [value]);
-      found.add(domainMentions(this.catalog, type));
+      found.add(domainEffects(this.catalog, type));
     });
   }
 
@@ -204,12 +212,12 @@ export class Reach {
     return uses(this.code(relation.oid).partitionBound, index);
   }
 
-  private writeThrough(found: MentionSet, view: Mentions, command: WriteCommand): void {
+  private writeThrough(found: SummaryBuilder, view: EffectSummary, command: WriteCommand): void {
     found.add(view);
     for (const oid of view.reads) found.write(oid, kindsOf(command, this.relation(oid).columns.keys()));
   }
 
-  private addReferentialActions(found: MentionSet, target: Relation, command: WriteCommand, column: number): void {
+  private addReferentialActions(found: SummaryBuilder, target: Relation, command: WriteCommand, column: number): void {
     for (const child of this.referrers.get(target.oid) ?? []) {
       for (const key of child.foreignKeys) {
         if (key.target !== target.oid || (command === "update" && !key.targetColumns.includes(column))) continue;
@@ -221,14 +229,14 @@ export class Reach {
     }
   }
 
-  private addTrigger(found: MentionSet, relation: Relation, index: number): Body {
+  private addTrigger(found: SummaryBuilder, relation: Relation, index: number): Body {
     const { when, body } = must(this.code(relation.oid).triggers[index]);
     this.addCode(found, [when, body.statements]);
     return body;
   }
 
-  private addCode(found: MentionSet, pieces: readonly (Code | null)[]): void {
-    for (const piece of pieces) if (piece) found.add(mentionsOf(this.catalog, piece));
+  private addCode(found: SummaryBuilder, pieces: readonly (Code | null)[]): void {
+    for (const piece of pieces) if (piece) found.add(directEffectsOf(this.catalog, piece));
   }
 
   /** The relations one step up and down that share rows with it. Following them gives the whole tree. */
@@ -251,7 +259,7 @@ function kindsOf(command: WriteCommand, columns: Iterable<number>): Partial<Writ
   return command === "update" ? { update: new Set(columns) } : { [command]: true };
 }
 
-function record(found: MentionSet, event: Event | null, follows: Mentions): void {
+function record(found: SummaryBuilder, event: Event | null, follows: EffectSummary): void {
   found.anything ||= follows.anything;
   found.setsSession ||= follows.setsSession;
   for (const name of follows.settings) found.settings.add(name);

@@ -1,25 +1,25 @@
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { OpaqueConstruct } from "../encode/context";
 import type { Justification } from "../encode/justification";
-import type { Doubt } from "../encode/world";
-import type { Values } from "./values";
+import type { Concretizer } from "./concretizer";
 
 /** Something unmodelled that the model relies on. */
-export function doubtIn(justification: Justification): Doubt | null {
-  const { world } = justification;
+export function opaqueConstructIn(justification: Justification): OpaqueConstruct | null {
+  const { context } = justification;
   for (const term of justification.terms) {
-    const doubt = world.doubts.get(term);
+    const opaque = context.opaqueTerms.get(term);
     // An `unlikely` atom that is false says that nothing unmodelled happened.
-    const isIdle = world.unlikelyAtoms.has(term) && !justification.holds(term);
-    if (doubt && !isIdle && !(doubt.unless && justification.holds(doubt.unless))) return doubt;
+    const isIdle = context.freeAtoms.has(term) && !justification.holds(term);
+    if (opaque && !isIdle && !(opaque.unless && justification.holds(opaque.unless))) return opaque;
   }
   return null;
 }
 
 /** Rules out the part of a failed attack that is most likely to blame. */
-export function otherThan(whole: Justification, values: Values, formula: Term): Term {
-  const { world, model } = whole;
-  const { terms } = world;
+export function blockingClause(whole: Justification, values: Concretizer, formula: Term): Term {
+  const { context, model } = whole;
+  const { terms } = context;
   const literal = (term: Term): Term => {
     if (term.sort !== BOOL)
       return terms.and(...[term, ...term.args].map((part) => terms.eq(part, model.representative(part))));
@@ -32,12 +32,12 @@ export function otherThan(whole: Justification, values: Values, formula: Term): 
   );
   const guessed = atoms.filter(
     (atom) =>
-      !world.unlikelyAtoms.has(atom) &&
-      world.find(
+      !context.freeAtoms.has(atom) &&
+      context.find(
         atom,
         (part) =>
-          world.doubts.has(part) ||
-          (part !== atom && part.sort === BOOL ? false : world.meaningOf(part)?.kind === "computed"),
+          context.opaqueTerms.has(part) ||
+          (part !== atom && part.sort === BOOL ? false : context.meaningOf(part)?.kind === "computed"),
       ),
   );
   return terms.not(terms.and(...(guessed.length > 0 ? guessed : atoms).map(literal)));

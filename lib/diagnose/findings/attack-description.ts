@@ -5,9 +5,9 @@ import type { Witness, WitnessAction, WitnessRow } from "../../core/types";
 import { listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Relation } from "../../schema/catalog/types";
-import type { Breach } from "../../verify/checks/types";
+import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
-import { callerOf, isFiles, rowsOf, VERBS } from "./words";
+import { describeCaller, isFiles, rowsNoun, VERBS } from "./words";
 
 /** `unknown` where the rule denies the row for a reason other than whose it is. */
 export type Whose = "own" | "other" | "nobody" | "unknown";
@@ -15,33 +15,33 @@ export type Whose = "own" | "other" | "nobody" | "unknown";
 const MAX_QUALIFIERS = 2;
 const POWER_COLUMN = "\\w*(?:role|type|kind|level|tier|plan|permission)s?";
 
-function attackerOf({ session }: Witness): string | null {
+function attackerIdOf({ session }: Witness): string | null {
   const sub = session.claims?.sub;
   return typeof sub === "string" ? sub : null;
 }
 
 /** The row that the rule denies: as it was left if it was stored, and otherwise as it was found. */
-function judgedRow({ violation, witness }: Breach): WitnessRow {
+function judgedRow({ violation, witness }: Counterexample): WitnessRow {
   return violation.kind === "stored" ? (witness.returned.rows[0] ?? witness.row) : witness.row;
 }
 
-export function whoseRow(breach: Breach): Whose {
-  const { cell, violation, witness, givenUp } = breach;
+export function whoseRow(counterexample: Counterexample): Whose {
+  const { cell, violation, witness, relaxed } = counterexample;
   const { ownership, rules } = cell.intent;
   if (!ownership) return "unknown";
-  const row = judgedRow(breach);
+  const row = judgedRow(counterexample);
   const owners = ownership.columns.map((index) => row[columnOf(cell.table, index).name]);
-  const attacker = attackerOf(witness);
+  const attacker = attackerIdOf(witness);
   if (ownership.identity === "uid" && attacker !== null && owners.includes(attacker)) return "own";
   const hasOwner = owners.some((owner) => typeof owner === "string");
-  if (!hasOwner && (givenUp.has("victim") || owners.every((owner) => owner === null))) return "nobody";
+  if (!hasOwner && (relaxed.has("victim") || owners.every((owner) => owner === null))) return "nobody";
   if (ownership.identity === "uid" && hasOwner && !isFiles(cell.table)) return "other";
   const admitsOwner = rules[cell.command].branches.some(({ sql }) => sql === ownership.owner.sql);
   return admitsOwner && violation.kind !== "protected" ? "other" : "unknown";
 }
 
 /** What a row belongs to where that isn't a person, such as `team`. */
-function tenantOf({ cell: { table, intent } }: Breach): string | null {
+function tenantOf({ cell: { table, intent } }: Counterexample): string | null {
   const { ownership } = intent;
   const column = ownership?.columns[0];
   if (!ownership || ownership.identity === "uid" || column === undefined) return null;
@@ -61,7 +61,7 @@ function conditionsOf({ precondition }: Witness): string[] {
   return [0, ...joints.map(({ end }) => end)].map((from, index) => text.slice(from, joints[index]?.start).trim());
 }
 
-export interface Actor {
+export interface Attacker {
   /** For the middle of a sentence. It says `any` only where the attack needed nothing special of the caller. */
   readonly text: string;
   readonly isStranger: boolean;
@@ -71,22 +71,22 @@ export interface Actor {
 
 const EVERYONES = /^(user_?)?(profile|user|account|role|setting)s?$/i;
 
-export function actorOf({ role, givenUp, witness, entry, escalation, cell }: Breach): Actor {
-  const stranger = (text: string): Actor => ({ text, isStranger: true, tie: null });
-  const special = (text: string, tie: string | null = null): Actor => ({ text, isStranger: false, tie });
-  if (givenUp.has("no-secret"))
-    return special(`${role === "anon" ? "anyone" : callerOf(role)} who knows the right code or token`);
+export function attackerOf({ role, relaxed, witness, entry, escalation, cell }: Counterexample): Attacker {
+  const stranger = (text: string): Attacker => ({ text, isStranger: true, tie: null });
+  const special = (text: string, tie: string | null = null): Attacker => ({ text, isStranger: false, tie });
+  if (relaxed.has("no-secret"))
+    return special(`${role === "anon" ? "anyone" : describeCaller(role)} who knows the right code or token`);
   const conditions = conditionsOf(witness);
   const find = (pattern: RegExp): string[] | undefined =>
     conditions.map((condition) => pattern.exec(condition)?.slice(1)).find(Boolean);
   // The server decides a session's settings, and the row's owner decides whom it names.
   const isSpecial = (condition: string): boolean =>
     /auth\.uid\(\) = any |current_setting\('(?!request\.)/.test(condition);
-  const isStranger = !givenUp.has("stranger") && !givenUp.has("anyone") && !conditions.some(isSpecial);
+  const isStranger = !relaxed.has("stranger") && !relaxed.has("anyone") && !conditions.some(isSpecial);
   const start = escalation?.entry ?? entry;
   if (isStranger && start.kind === "account" && start.command === "insert") return stranger("anyone");
   if (role === "anon" && isStranger) return stranger("anyone on the internet");
-  if (role !== "authenticated") return isStranger ? stranger(callerOf(role)) : special(callerOf(role));
+  if (role !== "authenticated") return isStranger ? stranger(describeCaller(role)) : special(describeCaller(role));
 
   // Everyone has a profile to edit, but not a row in a table of admins or sellers.
   const edited =
@@ -94,7 +94,7 @@ export function actorOf({ role, givenUp, witness, entry, escalation, cell }: Bre
   if (isStranger && edited && !EVERYONES.test(edited.name)) return stranger(`any user with a row in ${nameOf(edited)}`);
   const [absent] = find(/^(\w+) has no matching row$/) ?? [];
   if (isStranger) return stranger(absent ? `a signed-in user who isn't in ${absent}` : "any signed-in user");
-  if (givenUp.has("anyone")) return special("one particular user");
+  if (relaxed.has("anyone")) return special("one particular user");
   const [tie] = find(/^(?!new\.)(\w+)\.\w+ = auth\.uid\(\)$/) ?? find(/^auth\.uid\(\) = (?!new\.)(\w+)\.\w+$/) ?? [];
   const [column, value] =
     (tie && find(new RegExp(`^${tie}\\.(${POWER_COLUMN}) = ('[^']*')$`))) ||
@@ -110,7 +110,7 @@ export function actorOf({ role, givenUp, witness, entry, escalation, cell }: Bre
 }
 
 /** The conditions on the row's own columns that have plain words, such as `that are marked public`. */
-function qualifiersOf({ cell: { table, intent }, witness, violation }: Breach): string[] {
+function qualifiersOf({ cell: { table, intent }, witness, violation }: Counterexample): string[] {
   if (isFiles(table) || violation.kind !== "row") return [];
   const phrases = conditionsOf(witness).flatMap((condition) => {
     const [, name = "", test = ""] = /^(\w+) (is (?:true|false|null|not null)|= '[^']{0,30}')$/.exec(condition) ?? [];
@@ -126,7 +126,7 @@ function qualifiersOf({ cell: { table, intent }, witness, violation }: Breach): 
 }
 
 /** Whether the attack needs something of the data that the title doesn't say. */
-function hasUnsaidConditions({ cell: { table, intent }, witness }: Breach, said: number): boolean {
+function hasUnsaidConditions({ cell: { table, intent }, witness }: Counterexample, said: number): boolean {
   const owners = intent.ownership?.columns.map((index) => columnOf(table, index).name) ?? [];
   const isOnData = (condition: string): boolean =>
     condition !== "" &&
@@ -136,18 +136,18 @@ function hasUnsaidConditions({ cell: { table, intent }, witness }: Breach, said:
   return !isFiles(table) && !isOfTies && conditionsOf(witness).filter(isOnData).length > said;
 }
 
-function placeOf(breach: Breach): string {
-  const bucket = isFiles(breach.cell.table) ? judgedRow(breach).bucket_id : null;
-  return bucket ? ` ${breach.cell.command === "insert" ? "to" : "in"} the bucket ${bucket}` : "";
+function placeOf(counterexample: Counterexample): string {
+  const bucket = isFiles(counterexample.cell.table) ? judgedRow(counterexample).bucket_id : null;
+  return bucket ? ` ${counterexample.cell.command === "insert" ? "to" : "in"} the bucket ${bucket}` : "";
 }
 
 /** A verb phrase, such as `read other people's notes that are marked public`. */
-export function deedOf(breach: Breach): string {
-  const { cell, violation, role } = breach;
+export function describeAccess(counterexample: Counterexample): string {
+  const { cell, violation, role } = counterexample;
   const { table, command, intent } = cell;
-  const whose = whoseRow(breach);
-  const rows = rowsOf(table, command) + placeOf(breach);
-  const tenant = tenantOf(breach);
+  const whose = whoseRow(counterexample);
+  const rows = rowsNoun(table, command) + placeOf(counterexample);
+  const tenant = tenantOf(counterexample);
   const foreign = tenant && (role === "anon" ? withArticle(tenant) : `${withArticle(tenant)} that isn't theirs`);
   const isDeclared = intent.rules[command].source === "declared";
 
@@ -168,9 +168,9 @@ export function deedOf(breach: Breach): string {
     return whose === "nobody" ? `leave ${rows} with no owner` : `give ${rows} values that the intent forbids`;
   }
 
-  const qualifiers = qualifiersOf(breach);
+  const qualifiers = qualifiersOf(counterexample);
   const verb = VERBS[command];
-  const some = hasUnsaidConditions(breach, qualifiers.length);
+  const some = hasUnsaidConditions(counterexample, qualifiers.length);
   const qualified = (noun: string, ...more: string[]): string =>
     `${verb} ${noun} ${[...more, ...qualifiers].join(" and ").replace(/^(that .*) and that /, "$1 and ")}`.trim();
   if (whose === "nobody") return qualified(rows, "that have no owner");
@@ -193,10 +193,10 @@ function stringsSent(action: WitnessAction | undefined): [column: string, text: 
 }
 
 /** The first step of an escalation, such as `add themselves to team_members`. */
-export function firstDeedOf({ escalation, witness }: Breach, table: Relation): string {
+export function describeFirstStep({ escalation, witness }: Counterexample, table: Relation): string {
   if (!escalation) return "";
   const { entry, columns } = escalation;
-  const attacker = attackerOf(witness);
+  const attacker = attackerIdOf(witness);
   const sent = stringsSent(witness.steps[0]?.action);
   const isOnThemselves = sent.some(([, value]) => value === attacker);
   // The replay makes up values such as `role-1`, which say nothing.

@@ -2,21 +2,21 @@ import type { Finding, Severity } from "../../core/types";
 import { sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
-import { type Attack, headline } from "./attack";
-import { whoseRow } from "./deed";
+import { type Attack, attackTitle } from "./attack";
+import { whoseRow } from "./attack-description";
 import { explainCause, explainLimits, explainRule } from "./explain";
-import { commandOf, locationOf } from "./route";
+import { commandOfEntry, locationOf } from "./route";
 import { looksPrivate } from "./sensitive";
-import { tell } from "./story";
+import { describeWitness } from "./witness-words";
 import { asQuestion, policyFields } from "./words";
 
 /** A replayed attack in words: a fault, or a question for the app's owner. */
 export function describeAttack(analysis: Analysis, attack: Attack, verdict: "VULNERABLE" | "UNKNOWN"): Finding {
-  const { breach, route, blamed } = attack;
-  const { cell, role, escalation, violation } = breach;
+  const { counterexample, route, blamed } = attack;
+  const { cell, role, escalation, violation } = counterexample;
   const { table, command, intent } = cell;
   const isQuestion = verdict === "UNKNOWN";
-  const isOnNewRow = escalation ? commandOf(escalation.entry) !== "delete" : violation.kind !== "row";
+  const isOnNewRow = escalation ? commandOfEntry(escalation.entry) !== "delete" : violation.kind !== "row";
   const line = violation.kind === "protected" ? violation.protection.location : intent.rules[command].location;
   return {
     rule: ruleOf(attack),
@@ -25,19 +25,23 @@ export function describeAttack(analysis: Analysis, attack: Attack, verdict: "VUL
     table: tableName(table),
     command,
     role,
-    title: isQuestion ? asQuestion(headline(attack)) : headline(attack),
-    detail: sentences(explainCause(analysis, attack), explainRule(analysis, breach), explainLimits(analysis, breach)),
+    title: isQuestion ? asQuestion(attackTitle(attack)) : attackTitle(attack),
+    detail: sentences(
+      explainCause(analysis, attack),
+      explainRule(analysis, counterexample),
+      explainLimits(analysis, counterexample),
+    ),
     ...policyFields(blamed.kind === "policy" ? blamed.policy : null, isOnNewRow),
     intent_source: violation.kind !== "protected" ? intent.rules[command].source : line ? "declared" : "inferred",
     location: locationOf(blamed) ?? table.location ?? line,
     intent_location: line,
-    witness: tell(breach, route),
-    reproduction: breach.reproduction,
+    witness: describeWitness(counterexample, route),
+    reproduction: counterexample.reproduction,
     fix: null,
   };
 }
 
-function ruleOf({ breach: { escalation, violation, cell, role }, route, confusion }: Attack): string {
+function ruleOf({ counterexample: { escalation, violation, cell, role }, route, confusion }: Attack): string {
   if (escalation) return "escalation";
   if (route.kind === "unbound") return route.why === "off" ? "rls-disabled" : "rls-bypassed";
   if (violation.kind === "protected") return "locked-column";
@@ -47,21 +51,21 @@ function ruleOf({ breach: { escalation, violation, cell, role }, route, confusio
   return violation.kind === "stored" ? "forgery" : `tenant-${cell.command}`;
 }
 
-function severityOfFault({ breach, route }: Attack): Severity {
-  const { escalation, violation, givenUp, isBeyondRest } = breach;
-  const isStrangersReach = violation.kind === "row" && !givenUp.has("stranger") && whoseRow(breach) !== "own";
+function severityOfFault({ counterexample, route }: Attack): Severity {
+  const { escalation, violation, relaxed, isBeyondRest } = counterexample;
+  const isStrangersReach = violation.kind === "row" && !relaxed.has("stranger") && whoseRow(counterexample) !== "own";
   if (escalation || route.kind === "unbound" || isStrangersReach) return isBeyondRest ? "high" : "critical";
   return isBeyondRest ? "medium" : "high";
 }
 
 /** How bad it would be if the answer were no. */
-function severityOfDoubt({ breach, actor, exposed, route }: Attack): Severity {
-  const { cell, violation, isBeyondRest } = breach;
+function severityOfDoubt({ counterexample, actor, exposed, route }: Attack): Severity {
+  const { cell, violation, isBeyondRest } = counterexample;
   const isGrave =
     violation.kind === "protected" ||
     (cell.command === "select" ? exposed.length > 0 || looksPrivate(cell.table) : cell.command !== "insert");
   const isSideEffect = route.kind === "trigger" && cell.command !== "select";
   if ((isSideEffect || !actor.isStranger) && violation.kind !== "protected") return "low";
   if (isGrave) return isBeyondRest ? "medium" : "high";
-  return cell.command !== "select" || whoseRow(breach) === "other" ? "medium" : "low";
+  return cell.command !== "select" || whoseRow(counterexample) === "other" ? "medium" : "low";
 }

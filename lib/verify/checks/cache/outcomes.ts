@@ -1,0 +1,85 @@
+/** Which earlier outcome may stand in for asking a question again. */
+
+import type { Oid } from "../../../schema/catalog/types";
+import { entryKey } from "../../routes/entry-points";
+import { budgetOf } from "../budget";
+import type { QueryIdentity, QueryOptions } from "../query-options";
+import type { Analysis, CheckOutcome } from "../types";
+import { isFault } from "../verdict";
+import { objectOf } from "./dependencies";
+import { keysOf, oidsOf, QueryCache } from "./query-cache";
+
+/** How an outcome was reached. */
+export interface QueryWork {
+  readonly budgetShare: number;
+  readonly touched: Set<Oid>;
+  hasReplayed: boolean;
+}
+
+interface Answer {
+  /** Null for a formula that has a model. */
+  readonly outcome: CheckOutcome | null;
+  readonly touched: readonly string[];
+  readonly budgetShare: number;
+  readonly hasReplayed: boolean;
+  readonly required: string;
+}
+
+export const LOCKOUT = "lockout";
+
+function keyOf(analysis: Analysis, { cell, entries, role, kind }: QueryIdentity): string {
+  const objects = keysOf(analysis, [cell.table.oid, ...entries.map(objectOf)]);
+  return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey)]);
+}
+
+export function startWork(analysis: Analysis, { isBestEffort = false }: QueryOptions): QueryWork {
+  const budget = budgetOf(analysis);
+  return { budgetShare: budget.building(isBestEffort, () => budget.share), touched: new Set(), hasReplayed: false };
+}
+
+export function cachedOutcome(
+  analysis: Analysis,
+  queryOptions: QueryOptions,
+  { budgetShare }: QueryWork,
+): Pick<Answer, "outcome"> | undefined {
+  const { identity, required = [] } = queryOptions;
+  const cache = QueryCache.of(analysis);
+  const answer = identity && cache?.recall<Answer>(keyOf(analysis, identity));
+  if (!answer || !cache) return undefined;
+  const { outcome } = answer;
+  const isProof = outcome?.kind === "proved";
+  // A replay moves sequences, which a later witness may show, and a question that is outgrown costs the next ones.
+  const isRepeatable =
+    budgetShare === answer.budgetShare &&
+    (identity.kind === LOCKOUT || !answer.hasReplayed) &&
+    !(outcome?.kind === "open" && outcome.cause.kind === "budget");
+  if ((cache.isExact && !isRepeatable) || (!isProof && answer.required !== required.join())) return undefined;
+  if (isProof) for (const oid of oidsOf(analysis, answer.touched)) queryOptions.touched.add(oid);
+  if (cache.isExact || outcome?.kind !== "open" || outcome.cause.kind !== "opaque") return answer;
+  // The routine's id is that of another load.
+  const opaque = { ...outcome.cause.opaque, routine: null };
+  return { outcome: { kind: "open", cause: { kind: "opaque", opaque } } };
+}
+
+/** A fault is always found afresh, since its remedy is worked out from the objects that it names. */
+export function cacheOutcome(
+  analysis: Analysis,
+  queryOptions: QueryOptions,
+  work: QueryWork,
+  outcome: CheckOutcome | null,
+): void {
+  const { identity, required = [] } = queryOptions;
+  const cache = QueryCache.of(analysis);
+  if (!identity || !cache) return;
+  const isBreach = outcome?.kind === "violated" && identity.kind !== LOCKOUT;
+  if (isBreach && isFault(analysis.schema, outcome.counterexample)) return;
+  const answer: Answer = {
+    ...work,
+    outcome: isBreach ? { ...outcome, isOnlyQuestion: true } : outcome,
+    touched: keysOf(analysis, work.touched),
+    required: required.join(),
+  };
+  const topic = { table: identity.cell.table, entries: identity.entries };
+  const isProof = outcome?.kind === "proved" || cache.isExact;
+  cache.keep(analysis, keyOf(analysis, identity), answer, topic, isProof, [...work.touched]);
+}

@@ -1,0 +1,130 @@
+import { tableName } from "../../schema/catalog/lookup";
+import { FALSE } from "../../smt/factory";
+import { toSmtLib } from "../../smt/smtlib";
+import type { OpaqueConstruct } from "../encode/context";
+import { asksSessionUser, hasToken } from "../encode/session";
+import { rejectOnError } from "../replay/failure";
+import {
+  type CandidateModel,
+  type Confirmation,
+  checkSat,
+  MAX_REPLAYS,
+  type Proved,
+  type SolveResult,
+  solve,
+  type VerificationCondition,
+} from "../solve";
+import { budgetOf } from "./budget";
+import { cachedOutcome, cacheOutcome, type QueryWork, startWork } from "./cache/outcomes";
+import type { CellCondition } from "./condition";
+import { confirm } from "./confirm";
+import type { ProofAssumption } from "./proof";
+import type { QueryOptions } from "./query-options";
+import type { Analysis, CheckOutcome, Counterexample } from "./types";
+
+export const OVER_BUDGET: CheckOutcome = { kind: "open", cause: { kind: "budget" } };
+
+const SESSION_USER: OpaqueConstruct = { what: "a test of `session_user`", location: null, routine: null };
+
+/** Decides a formula without building an attack. Null if it has a model. */
+export function refute(
+  analysis: Analysis,
+  build: () => VerificationCondition,
+  queryOptions: QueryOptions,
+): CheckOutcome | null {
+  const work = startWork(analysis, queryOptions);
+  const known = cachedOutcome(analysis, queryOptions, work);
+  if (known) return known.outcome;
+  const answer = checkSat(() => budgetOf(analysis).building(queryOptions.isBestEffort ?? false, build));
+  const outcome = answer.kind === "satisfiable" ? null : outcomeOf(analysis, answer, queryOptions);
+  settle(analysis, queryOptions, work, answer.condition, outcome);
+  return outcome;
+}
+
+/** Solves a question within the analysis's budget, unless an earlier answer still holds. */
+export async function findCounterexample(
+  analysis: Analysis,
+  build: () => CellCondition,
+  queryOptions: QueryOptions,
+): Promise<CheckOutcome> {
+  const work = startWork(analysis, queryOptions);
+  const known = cachedOutcome(analysis, queryOptions, work)?.outcome;
+  if (known) return known;
+  const solution = await solve(
+    analysis.db,
+    () => budgetOf(analysis).building(queryOptions.isBestEffort ?? false, build),
+    (question, candidate) => replay(analysis, question, candidate, queryOptions),
+    {
+      required: queryOptions.required,
+      maxReplays: queryOptions.isBestEffort ? MAX_REPLAYS / 2 : MAX_REPLAYS,
+      beforeReplay: () => {
+        work.hasReplayed = true;
+        queryOptions.beforeReplay?.();
+      },
+    },
+  );
+  const outcome = outcomeOf(analysis, solution, queryOptions);
+  settle(analysis, queryOptions, work, solution.condition, outcome);
+  return outcome;
+}
+
+async function replay(
+  analysis: Analysis,
+  question: CellCondition,
+  { values, relaxed, opaque }: CandidateModel,
+  { replaysOpaque = true }: QueryOptions,
+): Promise<Confirmation<Counterexample>> {
+  const { context } = question;
+  if (opaque && (!replaysOpaque || asksSessionUser(context))) return { kind: "unreplayable", opaque };
+  if (asksSessionUser(context) && !hasToken(context)) return { kind: "unreplayable", opaque: SESSION_USER };
+  return confirm(analysis, question, values, relaxed, opaque === null).catch(rejectOnError);
+}
+
+function outcomeOf(
+  analysis: Analysis,
+  solution: SolveResult<VerificationCondition, Counterexample>,
+  queryOptions: QueryOptions,
+): CheckOutcome {
+  if (solution.kind === "proved") return proved(analysis, solution, queryOptions);
+  if (solution.kind === "confirmed") return { kind: "violated", counterexample: solution.counterexample };
+  const { cause } = solution;
+  if (cause.kind === "ruled-out") return cause;
+  return cause.kind === "budget" ? OVER_BUDGET : { kind: "open", cause };
+}
+
+function proved(
+  { smtlib, intent }: Analysis,
+  { condition: { context }, search }: Proved<VerificationCondition>,
+  { touched }: QueryOptions,
+): CheckOutcome {
+  for (const oid of context.touched) touched.add(oid);
+  const assumptions = [...context.assumptions]
+    .filter(([term]) => search?.seen.has(term))
+    .map(([, kind]): ProofAssumption => ({ kind }));
+  for (const oid of context.trustedUsed) {
+    const [routine, relation] = [context.catalog.routines.get(oid), context.catalog.relations.get(oid)];
+    if (routine) assumptions.push({ kind: "trusted-function", name: tableName(routine) });
+    else if (relation) {
+      const kind = relation.view
+        ? "trusted-view"
+        : intent.trusted.writes.has(oid)
+          ? "trusted-writes"
+          : "declared-writes";
+      assumptions.push({ kind, name: tableName(relation) });
+    }
+  }
+  return { kind: "proved", smtlib: smtlib ? toSmtLib(search?.assertions ?? [FALSE]) : null, assumptions };
+}
+
+/** Charges the budget, and caches the outcome with the objects that it depends on. */
+function settle(
+  analysis: Analysis,
+  queryOptions: QueryOptions,
+  work: QueryWork,
+  condition: VerificationCondition | null,
+  outcome: CheckOutcome | null,
+): void {
+  for (const oid of condition?.context.touched ?? []) work.touched.add(oid);
+  if (outcome === OVER_BUDGET) budgetOf(analysis).spent(queryOptions.isBestEffort ?? false);
+  cacheOutcome(analysis, queryOptions, work, outcome);
+}
