@@ -21,11 +21,13 @@ import { ADMIN, describeRoles } from "./roles";
 
 const MAX_NAMED_TABLES = 3;
 
-export function groupQuestions(analysis: Analysis, doubts: readonly IntentQuestion[]): FindingGroup[] {
-  const keys = new Map(doubts.map((doubt) => [doubt, keyOf(sourceOf(doubt, doubts) ?? doubt, doubts)]));
-  return groupsOf(doubts, (doubt) => keys.get(doubt) ?? "").map((unsorted) => {
-    const isKnockOn = (doubt: IntentQuestion): boolean => sourceOf(doubt, unsorted) !== undefined;
-    const [first = unsorted[0], ...rest] = unsorted.filter((doubt) => !isKnockOn(doubt));
+export function groupQuestions(analysis: Analysis, questions: readonly IntentQuestion[]): FindingGroup[] {
+  const keys = new Map(
+    questions.map((question) => [question, keyOf(sourceOf(question, questions) ?? question, questions)]),
+  );
+  return groupsOf(questions, (question) => keys.get(question) ?? "").map((unsorted) => {
+    const isKnockOn = (question: IntentQuestion): boolean => sourceOf(question, unsorted) !== undefined;
+    const [first = unsorted[0], ...rest] = unsorted.filter((question) => !isKnockOn(question));
     const asked = leadFirst([first, ...rest]);
     const group: NonEmpty<IntentQuestion> = [...asked, ...unsorted.filter(isKnockOn)];
     return {
@@ -40,8 +42,8 @@ export function groupQuestions(analysis: Analysis, doubts: readonly IntentQuesti
   });
 }
 
-function keyOf(doubt: IntentQuestion, all: readonly IntentQuestion[]): string {
-  const { attack, roles } = doubt;
+function keyOf(question: IntentQuestion, all: readonly IntentQuestion[]): string {
+  const { attack, roles } = question;
   const { counterexample, route, actor } = attack;
   const { table, command } = counterexample.cell;
   if (needsSecret(counterexample)) return `secret:${causeIdOf(attack)}`;
@@ -105,10 +107,10 @@ function isSelfExplaining(group: NonEmpty<IntentQuestion>): boolean {
 
 function detailOf(analysis: Analysis, group: NonEmpty<IntentQuestion>): string {
   const [{ attack }] = group;
-  const roles = group.flatMap((doubt) => doubt.roles);
+  const roles = group.flatMap((question) => question.roles);
   if (roles.length > 0) return describeRoles(roles);
   const isOneCause =
-    byTable(group).length === 1 || group.every((doubt) => causeIdOf(doubt.attack) === causeIdOf(attack));
+    byTable(group).length === 1 || group.every((question) => causeIdOf(question.attack) === causeIdOf(attack));
   const cause = explainCause(analysis, attack);
   return sentences(
     isOneCause

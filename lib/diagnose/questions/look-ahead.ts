@@ -22,20 +22,20 @@ const LOOK_AHEAD = 1 / 8;
 
 export async function withHiddenDoubts(
   analysis: Analysis,
-  doubts: readonly IntentQuestion[],
+  questions: readonly IntentQuestion[],
   book: RoleBook,
   intentText: string,
 ): Promise<IntentQuestion[]> {
   const { schema, db, supervision } = analysis;
-  const declaring = doubts.filter(({ yes }) => yes.every(({ section }) => section !== "@trusted"));
-  const suspects = declaring.filter((doubt) => mayHideMore(analysis, doubt));
-  if (suspects.length === 0 || supervision.abandoned.has("ahead")) return [...doubts];
+  const declaring = questions.filter(({ yes }) => yes.every(({ section }) => section !== "@trusted"));
+  const suspects = declaring.filter((question) => mayHideMore(analysis, question));
+  if (suspects.length === 0 || supervision.abandoned.has("ahead")) return [...questions];
 
   supervision.onActivity({ key: "ahead", stage: "reading", label: "Preparing the questions" });
   const lines = intentTextOf(declaring.flatMap(({ yes }) => yes));
   const text = intentText.trim() === "" ? lines : withAnswer(intentText, lines);
   const { intent } = await resolveIntent({ ...schema, db, text });
-  if (!intent) return [...doubts];
+  if (!intent) return [...questions];
   const answered: Analysis = {
     ...analysis,
     intent,
@@ -44,8 +44,8 @@ export async function withHiddenDoubts(
   };
 
   const hidden = new Map<IntentQuestion, IntentQuestion>();
-  for (const doubt of suspects) {
-    const { cell } = doubt.attack.counterexample;
+  for (const question of suspects) {
+    const { cell } = question.attack.counterexample;
     const key = `ahead:${tableName(cell.table)} ${cell.command}`;
     const own = intent.tables.get(cell.table.oid);
     if (!own || supervision.abandoned.has(key)) continue;
@@ -56,10 +56,10 @@ export async function withHiddenDoubts(
       if (error instanceof SandboxCrash) throw error;
     });
     const next =
-      verifier.fault && intentQuestionOf(analysis, attackOf(analysis, { ...verifier.fault, cell }), book, doubt);
-    if (next?.yes.some(({ section }) => section === "@trusted")) hidden.set(doubt, next);
+      verifier.fault && intentQuestionOf(analysis, attackOf(analysis, { ...verifier.fault, cell }), book, question);
+    if (next?.yes.some(({ section }) => section === "@trusted")) hidden.set(question, next);
   }
-  return doubts.map((doubt) => hidden.get(doubt) ?? doubt);
+  return questions.map((question) => hidden.get(question) ?? question);
 }
 
 /** Whether anything but a policy leads to the rows, or the rule would rest on rows that callers may write. */

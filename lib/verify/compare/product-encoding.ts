@@ -40,7 +40,7 @@ export class ProductEncoding extends EncodingContext {
   readonly other: EncodingContext;
   /** The tables that only the other schema has, by the table that the search knows. */
   readonly otherTables = new Map<SymbolicTable, Relation>();
-  otherSpotlight: TaintSource | null = null;
+  otherTaintSource: TaintSource | null = null;
   private readonly searched = new Map<SymbolicTable, SymbolicTable<Row>>();
   private readonly otherCasts: Term[] = [];
   private readonly draw = drawing((stem) => super.uniqueName(stem));
@@ -96,7 +96,8 @@ export class ProductEncoding extends EncodingContext {
         }),
     };
     return new Proxy<EncodingContext>(this, {
-      get: (context, key) => (key === "spotlight" ? this.otherSpotlight : Reflect.get(key in own ? own : context, key)),
+      get: (context, key) =>
+        key === "taintSource" ? this.otherTaintSource : Reflect.get(key in own ? own : context, key),
     });
   }
 

@@ -43,7 +43,7 @@ export function excessReads(setting: Setting): Excess {
       : FALSE;
   joint.watched.add(table);
   joint.taintSource = { table, id: target.id, hidden: isColumn };
-  joint.otherSpotlight = twin ? { table: twin, id: target.id, hidden: isShared } : null;
+  joint.otherTaintSource = twin ? { table: twin, id: target.id, hidden: isShared } : null;
 
   const guards = new RowGuards(joint, likeness);
   const selects = (context: EncodingContext, step: EntryPoint, store: Relation): Term => {

@@ -43,7 +43,7 @@ export interface Numbering {
 }
 
 /** Types, routines and collations take the oid of their namesake. All else, relations included, is kept apart. */
-export function renumbered({ schema, collations }: Numbering, onto: Numbering): Omit<AnalyzedSchema, "reach"> {
+export function renumbered({ schema, collations }: Numbering, onto: Numbering): Omit<AnalyzedSchema, "effects"> {
   const own = namesOf(schema.catalog, collations);
   const theirs = new Map([...namesOf(onto.schema.catalog, onto.collations)].map(([oid, name]) => [name, oid]));
   const oidOf = (oid: Oid): Oid => (oid < FIRST_FREE_OID ? oid : (theirs.get(own.get(oid) ?? "") ?? oid + APART));
@@ -75,7 +75,7 @@ export function renumbered({ schema, collations }: Numbering, onto: Numbering): 
 }
 
 /** An enum's labels must have the same ranks on both sides of one formula, so those of `onto` come first. */
-export function withRanksOf(onto: AnalyzedSchema, moved: Omit<AnalyzedSchema, "reach">): AnalyzedSchema {
+export function withRanksOf(onto: AnalyzedSchema, moved: Omit<AnalyzedSchema, "effects">): AnalyzedSchema {
   const { catalog, program } = moved;
   const ranked = (type: TypeInfo): TypeInfo => {
     const shape = onto.catalog.types.get(type.oid)?.shape;
