@@ -135,7 +135,7 @@ export class CheckTimer {
   private async inOneCall(request: CheckRequest): Promise<number | null> {
     const { failures } = await loadSchema(this.bare, request);
     const failed = new Set(failures.map(({ location }) => JSON.stringify(location)));
-    const { files, setting } = planLoad(request);
+    const { files, options: setting } = planLoad(request);
     const statements = files
       .flat()
       .flatMap(({ action, statement }) =>

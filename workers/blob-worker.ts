@@ -3,14 +3,14 @@ const ENGINE_FOLDER = `${process.env.NEXT_PUBLIC_BASE_PATH ?? ""}/engine/${proce
 
 declare const self: { earlyEngine?: Worker };
 
-/** For a page's HTML, so that Postgres boots while the page's own code is still loading. One that fails is dropped. */
+/** An inline script that boots Postgres while the page's own code is still loading. A worker that fails is dropped. */
 export const EARLY_ENGINE_SCRIPT = `{
   const source = "import " + JSON.stringify(location.origin + ${JSON.stringify(`${ENGINE_FOLDER}engine.worker.js`)});
   self.earlyEngine = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module", name: "engine" });
   self.earlyEngine.onerror = () => { self.earlyEngine?.terminate(); delete self.earlyEngine; };
 }`;
 
-/** The worker that the page's HTML started, for the first to ask. */
+/** The worker that the inline script started. Only the first caller gets it. */
 export function takeEarlyEngine(): Worker | undefined {
   const worker = self.earlyEngine;
   delete self.earlyEngine;

@@ -2,7 +2,7 @@ import { startBlobWorker, takeEarlyEngine } from "./blob-worker";
 import { connectEngine, type EngineHandle } from "./protocol";
 import { createSupervisor, type Supervisor } from "./supervisor";
 
-/** Shorter than the CLI's, because somebody is watching. */
+/** How long one step may take. It is shorter than in the CLI, because a user is waiting. */
 const SILENCE_MS = 10_000;
 
 export function createBrowserSupervisor(): Supervisor {

@@ -13,7 +13,7 @@ async function read(fileName: string): Promise<Uint8Array> {
   return new Uint8Array(await response.arrayBuffer());
 }
 
-/** If its wasm doesn't load, PGlite drops the error and waits for ever. */
+/** If its wasm doesn't load, PGlite hangs with an unhandled rejection. This turns that rejection into an error. */
 async function start(): Promise<Engine> {
   const started = new AbortController();
   const dropped = new Promise<never>((_, reject) => {

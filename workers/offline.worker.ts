@@ -1,13 +1,13 @@
 /**
  * The service worker. It stores one whole version of the site or none of it, and serves pages from that version alone.
- * Every other file has its version in its path, so a page never meets a file of another.
+ * Every other file has its version in its path, so a page never loads a file of another version.
  */
 
 /** The site build fills these in. Paths are relative to this script. */
 declare const VERSION: string;
 declare const FILES: readonly { readonly path: string; readonly integrity?: string }[];
 
-/** The little that is needed of a service worker's types, which can't be loaded beside the DOM's. */
+/** The service worker types that this file needs. TypeScript can't load the full set beside the DOM's types. */
 interface WorkerEvent {
   readonly request: Request;
   waitUntil(work: Promise<unknown>): void;
@@ -21,11 +21,11 @@ declare const self: {
 };
 
 const { scope } = self.registration;
-const FAMILY = `hedgerow ${scope} `;
-const CACHE = FAMILY + VERSION;
+const CACHE_PREFIX = `hedgerow ${scope} `;
+const CACHE = CACHE_PREFIX + VERSION;
 
 self.addEventListener("install", (event) => event.waitUntil(store()));
-self.addEventListener("activate", (event) => event.waitUntil(tidy().then(() => self.clients.claim())));
+self.addEventListener("activate", (event) => event.waitUntil(deleteOldCaches().then(() => self.clients.claim())));
 // A new version waits until the user asks for it, or has closed every tab.
 self.addEventListener("message", (event) => event.waitUntil(self.skipWaiting()));
 self.addEventListener("fetch", (event) => {
@@ -44,9 +44,9 @@ async function store(): Promise<void> {
   }
 }
 
-/** The version before this one stays, for tabs that still run it. */
-async function tidy(): Promise<void> {
-  const others = (await caches.keys()).filter((name) => name.startsWith(FAMILY) && name !== CACHE);
+/** Deletes the caches of old versions. The previous version stays, for tabs that still run it. */
+async function deleteOldCaches(): Promise<void> {
+  const others = (await caches.keys()).filter((name) => name.startsWith(CACHE_PREFIX) && name !== CACHE);
   await Promise.all(others.slice(0, -1).map((name) => caches.delete(name)));
 }
 

@@ -1,5 +1,5 @@
 /**
- * The two ends of the line between an engine's worker and its owner. The page and the CLI use both, so this file
+ * Both ends of the protocol between an engine's worker and the thread that owns it. The page and the CLI use both, so this file
  * imports neither the engine nor any DOM or Node API.
  *
  *   in the worker:  serveEngine(self, async () => createEngine(await loadAssets()));
@@ -41,7 +41,7 @@ interface EngineService {
   run(task: Task, abandoned: string[]): Promise<Reply>;
 }
 
-/** Has no `id`, so comlink ignores it. */
+/** An event message has no `id`, so comlink ignores it. */
 interface EventMessage {
   readonly engineEvent: EngineEvent;
 }

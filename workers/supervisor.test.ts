@@ -216,7 +216,7 @@ describe("superseding", () => {
     return { ...made, onActivity };
   }
 
-  test("a check that ends within the grace period saves its worker, unheard", async () => {
+  test("a check that ends within the grace period keeps its worker, and calls no callback", async () => {
     const { runs, terminated, onActivity } = await typing("loading");
     runs[0].begin("y");
     runs[0].finish(DONE);

@@ -12,7 +12,7 @@ import { type EngineEvent, type EngineHandle, messageOf } from "./protocol";
 export interface SupervisorOptions {
   /** How long one statement, proof or replay may stay silent. The default is 20 seconds. */
   readonly silenceMs?: number;
-  /** The same for starting Postgres and reading the catalog. The default is 2 minutes, or `silenceMs` if longer. */
+  /** The limit for starting Postgres and reading the catalog. The default is 2 minutes, or `silenceMs` if longer. */
   readonly slowStageSilenceMs?: number;
   /** How many new workers one check may use before it gives up. The default is 4. */
   readonly maxRestarts?: number;
@@ -22,13 +22,13 @@ export interface SupervisorOptions {
 
 export interface CheckOptions {
   readonly onActivity?: (activity: Activity) => void;
-  /** After a restart, a cell may be given again. */
+  /** After a restart, a cell's result may be reported again. */
   readonly onResult?: (result: CellResult) => void;
   /** Stops the check at once, by terminating the worker. The check rejects with `CheckStopped`. */
   readonly signal?: AbortSignal;
   /**
-   * Rejects every earlier check with `CheckStopped`. One that is running gets `graceMs` to finish unheard before its
-   * worker is terminated. Don't also abort its signal first, which would terminate the worker at once.
+   * Rejects every earlier check with `CheckStopped`. A running check gets `graceMs` to finish, with no callbacks, before
+   * its worker is terminated. Don't also abort its signal first, which would terminate the worker at once.
    */
   readonly supersede?: boolean;
 }
@@ -64,30 +64,30 @@ export function createSupervisor(spawn: () => EngineHandle, options: SupervisorO
 
 const STARTING: Activity = { key: "starting", stage: "starting", label: "Starting Postgres" };
 
-/** If the owner's own thread was busy, events may be queued behind an expired timer. This lets them through. */
-const LAST_CALL_MS = 50;
+/** If the owner's thread was busy, events may be queued behind an expired timer. This extra wait lets them arrive. */
+const QUEUED_EVENTS_MS = 50;
 
 interface Job {
   readonly task: Task;
   readonly options: CheckOptions;
-  readonly finish: (outcome: Outcome) => void;
+  readonly finish: (outcome: JobOutcome) => void;
   readonly stop: (why: CheckStopped["why"]) => void;
-  /** Whether the caller still waits for it. */
+  /** Whether the caller still waits for the job's result. */
   wanted: boolean;
 }
 
-type Setback =
+type FailedAttempt =
   | { readonly kind: "silent"; readonly activity: Activity; readonly limitMs: number }
   | { readonly kind: "crashed"; readonly activity: Activity; readonly message: string };
 
 /** `finished` is missing if the engine gave up. */
-interface Outcome {
+interface JobOutcome {
   readonly finished?: { readonly result: ResultOf<Operation> };
-  readonly setbacks: readonly Setback[];
+  readonly failures: readonly FailedAttempt[];
 }
 
-type Ending =
-  Setback | { readonly kind: "finished"; readonly result: ResultOf<Operation> } | { readonly kind: "stopped" };
+type AttemptOutcome =
+  FailedAttempt | { readonly kind: "finished"; readonly result: ResultOf<Operation> } | { readonly kind: "stopped" };
 
 /** One run of a job on one worker. */
 interface Attempt {
@@ -109,10 +109,10 @@ class WorkerSupervisor implements Supervisor {
   ) {}
 
   async check(request: CheckRequest, options: CheckOptions = {}): Promise<Report> {
-    const { finished, setbacks } = await this.enqueue({ operation: "check", request }, options);
-    if (finished) return withCrashes(finished.result as Report, setbacks);
+    const { finished, failures } = await this.enqueue({ operation: "check", request }, options);
+    if (finished) return withCrashes(finished.result as Report, failures);
     return nothingChecked(
-      setbacks.map((setback) => diagnose(setback, "error")),
+      failures.map((failure) => diagnose(failure, "error")),
       request.platform,
     );
   }
@@ -122,12 +122,12 @@ class WorkerSupervisor implements Supervisor {
     request: RequestOf<O>,
     options: CheckOptions = {},
   ): Promise<ResultOf<O>> {
-    const { finished, setbacks } = await this.enqueue({ operation, request }, options);
-    if (!finished) throw new EngineFailure(setbacks.map((setback) => diagnose(setback, "error")));
+    const { finished, failures } = await this.enqueue({ operation, request }, options);
+    if (!finished) throw new EngineFailure(failures.map((failure) => diagnose(failure, "error")));
     return finished.result as ResultOf<O>;
   }
 
-  private enqueue(task: Task, options: CheckOptions): Promise<Outcome> {
+  private enqueue(task: Task, options: CheckOptions): Promise<JobOutcome> {
     if (this.closed) return Promise.reject(new CheckStopped("closed"));
     if (options.signal?.aborted) return Promise.reject(new CheckStopped("aborted"));
     if (options.supersede) {
@@ -173,23 +173,23 @@ class WorkerSupervisor implements Supervisor {
   }
 
   private async work(job: Job): Promise<void> {
-    const setbacks: Setback[] = [];
+    const failures: FailedAttempt[] = [];
     while (job.wanted) {
-      const abandoned = setbacks.filter(({ activity }) => activity !== STARTING).map(({ activity }) => activity.key);
-      const ending = await this.attempt(job, abandoned);
-      if (ending.kind === "finished") return job.finish({ finished: ending, setbacks });
+      const abandoned = failures.filter(({ activity }) => activity !== STARTING).map(({ activity }) => activity.key);
+      const outcome = await this.attempt(job, abandoned);
+      if (outcome.kind === "finished") return job.finish({ finished: outcome, failures });
 
       await this.discardEngine();
-      if (ending.kind === "stopped") return;
+      if (outcome.kind === "stopped") return;
 
-      // The same step twice is one that the engine can't go on without.
-      const repeated = setbacks.some(({ activity }) => activity.key === ending.activity.key);
-      if (!repeated) setbacks.push(ending);
-      if (repeated || setbacks.length > this.limits.maxRestarts) return job.finish({ setbacks });
+      // A step that fails again after being abandoned is one that the engine can't skip.
+      const repeated = failures.some(({ activity }) => activity.key === outcome.activity.key);
+      if (!repeated) failures.push(outcome);
+      if (repeated || failures.length > this.limits.maxRestarts) return job.finish({ failures });
     }
   }
 
-  private attempt(job: Job, abandoned: string[]): Promise<Ending> {
+  private attempt(job: Job, abandoned: string[]): Promise<AttemptOutcome> {
     const { silenceMs, slowStageSilenceMs, graceMs } = this.limits;
     const silence = new Timer();
     const grace = new Timer();
@@ -197,13 +197,13 @@ class WorkerSupervisor implements Supervisor {
     let ended = false;
 
     return new Promise((resolve) => {
-      const end = (ending: Ending): void => {
+      const end = (outcome: AttemptOutcome): void => {
         if (ended) return;
         ended = true;
         silence.clear();
         grace.clear();
         this.current = undefined;
-        resolve(ending);
+        resolve(outcome);
       };
       const stopNow = (): void => end({ kind: "stopped" });
       // A new worker would only have to start again, so the grace period begins once Postgres is up.
@@ -212,7 +212,7 @@ class WorkerSupervisor implements Supervisor {
       };
       const watch = (): void => {
         const limitMs = activity.stage === "starting" || activity.stage === "reading" ? slowStageSilenceMs : silenceMs;
-        silence.set(limitMs, () => silence.set(LAST_CALL_MS, () => end({ kind: "silent", activity, limitMs })));
+        silence.set(limitMs, () => silence.set(QUEUED_EVENTS_MS, () => end({ kind: "silent", activity, limitMs })));
       };
       const onEvent = (event: EngineEvent): void => {
         if (ended) return;
@@ -269,18 +269,18 @@ class Timer {
   }
 }
 
-/** The engine names each step that it left out, but only its owner knows why one crashed. */
-function withCrashes(report: Report, setbacks: readonly Setback[]): Report {
-  const crashes = setbacks.filter(({ kind, activity }) => kind === "crashed" && activity !== STARTING);
+/** Adds the cause of each crash. The engine reports the steps that it skipped, but only the supervisor knows why. */
+function withCrashes(report: Report, failures: readonly FailedAttempt[]): Report {
+  const crashes = failures.filter(({ kind, activity }) => kind === "crashed" && activity !== STARTING);
   if (crashes.length === 0) return report;
   return { ...report, diagnostics: [...report.diagnostics, ...crashes.map((crash) => diagnose(crash, "warning"))] };
 }
 
-function diagnose(setback: Setback, severity: Diagnostic["severity"]): Diagnostic {
-  const { label, location = null } = setback.activity;
+function diagnose(failure: FailedAttempt, severity: Diagnostic["severity"]): Diagnostic {
+  const { label, location = null } = failure.activity;
   const message =
-    setback.kind === "silent"
-      ? `This step never ended, and was stopped after ${setback.limitMs / 1000} s: ${label}`
-      : `The engine failed at this step: ${label} (${setback.message})`;
+    failure.kind === "silent"
+      ? `This step never ended, and was stopped after ${failure.limitMs / 1000} s: ${label}`
+      : `The engine failed at this step: ${label} (${failure.message})`;
   return { severity, source: "analysis", message, location };
 }

@@ -6,7 +6,7 @@ import { must } from "../../lib/core/unreachable";
 import type { Instance } from "../../lib/schema/database/instance";
 import { loadSchema } from "../../lib/schema/database/load";
 import { Sandbox } from "../../lib/schema/database/sandbox";
-import { Session } from "../../lib/schema/database/session";
+import { SandboxSession } from "../../lib/schema/database/session";
 import { nodeAssets } from "../assets";
 import { nodeEndpoint } from "../node-endpoint";
 
@@ -15,7 +15,7 @@ let instance: Instance | undefined;
 const postgres = {
   async load(request: CheckRequest): Promise<void> {
     const { db } = await loadSchema(await Sandbox.boot(await nodeAssets()), request);
-    instance = must(db instanceof Session ? db.instance : undefined, "a session");
+    instance = must(db instanceof SandboxSession ? db.instance : undefined, "a session");
     // A load stays inside a transaction, and clients must be able to have their own.
     await instance.rows("commit");
   },

@@ -13,7 +13,7 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-/** Each crash of Postgres costs a new instance and a new start. */
+/** Each crash of Postgres costs a new instance and a restart of the task. */
 const MAX_CRASHES = 3;
 
 export async function createEngine(assets: SandboxAssets): Promise<Engine> {
@@ -36,7 +36,7 @@ export async function createEngine(assets: SandboxAssets): Promise<Engine> {
       request: RequestOf<O>,
     ) => Promise<ResultOf<O>>;
     const result = queue.then(() =>
-      despiteCrashes(supervision, (watched) => operate(contextFor(watched), task.request)),
+      retryAfterCrashes(supervision, (watched) => operate(contextFor(watched), task.request)),
     );
     queue = result.catch(() => {});
     return result;
@@ -51,8 +51,8 @@ export async function createEngine(assets: SandboxAssets): Promise<Engine> {
   };
 }
 
-/** Nothing that a crashed instance said counts. The task starts again without the work that crashed it. */
-async function despiteCrashes<T>(supervision: Supervision, work: (watched: Supervision) => Promise<T>): Promise<T> {
+/** No result from a crashed instance is trusted. The task restarts, and skips the activity that caused the crash. */
+async function retryAfterCrashes<T>(supervision: Supervision, work: (watched: Supervision) => Promise<T>): Promise<T> {
   const abandoned = new Set(supervision.abandoned);
   let current = "";
   const onActivity = (activity: Activity): void => {

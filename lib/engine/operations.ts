@@ -12,7 +12,7 @@ import type { EngineContext } from "../schema/engine-context";
 import { SCENARIO_OPERATIONS } from "../teach/scenarios/operations";
 import { PAGE_OPERATIONS } from "./page-operations";
 
-/** All that the engine can be asked. Requests and results are plain data, which crosses to a worker and back. */
+/** The engine's operations. Requests and results are plain data, so that they can be posted to a worker and back. */
 export const OPERATIONS = {
   check: async (engineContext: EngineContext, request: CheckRequest): Promise<Report> =>
     (await examine(await engineContext.load(request), request, engineContext.supervision, suggestFix)).report,

@@ -15,7 +15,7 @@ export interface SqlError {
 /** Values are as Postgres prints them. */
 export type TextRow = Readonly<Record<string, string | null>>;
 
-export type Outcome =
+export type SqlOutcome =
   | {
       readonly ok: true;
       readonly rows: readonly TextRow[];
@@ -27,17 +27,17 @@ export type Outcome =
 
 /**
  * A superuser's connection to the loaded schema, inside a transaction that is never committed. Each method takes a
- * script of any number of statements and gives the rows of the last. If the instance dies, they throw
- * `SandboxCrash`, so that a dead instance never reads as "access denied".
+ * script of any number of statements and returns the rows of the last one. If Postgres crashes, the method throws
+ * `SandboxCrash`, so that a crash is never mistaken for "access denied".
  */
 export interface Database {
   /** Keeps the script's effects if it succeeds, and none of them if it fails. */
-  run(sql: string): Promise<Outcome>;
+  run(sql: string): Promise<SqlOutcome>;
   /** Always undoes the script's effects, its role and its settings. A custom setting that was unset is NULL again. */
-  trial(sql: string): Promise<Outcome>;
-  /** As `trial`, for a script whose answer no row and no policy has a say in. That answer may be an earlier one. */
-  lookUp(sql: string): Promise<Outcome>;
-  /** For our own SQL, where an error is a bug: as `run`, but throws. */
+  trial(sql: string): Promise<SqlOutcome>;
+  /** As `trial`, but cached. Only for a script whose result depends on no row and no policy. */
+  lookUp(sql: string): Promise<SqlOutcome>;
+  /** As `run`, but throws on an error. For Hedgerow's own SQL, where an error is a bug. */
   rows(sql: string): Promise<readonly TextRow[]>;
 }
 

@@ -2,11 +2,11 @@ import type { Supervision } from "../core/progress";
 import type { CheckRequest } from "../core/types";
 import type { LoadedSchema } from "./database/load";
 
-/** What the engine lends to an operation while it runs. */
+/** The engine's services to a running operation. */
 export interface EngineContext {
   readonly supervision: Supervision;
-  /** The result is good until the next load. */
+  /** The loaded schema is valid until the next load. */
   load(request: CheckRequest): Promise<LoadedSchema>;
-  /** The same on a second Postgres, for work that needs two schemas at once. The first call has to start it. */
+  /** Loads into a second Postgres, for work that needs two schemas at once. The first call boots that Postgres. */
   loadBeside(request: CheckRequest): Promise<LoadedSchema>;
 }

@@ -1,7 +1,7 @@
 import { Mutex, messages, protocol } from "@electric-sql/pglite";
-import type { Database, Outcome, SqlError, TextRow } from "../../schema/connection";
-import { type Instance, rowsOf } from "../../schema/database/instance";
-import { Session } from "../../schema/database/session";
+import type { Database, SqlError, SqlOutcome, TextRow } from "../../schema/connection";
+import { type Instance, rowsOrThrow } from "../../schema/database/instance";
+import { SandboxSession } from "../../schema/database/session";
 import type { Answer, Cells, ResultColumn, TransactionState } from "./types";
 
 /** The rest of a result is counted and not fetched. */
@@ -25,27 +25,27 @@ export class Connection implements Database {
 
   /** The instance then serves no other schema. */
   static async takeOver(db: Database): Promise<Connection> {
-    if (!(db instanceof Session)) throw new Error("Internal error: the console needs a sandbox's own session");
+    if (!(db instanceof SandboxSession)) throw new Error("Internal error: the console needs a sandbox's own session");
     await db.commit();
     await db.instance.rows("commit");
     await db.end();
     return new Connection(db.instance);
   }
 
-  run(sql: string): Promise<Outcome> {
+  run(sql: string): Promise<SqlOutcome> {
     return this.step(sql, true);
   }
 
-  trial(sql: string): Promise<Outcome> {
+  trial(sql: string): Promise<SqlOutcome> {
     return this.step(sql, false);
   }
 
-  lookUp(sql: string): Promise<Outcome> {
+  lookUp(sql: string): Promise<SqlOutcome> {
     return this.trial(sql);
   }
 
   async rows(sql: string): Promise<readonly TextRow[]> {
-    return rowsOf(await this.run(sql), sql);
+    return rowsOrThrow(await this.run(sql), sql);
   }
 
   /** One statement of the user's, with nothing around it. */
@@ -83,7 +83,7 @@ export class Connection implements Database {
     return { ok: true, status, set: { columns, rows, total }, notices };
   }
 
-  private step(sql: string, keep: boolean): Promise<Outcome> {
+  private step(sql: string, keep: boolean): Promise<SqlOutcome> {
     return this.mutex.runExclusive(async () => {
       const { instance } = this;
       const isNested = this.transaction !== "none";

@@ -2,7 +2,7 @@ import { FIRST_USER_OID } from "../../schema/catalog/query";
 import { readCatalog } from "../../schema/catalog/read";
 import type { Catalog } from "../../schema/catalog/types";
 import type { TextRow } from "../../schema/connection";
-import { rowsOf } from "../../schema/database/instance";
+import { rowsOrThrow } from "../../schema/database/instance";
 import type { Connection } from "./connection";
 
 const WATCHED = [
@@ -50,7 +50,7 @@ export class LiveCatalog {
       [...items].filter(([oid]) => oid < FIRST_USER_OID);
     const platform = [...loaded.relations.values()].filter(({ origin }) => origin === "platform");
     const rows = async (sql: string): Promise<readonly TextRow[]> =>
-      rowsOf(await connection.trial(`set local role none; ${sql}`), sql);
+      rowsOrThrow(await connection.trial(`set local role none; ${sql}`), sql);
     const catalog = await readCatalog(
       { rows },
       {

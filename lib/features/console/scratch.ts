@@ -9,7 +9,7 @@ import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import type { LoadedSchema } from "../../schema/database/load";
-import { markSequences } from "../../schema/database/sequences";
+import { snapshotSequences } from "../../schema/database/sequences";
 import { type Statement, splitStatements } from "../../schema/input/statements";
 import { familyOf } from "../../verify/encode/types";
 import { claimsProblem, roleSql, settingsSql } from "./callers";
@@ -150,7 +150,7 @@ export class Scratch {
   private async execute(sql: string): Promise<Answer> {
     const { connection, journal } = this;
     const wasIn = this.transaction;
-    if (wasIn === "none") this.restoreSequences = await markSequences(connection);
+    if (wasIn === "none") this.restoreSequences = await snapshotSequences(connection);
     const firstId = connection.instance.nextTransactionId;
     const answer = await connection.execute(sql, (type) => this.describe(type));
     const hasWritten = wasIn !== "none" || connection.instance.nextTransactionId > firstId;

@@ -1,14 +1,14 @@
 import type { SqlError } from "../connection";
 import type { NamedObject } from "./failures/types";
-import type { Step } from "./plan";
+import type { LoadStep } from "./plan";
 
 export interface AppliedStep {
-  readonly step: Step;
-  /** The catalog rows that it wrote have an `xmin` from this one up to the next step's. */
+  readonly step: LoadStep;
+  /** The catalog rows that the step wrote have an `xmin` from this id up to the next step's. */
   readonly transactionId: number;
   readonly error: SqlError | null;
-  /** Empty unless it failed. */
+  /** The objects that a failed statement named. Empty if the statement succeeded. */
   readonly named: readonly NamedObject[];
-  /** Whether it failed only because the very same object is there already. */
+  /** Whether the statement failed only because an identical object already exists. */
   readonly isRepeat?: boolean;
 }

@@ -1,18 +1,18 @@
 import type { Supervision } from "../../core/progress";
 import type { Diagnostic } from "../../core/types";
-import { type Outcome, SandboxCrash, type SqlError } from "../connection";
+import { SandboxCrash, type SqlError, type SqlOutcome } from "../connection";
 import type { AppliedStep } from "./applied-step";
 import { lookUpNames } from "./failures/names";
 import { UNDEFINED } from "./failures/no-op";
 import { repeatsWhatExists } from "./failures/repeated";
-import { type Supply, supplyFor } from "./missing-objects";
-import { COPY_FILE, isTransactionAction, runsCode, type Step } from "./plan";
-import { alreadyProvided } from "./platform/provided";
+import { type SuppliedObject, supplyFor } from "./missing-objects";
+import { COPY_FILE, isTransactionAction, type LoadStep, runsCode } from "./plan";
+import { equivalentSql } from "./platform/provided";
 import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
-import type { Session } from "./session";
+import type { SandboxSession } from "./session";
 import { CHECK_DEFERRED, Transactions } from "./transactions";
 
-/** Thrown when a statement takes the instance down. The load starts over without it. */
+/** Thrown when a statement crashes Postgres. The load restarts without that statement. */
 export class FatalStep extends Error {
   constructor(
     readonly key: string,
@@ -24,7 +24,7 @@ export class FatalStep extends Error {
 
 export interface ApplyOptions {
   readonly supervision: Supervision;
-  /** What became of the statements that were fatal to an earlier attempt, by key. */
+  /** The crash message of each statement that crashed an earlier attempt, by step key. */
   readonly fatal: ReadonlyMap<string, string>;
   readonly isSupabase: boolean;
 }
@@ -32,9 +32,9 @@ export interface ApplyOptions {
 /** Each file starts as a new connection would. */
 const RESET_SESSION = `set session authorization postgres; reset role; reset all; close all; deallocate all; discard temp;
   select pg_catalog.pg_advisory_unlock_all()`;
-/** Errors that come of running everything in one transaction: a new enum value, pending triggers, too many locks. */
+/** Errors caused by running the whole load in one transaction: a new enum value, pending triggers, too many locks. */
 const NEEDS_EARLIER_COMMIT = ["55P04", "55006", "53200"];
-/** A statement that commits, or refuses to run in a transaction. */
+/** Errors from a statement that commits, or that refuses to run in a transaction. */
 const NEEDS_OWN_TRANSACTION = ["2D000", "25001"];
 /** A new enum value can't be used until it is committed. */
 const ADDS_ENUM_VALUE = /\badd\s+value\b/i;
@@ -42,9 +42,9 @@ const STACK_DEPTH = "54001";
 /** Calls whose effects on the server's files or memory no rollback undoes. */
 const OUTLIVES_ROLLBACK = /\b(lo_export|setseed|pg_reload_conf|pg_create_\w+_slot)\b|\bcopy\b[^;]*\bto\s+'|\bload\s+'/i;
 
-/** What a statement out of an export fails with when it comes before a table, type, function or key that it needs. */
+/** Errors from a statement that comes before a table, type, function or key that it needs. */
 const TOO_EARLY = [...UNDEFINED, "42830"];
-const NAMED_BY_OTHERS = [
+const REFERABLE_OBJECTS = [
   "type",
   "domain",
   "table",
@@ -57,13 +57,13 @@ const NAMED_BY_OTHERS = [
   "aggregate",
 ];
 
-/** Applies files to a session, statement by statement and past any error. */
+/** Applies files to a session statement by statement, and continues after errors. */
 export class Applier {
   readonly applied: AppliedStep[] = [];
   readonly warnings: Diagnostic[] = [];
-  readonly supplied: Supply[] = [];
-  /** Steps that came too early, in their order. */
-  private waiting: Step[] = [];
+  readonly supplied: SuppliedObject[] = [];
+  /** Steps that wait for an object that doesn't exist yet, in their original order. */
+  private waiting: LoadStep[] = [];
   private readonly transactions: Transactions;
   private readonly text: string;
   private readonly total: number;
@@ -72,9 +72,9 @@ export class Applier {
   private readonly redefinedRoles = new Set<string>();
 
   constructor(
-    private readonly session: Session,
-    private readonly files: readonly (readonly Step[])[],
-    private readonly appended: readonly (readonly Step[])[],
+    private readonly session: SandboxSession,
+    private readonly files: readonly (readonly LoadStep[])[],
+    private readonly appended: readonly (readonly LoadStep[])[],
     private readonly options: ApplyOptions,
   ) {
     const steps = [...files, ...appended].flat();
@@ -86,7 +86,7 @@ export class Applier {
   }
 
   async applyAll(): Promise<void> {
-    if (OUTLIVES_ROLLBACK.test(this.text)) this.session.instance.spent = true;
+    if (OUTLIVES_ROLLBACK.test(this.text)) this.session.instance.isDirty = true;
     for (const [index, steps] of this.files.entries()) {
       if (index > 0 && this.setsDefaultPath) await adoptDefaultPath(this.session);
       await this.applyFile(steps, index === this.files.length - 1);
@@ -95,8 +95,8 @@ export class Applier {
     if (ADDS_ENUM_VALUE.test(this.text)) await this.transactions.commitForReal();
   }
 
-  /** Goes on after `applyAll`, with plain statements. If any of them fails, the session is of no further use. */
-  async applyMore(steps: readonly Step[], supervision: Supervision): Promise<boolean> {
+  /** Applies further plain statements after `applyAll`. Returns false if one fails, and the session is then unusable. */
+  async applyMore(steps: readonly LoadStep[], supervision: Supervision): Promise<boolean> {
     for (const step of steps) {
       const { key, statement } = step;
       supervision.onActivity({ key, stage: "loading", label: labelOf(statement), location: statement.location });
@@ -107,7 +107,7 @@ export class Applier {
     return true;
   }
 
-  private async applyFile(steps: readonly Step[], isLastChance: boolean): Promise<void> {
+  private async applyFile(steps: readonly LoadStep[], isLastChance: boolean): Promise<void> {
     for (const [index, step] of steps.entries()) {
       // Every overload must exist before a policy or a default picks one.
       if (this.waiting.length > 0 && defines(steps[index - 1]) && !defines(step)) await this.retryWaiting();
@@ -126,7 +126,7 @@ export class Applier {
     }
   }
 
-  private announce({ key, statement }: Step): void {
+  private announce({ key, statement }: LoadStep): void {
     const { location } = statement;
     this.options.supervision.onActivity({
       key,
@@ -138,7 +138,7 @@ export class Applier {
     });
   }
 
-  private async guarded(step: Step, work: () => Promise<void>): Promise<void> {
+  private async guarded(step: LoadStep, work: () => Promise<void>): Promise<void> {
     try {
       await work();
     } catch (error) {
@@ -146,7 +146,7 @@ export class Applier {
     }
   }
 
-  private apply(step: Step, following: () => readonly Step[], mayWait: boolean): Promise<void> {
+  private apply(step: LoadStep, following: () => readonly LoadStep[], mayWait: boolean): Promise<void> {
     this.announce(step);
     return this.guarded(step, async () => {
       const transactionId = this.session.instance.nextTransactionId;
@@ -168,7 +168,7 @@ export class Applier {
     });
   }
 
-  private async attempt(step: Step, following: () => readonly Step[]): Promise<SqlError | null> {
+  private async attempt(step: LoadStep, following: () => readonly LoadStep[]): Promise<SqlError | null> {
     const { action, key } = step;
     const fatal = this.options.fatal.get(key);
     if (fatal) return { code: "XX000", message: `This statement could not be run: ${fatal}` };
@@ -182,18 +182,18 @@ export class Applier {
       return null;
     }
     if (step.statement.copyData !== null) this.session.instance.writeFile(COPY_FILE, step.statement.copyData);
-    const outcome = await this.runPatiently(step, action.sql);
+    const outcome = await this.runWithRetries(step, action.sql);
     if (step.statement.copyData !== null) this.session.instance.removeFile(COPY_FILE);
     if (!outcome.ok) return outcome.error;
-    // Waiting for the error would not do, as a later block may swallow it.
+    // Commit now rather than on error 55P04, because a later DO block may swallow that error.
     if (ADDS_ENUM_VALUE.test(action.sql) && !this.transactions.isOpen) await this.transactions.commitForReal();
     return null;
   }
 
-  /** Runs a statement, and runs it again once whatever the sandbox put in its way is cleared. */
-  private async runPatiently(step: Step, sql: string): Promise<Outcome> {
+  /** Runs a statement, and retries it if it failed only because of how the sandbox differs from a real server. */
+  private async runWithRetries(step: LoadStep, sql: string): Promise<SqlOutcome> {
     const { instance } = this.session;
-    const run = (): Promise<Outcome> => this.run(step, sql);
+    const run = (): Promise<SqlOutcome> => this.run(step, sql);
     let outcome = await run();
     while (!outcome.ok && (await this.supplyMissing(step, outcome.error))) outcome = await run();
     if (outcome.ok) return outcome;
@@ -206,11 +206,11 @@ export class Applier {
     if (NEEDS_OWN_TRANSACTION.includes(code) && !this.transactions.isOpen && (await this.isCommittable())) {
       return (await this.transactions.commitForReal(() => instance.statement(sql))) ?? outcome;
     }
-    const substitute = alreadyProvided(step, outcome.error, this.options.isSupabase, this.redefinedRoles);
+    const substitute = equivalentSql(step, outcome.error, this.options.isSupabase, this.redefinedRoles);
     return substitute === null ? outcome : this.session.run(substitute);
   }
 
-  private run(step: Step, sql: string): Promise<Outcome> {
+  private run(step: LoadStep, sql: string): Promise<SqlOutcome> {
     const { instance } = this.session;
     const endsTransaction = !this.transactions.isOpen;
     // Outside a block, SET CONSTRAINTS ends with its own transaction.
@@ -226,7 +226,7 @@ export class Applier {
     return this.transactions.canCommit && (await this.session.trial("set constraints all immediate")).ok;
   }
 
-  private async supplyMissing(step: Step, error: SqlError): Promise<boolean> {
+  private async supplyMissing(step: LoadStep, error: SqlError): Promise<boolean> {
     const supply = supplyFor(step, error, this.text);
     if (!supply || !(await this.session.run(supply.sql)).ok) return false;
     this.supplied.push(supply);
@@ -239,7 +239,7 @@ export class Applier {
     return true;
   }
 
-  private async endFile(last: Step): Promise<void> {
+  private async endFile(last: LoadStep): Promise<void> {
     if (this.transactions.isOpen) {
       const transactionId = this.session.instance.nextTransactionId;
       const error = await this.transactions.commit();
@@ -255,15 +255,15 @@ export class Applier {
     this.session.forgetSettings();
   }
 
-  private warn({ statement }: Step, message: string): void {
+  private warn({ statement }: LoadStep, message: string): void {
     this.warnings.push({ severity: "warning", source: "sql", message, location: statement.location });
   }
 }
 
-function defines(step: Step | undefined): boolean {
-  return step?.head.verb === "create" && NAMED_BY_OTHERS.includes(step.head.object ?? "");
+function defines(step: LoadStep | undefined): boolean {
+  return step?.head.verb === "create" && REFERABLE_OBJECTS.includes(step.head.object ?? "");
 }
 
-function labelOf({ text }: Step["statement"]): string {
+function labelOf({ text }: LoadStep["statement"]): string {
   return text.slice(0, 80).replace(/\s+/g, " ");
 }

@@ -3,12 +3,12 @@
  * PGlite finds its own pglite.wasm and pglite.data, beside its code.
  */
 export interface SandboxAssets {
-  /** The bytes of one file. A server may have unzipped them on the way. */
+  /** The bytes of one file. A web server may already have unzipped a `.gz` file. */
   read(fileName: string): Promise<Uint8Array>;
 }
 
 export const DATA_DIR_FILE = "data-dir.tar.gz";
-/** The catalog of that data directory. */
+/** The catalog of the data directory, read at build time. */
 export const BASELINE_FILE = "baseline.json.gz";
 
 /** The extensions that run for real, by the bundle that holds them. */

@@ -2,7 +2,7 @@ import type { Authorship } from "../catalog/query";
 import { lastAtOrBefore } from "../input/source";
 import type { AppliedStep } from "./applied-step";
 
-/** Each statement runs in a savepoint of its own, so the `xmin` of a catalog row tells which one wrote it. */
+/** Each statement runs in a savepoint of its own, so the `xmin` of a catalog row tells which statement wrote it. */
 export function authorshipOf(applied: readonly AppliedStep[]): Authorship {
   const starts = applied.map(({ transactionId }) => transactionId);
   return (transactionId) => {

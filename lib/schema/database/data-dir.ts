@@ -16,7 +16,7 @@ const STEPS = [
 /** Everything that decides what the data directory holds, apart from PGlite's version. */
 export const DATA_DIR_RECIPE = STEPS.join(";\n");
 
-/** Runs `initdb` and the Supabase profile, and gives the result as a tar file. `bundles` holds the extensions. */
+/** Runs `initdb` and the Supabase profile, and returns the data directory as a tar file. `bundles` holds the extensions. */
 export async function createDataDir(bundles: SandboxAssets): Promise<{ tar: Uint8Array; baseline: BaselineRows }> {
   const instance = await Instance.start({ initDbStartParams: ["--wal-segsize=1"] });
   for (const bundle of PROFILE_BUNDLES) instance.installBundle(await readUnzipped(bundles, bundleFile(bundle)));

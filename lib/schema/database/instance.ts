@@ -1,9 +1,9 @@
 import { messages, PGlite, type PGliteOptions, protocol } from "@electric-sql/pglite";
 import { parseTar } from "nanotar";
-import { type Outcome, SandboxCrash, type SqlError, type TextRow } from "../connection";
+import { SandboxCrash, type SqlError, type SqlOutcome, type TextRow } from "../connection";
 import { guardMainLoop, type Internals, MAX_STACK_KB, Placeholders, SAFE_STACK_KB } from "./internals";
 
-/** What RESET goes back to. */
+/** The server's settings, and so the values that RESET restores. */
 const SETTINGS = {
   search_path: "public, extensions",
   timezone: "UTC",
@@ -18,11 +18,11 @@ const SETTINGS = {
 };
 const INSTALL_ROOT = "/pglite";
 
-/** One running Postgres, which knows when it has died. */
+/** One running Postgres. After a crash, every call throws `SandboxCrash`. */
 export class Instance {
   readonly placeholders: Placeholders;
-  /** Whether it holds anything that a rollback would not undo. */
-  spent = false;
+  /** Whether the instance holds state that a rollback would not undo, so that it can't serve another schema. */
+  isDirty = false;
   private crash: SandboxCrash | null = null;
   private stackKb = SAFE_STACK_KB;
   private readonly module: Internals;
@@ -37,7 +37,7 @@ export class Instance {
     const settings = Object.entries(SETTINGS).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
     const startParams = [...PGlite.defaultStartParams, ...settings];
     const instance = new Instance(await PGlite.create({ ...options, startParams }));
-    // PGlite starts without this setting, which leaves a rollback no value to go back to.
+    // PGlite starts with `session_authorization` unset, so a rollback would have no value to restore.
     await instance.rows("set session authorization postgres");
     return instance;
   }
@@ -51,18 +51,18 @@ export class Instance {
     return this.crash !== null;
   }
 
-  script(sql: string): Promise<Outcome> {
+  script(sql: string): Promise<SqlOutcome> {
     return this.send(sql, () => protocol.serialize.query(wellFormed(sql)));
   }
 
-  /** By the extended protocol, under which Postgres itself refuses a text with a second statement. */
-  statement(sql: string): Promise<Outcome> {
+  /** Runs one statement by the extended protocol, so that Postgres refuses a text that holds a second statement. */
+  statement(sql: string): Promise<SqlOutcome> {
     const { parse, bind, execute, sync } = protocol.serialize;
     return this.send(sql, () => concatenate([parse({ text: wellFormed(sql) }), bind(), execute(), sync()]));
   }
 
   async rows(sql: string): Promise<readonly TextRow[]> {
-    return rowsOf(await this.script(sql), sql);
+    return rowsOrThrow(await this.script(sql), sql);
   }
 
   /** Lets Postgres nest deeper than is safe. If the JavaScript stack runs out first, the work throws `SandboxCrash`. */
@@ -75,7 +75,7 @@ export class Instance {
     }
   }
 
-  /** In PGlite's own file system, which is in memory. */
+  /** Writes to PGlite's in-memory file system. */
   writeFile(path: string, content: Uint8Array | string): void {
     this.module.FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
     this.module.FS.writeFile(path, content);
@@ -85,7 +85,7 @@ export class Instance {
     this.module.FS.unlink(path);
   }
 
-  /** Adds files to the Postgres installation, and gives their paths. */
+  /** Adds files to the Postgres installation, and returns their paths. */
   install(files: Readonly<Record<string, Uint8Array | string>>): string[] {
     return Object.entries(files).map(([name, content]) => {
       this.writeFile(`${INSTALL_ROOT}/${name}`, content);
@@ -98,14 +98,14 @@ export class Instance {
     return this.install(Object.fromEntries(files));
   }
 
-  /** Gives up on the instance, and returns the error that every later call throws. */
+  /** Marks the instance as crashed, and returns the error that every later call throws. */
   abandon(reason: string, cause?: unknown): SandboxCrash {
-    this.spent = true;
+    this.isDirty = true;
     this.crash ??= new SandboxCrash(reason, { cause });
     return this.crash;
   }
 
-  private async send(sql: string, encode: () => Uint8Array): Promise<Outcome> {
+  private async send(sql: string, encode: () => Uint8Array): Promise<SqlOutcome> {
     if (this.crash) throw this.crash;
     // The protocol would end the text at a NUL, and take the rest for another message.
     if (sql.includes("\0")) return this.script("select E'\\000'");
@@ -123,17 +123,17 @@ export class Instance {
   }
 }
 
-/** Our own SQL failed: a bug, unless the loaded SQL has damaged Postgres itself. */
+/** Hedgerow's own SQL failed. That is a bug, unless the loaded SQL has damaged Postgres itself. */
 export class QueryFailed extends Error {}
 
-export function rowsOf(outcome: Outcome, sql: string): readonly TextRow[] {
+export function rowsOrThrow(outcome: SqlOutcome, sql: string): readonly TextRow[] {
   if (outcome.ok) return outcome.rows;
   throw new QueryFailed(
     `Internal error: ${outcome.error.message} (${outcome.error.code}) in: ${sql.trim().slice(0, 300)}`,
   );
 }
 
-function outcomeOf(replies: readonly messages.BackendMessage[]): Outcome {
+function outcomeOf(replies: readonly messages.BackendMessage[]): SqlOutcome {
   const notices: string[] = [];
   let names: string[] = [];
   let pending: TextRow[] = [];

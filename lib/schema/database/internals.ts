@@ -1,6 +1,6 @@
 /**
  * All that Hedgerow needs from inside PGlite's WebAssembly module. None of it is public API: PGlite's version is pinned,
- * and sandbox.test.ts fails if any of it moves.
+ * and sandbox.test.ts fails if any of it changes.
  */
 export interface Internals {
   readonly HEAPU8: Uint8Array;
@@ -23,16 +23,16 @@ export interface Internals {
   _hash_search(table: number, key: number, action: number, found: number): number;
 }
 
-/** The least that `max_stack_depth` accepts. */
+/** The smallest value that `max_stack_depth` accepts. */
 export const MAX_STACK_KB = 100;
-/** How much of that Postgres may use before the JavaScript stack under it is in danger. */
+/** How much stack Postgres may use without risking an overflow of the JavaScript stack that it runs on. */
 export const SAFE_STACK_KB = 15;
 /** The status with which an ordinary SQL error leaves Postgres's main loop. */
 const SQL_ERROR = 100;
 
 /**
  * PGlite swallows whatever its main loop throws, so after a JavaScript stack overflow every query succeeds with no rows.
- * This makes Postgres run out of stack first (54001), and lets anything else through to the caller.
+ * This guard makes Postgres reach its own stack limit first (54001), and rethrows any other fault to the caller.
  */
 export function guardMainLoop(module: Internals, stackKb: () => number): void {
   const loop = module._PostgresMainLoopOnce;
@@ -45,7 +45,7 @@ export function guardMainLoop(module: Internals, stackKb: () => number): void {
       loop();
     } catch (cause) {
       if ((cause as { status?: number } | null)?.status !== SQL_ERROR) fault = { cause };
-      // Only this status makes PGlite call the function below, which is the one way out of its loop.
+      // Only this status makes PGlite call `_PostgresMainLongJmp`, the one place from which a throw escapes its loop.
       throw Object.assign(new Error("Postgres left its main loop"), { status: SQL_ERROR });
     } finally {
       module.stackRestore(top);
@@ -68,12 +68,12 @@ const SETTING_DESCRIPTION = 12;
 
 /**
  * Once a custom setting has been set, Postgres keeps a placeholder for it, and it reads as '' and no longer as NULL.
- * No SQL removes a placeholder, so this takes them out of Postgres's hash table of settings.
+ * No SQL removes a placeholder, so this class deletes them from Postgres's hash table of settings.
  */
 export class Placeholders {
   private readonly table: number;
   private readonly scan: number;
-  /** The address of the text that every placeholder has as its description, once one has been met. */
+  /** The address of the description string that all placeholders share. It is 0 until a placeholder is found. */
   private description = 0;
 
   constructor(private readonly module: Internals) {

@@ -1,16 +1,16 @@
 import type { CheckRequest } from "../../core/types";
 import type { Notes } from "../input/forms/notes";
 import { type ReadFile, readSchema } from "../input/read";
-import { planFile, type Step } from "./plan";
+import { type LoadStep, planFile } from "./plan";
 import { detectPlatform } from "./platform/detect";
 import { isWholeSupabaseDump, withoutStockFunctions, withoutSupabaseItself } from "./platform/own-objects";
-import type { Setting } from "./platform/prepare";
+import type { PlatformOptions } from "./platform/prepare";
 
-/** All that can be known of a load before Postgres sees any of it. */
+/** What a load will run, and on which platform. It is computed from the text alone. */
 export interface LoadPlan {
-  readonly files: readonly (readonly Step[])[];
-  readonly appended: readonly (readonly Step[])[];
-  readonly setting: Setting;
+  readonly files: readonly (readonly LoadStep[])[];
+  readonly appended: readonly (readonly LoadStep[])[];
+  readonly options: PlatformOptions;
   readonly notes: Notes;
 }
 
@@ -20,7 +20,7 @@ export function planLoad(request: CheckRequest): LoadPlan {
     request.platform ?? reading.platform ?? detectPlatform(files.flatMap(({ statements }) => statements));
   const isSupabase = platform === "supabase";
   const defaultGrants = !hasAllGrants && (request.defaultGrants ?? true);
-  const plan = ({ statements, form }: ReadFile, index: number): Step[] => {
+  const plan = ({ statements, form }: ReadFile, index: number): LoadStep[] => {
     const steps = planFile(statements, index);
     if (isSupabase && form === "catalog") return withoutStockFunctions(steps);
     if (!isSupabase || form !== "dump" || !isWholeSupabaseDump(steps)) return steps;
@@ -38,7 +38,7 @@ export function planLoad(request: CheckRequest): LoadPlan {
   return {
     files: files.map(plan),
     appended: appended.map((file, index) => plan(file, files.length + index)),
-    setting: { platform, defaultGrants },
+    options: { platform, defaultGrants },
     notes,
   };
 }

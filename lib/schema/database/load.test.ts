@@ -39,7 +39,7 @@ describe("transactions", () => {
     expect(await after(sql, TABLES)).toBe(tables);
   });
 
-  test("a rollback still undoes its block when the block wanted a commit", async () => {
+  test("a rollback still undoes a block that needs a real commit for a new enum value", async () => {
     const { db } = await load(`create type e as enum ('a');
       begin; create table a (); alter type e add value 'b'; select 'b'::e; rollback; create table b ();`);
     expect(await db.rows(TABLES)).toEqual([{ string_agg: "b" }]);
@@ -150,7 +150,7 @@ describe("supervision", () => {
     expect(await db.rows(TABLES)).toEqual([{ string_agg: "a c" }]);
   });
 
-  test("a statement that takes the instance down is left out", async () => {
+  test("a statement that crashes Postgres is left out", async () => {
     const { diagnostics, db } = await load(`create table a ();
       create function f() returns int language plpgsql as 'begin return f(); end'; set max_stack_depth = '7MB';
       select f(); create table b ();`);

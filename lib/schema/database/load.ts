@@ -13,19 +13,19 @@ import type { FailedStatement } from "./failures/types";
 import { QueryFailed } from "./instance";
 import { type LoadPlan, planLoad } from "./load-plan";
 import { assumptionsOn } from "./missing-objects";
-import type { Step } from "./plan";
+import type { LoadStep } from "./plan";
 import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
 import { addedPolicies, isSameSchema } from "./reload";
 import type { Sandbox } from "./sandbox";
 import { followCallersPath } from "./search-path";
-import { markSequences } from "./sequences";
-import type { Session } from "./session";
+import { snapshotSequences } from "./sequences";
+import type { SandboxSession } from "./session";
 
 export type { FailedStatement, FailureScope as Reach } from "./failures/types";
 
 export interface LoadedSchema {
-  /** Good until the next load. */
+  /** Valid until the next load. */
   readonly db: Database;
   readonly catalog: Catalog;
   readonly platform: Platform;
@@ -34,14 +34,14 @@ export interface LoadedSchema {
   /** Tables that failed statements create or name and that don't exist, as `schema.name`. */
   readonly missingTables: readonly string[];
   readonly statementCount: number;
-  /** What was taken for granted about this input, where the SQL does not say. */
+  /** What the loader assumed where the SQL is silent, as sentences for the report. */
   readonly assumptions: readonly string[];
 }
 
-/** Each fatal statement costs a new instance and a new start. */
+/** Each statement that crashes Postgres costs a new instance and a restart of the load. */
 const MAX_FATAL_STATEMENTS = 8;
 
-/** The app's event triggers have seen its own DDL. They must not see ours. */
+/** The app's event triggers fire for the app's DDL, and must not fire for Hedgerow's. */
 const SILENCE_EVENT_TRIGGERS = `set local search_path = pg_catalog, pg_temp;
   do $$ declare name text; begin
     for name in select evtname from pg_event_trigger loop
@@ -49,21 +49,21 @@ const SILENCE_EVENT_TRIGGERS = `set local search_path = pg_catalog, pg_temp;
     end loop;
   end $$`;
 
-/** What a sandbox holds, with the means to go on from it. */
-interface Held {
+/** The last load of a sandbox, with the state needed to reuse or extend it. */
+interface CachedLoad {
   readonly request: CheckRequest;
   readonly plan: LoadPlan;
-  readonly session: Session;
+  readonly session: SandboxSession;
   readonly applier: Applier;
   readonly loaded: LoadedSchema;
   readonly restoreSequences: () => Promise<void>;
 }
 
-const held = new WeakMap<Sandbox, Held>();
+const lastLoads = new WeakMap<Sandbox, CachedLoad>();
 
 /**
  * Applies the request's files to a clean platform, and reads the result back. Bad SQL gives failures, not exceptions.
- * Where the sandbox already holds the same SQL, or all of it but some policies at its end, only those are applied.
+ * If the request only appends policies to the SQL that the sandbox already holds, only those policies are applied.
  */
 export function loadSchema(
   sandbox: Sandbox,
@@ -72,18 +72,18 @@ export function loadSchema(
 ): Promise<LoadedSchema> {
   return sandbox.exclusively(async () => {
     supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Preparing Postgres" });
-    const isUnhindered = supervision.abandoned.size === 0;
-    const last = isUnhindered ? held.get(sandbox) : undefined;
-    const usable = last && sandbox.canGoOn(last.session) ? last : undefined;
-    held.delete(sandbox);
-    const hold = async (now: Omit<Held, "request" | "restoreSequences">): Promise<LoadedSchema> => {
-      const restoreSequences = await markSequences(now.session);
-      if (isUnhindered) held.set(sandbox, { ...now, request: structuredClone(request), restoreSequences });
+    const isCacheable = supervision.abandoned.size === 0;
+    const last = isCacheable ? lastLoads.get(sandbox) : undefined;
+    const usable = last && sandbox.canReuse(last.session) ? last : undefined;
+    lastLoads.delete(sandbox);
+    const cache = async (now: Omit<CachedLoad, "request" | "restoreSequences">): Promise<LoadedSchema> => {
+      const restoreSequences = await snapshotSequences(now.session);
+      if (isCacheable) lastLoads.set(sandbox, { ...now, request: structuredClone(request), restoreSequences });
       return now.loaded;
     };
     await usable?.restoreSequences();
     if (usable && isSameSchema(usable.request, request)) {
-      held.set(sandbox, usable);
+      lastLoads.set(sandbox, usable);
       return usable.loaded;
     }
 
@@ -91,12 +91,12 @@ export function loadSchema(
     const added = usable && addedPolicies(usable.plan, plan);
     if (added && (await usable.applier.applyMore(added, supervision))) {
       const loaded = await readBack(sandbox, usable.session, usable.applier, plan, supervision);
-      return hold({ ...usable, plan, loaded });
+      return cache({ ...usable, plan, loaded });
     }
     const fatal = new Map<string, string>();
     for (;;) {
       try {
-        return await hold({ plan, ...(await attemptLoad(sandbox, plan, supervision, fatal)) });
+        return await cache({ plan, ...(await attemptLoad(sandbox, plan, supervision, fatal)) });
       } catch (error) {
         if (!(error instanceof FatalStep || error instanceof SandboxCrash || error instanceof QueryFailed)) throw error;
         supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Restarting Postgres" });
@@ -115,11 +115,11 @@ async function attemptLoad(
   plan: LoadPlan,
   supervision: Supervision,
   fatal: ReadonlyMap<string, string>,
-): Promise<Pick<Held, "session" | "applier" | "loaded">> {
-  const { files, appended, setting } = plan;
+): Promise<Pick<CachedLoad, "session" | "applier" | "loaded">> {
+  const { files, appended, options } = plan;
   const session = await sandbox.openSession();
-  await preparePlatform(sandbox, session, files.flat(), appended.flat(), setting);
-  const isSupabase = setting.platform === "supabase";
+  await preparePlatform(sandbox, session, files.flat(), appended.flat(), options);
+  const isSupabase = options.platform === "supabase";
   const applier = new Applier(session, files, appended, { supervision, fatal, isSupabase });
   await applier.applyAll();
   return { session, applier, loaded: await readBack(sandbox, session, applier, plan, supervision) };
@@ -127,17 +127,17 @@ async function attemptLoad(
 
 async function readBack(
   sandbox: Sandbox,
-  session: Session,
+  session: SandboxSession,
   applier: Applier,
-  { files, appended, setting, notes }: LoadPlan,
+  { files, appended, options, notes }: LoadPlan,
   supervision: Supervision,
 ): Promise<LoadedSchema> {
   const steps = files.flat();
-  const isSupabase = setting.platform === "supabase";
+  const isSupabase = options.platform === "supabase";
   supervision.onActivity({ key: "load:catalog", stage: "reading", label: "Reading the catalog" });
   await session.rows(SILENCE_EVENT_TRIGGERS);
   // On Supabase the API sets a search path of its own.
-  const unsettled = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
+  const pathOmissions = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
   // Printing an expression takes more stack than storing it did.
   await session.rows("set max_stack_depth = '1MB'");
   const catalog = await session.instance.withDeepStack(() =>
@@ -155,15 +155,15 @@ async function readBack(
   return {
     db: session,
     catalog,
-    platform: setting.platform,
+    platform: options.platform,
     diagnostics: [
       ...notes.diagnostics,
       ...diagnostics,
-      ...[...tampering, ...failuresOf(unsettled, catalog)].map(asDiagnostic),
+      ...[...tampering, ...failuresOf(pathOmissions, catalog)].map(asDiagnostic),
       ...summaryOf(failures, missingTables, statementCount),
       ...applier.warnings,
     ],
-    failures: [...failuresOf([...notes.omissions, ...unsettled], catalog), ...failures, ...tampering],
+    failures: [...failuresOf([...notes.omissions, ...pathOmissions], catalog), ...failures, ...tampering],
     missingTables,
     statementCount,
     assumptions: [...notes.assumptions, ...assumptionsOn(applier.supplied)],
@@ -180,6 +180,6 @@ function asDiagnostic({ error, location }: FailedStatement): Diagnostic {
 }
 
 /** Only a dump of a whole Supabase database creates this table. */
-function createsSupabaseItself({ head }: Step): boolean {
+function createsSupabaseItself({ head }: LoadStep): boolean {
   return head.verb === "create" && head.name?.schema === "auth" && head.name.name === "instances";
 }

@@ -1,16 +1,16 @@
-/** Things that SQL may use without ever creating them, and that can be supplied without making a proof easier. */
+/** Roles and types that the SQL uses but never creates. Supplying them makes no proof easier. */
 import { quoteIdent } from "../../core/sql/quote";
 import type { SqlError } from "../connection";
-import type { Step } from "./plan";
+import type { LoadStep } from "./plan";
 
-export interface Supply {
+export interface SuppliedObject {
   readonly kind: "role" | "type";
   readonly name: string;
   readonly sql: string;
 }
 
-/** `text` is all of the SQL. Whatever it creates somewhere is not supplied. */
-export function supplyFor({ head, statement }: Step, { message }: SqlError, text: string): Supply | null {
+/** `text` is all of the SQL. An object that it creates anywhere is not supplied. */
+export function supplyFor({ head, statement }: LoadStep, { message }: SqlError, text: string): SuppliedObject | null {
   const [, kind, name] = /^(role|type) "(.*?)(?:\[\])?" does not exist$/s.exec(message) ?? [];
   if (name === undefined || head.verb === "drop") return null;
   const isCreated = (objects: string, bare: string): boolean =>
@@ -25,8 +25,8 @@ export function supplyFor({ head, statement }: Step, { message }: SqlError, text
   return { kind: "type", name, sql: `create domain ${parts.map(quoteIdent).join(".")} as text` };
 }
 
-export function assumptionsOn(supplied: readonly Supply[]): string[] {
-  const names = (kind: Supply["kind"]): string =>
+export function assumptionsOn(supplied: readonly SuppliedObject[]): string[] {
+  const names = (kind: SuppliedObject["kind"]): string =>
     supplied.flatMap((supply) => (supply.kind === kind ? supply.name : [])).join(", ");
   const [roles, types] = [names("role"), names("type")];
   return [

@@ -3,8 +3,8 @@ import type { SqlError } from "../connection";
 import { classify, findWords, type Head, hasWords } from "../input/classify";
 import type { Statement } from "../input/statements";
 
-/** What the loader does with a statement. The SQL to run keeps every position of the statement's own text. */
-export type Action =
+/** What the loader does with a statement. `sql` keeps the offsets of the statement's text, so error positions hold. */
+export type LoadAction =
   | { readonly kind: "run"; readonly sql: string }
   | { readonly kind: "skip"; readonly warning?: string }
   | { readonly kind: "fail"; readonly error: SqlError }
@@ -15,54 +15,64 @@ export type TransactionAction =
   | { readonly kind: "commit" | "rollback"; readonly chain: boolean }
   | { readonly kind: "savepoint" | "release" | "rollback-to"; readonly name: string };
 
-export interface Step {
-  /** Names the statement to the supervisor. */
+export interface LoadStep {
+  /** Identifies the statement to the supervisor, which can abandon it. */
   readonly key: string;
   readonly statement: Statement;
   readonly head: Head;
-  readonly action: Action;
+  readonly action: LoadAction;
 }
 
-/** Where the data of a COPY is put, in PGlite's own file system. Its name is as long as `stdin`, with the quotes. */
+/** Where the data of a COPY is put, in PGlite's own file system. Quoted, the path is as long as `stdin`. */
 export const COPY_FILE = "/in";
 
 const DISCARD_ALL = "do $$ begin set session authorization postgres; reset role; reset all; end $$";
-const SKIP: Action = { kind: "skip" };
-/** Upkeep and messaging, which change no definition and no row. */
-const IDLE_VERBS = ["vacuum", "analyze", "analyse", "cluster", "reindex", "checkpoint", "listen", "unlisten", "notify"];
-/** The text is already decoded, nothing here times out, and there is one place to store tables. */
-const IDLE_SETTINGS =
+const SKIP: LoadAction = { kind: "skip" };
+/** Maintenance and messaging commands, which change no definition and no row. */
+const NO_OP_VERBS = [
+  "vacuum",
+  "analyze",
+  "analyse",
+  "cluster",
+  "reindex",
+  "checkpoint",
+  "listen",
+  "unlisten",
+  "notify",
+];
+/** Settings with no effect in the sandbox: the text is already decoded, nothing times out, and there is one tablespace. */
+const NO_OP_SETTINGS =
   /^(client_encoding|names|\w+_timeout|default_tablespace|default_with_oids|transaction|characteristics)$/;
-/** Kinds of index that a stand-in can't build. One that isn't unique has no bearing on access. */
+/** Index methods that a stand-in extension lacks. Only a unique index affects access, so the others can be skipped. */
 const NEEDS_REAL_EXTENSION = /\busing\s+"?(gist|spgist|pgroonga|rum|diskann)\b/i;
 /** Commands of psql that neither run SQL of their own nor decide which SQL runs. */
-const IDLE_COMMANDS =
+const NO_OP_COMMANDS =
   /^\\(restrict|unrestrict|q?echo|warn|p?set|unset|timing|encoding|conninfo|cd|[aglotx.]|gx|gset|d[a-zA-Z]{0,3}\+?)(\s|$)/;
 
-export function planFile(statements: readonly Statement[], fileIndex: number): Step[] {
+export function planFile(statements: readonly Statement[], fileIndex: number): LoadStep[] {
   return statements.map((statement) => {
     const head = classify(statement.isMeta ? statement.tokens.slice(1) : statement.tokens);
     return { key: `load:${fileIndex}:${statement.start}`, statement, head, action: actionFor(statement, head) };
   });
 }
 
-export function isTransactionAction(action: Action): action is TransactionAction {
+export function isTransactionAction(action: LoadAction): action is TransactionAction {
   return action.kind !== "run" && action.kind !== "skip" && action.kind !== "fail";
 }
 
-/** Whether it may write rows or call routines, and not only define things. */
-export function runsCode({ head }: Step): boolean {
+/** Whether the statement may write rows or call routines, rather than only define objects. */
+export function runsCode({ head }: LoadStep): boolean {
   return ["insert", "update", "delete", "merge", "copy", "with", "select", "call", "do", "execute"].includes(head.verb);
 }
 
-function actionFor(statement: Statement, head: Head): Action {
+function actionFor(statement: Statement, head: Head): LoadAction {
   const { tokens, flaw } = statement;
   if (flaw) return { kind: "fail", error: { code: "42601", message: flaw.message } };
   if (head.verb === "copy") return copyAction(statement);
   if (statement.isMeta) return metaAction(statement);
   const transaction = transactionAction(tokens);
   if (transaction) return transaction;
-  if (IDLE_VERBS.includes(head.verb) && !hasSecondStatement(tokens)) return SKIP;
+  if (NO_OP_VERBS.includes(head.verb) && !hasSecondStatement(tokens)) return SKIP;
   if (head.verb === "set" || head.verb === "reset") return settingAction(statement);
   if (head.verb === "discard" && isWord(tokens[1], "all")) return { kind: "run", sql: DISCARD_ALL };
   if (head.object === "system" || head.object === "subscription" || head.verb === "load") {
@@ -85,16 +95,16 @@ function actionFor(statement: Statement, head: Head): Action {
   return { kind: "run", sql: isConcurrent ? overwrite(statement, concurrently, "") : statement.text };
 }
 
-/** A missing semicolon must be reported, and not let the next statement be skipped along with this one. */
+/** Detects a missing semicolon, so that skipping this statement doesn't silently skip the next one too. */
 function hasSecondStatement(tokens: readonly Token[]): boolean {
   return tokens.slice(1).some((token) => isWord(token, "create", "alter", "drop", "grant", "revoke", "do", "insert"));
 }
 
-function settingAction(statement: Statement): Action {
+function settingAction(statement: Statement): LoadAction {
   const { tokens, text } = statement;
   if (hasSecondStatement(tokens)) return { kind: "run", sql: text };
   const name = tokens[isWord(tokens[1], "local", "session") ? 2 : 1];
-  if (isIdentifier(name) && IDLE_SETTINGS.test(name.value)) return SKIP;
+  if (isIdentifier(name) && NO_OP_SETTINGS.test(name.value)) return SKIP;
   // PGlite has no session user to go back to.
   const resetsUser = isWord(name, "authorization") && (isWord(tokens[0], "reset") || isWord(tokens[3], "default"));
   return { kind: "run", sql: resetsUser ? "set session authorization postgres" : text };
@@ -104,7 +114,7 @@ const TRANSACTION_WORDS =
   `work transaction isolation level serializable repeatable read committed uncommitted write only
   not deferrable and no chain ,`.split(/\s+/);
 
-function transactionAction(tokens: readonly Token[]): Action | null {
+function transactionAction(tokens: readonly Token[]): LoadAction | null {
   const [first, ...rest] = tokens;
   const last = tokens.at(-1);
   if (isWord(first, "savepoint", "release", "rollback") && isIdentifier(last) && rest.length > 0) {
@@ -117,7 +127,7 @@ function transactionAction(tokens: readonly Token[]): Action | null {
   if (isWord(first, "prepare") && isWord(rest[0], "transaction")) {
     return { kind: "fail", error: { code: "0A000", message: "Prepared transactions are not supported" } };
   }
-  // Anything else that starts like this is a mistake, which Postgres will name.
+  // With any other word the statement is malformed, and is sent to Postgres for its error message.
   if (
     !rest.every((token) => token.kind !== "name" && token.kind !== "string" && TRANSACTION_WORDS.includes(token.value))
   ) {
@@ -129,8 +139,8 @@ function transactionAction(tokens: readonly Token[]): Action | null {
   return isWord(first, "rollback", "abort") ? { kind: "rollback", chain } : null;
 }
 
-/** COPY from a client would wait for ever, so its data goes through a file. */
-function copyAction(statement: Statement): Action {
+/** COPY FROM STDIN would hang in PGlite, so its data goes through a file. */
+function copyAction(statement: Statement): LoadAction {
   const { tokens, copyData } = statement;
   const stream = tokens.find((token, index) => isWord(token, "stdin", "stdout") && isWord(tokens[index - 1], "from"));
   if (copyData !== null && stream) {
@@ -146,10 +156,10 @@ function copyAction(statement: Statement): Action {
   return { kind: "fail", error: { code: "0A000", message: "COPY can't read a file or a program here" } };
 }
 
-function metaAction({ text, tokens }: Statement): Action {
+function metaAction({ text, tokens }: Statement): LoadAction {
   // A second backslash starts another command, or SQL.
   const isAlone = !tokens.slice(1).some((token) => isSymbol(token, "\\"));
-  if (isAlone && IDLE_COMMANDS.test(text)) return SKIP;
+  if (isAlone && NO_OP_COMMANDS.test(text)) return SKIP;
   if (isAlone && /^\\(c|connect)\b/.test(text)) {
     return { kind: "skip", warning: "Skipped \\connect: all of the SQL is applied to one database." };
   }

@@ -1,10 +1,10 @@
-/** When a request can be served by the schema that is already loaded, with the same result as a new load. */
+/** Decides whether the schema that is already loaded can serve a request, with the same result as a new load. */
 import type { CheckRequest, SourceFile } from "../../core/types";
 import type { LoadPlan } from "./load-plan";
-import { runsCode, type Step } from "./plan";
+import { type LoadStep, runsCode } from "./plan";
 import { SETS_DEFAULT_PATH } from "./search-path";
 
-/** The session is reset after each file, and event triggers are switched off after the last. */
+/** A load ends by resetting the session and disabling event triggers, so SQL that uses either can't be extended. */
 const CHANGES_SESSION = /\bset_config\b|\bset\s+(local|session|role|search_path|schema)\b/i;
 const EVENT_TRIGGER = /\bevent\s+trigger\b/i;
 
@@ -21,7 +21,7 @@ export function isSameSchema(a: CheckRequest, b: CheckRequest): boolean {
 }
 
 /** The CREATE POLICY statements that follow all of `before`. Null if the plans differ in anything else. */
-export function addedPolicies(before: LoadPlan, after: LoadPlan): Step[] | null {
+export function addedPolicies(before: LoadPlan, after: LoadPlan): LoadStep[] | null {
   const [oldFiles, newFiles] = [
     [...before.files, ...before.appended],
     [...after.files, ...after.appended],
@@ -30,7 +30,7 @@ export function addedPolicies(before: LoadPlan, after: LoadPlan): Step[] | null 
   const added = now.slice(was.length);
   const [first] = added;
   const isAlike =
-    JSON.stringify(before.setting) === JSON.stringify(after.setting) &&
+    JSON.stringify(before.options) === JSON.stringify(after.options) &&
     was.every((step, index) => isSameStep(step, now[index]));
   if (!first || !isAlike || !added.every(createsPolicy)) return null;
 
@@ -39,17 +39,17 @@ export function addedPolicies(before: LoadPlan, after: LoadPlan): Step[] | null 
   if (now.some(({ statement }) => statement.leeway !== null)) return null;
   const sameFile = newFiles.find((steps) => steps.includes(first)) ?? [];
   const maySet = CHANGES_SESSION.test(text);
-  const leavesSessionAlone = (step: Step): boolean =>
+  const leavesSessionAlone = (step: LoadStep): boolean =>
     step.action.kind === "run" && !["set", "reset"].includes(step.head.verb) && !(maySet && runsCode(step));
   return sameFile.every(leavesSessionAlone) ? added : null;
 }
 
-function isSameStep(a: Step, b: Step | undefined): boolean {
-  const facts = ({ key, statement, action }: Step): string =>
+function isSameStep(a: LoadStep, b: LoadStep | undefined): boolean {
+  const facts = ({ key, statement, action }: LoadStep): string =>
     JSON.stringify([key, statement.location, statement.copyData, action.kind, "sql" in action && action.sql]);
   return b !== undefined && a.statement.text === b.statement.text && facts(a) === facts(b);
 }
 
-function createsPolicy({ head, action }: Step): boolean {
+function createsPolicy({ head, action }: LoadStep): boolean {
   return action.kind === "run" && head.verb === "create" && head.object === "policy";
 }

@@ -3,18 +3,18 @@ import { type Baseline, baselineOf } from "../catalog/baseline";
 import { SandboxCrash } from "../connection";
 import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, PROFILE_BUNDLES, readUnzipped, type SandboxAssets } from "./assets";
 import { Instance } from "./instance";
-import { Session } from "./session";
+import { SandboxSession } from "./session";
 
 export type { SandboxAssets } from "./assets";
 
-/** Rolled-back work leaves dead rows and log behind. After this many writing steps, a new instance is the cheaper one. */
+/** Rolled-back work leaves dead rows and WAL behind. After this many transactions, booting a new instance is cheaper. */
 const TRANSACTIONS_PER_INSTANCE = 20_000;
 
 /** A private Postgres that holds one schema at a time. */
 export class Sandbox {
   private readonly mutex = new Mutex();
-  private session: Session | null = null;
-  private borrowedFiles: string[] = [];
+  private session: SandboxSession | null = null;
+  private installedFiles: string[] = [];
   private closed = false;
 
   private constructor(
@@ -36,33 +36,37 @@ export class Sandbox {
     return new Sandbox(tar, instance, baselineOf(rows, instance.nextTransactionId));
   }
 
-  /** Loads take turns. */
+  /** Runs one load at a time. */
   exclusively<T>(work: () => Promise<T>): Promise<T> {
     return this.mutex.runExclusive(work);
   }
 
-  /** Ends the previous session, and starts one in which nothing of it is left. */
-  async openSession(): Promise<Session> {
+  /** Ends the previous session, undoes all of its effects, and starts a new one. */
+  async openSession(): Promise<SandboxSession> {
     if (this.closed) throw new Error("The sandbox is closed");
     await this.session?.end();
     if (this.instance && !(await this.restore(this.instance))) this.instance = null;
-    this.borrowedFiles = [];
+    this.installedFiles = [];
     this.session = null;
     this.instance ??= await startInstance(this.tar);
-    this.session = await Session.begin(this.instance);
+    this.session = await SandboxSession.begin(this.instance);
     return this.session;
   }
 
-  /** Whether a session is still the present one, on an instance that is good for more work. */
-  canGoOn(session: Session): boolean {
-    return session === this.session && session.isAlive && !this.isWorn(session.instance);
+  /** Whether the session is still the current one, and its instance can take more work. */
+  canReuse(session: SandboxSession): boolean {
+    return session === this.session && session.isAlive && !this.isBloated(session.instance);
   }
 
   /** Makes extensions available to CREATE EXTENSION, for this session alone. */
-  async lend(session: Session, bundles: readonly string[], files: Readonly<Record<string, string>>): Promise<void> {
+  async installExtensions(
+    session: SandboxSession,
+    bundles: readonly string[],
+    files: Readonly<Record<string, string>>,
+  ): Promise<void> {
     const tars = await Promise.all(bundles.map((bundle) => this.tar(bundleFile(bundle))));
     const { instance } = session;
-    this.borrowedFiles.push(...tars.flatMap((tar) => instance.installBundle(tar)), ...instance.install(files));
+    this.installedFiles.push(...tars.flatMap((tar) => instance.installBundle(tar)), ...instance.install(files));
   }
 
   /** The instance is all in memory and has no timers, so letting go of it is enough. */
@@ -75,15 +79,15 @@ export class Sandbox {
     });
   }
 
-  private isWorn(instance: Instance): boolean {
+  private isBloated(instance: Instance): boolean {
     return instance.nextTransactionId - this.baseline.transactionId > TRANSACTIONS_PER_INSTANCE;
   }
 
   private async restore(instance: Instance): Promise<boolean> {
-    if (!this.session) return !instance.spent;
-    if (instance.spent || this.isWorn(instance)) return false;
+    if (!this.session) return !instance.isDirty;
+    if (instance.isDirty || this.isBloated(instance)) return false;
     try {
-      // DISCARD takes what outlives a rollback: prepared statements, advisory locks, cached plans and sequence values.
+      // DISCARD removes what outlives a rollback: prepared statements, advisory locks, cached plans and sequence values.
       if (!(await instance.script("rollback")).ok || !(await instance.script("discard all")).ok) return false;
       await instance.rows("set session authorization postgres");
     } catch (error) {
@@ -91,7 +95,7 @@ export class Sandbox {
       throw error;
     }
     instance.placeholders.forgetAllBut(new Set());
-    for (const path of new Set(this.borrowedFiles)) instance.removeFile(path);
+    for (const path of new Set(this.installedFiles)) instance.removeFile(path);
     return true;
   }
 }

@@ -3,8 +3,8 @@
 import { quoteLiteral } from "../../core/sql/quote";
 import { FIRST_USER_OID } from "../catalog/query";
 import type { Omission } from "../input/forms/notes";
-import type { Step } from "./plan";
-import type { Session } from "./session";
+import type { LoadStep } from "./plan";
+import type { SandboxSession } from "./session";
 
 export const SETS_DEFAULT_PATH = /\balter\s+(database|role|user)\b[^;]*\bsearch_path\b/i;
 
@@ -12,14 +12,14 @@ const PATHS = `
   select setrole, setdatabase, pg_catalog.substr(setting, 13) as path
   from pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) setting where setting like 'search_path=%'`;
 
-/** What the next migration would start with. */
-export async function adoptDefaultPath(session: Session): Promise<void> {
+/** Sets the search path that the next migration's connection would start with. */
+export async function adoptDefaultPath(session: SandboxSession): Promise<void> {
   await session.run(`select pg_catalog.set_config('search_path', path || ', extensions', false) from (
     ${PATHS} and setrole in (0, 'postgres'::pg_catalog.regrole) order by setrole desc, setdatabase desc limit 1) chosen`);
 }
 
-/** Makes functions resolve names as they would for callers. Where callers differ in that, one answer can't serve all. */
-export async function followCallersPath(session: Session, steps: readonly Step[]): Promise<Omission[]> {
+/** Makes functions resolve names by the callers' search path. Returns an omission if the callers' paths differ. */
+export async function followCallersPath(session: SandboxSession, steps: readonly LoadStep[]): Promise<Omission[]> {
   const [path, ...others] = await pathsOfCallers(session);
   const pinned = path === undefined || [path, ...others].every(isDefault) ? 0 : await pinPath(session, path);
   const location = steps.findLast(({ statement }) => SETS_DEFAULT_PATH.test(statement.text))?.statement.location;
@@ -32,7 +32,7 @@ export async function followCallersPath(session: Session, steps: readonly Step[]
 const isDefault = (path: string): boolean => /^("\$user", )?public(, extensions)?$/.test(path);
 
 /** The different paths that the app's own roles would connect with. */
-async function pathsOfCallers(session: Session): Promise<string[]> {
+async function pathsOfCallers(session: SandboxSession): Promise<string[]> {
   const rows = await session.rows(`with paths as (${PATHS})
     select distinct coalesce((
       select path from paths where setrole in (0, role.oid) order by setrole desc, setdatabase desc limit 1
@@ -44,10 +44,10 @@ async function pathsOfCallers(session: Session): Promise<string[]> {
 }
 
 /**
- * Gives the path to each function that would take it from its caller's connection, so that proofs and replays resolve
- * its names as callers do. A function that is named by one with a path of its own may inherit that, and is left alone.
+ * Sets `search_path` on each function that has none, so that proofs and replays resolve its names as callers do.
+ * A function is left alone if another function with its own `search_path` names it, because it may inherit that path.
  */
-async function pinPath(session: Session, path: string): Promise<number> {
+async function pinPath(session: SandboxSession, path: string): Promise<number> {
   const routines = await session.rows(`set local search_path = pg_catalog, pg_temp;
     with own as (
       select p.oid, proname, prosrc, prosqlbody, coalesce(array_to_string(proconfig, ' ') like '%search_path=%', false) as pinned

@@ -4,8 +4,8 @@ import type { Database } from "../connection";
 const POSITIONS = `select seqrelid::int8 as id, last_value, is_called
   from pg_catalog.pg_sequence, pg_catalog.pg_get_sequence_data(seqrelid) where last_value is not null`;
 
-/** No rollback undoes `nextval`. This notes where every sequence stands, and gives the means to put them back. */
-export async function markSequences(db: Pick<Database, "trial">): Promise<() => Promise<void>> {
+/** No rollback undoes `nextval`. Records the position of every sequence, and returns a function that restores them. */
+export async function snapshotSequences(db: Pick<Database, "trial">): Promise<() => Promise<void>> {
   const marked = await db.trial(`set local role none; select json_agg(s) as marks from (${POSITIONS}) s`);
   const marks = marked.ok ? marked.rows[0]?.marks : null;
   return async () => {

@@ -1,30 +1,30 @@
 import { Mutex } from "@electric-sql/pglite";
-import type { Database, Outcome, TextRow } from "../connection";
-import { type Instance, rowsOf } from "./instance";
+import type { Database, SqlOutcome, TextRow } from "../connection";
+import { type Instance, rowsOrThrow } from "./instance";
 
-/** This savepoint is always open and innermost, so that even a syntax error has somewhere to go back to. */
+/** This savepoint is always open and innermost, so that even a syntax error can be rolled back. */
 const STEP = "hedgerow_step";
 
 /** One transaction on an instance, in which each step is kept or undone as a whole. */
-export class Session implements Database {
+export class SandboxSession implements Database {
   private readonly mutex = new Mutex();
   private ended = false;
-  /** The custom settings that exist between steps, where that is known. */
+  /** The custom settings that exist between steps. Null when they must be listed again. */
   private settings: ReadonlySet<number> | null = null;
-  private readonly answers = new Map<string, Outcome>();
+  private readonly cachedLookups = new Map<string, SqlOutcome>();
 
   private constructor(readonly instance: Instance) {}
 
-  static async begin(instance: Instance): Promise<Session> {
+  static async begin(instance: Instance): Promise<SandboxSession> {
     await instance.rows(`begin; savepoint ${STEP}`);
-    return new Session(instance);
+    return new SandboxSession(instance);
   }
 
-  run(sql: string): Promise<Outcome> {
+  run(sql: string): Promise<SqlOutcome> {
     return this.step(() => this.instance.script(sql), true);
   }
 
-  async trial(sql: string): Promise<Outcome> {
+  async trial(sql: string): Promise<SqlOutcome> {
     const { instance } = this;
     const outcome = await this.step(() => instance.script(sql), false);
     // Compiling a long regular expression takes more stack than is safe for code that may recurse for ever.
@@ -32,10 +32,10 @@ export class Session implements Database {
     return lacksStack ? this.step(() => instance.withDeepStack(() => instance.script(sql)), false) : outcome;
   }
 
-  /** Nothing but policies is added to a schema once it has been loaded. */
-  async lookUp(sql: string): Promise<Outcome> {
-    const outcome = this.answers.get(sql) ?? (await this.trial(sql));
-    this.answers.set(sql, outcome);
+  /** The cache stays valid because only policies are added to a schema once it has been loaded. */
+  async lookUp(sql: string): Promise<SqlOutcome> {
+    const outcome = this.cachedLookups.get(sql) ?? (await this.trial(sql));
+    this.cachedLookups.set(sql, outcome);
     return outcome;
   }
 
@@ -44,10 +44,10 @@ export class Session implements Database {
   }
 
   async rows(sql: string): Promise<readonly TextRow[]> {
-    return rowsOf(await this.run(sql), sql);
+    return rowsOrThrow(await this.run(sql), sql);
   }
 
-  step(work: () => Promise<Outcome>, keep: boolean): Promise<Outcome> {
+  step(work: () => Promise<SqlOutcome>, keep: boolean): Promise<SqlOutcome> {
     return this.mutex.runExclusive(async () => {
       if (this.ended) throw new Error("Internal error: this schema has been replaced by a later one");
       const { instance } = this;
@@ -69,14 +69,14 @@ export class Session implements Database {
     this.settings = null;
   }
 
-  /** Runs a command on savepoints that enclose the steps. */
+  /** Runs SAVEPOINT, RELEASE or ROLLBACK TO on a savepoint that encloses the step savepoint. */
   async control(sql: string): Promise<void> {
     await this.instance.rows(`release ${STEP}; ${sql}; savepoint ${STEP}`);
   }
 
   /** Really commits, for SQL that can't work otherwise. The instance then serves no other schema. */
   async commit<T>(beforeNextTransaction?: () => Promise<T>): Promise<T | undefined> {
-    this.instance.spent = true;
+    this.instance.isDirty = true;
     this.settings = null;
     const committed = await this.instance.script("commit");
     if (!committed.ok) throw this.instance.abandon(committed.error.message);

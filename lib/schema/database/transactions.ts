@@ -1,12 +1,12 @@
 import type { SqlError } from "../connection";
-import { isTransactionAction, runsCode, type Step, type TransactionAction } from "./plan";
-import type { Session } from "./session";
+import { isTransactionAction, type LoadStep, runsCode, type TransactionAction } from "./plan";
+import type { SandboxSession } from "./session";
 
 const BLOCK = "hedgerow_block";
-/** Things whose life ends with the transaction, so that only a real commit gets them right. */
+/** SQL whose effect ends with the transaction. Releasing a savepoint doesn't end it, so it needs a real commit. */
 const TRANSACTION_SCOPED = /\bset\s+(local|constraints)\b|\bset_config\b|\bon\s+commit\b/i;
 
-/** Plays the SQL's own transactions with savepoints, inside the one transaction that holds the whole load. */
+/** Emulates the SQL's own transactions with savepoints, inside the one transaction that holds the whole load. */
 export class Transactions {
   /** The names of the SQL's open savepoints, outermost first. Null outside a transaction block. */
   private savepoints: string[] | null = null;
@@ -15,8 +15,8 @@ export class Transactions {
   private readonly routinesSetLocally: boolean;
 
   constructor(
-    private readonly session: Session,
-    steps: readonly Step[],
+    private readonly session: SandboxSession,
+    steps: readonly LoadStep[],
   ) {
     this.routinesSetLocally = steps.some(
       (step) => definesRoutine(step) && TRANSACTION_SCOPED.test(step.statement.text),
@@ -27,13 +27,13 @@ export class Transactions {
     return this.savepoints !== null;
   }
 
-  /** Whether a real commit now would keep anything that the SQL goes on to undo. */
+  /** Whether a real commit is safe now. It isn't inside a block that the SQL may still roll back. */
   get canCommit(): boolean {
     return !this.isOpen || !this.mayRollBack;
   }
 
   /** `following` is the rest of the file. */
-  async perform(action: TransactionAction, following: readonly Step[]): Promise<SqlError | null> {
+  async perform(action: TransactionAction, following: readonly LoadStep[]): Promise<SqlError | null> {
     if (action.kind === "begin") {
       if (!this.isOpen) await this.begin(following);
       return null;
@@ -70,17 +70,17 @@ export class Transactions {
     return null;
   }
 
-  /** Commits all that came before, and goes on with the open block if there is one. */
+  /** Commits the load so far, and reopens the SQL's transaction block if one is open. */
   async commitForReal<T>(beforeNextTransaction?: () => Promise<T>): Promise<T | undefined> {
     const result = await this.session.commit(beforeNextTransaction);
     if (this.isOpen) await this.session.control(`savepoint ${BLOCK}`);
     return result;
   }
 
-  private async begin(following: readonly Step[], hasSavepoint = false): Promise<void> {
+  private async begin(following: readonly LoadStep[], hasSavepoint = false): Promise<void> {
     const end = following.findIndex(({ action }) => action.kind === "commit" || action.kind === "rollback");
     const block = end < 0 ? following : following.slice(0, end + 1);
-    const undoes = ({ action }: Step): boolean =>
+    const undoes = ({ action }: LoadStep): boolean =>
       isTransactionAction(action) && !["begin", "commit"].includes(action.kind);
     this.mayRollBack = hasSavepoint || block.some(undoes);
     this.needsCommit = block.some(
@@ -99,7 +99,7 @@ export class Transactions {
   }
 }
 
-function definesRoutine({ head }: Step): boolean {
+function definesRoutine({ head }: LoadStep): boolean {
   return head.object === "function";
 }
 

@@ -3,7 +3,7 @@
 import type { Caller } from "../../core/console-state";
 import { unreachable } from "../../core/unreachable";
 import { roleSql, settingsSql } from "../../features/console/callers";
-import type { Database, Outcome } from "../../schema/connection";
+import type { Database, SqlOutcome } from "../../schema/connection";
 import { callerOf, seedOf } from "./cast";
 import type { Expected, Setting, Trial } from "./types";
 
@@ -26,7 +26,7 @@ export async function surpriseIn(db: Database, setting: Setting, trial: Trial): 
   return isAsExpected(outcome, trial.gives) ? null : `Postgres answered: ${textOf(outcome, trial.gives)}.`;
 }
 
-function rowsIn(outcome: Outcome & { ok: true }): string[] {
+function rowsIn(outcome: SqlOutcome & { ok: true }): string[] {
   return outcome.rows.map((row) =>
     Object.values(row)
       .map((value) => value ?? "NULL")
@@ -34,7 +34,7 @@ function rowsIn(outcome: Outcome & { ok: true }): string[] {
   );
 }
 
-function isAsExpected(outcome: Outcome, expected: Expected): boolean {
+function isAsExpected(outcome: SqlOutcome, expected: Expected): boolean {
   switch (expected.kind) {
     case "rows":
       return outcome.ok && JSON.stringify(rowsIn(outcome).sort()) === JSON.stringify(expected.rows.toSorted());
@@ -47,7 +47,7 @@ function isAsExpected(outcome: Outcome, expected: Expected): boolean {
   }
 }
 
-function textOf(outcome: Outcome, expected: Expected): string {
+function textOf(outcome: SqlOutcome, expected: Expected): string {
   if (!outcome.ok) return outcome.error.message;
   return expected.kind === "rows" ? rowsIn(outcome).join("; ") || "no rows" : outcome.status;
 }

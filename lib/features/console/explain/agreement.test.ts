@@ -4,7 +4,7 @@ import { load } from "../../../../test/support/sandbox";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { Relation } from "../../../schema/catalog/types";
 import type { TextRow } from "../../../schema/connection";
-import { markSequences } from "../../../schema/database/sequences";
+import { snapshotSequences } from "../../../schema/database/sequences";
 import { settingsSql } from "../callers";
 import { addSampleRows } from "../samples/add";
 import { literalOf } from "../samples/row";
@@ -101,7 +101,7 @@ test("a function that the caller may not run matters only where Postgres still p
 /** What a statement would do, and why. Nothing is kept. */
 async function explainStatement(context, question) {
   const trace = await traceStatement(context, question);
-  const restoreSequences = await markSequences(context.db);
+  const restoreSequences = await snapshotSequences(context.db);
   const outcome = await context.db.trial(`set local role ${quoteIdent(question.role)}; ${question.sql}`);
   await restoreSequences();
   return { outcome, explanation: trace && conclude(trace, outcome) };

@@ -2,13 +2,13 @@
 
 import { capitalised, code, listed } from "../../../core/words";
 import { VERBS } from "../../../diagnose/findings/words";
-import type { Outcome, SqlError } from "../../../schema/connection";
+import type { SqlError, SqlOutcome } from "../../../schema/connection";
 import { stoppingGate } from "./table";
 import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
 import type { Cause, CycleLink, Explanation, Fate, RowAccount, TableAccount, Trace } from "./types";
 import { admittingOf, obstacleOf, policyName, rowCount } from "./wording";
 
-export type Ending = Extract<Outcome, { ok: false }> | { readonly ok: true; readonly status: string };
+export type Ending = Extract<SqlOutcome, { ok: false }> | { readonly ok: true; readonly status: string };
 type Conclusion = readonly [Cause, string];
 
 const STACK_DEPTH = "54001";

@@ -6,7 +6,7 @@ import { isWord, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
 import { descendants } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
-import { markSequences } from "../../../schema/database/sequences";
+import { snapshotSequences } from "../../../schema/database/sequences";
 import { type Access, isWrite } from "./accesses";
 import { attempt, type ExplainContext, switchRls, tell } from "./context";
 
@@ -163,7 +163,7 @@ async function watch(
   const run = `begin execute ${quoteLiteral(sql)};
     exception when others or assert_failure then ${tell("json_build_object('stage', 'stopped')")} end`;
 
-  const restoreSequences = await markSequences(context.db);
+  const restoreSequences = await snapshotSequences(context.db);
   const answer = await attempt<Sighting>(
     context,
     `create function pg_temp.hedgerow_watch() returns trigger language plpgsql security definer

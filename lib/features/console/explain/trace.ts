@@ -1,4 +1,4 @@
-import { markSequences } from "../../../schema/database/sequences";
+import { snapshotSequences } from "../../../schema/database/sequences";
 import {
   type Access,
   accessesIn,
@@ -44,7 +44,7 @@ export async function traceStatement(context: ExplainContext, question: Question
       : null;
 
   const stored = distinct(accesses.filter(({ relation }) => relation.kind !== "view")).slice(0, MAX_TABLES);
-  const restoreSequences = await markSequences(context.db);
+  const restoreSequences = await snapshotSequences(context.db);
   const tables: TableAccount[] = [];
   for (const access of stored) tables.push(await accountFor(context, question, access, refusal === null));
   await restoreSequences();

@@ -7,7 +7,7 @@ import { lockoutNotices } from "../../../diagnose/findings/lockout";
 import type { FixSubject } from "../../../diagnose/findings/subject";
 import { describeCause } from "../../../diagnose/findings/unknown";
 import type { Oid, Relation } from "../../../schema/catalog/types";
-import type { Outcome as Answer } from "../../../schema/connection";
+import type { SqlOutcome as Answer } from "../../../schema/connection";
 import { CellVerifier } from "../../../verify/checks/cell-verifier";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";

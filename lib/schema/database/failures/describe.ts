@@ -5,7 +5,7 @@ import type { SqlError } from "../../connection";
 import { outermost, splitRunOn } from "../../input/blocks";
 import { classify, findWords, type Name } from "../../input/classify";
 import type { AppliedStep } from "../applied-step";
-import { isTransactionAction, type Step } from "../plan";
+import { isTransactionAction, type LoadStep } from "../plan";
 import { Footprint } from "./footprint";
 import { locateError } from "./locate";
 import { NameIndex } from "./names";
@@ -46,7 +46,7 @@ export function describeFailures(applied: readonly AppliedStep[], catalog: Catal
   };
 }
 
-function reachOf(step: Step, error: SqlError, index: NameIndex, at: number): FailureScope {
+function reachOf(step: LoadStep, error: SqlError, index: NameIndex, at: number): FailureScope {
   const { statement, head, action } = step;
   if (isTransactionAction(action) || (statement.isMeta && head.verb !== "copy")) return "everything";
   if (isMoot(step, error, index, at)) return "nothing";
@@ -61,13 +61,13 @@ function reachOf(step: Step, error: SqlError, index: NameIndex, at: number): Fai
   return footprint.reach(command === null || command === "all" || command === "select" ? undefined : [command]);
 }
 
-function policyCommand({ statement, head }: Step): Command | "all" | null {
+function policyCommand({ statement, head }: LoadStep): Command | "all" | null {
   if (head.object !== "policy" || head.verb !== "create") return null;
   const clauses = outermost(statement.tokens.slice(head.rest));
   return COMMANDS.find((command) => findWords(clauses, "for", command) >= 0) ?? "all";
 }
 
-function policyOf(step: Step, error: SqlError, index: NameIndex, at: number): Pick<FailedStatement, "policy"> {
+function policyOf(step: LoadStep, error: SqlError, index: NameIndex, at: number): Pick<FailedStatement, "policy"> {
   const { head } = step;
   if (head.object !== "policy" || head.verb === "drop" || !head.name) return {};
   const column = /^column (?:"(.*)"|[^.]*\.(.*)) does not exist$/s.exec(error.message);
@@ -81,7 +81,7 @@ function policyOf(step: Step, error: SqlError, index: NameIndex, at: number): Pi
   };
 }
 
-function missingTablesOf({ head, statement }: Step, error: SqlError, index: NameIndex, at: number): string[] {
+function missingTablesOf({ head, statement }: LoadStep, error: SqlError, index: NameIndex, at: number): string[] {
   if (head.verb === "drop" || (["sequence", "index"].includes(head.object ?? "") && !head.table)) return [];
   const names: (Name | null)[] = [head.table, head.object === "table" ? head.name : null];
   if (error.code === SYNTAX_ERROR) {

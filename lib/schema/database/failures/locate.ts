@@ -3,20 +3,20 @@ import type { Location } from "../../../core/types";
 import type { SqlError } from "../../connection";
 import { nameAt } from "../../input/classify";
 import { offsetOfPosition } from "../../input/source";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 
 const NAMED_IN_MESSAGE =
   /^(?:column|relation|function|type|role|schema|missing FROM-clause entry for table) (?:reference )?(?:"(.+?)"(?: |$)|([^ (]+))/;
 const LINE_IN_BLOCK = /inline_code_block line (\d+)[^\n]*$/;
 
 /** The narrowest part of a failed statement that its error can be pinned to. */
-export function locateError(step: Step, error: SqlError): Location {
+export function locateError(step: LoadStep, error: SqlError): Location {
   const { source, flaw, location } = step.statement;
   if (flaw) return source.locate(flaw.offset, flaw.offset + 1);
   return byPosition(step, error) ?? byLineInBlock(step, error) ?? byName(step, error) ?? location;
 }
 
-function byPosition({ statement }: Step, { position }: SqlError): Location | null {
+function byPosition({ statement }: LoadStep, { position }: SqlError): Location | null {
   if (position === undefined) return null;
   const { source, text, tokens } = statement;
   const start = statement.start + offsetOfPosition(text, position);
@@ -25,7 +25,7 @@ function byPosition({ statement }: Step, { position }: SqlError): Location | nul
   return source.locate(start, Math.min(end, source.text.length));
 }
 
-function byLineInBlock({ statement, head }: Step, { context }: SqlError): Location | null {
+function byLineInBlock({ statement, head }: LoadStep, { context }: SqlError): Location | null {
   const number = Number(LINE_IN_BLOCK.exec(context ?? "")?.[1]);
   const body = statement.tokens.find((token) => token.kind === "string" && /\bbegin\b/i.test(token.value));
   if (head.verb !== "do" || !body || !(number > 1)) return null;
@@ -35,7 +35,7 @@ function byLineInBlock({ statement, head }: Step, { context }: SqlError): Locati
 }
 
 /** Postgres gives no position for an error in a policy, a grant or most of ALTER, but it names what it missed. */
-function byName({ statement, head }: Step, { message }: SqlError): Location | null {
+function byName({ statement, head }: LoadStep, { message }: SqlError): Location | null {
   const match = NAMED_IN_MESSAGE.exec(message);
   const wanted = match?.[1] ?? match?.[2];
   const { tokens, source } = statement;

@@ -6,7 +6,7 @@ import { outermost } from "../../input/blocks";
 import { type Head, hasWords, type Name } from "../../input/classify";
 import type { Statement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 import type { NameIndex } from "./names";
 import { DUPLICATE } from "./repeated";
 
@@ -14,7 +14,7 @@ export const UNDEFINED = ["42704", "42P01", "42883", "3F000"];
 const SYNTAX_ERROR = "42601";
 const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
 
-export function isMoot(step: Step, error: SqlError, index: NameIndex, at: number): boolean {
+export function isMoot(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
   // The text of a statement that did not parse may hold others.
   if (error.code === SYNTAX_ERROR || step.action.kind === "fail") return false;
   return (
@@ -26,7 +26,7 @@ export function isMoot(step: Step, error: SqlError, index: NameIndex, at: number
 }
 
 /** Whether the database is already as the statement would have left it. */
-function isAlreadySo({ statement, head }: Step, error: SqlError, index: NameIndex, at: number): boolean {
+function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
   if (head.verb === "drop") return UNDEFINED.includes(error.code) && !listsSeveral(statement);
   if (!DUPLICATE.includes(error.code)) return false;
   if (head.verb === "create" && head.object === "role") {
@@ -39,7 +39,7 @@ function isAlreadySo({ statement, head }: Step, error: SqlError, index: NameInde
 }
 
 /** For a table that ends with it on, or that never comes to exist. */
-function onlyTurnsOnRowSecurity({ statement: { tokens }, head }: Step, index: NameIndex, at: number): boolean {
+function onlyTurnsOnRowSecurity({ statement: { tokens }, head }: LoadStep, index: NameIndex, at: number): boolean {
   const clauses = tokens.slice(head.rest);
   if (
     head.object !== "table" ||
@@ -52,7 +52,7 @@ function onlyTurnsOnRowSecurity({ statement: { tokens }, head }: Step, index: Na
 }
 
 /** Whether a later statement drops the policy, trigger or view, or the table that it is on, before any renaming. */
-function isUndoneLater({ head }: Step, later: readonly AppliedStep[]): boolean {
+function isUndoneLater({ head }: LoadStep, later: readonly AppliedStep[]): boolean {
   const isOnTable = head.object === "policy" || head.object === "trigger";
   if (head.verb !== "create" || !(isOnTable || head.object === "view")) return false;
   for (const { step, error } of later) {

@@ -3,12 +3,12 @@ import { isIdentifier, isSymbol } from "../../../core/sql/tokens";
 import type { Database, SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
 import { findWords } from "../../input/classify";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 
 export const DUPLICATE = ["42710", "42P07", "42723", "42P06", "42701"];
 
 /** For a policy, trigger or constraint that exists already: whether making it afresh gives the same one, however worded. */
-export async function repeatsWhatExists(db: Database, step: Step, error: SqlError): Promise<boolean> {
+export async function repeatsWhatExists(db: Database, step: LoadStep, error: SqlError): Promise<boolean> {
   const object = DUPLICATE.includes(error.code) ? objectOf(step) : null;
   if (!object) return false;
   const outcome = await db.trial(`
@@ -19,7 +19,7 @@ export async function repeatsWhatExists(db: Database, step: Step, error: SqlErro
   return outcome.ok && outcome.rows[0]?.same === "t";
 }
 
-function objectOf({ head, statement }: Step): { definition: string; drop: string } | null {
+function objectOf({ head, statement }: LoadStep): { definition: string; drop: string } | null {
   const on = head.object === "table" ? head.name : head.table;
   if (!on || !head.name) return null;
   const table = on.schema === null ? quoteIdent(on.name) : qualifiedName({ schema: on.schema, name: on.name });

@@ -1,13 +1,13 @@
 /**
- * A dump of a whole Supabase database also holds Supabase's own tables, functions and triggers. The profile stands for
- * those, so that the app gets the verdicts that its migrations would. Whatever the app added among them is kept.
+ * A dump of a whole Supabase database also holds Supabase's own tables, functions and triggers. The Supabase profile
+ * replaces them, so that a dump gets the same verdicts as the migrations. What the app added to those schemas is kept.
  */
 
 import { isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
 import { callsIn, namesIn } from "../../input/blocks";
 import { classify, findWords, type Name, nameAt } from "../../input/classify";
 import { splitStatements } from "../../input/statements";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 import { STAND_INS } from "./stand-ins";
 import { SUPABASE_PROFILE, SUPABASE_SCHEMAS } from "./supabase";
 
@@ -16,10 +16,10 @@ const SCHEMAS = new Set([
   ...Object.values(STAND_INS).flatMap(({ schema }) => schema ?? []),
   ...["_realtime", "_analytics", "pgbouncer", "pgsodium_masks"],
 ]);
-/** Those in which apps have been able to create things. */
+/** The platform schemas in which apps have been able to create objects. */
 const SHARED_SCHEMAS = ["auth", "storage", "realtime", "extensions"];
 const PLATFORM_OWNER = /^(supabase_.*|pgbouncer)$/;
-/** All that Supabase's versions of `auth.uid()` and its like have ever been written with. */
+/** The words that occur in any version of Supabase's `auth.uid()`, `role()`, `email()` and `jwt()`. */
 const CLAIM_WORDS =
   /^(select|return|coalesce|nullif|current_setting|true|auth|jwt|uuid|jsonb?|text|request\.jwt\.claims?|)$/;
 const CLAIMS: Readonly<Record<string, string>> = { uid: "sub", role: "role", email: "email", jwt: "" };
@@ -37,7 +37,7 @@ function isInProfile(name: Name): boolean {
   return profileNames.has(keyOf(name));
 }
 
-export function isWholeSupabaseDump(steps: readonly Step[]): boolean {
+export function isWholeSupabaseDump(steps: readonly LoadStep[]): boolean {
   return steps.some(
     ({ head, statement }) =>
       head.object === "table" &&
@@ -47,15 +47,15 @@ export function isWholeSupabaseDump(steps: readonly Step[]): boolean {
   );
 }
 
-/** The catalog query has left out most of them already, by their owners. */
-export function withoutStockFunctions(steps: readonly Step[]): Step[] {
+/** Drops Supabase's unchanged functions. The catalog query has already left out those that platform roles own. */
+export function withoutStockFunctions(steps: readonly LoadStep[]): LoadStep[] {
   return steps.filter((step) => {
     const { verb, object, name } = step.head;
     return !(verb === "create" && object === "function" && name && isInProfile(name) && !isRewritten(step));
   });
 }
 
-export function withoutSupabaseItself(steps: readonly Step[]): Step[] {
+export function withoutSupabaseItself(steps: readonly LoadStep[]): LoadStep[] {
   const added = addedByApp(steps);
   return steps.filter((step) => {
     const { verb, object } = step.head;
@@ -75,8 +75,8 @@ export function withoutSupabaseItself(steps: readonly Step[]): Step[] {
   });
 }
 
-/** Told by its owner. In a dump without owners, it is what the app's own statements name. */
-function addedByApp(steps: readonly Step[]): Set<string> {
+/** The app's objects in platform schemas: by their owner, or in a dump without owners, those that app statements name. */
+function addedByApp(steps: readonly LoadStep[]): Set<string> {
   const owners = new Map<string, string>();
   const named = new Set<string>();
   for (const step of steps) {
@@ -87,7 +87,7 @@ function addedByApp(steps: readonly Step[]): Set<string> {
       for (const name of namesIn(statement.tokens)) named.add(keyOf(name));
     }
   }
-  const isAdded = (step: Step, name: Name): boolean => {
+  const isAdded = (step: LoadStep, name: Name): boolean => {
     if (!SHARED_SCHEMAS.includes(name.schema ?? "") || /\bRETURNS "?event_trigger\b/.test(step.statement.text))
       return false;
     const owner = owners.get(keyOf(name));
@@ -101,8 +101,8 @@ function addedByApp(steps: readonly Step[]): Set<string> {
   );
 }
 
-/** Whether it defines one of the functions that read a claim, and does more than read that claim. */
-function isRewritten({ head, statement: { tokens } }: Step): boolean {
+/** Whether the statement defines `auth.uid()` or a sibling with a body that does more than read its claim. */
+function isRewritten({ head, statement: { tokens } }: LoadStep): boolean {
   const name = head.name?.name ?? "";
   if (head.object !== "function" || head.name?.schema !== "auth" || !Object.hasOwn(CLAIMS, name)) return false;
   const start = tokens.findIndex((token) => isWord(token, "as", "return"));
@@ -117,8 +117,8 @@ function isRewritten({ head, statement: { tokens } }: Step): boolean {
   );
 }
 
-/** What a statement of a dump is about. For a schema, the name is empty. */
-function targetOf({ head, statement: { tokens } }: Step): Name | null {
+/** The object that a statement of a dump acts on. For a schema, the name is empty. */
+function targetOf({ head, statement: { tokens } }: LoadStep): Name | null {
   const isAboutObject = ["grant", "revoke", "comment"].includes(head.verb) || head.object === "default privileges";
   if (head.verb === "select") return namesIn(tokens.slice(5, 6)).at(-1) ?? null;
   if (head.object === "schema") return head.verb === "alter" && head.name ? { schema: head.name.name, name: "" } : null;

@@ -2,9 +2,9 @@ import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { Platform } from "../../../core/types";
 import type { Head } from "../../input/classify";
 import { EXTENSION_BUNDLES, PROFILE_BUNDLES } from "../assets";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 import type { Sandbox } from "../sandbox";
-import type { Session } from "../session";
+import type { SandboxSession } from "../session";
 import { STAND_INS, standInFiles } from "./stand-ins";
 import { SUPABASE_SCHEMAS, WITHOUT_DEFAULT_GRANTS, WITHOUT_SUPABASE } from "./supabase";
 
@@ -21,7 +21,7 @@ const USED_BY: Readonly<Record<string, RegExp>> = {
   ...Object.fromEntries(Object.entries(STAND_INS).flatMap(([name, { usedBy }]) => (usedBy ? [[name, usedBy]] : []))),
 };
 
-export interface Setting {
+export interface PlatformOptions {
   readonly platform: Platform;
   readonly defaultGrants: boolean;
 }
@@ -29,10 +29,10 @@ export interface Setting {
 /** Turns the data directory's empty Supabase project into the database that the SQL expects. */
 export async function preparePlatform(
   sandbox: Sandbox,
-  session: Session,
-  steps: readonly Step[],
-  appended: readonly Step[],
-  { platform, defaultGrants }: Setting,
+  session: SandboxSession,
+  steps: readonly LoadStep[],
+  appended: readonly LoadStep[],
+  { platform, defaultGrants }: PlatformOptions,
 ): Promise<void> {
   const text = steps.map((step) => step.statement.text).join(";\n");
   const creates = steps.map((step) => step.head).filter((head) => head.verb === "create");
@@ -44,14 +44,18 @@ export async function preparePlatform(
     .filter(([bundle, names]) => !PROFILE_BUNDLES.includes(bundle) && names.some(isWanted))
     .map(([bundle]) => bundle);
   const standIns = Object.entries(STAND_INS).filter(([name]) => isWanted(name));
-  await sandbox.lend(session, bundles, Object.assign({}, ...standIns.map((entry) => standInFiles(...entry))));
+  await sandbox.installExtensions(
+    session,
+    bundles,
+    Object.assign({}, ...standIns.map((entry) => standInFiles(...entry))),
+  );
 
   if (!isSupabase) {
     await session.rows(WITHOUT_SUPABASE);
     return;
   }
   if (!defaultGrants) await session.rows(WITHOUT_DEFAULT_GRANTS);
-  for (const head of creates) await makeWayFor(session, head);
+  for (const head of creates) await dropIfRecreated(session, head);
   for (const name of PROFILE_BUNDLES) {
     if (expectsInPublic(text, name)) await session.rows(`alter extension ${quoteIdent(name)} set schema public`);
   }
@@ -61,8 +65,8 @@ export async function preparePlatform(
   }
 }
 
-/** Every word of the statements that speak of extensions. A DO block may build the command from a list of names. */
-function extensionsNamedIn(steps: readonly Step[]): Set<string> {
+/** Every word of the statements that contain EXTENSION, because a DO block may build the command from a list of names. */
+function extensionsNamedIn(steps: readonly LoadStep[]): Set<string> {
   const texts = steps.map(({ statement }) => statement.text).filter((text) => /\bextension\b/i.test(text));
   const words = new Set(
     texts
@@ -74,7 +78,7 @@ function extensionsNamedIn(steps: readonly Step[]): Set<string> {
   return words;
 }
 
-/** Those that the SQL uses, and neither creates nor makes a version of itself. */
+/** The extensions that the SQL uses, but neither creates nor replaces with objects of its own. */
 function impliedExtensions(text: string, creates: readonly Head[]): string[] {
   return Object.entries(USED_BY)
     .filter(([name, usedBy]) => {
@@ -100,8 +104,8 @@ function expectsInPublic(text: string, extension: string): boolean {
   return createsThere.test(text) && calls("public") && !calls("extensions");
 }
 
-/** A whole-database dump, or a schema with its own `auth`, creates what the profile already has. Its version wins. */
-async function makeWayFor(session: Session, { object, name, guarded }: Head): Promise<void> {
+/** Drops a profile object that the SQL goes on to create, as a whole-database dump or an app's own `auth` does. */
+async function dropIfRecreated(session: SandboxSession, { object, name, guarded }: Head): Promise<void> {
   if (guarded || !name) return;
   if (object === "publication" && name.name === "supabase_realtime")
     await session.run("drop publication supabase_realtime");

@@ -2,18 +2,18 @@ import { quoteIdent } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { findWords } from "../../input/classify";
-import type { Step } from "../plan";
+import type { LoadStep } from "../plan";
 import { STAND_INS } from "./stand-ins";
 import { SUPABASE_ROLES, SUPABASE_SCHEMAS } from "./supabase";
 
 const NO_OP = "select";
 
 /**
- * For a statement that failed only because the sandbox is not the database it was written for, the SQL that has its
- * effect. Otherwise null. `redefinedRoles` collects the roles that the SQL has taken over, as each can be created once.
+ * Equivalent SQL for a statement that failed only because the sandbox differs from its target database, or else null.
+ * `redefinedRoles` collects the platform roles that the SQL has created, so that a second CREATE ROLE still fails.
  */
-export function alreadyProvided(
-  step: Step,
+export function equivalentSql(
+  step: LoadStep,
   error: SqlError,
   isSupabase: boolean,
   redefinedRoles: Set<string>,
@@ -39,21 +39,21 @@ export function alreadyProvided(
   return asAlterRole(step, name);
 }
 
-function onThisDatabase({ statement }: Step, error: SqlError): string | null {
+function onThisDatabase({ statement }: LoadStep, error: SqlError): string | null {
   const missing = /^database "(.*)" does not exist$/s.exec(error.message)?.[1];
   const { tokens, text, start } = statement;
   const token = tokens.find((candidate, index) => candidate.value === missing && isWord(tokens[index - 1], "database"));
   return token ? `${text.slice(0, token.start - start)}postgres${text.slice(token.end - start)}` : null;
 }
 
-function withoutVersion({ statement: { tokens, text, start } }: Step): string | null {
+function withoutVersion({ statement: { tokens, text, start } }: LoadStep): string | null {
   const at = findWords(tokens, "version");
   const [keyword, version] = [tokens[at], tokens[at + 1]];
   return keyword && version ? text.slice(0, keyword.start - start) + text.slice(version.end - start) : null;
 }
 
 /** CREATE ROLE's options, applied to the role that is already there. Its memberships become grants. */
-function asAlterRole({ statement, head }: Step, name: string): string {
+function asAlterRole({ statement, head }: LoadStep, name: string): string {
   const { tokens, source } = statement;
   const role = quoteIdent(name);
   const options: string[] = [];

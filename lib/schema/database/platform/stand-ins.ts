@@ -5,9 +5,9 @@
 import { STAND_IN_VERSION } from "../../catalog/routines";
 
 interface StandIn {
-  /** The schema that it makes for itself, whichever one CREATE EXTENSION names. */
+  /** The extension's fixed schema, which it uses whichever schema CREATE EXTENSION names. */
   readonly schema?: string;
-  /** SQL that matches this expects the extension, even if it was switched on in the dashboard and no file creates it. */
+  /** Matches SQL that needs the extension. No file has to create it, since it can be enabled in the dashboard. */
   readonly usedBy?: RegExp;
   readonly script: string;
 }
@@ -301,7 +301,7 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
 /** The files that let CREATE EXTENSION find a stand-in, by their paths in the Postgres installation. */
 export function standInFiles(name: string, { schema, script }: StandIn): Record<string, string> {
   const base = `share/postgresql/extension/${name}`;
-  // A schema that is already there can't become a member, so it must not be created again.
+  // An existing schema can't become a member of the extension, so it must not be created again.
   const ownSchema = `do $$ begin if to_regnamespace('${schema}') is null then create schema ${schema}; end if; end $$;`;
   return {
     [`${base}.control`]: `default_version = '${STAND_IN_VERSION}'\nrelocatable = ${schema === undefined}\n`,

@@ -358,7 +358,7 @@ ${defaultGrants((objects) => `grant all on ${objects} to`)}
 
 export const WITHOUT_DEFAULT_GRANTS = defaultGrants((objects) => `revoke all on ${objects} from`);
 
-/** Leaves what `initdb` made. */
+/** Removes the Supabase profile, and leaves only what `initdb` made. */
 export const WITHOUT_SUPABASE = `
 drop publication supabase_realtime;
 drop schema ${SUPABASE_SCHEMAS.join(", ")} cascade;

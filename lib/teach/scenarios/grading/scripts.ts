@@ -3,13 +3,13 @@
 import type { Supervision } from "../../../core/progress";
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import type { TestCaller } from "../../../features/testgen/types";
-import type { Database, Outcome } from "../../../schema/connection";
+import type { Database, SqlOutcome } from "../../../schema/connection";
 import { wholeScript } from "../../../verify/replay/script";
 import { checkOf } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { Probe, Script, ScriptResult } from "../types";
 
-const STOPPED: Outcome = { ok: false, error: { code: "57014", message: "it did not finish, and was stopped" } };
+const STOPPED: SqlOutcome = { ok: false, error: { code: "57014", message: "it did not finish, and was stopped" } };
 
 export function callerOf(who: string | TestCaller): TestCaller {
   if (typeof who !== "string") return who;
@@ -34,7 +34,7 @@ export function scriptSql({ before, as, sql, after }: Script): string {
 }
 
 /** An answer's functions may never end, so the supervisor is told of each trial. */
-export async function watchedTrial(db: Database, supervision: Supervision, sql: string): Promise<Outcome> {
+export async function watchedTrial(db: Database, supervision: Supervision, sql: string): Promise<SqlOutcome> {
   const key = `trial:${sql}`;
   supervision.onActivity({ key, stage: "replaying", label: "Trying the answer" });
   return supervision.abandoned.has(key) ? STOPPED : db.trial(sql);
