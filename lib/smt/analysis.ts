@@ -1,7 +1,7 @@
 import type { Decisions } from "./decisions";
 import { type Conflict, type Literal, NO_LITERAL, NO_REASON, type Trail } from "./trail";
 
-export interface Lesson {
+export interface LearntClause {
   /** The first literal is the only one of the conflict's level, and the second has the highest level of the rest. */
   readonly clause: Literal[];
   readonly backjumpLevel: number;
@@ -20,7 +20,7 @@ const NOT_REDUNDANT = 2;
 const MAX_DEPTH = 100;
 
 /** Conflict analysis: first-UIP learning with minimisation, and cores of assumptions. */
-export class Analysis {
+export class ConflictAnalysis {
   private readonly marks: number[] = [UNSEEN];
   private readonly marked: number[] = [];
 
@@ -35,7 +35,7 @@ export class Analysis {
   }
 
   /** The conflict must have a literal of the current level, which must be above 0. */
-  analyze(conflict: Conflict): Lesson {
+  analyze(conflict: Conflict): LearntClause {
     const { trail, marks } = this;
     const lower: Literal[] = [];
     let open = 0;

@@ -7,7 +7,7 @@ const DELETED: Literal[] = [];
 const PERMANENT_GLUE = 3;
 
 /** The clause database, with unit propagation by two watched literals. */
-export class Clauses {
+export class ClauseDatabase {
   private readonly clauses: Literal[][] = [];
   /** By literal: pairs of a clause to visit when the literal becomes false, and a blocker that satisfies it. */
   private readonly watches: number[][] = [[], []];

@@ -1,14 +1,14 @@
 import { getOrCreate } from "../core/collections";
 import { unreachable } from "../core/unreachable";
 import type { Congruence } from "./congruence";
-import type { Node } from "./equalities";
+import type { ENode } from "./equalities";
 import { argument, BOOL, FALSE, type Terms, TRUE } from "./factory";
-import type { Order } from "./order";
+import type { OrderTheory } from "./order";
 import type { Sat } from "./sat";
 import { FALSE_LITERAL, type Literal, TRUE_LITERAL, type Trail } from "./trail";
 import type { FunctionSymbol, Term } from "./types";
 
-/** What the solver has been told. The lists only grow, so a prefix of `terms` describes an earlier moment. */
+/** The terms that have been translated. The lists only grow, so a prefix of `terms` describes an earlier state. */
 export interface Translation {
   readonly terms: readonly Term[];
   /** By term id: the term's index in `terms`, or ABSENT. */
@@ -35,7 +35,7 @@ export class Cnf implements Translation {
     private readonly trail: Trail,
     private readonly sat: Sat,
     private readonly congruence: Congruence,
-    private readonly order: Order,
+    private readonly order: OrderTheory,
   ) {}
 
   /** The connectives at the top need no gates: their value is known, and their operands go straight into clauses. */
@@ -144,8 +144,8 @@ export class Cnf implements Translation {
   }
 
   private comparison(atom: Term): Literal {
-    const a: Node = this.argumentCode(atom, 0);
-    const b: Node = this.argumentCode(atom, 1);
+    const a: ENode = this.argumentCode(atom, 0);
+    const b: ENode = this.argumentCode(atom, 1);
     const equal = this.equality(atom);
     const less = this.newAtom();
     this.sat.addClause([less ^ 1, equal ^ 1]);

@@ -1,7 +1,7 @@
 import { type Literal, NO_LITERAL, type Trail } from "./trail";
 
 /** A term's number in the congruence closure. */
-export type Node = number;
+export type ENode = number;
 
 /** How many explanations must derive an equality before it gets an atom. */
 const USES_FOR_ATOM = 12;
@@ -9,26 +9,26 @@ const USES_FOR_ATOM = 12;
 const MAX_COUNTED = 100_000;
 
 /**
- * The equality atoms, by their pair of nodes. An equality without an atom can only be learnt as each of the ways it
- * comes about, and the combinations multiply. So those that explanations keep deriving are given atoms of their own.
+ * The equality atoms, by their pair of nodes. Without an atom, a learnt clause must name one derivation of an equality,
+ * and the combinations of derivations multiply. So an equality that explanations often derive gets an atom.
  */
 export class Equalities {
   private readonly literals = new Map<number, Literal>();
   private readonly uses = new Map<number, number>();
-  private readonly wanted: [Node, Node][] = [];
+  private readonly wanted: [ENode, ENode][] = [];
 
   constructor(private readonly trail: Trail) {}
 
-  find(a: Node, b: Node): Literal | undefined {
+  find(a: ENode, b: ENode): Literal | undefined {
     return this.literals.get(pairKey(a, b));
   }
 
-  add(a: Node, b: Node, literal: Literal): void {
+  add(a: ENode, b: ENode, literal: Literal): void {
     this.literals.set(pairKey(a, b), literal);
   }
 
   /** The atom that equates two nodes, if it became true before the trail reached `position`. */
-  shortcut(a: Node, b: Node, position: number): Literal {
+  shortcut(a: ENode, b: ENode, position: number): Literal {
     const key = pairKey(a, b);
     const literal = this.literals.get(key);
     this.trail.steps++;
@@ -42,12 +42,12 @@ export class Equalities {
     return NO_LITERAL;
   }
 
-  takeWanted(): [Node, Node][] {
+  takeWanted(): [ENode, ENode][] {
     return this.wanted.splice(0);
   }
 }
 
-function pairKey(a: Node, b: Node): number {
+function pairKey(a: ENode, b: ENode): number {
   const high = Math.max(a, b);
   return (high * (high + 1)) / 2 + Math.min(a, b);
 }

@@ -72,7 +72,7 @@ function evaluate(term, context) {
   }[term.kind]();
 }
 
-test("simplification keeps the value that the unsimplified formula has in every world", () => {
+test("simplification keeps the value that the unsimplified formula has under every assignment", () => {
   // "1.0" shares its rank with "1", and "free" has none, so each may lie on either side.
   const choices = { p: [false, true], q: [false, true], x: [0, 1, 2], "1.0": [0.9, 1.1], free: [0.5, 3] };
   let worlds = [{ 1: 1, 2: 2 }];

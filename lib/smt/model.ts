@@ -1,13 +1,13 @@
 import { getOrCreate } from "../core/collections";
 import { must, unreachable } from "../core/unreachable";
 import { ABSENT, type Translation } from "./cnf";
-import type { Node } from "./equalities";
+import type { ENode } from "./equalities";
 import { argument, BOOL, FALSE, TRUE } from "./factory";
 import type { FunctionSymbol, Model, Term } from "./types";
 
 /**
- * A copy of the solver's state when it answered `sat`. Terms it was never told of get values too, consistent with the
- * rest: a new atom is false, and a new value differs from all others.
+ * A copy of the solver's state when it answered `sat`. Terms that were never asserted get consistent values too: a new
+ * atom is false, and a new value differs from all others.
  */
 export class Snapshot implements Model {
   private readonly termCount: number;
@@ -20,8 +20,8 @@ export class Snapshot implements Model {
   constructor(
     private readonly translation: Translation,
     private readonly literalValues: readonly number[],
-    private readonly roots: readonly Node[],
-    private readonly ascending: readonly Node[],
+    private readonly roots: readonly ENode[],
+    private readonly ascending: readonly ENode[],
   ) {
     this.termCount = translation.terms.length;
   }
@@ -40,7 +40,7 @@ export class Snapshot implements Model {
     if (!this.knows(term)) return this.completed.get(term) ?? this.complete(term);
     const code = this.codeOf(term);
     if (term.sort === BOOL) return this.literalValues[code] === 1 ? TRUE : FALSE;
-    return this.representativeOf(this.roots[code] as Node);
+    return this.representativeOf(this.roots[code] as ENode);
   }
 
   position(term: Term): number {
@@ -59,13 +59,13 @@ export class Snapshot implements Model {
   }
 
   /** The constant, or else the oldest term, so that the choice doesn't depend on the order of the merges. */
-  private representativeOf(root: Node): Term {
+  private representativeOf(root: ENode): Term {
     if (this.representatives === null) {
       this.representatives = new Array<Term>(this.roots.length);
       for (let index = 0; index < this.termCount; index++) {
         const term = this.translation.terms[index] as Term;
         if (term.sort === BOOL) continue;
-        const termRoot = this.roots[this.translation.codes[index] as Node] as Node;
+        const termRoot = this.roots[this.translation.codes[index] as ENode] as ENode;
         const best = this.representatives[termRoot];
         if (best === undefined || term.kind === "constant" || (best.kind !== "constant" && term.id < best.id)) {
           this.representatives[termRoot] = term;

@@ -1,15 +1,15 @@
 import { getOrCreate, groupBy } from "../core/collections";
 import { must } from "../core/unreachable";
 import type { Congruence } from "./congruence";
-import type { Node } from "./equalities";
+import type { ENode } from "./equalities";
 import type { LazyTheory } from "./sat";
 import { type Conflict, FALSE_LITERAL, type Literal, TRUE_LITERAL, type Trail } from "./trail";
 import type { Sort } from "./types";
 
 /** While `literal` holds, `low` is below `high` unless `equal` holds. */
 interface Edge {
-  readonly low: Node;
-  readonly high: Node;
+  readonly low: ENode;
+  readonly high: ENode;
   readonly literal: Literal;
   readonly equal: Literal;
 }
@@ -19,9 +19,9 @@ interface Ranked<T> {
   readonly rank: number;
 }
 
-/** How a search reached a node: from another, along an edge or else because they are equal. */
-interface Step {
-  readonly from: Node;
+/** How `findPath` reached a node: along an edge, or by an equality if `edge` is null. */
+interface PathStep {
+  readonly from: ENode;
   readonly edge: Edge | null;
 }
 
@@ -32,12 +32,12 @@ const STEPS_PER_EDGE = 4;
  * Strict total orders. Every comparison comes with the equality of its sides, so under a complete assignment each one
  * between different classes is a strict edge one way or the other. An order then exists if there is no cycle.
  */
-export class Order implements LazyTheory {
+export class OrderTheory implements LazyTheory {
   /** After a check that found no conflict: the roots of the ordered classes, lowest first. Never changed in place. */
-  ascending: readonly Node[] = [];
+  ascending: readonly ENode[] = [];
   private readonly comparisons: Edge[] = [];
-  private readonly constants = new Map<Sort, Ranked<Node>[]>();
-  private readonly ranked = new Set<Node>();
+  private readonly constants = new Map<Sort, Ranked<ENode>[]>();
+  private readonly ranked = new Set<ENode>();
   private edges: Edge[] | null = [];
   private nextCheck = 0;
   /** By root, valid for the current `stamp`: the class's last incoming edge not yet followed, and its visit's state. */
@@ -51,7 +51,7 @@ export class Order implements LazyTheory {
   ) {}
 
   /** The caller must rule out that `less` and `equal` both hold. */
-  addComparison(less: Literal, equal: Literal, a: Node, b: Node): void {
+  addComparison(less: Literal, equal: Literal, a: ENode, b: ENode): void {
     this.comparisons.push(
       { low: a, high: b, literal: less, equal: FALSE_LITERAL },
       { low: b, high: a, literal: less ^ 1, equal },
@@ -59,7 +59,7 @@ export class Order implements LazyTheory {
     this.edges = null;
   }
 
-  addRankedConstant(node: Node, sort: Sort, rank: number): void {
+  addRankedConstant(node: ENode, sort: Sort, rank: number): void {
     getOrCreate(this.constants, sort, () => []).push({ item: node, rank });
     this.ranked.add(node);
     this.edges = null;
@@ -100,8 +100,8 @@ export class Order implements LazyTheory {
       states.push(0);
       incoming.push(-1);
     }
-    const starts: Node[] = [];
-    const enlist = (root: Node): Node => {
+    const starts: ENode[] = [];
+    const enlist = (root: ENode): ENode => {
       if (states[root] === waiting) return root;
       states[root] = waiting;
       incoming[root] = -1;
@@ -110,28 +110,28 @@ export class Order implements LazyTheory {
     };
     for (const constants of this.constants.values()) for (const { item } of constants) enlist(item);
     const earlierEdges = edges.map((edge, index) => {
-      enlist(roots[edge.low] as Node);
-      const high = enlist(roots[edge.high] as Node);
+      enlist(roots[edge.low] as ENode);
+      const high = enlist(roots[edge.high] as ENode);
       const earlier = incoming[high] as number;
       incoming[high] = index;
       return earlier;
     });
 
-    const ascending: Node[] = [];
-    const path: Node[] = [];
+    const ascending: ENode[] = [];
+    const path: ENode[] = [];
     for (const start of starts) {
       if (states[start] === waiting) path.push(start);
       while (path.length > 0) {
-        const root = path[path.length - 1] as Node;
+        const root = path[path.length - 1] as ENode;
         const index = incoming[root] as number;
         states[root] = index === -1 ? done : open;
         if (index === -1) {
-          ascending.push(path.pop() as Node);
+          ascending.push(path.pop() as ENode);
           continue;
         }
         incoming[root] = earlierEdges[index] as number;
         const edge = edges[index] as Edge;
-        const low = roots[edge.low] as Node;
+        const low = roots[edge.low] as ENode;
         if (states[low] === open) return edge;
         if (states[low] === waiting) path.push(low);
       }
@@ -141,11 +141,11 @@ export class Order implements LazyTheory {
   }
 
   /** Moves the classes with no constant below them to the front: there may be no real value between two constants. */
-  private lowerUnbounded(edges: readonly Edge[]): Node[] {
+  private lowerUnbounded(edges: readonly Edge[]): ENode[] {
     const { roots } = this.congruence;
-    const above = groupBy(edges, (edge) => roots[edge.low] as Node);
+    const above = groupBy(edges, (edge) => roots[edge.low] as ENode);
     const bounded = new Set(this.ranked);
-    for (const root of bounded) for (const edge of above.get(root) ?? []) bounded.add(roots[edge.high] as Node);
+    for (const root of bounded) for (const edge of above.get(root) ?? []) bounded.add(roots[edge.high] as ENode);
     const front = this.ascending.filter((root) => !bounded.has(root));
     return front.concat(this.ascending.filter((root) => bounded.has(root)));
   }
@@ -154,7 +154,7 @@ export class Order implements LazyTheory {
   private explainCycle(closing: Edge, edges: readonly Edge[]): Conflict {
     const steps = this.findPath(closing.high, closing.low, edges);
     const clause = [closing.literal ^ 1];
-    const equalities: Node[] = [];
+    const equalities: ENode[] = [];
     let equal = closing.equal;
     for (let node = closing.low; node !== closing.high; ) {
       const { from, edge } = must(steps.get(node), "a path round the cycle");
@@ -171,13 +171,13 @@ export class Order implements LazyTheory {
    * Searches upwards, using as few equalities as it can. A clause that says `a = b` where `a <= b` would do covers only
    * one of two cases, and a chain of such steps would need exponentially many clauses.
    */
-  private findPath(start: Node, goal: Node, edges: readonly Edge[]): Map<Node, Step> {
+  private findPath(start: ENode, goal: ENode, edges: readonly Edge[]): Map<ENode, PathStep> {
     const { roots } = this.congruence;
     const holding = edges.filter((edge) => this.trail.values[edge.literal] === 1);
     const above = groupBy(holding, (edge) => edge.low);
-    const classes = groupBy([goal, ...above.keys()], (node) => roots[node] as Node);
-    const steps = new Map<Node, Step>([[start, { from: start, edge: null }]]);
-    const reach = (node: Node, from: Node, edge: Edge | null, queue: Node[]): void => {
+    const classes = groupBy([goal, ...above.keys()], (node) => roots[node] as ENode);
+    const steps = new Map<ENode, PathStep>([[start, { from: start, edge: null }]]);
+    const reach = (node: ENode, from: ENode, edge: Edge | null, queue: ENode[]): void => {
       if (steps.has(node)) return;
       steps.set(node, { from, edge });
       queue.push(node);
@@ -185,10 +185,10 @@ export class Order implements LazyTheory {
     this.trail.steps += 2 * edges.length;
     for (let layer = [start]; layer.length > 0 && !steps.has(goal); ) {
       for (const node of layer) for (const edge of above.get(node) ?? []) reach(edge.high, node, edge, layer);
-      const nextLayer: Node[] = [];
+      const nextLayer: ENode[] = [];
       for (const node of layer) {
-        for (const member of classes.get(roots[node] as Node) ?? []) reach(member, node, null, nextLayer);
-        classes.delete(roots[node] as Node);
+        for (const member of classes.get(roots[node] as ENode) ?? []) reach(member, node, null, nextLayer);
+        classes.delete(roots[node] as ENode);
       }
       layer = nextLayer;
     }

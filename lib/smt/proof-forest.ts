@@ -1,7 +1,7 @@
-import type { Equalities, Node } from "./equalities";
+import type { ENode, Equalities } from "./equalities";
 import { type Literal, NO_LITERAL, type Trail } from "./trail";
 
-export const NO_NODE: Node = -1;
+export const NO_NODE: ENode = -1;
 
 /** Labels an edge between two applications whose arguments are equal. Other edges carry a true literal. */
 export const CONGRUENT = -1;
@@ -11,9 +11,9 @@ export const CONGRUENT = -1;
  * path between two nodes, so an equality can be explained long after it was found.
  */
 export class ProofForest {
-  /** Whether to explain by an equality atom that spans several edges. Easy questions don't repay the lookups. */
+  /** Whether to explain by an equality atom that spans several edges. The lookups only pay off on hard queries. */
   takesShortcuts = false;
-  private readonly parents: Node[] = [];
+  private readonly parents: ENode[] = [];
   private readonly labels: number[] = [];
   private readonly ancestorStamps: number[] = [];
   private readonly edgeStamps: number[] = [];
@@ -21,7 +21,7 @@ export class ProofForest {
 
   constructor(
     private readonly trail: Trail,
-    private readonly args: readonly (readonly Node[])[],
+    private readonly args: readonly (readonly ENode[])[],
     private readonly equalities: Equalities,
   ) {}
 
@@ -33,11 +33,11 @@ export class ProofForest {
   }
 
   /** Turns `from` into the root of its tree, and hangs it below `to`. */
-  link(from: Node, to: Node, label: number): void {
+  link(from: ENode, to: ENode, label: number): void {
     let parent = to;
     let parentLabel = label;
     for (let node = from; node !== NO_NODE; ) {
-      const oldParent = this.parents[node] as Node;
+      const oldParent = this.parents[node] as ENode;
       const oldLabel = this.labels[node] as number;
       this.parents[node] = parent;
       this.labels[node] = parentLabel;
@@ -48,7 +48,7 @@ export class ProofForest {
   }
 
   /** Later links may have turned the edge round. */
-  unlink(a: Node, b: Node): void {
+  unlink(a: ENode, b: ENode): void {
     this.parents[this.parents[a] === b ? a : b] = NO_NODE;
   }
 
@@ -56,18 +56,18 @@ export class ProofForest {
    * Empties `pairs`, a flat list of equal nodes, and adds to `clause` the negation of each literal they rest on. The
    * nodes must have been equal when the trail reached `position`, and the literals all come before it.
    */
-  explain(pairs: Node[], clause: Literal[], position = this.trail.literals.length): Literal[] {
+  explain(pairs: ENode[], clause: Literal[], position = this.trail.literals.length): Literal[] {
     const stamp = ++this.stamp;
     while (pairs.length > 0) {
-      const a = pairs.pop() as Node;
-      const b = pairs.pop() as Node;
+      const a = pairs.pop() as ENode;
+      const b = pairs.pop() as ENode;
       if (a === b || this.takeShortcut(a, b, position, clause)) continue;
       const path = this.pathBetween(a, b);
       for (let i = 1; i < path.length; i++) {
-        const from = path[i - 1] as Node;
-        const to = path[i] as Node;
+        const from = path[i - 1] as ENode;
+        const to = path[i] as ENode;
         const spansTwo = path.length > 3 && i + 1 < path.length;
-        if (spansTwo && this.takeShortcut(from, path[i + 1] as Node, position, clause)) i++;
+        if (spansTwo && this.takeShortcut(from, path[i + 1] as ENode, position, clause)) i++;
         else this.explainEdge(this.parents[from] === to ? from : to, stamp, pairs, clause);
       }
     }
@@ -75,44 +75,44 @@ export class ProofForest {
   }
 
   /** Adds the pairs of arguments that make two applications congruent. */
-  pushArguments(a: Node, b: Node, pairs: Node[]): void {
-    const left = this.args[a] as Node[];
-    const right = this.args[b] as Node[];
-    for (let i = 0; i < left.length; i++) pairs.push(left[i] as Node, right[i] as Node);
+  pushArguments(a: ENode, b: ENode, pairs: ENode[]): void {
+    const left = this.args[a] as ENode[];
+    const right = this.args[b] as ENode[];
+    for (let i = 0; i < left.length; i++) pairs.push(left[i] as ENode, right[i] as ENode);
   }
 
-  private takeShortcut(a: Node, b: Node, position: number, clause: Literal[]): boolean {
+  private takeShortcut(a: ENode, b: ENode, position: number, clause: Literal[]): boolean {
     const literal = this.takesShortcuts ? this.equalities.shortcut(a, b, position) : NO_LITERAL;
     if (literal !== NO_LITERAL) clause.push(literal ^ 1);
     return literal !== NO_LITERAL;
   }
 
-  private explainEdge(child: Node, stamp: number, pairs: Node[], clause: Literal[]): void {
+  private explainEdge(child: ENode, stamp: number, pairs: ENode[], clause: Literal[]): void {
     if (this.edgeStamps[child] === stamp) return;
     this.edgeStamps[child] = stamp;
     const label = this.labels[child] as number;
-    if (label === CONGRUENT) this.pushArguments(child, this.parents[child] as Node, pairs);
+    if (label === CONGRUENT) this.pushArguments(child, this.parents[child] as ENode, pairs);
     else clause.push(label ^ 1);
   }
 
-  private pathBetween(a: Node, b: Node): Node[] {
+  private pathBetween(a: ENode, b: ENode): ENode[] {
     const ancestor = this.commonAncestor(a, b);
-    const path: Node[] = [];
-    const descent: Node[] = [];
-    for (let node = a; node !== ancestor; node = this.parents[node] as Node) path.push(node);
-    for (let node = b; node !== ancestor; node = this.parents[node] as Node) descent.push(node);
+    const path: ENode[] = [];
+    const descent: ENode[] = [];
+    for (let node = a; node !== ancestor; node = this.parents[node] as ENode) path.push(node);
+    for (let node = b; node !== ancestor; node = this.parents[node] as ENode) descent.push(node);
     path.push(ancestor);
-    while (descent.length > 0) path.push(descent.pop() as Node);
+    while (descent.length > 0) path.push(descent.pop() as ENode);
     return path;
   }
 
-  private commonAncestor(a: Node, b: Node): Node {
+  private commonAncestor(a: ENode, b: ENode): ENode {
     const stamp = ++this.stamp;
-    for (let node = a; node !== NO_NODE; node = this.parents[node] as Node) {
+    for (let node = a; node !== NO_NODE; node = this.parents[node] as ENode) {
       this.ancestorStamps[node] = stamp;
       this.trail.steps++;
     }
-    for (let node = b; node !== NO_NODE; node = this.parents[node] as Node) {
+    for (let node = b; node !== NO_NODE; node = this.parents[node] as ENode) {
       if (this.ancestorStamps[node] === stamp) return node;
     }
     throw new Error("Internal error: asked to explain an equality that does not hold");

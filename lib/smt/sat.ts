@@ -1,9 +1,9 @@
-import { Analysis } from "./analysis";
-import { Clauses } from "./clauses";
+import { ConflictAnalysis } from "./analysis";
+import { ClauseDatabase } from "./clauses";
 import { Decisions, type Mode } from "./decisions";
 import { binaryReason, type Conflict, type Literal, NO_LITERAL, NO_REASON, THEORY_REASON, type Trail } from "./trail";
 
-/** Reads the trail by itself, and assigns what follows with THEORY_REASON. */
+/** An eager theory. It reads the trail, and assigns the implied literals with THEORY_REASON. */
 export interface Theory {
   propagate(): Conflict | null;
   /** The false literals of a clause that implies the variable's value, all assigned before it. */
@@ -19,7 +19,7 @@ export interface LazyTheory {
   check(complete: boolean): Conflict | null;
 }
 
-export type Outcome =
+export type SatOutcome =
   | { readonly kind: "sat" }
   | { readonly kind: "unsat"; readonly core: readonly Literal[] }
   | { readonly kind: "unknown" };
@@ -29,9 +29,9 @@ const RESTART_UNIT = 64;
 
 /** The CDCL search. Variables and clauses are added at level 0 only. */
 export class Sat {
-  private readonly clauses: Clauses;
+  private readonly clauses: ClauseDatabase;
   private readonly decisions: Decisions;
-  private readonly analysis: Analysis;
+  private readonly analysis: ConflictAnalysis;
   private contradictory = false;
   private conflicts = 0;
 
@@ -41,9 +41,9 @@ export class Sat {
     private readonly lazyTheory: LazyTheory,
     private readonly budget: number,
   ) {
-    this.clauses = new Clauses(trail);
+    this.clauses = new ClauseDatabase(trail);
     this.decisions = new Decisions(trail);
-    this.analysis = new Analysis(trail, this.decisions, (variable) => this.reasonOf(variable));
+    this.analysis = new ConflictAnalysis(trail, this.decisions, (variable) => this.reasonOf(variable));
   }
 
   /** The caller must add clauses that fix a gate's value once the atoms have theirs. */
@@ -69,7 +69,7 @@ export class Sat {
   }
 
   /** After `sat` the model is on the trail. Call `backtrack(0)` before adding anything. */
-  solve(assumptions: readonly Literal[]): Outcome {
+  solve(assumptions: readonly Literal[]): SatOutcome {
     const outcome = this.search(assumptions, "steady", STEADY_CONFLICTS) ?? this.solveHard(assumptions);
     if (outcome.kind === "sat") this.decisions.aimAt("steady", this.trail.literals);
     return outcome;
@@ -85,8 +85,8 @@ export class Sat {
     this.theory.backtrack();
   }
 
-  /** A model found freely is full of accidents, so as much effort again goes into finding a steady one. */
-  private solveHard(assumptions: readonly Literal[]): Outcome {
+  /** A `free` model has arbitrary values, so the same number of conflicts is then spent looking for a `steady` one. */
+  private solveHard(assumptions: readonly Literal[]): SatOutcome {
     const conflictsBefore = this.conflicts;
     const outcome = this.searchFreely(assumptions);
     if (outcome.kind !== "sat") return outcome;
@@ -98,7 +98,7 @@ export class Sat {
     return this.searchFreely(assumptions);
   }
 
-  private searchFreely(assumptions: readonly Literal[]): Outcome {
+  private searchFreely(assumptions: readonly Literal[]): SatOutcome {
     for (let restarts = 1; ; restarts++) {
       this.theory.refine(() => this.addVariable("atom"));
       const outcome = this.search(assumptions, "free", RESTART_UNIT * luby(restarts));
@@ -107,7 +107,7 @@ export class Sat {
   }
 
   /** Starts at level 0, and returns null, back at level 0, after `maxConflicts`. */
-  private search(assumptions: readonly Literal[], mode: Mode, maxConflicts: number): Outcome | null {
+  private search(assumptions: readonly Literal[], mode: Mode, maxConflicts: number): SatOutcome | null {
     const { trail } = this;
     const restartAt = this.conflicts + maxConflicts;
     this.clauses.reduce();

@@ -1,4 +1,4 @@
-import type { Node } from "./equalities";
+import type { ENode } from "./equalities";
 import { mix } from "./factory";
 import { NO_NODE } from "./proof-forest";
 
@@ -8,14 +8,14 @@ import { NO_NODE } from "./proof-forest";
  */
 export class Signatures {
   private heads: number[] = new Array<number>(64).fill(-1);
-  private readonly nodes: Node[] = [];
+  private readonly nodes: ENode[] = [];
   private readonly hashes: number[] = [];
   private readonly nextEntries: number[] = [];
 
   constructor(
     private readonly symbols: readonly number[],
-    private readonly args: readonly (readonly Node[])[],
-    private readonly roots: readonly Node[],
+    private readonly args: readonly (readonly ENode[])[],
+    private readonly roots: readonly ENode[],
   ) {}
 
   get size(): number {
@@ -23,13 +23,13 @@ export class Signatures {
   }
 
   /** An application congruent to `node`, perhaps itself. If there is none, records `node` and returns NO_NODE. */
-  findOrAdd(node: Node): Node {
+  findOrAdd(node: ENode): ENode {
     let hash = mix(0, this.symbols[node] as number);
-    for (const arg of this.args[node] as Node[]) hash = mix(hash, this.roots[arg] as Node);
+    for (const arg of this.args[node] as ENode[]) hash = mix(hash, this.roots[arg] as ENode);
     hash >>>= 2;
     let entry = this.heads[hash & (this.heads.length - 1)] as number;
     for (; entry !== -1; entry = this.nextEntries[entry] as number) {
-      const candidate = this.nodes[entry] as Node;
+      const candidate = this.nodes[entry] as ENode;
       if (this.hashes[entry] === hash && this.areCongruent(node, candidate)) return candidate;
     }
     if (this.size === this.heads.length) this.grow();
@@ -47,12 +47,12 @@ export class Signatures {
     }
   }
 
-  private areCongruent(a: Node, b: Node): boolean {
+  private areCongruent(a: ENode, b: ENode): boolean {
     if (this.symbols[a] !== this.symbols[b]) return false;
-    const left = this.args[a] as Node[];
-    const right = this.args[b] as Node[];
+    const left = this.args[a] as ENode[];
+    const right = this.args[b] as ENode[];
     for (let i = 0; i < left.length; i++) {
-      if (this.roots[left[i] as Node] !== this.roots[right[i] as Node]) return false;
+      if (this.roots[left[i] as ENode] !== this.roots[right[i] as ENode]) return false;
     }
     return true;
   }

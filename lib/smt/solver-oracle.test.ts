@@ -6,7 +6,7 @@ import { Terms } from "./factory";
 import { smtLibScript, toSmtLib } from "./smtlib";
 import { Solver } from "./solver";
 
-test("agrees with Z3 on seeded incremental questions, cores included", async () => {
+test("agrees with Z3 on seeded incremental queries, cores included", async () => {
   const questions = Array.from({ length: 680 }, (_, seed) => askRandomQuestions(seed, 2 + (seed % 4))).flat();
   const expected = await z3Answers(smtLibScript(questions.map(({ block }) => block)));
 
@@ -17,7 +17,7 @@ test("agrees with Z3 on seeded incremental questions, cores included", async () 
   expect(questions.filter((q) => q.coreSize > 1 && q.coreSize < q.assumptionCount).length).toBeGreaterThan(30);
 });
 
-test("agrees with Z3 on questions that take hundreds of conflicts", async () => {
+test("agrees with Z3 on queries that take hundreds of conflicts", async () => {
   const answers = [];
   const blocks = [];
   for (let seed = 0; seed < 16; seed++) {

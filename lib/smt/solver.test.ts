@@ -136,7 +136,7 @@ describe("models", () => {
     expect(found.position(y)).toBeGreaterThan(found.position(number(2)));
   });
 
-  test("are found for hard questions with a planted solution", () => {
+  test("are found for hard queries with a planted solution", () => {
     for (let seed = 0; seed < 6; seed++) {
       const { t, solver, model } = setUp();
       const random = new Random(seed);

@@ -2,10 +2,10 @@ import { Cnf } from "./cnf";
 import { Congruence } from "./congruence";
 import type { Terms } from "./factory";
 import { Snapshot } from "./model";
-import { Order } from "./order";
+import { OrderTheory } from "./order";
 import { Sat } from "./sat";
 import { Trail } from "./trail";
-import type { Answer, Term } from "./types";
+import type { SolverAnswer, Term } from "./types";
 
 export interface SolverOptions {
   /** The budget for the solver's whole life. The same calls always take the same number of steps. */
@@ -18,7 +18,7 @@ const DEFAULT_STEPS = 50_000_000;
 export class Solver {
   private readonly trail = new Trail();
   private readonly congruence = new Congruence(this.trail);
-  private readonly order = new Order(this.trail, this.congruence);
+  private readonly order = new OrderTheory(this.trail, this.congruence);
   private readonly sat: Sat;
   private readonly cnf: Cnf;
 
@@ -43,13 +43,13 @@ export class Solver {
     this.sat.prefer(this.cnf.literal(formula) ^ (value ? 0 : 1));
   }
 
-  solve(assumptions: readonly Term[] = []): Answer {
+  solve(assumptions: readonly Term[] = []): SolverAnswer {
     const answer = this.search(assumptions);
     this.sat.backtrack(0);
     return answer;
   }
 
-  private search(assumptions: readonly Term[]): Answer {
+  private search(assumptions: readonly Term[]): SolverAnswer {
     const outcome = this.sat.solve(assumptions.map((formula) => this.cnf.literal(formula)));
     if (outcome.kind === "unknown") return outcome;
     if (outcome.kind === "unsat") {

@@ -10,7 +10,7 @@ export interface FunctionSymbol {
   readonly result: Sort;
 }
 
-interface Node {
+interface TermBase {
   /** Dense, in order of creation, within one factory. */
   readonly id: number;
   readonly sort: Sort;
@@ -18,7 +18,7 @@ interface Node {
 }
 
 /** Terms are interned, so `===` compares structure. */
-export type Term = Node &
+export type Term = TermBase &
   (
     | { readonly kind: "true" | "false" | "not" | "and" | "or" }
     /** `ite` and `eq` are never on `Bool`: the factory spells those with `and` and `or`. */
@@ -45,7 +45,7 @@ export interface Model {
   position(term: Term): number;
 }
 
-export type Answer =
+export type SolverAnswer =
   | { readonly kind: "sat"; readonly model: Model }
   /** `core` is a subset of the assumptions that is enough for the contradiction. */
   | { readonly kind: "unsat"; readonly core: readonly Term[] }

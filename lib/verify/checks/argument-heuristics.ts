@@ -3,7 +3,7 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { Relation } from "../../schema/catalog/types";
 import type { EncodingContext } from "../encode/context";
-import { columnOf, type Row } from "../encode/rows";
+import { columnOf, type SymbolicRow } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import { constant, same } from "../encode/value";
 import { inputParameters, type SymbolicStep } from "../routes/step";
@@ -41,7 +41,12 @@ export function guessDynamicSqlArguments(
 }
 
 /** The best guess is the row's own values, or else the table's name, or a whole statement on it. */
-export function guessArguments(context: EncodingContext, { entry, sent }: SymbolicStep, cell: Cell, target: Row): void {
+export function guessArguments(
+  context: EncodingContext,
+  { entry, sent }: SymbolicStep,
+  cell: Cell,
+  target: SymbolicRow,
+): void {
   if (entry.kind !== "call" || sent.kind !== "call") return;
   const { terms } = context;
   const { table } = cell;

@@ -6,7 +6,7 @@ import type { AnalyzedSchema } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import type { Justification } from "../encode/justification";
 import { clausesFor, passesClause } from "../encode/policies";
-import { project } from "../encode/rows";
+import { projectRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import type { Tuple } from "../encode/value";
 import { preconditionOf, termSql } from "../replay/precondition";
@@ -57,7 +57,7 @@ export function admittingPolicy(
         entry.relation,
         cell.command,
         isOnNewRow,
-        project(row, cell.table, entry.relation),
+        projectRow(row, cell.table, entry.relation),
         justification,
       )
     : null;
@@ -117,7 +117,7 @@ export function escalationOf(
           entry.relation,
           effect.command,
           effect.new !== null,
-          project(row, effect.table, entry.relation),
+          projectRow(row, effect.table, entry.relation),
           justification,
         )
       : null;

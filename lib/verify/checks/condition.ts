@@ -5,7 +5,7 @@ import type { Term } from "../../smt/types";
 import { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { defaultValue } from "../encode/new-row";
-import { columnIndex, type Row } from "../encode/rows";
+import { columnIndex, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, namesAttacker } from "../encode/session";
 import { familyOf } from "../encode/types";
@@ -144,7 +144,7 @@ export function holdsDefault(context: EncodingContext, table: Relation, row: Tup
 }
 
 /** A NULL that leaks shows nothing. */
-export function preferNonNull(context: EncodingContext, table: Relation, target: Row): void {
+export function preferNonNull(context: EncodingContext, table: Relation, target: SymbolicRow): void {
   for (const [index, column] of table.columns.entries()) {
     const isKey = table.foreignKeys.some((key) => key.columns.includes(index));
     if (column.notNull || isKey || !["text", "number", "json", "uuid"].includes(familyOf(context.catalog, column.type)))

@@ -8,7 +8,7 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
-import { type Row, someStoredRow, storedTable } from "../encode/rows";
+import { type SymbolicRow, someStoredRow, storedTable } from "../encode/rows";
 import { INITIAL, rowsIn, type State, writesOf } from "../encode/state";
 import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
@@ -108,7 +108,7 @@ function restsOnInput(context: EncodingContext, { guard, old, new: row }: RowEff
 }
 
 /** A row that the first step took over by changing it is a matter for the update rule. A bumped counter isn't that. */
-function isUntouched({ context, action, after }: FirstStep, cell: Cell, target: Row): Term {
+function isUntouched({ context, action, after }: FirstStep, cell: Cell, target: SymbolicRow): Term {
   const { terms } = context;
   const { table } = cell;
   const read = new Set(
@@ -116,7 +116,7 @@ function isUntouched({ context, action, after }: FirstStep, cell: Cell, target: 
   );
   const isWhole = read.has(WHOLE_ROW) || isDirect(context.schema, action.entry, table, "update");
   const columns = isWhole ? [...table.columns.keys()] : [...read];
-  const isAsItWas = (row: Row): Term =>
+  const isAsItWas = (row: SymbolicRow): Term =>
     row === target
       ? TRUE
       : terms.and(row.existed, ...columns.map((index) => same(context, target.get(index), row.get(index))));
@@ -249,7 +249,7 @@ function waivedProtections(
   { context, turns }: FirstStep,
   cell: Cell,
   effect: RowEffect,
-  target: Row | null,
+  target: SymbolicRow | null,
 ): Alternative[] {
   const { terms } = context;
   const [before, row] = [effect.old ?? effect.defaults, effect.new];

@@ -7,7 +7,7 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import type { WriteCommand } from "../encode/execution";
 import { defaultValue } from "../encode/new-row";
-import { columnOf, type Row } from "../encode/rows";
+import { columnOf, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, sessionOf } from "../encode/session";
 import { EMPTY, type State, type StateChange } from "../encode/state";
@@ -118,7 +118,7 @@ export function withExemptWritesOnly(context: EncodingContext, analysis: Analysi
             change.rows((row) => terms.and(isAskedFor(context, analysis, change.table, null, row), test(row)), via),
         };
       case "update": {
-        const apply = (old: Row): { when: Term; row: Row } => {
+        const apply = (old: SymbolicRow): { when: Term; row: SymbolicRow } => {
           const { when, row } = change.apply(old);
           return { when: terms.and(when, isAskedFor(context, analysis, change.table, old, row)), row };
         };

@@ -6,7 +6,7 @@ import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { hasNullKey, references } from "../encode/constraints";
 import type { EncodingContext } from "../encode/context";
-import { project, storedTable } from "../encode/rows";
+import { projectRow, storedTable } from "../encode/rows";
 import { hasToken, sessionOf } from "../encode/session";
 import { same, type Tuple, type Value } from "../encode/value";
 import type { Cell } from "./types";
@@ -34,7 +34,7 @@ export function isUnderOldTenant(context: EncodingContext, { table, command, int
     const target = relationOf(catalog, key.target);
     const store = rootOf(catalog, target);
     const hadParent = context.exists(storedTable(context, store), (parent) =>
-      references(context, key, row, project(parent, store, target)),
+      references(context, key, row, projectRow(parent, store, target)),
     );
     // The caller was there before, even if their account or profile wasn't.
     const isToCaller = holdsUsers(catalog, target) ? key.columns.map((column) => isCaller(row.get(column))) : [];

@@ -2,7 +2,7 @@ import { policiesFor } from "../../schema/catalog/privileges";
 import { TRUE } from "../../smt/factory";
 import type { EncodingContext } from "../encode/context";
 import { clausesFor, passesPolicies } from "../encode/policies";
-import { type Row, someStoredRow } from "../encode/rows";
+import { type SymbolicRow, someStoredRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { EMPTY, havoc, INITIAL } from "../encode/state";
 import type { EntryPoint } from "../routes/entry-points";
@@ -55,7 +55,7 @@ export function oneStep(
 }
 
 /** The caller may own this one row, as long as it isn't what makes them an admin. */
-function ownsOnly(context: EncodingContext, { table }: Cell, old: Row, changed: Row): void {
+function ownsOnly(context: EncodingContext, { table }: Cell, old: SymbolicRow, changed: SymbolicRow): void {
   context.ownRow = old.id;
   const scope = callerScope(context, EMPTY);
   for (const [side, row] of [

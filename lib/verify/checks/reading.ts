@@ -7,7 +7,7 @@ import type { Copy } from "../encode/execution";
 import { gapIsElevated } from "../encode/gaps";
 import { passesPolicies } from "../encode/policies";
 import { once } from "../encode/request";
-import type { Row } from "../encode/rows";
+import type { SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import type { State } from "../encode/state";
 import { taintOf } from "../encode/value";
@@ -20,7 +20,7 @@ import type { Alternative } from "./violations";
 const READS = { violation: { kind: "row" }, effect: null } as const;
 
 /** Puts a stored row in the spotlight. Each column must stay hidden unless the select rule or `visible` shows it. */
-export function taintRow(context: EncodingContext, { table, intent }: Cell, target: Row): Term {
+export function taintRow(context: EncodingContext, { table, intent }: Cell, target: SymbolicRow): Term {
   const { terms } = context;
   const isDenied = terms.not(permits(context, intent.rules.select, target));
   const hidden = new Map<string, Term>();
@@ -35,7 +35,7 @@ export function taintRow(context: EncodingContext, { table, intent }: Cell, targ
 }
 
 /** The step passes on a hidden column of the row in the spotlight, or copies it to a row that the caller can select. */
-export function readViolations(action: SymbolicStep, target: Row): Alternative[] {
+export function readViolations(action: SymbolicStep, target: SymbolicRow): Alternative[] {
   const { context, copies } = action.run;
   const isSelectable = ({ table, row }: NonNullable<Copy["into"]>): Term => {
     const readable = permittedColumns(context.catalog, context.caller, table, "select");
@@ -58,7 +58,7 @@ export function readViolations(action: SymbolicStep, target: Row): Alternative[]
 }
 
 /** The step copies a hidden column to a table, from which a view or a function then shows it. */
-export function relayedReads({ routes, schema }: Analysis, action: SymbolicStep, target: Row): Alternative[] {
+export function relayedReads({ routes, schema }: Analysis, action: SymbolicStep, target: SymbolicRow): Alternative[] {
   const { context, copies } = action.run;
   const { terms } = context;
   const tables = new Set(copies.flatMap(({ into }) => into?.table ?? []));

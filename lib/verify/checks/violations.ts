@@ -7,7 +7,7 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import { mayReach, type OpaqueCall, type RowEffect, type WriteCommand } from "../encode/execution";
 import { isTrusted } from "../encode/read";
-import { columnIndex, columnOf, makeRow, newRowId, type Row, someStoredRow } from "../encode/rows";
+import { columnIndex, columnOf, makeRow, newRowId, type SymbolicRow, someStoredRow } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { writesOf } from "../encode/state";
 import { familyOf } from "../encode/types";
@@ -24,7 +24,7 @@ export interface Alternative {
   readonly violation: Violation;
   readonly effect: RowEffect | null;
   /** The stored row that it reaches. */
-  readonly target: Row | null;
+  readonly target: SymbolicRow | null;
   /** Where a read gets its answer from a copy that the step left in another table. */
   readonly copiedTo?: Relation | null;
   /** The view or function that then shows the copy, if no plain SELECT does. */
@@ -61,7 +61,7 @@ function unreadEffects(context: EncodingContext, { guard, effects, scope }: Opaq
   const { terms } = context;
   const kinds = writesOf(effects, table);
   if (!kinds) return [];
-  const effect = (command: WriteCommand, when: Term, old: Row | null, row: Row | null): RowEffect => {
+  const effect = (command: WriteCommand, when: Term, old: SymbolicRow | null, row: SymbolicRow | null): RowEffect => {
     const cause = scope.triggerDepth > 0 ? "trigger" : "statement";
     return {
       guard: terms.and(guard, when),

@@ -8,7 +8,7 @@ import { objectOf } from "../checks/cache/dependencies";
 import { QueryCache } from "../checks/cache/query-cache";
 import { isExempt, permits, permitsUpdate } from "../checks/rule";
 import type { Analysis, Cell } from "../checks/types";
-import { project } from "../encode/rows";
+import { projectRow } from "../encode/rows";
 import { same } from "../encode/value";
 import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import { Comparison } from "./comparison";
@@ -110,7 +110,7 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Dem
       // The insert rule doesn't judge what signing up stores.
       if (!own || isTrusted(entry) || entry.kind === "account") return TRUE;
       const rule = ruleOf({ table, command, intent: own });
-      const [was, is, defaults] = [old, row, write.defaults].map((one) => one && project(one, write.table, table));
+      const [was, is, defaults] = [old, row, write.defaults].map((one) => one && projectRow(one, write.table, table));
       const reference = was ?? defaults;
       const protections = own.protections.filter(({ kind }) => old || kind === "locked");
       const kept = protections.map((protection) =>

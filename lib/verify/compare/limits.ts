@@ -8,12 +8,12 @@ import type { Column, ForeignKey, Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { memoized } from "../checks/memo";
-import { constraintScope, hasNullKey, isTimeless, keysClash, references } from "../encode/constraints";
+import { constraintScope, hasNullKey, isImmutableExpr, keysClash, references } from "../encode/constraints";
 import { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { truth } from "../encode/expression";
 import { codeOf, withinBound } from "../encode/read";
-import { columnOf, project, type Row, storedTable } from "../encode/rows";
+import { columnOf, projectRow, type SymbolicRow, storedTable } from "../encode/rows";
 import { familyOf, TYPE } from "../encode/types";
 import { uninterpreted } from "../encode/uninterpreted";
 import { constant, same, type Value } from "../encode/value";
@@ -26,7 +26,7 @@ interface Limit {
   readonly bindsStored: boolean;
   /** Whether a write must meet it, and the encoding of writes leaves that out. */
   readonly isLeftOut: boolean;
-  readonly holds: (context: EncodingContext, row: Row) => Term;
+  readonly holds: (context: EncodingContext, row: SymbolicRow) => Term;
 }
 
 const VARHDRSZ = 4;
@@ -67,12 +67,12 @@ export function meetsTheRest(pair: Pair, other: EncodingContext, { table, old, n
   const blockers = old ? referrersOf(catalog, table).filter((one) => blocks(one) && !shared.includes(textOf(one))) : [];
   const leavesNoOrphan = blockers.map(({ child, key }) => {
     const target = relationOf(catalog, key.target);
-    const [before, after] = [project(must(old), table, target), row && project(row, table, target)];
+    const [before, after] = [projectRow(must(old), table, target), row && projectRow(row, table, target)];
     const store = rootOf(catalog, child);
     return terms.or(
       after ? terms.and(...key.targetColumns.map((index) => same(other, before.get(index), after.get(index)))) : FALSE,
       terms.not(
-        other.exists(storedTable(other, store), (one) => references(other, key, project(one, store, child), before)),
+        other.exists(storedTable(other, store), (one) => references(other, key, projectRow(one, store, child), before)),
       ),
     );
   });
@@ -146,7 +146,7 @@ function checkLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
   return twin.checks.flatMap((check, index) => {
     const expr = must(codeOf(reader, twin).checks[index]);
     const own = table.checks.find((one) => one.enforced && bare(one.definition) === bare(check.definition));
-    const isExact = isTimeless(reader, expr);
+    const isExact = isImmutableExpr(reader, expr);
     const bindsStored = isExact && check.validated && !own?.validated && isOnShared(pair, twin, [expr]);
     const isLeftOut = !isExact && (!own || [...schema.effects.of(expr).calls].some((oid) => pair.isRedefined(oid)));
     const holds: Limit["holds"] = (context, row) =>
@@ -190,7 +190,7 @@ function parentLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
       context.terms.or(
         hasNullKey(context, key, row),
         context.exists(storedTable(context, store), (one) =>
-          references(context, key, row, project(one, store, target)),
+          references(context, key, row, projectRow(one, store, target)),
         ),
       );
     return [{ bindsStored, isLeftOut, holds }];
@@ -207,7 +207,7 @@ function partitionLimits({ subject, other }: Pair, table: Relation, twin: Relati
   if (table.kind === "partitioned" && own.every(isTaken)) return [];
   const holds: Limit["holds"] = (context, row) =>
     context.terms.or(
-      ...leaves.map((leaf) => withinBound(leaf, project(row, twin, leaf), constraintScope(context, row))),
+      ...leaves.map((leaf) => withinBound(leaf, projectRow(row, twin, leaf), constraintScope(context, row))),
     );
   return [{ bindsStored: true, isLeftOut: false, holds }];
 }

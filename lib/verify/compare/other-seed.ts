@@ -1,6 +1,6 @@
 import type { Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
-import { columnIndex, type Row, storedTable } from "../encode/rows";
+import { columnIndex, type SymbolicRow, storedTable } from "../encode/rows";
 import type { Concrete } from "../replay/assignment";
 import type { Concretizer } from "../replay/concretizer";
 import type { SeedRow } from "../replay/seed";
@@ -31,7 +31,7 @@ export async function otherSeed(
 async function valuesIn(
   values: Concretizer,
   table: Relation,
-  row: Row,
+  row: SymbolicRow,
   from: SeedRow | null,
 ): Promise<SeedRow["values"]> {
   const { justification } = values;

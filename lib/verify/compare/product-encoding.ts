@@ -6,7 +6,7 @@ import { constraintScope, isPublicBucket, storedRowConstraints } from "../encode
 import { EncodingContext, type RowBinder, type SymbolicTable, type TaintSource } from "../encode/context";
 import { evaluate } from "../encode/expression";
 import { codeOf } from "../encode/read";
-import { columnIndex, columnOf, makeRow, type Row, storedTable } from "../encode/rows";
+import { columnIndex, columnOf, makeRow, type SymbolicRow, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
 import { limitsOn } from "./limits";
@@ -41,7 +41,7 @@ export class ProductEncoding extends EncodingContext {
   /** The tables that only the other schema has, by the table that the search knows. */
   readonly otherTables = new Map<SymbolicTable, Relation>();
   otherTaintSource: TaintSource | null = null;
-  private readonly searched = new Map<SymbolicTable, SymbolicTable<Row>>();
+  private readonly searched = new Map<SymbolicTable, SymbolicTable<SymbolicRow>>();
   private readonly otherCasts: Term[] = [];
   private readonly draw = drawing((stem) => super.uniqueName(stem));
 
@@ -140,7 +140,7 @@ export class ProductEncoding extends EncodingContext {
   }
 
   /** A table of the other schema has its twin's rows. */
-  private joined(table: SymbolicTable<Row>): SymbolicTable<Row> {
+  private joined(table: SymbolicTable<SymbolicRow>): SymbolicTable<SymbolicRow> {
     const relation = must(table.relation);
     const twin = this.pair.twinOf(relation);
     if (!twin || twin.view?.sql !== relation.view?.sql) {
@@ -151,7 +151,7 @@ export class ProductEncoding extends EncodingContext {
       return table;
     }
     const shared = storedTable(this, twin);
-    const at = (id: Term): Row =>
+    const at = (id: Term): SymbolicRow =>
       this.cached(`twin row ${relation.oid} ${id.id}`, () => {
         const row = shared.at(id);
         return makeRow(id, row.existed, this.asOther(twin, row, id));
@@ -173,7 +173,7 @@ function admitsEveryRow(pair: Pair, relation: Relation, twin: Relation): boolean
   return twin.columns.every((_, index) => pair.twinColumn(twin, index) >= 0) && limitsOn(pair, relation).length === 0;
 }
 
-function isStoredTable(made: unknown): made is SymbolicTable<Row> {
+function isStoredTable(made: unknown): made is SymbolicTable<SymbolicRow> {
   return typeof made === "object" && made !== null && "constraints" in made && "relation" in made && "at" in made;
 }
 

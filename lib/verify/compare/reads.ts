@@ -8,7 +8,7 @@ import { readViolations } from "../checks/reading";
 import type { EncodingContext } from "../encode/context";
 import type { Copy } from "../encode/execution";
 import { storesOf, withinBound } from "../encode/read";
-import { columnIndex, columnOf, project, type Row, someStoredRow, storedTable } from "../encode/rows";
+import { columnIndex, columnOf, projectRow, type SymbolicRow, someStoredRow, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { familyOf } from "../encode/types";
 import { choose, same, taintOf, type Value } from "../encode/value";
@@ -49,7 +49,7 @@ export function excessReads(setting: Setting): Excess {
   const selects = (context: EncodingContext, step: EntryPoint, store: Relation): Term => {
     const relation = selectedTable(step);
     if (!relation || !storesOf(context, relation, false).includes(store)) return FALSE;
-    const row = project(storedTable(context, store).at(target.id), store, relation);
+    const row = projectRow(storedTable(context, store).at(target.id), store, relation);
     const judging = { relation, command: "select", kind: "using" } as const;
     const names = permittedColumns(context.catalog, role, relation, "select").map((at) => columnOf(relation, at).name);
     return terms.and(
@@ -127,7 +127,7 @@ function areSame(context: EncodingContext, a: Value, b: Value): Term {
 function wholeValueTest(
   context: EncodingContext,
   table: Relation,
-  row: Row,
+  row: SymbolicRow,
   isColumn: (name: string) => Term,
 ): (value: Value) => Term {
   return (value) => {
@@ -167,7 +167,7 @@ function isCopied(joint: ProductEncoding, { guard, into }: Copy, { action }: Oth
 function wishForTellingColumn(
   joint: ProductEncoding,
   table: Relation,
-  row: Row,
+  row: SymbolicRow,
   isColumn: (name: string) => Term,
 ): void {
   const { terms, catalog, pair } = joint;

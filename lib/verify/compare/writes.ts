@@ -7,7 +7,7 @@ import { type Alternative, changesRow, effectsOn } from "../checks/violations";
 import type { EncodingContext, RowBinder } from "../encode/context";
 import type { Execution, RowEffect } from "../encode/execution";
 import type { Assigned } from "../encode/request";
-import { columnIndex, columnOf, type Row, storedTable } from "../encode/rows";
+import { columnIndex, columnOf, type SymbolicRow, storedTable } from "../encode/rows";
 import { rowsIn } from "../encode/state";
 import { same, symbolic, type Tuple } from "../encode/value";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
@@ -57,7 +57,7 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
       .filter((step) => command !== "delete" || step !== twinEntry || !isOwn(effect))
       .map((step) => attempt(step, restating(joint, step, table, old, effect.new)));
     const admitted = old ? isAdmitted(pair, joint.other, table, old.id) : TRUE;
-    const isNew = (row: Row | null): Term => {
+    const isNew = (row: SymbolicRow | null): Term => {
       const kept = row ? keepsNewColumns(joint, effect, row, isOwn(effect)) : TRUE;
       const matches = [...again, ...restated].map((run) =>
         terms.and(run.succeeds, leaves(joint, run, table, old, row)),
@@ -87,7 +87,12 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
 }
 
 /** Whether the run ends with a row that passes the test: that of this id, or one that it inserted. */
-function someFinalRow({ context, state }: Execution, table: Relation, id: Term | null, test: (row: Row) => Term): Term {
+function someFinalRow(
+  { context, state }: Execution,
+  table: Relation,
+  id: Term | null,
+  test: (row: SymbolicRow) => Term,
+): Term {
   const { terms } = context;
   const stored = storedTable(context, table);
   const via: RowBinder = (some, body) => {
@@ -97,7 +102,7 @@ function someFinalRow({ context, state }: Execution, table: Relation, id: Term |
   return rowsIn(context, state, table)(test, via);
 }
 
-function finalRow(run: Execution, table: Relation, id: Term, test: (row: Row) => Term): Term {
+function finalRow(run: Execution, table: Relation, id: Term, test: (row: SymbolicRow) => Term): Term {
   const { terms } = run.context;
   return someFinalRow(run, table, id, (row) => {
     const isIt = terms.eq(row.id, id);
@@ -110,12 +115,12 @@ function leaves(
   joint: ProductEncoding,
   { action: { run } }: OtherRun,
   table: Relation,
-  old: Row | null,
-  row: Row | null,
+  old: SymbolicRow | null,
+  row: SymbolicRow | null,
 ): Term {
   const { terms, pair } = joint;
   const twin = must(pair.twinOf(table));
-  const agrees = (theirs: Row): Term => sharedAgree(joint, table, must(row), theirs);
+  const agrees = (theirs: SymbolicRow): Term => sharedAgree(joint, table, must(row), theirs);
   if (!old) return someFinalRow(run, twin, null, (theirs) => terms.and(terms.not(theirs.existed), agrees(theirs)));
   const written = run.rowEffects.filter(
     (effect) => effect.table === twin && effect.command === (row ? "update" : "delete"),
@@ -157,8 +162,8 @@ function restating(
   joint: ProductEncoding,
   step: EntryPoint,
   table: Relation,
-  old: Row | null,
-  row: Row | null,
+  old: SymbolicRow | null,
+  row: SymbolicRow | null,
 ): Message {
   const { terms } = joint;
   const other: EncodingContext = joint.other;

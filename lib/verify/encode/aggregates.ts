@@ -18,7 +18,7 @@ import {
   fromTruth,
   nullOf,
   nullWhen,
-  plain,
+  plainValue,
   type SymbolicSet,
   taintOf,
   termsOf,
@@ -28,10 +28,10 @@ import {
 
 type Aggregate = Extract<Expr, { kind: "aggregate" }>;
 
-/** These only summarise, and what a summary reveals is outside a proof. Any other may pass its inputs on whole. */
+/** Aggregates whose results are outside a proof. Any other aggregate may return its inputs. */
 const SUMMARIES = /^(count|sum|avg|min|max|bool_and|bool_or|every|bit_\w+|stddev\w*|var\w*|corr|covar_\w+|regr_\w+)$/;
 
-/** `select` is given where the group is all of its rows. */
+/** Binds the aggregates of a group. `select` is given if there is no GROUP BY, so that all rows form one group. */
 export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select: Select | null): Scope {
   const values = new Map<Aggregate, Value>();
   const aggregate = (expr: Aggregate): Value => {
@@ -114,14 +114,14 @@ function aggregateOver(
   }
 }
 
-/** Whether the count is that of the rows of one plain table which pass a test, so that the test decides it. */
+/** Whether the count is over one plain table, so that equal filters give equal counts. */
 function countsStoredRows(context: EncodingContext, expr: Aggregate, select: Select | null): boolean {
   const [from, ...others] = select?.from ?? [];
   if (expr.distinct || from?.kind !== "relation" || others.length > 0) return false;
   return context.catalog.relations.get(from.relation)?.kind === "table";
 }
 
-/** All that is known of a count is whether it is zero. */
+/** A count is modelled only as zero or positive. */
 function count(context: EncodingContext, isPositive: Term, isDecided: boolean): Value {
   const { terms } = context;
   const [zero, one] = [constant(context, TYPE.int8, "0"), constant(context, TYPE.int8, "1")];
@@ -136,7 +136,7 @@ function count(context: EncodingContext, isPositive: Term, isDecided: boolean): 
       routine: null,
       unless: terms.eq(term, one.term),
     });
-    return choose(context, isPositive, plain(TYPE.int8, term), zero);
+    return choose(context, isPositive, plainValue(TYPE.int8, term), zero);
   };
   return isDecided && context.quantifiers.has(isPositive) ? context.cached(`count ${isPositive.id}`, make) : make();
 }

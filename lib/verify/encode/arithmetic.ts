@@ -4,7 +4,7 @@ import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import { constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
-import { knownText, plain, type Value } from "./value";
+import { knownText, plainValue, type Value } from "./value";
 
 const DAY = 86_400;
 const DAYS_IN_YEAR = [365, 366] as const;
@@ -18,7 +18,7 @@ interface Offset {
   readonly most: number;
 }
 
-/** `now()` and its kin: any time, but the same throughout a question. */
+/** `now()` and similar functions: any time, but the same throughout a query. */
 export function currentTime(context: EncodingContext, type: Oid, sql: string): Value {
   const { terms } = context;
   const meaning = { kind: "computed", render: () => sql, argTypes: [], type, immutable: false } as const;
@@ -36,7 +36,7 @@ export function currentTime(context: EncodingContext, type: Oid, sql: string): V
     const isToday = (): Term => terms.and(terms.lt(day(-1), now), terms.lt(now, day(2)));
     context.prefer(now, "replayable", () => context.withoutWitness(isToday()));
   }
-  return plain(type, now);
+  return plainValue(type, now);
 }
 
 function rangeOf(context: EncodingContext, amount: Value): readonly [number, number] | null {

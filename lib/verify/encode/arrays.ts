@@ -74,7 +74,7 @@ export function convertElements(context: EncodingContext, array: Value, type: Oi
   return { ...converted, elements: (test, via) => texts((text) => test(convertByText(context, text, to)), via) };
 }
 
-/** ANY and ALL. Over nothing they are FALSE and TRUE, even for NULL. */
+/** ANY and ALL. Over an empty set they are FALSE and TRUE, even for a NULL operand. */
 export function quantified<T>(
   context: EncodingContext,
   all: boolean,

@@ -5,7 +5,7 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { Execution } from "./execution";
 import { CallFrame } from "./frame";
-import { opaqueConstructOf, summaryTaint, unknownValue } from "./gaps";
+import { opaqueConstructOf, opaqueValue, summaryTaint } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
 import { deferredCall, isDeferrable } from "./lazy-call";
 import type { CallResult, Scope } from "./scope";
@@ -132,8 +132,8 @@ function opaqueCall(
   const taint = terms.or(summaryTaint(effects, opaque, scope), taintOf(context, ...inputs));
   run.addOpaqueCall({ guard, effects, opaque, scope });
   return {
-    value: unknownValue(scope, type, opaque, taint),
-    rows: (test) => terms.and(context.freeAtom("unread row", opaque), test(unknownValue(scope, type, opaque, taint))),
+    value: opaqueValue(scope, type, opaque, taint),
+    rows: (test) => terms.and(context.freeAtom("unread row", opaque), test(opaqueValue(scope, type, opaque, taint))),
     raises: FALSE,
   };
 }

@@ -13,7 +13,7 @@ import { familyOf, TYPE } from "./types";
 import {
   anyValue,
   elementsOf,
-  record,
+  recordValue,
   type SymbolicSet,
   tainted,
   taintOf,
@@ -22,7 +22,9 @@ import {
   type Value,
 } from "./value";
 
-/** One that we don't know exactly returns any rows. Those that it surely does return are named too, for attacks. */
+/**
+ * A function that is not modelled may return any rows. Rows that it is known to return are offered too, for attacks.
+ */
 export function builtinSet(
   call: Call,
   routine: Routine,
@@ -30,10 +32,10 @@ export function builtinSet(
   { context }: Scope,
 ): SymbolicSet<Value> {
   const { terms } = context;
-  const isOurs = routine.schema === "pg_catalog";
-  const exact = isOurs ? exactRows(context, routine.name, args) : null;
+  const isBuiltin = routine.schema === "pg_catalog";
+  const exact = isBuiltin ? exactRows(context, routine.name, args) : null;
   if (exact) return exact;
-  const examples = isOurs ? exampleRows(context, call, routine.name, args) : null;
+  const examples = isBuiltin ? exampleRows(context, call, routine.name, args) : null;
   const opaque = { what: `the function ${routine.name}`, location: null, routine: null };
   const any: SymbolicSet<Value> = (test) =>
     terms.and(
@@ -79,7 +81,7 @@ function exampleRows(
       const key = tainted(context, anyValue(context, "key", TYPE.text), first.taint);
       const json = jsonGet(context, first, key);
       const entry = tupleOf([key, name.endsWith("_text") ? jsonText(context, json) : json]);
-      return terms.and(terms.not(json.isNull), test(record(context, call.type, entry)));
+      return terms.and(terms.not(json.isNull), test(recordValue(context, call.type, entry)));
     };
   }
   const array = /^jsonb?_to_recordset$/.test(name) ? first : /^jsonb?_populate_recordset$/.test(name) ? second : null;

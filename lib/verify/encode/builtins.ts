@@ -86,16 +86,16 @@ export function platformValue(routine: Routine, [first]: readonly Value[], { con
   }
 }
 
-/** A function of Postgres or of an extension: exact where we know it, and otherwise uninterpreted. */
+/** A function of Postgres or of an extension: exact if it is modelled, and otherwise uninterpreted. */
 export function builtinValue(call: Call, routine: Routine, args: readonly Value[], scope: Scope): Value {
   const { context } = scope;
   if (routine.strict && args.some((arg) => arg.isNull === TRUE)) return nullOf(context, call.type);
-  const isOurs = routine.schema === "pg_catalog" && routine.extension === null;
+  const isBuiltin = routine.schema === "pg_catalog" && routine.extension === null;
   const exact =
-    (isOurs || routine.extension === "citext"
+    (isBuiltin || routine.extension === "citext"
       ? (comparison(call, routine, args, context) ?? cast(call, routine, args, scope))
       : null) ??
-    (isOurs
+    (isBuiltin
       ? (jsonOperation(routine, args, context) ??
         textOperation(call, routine, args, context) ??
         otherOperation(call, routine, args, scope))
@@ -113,11 +113,11 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
     };
   }
   const value = uninterpreted(context, operationOf(call, routine, args, scope), args);
-  if (isOurs && /^jsonb?_populate_record$/.test(routine.name)) return populated(context, value, must(args[1]));
-  const members = isOurs ? membersOf(context, routine.name, args) : undefined;
+  if (isBuiltin && /^jsonb?_populate_record$/.test(routine.name)) return populated(context, value, must(args[1]));
+  const members = isBuiltin ? membersOf(context, routine.name, args) : undefined;
   if (members) return { ...value, members };
   const [base, amount] = args;
-  if (isOurs && base && amount && (call.operator === "+" || call.operator === "-"))
+  if (isBuiltin && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(context, call.operator, base, amount, value);
   return value;
 }
@@ -129,9 +129,10 @@ function operationOf(
   { context, user }: Scope,
 ): UninterpretedOperation {
   const { operator } = call;
-  const isOurs = routine.schema === "pg_catalog";
+  const isBuiltin = routine.schema === "pg_catalog";
   const isTotal =
-    isOurs && (operator !== null ? !MAY_BE_NULL_OPERATORS.has(operator) : call.cast || NEVER_NULL.test(routine.name));
+    isBuiltin &&
+    (operator !== null ? !MAY_BE_NULL_OPERATORS.has(operator) : call.cast || NEVER_NULL.test(routine.name));
   const isVariadic = routine.parameters.some(
     (parameter) => parameter.mode === "variadic" && familyOf(context.catalog, parameter.type) === "array",
   );
@@ -139,7 +140,7 @@ function operationOf(
     if (operator !== null) return sql.length === 1 ? `(${operator} ${sql[0]})` : `(${sql[0]} ${operator} ${sql[1]})`;
     if (call.cast && sql.length === 1) return `(${sql[0]})::${castTargetSql(context, call.type)}`;
     const list = sql.map((arg, index) => (isVariadic && index === sql.length - 1 ? `variadic ${arg}` : arg));
-    return `${isOurs ? quoteIdent(routine.name) : qualifiedName(routine)}(${list.join(", ")})`;
+    return `${isBuiltin ? quoteIdent(routine.name) : qualifiedName(routine)}(${list.join(", ")})`;
   };
   // A stable function may answer each role differently. A polymorphic one may treat each type differently.
   const perRole = routine.volatility === "stable" && operator === null && !call.cast ? ` as ${user}` : "";

@@ -22,7 +22,7 @@ export function mayCall(scope: Scope, routine: Routine): boolean {
   return scope.seesAll || canExecute(scope.context.catalog, scope.user, routine);
 }
 
-/** A call for its value alone. If it also writes, the statement around it accounts for that (see `hoist.ts`). */
+/** Evaluates a call for its value. The enclosing statement accounts for its writes (see `hoist.ts`). */
 export function applyCall(call: Call, args: readonly Value[], scope: Scope): CallResult {
   const { context } = scope;
   const routine = routineOf(context.catalog, call.routine);

@@ -8,7 +8,7 @@ import { references } from "./constraints";
 import type { Execution, RowEffect } from "./execution";
 import { opaqueConstructOf } from "./gaps";
 import type { Assigned, WriteRequest } from "./request";
-import { columnOf, project } from "./rows";
+import { columnOf, projectRow } from "./rows";
 import { havoc, rowsIn, writesOf } from "./state";
 import { nullOf, same } from "./value";
 import { hasUnfollowedRows, performWrite, type TableWrite } from "./write";
@@ -47,7 +47,7 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
   let raises = FALSE;
   for (const { child, key } of referrersOf(catalog, store)) {
     const target = relationOf(catalog, key.target);
-    const [before, after] = [project(old, store, target), row && project(row, store, target)];
+    const [before, after] = [projectRow(old, store, target), row && projectRow(row, store, target)];
     const losesKey = after
       ? terms.not(terms.and(...key.targetColumns.map((column) => same(context, before.get(column), after.get(column)))))
       : TRUE;
@@ -55,7 +55,8 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
     const action = row ? key.onUpdate : key.onDelete;
     if (guard === FALSE) continue;
     if (action === "none") {
-      // Postgres refuses this while a child is left. A proof does without that, but a replay must mind it.
+      // Postgres refuses the write while a child row remains. A proof doesn't assume that, but a replay must satisfy
+      // it.
       const { state } = run;
       const childRoot = rootOf(catalog, child);
       const hasChild = (): Term =>
@@ -63,7 +64,7 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
           context,
           state,
           childRoot,
-        )((other) => references(context, key, project(other, childRoot, child), before), context.exists);
+        )((other) => references(context, key, projectRow(other, childRoot, child), before), context.exists);
       context.preferGlobally("replayable", () => terms.implies(guard, terms.not(hasChild())));
       continue;
     }
@@ -78,14 +79,14 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       current: run.state,
       expanding: [...point.scope.expanding, child.oid],
     };
-    const laps = point.scope.expanding.filter((oid) => oid === child.oid).length;
+    const rounds = point.scope.expanding.filter((oid) => oid === child.oid).length;
     const opaque = opaqueConstructOf(
       { what: `the foreign key ${key.name}, which cascades in a loop`, location: child.location },
       scope,
     );
     const changes = cascadeWrites(effects, child, key, command, row === null);
-    if (laps > 1 || ![...context.watched].some((table) => writesOf(effects, table))) {
-      // What follows matters to this question only as far as it changes the state.
+    if (rounds > 1 || ![...context.watched].some((table) => writesOf(effects, table))) {
+      // The cascade reaches no watched table, or has looped twice, so only its change of state matters.
       run.state = havoc(context, run.state, terms.and(succeeds, context.freeAtom("cascades", opaque)), changes);
       continue;
     }
@@ -106,10 +107,10 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       command,
       only: child.kind !== "partitioned",
       readsTarget: false,
-      // The second lap of a loop stands for all later ones, so it may reach any row.
+      // The second round of a cyclic cascade stands for all later ones, so it may reach any row.
       proposals: (other) => (test) =>
         terms.and(
-          laps > 0 ? context.freeAtom("later lap", opaque) : references(context, key, must(other), before),
+          rounds > 0 ? context.freeAtom("later lap", opaque) : references(context, key, must(other), before),
           test(proposal),
         ),
       isSingleRow: false,

@@ -4,10 +4,10 @@ import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
-import type { Session } from "./session";
+import type { SymbolicSession } from "./session";
 import { constantTerm, enumLabels, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { castTargetSql, uninterpreted } from "./uninterpreted";
-import { choose, constant, knownText, nullOf, nullWhen, plain, retyped, tainted, type Value } from "./value";
+import { choose, constant, knownText, nullOf, nullWhen, plainValue, retyped, tainted, type Value } from "./value";
 
 const CANONICAL_UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const CANONICAL_INTEGER = /^(0|-?[1-9]\d*)$/;
@@ -24,14 +24,14 @@ export function isPrintedId(context: EncodingContext, value: Value): boolean {
   const meaning = context.meaningOf(value.term);
   return (
     (meaning?.kind === "computed" && meaning.preimage !== undefined) ||
-    value.term === context.peek<Session>("session")?.sub.term
+    value.term === context.peek<SymbolicSession>("session")?.sub.term
   );
 }
 
 /** A cast through text. */
 export function convertByText(context: EncodingContext, value: Value, type: Oid): Value {
-  const session = context.peek<Session>("session");
-  // Each part of the json then reads as that of the jsonb does. The other way, spaces and repeated keys are lost.
+  const session = context.peek<SymbolicSession>("session");
+  // A cast from jsonb to json keeps every member. The reverse cast loses spaces and repeated keys.
   if (value.type === TYPE.jsonb && type === TYPE.json) return retyped(context, value, type);
   if (familyOf(context.catalog, value.type) !== "text") {
     const printed =
@@ -48,7 +48,7 @@ export function convertByText(context: EncodingContext, value: Value, type: Oid)
   return parseText(context, value, type);
 }
 
-/** From a uuid, an integer or an enum this is injective. From other types nothing is assumed. */
+/** A value's text output. It is injective for a uuid, an integer or an enum, and unconstrained for other types. */
 export function printValue(context: EncodingContext, value: Value): Value {
   const { terms, catalog } = context;
   if (value.isNull === TRUE) return nullOf(context, TYPE.text);
@@ -80,7 +80,7 @@ export function printValue(context: EncodingContext, value: Value): Value {
     [value],
   );
   if (form) {
-    const back = (): Term => parsed(context, plain(TYPE.text, printed.term), value.type).term;
+    const back = (): Term => parsed(context, plainValue(TYPE.text, printed.term), value.type).term;
     context.fact(printed.term, "injective", () => terms.eq(back(), value.term));
   }
   if (form || family === "json") {

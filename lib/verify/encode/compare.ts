@@ -57,7 +57,7 @@ function looseKey(context: EncodingContext, name: string, term: Term): Term {
   return key;
 }
 
-/** The value that a type's loose key is of. Any other term is its own. */
+/** The value inside an equality key made by `looseKey`. Any other term is returned as it is. */
 export function keyedBy(term: Term): Term {
   return (term.kind === "apply" && term.symbol.name.startsWith("key by type ") && term.args[0]) || term;
 }
@@ -147,7 +147,7 @@ export function compare(
 export function notDistinct(context: EncodingContext, a: Value, b: Value): Term {
   const { terms } = context;
   const family = familyOf(context.catalog, a.type);
-  // We don't know the collation here, so a schema with a loose one gets no promise that texts differ.
+  // The collation is not known here. If the schema has a nondeterministic one, different texts may be equal.
   if (a.fields || b.fields || (family === "text" && hasLooseCollations(context))) {
     return terms.or(same(context, a, b), context.freeAtom("loosely equal"));
   }

@@ -9,7 +9,7 @@ import { equalityKey } from "./compare";
 import type { EncodingContext } from "./context";
 import { evaluate, holds, truth } from "./expression";
 import { codeOf, withinBound } from "./read";
-import { columnIndex, columnOf, project, type Row, storedTable } from "./rows";
+import { columnIndex, columnOf, projectRow, type SymbolicRow, storedTable } from "./rows";
 import { callerScope, type Scope, withRow } from "./scope";
 import { DEFAULT_COLLATION } from "./types";
 import { constant, same, type Tuple, truthOf, type Value } from "./value";
@@ -18,8 +18,11 @@ export function constraintScope(context: EncodingContext, row: Tuple): Scope {
   return withRow({ ...callerScope(context), seesAll: true }, ROW, row);
 }
 
-/** A constraint that reads the clock, the session or a table held when its row was written, and need not now. */
-export function isTimeless(context: EncodingContext, expr: Expr): boolean {
+/**
+ * Whether an expression's value never changes. A constraint that reads the clock, the session or a table held when its
+ * row was written, but need not hold now.
+ */
+export function isImmutableExpr(context: EncodingContext, expr: Expr): boolean {
   let timeless = true;
   visitExprs(expr, (part) => {
     const call =
@@ -44,7 +47,7 @@ function hintNull(context: EncodingContext, value: Value): void {
 
 type CheckFilter = (check: { isTimeless: boolean; validated: boolean; ofDomain: boolean }) => boolean;
 
-/** Those of a row's CHECK constraints, and its domains', that `keep` accepts. They pass on NULL. */
+/** The CHECK constraints of a row and of its domains that `keep` accepts. A constraint passes on NULL. */
 function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, keep: CheckFilter): Term[] {
   const { terms, catalog, schema } = context;
   const scope = constraintScope(context, row);
@@ -52,7 +55,7 @@ function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, ke
   const result = relation.checks.flatMap((check, index) => {
     const expr = must(codeOf(context, relation).checks[index]);
     return check.enforced &&
-      keep({ isTimeless: isTimeless(context, expr), validated: check.validated, ofDomain: false })
+      keep({ isTimeless: isImmutableExpr(context, expr), validated: check.validated, ofDomain: false })
       ? [passes(expr, scope)]
       : [];
   });
@@ -64,17 +67,17 @@ function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, ke
     ) {
       const variables: Value[] = [];
       variables[DOMAIN_VALUE] = row.get(index);
-      // A NULL can get into a NOT NULL domain through an outer join, so that is never sure.
+      // A NULL can get into a NOT NULL domain through an outer join, so NOT NULL is never a fact.
       if (shape.notNull && keep({ isTimeless: false, validated: true, ofDomain: true }))
         result.push(terms.not(row.get(index).isNull));
       for (const [position, expr] of (schema.program.domainChecks.get(type) ?? []).entries()) {
-        // Any other check is only hoped for, and may refuse by raising an error, for which NULL stands in.
+        // A check that is not immutable is a soft constraint. It may refuse by raising an error, which NULL stands for.
         const validated = shape.checks[position]?.validated === true;
-        if (keep({ isTimeless: isTimeless(context, expr), validated, ofDomain: true }))
+        if (keep({ isTimeless: isImmutableExpr(context, expr), validated, ofDomain: true }))
           result.push(
             terms.or(
               row.get(index).isNull,
-              (isTimeless(context, expr) ? passes : holds)(expr, { ...scope, variables }),
+              (isImmutableExpr(context, expr) ? passes : holds)(expr, { ...scope, variables }),
             ),
           );
       }
@@ -88,7 +91,9 @@ function hasPartition(context: EncodingContext, root: Relation, row: Tuple): Ter
   if (root.kind !== "partitioned") return TRUE;
   const { terms } = context;
   const leaves = descendants(context.catalog, root).filter((relation) => relation.kind !== "partitioned");
-  return terms.or(...leaves.map((leaf) => withinBound(leaf, project(row, root, leaf), constraintScope(context, row))));
+  return terms.or(
+    ...leaves.map((leaf) => withinBound(leaf, projectRow(row, root, leaf), constraintScope(context, row))),
+  );
 }
 
 /** The values of a unique key in a row, and whether the index holds the row under a key that can clash. */
@@ -153,7 +158,7 @@ export function hasNullKey(context: EncodingContext, key: ForeignKey, row: Tuple
   return context.terms.or(...key.columns.map((column) => row.get(column).isNull));
 }
 
-function hasStoredParent(context: EncodingContext, relation: Relation, key: ForeignKey, row: Row): Term {
+function hasStoredParent(context: EncodingContext, relation: Relation, key: ForeignKey, row: SymbolicRow): Term {
   const { terms, catalog } = context;
   const target = relationOf(catalog, key.target);
   const store = rootOf(catalog, target);
@@ -162,15 +167,15 @@ function hasStoredParent(context: EncodingContext, relation: Relation, key: Fore
   for (const column of key.columns) hintNull(context, row.get(column));
   return terms.or(
     hasNullKey(context, key, row),
-    terms.and(context.present(table, id), references(context, key, row, project(table.at(id), store, target))),
+    terms.and(context.present(table, id), references(context, key, row, projectRow(table.at(id), store, target))),
   );
 }
 
 /**
- * What every stored row satisfies: validated constraints only. Whatever else Postgres would ask of the row when the
- * replay seeds it is a hope.
+ * The validated constraints, which every stored row satisfies. Other checks that Postgres makes when the replay seeds
+ * the row are soft constraints.
  */
-export function storedRowConstraints(context: EncodingContext, relation: Relation, row: Row): Term {
+export function storedRowConstraints(context: EncodingContext, relation: Relation, row: SymbolicRow): Term {
   const { terms } = context;
   if (relation.kind === "foreign" || relation.kind === "materialized") return TRUE;
   const isPresent = context.present(storedTable(context, relation), row.id);
@@ -231,7 +236,7 @@ export function isPublicBucket(context: EncodingContext, id: Value): Term {
   return context.terms.or(...open.map((bucket) => same(context, id, constant(context, id.type, bucket.id))));
 }
 
-/** What Postgres asks of a row by itself as it is stored. A table's NOT VALID checks bind new rows too. */
+/** The single-row constraints on a row that is being stored. NOT VALID checks apply to new rows too. */
 export function newRowChecks(context: EncodingContext, store: Relation, row: Tuple): Term {
   const { terms } = context;
   if (store.kind === "foreign") return TRUE;

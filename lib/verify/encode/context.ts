@@ -8,7 +8,7 @@ import type { Meaning } from "./meaning";
 import type { PolicyClause } from "./policies";
 import type { State } from "./state";
 
-/** A loaded schema: what every question about it shares. */
+/** A loaded schema, shared by all verification conditions about it. */
 export interface AnalyzedSchema {
   readonly catalog: Catalog;
   readonly program: Program;
@@ -21,8 +21,8 @@ export interface AnalyzedSchema {
 }
 
 /**
- * What we would like of an attack, the dearest first. A proof assumes none of these. The search for an attack
- * assumes them all and gives up the cheapest, so the kinds that it had to give up describe the attack.
+ * The kinds of soft constraint, from the highest priority to the lowest. A proof assumes none. The search for an attack
+ * assumes all and relaxes the lowest first, so the kinds that it had to relax describe the attack.
  */
 export const SOFT_KINDS = [
   "steer",
@@ -38,7 +38,7 @@ export const SOFT_KINDS = [
 ] as const;
 export type SoftKind = (typeof SOFT_KINDS)[number];
 
-/** A formula that comes into play with the term that it is attached to. A fact has no `hope`. */
+/** A formula that is asserted once the solver sees the term that it is attached to. A fact has no `softKind`. */
 export interface Attachment {
   readonly softKind: SoftKind | null;
   readonly build: () => Term;
@@ -49,7 +49,7 @@ export interface SymbolicTable<T = unknown> {
   readonly name: string;
   readonly relation: Relation | null;
   at(id: Term): T;
-  /** What holds of every row that is present. */
+  /** The constraints that every present row satisfies. */
   constraints?(id: Term): Term;
 }
 
@@ -62,34 +62,34 @@ export interface Quantifier {
 /** How a scan finds its rows: by a quantifier, or by naming one row (see `pick`). */
 export type RowBinder = <T>(table: SymbolicTable<T>, body: (row: T) => Term) => Term;
 
-/** Something that is not modelled, for the reason of an UNKNOWN. */
+/** A construct that is not modelled. An UNKNOWN verdict names it as its reason. */
 export interface OpaqueConstruct {
   readonly what: string;
   readonly location: Location | null;
   readonly routine: Oid | null;
-  /** Where this holds, the model is exact after all. */
+  /** The condition under which the encoding of the construct is exact. */
   readonly unless?: Term;
 }
 
-/** Where the encoding is narrower than Postgres, so that a proof must say so. */
+/** A way in which the encoding under-approximates Postgres. A proof that relies on one lists it. */
 export type EncodingAssumption = "fresh-uuid" | "triggers-row-by-row";
 
-/** The row whose columns a read question follows, with the condition under which each must stay hidden. */
+/** The row that a read query tracks, and the condition under which each of its columns must stay hidden. */
 export interface TaintSource {
   readonly table: Relation;
   readonly id: Term;
   readonly hidden: (column: string) => Term;
 }
 
-/** Thrown when a question grows too large to encode. It is a count and not a time, so it is the same everywhere. */
+/** Thrown when a query is too large to encode. The limit counts work, so it is the same on every machine. */
 export class BudgetExceeded extends Error {}
 const MAX_ENCODING_STEPS = 100_000;
 const MAX_TERMS = 250_000;
 
-/** The terms of one question, and what the search and the replay need to know about them. */
+/** The terms of one verification condition, and what the search and the replay need to know about them. */
 export class EncodingContext {
   readonly terms = new Terms();
-  /** An atom that every question asserts: the place to attach what concerns the question as a whole. */
+  /** An atom that every query asserts. Global facts and soft constraints are attached to it. */
   readonly root = this.terms.variable("question", BOOL);
   readonly attachments = new Map<Term, Map<string, Attachment>>();
   /** Terms that gained an attachment since the search last looked. */
@@ -102,26 +102,26 @@ export class EncodingContext {
   readonly phaseHints = new Set<Term>();
   readonly formulasWithoutWitness = new Set<Term>();
   readonly freeAtoms = new Set<Term>();
-  /** Each policy clause as it was encoded, to say later which one let an attack through. */
+  /** Each encoded policy clause, so that a finding can name the one that let an attack through. */
   readonly clauseTerms: { readonly clause: PolicyClause; readonly passes: Term; readonly isTopLevel: boolean }[] = [];
   readonly opaqueTerms = new Map<Term, OpaqueConstruct>();
-  /** What a proof takes for granted once it involves a term. */
+  /** The assumption that a proof makes if it involves a term. */
   readonly assumptions = new Map<Term, EncodingAssumption>();
   /** The symbols and terms whose values the caller chooses. */
   readonly callerChosen = new Set<FunctionSymbol | Term>();
-  /** Values that stand for anything at all, so that what they are computed from is not known. */
+  /** Unconstrained values whose inputs are not known. */
   readonly untraced = new Set<Term>();
   /** The relations and routines that the encoding went through. */
   readonly touched = new Set<Oid>();
   /** Atoms that say that a cast succeeds, in order of use. */
   readonly castsThatSucceed: Term[] = [];
-  /** The tables whose writes the question is about. Cascades that lead elsewhere are not followed. */
+  /** The tables whose writes the query checks. Cascades to other tables are havocked instead of followed. */
   readonly watched = new Set<Relation>();
-  /** The trusted functions, views and tables that the question left out of account. */
+  /** The trusted functions, views and tables that the query ignored. */
   readonly trustedUsed = new Set<Oid>();
   /** Follows the triggers of the caller's own statement one row at a time, as the steps of a chain. */
   rowsAreSteps = false;
-  /** Set to let the volatile functions in a policy see other rows that the caller's own statement has written. */
+  /** The state that volatile functions in a policy see, with other rows of the caller's statement already written. */
   midStatement: State | null = null;
   taintSource: TaintSource | null = null;
   /** A row that may be the caller's own while they still count as a stranger to the rest. */
@@ -139,7 +139,7 @@ export class EncodingContext {
     readonly schema: AnalyzedSchema,
     /** The role that the caller acts as. */
     readonly caller: string,
-    /** The share of each budget that this question gets. */
+    /** The fraction of each budget that this query gets. */
     readonly budgetShare = 1,
   ) {}
 
@@ -175,29 +175,29 @@ export class EncodingContext {
     return term.kind === "apply" ? this.meanings.get(term.symbol) : undefined;
   }
 
-  /** Records something that is true in every real database. A false one would give false proofs. */
+  /** Attaches a formula that holds in every real database. A formula that doesn't would give false proofs. */
   fact(term: Term, key: string, build: () => Term): void {
     this.attach(term, key, null, build);
   }
 
   prefer(term: Term, kind: SoftKind, build: () => Term, key: string = kind): void {
-    this.attach(term, `hope:${key}`, kind, build);
+    this.attach(term, `soft:${key}`, kind, build);
   }
 
-  /** A hope about the question as a whole. */
+  /** Adds a soft constraint that applies to the whole query. */
   preferGlobally(kind: SoftKind, build: () => Term): void {
     this.prefer(this.root, kind, build, this.uniqueName(kind));
   }
 
-  /** An atom that is simply true, and brings a hope into play wherever an attack relies on it. */
+  /** An atom that is always true, and activates a soft constraint wherever an attack relies on the atom. */
   preferring(kind: SoftKind, build: () => Term): Term {
-    const atom = this.terms.fresh("hoping", BOOL);
+    const atom = this.terms.fresh("preferring", BOOL);
     this.fact(atom, "true", () => atom);
     this.prefer(atom, kind, build);
     return atom;
   }
 
-  /** A free condition that an attack should do without, because we can't make it happen. */
+  /** An unconstrained atom. The search prefers it false, because a replay can't make it true. */
   freeAtom(name: string, opaque?: OpaqueConstruct): Term {
     const atom = this.terms.fresh(name, BOOL);
     this.freeAtoms.add(atom);
@@ -206,7 +206,7 @@ export class EncodingContext {
     return atom;
   }
 
-  /** A free condition that stands in the way of a proof, and that no replay could bear out. */
+  /** An unconstrained atom that blocks a proof, and that no replay could confirm. */
   undecidable(opaque: OpaqueConstruct): Term {
     const atom = this.freeAtom("undecidable", opaque);
     this.prefer(atom, "steer", () => this.terms.not(atom));
@@ -220,7 +220,7 @@ export class EncodingContext {
     return atom;
   }
 
-  /** Marks a formula that steers the solver but that no value of the witness should be built from. */
+  /** Marks a formula that constrains the solver, but contributes no value to the witness. */
   withoutWitness(formula: Term): Term {
     if (formula.args.length > 0) this.formulasWithoutWitness.add(formula);
     return formula;
@@ -265,7 +265,7 @@ export class EncodingContext {
     return this.depth;
   }
 
-  /** Notes that a fresh term stands for something computed from `source`. */
+  /** Records that a fresh term is computed from `source`. */
   derive(term: Term, source: Term | (() => readonly Term[])): void {
     this.untraced.delete(term);
     this.sources.set(term, typeof source === "function" ? this.atThisDepth(source) : () => [source]);

@@ -4,7 +4,7 @@ import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "./context";
 import { gapIsElevated } from "./gaps";
-import type { Row } from "./rows";
+import type { SymbolicRow } from "./rows";
 import type { Scope } from "./scope";
 import { settingValue } from "./session";
 import { havoc, type State } from "./state";
@@ -12,30 +12,30 @@ import { choose } from "./value";
 
 export type WriteCommand = "insert" | "update" | "delete";
 
-/** One row that a write reaches. The solver may take it to be any of the rows that the write reaches. */
+/** The tracked row of a write. The solver may choose any of the rows that the write affects. */
 export interface RowEffect {
   readonly guard: Term;
   readonly command: WriteCommand;
   /** The table that holds the row, and the relation that the write named. */
   readonly table: Relation;
   readonly named: Relation;
-  readonly old: Row | null;
-  readonly new: Row | null;
+  readonly old: SymbolicRow | null;
+  readonly new: SymbolicRow | null;
   /** The new row as the statement proposed it, before any trigger. */
-  readonly proposed: Row | null;
-  /** What each column would have been had the insert left it out. */
-  readonly defaults: Row | null;
+  readonly proposed: SymbolicRow | null;
+  /** The default of each column, for an insert. */
+  readonly defaults: SymbolicRow | null;
   readonly cause: "statement" | "trigger" | "cascade";
   /** For a foreign key's action: the write that it follows from. */
   readonly follows: RowEffect | null;
   /** Whether the caller's own statement on the table would not have had these rights. */
   readonly isElevated: boolean;
-  /** The conditions of the IFs around it. */
+  /** The conditions of the IF statements around the write. */
   readonly branch: Term;
   readonly scope: Scope;
 }
 
-/** Code that wasn't read, and may make any write that its reach allows. */
+/** A call of code that is not modelled. It may make any write that its effect summary allows. */
 export interface OpaqueCall {
   readonly guard: Term;
   readonly effects: EffectSummary;
@@ -43,13 +43,13 @@ export interface OpaqueCall {
   readonly scope: Scope;
 }
 
-/** Something of the row in the spotlight is stored in another row, which unread code leaves unknown. */
+/** A tainted value is stored in another row. `into` is null if opaque code stores it. */
 export interface Copy {
   readonly guard: Term;
-  readonly into: { readonly table: Relation; readonly row: Row } | null;
+  readonly into: { readonly table: Relation; readonly row: SymbolicRow } | null;
 }
 
-/** Where a statement stands in a run. */
+/** A statement's scope and path condition. */
 export interface ProgramPoint {
   readonly scope: Scope;
   /** Holds when the statement is reached at all. */
@@ -57,7 +57,7 @@ export interface ProgramPoint {
   readonly branch: Term;
 }
 
-/** What one statement of the caller has done so far. Every path writes here, each under its own guard. */
+/** The effects of one caller statement so far. Every path records its effects here, under its path condition. */
 export class Execution {
   rowEffects: RowEffect[] = [];
   opaqueCalls: OpaqueCall[] = [];
@@ -71,14 +71,14 @@ export class Execution {
   addOpaqueCall(code: OpaqueCall): void {
     if (code.guard === FALSE) return;
     const { context } = this;
-    // Once it can change who the caller is, it can do whatever anyone can.
+    // Code that can change the caller's identity may do anything.
     const effects = code.effects.setsSession ? { ...code.effects, anything: true } : code.effects;
     const guard = context.terms.and(code.guard, context.freeAtom("unread code writes", code.opaque));
     if (effects.anything || effects.writes.size > 0) this.opaqueCalls.push({ ...code, effects, guard });
     this.state = havoc(context, this.state, guard, effects, code.scope.expanding);
   }
 
-  /** Undoes, where `failed` holds, all that was done since `start` was taken. */
+  /** Rolls back to the savepoint where `failed` holds. */
   undo(start: Savepoint, failed: Term): void {
     const { terms } = this.context;
     const unless = <T extends { readonly guard: Term }>(items: readonly T[], from: number): T[] =>

@@ -11,7 +11,7 @@ import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { gapValue } from "./gaps";
 import { jsonConstant, jsonGet } from "./json";
-import { hasRows, rowsOf, scalarOf } from "./query";
+import { hasRows, queryRows, scalarOf } from "./query";
 import { type Scope, withRow } from "./scope";
 import { sessionUser } from "./session";
 import { familyOf } from "./types";
@@ -26,7 +26,7 @@ import {
   lazyTuple,
   nullOf,
   nullWhen,
-  record,
+  recordValue,
   retyped,
   type SymbolicSet,
   type Truth,
@@ -63,14 +63,14 @@ export function evaluate(expr: Expr, scope: Scope): Value {
       return retyped(context, must(scope.rows.get(expr.source), `source ${expr.source}`).get(expr.index), expr.type);
     case "whole-row": {
       const fields = must(scope.rows.get(expr.source), `source ${expr.source}`);
-      return { ...record(context, expr.type, fields), isNull: fields.isAbsent ?? FALSE };
+      return { ...recordValue(context, expr.type, fields), isNull: fields.isAbsent ?? FALSE };
     }
     case "variable":
       return retyped(context, must(scope.variables[expr.slot], `variable ${expr.slot}`), expr.type);
     case "field":
       return fieldOf(context, of(expr.record), expr.index, expr.type);
     case "row":
-      return record(
+      return recordValue(
         context,
         expr.type,
         lazyTuple(expr.fields.length, (index) => of(must(expr.fields[index]))),
@@ -141,12 +141,12 @@ export function evaluate(expr: Expr, scope: Scope): Value {
     case "scalar":
       return retyped(context, scalarOf(expr.query, scope), expr.type);
     case "array-of": {
-      const rows = rowsOf(expr.query, scope);
+      const rows = queryRows(expr.query, scope);
       const elements: SymbolicSet<Value> = (test, via) => rows((row) => test(row.get(0)), via);
       return arrayOfSet(context, expr.type, elements, FALSE);
     }
     case "query-test":
-      return quantified(context, expr.all, rowsOf(expr.query, scope), (row) =>
+      return quantified(context, expr.all, queryRows(expr.query, scope), (row) =>
         evaluate(expr.test, withRow(scope, expr.source, row)),
       );
     case "aggregate":

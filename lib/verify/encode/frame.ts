@@ -7,10 +7,10 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "./context";
 import type { Execution, ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
-import { gapTaint, opaqueConstructOf, unknownValue } from "./gaps";
+import { gapTaint, opaqueConstructOf, opaqueValue } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
 import { type Picked, pick } from "./pick";
-import { firstRow, hasRows, rowsOf } from "./query";
+import { firstRow, hasRows, queryRows } from "./query";
 import { runWriteStatement } from "./request";
 import type { CallResult, Scope } from "./scope";
 import { havoc } from "./state";
@@ -25,7 +25,7 @@ import {
   lazyTuple,
   nullOf,
   nullWhen,
-  record,
+  recordValue,
   retyped,
   type SymbolicSet,
   type Tuple,
@@ -37,8 +37,8 @@ import {
 type Of<K extends Statement["kind"]> = Extract<Statement, { kind: K }>;
 
 /**
- * One call of a function, run symbolically: both sides of a branch run and their variables merge. Conditions here are
- * relative to the call being made. What goes into the run is under the call's own guard as well.
+ * Symbolic execution of one function call: both sides of a branch run, and their variables merge. Conditions here are
+ * relative to the call. Effects that are recorded in the execution also carry the call's guard.
  */
 export class CallFrame {
   /** Holds while this path has neither returned, raised nor left a loop. */
@@ -50,7 +50,7 @@ export class CallFrame {
   private wroteRows: Term | null = null;
   private returns: { when: Term; value: Value }[] = [];
   private emitted: { when: Term; rows: SymbolicSet<Value> }[] = [];
-  /** Every value stored so far. A path that raises or leaves a loop keeps its variables, which no merge shows. */
+  /** Every assignment so far. A path that raises or leaves a loop keeps its variables, but is not merged. */
   private readonly stored: { when: Term; value: Value }[] = [];
 
   constructor(
@@ -168,7 +168,7 @@ export class CallFrame {
       }
       case "emit": {
         const scope = this.prepare(statement.query);
-        this.emit(rowsOf(statement.query, scope));
+        this.emit(queryRows(statement.query, scope));
         if (statement.setsFound) this.setFound(hasRows(statement.query, scope));
         return;
       }
@@ -228,7 +228,7 @@ export class CallFrame {
     const width = types?.length ?? before.fields?.width ?? field + 1;
     const kept = (index: number): Value =>
       fieldOf(context, before, index, types?.[index] ?? before.fields?.get(index).type ?? TYPE.text);
-    this.variables[slot] = record(
+    this.variables[slot] = recordValue(
       context,
       before.type,
       lazyTuple(width, (index) => (index === field ? value : kept(index))),
@@ -251,7 +251,7 @@ export class CallFrame {
         : nullOf(context, must(types[index])),
     );
     if (into.kind === "record") {
-      const value = record(context, must(this.body.variables[into.slot]).type, row);
+      const value = recordValue(context, must(this.body.variables[into.slot]).type, row);
       this.variables[into.slot] = value;
       this.stored.push({ when: this.live, value });
     } else
@@ -266,7 +266,7 @@ export class CallFrame {
     const isRecord = familyOf(context.catalog, returnType) === "record";
     this.emitted.push({
       when: this.live,
-      rows: (test, via) => rows((row) => test(isRecord ? record(context, returnType, row) : row.get(0)), via),
+      rows: (test, via) => rows((row) => test(isRecord ? recordValue(context, returnType, row) : row.get(0)), via),
     });
   }
 
@@ -286,8 +286,8 @@ export class CallFrame {
     this.wroteRows = outcome.hit;
   }
 
-  /** Makes some variables anything at all where `condition` holds. */
-  private forget(slots: Iterable<Slot>, condition: Term, taint: Term, what: string): void {
+  /** Havocs variables, and FOUND, where `condition` holds. */
+  private havocVariables(slots: Iterable<Slot>, condition: Term, taint: Term, what: string): void {
     const { context } = this;
     const { found } = this.body.special;
     const opaque = opaqueConstructOf({ what, location: null }, this.point.scope);
@@ -314,7 +314,7 @@ export class CallFrame {
     );
   }
 
-  /** Besides its own RAISE, anything in the block may fail for a reason that we don't see. */
+  /** A block with handlers. Besides an explicit RAISE, any statement in it may fail in a way that is not modelled. */
   private tryBlock({ body, handlers, catchesAll }: Of<"try">): void {
     const { context, run, live, raised } = this;
     const { terms } = context;
@@ -360,7 +360,7 @@ export class CallFrame {
       fails,
       () => {
         this.branch = branch;
-        this.forget(slots, TRUE, taint, "a variable set before a failure");
+        this.havocVariables(slots, TRUE, taint, "a variable set before a failure");
         handle(0);
       },
       () => {},
@@ -368,7 +368,7 @@ export class CallFrame {
     this.branch = branch;
   }
 
-  /** Runs one pass of the solver's choosing. Whatever the passes before and after it may have done is forgotten. */
+  /** Executes one iteration, which the solver chooses. The effects of earlier and later iterations are havocked. */
   private loop({ over, body, location }: Of<"loop">): void {
     const { context, run } = this;
     const { terms } = context;
@@ -376,15 +376,15 @@ export class CallFrame {
     const slots = assignedSlots([{ kind: "loop", over, body, location }]);
     const opaque = opaqueConstructOf({ what: "a loop", location }, this.point.scope);
     const repeats = context.freeAtom("loop repeats", opaque);
-    const otherPasses = (taint: Term): void => {
+    const havocOtherIterations = (taint: Term): void => {
       if (effects.setsSession)
         run.addOpaqueCall({ guard: terms.and(this.here().guard, repeats), effects, opaque, scope: this.here().scope });
       run.state = havoc(context, run.state, terms.and(this.here().guard, repeats), effects);
-      this.forget(slots, repeats, taint, "a loop");
+      this.havocVariables(slots, repeats, taint, "a loop");
     };
     const row =
       over &&
-      pick(context, rowsOf(over.query, this.prepare(over.query)), (condition, a, b) =>
+      pick(context, queryRows(over.query, this.prepare(over.query)), (condition, a, b) =>
         chooseTuple(context, condition, a, b),
       );
     const runs = over ? (row?.found ?? FALSE) : TRUE;
@@ -394,23 +394,23 @@ export class CallFrame {
       runs,
       () => {
         const entered = this.live;
-        otherPasses(this.taintOfVariables());
+        havocOtherIterations(this.taintOfVariables());
         if (over) this.receive(over.into, row, over.query.types, false);
         const [storedBefore, atStart] = [this.stored.length, [...this.variables]];
         this.left = FALSE;
         this.runAll(body);
         const wasLeft = this.left;
         this.live = terms.or(this.live, wasLeft);
-        // Variables merge only on the paths that go on, so those of a path that left are unknown.
+        // Variables merge only on paths that continue, so they are havocked on a path that left the loop.
         const taint = terms.or(this.taintStoredSince(storedBefore), taintOf(context, ...atStart));
-        if (containsStatement(body, "leave")) this.forget(slots, wasLeft, taint, "a loop");
-        otherPasses(taint);
-        // A later pass may return or emit what this one read.
+        if (containsStatement(body, "leave")) this.havocVariables(slots, wasLeft, taint, "a loop");
+        havocOtherIterations(taint);
+        // A later iteration may return or emit what this one read.
         const emits = this.emitted.length > emittedBefore;
         const returns = containsStatement(body, "return");
         if (returns || emits)
           this.returnAnything(terms.and(repeats, this.passesOn(slots, over !== null)), opaque, taint);
-        // It may also return after this one wrote or emitted, and so skip whatever follows the loop.
+        // A later iteration may also return after this one wrote or emitted, which skips the code after the loop.
         if (returns && (emits || hasEffects(effects))) this.returnAnything(repeats, opaque, FALSE);
         if (emits)
           this.emitted.push({
@@ -418,7 +418,7 @@ export class CallFrame {
             rows: (test) =>
               terms.and(
                 context.freeAtom("other pass", opaque),
-                test(unknownValue(this.point.scope, this.returnType, opaque, FALSE)),
+                test(opaqueValue(this.point.scope, this.returnType, opaque, FALSE)),
               ),
           });
       },
@@ -428,7 +428,7 @@ export class CallFrame {
     if (over) this.setFound(runs);
   }
 
-  /** Whether a tainted value could be carried from one pass into another. */
+  /** Whether a variable could carry a tainted value from one iteration to the next. */
   private passesOn(slots: ReadonlySet<Slot>, hasOwnVariable: boolean): Term {
     const carried = [...slots].filter((slot) => slot !== this.body.special.found);
     return carried.length > (hasOwnVariable ? 1 : 0)
@@ -441,7 +441,7 @@ export class CallFrame {
     const { terms } = context;
     if (when === FALSE) return;
     const { scope } = this.point;
-    const value = (): Value => unknownValue(scope, returnType, opaque, taint);
+    const value = (): Value => opaqueValue(scope, returnType, opaque, taint);
     this.emitted.push({
       when: terms.and(this.live, when),
       rows: (test) => terms.and(context.freeAtom("unread row", opaque), test(value())),
@@ -460,7 +460,7 @@ export class CallFrame {
     run.addOpaqueCall({ guard, effects, opaque, scope });
     if (hasEffects(effects))
       run.copies.push({ guard: context.terms.and(guard, context.freeAtom("copies", opaque), taint), into: null });
-    this.forget(assigns, TRUE, taint, gap.what);
+    this.havocVariables(assigns, TRUE, taint, gap.what);
     this.wroteRows = null;
     if (returns) this.returnAnything(TRUE, opaque, taint);
   }

@@ -8,7 +8,7 @@ import { applyCall } from "./calls";
 import { evaluate, holds } from "./expression";
 import { gapRows } from "./gaps";
 import type { Picked } from "./pick";
-import { onlyRow, rowsOf } from "./query";
+import { onlyRow, queryRows } from "./query";
 import { readRelation } from "./read";
 import { type Scope, withRow } from "./scope";
 import { fieldsOf, lazyTuple, nullOf, type SymbolicSet, type Tuple, tupleOf, type Value } from "./value";
@@ -22,7 +22,7 @@ export function bindAll([first, ...rest]: readonly From[], scope: Scope): Symbol
   return (test, via) => bindFirst((bound) => bindAll(rest, bound)(test, via), via);
 }
 
-/** The one combination of a FROM clause that can have no more. Null if it can. */
+/** The row combination of a FROM clause that has at most one. Null if the clause may have more. */
 export function bindSingle(from: readonly From[], scope: Scope): Picked<Scope> | null {
   let bound: Picked<Scope> = { found: TRUE, member: scope };
   for (const entry of from) {
@@ -52,7 +52,7 @@ function sourceRows(from: Exclude<From, { kind: "join" }>, scope: Scope): Symbol
     case "relation":
       return readRelation(relationOf(scope.context.catalog, from.relation), from.only, scope);
     case "query":
-      return rowsOf(from.query, scope);
+      return queryRows(from.query, scope);
     case "function": {
       const { call } = from;
       if (call.kind === "opaque") return gapRows(call.gap, from.types, scope);

@@ -24,7 +24,7 @@ export function opaqueConstructOf(
   };
 }
 
-/** Whether unread code could do more to a table than the caller's own statements can. */
+/** Whether opaque code could have more rights on a table than the caller's own statements. */
 export function gapIsElevated(effects: EffectSummary, table: Relation, scope: Scope): boolean {
   const { catalog, caller } = scope.context;
   return (
@@ -43,7 +43,7 @@ export function gapIsElevated(effects: EffectSummary, table: Relation, scope: Sc
   );
 }
 
-/** Holds when unread code passes on something of the row in the spotlight. */
+/** Holds when opaque code with these effects returns a value of the taint source. */
 export function summaryTaint(effects: EffectSummary, opaque: OpaqueConstruct, scope: Scope): Term {
   const { context } = scope;
   const { taintSource, terms } = context;
@@ -69,24 +69,24 @@ export function summaryTaint(effects: EffectSummary, opaque: OpaqueConstruct, sc
 
 export function gapTaint(gap: Gap, scope: Scope): Term {
   const { context } = scope;
-  const fromReach = summaryTaint(context.schema.effects.ofSummary(gap.summary), opaqueConstructOf(gap, scope), scope);
+  const fromEffects = summaryTaint(context.schema.effects.ofSummary(gap.summary), opaqueConstructOf(gap, scope), scope);
   if (!context.taintSource) return FALSE;
-  return context.terms.or(fromReach, taintOf(context, ...gap.inputs.map((input) => evaluate(input, scope))));
+  return context.terms.or(fromEffects, taintOf(context, ...gap.inputs.map((input) => evaluate(input, scope))));
 }
 
-export function unknownValue(scope: Scope, type: Oid, opaque: OpaqueConstruct, taint: Term): Value {
+export function opaqueValue(scope: Scope, type: Oid, opaque: OpaqueConstruct, taint: Term): Value {
   const { context } = scope;
   const value = anyValue(context, "unread", type, opaque);
-  // If the attack can do without this value, NULL is the least that it can ask of it.
+  // An attack that works with NULL here doesn't depend on the opaque value.
   for (const term of [value.term, value.isNull]) context.prefer(term, "tidy", () => value.isNull);
   return familyOf(context.catalog, type) === "bool" ? value : tainted(context, value, taint);
 }
 
 export function gapValue(gap: Gap, type: Oid, scope: Scope): Value {
-  return unknownValue(scope, type, opaqueConstructOf(gap, scope), gapTaint(gap, scope));
+  return opaqueValue(scope, type, opaqueConstructOf(gap, scope), gapTaint(gap, scope));
 }
 
-/** Any set of rows. Each use of it may find others, which only widens the choice. */
+/** An unconstrained set of rows. Each use may see different rows, which over-approximates. */
 export function gapRows(gap: Gap, types: readonly Oid[], scope: Scope): SymbolicSet<Tuple> {
   const { context } = scope;
   const opaque = opaqueConstructOf(gap, scope);

@@ -19,8 +19,8 @@ export function generatedValue(context: EncodingContext, type: Oid): Value {
 }
 
 /**
- * Keeps generated values apart from those that came before. For a random uuid that is a fact. A sequence may well
- * repeat a stored number, but a replay can't make it, so there it is a hope.
+ * Separates generated values from existing ones. For a random uuid that is a fact. A sequence may repeat a stored
+ * number, but a replay can't arrange that, so for numbers it is a soft constraint.
  */
 export function isGenerated(context: EncodingContext, value: Value, generated: boolean): void {
   const family = familyOf(context.catalog, value.type);

@@ -35,8 +35,8 @@ export interface Hoisted {
 }
 
 /**
- * Runs the calls of a statement for their effects, before the statement itself is encoded. A call that the statement
- * makes once is followed. One that it may make for each of many rows counts as unread if it writes.
+ * Runs a statement's calls for their effects, before the statement itself is encoded. A call that is made once is
+ * inlined. A call that writes and may be made for each of many rows is opaque.
  */
 export function hoist(run: Execution, node: Expr | Query | Write, point: ProgramPoint): Hoisted {
   const { context } = run;
@@ -92,7 +92,7 @@ export function hoist(run: Execution, node: Expr | Query | Write, point: Program
 }
 
 interface SideEffect {
-  /** The call that has it, which needs no more thought once it has been followed. */
+  /** The call that has the effect. It is skipped here if it was inlined. */
   readonly expr: Expr | null;
   readonly effects: EffectSummary;
   readonly gap: Pick<Gap, "what" | "location">;
@@ -198,7 +198,7 @@ function onceParts(node: Expr | Query | Write): { expr: Expr; isCertain: boolean
   return isExpr ? [{ expr: node, isCertain: true }] : [];
 }
 
-/** The queries in a node that weren't read. */
+/** The opaque queries in a node. */
 function queryGaps(node: Expr | Query | Write): Gap[] {
   const gaps: Gap[] = [];
   const seen = new Set<unknown>();

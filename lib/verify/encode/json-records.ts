@@ -10,7 +10,7 @@ import { convertByText } from "./casts";
 import type { EncodingContext } from "./context";
 import { jsonGet, jsonText } from "./json";
 import { familyOf, TYPE } from "./types";
-import { constant, fieldOf, knownText, lazyTuple, record, retyped, same, type Value } from "./value";
+import { constant, fieldOf, knownText, lazyTuple, recordValue, retyped, same, type Value } from "./value";
 
 const PRINTED_PLAINLY: readonly Oid[] = [TYPE.text, TYPE.varchar, TYPE.uuid, TYPE.int2, TYPE.int4, TYPE.int8];
 
@@ -37,7 +37,7 @@ export function recordFrom(
   const fields = named ?? fieldsIn(context, type);
   if (!fields) return null;
   return (object) =>
-    record(
+    recordValue(
       context,
       type,
       lazyTuple(fields.length, (index) => fieldFrom(context, object, must(fields[index]))),
@@ -58,7 +58,7 @@ export function populated(context: EncodingContext, result: Value, object: Value
   return { ...result, fields: lazyTuple(fields.length, fieldAt) };
 }
 
-/** What `->>` gives of the object that `jsonb_build_object` makes of these keys and values, where that is plain. */
+/** The result of `->>` for each constant key of a `jsonb_build_object` call whose value has a simple text form. */
 export function entriesOf(context: EncodingContext, args: readonly Value[]): Map<string, Value> {
   const { catalog } = context;
   const entries = new Map<string, Value>();
@@ -74,7 +74,7 @@ export function entriesOf(context: EncodingContext, args: readonly Value[]): Map
   return entries;
 }
 
-/** What is left of a row in `to_jsonb(row)`, and after `- 'key'`, which is how a trigger says which columns may change. */
+/** The columns that remain in `to_jsonb(row) - 'key'`. Triggers use that form to say which columns may change. */
 export function membersOf(context: EncodingContext, name: string, [first, second]: readonly Value[]): Value["members"] {
   if (name === "to_jsonb" && first?.fields) {
     const { fields: values, type } = first;

@@ -2,7 +2,7 @@ import { BOOL } from "../../smt/factory";
 import type { Model, Term } from "../../smt/types";
 import type { EncodingContext, Quantifier, SymbolicTable } from "./context";
 
-/** The formulas that stand behind atoms. Null means that the solver doesn't have that one yet. */
+/** The formulas that define atoms. Null means that the formula has not been asserted yet. */
 export interface Grounding {
   attachedTo(term: Term, onlyKey?: string): readonly Term[];
   definitionOf(atom: Term, build: () => Term): Term | null;
@@ -28,14 +28,14 @@ export class Justification {
     readonly model: Model,
     private readonly grounding: Grounding,
     formulas: readonly Term[],
-    /** Whether to follow constraints, facts and hopes. */
+    /** Whether to follow row constraints, facts and soft constraints too. */
     private readonly isWhole = true,
   ) {
-    for (const formula of formulas) this.effects(formula);
+    for (const formula of formulas) this.reach(formula);
     for (const term of this.queue) this.visit(term);
   }
 
-  /** What some formulas of this model rely on by themselves. */
+  /** The part of this model that the given formulas rely on, without row constraints and facts. */
   of(...formulas: readonly Term[]): Justification {
     return new Justification(this.context, this.model, this.grounding, formulas, false);
   }
@@ -56,7 +56,7 @@ export class Justification {
     }
   }
 
-  private effects(term: Term | null | undefined): void {
+  private reach(term: Term | null | undefined): void {
     if (!term || this.terms.has(term) || !this.model.knows(term) || this.context.formulasWithoutWitness.has(term))
       return;
     this.terms.add(term);
@@ -65,25 +65,25 @@ export class Justification {
 
   private visit(term: Term): void {
     const { model, context, grounding } = this;
-    for (const formula of grounding.attachedTo(term, this.isWhole ? undefined : "picked")) this.effects(formula);
+    for (const formula of grounding.attachedTo(term, this.isWhole ? undefined : "picked")) this.reach(formula);
     if ((term.kind === "or" && model.holds(term)) || (term.kind === "and" && !model.holds(term))) {
       const deciding = term.args.filter((arg) => model.holds(arg) === (term.kind === "or"));
-      this.effects(deciding.find((arg) => this.terms.has(arg)) ?? deciding[0]);
+      this.reach(deciding.find((arg) => this.terms.has(arg)) ?? deciding[0]);
       return;
     }
     if (term.kind === "ite") {
       const [condition, whenTrue, whenFalse] = term.args;
-      this.effects(condition);
-      this.effects(condition && model.holds(condition) ? whenTrue : whenFalse);
+      this.reach(condition);
+      this.reach(condition && model.holds(condition) ? whenTrue : whenFalse);
       return;
     }
-    for (const arg of term.args) this.effects(arg);
+    for (const arg of term.args) this.reach(arg);
     if (term.kind !== "apply" || term.sort !== BOOL) return;
 
     const deferred = context.deferredAtoms.get(term);
-    if (deferred && this.isWhole) this.effects(grounding.definitionOf(term, deferred));
+    if (deferred && this.isWhole) this.reach(grounding.definitionOf(term, deferred));
     const quantifier = context.quantifiers.get(term);
-    if (quantifier && model.holds(term)) this.effects(grounding.witnessFor(term, quantifier));
+    if (quantifier && model.holds(term)) this.reach(grounding.witnessFor(term, quantifier));
     else if (quantifier) this.deny(term, quantifier);
     const table = context.tablesByPresence.get(term.symbol);
     if (table && term.args[0] && model.holds(term)) this.addRow(table, term.args[0]);
@@ -92,7 +92,7 @@ export class Justification {
   private deny(atom: Term, quantifier: Quantifier): void {
     this.denied.set(quantifier.table, [...(this.denied.get(quantifier.table) ?? []), { atom, quantifier }]);
     for (const id of this.rows.get(quantifier.table) ?? []) {
-      this.effects(this.grounding.instanceOf(atom, quantifier, id, this.model));
+      this.reach(this.grounding.instanceOf(atom, quantifier, id, this.model));
     }
   }
 
@@ -101,9 +101,9 @@ export class Justification {
     const row = this.model.representative(id);
     if (known.some((other) => this.model.representative(other) === row)) return;
     this.rows.set(table, [...known, id]);
-    if (table.constraints && this.isWhole) this.effects(this.grounding.constraintsOf(table, id));
+    if (table.constraints && this.isWhole) this.reach(this.grounding.constraintsOf(table, id));
     for (const { atom, quantifier } of this.denied.get(table) ?? []) {
-      this.effects(this.grounding.instanceOf(atom, quantifier, id, this.model));
+      this.reach(this.grounding.instanceOf(atom, quantifier, id, this.model));
     }
   }
 }

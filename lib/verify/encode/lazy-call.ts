@@ -33,7 +33,7 @@ function inlinedSize(schema: AnalyzedSchema, routine: Oid): number {
   return total;
 }
 
-/** Whether a call is worth putting off: it is large, writes nothing, and gives one plain value. */
+/** Whether to inline a call lazily: the function is large, writes nothing, and returns one scalar. */
 export function isDeferrable(routine: Routine, type: Oid, { context, expanding }: Scope): boolean {
   const { schema } = context;
   // The caller's own call is sure to be needed.
@@ -41,7 +41,7 @@ export function isDeferrable(routine: Routine, type: Oid, { context, expanding }
   return inlinedSize(schema, routine.oid) > MAX_EAGER_SIZE && !hasEffects(schema.effects.ofRoutine(routine.oid));
 }
 
-/** Exact, once it is looked at. Until then the result may be anything. */
+/** The result is unconstrained until a model relies on it, and exact from then on. */
 export function deferredCall(
   { context }: Scope,
   routine: Routine,

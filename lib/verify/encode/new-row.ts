@@ -10,20 +10,20 @@ import { evaluate } from "./expression";
 import { generatedValue } from "./generated";
 import { passesPolicies } from "./policies";
 import { codeOf, withinBound, withTaint } from "./read";
-import { columnIndex, columnOf, makeRow, newRowId, project, type Row } from "./rows";
+import { columnIndex, columnOf, makeRow, newRowId, projectRow, type SymbolicRow } from "./rows";
 import type { Scope } from "./scope";
 import { rowsIn, type State, withChange, writesOf } from "./state";
 import { rowTriggerEffects, runBeforeRowTriggers } from "./triggers";
 import { choose, lazyTuple, nullOf, retyped, same, type Tuple, type Value } from "./value";
 import type { Candidate, TableWrite } from "./write";
 
-/** What becomes of one row of a write. */
+/** The outcome of writing one row. */
 export interface RowAttempt {
-  /** As it would be stored. Null for a delete. */
-  readonly row: Row | null;
-  readonly proposed: Row | null;
-  readonly defaults: Row | null;
-  /** No trigger skipped it and no ON CONFLICT took it, though it may still raise. */
+  /** The row as it would be stored. Null for a delete. */
+  readonly row: SymbolicRow | null;
+  readonly proposed: SymbolicRow | null;
+  readonly defaults: SymbolicRow | null;
+  /** Holds when no trigger skipped the row and ON CONFLICT didn't divert it. The write may still raise. */
   readonly isStored: Term;
   readonly conflicts: Term;
   /** The unique keys that ON CONFLICT covers. */
@@ -69,7 +69,7 @@ export function attemptRow(
   }
 
   const id = old?.id ?? newRowId(context, store, proposal.origin ? [proposal.origin] : []);
-  const asRow = (values: Tuple): Row => makeRow(id, old?.existed ?? FALSE, values);
+  const asRow = (values: Tuple): SymbolicRow => makeRow(id, old?.existed ?? FALSE, values);
   const namedIndex = (index: number): number =>
     store === relation ? index : columnIndex(relation, columnOf(store, index).name);
   const defaults = lazyTuple(store.columns.length, (index) =>
@@ -86,7 +86,7 @@ export function attemptRow(
   const row = asRow(withGeneratedColumns(context, store, must(fired.row)));
 
   const scope = { ...point.scope, current: context.midStatement ?? run.state };
-  const seen = project(row, store, relation);
+  const seen = projectRow(row, store, relation);
   const permission = (): Term =>
     request.follows
       ? TRUE
@@ -129,7 +129,13 @@ export function attemptRow(
 }
 
 /** The data once this one row has been written. */
-function withStored({ terms }: EncodingContext, state: State, table: Relation, old: Row | null, row: Row): State {
+function withStored(
+  { terms }: EncodingContext,
+  state: State,
+  table: Relation,
+  old: SymbolicRow | null,
+  row: SymbolicRow,
+): State {
   return withChange(
     state,
     old
@@ -150,7 +156,7 @@ function conflictsOn(
   context: EncodingContext,
   { request, store, isMany }: TableWrite,
   arbiters: readonly number[],
-  row: Row,
+  row: SymbolicRow,
   state: State,
 ): Term {
   if (!request.onConflict) return FALSE;
@@ -160,7 +166,8 @@ function conflictsOn(
     state,
     store,
   )((other) => terms.or(...arbiters.map((index) => keysClash(context, store, index, row, other))), context.exists);
-  // It may also meet a row of the same statement, or a key that we don't follow: an exclusion constraint, or a partition's own.
+  // The row may also conflict with another of the same statement, or on a key that is not modelled: an exclusion
+  // constraint, or a partition's own key.
   const isUnsure =
     arbiters.length === 0 ||
     store.kind === "partitioned" ||
@@ -169,7 +176,13 @@ function conflictsOn(
   return terms.or(clashes, terms.and(isUnsure ? TRUE : isMany, context.freeAtom("other conflict")));
 }
 
-function hasUniqueKeys(context: EncodingContext, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+function hasUniqueKeys(
+  context: EncodingContext,
+  write: TableWrite,
+  row: SymbolicRow,
+  old: SymbolicRow | null,
+  state: State,
+): Term {
   const { terms } = context;
   const { store, isMany } = write;
   const each = store.uniqueKeys.map((key, index) => {
@@ -185,19 +198,25 @@ function hasUniqueKeys(context: EncodingContext, write: TableWrite, row: Row, ol
           return terms.and(keysClash(context, store, index, row, other), terms.not(movesAway));
         }, context.exists),
       );
-    return key.plainEquality && !mayBeMended(write, key.deferrable)
+    return key.plainEquality && !isCheckedLater(write, key.deferrable)
       ? isFree()
       : context.preferring("replayable", isFree);
   });
   return terms.and(...each);
 }
 
-/** A deferrable constraint may be broken by one statement of a function or trigger and mended by a later one. */
-function mayBeMended({ point, store }: TableWrite, deferrable: boolean): boolean {
+/** One statement of a function or trigger may violate a deferrable constraint, and a later one satisfy it again. */
+function isCheckedLater({ point, store }: TableWrite, deferrable: boolean): boolean {
   return deferrable && (point.scope.expanding.length > 0 || store.triggers.length > 0);
 }
 
-function hasParents(context: EncodingContext, write: TableWrite, row: Row, old: Row | null, state: State): Term {
+function hasParents(
+  context: EncodingContext,
+  write: TableWrite,
+  row: SymbolicRow,
+  old: SymbolicRow | null,
+  state: State,
+): Term {
   const { terms, catalog } = context;
   const { store, isMany } = write;
   const each = store.foreignKeys.map((key) => {
@@ -207,7 +226,7 @@ function hasParents(context: EncodingContext, write: TableWrite, row: Row, old: 
     const isUnchanged = old
       ? terms.and(...key.columns.map((column) => same(context, old.get(column), row.get(column))))
       : FALSE;
-    const refers = (parent: Tuple): Term => references(context, key, row, project(parent, parents, target));
+    const refers = (parent: Tuple): Term => references(context, key, row, projectRow(parent, parents, target));
     const hasParent = (): Term =>
       terms.or(
         isUnchanged,
@@ -220,7 +239,9 @@ function hasParents(context: EncodingContext, write: TableWrite, row: Row, old: 
       const writes = writesOf(effects, parents);
       return writes !== undefined && (writes.insert || key.targetColumns.some((column) => writes.update.has(column)));
     });
-    return mayBeAdded || mayBeMended(write, key.deferrable) ? context.preferring("replayable", hasParent) : hasParent();
+    return mayBeAdded || isCheckedLater(write, key.deferrable)
+      ? context.preferring("replayable", hasParent)
+      : hasParent();
   });
   return terms.and(...each);
 }

@@ -11,14 +11,14 @@ export interface Picked<T> {
 }
 
 /**
- * Names one member of a set, and leaves the solver free to say which. This is SELECT INTO, LIMIT 1, and the row of a
- * write that a check looks at. Null if the set is plainly empty.
+ * Skolemises one member of a set, which the solver chooses. It models SELECT INTO, LIMIT 1 and the tracked row of a
+ * write. Null if the set is syntactically empty.
  */
 export function pick<T>(
   context: EncodingContext,
   set: SymbolicSet<T>,
   merge: (condition: Term, whenTrue: T, whenFalse: T) => T,
-  /** What else is known of the member that is picked, such as that it sorts first. */
+  /** A further constraint on the picked member, such as that it sorts first. */
   alsoHolds?: (member: T) => Term,
 ): Picked<T> | null {
   const { terms } = context;
@@ -31,7 +31,7 @@ export function pick<T>(
     return terms.and(context.present(table, id), body(table.at(id)));
   };
 
-  // A union or a join may offer a member in several places. The selector says which of them it came from.
+  // A union or a join yields members in several branches. The selector says which branch the member is from.
   const offers: { readonly when: Term; readonly member: T }[] = [];
   const isMember = set((member) => {
     const when = terms.eq(selector, terms.constant(branchSort, String(offers.length)));
@@ -49,14 +49,14 @@ export function pick<T>(
   context.fact(found, "picked", definition);
   context.derive(found, isMember);
   for (const term of [selector, ...named]) {
-    // Whoever looks at the member relies on how it was found.
+    // A formula that uses the member also depends on the definition of `found`.
     context.fact(term, "picked", () => marker(context, found));
     context.derive(term, isMember);
   }
   return { found, member };
 }
 
-/** A formula that is always satisfiable and only brings `atom` into play. */
+/** An always satisfiable formula that only makes the solver see `atom`. */
 function marker(context: EncodingContext, atom: Term): Term {
   return context.terms.iff(
     context.cached(`marker ${atom.id}`, () => context.terms.fresh("marker", BOOL)),

@@ -10,7 +10,7 @@ import { codeOf } from "./read";
 import type { Scope } from "./scope";
 import type { Tuple } from "./value";
 
-/** USING judges a row that is there. CHECK judges one that is being stored. */
+/** USING applies to an existing row, and CHECK to a new one. */
 export type ClauseKind = "using" | "check";
 
 export interface PolicyClause {
@@ -18,10 +18,10 @@ export interface PolicyClause {
   readonly expr: Expr;
 }
 
-/** A table may be met again through a function and a different role before it counts as a loop. */
+/** How often a table's policies are expanded, through functions and other roles, before they count as recursive. */
 const MAX_EXPANSIONS = 2;
 
-/** The clauses that bind the acting role. A policy without the clause drops out. Null if RLS doesn't bind it. */
+/** The policy clauses that apply to the acting role. Null if the role bypasses RLS on the relation. */
 export function clausesFor(
   relation: Relation,
   command: Command,

@@ -16,7 +16,7 @@ import {
   lazyTuple,
   nullOf,
   nullWhen,
-  plain,
+  plainValue,
   type SymbolicSet,
   same,
   type Tuple,
@@ -29,8 +29,8 @@ function tuple(exprs: readonly Expr[], scope: Scope): Tuple {
   return lazyTuple(exprs.length, (index) => evaluate(must(exprs[index]), scope));
 }
 
-/** The rows of a query, as a set. Exact but for LIMIT and its kin, and gaps. */
-export function rowsOf(query: Query, scope: Scope): SymbolicSet<Tuple> {
+/** The rows of a query, as a set. LIMIT, OFFSET, DISTINCT ON and opaque parts are over-approximated. */
+export function queryRows(query: Query, scope: Scope): SymbolicSet<Tuple> {
   const { context } = scope;
   const { terms } = context;
   switch (query.kind) {
@@ -39,12 +39,12 @@ export function rowsOf(query: Query, scope: Scope): SymbolicSet<Tuple> {
     case "values":
       return (test) => terms.or(...query.rows.map((row) => test(tuple(row, scope))));
     case "union": {
-      const [left, right] = [rowsOf(query.left, scope), rowsOf(query.right, scope)];
+      const [left, right] = [queryRows(query.left, scope), queryRows(query.right, scope)];
       return (test, via) => terms.or(left(test, via), right(test, via));
     }
     case "intersect":
     case "except": {
-      const [left, right] = [rowsOf(query.left, scope), rowsOf(query.right, scope)];
+      const [left, right] = [queryRows(query.left, scope), queryRows(query.right, scope)];
       const inRight = (row: Tuple): Term => right((other) => sameTuple(context, row, other), context.exists);
       return (test, via) =>
         left((row) => terms.and(query.kind === "intersect" ? inRight(row) : terms.not(inRight(row)), test(row)), via);
@@ -62,7 +62,7 @@ function sameTuple(context: EncodingContext, a: Tuple, b: Tuple): Term {
 
 export function hasRows(query: Query, scope: Scope): Term {
   const keepsOne = query.kind === "select" && query.keeps !== "any";
-  return (keepsOne ? matchingScopes(query, scope) : rowsOf(query, scope))(() => TRUE, scope.context.exists);
+  return (keepsOne ? matchingScopes(query, scope) : queryRows(query, scope))(() => TRUE, scope.context.exists);
 }
 
 /** One scope for each row or group of a select, before LIMIT. */
@@ -123,7 +123,7 @@ function outputsOf({ outputs, grouping }: Select, scope: Scope): Tuple {
   });
 }
 
-/** The row of a query that can have no more than one, which needs no choice. */
+/** The row of a query that returns at most one. Null if the query may return more. */
 export function onlyRow(query: Query, scope: Scope): Picked<Tuple> | null {
   if (query.kind === "values" && query.rows.length === 1)
     return { found: TRUE, member: tuple(must(query.rows[0]), scope) };
@@ -150,9 +150,9 @@ export function firstRow(query: Query, scope: Scope): Picked<Tuple> | null {
   const only = onlyRow(query, scope);
   if (only) return only;
   const merge = (condition: Term, a: Tuple, b: Tuple): Tuple => chooseTuple(context, condition, a, b);
-  if (query.kind !== "select" || query.keeps === "any") return pick(context, rowsOf(query, scope), merge);
+  if (query.kind !== "select" || query.keeps === "any") return pick(context, queryRows(query, scope), merge);
 
-  // The first sort key rides along as one more column. DISTINCT ON may drop the row that sorts first.
+  // The first sort key is carried as an extra column. DISTINCT ON may drop the row that sorts first.
   const order = query.keeps === "some" ? undefined : query.orderBy[0];
   const columns = order ? [...query.outputs, order.key] : query.outputs;
   const scopes = matchingScopes(query, scope);
@@ -181,7 +181,7 @@ export function firstRow(query: Query, scope: Scope): Picked<Tuple> | null {
   );
 }
 
-/** A scalar subquery. With two rows it fails, so the same query may always be given the same value. */
+/** A scalar subquery. It fails on two rows, so equal subqueries can share one value. */
 export function scalarOf(query: Query, scope: Scope): Value {
   const { context } = scope;
   const { terms } = context;
@@ -195,9 +195,9 @@ export function scalarOf(query: Query, scope: Scope): Value {
   if (isLimited || family === "record" || family === "array" || hasLooseCollations(context))
     return firstValue(firstRow(query, scope));
 
-  const rows = rowsOf(query, scope);
+  const rows = queryRows(query, scope);
   const pattern = context.probe(sortOf(context, type), (placeholder) => {
-    const sample = plain(type, placeholder, terms.variable(`any null ${context.nesting}`, TRUE.sort));
+    const sample = plainValue(type, placeholder, terms.variable(`any null ${context.nesting}`, TRUE.sort));
     const anyTaint = terms.variable(`any taint ${context.nesting}`, TRUE.sort);
     return rows(
       (row) => terms.and(same(context, sample, row.get(0)), terms.iff(anyTaint, taintOf(context, row.get(0)))),

@@ -10,8 +10,8 @@ import { truth } from "./expression";
 import { gapRows } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
 import { passesPolicies } from "./policies";
-import { rowsOf } from "./query";
-import { columnOf, makeRow, project, type Row } from "./rows";
+import { queryRows } from "./query";
+import { columnOf, makeRow, projectRow, type SymbolicRow } from "./rows";
 import { type Scope, withRow } from "./scope";
 import { INITIAL, rowsIn } from "./state";
 import { lazyTuple, type SymbolicSet, type Tuple, tainted } from "./value";
@@ -47,15 +47,15 @@ export function isElevated(relation: Relation, scope: Scope): boolean {
   );
 }
 
-/** Whether this is inside a function or view whose effects the intent says are meant. */
+/** Whether the scope is inside a function or view that the intent trusts. */
 export function isTrusted({ context, expanding }: Scope): boolean {
   const trusted = expanding.find((oid) => context.schema.trusted.has(oid));
   if (trusted !== undefined) context.trustedUsed.add(trusted);
   return trusted !== undefined;
 }
 
-/** Marks the columns of the row in the spotlight, so that the question can follow where they go. */
-export function withTaint(context: EncodingContext, store: Relation, row: Row): Row {
+/** Taints the hidden columns of a row, under the condition that the row is the taint source. */
+export function withTaint(context: EncodingContext, store: Relation, row: SymbolicRow): SymbolicRow {
   const { taintSource, terms } = context;
   if (taintSource?.table !== store) return row;
   const isTarget = terms.eq(row.id, taintSource.id);
@@ -83,10 +83,10 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
   const { context } = scope;
   const { terms, catalog } = context;
   context.touched.add(relation.oid);
-  // Without the privilege the statement fails, so any answer will do.
+  // Without the privilege the statement fails, so any result is sound.
   if (!scope.seesAll && !hasPrivilege(catalog, scope.role, relation, "select")) return () => FALSE;
   if (relation.kind === "view") {
-    // A function in a view may read that view again, and stop by itself.
+    // A function in a view may read that view again, and the recursion may still terminate.
     if (scope.expanding.filter((oid) => oid === relation.oid).length >= MAX_VIEW_ENTRIES) {
       const summary = { ...NO_EFFECTS, reads: new Set([relation.oid]) };
       const gap = {
@@ -101,10 +101,10 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
         scope,
       );
     }
-    return rowsOf(must(codeOf(context, relation).view), insideView(relation, scope));
+    return queryRows(must(codeOf(context, relation).view), insideView(relation, scope));
   }
   if (relation.kind === "materialized" && context.taintSource && !scope.seesAll && !scope.inPolicy) {
-    // To follow a row into it, take it as just refreshed. Elsewhere it is a table that may hold anything.
+    // For taint tracking, a materialized view is taken as just refreshed. Otherwise it is a table of any rows.
     const refresh = {
       ...insideView(relation, scope),
       user: relation.owner,
@@ -112,7 +112,7 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
       snapshot: INITIAL,
       current: INITIAL,
     };
-    return rowsOf(must(codeOf(context, relation).view), refresh);
+    return queryRows(must(codeOf(context, relation).view), refresh);
   }
 
   const isFollowed = !scope.seesAll && isElevated(relation, scope) && !isTrusted(scope);
@@ -125,14 +125,14 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
           scope.snapshot,
           store,
         )((stored) => {
-          const row = project(stored, store, relation);
+          const row = projectRow(stored, store, relation);
           const isVisible = terms.and(
             withinBound(relation, row, scope),
             passesPolicies(relation, "select", "using", row, scope),
           );
           if (isVisible === FALSE) return FALSE;
           return terms.and(
-            test(isFollowed ? project(withTaint(context, store, stored), store, relation) : row),
+            test(isFollowed ? projectRow(withTaint(context, store, stored), store, relation) : row),
             isVisible,
           );
         }, via);

@@ -26,7 +26,7 @@ import {
 } from "./value";
 import { performWrite } from "./write";
 
-/** What a statement says of one column. */
+/** A statement's assignment to one column. */
 export interface Assigned {
   /** Whether the statement names the column. */
   readonly named: Term;
@@ -41,7 +41,7 @@ export interface Proposal {
   readonly sources: ReadonlyMap<number, Tuple>;
   /** Tells the rows of one insert apart, where that is possible. */
   readonly origin: Term | null;
-  /** The same in the columns of the view that it came through. */
+  /** This proposal in the columns of the view that it came through. */
   readonly outer?: Proposal;
 }
 
@@ -51,7 +51,7 @@ export interface WriteRequest {
   readonly command: WriteCommand;
   readonly only: boolean;
   readonly readsTarget: boolean;
-  /** For an insert, all its rows. Otherwise what it proposes for an old row, which is nothing if it doesn't match. */
+  /** For an insert, all its rows. Otherwise the proposal for an old row, or none if the row doesn't match. */
   readonly proposals: (old: Tuple | null, id: Term | null) => SymbolicSet<Proposal>;
   readonly isSingleRow: boolean;
   readonly onConflict: {
@@ -68,11 +68,11 @@ export interface WriteRequest {
 }
 
 export interface WriteOutcome {
-  /** Whether the row that we look at is written. If `isMany` is false, that is whether any is. */
+  /** Whether the tracked row is written. If `isMany` is false, that is whether any row is. */
   readonly hit: Term;
   readonly isMany: Term;
   readonly raises: Term;
-  /** That row as RETURNING sees it, and what was proposed for it. */
+  /** The tracked row as RETURNING sees it, and its proposal. */
   readonly row: Tuple | null;
   readonly proposal: Proposal | null;
 }
@@ -197,7 +197,7 @@ export function runWriteStatement(run: Execution, write: Write, point: ProgramPo
   const member = lazyTuple(types.length, (index) =>
     scope ? evaluate(must(write.returning[index]), scope) : nullOf(context, must(types[index])),
   );
-  // A trigger may skip the row that we look at and let another through.
+  // A trigger may skip the tracked row and let another through.
   const hit = terms.or(outcome.hit, terms.and(outcome.isMany, context.freeAtom("another row is written")));
   const other = (): Tuple =>
     lazyTuple(types.length, (index) =>

@@ -4,13 +4,13 @@ import type { Term } from "../../smt/types";
 import type { Execution, RowEffect } from "./execution";
 import { opaqueConstructOf } from "./gaps";
 import { withinBound } from "./read";
-import { project } from "./rows";
+import { projectRow } from "./rows";
 import { triggersOn } from "./triggers";
 import type { TableWrite } from "./write";
 
 /**
- * An update that moves a row to another partition is a delete and an insert to the triggers, and no AFTER UPDATE
- * trigger fires. Gives the condition under which the row moves. The triggers that do fire count as unread.
+ * An update that moves a row to another partition fires the delete and insert triggers, which are treated as opaque,
+ * and no AFTER UPDATE trigger. Returns the condition under which the row moves.
  */
 export function accountForMove(
   run: Execution,
@@ -24,8 +24,8 @@ export function accountForMove(
   const moves = terms.or(
     ...leaves.map((leaf) =>
       terms.and(
-        withinBound(leaf, project(old, store, leaf), point.scope),
-        terms.not(withinBound(leaf, project(row, store, leaf), point.scope)),
+        withinBound(leaf, projectRow(old, store, leaf), point.scope),
+        terms.not(withinBound(leaf, projectRow(row, store, leaf), point.scope)),
       ),
     ),
   );

@@ -2,7 +2,7 @@ import { must } from "../../core/unreachable";
 import type { Column, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { constraintScope, isTimeless, storedRowConstraints } from "./constraints";
+import { constraintScope, isImmutableExpr, storedRowConstraints } from "./constraints";
 import type { EncodingContext, SymbolicTable } from "./context";
 import { evaluate } from "./expression";
 import { isGenerated } from "./generated";
@@ -10,18 +10,18 @@ import { preferOrdinaryAccount, preferStranger } from "./session";
 import { chooseTuple, lazyTuple, retyped, symbolic, type Tuple, type Value } from "./value";
 
 /** A row of a table in some state. Partitions keep their rows in their root. */
-export interface Row extends Tuple {
-  /** The same in every state, so it follows a row through updates. */
+export interface SymbolicRow extends Tuple {
+  /** The row's identity, which updates don't change. */
   readonly id: Term;
-  /** Whether the database held it before the caller did anything. */
+  /** Whether the row was in the initial state. */
   readonly existed: Term;
 }
 
-export function makeRow(id: Term, existed: Term, tuple: Tuple): Row {
+export function makeRow(id: Term, existed: Term, tuple: Tuple): SymbolicRow {
   return { id, existed, width: tuple.width, get: (index) => tuple.get(index) };
 }
 
-export function chooseRow(context: EncodingContext, condition: Term, a: Row, b: Row): Row {
+export function chooseRow(context: EncodingContext, condition: Term, a: SymbolicRow, b: SymbolicRow): SymbolicRow {
   if (a === b) return a;
   const { terms } = context;
   return makeRow(
@@ -40,20 +40,20 @@ export function columnIndex(relation: Relation, name: string): number {
 }
 
 /** A row in the column order of a parent or a partition. */
-export function project(row: Tuple, from: Relation, to: Relation): Tuple {
+export function projectRow(row: Tuple, from: Relation, to: Relation): Tuple {
   if (from === to) return row;
   return lazyTuple(to.columns.length, (index) => row.get(columnIndex(from, columnOf(to, index).name)));
 }
 
 /** The rows that a table holds before the caller acts: any that satisfy its validated constraints. */
-export function storedTable(context: EncodingContext, relation: Relation): SymbolicTable<Row> {
+export function storedTable(context: EncodingContext, relation: Relation): SymbolicTable<SymbolicRow> {
   return context.cached(`table ${relation.oid}`, () => {
-    const rows = new Map<Term, Row>();
+    const rows = new Map<Term, SymbolicRow>();
     const name = `${relation.schema}.${relation.name}/${relation.oid}`;
-    const table: SymbolicTable<Row> = {
+    const table: SymbolicTable<SymbolicRow> = {
       name,
       relation,
-      at(id: Term): Row {
+      at(id: Term): SymbolicRow {
         const column = (index: number): Value =>
           computedValue(context, relation, index, table.at(id)) ?? storedValue(context, relation, name, id, index);
         const row = rows.get(id) ?? makeRow(id, TRUE, lazyTuple(relation.columns.length, column));
@@ -70,7 +70,7 @@ export function storedTable(context: EncodingContext, relation: Relation): Symbo
 function computedValue(context: EncodingContext, relation: Relation, index: number, row: Tuple): Value | null {
   const column = columnOf(relation, index);
   const expr = column.generated ? context.schema.program.relations.get(relation.oid)?.defaults[index] : null;
-  return expr && isTimeless(context, expr)
+  return expr && isImmutableExpr(context, expr)
     ? retyped(context, evaluate(expr, constraintScope(context, row)), column.type)
     : null;
 }
@@ -93,13 +93,17 @@ function storedValue(context: EncodingContext, relation: Relation, tableName: st
 }
 
 /** A row of the table, of the solver's choosing, and the condition that it is there. */
-export function someStoredRow(context: EncodingContext, relation: Relation, name: string): { row: Row; present: Term } {
+export function someStoredRow(
+  context: EncodingContext,
+  relation: Relation,
+  name: string,
+): { row: SymbolicRow; present: Term } {
   const table = storedTable(context, relation);
   const id = context.terms.fresh(name, context.rowSort(table));
   return { row: table.at(id), present: context.present(table, id) };
 }
 
-/** The id of a row that a statement inserts: that of no stored row. */
+/** The id of an inserted row, which differs from that of every stored row. */
 export function newRowId(context: EncodingContext, relation: Relation, origin: readonly Term[] = []): Term {
   const table = storedTable(context, relation);
   const id = context.terms.apply(context.uniqueName("new row"), origin, context.rowSort(table));

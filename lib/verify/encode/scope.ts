@@ -5,11 +5,11 @@ import type { EncodingContext } from "./context";
 import { INITIAL, type State } from "./state";
 import type { SymbolicSet, Tuple, Value } from "./value";
 
-/** What a call gave: its value, or for a set-returning function its rows. */
+/** The result of a call: a value, or the rows of a set-returning function. */
 export interface CallResult {
   readonly value: Value;
   readonly rows: SymbolicSet<Value>;
-  /** Holds when it raises an error that it doesn't catch. */
+  /** Holds when the call ends in an uncaught error. */
   readonly raises: Term;
 }
 

@@ -36,7 +36,7 @@ interface SoftConstraint {
  * holds for databases of any size. Running out of rounds proves nothing.
  */
 export class Search implements Grounding {
-  /** Everything asserted apart from hopes: the text of a proof. */
+  /** Every assertion except the soft constraints: the text of a proof. */
   readonly assertions: Term[] = [];
   readonly seen = new Set<Term>();
   private readonly solver: Solver;
@@ -66,7 +66,7 @@ export class Search implements Grounding {
     this.assert(formula);
   }
 
-  /** Adds a true statement that a model need not be justified by. */
+  /** Adds a valid lemma. The justification of a model ignores it. */
   learn(lemma: Term): void {
     this.assert(lemma);
   }
@@ -77,13 +77,13 @@ export class Search implements Grounding {
     this.assertAttachments(TRUE);
   }
 
-  /** `none` is a proof: no hope is assumed. */
+  /** Decides the formula with no soft constraint, so `none` is a proof. */
   decide(): SearchResult {
     this.usesSoftConstraints = false;
     return this.run([]);
   }
 
-  /** Finds the model that keeps the most hopes. `none` only says that there is none that keeps `insisted`. */
+  /** Finds a model that relaxes the fewest soft constraints. `none` only means that no model satisfies `required`. */
   findAttack(required: readonly SoftKind[] = []): SearchResult {
     this.usesSoftConstraints = true;
     this.context.newlyAttached.push(...[...this.seen].filter((term) => this.context.attachments.has(term)));
@@ -93,7 +93,7 @@ export class Search implements Grounding {
 
   private run(required: readonly SoftKind[]): SearchResult {
     for (;;) {
-      // Small questions take many rounds too, so the rounds shrink more slowly than the terms.
+      // Small queries take many rounds too, so these limits shrink with the square root of the budget.
       const share = Math.sqrt(this.context.budgetShare);
       const isSpent =
         ++this.rounds > MAX_ROUNDS * share || this.rowConstraints.size > MAX_ROWS || this.seen.size > MAX_TERMS * share;
@@ -105,19 +105,19 @@ export class Search implements Grounding {
       const answer = this.solver.solve(held.map((soft) => soft.guard));
       if (answer.kind === "unknown") return { kind: "budget" };
       if (answer.kind === "unsat") {
-        const cheapest = held.findLast((soft) => answer.core.includes(soft.guard) && !required.includes(soft.kind));
-        if (!cheapest) return { kind: "none" };
-        // Cheaper hopes may have been given up only for the sake of this one.
+        const weakest = held.findLast((soft) => answer.core.includes(soft.guard) && !required.includes(soft.kind));
+        if (!weakest) return { kind: "none" };
+        // Constraints of lower priority may have been relaxed only to satisfy this one, so they are restored.
         for (const soft of this.relaxedConstraints)
-          if (SOFT_KINDS.indexOf(soft.kind) > SOFT_KINDS.indexOf(cheapest.kind)) this.relaxedConstraints.delete(soft);
-        this.relaxedConstraints.add(cheapest);
+          if (SOFT_KINDS.indexOf(soft.kind) > SOFT_KINDS.indexOf(weakest.kind)) this.relaxedConstraints.delete(soft);
+        this.relaxedConstraints.add(weakest);
         continue;
       }
       this.pending = [];
       const justification = new Justification(this.context, answer.model, this, this.roots);
       if (this.pending.length === 0) {
         const relaxed = new Set([...this.relaxedConstraints].map((soft) => soft.kind));
-        // One particular user is no stranger.
+        // An attack that needs one particular user is not open to a stranger.
         if (relaxed.has("anyone")) relaxed.add("stranger");
         return { kind: "candidate", justification, relaxed };
       }
@@ -199,7 +199,7 @@ export class Search implements Grounding {
 
   /** Asserts what is attached to the new terms of a formula, and to the new terms of that. */
   private assertAttachments(formula: Term): void {
-    const { attachments, newlyAttached, phaseHints: leanings, terms } = this.context;
+    const { attachments, newlyAttached, phaseHints, terms } = this.context;
     const stack = [formula];
     for (;;) {
       const term = stack.pop();
@@ -207,7 +207,7 @@ export class Search implements Grounding {
         if (this.seen.has(term)) continue;
         this.seen.add(term);
         stack.push(...term.args);
-        if (leanings.has(term)) this.hintPhase(term);
+        if (phaseHints.has(term)) this.hintPhase(term);
         if (attachments.has(term)) newlyAttached.push(term);
         continue;
       }
@@ -221,7 +221,7 @@ export class Search implements Grounding {
         if (built === TRUE) continue;
         stack.push(built);
         if (attachment.softKind) {
-          const guard = terms.fresh(`hope ${attachment.softKind}`, BOOL);
+          const guard = terms.fresh(`soft ${attachment.softKind}`, BOOL);
           this.softConstraints.set(attachment, { kind: attachment.softKind, guard });
           this.solver.assert(terms.implies(guard, built));
         } else {

@@ -14,7 +14,7 @@ export function looksSecret(column: Column): boolean {
   return !name.endsWith("_id") && (SECRET_WORD.test(name) || SECRET_PHRASE.test(name));
 }
 
-/** Hopes that the caller never has to supply a stored secret that they can't read. */
+/** Prefers attacks in which the caller need not supply a stored secret that they can't read. */
 export function guardSecrets(context: EncodingContext, areEqual: Term, a: Value, b: Value): void {
   const family = familyOf(context.catalog, a.type);
   if (areEqual.kind !== "eq" || (family !== "text" && family !== "uuid" && family !== "other")) return;

@@ -6,18 +6,18 @@ import type { EncodingContext, SoftKind } from "./context";
 import { isGenerated } from "./generated";
 import { jsonGetTerm, jsonHasTerm, jsonString, jsonText } from "./json";
 import { familyOf, sortOf, TYPE } from "./types";
-import { constant, nullOf, plain, symbolic, type Value } from "./value";
+import { constant, nullOf, plainValue, symbolic, type Value } from "./value";
 
 export const ATTACKER_ID = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa";
 export const ATTACKER_EMAIL = "attacker@example.com";
 
 const NOT_FOR_ANON = new Set(["sub", "email", "phone", "user_metadata", "app_metadata"]);
 const CHOSEN_CLAIMS = new Set(["user_metadata", "aud"]);
-/** Every user's token has these, so having one makes nobody special. */
+/** Every user's token has these claims, so a stranger may have them. */
 const ORDINARY_CLAIMS = new Set(["email", "phone", "aal", "amr", "is_anonymous", "exp", "iat", "iss", "session_id"]);
 
 /** Who the caller is on Supabase. On plain Postgres a session is only its settings. */
-export interface Session {
+export interface SymbolicSession {
   readonly claims: Value;
   readonly headers: Value;
   readonly sub: Value;
@@ -33,10 +33,10 @@ export function isAnonymous(context: EncodingContext): boolean {
 }
 
 function sessionTerm(context: EncodingContext, name: string, sql: string, type: number): Value {
-  return plain(type, context.apply(name, [], sortOf(context, type), { kind: "session", sql, isNull: false }));
+  return plainValue(type, context.apply(name, [], sortOf(context, type), { kind: "session", sql, isNull: false }));
 }
 
-export function sessionOf(context: EncodingContext): Session {
+export function sessionOf(context: EncodingContext): SymbolicSession {
   return context.cached("session", () => {
     const { terms } = context;
     const claims = sessionTerm(context, "claims", "auth.jwt()", TYPE.jsonb);
@@ -63,7 +63,7 @@ export function sessionOf(context: EncodingContext): Session {
   });
 }
 
-/** The same as `fixedClaim`, for a key that is not a constant. */
+/** The facts of `fixedClaim`, for claims that are read by a key that is not a constant. */
 function claimFacts(context: EncodingContext): Term {
   const { terms } = context;
   const { claims } = sessionOf(context);
@@ -95,7 +95,7 @@ export function noteSessionKey(
   has: Term,
   value: Value,
 ): void {
-  const session = context.peek<Session>("session");
+  const session = context.peek<SymbolicSession>("session");
   if (!session) return;
   const { terms } = context;
   const absent = (): Term => terms.not(has);
@@ -116,7 +116,7 @@ export function noteSessionKey(
   } else if (!ORDINARY_CLAIMS.has(key)) context.prefer(has, "stranger", absent);
 }
 
-/** A stranger is named by no stored value. */
+/** Prefers that a stored value doesn't name the attacker, who is then a stranger to its row. */
 export function preferStranger(context: EncodingContext, value: Value, row: Term | null): void {
   const family = familyOf(context.catalog, value.type);
   if (!hasToken(context) || isAnonymous(context) || (family !== "uuid" && family !== "text")) return;
@@ -157,12 +157,12 @@ export function claimText(context: EncodingContext, name: string): Value {
   if (fixed) return jsonText(context, fixed);
   const key = constant(context, TYPE.text, name).term;
   const has = jsonHasTerm(context, claims, key);
-  const value = plain(TYPE.jsonb, jsonGetTerm(context, claims, key), context.terms.not(has));
+  const value = plainValue(TYPE.jsonb, jsonGetTerm(context, claims, key), context.terms.not(has));
   noteSessionKey(context, claims.term, name, has, value);
   return jsonText(context, value);
 }
 
-/** The settings that a question has read, by name. */
+/** The settings that a query has read, by name. */
 export function settingsOf(context: EncodingContext): Map<string, Value> {
   return context.cached("settings", () => new Map<string, Value>());
 }
@@ -225,7 +225,7 @@ export function sessionUser(context: EncodingContext, isServer: boolean): Value 
   return isServer ? constant(context, TYPE.name, "supabase_auth_admin") : own;
 }
 
-/** A replay is logged in as the owner, so code that asks may let it through where it would stop a caller. */
+/** Whether code read `session_user`. A replay logs in as the owner, so it may pass a test that a caller would fail. */
 export function asksSessionUser(context: EncodingContext): boolean {
   return context.peek(SESSION_USER) !== undefined;
 }

@@ -4,20 +4,24 @@ import type { Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, RowBinder, SymbolicTable } from "./context";
-import { chooseRow, columnOf, makeRow, newRowId, type Row, storedTable } from "./rows";
+import { chooseRow, columnOf, makeRow, newRowId, type SymbolicRow, storedTable } from "./rows";
 import { settingValue } from "./session";
 import { TYPE } from "./types";
 import { anyValue, choose, lazyTuple, type SymbolicSet, symbolic, tainted, type Value } from "./value";
 
-/** One write, as what it does to any row. It happens where `guard` holds. */
+/** One write, as a function on rows. It takes effect where `guard` holds. */
 export type StateChange = {
   readonly guard: Term /** The functions and views that it was made in. */;
   readonly within?: readonly Oid[];
 } & (
-  | { readonly kind: "insert"; readonly table: Relation; readonly rows: SymbolicSet<Row> }
-  | { readonly kind: "update"; readonly table: Relation; readonly apply: (old: Row) => { when: Term; row: Row } }
-  | { readonly kind: "delete"; readonly table: Relation; readonly when: (old: Row) => Term }
-  /** Over-approximates whatever writes `mentions` allows. */
+  | { readonly kind: "insert"; readonly table: Relation; readonly rows: SymbolicSet<SymbolicRow> }
+  | {
+      readonly kind: "update";
+      readonly table: Relation;
+      readonly apply: (old: SymbolicRow) => { when: Term; row: SymbolicRow };
+    }
+  | { readonly kind: "delete"; readonly table: Relation; readonly when: (old: SymbolicRow) => Term }
+  /** Havoc: over-approximates every write that `summary` allows. */
   | { readonly kind: "unknown"; readonly name: string; readonly summary: EffectSummary }
 );
 
@@ -53,7 +57,7 @@ function withUnknownSettings(context: EncodingContext, state: State, guard: Term
   const settings = new Map(state.settings);
   for (const name of names) {
     const opaque = { what: `code that changes the setting ${name}`, location: null, routine: null };
-    // It may have been given a value of the row that a read question follows.
+    // The setting may now hold a value of the taint source.
     const taint = context.taintSource ? context.freeAtom("setting holds the row", opaque) : FALSE;
     const unknown = tainted(context, anyValue(context, "setting", TYPE.text, opaque), taint);
     settings.set(name, choose(context, guard, unknown, settings.get(name) ?? settingValue(context, name)));
@@ -61,15 +65,17 @@ function withUnknownSettings(context: EncodingContext, state: State, guard: Term
   return { ...state, settings };
 }
 
-/** What some code may do to a table. */
+/** The writes to a table that an effect summary allows. */
 export function writesOf(summary: EffectSummary, table: Relation): WriteKinds | undefined {
   if (!summary.anything) return summary.writes.get(table.oid);
   return { insert: true, update: new Set(table.columns.keys()), delete: true, truncate: true };
 }
 
 /** The rows that a table holds in a state, whatever its policies. Exact but for `unknown` changes. */
-export function rowsIn(context: EncodingContext, state: State, table: Relation): SymbolicSet<Row> {
-  const initial: SymbolicSet<Row> = state.isEmpty ? () => FALSE : (test, via) => via(storedTable(context, table), test);
+export function rowsIn(context: EncodingContext, state: State, table: Relation): SymbolicSet<SymbolicRow> {
+  const initial: SymbolicSet<SymbolicRow> = state.isEmpty
+    ? () => FALSE
+    : (test, via) => via(storedTable(context, table), test);
   return state.changes.reduce((before, change) => after(context, change, table, before), initial);
 }
 
@@ -77,8 +83,8 @@ function after(
   context: EncodingContext,
   change: StateChange,
   table: Relation,
-  before: SymbolicSet<Row>,
-): SymbolicSet<Row> {
+  before: SymbolicSet<SymbolicRow>,
+): SymbolicSet<SymbolicRow> {
   const { terms } = context;
   if (change.kind === "unknown") {
     return unknownChanges(context, change, table).reduce((rows, part) => after(context, part, table, rows), before);
@@ -118,8 +124,8 @@ function unknownChanges(
   };
   const parts: StateChange[] = [];
   if (kinds.insert) {
-    const added = context.cached(name, (): SymbolicTable<Row> => {
-      const at = (id: Term): Row =>
+    const added = context.cached(name, (): SymbolicTable<SymbolicRow> => {
+      const at = (id: Term): SymbolicRow =>
         context.cached(`${name} row ${id.id}`, () =>
           makeRow(
             newRowId(context, table, [id]),
@@ -132,7 +138,7 @@ function unknownChanges(
     parts.push({ kind: "insert", guard, table, rows: (test, via: RowBinder) => via(added, test) });
   }
   if (kinds.update.size > 0) {
-    const apply = (old: Row): { when: Term; row: Row } => {
+    const apply = (old: SymbolicRow): { when: Term; row: SymbolicRow } => {
       const values = lazyTuple(old.width, (index) =>
         kinds.update.has(index) ? anyColumn(old.id, index) : old.get(index),
       );

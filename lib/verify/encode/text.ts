@@ -13,7 +13,7 @@ import {
   knownText,
   nullOf,
   nullWhen,
-  plain,
+  plainValue,
   type SymbolicSet,
   same,
   taintOf,
@@ -223,9 +223,9 @@ export function splitArray(
   } as const;
   const array = uninterpreted(context, operation, [{ ...text, type: TYPE.text }]);
   const isNull = terms.or(text.isNull, dropsLast ? terms.eq(text.term, constant(context, TYPE.text, "").term) : FALSE);
-  const whole = { ...plain(TYPE.textArray, array.term, isNull), taint: taintOf(context, text) };
+  const whole = { ...plainValue(TYPE.textArray, array.term, isNull), taint: taintOf(context, text) };
   const parts = elementsOf(context, whole, TYPE.text);
-  // The one list that a replay can build around a member is the member alone.
+  // A replay can only build a list that has this one element.
   const elements: SymbolicSet<Value> = (test, via) =>
     parts((part) => {
       context.prefer(part.term, "replayable", () => same(context, part, text), `part of ${text.term.id}`);

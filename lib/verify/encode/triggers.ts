@@ -10,15 +10,15 @@ import { Execution, type ProgramPoint, type WriteCommand } from "./execution";
 import { holds } from "./expression";
 import { codeOf, withinBound, withTaint } from "./read";
 import type { Proposal, WriteRequest } from "./request";
-import { columnIndex, columnOf, project } from "./rows";
+import { columnIndex, columnOf, projectRow } from "./rows";
 import type { CallResult } from "./scope";
 import { havoc } from "./state";
 import { TYPE } from "./types";
-import { chooseTuple, constant, fieldsOf, nullOf, record, type Tuple } from "./value";
+import { chooseTuple, constant, fieldsOf, nullOf, recordValue, type Tuple } from "./value";
 import type { Candidate, TableWrite } from "./write";
 
 export interface LiveTrigger {
-  /** The relation that it is on, in whose column order it sees rows. */
+  /** The trigger's relation. NEW and OLD have that relation's column order. */
   readonly on: Relation;
   readonly trigger: Trigger;
   readonly when: Expr | null;
@@ -89,7 +89,7 @@ export interface TriggerFiring {
   readonly fires: Term;
 }
 
-/** Runs a trigger where its WHEN is TRUE. The rows are in the columns of the relation that it is on. */
+/** Runs a trigger where its WHEN is TRUE. OLD and NEW must be in the column order of the trigger's relation. */
 export function fire(
   run: Execution,
   live: LiveTrigger,
@@ -103,12 +103,12 @@ export function fire(
   const fires = terms.and(applies, holds(when, { ...point.scope, rows, results: undefined }));
   const variables = body.variables.map(({ type }) => nullOf(context, type));
   const { special } = body;
-  if (special.new !== undefined && row) variables[special.new] = record(context, on.rowType, row);
-  if (special.old !== undefined && old) variables[special.old] = record(context, on.rowType, old);
+  if (special.new !== undefined && row) variables[special.new] = recordValue(context, on.rowType, row);
+  if (special.old !== undefined && old) variables[special.old] = recordValue(context, on.rowType, old);
   if (special.operation !== undefined)
     variables[special.operation] = constant(context, TYPE.text, command.toUpperCase());
   const scope = { ...point.scope, triggerDepth: point.scope.triggerDepth + 1, current: run.state };
-  const inputs = [row, old].flatMap((tuple) => (tuple ? [record(context, on.rowType, tuple)] : []));
+  const inputs = [row, old].flatMap((tuple) => (tuple ? [recordValue(context, on.rowType, tuple)] : []));
   const guard = terms.and(point.guard, fires);
   if (guard === FALSE) return { value: nullOf(context, on.rowType), rows: () => FALSE, raises: FALSE, fires: FALSE };
   const result = runBody(
@@ -132,8 +132,8 @@ function firingOf(
   { old: stored, proposal }: Candidate,
   next: Tuple | null,
 ): TriggerFiring {
-  const old = stored && project(withTaint(context, store, stored), store, live.on);
-  const row = next && project(next, store, live.on);
+  const old = stored && projectRow(withTaint(context, store, stored), store, live.on);
+  const row = next && projectRow(next, store, live.on);
   const fires = context.terms.and(
     withinBound(live.on, must(old ?? row), point.scope),
     namesItsColumns(context, live, request, proposal),
@@ -141,7 +141,7 @@ function firingOf(
   return { command: request.command, old, row, fires };
 }
 
-/** Each may change the row, or skip it by returning NULL. */
+/** Runs the BEFORE ROW triggers. Each may change the row, or skip it by returning NULL. */
 export function runBeforeRowTriggers(
   run: Execution,
   write: TableWrite,
@@ -164,7 +164,7 @@ export function runBeforeRowTriggers(
         { ...result.value, isNull: FALSE },
         live.on.columns.map((column) => column.type),
       );
-      row = chooseTuple(context, result.fires, project(returned, live.on, write.store), row);
+      row = chooseTuple(context, result.fires, projectRow(returned, live.on, write.store), row);
     }
     skips = terms.or(skips, terms.and(goesOn, result.fires, terms.not(result.raises), result.value.isNull));
     raises = terms.or(raises, terms.and(goesOn, result.raises));
@@ -172,7 +172,7 @@ export function runBeforeRowTriggers(
   return { row, skips, raises };
 }
 
-/** Gives the condition under which one of them raises. */
+/** Runs the AFTER ROW triggers. Returns the condition under which one raises. */
 export function runAfterRowTriggers(
   run: Execution,
   write: TableWrite,
@@ -201,13 +201,15 @@ export function runAfterRowTriggers(
   }, FALSE);
 }
 
-/** Whether code writes, but only to tables that the question isn't about, and can't copy the row in the spotlight. */
+/**
+ * Whether code writes only to tables that the query doesn't watch, and so can be havocked. Never so for a read query.
+ */
 function isIrrelevant({ watched, taintSource }: EncodingContext, effects: EffectSummary): boolean {
   if (effects.anything || effects.setsSession || effects.writes.size === 0 || taintSource) return false;
   return ![...watched].some((table) => effects.writes.has(table.oid));
 }
 
-/** These fire even when no row matches. Gives the condition under which one of them raises. */
+/** Runs the statement triggers, which fire even when no row matches. Returns the condition under which one raises. */
 export function fireStatementTriggers(
   run: Execution,
   request: WriteRequest,

@@ -32,7 +32,7 @@ export function uninterpreted(
   const { type, nulls, render } = operation;
   const nullArgument = nulls === "any" ? FALSE : terms.or(...args.map((arg) => arg.isNull));
   if (nullArgument === TRUE) return nullOf(context, type);
-  // What a yes or no reveals is outside a proof.
+  // A boolean result carries no taint: what it reveals is outside a proof.
   const taint = sortOf(context, type) === BOOL ? FALSE : taintOf(context, ...args);
   const inputs = args.map((arg) => (nulls === "any" ? nullableTerm(context, arg) : argumentTerm(context, arg)));
 

@@ -6,7 +6,7 @@ import type { EncodingContext, OpaqueConstruct, RowBinder } from "./context";
 import type { Meaning } from "./meaning";
 import { constantTerm, enumLabels, familyOf, fieldTypes, sortOf, TYPE } from "./types";
 
-/** A set, as a way to say "some member satisfies `test`". */
+/** A set, represented by its existential quantifier: "some member satisfies `test`". */
 export type SymbolicSet<T> = (test: (member: T) => Term, via: RowBinder) => Term;
 
 /** A SQL boolean. At most one side holds, and it is NULL when neither does. */
@@ -15,7 +15,7 @@ export interface Truth {
   readonly isFalse: Term;
 }
 
-/** Values that are encoded only when asked for, so that a question has just the columns that matter. */
+/** Values that are encoded on demand, so that a query has terms only for the columns that it uses. */
 export interface Tuple {
   readonly width: number;
   /** Holds on the side of an outer join that has no match. */
@@ -29,13 +29,13 @@ export interface Value {
   readonly isNull: Term;
   /** Meaningless where `isNull` holds. */
   readonly term: Term;
-  /** Holds when it carries something of the row in the spotlight. A record's is that of its fields as well. */
+  /** Holds when the value derives from a hidden column of the taint source. `taintOf` adds a record's fields. */
   readonly taint: Term;
   readonly truth?: Truth;
   readonly fields?: Tuple;
   readonly elements?: SymbolicSet<Value>;
   readonly items?: readonly Value[];
-  /** The texts that it is the concatenation of. */
+  /** For a concatenation: its operands. */
   readonly pieces?: readonly Value[];
   /** For a text: the JSON that it spells. For JSON: its text under `->>`. */
   readonly counterpart?: Value;
@@ -68,17 +68,19 @@ export function valuesOf(tuple: Tuple): Value[] {
   return Array.from({ length: tuple.width }, (_, index) => tuple.get(index));
 }
 
-export function plain(type: Oid, term: Term, isNull: Term = FALSE): Value {
+export function plainValue(type: Oid, term: Term, isNull: Term = FALSE): Value {
   return { type, term, isNull, taint: FALSE };
 }
 
 export function nullOf(context: EncodingContext, type: Oid): Value {
   const sort = sortOf(context, type);
-  return plain(type, sort === BOOL ? FALSE : context.terms.variable("null", sort), TRUE);
+  return plainValue(type, sort === BOOL ? FALSE : context.terms.variable("null", sort), TRUE);
 }
 
 export function constant(context: EncodingContext, type: Oid, text: string | null): Value {
-  return text === null ? nullOf(context, type) : { ...plain(type, constantTerm(context, type, text)), literal: text };
+  return text === null
+    ? nullOf(context, type)
+    : { ...plainValue(type, constantTerm(context, type, text)), literal: text };
 }
 
 /** The text of a value that is one constant or NULL. */
@@ -86,17 +88,20 @@ export function knownText(value: Value): string | null {
   return value.term.kind === "constant" ? value.term.text : null;
 }
 
-export function record(context: EncodingContext, type: Oid, fields: Tuple): Value {
-  return { ...plain(type, context.terms.fresh("record", sortOf(context, TYPE.record))), fields };
+export function recordValue(context: EncodingContext, type: Oid, fields: Tuple): Value {
+  return { ...plainValue(type, context.terms.fresh("record", sortOf(context, TYPE.record))), fields };
 }
 
 export function fromTruth(context: EncodingContext, truth: Truth): Value {
   const { terms } = context;
-  return { ...plain(TYPE.bool, truth.isTrue, terms.and(terms.not(truth.isTrue), terms.not(truth.isFalse))), truth };
+  return {
+    ...plainValue(TYPE.bool, truth.isTrue, terms.and(terms.not(truth.isTrue), terms.not(truth.isFalse))),
+    truth,
+  };
 }
 
 export function boolean(holds: Term, isNull: Term = FALSE): Value {
-  return plain(TYPE.bool, holds, isNull);
+  return plainValue(TYPE.bool, holds, isNull);
 }
 
 export function truthOf(context: EncodingContext, value: Value): Truth {
@@ -117,7 +122,7 @@ export function symbolic(
   meanings: { readonly value?: Meaning; readonly isNull?: Meaning } = {},
 ): Value {
   const term = context.apply(name, args, sortOf(context, type), meanings.value);
-  const value = plain(type, term, context.apply(`${name} is null`, args, BOOL, meanings.isNull));
+  const value = plainValue(type, term, context.apply(`${name} is null`, args, BOOL, meanings.isNull));
   const labels = enumLabels(context.catalog, type);
   if (labels.length > 0) {
     const { terms } = context;
@@ -138,7 +143,7 @@ export function anyValue(context: EncodingContext, name: string, type: Oid, opaq
   return value;
 }
 
-/** The same, where it is known what the value is computed from. */
+/** An unconstrained value whose inputs are recorded. */
 export function computedFrom(context: EncodingContext, name: string, type: Oid, inputs: readonly Value[]): Value {
   const value = anyValue(context, name, type);
   for (const term of [value.term, value.isNull]) context.derive(term, () => inputs.flatMap(termsOf));
@@ -162,7 +167,7 @@ export function fieldsOf(context: EncodingContext, value: Value, types: readonly
   return lazyTuple(types.length, (index) => fieldOf(context, value, index, must(types[index])));
 }
 
-/** The same value under a type of the same sort. Across sorts nothing is known of it. */
+/** The value under another type. If the sorts differ, the result is unconstrained. */
 export function retyped(context: EncodingContext, value: Value, type: Oid): Value {
   if (value.type === type) return value;
   if (value.term.sort === sortOf(context, type)) return { ...value, type };
@@ -269,7 +274,7 @@ export function chooseTuple(context: EncodingContext, condition: Term, a: Tuple,
   return { ...lazyTuple(a.width, (index) => choose(context, condition, a.get(index), b.get(index))), isAbsent };
 }
 
-/** The value as an argument of a function symbol, none of which takes a formula. */
+/** The value as an argument of a function symbol. Those take no formulas, so a boolean becomes a constant. */
 export function argumentTerm(context: EncodingContext, value: Value): Term {
   if (value.term.sort !== BOOL) return value.term;
   const { terms } = context;

@@ -9,7 +9,7 @@ import { evaluate, holds } from "./expression";
 import { opaqueConstructOf } from "./gaps";
 import { defaultValue } from "./new-row";
 import { pick } from "./pick";
-import { rowsOf } from "./query";
+import { queryRows } from "./query";
 import { codeOf, insideView } from "./read";
 import {
   type Assigned,
@@ -136,7 +136,7 @@ function writeByTriggers(
   const { context } = run;
   const { terms, schema } = context;
   const { relation: view, command } = request;
-  const rows = rowsOf(must(codeOf(context, view).view), insideView(view, point.scope));
+  const rows = queryRows(must(codeOf(context, view).view), insideView(view, point.scope));
   const rowSort = terms.sort(`row of ${view.oid}`);
   const candidates: SymbolicSet<{ old: Tuple | null; proposal: Proposal }> = (test, via) =>
     command === "insert"
@@ -155,7 +155,7 @@ function writeByTriggers(
 
   const { old, proposal } = picked.member;
   const isMany = request.isSingleRow ? FALSE : terms.and(picked.found, context.freeAtom("many rows"));
-  const forgetOthers = (): void => {
+  const havocOtherRows = (): void => {
     for (const { body } of triggers)
       run.state = havoc(context, run.state, terms.and(point.guard, isMany), schema.effects.of(body.statements));
   };
@@ -167,7 +167,7 @@ function writeByTriggers(
   });
   let row = command === "delete" ? null : proposed;
   let hit = picked.found;
-  forgetOthers();
+  havocOtherRows();
   for (const live of triggers) {
     const result = fire(
       run,
@@ -183,7 +183,7 @@ function writeByTriggers(
       view.columns.map((column) => column.type),
     );
   }
-  forgetOthers();
+  havocOtherRows();
   return {
     hit,
     isMany,

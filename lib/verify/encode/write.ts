@@ -22,26 +22,26 @@ import {
   type WriteRequest,
 } from "./request";
 import { accountForMove } from "./row-movement";
-import { chooseRow, project, type Row } from "./rows";
+import { chooseRow, projectRow, type SymbolicRow } from "./rows";
 import { havoc, rowsIn, type StateChange, withChange } from "./state";
 import { fireStatementTriggers, rowTriggerEffects, runAfterRowTriggers } from "./triggers";
 import { type SymbolicSet, taintOf, valuesOf } from "./value";
 import { writeThroughView } from "./view-write";
 
-/** One row that a write reaches. */
+/** One row that a write affects, with the values that the statement proposes for it. */
 export interface Candidate {
-  readonly old: Row | null;
+  readonly old: SymbolicRow | null;
   readonly proposal: Proposal;
 }
 
-/** A write as it bears on one of the tables that hold its relation's rows. */
+/** The part of a write that goes to one of the tables that store its relation's rows. */
 export interface TableWrite {
   readonly request: WriteRequest;
   readonly store: Relation;
   readonly point: ProgramPoint;
-  /** Whether the write reaches other rows than the one that we look at, and whether it reaches a given row. */
+  /** Whether the write affects rows besides the tracked one, and whether it affects a given row. */
   readonly isMany: Term;
-  readonly reaches: (old: Row) => Term;
+  readonly reaches: (old: SymbolicRow) => Term;
 }
 
 const MAX_WRITE_DEPTH = 6;
@@ -101,7 +101,7 @@ function accountForCalls(run: Execution, { relation, command }: WriteRequest, po
     ...(command === "delete" ? [] : [...code.checks, ...code.defaults]),
   ];
   for (const expr of new Set(exprs)) {
-    // Wrapped in a subquery, no call in it is taken to be made just once.
+    // The VALUES wrapper makes `hoist` treat each call as one that may run many times.
     if (expr && hasEffects(context.schema.effects.of(expr)))
       hoist(run, { kind: "values", types: [expr.type], rows: [[expr]] }, point);
   }
@@ -112,14 +112,14 @@ function candidatesOf(
   request: WriteRequest,
   store: Relation,
   point: ProgramPoint,
-): { all: SymbolicSet<Candidate>; of: (old: Row) => SymbolicSet<Proposal> } {
+): { all: SymbolicSet<Candidate>; of: (old: SymbolicRow) => SymbolicSet<Proposal> } {
   const { terms } = context;
   const { relation, command } = request;
   const scope = { ...point.scope, current: context.midStatement ?? point.scope.current };
   const of =
-    (stored: Row): SymbolicSet<Proposal> =>
+    (stored: SymbolicRow): SymbolicSet<Proposal> =>
     (test, via) => {
-      const old = project(withTaint(context, store, stored), store, relation);
+      const old = projectRow(withTaint(context, store, stored), store, relation);
       const isReachable = request.follows
         ? TRUE
         : terms.and(
@@ -138,7 +138,7 @@ function candidatesOf(
   };
 }
 
-/** Follows one row of the solver's choosing in full. The others change the state, but their triggers are forgotten. */
+/** Tracks one row, which the solver chooses, in full. Other rows change the state, and their triggers are havocked. */
 function writeTable(run: Execution, request: WriteRequest, store: Relation, point: ProgramPoint): WriteOutcome {
   const { context } = run;
   const { terms } = context;
@@ -165,7 +165,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
     reaches: (row) => candidates.of(row)(() => TRUE, context.exists),
   };
   const guard = terms.and(point.guard, picked.found);
-  const forgetOthersTriggers = (timing: "before" | "after"): void => {
+  const havocOtherRowTriggers = (timing: "before" | "after"): void => {
     for (const effects of rowTriggerEffects(context, write, timing).filter(hasEffects)) {
       const others = terms.and(guard, hasUnfollowedRows(write));
       if (effects.setsSession)
@@ -179,7 +179,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
     }
   };
 
-  forgetOthersTriggers("before");
+  havocOtherRowTriggers("before");
   const stateBefore = run.state;
   const attempt = attemptRow(run, write, picked.member, guard);
   const lacksPrivilege =
@@ -191,7 +191,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
   const name = context.uniqueName("other row");
   const attemptOther = (candidate: Candidate): RowAttempt => {
     const make = (): RowAttempt => attemptRow(new Execution(context, stateBefore), write, candidate, TRUE, false);
-    // Each look at one row must find the same row.
+    // Every evaluation of one proposed row must give the same result.
     return candidate.proposal.origin ? context.cached(`${name} ${candidate.proposal.origin.id}`, make) : make();
   };
   const change = changeOf(context, write, succeeds, picked.member, attempt, candidates, isOther, attemptOther);
@@ -217,7 +217,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
   const moves = accountForMove(run, write, effect);
   const conflict = upsert(run, write, attempt, terms.and(succeeds, attempt.conflicts));
   const cascadeRaises = runReferentialActions(run, write, effect, succeeds);
-  forgetOthersTriggers("after");
+  havocOtherRowTriggers("after");
   const afterRaises = runAfterRowTriggers(
     run,
     write,
@@ -225,13 +225,13 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
     attempt.row,
     terms.and(effect.guard, terms.not(moves)),
   );
-  forgetOthersTriggers("after");
+  havocOtherRowTriggers("after");
   const returned = attempt.row ?? withTaint(context, store, must(old));
   const outcome = {
     hit,
     isMany,
     raises: terms.or(raises, terms.and(hit, terms.or(cascadeRaises, terms.and(terms.not(moves), afterRaises)))),
-    row: project(returned, store, relation),
+    row: projectRow(returned, store, relation),
     proposal,
   };
   return chooseOutcome(context, outcome, {
@@ -241,7 +241,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
   });
 }
 
-/** Holds where the triggers and cascades of other rows must be taken to have done anything that they could. */
+/** Holds where the triggers and cascades of untracked rows must be havocked. */
 export function hasUnfollowedRows({ point: { scope }, isMany }: TableWrite): Term {
   const { context } = scope;
   if (!context.rowsAreSteps || scope.expanding.length > 0) return isMany;
@@ -249,7 +249,7 @@ export function hasUnfollowedRows({ point: { scope }, isMany }: TableWrite): Ter
   return FALSE;
 }
 
-/** An atom that may hold only where there is another row. Where a proof needs that, it is worked out. */
+/** An atom that implies that the write affects another row. It is defined lazily. */
 function manyRows(context: EncodingContext, found: Term, hasOther: () => Term): Term {
   const atom = context.deferred("many rows", () => {
     const other = hasOther();
@@ -283,15 +283,15 @@ function changeOf(
   attemptOther: (candidate: Candidate) => RowAttempt,
 ): StateChange {
   const { terms } = context;
-  // Had another row raised, there would be no state to speak of.
+  // If another row raised, the statement would have no resulting state.
   const isStored = (other: RowAttempt): Term => terms.and(other.isStored, terms.not(other.raises));
   if (request.command === "insert") {
-    const others: SymbolicSet<Row> = (test, via) =>
+    const others: SymbolicSet<SymbolicRow> = (test, via) =>
       candidates.all((candidate) => {
         const other = attemptOther(candidate);
         return terms.and(isOther(candidate), isStored(other), test(must(other.row)));
       }, via);
-    const rows: SymbolicSet<Row> = (test, via) =>
+    const rows: SymbolicSet<SymbolicRow> = (test, via) =>
       terms.or(
         terms.and(attempt.isStored, test(must(attempt.row))),
         isMany === FALSE
@@ -303,8 +303,8 @@ function changeOf(
       );
     return { kind: "insert", guard, table: store, rows };
   }
-  const fates = new Map<Row, { when: Term; row: Row }>();
-  const fate = (old: Row): { when: Term; row: Row } => {
+  const results = new Map<SymbolicRow, { when: Term; row: SymbolicRow }>();
+  const resultOf = (old: SymbolicRow): { when: Term; row: SymbolicRow } => {
     const isChosen = terms.eq(old.id, must(chosen.old).id);
     const proposal =
       isChosen === TRUE || isMany === FALSE
@@ -315,9 +315,9 @@ function changeOf(
     const row = chooseRow(context, other ? isChosen : TRUE, attempt.row ?? old, other?.row ?? old);
     return { when: terms.ite(isChosen, attempt.isStored, otherIsWritten), row };
   };
-  const apply = (old: Row): { when: Term; row: Row } => {
-    const known = fates.get(old) ?? fate(old);
-    fates.set(old, known);
+  const apply = (old: SymbolicRow): { when: Term; row: SymbolicRow } => {
+    const known = results.get(old) ?? resultOf(old);
+    results.set(old, known);
     return known;
   };
   return request.command === "update"
@@ -343,9 +343,9 @@ function upsert(
   const proposals =
     (existing: Parameters<WriteRequest["proposals"]>[0]): SymbolicSet<Proposal> =>
     (test, via) => {
-      const stored = project(must(existing), relation, store);
+      const stored = projectRow(must(existing), relation, store);
       const clashes = terms.or(...attempt.arbiters.map((index) => keysClash(context, store, index, excluded, stored)));
-      return terms.and(clashes, update(must(existing), project(excluded, store, relation))(test, via));
+      return terms.and(clashes, update(must(existing), projectRow(excluded, store, relation))(test, via));
     };
   const scope = { ...point.scope, snapshot: run.state, current: run.state };
   const asUpdate: WriteRequest = {

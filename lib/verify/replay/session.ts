@@ -1,5 +1,5 @@
 import type { Witness } from "../../core/types";
-import { ATTACKER_ID, hasToken, isAnonymous, type Session, settingsOf } from "../encode/session";
+import { ATTACKER_ID, hasToken, isAnonymous, type SymbolicSession, settingsOf } from "../encode/session";
 import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
 
@@ -22,7 +22,7 @@ export async function replaySessionOf(values: Concretizer): Promise<ReplaySessio
       settings: own,
     };
 
-  const session = context.peek<Session>("session");
+  const session = context.peek<SymbolicSession>("session");
   const claims = new Map([["role", JSON.stringify(context.caller)]]);
   if (!isAnonymous(context)) {
     const id = session && [session.sub, session.uid].find(({ term }) => justification.terms.has(term));

@@ -15,7 +15,7 @@ import { hoist } from "../encode/hoist";
 import { passesPolicies } from "../encode/policies";
 import { readRelation, storesOf, withinBound, withTaint } from "../encode/read";
 import { type Assigned, once, type Proposal, type WriteOutcome, type WriteRequest } from "../encode/request";
-import { columnIndex, columnOf, project, storedTable } from "../encode/rows";
+import { columnIndex, columnOf, projectRow, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { rowsIn, type State } from "../encode/state";
 import { triggersOn } from "../encode/triggers";
@@ -160,9 +160,9 @@ function select(run: Execution, relation: Relation, { scope, ...point }: Program
     store,
   )(
     (stored) => {
-      const row = project(stored, store, relation);
+      const row = projectRow(stored, store, relation);
       return terms.and(
-        carries(project(withTaint(context, store, stored), store, relation)),
+        carries(projectRow(withTaint(context, store, stored), store, relation)),
         withinBound(relation, row, scope),
         passesPolicies(relation, "select", "using", row, scope),
       );

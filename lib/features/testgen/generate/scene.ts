@@ -15,7 +15,7 @@ import { type Alternative, changesRow } from "../../../verify/checks/violations"
 import type { EncodingContext } from "../../../verify/encode/context";
 import { NO_EFFECTS } from "../../../verify/encode/hoist";
 import { passesPolicies } from "../../../verify/encode/policies";
-import { type Row, someStoredRow } from "../../../verify/encode/rows";
+import { type SymbolicRow, someStoredRow } from "../../../verify/encode/rows";
 import { callerScope } from "../../../verify/encode/scope";
 import { INITIAL } from "../../../verify/encode/state";
 import { same, type Tuple } from "../../../verify/encode/value";
@@ -27,7 +27,7 @@ export interface Scene {
   readonly context: EncodingContext;
   readonly cell: Cell;
   /** The row that is there, and the row that is stored. */
-  readonly old: Row | null;
+  readonly old: SymbolicRow | null;
   readonly row: Tuple | null;
   /** Whether a condition permits the statement, as a rule would. */
   permits(condition: Condition): Term;
@@ -103,7 +103,7 @@ export function stageView(given: Analysis, asked: Cell, role: string, view: Rela
 }
 
 /** Always satisfiable. It makes a model say which `visible` lines hold, and so which columns are hidden. */
-function settlesVisible(context: EncodingContext, { intent }: Cell, row: Row): Term {
+function settlesVisible(context: EncodingContext, { intent }: Cell, row: SymbolicRow): Term {
   const { terms } = context;
   return terms.and(
     ...intent.visible.map(({ to }) => terms.iff(terms.fresh("visible", BOOL), permits(context, to, row))),
@@ -119,7 +119,7 @@ export function withValues({ context, cell, old }: Scene): Term {
 function sceneOf(
   context: EncodingContext,
   cell: Cell,
-  old: Row | null,
+  old: SymbolicRow | null,
   row: Tuple | null,
   defaults: Tuple | null,
 ): Scene {
