@@ -57,7 +57,10 @@ export function unreadable(routine: Routine, firing: Firing | null, what: string
   return { ...signature, statements: [{ kind: "opaque", gap, assigns: inputs.map((_, slot) => slot), returns: true }] };
 }
 
-/** Which arguments of a stock trigger function name the columns that it fills. It does nothing else. */
+/**
+ * For each built-in trigger function, which arguments name the columns that it fills. These functions have no other
+ * effect.
+ */
 const FILLS: Readonly<Record<string, (position: number) => boolean>> = {
   moddatetime: (position) => position === 0,
   insert_username: (position) => position === 0,
@@ -66,7 +69,7 @@ const FILLS: Readonly<Record<string, (position: number) => boolean>> = {
   autoinc: (position) => position % 2 === 0,
   suppress_redundant_updates_trigger: () => false,
   triggered_change_notification: () => false,
-  // A database webhook. Where it sends the row is beyond any proof about callers.
+  // A database webhook. It sends the row to a URL, and changes nothing that a caller can read.
   http_request: () => false,
 };
 

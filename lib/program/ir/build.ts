@@ -67,7 +67,7 @@ export function fieldsOf(catalog: Catalog, type: Oid): readonly Field[] | null {
 
 export const isRowType = (catalog: Catalog, type: Oid): boolean => type === RECORD || fieldsOf(catalog, type) !== null;
 
-/** Whether a column or a variable can be declared with it. */
+/** Whether the type is not a pseudo-type, so that a column or a variable can be declared with it. */
 export function isConcrete(catalog: Catalog, type: Oid): boolean {
   const shape = catalog.types.get(type)?.shape;
   if (shape?.kind === "array") return isConcrete(catalog, shape.element);

@@ -53,7 +53,10 @@ function operatorCall(scope: Scope, oid: Oid, type: Oid, operands: readonly Node
   return { kind: "call", type, routine: operator.routine, args, operator: operator.name, cast: false, collation };
 }
 
-/** The first pair of fields that is not equal decides. Postgres itself spells out `=` and `<>`. */
+/**
+ * Lowers `<`, `<=`, `>` or `>=` on rows: the first unequal pair of fields decides. The parser already expands `=` and
+ * `<>`.
+ */
 export function lowerRowComparison(scope: Scope, node: Node, position = 0): Expr {
   const operators = node.numbers("opnos");
   const operator = nth(operators, position);

@@ -1,9 +1,9 @@
 import type { Oid } from "../../schema/catalog/types";
 import type { Node } from "./node-tree";
 
-/** What is learnt only once all code is lowered, and makes a second lowering of some bodies more careful. */
+/** Facts known only once the whole program is lowered. The bodies that they concern are then lowered again. */
 export interface Cautions {
-  /** Statements whose parts can't be run in turn. */
+  /** MERGE and data-modifying WITH statements whose parts would behave differently if run one after another. */
   readonly entangled: Set<Node>;
   /** For a function with no search path of its own: the overloads that some caller's path hides from it. */
   readonly hidden: Map<Oid, ReadonlySet<Oid>>;

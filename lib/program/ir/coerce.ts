@@ -20,14 +20,14 @@ export function fieldPlaces({ catalog, fieldTypmods }: Context, type: Oid): Plac
   return fieldsOf(catalog, type)?.map(({ type, number }) => ({ type, typmod: typmodOf(number) })) ?? null;
 }
 
-/** A value that is computed from the inputs alone, in some way that is not modelled. */
+/** An opaque value with no effects, which depends only on `inputs`. */
 export function unknownValue(scope: Scope, type: Oid, what: string, inputs: readonly Expr[] = []): Expr {
   return { kind: "opaque", type, gap: { what, location: scope.location, summary: NOTHING, inputs } };
 }
 
 /**
- * Converts as storing a value does, which Postgres leaves until a function runs: by an assignment cast if there is
- * one, and otherwise through text. A SQL function has no such fallback, but then it could not have run at all.
+ * Assignment coercion, which Postgres resolves only when a function runs: an assignment cast if there is one, and
+ * otherwise I/O conversion. A SQL function has no I/O fallback, so there this over-approximates an error.
  */
 export function coerce(scope: Scope, value: Expr, { type, typmod }: Place): Expr {
   const { catalog } = scope.context;
@@ -61,7 +61,7 @@ function convert(scope: Scope, operand: Expr, type: Oid): Expr {
   return { kind: "convert", type, operand, via: ofElements ? "elements" : "io" };
 }
 
-/** The fields of a row value, if they are known and can be named without running anything twice. */
+/** The fields of a row value. Null if they are unknown, or if selecting each would evaluate the row more than once. */
 export function spreadRow(scope: Scope, row: Expr): readonly Expr[] | null {
   if (row.kind === "row") return row.fields;
   if (row.kind !== "variable" && row.kind !== "column" && row.kind !== "whole-row") return null;
@@ -91,12 +91,14 @@ function castCall(scope: Scope, routine: Oid, type: Oid, operand: Expr, typmod: 
   return { kind: "call", type, routine, args, operator: null, cast: true, collation };
 }
 
-/** One value for each place. As in PL/pgSQL, a place that is left over gets NULL. */
+/** Coerces each value to its declared type. As in PL/pgSQL, missing values are NULL. */
 export function coerceEach(scope: Scope, values: readonly Expr[], places: readonly Place[]): Expr[] {
   return places.map((place, index) => coerce(scope, values[index] ?? constant(place.type, null), place));
 }
 
-/** The same rows with other outputs. With `nested`, the query stays whole, so outputs can be dropped or repeated. */
+/**
+ * Replaces a query's outputs. With `nested` the query becomes a subquery, so its outputs can be dropped or repeated.
+ */
 export function project(
   scope: Scope,
   query: Query,

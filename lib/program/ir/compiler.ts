@@ -12,9 +12,11 @@ import type { Split } from "./split/split";
 export interface Snippet {
   readonly sql: string;
   readonly searchPath: string;
-  /** What the function must be called, if the statement may qualify a parameter by it. */
+  /** The scratch function's name, if the statement may qualify a parameter with it. */
   readonly name: string | null;
-  /** Every name in the statement that could be a parameter, with its type as SQL if it is one. */
+  /**
+   * Every name in the statement that could be a parameter. The value is its SQL type, or null if it is no parameter.
+   */
   readonly names: ReadonlyMap<string, string | null>;
 }
 
@@ -65,12 +67,12 @@ end $$;
 `;
 
 /**
- * Has Postgres resolve the names in function bodies. Lowering asks synchronously: a question with no answer yet is
- * noted and reads as a failure, and `settle` runs the lowering again once it has been answered.
+ * Has Postgres resolve the names in function bodies. Lowering is synchronous, so a request that isn't compiled yet is
+ * queued and reported as a failure. `settle` compiles the queue and runs the lowering again.
  */
 export class Compiler {
   readonly cautions: Cautions = { entangled: new Set(), hidden: new Map() };
-  /** The statements that were taken apart, each with the test of whether that was right. */
+  /** The statements that were split, each with the condition under which its split is sound. */
   readonly splits: { routine: Routine; node: Node; holds: Split["holds"] }[] = [];
   private readonly compiled = new Map<string, Compiled>();
   private readonly types = new Map<string, Place | null>();
@@ -86,7 +88,7 @@ export class Compiler {
     readonly context: Context,
   ) {}
 
-  /** The result of each job, from a run in which all its questions had answers. */
+  /** Reruns each job until none of its requests is pending, and returns the results of those last runs. */
   async settle<T>(jobs: readonly (() => T)[]): Promise<T[]> {
     const results: T[] = [];
     const unsettled = new Map(jobs.entries());
@@ -96,7 +98,7 @@ export class Compiler {
         results[index] = job();
         if (this.misses === 0) unsettled.delete(index);
       }
-      // Snippets that were asked for while a variable's type was unknown lack that variable.
+      // Types come first: a snippet requested while a variable's type was unknown lacks that variable.
       if (this.wantedTypes.size > 0) await this.resolveTypes();
       else await this.compile(this.groups);
       [this.wanted, this.wantedTypes, this.groups] = [new Set(), new Map(), []];
@@ -162,7 +164,7 @@ export class Compiler {
       ...types.map(([columns, name]) => ["", `create type ${name} as (${columns})`]),
       ...groups.map((group, index) => [group.searchPath, definitionOf(group, index)]),
     ];
-    // The functions are told apart by their cost, since their names are not ours to choose.
+    // Each scratch function's COST is its index, because its name may have to be the original function's.
     const rows = await inScratch(
       this.db,
       `${ATTEMPT}

@@ -38,7 +38,7 @@ export async function compileCondition(
     const { position, ...error } = outcome.error;
     if (position === undefined) return { ok: false, error };
     const offset = position - codePoints(before);
-    // Past the end, Postgres would blame our own closing bracket.
+    // An error past the end of `sql` would otherwise point at the wrapper's closing bracket.
     const message = offset > codePoints(sql) && error.code === "42601" ? "syntax error at end of input" : error.message;
     return { ok: false, error: { ...error, message, position: Math.max(1, Math.min(offset, codePoints(sql) + 1)) } };
   }
@@ -53,7 +53,7 @@ export async function compileCondition(
   return { ok: true, expr: lowerRoot(rowScope(newScope(context, null, { parameter }), relation), condition) };
 }
 
-/** Finds what would let the text end the expression that it is put in. */
+/** Finds a token that would let the text escape the parenthesised expression that wraps it. */
 function strayToken(sql: string): SqlError | null {
   const errorAt = (start: number, message: string): SqlError => ({
     code: "42601",

@@ -19,7 +19,10 @@ exception when others then
 end $$;
 `;
 
-/** Turns the raw datums of trees into text. Postgres prints all but the simplest, so `learn` comes first. */
+/**
+ * Turns the raw datums in node trees into text. Postgres must print all but the simplest types, so call `learn` before
+ * `lower`.
+ */
 export class Constants {
   private readonly printed = new Map<string, string | null>();
 

@@ -11,7 +11,7 @@ export interface Cast {
   readonly routine: Oid;
 }
 
-/** What all lowering of one catalog shares, with the few facts that it needs beyond the catalog. */
+/** The state shared by all lowering of one catalog, with the few facts that lowering needs and the catalog lacks. */
 export interface Context {
   readonly catalog: Catalog;
   readonly constants: Constants;
@@ -29,12 +29,12 @@ export interface Context {
   newSource(): SourceId;
 }
 
-/** A FROM entry, as its columns are referred to. */
+/** A range table entry, with what is needed to resolve references to its columns. */
 export interface Source {
   readonly id: SourceId;
   /** The `attnum` at each index, where columns may have been dropped. */
   readonly numbers?: readonly number[];
-  /** Set for a function with one plain result, which is then its whole row too. */
+  /** Set for a function that returns a scalar. A whole-row reference to it means that scalar. */
   readonly scalar?: boolean;
   /** The column types, for all but a relation. An opaque source learns them from the references to it. */
   readonly types?: Oid[];
@@ -43,7 +43,7 @@ export interface Source {
 /** One level of query nesting. */
 export interface Level {
   readonly parent: Level | null;
-  /** Null for the row that a stored expression is about. */
+  /** Null for the implicit row of a stored expression, such as a policy or a CHECK. */
   readonly query: Node | null;
   /** By range table index. */
   readonly sources: Map<number, Source>;
@@ -51,7 +51,7 @@ export interface Level {
   hoisted?: ReadonlyMap<Node, Expr>;
 }
 
-/** What the references in a piece of a tree mean. */
+/** What resolves the column and parameter references in a subtree. */
 export interface Scope {
   readonly context: Context;
   readonly location: Location | null;
@@ -61,9 +61,11 @@ export interface Scope {
   readonly parameter: (number: number) => Expr;
   /** The field types of a variable of type `record`. */
   readonly recordFields?: (slot: Slot) => readonly Oid[] | undefined;
-  /** Set if the text had a literal such as `'now'`, which our compilation froze but each real run reads afresh. */
+  /**
+   * Set if the text has a literal such as `'now'`. Compiling froze its value, but each real execution reads the clock.
+   */
   readonly readsClock?: boolean;
-  /** The rows of each CTE that writes, where those have been run as statements of their own. */
+  /** The RETURNING rows of each data-modifying CTE that has been split off as a statement of its own. */
   readonly written?: ReadonlyMap<Node, () => Query>;
   /** The outermost CTEs that stand in for a trigger's transition tables. */
   readonly transitions?: readonly string[];
@@ -100,7 +102,7 @@ from pg_trigger where tgoldtable is not null or tgnewtable is not null`;
 const contexts = new WeakMap<Catalog, Context>();
 const parsedTrees = new WeakMap<Database, Map<NodeTree, Node[]>>();
 
-/** One for each catalog, so that sources stay unique across the program and the intent's conditions. */
+/** There is one context per catalog, so that source ids are unique across the program and the intent's conditions. */
 export async function contextFor(db: Database, catalog: Catalog): Promise<Context> {
   const known = contexts.get(catalog);
   if (known) return known;

@@ -15,20 +15,26 @@ import { assignedSlots, type Code, columnsUsed, visitStatements, WHOLE_ROW } fro
 
 type WriteCommand = "insert" | "update" | "delete";
 
-/** Something that may happen. `column` is -1 but for an update, and `guard` is a policy being applied. */
+/**
+ * One access to a relation or routine. `column` is -1 except for an update. `policies` means evaluating the relation's
+ * policies.
+ */
 interface Event {
   readonly kind: WriteCommand | "truncate" | "read" | "call" | "guard";
   readonly oid: Oid;
   readonly column: number;
 }
 
-/** An event with what directly follows from it. */
+/** A node of the effect graph: an event, and the effects that it directly causes. */
 interface Step {
   readonly event: Event;
   follows?: { readonly summary: EffectSummary; readonly steps: readonly Step[] };
 }
 
-/** Follows mentions through everything that Postgres runs on their account. It ignores roles and privileges. */
+/**
+ * Closes effect summaries over all that Postgres then runs: views, functions, triggers, rules, constraints and
+ * policies. It ignores roles and privileges.
+ */
 export class EffectAnalysis {
   private readonly steps = new Map<string, Step>();
   private readonly closures = new WeakMap<EffectSummary, EffectSummary>();
@@ -52,7 +58,7 @@ export class EffectAnalysis {
     return this.ofSummary(directEffectsOf(this.catalog, node));
   }
 
-  /** It includes the routine itself among the calls. */
+  /** The effects of calling a routine, which is itself among the calls. */
   ofRoutine(oid: Oid): EffectSummary {
     return this.ofRoot(`call ${oid}`, (root) => {
       root.call(this.catalog, oid);
@@ -60,7 +66,7 @@ export class EffectAnalysis {
     });
   }
 
-  /** A caller's own call, whatever the routine is declared to be. */
+  /** The effects of a routine that a caller invokes directly. */
   ofCall(routine: Oid): EffectSummary {
     return this.ofRoot(`entry ${routine}`, (root) => root.calls.add(routine));
   }
@@ -69,7 +75,7 @@ export class EffectAnalysis {
     return this.ofRoot(`read ${relation}`, (root) => root.reads.add(relation));
   }
 
-  /** It includes the write itself. An update is one of every column, unless some are named. */
+  /** The effects of a write, including the write itself. An update sets every column unless `columns` is given. */
   ofWrite(relation: Oid, command: WriteCommand, columns?: readonly number[]): EffectSummary {
     return this.ofRoot(`${command} ${relation} ${columns}`, (root) =>
       root.write(relation, kindsOf(command, columns ?? this.relation(relation).columns.keys())),
@@ -88,7 +94,7 @@ export class EffectAnalysis {
       record(found, step.event, follows.summary);
       for (const next of follows.steps) (next.event.kind === "guard" ? guards : reached).add(next);
     }
-    // What a policy reads only decides which rows pass, but what it writes or sets stays done.
+    // A policy's reads only filter rows, so they are left out. Its writes and settings persist.
     for (const step of guards) {
       if (reached.has(step)) continue;
       const follows = this.follow(step);
@@ -239,7 +245,7 @@ export class EffectAnalysis {
     for (const piece of pieces) if (piece) found.add(directEffectsOf(this.catalog, piece));
   }
 
-  /** The relations one step up and down that share rows with it. Following them gives the whole tree. */
+  /** The relation's direct parents and children. The closure then reaches the whole inheritance tree. */
   private family(relation: Relation): Relation[] {
     return [...relation.parents, ...relation.children].flatMap((oid) => this.catalog.relations.get(oid) ?? []);
   }

@@ -8,7 +8,7 @@ import { type Code, walk } from "./walk";
 
 const NO_WRITE: WriteKinds = { insert: false, update: new Set(), delete: false, truncate: false };
 
-/** Mentions that are being gathered. */
+/** A mutable effect summary. */
 export class SummaryBuilder implements EffectSummary {
   readonly reads = new Set<Oid>();
   readonly writes = new Map<Oid, WriteKinds>();
@@ -40,7 +40,7 @@ export class SummaryBuilder implements EffectSummary {
   set(name: string | null): this {
     if (name === null || isIdentitySetting(name)) this.setsSession = true;
     else if (isAppSetting(name)) this.settings.add(name.toLowerCase());
-    // Every name in the code that follows may then mean something else.
+    // A new search path may change the meaning of every name in the code that follows.
     if (name === null || name.toLowerCase() === "search_path") this.anything = true;
     return this;
   }
@@ -65,7 +65,7 @@ export function isEmptySummary({ reads, writes, calls, settings, anything, setsS
 
 const known = new WeakMap<Code, EffectSummary>();
 
-/** What the code names directly. A write reads its target only if `readsTarget` says so. */
+/** The code's direct effects, without those of what it calls. A write reads its target only if `readsTarget` is set. */
 export function directEffectsOf(catalog: Catalog, node: Code): EffectSummary {
   const cached = known.get(node);
   if (cached) return cached;
@@ -88,7 +88,9 @@ export function directEffectsOf(catalog: Catalog, node: Code): EffectSummary {
   return found;
 }
 
-/** A name that is built at run time is still a custom setting's if it starts with a constant that has a dot. */
+/**
+ * The setting's name. A computed name with a constant, dotted prefix is a custom setting, and the prefix stands for it.
+ */
 function settingName(catalog: Catalog, name: Expr | undefined): string | null {
   if (name?.kind === "constant") return name.text;
   if (name?.kind !== "call" || !isBuiltin(catalog.routines.get(name.routine), "textcat")) return null;
@@ -107,7 +109,7 @@ function addWrite(found: SummaryBuilder, write: Write): void {
 
 const domains = new WeakMap<object, EffectSummary>();
 
-/** What checking a value of the type runs. */
+/** The effects of the domain checks that run on a value of this type. */
 export function domainEffects(catalog: Catalog, type: Oid): EffectSummary {
   const shape = catalog.types.get(type)?.shape;
   if (shape?.kind === "array") return domainEffects(catalog, shape.element);
@@ -121,11 +123,11 @@ export function domainEffects(catalog: Catalog, type: Oid): EffectSummary {
 }
 
 export const PERMISSION = { insert: 1, select: 2, update: 4, delete: 8 } as const;
-/** Sets of columns are offset, so that system columns fit in them. */
+/** Postgres offsets column numbers in a bitmap set, to make room for the negative ones of system columns. */
 const COLUMN_OFFSET = 7;
 const ROUTINE_FIELDS = ["funcid", "aggfnoid", "winfnoid"];
 
-/** What a raw tree names, whether or not we know its nodes. */
+/** The direct effects of a raw node tree. This works for node types that can't be lowered too. */
 export function treeEffects(catalog: Catalog, tree: Value): EffectSummary {
   const found = new SummaryBuilder();
   visitNodes(tree, (node) => {

@@ -5,7 +5,7 @@ import type { Frame, Lowered } from "./frame";
 import { prepare } from "./split/split";
 import type { Call, Expr, Query, Statement } from "./types";
 
-/** A statement whose rows are thrown away. */
+/** Lowers a statement that is run only for its effects. */
 export function forEffect(frame: Frame, scope: Scope, step: Lowered): Statement[] {
   const { location } = scope;
   const { before, last } = prepare(frame, step);
@@ -16,7 +16,10 @@ export function forEffect(frame: Frame, scope: Scope, step: Lowered): Statement[
 
 const perform = (query: Query): Statement => ({ kind: "select", query, into: null, strict: false });
 
-/** `perform f(x) from t` is a loop over the arguments, in which the call is made once and so can be followed. */
+/**
+ * Rewrites `perform f(x) from t` as a loop over the arguments, so that the executor can inline one call of `f` per
+ * pass.
+ */
 function callsAsLoop(frame: Frame, { location }: Scope, query: Query): Statement | null {
   // Under a limit, Postgres may make the call for rows that it then drops.
   if (query.kind !== "select" || query.from.length === 0 || query.keeps !== "all") return null;

@@ -14,7 +14,7 @@ import { indexOf, lowerParameter, lowerVar, SUBLINK, typeOf } from "./references
 import { fieldThroughJson, throughText } from "./row-json";
 import { DOMAIN_VALUE, type Expr } from "./types";
 
-/** By `SQLValueFunctionOp`. The gaps are the forms with a precision, which round. */
+/** By `SQLValueFunctionOp`. The nulls are the forms with a precision, which round. */
 const KEYWORDS = [
   ...["current_date", "current_time", null, "current_timestamp", null, "localtime", null, "localtimestamp", null],
   ...["current_role", "current_user", "user", "session_user", "current_catalog", "current_schema"],
@@ -31,7 +31,7 @@ const DESCRIPTIONS: Readonly<Record<string, string>> = {
   XMLEXPR: "an XML expression",
 };
 
-/** Exact, or else opaque. It throws `Unsupported` only if even the type is unknown. */
+/** Lowers an expression exactly, or else to an opaque node. Throws `Unsupported` only if its type is unknown too. */
 export function lowerExpr(scope: Scope, node: Node): Expr {
   const hoisted = scope.level?.hoisted?.get(node);
   if (hoisted) return hoisted;
@@ -97,7 +97,7 @@ function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
     case "SUBLINK":
       return lowerSublink(scope, node, type);
     case "COLLATEEXPR":
-      // Each operator above it has the resulting collation.
+      // The collation is already recorded on each operator that uses this value.
       return one("arg");
     case "RELABELTYPE":
     case "COERCETODOMAIN":

@@ -25,11 +25,11 @@ import type { EffectSummary, Expr, Gap, Query, Slot, Statement, Write } from "./
 import { assignedSlots, visitExprs, visitStatements } from "./walk";
 import { lowerWrite } from "./write";
 
-/** What a name in a statement stands for, if no column has it. */
+/** The variable that a name in a statement refers to, if no column has that name. */
 export interface Binding {
-  /** Null if its type is not known, so that a statement that needs it can't be compiled. */
+  /** Null if the variable's type is unknown, in which case a statement that uses it can't be compiled. */
   readonly usable: { readonly typeSql: string; readonly value: Expr } | null;
-  /** What flows from it into a statement that is not understood. */
+  /** The values that flow from the variable into an opaque statement that names it. */
   readonly inputs: readonly Expr[];
 }
 
@@ -37,11 +37,11 @@ export interface Binding {
 export type Lowered = { readonly node: Node | null } & (
   | { readonly kind: "query"; readonly query: Query }
   | { readonly kind: "write"; readonly write: Write }
-  /** `scope` is the one in which `node` stands. */
+  /** `scope` resolves the references in `node`. */
   | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: Scope }
 );
 
-/** A command as statements to run first, and then the one that gives its rows. */
+/** A command split into the statements to run first, and a last one that produces its rows. */
 export interface Prepared {
   readonly before: readonly Statement[];
   readonly last: Lowered;
@@ -49,7 +49,7 @@ export interface Prepared {
 
 const CLOCK_LITERAL = /^[\s{[("]*(now|today|tomorrow|yesterday)\b|,\s*"?(now|today|tomorrow|yesterday)\b/i;
 
-/** The variables of one function body, and the way from its statements' text to the IR. */
+/** Holds the variables of one function body, and lowers the text of its SQL statements. */
 export class Frame {
   readonly variables: { name: string; type: Oid }[] = [];
   readonly recordFields = new Map<Slot, readonly Oid[]>();
@@ -90,7 +90,7 @@ export class Frame {
     return newScope(this.compiler.context, this.location(line), { recordFields, hidden, ...overrides });
   }
 
-  /** All that the body reads and all its variables: a bound on what a cursor or a temporary table may hold. */
+  /** A gap over all of the body's reads and variables, which bounds what a cursor or a temporary table may hold. */
   wholeGap(line: number, what: string, summary: EffectSummary): Gap {
     const inputs = this.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
     this.bodyReads ??= namedReads(this, this.body);
@@ -98,7 +98,7 @@ export class Frame {
     return { what, location: this.location(line), summary: all, inputs };
   }
 
-  /** A statement summed up by the names in it. */
+  /** A gap for a statement, whose effects are bounded by the names that occur in it. */
   namedGap(tokens: Tokens, what: string, bind: (name: string) => Binding | null, anyColumn = false): Gap {
     const line = tokens[0]?.line ?? 0;
     const summary = namedMentions(this, tokens, anyColumn);
@@ -107,7 +107,7 @@ export class Frame {
     return { what, location: this.location(line), summary, inputs };
   }
 
-  /** One opaque statement that may do all that the statements may. */
+  /** Replaces the statements with one opaque statement that has all their effects. */
   collapse(statements: readonly Statement[], what: string, line: number): Statement & { kind: "opaque" } {
     const inputs = new Map<Slot, Expr>();
     visitExprs(statements, (expr) => expr.kind === "variable" && inputs.set(expr.slot, expr));

@@ -31,7 +31,7 @@ export function enter(scope: Scope, query: Node): QueryScope {
   return { ...scope, level: { parent: scope.level, query, sources: new Map() } };
 }
 
-/** Lowers an item of a join tree, and makes its sources known to what follows. */
+/** Lowers an item of a join tree, and adds its range table entries to the scope. */
 export function lowerFrom(scope: QueryScope, node: Node): From {
   if (node.tag === "RANGETBLREF") return lowerEntry(scope, node.number("rtindex"));
   const [left, right] = [lowerFrom(scope, node.child("larg")), lowerFrom(scope, node.child("rarg"))];
@@ -178,7 +178,7 @@ export function hoistSetCalls(scope: QueryScope, query: Node): From[] {
   const grouped = query.children("rtable").filter((entry) => entry.number("rtekind") === RTE.group);
   const inOutputs = setCallsIn(query.values("targetList"));
   const calls = [...setCallsIn(grouped), ...inOutputs];
-  // One that is not a grouping key runs after grouping, so it is no join.
+  // A call that is not a grouping key runs after grouping, so it can't be moved to FROM.
   if (calls.length === 0 || (inOutputs.length > 0 && (isGrouped(query) || query.flag("hasWindowFuncs")))) {
     throw new Unsupported("a set-returning call over groups");
   }
@@ -188,7 +188,7 @@ export function hoistSetCalls(scope: QueryScope, query: Node): From[] {
     hoisted.set(node, { kind: "column", type, source, index: 0 });
     if (calls.length === 1)
       return { kind: "function", source, call: lowerExpr(scope, node), types: [type], spread: false };
-    // Several advance in step, and the shorter ones are padded, so each may give any value.
+    // Several calls advance in lockstep, padded with NULLs, so each is over-approximated by any value.
     const gap = gapOf(scope, node, "several set-returning calls in one select list");
     return { kind: "query", source, query: { kind: "opaque", types: [type], gap } };
   });

@@ -5,7 +5,7 @@ import { Node, Unsupported, type Value } from "./node-tree";
 import { cteOf, levelAbove, lowerParameter, lowerVar, PARAM, RTE } from "./references";
 import type { Expr, Gap } from "./types";
 
-/** Sums up a raw tree that stands in `scope`: all that it names, and all that flows into it from outside. */
+/** A gap for a raw node tree: its direct effects, and the variables and outer columns that flow into it. */
 export function gapOf(scope: Scope, tree: Value, what: string): Gap {
   const { catalog } = scope.context;
   const summary = new SummaryBuilder().add(treeEffects(catalog, tree));
@@ -19,7 +19,7 @@ export function gapOf(scope: Scope, tree: Value, what: string): Gap {
       if (input.kind !== "constant") inputs.set(isLeaf ? JSON.stringify(input) : String(inputs.size), input);
     } catch (error) {
       if (!(error instanceof Unsupported)) throw error;
-      // Nothing bounds what an input that we can't name may carry.
+      // An input that can't be lowered could carry any data.
       summary.anything = true;
     }
   }

@@ -5,10 +5,12 @@ const RUNS_SQL =
 const READS_STORAGE =
   /^(pg_read_(binary_)?file|lo_import|lo_export|get_raw_page|pg_logical_slot_(get|peek)_.*|pg_get_wal_.*)$/;
 
-/** Whether a function of this name, in Postgres or a known extension, reaches rows that its arguments pick. */
+/**
+ * Whether a function of this name, in Postgres or a known extension, runs SQL or reads storage that its arguments name.
+ */
 export const namesRunner = (name: string): boolean => RUNS_SQL.test(name) || READS_STORAGE.test(name);
 
-/** Whether a routine that we don't read may run SQL of its caller's choosing, now or on a schedule. */
+/** Whether a routine whose body is not lowered may run SQL of its caller's choosing, now or on a schedule. */
 export function runsAnySql(routine: Routine): boolean {
   if (routine.origin === "app") return false;
   if (routine.schema === "cron") return /^(schedule|alter_job)/.test(routine.name);
@@ -17,16 +19,16 @@ export function runsAnySql(routine: Routine): boolean {
 }
 
 const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);
-/** Extensions whose settings tune them, and which say nothing of who is calling. */
+/** The prefixes of extensions' tuning settings, which never identify the caller. */
 const TUNING = /^(plpgsql|pg_trgm|hnsw|ivfflat|auto_explain|pgaudit)\./;
 
-/** Whether changing the setting changes who the platform takes the session for, or which triggers guard it. */
+/** Whether the setting determines the session's role or claims, or which triggers fire. */
 export function isIdentitySetting(name: string): boolean {
   const folded = name.toLowerCase();
   return IDENTITY_SETTINGS.has(folded) || folded.startsWith("request.");
 }
 
-/** Whether a setting is one that the app made up. */
+/** Whether a setting is a custom one that the app defines. */
 export function isAppSetting(name: string): boolean {
   return name.includes(".") && !isIdentitySetting(name) && !TUNING.test(name.toLowerCase());
 }

@@ -6,7 +6,7 @@ import type { Scope } from "./context";
 import { type Node, Unsupported } from "./node-tree";
 import type { Expr } from "./types";
 
-/** The routines that a search path hides without an error, because a built-in one takes their arguments too. */
+/** The routines that are off the search path, and whose calls would silently resolve to a built-in overload instead. */
 export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): Set<Oid> {
   const isHidden = ({ schema }: { schema: string }): boolean => schema !== "pg_catalog" && !schemas.includes(schema);
   const ofCitext = [...catalog.routines.values()].filter((one) => one.extension === "citext" && isHidden(one));
@@ -16,7 +16,7 @@ export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): S
   return new Set([...ofCitext.map(({ oid }) => oid), ...ofApp.map(({ routine }) => routine)]);
 }
 
-/** Either meaning of a call that the caller's search path may hide. Null for any other node. */
+/** Lowers a call that the caller's search path may resolve to either of two overloads. Null for any other node. */
 export function eitherMeaning(scope: Scope, node: Node, type: Oid): Expr | null {
   if (!scope.hidden) return null;
   const { catalog } = scope.context;

@@ -8,13 +8,13 @@ import type { Program, Statement } from "./types";
 
 export interface Misread {
   readonly misread: ReadonlySet<Oid>;
-  /** The overloads that such a path hides from each function, which still leaves its body readable. */
+  /** The overloads that a caller's search path hides from each function. Such a body can still be lowered. */
   readonly hidden: ReadonlyMap<Oid, ReadonlySet<Oid>>;
 }
 
 /**
- * A function with no search path of its own has its caller's. We compile it under the default one, which is wrong for
- * these: each says a name that means something else under the path of a function that may lead to it.
+ * A function with no search path of its own inherits its caller's, but is compiled under the default one. Finds the
+ * functions for which that is wrong: those that use a name which resolves differently under a possible caller's path.
  */
 export function misreadRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): Misread {
   const misread = new Set<Oid>();

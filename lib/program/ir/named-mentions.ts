@@ -6,7 +6,7 @@ import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
 import { dottedName, isIdentifier, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
 import type { EffectSummary } from "./types";
 
-/** Where names are looked up. */
+/** A catalog with a search path. */
 export interface Lookup {
   readonly catalog: Catalog;
   /** The search path. */
@@ -51,8 +51,8 @@ const HARMLESS = [
 ];
 
 /**
- * An upper bound on what a statement that Postgres could not compile mentions: whatever has a name that occurs in it.
- * With `anyColumn`, an update may set columns that it doesn't name.
+ * An upper bound on the effects of a statement that could not be compiled, from the names that occur in it. With
+ * `anyColumn`, an update may set columns that it doesn't name.
  */
 export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false): EffectSummary {
   const found = new SummaryBuilder();
@@ -66,7 +66,7 @@ export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false)
   return found;
 }
 
-/** The relations and routines that any text names. */
+/** Reads of the relations, and calls of the routines, whose names occur in the tokens. */
 export function namedReads(lookup: Lookup, tokens: Tokens): EffectSummary {
   const { catalog } = lookup;
   const names = namesIn(catalog);
@@ -107,7 +107,7 @@ export function stagedReads(catalog: Catalog): readonly Oid[] {
   return reads;
 }
 
-/** A qualifier that is a schema narrows the choice. Any other may be an alias, and says nothing. */
+/** The objects that a name may refer to. A schema qualifier narrows them, but any other qualifier may be an alias. */
 function matching<T extends { readonly schema: string }>(
   catalog: Catalog,
   index: ReadonlyMap<string, readonly T[]>,
@@ -172,7 +172,7 @@ function addSetting({ catalog }: Lookup, found: SummaryBuilder, tokens: Tokens):
   return found.set(name === "all" || name === "" ? null : name === "schema" ? "search_path" : name);
 }
 
-/** Whether the command only makes or drops something of its own, which hides and opens nothing that exists. */
+/** Whether the DDL only creates or drops a private object, which neither shadows nor exposes an existing one. */
 function isHarmlessDdl(lookup: Lookup, tokens: Tokens): boolean {
   let position = 1;
   while (isOneOf(tokens[position], "temp", "temporary", "local", "global", "unique")) position++;

@@ -3,8 +3,8 @@ import type { Context } from "./context";
 import { treeEffects } from "./effect-summary";
 
 /**
- * Whether a function may run without another function's body calling it: from a caller, the intent, or one of the
- * stored `trees`. It goes by the words in the intent, which has not been read yet.
+ * Whether a function is a root of the call graph: a caller may execute it, or the intent or one of the stored `trees`
+ * calls it. The intent isn't parsed yet, so it is searched as text.
  */
 export function startsOf(context: Context, trees: readonly string[], intent: string): (routine: Routine) => boolean {
   const { catalog } = context;
@@ -21,7 +21,7 @@ export function startsOf(context: Context, trees: readonly string[], intent: str
     const role = catalog.roles.get(name);
     return !role || role.origin === "app" || !(role.superuser || role.bypassRls) || isNamed(name);
   };
-  // The intent's own words, such as `owner`, are written with the platform's auth functions.
+  // The intent's keywords, such as `owner`, expand to calls of the platform's auth functions.
   return ({ oid, name, schema, origin, execute }) =>
     calls.has(oid) || isNamed(name) || (origin === "app" ? execute.some(mayBeCaller) : schema === "auth");
 }

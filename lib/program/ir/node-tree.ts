@@ -1,9 +1,9 @@
 import type { NodeTree } from "../../schema/catalog/types";
 
-/** Thrown at what can't be lowered exactly. The nearest enclosing node that can be opaque catches it. */
+/** Thrown for a node that can't be lowered exactly. The nearest enclosing node that can be opaque catches it. */
 export class Unsupported extends Error {}
 
-/** The noun phrase of an `Unsupported`. Any other error is a bug, and goes on. */
+/** The message of an `Unsupported`, which is a noun phrase. Any other error is a bug, and is rethrown. */
 export function reasonOf(error: unknown): string {
   if (error instanceof Unsupported) return error.message;
   throw error;

@@ -24,7 +24,7 @@ import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type S
 const TRIGGER_TYPES: readonly Oid[] = [2279, 3838];
 const MISREAD = "a name whose meaning depends on the caller's search path";
 
-/** Given the text of the intent, be it empty, this leaves out the functions that nothing could call. */
+/** Lowers all of a schema's code. If `intent` is given, even empty, unreachable functions are left out. */
 export async function lowerProgram(db: Database, catalog: Catalog, intent?: string): Promise<Program> {
   const context = await contextFor(db, catalog);
   const trees = storedTrees(catalog);
@@ -88,7 +88,7 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
   return assemble(misread);
 }
 
-/** Each body that is needed, by a key of its own. */
+/** The bodies to lower: each callable routine, and each trigger function once per table that it is compiled for. */
 function usesOf(context: Context): Map<string, { routine: Routine; firing: Firing | null }> {
   const { catalog } = context;
   const uses = new Map<string, { routine: Routine; firing: Firing | null }>();
@@ -119,7 +119,7 @@ function lowerDomainChecks(context: Context): Map<Oid, Expr[]> {
 const isCallable = ({ origin, returnType }: Routine): boolean =>
   origin !== "system" && !TRIGGER_TYPES.includes(returnType);
 
-/** Triggers on one table share a body, unless it can tell them apart. */
+/** Triggers on one table share a lowered body, unless the function reads a variable that tells them apart. */
 function triggerKey({ catalog, transitionTables }: Context, relation: Relation, trigger: Trigger): string {
   const text = catalog.routines.get(trigger.routine)?.source?.text;
   const isShared =
@@ -147,13 +147,13 @@ function storedTrees(catalog: Catalog): NodeTree[] {
   ].filter((tree) => typeof tree === "string");
 }
 
-/** The scope of an expression in which the range table is these rows of the relation. */
+/** The scope of a stored expression, whose range table entries are the given rows of the relation. */
 export function rowScope(scope: Scope, relation: Relation, rows: readonly SourceId[] = [ROW]): Scope {
   const sources = new Map(rows.map((row, index) => [index + 1, relationSource(row, relation)]));
   return { ...scope, level: { parent: null, query: null, sources } };
 }
 
-/** `type` is the one that it must have, for when even that can't be read from the tree. */
+/** Lowers a whole stored expression. `type` is used if the tree's own type can't be read. */
 export function lowerRoot(scope: Scope, node: Node, type: Oid = BOOL): Expr {
   try {
     return lowerExpr(scope, node);

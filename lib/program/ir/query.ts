@@ -13,7 +13,7 @@ import type { From, Query, Select } from "./types";
 export const COMMAND = { select: 1, update: 2, insert: 3, delete: 4, merge: 5 } as const;
 const WITH_TIES = 1;
 
-/** The entries that a statement gives back: its select list, or its RETURNING list. */
+/** A statement's output entries: its select list, or its RETURNING list. */
 export function outputEntries(query: Node): Node[] {
   const list = query.number("commandType") === COMMAND.select ? "targetList" : "returningList";
   return query.children(list).filter((entry) => !entry.flag("resjunk"));
@@ -62,7 +62,7 @@ export function lowerSetOperation(scope: QueryScope, node: Node): Query {
     return lowerQuery(scope, entry.child("subquery"));
   }
   const kind = nth(["union", "intersect", "except"] as const, node.number("op") - 1);
-  // Its result depends on how often each row occurs, which a set doesn't say.
+  // EXCEPT ALL depends on how often each row occurs, and the IR treats queries as sets.
   if (kind === "except" && node.flag("all")) throw new Unsupported("EXCEPT ALL");
   const types = node.numbers("colTypes").map((type) => knownType(scope, type));
   const branch = (name: string): Query =>
@@ -86,7 +86,8 @@ function lowerSelect(scope: QueryScope, node: Node, from: readonly From[]): Sele
       }
     : null;
   const orderBy = node.children("sortClause").map((clause) => lowerOrder(scope, clause, keyOf(clause)));
-  // Limits and the keys of windows and DISTINCT ON have no place of their own, but what they run must show.
+  // The IR drops limits, window keys and DISTINCT ON keys, so any effects that they have are kept as an opaque sort
+  // key.
   const dropped = [...unused, node.optional("limitCount"), node.optional("limitOffset"), node.values("windowClause")];
   const gap = gapOf(scope, dropped, "a subquery or call that picks rows");
   if (!isEmptySummary(gap.summary)) {

@@ -16,8 +16,8 @@ export function refuseExtraColumns(cte: Node): void {
 }
 
 /**
- * What a recursive CTE finds when it reads itself: its first rows, and any others. Its true rows are among those, so
- * one more step from them covers every depth, and that step's own joins and filters still bind.
+ * Over-approximates a recursive CTE's self-reference as its non-recursive rows plus arbitrary others. One recursive
+ * step from those covers every depth, and that step's own joins and filters still apply.
  */
 export function earlierRows(scope: QueryScope, owner: Level, cte: Node, entry: Node): Query {
   const inner = enter({ ...scope, level: owner }, cte.child("ctequery"));
@@ -26,7 +26,7 @@ export function earlierRows(scope: QueryScope, owner: Level, cte: Node, entry: N
   const first = coerceQuery(inner, lowerSetOperation(inner, union.child("larg")), types.map(plain));
   const gap = gapOf(scope, entry, WHAT);
   const source = scope.context.newSource();
-  // A column may carry on whatever an earlier step read.
+  // Any column but a counter may carry data that an earlier step read.
   const outputs = columnsOf(source, types).map(
     (column, index): Expr =>
       isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap },

@@ -24,7 +24,7 @@ const TESTS = new Set([
   "JSONISPREDICATE",
 ]);
 
-/** A type that we made to compile a `record` variable is gone by now, and reads as `record`. */
+/** The scratch types made for `record` variables are not in the catalog, and map to `record`. */
 export function knownType(scope: Scope, type: Oid): Oid {
   return scope.context.catalog.types.has(type) ? type : RECORD;
 }

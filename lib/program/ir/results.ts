@@ -21,7 +21,7 @@ export function givesWholeRow(scope: Scope, routine: Routine, types: readonly Oi
   return only === RECORD || baseOid(catalog, only) === baseOid(catalog, routine.returnType);
 }
 
-/** The one value that the outputs of a SQL function's last statement stand for. */
+/** The function's result, from the outputs of a SQL function's last statement. */
 export function resultValue(scope: Scope, routine: Routine, outputs: readonly Expr[]): Expr {
   const type = routine.returnType;
   const places = resultFields(scope, routine);
@@ -34,7 +34,7 @@ export function resultValue(scope: Scope, routine: Routine, outputs: readonly Ex
   return { kind: "row", type, fields: places ? coerceEach(scope, outputs, places) : outputs };
 }
 
-/** The outputs of `emit` for one result, which must be cheap to repeat if it is a row. */
+/** The outputs of `emit` for one result. A row `value` is repeated for each field, so it must have no effects. */
 export function emitted(scope: Scope, routine: Routine, value: Expr): readonly Expr[] {
   const places = resultFields(scope, routine);
   if (value.kind === "row" && (places || routine.returnType === RECORD)) return value.fields;

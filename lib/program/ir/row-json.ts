@@ -6,7 +6,7 @@ import { directEffectsOf, isEmptySummary } from "./effect-summary";
 import type { Call, Expr } from "./types";
 
 const JSON_TYPE: Oid = 114;
-/** Types that come back from their text as they were. */
+/** The types whose values survive a cast to text and back. */
 const ROUND_TRIP = [UUID, INT2, INT4, INT8];
 
 /** `to_jsonb(row) ->> 'name'` as the field itself, which is how one trigger function serves many tables. */
@@ -29,14 +29,14 @@ export function fieldThroughJson(scope: Scope, call: Call): Expr | null {
   return unknownValue(scope, TEXT, "a field as JSON prints it", [value]);
 }
 
-/** A conversion through text, which undoes one from the same type. */
+/** An I/O conversion. A round trip through text to the same type is simplified away. */
 export function throughText(operand: Expr, type: Oid): Expr {
   const isUndone = operand.kind === "convert" && operand.via === "io" && operand.type === TEXT;
   if (isUndone && operand.operand.type === type && ROUND_TRIP.includes(type)) return operand.operand;
   return { kind: "convert", type, operand, via: "io" };
 }
 
-/** JSON prints an enum by the app's cast, if a function could be one. */
+/** Whether the type is an enum that `to_json` prints as its label, because no function could be its cast to json. */
 export function isPlainEnum(catalog: Catalog, type: Oid): boolean {
   if (catalog.types.get(type)?.shape.kind !== "enum") return false;
   return ![...catalog.routines.values()].some(

@@ -3,7 +3,7 @@ import { DEFAULT_SEARCH_PATH } from "./search-path";
 
 export const SCRATCH = "hedgerow_scratch";
 
-/** Opens a script that makes objects of its own. The app's event triggers must not see them. */
+/** The preamble of a script that creates scratch objects. The app's event triggers must not fire on them. */
 export const SCRATCH_SETUP = `
 set local event_triggers = off;
 set local check_function_bodies = off;
@@ -17,7 +17,7 @@ set local bytea_output = hex;
 create schema ${SCRATCH};
 `;
 
-/** Runs our own script in a scratch schema and undoes it. */
+/** Runs an internal script in a scratch schema, and rolls it back. */
 export async function inScratch(db: Database, script: string): Promise<readonly TextRow[]> {
   const outcome = await db.lookUp(SCRATCH_SETUP + script);
   if (!outcome.ok) throw new Error(`Internal error: could not compile the schema's code: ${outcome.error.message}`);

@@ -12,13 +12,13 @@ export function schemasOn(searchPath: string): string[] {
 const USUAL_ORDER = ["", "pg_catalog", "public", "extensions", "pg_temp"];
 
 /**
- * Whether code may switch to this path without changing what a name means, be that in its own statements or its
- * callers'. The path finds only what the default one does, and no function's own path finds a rival.
+ * Whether code can switch to this search path without changing how any name resolves, in its own statements or its
+ * callers'. The path must find only what the default path finds, and no function's own path may shadow a name.
  */
 export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boolean {
   const ranks = schemas.map((schema) => USUAL_ORDER.indexOf(schema));
   if (!ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1))) return false;
-  // Off the path, such an operator gives way to a built-in one instead of failing.
+  // An app's or citext's operator that is off the path silently resolves to a built-in one.
   const overrides = [...catalog.operators.values()].map(({ routine }) => catalog.routines.get(routine));
   if (overrides.some((routine) => routine?.origin === "app" || routine?.extension === "citext")) return false;
   const paths = new Set([...catalog.routines.values()].map(searchPathOf)).add(schemas.join());

@@ -58,7 +58,7 @@ function cut(name: string): string {
   return name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(NAME_BYTES)).read);
 }
 
-/** Without comments, so that nothing can swallow the text that follows. */
+/** The tokens as SQL text. Comments are dropped, so none can swallow the text that follows. */
 export function sqlOf(tokens: Tokens): string {
   return tokens.map((token, index) => (index > 0 && token.spaced ? " " : "") + token.text).join("");
 }
@@ -67,7 +67,7 @@ export function nameToken(name: string, place: Token): Token {
   return { ...place, kind: "name", value: name, text: quoteIdent(name), spaced: true };
 }
 
-/** Our own SQL around the user's tokens. */
+/** Joins SQL fragments and the user's tokens into one list of tokens. */
 export function compose(line: number, ...parts: readonly (string | Tokens)[]): Token[] {
   return parts.flatMap((part) => {
     const tokens = typeof part === "string" ? tokensOf(part).map((token) => ({ ...token, line })) : part;
@@ -78,7 +78,7 @@ export function compose(line: number, ...parts: readonly (string | Tokens)[]): T
 export const isIdentifier = (token: Token | undefined): token is Token & { kind: "word" | "name" } =>
   token?.kind === "word" || token?.kind === "name";
 
-/** Whether it is one of these keywords or symbols. */
+/** Whether the token is one of these keywords or symbols. */
 export const isOneOf = (token: Token | undefined, ...values: readonly string[]): boolean =>
   (token?.kind === "word" || token?.kind === "symbol") && values.includes(token.value);
 
@@ -98,18 +98,18 @@ export function splitAt(tokens: Tokens, separator: string): Token[][] {
 
 export const statementsOf = (tokens: Tokens): Token[][] => splitAt(tokens, ";").filter((part) => part.length > 0);
 
-/** The parts of the dotted name at `start`. It takes up twice as many tokens, less one. */
+/** The parts of the dotted name at `start`. A name of n parts takes 2n - 1 tokens. */
 export function dottedName(tokens: Tokens, start: number): string[] {
   const token = tokens[start];
   if (!isIdentifier(token) && token?.kind !== "parameter") return [];
   return [token.value, ...(isOneOf(tokens[start + 1], ".") ? dottedName(tokens, start + 2) : [])];
 }
 
-/** Whether Postgres would plan it, unlike a utility command. */
+/** Whether the statement is a query or DML, and not a utility command. */
 export const isQueryOrWrite = (tokens: Tokens): boolean =>
   isOneOf(tokens[0], "select", "with", "values", "table", "(", "insert", "update", "delete", "merge");
 
-/** Whether it is safe to put among other statements: its brackets match, and it has no semicolon or stray `$`. */
+/** Whether the statement can be batched with others: its brackets match, and it has no semicolon or stray `$`. */
 export function isSelfContained(tokens: Tokens): boolean {
   let depth = 0;
   for (const token of tokens) {

@@ -13,17 +13,24 @@ export const OLD: SourceId = 1;
 /** VALUE in a domain's check is this variable. */
 export const DOMAIN_VALUE: Slot = 0;
 
-/** What some code names directly. `Reach` has the same shape, followed through views, functions and triggers. */
+/**
+ * The effects that some code may have. `directEffectsOf` gives its own, and `EffectAnalysis` their transitive closure.
+ */
 export interface EffectSummary {
   readonly reads: ReadonlySet<Oid>;
   readonly writes: ReadonlyMap<Oid, WriteKinds>;
   /** Routines whose origin is not `system`. */
   readonly calls: ReadonlySet<Oid>;
-  /** It may run any SQL at all: free-form dynamic SQL, or a body that could not be read. */
+  /** The code may run any SQL: it has free-form dynamic SQL, or a body that could not be lowered. */
   readonly anything: boolean;
-  /** It may change the role, the claims or a setting that a rule reads, so that what follows runs as someone else. */
+  /**
+   * The code may change the role, the claims or a setting that a rule reads, so that what follows runs as someone else.
+   */
   readonly setsSession: boolean;
-  /** The app's own settings that it may change, in lower case. Only `Reach` knows which of them a rule reads. */
+  /**
+   * The app's own settings that the code may change, in lower case. Only `EffectAnalysis` knows which of them a rule
+   * reads.
+   */
   readonly settings: ReadonlySet<string>;
 }
 export interface WriteKinds {
@@ -35,13 +42,13 @@ export interface WriteKinds {
   readonly truncate: boolean;
 }
 
-/** Something that is not modelled. It may take any value, and do whatever its mentions allow. */
+/** A construct that is not modelled. It may take any value, and have any of the effects in its summary. */
 export interface Gap {
   /** A noun phrase, such as `dynamic SQL` or `a recursive CTE`. */
   readonly what: string;
   readonly location: Location | null;
   readonly summary: EffectSummary;
-  /** The variables and outer columns that flow into it. */
+  /** The variables and outer columns that flow into the construct. */
   readonly inputs: readonly Expr[];
 }
 
@@ -54,9 +61,9 @@ export interface Call {
   readonly args: readonly Expr[];
   /** The operator's name, if it was written as one. */
   readonly operator: string | null;
-  /** Whether it is a cast, explicit or not, or a length coercion. */
+  /** Whether the call is a cast, explicit or implicit, or a length coercion. */
   readonly cast: boolean;
-  /** The collation that it compares by, or 0. */
+  /** The call's input collation, or 0. */
   readonly collation: Oid;
   /** The column definition list that FROM gives a function that returns `record`. */
   readonly columns?: readonly { readonly name: string; readonly type: Oid }[];
@@ -145,13 +152,16 @@ export interface Select {
   /** Later entries may refer to earlier ones. A set-returning call among the outputs becomes a last entry. */
   readonly from: readonly From[];
   readonly where: Expr | null;
-  /** Set when it aggregates or groups. Outputs and `having` then name grouped columns as they are in `from`. */
+  /**
+   * Set if the query aggregates or groups. Outputs and `having` still refer to grouped columns by their sources in
+   * `from`.
+   */
   readonly grouping: { readonly keys: readonly Expr[]; readonly having: Expr | null } | null;
   readonly outputs: readonly Expr[];
   readonly orderBy: readonly { readonly key: Expr; readonly descending: boolean; readonly nullsFirst: boolean }[];
   /**
-   * Which of the rows it keeps. `one`: LIMIT 1. `some`: at least one if there is any (a larger constant LIMIT,
-   * DISTINCT ON). `any`: perhaps none (OFFSET, another LIMIT, TABLESAMPLE, FOR UPDATE or SHARE).
+   * Which rows the query keeps. `one`: LIMIT 1. `some`: at least one if there is any (a larger constant LIMIT, DISTINCT
+   * ON). `any`: perhaps none (OFFSET, another LIMIT, TABLESAMPLE, FOR UPDATE or SHARE).
    */
   readonly keeps: "all" | "one" | "some" | "any";
 }
@@ -188,7 +198,7 @@ interface WriteTarget {
   readonly only: boolean;
   /** The target's row: the old one, except in RETURNING after an insert or update. */
   readonly source: SourceId;
-  /** Whether it mentions a column of its target, which brings in the select policies. */
+  /** Whether the statement reads a column of its target, in which case the select policies apply too. */
   readonly readsTarget: boolean;
   readonly returning: readonly Expr[];
 }
@@ -210,7 +220,7 @@ export type Write =
   | (WriteTarget & { readonly kind: "delete"; readonly from: readonly From[]; readonly where: Expr | null });
 
 export interface OnConflict {
-  /** The unique indexes that it may conflict on. Null for any. */
+  /** The arbiter indexes. Null if any unique index may be one. */
   readonly keys: readonly Oid[] | null;
   /** Null for DO NOTHING. */
   readonly update: {
@@ -230,12 +240,12 @@ export interface Target {
 export type Into =
   { readonly kind: "each"; readonly targets: readonly Target[] } | { readonly kind: "record"; readonly slot: Slot };
 
-/** Every value already has the type of the place that it is stored in or returned as. */
+/** A statement of a function body. Every value is already coerced to the type of its target or of the result. */
 export type Statement =
   | { readonly kind: "assign"; readonly target: Target; readonly value: Expr }
   /** SELECT INTO, or PERFORM where `into` is null. It sets FOUND. */
   | { readonly kind: "select"; readonly query: Query; readonly into: Into | null; readonly strict: boolean }
-  /** It sets FOUND. With `emits`, what it returns is added to the function's result set. */
+  /** A write sets FOUND. With `emits`, its RETURNING rows are added to the function's result set. */
   | {
       readonly kind: "write";
       readonly write: Write;
@@ -277,7 +287,9 @@ export type Statement =
     }
   /** EXIT or CONTINUE of the innermost loop. */
   | { readonly kind: "leave" }
-  /** It may set `assigns` and FOUND to anything. With `returns` it may also return, or emit, anything. */
+  /**
+   * An opaque statement may set `assigns` and FOUND to anything. With `returns` it may also return, or emit, anything.
+   */
   | { readonly kind: "opaque"; readonly gap: Gap; readonly assigns: readonly Slot[]; readonly returns: boolean };
 
 /** A SQL or PL/pgSQL function. A body that can't be read at all is one `opaque` statement. */

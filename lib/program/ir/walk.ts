@@ -10,7 +10,7 @@ export interface Visitor {
   gap?(gap: Gap): void;
 }
 
-/** The direct operands, which for an opaque node are its inputs. It doesn't go into subqueries. */
+/** An expression's direct operands, or an opaque node's inputs. Subqueries are not included. */
 export function childrenOf(expr: Expr): Expr[] {
   switch (expr.kind) {
     case "constant":

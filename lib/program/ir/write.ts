@@ -55,7 +55,7 @@ export function lowerWrite(outer: Scope, node: Node): Write {
   };
 }
 
-/** The relation that a statement writes, which this makes known to the scope. */
+/** The relation that a statement writes. Its range table entry is added to the scope. */
 export function targetOf(
   scope: QueryScope,
   node: Node,
@@ -125,7 +125,7 @@ function arbiters(scope: Scope, relation: Relation, node: Node): Oid[] | null {
   return keys.length > 0 ? keys.map(({ oid }) => oid) : null;
 }
 
-/** Equal for the same set of columns and expressions, however their casts were written. */
+/** A key that is equal for the same set of columns and expressions, however their casts were written. */
 function signature(parts: readonly (Node | number)[]): string {
   const describe = (part: Node | number): string => {
     if (!(part instanceof Node)) return String(part);

@@ -18,9 +18,9 @@ const REFCURSOR = 1790;
 interface Enclosure {
   readonly label: string | null;
   readonly isLoop: boolean;
-  /** Set once something jumps to it that `leave` can't express. */
+  /** Set once a jump targets this block or loop in a way that `leave` can't express. */
   isOpaque: boolean;
-  /** The loop that a `leave` within it goes to, if that is outside it. */
+  /** The outer loop, if any, that a `leave` inside this block exits. */
   leaves: Enclosure | null;
 }
 
@@ -124,11 +124,11 @@ export class Control {
     const type = place?.type ?? RECORD;
     const scope = frame.scope(line);
     const initial = declaration.kind === "variable" && declaration.value;
-    // The default can't see the variable that it is for.
+    // The initial value is lowered first, because the variable is not in scope there.
     const value = initial ? embedded.expression(initial, type) : constant(type, null);
     const variable = variables.define(name, variables.create(name, place));
     if (declaration.kind === "cursor") variables.cursors.add(variable);
-    // A block in a loop starts afresh each time.
+    // A variable declared inside a loop is reset to NULL on each pass.
     if (!initial && (variable.kind !== "typed" || !this.enclosures.some(({ isLoop }) => isLoop))) return [];
     const token = nameToken(name, { kind: "name", value: name, text: name, spaced: true, line });
     return [storing.assign(scope, storing.destination([token]), value)];
@@ -147,7 +147,7 @@ export class Control {
       if (value?.kind === "constant") variables.define("case subject", { kind: "fixed", value });
       else if (value) {
         const storage = frame.newVariable("case", value.type);
-        // A guess at an unknown type could change what the comparisons mean.
+        // An opaque subject's type is only a guess, and could select the wrong comparison operators.
         const isTyped = value.kind !== "opaque";
         variables.define("case subject", isTyped ? { kind: "fixed", value: storage } : { kind: "untyped", storage });
         setup.push(assign(storage, value));
@@ -204,7 +204,8 @@ export class Control {
     const { over, first } = start();
     const [started, bodyMark] = [variables.layouts, variables.stores.length];
     const body = [...first, ...this.steps(steps)];
-    // A later pass starts with the records as an earlier one left them, but for those that the loop itself fills.
+    // Record shapes must reach a fixed point: a later pass sees those that the body stored, except in the loop's own
+    // targets.
     const refilled = new Set(variables.stores.slice(mark, bodyMark).map(([variable]) => variable));
     const carried = variables.stores.slice(bodyMark).filter(([one]) => !refilled.has(one) && variables.isVisible(one));
     const later = variables.merge(entry, carried);

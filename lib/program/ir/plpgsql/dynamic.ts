@@ -2,7 +2,7 @@ import { Unsupported } from "../node-tree";
 import { depthChange, isOneOf, isQueryOrWrite, statementsOf, type Token, type Tokens, tokensOf } from "../tokens";
 import { FREE_FORM, MARK, NAME_HOLE, VALUE_HOLE } from "./texts";
 
-/** The statements of a string with holes. Throws `Unsupported` unless it fixes every relation and function used. */
+/** The statements of a SQL template. Throws `Unsupported` if a hole could name a relation or a function. */
 export function templateOf(sql: string, line: number): Tokens[] {
   const tokens = tokensOf(sql).map((token) => ({ ...token, line }));
   const holes = tokens.filter((token, index) => isHole(token) && standsAlone(tokens, index));
@@ -15,7 +15,7 @@ export function templateOf(sql: string, line: number): Tokens[] {
 
 export const isHole = ({ text }: Token): boolean => text === NAME_HOLE || text === VALUE_HOLE;
 
-/** A column of the caller's choosing that is a whole sort key. It can only pick which rows come first. */
+/** Whether the hole at `index` is an identifier that forms a whole sort key, and so only affects the order of rows. */
 export function isSortKey(tokens: Tokens, index: number): boolean {
   const next = tokens[index + 1];
   const isFirstKey = isOneOf(tokens[index - 2], "order") && isOneOf(tokens[index - 1], "by");
@@ -23,7 +23,10 @@ export function isSortKey(tokens: Tokens, index: number): boolean {
   return tokens[index]?.text === NAME_HOLE && isFirstKey && isWhole;
 }
 
-/** A name that needs no quotes would run into a neighbouring word, and two minus signs start a comment. */
+/**
+ * Whether a hole is separated from its neighbours. An unquoted name could merge with a word, and a negative number with
+ * a minus sign.
+ */
 function standsAlone(tokens: Tokens, index: number): boolean {
   const [before, hole, after] = [tokens[index - 1], tokens[index], tokens[index + 1]];
   const isSeparator = (token: Token): boolean => token.kind === "symbol" && !/^[\d$&-]/.test(token.value);

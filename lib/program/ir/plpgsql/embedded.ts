@@ -19,7 +19,9 @@ const isOperator = (token: Token | undefined): boolean =>
 
 /** Lowers the SQL within a PL/pgSQL body. */
 export class Embedded {
-  /** The strings that EXECUTE runs and that say too little by themselves. */
+  /**
+   * The EXECUTE strings whose expressions alone don't determine the SQL. Constant propagation may still resolve them.
+   */
   readonly freeForm = new Map<Expr, Command>();
 
   constructor(
@@ -39,7 +41,7 @@ export class Embedded {
     return { kind: "opaque", gap, node: null };
   }
 
-  /** The value as it is computed. `expected` is the type that it will be converted to. */
+  /** Lowers an expression, without coercion. `expected` is the type that it will be coerced to. */
   expression(tokens: Tokens, expected: Oid = TEXT): Expr {
     const [first] = tokens;
     const line = first?.line ?? 0;
@@ -92,7 +94,7 @@ export class Embedded {
     return { candidates, args: splitAt(tokens.slice(2 * parts.length + 1, -1), ",").filter((arg) => arg.length > 0) };
   }
 
-  /** A SQL function can't hold CALL, so this follows only a call that leaves nothing to resolve. */
+  /** CALL can't be compiled in a SQL function, so only a call that needs no overload resolution is lowered. */
   private call(tokens: Tokens): Lowered {
     const { candidates, args } = this.callParts(tokens);
     const [routine] = candidates;
@@ -117,7 +119,7 @@ export class Embedded {
   }
 
   private dynamic(command: Command & { kind: "dynamic" }, line: number): Prepared {
-    // A copy, since the same variable may be run in several places with different values.
+    // The copy has its own identity, since one variable may be executed in several places with different values.
     const text = { ...this.expression(command.text) };
     const using = command.using.map((tokens) => this.expression(tokens));
     const prepared = new Execute(this.frame, line, text, using).lower(this.knownTexts.get(command));
@@ -126,7 +128,7 @@ export class Embedded {
     return prepared;
   }
 
-  /** Renames the variables that stand where only a value can, which is beside an operator. */
+  /** Under `use_variable`, renames each variable that is an operand, so that no column can capture it. */
   private preferVariables(tokens: Tokens): Tokens {
     return tokens.map((token, index) => {
       const [before, after] = [tokens[index - 1], tokens[index + 1]];
@@ -139,8 +141,9 @@ export class Embedded {
   }
 
   /**
-   * We compile with the column winning over a variable of the same name. By default such a clash is an error, which
-   * this covers, and under `use_column` it is exact but for the labels that we rewrote.
+   * Whether a name could resolve differently in PL/pgSQL. Compiling prefers a column to a variable of the same name.
+   * That over-approximates the default, where the clash is an error, and is exact under `use_column` except for
+   * rewritten labels.
    */
   private mayClash(written: Tokens, tokens: Tokens, node: Node): boolean {
     if (this.conflict === "error") return false;

@@ -25,7 +25,7 @@ export class Execute {
     this.parameters = using.map((value) => this.stored(value));
   }
 
-  /** `known` is what the string may be, if that has been learnt from the code before it. */
+  /** `known` holds the string's possible values, if constant propagation has found them. */
   lower(known: Texts | undefined): Prepared {
     const { frame, line, text, before } = this;
     try {
@@ -33,7 +33,7 @@ export class Execute {
       const [first, ...others] = texts.map((one) => this.script(one));
       if (!first) throw new Unsupported(FREE_FORM);
       const prepared = others.length === 0 ? first : this.anyOf(first, others);
-      // The string is not needed, but what building it calls is.
+      // The string's value is unused, but the calls that build it still have effects.
       if (!isEmptySummary(directEffectsOf(frame.catalog, text))) this.stored(text);
       return { before: [...before, ...prepared.before], last: prepared.last };
     } catch (error) {
@@ -76,14 +76,15 @@ export class Execute {
     const filled = (fill: (hole: Token, index: number) => Token): Lowered =>
       frame.lower(
         tokens.map((token, place) => {
-          // All rows tie on a key that is the same for each, so that any of them may come first.
+          // All rows tie on a constant sort key, so any order is possible.
           if (isSortKey(tokens, place)) return word(token, "current_date");
           return isHole(token) ? fill(token, places.indexOf(place)) : token;
         }),
         bind,
       );
     if (places.every((place, index) => holes[index] !== null || isSortKey(tokens, place))) {
-      // A quoted value takes its type from where it stands, as NULL does. A parameter brings its own.
+      // A quoted literal takes its type from its context, as NULL does, but a parameter has its own. Both forms must
+      // resolve alike.
       const untyped = filled((hole) => word(hole, "null"));
       const typed = filled((hole, index) => nameToken(holeName(index), hole));
       if (typed.node && untyped.node && meansTheSame(typed.node, untyped.node)) return typed;
@@ -93,7 +94,7 @@ export class Execute {
     return { kind: "opaque", gap: { ...gap, inputs: [...gap.inputs, this.text] }, node: null };
   }
 
-  /** Runs one of several scripts, without saying which. */
+  /** A nondeterministic choice between several scripts. */
   private anyOf(first: Prepared, others: readonly Prepared[]): Prepared {
     const { frame, line } = this;
     const scope = frame.scope(line);

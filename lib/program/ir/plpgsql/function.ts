@@ -17,7 +17,7 @@ import { followTexts } from "./text-flow";
 import type { Texts } from "./texts";
 import { type Typed, Variables } from "./variables";
 
-/** What the parts of the lowering of one body share. */
+/** The state shared by the classes that lower one PL/pgSQL body. */
 export interface Unit {
   readonly frame: Frame;
   readonly variables: Variables;
@@ -36,7 +36,7 @@ export function lowerPlpgsql(compiler: Compiler, routine: Routine, text: string,
     lowerFunction(new Frame(compiler, routine, tokens, firing), tokens, syntax, known);
   const { body, freeForm } = lower(new Map());
   if (freeForm.size === 0) return body;
-  // What a variable holds when EXECUTE runs it is plain only once the rest of the body has been lowered.
+  // Constant propagation needs the lowered body, so a body with unresolved EXECUTEs is lowered twice.
   const texts = followTexts(
     compiler.context.catalog,
     body.statements,

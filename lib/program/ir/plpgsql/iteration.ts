@@ -10,13 +10,15 @@ import type { Gap, Into, Query, Statement } from "../types";
 import type { Unit } from "./function";
 import type { Iteration } from "./syntax";
 
-/** What a loop goes over, and the statements that start each pass. */
+/** The rows that a loop iterates over, and the statements that start each pass. */
 export interface Pass {
   readonly over: { readonly query: Query; readonly into: Into } | null;
   readonly first: readonly Statement[];
 }
 
-/** `start` gives the loop's targets their shapes, so it is called each time that the body is lowered. */
+/**
+ * A loop's header. `start` gives the loop's targets their shapes, so it is called each time that the body is lowered.
+ */
 export interface Header {
   readonly before: readonly Statement[];
   readonly start: () => Pass;
@@ -96,7 +98,7 @@ function overRows(unit: Unit, { targets, command }: IterationOf<"rows">, line: n
       return { over: { query, into }, first: after };
     };
   if (last.kind === "query") return { before, start: over(last.query) };
-  // Whatever it writes, it writes once, before the first pass.
+  // The loop's statement performs its writes once, before the first pass.
   if (last.kind === "write") {
     const { statement, rows } = capture(frame, scope, last.write);
     return { before: [...before, statement], start: over(rows()) };

@@ -86,7 +86,10 @@ export class Simple {
     });
   }
 
-  /** Keeps only the expressions that may have an effect. They may not run at all, as when assertions are off. */
+  /**
+   * Lowers a notice or an ASSERT to those of its expressions that have effects. They may not run, as when assertions
+   * are off.
+   */
   remark({ values, line }: StepOf<"remark">): Statement[] {
     const { embedded, frame } = this.unit;
     const mayAct = (tokens: Tokens): boolean => {

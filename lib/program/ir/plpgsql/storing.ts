@@ -12,10 +12,10 @@ import type { RecordVariable, Shape, Variables } from "./variables";
 export type Destination =
   | { readonly kind: "place"; readonly target: Target; readonly place: Place }
   | { readonly kind: "record"; readonly variable: RecordVariable }
-  /** A part of a variable that a `Target` can't name, so that all of `whole` becomes unknown. */
+  /** A part of a variable that an `AssignTarget` can't name. Assigning to it havocs all of `whole`. */
   | { readonly kind: "part"; readonly whole: Target; readonly value: Expr };
 
-/** How a row is stored: its outputs are converted to `places`, go `into` variables, and `after` finishes the job. */
+/** How a row is stored: its outputs are coerced to `places` and assigned `into` variables, and then `after` runs. */
 interface Plan {
   readonly into: Into;
   readonly places: readonly Place[] | null;
@@ -103,7 +103,7 @@ export class Storing {
     return [{ kind: "write", write, into, strict, emits: false, location: scope.location }, ...after];
   }
 
-  /** The slots that a statement which is not understood fills. */
+  /** The slots that an opaque statement's INTO clause assigns. */
   slots(scope: Scope, targets: readonly Tokens[], node: Node | null): Slot[] {
     return targets.map((tokens) => {
       const destination = this.destination(tokens);

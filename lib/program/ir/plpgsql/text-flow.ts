@@ -6,8 +6,8 @@ import { assignedSlots } from "../walk";
 import { either, type KnownTexts, TextReader, type Texts } from "./texts";
 
 /**
- * Follows strings through a body's variables, and gives what each of the `wanted` expressions may be where a gap has it
- * as an input. The slots below `parameters` are those whose numbers stay the same if the body is lowered again.
+ * Constant propagation for strings. Gives the possible values of each `wanted` expression at the gap whose input it is.
+ * Slots below `parameters` keep their numbers when the body is lowered again.
  */
 export function followTexts(
   catalog: Catalog,
@@ -30,7 +30,7 @@ export function followTexts(
   function step(known: KnownTexts, statement: Statement): KnownTexts {
     if (statement.kind === "if") return meet(run(statement.consequent, known), run(statement.alternative, known));
     if (statement.kind === "opaque") note(statement.gap, known);
-    // This holds at every point within the statement, so also wherever a loop starts again or a handler takes over.
+    // `kept` holds at every point within the statement, so also at a loop's head and on entry to a handler.
     const kept = without(known, assignedSlots([statement]));
     if (statement.kind === "assign" && statement.target.field === null) {
       const { target, value } = statement;
@@ -56,7 +56,7 @@ export function followTexts(
   return found;
 }
 
-/** The array whose elements are the query's rows, as they are. */
+/** The array, if the query only unnests one. */
 function unnested(catalog: Catalog, query: Query): Expr | null {
   if (query.kind !== "select" || query.from.length !== 1 || query.outputs[0]?.kind !== "column") return null;
   const [from] = query.from;

@@ -5,7 +5,7 @@ import { Unsupported } from "../node-tree";
 import type { Expr, Slot } from "../types";
 import { visitExprs } from "../walk";
 
-/** A private-use character stands for each hole, and a string that has one itself is refused. */
+/** A private-use character marks each hole. A constant that contains it is treated as unknown. */
 export const MARK = "\uE000";
 export const NAME_HOLE = `"${MARK}"`;
 export const VALUE_HOLE = `'${MARK}'`;
@@ -19,11 +19,11 @@ const MAX_TEXTS = 64;
 /** A string with quoted placeholders where names and values go. */
 export interface Text {
   readonly sql: string;
-  /** For each hole, the value that it quotes, if that can be had again. */
+  /** For each hole, the value that it quotes. Null if that can't safely be evaluated a second time. */
   readonly holes: readonly (Expr | null)[];
 }
 
-/** All that a string may be, where null is SQL's NULL. For an array of strings, all that an element may be. */
+/** The possible values of a string, or of the elements of an array of strings. Null is SQL's NULL. */
 export type Texts = readonly (Text | null)[];
 export type KnownTexts = ReadonlyMap<Slot, Texts>;
 
@@ -46,7 +46,7 @@ function joined(parts: readonly Texts[]): Texts {
 /** `concat` and `%s` print nothing for NULL, so a whole clause may drop out. */
 const orEmpty = (texts: Texts): Texts => texts.map((text) => text ?? fixed(""));
 
-/** Works out what a string may be from the way that it is built. */
+/** Abstractly evaluates a string expression to the SQL templates that it may produce. */
 export class TextReader {
   constructor(
     private readonly catalog: Catalog,
@@ -55,7 +55,7 @@ export class TextReader {
     private readonly lasts: (slot: Slot) => boolean = () => true,
   ) {}
 
-  /** Throws `Unsupported` if any part may be text of someone's choosing. */
+  /** Throws `Unsupported` if any unquoted part of the string is unknown. */
   read(expr: Expr): Texts {
     const operand = this.uncast(expr);
     if (PLAIN.includes(operand.type)) return [{ sql: VALUE_HOLE, holes: [null] }];
@@ -64,7 +64,7 @@ export class TextReader {
     return texts;
   }
 
-  /** Null where `read` throws. */
+  /** Like `read`, but returns null instead of throwing. */
   attempt(expr: Expr): Texts | null {
     try {
       return this.read(expr);

@@ -38,10 +38,10 @@ export type Variable =
   | Typed
   /** A value whose type is not known. */
   | { readonly kind: "untyped"; readonly storage: Storage }
-  /** One that is not stored, such as TG_NAME. */
+  /** A variable with a fixed value and no slot, such as TG_NAME. */
   | { readonly kind: "fixed"; readonly value: Expr };
 
-/** The layout that each record has at one point of the body. One that is absent has not been assigned yet. */
+/** The layout of each record at one point in the body. A record that is absent has not been assigned yet. */
 export type Layouts = ReadonlyMap<RecordVariable, Layout>;
 
 interface Namespace {
@@ -144,7 +144,7 @@ export class Variables {
     return { usable: { typeSql, value: layout.storage }, inputs: [layout.storage] };
   };
 
-  /** Notes that the record now has this shape, and gives the slot for it. */
+  /** Records that the variable now has this shape, and returns the slot for that shape. */
   store(variable: RecordVariable, shape: Shape | null): Slot {
     const layout = this.layoutFor(variable, shape);
     this.layouts = new Map(this.layouts).set(variable, layout);
@@ -152,7 +152,7 @@ export class Variables {
     return layout.storage.slot;
   }
 
-  /** What holds where control may come from `base`, or from any point at which one of `others` held. */
+  /** Joins layouts where control flow merges. A record with different layouts gets the unknown shape. */
   merge(base: Layouts, others: Iterable<readonly [RecordVariable, Layout]>): Layouts {
     const merged = new Map(base);
     for (const [variable, layout] of others) {

@@ -9,7 +9,7 @@ export interface Captured {
   readonly statement: Statement;
   /** TRUE if a row was written, and otherwise NULL. */
   readonly wrote: Storage;
-  /** What the write returned. It is exact if the write can reach only one row. */
+  /** The write's RETURNING rows. They are exact if the write can affect only one row. */
   readonly rows: () => Query;
 }
 
@@ -28,7 +28,7 @@ export function capture(frame: Frame, { location, context }: Scope, write: Write
   const rows = (): Query => {
     const kept: Query = { ...select(row), where: wrote };
     if (writesOneRow(frame.catalog, write)) return kept;
-    // The row that is kept may be any of them, so the others carry nothing that it could not.
+    // The captured row is an arbitrary one, so the other rows carry no data that it could not carry.
     const gap = { what: "the rows that a write returns", location, summary: NOTHING, inputs: row };
     const [source, { types }] = [context.newSource(), kept];
     const others = select(columnsOf(source, types), [{ kind: "query", source, query: { kind: "opaque", types, gap } }]);

@@ -18,7 +18,10 @@ const MATCH = { both: 0, targetOnly: 1, sourceOnly: 2 } as const;
 const SEQUENCE: readonly Write["kind"][] = ["delete", "update", "insert"];
 const TRUE = constant(BOOL, "t");
 
-/** A write for each WHEN clause. Where a policy would make MERGE fail, these skip the row, which allows more. */
+/**
+ * Splits MERGE into one write per WHEN clause. Where a policy would make MERGE fail, these skip the row, which over-
+ * approximates.
+ */
 export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
   const { catalog } = frame;
   const scope = enter(outer, node);
@@ -73,12 +76,12 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
   writes.sort((a, b) => SEQUENCE.indexOf(a.kind) - SEQUENCE.indexOf(b.kind));
 
   const inputs = directEffectsOf(catalog, select([on, ...conditions, ...values], from));
-  // What an update sets must not send its row to a later clause.
+  // An update must not change the columns that decide which clause a row takes.
   const deciding = columnsUsed(select(count("update") > 1 ? [on, ...conditions] : [on]), source);
   const effectOf = (write: Write): EffectSummary => ({ ...NOTHING, writes: directEffectsOf(catalog, write).writes });
   const holds = (order: Order): boolean => {
     if (writes.length === 1) return true;
-    // A key within the table is checked only once every clause has run.
+    // A self-referencing foreign key is checked only after every clause has run.
     if (relation.foreignKeys.some(({ target }) => target === relation.oid)) return false;
     const effects = new SummaryBuilder();
     for (const write of writes) effects.add(effectOf(write));

@@ -4,8 +4,8 @@ import { SummaryBuilder } from "../effect-summary";
 import type { EffectSummary, Program } from "../types";
 
 /**
- * The parts of one statement share a snapshot, and their AFTER triggers and key checks wait until its end. This tells
- * whether anything could notice that they run one after another instead.
+ * The parts of one statement share a snapshot, and their AFTER triggers and foreign key checks wait until its end. This
+ * class decides whether running the parts one after another is equivalent.
  */
 export class Order {
   constructor(
@@ -20,7 +20,7 @@ export class Order {
     return parts.every((first, index) => parts.slice(index + 1).every((second) => this.mayPrecede(first, second)));
   }
 
-  /** Whether code that mentions `reader` may see a change that `writer` makes. */
+  /** Whether code with the effects `reader` may see a change made by code with the effects `writer`. */
   sees(reader: EffectSummary, writer: EffectSummary): boolean {
     const [seen, changed] = [this.effects.ofSummary(reader), this.effects.ofSummary(writer)];
     if ([seen, changed].some(({ anything, setsSession, settings }) => anything || setsSession || settings.size > 0))
@@ -29,7 +29,7 @@ export class Order {
   }
 
   private mayPrecede(first: EffectSummary, second: EffectSummary): boolean {
-    // Its own scans keep their snapshot either way, but the functions and triggers that it runs do not.
+    // The first part's own scans keep their snapshot either way, but the functions and triggers that it runs do not.
     const views = [...first.reads].filter((oid) => this.catalog.relations.get(oid)?.view);
     if (this.sees(second, first) || this.sees({ ...first, reads: new Set(views) }, second)) return false;
     const [early, late] = [this.effects.ofSummary(first).writes, this.effects.ofSummary(second).writes];

@@ -6,13 +6,16 @@ import { splitMerge } from "./merge";
 import type { Order } from "./order";
 import { splitWith } from "./with";
 
-/** One statement as several. */
+/** One statement, split into a sequence. */
 export interface Split extends Prepared {
-  /** Whether they do what it does. That rests on triggers and policies, so it is asked once all code is lowered. */
+  /**
+   * Whether the sequence is equivalent to the statement. That depends on triggers and policies, so it is checked once
+   * all code is lowered.
+   */
   readonly holds: (order: Order) => boolean;
 }
 
-/** Takes apart a MERGE, or a statement whose WITH clause writes. Any other stays as it is. */
+/** Splits a MERGE, or a statement with a data-modifying WITH clause. Other statements are unchanged. */
 export function prepare(frame: Frame, step: Lowered): Prepared {
   const unchanged = { before: [], last: step };
   const { node } = step;

@@ -9,7 +9,9 @@ import { lowerWrite } from "../write";
 import { capture } from "./capture";
 import type { Split } from "./split";
 
-/** Each write of the WITH clause in turn, and then the statement itself, which finds their rows in variables. */
+/**
+ * Runs each data-modifying CTE in turn, and then the main statement, which reads their RETURNING rows from variables.
+ */
 export function splitWith(frame: Frame, outer: Scope, node: Node): Split {
   const { catalog } = frame;
   const written = new Map<Node, () => Query>();

@@ -56,7 +56,7 @@ function reachOf(step: LoadStep, error: SqlError, index: NameIndex, at: number):
   else if (statement.isMeta) tracer.statement(statement.tokens.slice(1));
   else if (error.code === SYNTAX_ERROR || action.kind === "fail") tracer.unparsed(statement);
   else tracer.statement(statement.tokens);
-  // A select policy also narrows the writes that read. A duplicate would have replaced a policy for any command.
+  // A select policy also applies to writes that read. A duplicate might have replaced a policy for any command.
   const command = error.code === SYNTAX_ERROR || DUPLICATE.includes(error.code) ? null : policyCommand(step);
   return footprint.reach(command === null || command === "all" || command === "select" ? undefined : [command]);
 }

@@ -7,13 +7,13 @@ import { classify, type Name } from "../../input/classify";
 import type { NameIndex } from "./names";
 import type { FailureScope } from "./types";
 
-/** How a statement bears on a relation. Each includes those before it. */
+/** How far a statement could have changed access to a relation. Each level includes those before it. */
 export type Bearing = "read" | "written" | "altered";
 
 const WRITES = ["insert", "update", "delete", "merge", "truncate", "copy"];
 const DEFINES = ["create", "alter", "drop", "grant", "revoke"];
 
-/** Collects what one failed statement could have changed. It only ever grows. */
+/** Collects the objects that one failed statement could have affected. */
 export class Footprint {
   private isEverything = false;
   private readonly relations = new Set<Oid>();
@@ -32,12 +32,12 @@ export class Footprint {
     this.isEverything = true;
   }
 
-  /** The relation, with what is reached through it: its partitions and children, or a view's sources. */
+  /** Adds the relation, with its partitions and children, or a view's base relations. */
   relation(name: Name | null, bearing: Bearing = "altered"): void {
     if (name) for (const relation of this.index.relations(name, this.at)) this.addRelation(relation, bearing);
   }
 
-  /** The routines of this name, and whatever their bodies name. */
+  /** Adds the routines of this name, and the objects that their bodies name. */
   routine(name: Name | null): void {
     for (const routine of name ? this.index.routines(name, this.at) : []) {
       this.changed.add(routine.oid);
@@ -45,7 +45,10 @@ export class Footprint {
     }
   }
 
-  /** Anything that these names may stand for. A routine of Postgres or the platform is only called, never opened up. */
+  /**
+   * Adds every object that these names may refer to. Postgres's and the platform's routines are left out, because
+   * naming one only calls it.
+   */
   mentions(names: readonly Name[], bearing: Bearing = "altered"): void {
     for (const name of names) {
       this.relation(name, bearing);
@@ -57,7 +60,10 @@ export class Footprint {
     }
   }
 
-  /** Code that callers might have come to run. Unless it holds DDL, it reads what it names and writes only its targets. */
+  /**
+   * Adds code that the statement would have let callers run. Unless the code has DDL, it reads what it names and writes
+   * only its DML targets.
+   */
   code(tokens: readonly Token[]): void {
     const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
     this.mentions(namesIn(tokens), all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read");
@@ -66,7 +72,10 @@ export class Footprint {
     });
   }
 
-  /** The routines that look this name up as they run. No dependency records that, least of all on a missing object. */
+  /**
+   * Adds the routines whose bodies use this name. Postgres records no dependency for a body, which resolves names at
+   * run time.
+   */
   usersOf(name: Name | null): void {
     for (const routine of this.index.catalog.routines.values()) {
       const names = routine.origin === "app" ? this.index.namesInBody(routine) : [];
@@ -74,7 +83,7 @@ export class Footprint {
     }
   }
 
-  /** The relations with a column of this type, or with a default that names it, as a sequence's name is. */
+  /** Adds the relations with a column of this type, or with a default that names it, as defaults name sequences. */
   holdersOf(name: Name | null): void {
     if (!name) return;
     const { catalog } = this.index;

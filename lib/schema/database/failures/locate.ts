@@ -34,7 +34,10 @@ function byLineInBlock({ statement, head }: LoadStep, { context }: SqlError): Lo
   return span ? statement.source.locate(body.start + span[0], body.start + span[1]) : null;
 }
 
-/** Postgres gives no position for an error in a policy, a grant or most of ALTER, but it names what it missed. */
+/**
+ * Postgres gives no position for an error in a policy, a grant or most of ALTER, but its message names the missing
+ * object.
+ */
 function byName({ statement, head }: LoadStep, { message }: SqlError): Location | null {
   const match = NAMED_IN_MESSAGE.exec(message);
   const wanted = match?.[1] ?? match?.[2];

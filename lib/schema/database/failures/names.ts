@@ -9,7 +9,10 @@ import type { Statement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
 import type { NamedObject } from "./types";
 
-/** Asked right after a statement fails. It runs under the SQL's own role and search path, and changes neither. */
+/**
+ * Resolves a statement's names right after it fails, under the migration's current role and search path. It changes
+ * neither.
+ */
 export async function lookUpNames(db: Database, statement: Statement): Promise<NamedObject[]> {
   const names = new Set(namesIn(statement.tokens).map(({ name }) => name.replaceAll("\0", "")));
   const outcome = await db.trial(`
@@ -38,7 +41,9 @@ interface Item {
   readonly origin?: string;
 }
 
-/** Finds what a name in a failed statement stands for in the final catalog. Where it could be several things, it is all. */
+/**
+ * Resolves a name in a failed statement to objects of the final catalog. An ambiguous name resolves to every candidate.
+ */
 export class NameIndex {
   private readonly byName = {
     relation: new Map<string, Item[]>(),

@@ -1,4 +1,4 @@
-/** Failed statements that would have made no difference in the end. */
+/** Recognises no-op failures: failed statements that would have left the final schema as it is. */
 
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
@@ -33,12 +33,12 @@ function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: Name
     if (!statement.tokens.slice(head.rest).some((token) => isWord(token, ...ROLE_POWERS))) return true;
   }
   const succeeded = index.applied.slice(0, at).filter((other) => !other.error && isSameObject(other.step.head, head));
-  // Only the latest statement about an object says what it is now, but a table's other changes don't undo an ADD.
+  // An object is defined by the latest statement about it, except that later changes to a table don't undo an ADD.
   const candidates = head.object === "table" ? succeeded : succeeded.slice(-1);
   return candidates.some((other) => wording(other.step.statement) === wording(statement));
 }
 
-/** For a table that ends with it on, or that never comes to exist. */
+/** Whether the statement only enables row security, on a table that ends up with it enabled or that never exists. */
 function onlyTurnsOnRowSecurity({ statement: { tokens }, head }: LoadStep, index: NameIndex, at: number): boolean {
   const clauses = tokens.slice(head.rest);
   if (
@@ -82,7 +82,7 @@ function isSameObject(a: Head, b: Head): boolean {
   return a.object === b.object && a.name?.name === b.name?.name && a.table?.name === b.table?.name;
 }
 
-/** The same for statements that differ only in layout, comments, quoting of names and `public.`. */
+/** A key that is equal for statements that differ only in layout, comments, quoting of names and `public.`. */
 function wording({ tokens }: Statement): string {
   const isPublic = (at: number): boolean => tokens[at]?.value === "public" && isSymbol(tokens[at + 1], ".");
   const kept = tokens.filter((_, at) => !isPublic(at) && !isPublic(at - 1));

@@ -2,7 +2,7 @@ import type { Catalog } from "../../catalog/types";
 import type { Omission } from "../../input/forms/notes";
 import type { FailedStatement, FailureScope } from "./types";
 
-/** What the input leaves unsaid withholds proofs just as a statement that failed does. */
+/** Treats each omission in the input as a failed statement, so that it withholds proofs in the same way. */
 export function failuresOf(omissions: readonly Omission[], catalog: Catalog): FailedStatement[] {
   const reachOf = ({ table, commands }: Omission): FailureScope => {
     if (!table) return "everything";

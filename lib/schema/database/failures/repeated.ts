@@ -7,7 +7,10 @@ import type { LoadStep } from "../plan";
 
 export const DUPLICATE = ["42710", "42P07", "42723", "42P06", "42701"];
 
-/** For a policy, trigger or constraint that exists already: whether making it afresh gives the same one, however worded. */
+/**
+ * Whether a duplicate policy, trigger or constraint has the same definition as the existing one. Postgres decides, by
+ * recreating it.
+ */
 export async function repeatsWhatExists(db: Database, step: LoadStep, error: SqlError): Promise<boolean> {
   const object = DUPLICATE.includes(error.code) ? objectOf(step) : null;
   if (!object) return false;

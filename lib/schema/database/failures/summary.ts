@@ -5,7 +5,7 @@ import type { FailedStatement } from "./types";
 
 const MAX_NAMES = 8;
 
-/** What was skipped and how to get the rest. A lone failure that lacks no table is told well enough by its own error. */
+/** A warning that sums up the skipped statements. A single failure with no missing table needs only its own error. */
 export function summaryOf(
   failures: readonly FailedStatement[],
   missingTables: readonly string[],

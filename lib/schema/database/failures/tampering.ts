@@ -5,8 +5,8 @@ import type { Catalog } from "../../catalog/types";
 import type { FailedStatement } from "./types";
 
 /**
- * Our own queries, and every replay, rest on `pg_catalog`. SQL that replaces or overloads something there succeeds,
- * but it counts as a failure that could have changed anything.
+ * The engine's queries and replays rely on `pg_catalog`. SQL that replaces or overloads an object there succeeds, but
+ * is reported as a failure that could have changed anything.
  */
 export function tamperingIn(catalog: Catalog, baseline: Baseline, start: Location | undefined): FailedStatement[] {
   const changed = [...catalog.routines.values()].filter(

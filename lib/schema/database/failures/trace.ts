@@ -1,4 +1,6 @@
-/** What a statement would have touched, from its tokens. Whatever is not recognised here touches everything. */
+/**
+ * Bounds what a failed statement would have affected, from its tokens. An unrecognised statement affects everything.
+ */
 
 import { quoteIdent } from "../../../core/sql/quote";
 import { isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
@@ -14,7 +16,7 @@ const QUERY_VERBS = words("select perform call with values table insert update d
 const HARMLESS_VERBS =
   words(`comment security lock show refresh vacuum analyze analyse cluster reindex checkpoint listen
   unlisten notify deallocate close fetch move discard begin start`);
-/** These decide what later statements do, or what is left of earlier ones. */
+/** These commands change what later statements do, or undo earlier ones. */
 const WIDE_VERBS = words("reassign import execute prepare commit end rollback abort release savepoint");
 const HARMLESS_OBJECTS = [
   ...words("index publication statistics extension sequence collation server tablespace"),
@@ -32,7 +34,9 @@ export class Tracer {
 
   constructor(private readonly footprint: Footprint) {}
 
-  /** For a statement that Postgres could not parse, whose text may be several statements or hide some in quotes. */
+  /**
+   * Traces text that Postgres could not parse. It may be several statements, or hide some behind an unbalanced quote.
+   */
   unparsed({ tokens, text, source }: Statement): void {
     const isPlainQuote = (token: Token): boolean => token.kind !== "word" && source.text[token.start] !== "$";
     const hidesStatements = tokens.some(
@@ -81,7 +85,7 @@ export class Tracer {
     } else this.garbled(tokens);
   }
 
-  /** Its function would have run for one more table, and stays as it is for the others. */
+  /** The trigger's function would have run for one more table. The function itself is unchanged. */
   private trigger(tokens: readonly Token[], { table, rest }: Head): void {
     this.footprint.relation(table);
     this.footprint.mentions(namesIn(tokens.slice(rest)), "written");
@@ -195,7 +199,7 @@ export class Tracer {
     for (const body of bodies) this.body(body.value, true);
   }
 
-  /** Code that would have run. An audit trigger's dynamic SQL is a write, so there only dynamic DDL counts. */
+  /** Traces a body that would have run. A trigger's dynamic SQL is taken for DML unless its text has a DDL keyword. */
   private body(text: string, anyDynamicSqlCounts: boolean): void {
     if (this.entered.has(text)) return;
     this.entered.add(text);
@@ -210,7 +214,7 @@ export class Tracer {
     }
   }
 
-  /** Not a statement that we know, perhaps by a slip in its first words. */
+  /** Traces an unrecognised statement, which may have a typo in its first words. */
   private garbled(tokens: readonly Token[]): void {
     const { footprint } = this;
     const namesRole = namesIn(tokens).some(({ name }) => name !== "public" && footprint.index.catalog.roles.has(name));
@@ -229,7 +233,7 @@ function bodiesOf(tokens: readonly Token[]): string[] {
   return tokens.filter((token) => token.kind === "string").map((token) => token.value);
 }
 
-/** `set_config` can change who the caller is, so it reaches as far as dynamic SQL does. */
+/** Whether the code has dynamic SQL, or `set_config`, which can change who the caller is. */
 function buildsSql(tokens: readonly Token[]): boolean {
   const hasBareExecute = tokens.some(
     (token, at) => isWord(token, "execute") && !isWord(tokens[at + 1], "function", "procedure", "on"),

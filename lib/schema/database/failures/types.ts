@@ -7,17 +7,17 @@ export type FailureScope =
   | "nothing"
   | "everything"
   | {
-      /** Those whose rows it could have let a caller read. */
+      /** The relations that the statement could have let a caller read. */
       readonly relations: ReadonlySet<Oid>;
-      /** Of those, the ones that it could have let a caller write. */
+      /** The subset of `relations` that it could have let a caller write. */
       readonly written: ReadonlySet<Oid>;
-      /** Of those, the ones whose columns, policies, triggers or grants it could have changed. */
+      /** The subset of `written` whose columns, policies, triggers or grants it could have changed. */
       readonly altered: ReadonlySet<Oid>;
-      /** Those that it could have let a caller run. */
+      /** The routines that it could have let a caller run. */
       readonly routines: ReadonlySet<Oid>;
-      /** Those that could have behaved otherwise. */
+      /** The routines whose behaviour it could have changed. */
       readonly changed: ReadonlySet<Oid>;
-      /** Absent if it could have changed any. */
+      /** The commands whose access it could have changed. Absent if that is every command. */
       readonly commands?: readonly Command[];
     };
 
@@ -26,8 +26,8 @@ export interface FailedStatement {
   readonly location: Location;
   readonly error: SqlError;
   /**
-   * What it creates, alters or drops, such as `policy` or `table`. Otherwise its first word, such as `grant`. An
-   * `omission` is no statement but what the input leaves unsaid, and its error is a whole sentence.
+   * The kind of object that the statement creates, alters or drops, such as `policy`, or else its first word, such as
+   * `grant`. An `omission` is something missing from the input, and its error is a whole sentence.
    */
   readonly kind: string;
   readonly affects: FailureScope;
@@ -41,7 +41,7 @@ export interface FailedStatement {
   };
 }
 
-/** An object that a failed statement's words named at the time, whatever it is called later. */
+/** An object that a failed statement named when it ran, even if the object was renamed later. */
 export interface NamedObject {
   readonly kind: "relation" | "routine" | "type";
   readonly oid: Oid;
