@@ -1,6 +1,7 @@
 import { must } from "../../lib/core/unreachable";
 import { lowerProgram } from "../../lib/program/ir/program";
 import type {
+  AssignTarget,
   Body,
   EffectSummary,
   Expr,
@@ -9,7 +10,6 @@ import type {
   Into,
   Query,
   Statement,
-  Target,
   Write,
 } from "../../lib/program/ir/types";
 import type { Catalog, Relation } from "../../lib/schema/catalog/types";
@@ -244,7 +244,7 @@ export class Printer {
     return ` into ${strict ? "strict " : ""}${targets}`;
   }
 
-  private target({ slot, field }: Target): string {
+  private target({ slot, field }: AssignTarget): string {
     return field === null ? this.slot(slot) : `${this.slot(slot)}.${field}`;
   }
 

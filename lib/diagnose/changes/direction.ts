@@ -1,6 +1,6 @@
 import type { Command } from "../../core/types";
 import type { Rule } from "../../program/intent/types";
-import { BOOL, constant } from "../../program/ir/build";
+import { BOOL_OID, constantExpr } from "../../program/ir/build";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { anyRow, mayHold } from "../../verify/checks/rule";
@@ -24,7 +24,7 @@ import { describeRefusal, titleOf, told } from "./words";
 const MAX_EXAMPLES = 4;
 
 const ANYONE: Rule = {
-  expr: constant(BOOL, "t"),
+  expr: constantExpr(BOOL_OID, "t"),
   sql: "true",
   onPair: false,
   text: "public",

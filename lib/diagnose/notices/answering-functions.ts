@@ -1,5 +1,5 @@
 import type { Finding } from "../../core/types";
-import { type Code, visitExprs } from "../../program/ir/walk";
+import { type IrNode, visitExprs } from "../../program/ir/walk";
 import { baseType } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
 import type { EntryPoint } from "../../verify/routes/entry-points";
@@ -41,7 +41,7 @@ export function answeringFunctions(analysis: Analysis): Finding[] {
   });
 }
 
-function hasAggregate(code: Code | null | undefined): boolean {
+function hasAggregate(code: IrNode | null | undefined): boolean {
   let found = false;
   if (code)
     visitExprs(code, ({ kind }) => {

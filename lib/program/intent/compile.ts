@@ -1,6 +1,6 @@
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { Database, SqlError } from "../../schema/connection";
-import { BOOL } from "../ir/build";
+import { BOOL_OID } from "../ir/build";
 import { type CompiledCondition, compileCondition } from "../ir/condition";
 import type { Expr } from "../ir/types";
 import type { IntentError, TextRange } from "./errors";
@@ -10,7 +10,7 @@ import { joined, type Sql, sourceAt, textOf } from "./sql";
 import type { Condition } from "./types";
 
 export function constantCondition(value: boolean): Condition {
-  return { sql: String(value), onPair: false, expr: { kind: "constant", type: BOOL, text: value ? "t" : "f" } };
+  return { sql: String(value), onPair: false, expr: { kind: "constant", type: BOOL_OID, text: value ? "t" : "f" } };
 }
 
 /** Has Postgres resolve conditions, each distinct one once. */
@@ -54,7 +54,7 @@ export class RuleCompiler {
     }
     if (branches.length < sqls.length) return null;
     if (branches.length === 1 && branches[0]) return { ...branches[0], branches };
-    const expr: Expr = { kind: "or", type: BOOL, operands: branches.map((branch) => branch.expr) };
+    const expr: Expr = { kind: "or", type: BOOL_OID, operands: branches.map((branch) => branch.expr) };
     return { expr, sql: textOf(joined("or", sqls)), onPair, branches };
   }
 }

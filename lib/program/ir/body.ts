@@ -1,5 +1,5 @@
 import type { Relation, Routine, Trigger } from "../../schema/catalog/types";
-import { BOOL, constant, isInput, TEXT } from "./build";
+import { BOOL_OID, constantExpr, isInput, TEXT_OID } from "./build";
 import type { Compiler } from "./compiler";
 import { ANYTHING, NOTHING, SummaryBuilder } from "./effect-summary";
 import { isAppSetting, isIdentitySetting } from "./hazards";
@@ -9,14 +9,14 @@ import { lowerSqlFunction } from "./sql-function";
 import type { Body, Expr, Statement } from "./types";
 
 /** The trigger that a trigger function is compiled for. */
-export interface Firing {
+export interface TriggerSite {
   readonly relation: Relation;
   readonly trigger: Trigger;
 }
 
-export function lowerBody(compiler: Compiler, routine: Routine, firing: Firing | null): Body {
+export function lowerBody(compiler: Compiler, routine: Routine, site: TriggerSite | null): Body {
   try {
-    const body = lowerByLanguage(compiler, routine, firing);
+    const body = lowerByLanguage(compiler, routine, site);
     const names = Object.keys(routine.settings).filter((name) => isIdentitySetting(name) || isAppSetting(name));
     if (names.length === 0) return body;
     const summary = new SummaryBuilder();
@@ -24,34 +24,34 @@ export function lowerBody(compiler: Compiler, routine: Routine, firing: Firing |
     const gap = { what: `SET ${names.join(", ")}`, location: routine.location, summary, inputs: [] };
     return { ...body, statements: [{ kind: "opaque", gap, assigns: [], returns: false }, ...body.statements] };
   } catch (error) {
-    return unreadable(routine, firing, error instanceof RangeError ? "very deeply nested code" : reasonOf(error));
+    return opaqueBody(routine, site, error instanceof RangeError ? "very deeply nested code" : reasonOf(error));
   }
 }
 
-function lowerByLanguage(compiler: Compiler, routine: Routine, firing: Firing | null): Body {
-  if (firing && (routine.origin === "system" || routine.standIn)) return stockTrigger(routine, firing);
+function lowerByLanguage(compiler: Compiler, routine: Routine, site: TriggerSite | null): Body {
+  if (site && (routine.origin === "system" || routine.standIn)) return builtinTrigger(routine, site);
   if (routine.source && routine.language === "sql") return lowerSqlFunction(compiler, routine, routine.source);
   if (routine.source && routine.language === "plpgsql")
-    return lowerPlpgsql(compiler, routine, routine.source.text, firing);
+    return lowerPlpgsql(compiler, routine, routine.source.text, site);
   throw new Unsupported(routine.kind === "aggregate" ? "a custom aggregate" : `a function in ${routine.language}`);
 }
 
-function signatureOf(routine: Routine, firing: Firing | null): Omit<Body, "statements"> {
-  if (!firing) {
+function bodySignature(routine: Routine, site: TriggerSite | null): Omit<Body, "statements"> {
+  if (!site) {
     const inputs = routine.parameters.filter(isInput);
     return { variables: inputs.map(({ name, type }, index) => ({ name: name ?? `$${index + 1}`, type })), special: {} };
   }
-  const type = firing.relation.rowType;
+  const type = site.relation.rowType;
   const variables = [
     { name: "new", type },
     { name: "old", type },
-    { name: "tg_op", type: TEXT },
+    { name: "tg_op", type: TEXT_OID },
   ];
   return { variables, special: { new: 0, old: 1, operation: 2 } };
 }
 
-export function unreadable(routine: Routine, firing: Firing | null, what: string): Body {
-  const signature = signatureOf(routine, firing);
+export function opaqueBody(routine: Routine, site: TriggerSite | null, what: string): Body {
+  const signature = bodySignature(routine, site);
   const inputs = signature.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
   const gap = { what, location: routine.location, summary: ANYTHING, inputs };
   return { ...signature, statements: [{ kind: "opaque", gap, assigns: inputs.map((_, slot) => slot), returns: true }] };
@@ -73,8 +73,8 @@ const FILLS: Readonly<Record<string, (position: number) => boolean>> = {
   http_request: () => false,
 };
 
-function stockTrigger(routine: Routine, firing: Firing): Body {
-  const { relation, trigger } = firing;
+function builtinTrigger(routine: Routine, site: TriggerSite): Body {
+  const { relation, trigger } = site;
   const fills = FILLS[routine.name];
   if (!fills) throw new Unsupported(`the trigger function ${routine.name}`);
   const row: Expr = { kind: "variable", type: relation.rowType, slot: 0 };
@@ -84,13 +84,13 @@ function stockTrigger(routine: Routine, firing: Firing): Body {
     names.includes(name) ? [{ kind: "assign", target: { slot: 0, field }, value: { kind: "opaque", type, gap } }] : [],
   );
   if (routine.name === "suppress_redundant_updates_trigger") {
-    const skip: Statement = { kind: "return", value: constant(relation.rowType, null) };
+    const skip: Statement = { kind: "return", value: constantExpr(relation.rowType, null) };
     statements.push({
       kind: "if",
-      condition: { kind: "opaque", type: BOOL, gap },
+      condition: { kind: "opaque", type: BOOL_OID, gap },
       consequent: [skip],
       alternative: [],
     });
   }
-  return { ...signatureOf(routine, firing), statements: [...statements, { kind: "return", value: row }] };
+  return { ...bodySignature(routine, site), statements: [...statements, { kind: "return", value: row }] };
 }

@@ -1,17 +1,17 @@
 import type { Oid } from "../../schema/catalog/types";
-import { ANY, and, BOOL, isInput, not, or } from "./build";
-import type { Scope } from "./context";
+import { ANY_OID, and, BOOL_OID, isInput, not, or } from "./build";
+import type { LoweringScope } from "./context";
 import { isEmptySummary } from "./effect-summary";
 import { lowerExpr } from "./expression";
-import { gapOf } from "./gaps";
+import { gapOfTree } from "./gaps";
 import { runsAnySql } from "./hazards";
-import { type Node, nth, Unsupported } from "./node-tree";
-import { typeOf } from "./references";
+import { nth, type PgNode, Unsupported } from "./node-tree";
+import { typeOfNode } from "./references";
 import type { Call, Expr } from "./types";
 
 const CAST_FORMATS = [1, 2];
 
-export function lowerFunction(scope: Scope, node: Node): Call {
+export function lowerFunction(scope: LoweringScope, node: PgNode): Call {
   const routine = scope.context.catalog.routines.get(node.number("funcid"));
   if (!routine) throw new Unsupported("a call of an unknown function");
   if (runsAnySql(routine)) throw new Unsupported(`a call of ${routine.name}`);
@@ -26,14 +26,14 @@ export function lowerFunction(scope: Scope, node: Node): Call {
     { length: Math.max(inputs.length, given.length) },
     (_, position) => given[position] ?? lowerExpr(scope, nth(defaults, position - inputs.length + defaults.length)),
   );
-  if (node.flag("funcvariadic") && inputs.at(-1)?.type === ANY) {
+  if (node.flag("funcvariadic") && inputs.at(-1)?.type === ANY_OID) {
     const last = args.pop();
     if (last?.kind !== "array") throw new Unsupported("a VARIADIC argument");
     args.push(...last.items);
   }
   return {
     kind: "call",
-    type: typeOf(scope, node),
+    type: typeOfNode(scope, node),
     routine: routine.oid,
     args,
     operator: null,
@@ -42,11 +42,11 @@ export function lowerFunction(scope: Scope, node: Node): Call {
   };
 }
 
-export function lowerOperator(scope: Scope, node: Node, type: Oid): Call {
+export function lowerOperator(scope: LoweringScope, node: PgNode, type: Oid): Call {
   return operatorCall(scope, node.number("opno"), type, node.children("args"), node.number("inputcollid"));
 }
 
-function operatorCall(scope: Scope, oid: Oid, type: Oid, operands: readonly Node[], collation: Oid): Call {
+function operatorCall(scope: LoweringScope, oid: Oid, type: Oid, operands: readonly PgNode[], collation: Oid): Call {
   const operator = scope.context.catalog.operators.get(oid);
   if (!operator) throw new Unsupported("an unknown operator");
   const args = operands.map((operand) => lowerExpr(scope, operand));
@@ -57,12 +57,12 @@ function operatorCall(scope: Scope, oid: Oid, type: Oid, operands: readonly Node
  * Lowers `<`, `<=`, `>` or `>=` on rows: the first unequal pair of fields decides. The parser already expands `=` and
  * `<>`.
  */
-export function lowerRowComparison(scope: Scope, node: Node, position = 0): Expr {
+export function lowerRowComparison(scope: LoweringScope, node: PgNode, position = 0): Expr {
   const operators = node.numbers("opnos");
   const operator = nth(operators, position);
   const operands = [nth(node.children("largs"), position), nth(node.children("rargs"), position)];
   const apply = (oid: Oid): Call =>
-    operatorCall(scope, oid, BOOL, operands, nth(node.numbers("inputcollids"), position));
+    operatorCall(scope, oid, BOOL_OID, operands, nth(node.numbers("inputcollids"), position));
   const ordered = apply(operator);
   if (position === operators.length - 1) return ordered;
   const equal = apply(equalityBeside(scope, operator));
@@ -72,7 +72,7 @@ export function lowerRowComparison(scope: Scope, node: Node, position = 0): Expr
   throw new Unsupported("a comparison of rows");
 }
 
-function equalityBeside(scope: Scope, ordering: Oid): Oid {
+function equalityBeside(scope: LoweringScope, ordering: Oid): Oid {
   const { operators, routines } = scope.context.catalog;
   const signatureOf = (oid: Oid): string | null => {
     const routine = routines.get(operators.get(oid)?.routine ?? 0);
@@ -84,18 +84,18 @@ function equalityBeside(scope: Scope, ordering: Oid): Oid {
   return nth(found, 0)[0];
 }
 
-export function lowerAggregate(scope: Scope, node: Node): Expr {
+export function lowerAggregate(scope: LoweringScope, node: PgNode): Expr {
   if (node.number("agglevelsup") > 0) throw new Unsupported("an aggregate of an outer query");
   const entries = node.children("args");
   const sortKeys = entries.filter((entry) => entry.flag("resjunk"));
-  if (sortKeys.length > 0 && !isEmptySummary(gapOf(scope, sortKeys, "").summary)) {
+  if (sortKeys.length > 0 && !isEmptySummary(gapOfTree(scope, sortKeys, "").summary)) {
     throw new Unsupported("an aggregate that is ordered by a subquery or a call");
   }
   const args = entries.filter((entry) => !entry.flag("resjunk")).map((entry) => entry.child("expr"));
   const filter = node.optional("aggfilter");
   return {
     kind: "aggregate",
-    type: typeOf(scope, node),
+    type: typeOfNode(scope, node),
     routine: node.number("aggfnoid"),
     args: [...node.children("aggdirectargs"), ...args].map((arg) => lowerExpr(scope, arg)),
     filter: filter && lowerExpr(scope, filter),
@@ -103,8 +103,12 @@ export function lowerAggregate(scope: Scope, node: Node): Expr {
   };
 }
 
-export function lowerWindowFunction(scope: Scope, node: Node): Expr {
+export function lowerWindowFunction(scope: LoweringScope, node: PgNode): Expr {
   const filter = node.optional("aggfilter");
   const inputs = [...node.children("args"), ...(filter ? [filter] : [])].map((arg) => lowerExpr(scope, arg));
-  return { kind: "opaque", type: typeOf(scope, node), gap: { ...gapOf(scope, node, "a window function"), inputs } };
+  return {
+    kind: "opaque",
+    type: typeOfNode(scope, node),
+    gap: { ...gapOfTree(scope, node, "a window function"), inputs },
+  };
 }

@@ -1,12 +1,12 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Routine } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
-import type { Cautions } from "./cautions";
-import type { Place } from "./coerce";
-import type { Context } from "./context";
-import { type Node, nodesIn, readTree } from "./node-tree";
+import type { DeclaredType } from "./coerce";
+import type { LoweringContext } from "./context";
+import { nodesIn, type PgNode, readTree } from "./node-tree";
 import { inScratch, SCRATCH } from "./scratch";
-import type { Split } from "./split/split";
+import type { SplitStatement } from "./split/split";
+import type { WholeProgramFacts } from "./whole-program-facts";
 
 /** One statement, to be compiled as the body of a scratch SQL function. */
 export interface Snippet {
@@ -21,7 +21,7 @@ export interface Snippet {
 }
 
 export type Compiled =
-  | { readonly ok: true; readonly query: Node; readonly parameters: readonly string[] }
+  | { readonly ok: true; readonly query: PgNode; readonly parameters: readonly string[] }
   | { readonly ok: false; readonly message: string };
 
 /** Snippets that share one function, which is much cheaper than one each. */
@@ -71,11 +71,11 @@ end $$;
  * queued and reported as a failure. `settle` compiles the queue and runs the lowering again.
  */
 export class Compiler {
-  readonly cautions: Cautions = { entangled: new Set(), hidden: new Map() };
+  readonly facts: WholeProgramFacts = { unsplittable: new Set(), hidden: new Map() };
   /** The statements that were split, each with the condition under which its split is sound. */
-  readonly splits: { routine: Routine; node: Node; holds: Split["holds"] }[] = [];
+  readonly splits: { routine: Routine; node: PgNode; isSound: SplitStatement["isSound"] }[] = [];
   private readonly compiled = new Map<string, Compiled>();
-  private readonly types = new Map<string, Place | null>();
+  private readonly types = new Map<string, DeclaredType | null>();
   private readonly recordTypes = new Map<string, string>();
   private wantedTypes = new Map<string, TypeRequest>();
   private wanted = new Set<string>();
@@ -85,7 +85,7 @@ export class Compiler {
 
   constructor(
     private readonly db: Database,
-    readonly context: Context,
+    readonly context: LoweringContext,
   ) {}
 
   /** Reruns each job until none of its requests is pending, and returns the results of those last runs. */
@@ -124,7 +124,7 @@ export class Compiler {
   }
 
   /** The type with this name, or the row type of the relation. Null if there is none. */
-  type(searchPath: string, text: string, ofRelation: boolean): Place | null {
+  type(searchPath: string, text: string, ofRelation: boolean): DeclaredType | null {
     const key = JSON.stringify([searchPath, text, ofRelation]);
     if (!this.types.has(key)) {
       this.misses++;
@@ -175,7 +175,7 @@ export class Compiler {
          and pronamespace in (select oid from pg_namespace where starts_with(nspname, '${SCRATCH}'))
        where n > ${types.length} order by n`,
     );
-    const trees: Node[] = [];
+    const trees: PgNode[] = [];
     const retries: Group[] = [];
     groups.forEach((group, index) => {
       const { error, tree } = rows[index] ?? {};

@@ -1,8 +1,8 @@
 import { quoteLiteral } from "../../core/sql/quote";
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
-import { BOOL, BPCHAR, constant, INT2, INT4, INT8, TEXT, VARCHAR } from "./build";
-import { type Node, Unsupported, type Value, visitNodes } from "./node-tree";
+import { BOOL_OID, BPCHAR_OID, constantExpr, INT2_OID, INT4_OID, INT8_OID, TEXT_OID, VARCHAR_OID } from "./build";
+import { type PgNode, type PgValue, Unsupported, visitNodes } from "./node-tree";
 import { inScratch, SCRATCH } from "./scratch";
 import type { Expr } from "./types";
 
@@ -28,7 +28,7 @@ export class Constants {
 
   constructor(private readonly catalog: Catalog) {}
 
-  async learn(db: Database, trees: Value): Promise<void> {
+  async learn(db: Database, trees: PgValue): Promise<void> {
     const wanted = new Set<string>();
     visitNodes(trees, (node) => {
       if (node.tag !== "CONST" || node.flag("constisnull") || decode(node) !== null) return;
@@ -46,32 +46,32 @@ export class Constants {
     for (const [index, tree] of list.entries()) this.printed.set(tree, literalText(rows[index]?.sql ?? null));
   }
 
-  lower(node: Node, type: Oid): Expr {
-    if (node.flag("constisnull")) return constant(type, null);
+  lower(node: PgNode, type: Oid): Expr {
+    if (node.flag("constisnull")) return constantExpr(type, null);
     const text = decode(node) ?? this.printed.get(treeOf(node)) ?? null;
     if (text === null) throw new Unsupported("a constant that Postgres can't print");
     const { shape } = this.catalog.types.get(type) ?? {};
     const array = shape?.kind === "array" && shape.element !== BOX ? readArray(text) : null;
-    if (shape?.kind !== "array" || array?.start !== 1) return constant(type, text);
-    return { kind: "array", type, items: array.items.map((item) => constant(shape.element, item)) };
+    if (shape?.kind !== "array" || array?.start !== 1) return constantExpr(type, text);
+    return { kind: "array", type, items: array.items.map((item) => constantExpr(shape.element, item)) };
   }
 }
 
-function decode(node: Node): string | null {
+function decode(node: PgNode): string | null {
   const bytes = node.bytes("constvalue");
   const view = new DataView(bytes.buffer);
   switch (node.number("consttype")) {
-    case BOOL:
+    case BOOL_OID:
       return bytes[0] ? "t" : "f";
-    case INT2:
+    case INT2_OID:
       return String(view.getInt16(0, true));
-    case INT4:
+    case INT4_OID:
       return String(view.getInt32(0, true));
-    case INT8:
+    case INT8_OID:
       return String(view.getBigInt64(0, true));
-    case TEXT:
-    case VARCHAR:
-    case BPCHAR:
+    case TEXT_OID:
+    case VARCHAR_OID:
+    case BPCHAR_OID:
       // The low bits of the header are clear for a plain value with a length of four bytes.
       return (view.getUint8(0) & 3) === 0 ? utf8.decode(bytes.subarray(4)) : null;
     default:
@@ -79,7 +79,7 @@ function decode(node: Node): string | null {
   }
 }
 
-function treeOf(node: Node): string {
+function treeOf(node: PgNode): string {
   const bytes = node.bytes("constvalue");
   const length = node.flag("constbyval") ? node.number("constlen") : bytes.length;
   return (

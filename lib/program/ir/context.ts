@@ -2,7 +2,7 @@ import type { Location } from "../../core/types";
 import type { Catalog, NodeTree, Oid } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import { Constants } from "./constants";
-import { type Node, nodesIn, readTree, Unsupported } from "./node-tree";
+import { nodesIn, type PgNode, readTree, Unsupported } from "./node-tree";
 import type { Expr, Query, Slot, SourceId } from "./types";
 import { OLD } from "./types";
 
@@ -12,7 +12,7 @@ export interface Cast {
 }
 
 /** The state shared by all lowering of one catalog, with the few facts that lowering needs and the catalog lacks. */
-export interface Context {
+export interface LoweringContext {
   readonly catalog: Catalog;
   readonly constants: Constants;
   /** The casts that an assignment may use, by `source target`. */
@@ -25,12 +25,12 @@ export interface Context {
   /** The WHERE of each rewrite rule that has one, by `relation name`. */
   readonly ruleConditions: ReadonlyMap<string, NodeTree>;
   /** The outermost nodes of a tree from the catalog. */
-  read(tree: NodeTree): Node[];
+  read(tree: NodeTree): PgNode[];
   newSource(): SourceId;
 }
 
 /** A range table entry, with what is needed to resolve references to its columns. */
-export interface Source {
+export interface RangeSource {
   readonly id: SourceId;
   /** The `attnum` at each index, where columns may have been dropped. */
   readonly numbers?: readonly number[];
@@ -44,16 +44,16 @@ export interface Source {
 export interface Level {
   readonly parent: Level | null;
   /** Null for the implicit row of a stored expression, such as a policy or a CHECK. */
-  readonly query: Node | null;
+  readonly query: PgNode | null;
   /** By range table index. */
-  readonly sources: Map<number, Source>;
+  readonly sources: Map<number, RangeSource>;
   /** The set-returning calls among the outputs, which have moved to FROM. */
-  hoisted?: ReadonlyMap<Node, Expr>;
+  hoisted?: ReadonlyMap<PgNode, Expr>;
 }
 
 /** What resolves the column and parameter references in a subtree. */
-export interface Scope {
-  readonly context: Context;
+export interface LoweringScope {
+  readonly context: LoweringContext;
   readonly location: Location | null;
   readonly level: Level | null;
   /** Inlining can multiply a tree's size. Once this many nodes are spent, the rest is opaque. */
@@ -66,7 +66,7 @@ export interface Scope {
    */
   readonly readsClock?: boolean;
   /** The RETURNING rows of each data-modifying CTE that has been split off as a statement of its own. */
-  readonly written?: ReadonlyMap<Node, () => Query>;
+  readonly written?: ReadonlyMap<PgNode, () => Query>;
   /** The outermost CTEs that stand in for a trigger's transition tables. */
   readonly transitions?: readonly string[];
   /** The overloads that a caller's search path may hide. */
@@ -77,7 +77,11 @@ export interface Scope {
 
 const NODE_BUDGET = 50_000;
 
-export function newScope(context: Context, location: Location | null, overrides: Partial<Scope> = {}): Scope {
+export function newScope(
+  context: LoweringContext,
+  location: Location | null,
+  overrides: Partial<LoweringScope> = {},
+): LoweringScope {
   const parameter = (): never => {
     throw new Unsupported("a parameter");
   };
@@ -99,21 +103,21 @@ union all
 select 'transition', oid::text, to_json(array_remove(array[tgoldtable, tgnewtable], null))::text
 from pg_trigger where tgoldtable is not null or tgnewtable is not null`;
 
-const contexts = new WeakMap<Catalog, Context>();
-const parsedTrees = new WeakMap<Database, Map<NodeTree, Node[]>>();
+const contexts = new WeakMap<Catalog, LoweringContext>();
+const parsedTrees = new WeakMap<Database, Map<NodeTree, PgNode[]>>();
 
 /** There is one context per catalog, so that source ids are unique across the program and the intent's conditions. */
-export async function contextFor(db: Database, catalog: Catalog): Promise<Context> {
+export async function contextFor(db: Database, catalog: Catalog): Promise<LoweringContext> {
   const known = contexts.get(catalog);
   if (known) return known;
   const facts = await db.lookUp(FACTS);
   if (!facts.ok) throw new Error(`Internal error: could not read the casts: ${facts.error.message}`);
   const entries = (kind: string): [string, string][] =>
     facts.rows.filter((row) => row.kind === kind).map((row) => [row.key ?? "", row.value ?? ""]);
-  const trees = parsedTrees.get(db) ?? new Map<NodeTree, Node[]>();
+  const trees = parsedTrees.get(db) ?? new Map<NodeTree, PgNode[]>();
   parsedTrees.set(db, trees);
   let lastSource = OLD;
-  const context: Context = {
+  const context: LoweringContext = {
     catalog,
     constants: new Constants(catalog),
     casts: new Map(entries("cast").map(([key, value]) => [key, readCast(value)])),
@@ -121,7 +125,7 @@ export async function contextFor(db: Database, catalog: Catalog): Promise<Contex
     constraintIndexes: new Map(entries("index").map(([key, value]) => [Number(key), Number(value)])),
     transitionTables: new Map(entries("transition").map(([key, value]) => [Number(key), JSON.parse(value)])),
     ruleConditions: new Map(entries("rule")),
-    read(tree): Node[] {
+    read(tree): PgNode[] {
       const nodes = trees.get(tree) ?? nodesIn(readTree(tree));
       trees.set(tree, nodes);
       return nodes;

@@ -59,7 +59,7 @@ beforeAll(async () => {
   effects = new EffectAnalysis(schema.catalog, schema.program);
 });
 
-test("direct mentions follow nothing", () => {
+test("direct effects exclude those of callees", () => {
   expect(schema.printer().summary(directEffectsOf(schema.catalog, schema.body("ping").statements))).toBe(
     "call pong, read log",
   );

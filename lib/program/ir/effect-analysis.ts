@@ -11,7 +11,7 @@ import {
   ROW,
   type WriteKinds,
 } from "./types";
-import { assignedSlots, type Code, columnsUsed, visitStatements, WHOLE_ROW } from "./walk";
+import { assignedSlots, columnsUsed, type IrNode, visitStatements, WHOLE_ROW } from "./walk";
 
 type WriteCommand = "insert" | "update" | "delete";
 
@@ -20,15 +20,15 @@ type WriteCommand = "insert" | "update" | "delete";
  * policies.
  */
 interface Event {
-  readonly kind: WriteCommand | "truncate" | "read" | "call" | "guard";
+  readonly kind: WriteCommand | "truncate" | "read" | "call" | "policies";
   readonly oid: Oid;
   readonly column: number;
 }
 
 /** A node of the effect graph: an event, and the effects that it directly causes. */
-interface Step {
+interface EffectNode {
   readonly event: Event;
-  follows?: { readonly summary: EffectSummary; readonly steps: readonly Step[] };
+  follows?: { readonly summary: EffectSummary; readonly steps: readonly EffectNode[] };
 }
 
 /**
@@ -36,7 +36,7 @@ interface Step {
  * policies. It ignores roles and privileges.
  */
 export class EffectAnalysis {
-  private readonly steps = new Map<string, Step>();
+  private readonly steps = new Map<string, EffectNode>();
   private readonly closures = new WeakMap<EffectSummary, EffectSummary>();
   private readonly roots = new Map<string, EffectSummary>();
   private readonly referrers = new Map<Oid, Set<Relation>>();
@@ -54,7 +54,7 @@ export class EffectAnalysis {
     }
   }
 
-  of(node: Code): EffectSummary {
+  of(node: IrNode): EffectSummary {
     return this.ofSummary(directEffectsOf(this.catalog, node));
   }
 
@@ -88,19 +88,19 @@ export class EffectAnalysis {
     const found = new SummaryBuilder().add(summary);
     // A set visits what is added while it is being iterated.
     const reached = new Set(this.stepsOf(summary));
-    const guards = new Set<Step>();
+    const policyNodes = new Set<EffectNode>();
     for (const step of reached) {
       const follows = this.follow(step);
       record(found, step.event, follows.summary);
-      for (const next of follows.steps) (next.event.kind === "guard" ? guards : reached).add(next);
+      for (const next of follows.steps) (next.event.kind === "policies" ? policyNodes : reached).add(next);
     }
     // A policy's reads only filter rows, so they are left out. Its writes and settings persist.
-    for (const step of guards) {
+    for (const step of policyNodes) {
       if (reached.has(step)) continue;
       const follows = this.follow(step);
       const isSilent = step.event.kind === "read" || step.event.kind === "call";
       record(found, isSilent ? null : step.event, follows.summary);
-      for (const next of follows.steps) guards.add(next);
+      for (const next of follows.steps) policyNodes.add(next);
     }
     found.setsSession ||= [...found.settings].some(this.identifies);
     this.closures.set(summary, found);
@@ -116,14 +116,14 @@ export class EffectAnalysis {
     return this.ofSummary(must(this.roots.get(key)));
   }
 
-  private step(kind: Event["kind"], oid: Oid, column = -1): Step {
+  private step(kind: Event["kind"], oid: Oid, column = -1): EffectNode {
     const key = `${kind} ${oid} ${column}`;
     const step = this.steps.get(key) ?? { event: { kind, oid, column } };
     this.steps.set(key, step);
     return step;
   }
 
-  private stepsOf({ reads, calls, writes }: EffectSummary): Step[] {
+  private stepsOf({ reads, calls, writes }: EffectSummary): EffectNode[] {
     const steps = [...reads].map((oid) => this.step("read", oid));
     for (const oid of calls) steps.push(this.step("call", oid));
     for (const [oid, kinds] of writes) {
@@ -133,17 +133,17 @@ export class EffectAnalysis {
     return steps;
   }
 
-  private follow(step: Step): NonNullable<Step["follows"]> {
+  private follow(step: EffectNode): NonNullable<EffectNode["follows"]> {
     if (step.follows) return step.follows;
     const { kind, oid, column } = step.event;
     const summary = new SummaryBuilder();
     if (kind === "call") this.afterCall(summary, oid);
     else if (kind === "read") this.afterRead(summary, this.relation(oid));
-    else if (kind === "guard") this.afterGuard(summary, oid);
+    else if (kind === "policies") this.afterPolicies(summary, oid);
     else if (kind === "truncate") this.afterTruncate(summary, this.relation(oid));
     else this.afterWrite(summary, this.relation(oid), kind, column);
-    const guards = kind === "call" || kind === "guard" ? [] : [this.step("guard", oid)];
-    step.follows = { summary, steps: [...this.stepsOf(summary), ...guards] };
+    const policyNodes = kind === "call" || kind === "policies" ? [] : [this.step("policies", oid)];
+    step.follows = { summary, steps: [...this.stepsOf(summary), ...policyNodes] };
     return step.follows;
   }
 
@@ -159,7 +159,7 @@ export class EffectAnalysis {
     for (const relative of this.family(relation)) found.reads.add(relative.oid);
   }
 
-  private afterGuard(found: SummaryBuilder, oid: Oid): void {
+  private afterPolicies(found: SummaryBuilder, oid: Oid): void {
     for (const policy of this.code(oid).policies) this.addCode(found, [policy.using, policy.withCheck]);
   }
 
@@ -241,7 +241,7 @@ export class EffectAnalysis {
     return body;
   }
 
-  private addCode(found: SummaryBuilder, pieces: readonly (Code | null)[]): void {
+  private addCode(found: SummaryBuilder, pieces: readonly (IrNode | null)[]): void {
     for (const piece of pieces) if (piece) found.add(directEffectsOf(this.catalog, piece));
   }
 
@@ -269,7 +269,7 @@ function record(found: SummaryBuilder, event: Event | null, follows: EffectSumma
   found.anything ||= follows.anything;
   found.setsSession ||= follows.setsSession;
   for (const name of follows.settings) found.settings.add(name);
-  if (!event || event.kind === "guard") return;
+  if (!event || event.kind === "policies") return;
   if (event.kind === "read") found.reads.add(event.oid);
   else if (event.kind === "call") found.calls.add(event.oid);
   else found.write(event.oid, event.kind === "truncate" ? { truncate: true } : kindsOf(event.kind, [event.column]));

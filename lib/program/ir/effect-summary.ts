@@ -1,10 +1,10 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
 import { isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
-import { Node, readTree, type Value, visitNodes } from "./node-tree";
+import { PgNode, type PgValue, readTree, visitNodes } from "./node-tree";
 import { isNeutralPath, schemasOn } from "./search-path";
 import type { Assignment, EffectSummary, Expr, Write, WriteKinds } from "./types";
-import { type Code, walk } from "./walk";
+import { type IrNode, walkIr } from "./walk";
 
 const NO_WRITE: WriteKinds = { insert: false, update: new Set(), delete: false, truncate: false };
 
@@ -63,14 +63,14 @@ export function isEmptySummary({ reads, writes, calls, settings, anything, setsS
   return reads.size + writes.size + calls.size + settings.size === 0 && !anything && !setsSession;
 }
 
-const known = new WeakMap<Code, EffectSummary>();
+const known = new WeakMap<IrNode, EffectSummary>();
 
 /** The code's direct effects, without those of what it calls. A write reads its target only if `readsTarget` is set. */
-export function directEffectsOf(catalog: Catalog, node: Code): EffectSummary {
+export function directEffectsOf(catalog: Catalog, node: IrNode): EffectSummary {
   const cached = known.get(node);
   if (cached) return cached;
   const found = new SummaryBuilder();
-  walk(node, {
+  walkIr(node, {
     gap: (gap) => found.add(gap.summary),
     from: (from) => from.kind === "relation" && found.reads.add(from.relation),
     write: (write) => addWrite(found, write),
@@ -128,7 +128,7 @@ const COLUMN_OFFSET = 7;
 const ROUTINE_FIELDS = ["funcid", "aggfnoid", "winfnoid"];
 
 /** The direct effects of a raw node tree. This works for node types that can't be lowered too. */
-export function treeEffects(catalog: Catalog, tree: Value): EffectSummary {
+export function treeEffects(catalog: Catalog, tree: PgValue): EffectSummary {
   const found = new SummaryBuilder();
   visitNodes(tree, (node) => {
     for (const name of ROUTINE_FIELDS) if (node.has(name)) found.call(catalog, node.number(name));
@@ -138,14 +138,14 @@ export function treeEffects(catalog: Catalog, tree: Value): EffectSummary {
     if (node.tag === "RTEPERMISSIONINFO") addPermissions(catalog, found, node);
     if (node.tag === "FUNCEXPR" && isBuiltin(catalog.routines.get(node.number("funcid")), "set_config")) {
       const [name] = node.values("args");
-      const isConstant = name instanceof Node && name.tag === "CONST" && name.has("constvalue");
+      const isConstant = name instanceof PgNode && name.tag === "CONST" && name.has("constvalue");
       found.set(isConstant ? new TextDecoder().decode(name.bytes("constvalue").subarray(4)) : null);
     }
   });
   return found;
 }
 
-function addPermissions(catalog: Catalog, found: SummaryBuilder, node: Node): void {
+function addPermissions(catalog: Catalog, found: SummaryBuilder, node: PgNode): void {
   const relation = catalog.relations.get(node.number("relid"));
   if (!relation) return;
   const needs = (permission: number): boolean => (node.number("requiredPerms") & permission) !== 0;

@@ -1,16 +1,28 @@
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
-import { and, BOOL, constant, field, fieldsOf, INT4, is, isRowType, JSONB, not, TEXT_ARRAY } from "./build";
+import {
+  and,
+  BOOL_OID,
+  compositeFields,
+  constantExpr,
+  field,
+  INT4_OID,
+  is,
+  isRowType,
+  JSONB_OID,
+  not,
+  TEXT_ARRAY_OID,
+} from "./build";
 import { lowerAggregate, lowerFunction, lowerOperator, lowerRowComparison, lowerWindowFunction } from "./calls";
-import { spreadRow, unknownValue } from "./coerce";
+import { opaqueValue, spreadRow } from "./coerce";
 import { readArray } from "./constants";
-import type { Scope } from "./context";
+import type { LoweringScope } from "./context";
 import { isEmptySummary, treeEffects } from "./effect-summary";
-import { gapOf } from "./gaps";
-import { eitherMeaning } from "./hidden-operators";
-import { type Node, nth, reasonOf, Unsupported } from "./node-tree";
+import { gapOfTree } from "./gaps";
+import { lowerAmbiguousOverload } from "./hidden-operators";
+import { nth, type PgNode, reasonOf, Unsupported } from "./node-tree";
 import { lowerQuery } from "./query";
-import { indexOf, lowerParameter, lowerVar, SUBLINK, typeOf } from "./references";
+import { indexOf, lowerParameter, lowerVar, SUBLINK, typeOfNode } from "./references";
 import { fieldThroughJson, throughText } from "./row-json";
 import { DOMAIN_VALUE, type Expr } from "./types";
 
@@ -32,23 +44,23 @@ const DESCRIPTIONS: Readonly<Record<string, string>> = {
 };
 
 /** Lowers an expression exactly, or else to an opaque node. Throws `Unsupported` only if its type is unknown too. */
-export function lowerExpr(scope: Scope, node: Node): Expr {
+export function lowerExpr(scope: LoweringScope, node: PgNode): Expr {
   const hoisted = scope.level?.hoisted?.get(node);
   if (hoisted) return hoisted;
-  const type = typeOf(scope, node);
+  const type = typeOfNode(scope, node);
   try {
     if (scope.budget.left-- < 0 && node.tag !== "VAR") throw new Unsupported("a very large expression");
-    return eitherMeaning(scope, node, type) ?? lowerExactly(scope, node, type);
+    return lowerAmbiguousOverload(scope, node, type) ?? lowerExactly(scope, node, type);
   } catch (error) {
-    return { kind: "opaque", type, gap: gapOf(scope, node, reasonOf(error)) };
+    return { kind: "opaque", type, gap: gapOfTree(scope, node, reasonOf(error)) };
   }
 }
 
-export function lowerOptional(scope: Scope, node: Node | null): Expr | null {
+export function lowerOptional(scope: LoweringScope, node: PgNode | null): Expr | null {
   return node && lowerExpr(scope, node);
 }
 
-function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
+function lowerExactly(scope: LoweringScope, node: PgNode, type: Oid): Expr {
   const { catalog, constants } = scope.context;
   const one = (name: string): Expr => lowerExpr(scope, node.child(name));
   const all = (name: string): Expr[] => node.children(name).map((child) => lowerExpr(scope, child));
@@ -71,11 +83,11 @@ function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
       return fieldThroughJson(scope, call) ?? call;
     }
     case "DISTINCTEXPR":
-      return { kind: "distinct", type, equals: lowerOperator(scope, node, BOOL) };
+      return { kind: "distinct", type, equals: lowerOperator(scope, node, BOOL_OID) };
     case "NULLIFEXPR":
-      return { kind: "nullif", type, equals: lowerOperator(scope, node, BOOL) };
+      return { kind: "nullif", type, equals: lowerOperator(scope, node, BOOL_OID) };
     case "SCALARARRAYOPEXPR":
-      return { kind: "array-test", type, all: !node.flag("useOr"), test: lowerOperator(scope, node, BOOL) };
+      return { kind: "array-test", type, all: !node.flag("useOr"), test: lowerOperator(scope, node, BOOL_OID) };
     case "ROWCOMPAREEXPR":
       return lowerRowComparison(scope, node);
     case "AGGREF":
@@ -128,12 +140,12 @@ function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
     case "ROWEXPR": {
       const values = all("args");
       // A row of a table's type has a placeholder for each dropped column.
-      const fields = fieldsOf(catalog, type)?.map(({ number }) => nth(values, number - 1)) ?? values;
+      const fields = compositeFields(catalog, type)?.map(({ number }) => nth(values, number - 1)) ?? values;
       return { kind: "row", type, fields };
     }
     case "FIELDSELECT": {
       const record = one("arg");
-      const numbers = fieldsOf(catalog, record.type)?.map(({ number }) => number);
+      const numbers = compositeFields(catalog, record.type)?.map(({ number }) => number);
       return field(record, indexOf(numbers, node.number("fieldnum")), type);
     }
     case "SQLVALUEFUNCTION": {
@@ -147,17 +159,18 @@ function lowerExactly(scope: Scope, node: Node, type: Oid): Expr {
 }
 
 /** A row IS NULL if all its fields are, and IS NOT NULL if none is. */
-function lowerNullTest(scope: Scope, node: Node): Expr {
+function lowerNullTest(scope: LoweringScope, node: PgNode): Expr {
   const operand = lowerExpr(scope, node.child("arg"));
   const test = (value: Expr): Expr => {
-    if (isRowType(scope.context.catalog, value.type)) return unknownValue(scope, BOOL, "a null test of a row", [value]);
+    if (isRowType(scope.context.catalog, value.type))
+      return opaqueValue(scope, BOOL_OID, "a null test of a row", [value]);
     return node.number("nulltesttype") === 0 ? is(value, "null") : not(is(value, "null"));
   };
   const fields = node.flag("argisrow") ? spreadRow(scope, operand) : null;
   return fields?.length ? and(...fields.map(test)) : test(operand);
 }
 
-function lowerCase(scope: Scope, node: Node, type: Oid): Expr {
+function lowerCase(scope: LoweringScope, node: PgNode, type: Oid): Expr {
   const subject = node.optional("arg");
   const inWhen = subject ? { ...scope, caseValue: () => lowerExpr(scope, subject) } : scope;
   const arms = node.children("args").map((arm) => ({
@@ -167,28 +180,28 @@ function lowerCase(scope: Scope, node: Node, type: Oid): Expr {
   return { kind: "case", type, arms, otherwise: lowerExpr(scope, node.child("defresult")) };
 }
 
-function lowerSubscript(scope: Scope, node: Node, type: Oid): Expr {
+function lowerSubscript(scope: LoweringScope, node: PgNode, type: Oid): Expr {
   const { catalog } = scope.context;
   if (node.has("refassgnexpr")) throw new Unsupported("an assignment to part of a value");
   if (node.has("reflowerindexpr")) throw new Unsupported("an array slice");
   const container = lowerExpr(scope, node.child("refexpr"));
   const indexes = node.children("refupperindexpr").map((index) => lowerExpr(scope, index));
   const base = baseOid(catalog, container.type);
-  if (base === JSONB)
+  if (base === JSONB_OID)
     return indexes.reduce((inner, index) => ({ kind: "subscript", type, container: inner, index }), container);
   const [index] = indexes;
   // Types such as `name` and `point` take subscripts too, from 0.
   const isArray = catalog.types.get(base)?.shape.kind === "array" && catalog.types.get(base)?.name.startsWith("_");
   if (!index || indexes.length > 1 || !isArray) throw new Unsupported("an unusual subscript");
   // TG_ARGV starts at 0, so it stays a constant.
-  const array = container.kind === "constant" && base === TEXT_ARRAY ? readArray(container.text ?? "{}") : null;
-  if (array && index.kind === "constant" && index.type === INT4 && index.text !== null) {
-    return constant(type, array.items[Number(index.text) - array.start] ?? null);
+  const array = container.kind === "constant" && base === TEXT_ARRAY_OID ? readArray(container.text ?? "{}") : null;
+  if (array && index.kind === "constant" && index.type === INT4_OID && index.text !== null) {
+    return constantExpr(type, array.items[Number(index.text) - array.start] ?? null);
   }
   return { kind: "subscript", type, container, index };
 }
 
-function lowerSublink(scope: Scope, node: Node, type: Oid): Expr {
+function lowerSublink(scope: LoweringScope, node: PgNode, type: Oid): Expr {
   const kind = node.number("subLinkType");
   const query = lowerQuery(scope, node.child("subselect"));
   if (kind === SUBLINK.exists) return { kind: "exists", type, query };

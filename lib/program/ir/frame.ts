@@ -1,32 +1,32 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { Location } from "../../core/types";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
-import type { Firing } from "./body";
-import { isConcrete, type Storage } from "./build";
+import type { TriggerSite } from "./body";
+import { isConcrete, type VariableRef } from "./build";
 import type { Compiler } from "./compiler";
-import { newScope, type Scope } from "./context";
+import { type LoweringScope, newScope } from "./context";
 import { directEffectsOf, NOTHING, SummaryBuilder } from "./effect-summary";
-import { gapOf } from "./gaps";
-import { namedMentions, namedReads, namesIn, stagedReads } from "./named-mentions";
-import { type Node, reasonOf, Unsupported } from "./node-tree";
+import { gapOfTree } from "./gaps";
+import { lexicalEffects, lexicalReads, objectsByName, tempTableSources } from "./lexical-effects";
+import { type PgNode, reasonOf, Unsupported } from "./node-tree";
 import { COMMAND, lowerQuery } from "./query";
 import { schemasOn, searchPathOf } from "./search-path";
 import {
   compose,
-  isIdentifier,
+  isIdentifierToken,
   isOneOf,
   isQueryOrWrite,
   isSelfContained,
   nameToken,
-  sqlOf,
   type Tokens,
+  tokensToSql,
 } from "./tokens";
 import type { EffectSummary, Expr, Gap, Query, Slot, Statement, Write } from "./types";
 import { assignedSlots, visitExprs, visitStatements } from "./walk";
 import { lowerWrite } from "./write";
 
 /** The variable that a name in a statement refers to, if no column has that name. */
-export interface Binding {
+export interface VariableBinding {
   /** Null if the variable's type is unknown, in which case a statement that uses it can't be compiled. */
   readonly usable: { readonly typeSql: string; readonly value: Expr } | null;
   /** The values that flow from the variable into an opaque statement that names it. */
@@ -34,11 +34,11 @@ export interface Binding {
 }
 
 /** One SQL statement of a body. `node` is its tree, where Postgres gave one. */
-export type Lowered = { readonly node: Node | null } & (
+export type Lowered = { readonly node: PgNode | null } & (
   | { readonly kind: "query"; readonly query: Query }
   | { readonly kind: "write"; readonly write: Write }
   /** `scope` resolves the references in `node`. */
-  | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: Scope }
+  | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: LoweringScope }
 );
 
 /** A command split into the statements to run first, and a last one that produces its rows. */
@@ -50,7 +50,7 @@ export interface Prepared {
 const CLOCK_LITERAL = /^[\s{[("]*(now|today|tomorrow|yesterday)\b|,\s*"?(now|today|tomorrow|yesterday)\b/i;
 
 /** Holds the variables of one function body, and lowers the text of its SQL statements. */
-export class Frame {
+export class FunctionFrame {
   readonly variables: { name: string; type: Oid }[] = [];
   readonly recordFields = new Map<Slot, readonly Oid[]>();
   readonly catalog: Catalog;
@@ -62,18 +62,18 @@ export class Frame {
     readonly compiler: Compiler,
     readonly routine: Routine,
     private readonly body: Tokens,
-    readonly firing: Firing | null = null,
+    readonly site: TriggerSite | null = null,
   ) {
     this.catalog = compiler.context.catalog;
     this.searchPath = searchPathOf(routine);
     this.schemas = schemasOn(this.searchPath);
   }
 
-  newVariable(name: string, type: Oid): Storage {
+  newVariable(name: string, type: Oid): VariableRef {
     return { kind: "variable", type, slot: this.variables.push({ name, type }) - 1 };
   }
 
-  bindingOf(value: Expr): Binding {
+  bindingOf(value: Expr): VariableBinding {
     const typeSql = isConcrete(this.catalog, value.type) ? this.catalog.types.get(value.type)?.sql : undefined;
     return { usable: typeSql ? { typeSql, value } : null, inputs: value.kind === "constant" ? [] : [value] };
   }
@@ -84,25 +84,25 @@ export class Frame {
     return location && bodyLine !== null ? { file: location.file, line: bodyLine + line, column: 1 } : location;
   }
 
-  scope(line: number, overrides: Partial<Scope> = {}): Scope {
+  scope(line: number, overrides: Partial<LoweringScope> = {}): LoweringScope {
     const recordFields = (slot: Slot): readonly Oid[] | undefined => this.recordFields.get(slot);
-    const hidden = this.compiler.cautions.hidden.get(this.routine.oid);
+    const hidden = this.compiler.facts.hidden.get(this.routine.oid);
     return newScope(this.compiler.context, this.location(line), { recordFields, hidden, ...overrides });
   }
 
   /** A gap over all of the body's reads and variables, which bounds what a cursor or a temporary table may hold. */
   wholeGap(line: number, what: string, summary: EffectSummary): Gap {
     const inputs = this.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
-    this.bodyReads ??= namedReads(this, this.body);
+    this.bodyReads ??= lexicalReads(this, this.body);
     const all = new SummaryBuilder().add(summary).add(this.bodyReads);
     return { what, location: this.location(line), summary: all, inputs };
   }
 
   /** A gap for a statement, whose effects are bounded by the names that occur in it. */
-  namedGap(tokens: Tokens, what: string, bind: (name: string) => Binding | null, anyColumn = false): Gap {
+  namedGap(tokens: Tokens, what: string, bind: (name: string) => VariableBinding | null, anyColumn = false): Gap {
     const line = tokens[0]?.line ?? 0;
-    const summary = namedMentions(this, tokens, anyColumn);
-    if (namesIn(this.catalog).stagers.includes(this.routine)) return this.wholeGap(line, what, summary);
+    const summary = lexicalEffects(this, tokens, anyColumn);
+    if (objectsByName(this.catalog).tempTableCreators.includes(this.routine)) return this.wholeGap(line, what, summary);
     const inputs = [...this.namesOf(tokens)].flatMap((name) => bind(name)?.inputs ?? []);
     return { what, location: this.location(line), summary, inputs };
   }
@@ -121,15 +121,15 @@ export class Frame {
     return { kind: "opaque", gap, assigns: [...assignedSlots(statements)], returns };
   }
 
-  lower(tokens: Tokens, bind: (name: string) => Binding | null): Lowered {
+  lower(tokens: Tokens, bind: (name: string) => VariableBinding | null): Lowered {
     const names = [...this.namesOf(tokens)];
-    const { firing } = this;
-    const declared = firing ? this.compiler.context.transitionTables.get(firing.trigger.oid) : undefined;
+    const { site } = this;
+    const declared = site ? this.compiler.context.transitionTables.get(site.trigger.oid) : undefined;
     const transitions = declared?.filter((name) => names.includes(name)) ?? [];
-    const table = transitions.length > 0 ? firing?.relation : undefined;
-    const opaque = (what: string, staged: readonly Oid[] = []): Lowered => {
+    const table = transitions.length > 0 ? site?.relation : undefined;
+    const opaque = (what: string, tempSources: readonly Oid[] = []): Lowered => {
       const gap = this.namedGap(tokens, what, bind);
-      const reads = table ? [...staged, table.oid] : staged;
+      const reads = table ? [...tempSources, table.oid] : tempSources;
       const summary = new SummaryBuilder().add(gap.summary).add({ ...NOTHING, reads: new Set(reads) });
       return { kind: "opaque", gap: { ...gap, summary }, node: null };
     };
@@ -138,15 +138,15 @@ export class Frame {
     const complete = table ? withTransitions(tokens, transitions, table) : tokens;
     const bindings = new Map(names.map((name) => [name, bind(name)?.usable]));
     const compiled = this.compiler.statement({
-      sql: sqlOf(complete.map((token) => (token.kind === "parameter" ? nameToken(token.value, token) : token))),
+      sql: tokensToSql(complete.map((token) => (token.kind === "parameter" ? nameToken(token.value, token) : token))),
       searchPath: this.searchPath,
       name: tokens.some((_, index) => this.isOwnName(tokens, index)) ? this.routine.name : null,
       names: new Map([...bindings].map(([name, usable]) => [name, usable?.typeSql ?? null])),
     });
     if (!compiled.ok) {
       // A table that doesn't exist may be a temporary one, which another function fills.
-      const mayBeStaged = /^relation "[^.]*" does not exist/.test(compiled.message);
-      return opaque(failureOf(compiled.message, bind), mayBeStaged ? stagedReads(this.catalog) : []);
+      const mayBeTemporary = /^relation "[^.]*" does not exist/.test(compiled.message);
+      return opaque(failureOf(compiled.message, bind), mayBeTemporary ? tempTableSources(this.catalog) : []);
     }
     const parameter = (number: number): Expr => {
       const usable = bindings.get(compiled.parameters[number - 1] ?? "");
@@ -162,14 +162,14 @@ export class Frame {
     const isCandidate = (index: number): boolean =>
       !isOneOf(tokens[index - 1], ".") || this.isOwnName(tokens, index - 2);
     const names = tokens.filter(
-      (token, index) => (isIdentifier(token) || token.kind === "parameter") && isCandidate(index),
+      (token, index) => (isIdentifierToken(token) || token.kind === "parameter") && isCandidate(index),
     );
     return new Set(names.map(({ value }) => value));
   }
 
   private isOwnName(tokens: Tokens, index: number): boolean {
     const token = tokens[index];
-    return isIdentifier(token) && token.value === this.routine.name && isOneOf(tokens[index + 1], ".");
+    return isIdentifierToken(token) && token.value === this.routine.name && isOneOf(tokens[index + 1], ".");
   }
 }
 
@@ -183,19 +183,19 @@ function withTransitions(tokens: Tokens, names: readonly string[], table: Relati
 }
 
 /** Postgres takes `variable.field` for a missing table when the variable has no such field. */
-function failureOf(message: string, bind: (name: string) => Binding | null): string {
+function failureOf(message: string, bind: (name: string) => VariableBinding | null): string {
   const name = /^missing FROM-clause entry for table "(.*)"$/.exec(message)?.[1];
   const binding = name === undefined ? null : bind(name);
   if (!binding) return `a statement that does not compile (${message})`;
   return binding.usable ? `a field that ${name} does not have` : `the record ${name}, whose fields are not known`;
 }
 
-export function lowerStatement(scope: Scope, node: Node): Lowered {
+export function lowerStatement(scope: LoweringScope, node: PgNode): Lowered {
   try {
     if (node.number("commandType") !== COMMAND.select) return { kind: "write", write: lowerWrite(scope, node), node };
     if (node.flag("hasModifyingCTE") && !scope.written) throw new Unsupported("a WITH clause that writes");
     return { kind: "query", query: lowerQuery(scope, node), node };
   } catch (error) {
-    return { kind: "opaque", gap: gapOf(scope, node, reasonOf(error)), node, scope };
+    return { kind: "opaque", gap: gapOfTree(scope, node, reasonOf(error)), node, scope };
   }
 }

@@ -1,38 +1,38 @@
 import { must } from "../../core/unreachable";
 import type { Oid, Role } from "../../schema/catalog/types";
 import {
-  BOOL,
+  BOOL_OID,
   columnsOf,
-  constant,
-  fieldsOf,
-  INT8,
+  compositeFields,
+  constantExpr,
+  INT8_OID,
   isConcrete,
   isOutput,
-  NAME,
+  NAME_OID,
   not,
   or,
-  RECORD,
-  select,
-  TEXT,
+  RECORD_OID,
+  selectQuery,
+  TEXT_OID,
 } from "./build";
-import { unknownValue } from "./coerce";
-import type { Level, Scope } from "./context";
+import { opaqueValue } from "./coerce";
+import type { Level, LoweringScope } from "./context";
 import { lowerExpr, lowerOptional } from "./expression";
-import { gapOf } from "./gaps";
-import { type Node, nodesIn, nth, reasonOf, Unsupported, type Value, visitNodes } from "./node-tree";
+import { gapOfTree } from "./gaps";
+import { nodesIn, nth, type PgNode, type PgValue, reasonOf, Unsupported, visitNodes } from "./node-tree";
 import { lowerQuery } from "./query";
 import { earlierRows, refuseExtraColumns } from "./recursion";
-import { cteOf, knownType, levelAbove, RTE, rangeEntry, relationSource, typeOf } from "./references";
+import { cteOf, knownType, levelAbove, RTE, rangeEntry, relationSource, typeOfNode } from "./references";
 import type { Expr, From, Query } from "./types";
 
-export type QueryScope = Scope & { readonly level: Level };
+export type QueryScope = LoweringScope & { readonly level: Level };
 
-export function enter(scope: Scope, query: Node): QueryScope {
+export function enter(scope: LoweringScope, query: PgNode): QueryScope {
   return { ...scope, level: { parent: scope.level, query, sources: new Map() } };
 }
 
 /** Lowers an item of a join tree, and adds its range table entries to the scope. */
-export function lowerFrom(scope: QueryScope, node: Node): From {
+export function lowerFrom(scope: QueryScope, node: PgNode): From {
   if (node.tag === "RANGETBLREF") return lowerEntry(scope, node.number("rtindex"));
   const [left, right] = [lowerFrom(scope, node.child("larg")), lowerFrom(scope, node.child("rarg"))];
   const on = lowerOptional(scope, node.optional("quals"));
@@ -58,9 +58,9 @@ function lowerEntry(scope: QueryScope, index: number): From {
       : querySource(scope, index, queryOf(scope, entry));
   } catch (error) {
     const columnNames = entry.child("eref").strings("colnames");
-    const types = columnNames.map(() => TEXT);
+    const types = columnNames.map(() => TEXT_OID);
     const source = scope.context.newSource();
-    const unknown = { kind: "opaque", types, gap: gapOf(scope, entry, reasonOf(error)) } as const;
+    const unknown = { kind: "opaque", types, gap: gapOfTree(scope, entry, reasonOf(error)) } as const;
     const query =
       kind === RTE.relation && columnNames[0] === "rolname" ? withKnownRoles(scope, unknown, columnNames) : unknown;
     scope.level.sources.set(index, { id: source, types: [...query.types] });
@@ -72,26 +72,30 @@ const NAME_EQUALS: Oid = 62;
 const C_COLLATION: Oid = 950;
 
 /** `pg_roles` has a row for each role that callers may act as, and any others besides. */
-function withKnownRoles(scope: Scope, others: Extract<Query, { kind: "opaque" }>, columns: readonly string[]): Query {
+function withKnownRoles(
+  scope: LoweringScope,
+  others: Extract<Query, { kind: "opaque" }>,
+  columns: readonly string[],
+): Query {
   const known: Readonly<Record<string, readonly [Oid, (role: Role) => string]>> = {
-    rolname: [NAME, (role) => role.name],
-    rolsuper: [BOOL, (role) => String(role.superuser)],
-    rolbypassrls: [BOOL, (role) => String(role.bypassRls)],
+    rolname: [NAME_OID, (role) => role.name],
+    rolsuper: [BOOL_OID, (role) => String(role.superuser)],
+    rolbypassrls: [BOOL_OID, (role) => String(role.bypassRls)],
   };
-  const types = columns.map((column) => known[column]?.[0] ?? TEXT);
+  const types = columns.map((column) => known[column]?.[0] ?? TEXT_OID);
   const rows = [...scope.context.catalog.roles.values()]
     .filter(({ origin, name }) => origin === "app" || name === "anon" || name === "authenticated")
     .map((role) =>
       columns.map((column): Expr => {
         const [type, read] = known[column] ?? [];
-        return type && read ? constant(type, read(role)) : { kind: "opaque", type: TEXT, gap: others.gap };
+        return type && read ? constantExpr(type, read(role)) : { kind: "opaque", type: TEXT_OID, gap: others.gap };
       }),
     );
   const source = scope.context.newSource();
   const outputs = columnsOf(source, types);
   const isNamed = ([name]: readonly Expr[]): Expr => ({
     kind: "call",
-    type: BOOL,
+    type: BOOL_OID,
     routine: NAME_EQUALS,
     args: [nth(outputs, 0), must(name)],
     operator: "=",
@@ -99,7 +103,7 @@ function withKnownRoles(scope: Scope, others: Extract<Query, { kind: "opaque" }>
     collation: C_COLLATION,
   });
   const rest = {
-    ...select(outputs, [{ kind: "query", source, query: { ...others, types } }]),
+    ...selectQuery(outputs, [{ kind: "query", source, query: { ...others, types } }]),
     where: not(or(...rows.map(isNamed))),
   };
   return { kind: "union", types, left: { kind: "values", types, rows }, right: rest };
@@ -111,7 +115,7 @@ export function querySource(scope: QueryScope, index: number, query: Query, numb
   return { kind: "query", source, query };
 }
 
-function queryOf(scope: QueryScope, entry: Node): Query {
+function queryOf(scope: QueryScope, entry: PgNode): Query {
   switch (entry.number("rtekind")) {
     case RTE.subquery:
       return lowerQuery(scope, entry.child("subquery"));
@@ -139,13 +143,13 @@ function queryOf(scope: QueryScope, entry: Node): Query {
   }
 }
 
-function lowerFunctionEntry(scope: QueryScope, index: number, entry: Node): From {
+function lowerFunctionEntry(scope: QueryScope, index: number, entry: PgNode): From {
   const functions = entry.children("functions");
   if (functions.length !== 1) throw new Unsupported("several functions in one FROM item");
   const item = nth(functions, 0);
   const call = lowerExpr(scope, item.child("funcexpr"));
-  const fields = fieldsOf(scope.context.catalog, call.type);
-  const spread = fields !== null || call.type === RECORD;
+  const fields = compositeFields(scope.context.catalog, call.type);
+  const spread = fields !== null || call.type === RECORD_OID;
   const types = fields?.map(({ type }) => type) ?? (spread ? recordColumns(scope, item) : [call.type]);
   const numbers = fields?.map(({ number }) => number) ?? types.map((_, position) => position + 1);
   const source = scope.context.newSource();
@@ -156,11 +160,11 @@ function lowerFunctionEntry(scope: QueryScope, index: number, entry: Node): From
     scope.level.sources.set(index, { id: source, numbers, scalar: !spread });
     return from;
   }
-  const outputs = [...columnsOf(source, types), unknownValue(scope, INT8, "WITH ORDINALITY")];
-  return querySource(scope, index, select(outputs, [from]), [...numbers, item.number("funccolcount") + 1]);
+  const outputs = [...columnsOf(source, types), opaqueValue(scope, INT8_OID, "WITH ORDINALITY")];
+  return querySource(scope, index, selectQuery(outputs, [from]), [...numbers, item.number("funccolcount") + 1]);
 }
 
-function recordColumns(scope: Scope, item: Node): Oid[] {
+function recordColumns(scope: LoweringScope, item: PgNode): Oid[] {
   if (item.has("funccoltypes")) return item.numbers("funccoltypes");
   const { catalog } = scope.context;
   const call = item.child("funcexpr");
@@ -173,7 +177,7 @@ function recordColumns(scope: Scope, item: Node): Oid[] {
 }
 
 /** Moves the set-returning calls among the outputs to FROM entries. */
-export function hoistSetCalls(scope: QueryScope, query: Node): From[] {
+export function hoistSetCalls(scope: QueryScope, query: PgNode): From[] {
   if (!query.flag("hasTargetSRFs")) return [];
   const grouped = query.children("rtable").filter((entry) => entry.number("rtekind") === RTE.group);
   const inOutputs = setCallsIn(query.values("targetList"));
@@ -182,22 +186,22 @@ export function hoistSetCalls(scope: QueryScope, query: Node): From[] {
   if (calls.length === 0 || (inOutputs.length > 0 && (isGrouped(query) || query.flag("hasWindowFuncs")))) {
     throw new Unsupported("a set-returning call over groups");
   }
-  const hoisted = new Map<Node, Expr>();
+  const hoisted = new Map<PgNode, Expr>();
   const from = calls.map((node): From => {
-    const [source, type] = [scope.context.newSource(), typeOf(scope, node)];
+    const [source, type] = [scope.context.newSource(), typeOfNode(scope, node)];
     hoisted.set(node, { kind: "column", type, source, index: 0 });
     if (calls.length === 1)
       return { kind: "function", source, call: lowerExpr(scope, node), types: [type], spread: false };
     // Several calls advance in lockstep, padded with NULLs, so each is over-approximated by any value.
-    const gap = gapOf(scope, node, "several set-returning calls in one select list");
+    const gap = gapOfTree(scope, node, "several set-returning calls in one select list");
     return { kind: "query", source, query: { kind: "opaque", types: [type], gap } };
   });
   scope.level.hoisted = hoisted;
   return from;
 }
 
-function setCallsIn(tree: Value): Node[] {
-  const calls: Node[] = [];
+function setCallsIn(tree: PgValue): PgNode[] {
+  const calls: PgNode[] = [];
   visitNodes(tree, (node) => {
     if (node.fields.funcretset === "true" || node.fields.opretset === "true") calls.push(node);
     return node.tag !== "QUERY";
@@ -205,5 +209,5 @@ function setCallsIn(tree: Value): Node[] {
   return calls;
 }
 
-export const isGrouped = (query: Node): boolean =>
+export const isGrouped = (query: PgNode): boolean =>
   query.flag("hasAggs") || query.has("groupClause") || query.has("havingQual");

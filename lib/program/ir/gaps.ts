@@ -1,16 +1,16 @@
-import type { Level, Scope } from "./context";
+import type { Level, LoweringScope } from "./context";
 import { SummaryBuilder, treeEffects } from "./effect-summary";
 import { lowerExpr } from "./expression";
-import { Node, Unsupported, type Value } from "./node-tree";
+import { PgNode, type PgValue, Unsupported } from "./node-tree";
 import { cteOf, levelAbove, lowerParameter, lowerVar, PARAM, RTE } from "./references";
 import type { Expr, Gap } from "./types";
 
 /** A gap for a raw node tree: its direct effects, and the variables and outer columns that flow into it. */
-export function gapOf(scope: Scope, tree: Value, what: string): Gap {
+export function gapOfTree(scope: LoweringScope, tree: PgValue, what: string): Gap {
   const { catalog } = scope.context;
   const summary = new SummaryBuilder().add(treeEffects(catalog, tree));
   const inputs = new Map<string, Expr>();
-  const ctes = new Set<Node>();
+  const ctes = new Set<PgNode>();
 
   function addInput(lower: () => Expr): void {
     try {
@@ -25,9 +25,9 @@ export function gapOf(scope: Scope, tree: Value, what: string): Gap {
   }
 
   /** `depth` counts the queries entered below `level`. */
-  function visit(value: Value, level: Level | null, depth: number, inSublink: boolean): void {
+  function visit(value: PgValue, level: Level | null, depth: number, inSublink: boolean): void {
     if (Array.isArray(value)) for (const item of value) visit(item, level, depth, inSublink);
-    if (!(value instanceof Node)) return;
+    if (!(value instanceof PgNode)) return;
     const here = { ...scope, level };
     if (level?.hoisted?.has(value)) addInput(() => lowerExpr(here, value));
     if (value.tag === "VAR" && value.number("varlevelsup") >= depth) addInput(() => lowerVar(here, value, depth));

@@ -8,14 +8,14 @@ const READS_STORAGE =
 /**
  * Whether a function of this name, in Postgres or a known extension, runs SQL or reads storage that its arguments name.
  */
-export const namesRunner = (name: string): boolean => RUNS_SQL.test(name) || READS_STORAGE.test(name);
+export const isSqlRunnerName = (name: string): boolean => RUNS_SQL.test(name) || READS_STORAGE.test(name);
 
 /** Whether a routine whose body is not lowered may run SQL of its caller's choosing, now or on a schedule. */
 export function runsAnySql(routine: Routine): boolean {
   if (routine.origin === "app") return false;
   if (routine.schema === "cron") return /^(schedule|alter_job)/.test(routine.name);
   if (routine.origin === "platform") return false;
-  return namesRunner(routine.name) || routine.extension === "pgtap";
+  return isSqlRunnerName(routine.name) || routine.extension === "pgtap";
 }
 
 const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);

@@ -1,9 +1,9 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
-import { BOOL, TEXT } from "./build";
+import { BOOL_OID, TEXT_OID } from "./build";
 import { lowerOperator } from "./calls";
-import { coerce, plain, unknownValue } from "./coerce";
-import type { Scope } from "./context";
-import { type Node, Unsupported } from "./node-tree";
+import { coerce, opaqueValue, withoutTypmod } from "./coerce";
+import type { LoweringScope } from "./context";
+import { type PgNode, Unsupported } from "./node-tree";
 import type { Expr } from "./types";
 
 /** The routines that are off the search path, and whose calls would silently resolve to a built-in overload instead. */
@@ -17,7 +17,7 @@ export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): S
 }
 
 /** Lowers a call that the caller's search path may resolve to either of two overloads. Null for any other node. */
-export function eitherMeaning(scope: Scope, node: Node, type: Oid): Expr | null {
+export function lowerAmbiguousOverload(scope: LoweringScope, node: PgNode, type: Oid): Expr | null {
   if (!scope.hidden) return null;
   const { catalog } = scope.context;
   const operators = node.has("opnos") ? node.numbers("opnos") : node.has("opno") ? [node.number("opno")] : [];
@@ -29,10 +29,10 @@ export function eitherMeaning(scope: Scope, node: Node, type: Oid): Expr | null 
   const call = lowerOperator(scope, node, type);
   const onTexts = [...catalog.operators.values()].find(({ schema, name, routine }) => {
     const types = catalog.routines.get(routine)?.parameters.map((parameter) => parameter.type);
-    return schema === "pg_catalog" && name === call.operator && types?.join() === `${TEXT},${TEXT}`;
+    return schema === "pg_catalog" && name === call.operator && types?.join() === `${TEXT_OID},${TEXT_OID}`;
   });
   if (!onTexts || catalog.routines.get(call.routine)?.extension !== "citext") throw new Unsupported(what);
-  const args = call.args.map((arg) => coerce(scope, arg, plain(TEXT)));
-  const arms = [{ when: unknownValue(scope, BOOL, what), result: { ...call, routine: onTexts.routine, args } }];
+  const args = call.args.map((arg) => coerce(scope, arg, withoutTypmod(TEXT_OID)));
+  const arms = [{ when: opaqueValue(scope, BOOL_OID, what), result: { ...call, routine: onTexts.routine, args } }];
   return { kind: "case", type, arms, otherwise: call };
 }

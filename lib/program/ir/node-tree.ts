@@ -9,13 +9,13 @@ export function reasonOf(error: unknown): string {
   throw error;
 }
 
-export type Value = Node | string | Uint8Array | null | readonly Value[];
+export type PgValue = PgNode | string | Uint8Array | null | readonly PgValue[];
 
 /** One node of a `pg_node_tree`. Asking for a field that it lacks is `Unsupported`, never a default. */
-export class Node {
+export class PgNode {
   constructor(
     readonly tag: string,
-    readonly fields: Readonly<Record<string, Value>>,
+    readonly fields: Readonly<Record<string, PgValue>>,
   ) {}
 
   has(name: string): boolean {
@@ -40,22 +40,22 @@ export class Node {
     return value instanceof Uint8Array ? value : this.misread();
   }
 
-  child(name: string): Node {
+  child(name: string): PgNode {
     return this.optional(name) ?? this.misread();
   }
 
-  optional(name: string): Node | null {
+  optional(name: string): PgNode | null {
     const value = this.field(name);
-    return value === null || value instanceof Node ? value : this.misread();
+    return value === null || value instanceof PgNode ? value : this.misread();
   }
 
-  values(name: string): readonly Value[] {
+  values(name: string): readonly PgValue[] {
     const value = this.field(name) ?? [];
     return Array.isArray(value) ? value : this.misread();
   }
 
-  children(name: string): Node[] {
-    return this.values(name).map((value) => (value instanceof Node ? value : this.misread()));
+  children(name: string): PgNode[] {
+    return this.values(name).map((value) => (value instanceof PgNode ? value : this.misread()));
   }
 
   /** A list of integers or oids, or a bitmap set, each of which starts with a letter for its kind. */
@@ -67,7 +67,7 @@ export class Node {
     return this.values(name).map((value) => (typeof value === "string" ? value.slice(1, -1) : this.misread()));
   }
 
-  private field(name: string): Value {
+  private field(name: string): PgValue {
     const value = this.fields[name];
     return value === undefined ? this.misread() : value;
   }
@@ -77,7 +77,7 @@ export class Node {
   }
 }
 
-export function readTree(tree: NodeTree): Value {
+export function readTree(tree: NodeTree): PgValue {
   const tokens: readonly string[] = tree.match(/[(){}]|(?:[^ \n\t(){}\\]|\\[\s\S])+/g) ?? [];
   let at = 0;
   const next = (): string => {
@@ -86,24 +86,24 @@ export function readTree(tree: NodeTree): Value {
     return token;
   };
 
-  function value(): Value {
+  function value(): PgValue {
     const token = next();
     if (token === "{") return node();
     if (token === "<>") return null;
     if (token !== "(") return token.includes("\\") ? token.replace(/\\([\s\S])/g, "$1") : token;
-    const items: Value[] = [];
+    const items: PgValue[] = [];
     while (tokens[at] !== ")") items.push(value());
     at++;
     return items;
   }
 
-  function node(): Node {
+  function node(): PgNode {
     const tag = next();
-    const fields: Record<string, Value> = {};
+    const fields: Record<string, PgValue> = {};
     for (let name = next(); name !== "}"; name = next()) {
       fields[name.slice(1)] = name === ":constvalue" && tokens[at] !== "<>" ? datum() : value();
     }
-    return new Node(tag, fields);
+    return new PgNode(tag, fields);
   }
 
   function datum(): Uint8Array {
@@ -117,14 +117,14 @@ export function readTree(tree: NodeTree): Value {
 }
 
 /** The outermost nodes, however deep in lists. */
-export function nodesIn(value: Value): Node[] {
-  if (value instanceof Node) return [value];
+export function nodesIn(value: PgValue): PgNode[] {
+  if (value instanceof PgNode) return [value];
   return Array.isArray(value) ? value.flatMap(nodesIn) : [];
 }
 
 /** Visits parents first. Returning false skips a node's children. */
-export function visitNodes(value: Value, visit: (node: Node) => unknown): void {
-  if (value instanceof Node) {
+export function visitNodes(value: PgValue, visit: (node: PgNode) => unknown): void {
+  if (value instanceof PgNode) {
     if (visit(value) !== false) for (const name in value.fields) visitNodes(value.fields[name] ?? null, visit);
   } else if (Array.isArray(value)) {
     for (const item of value) visitNodes(item, visit);

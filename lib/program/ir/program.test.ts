@@ -5,7 +5,7 @@ import { must } from "../../core/unreachable";
 import { directEffectsOf } from "./effect-summary";
 import { lowerProgram } from "./program";
 import { type Gap, ROW } from "./types";
-import { assignedSlots, columnsUsed, containsStatement, WHOLE_ROW, walk } from "./walk";
+import { assignedSlots, columnsUsed, containsStatement, WHOLE_ROW, walkIr } from "./walk";
 
 describe("stored expressions", () => {
   test("are about the row, by dense column index", async () => {
@@ -92,7 +92,7 @@ describe("stored expressions", () => {
       `create table t (id int); create view v as with c0 as (select id from t), ${steps} select id from c24`,
     );
     const gaps: Gap[] = [];
-    walk(code("v").view, { gap: (gap) => gaps.push(gap) });
+    walkIr(code("v").view, { gap: (gap) => gaps.push(gap) });
     expect(gaps.some((gap) => gap.what === "a very large query" && gap.summary.reads.has(relation("t").oid))).toBe(
       true,
     );
@@ -196,7 +196,7 @@ describe("bodies", () => {
     expect(await unbounded(functions + rival)).toEqual(["usual", "other"]);
   });
 
-  test("that read a temporary table read what any function puts in one", async () => {
+  test("that read a temporary table depend on whatever any function stores in one", async () => {
     const { text } = await lowered(`
       create table t (id int);
       create function fill() returns void language plpgsql as 'begin create temp table staged as select id from t; end';
@@ -252,7 +252,7 @@ test("the walkers find what is nested", async () => {
   expect([containsStatement(statements, "assign"), containsStatement(statements, "write")]).toEqual([true, false]);
 });
 
-test("a rule mentions what its WHERE does", async () => {
+test("the effects of a rule include those of its WHERE", async () => {
   const { code, printer } = await lowered(`
     create table a (id int); create table b (id int);
     create function f() returns boolean language sql as 'select true';

@@ -3,26 +3,26 @@ import type { Location } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Catalog, Column, NodeTree, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
-import { type Firing, lowerBody, unreadable } from "./body";
-import { BOOL, constant } from "./build";
-import { coerce, plain, unknownValue } from "./coerce";
+import { lowerBody, opaqueBody, type TriggerSite } from "./body";
+import { BOOL_OID, constantExpr } from "./build";
+import { callGraphRoots } from "./call-graph-roots";
+import { coerce, opaqueValue, withoutTypmod } from "./coerce";
 import { Compiler } from "./compiler";
-import { type Context, contextFor, newScope, type Scope } from "./context";
+import { contextFor, type LoweringContext, type LoweringScope, newScope } from "./context";
 import { EffectAnalysis } from "./effect-analysis";
 import { directEffectsOf, treeEffects } from "./effect-summary";
 import { lowerExpr } from "./expression";
-import { gapOf } from "./gaps";
-import { misreadRoutines } from "./misread";
-import { startsOf } from "./needed";
-import { type Node, reasonOf } from "./node-tree";
+import { gapOfTree } from "./gaps";
+import { type PgNode, reasonOf } from "./node-tree";
+import { pathDependentRoutines } from "./path-dependence";
 import { lowerQuery } from "./query";
 import { relationSource } from "./references";
 import { DEFAULT_SEARCH_PATH } from "./search-path";
-import { Order } from "./split/order";
+import { InterferenceAnalysis } from "./split/interference";
 import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type SourceId } from "./types";
 
 const TRIGGER_TYPES: readonly Oid[] = [2279, 3838];
-const MISREAD = "a name whose meaning depends on the caller's search path";
+const PATH_DEPENDENT = "a name whose meaning depends on the caller's search path";
 
 /** Lowers all of a schema's code. If `intent` is given, even empty, unreachable functions are left out. */
 export async function lowerProgram(db: Database, catalog: Catalog, intent?: string): Promise<Program> {
@@ -36,18 +36,18 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
     const jobs = chosen.map(
       ([key, use]) =>
         () =>
-          bodies.set(key, lowerBody(compiler, use.routine, use.firing)),
+          bodies.set(key, lowerBody(compiler, use.routine, use.site)),
     );
     await compiler.settle(jobs);
   };
   const relations = [...catalog.relations.values()];
   const bounds = await compiler.settle(relations.map((relation) => () => lowerBound(compiler, relation)));
-  const isStart = intent === undefined ? null : startsOf(context, trees, intent);
+  const isStart = intent === undefined ? null : callGraphRoots(context, trees, intent);
   const called = new Set(bounds.flatMap((bound) => (bound ? [...directEffectsOf(catalog, bound).calls] : [])));
   for (;;) {
     const fresh = uses.filter(
-      ([key, { routine, firing }]) =>
-        !bodies.has(key) && (firing || called.has(routine.oid) || (isStart?.(routine) ?? true)),
+      ([key, { routine, site }]) =>
+        !bodies.has(key) && (site || called.has(routine.oid) || (isStart?.(routine) ?? true)),
     );
     if (fresh.length === 0) break;
     await lower(fresh);
@@ -58,53 +58,55 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
 
   const assemble = (misread: ReadonlySet<Oid>): Program => {
     const byKey = new Map(
-      uses.map(([key, { routine, firing }]) => [
+      uses.map(([key, { routine, site }]) => [
         key,
-        misread.has(routine.oid) ? unreadable(routine, firing, MISREAD) : must(bodies.get(key)),
+        misread.has(routine.oid) ? opaqueBody(routine, site, PATH_DEPENDENT) : must(bodies.get(key)),
       ]),
     );
     return {
       relations: new Map(
         relations.map((one, index) => [one.oid, lowerRelation(context, one, byKey, bounds[index] ?? null)]),
       ),
-      bodies: new Map(
-        uses.flatMap(([key, { routine, firing }]) => (firing ? [] : [[routine.oid, must(byKey.get(key))]])),
-      ),
+      bodies: new Map(uses.flatMap(([key, { routine, site }]) => (site ? [] : [[routine.oid, must(byKey.get(key))]]))),
       domainChecks: lowerDomainChecks(context),
     };
   };
-  const hopeful = assemble(new Set());
-  const { misread, hidden } = misreadRoutines(catalog, hopeful, new EffectAnalysis(catalog, hopeful));
-  const program = misread.size === 0 ? hopeful : assemble(misread);
-  const effects = new EffectAnalysis(catalog, program);
-  const entangled = compiler.splits.filter(
-    ({ routine, holds }) => !holds(new Order(catalog, program, effects, routine)),
+  const optimistic = assemble(new Set());
+  const { misresolved: misread, hidden } = pathDependentRoutines(
+    catalog,
+    optimistic,
+    new EffectAnalysis(catalog, optimistic),
   );
-  if (entangled.length + hidden.size === 0) return program;
-  for (const { node } of entangled) compiler.cautions.entangled.add(node);
-  for (const [oid, overloads] of hidden) compiler.cautions.hidden.set(oid, overloads);
-  const doubted = new Set([...hidden.keys(), ...entangled.map(({ routine }) => routine.oid)]);
-  await lower(uses.filter(([, { routine }]) => doubted.has(routine.oid)));
+  const program = misread.size === 0 ? optimistic : assemble(misread);
+  const effects = new EffectAnalysis(catalog, program);
+  const unsplittable = compiler.splits.filter(
+    ({ routine, isSound }) => !isSound(new InterferenceAnalysis(catalog, program, effects, routine)),
+  );
+  if (unsplittable.length + hidden.size === 0) return program;
+  for (const { node } of unsplittable) compiler.facts.unsplittable.add(node);
+  for (const [oid, overloads] of hidden) compiler.facts.hidden.set(oid, overloads);
+  const stale = new Set([...hidden.keys(), ...unsplittable.map(({ routine }) => routine.oid)]);
+  await lower(uses.filter(([, { routine }]) => stale.has(routine.oid)));
   return assemble(misread);
 }
 
 /** The bodies to lower: each callable routine, and each trigger function once per table that it is compiled for. */
-function usesOf(context: Context): Map<string, { routine: Routine; firing: Firing | null }> {
+function usesOf(context: LoweringContext): Map<string, { routine: Routine; site: TriggerSite | null }> {
   const { catalog } = context;
-  const uses = new Map<string, { routine: Routine; firing: Firing | null }>();
+  const uses = new Map<string, { routine: Routine; site: TriggerSite | null }>();
   for (const routine of catalog.routines.values()) {
-    if (isCallable(routine)) uses.set(String(routine.oid), { routine, firing: null });
+    if (isCallable(routine)) uses.set(String(routine.oid), { routine, site: null });
   }
   for (const relation of catalog.relations.values()) {
     for (const trigger of relation.triggers) {
       const routine = must(catalog.routines.get(trigger.routine), "a trigger's function");
-      uses.set(triggerKey(context, relation, trigger), { routine, firing: { relation, trigger } });
+      uses.set(triggerKey(context, relation, trigger), { routine, site: { relation, trigger } });
     }
   }
   return uses;
 }
 
-function lowerDomainChecks(context: Context): Map<Oid, Expr[]> {
+function lowerDomainChecks(context: LoweringContext): Map<Oid, Expr[]> {
   const checks = new Map<Oid, Expr[]>();
   for (const { oid, shape } of context.catalog.types.values()) {
     if (shape.kind !== "domain") continue;
@@ -120,7 +122,7 @@ const isCallable = ({ origin, returnType }: Routine): boolean =>
   origin !== "system" && !TRIGGER_TYPES.includes(returnType);
 
 /** Triggers on one table share a lowered body, unless the function reads a variable that tells them apart. */
-function triggerKey({ catalog, transitionTables }: Context, relation: Relation, trigger: Trigger): string {
+function triggerKey({ catalog, transitionTables }: LoweringContext, relation: Relation, trigger: Trigger): string {
   const text = catalog.routines.get(trigger.routine)?.source?.text;
   const isShared =
     !transitionTables.has(trigger.oid) &&
@@ -148,34 +150,34 @@ function storedTrees(catalog: Catalog): NodeTree[] {
 }
 
 /** The scope of a stored expression, whose range table entries are the given rows of the relation. */
-export function rowScope(scope: Scope, relation: Relation, rows: readonly SourceId[] = [ROW]): Scope {
+export function rowScope(scope: LoweringScope, relation: Relation, rows: readonly SourceId[] = [ROW]): LoweringScope {
   const sources = new Map(rows.map((row, index) => [index + 1, relationSource(row, relation)]));
   return { ...scope, level: { parent: null, query: null, sources } };
 }
 
 /** Lowers a whole stored expression. `type` is used if the tree's own type can't be read. */
-export function lowerRoot(scope: Scope, node: Node, type: Oid = BOOL): Expr {
+export function lowerRoot(scope: LoweringScope, node: PgNode, type: Oid = BOOL_OID): Expr {
   try {
     return lowerExpr(scope, node);
   } catch (error) {
-    return { kind: "opaque", type, gap: gapOf(scope, node, reasonOf(error)) };
+    return { kind: "opaque", type, gap: gapOfTree(scope, node, reasonOf(error)) };
   }
 }
 
-function lowerStored(scope: Scope, tree: NodeTree, type: Oid = BOOL): Expr {
+function lowerStored(scope: LoweringScope, tree: NodeTree, type: Oid = BOOL_OID): Expr {
   return lowerRoot(scope, must(scope.context.read(tree)[0]), type);
 }
 
 function lowerRelation(
-  context: Context,
+  context: LoweringContext,
   relation: Relation,
   bodies: ReadonlyMap<string, Body>,
   partitionBound: Expr | null,
 ): RelationCode {
   const { catalog } = context;
-  const onRow = (location: Location | null = relation.location, rows?: SourceId[]): Scope =>
+  const onRow = (location: Location | null = relation.location, rows?: SourceId[]): LoweringScope =>
     rowScope(newScope(context, location), relation, rows);
-  const condition = (scope: Scope, tree: NodeTree | null | undefined): Expr | null =>
+  const condition = (scope: LoweringScope, tree: NodeTree | null | undefined): Expr | null =>
     tree ? lowerStored(scope, tree) : null;
   const view = relation.view && must(context.read(relation.view.query)[0]);
   return {
@@ -211,18 +213,20 @@ function lowerRelation(
   };
 }
 
-function lowerDefault(scope: Scope, column: Column): Expr | null {
+function lowerDefault(scope: LoweringScope, column: Column): Expr | null {
   const shape = scope.context.catalog.types.get(column.type)?.shape;
   const tree = column.default?.tree ?? (shape?.kind === "domain" ? shape.default : null);
-  return tree ? coerce(scope, lowerStored(scope, tree, column.type), plain(column.type)) : null;
+  return tree ? coerce(scope, lowerStored(scope, tree, column.type), withoutTypmod(column.type)) : null;
 }
 
 function lowerBound(compiler: Compiler, relation: Relation): Expr | null {
   if (relation.partitionBound === null) return null;
-  if (relation.partitionBound === "true") return constant(BOOL, "t");
+  if (relation.partitionBound === "true") return constantExpr(BOOL_OID, "t");
   const sql = `select from ${qualifiedName(relation)} where ${relation.partitionBound}`;
   const compiled = compiler.statement({ sql, searchPath: DEFAULT_SEARCH_PATH, name: null, names: new Map() });
   const scope = rowScope(newScope(compiler.context, relation.location), relation);
   if (compiled.ok) return lowerRoot(scope, compiled.query.child("jointree").child("quals"));
-  return unknownValue(scope, BOOL, "a partition bound", [{ kind: "whole-row", type: relation.rowType, source: ROW }]);
+  return opaqueValue(scope, BOOL_OID, "a partition bound", [
+    { kind: "whole-row", type: relation.rowType, source: ROW },
+  ]);
 }

@@ -1,17 +1,17 @@
-import { columnsOf, select } from "./build";
-import { coerceQuery, plain } from "./coerce";
+import { columnsOf, selectQuery } from "./build";
+import { coerceQuery, withoutTypmod } from "./coerce";
 import type { Level } from "./context";
 import { isEmptySummary, NOTHING, treeEffects } from "./effect-summary";
 import { enter, type QueryScope } from "./from";
-import { gapOf } from "./gaps";
-import { type Node, nth, Unsupported, visitNodes } from "./node-tree";
+import { gapOfTree } from "./gaps";
+import { nth, type PgNode, Unsupported, visitNodes } from "./node-tree";
 import { lowerSetOperation, outputEntries } from "./query";
 import { knownType, rangeEntry } from "./references";
 import type { Expr, Query } from "./types";
 
 const WHAT = "a recursive CTE";
 
-export function refuseExtraColumns(cte: Node): void {
+export function refuseExtraColumns(cte: PgNode): void {
   if (cte.has("search_clause") || cte.has("cycle_clause")) throw new Unsupported(`${WHAT} with SEARCH or CYCLE`);
 }
 
@@ -19,12 +19,12 @@ export function refuseExtraColumns(cte: Node): void {
  * Over-approximates a recursive CTE's self-reference as its non-recursive rows plus arbitrary others. One recursive
  * step from those covers every depth, and that step's own joins and filters still apply.
  */
-export function earlierRows(scope: QueryScope, owner: Level, cte: Node, entry: Node): Query {
+export function earlierRows(scope: QueryScope, owner: Level, cte: PgNode, entry: PgNode): Query {
   const inner = enter({ ...scope, level: owner }, cte.child("ctequery"));
   const union = cte.child("ctequery").child("setOperations");
   const types = union.numbers("colTypes").map((type) => knownType(scope, type));
-  const first = coerceQuery(inner, lowerSetOperation(inner, union.child("larg")), types.map(plain));
-  const gap = gapOf(scope, entry, WHAT);
+  const first = coerceQuery(inner, lowerSetOperation(inner, union.child("larg")), types.map(withoutTypmod));
+  const gap = gapOfTree(scope, entry, WHAT);
   const source = scope.context.newSource();
   // Any column but a counter may carry data that an earlier step read.
   const outputs = columnsOf(source, types).map(
@@ -32,15 +32,15 @@ export function earlierRows(scope: QueryScope, owner: Level, cte: Node, entry: N
       isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap },
   );
   const rows: Query = { kind: "opaque", types, gap: { ...gap, summary: NOTHING, inputs: [] } };
-  return { kind: "union", types, left: first, right: select(outputs, [{ kind: "query", source, query: rows }]) };
+  return { kind: "union", types, left: first, right: selectQuery(outputs, [{ kind: "query", source, query: rows }]) };
 }
 
 /** Whether the column is made of constants and its own earlier value alone, as a depth is. */
-function isCounter(scope: QueryScope, union: Node, cte: Node, index: number): boolean {
+function isCounter(scope: QueryScope, union: PgNode, cte: PgNode, index: number): boolean {
   return [union.child("larg"), union.child("rarg")].every((side) => {
     const query = side.tag === "RANGETBLREF" && rangeEntry(scope.level, side.number("rtindex"))?.child("subquery");
     if (!query || query.has("setOperations")) return false;
-    const isItself = (node: Node): boolean => {
+    const isItself = (node: PgNode): boolean => {
       if (node.number("varlevelsup") !== 0 || node.number("varattno") !== index + 1) return false;
       const from = nth(query.children("rtable"), node.number("varno") - 1);
       return from.fields.self_reference === "true" && from.text("ctename") === cte.text("ctename");

@@ -1,9 +1,9 @@
 import type { Oid, Relation } from "../../schema/catalog/types";
-import { BOOL, INT4, RECORD, TEXT } from "./build";
-import { project, unknownValue } from "./coerce";
-import type { Level, Scope, Source } from "./context";
+import { BOOL_OID, INT4_OID, RECORD_OID, TEXT_OID } from "./build";
+import { opaqueValue, projectQuery } from "./coerce";
+import type { Level, LoweringScope, RangeSource } from "./context";
 import { lowerExpr } from "./expression";
-import { Node, nodesIn, nth, Unsupported } from "./node-tree";
+import { nodesIn, nth, PgNode, Unsupported } from "./node-tree";
 import { lowerQuery } from "./query";
 import type { Expr, SourceId } from "./types";
 
@@ -25,26 +25,26 @@ const TESTS = new Set([
 ]);
 
 /** The scratch types made for `record` variables are not in the catalog, and map to `record`. */
-export function knownType(scope: Scope, type: Oid): Oid {
-  return scope.context.catalog.types.has(type) ? type : RECORD;
+export function knownType(scope: LoweringScope, type: Oid): Oid {
+  return scope.context.catalog.types.has(type) ? type : RECORD_OID;
 }
 
-export function typeOf(scope: Scope, node: Node): Oid {
-  if (TESTS.has(node.tag)) return BOOL;
+export function typeOfNode(scope: LoweringScope, node: PgNode): Oid {
+  if (TESTS.has(node.tag)) return BOOL_OID;
   for (const name of TYPE_FIELDS) if (node.has(name)) return knownType(scope, node.number(name));
   switch (node.tag) {
     case "COLLATEEXPR":
     case "NAMEDARGEXPR":
-      return typeOf(scope, node.child("arg"));
+      return typeOfNode(scope, node.child("arg"));
     case "SQLVALUEFUNCTION":
       return node.number("type");
     case "GROUPINGFUNC":
-      return INT4;
+      return INT4_OID;
     case "JSONEXPR":
     case "JSONCONSTRUCTOREXPR":
       return knownType(scope, node.child("returning").number("typid"));
     case "XMLEXPR":
-      return node.number("op") === XML_IS_DOCUMENT ? BOOL : node.number("op") === XML_SERIALIZE ? TEXT : XML;
+      return node.number("op") === XML_IS_DOCUMENT ? BOOL_OID : node.number("op") === XML_SERIALIZE ? TEXT_OID : XML;
     case "SUBLINK":
       return sublinkType(scope, node);
     default:
@@ -52,18 +52,18 @@ export function typeOf(scope: Scope, node: Node): Oid {
   }
 }
 
-function sublinkType(scope: Scope, node: Node): Oid {
+function sublinkType(scope: LoweringScope, node: PgNode): Oid {
   const kind = node.number("subLinkType");
-  if (kind !== SUBLINK.scalar && kind !== SUBLINK.array) return kind === SUBLINK.multiple ? RECORD : BOOL;
-  const output = typeOf(scope, nth(node.child("subselect").children("targetList"), 0).child("expr"));
+  if (kind !== SUBLINK.scalar && kind !== SUBLINK.array) return kind === SUBLINK.multiple ? RECORD_OID : BOOL_OID;
+  const output = typeOfNode(scope, nth(node.child("subselect").children("targetList"), 0).child("expr"));
   const { types } = scope.context.catalog;
   if (kind === SUBLINK.scalar || types.get(output)?.shape.kind === "array") return output;
   // `int2vector` and `oidvector` have elements too, but come before the true array types.
   const arrays = [...types.values()].filter(({ shape }) => shape.kind === "array" && shape.element === output);
-  return arrays.find(({ name }) => name.startsWith("_"))?.oid ?? RECORD;
+  return arrays.find(({ name }) => name.startsWith("_"))?.oid ?? RECORD_OID;
 }
 
-export function relationSource(id: SourceId, relation: Relation): Source {
+export function relationSource(id: SourceId, relation: Relation): RangeSource {
   return { id, numbers: relation.columns.map((column) => column.number) };
 }
 
@@ -78,12 +78,12 @@ export function levelAbove(level: Level | null, steps: number): Level {
   return steps === 0 ? level : levelAbove(level.parent, steps - 1);
 }
 
-export function rangeEntry(level: Level, index: number): Node | null {
+export function rangeEntry(level: Level, index: number): PgNode | null {
   const entry = level.query?.values("rtable")[index - 1];
-  return entry instanceof Node ? entry : null;
+  return entry instanceof PgNode ? entry : null;
 }
 
-export function cteOf(owner: Level, entry: Node): Node {
+export function cteOf(owner: Level, entry: PgNode): PgNode {
   const ctes = owner.query?.children("cteList") ?? [];
   return nth(
     ctes.filter((cte) => cte.text("ctename") === entry.text("ctename")),
@@ -92,21 +92,21 @@ export function cteOf(owner: Level, entry: Node): Node {
 }
 
 /** `depth` is how many queries deeper than `scope` the reference stands. */
-export function lowerVar(scope: Scope, node: Node, depth = 0): Expr {
+export function lowerVar(scope: LoweringScope, node: PgNode, depth = 0): Expr {
   const level = levelAbove(scope.level, node.number("varlevelsup") - depth);
-  const [type, number] = [typeOf(scope, node), node.number("varattno")];
+  const [type, number] = [typeOfNode(scope, node), node.number("varattno")];
   const entry = rangeEntry(level, node.number("varno"));
   const kind = entry?.number("rtekind");
   if (entry && (kind === RTE.join || kind === RTE.group)) {
     const aliases = entry.values(kind === RTE.join ? "joinaliasvars" : "groupexprs");
-    const lower = (alias: Node): Expr => lowerExpr({ ...scope, level }, alias);
-    if (number === 0) return unknownValue(scope, type, "the whole row of a join", nodesIn(aliases).map(lower));
+    const lower = (alias: PgNode): Expr => lowerExpr({ ...scope, level }, alias);
+    if (number === 0) return opaqueValue(scope, type, "the whole row of a join", nodesIn(aliases).map(lower));
     return lower(nth(nodesIn(nth(aliases, number - 1)), 0));
   }
   const source = level.sources.get(node.number("varno"));
   if (!source) throw new Unsupported("an unfamiliar reference");
   if (number < 0) {
-    return unknownValue(scope, type, "a system column", [{ kind: "whole-row", type: RECORD, source: source.id }]);
+    return opaqueValue(scope, type, "a system column", [{ kind: "whole-row", type: RECORD_OID, source: source.id }]);
   }
   if (number === 0 && !source.scalar) return { kind: "whole-row", type, source: source.id };
   const index = number === 0 ? 0 : indexOf(source.numbers, number);
@@ -114,8 +114,8 @@ export function lowerVar(scope: Scope, node: Node, depth = 0): Expr {
   return { kind: "column", type, source: source.id, index };
 }
 
-export function lowerParameter(scope: Scope, node: Node): Expr {
-  const [kind, id, type] = [node.number("paramkind"), node.number("paramid"), typeOf(scope, node)];
+export function lowerParameter(scope: LoweringScope, node: PgNode): Expr {
+  const [kind, id, type] = [node.number("paramkind"), node.number("paramid"), typeOfNode(scope, node)];
   if (kind === PARAM.external) return scope.parameter(id);
   if (kind === PARAM.sublink && scope.sublink !== undefined) {
     return { kind: "column", type, source: scope.sublink, index: id - 1 };
@@ -128,5 +128,9 @@ export function lowerParameter(scope: Scope, node: Node): Expr {
     .map((entry) => entry.child("expr"))
     .filter((expr) => expr.tag === "SUBLINK" && expr.number("subLinkId") === id >> 16);
   const query = lowerQuery(scope, nth(sublinks, 0).child("subselect"));
-  return { kind: "scalar", type, query: project(scope, query, (outputs) => [nth(outputs, (id & 0xffff) - 1)], true) };
+  return {
+    kind: "scalar",
+    type,
+    query: projectQuery(scope, query, (outputs) => [nth(outputs, (id & 0xffff) - 1)], true),
+  };
 }

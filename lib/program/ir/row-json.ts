@@ -1,16 +1,28 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
-import { BOOL, constant, field, fieldsOf, INT2, INT4, INT8, isBuiltin, TEXT, UUID, VARCHAR } from "./build";
-import { coerce, plain, unknownValue } from "./coerce";
-import type { Scope } from "./context";
+import {
+  BOOL_OID,
+  compositeFields,
+  constantExpr,
+  field,
+  INT2_OID,
+  INT4_OID,
+  INT8_OID,
+  isBuiltin,
+  TEXT_OID,
+  UUID_OID,
+  VARCHAR_OID,
+} from "./build";
+import { coerce, opaqueValue, withoutTypmod } from "./coerce";
+import type { LoweringScope } from "./context";
 import { directEffectsOf, isEmptySummary } from "./effect-summary";
 import type { Call, Expr } from "./types";
 
 const JSON_TYPE: Oid = 114;
 /** The types whose values survive a cast to text and back. */
-const ROUND_TRIP = [UUID, INT2, INT4, INT8];
+const ROUND_TRIP = [UUID_OID, INT2_OID, INT4_OID, INT8_OID];
 
 /** `to_jsonb(row) ->> 'name'` as the field itself, which is how one trigger function serves many tables. */
-export function fieldThroughJson(scope: Scope, call: Call): Expr | null {
+export function fieldThroughJson(scope: LoweringScope, call: Call): Expr | null {
   const { catalog } = scope.context;
   const calls = (expr: Call, ...names: string[]): boolean =>
     names.some((name) => isBuiltin(catalog.routines.get(expr.routine), name));
@@ -18,20 +30,21 @@ export function fieldThroughJson(scope: Scope, call: Call): Expr | null {
   if (!calls(call, "jsonb_object_field_text", "json_object_field_text") || key?.kind !== "constant") return null;
   const made = json?.kind === "convert" && json.operand.type === JSON_TYPE ? json.operand : json;
   const row = made?.kind === "call" && calls(made, "to_jsonb", "to_json", "row_to_json") ? made.args[0] : undefined;
-  const fields = row && fieldsOf(catalog, row.type);
+  const fields = row && compositeFields(catalog, row.type);
   if (!row || !fields || !isEmptySummary(directEffectsOf(catalog, row))) return null;
   const index = fields.findIndex(({ name }) => name === key.text);
   const type = fields[index]?.type;
-  if (type === undefined) return row.kind === "variable" ? constant(TEXT, null) : null;
+  if (type === undefined) return row.kind === "variable" ? constantExpr(TEXT_OID, null) : null;
   const value = field(row, index, type);
-  if (isPlainEnum(catalog, type)) return { kind: "convert", type: TEXT, operand: value, via: "io" };
-  if ([TEXT, VARCHAR, BOOL, ...ROUND_TRIP].includes(type)) return coerce(scope, value, plain(TEXT));
-  return unknownValue(scope, TEXT, "a field as JSON prints it", [value]);
+  if (isPlainEnum(catalog, type)) return { kind: "convert", type: TEXT_OID, operand: value, via: "io" };
+  if ([TEXT_OID, VARCHAR_OID, BOOL_OID, ...ROUND_TRIP].includes(type))
+    return coerce(scope, value, withoutTypmod(TEXT_OID));
+  return opaqueValue(scope, TEXT_OID, "a field as JSON prints it", [value]);
 }
 
 /** An I/O conversion. A round trip through text to the same type is simplified away. */
 export function throughText(operand: Expr, type: Oid): Expr {
-  const isUndone = operand.kind === "convert" && operand.via === "io" && operand.type === TEXT;
+  const isUndone = operand.kind === "convert" && operand.via === "io" && operand.type === TEXT_OID;
   if (isUndone && operand.operand.type === type && ROUND_TRIP.includes(type)) return operand.operand;
   return { kind: "convert", type, operand, via: "io" };
 }

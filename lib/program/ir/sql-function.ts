@@ -1,22 +1,22 @@
 import type { Routine } from "../../schema/catalog/types";
-import { isInput, loneOutput, VOID } from "./build";
-import { project } from "./coerce";
+import { isInput, loneOutput, VOID_OID } from "./build";
+import { projectQuery } from "./coerce";
 import type { Compiler } from "./compiler";
-import type { Scope } from "./context";
-import { forEffect } from "./effects";
-import { type Binding, Frame, type Lowered, lowerStatement } from "./frame";
+import type { LoweringScope } from "./context";
+import { lowerForEffect } from "./for-effect";
+import { FunctionFrame, type Lowered, lowerStatement, type VariableBinding } from "./frame";
 import { nth } from "./node-tree";
 import { emitted, givesWholeRow, resultValue } from "./results";
-import { prepare } from "./split/split";
+import { splitStatement } from "./split/split";
 import { statementsOf, tokensOf } from "./tokens";
 import type { Body, Expr, Into, Statement } from "./types";
 
 export function lowerSqlFunction(compiler: Compiler, routine: Routine, source: NonNullable<Routine["source"]>): Body {
   const tokens = source.tree === null ? tokensOf(source.text) : [];
-  const frame = new Frame(compiler, routine, tokens);
+  const frame = new FunctionFrame(compiler, routine, tokens);
   const inputs = routine.parameters.filter(isInput);
   const variables = inputs.map(({ name, type }, index) => frame.newVariable(name ?? `$${index + 1}`, type));
-  const bind = (name: string): Binding | null => {
+  const bind = (name: string): VariableBinding | null => {
     const variable = variables.find((_, index) => inputs[index]?.name === name || `$${index + 1}` === name);
     return variable ? frame.bindingOf(variable) : null;
   };
@@ -26,10 +26,10 @@ export function lowerSqlFunction(compiler: Compiler, routine: Routine, source: N
       ? statementsOf(tokens).map((part) => ({ scope: frame.scope(part[0]?.line ?? 0), step: frame.lower(part, bind) }))
       : compiler.context.read(source.tree).map((node) => ({ scope: stored, step: lowerStatement(stored, node) }));
 
-  const last = routine.returnType === VOID ? undefined : steps.pop();
-  const statements = steps.flatMap(({ scope, step }) => forEffect(frame, scope, step));
+  const last = routine.returnType === VOID_OID ? undefined : steps.pop();
+  const statements = steps.flatMap(({ scope, step }) => lowerForEffect(frame, scope, step));
   if (last) {
-    const prepared = prepare(frame, last.step);
+    const prepared = splitStatement(frame, last.step);
     statements.push(...prepared.before, ...forResult(frame, last.scope, prepared.last));
   } else statements.push(RETURN);
   return { variables: frame.variables, special: {}, statements };
@@ -37,7 +37,7 @@ export function lowerSqlFunction(compiler: Compiler, routine: Routine, source: N
 
 const RETURN: Statement = { kind: "return", value: null };
 
-function forResult(frame: Frame, scope: Scope, step: Lowered): Statement[] {
+function forResult(frame: FunctionFrame, scope: LoweringScope, step: Lowered): Statement[] {
   const { routine } = frame;
   const { location } = scope;
   const toResult = (outputs: readonly Expr[]): Expr => resultValue(scope, routine, outputs);
@@ -48,7 +48,7 @@ function forResult(frame: Frame, scope: Scope, step: Lowered): Statement[] {
       const write = { ...step.write, returning: rowOf(step.write.returning) };
       return [{ kind: "write", write, into: null, strict: false, emits: true, location }, RETURN];
     }
-    const query = project(scope, step.query, rowOf, givesWholeRow(scope, routine, step.query.types));
+    const query = projectQuery(scope, step.query, rowOf, givesWholeRow(scope, routine, step.query.types));
     return [{ kind: "emit", query, setsFound: false }, RETURN];
   }
   const lone = step.kind === "query" ? loneOutput(step.query) : null;
@@ -64,6 +64,6 @@ function forResult(frame: Frame, scope: Scope, step: Lowered): Statement[] {
     const write = { ...step.write, returning: [toResult(step.write.returning)] };
     return [{ kind: "write", write, into, strict: false, emits: false, location }, finish];
   }
-  const query = project(scope, step.query, (outputs) => [toResult(outputs)]);
+  const query = projectQuery(scope, step.query, (outputs) => [toResult(outputs)]);
   return [{ kind: "select", query, into, strict: false }, finish];
 }

@@ -2,7 +2,7 @@ import { quoteIdent } from "../../core/sql/quote";
 import { tokenize } from "../../core/sql/tokens";
 import { Unsupported } from "./node-tree";
 
-export interface Token {
+export interface BodyToken {
   /** `name` is a quoted identifier, and `parameter` is `$1`. */
   readonly kind: "word" | "name" | "string" | "symbol" | "parameter";
   /** An identifier as Postgres folds and cuts it, or what lies between a string's quotes. */
@@ -13,7 +13,7 @@ export interface Token {
   /** Counted from 0. */
   readonly line: number;
 }
-export type Tokens = readonly Token[];
+export type Tokens = readonly BodyToken[];
 
 const PAIRS = new Set([":=", "::", ".."]);
 /** In `$1.id` and `1..9`, a number has taken a dot that is not its own. */
@@ -21,8 +21,8 @@ const MISCUT = /^(?:(\$\d+)(\.?)|(\d+)(\.\.))$/;
 const NAME_BYTES = 63;
 
 /** The tokens of a function body: SQL's, with the few that PL/pgSQL adds. */
-export function tokensOf(source: string): Token[] {
-  const tokens: Token[] = [];
+export function tokensOf(source: string): BodyToken[] {
+  const tokens: BodyToken[] = [];
   let [position, line] = [0, 0];
   for (const { kind, value, start, end } of tokenize(source)) {
     if (kind === "unterminated") throw new Unsupported("an unterminated quote or comment");
@@ -34,7 +34,7 @@ export function tokensOf(source: string): Token[] {
     const joined = kind === "symbol" && last?.kind === "symbol" && !spaced ? last.text + text : "";
     const parts = PAIRS.has(joined) ? [joined] : MISCUT.exec(joined)?.slice(1).filter(Boolean);
     if (last && parts) {
-      const recut = parts.map((part, index): Token => {
+      const recut = parts.map((part, index): BodyToken => {
         const isParameter = part.startsWith("$");
         return {
           kind: isParameter ? "parameter" : "symbol",
@@ -59,34 +59,35 @@ function cut(name: string): string {
 }
 
 /** The tokens as SQL text. Comments are dropped, so none can swallow the text that follows. */
-export function sqlOf(tokens: Tokens): string {
+export function tokensToSql(tokens: Tokens): string {
   return tokens.map((token, index) => (index > 0 && token.spaced ? " " : "") + token.text).join("");
 }
 
-export function nameToken(name: string, place: Token): Token {
+export function nameToken(name: string, place: BodyToken): BodyToken {
   return { ...place, kind: "name", value: name, text: quoteIdent(name), spaced: true };
 }
 
 /** Joins SQL fragments and the user's tokens into one list of tokens. */
-export function compose(line: number, ...parts: readonly (string | Tokens)[]): Token[] {
+export function compose(line: number, ...parts: readonly (string | Tokens)[]): BodyToken[] {
   return parts.flatMap((part) => {
     const tokens = typeof part === "string" ? tokensOf(part).map((token) => ({ ...token, line })) : part;
     return tokens.map((token, index) => (index === 0 ? { ...token, spaced: true } : token));
   });
 }
 
-export const isIdentifier = (token: Token | undefined): token is Token & { kind: "word" | "name" } =>
+export const isIdentifierToken = (token: BodyToken | undefined): token is BodyToken & { kind: "word" | "name" } =>
   token?.kind === "word" || token?.kind === "name";
 
 /** Whether the token is one of these keywords or symbols. */
-export const isOneOf = (token: Token | undefined, ...values: readonly string[]): boolean =>
+export const isOneOf = (token: BodyToken | undefined, ...values: readonly string[]): boolean =>
   (token?.kind === "word" || token?.kind === "symbol") && values.includes(token.value);
 
-export const depthChange = (token: Token): number => (isOneOf(token, "(", "[") ? 1 : isOneOf(token, ")", "]") ? -1 : 0);
+export const depthChange = (token: BodyToken): number =>
+  isOneOf(token, "(", "[") ? 1 : isOneOf(token, ")", "]") ? -1 : 0;
 
 /** Splits at a keyword or symbol outside brackets. */
-export function splitAt(tokens: Tokens, separator: string): Token[][] {
-  const parts: Token[][] = [[]];
+export function splitTokens(tokens: Tokens, separator: string): BodyToken[][] {
+  const parts: BodyToken[][] = [[]];
   let depth = 0;
   for (const token of tokens) {
     depth += depthChange(token);
@@ -96,12 +97,13 @@ export function splitAt(tokens: Tokens, separator: string): Token[][] {
   return parts;
 }
 
-export const statementsOf = (tokens: Tokens): Token[][] => splitAt(tokens, ";").filter((part) => part.length > 0);
+export const statementsOf = (tokens: Tokens): BodyToken[][] =>
+  splitTokens(tokens, ";").filter((part) => part.length > 0);
 
 /** The parts of the dotted name at `start`. A name of n parts takes 2n - 1 tokens. */
 export function dottedName(tokens: Tokens, start: number): string[] {
   const token = tokens[start];
-  if (!isIdentifier(token) && token?.kind !== "parameter") return [];
+  if (!isIdentifierToken(token) && token?.kind !== "parameter") return [];
   return [token.value, ...(isOneOf(tokens[start + 1], ".") ? dottedName(tokens, start + 2) : [])];
 }
 

@@ -231,18 +231,19 @@ export interface OnConflict {
 }
 
 /** A variable, or one field of it. */
-export interface Target {
+export interface AssignTarget {
   readonly slot: Slot;
   readonly field: number | null;
 }
 
 /** Where a row goes: one target for each output, or all outputs as the fields of one record. */
 export type Into =
-  { readonly kind: "each"; readonly targets: readonly Target[] } | { readonly kind: "record"; readonly slot: Slot };
+  | { readonly kind: "each"; readonly targets: readonly AssignTarget[] }
+  | { readonly kind: "record"; readonly slot: Slot };
 
 /** A statement of a function body. Every value is already coerced to the type of its target or of the result. */
 export type Statement =
-  | { readonly kind: "assign"; readonly target: Target; readonly value: Expr }
+  | { readonly kind: "assign"; readonly target: AssignTarget; readonly value: Expr }
   /** SELECT INTO, or PERFORM where `into` is null. It sets FOUND. */
   | { readonly kind: "select"; readonly query: Query; readonly into: Into | null; readonly strict: boolean }
   /** A write sets FOUND. With `emits`, its RETURNING rows are added to the function's result set. */
@@ -255,7 +256,7 @@ export type Statement =
       readonly location: Location | null;
     }
   /** GET DIAGNOSTICS ROW_COUNT. */
-  | { readonly kind: "row-count"; readonly target: Target }
+  | { readonly kind: "row-count"; readonly target: AssignTarget }
   | {
       readonly kind: "if";
       readonly condition: Expr;

@@ -1,7 +1,7 @@
 import { unreachable } from "../../core/unreachable";
 import type { Assignment, Expr, From, Gap, Into, Query, Slot, SourceId, Statement, Write } from "./types";
 
-export type Code = Expr | Query | Write | readonly Statement[];
+export type IrNode = Expr | Query | Write | readonly Statement[];
 
 export interface Visitor {
   expr?(expr: Expr): void;
@@ -60,7 +60,7 @@ export function childrenOf(expr: Expr): Expr[] {
 }
 
 /** Visits everything in the code, parents first. */
-export function walk(code: Code, visitor: Visitor): void {
+export function walkIr(code: IrNode, visitor: Visitor): void {
   function expr(node: Expr | null): void {
     if (!node) return;
     visitor.expr?.(node);
@@ -126,8 +126,8 @@ export function walk(code: Code, visitor: Visitor): void {
   else write(code);
 }
 
-export function visitExprs(node: Code, visit: (expr: Expr) => void): void {
-  walk(node, { expr: visit });
+export function visitExprs(node: IrNode, visit: (expr: Expr) => void): void {
+  walkIr(node, { expr: visit });
 }
 
 /** Visits nested statements too, parents first. */
@@ -171,7 +171,7 @@ export function containsStatement(statements: readonly Statement[], kind: Statem
 export const WHOLE_ROW = -1;
 
 /** The columns of `source` that the code names. A reference to the row as a whole adds `WHOLE_ROW`. */
-export function columnsUsed(code: Code, source: SourceId): Set<number> {
+export function columnsUsed(code: IrNode, source: SourceId): Set<number> {
   const columns = new Set<number>();
   visitExprs(code, (expr) => {
     if (expr.kind === "column" && expr.source === source) columns.add(expr.index);

@@ -1,10 +1,10 @@
 import type { Oid, Relation, UniqueKey } from "../../schema/catalog/types";
-import { unknownValue } from "./coerce";
-import type { Scope } from "./context";
+import { opaqueValue } from "./coerce";
+import type { LoweringScope } from "./context";
 import { PERMISSION } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
 import { enter, hoistSetCalls, lowerFrom, type QueryScope } from "./from";
-import { Node, nodesIn, nth, Unsupported, visitNodes } from "./node-tree";
+import { nodesIn, nth, PgNode, Unsupported, visitNodes } from "./node-tree";
 import { COMMAND } from "./query";
 import { indexOf, RTE, rangeEntry, relationSource } from "./references";
 import type { Assignment, OnConflict, SourceId, Write } from "./types";
@@ -13,7 +13,7 @@ const OVERRIDING_USER_VALUE = 1;
 const CONFLICT = { nothing: 1, update: 2 } as const;
 
 /** Throws `Unsupported` unless the statement is one plain insert, update or delete. */
-export function lowerWrite(outer: Scope, node: Node): Write {
+export function lowerWrite(outer: LoweringScope, node: PgNode): Write {
   const command = node.number("commandType");
   if (command === COMMAND.merge) throw new Unsupported("MERGE");
   if (node.flag("hasModifyingCTE") && !outer.written) throw new Unsupported("a WITH clause that writes");
@@ -58,7 +58,7 @@ export function lowerWrite(outer: Scope, node: Node): Write {
 /** The relation that a statement writes. Its range table entry is added to the scope. */
 export function targetOf(
   scope: QueryScope,
-  node: Node,
+  node: PgNode,
 ): { relation: Relation; source: SourceId; only: boolean; readsTarget: boolean } {
   const index = node.number("resultRelation");
   const entry = rangeEntry(scope.level, index);
@@ -71,7 +71,7 @@ export function targetOf(
   return { relation, source, only: !entry.flag("inh"), readsTarget };
 }
 
-function refuseDefaultsInRows(scope: QueryScope, items: readonly Node[]): void {
+function refuseDefaultsInRows(scope: QueryScope, items: readonly PgNode[]): void {
   for (const item of items) {
     const entry = rangeEntry(scope.level, item.number("rtindex"));
     if (entry?.number("rtekind") !== RTE.values) continue;
@@ -81,7 +81,7 @@ function refuseDefaultsInRows(scope: QueryScope, items: readonly Node[]): void {
   }
 }
 
-export function lowerAssignments(scope: Scope, relation: Relation, entries: readonly Node[]): Assignment[] {
+export function lowerAssignments(scope: LoweringScope, relation: Relation, entries: readonly PgNode[]): Assignment[] {
   const numbers = relation.columns.map(({ number }) => number);
   const assignments = new Map<number, Assignment>();
   for (const entry of entries) {
@@ -90,13 +90,13 @@ export function lowerAssignments(scope: Scope, relation: Relation, entries: read
     const node = entry.child("expr");
     let value = node.tag === "SETTODEFAULT" ? null : lowerExpr(scope, node);
     const earlier = assignments.get(column)?.value;
-    if (earlier && value) value = unknownValue(scope, value.type, "an assignment to part of a value", [earlier, value]);
+    if (earlier && value) value = opaqueValue(scope, value.type, "an assignment to part of a value", [earlier, value]);
     assignments.set(column, { column, value });
   }
   return [...assignments.values()];
 }
 
-function lowerConflict(scope: QueryScope, relation: Relation, node: Node): OnConflict {
+function lowerConflict(scope: QueryScope, relation: Relation, node: PgNode): OnConflict {
   const keys = arbiters(scope, relation, node);
   if (node.number("action") === CONFLICT.nothing) return { keys, update: null };
   if (node.number("action") !== CONFLICT.update) throw new Unsupported("ON CONFLICT DO SELECT");
@@ -106,7 +106,7 @@ function lowerConflict(scope: QueryScope, relation: Relation, node: Node): OnCon
   return { keys, update: { excluded, assignments, where: lowerOptional(scope, node.optional("onConflictWhere")) } };
 }
 
-function arbiters(scope: Scope, relation: Relation, node: Node): Oid[] | null {
+function arbiters(scope: LoweringScope, relation: Relation, node: PgNode): Oid[] | null {
   if (node.number("constraint") !== 0) {
     const index = scope.context.constraintIndexes.get(node.number("constraint"));
     if (index === undefined) throw new Unsupported("a conflict on an exclusion constraint");
@@ -114,7 +114,7 @@ function arbiters(scope: Scope, relation: Relation, node: Node): Oid[] | null {
   }
   if (!node.has("arbiterElems") || relation.kind === "view") return null;
   const wanted = signature(node.children("arbiterElems").map((element) => element.child("expr")));
-  const partsOf = (key: UniqueKey): (Node | number)[] => [
+  const partsOf = (key: UniqueKey): (PgNode | number)[] => [
     ...key.columns.flatMap((column) => (column === null ? [] : [nth(relation.columns, column).number])),
     ...(key.expressions ? scope.context.read(key.expressions) : []),
   ];
@@ -126,9 +126,9 @@ function arbiters(scope: Scope, relation: Relation, node: Node): Oid[] | null {
 }
 
 /** A key that is equal for the same set of columns and expressions, however their casts were written. */
-function signature(parts: readonly (Node | number)[]): string {
-  const describe = (part: Node | number): string => {
-    if (!(part instanceof Node)) return String(part);
+function signature(parts: readonly (PgNode | number)[]): string {
+  const describe = (part: PgNode | number): string => {
+    if (!(part instanceof PgNode)) return String(part);
     if (part.tag === "VAR") return part.text("varattno");
     const own = ["funcid", "opno", "resulttype", "constvalue", "boolop", "op"].map((name) => part.fields[name] ?? "");
     return `${part.tag}(${own.join()};${nodesIn(Object.values(part.fields)).map(describe).join()})`;

@@ -6,8 +6,8 @@ import { type Database, SandboxCrash } from "../connection";
 import { Applier, FatalStep } from "./apply";
 import { authorshipOf } from "./authorship";
 import { describeFailures } from "./failures/describe";
-import { failuresOf } from "./failures/omissions";
-import { summaryOf } from "./failures/summary";
+import { omissionFailures } from "./failures/omissions";
+import { failureSummary } from "./failures/summary";
 import { tamperingIn } from "./failures/tampering";
 import type { FailedStatement } from "./failures/types";
 import { QueryFailed } from "./instance";
@@ -159,11 +159,11 @@ async function readBack(
     diagnostics: [
       ...notes.diagnostics,
       ...diagnostics,
-      ...[...tampering, ...failuresOf(pathOmissions, catalog)].map(asDiagnostic),
-      ...summaryOf(failures, missingTables, statementCount),
+      ...[...tampering, ...omissionFailures(pathOmissions, catalog)].map(asDiagnostic),
+      ...failureSummary(failures, missingTables, statementCount),
       ...applier.warnings,
     ],
-    failures: [...failuresOf([...notes.omissions, ...pathOmissions], catalog), ...failures, ...tampering],
+    failures: [...omissionFailures([...notes.omissions, ...pathOmissions], catalog), ...failures, ...tampering],
     missingTables,
     statementCount,
     assumptions: [...notes.assumptions, ...assumptionsOn(applier.supplied)],

@@ -3,7 +3,7 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import { COMMANDS } from "../../core/types";
 import type { Expr, SourceId } from "../../program/ir/types";
-import { type Code, visitExprs, walk } from "../../program/ir/walk";
+import { type IrNode, visitExprs, walkIr } from "../../program/ir/walk";
 import { baseType, relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
@@ -62,9 +62,11 @@ function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]):
   });
   const read = new Set<number>();
   const constants = new Set<string>();
-  for (const code of [...tests, ...bodies] as Code[]) {
+  for (const code of [...tests, ...bodies] as IrNode[]) {
     const sources = new Set<SourceId>();
-    walk(code, { from: (from) => from.kind === "relation" && from.relation === table.oid && sources.add(from.source) });
+    walkIr(code, {
+      from: (from) => from.kind === "relation" && from.relation === table.oid && sources.add(from.source),
+    });
     visitExprs(code, (expr) => {
       if (expr.kind === "column" && sources.has(expr.source)) read.add(expr.index);
       if (expr.kind === "constant" && expr.text && ["text", "enum"].includes(familyOf(catalog, expr.type)))

@@ -2,7 +2,7 @@
 
 import { singular, snake } from "../../core/inflection";
 import type { Write } from "../../program/ir/types";
-import { visitExprs, walk } from "../../program/ir/walk";
+import { visitExprs, walkIr } from "../../program/ir/walk";
 import type { Relation } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { inputParameters } from "../routes/step";
@@ -46,7 +46,7 @@ function isCache({ name }: Relation): boolean {
 function writesTo({ program }: AnalyzedSchema, table: Relation, routines: readonly number[]): Write[] {
   const found: Write[] = [];
   for (const oid of new Set(routines))
-    walk(program.bodies.get(oid)?.statements ?? [], {
+    walkIr(program.bodies.get(oid)?.statements ?? [], {
       write: (write) => write.relation === table.oid && found.push(write),
     });
   return found;

@@ -1,7 +1,7 @@
 import { must } from "../../core/unreachable";
 import { namesPurchase } from "../../program/intent/infer/privileged";
 import { type Expr, ROW } from "../../program/ir/types";
-import { columnsUsed, visitExprs, walk } from "../../program/ir/walk";
+import { columnsUsed, visitExprs, walkIr } from "../../program/ir/walk";
 import { policiesFor } from "../../schema/catalog/privileges";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
@@ -40,7 +40,7 @@ function testsPurchase({ catalog, program, effects }: AnalyzedSchema, test: Expr
   const bodies = [...effects.of(test).calls].map((oid) => program.bodies.get(oid)?.statements ?? []);
   let found = false;
   for (const code of [test, ...bodies]) {
-    walk(code, {
+    walkIr(code, {
       from: (from) => {
         const columns = from.kind === "relation" ? catalog.relations.get(from.relation)?.columns : undefined;
         if (columns && from.kind === "relation")

@@ -3,7 +3,7 @@
 import { qualifiedName } from "../../core/sql/quote";
 import { loneOutput } from "../../program/ir/build";
 import { type Body, type Expr, OLD, type Query, ROW } from "../../program/ir/types";
-import { walk } from "../../program/ir/walk";
+import { walkIr } from "../../program/ir/walk";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 
 export interface Fingerprint {
@@ -24,7 +24,7 @@ export function plainSql(sql: string): string {
 /** `on` is the relation that ROW and OLD stand for. Columns of relations go by name, and sources by first use. */
 export function fingerprintOf(catalog: Catalog, code: Expr | Query | Body, on: Relation | null): Fingerprint {
   const relations = new Map<number, Relation | undefined>(on ? [ROW, OLD].map((source) => [source, on]) : []);
-  walk("statements" in code ? code.statements : code, {
+  walkIr("statements" in code ? code.statements : code, {
     from: (from) => from.kind === "relation" && relations.set(from.source, catalog.relations.get(from.relation)),
     write: (write) => relations.set(write.source, catalog.relations.get(write.relation)),
   });

@@ -2,7 +2,7 @@
 
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Condition } from "../../program/intent/types";
-import { BOOL, constant } from "../../program/ir/build";
+import { BOOL_OID, constantExpr } from "../../program/ir/build";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import type { Alternative } from "../checks/violations";
@@ -40,7 +40,7 @@ export interface Scene {
 
 /** A claim counts the rows for which its conditions are not TRUE. This one leaves those that pass the test. */
 export function only(test: string, onPair: boolean): Condition {
-  return { sql: `(${test}) is not true`, onPair, expr: constant(BOOL, null) };
+  return { sql: `(${test}) is not true`, onPair, expr: constantExpr(BOOL_OID, null) };
 }
 
 /** A write that is only tried on the other schema. No witness shows it, so it needs no action. */

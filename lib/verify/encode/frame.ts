@@ -1,5 +1,5 @@
 import { must, unreachable } from "../../core/unreachable";
-import type { Body, Expr, Into, Query, Slot, Statement, Target, Write } from "../../program/ir/types";
+import type { AssignTarget, Body, Expr, Into, Query, Slot, Statement, Write } from "../../program/ir/types";
 import { assignedSlots, containsStatement } from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
@@ -215,7 +215,7 @@ export class CallFrame {
     this.wroteRows = a.wroteRows === b.wroteRows ? a.wroteRows : null;
   }
 
-  private assign({ slot, field }: Target, value: Value): void {
+  private assign({ slot, field }: AssignTarget, value: Value): void {
     const { context } = this;
     const { type } = must(this.body.variables[slot], `variable ${slot}`);
     this.stored.push({ when: this.live, value });

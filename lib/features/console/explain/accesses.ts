@@ -1,7 +1,7 @@
 /** What a query asks of each relation, read from the permissions that Postgres's parser notes in it. */
 
 import type { Command } from "../../../core/types";
-import { type Node, nodesIn, readTree, type Value, visitNodes } from "../../../program/ir/node-tree";
+import { nodesIn, type PgNode, type PgValue, readTree, visitNodes } from "../../../program/ir/node-tree";
 import type { Catalog, Column, Relation, Routine } from "../../../schema/catalog/types";
 import { attempt, cached, type ExplainContext } from "./context";
 
@@ -32,11 +32,11 @@ const WRITES: Readonly<Record<string, Access["form"]>> = { 2: "update", 3: "inse
 const CONFLICTS: Readonly<Record<string, Access["form"]>> = { 1: "insert-or-ignore", 2: "upsert" };
 const RELATION_ENTRY = "0";
 
-export const treeOf = cached((holder: { readonly tree: string }): Value => readTree(holder.tree));
-const viewTree = cached((view: { readonly query: string }): Value => readTree(view.query));
+export const treeOf = cached((holder: { readonly tree: string }): PgValue => readTree(holder.tree));
+const viewTree = cached((view: { readonly query: string }): PgValue => readTree(view.query));
 
 /** The statement with every name resolved. Null if it is no query or write, or if Postgres can't read it. */
-export async function resolveStatement(context: ExplainContext, sql: string): Promise<Node | null> {
+export async function resolveStatement(context: ExplainContext, sql: string): Promise<PgNode | null> {
   const answer = await attempt(
     context,
     `create function pg_temp.hedgerow_statement() returns void language sql begin atomic ${sql}\n; end;
@@ -47,7 +47,7 @@ export async function resolveStatement(context: ExplainContext, sql: string): Pr
 }
 
 /** The relations that a tree names, those it writes first. Views are not opened. */
-export function accessesIn(catalog: Catalog, tree: Value, actor: string): Access[] {
+export function accessesIn(catalog: Catalog, tree: PgValue, actor: string): Access[] {
   const found: Access[] = [];
   visitNodes(tree, (query) => {
     if (query.tag !== "QUERY") return;
@@ -90,7 +90,7 @@ export function withViewsOpened(catalog: Catalog, access: Access, caller: string
 }
 
 /** The app's and the platform's functions that a tree calls. */
-export function routinesIn(catalog: Catalog, tree: Value): Routine[] {
+export function routinesIn(catalog: Catalog, tree: PgValue): Routine[] {
   const found = new Set<Routine>();
   visitNodes(tree, (node) => {
     const routine = node.tag === "FUNCEXPR" ? catalog.routines.get(node.number("funcid")) : undefined;
@@ -99,7 +99,7 @@ export function routinesIn(catalog: Catalog, tree: Value): Routine[] {
   return [...found];
 }
 
-export function hasSubquery(tree: Value): boolean {
+export function hasSubquery(tree: PgValue): boolean {
   let found = false;
   visitNodes(tree, (node) => {
     found ||= node.tag === "SUBLINK";
@@ -108,7 +108,7 @@ export function hasSubquery(tree: Value): boolean {
 }
 
 /** Whether the statement counts one row for each row that it reaches in its first table. */
-export function isRowForRow(query: Node): boolean {
+export function isRowForRow(query: PgNode): boolean {
   if (query.number("resultRelation") > 0) return query.children("rtable").filter(isSource).length <= 1;
   const reshapes = ["groupClause", "groupingSets", "havingQual", "distinctClause", "limitCount", "limitOffset"];
   return (
@@ -121,7 +121,7 @@ export function isRowForRow(query: Node): boolean {
     !reshapes.some((field) => query.has(field))
   );
 
-  function isSource(entry: Node): boolean {
+  function isSource(entry: PgNode): boolean {
     return entry.text("rtekind") === RELATION_ENTRY && entry.number("perminfoindex") > 0;
   }
 }
@@ -136,11 +136,11 @@ export function commandOf({ form, needs }: Access): Command {
   return form === "merge" ? ([...needs.keys()][0] ?? "select") : form;
 }
 
-function writeForm(query: Node): Access["form"] {
+function writeForm(query: PgNode): Access["form"] {
   return CONFLICTS[query.optional("onConflict")?.text("action") ?? ""] ?? WRITES[query.text("commandType")] ?? "select";
 }
 
-function needsOf(relation: Relation, permissions: Node): Access["needs"] {
+function needsOf(relation: Relation, permissions: PgNode): Access["needs"] {
   const columns = (field: string | null): Column[] => {
     const numbers = field === null ? [] : permissions.numbers(field).map((number) => number - COLUMN_OFFSET);
     return relation.columns.filter(({ number }) => numbers.includes(0) || numbers.includes(number));
@@ -154,7 +154,7 @@ function insteadCommands(view: Relation): Command[] {
 }
 
 /** A write to a simple view is the same write to the relation under it. */
-function writeThrough(write: Access, view: Node, below: Access): Access {
+function writeThrough(write: Access, view: PgNode, below: Access): Access {
   const origins = view.children("targetList").map((target) => target.number("resorigcol"));
   const mapped = (columns: readonly Column[]): Column[] =>
     below.relation.columns.filter(({ number }) => columns.some((column) => origins[column.number - 1] === number));

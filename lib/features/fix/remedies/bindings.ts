@@ -2,7 +2,7 @@
 
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Body, Expr, SourceId } from "../../../program/ir/types";
-import { visitExprs, walk } from "../../../program/ir/walk";
+import { visitExprs, walkIr } from "../../../program/ir/walk";
 import { relationOf } from "../../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation, Routine } from "../../../schema/catalog/types";
 import { familyOf } from "../../../verify/encode/types";
@@ -60,7 +60,7 @@ export function bindingsOf(catalog: Catalog, { routine, body, on }: Definer): Bi
     found.push({ table, column, ...input, isArray: isArray(value.type) && !isArray(table.columns[column]?.type) });
   };
   const tables = new Map<SourceId, Relation>();
-  walk(body.statements, {
+  walkIr(body.statements, {
     from: (from) => from.kind === "relation" && tables.set(from.source, relationOf(catalog, from.relation)),
     write(write) {
       const table = relationOf(catalog, write.relation);

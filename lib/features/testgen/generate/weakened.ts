@@ -1,8 +1,8 @@
 /** Conditions that are almost the real one. A case that only the weaker one lets through is a near miss. */
 
-import { BOOL, constant } from "../../../program/ir/build";
+import { BOOL_OID, constantExpr } from "../../../program/ir/build";
 import { type Expr, OLD, type Query, ROW } from "../../../program/ir/types";
-import { visitExprs, walk } from "../../../program/ir/walk";
+import { visitExprs, walkIr } from "../../../program/ir/walk";
 import type { Catalog, Relation } from "../../../schema/catalog/types";
 
 export interface Weakened {
@@ -18,7 +18,7 @@ export function weakenings(expr: Expr): Weakened[] {
     ({ expr: other, without }: Weakened): Weakened => ({ expr: rebuild(operands.with(index, other)), without });
   if (expr.kind === "and" || expr.kind === "or") {
     return expr.operands.flatMap((operand, index) => {
-      const dropped = expr.kind === "and" ? [{ expr: constant(BOOL, "t"), without: operand }] : [];
+      const dropped = expr.kind === "and" ? [{ expr: constantExpr(BOOL_OID, "t"), without: operand }] : [];
       return [...dropped, ...weakenings(operand)].map(
         replaced(expr.operands, index, (operands) => ({ ...expr, operands })),
       );
@@ -39,7 +39,7 @@ export function subjectsOf(catalog: Catalog, table: Relation, whole: Expr, part:
     [ROW, table],
     [OLD, table],
   ]);
-  walk(whole, {
+  walkIr(whole, {
     from: (from) => {
       const relation = from.kind === "relation" && catalog.relations.get(from.relation);
       if (relation && from.kind === "relation") sources.set(from.source, relation);

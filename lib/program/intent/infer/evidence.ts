@@ -2,7 +2,7 @@ import { baseType } from "../../../schema/catalog/lookup";
 import type { Column, Oid, Relation } from "../../../schema/catalog/types";
 import { loneOutput } from "../../ir/build";
 import { type Body, type Call, type Expr, type Program, ROW, type Slot, type SourceId } from "../../ir/types";
-import { type Code, columnsUsed, visitStatements, walk } from "../../ir/walk";
+import { columnsUsed, type IrNode, visitStatements, walkIr } from "../../ir/walk";
 import { isId, isText, type SessionModel, type SessionValue } from "../session";
 
 /** A policy, or a helper that it calls, tests a column for equality with something in the session. */
@@ -122,14 +122,14 @@ export function gatherEvidence(session: SessionModel, program: Program): Evidenc
     return { body, frame };
   }
 
-  function scan(code: Code, frame: Frame, clause: "using" | "check", reads: Set<Oid>): void {
+  function scan(code: IrNode, frame: Frame, clause: "using" | "check", reads: Set<Oid>): void {
     for (const [source, table] of frame.sources) if (source !== ROW) reads.add(table);
     const compare = (left: Known | null, right: Known | null): void => {
       if (left?.kind !== "column" || right?.kind !== "session") return;
       const { table, column, own } = left;
       comparisons.push({ table, column, value: right.value, clause: own ? clause : "lookup" });
     };
-    walk(code, {
+    walkIr(code, {
       gap: ({ summary }) => {
         for (const table of summary.reads) reads.add(table);
       },
@@ -172,7 +172,7 @@ export function gatherEvidence(session: SessionModel, program: Program): Evidenc
 
   function asksWho(expr: Expr): boolean {
     let asks = false;
-    walk(expr, {
+    walkIr(expr, {
       expr: (part) => {
         const routine = part.kind === "call" ? catalog.routines.get(part.routine) : undefined;
         asks ||= routine !== undefined && (routine.origin !== "system" || routine.name === "current_setting");
@@ -202,9 +202,9 @@ export function gatherEvidence(session: SessionModel, program: Program): Evidenc
   };
 }
 
-function sourcesIn(code: Code): Map<SourceId, Oid> {
+function sourcesIn(code: IrNode): Map<SourceId, Oid> {
   const sources = new Map<SourceId, Oid>();
-  walk(code, { from: (from) => from.kind === "relation" && sources.set(from.source, from.relation) });
+  walkIr(code, { from: (from) => from.kind === "relation" && sources.set(from.source, from.relation) });
   return sources;
 }
 

@@ -1,16 +1,16 @@
 import { unreachable } from "../../../core/unreachable";
-import { assign, BOOL, constant, is, not, RECORD, TEXT } from "../build";
-import { coerce, plain, unknownValue } from "../coerce";
-import { namedMentions } from "../named-mentions";
+import { assign, BOOL_OID, constantExpr, is, not, RECORD_OID, TEXT_OID } from "../build";
+import { coerce, opaqueValue, withoutTypmod } from "../coerce";
+import { lexicalEffects } from "../lexical-effects";
 import { Unsupported } from "../node-tree";
 import { compose, dottedName, nameToken, type Tokens } from "../tokens";
 import type { Expr, Statement } from "../types";
 import { knownTruth } from "./fold";
-import type { Unit } from "./function";
-import { lowerIteration, type Pass } from "./iteration";
-import type { Simple } from "./simple";
-import type { Block, Declaration, Step } from "./syntax";
-import type { Layouts } from "./variables";
+import type { PlpgsqlUnit } from "./function";
+import { type LoopPass, lowerIteration } from "./iteration";
+import type { StatementLowering } from "./statement";
+import type { Block, Declaration, PlpgsqlStatement } from "./syntax";
+import type { RecordLayouts } from "./variables";
 
 const REFCURSOR = 1790;
 
@@ -25,20 +25,20 @@ interface Enclosure {
 }
 
 /** Lowers blocks, branches and loops, and tracks the shapes of records along their paths. */
-export class Control {
+export class ControlLowering {
   /** Innermost first. */
   private readonly enclosures: Enclosure[] = [];
 
   constructor(
-    private readonly unit: Unit,
-    private readonly simple: Simple,
+    private readonly unit: PlpgsqlUnit,
+    private readonly simple: StatementLowering,
   ) {}
 
-  steps(steps: readonly Step[]): Statement[] {
+  steps(steps: readonly PlpgsqlStatement[]): Statement[] {
     return steps.flatMap((step) => this.step(step));
   }
 
-  private step(step: Step): Statement[] {
+  private step(step: PlpgsqlStatement): Statement[] {
     switch (step.kind) {
       case "block":
         return this.enclose(step.label, false, step.line, () => this.block(step, step.line));
@@ -60,8 +60,8 @@ export class Control {
         return this.simple.returnNext(step);
       case "return-query":
         return this.simple.returnQuery(step);
-      case "remark":
-        return this.simple.remark(step);
+      case "notice":
+        return this.simple.notice(step);
       case "diagnostics":
         return this.simple.diagnostics(step);
       case "cursor":
@@ -94,7 +94,7 @@ export class Control {
     const interrupted = variables.merge(entry, variables.stores.slice(mark));
     let exit = variables.layouts;
     for (const name of ["sqlstate", "sqlerrm"]) {
-      variables.define(name, { kind: "fixed", value: unknownValue(frame.scope(line), TEXT, "an error's details") });
+      variables.define(name, { kind: "fixed", value: opaqueValue(frame.scope(line), TEXT_OID, "an error's details") });
     }
     const lowered = handlers.map((handler) => {
       variables.layouts = interrupted;
@@ -108,7 +108,7 @@ export class Control {
   }
 
   private declare(declaration: Declaration): Statement[] {
-    const { variables, embedded, storing, frame } = this.unit;
+    const { variables, embedded, assignments: storing, frame } = this.unit;
     const { name, line } = declaration;
     if (declaration.kind === "alias") {
       const found = variables.resolve(dottedName(declaration.target, 0));
@@ -117,15 +117,15 @@ export class Control {
       return [];
     }
     if (declaration.kind === "cursor") {
-      const { writes } = namedMentions(frame, compose(line, "select", declaration.definition));
+      const { writes } = lexicalEffects(frame, compose(line, "select", declaration.definition));
       if (writes.size > 0) throw new Unsupported("a cursor over a write");
     }
-    const place = declaration.kind === "cursor" ? plain(REFCURSOR) : variables.declaredType(declaration.type);
-    const type = place?.type ?? RECORD;
+    const place = declaration.kind === "cursor" ? withoutTypmod(REFCURSOR) : variables.declaredType(declaration.type);
+    const type = place?.type ?? RECORD_OID;
     const scope = frame.scope(line);
     const initial = declaration.kind === "variable" && declaration.value;
     // The initial value is lowered first, because the variable is not in scope there.
-    const value = initial ? embedded.expression(initial, type) : constant(type, null);
+    const value = initial ? embedded.expression(initial, type) : constantExpr(type, null);
     const variable = variables.define(name, variables.create(name, place));
     if (declaration.kind === "cursor") variables.cursors.add(variable);
     // A variable declared inside a loop is reset to NULL on each pass.
@@ -136,10 +136,10 @@ export class Control {
 
   private condition(tokens: Tokens): Expr {
     const { embedded, frame } = this.unit;
-    return coerce(frame.scope(tokens[0]?.line ?? 0), embedded.expression(tokens, BOOL), plain(BOOL));
+    return coerce(frame.scope(tokens[0]?.line ?? 0), embedded.expression(tokens, BOOL_OID), withoutTypmod(BOOL_OID));
   }
 
-  private choice({ subject, branches, otherwise, line }: Step & { kind: "choice" }): Statement[] {
+  private choice({ subject, branches, otherwise, line }: PlpgsqlStatement & { kind: "choice" }): Statement[] {
     const { variables, embedded, frame } = this.unit;
     return variables.within(null, () => {
       const setup: Statement[] = [];
@@ -153,7 +153,7 @@ export class Control {
         setup.push(assign(storage, value));
       }
       const entry = variables.layouts;
-      const arms: { condition: Expr; consequent: Statement[]; exit: Layouts }[] = [];
+      const arms: { condition: Expr; consequent: Statement[]; exit: RecordLayouts }[] = [];
       let last = otherwise;
       for (const { condition, body } of branches) {
         const at = condition[0]?.line ?? line;
@@ -174,7 +174,7 @@ export class Control {
     });
   }
 
-  private leave({ label, condition }: Step & { kind: "leave" }): Statement[] {
+  private leave({ label, condition }: PlpgsqlStatement & { kind: "leave" }): Statement[] {
     const position = this.enclosures.findIndex((one) => (label === null ? one.isLoop : one.label === label));
     const target = this.enclosures[position];
     if (!target) throw new Unsupported("a jump to an unknown label");
@@ -185,10 +185,10 @@ export class Control {
     return condition ? [{ kind: "if", condition: this.condition(condition), consequent, alternative: [] }] : consequent;
   }
 
-  private loop({ over: iteration, body, line }: Step & { kind: "loop" }): Statement[] {
+  private loop({ over: iteration, body, line }: PlpgsqlStatement & { kind: "loop" }): Statement[] {
     if (iteration.kind === "forever") return [this.repeat(() => ({ over: null, first: [] }), body, line)];
     if (iteration.kind === "while") {
-      const start = (): Pass => {
+      const start = (): LoopPass => {
         const condition = not(is(this.condition(iteration.condition), "true"));
         return { over: null, first: [{ kind: "if", condition, consequent: [{ kind: "leave" }], alternative: [] }] };
       };
@@ -198,7 +198,7 @@ export class Control {
     return [...before, this.repeat(start, body, line)];
   }
 
-  private repeat(start: () => Pass, steps: readonly Step[], line: number): Statement {
+  private repeat(start: () => LoopPass, steps: readonly PlpgsqlStatement[], line: number): Statement {
     const { variables, frame } = this.unit;
     const [entry, mark] = [variables.layouts, variables.stores.length];
     const { over, first } = start();

@@ -1,6 +1,6 @@
 import { Unsupported } from "../node-tree";
-import { depthChange, isOneOf, isQueryOrWrite, statementsOf, type Token, type Tokens, tokensOf } from "../tokens";
-import { FREE_FORM, MARK, NAME_HOLE, VALUE_HOLE } from "./texts";
+import { type BodyToken, depthChange, isOneOf, isQueryOrWrite, statementsOf, type Tokens, tokensOf } from "../tokens";
+import { FREE_FORM, MARK, NAME_HOLE, VALUE_HOLE } from "./templates";
 
 /** The statements of a SQL template. Throws `Unsupported` if a hole could name a relation or a function. */
 export function templateOf(sql: string, line: number): Tokens[] {
@@ -13,7 +13,7 @@ export function templateOf(sql: string, line: number): Tokens[] {
   return statements;
 }
 
-export const isHole = ({ text }: Token): boolean => text === NAME_HOLE || text === VALUE_HOLE;
+export const isHole = ({ text }: BodyToken): boolean => text === NAME_HOLE || text === VALUE_HOLE;
 
 /** Whether the hole at `index` is an identifier that forms a whole sort key, and so only affects the order of rows. */
 export function isSortKey(tokens: Tokens, index: number): boolean {
@@ -29,7 +29,7 @@ export function isSortKey(tokens: Tokens, index: number): boolean {
  */
 function standsAlone(tokens: Tokens, index: number): boolean {
   const [before, hole, after] = [tokens[index - 1], tokens[index], tokens[index + 1]];
-  const isSeparator = (token: Token): boolean => token.kind === "symbol" && !/^[\d$&-]/.test(token.value);
+  const isSeparator = (token: BodyToken): boolean => token.kind === "symbol" && !/^[\d$&-]/.test(token.value);
   return (!before || hole?.spaced || isSeparator(before)) && (!after || after.spaced || isSeparator(after));
 }
 
@@ -51,7 +51,7 @@ function hasHoleForObject(tokens: Tokens): boolean {
 }
 
 /** `values` stands for any clause of expressions, and `from` for any list of relations. */
-function clauseAfter(clause: string, token: Token): string {
+function clauseAfter(clause: string, token: BodyToken): string {
   if (isOneOf(token, "into", "update", "on")) return token.value;
   if (isOneOf(token, "from", "join", "using", "table", "with")) return "from";
   if (isOneOf(token, "select", "where", "order", "group", "having", "returning", "limit")) return "values";

@@ -1,35 +1,35 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Oid, Routine } from "../../../schema/catalog/types";
-import { isConcrete, isInput, isOutput, loneOutput, select, TEXT, VOID } from "../build";
-import { coerceEach, plain } from "../coerce";
+import { isConcrete, isInput, isOutput, loneOutput, selectQuery, TEXT_OID, VOID_OID } from "../build";
+import { coerceEach, withoutTypmod } from "../coerce";
 import { ANYTHING } from "../effect-summary";
-import type { Frame, Lowered, Prepared } from "../frame";
-import { namesIn } from "../named-mentions";
-import { type Node, visitNodes } from "../node-tree";
-import { prepare } from "../split/split";
-import { compose, dottedName, isOneOf, splitAt, type Token, type Tokens } from "../tokens";
+import type { FunctionFrame, Lowered, Prepared } from "../frame";
+import { objectsByName } from "../lexical-effects";
+import { type PgNode, visitNodes } from "../node-tree";
+import { splitStatement } from "../split/split";
+import { type BodyToken, compose, dottedName, isOneOf, splitTokens, type Tokens } from "../tokens";
 import type { Expr } from "../types";
-import { Execute } from "./execute";
-import type { Command } from "./syntax";
-import type { Texts } from "./texts";
+import { ExecuteLowering } from "./execute";
+import type { SqlCommand } from "./syntax";
+import type { SqlTemplates } from "./templates";
 import type { Variables } from "./variables";
 
-const isOperator = (token: Token | undefined): boolean =>
+const isOperator = (token: BodyToken | undefined): boolean =>
   token?.kind === "symbol" && /^[-+/<>=~!@#%^&|?]$/.test(token.value);
 
 /** Lowers the SQL within a PL/pgSQL body. */
-export class Embedded {
+export class EmbeddedSql {
   /**
    * The EXECUTE strings whose expressions alone don't determine the SQL. Constant propagation may still resolve them.
    */
-  readonly freeForm = new Map<Expr, Command>();
+  readonly freeForm = new Map<Expr, SqlCommand>();
 
   constructor(
-    private readonly frame: Frame,
+    private readonly frame: FunctionFrame,
     private readonly variables: Variables,
     /** The setting of `variable_conflict`. */
     private readonly conflict: string,
-    private readonly knownTexts: ReadonlyMap<Command, Texts>,
+    private readonly knownTexts: ReadonlyMap<SqlCommand, SqlTemplates>,
   ) {}
 
   statement(source: Tokens): Lowered {
@@ -42,7 +42,7 @@ export class Embedded {
   }
 
   /** Lowers an expression, without coercion. `expected` is the type that it will be coerced to. */
-  expression(tokens: Tokens, expected: Oid = TEXT): Expr {
+  expression(tokens: Tokens, expected: Oid = TEXT_OID): Expr {
     const [first] = tokens;
     const line = first?.line ?? 0;
     const { catalog } = this.frame;
@@ -67,9 +67,12 @@ export class Embedded {
     return { kind: "opaque", type: expected, gap };
   }
 
-  command(command: Command, line: number): Prepared {
+  command(command: SqlCommand, line: number): Prepared {
     if (command.kind === "dynamic") return this.dynamic(command, line);
-    return prepare(this.frame, isOneOf(command.sql[0], "call") ? this.call(command.sql) : this.statement(command.sql));
+    return splitStatement(
+      this.frame,
+      isOneOf(command.sql[0], "call") ? this.call(command.sql) : this.statement(command.sql),
+    );
   }
 
   /** The arguments that a procedure may assign to. */
@@ -88,10 +91,13 @@ export class Embedded {
 
   private callParts(tokens: Tokens): { candidates: Routine[]; args: Tokens[] } {
     const parts = dottedName(tokens, 1);
-    const candidates = (namesIn(this.frame.catalog).routines.get(parts.at(-1) ?? "") ?? []).filter(
+    const candidates = (objectsByName(this.frame.catalog).routines.get(parts.at(-1) ?? "") ?? []).filter(
       ({ kind, schema }) => kind === "procedure" && (parts.length === 1 || schema === parts.at(-2)),
     );
-    return { candidates, args: splitAt(tokens.slice(2 * parts.length + 1, -1), ",").filter((arg) => arg.length > 0) };
+    return {
+      candidates,
+      args: splitTokens(tokens.slice(2 * parts.length + 1, -1), ",").filter((arg) => arg.length > 0),
+    };
   }
 
   /** CALL can't be compiled in a SQL function, so only a call that needs no overload resolution is lowered. */
@@ -103,26 +109,26 @@ export class Embedded {
     if (!routine || candidates.length > 1 || !isPlain || isNamed || args.length !== routine.parameters.length) {
       return this.statement(tokens);
     }
-    const places = routine.parameters.map(({ type }) => plain(type));
+    const places = routine.parameters.map(({ type }) => withoutTypmod(type));
     const values = args.map((arg, index) => this.expression(arg, places[index]?.type));
     const coerced = coerceEach(this.frame.scope(tokens[0]?.line ?? 0), values, places);
     const call: Expr = {
       kind: "call",
-      type: VOID,
+      type: VOID_OID,
       routine: routine.oid,
       args: coerced,
       operator: null,
       cast: false,
       collation: 0,
     };
-    return { kind: "query", query: select([call]), node: null };
+    return { kind: "query", query: selectQuery([call]), node: null };
   }
 
-  private dynamic(command: Command & { kind: "dynamic" }, line: number): Prepared {
+  private dynamic(command: SqlCommand & { kind: "dynamic" }, line: number): Prepared {
     // The copy has its own identity, since one variable may be executed in several places with different values.
     const text = { ...this.expression(command.text) };
     const using = command.using.map((tokens) => this.expression(tokens));
-    const prepared = new Execute(this.frame, line, text, using).lower(this.knownTexts.get(command));
+    const prepared = new ExecuteLowering(this.frame, line, text, using).lower(this.knownTexts.get(command));
     const { last } = prepared;
     if (last.kind === "opaque" && last.gap.summary === ANYTHING) this.freeForm.set(text, command);
     return prepared;
@@ -145,7 +151,7 @@ export class Embedded {
    * That over-approximates the default, where the clash is an error, and is exact under `use_column` except for
    * rewritten labels.
    */
-  private mayClash(written: Tokens, tokens: Tokens, node: Node): boolean {
+  private mayClash(written: Tokens, tokens: Tokens, node: PgNode): boolean {
     if (this.conflict === "error") return false;
     const isRewritten = written.length !== tokens.length;
     if (this.conflict === "use_column" && !isRewritten) return false;

@@ -1,23 +1,23 @@
-import { assign, BOOL, is, not, select, TEXT } from "../build";
-import { project, unknownValue } from "../coerce";
+import { assign, BOOL_OID, is, not, selectQuery, TEXT_OID } from "../build";
+import { opaqueValue, projectQuery } from "../coerce";
 import { ANYTHING, directEffectsOf, isEmptySummary } from "../effect-summary";
-import { forEffect } from "../effects";
-import type { Binding, Frame, Lowered, Prepared } from "../frame";
-import { Node, nth, reasonOf, Unsupported, type Value } from "../node-tree";
+import { lowerForEffect } from "../for-effect";
+import type { FunctionFrame, Lowered, Prepared, VariableBinding } from "../frame";
+import { nth, PgNode, type PgValue, reasonOf, Unsupported } from "../node-tree";
 import { outputEntries } from "../query";
-import { prepare } from "../split/split";
-import { nameToken, type Token, type Tokens } from "../tokens";
+import { splitStatement } from "../split/split";
+import { type BodyToken, nameToken, type Tokens } from "../tokens";
 import type { Expr, Query, Statement } from "../types";
 import { isHole, isSortKey, templateOf } from "./dynamic";
-import { FREE_FORM, NAME_HOLE, type Text, TextReader, type Texts } from "./texts";
+import { FREE_FORM, NAME_HOLE, type SqlTemplate, type SqlTemplates, TemplateEvaluator } from "./templates";
 
 /** Lowers one EXECUTE. */
-export class Execute {
+export class ExecuteLowering {
   private readonly before: Statement[] = [];
   private readonly parameters: readonly Expr[];
 
   constructor(
-    private readonly frame: Frame,
+    private readonly frame: FunctionFrame,
     private readonly line: number,
     private readonly text: Expr,
     using: readonly Expr[],
@@ -26,10 +26,10 @@ export class Execute {
   }
 
   /** `known` holds the string's possible values, if constant propagation has found them. */
-  lower(known: Texts | undefined): Prepared {
+  lower(known: SqlTemplates | undefined): Prepared {
     const { frame, line, text, before } = this;
     try {
-      const texts = (known ?? new TextReader(frame.catalog).read(text)).filter((one) => one !== null);
+      const texts = (known ?? new TemplateEvaluator(frame.catalog).read(text)).filter((one) => one !== null);
       const [first, ...others] = texts.map((one) => this.script(one));
       if (!first) throw new Unsupported(FREE_FORM);
       const prepared = others.length === 0 ? first : this.anyOf(first, others);
@@ -51,29 +51,38 @@ export class Execute {
     return variable;
   }
 
-  private script(text: Text): Prepared {
+  private script(text: SqlTemplate): Prepared {
     const { frame, line } = this;
     const holes = [...text.holes];
     const steps = templateOf(text.sql, line).map((tokens) =>
       this.statement(tokens, holes.splice(0, tokens.filter(isHole).length)),
     );
-    const { before, last } = prepare(frame, steps.pop() ?? { kind: "query", query: select([]), node: null });
-    return { before: [...steps.flatMap((step) => forEffect(frame, frame.scope(line), step)), ...before], last };
+    const { before, last } = splitStatement(
+      frame,
+      steps.pop() ?? { kind: "query", query: selectQuery([]), node: null },
+    );
+    return { before: [...steps.flatMap((step) => lowerForEffect(frame, frame.scope(line), step)), ...before], last };
   }
 
-  private statement(tokens: Tokens, holes: Text["holes"]): Lowered {
+  private statement(tokens: Tokens, holes: SqlTemplate["holes"]): Lowered {
     const { frame } = this;
     const holeName = (index: number): string => `hole ${index}`;
-    const bind = (name: string): Binding | null => {
+    const bind = (name: string): VariableBinding | null => {
       const value = name.startsWith("$")
         ? this.parameters[Number(name.slice(1)) - 1]
         : holes.find((_, index) => holeName(index) === name);
       return value ? frame.bindingOf(value) : null;
     };
     if (holes.length === 0) return frame.lower(tokens, bind);
-    const word = (hole: Token, text: string): Token => ({ ...hole, kind: "word", value: text, text, spaced: true });
+    const word = (hole: BodyToken, text: string): BodyToken => ({
+      ...hole,
+      kind: "word",
+      value: text,
+      text,
+      spaced: true,
+    });
     const places = [...tokens.keys()].filter((place) => isHole(nth(tokens, place)));
-    const filled = (fill: (hole: Token, index: number) => Token): Lowered =>
+    const filled = (fill: (hole: BodyToken, index: number) => BodyToken): Lowered =>
       frame.lower(
         tokens.map((token, place) => {
           // All rows tie on a constant sort key, so any order is possible.
@@ -87,7 +96,7 @@ export class Execute {
       // resolve alike.
       const untyped = filled((hole) => word(hole, "null"));
       const typed = filled((hole, index) => nameToken(holeName(index), hole));
-      if (typed.node && untyped.node && meansTheSame(typed.node, untyped.node)) return typed;
+      if (typed.node && untyped.node && resolvesAlike(typed.node, untyped.node)) return typed;
     }
     const setsAnyColumn = tokens.some(({ text }) => text === NAME_HOLE);
     const gap = frame.namedGap(tokens, FREE_FORM, bind, setsAnyColumn);
@@ -99,7 +108,7 @@ export class Execute {
     const { frame, line } = this;
     const scope = frame.scope(line);
     const all = [first, ...others];
-    const choice = (): Expr => is(this.stored(unknownValue(scope, BOOL, "a choice of dynamic SQL")), "true");
+    const choice = (): Expr => is(this.stored(opaqueValue(scope, BOOL_OID, "a choice of dynamic SQL")), "true");
     const shape = ({ last }: Prepared): string | null =>
       last.kind === "query" && last.node
         ? JSON.stringify([last.query.types, outputEntries(last.node).map((entry) => entry.fields.resname)])
@@ -111,7 +120,7 @@ export class Execute {
     );
     if (queries.length === all.length) {
       const when = (where: Expr, query: Query): Query => {
-        const rows = project(scope, query, (outputs) => outputs, true);
+        const rows = projectQuery(scope, query, (outputs) => outputs, true);
         return rows.kind === "select" ? { ...rows, where } : rows;
       };
       const query = queries.reduce((left, right): Query => {
@@ -121,28 +130,28 @@ export class Execute {
       return { before: [], last: { kind: "query", query, node: first.last.node } };
     }
     const statements = all
-      .map(({ before, last }) => [...before, ...forEffect(frame, scope, last)])
+      .map(({ before, last }) => [...before, ...lowerForEffect(frame, scope, last)])
       .reduce((consequent, alternative): Statement[] => [{ kind: "if", condition: choice(), consequent, alternative }]);
     if (all.every(({ last }) => last.kind === "write" && last.write.returning.length === 0))
-      return { before: statements, last: { kind: "query", query: select([]), node: null } };
+      return { before: statements, last: { kind: "query", query: selectQuery([]), node: null } };
     return { before: [], last: { kind: "opaque", gap: frame.collapse(statements, FREE_FORM, line).gap, node: null } };
   }
 }
 
 /** Whether two trees differ only in that the first has parameters where the second has constants of their types. */
-function meansTheSame(typed: Value, untyped: Value): boolean {
-  if (typed instanceof Node && untyped instanceof Node) {
+function resolvesAlike(typed: PgValue, untyped: PgValue): boolean {
+  if (typed instanceof PgNode && untyped instanceof PgNode) {
     if (untyped.tag === "CONST" && typed.tag === "PARAM") return typed.text("paramtype") === untyped.text("consttype");
     if (untyped.tag === "CONST" && typed.tag === "COERCEVIAIO") {
-      const isText = typed.child("arg").fields.paramtype === String(TEXT);
+      const isText = typed.child("arg").fields.paramtype === String(TEXT_OID);
       return isText && typed.text("resulttype") === untyped.text("consttype");
     }
     const isIncidental = (name: string): boolean => /^(paramid|resname|location|stmt_len|stmt_location)$/.test(name);
     const sameField = (name: string): boolean =>
-      isIncidental(name) || meansTheSame(typed.fields[name] ?? null, untyped.fields[name] ?? null);
+      isIncidental(name) || resolvesAlike(typed.fields[name] ?? null, untyped.fields[name] ?? null);
     return typed.tag === untyped.tag && Object.keys(typed.fields).every(sameField);
   }
   if (Array.isArray(typed) && Array.isArray(untyped))
-    return typed.length === untyped.length && typed.every((item, index) => meansTheSame(item, untyped[index]));
+    return typed.length === untyped.length && typed.every((item, index) => resolvesAlike(item, untyped[index]));
   return String(typed) === String(untyped);
 }

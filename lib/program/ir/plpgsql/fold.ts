@@ -1,5 +1,5 @@
 import type { Catalog } from "../../../schema/catalog/types";
-import { NAME, TEXT } from "../build";
+import { NAME_OID, TEXT_OID } from "../build";
 import type { Call, Expr } from "../types";
 
 /**
@@ -45,5 +45,5 @@ function compare(
 }
 
 function textOf(expr: Expr | undefined): string | null {
-  return expr?.kind === "constant" && (expr.type === TEXT || expr.type === NAME) ? expr.text : null;
+  return expr?.kind === "constant" && (expr.type === TEXT_OID || expr.type === NAME_OID) ? expr.text : null;
 }

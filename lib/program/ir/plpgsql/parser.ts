@@ -1,15 +1,24 @@
 import { Unsupported } from "../node-tree";
-import { compose, depthChange, dottedName, isIdentifier, isOneOf, splitAt, type Token, type Tokens } from "../tokens";
+import {
+  type BodyToken,
+  compose,
+  depthChange,
+  dottedName,
+  isIdentifierToken,
+  isOneOf,
+  splitTokens,
+  type Tokens,
+} from "../tokens";
 import type {
-  Action,
   Block,
   Branch,
-  Command,
   Declaration,
   FunctionSyntax,
   IntoClause,
   Iteration,
-  Step,
+  PlpgsqlStatement,
+  SqlCommand,
+  StatementSyntax,
 } from "./syntax";
 
 const NOTICE_LEVELS = ["debug", "log", "info", "notice", "warning"];
@@ -60,7 +69,7 @@ class Parser {
       }
     }
     this.expect("end");
-    if (isIdentifier(this.peek())) this.at++;
+    if (isIdentifierToken(this.peek())) this.at++;
     return { kind: "block", label, declarations, body, handlers };
   }
 
@@ -80,8 +89,8 @@ class Parser {
     return { kind: "variable", name, line, type, value: this.through(";") };
   }
 
-  private steps(): Step[] {
-    const steps: Step[] = [];
+  private steps(): PlpgsqlStatement[] {
+    const steps: PlpgsqlStatement[] = [];
     while (this.isAssignment() || !this.sees("end", "else", "elsif", "elseif", "when", "exception")) {
       const line = this.peek()?.line ?? this.fail();
       steps.push({ ...this.action(line), line });
@@ -95,7 +104,7 @@ class Parser {
     return parts > 0 && isOneOf(this.peek(2 * parts - 1), ":=", "=", "[");
   }
 
-  private action(line: number): Action {
+  private action(line: number): StatementSyntax {
     if (this.isAssignment()) {
       const target = this.until(":=", "=");
       this.at++;
@@ -116,19 +125,19 @@ class Parser {
     }
     if (this.accept("return")) return this.return();
     if (this.accept("raise")) return this.raise();
-    if (this.accept("assert")) return { kind: "remark", values: splitAt(this.through(";"), ",") };
+    if (this.accept("assert")) return { kind: "notice", values: splitTokens(this.through(";"), ",") };
     if (this.accept("get")) return this.diagnostics();
     if (this.accept("execute")) return { kind: "sql", ...this.dynamic(";") };
     if (this.accept("perform")) {
       return { kind: "sql", command: { kind: "static", sql: compose(line, "select", this.through(";")) }, into: null };
     }
-    if (this.accept("null")) return { kind: "remark", values: this.optional() ? this.fail() : [] };
+    if (this.accept("null")) return { kind: "notice", values: this.optional() ? this.fail() : [] };
     if (this.sees("open", "fetch", "move", "close")) return { kind: "cursor", ...this.sql() };
     const { tokens, into } = this.sql();
     return { kind: "sql", command: { kind: "static", sql: tokens }, into };
   }
 
-  private choice(line: number): Action {
+  private choice(line: number): StatementSyntax {
     const isCase = this.sees("case");
     this.at++;
     const subject = isCase && !this.sees("when") ? this.until("when") : null;
@@ -136,13 +145,13 @@ class Parser {
     const branches: Branch[] = [];
     do branches.push({ condition: this.through("then"), body: this.steps() });
     while (isCase ? this.accept("when") : this.accept("elsif") || this.accept("elseif"));
-    const unmatched: Step[] = isCase ? [{ kind: "raise", line }] : [];
+    const unmatched: PlpgsqlStatement[] = isCase ? [{ kind: "raise", line }] : [];
     const otherwise = this.accept("else") ? this.steps() : unmatched;
     this.expect("end", isCase ? "case" : "if", ";");
     return { kind: "choice", subject, branches, otherwise };
   }
 
-  private loop(label: string | null): Action {
+  private loop(label: string | null): StatementSyntax {
     const over = this.iteration();
     const body = this.steps();
     this.expect("end", "loop");
@@ -173,7 +182,7 @@ class Parser {
     return { kind: "range", name: targets[0]?.[0]?.value ?? this.fail(), reverse, bounds };
   }
 
-  private return(): Action {
+  private return(): StatementSyntax {
     if (this.accept("next")) return { kind: "return-next", value: this.optional() };
     // `query` may be a variable, which only what follows can tell.
     if (!this.sees("query") || isOneOf(this.peek(1), ";", "|", ".", "::"))
@@ -183,30 +192,30 @@ class Parser {
     return { kind: "return-query", command: { kind: "static", sql: this.through(";") } };
   }
 
-  private raise(): Action {
+  private raise(): StatementSyntax {
     const isNotice = this.sees(...NOTICE_LEVELS);
-    const [message = [], options] = splitAt(this.through(";"), "using");
+    const [message = [], options] = splitTokens(this.through(";"), "using");
     if (!isNotice) return { kind: "raise" };
-    const settings = options ? splitAt(options, ",").map((option) => option.slice(2)) : [];
-    return { kind: "remark", values: [...splitAt(message, ",").slice(1), ...settings] };
+    const settings = options ? splitTokens(options, ",").map((option) => option.slice(2)) : [];
+    return { kind: "notice", values: [...splitTokens(message, ",").slice(1), ...settings] };
   }
 
-  private diagnostics(): Action {
+  private diagnostics(): StatementSyntax {
     this.through("diagnostics");
-    const items = splitAt(this.through(";"), ",");
+    const items = splitTokens(this.through(";"), ",");
     return {
       kind: "diagnostics",
       items: items.map((item) => ({ target: item.slice(0, -2), item: item.at(-1)?.value ?? "" })),
     };
   }
 
-  private dynamic(end: string): { command: Command; into: IntoClause | null } {
+  private dynamic(end: string): { command: SqlCommand; into: IntoClause | null } {
     const text = this.until("into", "using", end);
     let into: IntoClause | null = null;
     let using: Tokens[] = [];
     while (!this.accept(end)) {
       if (this.accept("into")) into = this.into();
-      else if (this.accept("using")) using = splitAt(this.until("into", end), ",");
+      else if (this.accept("using")) using = splitTokens(this.until("into", end), ",");
       else this.fail();
     }
     return { command: { kind: "dynamic", text, using }, into };
@@ -214,7 +223,7 @@ class Parser {
 
   /** A SQL statement with its INTO clause, wherever that stands, taken out. */
   private sql(): { tokens: Tokens; into: IntoClause | null } {
-    const tokens: Token[] = [];
+    const tokens: BodyToken[] = [];
     let into: IntoClause | null = null;
     let [depth, resumesAt] = [0, -1];
     while (depth > 0 || !this.accept(";")) {
@@ -271,10 +280,10 @@ class Parser {
 
   private name(): string {
     const token = this.tokens[this.at++];
-    return isIdentifier(token) ? token.value : this.fail();
+    return isIdentifierToken(token) ? token.value : this.fail();
   }
 
-  private peek(ahead = 0): Token | undefined {
+  private peek(ahead = 0): BodyToken | undefined {
     return this.tokens[this.at + ahead];
   }
 

@@ -5,8 +5,8 @@ export interface Block {
   readonly kind: "block";
   readonly label: string | null;
   readonly declarations: readonly Declaration[];
-  readonly body: readonly Step[];
-  readonly handlers: readonly { readonly catchesAll: boolean; readonly body: readonly Step[] }[];
+  readonly body: readonly PlpgsqlStatement[];
+  readonly handlers: readonly { readonly catchesAll: boolean; readonly body: readonly PlpgsqlStatement[] }[];
 }
 
 export type Declaration = { readonly name: string; readonly line: number } & (
@@ -21,7 +21,7 @@ export interface IntoClause {
 }
 
 /** A statement that is written out, or one that EXECUTE builds. */
-export type Command =
+export type SqlCommand =
   | { readonly kind: "static"; readonly sql: Tokens }
   | { readonly kind: "dynamic"; readonly text: Tokens; readonly using: readonly Tokens[] };
 
@@ -29,7 +29,7 @@ export type Iteration =
   | { readonly kind: "forever" }
   | { readonly kind: "while"; readonly condition: Tokens }
   | { readonly kind: "range"; readonly name: string; readonly reverse: boolean; readonly bounds: readonly Tokens[] }
-  | { readonly kind: "rows"; readonly targets: readonly Tokens[]; readonly command: Command }
+  | { readonly kind: "rows"; readonly targets: readonly Tokens[]; readonly command: SqlCommand }
   | {
       readonly kind: "elements";
       readonly targets: readonly Tokens[];
@@ -39,10 +39,10 @@ export type Iteration =
 
 export interface Branch {
   readonly condition: Tokens;
-  readonly body: readonly Step[];
+  readonly body: readonly PlpgsqlStatement[];
 }
 
-export type Action =
+export type StatementSyntax =
   | Block
   | { readonly kind: "assign"; readonly target: Tokens; readonly value: Tokens }
   /** IF and CASE. A CASE with no ELSE has an `otherwise` that raises. */
@@ -50,20 +50,25 @@ export type Action =
       readonly kind: "choice";
       readonly subject: Tokens | null;
       readonly branches: readonly Branch[];
-      readonly otherwise: readonly Step[];
+      readonly otherwise: readonly PlpgsqlStatement[];
     }
-  | { readonly kind: "loop"; readonly label: string | null; readonly over: Iteration; readonly body: readonly Step[] }
+  | {
+      readonly kind: "loop";
+      readonly label: string | null;
+      readonly over: Iteration;
+      readonly body: readonly PlpgsqlStatement[];
+    }
   | { readonly kind: "leave"; readonly label: string | null; readonly condition: Tokens | null }
   | { readonly kind: "return" | "return-next"; readonly value: Tokens | null }
-  | { readonly kind: "return-query"; readonly command: Command }
+  | { readonly kind: "return-query"; readonly command: SqlCommand }
   | { readonly kind: "raise" }
   /** A notice or an assertion, which matters only for what its expressions call. */
-  | { readonly kind: "remark"; readonly values: readonly Tokens[] }
-  | { readonly kind: "sql"; readonly command: Command; readonly into: IntoClause | null }
+  | { readonly kind: "notice"; readonly values: readonly Tokens[] }
+  | { readonly kind: "sql"; readonly command: SqlCommand; readonly into: IntoClause | null }
   | { readonly kind: "diagnostics"; readonly items: readonly { readonly target: Tokens; readonly item: string }[] }
   | { readonly kind: "cursor"; readonly tokens: Tokens; readonly into: IntoClause | null };
 
-export type Step = Action & { readonly line: number };
+export type PlpgsqlStatement = StatementSyntax & { readonly line: number };
 
 export interface FunctionSyntax {
   /** The value of `#variable_conflict`. */

@@ -1,37 +1,39 @@
 import type { Catalog } from "../../../schema/catalog/types";
-import { BOOL, columnsOf, constant, type Storage, select, whole } from "../build";
-import type { Scope } from "../context";
+import { BOOL_OID, columnsOf, constantExpr, selectQuery, targetOfVariable, type VariableRef } from "../build";
+import type { LoweringScope } from "../context";
 import { NOTHING } from "../effect-summary";
-import type { Frame } from "../frame";
+import type { FunctionFrame } from "../frame";
 import type { Expr, From, Query, Statement, Write } from "../types";
 
 export interface Captured {
   readonly statement: Statement;
   /** TRUE if a row was written, and otherwise NULL. */
-  readonly wrote: Storage;
+  readonly wrote: VariableRef;
   /** The write's RETURNING rows. They are exact if the write can affect only one row. */
   readonly rows: () => Query;
 }
 
 /** Runs a write, and keeps what it returns for later statements. */
-export function capture(frame: Frame, { location, context }: Scope, write: Write): Captured {
-  const wrote = frame.newVariable("wrote", BOOL);
+export function capture(frame: FunctionFrame, { location, context }: LoweringScope, write: Write): Captured {
+  const wrote = frame.newVariable("wrote", BOOL_OID);
   const row = write.returning.map(({ type }) => frame.newVariable("returned", type));
   const statement: Statement = {
     kind: "write",
-    write: { ...write, returning: [constant(BOOL, "t"), ...write.returning] },
-    into: { kind: "each", targets: [wrote, ...row].map(whole) },
+    write: { ...write, returning: [constantExpr(BOOL_OID, "t"), ...write.returning] },
+    into: { kind: "each", targets: [wrote, ...row].map(targetOfVariable) },
     strict: false,
     emits: false,
     location,
   };
   const rows = (): Query => {
-    const kept: Query = { ...select(row), where: wrote };
+    const kept: Query = { ...selectQuery(row), where: wrote };
     if (writesOneRow(frame.catalog, write)) return kept;
     // The captured row is an arbitrary one, so the other rows carry no data that it could not carry.
     const gap = { what: "the rows that a write returns", location, summary: NOTHING, inputs: row };
     const [source, { types }] = [context.newSource(), kept];
-    const others = select(columnsOf(source, types), [{ kind: "query", source, query: { kind: "opaque", types, gap } }]);
+    const others = selectQuery(columnsOf(source, types), [
+      { kind: "query", source, query: { kind: "opaque", types, gap } },
+    ]);
     return { kind: "union", types, left: kept, right: { ...others, where: wrote } };
   };
   return { statement, wrote, rows };

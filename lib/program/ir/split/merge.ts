@@ -1,28 +1,28 @@
-import { and, BOOL, constant, is, not, or, select } from "../build";
-import { unknownValue } from "../coerce";
-import type { Scope } from "../context";
+import { and, BOOL_OID, constantExpr, is, not, or, selectQuery } from "../build";
+import { opaqueValue } from "../coerce";
+import type { LoweringScope } from "../context";
 import { directEffectsOf, NOTHING, SummaryBuilder } from "../effect-summary";
 import { lowerOptional } from "../expression";
-import type { Frame } from "../frame";
+import type { FunctionFrame } from "../frame";
 import { enter, lowerFrom } from "../from";
-import { type Node, Unsupported } from "../node-tree";
+import { type PgNode, Unsupported } from "../node-tree";
 import { COMMAND } from "../query";
 import type { EffectSummary, Expr, From, Write } from "../types";
 import { columnsUsed, WHOLE_ROW } from "../walk";
 import { lowerAssignments, targetOf } from "../write";
 import { capture } from "./capture";
-import type { Order } from "./order";
-import type { Split } from "./split";
+import type { InterferenceAnalysis } from "./interference";
+import type { SplitStatement } from "./split";
 
 const MATCH = { both: 0, targetOnly: 1, sourceOnly: 2 } as const;
 const SEQUENCE: readonly Write["kind"][] = ["delete", "update", "insert"];
-const TRUE = constant(BOOL, "t");
+const TRUE = constantExpr(BOOL_OID, "t");
 
 /**
  * Splits MERGE into one write per WHEN clause. Where a policy would make MERGE fail, these skip the row, which over-
  * approximates.
  */
-export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
+export function splitMerge(frame: FunctionFrame, outer: LoweringScope, node: PgNode): SplitStatement {
   const { catalog } = frame;
   const scope = enter(outer, node);
   const { relation, source, only, readsTarget } = targetOf(scope, node);
@@ -42,7 +42,7 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
     .map((item) => lowerFrom(scope, item));
   const on = lowerOptional(scope, node.optional("mergeJoinCondition")) ?? TRUE;
   const noneOf = (rows: readonly From[]): Expr =>
-    not({ kind: "exists", type: BOOL, query: { ...select([], rows), where: on } });
+    not({ kind: "exists", type: BOOL_OID, query: { ...selectQuery([], rows), where: on } });
   const conditions = actions.map((action) => lowerOptional(scope, action.optional("qual")) ?? TRUE);
   const deletes = actions.some((action) => action.number("commandType") === COMMAND.delete);
   const values: Expr[] = [];
@@ -60,8 +60,8 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
     if (command === COMMAND.insert) {
       const isNew = noneOf([{ kind: "relation", source, relation: relation.oid, only }]);
       // A row whose match has just been deleted looks new, and is not.
-      const doubt = deletes ? [unknownValue(scope, BOOL, "a MERGE that deletes and inserts")] : [];
-      const query = { ...select([]), where: and(isNew, ...applies, ...doubt) };
+      const doubt = deletes ? [opaqueValue(scope, BOOL_OID, "a MERGE that deletes and inserts")] : [];
+      const query = { ...selectQuery([]), where: and(isNew, ...applies, ...doubt) };
       const rows: From[] = [...from, { kind: "query", source: scope.context.newSource(), query }];
       const own = { source: scope.context.newSource(), readsTarget: false };
       return [{ ...target, ...own, kind: "insert", from: rows, assignments, onConflict: null }];
@@ -75,11 +75,11 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
   if (writes.length === 0 || count("insert") > 1) throw new Unsupported("MERGE");
   writes.sort((a, b) => SEQUENCE.indexOf(a.kind) - SEQUENCE.indexOf(b.kind));
 
-  const inputs = directEffectsOf(catalog, select([on, ...conditions, ...values], from));
+  const inputs = directEffectsOf(catalog, selectQuery([on, ...conditions, ...values], from));
   // An update must not change the columns that decide which clause a row takes.
-  const deciding = columnsUsed(select(count("update") > 1 ? [on, ...conditions] : [on]), source);
+  const deciding = columnsUsed(selectQuery(count("update") > 1 ? [on, ...conditions] : [on]), source);
   const effectOf = (write: Write): EffectSummary => ({ ...NOTHING, writes: directEffectsOf(catalog, write).writes });
-  const holds = (order: Order): boolean => {
+  const isSound = (order: InterferenceAnalysis): boolean => {
     if (writes.length === 1) return true;
     // A self-referencing foreign key is checked only after every clause has run.
     if (relation.foreignKeys.some(({ target }) => target === relation.oid)) return false;
@@ -98,6 +98,10 @@ export function splitMerge(frame: Frame, outer: Scope, node: Node): Split {
     });
   };
   const captured = writes.map((write) => capture(frame, scope, write));
-  const query = { ...select([]), where: or(...captured.map(({ wrote }) => wrote)) };
-  return { before: captured.map(({ statement }) => statement), last: { kind: "query", query, node: null }, holds };
+  const query = { ...selectQuery([]), where: or(...captured.map(({ wrote }) => wrote)) };
+  return {
+    before: captured.map(({ statement }) => statement),
+    last: { kind: "query", query, node: null },
+    isSound: isSound,
+  };
 }

@@ -1,20 +1,20 @@
-import type { Scope } from "../context";
+import type { LoweringScope } from "../context";
 import { directEffectsOf } from "../effect-summary";
-import { type Frame, lowerStatement } from "../frame";
+import { type FunctionFrame, lowerStatement } from "../frame";
 import { enter } from "../from";
-import { type Node, Unsupported } from "../node-tree";
+import { type PgNode, Unsupported } from "../node-tree";
 import { COMMAND } from "../query";
 import type { Query, Write } from "../types";
 import { lowerWrite } from "../write";
 import { capture } from "./capture";
-import type { Split } from "./split";
+import type { SplitStatement } from "./split";
 
 /**
  * Runs each data-modifying CTE in turn, and then the main statement, which reads their RETURNING rows from variables.
  */
-export function splitWith(frame: Frame, outer: Scope, node: Node): Split {
+export function splitWith(frame: FunctionFrame, outer: LoweringScope, node: PgNode): SplitStatement {
   const { catalog } = frame;
-  const written = new Map<Node, () => Query>();
+  const written = new Map<PgNode, () => Query>();
   const scope = { ...outer, written };
   const writes: Write[] = [];
   const before = node.children("cteList").flatMap((cte) => {
@@ -30,5 +30,5 @@ export function splitWith(frame: Frame, outer: Scope, node: Node): Split {
   const parts = [...writes, last.kind === "query" ? last.query : last.write].map((part) =>
     directEffectsOf(catalog, part),
   );
-  return { before, last, holds: (order) => order.isFree(parts) };
+  return { before, last, isSound: (order) => order.areIndependent(parts) };
 }

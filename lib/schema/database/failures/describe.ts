@@ -9,9 +9,9 @@ import { isTransactionAction, type LoadStep } from "../plan";
 import { Footprint } from "./footprint";
 import { locateError } from "./locate";
 import { NameIndex } from "./names";
-import { isMoot } from "./no-op";
+import { isNoOp } from "./no-op";
 import { DUPLICATE } from "./repeated";
-import { Tracer } from "./trace";
+import { FootprintTracer } from "./trace";
 import type { FailedStatement, FailureScope } from "./types";
 
 const SYNTAX_ERROR = "42601";
@@ -33,7 +33,7 @@ export function describeFailures(applied: readonly AppliedStep[], catalog: Catal
       location: step.statement.location,
       error,
       kind: step.head.object ?? (step.head.verb || "statement"),
-      affects: reachOf(step, error, index, at),
+      affects: scopeOf(step, error, index, at),
       ...policyOf(step, error, index, at),
     })),
     diagnostics: failed.map(({ step, error }) => ({
@@ -46,19 +46,19 @@ export function describeFailures(applied: readonly AppliedStep[], catalog: Catal
   };
 }
 
-function reachOf(step: LoadStep, error: SqlError, index: NameIndex, at: number): FailureScope {
+function scopeOf(step: LoadStep, error: SqlError, index: NameIndex, at: number): FailureScope {
   const { statement, head, action } = step;
   if (isTransactionAction(action) || (statement.isMeta && head.verb !== "copy")) return "everything";
-  if (isMoot(step, error, index, at)) return "nothing";
+  if (isNoOp(step, error, index, at)) return "nothing";
   const footprint = new Footprint(index, at);
-  const tracer = new Tracer(footprint);
+  const tracer = new FootprintTracer(footprint);
   if (statement.text.includes("\0")) footprint.everything();
   else if (statement.isMeta) tracer.statement(statement.tokens.slice(1));
   else if (error.code === SYNTAX_ERROR || action.kind === "fail") tracer.unparsed(statement);
   else tracer.statement(statement.tokens);
   // A select policy also applies to writes that read. A duplicate might have replaced a policy for any command.
   const command = error.code === SYNTAX_ERROR || DUPLICATE.includes(error.code) ? null : policyCommand(step);
-  return footprint.reach(command === null || command === "all" || command === "select" ? undefined : [command]);
+  return footprint.scope(command === null || command === "all" || command === "select" ? undefined : [command]);
 }
 
 function policyCommand({ statement, head }: LoadStep): Command | "all" | null {

@@ -8,7 +8,7 @@ import type { NameIndex } from "./names";
 import type { FailureScope } from "./types";
 
 /** How far a statement could have changed access to a relation. Each level includes those before it. */
-export type Bearing = "read" | "written" | "altered";
+export type AccessLevel = "read" | "written" | "altered";
 
 const WRITES = ["insert", "update", "delete", "merge", "truncate", "copy"];
 const DEFINES = ["create", "alter", "drop", "grant", "revoke"];
@@ -33,8 +33,8 @@ export class Footprint {
   }
 
   /** Adds the relation, with its partitions and children, or a view's base relations. */
-  relation(name: Name | null, bearing: Bearing = "altered"): void {
-    if (name) for (const relation of this.index.relations(name, this.at)) this.addRelation(relation, bearing);
+  relation(name: Name | null, level: AccessLevel = "altered"): void {
+    if (name) for (const relation of this.index.relations(name, this.at)) this.addRelation(relation, level);
   }
 
   /** Adds the routines of this name, and the objects that their bodies name. */
@@ -49,12 +49,12 @@ export class Footprint {
    * Adds every object that these names may refer to. Postgres's and the platform's routines are left out, because
    * naming one only calls it.
    */
-  mentions(names: readonly Name[], bearing: Bearing = "altered"): void {
+  mentions(names: readonly Name[], level: AccessLevel = "altered"): void {
     for (const name of names) {
-      this.relation(name, bearing);
+      this.relation(name, level);
       for (const routine of this.index.routines(name, this.at)) {
         if (routine.origin !== "app") continue;
-        if (bearing === "altered") this.changed.add(routine.oid);
+        if (level === "altered") this.changed.add(routine.oid);
         this.addRoutine(routine);
       }
     }
@@ -105,22 +105,22 @@ export class Footprint {
     this.usersOf(name);
   }
 
-  reach(commands?: readonly Command[]): FailureScope {
+  scope(commands?: readonly Command[]): FailureScope {
     if (this.isEverything) return "everything";
     const { relations, written, altered, routines, changed } = this;
     if (relations.size + routines.size + changed.size === 0) return "nothing";
     return { relations, written, altered, routines, changed, ...(commands && { commands }) };
   }
 
-  private addRelation(relation: Relation, bearing: Bearing): void {
-    const marked = { read: this.relations, written: this.written, altered: this.altered }[bearing];
+  private addRelation(relation: Relation, level: AccessLevel): void {
+    const marked = { read: this.relations, written: this.written, altered: this.altered }[level];
     if (marked.has(relation.oid)) return;
     for (const { oid } of [relation, ...descendants(this.index.catalog, relation)]) {
       this.relations.add(oid);
-      if (bearing !== "read") this.written.add(oid);
+      if (level !== "read") this.written.add(oid);
       marked.add(oid);
     }
-    if (relation.view) this.mentions(namesIn(tokenize(relation.view.sql)), bearing === "read" ? "read" : "written");
+    if (relation.view) this.mentions(namesIn(tokenize(relation.view.sql)), level === "read" ? "read" : "written");
   }
 
   private addRoutine(routine: Routine): void {

@@ -14,7 +14,7 @@ export const UNDEFINED = ["42704", "42P01", "42883", "3F000"];
 const SYNTAX_ERROR = "42601";
 const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
 
-export function isMoot(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
+export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
   // The text of a statement that did not parse may hold others.
   if (error.code === SYNTAX_ERROR || step.action.kind === "fail") return false;
   return (
@@ -35,7 +35,7 @@ function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: Name
   const succeeded = index.applied.slice(0, at).filter((other) => !other.error && isSameObject(other.step.head, head));
   // An object is defined by the latest statement about it, except that later changes to a table don't undo an ADD.
   const candidates = head.object === "table" ? succeeded : succeeded.slice(-1);
-  return candidates.some((other) => wording(other.step.statement) === wording(statement));
+  return candidates.some((other) => normalized(other.step.statement) === normalized(statement));
 }
 
 /** Whether the statement only enables row security, on a table that ends up with it enabled or that never exists. */
@@ -83,7 +83,7 @@ function isSameObject(a: Head, b: Head): boolean {
 }
 
 /** A key that is equal for statements that differ only in layout, comments, quoting of names and `public.`. */
-function wording({ tokens }: Statement): string {
+function normalized({ tokens }: Statement): string {
   const isPublic = (at: number): boolean => tokens[at]?.value === "public" && isSymbol(tokens[at + 1], ".");
   const kept = tokens.filter((_, at) => !isPublic(at) && !isPublic(at - 1));
   return JSON.stringify(kept.map(({ kind, value }) => (kind === "string" ? [value] : value)));

@@ -3,8 +3,8 @@ import type { Omission } from "../../input/forms/notes";
 import type { FailedStatement, FailureScope } from "./types";
 
 /** Treats each omission in the input as a failed statement, so that it withholds proofs in the same way. */
-export function failuresOf(omissions: readonly Omission[], catalog: Catalog): FailedStatement[] {
-  const reachOf = ({ table, commands }: Omission): FailureScope => {
+export function omissionFailures(omissions: readonly Omission[], catalog: Catalog): FailedStatement[] {
+  const scopeOf = ({ table, commands }: Omission): FailureScope => {
     if (!table) return "everything";
     const oids = [...catalog.relations.values()]
       .filter(({ schema, name }) => name === table.name && schema === (table.schema ?? schema))
@@ -23,6 +23,6 @@ export function failuresOf(omissions: readonly Omission[], catalog: Catalog): Fa
     location: omission.location,
     error: { code: "0A000", message: omission.message },
     kind: "omission",
-    affects: reachOf(omission),
+    affects: scopeOf(omission),
   }));
 }

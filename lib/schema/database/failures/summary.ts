@@ -6,7 +6,7 @@ import type { FailedStatement } from "./types";
 const MAX_NAMES = 8;
 
 /** A warning that sums up the skipped statements. A single failure with no missing table needs only its own error. */
-export function summaryOf(
+export function failureSummary(
   failures: readonly FailedStatement[],
   missingTables: readonly string[],
   total: number,

@@ -29,7 +29,7 @@ const WIDE_OBJECTS = [
 ];
 const WIDE_WORDS = words("bypassrls superuser inherit privileges owned tables functions routines schema cascade");
 
-export class Tracer {
+export class FootprintTracer {
   private readonly entered = new Set<string>();
 
   constructor(private readonly footprint: Footprint) {}
@@ -58,7 +58,7 @@ export class Tracer {
     else if (verb === "set" || verb === "reset") this.setting(tokens);
     else if (QUERY_VERBS.includes(verb)) this.query(tokens, head);
     else if (WIDE_VERBS.includes(verb)) this.footprint.everything();
-    else if (!HARMLESS_VERBS.includes(verb)) this.garbled(tokens);
+    else if (!HARMLESS_VERBS.includes(verb)) this.unrecognised(tokens);
   }
 
   private definition(tokens: readonly Token[], head: Head): void {
@@ -73,7 +73,7 @@ export class Tracer {
     } else if (object === "policy" && head.table) footprint.relation(head.table);
     else if (object === "trigger" && verb === "create" && head.table) this.trigger(tokens, head);
     else if (object === "trigger" || object === "rule") footprint.mentions(namesIn(tokens.slice(head.rest)));
-    else if (!name) this.garbled(tokens);
+    else if (!name) this.unrecognised(tokens);
     else if (object === "function") this.routine(tokens, head);
     else if (object === "type" || object === "domain") {
       for (const type of verb === "drop" ? namesIn(tokens.slice(2)) : [name]) footprint.holdersOf(type);
@@ -82,7 +82,7 @@ export class Tracer {
       footprint.mentions(namesIn(tokens.slice(2)), verb === "create" ? "written" : "altered");
       footprint.relation(name);
       this.missingRelation(name);
-    } else this.garbled(tokens);
+    } else this.unrecognised(tokens);
   }
 
   /** The trigger's function would have run for one more table. The function itself is unchanged. */
@@ -195,7 +195,7 @@ export class Tracer {
     const language = tokens[findWords(tokens, "language") + 1];
     if (!isWord(language, "do") && language?.value.toLowerCase() !== "plpgsql") this.footprint.everything();
     const bodies = tokens.filter((token) => token.kind === "string");
-    if (bodies.length === 0) this.garbled(tokens);
+    if (bodies.length === 0) this.unrecognised(tokens);
     for (const body of bodies) this.body(body.value, true);
   }
 
@@ -215,7 +215,7 @@ export class Tracer {
   }
 
   /** Traces an unrecognised statement, which may have a typo in its first words. */
-  private garbled(tokens: readonly Token[]): void {
+  private unrecognised(tokens: readonly Token[]): void {
     const { footprint } = this;
     const namesRole = namesIn(tokens).some(({ name }) => name !== "public" && footprint.index.catalog.roles.has(name));
     const isAboutRoles = namesRole && !hasWords(tokens, "on");

@@ -2,7 +2,7 @@
 
 import { directEffectsOf } from "../../../program/ir/effect-summary";
 import type { EffectSummary } from "../../../program/ir/types";
-import type { Code } from "../../../program/ir/walk";
+import type { IrNode } from "../../../program/ir/walk";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Oid } from "../../../schema/catalog/types";
 import type { EntryPoint } from "../../routes/entry-points";
@@ -21,7 +21,7 @@ export function usedBy(analysis: Analysis, oid: Oid): readonly Oid[] {
   const { catalog, program } = analysis.schema;
   return memoized(analysis, `uses ${oid}`, () => {
     const [relation, code] = [catalog.relations.get(oid), program.relations.get(oid)];
-    const pieces: (Code | null | undefined)[] = [
+    const pieces: (IrNode | null | undefined)[] = [
       program.bodies.get(oid)?.statements,
       code?.view,
       ...(code?.policies.flatMap(({ using, withCheck }) => [using, withCheck]) ?? []),

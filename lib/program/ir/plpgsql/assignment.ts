@@ -1,31 +1,31 @@
-import { constant, fieldsOf, RECORD } from "../build";
-import { coerce, coerceEach, coerceQuery, fieldPlaces, type Place, plain, unknownValue } from "../coerce";
-import type { Scope } from "../context";
-import type { Frame, Lowered } from "../frame";
-import { type Node, Unsupported } from "../node-tree";
+import { compositeFields, constantExpr, RECORD_OID } from "../build";
+import { coerce, coerceEach, coerceQuery, type DeclaredType, fieldTypes, opaqueValue, withoutTypmod } from "../coerce";
+import type { LoweringScope } from "../context";
+import type { FunctionFrame, Lowered } from "../frame";
+import { type PgNode, Unsupported } from "../node-tree";
 import { outputEntries, outputTypes } from "../query";
 import { dottedName, type Tokens } from "../tokens";
-import type { Expr, Into, Query, Slot, Statement, Target } from "../types";
-import type { RecordVariable, Shape, Variables } from "./variables";
+import type { AssignTarget, Expr, Into, Query, Slot, Statement } from "../types";
+import type { RecordShape, RecordVariable, Variables } from "./variables";
 
 /** Where a value is stored. */
 export type Destination =
-  | { readonly kind: "place"; readonly target: Target; readonly place: Place }
+  | { readonly kind: "place"; readonly target: AssignTarget; readonly place: DeclaredType }
   | { readonly kind: "record"; readonly variable: RecordVariable }
   /** A part of a variable that an `AssignTarget` can't name. Assigning to it havocs all of `whole`. */
-  | { readonly kind: "part"; readonly whole: Target; readonly value: Expr };
+  | { readonly kind: "part"; readonly whole: AssignTarget; readonly value: Expr };
 
 /** How a row is stored: its outputs are coerced to `places` and assigned `into` variables, and then `after` runs. */
 interface Plan {
   readonly into: Into;
-  readonly places: readonly Place[] | null;
+  readonly places: readonly DeclaredType[] | null;
   readonly after: readonly Statement[];
 }
 
 /** Stores values and rows in variables, with the conversions that PL/pgSQL applies as it runs. */
-export class Storing {
+export class AssignmentLowering {
   constructor(
-    private readonly frame: Frame,
+    private readonly frame: FunctionFrame,
     private readonly variables: Variables,
   ) {}
 
@@ -46,7 +46,7 @@ export class Storing {
     if (variable.kind === "typed" && rest.length === 0 && !isSubscripted) {
       return { kind: "place", target: whole, place: variable.place };
     }
-    const fields = layout?.shape?.fields ?? fieldsOf(this.frame.catalog, storage.type) ?? [];
+    const fields = layout?.shape?.fields ?? compositeFields(this.frame.catalog, storage.type) ?? [];
     const index = fields.findIndex(({ name }) => name === rest[0]);
     const type = fields[index]?.type;
     if (type === undefined) return { kind: "part", whole, value: storage };
@@ -54,19 +54,19 @@ export class Storing {
     const { context } = this.frame.compiler;
     // A record's field may have a length limit from its query, which we don't track.
     const place =
-      fieldPlaces(context, storage.type)?.[index] ?? (context.casts.has(`${type} ${type}`) ? null : plain(type));
+      fieldTypes(context, storage.type)?.[index] ?? (context.casts.has(`${type} ${type}`) ? null : withoutTypmod(type));
     if (place && rest.length === 1 && !isSubscripted) return { kind: "place", target, place };
     return { kind: "part", whole: target, value: { kind: "field", type, record: storage, index } };
   }
 
   /** `indexes` are the subscripts of the destination, if it has any. */
-  assign(scope: Scope, destination: Destination, value: Expr, indexes: readonly Expr[] = []): Statement {
+  assign(scope: LoweringScope, destination: Destination, value: Expr, indexes: readonly Expr[] = []): Statement {
     if (destination.kind === "place") {
       return { kind: "assign", target: destination.target, value: coerce(scope, value, destination.place) };
     }
     if (destination.kind === "part") {
       const inputs = [destination.value, value, ...indexes];
-      const changed = unknownValue(scope, destination.value.type, "an assignment to part of a value", inputs);
+      const changed = opaqueValue(scope, destination.value.type, "an assignment to part of a value", inputs);
       return { kind: "assign", target: destination.whole, value: changed };
     }
     const isNull = value.kind === "constant" && value.text === null;
@@ -74,21 +74,21 @@ export class Storing {
       ? (this.variables.layouts.get(destination.variable)?.shape ?? null)
       : this.variables.shapeOf(value);
     const target = { slot: this.variables.store(destination.variable, shape), field: null };
-    return { kind: "assign", target, value: coerce(scope, value, plain(shape?.type ?? RECORD)) };
+    return { kind: "assign", target, value: coerce(scope, value, withoutTypmod(shape?.type ?? RECORD_OID)) };
   }
 
   intoFromQuery(
-    scope: Scope,
+    scope: LoweringScope,
     targets: readonly Tokens[],
     query: Query,
-    node: Node | null,
+    node: PgNode | null,
   ): Omit<Plan, "places"> & { query: Query } {
     const { into, places, after } = this.into(scope, targets, query.types.length, node);
     return { into, after, query: places ? coerceQuery(scope, query, places) : query };
   }
 
   /** A statement with an INTO clause. */
-  statements(scope: Scope, step: Lowered, targets: readonly Tokens[], strict: boolean): Statement[] {
+  statements(scope: LoweringScope, step: Lowered, targets: readonly Tokens[], strict: boolean): Statement[] {
     if (step.kind === "opaque") {
       return [{ kind: "opaque", gap: step.gap, assigns: this.slots(scope, targets, step.node), returns: false }];
     }
@@ -104,7 +104,7 @@ export class Storing {
   }
 
   /** The slots that an opaque statement's INTO clause assigns. */
-  slots(scope: Scope, targets: readonly Tokens[], node: Node | null): Slot[] {
+  slots(scope: LoweringScope, targets: readonly Tokens[], node: PgNode | null): Slot[] {
     return targets.map((tokens) => {
       const destination = this.destination(tokens);
       if (destination.kind === "record") return this.variables.store(destination.variable, shapeOfOutputs(scope, node));
@@ -112,24 +112,25 @@ export class Storing {
     });
   }
 
-  private into(scope: Scope, targets: readonly Tokens[], width: number, node: Node | null): Plan {
+  private into(scope: LoweringScope, targets: readonly Tokens[], width: number, node: PgNode | null): Plan {
     const destinations = targets.map((tokens) => this.destination(tokens));
     const after: Statement[] = [];
-    const result = (into: Into, places: readonly Place[] | null): Plan => ({ into, places, after });
+    const result = (into: Into, places: readonly DeclaredType[] | null): Plan => ({ into, places, after });
     const only = destinations.length === 1 ? destinations[0] : undefined;
     if (only?.kind === "record") {
       return result({ kind: "record", slot: this.variables.store(only.variable, shapeOfOutputs(scope, node)) }, null);
     }
-    const fields = only?.kind === "place" && only.target.field === null && fieldPlaces(scope.context, only.place.type);
+    const fields = only?.kind === "place" && only.target.field === null && fieldTypes(scope.context, only.place.type);
     if (fields) return result({ kind: "record", slot: only.target.slot }, fields);
 
     const types = node ? outputTypes(scope, node) : [];
     const each = Array.from({ length: Math.max(width, destinations.length) }, (_, index) => {
       const destination = destinations[index];
       if (destination?.kind === "place") return destination;
-      const spare = this.frame.newVariable("value", types[index] ?? RECORD);
-      if (destination) after.push(this.assign(scope, destination, index < width ? spare : constant(spare.type, null)));
-      return { target: { slot: spare.slot, field: null }, place: plain(spare.type) };
+      const spare = this.frame.newVariable("value", types[index] ?? RECORD_OID);
+      if (destination)
+        after.push(this.assign(scope, destination, index < width ? spare : constantExpr(spare.type, null)));
+      return { target: { slot: spare.slot, field: null }, place: withoutTypmod(spare.type) };
     });
     return result(
       { kind: "each", targets: each.map(({ target }) => target) },
@@ -138,12 +139,12 @@ export class Storing {
   }
 }
 
-function shapeOfOutputs(scope: Scope, node: Node | null): Shape | null {
+function shapeOfOutputs(scope: LoweringScope, node: PgNode | null): RecordShape | null {
   if (!node) return null;
   const types = outputTypes(scope, node);
   const fields = outputEntries(node).map((entry, index) => ({
     name: entry.has("resname") ? entry.text("resname") : "?column?",
-    type: types[index] ?? RECORD,
+    type: types[index] ?? RECORD_OID,
   }));
-  return { type: RECORD, fields };
+  return { type: RECORD_OID, fields };
 }

@@ -1,6 +1,6 @@
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import type { Catalog } from "../../../schema/catalog/types";
-import { INT2, INT4, INT8, isBuiltin, NAME, TEXT, UUID, VARCHAR } from "../build";
+import { INT2_OID, INT4_OID, INT8_OID, isBuiltin, NAME_OID, TEXT_OID, UUID_OID, VARCHAR_OID } from "../build";
 import { Unsupported } from "../node-tree";
 import type { Expr, Slot } from "../types";
 import { visitExprs } from "../walk";
@@ -11,25 +11,25 @@ export const NAME_HOLE = `"${MARK}"`;
 export const VALUE_HOLE = `'${MARK}'`;
 export const FREE_FORM = "dynamic SQL";
 
-const TEXTUAL = [TEXT, VARCHAR, NAME];
+const TEXTUAL = [TEXT_OID, VARCHAR_OID, NAME_OID];
 /** Types whose text is one number, whatever the value. */
-const PLAIN = [INT2, INT4, INT8];
+const PLAIN = [INT2_OID, INT4_OID, INT8_OID];
 const MAX_TEXTS = 64;
 
 /** A string with quoted placeholders where names and values go. */
-export interface Text {
+export interface SqlTemplate {
   readonly sql: string;
   /** For each hole, the value that it quotes. Null if that can't safely be evaluated a second time. */
   readonly holes: readonly (Expr | null)[];
 }
 
 /** The possible values of a string, or of the elements of an array of strings. Null is SQL's NULL. */
-export type Texts = readonly (Text | null)[];
-export type KnownTexts = ReadonlyMap<Slot, Texts>;
+export type SqlTemplates = readonly (SqlTemplate | null)[];
+export type KnownTemplates = ReadonlyMap<Slot, SqlTemplates>;
 
-const fixed = (sql: string): Text => ({ sql, holes: [] });
+const fixed = (sql: string): SqlTemplate => ({ sql, holes: [] });
 
-export function either(...choices: readonly Texts[]): Texts {
+export function unionOfTemplates(...choices: readonly SqlTemplates[]): SqlTemplates {
   const all = choices.flat();
   if (all.length > MAX_TEXTS * MAX_TEXTS) throw new Unsupported(FREE_FORM);
   const distinct = new Map(all.map((text) => [JSON.stringify(text), text]));
@@ -37,26 +37,29 @@ export function either(...choices: readonly Texts[]): Texts {
   return [...distinct.values()];
 }
 
-function joined(parts: readonly Texts[]): Texts {
-  const join = (a: Text | null, b: Text | null): Text | null =>
+function joined(parts: readonly SqlTemplates[]): SqlTemplates {
+  const join = (a: SqlTemplate | null, b: SqlTemplate | null): SqlTemplate | null =>
     a && b && { sql: a.sql + b.sql, holes: [...a.holes, ...b.holes] };
-  return parts.reduce((heads, tails) => either(...heads.map((a) => tails.map((b) => join(a, b)))), [fixed("")]);
+  return parts.reduce(
+    (heads, tails) => unionOfTemplates(...heads.map((a) => tails.map((b) => join(a, b)))),
+    [fixed("")],
+  );
 }
 
 /** `concat` and `%s` print nothing for NULL, so a whole clause may drop out. */
-const orEmpty = (texts: Texts): Texts => texts.map((text) => text ?? fixed(""));
+const orEmpty = (texts: SqlTemplates): SqlTemplates => texts.map((text) => text ?? fixed(""));
 
 /** Abstractly evaluates a string expression to the SQL templates that it may produce. */
-export class TextReader {
+export class TemplateEvaluator {
   constructor(
     private readonly catalog: Catalog,
-    private readonly known: KnownTexts = new Map(),
+    private readonly known: KnownTemplates = new Map(),
     /** Whether a variable will still have its value when the string is run. */
     private readonly lasts: (slot: Slot) => boolean = () => true,
   ) {}
 
   /** Throws `Unsupported` if any unquoted part of the string is unknown. */
-  read(expr: Expr): Texts {
+  read(expr: Expr): SqlTemplates {
     const operand = this.uncast(expr);
     if (PLAIN.includes(operand.type)) return [{ sql: VALUE_HOLE, holes: [null] }];
     const texts = this.readString(operand);
@@ -65,7 +68,7 @@ export class TextReader {
   }
 
   /** Like `read`, but returns null instead of throwing. */
-  attempt(expr: Expr): Texts | null {
+  attempt(expr: Expr): SqlTemplates | null {
     try {
       return this.read(expr);
     } catch (error) {
@@ -75,20 +78,23 @@ export class TextReader {
   }
 
   /** What the elements of an array may be. */
-  elements(array: Expr): Texts | null {
+  elements(array: Expr): SqlTemplates | null {
     if (array.kind === "variable") return this.known.get(array.slot) ?? null;
     const items = array.kind === "array" ? array.items.map((item) => this.attempt(item)) : [null];
     return items.length <= MAX_TEXTS && items.every((item) => item !== null) ? items.flat() : null;
   }
 
-  private readString(expr: Expr): Texts | null {
+  private readString(expr: Expr): SqlTemplates | null {
     // An untyped literal that is passed to `format` keeps the type `unknown`.
-    if (![...TEXTUAL, UUID].includes(expr.type) && this.catalog.types.get(expr.type)?.name !== "unknown") return null;
+    if (![...TEXTUAL, UUID_OID].includes(expr.type) && this.catalog.types.get(expr.type)?.name !== "unknown")
+      return null;
     if (expr.kind === "constant")
       return expr.text?.includes(MARK) ? null : [expr.text === null ? null : fixed(expr.text)];
     if (expr.kind === "variable") return this.known.get(expr.slot) ?? null;
     if (expr.kind === "case")
-      return either(...[...expr.arms.map(({ result }) => result), expr.otherwise].map((one) => this.read(one)));
+      return unionOfTemplates(
+        ...[...expr.arms.map(({ result }) => result), expr.otherwise].map((one) => this.read(one)),
+      );
     if (expr.kind !== "call") return null;
     const is = (...names: string[]): boolean =>
       names.some((name) => isBuiltin(this.catalog.routines.get(expr.routine), name));
@@ -100,14 +106,14 @@ export class TextReader {
     if (is("quote_literal")) return [...this.quoted(first, "L"), null];
     if (is("quote_nullable")) return this.quoted(first, "L");
     if (!is("format")) return null;
-    return either(...this.read(first).map((pattern) => (pattern ? this.format(pattern, rest) : [null])));
+    return unionOfTemplates(...this.read(first).map((pattern) => (pattern ? this.format(pattern, rest) : [null])));
   }
 
-  private format({ sql, holes }: Text, args: readonly Expr[]): Texts {
+  private format({ sql, holes }: SqlTemplate, args: readonly Expr[]): SqlTemplates {
     // A quoted value may have a percent sign of its own.
     if (holes.length > 0) throw new Unsupported(FREE_FORM);
     let next = 0;
-    const parts = sql.split(/(%(?:\d+\$)?[\s\S]?)/).map((part, index): Texts => {
+    const parts = sql.split(/(%(?:\d+\$)?[\s\S]?)/).map((part, index): SqlTemplates => {
       if (index % 2 === 0 || part === "%%") return [fixed(index % 2 === 0 ? part : "%")];
       const [, position, style] = /^%(?:(\d+)\$)?([sIL])$/.exec(part) ?? [];
       if (position) next = Number(position) - 1;
@@ -118,7 +124,7 @@ export class TextReader {
     return joined(parts);
   }
 
-  private quoted(expr: Expr, style: string): Texts {
+  private quoted(expr: Expr, style: string): SqlTemplates {
     const texts = this.attempt(expr);
     const isFixed = texts?.every((text) => !text || text.holes.length === 0);
     if (style === "I")
@@ -144,10 +150,10 @@ export class TextReader {
 
   /** Looks through the conversions between strings that keep every character. */
   private uncast(expr: Expr): Expr {
-    if (expr.type !== TEXT && expr.type !== VARCHAR) return expr;
+    if (expr.type !== TEXT_OID && expr.type !== VARCHAR_OID) return expr;
     if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN].includes(expr.operand.type)) return expr.operand;
     const isCast = expr.kind === "call" && isBuiltin(this.catalog.routines.get(expr.routine), "text");
     const [operand] = isCast ? expr.args : [];
-    return operand?.type === NAME ? operand : expr;
+    return operand?.type === NAME_OID ? operand : expr;
   }
 }

@@ -6,8 +6,8 @@ import { hiddenOverloads } from "./hidden-operators";
 import { DEFAULT_SEARCH_PATH, schemasOn, searchPathOf, shadowedNames } from "./search-path";
 import type { Program, Statement } from "./types";
 
-export interface Misread {
-  readonly misread: ReadonlySet<Oid>;
+export interface PathDependence {
+  readonly misresolved: ReadonlySet<Oid>;
   /** The overloads that a caller's search path hides from each function. Such a body can still be lowered. */
   readonly hidden: ReadonlyMap<Oid, ReadonlySet<Oid>>;
 }
@@ -16,7 +16,7 @@ export interface Misread {
  * A function with no search path of its own inherits its caller's, but is compiled under the default one. Finds the
  * functions for which that is wrong: those that use a name which resolves differently under a possible caller's path.
  */
-export function misreadRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): Misread {
+export function pathDependentRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): PathDependence {
   const misread = new Set<Oid>();
   const hidden = new Map<Oid, ReadonlySet<Oid>>();
   const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid> }>();
@@ -59,5 +59,5 @@ export function misreadRoutines(catalog: Catalog, program: Program, effects: Eff
       inspect(must(catalog.routines.get(routine)), () => routinesRunBy(must(code.triggers[index]).body.statements));
     });
   }
-  return { misread, hidden };
+  return { misresolved: misread, hidden };
 }

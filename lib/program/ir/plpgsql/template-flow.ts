@@ -1,40 +1,40 @@
 import type { Catalog } from "../../../schema/catalog/types";
-import { isBuiltin, TEXT_ARRAY } from "../build";
+import { isBuiltin, TEXT_ARRAY_OID } from "../build";
 import { reasonOf } from "../node-tree";
 import type { Expr, Gap, Query, Slot, Statement } from "../types";
 import { assignedSlots } from "../walk";
-import { either, type KnownTexts, TextReader, type Texts } from "./texts";
+import { type KnownTemplates, type SqlTemplates, TemplateEvaluator, unionOfTemplates } from "./templates";
 
 /**
  * Constant propagation for strings. Gives the possible values of each `wanted` expression at the gap whose input it is.
  * Slots below `parameters` keep their numbers when the body is lowered again.
  */
-export function followTexts(
+export function propagateTemplates(
   catalog: Catalog,
   body: readonly Statement[],
   wanted: ReadonlySet<Expr>,
   parameters: number,
-): Map<Expr, Texts | null> {
-  const found = new Map<Expr, Texts | null>();
+): Map<Expr, SqlTemplates | null> {
+  const found = new Map<Expr, SqlTemplates | null>();
   const assigned = assignedSlots(body);
-  const reader = (known: KnownTexts): TextReader =>
-    new TextReader(catalog, known, (slot) => slot < parameters && !assigned.has(slot));
+  const reader = (known: KnownTemplates): TemplateEvaluator =>
+    new TemplateEvaluator(catalog, known, (slot) => slot < parameters && !assigned.has(slot));
 
-  function note({ inputs: [text] }: Gap, known: KnownTexts): void {
+  function note({ inputs: [text] }: Gap, known: KnownTemplates): void {
     if (!text || !wanted.has(text)) return;
     const texts = reader(known).attempt(text);
     const earlier = found.get(text);
     found.set(text, earlier === undefined ? texts : union(earlier, texts));
   }
 
-  function step(known: KnownTexts, statement: Statement): KnownTexts {
+  function step(known: KnownTemplates, statement: Statement): KnownTemplates {
     if (statement.kind === "if") return meet(run(statement.consequent, known), run(statement.alternative, known));
     if (statement.kind === "opaque") note(statement.gap, known);
     // `kept` holds at every point within the statement, so also at a loop's head and on entry to a handler.
     const kept = without(known, assignedSlots([statement]));
     if (statement.kind === "assign" && statement.target.field === null) {
       const { target, value } = statement;
-      const texts = value.type === TEXT_ARRAY ? reader(known).elements(value) : reader(known).attempt(value);
+      const texts = value.type === TEXT_ARRAY_OID ? reader(known).elements(value) : reader(known).attempt(value);
       return texts ? new Map(kept).set(target.slot, texts) : kept;
     }
     if (statement.kind === "try") {
@@ -51,7 +51,8 @@ export function followTexts(
     return kept;
   }
 
-  const run = (statements: readonly Statement[], known: KnownTexts): KnownTexts => statements.reduce(step, known);
+  const run = (statements: readonly Statement[], known: KnownTemplates): KnownTemplates =>
+    statements.reduce(step, known);
   run(body, new Map());
   return found;
 }
@@ -62,23 +63,23 @@ function unnested(catalog: Catalog, query: Query): Expr | null {
   const [from] = query.from;
   if (from?.kind !== "function" || from.call.kind !== "call") return null;
   const [array] = from.call.args;
-  return isBuiltin(catalog.routines.get(from.call.routine), "unnest") && array?.type === TEXT_ARRAY ? array : null;
+  return isBuiltin(catalog.routines.get(from.call.routine), "unnest") && array?.type === TEXT_ARRAY_OID ? array : null;
 }
 
-function without(known: KnownTexts, slots: ReadonlySet<Slot>): KnownTexts {
+function without(known: KnownTemplates, slots: ReadonlySet<Slot>): KnownTemplates {
   return new Map([...known].filter(([slot]) => !slots.has(slot)));
 }
 
-function union(a: Texts | null | undefined, b: Texts | null | undefined): Texts | null {
+function union(a: SqlTemplates | null | undefined, b: SqlTemplates | null | undefined): SqlTemplates | null {
   try {
-    return a && b ? either(a, b) : null;
+    return a && b ? unionOfTemplates(a, b) : null;
   } catch (error) {
     reasonOf(error);
     return null;
   }
 }
 
-function meet(a: KnownTexts, b: KnownTexts): KnownTexts {
+function meet(a: KnownTemplates, b: KnownTemplates): KnownTemplates {
   return new Map(
     [...a].flatMap(([slot, texts]) => {
       const both = texts === b.get(slot) ? texts : union(texts, b.get(slot));

@@ -1,9 +1,9 @@
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { isRowType } from "./build";
 import { domainEffects, SummaryBuilder } from "./effect-summary";
-import { namesRunner } from "./hazards";
+import { isSqlRunnerName } from "./hazards";
 import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
-import { dottedName, isIdentifier, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
+import { dottedName, isIdentifierToken, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
 import type { EffectSummary } from "./types";
 
 /** A catalog with a search path. */
@@ -13,16 +13,16 @@ export interface Lookup {
   readonly schemas: readonly string[];
 }
 
-interface Names {
+interface ObjectsByName {
   readonly relations: ReadonlyMap<string, readonly Relation[]>;
   readonly routines: ReadonlyMap<string, readonly Routine[]>;
   readonly domains: ReadonlyMap<string, readonly { readonly oid: Oid }[]>;
   readonly operators: readonly { readonly name: string; readonly routine: Oid }[];
   /** The routines that make temporary tables. */
-  readonly stagers: readonly Routine[];
+  readonly tempTableCreators: readonly Routine[];
 }
 
-const indexes = new WeakMap<Catalog, Names>();
+const indexes = new WeakMap<Catalog, ObjectsByName>();
 
 function byName<T extends { readonly name: string }>(items: Iterable<T>): Map<string, T[]> {
   const groups = new Map<string, T[]>();
@@ -30,13 +30,13 @@ function byName<T extends { readonly name: string }>(items: Iterable<T>): Map<st
   return groups;
 }
 
-export function namesIn(catalog: Catalog): Names {
+export function objectsByName(catalog: Catalog): ObjectsByName {
   const names = indexes.get(catalog) ?? {
     relations: byName(catalog.relations.values()),
     routines: byName([...catalog.routines.values()].filter(({ schema }) => schema !== "pg_catalog")),
     domains: byName([...catalog.types.values()].filter(({ shape }) => shape.kind === "domain")),
     operators: [...catalog.operators.values()].filter(({ routine }) => catalog.routines.get(routine)?.origin === "app"),
-    stagers: [...catalog.routines.values()].filter(({ source }) =>
+    tempTableCreators: [...catalog.routines.values()].filter(({ source }) =>
       /\bcreate\s+(\w+\s+)?temp/i.test(source?.text ?? ""),
     ),
   };
@@ -54,11 +54,11 @@ const HARMLESS = [
  * An upper bound on the effects of a statement that could not be compiled, from the names that occur in it. With
  * `anyColumn`, an update may set columns that it doesn't name.
  */
-export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false): EffectSummary {
+export function lexicalEffects(lookup: Lookup, tokens: Tokens, anyColumn = false): EffectSummary {
   const found = new SummaryBuilder();
   if (isOneOf(tokens[0], ...HARMLESS)) return found;
   if (isOneOf(tokens[0], "set", "reset")) return addSetting(lookup, found, tokens);
-  found.add(namedReads(lookup, tokens));
+  found.add(lexicalReads(lookup, tokens));
   if (isOneOf(tokens[0], "truncate")) addTruncation(lookup, found, tokens);
   else if (isQueryOrWrite(tokens) || isOneOf(tokens[0], "call", "explain") || isHarmlessDdl(lookup, tokens)) {
     addWrites(lookup, found, tokens, anyColumn);
@@ -67,12 +67,12 @@ export function namedMentions(lookup: Lookup, tokens: Tokens, anyColumn = false)
 }
 
 /** Reads of the relations, and calls of the routines, whose names occur in the tokens. */
-export function namedReads(lookup: Lookup, tokens: Tokens): EffectSummary {
+export function lexicalReads(lookup: Lookup, tokens: Tokens): EffectSummary {
   const { catalog } = lookup;
-  const names = namesIn(catalog);
+  const names = objectsByName(catalog);
   const found = new SummaryBuilder();
   tokens.forEach((token, index) => {
-    if (!isIdentifier(token)) return;
+    if (!isIdentifierToken(token)) return;
     for (const { oid } of relationsNamed(lookup, tokens, index)) found.reads.add(oid);
     for (const { oid } of names.domains.get(token.value) ?? []) found.add(domainEffects(catalog, oid));
     const isCall = isOneOf(tokens[index + 1], "(");
@@ -81,7 +81,7 @@ export function namedReads(lookup: Lookup, tokens: Tokens): EffectSummary {
     for (const { oid, parameters } of matching(catalog, names.routines, tokens, index)) {
       if (isCall || (isField && isRowType(catalog, parameters[0]?.type ?? 0))) found.call(catalog, oid);
     }
-    if (isCall && namesRunner(token.value)) found.anything = true;
+    if (isCall && isSqlRunnerName(token.value)) found.anything = true;
     if (isCall && token.value === "set_config") {
       const name = tokens[index + 2];
       const isPlain = name?.kind === "string" && /^'[\w.]+'$/.test(name.text) && isOneOf(tokens[index + 3], ",");
@@ -93,17 +93,17 @@ export function namedReads(lookup: Lookup, tokens: Tokens): EffectSummary {
   return found;
 }
 
-const staged = new WeakMap<Catalog, readonly Oid[]>();
+const tempSources = new WeakMap<Catalog, readonly Oid[]>();
 
 /** The relations whose rows some function may have put in a temporary table. */
-export function stagedReads(catalog: Catalog): readonly Oid[] {
+export function tempTableSources(catalog: Catalog): readonly Oid[] {
   const reads =
-    staged.get(catalog) ??
-    namesIn(catalog).stagers.flatMap((stager) => {
-      const lookup = { catalog, schemas: schemasOn(searchPathOf(stager)) };
-      return [...namedReads(lookup, tokensOf(stager.source?.text ?? "")).reads];
+    tempSources.get(catalog) ??
+    objectsByName(catalog).tempTableCreators.flatMap((creator) => {
+      const lookup = { catalog, schemas: schemasOn(searchPathOf(creator)) };
+      return [...lexicalReads(lookup, tokensOf(creator.source?.text ?? "")).reads];
     });
-  staged.set(catalog, reads);
+  tempSources.set(catalog, reads);
   return reads;
 }
 
@@ -121,7 +121,7 @@ function matching<T extends { readonly schema: string }>(
 
 /** A bare name that the search path doesn't find may still be found under a caller's. */
 function relationsNamed({ catalog, schemas }: Lookup, tokens: Tokens, position: number): readonly Relation[] {
-  const all = matching(catalog, namesIn(catalog).relations, tokens, position);
+  const all = matching(catalog, objectsByName(catalog).relations, tokens, position);
   const onPath = all.filter(({ schema }) => schemas.includes(schema));
   return onPath.length > 0 ? onPath : all;
 }
@@ -134,7 +134,7 @@ function relationsAt(lookup: Lookup, tokens: Tokens, start: number): readonly Re
 }
 
 function addWrites(lookup: Lookup, found: SummaryBuilder, tokens: Tokens, anyColumn: boolean): void {
-  const words = new Set(tokens.filter(isIdentifier).map(({ value }) => value));
+  const words = new Set(tokens.filter(isIdentifierToken).map(({ value }) => value));
   tokens.forEach((token, index) => {
     if (!isOneOf(token, "insert", "update", "delete", "merge")) return;
     const verb = token.value;
@@ -183,7 +183,7 @@ function isHarmlessDdl(lookup: Lookup, tokens: Tokens): boolean {
   if (isOneOf(object, "index")) return isOneOf(tokens[0], "create");
   if (!isOneOf(object, "table")) return false;
   while (isOneOf(tokens[position], "if", "not", "exists")) position++;
-  if (isOneOf(tokens[0], "drop")) return namedReads(lookup, tokens).reads.size === 0;
+  if (isOneOf(tokens[0], "drop")) return lexicalReads(lookup, tokens).reads.size === 0;
   const inherits = tokens.some((token) => isOneOf(token, "inherits"));
   return isOneOf(tokens[0], "create") && isTemporary && !inherits && relationsAt(lookup, tokens, position).length === 0;
 }

@@ -1,12 +1,16 @@
 import type { Routine } from "../../schema/catalog/types";
-import type { Context } from "./context";
+import type { LoweringContext } from "./context";
 import { treeEffects } from "./effect-summary";
 
 /**
  * Whether a function is a root of the call graph: a caller may execute it, or the intent or one of the stored `trees`
  * calls it. The intent isn't parsed yet, so it is searched as text.
  */
-export function startsOf(context: Context, trees: readonly string[], intent: string): (routine: Routine) => boolean {
+export function callGraphRoots(
+  context: LoweringContext,
+  trees: readonly string[],
+  intent: string,
+): (routine: Routine) => boolean {
   const { catalog } = context;
   const attached = [
     ...trees,

@@ -1,41 +1,41 @@
 import type { Oid } from "../../../schema/catalog/types";
-import { assign, BOOL, INT8, RECORD, select, TEXT, VOID } from "../build";
-import { coerce, coerceEach, coerceQuery, plain, unknownValue } from "../coerce";
-import type { Scope } from "../context";
+import { assign, BOOL_OID, INT8_OID, RECORD_OID, selectQuery, TEXT_OID, VOID_OID } from "../build";
+import { coerce, coerceEach, coerceQuery, opaqueValue, withoutTypmod } from "../coerce";
+import type { LoweringScope } from "../context";
 import { ANYTHING } from "../effect-summary";
-import { forEffect } from "../effects";
+import { lowerForEffect } from "../for-effect";
 import type { Lowered } from "../frame";
-import { namedReads } from "../named-mentions";
+import { lexicalReads } from "../lexical-effects";
 import { Unsupported } from "../node-tree";
 import { emitted, resultFields } from "../results";
-import { compose, depthChange, isOneOf, nameToken, type Token, type Tokens } from "../tokens";
+import { type BodyToken, compose, depthChange, isOneOf, nameToken, type Tokens } from "../tokens";
 import type { Expr, Statement } from "../types";
-import type { Unit } from "./function";
-import type { Command, Step } from "./syntax";
+import type { PlpgsqlUnit } from "./function";
+import type { PlpgsqlStatement, SqlCommand } from "./syntax";
 
-type StepOf<Kind> = Step & { readonly kind: Kind };
+type StepOf<Kind> = PlpgsqlStatement & { readonly kind: Kind };
 
 /** Lowers the statements that contain no others. */
-export class Simple {
-  constructor(private readonly unit: Unit) {}
+export class StatementLowering {
+  constructor(private readonly unit: PlpgsqlUnit) {}
 
   assign({ target, value, line }: StepOf<"assign">): Statement[] {
-    const { embedded, storing, frame } = this.unit;
+    const { embedded, assignments: storing, frame } = this.unit;
     const destination = storing.destination(target);
     const expected =
-      destination.kind === "place" ? destination.place.type : destination.kind === "record" ? RECORD : TEXT;
+      destination.kind === "place" ? destination.place.type : destination.kind === "record" ? RECORD_OID : TEXT_OID;
     const indexes = subscriptsOf(target).map((index) => embedded.expression(index));
     return [storing.assign(frame.scope(line), destination, embedded.expression(value, expected), indexes)];
   }
 
   sql({ command, into, line }: StepOf<"sql">): Statement[] {
-    const { embedded, storing, frame } = this.unit;
+    const { embedded, assignments: storing, frame } = this.unit;
     const isCall = command.kind === "static" && isOneOf(command.sql[0], "call");
     const targets = into?.targets ?? (isCall ? embedded.callTargets(command.sql) : []);
     const statements = this.run(command, line, (scope, step) =>
       targets.length > 0
         ? storing.statements(scope, step, targets, into?.strict ?? false)
-        : forEffect(frame, scope, step),
+        : lowerForEffect(frame, scope, step),
     );
     return command.kind === "dynamic" || isCall ? this.keepingFound(statements) : statements;
   }
@@ -44,14 +44,14 @@ export class Simple {
     const { frame } = this.unit;
     if (!value) return [this.end(line)];
     const scope = frame.scope(line);
-    const type = frame.firing?.relation.rowType ?? frame.routine.returnType;
-    return [{ kind: "return", value: coerce(scope, this.returned(value, type), plain(type)) }];
+    const type = frame.site?.relation.rowType ?? frame.routine.returnType;
+    return [{ kind: "return", value: coerce(scope, this.returned(value, type), withoutTypmod(type)) }];
   }
 
   /** A bare RETURN, or the end of the body. */
   end(line: number): Statement {
     const { frame, outputs } = this.unit;
-    if (frame.routine.returnsSet || frame.routine.returnType === VOID) return { kind: "return", value: null };
+    if (frame.routine.returnsSet || frame.routine.returnType === VOID_OID) return { kind: "return", value: null };
     return outputs.length > 0 ? { kind: "return", value: this.outputValue(frame.scope(line)) } : { kind: "raise" };
   }
 
@@ -60,10 +60,10 @@ export class Simple {
     const { routine } = frame;
     const scope = frame.scope(line);
     const computed = value ? this.returned(value, routine.returnType) : this.outputValue(scope);
-    const result = coerce(scope, computed, plain(routine.returnType));
+    const result = coerce(scope, computed, withoutTypmod(routine.returnType));
     const emit = (row: Expr): Statement => ({
       kind: "emit",
-      query: select(emitted(scope, routine, row)),
+      query: selectQuery(emitted(scope, routine, row)),
       setsFound: false,
     });
     if (result.kind === "variable" || result.kind === "row" || !resultFields(scope, routine)) return [emit(result)];
@@ -76,7 +76,8 @@ export class Simple {
     return this.run(command, line, (scope, step) => {
       if (step.kind === "opaque") return [{ kind: "opaque", gap: step.gap, assigns: [], returns: true }];
       const places =
-        resultFields(scope, routine) ?? (routine.returnType === RECORD ? null : [plain(routine.returnType)]);
+        resultFields(scope, routine) ??
+        (routine.returnType === RECORD_OID ? null : [withoutTypmod(routine.returnType)]);
       if (step.kind === "query") {
         return [{ kind: "emit", query: places ? coerceQuery(scope, step.query, places) : step.query, setsFound: true }];
       }
@@ -90,10 +91,10 @@ export class Simple {
    * Lowers a notice or an ASSERT to those of its expressions that have effects. They may not run, as when assertions
    * are off.
    */
-  remark({ values, line }: StepOf<"remark">): Statement[] {
+  notice({ values, line }: StepOf<"notice">): Statement[] {
     const { embedded, frame } = this.unit;
     const mayAct = (tokens: Tokens): boolean => {
-      const { calls, settings, anything, setsSession } = namedReads(frame, tokens);
+      const { calls, settings, anything, setsSession } = lexicalReads(frame, tokens);
       return (
         anything ||
         setsSession ||
@@ -106,21 +107,21 @@ export class Simple {
       return assign(frame.newVariable("value", value.type), value);
     });
     if (consequent.length === 0) return [];
-    const condition = unknownValue(frame.scope(line), BOOL, "a notice or an assertion");
+    const condition = opaqueValue(frame.scope(line), BOOL_OID, "a notice or an assertion");
     return [{ kind: "if", condition, consequent, alternative: [] }];
   }
 
   diagnostics({ items, line }: StepOf<"diagnostics">): Statement[] {
-    const { storing, frame } = this.unit;
+    const { assignments: storing, frame } = this.unit;
     const scope = frame.scope(line);
     return items.flatMap(({ target, item }): Statement[] => {
       const destination = storing.destination(target);
       if (item !== "row_count")
-        return [storing.assign(scope, destination, unknownValue(scope, TEXT, "an error's details"))];
+        return [storing.assign(scope, destination, opaqueValue(scope, TEXT_OID, "an error's details"))];
       const isInteger =
         destination.kind === "place" && /^int[48]$/.test(frame.catalog.types.get(destination.place.type)?.name ?? "");
       if (isInteger) return [{ kind: "row-count", target: destination.target }];
-      const count = frame.newVariable("row_count", INT8);
+      const count = frame.newVariable("row_count", INT8_OID);
       return [
         { kind: "row-count", target: { slot: count.slot, field: null } },
         storing.assign(scope, destination, count),
@@ -129,7 +130,7 @@ export class Simple {
   }
 
   cursor({ tokens, into, line }: StepOf<"cursor">): Statement[] {
-    const { frame, storing, variables } = this.unit;
+    const { frame, assignments: storing, variables } = this.unit;
     if (isOneOf(tokens[0], "close")) return [];
     const name = isOneOf(tokens[0], "open") ? tokens[1] : tokens.at(-1);
     const isDynamic = tokens.some((token) => isOneOf(token, "execute"));
@@ -149,7 +150,11 @@ export class Simple {
   }
 
   /** Lowers a command, with `finish` for the statement that gives its rows. */
-  private run(command: Command, line: number, finish: (scope: Scope, step: Lowered) => Statement[]): Statement[] {
+  private run(
+    command: SqlCommand,
+    line: number,
+    finish: (scope: LoweringScope, step: Lowered) => Statement[],
+  ): Statement[] {
     const scope = this.unit.frame.scope(line);
     const { before, last } = this.unit.embedded.command(command, line);
     return [...before, ...finish(scope, last)];
@@ -159,7 +164,7 @@ export class Simple {
   private keepingFound(statements: Statement[]): Statement[] {
     const { found, frame } = this.unit;
     if (!found) return statements;
-    const saved = frame.newVariable("found", BOOL);
+    const saved = frame.newVariable("found", BOOL_OID);
     return [assign(saved, found), ...statements, assign(found, saved)];
   }
 
@@ -170,20 +175,20 @@ export class Simple {
     return this.unit.embedded.expression(isVariable ? [nameToken(only.value, only)] : tokens, type);
   }
 
-  private outputValue(scope: Scope): Expr {
+  private outputValue(scope: LoweringScope): Expr {
     const { outputs, frame } = this.unit;
     const [first] = outputs;
     if (!first) throw new Unsupported("RETURN NEXT with no value");
     const isRow = outputs.length > 1 || frame.routine.kind === "procedure";
     return isRow
-      ? { kind: "row", type: RECORD, fields: outputs }
-      : coerce(scope, first, plain(frame.routine.returnType));
+      ? { kind: "row", type: RECORD_OID, fields: outputs }
+      : coerce(scope, first, withoutTypmod(frame.routine.returnType));
   }
 }
 
 /** The expressions between the brackets of an assignment's target, with the two ends of a slice apart. */
 function subscriptsOf(target: Tokens): Tokens[] {
-  const subscripts: Token[][] = [];
+  const subscripts: BodyToken[][] = [];
   let depth = 0;
   for (const token of target) {
     const before = depth;

@@ -7,7 +7,7 @@ import type { EffectSummary, Program } from "../types";
  * The parts of one statement share a snapshot, and their AFTER triggers and foreign key checks wait until its end. This
  * class decides whether running the parts one after another is equivalent.
  */
-export class Order {
+export class InterferenceAnalysis {
   constructor(
     readonly catalog: Catalog,
     private readonly program: Program,
@@ -16,7 +16,7 @@ export class Order {
     private readonly routine: Routine,
   ) {}
 
-  isFree(parts: readonly EffectSummary[]): boolean {
+  areIndependent(parts: readonly EffectSummary[]): boolean {
     return parts.every((first, index) => parts.slice(index + 1).every((second) => this.mayPrecede(first, second)));
   }
 
