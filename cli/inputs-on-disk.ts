@@ -15,7 +15,7 @@ import {
   refuseIfLarge,
   wantsFolder,
 } from "../lib/schema/input/project";
-import type { Selection } from "../lib/schema/input/select-files";
+import type { FileSelection } from "../lib/schema/input/select-files";
 import { readSupabaseConfig } from "../lib/schema/input/supabase-config";
 import { isZip } from "../lib/schema/input/zip";
 import { cannot, systemReason, UsageError } from "./errors";
@@ -92,7 +92,7 @@ async function readBytes(path: string, { cwd, stdin }: Place): Promise<Uint8Arra
 async function openFolder(path: string, { cwd }: Place): Promise<OpenedProject> {
   const root = resolve(cwd, path);
   const found: string[] = [];
-  const unreadable: Selection["leftOut"][number][] = [];
+  const unreadable: FileSelection["leftOut"][number][] = [];
   const visited = new Set<string>();
   const below = (full: string): string => slashes(relative(root, full));
 

@@ -1,4 +1,7 @@
-/** What restores a console. Permalinks and workspace files hold it: fields may be added as optional, never changed. */
+/**
+ * The saved state of a console. Permalinks and workspace files hold it, so fields may be added as optional, never
+ * changed.
+ */
 import * as v from "valibot";
 
 const CallerSchema = v.object({
@@ -29,9 +32,9 @@ export const ConsoleStateSchema = v.object({
   runAs: IdentitySchema,
   /** Users that were added or edited. They replace the schema's suggested users of the same name. */
   users: v.array(UserSchema),
-  /** All that changed the scratch database, oldest first. Playing it on the schema brings the rows back. */
+  /** Every change to the scratch database, oldest first. Replaying the log on the schema restores the rows. */
   log: v.array(LogEntrySchema),
-  /** The table that is shown side by side, as `schema.name`, and for whom. Null while SQL is shown. */
+  /** The table (`schema.name`) and the two identities of the side-by-side view. Null while SQL is shown. */
   comparison: v.nullable(v.object({ table: v.string(), left: IdentitySchema, right: IdentitySchema })),
 });
 

@@ -1,4 +1,4 @@
-/** `userId`, `UserID` and `user_id` are one name here. */
+/** Converts to snake case, so that `userId`, `UserID` and `user_id` compare equal. */
 export function snake(name: string): string {
   return name
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")

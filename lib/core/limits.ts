@@ -1,13 +1,13 @@
-/** What Hedgerow refuses to take on. The largest real project that was measured has 5.4 MB of SQL and 368 tables. */
+/** Limits on input size. The largest real project that was measured has 5.4 MB of SQL and 368 tables. */
 export const LIMITS = {
   /** All the SQL of one request, in bytes as files and in characters as text. */
   inputSize: 50_000_000,
   files: 20_000,
   statements: 200_000,
   tables: 5_000,
-  /** Brackets within brackets, in one statement. */
+  /** The depth of nested brackets in one statement. */
   nesting: 200,
-  /** A zip as it is stored. It may hold a whole app, pictures and all. */
+  /** The compressed size of a zip, which may hold a whole app with its images. */
   zipSize: 500_000_000,
   zipEntries: 500_000,
 } as const;

@@ -1,8 +1,8 @@
 import type { CellResult, Location } from "./types";
 
-/** What the engine is about to do. If it then falls silent, its owner knows what never ended. */
+/** A step that the engine announces before it starts, so that the supervisor can name the step that hangs. */
 export interface Activity {
-  /** The same for the same work on the same request. */
+  /** Identifies the step across attempts at the same request. */
   readonly key: string;
   readonly stage: "starting" | "loading" | "reading" | "proving" | "replaying";
   readonly label: string;
@@ -11,11 +11,11 @@ export interface Activity {
   readonly total?: number;
 }
 
-/** How the owner of a running check follows and steers it. PGlite can't be interrupted, only thrown away. */
+/** The supervisor's hooks into a running check. PGlite can't be interrupted, so a hung check is restarted. */
 export interface Supervision {
   readonly onActivity: (activity: Activity) => void;
   readonly onResult: (result: CellResult) => void;
-  /** Keys of activities that never ended in an earlier attempt. They are reported and not run again. */
+  /** The keys of activities that hung in an earlier attempt. They are reported and not run again. */
   readonly abandoned: ReadonlySet<string>;
 }
 

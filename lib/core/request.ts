@@ -1,4 +1,4 @@
-/** What `check` is asked. It is public: fields may be added, never changed. */
+/** The argument of `check`. It is public: fields may be added, never changed. */
 
 export type Platform = "supabase" | "postgres";
 
@@ -11,13 +11,13 @@ export interface CheckRequest {
   /** Applied in the order given. */
   readonly files: readonly SourceFile[];
   /**
-   * SQL to apply after `files`, such as a fix, under the default search path. It has no say in how they are read: in
-   * their form, their platform or their grants.
+   * SQL to apply after `files`, such as a fix, under the default search path. It doesn't affect the detection of their
+   * form, platform or grants.
    */
   readonly appended?: readonly SourceFile[];
   /** The text of an intent file. */
   readonly intent?: string;
-  /** What locations in the intent give as their file. The default is `hedgerow.intent`. */
+  /** The file name for locations in the intent. The default is `hedgerow.intent`. */
   readonly intentName?: string;
   /** Detected if absent. */
   readonly platform?: Platform;

@@ -31,7 +31,7 @@ export interface Diagnostic {
 }
 
 export interface Proof {
-  /** Each way to the rows that was shown to be closed, in words. */
+  /** A description of each route to the rows that was proved closed. */
   readonly routes: readonly string[];
   /** What this proof takes for granted, beyond the report's `assumptions`. */
   readonly assumptions: readonly string[];
@@ -48,7 +48,7 @@ export interface CellResult {
   readonly intent: string;
   readonly intent_source: IntentSource;
   readonly reason: UnknownReason | null;
-  /** For UNKNOWN: what stood in the way, in words. */
+  /** For UNKNOWN: a description of what prevented a verdict. */
   readonly detail: string | null;
   /** For ISOLATED. */
   readonly proof: Proof | null;
@@ -197,11 +197,11 @@ export interface Problem {
   readonly severity: Severity;
   /** Indexes into the report's `findings`. The first is the one to show. */
   readonly findings: readonly number[];
-  /** All that the cause lets callers do, where that is more than the title says. */
+  /** Everything that the cause lets callers do, if that is more than the title says. */
   readonly consequences: readonly string[];
 }
 
-/** Doubts that one answer settles. */
+/** UNKNOWN findings that one answer settles. */
 export interface Question extends Problem {
   readonly answers: Answers;
 }
@@ -221,7 +221,7 @@ export interface Report {
     readonly broken: number;
     readonly info: number;
   };
-  /** Empty when the question could not be asked: no table loaded, or the intent has an error. */
+  /** Empty if nothing could be checked: no table loaded, or the intent has an error. */
   readonly results: readonly CellResult[];
   /** The most harmful first. */
   readonly findings: readonly ReportedFinding[];

@@ -1,6 +1,6 @@
 /** Pieces of English that all messages share. */
 
-/** A span that the text inside can't end. */
+/** A Markdown code span. Backticks in the text are replaced, so that they can't close it. */
 export function code(text: string): string {
   return `\`${text.replaceAll("`", "'").replace(/\s+/g, " ")}\``;
 }

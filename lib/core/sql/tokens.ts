@@ -1,6 +1,6 @@
 /**
- * Postgres's lexical rules, one token at a time. libpg-query's scanner takes a whole text or nothing, so it can't step
- * over COPY data, a psql command or a stray quote. The tests hold this one to it.
+ * An incremental lexer with Postgres's rules. libpg-query's scanner rejects a whole text on one error, so it can't skip
+ * COPY data, a psql command or a stray quote. Tests compare the two.
  */
 
 export interface Token {

@@ -10,7 +10,7 @@ import type { Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import type { LoadedSchema } from "../../schema/database/load";
 import { snapshotSequences } from "../../schema/database/sequences";
-import { type Statement, splitStatements } from "../../schema/input/statements";
+import { type SourceStatement, splitStatements } from "../../schema/input/statements";
 import { familyOf } from "../../verify/encode/types";
 import { claimsProblem, roleSql, settingsSql } from "./callers";
 import { Connection } from "./connection";
@@ -209,7 +209,7 @@ function sqlNameOf(relation: Relation): string {
   return relation.schema === "public" ? quoteIdent(relation.name) : qualifiedName(relation);
 }
 
-function refusalOf({ flaw, isMeta, tokens }: Statement): string | null {
+function refusalOf({ flaw, isMeta, tokens }: SourceStatement): string | null {
   if (isMeta) return "This is a command of psql, and the console runs only SQL";
   if (isWord(tokens[0], "copy") && tokens.some((token) => isWord(token, "stdin", "stdout")))
     return "The console has no standard input or output for COPY. Use INSERT or SELECT";

@@ -1,6 +1,6 @@
 /** What a fix is made of, before it is SQL. Edits are data, so that several fixes to one object merge into one statement. */
 
-import type { Ways } from "../../core/sql/conditions";
+import type { Disjuncts } from "../../core/sql/conditions";
 import type { Command } from "../../core/types";
 import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Policy, Relation, Routine } from "../../schema/catalog/types";
@@ -17,7 +17,7 @@ export interface ClauseEdit {
   readonly side: ClauseKind;
   /** Its position among the clause's ways. */
   readonly way: number;
-  readonly becomes: Ways;
+  readonly becomes: Disjuncts;
 }
 
 export type Edit =

@@ -5,7 +5,7 @@ import type { Span } from "../../program/intent/errors";
 import { normalise, parseIni, type Section } from "../../program/intent/ini";
 import { items } from "../../program/intent/names";
 import { classify } from "../../schema/input/classify";
-import type { Statement } from "../../schema/input/statements";
+import type { SourceStatement } from "../../schema/input/statements";
 
 export interface Excerpt {
   readonly sql: string;
@@ -30,7 +30,7 @@ const IDLE_VERBS = ["comment", "select", "copy", "notify", "analyze", "vacuum", 
  * and nothing comes but definitions.
  */
 export function excerpt(
-  given: readonly Statement[],
+  given: readonly SourceStatement[],
   intent: string,
   core: readonly string[],
   isTight: boolean,
@@ -53,12 +53,12 @@ export function excerpt(
   return { sql: kept.join("\n"), intent: intentFor(sections, needed) };
 }
 
-function definedBy({ tokens }: Statement): string[] {
+function definedBy({ tokens }: SourceStatement): string[] {
   const { verb, object, name } = classify(tokens);
   return verb === "create" && name && DEFINITIONS.includes(object ?? "") ? [keyOf(name.name)] : [];
 }
 
-function pieceOf({ text, tokens }: Statement, defined: ReadonlySet<string>): Piece | null {
+function pieceOf({ text, tokens }: SourceStatement, defined: ReadonlySet<string>): Piece | null {
   const { verb, object, name, table } = classify(tokens);
   // Rows don't matter to a proof, and are the most likely place for something private. Buckets do matter.
   const isWrite = object === null && name !== null;

@@ -1,7 +1,7 @@
 /** Finds what looks like a key, so that the user is warned before it leaves in a link or a file. */
 
 import type { Location, SourceFile } from "../../core/types";
-import { Source } from "../../schema/input/source";
+import { SourceText } from "../../schema/input/source";
 
 export interface Secret {
   readonly kind: string;
@@ -32,7 +32,7 @@ const KINDS: readonly (readonly [string, RegExp])[] = [
 
 export function findSecrets(files: readonly SourceFile[]): Secret[] {
   return files.flatMap((file) => {
-    const source = new Source(file);
+    const source = new SourceText(file);
     const byLine = new Map<number, Secret>();
     for (const [kind, pattern] of KINDS) {
       for (const { 0: found, index } of source.text.matchAll(pattern)) {

@@ -4,7 +4,7 @@ import { dollarQuote, quoteLiteral } from "../../core/sql/quote";
 import type { Diagnostic, Platform } from "../../core/types";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../../verify/encode/context";
-import { type StoredRow, seedInsertSql } from "../../verify/replay/seed";
+import { type SeedValues, seedInsertSql } from "../../verify/replay/seed";
 import { branchesOf, probesOf } from "./branches";
 import { statementOf, wholeSql } from "./rest";
 import type { PolicyBranch, TestCase, TestOutcome, TestSuite } from "./types";
@@ -114,7 +114,7 @@ function compile(schema: AnalyzedSchema, test: TestCase, tables: Set<Relation>):
 }
 
 /** The database may hold the very row already, as with a bucket or a list of roles. */
-function storeSql(catalog: Catalog, row: StoredRow): string {
+function storeSql(catalog: Catalog, row: SeedValues): string {
   const { table, values } = row;
   const skipsConflicts =
     table.rules.length === 0 && table.uniqueKeys.length > 0 && !table.uniqueKeys.some((key) => key.deferrable);

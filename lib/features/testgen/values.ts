@@ -5,7 +5,7 @@ import { tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid, Relation } from "../../schema/catalog/types";
 import { elementType, familyOf, TYPE } from "../../verify/encode/types";
 import type { Concrete } from "../../verify/replay/assignment";
-import { literalFor, type StoredRow } from "../../verify/replay/seed";
+import { literalFor, type SeedValues } from "../../verify/replay/seed";
 import type { TableRow, TestRow } from "./types";
 
 /** A test that can't be turned into SQL. Its message is for the user. */
@@ -47,7 +47,7 @@ export function relationNamed(catalog: Catalog, name: string): Relation | undefi
   return find(name) ?? find(`public.${name}`);
 }
 
-export function storedRow(catalog: Catalog, { table: name, row }: TableRow): StoredRow {
+export function storedRow(catalog: Catalog, { table: name, row }: TableRow): SeedValues {
   const table = relationNamed(catalog, name);
   if (!table) throw new BadTest(`The schema has no table ${name}.`);
   const values = Object.entries(row).map(([field, value]) => {

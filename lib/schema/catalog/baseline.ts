@@ -1,16 +1,16 @@
 import { type OperatorRow, readOperators, readTypes } from "./data-types";
-import { FIRST_USER_OID, type Reader, select } from "./query";
+import { FIRST_USER_OID, type Reader, selectRows } from "./query";
 import { type RoutineRow, readRoutineRows, routineFrom } from "./routines";
 import type { Oid, Routine, TypeInfo } from "./types";
 
-/** The catalog before any of the app's SQL. Postgres's own part of it is large, so the build reads it once for all. */
+/** The catalog before any of the app's SQL. Postgres's built-in part is large, so it is read once, at build time. */
 export interface Baseline {
-  /** Rows with at least this `xmin` were written later. */
+  /** Catalog rows with at least this `xmin` were written after the baseline. */
   readonly transactionId: number;
   readonly routineRows: ReadonlyMap<Oid, RoutineRow>;
   readonly relations: ReadonlySet<Oid>;
   readonly roles: ReadonlySet<string>;
-  /** Postgres's own. */
+  /** The objects that come with Postgres. */
   readonly builtIn: {
     readonly routines: ReadonlyMap<Oid, Routine>;
     readonly types: ReadonlyMap<Oid, TypeInfo>;
@@ -30,8 +30,8 @@ export interface BaselineRows {
 export async function readBaselineRows(db: Reader): Promise<BaselineRows> {
   return {
     routines: await readRoutineRows(db, "true"),
-    relations: await select(db, `select oid::int8 from pg_class where oid >= ${FIRST_USER_OID}`),
-    roles: await select(db, "select rolname as name from pg_authid"),
+    relations: await selectRows(db, `select oid::int8 from pg_class where oid >= ${FIRST_USER_OID}`),
+    roles: await selectRows(db, "select rolname as name from pg_authid"),
     types: await readTypes(db, `t.oid < ${FIRST_USER_OID}`),
     operators: await readOperators(db, `o.oid < ${FIRST_USER_OID}`),
   };
@@ -52,7 +52,7 @@ export function baselineOf(rows: BaselineRows, transactionId: number): Baseline 
   };
 }
 
-/** The items by id, over those of `base`. */
+/** Indexes the items by oid, on top of a copy of `base`. */
 export function byOid<Item extends { readonly oid: Oid }>(
   items: readonly Item[],
   base?: ReadonlyMap<Oid, Item>,

@@ -1,4 +1,4 @@
-import { type Reader, select } from "./query";
+import { type Reader, selectRows } from "./query";
 import type { ForeignKey, Oid, UniqueKey } from "./types";
 
 /** The CHECK constraints of a table or a domain, as a JSON array. */
@@ -13,7 +13,7 @@ export type UniqueKeyRow = Omit<UniqueKey, "columns"> & { readonly table: Oid; r
 export type ForeignKeyRow = ForeignKey & { readonly table: Oid };
 
 export function readUniqueKeys(db: Reader, tables: string): Promise<UniqueKeyRow[]> {
-  return select(
+  return selectRows(
     db,
     `select i.indrelid::int8 as table, i.indexrelid::int8 as oid, c.relname as name, i.indisprimary as primary,
       (i.indkey::int2[])[0:i.indnkeyatts - 1] as columns, i.indexprs::text as expressions, i.indpred::text as predicate,
@@ -40,7 +40,7 @@ const action = (code: string): string =>
   `case ${code} when 'c' then 'cascade' when 'n' then 'set-null' when 'd' then 'set-default' else 'none' end`;
 
 export function readForeignKeys(db: Reader, tables: string): Promise<ForeignKeyRow[]> {
-  return select(
+  return selectRows(
     db,
     `with recursive family (root, oid) as (
       select oid, oid from pg_constraint where contype = 'f'

@@ -1,9 +1,9 @@
 import { checksOf } from "./constraints";
-import { membership, type Reader, select } from "./query";
+import { membership, type Reader, selectRows } from "./query";
 import type { Catalog, Oid, TypeInfo } from "./types";
 
 export function readTypes(db: Reader, condition: string): Promise<TypeInfo[]> {
-  return select(
+  return selectRows(
     db,
     `select t.oid::int8, n.nspname as schema, t.typname as name,
       case when element.oid is null then format('%I.%I', n.nspname, t.typname)
@@ -34,7 +34,7 @@ export function readTypes(db: Reader, condition: string): Promise<TypeInfo[]> {
 export type OperatorRow = NonNullable<ReturnType<Catalog["operators"]["get"]>> & { readonly oid: Oid };
 
 export function readOperators(db: Reader, condition: string): Promise<OperatorRow[]> {
-  return select(
+  return selectRows(
     db,
     `select o.oid::int8, n.nspname as schema, o.oprname as name, o.oprcode::oid::int8 as routine
     from pg_operator o join pg_namespace n on n.oid = o.oprnamespace where ${condition} order by o.oid`,

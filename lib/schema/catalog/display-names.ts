@@ -2,7 +2,7 @@ import type { Relation } from "./types";
 
 export type Named = Pick<Relation, "schema" | "name">;
 
-/** As its author would say it: unquoted, and with no `public.`. */
+/** A name for messages: unquoted, and without `public.`. */
 export function nameOf({ schema, name }: Named): string {
   return schema === "public" ? name : `${schema}.${name}`;
 }

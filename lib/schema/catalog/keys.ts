@@ -1,4 +1,4 @@
-/** Names that tell objects apart in any load of a schema. */
+/** Keys that identify objects across separate loads of a schema. */
 import { qualifiedName } from "../../core/sql/quote";
 import { typeOf } from "./lookup";
 import type { Catalog, Oid, Relation, Routine } from "./types";
@@ -14,7 +14,7 @@ export function signatureOf(catalog: Catalog, routine: Routine): string {
   return `${qualifiedName(routine)}(${types.join(", ")})`;
 }
 
-/** Names a relation or a routine in any load of the schema, which its id doesn't. */
+/** Identifies a relation or routine across loads. Its oid differs from load to load. */
 export function keyOf(catalog: Catalog, object: Relation | Routine): string {
   return "parameters" in object ? signatureOf(catalog, object) : qualifiedName(object);
 }

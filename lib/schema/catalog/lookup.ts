@@ -18,7 +18,7 @@ export function baseType(catalog: Catalog, oid: Oid): TypeInfo {
   return typeOf(catalog, baseOid(catalog, oid));
 }
 
-/** The same as an oid, which also serves for a type that is not known. */
+/** The oid of `baseType`. A type that is missing from the catalog is its own base. */
 export function baseOid(catalog: Catalog, oid: Oid): Oid {
   const shape = catalog.types.get(oid)?.shape;
   return shape?.kind === "domain" ? baseOid(catalog, shape.base) : oid;
@@ -39,7 +39,7 @@ export function rootOf(catalog: Catalog, relation: Relation): Relation {
     : rootOf(catalog, relationOf(catalog, parent));
 }
 
-/** Everything below it by partitioning or inheritance, each once, parents first. It is not among them itself. */
+/** A relation's strict descendants by partitioning or inheritance, each once, parents first. */
 export function descendants(catalog: Catalog, relation: Relation): Relation[] {
   const found = new Set(relation.children);
   for (const oid of found) for (const child of relationOf(catalog, oid).children) found.add(child);
@@ -53,7 +53,7 @@ export function tableName({ schema, name }: Pick<Relation, "schema" | "name">): 
 
 const STORAGE_BOOKKEEPING = ["version", "user_metadata", "updated_at", "last_accessed_at"];
 
-/** Storage's own columns differ between its releases, so an example that can do without them runs in more places. */
+/** Whether the column differs between Storage releases. A reproduction that omits such columns runs on more servers. */
 export function isBookkeeping(relation: Relation, { name }: Column): boolean {
   return (
     relation.origin === "platform" && tableName(relation) === "storage.objects" && STORAGE_BOOKKEEPING.includes(name)

@@ -1,7 +1,7 @@
 import type { Location } from "../../core/types";
 import type { Database } from "../connection";
 
-/** What the catalog is read through. */
+/** The connection through which the catalog is read. */
 export type Reader = Pick<Database, "rows">;
 
 /** The statement that wrote a catalog row, from the row's `xmin`. */
@@ -16,10 +16,10 @@ export type Authorship = (transactionId: number | null) => Definition | null;
 export const FIRST_USER_OID = 16384;
 
 /**
- * The rows of a query, with JSON's types. With nothing else on the search path, no name in it can be shadowed, and
- * Postgres prints every other name qualified.
+ * Runs a query and returns its rows as parsed JSON. The search path holds only `pg_catalog`, so the app can't shadow a
+ * name in the query, and Postgres prints all other names qualified.
  */
-export async function select<Row>(db: Reader, query: string): Promise<Row[]> {
+export async function selectRows<Row>(db: Reader, query: string): Promise<Row[]> {
   const [result] = await db.rows(
     `set local search_path = pg_catalog, pg_temp; select coalesce(json_agg(q), '[]') as rows from (${query}) q`,
   );

@@ -1,6 +1,6 @@
 import { type Baseline, byOid } from "./baseline";
 import { readOperators, readTypes } from "./data-types";
-import { type Authorship, FIRST_USER_OID, granteesOf, type Reader, select, xminOf } from "./query";
+import { type Authorship, FIRST_USER_OID, granteesOf, type Reader, selectRows, xminOf } from "./query";
 import { readRelations } from "./relations";
 import { behaviourOf, type RoutineRow, readRoutineRows, routineFrom } from "./routines";
 import type { Catalog, Grantees, Oid, Origin, Relation, Role } from "./types";
@@ -8,7 +8,7 @@ import type { Catalog, Grantees, Oid, Origin, Relation, Role } from "./types";
 export interface Provenance {
   readonly baseline: Baseline;
   readonly authorship: Authorship;
-  /** The roles that the platform has, and the schemas whose every table is the platform's, whoever made it. */
+  /** The platform's roles, and the schemas in which every table counts as the platform's, whoever created it. */
   readonly platformRoles: readonly string[];
   readonly platformSchemas: readonly string[];
 }
@@ -25,12 +25,15 @@ export async function readCatalog(db: Reader, provenance: Provenance): Promise<C
   );
   const routineRows = await readRoutineRows(db, isNew("p"));
   const routines = routineRows.map((row) => routineFrom(row, originOf(row, baseline), authorship));
-  const schemas = await select<{ name: string; usage: Grantees }>(
+  const schemas = await selectRows<{ name: string; usage: Grantees }>(
     db,
     `select nspname as name, ${granteesOf("coalesce(nspacl, acldefault('n', nspowner))", "USAGE")} as usage
     from pg_namespace where nspname !~ '^pg_(toast|temp)' order by oid`,
   );
-  const collations = await select<{ oid: Oid }>(db, "select oid::int8 from pg_collation where not collisdeterministic");
+  const collations = await selectRows<{ oid: Oid }>(
+    db,
+    "select oid::int8 from pg_collation where not collisdeterministic",
+  );
   return {
     roles: await readRoles(db, provenance.platformRoles),
     schemas: new Map(schemas.map(({ name, usage }) => [name, { usage }])),
@@ -53,7 +56,7 @@ function originOf(row: RoutineRow, baseline: Baseline): Origin {
 }
 
 async function readRoles(db: Reader, platformRoles: readonly string[]): Promise<Map<string, Role>> {
-  const rows = await select<Omit<Role, "origin" | "inherits"> & { builtIn: boolean; inherits: string[] }>(
+  const rows = await selectRows<Omit<Role, "origin" | "inherits"> & { builtIn: boolean; inherits: string[] }>(
     db,
     `select r.rolname as name, r.rolsuper as superuser, r.rolbypassrls as "bypassRls",
       r.oid < ${FIRST_USER_OID} as "builtIn",
@@ -72,7 +75,7 @@ async function readRoles(db: Reader, platformRoles: readonly string[]): Promise<
 async function readBuckets(db: Reader, relations: readonly Relation[]): Promise<Catalog["buckets"]> {
   const table = relations.find(({ schema, name }) => schema === "storage" && name === "buckets");
   if (!table?.hasRows) return [];
-  return select(
+  return selectRows(
     db,
     `select fields ->> 'id' as id, coalesce(fields -> 'public' = 'true', false) as "isPublic"
     from (select to_jsonb(bucket.*) as fields from storage.buckets bucket) buckets where fields ->> 'id' is not null

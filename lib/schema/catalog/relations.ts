@@ -10,7 +10,7 @@ import {
   membership,
   type Reader,
   roleName,
-  select,
+  selectRows,
   xminOf,
 } from "./query";
 import type { Clause, Oid, Origin, Policy, Relation, Trigger } from "./types";
@@ -25,14 +25,14 @@ export async function readRelations(
   isPlatform: (relation: Pick<Relation, "oid" | "schema" | "name">) => boolean,
   authorship: Authorship,
 ): Promise<Map<Oid, Relation>> {
-  const rows = await select<RelationRow>(db, RELATIONS);
+  const rows = await selectRows<RelationRow>(db, RELATIONS);
   const tables = `'{${rows.map((row) => row.oid)}}'::oid[]`;
   const byTable = <Row extends { table: Oid }>(items: Row[]): ((table: Oid) => Row[]) => {
     const groups = groupBy(items, (item) => item.table);
     return (table) => groups.get(table) ?? [];
   };
-  const policies = byTable(await select<PolicyRow>(db, POLICIES));
-  const triggers = byTable(await select<TriggerRow>(db, TRIGGERS));
+  const policies = byTable(await selectRows<PolicyRow>(db, POLICIES));
+  const triggers = byTable(await selectRows<TriggerRow>(db, TRIGGERS));
   const uniqueKeys = byTable(await readUniqueKeys(db, tables));
   const foreignKeys = byTable(await readForeignKeys(db, tables));
   const filled = await tablesWithRows(db, rows);
@@ -109,7 +109,9 @@ const COLUMNS = `
       else ${grantsOf("a.attacl", ["select", "insert", "update"])} end)
   from pg_attribute a where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped order by a.attnum`;
 
-/** A table's `ctid` column is written once, when the table is made. A view's rule is written by each definition. */
+/**
+ * `definedBy` is the `xmin` of a table's `ctid` attribute, which only CREATE TABLE writes, or of a view's latest rule.
+ */
 const RELATIONS = `
   select c.oid::int8, n.nspname as schema, c.relname as name,
     case c.relkind when 'r' then 'table' when 'p' then 'partitioned' when 'v' then 'view' when 'm' then 'materialized'
@@ -159,7 +161,7 @@ const POLICIES = `
     ${clause("p.polqual")} as using, ${clause("p.polwithcheck")} as "withCheck", ${xminOf("p")} as "definedBy"
   from pg_policy p order by p.oid`;
 
-/** A trigger's dependencies are written when it is defined, and not when it is disabled or renamed. */
+/** `definedBy` is the `xmin` of a trigger's dependencies, which disabling or renaming the trigger doesn't rewrite. */
 const TRIGGERS = `
   select t.tgrelid::int8 as table, t.oid::int8, t.tgname as name, t.tgfoid::int8 as routine,
     case when t.tgtype & 64 <> 0 then 'instead' when t.tgtype & 2 <> 0 then 'before' else 'after' end as timing,
@@ -170,7 +172,10 @@ const TRIGGERS = `
     (select max(${xminOf("d")}) from pg_depend d where classid = 'pg_trigger'::regclass and objid = t.oid) as "definedBy"
   from pg_trigger t where not t.tgisinternal order by t.tgname`;
 
-/** With `public` on the search path the app's names could shadow ours, so this uses no operator and no bare name. */
+/**
+ * Prints clauses with `public` on the search path. The app's names could then shadow built-in ones, so the query uses
+ * no operator or unqualified name.
+ */
 async function readPrintedClauses(db: Reader): Promise<Map<string, string | null | undefined>> {
   const part = (kind: string, table: string, name: string, tree: string, catalog: string): string =>
     `select '${kind}' as kind, ${table} as relation, ${name} as name, pg_catalog.pg_get_expr(${tree}, ${table}) as sql
@@ -187,7 +192,10 @@ async function tablesWithRows(db: Reader, rows: readonly RelationRow[]): Promise
     .filter((row) => row.hasPages)
     .map((row) => `(${row.oid}, exists (select from only ${qualifiedName(row)}))`);
   if (probes.length === 0) return new Set();
-  const filled = await select<{ oid: Oid }>(db, `select oid from (values ${probes}) probe (oid, filled) where filled`);
+  const filled = await selectRows<{ oid: Oid }>(
+    db,
+    `select oid from (values ${probes}) probe (oid, filled) where filled`,
+  );
   return new Set(filled.map((row) => row.oid));
 }
 

@@ -1,4 +1,4 @@
-import { type Authorship, FIRST_USER_OID, granteesOf, membership, type Reader, select, xminOf } from "./query";
+import { type Authorship, FIRST_USER_OID, granteesOf, membership, type Reader, selectRows, xminOf } from "./query";
 import type { Origin, Parameter, Routine } from "./types";
 
 /** The version that marks an extension as one of our stand-ins. */
@@ -17,11 +17,11 @@ export interface RoutineRow extends Omit<Routine, "origin" | "parameters" | "set
 const MODES: Readonly<Record<string, Parameter["mode"]>> = { o: "out", b: "inout", v: "variadic", t: "table" };
 
 /**
- * A routine's dependency on its schema is written anew by each CREATE OR REPLACE and by no GRANT, so that row tells
- * which statement defined it, and whether that was its extension's script.
+ * Each CREATE OR REPLACE rewrites a routine's dependency on its schema, and GRANT doesn't. So that row's `xmin`
+ * identifies the defining statement, and tells whether it was an extension's script.
  */
 export function readRoutineRows(db: Reader, condition: string): Promise<RoutineRow[]> {
-  return select(
+  return selectRows(
     db,
     `select p.oid::int8, n.nspname as schema, p.proname as name,
       case when original then member.extname end as extension,
@@ -53,7 +53,7 @@ export function readRoutineRows(db: Reader, condition: string): Promise<RoutineR
   );
 }
 
-/** Equal for two rows when they behave alike, whoever may call them. */
+/** A key that is equal for two routines with the same behaviour, whatever their grants. */
 export function behaviourOf(row: RoutineRow): string {
   const { execute: _execute, owner, definedBy: _definedBy, ...behaviour } = row;
   return JSON.stringify([behaviour, row.securityDefiner && owner]);

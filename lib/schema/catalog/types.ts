@@ -11,9 +11,9 @@ export type Origin = "system" | "platform" | "app";
 export interface Catalog {
   readonly roles: ReadonlyMap<string, Role>;
   readonly schemas: ReadonlyMap<string, { readonly usage: Grantees }>;
-  /** All but those of `pg_catalog` and `information_schema`, in order of creation. */
+  /** Every relation outside `pg_catalog` and `information_schema`, in order of creation. */
   readonly relations: ReadonlyMap<Oid, Relation>;
-  /** All, Postgres's own included. So are `types` and `operators`. */
+  /** Includes Postgres's built-in routines. `types` and `operators` include the built-in ones too. */
   readonly routines: ReadonlyMap<Oid, Routine>;
   readonly types: ReadonlyMap<Oid, TypeInfo>;
   readonly operators: ReadonlyMap<Oid, { readonly schema: string; readonly name: string; readonly routine: Oid }>;
@@ -41,9 +41,9 @@ export interface Relation {
   readonly owner: string;
   readonly rlsEnabled: boolean;
   readonly rlsForced: boolean;
-  /** On the whole relation, with the owner's implicit rights. */
+  /** Table-level grants, including the owner's implicit rights. */
   readonly grants: Readonly<Record<Command, Grantees>>;
-  /** Without dropped ones. Every column index in the catalog and the IR is a position in this list. */
+  /** The columns that are not dropped. Every column index in the catalog and the IR is a position in this list. */
   readonly columns: readonly Column[];
   readonly policies: readonly Policy[];
   readonly checks: readonly CheckConstraint[];
@@ -80,7 +80,7 @@ export interface Column {
   readonly default: { readonly tree: NodeTree; readonly sql: string } | null;
   readonly identity: "always" | "default" | null;
   readonly generated: boolean;
-  /** On this column alone. */
+  /** Column-level grants. */
   readonly grants: Readonly<Record<"select" | "insert" | "update", Grantees>>;
 }
 
@@ -98,7 +98,7 @@ export interface Policy {
   readonly roles: Grantees;
   readonly using: Clause | null;
   readonly withCheck: Clause | null;
-  /** The statement that last created or altered it, be that a DO block. */
+  /** The statement that last created or altered the policy, which may be a DO block. */
   readonly location: Location | null;
 }
 
@@ -112,7 +112,7 @@ export interface CheckConstraint extends Clause {
 }
 
 export interface UniqueKey {
-  /** The index. */
+  /** The oid of the index. */
   readonly oid: Oid;
   readonly name: string;
   readonly primary: boolean;
@@ -126,7 +126,7 @@ export interface UniqueKey {
   readonly plainEquality: boolean;
 }
 
-/** As declared. The copies that Postgres makes for a referenced table's partitions are left out. */
+/** A declared foreign key. The copies that Postgres makes for a referenced table's partitions are left out. */
 export interface ForeignKey {
   readonly name: string;
   readonly columns: readonly number[];
@@ -177,7 +177,9 @@ export interface Routine {
   readonly name: string;
   readonly origin: Origin;
   readonly extension: string | null;
-  /** Whether it only stands in for an extension's routine. What it does here says nothing, and `source` is null. */
+  /**
+   * Whether it is a stub for an extension's routine. The stub's behaviour is not the real one, and `source` is null.
+   */
   readonly standIn: boolean;
   readonly kind: "function" | "procedure" | "aggregate" | "window";
   readonly language: string;

@@ -1,6 +1,6 @@
 import type { CheckRequest } from "../../core/types";
-import type { Notes } from "../input/forms/notes";
-import { type ReadFile, readSchema } from "../input/read";
+import type { InputNotes } from "../input/forms/notes";
+import { type InputFile, readSchema } from "../input/read";
 import { type LoadStep, planFile } from "./plan";
 import { detectPlatform } from "./platform/detect";
 import { isWholeSupabaseDump, withoutStockFunctions, withoutSupabaseItself } from "./platform/own-objects";
@@ -11,7 +11,7 @@ export interface LoadPlan {
   readonly files: readonly (readonly LoadStep[])[];
   readonly appended: readonly (readonly LoadStep[])[];
   readonly options: PlatformOptions;
-  readonly notes: Notes;
+  readonly notes: InputNotes;
 }
 
 export function planLoad(request: CheckRequest): LoadPlan {
@@ -20,7 +20,7 @@ export function planLoad(request: CheckRequest): LoadPlan {
     request.platform ?? reading.platform ?? detectPlatform(files.flatMap(({ statements }) => statements));
   const isSupabase = platform === "supabase";
   const defaultGrants = !hasAllGrants && (request.defaultGrants ?? true);
-  const plan = ({ statements, form }: ReadFile, index: number): LoadStep[] => {
+  const plan = ({ statements, form }: InputFile, index: number): LoadStep[] => {
     const steps = planFile(statements, index);
     if (isSupabase && form === "catalog") return withoutStockFunctions(steps);
     if (!isSupabase || form !== "dump" || !isWholeSupabaseDump(steps)) return steps;
@@ -28,7 +28,7 @@ export function planLoad(request: CheckRequest): LoadPlan {
     return withoutSupabaseItself(steps);
   };
 
-  const has = (form: ReadFile["form"]): boolean => files.some((file) => file.form === form);
+  const has = (form: InputFile["form"]): boolean => files.some((file) => file.form === form);
   const defaults = defaultGrants ? "Supabase's default grants apply" : "no default grants apply";
   if (has("dump") && hasAllGrants)
     notes.assumptions.add("The dump is the only input and has grants, so they are complete as written.");

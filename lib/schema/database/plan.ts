@@ -1,7 +1,7 @@
 import { isIdentifier, isSymbol, isWord, type Token } from "../../core/sql/tokens";
 import type { SqlError } from "../connection";
-import { classify, findWords, type Head, hasWords } from "../input/classify";
-import type { Statement } from "../input/statements";
+import { classify, findWords, hasWords, type StatementHead } from "../input/classify";
+import type { SourceStatement } from "../input/statements";
 
 /** What the loader does with a statement. `sql` keeps the offsets of the statement's text, so error positions hold. */
 export type LoadAction =
@@ -18,8 +18,8 @@ export type TransactionAction =
 export interface LoadStep {
   /** Identifies the statement to the supervisor, which can abandon it. */
   readonly key: string;
-  readonly statement: Statement;
-  readonly head: Head;
+  readonly statement: SourceStatement;
+  readonly head: StatementHead;
   readonly action: LoadAction;
 }
 
@@ -49,7 +49,7 @@ const NEEDS_REAL_EXTENSION = /\busing\s+"?(gist|spgist|pgroonga|rum|diskann)\b/i
 const NO_OP_COMMANDS =
   /^\\(restrict|unrestrict|q?echo|warn|p?set|unset|timing|encoding|conninfo|cd|[aglotx.]|gx|gset|d[a-zA-Z]{0,3}\+?)(\s|$)/;
 
-export function planFile(statements: readonly Statement[], fileIndex: number): LoadStep[] {
+export function planFile(statements: readonly SourceStatement[], fileIndex: number): LoadStep[] {
   return statements.map((statement) => {
     const head = classify(statement.isMeta ? statement.tokens.slice(1) : statement.tokens);
     return { key: `load:${fileIndex}:${statement.start}`, statement, head, action: actionFor(statement, head) };
@@ -65,7 +65,7 @@ export function runsCode({ head }: LoadStep): boolean {
   return ["insert", "update", "delete", "merge", "copy", "with", "select", "call", "do", "execute"].includes(head.verb);
 }
 
-function actionFor(statement: Statement, head: Head): LoadAction {
+function actionFor(statement: SourceStatement, head: StatementHead): LoadAction {
   const { tokens, flaw } = statement;
   if (flaw) return { kind: "fail", error: { code: "42601", message: flaw.message } };
   if (head.verb === "copy") return copyAction(statement);
@@ -100,7 +100,7 @@ function hasSecondStatement(tokens: readonly Token[]): boolean {
   return tokens.slice(1).some((token) => isWord(token, "create", "alter", "drop", "grant", "revoke", "do", "insert"));
 }
 
-function settingAction(statement: Statement): LoadAction {
+function settingAction(statement: SourceStatement): LoadAction {
   const { tokens, text } = statement;
   if (hasSecondStatement(tokens)) return { kind: "run", sql: text };
   const name = tokens[isWord(tokens[1], "local", "session") ? 2 : 1];
@@ -140,7 +140,7 @@ function transactionAction(tokens: readonly Token[]): LoadAction | null {
 }
 
 /** COPY FROM STDIN would hang in PGlite, so its data goes through a file. */
-function copyAction(statement: Statement): LoadAction {
+function copyAction(statement: SourceStatement): LoadAction {
   const { tokens, copyData } = statement;
   const stream = tokens.find((token, index) => isWord(token, "stdin", "stdout") && isWord(tokens[index - 1], "from"));
   if (copyData !== null && stream) {
@@ -156,7 +156,7 @@ function copyAction(statement: Statement): LoadAction {
   return { kind: "fail", error: { code: "0A000", message: "COPY can't read a file or a program here" } };
 }
 
-function metaAction({ text, tokens }: Statement): LoadAction {
+function metaAction({ text, tokens }: SourceStatement): LoadAction {
   // A second backslash starts another command, or SQL.
   const isAlone = !tokens.slice(1).some((token) => isSymbol(token, "\\"));
   if (isAlone && NO_OP_COMMANDS.test(text)) return SKIP;
@@ -168,7 +168,7 @@ function metaAction({ text, tokens }: Statement): LoadAction {
   return { kind: "fail", error: { code: "0A000", message } };
 }
 
-function overwrite(statement: Statement, token: Token, replacement: string): string {
+function overwrite(statement: SourceStatement, token: Token, replacement: string): string {
   const { text, start } = statement;
   return (
     text.slice(0, token.start - start) + replacement.padEnd(token.end - token.start) + text.slice(token.end - start)

@@ -1,7 +1,7 @@
-/** A coarse reading of procedural code and of broken SQL, for telling what a statement that failed might have done. */
+/** Token-level analysis of procedural code and broken SQL, to bound what a failed statement might have done. */
 
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
-import { classify, type Name, nameAt } from "./classify";
+import { classify, nameAt, type WrittenName } from "./classify";
 
 const BEFORE_STATEMENT = ["begin", "then", "else", "loop", "atomic"];
 const DEFINING_VERBS = ["create", "alter", "drop", "grant", "revoke", "reassign", "import", "do"];
@@ -20,16 +20,16 @@ const STATEMENT_VERBS = [
 const OBJECTS =
   `table view function policy trigger rule role type domain schema index extension sequence owned operator cast
   aggregate publication`.split(/\s+/);
-/** Strings within strings, as in a DO block that creates a function that runs EXECUTE. */
+/** How deep nested strings are searched, as in a DO block that creates a function that runs EXECUTE. */
 const MAX_STRING_DEPTH = 4;
 
 /**
- * The statements of a PL/pgSQL or SQL body, with the constant ones that it EXECUTEs. Conditions and assignments come as
- * pieces of their own. Null if it builds SQL as it runs.
+ * The statements of a PL/pgSQL or SQL body, including constant strings that it EXECUTEs. Conditions and assignments are
+ * separate entries. Null if the body builds SQL dynamically.
  */
 export function statementsOfBody(body: string): Token[][] | null {
   const statements: Token[][] = [];
-  for (const chunk of splitAt(tokenize(body), (token) => isSymbol(token, ";"))) {
+  for (const chunk of splitBefore(tokenize(body), (token) => isSymbol(token, ";"))) {
     const tokens = chunk.filter((token) => !isSymbol(token, ";"));
     const start = tokens.findIndex(
       (token, at) => isWord(token, ...STATEMENT_VERBS) && (at === 0 || isWord(tokens[at - 1], ...BEFORE_STATEMENT)),
@@ -48,7 +48,7 @@ export function statementsOfBody(body: string): Token[][] | null {
   return statements.filter((tokens) => tokens.length > 0);
 }
 
-/** Where a semicolon is missing, one text holds several statements. */
+/** Splits a text that holds several statements because a semicolon is missing. */
 export function splitRunOn(tokens: readonly Token[]): Token[][] {
   const startsStatement = (token: Token, at: number): boolean => {
     if (isSymbol(tokens[at - 1], ";")) return true;
@@ -59,22 +59,22 @@ export function splitRunOn(tokens: readonly Token[]): Token[][] {
     const object = classify(tokens.slice(at, at + 8)).object ?? "";
     return OBJECTS.includes(object) || object.includes(" ");
   };
-  return splitAt(tokens, startsStatement);
+  return splitBefore(tokens, startsStatement);
 }
 
-/** Every identifier as a name, with the one before its dot as its schema. The text of strings counts too. */
-export function namesIn(tokens: readonly Token[], depth = 0): Name[] {
+/** Every identifier, qualified by the identifier before its dot. Strings are tokenized and searched too. */
+export function mentionedNames(tokens: readonly Token[], depth = 0): WrittenName[] {
   return tokens.flatMap((token, at) => {
     if (token.kind === "string" || token.kind === "unterminated") {
-      return depth < MAX_STRING_DEPTH ? namesIn(tokenize(token.value), depth + 1) : [];
+      return depth < MAX_STRING_DEPTH ? mentionedNames(tokenize(token.value), depth + 1) : [];
     }
     const isQualified = isSymbol(tokens[at - 1], ".") && isIdentifier(tokens[at - 2]);
     return nameAt(tokens.slice(isQualified ? at - 2 : at, at + 1), 0)?.name ?? [];
   });
 }
 
-/** The names that are followed by a bracket, each once. */
-export function callsIn(tokens: readonly Token[]): Name[] {
+/** The distinct names that are followed by an opening parenthesis. */
+export function callsIn(tokens: readonly Token[]): WrittenName[] {
   const calls = tokens.flatMap((_, at) => {
     const found = isSymbol(tokens[at - 1], ".") ? null : nameAt(tokens, at);
     return found && isSymbol(tokens[found.next], "(") ? [found.name] : [];
@@ -82,7 +82,7 @@ export function callsIn(tokens: readonly Token[]): Name[] {
   return [...new Map(calls.map((call) => [JSON.stringify(call), call])).values()];
 }
 
-/** The tokens that are in no brackets. */
+/** The tokens outside all parentheses. */
 export function outermost(tokens: readonly Token[]): Token[] {
   let depth = 0;
   return tokens.filter((token) => {
@@ -93,7 +93,7 @@ export function outermost(tokens: readonly Token[]): Token[] {
   });
 }
 
-function splitAt(tokens: readonly Token[], startsPiece: (token: Token, at: number) => boolean): Token[][] {
+function splitBefore(tokens: readonly Token[], startsPiece: (token: Token, at: number) => boolean): Token[][] {
   const pieces: Token[][] = [];
   tokens.forEach((token, at) => {
     if (at === 0 || startsPiece(token, at)) pieces.push([]);

@@ -1,6 +1,6 @@
 /**
- * The one query that describes a live database. Its result is a single cell of SQL that rebuilds the schema, between
- * two marks. People keep such results, so a change that older readers would get wrong takes a new version.
+ * The query that describes a live database. Its result is one cell of SQL that rebuilds the schema, between a header
+ * and a footer comment. Users store these results, so a change that older readers would misread needs a new version.
  */
 
 export const CATALOG_VERSION = 1;
@@ -12,11 +12,11 @@ const list = (names: string): string => `'${names.trim().split(/\s+/).join("', '
 const SUPABASE_SCHEMAS =
   list(`auth storage realtime _realtime _analytics extensions graphql graphql_public net cron vault
   pgbouncer pgsodium pgsodium_masks pgtle supabase_functions supabase_migrations`);
-/** Apps attach policies, triggers and grants to these. */
+/** Supabase's tables to which apps attach policies, triggers and grants. */
 const SUPABASE_TABLES = list(`auth.users auth.identities auth.sessions auth.mfa_factors auth.audit_log_entries
   auth.refresh_tokens storage.buckets storage.objects realtime.messages`);
 
-/** Whether an object is the app's: no extension's and not Supabase's. */
+/** The SQL condition that an object belongs to the app, and not to an extension or to Supabase. */
 const isOwn = (catalog: string, alias: string, prefix: string): string =>
   `(${alias}.${prefix}namespace in (select oid from schemas where own)
       or ${alias}.${prefix}namespace in (select oid from schemas where shared)
@@ -201,7 +201,10 @@ const PRIVILEGES = `
   where r.oid = a.grantee and ${ACCESS} and defaclobjtype in ('r', 'f', 'S') and not o.hidden and not r.hidden
     and r.oid <> o.oid and coalesce(s.own, true) group by d.oid, o.name, s.name, defaclobjtype, r.name`;
 
-/** Other settings may hold secrets. A table that may not exist can only be read by a query in a string. */
+/**
+ * Only settings that affect access are read, since others may hold secrets. `storage.buckets` may not exist, so it is
+ * read through `query_to_xml`.
+ */
 const SETTINGS_AND_BUCKETS = `
   select 23, setrole, format('alter %s set search_path = %s', coalesce('role ' || r.name, 'database postgres'),
     replace(substr(setting, 13), '""', ''''''))

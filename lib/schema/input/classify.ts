@@ -1,21 +1,21 @@
 import { isIdentifier, isSymbol, isWord, type Token } from "../../core/sql/tokens";
 
-/** A name as written, so without a schema unless the SQL gives one. */
-export interface Name {
+/** A name as the SQL writes it. The schema is null if the name is unqualified. */
+export interface WrittenName {
   readonly schema: string | null;
   readonly name: string;
 }
 
-/** What the first words of a statement say. It is read from tokens, so that a statement with a mistake has one too. */
-export interface Head {
+/** A statement's kind and target. It is read from tokens, so a statement with a syntax error has a head too. */
+export interface StatementHead {
   /** The first word, such as `create` or `grant`. Empty if there is none. */
   readonly verb: string;
   /** For CREATE, ALTER and DROP: what kind of object, such as `policy` or `materialized view`. */
   readonly object: string | null;
   /** That object's name, or the table that a write or COPY names. */
-  readonly name: Name | null;
+  readonly name: WrittenName | null;
   /** The table that a policy, trigger, rule or index is on. */
-  readonly table: Name | null;
+  readonly table: WrittenName | null;
   /** The index of the first token after the name. */
   readonly rest: number;
   /** Whether it says IF EXISTS, IF NOT EXISTS or OR REPLACE. */
@@ -41,7 +41,7 @@ const SYNONYMS: Readonly<Record<string, string>> = {
 };
 const WRITES = ["insert", "update", "delete", "merge", "copy", "truncate"];
 
-export function classify(tokens: readonly Token[]): Head {
+export function classify(tokens: readonly Token[]): StatementHead {
   const verb = tokens[0]?.kind === "word" ? tokens[0].value : "";
   const skip = (from: number, ...words: string[]): number => {
     let index = from;
@@ -69,10 +69,10 @@ export function classify(tokens: readonly Token[]): Head {
 }
 
 /** The dotted name that starts at a token, and the index of the token after it. */
-export function nameAt(tokens: readonly Token[], at: number): { name: Name; next: number } | null {
+export function nameAt(tokens: readonly Token[], at: number): { name: WrittenName; next: number } | null {
   const first = tokens[at];
   if (!isIdentifier(first)) return null;
-  let name: Name = { schema: null, name: truncateName(first.value) };
+  let name: WrittenName = { schema: null, name: truncateName(first.value) };
   let next = at + 1;
   for (let part = tokens[next + 1]; isSymbol(tokens[next], ".") && isIdentifier(part); part = tokens[next + 1]) {
     name = { schema: name.name, name: truncateName(part.value) };
@@ -81,7 +81,7 @@ export function nameAt(tokens: readonly Token[], at: number): { name: Name; next
   return { name, next };
 }
 
-/** Where these words stand in a row, or -1. */
+/** The index at which these words occur consecutively, or -1. */
 export function findWords(tokens: readonly Token[], ...words: readonly string[]): number {
   return tokens.findIndex((_, at) => words.every((word, offset) => isWord(tokens[at + offset], word)));
 }

@@ -3,7 +3,7 @@ export class InputError extends Error {
   constructor(
     message: string,
     readonly hint?: string,
-    /** Where the file has lines to point at. */
+    /** The position of the error, for a text file. */
     readonly location?: { readonly file: string; readonly line: number; readonly column: number },
   ) {
     super(message);

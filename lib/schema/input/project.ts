@@ -1,14 +1,14 @@
-/** From what someone picked or dropped (files, folders, zips) to a request, with an account of what was used. */
+/** Turns the files, folders and zips that a user picked into a request, and lists the files that were left out. */
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import type { CheckRequest, SourceFile } from "../../core/types";
 import { decodeText } from "./decode";
 import { InputError } from "./error";
-import { GET_THE_REST } from "./forms/notes";
-import { byName, type Selection, selectFiles } from "./select-files";
+import { CATALOG_QUERY_HINT } from "./forms/notes";
+import { byName, type FileSelection, selectFiles } from "./select-files";
 import { readSupabaseConfig, type SupabaseConfig } from "./supabase-config";
-import { type Entry, isZip, unzip } from "./zip";
+import { type FileEntry, isZip, unzip } from "./zip";
 
-export type { Entry } from "./zip";
+export type { FileEntry as Entry } from "./zip";
 
 export type ProjectOptions = Pick<CheckRequest, "defaultGrants" | "exposedSchemas" | "edgeFunctions">;
 
@@ -17,20 +17,20 @@ export interface OpenedProject {
   /** In the order in which they apply. Empty only if an intent file came alone. */
   readonly files: readonly SourceFile[];
   readonly intent: SourceFile | undefined;
-  /** To spread into a request. */
+  /** The request fields that the project's layout and config decide. */
   readonly options: ProjectOptions;
   /** The path of the config.toml that was read. */
   readonly config: string | undefined;
-  readonly leftOut: Selection["leftOut"];
+  readonly leftOut: FileSelection["leftOut"];
 }
 
 export interface RefusedProject extends Pick<InputError, "message" | "hint" | "location"> {
   readonly ok: false;
 }
 
-export type Project = OpenedProject | RefusedProject;
+export type ProjectResult = OpenedProject | RefusedProject;
 
-/** The best first. */
+/** In order of preference. */
 export const INTENT_NAMES: readonly string[] = ["hedgerow.intent", "app.intent", "trespass.intent"];
 
 const CONFIG = /(^|\/)supabase\/config\.toml$/;
@@ -42,13 +42,15 @@ export function wantsFolder(name: string): boolean {
   return !IGNORED_FOLDER.test(name);
 }
 
-/** Whether `openProject` has a use for the file at this path. A file that is in no folder was picked, so it has. */
+/**
+ * Whether `openProject` uses the file at this path. A file outside any folder was picked by the user, so it is used.
+ */
 export function wantsEntry(path: string): boolean {
   const clean = normalise(path);
   return !clean.includes("/") || isWithinProject(clean);
 }
 
-/** By its name, and those of the nearest folders. */
+/** Whether the path names a SQL file, an intent file, a config file or an edge function. */
 export function isProjectFile(path: string): boolean {
   return /\.(sql|intent)$/i.test(path) || CONFIG.test(path) || EDGE_FUNCTION.test(path);
 }
@@ -58,10 +60,10 @@ function isWithinProject(path: string): boolean {
 }
 
 /**
- * Paths are relative, such as `app/supabase/migrations/1.sql`. A file that is in no folder is used whatever its name.
- * Among those in folders and zips, the schema's are chosen.
+ * Paths are relative, such as `app/supabase/migrations/1.sql`. A file outside any folder is used whatever its name.
+ * From folders and zips, only the files that build the schema are used.
  */
-export function openProject(entries: readonly Entry[]): Project {
+export function openProject(entries: readonly FileEntry[]): ProjectResult {
   try {
     const given = entries
       .map(({ path, bytes }) => ({ path: normalise(path), bytes }))
@@ -81,25 +83,27 @@ export function openProject(entries: readonly Entry[]): Project {
   }
 }
 
-export function entriesOfZip(archive: Entry, prefix = ""): Entry[] {
+export function entriesOfZip(archive: FileEntry, prefix = ""): FileEntry[] {
   const found = unzip(archive, (name) => isWithinProject(normalise(name)));
   return found.map(({ path, bytes }) => ({ path: prefix + normalise(path), bytes }));
 }
 
-/** Files that can be read when they turn out to be needed. */
-export interface Listing {
-  /** What the paths are relative to: absolute, or empty. It may be part of a layout, as `/app/supabase` is. */
+/** A project's paths. Files are read only when they are needed. */
+export interface FileListing {
+  /**
+   * The folder that the paths are relative to: absolute, or empty. It may be part of a layout, as `/app/supabase` is.
+   */
   readonly folder: string;
-  /** What to call that folder in the names of files. */
+  /** The prefix for file names in reports. */
   readonly shownAs: string;
   readonly found: readonly string[];
-  /** Those that are used whatever they are called. */
+  /** The paths that the user picked, which are used whatever their names. */
   readonly picked: readonly string[];
   read(path: string): Uint8Array;
 }
 
 /** Throws `InputError`. */
-export function assemble(listing: Listing): OpenedProject {
+export function assemble(listing: FileListing): OpenedProject {
   const { folder, shownAs, found } = listing;
   const nameOf = (path: string): string => (shownAs === "." ? path : `${shownAs.replace(/\/$/, "")}/${path}`);
   const sizes: number[] = [];
@@ -157,7 +161,7 @@ export function refuseIfLarge(sizes: readonly number[]): void {
   }
 }
 
-/** The shallowest with a known name, or else the only one. */
+/** The shallowest intent file with a known name, or else the only intent file. */
 function bestIntent(paths: readonly string[]): string | undefined {
   const intents = paths.filter((path) => /\.intent$/i.test(path));
   const rank = (path: string): number => INTENT_NAMES.indexOf(path.slice(path.lastIndexOf("/") + 1));
@@ -178,12 +182,12 @@ function inConfiguredOrder(paths: readonly string[], config: SupabaseConfig | un
   return paths.toSorted((a, b) => rank(a) - rank(b));
 }
 
-function nothingToUse(folder: string, [example]: Selection["leftOut"]): InputError {
+function nothingToUse(folder: string, [example]: FileSelection["leftOut"]): InputError {
   return new InputError(
     `no schema files (*.sql) were found${folder === "." ? "" : ` in ${folder}`}`,
     example
       ? `${example.path} was left out (${example.why}). Give that file by itself to check it anyway.`
-      : GET_THE_REST,
+      : CATALOG_QUERY_HINT,
   );
 }
 

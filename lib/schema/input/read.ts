@@ -1,43 +1,43 @@
-/** From a request's texts, in whichever form each came, to statements. Locations point into the texts as given. */
+/** Turns a request's texts, in any supported form, into statements. Locations point into the original texts. */
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import type { CheckRequest, Platform, SourceFile } from "../../core/types";
-import { classify, type Name } from "./classify";
+import { classify, type WrittenName } from "./classify";
 import { readCatalogResult } from "./forms/catalog-result";
 import { withoutProse } from "./forms/chat";
 import { hasGrants, isDump } from "./forms/dump";
-import { asItsToolReadsIt } from "./forms/migration-tools";
-import { Notes } from "./forms/notes";
+import { withToolDirectives } from "./forms/migration-tools";
+import { InputNotes } from "./forms/notes";
 import { withExportsAsSql } from "./forms/policy-export";
 import { assumeRowSecurity } from "./forms/row-security";
 import { withSketchesAsSql } from "./forms/table-sketch";
 import { withPlainTypography } from "./forms/typography";
-import { Source } from "./source";
-import { type Statement, splitStatements } from "./statements";
+import { SourceText } from "./source";
+import { type SourceStatement, splitStatements } from "./statements";
 
-export interface ReadFile {
-  readonly statements: readonly Statement[];
-  /** A `dump` or a `catalog` describes a database as it is, and `pasted` only some of it. */
+export interface InputFile {
+  readonly statements: readonly SourceStatement[];
+  /** A `dump` or a `catalog` describes a whole database. A `pasted` export describes only part of one. */
   readonly form: "sql" | "dump" | "catalog" | "pasted";
 }
 
-export interface Reading {
-  readonly files: readonly ReadFile[];
-  readonly appended: readonly ReadFile[];
-  /** Where the form itself says. */
+export interface SchemaInput {
+  readonly files: readonly InputFile[];
+  readonly appended: readonly InputFile[];
+  /** The platform, if the input's form identifies it. */
   readonly platform: Platform | null;
   /** Whether the files give every grant that there is, so that the platform adds none. */
   readonly hasAllGrants: boolean;
-  readonly notes: Notes;
+  readonly notes: InputNotes;
 }
 
 const MIGRATION = /(^|\/)(migrations\/.*|\d+_[^/]*\.sql)$/i;
 
-export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" | "appended">): Reading {
+export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" | "appended">): SchemaInput {
   const tooLarge = excessOfText([...files, ...appended]);
   if (tooLarge) return refusal(tooLarge);
-  const notes = new Notes();
+  const notes = new InputNotes();
   const read = files.map((file) => readFile(file, notes));
-  const later = appended.map((file): ReadFile => ({ statements: splitStatements(file), form: "sql" }));
+  const later = appended.map((file): InputFile => ({ statements: splitStatements(file), form: "sql" }));
   const tooMany = excessOfStatements([...read, ...later].flatMap(({ statements }) => statements));
   if (tooMany) return refusal(tooMany);
 
@@ -54,14 +54,14 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
         notes,
       )
     : [];
-  // A sketch may have to wait for a type, and then so must whatever follows it.
-  const patient = (file: ReadFile): ReadFile => ({
+  // A sketched table may be deferred until its types exist, so the statements after it must be reorderable too.
+  const reorderable = (file: InputFile): InputFile => ({
     ...file,
     statements: file.statements.map((statement) => ({ ...statement, leeway: statement.leeway ?? "order" })),
   });
   const own = assumed.length > 0 ? [...read, { statements: assumed, form: "pasted" as const }] : read;
   return {
-    files: sketched.length > 0 ? own.map(patient) : own,
+    files: sketched.length > 0 ? own.map(reorderable) : own,
     appended: later,
     platform: read.find(({ platform }) => platform)?.platform ?? null,
     hasAllGrants: catalog !== undefined || isLoneDumpWithGrants(read),
@@ -69,8 +69,11 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
   };
 }
 
-function readFile(file: SourceFile, notes: Notes): ReadFile & { platform: Platform | null; sketched: readonly Name[] } {
-  const given = new Source(file);
+function readFile(
+  file: SourceFile,
+  notes: InputNotes,
+): InputFile & { platform: Platform | null; sketched: readonly WrittenName[] } {
+  const given = new SourceText(file);
   const catalog = readCatalogResult(given, notes);
   if (catalog)
     return { statements: splitStatements(catalog.source), form: "catalog", platform: catalog.platform, sketched: [] };
@@ -80,21 +83,24 @@ function readFile(file: SourceFile, notes: Notes): ReadFile & { platform: Platfo
     notes.assumptions.add(
       "An export of policies has no views, functions or triggers. There are taken to be none, beyond any that were given as well.",
     );
-  const sql = withPlainTypography(asItsToolReadsIt(withoutProse(exported, notes), notes), notes);
+  const sql = withPlainTypography(withToolDirectives(withoutProse(exported, notes), notes), notes);
   const { source, tables } = withSketchesAsSql(sql, notes);
   const statements = splitStatements(source);
   const form = exported !== given || tables.length > 0 ? "pasted" : isDump(statements) ? "dump" : "sql";
   return { statements, form, platform: tables.length > 0 ? "supabase" : null, sketched: tables };
 }
 
-/** A catalog that is run as a migration, or after other SQL, meets the platform's default grants like any SQL. */
-function wholeCatalogIn(read: readonly ReadFile[], files: readonly SourceFile[]): SourceFile | undefined {
+/**
+ * The catalog result that starts the input, if any. One that runs as a migration, or after other SQL, gets default
+ * grants.
+ */
+function wholeCatalogIn(read: readonly InputFile[], files: readonly SourceFile[]): SourceFile | undefined {
   const first = read.findIndex(({ statements }) => statements.length > 0);
   const file = files[first];
   return read[first]?.form === "catalog" && file && !MIGRATION.test(file.name) ? file : undefined;
 }
 
-function isLoneDumpWithGrants(files: readonly ReadFile[]): boolean {
+function isLoneDumpWithGrants(files: readonly InputFile[]): boolean {
   const [only, ...others] = files.filter(({ statements }) => statements.length > 0);
   return only?.form === "dump" && others.length === 0 && hasGrants(only.statements);
 }
@@ -105,7 +111,7 @@ function excessOfText(files: readonly SourceFile[]): string | null {
   return excess(files.length, LIMITS.files, "files");
 }
 
-function excessOfStatements(statements: readonly Statement[]): string | null {
+function excessOfStatements(statements: readonly SourceStatement[]): string | null {
   const tables = new Set<string>();
   for (const { tokens } of statements.length > LIMITS.tables ? statements : []) {
     const { verb, object, name } = classify(tokens);
@@ -118,8 +124,8 @@ function excess(count: number, limit: number, things: string): string | null {
   return count > limit ? `The SQL has ${thousands(count)} ${things}, and the limit is ${thousands(limit)}.` : null;
 }
 
-function refusal(message: string): Reading {
-  const notes = new Notes();
-  notes.say("error", `${message} None of it was loaded. Leave out any data, or check one schema at a time.`, null);
+function refusal(message: string): SchemaInput {
+  const notes = new InputNotes();
+  notes.report("error", `${message} None of it was loaded. Leave out any data, or check one schema at a time.`, null);
   return { files: [], appended: [], platform: null, hasAllGrants: false, notes };
 }

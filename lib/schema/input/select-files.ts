@@ -1,7 +1,7 @@
 /** Chooses, from the SQL files below a folder, those that build its schema, and puts them in order. */
 import { InputError } from "./error";
 
-export interface Selection {
+export interface FileSelection {
   /** Relative to the folder, with forward slashes, in the order in which they apply. */
   readonly used: readonly string[];
   readonly leftOut: readonly { readonly path: string; readonly why: string }[];
@@ -9,7 +9,7 @@ export interface Selection {
 
 const SCHEMAS_LAYOUT = /^(.*\/supabase\/schemas)\/.+$/;
 
-/** The best first. Each pattern captures the folder that the tool reads. */
+/** Migration layouts, in order of preference. Each pattern captures the folder that the tool reads. */
 const LAYOUTS = [
   /^(.*\/supabase\/migrations)\/[^/]+$/,
   SCHEMAS_LAYOUT,
@@ -24,10 +24,10 @@ const FOLDER_KINDS: readonly (readonly [RegExp, string])[] = [
 ];
 
 /** `folder` is absolute, with forward slashes, so that a layout is known even when the folder is part of it. */
-export function selectFiles(folder: string, paths: readonly string[]): Selection {
+export function selectFiles(folder: string, paths: readonly string[]): FileSelection {
   const all = new Set(paths.map((path) => path.toLowerCase()));
   const sorted = [...paths].sort(byName);
-  // Supabase applies every file in `schemas`, where `seeds.sql` is a table of seeds.
+  // Supabase applies every file in `schemas`, so a `seeds.sql` there is part of the schema.
   const whyNot = (path: string): string | undefined =>
     SCHEMAS_LAYOUT.test(`${folder}/${path}`) ? undefined : notSchema(path.toLowerCase(), all);
   const candidates = sorted.filter((path) => whyNot(path) === undefined);
@@ -53,7 +53,7 @@ function inBestLayout(folder: string, paths: readonly string[]): readonly string
     const [nearest, ...rivals] = [...byRoot.keys()].filter((root) => depth(root) === least);
     if (nearest === undefined) continue;
     if (rivals.length === 0) return byRoot.get(nearest);
-    // They build different databases, so neither one of them nor their sum is the answer.
+    // The projects build different databases, so neither picking one nor merging them is right.
     throw new InputError(`this folder holds several projects: ${[nearest, ...rivals].join(", ")}`, "Name one of them.");
   }
   return undefined;
@@ -85,7 +85,7 @@ function undoesSibling(path: string, all: ReadonlySet<string>): boolean {
 
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
-/** Numbers compare as numbers, except that a date is a time at midnight: `20240102` follows `20240101120000`. */
+/** Natural order, with a bare date padded to a timestamp at midnight: `20240102` follows `20240101120000`. */
 export function byName(a: string, b: string): number {
   const key = (path: string): string =>
     path.replace(/\.sql$/i, "").replace(/(?<=^|\/)20\d\d[01]\d[0-3]\d{1,6}(?!\d)/g, (date) => date.padEnd(14, "0"));

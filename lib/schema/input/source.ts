@@ -1,22 +1,22 @@
 import type { Location, SourceFile } from "../../core/types";
 
 /**
- * How far SQL that came out of an export may be helped along. Each level includes those before it.
- * `order`: it may wait for what it names. `types`: a type that nothing defines is taken for text.
- * `optional`: it only narrows which rows can exist, so the proofs do without it if it fails.
+ * The repairs that the loader may make to SQL generated from an export. Each level includes the earlier ones. `order`:
+ * the statement may be deferred until the objects that it names exist. `types`: an undefined type is treated as text.
+ * `optional`: the statement only restricts which rows can exist, so proofs stay sound if it fails.
  */
 export type Leeway = "order" | "types" | "optional";
 
-/** A part of a rewritten text, and the span of the old text that it stands for. Without `text`, it is that span. */
-export interface Piece {
+/** A segment of a rewritten text, with its span in the original. Without `text`, the span is copied unchanged. */
+export interface Segment {
   readonly start: number;
   readonly end: number;
   readonly text?: string;
   readonly leeway?: Leeway;
 }
 
-/** A file's text, with the means to turn an offset in it into a line and a column. */
-export class Source {
+/** A file's text, which maps offsets to lines and columns. */
+export class SourceText {
   readonly name: string;
   /** Without a leading byte order mark, which editors don't count either. */
   readonly text: string;
@@ -42,13 +42,13 @@ export class Source {
     return null;
   }
 
-  /** Another text, whose locations still point into the file as it was given. */
-  rewritten(pieces: readonly Piece[]): Source {
-    return new Rewritten(this, pieces);
+  /** A text made of these segments, whose locations still point into the original file. */
+  rewritten(pieces: readonly Segment[]): SourceText {
+    return new RewrittenText(this, pieces);
   }
 
-  /** The same, keeping whatever lies between the pieces. They must be in order, but several may share one span. */
-  edited(edits: readonly Piece[]): Source {
+  /** Like `rewritten`, but keeps the text between the edits. Edits must be in order, and several may share one span. */
+  edited(edits: readonly Segment[]): SourceText {
     if (edits.length === 0) return this;
     let at = 0;
     const pieces = edits.flatMap((edit) => {
@@ -60,15 +60,15 @@ export class Source {
   }
 }
 
-class Rewritten extends Source {
+class RewrittenText extends SourceText {
   private readonly starts: number[] = [];
 
   constructor(
-    private readonly original: Source,
-    private readonly pieces: readonly Piece[],
+    private readonly original: SourceText,
+    private readonly pieces: readonly Segment[],
   ) {
     const texts = pieces.map(({ start, end, text }) => text ?? original.text.slice(start, end));
-    // The mark is for the constructor to take off, so that it takes none of the text's own.
+    // The base constructor strips one byte order mark, so one is added to protect a mark in the text itself.
     super({ name: original.name, text: `\ufeff${texts.join("")}` });
     let length = 0;
     for (const text of texts) {
@@ -101,7 +101,7 @@ class Rewritten extends Source {
   }
 }
 
-/** An index, which is 0 if there is none. */
+/** The index of the last element that is at most `value`, or 0 if there is none. */
 export function lastAtOrBefore(sorted: readonly number[], value: number): number {
   let low = 0;
   let high = sorted.length;
@@ -113,7 +113,7 @@ export function lastAtOrBefore(sorted: readonly number[], value: number): number
   return low;
 }
 
-/** The UTF-16 offset of a position as Postgres reports it: in code points, from 1. */
+/** Converts a Postgres error position, which counts code points from 1, to a UTF-16 offset. */
 export function offsetOfPosition(text: string, position: number): number {
   let offset = 0;
   for (let seen = 1; seen < position && offset < text.length; seen++) {

@@ -1,15 +1,15 @@
 import { LIMITS } from "../../core/limits";
 import { isSymbol, isWord, nextToken, type Token } from "../../core/sql/tokens";
 import type { Location, SourceFile } from "../../core/types";
-import { type Leeway, Source } from "./source";
+import { type Leeway, SourceText } from "./source";
 
-export interface Statement {
-  readonly source: Source;
+export interface SourceStatement {
+  readonly source: SourceText;
   /** The offset in the source at which `text` starts. */
   readonly start: number;
   /** From its first token to its last, without the semicolon. */
   readonly text: string;
-  /** Their offsets are in the source. */
+  /** Token offsets are relative to `source`. */
   readonly tokens: readonly Token[];
   readonly location: Location;
   /** Whether it is a backslash command of psql. */
@@ -17,17 +17,17 @@ export interface Statement {
   /** The lines that follow a COPY from standard input. */
   readonly copyData: string | null;
   readonly leeway: Leeway | null;
-  /** Why it can't be sent to Postgres at all. */
+  /** A lexical error that keeps the statement from being sent to Postgres. */
   readonly flaw: { readonly message: string; readonly offset: number } | null;
 }
 
-/** Splits any text, valid or not. A broken statement costs only itself, as far as its end can be told. */
-export function splitStatements(file: SourceFile | Source): Statement[] {
-  const source = file instanceof Source ? file : new Source(file);
-  const statements: Statement[] = [];
+/** Splits any text, valid or not. A broken statement doesn't affect the others, provided that its end can be found. */
+export function splitStatements(file: SourceFile | SourceText): SourceStatement[] {
+  const source = file instanceof SourceText ? file : new SourceText(file);
+  const statements: SourceStatement[] = [];
   let at = 0;
   for (let first = nextToken(source.text, at); first; first = nextToken(source.text, at)) {
-    // Files that were joined together bring their byte order marks along.
+    // Concatenated files have byte order marks between statements.
     if (isSymbol(first, ";") || source.text[first.start] === "\ufeff") {
       at = first.start + 1;
       continue;
@@ -39,9 +39,9 @@ export function splitStatements(file: SourceFile | Source): Statement[] {
   return statements;
 }
 
-type Read = { statement: Statement; next: number };
+type SplitResult = { statement: SourceStatement; next: number };
 
-function readMeta(source: Source, backslash: Token): Read {
+function readMeta(source: SourceText, backslash: Token): SplitResult {
   const end = lineEnd(source.text, backslash.start);
   const line = source.text.slice(0, end);
   const tokens: Token[] = [];
@@ -50,7 +50,7 @@ function readMeta(source: Source, backslash: Token): Read {
   return copiesFromStdin(tokens.slice(1)) ? withCopyData(statement, end) : { statement, next: end };
 }
 
-function readSql(source: Source, first: Token): Read {
+function readSql(source: SourceText, first: Token): SplitResult {
   const { tokens, next } = readTokens(source.text, first, true) ?? readTokens(source.text, first, false) ?? NOTHING;
   const statement = statementOf(source, tokens);
   const last = tokens.at(-1);
@@ -79,8 +79,9 @@ function firstTooDeep(tokens: readonly Token[]): Token | undefined {
 const NOTHING = { tokens: [], next: Number.POSITIVE_INFINITY };
 
 /**
- * Reads up to the semicolon. Only a rule's actions and a BEGIN ATOMIC body hold semicolons of their own, so elsewhere a
- * missing bracket swallows nothing. Null if such a block is never closed.
+ * Reads tokens up to the closing semicolon. Only a rule's actions and a BEGIN ATOMIC body contain semicolons, so
+ * nesting is tracked only there, and a missing bracket elsewhere can't swallow later statements. Null if such a block
+ * is never closed.
  */
 function readTokens(text: string, first: Token, nesting: boolean): { tokens: Token[]; next: number } | null {
   const tokens: Token[] = [];
@@ -109,7 +110,7 @@ function depthChange(before: readonly Token[], token: Token, depth: number): num
 }
 
 /** The broken statement keeps the rest of the file as its text, and reading resumes at the next likely statement. */
-function recover(statement: Statement, open: Token): Read {
+function recover(statement: SourceStatement, open: Token): SplitResult {
   const { text } = statement.source;
   const what = text.startsWith("/*", open.start) ? "comment" : text[open.start] === '"' ? "quoted name" : "string";
   const restart = /^(?:create|alter|grant|revoke|drop)\s/gim;
@@ -125,7 +126,7 @@ function copiesFromStdin(tokens: readonly Token[]): boolean {
   return tokens.some((token, index) => isWord(token, "from") && isWord(tokens[index + 1], "stdin", "stdout"));
 }
 
-function withCopyData(statement: Statement, after: number): Read {
+function withCopyData(statement: SourceStatement, after: number): SplitResult {
   const { text } = statement.source;
   const end = lineEnd(text, after);
   const start = end + (text.startsWith("\r\n", end) ? 2 : 1);
@@ -134,12 +135,12 @@ function withCopyData(statement: Statement, after: number): Read {
   const found = terminator.exec(text);
   if (found)
     return { statement: { ...statement, copyData: text.slice(start, found.index) }, next: terminator.lastIndex };
-  // What follows may be SQL, which must not vanish as data.
+  // The following lines may be SQL, so they are not consumed as data.
   const flaw = { message: "The data of this COPY has no closing \\. line", offset: statement.start };
   return { statement: { ...statement, flaw }, next: after };
 }
 
-function statementOf(source: Source, tokens: readonly Token[]): Statement {
+function statementOf(source: SourceText, tokens: readonly Token[]): SourceStatement {
   const start = tokens[0]?.start ?? 0;
   const end = tokens.at(-1)?.end ?? start;
   const text = source.text.slice(start, end);

@@ -2,7 +2,7 @@ import { unzipSync } from "fflate";
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import { InputError } from "./error";
 
-export interface Entry {
+export interface FileEntry {
   readonly path: string;
   readonly bytes: Uint8Array;
 }
@@ -11,8 +11,8 @@ export function isZip(bytes: Uint8Array): boolean {
   return ["PK\x03\x04", "PK\x05\x06"].includes(String.fromCharCode(...bytes.subarray(0, 4)));
 }
 
-/** The wanted files of an archive. Nothing else in it is expanded, and nothing is written anywhere. */
-export function unzip({ path, bytes }: Entry, wants: (path: string) => boolean): Entry[] {
+/** Expands, in memory, only the files of an archive that `wants` accepts. */
+export function unzip({ path, bytes }: FileEntry, wants: (path: string) => boolean): FileEntry[] {
   if (bytes.length > LIMITS.zipSize) {
     throw new InputError(`${path} is over the limit of ${megabytes(LIMITS.zipSize)} for a zip`, ONLY_THE_SQL);
   }
@@ -25,7 +25,7 @@ export function unzip({ path, bytes }: Entry, wants: (path: string) => boolean):
           throw new InputError(`${path} holds more than ${thousands(LIMITS.zipEntries)} files`, ONLY_THE_SQL);
         }
         if (!wants(name)) return false;
-        // The declared size is also all the memory that the file gets, so a false one gains nothing.
+        // fflate allocates only the declared size, so a zip that understates it can't use more memory.
         size += Math.max(originalSize, storedSize);
         if (size <= LIMITS.inputSize) return true;
         throw new InputError(

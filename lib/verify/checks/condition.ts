@@ -11,7 +11,7 @@ import { hasToken, namesAttacker } from "../encode/session";
 import { familyOf } from "../encode/types";
 import { lazyTuple, same, type Tuple, type Value, valuesOf } from "../encode/value";
 import { isDirect } from "../routes/entry-points";
-import { knowSecretsByReading, type SymbolicStep } from "../routes/step";
+import { installReadabilityTest, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
 import { guessArguments, guessDynamicSqlArguments } from "./argument-heuristics";
 import { budgetOf } from "./budget";
@@ -37,7 +37,7 @@ export interface CellCondition extends VerificationCondition {
 export function newContext(analysis: Analysis, role: string, watched: Iterable<Relation>): EncodingContext {
   const context = new EncodingContext(analysis.schema, role, budgetOf(analysis).share);
   for (const table of watched) context.watched.add(table);
-  knowSecretsByReading(context);
+  installReadabilityTest(context);
   return context;
 }
 

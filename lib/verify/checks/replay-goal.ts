@@ -1,6 +1,6 @@
 import { must } from "../../core/unreachable";
 import { columnOf } from "../encode/rows";
-import { type Concretizer, literalOf } from "../replay/concretizer";
+import { type Concretizer, concreteSql } from "../replay/concretizer";
 import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
 import type { ReplaySession } from "../replay/session";
@@ -108,7 +108,7 @@ export async function replayGoalOf(
 async function sentValue(values: Concretizer, { effect }: Alternative, column: number): Promise<string | undefined> {
   const [sent, stored] = [effect?.proposed?.get(column), effect?.new?.get(column)];
   if (!sent || !stored || sent === stored || effect?.cause !== "statement") return undefined;
-  const [before, after] = [literalOf(await values.ofValue(sent)), literalOf(await values.ofValue(stored))];
+  const [before, after] = [concreteSql(await values.ofValue(sent)), concreteSql(await values.ofValue(stored))];
   return before === after ? before : undefined;
 }
 

@@ -21,7 +21,7 @@ import { familyOf, TYPE } from "../encode/types";
 import { constant, type SymbolicSet, same, symbolic, type Tuple, tainted, type Value, valuesOf } from "../encode/value";
 import { performWrite } from "../encode/write";
 import type { EntryPoint } from "../routes/entry-points";
-import { input } from "../routes/input";
+import { callerInput } from "../routes/input";
 import { encodeStep, inputParameters, type Sent, type SentRow, type SymbolicStep } from "../routes/step";
 
 export interface Message {
@@ -59,7 +59,7 @@ export function anyMessage(context: EncodingContext, entry: EntryPoint): Message
   const none = { args: [], columns: new Map(), skipsConflicts: false };
   if (entry.kind === "call") {
     const args = inputParameters(entry.routine).map(({ name, type }, position) =>
-      input(context, `${name ?? "argument"}#argument ${position}`, [], type, null, true),
+      callerInput(context, `${name ?? "argument"}#argument ${position}`, [], type, null, true),
     );
     return { ...none, args };
   }
@@ -70,7 +70,10 @@ export function anyMessage(context: EncodingContext, entry: EntryPoint): Message
     const named = context.terms.variable(`names ${index}`, BOOL);
     context.callerChosen.add(named);
     if (column.identity === "always") context.prefer(named, "replayable", () => context.terms.not(named));
-    return [column.name, { named, value: once(() => input(context, `sent.${index}`, [], column.type, column, true)) }];
+    return [
+      column.name,
+      { named, value: once(() => callerInput(context, `sent.${index}`, [], column.type, column, true)) },
+    ];
   });
   // What a BEFORE trigger writes stays even when ON CONFLICT then drops the row.
   const skipsConflicts = command === "insert" && !relation.view && writesBefore(context, relation, command);

@@ -4,11 +4,13 @@ import type { EncodingContext } from "../encode/context";
 import type { Justification } from "../encode/justification";
 import type { EquivalenceClasses } from "./classes";
 
-/** A value that Postgres can store. One that moves with the clock has only SQL, so that it holds on any day. */
+/**
+ * A value that Postgres can store. A value relative to the clock is kept as SQL, so that the replay works on any day.
+ */
 export type Concrete =
   { readonly text: string; readonly sql?: undefined } | { readonly text?: undefined; readonly sql: string };
 
-/** The values that a model's classes have so far. The candidates for the next class are built from them. */
+/** The values assigned so far to a model's equivalence classes. Candidates for the next class are built from them. */
 export interface PartialAssignment {
   readonly context: EncodingContext;
   readonly justification: Justification;
@@ -19,8 +21,8 @@ export interface PartialAssignment {
   textOf(term: Term): Promise<string>;
   sqlOf(value: Term, type: Oid): string;
   evaluate(sql: string): Promise<Concrete>;
-  isSettled(value: Term): boolean;
-  isUnderWay(value: Term): boolean;
-  isMoving(value: Term): boolean;
+  isAssigned(value: Term): boolean;
+  isInProgress(value: Term): boolean;
+  isClockRelative(value: Term): boolean;
   chosenCount(value: Term): number;
 }

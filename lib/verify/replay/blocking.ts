@@ -4,7 +4,7 @@ import type { OpaqueConstruct } from "../encode/context";
 import type { Justification } from "../encode/justification";
 import type { Concretizer } from "./concretizer";
 
-/** Something unmodelled that the model relies on. */
+/** An opaque construct that the model relies on, if there is one. */
 export function opaqueConstructIn(justification: Justification): OpaqueConstruct | null {
   const { context } = justification;
   for (const term of justification.terms) {
@@ -16,7 +16,7 @@ export function opaqueConstructIn(justification: Justification): OpaqueConstruct
   return null;
 }
 
-/** Rules out the part of a failed attack that is most likely to blame. */
+/** A clause that blocks the part of a model that most likely made its replay fail. */
 export function blockingClause(whole: Justification, values: Concretizer, formula: Term): Term {
   const { context, model } = whole;
   const { terms } = context;

@@ -4,12 +4,14 @@ import type { Term } from "../../smt/types";
 import { familyOf, isInteger, TYPE } from "../encode/types";
 import type { Concrete, PartialAssignment } from "./assignment";
 import { samplesOf, userId } from "./samples";
-import { builtAround } from "./structures";
+import { structuredCandidates } from "./structures";
 import { suggestedBy } from "./suggestions";
 
 const INTEGER_BITS: Readonly<Record<number, number>> = { [TYPE.int2]: 16, [TYPE.int4]: 32, [TYPE.int8]: 64 };
 
-/** Values to try for a free class, the likeliest first. `related` are the classes that it is tested against. */
+/**
+ * Candidate values for a free class, the likeliest first. `related` are the classes that share a constraint with it.
+ */
 export async function candidatesFor(
   values: PartialAssignment,
   value: Term,
@@ -24,15 +26,15 @@ export async function candidatesFor(
   const type = column?.type ?? sent?.type ?? classes.typeOf(value);
   const family = familyOf(catalog, type);
 
-  const built = await builtAround(values, value, type);
-  if (family === "time") await settleLimits(values, value);
+  const built = await structuredCandidates(values, value, type);
+  if (family === "time") await assignLimits(values, value);
   const bounded = family === "number" || family === "time" ? await withinBounds(values, value, type) : [];
   const n = values.chosenCount(value) + 1;
   const isId = values.idOffset > 0 && isInteger(catalog, type) && classes.columnsOf(value, member).some(holdsIds);
   const id = family === "uuid" ? userId(values.users.indexOf(value)) : isId ? String(values.idOffset + n) : undefined;
   const samples = samplesOf(catalog, type, column?.name ?? sent?.name ?? "", column, n);
   const borrowed: string[] = [];
-  for (const other of related.filter((term) => values.isSettled(term) && !values.isMoving(term)))
+  for (const other of related.filter((term) => values.isAssigned(term) && !values.isClockRelative(term)))
     borrowed.push(
       ...suggestedBy(catalog, { type, n }, { type: classes.typeOf(other), text: await values.textOf(other) }),
     );
@@ -43,11 +45,11 @@ export async function candidatesFor(
     (!text.includes("\u0000") &&
       (!bits || (/^-?\d+$/.test(text) && BigInt.asIntN(bits, BigInt(text)) === BigInt(text))));
   // A test such as `created_at::date = current_date` is met only by a time that moves with the clock.
-  const moving = related
-    .filter((other) => family === "time" && values.isSettled(other) && values.isMoving(other))
+  const clockRelative = related
+    .filter((other) => family === "time" && values.isAssigned(other) && values.isClockRelative(other))
     .filter((other) => familyOf(catalog, classes.typeOf(other)) === "time")
     .map((other) => ({ sql: values.sqlOf(other, type) }));
-  const candidates = [...bounded, ...texts.map((text) => ({ text })), ...moving].filter(isStorable);
+  const candidates = [...bounded, ...texts.map((text) => ({ text })), ...clockRelative].filter(isStorable);
   return candidates.length > 0 ? candidates : [{ text: "" }];
 }
 
@@ -55,17 +57,17 @@ function holdsIds({ name, identity, default: fallback }: Column): boolean {
   return identity !== null || /(^|_)id$|Id$/.test(name) || fallback?.sql.startsWith("nextval(") === true;
 }
 
-/** A limit such as `now() - days` is worked out first, since a time can be fitted to it and not the other way round. */
-async function settleLimits(values: PartialAssignment, value: Term): Promise<void> {
+/** Assigns computed bounds such as `now() - days` first, since a time can be fitted to a bound but not the reverse. */
+async function assignLimits(values: PartialAssignment, value: Term): Promise<void> {
   const { classes } = values;
   for (const { args } of classes.orders) {
     const sides = args.map((arg) => classes.of(arg));
     for (const limit of sides.includes(value) ? sides : [])
-      if (classes.definitionOf(limit) && !values.isUnderWay(limit)) await values.of(limit);
+      if (classes.definitionOf(limit) && !values.isInProgress(limit)) await values.of(limit);
   }
 }
 
-/** The nearest classes with a value on one side of a class, and how many free ones lie between. */
+/** The nearest assigned classes on one side of `value` in the model's order, with their distances from it. */
 function boundsOf(values: PartialAssignment, value: Term, side: 1 | -1): { bound: Term; distance: number }[] {
   const { classes } = values;
   const { model } = values.justification;
@@ -76,7 +78,7 @@ function boundsOf(values: PartialAssignment, value: Term, side: 1 | -1): { bound
       const [a, b] = args.map((arg) => classes.of(arg));
       const next = a === from ? b : b === from ? a : undefined;
       if (!next || distances.has(next) || Math.sign(model.position(next) - model.position(from)) !== side) continue;
-      if (values.isSettled(next)) bounds.push({ bound: next, distance: distance + 1 });
+      if (values.isAssigned(next)) bounds.push({ bound: next, distance: distance + 1 });
       else distances.set(next, distance + 1);
     }
   }
@@ -129,7 +131,7 @@ async function withinBounds(values: PartialAssignment, value: Term, type: number
 
   const result: Concrete[] = [];
   for (const option of options) {
-    if (option.from.some((bound) => values.isMoving(bound))) result.push({ sql: option.sql });
+    if (option.from.some((bound) => values.isClockRelative(bound))) result.push({ sql: option.sql });
     else {
       const exact =
         familyOf(catalog, base) === "number"

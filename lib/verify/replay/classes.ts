@@ -13,7 +13,7 @@ export interface Application {
   readonly args: readonly Term[];
 }
 
-/** The values that an attack relies on, grouped by which of them are equal. A class is named by its representative. */
+/** The terms that an attack relies on, grouped by equality in the model. A class is named by its representative. */
 export class EquivalenceClasses {
   readonly uses: Application[] = [];
   /** The relevant `lt` atoms, and the relevant equalities that are false. */
@@ -32,7 +32,7 @@ export class EquivalenceClasses {
       if (meaning?.kind === "computed") this.uses.push({ term, meaning, args: term.args.map((arg) => this.of(arg)) });
     }
     for (const use of this.uses) if (!use.meaning.view) this.define(use);
-    // A view into a value that is already decided can only be computed. Otherwise the value is built around it.
+    // A projection of a determined value is computed from it. A free value is instead built from its projections.
     for (let size = -1; size !== this.definitions.size; ) {
       size = this.definitions.size;
       for (const use of this.uses) if (use.meaning.view && use.args[0] && !this.isFree(use.args[0])) this.define(use);
@@ -55,7 +55,7 @@ export class EquivalenceClasses {
     return this.definitions.get(value);
   }
 
-  /** Whether the replay is left to choose it. */
+  /** Whether the class is neither a constant nor computed, so that the replay chooses its value. */
   isFree(value: Term): boolean {
     return value.kind !== "constant" && !this.definitions.has(value);
   }

@@ -17,8 +17,8 @@ import { candidatesFor } from "./candidates";
 import { type Application, EquivalenceClasses } from "./classes";
 import { valueSql } from "./step-sql";
 
-/** Something that the model says of values, which the chosen ones should bear out. */
-interface Demand {
+/** An atom of the model that the chosen values must satisfy. */
+interface ValueConstraint {
   readonly atom: Term;
   readonly operands: readonly Term[];
   readonly sql: () => string;
@@ -32,33 +32,33 @@ export function untypedValue(value: Concrete | null): WitnessValue {
   return value.text === undefined ? { kind: "expression", text: value.sql } : { kind: "string", text: value.text };
 }
 
-export function literalOf(value: Concrete | null): string {
+export function concreteSql(value: Concrete | null): string {
   return valueSql(untypedValue(value));
 }
 
 /**
- * Turns the classes of a model into values. A class is a constant, is computed from others by Postgres, or is free.
- * For a free one we try candidates until Postgres finds that they meet what the model says of it.
+ * Turns a model's equivalence classes into values. A class is a constant, is computed by Postgres from other classes,
+ * or is free. For a free class, candidates are tried until Postgres finds that one satisfies the class's constraints.
  */
 export class Concretizer implements PartialAssignment {
   readonly classes: EquivalenceClasses;
-  /** Atoms that no candidate could bear out. */
+  /** The atoms that no candidate satisfied. */
   readonly unmet = new Set<Term>();
   /** Classes that are a user's id, the victim's first. */
   users: readonly Term[] = [];
-  /** Added to the numbers that are chosen as ids, to keep them clear of a real database's. */
+  /** Added to numeric ids, so that they don't collide with those in a live database. */
   idOffset = 0;
   private readonly chosen = new Map<Term, Concrete>();
   private readonly computed = new Map<Term, Concrete>();
-  private readonly underWay = new Set<Term>();
-  private readonly demands: Demand[];
+  private readonly inProgress = new Set<Term>();
+  private readonly constraints: ValueConstraint[];
 
   constructor(
     readonly justification: Justification,
     private readonly db: Database,
   ) {
     this.classes = new EquivalenceClasses(justification);
-    this.demands = this.collectDemands();
+    this.constraints = this.collectConstraints();
   }
 
   get context(): EncodingContext {
@@ -78,24 +78,24 @@ export class Concretizer implements PartialAssignment {
     if (known) return known;
     for (const leaf of this.classes.leavesOf(value)) await this.choose(leaf, leaf);
     const sql = this.sqlOf(value, this.classes.typeOf(value));
-    const result = this.isMoving(value) ? { sql } : await this.evaluate(sql);
+    const result = this.isClockRelative(value) ? { sql } : await this.evaluate(sql);
     this.computed.set(value, result);
     return result;
   }
 
-  /** The value as text, even if it moves. */
+  /** The value as text. A value relative to the clock is evaluated now. */
   async textOf(term: Term): Promise<string> {
     const value = await this.of(term);
     return value.text ?? (await this.evaluate(value.sql)).text ?? "";
   }
 
-  /** Whether a class has its value, or needs only classes that do. */
-  isSettled(value: Term): boolean {
+  /** Whether every free class that `value` depends on has been assigned. */
+  isAssigned(value: Term): boolean {
     return this.classes.leavesOf(value).every((leaf) => this.chosen.has(leaf));
   }
 
-  isUnderWay(value: Term): boolean {
-    return this.classes.leavesOf(value).some((leaf) => this.underWay.has(leaf));
+  isInProgress(value: Term): boolean {
+    return this.classes.leavesOf(value).some((leaf) => this.inProgress.has(leaf));
   }
 
   taken(value: Term): Set<string> {
@@ -113,7 +113,7 @@ export class Concretizer implements PartialAssignment {
     return [...this.chosen.keys()].filter((other) => other.sort === value.sort).length;
   }
 
-  /** The SQL for a settled class. */
+  /** The SQL for an assigned class. */
   sqlOf(value: Term, type: Oid): string {
     const { catalog } = this.context;
     const isPseudo = catalog.types.get(type)?.shape.kind === "pseudo";
@@ -132,7 +132,7 @@ export class Concretizer implements PartialAssignment {
     return meaning.render(args.map((arg, index) => this.sqlOf(arg, must(meaning.argTypes[index]))));
   }
 
-  isMoving(value: Term): boolean {
+  isClockRelative(value: Term): boolean {
     return this.classes.partsOf(value).some((part) => {
       const use = this.classes.definitionOf(part);
       return (
@@ -150,19 +150,19 @@ export class Concretizer implements PartialAssignment {
   private async choose(value: Term, member: Term): Promise<Concrete> {
     const known = this.chosen.get(value);
     if (known) return known;
-    // A value that is built around itself can't be, so any will do.
-    if (this.underWay.has(value)) return { text: "0" };
-    this.underWay.add(value);
-    const own = this.demands.filter(({ operands }) =>
+    // A value that contains itself can't exist, so any placeholder will do.
+    if (this.inProgress.has(value)) return { text: "0" };
+    this.inProgress.add(value);
+    const own = this.constraints.filter(({ operands }) =>
       operands.some((operand) => this.classes.leavesOf(operand).includes(value)),
     );
     const related = [
       ...new Set(own.flatMap(({ operands }) => operands.flatMap((operand) => this.classes.partsOf(operand)))),
     ].filter((other) => other !== value);
     const candidates = await candidatesFor(this, value, member, related);
-    this.underWay.delete(value);
+    this.inProgress.delete(value);
 
-    const isReady = ({ operands }: Demand): boolean =>
+    const isReady = ({ operands }: ValueConstraint): boolean =>
       operands.every((operand) =>
         this.classes.leavesOf(operand).every((leaf) => leaf === value || this.chosen.has(leaf)),
       );
@@ -196,13 +196,17 @@ export class Concretizer implements PartialAssignment {
     );
   }
 
-  /** The demands that the current choice fails. Null if Postgres refuses the value itself. */
-  private async test(value: Term, demands: readonly Demand[], columns: readonly Column[]): Promise<Demand[] | null> {
+  /** The constraints that the current choice violates. Null if Postgres rejects the value itself. */
+  private async test(
+    value: Term,
+    constraints: readonly ValueConstraint[],
+    columns: readonly Column[],
+  ): Promise<ValueConstraint[] | null> {
     const { catalog } = this.context;
     const fits = columns.flatMap((column) => {
       const family = familyOf(catalog, column.type);
       const sql = this.sqlOf(value, column.type);
-      // A domain refuses a value by an error, whether or not the model has heard of its checks.
+      // A domain rejects a value with an error, even if the model doesn't include the domain's checks.
       if (catalog.types.get(column.type)?.shape.kind === "domain")
         return [`(${sql}::${column.typeSql})::text is not null`];
       if (family === "text" || family === "number")
@@ -212,15 +216,15 @@ export class Concretizer implements PartialAssignment {
     const type = this.classes.typeOf(value);
     if (columns.length === 0 && familyOf(catalog, type) === "other" && catalog.types.get(type)?.shape.kind !== "pseudo")
       fits.push(`(${this.sqlOf(value, type)})::text is not null`);
-    const tests = [...demands.map(({ sql }) => sql()), ...new Set(fits)];
+    const tests = [...constraints.map(({ sql }) => sql()), ...new Set(fits)];
     if (tests.length === 0) return [];
     const outcome = await this.db.trial(`select ${tests.map((test, index) => `(${test}) as "${index}"`).join(", ")}`);
     const passes = (index: number): boolean => outcome.ok && outcome.rows[0]?.[index] === "t";
-    if (!outcome.ok || tests.some((_, index) => index >= demands.length && !passes(index))) return null;
-    return demands.filter((_, index) => !passes(index));
+    if (!outcome.ok || tests.some((_, index) => index >= constraints.length && !passes(index))) return null;
+    return constraints.filter((_, index) => !passes(index));
   }
 
-  private collectDemands(): Demand[] {
+  private collectConstraints(): ValueConstraint[] {
     const { classes, justification } = this;
     const { catalog } = this.context;
     const sideOf = (atom: Term, index: number): Term => {
@@ -228,7 +232,7 @@ export class Concretizer implements PartialAssignment {
       return classes.of(atom.kind === "lt" ? keyedBy(side) : side);
     };
     const pair = (atom: Term): [Term, Term] => [sideOf(atom, 0), sideOf(atom, 1)];
-    const compared = (atom: Term, operator: string): Demand => {
+    const compared = (atom: Term, operator: string): ValueConstraint => {
       const [a, b] = pair(atom);
       const type = classes.typeOf(a.kind === "constant" ? b : a);
       const side = (value: Term): string =>
@@ -247,7 +251,7 @@ export class Concretizer implements PartialAssignment {
       .filter(
         (use) => !isBuiltAround(use) && (use.term.sort === BOOL || classes.definitionOf(classes.of(use.term)) !== use),
       )
-      .map((use): Demand => {
+      .map((use): ValueConstraint => {
         const { term, meaning, args } = use;
         if (term.sort === BOOL)
           return { atom: term, operands: args, sql: () => `(${this.render(use)}) = ${justification.holds(term)}` };

@@ -1,7 +1,7 @@
 import { SandboxCrash, type SqlError } from "../../schema/connection";
 import { NO_EFFECT } from "./script";
 
-/** Why Postgres did not bear out a candidate. */
+/** Why a candidate's replay failed. */
 export type ReplayFailure =
   /** The script raised an error, or could not be built. */
   | { readonly kind: "error"; readonly message: string }
@@ -14,7 +14,7 @@ export type ReplayFailure =
   /** In test generation, the model makes no test that is worth keeping. */
   | { readonly kind: "no-test" };
 
-/** A script's error, without the prefix of its own verdict. */
+/** A script's error, without the `NO_EFFECT` prefix. */
 export function scriptFailure({ message }: SqlError): ReplayFailure {
   return { kind: "error", message: message.startsWith(NO_EFFECT) ? message.slice(NO_EFFECT.length) : message };
 }

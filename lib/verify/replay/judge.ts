@@ -7,30 +7,30 @@ import { indented, REFUSAL_NOTICE, refreshes, runStep, type ScriptBlock, undone,
 import type { ReplaySession } from "./session";
 import { type AttackStep, keyColumns } from "./steps";
 
-/** What an attack is said to achieve. The script has Postgres check all of it. */
+/** What an attack claims to achieve. The replay script has Postgres check each part. */
 export interface ReplayGoal {
   readonly table: Relation;
   readonly caller: ReplaySession;
   /** The write that comes first in an escalation. */
   readonly setup: AttackStep | null;
   readonly steps: readonly AttackStep[];
-  /** None of these is TRUE of the row, on the data as it was before the first step. */
+  /** The rules that the attack violates: none is TRUE of the row, on the data before the first step. */
   readonly denied: readonly Condition[];
   /** For a lock-out: the caller's step must be refused, and the goal must be met when the owner sends it. */
   readonly isRefused?: boolean;
   readonly goal:
     | { readonly kind: "read"; readonly columns: readonly string[] }
-    /** The result changes with the row, and has one of its hidden values. */
+    /** The result depends on the row, and contains one of its hidden values. */
     | {
         readonly kind: "reveal";
         readonly filter: string | null;
         readonly hidden: readonly string[];
         readonly views: readonly Relation[];
-        /** Whether a text that is computed from the row will do, such as its first letters. */
+        /** Whether text derived from the row counts as a leak, such as its first letters. */
         readonly isDerived?: boolean;
       }
     | { readonly kind: "download"; readonly filter: string | null }
-    /** `stored` is the SQL of the value that the column must end up with, where a trigger could have put another. */
+    /** `stored` is the SQL of the value that the column must end up with, in case a trigger overwrites it. */
     | { readonly kind: "insert"; readonly column: number | null; readonly stored?: string }
     | {
         readonly kind: "update";
@@ -58,17 +58,21 @@ function source(table: Relation): string {
   return `${table.kind === "partitioned" ? "" : "only "}${qualifiedName(table)}`;
 }
 
-export function judgeBlock(claim: ReplayGoal): ScriptBlock {
-  if (claim.isRefused) return judgeRefusal(claim);
-  const { goal } = claim;
-  if (goal.kind === "read") return judgeRead(claim, goal.columns);
-  if (goal.kind === "reveal") return judgeReveal(claim, goal);
-  return goal.kind === "download" ? judgeDownload(claim, goal.filter) : judgeWrite(claim, goal);
+export function judgeBlock(replayGoal: ReplayGoal): ScriptBlock {
+  if (replayGoal.isRefused) return judgeRefusal(replayGoal);
+  const { goal } = replayGoal;
+  if (goal.kind === "read") return judgeRead(replayGoal, goal.columns);
+  if (goal.kind === "reveal") return judgeReveal(replayGoal, goal);
+  return goal.kind === "download" ? judgeDownload(replayGoal, goal.filter) : judgeWrite(replayGoal, goal);
 }
 
-function judgeRefusal(claim: ReplayGoal): ScriptBlock {
-  const { caller, steps } = claim;
-  const asOwner = judgeBlock({ ...claim, isRefused: false, steps: steps.map((step) => ({ ...step, isOwners: true })) });
+function judgeRefusal(replayGoal: ReplayGoal): ScriptBlock {
+  const { caller, steps } = replayGoal;
+  const asOwner = judgeBlock({
+    ...replayGoal,
+    isRefused: false,
+    steps: steps.map((step) => ({ ...step, isOwners: true })),
+  });
   const tried = steps.flatMap((step) => runStep(step, caller, "hedgerow_seen"));
   return {
     variables: [...asOwner.variables, "hedgerow_seen jsonb := '[]';"],
@@ -95,34 +99,34 @@ function attack({ setup, steps, caller }: ReplayGoal, into: string | null, betwe
   ];
 }
 
-function judgeRead(claim: ReplayGoal, columns: readonly string[]): ScriptBlock {
-  const { table } = claim;
+function judgeRead(replayGoal: ReplayGoal, columns: readonly string[]): ScriptBlock {
+  const { table } = replayGoal;
   const rows = (where: string): string =>
     `array(select to_jsonb(hedgerow_row) from (select ${columns.map(quoteIdent).join(", ")} from ${source(table)} where ${where}) hedgerow_row)`;
   const count = (from: string): string =>
     `(select count(*) from ${from} hedgerow_other where hedgerow_other = hedgerow_row)`;
-  // Rows may look alike in these columns, so one must come back more often than the permitted rows explain.
+  // Rows may be equal in these columns, so a denied row must be returned more often than the permitted rows explain.
   const worked = `exists (select from unnest(hedgerow_denied) hedgerow_row\n    where ${count("jsonb_array_elements(hedgerow_result)")}\n        > ${count("unnest(hedgerow_permitted)")})`;
   return {
     variables: [
-      `hedgerow_denied jsonb[] := ${rows(isDenied(claim))};`,
-      `hedgerow_permitted jsonb[] := ${rows(`not (${isDenied(claim)})`)};`,
+      `hedgerow_denied jsonb[] := ${rows(isDenied(replayGoal))};`,
+      `hedgerow_permitted jsonb[] := ${rows(`not (${isDenied(replayGoal)})`)};`,
       "hedgerow_result jsonb := '[]';",
     ],
     statements: [
-      ...attack(claim, "hedgerow_result"),
+      ...attack(replayGoal, "hedgerow_result"),
       ...verdict(worked, "it read no row that the rule denies", "hedgerow_result"),
     ],
   };
 }
 
 function judgeReveal(
-  claim: ReplayGoal,
+  replayGoal: ReplayGoal,
   { filter, hidden, views, isDerived }: Extract<ReplayGoal["goal"], { kind: "reveal" }>,
 ): ScriptBlock {
-  const { table } = claim;
+  const { table } = replayGoal;
   const name = quoteIdent(table.name);
-  const denied = `${source(table)} where ${[filter, isDenied(claim)].filter(Boolean).join(" and ")}`;
+  const denied = `${source(table)} where ${[filter, isDenied(replayGoal)].filter(Boolean).join(" and ")}`;
   const values = `array(select btrim(hedgerow_field.value::text, '"') from (select to_jsonb(${name}.*) as fields from ${denied}) hedgerow_row, jsonb_each(hedgerow_row.fields) hedgerow_field\n    where hedgerow_field.key in (${hidden.map(quoteLiteral).join(", ")}) and hedgerow_field.value not in ('null', '""'))`;
   const times = (result: string): string => `cardinality(string_to_array(${result}::text, hedgerow_value))`;
   const remove = [
@@ -132,7 +136,7 @@ function judgeReveal(
   ];
   const derivedTexts = [
     "-- A second run tells the texts that come from the data from those that are random.",
-    ...undone([...refreshes(views), ...attack(claim, "hedgerow_without")]),
+    ...undone([...refreshes(views), ...attack(replayGoal, "hedgerow_without")]),
     `hedgerow_hidden := array(select btrim(hedgerow_text::text, '"') from jsonb_path_query(hedgerow_without, 'strict $.** ? (@.type() == "string" && @ != "" && !(@ like_regex "^[-+. 0-9]*$"))') hedgerow_text\n    where strpos(hedgerow_result::text, hedgerow_text::text) > 0);`,
     "hedgerow_without := '[]';",
   ];
@@ -143,10 +147,10 @@ function judgeReveal(
       "hedgerow_without jsonb := '[]';",
     ],
     statements: [
-      ...undone([...refreshes(views), ...attack(claim, "hedgerow_result")]),
+      ...undone([...refreshes(views), ...attack(replayGoal, "hedgerow_result")]),
       ...(isDerived ? derivedTexts : []),
       "-- The same again without the row, to see that the values came from it.",
-      ...undone([...remove, ...refreshes(views), ...attack(claim, "hedgerow_without")], true),
+      ...undone([...remove, ...refreshes(views), ...attack(replayGoal, "hedgerow_without")], true),
       ...verdict(
         `exists (select from unnest(hedgerow_hidden) hedgerow_value where ${isDerived ? "strpos(hedgerow_without::text, hedgerow_value) = 0" : `${times("hedgerow_result")} > ${times("hedgerow_without")}`})`,
         "it gave no value of a row that the rule denies",
@@ -156,9 +160,9 @@ function judgeReveal(
   };
 }
 
-function judgeDownload(claim: ReplayGoal, filter: string | null): ScriptBlock {
+function judgeDownload(replayGoal: ReplayGoal, filter: string | null): ScriptBlock {
   const isServed = "bucket_id in (select id from storage.buckets where public)";
-  const where = [filter, isServed, isDenied(claim)].filter(Boolean).join(" and ");
+  const where = [filter, isServed, isDenied(replayGoal)].filter(Boolean).join(" and ");
   return {
     variables: [
       `hedgerow_result jsonb := (select coalesce(jsonb_agg(jsonb_build_object('bucket_id', bucket_id, 'name', name)), '[]') from storage.objects where ${where});`,
@@ -175,10 +179,10 @@ function judgeDownload(claim: ReplayGoal, filter: string | null): ScriptBlock {
 }
 
 function judgeWrite(
-  claim: ReplayGoal,
+  replayGoal: ReplayGoal,
   goal: Extract<ReplayGoal["goal"], { kind: "insert" | "update" | "delete" }>,
 ): ScriptBlock {
-  const { table, caller, setup } = claim;
+  const { table, caller, setup } = replayGoal;
   const [name, type] = [quoteIdent(table.name), qualifiedName(table)];
   const snapshot = `array(select row(hedgerow_row.*)::${type} from ${source(table)} hedgerow_row)`;
   const without = (rows: string, others: string): string =>
@@ -189,7 +193,7 @@ function judgeWrite(
     condition.onPair
       ? `(${ruleSql(condition, caller)}) is not true`
       : `exists (select from (select ${alias}.*) ${name} where (${ruleSql(condition, caller)}) is not true)`;
-  const deniedOf = (alias: string): string[] => claim.denied.map((condition) => onRow(alias, condition));
+  const deniedOf = (alias: string): string[] => replayGoal.denied.map((condition) => onRow(alias, condition));
   const identity = (alias: string): string =>
     `row(${key.length > 0 ? key.map((column) => `${alias}.${column}`).join(", ") : `${alias}.*`})::text`;
   const wasThere = setup
@@ -197,7 +201,7 @@ function judgeWrite(
     : [];
   // An update of the key looks like a delete and an insert. A function may really make both.
   const countsRows =
-    key.length === 0 || claim.steps.some(({ entry }) => "command" in entry && entry.command === "update");
+    key.length === 0 || replayGoal.steps.some(({ entry }) => "command" in entry && entry.command === "update");
   const column = "column" in goal && goal.column !== null ? columnOf(table, goal.column) : null;
   const own = column && quoteIdent(column.name);
 
@@ -249,7 +253,7 @@ function judgeWrite(
       "hedgerow_result jsonb;",
     ],
     statements: [
-      ...undone([...attack(claim, null, [`hedgerow_before := ${snapshot};`]), `hedgerow_after := ${snapshot};`]),
+      ...undone([...attack(replayGoal, null, [`hedgerow_before := ${snapshot};`]), `hedgerow_after := ${snapshot};`]),
       "-- With the attack undone, the rule judges its rows on the data as it was.",
       `hedgerow_removed := ${without("hedgerow_before", "hedgerow_after")};`,
       `hedgerow_added := ${without("hedgerow_after", "hedgerow_before")};`,

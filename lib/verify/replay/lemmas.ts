@@ -8,9 +8,9 @@ import type { Application } from "./classes";
 import type { Concretizer } from "./concretizer";
 
 /**
- * Asks Postgres about the calls whose arguments the model has made constants, and tells the search where it was
- * wrong. An answer that every server would give may enter a proof. Any other only steers the attack.
- * Returns whether the model must change.
+ * Evaluates in Postgres each call whose arguments are constants in the model, and gives the results to the search. The
+ * result of an immutable call is a lemma that proofs may use. Any other result only steers the attack. Returns whether
+ * a result contradicts the model.
  */
 export async function learnFromPostgres(
   search: Search,
@@ -49,7 +49,7 @@ async function answerFor(use: Application, call: Term, values: Concretizer, db: 
   const { context } = values;
   const outcome = await db.trial(`select ${values.render(use)} as value`);
   const text = outcome.ok ? outcome.rows[0]?.value : null;
-  // A call that fails or gives NULL has no value to speak of.
+  // A call that fails or returns NULL yields no lemma.
   if (text === null || text === undefined) return null;
   // Case and character classes beyond ASCII depend on the server's locale.
   if (

@@ -87,8 +87,8 @@ function literalSql(justification: Justification, atom: Term, own: Term | null):
 }
 
 /**
- * What the data must be like for an attack, in SQL: what `admits` relies on, and why the branches of the rule in
- * `denials` fail for those same rows. Null if it needs nothing.
+ * An attack's precondition as SQL: the literals that justify `admits`, and those that falsify the rule's branches in
+ * `denials` for the same rows. Null if there are none.
  */
 export function preconditionOf(
   whole: Justification,

@@ -35,7 +35,7 @@ const BY_TYPE_NAME: Readonly<Record<string, (n: number) => string>> = {
   tstzrange: (n) => `[${2000 + n}-01-01,${2000 + n}-01-02)`,
 };
 
-/** Plausible values of a type, the most readable first. `n` counts the values of its sort that are taken. */
+/** Plausible values of a type, the most readable first. `n` is the number of values of its sort already chosen. */
 export function samplesOf(catalog: Catalog, type: Oid, name: string, column: Column | undefined, n: number): string[] {
   const base = baseOid(catalog, type);
   const upTo = (count: number, make: (index: number) => string): string[] =>
@@ -146,7 +146,7 @@ function textSamples(name: string, n: number): string[] {
   ];
 }
 
-/** Texts worth trying against a text that they are compared with, matched by, or turned into. */
+/** Candidate texts for a value that is compared with `text`, matched against it, or converted to it. */
 export function variationsOf(text: string, n: number): string[] {
   const unescaped = (fill: string): string =>
     text.replace(/\\(.)|%|_/gs, (match, escaped: string | undefined) => escaped ?? (match === "%" ? fill : "a"));
@@ -163,7 +163,7 @@ export function variationsOf(text: string, n: number): string[] {
   ];
   const patterns = /[%_]/.test(text) ? [unescaped(`x${n}`), unescaped("")] : [];
   const matches = /[\\^$[(*+?|]/.test(text) ? matchesOf(text, n) : [];
-  // A pattern with no end lets more follow, which is often the mistake.
+  // An unanchored pattern also matches longer texts, which is a common bug.
   const longer = text.endsWith("$") ? [] : matches.slice(0, 1).map((match) => `${match}x${n}`);
   return [...patterns, ...longer, ...matches, ...plain, "%"];
 }
@@ -185,11 +185,14 @@ const POSIX_CLASSES: Readonly<Record<string, string>> = {
   word: "\\w",
 };
 
-/** The characters that a match is made of, the most readable first. A class that has none of them gives nothing. */
+/**
+ * The alphabets for generated matches, the most readable first. A character class outside the alphabet generates
+ * nothing.
+ */
 const ALPHABETS = [["az"], ["az", "09", "AZ"], [" ~"]];
 const MATCHES = 3;
 
-/** Texts that a regular expression matches, if JavaScript can read it. Postgres has the last word. */
+/** Texts that a regular expression matches, if JavaScript can parse it. Postgres checks each one later. */
 function matchesOf(pattern: string, n: number): string[] {
   try {
     const source = pattern.replace(/\[:(\w+):\]/g, (match, name: string) => POSIX_CLASSES[name] ?? match);

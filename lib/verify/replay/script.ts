@@ -3,7 +3,7 @@ import type { Relation } from "../../schema/catalog/types";
 import type { ReplaySession } from "./session";
 import type { AttackStep } from "./steps";
 
-/** The prefix of the notice in which a script says what Postgres answered. */
+/** The prefix of the notice in which a script reports the attack's result. */
 export const RESULT_NOTICE = "Confirmed: ";
 export const REFUSAL_NOTICE = "The caller was refused: ";
 /** The prefix of the error that a script raises if its statements ran and did not do what was claimed. */
@@ -17,11 +17,14 @@ export interface ScriptBlock {
 }
 
 export function indented(lines: readonly string[]): string[] {
-  // Only the first line of a statement moves, since a later one may be inside a literal.
+  // Only a statement's first line is indented, since a later line may be inside a literal.
   return lines.map((line) => `  ${line}`);
 }
 
-/** Runs a step as whoever sends it. A query's rows are added to `into`, a `jsonb` array. */
+/**
+ * Runs a step as its sender: the caller, the owner or the platform. A query's rows are appended to the `jsonb` array
+ * `into`.
+ */
 export function runStep(step: AttackStep, { session, settings }: ReplaySession, into: string | null): string[] {
   const { action } = step;
   const statement = step.isQuery ? collected(step, into) : `${step.sql};`;

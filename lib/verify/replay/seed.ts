@@ -21,9 +21,9 @@ export interface SeedRow {
   readonly values: ReadonlyMap<number, Concrete | null>;
 }
 
-export type StoredRow = Omit<SeedRow, "id">;
+export type SeedValues = Omit<SeedRow, "id">;
 
-/** Bare for numbers and booleans, so that it reads as people write it. */
+/** Numbers and booleans are left unquoted, as people write them. */
 export function typedValue(catalog: Catalog, type: number, value: Concrete | null): WitnessValue {
   const family = familyOf(catalog, type);
   const text = value?.text ?? "";
@@ -36,7 +36,7 @@ export function literalFor(catalog: Catalog, type: number, value: Concrete | nul
   return valueSql(typedValue(catalog, type, value));
 }
 
-/** Whether leaving the column out is sure to work with nobody signed in. */
+/** Whether the column's default is certain to succeed with nobody signed in. */
 function hasSafeDefault(context: EncodingContext, table: Relation, index: number): boolean {
   const expr = codeOf(context, table).defaults[index];
   if (!expr) return columnOf(table, index).identity !== null;
@@ -55,13 +55,13 @@ function defaultsToNull(column: Column): boolean {
 
 export async function seedRows(values: Concretizer, first: Term | null): Promise<SeedRow[]> {
   const { justification, context, classes } = values;
-  const mattering = new Map<Term, Map<number, { isNull?: Term; value?: Term }>>();
+  const relevant = new Map<Term, Map<number, { isNull?: Term; value?: Term }>>();
   for (const term of justification.terms) {
     const meaning = context.meaningOf(term);
     if (meaning?.kind !== "column") continue;
     const row = classes.of(must(term.args[0]));
-    const columns = mattering.get(row) ?? new Map<number, { isNull?: Term; value?: Term }>();
-    mattering.set(
+    const columns = relevant.get(row) ?? new Map<number, { isNull?: Term; value?: Term }>();
+    relevant.set(
       row,
       columns.set(meaning.index, { ...columns.get(meaning.index), [meaning.isNull ? "isNull" : "value"]: term }),
     );
@@ -70,14 +70,14 @@ export async function seedRows(values: Concretizer, first: Term | null): Promise
   const stored = [...justification.rows].flatMap(([{ relation }, ids]) =>
     relation && !relation.view ? ids.map((id) => ({ table: relation, id: classes.of(id) })) : [],
   );
-  // The row under attack chooses its values first, and so gets the plainest.
+  // The target row is assigned first, so that it gets the most readable values.
   stored.sort((a, b) => Number(b.id === first) - Number(a.id === first));
   const rows: SeedRow[] = [];
   for (const { table, id } of stored) {
     const row = new Map<number, Concrete | null>();
     for (const [index, column] of table.columns.entries()) {
       if (column.generated) continue;
-      const known = mattering.get(id)?.get(index);
+      const known = relevant.get(id)?.get(index);
       const isNull = known ? known.isNull !== undefined && justification.holds(known.isNull) : !column.notNull;
       if (
         (isNull && defaultsToNull(column) && !codeOf(context, table).defaults[index]) ||
@@ -96,7 +96,7 @@ export async function seedRows(values: Concretizer, first: Term | null): Promise
 }
 
 /** Tables in groups, parents first. The tables of a group refer to one another, so one statement must fill them. */
-function inKeyOrder(catalog: Catalog, rows: readonly StoredRow[]): Relation[][] {
+function inKeyOrder(catalog: Catalog, rows: readonly SeedValues[]): Relation[][] {
   const tables = [...new Set(rows.map(({ table }) => table))].sort((a, b) => a.oid - b.oid);
   const parentsOf = (table: Relation): Relation[] =>
     table.foreignKeys
@@ -124,10 +124,10 @@ export function seedInsertSql(
   catalog: Catalog,
   table: Relation,
   columns: readonly number[],
-  rows: readonly StoredRow[],
+  rows: readonly SeedValues[],
   options: Omit<InsertOptions, "overridesIdentity">,
 ): string {
-  const cell = ({ values }: StoredRow, index: number): string =>
+  const cell = ({ values }: SeedValues, index: number): string =>
     values.has(index) ? literalFor(catalog, columnOf(table, index).type, values.get(index) ?? null) : "default";
   return insertSql(
     table,
@@ -137,16 +137,19 @@ export function seedInsertSql(
   );
 }
 
-function fillSql(catalog: Catalog, table: Relation, rows: readonly StoredRow[]): string {
+function fillSql(catalog: Catalog, table: Relation, rows: readonly SeedValues[]): string {
   if (table.columns.length === 0) return insertSql(table, [], []);
   const own = rows.filter((row) => row.table === table);
   const named = [...table.columns.keys()].filter((index) => own.some((row) => row.values.has(index)));
-  // The schema's own SQL may have stored the very row.
+  // The schema's own SQL may already have inserted the same row.
   const options = { skipsConflicts: table.hasRows, isMultiline: true };
   return seedInsertSql(catalog, table, named.length > 0 ? named : [0], own, options);
 }
 
-/** Statements that suspend, and then restore, what says nothing about rows that already exist. */
+/**
+ * Statements that suspend and restore insert triggers, rules and NOT VALID constraints, none of which constrains
+ * existing rows.
+ */
 function suspensions(catalog: Catalog, table: Relation): { before: string[]; after: string[] } {
   const [before, after]: [string[], string[]] = [[], []];
   for (const relation of [table, ...(table.kind === "partitioned" ? descendants(catalog, table) : [])]) {
@@ -171,8 +174,8 @@ function suspensions(catalog: Catalog, table: Relation): { before: string[]; aft
   return { before, after };
 }
 
-/** Every validated constraint stays in force. `cleared` are tables to empty first. */
-export function seedSql(catalog: Catalog, rows: readonly StoredRow[], cleared: readonly Relation[]): string[] {
+/** The statements that seed the rows, with every validated constraint in force. `cleared` are tables to empty first. */
+export function seedSql(catalog: Catalog, rows: readonly SeedValues[], cleared: readonly Relation[]): string[] {
   const groups = inKeyOrder(catalog, rows);
   const suspended = groups.flat().map((table) => suspensions(catalog, table));
   const inserts = groups.map((tables) => {

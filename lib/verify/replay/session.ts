@@ -3,7 +3,7 @@ import { ATTACKER_ID, hasToken, isAnonymous, type SymbolicSession, settingsOf } 
 import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
 
-/** The caller's session, as a report shows it and as the settings that make it. */
+/** The caller's session, both as a report shows it and as the settings that create it. */
 export interface ReplaySession {
   readonly session: Witness["session"];
   readonly settings: ReadonlyMap<string, string>;

@@ -19,10 +19,10 @@ import { actionSql, filterSql } from "./step-sql";
 /** One statement of an attack. */
 export interface AttackStep {
   readonly entry: EntryPoint;
-  /** What `sql` is printed from. Only a statement that no witness shows may lack it. */
+  /** The action that `sql` is printed from. It is absent only for a statement that no witness shows. */
   readonly action?: WitnessAction;
   readonly sql: string;
-  /** Whether it gives rows, as a SELECT does. */
+  /** Whether the statement returns rows. */
   readonly isQuery: boolean;
   /** Whether the database's owner sends it, in the caller's session. */
   readonly isOwners?: boolean;
@@ -53,7 +53,7 @@ function columnValue(
   return { column: name, ...typedValue(context.catalog, type, value) };
 }
 
-/** The names of the columns that tell a table's rows apart, if it has any. */
+/** The columns of a unique key with no predicate and no nullable column. Empty if the table has no such key. */
 export function keyColumns(table: Relation): string[] {
   const isWhole = (key: Relation["uniqueKeys"][number]): boolean =>
     key.predicate === null && key.columns.every((column) => column !== null && columnOf(table, column).notNull);
@@ -64,7 +64,7 @@ export function keyColumns(table: Relation): string[] {
   );
 }
 
-/** The target's values in those of its key's columns that `relation` has and that are among `usable`. */
+/** A filter on the target row's key, limited to the key columns that `relation` has and that are in `usable`. */
 export function keyFilter(
   values: Concretizer,
   relation: Relation,
@@ -105,7 +105,7 @@ export async function namedValues(values: Concretizer, row: SentRow): Promise<Ma
   for (const [index, { named, value }] of row) {
     const isNamed =
       named.kind === "true" ||
-      ([...justification.terms].some((term) => term === named || isTwin(values, term, named)) &&
+      ([...justification.terms].some((term) => term === named || isCongruent(values, term, named)) &&
         justification.holds(named));
     if (isNamed) sent.set(index, await values.ofValue(must(value())));
   }
@@ -125,8 +125,8 @@ export function sentRows(
   return ids.map((id) => rows.at(id));
 }
 
-/** The same symbol on equal arguments. */
-function isTwin({ classes }: Concretizer, a: Term, b: Term): boolean {
+/** Whether both terms apply one symbol to arguments that are equal in the model. */
+function isCongruent({ classes }: Concretizer, a: Term, b: Term): boolean {
   return (
     a.kind === "apply" &&
     b.kind === "apply" &&
@@ -187,21 +187,21 @@ export function readStep(
   relation: Relation,
   target: SeedRow | null,
   only: readonly string[] | null,
-  isUnbound = false,
+  ignoresAccessRules = false,
 ): AttackStep {
   const { catalog, caller } = values.context;
   const permitted = permittedColumns(catalog, caller, relation, "select");
-  const readable = isUnbound && permitted.length === 0 ? [...relation.columns.keys()] : permitted;
+  const readable = ignoresAccessRules && permitted.length === 0 ? [...relation.columns.keys()] : permitted;
   const names = readable.map((index) => columnOf(relation, index).name);
   const wanted = only && names.filter((name) => only.includes(name));
   const columns = wanted?.length ? wanted : names;
   const isStar = !wanted?.length && names.length === relation.columns.length;
-  // A view's column may bear a key's name and hold something else.
+  // A view's column may have a key's name but hold another value.
   const where = relation.view ? [] : keyFilter(values, relation, readable, target);
   return stepOf(entry, { kind: "select", ...targetOf(relation), columns: isStar ? null : columns, where }, columns);
 }
 
-/** A step that writes or calls. `aimedAt` finds the seeded row that an UPDATE or DELETE is for. */
+/** A step that writes or calls. `aimedAt` is the seeded row that an UPDATE or DELETE targets. */
 export async function writeStep(
   values: Concretizer,
   { entry, sent }: SymbolicStep,
@@ -246,7 +246,7 @@ export async function writeStep(
   }
 }
 
-/** Makes a write to a view give back the row as it was left. */
+/** Adds RETURNING to a write on a view. */
 export function withReturning({ context }: Concretizer, write: AttackStep): AttackStep {
   const { entry, action } = write;
   const isWrite = action?.kind === "insert" || action?.kind === "update" || action?.kind === "delete";
@@ -256,7 +256,7 @@ export function withReturning({ context }: Concretizer, write: AttackStep): Atta
   return returning.length > 0 ? stepOf(entry, { ...action, returning }, write.columns) : write;
 }
 
-/** For a view that hides the key, or a row that an earlier step inserted. */
+/** A filter on one readable column, for a view that hides the key or a row that an earlier step inserted. */
 async function filterByValue(
   values: Concretizer,
   relation: Relation,
@@ -286,7 +286,7 @@ async function accountStep(
     const { term, isNull } = must(value());
     const { name, default: fallback } = columnOf(users, index);
     if (["id", "email", "raw_user_meta_data"].includes(name)) return true;
-    // Other servers lack many of these columns, so only those that the attack rests on are named.
+    // Other Supabase versions lack many of these columns, so only those that the attack relies on are named.
     return (
       fallback === null && justification.terms.has(term) && term.kind !== "constant" && !justification.holds(isNull)
     );

@@ -5,8 +5,11 @@ import { familyOf } from "../encode/types";
 import type { PartialAssignment } from "./assignment";
 import { samplesOf, variationsOf } from "./samples";
 
-/** Texts for a free class that the model looks into: JSON from its keys, a path from its folders, and so on. */
-export async function builtAround(values: PartialAssignment, value: Term, type: Oid): Promise<string[]> {
+/**
+ * Candidates for a free class, built from its projections in the model: JSON from its keys, a path from its folders,
+ * and so on.
+ */
+export async function structuredCandidates(values: PartialAssignment, value: Term, type: Oid): Promise<string[]> {
   switch (familyOf(values.context.catalog, type)) {
     case "json":
       return jsonTexts(values, value);
@@ -121,7 +124,7 @@ async function paths(values: PartialAssignment, value: Term): Promise<string[]> 
       index >= 0 &&
       index < segments.length &&
       classes.of(use.term) !== value &&
-      !values.isUnderWay(classes.of(use.term))
+      !values.isInProgress(classes.of(use.term))
     )
       segments[index] = await values.textOf(use.term);
   }
@@ -139,12 +142,12 @@ async function spellings(values: PartialAssignment, value: Term): Promise<string
   if (tests.some(({ isValid }) => !isValid)) return [];
   const [parsed] = classes.viewsInto(value, "parse");
   const result = parsed && (parsed.term.sort.name === "Bool" ? parsed.term : classes.of(parsed.term));
-  // It must only be fit for the cast, whose result matters to nothing.
+  // Nothing depends on the cast's result, so any text that parses will do.
   if (!result)
     return tests.flatMap(({ type }) =>
       samplesOf(values.context.catalog, type, "", undefined, values.chosenCount(value) + 1).slice(0, 2),
     );
-  if (result.sort.name !== "Bool" && values.isUnderWay(result)) return [];
+  if (result.sort.name !== "Bool" && values.isInProgress(result)) return [];
   const text = await values.textOf(result);
   return [
     text,

@@ -1,11 +1,11 @@
-/** Values worth trying against another value that they are tested with. */
+/** Candidate values that are derived from another value in the same constraint. */
 
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import { elementType, familyOf, TYPE } from "../encode/types";
 import { samplesOf, textsOfLength, timesWithPart, variationsOf } from "./samples";
 
-/** `n` counts the values of the wanted sort that are taken. */
+/** `n` is the number of values of the wanted sort already chosen. */
 export function suggestedBy(
   catalog: Catalog,
   { type, n }: { readonly type: Oid; readonly n: number },
@@ -39,7 +39,7 @@ export function suggestedBy(
   }
 }
 
-/** Lists of as many items as a small number says, and of one more. */
+/** Lists with `length` items and with one more, if `length` is a small number. */
 function listsOfLength(length: string, [item]: readonly string[]): string[] {
   const sizes = /^[1-9]\d?$/.test(length) && item !== undefined ? [Number(length), Number(length) + 1] : [];
   return sizes.map((size) => Array(size).fill(JSON.stringify(item)).join(","));

@@ -28,15 +28,15 @@ function returnedRow(row: JsonRow, keep: (column: string) => boolean): WitnessRo
 /** The attack as a report shows it. `answer` is the JSON that the script's last notice gave. */
 export async function witnessOf(
   values: Concretizer,
-  claim: ReplayGoal,
+  replayGoal: ReplayGoal,
   seed: readonly SeedRow[],
   target: SeedRow | null,
   answer: string,
   precondition: string | null,
   refusal: string | null,
 ): Promise<Witness> {
-  const { table, caller, goal } = claim;
-  const steps = [...(claim.setup ? [claim.setup] : []), ...claim.steps];
+  const { table, caller, goal } = replayGoal;
+  const steps = [...(replayGoal.setup ? [replayGoal.setup] : []), ...replayGoal.steps];
   const last = must(steps.at(-1));
   const parsed = JSON.parse(answer) as JsonRow[] | { count: number; rows: JsonRow[] };
   const targetRow = target && seededRow(target);
@@ -47,7 +47,7 @@ export async function witnessOf(
     returned = { status, rows: parsed.slice(0, MAX_RETURNED_ROWS).map((row) => returnedRow(row, () => true)) };
   } else {
     // Generated ids and times would differ from run to run.
-    const isSteady = (name: string): boolean => {
+    const isDeterministic = (name: string): boolean => {
       const column = table.columns.find((other) => other.name === name);
       const isGenerated =
         column?.identity ||
@@ -62,7 +62,7 @@ export async function witnessOf(
       : `${command}${command === "INSERT" ? " 0" : ""}${command === "CALL" ? "" : ` ${parsed.count}`}`;
     returned = {
       status,
-      rows: parsed.rows.slice(0, MAX_RETURNED_ROWS).map((row) => returnedRow(inOrder(row), isSteady)),
+      rows: parsed.rows.slice(0, MAX_RETURNED_ROWS).map((row) => returnedRow(inOrder(row), isDeterministic)),
     };
   }
   if (goal.kind === "read")

@@ -9,15 +9,15 @@ import { columnIndex, columnOf } from "../encode/rows";
 import { ATTACKER_EMAIL, ATTACKER_ID, claimText, sessionOf } from "../encode/session";
 import { constant, nullOf, same, symbolic, type Tuple, type Value } from "../encode/value";
 import { performWrite } from "../encode/write";
-import { input } from "./input";
+import { callerInput } from "./input";
 
-/** What else the platform changes as a user confirms an address or signs in. Triggers wait for these. */
+/** The columns of `auth.users` that change as a user confirms an address or signs in. Triggers often watch them. */
 const CHANGED_BY_USE = new Set(["email", "email_confirmed_at", "phone_confirmed_at", "last_sign_in_at", "updated_at"]);
 
 const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
-/** The platform writes the caller's row of `auth.users` for them. They choose only its metadata. */
-export function account(
+/** Encodes the platform's write of the caller's `auth.users` row. The caller chooses only `raw_user_meta_data`. */
+export function encodeAccountWrite(
   run: Execution,
   users: Relation,
   command: "insert" | "update",
@@ -35,13 +35,16 @@ export function account(
   const given = (index: number): Value | null => {
     const column = columnOf(users, index);
     if (column.name === "raw_user_meta_data")
-      return { ...input(context, context.uniqueName("user_metadata"), [], column.type, column, true), isNull: FALSE };
+      return {
+        ...callerInput(context, context.uniqueName("user_metadata"), [], column.type, column, true),
+        isNull: FALSE,
+      };
     if (column.generated || (command === "update" && !CHANGED_BY_USE.has(column.name))) return null;
     if (column.name === "id") return uid;
     if (column.name === "email") return { ...claimText(context, "email"), type: column.type };
     if (column.name === "role") return constant(context, column.type, "authenticated");
     if (column.name === "is_super_admin") return nullOf(context, column.type);
-    // The same in every run of a question, so that only the metadata differs between them.
+    // The symbol is shared by all executions in one query, so that only the metadata differs between them.
     const value = symbolic(context, `new user's ${column.name}`, [], column.type, {
       value: { kind: "input", name: column.name, type: column.type, column },
     });
@@ -75,7 +78,7 @@ export function account(
   return { columns, outcome: performWrite(run, request, { ...point, scope }) };
 }
 
-/** A new user's `app_metadata` says how they signed up, and nothing else. */
+/** Constrains a new user's `app_metadata` to the keys that name the sign-up provider. */
 function namesOnlyProvider(context: EncodingContext, metadata: Value): void {
   const { terms } = context;
   keyLimits(context).set(metadata.term, ["provider", "providers"]);

@@ -11,7 +11,7 @@ import { TYPE } from "../encode/types";
 export const EXPOSED_SCHEMAS: ReadonlySet<string> = new Set(["public", "graphql_public"]);
 const EVENT_TRIGGER: Oid = 3838;
 
-/** One thing that a caller can do in one step, with the roles that can and all that it may touch. */
+/** An action that a caller can take in one step, with the roles that may take it and its effect summary. */
 export type EntryPoint = { readonly roles: readonly string[]; readonly effects: EffectSummary } & (
   | { readonly kind: "statement"; readonly relation: Relation; readonly command: Command }
   | { readonly kind: "call"; readonly routine: Routine }
@@ -66,7 +66,10 @@ function calls({ catalog, effects, platform, exposed }: AnalyzedSchema, callers:
   });
 }
 
-/** CALL is not among a caller's statements, but a procedure is still followed wherever it could be told what to do. */
+/**
+ * An invoker procedure with no parameters and unbounded effects is treated as a migration script, since a caller can't
+ * steer it.
+ */
 function isMigrationHelper({ kind, securityDefiner, parameters }: Routine, effects: EffectSummary): boolean {
   return kind === "procedure" && !securityDefiner && parameters.length === 0 && effects.anything;
 }
@@ -87,7 +90,7 @@ function platformEntries({ catalog, effects, platform }: AnalyzedSchema, callers
   ];
 }
 
-/** Whether it is the caller's own statement on this very table or on one of its partitions. */
+/** Whether the entry point is the caller's own statement on this table or on one of its partitions. */
 export function isDirect({ catalog }: AnalyzedSchema, entry: EntryPoint, table: Relation, command: Command): boolean {
   return (
     entry.kind === "statement" &&
@@ -97,7 +100,7 @@ export function isDirect({ catalog }: AnalyzedSchema, entry: EntryPoint, table: 
   );
 }
 
-/** The function or view that `[@trusted]` would name for it. */
+/** The function or view that `[@trusted]` would name to exempt this entry point. */
 export function trustableOf(entry: EntryPoint): Relation | Routine | null {
   if (entry.kind === "call") return entry.routine;
   return entry.kind === "statement" && entry.relation.view ? entry.relation : null;

@@ -5,8 +5,8 @@ import type { EncodingContext } from "../encode/context";
 import { isGenerated } from "../encode/generated";
 import { symbolic, type Value } from "../encode/value";
 
-/** A value of the caller's choosing. */
-export function input(
+/** A symbolic value that the caller chooses. */
+export function callerInput(
   context: EncodingContext,
   name: string,
   args: readonly Term[],

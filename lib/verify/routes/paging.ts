@@ -1,4 +1,6 @@
-/** OFFSET is not modelled, and an attack that asks for any page but the first would get nothing. */
+/**
+ * Steers paging arguments to the first page. OFFSET is not modelled, and a replay of a later page would return nothing.
+ */
 import type { Routine } from "../../schema/catalog/types";
 import type { EncodingContext } from "../encode/context";
 import { familyOf } from "../encode/types";

@@ -18,13 +18,13 @@ export function mayAffect(effects: EffectSummary, table: Relation, command: Comm
   return writes !== undefined && (command === "update" ? writes.update.size > 0 : writes[command]);
 }
 
-/** Which of a caller's steps could reach which rows. It goes by names alone, so it leaves none out. */
+/** Finds the entry points that could reach a table. It uses effect summaries alone, so it over-approximates. */
 export class Routes {
   readonly entries: readonly EntryPoint[];
-  /** What the code that is attached to each relation reaches: triggers, rules, and policies or defaults that write. */
+  /** The effects of each relation's attached code: triggers, rules, and policies or defaults that write. */
   private readonly attached = new Map<Oid, EffectSummary[]>();
 
-  /** By table, positions in `entries`. Without them, a schema would take time by the square of its tables. */
+  /** Indexes into `entries` by table, which keep lookups from being quadratic in the number of tables. */
   private readonly positions = { naming: new Map<Oid, number[]>(), writing: new Map<Oid, number[]>() };
 
   constructor(
@@ -53,7 +53,7 @@ export class Routes {
         ...code.triggers.map(({ body }) => effects.of(body.statements)),
         ...code.rules.map((rule) => effects.ofSummary(rule.summary)),
         ...exprs.flatMap((expr) => (expr ? [effects.of(expr)] : [])).filter(hasEffects),
-        // A default is stored, so what it reads can be read back.
+        // A default's value is stored, so the caller can read back what the default read.
         ...code.defaults
           .flatMap((expr) => (expr ? [effects.of(expr)] : []))
           .filter((summary) => summary.reads.size > 0),
@@ -61,21 +61,23 @@ export class Routes {
     }
   }
 
-  /** The steps that may reach a table's rows, other than by a foreign key's action alone. Direct ones come first. */
+  /**
+   * The entry points that may reach a table's rows, other than by a foreign key's action alone. Direct ones come first.
+   */
   to(table: Relation, command: Command): EntryPoint[] {
     const rank = (entry: EntryPoint): number => {
       if (isDirect(this.schema, entry, table, command))
         return entry.kind === "statement" && entry.relation === table ? 0 : 1;
       return entry.effects.anything || entry.effects.setsSession ? 3 : 2;
     };
-    return this.near([table.oid])
+    return this.candidatesFor([table.oid])
       .filter((entry) => this.leadsTo(entry, table, command))
       .sort((a, b) => rank(a) - rank(b));
   }
 
-  /** The steps that may change any of these tables in any way. */
+  /** The entry points that may write any of these tables. */
   writing(tables: ReadonlySet<Oid>): EntryPoint[] {
-    const writers = this.near(tables, "writing").filter(
+    const writers = this.candidatesFor(tables, "writing").filter(
       ({ effects }) => effects.anything || effects.setsSession || [...tables].some((oid) => effects.writes.has(oid)),
     );
     const rank = (entry: EntryPoint): number =>
@@ -87,8 +89,11 @@ export class Routes {
     return writers.sort((a, b) => rank(a) - rank(b));
   }
 
-  /** In their own order, the steps that name any of these tables or may do anything, and the steps on its partitions. */
-  private near(tables: Iterable<Oid>, kind: keyof Routes["positions"] = "naming"): EntryPoint[] {
+  /**
+   * The entry points that name one of these tables or its partitions, or whose effects are unbounded, in their original
+   * order.
+   */
+  private candidatesFor(tables: Iterable<Oid>, kind: keyof Routes["positions"] = "naming"): EntryPoint[] {
     const found = new Set([...tables, ANY_TABLE].flatMap((oid) => this.positions[kind].get(oid) ?? []));
     return [...found].sort((a, b) => a - b).map((position) => must(this.entries[position]));
   }

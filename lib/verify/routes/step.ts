@@ -22,9 +22,9 @@ import { triggersOn } from "../encode/triggers";
 import { familyOf, TYPE } from "../encode/types";
 import { type Tuple, taintOf, type Value } from "../encode/value";
 import { performWrite } from "../encode/write";
-import { account } from "./account";
+import { encodeAccountWrite } from "./account";
 import type { EntryPoint } from "./entry-points";
-import { input } from "./input";
+import { callerInput } from "./input";
 import { preferFirstPage } from "./paging";
 
 export type SentRow = ReadonlyMap<number, Assigned>;
@@ -33,7 +33,7 @@ export type SentRow = ReadonlyMap<number, Assigned>;
 export type Sent =
   | { readonly kind: "read" }
   | { readonly kind: "insert"; readonly rows: SymbolicTable<SentRow>; readonly skipsConflicts: boolean }
-  /** `old` is the row that it is aimed at, as the named relation shows it. */
+  /** `old` is the targeted row, with the columns of the relation that the statement names. */
   | { readonly kind: "change"; readonly columns: SentRow; readonly old: Tuple | null; readonly canFilter: Term }
   | { readonly kind: "call"; readonly args: readonly Value[] }
   | { readonly kind: "account"; readonly columns: SentRow };
@@ -44,24 +44,24 @@ export interface SymbolicStep {
   readonly before: State;
   readonly run: Execution;
   readonly sent: Sent;
-  /** It ends without an error. */
+  /** True if the step ends without an error. */
   readonly succeeds: Term;
-  /** It writes a row of the relation that it names. */
+  /** True if the step writes a row of the relation that it names. */
   readonly hits: Term;
-  /** Its result carries something of the row in the spotlight that should stay hidden. */
+  /** True if the step's result is tainted by a hidden column of the taint source. */
   readonly reveals: Term;
 }
 
-/** With `isUnbound` no privilege or policy binds the step, which shows what they alone refuse. */
+/** With `ignoresAccessRules`, privileges and policies don't apply, which isolates what they alone refuse. */
 export function encodeStep(
   context: EncodingContext,
   entry: EntryPoint,
   before: State,
-  isUnbound = false,
+  ignoresAccessRules = false,
 ): SymbolicStep {
   const run = new Execution(context, before);
   const point: ProgramPoint = {
-    scope: { ...callerScope(context, before), seesAll: isUnbound },
+    scope: { ...callerScope(context, before), seesAll: ignoresAccessRules },
     guard: TRUE,
     branch: TRUE,
   };
@@ -83,7 +83,7 @@ export function encodeStep(
     case "call":
       return { ...base, ...call(run, entry.routine, point) };
     case "account": {
-      const { columns, outcome } = account(run, entry.relation, entry.command, point);
+      const { columns, outcome } = encodeAccountWrite(run, entry.relation, entry.command, point);
       return ofWrite({ kind: "account", columns }, outcome);
     }
     case "download":
@@ -118,7 +118,7 @@ function sentRow(
         {
           named,
           value: once(() =>
-            input(context, `${name}.${index}`, [id], column.type, column, scope.snapshot.changes.length === 0),
+            callerInput(context, `${name}.${index}`, [id], column.type, column, scope.snapshot.changes.length === 0),
           ),
         },
       ];
@@ -126,7 +126,7 @@ function sentRow(
   );
 }
 
-/** A second value that passes a CHECK on a list or a document is seldom found. */
+/** Whether the column is an array or JSON under a CHECK. The replay seldom finds a second value that passes one. */
 function isHardToFill({ catalog, schema }: EncodingContext, relation: Relation, index: number): boolean {
   const checks = schema.program.relations.get(relation.oid)?.checks ?? [];
   return (
@@ -152,7 +152,7 @@ function select(run: Execution, relation: Relation, { scope, ...point }: Program
   const store = taintSource.table;
   context.touched.add(relation.oid);
   if (!storesOf(context, relation, false).includes(store)) return FALSE;
-  // The question is about one known row, so there is nothing to search for.
+  // The taint source is one known row, so no quantifier is needed.
   const table = storedTable(context, store);
   return rowsIn(
     context,
@@ -181,7 +181,7 @@ function insert(run: Execution, relation: Relation, point: ProgramPoint): [Sent,
     at: (id) => context.cached(`${name} ${id.id}`, () => sentRow(context, relation, "insert", name, id, point)),
   };
   const ids: SymbolicTable<Term> = { name, relation: null, at: (id) => id };
-  // What a BEFORE trigger writes stays even when ON CONFLICT then drops the row.
+  // A BEFORE trigger's writes persist even if ON CONFLICT then skips the row.
   const skipsConflicts =
     !relation.view &&
     relation.triggers.some((trigger, index) => {
@@ -205,7 +205,7 @@ function insert(run: Execution, relation: Relation, point: ProgramPoint): [Sent,
   return [{ kind: "insert", rows, skipsConflicts }, performWrite(run, request, point)];
 }
 
-/** An UPDATE or DELETE that doesn't read, which is bounded by the least. It may pick its rows as it likes. */
+/** An UPDATE or DELETE of any set of rows. It reads no column, so select policies don't restrict it. */
 function change(
   run: Execution,
   relation: Relation,
@@ -247,7 +247,10 @@ function change(
   return [{ kind: "change", columns: outcome.proposal?.columns ?? new Map(), old, canFilter }, outcome];
 }
 
-/** RETURNING shows only what a SELECT would, unless a view's trigger or its owner's rights make the row. */
+/**
+ * RETURNING reveals only what a SELECT would, unless the row comes from a view's trigger or is read with its owner's
+ * rights.
+ */
 function returned(context: EncodingContext, view: Relation, command: Command, { hit, row }: WriteOutcome): Term {
   if (!context.taintSource || !view.view || !row || command === "select") return FALSE;
   const isMadeByCode =
@@ -269,12 +272,12 @@ function call(
   const { context } = run;
   const isFirstStep = scope.snapshot.changes.length === 0;
   const args = inputParameters(routine).map(({ name, type }) => {
-    const argument = input(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
+    const argument = callerInput(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
     if (name) preferFirstPage(context, routine, name, argument);
     return argument;
   });
   const result = invoke(run, routine, args, routine.returnType, scope, TRUE);
-  // What a yes or no reveals is outside a proof.
+  // Proofs don't cover what a boolean result reveals.
   const isSilent =
     !context.taintSource ||
     routine.returnType === TYPE.void ||
@@ -297,8 +300,8 @@ function download(context: EncodingContext, objects: Relation, state: State): Te
   return rowsIn(context, state, objects)((row) => isServed(withTaint(context, objects, row)), context.exists);
 }
 
-/** Lets the caller's own SELECT on a stored row decide whether one of its values is a secret to them. */
-export function knowSecretsByReading(context: EncodingContext): void {
+/** Sets `context.canRead`: a stored value is no secret to a caller whose own SELECT returns it. */
+export function installReadabilityTest(context: EncodingContext): void {
   const { catalog, caller } = context;
   context.canRead = (relation, id, column) => {
     if (
@@ -306,7 +309,7 @@ export function knowSecretsByReading(context: EncodingContext): void {
       !permittedColumns(catalog, caller, relation, "select").includes(column)
     )
       return FALSE;
-    // A policy that shows the row to whoever sends the secret doesn't give the secret away.
+    // A policy that shows the row only to a caller who supplies the secret doesn't reveal the secret.
     const isVisible = passesPolicies(
       relation,
       "select",

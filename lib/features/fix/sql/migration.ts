@@ -1,7 +1,7 @@
 /** From edits to statements. */
 
 import { parseBoolean } from "../../../core/sql/boolean";
-import type { Ways } from "../../../core/sql/conditions";
+import type { Disjuncts } from "../../../core/sql/conditions";
 import { anyOf } from "../../../core/sql/conditions";
 import { normalizeSql } from "../../../core/sql/normalize";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
@@ -117,7 +117,7 @@ export function createdPolicy(relation: Relation, head: PolicyHead, clauses: Cla
 }
 
 /** Two edits of one way both hold. A condition of the original stays only if both keep it. */
-function merged(original: readonly string[], a: Ways, b: Ways): Ways {
+function merged(original: readonly string[], a: Disjuncts, b: Disjuncts): Disjuncts {
   return a.flatMap((left) =>
     b.map((right) =>
       [...new Set([...left, ...right])].filter(

@@ -3,7 +3,7 @@ import { tableName } from "../../catalog/lookup";
 import type { Catalog } from "../../catalog/types";
 import type { SqlError } from "../../connection";
 import { outermost, splitRunOn } from "../../input/blocks";
-import { classify, findWords, type Name } from "../../input/classify";
+import { classify, findWords, type WrittenName } from "../../input/classify";
 import type { AppliedStep } from "../applied-step";
 import { isTransactionAction, type LoadStep } from "../plan";
 import { Footprint } from "./footprint";
@@ -83,7 +83,7 @@ function policyOf(step: LoadStep, error: SqlError, index: NameIndex, at: number)
 
 function missingTablesOf({ head, statement }: LoadStep, error: SqlError, index: NameIndex, at: number): string[] {
   if (head.verb === "drop" || (["sequence", "index"].includes(head.object ?? "") && !head.table)) return [];
-  const names: (Name | null)[] = [head.table, head.object === "table" ? head.name : null];
+  const names: (WrittenName | null)[] = [head.table, head.object === "table" ? head.name : null];
   if (error.code === SYNTAX_ERROR) {
     names.push(
       ...splitRunOn(statement.tokens)
@@ -94,7 +94,7 @@ function missingTablesOf({ head, statement }: LoadStep, error: SqlError, index: 
   const reported =
     error.code === UNDEFINED_TABLE ? /^relation "(?:([^.]*)\.)?(.*)" does not exist$/s.exec(error.message) : null;
   if (reported?.[2] && !reported[2].endsWith("_seq")) names.push({ schema: reported[1] ?? null, name: reported[2] });
-  const isDroppedLater = (name: Name): boolean =>
+  const isDroppedLater = (name: WrittenName): boolean =>
     index.applied
       .slice(at)
       .some(

@@ -2,8 +2,8 @@ import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
 import { descendants, typeOf } from "../../catalog/lookup";
 import type { Oid, Relation, Routine } from "../../catalog/types";
-import { namesIn, statementsOfBody } from "../../input/blocks";
-import { classify, type Name } from "../../input/classify";
+import { mentionedNames, statementsOfBody } from "../../input/blocks";
+import { classify, type WrittenName } from "../../input/classify";
 import type { NameIndex } from "./names";
 import type { FailureScope } from "./types";
 
@@ -33,12 +33,12 @@ export class Footprint {
   }
 
   /** Adds the relation, with its partitions and children, or a view's base relations. */
-  relation(name: Name | null, level: AccessLevel = "altered"): void {
+  relation(name: WrittenName | null, level: AccessLevel = "altered"): void {
     if (name) for (const relation of this.index.relations(name, this.at)) this.addRelation(relation, level);
   }
 
   /** Adds the routines of this name, and the objects that their bodies name. */
-  routine(name: Name | null): void {
+  routine(name: WrittenName | null): void {
     for (const routine of name ? this.index.routines(name, this.at) : []) {
       this.changed.add(routine.oid);
       this.addRoutine(routine);
@@ -49,7 +49,7 @@ export class Footprint {
    * Adds every object that these names may refer to. Postgres's and the platform's routines are left out, because
    * naming one only calls it.
    */
-  mentions(names: readonly Name[], level: AccessLevel = "altered"): void {
+  mentions(names: readonly WrittenName[], level: AccessLevel = "altered"): void {
     for (const name of names) {
       this.relation(name, level);
       for (const routine of this.index.routines(name, this.at)) {
@@ -66,7 +66,10 @@ export class Footprint {
    */
   code(tokens: readonly Token[]): void {
     const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
-    this.mentions(namesIn(tokens), all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read");
+    this.mentions(
+      mentionedNames(tokens),
+      all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read",
+    );
     all.forEach((token, at) => {
       if (isWord(token, ...WRITES)) this.relation(classify(all.slice(at, at + 8)).name, "written");
     });
@@ -76,7 +79,7 @@ export class Footprint {
    * Adds the routines whose bodies use this name. Postgres records no dependency for a body, which resolves names at
    * run time.
    */
-  usersOf(name: Name | null): void {
+  usersOf(name: WrittenName | null): void {
     for (const routine of this.index.catalog.routines.values()) {
       const names = routine.origin === "app" ? this.index.namesInBody(routine) : [];
       if (names.some((other) => other.name === name?.name)) this.changed.add(routine.oid);
@@ -84,7 +87,7 @@ export class Footprint {
   }
 
   /** Adds the relations with a column of this type, or with a default that names it, as defaults name sequences. */
-  holdersOf(name: Name | null): void {
+  holdersOf(name: WrittenName | null): void {
     if (!name) return;
     const { catalog } = this.index;
     const types = new Set(this.index.types(name, this.at).map((type) => type.oid));
@@ -98,7 +101,7 @@ export class Footprint {
       const isHolder = relation.columns.some(
         (column) =>
           contains(column.type) ||
-          namesIn(tokenize(column.default?.sql ?? "")).some((other) => other.name === name.name),
+          mentionedNames(tokenize(column.default?.sql ?? "")).some((other) => other.name === name.name),
       );
       if (isHolder) this.addRelation(relation, "altered");
     }
@@ -120,7 +123,8 @@ export class Footprint {
       if (level !== "read") this.written.add(oid);
       marked.add(oid);
     }
-    if (relation.view) this.mentions(namesIn(tokenize(relation.view.sql)), level === "read" ? "read" : "written");
+    if (relation.view)
+      this.mentions(mentionedNames(tokenize(relation.view.sql)), level === "read" ? "read" : "written");
   }
 
   private addRoutine(routine: Routine): void {

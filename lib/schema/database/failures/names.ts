@@ -3,9 +3,9 @@ import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import { FIRST_USER_OID } from "../../catalog/query";
 import type { Catalog, Oid, Relation, Routine, TypeInfo } from "../../catalog/types";
 import type { Database } from "../../connection";
-import { namesIn, statementsOfBody } from "../../input/blocks";
-import { classify, type Name, nameAt } from "../../input/classify";
-import type { Statement } from "../../input/statements";
+import { mentionedNames, statementsOfBody } from "../../input/blocks";
+import { classify, nameAt, type WrittenName } from "../../input/classify";
+import type { SourceStatement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
 import type { NamedObject } from "./types";
 
@@ -13,8 +13,8 @@ import type { NamedObject } from "./types";
  * Resolves a statement's names right after it fails, under the migration's current role and search path. It changes
  * neither.
  */
-export async function lookUpNames(db: Database, statement: Statement): Promise<NamedObject[]> {
-  const names = new Set(namesIn(statement.tokens).map(({ name }) => name.replaceAll("\0", "")));
+export async function lookUpNames(db: Database, statement: SourceStatement): Promise<NamedObject[]> {
+  const names = new Set(mentionedNames(statement.tokens).map(({ name }) => name.replaceAll("\0", "")));
   const outcome = await db.trial(`
     select pg_catalog.set_config('hedgerow.path', pg_catalog.current_schemas(false)::pg_catalog.text, true);
     set local search_path = pg_catalog, pg_temp;
@@ -51,7 +51,7 @@ export class NameIndex {
     type: new Map<string, Item[]>(),
   };
   private readonly renames: { at: number; from: string; to: string }[] = [];
-  private readonly bodies = new Map<Oid, readonly Name[]>();
+  private readonly bodies = new Map<Oid, readonly WrittenName[]>();
 
   constructor(
     readonly catalog: Catalog,
@@ -71,30 +71,30 @@ export class NameIndex {
   }
 
   /** `at` is the position of the failed statement among the applied ones. */
-  relations(name: Name, at: number): Relation[] {
+  relations(name: WrittenName, at: number): Relation[] {
     return this.resolve("relation", name, at).flatMap((oid) => this.catalog.relations.get(oid) ?? []);
   }
 
-  routines(name: Name, at: number): Routine[] {
+  routines(name: WrittenName, at: number): Routine[] {
     return this.resolve("routine", name, at).flatMap((oid) => this.catalog.routines.get(oid) ?? []);
   }
 
-  types(name: Name, at: number): TypeInfo[] {
+  types(name: WrittenName, at: number): TypeInfo[] {
     return this.resolve("type", name, at).flatMap((oid) => this.catalog.types.get(oid) ?? []);
   }
 
   /** Whether any routine has this name, Postgres's own included. */
-  isRoutine({ schema, name }: Name): boolean {
+  isRoutine({ schema, name }: WrittenName): boolean {
     return (this.byName.routine.get(name) ?? []).some((routine) => schema === null || routine.schema === schema);
   }
 
-  namesInBody(routine: Routine): readonly Name[] {
-    const names = this.bodies.get(routine.oid) ?? namesIn(tokenize(routine.source?.definition ?? ""));
+  namesInBody(routine: Routine): readonly WrittenName[] {
+    const names = this.bodies.get(routine.oid) ?? mentionedNames(tokenize(routine.source?.definition ?? ""));
     this.bodies.set(routine.oid, names);
     return names;
   }
 
-  private resolve(kind: NamedObject["kind"], { schema, name }: Name, at: number): Oid[] {
+  private resolve(kind: NamedObject["kind"], { schema, name }: WrittenName, at: number): Oid[] {
     const then = (this.applied[at]?.named ?? []).filter(
       (found) =>
         found.kind === kind && found.name === name && (schema === null ? found.visible : found.schema === schema),

@@ -3,8 +3,8 @@
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
-import { type Head, hasWords, type Name } from "../../input/classify";
-import type { Statement } from "../../input/statements";
+import { hasWords, type StatementHead, type WrittenName } from "../../input/classify";
+import type { SourceStatement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
 import type { LoadStep } from "../plan";
 import type { NameIndex } from "./names";
@@ -70,20 +70,20 @@ function isUndoneLater({ head }: LoadStep, later: readonly AppliedStep[]): boole
   return false;
 }
 
-function isSame(a: Name | null, b: Name | null): boolean {
+function isSame(a: WrittenName | null, b: WrittenName | null): boolean {
   return a?.name === b?.name && (a?.schema ?? "public") === (b?.schema ?? "public");
 }
 
-function listsSeveral({ tokens }: Statement): boolean {
+function listsSeveral({ tokens }: SourceStatement): boolean {
   return outermost(tokens).some((token) => isSymbol(token, ","));
 }
 
-function isSameObject(a: Head, b: Head): boolean {
+function isSameObject(a: StatementHead, b: StatementHead): boolean {
   return a.object === b.object && a.name?.name === b.name?.name && a.table?.name === b.table?.name;
 }
 
 /** A key that is equal for statements that differ only in layout, comments, quoting of names and `public.`. */
-function normalized({ tokens }: Statement): string {
+function normalized({ tokens }: SourceStatement): string {
   const isPublic = (at: number): boolean => tokens[at]?.value === "public" && isSymbol(tokens[at + 1], ".");
   const kept = tokens.filter((_, at) => !isPublic(at) && !isPublic(at - 1));
   return JSON.stringify(kept.map(({ kind, value }) => (kind === "string" ? [value] : value)));

@@ -1,6 +1,6 @@
 import { thousands } from "../../../core/limits";
 import type { Diagnostic } from "../../../core/types";
-import { GET_THE_REST } from "../../input/forms/notes";
+import { CATALOG_QUERY_HINT } from "../../input/forms/notes";
 import type { FailedStatement } from "./types";
 
 const MAX_NAMES = 8;
@@ -22,7 +22,7 @@ export function failureSummary(
       : `${thousands(harmful)} could have changed who reaches a table, and the proofs that rest on those are withheld.`,
     names.length > 0 && `These tables did not load, and were not checked: ${names.join(", ")}${more}.`,
     (harmful > 0 || names.length > 0) &&
-      `Changes made in a dashboard are often missing from migrations. ${GET_THE_REST}`,
+      `Changes made in a dashboard are often missing from migrations. ${CATALOG_QUERY_HINT}`,
   ];
   return [{ severity: "warning", source: "sql", message: sentences.filter(Boolean).join(" "), location: null }];
 }

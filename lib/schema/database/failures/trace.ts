@@ -4,9 +4,9 @@
 
 import { quoteIdent } from "../../../core/sql/quote";
 import { isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
-import { callsIn, namesIn, outermost, splitRunOn, statementsOfBody } from "../../input/blocks";
-import { classify, findWords, type Head, hasWords, type Name, nameAt } from "../../input/classify";
-import type { Statement } from "../../input/statements";
+import { callsIn, mentionedNames, outermost, splitRunOn, statementsOfBody } from "../../input/blocks";
+import { classify, findWords, hasWords, nameAt, type StatementHead, type WrittenName } from "../../input/classify";
+import type { SourceStatement } from "../../input/statements";
 import { STAND_INS } from "../platform/stand-ins";
 import type { Footprint } from "./footprint";
 
@@ -37,7 +37,7 @@ export class FootprintTracer {
   /**
    * Traces text that Postgres could not parse. It may be several statements, or hide some behind an unbalanced quote.
    */
-  unparsed({ tokens, text, source }: Statement): void {
+  unparsed({ tokens, text, source }: SourceStatement): void {
     const isPlainQuote = (token: Token): boolean => token.kind !== "word" && source.text[token.start] !== "$";
     const hidesStatements = tokens.some(
       (token) => token.kind === "unterminated" || (isPlainQuote(token) && /;\s*(--|[a-z]+\s)/i.test(token.value)),
@@ -61,7 +61,7 @@ export class FootprintTracer {
     else if (!HARMLESS_VERBS.includes(verb)) this.unrecognised(tokens);
   }
 
-  private definition(tokens: readonly Token[], head: Head): void {
+  private definition(tokens: readonly Token[], head: StatementHead): void {
     const { footprint } = this;
     const { verb, name } = head;
     const object = head.object ?? "";
@@ -72,26 +72,26 @@ export class FootprintTracer {
       if (verb !== "create" || hasWords(tokens.slice(1), "create") || hasWords(tokens, "grant")) footprint.everything();
     } else if (object === "policy" && head.table) footprint.relation(head.table);
     else if (object === "trigger" && verb === "create" && head.table) this.trigger(tokens, head);
-    else if (object === "trigger" || object === "rule") footprint.mentions(namesIn(tokens.slice(head.rest)));
+    else if (object === "trigger" || object === "rule") footprint.mentions(mentionedNames(tokens.slice(head.rest)));
     else if (!name) this.unrecognised(tokens);
     else if (object === "function") this.routine(tokens, head);
     else if (object === "type" || object === "domain") {
-      for (const type of verb === "drop" ? namesIn(tokens.slice(2)) : [name]) footprint.holdersOf(type);
+      for (const type of verb === "drop" ? mentionedNames(tokens.slice(2)) : [name]) footprint.holdersOf(type);
     } else if (object === "table") this.table(tokens, head);
     else if (object.endsWith("view")) {
-      footprint.mentions(namesIn(tokens.slice(2)), verb === "create" ? "written" : "altered");
+      footprint.mentions(mentionedNames(tokens.slice(2)), verb === "create" ? "written" : "altered");
       footprint.relation(name);
       this.missingRelation(name);
     } else this.unrecognised(tokens);
   }
 
   /** The trigger's function would have run for one more table. The function itself is unchanged. */
-  private trigger(tokens: readonly Token[], { table, rest }: Head): void {
+  private trigger(tokens: readonly Token[], { table, rest }: StatementHead): void {
     this.footprint.relation(table);
-    this.footprint.mentions(namesIn(tokens.slice(rest)), "written");
+    this.footprint.mentions(mentionedNames(tokens.slice(rest)), "written");
   }
 
-  private table(tokens: readonly Token[], { verb, name, rest }: Head): void {
+  private table(tokens: readonly Token[], { verb, name, rest }: StatementHead): void {
     if (isWord(tokens[2], "all")) this.footprint.everything();
     this.footprint.relation(name);
     this.missingRelation(name);
@@ -100,20 +100,20 @@ export class FootprintTracer {
     const ties = verb === "create" ? ["as", "of", "inherits"] : ["inherit", "attach", "detach"];
     const isRenamed = hasWords(clauses, "rename", "to");
     if (verb === "drop" || isRenamed || clauses.some((token) => isWord(token, ...ties))) {
-      this.footprint.mentions(namesIn(tokens.slice(rest)));
+      this.footprint.mentions(mentionedNames(tokens.slice(rest)));
     }
   }
 
-  private missingRelation(name: Name | null): void {
+  private missingRelation(name: WrittenName | null): void {
     if (name && this.footprint.index.relations(name, this.footprint.at).length === 0) this.footprint.usersOf(name);
   }
 
-  private routine(tokens: readonly Token[], { verb, name }: Head): void {
+  private routine(tokens: readonly Token[], { verb, name }: StatementHead): void {
     const { footprint } = this;
     footprint.routine(name);
     footprint.usersOf(name);
     if (verb === "create") footprint.code(tokens.slice(1));
-    else footprint.mentions(namesIn(tokens.slice(2)));
+    else footprint.mentions(mentionedNames(tokens.slice(2)));
     const clauses = outermost(tokens);
     const at = findWords(clauses, "language");
     const isReadable = at < 0 || ["sql", "plpgsql"].includes(clauses[at + 1]?.value.toLowerCase() ?? "");
@@ -125,10 +125,10 @@ export class FootprintTracer {
     const on = findWords(tokens, "on");
     const end = tokens.findIndex((token, at) => at > on && isWord(token, "to", "from"));
     const objects = tokens.slice(on + 1, end < 0 ? undefined : end);
-    const names = namesIn(outermost(objects));
+    const names = mentionedNames(outermost(objects));
     const schemaAt = isWord(objects[0], "schema", "all") ? findWords(objects, "schema") : -1;
     if (schemaAt >= 0) {
-      const schemas = namesIn(objects.slice(schemaAt + 1));
+      const schemas = mentionedNames(objects.slice(schemaAt + 1));
       if (schemas.some(({ name }) => footprint.index.catalog.schemas.has(name))) footprint.everything();
     } else if (on < 0 || isWord(objects[0], "all", "database", "parameter", "language")) footprint.everything();
     else if (isWord(objects[0], "function", "procedure", "routine")) for (const name of names) footprint.routine(name);
@@ -143,7 +143,7 @@ export class FootprintTracer {
   }
 
   /** Proofs hold for any rows, so a write counts only for its buckets, and for the DDL in the routines that it runs. */
-  private query(tokens: readonly Token[], head: Head): void {
+  private query(tokens: readonly Token[], head: StatementHead): void {
     const { footprint } = this;
     const { index, at } = footprint;
     const writes = tokens.flatMap((token, position) =>
@@ -162,7 +162,7 @@ export class FootprintTracer {
       }
     }
     if (head.verb === "select" && writes.length === 0 && hasWords(tokens, "into") && this.entered.size === 0) {
-      footprint.mentions(namesIn(tokens));
+      footprint.mentions(mentionedNames(tokens));
     }
     const isCalledForEffect = ["select", "perform", "call"].includes(head.verb);
     const first = nameAt(tokens, isSymbol(tokens[1], "*") && isWord(tokens[2], "from") ? 3 : 1);
@@ -171,7 +171,7 @@ export class FootprintTracer {
     this.calls(tokens);
   }
 
-  private isUnknownRoutine(name: Name): boolean {
+  private isUnknownRoutine(name: WrittenName): boolean {
     const isKeyword = name.schema === null && quoteIdent(name.name) !== name.name && /^[a-z_]+$/.test(name.name);
     const isStandIn = Object.values(STAND_INS).some(({ schema }) => schema === name.schema);
     return !isKeyword && !isStandIn && !this.footprint.index.isRoutine(name);
@@ -217,14 +217,16 @@ export class FootprintTracer {
   /** Traces an unrecognised statement, which may have a typo in its first words. */
   private unrecognised(tokens: readonly Token[]): void {
     const { footprint } = this;
-    const namesRole = namesIn(tokens).some(({ name }) => name !== "public" && footprint.index.catalog.roles.has(name));
+    const namesRole = mentionedNames(tokens).some(
+      ({ name }) => name !== "public" && footprint.index.catalog.roles.has(name),
+    );
     const isAboutRoles = namesRole && !hasWords(tokens, "on");
     const isWide = outermost(tokens).some((token) => isWord(token, ...WIDE_WORDS));
     const runsCode = tokens.some((token) => token.kind === "string" && token.value.includes(";"));
     if (isAboutRoles || isWide || buildsSql(tokens)) footprint.everything();
     if (runsCode) for (const body of bodiesOf(tokens)) this.body(body, true);
-    footprint.mentions(namesIn(tokens));
-    if (namesIn(tokens).some(({ name }) => name === "buckets"))
+    footprint.mentions(mentionedNames(tokens));
+    if (mentionedNames(tokens).some(({ name }) => name === "buckets"))
       footprint.relation({ schema: "storage", name: "objects" });
   }
 }

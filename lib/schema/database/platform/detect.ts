@@ -1,6 +1,6 @@
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Platform } from "../../../core/types";
-import type { Statement } from "../../input/statements";
+import type { SourceStatement } from "../../input/statements";
 import { SUPABASE_ROLES } from "./supabase";
 
 /** Roles that say nothing about the platform. Any PostgREST setup has an `authenticator`. */
@@ -9,7 +9,7 @@ const SUPABASE_OBJECTS = /\b(auth"?\."?(uid|jwt|role|email|users)|storage"?\."?(
 const OWN_AUTH_SCHEMA = /\bcreate\s+schema\s+(if\s+not\s+exists\s+)?"?(auth|storage)\b/i;
 
 /** Supabase, unless the SQL grants to roles of its own and names none of Supabase's roles or objects. */
-export function detectPlatform(statements: readonly Statement[]): Platform {
+export function detectPlatform(statements: readonly SourceStatement[]): Platform {
   const named = statements.flatMap(({ tokens }) => rolesIn(tokens)).filter(({ name }) => !NEUTRAL.test(name));
   if (!named.some((role) => role.isGrantee) || named.some(({ name }) => SUPABASE_ROLES.includes(name)))
     return "supabase";

@@ -4,8 +4,8 @@
  */
 
 import { isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
-import { callsIn, namesIn } from "../../input/blocks";
-import { classify, findWords, type Name, nameAt } from "../../input/classify";
+import { callsIn, mentionedNames } from "../../input/blocks";
+import { classify, findWords, nameAt, type WrittenName } from "../../input/classify";
 import { splitStatements } from "../../input/statements";
 import type { LoadStep } from "../plan";
 import { STAND_INS } from "./stand-ins";
@@ -24,11 +24,11 @@ const CLAIM_WORDS =
   /^(select|return|coalesce|nullif|current_setting|true|auth|jwt|uuid|jsonb?|text|request\.jwt\.claims?|)$/;
 const CLAIMS: Readonly<Record<string, string>> = { uid: "sub", role: "role", email: "email", jwt: "" };
 
-const keyOf = ({ schema, name }: Name): string => `${schema}.${name}`;
+const keyOf = ({ schema, name }: WrittenName): string => `${schema}.${name}`;
 
 let profileNames: ReadonlySet<string> | undefined;
 
-function isInProfile(name: Name): boolean {
+function isInProfile(name: WrittenName): boolean {
   profileNames ??= new Set(
     splitStatements({ name: "", text: SUPABASE_PROFILE })
       .flatMap(({ tokens }) => classify(tokens).name ?? [])
@@ -84,10 +84,10 @@ function addedByApp(steps: readonly LoadStep[]): Set<string> {
     const owner = isWord(statement.tokens.at(-3), "owner") ? statement.tokens.at(-1)?.value : undefined;
     if (head.name && owner) owners.set(keyOf(head.name), owner);
     if (head.object === "policy" || !SCHEMAS.has(targetOf(step)?.schema ?? "")) {
-      for (const name of namesIn(statement.tokens)) named.add(keyOf(name));
+      for (const name of mentionedNames(statement.tokens)) named.add(keyOf(name));
     }
   }
-  const isAdded = (step: LoadStep, name: Name): boolean => {
+  const isAdded = (step: LoadStep, name: WrittenName): boolean => {
     if (!SHARED_SCHEMAS.includes(name.schema ?? "") || /\bRETURNS "?event_trigger\b/.test(step.statement.text))
       return false;
     const owner = owners.get(keyOf(name));
@@ -118,9 +118,9 @@ function isRewritten({ head, statement: { tokens } }: LoadStep): boolean {
 }
 
 /** The object that a statement of a dump acts on. For a schema, the name is empty. */
-function targetOf({ head, statement: { tokens } }: LoadStep): Name | null {
+function targetOf({ head, statement: { tokens } }: LoadStep): WrittenName | null {
   const isAboutObject = ["grant", "revoke", "comment"].includes(head.verb) || head.object === "default privileges";
-  if (head.verb === "select") return namesIn(tokens.slice(5, 6)).at(-1) ?? null;
+  if (head.verb === "select") return mentionedNames(tokens.slice(5, 6)).at(-1) ?? null;
   if (head.object === "schema") return head.verb === "alter" && head.name ? { schema: head.name.name, name: "" } : null;
   if (!isAboutObject) return head.table ?? head.name;
   const schema = findWords(tokens, "schema");

@@ -1,6 +1,6 @@
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { Platform } from "../../../core/types";
-import type { Head } from "../../input/classify";
+import type { StatementHead } from "../../input/classify";
 import { EXTENSION_BUNDLES, PROFILE_BUNDLES } from "../assets";
 import type { LoadStep } from "../plan";
 import type { Sandbox } from "../sandbox";
@@ -79,7 +79,7 @@ function extensionsNamedIn(steps: readonly LoadStep[]): Set<string> {
 }
 
 /** The extensions that the SQL uses, but neither creates nor replaces with objects of its own. */
-function impliedExtensions(text: string, creates: readonly Head[]): string[] {
+function impliedExtensions(text: string, creates: readonly StatementHead[]): string[] {
   return Object.entries(USED_BY)
     .filter(([name, usedBy]) => {
       if (!usedBy.test(text)) return false;
@@ -105,7 +105,7 @@ function expectsInPublic(text: string, extension: string): boolean {
 }
 
 /** Drops a profile object that the SQL goes on to create, as a whole-database dump or an app's own `auth` does. */
-async function dropIfRecreated(session: SandboxSession, { object, name, guarded }: Head): Promise<void> {
+async function dropIfRecreated(session: SandboxSession, { object, name, guarded }: StatementHead): Promise<void> {
   if (guarded || !name) return;
   if (object === "publication" && name.name === "supabase_realtime")
     await session.run("drop publication supabase_realtime");

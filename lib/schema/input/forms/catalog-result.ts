@@ -1,12 +1,12 @@
 /** The catalog query's result: the cell itself, or an export of it as CSV, JSON, Markdown or psql's table. */
 import type { Platform } from "../../../core/types";
 import { CATALOG_QUERY_TITLE, CATALOG_VERSION } from "../catalog-query";
-import type { Piece, Source } from "../source";
-import type { Notes } from "./notes";
+import type { Segment, SourceText } from "../source";
+import type { InputNotes } from "./notes";
 
 const START = /-- hedgerow catalog (\d+), (supabase|postgres), PostgreSQL \d+/;
 const END = /-- end of hedgerow catalog, (\d+) lines/;
-/** What an export puts after the cell. */
+/** The closing quotes, brackets and row count that an export puts after the cell. */
 const WRAPPING = /(?:[\s"|}\]`]|\(1 row\))*/y;
 
 interface Escaping {
@@ -24,15 +24,18 @@ const MARKDOWN_LINE: Escaping = { pattern: /<br ?\/?>|\\\|/g, decode: (text) => 
 const PSQL_TABLE: Escaping = { pattern: /(?<! ) *\+\r?\n(?:[ ]+\|)? /g, decode: () => "\n" };
 
 export interface CatalogResult {
-  readonly source: Source;
+  readonly source: SourceText;
   readonly platform: Platform | null;
 }
 
-/** Null if the text holds none. A damaged result gives an error and no SQL, as a part of it would mislead. */
-export function readCatalogResult(source: Source, notes: Notes): CatalogResult | null {
+/**
+ * Null if the text holds no catalog result. A damaged result gives an error and no SQL, because a partial schema would
+ * mislead.
+ */
+export function readCatalogResult(source: SourceText, notes: InputNotes): CatalogResult | null {
   const { text } = source;
   const refuse = (message: string, start: number, end: number): CatalogResult => {
-    notes.lacks({ message, location: source.locate(start, end), table: null });
+    notes.reportOmission({ message, location: source.locate(start, end), table: null });
     return { source: source.rewritten([]), platform: null };
   };
   const mark = START.exec(text);
@@ -87,7 +90,10 @@ export function readCatalogResult(source: Source, notes: Notes): CatalogResult |
   return { source: source.rewritten(pieces), platform: mark[2] === "supabase" ? "supabase" : "postgres" };
 }
 
-/** Told by what became of the first line break. Null for the bare cell. */
+/**
+ * Detects the export's escaping from its first line break. Null for an unescaped cell, and undefined if the line breaks
+ * are lost.
+ */
 function escapingOf(before: string, body: string): Escaping | null | undefined {
   if (body.startsWith("\\n")) return JSON_STRING;
   if (body.startsWith("<br")) return MARKDOWN_LINE;
@@ -97,8 +103,8 @@ function escapingOf(before: string, body: string): Escaping | null | undefined {
   return before.includes("|") ? MARKDOWN_CELL : null;
 }
 
-function decoded(text: string, start: number, end: number, escaping: Escaping | null): Piece[] {
-  const pieces: Piece[] = [];
+function decoded(text: string, start: number, end: number, escaping: Escaping | null): Segment[] {
+  const pieces: Segment[] = [];
   let at = start;
   for (const { 0: escaped, index } of escaping ? text.slice(start, end).matchAll(escaping.pattern) : []) {
     pieces.push({ start: at, end: start + index, leeway: "order" });

@@ -1,14 +1,14 @@
 /** An answer from a chat: SQL in Markdown fences, with prose around it. */
 
 import { isSymbol, isWord, nextToken } from "../../../core/sql/tokens";
-import type { Piece, Source } from "../source";
+import type { Segment, SourceText } from "../source";
 import { lineEnd, splitStatements } from "../statements";
-import type { Notes } from "./notes";
-import { startsStatement, visitOpenings } from "./scan";
+import type { InputNotes } from "./notes";
+import { startsStatement, visitLineStarts } from "./scan";
 
 const FENCE = /(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*(?=[\r\n]|$)/y;
 const SQL_LANGUAGE = /sql|^postgres|^pg/i;
-/** A block in one of these may hold an export, which has been turned into SQL by now. */
+/** A block in one of these languages may hold a policy export, which an earlier pass has turned into SQL. */
 const DATA_LANGUAGE = /^(|text|txt|plain|plaintext|json|csv|tsv|md|markdown)$/i;
 
 /** Every word with which Postgres's grammar starts a statement. */
@@ -17,12 +17,12 @@ const VERBS = `abort alter analyse analyze begin call checkpoint close cluster c
   prepare reassign refresh reindex release repack reset revoke rollback savepoint security select set show start table
   truncate unlisten update vacuum values wait with`.split(/\s+/);
 
-export function withoutProse(source: Source, notes: Notes): Source {
+export function withoutProse(source: SourceText, notes: InputNotes): SourceText {
   const { text } = source;
   if (!/```|~~~/.test(text) || isAllSql(source)) return source;
-  const kept: Piece[] = [];
+  const kept: Segment[] = [];
   let proseFrom = 0;
-  visitOpenings(text, ({ at }) => {
+  visitLineStarts(text, ({ at }) => {
     FENCE.lastIndex = at;
     const [opening, marks = "", language = ""] = FENCE.exec(text) ?? [];
     if (opening === undefined) return undefined;
@@ -34,7 +34,7 @@ export function withoutProse(source: Source, notes: Notes): Source {
     if (SQL_LANGUAGE.test(language) || (isData && first && startsStatement(text, first.start)))
       kept.push({ start, end });
     else if (isData) kept.push(...statementsAmongProse(text, start, end));
-    else notes.say("info", `This ${language} block is not SQL, so it was left out.`, source.locate(at, start));
+    else notes.report("info", `This ${language} block is not SQL, so it was left out.`, source.locate(at, start));
     proseFrom = next;
     return next;
   });
@@ -46,8 +46,10 @@ export function withoutProse(source: Source, notes: Notes): Source {
   return source.rewritten(kept.flatMap((piece) => [piece, { start: piece.end, end: piece.end, text: "\n;\n" }]));
 }
 
-/** Postgres would run such a text as it stands. Its fences are in strings or names, and must hide nothing. */
-function isAllSql(source: Source): boolean {
+/**
+ * Whether Postgres would run the whole text as it is. Any fences are then inside strings or names, and mean nothing.
+ */
+function isAllSql(source: SourceText): boolean {
   return splitStatements(source).every(
     ({ tokens: [first], isMeta, flaw }) => !flaw && (isMeta || isWord(first, ...VERBS) || isSymbol(first, "(")),
   );
@@ -70,11 +72,11 @@ function closingFence(text: string, from: number, marks: string): { end: number;
   return { end: fence.index, next: fence.index + fence[0].length };
 }
 
-/** Dropping a statement could hide a leak, so whatever starts and ends like one is kept wherever it stands. */
-function statementsAmongProse(whole: string, from: number, to: number): Piece[] {
+/** Dropping a statement could hide a leak, so any text among the prose that starts and ends like one is kept. */
+function statementsAmongProse(whole: string, from: number, to: number): Segment[] {
   const text = whole.slice(from, to);
-  const found: Piece[] = [];
-  visitOpenings(text, ({ at }) => {
+  const found: Segment[] = [];
+  visitLineStarts(text, ({ at }) => {
     if (!startsStatement(text, at) || isSentence(text.slice(at, lineEnd(text, at)))) return undefined;
     let last = nextToken(text, at);
     while (last && !isSymbol(last, ";")) last = nextToken(text, last.end);
@@ -86,7 +88,9 @@ function statementsAmongProse(whole: string, from: number, to: number): Piece[] 
   return found;
 }
 
-/** SQL is written in one case, and no line of it ends in a full stop or a colon. */
+/**
+ * Tells prose from SQL: a keyword is not capitalised like a sentence, and no SQL line ends in a full stop or a colon.
+ */
 function isSentence(line: string): boolean {
   return !line.includes(";") && (/^[A-Z][a-z]/.test(line) || /[.:?!]\s*$/.test(line));
 }

@@ -1,8 +1,8 @@
 import { isWord } from "../../../core/sql/tokens";
-import type { Statement } from "../statements";
+import type { SourceStatement } from "../statements";
 
-/** `supabase db dump` takes out pg_dump's comments, and leaves its settings. */
-export function isDump(statements: readonly Statement[]): boolean {
+/** Recognises pg_dump's output by its settings, because `supabase db dump` strips its comments. */
+export function isDump(statements: readonly SourceStatement[]): boolean {
   const opening = statements.slice(0, 30).map(({ text }) => text);
   return (
     opening.some((text) => /^SELECT pg_catalog\.set_config\('search_path', '', false\)$/i.test(text)) &&
@@ -10,8 +10,8 @@ export function isDump(statements: readonly Statement[]): boolean {
   );
 }
 
-/** `--no-privileges` leaves none, and then the dump says nothing of them. A data-only or later part does not count. */
-export function hasGrants(statements: readonly Statement[]): boolean {
+/** Whether a dump includes privileges. One made with `--no-privileges` has no GRANT on any table or schema. */
+export function hasGrants(statements: readonly SourceStatement[]): boolean {
   return statements.some(
     ({ tokens, text }) => isWord(tokens[0], "grant") && /^GRANT [^;]* ON (TABLE|SCHEMA) /.test(text),
   );

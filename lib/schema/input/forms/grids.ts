@@ -1,25 +1,25 @@
 /** A query's result as tools export it: JSON, CSV, a Markdown table, or psql's aligned and expanded tables. */
 import Papa from "papaparse";
 import { lineEnd } from "../statements";
-import { type Opening, startsStatement } from "./scan";
+import { type LineStart, startsStatement } from "./scan";
 
-export interface GridRow {
+export interface ResultGridRow {
   readonly start: number;
   readonly end: number;
-  /** By heading. Null where the row could not be split into its cells. */
+  /** The cells by heading. Null if the row could not be split into cells. */
   readonly cells: ReadonlyMap<string, string> | null;
 }
 
-export interface Grid {
+export interface ResultGrid {
   readonly start: number;
   readonly end: number;
-  readonly rows: readonly GridRow[];
+  readonly rows: readonly ResultGridRow[];
 }
 
-type Wanted = (headings: readonly string[]) => boolean;
+type HeadingTest = (headings: readonly string[]) => boolean;
 
-/** The grid that starts here, if its headings are wanted. */
-export function gridAt(text: string, { at, isMidStatement }: Opening, wanted: Wanted): Grid | null {
+/** The grid that starts at this line, if `wanted` accepts its headings. */
+export function gridAt(text: string, { at, isMidStatement }: LineStart, wanted: HeadingTest): ResultGrid | null {
   const grid =
     jsonAt(text, at, wanted) ??
     recordsAt(text, at, wanted) ??
@@ -29,7 +29,7 @@ export function gridAt(text: string, { at, isMidStatement }: Opening, wanted: Wa
   return grid?.rows.some(({ cells }) => cells) ? grid : null;
 }
 
-function rowOf(start: number, end: number, headings: readonly string[], values: readonly string[]): GridRow {
+function rowOf(start: number, end: number, headings: readonly string[], values: readonly string[]): ResultGridRow {
   const fits = values.length === headings.length;
   return {
     start,
@@ -43,11 +43,11 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
   return pattern.exec(text);
 }
 
-/** The innermost objects are the rows, so that a `json_agg` around them does no harm. */
-function jsonAt(text: string, start: number, wanted: Wanted): Grid | null {
+/** The innermost objects are the rows, so a result wrapped in `json_agg` is read too. */
+function jsonAt(text: string, start: number, wanted: HeadingTest): ResultGrid | null {
   if (!matchAt(/(?:\[\s*)?\{\s*"/y, text, start)) return null;
   const marks = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[[\]{}]/g;
-  const rows: GridRow[] = [];
+  const rows: ResultGridRow[] = [];
   let depth = 0;
   let opened: number | null = null;
   for (let mark = matchAt(marks, text, start); mark; mark = marks.exec(text)) {
@@ -77,7 +77,7 @@ function jsonCells(object: string): Map<string, string> | null {
   }
 }
 
-function csvAt(text: string, start: number, wanted: Wanted): Grid | null {
+function csvAt(text: string, start: number, wanted: HeadingTest): ResultGrid | null {
   const first = text.slice(start, Math.min(lineEnd(text, start), start + 1000));
   const headingsBy = (delimiter: string): string[] =>
     first.split(delimiter).map((cell) => cell.trim().replaceAll('"', ""));
@@ -85,7 +85,7 @@ function csvAt(text: string, start: number, wanted: Wanted): Grid | null {
   if (!delimiter) return null;
   const headings = headingsBy(delimiter);
   const from = start + first.length;
-  const rows: GridRow[] = [];
+  const rows: ResultGridRow[] = [];
   let end = from;
   Papa.parse<string[]>(text.slice(from), {
     delimiter,
@@ -123,8 +123,8 @@ function* linesAfter(text: string, from: number): Generator<Line> {
   }
 }
 
-/** Markdown and psql both put a rule under the headings. */
-function ruledAt(text: string, start: number, wanted: Wanted): Grid | null {
+/** Reads a Markdown or psql table. Both have a line of dashes under the headings. */
+function ruledAt(text: string, start: number, wanted: HeadingTest): ResultGrid | null {
   const [, first, rule] = matchAt(/([^\r\n]*)\r?\n([ \t]*[-|:+][-|:+ \t]*)(?=[\r\n])/y, text, start) ?? [];
   if (!first?.includes("|") || !rule?.includes("-")) return null;
   const isBordered = first.startsWith("|");
@@ -142,9 +142,9 @@ function withoutBorders(line: string, isBordered: boolean): string {
   return isBordered ? line.trim().replace(/^\||\|$/g, "") : line;
 }
 
-/** Some tools leave a cell's line breaks and bars as they are. */
-function markdownRows(lines: Iterable<Line>, headings: readonly string[], isBordered: boolean): GridRow[] {
-  const rows: GridRow[] = [];
+/** A row may span lines, because some tools don't escape the line breaks and bars in a cell. */
+function markdownRows(lines: Iterable<Line>, headings: readonly string[], isBordered: boolean): ResultGridRow[] {
+  const rows: ResultGridRow[] = [];
   let open: Line | null = null;
   for (const line of lines) {
     if (!open && !(isBordered ? line.text.trimStart().startsWith("|") : line.text.includes("|"))) break;
@@ -163,7 +163,7 @@ function markdownRows(lines: Iterable<Line>, headings: readonly string[], isBord
   return open ? [...rows, { start: open.start, end: open.end, cells: null }] : rows;
 }
 
-/** If there are too many bars, those in SQL's strings and in its `||` are taken for the cell's own. */
+/** If a line has too many bars, those in SQL strings and in `||` are treated as cell content. */
 function splitAtBars(line: string, count: number): string[] {
   const plain = line.split(/(?<!\\)\|/);
   if (plain.length <= count) return plain;
@@ -175,10 +175,10 @@ function splitAtBars(line: string, count: number): string[] {
   return cells;
 }
 
-/** A plus sign at the end of a cell carries it on to the next line. */
-function alignedRows(lines: Iterable<Line>, headings: readonly string[], rule: string): GridRow[] {
+/** Reads psql's aligned format, in which a trailing `+` continues a cell on the next line. */
+function alignedRows(lines: Iterable<Line>, headings: readonly string[], rule: string): ResultGridRow[] {
   const bars = Array.from(rule.matchAll(/\+/g), ({ index }) => index);
-  const rows: GridRow[] = [];
+  const rows: ResultGridRow[] = [];
   let open: { start: number; values: string[] } | null = null;
   for (const { start, end, text } of lines) {
     if (!text.includes("|")) break;
@@ -197,7 +197,7 @@ function alignedRows(lines: Iterable<Line>, headings: readonly string[], rule: s
 
 const RECORD = /-\[ RECORD \d+ \]/y;
 
-function recordsAt(text: string, start: number, wanted: Wanted): Grid | null {
+function recordsAt(text: string, start: number, wanted: HeadingTest): ResultGrid | null {
   if (!matchAt(RECORD, text, start)) return null;
   const rows = [{ start, end: start, cells: new Map<string, string>() }];
   let heading = "";

@@ -1,8 +1,8 @@
 /** Migration tools that give a meaning to comments. */
 
 import { nextToken } from "../../../core/sql/tokens";
-import type { Piece, Source } from "../source";
-import type { Notes } from "./notes";
+import type { Segment, SourceText } from "../source";
+import type { InputNotes } from "./notes";
 
 /** goose, sql-migrate and dbmate keep a migration and its undoing in one file. */
 const DIRECTION = /^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)(up|down)\b.*/gim;
@@ -12,7 +12,7 @@ const RUN_WHOLE = /(^|\/)supabase\/migrations\//;
 const INTROSPECTED =
   /^\s*-- Current sql file was generated after introspecting the database\s+-- If you want to run.*\s+\/\*/;
 
-export function asItsToolReadsIt(source: Source, notes: Notes): Source {
+export function withToolDirectives(source: SourceText, notes: InputNotes): SourceText {
   const { text } = source;
   const opening = INTROSPECTED.exec(text)?.[0];
   const close = opening ? text.lastIndexOf("*/") : -1;
@@ -25,14 +25,14 @@ export function asItsToolReadsIt(source: Source, notes: Notes): Source {
       { start: close + 2, end: text.length },
     ]);
   }
-  return withoutUndoings(source, notes);
+  return withoutDownSections(source, notes);
 }
 
-function withoutUndoings(source: Source, notes: Notes): Source {
+function withoutDownSections(source: SourceText, notes: InputNotes): SourceText {
   const marks = RUN_WHOLE.test(source.name) ? [] : directionsIn(source.text);
   // These tools refuse a file with no "up", so there the "down" is only a comment.
   if (marks.every(({ isDown }) => isDown)) return source;
-  const undoings = marks.flatMap(({ start, isDown }, at): Piece[] =>
+  const undoings = marks.flatMap(({ start, isDown }, at): Segment[] =>
     isDown ? [{ start, end: marks[at + 1]?.start ?? source.text.length, text: "\n" }] : [],
   );
   if (undoings.length > 0)

@@ -1,31 +1,31 @@
 import type { Command, Diagnostic, Location } from "../../../core/types";
-import type { Name } from "../classify";
+import type { WrittenName } from "../classify";
 
-/** Something that the input leaves unsaid and that no proof may guess. */
+/** A fact that the input omits and that a proof may not guess. */
 export interface Omission {
   readonly message: string;
   readonly location: Location;
   /** Null if it could concern any table. */
-  readonly table: Name | null;
+  readonly table: WrittenName | null;
   readonly commands?: readonly Command[];
 }
 
-/** What the readers of the pasted forms learn besides SQL. */
-export class Notes {
+/** The assumptions, diagnostics and omissions that are collected while the input is read. */
+export class InputNotes {
   readonly assumptions = new Set<string>();
   readonly diagnostics: Diagnostic[] = [];
   readonly omissions: Omission[] = [];
 
-  say(severity: Diagnostic["severity"], message: string, location: Location | null): void {
+  report(severity: Diagnostic["severity"], message: string, location: Location | null): void {
     this.diagnostics.push({ severity, source: "sql", message, location });
   }
 
-  /** An omission that also gets an error of its own. */
-  lacks(omission: Omission): void {
+  /** Records an omission, and reports it as an error. */
+  reportOmission(omission: Omission): void {
     this.omissions.push(omission);
-    this.say("error", omission.message, omission.location);
+    this.report("error", omission.message, omission.location);
   }
 }
 
-export const GET_THE_REST =
+export const CATALOG_QUERY_HINT =
   'To get the whole schema, run the catalog query ("Get my schema" in the playground, or `hedgerow check --print-query`) and check its result.';

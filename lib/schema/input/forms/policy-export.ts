@@ -2,12 +2,12 @@
 
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
-import type { Piece, Source } from "../source";
-import { type Grid, type GridRow, gridAt } from "./grids";
-import { GET_THE_REST, type Notes } from "./notes";
-import { visitOpenings } from "./scan";
+import type { Segment, SourceText } from "../source";
+import { gridAt, type ResultGrid, type ResultGridRow } from "./grids";
+import { CATALOG_QUERY_HINT, type InputNotes } from "./notes";
+import { visitLineStarts } from "./scan";
 
-/** Headings in lower case, with only their letters. */
+/** The headings of each field, after lowercasing and removing all but letters. */
 const HEADINGS = {
   schema: /^(schema(name)?|tableschema|nspname)$/,
   table: /^(table(name)?|tbl|relname|relation)$/,
@@ -25,7 +25,7 @@ type Field = keyof typeof HEADINGS;
 /** A field is missing if the export has no column for it, and empty if it is NULL. */
 type Fields = Partial<Record<Field, string>>;
 
-const MAY_HOLD_ONE = /policy[_ ]?name|polname|table[_ ]?name|relname|"table"|\|\s*table\s*\||^table[,;\t]/im;
+const MAY_HOLD_EXPORT = /policy[_ ]?name|polname|table[_ ]?name|relname|"table"|\|\s*table\s*\||^table[,;\t]/im;
 const COMMAND_CODES: Readonly<Record<string, string>> = {
   r: "select",
   a: "insert",
@@ -38,12 +38,12 @@ const NO = /^(f|false|no|off|0|disabled|restrictive)$/i;
 /** Supabase's SQL editor returns no more rows than this, unless told otherwise. */
 const EDITOR_ROW_LIMIT = 100;
 
-/** Gives the source itself if it holds no export. */
-export function withExportsAsSql(source: Source, notes: Notes): Source {
+/** Returns `source` itself if it holds no export. */
+export function withExportsAsSql(source: SourceText, notes: InputNotes): SourceText {
   const { text } = source;
-  if (!MAY_HOLD_ONE.test(text)) return source;
-  const edits: Piece[] = [];
-  visitOpenings(text, (opening) => {
+  if (!MAY_HOLD_EXPORT.test(text)) return source;
+  const edits: Segment[] = [];
+  visitLineStarts(text, (opening) => {
     const grid = gridAt(text, opening, isExport);
     if (!grid) return undefined;
     for (const edit of gridAsSql(grid, source, notes)) edits.push(edit);
@@ -64,10 +64,10 @@ function isExport(headings: readonly string[]): boolean {
   return count("table", "name") > 0 && count("table", "name", "command", "using", "check", "enabled") >= 2;
 }
 
-function fieldsOf(cells: NonNullable<GridRow["cells"]>): Fields {
+function fieldsOf(cells: NonNullable<ResultGridRow["cells"]>): Fields {
   const fields: Fields = {};
   for (const [heading, value] of cells) {
-    // People head these two `type` or `action`, so only the values tell which is meant.
+    // `permissive` and `command` are both often headed `type` or `action`, so the value decides the field.
     const byValue = /^(permissive|restrictive)$/i.test(value)
       ? "permissive"
       : commandOf(value) && value.length > 1
@@ -79,34 +79,34 @@ function fieldsOf(cells: NonNullable<GridRow["cells"]>): Fields {
   return fields;
 }
 
-function gridAsSql({ start, end, rows }: Grid, source: Source, notes: Notes): Piece[] {
+function gridAsSql({ start, end, rows }: ResultGrid, source: SourceText, notes: InputNotes): Segment[] {
   const heading = source.locate(start, start + 1);
   if (rows.length === EDITOR_ROW_LIMIT) {
-    const message = `This export has exactly ${EDITOR_ROW_LIMIT} rows, which is where Supabase's SQL editor stops, so some may be missing. ${GET_THE_REST}`;
-    notes.lacks({ message, location: heading, table: null });
+    const message = `This export has exactly ${EDITOR_ROW_LIMIT} rows, which is where Supabase's SQL editor stops, so some may be missing. ${CATALOG_QUERY_HINT}`;
+    notes.reportOmission({ message, location: heading, table: null });
   }
   const reported = new Set<string>();
-  const pieces = rows.map((row, index): Piece => {
+  const pieces = rows.map((row, index): Segment => {
     const location = source.locate(row.start, row.end);
-    const lack: Lack = (what, table, commands) => {
+    const reportMissing: ReportMissing = (what, table, commands) => {
       const message = `This export ${what}.`;
       notes.omissions.push({ message, location, table, ...(commands && { commands }) });
-      if (!reported.has(what)) notes.say("error", `${message} ${GET_THE_REST}`, location);
+      if (!reported.has(what)) notes.report("error", `${message} ${CATALOG_QUERY_HINT}`, location);
       reported.add(what);
     };
-    if (!row.cells) lack("has a row that is cut off or does not fit its headings", null);
-    const statements = row.cells ? rowAsSql(fieldsOf(row.cells), index, lack, notes) : [];
+    if (!row.cells) reportMissing("has a row that is cut off or does not fit its headings", null);
+    const statements = row.cells ? rowAsSql(fieldsOf(row.cells), index, reportMissing, notes) : [];
     return { start: row.start, end: row.end, text: statements.map((sql) => `${sql};\n`).join(""), leeway: "types" };
   });
   return [{ start, end, text: "\n;\n" }, ...pieces];
 }
 
 type Table = { readonly schema: string; readonly name: string };
-type Lack = (what: string, table: Table | null, commands?: readonly Command[]) => void;
+type ReportMissing = (what: string, table: Table | null, commands?: readonly Command[]) => void;
 
-function rowAsSql(fields: Fields, index: number, lack: Lack, notes: Notes): string[] {
+function rowAsSql(fields: Fields, index: number, reportMissing: ReportMissing, notes: InputNotes): string[] {
   if (!fields.table) {
-    lack("does not say which table each policy is on (the column `tablename`)", null);
+    reportMissing("does not say which table each policy is on (the column `tablename`)", null);
     return [];
   }
   const table = tableOf(fields, fields.table);
@@ -118,7 +118,7 @@ function rowAsSql(fields: Fields, index: number, lack: Lack, notes: Notes): stri
   ];
   const isPolicy = [fields.name, fields.command, fields.using, fields.check].some(Boolean);
   return isPolicy
-    ? [...flags, ...policyAsSql(fields, table, fields.name || `policy ${index + 1}`, lack, notes)]
+    ? [...flags, ...policyAsSql(fields, table, fields.name || `policy ${index + 1}`, reportMissing, notes)]
     : flags;
 }
 
@@ -129,14 +129,20 @@ function tableOf({ schema, using, check }: Fields, written: string): Table {
   return { schema: qualifier ?? (isStorage ? "storage" : "public"), name };
 }
 
-function policyAsSql(fields: Fields, table: Table, name: string, lack: Lack, notes: Notes): string[] {
+function policyAsSql(
+  fields: Fields,
+  table: Table,
+  name: string,
+  reportMissing: ReportMissing,
+  notes: InputNotes,
+): string[] {
   const command = commandOf(fields.command ?? "");
   const roles = fields.roles === undefined ? ["public"] : rolesOf(fields.roles);
   const isPermissive = fields.permissive === undefined || YES.test(fields.permissive);
-  if (!command) lack("does not say which command each policy is for (the column `cmd`)", table);
-  else if (!roles) lack("does not give the names of each policy's roles (the column `roles`)", table);
+  if (!command) reportMissing("does not say which command each policy is for (the column `cmd`)", table);
+  else if (!roles) reportMissing("does not give the names of each policy's roles (the column `roles`)", table);
   else if (!isPermissive && !NO.test(fields.permissive ?? ""))
-    lack("has a policy that is neither permissive nor restrictive", table);
+    reportMissing("has a policy that is neither permissive nor restrictive", table);
   if (!command || !roles) return [];
   if (fields.roles === undefined)
     notes.assumptions.add("The export of policies has no `roles` column, so each is taken to apply to every role.");
@@ -150,8 +156,8 @@ function policyAsSql(fields: Fields, table: Table, name: string, lack: Lack, not
     commands?: readonly Command[],
   ): string => {
     if (fields[field] === undefined)
-      lack(`leaves out the policies' conditions (the column \`${column}\`)`, table, commands);
-    // A condition that is not known lets nothing through, so that no attack rests on it. Its proofs are withheld.
+      reportMissing(`leaves out the policies' conditions (the column \`${column}\`)`, table, commands);
+    // A missing condition becomes `false`, so no attack relies on it. The omission blocks proofs on the table.
     const condition = fields[field] ?? "false";
     return condition ? `\n${keywords} (${condition}\n)` : "";
   };
@@ -174,7 +180,7 @@ function commandOf(value: string): Command | "all" | undefined {
   return word === "all" ? "all" : COMMANDS.find((command) => command === word);
 }
 
-/** From `{a,"b c"}`, `["a"]` or `a, b`. Null if they are given as numbers, other than PUBLIC's 0. */
+/** Parses `{a,"b c"}`, `["a"]` or `a, b`. Null if the roles are oids, other than PUBLIC's 0. */
 function rolesOf(value: string): string[] | null {
   const names = Array.from(
     value.matchAll(/"((?:[^"\\]|\\.)*)"|[^\s,{}[\]"']+/g),

@@ -1,16 +1,16 @@
-/** Finds the places in a text that are outside SQL's strings and comments, although some of the text may be prose. */
+/** Scans a mix of SQL and prose for the starts of lines and statements, outside SQL's strings and comments. */
 
 import { isSymbol, nextToken, type Token, tokenize } from "../../../core/sql/tokens";
 import { classify } from "../classify";
 
-export interface Opening {
+export interface LineStart {
   readonly at: number;
-  /** Whether a statement has begun before it and has not ended. */
+  /** Whether this line continues an unfinished statement. */
   readonly isMidStatement: boolean;
 }
 
-/** Calls `visit` where a line or a statement starts. It may return the offset from which to go on. */
-export function visitOpenings(text: string, visit: (opening: Opening) => number | undefined): void {
+/** Calls `visit` at the start of each line and statement. `visit` may return the offset at which to resume. */
+export function visitLineStarts(text: string, visit: (opening: LineStart) => number | undefined): void {
   let previous: Token | null = null;
   let isMidStatement = false;
   let at = 0;
@@ -24,7 +24,9 @@ export function visitOpenings(text: string, visit: (opening: Opening) => number 
   }
 }
 
-/** An apostrophe in a word, a quotation mark with no partner on its line, or the star in a path. */
+/**
+ * Whether the token is prose that only looks quoted: an apostrophe, an unmatched quotation mark, or the star in a path.
+ */
 function isStrayQuote(text: string, { kind, start, value }: Token): boolean {
   if (kind === "string") return text[start] === "'" && /\w/.test(text.charAt(start - 1));
   return kind === "unterminated" || (kind === "name" && value.includes("\n"));
@@ -40,7 +42,7 @@ const OBJECTS = new Set([
 const OTHER_STATEMENTS =
   /(?:(?:grant|revoke|select|with|truncate|call|set|reset)\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s|comment\s+on\s|do\s+(?:\$|'|language)|(?:begin|commit|rollback)\s*;)/iy;
 
-/** Whether the words at this offset are the start of SQL, as far as the first few can tell. */
+/** Whether the first few words at this offset look like the start of a SQL statement. */
 export function startsStatement(text: string, at: number): boolean {
   OTHER_STATEMENTS.lastIndex = at;
   if (OTHER_STATEMENTS.test(text)) return true;

@@ -1,14 +1,14 @@
 /**
- * What "Copy as SQL" gives in Supabase's dashboard. It only sketches the tables: names are unquoted whatever they are,
- * types may be blanks, and what it names may be missing. Each sketch becomes a bare table, followed by its defaults and
- * constraints as statements that may wait or fail.
+ * Reads "Copy as SQL" from Supabase's dashboard, which only sketches the tables: names are never quoted, types may be
+ * placeholders, and referenced objects may be missing. Each sketch becomes a bare table, followed by its defaults and
+ * constraints as separate statements that may be reordered or fail.
  */
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
 import { outermost } from "../blocks";
-import type { Piece, Source } from "../source";
-import { type Statement, splitStatements } from "../statements";
-import type { Notes } from "./notes";
+import type { Segment, SourceText } from "../source";
+import { type SourceStatement, splitStatements } from "../statements";
+import type { InputNotes } from "./notes";
 
 const WARNING = /^-- WARNING: This schema is for context only/m;
 const BLANK_TYPE = /^[ \t]+\S[^\r\n(]{0,80} (USER-DEFINED|ARRAY)(?=,?\r?$| (NOT NULL|DEFAULT|UNIQUE|CHECK)\b)/m;
@@ -28,11 +28,11 @@ const TYPE_NAME = String.raw`(?:\w+\.)?(?:\w+|"[^"]+")`;
 type Table = { readonly schema: string; readonly name: string };
 
 export interface Sketches {
-  readonly source: Source;
+  readonly source: SourceText;
   readonly tables: readonly Table[];
 }
 
-export function withSketchesAsSql(source: Source, notes: Notes): Sketches {
+export function withSketchesAsSql(source: SourceText, notes: InputNotes): Sketches {
   if (!WARNING.test(source.text) && !BLANK_TYPE.test(source.text)) return { source, tables: [] };
   const guessed: string[] = [];
   const sketches = splitStatements(source).flatMap((statement) => sketchAsSql(statement, guessed) ?? []);
@@ -49,15 +49,15 @@ export function withSketchesAsSql(source: Source, notes: Notes): Sketches {
   };
 }
 
-/** Null for a table in any other style, which needs no help. */
-function sketchAsSql(statement: Statement, allGuessed: string[]): { table: Table; pieces: Piece[] } | null {
+/** Null for a CREATE TABLE that is not in the dashboard's style, which runs unchanged. */
+function sketchAsSql(statement: SourceStatement, allGuessed: string[]): { table: Table; pieces: Segment[] } | null {
   const [opening, schema = "", name = ""] = TABLE.exec(statement.text) ?? [];
   if (opening === undefined || !statement.text.endsWith(")")) return null;
   const table = { schema, name };
   const items = itemsOf(statement, statement.start + opening.length);
   const keyNames = items.map(({ text }) => KEY.exec(text)?.[1]);
-  const columns: Piece[] = [];
-  const additions: Piece[] = [];
+  const columns: Segment[] = [];
+  const additions: Segment[] = [];
   const guessed: string[] = [];
   for (const { text, start, end } of items) {
     const add = (sql: string): void => {
@@ -67,7 +67,7 @@ function sketchAsSql(statement: Statement, allGuessed: string[]): { table: Table
     const key = KEY.exec(text);
     const [, column, written, rest = ""] = COLUMN.exec(text) ?? [];
     if (key) {
-      // A foreign key on several columns comes as one line for each pair of them, and none of those is true.
+      // The dashboard prints a composite foreign key as one false single-column key per pair, so it is dropped.
       if (keyNames.indexOf(key[1]) === keyNames.lastIndexOf(key[1])) alter(keyAsSql(key));
     } else if (/^CONSTRAINT \S+ CHECK /.test(text)) alter(`add ${text}`);
     else if (column === undefined || written === undefined) return null;
@@ -85,12 +85,19 @@ function sketchAsSql(statement: Statement, allGuessed: string[]): { table: Table
   }
   allGuessed.push(...guessed);
   const end = statement.start + statement.text.length;
-  const head: Piece = { start: statement.start, end, text: `create table ${qualifiedName(table)} (`, leeway: "types" };
+  const head: Segment = {
+    start: statement.start,
+    end,
+    text: `create table ${qualifiedName(table)} (`,
+    leeway: "types",
+  };
   return { table, pieces: [head, ...columns, { start: end - 1, end, text: ")" }, ...additions] };
 }
 
-/** The columns and constraints. The dashboard mangles the end of a NOT VALID check into a bracket too many. */
-function itemsOf({ tokens, source }: Statement, from: number): { text: string; start: number; end: number }[] {
+/**
+ * Splits a table into columns and constraints. The dashboard prints a NOT VALID check with an extra closing bracket.
+ */
+function itemsOf({ tokens, source }: SourceStatement, from: number): { text: string; start: number; end: number }[] {
   const items: { start: number; end: number }[] = [];
   let isNew = true;
   let depth = 0;
@@ -130,7 +137,7 @@ function clausesOf(text: string): { flags: string; initial: string; check: strin
   };
 }
 
-/** From the cast in the column's default, or else from what the rest of the text compares it with. */
+/** Guesses a placeholder type from the cast in the column's default, or else from comparisons elsewhere in the text. */
 function guessType(column: string, blank: string, initial: string, text: string): string {
   const name = `\\b${column.replace(/\W/g, "\\$&")}"?`;
   const cast = new RegExp(`::(${TYPE_NAME}(?: varying)?)(?:\\[\\])?\\]?$`).exec(initial)?.[1];

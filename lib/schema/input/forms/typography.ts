@@ -1,8 +1,8 @@
 /** Undoes what web pages and word processors do to SQL. Strings, quoted names and comments are left as they are. */
 
 import { isSymbol, isWord, nextToken, type Token } from "../../../core/sql/tokens";
-import type { Piece, Source } from "../source";
-import type { Notes } from "./notes";
+import type { Segment, SourceText } from "../source";
+import type { InputNotes } from "./notes";
 
 const TYPOGRAPHIC = /[\u00a0\u2000-\u200d\u2013\u2014\u2018\u2019\u201c-\u201e\u2028\u2029\u202f\u2060\u3000]/;
 const CLOSERS = {
@@ -10,18 +10,18 @@ const CLOSERS = {
   '"': /["\u201c\u201d\r\n]/g,
 };
 
-export function withPlainTypography(source: Source, notes: Notes): Source {
+export function withPlainTypography(source: SourceText, notes: InputNotes): SourceText {
   const edits = TYPOGRAPHIC.test(source.text) ? editsFor(source.text, 0) : [];
   const [first] = edits;
   if (first) {
     const message = "Curly quotes, dashes or special spaces were read as the plain ones that SQL needs.";
-    notes.say("info", message, source.locate(first.start, first.end));
+    notes.report("info", message, source.locate(first.start, first.end));
   }
   return source.edited(edits);
 }
 
-function editsFor(text: string, offset: number): Piece[] {
-  const edits: Piece[] = [];
+function editsFor(text: string, offset: number): Segment[] {
+  const edits: Segment[] = [];
   const replace = (at: number, plain: string): void => {
     edits.push({ start: offset + at, end: offset + at + 1, text: plain });
   };
