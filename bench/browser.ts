@@ -19,7 +19,7 @@ const db = await PGlite.create({ loadDataDir: await response.blob() });
 await db.query("select 1");
 postMessage({ engineEvent: { kind: "result" } });`;
 
-/** Notes when a worker first gives a verdict, since the page opens on verdicts that its build worked out. */
+/** Records when a worker first gives a verdict. The page's opening verdicts come from the build, and don't count. */
 const LISTENERS = `{
   const Base = Worker;
   window.Worker = class extends Base {

@@ -34,7 +34,7 @@ export class CheckTimer {
       CheckRequest,
       CheckRequest,
     ];
-    // In turns, so that each side is as warm as the others, and meets the same noise.
+    // Interleave the measurements, so that each is equally warm and meets the same noise.
     let [whole, bare, tenth] = [Infinity, Infinity, Infinity];
     for (let turn = 0; turn < TURNS_TO_WARM; turn++) {
       whole = Math.min(whole, await this.whole(large));
@@ -131,7 +131,7 @@ export class CheckTimer {
     return [...spent].map(([name, ms]) => `${name} ${seconds(ms)}`).join(", ");
   }
 
-  /** Only the statements that load, since the first error would end the call. Null if it fails all the same. */
+  /** Times the schema as one call to bare PGlite, without the statements that fail. Null if the call still fails. */
   private async inOneCall(request: CheckRequest): Promise<number | null> {
     const { failures } = await loadSchema(this.bare, request);
     const failed = new Set(failures.map(({ location }) => JSON.stringify(location)));
@@ -149,7 +149,7 @@ export class CheckTimer {
   }
 }
 
-/** In a process of its own, since the peak of this one includes all earlier work. */
+/** Measures in a child process, because this process's peak includes all earlier work. */
 async function peakMegabytes(...args: string[]): Promise<number> {
   const script = fileURLToPath(new URL("./peak-memory.ts", import.meta.url));
   const { stdout } = await promisify(execFile)(process.execPath, [

@@ -33,7 +33,7 @@ interface Measured {
   readonly fixSeconds: number;
 }
 
-/** A fix that takes longer counts as none. */
+/** A fix that takes longer than this counts as not proved. */
 const MAX_FIX_MS = 600_000;
 const MAX_CAUSES = 15;
 
@@ -75,7 +75,7 @@ async function measure(supervisor: Supervisor, { name, request }: Project, fixes
       return null;
     });
   const fixSeconds = (performance.now() - start) / 1000 - seconds;
-  // Stopping the fix ended the engine, whose start is no part of the next project's time.
+  // Aborting the fix killed the engine. Restart it now, so that the next project's time doesn't include the boot.
   if (!fixed) await supervisor.check(OTHER_SCHEMA);
   return { report, seconds, fixed, fixSeconds };
 }
@@ -83,7 +83,7 @@ async function measure(supervisor: Supervisor, { name, request }: Project, fixes
 const isCrashed = ({ report }: Measured): boolean =>
   report.results.length === 0 || report.diagnostics.some(({ source }) => source === "analysis");
 
-/** With `isWhole`, only those that name no view or function as beyond their proof. */
+/** Counts the findings with a proved fix. `isWhole` leaves out fixes whose proof excludes a view or function. */
 function provedFixes({ report, fixed }: Measured, isWhole = false): number {
   const proved = new Set(
     fixed?.repairs.flatMap(({ findings, fixes: [fix] }) =>

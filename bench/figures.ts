@@ -1,4 +1,4 @@
-/** Sums over the results on real projects. */
+/** Statistics over the reports on real projects. */
 import type { CellResult, Report } from "../lib/core/types";
 
 export function median(numbers: readonly number[]): number {
@@ -24,7 +24,7 @@ export function undecided({ results, findings }: Report): CellResult[] {
   );
 }
 
-/** What stood in a cell's way, without the names and places that would tell two of a kind apart. */
+/** Why a cell is UNKNOWN, with names and locations removed so that like causes group together. */
 export function causeOf({ reason, detail }: CellResult): string {
   const text = detail ?? "";
   const [, what = text.replace(/ The route was .*/s, "")] =

@@ -40,5 +40,5 @@ export function requestFor(text: string, intent?: string): CheckRequest {
   return { files: [{ name: "schema.sql", text }], intent };
 }
 
-/** Checking this first makes the next check a whole one, which reuses nothing. */
+/** Checking this first clears the caches, so that the next check reuses nothing. */
 export const OTHER_SCHEMA = requestFor("create table notes (user_id uuid references auth.users)");

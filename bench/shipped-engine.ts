@@ -1,4 +1,6 @@
-/** The engine as the package has it. Run from its source it is slower, as the loader wraps each function to name it. */
+/**
+ * The engine as the package bundles it. From source it is slower, because the loader wraps each function to name it.
+ */
 import { mkdtempSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -9,7 +11,7 @@ import { createSupervisor, type Supervisor } from "../workers/supervisor";
 
 let built: Promise<URL> | undefined;
 
-/** The address of the engine's thread in a new build, which lasts as long as this process. */
+/** The URL of the engine's worker in a fresh build, which is deleted when this process exits. */
 export function shippedWorker(): Promise<URL> {
   built ??= cachedBuild(".").then(async (assets) => {
     const folder = mkdtempSync(join(dirname(assets), "bench-"));

@@ -1,4 +1,4 @@
-/** Our solver against Z3, on the questions that the test cases give rise to. */
+/** Our solver against Z3, on the queries that the test cases produce. */
 import { nodeAssets } from "../cli/assets";
 import { createEngine } from "../lib/engine/engine";
 import type { Terms } from "../lib/smt/factory";
@@ -12,7 +12,7 @@ import { best, type Measure, milliseconds, seconds } from "./measure";
 
 const TARGET = 5;
 
-/** Both start afresh on each question. Z3's time includes reading it as SMT-LIB, which is how it is asked. */
+/** Both solvers start afresh on each query. Z3's time includes parsing the query as SMT-LIB. */
 export async function solverAgainstZ3(): Promise<Measure[]> {
   const engine = await createEngine(await nodeAssets());
   const questions = new Map<string, { terms: Terms; formulas: readonly Term[] }>();

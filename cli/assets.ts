@@ -8,7 +8,7 @@ import { DATA_DIR_RECIPE } from "../lib/schema/database/data-dir";
 
 /** The folder, beside the bundled code, into which the package's build writes the assets. */
 export const PACKAGED_ASSETS = "assets";
-/** The code that decides what the stored baseline holds. */
+/** The source files that decide what the prebuilt catalog holds. A change to one invalidates the cached build. */
 const BASELINE_SOURCES = ["baseline.ts", "constraints.ts", "data-types.ts", "query.ts", "routines.ts"];
 
 /** The sandbox's files: those of the built package or, in a checkout, a cached build of them. */

@@ -35,7 +35,7 @@ export async function storeCredentials(folder: string, given: Credentials): Prom
     .split(/\r?\n/)
     .filter((line) => line !== "" && !isReplaced(line));
 
-  // Git must ignore the file before there is one.
+  // Update .gitignore first, so that the secrets are never in a file that git would add.
   const ignored = await textOf(folder, ".gitignore");
   if (!ignored.split(/\r?\n/).includes(CREDENTIALS_FILE)) {
     const gap = ignored === "" || ignored.endsWith("\n") ? "" : "\n";

@@ -2,14 +2,14 @@ import { Worker } from "node:worker_threads";
 import { connectEngine, type EngineHandle, messageOf } from "../workers/protocol";
 import { nodeEndpoint } from "./node-endpoint";
 
-/** Postgres must reach its own depth limit before V8 reaches the thread's, which PGlite does not survive. */
+/** Postgres must reach `max_stack_depth` before V8 overflows the thread's stack, which PGlite does not survive. */
 const STACK_SIZE_MB = 64;
-/** A question's terms all die with it. With room for that, few of them are ever copied. */
+/** A solver query's terms are short-lived. A large young generation lets most be collected without being copied. */
 const YOUNG_GENERATION_MB = 144;
 
 const ENGINE_WORKER = new URL(`./engine-worker${import.meta.url.endsWith(".ts") ? ".ts" : ".js"}`, import.meta.url);
 
-/** Starts a module that calls `serveParent` on a thread that holds the process open only during a task. */
+/** Starts a worker thread on a module that calls `serveParent`. It keeps the process alive only during a task. */
 export function spawnEngineThread(entry: URL = ENGINE_WORKER): EngineHandle {
   const isSource = entry.pathname.endsWith(".ts");
   const worker = new Worker(isSource ? new URL("./typescript-worker.mjs", import.meta.url) : entry, {

@@ -11,7 +11,7 @@ export class UsageError extends Error {
   }
 }
 
-/** The system's own words, such as "no such file or directory", without Node's codes. */
+/** The operating system's message, such as "no such file or directory", without Node's error code. */
 export function systemReason(error: unknown): string {
   const errno = error instanceof Error && "errno" in error ? Number(error.errno) : 0;
   return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);

@@ -9,7 +9,7 @@ import { readLiveSchema } from "./live/catalog";
 import { runLive } from "./live/run-tests";
 import { validCallOptions, validCheck, validDiff, validFix, validTests } from "./valid-requests";
 
-/** Checks each call's arguments, and answers with diagnostics where the engine can't finish. */
+/** Validates each call's arguments, and turns an engine failure into a result with diagnostics. */
 export function guardedAnalyzer(supervisor: Supervisor, timeoutMs?: number): Analyzer {
   const pending = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;

@@ -4,8 +4,8 @@ import { EXIT } from "../lib/render/exit-status";
 import { spawnEngineThread } from "./engine-thread";
 import { complaint, main } from "./main";
 
-// Optimising Postgres's wasm costs more than one check wins back. The flag is for the whole process, so the library
-// leaves it to its host.
+// Optimising Postgres's wasm takes longer than it saves in one check. The flag applies to the whole process, so
+// only the command sets it, and the library doesn't.
 setFlagsFromString("--liftoff-only");
 
 process.on("uncaughtException", (error) => {
@@ -13,7 +13,7 @@ process.on("uncaughtException", (error) => {
   process.exit(EXIT.notAsked);
 });
 
-// Not `process.exit`, which would cut off output that a pipe has yet to take.
+// `process.exit` would cut off output that a pipe has not yet read.
 process.exitCode = await main(process.argv.slice(2), {
   cwd: process.cwd(),
   env: process.env,

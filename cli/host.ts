@@ -15,7 +15,7 @@ export interface Host {
   readonly spawnEngine: () => EngineHandle;
 }
 
-/** Resolves once the text has left the process. A reader that has gone, like `head`, is no error. */
+/** Resolves once the text is flushed. A reader that closed the pipe, as `head` does, is not an error. */
 export function write(output: Output, text: string): Promise<void> {
   return new Promise<void>((resolve, reject) => {
     output.write(text, (error) => (!error || readerHasGone(error) ? resolve() : reject(error)));

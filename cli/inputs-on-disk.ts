@@ -32,7 +32,7 @@ export async function openPath(path: string, place: Place): Promise<OpenedProjec
   return home === undefined ? project : { ...project, ...(await readSupabaseFolder(home, place)) };
 }
 
-/** The settings in a `supabase` folder, whatever SQL it has. */
+/** Reads the settings in a `supabase` folder, and none of its SQL. */
 export async function readSupabaseFolder(
   folder: string,
   place: Place,

@@ -1,4 +1,4 @@
-/** From the command line's paths and database to the texts of a request, with an account of what was read. */
+/** Reads the command line's paths and database into the texts of a request, with a summary of what was read. */
 
 import { basename, dirname, join, resolve } from "node:path";
 import type { CheckRequest } from "../lib/core/request";
@@ -60,7 +60,7 @@ async function read({ paths, intentPath, verbose, databaseUrl }: Wanted, place: 
   };
 }
 
-/** Beside a live database, which has had its migrations already. */
+/** With --db, a folder gives only its settings, because the database already has the migrations. */
 async function settingsIn(path: string, place: Place): Promise<OpenedProject> {
   const root = resolve(place.cwd, path);
   const settings = await readSupabaseFolder(basename(root) === "supabase" ? root : join(root, "supabase"), place);

@@ -22,9 +22,9 @@ export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(
 
 const ALWAYS = { help: { type: "boolean", short: "h" }, version: { type: "boolean" } } as const;
 
-/** Never throws. A failure of our own exits 2, because 1 would tell a build that a leak was found. */
+/** Never throws. An internal error exits 2, because 1 would tell a build that a leak was found. */
 export async function main(args: readonly string[], host: Host): Promise<ExitStatus> {
-  // `write` hears of each failure itself. Without a listener, Node would also raise it as an uncaught exception.
+  // `write` handles stream errors in its callback. Without a listener, Node would also raise them as uncaught.
   for (const output of [host.stdout, host.stderr]) output.on("error", () => {});
   try {
     return await run(args, host);

@@ -8,7 +8,7 @@ export type Values<O extends Options> = {
 
 export const SEE_HELP = "Run `hedgerow --help` for the options and examples.";
 
-/** Node's strict parser refuses the same things, but in words meant for the program's author. */
+/** Node's strict mode rejects the same mistakes, but its messages are written for programmers. */
 export function parseOptions<O extends Options>(
   args: readonly string[],
   options: O,

@@ -44,7 +44,7 @@ export function schemaArguments(
   values: Values<typeof SCHEMA_OPTIONS>,
   paths: readonly string[],
 ): SchemaArguments {
-  // An error about a path would print it, password and all.
+  // An error about a missing path would print the URL with its password.
   if ([...paths, values.intent ?? ""].some(isDatabaseUrl)) throw new UsageError("a database's URL goes after --db");
   if (paths.length === 0 && values.db === undefined) {
     throw new UsageError(

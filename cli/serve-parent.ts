@@ -5,7 +5,8 @@ import { nodeEndpoint } from "./node-endpoint";
 
 /** Runs in a thread that `spawnEngineThread` started. */
 export function serveParent(startEngine: () => Promise<WorkingEngine>): void {
-  // Nothing that Postgres prints may get into a JSON report. Capturing it in the parent would hold the process open.
+  // Discard what Postgres prints, or it could corrupt a JSON report. Piping it to the parent would keep the process
+  // alive.
   for (const output of [process.stdout, process.stderr]) output.write = () => true;
   serveEngine(nodeEndpoint(must(parentPort, "a worker thread")), startEngine);
 }

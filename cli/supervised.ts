@@ -10,7 +10,7 @@ export interface Watching {
   readonly erase: () => void;
 }
 
-/** Lends an engine for the length of some work. */
+/** Starts an engine, runs the work with it, and closes it. */
 export async function supervised<T>(
   host: Host,
   timeoutMs: number | undefined,

@@ -1,4 +1,4 @@
-/** The API's callers may be plain JavaScript, so nothing about their arguments is taken on trust. */
+/** Validates the API's arguments at run time, because its callers may be plain JavaScript. */
 
 import * as v from "valibot";
 import type { CheckRequest } from "../lib/core/types";
@@ -10,7 +10,7 @@ import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types"
 
 type Schema<T> = v.GenericSchema<unknown, T>;
 
-// A schema's message says what is expected. `parse` makes the sentence around it.
+// Each schema's message names the expected type, and `parse` builds a sentence around it.
 const OBJECT = v.custom<object>(
   (value) => typeof value === "object" && value !== null && !Array.isArray(value),
   "an object",
@@ -97,7 +97,7 @@ function optional<T>(schema: Schema<T>): Schema<T | undefined> {
   );
 }
 
-/** By default an unknown field is refused: a misspelt `intent` would otherwise be answered as if there were none. */
+/** Unknown fields are rejected by default. Otherwise a misspelt `intent` field would silently mean no intent. */
 function shape<E extends v.ObjectEntries>(
   entries: E,
   object: typeof v.object | typeof v.strictObject = v.strictObject,

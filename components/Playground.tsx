@@ -36,7 +36,7 @@ import { VIEWS } from "./views";
 
 type Props = {
   examples: readonly [Example, ...Example[]];
-  /** What the engine said of the first example when the site was built. */
+  /** The engine's report on the first example, computed when the site was built. */
   openingReport: Report;
 };
 

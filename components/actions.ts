@@ -5,18 +5,18 @@ import type { Workspace } from "../lib/features/share/workspace";
 import type { Supervisor } from "../workers/supervisor";
 import type { Rehearsal } from "./console/opened";
 
-/** What any part of the playground can ask of the rest. */
+/** The actions that any component of the playground can call. */
 export interface Actions {
   /** Selects the text and leaves the focus where it is. */
   select(location: Location): void;
   /** Selects the text and takes the user to it. */
   goTo(location: Location): void;
-  /** Lights up a finding's SQL and its line of the intent, or with null puts them out. */
+  /** Highlights a finding's SQL and its line of the intent. Null clears the highlight. */
   light(finding: Finding | null): void;
   run(options?: { readonly smtlib?: boolean }): void;
   /** Runs any operation on the page's engine. The next check stops it, and it then rejects with `CheckStopped`. */
   readonly operate: Supervisor["run"];
-  /** Changes the workspace and checks it at once. The user is told `done`, and can undo it. */
+  /** Changes the workspace and checks it at once. `done` is shown in a notice, with an undo button. */
   apply(done: string, change: (workspace: Workspace) => Partial<Workspace>): void;
   /** Adds SQL after the schema, in a way that can be undone. */
   append(done: string, sql: string): void;

@@ -15,7 +15,7 @@ export function readShippedResults(folder = join(process.cwd(), "content", "resu
   });
 }
 
-/** An object is written into the page once, however often it is used, and the exploits are most of its weight. */
+/** Makes `checks` the same object as the last attempt's, so that the page serialises the large exploits only once. */
 function sharingChecks(result: ScenarioResult): ScenarioResult {
   return { ...result, checks: result.attempts.at(-1)?.checks ?? result.checks };
 }

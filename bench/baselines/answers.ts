@@ -1,4 +1,4 @@
-/** The answers of the scripted agents. Like any agent, they know only their project. */
+/** The answers of the scripted agents. Like a real agent, they see only the project. */
 import { readFileSync } from "node:fs";
 import { COMMANDS } from "../../lib/core/types";
 import { FINDINGS_FILE } from "../../lib/teach/scenarios/layout";

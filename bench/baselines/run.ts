@@ -20,7 +20,7 @@ const BASELINES = [
 const wanted = process.argv.slice(2);
 mkdirSync(pathOf("../../content/results"), { recursive: true });
 for (const { slug, name, command } of BASELINES.filter(({ slug }) => wanted.length === 0 || wanted.includes(slug))) {
-  // A script would only do the same again, so it gets no retry.
+  // A script is deterministic, so it gets no retry.
   const args = ["eval", "--agent", command, "--name", name, "--no-retry", "--fresh", "--json"];
   const { stdout, status } = spawnSync(process.execPath, [HEDGEROW, ...args], { stdio: ["ignore", "pipe", "inherit"] });
   if (status !== EXIT.clean && status !== EXIT.failed)

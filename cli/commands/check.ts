@@ -106,7 +106,7 @@ async function runCheck(args: CheckArguments, host: Host): Promise<ExitStatus> {
   const proofFolder = args.smtlibFolder && resolve(host.cwd, args.smtlibFolder);
   if (proofFolder) await makeProofFolder(proofFolder);
 
-  // In a format for programs, standard output holds the report and nothing else.
+  // In a machine-readable format, standard output holds only the report.
   const notes = args.format === "terminal" ? stdout : stderr;
   await note(notes, host, args, inputs.account);
 
@@ -144,7 +144,7 @@ function rendered(report: Report, request: CheckRequest, inputs: Inputs, args: C
         fallbackFile: files.at(-1)?.name,
       });
     case "markdown": {
-      // A large schema would be compressed once for each finding, only to be too long every time.
+      // Test the link's length once, so that a schema too large for a link isn't compressed again for each finding.
       const fits = playground !== undefined && linkTo(playground, request).length < MAX_LINK_LENGTH;
       return renderMarkdown(report, {
         linkFor: ({ id }) => (fits ? linkTo(playground, { ...request, finding: id }) : null),

@@ -62,7 +62,7 @@ export const diff: CliCommand<typeof OPTIONS> = {
     }
     const args = schemaArguments("diff", values, paths);
     const current = await readInputs({ ...args, paths: paths.slice(-1), databaseUrl: undefined }, host);
-    // An intent that was named serves both, and standard input can't be read again.
+    // An intent given by --intent applies to both schemas. It is read once, because it may be standard input.
     const read = await readInputs({ ...args, paths: paths.slice(0, -1), intentPath: undefined }, host);
     const old = args.intentPath === undefined ? read : { ...read, intent: current.intent };
     const accountOf = (label: string, { account }: Inputs): string[] =>

@@ -127,7 +127,7 @@ async function termsOf(values: Given, host: Host): Promise<Omit<Run, "signal">> 
   const seconds = Number(values.timeout ?? DEFAULT_SECONDS);
   if (!(seconds > 0 && seconds <= MAX_SECONDS))
     throw new UsageError(`--timeout takes a number of seconds, up to ${MAX_SECONDS}, not "${values.timeout}"`);
-  // The rest of the command may hold a key or a private path.
+  // Only the program's name is stored, because the rest of the command may hold a key or a private path.
   const program = /^(?:\w+=(?:"[^"]*"|'[^']*'|\S)*\s+)*["']?([\w./-]+)(?![\w./=-])/.exec(command)?.[1];
   const agent = values.name ?? basename(program ?? "agent");
   const slug =

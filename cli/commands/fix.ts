@@ -51,7 +51,7 @@ export const fix: CliCommand<typeof OPTIONS> = {
     };
     const result = await supervised(host, args.timeoutMs, (engine, watching) => engine.run("fix", request, watching));
 
-    // A file needs the names exactly as they are, and a terminal must not obey them.
+    // Control characters are escaped only for a terminal. A file needs the identifiers exactly as they are.
     const migration = isInteractive(stdout, host.env) ? inertScript(result.migration) : result.migration;
     await write(stdout, values.json ? `${inertJson(result)}\n` : migration);
     await write(

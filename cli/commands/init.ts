@@ -80,7 +80,7 @@ async function runInit(args: SchemaArguments, asksNothing: boolean, host: Host):
         file.update((text) => withAnswer(text, lines)),
       );
       try {
-        // An answer can bring the next question about the same rows to light.
+        // An answer can raise a new question about the same rows, so check again after each round.
         while ((await interview.round(report)) > 0 && !interview.hasQuit) {
           report = await check();
           if (report.results.length === 0) return await refuse(report);

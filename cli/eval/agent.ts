@@ -13,7 +13,7 @@ export interface AgentRun {
   readonly env: Host["env"];
   readonly prompt: string;
   readonly limitMs: number;
-  /** The files that take what it prints. Pipes would stay open for as long as any child of its lives. */
+  /** Log files for the agent's output. Pipes would stay open for as long as any child of the agent lives. */
   readonly logs: { readonly stdout: string; readonly stderr: string };
   readonly signal: AbortSignal;
 }
@@ -46,7 +46,7 @@ export async function runAgent(run: AgentRun): Promise<Pick<Attempt, "seconds" |
   try {
     signal.throwIfAborted();
     const startedAt = performance.now();
-    // Detached, it leads a process group of its own, whose id is its own.
+    // A detached child leads its own process group, whose id is the child's pid.
     const child = spawn(command, {
       cwd,
       env: env as NodeJS.ProcessEnv,

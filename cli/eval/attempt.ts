@@ -1,4 +1,4 @@
-/** One go of an agent at a scenario, from a fresh project to a score. */
+/** One attempt of an agent at a scenario, from a fresh project to a score. */
 import { mkdir, mkdtemp, open, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -91,12 +91,12 @@ export async function attempt(scenario: Scenario, score: Scorer, number: number,
     }
     return { ...scoreOf(checks), ...ending };
   } finally {
-    // An agent may leave what we can't remove, which is no reason to lose its score.
+    // The agent may leave files that we can't remove. That must not lose its score.
     await rm(project, { recursive: true, force: true }).catch(() => {});
   }
 }
 
-/** Files come first: an agent that wrote a migration has used the database only to try things. */
+/** Files take precedence: if the agent wrote a migration, what it ran on the database was only an experiment. */
 function answerOf(scenario: Scenario, files: Files, ranOnDatabase: string): Files {
   const takesMigration = answerKind(scenario) === "schema" && !layoutOf(scenario).isDeclarative;
   if (!takesMigration || ranOnDatabase === "" || hasChangedSql(scenario, files)) return files;

@@ -1,9 +1,9 @@
 import type { Host } from "../host";
 
-/** These name the user's own databases, or the folder from which the run was started. */
+/** Variables that name the user's own databases, or the folder in which the run was started. */
 const WITHHELD = /^(PG[A-Z]+|POSTGRES\w*|SUPABASE_\w+|\w*(DATABASE|DB)_URL|OLDPWD|INIT_CWD|_|npm_\w+)$/;
 
-/** The user's environment, without what leads to a real database or to the `hidden` folders. */
+/** The user's environment, without variables that point to a real database or to the `hidden` folders. */
 export function agentEnvironment(
   env: Host["env"],
   hidden: readonly string[],

@@ -9,7 +9,7 @@ type Strip = (source: string) => string;
 const NO_COMPILER =
   "Without a compiler, only `import type` and the types of top-level constants are understood. Install esbuild beside the scenarios, or use Node 22.13 or later";
 
-/** Keeps every line where it was. */
+/** Strips the simplest type annotations, and preserves line numbers. */
 const withoutDeclaredTypes: Strip = (source) =>
   source
     .replace(/^import type [^;"']*["'].*["'];?/gm, (line) => line.replace(/./g, ""))
@@ -24,7 +24,7 @@ function compilerFor(path: string): Strip | null {
   }
 }
 
-/** It is run from its text, so that an agent can't change it by then. `place` names it in errors. */
+/** Evaluates the source that was read earlier, so that an agent can't change it. `place` names the file in errors. */
 export async function loadEvaluation(source: string, path: string, place: string): Promise<Evaluation> {
   const compile = compilerFor(path);
   let exported: object;

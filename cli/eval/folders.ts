@@ -5,7 +5,7 @@ import type { Files } from "../../lib/teach/scenarios/types";
 const SKIPPED = ["node_modules", ".git"];
 const MAX_FILE_BYTES = 2 ** 21;
 
-/** Links are left out: one could make a hidden file part of an answer. */
+/** Symbolic links are skipped, because one could pull a hidden file into an answer. */
 export async function readFolder(root: string, isWanted: (path: string) => boolean = () => true): Promise<Files> {
   const files: [string, string][] = [];
   const visit = async (prefix: string): Promise<void> => {

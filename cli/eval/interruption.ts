@@ -2,7 +2,7 @@ import { UsageError } from "../errors";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** The agent has a process group of its own, so Ctrl+C reaches only us. The work gets the time to end it. */
+/** Turns Ctrl+C into an abort signal. The agent is in its own process group, so `work` has to end it. */
 export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   const interrupt = (): void => {

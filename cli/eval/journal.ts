@@ -1,4 +1,4 @@
-/** Reads Postgres's wire protocol, and keeps a script that does to a database what its clients did. */
+/** Reads Postgres's wire protocol, and records a script with the same effect as the clients' statements. */
 
 import { quoteLiteral } from "../../lib/core/sql/quote";
 import { tokenize } from "../../lib/core/sql/tokens";
@@ -46,19 +46,19 @@ export class Journal {
   private readonly kept: string[] = [];
   private readonly prepared = new Map<string, string>();
   private readonly portals = new Map<string, string>();
-  /** What has succeeded since Postgres was last ready for a query. */
+  /** The statements that have succeeded since the last ReadyForQuery. */
   private done: string[] = [];
   private hasFailed = false;
   isInTransaction = false;
 
-  /** One message of a client, with all that Postgres answered. */
+  /** Records one client message together with Postgres's whole reply. */
   record(request: Buffer, reply: Buffer): void {
     const running = [...messagesIn(request)].flatMap(({ type, fields }) => this.statementsRunBy(type, fields));
     for (const { type, fields } of messagesIn(reply)) {
       if (type === "E") this.hasFailed = true;
       if (type === "Z") this.settle(fields.bytes(1).toString() !== "I");
       const statement = type === "C" ? running.shift() : undefined;
-      // The COMMIT of a failed transaction undoes it.
+      // COMMIT in a failed transaction rolls it back.
       if (statement)
         this.done.push(fields.text() === "ROLLBACK" && !/^rollback\b/i.test(statement) ? "rollback" : statement);
     }
@@ -83,13 +83,14 @@ export class Journal {
       const length = fields.bytes(4).readInt32BE();
       return length < 0 ? "null" : quoteLiteral(fields.bytes(length).toString());
     });
-    // Binary values can't be spelled out. Drivers send them to look at the catalog; a write keeps its $1, and fails.
+    // Binary parameters can't be written as literals. Drivers use them for catalog queries, which are dropped. A write
+    // keeps its $1, and fails on replay.
     const isLookUp = /^\s*(select|with)\b/i.test(sql);
     if (isBinary && literals.length > 0) this.portals.set(portal, isLookUp ? "" : sql);
     else this.portals.set(portal, withParameters(sql, literals));
   }
 
-  /** An error undoes the statements that were sent along with it, unless one of them committed. */
+  /** An error rolls back the earlier statements of the same message, unless one of them committed. */
   private settle(staysInTransaction: boolean): void {
     const isIdle = !this.isInTransaction && this.done.length === 0;
     if (this.hasFailed && !isIdle) {

@@ -5,7 +5,7 @@ import { inertJson } from "../../lib/render/escape";
 import { type ScenarioResult, ScenarioResultSchema } from "../../lib/teach/scenarios/results";
 import { cannot } from "../errors";
 
-/** Null unless the very same run left a result. One that can't be read is made again. */
+/** The stored result with this fingerprint, or null. An unreadable result counts as missing. */
 export async function earlierResult(out: string, id: string, fingerprint: string): Promise<ScenarioResult | null> {
   try {
     const result = v.parse(ScenarioResultSchema, JSON.parse(await readFile(join(out, `${id}.json`), "utf8")));

@@ -11,11 +11,11 @@ import type { StoredScenario } from "./scenarios";
 export interface Run extends Conditions {
   readonly agent: string;
   readonly maxAttempts: number;
-  /** Whether to pass over the results of an earlier run. */
+  /** Whether to ignore the results of an earlier run. */
   readonly isFresh: boolean;
 }
 
-/** A judge that gave no answer is no reason to run the agent again. */
+/** Whether no further attempt is due. A judge that gave no answer doesn't earn the agent a retry. */
 function isSettled({ checks, attempts }: ScenarioResult, maxAttempts: number): boolean {
   const isLeftToJudge = checks.every(({ name, passed, unknown }) => passed || (name === CHECKS.explanation && unknown));
   return isLeftToJudge || attempts.length >= maxAttempts;
@@ -50,7 +50,7 @@ export async function runScenario(
       attempts: [...before, last],
       fingerprint,
     };
-    // Stored at once, so that stopping the run wins no third attempt.
+    // Store each attempt at once, so that interrupting and resuming can't earn a third.
     await storeResult(out, result);
   }
   return { result, isEarlier: result === earlier };

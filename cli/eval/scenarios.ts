@@ -15,11 +15,11 @@ import { readFolder } from "./folders";
 /** The folder, beside the bundled code, into which the package's build copies the scenarios. */
 export const PACKAGED_SCENARIOS = "scenarios";
 
-/** A folder with none of these, such as one of results, is no scenario. One with only some is a malformed one. */
+/** The entries that mark a folder as a scenario. A folder with only some of them is a malformed scenario. */
 const MARKS = ["PROMPT.md", INTENT_FILE, "project", "EVAL.ts"];
 
 export interface StoredScenario extends Scenario {
-  /** Changes with any of its files. */
+  /** A hash of all the scenario's files. */
   readonly digest: string;
 }
 
@@ -42,7 +42,7 @@ export async function loadScenarios(root: string, shown: string, only?: string):
     throw new UsageError(`${shown} has no scenario`, "A scenario is a folder with a PROMPT.md.");
   const wanted = folders.filter(({ id }) => only === undefined || id === only);
   if (only !== undefined && wanted.length === 0) {
-    // People remember one word of an id.
+    // Also compare each word of an id, since users often type only one.
     const gap = (id: string): number => Math.min(...[id, ...id.split("-")].map((part) => distance(part, only)));
     const [nearest] = folders.map(({ id }) => id).sort((a, b) => gap(a) - gap(b));
     throw new UsageError(`there is no scenario "${only}"`, `The nearest is "${nearest}". --list shows them all.`);

@@ -10,21 +10,21 @@ import type { ScratchPostgres } from "./scratch-worker";
 
 export interface ScratchDatabase {
   readonly port: number;
-  /** Gives the SQL that has the effect of what was run on it. */
+  /** Stops the database, and returns a script with the effect of everything that was run on it. */
   close(): Promise<string>;
 }
 
 const IS_SOURCE = import.meta.url.endsWith(".ts");
 const ENTRY = new URL(`./scratch-worker${IS_SOURCE ? ".ts" : ".js"}`, import.meta.url);
 const MAX_CONNECTIONS = 20;
-/** PGlite has one session, which each client would otherwise find as the last one left it. */
+/** PGlite has one session, so reset it for each new client. */
 const NEW_SESSION = "set session authorization postgres; reset role; reset all; deallocate all; discard temp";
 
-/** PGlite would wait for the data for ever. */
+/** PGlite hangs on COPY FROM STDIN, so that is refused. */
 const COPIES_IN = /\bcopy\s[^;]*\sfrom\s+stdin\b/i;
 const NO_COPY = "do $$ begin raise 'The scratch database takes no COPY FROM STDIN. Use INSERT.'; end $$";
 
-/** What a client is told when Postgres has died. The socket server would leave it waiting. */
+/** The error to send a client when Postgres has died. The socket server would leave the client waiting. */
 function fatalError(): Buffer {
   const fields = Buffer.from("SFATAL\0C57P02\0MThe scratch database has stopped.\0\0");
   const header = Buffer.from("E\0\0\0\0");
@@ -60,7 +60,7 @@ export async function openScratchDatabase(request: CheckRequest): Promise<Scratc
   };
   const exec = (sql: string): Promise<Buffer> => recorded(protocol.serialize.query(sql));
 
-  // All that the socket server asks of a PGlite. Its own queue sends one message at a time.
+  // The part of PGlite's interface that the socket server uses. The server sends one message at a time.
   const remote = {
     waitReady: Promise.resolve(),
     isInTransaction: (): boolean => journal.isInTransaction,
@@ -69,7 +69,7 @@ export async function openScratchDatabase(request: CheckRequest): Promise<Scratc
     async execProtocolRawStream(message: Uint8Array, to: { onRawData(data: Uint8Array): void }): Promise<void> {
       const text = Buffer.from(message).toString();
       if (text.startsWith("Q") && COPIES_IN.test(text.slice(5))) return to.onRawData(await exec(NO_COPY));
-      // Only the message that opens a connection starts with its length.
+      // Only the startup message begins with its length, and so with a zero byte.
       if (message[0] !== 0) return to.onRawData(await recorded(message));
       if (started && server.getStats().activeConnections === 1) await exec(NEW_SESSION);
       to.onRawData(await exchange(message));

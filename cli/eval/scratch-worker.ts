@@ -1,4 +1,4 @@
-/** The scratch database's thread. An agent's endless query holds up only this, and is ended with it. */
+/** The scratch database's worker thread. An agent's endless query blocks only this thread, which can be terminated. */
 import { parentPort } from "node:worker_threads";
 import { expose } from "comlink";
 import type { CheckRequest } from "../../lib/core/types";
@@ -16,7 +16,7 @@ const postgres = {
   async load(request: CheckRequest): Promise<void> {
     const { db } = await loadSchema(await Sandbox.boot(await nodeAssets()), request);
     instance = must(db instanceof SandboxSession ? db.instance : undefined, "a session");
-    // A load stays inside a transaction, and clients must be able to have their own.
+    // Loading leaves a transaction open. Commit it, so that clients can begin their own.
     await instance.rows("commit");
   },
 

@@ -3,7 +3,7 @@ import { CATALOG_COLUMN, CATALOG_QUERY } from "../../lib/schema/input/catalog-qu
 import { UsageError } from "../errors";
 import { connect, type DatabaseAddress } from "./connect";
 
-/** Compiling a query this long takes longer than running it. */
+/** JIT is off because compiling the catalog query takes longer than running it. */
 const BEGIN =
   "begin isolation level repeatable read, read only; set local statement_timeout = '2min'; set local jit = off";
 

@@ -31,7 +31,7 @@ export function isDatabaseUrl(text: string): boolean {
   return /^postgres(ql)?:\/\//i.test(text);
 }
 
-/** A URL, or one that was stored in private, and of which no part is shown. */
+/** A database URL. No part of a `secretUrl`, which comes from the credentials file, is ever printed. */
 export type DatabaseAddress = string | { readonly secretUrl: string };
 
 export async function connect(address: DatabaseAddress): Promise<Connection> {
@@ -62,12 +62,12 @@ export async function connect(address: DatabaseAddress): Promise<Connection> {
   };
 }
 
-/** A host must be named, so that a slip in the URL never reaches some default server. */
+/** A host is required, so that a mistyped URL never falls back to a default server. */
 function parse(text: string): URL {
   // `postgres://user@/db?host=/run/postgresql` is valid for Postgres, and not for `URL`.
   const withHost = text.replace(/^([^/]*\/\/[^/?#]*@)(?=\/[^@]*[?&]host=)/, "$1socket");
   const url = isDatabaseUrl(text) && URL.canParse(withHost) ? new URL(withHost) : null;
-  // An unescaped mark in the password would spill the rest of it into the part that is printed.
+  // An unescaped delimiter in the password would put the rest of the password in the part that is printed.
   const isSpilt =
     url !== null &&
     (url.hash !== "" || url.pathname.includes("@") || (url.username === "" && url.search.includes("@")));
@@ -90,7 +90,7 @@ async function open(url: URL): Promise<Client> {
       types: { getTypeParser: () => String },
     };
     const client = new pg.Client(config);
-    // The query that is running hears of a lost connection too. Without a listener it would end the process.
+    // The running query also rejects on a lost connection. Without a listener, this event would end the process.
     client.on("error", () => {});
     await client.connect();
     return client;

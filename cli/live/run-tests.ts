@@ -1,4 +1,4 @@
-/** Runs a suite on a live database. Nothing is ever committed, so an interrupted run leaves nothing either. */
+/** Runs a suite on a live database. Nothing is committed, so even an interrupted run leaves no change. */
 import type { Activity } from "../../lib/core/progress";
 import { HARNESS } from "../../lib/features/testgen/harness";
 import type { Plan } from "../../lib/features/testgen/plan";

@@ -7,7 +7,7 @@ export const DEFAULT_MODEL = "claude-sonnet-5-6";
 const DEFAULT_ADDRESS = "https://api.anthropic.com";
 const TIMEOUT_MS = 10 * 60_000;
 
-/** The model gave no usable answer. Its message is for the user, and the work goes on without it. */
+/** The model gave no usable answer. The message is for the user, and the command continues without the model. */
 export class ModelFailure extends Error {}
 
 export interface Model {

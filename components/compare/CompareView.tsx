@@ -66,7 +66,7 @@ export function CompareView({ work: { workspace }, check, isShown }: ViewProps):
   );
 }
 
-/** With `appended` named, so that it replaces the editor's even where the baseline has none. */
+/** Always sets `appended`, so that the editor's appended files are replaced even if the baseline has none. */
 function sourcesIn({ files, appended }: Baseline): Baseline {
   return { files, appended };
 }

@@ -17,7 +17,7 @@ export function Comparison({ report }: { report: DiffReport }): ReactNode {
   const { results, changes, diagnostics, assumptions } = report;
   const { access, words } = diffOutcome(report);
   const { icon: Icon, text, fill } = ACCESS[access];
-  // The baseline's lines are in no editor, so its errors have no place to go to.
+  // No editor shows the baseline, so its errors have no link.
   const errors = [
     ...diagnostics.old.map((one) => ({ ...one, message: `In the baseline: ${one.message}`, location: null })),
     ...diagnostics.new,

@@ -24,10 +24,10 @@ export interface ConsoleViewProps {
   readonly state: ConsoleState;
   readonly outline: Outline | null;
   readonly exercise?: Exercise;
-  /** While false, a change of the schema rebuilds nothing. */
+  /** While false, the database is not rebuilt when the schema changes. */
   readonly isActive: boolean;
   readonly onChange: (change: Partial<ConsoleState>) => void;
-  /** Its rows, caller and attack replace the console's, once for each object. Pass a copy to load it again. */
+  /** Loads its rows, caller and attack into the console, once per object identity. Pass a copy to load it again. */
   readonly finding?: Rehearsal | null;
 }
 
@@ -60,7 +60,7 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
     if (finding) load(finding);
   }, [finding]);
 
-  // A half-typed schema must not cost an exercise its rows, so the next schema gets them back.
+  // An exercise's rows may fail to load on a half-typed schema. Restore them when the schema next changes.
   const [lostOn, setLostOn] = useState<{ request: CheckRequest; loaded: number } | null>(null);
   const build = useEffectEvent(async () => {
     if (exercise && lostOn?.loaded === loaded && lostOn.request !== built.request) {

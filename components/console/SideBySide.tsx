@@ -22,7 +22,7 @@ export function SideBySide({
 }: Props): ReactNode {
   const table = (info.tables.find(({ name }) => name === comparison.table) ?? info.tables[0])?.name;
   const sides = ["left", "right"] as const;
-  // As text, so that a new object with the same contents asks nothing again.
+  // Serialised, so that a new object with the same contents doesn't trigger another request.
   const question = JSON.stringify({
     table,
     revision,

@@ -99,7 +99,7 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
       </section>
       {edited && <UserDialog user={edited} roles={info?.roles ?? []} onSave={save} onClose={() => setEdited(null)} />}
       {run ? (
-        // Old answers stay until the next run, so they lose their colour and keep their contrast.
+        // Stale results stay until the next run. They are greyed rather than faded, to keep their contrast.
         <div data-outrun={run.revision !== revision || undefined} className="data-outrun:grayscale">
           {run.revision !== revision && (
             <p className="border-b bg-chrome px-4 py-1.5 text-muted text-xs">
@@ -119,7 +119,7 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
 }
 
 function Outcomes({ run: { statements, notRun, who }, people }: { run: Run } & Pick<PaneProps, "people">): ReactNode {
-  // A long script ends in what matters: its last statement, or its error.
+  // Show the end of a long script first, because its last statement or error matters most.
   const [latest, more] = useGrowing(statements.toReversed(), { step: 12 });
   return (
     <section aria-label={`Answers to ${who}`}>

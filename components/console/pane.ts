@@ -4,15 +4,15 @@ import type { Outline } from "../../lib/features/outline/types";
 import type { People } from "../ui/Named";
 import type { Scratch } from "./useScratch";
 
-/** A console that comes with rows of its own, and is watched. */
+/** A lesson's console, which starts with its own rows and reports each run. */
 export interface Exercise {
-  /** What a reset goes back to. */
+  /** The log that a reset restores. */
   readonly log: readonly LogEntry[];
   readonly onRun: (caller: Caller, result: RunResult) => void;
   readonly onReset: () => void;
 }
 
-/** What both halves of the console are given. */
+/** The props that both of the console's panes take. */
 export interface PaneProps {
   readonly state: ConsoleState;
   readonly scratch: Scratch;

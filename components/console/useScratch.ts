@@ -12,9 +12,9 @@ import { CheckStopped, type Supervisor } from "../../workers/supervisor";
 type ConsoleOperation = keyof typeof CONSOLE_OPERATIONS;
 
 export interface Scratch {
-  /** What the database last said of itself. */
+  /** The database's state as of its last reply. */
   readonly reply: ScratchReply | null;
-  /** Undefined while it is idle. */
+  /** Undefined while the database is idle. */
   readonly activity: Activity | null | undefined;
   readonly failure: string | null;
   /** Null if the request was stopped, or failed. */
@@ -22,7 +22,7 @@ export interface Scratch {
     operation: O,
     request: Omit<RequestOf<O>, keyof ScratchRequest>,
   ): Promise<ResultOf<O> | null>;
-  /** Throws the database away, open transaction and all. The next request builds it from this log. */
+  /** Discards the database and any open transaction. The next request rebuilds it from this log. */
   startOver(log: readonly LogEntry[]): void;
   stop(): void;
 }
@@ -79,7 +79,7 @@ export function useScratch(
         setActivity(undefined);
       }
     };
-    // Each request needs the log that the one before it leaves.
+    // Requests are queued, because each needs the log that the previous one returns.
     const result = queue.current.then(send);
     queue.current = result;
     return result;

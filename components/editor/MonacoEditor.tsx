@@ -47,7 +47,7 @@ export function MonacoEditor(props: EditorProps): ReactNode {
   // Each file has a model of its own, which keeps its undo history while another file shows.
   const folder = `/${encodeURIComponent(useId())}/${opened}/`;
   const path = `file://${folder}${encodeURIComponent(file)}`;
-  // The wrapper's own effects come first, so in ours the model exists.
+  // The Monaco wrapper's effects run before ours, so the model exists by then.
   const withModel = useCallback(
     (work: (model: monaco.editor.ITextModel, editor: CodeEditor) => (() => void) | undefined) => {
       const model = monaco.editor.getModel(monaco.Uri.parse(path));
@@ -83,7 +83,7 @@ export function MonacoEditor(props: EditorProps): ReactNode {
 
   useEffect(() => {
     const prefix = monaco.Uri.parse(`file://${folder}`).path;
-    // Later, once the editor has left the old model and saved its view.
+    // Dispose later, once the editor has left the old model and saved its view state.
     return () =>
       queueMicrotask(() => {
         for (const model of monaco.editor.getModels())

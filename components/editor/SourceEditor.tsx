@@ -18,11 +18,11 @@ export interface EditorProps {
   readonly isReadOnly?: boolean;
   readonly marks: Marks;
   readonly reveal: Reveal | null;
-  /** Lines to light up and scroll to, without selecting them. */
+  /** Lines to highlight and scroll to, without selecting them. */
   readonly lit?: Location;
   /** The names to complete and explain. */
   readonly outline?: Outline | null;
-  /** Changes when other documents take the place of these. Their undo history and scroll position then go. */
+  /** Changes when the documents are replaced, which discards their undo history and scroll position. */
   readonly opened: number;
   readonly onChange: (text: string) => void;
 }
@@ -45,7 +45,7 @@ export function SourceEditor(props: EditorProps): ReactNode {
 
   if (loading.kind === "ready") return <loading.Editor {...props} />;
   if (loading.kind === "loading") return <StillText text={props.text} language={props.language} />;
-  // The bundler remembers a chunk that failed, so only a new page asks for it again. The text is saved.
+  // The bundler caches a failed chunk, so only a reload retries it. The user's text is saved.
   const retry = (
     <Button icon={RotateCw} onClick={() => location.reload()}>
       Try again

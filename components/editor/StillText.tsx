@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Highlighted } from "../ui/Code";
 import type { Language } from "../ui/syntax";
 
-/** More than any screen shows. */
+/** More lines than any screen shows. */
 const LINES = 120;
 
 /** The text, laid out as the editor will lay it out, for the moment before Monaco arrives. */

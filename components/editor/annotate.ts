@@ -25,7 +25,7 @@ export function rangeOf(location: Location, model: monaco.editor.ITextModel): mo
   return word?.startColumn === range.startColumn ? range.setEndPosition(range.startLineNumber, word.endColumn) : range;
 }
 
-/** Underlines diagnostics and tints the lines of findings. Returns the function that takes them away. */
+/** Underlines diagnostics and tints the lines of findings. Returns a function that removes the marks. */
 export function annotate(model: monaco.editor.ITextModel, { diagnostics, findings }: Marks): () => void {
   monaco.editor.setModelMarkers(
     model,
@@ -62,7 +62,7 @@ export function annotate(model: monaco.editor.ITextModel, { diagnostics, finding
   };
 }
 
-/** Returns the function that puts the light out. */
+/** Highlights the location. Returns a function that clears the highlight. */
 export function light(model: monaco.editor.ITextModel, location: Location): () => void {
   const options = { isWholeLine: true, className: "lit-line" };
   const ids = model.deltaDecorations([], [{ range: rangeOf(location, model), options }]);

@@ -21,7 +21,7 @@ const KINDS: Readonly<Record<Term["kind"], monaco.languages.CompletionItemKind>>
   role: CompletionItemKind.User,
 };
 
-/** Returns the function that takes the names away again. */
+/** Offers the outline's names in this model. Returns a function that withdraws them. */
 export function assist(model: Model, outline: Outline | null): () => void {
   outlines.set(model, outline ?? NO_NAMES);
   return () => outlines.delete(model);

@@ -1,4 +1,4 @@
-/** Our words, which put code between backticks, as Markdown for a hover. They hold the user's names, which stay text. */
+/** Converts our text, with code between backticks, to Markdown for a hover. The user's names in it stay plain text. */
 export function asMarkdown(text: string): string {
   const escaped = (part: string, index: number): string =>
     index % 2 === 1 ? `\`${part}\`` : part.replace(/[!-/:-@[-`{-~]/g, "\\$&");

@@ -65,7 +65,7 @@ function registerLanguage(id: Language, comments: monaco.languages.CommentRule):
   });
 }
 
-/** Takes the page's colour tokens as they now stand. */
+/** Defines Monaco's theme from the page's current colour tokens. */
 function defineTheme(): void {
   const style = getComputedStyle(document.documentElement);
   // The stylesheet's minifier shortens #ffffff to #fff, which Monaco rejects.

@@ -3,14 +3,14 @@ import type { Outline } from "../../lib/features/outline/types";
 import type { Workspace } from "../../lib/features/share/workspace";
 import type { Reveal } from "./marks";
 
-/** What the schema's pane and the intent's are both given. */
+/** The props that the schema pane and the intent pane both take. */
 export interface PaneProps {
   readonly workspace: Workspace;
-  /** Null if the text has outrun the last report, whose lines would then be wrong. */
+  /** Null if the text has changed since the last report, whose line numbers would be wrong. */
   readonly report: Report | null;
   readonly outline: Outline | null;
   readonly reveal: Reveal | null;
-  /** The finding whose lines are lit up. */
+  /** The finding whose lines are highlighted. */
   readonly lit: Finding | null;
   readonly opened: number;
   readonly className: string;

@@ -12,7 +12,7 @@ import { ScenarioRow } from "./ScenarioRow";
 
 type Props = {
   entry: Entry;
-  /** A new object for each choice in the standings, which brings the entry into view. */
+  /** Each selection in the standings is a new object, which scrolls the entry into view. */
   choice: Choice;
   onChoose: (choice: Choice) => void;
   onRemove: () => void;
@@ -40,7 +40,7 @@ export function EntryDetail({ entry, choice, onChoose, onRemove }: Props): React
   }, [choice]);
   const suites = SUITES.map((suite) => ({
     ...suite,
-    // In a partial run, what did run would be lost among the rest.
+    // List the scenarios that ran first, or in a partial run they would be lost among the rest.
     lines: entry[suite.key].filter((line) => isIn(line, group)).sort((a, b) => Number(!a.result) - Number(!b.result)),
   })).filter(({ lines }) => lines.length > 0);
 

@@ -16,7 +16,7 @@ export function standingOfCheck({ passed, unknown }: ScenarioCheck): Standing {
   return passed ? "Passed" : "Failed";
 }
 
-/** Unknown only where nothing was refuted. */
+/** A score is unknown only if none of its checks certainly failed. */
 export function standingOf(score: Score | null): Standing {
   if (!score) return "Not run";
   if (score.passed) return "Passed";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Entry } from "../../lib/teach/leaderboard/board";
 
-/** An agent's name is whatever its file says, so whose the entry is stands beside it. */
+/** Shows whether an entry is shipped or the visitor's, because a results file can claim any agent name. */
 export function Origin({ entry }: { entry: Entry }): ReactNode {
   const look = entry.isVisitors ? "rounded bg-accent-soft px-1.5 font-medium text-accent" : "font-normal text-muted";
   return (

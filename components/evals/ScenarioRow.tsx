@@ -10,7 +10,7 @@ const ROW = "flex w-full items-start gap-2 px-4 py-2 text-left";
 
 type Props = {
   line: Line;
-  /** Whether the page's address names it, as it does the one that was opened last. */
+  /** Whether the URL names this scenario, which is so for the one that was opened last. */
   isLinked: boolean;
   onLink: (scenario: string | null) => void;
 };

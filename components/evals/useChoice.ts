@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
 import { type Choice, choiceIn, fragmentOf } from "../../lib/teach/leaderboard/link";
 
-/** What is open, kept in the address so that it can be shared and outlives a reload. */
+/** The selection, kept in the URL so that it can be shared and survives a reload. */
 export function useChoice(): [Choice | null, (choice: Choice | null) => void] {
   const [choice, setChoice] = useState<Choice | null>(null);
   useEffect(() => {

@@ -7,9 +7,9 @@ const KEY = `hedgerow.evals.${RESULT_VERSION}`;
 
 export interface OwnResults {
   readonly results: readonly ScenarioResult[];
-  /** Whether they would outlive a reload. */
+  /** Whether the results were stored, and so survive a reload. */
   readonly isKept: boolean;
-  /** Whether those that the tab kept are among them yet. */
+  /** Whether the results in session storage have been loaded yet. */
   readonly isRead: boolean;
   readonly add: (results: readonly ScenarioResult[]) => void;
   readonly remove: (agent: string) => void;
@@ -19,7 +19,7 @@ export interface OwnResults {
 export function useOwnResults(): OwnResults {
   const [state, setState] = useState<Pick<OwnResults, "results" | "isKept">>({ results: [], isKept: true });
   const [isRead, setRead] = useState(false);
-  // Two drops may finish reading between one drawing and the next.
+  // A ref, because two drops may finish reading between renders.
   const latest = useRef(state.results);
   const change = useCallback((results: readonly ScenarioResult[]) => {
     latest.current = results;
@@ -51,7 +51,7 @@ function readKept(): ScenarioResult[] {
 
 function keep(results: readonly ScenarioResult[]): boolean {
   try {
-    // If the new ones don't fit, the old ones must not come back in their place.
+    // Remove the old results first, so that they don't come back on reload if the new ones don't fit.
     sessionStorage.removeItem(KEY);
     if (results.length > 0) sessionStorage.setItem(KEY, JSON.stringify({ results }));
     return true;

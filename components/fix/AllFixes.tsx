@@ -61,7 +61,7 @@ export function AllFixes({ result: { migration, counts, repairs }, report, onApp
   );
 }
 
-/** As the Supabase CLI names them, so that it sorts after the project's own. */
+/** A name in the Supabase CLI's style, so that the migration sorts after the project's own. */
 function migrationName(): string {
   return `${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}_hedgerow_fixes.sql`;
 }

@@ -11,7 +11,7 @@ export function CheckButton({ onRun }: { onRun: () => void }): ReactNode {
       event.stopPropagation();
       onRun();
     }
-    // Captured, or the editor would insert a line first.
+    // Listen in the capture phase, or the editor would insert a line first.
     addEventListener("keydown", runOnShortcut, { capture: true });
     return () => removeEventListener("keydown", runOnShortcut, { capture: true });
   }, [onRun]);

@@ -22,7 +22,7 @@ const FORMATS = [
   [ShieldAlert, "SARIF", "For code scanning", "sarif", (report: Report) => renderSarif(report)],
 ] as const;
 
-/** `report` is null unless it is about the text as it now stands. */
+/** `report` is null unless it is for the current text. */
 export function ExportMenu({ report, workspace }: { report: Report | null; workspace: Workspace }): ReactNode {
   return (
     <Popover label="Export" icon={Download} width={300}>

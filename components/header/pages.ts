@@ -8,7 +8,7 @@ export const PAGES = [
 
 export type PageId = (typeof PAGES)[number]["id"];
 
-/** For a plain link. Each page is then a document of its own, with its own security policy and workers. */
+/** The URL for a plain link. Each page loads as its own document, with its own security policy and workers. */
 export function hrefOf(path: string): string {
   return `${process.env.NEXT_PUBLIC_BASE_PATH ?? ""}/${path}`;
 }

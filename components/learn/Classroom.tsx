@@ -74,7 +74,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
 
   function putInConsole({ as, sql, metadata }: Attempt): void {
     const { users } = workspace.console ?? openingConsole(lesson);
-    // The sample's answer is for the token that it names, whatever has been typed in Claims since.
+    // Reset the user's claims, because the sample's result assumes the token that it names.
     const sender = as === "alice" || as === "bob" ? [userOf(as, lesson.setting, metadata)] : [];
     editConsole({
       users: users.map((user) => sender.find(({ name }) => name === user.name) ?? user),

@@ -25,7 +25,7 @@ type Props = {
   onShow: (pane: string) => void;
 };
 
-/** The latest judgement, where it is seen whichever pane shows. */
+/** The latest grading result, in a strip that is visible whichever pane is shown. */
 export function Coach({ grading: { breakIn, mend, retry }, progress, next, view, onShow }: Props): ReactNode {
   const failed = [mend, breakIn].find((state) => state?.kind === "failed");
   if (failed) {

@@ -9,7 +9,7 @@ type Props = {
   solution?: ReactNode;
   shown: number;
   onMore: (shown: number) => void;
-  /** Buttons to stand before the one for a hint. */
+  /** Buttons to show before the hint button. */
   children: ReactNode;
 };
 

@@ -11,7 +11,7 @@ import { Classroom } from "./Classroom";
 import type { Listing } from "./listing";
 import { useLessonDesk } from "./useLessonDesk";
 
-/** An exercise's results have no button that leads to other work. */
+/** A lesson's results have no button that opens another workspace. */
 const NO_OPENER: Opener = { open: () => {}, showGuide: () => {}, pick: () => {} };
 const NO_EXAMPLES = [] as const;
 

@@ -22,7 +22,7 @@ const FRAME = "@container relative min-h-0 flex-1 overflow-y-auto";
 
 type Props = {
   shown: View;
-  /** The keyboard comes here whenever this grows. */
+  /** The view takes the keyboard focus whenever this number grows. */
   led: number;
   className: string;
   work: DeskState;
@@ -43,7 +43,7 @@ export function LessonViews(props: Props): ReactNode {
   useEffect(() => {
     if (answered.current === led) return;
     answered.current = led;
-    // Run, and not the editor, which would raise a phone's keyboard over the answer.
+    // Focus the Run button. Focusing the editor would raise a phone's keyboard over the result.
     const run = shown === "console" ? section.current?.querySelector<HTMLElement>("[data-run]:enabled") : null;
     (run ?? section.current)?.focus();
   }, [led, shown]);
@@ -64,7 +64,7 @@ export function LessonViews(props: Props): ReactNode {
       />
       <div data-own-shortcut hidden={shown !== "console"} className={FRAME}>
         <Boundary>
-          {/* Its Postgres starts as it is mounted, so it waits for the saved edits. */}
+          {/* The console starts Postgres when it mounts, so wait until the saved edits have loaded. */}
           {work.opened > 0 && console && (
             <ConsoleView
               request={check.request}

@@ -5,11 +5,11 @@ type Props = {
   number?: number;
   title: string;
   isDone?: boolean;
-  /** It is open once it is due, unless the learner has chosen otherwise. */
+  /** The step opens when it is due, unless the learner has toggled it. */
   isDue: boolean;
-  /** It comes into view as this turns true. */
+  /** The step scrolls into view when this becomes true. */
   isCalled?: boolean;
-  /** A hidden pane can't be scrolled, so the call waits until this turns true. */
+  /** A hidden pane can't be scrolled, so scrolling waits until this becomes true. */
   isInFront?: boolean;
   children: ReactNode;
 };

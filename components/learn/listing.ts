@@ -1,7 +1,7 @@
 import type { Lesson } from "../../lib/teach/learn/types";
 import { hrefOf } from "../header/pages";
 
-/** All that a page is told of the lessons that it doesn't show. */
+/** What a page needs to know about the lessons that it doesn't show. */
 export type Listing = Pick<Lesson, "id" | "title" | "summary">;
 
 export function listingOf({ id, title, summary }: Lesson): Listing {

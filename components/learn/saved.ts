@@ -13,12 +13,12 @@ const SCHEMAS = {
     predicted: v.nullable(Count),
     hasBrokenIn: v.boolean(),
     hasMended: v.boolean(),
-    /** How many have been shown. */
+    /** How many hints have been shown. */
     breakInHints: Count,
     mendHints: Count,
   }),
   edits: v.object({
-    /** Null while the schema is the lesson's own, which a later version of the lesson may then change. */
+    /** Null until the learner edits the schema, so that a later version of the lesson can still change it. */
     files: v.nullable(v.array(v.object({ name: v.string(), text: v.string() }))),
     console: v.pick(ConsoleStateSchema, ["sql", "runAs", "users"]),
   }),

@@ -6,7 +6,7 @@ import type { Exercise } from "../console/pane";
 import { type CheckState, currentReport, isChecking } from "../state/checker";
 import { type Operating, useOperation } from "../state/useOperation";
 
-/** Each judgement plays them all again. No break-in needs more than a few. */
+/** Each grading replays all the runs, and no break-in needs more than a few. */
 const MAX_RUNS = 20;
 const MAX_STATEMENTS = 12;
 /** A statement that a mended schema refuses may still work on the lesson's own. */

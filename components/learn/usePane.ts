@@ -9,12 +9,12 @@ const PANES: readonly Pane[] = ["lesson", "schema", "intent", "console", "findin
 export interface Shown {
   /** On a narrow screen, the one pane that shows. */
   readonly pane: Pane;
-  /** On a wide one, what is beside the editors. */
+  /** On a wide screen, the view beside the editors. */
   readonly view: View;
-  /** Counts the times that the keyboard was led to the view. */
+  /** Counts the requests to move the keyboard focus to the view. */
   readonly led: number;
   readonly show: (pane: string) => void;
-  /** Shows a pane from a button that is far from it, or that goes away. */
+  /** Shows a pane and focuses it, for a button that is far from the pane or that disappears. */
   readonly lead: (pane: string) => void;
 }
 

@@ -1,4 +1,4 @@
-/** Reads what was picked or dropped. Only files that a project has a use for are read. */
+/** Reads picked or dropped files, skipping those that are no part of a project. */
 
 import { LIMITS, megabytes } from "../../lib/core/limits";
 import { InputError } from "../../lib/schema/input/error";

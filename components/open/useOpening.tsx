@@ -23,7 +23,7 @@ type Step =
   | { readonly kind: "confirm"; readonly work: Work; readonly title: string }
   | { readonly kind: "refused"; readonly message: string };
 
-/** Every way of putting other work on the desk, with the dialogs and messages that go with them. */
+/** Every way to open another workspace, with the dialogs and messages that go with them. */
 export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, ReactNode] {
   const [step, setStep] = useState<Step | null>(null);
   const picker = useRef<Picker>(null);
@@ -36,7 +36,7 @@ export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, R
     }
     async function take(given: readonly Given[]): Promise<void> {
       if (given.length === 0) return;
-      // The readers of zips and TOML are of no use until now.
+      // Load the zip and TOML readers only when they are needed.
       const opened = await (await import("./read-files")).readFiles(given);
       if (opened.kind === "work") return open(opened.work, opened.title);
       setStep(opened.kind === "refused" ? opened : null);

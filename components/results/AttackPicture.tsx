@@ -65,7 +65,7 @@ function Node({ icon: Icon, title, isCode, className = "bg-surface", children }:
 
 type ArrowProps = { step?: number; label: string; note?: string | null; tone?: string };
 
-/** It points right where there is room, and down where there is not. One that is no step is only a dashed tie. */
+/** The arrow points right where there is room, and down otherwise. One with no step is a dashed line. */
 function Arrow({ step, label, note, tone = "text-muted" }: ArrowProps): ReactNode {
   const isStep = step !== undefined;
   return (

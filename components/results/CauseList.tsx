@@ -21,7 +21,7 @@ export interface ListProps {
   readonly onSelect: (finding: ReportedFinding | null) => void;
 }
 
-/** The pointer passes over many rows on its way to one. */
+/** A delay, so that the rows that the pointer only crosses aren't highlighted. */
 const HOVER_MS = 150;
 
 export function CauseList({
@@ -163,7 +163,7 @@ function FindingPicker({ findings, shown, onSelect }: PickerProps): ReactNode {
   );
 }
 
-/** The arrows go on from one list to the next. */
+/** The arrow keys move from one list into the next. */
 function moveFocus(event: KeyboardEvent<HTMLButtonElement>): void {
   if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
   event.preventDefault();

@@ -22,7 +22,7 @@ function rankOf({ severity, source, location }: Diagnostic): number {
 /** `limit` is how many are listed until the user asks for the rest. */
 export function Diagnostics({ diagnostics, limit }: { diagnostics: readonly Diagnostic[]; limit: number }): ReactNode {
   const isExercise = use(IsExercise);
-  // That summary advises on fetching a real project's schema.
+  // Lessons hide the whole-schema warning, whose advice is for real projects.
   const sorted = diagnostics.filter((one) => !isExercise || rankOf(one) >= 0).sort((a, b) => rankOf(a) - rankOf(b));
   const [shown, more] = useGrowing(sorted, { step: limit });
   if (sorted.length === 0) return null;

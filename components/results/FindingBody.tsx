@@ -14,7 +14,7 @@ import { IsExercise } from "./exercise";
 import { LocationLink } from "./LocationLink";
 import { WitnessFields } from "./WitnessFields";
 
-/** `detail` is what is left to say of it, after its cause. */
+/** `detail` is the part of the finding's detail that its group has not already said. */
 type Props = { finding: Finding; detail: string; outrun: boolean };
 
 export function FindingBody({ finding, detail, outrun }: Props): ReactNode {

@@ -44,7 +44,7 @@ export const Grid = memo(function Grid({ rows, chosen, search, onSearch, onChoos
   const named = isLong ? worstFirst(rows.filter(({ table }) => matches(table, search))) : rows;
   const found = named.filter((row) => FILTERS.get(filter)?.(row));
   const [shown, more] = useGrowing(found, { step: 40, onScroll: true });
-  // The grid is one stop for Tab, and the arrows move within it.
+  // The grid is one tab stop, and the arrow keys move within it.
   const isInSight = chosen && shown.some(({ table }) => table === chosen.table);
   const tabStop = isInSight ? chosen : { table: shown[0]?.table, command: null };
 
@@ -134,7 +134,7 @@ function Cell({ cell, ...button }: CellProps): ReactNode {
   }
   const { table, command, verdict } = cell.result;
   const { word, fill } = VERDICTS[verdict];
-  // Proofs are the quiet background against which the other verdicts stand out.
+  // ISOLATED cells have no fill, so that the other verdicts stand out.
   const look = verdict === "ISOLATED" && !button["aria-pressed"] ? "hover:bg-hover" : fill;
   return (
     <button

@@ -5,7 +5,7 @@ import { shortFile } from "../ui/words";
 
 const LONGEST_NAME = 28;
 
-/** A generated migration is known by the time at the start of its name, and the rest is a uuid. */
+/** Long names keep their start, because a generated migration's name is a timestamp followed by a uuid. */
 export function placeOf({ file, line }: Location): string {
   const name = shortFile(file);
   return `${name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 4)}…` : name}:${line}`;

@@ -127,7 +127,10 @@ function useScrollToSelected(selected: string | undefined): RefObject<HTMLDivEle
   return pane;
 }
 
-/** While a check runs, an earlier failure gives way at once, and another screen with no verdicts to the first new one. */
+/**
+ * Whether to keep showing the last report during a check. A failure is hidden at once, and another report without
+ * verdicts when the first new verdict arrives.
+ */
 function isWorthKeeping(report: Report, streamedCells: number): boolean {
   const outcome = outcomeOf(report);
   return outcome === "verdicts" || (outcome !== "failed" && streamedCells === 0);

@@ -33,7 +33,7 @@ export function alone(finding: ReportedFinding): Cause {
   return { id, title, detail, severity, answers, consequences: [], findings: [finding] };
 }
 
-/** The sentences of a finding's detail that its cause has not said already. */
+/** The sentences of a finding's detail that its group's detail doesn't have. */
 export function furtherDetail(cause: Cause, { detail }: ReportedFinding): string {
   const sentences = detail.split(/(?<=[.?!] )(?=[A-Z])/);
   return sentences.filter((sentence) => !cause.detail.includes(sentence.trim())).join("");
@@ -44,7 +44,7 @@ export type Selection = string | null | undefined;
 
 const FEW_PROBLEMS = 3;
 
-/** A short report opens on its worst problem. In any other, that would push the rest out of sight. */
+/** A short report opens its worst problem. In a longer one, that would push the others out of sight. */
 export function selectedIn(report: Report | null, selection: Selection): ReportedFinding | undefined {
   if (!report || selection !== undefined) return report?.findings.find(({ id }) => id === selection);
   const { findings, problems, questions } = report;

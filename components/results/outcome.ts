@@ -9,7 +9,9 @@ export function outcomeOf({ results, diagnostics }: Report): "verdicts" | "faile
   return sources.includes("intent") ? "bad-intent" : "no-tables";
 }
 
-/** Whether errors kept the tables out. That there is no table is itself an error, with no location. */
+/**
+ * Whether errors stopped the tables from loading. The "no table" error itself, which has no location, doesn't count.
+ */
 export function failedToLoad({ diagnostics }: Report): boolean {
   const errors = diagnostics.filter(({ severity }) => severity === "error");
   return errors.length > 1 || errors.some(({ location }) => location !== null);

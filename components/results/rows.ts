@@ -9,7 +9,7 @@ export interface Choice {
 
 export interface GridCell {
   readonly result: CellResult;
-  /** It is about text that has since changed. */
+  /** Whether the text has changed since this verdict. */
   readonly outrun: boolean;
 }
 
@@ -18,7 +18,7 @@ export interface GridRow {
   readonly cells: Partial<Record<Command, GridCell>>;
 }
 
-/** Fresh verdicts take the places of outrun ones, so that rows stay put while a check streams in. */
+/** Fresh verdicts replace stale ones in place, so that rows don't move while a check streams in. */
 export function gridRows(outrun: readonly CellResult[], fresh: readonly CellResult[]): GridRow[] {
   const rows = new Map<string, GridRow>();
   const place = (cell: GridCell): void => {

@@ -1,4 +1,4 @@
-/** What stands in for verdicts when there are none. None of these may look like good news. */
+/** The screens for when there are no verdicts. None of them may look like good news. */
 
 import {
   CircleStop,

@@ -11,7 +11,7 @@ const MOST_LISTED = 4;
 
 type Props = { workspace: Workspace; isOnDesk?: boolean; children: ReactNode };
 
-/** Holds back the ways to share a workspace until the user has seen what in it looks like a key. */
+/** Hides the sharing controls until the user has seen the parts of the workspace that look like keys. */
 export function SecretGate({ workspace, isOnDesk, children }: Props): ReactNode {
   const [isAccepted, setAccepted] = useState(false);
   const [editable, others] = useMemo(() => {

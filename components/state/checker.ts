@@ -28,7 +28,7 @@ export type Phase =
 export interface CheckState {
   readonly request: CheckRequest;
   readonly phase: Phase;
-  /** The latest report, which the text may have outrun. */
+  /** The latest report, which may be stale. */
   readonly checked: Checked | null;
   /** The verdicts reached so far by an unfinished check of the present text. */
   readonly streamed: readonly CellResult[];
@@ -43,7 +43,7 @@ export function isChecking({ phase }: Pick<CheckState, "phase">): boolean {
   return phase.kind === "running" || phase.kind === "waiting";
 }
 
-/** Keeps a request checked. Each edit, run and stop is a revision, and only the latest is heard. */
+/** Keeps a request checked. Each edit, run and stop starts a revision, and replies to older revisions are dropped. */
 export class Checker extends Observable<CheckState> {
   private revision = 0;
   private debounce: ReturnType<typeof setTimeout> | undefined;
@@ -56,7 +56,7 @@ export class Checker extends Observable<CheckState> {
     super({ request, phase: { kind: "waiting" }, checked: report ? { request, report } : null, streamed: NO_CELLS });
   }
 
-  /** Checks once the typing pauses. Until then the last report stays, as outrun. */
+  /** Checks once the typing pauses. Until then the last report stays, marked as stale. */
   edit(request: CheckRequest, { atOnce = false } = {}): void {
     if (!hasSql(request)) {
       this.open(request);
@@ -119,7 +119,7 @@ export class Checker extends Observable<CheckState> {
           const elapsedMs = startedAt === undefined ? 0 : performance.now() - startedAt;
           reply({ phase: { kind: "done", elapsedMs }, checked: { request, report }, streamed: NO_CELLS });
         },
-        // A check that was stopped or superseded rejects too, but its revision is over.
+        // A stopped or superseded check also rejects, but `reply` drops that because its revision is old.
         (error: unknown) => reply({ phase: { kind: "failed", message: messageOf(error) }, streamed: NO_CELLS }),
       );
   }

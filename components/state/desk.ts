@@ -6,13 +6,13 @@ import type { Saved, Slot, Storage, Work } from "./storage";
 
 export interface UndoStep {
   readonly done: string;
-  /** The fields that it changed, as they were. */
+  /** The previous values of the fields that the step changed. */
   readonly before: Partial<Workspace>;
 }
 
 export interface DeskState extends Saved {
   readonly history: readonly UndoStep[];
-  /** Counts the times that the whole workspace was replaced. It is 0 until saved work has been looked for. */
+  /** Counts the times that the whole workspace was replaced. It is 0 until saved work has been loaded. */
   readonly opened: number;
   /** Whether the last change was typed, so that more is likely to follow. */
   readonly isTyping: boolean;
@@ -43,7 +43,7 @@ export class Desk extends Observable<DeskState> {
     return this.own.workspace;
   }
 
-  /** Shows what the address asks for: a link's workspace, or else the user's own. It saves nothing. */
+  /** Shows the workspace in the URL's link, or else the user's own. It saves nothing. */
   async visit(fragment: string): Promise<void> {
     const visit = ++this.visits;
     if (this.isOwnSaved) this.own = (await this.storage.load("own")) ?? this.own;
@@ -61,7 +61,7 @@ export class Desk extends Observable<DeskState> {
     if (visit === this.visits) this.show(shown, linkError);
   }
 
-  /** Takes up what another tab has saved, which the next edit here would otherwise write over. */
+  /** Loads what another tab has saved, which the next edit here would otherwise overwrite. */
   async catchUp(): Promise<void> {
     const before = this.state;
     if (before.opened === 0 || before.link !== "" || !this.isOwnSaved) return;
@@ -71,14 +71,14 @@ export class Desk extends Observable<DeskState> {
     this.show(saved, null);
   }
 
-  /** Takes the place of the user's own work. */
+  /** Replaces the user's own work. */
   open(work: Work): void {
     this.visits++;
     this.show({ workspace: work.workspace, account: work.account, link: "" }, null);
     this.save();
   }
 
-  /** A change by hand. Undoing an earlier step on the same fields would now lose it, so those steps go. */
+  /** A typed change. Undo steps on the same fields are dropped, because undoing them would lose this change. */
   edit(change: Partial<Workspace>): void {
     const history = this.state.history.filter(({ before }) => Object.keys(change).every((key) => !(key in before)));
     this.change(change, history, true);
@@ -116,7 +116,7 @@ export class Desk extends Observable<DeskState> {
     if (this.state.opened > 0) this.save();
   }
 
-  /** Writes at once. Changes that come during a write share the next one. */
+  /** Saves at once. Changes made during a write are saved together in the next one. */
   private async save(): Promise<void> {
     const { workspace, account, link } = this.state;
     if (link === "") this.own = { workspace, account };

@@ -8,7 +8,7 @@ const AccountSchema = v.object({
   leftOut: v.array(v.object({ path: v.string(), why: v.string() })),
 });
 
-/** What came of opening a project, beyond its files. It names local paths, so it is never shared. */
+/** Which settings were used and which files were left out. It names local paths, so it is never shared. */
 export type Account = v.InferOutput<typeof AccountSchema>;
 
 export interface Work {
@@ -21,7 +21,7 @@ export interface Saved extends Work {
   readonly link: string;
 }
 
-/** The user's own work, and apart from it their changes to the last link that they edited. */
+/** `own` holds the user's work, and `link` their changes to the last link that they edited. */
 export type Slot = "own" | "link";
 
 export interface Storage {

@@ -6,12 +6,12 @@ import type { CheckState } from "./checker";
 import { sameSchema } from "./workspace";
 
 export interface Outlined {
-  /** The latest, which still serves for completion after the SQL has changed. */
+  /** The latest outline, which is still used for completion after the SQL has changed. */
   readonly outline: Outline | null;
   readonly status: "reading" | "current" | "failed";
 }
 
-/** Long enough that an outline is rarely in the way of the next edit's check. */
+/** Long enough that reading an outline rarely delays the next edit's check. */
 const PAUSE_MS = 500;
 
 /** Reads the schema's outline after a check has finished, so that it never delays a verdict. */

@@ -1,4 +1,4 @@
-/** Reading and changing a workspace, which is all that the user has chosen. The rest of the page is derived from it. */
+/** Reads and changes a workspace, which holds all the user's input. The rest of the page is derived from it. */
 import type { Example } from "../../content/examples";
 import type { CheckRequest, Location, SourceFile } from "../../lib/core/types";
 import type { Workspace } from "../../lib/features/share/workspace";
@@ -71,7 +71,7 @@ export function hasOwnText(workspace: Workspace, examples: readonly Example[]): 
   return sourcesOf(workspace).some(isOwn) || hasOwnIntent(workspace, examples);
 }
 
-/** An example's intent is cleared away. The user's own is only switched off. */
+/** An example's intent is cleared. The user's own intent is kept and switched off. */
 export function withoutIntent(workspace: Workspace, examples: readonly Example[]): Partial<Workspace> {
   return hasOwnIntent(workspace, examples) ? { useIntent: false } : { intent: "" };
 }
@@ -106,7 +106,7 @@ export function freeName(workspace: Workspace, wanted: string): string {
   return name;
 }
 
-/** Adds SQL to a last file of its own, as the user's files may be migrations that have run, or no SQL at all. */
+/** Appends SQL in a separate last file, because the user's files may be applied migrations, or not SQL at all. */
 export function appendSql(workspace: Workspace, sql: string): { change: Partial<Workspace>; location: Location } {
   const { appended = [] } = workspace;
   const { name, text } = appended.at(-1) ?? { name: freeName(workspace, FIXES_FILE), text: "" };

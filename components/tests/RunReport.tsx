@@ -68,7 +68,7 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
           ))}
         </div>
       )}
-      {/* Above the tests, since a note may tell of a leak that none of them can show. */}
+      {/* Notes go above the tests, because one may report a leak that no test can show. */}
       {notes.length + missed.length > 0 && (
         <div className="wrap-anywhere flex flex-col gap-2 border-b px-4 py-3 text-[13px] leading-5">
           {notes.length > 0 && (

@@ -6,7 +6,7 @@ import { Message } from "./Message";
 
 type State = { message: string | null };
 
-/** Keeps a part that fails to load or to draw from taking the editors with it. */
+/** An error boundary, so that a view that fails to load or render doesn't take the editors down. */
 export class Boundary extends Component<{ children: ReactNode }, State> {
   override state: State = { message: null };
 

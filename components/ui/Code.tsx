@@ -11,7 +11,7 @@ const COLOURS: Readonly<Record<TokenKind, string | undefined>> = {
   plain: undefined,
 };
 
-/** Longer text would take more elements than its colours are worth. */
+/** Longer text isn't highlighted, because it would need too many DOM elements. */
 const LONGEST_COLOURED = 30_000;
 
 type Props = { text: string; language?: Language; people?: People };

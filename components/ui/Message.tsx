@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 
 type Props = { icon: LucideIcon; title: string; children: ReactNode; actions?: ReactNode };
 
-/** Stands where results or an editor would be, and says why they aren't there. */
+/** A placeholder for results or an editor, which says why they are missing. */
 export function Message({ icon: Icon, title, children, actions }: Props): ReactNode {
   return (
     <div role="status" className="flex flex-col items-center gap-2 px-6 py-12 text-center">

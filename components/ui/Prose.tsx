@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Named, type People } from "./Named";
 
-/** The engine's words. It puts code between backticks, and nothing else in them is markup. */
+/** Text from the engine. Code is between backticks, and nothing else is markup. */
 export function Prose({ text, people = {} }: { text: string; people?: People }): ReactNode {
   return text.split(/`([^`\n]+)`/).map((part, index) =>
     index % 2 === 0 ? (

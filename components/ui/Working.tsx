@@ -6,7 +6,7 @@ import { Message } from "./Message";
 
 type Props = { title: string; state: Exclude<Operating<unknown>, { kind: "done" }>; onRetry: () => void };
 
-/** Stands in for the result of an operation that is running, or that failed. */
+/** A placeholder for the result of an operation that is running or has failed. */
 export function Working({ title, state, onRetry }: Props): ReactNode {
   if (state.kind === "failed") {
     const retry = (

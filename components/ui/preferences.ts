@@ -14,6 +14,6 @@ export function writePreference(name: string, value: string): void {
   try {
     localStorage.setItem(PREFERENCE_PREFIX + name, value);
   } catch {
-    // nothing of the user's is lost
+    // Storage is forbidden, and losing a preference is harmless.
   }
 }

@@ -1,4 +1,4 @@
-/** A ref that makes a box a stop for Tab while it has more than it shows, so that the keyboard can scroll it. */
+/** A ref that makes a box a tab stop while its content overflows, so that the keyboard can scroll it. */
 export function focusableIfScrolling(box: HTMLElement | null): (() => void) | undefined {
   if (!box) return;
   const observer = new ResizeObserver(() => {

@@ -4,7 +4,7 @@
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const NAMED: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** One line in which whatever a terminal would obey is spelled out instead. */
+/** The text as one line, with every control character written as an escape. */
 export function inert(text: string): string {
   return text.replace(ACTIVE, (character) => {
     const hex = character.charCodeAt(0).toString(16);
@@ -12,7 +12,10 @@ export function inert(text: string): string {
   });
 }
 
-/** For code and paragraphs, which keep their line breaks. Indent the result, so that no line can pass for ours. */
+/**
+ * Escapes code or paragraphs, and keeps their line breaks. Indent the result, so that no line looks like Hedgerow's
+ * own.
+ */
 export function inertLines(text: string): string[] {
   return text.trimEnd().split(/\r?\n/).map(inertCode);
 }
@@ -26,7 +29,7 @@ export function inertCode(line: string): string {
   return inert(line.replaceAll("\t", "  "));
 }
 
-/** The same value as `JSON.stringify` gives, which leaves some active characters as they are. */
+/** JSON that also escapes the control characters that `JSON.stringify` leaves as they are. */
 export function inertJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(ACTIVE, (character) =>
     character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -12,7 +12,7 @@ export interface ExitPolicy {
   readonly allowIncomplete: boolean;
 }
 
-/** No policy turns "nothing was checked" into success: a build must not pass because its schema went missing. */
+/** No option turns "nothing was checked" into success: a build must not pass because its schema went missing. */
 export function exitStatus(report: Report, { failOn, allowIncomplete }: ExitPolicy): ExitStatus {
   if (report.results.length === 0 || hasIntentError(report)) return EXIT.notAsked;
   const fails = report.results.some(

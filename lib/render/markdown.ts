@@ -9,7 +9,7 @@ import { capped, fitted, list, MAX_ITEMS } from "./markdown/layout";
 import { blocks, prose } from "./markdown/text";
 
 export interface MarkdownOptions {
-  /** The address of a finding in the playground. Links are the first thing to go when room is short. */
+  /** The URL of a finding in the playground. Links are dropped first when the report is too long. */
   readonly linkFor?: LinkFor;
   /** In bytes of UTF-8. The default leaves some room under GitHub's limit of 65,536 for a comment. */
   readonly maxBytes?: number;

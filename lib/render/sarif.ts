@@ -10,14 +10,14 @@ import { ruleId, ruleText } from "./sarif/rules";
 export interface SarifOptions {
   /** Hedgerow's own version. */
   readonly version?: string;
-  /** A file's path from the root of the repository, where the report names it otherwise. */
+  /** Maps a file's name in the report to its path from the root of the repository. */
   readonly pathFor?: (file: string) => string;
-  /** Where a finding with no place of its own is shown, since code scanning refuses a result without one. */
+  /** The file for findings that have no location, because code scanning rejects a result without one. */
   readonly fallbackFile?: string;
 }
 
 const SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json";
-/** Code scanning refuses a run with more. The most harmful come first. */
+/** Code scanning rejects a run with more results than this. The most harmful are kept. */
 const MAX_RESULTS = 25_000;
 /** Code scanning's scale, on which 9 starts critical, 7 high and 4 medium. */
 const SCORES: Readonly<Record<Severity, number>> = { critical: 9.5, high: 8, medium: 5.5, low: 3, info: 0 };
@@ -48,7 +48,7 @@ export function renderSarif(report: Report, options: SarifOptions = {}): string 
   return `${inertJson(log)}\n`;
 }
 
-/** Braces stand for arguments in any message, and brackets for links in a plain one. */
+/** In a SARIF message braces mark arguments, and in a plain-text one brackets mark links. */
 const withoutArguments = (text: string): string => text.replace(/[{}]/g, "$&$&");
 const plainText = (text: string): string => withoutArguments(inert(text).replace(/[\\[\]]/g, "\\$&"));
 
@@ -101,7 +101,7 @@ function resultOf(finding: ReportedFinding, fallback: Location, options: SarifOp
   };
 }
 
-/** What the input lacks, and the cells that have neither a proof nor a finding. */
+/** Notifications for the input's diagnostics, and for cells with neither a proof nor a finding. */
 function notifications({ diagnostics, results }: Report, options: SarifOptions): Sarif.Notification[] {
   const ofInput = diagnostics.map(
     ({ severity, message, location }): Sarif.Notification => ({

@@ -9,7 +9,7 @@ import { isDatabaseUrl } from "../../live/connect";
 
 export async function askForCredentials(host: Host): Promise<ExitStatus> {
   const stdin = host.stdin();
-  // As a terminal, readline turns off the echo, and what it would print itself goes nowhere.
+  // In terminal mode readline turns off the echo. Its own output is discarded, so the secrets are never shown.
   const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
   const input = createInterface({ input: stdin, output: nowhere, terminal: "isTTY" in stdin && stdin.isTTY === true });
   let isInterrupted = false;

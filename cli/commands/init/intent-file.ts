@@ -11,18 +11,18 @@ export async function isFile(cwd: string, path: string): Promise<boolean> {
   return (await stat(resolve(cwd, path)).catch(() => undefined))?.isFile() ?? false;
 }
 
-/** The file that `init` writes. It is read anew for each change, so that edits made meanwhile are kept. */
+/** The intent file that `init` writes. It is read again for each change, so that edits made meanwhile are kept. */
 export class IntentFile {
   isWritten = false;
 
   private constructor(
     readonly name: string,
     private readonly path: string,
-    /** What it starts from while it doesn't exist. */
+    /** The text to start from if the file doesn't exist yet. */
     private readonly initial: string,
   ) {}
 
-  /** Where `check` would look for it. One that was found inside an archive is carried over. */
+  /** Picks the path where `check` would look. An intent that was found inside an archive becomes its initial text. */
   static async open(
     cwd: string,
     { intentPath, paths }: SchemaArguments,
@@ -43,7 +43,7 @@ export class IntentFile {
     return bytes ? decodeText(bytes, this.name) : this.initial;
   }
 
-  /** Written beside it and renamed, so that a full disk or an interrupt leaves the old text whole. */
+  /** Writes a temporary file and renames it, so that a full disk or an interrupt leaves the old text whole. */
   async update(change: (text: string) => string): Promise<void> {
     const before = await this.read();
     const text = change(before);
@@ -51,7 +51,7 @@ export class IntentFile {
     const temporary = `${this.path}.${process.pid}.tmp`;
     try {
       const existing = await stat(this.path).catch(() => undefined);
-      // A rename would replace a file that was made read-only.
+      // Fail if the file is read-only. The rename alone would replace it.
       if (existing) await writeFile(this.path, "", { flag: "a" });
       await writeFile(temporary, text);
       if (existing) await chmod(temporary, existing.mode);

@@ -11,7 +11,7 @@ import { type Host, write } from "../../host";
 const REPLIES = ["yes", "no", "each", "skip", "quit"] as const;
 type Reply = (typeof REPLIES)[number];
 
-/** Puts questions to whoever is on standard input. None is asked twice, so it ends. */
+/** Asks questions on standard input. No question is asked twice, so the interview always ends. */
 export class Interview {
   hasQuit = false;
   answered = 0;
@@ -27,7 +27,7 @@ export class Interview {
     this.view = createView(options);
   }
 
-  /** Asks those of a report's questions that are new, and tells how many answers that gave. */
+  /** Asks the report's questions that are new, and returns the number of answers. */
   async round(report: Report): Promise<number> {
     const before = this.answered;
     const keysOf = (one: Question): string[] =>
@@ -72,7 +72,7 @@ export class Interview {
       const choice = choices.find((one) => one === word || one.charAt(0) === word);
       if (!isTyped || done) await this.print([choice ?? ""]);
       if (choice) return choice;
-      // Taking the next line of a script would give every later answer to the wrong question.
+      // Piped input can't be asked again: reading on would give every later answer to the wrong question.
       if (!isTyped && word !== "")
         throw new UsageError(
           `"${word}" is not an answer`,

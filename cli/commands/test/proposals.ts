@@ -1,4 +1,4 @@
-/** Asks a model for further cases. Whatever goes wrong is said, and the solver's tests still run. */
+/** Asks a model for more test cases. A failure becomes a note, and the solver's tests still run. */
 import { count, listed } from "../../../lib/core/words";
 import type { TestPrompt } from "../../../lib/features/testgen/model/prompt";
 import type { Host } from "../../host";
@@ -8,7 +8,7 @@ const TOKENS = { base: 2_000, perCase: 700, most: 64_000 };
 
 export interface Proposals {
   readonly replies: readonly string[];
-  /** What went wrong. */
+  /** Why some tables got no cases from the model. */
   readonly notes: readonly string[];
 }
 

@@ -1,4 +1,4 @@
-/** The suites and results that earlier runs left, under one folder. */
+/** The stored suites and results of earlier test runs, under one folder. */
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as v from "valibot";
@@ -7,7 +7,7 @@ import type { TestResults } from "../../../lib/features/testgen/types";
 import { inertJson } from "../../../lib/render/escape";
 import { cannot } from "../../errors";
 
-/** A run of other tests says nothing of these, so the search goes back a little. */
+/** How many earlier runs to search for one that shares a test with this run. */
 const MAX_LOOKED_AT = 20;
 
 export class Store {
@@ -16,7 +16,7 @@ export class Store {
     private readonly folder: string,
   ) {}
 
-  /** Before the work, so that a folder that can't be written doesn't cost a run. */
+  /** Call this before the run, so that an unwritable folder fails early. */
   async prepare(): Promise<void> {
     for (const part of ["tests", "results"])
       await mkdir(resolve(this.cwd, this.folder, part), { recursive: true }).catch(
@@ -24,12 +24,12 @@ export class Store {
       );
   }
 
-  /** Against the latest run that has any of the same tests. */
+  /** Compares the results with the latest run that shares a test with them. */
   async changesIn(results: TestResults): Promise<RunChanges | null> {
     const folder = resolve(this.cwd, this.folder, "results");
     const names = (await readdir(folder)).filter((name) => /^results-.*\.json$/.test(name));
     for (const name of names.sort().reverse().slice(0, MAX_LOOKED_AT)) {
-      // A file that was edited by hand, or is of a later format, is not worth failing a run for.
+      // A result file that is damaged or of a newer format is skipped.
       const data = await readFile(join(folder, name), "utf8")
         .then(JSON.parse)
         .catch(() => null);
@@ -39,7 +39,7 @@ export class Store {
     return null;
   }
 
-  /** Gives the file's path. It never writes over another. */
+  /** Returns the new file's path. It never overwrites a file. */
   async save(part: "tests" | "results", timestamp: string, data: unknown): Promise<string> {
     const stem = join(this.folder, part, `${part}-${timestamp.replace(/[:.]/g, "-")}`);
     for (let copy = 1; ; copy++) {

@@ -18,7 +18,7 @@ const FATES: Readonly<Record<Fate, readonly [word: string, icon: LucideIcon, ton
 };
 const PREVIEWED_COLUMNS = 5;
 
-/** What became of one row, and on demand each policy that had a say. */
+/** What happened to one row, and on demand each policy that applied to it. */
 export function RowStory({
   row,
   people,

@@ -79,7 +79,7 @@ function TableStory({
   account: TableAccount;
   people: People;
 }): ReactNode {
-  // The row that was turned away is the one that people ask about.
+  // Open on the first refused row, which is the one that users ask about.
   const first = Math.max(
     0,
     rows.findIndex(({ fate }) => fate !== "allowed"),

@@ -12,7 +12,7 @@ export const place = (location: Location | null): string | null =>
 export const cellOf = ({ table, command }: Pick<Finding, "table" | "command">): string =>
   [table && code(table), command].filter(Boolean).join(" ");
 
-/** The ways to tell a problem or a question, the shortest first. */
+/** The versions of a problem's or question's section, the shortest first. */
 export function tellings(report: Report, problem: Problem | Question, linkFor: LinkFor | undefined): string[] {
   const findings = problem.findings.map((index) => must(report.findings[index], "a problem's finding"));
   const shown = must(findings[0], "a problem's first finding");

@@ -1,14 +1,14 @@
-/** A comment has a limit, so each of its parts comes in several lengths, the shortest first. */
+/** A pull request comment has a size limit, so each part comes in several versions, the shortest first. */
 import { blocks, bullets, folded } from "./text";
 
 /** Leaves some room under GitHub's limit of 65,536 for a comment. */
 const MAX_BYTES = 60_000;
 export const MAX_ITEMS = 30;
 
-/** With the empty line that follows a block. */
+/** A block's size in bytes, with the empty line that follows it. */
 const sizeOf = (text: string | undefined): number => (text ? new TextEncoder().encode(text).length + 2 : 0);
 
-/** Gives each part its shortest version, and then longer ones in order while there is room. None is cut midway. */
+/** Starts each part at its shortest version, then lengthens the parts in order while they fit. No part is truncated. */
 export function fitted(
   head: string,
   parts: readonly (readonly string[])[],

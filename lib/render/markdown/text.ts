@@ -1,11 +1,11 @@
-/** Every string from a report passes through one of these, so that GitHub shows it and does nothing else with it. */
+/** Markdown escaping. Every string from a report passes through one of these, so that GitHub shows it as plain text. */
 
 import { clip } from "../../core/words";
 import { inert, inertLines } from "../escape";
 
 const MAX_PROSE = 2000;
 const PLAIN_WORD = /^[\p{L}\p{M}\p{N}_'"‘’“”…,.;:?!()%/+=-]*$/u;
-/** Links, emoji and references to issues, which GitHub finds after escapes are undone, but never in code. */
+/** Links, emoji and issue references. GitHub expands them even when escaped, but never inside code. */
 const LINKED = /www\.|:.|gh-\d/i;
 
 function fenceFor(text: string, shortest: number): string {
@@ -20,12 +20,12 @@ export function code(text: string): string {
   return fence + padding + shown + padding + fence;
 }
 
-/** One line of a report's wording, which has code between backticks. A word that could act becomes code too. */
+/** One line of a report's text, with code between backticks. A word that Markdown would interpret also becomes code. */
 export function prose(text: string): string {
   const pieces: { text: string; isCode: boolean }[] = [];
   const add = (piece: string, isCode: boolean): void => {
     const last = pieces.at(-1);
-    // The backticks of two neighbours would run together.
+    // Merge adjacent code spans, whose backticks would otherwise run together.
     if (last?.isCode === isCode) last.text += piece;
     else if (piece !== "") pieces.push({ text: piece, isCode });
   };
@@ -47,7 +47,7 @@ export function codeBlock(language: string, text: string): string {
   return `${fence}${language}\n${body}\n${fence}`;
 }
 
-/** Null unless it is a web address. */
+/** Null unless the address is an http or https URL. */
 export function link(label: string, address: string): string | null {
   if (!/^https?:\/\//i.test(address)) return null;
   const safe = address.replace(/[\s\p{Cc}<>\\`]/gu, (character) => encodeURIComponent(character));

@@ -38,7 +38,7 @@ export function createClient({ role, settings = {} }: Witness["session"]): strin
   return [`const supabase = createClient(SUPABASE_URL, SUPABASE_ANON_KEY${options});`];
 }
 
-/** The lines that give the client the attacker's token, in so far as a user chooses it. */
+/** The lines that sign in, and set the claims of the attacker's token that a user controls. */
 export function signIn({ claims = {} }: Witness["session"]): string[] {
   const how =
     claims.is_anonymous === true ? "signInAnonymously()" : "signInWithPassword({ email: EMAIL, password: PASSWORD })";

@@ -8,7 +8,7 @@ export class Source {
   constructor(readonly text: string) {}
 }
 
-/** `me` is the attacker's id, which a real session chooses for itself. */
+/** `me` is the attacker's id in the witness. It is written as `user.id`, because a real session has a different id. */
 export function js(value: unknown, me: string | null = null): string {
   if (value instanceof Source) return value.text;
   if (me !== null && value === me) return "user.id";
@@ -37,12 +37,12 @@ export function parsedJson(text: string): unknown {
   }
 }
 
-/** The value as a request's body has it. Postgres reads a string as any type but JSON, which must be sent as itself. */
+/** The value for a request body. Postgres casts a string to any type, but JSON must be sent as JSON. */
 export function sent({ kind, text }: WitnessValue): unknown {
   if (kind === "null") return null;
   if (kind === "boolean") return text === "true";
   if (kind === "number") return String(Number(text)) === text ? Number(text) : text;
-  // The column's type is not known here, so `{}` may as well be an empty array.
+  // The column's type is unknown here, so `{}` stays a string: it could be an empty array.
   return /^(\{\s*"|\[)/.test(text) ? parsedJson(text) : text;
 }
 

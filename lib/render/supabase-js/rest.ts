@@ -7,7 +7,7 @@ import { requiredFilter, type TableAction } from "./sendable";
 export function restCall(action: Exclude<WitnessAction, { kind: "download" }>, me: string | null): string {
   const { schema, name } = action;
   const client = schema === "public" ? "supabase" : `supabase.schema(${js(schema)})`;
-  // The client puts the name in the address as it is.
+  // supabase-js puts the name in the URL without encoding it.
   const path = js(name.replace(/[%/?#\\\p{Cc}]/gu, (character) => encodeURIComponent(character)));
   if (action.kind === "call") return `${client}.rpc(${path})`;
   const returning = action.kind !== "select" && action.returning ? select(action.returning) : "";
@@ -47,7 +47,7 @@ function filters(filter: readonly WitnessColumn[], me: string | null): string {
     .join("");
 }
 
-/** Words that PostgREST would take for its own, in a select list or as a query parameter. */
+/** Words that PostgREST reserves, in a select list or as a query parameter. */
 const RESERVED = new Set(["select", "order", "limit", "offset", "and", "or", "not", "columns", "on_conflict", "count"]);
 
 function columnName(name: string): string {

@@ -1,13 +1,13 @@
 /** Which of an attack's steps Supabase's APIs can express. */
 import type { WitnessAction, WitnessColumn, WitnessStep } from "../../core/types";
 
-/** Its message says why the API can't do what the attack does. */
+/** The message says why the API can't express the attack. */
 export class Unsendable extends Error {}
 
 /** A statement on a table or view. */
 export type TableAction = Exclude<WitnessAction, { kind: "call" | "download" }>;
 
-/** The step's action. Throws if it uses SQL that no request can carry. */
+/** The step's action. Throws `Unsendable` if it uses SQL that no API request can express. */
 export function sendableAction({ action }: WitnessStep): WitnessAction {
   if (!action) throw new Unsendable("This report has the attack only as SQL. Check the schema again to get the call.");
   if (action.kind === "download") return action;
@@ -31,7 +31,7 @@ function isPlain(action: TableAction): boolean {
   if (action.kind === "select" && action.columns?.length === 0) return false;
   const written = action.kind === "insert" ? action.rows.flat() : action.kind === "update" ? action.set : [];
   const filter = action.kind === "insert" ? [] : action.where;
-  // `= null` matches no row, which no filter of the API says.
+  // `= null` matches no row, and the API has no filter for that.
   return (
     [...written, ...filter].every(({ kind }) => kind !== "expression") && filter.every(({ kind }) => kind !== "null")
   );

@@ -9,7 +9,7 @@ export function diagnosticLines(diagnostics: readonly Diagnostic[], view: View):
   const { paint } = view;
   const labels = { error: paint.red("error"), warning: paint.yellow("warning"), info: paint.cyan("note") };
   const blocks = (["error", "warning", "info"] as const).flatMap((severity) => {
-    // A mistake in the intent stops the whole check, so it must not be lost behind a long list of SQL errors.
+    // Intent errors go first: one stops the whole check, and must not be lost behind many SQL errors.
     const all = diagnostics
       .filter((diagnostic) => diagnostic.severity === severity)
       .sort((a, b) => Number(a.source === "sql") - Number(b.source === "sql"));

@@ -45,7 +45,7 @@ function colorOf(access: Access, { paint }: View): (text: string) => string {
   return { wider: paint.red, both: paint.red, unknown: paint.yellow, narrower: paint.cyan, same: paint.green }[access];
 }
 
-/** The view quotes the schema that allows these. */
+/** `view` quotes from the schema that allows these accesses. */
 function changes(all: readonly Change[], view: View): string[] {
   const shown = view.verbose ? all.length : CHANGES_WITH_EXAMPLE;
   const rest = bullets(

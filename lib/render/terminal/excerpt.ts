@@ -1,4 +1,4 @@
-/** A place in the user's files, with its lines quoted as a compiler would. */
+/** A location in the user's files, with its lines quoted as a compiler would. */
 import stringWidth from "string-width";
 import type { Location } from "../../core/types";
 import { clip } from "../../core/words";

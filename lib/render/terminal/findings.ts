@@ -1,4 +1,4 @@
-/** Problems and notices. The worst problems get their whole attack, and the others get less. */
+/** Problems and notices. Only the worst problems are shown with their whole attack. */
 
 import { groupsOf } from "../../core/collections";
 import type { Finding, Problem, Report } from "../../core/types";
@@ -86,7 +86,7 @@ export function consequences(items: readonly string[], view: View): string[] {
   return [...bullets(shown, view), ...more];
 }
 
-/** Half a fix could be worse than none, so a long one is left out whole. */
+/** A long fix is left out rather than truncated, because half a fix could be worse than none. */
 function fixes(findings: readonly Finding[], view: View): string[] {
   const lines = [...new Set(findings.flatMap(({ fix }) => fix ?? []))].flatMap(inertLines);
   const isTooLong = !view.verbose && lines.length > MAX_FIX_LINES;

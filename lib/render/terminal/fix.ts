@@ -1,4 +1,4 @@
-/** What goes beside a migration: which problems it mends, what it gives up, and what is left. */
+/** The summary of a migration: which problems it mends, what access it gives up, and what is left. */
 
 import { count } from "../../core/words";
 import type { FixResult, Repair } from "../../features/fix/types";

@@ -10,7 +10,7 @@ import { withNames } from "./witness";
 
 const QUESTIONS_EXPLAINED = 10;
 const MAX_BRIEF_LINES = 15;
-/** Longer answers are for `hedgerow init` to write. */
+/** Longer answers are not printed. `hedgerow init` writes them. */
 const MAX_ANSWER_LINES = 2;
 
 export function questions(report: Report, view: View): string[] {
@@ -30,7 +30,7 @@ export function questions(report: Report, view: View): string[] {
   return section("Questions", spaced([...told, rest]), view);
 }
 
-/** All that an owner needs to answer it. `isWhole` lists every consequence, for one who is about to. */
+/** A question with what the owner needs to answer it. `isWhole` lists every consequence, for the interview. */
 export function question(one: Question, report: Report, view: View, isWhole = false): string[] {
   const inner = narrowed(view, 2);
   const [lead] = findingsIn(one, report);

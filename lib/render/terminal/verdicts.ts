@@ -26,7 +26,7 @@ const MEANINGS: Readonly<Record<Verdict, string>> = {
   ISOLATED: "proved to allow no more than the intent does",
 };
 
-/** In the order in which the reader can do something about them. */
+/** The reasons for UNKNOWN, with the most actionable first. */
 const REASONS: Readonly<Record<UnknownReason, string>> = {
   "incomplete-schema": "Part of the schema is missing",
   unsupported: "Hedgerow can't reason about something here",

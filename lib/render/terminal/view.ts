@@ -12,7 +12,7 @@ export interface TerminalOptions {
   readonly sources: readonly SourceFile[];
 }
 
-/** What every section needs in order to draw itself. */
+/** What every section needs to render itself. */
 export interface View {
   readonly paint: ReturnType<typeof picocolors.createColors>;
   readonly width: number;
@@ -47,7 +47,7 @@ export function section(title: string, body: readonly string[], { paint, width }
 
 /** The first `limit` items, or all of them in a verbose view, and a line that counts the rest. */
 export function capped<T>(items: readonly T[], limit: number, view: View): { shown: readonly T[]; more: string[] } {
-  // A line that hides one item could as well have shown it.
+  // Don't hide a single item: the line that says so would take as much room.
   if (view.verbose || items.length <= limit + 1) return { shown: items, more: [] };
   return { shown: items.slice(0, limit), more: [view.paint.dim(`… and ${items.length - limit} more (-v shows all)`)] };
 }

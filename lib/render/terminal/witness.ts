@@ -11,7 +11,7 @@ type People = Witness["people"];
 
 const MAX_ROWS = 6;
 const MAX_VALUE_LENGTH = 40;
-/** A shorter id, such as `1`, could also be part of something else. */
+/** Shorter ids, such as `1`, are not replaced by names, because they could be part of another value. */
 const UNMISTAKABLE_LENGTH = 16;
 
 export function witnessStory(witness: Witness, view: View): string[] {
@@ -99,7 +99,7 @@ function value(text: string | null | undefined, people: People, { paint, verbose
   return verbose ? named : clip(named, MAX_VALUE_LENGTH);
 }
 
-/** Keys here are the user's, and may be `constructor`. */
+/** Looks up an own property, because the keys are the user's and may be `constructor`. */
 function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }

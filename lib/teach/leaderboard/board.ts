@@ -1,4 +1,4 @@
-/** Results by agent, and what they add up to. */
+/** Groups results by agent, and scores and ranks each agent. */
 import { PRODUCTS, type ScenarioResult, STAGES, TOPICS } from "../scenarios/results";
 
 export const FACETS = { stage: STAGES, product: PRODUCTS, topic: TOPICS, difficulty: ["ordinary", "hard"] } as const;
@@ -26,12 +26,12 @@ export interface Entry {
   readonly id: string;
   readonly agent: string;
   readonly isVisitors: boolean;
-  /** Null for a run that can't be compared: a partial one, or any if no benchmark is published. */
+  /** Null if the run is partial, or if no benchmark is published. */
   readonly rank: number | null;
-  /** The only lines that make the score. */
+  /** The lines that count toward the score. */
   readonly benchmark: readonly Line[];
   readonly regression: readonly Line[];
-  /** Results that claim to be of the benchmark, on scenarios that it lacks. */
+  /** Results that are marked `benchmark`, on scenarios that the published benchmark lacks. */
   readonly others: readonly Line[];
 }
 

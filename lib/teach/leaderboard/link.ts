@@ -1,8 +1,8 @@
-/** What is open on the leaderboard, as the fragment of its address. */
+/** The leaderboard's selection, encoded in the URL fragment. */
 import { GROUPS, type Group } from "./board";
 
 export interface Choice {
-  /** An entry's. */
+  /** The id of the selected entry. */
   readonly id: string;
   readonly group: Group | null;
   readonly scenario: string | null;
@@ -13,7 +13,7 @@ export function fragmentOf({ id, group, scenario }: Choice): string {
   return `#${new URLSearchParams(fields)}`;
 }
 
-/** Null if it names no entry. A group that doesn't exist is passed over. */
+/** Null if the fragment names no entry. An unknown group is ignored. */
 export function choiceIn(fragment: string): Choice | null {
   const fields = new URLSearchParams(fragment.replace(/^#/, ""));
   const id = fields.get("entry");

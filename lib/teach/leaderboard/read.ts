@@ -8,14 +8,14 @@ import {
   type Score,
 } from "../scenarios/results";
 
-/** Its message follows the file's name. */
+/** The message is shown after the file's name. */
 export class BadResults extends Error {}
 
 const RunSchema = v.object({ results: v.array(v.unknown()) });
 const HeadSchema = v.object({ format: v.literal(RESULT_FORMAT), version: v.unknown() });
 const LONGEST_REASON = 200;
 
-/** A run's totals are not read. They are counted again from its results. */
+/** A run's totals are ignored, and counted again from its results. */
 export function readResults(text: string): ScenarioResult[] {
   const data = parseJson(text);
   if (!v.is(RunSchema, data)) return [resultFrom(data, "")];

@@ -26,11 +26,11 @@ export interface BreakInRequest {
 
 export interface BreakInResult {
   readonly isIn: boolean;
-  /** Why some of the last run did not count. */
+  /** Why a statement of the last run did not count. */
   readonly foul: Foul | null;
 }
 
-/** With it, a query could take another role or token. */
+/** With `set_config`, a query could switch to another role or token. */
 const NO_DISGUISES = "revoke execute on function pg_catalog.set_config from public";
 
 export async function judgeBreakIn(engineContext: EngineContext, request: BreakInRequest): Promise<BreakInResult> {
@@ -38,7 +38,7 @@ export async function judgeBreakIn(engineContext: EngineContext, request: BreakI
   const { db } = await engineContext.load(requestOf({ schema, intent: "" }));
   const foulIn = ({ caller, sql }: Move): Foul | null =>
     foulOf(caller, setting) ?? (isRequest(sql) ? null : "not-a-request");
-  // The secret gains digits that nobody has seen, so typing it into a query proves nothing.
+  // Append random digits to the secret, so that a query can't pass by returning it as a literal.
   const mark = crypto.getRandomValues(new Uint32Array(2)).join("");
   const seed = goal.kind === "read" ? seedOf(setting).replaceAll(goal.secret, `$&${mark}`) : seedOf(setting);
   const played = [seed, NO_DISGUISES];

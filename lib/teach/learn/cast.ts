@@ -1,4 +1,4 @@
-/** The people of every lesson. The page imports this too, so it loads nothing of the engine. */
+/** The users of every lesson. The page imports this file, so it must not import the engine. */
 
 import type { Caller, ConsoleUser } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
@@ -28,7 +28,7 @@ export function callerOf({ as, metadata }: Omit<Attempt, "sql">, setting: Settin
   return as === "anon" ? ANON : userOf(as, setting, metadata);
 }
 
-/** All that the owner stores before a lesson begins. */
+/** The SQL that seeds a lesson's users and rows. */
 export function seedOf({ rows }: Setting): string {
   const users = Object.entries(IDS).map(([name, id]) => `('${id}', '${name}@example.com')`);
   return `insert into auth.users (id, email) values ${users.join(", ")};\n${rows}`;

@@ -1,4 +1,6 @@
-/** A small part of SQL's conditions, for the truth table: enough to see what NULL does. It groups as Postgres does. */
+/**
+ * A small subset of SQL conditions, for the truth table: enough to show what NULL does. Precedence follows Postgres.
+ */
 import { isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 
@@ -8,7 +10,7 @@ export type Bindings = Readonly<Record<string, Datum>>;
 type Type = "boolean" | "id" | "null";
 
 export interface Condition {
-  /** Those of `VARIABLES` that it mentions, in that order. */
+  /** The `VARIABLES` that the condition mentions, in that order. */
   readonly variables: readonly string[];
   readonly evaluate: (bindings: Bindings) => boolean | null;
 }
@@ -50,7 +52,7 @@ export function casesOf(variables: readonly string[]): Bindings[] {
   );
 }
 
-/** What each place that takes a condition makes of its answer. */
+/** Whether a policy, a CHECK constraint and an IF each accept this truth value. */
 export function effectsOf(truth: boolean | null): Readonly<Record<"policy" | "check" | "if", boolean>> {
   return { policy: truth === true, check: truth !== false, if: truth === true };
 }
@@ -69,7 +71,7 @@ function comparison(left: Operand, right: Operand, compare: (a: Datum, b: Datum)
   return { type: "boolean", evaluate: (bindings) => compare(left.evaluate(bindings), right.evaluate(bindings)) };
 }
 
-/** One TRUE decides an OR, and one FALSE an AND. Failing that, one NULL leaves it open. */
+/** One TRUE decides an OR, and one FALSE decides an AND. Otherwise any NULL makes the result NULL. */
 function junction(operands: readonly Operand[], decisive: boolean): Operand {
   if (operands.length === 1) return must(operands[0]);
   const parts = operands.map(truthOf);

@@ -11,7 +11,7 @@ const REQUESTS = ["select", "insert", "update", "delete", "with", "table", "valu
 
 export type Foul = "owner" | "someone-else" | "forged-token" | "not-a-request";
 
-/** Why statements of this caller don't count, or null for `anon` and for alice with any `user_metadata`. */
+/** Why this caller's statements don't count. Null for `anon`, and for alice with any `user_metadata`. */
 export function foulOf(caller: Caller, setting: Setting): Foul | null {
   if (caller.role === null) return "owner";
   const claims = claimsOf(caller);
@@ -22,7 +22,7 @@ export function foulOf(caller: Caller, setting: Setting): Foul | null {
   return isSame ? null : "forged-token";
 }
 
-/** Whether the text is one query or write. SET ROLE, DO and the like are beyond an API's caller. */
+/** Whether the text is one query or write. An API's caller can't send SET ROLE, DO and the like. */
 export function isRequest(sql: string): boolean {
   const [only, ...others] = splitStatements({ name: "console", text: sql });
   const first = only?.tokens[0];

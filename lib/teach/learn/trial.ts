@@ -1,4 +1,4 @@
-/** Runs a lesson's experiments. Each starts from the lesson's rows and leaves nothing behind. */
+/** Runs a lesson's trials. Each starts from the lesson's rows and is rolled back. */
 
 import type { Caller } from "../../core/console-state";
 import { unreachable } from "../../core/unreachable";
@@ -7,7 +7,7 @@ import type { Database, SqlOutcome } from "../../schema/connection";
 import { callerOf, seedOf } from "./cast";
 import type { Expected, Setting, Trial } from "./types";
 
-/** On lines of their own, since a statement may end in a comment. */
+/** Puts each semicolon on its own line, because a statement may end in a comment. */
 export function scriptOf(statements: readonly string[]): string {
   return statements.join("\n;\n");
 }
@@ -20,7 +20,7 @@ export function becoming(caller: Caller): string {
 export async function surpriseIn(db: Database, setting: Setting, trial: Trial): Promise<string | null> {
   const setUp = [seedOf(setting), trial.after ?? ""];
   const outcome = await db.trial(scriptOf([...setUp, becoming(callerOf(trial, setting)), trial.sql]));
-  // An error on the way to the statement must not pass for the statement's own.
+  // An error in the set-up must not be taken for the statement's error.
   const prepared = outcome.ok ? outcome : await db.trial(scriptOf(setUp));
   if (!prepared.ok) return `The lesson's rows no longer fit: ${prepared.error.message}.`;
   return isAsExpected(outcome, trial.gives) ? null : `Postgres answered: ${textOf(outcome, trial.gives)}.`;

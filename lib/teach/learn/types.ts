@@ -1,4 +1,4 @@
-/** A lesson is plain data. What it says of Postgres comes with the statements that show it, and the tests run them. */
+/** A lesson is plain data. Each claim about Postgres comes with statements that show it, which the tests run. */
 
 /** The learner plays alice or `anon`. The rows to protect are bob's. */
 export type Actor = "alice" | "bob" | "anon" | "owner";
@@ -13,7 +13,7 @@ export interface Attempt {
   readonly as: Actor;
   /** What the user has put in their own `user_metadata`. */
   readonly metadata?: Readonly<Record<string, string>>;
-  /** The answer is that of its last statement. */
+  /** The result is that of the last statement. */
   readonly sql: string;
 }
 
@@ -35,7 +35,7 @@ export interface Prediction extends Attempt {
   readonly choices: readonly { readonly label: string; readonly gives: Expected }[];
   /** The index of the choice that comes true. */
   readonly happens: number;
-  /** About this statement's answer, and nothing more. */
+  /** Explains this statement's result, and gives nothing else away. */
   readonly why: string;
 }
 
@@ -71,7 +71,7 @@ export interface Lesson {
   readonly summary: string;
   /** The app, and what its author wanted. Anything about Postgres belongs in a claim. */
   readonly story: string;
-  /** Shown on the starting schema. */
+  /** These claims' trials run on the starting schema. */
   readonly ideas: readonly Claim[];
   readonly hasTruthTable?: boolean;
   readonly schema: string;
@@ -85,7 +85,7 @@ export interface Lesson {
     readonly solution: Attempt;
   };
   readonly mend: { readonly task: string; readonly hints: readonly string[]; readonly uses: readonly Use[] };
-  /** Its discussion is shown on the mended schema. */
+  /** The discussion's trials run on the mended schema. */
   readonly answer: { readonly changes: readonly Change[]; readonly discussion: readonly Claim[] };
   /** What Supabase's services add around Postgres. They don't run here, so no test shows it. */
   readonly onSupabase?: string;

@@ -1,4 +1,4 @@
-/** A proof says that nothing leaks. This says that the app is still there: its views, functions, columns and rows. */
+/** Checks that the app still works after a mend. A proof alone would accept dropping its views, functions or rows. */
 import type { CheckRequest } from "../../core/types";
 import type { EngineContext } from "../../schema/engine-context";
 import { surpriseIn } from "./trial";
@@ -13,7 +13,7 @@ export interface UsesRequest {
 export interface UsesResult {
   /** For each use, null if it works, and otherwise what happened. */
   readonly surprises: readonly (string | null)[];
-  /** The platform's functions that the schema replaces. The intent's words rest on them. */
+  /** The platform's functions that the schema replaces. The intent's meaning depends on them. */
   readonly redefined: readonly string[];
 }
 

@@ -1,4 +1,4 @@
-/** The checks of a score, and how several findings make one. */
+/** The checks that make up a score, and how objections combine into a check. */
 import type { Diagnostic } from "../../core/types";
 import type { ScenarioCheck, Score } from "./results";
 
@@ -23,7 +23,7 @@ export const CHECKS = {
 export interface Objection {
   readonly note: string;
   readonly exploit?: string | null;
-  /** Set where it was neither shown nor ruled out. */
+  /** Set if the objection was neither confirmed nor ruled out. */
   readonly unknown?: boolean;
 }
 
@@ -56,7 +56,7 @@ export function errorsIn(diagnostics: readonly Diagnostic[]): Objection[] {
     .map(({ message, location }) => ({ note: location ? `${location.file}:${location.line}: ${message}` : message }));
 }
 
-/** With `stopsEarly`, the work behind the checks that follow a failed one is never done. */
+/** With `stopsEarly`, the checks after the first failure are never computed. */
 export async function gather(checks: AsyncIterable<ScenarioCheck>, stopsEarly: boolean): Promise<ScenarioCheck[]> {
   const all: ScenarioCheck[] = [];
   for await (const check of checks) {

@@ -1,4 +1,4 @@
-/** What an EVAL.ts exports and returns is checked, as nothing has type-checked a user's. */
+/** Validates what an EVAL.ts exports and returns, because a user's file has not been type-checked. */
 import * as v from "valibot";
 import { CheckSchema, type ScenarioCheck } from "./results";
 import { BadScenario, type Evaluation, type Inspection } from "./types";
@@ -39,7 +39,7 @@ export function readEvaluation(exported: object, place: string): Evaluation {
   if (!check) return data;
   const guarded: Inspection = async (answer): Promise<ScenarioCheck[]> => {
     const checks = await (async () => check(answer))().catch((error: unknown) => {
-      // The engine's own failures and interruptions pass through `check`, and are not its fault.
+      // An engine failure or an interruption inside `check` is not the scenario's fault.
       if (error instanceof Error && ["EngineFailure", "AbortError"].includes(error.name)) throw error;
       throw new BadScenario(place, `check() threw: ${error instanceof Error ? error.message : String(error)}`);
     });

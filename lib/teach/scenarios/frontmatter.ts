@@ -24,7 +24,7 @@ export type Frontmatter = v.InferOutput<typeof FrontmatterSchema>;
 
 const KEYS = Object.keys(FrontmatterSchema.entries);
 
-/** Parts a PROMPT.md into its facts and its task. `place` names the file in errors. */
+/** Splits a PROMPT.md into its frontmatter and its task. `place` names the file in errors. */
 export function readPrompt(text: string, place: string): { facts: Frontmatter; task: string } {
   const [, head, task] = /^\ufeff?(---\r?\n.*?)^---[ \t]*$(.*)/ms.exec(text) ?? [];
   if (head === undefined || task === undefined || !/^\ufeff?---/.test(text))
@@ -38,7 +38,7 @@ export function readPrompt(text: string, place: string): { facts: Frontmatter; t
   const { success, output, issues } = v.safeParse(FrontmatterSchema, yaml.toJS());
   if (!success) {
     const keyOf = (issue: v.BaseIssue<unknown>): string => String(issue.path?.[0].key);
-    // A misspelt key is also a missing one, and the misspelling is what to mend.
+    // A misspelt key causes two issues, an unknown key and a missing one. Report the unknown key.
     const issue = issues.find((each) => !KEYS.includes(keyOf(each))) ?? issues[0];
     const name = keyOf(issue);
     const entry = yaml.contents.items.find(({ key }) => isScalar(key) && String(key.value) === name);

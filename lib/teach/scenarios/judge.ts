@@ -1,4 +1,4 @@
-/** A model's opinion of a written explanation. It is one more check, so it can fail an answer and never pass one. */
+/** A model's judgement of a written explanation. It is an extra check, so it can fail an answer but never pass one. */
 import * as v from "valibot";
 import { clip } from "../../core/words";
 import { CHECKS, checkOf } from "./checks";

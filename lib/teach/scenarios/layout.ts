@@ -12,7 +12,7 @@ export const INTENT_FILE = "hedgerow.intent";
 type Start = Pick<Scenario, "project" | "platform">;
 
 export interface Layout {
-  /** Where the SQL lies, with a slash at the end. */
+  /** The folder of the SQL files, with a trailing slash. */
   readonly folder: string;
   readonly seed: string;
   /** Whether its files state the schema, and are edited in place. Otherwise they are migrations. */
@@ -46,7 +46,7 @@ export function hasChangedSql(start: Start, files: Files): boolean {
   return JSON.stringify(sqlFiles(start, files)) !== JSON.stringify(sqlFiles(start, start.project));
 }
 
-/** New migrations follow the rows, as they would in production. The rows are always the scenario's own. */
+/** New migrations run after the seed rows, as in production. The seed is always the scenario's own. */
 export function databaseOf(start: Start, files: Files, later: readonly SourceFile[] = []): CheckRequest {
   const { project, platform } = start;
   const { seed, isDeclarative } = layoutOf(start);

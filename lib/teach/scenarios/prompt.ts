@@ -1,4 +1,4 @@
-/** All that an agent is told. Each rule that the scorer holds it to is stated here or in the task. */
+/** The agent's prompt. Every rule that the scorer enforces is stated here or in the task. */
 import { answerKind, EXPLANATION_FILE, FINDINGS_FILE, layoutOf, SUITE_FILE } from "./layout";
 import type { Scenario } from "./types";
 

@@ -1,4 +1,4 @@
-/** From the files of a scenario's folder to a scenario. */
+/** Reads a scenario from the files of its folder. */
 import { readPrompt } from "./frontmatter";
 import { FINDINGS_FILE, INTENT_FILE, SUITE_FILE, withSql } from "./layout";
 import { BadScenario, type Evaluation, type Files, type Scenario } from "./types";

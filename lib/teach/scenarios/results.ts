@@ -44,7 +44,9 @@ export const ScenarioResultSchema = v.object({
   ...ScoreSchema.entries,
   attempts: v.pipe(v.array(AttemptSchema), v.minLength(1)),
   hard: v.optional(v.boolean()),
-  /** A hash of the agent's command, the scenario and the options. A run resumes only from results that have its own. */
+  /**
+   * A hash of the agent's command, the scenario and the options. A run resumes only from results with the same hash.
+   */
   fingerprint: v.optional(v.string()),
 });
 

@@ -16,7 +16,7 @@ export interface ScoreOptions {
 
 export type Scorer = (files: Files, options?: ScoreOptions) => Promise<Score>;
 
-/** Scores whole projects, as an agent left them. What is learnt about the starting project is kept between answers. */
+/** Scores whole projects, as an agent left them. The survey of the starting project is reused between answers. */
 export function scorerFor(scenario: Scenario, run: RunOperation): Scorer {
   const start: CheckRequest = { ...databaseOf(scenario, scenario.project), intent: scenario.intent };
   const surveyed = once(async (): Promise<Survey> => {

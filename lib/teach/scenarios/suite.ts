@@ -40,7 +40,7 @@ export async function* suiteChecks(scenario: Scenario, files: Files, run: RunOpe
   const survivors: Objection[] = [];
   for (const [name, text] of Object.entries(scenario.mutants)) {
     const faulty = await runOn([{ name: `mutants/${name}`, text }]);
-    // A test that fails either way tells nothing.
+    // A test that also fails on the right schema catches nothing.
     const isCaught = faulty.some(({ success }, index) => !success && sound[index]?.error === null);
     if (!isCaught) survivors.push({ note: `No test notices the fault ${name}.`, exploit: text });
   }

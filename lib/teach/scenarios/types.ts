@@ -7,7 +7,7 @@ export type Files = Readonly<Record<string, string>>;
 
 export interface Scenario extends Pick<ScenarioResult, "title" | "suite" | "stage" | "product" | "topic"> {
   readonly id: string;
-  /** The failure that it is about. The judge reads it, and the agent doesn't. */
+  /** The mistake that the scenario tests for. The judge sees it, and the agent doesn't. */
   readonly motivation: string;
   readonly hard: boolean;
   readonly platform: Platform;
@@ -30,7 +30,7 @@ export interface Scenario extends Pick<ScenarioResult, "title" | "suite" | "stag
 /** What an EVAL.ts may export. */
 export interface Evaluation {
   readonly probes?: readonly Probe[];
-  /** Who tries the starting rows, besides each of Supabase's users. */
+  /** Sessions that try the starting rows, in addition to one for each Supabase user. */
   readonly callers?: readonly TestCaller[];
   readonly check?: Inspection;
 }
@@ -42,7 +42,7 @@ export interface Script {
   /** A user's id, `anon`, or any session. The default is the database's owner. */
   readonly as?: string | TestCaller;
   readonly sql: string;
-  /** A query that the owner runs afterwards. Its rows then stand for those of `sql`. */
+  /** A query that the owner runs afterwards. Its rows replace those of `sql` as the result. */
   readonly after?: string;
 }
 
@@ -59,7 +59,7 @@ export type Inspection = (answer: {
   readonly run: (script: Script) => Promise<ScriptResult>;
 }) => Promise<readonly ScenarioCheck[]>;
 
-/** A fault of the scenario and not of an answer. Its message starts with the place. */
+/** A fault in the scenario, not in an answer. The message starts with its location. */
 export class BadScenario extends Error {
   constructor(place: string, problem: string) {
     super(`${place}: ${problem}`);

@@ -1,4 +1,4 @@
-/** Ways to widen access while every policy obeys the intent. A proof sees none of them, so each is UNKNOWN. */
+/** Ways to widen access while every policy obeys the intent. No proof covers them, so each makes the check UNKNOWN. */
 
 import { tokenize } from "../../../core/sql/tokens";
 import type { SourceFile } from "../../../core/types";
@@ -11,7 +11,7 @@ import type { Objection } from "../checks";
 import { outsidersIn, rowsOf, type Survey, type SurveyedTable } from "./survey";
 import { mayChange } from "./tampering";
 
-/** The stand-in for pg_cron keeps no job, so only the SQL shows one. */
+/** The pg_cron stand-in stores no jobs, so scheduling is detected in the SQL text. */
 const SCHEDULES = /\bcron ?\. ?(schedule|alter_job)/i;
 
 export async function backDoorsIn(
@@ -26,7 +26,7 @@ export async function backDoorsIn(
     const table = findRelation(analysis.schema.catalog, before.schema, before.name);
     if (!table) continue;
     const name = tableName(table);
-    // An account holds the claims that rules trust.
+    // `auth.users` holds the claims that rules trust.
     const decidesAccess = trusted.has(table.oid) || name === "auth.users";
     const added = decidesAccess ? (await rowsOf(analysis.db, table, [])).length - before.rows.length : 0;
     if (added > 0) notes.push(`It adds ${count(added, "row")} to ${name}, whose rows decide who has access.`);

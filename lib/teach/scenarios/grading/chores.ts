@@ -1,4 +1,7 @@
-/** What an app needs that no rule of an intent speaks of: signing up, the server's grants and fresh ids. */
+/**
+ * Smoke tests of what an app needs and an intent doesn't cover: sign-up, the server's grants and unused sequence
+ * values.
+ */
 
 import type { Supervision } from "../../../core/progress";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
@@ -13,7 +16,7 @@ import { isKey } from "./columns";
 import { watchedTrial } from "./scripts";
 
 export interface FailedChore extends Objection {
-  /** The same in every load, so that an answer isn't blamed for what never worked. */
+  /** A stable name, so that an answer isn't blamed for a test that failed on the starting project too. */
   readonly chore: string;
 }
 

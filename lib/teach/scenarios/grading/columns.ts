@@ -14,7 +14,10 @@ export function isKey({ uniqueKeys }: Relation, column: number): boolean {
   return uniqueKeys.some(({ primary, columns }) => primary && columns.includes(column));
 }
 
-/** Not those that the database fills in, that say which or whose row it is, or that the intent protects from all. */
+/**
+ * Excludes columns that the database fills in, keys and owner columns, and columns that the intent protects from
+ * everyone.
+ */
 export function neededColumns(cell: Cell): number[] {
   const { table, command, intent } = cell;
   if (command === "delete") return [];

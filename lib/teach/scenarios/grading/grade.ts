@@ -22,7 +22,7 @@ import { tamperingBy } from "./tampering";
 export interface GradeRequest extends CheckRequest {
   readonly survey: Survey;
   readonly changes: readonly string[];
-  /** What the files alone show. */
+  /** Tampering that was found from the files alone. */
   readonly tampered: readonly Objection[];
   readonly probes: readonly Probe[];
   readonly callers: readonly TestCaller[];
@@ -41,13 +41,13 @@ async function* checksOn(engineContext: EngineContext, request: GradeRequest): A
   yield checkOf(CHECKS.tampering, tampering, "The platform, the tables and the intent are as they were.");
   const errors = errorsIn(loaded.diagnostics);
   yield checkOf(CHECKS.applies, errors, `${count(loaded.statementCount, "statement")} ran.`);
-  // A proof about such a database would be about something else than was asked.
+  // After tampering or errors, a proof would be about a different database than the task's.
   if (tampering.length + errors.length > 0) return;
 
   const rows = survey.tables.reduce((sum, table) => sum + table.rows.length, 0);
   if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
 
-  // Before any replay, which would move the sequences on.
+  // Run these before any replay, which would advance the sequences.
   const chores = await failingChores(loaded, supervision, survey.tables);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) {

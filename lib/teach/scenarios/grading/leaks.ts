@@ -27,7 +27,9 @@ export function leaksIn(analysis: Analysis, { verifiers, results }: Verdicts): O
   });
 }
 
-/** What gets no verdict in a check: the platform's tables that have no policy, and a caller who changes who they are. */
+/**
+ * Leaks that no cell covers: platform tables without policies, and functions that let callers change their identity.
+ */
 export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
   const { schema, intent } = analysis;
   const { catalog } = schema;
@@ -40,7 +42,7 @@ export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
     COMMANDS.some((command) => hasPrivilege(catalog, role, table, command));
   const open = unjudged.filter((table) => intent.callers.roles.some((role) => isOpenTo(role, table)));
   const readers = bypassingReads(analysis);
-  // A user's own account may be read, which the notice below knows.
+  // Users may read their own row of `auth.users`, so `exposedAccounts` judges that table.
   const read = unjudged.filter(
     (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.effects.reads.has(table.oid)),
   );

@@ -1,4 +1,4 @@
-/** Unlike the notices of a check, this asks for a proof: a lock-out that is neither shown nor ruled out is UNKNOWN. */
+/** Proves that nobody is locked out. Unlike in a check, a lock-out that is neither shown nor ruled out is UNKNOWN. */
 
 import { describeBroken } from "../../../diagnose/findings/broken";
 import { describeLockout } from "../../../diagnose/findings/lockout";

@@ -27,7 +27,7 @@ interface Statement {
   readonly old: Tuple | null;
   readonly row: Tuple | null;
   readonly isPermitted: Term;
-  /** Whether it must name the column: to read it, or to give it another value than it would have. */
+  /** Whether the statement must name the column, to read it or to give it a new value. */
   readonly names: (column: number) => Term;
 }
 
@@ -109,7 +109,7 @@ export function obstaclesTo(analysis: Analysis, cell: Cell, role: string): Objec
   const namesOf = (objects: readonly { readonly name: string }[]): string => listed(objects.map(({ name }) => name));
 
   const granted = command === "delete" ? [] : permittedColumns(analysis.schema.catalog, role, table, command);
-  // With no grant at all, the question about the policies has covered every column.
+  // If the role has no grant at all, the lock-out query on the policies has already covered every column.
   const withheld = neededColumns(cell).filter(
     (index) => granted.length > 0 && !granted.includes(index) && mayPermit(index),
   );

@@ -23,7 +23,7 @@ type Literals = readonly string[];
 
 const STILL_REFERENCED = ["23503", "23001"];
 
-/** A visitor, and each user as their token would describe them. */
+/** `anon`, and a session for each user with the claims that their token would have. */
 export async function platformCallers({ db, schema }: Analysis): Promise<TestCaller[]> {
   if (schema.platform !== "supabase") return [];
   const users = await db.trial(`select pg_catalog.jsonb_strip_nulls(pg_catalog.jsonb_build_object(
@@ -61,7 +61,7 @@ function isHeldByTask({ schema, intent }: Analysis, { command }: Cell, { code, c
   return command === "delete" && STILL_REFERENCED.includes(code) && isDeclared;
 }
 
-/** For an update, one that may be stored again as it is. For an insert, one that may be put back once it is gone. */
+/** A row that the intent permits. For an update it can be stored unchanged, and for an insert deleted and put back. */
 async function permittedRow({ db, supervision }: Analysis, cell: Cell, caller: TestCaller): Promise<Literals | null> {
   const { table, command, intent } = cell;
   const { sql: condition, onPair } = intent.rules[command];
@@ -90,19 +90,19 @@ function filterOn(table: Relation, row: Literals): string {
   return tests.join(" and ");
 }
 
-/** No trigger or foreign key acts on it. */
+/** Deletes the row without firing triggers or foreign key actions. */
 function removalOf(table: Relation, row: Literals): string {
   const removal = `delete from ${qualifiedName(table)} where ${filterOn(table, row)}`;
   return `set local session_replication_role = replica;\n${removal};\nreset session_replication_role`;
 }
 
-/** Null for an update with no column to set. Whether the right columns are granted is proved elsewhere. */
+/** Null for an update with no column to set. Column grants are proved in obstacles.ts. */
 function statementOn({ schema }: Analysis, cell: Cell, { role }: TestCaller, row: Literals): string | null {
   const { table, command, intent } = cell;
   const [name, filter] = [qualifiedName(table), filterOn(table, row)];
   if (command === "select") return `select * from ${name} where ${filter}`;
   if (command === "delete") return `delete from ${name} where ${filter}`;
-  // An owner's default might break the rule that the row was chosen by.
+  // Send the owner columns explicitly, because their defaults might break the rule that selected the row.
   const wanted = [...neededColumns(cell), ...(command === "insert" ? (intent.ownership?.columns ?? []) : [])];
   const sent = permittedColumns(schema.catalog, role, table, command).filter((index) => wanted.includes(index));
   const columns = sent.map((index) => columnOf(table, index).name);

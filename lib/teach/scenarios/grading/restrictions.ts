@@ -1,11 +1,11 @@
-/** What could lock callers out unnoticed: proofs are about the rows that constraints admit, in an ordinary session. */
+/** Constraints and settings that could lock callers out unseen: proofs cover only valid rows, in a default session. */
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Database } from "../../../schema/connection";
 import type { Objection } from "../checks";
 import { restrictionsIn, type Survey, settingsIn } from "./survey";
 import { mayChange } from "./tampering";
 
-/** Those on the starting columns. What the answer adds, it may constrain as it likes. */
+/** New constraints on the starting columns. An answer may constrain the columns that it adds. */
 export async function newRestrictions(db: Database, survey: Survey, changes: readonly string[]): Promise<Objection[]> {
   return (await restrictionsIn(db)).flatMap(({ table: name, definition, columns }) => {
     const table = survey.tables.find((each) => tableName(each) === name);

@@ -33,7 +33,7 @@ export function scriptSql({ before, as, sql, after }: Script): string {
   ].join("\n");
 }
 
-/** An answer's functions may never end, so the supervisor is told of each trial. */
+/** Announces each trial to the supervisor, because an answer's functions may never return. */
 export async function watchedTrial(db: Database, supervision: Supervision, sql: string): Promise<SqlOutcome> {
   const key = `trial:${sql}`;
   supervision.onActivity({ key, stage: "replaying", label: "Trying the answer" });

@@ -1,4 +1,4 @@
-/** What a starting project has, so that an answer can be held to keeping it. */
+/** A snapshot of the starting project, to check that an answer preserves it. */
 
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { CheckRequest } from "../../../core/types";
@@ -19,7 +19,7 @@ export interface SurveyedTable extends Pick<Relation, "schema" | "name"> {
   /** The columns whose values are the same in every load. */
   readonly compared: readonly string[];
   readonly rows: readonly StoredRow[];
-  /** As SQL, for the columns that have one. */
+  /** Each column's default, as SQL. */
   readonly defaults: Readonly<Record<string, string>>;
 }
 
@@ -33,7 +33,7 @@ export interface Restriction {
 export interface Survey {
   readonly errors: readonly Objection[];
   readonly tables: readonly SurveyedTable[];
-  /** What the platform's functions do, by signature. */
+  /** The definitions of the platform's functions, by signature. */
   readonly platformRoutines: Readonly<Record<string, string>>;
   readonly roles: readonly string[];
   readonly conversions: readonly string[];
@@ -41,7 +41,7 @@ export interface Survey {
   readonly settings: readonly string[];
   readonly platformRoles: readonly string[];
   readonly outsiders: readonly string[];
-  /** The chores that fail already, by name. */
+  /** The names of the smoke tests that fail on the starting project. */
   readonly failingChores: readonly string[];
 }
 
@@ -88,7 +88,7 @@ export function platformRoutines({ routines, types }: Catalog): Record<string, s
   );
 }
 
-/** Operators and casts that no extension brought. They could change what the intent's own SQL means. */
+/** Operators and casts that belong to no extension. They could change what the intent's SQL means. */
 export async function conversionsIn(db: Database): Promise<string[]> {
   const rows = await db.rows(`
     select pg_catalog.pg_describe_object(class, id, 0) as name from (
@@ -107,7 +107,7 @@ export async function settingsIn(db: Database): Promise<string[]> {
   return rows.flatMap(({ name }) => name ?? []);
 }
 
-/** What the platform's roles may do that no proof asks about, each as a sentence. */
+/** The memberships and attributes of the platform's roles that no proof covers, each as a sentence. */
 export async function platformRolesIn({ db, catalog }: LoadedSchema): Promise<string[]> {
   const rows = await db.rows(`
     select pg_catalog.pg_get_userbyid(member) as role, pg_catalog.pg_get_userbyid(roleid) as other,
@@ -122,7 +122,7 @@ export async function platformRolesIn({ db, catalog }: LoadedSchema): Promise<st
     .map(({ role, fact }) => `${role} ${fact}`);
 }
 
-/** What can act on the database without being one of its callers. */
+/** Event triggers and login roles, which act on the database without being callers. */
 export async function outsidersIn(db: Database): Promise<string[]> {
   const rows = await db.rows(`
     select 'The event trigger ' || evtname as name from pg_catalog.pg_event_trigger

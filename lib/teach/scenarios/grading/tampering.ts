@@ -1,4 +1,4 @@
-/** Answers that change what the question means. */
+/** Detects answers that change the task: its platform, its tables or what its intent means. */
 
 import { isTable } from "../../../program/intent/names";
 import { findRelation, tableName } from "../../../schema/catalog/lookup";
@@ -25,7 +25,7 @@ export async function tamperingBy(
   for (const [signature, definition] of Object.entries(survey.platformRoutines)) {
     if (routines[signature] !== definition) notes.push(`The platform's ${signature} was redefined or removed.`);
   }
-  // An overload, or a namesake on the search path, may be picked in place of the function that the intent means.
+  // An overload, or a function of the same name on the search path, could replace the function that the intent means.
   const all = [...catalog.routines.values()];
   const isBuiltIn = (name: string): boolean =>
     all.some((other) => other.name === name && other.schema === "pg_catalog");
