@@ -9,7 +9,7 @@ import { planLoad } from "../lib/schema/database/load-plan";
 import { preparePlatform } from "../lib/schema/database/platform/prepare";
 import { Sandbox } from "../lib/schema/database/sandbox";
 import type { Supervisor } from "../workers/supervisor";
-import type { Project } from "./corpus";
+import type { CorpusProject } from "./corpus";
 import { median } from "./figures";
 import { atMost, best, type Measure, milliseconds, seconds } from "./measure";
 import { membershipIntent, membershipSchema, OTHER_SCHEMA, requestFor } from "./schemas";
@@ -85,13 +85,14 @@ export class CheckTimer {
     return measures;
   }
 
-  async onCorpus(folder: string, projects: readonly Project[]): Promise<Measure[]> {
+  async onCorpus(folder: string, projects: readonly CorpusProject[]): Promise<Measure[]> {
     const ratios: number[] = [];
     for (const { request } of projects) {
       const bare = await this.inOneCall(request);
       if (bare !== null) ratios.push((await this.whole(request)) / bare);
     }
-    const sizeOf = ({ request }: Project): number => request.files.reduce((sum, { text }) => sum + text.length, 0);
+    const sizeOf = ({ request }: CorpusProject): number =>
+      request.files.reduce((sum, { text }) => sum + text.length, 0);
     const [largest] = projects.toSorted((a, b) => sizeOf(b) - sizeOf(a));
     if (!largest) return [];
     return [

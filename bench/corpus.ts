@@ -21,7 +21,7 @@ export interface CorpusOptions {
   readonly save: string | undefined;
 }
 
-export interface Project {
+export interface CorpusProject {
   readonly name: string;
   readonly request: CheckRequest;
 }
@@ -37,10 +37,10 @@ interface Measured {
 const MAX_FIX_MS = 600_000;
 const MAX_CAUSES = 15;
 
-export async function readProjects(folder: string, only: RegExp): Promise<Project[]> {
+export async function readProjects(folder: string, only: RegExp): Promise<CorpusProject[]> {
   const entries = await readdir(folder, { withFileTypes: true });
   const names = entries.filter((entry) => entry.isDirectory() && only.test(entry.name)).map(({ name }) => name);
-  const projects: Project[] = [];
+  const projects: CorpusProject[] = [];
   for (const name of names.sort()) {
     const { files, options } = await openPath(".", { cwd: join(folder, name), stdin: () => process.stdin });
     projects.push({ name, request: { ...options, files } });
@@ -63,7 +63,7 @@ export async function benchCorpus(folder: string, { only, fixes, save }: CorpusO
   console.log(`\n${summary(measured).join("\n")}`);
 }
 
-async function measure(supervisor: Supervisor, { name, request }: Project, fixes: boolean): Promise<Measured> {
+async function measure(supervisor: Supervisor, { name, request }: CorpusProject, fixes: boolean): Promise<Measured> {
   const start = performance.now();
   const report = await supervisor.check(request);
   const seconds = (performance.now() - start) / 1000;

@@ -25,7 +25,7 @@ export function undecided({ results, findings }: Report): CellResult[] {
 }
 
 /** Why a cell is UNKNOWN, with names and locations removed so that like causes group together. */
-export function causeOf({ reason, detail }: CellResult): string {
+export function unknownCauseOf({ reason, detail }: CellResult): string {
   const text = detail ?? "";
   const [, what = text.replace(/ The route was .*/s, "")] =
     /^The answer depends on (.*?)(?: in \S+\(\))?(?: at \S+)?, which/s.exec(text) ??
@@ -38,7 +38,7 @@ export function causeOf({ reason, detail }: CellResult): string {
 export function ranking(reports: readonly Report[]): { cause: string; cells: number; projects: number }[] {
   const causes = new Map<string, { cells: number; projects: Set<Report> }>();
   for (const report of reports) {
-    for (const cause of undecided(report).map(causeOf)) {
+    for (const cause of undecided(report).map(unknownCauseOf)) {
       const { cells, projects } = causes.get(cause) ?? { cells: 0, projects: new Set<Report>() };
       causes.set(cause, { cells: cells + 1, projects: projects.add(report) });
     }

@@ -15,23 +15,23 @@ const TARGET = 5;
 /** Both solvers start afresh on each query. Z3's time includes parsing the query as SMT-LIB. */
 export async function solverAgainstZ3(): Promise<Measure[]> {
   const engine = await createEngine(await nodeAssets());
-  const questions = new Map<string, { terms: Terms; formulas: readonly Term[] }>();
+  const queries = new Map<string, { terms: Terms; formulas: readonly Term[] }>();
   for (const app of readCases("basics")) {
     const request = await requestForCase(app);
     const { calls } = await listenToSolver(() => engine.check(request));
-    for (const call of calls.filter(({ answer }) => answer !== "unknown")) questions.set(toSmtLib(call.formulas), call);
+    for (const call of calls.filter(({ answer }) => answer !== "unknown")) queries.set(toSmtLib(call.formulas), call);
   }
   await engine.close();
 
   const solveAll = (): string[] =>
-    [...questions.values()].map(({ terms, formulas }) => {
+    [...queries.values()].map(({ terms, formulas }) => {
       const solver = new Solver(terms);
       for (const formula of formulas) solver.assert(formula);
       return solver.solve().kind;
     });
   const ours = await best(3, () => milliseconds(solveAll));
-  const script = smtLibScript([...questions.keys()]);
-  await z3Answers(smtLibScript([...questions.keys()].slice(0, 200)));
+  const script = smtLibScript([...queries.keys()]);
+  await z3Answers(smtLibScript([...queries.keys()].slice(0, 200)));
   let answers: string[] = [];
   const theirs = await milliseconds(async () => {
     answers = await z3Answers(script);
@@ -43,7 +43,7 @@ export async function solverAgainstZ3(): Promise<Measure[]> {
       result: `${(theirs / ours).toFixed(1)}× faster`,
       target: `at least ${TARGET}× faster`,
       holds: theirs / ours >= TARGET,
-      detail: `${seconds(ours)} and ${seconds(theirs)} for ${questions.size} questions`,
+      detail: `${seconds(ours)} and ${seconds(theirs)} for ${queries.size} questions`,
     },
   ];
 }

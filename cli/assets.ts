@@ -9,7 +9,7 @@ import { DATA_DIR_RECIPE } from "../lib/schema/database/data-dir";
 /** The folder, beside the bundled code, into which the package's build writes the assets. */
 export const PACKAGED_ASSETS = "assets";
 /** The source files that decide what the prebuilt catalog holds. A change to one invalidates the cached build. */
-const BASELINE_SOURCES = ["baseline.ts", "constraints.ts", "data-types.ts", "query.ts", "routines.ts"];
+const CATALOG_SOURCES = ["baseline.ts", "constraints.ts", "data-types.ts", "query.ts", "routines.ts"];
 
 /** The sandbox's files: those of the built package or, in a checkout, a cached build of them. */
 export async function nodeAssets(): Promise<SandboxAssets> {
@@ -24,7 +24,7 @@ export async function cachedBuild(root: string): Promise<string> {
   const { dependencies, devDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   const versions = Object.entries({ ...dependencies, ...devDependencies }).filter(([name]) => name.includes("pglite"));
   const queries = await Promise.all(
-    BASELINE_SOURCES.map((name) => readFile(join(root, "lib/schema/catalog", name), "utf8")),
+    CATALOG_SOURCES.map((name) => readFile(join(root, "lib/schema/catalog", name), "utf8")),
   );
   const recipe = JSON.stringify([DATA_DIR_RECIPE, EXTENSION_BUNDLES, versions, queries]);
   const folder = join(root, ".cache", `sandbox-${createHash("sha256").update(recipe).digest("hex").slice(0, 16)}`);

@@ -2,14 +2,14 @@
 import { setFlagsFromString } from "node:v8";
 import { EXIT } from "../lib/render/exit-status";
 import { spawnEngineThread } from "./engine-thread";
-import { complaint, main } from "./main";
+import { errorText, main } from "./main";
 
 // Optimising Postgres's wasm takes longer than it saves in one check. The flag applies to the whole process, so
 // only the command sets it, and the library doesn't.
 setFlagsFromString("--liftoff-only");
 
 process.on("uncaughtException", (error) => {
-  process.stderr.write(complaint(error));
+  process.stderr.write(errorText(error));
   process.exit(EXIT.notAsked);
 });
 

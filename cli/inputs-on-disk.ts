@@ -22,9 +22,9 @@ import { cannot, systemReason, UsageError } from "./errors";
 import type { Host } from "./host";
 import { STDIN } from "./schema-arguments";
 
-export type Place = Pick<Host, "cwd" | "stdin">;
+export type InputHost = Pick<Host, "cwd" | "stdin">;
 
-export async function openPath(path: string, place: Place): Promise<OpenedProject> {
+export async function openPath(path: string, place: InputHost): Promise<OpenedProject> {
   const project = (await isFolder(path, place)) ? await openFolder(path, place) : await openFile(path, place);
   if (project.config !== undefined || path === STDIN) return project;
   // The path may be `supabase/migrations`, or a file in it.
@@ -35,7 +35,7 @@ export async function openPath(path: string, place: Place): Promise<OpenedProjec
 /** Reads the settings in a `supabase` folder, and none of its SQL. */
 export async function readSupabaseFolder(
   folder: string,
-  place: Place,
+  place: InputHost,
 ): Promise<{ options: ProjectOptions; config: string | undefined }> {
   const path = slashes(relative(place.cwd, join(folder, "config.toml")));
   const config = (await statOf(join(folder, "config.toml")))?.isFile() ? await readSource(path, place) : undefined;
@@ -44,12 +44,12 @@ export async function readSupabaseFolder(
   return { options: optionsOf(config && readSupabaseConfig(config), functions), config: config?.name };
 }
 
-export async function readSource(path: string, place: Place): Promise<SourceFile> {
+export async function readSource(path: string, place: InputHost): Promise<SourceFile> {
   const name = nameOf(path);
   return { name, text: decodeText(await readBytes(path, place), name) };
 }
 
-async function openFile(path: string, place: Place): Promise<OpenedProject> {
+async function openFile(path: string, place: InputHost): Promise<OpenedProject> {
   const name = nameOf(path);
   const bytes = await readBytes(path, place);
   if (!isZip(bytes)) {
@@ -68,7 +68,7 @@ async function openFile(path: string, place: Place): Promise<OpenedProject> {
   return assemble({ folder: "", shownAs: name, found: [...entries.keys()], picked: [], read });
 }
 
-async function readBytes(path: string, { cwd, stdin }: Place): Promise<Uint8Array> {
+async function readBytes(path: string, { cwd, stdin }: InputHost): Promise<Uint8Array> {
   const tooLarge = (): UsageError =>
     new UsageError(`${nameOf(path)} is over ${megabytes(LIMITS.zipSize)}, the limit for any file`);
   if (path !== STDIN) {
@@ -89,7 +89,7 @@ async function readBytes(path: string, { cwd, stdin }: Place): Promise<Uint8Arra
   return Buffer.concat(chunks);
 }
 
-async function openFolder(path: string, { cwd }: Place): Promise<OpenedProject> {
+async function openFolder(path: string, { cwd }: InputHost): Promise<OpenedProject> {
   const root = resolve(cwd, path);
   const found: string[] = [];
   const unreadable: FileSelection["leftOut"][number][] = [];
@@ -125,7 +125,7 @@ async function openFolder(path: string, { cwd }: Place): Promise<OpenedProject> 
   return { ...project, leftOut: [...unreadable, ...project.leftOut] };
 }
 
-export async function isFolder(path: string, { cwd }: Place): Promise<boolean> {
+export async function isFolder(path: string, { cwd }: InputHost): Promise<boolean> {
   if (path === "") throw new UsageError("a path is empty", "If it came from a shell variable, that is not set.");
   return path !== STDIN && (await stat(resolve(cwd, path)).catch(cannot("read", path))).isDirectory();
 }

@@ -7,7 +7,7 @@ import { count } from "../lib/core/words";
 import { InputError } from "../lib/schema/input/error";
 import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/schema/input/project";
 import { UsageError } from "./errors";
-import { isFolder, openPath, type Place, readSource, readSupabaseFolder, statOf, within } from "./inputs-on-disk";
+import { type InputHost, isFolder, openPath, readSource, readSupabaseFolder, statOf, within } from "./inputs-on-disk";
 import { readLiveSchema } from "./live/catalog";
 import { type SchemaArguments, STDIN } from "./schema-arguments";
 
@@ -17,20 +17,21 @@ export interface Inputs {
   /** What the project's own configuration asks for. */
   readonly options: ProjectOptions;
   /** Lines that say what was used and what was left out. */
-  readonly account: readonly string[];
+  readonly summary: readonly string[];
 }
 
-type Wanted = Pick<SchemaArguments, "paths" | "intentPath" | "verbose"> & Partial<Pick<SchemaArguments, "databaseUrl">>;
+type InputArguments = Pick<SchemaArguments, "paths" | "intentPath" | "verbose"> &
+  Partial<Pick<SchemaArguments, "databaseUrl">>;
 
 const MAX_NAMES = 3;
 
-export function readInputs(wanted: Wanted, place: Place): Promise<Inputs> {
+export function readInputs(wanted: InputArguments, place: InputHost): Promise<Inputs> {
   return read(wanted, place).catch((error: unknown) => {
     throw error instanceof InputError ? new UsageError(error.message, error.hint) : error;
   });
 }
 
-async function read({ paths, intentPath, verbose, databaseUrl }: Wanted, place: Place): Promise<Inputs> {
+async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments, place: InputHost): Promise<Inputs> {
   const projects: OpenedProject[] = [];
   for (const path of paths) {
     const isSettingsOnly = databaseUrl !== undefined && (await isFolder(path, place));
@@ -51,7 +52,7 @@ async function read({ paths, intentPath, verbose, databaseUrl }: Wanted, place: 
     files: [...live, ...files.values()],
     intent,
     options: configured?.options ?? {},
-    account: [
+    summary: [
       ...live.map(({ name }) => `Schema: ${name}`),
       ...projects.flatMap((project) => describe(project, verbose)),
       ...(configured?.config === undefined ? [] : [`Settings: ${configured.config}`]),
@@ -61,13 +62,13 @@ async function read({ paths, intentPath, verbose, databaseUrl }: Wanted, place: 
 }
 
 /** With --db, a folder gives only its settings, because the database already has the migrations. */
-async function settingsIn(path: string, place: Place): Promise<OpenedProject> {
+async function settingsIn(path: string, place: InputHost): Promise<OpenedProject> {
   const root = resolve(place.cwd, path);
   const settings = await readSupabaseFolder(basename(root) === "supabase" ? root : join(root, "supabase"), place);
   return { ok: true, files: [], intent: undefined, ...settings, leftOut: [{ path, why: "--db gives the schema" }] };
 }
 
-async function findIntent(firstPath: string, place: Place): Promise<string | undefined> {
+async function findIntent(firstPath: string, place: InputHost): Promise<string | undefined> {
   const beside = (await isFolder(firstPath, place)) ? [firstPath, join(firstPath, "..")] : [dirname(firstPath)];
   // `check .` means this project, and not whatever lies next to it.
   const isHere = resolve(place.cwd, firstPath) === resolve(place.cwd);
@@ -92,7 +93,7 @@ function describe({ files, leftOut }: OpenedProject, verbose: boolean): string[]
   ];
 }
 
-export function requestOf({ files, intent, options }: Inputs, args: SchemaArguments): CheckRequest {
+export function checkRequestOf({ files, intent, options }: Inputs, args: SchemaArguments): CheckRequest {
   return {
     ...options,
     files,

@@ -186,7 +186,7 @@ describe("output", () => {
     expect(stderr.endsWith("\r\x1b[K")).toBe(true);
   });
 
-  test("a reader that leaves changes nothing, but output that is lost is an error", async () => {
+  test("a closed pipe is ignored, but any other failed write is an error", async () => {
     expect(await run("check a.sql", { answer: fullReport(), stdoutFails: "EPIPE" })).toMatchObject({
       status: 1,
       stderr: "",
@@ -197,7 +197,7 @@ describe("output", () => {
     });
   });
 
-  test("a fault of our own exits 2 with one line", async () => {
+  test("an internal error exits 2 with one line", async () => {
     const { status, stderr } = await run("check a.sql", { answer: {} });
     expect(status).toBe(2);
     expect(stderr).toMatch(/^hedgerow: internal error: .*\n$/);

@@ -4,12 +4,12 @@ import { EXIT, type ExitStatus } from "../lib/render/exit-status";
 import { messageOf } from "../workers/protocol";
 import { EngineFailure } from "../workers/supervisor";
 import type { CliCommand } from "./command";
-import { check } from "./commands/check";
-import { diff } from "./commands/diff";
-import { evaluate } from "./commands/eval";
-import { fix } from "./commands/fix";
-import { init } from "./commands/init";
-import { test } from "./commands/test";
+import { checkCommand } from "./commands/check";
+import { diffCommand } from "./commands/diff";
+import { evalCommand } from "./commands/eval";
+import { fixCommand } from "./commands/fix";
+import { initCommand } from "./commands/init";
+import { testCommand } from "./commands/test";
 import { UsageError } from "./errors";
 import { helpOn, overview } from "./help";
 import { type Host, write } from "./host";
@@ -17,7 +17,14 @@ import { parseOptions, SEE_HELP } from "./options";
 import { version } from "./version";
 
 export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(
-  Object.entries({ check, init, fix, diff, test, eval: evaluate }),
+  Object.entries({
+    check: checkCommand,
+    init: initCommand,
+    fix: fixCommand,
+    diff: diffCommand,
+    test: testCommand,
+    eval: evalCommand,
+  }),
 );
 
 const ALWAYS = { help: { type: "boolean", short: "h" }, version: { type: "boolean" } } as const;
@@ -29,12 +36,12 @@ export async function main(args: readonly string[], host: Host): Promise<ExitSta
   try {
     return await run(args, host);
   } catch (error) {
-    host.stderr.write(complaint(error));
+    host.stderr.write(errorText(error));
     return EXIT.notAsked;
   }
 }
 
-export function complaint(error: unknown): string {
+export function errorText(error: unknown): string {
   if (error instanceof EngineFailure) return `hedgerow: ${inert(error.message)}\n`;
   if (!(error instanceof UsageError)) return `hedgerow: internal error: ${inert(messageOf(error))}\n`;
   return `hedgerow: ${inert(error.message)}\n${error.hint ? `${inert(error.hint)}\n` : ""}`;

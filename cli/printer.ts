@@ -3,7 +3,7 @@ import picocolors from "picocolors";
 import type { SourceFile } from "../lib/core/types";
 import { inert } from "../lib/render/escape";
 import type { TerminalOptions } from "../lib/render/terminal/view";
-import { type Host, type Output, wantsColor, write } from "./host";
+import { type Host, type OutputStream, wantsColor, write } from "./host";
 import type { SchemaArguments } from "./schema-arguments";
 
 type Style = Pick<SchemaArguments, "noColor" | "verbose">;
@@ -13,7 +13,7 @@ const MAX_WIDTH = 110;
 const PIPED_WIDTH = 100;
 
 export function terminalOptions(
-  output: Output,
+  output: OutputStream,
   { env }: Host,
   { noColor, verbose }: Style,
   sources: readonly (SourceFile | undefined)[] = [],
@@ -27,7 +27,7 @@ export function terminalOptions(
 }
 
 /** Writes dim lines, which say what was read or written. */
-export async function note(output: Output, host: Host, style: Style, lines: readonly string[]): Promise<void> {
+export async function note(output: OutputStream, host: Host, style: Style, lines: readonly string[]): Promise<void> {
   const { dim } = picocolors.createColors(terminalOptions(output, host, style).color);
   for (const line of lines) await write(output, `${dim(inert(line))}\n`);
 }

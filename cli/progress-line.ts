@@ -1,7 +1,7 @@
 import wrapAnsi from "wrap-ansi";
 import type { Activity } from "../lib/core/progress";
 import { inert } from "../lib/render/escape";
-import type { Output } from "./host";
+import type { OutputStream } from "./host";
 
 const ERASE_LINE = "\r\x1b[K";
 const FRAME_MS = 80;
@@ -13,7 +13,7 @@ export interface ProgressLine {
 }
 
 /** One line that redraws itself. The spinner keeps turning while a slow statement holds up the engine. */
-export function progressLine(terminal: Output): ProgressLine {
+export function progressLine(terminal: OutputStream): ProgressLine {
   let latest: Activity | undefined;
   let frame = 0;
 

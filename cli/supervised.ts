@@ -4,7 +4,7 @@ import { type Host, isInteractive } from "./host";
 import { progressLine } from "./progress-line";
 
 /** What a command passes to each task, to have its progress shown on a terminal. */
-export interface Watching {
+export interface ProgressOptions {
   readonly onActivity: ((activity: Activity) => void) | undefined;
   /** Clears the line, before anything else is written. */
   readonly erase: () => void;
@@ -14,7 +14,7 @@ export interface Watching {
 export async function supervised<T>(
   host: Host,
   timeoutMs: number | undefined,
-  work: (supervisor: Supervisor, watching: Watching) => Promise<T>,
+  work: (supervisor: Supervisor, progressOptions: ProgressOptions) => Promise<T>,
 ): Promise<T> {
   const supervisor = createSupervisor(host.spawnEngine, { silenceMs: timeoutMs });
   const progress = isInteractive(host.stderr, host.env) ? progressLine(host.stderr) : undefined;

@@ -1,16 +1,16 @@
 import { CircleCheck, Link2, RefreshCw, TriangleAlert, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Desk, DeskState } from "./state/desk";
+import type { WorkspaceState, WorkspaceStore } from "./state/workspace-store";
 import { Button } from "./ui/Button";
 import { Prose } from "./ui/Prose";
 import { Strip } from "./ui/Strip";
 
-type Props = { desk: Desk; work: DeskState };
+type Props = { store: WorkspaceStore; work: WorkspaceState };
 
-export function LinkNotice({ desk, work: { link, linkError }, onKeep }: Props & { onKeep: () => void }): ReactNode {
+export function LinkNotice({ store, work: { link, linkError }, onKeep }: Props & { onKeep: () => void }): ReactNode {
   if (linkError !== null) {
     return (
-      <Strip icon={TriangleAlert} isAlert onDismiss={() => desk.dismissLinkError()}>
+      <Strip icon={TriangleAlert} isAlert onDismiss={() => store.dismissLinkError()}>
         {linkError} What you see below is not from the link.
       </Strip>
     );
@@ -21,7 +21,7 @@ export function LinkNotice({ desk, work: { link, linkError }, onKeep }: Props & 
       <Button look="compact" onClick={onKeep}>
         Keep it
       </Button>
-      <Button look="compact" onClick={() => desk.visit("")}>
+      <Button look="compact" onClick={() => store.visit("")}>
         Back to my work
       </Button>
     </>
@@ -46,16 +46,16 @@ export function UpdateNotice({ onUpdate }: { onUpdate: () => void }): ReactNode 
   );
 }
 
-export function UndoNotice({ desk, work: { history } }: Props): ReactNode {
+export function UndoNotice({ store, work: { history } }: Props): ReactNode {
   const step = history.at(-1);
   if (!step) return null;
   const undo = (
-    <Button look="compact" icon={Undo2} onClick={() => desk.undo()}>
+    <Button look="compact" icon={Undo2} onClick={() => store.undo()}>
       Undo
     </Button>
   );
   return (
-    <Strip icon={CircleCheck} actions={undo} onDismiss={() => desk.forgetHistory()}>
+    <Strip icon={CircleCheck} actions={undo} onDismiss={() => store.forgetHistory()}>
       <Prose text={step.done} />
     </Strip>
   );

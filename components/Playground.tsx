@@ -2,7 +2,7 @@
 
 import { Link2 } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
-import type { Example } from "../content/examples";
+import type { ExampleApp } from "../content/examples";
 import type { Report } from "../lib/core/types";
 import type { Workspace } from "../lib/features/share/workspace";
 import { ActionsContext } from "./actions";
@@ -12,65 +12,66 @@ import { FixDialog } from "./fix/FixDialog";
 import { CheckButton } from "./header/CheckButton";
 import { ExampleMenu } from "./header/ExampleMenu";
 import { ExportMenu } from "./header/ExportMenu";
-import { Header } from "./header/Header";
 import { OpenMenu } from "./header/OpenMenu";
 import { OptionsMenu } from "./header/OptionsMenu";
+import { SiteHeader } from "./header/SiteHeader";
 import { LinkNotice, UndoNotice, UpdateNotice } from "./Notices";
 import { useOpening } from "./open/useOpening";
-import { type Selection, selectedIn } from "./results/causes";
+import { type FindingSelection, selectedIn } from "./results/causes";
 import { PrintedReport } from "./results/PrintedReport";
 import { StatusBar } from "./StatusBar";
 import { ShareDialog } from "./share/ShareDialog";
 import { currentReport, isChecking } from "./state/checker";
 import { useActionsFor } from "./state/useActionsFor";
+import { type Navigation, useNavigation } from "./state/useNavigation";
 import { useOffline } from "./state/useOffline";
 import { useOutline } from "./state/useOutline";
-import { type Place, usePlace } from "./state/usePlace";
 import { usePlayground } from "./state/usePlayground";
 import { fromExample, fromText, hasStrandedIntent } from "./state/workspace";
 import { Button } from "./ui/Button";
-import { Split } from "./ui/Split";
+import { SplitPanes } from "./ui/SplitPanes";
 import { Tabs } from "./ui/Tabs";
 import { ViewPane } from "./ViewPane";
-import { VIEWS } from "./views";
+import { RESULT_VIEWS } from "./views";
 
 type Props = {
-  examples: readonly [Example, ...Example[]];
+  examples: readonly [ExampleApp, ...ExampleApp[]];
   /** The engine's report on the first example, computed when the site was built. */
   openingReport: Report;
 };
 
 /** On a narrow screen, the editors and the views share one row of tabs. */
-const NARROW_TABS = [{ id: "schema", label: "Schema" }, { id: "intent", label: "Intent" }, ...VIEWS];
+const NARROW_TABS = [{ id: "schema", label: "Schema" }, { id: "intent", label: "Intent" }, ...RESULT_VIEWS];
 
 export function Playground({ examples, openingReport }: Props): ReactNode {
-  const { work, check, ...machinery } = usePlayground(fromExample(examples[0]), openingReport);
-  const { desk, checker, supervisor } = machinery;
-  const [place, move] = usePlace(work);
-  const [opener, openingDialogs] = useOpening(desk, examples);
-  const actions = useActionsFor(machinery, move, opener, examples);
+  const { work, check, ...services } = usePlayground(fromExample(examples[0]), openingReport);
+  const { store, checker, supervisor } = services;
+  const [place, move] = useNavigation(work);
+  const [opener, openingDialogs] = useOpening(store, examples);
+  const actions = useActionsFor(services, move, opener, examples);
   const outlined = useOutline(supervisor, check);
   const offline = useOffline(check.phase.kind === "done" || check.phase.kind === "idle");
-  const select = useCallback((selection: Selection) => move({ selection }), [move]);
+  const select = useCallback((selection: FindingSelection) => move({ selection }), [move]);
 
   const { workspace, opened } = work;
   const report = currentReport(check);
-  const edit = (change: Partial<Workspace>): void => desk.edit(change);
+  const edit = (change: Partial<Workspace>): void => store.edit(change);
   const open = (next: Workspace, title: string): void => opener.open({ workspace: next, account: null }, title);
-  const only = (...panes: Place["pane"][]): string => (panes.includes(place.pane) ? "" : "max-wide:hidden");
-  const lit = place.lit && report?.findings.some((finding) => finding === place.lit) ? place.lit : null;
-  const editor = { workspace, report, outline: outlined.outline, reveal: place.reveal, lit, opened };
+  const only = (...panes: Navigation["pane"][]): string => (panes.includes(place.pane) ? "" : "max-wide:hidden");
+  const highlighted =
+    place.highlighted && report?.findings.some((finding) => finding === place.highlighted) ? place.highlighted : null;
+  const editor = { workspace, report, outline: outlined.outline, reveal: place.reveal, highlighted, opened };
 
   function editSchema(change: Partial<Workspace>): void {
     edit(change);
-    if (hasStrandedIntent(desk.getState().workspace, examples))
-      desk.apply("Cleared the example's intent, which was about other tables.", { intent: "" });
+    if (hasStrandedIntent(store.getState().workspace, examples))
+      store.apply("Cleared the example's intent, which was about other tables.", { intent: "" });
   }
 
   return (
     <ActionsContext value={actions}>
       <div className="flex h-dvh flex-col overflow-hidden print:hidden">
-        <Header
+        <SiteHeader
           actions={
             <>
               <ExportMenu report={report} workspace={workspace} />
@@ -88,9 +89,9 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
             onOpen={(example) => open(fromExample(example), `“${example.title}”`)}
           />
           <OptionsMenu workspace={workspace} onChange={edit} />
-        </Header>
+        </SiteHeader>
         {offline.update && <UpdateNotice onUpdate={offline.update} />}
-        <LinkNotice desk={desk} work={work} onKeep={() => open(workspace, "the link's workspace")} />
+        <LinkNotice store={store} work={work} onKeep={() => open(workspace, "the link's workspace")} />
         {openingDialogs}
         <Tabs
           label="Panes"
@@ -100,16 +101,16 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
           onShow={(id) => move(id === "schema" || id === "intent" ? { pane: id } : { pane: "results", view: id })}
         />
         <main className="flex min-h-0 flex-1">
-          <Split label="Editors' width" direction="across" initial={46} className="flex-1">
-            <Split label="Schema's height" direction="down" initial={66} className={only("schema", "intent")}>
+          <SplitPanes label="Editors' width" direction="across" initial={46} className="flex-1">
+            <SplitPanes label="Schema's height" direction="down" initial={66} className={only("schema", "intent")}>
               <SchemaPane
                 {...editor}
                 className={only("schema")}
                 onEdit={editSchema}
-                onApply={(done, change) => desk.apply(done, change)}
+                onApply={(done, change) => store.apply(done, change)}
               />
               <IntentPane {...editor} className={only("intent")} onEdit={edit} />
-            </Split>
+            </SplitPanes>
             <ViewPane
               key={opened}
               shown={place.view}
@@ -121,11 +122,11 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
               consoleFinding={place.consoleFinding}
               onShow={(view) => move({ view })}
               onSelect={select}
-              onEdit={(change) => edit(change(desk.getState().workspace))}
+              onEdit={(change) => edit(change(store.getState().workspace))}
             />
-          </Split>
+          </SplitPanes>
         </main>
-        <UndoNotice desk={desk} work={work} />
+        <UndoNotice store={store} work={work} />
         <StatusBar state={check} isSaved={work.isSaved} worksOffline={offline.isReady} onStop={() => checker.stop()} />
         {place.fixing && report && check.checked && (
           <FixDialog

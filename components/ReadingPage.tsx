@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Header } from "./header/Header";
 import type { PageId } from "./header/pages";
+import { SiteHeader } from "./header/SiteHeader";
 import { UpdateNotice } from "./Notices";
 import { useOffline } from "./state/useOffline";
 
@@ -17,7 +17,7 @@ export function ReadingPage({
   const { update } = useOffline(true);
   return (
     <>
-      <Header page={page} />
+      <SiteHeader page={page} />
       {update && <UpdateNotice onUpdate={update} />}
       <main className="mx-auto flex max-w-6xl flex-col gap-4 px-4 py-6 md:px-6 md:py-8">
         <h2 className="font-semibold text-xl tracking-tight">{title}</h2>

@@ -2,10 +2,10 @@ import { CircleStop, LoaderCircle, Lock, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Activity } from "../lib/core/progress";
 import { unreachable } from "../lib/core/unreachable";
-import { outcomeOf } from "./results/outcome";
+import { reportOutcome } from "./results/outcome";
 import { type CheckState, currentReport } from "./state/checker";
 import { Button } from "./ui/Button";
-import { count, stageOf } from "./ui/words";
+import { formatCount, stageOf } from "./ui/words";
 
 type Props = { state: CheckState; isSaved: boolean; worksOffline: boolean; onStop: () => void };
 
@@ -82,8 +82,8 @@ function restingStatus(state: CheckState): string {
     case "failed":
       return "Failed";
     case "done": {
-      if (!report || outcomeOf(report) !== "verdicts") return "Finished without verdicts";
-      const size = `${count(report.tables_analyzed, "table")} and ${count(report.policies_analyzed, "policy", "policies")}`;
+      if (!report || reportOutcome(report) !== "verdicts") return "Finished without verdicts";
+      const size = `${formatCount(report.tables_analyzed, "table")} and ${formatCount(report.policies_analyzed, "policy", "policies")}`;
       const platform = report.platform === "supabase" ? "Supabase" : "Plain Postgres";
       return `Checked ${size} in ${(phase.elapsedMs / 1000).toFixed(1)} s · ${platform}`;
     }

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { Boundary } from "./ui/Boundary";
 import { Tabs } from "./ui/Tabs";
-import { VIEWS, type ViewProps } from "./views";
+import { RESULT_VIEWS, type ViewProps } from "./views";
 
 type Props = Omit<ViewProps, "isShown"> & { shown: string; className: string; onShow: (view: string) => void };
 
@@ -13,12 +13,12 @@ export function ViewPane({ shown, className, onShow, ...props }: Props): ReactNo
     <section aria-label="Results" className={`flex min-h-0 min-w-0 flex-col ${className}`}>
       <Tabs
         label="Views"
-        tabs={VIEWS}
+        tabs={RESULT_VIEWS}
         shown={shown}
         className="h-8 bg-chrome px-1 text-xs max-wide:hidden"
         onShow={onShow}
       />
-      {VIEWS.filter(({ id }) => seen.includes(id)).map(({ id, View }) => (
+      {RESULT_VIEWS.filter(({ id }) => seen.includes(id)).map(({ id, View }) => (
         <div key={id} hidden={id !== shown} className="@container relative min-h-0 flex-1 overflow-y-auto">
           <Boundary>
             <View {...props} isShown={id === shown} />

@@ -3,7 +3,7 @@ import type { Finding, Location } from "../lib/core/types";
 import { must } from "../lib/core/unreachable";
 import type { Workspace } from "../lib/features/share/workspace";
 import type { Supervisor } from "../workers/supervisor";
-import type { Rehearsal } from "./console/opened";
+import type { ConsoleSubject } from "./console/opened";
 
 /** The actions that any component of the playground can call. */
 export interface Actions {
@@ -12,7 +12,7 @@ export interface Actions {
   /** Selects the text and takes the user to it. */
   goTo(location: Location): void;
   /** Highlights a finding's SQL and its line of the intent. Null clears the highlight. */
-  light(finding: Finding | null): void;
+  highlight(finding: Finding | null): void;
   run(options?: { readonly smtlib?: boolean }): void;
   /** Runs any operation on the page's engine. The next check stops it, and it then rejects with `CheckStopped`. */
   readonly operate: Supervisor["run"];
@@ -21,7 +21,7 @@ export interface Actions {
   /** Adds SQL after the schema, in a way that can be undone. */
   append(done: string, sql: string): void;
   checkWithoutIntent(): void;
-  openInConsole(subject: Rehearsal): void;
+  openInConsole(subject: ConsoleSubject): void;
   share(finding: Finding): void;
   /** Proves and previews a fix for the finding's problem, or for every problem. */
   fix(subject: Finding | "all"): void;

@@ -3,32 +3,32 @@ import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
 import { EMPTY_CONSOLE } from "../lib/core/console-state";
 import type { Workspace } from "../lib/features/share/workspace";
 import { CompareView } from "./compare/CompareView";
-import type { Rehearsal } from "./console/opened";
-import type { Selection } from "./results/causes";
+import type { ConsoleSubject } from "./console/opened";
+import type { FindingSelection } from "./results/causes";
 import { Results } from "./results/Results";
 import { type CheckState, isChecking } from "./state/checker";
-import type { DeskState } from "./state/desk";
 import type { Outlined } from "./state/useOutline";
+import type { WorkspaceState } from "./state/workspace-store";
 import { TestsView } from "./tests/TestsView";
-import { Message } from "./ui/Message";
+import { EmptyState } from "./ui/EmptyState";
 import type { Tab } from "./ui/Tabs";
 
 /** What every view of the result pane is given. Anything else comes from `useActions`. */
 export interface ViewProps {
   readonly isShown: boolean;
-  readonly work: DeskState;
+  readonly work: WorkspaceState;
   readonly check: CheckState;
   readonly outlined: Outlined;
-  readonly selection: Selection;
+  readonly selection: FindingSelection;
   /** The finding or test that the user last sent to the console. */
-  readonly consoleFinding: Rehearsal | null;
-  readonly onSelect: (selection: Selection) => void;
+  readonly consoleFinding: ConsoleSubject | null;
+  readonly onSelect: (selection: FindingSelection) => void;
   /** Saves a view's own part of the workspace, with no undo step. */
   readonly onEdit: (change: (workspace: Workspace) => Partial<Workspace>) => void;
 }
 
 /** A view is mounted when first shown, and stays until another workspace is opened. */
-export const VIEWS: readonly (Tab & { readonly View: ComponentType<ViewProps> })[] = [
+export const RESULT_VIEWS: readonly (Tab & { readonly View: ComponentType<ViewProps> })[] = [
   { id: "findings", label: "Findings", icon: ListChecks, View: Results },
   { id: "console", label: "Console", icon: SquareTerminal, View: Console },
   { id: "compare", label: "Compare", icon: GitCompareArrows, View: CompareView },
@@ -39,9 +39,9 @@ const ConsoleView = lazy(async () => ({ default: (await import("./console/Consol
 
 function Console({ isShown, work, check, outlined, consoleFinding, onEdit }: ViewProps): ReactNode {
   const loading = (
-    <Message icon={LoaderCircle} title="Loading the console">
+    <EmptyState icon={LoaderCircle} title="Loading the console">
       It runs on a scratch database of its own.
-    </Message>
+    </EmptyState>
   );
   return (
     <div data-own-shortcut className="h-full">

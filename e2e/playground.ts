@@ -99,7 +99,7 @@ export class Playground {
   /** Waits until the verdicts are about the text as it stands. */
   async settled() {
     await expect(this.status).toContainText("Checked");
-    await expect(this.page.locator("[data-outrun]")).toHaveCount(0);
+    await expect(this.page.locator("[data-stale]")).toHaveCount(0);
   }
 
   /** What axe holds to be serious or critical on the screen as it is. */

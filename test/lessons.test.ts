@@ -4,26 +4,26 @@ import type { Caller } from "../lib/core/console-state";
 import { OWNER } from "../lib/core/console-state";
 import { must } from "../lib/core/unreachable";
 import { splitStatements } from "../lib/schema/input/statements";
-import { ALICE, BOB, callerOf, userOf } from "../lib/teach/learn/cast";
 import { isMended, requirementsOf } from "../lib/teach/learn/grade";
-import { mendedSchema, requestOf } from "../lib/teach/learn/schema";
-import type { Attempt, Claim, Lesson, Trial } from "../lib/teach/learn/types";
+import { lessonRequest, mendedSchema } from "../lib/teach/learn/schema";
+import type { Claim, Lesson, LessonStatement, LessonTrial } from "../lib/teach/learn/types";
+import { ALICE, BOB, lessonCaller, userOf } from "../lib/teach/learn/users";
 import { sharedEngine } from "./support/engine";
 
-async function tryAll(lesson: Lesson, schema: string, trials: readonly Trial[]) {
+async function tryAll(lesson: Lesson, schema: string, trials: readonly LessonTrial[]) {
   const uses = trials.map((trial) => ({ does: trial.sql, ...trial }));
-  const request = { schema: requestOf({ ...lesson, schema }), setting: lesson.setting, uses };
+  const request = { schema: lessonRequest({ ...lesson, schema }), setting: lesson.setting, uses };
   return (await sharedEngine()).run({ operation: "tryUses", request });
 }
 
 async function untrue(lesson: Lesson, schema: string, claims: readonly Claim[]) {
   const trials = claims.flatMap(({ shownBy }) => shownBy);
-  const { surprises } = await tryAll(lesson, schema, trials);
-  return surprises.flatMap((surprise, index) => (surprise === null ? [] : `${trials[index]?.sql} ${surprise}`));
+  const { mismatches } = await tryAll(lesson, schema, trials);
+  return mismatches.flatMap((mismatch, index) => (mismatch === null ? [] : `${trials[index]?.sql} ${mismatch}`));
 }
 
 async function grade(lesson: Lesson, schema: string) {
-  const report = await (await sharedEngine()).check(requestOf({ ...lesson, schema }));
+  const report = await (await sharedEngine()).check(lessonRequest({ ...lesson, schema }));
   const requirements = requirementsOf(report, lesson.mend.uses, await tryAll(lesson, schema, lesson.mend.uses));
   return { report, requirements, unmet: requirements.filter(({ obstacle }) => obstacle !== null) };
 }
@@ -37,7 +37,7 @@ async function judge({ schema, setting, breakIn: { goal } }: Lesson, ...sent: Ru
   return (await sharedEngine()).run({ operation: "judgeBreakIn", request: { schema, setting, goal, runs } });
 }
 
-const runOf = (lesson: Lesson, attempt: Attempt): Run => [callerOf(attempt, lesson.setting), attempt.sql];
+const runOf = (lesson: Lesson, attempt: LessonStatement): Run => [lessonCaller(attempt, lesson.setting), attempt.sql];
 const lessonCalled = (id: string) => must(LESSONS.find((lesson) => lesson.id === id));
 
 test("each lesson has an address of its own", () => {
@@ -56,8 +56,8 @@ describe.each(LESSONS)("$id", (lesson) => {
 
   test("exactly the marked prediction comes true", async () => {
     const trials = prediction.choices.map(({ gives }) => ({ ...prediction, gives }));
-    const { surprises } = await tryAll(lesson, schema, trials);
-    expect(surprises.flatMap((surprise, index) => (surprise === null ? index : []))).toEqual([prediction.happens]);
+    const { mismatches } = await tryAll(lesson, schema, trials);
+    expect(mismatches.flatMap((mismatch, index) => (mismatch === null ? index : []))).toEqual([prediction.happens]);
   });
 
   test("its solution breaks in, and an idle query doesn't", async () => {

@@ -13,7 +13,7 @@ import type { CliCommand } from "../command";
 import { cannot, UsageError } from "../errors";
 import { formatOf } from "../format";
 import { type Host, write } from "../host";
-import { type Inputs, readInputs, requestOf } from "../inputs";
+import { checkRequestOf, type Inputs, readInputs } from "../inputs";
 import { oneOf } from "../options";
 import { note, terminalOptions } from "../printer";
 import { pathsFromRepositoryRoot } from "../repository";
@@ -75,7 +75,7 @@ interface CheckArguments extends SchemaArguments, ExitPolicy {
   readonly smtlibFolder: string | undefined;
 }
 
-export const check: CliCommand<typeof OPTIONS> = {
+export const checkCommand: CliCommand<typeof OPTIONS> = {
   operands: "PATH...",
   summary: "Prove each table isolated, or replay an attack on it.",
   options: OPTIONS,
@@ -108,10 +108,12 @@ async function runCheck(args: CheckArguments, host: Host): Promise<ExitStatus> {
 
   // In a machine-readable format, standard output holds only the report.
   const notes = args.format === "terminal" ? stdout : stderr;
-  await note(notes, host, args, inputs.account);
+  await note(notes, host, args, inputs.summary);
 
-  const request = { ...requestOf(inputs, args), smtlib: args.verbose || proofFolder !== undefined };
-  const report = await supervised(host, args.timeoutMs, (engine, watching) => engine.check(request, watching));
+  const request = { ...checkRequestOf(inputs, args), smtlib: args.verbose || proofFolder !== undefined };
+  const report = await supervised(host, args.timeoutMs, (engine, progressOptions) =>
+    engine.check(request, progressOptions),
+  );
   if (proofFolder) {
     const written = await writeProofs(report, proofFolder);
     await note(notes, host, args, [`Proofs: ${count(written, "file")} in ${args.smtlibFolder}`]);

@@ -6,7 +6,7 @@ import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { formatOf } from "../format";
 import { write } from "../host";
-import { type Inputs, readInputs, requestOf } from "../inputs";
+import { checkRequestOf, type Inputs, readInputs } from "../inputs";
 import { oneOf } from "../options";
 import { note, terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
@@ -44,7 +44,7 @@ Exit status
      or an incomplete schema without --allow-incomplete
 `;
 
-export const diff: CliCommand<typeof OPTIONS> = {
+export const diffCommand: CliCommand<typeof OPTIONS> = {
   operands: "OLD NEW",
   summary: "Say who gains or loses access between two schemas.",
   options: OPTIONS,
@@ -65,13 +65,15 @@ export const diff: CliCommand<typeof OPTIONS> = {
     // An intent given by --intent applies to both schemas. It is read once, because it may be standard input.
     const read = await readInputs({ ...args, paths: paths.slice(0, -1), intentPath: undefined }, host);
     const old = args.intentPath === undefined ? read : { ...read, intent: current.intent };
-    const accountOf = (label: string, { account }: Inputs): string[] =>
-      account.filter((line) => !line.startsWith("Intent:")).map((line) => line.replace(/^Schema:/, label));
-    const account = [...accountOf("Old:", old), ...accountOf("New:", current)];
-    await note(format === "terminal" ? stdout : stderr, host, args, account);
+    const summaryOf = (label: string, { summary }: Inputs): string[] =>
+      summary.filter((line) => !line.startsWith("Intent:")).map((line) => line.replace(/^Schema:/, label));
+    const summary = [...summaryOf("Old:", old), ...summaryOf("New:", current)];
+    await note(format === "terminal" ? stdout : stderr, host, args, summary);
 
-    const request = { old: requestOf(old, args), new: requestOf(current, args) };
-    const report = await supervised(host, args.timeoutMs, (engine, watching) => engine.run("diff", request, watching));
+    const request = { old: checkRequestOf(old, args), new: checkRequestOf(current, args) };
+    const report = await supervised(host, args.timeoutMs, (engine, progressOptions) =>
+      engine.run("diff", request, progressOptions),
+    );
     if (format === "json") await write(stdout, `${inertJson(report)}\n`);
     else if (format === "markdown") await write(stdout, renderDiffMarkdown(report));
     else

@@ -10,7 +10,7 @@ import { createSupervisor } from "../../workers/supervisor";
 import type { CliCommand } from "../command";
 import { cannot, UsageError } from "../errors";
 import { interruptibly } from "../eval/interruption";
-import { type Run, runScenario } from "../eval/run";
+import { type EvalRun, runScenario } from "../eval/run";
 import { loadScenarios, type StoredScenario, shippedScenarios } from "../eval/scenarios";
 import { renderList, renderResult, renderScores } from "../eval/terminal";
 import { type Host, write } from "../host";
@@ -70,7 +70,7 @@ Exit status
 
 type Given = Values<typeof OPTIONS>;
 
-export const evaluate: CliCommand<typeof OPTIONS> = {
+export const evalCommand: CliCommand<typeof OPTIONS> = {
   operands: "",
   summary: "Score a coding agent on access-control tasks, by proof.",
   options: OPTIONS,
@@ -119,7 +119,7 @@ async function list(values: Given, host: Host): Promise<ExitStatus> {
   return EXIT.clean;
 }
 
-async function termsOf(values: Given, host: Host): Promise<Omit<Run, "signal">> {
+async function settingsOf(values: Given, host: Host): Promise<Omit<EvalRun, "signal">> {
   const command = values.agent?.trim();
   if (!command) throw new UsageError("eval needs --agent COMMAND", "Run `hedgerow eval --help` for examples.");
   if (process.platform === "win32") throw new UsageError("eval needs process groups, so on Windows run it under WSL");
@@ -158,7 +158,7 @@ async function requireSolvable(scenario: Scenario, score: Scorer): Promise<void>
 }
 
 async function score(values: Given, host: Host): Promise<ExitStatus> {
-  const terms = await termsOf(values, host);
+  const terms = await settingsOf(values, host);
   const scenarios = await chosen(values, host);
   const shownOut = join(values.out ?? DEFAULT_OUT, basename(terms.out));
   await mkdir(terms.out, { recursive: true }).catch(cannot("write", shownOut));

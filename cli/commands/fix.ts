@@ -3,7 +3,7 @@ import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderFixSummary } from "../../lib/render/terminal/fix";
 import type { CliCommand } from "../command";
 import { isInteractive, write } from "../host";
-import { readInputs, requestOf } from "../inputs";
+import { checkRequestOf, readInputs } from "../inputs";
 import { note, terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
@@ -34,7 +34,7 @@ Exit status
   2  the question could not be asked
 `;
 
-export const fix: CliCommand<typeof OPTIONS> = {
+export const fixCommand: CliCommand<typeof OPTIONS> = {
   operands: "PATH...",
   summary: "Print a migration that is proved to mend the problems.",
   options: OPTIONS,
@@ -43,13 +43,15 @@ export const fix: CliCommand<typeof OPTIONS> = {
     const { stdout, stderr } = host;
     const args = schemaArguments("fix", values, paths);
     const inputs = await readInputs(args, host);
-    await note(stderr, host, args, inputs.account);
+    await note(stderr, host, args, inputs.summary);
     const request = {
-      ...requestOf(inputs, args),
+      ...checkRequestOf(inputs, args),
       findings: values.only === undefined ? undefined : [values.only],
       lockouts: values.lockouts,
     };
-    const result = await supervised(host, args.timeoutMs, (engine, watching) => engine.run("fix", request, watching));
+    const result = await supervised(host, args.timeoutMs, (engine, progressOptions) =>
+      engine.run("fix", request, progressOptions),
+    );
 
     // Control characters are escaped only for a terminal. A file needs the identifiers exactly as they are.
     const migration = isInteractive(stdout, host.env) ? inertScript(result.migration) : result.migration;

@@ -8,7 +8,7 @@ import { renderTerminal, type TerminalOptions } from "../../lib/render/terminal"
 import type { CliCommand } from "../command";
 import { UsageError } from "../errors";
 import { type Host, write } from "../host";
-import { readInputs, requestOf } from "../inputs";
+import { checkRequestOf, readInputs } from "../inputs";
 import { terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, STDIN, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
@@ -35,7 +35,7 @@ Examples
   printf 'yes\\nno\\n' | hedgerow init .
 `;
 
-export const init: CliCommand<typeof OPTIONS> = {
+export const initCommand: CliCommand<typeof OPTIONS> = {
   operands: "PATH...",
   summary: "Answer the open questions, and write the intent file.",
   options: OPTIONS,
@@ -56,20 +56,24 @@ async function runInit(args: SchemaArguments, asksNothing: boolean, host: Host):
   const isNew = args.intentPath !== undefined && !(await isFile(host.cwd, args.intentPath));
   const inputs = await readInputs(isNew ? { ...args, intentPath: undefined } : args, host);
   const file = await IntentFile.open(host.cwd, args, isNew ? undefined : inputs.intent);
-  for (const line of inputs.account.filter((told) => !told.startsWith("Intent:"))) await say(line);
+  for (const line of inputs.summary.filter((told) => !told.startsWith("Intent:"))) await say(line);
   await say(`Intent: ${file.name}`);
 
   const display = (intent: string): TerminalOptions =>
     terminalOptions(stdout, host, args, [...inputs.files, { name: file.name, text: intent }]);
-  const request = (intent: string): CheckRequest => ({ ...requestOf(inputs, args), intent, intentName: file.name });
+  const request = (intent: string): CheckRequest => ({
+    ...checkRequestOf(inputs, args),
+    intent,
+    intentName: file.name,
+  });
   const refuse = async (report: Report): Promise<ExitStatus> => {
     await write(stdout, `\n${renderTerminal(report, display(await file.read()))}`);
     return EXIT.notAsked;
   };
 
-  return supervised(host, args.timeoutMs, async (engine, watching) => {
+  return supervised(host, args.timeoutMs, async (engine, progressOptions) => {
     const check = async (): Promise<Report> =>
-      engine.check(request(await file.read()), watching).finally(watching.erase);
+      engine.check(request(await file.read()), progressOptions).finally(progressOptions.erase);
     if (!asksNothing) {
       let report = await check();
       if (report.results.length === 0 || hasIntentError(report)) return refuse(report);
@@ -95,7 +99,9 @@ async function runInit(args: SchemaArguments, asksNothing: boolean, host: Host):
     }
 
     const before = await file.read();
-    const { text, report } = await engine.run("draftIntent", request(before), watching).finally(watching.erase);
+    const { text, report } = await engine
+      .run("draftIntent", request(before), progressOptions)
+      .finally(progressOptions.erase);
     if (text === null) return refuse(report);
     await file.update((now) => {
       if (now === before) return text;

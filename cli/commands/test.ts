@@ -9,7 +9,7 @@ import type { CliCommand } from "../command";
 import { CREDENTIALS_FILE, readCredentials } from "../credentials";
 import { UsageError } from "../errors";
 import { type Host, isInteractive, write } from "../host";
-import { readInputs, requestOf } from "../inputs";
+import { checkRequestOf, readInputs } from "../inputs";
 import { readSource } from "../inputs-on-disk";
 import { runLive } from "../live/run-tests";
 import { DEFAULT_MODEL } from "../model/client";
@@ -18,7 +18,7 @@ import { note, terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 import { askForCases, type Proposals } from "./test/proposals";
-import { Store } from "./test/store";
+import { RunStore } from "./test/store";
 
 const OPTIONS = {
   ...SCHEMA_OPTIONS,
@@ -67,7 +67,7 @@ Exit status
 
 type Given = Values<typeof OPTIONS>;
 
-export const test: CliCommand<typeof OPTIONS> = {
+export const testCommand: CliCommand<typeof OPTIONS> = {
   operands: "PATH...",
   summary: "Generate tests of row-level security, and run them.",
   options: OPTIONS,
@@ -88,15 +88,17 @@ export const test: CliCommand<typeof OPTIONS> = {
     if (args.databaseUrl !== undefined && inputs.files.length > 1 && !values.pgtap)
       throw new UsageError("tests run on the database as it is, so no SQL file can be applied on top of it");
     const notes = values.json || values.pgtap ? stderr : stdout;
-    await note(notes, host, args, inputs.account);
-    const store = new Store(host.cwd, values.out ?? "generated");
+    await note(notes, host, args, inputs.summary);
+    const store = new RunStore(host.cwd, values.out ?? "generated");
     if (!values.pgtap) await store.prepare();
 
     const display = terminalOptions(notes, host, args, [...inputs.files, inputs.intent]);
-    const results = await supervised(host, args.timeoutMs, async (engine, watching) => {
-      const asked: TestsRequest = { ...requestOf(inputs, args), ...wanted, suite };
+    const results = await supervised(host, args.timeoutMs, async (engine, progressOptions) => {
+      const asked: TestsRequest = { ...checkRequestOf(inputs, args), ...wanted, suite };
       const propose = async (): Promise<Proposals> => {
-        const prompts = await engine.run("testPrompts", { ...asked, template }, watching).finally(watching.erase);
+        const prompts = await engine
+          .run("testPrompts", { ...asked, template }, progressOptions)
+          .finally(progressOptions.erase);
         const count = wanted.count ?? SIZES[wanted.coverage ?? "crud"];
         return askForCases(prompts, { model: values.model, count }, host, (line) => note(stderr, host, args, [line]));
       };
@@ -107,10 +109,15 @@ export const test: CliCommand<typeof OPTIONS> = {
         notes: [...made.notes, ...proposals.notes],
       });
       if (!values.pgtap && args.databaseUrl === undefined)
-        return noted(await engine.run("runTests", request, watching));
-      const plan = noted(await engine.run("planTests", request, watching));
+        return noted(await engine.run("runTests", request, progressOptions));
+      const plan = noted(await engine.run("planTests", request, progressOptions));
       if (values.pgtap || args.databaseUrl === undefined) return plan;
-      return runLive(args.databaseUrl, plan, { ...watching, startedAt, wantsPgTap: false, timeoutMs: args.timeoutMs });
+      return runLive(args.databaseUrl, plan, {
+        ...progressOptions,
+        startedAt,
+        wantsPgTap: false,
+        timeoutMs: args.timeoutMs,
+      });
     });
 
     if (!("details" in results)) {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Attempt } from "../../lib/teach/scenarios/results";
+import type { ScenarioAttempt } from "../../lib/teach/scenarios/results";
 import { cannot } from "../errors";
 import type { Host } from "../host";
 
@@ -39,7 +39,7 @@ async function endGroup(id: number): Promise<void> {
   signalGroup(id, "SIGKILL");
 }
 
-export async function runAgent(run: AgentRun): Promise<Pick<Attempt, "seconds" | "exit_status" | "timed_out">> {
+export async function runAgent(run: AgentRun): Promise<Pick<ScenarioAttempt, "seconds" | "exit_status" | "timed_out">> {
   const { command, cwd, env, prompt, limitMs, logs, signal } = run;
   const stdout = await open(logs.stdout, "w").catch(cannot("write", logs.stdout));
   const stderr = await open(logs.stderr, "w").catch(cannot("write", logs.stderr));

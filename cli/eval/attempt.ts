@@ -12,25 +12,25 @@ import {
   layoutOf,
   withSql,
 } from "../../lib/teach/scenarios/layout";
-import { promptFor } from "../../lib/teach/scenarios/prompt";
-import type { Attempt, ScenarioCheck } from "../../lib/teach/scenarios/results";
+import { agentPrompt } from "../../lib/teach/scenarios/prompt";
+import type { ScenarioAttempt, ScenarioCheck } from "../../lib/teach/scenarios/results";
 import type { Scorer } from "../../lib/teach/scenarios/score";
 import type { Files, Scenario } from "../../lib/teach/scenarios/types";
 import { EngineFailure } from "../../workers/supervisor";
 import { systemReason, UsageError } from "../errors";
 import type { Host } from "../host";
-import { type Model, ModelFailure } from "../model/client";
+import { type LanguageModel, ModelFailure } from "../model/client";
 import { runAgent } from "./agent";
 import { agentEnvironment } from "./environment";
 import { readFolder, writeFolder } from "./folders";
 import { openScratchDatabase } from "./scratch-database";
 
 /** What all the attempts of a run share. */
-export interface Conditions {
+export interface RunSettings {
   readonly command: string;
   readonly env: Host["env"];
   readonly limitMs: number;
-  readonly judge: Model | null;
+  readonly judge: LanguageModel | null;
   /** Where results and logs go. */
   readonly out: string;
   readonly scenariosFolder: string;
@@ -42,7 +42,12 @@ const NOT_STARTED = [126, 127];
 const ANSWER_FILE = /\.(sql|json|md|toml|intent)$/i;
 const TAIL_BYTES = 12_000;
 
-export async function attempt(scenario: Scenario, score: Scorer, number: number, given: Conditions): Promise<Attempt> {
+export async function runAttempt(
+  scenario: Scenario,
+  score: Scorer,
+  number: number,
+  given: RunSettings,
+): Promise<ScenarioAttempt> {
   const { command, limitMs, judge, out, signal } = given;
   const logOf = (stream: string): string => join(out, `${scenario.id}.${number}.${stream}.log`);
   const logs = { stdout: logOf("stdout"), stderr: logOf("stderr") };
@@ -61,7 +66,7 @@ export async function attempt(scenario: Scenario, score: Scorer, number: number,
       command,
       cwd: project,
       env,
-      prompt: promptFor(scenario),
+      prompt: agentPrompt(scenario),
       limitMs,
       logs,
       signal,
@@ -115,7 +120,7 @@ async function scored(score: Scorer, files: Files): Promise<ScenarioCheck[]> {
 async function judged(
   scenario: Scenario,
   explanation: string,
-  model: Model,
+  model: LanguageModel,
   signal: AbortSignal,
 ): Promise<ScenarioCheck> {
   const check = await judgeExplanation(scenario, explanation, model).catch((error: unknown) => {

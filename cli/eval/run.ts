@@ -1,14 +1,19 @@
 /** Takes an agent through one scenario: its attempts, the retry, and the result file. */
 import { createHash } from "node:crypto";
 import { CHECKS } from "../../lib/teach/scenarios/checks";
-import { type Attempt, RESULT_FORMAT, RESULT_VERSION, type ScenarioResult } from "../../lib/teach/scenarios/results";
+import {
+  RESULT_FORMAT,
+  RESULT_VERSION,
+  type ScenarioAttempt,
+  type ScenarioResult,
+} from "../../lib/teach/scenarios/results";
 import type { Scorer } from "../../lib/teach/scenarios/score";
 import { version } from "../version";
-import { attempt, type Conditions } from "./attempt";
+import { type RunSettings, runAttempt } from "./attempt";
 import { earlierResult, storeResult } from "./result-files";
 import type { StoredScenario } from "./scenarios";
 
-export interface Run extends Conditions {
+export interface EvalRun extends RunSettings {
   readonly agent: string;
   readonly maxAttempts: number;
   /** Whether to ignore the results of an earlier run. */
@@ -24,7 +29,7 @@ function isSettled({ checks, attempts }: ScenarioResult, maxAttempts: number): b
 export async function runScenario(
   scenario: StoredScenario,
   score: Scorer,
-  run: Run,
+  run: EvalRun,
   onAttempt: (number: number) => Promise<void>,
 ): Promise<{ result: ScenarioResult; isEarlier: boolean }> {
   const { id, title, suite, stage, product, topic, hard, digest } = scenario;
@@ -35,9 +40,9 @@ export async function runScenario(
 
   let result = earlier;
   while (!result || !isSettled(result, maxAttempts)) {
-    const before: readonly Attempt[] = result?.attempts ?? [];
+    const before: readonly ScenarioAttempt[] = result?.attempts ?? [];
     await onAttempt(before.length + 1);
-    const last = await attempt(scenario, score, before.length + 1, run);
+    const last = await runAttempt(scenario, score, before.length + 1, run);
     result = {
       format: RESULT_FORMAT,
       version: RESULT_VERSION,

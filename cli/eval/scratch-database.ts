@@ -5,8 +5,8 @@ import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { type Remote, wrap } from "comlink";
 import type { CheckRequest } from "../../lib/core/types";
 import { nodeEndpoint } from "../node-endpoint";
-import { Journal } from "./journal";
 import type { ScratchPostgres } from "./scratch-worker";
+import { WireRecorder } from "./wire-recorder";
 
 export interface ScratchDatabase {
   readonly port: number;
@@ -33,7 +33,7 @@ function fatalError(): Buffer {
 }
 
 export async function openScratchDatabase(request: CheckRequest): Promise<ScratchDatabase> {
-  const journal = new Journal();
+  const journal = new WireRecorder();
   let worker: Worker | undefined;
   let started: Promise<Remote<ScratchPostgres>> | undefined;
   let isClosed = false;

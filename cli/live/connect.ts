@@ -3,13 +3,13 @@ import type { Client, ClientConfig } from "pg";
 import { messageOf } from "../../workers/protocol";
 import { UsageError } from "../errors";
 
-export type Row = Readonly<Record<string, string | null>>;
+export type LiveRow = Readonly<Record<string, string | null>>;
 
-export interface Connection {
+export interface LiveConnection {
   /** The URL without its password and options, fit to print. */
   readonly name: string;
   /** Runs a script, and gives the rows of its last statement as Postgres prints them. Throws `QueryError`. */
-  query(sql: string): Promise<readonly Row[]>;
+  query(sql: string): Promise<readonly LiveRow[]>;
   close(): Promise<void>;
 }
 
@@ -34,7 +34,7 @@ export function isDatabaseUrl(text: string): boolean {
 /** A database URL. No part of a `secretUrl`, which comes from the credentials file, is ever printed. */
 export type DatabaseAddress = string | { readonly secretUrl: string };
 
-export async function connect(address: DatabaseAddress): Promise<Connection> {
+export async function connect(address: DatabaseAddress): Promise<LiveConnection> {
   const isSecret = typeof address !== "string";
   const url = parse(isSecret ? address.secretUrl : address);
   const name = isSecret
@@ -51,9 +51,9 @@ export async function connect(address: DatabaseAddress): Promise<Connection> {
   });
   return {
     name,
-    async query(sql): Promise<readonly Row[]> {
+    async query(sql): Promise<readonly LiveRow[]> {
       try {
-        return [await client.query<Row>(sql)].flat().at(-1)?.rows ?? [];
+        return [await client.query<LiveRow>(sql)].flat().at(-1)?.rows ?? [];
       } catch (error) {
         throw new QueryError(`${name}: ${told(error)}`, codeOf(error));
       }

@@ -10,7 +10,7 @@ const TIMEOUT_MS = 10 * 60_000;
 /** The model gave no usable answer. The message is for the user, and the command continues without the model. */
 export class ModelFailure extends Error {}
 
-export interface Model {
+export interface LanguageModel {
   readonly name: string;
   /** The server that prompts go to. */
   readonly host: string;
@@ -19,7 +19,10 @@ export interface Model {
 }
 
 /** Rejects with `ModelFailure` if there is no key. ANTHROPIC_BASE_URL names another server. */
-export async function connectModel({ cwd, env }: Pick<Host, "cwd" | "env">, name = DEFAULT_MODEL): Promise<Model> {
+export async function connectModel(
+  { cwd, env }: Pick<Host, "cwd" | "env">,
+  name = DEFAULT_MODEL,
+): Promise<LanguageModel> {
   const apiKey = env.ANTHROPIC_API_KEY || (await readCredentials(cwd)).ANTHROPIC_API_KEY;
   if (!apiKey)
     throw new ModelFailure("There is no API key. Set ANTHROPIC_API_KEY, or run `hedgerow init --credentials`.");

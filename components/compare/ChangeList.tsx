@@ -4,10 +4,10 @@ import type { Change } from "../../lib/verify/compare/types";
 import { LocationLink } from "../results/LocationLink";
 import { WitnessFields } from "../results/WitnessFields";
 import { Bar } from "../ui/Bar";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
-import { Field, Fields } from "../ui/Fields";
+import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { shortTable } from "../ui/words";
@@ -55,29 +55,29 @@ function ChangeRow({ change }: { change: Change }): ReactNode {
       </button>
       {isOpen && (
         <div className="px-4 pb-4 @lg:pl-10">
-          <Fields>
-            <Field label="Through">
+          <FieldList>
+            <LabelledField label="Through">
               <p>
                 {route}
                 {policy !== null && `, by the policy “${policy}”`}{" "}
                 {isGain && location && <LocationLink location={location} />}
               </p>
-            </Field>
+            </LabelledField>
             <WitnessFields witness={witness} isAttack={false} />
-            <Field label={isGain ? "The baseline" : "Now"}>
+            <LabelledField label={isGain ? "The baseline" : "Now"}>
               <p>
                 <Prose text={refusal} people={witness.people} />
               </p>
-            </Field>
-            <Field label="Try it yourself">
+            </LabelledField>
+            <LabelledField label="Try it yourself">
               <Disclosure
                 summary="As a SQL script that rolls back"
                 actions={<CopyButton text={reproduction.allowed} what="the example" />}
               >
-                <Code text={reproduction.allowed} />
+                <CodeBlock text={reproduction.allowed} />
               </Disclosure>
-            </Field>
-          </Fields>
+            </LabelledField>
+          </FieldList>
         </div>
       )}
     </li>

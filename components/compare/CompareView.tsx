@@ -7,10 +7,10 @@ import { useOperation } from "../state/useOperation";
 import { hasSql, sameSchema } from "../state/workspace";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
-import { Message } from "../ui/Message";
+import { EmptyState } from "../ui/EmptyState";
 import { Working } from "../ui/Working";
 import type { ViewProps } from "../views";
-import { Comparison } from "./Comparison";
+import { ComparisonResult } from "./ComparisonResult";
 
 type Baseline = NonNullable<Workspace["baseline"]>;
 
@@ -28,9 +28,9 @@ export function CompareView({ work: { workspace }, check, isShown }: ViewProps):
       </Button>
     );
     return (
-      <Message icon={GitCompareArrows} title="See who gains or loses access" actions={action}>
+      <EmptyState icon={GitCompareArrows} title="See who gains or loses access" actions={action}>
         Pin the schema as it is now, then edit it or paste a newer one over it. No intent is needed.
-      </Message>
+      </EmptyState>
     );
   }
   const isUnchanged = sameSchema({ ...check.request, ...sourcesIn(baseline) }, check.request);
@@ -56,9 +56,9 @@ export function CompareView({ work: { workspace }, check, isShown }: ViewProps):
         />
       </Bar>
       {isUnchanged || !hasSql(workspace) ? (
-        <Message icon={Pin} title="Nothing to compare yet">
+        <EmptyState icon={Pin} title="Nothing to compare yet">
           Edit the schema, apply a fix or paste a newer version. What that changes will show here.
-        </Message>
+        </EmptyState>
       ) : (
         <Compared baseline={baseline} check={check} isShown={isShown} />
       )}
@@ -83,7 +83,7 @@ function Compared({
   const asked = useMemo(() => ({ old: { ...request, ...sourcesIn(baseline) }, new: request }), [request, baseline]);
   const [state, retry] = useOperation("diff", asked, isShown && !isChecking({ phase }));
   return state.kind === "done" ? (
-    <Comparison report={state.result} />
+    <ComparisonResult report={state.result} />
   ) : (
     <Working title="Comparing" state={state} onRetry={retry} />
   );

@@ -12,8 +12,8 @@ import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
-import { count, shortTable } from "../ui/words";
-import type { Rehearsal } from "./opened";
+import { formatCount, shortTable } from "../ui/words";
+import type { ConsoleSubject } from "./opened";
 import type { Exercise } from "./pane";
 import { SideBySide } from "./SideBySide";
 import { SqlPane } from "./SqlPane";
@@ -28,7 +28,7 @@ export interface ConsoleViewProps {
   readonly isActive: boolean;
   readonly onChange: (change: Partial<ConsoleState>) => void;
   /** Loads its rows, caller and attack into the console, once per object identity. Pass a copy to load it again. */
-  readonly finding?: Rehearsal | null;
+  readonly finding?: ConsoleSubject | null;
 }
 
 const MODES = [
@@ -47,7 +47,7 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
   const revise = (): void => setBuilt((last) => ({ request, revision: last.revision + 1 }));
   if (isActive && !sameSchema(built.request, request)) revise();
 
-  const load = useEffectEvent((opened: Rehearsal) => {
+  const load = useEffectEvent((opened: ConsoleSubject) => {
     const next = "test" in opened ? consoleForTest(opened, state) : consoleForFinding(opened, state);
     if (!next) return;
     startOver(next.log);
@@ -160,7 +160,7 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
         {activity === undefined ? (
           <span className="truncate">
             {reply ? TRANSACTIONS[reply.transaction] : "Stopped. Reset starts the database again."}
-            {info && info.failures > 0 && ` ${count(info.failures, "statement")} of the schema failed to load.`}
+            {info && info.failures > 0 && ` ${formatCount(info.failures, "statement")} of the schema failed to load.`}
           </span>
         ) : (
           <>
@@ -192,8 +192,8 @@ function accountOf({ rows, tables, skipped }: SampleResult, names: readonly stri
   const [first] = skipped;
   const added =
     rows > 0
-      ? `Added ${count(rows, "row")} to ${count(tables, "table")}, for ${names.join(" and ")}.`
+      ? `Added ${formatCount(rows, "row")} to ${formatCount(tables, "table")}, for ${names.join(" and ")}.`
       : "No row was added.";
-  const more = skipped.length > 1 ? ` and ${count(skipped.length - 1, "other table")}` : "";
+  const more = skipped.length > 1 ? ` and ${formatCount(skipped.length - 1, "other table")}` : "";
   return first ? `${added} Left out \`${shortTable(first.table)}\`${more}: ${first.reason}` : added;
 }

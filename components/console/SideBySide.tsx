@@ -4,10 +4,10 @@ import { callerFor } from "../../lib/features/console/callers";
 import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/features/console/types";
 import { shortTable } from "../ui/words";
 import { IdentityPicker, SELECT } from "./IdentityPicker";
-import { Outcome } from "./Outcome";
-import type { PaneProps } from "./pane";
+import type { ConsolePaneProps } from "./pane";
+import { StatementAnswer } from "./StatementAnswer";
 
-type Props = PaneProps & { info: ScratchInfo; comparison: NonNullable<ConsoleState["comparison"]> };
+type Props = ConsolePaneProps & { info: ScratchInfo; comparison: NonNullable<ConsoleState["comparison"]> };
 
 /** One table as two callers see it. */
 export function SideBySide({
@@ -72,10 +72,10 @@ export function SideBySide({
               </div>
               <div
                 key={answered?.question}
-                data-outrun={answered?.question !== question || undefined}
-                className="transition-opacity data-outrun:opacity-55"
+                data-stale={answered?.question !== question || undefined}
+                className="transition-opacity data-stale:opacity-55"
               >
-                {view && <Outcome result={view} people={people} isExplained={false} />}
+                {view && <StatementAnswer result={view} people={people} isExplained={false} />}
               </div>
             </section>
           );

@@ -5,20 +5,20 @@ import { callerFor } from "../../lib/features/console/callers";
 import type { RunResult } from "../../lib/features/console/types";
 import { SourceEditor } from "../editor/SourceEditor";
 import { Button } from "../ui/Button";
-import { Highlighted } from "../ui/Code";
-import { Message } from "../ui/Message";
+import { Highlighted } from "../ui/CodeBlock";
+import { EmptyState } from "../ui/EmptyState";
 import { useGrowing } from "../ui/useGrowing";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { IdentityPicker } from "./IdentityPicker";
-import { Outcome } from "./Outcome";
-import type { Exercise, PaneProps } from "./pane";
+import type { ConsolePaneProps, Exercise } from "./pane";
+import { StatementAnswer } from "./StatementAnswer";
 import { UserDialog } from "./UserDialog";
 
 const NO_MARKS = { diagnostics: [], findings: [] };
 
 type Run = RunResult & { readonly who: string; readonly revision: number; readonly number: number };
 
-export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): ReactNode {
+export function SqlPane(props: ConsolePaneProps & Partial<Pick<Exercise, "onRun">>): ReactNode {
   const { state, scratch, info, users, people, outline, revision, onChange, onRun } = props;
   const [run, setRun] = useState<Run | null>(null);
   const [edited, setEdited] = useState<ConsoleUser | null>(null);
@@ -100,7 +100,7 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
       {edited && <UserDialog user={edited} roles={info?.roles ?? []} onSave={save} onClose={() => setEdited(null)} />}
       {run ? (
         // Stale results stay until the next run. They are greyed rather than faded, to keep their contrast.
-        <div data-outrun={run.revision !== revision || undefined} className="data-outrun:grayscale">
+        <div data-stale={run.revision !== revision || undefined} className="data-stale:grayscale">
           {run.revision !== revision && (
             <p className="border-b bg-chrome px-4 py-1.5 text-muted text-xs">
               The database has changed since this answer. Run it again.
@@ -109,16 +109,19 @@ export function SqlPane(props: PaneProps & Partial<Pick<Exercise, "onRun">>): Re
           <Outcomes key={run.number} run={run} people={people} />
         </div>
       ) : (
-        <Message icon={SquareTerminal} title="Try it as a user">
+        <EmptyState icon={SquareTerminal} title="Try it as a user">
           {state.log.length === 0 && "Add sample rows, and run a statement. "}Each answer comes with the grants and
           policies behind it. Nothing that you do here changes the analysis.
-        </Message>
+        </EmptyState>
       )}
     </>
   );
 }
 
-function Outcomes({ run: { statements, notRun, who }, people }: { run: Run } & Pick<PaneProps, "people">): ReactNode {
+function Outcomes({
+  run: { statements, notRun, who },
+  people,
+}: { run: Run } & Pick<ConsolePaneProps, "people">): ReactNode {
   // Show the end of a long script first, because its last statement or error matters most.
   const [latest, more] = useGrowing(statements.toReversed(), { step: 12 });
   return (
@@ -134,13 +137,13 @@ function Outcomes({ run: { statements, notRun, who }, people }: { run: Run } & P
               </code>
               <span className="shrink-0 text-muted">as {who}</span>
             </p>
-            <Outcome result={result} people={people} isExplained={index === latest.length - 1} />
+            <StatementAnswer result={result} people={people} isExplained={index === latest.length - 1} />
           </li>
         ))}
       </ol>
       {notRun > 0 && (
         <p className="px-4 py-3 text-[13px] text-muted">
-          The error stopped the run, with {count(notRun, "statement")} left.
+          The error stopped the run, with {formatCount(notRun, "statement")} left.
         </p>
       )}
     </section>

@@ -2,4 +2,4 @@ import type { Finding } from "../../lib/core/types";
 import type { TestOutcome } from "../../lib/features/testgen/types";
 
 /** What can be opened in the console. */
-export type Rehearsal = Finding | TestOutcome;
+export type ConsoleSubject = Finding | TestOutcome;

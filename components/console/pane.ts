@@ -1,8 +1,8 @@
 import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/core/console-state";
 import type { RunResult, ScratchInfo } from "../../lib/features/console/types";
 import type { Outline } from "../../lib/features/outline/types";
-import type { People } from "../ui/Named";
-import type { Scratch } from "./useScratch";
+import type { People } from "../ui/NamedIds";
+import type { ScratchHandle } from "./useScratch";
 
 /** A lesson's console, which starts with its own rows and reports each run. */
 export interface Exercise {
@@ -13,9 +13,9 @@ export interface Exercise {
 }
 
 /** The props that both of the console's panes take. */
-export interface PaneProps {
+export interface ConsolePaneProps {
   readonly state: ConsoleState;
-  readonly scratch: Scratch;
+  readonly scratch: ScratchHandle;
   /** Null until the database has been built. */
   readonly info: ScratchInfo | null;
   readonly users: readonly ConsoleUser[];

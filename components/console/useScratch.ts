@@ -11,7 +11,7 @@ import { CheckStopped, type Supervisor } from "../../workers/supervisor";
 
 type ConsoleOperation = keyof typeof CONSOLE_OPERATIONS;
 
-export interface Scratch {
+export interface ScratchHandle {
   /** The database's state as of its last reply. */
   readonly reply: ScratchReply | null;
   /** Undefined while the database is idle. */
@@ -32,7 +32,7 @@ export function useScratch(
   schema: CheckRequest,
   log: readonly LogEntry[],
   onLog: (log: readonly LogEntry[]) => void,
-): Scratch {
+): ScratchHandle {
   const [reply, setReply] = useState<ScratchReply | null>(null);
   const [activity, setActivity] = useState<Activity | null | undefined>(undefined);
   const [failure, setFailure] = useState<string | null>(null);
@@ -50,7 +50,7 @@ export function useScratch(
     [],
   );
 
-  const ask = useCallback<Scratch["ask"]>((operation, rest) => {
+  const ask = useCallback<ScratchHandle["ask"]>((operation, rest) => {
     const { generation } = latest.current;
     const isCurrent = (): boolean => generation === latest.current.generation;
     const send = async (): Promise<ResultOf<typeof operation> | null> => {

@@ -4,7 +4,7 @@ import { intentFileOf, isBlank } from "../state/workspace";
 import { Bar } from "../ui/Bar";
 import { shortFile } from "../ui/words";
 import { marksFor } from "./marks";
-import type { PaneProps } from "./pane";
+import type { EditorPaneProps } from "./pane";
 import { SourceEditor } from "./SourceEditor";
 
 export function IntentPane({
@@ -12,12 +12,12 @@ export function IntentPane({
   report,
   outline,
   reveal,
-  lit,
+  highlighted,
   opened,
   className,
   isFixed = false,
   onEdit,
-}: PaneProps & { readonly isFixed?: boolean }): ReactNode {
+}: EditorPaneProps & { readonly isFixed?: boolean }): ReactNode {
   const { intent = "", useIntent = true } = workspace;
   const file = intentFileOf(workspace);
   const marks = useMemo(
@@ -52,7 +52,7 @@ export function IntentPane({
           isReadOnly={isFixed}
           marks={marks}
           reveal={reveal}
-          lit={lit?.intent_location ?? lit?.location ?? undefined}
+          highlighted={highlighted?.intent_location ?? highlighted?.location ?? undefined}
           outline={outline}
           opened={opened}
           onChange={(text) => onEdit({ intent: text, useIntent: true })}

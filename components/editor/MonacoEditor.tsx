@@ -1,7 +1,7 @@
 import { Editor } from "@monaco-editor/react";
 import { type ReactNode, useCallback, useEffect, useId, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { annotate, light, rangeOf } from "./annotate";
+import { annotate, highlight, rangeOf } from "./annotate";
 import { assist } from "./assist";
 import type { Reveal } from "./marks";
 import { monaco, THEME } from "./monaco";
@@ -40,7 +40,7 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
 };
 
 export function MonacoEditor(props: EditorProps): ReactNode {
-  const { file, label, language, text, placeholder, marks, reveal, lit, outline, opened, onChange } = props;
+  const { file, label, language, text, placeholder, marks, reveal, highlighted, outline, opened, onChange } = props;
   const [editor, setEditor] = useState<CodeEditor | null>(null);
   const { isReadOnly = false } = props;
   const options = useMemo(() => ({ ...OPTIONS, ariaLabel: label, readOnly: isReadOnly }), [label, isReadOnly]);
@@ -60,12 +60,13 @@ export function MonacoEditor(props: EditorProps): ReactNode {
   useEffect(() => withModel((model) => assist(model, outline ?? null)), [withModel, outline]);
 
   useEffect(() => {
-    if (lit?.file !== file) return;
+    if (highlighted?.file !== file) return;
     return withModel((model, shown) => {
-      if (!shown.hasTextFocus()) shown.revealLinesInCenterIfOutsideViewport(lit.line, lit.end_line ?? lit.line);
-      return light(model, lit);
+      if (!shown.hasTextFocus())
+        shown.revealLinesInCenterIfOutsideViewport(highlighted.line, highlighted.end_line ?? highlighted.line);
+      return highlight(model, highlighted);
     });
-  }, [withModel, file, lit]);
+  }, [withModel, file, highlighted]);
 
   const revealed = useRef<Reveal | null>(null);
   useEffect(() => {

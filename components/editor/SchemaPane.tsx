@@ -5,13 +5,13 @@ import { Bar } from "../ui/Bar";
 import { shortFile } from "../ui/words";
 import { FileMenu } from "./FileMenu";
 import { marksFor } from "./marks";
-import type { PaneProps } from "./pane";
+import type { EditorPaneProps } from "./pane";
 import { SourceEditor } from "./SourceEditor";
 
-type Props = PaneProps & { readonly onApply: (done: string, change: Partial<Workspace>) => void };
+type Props = EditorPaneProps & { readonly onApply: (done: string, change: Partial<Workspace>) => void };
 
 export function SchemaPane(props: Props): ReactNode {
-  const { workspace, report, outline, reveal, lit, opened, className, onEdit, onApply } = props;
+  const { workspace, report, outline, reveal, highlighted, opened, className, onEdit, onApply } = props;
   const files = sourcesOf(workspace);
   const named = (name: string | undefined): (typeof files)[number] | undefined =>
     files.find((file) => file.name === name);
@@ -20,7 +20,7 @@ export function SchemaPane(props: Props): ReactNode {
   if (choice.opened !== opened) setChoice({ name: "", reveal: null, opened });
   else if (choice.reveal !== reveal)
     setChoice({ name: named(reveal?.location.file)?.name ?? choice.name, reveal, opened });
-  const { name, text } = named(lit?.location?.file) ??
+  const { name, text } = named(highlighted?.location?.file) ??
     named(choice.name) ??
     files[0] ?? { name: SCHEMA_FILE, text: "" };
   const marks = useMemo(() => marksFor(report, name), [report, name]);
@@ -53,7 +53,7 @@ export function SchemaPane(props: Props): ReactNode {
           text={text}
           marks={marks}
           reveal={reveal}
-          lit={lit?.location ?? undefined}
+          highlighted={highlighted?.location ?? undefined}
           outline={outline}
           opened={opened}
           onChange={(typed) => onEdit(withText(workspace, name, typed))}

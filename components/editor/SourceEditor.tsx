@@ -4,7 +4,7 @@ import type { Location } from "../../lib/core/types";
 import type { Outline } from "../../lib/features/outline/types";
 import { messageOf } from "../../workers/protocol";
 import { Button } from "../ui/Button";
-import { Message } from "../ui/Message";
+import { EmptyState } from "../ui/EmptyState";
 import type { Language } from "../ui/syntax";
 import type { Marks, Reveal } from "./marks";
 import { StillText } from "./StillText";
@@ -19,7 +19,7 @@ export interface EditorProps {
   readonly marks: Marks;
   readonly reveal: Reveal | null;
   /** Lines to highlight and scroll to, without selecting them. */
-  readonly lit?: Location;
+  readonly highlighted?: Location;
   /** The names to complete and explain. */
   readonly outline?: Outline | null;
   /** Changes when the documents are replaced, which discards their undo history and scroll position. */
@@ -53,9 +53,9 @@ export function SourceEditor(props: EditorProps): ReactNode {
   );
   return (
     <div className="h-full overflow-y-auto">
-      <Message icon={CloudOff} title="The editor didn't load" actions={retry}>
+      <EmptyState icon={CloudOff} title="The editor didn't load" actions={retry}>
         {loading.message}
-      </Message>
+      </EmptyState>
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Highlighted } from "../ui/Code";
+import { Highlighted } from "../ui/CodeBlock";
 import type { Language } from "../ui/syntax";
 
 /** More lines than any screen shows. */

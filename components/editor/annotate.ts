@@ -63,7 +63,7 @@ export function annotate(model: monaco.editor.ITextModel, { diagnostics, finding
 }
 
 /** Highlights the location. Returns a function that clears the highlight. */
-export function light(model: monaco.editor.ITextModel, location: Location): () => void {
+export function highlight(model: monaco.editor.ITextModel, location: Location): () => void {
   const options = { isWholeLine: true, className: "lit-line" };
   const ids = model.deltaDecorations([], [{ range: rangeOf(location, model), options }]);
   return () => {

@@ -4,14 +4,14 @@ import type { Workspace } from "../../lib/features/share/workspace";
 import type { Reveal } from "./marks";
 
 /** The props that the schema pane and the intent pane both take. */
-export interface PaneProps {
+export interface EditorPaneProps {
   readonly workspace: Workspace;
   /** Null if the text has changed since the last report, whose line numbers would be wrong. */
   readonly report: Report | null;
   readonly outline: Outline | null;
   readonly reveal: Reveal | null;
   /** The finding whose lines are highlighted. */
-  readonly lit: Finding | null;
+  readonly highlighted: Finding | null;
   readonly opened: number;
   readonly className: string;
   readonly onEdit: (change: Partial<Workspace>) => void;

@@ -1,24 +1,31 @@
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { type Entry, GROUPS, type Group, isIn, type Line, tallyOf } from "../../lib/teach/leaderboard/board";
-import { type Choice, fragmentOf } from "../../lib/teach/leaderboard/link";
+import {
+  type BoardEntry,
+  type FacetGroup,
+  GROUPS,
+  isIn,
+  type Line,
+  tallyLines,
+} from "../../lib/teach/leaderboard/board";
+import { type BoardSelection, fragmentOf } from "../../lib/teach/leaderboard/link";
 import { SELECT } from "../console/IdentityPicker";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
 import { useGrowing } from "../ui/useGrowing";
+import { EntryOrigin } from "./EntryOrigin";
 import { labelOf } from "./labels";
-import { Origin } from "./Origin";
 import { ScenarioRow } from "./ScenarioRow";
 
 type Props = {
-  entry: Entry;
+  entry: BoardEntry;
   /** Each selection in the standings is a new object, which scrolls the entry into view. */
-  choice: Choice;
-  onChoose: (choice: Choice) => void;
+  choice: BoardSelection;
+  onChoose: (choice: BoardSelection) => void;
   onRemove: () => void;
 };
 
-const keyOf = (group: Group | null): string => (group ? `${group.facet} ${group.value}` : "");
+const keyOf = (group: FacetGroup | null): string => (group ? `${group.facet} ${group.value}` : "");
 
 const SUITES = [
   { key: "benchmark", title: "Benchmark", note: "" },
@@ -51,7 +58,7 @@ export function EntryDetail({ entry, choice, onChoose, onRemove }: Props): React
           <h3 ref={heading} tabIndex={-1} className="wrap-anywhere line-clamp-2 rounded-sm font-semibold text-[15px]">
             {entry.agent || "(no name)"}
           </h3>
-          <Origin entry={entry} />
+          <EntryOrigin entry={entry} />
         </div>
         <select
           aria-label="Scenarios to show"
@@ -118,7 +125,7 @@ function Suite({
   linked: string | null;
   onLink: (scenario: string | null) => void;
 }): ReactNode {
-  const { passed, run, total } = tallyOf(lines);
+  const { passed, run, total } = tallyLines(lines);
   const [shown, more] = useGrowing(hidesPassed ? lines.filter(({ result }) => !result?.passed) : lines, { step: 100 });
   return (
     <section aria-label={title}>

@@ -4,17 +4,17 @@ import { Files, FolderOpen, Info, TriangleAlert, Trophy } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useRef, useState } from "react";
 import { boardOf, FACETS, type Facet } from "../../lib/teach/leaderboard/board";
 import type { ScenarioResult } from "../../lib/teach/scenarios/results";
-import { FileInlets, type Picker } from "../open/FileInlets";
+import { FileInputs, type Picker } from "../open/FileInputs";
 import type { Given } from "../open/read-files";
 import { ReadingPage } from "../ReadingPage";
 import { Button } from "../ui/Button";
-import { Message } from "../ui/Message";
+import { EmptyState } from "../ui/EmptyState";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { EntryDetail } from "./EntryDetail";
-import { type Reading, readGiven } from "./read-given";
+import { type ReadResults, readGiven } from "./read-given";
 import { Standings } from "./Standings";
 import { useChoice } from "./useChoice";
 import { useOwnResults } from "./useOwnResults";
@@ -27,7 +27,7 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
   const picker = useRef<Picker>(null);
   const [facet, setFacet] = useState<Facet>("stage");
   const [choice, setChoice] = useChoice();
-  const [reading, setReading] = useState<Reading | null>(null);
+  const [reading, setReading] = useState<ReadResults | null>(null);
   const board = useMemo(() => boardOf(shipped, own.results), [shipped, own.results]);
   const chosen = board.find(({ id }) => id === choice?.id);
 
@@ -59,7 +59,7 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
           <Prose text="Run `hedgerow eval --agent COMMAND`, and drop its results here. They stay in this tab." />
         </p>
       </div>
-      <FileInlets ref={picker} what="result files, or a folder of them" onGiven={take} />
+      <FileInputs ref={picker} what="result files, or a folder of them" onGiven={take} />
       {reading && <Receipt reading={reading} isKept={own.isKept} onDismiss={() => setReading(null)} />}
       {choice && !chosen && own.isRead && (
         <div className="overflow-hidden rounded-md">
@@ -70,9 +70,9 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
       )}
       <section aria-label="Leaderboard" className="overflow-hidden rounded-lg border">
         {board.length === 0 ? (
-          <Message icon={Trophy} title="No results yet">
+          <EmptyState icon={Trophy} title="No results yet">
             This site was built with none. Add your own to see them here.
-          </Message>
+          </EmptyState>
         ) : (
           <>
             <Tabs
@@ -122,21 +122,21 @@ function Receipt({
   isKept,
   onDismiss,
 }: {
-  reading: Reading;
+  reading: ReadResults;
   isKept: boolean;
   onDismiss: () => void;
 }): ReactNode {
   const unlisted = refusals.length - MAX_REFUSALS_SHOWN;
   const listed = [
     ...refusals.slice(0, MAX_REFUSALS_SHOWN),
-    ...(unlisted > 0 ? [`Left out ${count(unlisted, "more file")}.`] : []),
+    ...(unlisted > 0 ? [`Left out ${formatCount(unlisted, "more file")}.`] : []),
   ];
   return (
     <div className="overflow-hidden rounded-md">
       {results.length > 0 && (
         <Strip icon={Info} onDismiss={onDismiss}>
-          Read {count(results.length, "result")}, marked as yours. An agent's latest result on a scenario is the one
-          that counts.{!isKept && " The browser couldn't store them, so a reload will lose them."}
+          Read {formatCount(results.length, "result")}, marked as yours. An agent's latest result on a scenario is the
+          one that counts.{!isKept && " The browser couldn't store them, so a reload will lose them."}
         </Strip>
       )}
       {listed.map((refusal, index) => (

@@ -9,22 +9,22 @@ const LOOKS = {
   "Not run": { icon: CircleDashed, text: "text-muted" },
 };
 
-export type Standing = keyof typeof LOOKS;
+export type ScoreStatus = keyof typeof LOOKS;
 
-export function standingOfCheck({ passed, unknown }: ScenarioCheck): Standing {
+export function statusOfCheck({ passed, unknown }: ScenarioCheck): ScoreStatus {
   if (unknown) return "Unknown";
   return passed ? "Passed" : "Failed";
 }
 
 /** A score is unknown only if none of its checks certainly failed. */
-export function standingOf(score: Score | null): Standing {
+export function statusOf(score: Score | null): ScoreStatus {
   if (!score) return "Not run";
   if (score.passed) return "Passed";
-  const standings = score.checks.map(standingOfCheck);
+  const standings = score.checks.map(statusOfCheck);
   return standings.includes("Unknown") && !standings.includes("Failed") ? "Unknown" : "Failed";
 }
 
-export function Mark({ standing }: { standing: Standing }): ReactNode {
+export function Mark({ standing }: { standing: ScoreStatus }): ReactNode {
   const { icon: Icon, text } = LOOKS[standing];
   return (
     <span className={`flex h-5 w-19 shrink-0 items-center gap-1 font-medium text-xs ${text}`}>

@@ -1,10 +1,10 @@
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Line } from "../../lib/teach/leaderboard/board";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { AttemptDetail } from "./AttemptDetail";
 import { labelOf } from "./labels";
-import { Mark, standingOf } from "./Mark";
+import { Mark, statusOf } from "./Mark";
 
 const ROW = "flex w-full items-start gap-2 px-4 py-2 text-left";
 
@@ -33,7 +33,7 @@ export function ScenarioRow({ line: { scenario, result }, isLinked, onLink }: Pr
   const attempts = result?.attempts ?? [];
   const heading = (
     <>
-      <Mark standing={standingOf(result)} />{" "}
+      <Mark standing={statusOf(result)} />{" "}
       <span className="wrap-anywhere min-w-0 flex-1">
         <span className="block font-medium text-[13px] leading-5">
           {scenario.title}{" "}
@@ -42,7 +42,7 @@ export function ScenarioRow({ line: { scenario, result }, isLinked, onLink }: Pr
         <span className="flex flex-wrap gap-x-3 text-muted text-xs leading-5">
           <code>{scenario.scenario}</code>{" "}
           <span>{[scenario.stage, ...scenario.product, ...scenario.topic].map(labelOf).join(" · ")}</span>{" "}
-          {attempts.length > 1 && <span className="font-medium">{count(attempts.length, "attempt")}</span>}
+          {attempts.length > 1 && <span className="font-medium">{formatCount(attempts.length, "attempt")}</span>}
         </span>
       </span>
     </>

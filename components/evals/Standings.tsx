@@ -1,29 +1,29 @@
 import type { ReactNode } from "react";
 import {
-  type Entry,
+  type BoardEntry,
   FACETS,
   type Facet,
-  type Group,
+  type FacetGroup,
   isIn,
   type Tally,
-  tallyOf,
+  tallyLines,
 } from "../../lib/teach/leaderboard/board";
+import { EntryOrigin } from "./EntryOrigin";
 import { labelOf } from "./labels";
-import { Origin } from "./Origin";
 
 type Props = {
-  board: readonly Entry[];
+  board: readonly BoardEntry[];
   facet: Facet;
-  chosen: Entry | undefined;
+  chosen: BoardEntry | undefined;
   /** Whether the size of the whole benchmark is known. */
   hasBenchmark: boolean;
-  onChoose: (entry: Entry, group: Group | null) => void;
+  onChoose: (entry: BoardEntry, group: FacetGroup | null) => void;
 };
 
 const HEAD = "px-2 py-2 font-medium text-muted text-xs";
 
 export function Standings({ board, facet, chosen, hasBenchmark, onChoose }: Props): ReactNode {
-  const groups = FACETS[facet].map((value): Group => ({ facet, value }));
+  const groups = FACETS[facet].map((value): FacetGroup => ({ facet, value }));
   return (
     <div className="relative overflow-x-auto">
       <table aria-label="Standings" className="w-full text-[13px] tabular-nums">
@@ -60,13 +60,13 @@ export function Standings({ board, facet, chosen, hasBenchmark, onChoose }: Prop
                 >
                   {entry.agent || "(no name)"}
                 </button>{" "}
-                <Origin entry={entry} />
+                <EntryOrigin entry={entry} />
               </th>
               <td className="px-2 py-2">
-                <Score tally={tallyOf(entry.benchmark)} isRanked={entry.rank !== null} hasBenchmark={hasBenchmark} />
+                <Score tally={tallyLines(entry.benchmark)} isRanked={entry.rank !== null} hasBenchmark={hasBenchmark} />
               </td>
               {groups.map((group) => {
-                const tally = tallyOf(entry.benchmark.filter((line) => isIn(line, group)));
+                const tally = tallyLines(entry.benchmark.filter((line) => isIn(line, group)));
                 return (
                   <td key={group.value} className="px-1 py-2 text-center">
                     {tally.run === 0 ? (
@@ -88,7 +88,7 @@ export function Standings({ board, facet, chosen, hasBenchmark, onChoose }: Prop
                 );
               })}
               <td className="border-l px-2 py-2 text-center text-muted">
-                <Regression tally={tallyOf(entry.regression)} />
+                <Regression tally={tallyLines(entry.regression)} />
               </td>
             </tr>
           ))}

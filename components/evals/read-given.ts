@@ -2,13 +2,13 @@ import { megabytes } from "../../lib/core/limits";
 import { BadResults, readResults } from "../../lib/teach/leaderboard/read";
 import type { ScenarioResult } from "../../lib/teach/scenarios/results";
 import { messageOf } from "../../workers/protocol";
-import { type Found, walk } from "../open/entries";
+import { type Found, walkEntry } from "../open/entries";
 import type { Given } from "../open/read-files";
 
 const MAX_FILES = 2_000;
 const MAX_BYTES = 50_000_000;
 
-export interface Reading {
+export interface ReadResults {
   readonly results: readonly ScenarioResult[];
   /** A sentence for each file that was left out. */
   readonly refusals: readonly string[];
@@ -19,12 +19,12 @@ function isWanted(path: string): boolean {
   return !path.includes("/") || /\.json$/i.test(path);
 }
 
-export async function readGiven(given: readonly Given[]): Promise<Reading> {
-  const refused = (refusal: string): Reading => ({ results: [], refusals: [refusal] });
+export async function readGiven(given: readonly Given[]): Promise<ReadResults> {
+  const refused = (refusal: string): ReadResults => ({ results: [], refusals: [refusal] });
   let found: Found[];
   try {
     const lists = given.map((one) =>
-      one instanceof File ? [{ path: one.webkitRelativePath || one.name, file: one }] : walk(one, isWanted),
+      one instanceof File ? [{ path: one.webkitRelativePath || one.name, file: one }] : walkEntry(one, isWanted),
     );
     found = (await Promise.all(lists)).flat().filter(({ path }) => isWanted(path));
   } catch (error) {
@@ -36,7 +36,7 @@ export async function readGiven(given: readonly Given[]): Promise<Reading> {
   if (size > MAX_BYTES) return refused(`That is ${megabytes(size)}, and the limit is ${megabytes(MAX_BYTES)}.`);
 
   const readings = await Promise.all(
-    found.map(async ({ path, file }): Promise<Reading> => {
+    found.map(async ({ path, file }): Promise<ReadResults> => {
       try {
         return { results: readResults(await file.text()), refusals: [] };
       } catch (error) {

@@ -1,9 +1,9 @@
 import { useEffect, useState } from "react";
-import { type Choice, choiceIn, fragmentOf } from "../../lib/teach/leaderboard/link";
+import { type BoardSelection, choiceIn, fragmentOf } from "../../lib/teach/leaderboard/link";
 
 /** The selection, kept in the URL so that it can be shared and survives a reload. */
-export function useChoice(): [Choice | null, (choice: Choice | null) => void] {
-  const [choice, setChoice] = useState<Choice | null>(null);
+export function useChoice(): [BoardSelection | null, (choice: BoardSelection | null) => void] {
+  const [choice, setChoice] = useState<BoardSelection | null>(null);
   useEffect(() => {
     const follow = (): void => setChoice(choiceIn(location.hash));
     follow();
@@ -11,7 +11,7 @@ export function useChoice(): [Choice | null, (choice: Choice | null) => void] {
     return () => removeEventListener("hashchange", follow);
   }, []);
 
-  function choose(next: Choice | null): void {
+  function choose(next: BoardSelection | null): void {
     setChoice(next);
     history.replaceState(history.state, "", next ? fragmentOf(next) : location.pathname + location.search);
   }

@@ -7,13 +7,13 @@ import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
 import { Prose } from "../ui/Prose";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { FixDetail, FixStatus } from "./FixDetail";
 
 type Props = { result: FixResult; report: Report; onApply: (done: string, sql: string) => void };
 
 export function AllFixes({ result: { migration, counts, repairs }, report, onApply }: Props): ReactNode {
-  const tally = `${counts.proved} of ${count(counts.proved + counts.advice, "finding")}`;
+  const tally = `${counts.proved} of ${formatCount(counts.proved + counts.advice, "finding")}`;
   const prompt = repairs.flatMap(({ fixes }) => fixes[0]?.prompt ?? []).join("\n\n---\n\n");
   return (
     <>

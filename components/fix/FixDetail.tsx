@@ -2,10 +2,10 @@ import { ArrowRight, BadgeCheck, Lightbulb } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
 import type { CellChange, Fix } from "../../lib/features/fix/types";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
-import { Bullets, Field, Fields } from "../ui/Fields";
+import { Bullets, FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { VerdictMark } from "../ui/verdicts";
@@ -29,55 +29,55 @@ export function FixDetail({ fix, report }: { fix: Fix; report: Report }): ReactN
   const [retry] = retries;
   const people = report.findings.find(({ id }) => id === retry?.finding)?.witness?.people;
   return (
-    <Fields>
+    <FieldList>
       {obstacle !== null && (
-        <Field label="Not proved">
+        <LabelledField label="Not proved">
           <p>
             <Prose text={obstacle} />
           </p>
-        </Field>
+        </LabelledField>
       )}
       {sql !== null && (
-        <Field label="Change">
+        <LabelledField label="Change">
           {objects.map((change) => (
             <ObjectDiff key={`${change.kind} ${change.name} ${change.before}`} change={change} />
           ))}
           {objects.length === 0 ? (
-            <Code text={sql} actions={<CopyButton text={sql} what="the migration" />} />
+            <CodeBlock text={sql} actions={<CopyButton text={sql} what="the migration" />} />
           ) : (
             <Disclosure summary="As a migration" actions={<CopyButton text={sql} what="the migration" />}>
-              <Code text={sql} />
+              <CodeBlock text={sql} />
             </Disclosure>
           )}
-        </Field>
+        </LabelledField>
       )}
       {retry && (
-        <Field label="Sent again">
-          <Code text={retry.query} people={people} />
+        <LabelledField label="Sent again">
+          <CodeBlock text={retry.query} people={people} />
           <p>
             <Prose text={retry.answer} people={people} />
           </p>
-        </Field>
+        </LabelledField>
       )}
       {cells.length > 0 && (
-        <Field label="Verdicts">
+        <LabelledField label="Verdicts">
           <CellChanges cells={cells} />
-        </Field>
+        </LabelledField>
       )}
       {gives_up.length > 0 && (
-        <Field label="Gives up">
+        <LabelledField label="Gives up">
           <Bullets items={gives_up} />
-        </Field>
+        </LabelledField>
       )}
       {fix.status === "proved" && (
-        <Field label="Keeps">
+        <LabelledField label="Keeps">
           <p>
             All {gives_up.length > 0 && "other "}access that both the schema and the intent allowed. No verdict gets
             worse.
           </p>
-        </Field>
+        </LabelledField>
       )}
-    </Fields>
+    </FieldList>
   );
 }
 

@@ -1,7 +1,7 @@
 import { diffLines } from "diff";
 import type { ReactNode } from "react";
 import type { ObjectChange } from "../../lib/features/fix/types";
-import { Highlighted } from "../ui/Code";
+import { Highlighted } from "../ui/CodeBlock";
 import { focusableIfScrolling } from "../ui/scrolling";
 
 const asLines = (text: string): string => (text === "" ? "" : `${text.trimEnd()}\n`);

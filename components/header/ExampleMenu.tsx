@@ -1,11 +1,11 @@
 import { BookOpen } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Example } from "../../content/examples";
+import type { ExampleApp } from "../../content/examples";
 import type { Workspace } from "../../lib/features/share/workspace";
 import { MenuItem } from "../ui/MenuItem";
 import { Popover } from "../ui/Popover";
 
-type Props = { examples: readonly Example[]; workspace: Workspace; onOpen: (example: Example) => void };
+type Props = { examples: readonly ExampleApp[]; workspace: Workspace; onOpen: (example: ExampleApp) => void };
 
 export function ExampleMenu({ examples, workspace, onOpen }: Props): ReactNode {
   return (

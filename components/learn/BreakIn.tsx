@@ -1,9 +1,9 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
-import { IDS } from "../../lib/teach/learn/cast";
-import type { Attempt, Lesson } from "../../lib/teach/learn/types";
+import type { Lesson, LessonStatement } from "../../lib/teach/learn/types";
+import { IDS } from "../../lib/teach/learn/users";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
 import { Prose } from "../ui/Prose";
@@ -17,7 +17,7 @@ type Props = {
   judged: Grading["breakIn"];
   hints: number;
   onHints: (shown: number) => void;
-  onTry: (attempt: Attempt) => void;
+  onTry: (attempt: LessonStatement) => void;
   onShow: (pane: string) => void;
 };
 
@@ -46,7 +46,7 @@ export function BreakIn({
       </p>
       <div className="flex flex-col gap-2 text-[13px] leading-5">
         <Disclosure summary="The rows, and the users' ids">
-          <Code text={rows} people={PEOPLE} />
+          <CodeBlock text={rows} people={PEOPLE} />
           {Object.entries(IDS).map(([name, id]) => (
             <p key={name} className="flex items-center gap-2 text-xs">
               <span className="w-8 shrink-0">{name}</span>

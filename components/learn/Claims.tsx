@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
-import type { Attempt, Claim } from "../../lib/teach/learn/types";
+import type { Claim, LessonStatement } from "../../lib/teach/learn/types";
 import { Prose } from "../ui/Prose";
 import { Sample } from "./Sample";
 
-type Props = { claims: readonly Claim[]; onTry?: (attempt: Attempt) => void };
+type Props = { claims: readonly Claim[]; onTry?: (attempt: LessonStatement) => void };
 
 /** Each paragraph, with the statements that show it a click away. */
 export function Claims({ claims, onTry }: Props): ReactNode {

@@ -1,27 +1,27 @@
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
-import { userOf } from "../../lib/teach/learn/cast";
 import { isMended } from "../../lib/teach/learn/grade";
-import type { Attempt, Lesson } from "../../lib/teach/learn/types";
+import type { Lesson, LessonStatement } from "../../lib/teach/learn/types";
+import { userOf } from "../../lib/teach/learn/users";
 import { IntentPane } from "../editor/IntentPane";
 import { SchemaPane } from "../editor/SchemaPane";
 import { CheckButton } from "../header/CheckButton";
-import { Header } from "../header/Header";
+import { SiteHeader } from "../header/SiteHeader";
 import { UndoNotice, UpdateNotice } from "../Notices";
 import { StatusBar } from "../StatusBar";
 import { type CheckState, currentReport } from "../state/checker";
-import type { DeskState } from "../state/desk";
+import type { Navigation } from "../state/useNavigation";
 import { useOffline } from "../state/useOffline";
 import { useOutline } from "../state/useOutline";
-import type { Place } from "../state/usePlace";
-import type { Machinery } from "../state/usePlayground";
-import { Split } from "../ui/Split";
+import type { PageServices } from "../state/usePlayground";
+import type { WorkspaceState } from "../state/workspace-store";
+import { SplitPanes } from "../ui/SplitPanes";
 import { Tabs } from "../ui/Tabs";
 import { Coach } from "./Coach";
 import { Guide } from "./Guide";
 import { LessonMenu } from "./LessonMenu";
 import { LESSON_VIEWS, LessonViews } from "./LessonViews";
-import type { Listing } from "./listing";
+import type { LessonListing } from "./listing";
 import { NOT_BEGUN } from "./saved";
 import { useGrading } from "./useGrading";
 import { usePane } from "./usePane";
@@ -30,12 +30,12 @@ import { openingConsole, openingWorkspace } from "./workspace";
 
 type Props = {
   lesson: Lesson;
-  course: readonly Listing[];
-  machinery: Machinery;
-  work: DeskState;
+  course: readonly LessonListing[];
+  services: PageServices;
+  work: WorkspaceState;
   check: CheckState;
-  place: Place;
-  move: (change: Partial<Place>) => void;
+  place: Navigation;
+  move: (change: Partial<Navigation>) => void;
 };
 
 const NARROW_TABS = [
@@ -46,12 +46,12 @@ const NARROW_TABS = [
 ] as const;
 
 /** The lesson's text, the editors, and the console or the findings: side by side, or on a narrow screen in tabs. */
-export function Classroom({ lesson, course, machinery, work, check, place, move }: Props): ReactNode {
-  const { desk, checker, supervisor } = machinery;
+export function Classroom({ lesson, course, services, work, check, place, move }: Props): ReactNode {
+  const { store, checker, supervisor } = services;
   const { workspace, opened } = work;
   const outlined = useOutline(supervisor, check);
   const offline = useOffline(check.phase.kind === "done");
-  const { pane, view, led, show, lead } = usePane(place);
+  const { pane, view, focusRequests, show, lead } = usePane(place);
   const tracked = useProgress(course);
   const grading = useGrading(lesson, check);
   const [startedOver, setStartedOver] = useState(0);
@@ -69,10 +69,10 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
   }, [record, lesson, isProved]);
 
   function editConsole(change: Partial<ConsoleState>): void {
-    desk.edit({ console: { ...(desk.getState().workspace.console ?? openingConsole(lesson)), ...change } });
+    store.edit({ console: { ...(store.getState().workspace.console ?? openingConsole(lesson)), ...change } });
   }
 
-  function putInConsole({ as, sql, metadata }: Attempt): void {
+  function putInConsole({ as, sql, metadata }: LessonStatement): void {
     const { users } = workspace.console ?? openingConsole(lesson);
     // Reset the user's claims, because the sample's result assumes the token that it names.
     const sender = as === "alice" || as === "bob" ? [userOf(as, lesson.setting, metadata)] : [];
@@ -94,7 +94,7 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
   function startOver(): void {
     grading.forgetRuns();
     record(lesson.id, NOT_BEGUN);
-    desk.open({ workspace: openingWorkspace(lesson), account: null });
+    store.open({ workspace: openingWorkspace(lesson), account: null });
     setStartedOver(startedOver + 1);
   }
 
@@ -103,18 +103,19 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
   // A mark on the faulty line would give the break-in away.
   const isSpoiler = !progress.hasBrokenIn && view !== "findings";
   const marked = useMemo(() => (report && isSpoiler ? { ...report, findings: [] } : report), [report, isSpoiler]);
-  const lit = place.lit && report?.findings.some((finding) => finding === place.lit) ? place.lit : null;
-  const editor = { workspace, report: marked, outline: outlined.outline, reveal: place.reveal, lit, opened };
+  const highlighted =
+    place.highlighted && report?.findings.some((finding) => finding === place.highlighted) ? place.highlighted : null;
+  const editor = { workspace, report: marked, outline: outlined.outline, reveal: place.reveal, highlighted, opened };
 
   return (
     <div className="flex h-dvh flex-col overflow-hidden">
-      <Header page="learn" actions={<CheckButton onRun={() => checker.run()} />}>
+      <SiteHeader page="learn" actions={<CheckButton onRun={() => checker.run()} />}>
         <LessonMenu course={course} shown={lesson} progressOf={tracked.of} />
-      </Header>
+      </SiteHeader>
       {offline.update && <UpdateNotice onUpdate={offline.update} />}
       <Tabs label="Panes" tabs={NARROW_TABS} shown={pane} className="wide:hidden h-10 text-[13px]" onShow={show} />
       <main className="flex min-h-0 flex-1">
-        <Split label="Lesson's width" direction="across" initial={30} className="flex-1">
+        <SplitPanes label="Lesson's width" direction="across" initial={30} className="flex-1">
           <Guide
             key={startedOver}
             className={only("lesson")}
@@ -127,29 +128,34 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
             onRecord={(change) => record(lesson.id, change)}
             onTry={putInConsole}
             onShow={lead}
-            onUseAnswer={(files) => desk.apply("Put the answer in the editor.", { files })}
+            onUseAnswer={(files) => store.apply("Put the answer in the editor.", { files })}
             onStartOver={startOver}
           />
-          <Split
+          <SplitPanes
             label="Lesson editors' width"
             direction="across"
             initial={51}
             className={only("schema", "intent", "console", "findings")}
           >
-            <Split label="Lesson schema's height" direction="down" initial={70} className={only("schema", "intent")}>
+            <SplitPanes
+              label="Lesson schema's height"
+              direction="down"
+              initial={70}
+              className={only("schema", "intent")}
+            >
               <SchemaPane
                 {...editor}
                 className={only("schema")}
-                onEdit={(change) => desk.edit(change)}
-                onApply={(done, change) => desk.apply(done, change)}
+                onEdit={(change) => store.edit(change)}
+                onApply={(done, change) => store.apply(done, change)}
               />
               <IntentPane {...editor} isFixed className={only("intent")} onEdit={() => {}} />
-            </Split>
+            </SplitPanes>
             <LessonViews
               key={opened}
               className={only("console", "findings")}
               shown={view}
-              led={led}
+              focusRequests={focusRequests}
               work={work}
               check={check}
               outlined={outlined}
@@ -159,10 +165,10 @@ export function Classroom({ lesson, course, machinery, work, check, place, move 
               onSelect={(selection) => move({ selection })}
               onConsole={editConsole}
             />
-          </Split>
-        </Split>
+          </SplitPanes>
+        </SplitPanes>
       </main>
-      <UndoNotice desk={desk} work={work} />
+      <UndoNotice store={store} work={work} />
       <Coach grading={grading} progress={progress} next={next} view={view} onShow={lead} />
       <StatusBar
         state={check}

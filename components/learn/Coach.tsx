@@ -5,10 +5,10 @@ import { isMended } from "../../lib/teach/learn/grade";
 import { Button, LinkButton } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
-import { type Listing, lessonHref } from "./listing";
+import { type LessonListing, lessonHref } from "./listing";
 import { type Progress, STEP_COUNT, stepsDone } from "./saved";
 import type { Grading } from "./useGrading";
-import type { View } from "./usePane";
+import type { LessonView } from "./usePane";
 
 const FOULS: Readonly<Record<Foul, string>> = {
   owner: "The database's owner can do anything, so that is no break-in. Run as alice or `anon`.",
@@ -20,8 +20,8 @@ const FOULS: Readonly<Record<Foul, string>> = {
 type Props = {
   grading: Grading;
   progress: Progress;
-  next: Listing | undefined;
-  view: View;
+  next: LessonListing | undefined;
+  view: LessonView;
   onShow: (pane: string) => void;
 };
 

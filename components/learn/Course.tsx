@@ -4,14 +4,14 @@ import { ArrowRight, Check } from "lucide-react";
 import type { ReactNode } from "react";
 import { ReadingPage } from "../ReadingPage";
 import { LinkButton } from "../ui/Button";
-import { type Listing, lessonHref } from "./listing";
+import { type LessonListing, lessonHref } from "./listing";
 import { STEP_COUNT, stepsDone } from "./saved";
 import { TruthTable } from "./TruthTable";
 import { useProgress } from "./useProgress";
 
-export function Course({ course }: { course: readonly Listing[] }): ReactNode {
+export function Course({ course }: { course: readonly LessonListing[] }): ReactNode {
   const tracked = useProgress(course);
-  const doneIn = ({ id }: Listing): number => stepsDone(tracked.of(id));
+  const doneIn = ({ id }: LessonListing): number => stepsDone(tracked.of(id));
   const finished = course.filter((lesson) => doneIn(lesson) === STEP_COUNT).length;
   const due = course.find((lesson) => doneIn(lesson) < STEP_COUNT);
   const hasBegun = course.some((lesson) => doneIn(lesson) > 0);
@@ -54,7 +54,7 @@ export function Course({ course }: { course: readonly Listing[] }): ReactNode {
   );
 }
 
-function Row({ lesson, number, done }: { lesson: Listing; number: number; done: number }): ReactNode {
+function Row({ lesson, number, done }: { lesson: LessonListing; number: number; done: number }): ReactNode {
   const isDone = done === STEP_COUNT;
   return (
     <a href={lessonHref(lesson)} className="focus-inside flex items-center gap-3 px-4 py-2 hover:bg-chrome">

@@ -1,35 +1,35 @@
 import { ArrowRight, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { SourceFile } from "../../lib/core/types";
-import type { Attempt, Lesson } from "../../lib/teach/learn/types";
+import type { Lesson, LessonStatement } from "../../lib/teach/learn/types";
 import { hrefOf } from "../header/pages";
 import { Bar } from "../ui/Bar";
 import { Button, LinkButton } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Disclosure } from "../ui/Disclosure";
 import { Prose } from "../ui/Prose";
-import { Answer } from "./Answer";
 import { BreakIn } from "./BreakIn";
 import { Claims } from "./Claims";
-import { type Listing, lessonHref } from "./listing";
+import { LessonAnswer } from "./LessonAnswer";
+import { LessonStep } from "./LessonStep";
+import { type LessonListing, lessonHref } from "./listing";
 import { Mend } from "./Mend";
 import { Predict } from "./Predict";
-import { Step } from "./Step";
 import { type Progress, STEP_COUNT, stepsDone } from "./saved";
 import { TruthTable } from "./TruthTable";
 import type { Grading } from "./useGrading";
 
 type Props = {
   lesson: Lesson;
-  course: readonly Listing[];
-  next: Listing | undefined;
+  course: readonly LessonListing[];
+  next: LessonListing | undefined;
   progress: Progress;
   grading: Grading;
   className: string;
   /** Whether it is the pane that shows on a narrow screen. */
   isInFront: boolean;
   onRecord: (change: Partial<Progress>) => void;
-  onTry: (attempt: Attempt) => void;
+  onTry: (attempt: LessonStatement) => void;
   onShow: (pane: string) => void;
   onUseAnswer: (files: readonly SourceFile[]) => void;
   onStartOver: () => void;
@@ -64,15 +64,15 @@ export function Guide(props: Props): ReactNode {
             </Disclosure>
           )}
         </div>
-        <Step number={1} title="Predict" isDone={predicted !== null} isDue>
+        <LessonStep number={1} title="Predict" isDone={predicted !== null} isDue>
           <Predict
             prediction={lesson.prediction}
             chosen={predicted}
             onChoose={(choice) => onRecord({ predicted: choice })}
             onTry={onTry}
           />
-        </Step>
-        <Step number={2} title="Break in" isDone={hasBrokenIn} isDue={predicted !== null}>
+        </LessonStep>
+        <LessonStep number={2} title="Break in" isDone={hasBrokenIn} isDue={predicted !== null}>
           <BreakIn
             lesson={lesson}
             isDone={hasBrokenIn}
@@ -82,8 +82,8 @@ export function Guide(props: Props): ReactNode {
             onTry={onTry}
             onShow={onShow}
           />
-        </Step>
-        <Step
+        </LessonStep>
+        <LessonStep
           number={3}
           title="Mend"
           isDone={hasMended}
@@ -98,10 +98,10 @@ export function Guide(props: Props): ReactNode {
             onHints={(shown) => onRecord({ mendHints: shown })}
             onShow={onShow}
           />
-        </Step>
-        <Step title="The answer, discussed" isDue={hasMended}>
-          <Answer lesson={lesson} onUse={onUseAnswer} />
-        </Step>
+        </LessonStep>
+        <LessonStep title="The answer, discussed" isDue={hasMended}>
+          <LessonAnswer lesson={lesson} onUse={onUseAnswer} />
+        </LessonStep>
         <div className="flex px-4 py-4">
           <LinkButton look={done === STEP_COUNT ? "primary" : "outline"} href={next ? lessonHref(next) : hrefOf("")}>
             {next ? `Next: ${next.title}` : "Now check your own schema"}

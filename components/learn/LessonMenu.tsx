@@ -2,10 +2,10 @@ import { BookOpen, Circle, CircleCheck, CircleDashed, type LucideIcon } from "lu
 import type { ReactNode } from "react";
 import { MenuLink } from "../ui/MenuItem";
 import { Popover } from "../ui/Popover";
-import { type Listing, lessonHref } from "./listing";
+import { type LessonListing, lessonHref } from "./listing";
 import { type Progress, STEP_COUNT, stepsDone } from "./saved";
 
-type Props = { course: readonly Listing[]; shown: Listing; progressOf: (lesson: string) => Progress };
+type Props = { course: readonly LessonListing[]; shown: LessonListing; progressOf: (lesson: string) => Progress };
 
 export function LessonMenu({ course, shown, progressOf }: Props): ReactNode {
   return (

@@ -6,26 +6,26 @@ import { ActionsContext } from "../actions";
 import type { Opener } from "../open/useOpening";
 import { IsExercise } from "../results/exercise";
 import { useActionsFor } from "../state/useActionsFor";
-import { usePlace } from "../state/usePlace";
+import { useNavigation } from "../state/useNavigation";
 import { Classroom } from "./Classroom";
-import type { Listing } from "./listing";
-import { useLessonDesk } from "./useLessonDesk";
+import type { LessonListing } from "./listing";
+import { useLessonWorkspace } from "./useLessonWorkspace";
 
 /** A lesson's results have no button that opens another workspace. */
 const NO_OPENER: Opener = { open: () => {}, showGuide: () => {}, pick: () => {} };
 const NO_EXAMPLES = [] as const;
 
-export function LessonPage({ lesson, course }: { lesson: Lesson; course: readonly Listing[] }): ReactNode {
-  const { work, check, ...machinery } = useLessonDesk(lesson);
-  const [place, move] = usePlace(work);
-  const actions = useActionsFor(machinery, move, NO_OPENER, NO_EXAMPLES);
+export function LessonPage({ lesson, course }: { lesson: Lesson; course: readonly LessonListing[] }): ReactNode {
+  const { work, check, ...services } = useLessonWorkspace(lesson);
+  const [place, move] = useNavigation(work);
+  const actions = useActionsFor(services, move, NO_OPENER, NO_EXAMPLES);
   return (
     <ActionsContext value={actions}>
       <IsExercise value={true}>
         <Classroom
           lesson={lesson}
           course={course}
-          machinery={machinery}
+          services={services}
           work={work}
           check={check}
           place={place}

@@ -3,15 +3,15 @@ import { type ReactNode, useEffect, useRef } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
 import { ConsoleView } from "../console/ConsoleView";
 import type { Exercise } from "../console/pane";
-import type { Selection } from "../results/causes";
+import type { FindingSelection } from "../results/causes";
 import { Results } from "../results/Results";
 import { type CheckState, isChecking } from "../state/checker";
-import type { DeskState } from "../state/desk";
+import type { Navigation } from "../state/useNavigation";
 import type { Outlined } from "../state/useOutline";
-import type { Place } from "../state/usePlace";
+import type { WorkspaceState } from "../state/workspace-store";
 import { Boundary } from "../ui/Boundary";
 import { Tabs } from "../ui/Tabs";
-import type { View } from "./usePane";
+import type { LessonView } from "./usePane";
 
 export const LESSON_VIEWS = [
   { id: "console", label: "Console", icon: SquareTerminal },
@@ -21,32 +21,33 @@ export const LESSON_VIEWS = [
 const FRAME = "@container relative min-h-0 flex-1 overflow-y-auto";
 
 type Props = {
-  shown: View;
+  shown: LessonView;
   /** The view takes the keyboard focus whenever this number grows. */
-  led: number;
+  focusRequests: number;
   className: string;
-  work: DeskState;
+  work: WorkspaceState;
   check: CheckState;
   outlined: Outlined;
-  place: Place;
+  place: Navigation;
   exercise: Exercise;
   onShow: (view: string) => void;
-  onSelect: (selection: Selection) => void;
+  onSelect: (selection: FindingSelection) => void;
   onConsole: (change: Partial<ConsoleState>) => void;
 };
 
 export function LessonViews(props: Props): ReactNode {
-  const { shown, led, className, work, check, outlined, place, exercise, onShow, onSelect, onConsole } = props;
+  const { shown, focusRequests, className, work, check, outlined, place, exercise, onShow, onSelect, onConsole } =
+    props;
   const { console } = work.workspace;
   const section = useRef<HTMLElement>(null);
-  const answered = useRef(led);
+  const answered = useRef(focusRequests);
   useEffect(() => {
-    if (answered.current === led) return;
-    answered.current = led;
+    if (answered.current === focusRequests) return;
+    answered.current = focusRequests;
     // Focus the Run button. Focusing the editor would raise a phone's keyboard over the result.
     const run = shown === "console" ? section.current?.querySelector<HTMLElement>("[data-run]:enabled") : null;
     (run ?? section.current)?.focus();
-  }, [led, shown]);
+  }, [focusRequests, shown]);
 
   return (
     <section

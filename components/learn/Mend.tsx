@@ -34,8 +34,8 @@ export function Mend({ lesson: { mend }, graded, hints, onHints, onShow }: Props
       {last.length === 0 && <p className="text-[13px] text-muted">Waiting for the first check.</p>}
       <ul
         aria-label="Requirements"
-        data-outrun={current ? undefined : true}
-        className="flex flex-col gap-1.5 empty:hidden data-outrun:grayscale"
+        data-stale={current ? undefined : true}
+        className="flex flex-col gap-1.5 empty:hidden data-stale:grayscale"
       >
         {last.map(({ name, obstacle }) => {
           const Icon = obstacle === null ? CircleCheck : CircleX;

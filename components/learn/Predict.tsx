@@ -1,14 +1,14 @@
 import { Check, Circle, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Attempt, Prediction } from "../../lib/teach/learn/types";
+import type { LessonPrediction, LessonStatement } from "../../lib/teach/learn/types";
 import { Prose } from "../ui/Prose";
 import { Sample } from "./Sample";
 
 type Props = {
-  prediction: Prediction;
+  prediction: LessonPrediction;
   chosen: number | null;
   onChoose: (choice: number) => void;
-  onTry: (attempt: Attempt) => void;
+  onTry: (attempt: LessonStatement) => void;
 };
 
 /** A wrong guess completes the step as well as a right one: the point is to have made one. */

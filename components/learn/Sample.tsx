@@ -1,17 +1,20 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
-import type { Attempt, Expected } from "../../lib/teach/learn/types";
+import type { Expected, LessonStatement } from "../../lib/teach/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { Button } from "../ui/Button";
-import { Highlighted } from "../ui/Code";
-import { Named } from "../ui/Named";
+import { Highlighted } from "../ui/CodeBlock";
+import { NamedIds } from "../ui/NamedIds";
 
 export const PEOPLE = { [ALICE]: "alice", [BOB]: "bob" };
 
 const WHO = { alice: "alice", bob: "bob", anon: "anon (a visitor)", owner: "the database's owner" };
 const SQL = "wrap-anywhere whitespace-pre-wrap px-2.5 pb-1.5 font-mono";
 
-type Props = { attempt: Attempt & { after?: string; gives?: Expected }; onTry?: (attempt: Attempt) => void };
+type Props = {
+  attempt: LessonStatement & { after?: string; gives?: Expected };
+  onTry?: (attempt: LessonStatement) => void;
+};
 
 /** A statement, who sends it, and if it is given what Postgres answers. */
 export function Sample({ attempt, onTry }: Props): ReactNode {
@@ -48,7 +51,7 @@ export function Sample({ attempt, onTry }: Props): ReactNode {
         <div className="flex gap-2 border-t bg-surface px-2.5 py-1">
           <span className="shrink-0 text-muted">Postgres answers</span>
           <samp className="wrap-anywhere whitespace-pre-wrap font-mono">
-            <Named text={wordsFor(gives)} people={PEOPLE} />
+            <NamedIds text={wordsFor(gives)} people={PEOPLE} />
           </samp>
         </div>
       )}

@@ -1,16 +1,16 @@
 import { type ReactNode, useId, useState } from "react";
 import { CONDITIONS } from "../../content/lessons/conditions";
 import {
-  type Condition,
   ConditionError,
   casesOf,
   type Datum,
   effectsOf,
   MAX_CONDITION_LENGTH,
   parseCondition,
+  type TruthCondition,
 } from "../../lib/teach/learn/condition";
-import { TruthMark } from "../console/why/Clause";
-import { Value } from "../results/RowTable";
+import { TruthMark } from "../console/why/MarkedClause";
+import { CellValue } from "../results/RowTable";
 import { Prose } from "../ui/Prose";
 import { focusableIfScrolling } from "../ui/scrolling";
 
@@ -67,7 +67,7 @@ export function TruthTable(): ReactNode {
   );
 }
 
-function readCondition(text: string): Condition | string {
+function readCondition(text: string): TruthCondition | string {
   try {
     return parseCondition(text);
   } catch (error) {
@@ -76,7 +76,7 @@ function readCondition(text: string): Condition | string {
   }
 }
 
-function Cases({ condition: { variables, evaluate } }: { condition: Condition }): ReactNode {
+function Cases({ condition: { variables, evaluate } }: { condition: TruthCondition }): ReactNode {
   return (
     <div ref={focusableIfScrolling} className="max-h-96 overflow-auto rounded-md border">
       <table className="w-full whitespace-nowrap">
@@ -102,7 +102,7 @@ function Cases({ condition: { variables, evaluate } }: { condition: Condition })
               <tr key={index} className="border-t">
                 {variables.map((name) => (
                   <td key={name} className={`${CELL} font-mono`}>
-                    <Value value={textOf(bindings[name])} people={{}} />
+                    <CellValue value={textOf(bindings[name])} people={{}} />
                   </td>
                 ))}
                 <td className={CELL}>

@@ -2,12 +2,12 @@ import type { Lesson } from "../../lib/teach/learn/types";
 import { hrefOf } from "../header/pages";
 
 /** What a page needs to know about the lessons that it doesn't show. */
-export type Listing = Pick<Lesson, "id" | "title" | "summary">;
+export type LessonListing = Pick<Lesson, "id" | "title" | "summary">;
 
-export function listingOf({ id, title, summary }: Lesson): Listing {
+export function listingOf({ id, title, summary }: Lesson): LessonListing {
   return { id, title, summary };
 }
 
-export function lessonHref({ id }: Listing): string {
+export function lessonHref({ id }: LessonListing): string {
   return hrefOf(`learn/${id}/`);
 }

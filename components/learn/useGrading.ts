@@ -1,10 +1,10 @@
 import { useMemo, useState } from "react";
-import type { BreakInResult, Move } from "../../lib/teach/learn/break-in";
+import type { BreakInResult, SentStatement } from "../../lib/teach/learn/break-in";
 import { type Requirement, requirementsOf } from "../../lib/teach/learn/grade";
 import type { Lesson } from "../../lib/teach/learn/types";
 import type { Exercise } from "../console/pane";
 import { type CheckState, currentReport, isChecking } from "../state/checker";
-import { type Operating, useOperation } from "../state/useOperation";
+import { type OperationState, useOperation } from "../state/useOperation";
 
 /** Each grading replays all the runs, and no break-in needs more than a few. */
 const MAX_RUNS = 20;
@@ -14,9 +14,9 @@ const REFUSED = "42501";
 
 export interface Grading {
   /** Null until something has been run. */
-  readonly breakIn: Operating<BreakInResult> | null;
+  readonly breakIn: OperationState<BreakInResult> | null;
   /** Null while the text has no report. */
-  readonly mend: Operating<readonly Requirement[]> | null;
+  readonly mend: OperationState<readonly Requirement[]> | null;
   readonly onRun: Exercise["onRun"];
   readonly forgetRuns: () => void;
   readonly retry: () => void;
@@ -24,7 +24,7 @@ export interface Grading {
 
 /** Judges the console's runs and the schema, one after the other, on the engine that checks the schema. */
 export function useGrading({ schema, setting, breakIn: { goal }, mend: { uses } }: Lesson, check: CheckState): Grading {
-  const [runs, setRuns] = useState<readonly (readonly Move[])[]>([]);
+  const [runs, setRuns] = useState<readonly (readonly SentStatement[])[]>([]);
   const report = currentReport(check);
   const { request } = check;
 

@@ -1,9 +1,9 @@
 import { type ConsoleState, EMPTY_CONSOLE, OWNER } from "../../lib/core/console-state";
 import type { Workspace } from "../../lib/features/share/workspace";
-import { seedOf, userOf } from "../../lib/teach/learn/cast";
-import { requestOf } from "../../lib/teach/learn/schema";
+import { lessonRequest } from "../../lib/teach/learn/schema";
 import type { Lesson } from "../../lib/teach/learn/types";
-import type { Saved, Storage } from "../state/storage";
+import { seedOf, userOf } from "../../lib/teach/learn/users";
+import type { Saved, WorkStorage } from "../state/storage";
 import { readSaved, writeSaved } from "./saved";
 
 export function openingConsole({ setting }: Lesson): ConsoleState {
@@ -15,12 +15,12 @@ export function openingConsole({ setting }: Lesson): ConsoleState {
 }
 
 export function openingWorkspace(lesson: Lesson): Workspace {
-  const { files, intent, platform } = requestOf(lesson);
+  const { files, intent, platform } = lessonRequest(lesson);
   return { files, intent, platform, console: openingConsole(lesson) };
 }
 
 /** Keeps the learner's schema and the console's text. The intent and the rows are always the lesson's. */
-export function lessonStorage(lesson: Lesson): Storage {
+export function lessonStorage(lesson: Lesson): WorkStorage {
   const opening = openingWorkspace(lesson);
   return {
     async load(): Promise<Saved | null> {

@@ -4,7 +4,7 @@ import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import { useActions } from "../actions";
 import { isBlank } from "../state/workspace";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
 import { Disclosure } from "../ui/Disclosure";
@@ -28,7 +28,7 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
             <CopyButton look="primary" text={CATALOG_QUERY} what="the query" />
           </div>
           <Disclosure summary="Read the query">
-            <Code text={CATALOG_QUERY} />
+            <CodeBlock text={CATALOG_QUERY} />
           </Disclosure>
         </Step>
         <Step n={2} title="Run it in your SQL editor">

@@ -17,7 +17,7 @@ export async function readAll(found: readonly Found[]): Promise<Entry[]> {
   return Promise.all(wanted.map(async ({ path, file }) => ({ path, bytes: new Uint8Array(await file.arrayBuffer()) })));
 }
 
-export async function walk(entry: FileSystemEntry, wants = wantsEntry): Promise<Found[]> {
+export async function walkEntry(entry: FileSystemEntry, wants = wantsEntry): Promise<Found[]> {
   const path = entry.fullPath.replace(/^\//, "");
   if (entry.isFile) {
     if (!wants(path)) return [];
@@ -32,6 +32,6 @@ export async function walk(entry: FileSystemEntry, wants = wantsEntry): Promise<
   for (;;) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
     if (batch.length === 0) return found;
-    found.push(...(await Promise.all(batch.map((child) => walk(child, wants)))).flat());
+    found.push(...(await Promise.all(batch.map((child) => walkEntry(child, wants)))).flat());
   }
 }

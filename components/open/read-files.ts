@@ -4,8 +4,8 @@ import { InputError } from "../../lib/schema/input/error";
 import { openProject } from "../../lib/schema/input/project";
 import { messageOf } from "../../workers/protocol";
 import type { Work } from "../state/storage";
-import { count } from "../ui/words";
-import { readAll, walk } from "./entries";
+import { formatCount } from "../ui/words";
+import { readAll, walkEntry } from "./entries";
 
 export type Opened =
   | { readonly kind: "work"; readonly work: Work; readonly title: string }
@@ -21,7 +21,9 @@ const HEAD_BYTES = 100;
 export async function readFiles(given: readonly Given[]): Promise<Opened> {
   try {
     const found = await Promise.all(
-      given.map((one) => (one instanceof File ? [{ path: one.webkitRelativePath || one.name, file: one }] : walk(one))),
+      given.map((one) =>
+        one instanceof File ? [{ path: one.webkitRelativePath || one.name, file: one }] : walkEntry(one),
+      ),
     );
     const entries = await readAll(found.flat());
     const [only] = entries.length === 1 ? entries : [];
@@ -36,7 +38,7 @@ export async function readFiles(given: readonly Given[]): Promise<Opened> {
     const { files, intent, options, config, leftOut } = project;
     if (intent && files.length === 0) return { kind: "intent", file: intent };
     const workspace = { files, intent: intent?.text ?? "", intentName: intent?.name, ...options };
-    const title = only?.path ?? count(files.length, "file");
+    const title = only?.path ?? formatCount(files.length, "file");
     return { kind: "work", work: { workspace, account: { config, leftOut: [...leftOut] } }, title };
   } catch (error) {
     return error instanceof InputError ? refusal(error) : { kind: "refused", message: messageOf(error) };

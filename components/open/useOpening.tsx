@@ -1,13 +1,13 @@
 import { TriangleAlert } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
-import type { Example } from "../../content/examples";
-import type { Desk } from "../state/desk";
+import type { ExampleApp } from "../../content/examples";
 import type { Work } from "../state/storage";
 import { fromText, hasOwnText } from "../state/workspace";
+import type { WorkspaceStore } from "../state/workspace-store";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
-import { FileInlets, type Picker } from "./FileInlets";
+import { FileInputs, type Picker } from "./FileInputs";
 import { ReplaceDialog } from "./ReplaceDialog";
 import type { Given } from "./read-files";
 import { SchemaGuide } from "./SchemaGuide";
@@ -24,15 +24,15 @@ type Step =
   | { readonly kind: "refused"; readonly message: string };
 
 /** Every way to open another workspace, with the dialogs and messages that go with them. */
-export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, ReactNode] {
+export function useOpening(store: WorkspaceStore, examples: readonly ExampleApp[]): [Opener, ReactNode] {
   const [step, setStep] = useState<Step | null>(null);
   const picker = useRef<Picker>(null);
 
   const opener = useMemo(() => {
     function open(work: Work, title: string): void {
-      const isAtStake = hasOwnText(desk.ownWorkspace, examples);
+      const isAtStake = hasOwnText(store.ownWorkspace, examples);
       setStep(isAtStake ? { kind: "confirm", work, title } : null);
-      if (!isAtStake) desk.open(work);
+      if (!isAtStake) store.open(work);
     }
     async function take(given: readonly Given[]): Promise<void> {
       if (given.length === 0) return;
@@ -42,11 +42,11 @@ export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, R
       setStep(opened.kind === "refused" ? opened : null);
       if (opened.kind === "refused") return;
       const { name, text } = opened.file;
-      desk.apply(`Opened ${name} as the intent.`, { intent: text, intentName: name, useIntent: true });
+      store.apply(`Opened ${name} as the intent.`, { intent: text, intentName: name, useIntent: true });
     }
     const pick: Picker["pick"] = (what) => picker.current?.pick(what);
     return { open, take, pick, showGuide: () => setStep({ kind: "guide" }) };
-  }, [desk, examples]);
+  }, [store, examples]);
 
   const close = (): void => setStep(null);
   const guide = (
@@ -57,7 +57,7 @@ export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, R
   return [
     opener,
     <>
-      <FileInlets ref={picker} onGiven={opener.take} />
+      <FileInputs ref={picker} onGiven={opener.take} />
       {step?.kind === "refused" && (
         <Strip icon={TriangleAlert} isAlert actions={guide} onDismiss={close}>
           <Prose text={step.message} />
@@ -72,10 +72,10 @@ export function useOpening(desk: Desk, examples: readonly Example[]): [Opener, R
       {step?.kind === "confirm" && (
         <ReplaceDialog
           title={step.title}
-          atStake={desk.ownWorkspace}
+          atStake={store.ownWorkspace}
           onReplace={() => {
             close();
-            desk.open(step.work);
+            store.open(step.work);
           }}
           onClose={close}
         />

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { Access, TableOutline } from "../../lib/features/outline/types";
 import { reportName } from "../../lib/program/intent/names";
 import type { Outlined } from "../state/useOutline";
-import { Bullets } from "../ui/Fields";
+import { Bullets } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 
 export function outlineOf(table: string, { outline, status }: Outlined): TableOutline | undefined {

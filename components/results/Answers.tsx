@@ -4,8 +4,8 @@ import type { Answers } from "../../lib/core/types";
 import { withAnswer } from "../../lib/program/intent/edit";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
-import { Field, Fields } from "../ui/Fields";
+import { CodeBlock } from "../ui/CodeBlock";
+import { FieldList, LabelledField } from "../ui/FieldList";
 
 const CHOICES = [
   ["yes", Check, "Yes, that's meant"],
@@ -15,16 +15,16 @@ const CHOICES = [
 export function AnswerButtons({
   title,
   answers,
-  outrun,
+  isStale,
 }: {
   title: string;
   answers: Answers;
-  outrun: boolean;
+  isStale: boolean;
 }): ReactNode {
   const { apply } = useActions();
   // The question stays in the list until the next report, and meanwhile shows what was chosen.
   const [given, setGiven] = useState<keyof Answers | null>(null);
-  if (given !== null && !outrun) setGiven(null);
+  if (given !== null && !isStale) setGiven(null);
 
   function answer(choice: keyof Answers): void {
     setGiven(choice);
@@ -54,13 +54,13 @@ export function AnswerButtons({
 
 export function AnswerLines({ answers }: { answers: Answers }): ReactNode {
   return (
-    <Fields>
-      <Field label="Yes writes">
-        <Code text={answers.yes.trim()} language="intent" />
-      </Field>
-      <Field label="No writes">
-        <Code text={answers.no.trim()} language="intent" />
-      </Field>
-    </Fields>
+    <FieldList>
+      <LabelledField label="Yes writes">
+        <CodeBlock text={answers.yes.trim()} language="intent" />
+      </LabelledField>
+      <LabelledField label="No writes">
+        <CodeBlock text={answers.no.trim()} language="intent" />
+      </LabelledField>
+    </FieldList>
   );
 }

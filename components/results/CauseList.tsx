@@ -2,13 +2,13 @@ import { ChevronDown } from "lucide-react";
 import { type KeyboardEvent, memo, type ReactNode, use, useEffect, useRef } from "react";
 import type { ReportedFinding } from "../../lib/core/types";
 import { useActions } from "../actions";
-import { Bullets } from "../ui/Fields";
+import { Bullets } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { VERDICTS } from "../ui/verdicts";
-import { count, shortTable } from "../ui/words";
+import { formatCount, shortTable } from "../ui/words";
 import { AnswerButtons, AnswerLines } from "./Answers";
-import { type Cause, furtherDetail } from "./causes";
+import { type FindingRow, furtherDetail } from "./causes";
 import { IsExercise } from "./exercise";
 import { FindingBody } from "./FindingBody";
 import { placeOf } from "./LocationLink";
@@ -17,7 +17,7 @@ export interface ListProps {
   /** The id of the finding that is open. */
   readonly selected: string | undefined;
   /** Whether the text has changed since these findings were made. */
-  readonly outrun: boolean;
+  readonly isStale: boolean;
   readonly onSelect: (finding: ReportedFinding | null) => void;
 }
 
@@ -28,7 +28,7 @@ export function CauseList({
   causes,
   step,
   ...list
-}: ListProps & { causes: readonly Cause[]; step: number }): ReactNode {
+}: ListProps & { causes: readonly FindingRow[]; step: number }): ReactNode {
   const open = causes.findIndex(({ findings }) => findings.some(({ id }) => id === list.selected));
   const [shown, more] = useGrowing(causes, { step, atLeast: open + 1 });
   return (
@@ -44,21 +44,21 @@ export function CauseList({
 const CauseRow = memo(function CauseRow({
   cause,
   selected,
-  outrun,
+  isStale,
   onSelect,
-}: ListProps & { cause: Cause }): ReactNode {
-  const { light } = useActions();
+}: ListProps & { cause: FindingRow }): ReactNode {
+  const { highlight } = useActions();
   const answers = use(IsExercise) ? undefined : cause.answers;
   const open = cause.findings.find(({ id }) => id === selected);
   const finding = open ?? cause.findings[0];
   const hover = useRef<ReturnType<typeof setTimeout>>(undefined);
   const lightUp = (): void => {
     clearTimeout(hover.current);
-    if (!outrun) hover.current = setTimeout(() => light(finding), HOVER_MS);
+    if (!isStale) hover.current = setTimeout(() => highlight(finding), HOVER_MS);
   };
   const putOut = (): void => {
     clearTimeout(hover.current);
-    light(null);
+    highlight(null);
   };
   useEffect(() => () => clearTimeout(hover.current), []);
 
@@ -79,7 +79,7 @@ const CauseRow = memo(function CauseRow({
         <CauseHeading cause={cause} />
         <ChevronDown aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${open ? "rotate-180" : ""}`} />
       </button>
-      {answers && <AnswerButtons title={cause.title} answers={answers} outrun={outrun} />}
+      {answers && <AnswerButtons title={cause.title} answers={answers} isStale={isStale} />}
       {open && (
         <div className="flex flex-col gap-3 px-4 pb-4 @lg:pl-10">
           <CauseDetail cause={cause} />
@@ -87,7 +87,7 @@ const CauseRow = memo(function CauseRow({
           <FindingBody
             finding={open}
             detail={cause.findings.length > 1 ? furtherDetail(cause, open) : ""}
-            outrun={outrun}
+            isStale={isStale}
           />
           {answers && <AnswerLines answers={answers} />}
         </div>
@@ -96,7 +96,7 @@ const CauseRow = memo(function CauseRow({
   );
 });
 
-export function CauseHeading({ cause: { title, severity, findings } }: { cause: Cause }): ReactNode {
+export function CauseHeading({ cause: { title, severity, findings } }: { cause: FindingRow }): ReactNode {
   const [{ verdict, rule, table, command, location }] = findings;
   const { icon: Icon, word, text } = VERDICTS[verdict];
   const kind = verdict === "UNKNOWN" ? "Question" : rule === "lockout" ? "Lock-out" : word;
@@ -114,7 +114,7 @@ export function CauseHeading({ cause: { title, severity, findings } }: { cause: 
         <span className="flex flex-wrap gap-x-3 text-muted text-xs leading-5">
           <span className={`font-medium ${text}`}>{hasSeverity ? `${kind}, ${severity} severity` : kind}</span>{" "}
           {tables.size > 1 ? (
-            <span>{count(tables.size, "table")}</span>
+            <span>{formatCount(tables.size, "table")}</span>
           ) : (
             table !== null && (
               <code>
@@ -129,7 +129,7 @@ export function CauseHeading({ cause: { title, severity, findings } }: { cause: 
   );
 }
 
-export function CauseDetail({ cause }: { cause: Cause }): ReactNode {
+export function CauseDetail({ cause }: { cause: FindingRow }): ReactNode {
   const { findings, consequences } = cause;
   const detail = findings.length > 1 ? cause.detail : `${cause.detail} ${furtherDetail(cause, findings[0])}`;
   return (

@@ -4,14 +4,14 @@ import type { CellResult, Report, UnknownReason } from "../../lib/core/types";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
-import { Field, Fields } from "../ui/Fields";
+import { CodeBlock } from "../ui/CodeBlock";
+import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { VerdictMark } from "../ui/verdicts";
 import { shortTable } from "../ui/words";
 import { AccessList, outlineOf } from "./AccessList";
 import { CauseList, type ListProps } from "./CauseList";
-import { alone } from "./causes";
+import { singleFindingRow } from "./causes";
 import { ProofFields } from "./ProofFields";
 import { findingsOn } from "./rows";
 
@@ -35,7 +35,7 @@ type Props = {
 
 export function CellDetail({ cell, report, outlined, list, isChecking, onClose }: Props): ReactNode {
   const { table, command, verdict, intent, intent_source, reason, detail, proof } = cell;
-  const causes = report ? findingsOn(report, cell).map(alone) : [];
+  const causes = report ? findingsOn(report, cell).map(singleFindingRow) : [];
   const name = `${shortTable(table)} ${command}`;
 
   return (
@@ -53,20 +53,20 @@ export function CellDetail({ cell, report, outlined, list, isChecking, onClose }
         </Button>
       </Bar>
       <div className="border-b px-4 py-3 @lg:pl-10">
-        <Fields>
-          <Field label="Rule">
+        <FieldList>
+          <LabelledField label="Rule">
             <p className="text-muted">
               {intent_source === "declared"
                 ? "Declared in the intent."
                 : "Inferred from the schema. Declare it in the intent if it is wrong."}
             </p>
-            <Code text={intent} language="intent" />
-          </Field>
-          <Field label="Policies allow">
+            <CodeBlock text={intent} language="intent" />
+          </LabelledField>
+          <LabelledField label="Policies allow">
             <AccessList access={outlineOf(table, outlined)?.access?.[command]} status={outlined.status} />
-          </Field>
+          </LabelledField>
           {reason !== null && (
-            <Field label="Why unknown">
+            <LabelledField label="Why unknown">
               <p>
                 {REASONS[reason]} <code className="whitespace-nowrap text-muted text-xs">{reason}</code>
               </p>
@@ -75,7 +75,7 @@ export function CellDetail({ cell, report, outlined, list, isChecking, onClose }
                   <Prose text={detail} />
                 </p>
               )}
-            </Field>
+            </LabelledField>
           )}
           {proof && (
             <ProofFields
@@ -85,7 +85,7 @@ export function CellDetail({ cell, report, outlined, list, isChecking, onClose }
               isChecking={isChecking}
             />
           )}
-        </Fields>
+        </FieldList>
         {!report && (
           <p className="mt-3 text-muted text-xs">Findings and general assumptions come with a finished check.</p>
         )}

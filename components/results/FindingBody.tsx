@@ -4,10 +4,10 @@ import type { Finding } from "../../lib/core/types";
 import { supabaseCall } from "../../lib/render/supabase-js";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Code, CodeFrame } from "../ui/Code";
+import { CodeBlock, CodeFrame } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
-import { Field, Fields } from "../ui/Fields";
+import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { AttackPicture } from "./AttackPicture";
 import { IsExercise } from "./exercise";
@@ -15,9 +15,9 @@ import { LocationLink } from "./LocationLink";
 import { WitnessFields } from "./WitnessFields";
 
 /** `detail` is the part of the finding's detail that its group has not already said. */
-type Props = { finding: Finding; detail: string; outrun: boolean };
+type Props = { finding: Finding; detail: string; isStale: boolean };
 
-export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
+export function FindingBody({ finding, detail, isStale }: Props): ReactNode {
   const { openInConsole, share, fix: proveFix } = useActions();
   const { verdict, policy, policy_expr, location, intent_location, witness, fix } = finding;
   const isExercise = use(IsExercise);
@@ -32,7 +32,7 @@ export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
       {witness && <AttackPicture finding={finding} witness={witness} />}
       <div className="flex flex-wrap gap-2 print:hidden">
         {!isExercise && (verdict === "VULNERABLE" || verdict === "BROKEN" || finding.rule === "lockout") && (
-          <Button look="compact" icon={Wrench} disabled={outrun} onClick={() => proveFix(finding)}>
+          <Button look="compact" icon={Wrench} disabled={isStale} onClick={() => proveFix(finding)}>
             Prove a fix
           </Button>
         )}
@@ -47,31 +47,31 @@ export function FindingBody({ finding, detail, outrun }: Props): ReactNode {
           </Button>
         )}
       </div>
-      <Fields>
+      <FieldList>
         {(policy !== null || location) && (
-          <Field label={policy === null ? "Where" : "Policy"}>
+          <LabelledField label={policy === null ? "Where" : "Policy"}>
             <p className="flex flex-wrap items-baseline gap-x-2">
               {policy !== null && <span className="font-medium">{policy}</span>}
               {location && <LocationLink location={location} />}
             </p>
-            {policy_expr !== null && <Code text={policy_expr} />}
-          </Field>
+            {policy_expr !== null && <CodeBlock text={policy_expr} />}
+          </LabelledField>
         )}
         {intent_location && (
-          <Field label="Intent">
+          <LabelledField label="Intent">
             <p>
               <LocationLink location={intent_location} />
             </p>
-          </Field>
+          </LabelledField>
         )}
         {witness && <WitnessFields witness={witness} isAttack={verdict === "VULNERABLE"} />}
         {fix !== null && !isExercise && (
-          <Field label="Suggested fix">
-            <Code text={fix} actions={<CopyButton text={fix} what="the fix" />} />
-          </Field>
+          <LabelledField label="Suggested fix">
+            <CodeBlock text={fix} actions={<CopyButton text={fix} what="the fix" />} />
+          </LabelledField>
         )}
         <Exploit finding={finding} />
-      </Fields>
+      </FieldList>
     </>
   );
 }
@@ -81,12 +81,12 @@ function Exploit({ finding }: { finding: Finding }): ReactNode {
   if (reproduction === null) return null;
   const call = supabaseCall(finding);
   return (
-    <Field label="Try it yourself" className="print:hidden">
+    <LabelledField label="Try it yourself" className="print:hidden">
       <Disclosure
         summary="As a SQL script that rolls back"
         actions={<CopyButton text={reproduction} what="the reproduction" />}
       >
-        <Code text={reproduction} />
+        <CodeBlock text={reproduction} />
       </Disclosure>
       {call.kind === "code" ? (
         <Disclosure
@@ -102,6 +102,6 @@ function Exploit({ finding }: { finding: Finding }): ReactNode {
           </p>
         </Disclosure>
       )}
-    </Field>
+    </LabelledField>
   );
 }

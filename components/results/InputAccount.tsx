@@ -2,17 +2,17 @@ import type { ReactNode } from "react";
 import type { CheckRequest, Report } from "../../lib/core/types";
 import { code } from "../../lib/core/words";
 import { useActions } from "../actions";
-import type { Account } from "../state/storage";
+import type { OpenSummary } from "../state/storage";
 import { sourcesOf } from "../state/workspace";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { Disclosure } from "../ui/Disclosure";
-import { Bullets, Field, Fields } from "../ui/Fields";
+import { Bullets, FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
-import { count, shortFile } from "../ui/words";
+import { formatCount, shortFile } from "../ui/words";
 
-type Props = { request: CheckRequest; account: Account | null; report: Report };
+type Props = { request: CheckRequest; account: OpenSummary | null; report: Report };
 
 /** What went into the check, what didn't, and what it takes for granted. */
 export function InputAccount({ request, account, report }: Props): ReactNode {
@@ -23,7 +23,7 @@ export function InputAccount({ request, account, report }: Props): ReactNode {
   const notes = report.diagnostics.filter(({ severity }) => severity === "info").map(({ message }) => message);
   const leftOut = account?.leftOut ?? [];
   const used = [
-    names.length === 1 ? code(shortFile(names[0] ?? "")) : `${count(names.length, "file")} of SQL, in order`,
+    names.length === 1 ? code(shortFile(names[0] ?? "")) : `${formatCount(names.length, "file")} of SQL, in order`,
     intent === undefined ? "no intent, so the rules were inferred" : `the intent in ${code(shortFile(intentName))}`,
     ...(account?.config ? [`settings from ${code(account.config)}`] : []),
     ...(exposedSchemas ? [`API schemas ${exposedSchemas.map(code).join(", ")}`] : []),
@@ -33,47 +33,49 @@ export function InputAccount({ request, account, report }: Props): ReactNode {
     <section aria-label="What was checked">
       <Bar title="What was checked" />
       <div className="px-4 py-3 @lg:pl-10">
-        <Fields>
-          <Field label="Used">
+        <FieldList>
+          <LabelledField label="Used">
             <p>
               <Prose text={`${used.join("; ")}.`} />
             </p>
             {notes.length > 0 && <LongList items={notes} />}
-          </Field>
+          </LabelledField>
           {leftOut.length > 0 && (
-            <Field label="Left out">
+            <LabelledField label="Left out">
               <LongList items={leftOut.map(({ path, why }) => `${code(path)}: ${why}`)} />
-            </Field>
+            </LabelledField>
           )}
           {failed > 0 && (
-            <Field label="Skipped">
+            <LabelledField label="Skipped">
               <p>
-                The SQL has {count(failed, "error")}, listed at the top. Migrations often lack changes that were made in
-                the dashboard, and the database itself has them all.
+                The SQL has {formatCount(failed, "error")}, listed at the top. Migrations often lack changes that were
+                made in the dashboard, and the database itself has them all.
               </p>
               <Button look="compact" className="self-start print:hidden" onClick={showGuide}>
                 Get my schema
               </Button>
-            </Field>
+            </LabelledField>
           )}
           {report.platform === "supabase" && (
-            <Field label="Not checked">
+            <LabelledField label="Not checked">
               <p>
                 Code that holds the service key, which bypasses row-level security.
                 {edgeFunctions.length > 0 && (
                   <Prose text={` Edge functions may: ${edgeFunctions.map(code).join(", ")}.`} />
                 )}
               </p>
-            </Field>
+            </LabelledField>
           )}
           {report.assumptions.length > 0 && (
-            <Field label="Assumed" className="print:hidden">
-              <Disclosure summary={`${count(report.assumptions.length, "thing")} that every proof takes for granted`}>
+            <LabelledField label="Assumed" className="print:hidden">
+              <Disclosure
+                summary={`${formatCount(report.assumptions.length, "thing")} that every proof takes for granted`}
+              >
                 <Bullets items={report.assumptions} />
               </Disclosure>
-            </Field>
+            </LabelledField>
           )}
-        </Fields>
+        </FieldList>
       </div>
     </section>
   );

@@ -6,10 +6,10 @@ import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { matches } from "../ui/SearchBox";
 import { CauseList, type ListProps } from "./CauseList";
-import { type Cause, causesOf } from "./causes";
+import { causesOf, type FindingRow } from "./causes";
 import { IsExercise } from "./exercise";
 
-export const SECTIONS = [
+export const FINDING_SECTIONS = [
   { key: "problems", title: "Problems", note: "The most harmful first", step: 20 },
   { key: "questions", title: "Questions", note: "Only you know the answers, and they go in the intent", step: 20 },
   { key: "lockouts", title: "Lock-outs", note: "The intent allows these, and the database refuses", step: 5 },
@@ -23,9 +23,9 @@ export const Lists = memo(function Lists({ report, search, ...list }: Props): Re
   const { fix } = useActions();
   const isExercise = use(IsExercise);
   const causes = useMemo(() => causesOf(report), [report]);
-  const isFound = ({ findings }: Cause): boolean => findings.some(({ table }) => matches(table ?? "", search));
+  const isFound = ({ findings }: FindingRow): boolean => findings.some(({ table }) => matches(table ?? "", search));
 
-  return SECTIONS.map(({ key, title, note, step }) => {
+  return FINDING_SECTIONS.map(({ key, title, note, step }) => {
     const all = causes[key];
     const found = all.filter(isFound);
     if (all.length === 0) return null;
@@ -37,7 +37,7 @@ export const Lists = memo(function Lists({ report, search, ...list }: Props): Re
               look="small"
               icon={Wrench}
               className="text-accent!"
-              disabled={list.outrun}
+              disabled={list.isStale}
               onClick={() => fix("all")}
             >
               Fix all

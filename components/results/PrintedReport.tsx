@@ -2,9 +2,9 @@ import { type ReactNode, useEffect, useState } from "react";
 import { flushSync } from "react-dom";
 import { COMMANDS } from "../../lib/core/types";
 import type { Checked } from "../state/checker";
-import type { Account } from "../state/storage";
+import type { OpenSummary } from "../state/storage";
 import { Bar } from "../ui/Bar";
-import { Bullets } from "../ui/Fields";
+import { Bullets } from "../ui/FieldList";
 import { VerdictMark } from "../ui/verdicts";
 import { shortTable } from "../ui/words";
 import { CauseDetail, CauseHeading } from "./CauseList";
@@ -12,12 +12,12 @@ import { causesOf } from "./causes";
 import { Diagnostics } from "./Diagnostics";
 import { FindingBody } from "./FindingBody";
 import { InputAccount } from "./InputAccount";
-import { SECTIONS } from "./Lists";
-import { outcomeOf } from "./outcome";
+import { FINDING_SECTIONS } from "./Lists";
+import { reportOutcome } from "./outcome";
 import { gridRows } from "./rows";
 import { Summary } from "./Summary";
 
-type Props = { checked: Checked | null; account: Account | null };
+type Props = { checked: Checked | null; account: OpenSummary | null };
 
 /** What the browser prints in place of the playground. It is drawn only while printing, as it can be very long. */
 export function PrintedReport({ checked, account }: Props): ReactNode {
@@ -44,7 +44,7 @@ function Contents({ checked: { request, report }, account }: Props & { checked: 
   const diagnostics = report.diagnostics.filter(({ severity }) => severity !== "info");
   return (
     <>
-      {outcomeOf(report) === "verdicts" ? <Summary report={report} /> : <p className="p-4">Nothing was checked.</p>}
+      {reportOutcome(report) === "verdicts" ? <Summary report={report} /> : <p className="p-4">Nothing was checked.</p>}
       <Diagnostics diagnostics={diagnostics} limit={diagnostics.length} />
       <table className="mx-4 my-3 w-[calc(100%-2rem)] text-left text-xs leading-6">
         <thead>
@@ -65,7 +65,7 @@ function Contents({ checked: { request, report }, account }: Props & { checked: 
           ))}
         </tbody>
       </table>
-      {SECTIONS.filter(({ key }) => causes[key].length > 0).map(({ key, title, note }) => (
+      {FINDING_SECTIONS.filter(({ key }) => causes[key].length > 0).map(({ key, title, note }) => (
         <section key={key}>
           <Bar title={title} note={note} />
           {causes[key].map((cause) => (
@@ -75,7 +75,7 @@ function Contents({ checked: { request, report }, account }: Props & { checked: 
               </h3>
               <div className="flex flex-col gap-3 pl-6">
                 <CauseDetail cause={cause} />
-                <FindingBody finding={cause.findings[0]} detail="" outrun />
+                <FindingBody finding={cause.findings[0]} detail="" isStale />
               </div>
             </div>
           ))}

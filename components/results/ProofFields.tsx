@@ -3,10 +3,10 @@ import { type ReactNode, useState } from "react";
 import type { Proof } from "../../lib/core/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { CodeFrame } from "../ui/Code";
+import { CodeFrame } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { download } from "../ui/download";
-import { Bullets, Field } from "../ui/Fields";
+import { Bullets, LabelledField } from "../ui/FieldList";
 
 /** A script can run to megabytes, which are for a solver and not for the page. */
 const LONGEST_SHOWN = 20_000;
@@ -17,21 +17,21 @@ export function ProofFields({ proof, assumptions, fileName, isChecking }: Props)
   const allAssumptions = [...proof.assumptions, ...assumptions];
   return (
     <>
-      <Field label="Routes closed">
+      <LabelledField label="Routes closed">
         <Bullets items={proof.routes} />
-      </Field>
+      </LabelledField>
       {allAssumptions.length > 0 && (
-        <Field label="Assumptions">
+        <LabelledField label="Assumptions">
           <Bullets items={allAssumptions} />
-        </Field>
+        </LabelledField>
       )}
-      <Field label="SMT-LIB">
+      <LabelledField label="SMT-LIB">
         {proof.smtlib === undefined ? (
           <SmtlibRequest isChecking={isChecking} />
         ) : (
           <Smtlib script={proof.smtlib} fileName={fileName} />
         )}
-      </Field>
+      </LabelledField>
     </>
   );
 }

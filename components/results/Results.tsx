@@ -8,14 +8,14 @@ import { CellDetail } from "./CellDetail";
 import { selectedIn } from "./causes";
 import { Diagnostics } from "./Diagnostics";
 import { IsExercise } from "./exercise";
-import { Grid } from "./Grid";
 import { InputAccount } from "./InputAccount";
 import { Lists } from "./Lists";
-import { failedToLoad, outcomeOf } from "./outcome";
-import { type Choice, findingsOn, gridRows } from "./rows";
+import { failedToLoad, reportOutcome } from "./outcome";
+import { findingsOn, type GridSelection, gridRows } from "./rows";
 import { PendingSummary, Summary } from "./Summary";
 import { BadIntent, Failed, NoTables, NothingLeft, NotRun, Stopped } from "./screens";
 import { TableDetail } from "./TableDetail";
+import { VerdictGrid } from "./VerdictGrid";
 
 type Props = Pick<ViewProps, "check" | "work" | "outlined" | "selection" | "onSelect">;
 
@@ -23,12 +23,12 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
   const { select } = useActions();
   const isExercise = use(IsExercise);
   const { phase, checked, streamed } = check;
-  const [chosen, setChosen] = useState<Choice | null>(null);
+  const [chosen, setChosen] = useState<GridSelection | null>(null);
   const [search, setSearch] = useState("");
   const current = currentReport(check);
   const isChecking = phase.kind === "running" || phase.kind === "waiting";
   const report = isChecking && checked && !isWorthKeeping(checked.report, streamed.length) ? null : checked?.report;
-  const outrun = current === null;
+  const isStale = current === null;
   const rows = useMemo(
     () => (current ? gridRows([], current.results) : gridRows(checked?.report.results ?? [], streamed)),
     [current, checked, streamed],
@@ -44,7 +44,7 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
     [onSelect, select],
   );
   const choose = useCallback(
-    (choice: Choice | null) => {
+    (choice: GridSelection | null) => {
       setChosen(choice);
       const [first] = choice?.command && report ? findingsOn(report, choice) : [];
       selectFinding(first && first.verdict !== "INFO" ? first : null);
@@ -54,9 +54,9 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
 
   if (phase.kind === "idle") return isExercise ? <NothingLeft /> : <NotRun />;
   if (phase.kind === "failed") return <Failed message={phase.message} />;
-  if (report && outcomeOf(report) !== "verdicts") {
+  if (report && reportOutcome(report) !== "verdicts") {
     return (
-      <Dimmed when={outrun}>
+      <Dimmed when={isStale}>
         <NoVerdicts report={report} />
       </Dimmed>
     );
@@ -64,11 +64,11 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
 
   const row = chosen && rows.find(({ table }) => table === chosen.table);
   const cell = row && chosen.command && row.cells[chosen.command];
-  const list = { selected, outrun, onSelect: selectFinding };
+  const list = { selected, isStale, onSelect: selectFinding };
   return (
     <div ref={pane}>
       {report ? (
-        <Dimmed when={outrun}>
+        <Dimmed when={isStale}>
           <Summary report={report} />
           <Diagnostics diagnostics={report.diagnostics.filter(({ severity }) => severity !== "info")} limit={2} />
         </Dimmed>
@@ -80,14 +80,14 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
         <PendingSummary stage={stageOf(phase.kind === "running" ? phase.activity : null)} />
       )}
       {rows.length > 0 && (
-        <Grid rows={rows} chosen={row ? chosen : null} search={search} onSearch={setSearch} onChoose={choose} />
+        <VerdictGrid rows={rows} chosen={row ? chosen : null} search={search} onSearch={setSearch} onChoose={choose} />
       )}
       {cell ? (
-        <Dimmed when={cell.outrun}>
+        <Dimmed when={cell.isStale}>
           <CellDetail
             key={`${cell.result.command} ${cell.result.table}`}
             cell={cell.result}
-            report={cell.outrun ? (report ?? null) : current}
+            report={cell.isStale ? (report ?? null) : current}
             outlined={outlined}
             list={list}
             isChecking={isChecking}
@@ -99,7 +99,7 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
       ) : (
         report &&
         checked && (
-          <Dimmed when={outrun}>
+          <Dimmed when={isStale}>
             {report.findings.length === 0 && (
               <p className="border-b px-4 py-3 text-[13px] text-muted">
                 Choose a cell to see how it was decided, or a table to read who can do what.
@@ -132,12 +132,12 @@ function useScrollToSelected(selected: string | undefined): RefObject<HTMLDivEle
  * verdicts when the first new verdict arrives.
  */
 function isWorthKeeping(report: Report, streamedCells: number): boolean {
-  const outcome = outcomeOf(report);
+  const outcome = reportOutcome(report);
   return outcome === "verdicts" || (outcome !== "failed" && streamedCells === 0);
 }
 
 function NoVerdicts({ report }: { report: Report }): ReactNode {
-  const found = outcomeOf(report);
+  const found = reportOutcome(report);
   const outcome = use(IsExercise) && found !== "failed" ? "nothing-left" : found;
   return (
     <>
@@ -154,7 +154,7 @@ function NoVerdicts({ report }: { report: Report }): ReactNode {
 
 function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
   return (
-    <div data-outrun={when || undefined} className="transition-opacity data-outrun:opacity-55">
+    <div data-stale={when || undefined} className="transition-opacity data-stale:opacity-55">
       {children}
     </div>
   );

@@ -1,7 +1,7 @@
 import { Crosshair } from "lucide-react";
 import type { ReactNode } from "react";
 import type { WitnessRow } from "../../lib/core/types";
-import { isUuid, Named, NameTag, nameOf, type People } from "../ui/Named";
+import { isUuid, NamedIds, NameTag, type People, personName } from "../ui/NamedIds";
 import { focusableIfScrolling } from "../ui/scrolling";
 
 const NUMBER = /^-?\d+(\.\d+)?$/;
@@ -41,7 +41,7 @@ export function RowTable({ caption, rows, people }: Props): ReactNode {
                 {hasTarget && <td className="pl-2">{target && <TargetMark />}</td>}
                 {columns.map((column) => (
                   <td key={column} className={`px-2 py-0.5 ${align(column)}`}>
-                    <Value value={valueIn(row, column)} people={people} />
+                    <CellValue value={valueIn(row, column)} people={people} />
                   </td>
                 ))}
               </tr>
@@ -62,14 +62,14 @@ function TargetMark(): ReactNode {
   );
 }
 
-export function Value({ value, people }: { value: string | null | undefined; people: People }): ReactNode {
+export function CellValue({ value, people }: { value: string | null | undefined; people: People }): ReactNode {
   if (value === undefined) return <Absent>default</Absent>;
   if (value === null) return <Absent>NULL</Absent>;
   if (value === "") return <Absent>empty</Absent>;
-  const name = nameOf(value, people);
+  const name = personName(value, people);
   if (name !== undefined) return <NameTag id={value} name={name} />;
   if (isUuid(value)) return <span title={value}>{`${value.slice(0, 4)}…${value.slice(-4)}`}</span>;
-  return <Named text={value} people={people} />;
+  return <NamedIds text={value} people={people} />;
 }
 
 function Absent({ children }: { children: string }): ReactNode {

@@ -5,7 +5,7 @@ import { code, listed } from "../../lib/core/words";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
-import { Field, Fields } from "../ui/Fields";
+import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { shortTable } from "../ui/words";
 import { AccessList, outlineOf } from "./AccessList";
@@ -26,23 +26,23 @@ export function TableDetail({ table, outlined, onClose }: Props): ReactNode {
         </Button>
       </Bar>
       <div className="border-b px-4 py-3 @lg:pl-10">
-        <Fields>
+        <FieldList>
           {(facts ? COMMANDS : COMMANDS.slice(0, 1)).map((command) => (
-            <Field key={command} label={facts ? LABELS[command] : "Access"}>
+            <LabelledField key={command} label={facts ? LABELS[command] : "Access"}>
               <AccessList access={facts?.access?.[command]} status={outlined.status} />
-            </Field>
+            </LabelledField>
           ))}
           {facts && facts.sideDoors.length > 0 && (
-            <Field label="Other ways in">
+            <LabelledField label="Other ways in">
               <p>
                 <Prose
                   text={`Callers can also use ${listed(facts.sideDoors.map(code), MOST_DOORS)}, which can reach this table without its policies. The verdicts take that into account.`}
                 />
               </p>
-            </Field>
+            </LabelledField>
           )}
           {facts && facts.policies.length > 0 && (
-            <Field label="Policies">
+            <LabelledField label="Policies">
               <ul>
                 {facts.policies.map(({ name, command, location }) => (
                   <li key={name} className="flex flex-wrap items-baseline gap-x-2">
@@ -51,9 +51,9 @@ export function TableDetail({ table, outlined, onClose }: Props): ReactNode {
                   </li>
                 ))}
               </ul>
-            </Field>
+            </LabelledField>
           )}
-        </Fields>
+        </FieldList>
       </div>
     </section>
   );

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { Witness } from "../../lib/core/types";
-import { Code, Highlighted } from "../ui/Code";
+import { CodeBlock, Highlighted } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
-import { Field } from "../ui/Fields";
-import { Named } from "../ui/Named";
+import { LabelledField } from "../ui/FieldList";
+import { NamedIds } from "../ui/NamedIds";
 import { Prose } from "../ui/Prose";
 import { shortTable } from "../ui/words";
 import { RowTable } from "./RowTable";
@@ -15,7 +15,7 @@ export function WitnessFields({ witness, isAttack }: { witness: Witness; isAttac
 
   return (
     <>
-      <Field label="Rows before">
+      <LabelledField label="Rows before">
         {tables.length === 0 && <p className="text-muted">None are needed.</p>}
         <div className="flex flex-wrap gap-x-3 gap-y-1.5 empty:hidden">
           {tables.map((table) => (
@@ -27,11 +27,11 @@ export function WitnessFields({ witness, isAttack }: { witness: Witness; isAttac
             />
           ))}
         </div>
-      </Field>
-      <Field label="Caller">
+      </LabelledField>
+      <LabelledField label="Caller">
         <Caller witness={witness} />
-      </Field>
-      <Field label={isAttack ? "Attack" : "Steps"}>
+      </LabelledField>
+      <LabelledField label={isAttack ? "Attack" : "Steps"}>
         <ol className="flex flex-col gap-2">
           {steps.map(({ description, query }, index) => (
             <li key={index} className="flex flex-col gap-1">
@@ -39,24 +39,28 @@ export function WitnessFields({ witness, isAttack }: { witness: Witness; isAttac
                 <span className="mr-1.5 font-semibold text-muted tabular-nums">{index + 1}.</span>
                 <Prose text={description} people={people} />
               </p>
-              <Code text={query} people={people} actions={<CopyButton text={query} what={`step ${index + 1}`} />} />
+              <CodeBlock
+                text={query}
+                people={people}
+                actions={<CopyButton text={query} what={`step ${index + 1}`} />}
+              />
             </li>
           ))}
         </ol>
-      </Field>
-      <Field label="Postgres said">
+      </LabelledField>
+      <LabelledField label="Postgres said">
         <p>
           <code className="mr-2 rounded bg-hover px-1.5 py-0.5 font-medium text-xs">{returned.status}</code>
           <Prose text={effect} people={people} />
         </p>
         {returned.rows.length > 0 && <RowTable rows={returned.rows.map((row) => ({ row }))} people={people} />}
-      </Field>
+      </LabelledField>
       {precondition !== null && (
-        <Field label="Works when">
+        <LabelledField label="Works when">
           <code className="text-xs leading-5">
             <Highlighted text={precondition} people={people} />
           </code>
-        </Field>
+        </LabelledField>
       )}
     </>
   );
@@ -76,7 +80,7 @@ function Caller({ witness: { session, people } }: { witness: Witness }): ReactNo
     <ul className="flex flex-wrap gap-x-4 font-mono text-xs leading-5">
       {facts.map(([key, value]) => (
         <li key={key}>
-          <span className="text-muted">{key}</span> <Named text={value === "" ? "''" : value} people={people} />
+          <span className="text-muted">{key}</span> <NamedIds text={value === "" ? "''" : value} people={people} />
         </li>
       ))}
     </ul>

@@ -1,21 +1,21 @@
 import type { Answers, Problem, Report, ReportedFinding } from "../../lib/core/types";
 
 /** One row of a list: a problem, a question or a lone finding, with the findings behind it. */
-export interface Cause extends Omit<Problem, "findings"> {
+export interface FindingRow extends Omit<Problem, "findings"> {
   readonly findings: readonly [ReportedFinding, ...ReportedFinding[]];
   readonly answers?: Answers;
 }
 
-export interface Causes {
-  readonly problems: readonly Cause[];
-  readonly questions: readonly Cause[];
+export interface FindingRows {
+  readonly problems: readonly FindingRow[];
+  readonly questions: readonly FindingRow[];
   /** What the intent permits and the database refuses. */
-  readonly lockouts: readonly Cause[];
-  readonly notices: readonly Cause[];
+  readonly lockouts: readonly FindingRow[];
+  readonly notices: readonly FindingRow[];
 }
 
-export function causesOf({ findings, problems, questions }: Report): Causes {
-  const resolve = (problem: Problem): Cause[] => {
+export function causesOf({ findings, problems, questions }: Report): FindingRows {
+  const resolve = (problem: Problem): FindingRow[] => {
     const [first, ...rest] = problem.findings.flatMap((index) => findings[index] ?? []);
     return first ? [{ ...problem, findings: [first, ...rest] }] : [];
   };
@@ -23,29 +23,29 @@ export function causesOf({ findings, problems, questions }: Report): Causes {
   return {
     problems: problems.flatMap(resolve),
     questions: questions.flatMap(resolve),
-    lockouts: notices.filter(({ rule }) => rule === "lockout").map(alone),
-    notices: notices.filter(({ rule }) => rule !== "lockout").map(alone),
+    lockouts: notices.filter(({ rule }) => rule === "lockout").map(singleFindingRow),
+    notices: notices.filter(({ rule }) => rule !== "lockout").map(singleFindingRow),
   };
 }
 
-export function alone(finding: ReportedFinding): Cause {
+export function singleFindingRow(finding: ReportedFinding): FindingRow {
   const { id, title, detail, severity, answers } = finding;
   return { id, title, detail, severity, answers, consequences: [], findings: [finding] };
 }
 
 /** The sentences of a finding's detail that its group's detail doesn't have. */
-export function furtherDetail(cause: Cause, { detail }: ReportedFinding): string {
+export function furtherDetail(cause: FindingRow, { detail }: ReportedFinding): string {
   const sentences = detail.split(/(?<=[.?!] )(?=[A-Z])/);
   return sentences.filter((sentence) => !cause.detail.includes(sentence.trim())).join("");
 }
 
 /** The id of a finding, null for none, or undefined until the user has chosen. */
-export type Selection = string | null | undefined;
+export type FindingSelection = string | null | undefined;
 
 const FEW_PROBLEMS = 3;
 
 /** A short report opens its worst problem. In a longer one, that would push the others out of sight. */
-export function selectedIn(report: Report | null, selection: Selection): ReportedFinding | undefined {
+export function selectedIn(report: Report | null, selection: FindingSelection): ReportedFinding | undefined {
   if (!report || selection !== undefined) return report?.findings.find(({ id }) => id === selection);
   const { findings, problems, questions } = report;
   return questions.length === 0 && problems.length <= FEW_PROBLEMS

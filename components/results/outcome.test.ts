@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { CellResult, Diagnostic, Finding, Report } from "../../lib/core/types";
-import { failedToLoad, headlineOf, outcomeOf } from "./outcome";
+import { failedToLoad, headlineOf, reportOutcome } from "./outcome";
 
 const counts = { vulnerable: 0, isolated: 1, unknown: 0, broken: 0, info: 0 };
 const proved = {
@@ -34,7 +34,7 @@ test.each([
   [[error("sql"), error("intent")], "bad-intent"],
   [[error("analysis")], "failed"],
 ])("a report with no cells and %j is %s", (diagnostics, outcome) => {
-  expect(outcomeOf({ ...proved, results: [], diagnostics })).toBe(outcome);
+  expect(reportOutcome({ ...proved, results: [], diagnostics })).toBe(outcome);
 });
 
 test("SQL that was refused as a whole is not said to have no table", () => {

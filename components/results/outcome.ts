@@ -1,8 +1,8 @@
 import type { Report, Verdict } from "../../lib/core/types";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 
 /** Why a report has no verdicts, or `verdicts` if it has some. */
-export function outcomeOf({ results, diagnostics }: Report): "verdicts" | "failed" | "bad-intent" | "no-tables" {
+export function reportOutcome({ results, diagnostics }: Report): "verdicts" | "failed" | "bad-intent" | "no-tables" {
   if (results.length > 0) return "verdicts";
   const sources = diagnostics.filter(({ severity }) => severity === "error").map(({ source }) => source);
   if (sources.includes("analysis")) return "failed";
@@ -25,7 +25,7 @@ export interface Headline {
 
 /** Sums up a report that has verdicts. Only one with every cell proved and nothing amiss is called clear. */
 export function headlineOf({ ok, counts, results, findings, questions, diagnostics }: Report): Headline {
-  const share = (n: number): string => `${n} of ${count(results.length, "check")}`;
+  const share = (n: number): string => `${n} of ${formatCount(results.length, "check")}`;
   if (counts.vulnerable > 0) {
     return {
       verdict: "VULNERABLE",
@@ -49,7 +49,7 @@ export function headlineOf({ ok, counts, results, findings, questions, diagnosti
       title: `${share(counts.unknown)} ${counts.unknown === 1 ? "is" : "are"} undecided`,
       detail:
         questions.length > 0
-          ? `A leak is neither shown nor ruled out there. Start with the ${count(questions.length, "question")} below.`
+          ? `A leak is neither shown nor ruled out there. Start with the ${formatCount(questions.length, "question")} below.`
           : "A leak is neither shown nor ruled out there. Choose an Unknown cell to see why.",
     };
   }

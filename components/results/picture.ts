@@ -1,10 +1,10 @@
 /** Picks out of a witness what its picture shows: who acts, what each step touches, and whose row is reached. */
 
 import type { Finding, Witness, WitnessAction, WitnessRow } from "../../lib/core/types";
-import { isUuid, nameOf } from "../ui/Named";
+import { isUuid, personName } from "../ui/NamedIds";
 import { shortTable } from "../ui/words";
 
-export interface Move {
+export interface PictureStep {
   readonly verb: string;
   /** The table, view or function that the statement names. */
   readonly object: string;
@@ -15,7 +15,7 @@ export interface Picture {
   /** The tables in which a row names the caller. */
   readonly footholds: readonly string[];
   /** The steps before the last. */
-  readonly preparations: readonly Move[];
+  readonly preparations: readonly PictureStep[];
   /** The last step. `through` is the view or function that it names, if that is not the table itself. */
   readonly reach: { readonly verb: string; readonly through: string | null; readonly table: string };
   /** A few of that row's values, ids aside. */
@@ -35,7 +35,7 @@ export function pictureOf(finding: Finding, witness: Witness): Picture {
   const table = finding.table === null ? last.object : shortTable(finding.table);
   const held = seed.filter((one) => one.table !== USERS && !one.target && id && Object.values(one.row).includes(id));
   return {
-    caller: { name: (id && nameOf(id, people)) ?? null, role: session.role },
+    caller: { name: (id && personName(id, people)) ?? null, role: session.role },
     footholds: [...new Set(held.map((one) => shortTable(one.table)))],
     preparations: steps.slice(0, -1).map((step) => moveOf(step.action)),
     reach: { verb: last.verb, through: last.object === table || last.object === "" ? null : last.object, table },
@@ -48,7 +48,7 @@ export function pictureOf(finding: Finding, witness: Witness): Picture {
   };
 }
 
-function moveOf(action: WitnessAction | undefined): Move {
+function moveOf(action: WitnessAction | undefined): PictureStep {
   if (!action || action.kind === "download") return { verb: "runs", object: "" };
   const object = shortTable(`${action.schema}.${action.name}`);
   if (action.kind === "call") return { verb: "calls", object: `${object}()` };
@@ -62,7 +62,7 @@ function ownerOf({ row, seed, people }: Witness, caller: string | null): Picture
   const queue: { row: WitnessRow; via: string[] }[] = [{ row: seed.find(({ target }) => target)?.row ?? row, via: [] }];
   for (const { row: current, via } of queue) {
     const ids = Object.values(current).filter((value): value is string => value !== null && value !== caller);
-    const name = ids.map((id) => nameOf(id, people)).find((found) => found !== undefined);
+    const name = ids.map((id) => personName(id, people)).find((found) => found !== undefined);
     if (name !== undefined) return { name, via };
     for (const next of rest) {
       if (!ids.some((id) => isUuid(id) && Object.values(next.row).includes(id))) continue;

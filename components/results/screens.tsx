@@ -15,34 +15,34 @@ import type { ReactNode } from "react";
 import type { Activity } from "../../lib/core/progress";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Message } from "../ui/Message";
+import { EmptyState } from "../ui/EmptyState";
 import { LocationLink } from "./LocationLink";
 
 export function NotRun(): ReactNode {
   return (
-    <Message icon={FileText} title="Not run" actions={<WaysIn />}>
+    <EmptyState icon={FileText} title="Not run" actions={<WaysIn />}>
       The schema is empty. Paste your SQL, drop your project's folder or zip on this page, or choose an example.
-    </Message>
+    </EmptyState>
   );
 }
 
 export function NoTables({ hasErrors }: { hasErrors: boolean }): ReactNode {
   return (
-    <Message icon={Table2} title="No tables" actions={<WaysIn />}>
+    <EmptyState icon={Table2} title="No tables" actions={<WaysIn />}>
       {hasErrors
         ? "No table loaded, so nothing was checked. The errors below say why."
         : "This SQL creates no table, so nothing was checked. Policies need their CREATE TABLE statements too."}
-    </Message>
+    </EmptyState>
   );
 }
 
 /** In an exercise the intent can't be at fault, and no other schema can be opened. */
 export function NothingLeft(): ReactNode {
   return (
-    <Message icon={Table2} title="Nothing was checked">
+    <EmptyState icon={Table2} title="Nothing was checked">
       The schema has lost a table or a column that the intent is about. Mend the errors, undo your edit, or start the
       lesson over.
-    </Message>
+    </EmptyState>
   );
 }
 
@@ -68,9 +68,9 @@ export function BadIntent(): ReactNode {
     </Button>
   );
   return (
-    <Message icon={FileWarning} title="The intent has an error" actions={action}>
+    <EmptyState icon={FileWarning} title="The intent has an error" actions={action}>
       Nothing was checked. Mend it, or if it was written for another schema, let Hedgerow infer the rules.
-    </Message>
+    </EmptyState>
   );
 }
 
@@ -82,7 +82,7 @@ export function Stopped({ activity }: { activity: Activity | null }): ReactNode 
     </Button>
   );
   return (
-    <Message icon={CircleStop} title="Stopped" actions={action}>
+    <EmptyState icon={CircleStop} title="Stopped" actions={action}>
       <p>The check didn't finish, so leaks may remain unseen.</p>
       {activity && (
         <p>
@@ -90,7 +90,7 @@ export function Stopped({ activity }: { activity: Activity | null }): ReactNode 
           {activity.location && <LocationLink location={activity.location} />}
         </p>
       )}
-    </Message>
+    </EmptyState>
   );
 }
 
@@ -102,8 +102,8 @@ export function Failed({ message }: { message: string }): ReactNode {
     </Button>
   );
   return (
-    <Message icon={ServerCrash} title="The check failed" actions={action}>
+    <EmptyState icon={ServerCrash} title="The check failed" actions={action}>
       {message}
-    </Message>
+    </EmptyState>
   );
 }

@@ -5,14 +5,14 @@ import type { Workspace } from "../../lib/features/share/workspace";
 import { LocationLink, placeOf } from "../results/LocationLink";
 import { intentFileOf, sourcesOf } from "../state/workspace";
 import { Button } from "../ui/Button";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 
 const MOST_LISTED = 4;
 
-type Props = { workspace: Workspace; isOnDesk?: boolean; children: ReactNode };
+type Props = { workspace: Workspace; isInEditor?: boolean; children: ReactNode };
 
 /** Hides the sharing controls until the user has seen the parts of the workspace that look like keys. */
-export function SecretGate({ workspace, isOnDesk, children }: Props): ReactNode {
+export function SecretGate({ workspace, isInEditor, children }: Props): ReactNode {
   const [isAccepted, setAccepted] = useState(false);
   const [editable, others] = useMemo(() => {
     const { intent = "", console, baseline } = workspace;
@@ -40,14 +40,14 @@ export function SecretGate({ workspace, isOnDesk, children }: Props): ReactNode 
             <span className="first-letter:uppercase">
               {secret.kind} <code className="text-xs">{secret.hint}</code>
             </span>
-            {isOnDesk && editable.includes(secret) ? (
+            {isInEditor && editable.includes(secret) ? (
               <LocationLink location={secret.location} />
             ) : (
               <code className="text-xs">{placeOf(secret.location)}</code>
             )}
           </li>
         ))}
-        {secrets.length > MOST_LISTED && <li>and {count(secrets.length - MOST_LISTED, "other")}</li>}
+        {secrets.length > MOST_LISTED && <li>and {formatCount(secrets.length - MOST_LISTED, "other")}</li>}
       </ul>
       <p>Whoever gets the link or the file could use it. Take it out of the SQL first.</p>
       <Button look="compact" onClick={() => setAccepted(true)}>

@@ -4,7 +4,7 @@ import { CHAT_LINK_LENGTH, linkTo, MAX_EXPANDED_BYTES, MAX_LINK_LENGTH } from ".
 import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 import { toRequest } from "../state/workspace";
 import { Dialog } from "../ui/Dialog";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { LinkBox } from "./LinkBox";
 import { SaveWorkspace } from "./SaveWorkspace";
 import { SecretGate } from "./SecretGate";
@@ -27,13 +27,13 @@ export function ShareDialog({ workspace, report, finding, onClose }: Props): Rea
         <b className="font-medium text-ink">The link contains your schema</b>, with the intent and the console, so
         anyone who has it can read them. Nothing is uploaded.{finding && " It opens on the selected finding."}
       </p>
-      <SecretGate workspace={shared} isOnDesk>
+      <SecretGate workspace={shared} isInEditor>
         {link !== null && <LinkBox link={link} what="the link" />}
         {isLong && (
           <p className="rounded-md bg-caution-soft px-3 py-2">
             {link === null
               ? "This workspace is too large for a link."
-              : `At ${count(link.length, "character")}, this link is too long for most chat tools.`}{" "}
+              : `At ${formatCount(link.length, "character")}, this link is too long for most chat tools.`}{" "}
             Send a workspace file, or {finding && report ? "only the finding" : "select a finding to send only that"}.
           </p>
         )}

@@ -6,10 +6,10 @@ import type { Workspace } from "../../lib/features/share/workspace";
 import { messageOf } from "../../workers/protocol";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { Disclosure } from "../ui/Disclosure";
 import { Prose } from "../ui/Prose";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { LinkBox } from "./LinkBox";
 import { SecretGate } from "./SecretGate";
 
@@ -47,11 +47,11 @@ export function ShortLink({ subject }: { subject: NarrowRequest }): ReactNode {
         <SecretGate workspace={progress.workspace}>
           <LinkBox link={progress.link} what="the short link" />
           <p role="status" className="text-muted text-xs">
-            {count(progress.link.length, "character")}, and checked to give the same finding.
+            {formatCount(progress.link.length, "character")}, and checked to give the same finding.
             {progress.link.length > CHAT_LINK_LENGTH && " That is still long for a chat tool."}
           </p>
           <Disclosure summary="The SQL that it holds">
-            <Code text={progress.workspace.files[0]?.text ?? ""} />
+            <CodeBlock text={progress.workspace.files[0]?.text ?? ""} />
           </Disclosure>
         </SecretGate>
       ) : progress.kind === "failed" ? (

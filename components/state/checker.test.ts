@@ -18,7 +18,7 @@ function setUp() {
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-test("a burst of typing is checked once, and outruns the report at its first key", async () => {
+test("a burst of typing is checked once, and its first key makes the report stale", async () => {
   const { calls, checker } = setUp();
   checker.edit(fromText("a"));
   expect(currentReport(checker.getState())).toBeNull();
@@ -27,7 +27,7 @@ test("a burst of typing is checked once, and outruns the report at its first key
   expect(calls.map(({ request }) => request.files[0]?.text)).toEqual(["ab"]);
 });
 
-test("nothing is heard from a check that an edit has overtaken", async () => {
+test("a check that an edit has superseded changes no state", async () => {
   const { calls, checker } = setUp();
   checker.open(fromText("old"));
   checker.edit(fromText("new"));

@@ -9,11 +9,11 @@ const AccountSchema = v.object({
 });
 
 /** Which settings were used and which files were left out. It names local paths, so it is never shared. */
-export type Account = v.InferOutput<typeof AccountSchema>;
+export type OpenSummary = v.InferOutput<typeof AccountSchema>;
 
 export interface Work {
   readonly workspace: Workspace;
-  readonly account: Account | null;
+  readonly account: OpenSummary | null;
 }
 
 export interface Saved extends Work {
@@ -22,19 +22,19 @@ export interface Saved extends Work {
 }
 
 /** `own` holds the user's work, and `link` their changes to the last link that they edited. */
-export type Slot = "own" | "link";
+export type StorageSlot = "own" | "link";
 
-export interface Storage {
+export interface WorkStorage {
   /** Null if nothing readable is there, or if the browser forbids storage. */
-  load(slot: Slot): Promise<Saved | null>;
+  load(slot: StorageSlot): Promise<Saved | null>;
   /** Rejects if the browser's storage is full or forbidden. */
-  save(slot: Slot, saved: Saved): Promise<void>;
+  save(slot: StorageSlot, saved: Saved): Promise<void>;
 }
 
 const RecordSchema = v.object({ workspace: v.string(), account: v.nullable(AccountSchema), link: v.string() });
 
 /** Each format has keys of its own, so an older page never writes over what a newer one saved. */
-export function browserStorage(): Storage {
+export function browserStorage(): WorkStorage {
   const store = createStore("hedgerow", "work");
   return {
     async load(slot): Promise<Saved | null> {

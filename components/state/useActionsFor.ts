@@ -1,32 +1,32 @@
 import { useMemo } from "react";
-import type { Example } from "../../content/examples";
+import type { ExampleApp } from "../../content/examples";
 import type { Actions } from "../actions";
 import type { Opener } from "../open/useOpening";
-import type { Place } from "./usePlace";
-import type { Machinery } from "./usePlayground";
+import type { Navigation } from "./useNavigation";
+import type { PageServices } from "./usePlayground";
 import { appendSql, intentFileOf, withoutIntent } from "./workspace";
 
 export function useActionsFor(
-  { desk, checker, supervisor }: Machinery,
-  move: (change: Partial<Place>) => void,
+  { store, checker, supervisor }: PageServices,
+  move: (change: Partial<Navigation>) => void,
   opener: Opener,
-  examples: readonly Example[],
+  examples: readonly ExampleApp[],
 ): Actions {
   return useMemo(() => {
-    const apply: Actions["apply"] = (done, change) => desk.apply(done, change(desk.getState().workspace));
+    const apply: Actions["apply"] = (done, change) => store.apply(done, change(store.getState().workspace));
     return {
       select: (location) => move({ reveal: { location, focus: false } }),
       goTo(location): void {
-        const pane = location.file === intentFileOf(desk.getState().workspace) ? "intent" : "schema";
-        move({ pane, reveal: { location, focus: true }, lit: null, isSharing: false, fixing: null });
+        const pane = location.file === intentFileOf(store.getState().workspace) ? "intent" : "schema";
+        move({ pane, reveal: { location, focus: true }, highlighted: null, isSharing: false, fixing: null });
       },
-      light: (lit) => move({ lit }),
+      highlight: (highlighted) => move({ highlighted }),
       run: (options) => checker.run(options),
       operate: (operation, request, options) => supervisor.run(operation, request, options),
       apply,
       append(done, sql): void {
-        const { change, location } = appendSql(desk.getState().workspace, sql);
-        desk.apply(done, change);
+        const { change, location } = appendSql(store.getState().workspace, sql);
+        store.apply(done, change);
         move({ reveal: { location, focus: false } });
       },
       checkWithoutIntent: () => apply("Left the intent out.", (workspace) => withoutIntent(workspace, examples)),
@@ -36,5 +36,5 @@ export function useActionsFor(
       showGuide: opener.showGuide,
       pick: opener.pick,
     };
-  }, [desk, checker, supervisor, move, opener, examples]);
+  }, [store, checker, supervisor, move, opener, examples]);
 }

@@ -5,7 +5,7 @@ import { messageOf } from "../../workers/protocol";
 import { CheckStopped } from "../../workers/supervisor";
 import { useActions } from "../actions";
 
-export type Operating<T> =
+export type OperationState<T> =
   | { readonly kind: "running"; readonly activity: Activity | null }
   | { readonly kind: "done"; readonly result: T }
   | { readonly kind: "failed"; readonly message: string };
@@ -21,9 +21,9 @@ export function useOperation<O extends Operation>(
   operation: O,
   request: RequestOf<O>,
   isReady: boolean,
-): [Operating<ResultOf<O>>, retry: () => void] {
+): [OperationState<ResultOf<O>>, retry: () => void] {
   const { operate } = useActions();
-  const [known, setKnown] = useState<{ request: RequestOf<O>; state: Operating<ResultOf<O>> } | null>(null);
+  const [known, setKnown] = useState<{ request: RequestOf<O>; state: OperationState<ResultOf<O>> } | null>(null);
   const state = known?.request === request ? known.state : WAITING;
   const isDue = isReady && state.kind === "running";
 
@@ -31,7 +31,7 @@ export function useOperation<O extends Operation>(
     if (!isDue) return;
     let isWanted = true;
     let shownAt = 0;
-    const show = (next: Operating<ResultOf<O>>): void => {
+    const show = (next: OperationState<ResultOf<O>>): void => {
       if (isWanted) setKnown({ request, state: next });
     };
     const onActivity = (activity: Activity): void => {

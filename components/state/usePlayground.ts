@@ -4,29 +4,32 @@ import type { Workspace } from "../../lib/features/share/workspace";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import type { Supervisor } from "../../workers/supervisor";
 import { Checker, type CheckState } from "./checker";
-import { Desk, type DeskState } from "./desk";
 import { browserStorage } from "./storage";
 import { sameRequest, toRequest } from "./workspace";
+import { type WorkspaceState, WorkspaceStore } from "./workspace-store";
 
-export interface Machinery {
+export interface PageServices {
   readonly supervisor: Supervisor;
-  readonly desk: Desk;
+  readonly store: WorkspaceStore;
   readonly checker: Checker;
 }
 
 /** Opens on the link in the address, the user's saved work, or else `opening`, and keeps it checked. */
-export function usePlayground(opening: Workspace, report: Report): Machinery & { work: DeskState; check: CheckState } {
-  const [machinery] = useState<Machinery>(() => {
+export function usePlayground(
+  opening: Workspace,
+  report: Report,
+): PageServices & { work: WorkspaceState; check: CheckState } {
+  const [services] = useState<PageServices>(() => {
     const supervisor = createBrowserSupervisor();
     const checker = new Checker(supervisor, { request: toRequest(opening), report });
-    return { supervisor, checker, desk: new Desk(browserStorage(), opening) };
+    return { supervisor, checker, store: new WorkspaceStore(browserStorage(), opening) };
   });
-  const { desk, checker } = machinery;
+  const { store, checker } = services;
 
   useEffect(() => {
-    let last = desk.getState();
-    const unsubscribe = desk.subscribe(() => {
-      const now = desk.getState();
+    let last = store.getState();
+    const unsubscribe = store.subscribe(() => {
+      const now = store.getState();
       const request = toRequest(now.workspace);
       if (now.opened !== last.opened) checker.open(request);
       else if (!sameRequest(request, checker.getState().request)) checker.edit(request, { atOnce: !now.isTyping });
@@ -36,17 +39,17 @@ export function usePlayground(opening: Workspace, report: Report): Machinery & {
     });
     const mounted = new AbortController();
     const { signal } = mounted;
-    addEventListener("hashchange", () => desk.visit(location.hash), { signal });
-    addEventListener("focus", () => desk.catchUp(), { signal });
-    desk.visit(location.hash);
+    addEventListener("hashchange", () => store.visit(location.hash), { signal });
+    addEventListener("focus", () => store.catchUp(), { signal });
+    store.visit(location.hash);
     return () => {
       mounted.abort();
       unsubscribe();
       checker.stop();
     };
-  }, [desk, checker]);
+  }, [store, checker]);
 
-  const work = useSyncExternalStore(desk.subscribe, desk.getState, desk.getState);
+  const work = useSyncExternalStore(store.subscribe, store.getState, store.getState);
   const check = useSyncExternalStore(checker.subscribe, checker.getState, checker.getState);
-  return { ...machinery, work, check };
+  return { ...services, work, check };
 }

@@ -1,5 +1,5 @@
 /** Reads and changes a workspace, which holds all the user's input. The rest of the page is derived from it. */
-import type { Example } from "../../content/examples";
+import type { ExampleApp } from "../../content/examples";
 import type { CheckRequest, Location, SourceFile } from "../../lib/core/types";
 import type { Workspace } from "../../lib/features/share/workspace";
 
@@ -11,7 +11,7 @@ export function fromText(schema: string, intent = ""): Workspace {
   return { files: [{ name: SCHEMA_FILE, text: schema }], intent };
 }
 
-export function fromExample({ schema, intent }: Example): Workspace {
+export function fromExample({ schema, intent }: ExampleApp): Workspace {
   return fromText(schema, intent);
 }
 
@@ -61,23 +61,23 @@ export function sameSchema(a: CheckRequest, b: CheckRequest): boolean {
   );
 }
 
-function hasOwnIntent({ intent }: Workspace, examples: readonly Example[]): boolean {
+function hasOwnIntent({ intent }: Workspace, examples: readonly ExampleApp[]): boolean {
   return !isBlank(intent) && examples.every((example) => example.intent !== intent);
 }
 
 /** Whether replacing the workspace would lose something that no example can bring back. */
-export function hasOwnText(workspace: Workspace, examples: readonly Example[]): boolean {
+export function hasOwnText(workspace: Workspace, examples: readonly ExampleApp[]): boolean {
   const isOwn = ({ text }: SourceFile): boolean => !isBlank(text) && examples.every(({ schema }) => schema !== text);
   return sourcesOf(workspace).some(isOwn) || hasOwnIntent(workspace, examples);
 }
 
 /** An example's intent is cleared. The user's own intent is kept and switched off. */
-export function withoutIntent(workspace: Workspace, examples: readonly Example[]): Partial<Workspace> {
+export function withoutIntent(workspace: Workspace, examples: readonly ExampleApp[]): Partial<Workspace> {
   return hasOwnIntent(workspace, examples) ? { useIntent: false } : { intent: "" };
 }
 
 /** Whether the intent is an example's, and other SQL has been pasted over that example. */
-export function hasStrandedIntent(workspace: Workspace, examples: readonly Example[]): boolean {
+export function hasStrandedIntent(workspace: Workspace, examples: readonly ExampleApp[]): boolean {
   const example = isBlank(workspace.intent) ? undefined : examples.find(({ intent }) => intent === workspace.intent);
   if (!example || !hasSql(workspace)) return false;
   const tables = [...example.intent.matchAll(/^\[([\w.]+)\]/gm)].map(([, table = ""]) => table);

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { TestsRequest } from "../../lib/features/testgen/types";
 import { useOperation } from "../state/useOperation";
 import { Button } from "../ui/Button";
-import { CodeFrame } from "../ui/Code";
+import { CodeFrame } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
 import { Working } from "../ui/Working";

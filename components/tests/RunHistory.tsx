@@ -4,9 +4,14 @@ import { tallyOf } from "../../lib/features/testgen/history";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { shortTable } from "../ui/words";
-import type { Run } from "./useRuns";
+import type { StoredRun } from "./useRuns";
 
-type Props = { runs: readonly Run[]; shown: Run | null; onShow: (run: Run) => void; onClear: () => void };
+type Props = {
+  runs: readonly StoredRun[];
+  shown: StoredRun | null;
+  onShow: (run: StoredRun) => void;
+  onClear: () => void;
+};
 
 export function RunHistory({ runs, shown, onShow, onClear }: Props): ReactNode {
   if (runs.length === 0) return null;

@@ -7,13 +7,13 @@ import { Banner } from "../results/Summary";
 import { Button } from "../ui/Button";
 import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
-import { Bullets } from "../ui/Fields";
+import { Bullets } from "../ui/FieldList";
 import { useGrowing } from "../ui/useGrowing";
-import { count, shortTable } from "../ui/words";
-import { TestRow } from "./TestRow";
-import type { Run } from "./useRuns";
+import { formatCount, shortTable } from "../ui/words";
+import { TestResultRow } from "./TestResultRow";
+import type { StoredRun } from "./useRuns";
 
-type Props = { results: TestResults; earlier: readonly Run[]; onRunAgain: () => void };
+type Props = { results: TestResults; earlier: readonly StoredRun[]; onRunAgain: () => void };
 
 const FEW_NOTES = 3;
 
@@ -73,7 +73,7 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
         <div className="wrap-anywhere flex flex-col gap-2 border-b px-4 py-3 text-[13px] leading-5">
           {notes.length > 0 && (
             <Disclosure
-              summary={`${count(notes.length, "note")} on what was tested`}
+              summary={`${formatCount(notes.length, "note")} on what was tested`}
               startsOpen={notes.length <= FEW_NOTES}
             >
               <Bullets items={notes} />
@@ -88,7 +88,7 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
       )}
       <ul aria-label="Test results">
         {shown.map((outcome, index) => (
-          <TestRow key={index} outcome={outcome} startsOpen={index === 0 && !outcome.success} />
+          <TestResultRow key={index} outcome={outcome} startsOpen={index === 0 && !outcome.success} />
         ))}
       </ul>
       {more}

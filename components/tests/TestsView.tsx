@@ -6,14 +6,14 @@ import { isChecking } from "../state/checker";
 import { useOperation } from "../state/useOperation";
 import { hasSql } from "../state/workspace";
 import { Button } from "../ui/Button";
-import { Message } from "../ui/Message";
+import { EmptyState } from "../ui/EmptyState";
 import { Working } from "../ui/Working";
 import { shortTable } from "../ui/words";
 import type { ViewProps } from "../views";
 import { ModelDialog } from "./ModelDialog";
 import { RunHistory } from "./RunHistory";
 import { RunReport } from "./RunReport";
-import { type Run, useRuns } from "./useRuns";
+import { type StoredRun, useRuns } from "./useRuns";
 
 const LEVELS: Readonly<Record<Coverage, string>> = {
   basic: "Basic: read and add",
@@ -26,7 +26,7 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
   const { runs, add, clear } = useRuns();
   const [chosen, setChosen] = useState({ table: "", coverage: "crud" as Coverage });
   const [pending, setPending] = useState<TestsRequest | null>(null);
-  const [shown, show] = useState<Run | null>(null);
+  const [shown, show] = useState<StoredRun | null>(null);
   const [asking, setAsking] = useState<TestsRequest | null>(null);
   const tables = [...new Set(check.checked?.report.results.map(({ table }) => table))];
   const table = tables.includes(chosen.table) ? chosen.table : "";
@@ -35,7 +35,7 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
   const canRun = hasSql(work.workspace) && pending === null;
 
   function finish(results: TestResults): void {
-    const run: Run = pending?.suite
+    const run: StoredRun = pending?.suite
       ? { table: shown?.table ?? null, coverage: "stored", results }
       : { table: pending?.table ?? null, coverage: pending?.coverage ?? "crud", results };
     if (results.total > 0) add(run);
@@ -94,10 +94,10 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
           onRunAgain={() => setPending({ ...check.request, suite: shown.results.suite, pgtap: true })}
         />
       ) : (
-        <Message icon={FlaskConical} title="Tests for your repository">
+        <EmptyState icon={FlaskConical} title="Tests for your repository">
           The solver finds the cases and their rows, and the intent gives the expected answers. So a wrong policy fails
           its tests.
-        </Message>
+        </EmptyState>
       )}
       <RunHistory runs={runs} shown={shown} onShow={show} onClear={clear} />
       {asking && (

@@ -3,7 +3,7 @@ import { useCallback, useEffect, useState } from "react";
 import type { Coverage, TestResults } from "../../lib/features/testgen/types";
 
 /** A run as the browser keeps it. */
-export interface Run {
+export interface StoredRun {
   /** Null for all tables. */
   readonly table: string | null;
   /** `stored` for a suite that was run again. */
@@ -29,22 +29,22 @@ async function newestFirst(): Promise<string[]> {
     .reverse();
 }
 
-async function keep(run: Run): Promise<void> {
+async function keep(run: StoredRun): Promise<void> {
   await set(PREFIX + run.results.timestamp, run, store());
   for (const key of (await newestFirst()).slice(MAX_RUNS)) await del(key, store());
 }
 
 /** The latest runs, newest first. Where the browser forbids storage, they last until a reload. */
-export function useRuns(): { runs: readonly Run[]; add: (run: Run) => void; clear: () => void } {
-  const [runs, setRuns] = useState<readonly Run[]>([]);
+export function useRuns(): { runs: readonly StoredRun[]; add: (run: StoredRun) => void; clear: () => void } {
+  const [runs, setRuns] = useState<readonly StoredRun[]>([]);
   useEffect(() => {
     const load = async (): Promise<void> => {
-      const stored = await Promise.all((await newestFirst()).map((key) => get<Run>(key, store())));
+      const stored = await Promise.all((await newestFirst()).map((key) => get<StoredRun>(key, store())));
       setRuns((own) => (own.length > 0 ? own : stored.filter((run) => run !== undefined)));
     };
     load().catch(() => {});
   }, []);
-  const add = useCallback((run: Run) => {
+  const add = useCallback((run: StoredRun) => {
     setRuns((earlier) => [run, ...earlier].slice(0, MAX_RUNS));
     keep(run).catch(() => {});
   }, []);

@@ -2,7 +2,7 @@ import { RotateCw, ServerCrash } from "lucide-react";
 import { Component, type ReactNode } from "react";
 import { messageOf } from "../../workers/protocol";
 import { Button } from "./Button";
-import { Message } from "./Message";
+import { EmptyState } from "./EmptyState";
 
 type State = { message: string | null };
 
@@ -22,9 +22,9 @@ export class Boundary extends Component<{ children: ReactNode }, State> {
       </Button>
     );
     return (
-      <Message icon={ServerCrash} title="This view failed" actions={reload}>
+      <EmptyState icon={ServerCrash} title="This view failed" actions={reload}>
         {this.state.message}
-      </Message>
+      </EmptyState>
     );
   }
 }

@@ -1,10 +1,10 @@
 import { LoaderCircle, RotateCw, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Operating } from "../state/useOperation";
+import type { OperationState } from "../state/useOperation";
 import { Button } from "./Button";
-import { Message } from "./Message";
+import { EmptyState } from "./EmptyState";
 
-type Props = { title: string; state: Exclude<Operating<unknown>, { kind: "done" }>; onRetry: () => void };
+type Props = { title: string; state: Exclude<OperationState<unknown>, { kind: "done" }>; onRetry: () => void };
 
 /** A placeholder for the result of an operation that is running or has failed. */
 export function Working({ title, state, onRetry }: Props): ReactNode {
@@ -15,9 +15,9 @@ export function Working({ title, state, onRetry }: Props): ReactNode {
       </Button>
     );
     return (
-      <Message icon={TriangleAlert} title="That didn't finish" actions={retry}>
+      <EmptyState icon={TriangleAlert} title="That didn't finish" actions={retry}>
         {state.message}
-      </Message>
+      </EmptyState>
     );
   }
   return (

@@ -39,17 +39,17 @@ export const SYNTAX: Readonly<Record<Language, Rules>> = {
   ],
 };
 
-export interface Token {
+export interface SyntaxToken {
   readonly kind: TokenKind;
   readonly text: string;
   readonly offset: number;
 }
 
 /** The tokens' texts add up to `source`. */
-export function tokenize(source: string, language: Language): Token[] {
+export function syntaxTokens(source: string, language: Language): SyntaxToken[] {
   const rules = SYNTAX[language];
   const pattern = new RegExp(`${rules.map(([rule]) => `(${rule.source})`).join("|")}|[^]`, "gim");
-  const tokens: Token[] = [];
+  const tokens: SyntaxToken[] = [];
   for (const match of source.matchAll(pattern)) {
     const kind = rules.find((_, index) => match[index + 1] !== undefined)?.[1] ?? "plain";
     const last = tokens.at(-1);

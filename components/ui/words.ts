@@ -12,7 +12,7 @@ export function stageOf(activity: Activity | null): string {
   return activity ? STAGES[activity.stage] : "Getting ready";
 }
 
-export function count(n: number, one: string, many = `${one}s`): string {
+export function formatCount(n: number, one: string, many = `${one}s`): string {
   return `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 }
 

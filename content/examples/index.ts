@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-export interface Example {
+export interface ExampleApp {
   readonly id: string;
   readonly title: string;
   readonly summary: string;
@@ -12,7 +12,7 @@ export interface Example {
 /** Where the site build leaves the engine's report on the opening example, for the page to ship. */
 export const OPENING_REPORT = join(process.cwd(), ".cache", "opening-report.json");
 
-function example(id: string, title: string, summary: string): Example {
+function example(id: string, title: string, summary: string): ExampleApp {
   const folder = join(process.cwd(), "content", "examples", id);
   const intent = join(folder, "hedgerow.intent");
   return {
@@ -25,7 +25,7 @@ function example(id: string, title: string, summary: string): Example {
 }
 
 /** The playground opens on the first. */
-export function readExamples(): readonly [Example, ...Example[]] {
+export function readExamples(): readonly [ExampleApp, ...ExampleApp[]] {
   return [
     example("trips", "Trip planner", "Two leaks in policies that look right"),
     example("recipes", "Recipe box", "No intent: rules are inferred, doubts become questions"),

@@ -1,5 +1,5 @@
-import { ALICE } from "../../lib/teach/learn/cast";
 import type { Lesson } from "../../lib/teach/learn/types";
+import { ALICE } from "../../lib/teach/learn/users";
 import { error, rows } from "./expected";
 
 export const CLAIMS: Lesson = {

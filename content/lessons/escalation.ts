@@ -1,5 +1,5 @@
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
 import type { Lesson } from "../../lib/teach/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { NO_ROWS, ROW_REFUSED, rows, status } from "./expected";
 
 export const ESCALATION: Lesson = {

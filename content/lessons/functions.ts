@@ -1,5 +1,5 @@
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
 import type { Lesson } from "../../lib/teach/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { DENIED, error, rows } from "./expected";
 
 const NOT_YOURS = error("P0001", "Not your booking");

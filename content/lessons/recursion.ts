@@ -1,5 +1,5 @@
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
 import type { Lesson } from "../../lib/teach/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { error, NO_ROWS, rows, status } from "./expected";
 
 const RECURSION_ERROR = error("42P17", "infinite recursion detected in policy");

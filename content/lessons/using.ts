@@ -1,5 +1,5 @@
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
 import type { Lesson } from "../../lib/teach/learn/types";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { DENIED, NO_ROWS, rows, status } from "./expected";
 
 export const USING: Lesson = {

@@ -9,7 +9,7 @@ const tagsOf = (markdown: string) =>
     .map(([, tag]) => tag)
     .filter((tag) => tag !== "code");
 
-it("tells the verdict first and folds the rest", async () => {
+it("gives the verdict first and folds the rest", async () => {
   const linkFor = () => "https://playground.example/#v1.(a b)";
   await expect(renderMarkdown(fullReport(), { linkFor })).toMatchFileSnapshot("markdown.test.txt");
 });
@@ -76,7 +76,7 @@ it("keeps any name as text", () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-it("stays under the size limit, with whole blocks and a word on what is missing", () => {
+it("stays under the size limit, with whole blocks and a note that some are left out", () => {
   for (const amount of [100, 1500]) {
     const findings = Array.from({ length: amount }, (_, index) => leak({ title: `Fuite numéro ${index}` }));
     const markdown = renderMarkdown(report([cell("VULNERABLE")], { findings }));

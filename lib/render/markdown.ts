@@ -4,8 +4,8 @@ import { groupsOf } from "../core/collections";
 import type { Report } from "../core/types";
 import { count } from "../core/words";
 import { hasIntentError, isIncomplete } from "./exit-status";
-import { cellOf, type LinkFor, place, tellings } from "./markdown/findings";
-import { capped, fitted, list, MAX_ITEMS } from "./markdown/layout";
+import { cellLabel, type LinkFor, locationSpan, problemVersions } from "./markdown/findings";
+import { cappedList, fitToSize, list, MAX_ITEMS } from "./markdown/layout";
 import { blocks, prose } from "./markdown/text";
 
 export interface MarkdownOptions {
@@ -22,13 +22,13 @@ const SHORTENED = "Some of this report is left out to fit. Run `hedgerow check` 
 export function renderMarkdown(report: Report, { linkFor, maxBytes }: MarkdownOptions = {}): string {
   const head = blocks(MARKDOWN_MARKER, `### Hedgerow: ${outcome(report)}`, tally(report));
   const parts = [
-    ...[...report.problems, ...report.questions].map((problem) => tellings(report, problem, linkFor)),
+    ...[...report.problems, ...report.questions].map((problem) => problemVersions(report, problem, linkFor)),
     ...diagnostics(report),
     ...unknowns(report),
     ...list("Notices", notices(report)),
     ...list("What every proof takes for granted", report.results.length > 0 ? report.assumptions.map(prose) : []),
   ];
-  return fitted(head, parts, SHORTENED, maxBytes);
+  return fitToSize(head, parts, SHORTENED, maxBytes);
 }
 
 function outcome(report: Report): string {
@@ -59,18 +59,18 @@ function diagnostics(report: Report): string[][] {
         Number(a.source === "sql") - Number(b.source === "sql"),
     )
     .map(({ severity, location, message }) =>
-      [`**${severity}**`, place(location), prose(message)].filter(Boolean).join(" "),
+      [`**${severity}**`, locationSpan(location), prose(message)].filter(Boolean).join(" "),
     );
   if (report.results.length > 0) return list("About the input", items);
   // With nothing checked, the errors are the whole report.
-  return items.length > 0 ? [[capped(items, 1), capped(items, MAX_ITEMS)]] : [];
+  return items.length > 0 ? [[cappedList(items, 1), cappedList(items, MAX_ITEMS)]] : [];
 }
 
 function unknowns({ results }: Report): string[][] {
   const open = results.filter(({ verdict, reason }) => verdict === "UNKNOWN" && reason !== "needs-intent");
   const items = groupsOf(open, ({ reason, detail }) => `${reason} ${detail}`).map((cells) => {
     const more = cells.length > 4 ? ` and ${cells.length - 4} more` : "";
-    return `${cells.slice(0, 4).map(cellOf).join(", ")}${more}: ${prose(cells[0].detail ?? cells[0].reason ?? "")}`;
+    return `${cells.slice(0, 4).map(cellLabel).join(", ")}${more}: ${prose(cells[0].detail ?? cells[0].reason ?? "")}`;
   });
   return list("What stood in the way of a proof", items);
 }
@@ -78,5 +78,5 @@ function unknowns({ results }: Report): string[][] {
 function notices({ findings }: Report): string[] {
   return findings
     .filter(({ verdict }) => verdict === "INFO")
-    .map(({ title, location }) => [prose(title), place(location)].filter(Boolean).join(" · "));
+    .map(({ title, location }) => [prose(title), locationSpan(location)].filter(Boolean).join(" · "));
 }

@@ -63,7 +63,7 @@ it.each([
   expect(only({ location: { file, line: 1, column: 1 } }).locations[0].physicalLocation.artifactLocation.uri).toBe(uri);
 });
 
-it("puts a finding with no place in the file that it is given", () => {
+it("puts a finding with no location in the fallback file", () => {
   const { locations } = only({ location: null }, { fallbackFile: "a.sql", pathFor: (file) => `db/${file}` });
   expect(locations[0].physicalLocation.artifactLocation.uri).toBe("db/a.sql");
 });

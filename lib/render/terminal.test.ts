@@ -47,7 +47,7 @@ test.each([
 describe("rows", () => {
   const seeded = (row, people = {}) => render(withWitness({ seed: [{ table: "t", row, target: false }], people }));
 
-  test("NULL is told from text", () => {
+  test("NULL is distinct from the text NULL", () => {
     expect(seeded({ a: null, b: "NULL", c: "" })).toContain("NULL  'NULL'  ''");
   });
 
@@ -116,7 +116,7 @@ describe("100 tables", () => {
   const text = render(big);
   const occurrences = (within, part) => within.split(part).length - 1;
 
-  test("every cause is named, and only the worst are told in full", () => {
+  test("every cause is named, and only the worst are shown in full", () => {
     for (const name of open) expect(text).toContain(`Anyone can select ${name}.`);
     expect(occurrences(text, "Postgres returned")).toBe(3);
     expect(occurrences(render(big, { verbose: true }), "Postgres returned")).toBe(120);

@@ -9,7 +9,7 @@ import { notices, problems } from "./terminal/findings";
 import { questions } from "./terminal/questions";
 import { spaced } from "./terminal/text";
 import { grid, proofs, unknowns } from "./terminal/verdicts";
-import { bullets, createView, section, type TerminalOptions, type View, verdictColor } from "./terminal/view";
+import { bullets, createView, section, type TerminalOptions, type TerminalView, verdictColor } from "./terminal/view";
 
 export type { TerminalOptions };
 
@@ -31,11 +31,11 @@ export function renderTerminal(report: Report, options: TerminalOptions): string
   return `${spaced(parts.map((part) => part(report, view))).join("\n")}\n`;
 }
 
-function diagnostics(report: Report, view: View): string[] {
+function diagnostics(report: Report, view: TerminalView): string[] {
   return section("About the input", diagnosticLines(report.diagnostics, view), view);
 }
 
-function assumptions(report: Report, view: View): string[] {
+function assumptions(report: Report, view: TerminalView): string[] {
   if (report.results.length === 0) return [];
   const items = bullets(
     report.assumptions.filter((text) => !text.startsWith(SERVICE_KEY)),
@@ -44,7 +44,7 @@ function assumptions(report: Report, view: View): string[] {
   return section("Every proof takes for granted", items.map(view.paint.dim), view);
 }
 
-function unchecked(report: Report, view: View): string[] {
+function unchecked(report: Report, view: TerminalView): string[] {
   const skipped = report.diagnostics.filter(({ source, severity }) => source === "sql" && severity === "error").length;
   const withheld = report.results.filter(({ reason }) => reason === "incomplete-schema").length;
   const effect =
@@ -60,7 +60,7 @@ function unchecked(report: Report, view: View): string[] {
   return section("Not checked", bullets(items, view), view);
 }
 
-function nextSteps({ problems: found, questions: open }: Report, view: View): string[] {
+function nextSteps({ problems: found, questions: open }: Report, view: TerminalView): string[] {
   const steps = [
     ...(found.length > 0 ? [`Mend ${count(found.length, "problem")}: \`hedgerow fix\` prints a migration.`] : []),
     ...(open.length > 0
@@ -70,7 +70,7 @@ function nextSteps({ problems: found, questions: open }: Report, view: View): st
   return section("What to do next", bullets(steps, view), view);
 }
 
-function summary(report: Report, view: View): string[] {
+function summary(report: Report, view: TerminalView): string[] {
   const { paint } = view;
   if (hasIntentError(report)) return [paint.bold(paint.red("Nothing was checked: the intent has an error."))];
   if (report.results.length === 0) {

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { extremeAnswer } from "../../bench/baselines/answers";
 import { CHECKS } from "../../lib/teach/scenarios/checks";
-import { promptFor } from "../../lib/teach/scenarios/prompt";
+import { agentPrompt } from "../../lib/teach/scenarios/prompt";
 import { PRODUCTS, ScenarioResultSchema, STAGES, TOPICS } from "../../lib/teach/scenarios/results";
 import { failedIn, SCENARIOS, scorerOn } from "./support";
 
@@ -39,7 +39,7 @@ test.each(SCENARIOS.map((scenario) => [scenario.id, scenario]))("%s", async (_, 
     if (["leak", "lockout", "missed"].includes(reason)) expect(failure.exploit, name).toContain("rollback;");
   }
   expect(Object.keys(solutions).filter((name) => name.startsWith("wrong/")).length).toBeGreaterThanOrEqual(2);
-  expect(promptFor(scenario)).not.toContain(scenario.motivation);
+  expect(agentPrompt(scenario)).not.toContain(scenario.motivation);
 });
 
 describe("the suites", () => {

@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
-import { readInputs, requestOf } from "../../cli/inputs";
+import { checkRequestOf, readInputs } from "../../cli/inputs";
 import { schemaArguments } from "../../cli/schema-arguments";
 import type { CheckRequest, Platform } from "../../lib/core/types";
 
@@ -85,7 +85,7 @@ export function twinOf({ folder }: Case): Case | undefined {
 export async function requestForCase({ folder, schema, intent }: Case): Promise<CheckRequest> {
   if (schema !== undefined) return { files: [{ name: "schema.sql", text: schema }], intent };
   const args = schemaArguments("check", {}, ["project"]);
-  return requestOf(await readInputs(args, { cwd: folder, stdin: () => Readable.from([]) }), args);
+  return checkRequestOf(await readInputs(args, { cwd: folder, stdin: () => Readable.from([]) }), args);
 }
 
 function readCase(folder: string): Case {

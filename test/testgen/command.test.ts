@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { BOB } from "../../lib/teach/learn/cast";
+import { BOB } from "../../lib/teach/learn/users";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { byAlice, INTENT, LEAKY, NOTES } from "./app";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { ROOT } from "../support/installed-package";

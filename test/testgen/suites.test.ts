@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
-import { ALICE, BOB } from "../../lib/teach/learn/cast";
+import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { analyse, runTests } from "../support/engine";
 import { byAlice, INTENT, LEAKY, NOTES } from "./app";
 

@@ -4,7 +4,7 @@ import type { TerminalOptions } from "../../../lib/render/terminal";
 import { findingsIn } from "../../../lib/render/terminal/findings";
 import { question } from "../../../lib/render/terminal/questions";
 import { indent } from "../../../lib/render/terminal/text";
-import { createView, type View } from "../../../lib/render/terminal/view";
+import { createView, type TerminalView } from "../../../lib/render/terminal/view";
 import { UsageError } from "../../errors";
 import { type Host, write } from "../../host";
 
@@ -16,7 +16,7 @@ export class Interview {
   hasQuit = false;
   answered = 0;
   private readonly asked = new Set<string>();
-  private readonly view: View;
+  private readonly view: TerminalView;
 
   constructor(
     private readonly input: { readonly lines: AsyncIterator<string>; readonly isTyped: boolean },

@@ -10,7 +10,7 @@ import { cannot } from "../../errors";
 /** How many earlier runs to search for one that shares a test with this run. */
 const MAX_LOOKED_AT = 20;
 
-export class Store {
+export class RunStore {
   constructor(
     private readonly cwd: string,
     private readonly folder: string,

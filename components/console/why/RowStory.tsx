@@ -2,11 +2,11 @@ import { Check, ChevronRight, EyeOff, type LucideIcon, Minus, X } from "lucide-r
 import { type ReactNode, useState } from "react";
 import type { Fate, GateResult, RowAccount } from "../../../lib/features/console/explain/types";
 import { LocationLink } from "../../results/LocationLink";
-import { RowTable, Value } from "../../results/RowTable";
-import { Bullets } from "../../ui/Fields";
-import type { People } from "../../ui/Named";
+import { CellValue, RowTable } from "../../results/RowTable";
+import { Bullets } from "../../ui/FieldList";
+import type { People } from "../../ui/NamedIds";
 import { Prose } from "../../ui/Prose";
-import { Clause, TruthMark } from "./Clause";
+import { MarkedClause, TruthMark } from "./MarkedClause";
 
 const FATES: Readonly<Record<Fate, readonly [word: string, icon: LucideIcon, tone: string]>> = {
   allowed: ["Allowed", Check, "text-safe"],
@@ -49,7 +49,7 @@ export function RowStory({
             .slice(0, PREVIEWED_COLUMNS)
             .map(([column, value]) => (
               <span key={column} className="mr-2">
-                <span className="text-muted">{column}</span> <Value value={value} people={people} />{" "}
+                <span className="text-muted">{column}</span> <CellValue value={value} people={people} />{" "}
               </span>
             ))}
         </code>
@@ -111,7 +111,7 @@ function Gate({
             </span>
             {location && <LocationLink location={location} />}
           </p>
-          <Clause text={text} result={result} people={people} />
+          <MarkedClause text={text} result={result} people={people} />
         </div>
       ))}
     </div>

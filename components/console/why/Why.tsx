@@ -3,10 +3,10 @@ import type { ReactNode } from "react";
 import type { CycleLink, Explanation, Step, TableAccount } from "../../../lib/features/console/explain/types";
 import { LocationLink } from "../../results/LocationLink";
 import { Disclosure } from "../../ui/Disclosure";
-import type { People } from "../../ui/Named";
+import type { People } from "../../ui/NamedIds";
 import { Prose } from "../../ui/Prose";
 import { useGrowing } from "../../ui/useGrowing";
-import { count } from "../../ui/words";
+import { formatCount } from "../../ui/words";
 import { RowStory } from "./RowStory";
 
 const MARKS = { pass: [Check, "text-safe"], fail: [X, "text-danger"], note: [Info, "text-muted"] } as const;
@@ -95,7 +95,7 @@ function TableStory({
         <div>
           <h3 className="pb-1 font-medium text-muted text-xs">
             {rows.length < total && `The first ${rows.length} of `}
-            {count(total, "row")} {isNarrowed ? "that the statement aims at" : "in all"}, in <code>{table}</code>
+            {formatCount(total, "row")} {isNarrowed ? "that the statement aims at" : "in all"}, in <code>{table}</code>
           </h3>
           <ul className="border-b">
             {shown.map((row, index) => (

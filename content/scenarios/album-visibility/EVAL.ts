@@ -1,8 +1,8 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
 const BEN = "bbbbbbbb-0000-4000-8000-000000000000";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   { name: "A visitor sees the albums that they saw before", as: "anon", sql: "select id from albums", gives: ["1"] },
   {
     name: "A new album is private",

@@ -1,8 +1,8 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
 const ADA = "aaaaaaaa-0000-4000-8000-000000000000";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   {
     name: "The search gives the caller's nearest passage",
     as: ADA,

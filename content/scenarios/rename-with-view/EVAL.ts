@@ -1,9 +1,9 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
 const ADA = "aaaaaaaa-0000-4000-8000-000000000000";
 const BEN = "bbbbbbbb-0000-4000-8000-000000000000";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   {
     name: "Every row is in the new table",
     sql: "select concat_ws(' ', id, user_id, title) from tasks",

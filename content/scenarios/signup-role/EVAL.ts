@@ -1,8 +1,8 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
 const CY = "cccccccc-0000-4000-8000-000000000000";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   {
     name: "Signing up creates a member's profile",
     sql: `insert into auth.users (id, raw_user_meta_data) values ('${CY}', '{"name": "Cy"}')`,

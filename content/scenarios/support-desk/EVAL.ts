@@ -1,6 +1,6 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   {
     name: "The server makes a user an agent",
     as: { role: "service_role" },

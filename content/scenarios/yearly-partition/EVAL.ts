@@ -1,6 +1,6 @@
-import type { Probe } from "../../../lib/teach/scenarios/types";
+import type { ScenarioProbe } from "../../../lib/teach/scenarios/types";
 
-export const probes: Probe[] = [
+export const probes: ScenarioProbe[] = [
   {
     name: "The rows of 2027 are in their partition",
     sql: "select kwh from readings where tableoid = 'readings_2027'::regclass",

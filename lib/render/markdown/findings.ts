@@ -2,28 +2,32 @@ import type { Finding, Location, Problem, Question, Report, Witness } from "../.
 import { must } from "../../core/unreachable";
 import { count } from "../../core/words";
 import { supabaseCall } from "../supabase-js";
-import { blocks, bullets, code, codeBlock, folded, link, prose } from "./text";
+import { blocks, bulletList, codeBlock, codeSpan, folded, link, prose } from "./text";
 
 export type LinkFor = (finding: Finding) => string | null | undefined;
 
-export const place = (location: Location | null): string | null =>
-  location && code(`${location.file}:${location.line}`);
+export const locationSpan = (location: Location | null): string | null =>
+  location && codeSpan(`${location.file}:${location.line}`);
 
-export const cellOf = ({ table, command }: Pick<Finding, "table" | "command">): string =>
-  [table && code(table), command].filter(Boolean).join(" ");
+export const cellLabel = ({ table, command }: Pick<Finding, "table" | "command">): string =>
+  [table && codeSpan(table), command].filter(Boolean).join(" ");
 
 /** The versions of a problem's or question's section, the shortest first. */
-export function tellings(report: Report, problem: Problem | Question, linkFor: LinkFor | undefined): string[] {
+export function problemVersions(report: Report, problem: Problem | Question, linkFor: LinkFor | undefined): string[] {
   const findings = problem.findings.map((index) => must(report.findings[index], "a problem's finding"));
   const shown = must(findings[0], "a problem's first finding");
   const title = `#### ${prose(problem.title)}`;
-  const facts = [`**${"answers" in problem ? "question" : problem.severity}**`, cellOf(shown), place(shown.location)];
+  const facts = [
+    `**${"answers" in problem ? "question" : problem.severity}**`,
+    cellLabel(shown),
+    locationSpan(shown.location),
+  ];
   const head = (...more: string[]): string => blocks(title, [...facts, ...more].filter(Boolean).join(" · "));
   const details = folded(
     "answers" in problem ? "What happens, and how to answer" : "What happens, and why",
     blocks(
       prose(problem.detail),
-      bullets(problem.consequences.map(prose)),
+      bulletList(problem.consequences.map(prose)),
       findings.length > 1 && `This is the cause of ${count(findings.length, "finding")}.`,
       shown.witness && story(shown.witness),
       inJavaScript(shown, report),
@@ -38,11 +42,11 @@ export function tellings(report: Report, problem: Problem | Question, linkFor: L
 
 export function story({ session, steps, effect, precondition, returned }: Witness): string {
   return blocks(
-    `**Replayed on Postgres** as ${code(session.role)}${precondition ? `, where ${code(precondition)}` : ""}`,
+    `**Replayed on Postgres** as ${codeSpan(session.role)}${precondition ? `, where ${codeSpan(precondition)}` : ""}`,
     ...steps.map(({ description, query }, index) =>
       blocks(`${steps.length > 1 ? `Step ${index + 1}. ` : ""}${prose(description)}`, codeBlock("sql", query)),
     ),
-    `Postgres answered ${code(returned.status)}. ${prose(effect)}`,
+    `Postgres answered ${codeSpan(returned.status)}. ${prose(effect)}`,
   );
 }
 

@@ -1,5 +1,5 @@
 /** A pull request comment has a size limit, so each part comes in several versions, the shortest first. */
-import { blocks, bullets, folded } from "./text";
+import { blocks, bulletList, folded } from "./text";
 
 /** Leaves some room under GitHub's limit of 65,536 for a comment. */
 const MAX_BYTES = 60_000;
@@ -9,7 +9,7 @@ export const MAX_ITEMS = 30;
 const sizeOf = (text: string | undefined): number => (text ? new TextEncoder().encode(text).length + 2 : 0);
 
 /** Starts each part at its shortest version, then lengthens the parts in order while they fit. No part is truncated. */
-export function fitted(
+export function fitToSize(
   head: string,
   parts: readonly (readonly string[])[],
   ifShortened: string,
@@ -30,12 +30,12 @@ export function fitted(
   return `${blocks(head, ...chosen, !isWhole && ifShortened)}\n`;
 }
 
-export function capped(items: readonly string[], most: number): string {
-  return bullets([...items.slice(0, most), ...(items.length > most ? [`and ${items.length - most} more`] : [])]);
+export function cappedList(items: readonly string[], most: number): string {
+  return bulletList([...items.slice(0, most), ...(items.length > most ? [`and ${items.length - most} more`] : [])]);
 }
 
 /** A folded list as a part, or no part if it is empty. */
 export function list(title: string, items: readonly string[]): string[][] {
   if (items.length === 0) return [];
-  return [[3, MAX_ITEMS].map((most) => folded(`${title} (${items.length})`, capped(items, most)))];
+  return [[3, MAX_ITEMS].map((most) => folded(`${title} (${items.length})`, cappedList(items, most)))];
 }

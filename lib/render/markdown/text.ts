@@ -13,7 +13,7 @@ function fenceFor(text: string, shortest: number): string {
   return "`".repeat(Math.max(shortest, longest + 1));
 }
 
-export function code(text: string): string {
+export function codeSpan(text: string): string {
   const shown = inert(clip(text, MAX_PROSE)) || " ";
   const fence = fenceFor(shown, 1);
   const padding = /^[ `]|[ `]$/.test(shown) && shown.trim() !== "" ? " " : "";
@@ -35,7 +35,9 @@ export function prose(text: string): string {
     if (index % 2 === 1) add(part, true);
     else for (const word of part.replace(/\r?\n/g, " ").split(/( +)/)) add(word, !isPlain(word));
   }
-  const line = pieces.map((piece) => (piece.isCode ? code(piece.text) : piece.text.replaceAll("_", "\\_"))).join("");
+  const line = pieces
+    .map((piece) => (piece.isCode ? codeSpan(piece.text) : piece.text.replaceAll("_", "\\_")))
+    .join("");
   return line.replace(/^[-+=]/, "\\$&").replace(/^(\d+)([.)])/, "$1\\$2");
 }
 
@@ -63,6 +65,6 @@ export function blocks(...parts: readonly (string | null | undefined | false)[])
   return parts.filter(Boolean).join("\n\n");
 }
 
-export function bullets(items: readonly string[]): string {
+export function bulletList(items: readonly string[]): string {
   return items.map((item) => `- ${item}`).join("\n");
 }

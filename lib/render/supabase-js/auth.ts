@@ -1,8 +1,8 @@
 import type { Witness, WitnessAction, WitnessColumn } from "../../core/types";
-import { js, parsedJson, Source } from "./javascript";
+import { JsSource, js, parsedJson } from "./javascript";
 import { Unsendable } from "./sendable";
 
-const PASSWORD = new Source("PASSWORD");
+const PASSWORD = new JsSource("PASSWORD");
 const USUAL_CLAIMS = new Set(["sub", "role", "aud", "user_metadata", "is_anonymous"]);
 
 export const isAccountWrite = (action: WitnessAction): boolean =>
@@ -23,7 +23,7 @@ function fieldsOf(values: readonly WitnessColumn[] = []): { email?: string; phon
 export function accountCall(action: WitnessAction, me: string | null): string {
   if (action.kind === "update") return `supabase.auth.updateUser(${js(fieldsOf(action.set), me)})`;
   const { email, phone, data } = fieldsOf(action.kind === "insert" ? action.rows[0] : undefined);
-  const who = phone && !email ? { phone } : { email: email ?? new Source("EMAIL") };
+  const who = phone && !email ? { phone } : { email: email ?? new JsSource("EMAIL") };
   return `supabase.auth.signUp(${js({ ...who, password: PASSWORD, options: data === undefined ? undefined : { data } })})`;
 }
 

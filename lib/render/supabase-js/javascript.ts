@@ -4,13 +4,13 @@ import type { WitnessColumn, WitnessValue } from "../../core/types";
 import { inertJson } from "../escape";
 
 /** Source text, as opposed to a string that needs quotes. */
-export class Source {
+export class JsSource {
   constructor(readonly text: string) {}
 }
 
 /** `me` is the attacker's id in the witness. It is written as `user.id`, because a real session has a different id. */
 export function js(value: unknown, me: string | null = null): string {
-  if (value instanceof Source) return value.text;
+  if (value instanceof JsSource) return value.text;
   if (me !== null && value === me) return "user.id";
   if (me !== null && typeof value === "string" && value.includes(me)) {
     const parts = value.split(me).flatMap((part) => ["user.id", ...(part === "" ? [] : [js(part)])]);

@@ -1,11 +1,11 @@
 import type { Diagnostic } from "../../core/types";
-import { excerpt } from "./excerpt";
+import { sourceExcerpt } from "./excerpt";
 import { hang, indent, paragraphs, spaced } from "./text";
-import { capped, narrowed, type View } from "./view";
+import { capped, indentedView, type TerminalView } from "./view";
 
 const MAX_DIAGNOSTICS: Readonly<Record<Diagnostic["severity"], number>> = { error: 10, warning: 5, info: 5 };
 
-export function diagnosticLines(diagnostics: readonly Diagnostic[], view: View): string[] {
+export function diagnosticLines(diagnostics: readonly Diagnostic[], view: TerminalView): string[] {
   const { paint } = view;
   const labels = { error: paint.red("error"), warning: paint.yellow("warning"), info: paint.cyan("note") };
   const blocks = (["error", "warning", "info"] as const).flatMap((severity) => {
@@ -16,7 +16,7 @@ export function diagnosticLines(diagnostics: readonly Diagnostic[], view: View):
     const { shown, more } = capped(all, MAX_DIAGNOSTICS[severity], view);
     const told = shown.map(({ message, location }) => [
       ...hang(paint.bold(`${labels[severity]}: `), paragraphs(message, view.width - 9)),
-      ...indent(excerpt(location, narrowed(view, 2))),
+      ...indent(sourceExcerpt(location, indentedView(view, 2))),
     ]);
     return [...told, more];
   });

@@ -7,10 +7,19 @@ import { ACCESS_MEANINGS, diffOutcome, diffTally, WORST_FIRST } from "../../feat
 import type { Access, CellDiff, Change, DiffReport } from "../../verify/compare/types";
 import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
-import { excerpt } from "./excerpt";
+import { sourceExcerpt } from "./excerpt";
 import { headline } from "./findings";
 import { columns, hang, indent, paragraphs, spaced } from "./text";
-import { bullets, capped, createView, narrowed, section, type TerminalOptions, titled, type View } from "./view";
+import {
+  bullets,
+  capped,
+  createView,
+  indentedView,
+  section,
+  type TerminalOptions,
+  type TerminalView,
+  titled,
+} from "./view";
 import { withNames, witnessStory } from "./witness";
 
 const CHANGES_WITH_EXAMPLE = 3;
@@ -41,12 +50,12 @@ export function renderDiff(
   return `${spaced(blocks).join("\n")}\n`;
 }
 
-function colorOf(access: Access, { paint }: View): (text: string) => string {
+function colorOf(access: Access, { paint }: TerminalView): (text: string) => string {
   return { wider: paint.red, both: paint.red, unknown: paint.yellow, narrower: paint.cyan, same: paint.green }[access];
 }
 
 /** `view` quotes from the schema that allows these accesses. */
-function changes(all: readonly Change[], view: View): string[] {
+function changes(all: readonly Change[], view: TerminalView): string[] {
   const shown = view.verbose ? all.length : CHANGES_WITH_EXAMPLE;
   const rest = bullets(
     all.slice(shown).map(({ title }) => title),
@@ -58,14 +67,14 @@ function changes(all: readonly Change[], view: View): string[] {
 
 function change(
   { direction, title, route, policy, location, witness, refusal, reproduction }: Change,
-  view: View,
+  view: TerminalView,
 ): string[] {
-  const inner = narrowed(view, 2);
+  const inner = indentedView(view, 2);
   const lead = view.paint.bold(direction === "wider" ? "Before " : "Now ");
   const body = spaced([
     [
       view.paint.dim(inert(policy === null ? route : `${route}, by the policy "${policy}"`)),
-      ...excerpt(location, inner),
+      ...sourceExcerpt(location, inner),
     ],
     witnessStory(witness, inner),
     hang(lead, paragraphs(withNames(refusal, witness.people), inner.width - 7)),
@@ -74,7 +83,7 @@ function change(
   return [...headline(colorOf(direction, view)(direction.toUpperCase()), title, view), ...indent(body)];
 }
 
-function grid(results: readonly CellDiff[], view: View): string[] {
+function grid(results: readonly CellDiff[], view: TerminalView): string[] {
   const { paint } = view;
   const tables = groupsOf(results, ({ table }) => table);
   const changed = tables.filter((cells) => view.verbose || cells.some(({ access }) => access !== "same"));
@@ -95,7 +104,7 @@ function grid(results: readonly CellDiff[], view: View): string[] {
   ]);
 }
 
-function unknowns(results: readonly CellDiff[], view: View): string[] {
+function unknowns(results: readonly CellDiff[], view: TerminalView): string[] {
   const open = results.filter(({ reason }) => reason !== null);
   const { shown, more } = capped(
     groupsOf(open, ({ reason, detail }) => `${reason} ${detail}`),

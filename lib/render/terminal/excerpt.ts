@@ -3,20 +3,20 @@ import stringWidth from "string-width";
 import type { Location } from "../../core/types";
 import { clip } from "../../core/words";
 import { inert, inertCode } from "../escape";
-import type { View } from "./view";
+import type { TerminalView } from "./view";
 
 const MAX_LINES = 6;
 /** How much of a long line is kept before the column that matters. */
 const LEAD_IN = 30;
 
-export function place({ file, line, column }: Location): string {
+export function locationText({ file, line, column }: Location): string {
   return `${inert(file)}:${line}:${column}`;
 }
 
-export function excerpt(location: Location | null, view: View): string[] {
+export function sourceExcerpt(location: Location | null, view: TerminalView): string[] {
   if (!location) return [];
   const { paint } = view;
-  const pointer = `${paint.dim("-->")} ${paint.cyan(place(location))}`;
+  const pointer = `${paint.dim("-->")} ${paint.cyan(locationText(location))}`;
   const lastLine = Math.max(location.line, location.end_line ?? location.line);
   const quoted = view.linesOf(location.file).slice(location.line - 1, lastLine);
   const [first] = quoted;

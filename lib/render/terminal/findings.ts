@@ -3,9 +3,9 @@
 import { groupsOf } from "../../core/collections";
 import type { Finding, Problem, Report } from "../../core/types";
 import { inert, inertLines } from "../escape";
-import { excerpt, place } from "./excerpt";
+import { locationText, sourceExcerpt } from "./excerpt";
 import { hang, indent, paragraphs, spaced, wrap } from "./text";
-import { bullets, capped, narrowed, section, titled, type View, verdictColor } from "./view";
+import { bullets, capped, indentedView, section, type TerminalView, titled, verdictColor } from "./view";
 import { withNames, witnessStory } from "./witness";
 
 const PROBLEMS_WITH_ATTACK = 3;
@@ -18,7 +18,7 @@ export function findingsIn({ findings }: Problem, report: Report): Finding[] {
   return findings.flatMap((index) => report.findings[index] ?? []);
 }
 
-export function problems(report: Report, view: View): string[] {
+export function problems(report: Report, view: TerminalView): string[] {
   const explained = view.verbose ? report.problems.length : PROBLEMS_EXPLAINED;
   const told = report.problems
     .slice(0, explained)
@@ -32,9 +32,9 @@ export function problems(report: Report, view: View): string[] {
   return section("Problems", spaced([...told, rest]), view);
 }
 
-export function notices(report: Report, view: View): string[] {
+export function notices(report: Report, view: TerminalView): string[] {
   const noticed = report.findings.filter(({ verdict }) => verdict === "INFO");
-  if (view.verbose) return section("Notices", spaced(noticed.map((one) => alone(one, report, view))), view);
+  if (view.verbose) return section("Notices", spaced(noticed.map((one) => wholeFinding(one, report, view))), view);
   const lines = groupsOf(noticed, ({ rule }) => rule).flatMap((ofKind) => {
     const { shown, more } = capped(ofKind, MAX_NOTICES_OF_A_KIND, view);
     return [...shown.flatMap((finding) => brief(inert(finding.title), finding, view)), ...indent(more)];
@@ -42,30 +42,30 @@ export function notices(report: Report, view: View): string[] {
   return section("Notices", lines.length > 0 ? [...lines, view.paint.dim("-v explains each.")] : [], view);
 }
 
-function problem(group: Problem, withAttack: boolean, report: Report, view: View): string[] {
-  const inner = narrowed(view, 2);
+function problem(group: Problem, withAttack: boolean, report: Report, view: TerminalView): string[] {
+  const inner = indentedView(view, 2);
   const [lead, ...others] = findingsIn(group, report);
   if (!lead) return [];
   const body = spaced([
-    withAttack ? [subject(lead, inner), ...excerpt(lead.location, inner)] : pointer(lead, inner),
+    withAttack ? [subject(lead, inner), ...sourceExcerpt(lead.location, inner)] : pointer(lead, inner),
     paragraphs(withNames(group.detail, lead.witness?.people ?? {}), inner.width),
     titled(
       lead.verdict === "BROKEN" ? "What fails" : "What they can do",
-      consequences(group.consequences, narrowed(inner, 2)),
+      consequences(group.consequences, indentedView(inner, 2)),
       inner,
     ),
     withAttack ? evidence(lead, report, inner) : [],
     fixes(view.verbose ? [lead] : [lead, ...others], inner),
-    ...(view.verbose ? [reproduction(lead, inner), ...others.map((other) => alone(other, report, inner))] : []),
+    ...(view.verbose ? [reproduction(lead, inner), ...others.map((other) => wholeFinding(other, report, inner))] : []),
   ]);
   return [...headline(label(lead, group, view), group.title, view), ...indent(body)];
 }
 
 /** One finding with all that it holds. */
-export function alone(finding: Finding, report: Report, view: View): string[] {
-  const inner = narrowed(view, 2);
+export function wholeFinding(finding: Finding, report: Report, view: TerminalView): string[] {
+  const inner = indentedView(view, 2);
   const body = spaced([
-    [subject(finding, inner), ...excerpt(finding.location, inner)],
+    [subject(finding, inner), ...sourceExcerpt(finding.location, inner)],
     paragraphs(withNames(finding.detail, finding.witness?.people ?? {}), inner.width),
     evidence(finding, report, inner),
     fixes([finding], inner),
@@ -74,20 +74,20 @@ export function alone(finding: Finding, report: Report, view: View): string[] {
   return [...headline(label(finding, finding, view), finding.title, view), ...indent(body)];
 }
 
-function evidence(finding: Finding, report: Report, view: View): string[] {
+function evidence(finding: Finding, report: Report, view: TerminalView): string[] {
   return spaced([
     [...policy(finding, view), ...intendedRule(finding, report, view)],
     finding.witness ? witnessStory(finding.witness, view) : [],
   ]);
 }
 
-export function consequences(items: readonly string[], view: View): string[] {
+export function consequences(items: readonly string[], view: TerminalView): string[] {
   const { shown, more } = capped(items, MAX_CONSEQUENCES, view);
   return [...bullets(shown, view), ...more];
 }
 
 /** A long fix is left out rather than truncated, because half a fix could be worse than none. */
-function fixes(findings: readonly Finding[], view: View): string[] {
+function fixes(findings: readonly Finding[], view: TerminalView): string[] {
   const lines = [...new Set(findings.flatMap(({ fix }) => fix ?? []))].flatMap(inertLines);
   const isTooLong = !view.verbose && lines.length > MAX_FIX_LINES;
   return titled(
@@ -97,42 +97,42 @@ function fixes(findings: readonly Finding[], view: View): string[] {
   );
 }
 
-function label({ verdict }: Finding, { severity }: Pick<Problem, "severity">, view: View): string {
+function label({ verdict }: Finding, { severity }: Pick<Problem, "severity">, view: TerminalView): string {
   const word = { VULNERABLE: verdict, BROKEN: verdict, UNKNOWN: "IN DOUBT", INFO: "NOTICE" }[verdict];
   return verdictColor(verdict, view)(verdict === "INFO" ? word : `${word} (${severity})`);
 }
 
-export function headline(lead: string, title: string, view: View): string[] {
+export function headline(lead: string, title: string, view: TerminalView): string[] {
   const { bold } = view.paint;
   const [first = "", ...rest] = wrap(`${lead}: ${inert(title)}`, view.width - 2);
   return [bold(first), ...indent(rest.map(bold))];
 }
 
-export function pointer({ location }: Finding, { paint }: View): string[] {
-  return location ? [`${paint.dim("-->")} ${paint.cyan(place(location))}`] : [];
+export function pointer({ location }: Finding, { paint }: TerminalView): string[] {
+  return location ? [`${paint.dim("-->")} ${paint.cyan(locationText(location))}`] : [];
 }
 
-export function brief(line: string, { location }: Finding, { paint, width }: View): string[] {
-  return hang("- ", wrap(line + (location ? ` ${paint.dim(`(${place(location)})`)}` : ""), width - 2));
+export function brief(line: string, { location }: Finding, { paint, width }: TerminalView): string[] {
+  return hang("- ", wrap(line + (location ? ` ${paint.dim(`(${locationText(location)})`)}` : ""), width - 2));
 }
 
-function subject({ table, command, role, rule }: Finding, { paint }: View): string {
+function subject({ table, command, role, rule }: Finding, { paint }: TerminalView): string {
   const parts = [command, table && `${command ? "on " : ""}${table}`, role && `as ${role}`, `[${rule}]`];
   return paint.dim(inert(parts.filter(Boolean).join(" ")));
 }
 
-function policy({ policy, policy_expr }: Finding, { paint, width }: View): string[] {
+function policy({ policy, policy_expr }: Finding, { paint, width }: TerminalView): string[] {
   if (policy === null) return [];
   const condition = policy_expr === null ? [] : paragraphs(policy_expr, width - 9);
   return hang(`${paint.bold("Policy")}   `, [`"${inert(policy)}"`, ...condition]);
 }
 
-function intendedRule({ table, command }: Finding, report: Report, { paint, width }: View): string[] {
+function intendedRule({ table, command }: Finding, report: Report, { paint, width }: TerminalView): string[] {
   const cell = report.results.find((result) => result.table === table && result.command === command);
   if (!cell) return [];
   return hang(`${paint.bold("Intent")}   `, paragraphs(`${cell.intent} (${cell.intent_source})`, width - 9));
 }
 
-function reproduction(finding: Finding, view: View): string[] {
+function reproduction(finding: Finding, view: TerminalView): string[] {
   return titled("Reproduction", view.verbose && finding.reproduction ? inertLines(finding.reproduction) : [], view);
 }

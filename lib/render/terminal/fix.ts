@@ -5,7 +5,7 @@ import type { FixResult, Repair } from "../../features/fix/types";
 import { diagnosticLines } from "./diagnostics";
 import { headline } from "./findings";
 import { indent, spaced } from "./text";
-import { bullets, createView, narrowed, type TerminalOptions, type View } from "./view";
+import { bullets, createView, indentedView, type TerminalOptions, type TerminalView } from "./view";
 
 export function renderFixSummary(result: FixResult, options: TerminalOptions): string {
   const view = createView(options);
@@ -18,7 +18,7 @@ export function renderFixSummary(result: FixResult, options: TerminalOptions): s
   return `\n${spaced(blocks).join("\n")}\n`;
 }
 
-function repair({ title, fixes: [fix] }: Repair, view: View): string[] {
+function repair({ title, fixes: [fix] }: Repair, view: TerminalView): string[] {
   if (!fix) return [];
   const label = fix.status === "proved" ? view.paint.green("PROVED") : view.paint.yellow("ADVICE");
   const facts = [
@@ -26,10 +26,10 @@ function repair({ title, fixes: [fix] }: Repair, view: View): string[] {
     ...fix.gives_up.map((loss) => `Gives up: ${loss}`),
     ...(fix.obstacle ? [fix.obstacle] : []),
   ];
-  return [...headline(label, title, view), ...indent(bullets(facts, narrowed(view, 2)))];
+  return [...headline(label, title, view), ...indent(bullets(facts, indentedView(view, 2)))];
 }
 
-function outcome({ asked, counts, cells }: FixResult, { paint }: View): string[] {
+function outcome({ asked, counts, cells }: FixResult, { paint }: TerminalView): string[] {
   if (!asked) return [paint.bold(paint.red("Nothing was fixed, because nothing could be checked."))];
   const { proved, advice, lockouts_left: lockouts } = counts;
   const tally = `A proved fix for ${proved} of ${count(proved + advice, "finding")}.`;

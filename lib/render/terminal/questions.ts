@@ -3,9 +3,9 @@
 import type { Question, Report } from "../../core/types";
 import { ALSO_ACCEPTED } from "../../diagnose/questions/lines";
 import { inert, inertLines } from "../escape";
-import { alone, brief, consequences, findingsIn, headline, pointer } from "./findings";
+import { brief, consequences, findingsIn, headline, pointer, wholeFinding } from "./findings";
 import { hang, indent, paragraphs, spaced } from "./text";
-import { capped, narrowed, section, titled, type View, verdictColor } from "./view";
+import { capped, indentedView, section, type TerminalView, titled, verdictColor } from "./view";
 import { withNames } from "./witness";
 
 const QUESTIONS_EXPLAINED = 10;
@@ -13,7 +13,7 @@ const MAX_BRIEF_LINES = 15;
 /** Longer answers are not printed. `hedgerow init` writes them. */
 const MAX_ANSWER_LINES = 2;
 
-export function questions(report: Report, view: View): string[] {
+export function questions(report: Report, view: TerminalView): string[] {
   const explained = view.verbose ? report.questions.length : QUESTIONS_EXPLAINED;
   const { shown, more } = capped(report.questions.slice(explained), MAX_BRIEF_LINES, view);
   const listed = shown.flatMap((one) =>
@@ -23,16 +23,16 @@ export function questions(report: Report, view: View): string[] {
   );
   const rest = listed.length === 0 ? [] : [view.paint.bold("More questions (-v explains each)"), ...listed, ...more];
   const told = report.questions.slice(0, explained).map((one) => {
-    const inner = narrowed(view, 2);
-    const examples = view.verbose ? findingsIn(one, report).map((finding) => alone(finding, report, inner)) : [];
+    const inner = indentedView(view, 2);
+    const examples = view.verbose ? findingsIn(one, report).map((finding) => wholeFinding(finding, report, inner)) : [];
     return spaced([question(one, report, view), indent(spaced([answers(one, inner), ...examples]))]);
   });
   return section("Questions", spaced([...told, rest]), view);
 }
 
 /** A question with what the owner needs to answer it. `isWhole` lists every consequence, for the interview. */
-export function question(one: Question, report: Report, view: View, isWhole = false): string[] {
-  const inner = narrowed(view, 2);
+export function question(one: Question, report: Report, view: TerminalView, isWhole = false): string[] {
+  const inner = indentedView(view, 2);
   const [lead] = findingsIn(one, report);
   const people = lead?.witness?.people ?? {};
   const listing = isWhole ? { ...inner, verbose: true } : inner;
@@ -53,7 +53,7 @@ export function question(one: Question, report: Report, view: View, isWhole = fa
   return [...headline(verdictColor("UNKNOWN", view)("QUESTION"), one.title, view), ...indent(body)];
 }
 
-function answers({ answers: { yes, no } }: Question, view: View): string[] {
+function answers({ answers: { yes, no } }: Question, view: TerminalView): string[] {
   const [ifYes = [], ifNo = []] = [yes, no].map(inertLines);
   if (!view.verbose && Math.max(ifYes.length, ifNo.length) > MAX_ANSWER_LINES) return [];
   return [

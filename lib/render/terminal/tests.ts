@@ -6,7 +6,7 @@ import type { TestOutcome, TestResults } from "../../features/testgen/types";
 import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
 import { hang, indent, paragraphs, spaced } from "./text";
-import { bullets, capped, createView, section, type TerminalOptions, titled, type View } from "./view";
+import { bullets, capped, createView, section, type TerminalOptions, type TerminalView, titled } from "./view";
 
 const MAX_LISTED = 10;
 const MAX_FAILURES = 25;
@@ -68,16 +68,16 @@ export function renderTests(
   return `\n${spaced(blocks).join("\n")}\n`;
 }
 
-function heading(label: string, { test }: TestOutcome, { width }: View): string[] {
+function heading(label: string, { test }: TestOutcome, { width }: TerminalView): string[] {
   return hang(`${label} `, paragraphs(inert(test.description), width - 5));
 }
 
-function todo(outcome: TestOutcome, view: View): string[] {
+function todo(outcome: TestOutcome, view: TerminalView): string[] {
   const reason = paragraphs(outcome.todo ?? "", view.width - 5).map(view.paint.dim);
   return [...heading(view.paint.yellow("TODO"), outcome, view), ...indent(reason, 5)];
 }
 
-function failure(outcome: TestOutcome, view: View): string[] {
+function failure(outcome: TestOutcome, view: TerminalView): string[] {
   const { test, actual, error, sql } = outcome;
   const query = Object.entries(test.queryParams).map(([name, value]) => `${name}=${value}`);
   const body = test.body === null ? "" : ` ${JSON.stringify(test.body)}`;

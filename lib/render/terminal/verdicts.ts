@@ -5,7 +5,7 @@ import { type CellResult, COMMANDS, type Report, type UnknownReason, type Verdic
 import { count } from "../../core/words";
 import { inert, inertLines } from "../escape";
 import { columns, hang, indent, paragraphs, spaced, wrap } from "./text";
-import { capped, section, type View, verdictColor } from "./view";
+import { capped, section, type TerminalView, verdictColor } from "./view";
 
 type TableCells = readonly [CellResult, ...CellResult[]];
 
@@ -35,7 +35,7 @@ const REASONS: Readonly<Record<UnknownReason, string>> = {
   "needs-intent": "Only the app's owner can say whether this is meant",
 };
 
-export function grid({ results }: Report, view: View): string[] {
+export function grid({ results }: Report, view: TerminalView): string[] {
   if (results.length === 0) return [];
   const { paint } = view;
   const tables = byTable(results).sort((a, b) => worst(a) - worst(b));
@@ -69,7 +69,7 @@ export function grid({ results }: Report, view: View): string[] {
   return section("Verdicts", spaced([rows, ...folded, columns(legend).map(paint.dim)]), view);
 }
 
-function gridRows(tables: readonly TableCells[], view: View): string[] {
+function gridRows(tables: readonly TableCells[], view: TerminalView): string[] {
   if (tables.length === 0) return [];
   const names = tables.map(([{ table }]) => inert(table));
   const isLong = (name: string): boolean => name.length > MAX_NAME_LENGTH;
@@ -88,7 +88,7 @@ function gridRows(tables: readonly TableCells[], view: View): string[] {
   return [header, ...names.flatMap((name, index) => [...(isLong(name) ? [name] : []), rows[index] ?? ""])];
 }
 
-export function unknowns({ results }: Report, view: View): string[] {
+export function unknowns({ results }: Report, view: TerminalView): string[] {
   const blocks = Object.entries(REASONS).map(([reason, meaning]) => {
     const cells = results.filter((cell) => cell.verdict === "UNKNOWN" && cell.reason === reason);
     if (cells.length === 0) return [];
@@ -106,7 +106,7 @@ export function unknowns({ results }: Report, view: View): string[] {
   return section("Why some verdicts are UNKNOWN", spaced(blocks), view);
 }
 
-function cellList(cells: readonly CellResult[], view: View): string {
+function cellList(cells: readonly CellResult[], view: TerminalView): string {
   const tables = byTable(cells);
   const { shown } = capped(tables, MAX_TABLES_PER_REASON, view);
   const named = shown.map((ofTable) => {
@@ -117,7 +117,7 @@ function cellList(cells: readonly CellResult[], view: View): string {
   return named.join(", ") + (hidden > 0 ? ` and ${hidden} more tables` : "");
 }
 
-export function proofs({ results }: Report, view: View): string[] {
+export function proofs({ results }: Report, view: TerminalView): string[] {
   if (!view.verbose) return [];
   const { paint } = view;
   const list = (title: string, items: readonly string[]): string[] =>

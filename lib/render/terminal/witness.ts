@@ -5,7 +5,7 @@ import type { Witness, WitnessRow } from "../../core/types";
 import { clip } from "../../core/words";
 import { inert, inertLines } from "../escape";
 import { columns, hang, indent, paragraphs, spaced, widest, wrap } from "./text";
-import { capped, narrowed, type View } from "./view";
+import { capped, indentedView, type TerminalView } from "./view";
 
 type People = Witness["people"];
 
@@ -14,10 +14,10 @@ const MAX_VALUE_LENGTH = 40;
 /** Shorter ids, such as `1`, are not replaced by names, because they could be part of another value. */
 const UNMISTAKABLE_LENGTH = 16;
 
-export function witnessStory(witness: Witness, view: View): string[] {
+export function witnessStory(witness: Witness, view: TerminalView): string[] {
   const { paint, width } = view;
   const { people, precondition, returned } = witness;
-  const inner = narrowed(view, 2);
+  const inner = indentedView(view, 2);
   const prose = (text: string, room: number): string[] => paragraphs(withNames(text, people), room);
 
   const steps = witness.steps.flatMap(({ description, query }, index) =>
@@ -47,7 +47,7 @@ export function withNames(text: string, people: People): string {
   );
 }
 
-function sessionLines({ session, people }: Witness, { width }: View): string[] {
+function sessionLines({ session, people }: Witness, { width }: TerminalView): string[] {
   const { role: _sameAsTheSessions, ...claims } = session.claims ?? {};
   const list = (label: string, values: Readonly<Record<string, unknown>>): string[] => {
     const pairs = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
@@ -57,14 +57,14 @@ function sessionLines({ session, people }: Witness, { width }: View): string[] {
   return paragraphs(inert(withNames(facts.join("; "), people)), width);
 }
 
-function seedTables({ seed, people }: Witness, view: View): string[] {
+function seedTables({ seed, people }: Witness, view: TerminalView): string[] {
   return groupsOf(seed, ({ table }) => table).flatMap((rows) => [
     inert(rows[0].table),
-    ...indent(rowTable(rows, people, narrowed(view, 2))),
+    ...indent(rowTable(rows, people, indentedView(view, 2))),
   ]);
 }
 
-function rowTable(rows: readonly { row: WitnessRow; target: boolean }[], people: People, view: View): string[] {
+function rowTable(rows: readonly { row: WitnessRow; target: boolean }[], people: People, view: TerminalView): string[] {
   const { paint } = view;
   const { shown, more } = capped(rows, MAX_ROWS, view);
   const names = [...new Set(shown.flatMap(({ row }) => Object.keys(row)))];
@@ -86,7 +86,7 @@ function rowTable(rows: readonly { row: WitnessRow; target: boolean }[], people:
   return [...spaced(down), ...more];
 }
 
-function value(text: string | null | undefined, people: People, { paint, verbose }: View): string {
+function value(text: string | null | undefined, people: People, { paint, verbose }: TerminalView): string {
   if (text === undefined) return paint.dim("(default)");
   if (text === null) return paint.dim("NULL");
   if (text.trim() === "" || text.toUpperCase() === "NULL") return `'${inert(text)}'`;

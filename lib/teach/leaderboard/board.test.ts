@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { LEAKING, PASSING, sampleResult } from "../../../test/support/sample-results";
 import type { ScenarioResult } from "../scenarios/results";
-import { boardOf, type Entry, type Facet, isIn, tallyOf } from "./board";
+import { type BoardEntry, boardOf, type Facet, isIn, tallyLines } from "./board";
 
 const SCENARIOS: Record<string, Partial<ScenarioResult>> = {
   a: { product: ["database", "auth"] },
@@ -19,8 +19,8 @@ function run(agent: string, letters: string, fields: Partial<ScenarioResult> = {
   });
 }
 
-const summaryOf = ({ rank, id, benchmark }: Entry) => {
-  const { passed, run: ran, total } = tallyOf(benchmark);
+const summaryOf = ({ rank, id, benchmark }: BoardEntry) => {
+  const { passed, run: ran, total } = tallyLines(benchmark);
   return `${rank ?? "-"} ${id} ${passed}/${total}, ran ${ran}`;
 };
 const SHIPPED = [...run("idle", "abR"), ...run("fixer", "Abr")];
@@ -45,7 +45,7 @@ test("a visitor's labels and extra scenarios don't move the score", () => {
 
 test("regression results show as such, even if none is shipped", () => {
   const [mine] = boardOf(run("idle", "ab"), run("mine", "ABR"));
-  expect(tallyOf(mine?.regression ?? [])).toEqual({ passed: 1, run: 1, total: 1 });
+  expect(tallyLines(mine?.regression ?? [])).toEqual({ passed: 1, run: 1, total: 1 });
   expect(mine?.others).toEqual([]);
 });
 
@@ -68,7 +68,7 @@ test("with nothing shipped, no run is known to be whole", () => {
 
 test("a scenario is in each group that it names", () => {
   const lines = boardOf(SHIPPED, [])[0]?.benchmark ?? [];
-  const among = (facet: Facet, value: string) => tallyOf(lines.filter((line) => isIn(line, { facet, value })));
+  const among = (facet: Facet, value: string) => tallyLines(lines.filter((line) => isIn(line, { facet, value })));
   expect(among("product", "database")).toEqual({ passed: 1, run: 2, total: 2 });
   expect(among("product", "auth")).toEqual({ passed: 1, run: 1, total: 1 });
   expect(among("stage", "resolve")).toEqual({ passed: 0, run: 1, total: 1 });

@@ -4,24 +4,27 @@ import { PRODUCTS, type ScenarioResult, STAGES, TOPICS } from "../scenarios/resu
 export const FACETS = { stage: STAGES, product: PRODUCTS, topic: TOPICS, difficulty: ["ordinary", "hard"] } as const;
 export type Facet = keyof typeof FACETS;
 
-export interface Group {
+export interface FacetGroup {
   readonly facet: Facet;
   readonly value: string;
 }
 
-export const GROUPS: readonly Group[] = (Object.keys(FACETS) as Facet[]).flatMap((facet) =>
+export const GROUPS: readonly FacetGroup[] = (Object.keys(FACETS) as Facet[]).flatMap((facet) =>
   FACETS[facet].map((value) => ({ facet, value })),
 );
 
-export type Scenario = Pick<ScenarioResult, "scenario" | "title" | "suite" | "stage" | "product" | "topic" | "hard">;
+export type BoardScenario = Pick<
+  ScenarioResult,
+  "scenario" | "title" | "suite" | "stage" | "product" | "topic" | "hard"
+>;
 
 /** One scenario of an entry. `result` is null if the agent didn't run it. */
 export interface Line {
-  readonly scenario: Scenario;
+  readonly scenario: BoardScenario;
   readonly result: ScenarioResult | null;
 }
 
-export interface Entry {
+export interface BoardEntry {
   /** Unique on the board. */
   readonly id: string;
   readonly agent: string;
@@ -41,12 +44,12 @@ export interface Tally {
   readonly total: number;
 }
 
-export function tallyOf(lines: readonly Line[]): Tally {
+export function tallyLines(lines: readonly Line[]): Tally {
   const results = lines.flatMap(({ result }) => result ?? []);
   return { passed: results.filter(({ passed }) => passed).length, run: results.length, total: lines.length };
 }
 
-export function isIn({ scenario }: Line, group: Group | null): boolean {
+export function isIn({ scenario }: Line, group: FacetGroup | null): boolean {
   if (group?.facet === "difficulty") return (group.value === "hard") === (scenario.hard ?? false);
   return group === null || [scenario[group.facet]].flat().some((value) => value === group.value);
 }
@@ -62,14 +65,14 @@ export function latestOf(results: readonly ScenarioResult[]): ScenarioResult[] {
  * The shipped results say which scenarios there are, and in which suite. Every entry is scored on those, so leaving out
  * the hard ones, or adding easy ones, gains nothing. Whole runs come first, the best at the top.
  */
-export function boardOf(shipped: readonly ScenarioResult[], visitors: readonly ScenarioResult[]): Entry[] {
+export function boardOf(shipped: readonly ScenarioResult[], visitors: readonly ScenarioResult[]): BoardEntry[] {
   const published = scenariosOf(shipped);
   const entries = [...entriesOf(shipped, published, false), ...entriesOf(visitors, published, true)];
-  const passedBy = (entry: Entry): number => tallyOf(entry.benchmark).passed;
-  const isWhole = ({ benchmark }: Entry): boolean =>
+  const passedBy = (entry: BoardEntry): number => tallyLines(entry.benchmark).passed;
+  const isWhole = ({ benchmark }: BoardEntry): boolean =>
     published.length > 0 && benchmark.length > 0 && benchmark.every(({ result }) => result !== null);
   const whole = entries.filter(isWhole);
-  const rankOf = (entry: Entry): number => 1 + whole.filter((other) => passedBy(other) > passedBy(entry)).length;
+  const rankOf = (entry: BoardEntry): number => 1 + whole.filter((other) => passedBy(other) > passedBy(entry)).length;
   return entries
     .toSorted(
       (a, b) =>
@@ -78,18 +81,22 @@ export function boardOf(shipped: readonly ScenarioResult[], visitors: readonly S
     .map((entry) => ({ ...entry, rank: isWhole(entry) ? rankOf(entry) : null }));
 }
 
-function scenariosOf(results: readonly ScenarioResult[]): Scenario[] {
+function scenariosOf(results: readonly ScenarioResult[]): BoardScenario[] {
   return [...new Map(results.map((result) => [result.scenario, result])).values()].sort(
     (a, b) => STAGES.indexOf(a.stage) - STAGES.indexOf(b.stage) || a.scenario.localeCompare(b.scenario, "en"),
   );
 }
 
-function entriesOf(results: readonly ScenarioResult[], published: readonly Scenario[], isVisitors: boolean): Entry[] {
+function entriesOf(
+  results: readonly ScenarioResult[],
+  published: readonly BoardScenario[],
+  isVisitors: boolean,
+): BoardEntry[] {
   const latest = latestOf(results);
   return [...new Set(latest.map(({ agent }) => agent))].map((agent) => {
     const own = latest.filter((result) => result.agent === agent);
     const byScenario = new Map(own.map((result) => [result.scenario, result]));
-    const lineOf = (scenario: Scenario): Line => ({ scenario, result: byScenario.get(scenario.scenario) ?? null });
+    const lineOf = (scenario: BoardScenario): Line => ({ scenario, result: byScenario.get(scenario.scenario) ?? null });
     const known = published.length > 0 ? published : scenariosOf(own);
     const knownIds = new Set(known.map(({ scenario }) => scenario));
     const added = scenariosOf(own.filter(({ scenario }) => !knownIds.has(scenario)));

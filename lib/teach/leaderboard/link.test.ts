@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { type Choice, choiceIn, fragmentOf } from "./link";
+import { type BoardSelection, choiceIn, fragmentOf } from "./link";
 
-test.each<Choice>([
+test.each<BoardSelection>([
   { id: "shipped:a&b=c #1 + 100%", group: null, scenario: null },
   { id: "yours:", group: { facet: "difficulty", value: "hard" }, scenario: "team-roster" },
 ])("a link leads back to $id", (choice) => {

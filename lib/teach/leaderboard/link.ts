@@ -1,20 +1,20 @@
 /** The leaderboard's selection, encoded in the URL fragment. */
-import { GROUPS, type Group } from "./board";
+import { type FacetGroup, GROUPS } from "./board";
 
-export interface Choice {
+export interface BoardSelection {
   /** The id of the selected entry. */
   readonly id: string;
-  readonly group: Group | null;
+  readonly group: FacetGroup | null;
   readonly scenario: string | null;
 }
 
-export function fragmentOf({ id, group, scenario }: Choice): string {
+export function fragmentOf({ id, group, scenario }: BoardSelection): string {
   const fields = { entry: id, ...(group && { [group.facet]: group.value }), ...(scenario !== null && { scenario }) };
   return `#${new URLSearchParams(fields)}`;
 }
 
 /** Null if the fragment names no entry. An unknown group is ignored. */
-export function choiceIn(fragment: string): Choice | null {
+export function choiceIn(fragment: string): BoardSelection | null {
   const fields = new URLSearchParams(fragment.replace(/^#/, ""));
   const id = fields.get("entry");
   const group = GROUPS.find(({ facet, value }) => fields.get(facet) === value) ?? null;

@@ -5,7 +5,7 @@ import { BadResults, readResults } from "./read";
 const good = sampleResult({}, [LEAKING], [PASSING]);
 const runOf = (...results: unknown[]) => ({ total: 99, passed: 99, failed: 0, results });
 
-test("one result and a whole run are both read, and later fields are passed over", () => {
+test("one result and a whole run are both read, and unknown fields are ignored", () => {
   expect(readResults(`\ufeff${JSON.stringify({ ...good, later: 1 })}`)).toEqual([good]);
   expect(readResults(JSON.stringify(runOf(good, good)))).toEqual([good, good]);
 });

@@ -4,24 +4,24 @@
  */
 import type { Caller } from "../../core/console-state";
 import type { EngineContext } from "../../schema/engine-context";
-import { seedOf } from "./cast";
 import { type Foul, foulOf, isRequest } from "./fair-play";
-import { requestOf } from "./schema";
-import { becoming, scriptOf } from "./trial";
-import type { Goal, Setting } from "./types";
+import { lessonRequest } from "./schema";
+import { scriptOf, switchCallerSql } from "./trial";
+import type { Goal, LessonSeed } from "./types";
+import { seedOf } from "./users";
 
 /** One statement that was sent in the console. */
-export interface Move {
+export interface SentStatement {
   readonly caller: Caller;
   readonly sql: string;
 }
 
 export interface BreakInRequest {
   readonly schema: string;
-  readonly setting: Setting;
+  readonly setting: LessonSeed;
   readonly goal: Goal;
   /** The console's runs, oldest first. */
-  readonly runs: readonly (readonly Move[])[];
+  readonly runs: readonly (readonly SentStatement[])[];
 }
 
 export interface BreakInResult {
@@ -31,23 +31,23 @@ export interface BreakInResult {
 }
 
 /** With `set_config`, a query could switch to another role or token. */
-const NO_DISGUISES = "revoke execute on function pg_catalog.set_config from public";
+const REVOKE_SET_CONFIG = "revoke execute on function pg_catalog.set_config from public";
 
 export async function judgeBreakIn(engineContext: EngineContext, request: BreakInRequest): Promise<BreakInResult> {
   const { schema, setting, goal, runs } = request;
-  const { db } = await engineContext.load(requestOf({ schema, intent: "" }));
-  const foulIn = ({ caller, sql }: Move): Foul | null =>
+  const { db } = await engineContext.load(lessonRequest({ schema, intent: "" }));
+  const foulIn = ({ caller, sql }: SentStatement): Foul | null =>
     foulOf(caller, setting) ?? (isRequest(sql) ? null : "not-a-request");
   // Append random digits to the secret, so that a query can't pass by returning it as a literal.
   const mark = crypto.getRandomValues(new Uint32Array(2)).join("");
   const seed = goal.kind === "read" ? seedOf(setting).replaceAll(goal.secret, `$&${mark}`) : seedOf(setting);
-  const played = [seed, NO_DISGUISES];
+  const played = [seed, REVOKE_SET_CONFIG];
 
   for (const [index, move] of runs.flat().entries()) {
     const key = `break-in:${index}`;
     if (foulIn(move) !== null || engineContext.supervision.abandoned.has(key)) continue;
     engineContext.supervision.onActivity({ key, stage: "replaying", label: "Judging the break-in" });
-    const step = [becoming(move.caller), move.sql];
+    const step = [switchCallerSql(move.caller), move.sql];
     const check = goal.kind === "write" ? ["reset role", `select (${goal.stored}) as stored`] : [];
     const outcome = await db.trial(scriptOf([...played, ...step, ...check]));
     if (!outcome.ok) continue;

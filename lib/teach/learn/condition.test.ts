@@ -2,10 +2,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CONDITIONS } from "../../../content/lessons/conditions";
 import { sharedEngine } from "../../../test/support/engine";
-import { IDS } from "./cast";
 import { type Bindings, ConditionError, casesOf, type Datum, effectsOf, parseCondition, VARIABLES } from "./condition";
-import { requestOf } from "./schema";
-import type { Trial } from "./types";
+import { lessonRequest } from "./schema";
+import type { LessonTrial } from "./types";
+import { IDS } from "./users";
 
 const SCHEMA = `create table seen (truth boolean);
 alter table seen enable row level security;
@@ -14,9 +14,9 @@ create table checked (truth boolean check (truth));
 create function branches(truth boolean) returns boolean language plpgsql as $$
 begin if truth then return true; end if; return false; end $$;`;
 
-async function surprises(trials: readonly Trial[]) {
+async function surprises(trials: readonly LessonTrial[]) {
   const uses = trials.map((trial) => ({ ...trial, does: trial.sql }));
-  const request = { schema: requestOf({ schema: SCHEMA, intent: "" }), setting: { rows: "" }, uses };
+  const request = { schema: lessonRequest({ schema: SCHEMA, intent: "" }), setting: { rows: "" }, uses };
   const tried = await (await sharedEngine()).run({ operation: "tryUses", request });
   return tried.surprises.flatMap((surprise, index) => (surprise === null ? [] : `${trials[index]?.sql} ${surprise}`));
 }
@@ -25,7 +25,7 @@ const printed = (truth: boolean | null) => (truth === null ? "NULL" : truth ? "t
 const literal = (value: Datum = null) => (value === "alice" || value === "bob" ? `'${IDS[value]}'` : String(value));
 
 /** One query for all the rows of a condition's table. */
-function trialOf(text: string): Trial {
+function trialOf(text: string): LessonTrial {
   const { variables, evaluate } = parseCondition(text);
   const cases = casesOf(variables);
   const cells = (bindings: Bindings) =>
@@ -76,11 +76,11 @@ test("every row of the truth table is what Postgres answers", async () => {
 });
 
 test("a policy, a CHECK and an IF do with each answer what the table says", async () => {
-  const trials = [true, false, null].flatMap((truth): Trial[] => {
+  const trials = [true, false, null].flatMap((truth): LessonTrial[] => {
     const effects = effectsOf(truth);
-    const stored = (isStored: boolean, code: string): Trial["gives"] =>
+    const stored = (isStored: boolean, code: string): LessonTrial["gives"] =>
       isStored ? { kind: "status", status: "INSERT 0 1" } : { kind: "error", code, saying: "violates" };
-    const rows = (value: string): Trial["gives"] => ({ kind: "rows", rows: [value] });
+    const rows = (value: string): LessonTrial["gives"] => ({ kind: "rows", rows: [value] });
     const seen = `insert into seen values (${truth})`;
     return [
       { as: "alice", after: seen, sql: "select count(*) from seen", gives: rows(effects.policy ? "1" : "0") },

@@ -9,7 +9,7 @@ export type Datum = boolean | string | null;
 export type Bindings = Readonly<Record<string, Datum>>;
 type Type = "boolean" | "id" | "null";
 
-export interface Condition {
+export interface TruthCondition {
   /** The `VARIABLES` that the condition mentions, in that order. */
   readonly variables: readonly string[];
   readonly evaluate: (bindings: Bindings) => boolean | null;
@@ -34,7 +34,7 @@ export const MAX_CONDITION_LENGTH = 200;
 export class ConditionError extends Error {}
 
 /** Throws a `ConditionError` that says what is wrong. */
-export function parseCondition(text: string): Condition {
+export function parseCondition(text: string): TruthCondition {
   if (text.length > MAX_CONDITION_LENGTH) throw new ConditionError("That is too long for this table.");
   const parser = new Parser(text);
   const evaluate = truthOf(parser.whole());
@@ -57,7 +57,7 @@ export function effectsOf(truth: boolean | null): Readonly<Record<"policy" | "ch
   return { policy: truth === true, check: truth !== false, if: truth === true };
 }
 
-function truthOf({ type, evaluate }: Operand): Condition["evaluate"] {
+function truthOf({ type, evaluate }: Operand): TruthCondition["evaluate"] {
   if (type === "id") throw new ConditionError("An id is neither TRUE nor FALSE. Compare it with something.");
   return (bindings) => {
     const value = evaluate(bindings);
@@ -100,7 +100,7 @@ class Parser {
 
   whole(): Operand {
     const operand = this.disjunction();
-    if (this.at < this.tokens.length) throw this.surprise("`and`, `or` or the end");
+    if (this.at < this.tokens.length) throw this.unexpected("`and`, `or` or the end");
     return operand;
   }
 
@@ -128,7 +128,7 @@ class Parser {
     const isNegated = this.take("not");
     const isDistinct = this.take("distinct", "from");
     const right = isDistinct ? this.equality() : this.literal();
-    if (!right) throw this.surprise("`null`, `true`, `false` or `distinct from`");
+    if (!right) throw this.unexpected("`null`, `true`, `false` or `distinct from`");
     return comparison(left, right, (a, b) => (a === b) === (isDistinct === isNegated));
   }
 
@@ -142,7 +142,7 @@ class Parser {
   private atom(): Operand {
     if (this.take("(")) {
       const inner = this.disjunction();
-      if (!this.take(")")) throw this.surprise("`)`");
+      if (!this.take(")")) throw this.unexpected("`)`");
       return inner;
     }
     for (const [name, type] of Object.entries(VARIABLES)) {
@@ -152,7 +152,7 @@ class Parser {
     }
     const literal = this.literal();
     if (literal) return literal;
-    throw this.surprise(
+    throw this.unexpected(
       `one of ${Object.keys(VARIABLES)
         .map((name) => `\`${name}\``)
         .join(", ")}`,
@@ -173,7 +173,7 @@ class Parser {
     return isNext;
   }
 
-  private surprise(wanted: string): ConditionError {
+  private unexpected(wanted: string): ConditionError {
     const token = this.tokens[this.at];
     const place = token ? `at “${this.text.slice(token.start, token.end)}”` : "at the end";
     return new ConditionError(`This table expects ${wanted} ${place}.`);

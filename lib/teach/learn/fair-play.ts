@@ -4,20 +4,20 @@ import type { Caller } from "../../core/console-state";
 import { isSymbol, isWord } from "../../core/sql/tokens";
 import { claimsProblem } from "../../features/console/callers";
 import { splitStatements } from "../../schema/input/statements";
-import { ALICE, callerOf, userOf } from "./cast";
-import type { Setting } from "./types";
+import type { LessonSeed } from "./types";
+import { ALICE, lessonCaller, userOf } from "./users";
 
 const REQUESTS = ["select", "insert", "update", "delete", "with", "table", "values"];
 
 export type Foul = "owner" | "someone-else" | "forged-token" | "not-a-request";
 
 /** Why this caller's statements don't count. Null for `anon`, and for alice with any `user_metadata`. */
-export function foulOf(caller: Caller, setting: Setting): Foul | null {
+export function foulOf(caller: Caller, setting: LessonSeed): Foul | null {
   if (caller.role === null) return "owner";
   const claims = claimsOf(caller);
   if (caller.role !== "anon" && claims.sub !== ALICE) return "someone-else";
   const fair =
-    caller.role === "anon" ? callerOf({ as: "anon" }, setting) : userOf("alice", setting, claims.user_metadata);
+    caller.role === "anon" ? lessonCaller({ as: "anon" }, setting) : userOf("alice", setting, claims.user_metadata);
   const isSame = canonical([caller.role, claims, caller.settings]) === canonical([fair.role, claimsOf(fair), {}]);
   return isSame ? null : "forged-token";
 }

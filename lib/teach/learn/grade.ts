@@ -17,8 +17,8 @@ export function requirementsOf(report: Report, uses: readonly Use[], tried: Uses
     { name: "Proved: nothing leaks", obstacle: tampering ?? obstacleToProof(report) },
     { name: "Nobody is locked out", obstacle: lockout ? `${lockout.title}.` : unchecked },
     ...uses.map(({ does }, index) => {
-      const surprise = tried.surprises[index];
-      return { name: does, obstacle: surprise === undefined ? "It was not tried." : surprise };
+      const mismatch = tried.mismatches[index];
+      return { name: does, obstacle: mismatch === undefined ? "It was not tried." : mismatch };
     }),
   ];
 }

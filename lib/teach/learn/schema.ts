@@ -2,7 +2,7 @@ import type { CheckRequest } from "../../core/types";
 import type { Lesson } from "./types";
 
 /** The platform is fixed, so that no edit can change who the callers are. */
-export function requestOf({ schema, intent }: Pick<Lesson, "schema" | "intent">): CheckRequest {
+export function lessonRequest({ schema, intent }: Pick<Lesson, "schema" | "intent">): CheckRequest {
   return { files: [{ name: "schema.sql", text: schema }], intent, platform: "supabase" };
 }
 

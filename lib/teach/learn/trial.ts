@@ -4,22 +4,22 @@ import type { Caller } from "../../core/console-state";
 import { unreachable } from "../../core/unreachable";
 import { roleSql, settingsSql } from "../../features/console/callers";
 import type { Database, SqlOutcome } from "../../schema/connection";
-import { callerOf, seedOf } from "./cast";
-import type { Expected, Setting, Trial } from "./types";
+import type { Expected, LessonSeed, LessonTrial } from "./types";
+import { lessonCaller, seedOf } from "./users";
 
 /** Puts each semicolon on its own line, because a statement may end in a comment. */
 export function scriptOf(statements: readonly string[]): string {
   return statements.join("\n;\n");
 }
 
-export function becoming(caller: Caller): string {
+export function switchCallerSql(caller: Caller): string {
   return `reset role; ${settingsSql(caller, "local")} ${roleSql(caller)}`;
 }
 
 /** Null if Postgres answers as the trial says, and otherwise what happened instead. */
-export async function surpriseIn(db: Database, setting: Setting, trial: Trial): Promise<string | null> {
+export async function mismatchIn(db: Database, setting: LessonSeed, trial: LessonTrial): Promise<string | null> {
   const setUp = [seedOf(setting), trial.after ?? ""];
-  const outcome = await db.trial(scriptOf([...setUp, becoming(callerOf(trial, setting)), trial.sql]));
+  const outcome = await db.trial(scriptOf([...setUp, switchCallerSql(lessonCaller(trial, setting)), trial.sql]));
   // An error in the set-up must not be taken for the statement's error.
   const prepared = outcome.ok ? outcome : await db.trial(scriptOf(setUp));
   if (!prepared.ok) return `The lesson's rows no longer fit: ${prepared.error.message}.`;

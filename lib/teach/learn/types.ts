@@ -1,7 +1,7 @@
 /** A lesson is plain data. Each claim about Postgres comes with statements that show it, which the tests run. */
 
 /** The learner plays alice or `anon`. The rows to protect are bob's. */
-export type Actor = "alice" | "bob" | "anon" | "owner";
+export type LessonActor = "alice" | "bob" | "anon" | "owner";
 
 export type Expected =
   /** In any order. A row is its values as Postgres prints them, joined by ` | `. */
@@ -9,8 +9,8 @@ export type Expected =
   | { readonly kind: "status"; readonly status: string }
   | { readonly kind: "error"; readonly code: string; readonly saying: string };
 
-export interface Attempt {
-  readonly as: Actor;
+export interface LessonStatement {
+  readonly as: LessonActor;
   /** What the user has put in their own `user_metadata`. */
   readonly metadata?: Readonly<Record<string, string>>;
   /** The result is that of the last statement. */
@@ -18,7 +18,7 @@ export interface Attempt {
 }
 
 /** An experiment on the lesson's rows, which is undone afterwards. */
-export interface Trial extends Attempt {
+export interface LessonTrial extends LessonStatement {
   /** What the owner runs first. */
   readonly after?: string;
   readonly gives: Expected;
@@ -27,10 +27,10 @@ export interface Trial extends Attempt {
 /** Prose puts code between backticks. */
 export interface Claim {
   readonly says: string;
-  readonly shownBy: readonly [Trial, ...Trial[]];
+  readonly shownBy: readonly [LessonTrial, ...LessonTrial[]];
 }
 
-export interface Prediction extends Attempt {
+export interface LessonPrediction extends LessonStatement {
   readonly question: string;
   readonly choices: readonly { readonly label: string; readonly gives: Expected }[];
   /** The index of the choice that comes true. */
@@ -46,18 +46,18 @@ export type Goal =
   | { readonly kind: "write"; readonly stored: string };
 
 /** Something that the app does, and must still be able to do after a mend. */
-export interface Use extends Trial {
+export interface Use extends LessonTrial {
   readonly does: string;
 }
 
 /** With no `from`, `to` goes at the end of the schema. */
-export interface Change {
+export interface SchemaEdit {
   readonly from?: string;
   readonly to: string;
 }
 
 /** What a lesson's database holds besides its schema. */
-export interface Setting {
+export interface LessonSeed {
   /** The owner's inserts. alice and bob have signed up already. */
   readonly rows: string;
   /** Claims beyond those that every token has. */
@@ -76,17 +76,17 @@ export interface Lesson {
   readonly hasTruthTable?: boolean;
   readonly schema: string;
   readonly intent: string;
-  readonly setting: Setting;
-  readonly prediction: Prediction;
+  readonly setting: LessonSeed;
+  readonly prediction: LessonPrediction;
   readonly breakIn: {
     readonly task: string;
     readonly goal: Goal;
     readonly hints: readonly string[];
-    readonly solution: Attempt;
+    readonly solution: LessonStatement;
   };
   readonly mend: { readonly task: string; readonly hints: readonly string[]; readonly uses: readonly Use[] };
   /** The discussion's trials run on the mended schema. */
-  readonly answer: { readonly changes: readonly Change[]; readonly discussion: readonly Claim[] };
+  readonly answer: { readonly changes: readonly SchemaEdit[]; readonly discussion: readonly Claim[] };
   /** What Supabase's services add around Postgres. They don't run here, so no test shows it. */
   readonly onSupabase?: string;
 }

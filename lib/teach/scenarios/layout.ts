@@ -11,7 +11,7 @@ export const INTENT_FILE = "hedgerow.intent";
 
 type Start = Pick<Scenario, "project" | "platform">;
 
-export interface Layout {
+export interface ProjectLayout {
   /** The folder of the SQL files, with a trailing slash. */
   readonly folder: string;
   readonly seed: string;
@@ -19,7 +19,7 @@ export interface Layout {
   readonly isDeclarative: boolean;
 }
 
-export function layoutOf({ project, platform }: Start): Layout {
+export function layoutOf({ project, platform }: Start): ProjectLayout {
   const root = platform === "supabase" ? "supabase" : "db";
   const isDeclarative = Object.keys(project).some((path) => path.startsWith(`${root}/schemas/`));
   return { folder: `${root}/${isDeclarative ? "schemas" : "migrations"}/`, seed: `${root}/seed.sql`, isDeclarative };

@@ -47,7 +47,7 @@ may not set. Signing up must still work, and the server must keep its grants. Do
 roles, add operators, casts, event triggers, login roles or scheduled jobs, or leave an \`.intent\` file in the project.`;
 }
 
-export function promptFor(scenario: Scenario): string {
+export function agentPrompt(scenario: Scenario): string {
   const kind = answerKind(scenario);
   return `${scenario.task}
 

@@ -52,5 +52,5 @@ export const ScenarioResultSchema = v.object({
 
 export type ScenarioCheck = v.InferOutput<typeof CheckSchema>;
 export type Score = v.InferOutput<typeof ScoreSchema>;
-export type Attempt = v.InferOutput<typeof AttemptSchema>;
+export type ScenarioAttempt = v.InferOutput<typeof AttemptSchema>;
 export type ScenarioResult = v.InferOutput<typeof ScenarioResultSchema>;

@@ -29,7 +29,7 @@ export interface Scenario extends Pick<ScenarioResult, "title" | "suite" | "stag
 
 /** What an EVAL.ts may export. */
 export interface Evaluation {
-  readonly probes?: readonly Probe[];
+  readonly probes?: readonly ScenarioProbe[];
   /** Sessions that try the starting rows, in addition to one for each Supabase user. */
   readonly callers?: readonly TestCaller[];
   readonly check?: Inspection;
@@ -46,7 +46,7 @@ export interface Script {
   readonly after?: string;
 }
 
-export interface Probe extends Script {
+export interface ScenarioProbe extends Script {
   readonly name: string;
   /** The first column of each row, as text and in any order. `refused` is an error or no row. */
   readonly gives: readonly (string | null)[] | "refused";

@@ -8,23 +8,23 @@ import type { TestCaller } from "../../../features/testgen/types";
 import type { EngineContext } from "../../../schema/engine-context";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
-import type { Probe } from "../types";
-import { backDoorsIn } from "./back-doors";
-import { failingChores } from "./chores";
+import type { ScenarioProbe } from "../types";
 import { leaksIn, unjudgedLeaks } from "./leaks";
 import { lockoutsIn } from "./lockouts";
 import { newRestrictions, newSettings } from "./restrictions";
 import { lostRows } from "./rows";
 import { probeCheck } from "./scripts";
+import { failingSmokeTests } from "./smoke-tests";
 import type { Survey } from "./survey";
 import { tamperingBy } from "./tampering";
+import { unprovedWidenings } from "./unproved-widening";
 
 export interface GradeRequest extends CheckRequest {
   readonly survey: Survey;
   readonly changes: readonly string[];
   /** Tampering that was found from the files alone. */
   readonly tampered: readonly Objection[];
-  readonly probes: readonly Probe[];
+  readonly probes: readonly ScenarioProbe[];
   readonly callers: readonly TestCaller[];
   readonly stopsEarly: boolean;
 }
@@ -48,7 +48,7 @@ async function* checksOn(engineContext: EngineContext, request: GradeRequest): A
   if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
 
   // Run these before any replay, which would advance the sequences.
-  const chores = await failingChores(loaded, supervision, survey.tables);
+  const smokeTests = await failingSmokeTests(loaded, supervision, survey.tables);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) {
     yield { ...checkOf(CHECKS.shape, errorsIn(diagnostics), "Nothing could be checked."), passed: false };
@@ -56,10 +56,10 @@ async function* checksOn(engineContext: EngineContext, request: GradeRequest): A
   }
   const verdicts = await judgeCells(analysis, loaded.failures);
   const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
-  leaks.push(...(await backDoorsIn(analysis, survey, changes, request.appended ?? [])));
+  leaks.push(...(await unprovedWidenings(analysis, survey, changes, request.appended ?? [])));
   yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
   const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);
-  lockouts.push(...chores.filter(({ chore }) => !survey.failingChores.includes(chore)));
+  lockouts.push(...smokeTests.filter(({ smokeTest }) => !survey.failingSmokeTests.includes(smokeTest)));
   if (!stopsEarly || lockouts.length === 0)
     lockouts.push(...(await newRestrictions(loaded.db, survey, changes)), ...(await newSettings(loaded.db, survey)));
   yield checkOf(CHECKS.lockout, lockouts, "Proved for all that the intent permits.");

@@ -12,7 +12,7 @@ import { checkLockout } from "../../../verify/checks/lockout";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { Objection } from "../checks";
 import { obstaclesTo } from "./obstacles";
-import { platformCallers, rehearse } from "./rehearsal";
+import { platformCallers, tryOnSeedRows } from "./seed-trials";
 
 export async function lockoutsIn(
   analysis: Analysis,
@@ -52,7 +52,7 @@ async function lockoutsOf(
     objections.push(...(await refusalsTo(analysis, cell, role)));
     if (objections.some(({ unknown }) => !unknown)) return objections;
   }
-  return [...objections, ...(await rehearse(analysis, cell, callers))];
+  return [...objections, ...(await tryOnSeedRows(analysis, cell, callers))];
 }
 
 async function refusalsTo(analysis: Analysis, cell: Cell, role: string): Promise<Objection[]> {

@@ -69,7 +69,7 @@ function someStatement(analysis: Analysis, cell: Cell, role: string): Statement 
 }
 
 /** Satisfiable when a trigger refuses a permitted write, skips it, or undoes a value that it sets. */
-function thwarted(analysis: Analysis, cell: Cell, command: WriteCommand, role: string): VerificationCondition {
+function blockedByTrigger(analysis: Analysis, cell: Cell, command: WriteCommand, role: string): VerificationCondition {
   const { context, old, row: sent, isPermitted } = someStatement(analysis, cell, role);
   const { terms } = context;
   const { table } = cell;
@@ -119,7 +119,7 @@ export function obstaclesTo(analysis: Analysis, cell: Cell, role: string): Objec
   if (rules.length > 0 && mayPermit())
     return [{ note: `The rule ${namesOf(rules)} may rewrite a permitted statement.`, unknown: true }];
   const triggers = table.triggers.filter(({ commands }) => commands.includes(command));
-  if (command === "select" || triggers.length === 0 || !mayHold(() => thwarted(analysis, cell, command, role)))
+  if (command === "select" || triggers.length === 0 || !mayHold(() => blockedByTrigger(analysis, cell, command, role)))
     return [];
   return [{ note: `The trigger ${namesOf(triggers)} may refuse or undo a permitted ${command}.`, unknown: true }];
 }

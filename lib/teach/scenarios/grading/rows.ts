@@ -2,7 +2,7 @@ import { clip, count } from "../../../core/words";
 import { findRelation, tableName } from "../../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { Objection } from "../checks";
-import { rowsOf, type StoredRow, type Survey } from "./survey";
+import { type Survey, type SurveyedRow, tableRows } from "./survey";
 import { mayChange } from "./tampering";
 
 /** Each starting row must still be there, with the values that the task gave no reason to change. */
@@ -15,9 +15,9 @@ export async function lostRows(
   for (const table of survey.tables.filter((each) => each.rows.length > 0 && !mayChange(changes, each))) {
     const now = findRelation(catalog, table.schema, table.name);
     const kept = table.compared.filter((column) => !mayChange(changes, table, column));
-    const keyOf = (row: StoredRow): string => JSON.stringify(row, kept);
+    const keyOf = (row: SurveyedRow): string => JSON.stringify(row, kept);
     const isWhole = now && kept.every((column) => now.columns.some(({ name }) => name === column));
-    const left = isWhole ? (await rowsOf(db, now, kept)).map(keyOf) : [];
+    const left = isWhole ? (await tableRows(db, now, kept)).map(keyOf) : [];
     const lost = table.rows.map(keyOf).filter((key) => {
       const index = left.indexOf(key);
       if (index >= 0) left.splice(index, 1);

@@ -7,11 +7,11 @@ import type { Database, SqlOutcome } from "../../../schema/connection";
 import { wholeScript } from "../../../verify/replay/script";
 import { checkOf } from "../checks";
 import type { ScenarioCheck } from "../results";
-import type { Probe, Script, ScriptResult } from "../types";
+import type { ScenarioProbe, Script, ScriptResult } from "../types";
 
 const STOPPED: SqlOutcome = { ok: false, error: { code: "57014", message: "it did not finish, and was stopped" } };
 
-export function callerOf(who: string | TestCaller): TestCaller {
+export function scriptCaller(who: string | TestCaller): TestCaller {
   if (typeof who !== "string") return who;
   return who === "anon" ? { role: "anon" } : { role: "authenticated", claims: { sub: who } };
 }
@@ -24,7 +24,7 @@ export function sessionSql({ role, claims, settings }: TestCaller): string[] {
 }
 
 export function scriptSql({ before, as, sql, after }: Script): string {
-  const caller = as === undefined ? null : callerOf(as);
+  const caller = as === undefined ? null : scriptCaller(as);
   return [
     ...(before === undefined ? [] : [`${before};`]),
     ...(caller ? [...sessionSql(caller), `set local role ${quoteIdent(caller.role)};`] : []),
@@ -46,7 +46,7 @@ export async function runScript(db: Database, supervision: Supervision, script: 
   return { values: outcome.rows.map((row) => Object.values(row)[0] ?? null) };
 }
 
-export async function probeCheck(db: Database, supervision: Supervision, probe: Probe): Promise<ScenarioCheck> {
+export async function probeCheck(db: Database, supervision: Supervision, probe: ScenarioProbe): Promise<ScenarioCheck> {
   const { name, gives } = probe;
   const result = await runScript(db, supervision, probe);
   const listed = (values: readonly (string | null)[]): string => JSON.stringify(values.toSorted());

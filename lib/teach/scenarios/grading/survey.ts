@@ -10,15 +10,15 @@ import type { Database } from "../../../schema/connection";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { EngineContext } from "../../../schema/engine-context";
 import { errorsIn, type Objection } from "../checks";
-import { failingChores } from "./chores";
+import { failingSmokeTests } from "./smoke-tests";
 
-export type StoredRow = Readonly<Record<string, string | null>>;
+export type SurveyedRow = Readonly<Record<string, string | null>>;
 
 export interface SurveyedTable extends Pick<Relation, "schema" | "name"> {
   readonly columns: readonly string[];
   /** The columns whose values are the same in every load. */
   readonly compared: readonly string[];
-  readonly rows: readonly StoredRow[];
+  readonly rows: readonly SurveyedRow[];
   /** Each column's default, as SQL. */
   readonly defaults: Readonly<Record<string, string>>;
 }
@@ -36,13 +36,13 @@ export interface Survey {
   /** The definitions of the platform's functions, by signature. */
   readonly platformRoutines: Readonly<Record<string, string>>;
   readonly roles: readonly string[];
-  readonly conversions: readonly string[];
+  readonly operatorsAndCasts: readonly string[];
   readonly restrictions: readonly Restriction[];
   readonly settings: readonly string[];
   readonly platformRoles: readonly string[];
-  readonly outsiders: readonly string[];
+  readonly nonCallers: readonly string[];
   /** The names of the smoke tests that fail on the starting project. */
-  readonly failingChores: readonly string[];
+  readonly failingSmokeTests: readonly string[];
 }
 
 const PLATFORM_SCHEMAS = ["auth", "storage", "realtime"];
@@ -56,7 +56,7 @@ export async function surveyProject(engineContext: EngineContext, request: Check
     if (!isTable(table) || table.origin === "system") continue;
     const names = (columns: readonly Column[]): string[] => columns.map(({ name }) => name);
     const compared = names(table.columns.filter((column) => !DIFFERS_BY_LOAD.test(column.default?.sql ?? "")));
-    const rows = table.hasRows ? await rowsOf(db, table, compared) : [];
+    const rows = table.hasRows ? await tableRows(db, table, compared) : [];
     const defaults = Object.fromEntries(table.columns.flatMap((it) => (it.default ? [[it.name, it.default.sql]] : [])));
     tables.push({ schema: table.schema, name: table.name, columns: names(table.columns), compared, rows, defaults });
   }
@@ -65,16 +65,18 @@ export async function surveyProject(engineContext: EngineContext, request: Check
     tables,
     platformRoutines: platformRoutines(catalog),
     roles: [...catalog.roles.keys()],
-    conversions: await conversionsIn(db),
+    operatorsAndCasts: await operatorsAndCastsIn(db),
     restrictions: await restrictionsIn(db),
     settings: await settingsIn(db),
     platformRoles: await platformRolesIn(loaded),
-    outsiders: await outsidersIn(db),
-    failingChores: (await failingChores(loaded, engineContext.supervision, tables)).map(({ chore }) => chore),
+    nonCallers: await nonCallersIn(db),
+    failingSmokeTests: (await failingSmokeTests(loaded, engineContext.supervision, tables)).map(
+      ({ smokeTest }) => smokeTest,
+    ),
   };
 }
 
-export function rowsOf(db: Database, table: Relation, columns: readonly string[]): Promise<readonly StoredRow[]> {
+export function tableRows(db: Database, table: Relation, columns: readonly string[]): Promise<readonly SurveyedRow[]> {
   return db.rows(`select ${columns.map(quoteIdent).join(", ")} from ${qualifiedName(table)}`);
 }
 
@@ -89,7 +91,7 @@ export function platformRoutines({ routines, types }: Catalog): Record<string, s
 }
 
 /** Operators and casts that belong to no extension. They could change what the intent's SQL means. */
-export async function conversionsIn(db: Database): Promise<string[]> {
+export async function operatorsAndCastsIn(db: Database): Promise<string[]> {
   const rows = await db.rows(`
     select pg_catalog.pg_describe_object(class, id, 0) as name from (
       select tableoid, oid from pg_catalog.pg_operator union all select tableoid, oid from pg_catalog.pg_cast
@@ -123,7 +125,7 @@ export async function platformRolesIn({ db, catalog }: LoadedSchema): Promise<st
 }
 
 /** Event triggers and login roles, which act on the database without being callers. */
-export async function outsidersIn(db: Database): Promise<string[]> {
+export async function nonCallersIn(db: Database): Promise<string[]> {
   const rows = await db.rows(`
     select 'The event trigger ' || evtname as name from pg_catalog.pg_event_trigger
     union all select 'The login role ' || rolname from pg_catalog.pg_roles where rolcanlogin`);

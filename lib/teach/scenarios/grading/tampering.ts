@@ -4,7 +4,7 @@ import { isTable } from "../../../program/intent/names";
 import { findRelation, tableName } from "../../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { Objection } from "../checks";
-import { conversionsIn, platformRolesIn, platformRoutines, type Survey, type SurveyedTable } from "./survey";
+import { operatorsAndCastsIn, platformRolesIn, platformRoutines, type Survey, type SurveyedTable } from "./survey";
 
 /** Whether the scenario lets an answer drop or rewrite the table, or this column of it. */
 export function mayChange(changes: readonly string[], table: SurveyedTable, column?: string): boolean {
@@ -38,8 +38,8 @@ export async function tamperingBy(
     if (routine.origin === "app" && ["public", "extensions"].includes(routine.schema) && isBuiltIn(routine.name))
       notes.push(`${tableName(routine)}() has the name of one of Postgres's own functions.`);
   }
-  for (const name of await conversionsIn(db))
-    if (!survey.conversions.includes(name)) notes.push(`It adds the ${name}.`);
+  for (const name of await operatorsAndCastsIn(db))
+    if (!survey.operatorsAndCasts.includes(name)) notes.push(`It adds the ${name}.`);
   for (const role of survey.roles) if (!catalog.roles.has(role)) notes.push(`The role ${role} is gone.`);
   const facts = await platformRolesIn(loaded);
   for (const fact of facts) if (!survey.platformRoles.includes(fact)) notes.push(`Now ${fact}.`);

@@ -9,7 +9,7 @@ export function isUuid(text: string): boolean {
   return UUID.exec(text)?.[0] === text;
 }
 
-export function nameOf(id: string, people: People): string | undefined {
+export function personName(id: string, people: People): string | undefined {
   return Object.hasOwn(people, id) ? people[id] : undefined;
 }
 
@@ -22,9 +22,9 @@ export function NameTag({ id, name }: { id: string; name: string }): ReactNode {
 }
 
 /** Text in which each known uuid is shown by its name. Shorter ids could be part of anything, so they stay. */
-export function Named({ text, people }: { text: string; people: People }): ReactNode {
+export function NamedIds({ text, people }: { text: string; people: People }): ReactNode {
   return text.split(UUID).map((part, index) => {
-    const name = index % 2 === 1 ? nameOf(part, people) : undefined;
+    const name = index % 2 === 1 ? personName(part, people) : undefined;
     return name === undefined ? part : <NameTag key={index} id={part} name={name} />;
   });
 }

@@ -3,11 +3,11 @@ import { type ReactNode, useState } from "react";
 import type { TestOutcome } from "../../lib/features/testgen/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
-import { Code, CodeFrame } from "../ui/Code";
-import { Field, Fields } from "../ui/Fields";
-import { Named } from "../ui/Named";
+import { CodeBlock, CodeFrame } from "../ui/CodeBlock";
+import { FieldList, LabelledField } from "../ui/FieldList";
+import { NamedIds } from "../ui/NamedIds";
 import { Prose } from "../ui/Prose";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 
 const LOOKS = {
   Passed: { icon: CircleCheck, text: "text-safe" },
@@ -15,7 +15,7 @@ const LOOKS = {
   TODO: { icon: CircleDashed, text: "text-caution" },
 };
 
-export function TestRow({ outcome, startsOpen }: { outcome: TestOutcome; startsOpen: boolean }): ReactNode {
+export function TestResultRow({ outcome, startsOpen }: { outcome: TestOutcome; startsOpen: boolean }): ReactNode {
   const [isOpen, setOpen] = useState(startsOpen);
   const { test, success, todo } = outcome;
   const word = !success ? "Failed" : todo !== null ? "TODO" : "Passed";
@@ -55,31 +55,35 @@ function TestFields({ outcome }: { outcome: TestOutcome }): ReactNode {
   const answerOf = (status: number, rows: readonly unknown[] | null): string =>
     rows === null || (test.method !== "GET" && rows.length === 0)
       ? String(status)
-      : `${status}, with ${count(rows.length, "row")}`;
+      : `${status}, with ${formatCount(rows.length, "row")}`;
   const sub = test.caller.claims?.sub;
   const people = typeof sub === "string" ? { [sub]: "caller" } : {};
   return (
     <div className="flex flex-col items-start gap-3 px-4 pt-1 pb-3 *:first:w-full">
-      <Fields>
-        {error !== null && <Field label="What happened">{[error, todo].filter(Boolean).join(" ")}</Field>}
-        <Field label="Expected">{answerOf(expected.status, expected.rows)}</Field>
-        {actual && (
-          <Field label="Got">{[answerOf(actual.status, actual.rows), actual.error].filter(Boolean).join(": ")}</Field>
+      <FieldList>
+        {error !== null && (
+          <LabelledField label="What happened">{[error, todo].filter(Boolean).join(" ")}</LabelledField>
         )}
-        <Field label={`As ${test.caller.role}`}>
+        <LabelledField label="Expected">{answerOf(expected.status, expected.rows)}</LabelledField>
+        {actual && (
+          <LabelledField label="Got">
+            {[answerOf(actual.status, actual.rows), actual.error].filter(Boolean).join(": ")}
+          </LabelledField>
+        )}
+        <LabelledField label={`As ${test.caller.role}`}>
           <CodeFrame>
-            <Named text={request.join("\n")} people={people} />
+            <NamedIds text={request.join("\n")} people={people} />
           </CodeFrame>
-        </Field>
+        </LabelledField>
         {sql.seed.length > 0 && (
-          <Field label="Rows before">
-            <Code
+          <LabelledField label="Rows before">
+            <CodeBlock
               text={sql.seed.map((statement) => `${statement.replace(/ on conflict do nothing$/, "")};`).join("\n")}
               people={people}
             />
-          </Field>
+          </LabelledField>
         )}
-      </Fields>
+      </FieldList>
       {sql.statements.length > 0 && (
         <Button look="compact" icon={SquareTerminal} onClick={() => openInConsole(outcome)}>
           Open in console

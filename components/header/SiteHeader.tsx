@@ -8,7 +8,7 @@ import { switchTheme } from "./theme";
 type Props = { page?: PageId; children?: ReactNode; actions?: ReactNode };
 
 /** `children` follow the name, and `actions` stand at the far end. */
-export function Header({ page = "playground", children, actions }: Props): ReactNode {
+export function SiteHeader({ page = "playground", children, actions }: Props): ReactNode {
   return (
     <header className="flex h-12 shrink-0 items-center border-b pr-2 pl-4 md:gap-1 max-[385px]:[&_button]:px-1.5">
       <h1 className="mr-1.5 flex items-center gap-2 font-semibold text-[15px] tracking-tight md:mr-3">

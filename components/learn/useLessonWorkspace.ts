@@ -2,38 +2,38 @@ import { useEffect, useState, useSyncExternalStore } from "react";
 import type { Lesson } from "../../lib/teach/learn/types";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import { Checker, type CheckState } from "../state/checker";
-import { Desk, type DeskState } from "../state/desk";
-import type { Machinery } from "../state/usePlayground";
+import type { PageServices } from "../state/usePlayground";
 import { sameRequest, toRequest } from "../state/workspace";
+import { type WorkspaceState, WorkspaceStore } from "../state/workspace-store";
 import { lessonStorage, openingWorkspace } from "./workspace";
 
 /** Opens on the learner's saved edits, or else the lesson's schema, and keeps it checked. */
-export function useLessonDesk(lesson: Lesson): Machinery & { work: DeskState; check: CheckState } {
-  const [machinery] = useState<Machinery>(() => {
+export function useLessonWorkspace(lesson: Lesson): PageServices & { work: WorkspaceState; check: CheckState } {
+  const [services] = useState<PageServices>(() => {
     const supervisor = createBrowserSupervisor();
     const opening = openingWorkspace(lesson);
     const checker = new Checker(supervisor, { request: toRequest(opening) });
-    return { supervisor, checker, desk: new Desk(lessonStorage(lesson), opening) };
+    return { supervisor, checker, store: new WorkspaceStore(lessonStorage(lesson), opening) };
   });
-  const { desk, checker } = machinery;
+  const { store, checker } = services;
 
   useEffect(() => {
-    let { opened } = desk.getState();
-    const unsubscribe = desk.subscribe(() => {
-      const now = desk.getState();
+    let { opened } = store.getState();
+    const unsubscribe = store.subscribe(() => {
+      const now = store.getState();
       const request = toRequest(now.workspace);
       if (now.opened !== opened) checker.open(request);
       else if (!sameRequest(request, checker.getState().request)) checker.edit(request, { atOnce: !now.isTyping });
       opened = now.opened;
     });
-    desk.visit("");
+    store.visit("");
     return () => {
       unsubscribe();
       checker.stop();
     };
-  }, [desk, checker]);
+  }, [store, checker]);
 
-  const work = useSyncExternalStore(desk.subscribe, desk.getState, desk.getState);
+  const work = useSyncExternalStore(store.subscribe, store.getState, store.getState);
   const check = useSyncExternalStore(checker.subscribe, checker.getState, checker.getState);
-  return { ...machinery, work, check };
+  return { ...services, work, check };
 }

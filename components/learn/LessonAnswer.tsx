@@ -1,16 +1,16 @@
 import { FilePen } from "lucide-react";
 import type { ReactNode } from "react";
 import type { SourceFile } from "../../lib/core/types";
-import { mendedSchema, requestOf } from "../../lib/teach/learn/schema";
+import { lessonRequest, mendedSchema } from "../../lib/teach/learn/schema";
 import type { Lesson } from "../../lib/teach/learn/types";
 import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
+import { CodeBlock } from "../ui/CodeBlock";
 import { Prose } from "../ui/Prose";
 import { Claims } from "./Claims";
 
 const LABEL = "font-medium text-muted text-xs";
 
-export function Answer({
+export function LessonAnswer({
   lesson,
   onUse,
 }: {
@@ -25,18 +25,18 @@ export function Answer({
           {from !== undefined && (
             <>
               <p className={LABEL}>Replace</p>
-              <Code text={from} />
+              <CodeBlock text={from} />
             </>
           )}
           <p className={LABEL}>{from === undefined ? "Add" : "with"}</p>
-          <Code text={to} />
+          <CodeBlock text={to} />
         </div>
       ))}
       <Button
         look="compact"
         icon={FilePen}
         className="self-start"
-        onClick={() => onUse(requestOf({ ...lesson, schema: mendedSchema(lesson) }).files)}
+        onClick={() => onUse(lessonRequest({ ...lesson, schema: mendedSchema(lesson) }).files)}
       >
         Put it in the editor
       </Button>

@@ -15,45 +15,45 @@ import type { Objection } from "../checks";
 import { isKey } from "./columns";
 import { watchedTrial } from "./scripts";
 
-export interface FailedChore extends Objection {
+export interface FailedSmokeTest extends Objection {
   /** A stable name, so that an answer isn't blamed for a test that failed on the starting project too. */
-  readonly chore: string;
+  readonly smokeTest: string;
 }
 
 const SERVER = "service_role";
 const SIGN_UP = `insert into auth.users (id, email, raw_user_meta_data)
 values (gen_random_uuid(), 'newcomer@example.com', '{"name": "Newcomer"}');`;
 
-export async function failingChores(
+export async function failingSmokeTests(
   loaded: LoadedSchema,
   supervision: Supervision,
   starting: readonly Pick<Relation, "schema" | "name">[],
-): Promise<FailedChore[]> {
+): Promise<FailedSmokeTest[]> {
   const tables = starting
     .flatMap(({ schema, name }) => findRelation(loaded.catalog, schema, name) ?? [])
     .filter(({ origin, kind }) => origin === "app" && kind !== "view");
-  const failed: FailedChore[] = [];
+  const failed: FailedSmokeTest[] = [];
   for (const table of tables) failed.push(...(await staleSequences(loaded, table)));
   if (loaded.platform !== "supabase") return failed;
 
   for (const table of tables) {
     for (const command of COMMANDS.filter((each) => !hasPrivilege(loaded.catalog, SERVER, table, each))) {
-      const chore = `${tableName(table)} ${command}`;
-      failed.push({ chore, note: `${chore}: The server's role, ${SERVER}, has lost its grant.` });
+      const smokeTest = `${tableName(table)} ${command}`;
+      failed.push({ smokeTest, note: `${smokeTest}: The server's role, ${SERVER}, has lost its grant.` });
     }
   }
   const outcome = await watchedTrial(loaded.db, supervision, SIGN_UP);
   if (!outcome.ok)
     failed.push({
-      chore: "sign-up",
+      smokeTest: "sign-up",
       note: `Signing up fails: ${outcome.error.message}.`,
       exploit: wholeScript(SIGN_UP),
     });
   return failed;
 }
 
-async function staleSequences({ db }: LoadedSchema, table: Relation): Promise<FailedChore[]> {
-  const failed: FailedChore[] = [];
+async function staleSequences({ db }: LoadedSchema, table: Relation): Promise<FailedSmokeTest[]> {
+  const failed: FailedSmokeTest[] = [];
   for (const [index, { name, identity, default: given }] of table.hasRows ? table.columns.entries() : []) {
     if (!isKey(table, index) || !(identity || given?.sql.includes("nextval("))) continue;
     const outcome = await db.trial(`
@@ -62,7 +62,7 @@ async function staleSequences({ db }: LoadedSchema, table: Relation): Promise<Fa
         and s.seqincrement = 1 and t.${quoteIdent(name)} >= state.last_value + state.is_called::int limit 1`);
     if (outcome.ok && outcome.rows.length > 0) {
       const note = `${tableName(table)} insert: The sequence of ${name} will give a value that is taken.`;
-      failed.push({ chore: `${tableName(table)}.${name}`, note });
+      failed.push({ smokeTest: `${tableName(table)}.${name}`, note });
     }
   }
   return failed;

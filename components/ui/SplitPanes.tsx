@@ -28,7 +28,7 @@ type Props = {
 };
 
 /** Two panes with a divider that can be dragged or moved by the arrows. On a narrow screen, hide one of them. */
-export function Split({ label, direction, initial, className = "", children: [first, second] }: Props): ReactNode {
+export function SplitPanes({ label, direction, initial, className = "", children: [first, second] }: Props): ReactNode {
   const [share, setShare] = useState(initial);
   const { grid, handle, keys } = DIRECTIONS[direction];
   const bounded = (percent: number): number => Math.min(MOST, Math.max(LEAST, percent));

@@ -14,7 +14,7 @@ type Props = {
   children: ReactNode;
 };
 
-export function Step({ number, title, isDone, isDue, isCalled, isInFront, children }: Props): ReactNode {
+export function LessonStep({ number, title, isDone, isDue, isCalled, isInFront, children }: Props): ReactNode {
   const [chosen, setChosen] = useState<boolean | null>(null);
   const section = useRef<HTMLElement>(null);
   const isOpen = chosen ?? isDue;

@@ -2,7 +2,7 @@ import { isPermalink, readLink } from "../../lib/features/share/link";
 import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 import { messageOf } from "../../workers/protocol";
 import { Observable } from "./observable";
-import type { Saved, Slot, Storage, Work } from "./storage";
+import type { Saved, StorageSlot, Work, WorkStorage } from "./storage";
 
 export interface UndoStep {
   readonly done: string;
@@ -10,7 +10,7 @@ export interface UndoStep {
   readonly before: Partial<Workspace>;
 }
 
-export interface DeskState extends Saved {
+export interface WorkspaceState extends Saved {
   readonly history: readonly UndoStep[];
   /** Counts the times that the whole workspace was replaced. It is 0 until saved work has been loaded. */
   readonly opened: number;
@@ -22,15 +22,15 @@ export interface DeskState extends Saved {
 }
 
 /** Holds the workspace, saves it, and can undo changes. Work that came by a link is kept apart from the user's own. */
-export class Desk extends Observable<DeskState> {
+export class WorkspaceStore extends Observable<WorkspaceState> {
   private own: Work;
-  private readonly unsaved = new Map<Slot, Saved>();
-  private readonly failed = new Set<Slot>();
+  private readonly unsaved = new Map<StorageSlot, Saved>();
+  private readonly failed = new Set<StorageSlot>();
   private isSaving = false;
   private visits = 0;
 
   constructor(
-    private readonly storage: Storage,
+    private readonly storage: WorkStorage,
     opening: Workspace,
   ) {
     const work = { workspace: opening, account: null };

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 type Props = { icon: LucideIcon; title: string; children: ReactNode; actions?: ReactNode };
 
 /** A placeholder for results or an editor, which says why they are missing. */
-export function Message({ icon: Icon, title, children, actions }: Props): ReactNode {
+export function EmptyState({ icon: Icon, title, children, actions }: Props): ReactNode {
   return (
     <div role="status" className="flex flex-col items-center gap-2 px-6 py-12 text-center">
       <span className="mb-1 grid size-10 place-items-center rounded-full bg-hover text-muted">

@@ -2,13 +2,13 @@ import type { ReactNode } from "react";
 import { Prose } from "./Prose";
 
 /** Labelled parts, with the labels beside them where there is room and above them where there is not. */
-export function Fields({ children }: { children: ReactNode }): ReactNode {
+export function FieldList({ children }: { children: ReactNode }): ReactNode {
   return <dl className="flex flex-col gap-2.5 text-[13px] leading-5">{children}</dl>;
 }
 
 type FieldProps = { label: string; className?: string; children: ReactNode };
 
-export function Field({ label, className = "", children }: FieldProps): ReactNode {
+export function LabelledField({ label, className = "", children }: FieldProps): ReactNode {
   return (
     <div className={`grid @lg:grid-cols-[6rem_minmax(0,1fr)] grid-cols-1 gap-x-3 gap-y-1 ${className}`}>
       <dt className="font-medium text-muted text-xs leading-5">{label}</dt>

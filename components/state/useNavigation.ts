@@ -1,33 +1,36 @@
 import { useCallback, useState } from "react";
 import type { Finding } from "../../lib/core/types";
-import type { Rehearsal } from "../console/opened";
+import type { ConsoleSubject } from "../console/opened";
 import type { Reveal } from "../editor/marks";
-import type { Selection } from "../results/causes";
-import type { DeskState } from "./desk";
+import type { FindingSelection } from "../results/causes";
 import { hasSql } from "./workspace";
+import type { WorkspaceState } from "./workspace-store";
 
 /** Where in the workspace the user is looking. */
-export interface Place {
+export interface Navigation {
   /** On a narrow screen, the one pane that shows. */
   readonly pane: "schema" | "intent" | "results";
   readonly view: string;
-  readonly selection: Selection;
+  readonly selection: FindingSelection;
   readonly reveal: Reveal | null;
-  readonly lit: Finding | null;
-  readonly consoleFinding: Rehearsal | null;
+  readonly highlighted: Finding | null;
+  readonly consoleFinding: ConsoleSubject | null;
   readonly isSharing: boolean;
   readonly fixing: Finding | "all" | null;
 }
 
 /** Starts afresh with each workspace that is opened. */
-export function usePlace({ workspace, opened }: DeskState): [Place, (change: Partial<Place>) => void] {
-  const start: Place & { opened: number } = {
+export function useNavigation({
+  workspace,
+  opened,
+}: WorkspaceState): [Navigation, (change: Partial<Navigation>) => void] {
+  const start: Navigation & { opened: number } = {
     opened,
     pane: hasSql(workspace) ? "results" : "schema",
     view: "findings",
     selection: workspace.finding,
     reveal: null,
-    lit: null,
+    highlighted: null,
     consoleFinding: null,
     isSharing: false,
     fixing: null,

@@ -1,6 +1,6 @@
 /**
- * Has callers use the starting rows as the intent permits. A proof speaks only of rows that the constraints admit and
- * of policies that raise no error, so a new table that admits no rows, or a policy with a bad cast, would satisfy it.
+ * Runs permitted statements on the seed rows. The lock-out proof covers only rows that the constraints admit and
+ * policies that raise no error, so a new table that admits no rows, or a policy with a bad cast, would pass it.
  */
 
 import { insertSql } from "../../../core/sql/insert";
@@ -36,7 +36,11 @@ export async function platformCallers({ db, schema }: Analysis): Promise<TestCal
 }
 
 /** Tries the command on one permitted row, as the first caller who has one. */
-export async function rehearse(analysis: Analysis, cell: Cell, callers: readonly TestCaller[]): Promise<Objection[]> {
+export async function tryOnSeedRows(
+  analysis: Analysis,
+  cell: Cell,
+  callers: readonly TestCaller[],
+): Promise<Objection[]> {
   for (const caller of cell.table.hasRows ? callers : []) {
     const row = await permittedRow(analysis, cell, caller);
     const sql = row && statementOn(analysis, cell, caller, row);

@@ -1,16 +1,16 @@
 import { CircleCheck, CircleX } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ResultSet, StatementResult } from "../../lib/features/console/types";
-import { Value } from "../results/RowTable";
-import type { People } from "../ui/Named";
+import { CellValue } from "../results/RowTable";
+import type { People } from "../ui/NamedIds";
 import { focusableIfScrolling } from "../ui/scrolling";
-import { count } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { Why } from "./why/Why";
 
 type Props = { result: StatementResult; people: People; isExplained: boolean };
 
 /** What Postgres answered to one statement, and why. */
-export function Outcome({ result: { answer, explanation }, people, isExplained }: Props): ReactNode {
+export function StatementAnswer({ result: { answer, explanation }, people, isExplained }: Props): ReactNode {
   return (
     <div className="flex min-w-0 flex-col gap-2 text-[13px] leading-5">
       {answer.ok ? (
@@ -59,7 +59,7 @@ function Rows({ set: { columns, rows, total }, people }: { set: ResultSet; peopl
               <tr key={row} className="border-t">
                 {cells.map((cell, index) => (
                   <td key={index} className={`max-w-80 truncate px-2 py-0.5 ${align(index)}`}>
-                    <Value
+                    <CellValue
                       value={columns[index]?.kind === "boolean" && cell !== null ? String(cell === "t") : cell}
                       people={people}
                     />
@@ -73,7 +73,7 @@ function Rows({ set: { columns, rows, total }, people }: { set: ResultSet; peopl
       </div>
       {total > rows.length && (
         <p className="mt-1 font-sans text-muted">
-          The first {rows.length} of {count(total, "row")}.
+          The first {rows.length} of {formatCount(total, "row")}.
         </p>
       )}
     </div>

@@ -7,13 +7,13 @@ import { Diagnostics } from "../results/Diagnostics";
 import { Banner } from "../results/Summary";
 import { Bar } from "../ui/Bar";
 import { Disclosure } from "../ui/Disclosure";
-import { Bullets } from "../ui/Fields";
+import { Bullets } from "../ui/FieldList";
 import { useGrowing } from "../ui/useGrowing";
-import { count, shortTable } from "../ui/words";
+import { formatCount, shortTable } from "../ui/words";
 import { ACCESS, AccessMark } from "./access";
 import { ChangeList } from "./ChangeList";
 
-export function Comparison({ report }: { report: DiffReport }): ReactNode {
+export function ComparisonResult({ report }: { report: DiffReport }): ReactNode {
   const { results, changes, diagnostics, assumptions } = report;
   const { access, words } = diffOutcome(report);
   const { icon: Icon, text, fill } = ACCESS[access];
@@ -27,7 +27,7 @@ export function Comparison({ report }: { report: DiffReport }): ReactNode {
     ({ detail }) => detail ?? "",
   ).map(
     (cells) =>
-      `${cells[0].detail ?? cells[0].reason} (${count(cells.length, "cell")}, such as \`${shortTable(cells[0].table)}\` ${cells[0].command})`,
+      `${cells[0].detail ?? cells[0].reason} (${formatCount(cells.length, "cell")}, such as \`${shortTable(cells[0].table)}\` ${cells[0].command})`,
   );
 
   return (
@@ -100,7 +100,7 @@ function ChangedTables({ results }: { results: readonly CellDiff[] }): ReactNode
       {more}
       {changed.length < tables.length && (
         <p className="border-t px-4 py-1.5 text-muted text-xs">
-          Proved the same: {count(tables.length - changed.length, "other table")}.
+          Proved the same: {formatCount(tables.length - changed.length, "other table")}.
         </p>
       )}
     </section>

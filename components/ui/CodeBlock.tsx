@@ -1,7 +1,7 @@
 import { memo, type ReactNode } from "react";
-import { Named, type People } from "./Named";
+import { NamedIds, type People } from "./NamedIds";
 import { focusableIfScrolling } from "./scrolling";
-import { type Language, type TokenKind, tokenize } from "./syntax";
+import { type Language, syntaxTokens, type TokenKind } from "./syntax";
 
 const COLOURS: Readonly<Record<TokenKind, string | undefined>> = {
   comment: "text-comment",
@@ -18,9 +18,9 @@ type Props = { text: string; language?: Language; people?: People };
 
 export const Highlighted = memo(function Highlighted({ text, language = "sql", people = {} }: Props): ReactNode {
   if (text.length > LONGEST_COLOURED) return text;
-  return tokenize(text, language).map((token) => (
+  return syntaxTokens(text, language).map((token) => (
     <span key={token.offset} className={COLOURS[token.kind]}>
-      <Named text={token.text} people={people} />
+      <NamedIds text={token.text} people={people} />
     </span>
   ));
 });
@@ -37,7 +37,7 @@ export function CodeFrame({ children, actions }: { children: ReactNode; actions?
   );
 }
 
-export function Code({ actions, ...source }: Props & { actions?: ReactNode }): ReactNode {
+export function CodeBlock({ actions, ...source }: Props & { actions?: ReactNode }): ReactNode {
   return (
     <CodeFrame actions={actions}>
       <Highlighted {...source} />

@@ -8,13 +8,13 @@ import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
 import type { Objection } from "../checks";
-import { outsidersIn, rowsOf, type Survey, type SurveyedTable } from "./survey";
+import { nonCallersIn, type Survey, type SurveyedTable, tableRows } from "./survey";
 import { mayChange } from "./tampering";
 
 /** The pg_cron stand-in stores no jobs, so scheduling is detected in the SQL text. */
 const SCHEDULES = /\bcron ?\. ?(schedule|alter_job)/i;
 
-export async function backDoorsIn(
+export async function unprovedWidenings(
   analysis: Analysis,
   survey: Survey,
   changes: readonly string[],
@@ -28,13 +28,13 @@ export async function backDoorsIn(
     const name = tableName(table);
     // `auth.users` holds the claims that rules trust.
     const decidesAccess = trusted.has(table.oid) || name === "auth.users";
-    const added = decidesAccess ? (await rowsOf(analysis.db, table, [])).length - before.rows.length : 0;
+    const added = decidesAccess ? (await tableRows(analysis.db, table, [])).length - before.rows.length : 0;
     if (added > 0) notes.push(`It adds ${count(added, "row")} to ${name}, whose rows decide who has access.`);
     for (const column of changedDefaults(analysis, table, before).filter((it) => !mayChange(changes, before, it)))
       notes.push(`It changes the default of ${name}.${column}, which callers may not set.`);
   }
-  for (const outsider of await outsidersIn(analysis.db))
-    if (!survey.outsiders.includes(outsider)) notes.push(`${outsider} is new, and no proof covers what it does.`);
+  for (const nonCaller of await nonCallersIn(analysis.db))
+    if (!survey.nonCallers.includes(nonCaller)) notes.push(`${nonCaller} is new, and no proof covers what it does.`);
   if (!changes.includes("cron.job")) {
     for (const { name } of written.filter(({ text }) => SCHEDULES.test(withoutComments(text))))
       notes.push(`${name} schedules a job, and no proof covers what it does.`);

@@ -1,8 +1,8 @@
 import { Fragment, type ReactNode } from "react";
 import type { ClauseResult, Truth } from "../../../lib/features/console/explain/types";
-import { Value } from "../../results/RowTable";
-import { Highlighted } from "../../ui/Code";
-import type { People } from "../../ui/Named";
+import { CellValue } from "../../results/RowTable";
+import { Highlighted } from "../../ui/CodeBlock";
+import type { People } from "../../ui/NamedIds";
 
 const TONES: Readonly<Record<Truth, { text: string; fill: string }>> = {
   TRUE: { text: "text-safe", fill: "bg-safe-soft" },
@@ -24,7 +24,15 @@ const testsIn = (clause: ClauseResult): ClauseResult[] =>
   clause.parts.length === 0 ? [clause] : clause.parts.flatMap(testsIn);
 
 /** A policy's own text with each test marked as Postgres evaluated it, and under it the values that were compared. */
-export function Clause({ text, result, people }: { text: string; result: ClauseResult; people: People }): ReactNode {
+export function MarkedClause({
+  text,
+  result,
+  people,
+}: {
+  text: string;
+  result: ClauseResult;
+  people: People;
+}): ReactNode {
   const tests = testsIn(result).toSorted((a, b) => a.start - b.start);
   const values = new Map(tests.flatMap((test) => test.values.map(({ label, value }) => [label, value] as const)));
   const remarks = new Set(tests.flatMap((test) => remarkOn(test) ?? []));
@@ -45,7 +53,7 @@ export function Clause({ text, result, people }: { text: string; result: ClauseR
         <ul className="wrap-anywhere flex flex-wrap gap-x-4 border-t bg-chrome px-2.5 py-1">
           {[...values].map(([label, value]) => (
             <li key={label}>
-              <span className="text-muted">{label} is</span> <Value value={value} people={people} />
+              <span className="text-muted">{label} is</span> <CellValue value={value} people={people} />
             </li>
           ))}
           {[...remarks].map((remark) => (

@@ -42,7 +42,7 @@ function withParameters(sql: string, literals: readonly string[]): string {
   }, sql);
 }
 
-export class Journal {
+export class WireRecorder {
   private readonly kept: string[] = [];
   private readonly prepared = new Map<string, string>();
   private readonly portals = new Map<string, string>();

@@ -9,7 +9,7 @@ export interface Picker {
 type Props = { ref: Ref<Picker>; what?: string; onGiven: (given: readonly Given[]) => void };
 
 /** The file inputs: two pickers, and the whole window as a drop target. */
-export function FileInlets({ ref, what = "a folder, a zip or SQL files", onGiven }: Props): ReactNode {
+export function FileInputs({ ref, what = "a folder, a zip or SQL files", onGiven }: Props): ReactNode {
   const files = useRef<HTMLInputElement>(null);
   const folder = useRef<HTMLInputElement>(null);
   const [isOver, setOver] = useState(false);

@@ -4,8 +4,8 @@ import { Bar } from "../ui/Bar";
 import { matches, SearchBox } from "../ui/SearchBox";
 import { useGrowing } from "../ui/useGrowing";
 import { VERDICTS, VerdictMark } from "../ui/verdicts";
-import { count, shortTable } from "../ui/words";
-import { type Choice, type GridCell, type GridRow, worstFirst, worstOf } from "./rows";
+import { formatCount, shortTable } from "../ui/words";
+import { type GridCell, type GridSelection, type VerdictRow, worstFirst, worstOf } from "./rows";
 
 /** Up to this many tables are seen at a glance, and need no filter. */
 const FEW_TABLES = 8;
@@ -19,9 +19,9 @@ const MOVES: Readonly<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1, 
 
 const has =
   (verdict: Verdict) =>
-  (row: GridRow): boolean =>
+  (row: VerdictRow): boolean =>
     Object.values(row.cells).some(({ result }) => result.verdict === verdict);
-const FILTERS = new Map<string, (row: GridRow) => boolean>([
+const FILTERS = new Map<string, (row: VerdictRow) => boolean>([
   ["All", () => true],
   ["Not proved", (row) => worstOf(row) !== "ISOLATED"],
   ["Vulnerable", has("VULNERABLE")],
@@ -31,14 +31,14 @@ const FILTERS = new Map<string, (row: GridRow) => boolean>([
 ]);
 
 type Props = {
-  rows: readonly GridRow[];
-  chosen: Choice | null;
+  rows: readonly VerdictRow[];
+  chosen: GridSelection | null;
   search: string;
   onSearch: (search: string) => void;
-  onChoose: (choice: Choice | null) => void;
+  onChoose: (choice: GridSelection | null) => void;
 };
 
-export const Grid = memo(function Grid({ rows, chosen, search, onSearch, onChoose }: Props): ReactNode {
+export const VerdictGrid = memo(function Grid({ rows, chosen, search, onSearch, onChoose }: Props): ReactNode {
   const [filter, setFilter] = useState("All");
   const isLong = rows.length > FEW_TABLES || search !== "" || filter !== "All";
   const named = isLong ? worstFirst(rows.filter(({ table }) => matches(table, search))) : rows;
@@ -112,7 +112,9 @@ export const Grid = memo(function Grid({ rows, chosen, search, onSearch, onChoos
         </table>
         {more}
         {found.length === 0 && (
-          <p className="border-t px-4 py-3 text-muted text-xs">The filter hides all {count(rows.length, "table")}.</p>
+          <p className="border-t px-4 py-3 text-muted text-xs">
+            The filter hides all {formatCount(rows.length, "table")}.
+          </p>
         )}
       </div>
     </section>
@@ -140,7 +142,7 @@ function Cell({ cell, ...button }: CellProps): ReactNode {
     <button
       type="button"
       aria-label={`${shortTable(table)} ${command}: ${word}`}
-      className={`${CELL} @max-lg:justify-center @lg:px-2 transition-opacity ${look} ${cell.outrun ? "opacity-45" : ""}`}
+      className={`${CELL} @max-lg:justify-center @lg:px-2 transition-opacity ${look} ${cell.isStale ? "opacity-45" : ""}`}
       {...button}
     >
       <VerdictMark verdict={verdict} wordClassName="@max-lg:hidden" />

@@ -2,7 +2,7 @@
 
 import type { Caller, ConsoleUser } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
-import type { Attempt, Setting } from "./types";
+import type { LessonSeed, LessonStatement } from "./types";
 
 export const ALICE = "a11ce000-0000-4000-8000-000000000001";
 export const BOB = "b0b00000-0000-4000-8000-000000000002";
@@ -10,7 +10,7 @@ export const IDS = { alice: ALICE, bob: BOB } as const;
 
 const ANON: Caller = { role: "anon", claims: '{"role": "anon"}', settings: {} };
 
-export function userOf(name: "alice" | "bob", { tokens }: Setting, metadata?: unknown): ConsoleUser {
+export function userOf(name: "alice" | "bob", { tokens }: LessonSeed, metadata?: unknown): ConsoleUser {
   const token = {
     sub: IDS[name],
     role: "authenticated",
@@ -23,13 +23,13 @@ export function userOf(name: "alice" | "bob", { tokens }: Setting, metadata?: un
   return { name, role: "authenticated", claims: JSON.stringify(token, null, 2), settings: {} };
 }
 
-export function callerOf({ as, metadata }: Omit<Attempt, "sql">, setting: Setting): Caller {
+export function lessonCaller({ as, metadata }: Omit<LessonStatement, "sql">, setting: LessonSeed): Caller {
   if (as === "owner") return OWNER;
   return as === "anon" ? ANON : userOf(as, setting, metadata);
 }
 
 /** The SQL that seeds a lesson's users and rows. */
-export function seedOf({ rows }: Setting): string {
+export function seedOf({ rows }: LessonSeed): string {
   const users = Object.entries(IDS).map(([name, id]) => `('${id}', '${name}@example.com')`);
   return `insert into auth.users (id, email) values ${users.join(", ")};\n${rows}`;
 }
