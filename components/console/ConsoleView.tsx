@@ -5,7 +5,7 @@ import type { CheckRequest } from "../../lib/core/types";
 import { idOf, usersOf } from "../../lib/features/console/callers";
 import { consoleForFinding } from "../../lib/features/console/finding";
 import type { SampleResult } from "../../lib/features/console/types";
-import type { Outline } from "../../lib/features/outline/types";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import { consoleForTest } from "../../lib/features/testgen/console-state";
 import { sameSchema } from "../state/workspace";
 import { Button } from "../ui/Button";
@@ -22,7 +22,7 @@ import { useScratch } from "./useScratch";
 export interface ConsoleViewProps {
   readonly request: CheckRequest;
   readonly state: ConsoleState;
-  readonly outline: Outline | null;
+  readonly outline: SchemaOutline | null;
   readonly exercise?: Exercise;
   /** While false, the database is not rebuilt when the schema changes. */
   readonly isActive: boolean;

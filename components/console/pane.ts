@@ -1,6 +1,6 @@
 import type { Caller, ConsoleState, ConsoleUser, LogEntry } from "../../lib/core/console-state";
 import type { RunResult, ScratchInfo } from "../../lib/features/console/types";
-import type { Outline } from "../../lib/features/outline/types";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import type { People } from "../ui/NamedIds";
 import type { ScratchHandle } from "./useScratch";
 
@@ -20,7 +20,7 @@ export interface ConsolePaneProps {
   readonly info: ScratchInfo | null;
   readonly users: readonly ConsoleUser[];
   readonly people: People;
-  readonly outline: Outline | null;
+  readonly outline: SchemaOutline | null;
   /** Changes with the schema, and when rows are added or reset. Earlier answers may then no longer hold. */
   readonly revision: number;
   readonly onChange: (change: Partial<ConsoleState>) => void;

@@ -1,7 +1,7 @@
 import { CloudOff, RotateCw } from "lucide-react";
 import { type ComponentType, type ReactNode, useEffect, useState } from "react";
 import type { Location } from "../../lib/core/types";
-import type { Outline } from "../../lib/features/outline/types";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import { messageOf } from "../../workers/protocol";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
@@ -21,7 +21,7 @@ export interface EditorProps {
   /** Lines to highlight and scroll to, without selecting them. */
   readonly highlighted?: Location;
   /** The names to complete and explain. */
-  readonly outline?: Outline | null;
+  readonly outline?: SchemaOutline | null;
   /** Changes when the documents are replaced, which discards their undo history and scroll position. */
   readonly opened: number;
   readonly onChange: (text: string) => void;

@@ -2,18 +2,18 @@
 
 import { code } from "../../lib/core/words";
 import { intentChoices, schemaChoices } from "../../lib/features/outline/assist/choices";
-import { type Choices, type Term, termAt } from "../../lib/features/outline/assist/names";
-import type { Outline } from "../../lib/features/outline/types";
+import { type Choices, type Completion, termAt } from "../../lib/features/outline/assist/names";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import { asMarkdown } from "./markdown";
 import { monaco } from "./monaco";
 
 type Model = monaco.editor.ITextModel;
 
-const NO_NAMES: Outline = { tables: [], functions: [], roles: [] };
-const outlines = new WeakMap<Model, Outline>();
+const NO_NAMES: SchemaOutline = { tables: [], functions: [], roles: [] };
+const outlines = new WeakMap<Model, SchemaOutline>();
 
 const { CompletionItemKind } = monaco.languages;
-const KINDS: Readonly<Record<Term["kind"], monaco.languages.CompletionItemKind>> = {
+const KINDS: Readonly<Record<Completion["kind"], monaco.languages.CompletionItemKind>> = {
   word: CompletionItemKind.Keyword,
   table: CompletionItemKind.Struct,
   column: CompletionItemKind.Field,
@@ -22,7 +22,7 @@ const KINDS: Readonly<Record<Term["kind"], monaco.languages.CompletionItemKind>>
 };
 
 /** Offers the outline's names in this model. Returns a function that withdraws them. */
-export function assist(model: Model, outline: Outline | null): () => void {
+export function assist(model: Model, outline: SchemaOutline | null): () => void {
   outlines.set(model, outline ?? NO_NAMES);
   return () => outlines.delete(model);
 }

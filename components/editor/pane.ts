@@ -1,5 +1,5 @@
 import type { Finding, Report } from "../../lib/core/types";
-import type { Outline } from "../../lib/features/outline/types";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import type { Workspace } from "../../lib/features/share/workspace";
 import type { Reveal } from "./marks";
 
@@ -8,7 +8,7 @@ export interface EditorPaneProps {
   readonly workspace: Workspace;
   /** Null if the text has changed since the last report, whose line numbers would be wrong. */
   readonly report: Report | null;
-  readonly outline: Outline | null;
+  readonly outline: SchemaOutline | null;
   readonly reveal: Reveal | null;
   /** The finding whose lines are highlighted. */
   readonly highlighted: Finding | null;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Access, TableOutline } from "../../lib/features/outline/types";
+import type { AccessSummary, TableOutline } from "../../lib/features/outline/types";
 import { reportName } from "../../lib/program/intent/names";
 import type { Outlined } from "../state/useOutline";
 import { Bullets } from "../ui/FieldList";
@@ -9,7 +9,7 @@ export function outlineOf(table: string, { outline, status }: Outlined): TableOu
   return status === "current" ? outline?.tables.find((one) => reportName(one) === table) : undefined;
 }
 
-type Props = { access: readonly Access[] | undefined; status: Outlined["status"] };
+type Props = { access: readonly AccessSummary[] | undefined; status: Outlined["status"] };
 
 /** What each kind of caller can do, by grants and policies. */
 export function AccessList({ access, status }: Props): ReactNode {

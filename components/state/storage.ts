@@ -1,7 +1,7 @@
 /** Work kept in the browser. IndexedDB, because a real project outgrows localStorage. */
 import { createStore, get, set } from "idb-keyval";
 import * as v from "valibot";
-import { FORMAT_VERSION, readWorkspace, type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
+import { readWorkspace, WORKSPACE_VERSION, type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
 
 const AccountSchema = v.object({
   config: v.optional(v.string()),
@@ -39,13 +39,13 @@ export function browserStorage(): WorkStorage {
   return {
     async load(slot): Promise<Saved | null> {
       try {
-        const record = v.parse(RecordSchema, await get(`${slot}.${FORMAT_VERSION}`, store));
+        const record = v.parse(RecordSchema, await get(`${slot}.${WORKSPACE_VERSION}`, store));
         return { ...record, workspace: readWorkspace(record.workspace, "The saved work") };
       } catch {
         return null;
       }
     },
     save: async (slot, saved) =>
-      set(`${slot}.${FORMAT_VERSION}`, { ...saved, workspace: writeWorkspace(saved.workspace) }, store),
+      set(`${slot}.${WORKSPACE_VERSION}`, { ...saved, workspace: writeWorkspace(saved.workspace) }, store),
   };
 }

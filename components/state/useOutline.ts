@@ -1,13 +1,13 @@
 import { useEffect, useState } from "react";
 import type { CheckRequest } from "../../lib/core/types";
-import type { Outline } from "../../lib/features/outline/types";
+import type { SchemaOutline } from "../../lib/features/outline/types";
 import { CheckStopped, type Supervisor } from "../../workers/supervisor";
 import type { CheckState } from "./checker";
 import { sameSchema } from "./workspace";
 
 export interface Outlined {
   /** The latest outline, which is still used for completion after the SQL has changed. */
-  readonly outline: Outline | null;
+  readonly outline: SchemaOutline | null;
   readonly status: "reading" | "current" | "failed";
 }
 
@@ -16,7 +16,7 @@ const PAUSE_MS = 500;
 
 /** Reads the schema's outline after a check has finished, so that it never delays a verdict. */
 export function useOutline(supervisor: Supervisor, { request, phase }: CheckState): Outlined {
-  const [read, setRead] = useState<{ request: CheckRequest; outline: Outline | null } | null>(null);
+  const [read, setRead] = useState<{ request: CheckRequest; outline: SchemaOutline | null } | null>(null);
   const isCurrent =
     read !== null && sameSchema(read.request, request) && callersOf(read.request) === callersOf(request);
   const isDue = phase.kind === "done" && !isCurrent;

@@ -1,6 +1,6 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { tallyOf } from "../../lib/features/testgen/history";
+import { testTally } from "../../lib/features/testgen/history";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { shortTable } from "../ui/words";
@@ -31,7 +31,7 @@ export function RunHistory({ runs, shown, onShow, onClear }: Props): ReactNode {
               className="focus-inside flex w-full flex-wrap items-baseline gap-x-3 px-4 py-1.25 text-left text-[13px] leading-5 hover:bg-hover aria-[current=true]:bg-accent-soft"
               onClick={() => onShow(run)}
             >
-              <span className={run.results.failed > 0 ? "font-medium text-danger" : ""}>{tallyOf(run.results)}</span>
+              <span className={run.results.failed > 0 ? "font-medium text-danger" : ""}>{testTally(run.results)}</span>
               <span className="wrap-anywhere flex-1 text-muted">
                 {run.table === null ? "all tables" : shortTable(run.table)},{" "}
                 {run.coverage === "stored" ? "the same suite again" : run.coverage}

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleX, Download, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
-import { changesInWords, changesSince, tallyOf } from "../../lib/features/testgen/history";
+import { changesInWords, changesSince, testTally } from "../../lib/features/testgen/history";
 import type { TestOutcome, TestResults } from "../../lib/features/testgen/types";
 import { Diagnostics } from "../results/Diagnostics";
 import { Banner } from "../results/Summary";
@@ -46,7 +46,7 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
       <Banner
         icon={<Icon aria-hidden size={20} />}
         tone={isClean ? "text-safe bg-safe-soft" : "text-danger bg-danger-soft"}
-        title={total > 0 ? tallyOf(results) : "No test was run"}
+        title={total > 0 ? testTally(results) : "No test was run"}
         detail={total > 0 ? facts.filter(Boolean).join(" ") : "The schema and the intent must load first."}
       />
       <Diagnostics diagnostics={results.diagnostics.filter(({ severity }) => severity === "error")} limit={2} />

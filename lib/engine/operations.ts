@@ -2,10 +2,10 @@ import type { CheckRequest } from "../core/request";
 import type { Report } from "../core/types";
 import { examine } from "../diagnose/check";
 import { CONSOLE_OPERATIONS } from "../features/console/operations";
-import { diff } from "../features/diff/diff";
+import { diffSchemas } from "../features/diff/diff";
 import type { Draft } from "../features/draft/draft";
 import { draftIntent } from "../features/draft/draft";
-import { fix } from "../features/fix/fix";
+import { fixSchema } from "../features/fix/fix";
 import { suggestFix } from "../features/fix/suggest";
 import { TEST_OPERATIONS } from "../features/testgen/operations";
 import type { EngineContext } from "../schema/engine-context";
@@ -18,8 +18,8 @@ export const OPERATIONS = {
     (await examine(await engineContext.load(request), request, engineContext.supervision, suggestFix)).report,
   draftIntent: (engineContext: EngineContext, request: CheckRequest): Promise<Draft> =>
     draftIntent(engineContext, request, suggestFix),
-  fix,
-  diff,
+  fix: fixSchema,
+  diff: diffSchemas,
   ...TEST_OPERATIONS,
   ...SCENARIO_OPERATIONS,
   ...CONSOLE_OPERATIONS,

@@ -1,17 +1,17 @@
 import { Fragment, type ReactNode } from "react";
-import type { ClauseResult, Truth } from "../../../lib/features/console/explain/types";
+import type { ClauseResult, TruthValue } from "../../../lib/features/console/explain/types";
 import { CellValue } from "../../results/RowTable";
 import { Highlighted } from "../../ui/CodeBlock";
 import type { People } from "../../ui/NamedIds";
 
-const TONES: Readonly<Record<Truth, { text: string; fill: string }>> = {
+const TONES: Readonly<Record<TruthValue, { text: string; fill: string }>> = {
   TRUE: { text: "text-safe", fill: "bg-safe-soft" },
   FALSE: { text: "text-danger", fill: "bg-danger-soft" },
   NULL: { text: "text-caution", fill: "bg-caution-soft" },
   ERROR: { text: "text-danger", fill: "bg-danger-soft" },
 };
 
-export function TruthMark({ truth }: { truth: Truth }): ReactNode {
+export function TruthMark({ truth }: { truth: TruthValue }): ReactNode {
   const { text, fill } = TONES[truth];
   return (
     <span className={`select-none whitespace-nowrap rounded px-1 font-sans font-semibold text-[11px] ${text} ${fill}`}>

@@ -1,6 +1,6 @@
 import { ArrowRight, Check, Info, Lightbulb, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CycleLink, Explanation, Step, TableAccount } from "../../../lib/features/console/explain/types";
+import type { CycleLink, Explanation, Precheck, TableAccount } from "../../../lib/features/console/explain/types";
 import { LocationLink } from "../../results/LocationLink";
 import { Disclosure } from "../../ui/Disclosure";
 import type { People } from "../../ui/NamedIds";
@@ -19,7 +19,7 @@ export function Why({
   people,
   startsOpen,
 }: Props): ReactNode {
-  const steps = [...grants, ...routines.map((sentence): Step => ({ state: "note", sentence }))];
+  const steps = [...grants, ...routines.map((sentence): Precheck => ({ state: "note", sentence }))];
   return (
     <section aria-label="Why" className="flex flex-col gap-2">
       <p className="flex gap-1.5 rounded-md bg-accent-soft px-2.5 py-1.5">
@@ -39,7 +39,7 @@ export function Why({
   );
 }
 
-function Steps({ steps }: { steps: readonly Step[] }): ReactNode {
+function Steps({ steps }: { steps: readonly Precheck[] }): ReactNode {
   return (
     <ul className="empty:hidden">
       {steps.map(({ state, sentence }, index) => {
@@ -86,7 +86,7 @@ function TableStory({
   );
   const [shown, more] = useGrowing(rows, { step: 8, atLeast: first + 1 });
   const idle = unused.map(
-    ({ name, reason }): Step => ({ state: "note", sentence: `The policy "${name}" has no say. ${reason}` }),
+    ({ name, reason }): Precheck => ({ state: "note", sentence: `The policy "${name}" has no say. ${reason}` }),
   );
   return (
     <div className="flex flex-col gap-1.5">

@@ -5,14 +5,14 @@ import { tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { anyRow, mayHold } from "../../verify/checks/rule";
 import type { Cell } from "../../verify/checks/types";
-import { Comparison } from "../../verify/compare/comparison";
-import { ALL_ACCESS } from "../../verify/compare/demand";
+import { SchemaComparison } from "../../verify/compare/comparison";
 import { clauseKinds } from "../../verify/compare/dependencies";
 import type { Confirmed } from "../../verify/compare/example";
-import { Pair } from "../../verify/compare/pair";
-import type { Route } from "../../verify/compare/question";
+import type { ComparedRoute } from "../../verify/compare/excess";
+import { SchemaPair } from "../../verify/compare/pair";
+import { ALL_ACCESS } from "../../verify/compare/required-access";
 import type { Side } from "../../verify/compare/side";
-import type { Answer, Change } from "../../verify/compare/types";
+import type { Change, DiffAnswer } from "../../verify/compare/types";
 import { passesPolicies } from "../../verify/encode/policies";
 import { callerScope } from "../../verify/encode/scope";
 import { isDirect } from "../../verify/routes/entry-points";
@@ -34,23 +34,23 @@ const ANYONE: Rule = {
 };
 
 export interface Excesses {
-  readonly answer: Answer;
+  readonly answer: DiffAnswer;
   readonly changes: readonly Change[];
   readonly open: Undecided | null;
 }
 
 /** Finds what one schema allows and the other doesn't. */
 export class Direction {
-  private readonly comparison: Comparison;
-  private readonly pair: Pair;
+  private readonly comparison: SchemaComparison;
+  private readonly pair: SchemaPair;
 
   constructor(
     private readonly direction: Change["direction"],
     subject: Side,
     other: Side,
   ) {
-    this.pair = new Pair(subject, other);
-    this.comparison = new Comparison(this.pair, ALL_ACCESS, direction);
+    this.pair = new SchemaPair(subject, other);
+    this.comparison = new SchemaComparison(this.pair, ALL_ACCESS, direction);
   }
 
   /** `table` is the subject's, if it has one. With `isNamedOnly`, code that may do anything at all is left out. */
@@ -94,7 +94,10 @@ export class Direction {
     return { table, command, intent: { table: table.oid, ownership, rules, protections: [], visible: [] } };
   }
 
-  private changeOf(route: Route, { column, policy, needsNewRows, witness, refusal, reproduction }: Confirmed): Change {
+  private changeOf(
+    route: ComparedRoute,
+    { column, policy, needsNewRows, witness, refusal, reproduction }: Confirmed,
+  ): Change {
     const { direction } = this;
     const { cell, entry, role } = route;
     return {
@@ -114,7 +117,7 @@ export class Direction {
   }
 
   /** Whether the role's own statement reaches some row in the other schema. */
-  private isPartlyOpen({ cell: { table, command }, role }: Route): boolean {
+  private isPartlyOpen({ cell: { table, command }, role }: ComparedRoute): boolean {
     const { schema, routes } = this.pair.other;
     const twin = this.pair.twinOf(table);
     if (!twin || !routes.entries.some((entry) => isDirect(schema, entry, twin, command) && entry.roles.includes(role)))

@@ -3,12 +3,12 @@ import { unreachable } from "../../core/unreachable";
 import { code } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { ExampleRefusal } from "../../verify/compare/decision";
-import type { Route } from "../../verify/compare/question";
+import type { ComparedRoute } from "../../verify/compare/excess";
 import type { Change } from "../../verify/compare/types";
 import type { EntryPoint } from "../../verify/routes/entry-points";
 import { isFiles, VERBS } from "../findings/words";
 
-export interface Telling extends Route {
+export interface Telling extends ComparedRoute {
   readonly direction: Change["direction"];
   readonly column: string | null;
   /** Whether the schema that refuses the example still lets the role reach some rows in this way. */
@@ -46,7 +46,7 @@ function deedOf({ cell: { table, command }, entry, direction, column, isPartial,
   return command === "select" && place ? `read ${name}` : `${verb} ${noun}${place}`;
 }
 
-function wayOf({ entry, cell }: Route): string {
+function wayOf({ entry, cell }: ComparedRoute): string {
   switch (entry.kind) {
     case "call":
       return `, through the function ${code(callOf(entry.routine))}`;
@@ -68,7 +68,7 @@ function wayOf({ entry, cell }: Route): string {
 }
 
 /** Fills in the words that a witness leaves open. */
-export function told(witness: Witness, { entry, cell }: Route, column: string | null): Witness {
+export function told(witness: Witness, { entry, cell }: ComparedRoute, column: string | null): Witness {
   const what = column === null ? "a row" : `${code(column)} of a row`;
   const done = { select: "Read", insert: "Added", update: "Changed", delete: "Deleted" }[cell.command];
   const descriptions = [stepOf(entry), "Read the copy that it left"];

@@ -1,4 +1,4 @@
-/** Who SQL runs as. The page imports this too, so it loads nothing of the engine. */
+/** The callers that console SQL runs as. The page imports this module, so it must not import the engine. */
 
 import type { Caller, ConsoleUser, Identity } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
@@ -10,7 +10,7 @@ export function usersOf(info: Pick<ScratchInfo, "users"> | null, edited: readonl
   return [...new Map([...(info?.users ?? []), ...edited].map((user) => [user.name, user])).values()];
 }
 
-/** A user who no longer exists is nobody, never the owner. */
+/** A user who no longer exists becomes `anon`, never the owner. */
 export function callerFor(identity: Identity, info: ScratchInfo, edited: readonly ConsoleUser[]): NamedCaller {
   if (identity.kind === "owner") return { ...OWNER, name: "the owner" };
   const user = identity.kind === "user" ? usersOf(info, edited).find(({ name }) => name === identity.name) : undefined;
@@ -51,7 +51,7 @@ export function settingsSql({ claims, settings }: Caller, scope: "local" | "sess
     .join(" ");
 }
 
-/** `SET ROLE none` would mean the owner, so a role is never taken for that word. */
+/** `SET ROLE none` would mean the owner, so a cast to `regrole` first checks that the role exists. */
 export function roleSql({ role }: Caller): string {
   return role === null ? "" : `select ${quoteLiteral(quoteIdent(role))}::regrole; set role ${quoteIdent(role)};`;
 }

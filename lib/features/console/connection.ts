@@ -2,7 +2,7 @@ import { Mutex, messages, protocol } from "@electric-sql/pglite";
 import type { Database, SqlError, SqlOutcome, TextRow } from "../../schema/connection";
 import { type Instance, rowsOrThrow } from "../../schema/database/instance";
 import { SandboxSession } from "../../schema/database/session";
-import type { Answer, Cells, ResultColumn, TransactionState } from "./types";
+import type { Cells, ResultColumn, StatementAnswer, TransactionState } from "./types";
 
 /** The rest of a result is counted and not fetched. */
 const MAX_RESULT_ROWS = 200;
@@ -17,19 +17,19 @@ export type Describe = (type: number) => Omit<ResultColumn, "name">;
  * An ordinary connection to a loaded schema. Unlike the analysis's session it really commits, so that transactions,
  * SET LOCAL, deferred constraints and `now()` behave as they do anywhere.
  */
-export class Connection implements Database {
+export class ConsoleConnection implements Database {
   transaction: TransactionState = "none";
   private readonly mutex = new Mutex();
 
   private constructor(readonly instance: Instance) {}
 
-  /** The instance then serves no other schema. */
-  static async takeOver(db: Database): Promise<Connection> {
+  /** Commits the loaded schema and takes over its instance, which can then load no other schema. */
+  static async takeOver(db: Database): Promise<ConsoleConnection> {
     if (!(db instanceof SandboxSession)) throw new Error("Internal error: the console needs a sandbox's own session");
     await db.commit();
     await db.instance.rows("commit");
     await db.end();
-    return new Connection(db.instance);
+    return new ConsoleConnection(db.instance);
   }
 
   run(sql: string): Promise<SqlOutcome> {
@@ -49,7 +49,7 @@ export class Connection implements Database {
   }
 
   /** One statement of the user's, with nothing around it. */
-  async execute(sql: string, describe: Describe): Promise<Answer> {
+  async execute(sql: string, describe: Describe): Promise<StatementAnswer> {
     const { serialize } = protocol;
     const text = sql.replace(/\p{Surrogate}/gu, "\ufffd");
     const described = await this.send(serialize.parse({ text }), serialize.describe({ type: "S" }));
@@ -78,7 +78,7 @@ export class Connection implements Database {
     const rows = all(replies, messages.DataRowMessage).map((row): Cells => row.fields.map(shortened));
     const total = rows.length + Number(tags.at(-1)?.replace("MOVE ", ""));
     const columns = fields.map(({ name, dataTypeID }) => ({ name, ...describe(dataTypeID) }));
-    // A portal that is left before its end gives no tag.
+    // A portal that is closed before its last row gives no command tag.
     const status = tags.length > 1 ? (tags[0] ?? "") : `${cutShortVerb(sql)} ${total}`;
     return { ok: true, status, set: { columns, rows, total }, notices };
   }
@@ -101,7 +101,7 @@ export class Connection implements Database {
     });
   }
 
-  /** `Instance` gives rows by name, which loses their types and any two columns that are called the same. */
+  /** Sends raw protocol messages. `Instance` keys rows by column name, which loses types and duplicate names. */
   private async send(...parts: readonly Uint8Array[]): Promise<Reply[]> {
     const { instance } = this;
     const bytes = await new Blob([...parts, protocol.serialize.sync()].map((part) => part.slice())).arrayBuffer();

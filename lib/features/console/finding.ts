@@ -1,4 +1,4 @@
-/** A finding or a test, as a console that is about to run its statements. */
+/** Opens a finding in the console, ready to run its statements. */
 
 import type { ConsoleState, ConsoleUser } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
@@ -33,7 +33,7 @@ export function consoleForFinding({ witness, reproduction }: Finding, state: Con
   };
 }
 
-/** A reproduction begins, stores its rows, sets the caller's session, and attacks in a DO block. */
+/** The seed statements of a reproduction: those between BEGIN and the session setup or the attack's DO block. */
 function seedOf(reproduction: string): string[] {
   const statements = splitStatements({ name: "reproduction", text: reproduction });
   const end = statements.findIndex(({ tokens }) => isWord(tokens[0], "do") || isWord(tokens[1], "set_config"));

@@ -1,10 +1,10 @@
 import type { Caller, LogEntry } from "../../core/console-state";
 
-/** Keeps what succeeded. A statement reaches the log once it, or something after it in its run, has committed a write. */
-export class Journal {
-  /** What rebuilds the database. */
+/** Records successful statements. A statement enters the log once it, or a later one in its run, commits a write. */
+export class ConsoleJournal {
+  /** The entries that rebuild the database. */
   log: readonly LogEntry[] = [];
-  /** The log, with the reads since and the statements of an open transaction. */
+  /** The log, plus later reads and the statements of an open transaction. */
   private draft: LogEntry[] = [];
   private run: { caller: Caller; statements: string[] } | null = null;
 

@@ -3,7 +3,7 @@ import { readCatalog } from "../../schema/catalog/read";
 import type { Catalog } from "../../schema/catalog/types";
 import type { TextRow } from "../../schema/connection";
 import { rowsOrThrow } from "../../schema/database/instance";
-import type { Connection } from "./connection";
+import type { ConsoleConnection } from "./connection";
 
 const WATCHED = [
   ...["class", "policy", "proc", "trigger", "rewrite", "constraint", "attrdef", "type"].map(
@@ -22,16 +22,16 @@ const FINGERPRINT = `set local role none; select concat_ws(' ', ${WATCHED.map(
 /** The catalog as it is now: SQL in the console may have changed policies, grants or tables. */
 export class LiveCatalog {
   private constructor(
-    private readonly connection: Connection,
+    private readonly connection: ConsoleConnection,
     private readonly loaded: Catalog,
     private known: { catalog: Catalog; fingerprint: string | null },
   ) {}
 
-  static async watch(connection: Connection, catalog: Catalog): Promise<LiveCatalog> {
+  static async watch(connection: ConsoleConnection, catalog: Catalog): Promise<LiveCatalog> {
     return new LiveCatalog(connection, catalog, { catalog, fingerprint: await fingerprintOf(connection) });
   }
 
-  /** As it was when last asked. */
+  /** The catalog as of the last call to `current`. */
   get latest(): Catalog {
     return this.known.catalog;
   }
@@ -43,7 +43,7 @@ export class LiveCatalog {
     return this.known.catalog;
   }
 
-  /** What only the load could tell, an object's origin and its place in the files, is carried over. */
+  /** Reads the catalog again. Origins and source locations are known only at load time, so they are carried over. */
   private async read(): Promise<Catalog> {
     const { connection, loaded } = this;
     const builtIn = <Item>(items: ReadonlyMap<number, Item>): [number, Item][] =>
@@ -94,7 +94,7 @@ export class LiveCatalog {
   }
 }
 
-async function fingerprintOf(connection: Connection): Promise<string | null> {
+async function fingerprintOf(connection: ConsoleConnection): Promise<string | null> {
   const outcome = await connection.trial(FINGERPRINT);
   return outcome.ok ? (outcome.rows[0]?.fingerprint ?? null) : null;
 }

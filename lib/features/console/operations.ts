@@ -1,10 +1,10 @@
-/** What the console asks of an engine. Give it an engine of its own: its database stays loaded between requests. */
+/** The console's operations. They need an engine of their own, since the database stays loaded between requests. */
 
 import type { ConsoleUser, LogEntry } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import { code } from "../../core/words";
 import type { EngineContext } from "../../schema/engine-context";
-import { type RunOptions, Scratch } from "./scratch";
+import { ConsoleDatabase, type RunOptions } from "./scratch";
 import type { NamedCaller, RunResult, SampleResult, ScratchReply, ScratchRequest, StatementResult } from "./types";
 
 const STOPPED =
@@ -12,7 +12,7 @@ const STOPPED =
 const LABEL_LENGTH = 60;
 
 /** The database of the last request. The sandbox holds only one. */
-let held: { readonly scratch: Scratch; readonly key: string } | null = null;
+let held: { readonly scratch: ConsoleDatabase; readonly key: string } | null = null;
 
 export const CONSOLE_OPERATIONS = {
   /** Builds the database, unless it is there already. */
@@ -50,7 +50,7 @@ export const CONSOLE_OPERATIONS = {
 async function onScratch<Result extends object>(
   engineContext: EngineContext,
   request: ScratchRequest,
-  work: (scratch: Scratch) => Promise<Result>,
+  work: (scratch: ConsoleDatabase) => Promise<Result>,
 ): Promise<ScratchReply & Result> {
   const keyOf = (log: readonly LogEntry[]): string => {
     const { files, appended, platform, defaultGrants } = request.schema;
@@ -59,7 +59,7 @@ async function onScratch<Result extends object>(
   const kept = held?.key === keyOf(request.log) ? held.scratch : null;
   // If the work throws, the database is in no known state.
   held = null;
-  const scratch = kept ?? (await Scratch.on(request.schema, await engineContext.load(request.schema)));
+  const scratch = kept ?? (await ConsoleDatabase.on(request.schema, await engineContext.load(request.schema)));
   const losses = kept ? [] : await replay(engineContext, scratch, request.log);
   const result = await work(scratch);
   const reply = { info: await scratch.info(), log: scratch.log, transaction: scratch.transaction, losses };
@@ -67,7 +67,11 @@ async function onScratch<Result extends object>(
   return { ...reply, ...result };
 }
 
-async function replay(engineContext: EngineContext, scratch: Scratch, log: readonly LogEntry[]): Promise<string[]> {
+async function replay(
+  engineContext: EngineContext,
+  scratch: ConsoleDatabase,
+  log: readonly LogEntry[],
+): Promise<string[]> {
   const losses: string[] = [];
   for (const [index, entry] of log.entries()) {
     if (entry.kind === "samples") {
@@ -91,14 +95,14 @@ async function replay(engineContext: EngineContext, scratch: Scratch, log: reado
   return losses;
 }
 
-async function rollBack(scratch: Scratch): Promise<void> {
+async function rollBack(scratch: ConsoleDatabase): Promise<void> {
   if (scratch.transaction === "none") return;
   await scratch.run("rollback", { ...OWNER, name: "" }, { explains: false, before: () => null });
 }
 
 async function addSamples(
   { supervision }: EngineContext,
-  scratch: Scratch,
+  scratch: ConsoleDatabase,
   users: readonly ConsoleUser[],
   place: string,
 ): Promise<SampleResult> {

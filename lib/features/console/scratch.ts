@@ -13,21 +13,21 @@ import { snapshotSequences } from "../../schema/database/sequences";
 import { type SourceStatement, splitStatements } from "../../schema/input/statements";
 import { familyOf } from "../../verify/encode/types";
 import { claimsProblem, roleSql, settingsSql } from "./callers";
-import { Connection } from "./connection";
+import { ConsoleConnection } from "./connection";
 import { conclude } from "./explain/conclude";
 import { traceStatement } from "./explain/trace";
 import type { Trace } from "./explain/types";
-import { Journal } from "./journal";
+import { ConsoleJournal } from "./journal";
 import { LiveCatalog } from "./live-catalog";
 import { addSampleRows } from "./samples/add";
 import { suggestCallers } from "./suggested-users";
 import type {
-  Answer,
   NamedCaller,
   ResultColumn,
   RunResult,
   SampleResult,
   ScratchInfo,
+  StatementAnswer,
   StatementResult,
   TransactionState,
 } from "./types";
@@ -42,26 +42,31 @@ export interface RunOptions {
   readonly before: (index: number, sql: string) => string | null;
 }
 
-/** A database to play on. Each run starts as a new connection of its caller would, but for an open transaction. */
-export class Scratch {
-  private readonly journal = new Journal();
-  /** A failure uses up no sequence values, so that the log, which leaves it out, gives each row the same id again. */
+/**
+ * The console's database. Each run starts like a new connection of its caller, except that an open transaction
+ * continues.
+ */
+export class ConsoleDatabase {
+  private readonly journal = new ConsoleJournal();
+  /**
+   * Restores sequences after a failure. The log omits failures, so a rebuild would otherwise give rows different ids.
+   */
   private restoreSequences: () => Promise<void> = async () => {};
 
   private constructor(
     private readonly schema: CheckRequest,
     private readonly loaded: LoadedSchema,
-    private readonly connection: Connection,
+    private readonly connection: ConsoleConnection,
     private readonly catalog: LiveCatalog,
     private readonly callers: Pick<ScratchInfo, "anon" | "users">,
   ) {}
 
-  static async on(schema: CheckRequest, loaded: LoadedSchema): Promise<Scratch> {
+  static async on(schema: CheckRequest, loaded: LoadedSchema): Promise<ConsoleDatabase> {
     // Explanations and sample rows parse the policies.
     await loadModule();
-    const connection = await Connection.takeOver(loaded.db);
+    const connection = await ConsoleConnection.takeOver(loaded.db);
     const catalog = await LiveCatalog.watch(connection, loaded.catalog);
-    return new Scratch(schema, loaded, connection, catalog, suggestCallers(loaded.catalog, loaded.platform));
+    return new ConsoleDatabase(schema, loaded, connection, catalog, suggestCallers(loaded.catalog, loaded.platform));
   }
 
   get log(): readonly LogEntry[] {
@@ -117,7 +122,7 @@ export class Scratch {
       const canExplain =
         explains && !error && (isWord(statement.tokens[0], ...EXPLAINABLE) || isSymbol(statement.tokens[0], "("));
       let trace = canExplain && statements.length - index <= MAX_EXPLAINED ? await this.trace(sql, role, who) : null;
-      const answer: Answer = error ? { ok: false, error, notices: [] } : await this.execute(sql);
+      const answer: StatementAnswer = error ? { ok: false, error, notices: [] } : await this.execute(sql);
       if (!answer.ok && canExplain) trace ??= await this.trace(sql, role, who);
       results.push({ sql, role, answer, explanation: trace && conclude(trace, answer) });
       if (!answer.ok) break;
@@ -136,7 +141,8 @@ export class Scratch {
     const permitted = permittedColumns(catalog, caller.role ?? "postgres", relation, "select");
     const names = relation.columns.filter((_, index) => permitted.includes(index)).map(({ name }) => quoteIdent(name));
     const columns = names.length > 0 && names.length < relation.columns.length ? names.join(", ") : "*";
-    const control = (sql: string): Promise<Answer> => this.connection.execute(sql, (type) => this.describe(type));
+    const control = (sql: string): Promise<StatementAnswer> =>
+      this.connection.execute(sql, (type) => this.describe(type));
     const isNested = this.transaction === "open";
     if (isNested) await control("savepoint hedgerow_view");
     const { statements } = await this.run(`select ${columns} from ${sqlNameOf(relation)}`, caller, {
@@ -147,7 +153,7 @@ export class Scratch {
     return statements;
   }
 
-  private async execute(sql: string): Promise<Answer> {
+  private async execute(sql: string): Promise<StatementAnswer> {
     const { connection, journal } = this;
     const wasIn = this.transaction;
     if (wasIn === "none") this.restoreSequences = await snapshotSequences(connection);

@@ -3,9 +3,9 @@ import type { CheckRequest, Platform } from "../../core/types";
 import type { SqlError } from "../../schema/connection";
 import type { Explanation } from "./explain/types";
 
-/** A scratch database, by all that it is made of. A worker that doesn't hold it builds it. */
+/** Everything needed to build a scratch database. A worker that doesn't hold it rebuilds it from this. */
 export interface ScratchRequest {
-  /** Tells one console's database from another's, and from its own before a reset. */
+  /** Identifies one console's database. It changes on a reset. */
   readonly id: string;
   readonly schema: CheckRequest;
   readonly log: readonly LogEntry[];
@@ -36,7 +36,7 @@ export interface ScratchReply {
   /** To send with the next request. */
   readonly log: readonly LogEntry[];
   readonly transaction: TransactionState;
-  /** What was lost in building the database again, in sentences. */
+  /** Sentences about the statements that failed during a rebuild. */
   readonly losses: readonly string[];
 }
 
@@ -55,7 +55,7 @@ export interface ResultSet {
   readonly total: number;
 }
 
-export type Answer = { readonly notices: readonly string[] } & (
+export type StatementAnswer = { readonly notices: readonly string[] } & (
   | { readonly ok: true; readonly status: string; readonly set: ResultSet | null }
   | { readonly ok: false; readonly error: SqlError }
 );
@@ -64,7 +64,7 @@ export interface StatementResult {
   readonly sql: string;
   /** The role that it really ran as, which SET ROLE can change. */
   readonly role: string;
-  readonly answer: Answer;
+  readonly answer: StatementAnswer;
   readonly explanation: Explanation | null;
 }
 

@@ -9,7 +9,7 @@ import type { Relation } from "../../schema/catalog/types";
 import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { sideOf } from "../../verify/compare/side";
-import type { Access, Answer, CellDiff, Change, DiffReport, DiffRequest } from "../../verify/compare/types";
+import type { Access, CellDiff, Change, DiffAnswer, DiffReport, DiffRequest } from "../../verify/compare/types";
 import { prepareVersions, type Versions } from "./prepare";
 
 const ASSUMPTIONS = [
@@ -25,7 +25,7 @@ const ASSUMPTIONS = [
 const POSTGRES_SCHEMA = /^(pg_|information_schema$)/;
 const NO_CALLERS = "No role that callers act as was found. Name one under [@callers] in the intent.";
 
-/** A table by name, as each schema has it. */
+/** A table's name, with the relation of that name in each schema. */
 interface Table {
   readonly name: string;
   old?: Relation;
@@ -33,7 +33,7 @@ interface Table {
 }
 
 /** Says for each table and command whether access is the same, narrower or wider in the new schema. */
-export async function diff(engineContext: EngineContext, request: DiffRequest): Promise<DiffReport> {
+export async function diffSchemas(engineContext: EngineContext, request: DiffRequest): Promise<DiffReport> {
   const versions = await prepareVersions(engineContext, request);
   const { old, new: current } = versions;
   if (!old.analysis || !current.analysis) return reportOf(versions, [], []);
@@ -97,13 +97,13 @@ function tablesOf(old: Analysis, current: Analysis, missing: readonly string[]):
   return [...loaded.filter(isOwn), ...loaded.filter((table) => !isOwn(table)), ...unloaded.map((name) => ({ name }))];
 }
 
-/** An example stands whatever failed to load, but a proof does not. */
+/** A replayed example holds even if statements failed to load. A proof does not. */
 function judged(
   gained: Excesses,
   lost: Excesses,
   gap: string | null,
 ): Omit<CellDiff, "table" | "command" | "table_change"> {
-  const sure = ({ answer }: Excesses): Answer => (gap && answer === "no" ? "unknown" : answer);
+  const sure = ({ answer }: Excesses): DiffAnswer => (gap && answer === "no" ? "unknown" : answer);
   const [widens, narrows] = [sure(gained), sure(lost)];
   const open = gained.open ?? lost.open;
   return {
@@ -115,7 +115,7 @@ function judged(
   };
 }
 
-function accessOf(widens: Answer, narrows: Answer): Access {
+function accessOf(widens: DiffAnswer, narrows: DiffAnswer): Access {
   if (widens === "yes") return narrows === "yes" ? "both" : "wider";
   if (widens === "unknown" || narrows === "unknown") return "unknown";
   return narrows === "yes" ? "narrower" : "same";

@@ -21,7 +21,7 @@ export interface Version {
 
 export type Versions = Readonly<Record<keyof DiffRequest, Version>>;
 
-/** Loads both schemas on one platform, with the same callers: those that either names or lets in. */
+/** Loads both schemas on one platform, with the union of their caller roles. */
 export async function prepareVersions(engineContext: EngineContext, request: DiffRequest): Promise<Versions> {
   const { supervision } = engineContext;
   const platform = request.new.platform ?? request.old.platform;
@@ -48,7 +48,7 @@ async function versionOf(
   supervision: Supervision,
 ): Promise<Version & { readonly callers: readonly string[] }> {
   const { analysis, diagnostics } = await prepareAnalysis(loaded, { ...request, intent: undefined }, supervision);
-  // The rest of an intent may be written for either version, so its mistakes are no concern here.
+  // Only `[@callers]` is read. The rest of the intent may be written for either version, so its errors are ignored.
   const text = normalise(request.intent ?? "");
   const declared = outline(parseIni(text, []), loaded.catalog, [])?.callers.roles?.value ?? null;
   const problems: IntentError[] = [];

@@ -1,4 +1,4 @@
-/** From a finding to what lies behind it, and the ranked remedies for that. */
+/** Maps a finding to its root cause, and lists the remedies for that cause, best first. */
 
 import type { Command } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
@@ -13,21 +13,21 @@ import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
 import { linksAtFault, mendPolicy } from "./remedies/broken";
 import { distrustSignUp, moveClaims } from "./remedies/claims";
 import { protectColumns } from "./remedies/columns";
+import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/enable-rls";
 import { closeSelfGrant } from "./remedies/escalation";
 import { secureFunction, secureTrigger } from "./remedies/functions";
-import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/opening";
 import { tightenPolicies } from "./remedies/policies";
 import { dropServerPolicies } from "./remedies/server-policies";
 import { hideBucket, secureView } from "./remedies/views";
-import { columnNames } from "./remedies/wording";
+import { columnNamesAt } from "./remedies/wording";
 import type { Remedy } from "./remedy";
 import { migrationSql } from "./sql/migration";
 
-/** Something to mend, which many findings may share. Its remedies are worked out as they are asked for. */
-export class Cause {
+/** A root cause, which many findings may share. Its remedies are generated lazily. */
+export class FixCause {
   private readonly known: Remedy[] = [];
   private readonly texts = new Set([""]);
-  /** A fault of ours that ended the list. It costs the cause its remedies, and never a report its findings. */
+  /** An internal error that ended the list of remedies early. It is caught so that the report keeps its findings. */
   error: string | null = null;
 
   constructor(
@@ -35,7 +35,7 @@ export class Cause {
     private readonly remedies: Iterator<Remedy>,
   ) {}
 
-  /** The best is at rank 0. */
+  /** The remedy of this rank. Rank 0 is the best. */
   at(rank: number): Remedy | undefined {
     try {
       while (this.known.length <= rank) {
@@ -52,15 +52,15 @@ export class Cause {
   }
 }
 
-/** What sets a cause apart from others, and its remedies. */
+/** A key that identifies a cause, and the cause's remedies. */
 type Diagnosis = readonly [key: readonly unknown[], remedies: Iterable<Remedy>];
 
 const NONE: Diagnosis = [["none"], []];
 
-/** The same object for every finding with the same cause. */
-export function causeOf(analysis: Analysis, subject: FixSubject): Cause {
+/** Returns the same object for all findings that share a cause. */
+export function fixCauseOf(analysis: Analysis, subject: FixSubject): FixCause {
   const [key, remedies] = diagnose(analysis, subject);
-  return memoized(analysis, `fix cause ${key.join(" ")}`, () => new Cause(analysis, remedies[Symbol.iterator]()));
+  return memoized(analysis, `fix cause ${key.join(" ")}`, () => new FixCause(analysis, remedies[Symbol.iterator]()));
 }
 
 function diagnose(analysis: Analysis, subject: FixSubject): Diagnosis {
@@ -160,7 +160,7 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
         const deciding = decidingIn(analysis, table, counterexample);
         const locked = cell.intent.protections.flatMap(({ columns }) => columns);
         const barred = locked.length > 0 ? [] : [...deciding.roles.values()].flat();
-        const columns = columnNames(table, locked.length > 0 ? locked : deciding.columns);
+        const columns = columnNamesAt(table, locked.length > 0 ? locked : deciding.columns);
         return [
           ["sign-up", routine.oid, table.oid, ...columns],
           distrustSignUp(analysis, routine, table, columns, barred),
@@ -180,7 +180,7 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
   }
 }
 
-/** A foreign key's action is permitted once the write that it follows from is. */
+/** A cascade is permitted when the write that triggers it is, so the remedies are those for that write. */
 function ofCascade(analysis: Analysis, counterexample: Counterexample): Diagnosis {
   const { entry, role, cell } = counterexample;
   const plain: Counterexample = { ...counterexample, violation: { kind: "row" }, chosenClaims: [] };

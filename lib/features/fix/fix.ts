@@ -4,20 +4,20 @@ import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Verdicts } from "../../diagnose/verdicts";
 import { tableName } from "../../schema/catalog/lookup";
 import type { EngineContext } from "../../schema/engine-context";
-import { causeOf } from "./causes";
+import { fixCauseOf } from "./causes";
 import { nothingFixed } from "./empty";
-import { fixOf, type Group, migrationText } from "./present";
+import { fixOf, migrationText, type RepairGroup } from "./present";
 import { type Solution, searchRemedies } from "./search";
 import { suggestFix } from "./suggest";
 import type { Fix, FixRequest, FixResult, Repair } from "./types";
-import { cellChanges, type Target } from "./verify/outcome";
+import { cellChanges, type FixTarget } from "./verify/outcome";
 import { PatchVerifier } from "./verify/patch-verifier";
 
 /** How many of a cause's remedies are verified one by one. */
 const MAX_ALTERNATIVES = 3;
 
 /** Writes one migration for a schema's findings, and proves it. */
-export async function fix(engineContext: EngineContext, request: FixRequest): Promise<FixResult> {
+export async function fixSchema(engineContext: EngineContext, request: FixRequest): Promise<FixResult> {
   const { report, work } = await examine(
     await engineContext.load(request),
     { ...request, smtlib: false },
@@ -25,7 +25,7 @@ export async function fix(engineContext: EngineContext, request: FixRequest): Pr
     suggestFix,
   );
   if (!work) return nothingFixed(report.diagnostics);
-  const fixable = report.findings.flatMap((finding): Target[] => {
+  const fixable = report.findings.flatMap((finding): FixTarget[] => {
     const subject = subjectOf(finding, work.verdicts);
     return subject ? [{ finding, subject }] : [];
   });
@@ -36,12 +36,12 @@ export async function fix(engineContext: EngineContext, request: FixRequest): Pr
   const targets = fixable.filter(({ finding, subject }) =>
     wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
   );
-  const bench = new PatchVerifier(engineContext, request, work.analysis, work.verdicts);
-  const solution = await searchRemedies(bench, targets);
+  const patchVerifier = new PatchVerifier(engineContext, request, work.analysis, work.verdicts);
+  const solution = await searchRemedies(patchVerifier, targets);
   const repairs: Repair[] = [];
   for (const group of groupsOf(report, targets, solution)) {
-    const first = fixOf(bench.original, solution, group);
-    const fixes = request.alternatives ? await withAlternatives(bench, group, first) : [first];
+    const first = fixOf(patchVerifier.original, solution, group);
+    const fixes = request.alternatives ? await withAlternatives(patchVerifier, group, first) : [first];
     repairs.push({
       problem: group.problem,
       title: group.title,
@@ -59,7 +59,7 @@ export async function fix(engineContext: EngineContext, request: FixRequest): Pr
       advice: targets.length - proved,
       lockouts_left: fixable.filter((target) => target.subject.kind === "lockout" && !targets.includes(target)).length,
     },
-    cells: solution.after ? [...cellChanges(bench.original, solution.after).values()] : [],
+    cells: solution.after ? [...cellChanges(patchVerifier.original, solution.after).values()] : [],
     repairs,
     diagnostics: report.diagnostics,
   };
@@ -82,7 +82,7 @@ function findingsNamed(id: string, { findings, problems }: Report): ReportedFind
   return findings.filter((finding, index) => finding.id === id || indexes.includes(index));
 }
 
-function mistakeIn(id: string, report: Report, fixable: readonly Target[]): Diagnostic | null {
+function mistakeIn(id: string, report: Report, fixable: readonly FixTarget[]): Diagnostic | null {
   const named = findingsNamed(id, report);
   if (fixable.some(({ finding }) => named.includes(finding))) return null;
   const isQuestion =
@@ -96,11 +96,15 @@ function mistakeIn(id: string, report: Report, fixable: readonly Target[]): Diag
 }
 
 /** One group for each problem, or two where only some of its findings are fixed. */
-function groupsOf({ findings, problems }: Report, targets: readonly Target[], { resolutions }: Solution): Group[] {
+function groupsOf(
+  { findings, problems }: Report,
+  targets: readonly FixTarget[],
+  { resolutions }: Solution,
+): RepairGroup[] {
   const problemOf = new Map(
     problems.flatMap((problem) => problem.findings.map((index) => [findings[index], problem] as const)),
   );
-  const groups = new Map<string, Group>();
+  const groups = new Map<string, RepairGroup>();
   for (const target of targets) {
     const problem = problemOf.get(target.finding);
     const key = `${problem?.id ?? target.finding.id} ${resolutions.get(target)?.kind}`;
@@ -115,14 +119,17 @@ function groupsOf({ findings, problems }: Report, targets: readonly Target[], { 
   return [...groups.values()];
 }
 
-/** The migration's own fix stays first, as verified by itself if it can be. Proved fixes come before advice. */
-async function withAlternatives(bench: PatchVerifier, group: Group, first: Fix): Promise<Fix[]> {
-  const { original } = bench;
-  const causes = group.targets.map(({ subject }) => causeOf(original.analysis, subject));
+/**
+ * Adds a group's other fixes, proved ones before advice. The migration's fix stays first, and is verified alone if
+ * possible.
+ */
+async function withAlternatives(patchVerifier: PatchVerifier, group: RepairGroup, first: Fix): Promise<Fix[]> {
+  const { original } = patchVerifier;
+  const causes = group.targets.map(({ subject }) => fixCauseOf(original.analysis, subject));
   const found = new Map([[first.sql, first]]);
   for (let rank = 0; rank < MAX_ALTERNATIVES && causes.some((cause) => cause.at(rank)); rank++) {
     if (first.proved === "alone" && causes.every((cause) => cause.at(rank)?.title === first.title)) continue;
-    const other = fixOf(original, await searchRemedies(bench, group.targets, rank), group);
+    const other = fixOf(original, await searchRemedies(patchVerifier, group.targets, rank), group);
     const known = found.get(other.sql);
     if (!known || (known.status === "proved" && other.status === "proved")) found.set(other.sql, other);
   }

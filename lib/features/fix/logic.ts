@@ -1,4 +1,7 @@
-/** Small questions to the solver about conditions on one row. They shape candidates, and prove nothing of a fix. */
+/**
+ * Small solver queries about conditions on one row. They only shape candidate remedies: no proof of a fix rests on
+ * them.
+ */
 
 import { OLD, ROW } from "../../program/ir/types";
 import { hasAny } from "../../schema/catalog/privileges";
@@ -13,38 +16,43 @@ import { callerScope } from "../../verify/encode/scope";
 import { hasToken, namesAttacker } from "../../verify/encode/session";
 import { type Tuple, valuesOf } from "../../verify/encode/value";
 import { checkSat, type VerificationCondition } from "../../verify/solve";
-import type { Way } from "./parts";
+import type { Conjunction } from "./disjuncts";
 
-function passes(context: EncodingContext, way: Way, row: Tuple): Term {
+function passes(context: EncodingContext, disjunct: Conjunction, row: Tuple): Term {
   const rows = new Map([ROW, OLD].map((source) => [source, row]));
-  return context.terms.and(...way.map(({ expr, seesAll }) => holds(expr, { ...callerScope(context), seesAll, rows })));
+  return context.terms.and(
+    ...disjunct.map(({ expr, seesAll }) => holds(expr, { ...callerScope(context), seesAll, rows })),
+  );
 }
 
-function passesOnly(context: EncodingContext, way: Way, others: readonly Way[], row: Tuple): Term {
+function passesOnly(context: EncodingContext, disjunct: Conjunction, others: readonly Conjunction[], row: Tuple): Term {
   const { terms } = context;
-  return terms.and(passes(context, way, row), ...others.map((other) => terms.not(passes(context, other, row))));
+  return terms.and(passes(context, disjunct, row), ...others.map((other) => terms.not(passes(context, other, row))));
 }
 
-/** Whether one of the roles may pass `way` and none of `others`. */
+/** Whether some role may satisfy `disjunct` and none of `others`. */
 export function mayPass(
   { schema }: Analysis,
   table: Relation,
   roles: readonly string[],
-  way: Way,
-  others: readonly Way[] = [],
+  disjunct: Conjunction,
+  others: readonly Conjunction[] = [],
 ): boolean {
   return roles.some((role) =>
-    mayHold(schema, role, (context) => passesOnly(context, way, others, anyRow(context, table))),
+    mayHold(schema, role, (context) => passesOnly(context, disjunct, others, anyRow(context, table))),
   );
 }
 
-/** The same for someone with no tie to any stored row and no special claim. With `isOwn`, the row may name them. */
+/**
+ * Like `mayPass`, for a stranger: a caller with no special claim, whom no stored row names. With `isOwn`, the judged
+ * row may name them.
+ */
 export function strangerMayPass(
   { schema }: Analysis,
   table: Relation,
   roles: readonly string[],
-  way: Way,
-  { others = [], isOwn = false }: { readonly others?: readonly Way[]; readonly isOwn?: boolean },
+  disjunct: Conjunction,
+  { others = [], isOwn = false }: { readonly others?: readonly Conjunction[]; readonly isOwn?: boolean },
 ): boolean {
   return roles.some((role) => {
     const context = new EncodingContext(schema, role);
@@ -54,7 +62,7 @@ export function strangerMayPass(
       const row = anyRow(context, table);
       const namesThem =
         isOwn || !hasToken(context) ? FALSE : terms.or(...valuesOf(row).map((value) => namesAttacker(context, value)));
-      formula = terms.and(passesOnly(context, way, others, row), terms.not(namesThem));
+      formula = terms.and(passesOnly(context, disjunct, others, row), terms.not(namesThem));
       return { context, formula };
     };
     return checkSat(encode, ["steer", "replayable", "anyone", "stranger"]).kind === "satisfiable" || formula === TRUE;

@@ -1,21 +1,21 @@
-/** Solutions as people get them: fixes, the text of the migration, and prompts. */
+/** Turns a solution into the public `Fix` objects, the migration's text and the prompts. */
 
 import { lineComment, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import { listed } from "../../core/words";
 import type { Analysis } from "../../verify/checks/types";
-import { cellOf, type Remedy } from "./remedy";
+import { cellOfSubject, type Remedy } from "./remedy";
 import type { Solution } from "./search";
 import { migrationSql, stepsOf, targetsOf } from "./sql/migration";
 import type { Fix, ObjectChange, Repair } from "./types";
 import { changedObjects } from "./verify/objects";
-import { cellChanges, type Target } from "./verify/outcome";
-import { cellKey, type Examined } from "./verify/patch-verifier";
+import { cellChanges, type FixTarget } from "./verify/outcome";
+import { cellKey, type VerifiedSchema } from "./verify/patch-verifier";
 
-/** Findings of one problem that share a fate. */
-export interface Group extends Pick<Repair, "problem" | "title"> {
+/** The findings of one problem that were all proved fixed, or all got only advice. */
+export interface RepairGroup extends Pick<Repair, "problem" | "title"> {
   readonly detail: string;
-  readonly targets: readonly Target[];
+  readonly targets: readonly FixTarget[];
 }
 
 const COMMENT_WIDTH = 64;
@@ -49,15 +49,19 @@ function objectsOf(original: Analysis, after: Analysis, remedies: readonly Remed
     .map(({ target: _target, ...change }) => change);
 }
 
-/** The fix that a solution has for some of its findings. It is proved only if it is for all of them. */
-export function fixOf(original: Examined, { after, remedies: all, resolutions }: Solution, group: Group): Fix {
+/** The part of a solution that concerns one group. It is proved only if every finding of the group is fixed. */
+export function fixOf(
+  original: VerifiedSchema,
+  { after, remedies: all, resolutions }: Solution,
+  group: RepairGroup,
+): Fix {
   const { analysis } = original;
   const own = group.targets.map((target) => must(resolutions.get(target)));
   const remedies = unique(own.flatMap((resolution) => resolution.remedies));
   const sql = migrationSql(analysis, remedies);
   const obstacle = own.flatMap((resolution) => (resolution.kind === "advice" ? [resolution.obstacle] : []))[0] ?? null;
   const isAlone = sql === migrationSql(analysis, all);
-  const cells = new Set(group.targets.map(({ subject }) => cellKey(cellOf(subject))));
+  const cells = new Set(group.targets.map(({ subject }) => cellKey(cellOfSubject(subject))));
   const isProved = after !== null && obstacle === null;
   const fix: Omit<Fix, "prompt"> = {
     status: isProved ? "proved" : "advice",
@@ -75,14 +79,14 @@ export function fixOf(original: Examined, { after, remedies: all, resolutions }:
   return { ...fix, prompt: promptOf(group, fix) };
 }
 
-/** A fence that the text inside can't close. */
+/** A Markdown code block whose fence is longer than any run of backticks inside it. */
 function fenced(sql: string): string {
   const fence = "`".repeat(Math.max(2, ...(sql.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
   return `${fence}sql\n${sql}\n${fence}`;
 }
 
 function promptOf(
-  { title, detail, targets }: Group,
+  { title, detail, targets }: RepairGroup,
   { status, title: remedy, sql, gives_up, obstacle }: Omit<Fix, "prompt">,
 ): string {
   const { finding } = must(targets[0]);

@@ -1,4 +1,7 @@
-/** What a fix is made of, before it is SQL. Edits are data, so that several fixes to one object merge into one statement. */
+/**
+ * The parts of a fix before they become SQL. Edits are data, so that several edits to one object merge into one
+ * statement.
+ */
 
 import type { Disjuncts } from "../../core/sql/conditions";
 import type { Command } from "../../core/types";
@@ -8,23 +11,23 @@ import type { Cell } from "../../verify/checks/types";
 import type { ClauseKind } from "../../verify/encode/policies";
 import type { EntryPoint } from "../../verify/routes/entry-points";
 
-/** Replaces one way through a clause of a policy, as it bears on one command. */
+/** Replaces one disjunct of a policy's clause, for one command. */
 export interface ClauseEdit {
   readonly kind: "clause";
   readonly relation: Relation;
   readonly policy: Policy;
   readonly command: Command;
   readonly side: ClauseKind;
-  /** Its position among the clause's ways. */
-  readonly way: number;
+  /** The index of the disjunct in the clause. */
+  readonly disjunct: number;
   readonly becomes: Disjuncts;
 }
 
 export type Edit =
   | ClauseEdit
-  /** Says `to authenticated` of a policy that no visitor can pass any more. */
+  /** Adds `to authenticated` to a policy that `anon` can no longer pass. */
   | { readonly kind: "signed-in"; readonly relation: Relation; readonly policy: Policy }
-  /** Replaces a stretch of a function's body. */
+  /** Replaces a range of a function's body. */
   | {
       readonly kind: "splice";
       readonly routine: Routine;
@@ -40,34 +43,40 @@ export type Edit =
 /** Access that the intent allows and a fix takes away on purpose. The proof of kept access covers all the rest. */
 export type Concession =
   | { readonly kind: "route"; readonly covers: (entry: EntryPoint, role: string) => boolean }
-  /** Access is kept for users whose claim has been copied: the old function counts as if it had read the new claim. */
+  /** A function now reads `app_metadata`. The proof assumes that each user's claim has been copied there. */
   | { readonly kind: "claim"; readonly routine: Routine; readonly source: string }
   /** The same for a policy that reads the claim itself. */
   | { readonly kind: "policy-claim"; readonly relation: Relation; readonly policy: Policy }
-  /** Only the writes that meet `keeps` are kept. For an update it names the rows `old` and `new`. */
+  /** Only writes that satisfy `keeps` must stay allowed. For an update, `keeps` refers to `old` and `new`. */
   | { readonly kind: "rows"; readonly table: Relation; readonly command: Command; readonly keeps: string };
 
-export interface Change {
+export interface Patch {
   readonly edits: readonly Edit[];
   /** What stops working, in words. Every concession has its sentence here. */
   readonly givesUp?: readonly string[];
   readonly concessions?: readonly Concession[];
 }
 
-export interface Remedy extends Change {
+export interface Remedy extends Patch {
   /** An instruction in plain words, with no markup. */
   readonly title: string;
-  /** The function or view that it takes from all callers. */
+  /** The function or view that this remedy revokes from all callers. */
   readonly revokes?: Routine | Relation;
-  /** It only gives back what the remedy before it took away, so it is skipped where that failed in another way. */
+  /**
+   * This remedy only restores access that the previous one lost, so it is skipped if that one failed for another
+   * reason.
+   */
   readonly answersLoss?: boolean;
-  /** The same edits with more given up. If they close the route and lose some access, that still beats a revoke. */
+  /**
+   * The same edits with a wider concession. If they close the route but lose some access, this is preferred to a
+   * revoke.
+   */
   readonly compromise?: Remedy;
 }
 
-export const NO_CHANGE: Change = { edits: [] };
+export const EMPTY_PATCH: Patch = { edits: [] };
 
-export function together(...changes: readonly Change[]): Change {
+export function combinePatches(...changes: readonly Patch[]): Patch {
   return {
     edits: changes.flatMap(({ edits }) => edits),
     givesUp: [...new Set(changes.flatMap(({ givesUp = [] }) => givesUp))],
@@ -76,10 +85,10 @@ export function together(...changes: readonly Change[]): Change {
 }
 
 export function withCompromise(remedy: Remedy, lost: string, covers: (entry: EntryPoint) => boolean): Remedy {
-  const more: Change = { edits: [], givesUp: [lost], concessions: [{ kind: "route", covers }] };
-  return { ...remedy, compromise: { title: remedy.title, ...together(remedy, more) } };
+  const more: Patch = { edits: [], givesUp: [lost], concessions: [{ kind: "route", covers }] };
+  return { ...remedy, compromise: { title: remedy.title, ...combinePatches(remedy, more) } };
 }
 
-export function cellOf(subject: FixSubject): Cell {
+export function cellOfSubject(subject: FixSubject): Cell {
   return subject.kind === "counterexample" ? subject.counterexample.cell : subject.cell;
 }

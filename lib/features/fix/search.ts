@@ -1,6 +1,6 @@
 /**
- * Looks for one migration that verifies. Each round tries the present remedy of every cause together, and then moves
- * on only the causes that were to blame, so a schema with a hundred faults takes about as many loads as one with two.
+ * Searches for one migration that verifies. Each round applies the current remedy of every cause together, and advances
+ * only the causes that are blamed for a failure. So a hundred faults take about as many loads as two.
  */
 
 import { must } from "../../core/unreachable";
@@ -9,32 +9,34 @@ import { keyOf } from "../../schema/catalog/keys";
 import { objectOf } from "../../verify/checks/cache/dependencies";
 import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
-import { type Cause, causeOf } from "./causes";
+import { type FixCause, fixCauseOf } from "./causes";
 import type { Remedy } from "./remedy";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
-import { type Basis, basisOf, layersFrom } from "./verify/basis";
 import { Counterparts } from "./verify/counterparts";
+import { type DependencyLayers, dependenciesOfTable, layersFrom } from "./verify/dependency-layers";
 import { gainsIn } from "./verify/gains";
 import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
-import { faultIn, isWorse, type Outcome, outcomeOf, type Target } from "./verify/outcome";
-import type { Examined, PatchVerifier } from "./verify/patch-verifier";
+import { type FixOutcome, type FixTarget, faultIn, fixOutcomeOf, isWorse } from "./verify/outcome";
+import type { PatchVerifier, VerifiedSchema } from "./verify/patch-verifier";
 
-/** Rounds in which new remedies are tried, from the start and again from the first look at what was lost. */
+/** The number of rounds in which new remedies are tried. The count restarts when lost access is first checked. */
 const EXPLORING_ROUNDS = 8;
 
-/** Where one cause stands. */
+/** The search's state for one cause. */
 interface Choice {
-  readonly cause: Cause;
-  /** The findings that need it mended. */
-  readonly targets: Set<Target>;
-  /** Null once it is left out. */
+  readonly cause: FixCause;
+  /** The findings that have this cause. */
+  readonly targets: Set<FixTarget>;
+  /** The rank of the current remedy. Null once the cause is dropped from the migration. */
   rank: number | null;
   /** Whether this is the last rank to be tried. */
   isFinal: boolean;
-  /** The rank that did the most for its findings, of those that fell short and did no harm. */
+  /** Among the harmless remedies that fixed only some findings, the one that fixed the most. */
   fallback: { readonly rank: number; readonly helped: number } | null;
-  /** What stands in for a revoke, until it has failed too, and whether it was shown to lose access. */
+  /**
+   * The remedy to try in place of a revoke, until it fails too. `isCertain` is true if its loss of access was replayed.
+   */
   compromise: { readonly remedy: Remedy; readonly isCertain: boolean } | null;
   /** What was wrong with the first remedy that failed. */
   obstacle: string | null;
@@ -45,25 +47,25 @@ export type Resolution =
   | { readonly kind: "advice"; readonly remedies: readonly Remedy[]; readonly obstacle: string };
 
 export interface Solution {
-  /** The verified migration, and the schema that it leaves. That is null if nothing verified. */
+  /** The verified remedies, and the schema after them. `after` is null if nothing verified. */
   readonly remedies: readonly Remedy[];
-  readonly after: Examined | null;
-  readonly resolutions: ReadonlyMap<Target, Resolution>;
+  readonly after: VerifiedSchema | null;
+  readonly resolutions: ReadonlyMap<FixTarget, Resolution>;
 }
 
-/** With `rank`, the findings' own causes get that remedy and no other. */
+/** With `rank`, each cause of the targets tries only its remedy of that rank. */
 export function searchRemedies(
-  bench: PatchVerifier,
-  targets: readonly Target[],
+  patchVerifier: PatchVerifier,
+  targets: readonly FixTarget[],
   rank: number | null = null,
 ): Promise<Solution> {
-  return new Search(bench, targets, rank).run();
+  return new Search(patchVerifier, targets, rank).run();
 }
 
 class Search {
   private readonly original: Analysis;
-  private readonly choices = new Map<Cause, Choice>();
-  private readonly outcomes = new Map<Target, Outcome>();
+  private readonly choices = new Map<FixCause, Choice>();
+  private readonly outcomes = new Map<FixTarget, FixOutcome>();
   private readonly sideEffects = new Map<Choice, Loss[]>();
   private round = 0;
   /** The round in which losses were first looked for. */
@@ -72,11 +74,11 @@ class Search {
   private moved = new Set<Choice>();
 
   constructor(
-    private readonly bench: PatchVerifier,
-    private readonly targets: readonly Target[],
+    private readonly patchVerifier: PatchVerifier,
+    private readonly targets: readonly FixTarget[],
     private readonly pinned: number | null,
   ) {
-    this.original = bench.original.analysis;
+    this.original = patchVerifier.original.analysis;
     for (const target of targets) {
       const choice = this.choose(target.subject, [target]);
       if (pinned !== null && choice.rank !== null)
@@ -100,7 +102,7 @@ class Search {
     return this.solution(null);
   }
 
-  /** Once this is over, a remedy that fails is left out. */
+  /** After the exploring rounds, a cause whose remedy fails is dropped. */
   private get isExploring(): boolean {
     return this.round < (this.firstLossRound ?? 0) + EXPLORING_ROUNDS;
   }
@@ -118,8 +120,8 @@ class Search {
     return (remedy.revokes && compromise?.remedy) || remedy;
   }
 
-  private choose(subject: FixSubject, targets: Iterable<Target>): Choice {
-    const cause = causeOf(this.original, subject);
+  private choose(subject: FixSubject, targets: Iterable<FixTarget>): Choice {
+    const cause = fixCauseOf(this.original, subject);
     const known = this.choices.get(cause);
     const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
     const choice = known ?? {
@@ -137,8 +139,10 @@ class Search {
     return choice;
   }
 
-  /** `helped` is how many findings its remedy did its part for. One that did harm helped none. */
-  private moveOn(choice: Choice, obstacle: string, helped = 0, isLoss = false): void {
+  /**
+   * Advances a cause to its next remedy. `helped` is how many findings the failed remedy fixed, and 0 if it did harm.
+   */
+  private advance(choice: Choice, obstacle: string, helped = 0, isLoss = false): void {
     const { rank, cause } = choice;
     if (rank === null || this.moved.has(choice)) return;
     choice.obstacle ??= obstacle;
@@ -157,7 +161,7 @@ class Search {
     if (choice.rank !== rank) this.moved.add(choice);
   }
 
-  /** Once one cause has a function or a view revoked, a gentler change to it for another cause is of no use. */
+  /** Once one cause revokes a function or view, other causes that edit that object switch to the revoke too. */
   private followRevokes(): void {
     const revokes = this.active().flatMap((choice) => this.remedyOf(choice).revokes ?? []);
     for (const choice of this.active().filter(({ isFinal }) => !isFinal)) {
@@ -170,10 +174,10 @@ class Search {
     }
   }
 
-  private async load(): Promise<Examined | null> {
+  private async load(): Promise<VerifiedSchema | null> {
     const owners = new Map(this.active().map((choice) => [this.remedyOf(choice), choice]));
     const steps = stepsOf(this.original, [...owners.keys()]);
-    const examined = await this.bench.examine(steps.map(({ sql }) => sql).join("\n"));
+    const examined = await this.patchVerifier.examine(steps.map(({ sql }) => sql).join("\n"));
     if ("cells" in examined) return examined;
     let lines = 0;
     const step = steps.find(({ sql }) => {
@@ -181,32 +185,32 @@ class Search {
       return examined.line !== null && examined.line <= lines;
     });
     const suspects = step?.changes.length ? step.changes : [...owners.keys()];
-    for (const remedy of suspects) this.moveOn(must(owners.get(remedy)), `Postgres rejected it: ${examined.message}`);
+    for (const remedy of suspects) this.advance(must(owners.get(remedy)), `Postgres rejected it: ${examined.message}`);
     return null;
   }
 
-  private async judgeTargets(after: Examined): Promise<void> {
+  private async judgeTargets(after: VerifiedSchema): Promise<void> {
     const shortfalls = new Map<Choice, { why: string; count: number }>();
     this.outcomes.clear();
     for (const target of this.targets) {
-      const outcome = await outcomeOf(this.original, after, target);
+      const outcome = await fixOutcomeOf(this.original, after, target);
       this.outcomes.set(target, outcome);
       if (outcome.kind !== "remains") continue;
-      // Behind the first fault of a cell there may be another, with a cause of its own.
+      // Fixing a cell's first fault may reveal another, with its own cause.
       const choice = this.choose(outcome.subject ?? target.subject, [target]);
       shortfalls.set(choice, { why: outcome.why, count: (shortfalls.get(choice)?.count ?? 0) + 1 });
     }
-    for (const [choice, { why, count }] of shortfalls) this.moveOn(choice, why, choice.targets.size - count);
+    for (const [choice, { why, count }] of shortfalls) this.advance(choice, why, choice.targets.size - count);
   }
 
-  private judgeOtherCells(after: Examined): void {
+  private judgeOtherCells(after: VerifiedSchema): void {
     const forward = new Counterparts(this.original, after.analysis);
     const isSettled = this.moved.size === 0;
-    for (const [key, { result: was, verifier }] of this.bench.original.cells) {
+    for (const [key, { result: was, verifier }] of this.patchVerifier.original.cells) {
       const now = must(after.cells.get(key));
       if (!isWorse(was, now.result)) continue;
-      const suspects = this.nearest(basisOf(after.analysis, must(forward.of(verifier.cell.table))));
-      // A fix may uncover a fault that an error hid, or close a cycle of policies. That is then mended too.
+      const suspects = this.nearest(dependenciesOfTable(after.analysis, must(forward.of(verifier.cell.table))));
+      // A fix may uncover a fault that an error hid, or create a policy cycle. That fault becomes a cause to fix too.
       const fault = faultIn(now, this.original);
       const own =
         fault &&
@@ -215,12 +219,12 @@ class Search {
           suspects.flatMap(({ targets }) => [...targets]),
         );
       const why = `It turns ${was.table} ${was.command} from ${was.verdict} to ${now.result.verdict}.`;
-      if (own && own.rank !== null) this.moveOn(own, why);
-      else if (isSettled) for (const suspect of suspects) this.moveOn(suspect, why);
+      if (own && own.rank !== null) this.advance(own, why);
+      else if (isSettled) for (const suspect of suspects) this.advance(suspect, why);
     }
   }
 
-  /** A remedy stays in the migration only for the sake of a finding that is fixed. */
+  /** Drops each remedy none of whose findings is fixed. */
   private leaveOutUseless(): void {
     for (const choice of this.active()) {
       const outcomes = [...choice.targets].map((target) => must(this.outcomes.get(target)));
@@ -231,7 +235,7 @@ class Search {
     }
   }
 
-  private async judgeLosses(after: Examined): Promise<void> {
+  private async judgeLosses(after: VerifiedSchema): Promise<void> {
     this.firstLossRound ??= this.round;
     const concessions = this.active().flatMap((choice) => this.remedyOf(choice).concessions ?? []);
     const losses = await lossesIn(
@@ -257,34 +261,34 @@ class Search {
     for (const [suspect, own] of harms) {
       const remedy = this.remedyOf(suspect).compromise;
       const isCertain = own.some((loss) => loss.isCertain);
-      // A loss that is only unproved may be none.
+      // Prefer a compromise whose loss is only unproved, since it may lose nothing.
       if (remedy && (!suspect.compromise || (suspect.compromise.isCertain && !isCertain)))
         suspect.compromise = { remedy, isCertain };
-      this.moveOn(suspect, must(own[0]).why, 0, true);
+      this.advance(suspect, must(own[0]).why, 0, true);
     }
   }
 
-  private async judgeGains(after: Examined): Promise<void> {
+  private async judgeGains(after: VerifiedSchema): Promise<void> {
     const gains = await gainsIn(this.original, after.analysis);
     const blamed = gains.map(({ hidden, why }) => ({
       why,
       suspects: this.nearest(layersFrom(this.original, [[...hidden]])),
     }));
-    for (const { why, suspects } of blamed) for (const suspect of suspects) this.moveOn(suspect, why);
+    for (const { why, suspects } of blamed) for (const suspect of suspects) this.advance(suspect, why);
   }
 
-  /** The choices that change the nearest of the objects that any of them changes. With none near, all of them. */
-  private nearest(basis: Basis): Choice[] {
+  /** The choices that edit the nearest layer of dependencies that any choice edits. If none edits any, all choices. */
+  private nearest(basis: DependencyLayers): Choice[] {
     return this.nearestOf(this.active(), basis) ?? this.active();
   }
 
-  /** Who took access away. A remedy that reads a copied claim keeps everyone's, so it is the last to be suspected. */
+  /** The choices to blame for a loss. A remedy that only moves a claim keeps all access, so it is blamed last. */
   private behind({ entry, cell, refusedBy }: Loss): Choice[] {
     const refusing = refusedBy
       .filter((table) => table !== cell.table)
       .map((table) => keyOf(this.original.schema.catalog, table));
     const { layers } = layersFrom(this.original, [[objectOf(entry)], [cell.table.oid]]);
-    // Another table that refuses the step, as when a trigger writes to it, is to blame before the step's own.
+    // Blame another table that refuses the step, as when a trigger writes to it, before the step's own table.
     const basis = { layers: [refusing, ...layers] };
     const movesClaim = (choice: Choice): boolean =>
       this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim" || kind === "policy-claim") ?? false;
@@ -292,7 +296,7 @@ class Search {
     return this.nearestOf(others, basis) ?? this.nearest(basis);
   }
 
-  private nearestOf(choices: readonly Choice[], { layers }: Basis): Choice[] | null {
+  private nearestOf(choices: readonly Choice[], { layers }: DependencyLayers): Choice[] | null {
     const changing = choices.map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
     for (const layer of layers) {
       const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));
@@ -301,7 +305,7 @@ class Search {
     return null;
   }
 
-  private solution(after: Examined | null): Solution {
+  private solution(after: VerifiedSchema | null): Solution {
     const told = new Map(
       this.active().map((choice) => {
         const remedy = this.remedyOf(choice);
@@ -309,7 +313,7 @@ class Search {
         return [remedy, { ...remedy, givesUp: [...(remedy.givesUp ?? []), ...more] }];
       }),
     );
-    const resolve = (target: Target): Resolution => {
+    const resolve = (target: FixTarget): Resolution => {
       const own = [...this.choices.values()].filter(({ targets }) => targets.has(target));
       const outcome = after && this.outcomes.get(target);
       const applied = own.filter(({ rank }) => rank !== null).map((choice) => this.remedyOf(choice));
@@ -338,10 +342,10 @@ class Search {
     };
   }
 
-  /** For a finding that went with the remedies for others. */
-  private fixersOf({ subject }: Target): Remedy[] {
+  /** The remedies responsible for a finding that was fixed by other findings' remedies. */
+  private fixersOf({ subject }: FixTarget): Remedy[] {
     const { table } = subject.kind === "counterexample" ? subject.counterexample.cell : subject.cell;
-    const keys = new Set(basisOf(this.original, table).layers.flat());
+    const keys = new Set(dependenciesOfTable(this.original, table).layers.flat());
     return this.active()
       .map((choice) => this.remedyOf(choice))
       .filter((remedy) => [...targetsOf(this.original, remedy)].some((key) => keys.has(key)));

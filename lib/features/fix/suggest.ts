@@ -1,10 +1,10 @@
 import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Analysis } from "../../verify/checks/types";
-import { causeOf } from "./causes";
+import { fixCauseOf } from "./causes";
 import { migrationSql } from "./sql/migration";
 
 /** The SQL of the best-ranked remedy, which nothing has verified. Findings with one cause get the same text. */
 export function suggestFix(analysis: Analysis, subject: FixSubject): string | null {
-  const remedy = causeOf(analysis, subject).at(0);
+  const remedy = fixCauseOf(analysis, subject).at(0);
   return remedy ? migrationSql(analysis, [remedy]) : null;
 }

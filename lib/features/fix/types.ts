@@ -1,4 +1,4 @@
-/** What `fix` is asked and answers. It is public: fields may be added, never changed. */
+/** The request and result of `fix`. They are public: fields may be added, never changed. */
 import type { CellResult, CheckRequest, Command, Diagnostic } from "../../core/types";
 
 export interface FixRequest extends CheckRequest {
@@ -10,13 +10,13 @@ export interface FixRequest extends CheckRequest {
   readonly alternatives?: boolean;
 }
 
-export type Standing = Pick<CellResult, "verdict" | "reason">;
+export type VerdictAndReason = Pick<CellResult, "verdict" | "reason">;
 
 export interface CellChange {
   readonly table: string;
   readonly command: Command;
-  readonly before: Standing;
-  readonly after: Standing;
+  readonly before: VerdictAndReason;
+  readonly after: VerdictAndReason;
 }
 
 /** A finding's own script, run again on the changed schema. */

@@ -6,10 +6,10 @@ import { VERBS } from "../../diagnose/findings/words";
 import type { Program } from "../../program/ir/types";
 import { canUseSchema, hasPrivilege, permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import { type Said, sayCondition } from "./condition";
-import type { Access } from "./types";
+import { type ConditionText, sayCondition } from "./condition";
+import type { AccessSummary } from "./types";
 
-export interface Surroundings {
+export interface AccessContext {
   readonly catalog: Catalog;
   readonly program: Program;
   readonly platform: Platform;
@@ -17,8 +17,8 @@ export interface Surroundings {
 }
 
 /** Callers with the same access share one entry. */
-export function accessTo(table: Relation, command: Command, around: Surroundings): Access[] {
-  const groups = new Map<string, { roles: string[]; access: Access }>();
+export function accessTo(table: Relation, command: Command, around: AccessContext): AccessSummary[] {
+  const groups = new Map<string, { roles: string[]; access: AccessSummary }>();
   for (const role of around.callers) {
     const access = accessOf(role, table, command, around);
     const key = JSON.stringify(access);
@@ -39,11 +39,11 @@ function subjectOf(roles: readonly string[], platform: Platform): string {
   return platform === "supabase" && typeof known === "string" ? known : `Callers as ${listed(roles.map(code))}`;
 }
 
-/** Its sentence lacks the subject. */
-function accessOf(role: string, table: Relation, command: Command, around: Surroundings): Access {
+/** One role's access. The caller adds the sentence's subject. */
+function accessOf(role: string, table: Relation, command: Command, around: AccessContext): AccessSummary {
   const { catalog } = around;
   const verb = VERBS[command];
-  const none = (why: string): Access => ({
+  const none = (why: string): AccessSummary => ({
     extent: "none",
     sentence: `can ${verb} nothing: ${why}.`,
     conditions: [],
@@ -91,11 +91,17 @@ interface Clauses {
   readonly demands: readonly string[];
 }
 
-function clausesFor(role: string, table: Relation, command: Command, onNewRow: boolean, around: Surroundings): Clauses {
+function clausesFor(
+  role: string,
+  table: Relation,
+  command: Command,
+  onNewRow: boolean,
+  around: AccessContext,
+): Clauses {
   const { catalog, program, platform } = around;
   const apiRole = platform === "supabase" && (role === "anon" || role === "authenticated") ? role : null;
-  const permits: Said[] = [];
-  const demands: Said[] = [];
+  const permits: ConditionText[] = [];
+  const demands: ConditionText[] = [];
   for (const { policy, index } of policiesFor(catalog, role, table, command)) {
     const side = onNewRow && policy.withCheck ? "withCheck" : "using";
     const clause = policy[side];
@@ -104,7 +110,9 @@ function clausesFor(role: string, table: Relation, command: Command, onNewRow: b
     const said = (expr && sayCondition(expr, { catalog, table, apiRole })) ?? `${code(clause.sql)} holds`;
     (policy.permissive ? permits : demands).push(said);
   }
-  const words = (all: readonly Said[]): string[] => [...new Set(all.filter((said) => typeof said === "string"))];
+  const words = (all: readonly ConditionText[]): string[] => [
+    ...new Set(all.filter((said) => typeof said === "string")),
+  ];
   if (demands.includes(false) || permits.every((said) => said === false)) return { permits: false, demands: [] };
   return { permits: permits.includes(true) || words(permits), demands: words(demands) };
 }

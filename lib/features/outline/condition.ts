@@ -1,4 +1,4 @@
-/** Says a policy's condition in words. It gives up, with null, rather than say something loosely. */
+/** Describes a policy's condition in English. Returns null rather than an inexact description. */
 
 import { quoteLiteral } from "../../core/sql/quote";
 import { code } from "../../core/words";
@@ -7,17 +7,17 @@ import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, routineOf } from "../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 
-/** A boolean where it is the same for every row. False stands for NULL too, as it does in a policy. */
-export type Said = boolean | string;
+/** A description, or a boolean if the condition is constant. False covers NULL too, as in a policy. */
+export type ConditionText = boolean | string;
 
-export interface Setting {
+export interface ConditionContext {
   readonly catalog: Catalog;
   readonly table: Relation;
   /** The caller's role, where the platform fixes what its token says. */
   readonly apiRole: "anon" | "authenticated" | null;
 }
 
-interface Scope extends Setting {
+interface Scope extends ConditionContext {
   readonly sources: ReadonlyMap<SourceId, Relation>;
   /** The source whose columns need no table's name. */
   readonly near: SourceId;
@@ -33,11 +33,11 @@ const COMPARISONS: Readonly<Record<string, string>> = {
   ">=": "is at least",
 };
 
-export function sayCondition(expr: Expr, setting: Setting): Said | null {
+export function sayCondition(expr: Expr, setting: ConditionContext): ConditionText | null {
   return condition(expr, { ...setting, sources: new Map([[ROW, setting.table]]), near: ROW });
 }
 
-function condition(expr: Expr, scope: Scope): Said | null {
+function condition(expr: Expr, scope: Scope): ConditionText | null {
   switch (expr.kind) {
     case "constant":
       return expr.text === "t" || expr.text === "true";
@@ -64,7 +64,7 @@ function condition(expr: Expr, scope: Scope): Said | null {
   }
 }
 
-function junction(kind: "and" | "or", operands: readonly Expr[], scope: Scope): Said | null {
+function junction(kind: "and" | "or", operands: readonly Expr[], scope: Scope): ConditionText | null {
   const decisive = kind === "or";
   const parts = operands.map((operand) => {
     const said = condition(operand, scope);
@@ -76,8 +76,8 @@ function junction(kind: "and" | "or", operands: readonly Expr[], scope: Scope): 
   return parts.filter((part) => typeof part === "string").join(` ${kind} `) || !decisive;
 }
 
-/** NOT can't be said from its operand's words, in which NULL passes for false. */
-function negation(operand: Expr, scope: Scope): Said | null {
+/** Describes only simple negations. The operand's description treats NULL as false, so it can't just be negated. */
+function negation(operand: Expr, scope: Scope): ConditionText | null {
   if (operand.kind === "is") {
     const subject = value(operand.operand, scope);
     const isIdTest = subject === THEIR_ID && operand.test === "null" && scope.apiRole !== null;
@@ -86,7 +86,7 @@ function negation(operand: Expr, scope: Scope): Said | null {
   return phrase(value(operand, scope), "is false");
 }
 
-function comparison({ operator, args }: Call, scope: Scope): Said | null {
+function comparison({ operator, args }: Call, scope: Scope): ConditionText | null {
   const verb = operator !== null && Object.hasOwn(COMPARISONS, operator) ? COMPARISONS[operator] : undefined;
   if (verb === undefined) return null;
   const [left, right] = args.map((arg) => value(arg, scope));
@@ -98,13 +98,16 @@ function comparison({ operator, args }: Call, scope: Scope): Said | null {
   return left === THEIR_ID ? phrase(right, verb, left) : phrase(left, verb, right);
 }
 
-function existence(query: Query, scope: Scope): Said | null {
+function existence(query: Query, scope: Scope): ConditionText | null {
   const search = searchOf(query, scope);
   if (!search || search.where === false) return search && false;
   return `they can see a row in ${search.tables}${search.where === true ? "" : ` where ${search.where}`}`;
 }
 
-function membership({ all, query, test, source }: Extract<Expr, { kind: "query-test" }>, scope: Scope): Said | null {
+function membership(
+  { all, query, test, source }: Extract<Expr, { kind: "query-test" }>,
+  scope: Scope,
+): ConditionText | null {
   if (all || test.kind !== "call" || test.operator !== "=" || query.kind !== "select") return null;
   const [needle, found] = test.args.map(bare);
   const [output] = query.outputs;
@@ -116,7 +119,7 @@ function membership({ all, query, test, source }: Extract<Expr, { kind: "query-t
 }
 
 /** A plain search of some tables: no grouping, no limit that could drop a row, and only inner joins. */
-function searchOf(query: Query, outer: Scope): { tables: string; where: Said; scope: Scope } | null {
+function searchOf(query: Query, outer: Scope): { tables: string; where: ConditionText; scope: Scope } | null {
   if (query.kind !== "select" || query.grouping || query.keeps !== "all") return null;
   const sources = new Map<SourceId, Relation>();
   const filters = query.where ? [query.where] : [];

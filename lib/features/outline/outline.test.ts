@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { sharedEngine } from "../../../test/support/engine";
 import type { Command } from "../../core/types";
-import type { Outline } from "./types";
+import type { SchemaOutline } from "./types";
 
 const VISITORS = "Signed-out visitors can";
 const USERS = "Signed-in users can";
@@ -57,7 +57,7 @@ const CASES: [string, Command, string[]][] = [
   ],
 ];
 
-let outline: Outline;
+let outline: SchemaOutline;
 
 beforeAll(async () => {
   const tables = CASES.map(([sql], index) =>

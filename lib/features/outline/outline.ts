@@ -9,15 +9,17 @@ import { relationOf, typeOf } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { EngineContext } from "../../schema/engine-context";
-import { accessTo, type Surroundings } from "./access";
-import type { Access, FunctionOutline, Outline, TableOutline } from "./types";
+import { type AccessContext, accessTo } from "./access";
+import type { AccessSummary, FunctionOutline, SchemaOutline, TableOutline } from "./types";
 
 /** The platform's objects that policies and intents speak of. */
 const PLATFORM_TABLES = ["auth.users", "storage.objects", "storage.buckets"];
 const PLATFORM_SCHEMAS = ["auth", "storage"];
 
-/** The names in a schema, and each table's access in words. It judges nothing, so an intent with errors does no harm. */
-export async function outline(engineContext: EngineContext, request: CheckRequest): Promise<Outline> {
+/**
+ * Lists a schema's names, and describes each table's access. It runs no check, so errors in the intent don't matter.
+ */
+export async function outlineSchema(engineContext: EngineContext, request: CheckRequest): Promise<SchemaOutline> {
   const { db, catalog, platform } = await engineContext.load(request);
   engineContext.supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
   const program = await lowerProgram(db, catalog);
@@ -39,9 +41,9 @@ export async function outline(engineContext: EngineContext, request: CheckReques
   };
 }
 
-function tableOutline(table: Relation, doors: readonly string[], around: Surroundings): TableOutline {
+function tableOutline(table: Relation, doors: readonly string[], around: AccessContext): TableOutline {
   const { schema, name, rlsEnabled, location } = table;
-  const access = (command: Command): Access[] => accessTo(table, command, around);
+  const access = (command: Command): AccessSummary[] => accessTo(table, command, around);
   return {
     schema,
     name,
@@ -69,7 +71,7 @@ function functionOutline(routine: Routine, catalog: Catalog): FunctionOutline {
   return { schema, name, securityDefiner, signature: `(${inputs.join(", ")}) returns ${result}` };
 }
 
-function sideDoors({ catalog, program, callers }: Surroundings): Map<Oid, string[]> {
+function sideDoors({ catalog, program, callers }: AccessContext): Map<Oid, string[]> {
   const effects = new EffectAnalysis(catalog, program);
   const doors = new Map<Oid, string[]>();
   const add = (door: string, { reads, writes }: EffectSummary): void => {

@@ -1,7 +1,7 @@
 import type { Command, Location } from "../../core/types";
 
 /** What a schema holds, for an editor to complete and explain. Names are unquoted. */
-export interface Outline {
+export interface SchemaOutline {
   readonly tables: readonly TableOutline[];
   readonly functions: readonly FunctionOutline[];
   readonly roles: readonly string[];
@@ -15,7 +15,7 @@ export interface TableOutline {
   readonly columns: readonly ColumnOutline[];
   readonly policies: readonly { readonly name: string; readonly command: string; readonly location: Location | null }[];
   /** What grants and policies let callers do by a statement on the table itself. Null for a view. */
-  readonly access: Readonly<Record<Command, readonly Access[]>> | null;
+  readonly access: Readonly<Record<Command, readonly AccessSummary[]>> | null;
   /** The views and functions that callers can use and that reach it with their owner's rights. */
   readonly sideDoors: readonly string[];
   readonly location: Location | null;
@@ -37,7 +37,7 @@ export interface FunctionOutline {
 }
 
 /** What some callers can do. The words put code between backticks. */
-export interface Access {
+export interface AccessSummary {
   readonly extent: "none" | "some" | "all";
   /** Such as "Signed-in users can read rows where". With `conditions`, any one of them completes it. */
   readonly sentence: string;

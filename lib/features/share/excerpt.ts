@@ -1,4 +1,7 @@
-/** Cuts a schema and its intent down to what some names depend on. It goes by words alone, so the result must be checked. */
+/**
+ * Slices a schema and its intent down to what some names depend on. It only matches words, so the result must be
+ * checked again.
+ */
 
 import { isIdentifier, isWord } from "../../core/sql/tokens";
 import type { Span } from "../../program/intent/errors";
@@ -14,10 +17,12 @@ export interface Excerpt {
 
 interface Piece {
   readonly text: string;
-  /** The objects that it makes or changes. Null if it bears on them all, as a role or a default privilege does. */
+  /**
+   * The objects that the statement creates or changes. Null if it affects all, as a role or a default privilege does.
+   */
   readonly subjects: readonly string[] | null;
   readonly words: ReadonlySet<string>;
-  /** A policy, trigger or the like: without it, its table still loads. */
+  /** True for a policy, trigger or the like, without which its table still loads. */
   readonly isOptional: boolean;
 }
 
@@ -26,10 +31,10 @@ const OPTIONAL = ["policy", "trigger", "rule", "index"];
 const IDLE_VERBS = ["comment", "select", "copy", "notify", "analyze", "vacuum", "begin", "commit", "start", "end"];
 
 /**
- * `core` names the objects in question. When `isTight`, other tables come without their policies, triggers and indexes,
- * and nothing comes but definitions.
+ * `core` names the objects to keep. With `isTight`, the tables that they depend on come without policies, triggers and
+ * indexes.
  */
-export function excerpt(
+export function sliceSchema(
   given: readonly SourceStatement[],
   intent: string,
   core: readonly string[],
@@ -104,12 +109,12 @@ function intentFor(sections: readonly Section[], needed: ReadonlySet<string>): s
     .join("\n");
 }
 
-/** Also those inside strings, where function bodies are. */
+/** The words of a text, including those inside strings, where function bodies are. */
 function wordsOf(text: string): Set<string> {
   return new Set(text.toLowerCase().match(/[\p{L}\p{N}_]+/gu));
 }
 
-/** A name goes by its last word, which drops its schema and its quotes. */
+/** A name's last word, which drops its schema and its quotes. */
 function keyOf(name: string): string {
   return (
     name

@@ -1,10 +1,10 @@
 /** A permalink is `#v1=` and the workspace, compressed by zlib and in base64url. No server receives a fragment. */
 import { strToU8, zlibSync } from "fflate";
 import {
-  FORMAT_VERSION,
   newerFormat,
   readWorkspace,
   UnreadableWorkspace,
+  WORKSPACE_VERSION,
   type Workspace,
   writeWorkspace,
 } from "./workspace";
@@ -24,7 +24,7 @@ const PIECE_BYTES = 1024;
 /** `baseUrl` is the playground's address. A `CheckRequest` will do as the workspace, with `finding` to open on one. */
 export function linkTo(baseUrl: string, workspace: Workspace): string {
   const packed = zlibSync(strToU8(writeWorkspace(workspace)), { level: 9 });
-  return `${baseUrl.replace(/#.*/s, "")}#v${FORMAT_VERSION}=${toBase64Url(packed)}`;
+  return `${baseUrl.replace(/#.*/s, "")}#v${WORKSPACE_VERSION}=${toBase64Url(packed)}`;
 }
 
 export function isPermalink(fragment: string): boolean {
@@ -34,7 +34,7 @@ export function isPermalink(fragment: string): boolean {
 /** Rejects with `UnreadableWorkspace`, and nothing else. */
 export async function readLink(fragment: string): Promise<Workspace> {
   const [prefix = "", version = "0"] = PREFIX.exec(fragment) ?? [];
-  if (Number(version) > FORMAT_VERSION) throw newerFormat(WHAT, Number(version));
+  if (Number(version) > WORKSPACE_VERSION) throw newerFormat(WHAT, Number(version));
   if (fragment.length > MAX_LINK_LENGTH) throw tooLarge();
   try {
     return readWorkspace(await expand(fromBase64Url(fragment.slice(prefix.length))), WHAT);

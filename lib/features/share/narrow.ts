@@ -2,7 +2,7 @@ import type { CheckRequest, Finding, Platform } from "../../core/types";
 import { examine } from "../../diagnose/check";
 import type { EngineContext } from "../../schema/engine-context";
 import { readSchema } from "../../schema/input/read";
-import { excerpt } from "./excerpt";
+import { sliceSchema } from "./excerpt";
 import type { Workspace } from "./workspace";
 
 export interface NarrowRequest {
@@ -25,7 +25,7 @@ export async function narrow(
   const core = [finding.table ?? finding.title, ...steps, ...(finding.witness?.seed.map(({ table }) => table) ?? [])];
   let tried = "";
   for (const isTight of [true, false]) {
-    const cut = excerpt(statements, intent, core, isTight);
+    const cut = sliceSchema(statements, intent, core, isTight);
     if (cut.sql === tried) continue;
     tried = cut.sql;
     const smaller = {

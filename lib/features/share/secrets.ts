@@ -10,7 +10,7 @@ export interface Secret {
   readonly location: Location;
 }
 
-/** The first kind that matches at a line names it. */
+/** The kinds of secret. A line that matches several is reported as the first. */
 const KINDS: readonly (readonly [string, RegExp])[] = [
   ["a signed token (JWT)", /\beyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,}/g],
   ["a Supabase key", /\b(?:sb_secret_|sbp_)[\w-]{16,}/g],

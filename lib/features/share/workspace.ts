@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { type ConsoleState, ConsoleStateSchema } from "../../core/console-state";
 import type { CheckRequest } from "../../core/types";
 
-export const FORMAT_VERSION = 1;
+export const WORKSPACE_VERSION = 1;
 const FORMAT = "hedgerow-workspace";
 
 /** A request, with what the page shows beside it. */
@@ -47,14 +47,14 @@ const Fields = v.object({
 /** Only the format's own fields are written. */
 export function writeWorkspace(workspace: Workspace, indent = 0): string {
   const fields = Object.keys(Fields.entries).map((key) => [key, workspace[key as keyof Workspace]]);
-  return JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, ...Object.fromEntries(fields) }, null, indent);
+  return JSON.stringify({ format: FORMAT, version: WORKSPACE_VERSION, ...Object.fromEntries(fields) }, null, indent);
 }
 
 /** `what` names the text in an error, as in "This link". */
 export function readWorkspace(text: string, what: string): Workspace {
   const data = parseJson(text.replace(/^\ufeff/, ""));
   if (!v.is(Envelope, data)) throw new UnreadableWorkspace(`${what} is damaged, or is not a Hedgerow workspace.`);
-  if (data.version > FORMAT_VERSION) throw newerFormat(what, data.version);
+  if (data.version > WORKSPACE_VERSION) throw newerFormat(what, data.version);
   const { success, output, issues } = v.safeParse(Fields, data);
   const names = new Set(success ? output.files.map(({ name }) => name) : []);
   if (success && !output.appended?.some(({ name }) => names.has(name))) return output;
@@ -69,7 +69,7 @@ export function looksLikeWorkspace(text: string): boolean {
 
 export function newerFormat(what: string, version: number): UnreadableWorkspace {
   return new UnreadableWorkspace(
-    `${what} is in format ${version}, and this Hedgerow reads format ${FORMAT_VERSION}. Open it in a newer version.`,
+    `${what} is in format ${version}, and this Hedgerow reads format ${WORKSPACE_VERSION}. Open it in a newer version.`,
   );
 }
 

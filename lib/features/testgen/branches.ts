@@ -6,14 +6,14 @@ import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { tableName } from "../../schema/catalog/lookup";
 import { hasAny, policiesFor } from "../../schema/catalog/privileges";
 import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
-import type { Statement } from "./rest";
+import type { RestStatement } from "./rest";
 import type { PolicyBranch } from "./types";
 
-/** Enough to show that a branch holds, where a request has no filter and the table is a live one. */
+/** Limits a probe of a request that has no filter, since the table may be a large live one. */
 const MAX_PROBED_ROWS = 50;
 
-export interface Probe {
-  /** Gives, as one text, the rows that the request aims at or would store. */
+export interface BranchProbe {
+  /** A query that returns, as one text, the rows that the request targets or would store. */
   readonly aimed: string;
   readonly branches: readonly PolicyBranch[];
   /** For each branch, a query that takes that text. */
@@ -37,12 +37,12 @@ export function branchesOf(catalog: Catalog, table: Relation, callers: readonly 
     .flatMap((policy) => [...branchesIn(table, policy, "using"), ...branchesIn(table, policy, "with check")]);
 }
 
-export function probesOf(catalog: Catalog, { sql, on }: Statement, role: string): Probe[] {
+export function probesOf(catalog: Catalog, { sql, on }: RestStatement, role: string): BranchProbe[] {
   if (!on || on.relation.view) return [];
   const { relation, command, where } = on;
   const [type, alias] = [qualifiedName(relation), quoteIdent(relation.name)];
   const policies = policiesFor(catalog, role, relation, command).map(({ policy }) => policy);
-  const probe = (rows: string, branches: PolicyBranch[]): Probe => ({
+  const probe = (rows: string, branches: PolicyBranch[]): BranchProbe => ({
     aimed: `with hedgerow_row as (${rows}) select array_agg(row(hedgerow_row.*)::${type})::text from hedgerow_row`,
     branches,
     conditions: branches.map((branch) => `select bool_or(${branch.sql}) from unnest($1::${type}[]) ${alias}`),
@@ -51,7 +51,7 @@ export function probesOf(catalog: Catalog, { sql, on }: Statement, role: string)
   const stored = policies.flatMap((policy) => branchesIn(relation, policy, policy.withCheck ? "with check" : "using"));
   return [
     ...(command === "insert" ? [] : [probe(`select * from ${type}${where} limit ${MAX_PROBED_ROWS}`, existing)]),
-    // With no filter, the owner's update would be of every row.
+    // The probe runs as the owner, so an update with no filter would touch every row.
     ...(command === "insert" || (command === "update" && where !== "") ? [probe(`${sql} returning *`, stored)] : []),
   ].filter(({ branches }) => branches.length > 0);
 }

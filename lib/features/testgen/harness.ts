@@ -1,6 +1,8 @@
 /** The SQL that runs and judges a test. PGlite, a live database and pgTAP all use it, so they can't disagree. */
 
-/** Triggers and foreign keys say nothing of rows that already exist, so they are off where the owner may turn them off. */
+/**
+ * Seeds the rows with triggers and foreign keys off, if the owner may turn them off. They don't apply to existing rows.
+ */
 const SEED = `begin
       set local session_replication_role = replica;
     exception when insufficient_privilege then null;
@@ -112,7 +114,10 @@ begin
   return jsonb_build_object('status', status, 'rows', body, 'code', code, 'error', message, 'problem', coalesce(problem, ''));
 end $hedgerow$;`;
 
-/** Which of some conditions the caller finds TRUE of the rows that `aimed` gives the owner, by their positions. */
+/**
+ * Returns the positions of the conditions that are TRUE, for the caller, of the rows that the owner's query `aimed`
+ * returns.
+ */
 const PROBE_FUNCTION = `create function pg_temp.hedgerow_probe(seed text[], caller text, settings jsonb, aimed text, conditions text[])
 returns int[] language plpgsql set search_path = public, extensions set row_security = on as $hedgerow$
 declare

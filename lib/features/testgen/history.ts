@@ -1,9 +1,9 @@
-/** What changed between two runs. The page imports this too, so it loads nothing of the engine. */
+/** Compares two runs. The page imports this module, so it must not import the engine. */
 import * as v from "valibot";
 import { count } from "../../core/words";
 import type { TestResults } from "./types";
 
-/** The little of stored results that a comparison needs. */
+/** The fields of stored results that a comparison needs. */
 export const EarlierRun = v.object({
   version: v.literal(1),
   timestamp: v.string(),
@@ -52,7 +52,7 @@ export function changesInWords({ now_failing, now_passing, added, removed }: Run
   return parts.filter(Boolean).join(", ") || "no change";
 }
 
-export function tallyOf({
+export function testTally({
   total,
   passed,
   failed,

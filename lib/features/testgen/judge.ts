@@ -8,7 +8,7 @@ import { columnOf } from "../../verify/encode/rows";
 import { ruleSql } from "../../verify/replay/judge";
 import { seedSql } from "../../verify/replay/seed";
 import { settingsFor } from "./plan";
-import { type Statement, statementOf } from "./rest";
+import { type RestStatement, statementOf } from "./rest";
 import type { TestCase } from "./types";
 import { storedRow } from "./values";
 
@@ -19,9 +19,9 @@ export type Judgement =
   /** It is not a statement on a table that has a rule. */
   | { readonly kind: "beyond" };
 
-type On = NonNullable<Statement["on"]>;
+type On = NonNullable<RestStatement["on"]>;
 
-/** Without triggers it judges what was asked for, and with them what would be stored. */
+/** Without triggers this judges the row as sent. With them it judges the row as stored. */
 export async function judge(analysis: Analysis, test: TestCase, withTriggers: boolean): Promise<Judgement> {
   const { schema, db } = analysis;
   const { catalog } = schema;

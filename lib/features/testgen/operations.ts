@@ -11,9 +11,9 @@ import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { nothingPlanned } from "./empty";
 import { type Generated, generateFor } from "./generate/generate";
-import { Workbench } from "./generate/workbench";
+import { TestBuilder } from "./generate/test-builder";
 import { HARNESS } from "./harness";
-import { promptFor, type TestPrompt } from "./model/prompt";
+import { type TestPrompt, testPromptFor } from "./model/prompt";
 import { casesFromReply } from "./model/reply";
 import { DEFAULT_TEMPLATE } from "./model/template";
 import { type Plan, planSuite } from "./plan";
@@ -37,7 +37,9 @@ export const TEST_OPERATIONS = {
   ): Promise<TestPrompt[]> {
     const { analysis } = await prepareAnalysis(await engineContext.load(request), request, engineContext.supervision);
     const { count = SIZES[request.coverage ?? "crud"], template = DEFAULT_TEMPLATE } = request;
-    return analysis ? tablesFor(analysis, request).map((intent) => promptFor(analysis, intent, count, template)) : [];
+    return analysis
+      ? tablesFor(analysis, request).map((intent) => testPromptFor(analysis, intent, count, template))
+      : [];
   },
 };
 
@@ -63,8 +65,8 @@ async function withPlan<T>(
 
   await loaded.db.rows(HARNESS);
   try {
-    const bench = new Workbench({ ...analysis, progress: { done: 0, total: tables.length } }, runner(0));
-    const { tests, notes } = await gather(bench, request.suite ? [] : tables, request);
+    const builder = new TestBuilder({ ...analysis, progress: { done: 0, total: tables.length } }, runner(0));
+    const { tests, notes } = await gather(builder, request.suite ? [] : tables, request);
     const suite = { version: SUITE_VERSION, ...request.suite, tests } as const;
     const plan = planSuite(analysis.schema, analysis.intent.callers.roles, suite);
     return await use({ ...plan, notes, diagnostics }, runner(tests.length));
@@ -74,13 +76,14 @@ async function withPlan<T>(
   }
 }
 
-async function gather(bench: Workbench, tables: readonly TableIntent[], request: TestsRequest): Promise<Generated> {
+async function gather(builder: TestBuilder, tables: readonly TableIntent[], request: TestsRequest): Promise<Generated> {
   const parts: Generated[] = [{ tests: request.suite?.tests ?? [], notes: [] }];
   for (const intent of tables) {
-    parts.push(await generateFor(bench, intent, request.coverage ?? "crud", request.count));
-    bench.analysis.progress.done++;
+    parts.push(await generateFor(builder, intent, request.coverage ?? "crud", request.count));
+    builder.analysis.progress.done++;
   }
-  for (const [index, reply] of (request.replies ?? []).entries()) parts.push(await casesFromReply(bench, reply, index));
+  for (const [index, reply] of (request.replies ?? []).entries())
+    parts.push(await casesFromReply(builder, reply, index));
   return { tests: parts.flatMap(({ tests }) => tests), notes: parts.flatMap(({ notes }) => notes) };
 }
 

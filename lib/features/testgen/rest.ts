@@ -10,20 +10,20 @@ import type { AnalyzedSchema } from "../../verify/encode/context";
 import { familyOf, TYPE } from "../../verify/encode/types";
 import { inputParameters } from "../../verify/routes/step";
 import { type RestQuery, readQuery } from "./rest-query";
-import type { TestRequest, TestRow } from "./types";
-import { BadTest, cellSql, matchSql, valueSql } from "./values";
+import type { TestRequest, TestValues } from "./types";
+import { BadTest, cellSql, jsonValueSql, matchSql } from "./values";
 
 export const REST_ROOT = "/rest/v1/";
 export const DOWNLOAD_ROOT = "/storage/v1/object/public/";
 
-export interface Statement {
+export interface RestStatement {
   /** Without its RETURNING. Empty where PostgREST answers by itself, with `status`. */
   readonly sql: string;
   /** The RETURNING list of a write, or `*` for a query. Null if the response has no body. */
   readonly gives: string | null;
   /** SQL for the status of a success, to be evaluated before the statement. */
   readonly status: string;
-  /** The status of a success that has not exactly one row, if one is demanded. */
+  /** If the request demands a single object: the status when there isn't exactly one row. */
   readonly unlessOne: number | null;
   /** Whether the platform sends it with its own rights. */
   readonly isServer: boolean;
@@ -32,16 +32,16 @@ export interface Statement {
     readonly relation: Relation;
     readonly command: Command;
     readonly where: string;
-    /** Those that it reads or sets. */
+    /** The columns that the statement reads or sets. */
     readonly columns: readonly string[];
   } | null;
 }
 
-export function wholeSql({ sql, gives, on }: Statement): string {
+export function wholeSql({ sql, gives, on }: RestStatement): string {
   return gives !== null && on && on.command !== "select" ? `${sql} returning ${gives}` : sql;
 }
 
-/** What reaches an object, as the fields of a request. */
+/** The path and headers that address a relation or function. */
 export function addressOf(
   object: Relation | Routine,
   method: TestRequest["method"],
@@ -53,7 +53,7 @@ export function addressOf(
   };
 }
 
-const answered = (status: number): Statement => ({
+const answered = (status: number): RestStatement => ({
   sql: "",
   gives: null,
   status: String(status),
@@ -63,7 +63,7 @@ const answered = (status: number): Statement => ({
 });
 
 /** Tables are served from every schema, since their policies matter wherever they lie. Functions must be exposed. */
-export function statementOf(schema: AnalyzedSchema, request: TestRequest): Statement {
+export function statementOf(schema: AnalyzedSchema, request: TestRequest): RestStatement {
   const { catalog, platform, exposed } = schema;
   const [path = "", search = ""] = request.path.split(/\?(.*)/s);
   if (path.startsWith(DOWNLOAD_ROOT)) return download(decoded(path.slice(DOWNLOAD_ROOT.length)));
@@ -93,13 +93,13 @@ function onRelation(
   request: TestRequest,
   query: RestQuery,
   prefer: string,
-): Statement {
+): RestStatement {
   const { method, body } = request;
   const { where } = query;
   const name = qualifiedName(relation);
   const list = query.columns?.map(quoteIdent).join(", ") ?? "*";
   const gives = prefer.includes("return=representation") ? list : null;
-  const statement = (command: Command, columns: readonly string[], sql: string, status: string): Statement => ({
+  const statement = (command: Command, columns: readonly string[], sql: string, status: string): RestStatement => ({
     ...answered(0),
     sql,
     gives: command === "select" ? "*" : gives,
@@ -113,11 +113,11 @@ function onRelation(
   const changed = gives === null ? "204" : "200";
   if (method === "DELETE") return statement("delete", [], `delete from ${name}${where}`, changed);
 
-  const rows: readonly TestRow[] = body === null ? [] : [body].flat();
+  const rows: readonly TestValues[] = body === null ? [] : [body].flat();
   const columns = Object.keys(rows[0] ?? {});
   const isUneven = rows.some((row) => Object.keys(row).sort().join("\0") !== columns.toSorted().join("\0"));
   if (body === null || isUneven) return answered(400);
-  const valuesOf = (row: TestRow): string[] =>
+  const valuesOf = (row: TestValues): string[] =>
     columns.map((column) => cellSql(schema.catalog, relation, column, row[column]));
   if (method === "PATCH") {
     if (!rows[0] || columns.length === 0) return answered(Number(changed));
@@ -136,7 +136,7 @@ function onRelation(
 function conflictOf(
   { catalog }: AnalyzedSchema,
   relation: Relation,
-  rows: readonly TestRow[],
+  rows: readonly TestValues[],
   { conflictColumns }: RestQuery,
   prefer: string,
 ): { clause: string; status: string } {
@@ -148,7 +148,7 @@ function conflictOf(
   const target = ` on conflict (${key.map(quoteIdent).join(", ")})`;
   if (resolution === "ignore" || columns.length === 0) return { clause: `${target} do nothing`, status: "201" };
   const set = columns.map(quoteIdent).map((column) => `${column} = excluded.${column}`);
-  const isThere = (row: TestRow): string =>
+  const isThere = (row: TestValues): string =>
     `exists (${matchSql(catalog, { table: tableName(relation), row: Object.fromEntries(key.map((column) => [column, row[column]])) })})`;
   return {
     clause: `${target} do update set ${set.join(", ")}`,
@@ -164,7 +164,7 @@ function call(
   name: string,
   { method, body }: TestRequest,
   parameters: readonly (readonly [string, string])[],
-): Statement {
+): RestStatement {
   if (method !== "GET" && method !== "POST") return answered(405);
   const given = method === "GET" ? parameters : Object.entries([body ?? {}].flat()[0] ?? {});
   const takesThem = (routine: Routine): boolean =>
@@ -176,7 +176,7 @@ function call(
   const args = inputParameters(routine).flatMap(({ name: key, type, mode }) => {
     const argument = given.find(([other]) => other === key);
     if (!argument) return [];
-    const value = valueSql(catalog, type, argument[1]).replace(/^-.*/, "($&)");
+    const value = jsonValueSql(catalog, type, argument[1]).replace(/^-.*/, "($&)");
     return `${mode === "variadic" ? "variadic " : ""}${quoteIdent(argument[0])} => ${value}::${typeSql(catalog, type)}`;
   });
   const invocation = `${qualifiedName(routine)}(${args.join(", ")})`;
@@ -196,7 +196,7 @@ export function isServed({ kind, origin, returnType }: Routine): boolean {
 }
 
 /** Storage serves a public bucket's files to anyone, and consults no policy. */
-function download(path: string): Statement {
+function download(path: string): RestStatement {
   const [bucket = "", name = ""] = path.split(/\/(.*)/s);
   const file = `bucket_id = ${quoteLiteral(bucket)} and name = ${quoteLiteral(name)}`;
   return {

@@ -10,12 +10,12 @@ export type Coverage = (typeof COVERAGES)[number];
 export const SIZES: Readonly<Record<Coverage, number>> = { basic: 4, crud: 8, edge: 12 };
 
 /** Values are JSON, as PostgREST takes and gives them. `{ "$now": "-1 day" }` is a time that moves with the clock. */
-export type TestRow = Readonly<Record<string, unknown>>;
+export type TestValues = Readonly<Record<string, unknown>>;
 
 export interface TableRow {
   /** `schema.name`, unquoted. A bare name is in `public`. */
   readonly table: string;
-  readonly row: TestRow;
+  readonly row: TestValues;
 }
 
 export interface TestCaller {
@@ -28,7 +28,7 @@ export interface TestCaller {
 export interface TestRequest {
   readonly method: "GET" | "POST" | "PATCH" | "DELETE";
   readonly path: string;
-  readonly body: TestRow | readonly TestRow[] | null;
+  readonly body: TestValues | readonly TestValues[] | null;
   readonly queryParams: Readonly<Record<string, string>>;
   readonly headers: Readonly<Record<string, string>>;
 }
@@ -48,7 +48,7 @@ export interface TestCase extends TestRequest {
   /** Other statuses that pass, as there are several ways to refuse. */
   readonly otherStatuses?: readonly number[];
   /** The rows of the response, by the columns that are given, in any order. Null leaves them unchecked. */
-  readonly expectedRows: readonly TestRow[] | null;
+  readonly expectedRows: readonly TestValues[] | null;
   /** Rows that their tables must, and must not, hold afterwards. */
   readonly expectedStored?: readonly TableRow[];
   readonly expectedAbsent?: readonly TableRow[];
@@ -89,8 +89,12 @@ export interface TestOutcome {
   /** As in TAP, a TODO test counts as a success. */
   readonly success: boolean;
   /** Null if the request could not be sent. */
-  readonly actual: { readonly status: number; readonly rows: readonly TestRow[]; readonly error: string | null } | null;
-  readonly expected: { readonly status: number; readonly rows: readonly TestRow[] | null };
+  readonly actual: {
+    readonly status: number;
+    readonly rows: readonly TestValues[];
+    readonly error: string | null;
+  } | null;
+  readonly expected: { readonly status: number; readonly rows: readonly TestValues[] | null };
   /** How it missed its expectation, or null if it met it. */
   readonly error: string | null;
   /** The test's `todo`, if it missed its expectation. */

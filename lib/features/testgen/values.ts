@@ -6,7 +6,7 @@ import type { Catalog, Column, Oid, Relation } from "../../schema/catalog/types"
 import { elementType, familyOf, TYPE } from "../../verify/encode/types";
 import type { Concrete } from "../../verify/replay/assignment";
 import { literalFor, type SeedValues } from "../../verify/replay/seed";
-import type { TableRow, TestRow } from "./types";
+import type { TableRow, TestValues } from "./types";
 
 /** A test that can't be turned into SQL. Its message is for the user. */
 export class BadTest extends Error {}
@@ -25,8 +25,11 @@ function concreteOf(catalog: Catalog, type: Oid, value: unknown): Concrete | nul
   return { text: `{${value.map(item)}}` };
 }
 
-/** Only what surely reads as the type goes bare, so that Postgres refuses a bad value as it would from PostgREST. */
-export function valueSql(catalog: Catalog, type: Oid, value: unknown): string {
+/**
+ * Values are quoted unless they are certainly valid for the type, so that Postgres rejects a bad one as it would from
+ * PostgREST.
+ */
+export function jsonValueSql(catalog: Catalog, type: Oid, value: unknown): string {
   const isBare =
     typeof value === (familyOf(catalog, type) === "bool" ? "boolean" : "number") && !`${value}`.includes(".");
   return literalFor(catalog, isBare ? type : TYPE.text, concreteOf(catalog, type, value));
@@ -37,7 +40,7 @@ function columnNamed(relation: Relation | undefined, name: string): Column | und
 }
 
 export function cellSql(catalog: Catalog, relation: Relation | undefined, name: string, value: unknown): string {
-  return valueSql(catalog, columnNamed(relation, name)?.type ?? TYPE.text, value);
+  return jsonValueSql(catalog, columnNamed(relation, name)?.type ?? TYPE.text, value);
 }
 
 export function relationNamed(catalog: Catalog, name: string): Relation | undefined {
@@ -65,7 +68,7 @@ export function matchSql(catalog: Catalog, wanted: TableRow): string {
   const tests = table.columns
     .filter(({ name }) => Object.hasOwn(wanted.row, name))
     .map(({ name, type, typeSql }) => {
-      const [column, value] = [quoteIdent(name), valueSql(catalog, type, wanted.row[name])];
+      const [column, value] = [quoteIdent(name), jsonValueSql(catalog, type, wanted.row[name])];
       if (value === "null") return `${column} is null`;
       const isPlain = ["bool", "text", "number", "uuid", "enum"].includes(familyOf(catalog, type));
       return isPlain ? `${column} = ${value}` : `${column}::text = (${value})::${typeSql}::text`;
@@ -74,8 +77,8 @@ export function matchSql(catalog: Catalog, wanted: TableRow): string {
 }
 
 /** The rows as Postgres would give them in JSON, which for a time is not as they may be spelled in the test. */
-export function rowsJsonSql(catalog: Catalog, relation: Relation | undefined, rows: readonly TestRow[]): string {
-  const spelled = (row: TestRow): string[] =>
+export function rowsJsonSql(catalog: Catalog, relation: Relation | undefined, rows: readonly TestValues[]): string {
+  const spelled = (row: TestValues): string[] =>
     Object.entries(row).flatMap(([name, value]) => {
       const column = columnNamed(relation, name);
       if (!column || value === null) return [];
@@ -84,7 +87,7 @@ export function rowsJsonSql(catalog: Catalog, relation: Relation | undefined, ro
         family as string
       ];
       if (family === "json" || typeof value === natural) return [];
-      return `jsonb_build_object(${quoteLiteral(name)}, (${valueSql(catalog, column.type, value)})::${column.typeSql})`;
+      return `jsonb_build_object(${quoteLiteral(name)}, (${jsonValueSql(catalog, column.type, value)})::${column.typeSql})`;
     });
   const each = rows.map((row) => [`${quoteLiteral(JSON.stringify(row))}::jsonb`, ...spelled(row)].join(" || "));
   return `array[${each.join(", ")}]::jsonb[]`;

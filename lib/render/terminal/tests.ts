@@ -1,7 +1,7 @@
 /** The results of a test run: what failed, what is still to do, and what changed. */
 
 import { clip } from "../../core/words";
-import { changesInWords, type RunChanges, tallyOf } from "../../features/testgen/history";
+import { changesInWords, type RunChanges, testTally } from "../../features/testgen/history";
 import type { TestOutcome, TestResults } from "../../features/testgen/types";
 import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
@@ -27,7 +27,7 @@ export function renderTests(
   const points = (items: readonly string[]): string[] => listing(items, MAX_LISTED, (item) => bullets([item], view));
   const passing = view.verbose ? details.filter(({ error }) => error === null) : [];
   const missed = branches.missed.map(({ table, policy, sql }) => `${table}, "${policy}": ${clip(sql, 100)}`);
-  const tally = `${tallyOf(results)}, in ${(results.duration_ms / 1000).toFixed(1)} s.`;
+  const tally = `${testTally(results)}, in ${(results.duration_ms / 1000).toFixed(1)} s.`;
   const blocks = [
     diagnosticLines(total > 0 ? diagnostics.filter(({ severity }) => severity === "error") : diagnostics, view),
     section(

@@ -16,39 +16,42 @@ import { mayAffect } from "../routes/routes";
 import { inputParameters } from "../routes/step";
 import { decide, isImpossible } from "./decide";
 import { COVERED, type Decision } from "./decision";
-import type { Demand } from "./demand";
 import { actingAs, clauseKinds } from "./dependencies";
+import { EquivalenceChecker } from "./equivalence";
 import { type Confirmed, confirmExcess } from "./example";
-import { Likeness } from "./likeness";
-import { hasStoredLimits } from "./limits";
-import type { Pair } from "./pair";
+import type { ComparedRoute, RouteComparison } from "./excess";
+import { hasExtraStoredConstraints } from "./extra-constraints";
+import type { SchemaPair } from "./pair";
 import { ProductEncoding } from "./product-encoding";
-import type { Route, Setting } from "./question";
 import { excessReads, selectedTable } from "./reads";
+import type { RequiredAccess } from "./required-access";
 import { unseenChange } from "./rights";
 import { writableColumns, writesBefore } from "./send";
 import { excessWrites } from "./writes";
 
-/** How many views and functions of other names are tried as a way to the same rows. */
+/** How many differently named views and functions are tried as another route to the same rows. */
 const MAX_OTHER_READERS = 4;
 
 type Statement = Extract<EntryPoint, { kind: "statement" }>;
 
-/** Asks, route by route, whether the other schema allows what the subject does. The cheapest proof comes first. */
-export class Comparison {
-  private readonly likeness: Likeness;
+/**
+ * Checks, route by route, that the other schema allows what the subject schema does. The cheapest proofs are tried
+ * first.
+ */
+export class SchemaComparison {
+  private readonly equivalence: EquivalenceChecker;
 
   constructor(
-    readonly pair: Pair,
-    private readonly demand: Demand,
-    /** Tells its activities from those of another comparison. */
+    readonly pair: SchemaPair,
+    private readonly required: RequiredAccess,
+    /** The prefix of this comparison's activity keys. */
     private readonly name: string,
   ) {
-    this.likeness = new Likeness(pair);
+    this.equivalence = new EquivalenceChecker(pair);
   }
 
   /** Direct statements come first, and foreign-key actions last. */
-  routesTo(cell: Cell): Route[] {
+  routesTo(cell: Cell): ComparedRoute[] {
     const { routes } = this.pair.subject;
     const { table, command } = cell;
     const byKeys = command === "update" || command === "delete" ? routes.entries : [];
@@ -61,44 +64,47 @@ export class Comparison {
       .flatMap((entry) => entry.roles.map((role) => ({ cell, entry, role })));
   }
 
-  async ask(route: Route): Promise<Decision<Confirmed>> {
+  async ask(route: ComparedRoute): Promise<Decision<Confirmed>> {
     const decision = await this.compare(route);
     const { subject, other } = this.pair.sides;
     const unseen = decision.kind === "covered" ? unseenChange(subject, other, route) : null;
     return unseen ? { kind: "open", cause: unseen } : decision;
   }
 
-  private async compare(route: Route): Promise<Decision<Confirmed>> {
+  private async compare(route: ComparedRoute): Promise<Decision<Confirmed>> {
     const { supervision, progress, labelOf } = this.pair.subject;
     const { cell, entry, role } = route;
     const cellName = `${tableName(cell.table)} ${cell.command}`;
     const key = `${this.name}:${cellName} by ${entryKey(entry)} as ${role}`;
     if (supervision.abandoned.has(key)) return { kind: "open", cause: { kind: "timeout" } };
-    const isUnchanged = this.likeness.isUnchanged(this.likeness.dependencies.ofEntry(entry, role));
+    const isUnchanged = this.equivalence.isUnchanged(this.equivalence.dependencies.ofEntry(entry, role));
     if (isUnchanged && this.mayShortCut(route)) return COVERED;
     supervision.onActivity({ key, stage: "proving", label: labelOf({ kind: "compare", cell }), ...progress });
     try {
       return await this.decide(route);
     } catch (error) {
       if (error instanceof SandboxCrash) throw error;
-      // A fault of ours costs one route its answer, and never gives it a proof.
+      // An internal error makes this one route unknown. It never counts as a proof.
       const message = error instanceof Error ? error.message : String(error);
       return { kind: "open", cause: { kind: "internal-error", entry, message } };
     }
   }
 
-  /** A step that acts alike still gives more, if it can meet rows that the other schema can't hold. */
-  private mayShortCut({ cell, entry, role }: Route): boolean {
+  /**
+   * Whether equivalent code is enough for a proof. It isn't if the step can reach rows that the other schema's
+   * constraints forbid.
+   */
+  private mayShortCut({ cell, entry, role }: ComparedRoute): boolean {
     const { pair } = this;
-    const meetsNewRows = cell.command !== "insert" && hasStoredLimits(pair, cell.table);
+    const meetsNewRows = cell.command !== "insert" && hasExtraStoredConstraints(pair, cell.table);
     return !meetsNewRows && pair.twinOf(cell.table) !== undefined && pair.twinEntry(entry, role) !== undefined;
   }
 
-  private async decide(route: Route): Promise<Decision<Confirmed>> {
-    const { pair, likeness, demand } = this;
+  private async decide(route: ComparedRoute): Promise<Decision<Confirmed>> {
+    const { pair, equivalence, required } = this;
     const { cell, entry, role } = route;
     const mayShortCut = this.mayShortCut(route);
-    if (mayShortCut && (await likeness.isEquivalent(likeness.dependencies.ofEntry(entry, role)))) return COVERED;
+    if (mayShortCut && (await equivalence.isEquivalent(equivalence.dependencies.ofEntry(entry, role)))) return COVERED;
     if (await alwaysFails(pair.subject, entry, role, false)) return COVERED;
     const passesPolicies = entry.kind === "statement" && (await this.passesPolicies(entry, role));
     if (passesPolicies && mayShortCut && (await this.actsAlike(entry, role))) return COVERED;
@@ -106,7 +112,7 @@ export class Comparison {
     const counterparts: EntryPoint[] = [];
     for (const step of this.counterpartsOf(route))
       if (!(await alwaysFails(pair.other, step, role, true))) counterparts.push(step);
-    const setting: Setting = { ...route, likeness, demand, counterparts };
+    const setting: RouteComparison = { ...route, equivalence, required, counterparts };
     const isWaived =
       passesPolicies &&
       entry.command !== "select" &&
@@ -122,31 +128,33 @@ export class Comparison {
     return writesBefore(new EncodingContext(this.pair.other.schema, ""), twin, command);
   }
 
-  /** Whether the other schema's policies let through every write of a statement on a table that the subject's do. */
+  /**
+   * Whether it is proved that the other schema's policies admit every write of this statement that the subject's admit.
+   */
   private passesPolicies(entry: Statement, role: string): Promise<boolean> {
-    const { pair, likeness, demand } = this;
+    const { pair, equivalence, required } = this;
     const { relation, command } = entry;
     return memoized(pair.subject, `passes ${relation.oid} ${command} ${role}`, async () => {
       const twin = pair.twinEntry(entry, role);
       if (command === "select" || relation.view || !twin || !pair.twinOf(relation)) return false;
-      if (!likeness.hasPlainPolicies(relation, command, role) || (await alwaysFails(pair.other, twin, role, true)))
+      if (!equivalence.hasPlainPolicies(relation, command, role) || (await alwaysFails(pair.other, twin, role, true)))
         return false;
-      return isImpossible(new ProductEncoding(pair, role), (joint) => {
-        const { terms } = joint;
+      return isImpossible(new ProductEncoding(pair, role), (product) => {
+        const { terms } = product;
         const judged = new Map(
-          clauseKinds(command).map((kind) => [kind, likeness.judged(joint, { relation, command, kind })]),
+          clauseKinds(command).map((kind) => [kind, equivalence.judged(product, { relation, command, kind })]),
         );
         const [old, row] = [judged.get("using"), judged.get("check")];
-        const isDemanded = demand.write(joint, entry, {
+        const isDemanded = required.write(product, entry, {
           table: relation,
           command,
           old: old?.row ?? null,
           new: row?.row ?? null,
           defaults: null,
         });
-        // A BEFORE trigger does its work on a row that USING lets through, and may then skip the row unchecked.
-        const isSkipped = old && writesBefore(joint, relation, command) ? terms.not(old.theirs) : FALSE;
-        const isRefused = terms.not(terms.and(old?.theirs ?? TRUE, row?.theirs ?? TRUE, joint.otherCastsSucceed()));
+        // A BEFORE trigger runs on a row that passes USING, and may then skip the row before WITH CHECK sees it.
+        const isSkipped = old && writesBefore(product, relation, command) ? terms.not(old.theirs) : FALSE;
+        const isRefused = terms.not(terms.and(old?.theirs ?? TRUE, row?.theirs ?? TRUE, product.otherCastsSucceed()));
         return terms.and(
           old?.present ?? TRUE,
           old?.own ?? TRUE,
@@ -157,9 +165,9 @@ export class Comparison {
     });
   }
 
-  /** Whether a write that gets past the policies can name the same columns, and then does the same. */
+  /** Whether a write that passes the policies may set the same columns in both schemas, with the same effects. */
   private async actsAlike({ relation, command }: Statement, role: string): Promise<boolean> {
-    const { pair, likeness } = this;
+    const { pair, equivalence } = this;
     if (command === "select") return false;
     const namesIn = ({ schema }: Analysis, table: Relation): string[] =>
       command === "delete"
@@ -168,15 +176,15 @@ export class Comparison {
     const theirs = namesIn(pair.other, must(pair.twinOf(relation)));
     return (
       namesIn(pair.subject, relation).every((name) => theirs.includes(name)) &&
-      likeness.isEquivalent(likeness.dependencies.effects(relation, command, actingAs(role)))
+      equivalence.isEquivalent(equivalence.dependencies.effects(relation, command, actingAs(role)))
     );
   }
 
-  private counterpartsOf({ cell, entry, role }: Route): EntryPoint[] {
-    const { pair, demand } = this;
+  private counterpartsOf({ cell, entry, role }: ComparedRoute): EntryPoint[] {
+    const { pair, required } = this;
     const twin = pair.twinOf(cell.table);
     const again = pair.twinEntry(entry, role);
-    if (!twin || demand.isByRoute) return twin && again ? [again] : [];
+    if (!twin || required.isByRoute) return twin && again ? [again] : [];
     const open = pair.other.routes.to(twin, cell.command).filter((step) => step.roles.includes(role) && step !== again);
     const isStatement = (step: EntryPoint): boolean =>
       cell.command === "select"
@@ -193,13 +201,17 @@ export class Comparison {
       (step.kind === "call"
         ? ["", typesOf(entry)].includes(typesOf(step))
         : step.kind === "statement" && step.command === "select" && !isStatement(step));
-    // A step that is in both schemas must not borrow a new column from another, as that would link the two.
+    // A step that exists in both schemas can't be covered by another reader: a new column in it would link data that
+    // was separate.
     const readers = cell.command === "select" && !again ? open.filter(isReader).slice(0, MAX_OTHER_READERS) : [];
     return [...(again ? [again] : []), ...open.filter(isStatement), ...readers];
   }
 }
 
-/** Whether Postgres refuses a statement before it meets any row. A view may do so only for some of its columns. */
+/**
+ * Whether Postgres refuses a statement before it reaches any row. For a view that may depend on the columns, hence
+ * `readsAll`.
+ */
 function alwaysFails(side: Analysis, entry: EntryPoint, role: string, readsAll: boolean): Promise<boolean> {
   return memoized(side, `always fails ${entryKey(entry)} ${role} ${readsAll}`, async () => {
     if (entry.kind !== "statement") return false;

@@ -5,21 +5,21 @@ import type { Concretizer } from "../replay/concretizer";
 import { rejectOnError } from "../replay/failure";
 import { type Confirmation, checkSat, solve, type UnknownCause, type VerificationCondition } from "../solve";
 import { COVERED, type ComparisonCause, type Decision } from "./decision";
-import type { Pair } from "./pair";
+import type { SchemaPair } from "./pair";
 import type { ProductEncoding } from "./product-encoding";
 
-/** True only if it is proved. */
-export function isImpossible(joint: ProductEncoding, build: (joint: ProductEncoding) => Term): boolean {
-  return checkSat(() => ({ context: joint, formula: build(joint) })).kind === "proved" && !misorders(joint);
+/** True only if the formula is proved unsatisfiable. */
+export function isImpossible(product: ProductEncoding, build: (product: ProductEncoding) => Term): boolean {
+  return checkSat(() => ({ context: product, formula: build(product) })).kind === "proved" && !misorders(product);
 }
 
 /** Solves a condition on both schemas. `replay` runs a candidate on each of them. */
 export async function decide<C extends VerificationCondition & { readonly context: ProductEncoding }, T>(
-  pair: Pair,
+  pair: SchemaPair,
   build: () => C,
   replay: (condition: C, values: Concretizer) => Promise<Confirmation<T>>,
 ): Promise<Decision<T>> {
-  // A replay is logged in as the owner, so code that asks who logged in may act otherwise than for a caller.
+  // A replay logs in as the owner, so code that reads `session_user` may behave differently than it would for a caller.
   const solution = await solve<C, T>(
     pair.subject.db,
     build,
@@ -34,16 +34,16 @@ export async function decide<C extends VerificationCondition & { readonly contex
   return misorders(solution.condition.context) ? { kind: "open", cause: { kind: "reordered-enum" } } : COVERED;
 }
 
-/** Whether the question used an enum that the other schema orders otherwise than its encoding does. */
-function misorders(joint: ProductEncoding): boolean {
-  const types = [...joint.catalog.types.values()];
+/** Whether the query used an enum whose order in the other schema differs from its order in the encoding. */
+function misorders(product: ProductEncoding): boolean {
+  const types = [...product.catalog.types.values()];
   return types.some(
     ({ oid, sql, shape }) =>
-      shape.kind === "enum" && joint.pair.isReordered(oid) && joint.peek(`type of ${sql}`) !== undefined,
+      shape.kind === "enum" && product.pair.isReordered(oid) && product.peek(`type of ${sql}`) !== undefined,
   );
 }
 
-function causeOf(pair: Pair, cause: UnknownCause): ComparisonCause {
+function causeOf(pair: SchemaPair, cause: UnknownCause): ComparisonCause {
   if (cause.kind === "ruled-out") return { kind: "unconfirmed", failure: null };
   if (cause.kind !== "opaque") return cause;
   const { what, location, routine: oid } = cause.opaque;

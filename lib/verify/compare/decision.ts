@@ -10,10 +10,10 @@ export type Decision<T> =
   | { readonly kind: "exceeds"; readonly example: T }
   | { readonly kind: "open"; readonly cause: ComparisonCause };
 
-/** Why a route was neither proved to give nothing new nor shown to. */
+/** Why a route has neither a proof nor an example. */
 export type ComparisonCause =
   | Extract<UnknownCause, { kind: "budget" | "unconfirmed" }>
-  /** `routine` is a `schema.name`, since a cached answer outlives the catalog that it is in. */
+  /** `routine` is a `schema.name` and not an oid, since a cached answer outlives its catalog. */
   | {
       readonly kind: "opaque";
       readonly what: string;
@@ -30,7 +30,7 @@ export type ComparisonCause =
 /** How the other schema refused an example. */
 export type ExampleRefusal =
   | { readonly kind: "no-table" }
-  /** Its constraints refuse the example's rows. */
+  /** The other schema's constraints reject the example's rows. */
   | { readonly kind: "invalid-rows"; readonly message: string }
   | { readonly kind: "error"; readonly message: string }
   /** The statement ran, and did not reach the row, or one column of it. */

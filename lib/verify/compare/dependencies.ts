@@ -1,4 +1,4 @@
-/** What a step depends on, as a graph whose every node says whether the two schemas spell that part alike. */
+/** The dependency graph of a step. Each node says whether its object is syntactically the same in both schemas. */
 
 import { qualifiedName } from "../../core/sql/quote";
 import type { Command } from "../../core/types";
@@ -20,34 +20,34 @@ import type { WriteCommand } from "../encode/execution";
 import type { ClauseKind } from "../encode/policies";
 import type { EntryPoint } from "../routes/entry-points";
 import { fingerprintOf, plainSql } from "./fingerprint";
-import type { Pair } from "./pair";
+import type { SchemaPair } from "./pair";
 
-/** `current_user`, and whose privileges and policies apply. They differ inside a view. */
-export interface Actor {
+/** `user` is `current_user`, and `role` is the role whose privileges and policies apply. They differ inside a view. */
+export interface ActingRole {
   readonly user: string;
   readonly role: string;
 }
 
 /** The policies that judge one row for one command. */
-export interface Guard extends Actor {
+export interface Guard extends ActingRole {
   readonly relation: Relation;
   readonly command: Command;
   readonly kind: ClauseKind;
 }
 
-export interface Part {
-  /** What it depends on in turn, or null if it is itself different. */
-  readonly parts: () => readonly Part[] | null;
+export interface DependencyNode {
+  /** The node's own dependencies, or null if the node itself differs between the schemas. */
+  readonly parts: () => readonly DependencyNode[] | null;
   readonly guard?: Guard;
 }
 
-type Parts = readonly Part[] | null;
+type Parts = readonly DependencyNode[] | null;
 type Code = Expr | Query | Body;
 
 const WRITES: readonly WriteCommand[] = ["insert", "update", "delete"];
-const DIFFERENT: Part = { parts: () => null };
+const DIFFERENT: DependencyNode = { parts: () => null };
 
-export const actingAs = (role: string): Actor => ({ user: role, role });
+export const actingAs = (role: string): ActingRole => ({ user: role, role });
 
 export function clauseKinds(command: Command): ClauseKind[] {
   return command === "update" ? ["using", "check"] : [command === "insert" ? "check" : "using"];
@@ -70,17 +70,17 @@ export function uniqueKeyText({ catalog, program }: AnalyzedSchema, relation: Re
   return JSON.stringify([nullsDistinct, deferrable, plainEquality, texts]);
 }
 
-/** Relations and routines here are the subject's. */
+/** Builds the graph lazily. Its methods take the subject's relations and routines. */
 export class Dependencies {
-  private readonly known = new Map<string, Part>();
+  private readonly known = new Map<string, DependencyNode>();
   private readonly own: AnalyzedSchema;
   private readonly theirs: AnalyzedSchema;
 
-  constructor(private readonly pair: Pair) {
+  constructor(private readonly pair: SchemaPair) {
     [this.own, this.theirs] = [pair.subject.schema, pair.other.schema];
   }
 
-  ofEntry(entry: EntryPoint, role: string): Part {
+  ofEntry(entry: EntryPoint, role: string): DependencyNode {
     const actor = actingAs(role);
     switch (entry.kind) {
       case "call":
@@ -98,19 +98,19 @@ export class Dependencies {
     }
   }
 
-  /** What a piece of the subject's code names. */
-  namedBy(code: Code, on: Relation | null, actor: Actor): Part {
+  /** The objects that a piece of the subject's code refers to. */
+  namedBy(code: Code, on: Relation | null, actor: ActingRole): DependencyNode {
     const { catalog } = this.own;
     const { types, hasGap } = fingerprintOf(catalog, code, on);
     const summary = directEffectsOf(catalog, "statements" in code ? code.statements : code);
-    // What wasn't read may say `*`.
+    // Opaque code may contain `*`, so it depends on the whole layout of each table that it reads.
     const whole = hasGap ? [...summary.reads].map((oid) => this.layout(relationOf(catalog, oid))) : [];
     const hasChangedType = [...types].some((type) => this.pair.isChanged(type));
     return { parts: () => (hasChangedType ? null : [...whole, ...this.mentioned(summary, actor)]) };
   }
 
   /** All that a write does once privileges and policies have let it through. */
-  effects(relation: Relation, command: WriteCommand, actor: Actor): Part {
+  effects(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
     return this.onTwin(`effects ${command}`, relation, actor, () => {
       const { catalog } = this.own;
       const outline = (one: Relation, schema: AnalyzedSchema): unknown =>
@@ -133,7 +133,7 @@ export class Dependencies {
     });
   }
 
-  private part(key: string, parts: () => Parts, guard?: Guard): Part {
+  private part(key: string, parts: () => Parts, guard?: Guard): DependencyNode {
     if (!this.known.has(key)) {
       let made: Parts | undefined;
       const once = (): Parts => {
@@ -148,16 +148,16 @@ export class Dependencies {
   private onTwin(
     kind: string,
     relation: Relation,
-    actor: Actor | null,
+    actor: ActingRole | null,
     parts: (twin: Relation) => Parts,
     guard?: Guard,
-  ): Part {
+  ): DependencyNode {
     const twin = this.pair.twinOf(relation);
     const key = JSON.stringify([kind, relation.oid, actor?.user, actor?.role]);
     return twin ? this.part(key, () => parts(twin), guard) : DIFFERENT;
   }
 
-  /** Whether something that is read off a relation is equal on both sides. */
+  /** Whether `describe` gives the same value for a relation and its twin. */
   private agree(relation: Relation, describe: (relation: Relation, schema: AnalyzedSchema) => unknown): boolean {
     const twin = must(this.pair.twinOf(relation));
     return JSON.stringify(describe(relation, this.own)) === JSON.stringify(describe(twin, this.theirs));
@@ -171,8 +171,15 @@ export class Dependencies {
     return must(program.relations.get(relation.oid));
   }
 
-  /** For code whose SQL is equal: its names must also mean the same. */
-  private code(own: Code | null | undefined, theirs: Code | null | undefined, on: Relation | null, actor: Actor): Part {
+  /**
+   * Compares two pieces of code. If their fingerprints are equal, the objects that they refer to must be the same too.
+   */
+  private code(
+    own: Code | null | undefined,
+    theirs: Code | null | undefined,
+    on: Relation | null,
+    actor: ActingRole,
+  ): DependencyNode {
     if (!own || !theirs) return { parts: () => (own || theirs ? null : []) };
     const twin = on && must(this.pair.twinOf(on));
     const isEqual =
@@ -180,7 +187,10 @@ export class Dependencies {
     return isEqual ? this.namedBy(own, on, actor) : DIFFERENT;
   }
 
-  private mentioned({ reads, writes, calls, anything, setsSession }: EffectSummary, actor: Actor): Part[] {
+  private mentioned(
+    { reads, writes, calls, anything, setsSession }: EffectSummary,
+    actor: ActingRole,
+  ): DependencyNode[] {
     const { catalog } = this.own;
     const written = [...writes].flatMap(([oid, kinds]) =>
       WRITES.filter((command) => (command === "update" ? kinds.update.size > 0 : kinds[command])).map((command) =>
@@ -195,7 +205,7 @@ export class Dependencies {
     ];
   }
 
-  private everything(role: string): Part {
+  private everything(role: string): DependencyNode {
     return this.part(`everything ${role}`, () => {
       const [own, theirs] = [this.own.catalog, this.theirs.catalog];
       if (own.relations.size !== theirs.relations.size || own.routines.size !== theirs.routines.size) return null;
@@ -212,7 +222,7 @@ export class Dependencies {
     });
   }
 
-  private call(routine: Routine, user: string): Part {
+  private call(routine: Routine, user: string): DependencyNode {
     return this.part(JSON.stringify(["call", routine.oid, user]), () => {
       const twin = this.theirs.catalog.routines.get(routine.oid);
       const rights = ({ catalog }: AnalyzedSchema, one: Routine): string =>
@@ -240,7 +250,7 @@ export class Dependencies {
     return [this.code(body, itsBody, on, actingAs(routine.securityDefiner ? routine.owner : user))];
   }
 
-  private layout(relation: Relation): Part {
+  private layout(relation: Relation): DependencyNode {
     return this.onTwin("layout", relation, null, () => {
       const isAlike = this.agree(relation, ({ columns }) => columns.map(({ name, typeSql }) => [name, typeSql]));
       const isShared = relation.columns.every((_, index) => this.pair.twinColumn(relation, index) >= 0);
@@ -248,7 +258,7 @@ export class Dependencies {
     });
   }
 
-  private family(relation: Relation): Part {
+  private family(relation: Relation): DependencyNode {
     return this.onTwin("family", relation, null, () => {
       const members = (one: Relation, { catalog }: AnalyzedSchema): unknown =>
         [one, ...descendants(catalog, one)].map((member) => [qualifiedName(member), member.partitionBound]).sort();
@@ -256,7 +266,7 @@ export class Dependencies {
     });
   }
 
-  hasSameRights(relation: Relation, command: Command, { user, role }: Actor): boolean {
+  hasSameRights(relation: Relation, command: Command, { user, role }: ActingRole): boolean {
     const twin = must(this.pair.twinOf(relation));
     const isInBoth = (name: string | undefined): boolean =>
       [relation, twin].every(({ columns }) => columns.some((column) => column.name === name));
@@ -276,7 +286,7 @@ export class Dependencies {
     return open(this.own) === open(this.theirs);
   }
 
-  private read(relation: Relation, actor: Actor): Part {
+  private read(relation: Relation, actor: ActingRole): DependencyNode {
     return this.onTwin("read", relation, actor, (twin) => {
       const holdsOtherValues = relation.columns.some(
         ({ name }, index) => this.pair.twinColumn(relation, index) < 0 && twin.columns.some((one) => one.name === name),
@@ -290,7 +300,7 @@ export class Dependencies {
     });
   }
 
-  private view(relation: Relation, actor: Actor): Part {
+  private view(relation: Relation, actor: ActingRole): DependencyNode {
     return this.onTwin("view", relation, actor, (twin) => {
       const outline = ({ view, owner }: Relation): unknown => [
         { ...view, query: null },
@@ -302,7 +312,7 @@ export class Dependencies {
     });
   }
 
-  private guard(guard: Guard): Part {
+  private guard(guard: Guard): DependencyNode {
     const { relation, command, kind, role } = guard;
     const clausesOf = (one: Relation, schema: AnalyzedSchema): { text: string; expr: Expr }[] =>
       (rlsApplies(schema.catalog, role, one) ? policiesFor(schema.catalog, role, one, command) : [])
@@ -324,7 +334,7 @@ export class Dependencies {
     return this.onTwin(`guard ${command} ${kind}`, relation, guard, parts, guard);
   }
 
-  private write(relation: Relation, command: WriteCommand, actor: Actor): Part {
+  private write(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
     return this.onTwin(`write ${command}`, relation, actor, () => {
       if (!this.hasSameRights(relation, command, actor)) return null;
       if (!hasPrivilege(this.own.catalog, actor.role, relation, command)) return [];
@@ -336,7 +346,7 @@ export class Dependencies {
   }
 
   /** Defaults and constraints. */
-  private storing(relation: Relation, actor: Actor): Part {
+  private storing(relation: Relation, actor: ActingRole): DependencyNode {
     return this.onTwin("storing", relation, actor, (twin) => {
       const outline = (one: Relation, schema: AnalyzedSchema): unknown => [
         one.columns.map((column) => [column.notNull, column.identity, column.default?.sql, column.collation]),
@@ -357,7 +367,7 @@ export class Dependencies {
     });
   }
 
-  private triggers(relation: Relation, command: WriteCommand, actor: Actor): Part {
+  private triggers(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
     const firing = (
       one: Relation,
       schema: AnalyzedSchema,
@@ -379,7 +389,7 @@ export class Dependencies {
     });
   }
 
-  private referrers(relation: Relation, command: "update" | "delete"): Part {
+  private referrers(relation: Relation, command: "update" | "delete"): DependencyNode {
     return this.onTwin(`referrers ${command}`, relation, null, () => {
       const outline = (one: Relation, { catalog }: AnalyzedSchema): unknown =>
         referrersOf(catalog, one)
@@ -396,7 +406,7 @@ export class Dependencies {
   }
 }
 
-function insideOf(view: Relation, { user }: Actor): Actor {
+function insideOf(view: Relation, { user }: ActingRole): ActingRole {
   if (view.kind === "materialized") return actingAs(view.owner);
   return { user, role: view.view?.securityInvoker ? user : view.owner };
 }

@@ -20,29 +20,29 @@ import { writeStep } from "../replay/steps";
 import { witnessOf } from "../replay/witness";
 import type { Confirmation } from "../solve";
 import type { ExampleRefusal } from "./decision";
-import { hasStoredLimits } from "./limits";
+import type { ExcessCondition } from "./excess";
+import { hasExtraStoredConstraints } from "./extra-constraints";
 import { otherSeed } from "./other-seed";
-import type { Excess } from "./question";
 import {
-  type Attempt,
   anyWrite,
-  only,
+  type DifferenceTrial,
+  type ReplayAttempt,
+  type RowJson,
   readTrials,
-  type Scene,
-  type StoredRow,
-  type Trial,
+  rowsPassing,
+  type TrialContext,
   writeTrials,
 } from "./trials";
-import type { Example } from "./types";
+import type { DiffExample } from "./types";
 
-export interface Confirmed extends Pick<Example, "reproduction"> {
-  /** Its `effect` and its steps' descriptions are left to the wording. */
+export interface Confirmed extends Pick<DiffExample, "reproduction"> {
+  /** Its `effect` and step descriptions are empty: `lib/diagnose` words them. */
   readonly witness: Witness;
   readonly refusal: ExampleRefusal;
   readonly column: string | null;
   /** The permissive policy that lets a direct statement through. */
   readonly policy: Policy | null;
-  /** Whether the other schema refuses the example's rows, and not its statement. */
+  /** Whether the other schema rejects the example's seed rows, rather than its statement. */
   readonly needsNewRows: boolean;
 }
 
@@ -50,12 +50,12 @@ type Answer = { readonly script: string } & (
   | { readonly result: string }
   | { readonly result: null; readonly error: SqlError }
 );
-type Runner = (attempt: Attempt) => Promise<Answer>;
+type Runner = (attempt: ReplayAttempt) => Promise<Answer>;
 
 /** Errors of data and of constraints. */
 const REJECTS_A_ROW = /^2[23]/;
 
-export async function confirmExcess(excess: Excess, values: Concretizer): Promise<Confirmation<Confirmed>> {
+export async function confirmExcess(excess: ExcessCondition, values: Concretizer): Promise<Confirmation<Confirmed>> {
   const { context, cell, action, setting } = excess;
   const { justification } = values;
   const { pair } = context;
@@ -63,10 +63,10 @@ export async function confirmExcess(excess: Excess, values: Concretizer): Promis
   const theirs = await otherSeed(context, values, seed);
   const caller = await replaySessionOf(values);
   const aim = aimOf(action);
-  const condition = setting.demand.condition(setting.entry, cell);
+  const condition = setting.required.condition(setting.entry, cell);
   const twin = pair.twinOf(cell.table);
 
-  const claimOn = (table: Relation, attempt: Attempt): ReplayGoal => ({ ...attempt, table, caller, setup: null });
+  const claimOn = (table: Relation, attempt: ReplayAttempt): ReplayGoal => ({ ...attempt, table, caller, setup: null });
   const runner =
     (side: Analysis, table: Relation, seeding: readonly string[]): Runner =>
     async (attempt) => {
@@ -90,7 +90,7 @@ export async function confirmExcess(excess: Excess, values: Concretizer): Promis
 
   const failures: ReplayFailure[] = [];
   const hasOwnRows = filled(pair.subject, seed).length + filled(pair.other, theirs).length > 0;
-  // The schemas' own rows may be in the way, and a filter brings in the select policies.
+  // Retry without the schemas' own rows, which may conflict, and without a filter, which brings in the SELECT policies.
   for (const [clears, mayFilter] of [
     [false, true],
     ...(hasOwnRows ? [[true, true]] : []),
@@ -100,11 +100,16 @@ export async function confirmExcess(excess: Excess, values: Concretizer): Promis
       seedSql(side.schema.catalog, rows, clears ? filled(side, rows) : []);
     const run = runner(pair.subject, cell.table, seeding(pair.subject, seed));
     const onSubject: Runner = (attempt) =>
-      run(condition ? { ...attempt, denied: [...attempt.denied, only(condition.sql, condition.onPair)] } : attempt);
+      run(
+        condition ? { ...attempt, denied: [...attempt.denied, rowsPassing(condition.sql, condition.onPair)] } : attempt,
+      );
     const onOther = twin && runner(pair.other, twin, seeding(pair.other, theirs));
     const rejected = twin ? await pair.other.db.trial(["select", ...seeding(pair.other, theirs)].join(";\n")) : null;
     const rejection = rejected && !rejected.ok ? rejected.error : null;
-    if (rejection && !(REJECTS_A_ROW.test(rejection.code) && seed.some(({ table }) => hasStoredLimits(pair, table)))) {
+    if (
+      rejection &&
+      !(REJECTS_A_ROW.test(rejection.code) && seed.some(({ table }) => hasExtraStoredConstraints(pair, table)))
+    ) {
       failures.push({ kind: "error", message: rejection.message });
       continue;
     }
@@ -143,19 +148,19 @@ export async function confirmExcess(excess: Excess, values: Concretizer): Promis
 }
 
 interface Difference {
-  readonly trial: Trial;
+  readonly trial: DifferenceTrial;
   readonly allowed: Extract<Answer, { result: string }>;
   readonly refused: Extract<Answer, { result: null }> | null;
 }
 
 async function firstDifference(
-  scene: Scene,
+  scene: TrialContext,
   onSubject: Runner,
   onOther: Runner | undefined,
 ): Promise<Difference | ReplayFailure> {
   const written = scene.excess.cell.command === "select" ? null : await onSubject(anyWrite(scene));
   if (written && written.result === null) return scriptFailure(written.error);
-  const [row] = written ? (JSON.parse(written.result) as { rows: StoredRow[] }).rows : [];
+  const [row] = written ? (JSON.parse(written.result) as { rows: RowJson[] }).rows : [];
   let failure: ReplayFailure = { kind: "no-difference" };
   for (const trial of row ? writeTrials(scene, row) : readTrials(scene)) {
     const refused = (await onOther?.(trial.attempt)) ?? null;
@@ -168,7 +173,7 @@ async function firstDifference(
   return failure;
 }
 
-async function anyWorks(attempts: readonly Attempt[], run: Runner): Promise<boolean> {
+async function anyWorks(attempts: readonly ReplayAttempt[], run: Runner): Promise<boolean> {
   for (const attempt of attempts) if ((await run(attempt)).result !== null) return true;
   return false;
 }
@@ -176,7 +181,7 @@ async function anyWorks(attempts: readonly Attempt[], run: Runner): Promise<bool
 function refusalOf(
   refused: Difference["refused"],
   rejection: SqlError | null,
-  { attempt, column }: Trial,
+  { attempt, column }: DifferenceTrial,
 ): ExampleRefusal {
   if (!refused) return { kind: "no-table" };
   if (rejection) return { kind: "invalid-rows", message: rejection.message };
@@ -187,15 +192,15 @@ function refusalOf(
 }
 
 /** The materialized views that the same step reads in the other schema. */
-function otherViews({ context: { pair }, setting }: Excess): Relation[] {
+function otherViews({ context: { pair }, setting }: ExcessCondition): Relation[] {
   const reads = pair.twinEntry(setting.entry, setting.role)?.effects.reads;
   return [...pair.other.schema.catalog.relations.values()].filter(
     ({ kind, oid }) => kind === "materialized" && reads?.has(oid),
   );
 }
 
-/** The classes that are other people's ids. */
-function otherUsers({ context }: Excess, { classes, justification }: Concretizer): Term[] {
+/** The equivalence classes that are other users' ids. */
+function otherUsers({ context }: ExcessCondition, { classes, justification }: Concretizer): Term[] {
   const accounts = [...justification.rows].flatMap(([{ relation }, ids]) => {
     const index =
       relation?.schema === "auth" && relation.name === "users"

@@ -1,4 +1,4 @@
-/** Code as text that is equal on the two sides of a pair only if the code is. */
+/** A canonical text for code. Two fingerprints are equal only if the code is. */
 
 import { qualifiedName } from "../../core/sql/quote";
 import { loneOutput } from "../../program/ir/build";
@@ -9,7 +9,7 @@ import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 export interface Fingerprint {
   readonly text: string;
   readonly types: ReadonlySet<Oid>;
-  /** Whether lowering dropped nothing that bears on the result. If it did, the SQL must be equal too. */
+  /** Whether the IR holds all that affects the result. If not, the SQL text must be compared too. */
   readonly isWhole: boolean;
   readonly hasGap: boolean;
 }
@@ -21,7 +21,10 @@ export function plainSql(sql: string): string {
   return sql.replace(QUOTED_OR_WRAPPED_CALL, (match, call: string | undefined) => call ?? match).replace(/\n\s*/g, " ");
 }
 
-/** `on` is the relation that ROW and OLD stand for. Columns of relations go by name, and sources by first use. */
+/**
+ * `on` is the relation that ROW and OLD stand for. Columns are identified by name, and sources are numbered by first
+ * use.
+ */
 export function fingerprintOf(catalog: Catalog, code: Expr | Query | Body, on: Relation | null): Fingerprint {
   const relations = new Map<number, Relation | undefined>(on ? [ROW, OLD].map((source) => [source, on]) : []);
   walkIr("statements" in code ? code.statements : code, {
@@ -67,7 +70,10 @@ function isColumn(value: unknown): value is Extract<Expr, { kind: "column" }> {
   return isKind(value, "column");
 }
 
-/** A subquery round one call only changes how often it is made, which matters to `random()` and its kin alone. */
+/**
+ * Treats `(select f())` as `f()`. The subquery only changes how often the call runs, which matters only for volatile
+ * built-ins.
+ */
 function unwrapped(catalog: Catalog, value: unknown): unknown {
   const call = isKind(value, "scalar") ? loneOutput(value.query) : null;
   const routine = call?.kind === "call" ? catalog.routines.get(call.routine) : undefined;

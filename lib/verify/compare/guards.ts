@@ -7,46 +7,49 @@ import type { EncodingContext } from "../encode/context";
 import { clausesFor, type PolicyClause, passesClause } from "../encode/policies";
 import { callerScope } from "../encode/scope";
 import type { Tuple } from "../encode/value";
-import { actingAs, type Dependencies, type Guard, type Part } from "./dependencies";
+import { actingAs, type Dependencies, type DependencyNode, type Guard } from "./dependencies";
 import { fingerprintOf, plainSql } from "./fingerprint";
 import type { ProductEncoding } from "./product-encoding";
 
 type Judging = Pick<Guard, "relation" | "command" | "kind">;
 
-/** Tells whether some code, and all that it depends on, is spelled alike in both schemas. */
+/** Says whether code and all its dependencies are syntactically the same in both schemas. */
 interface ChangeDetector {
   readonly dependencies: Dependencies;
-  isUnchanged(root: Part): boolean;
+  isUnchanged(root: DependencyNode): boolean;
 }
 
 /**
- * The policies of both schemas on one row. A test that is the very same code on both sides is encoded once, so that
- * whatever is not known of its answer is the same for both. Ask about the subject first.
+ * Encodes both schemas' policies on one row. A test that is identical in both is encoded once, so its over-approximated
+ * parts take the same value in each. Call `ofSubject` first.
  */
 export class RowGuards {
   private readonly tests = new Map<string, Term>();
 
   constructor(
-    private readonly joint: ProductEncoding,
-    private readonly likeness: ChangeDetector,
+    private readonly product: ProductEncoding,
+    private readonly equivalence: ChangeDetector,
   ) {}
 
   ofSubject(judging: Judging, row: Tuple): Term {
     const { relation } = judging;
-    return this.passes(this.joint, judging, row, (test, key, encode) => {
+    return this.passes(this.product, judging, row, (test, key, encode) => {
       const passes = this.tests.get(key) ?? encode();
-      const { pair, caller } = this.joint;
+      const { pair, caller } = this.product;
       const isOnShared = [...columnsUsed(test, ROW)].every(
         (index) => index < 0 || pair.twinColumn(relation, index) >= 0,
       );
-      if (isOnShared && this.likeness.isUnchanged(this.likeness.dependencies.namedBy(test, relation, actingAs(caller))))
+      if (
+        isOnShared &&
+        this.equivalence.isUnchanged(this.equivalence.dependencies.namedBy(test, relation, actingAs(caller)))
+      )
         this.tests.set(key, passes);
       return passes;
     });
   }
 
   ofOther(judging: Judging, row: Tuple): Term {
-    return this.passes(this.joint.other, judging, row, (_, key, encode) => this.tests.get(key) ?? encode());
+    return this.passes(this.product.other, judging, row, (_, key, encode) => this.tests.get(key) ?? encode());
   }
 
   private passes(
@@ -79,7 +82,7 @@ function keyOf(
 ): string {
   const { text, isWhole } = fingerprintOf(catalog, test, relation);
   if (isWhole) return text;
-  // Only the SQL tells such tests apart, and the catalog has that for whole clauses alone.
+  // Only SQL text distinguishes such tests, and the catalog has text only for whole clauses.
   const isUsing = schema.program.relations.get(relation.oid)?.policies.some(({ using }) => using === expr);
   const clause = isUsing ? policy.using : policy.withCheck;
   return `${text} at ${testsIn(expr).indexOf(test)} of ${plainSql(clause?.sql ?? "")}`;

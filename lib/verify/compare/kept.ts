@@ -11,11 +11,11 @@ import type { Analysis, Cell } from "../checks/types";
 import { projectRow } from "../encode/rows";
 import { same } from "../encode/value";
 import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
-import { Comparison } from "./comparison";
+import { SchemaComparison } from "./comparison";
 import type { ComparisonCause, ExampleRefusal } from "./decision";
-import type { Demand } from "./demand";
-import { Pair } from "./pair";
-import type { Route } from "./question";
+import type { ComparedRoute } from "./excess";
+import { SchemaPair } from "./pair";
+import type { RequiredAccess } from "./required-access";
 import { sideOf } from "./side";
 
 export interface KeptOptions {
@@ -25,33 +25,33 @@ export interface KeptOptions {
    */
   readonly rule: (cell: Cell) => Condition | undefined;
   /** Routes that need not be kept, and get no answer. */
-  readonly isConceded: (route: Route) => boolean;
+  readonly isConceded: (route: ComparedRoute) => boolean;
 }
 
-/** A way to a cell's rows that one role has lost some of, or that could not be proved to be kept. */
-export interface NotKept extends Route {
-  /** Null if it is certainly lost. */
-  readonly opaque: ComparisonCause | null;
+/** A route on which one role lost access, or on which keeping it could not be proved. */
+export interface NotKept extends ComparedRoute {
+  /** Why keeping it is unproved. Null if the loss is certain. */
+  readonly cause: ComparisonCause | null;
   /** How the new schema refused the example, if there is one. */
   readonly refusal: ExampleRefusal | null;
 }
 
 /**
- * Gives one loss for each step that has any. Proves that whatever `before` and its intent both allow, `after` allows by the same route. Both databases must be
- * alive, so one comes from `workshop.load` and the other from `workshop.loadBeside`.
+ * Proves that `after` allows, by the same route, whatever `before` and its intent both allow. Returns one loss for each
+ * entry point where that fails. Both databases must be open, so one comes from `load` and the other from `loadBeside`.
  */
 export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
-  const pair = new Pair(await sideOf(before), await sideOf(after));
-  const comparison = new Comparison(pair, intendedAccess(before, options), "kept");
+  const pair = new SchemaPair(await sideOf(before), await sideOf(after));
+  const comparison = new SchemaComparison(pair, intendedAccess(before, options), "kept");
   const cache = QueryCache.of(after);
   const cells = cellsOf(before);
   const conceded = cells.filter((cell) => options.rule(cell));
-  const fateOf = async (route: Route): Promise<Fate> => {
+  const fateOf = async (route: ComparedRoute): Promise<Fate> => {
     const decision = await comparison.ask(route);
     if (decision.kind === "covered") return "kept";
     const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
     return {
-      opaque: decision.kind === "open" && !isClosed ? decision.cause : null,
+      cause: decision.kind === "open" && !isClosed ? decision.cause : null,
       refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
     };
   };
@@ -79,7 +79,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
   return found;
 }
 
-type Fate = "kept" | Pick<NotKept, "opaque" | "refusal">;
+type Fate = "kept" | Pick<NotKept, "cause" | "refusal">;
 
 function cellsOf({ schema, intent }: Analysis): Cell[] {
   return [...intent.tables.values()].flatMap((own) =>
@@ -88,7 +88,7 @@ function cellsOf({ schema, intent }: Analysis): Cell[] {
 }
 
 /** What the rules permit, and all that a trusted function or view does. */
-function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Demand {
+function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): RequiredAccess {
   const isTrusted = (entry: EntryPoint): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
   const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
   return {

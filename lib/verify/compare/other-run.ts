@@ -1,6 +1,6 @@
 /**
- * The encoding errs towards saying that a step works. That is the wrong way for the other schema, whose success is
- * what proves that nothing is new. So a run there counts only if it also escapes the failures that the encoding skips.
+ * The encoding over-approximates success. That is unsound for the other schema, whose success is what proves that no
+ * access is new. So an execution there must also avoid the failures that the encoding omits.
  */
 
 import { loneOutput } from "../../program/ir/build";
@@ -15,33 +15,35 @@ import type { AnalyzedSchema, EncodingContext } from "../encode/context";
 import { opaqueConstructOf } from "../encode/gaps";
 import { callerScope } from "../encode/scope";
 import type { EntryPoint } from "../routes/entry-points";
-import { meetsTheRest } from "./limits";
+import { meetsOmittedConstraints } from "./extra-constraints";
 import type { ProductEncoding } from "./product-encoding";
-import { type Manner, type Message, type Sending, send } from "./send";
+import { type SendOptions, type SentStep, type StepInput, send } from "./send";
 
-export interface OtherRun extends Sending {
+export interface OtherRun extends SentStep {
   readonly context: EncodingContext;
-  /** It is sure to end without an error, if its casts succeed. */
+  /** The execution certainly ends without an error, provided that its casts succeed. */
   readonly succeeds: Term;
 }
 
-/** `watched` is the table of the other schema that the question is about. */
+/** Encodes a step in the other schema. `watched` is that schema's table that the query is about. */
 export function runOther(
-  joint: ProductEncoding,
+  product: ProductEncoding,
   entry: EntryPoint,
-  message: Message,
-  manner: Manner,
+  message: StepInput,
+  options: SendOptions,
   watched: Relation,
 ): OtherRun {
-  const { terms, pair } = joint;
-  const context = joint.anotherRun(watched);
-  const sending = send(context, entry, message, manner);
+  const { terms, pair } = product;
+  const context = product.anotherRun(watched);
+  const sending = send(context, entry, message, options);
   const { run, succeeds } = sending.action;
-  const rest = run.rowEffects.map((effect) => terms.implies(effect.guard, meetsTheRest(pair, context, effect)));
+  const rest = run.rowEffects.map((effect) =>
+    terms.implies(effect.guard, meetsOmittedConstraints(pair, context, effect)),
+  );
   const suspect = [...context.touched].find(
     (oid) =>
       context.catalog.routines.has(oid) &&
-      (pair.isRedefined(oid) || !joint.touched.has(oid)) &&
+      (pair.isRedefined(oid) || !product.touched.has(oid)) &&
       bodiesOf(context.schema, oid).some(({ statements }) => mayFailUnseen(context.schema, statements)),
   );
   const escapes = suspect === undefined ? TRUE : terms.not(failsUnseen(context, suspect));
@@ -64,7 +66,10 @@ function bodiesOf({ catalog, program }: AnalyzedSchema, routine: Oid): Body[] {
   );
 }
 
-/** Unread code may raise. So may a function that is called for each row of a query, whose errors are not followed. */
+/**
+ * Whether the code may raise an error that the encoding misses: in an opaque call, or in a function called for each row
+ * of a query.
+ */
 function mayFailUnseen(schema: AnalyzedSchema, statements: readonly Statement[]): boolean {
   const raises = (oid: Oid): boolean =>
     (["raise", "opaque"] as const).some((kind) =>
@@ -84,7 +89,7 @@ function mayFailUnseen(schema: AnalyzedSchema, statements: readonly Statement[])
   return suspects.length > 0;
 }
 
-/** For `select f(…)`. That call is made once and followed, whatever rows its arguments read. */
+/** The arguments of `select f(…)`. That call runs once and is inlined, whatever rows its arguments read. */
 function argumentsOfLoneCall(code: Query | Write): readonly Expr[] | null {
   const call = code.kind === "select" ? loneOutput(code) : null;
   return call?.kind === "call" ? call.args : null;

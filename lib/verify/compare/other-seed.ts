@@ -8,11 +8,11 @@ import { isBucketFlag, type ProductEncoding } from "./product-encoding";
 
 /** The subject's seed in the other schema's tables, with the rows and columns that only that one has. */
 export async function otherSeed(
-  joint: ProductEncoding,
+  product: ProductEncoding,
   values: Concretizer,
   seed: readonly SeedRow[],
 ): Promise<SeedRow[]> {
-  const { pair, other, otherTables } = joint;
+  const { pair, other, otherTables } = product;
   const own = [...values.justification.rows].flatMap(([searched, ids]) => {
     const table = otherTables.get(searched);
     return table && !table.view ? ids.map((id) => ({ table, id, from: null })) : [];
@@ -43,7 +43,7 @@ async function valuesIn(
     const seeded = from?.values.get(position);
     if (seeded !== undefined) found.set(index, seeded);
     else if (namesake && !namesake.generated && !namesake.identity) {
-      // The subject left it to its default.
+      // The subject's seed left this column to its default.
       if (namesake.default?.sql !== column.default?.sql)
         found.set(index, namesake.default && { sql: namesake.default.sql });
     } else {

@@ -5,15 +5,15 @@ import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
 import type { EntryPoint } from "../routes/entry-points";
 import { actingAs } from "./dependencies";
+import type { EquivalenceChecker } from "./equivalence";
 import { fingerprintOf } from "./fingerprint";
-import type { Likeness } from "./likeness";
 
 /**
- * Whether a view or function makes its result from its rows in the same way in both schemas, so that the two can
- * differ only in which rows they take. That settles results which the solver can't compare, such as JSON.
+ * Whether a view or function computes its outputs identically in both schemas, so that only its choice of rows can
+ * differ. This covers results that the solver can't compare, such as JSON.
  */
-export function hasSameOutputs(likeness: Likeness, entry: EntryPoint, role: string): boolean {
-  const { pair, dependencies } = likeness;
+export function hasSameOutputs(equivalence: EquivalenceChecker, entry: EntryPoint, role: string): boolean {
+  const { pair, dependencies } = equivalence;
   const twin = pair.twinEntry(entry, role);
   const [own, theirs] = [unfiltered(pair.subject.schema, entry), twin && unfiltered(pair.other.schema, twin)];
   if (!own || !theirs) return false;
@@ -25,15 +25,15 @@ export function hasSameOutputs(likeness: Likeness, entry: EntryPoint, role: stri
   const owner = entry.kind === "call" ? entry.routine.owner : entry.relation.owner;
   // A view may hide a column by a grant, and the twin may not.
   const hasSameColumns = entry.kind === "call" || dependencies.hasSameRights(entry.relation, "select", actingAs(role));
-  return hasSameColumns && likeness.isUnchanged(dependencies.namedBy(own, null, actingAs(owner)));
+  return hasSameColumns && equivalence.isUnchanged(dependencies.namedBy(own, null, actingAs(owner)));
 }
 
 /**
- * Whether the other schema's function is this one, word for word, after some first statements that can only raise.
- * Where they don't, it gives the same rows, also those that a LIMIT picks.
+ * Whether the other schema's function is the same one, preceded by guards that can only raise. When no guard raises, it
+ * returns the same rows, even under a LIMIT.
  */
-export function isOnlyGuarded(likeness: Likeness, entry: EntryPoint, role: string): boolean {
-  const { pair, dependencies } = likeness;
+export function isOnlyGuarded(equivalence: EquivalenceChecker, entry: EntryPoint, role: string): boolean {
+  const { pair, dependencies } = equivalence;
   const twin = pair.twinEntry(entry, role);
   if (entry.kind !== "call" || twin?.kind !== "call" || !hasOneInsertion(entry.routine, twin.routine)) return false;
   const [own, theirs] = [pair.subject, pair.other].map(({ schema }) => schema.program.bodies.get(entry.routine.oid));
@@ -51,11 +51,11 @@ export function isOnlyGuarded(likeness: Likeness, entry: EntryPoint, role: strin
     theirs.statements.slice(0, added).every(isGuard) &&
     !print.hasGap &&
     print.text === itsPrint.text &&
-    likeness.isUnchanged(dependencies.namedBy(own, null, actingAs(entry.routine.owner)))
+    equivalence.isUnchanged(dependencies.namedBy(own, null, actingAs(entry.routine.owner)))
   );
 }
 
-/** For two definers of one owner: whether the second's definition is the first's, with one stretch of text put in. */
+/** Whether both are definers of one owner, and the second's definition is the first's with one contiguous insertion. */
 function hasOneInsertion(first: Routine, second: Routine): boolean {
   const [short, long] = [first.source?.definition, second.source?.definition];
   if (!short || !long || !first.securityDefiner || !second.securityDefiner || first.owner !== second.owner)
@@ -75,7 +75,7 @@ function unfiltered({ program }: AnalyzedSchema, entry: EntryPoint): Body | Quer
   return query ? withoutFilter(query) : null;
 }
 
-/** Only the outermost WHERE just picks rows. One in a subquery may decide what a row shows, as in a mask. */
+/** Drops only the outermost WHERE. One in a subquery may decide a row's values, as in a mask. */
 function withoutFilter(query: Query): Query {
   if (query.kind === "select") return { ...query, where: null };
   return query.kind === "union"

@@ -13,13 +13,13 @@ import type { Side } from "./side";
 const ONE_SORT: ReadonlySet<string> = new Set(["bool", "text", "number", "uuid", "json"]);
 
 /**
- * Two schemas in one numbering, matched by name. Every question about a pair is whether `other` allows all that
- * `subject` does, so a diff takes two pairs.
+ * Two schemas in one oid numbering. An object's twin is the object of the same name in the opposite schema. Every query
+ * on a pair asks whether `other` allows all that `subject` does, so a diff takes two pairs.
  */
-export class Pair {
+export class SchemaPair {
   readonly subject: Analysis;
   readonly other: Analysis;
-  /** As the other schema declares them. Its catalog lists the subject's enum labels too. */
+  /** The types as the other schema declares them. In `other`'s catalog, enums also have the subject's labels. */
   readonly declaredTypes: ReadonlyMap<Oid, TypeInfo>;
   private readonly twins = new Map<Relation, Relation>();
   private readonly otherEntries: ReadonlyMap<string, EntryPoint>;
@@ -50,7 +50,7 @@ export class Pair {
     }
   }
 
-  /** Its namesake on the opposite side, if that is the same kind of thing. */
+  /** The relation of the same name and kind in the opposite schema. */
   twinOf(relation: Relation): Relation | undefined {
     return this.twins.get(relation);
   }
@@ -86,7 +86,7 @@ export class Pair {
     return !own || !theirs || own.source?.definition !== theirs.source?.definition;
   }
 
-  /** Enums whose order the encoding gets wrong for the other schema, as it has the subject's labels first. */
+  /** Whether the encoding misorders this enum for the other schema, by ranking the subject's labels first. */
   isReordered(type: Oid): boolean {
     const [ranked, declared] = [this.other.schema.catalog.types.get(type)?.shape, this.declaredTypes.get(type)?.shape];
     if (ranked?.kind !== "enum" || declared?.kind !== "enum") return false;

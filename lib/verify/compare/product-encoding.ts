@@ -9,10 +9,10 @@ import { codeOf } from "../encode/read";
 import { columnIndex, columnOf, makeRow, type SymbolicRow, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
-import { limitsOn } from "./limits";
-import type { Pair } from "./pair";
+import { extraConstraintsOn } from "./extra-constraints";
+import type { SchemaPair } from "./pair";
 
-/** The names of the values that a run draws: by chance, from a counter, or at sign-up from the caller. */
+/** The stems of nondeterministic values: random ones, counters, and the metadata that a caller sends at sign-up. */
 const DRAWN: ReadonlySet<string> = new Set([
   "generated",
   "random",
@@ -21,7 +21,7 @@ const DRAWN: ReadonlySet<string> = new Set([
   "user_metadata",
 ]);
 
-/** Two runs are compared under the same luck: the nth value that each draws is the same. */
+/** Names nondeterministic values so that the nth value of each kind is the same in both executions. */
 function drawing(otherwise: (stem: string) => string): (stem: string) => string {
   const counts = new Map<string, number>();
   return (stem) => {
@@ -32,13 +32,13 @@ function drawing(otherwise: (stem: string) => string): (stem: string) => string 
 }
 
 /**
- * The subject's world, in which the other schema can be run too, on the same rows and for the same caller. The rows
- * are any that the subject's constraints admit.
+ * An encoding context for the subject, in which the other schema can be executed on the same rows and for the same
+ * caller. The rows are any that the subject's constraints admit.
  */
 export class ProductEncoding extends EncodingContext {
-  /** The other schema's view of this world, for whatever is no run of its own. */
+  /** A context for the other schema's policies and constraints, outside any execution. */
   readonly other: EncodingContext;
-  /** The tables that only the other schema has, by the table that the search knows. */
+  /** The tables that only the other schema has, keyed by the symbolic table that the search grounds. */
   readonly otherTables = new Map<SymbolicTable, Relation>();
   otherTaintSource: TaintSource | null = null;
   private readonly searched = new Map<SymbolicTable, SymbolicTable<SymbolicRow>>();
@@ -46,11 +46,11 @@ export class ProductEncoding extends EncodingContext {
   private readonly draw = drawing((stem) => super.uniqueName(stem));
 
   constructor(
-    readonly pair: Pair,
+    readonly pair: SchemaPair,
     caller: string,
   ) {
     super(pair.subject.schema, caller);
-    // The session casts its own `sub`. Made by the other schema's run, that would count as a cast which may fail there.
+    // Encode the session first. Otherwise its cast of `sub` would count among the other schema's casts, which may fail.
     sessionOf(this);
     this.other = this.anotherRun();
   }
@@ -59,7 +59,7 @@ export class ProductEncoding extends EncodingContext {
     return this.draw(stem);
   }
 
-  /** An example is plainest, and can be seeded twice, where both schemas admit its rows. */
+  /** Prefers rows that both schemas admit, since an example must be seeded in both. */
   override present(table: SymbolicTable, id: Term): Term {
     const atom = super.present(table, id);
     const { relation } = table;
@@ -71,7 +71,7 @@ export class ProductEncoding extends EncodingContext {
     return atom;
   }
 
-  /** This very world, but for its schema. Terms, facts and the session are shared. */
+  /** A view of this context with the other schema in place of the subject. Terms, facts and the session are shared. */
   anotherRun(watched?: Relation): EncodingContext {
     const { schema } = this.pair.other;
     const exists: RowBinder = (table, body) => {
@@ -87,7 +87,7 @@ export class ProductEncoding extends EncodingContext {
       castsThatSucceed: this.otherCasts,
       uniqueName: drawing((stem) => super.uniqueName(stem)),
       present: (table, id) => this.present(this.searched.get(table) ?? table, id),
-      // What would help the other schema's statement along is no wish of ours.
+      // Soft constraints that would help the other schema's statement succeed are dropped.
       preferGlobally: () => {},
       cached: <T>(key: string, make: () => T): T =>
         this.cached(key, () => {
@@ -101,7 +101,7 @@ export class ProductEncoding extends EncodingContext {
     });
   }
 
-  /** A row of the subject in the columns of its twin. The columns that it lacks hold anything. */
+  /** Converts a subject row to the twin's columns. Columns that the subject lacks are unconstrained. */
   asOther(relation: Relation, row: Tuple, id: Term | null = null): Tuple {
     const { pair, other } = this;
     const twin = must(pair.twinOf(relation), "a twin");
@@ -123,14 +123,14 @@ export class ProductEncoding extends EncodingContext {
   }
 
   /**
-   * The encoding lets a cast that fails give any value, which is no ground to say that the other schema allows
-   * something. So its casts must succeed, wherever the subject's do.
+   * A failing cast is encoded as any value, which must not count as the other schema allowing something. So its casts
+   * must succeed whenever the subject's do.
    */
   otherCastsSucceed(): Term {
     return this.terms.implies(this.allSucceed(this.castsThatSucceed), this.allSucceed(this.otherCasts));
   }
 
-  /** The same, the other way round. */
+  /** The converse of `otherCastsSucceed`. */
   ownCastsSucceed(): Term {
     return this.terms.implies(this.allSucceed(this.otherCasts), this.allSucceed(this.castsThatSucceed));
   }
@@ -139,12 +139,12 @@ export class ProductEncoding extends EncodingContext {
     return this.terms.and(...casts.filter((cast) => !hasPlaceholder(cast)));
   }
 
-  /** A table of the other schema has its twin's rows. */
+  /** Makes a table of the other schema share its twin's rows. */
   private joined(table: SymbolicTable<SymbolicRow>): SymbolicTable<SymbolicRow> {
     const relation = must(table.relation);
     const twin = this.pair.twinOf(relation);
     if (!twin || twin.view?.sql !== relation.view?.sql) {
-      // The subject's replay must not seed it.
+      // With no relation, the subject's replay won't seed this table.
       const searched = { ...table, relation: null };
       this.searched.set(table, searched);
       this.otherTables.set(searched, relation);
@@ -162,22 +162,25 @@ export class ProductEncoding extends EncodingContext {
   }
 }
 
-/** Whether it is about the row that stands for all rows of a subquery. */
+/** Whether a formula mentions the placeholder row that stands for all rows of a subquery. */
 function hasPlaceholder(formula: Term): boolean {
   const parts = new Set([formula]);
   for (const { args } of parts) for (const arg of args) parts.add(arg);
   return [...parts].some((term) => term.kind === "apply" && /^any \d/.test(term.symbol.name));
 }
 
-function admitsEveryRow(pair: Pair, relation: Relation, twin: Relation): boolean {
-  return twin.columns.every((_, index) => pair.twinColumn(twin, index) >= 0) && limitsOn(pair, relation).length === 0;
+function admitsEveryRow(pair: SchemaPair, relation: Relation, twin: Relation): boolean {
+  return (
+    twin.columns.every((_, index) => pair.twinColumn(twin, index) >= 0) &&
+    extraConstraintsOn(pair, relation).length === 0
+  );
 }
 
 function isStoredTable(made: unknown): made is SymbolicTable<SymbolicRow> {
   return typeof made === "object" && made !== null && "constraints" in made && "relation" in made && "at" in made;
 }
 
-/** Buckets are as each schema's SQL leaves them. */
+/** Whether a column is `storage.buckets.public`, which each schema's own SQL sets and which isn't shared. */
 export function isBucketFlag(relation: Relation, index: number): boolean {
   return relation.schema === "storage" && relation.name === "buckets" && columnOf(relation, index).name === "public";
 }

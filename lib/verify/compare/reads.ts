@@ -13,13 +13,13 @@ import { callerScope } from "../encode/scope";
 import { familyOf } from "../encode/types";
 import { choose, same, taintOf, type Value } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
+import type { ExcessCondition, RouteComparison } from "./excess";
+import { isAdmitted } from "./extra-constraints";
 import { RowGuards } from "./guards";
-import { isAdmitted } from "./limits";
 import { type OtherRun, runOther } from "./other-run";
 import { hasSameOutputs, isOnlyGuarded } from "./outputs";
 import { ProductEncoding } from "./product-encoding";
-import type { Excess, Setting } from "./question";
-import { anyMessage, type Output, send } from "./send";
+import { type ResultValue, send, symbolicInput } from "./send";
 
 /** The relation of a SELECT on a table, a partition or an inheritance parent. */
 export function selectedTable(entry: EntryPoint): Relation | null {
@@ -27,25 +27,25 @@ export function selectedTable(entry: EntryPoint): Relation | null {
 }
 
 /** Satisfiable when the route shows something of one column of one row, and the other schema doesn't. */
-export function excessReads(setting: Setting): Excess {
-  const { cell, entry, role, likeness, demand, counterparts } = setting;
-  const { pair } = likeness;
+export function excessReads(setting: RouteComparison): ExcessCondition {
+  const { cell, entry, role, equivalence, required, counterparts } = setting;
+  const { pair } = equivalence;
   const { table } = cell;
-  const joint = new ProductEncoding(pair, role);
-  const { terms } = joint;
+  const product = new ProductEncoding(pair, role);
+  const { terms } = product;
   const twin = pair.twinOf(table);
-  const { row: target, present } = someStoredRow(joint, table, "target");
+  const { row: target, present } = someStoredRow(product, table, "target");
   const selector = terms.fresh("column", terms.sort("column"));
   const isColumn = (name: string): Term => terms.eq(selector, terms.constant(selector.sort, name));
   const isShared = (name: string): Term =>
     twin && columnIndex(twin, name) >= 0 && pair.twinColumn(twin, columnIndex(twin, name)) >= 0
       ? isColumn(name)
       : FALSE;
-  joint.watched.add(table);
-  joint.taintSource = { table, id: target.id, hidden: isColumn };
-  joint.otherTaintSource = twin ? { table: twin, id: target.id, hidden: isShared } : null;
+  product.watched.add(table);
+  product.taintSource = { table, id: target.id, hidden: isColumn };
+  product.otherTaintSource = twin ? { table: twin, id: target.id, hidden: isShared } : null;
 
-  const guards = new RowGuards(joint, likeness);
+  const guards = new RowGuards(product, equivalence);
   const selects = (context: EncodingContext, step: EntryPoint, store: Relation): Term => {
     const relation = selectedTable(step);
     if (!relation || !storesOf(context, relation, false).includes(store)) return FALSE;
@@ -53,56 +53,56 @@ export function excessReads(setting: Setting): Excess {
     const judging = { relation, command: "select", kind: "using" } as const;
     const names = permittedColumns(context.catalog, role, relation, "select").map((at) => columnOf(relation, at).name);
     return terms.and(
-      terms.or(...names.map(context === joint ? isColumn : isShared)),
+      terms.or(...names.map(context === product ? isColumn : isShared)),
       withinBound(relation, row, callerScope(context)),
-      context === joint ? guards.ofSubject(judging, row) : guards.ofOther(judging, row),
+      context === product ? guards.ofSubject(judging, row) : guards.ofOther(judging, row),
     );
   };
-  const message = anyMessage(joint, entry);
-  const manner = { followsAll: demand.isByRoute };
-  const { action, shown } = send(joint, entry, message, manner);
-  const isSelected = selects(joint, entry, table);
+  const message = symbolicInput(product, entry);
+  const options = { followsAll: required.isByRoute };
+  const { action, shown } = send(product, entry, message, options);
+  const isSelected = selects(product, entry, table);
 
   const runs = twin
-    ? counterparts.filter((step) => !selectedTable(step)).map((step) => runOther(joint, step, message, manner, twin))
+    ? counterparts.filter((step) => !selectedTable(step)).map((step) => runOther(product, step, message, options, twin))
     : [];
   const again = runs.find((run) => run.action.entry === pair.twinEntry(entry, role));
-  const isWhole = wholeValueTest(joint, table, target, isColumn);
-  const showsIt = (run: OtherRun, isIt: (output: Output) => Term): Term =>
+  const isWhole = wholeValueTest(product, table, target, isColumn);
+  const showsIt = (run: OtherRun, isIt: (output: ResultValue) => Term): Term =>
     terms.and(
       run.succeeds,
       run.shown(
-        (outputs) => terms.or(...outputs.map((output) => terms.and(taintOf(joint, output.value), isIt(output)))),
+        (outputs) => terms.or(...outputs.map((output) => terms.and(taintOf(product, output.value), isIt(output)))),
         run.context.exists,
       ),
     );
-  // A mask or a digest carries something of a column too, so only its very value stands for all that can be read.
+  // A mask or a digest is tainted by a column too, so in general only the column's exact value counts as giving it.
   const isFaithful = (run: OtherRun): boolean =>
-    run === again && (demand.isByRoute || hasSameOutputs(likeness, entry, role));
+    run === again && (required.isByRoute || hasSameOutputs(equivalence, entry, role));
   const givesColumn = terms.or(
-    ...counterparts.map((step) => (twin ? selects(joint.other, step, twin) : FALSE)),
+    ...counterparts.map((step) => (twin ? selects(product.other, step, twin) : FALSE)),
     ...runs.map((run) => showsIt(run, ({ value }) => (isFaithful(run) ? TRUE : isWhole(value)))),
     ...runs.map(({ action: { reveals } }) => reveals),
-    again && demand.isByRoute && isOnlyGuarded(likeness, entry, role) ? again.succeeds : FALSE,
+    again && required.isByRoute && isOnlyGuarded(equivalence, entry, role) ? again.succeeds : FALSE,
   );
-  const givesValue = ({ name, value }: Output): Term =>
-    again && joint.meaningOf(value.term)?.kind !== "column"
-      ? showsIt(again, (output) => (output.name === name ? areSame(joint, value, output.value) : FALSE))
+  const givesValue = ({ name, value }: ResultValue): Term =>
+    again && product.meaningOf(value.term)?.kind !== "column"
+      ? showsIt(again, (output) => (output.name === name ? areSame(product, value, output.value) : FALSE))
       : FALSE;
-  // Before the other schema is held to its casts, since the demand may make the same ones.
+  // Encode the required access before `otherCastsSucceed`, since it may make the same casts.
   const isAsked = table.columns.map(({ name }, at) =>
-    terms.and(isColumn(name), demand.read(joint, entry, cell, target, at)),
+    terms.and(isColumn(name), required.read(product, entry, cell, target, at)),
   );
-  const admitted = isAdmitted(pair, joint.other, table, target.id);
+  const admitted = isAdmitted(pair, product.other, table, target.id);
   const isNew = (isGiven: Term): Term =>
-    terms.not(terms.and(terms.or(givesColumn, isGiven), admitted, joint.otherCastsSucceed()));
+    terms.not(terms.and(terms.or(givesColumn, isGiven), admitted, product.otherCastsSucceed()));
 
   const isShownAnew = shown((outputs) => {
-    const carrying = outputs.filter(({ value }) => taintOf(joint, value) !== FALSE);
-    return terms.or(...carrying.map((output) => terms.and(taintOf(joint, output.value), isNew(givesValue(output)))));
-  }, joint.exists);
+    const carrying = outputs.filter(({ value }) => taintOf(product, value) !== FALSE);
+    return terms.or(...carrying.map((output) => terms.and(taintOf(product, output.value), isNew(givesValue(output)))));
+  }, product.exists);
   const copiesAlike = again
-    ? terms.and(again.succeeds, ...action.run.copies.map((copy) => isCopied(joint, copy, again)))
+    ? terms.and(again.succeeds, ...action.run.copies.map((copy) => isCopied(product, copy, again)))
     : FALSE;
   const alternatives = readViolations({ ...action, reveals: terms.or(isSelected, action.reveals) }, target).map(
     (one) => ({
@@ -111,12 +111,12 @@ export function excessReads(setting: Setting): Excess {
     }),
   );
 
-  wishForTellingColumn(joint, table, target, isColumn);
-  const question = cellCondition(joint, cell, null, action, terms.and(present, terms.or(...isAsked)), [
+  preferInformativeColumn(product, table, target, isColumn);
+  const question = cellCondition(product, cell, null, action, terms.and(present, terms.or(...isAsked)), [
     ...alternatives,
     { when: isShownAnew, violation: { kind: "row" }, effect: null, target },
   ]);
-  return { ...question, context: joint, setting, isColumn };
+  return { ...question, context: product, setting, isColumn };
 }
 
 function areSame(context: EncodingContext, a: Value, b: Value): Term {
@@ -146,43 +146,46 @@ function wholeValueTest(
   };
 }
 
-/** Whether the other schema leaves the same copy. Who can read it there is a matter for that table's own cell. */
-function isCopied(joint: ProductEncoding, { guard, into }: Copy, { action }: OtherRun): Term {
-  const { terms, pair } = joint;
+/** Whether the other schema stores the same copy. Who can read the copy is decided by that table's own cell. */
+function isCopied(product: ProductEncoding, { guard, into }: Copy, { action }: OtherRun): Term {
+  const { terms, pair } = product;
   const twin = into && pair.twinOf(into.table);
   const twins = action.run.copies.filter((copy) => twin && copy.into?.table === twin);
   const agrees = (copy: Copy): Term => {
     const { table, row } = must(into);
     const columns = [...table.columns.keys()].map((index) => {
       const position = pair.twinColumn(table, index);
-      const isEqual = position < 0 ? FALSE : areSame(joint, row.get(index), must(copy.into).row.get(position));
-      return terms.implies(taintOf(joint, row.get(index)), isEqual);
+      const isEqual = position < 0 ? FALSE : areSame(product, row.get(index), must(copy.into).row.get(position));
+      return terms.implies(taintOf(product, row.get(index)), isEqual);
     });
     return terms.and(copy.guard, ...columns);
   };
   return terms.implies(guard, terms.or(...twins.map(agrees)));
 }
 
-/** A replay knows a row by a value that nothing else has, and a reader cares most about what a row says. */
-function wishForTellingColumn(
-  joint: ProductEncoding,
+/**
+ * Prefers a non-null text or uuid column: a replay recognises a row by a unique value, and text makes the clearest
+ * example.
+ */
+function preferInformativeColumn(
+  product: ProductEncoding,
   table: Relation,
   row: SymbolicRow,
   isColumn: (name: string) => Term,
 ): void {
-  const { terms, catalog, pair } = joint;
+  const { terms, catalog, pair } = product;
   const among = (test: (index: number) => boolean, also: (index: number) => Term = () => TRUE): Term =>
     terms.or(
       ...[...table.columns.keys()].filter(test).map((at) => terms.and(isColumn(columnOf(table, at).name), also(at))),
     );
   const family = (index: number): string => familyOf(catalog, columnOf(table, index).type);
-  joint.preferGlobally("replayable", () =>
+  product.preferGlobally("replayable", () =>
     among(
       () => true,
       (index) => terms.not(row.get(index).isNull),
     ),
   );
-  joint.preferGlobally("victim", () => among((index) => pair.twinColumn(table, index) >= 0));
-  joint.preferGlobally("filtered", () => among((index) => family(index) === "text" || family(index) === "uuid"));
-  joint.preferGlobally("tidy", () => among((index) => family(index) === "text"));
+  product.preferGlobally("victim", () => among((index) => pair.twinColumn(table, index) >= 0));
+  product.preferGlobally("filtered", () => among((index) => family(index) === "text" || family(index) === "uuid"));
+  product.preferGlobally("tidy", () => among((index) => family(index) === "text"));
 }

@@ -17,12 +17,12 @@ const OID_FIELDS: ReadonlySet<string> = new Set(
   nondeterministicCollations reads calls`.split(/\s+/),
 );
 
-export function signatureOf(catalog: Catalog, routine: Routine): string {
+export function routineIdentity(catalog: Catalog, routine: Routine): string {
   const types = routine.parameters.filter(isInput).map(({ type }) => catalog.types.get(type)?.sql);
   return JSON.stringify([routine.schema, routine.name, types]);
 }
 
-/** What both schemas must agree on, by a name that means the same in each. */
+/** Names for the types, routines and collations that must get the same oid in both schemas. */
 function namesOf(catalog: Catalog, collations: ReadonlyMap<Oid, string>): Map<Oid, string> {
   const isFree = ({ oid }: { oid: Oid }): boolean => oid >= FIRST_FREE_OID;
   return new Map([
@@ -31,7 +31,7 @@ function namesOf(catalog: Catalog, collations: ReadonlyMap<Oid, string>): Map<Oi
       .map((type) => [type.oid, `type ${type.shape.kind} ${type.sql} ${tableName(type)}`] as const),
     ...[...catalog.routines.values()]
       .filter(isFree)
-      .map((routine) => [routine.oid, `routine ${signatureOf(catalog, routine)}`] as const),
+      .map((routine) => [routine.oid, `routine ${routineIdentity(catalog, routine)}`] as const),
     ...[...collations].map(([oid, definition]) => [oid, `collation ${definition}`] as const),
   ]);
 }

@@ -1,22 +1,22 @@
-/** Rights that the encoding doesn't know: those that code asks the catalog about, and those on sequences. */
+/** Rights that the encoding doesn't model: those that code looks up in the catalog, and privileges on sequences. */
 
 import type { EffectSummary } from "../../program/ir/types";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { memoized } from "../checks/memo";
 import type { Analysis } from "../checks/types";
 import type { ComparisonCause } from "./decision";
-import type { Route } from "./question";
+import type { ComparedRoute } from "./excess";
 import type { Side } from "./side";
 
 const ASKS_OF_ROLES = /\b(pg_has_role|pg_auth_members|pg_roles|pg_user|pg_group|(applicable|enabled)_roles)\b/i;
 const ASKS_OF_GRANTS = /\b(has_\w+_privilege|\w+_(privileges|grants)|row_security_active|(rel|pro|nsp)acl)\b/i;
 
-/** What the route may depend on that differs between the schemas, and that no proof would notice. */
-export function unseenChange(subject: Side, other: Side, { cell, entry, role }: Route): ComparisonCause | null {
+/** A difference in such rights that the route may depend on, and that a proof would miss. */
+export function unseenChange(subject: Side, other: Side, { cell, entry, role }: ComparedRoute): ComparisonCause | null {
   const { analysis, rights } = subject;
   const names = ({ reads, writes, calls }: EffectSummary): Oid[] => [...reads, ...writes.keys(), ...calls];
   const involved = [cell.table.oid, ...names(entry.effects)];
-  const asks = (pattern: RegExp): boolean => involved.some((oid) => queryOptions(analysis, pattern).has(oid));
+  const asks = (pattern: RegExp): boolean => involved.some((oid) => objectsMatching(analysis, pattern).has(oid));
   if (rights.roles !== other.rights.roles && (asks(ASKS_OF_ROLES) || asks(ASKS_OF_GRANTS)))
     return { kind: "changed-roles" };
   if (rights.grants !== other.rights.grants && asks(ASKS_OF_GRANTS)) return { kind: "changed-privileges" };
@@ -38,7 +38,7 @@ function defaultsOf(relation: Relation | undefined): string[] {
 }
 
 /** The relations and routines whose code matches, or that lead to one whose code does. */
-function queryOptions(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
+function objectsMatching(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
   const { catalog, program, effects } = analysis.schema;
   return memoized(analysis, `asking ${pattern.source}`, () => {
     const found = new Set<Oid>();
@@ -49,7 +49,7 @@ function queryOptions(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> {
       const texts = [...clauses, relation.view?.sql, ...defaultsOf(relation), ...relation.checks.map(({ sql }) => sql)];
       if (texts.some((text) => pattern.test(text ?? ""))) found.add(relation.oid);
     }
-    // A step's reach leaves out what policies read.
+    // Effect summaries omit what policies read, so add the tables whose policies lead to a match.
     for (let size = 0; size < found.size; ) {
       size = found.size;
       for (const [oid, { policies }] of program.relations) {

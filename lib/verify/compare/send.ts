@@ -1,4 +1,4 @@
-/** One step of the caller, run on either schema with the same input. A statement here writes one row. */
+/** Encodes one step of the caller on either schema, with the same input. A statement here writes one row. */
 
 import { must } from "../../core/unreachable";
 import { ROW } from "../../program/ir/types";
@@ -24,9 +24,9 @@ import type { EntryPoint } from "../routes/entry-points";
 import { callerInput } from "../routes/input";
 import { encodeStep, inputParameters, type Sent, type SentRow, type SymbolicStep } from "../routes/step";
 
-export interface Message {
+export interface StepInput {
   readonly args: readonly Value[];
-  /** By name. A schema leaves out those that it lacks, or doesn't let the caller write. */
+  /** The values sent, by column name. A schema ignores columns that it lacks or that the caller may not write. */
   readonly columns: ReadonlyMap<string, Assigned>;
   readonly skipsConflicts: boolean;
   /** The row of an update or delete. By default it is one that the solver chooses, the same for every schema. */
@@ -34,28 +34,28 @@ export interface Message {
 }
 
 /** One value in a row of a result. */
-export interface Output {
+export interface ResultValue {
   readonly name: string;
   readonly value: Value;
 }
 
-export interface Sending {
+export interface SentStep {
   readonly action: SymbolicStep;
   /** The rows that the caller is given, other than by a SELECT on a table. */
-  readonly shown: SymbolicSet<readonly Output[]>;
+  readonly shown: SymbolicSet<readonly ResultValue[]>;
 }
 
-export interface Manner {
-  /** Follow the rows of code that has no more rights than its caller, which the checks have no need to. */
+export interface SendOptions {
+  /** Also track rows through invoker code, which a check can skip. */
   readonly followsAll: boolean;
-  /** The subject's write, where it is proved that the policies here let through all that those there do. */
+  /** The subject's write, set when the other schema's policies are proved to admit whatever the subject's do. */
   readonly passedAs?: RowEffect;
 }
 
-const NOTHING: Sending["shown"] = () => FALSE;
+const NOTHING: SentStep["shown"] = () => FALSE;
 
-/** Whatever the caller could send. */
-export function anyMessage(context: EncodingContext, entry: EntryPoint): Message {
+/** A fully symbolic input for an entry point. */
+export function symbolicInput(context: EncodingContext, entry: EntryPoint): StepInput {
   const none = { args: [], columns: new Map(), skipsConflicts: false };
   if (entry.kind === "call") {
     const args = inputParameters(entry.routine).map(({ name, type }, position) =>
@@ -91,9 +91,9 @@ export function writesBefore(context: EncodingContext, relation: Relation, comma
     .some(({ body }) => hasEffects(context.schema.effects.of(body.statements)));
 }
 
-export function send(context: EncodingContext, entry: EntryPoint, message: Message, manner: Manner): Sending {
-  // Any setting that code has changed makes it count as having rights of its own.
-  const before: State = manner.followsAll
+export function send(context: EncodingContext, entry: EntryPoint, message: StepInput, options: SendOptions): SentStep {
+  // Code that runs under a changed setting is tracked like definer code, so a dummy setting forces tracking.
+  const before: State = options.followsAll
     ? { ...INITIAL, settings: new Map([["hedgerow.followed", constant(context, TYPE.text, "")]]) }
     : INITIAL;
   const run = new Execution(context, before);
@@ -101,7 +101,7 @@ export function send(context: EncodingContext, entry: EntryPoint, message: Messa
   if (entry.kind === "call") return call(idle, entry.routine, message);
   if (entry.kind !== "statement") return { action: encodeStep(context, entry, before), shown: NOTHING };
   const { relation, command } = entry;
-  if (command !== "select") return write(idle, relation, command, message, manner);
+  if (command !== "select") return write(idle, relation, command, message, options);
   const rows = relation.view ? readRelation(relation, false, callerScope(context, before)) : null;
   return {
     action: hasEffects(entry.effects) ? { ...encodeStep(context, entry, before), reveals: FALSE } : idle,
@@ -109,14 +109,14 @@ export function send(context: EncodingContext, entry: EntryPoint, message: Messa
   };
 }
 
-function readable(context: EncodingContext, relation: Relation, row: Tuple): Output[] {
+function readable(context: EncodingContext, relation: Relation, row: Tuple): ResultValue[] {
   return permittedColumns(context.catalog, context.caller, relation, "select").map((index) => ({
     name: columnOf(relation, index).name,
     value: row.get(index),
   }));
 }
 
-function call(idle: SymbolicStep, routine: Routine, { args }: Message): Sending {
+function call(idle: SymbolicStep, routine: Routine, { args }: StepInput): SentStep {
   const { run, before } = idle;
   const { context } = run;
   const result = invoke(run, routine, args, routine.returnType, callerScope(context, before), TRUE);
@@ -124,7 +124,7 @@ function call(idle: SymbolicStep, routine: Routine, { args }: Message): Sending 
   // What a yes or no reveals is outside a proof.
   const isYesOrNo = familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet;
   if (isYesOrNo || routine.returnType === TYPE.void) return { action, shown: NOTHING };
-  const outputsOf = (value: Value): Output[] =>
+  const outputsOf = (value: Value): ResultValue[] =>
     (value.fields ? valuesOf(value.fields).map((field) => tainted(context, field, value.taint)) : [value]).map(
       (field, position) => ({ name: String(position), value: field }),
     );
@@ -135,9 +135,9 @@ function write(
   idle: SymbolicStep,
   relation: Relation,
   command: WriteCommand,
-  message: Message,
-  manner: Manner,
-): Sending {
+  message: StepInput,
+  options: SendOptions,
+): SentStep {
   const { run, before } = idle;
   const { context } = run;
   const { terms } = context;
@@ -167,7 +167,7 @@ function write(
       ),
     isSingleRow: true,
     onConflict: message.skipsConflicts ? { keys: null, update: null } : null,
-    follows: manner.passedAs,
+    follows: options.passedAs,
   };
   const outcome = performWrite(run, request, { scope, guard: TRUE, branch: TRUE });
 

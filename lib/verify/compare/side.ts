@@ -1,13 +1,13 @@
 import type { Oid, Relation } from "../../schema/catalog/types";
 import type { Analysis } from "../checks/types";
 
-/** One of the two schemas, with what the catalog leaves out because one schema alone never needs it. */
+/** One of the two schemas, with the catalog data that only a comparison needs. */
 export interface Side {
   readonly analysis: Analysis;
   readonly collations: ReadonlyMap<Oid, string>;
   /** The SQL of a relation's parts of one kind: `rule`, `trigger NAME`, or a `constraint` that is not encoded. */
   readonly definitions: (relation: Relation, kind: string) => readonly string[];
-  /** Texts that are equal if the roles, or the grants, are. For each sequence, the roles that may use it. */
+  /** Fingerprints of the roles and of the grants, and for each sequence the roles that may use it. */
   readonly rights: {
     readonly roles: string;
     readonly grants: string;

@@ -1,4 +1,7 @@
-/** What Postgres is asked to find: that a step works on the subject, and that nothing like it does on the other. */
+/**
+ * The replays that confirm a difference: the step works on the subject, and no equivalent step works on the other
+ * schema.
+ */
 
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Condition } from "../../program/intent/types";
@@ -14,23 +17,23 @@ import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
 import { type AttackStep, downloadStep, filterFor, keyFilter, readStep, stepOf, withReturning } from "../replay/steps";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
-import type { Excess } from "./question";
+import type { ExcessCondition } from "./excess";
 import { selectedTable } from "./reads";
 import { writableColumns } from "./send";
 
-export type Attempt = Pick<ReplayGoal, "steps" | "denied" | "goal">;
-export type StoredRow = Readonly<Record<string, unknown>>;
+export type ReplayAttempt = Pick<ReplayGoal, "steps" | "denied" | "goal">;
+export type RowJson = Readonly<Record<string, unknown>>;
 
-export interface Trial {
-  /** Set where it is about one column, and not the whole row. */
+export interface DifferenceTrial {
+  /** Set if the trial is about one column rather than the whole row. */
   readonly column: string | null;
-  readonly attempt: Attempt;
-  /** The other schema's own statements that would give the same. */
-  readonly restated: readonly Attempt[];
+  readonly attempt: ReplayAttempt;
+  /** Direct statements on the other schema that would give the same access. */
+  readonly restated: readonly ReplayAttempt[];
 }
 
-export interface Scene {
-  readonly excess: Excess;
+export interface TrialContext {
+  readonly excess: ExcessCondition;
   readonly alternative: Alternative;
   readonly values: Concretizer;
   readonly target: SeedRow | null;
@@ -38,8 +41,11 @@ export interface Scene {
   readonly step: AttackStep;
 }
 
-/** A claim counts the rows for which its conditions are not TRUE. This one leaves those that pass the test. */
-export function only(test: string, onPair: boolean): Condition {
+/**
+ * A replay counts the rows for which its `denied` conditions are not TRUE. This condition makes it count those that
+ * pass `test`.
+ */
+export function rowsPassing(test: string, onPair: boolean): Condition {
   return { sql: `(${test}) is not true`, onPair, expr: constantExpr(BOOL_OID, null) };
 }
 
@@ -48,7 +54,7 @@ function restatedStep(entry: EntryPoint, sql: string): AttackStep {
   return { entry, sql, isQuery: false, columns: [] };
 }
 
-function targetFilter({ excess, values, target }: Scene): string | null {
+function targetFilter({ excess, values, target }: TrialContext): string | null {
   const { context, cell } = excess;
   const twin = context.pair.twinOf(cell.table);
   const usable = [...cell.table.columns.keys()].filter(
@@ -62,13 +68,13 @@ function readableNames({ catalog, caller }: EncodingContext, relation: Relation)
 }
 
 /** The whole row first, and then the one column that the solver chose. */
-export function readTrials(scene: Scene): Trial[] {
+export function readTrials(scene: TrialContext): DifferenceTrial[] {
   const { excess, alternative, values, target, step } = scene;
   const { context, cell, setting, isColumn } = excess;
   const { table } = cell;
   const { entry } = setting;
   const filter = targetFilter(scene);
-  const denied = filter ? [only(filter, false)] : [];
+  const denied = filter ? [rowsPassing(filter, false)] : [];
   const all = table.columns.map(({ name }) => name);
   const chosen = all.find((name) => isColumn && values.justification.holds(isColumn(name)));
 
@@ -77,13 +83,13 @@ export function readTrials(scene: Scene): Trial[] {
     relation: Relation,
     columns: readonly string[],
     usable: readonly string[],
-  ): Attempt => {
+  ): ReplayAttempt => {
     const positions = [...relation.columns.keys()].filter((index) => usable.includes(columnOf(relation, index).name));
     const where = keyFilter(values, relation, positions, target);
     const read = stepOf(by, { kind: "select", schema: relation.schema, name: relation.name, columns, where }, columns);
     return { steps: [read], denied, goal: { kind: "read", columns } };
   };
-  const attemptFor = (wanted: readonly string[]): Attempt => {
+  const attemptFor = (wanted: readonly string[]): ReplayAttempt => {
     const relation = selectedTable(entry);
     if (relation) {
       const twin = context.pair.twinOf(relation);
@@ -102,7 +108,7 @@ export function readTrials(scene: Scene): Trial[] {
     );
     return { steps, denied: [], goal: { kind: "reveal", filter, hidden: wanted, views } };
   };
-  const restatedFor = (wanted: readonly string[]): Attempt[] =>
+  const restatedFor = (wanted: readonly string[]): ReplayAttempt[] =>
     setting.counterparts.flatMap((other) => {
       const relation = selectedTable(other);
       const usable = relation ? readableNames(context.other, relation) : [];
@@ -115,8 +121,8 @@ export function readTrials(scene: Scene): Trial[] {
   ];
 }
 
-/** That the step writes the row at all. */
-export function anyWrite(scene: Scene): Attempt {
+/** An attempt that succeeds if the step writes the row at all. */
+export function anyWrite(scene: TrialContext): ReplayAttempt {
   const { command } = scene.excess.cell;
   const filter = targetFilter(scene);
   const goal: ReplayGoal["goal"] =
@@ -125,11 +131,11 @@ export function anyWrite(scene: Scene): Attempt {
       : command === "insert"
         ? { kind: command, column: null }
         : { kind: "delete" };
-  return { steps: [scene.step], denied: filter ? [only(filter, false)] : [], goal };
+  return { steps: [scene.step], denied: filter ? [rowsPassing(filter, false)] : [], goal };
 }
 
-/** Any write of the row first, and then each value that it was left with. `row` is what `anyWrite` left. */
-export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
+/** Trials for any write of the row, and then for each value stored. `row` is the row that `anyWrite` stored. */
+export function writeTrials(scene: TrialContext, row: RowJson): DifferenceTrial[] {
   const { excess, step, target } = scene;
   const { context, cell, setting } = excess;
   const { table, command } = cell;
@@ -147,9 +153,9 @@ export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
     )
     .map(({ name }) => name);
   const stored = (name: string): Condition =>
-    only(`to_jsonb(new.*) -> ${quoteLiteral(name)} = ${quoteLiteral(JSON.stringify(row[name] ?? null))}`, true);
+    rowsPassing(`to_jsonb(new.*) -> ${quoteLiteral(name)} = ${quoteLiteral(JSON.stringify(row[name] ?? null))}`, true);
 
-  const restated = (name: string | null): Attempt[] =>
+  const restated = (name: string | null): ReplayAttempt[] =>
     statements.flatMap((other) => {
       if (other.kind !== "statement" || (other.command !== "insert" && !filter)) return [];
       const relation = qualifiedName(other.relation);
@@ -187,7 +193,7 @@ export function writeTrials(scene: Scene, row: StoredRow): Trial[] {
 }
 
 /** Whether a column may have another value than it was seeded with. */
-function differs(table: Relation, target: SeedRow | null, row: StoredRow, name: string): boolean {
+function differs(table: Relation, target: SeedRow | null, row: RowJson, name: string): boolean {
   const index = table.columns.findIndex((column) => column.name === name);
   const value = row[name];
   return (

@@ -1,4 +1,4 @@
-/** What `diff` is asked and what it answers. Both are public: fields may be added, never changed. */
+/** The request and result of `diff`. They are public: fields may be added, never changed. */
 import type { CheckRequest, Command, Diagnostic, Location, Platform, UnknownReason, Witness } from "../../core/types";
 
 export interface DiffRequest {
@@ -10,10 +10,10 @@ export interface DiffRequest {
 export type Access = "same" | "narrower" | "wider" | "both" | "unknown";
 
 /** `yes` has been replayed, and `no` has been proved. */
-export type Answer = "yes" | "no" | "unknown";
+export type DiffAnswer = "yes" | "no" | "unknown";
 
 /** One statement that Postgres ran on both schemas. It worked on one, and not on the other. */
-export interface Example {
+export interface DiffExample {
   /** The rows, the caller and the statement, with what the schema that allows it answered. */
   readonly witness: Witness;
   /** What the other schema did, in words. */
@@ -27,7 +27,7 @@ export interface Example {
   };
 }
 
-export interface Change extends Example {
+export interface Change extends DiffExample {
   readonly direction: "wider" | "narrower";
   /** `schema.name`, unquoted. */
   readonly table: string;
@@ -49,8 +49,8 @@ export interface CellDiff {
   readonly table: string;
   readonly command: Command;
   readonly access: Access;
-  readonly widens: Answer;
-  readonly narrows: Answer;
+  readonly widens: DiffAnswer;
+  readonly narrows: DiffAnswer;
   /** Set where only one schema has the table. */
   readonly table_change: "added" | "dropped" | null;
   /** Set where `widens` or `narrows` is unknown, or a statement that failed to load bears on the cell. */

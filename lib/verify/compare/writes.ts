@@ -11,40 +11,44 @@ import { columnIndex, columnOf, type SymbolicRow, storedTable } from "../encode/
 import { rowsIn } from "../encode/state";
 import { same, symbolic, type Tuple } from "../encode/value";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
-import { isAdmitted } from "./limits";
+import type { ExcessCondition, RouteComparison } from "./excess";
+import { isAdmitted } from "./extra-constraints";
 import { type OtherRun, runOther } from "./other-run";
 import { ProductEncoding } from "./product-encoding";
-import type { Excess, Setting } from "./question";
-import { anyMessage, type Message, send, writableColumns } from "./send";
+import { type StepInput, send, symbolicInput, writableColumns } from "./send";
 
 /**
- * Satisfiable when the route leaves a row as the other schema can't: neither by the same step, nor by a statement
- * that spells the row out. `passesPolicies` says that a statement's own policies are proved to be no obstacle there.
+ * Satisfiable when the route stores a row that the other schema can't store, either by the same step or by a direct
+ * statement with those values. `passesPolicies` means that the other schema's policies are already proved to admit the
+ * statement.
  */
-export function excessWrites(setting: Setting, passesPolicies: boolean): Excess {
-  const { cell, entry, role, likeness, demand, counterparts } = setting;
-  const { pair } = likeness;
+export function excessWrites(setting: RouteComparison, passesPolicies: boolean): ExcessCondition {
+  const { cell, entry, role, equivalence, required, counterparts } = setting;
+  const { pair } = equivalence;
   const { table, command } = cell;
-  const joint = new ProductEncoding(pair, role);
-  const { terms } = joint;
-  joint.watched.add(table);
+  const product = new ProductEncoding(pair, role);
+  const { terms } = product;
+  product.watched.add(table);
   const twin = pair.twinOf(table);
-  const message = anyMessage(joint, entry);
-  const manner = { followsAll: demand.isByRoute };
-  const { action } = send(joint, entry, message, manner);
-  const effects = [false, true].flatMap((cascades) => effectsOn(joint, action, cell, cascades));
+  const message = symbolicInput(product, entry);
+  const options = { followsAll: required.isByRoute };
+  const { action } = send(product, entry, message, options);
+  const effects = [false, true].flatMap((cascades) => effectsOn(product, action, cell, cascades));
   const isOwn = ({ scope }: RowEffect): boolean => scope.expanding.length === 0 && entry.kind === "statement";
   const own = action.run.rowEffects.find((effect) => isOwn(effect) && !effect.follows);
 
-  /** A run with its policies waived must come to the very row that the subject's policies judged. */
-  const attempt = (step: EntryPoint, sent: Message): OtherRun => {
+  /**
+   * If the other schema's policies are waived, its execution must produce the same row that the subject's policies
+   * judged.
+   */
+  const attempt = (step: EntryPoint, sent: StepInput): OtherRun => {
     const passedAs = passesPolicies && step === pair.twinEntry(entry, role) ? own : undefined;
-    const run = runOther(joint, step, sent, { ...manner, passedAs }, must(twin));
+    const run = runOther(product, step, sent, { ...options, passedAs }, must(twin));
     const judged = passedAs?.new && run.action.run.rowEffects.find(({ follows }) => follows === passedAs)?.new;
     if (!passedAs?.new) return run;
     return {
       ...run,
-      succeeds: terms.and(run.succeeds, judged ? sharedAgree(joint, passedAs.table, passedAs.new, judged) : FALSE),
+      succeeds: terms.and(run.succeeds, judged ? sharedAgree(product, passedAs.table, passedAs.new, judged) : FALSE),
     };
   };
   const twinEntry = counterparts.find((step) => step === pair.twinEntry(entry, role));
@@ -55,38 +59,41 @@ export function excessWrites(setting: Setting, passesPolicies: boolean): Excess 
     const old = command === "insert" ? null : must(effect.old);
     const restated = statements
       .filter((step) => command !== "delete" || step !== twinEntry || !isOwn(effect))
-      .map((step) => attempt(step, restating(joint, step, table, old, effect.new)));
-    const admitted = old ? isAdmitted(pair, joint.other, table, old.id) : TRUE;
+      .map((step) => attempt(step, restating(product, step, table, old, effect.new)));
+    const admitted = old ? isAdmitted(pair, product.other, table, old.id) : TRUE;
     const isNew = (row: SymbolicRow | null): Term => {
-      const kept = row ? keepsNewColumns(joint, effect, row, isOwn(effect)) : TRUE;
+      const kept = row ? keepsNewColumns(product, effect, row, isOwn(effect)) : TRUE;
       const matches = [...again, ...restated].map((run) =>
-        terms.and(run.succeeds, leaves(joint, run, table, old, row)),
+        terms.and(run.succeeds, leaves(product, run, table, old, row)),
       );
-      const changes = old && row ? changesRow(joint, table, storedTable(joint, table).at(old.id), row) : TRUE;
-      return terms.and(changes, terms.not(terms.and(terms.or(...matches), kept, admitted, joint.otherCastsSucceed())));
+      const changes = old && row ? changesRow(product, table, storedTable(product, table).at(old.id), row) : TRUE;
+      return terms.and(
+        changes,
+        terms.not(terms.and(terms.or(...matches), kept, admitted, product.otherCastsSucceed())),
+      );
     };
     const isUnread = !action.run.rowEffects.some((one) => one.new === effect.new);
     const isLeftNew = !effect.new || isUnread ? isNew(effect.new) : finalRow(action.run, table, effect.new.id, isNew);
-    const isAsked = effect.follows ? TRUE : demand.write(joint, entry, effect);
+    const isAsked = effect.follows ? TRUE : required.write(product, entry, effect);
     const violation = { kind: old ? "row" : "stored" } as const;
     return { when: terms.and(effect.guard, isAsked, isLeftNew), violation, effect, target: old };
   });
-  // A step is demanded only if all that it writes by itself is.
+  // A step is required only if every write of its own statements is.
   const isDemanded = action.run.rowEffects
     .filter(({ cause }) => cause === "statement")
-    .map((effect) => terms.implies(effect.guard, demand.write(joint, entry, effect)));
+    .map((effect) => terms.implies(effect.guard, required.write(product, entry, effect)));
   for (const effect of effects) {
     const { new: row } = effect;
-    if (row) joint.preferGlobally("victim", () => keepsNewColumns(joint, effect, row, isOwn(effect)));
+    if (row) product.preferGlobally("victim", () => keepsNewColumns(product, effect, row, isOwn(effect)));
   }
   return {
-    ...cellCondition(joint, cell, null, action, terms.and(...isDemanded), alternatives),
-    context: joint,
+    ...cellCondition(product, cell, null, action, terms.and(...isDemanded), alternatives),
+    context: product,
     setting,
   };
 }
 
-/** Whether the run ends with a row that passes the test: that of this id, or one that it inserted. */
+/** Whether the execution ends with a row that passes the test: the row of this id, or with no id an inserted row. */
 function someFinalRow(
   { context, state }: Execution,
   table: Relation,
@@ -112,15 +119,15 @@ function finalRow(run: Execution, table: Relation, id: Term, test: (row: Symboli
 
 /** Whether a run in the other schema leaves the row as the subject does. */
 function leaves(
-  joint: ProductEncoding,
+  product: ProductEncoding,
   { action: { run } }: OtherRun,
   table: Relation,
   old: SymbolicRow | null,
   row: SymbolicRow | null,
 ): Term {
-  const { terms, pair } = joint;
+  const { terms, pair } = product;
   const twin = must(pair.twinOf(table));
-  const agrees = (theirs: SymbolicRow): Term => sharedAgree(joint, table, must(row), theirs);
+  const agrees = (theirs: SymbolicRow): Term => sharedAgree(product, table, must(row), theirs);
   if (!old) return someFinalRow(run, twin, null, (theirs) => terms.and(terms.not(theirs.existed), agrees(theirs)));
   const written = run.rowEffects.filter(
     (effect) => effect.table === twin && effect.command === (row ? "update" : "delete"),
@@ -131,42 +138,49 @@ function leaves(
   );
 }
 
-function sharedAgree(joint: ProductEncoding, table: Relation, row: Tuple, theirs: Tuple): Term {
+function sharedAgree(product: ProductEncoding, table: Relation, row: Tuple, theirs: Tuple): Term {
   const columns = [...table.columns.keys()].map((index) => {
-    const position = joint.pair.twinColumn(table, index);
-    return position < 0 || columnOf(table, index).generated ? TRUE : same(joint, row.get(index), theirs.get(position));
+    const position = product.pair.twinColumn(table, index);
+    return position < 0 || columnOf(table, index).generated
+      ? TRUE
+      : same(product, row.get(index), theirs.get(position));
   });
-  return joint.terms.and(...columns);
+  return product.terms.and(...columns);
 }
 
-/** Whether it leaves alone the columns that the other schema lacks. One that a trigger keeps up is no access. */
+/**
+ * Whether a write leaves unchanged the columns that the other schema lacks. A column that only a trigger maintains
+ * doesn't count.
+ */
 function keepsNewColumns(
-  joint: ProductEncoding,
+  product: ProductEncoding,
   { table, old, defaults }: RowEffect,
   row: Tuple,
   isOwn: boolean,
 ): Term {
   const reference = old ?? defaults;
   const columns = [...table.columns.keys()].map((index) => {
-    if (joint.pair.twinColumn(table, index) >= 0 || columnOf(table, index).generated) return TRUE;
+    if (product.pair.twinColumn(table, index) >= 0 || columnOf(table, index).generated) return TRUE;
     const value = row.get(index);
-    const isChosen = [value.term, value.isNull].some((term) => joint.dependsOnCaller(term) || joint.isUntraced(term));
+    const isChosen = [value.term, value.isNull].some(
+      (term) => product.dependsOnCaller(term) || product.isUntraced(term),
+    );
     if (!isChosen && (isOwn || !old)) return TRUE;
-    return reference ? same(joint, reference.get(index), value) : FALSE;
+    return reference ? same(product, reference.get(index), value) : FALSE;
   });
-  return joint.terms.and(...columns);
+  return product.terms.and(...columns);
 }
 
-/** The statement that names each value of a row, or for an update each that changes. */
+/** The input of a direct statement that sets every value of a row, or for an update every changed value. */
 function restating(
-  joint: ProductEncoding,
+  product: ProductEncoding,
   step: EntryPoint,
   table: Relation,
   old: SymbolicRow | null,
   row: SymbolicRow | null,
-): Message {
-  const { terms } = joint;
-  const other: EncodingContext = joint.other;
+): StepInput {
+  const { terms } = product;
+  const other: EncodingContext = product.other;
   const message = { args: [], skipsConflicts: false, aim: old?.id };
   if (!row || step.kind !== "statement") return { ...message, columns: new Map() };
   const { relation } = step;
@@ -175,7 +189,7 @@ function restating(
       const { name, type, notNull, default: fallback, identity } = columnOf(relation, position);
       const index = columnIndex(table, name);
       if (index >= 0) {
-        const named = old ? terms.not(same(joint, old.get(index), row.get(index))) : TRUE;
+        const named = old ? terms.not(same(product, old.get(index), row.get(index))) : TRUE;
         return [[name, { named, value: () => row.get(index) }]];
       }
       if (old || !notNull || fallback || identity) return [];

@@ -1,20 +1,20 @@
-/** What a query asks of each relation, read from the permissions that Postgres's parser notes in it. */
+/** How a query uses each relation, read from the permission info in Postgres's query tree. */
 
 import type { Command } from "../../../core/types";
 import { nodesIn, type PgNode, type PgValue, readTree, visitNodes } from "../../../program/ir/node-tree";
 import type { Catalog, Column, Relation, Routine } from "../../../schema/catalog/types";
-import { attempt, cached, type ExplainContext } from "./context";
+import { cached, type ExplainContext, tryAsSuperuser } from "./context";
 
 /** One use of one relation. */
-export interface Access {
+export interface RelationAccess {
   readonly relation: Relation;
   /** The role whose privileges and policies count. */
   readonly actor: string;
   readonly form: Command | "lock" | "upsert" | "insert-or-ignore" | "merge";
-  /** The privileges that it takes. An empty list stands for any one column. */
+  /** The privileges that the access needs, by column. An empty list means any one column. */
   readonly needs: ReadonlyMap<Command, readonly Column[]>;
   readonly hasReturning: boolean;
-  /** Its name in the statement's own FROM, if that is where it stands. */
+  /** The relation's alias, if it is in the statement's top-level FROM. */
   readonly alias: string | null;
   /** The views that lead to it, outermost first. */
   readonly through: readonly Relation[];
@@ -26,10 +26,10 @@ const PERMISSION_BITS: readonly (readonly [Command, number, string | null])[] = 
   ["delete", 8, null],
   ["select", 2, "selectedCols"],
 ];
-/** Column sets leave room below the first column for the system's. Zero is the whole row. */
+/** Column bitmaps are offset to make room for system columns. Column 0 is the whole row. */
 const COLUMN_OFFSET = 7;
-const WRITES: Readonly<Record<string, Access["form"]>> = { 2: "update", 3: "insert", 4: "delete", 5: "merge" };
-const CONFLICTS: Readonly<Record<string, Access["form"]>> = { 1: "insert-or-ignore", 2: "upsert" };
+const WRITES: Readonly<Record<string, RelationAccess["form"]>> = { 2: "update", 3: "insert", 4: "delete", 5: "merge" };
+const CONFLICTS: Readonly<Record<string, RelationAccess["form"]>> = { 1: "insert-or-ignore", 2: "upsert" };
 const RELATION_ENTRY = "0";
 
 export const treeOf = cached((holder: { readonly tree: string }): PgValue => readTree(holder.tree));
@@ -37,7 +37,7 @@ const viewTree = cached((view: { readonly query: string }): PgValue => readTree(
 
 /** The statement with every name resolved. Null if it is no query or write, or if Postgres can't read it. */
 export async function resolveStatement(context: ExplainContext, sql: string): Promise<PgNode | null> {
-  const answer = await attempt(
+  const answer = await tryAsSuperuser(
     context,
     `create function pg_temp.hedgerow_statement() returns void language sql begin atomic ${sql}\n; end;
     select prosqlbody as tree from pg_catalog.pg_proc where oid = 'pg_temp.hedgerow_statement()'::regprocedure`,
@@ -47,8 +47,8 @@ export async function resolveStatement(context: ExplainContext, sql: string): Pr
 }
 
 /** The relations that a tree names, those it writes first. Views are not opened. */
-export function accessesIn(catalog: Catalog, tree: PgValue, actor: string): Access[] {
-  const found: Access[] = [];
+export function accessesIn(catalog: Catalog, tree: PgValue, actor: string): RelationAccess[] {
+  const found: RelationAccess[] = [];
   visitNodes(tree, (query) => {
     if (query.tag !== "QUERY") return;
     for (const [index, entry] of query.children("rtable").entries()) {
@@ -73,7 +73,7 @@ export function accessesIn(catalog: Catalog, tree: PgValue, actor: string): Acce
 }
 
 /** The access, and for a view all that lies under it. */
-export function withViewsOpened(catalog: Catalog, access: Access, caller: string): Access[] {
+export function withViewsOpened(catalog: Catalog, access: RelationAccess, caller: string): RelationAccess[] {
   const { relation } = access;
   if (relation.kind !== "view" || !relation.view || access.through.includes(relation)) return [access];
   const [query] = nodesIn(viewTree(relation.view));
@@ -107,7 +107,7 @@ export function hasSubquery(tree: PgValue): boolean {
   return found;
 }
 
-/** Whether the statement counts one row for each row that it reaches in its first table. */
+/** Whether the statement's row count equals the number of rows that it reaches in its first table. */
 export function isRowForRow(query: PgNode): boolean {
   if (query.number("resultRelation") > 0) return query.children("rtable").filter(isSource).length <= 1;
   const reshapes = ["groupClause", "groupingSets", "havingQual", "distinctClause", "limitCount", "limitOffset"];
@@ -126,21 +126,21 @@ export function isRowForRow(query: PgNode): boolean {
   }
 }
 
-export function isWrite({ form }: Access): boolean {
+export function isWrite({ form }: RelationAccess): boolean {
   return form !== "select" && form !== "lock";
 }
 
-export function commandOf({ form, needs }: Access): Command {
+export function commandOf({ form, needs }: RelationAccess): Command {
   if (form === "lock") return "select";
   if (form === "upsert" || form === "insert-or-ignore") return "insert";
   return form === "merge" ? ([...needs.keys()][0] ?? "select") : form;
 }
 
-function writeForm(query: PgNode): Access["form"] {
+function writeForm(query: PgNode): RelationAccess["form"] {
   return CONFLICTS[query.optional("onConflict")?.text("action") ?? ""] ?? WRITES[query.text("commandType")] ?? "select";
 }
 
-function needsOf(relation: Relation, permissions: PgNode): Access["needs"] {
+function needsOf(relation: Relation, permissions: PgNode): RelationAccess["needs"] {
   const columns = (field: string | null): Column[] => {
     const numbers = field === null ? [] : permissions.numbers(field).map((number) => number - COLUMN_OFFSET);
     return relation.columns.filter(({ number }) => numbers.includes(0) || numbers.includes(number));
@@ -154,7 +154,7 @@ function insteadCommands(view: Relation): Command[] {
 }
 
 /** A write to a simple view is the same write to the relation under it. */
-function writeThrough(write: Access, view: PgNode, below: Access): Access {
+function writeThrough(write: RelationAccess, view: PgNode, below: RelationAccess): RelationAccess {
   const origins = view.children("targetList").map((target) => target.number("resorigcol"));
   const mapped = (columns: readonly Column[]): Column[] =>
     below.relation.columns.filter(({ number }) => columns.some((column) => origins[column.number - 1] === number));

@@ -7,7 +7,7 @@ import type { TextRow } from "../../../schema/connection";
 import { snapshotSequences } from "../../../schema/database/sequences";
 import { settingsSql } from "../callers";
 import { addSampleRows } from "../samples/add";
-import { literalOf } from "../samples/row";
+import { nullableLiteral } from "../samples/row";
 import { suggestCallers } from "../suggested-users";
 import { conclude, countOf } from "./conclude";
 import { traceStatement } from "./trace";
@@ -23,10 +23,10 @@ function statementsOn(table: Relation, row: TextRow): string[] {
   const [key = table.columns[0]] = keys;
   const last = columns.at(-1);
   if (!key || !last) return [];
-  const where = `${quoteIdent(key.name)}::text = ${literalOf(row[key.name])}`;
-  const set = `set ${quoteIdent(last.name)} = ${literalOf(row[last.name])}`;
+  const where = `${quoteIdent(key.name)}::text = ${nullableLiteral(row[key.name])}`;
+  const set = `set ${quoteIdent(last.name)} = ${nullableLiteral(row[last.name])}`;
   const insert = (named: typeof columns) =>
-    `insert into ${name} (${named.map((column) => quoteIdent(column.name))}) values (${named.map((column) => literalOf(row[column.name]))})`;
+    `insert into ${name} (${named.map((column) => quoteIdent(column.name))}) values (${named.map((column) => nullableLiteral(row[column.name]))})`;
   const fresh = insert(columns.filter((column) => !(keys.includes(column) && column.default)));
   const conflict = `${insert(columns)} on conflict (${keys.map((column) => quoteIdent(column.name))})`;
   return [

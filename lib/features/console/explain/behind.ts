@@ -24,7 +24,7 @@ const namesOf = cached((catalog: Catalog) => {
   };
 });
 
-/** Only tables whose policies bind whoever reads them there. */
+/** The tables behind some SQL to which RLS applies, for the role that reads each. */
 export function guardedTablesBehind(catalog: Catalog, sql: string, actor: string): TableBehind[] {
   const { relations, routines } = namesOf(catalog);
   const seen = new Set<Relation | Routine>();

@@ -1,4 +1,4 @@
-/** Cuts a condition's text into its parts. It only finds their ends: what each part means is left to Postgres. */
+/** Splits a condition's text into subexpressions. It only finds their spans: Postgres evaluates them. */
 
 import { type BooleanTree, parseBoolean } from "../../../core/sql/boolean";
 import {
@@ -10,14 +10,14 @@ import {
 } from "../../../core/sql/nesting";
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Relation } from "../../../schema/catalog/types";
-import type { ClauseResult, Span } from "./types";
+import type { ClauseResult, ClauseSpan } from "./types";
 
 export interface Operand {
   readonly label: string;
   readonly sql: string;
 }
 
-export interface ClausePart extends Span {
+export interface ClausePart extends ClauseSpan {
   readonly kind: ClauseResult["kind"];
   /** For a test: the values worth showing. */
   readonly operands: readonly Operand[];
@@ -29,7 +29,7 @@ export interface ClausePart extends Span {
 type Tokens = readonly Token[];
 
 const OPERATOR_CHARACTER = /^[-+*/<>=~!@#%^&|`?]$/;
-/** The loosest first, as Postgres binds them. */
+/** Comparison operators, from the lowest precedence to the highest. */
 const TESTS = [
   ["is"],
   ["=", "<>", "!=", "<", ">", "<=", ">="],

@@ -1,15 +1,15 @@
-/** Puts what Postgres did beside what was traced, in one sentence. Postgres's answer always has the last word. */
+/** Sums up a trace and Postgres's actual result in one sentence. Where they disagree, Postgres's result wins. */
 
 import { capitalised, code, listed } from "../../../core/words";
 import { VERBS } from "../../../diagnose/findings/words";
 import type { SqlError, SqlOutcome } from "../../../schema/connection";
 import { stoppingGate } from "./table";
 import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
-import type { Cause, CycleLink, Explanation, Fate, RowAccount, TableAccount, Trace } from "./types";
-import { admittingOf, obstacleOf, policyName, rowCount } from "./wording";
+import type { CycleLink, Explanation, ExplanationCause, Fate, RowAccount, TableAccount, Trace } from "./types";
+import { admittingOf, obstacleOf, quotedPolicyName, rowCount } from "./wording";
 
 export type Ending = Extract<SqlOutcome, { ok: false }> | { readonly ok: true; readonly status: string };
-type Conclusion = readonly [Cause, string];
+type Conclusion = readonly [ExplanationCause, string];
 
 const STACK_DEPTH = "54001";
 const DONE = { select: "read", insert: "added", update: "changed", delete: "deleted" } as const;
@@ -79,7 +79,7 @@ const UNEXPLAINED =
 function cycleSentence(links: readonly CycleLink[]): string {
   const hops = links.map(
     ({ table, policy, reads }, index) =>
-      `${index === 0 ? `The policy ${policyName({ name: policy })} on ${code(table)}` : `whose policy ${policyName({ name: policy })}`} reads ${reads.split(" through ").map(code).join(" through ")}`,
+      `${index === 0 ? `The policy ${quotedPolicyName({ name: policy })} on ${code(table)}` : `whose policy ${quotedPolicyName({ name: policy })}`} reads ${reads.split(" through ").map(code).join(" through ")}`,
   );
   return `${hops.join(", ")}, which needs that table's policies all over again`;
 }
@@ -148,7 +148,7 @@ function hiddenSentence(who: string, table: TableAccount, hidden: readonly RowAc
     const gate = stoppingGate(gates);
     return gate ? [`${gate.because ? `${gate.because} and ` : ""}${obstacleOf(gate, table.role)}`] : [];
   });
-  // The longest reason is the one that takes most telling, such as a subquery's hidden rows.
+  // Show the longest reason, which is usually the least obvious, such as rows hidden from a subquery.
   const [obstacle] = obstacles.toSorted((a, b) => b.length - a.length);
   const among = total > rows.length ? `the first ${rows.length} rows` : rowCount(total);
   const share =

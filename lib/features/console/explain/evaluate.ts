@@ -6,18 +6,18 @@
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { nameOf } from "../../../schema/catalog/display-names";
 import type { Relation } from "../../../schema/catalog/types";
-import type { Access } from "./accesses";
+import type { RelationAccess } from "./accesses";
 import { guardedTablesBehind } from "./behind";
 import { type ClausePart, partsOf, splitClause } from "./clauses";
-import { attempt, type ExplainContext, switchRls, tell } from "./context";
+import { type ExplainContext, switchRls, tell, tryAsSuperuser } from "./context";
 import { CLAUSE_PATH } from "./policy-text";
-import type { ClauseResult, Fault, Truth } from "./types";
+import type { ClauseResult, Fault, TruthValue } from "./types";
 
 type Reply = { readonly value: string | null } | Fault;
 /** By probe, then by row. */
 type Round = readonly (readonly Reply[])[];
 
-/** How many tables are tried one at a time, to tell whose policies keep a subquery from its rows. */
+/** How many tables have RLS switched off one at a time, to find whose policies hide rows from a subquery. */
 const MAX_SUSPECTS = 4;
 const NO_REPLY: Fault = { code: "XX000", message: "It could not be evaluated on its own" };
 
@@ -25,7 +25,7 @@ export type Evaluated = (text: string, row: string) => ClauseResult;
 
 export async function evaluateClauses(
   context: ExplainContext,
-  { relation, actor }: Access,
+  { relation, actor }: RelationAccess,
   caller: string,
   texts: readonly string[],
   rows: readonly string[],
@@ -58,7 +58,7 @@ export async function evaluateClauses(
     ask(probes),
     ...opened.map((tables) => `${switchRls(tables, false)} ${ask(readers)} ${switchRls(tables, true)}`),
   ];
-  const answer = rows.length > 0 && probes.length > 0 ? await attempt<Round>(context, script.join("\n")) : null;
+  const answer = rows.length > 0 && probes.length > 0 ? await tryAsSuperuser<Round>(context, script.join("\n")) : null;
   const [replies = [], ...rounds] = answer?.told ?? [];
 
   function resultOf(text: string, part: ClausePart, row: number): ClauseResult {
@@ -89,7 +89,7 @@ export async function evaluateClauses(
   return (text, row) => resultOf(text, clauses.get(text) ?? splitClause(text, relation), rows.indexOf(row));
 }
 
-function truthOf(reply: Reply): Truth {
+function truthOf(reply: Reply): TruthValue {
   if ("code" in reply) return "ERROR";
   return reply.value === null ? "NULL" : reply.value === "true" ? "TRUE" : "FALSE";
 }

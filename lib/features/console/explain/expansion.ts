@@ -3,14 +3,14 @@
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { policiesFor } from "../../../schema/catalog/privileges";
 import type { Catalog, Clause, Policy, Relation, Routine } from "../../../schema/catalog/types";
-import { type Access, accessesIn, hasSubquery, routinesIn, treeOf, withViewsOpened } from "./accesses";
+import { accessesIn, hasSubquery, type RelationAccess, routinesIn, treeOf, withViewsOpened } from "./accesses";
 import { guardedTablesBehind } from "./behind";
 import { clausesInForce, clausesPlanned, gatesOf } from "./gates";
 import type { CycleLink, Trace } from "./types";
 
-export interface Expansion {
+export interface PolicyExpansion {
   /** What the policies themselves read and call, all of which takes privileges. */
-  readonly reads: readonly { readonly policy: Policy; readonly access: Access }[];
+  readonly reads: readonly { readonly policy: Policy; readonly access: RelationAccess }[];
   readonly calls: readonly { readonly policy: Policy; readonly routine: Routine }[];
   readonly cycle: Trace["cycle"];
 }
@@ -21,17 +21,17 @@ interface Link {
   readonly reads: string;
 }
 
-export function expandPolicies(catalog: Catalog, accesses: readonly Access[], caller: string): Expansion {
-  const reads: Expansion["reads"][number][] = [];
-  const calls: Expansion["calls"][number][] = [];
+export function expandPolicies(catalog: Catalog, accesses: readonly RelationAccess[], caller: string): PolicyExpansion {
+  const reads: PolicyExpansion["reads"][number][] = [];
+  const calls: PolicyExpansion["calls"][number][] = [];
   const done = new Set<string>();
 
-  function expand(access: Access, path: readonly Link[]): Link[] | null {
+  function expand(access: RelationAccess, path: readonly Link[]): Link[] | null {
     const { relation, actor } = access;
     const gates = gatesOf(catalog, access);
     const clauses = clausesInForce(gates);
     const again = path.findIndex(({ table }) => table === relation);
-    // Any subquery at all makes Postgres take a second visit for a loop, even `(select auth.uid())`.
+    // Postgres reports recursion on a second visit if the policy has any subquery, even `(select auth.uid())`.
     if (again >= 0 && clauses.some(({ clause }) => hasSubquery(treeOf(clause)))) return path.slice(again);
     const key = [path[0]?.table.oid, relation.oid, actor, access.form, [...access.needs.keys()]].join();
     if (path.length > 0 && done.has(key)) return null;
@@ -58,8 +58,10 @@ export function expandPolicies(catalog: Catalog, accesses: readonly Access[], ca
   return { reads, calls, cycle: links ? { links: links.map(linkOf), isDetected: false } : null };
 }
 
-/** Such a loop only runs out of stack, and only on some rows. */
-function loopThroughFunctions(catalog: Catalog, access: Access): Link[] | null {
+/**
+ * Finds a policy cycle through functions. Postgres doesn't detect one: it overflows the stack, and only on some rows.
+ */
+function loopThroughFunctions(catalog: Catalog, access: RelationAccess): Link[] | null {
   const done = new Set<Relation>();
   type Clauses = readonly { readonly policy: Policy; readonly clause: Clause | null }[];
 
@@ -68,7 +70,7 @@ function loopThroughFunctions(catalog: Catalog, access: Access): Link[] | null {
       for (const next of guardedTablesBehind(catalog, clause?.sql ?? "", actor)) {
         const reads = `${nameOf(next.table)}${next.routine ? ` through ${callOf(next.routine)}` : ""}`;
         const longer = [...path, { table, policy, reads }];
-        // The first link may be a write's policy, which no read comes back to.
+        // The first link may be a write policy, which a read never reaches again.
         const again = longer.findIndex((link, index) => index > 0 && link.table === next.table);
         if (again >= 0) return longer.slice(again);
         if (done.has(next.table)) continue;

@@ -1,11 +1,11 @@
-/** Which policies Postgres asks about which version of a row, for each form of statement. */
+/** Which policies Postgres applies to which version of a row, for each form of statement. Each such check is a gate. */
 
 import type { Command } from "../../../core/types";
 import { code, listed } from "../../../core/words";
 import { clauseOf, VERBS } from "../../../diagnose/findings/words";
 import { hasAny, policiesFor, rlsApplies } from "../../../schema/catalog/privileges";
 import type { Catalog, Clause, Policy } from "../../../schema/catalog/types";
-import type { Access } from "./accesses";
+import type { RelationAccess } from "./accesses";
 import type { GateResult, TableAccount } from "./types";
 
 export interface Gate extends Omit<GateResult, "verdict" | "policies"> {
@@ -17,7 +17,7 @@ export interface Gate extends Omit<GateResult, "verdict" | "policies"> {
 type Plan = Omit<Gate, "policies">;
 
 /** None if row-level security does not bind the actor. */
-export function gatesOf(catalog: Catalog, access: Access): Gate[] {
+export function gatesOf(catalog: Catalog, access: RelationAccess): Gate[] {
   if (!rlsApplies(catalog, access.actor, access.relation)) return [];
   return plansOf(access).map((plan) => ({
     ...plan,
@@ -34,7 +34,7 @@ export function clausesInForce(gates: readonly Gate[]): Gate["policies"] {
   return all.filter(({ clause }, index) => all.findIndex((other) => other.clause === clause) === index);
 }
 
-/** Those that survive planning. One filter that is FALSE does away with the others, and with their calls. */
+/** The clauses that survive planning. A constant FALSE filter removes the other filters and their function calls. */
 export function clausesPlanned(gates: readonly Gate[]): Gate["policies"] {
   const isShut = gates.some(
     ({ onFailure, policies }) => onFailure === "skip" && !policies.some(({ policy }) => policy.permissive),
@@ -42,7 +42,11 @@ export function clausesPlanned(gates: readonly Gate[]): Gate["policies"] {
   return clausesInForce(isShut ? gates.filter(({ onFailure }) => onFailure !== "skip") : gates);
 }
 
-export function unusedPolicies(catalog: Catalog, access: Access, gates: readonly Gate[]): TableAccount["unused"] {
+export function unusedPolicies(
+  catalog: Catalog,
+  access: RelationAccess,
+  gates: readonly Gate[],
+): TableAccount["unused"] {
   const { relation, actor } = access;
   const used = new Set(gates.flatMap(({ policies }) => policies.map(({ policy }) => policy)));
   const reason = (policy: Policy): string => {
@@ -61,7 +65,7 @@ export function unusedPolicies(catalog: Catalog, access: Access, gates: readonly
     .map((policy) => ({ name: policy.name, reason: reason(policy), location: policy.location }));
 }
 
-function plansOf({ form, needs, hasReturning }: Access): Plan[] {
+function plansOf({ form, needs, hasReturning }: RelationAccess): Plan[] {
   const reading =
     form === "upsert" || (form === "insert-or-ignore" && !hasReturning)
       ? "ON CONFLICT reads the row"

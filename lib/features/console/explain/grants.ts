@@ -1,4 +1,4 @@
-/** All that is settled before the first row: privileges, and whether row-level security applies. */
+/** The checks that Postgres makes before any row: privileges, and whether row-level security applies. */
 
 import { quoteLiteral } from "../../../core/sql/quote";
 import { code, listed } from "../../../core/words";
@@ -12,24 +12,24 @@ import {
   rlsApplies,
 } from "../../../schema/catalog/privileges";
 import type { Catalog, Column, Routine } from "../../../schema/catalog/types";
-import type { Access } from "./accesses";
-import { attempt, type ExplainContext } from "./context";
-import type { Expansion } from "./expansion";
-import type { Step } from "./types";
-import { policyName } from "./wording";
+import type { RelationAccess } from "./accesses";
+import { type ExplainContext, tryAsSuperuser } from "./context";
+import type { PolicyExpansion } from "./expansion";
+import type { Precheck } from "./types";
+import { quotedPolicyName } from "./wording";
 
-export interface Demands extends Pick<Expansion, "reads" | "calls"> {
+export interface Demands extends Pick<PolicyExpansion, "reads" | "calls"> {
   readonly caller: string;
-  readonly accesses: readonly Access[];
+  readonly accesses: readonly RelationAccess[];
   readonly routines: readonly Routine[];
 }
 
-/** In the order in which Postgres checks them. What policies need is listed only where it is missing. */
-export async function grantSteps(context: ExplainContext, demands: Demands): Promise<Step[]> {
+/** The privilege checks, in Postgres's order. Privileges that policies need are listed only if missing. */
+export async function grantSteps(context: ExplainContext, demands: Demands): Promise<Precheck[]> {
   const { catalog } = context;
   const { caller, accesses, routines } = demands;
   const named = accesses.filter(({ through }) => through.length === 0).map(({ relation }) => relation);
-  const forPolicy = (step: Step, need: string): Step[] =>
+  const forPolicy = (step: Precheck, need: string): Precheck[] =>
     step.state === "fail" ? [{ state: "fail", sentence: `The policy ${need}, and ${step.sentence}` }] : [];
   const steps = [
     ...[...named, ...routines].map(({ schema }) =>
@@ -38,12 +38,12 @@ export async function grantSteps(context: ExplainContext, demands: Demands): Pro
     ...accesses.flatMap((access) => tableSteps(catalog, access)),
     ...demands.reads.flatMap(({ policy, access }) =>
       tableSteps(catalog, access).flatMap((step) =>
-        forPolicy(step, `${policyName(policy)} reads ${code(nameOf(access.relation))}`),
+        forPolicy(step, `${quotedPolicyName(policy)} reads ${code(nameOf(access.relation))}`),
       ),
     ),
     ...routines.map((routine) => executeStep(catalog, caller, routine)),
     ...demands.calls.flatMap(({ policy, routine }) =>
-      forPolicy(executeStep(catalog, caller, routine), `${policyName(policy)} calls ${code(callOf(routine))}`),
+      forPolicy(executeStep(catalog, caller, routine), `${quotedPolicyName(policy)} calls ${code(callOf(routine))}`),
     ),
   ];
   for (const access of accesses) steps.push(...(await sequenceSteps(context, caller, access)));
@@ -51,9 +51,9 @@ export async function grantSteps(context: ExplainContext, demands: Demands): Pro
 }
 
 /** The last step says whether policies apply. */
-export function securitySteps(catalog: Catalog, { relation, actor, through }: Access): Step[] {
+export function securitySteps(catalog: Catalog, { relation, actor, through }: RelationAccess): Precheck[] {
   const [table, role] = [code(nameOf(relation)), code(actor)];
-  const views = through.map(({ view, owner, ...name }): Step => {
+  const views = through.map(({ view, owner, ...name }): Precheck => {
     const rights = view?.securityInvoker
       ? "is `security_invoker`, so it uses the caller's rights"
       : `uses the rights of its owner, ${code(owner)}, not the caller's`;
@@ -85,15 +85,15 @@ export function routineSentences(routines: readonly Routine[]): string[] {
     );
 }
 
-function held(isHeld: boolean, role: string, privilege: string): Step {
+function held(isHeld: boolean, role: string, privilege: string): Precheck {
   return { state: isHeld ? "pass" : "fail", sentence: `${code(role)} has ${isHeld ? "" : "no "}${privilege}.` };
 }
 
-function executeStep(catalog: Catalog, role: string, routine: Routine): Step {
+function executeStep(catalog: Catalog, role: string, routine: Routine): Precheck {
   return held(canExecute(catalog, role, routine), role, `EXECUTE on ${code(callOf(routine))}`);
 }
 
-function tableSteps(catalog: Catalog, { relation, actor, needs, form }: Access): Step[] {
+function tableSteps(catalog: Catalog, { relation, actor, needs, form }: RelationAccess): Precheck[] {
   const table = code(nameOf(relation));
   const named = (columns: readonly Column[]): string =>
     `the column${columns.length === 1 ? "" : "s"} ${listed(
@@ -114,13 +114,17 @@ function tableSteps(catalog: Catalog, { relation, actor, needs, form }: Access):
   });
 }
 
-async function sequenceSteps(context: ExplainContext, caller: string, { relation, needs }: Access): Promise<Step[]> {
+async function sequenceSteps(
+  context: ExplainContext,
+  caller: string,
+  { relation, needs }: RelationAccess,
+): Promise<Precheck[]> {
   const sent = needs.get("insert");
-  const steps: Step[] = [];
+  const steps: Precheck[] = [];
   for (const column of sent ? relation.columns.filter((other) => !sent.includes(other)) : []) {
     const sequence = /^nextval\('(.*)'::regclass\)$/.exec(column.default?.sql ?? "")?.[1]?.replaceAll("''", "'");
     if (sequence === undefined) continue;
-    const answer = await attempt(
+    const answer = await tryAsSuperuser(
       context,
       `select has_sequence_privilege(${quoteLiteral(caller)}, ${quoteLiteral(sequence)}, 'usage, update') as held`,
     );

@@ -3,7 +3,7 @@ import { qualifiedName } from "../../../core/sql/quote";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { Clause, Policy, Relation } from "../../../schema/catalog/types";
 import { splitStatements } from "../../../schema/input/statements";
-import { attempt, cached, type ExplainContext } from "./context";
+import { cached, type ExplainContext, tryAsSuperuser } from "./context";
 
 /** The search path under which a clause's text is read. */
 export const CLAUSE_PATH = "public, extensions";
@@ -12,7 +12,7 @@ const statementsOf = cached(splitStatements);
 const texts = new WeakMap<Clause, string>();
 
 /** The clause as its author wrote it, if Postgres reads that as the stored clause. A rename since would change it. */
-export async function textOf(
+export async function clauseTextOf(
   context: ExplainContext,
   table: Relation,
   policy: Policy,
@@ -59,7 +59,7 @@ async function meansTheSame(
   isUsing: boolean,
   written: string,
 ): Promise<boolean> {
-  const answer = await attempt(
+  const answer = await tryAsSuperuser(
     context,
     `set local search_path = ${CLAUSE_PATH};
     create policy hedgerow_written on ${qualifiedName(table)} using (${written});

@@ -7,28 +7,28 @@ import type { Command } from "../../../core/types";
 import { descendants } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import { snapshotSequences } from "../../../schema/database/sequences";
-import { type Access, isWrite } from "./accesses";
-import { attempt, type ExplainContext, switchRls, tell } from "./context";
+import { isWrite, type RelationAccess } from "./accesses";
+import { type ExplainContext, switchRls, tell, tryAsSuperuser } from "./context";
 
-/** More would only be scrolled past, and a WHERE asks about any other. */
+/** The most rows that an explanation shows. A WHERE clause can select others. */
 export const MAX_ROWS = 50;
 
 /** One thing done to one row. Rows are record literals. */
-export interface Change {
+export interface TracedChange {
   readonly action: Command;
   readonly existing: string | null;
   /** The new row before the BEFORE triggers, and after them. */
   readonly sent: string | null;
   readonly final: string | null;
-  /** How far the statement got with it. */
+  /** The last stage that the row reached. */
   readonly progress: "none" | "triggers" | "policies" | "written";
 }
 
 /** An upsert's conflict makes a second change. */
-export type Subject = readonly Change[];
+export type TracedRow = readonly TracedChange[];
 
-export interface Subjects {
-  readonly rows: readonly Subject[];
+export interface TracedRows {
+  readonly rows: readonly TracedRow[];
   readonly total: number;
   readonly isNarrowed: boolean;
   /** Whether an error ended the statement. */
@@ -43,21 +43,28 @@ export interface Asked {
 export function findSubjects(
   context: ExplainContext,
   asked: Asked,
-  access: Access,
+  access: RelationAccess,
   isGuarded: boolean,
-): Promise<Subjects> {
+): Promise<TracedRows> {
   return isWrite(access) ? writtenRows(context, asked, access, isGuarded) : readRows(context, asked, access);
 }
 
-async function readRows(context: ExplainContext, { sql }: Asked, { relation, alias }: Access): Promise<Subjects> {
+async function readRows(
+  context: ExplainContext,
+  { sql }: Asked,
+  { relation, alias }: RelationAccess,
+): Promise<TracedRows> {
   const listing = (name: string, from: string): string => `
     select literal, count(*) over () as total from (
       select distinct ${name}.tableoid as part, ${name}.ctid as place, row(${name}.*)::text as literal ${from}
     ) found where place is not null order by part, place limit ${MAX_ROWS}`;
   const source = alias === null ? null : sourceOf(sql);
   const narrowed =
-    alias !== null && source && (await attempt(context, `${source.prefix} ${listing(quoteIdent(alias), source.from)}`));
-  const { rows = [] } = narrowed || (await attempt(context, listing("t", `from ${qualifiedName(relation)} t`))) || {};
+    alias !== null &&
+    source &&
+    (await tryAsSuperuser(context, `${source.prefix} ${listing(quoteIdent(alias), source.from)}`));
+  const { rows = [] } =
+    narrowed || (await tryAsSuperuser(context, listing("t", `from ${qualifiedName(relation)} t`))) || {};
   return {
     rows: rows.map(({ literal = null }) => [
       { action: "select", existing: literal, sent: null, final: null, progress: "written" },
@@ -84,33 +91,33 @@ function sourceOf(sql: string): { prefix: string; from: string } | null {
 }
 
 /**
- * The statement is tried twice between triggers that tell what they see. As it is, it shows the rows that the policies
- * are given. With the table's policies off, it shows the existing rows that they keep from it.
+ * Runs the statement twice under logging triggers. With RLS on, they show the rows that the policies judge. With RLS
+ * off, they show the existing rows that the policies hide.
  */
 async function writtenRows(
   context: ExplainContext,
   asked: Asked,
-  access: Access,
+  access: RelationAccess,
   isGuarded: boolean,
-): Promise<Subjects> {
+): Promise<TracedRows> {
   const real = await watch(context, asked, access, false);
   const meetsExisting = access.form !== "insert" && access.form !== "insert-or-ignore";
   const open = isGuarded && meetsExisting ? await watch(context, asked, access, true) : null;
   const rows = open === null ? real.rows : combined(access, real.rows, open.rows);
-  // Whatever ended the statement is in the last row that it came to.
+  // The error that ended the statement is in the last row that it reached, so that row is always shown.
   const last = real.wasStopped ? rows.findLastIndex(([change]) => change?.progress !== "none") : -1;
   const shown =
     last < MAX_ROWS ? rows.slice(0, MAX_ROWS) : [...rows.slice(0, MAX_ROWS - 1), ...rows.slice(last, last + 1)];
   return { rows: shown, total: rows.length, isNarrowed: true, wasStopped: real.wasStopped };
 }
 
-function combined({ form }: Access, real: readonly Subject[], open: readonly Subject[]): Subject[] {
-  const untouched = (change: Change): Change => ({ ...change, sent: null, final: null, progress: "none" });
+function combined({ form }: RelationAccess, real: readonly TracedRow[], open: readonly TracedRow[]): TracedRow[] {
+  const untouched = (change: TracedChange): TracedChange => ({ ...change, sent: null, final: null, progress: "none" });
   if (form === "upsert")
     return real.map((subject, index) =>
       subject.length > 1 ? subject : [...subject, ...(open[index]?.slice(1).map(untouched) ?? [])],
     );
-  const waiting = new Map<string | null | undefined, Subject[]>();
+  const waiting = new Map<string | null | undefined, TracedRow[]>();
   for (const subject of real)
     waiting.set(subject[0]?.existing, [...(waiting.get(subject[0]?.existing) ?? []), subject]);
   const existing = open
@@ -122,7 +129,7 @@ function combined({ form }: Access, real: readonly Subject[], open: readonly Sub
 type Sighting =
   | { readonly stage: "stopped" }
   | {
-      readonly stage: Change["progress"];
+      readonly stage: TracedChange["progress"];
       readonly action: Command;
       readonly old: string | null;
       readonly new: string | null;
@@ -131,9 +138,9 @@ type Sighting =
 async function watch(
   context: ExplainContext,
   { sql, role }: Asked,
-  access: Access,
+  access: RelationAccess,
   isOpen: boolean,
-): Promise<Pick<Subjects, "rows" | "wasStopped">> {
+): Promise<Pick<TracedRows, "rows" | "wasStopped">> {
   const { relation, needs, form } = access;
   const events = [...needs.keys()].filter((command) => command !== "select").join(" or ");
   // A partition gets its parent's triggers, and a child by inheritance does not.
@@ -164,7 +171,7 @@ async function watch(
     exception when others or assert_failure then ${tell("json_build_object('stage', 'stopped')")} end`;
 
   const restoreSequences = await snapshotSequences(context.db);
-  const answer = await attempt<Sighting>(
+  const answer = await tryAsSuperuser<Sighting>(
     context,
     `create function pg_temp.hedgerow_watch() returns trigger language plpgsql security definer
       set search_path = public, extensions as ${dollarQuote(watcher)};
@@ -184,8 +191,8 @@ function recordOf({ columns, name }: Relation, variable: string): string {
   return `(select row(${fields.join(", ")})::text from (select ${variable}.*) ${quoteIdent(name)})`;
 }
 
-function subjectsOf(sightings: readonly Sighting[], isUpsert: boolean): Subject[] {
-  type Draft = { -readonly [Key in keyof Change]: Change[Key] };
+function subjectsOf(sightings: readonly Sighting[], isUpsert: boolean): TracedRow[] {
+  type Draft = { -readonly [Key in keyof TracedChange]: TracedChange[Key] };
   const subjects: Draft[][] = [];
   const unwritten = new Map<string, Draft[]>();
   for (const sighting of sightings) {

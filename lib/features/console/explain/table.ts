@@ -5,24 +5,24 @@ import { capitalised, code, listed } from "../../../core/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import type { Clause, Relation } from "../../../schema/catalog/types";
 import type { TextRow } from "../../../schema/connection";
-import { type Access, commandOf } from "./accesses";
+import { commandOf, type RelationAccess } from "./accesses";
 import type { ExplainContext } from "./context";
 import { type Evaluated, evaluateClauses } from "./evaluate";
 import { type Gate, gatesOf, unusedPolicies } from "./gates";
 import { securitySteps } from "./grants";
-import { textOf } from "./policy-text";
+import { clauseTextOf } from "./policy-text";
 import { parseRecord } from "./records";
-import { type Asked, type Change, findSubjects, type Subject, type Subjects } from "./subjects";
+import { type Asked, findSubjects, type TracedChange, type TracedRow, type TracedRows } from "./subjects";
 import type { Fate, GateResult, PolicyResult, RowAccount, TableAccount } from "./types";
 import { admittingOf, obstacleOf } from "./wording";
 
-const NOBODY: Subjects = { rows: [], total: 0, isNarrowed: true, wasStopped: false };
+const NOBODY: TracedRows = { rows: [], total: 0, isNarrowed: true, wasStopped: false };
 
 /** `reachesRows` is false where Postgres refuses the statement outright. */
 export async function accountFor(
   context: ExplainContext,
   asked: Asked,
-  access: Access,
+  access: RelationAccess,
   reachesRows: boolean,
 ): Promise<TableAccount> {
   const { catalog } = context;
@@ -31,11 +31,11 @@ export async function accountFor(
   const subjects = reachesRows ? await findSubjects(context, asked, access, gates.length > 0) : NOBODY;
   const texts = new Map<Clause, string>();
   for (const { policy, clause } of subjects.total > 0 ? gates.flatMap(({ policies }) => policies) : [])
-    texts.set(clause, await textOf(context, relation, policy, clause));
+    texts.set(clause, await clauseTextOf(context, relation, policy, clause));
   const literals = subjects.rows.flat().flatMap(({ existing, final }) => [existing ?? [], final ?? []].flat());
   const evaluated = await evaluateClauses(context, access, asked.role, [...texts.values()], [...new Set(literals)]);
 
-  const accountOf = (subject: Subject): RowAccount => {
+  const accountOf = (subject: TracedRow): RowAccount => {
     const results: GateResult[] = [];
     for (const change of subject) {
       for (const gate of gates.filter(({ action }) => action === change.action)) {
@@ -90,9 +90,9 @@ function passGate(gate: Gate, row: string, texts: ReadonlyMap<Clause, string>, e
 }
 
 function fateOf(
-  { actor, form }: Access,
+  { actor, form }: RelationAccess,
   gates: readonly GateResult[],
-  change: Change | undefined,
+  change: TracedChange | undefined,
   wasStopped: boolean,
 ): { fate: Fate; sentence: string } {
   const gate = stoppingGate(gates);
@@ -111,7 +111,7 @@ function fateOf(
   return { fate: "allowed", sentence: gates.length > 0 ? `Allowed by ${listed(admitting)}.` : "No policy is asked." };
 }
 
-function notesOn({ relation, needs }: Access, { action, sent, final }: Change): string[] {
+function notesOn({ relation, needs }: RelationAccess, { action, sent, final }: TracedChange): string[] {
   if (sent === null) return [];
   const [first, last] = [parseRecord(relation, sent), parseRecord(relation, final ?? sent)];
   const shown = (value: string | null | undefined): string => code(value == null ? "NULL" : quoteLiteral(value));
@@ -133,7 +133,7 @@ function notesOn({ relation, needs }: Access, { action, sent, final }: Change): 
   });
 }
 
-function triggersOf({ triggers }: Relation, action: Change["action"]): string {
+function triggersOf({ triggers }: Relation, action: TracedChange["action"]): string {
   const names = triggers
     .filter(
       ({ timing, perRow, commands, mode }) =>

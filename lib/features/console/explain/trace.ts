@@ -1,9 +1,9 @@
 import { snapshotSequences } from "../../../schema/database/sequences";
 import {
-  type Access,
   accessesIn,
   isRowForRow,
   isWrite,
+  type RelationAccess,
   resolveStatement,
   routinesIn,
   withViewsOpened,
@@ -13,13 +13,13 @@ import { expandPolicies } from "./expansion";
 import { grantSteps, routineSentences } from "./grants";
 import type { Asked } from "./subjects";
 import { accountFor, stoppingGate } from "./table";
-import type { Prediction, TableAccount, Trace } from "./types";
+import type { PredictedOutcome, TableAccount, Trace } from "./types";
 
 export const PERMISSION_DENIED = "42501";
 export const INFINITE_RECURSION = "42P17";
 const MAX_TABLES = 8;
 
-export interface Question extends Asked {
+export interface TraceRequest extends Asked {
   /** What the sentences call the caller. */
   readonly who: string;
 }
@@ -28,7 +28,7 @@ export interface Question extends Asked {
  * Asks Postgres about every grant, policy and row that one statement will meet, and leaves the data as it was. Null for
  * a statement that is no query or write, or that Postgres can't read.
  */
-export async function traceStatement(context: ExplainContext, question: Question): Promise<Trace | null> {
+export async function traceStatement(context: ExplainContext, question: TraceRequest): Promise<Trace | null> {
   const { catalog } = context;
   const { role: caller, who } = question;
   const query = await resolveStatement(context, question.sql);
@@ -54,16 +54,16 @@ export async function traceStatement(context: ExplainContext, question: Question
   const isAlone = accesses.filter(({ relation }) => relation === first?.relation).length === 1;
   const isCounted = first !== undefined && isRowForRow(query) && isWrite(first) === query.number("resultRelation") > 0;
   const isExact = isCounted && isAlone && (isWrite(first) || accesses.length === 1);
-  const prediction: Prediction = refusal ? { kind: "error", code: refusal } : predict(tables, isExact);
+  const prediction: PredictedOutcome = refusal ? { kind: "error", code: refusal } : predict(tables, isExact);
   return { who, grants, routines: routineSentences(routines), tables, cycle, prediction };
 }
 
-function distinct(accesses: readonly Access[]): Access[] {
-  const keyOf = ({ relation, actor, form, alias }: Access): string => [relation.oid, actor, form, alias].join();
+function distinct(accesses: readonly RelationAccess[]): RelationAccess[] {
+  const keyOf = ({ relation, actor, form, alias }: RelationAccess): string => [relation.oid, actor, form, alias].join();
   return accesses.filter((access, index) => accesses.findIndex((other) => keyOf(other) === keyOf(access)) === index);
 }
 
-function predict(tables: readonly TableAccount[], isExact: boolean): Prediction {
+function predict(tables: readonly TableAccount[], isExact: boolean): PredictedOutcome {
   const stopped = tables.flatMap(({ rows }) => rows).find(({ fate }) => fate === "refused" || fate === "failed");
   if (stopped) {
     const faulty = stoppingGate(stopped.gates)?.policies.find(({ result }) => result.fault);

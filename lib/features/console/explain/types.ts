@@ -3,10 +3,10 @@
 import type { Command, Location } from "../../../core/types";
 import type { TextRow } from "../../../schema/connection";
 
-export type Truth = "TRUE" | "FALSE" | "NULL" | "ERROR";
+export type TruthValue = "TRUE" | "FALSE" | "NULL" | "ERROR";
 
 /** In UTF-16 code units of a clause's text. The end is exclusive. */
-export interface Span {
+export interface ClauseSpan {
   readonly start: number;
   readonly end: number;
 }
@@ -17,14 +17,14 @@ export interface Fault {
 }
 
 /** A clause, or a part of one, as Postgres evaluated it for one row and one caller. */
-export interface ClauseResult extends Span {
+export interface ClauseResult extends ClauseSpan {
   readonly kind: "and" | "or" | "not" | "case" | "test";
-  readonly truth: Truth;
+  readonly truth: TruthValue;
   readonly fault: Fault | null;
   /** What a test compared. */
   readonly values: readonly { readonly label: string; readonly value: string | null }[];
-  /** Set if it would come out otherwise, were it not for row-level security on the tables that it reads. */
-  readonly unseen: { readonly tables: readonly string[]; readonly truth: Truth } | null;
+  /** Set if the result would differ without row-level security on the tables that the clause reads. */
+  readonly unseen: { readonly tables: readonly string[]; readonly truth: TruthValue } | null;
   readonly parts: readonly ClauseResult[];
 }
 
@@ -69,8 +69,8 @@ export interface RowAccount {
   readonly gates: readonly GateResult[];
 }
 
-/** Something that is settled before any row is looked at. */
-export interface Step {
+/** A check that Postgres makes before it looks at any row. */
+export interface Precheck {
   readonly state: "pass" | "fail" | "note";
   readonly sentence: string;
 }
@@ -82,7 +82,7 @@ export interface TableAccount {
   /** The role whose policies apply: the caller's, or a view owner's. */
   readonly role: string;
   readonly isGuarded: boolean;
-  readonly steps: readonly Step[];
+  readonly steps: readonly Precheck[];
   readonly unused: readonly { readonly name: string; readonly reason: string; readonly location: Location | null }[];
   readonly columns: readonly string[];
   /** The rows that the statement would reach if this table had no policies. */
@@ -94,10 +94,10 @@ export interface TableAccount {
 }
 
 /** What the grants and clauses alone say will happen. A null `count` is a success of unknown size. */
-export type Prediction =
+export type PredictedOutcome =
   { readonly kind: "error"; readonly code: string } | { readonly kind: "success"; readonly count: number | null };
 
-export type Cause =
+export type ExplanationCause =
   | "allowed"
   | "unguarded"
   | "no-rows"
@@ -113,16 +113,16 @@ export type Cause =
   | "other-error"
   | "unexplained";
 
-/** All that can be learnt before the statement runs. */
+/** What can be learnt about a statement without running it for good. */
 export interface Trace {
   readonly who: string;
-  readonly grants: readonly Step[];
-  /** What is known of the functions that it calls. */
+  readonly grants: readonly Precheck[];
+  /** Sentences about the functions that the statement calls. */
   readonly routines: readonly string[];
   readonly tables: readonly TableAccount[];
   /** Policies that lead back to their own table. Postgres detects it only if no function lies between. */
   readonly cycle: { readonly links: readonly CycleLink[]; readonly isDetected: boolean } | null;
-  readonly prediction: Prediction;
+  readonly prediction: PredictedOutcome;
 }
 
 export interface CycleLink {
@@ -133,7 +133,7 @@ export interface CycleLink {
 }
 
 export interface Explanation extends Trace {
-  readonly cause: Cause;
+  readonly cause: ExplanationCause;
   /** One plain sentence. */
   readonly summary: string;
 }

@@ -1,11 +1,11 @@
-/** Why a gate turned a row away, as the end of a sentence. */
+/** Sentence fragments that say why a gate rejected a row. */
 import { code, listed } from "../../../core/words";
 import { partsOf } from "./clauses";
 import type { ClauseResult, GateResult, PolicyResult } from "./types";
 
 const LONGEST_QUOTE = 70;
 
-export function policyName({ name }: { readonly name: string }): string {
+export function quotedPolicyName({ name }: { readonly name: string }): string {
   return `“${name.replaceAll("`", "'")}”`;
 }
 
@@ -20,7 +20,7 @@ export function obstacleOf(gate: GateResult, role: string): string {
   if (broken) {
     const source = partsOf(broken.result).findLast(({ fault }) => fault?.message === broken.result.fault?.message);
     const place = source ? ` in ${quote(broken, source)}` : "";
-    return `the policy ${policyName(broken)} raises an error${place} (${broken.result.fault?.message})`;
+    return `the policy ${quotedPolicyName(broken)} raises an error${place} (${broken.result.fault?.message})`;
   }
   if (permissive.length === 0)
     return gate.policies.length === 0
@@ -30,17 +30,17 @@ export function obstacleOf(gate: GateResult, role: string): string {
   const admitting = permissive.find(({ result }) => result.truth === "TRUE");
   const vetoing = gate.policies.find(({ permissive, result }) => !permissive && result.truth !== "TRUE");
   if (admitting && vetoing)
-    return `the restrictive policy ${policyName(vetoing)} overrules ${policyName(admitting)}${detailOf(vetoing)}`;
+    return `the restrictive policy ${quotedPolicyName(vetoing)} overrules ${quotedPolicyName(admitting)}${detailOf(vetoing)}`;
   const blinded = permissive.find(({ result }) => culpritsOf(result).some(({ unseen }) => unseen));
   const telling = blinded ?? (permissive.length === 1 ? permissive[0] : undefined);
   return telling
-    ? `the ${command} policy ${policyName(telling)} is ${telling.result.truth}${detailOf(telling)}`
-    : `none of the ${command} policies ${listed(permissive.map(policyName), 3)} is TRUE`;
+    ? `the ${command} policy ${quotedPolicyName(telling)} is ${telling.result.truth}${detailOf(telling)}`
+    : `none of the ${command} policies ${listed(permissive.map(quotedPolicyName), 3)} is TRUE`;
 }
 
 /** The policies that let a row through a gate. */
 export function admittingOf({ policies }: GateResult): string[] {
-  return policies.filter(({ permissive, result }) => permissive && result.truth === "TRUE").map(policyName);
+  return policies.filter(({ permissive, result }) => permissive && result.truth === "TRUE").map(quotedPolicyName);
 }
 
 /** The innermost parts that keep a clause from being TRUE. */

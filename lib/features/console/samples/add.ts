@@ -12,12 +12,12 @@ import { idOf, settingsSql } from "../callers";
 import { CLAUSE_PATH } from "../explain/policy-text";
 import type { SampleResult } from "../types";
 import { findOwnerColumns, type OwnerColumns } from "./owners";
-import { literalOf, mentionedColumns, type Slot, storeRow } from "./row";
+import { type ColumnOptions, mentionedColumns, nullableLiteral, storeRow } from "./row";
 import { isWorthFilling, valuesFor } from "./values";
 
 /**
- * Triggers and rules are suspended, as they say nothing of the rows that a database may hold. That suspends foreign keys
- * too, which lets tables that refer to each other be filled, so those are checked at the end.
+ * Triggers and rules are suspended, since they don't limit which rows a database may hold. Foreign keys are suspended
+ * with them, which allows cyclic references, and are checked at the end.
  */
 export async function addSampleRows(
   db: Database,
@@ -35,7 +35,7 @@ export async function addSampleRows(
   return filler.result;
 }
 
-/** Parents first. Where tables refer to each other, a key that may be NULL gives way. */
+/** The tables to fill, parents first. A cycle is broken at a nullable foreign key. */
 function inKeyOrder(catalog: Catalog): Relation[] {
   const ordered = new Set<Relation>();
   const path = new Set<Relation>();
@@ -153,7 +153,7 @@ class Filler {
     // A key that is NOT VALID may have orphans of the schema's own.
     const isNew = key.validated
       ? `${own} is not null`
-      : `${own} in (${rows.map((row) => `(${names.map((name) => literalOf(row[name]))})`)})`;
+      : `${own} in (${rows.map((row) => `(${names.map((name) => nullableLiteral(row[name]))})`)})`;
     return `(${isNew} and not exists (select from ${qualifiedName(parent)} parent where ${theirs} = ${own}))`;
   }
 
@@ -168,8 +168,8 @@ class Filler {
     }));
   }
 
-  private slotsOf(table: Relation, index: number, fixed: TextRow, bound: string): Map<Column, Slot> {
-    const slots = new Map<Column, Slot>();
+  private slotsOf(table: Relation, index: number, fixed: TextRow, bound: string): Map<Column, ColumnOptions> {
+    const slots = new Map<Column, ColumnOptions>();
     const tie = (column: Column, options: readonly (string | null)[]): void => {
       if (!slots.has(column) && !column.generated) slots.set(column, { options, isLeftOut: false, isTie: true });
     };
@@ -199,7 +199,7 @@ class Filler {
       const isKey = table.uniqueKeys.some(
         ({ primary, columns }) => primary && columns.includes(table.columns.indexOf(column)),
       );
-      // A random key would be another after a rebuild.
+      // A random key would differ after a rebuild.
       const isRandomKey = isKey && /uuid|random/.test(column.default?.sql ?? "");
       const isWanted =
         column.default || column.identity
@@ -214,7 +214,7 @@ class Filler {
     return slots;
   }
 
-  /** The parent comes later, or is this very table, so its key is settled now for both. */
+  /** Chooses a parent's keys in advance, for a parent that is filled later or is this same table. */
   private promisedKeys(parent: Relation, name: string): readonly string[] {
     const column = must(parent.columns.find((other) => other.name === name));
     const keys =

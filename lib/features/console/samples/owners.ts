@@ -1,4 +1,4 @@
-/** Which columns say whose a row is. A policy tells: it compares them with something that differs between callers. */
+/** Finds owner columns: those that a policy compares with an expression whose value differs between callers. */
 
 import type { ConsoleUser } from "../../../core/console-state";
 import { quoteIdent } from "../../../core/sql/quote";

@@ -1,4 +1,4 @@
-/** Stores one row. It starts from the most readable values, and each refusal by Postgres says which ones to change. */
+/** Stores one row. It starts from the most readable values, and uses each Postgres error to choose which to change. */
 
 import { insertSql } from "../../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
@@ -8,12 +8,14 @@ import type { Database, SqlError, TextRow } from "../../../schema/connection";
 
 type Value = string | null;
 
-export interface Slot {
+export interface ColumnOptions {
   /** The best first. */
   readonly options: readonly Value[];
-  /** Whether to leave it to its default, unless a constraint objects. */
+  /** Whether to leave the column to its default, unless a constraint rejects that. */
   readonly isLeftOut: boolean;
-  /** Whether it ties the row to a user or a parent, so that a clash on it means that the row is there already. */
+  /**
+   * Whether the column links the row to a user or parent. A unique violation on it means that the row exists already.
+   */
   readonly isTie: boolean;
 }
 
@@ -31,7 +33,7 @@ export function mentionedColumns(table: Relation, sql: string): Column[] {
 export async function storeRow(
   db: Database,
   table: Relation,
-  slots: ReadonlyMap<Column, Slot>,
+  slots: ReadonlyMap<Column, ColumnOptions>,
   bound: string | null,
   prelude: string,
 ): Promise<Stored> {
@@ -96,11 +98,11 @@ export async function storeRow(
   }
 }
 
-export function literalOf(value: Value | undefined): string {
+export function nullableLiteral(value: Value | undefined): string {
   return value === null || value === undefined ? "null" : quoteLiteral(value);
 }
 
-async function validOptions(db: Database, slots: ReadonlyMap<Column, Slot>): Promise<Map<Column, Value[]>> {
+async function validOptions(db: Database, slots: ReadonlyMap<Column, ColumnOptions>): Promise<Map<Column, Value[]>> {
   const asked = [...slots].map(([{ typeSql }, { options }]) => ({ type: typeSql, options }));
   const outcome = await db.trial(`select (
       select coalesce(json_agg(option order by place), '[]')
@@ -117,10 +119,10 @@ async function validOptions(db: Database, slots: ReadonlyMap<Column, Slot>): Pro
 
 function storeSql(table: Relation, values: ReadonlyMap<Column, Value>): string {
   const names = [...values.keys()].map(({ name }) => name);
-  return `${insertSql(table, names, [[...values.values()].map(literalOf)], { overridesIdentity: true })} returning *`;
+  return `${insertSql(table, names, [[...values.values()].map(nullableLiteral)], { overridesIdentity: true })} returning *`;
 }
 
-/** The combination of choices that meets the conditions and strays least from the first. */
+/** A query for the combination of choices that satisfies the conditions and is nearest to the first choices. */
 function searchSql(
   table: Relation,
   values: ReadonlyMap<Column, Value>,
@@ -130,11 +132,11 @@ function searchSql(
 ): string {
   const sources = choices.map(
     (options, index) =>
-      `unnest(array[${options.map(literalOf)}]::text[]) with ordinality as choice_${index}(value_${index}, place_${index})`,
+      `unnest(array[${options.map(nullableLiteral)}]::text[]) with ordinality as choice_${index}(value_${index}, place_${index})`,
   );
   const fields = mentionedColumns(table, conditions.join(" ")).map((column) => {
     const fixed = values.has(column)
-      ? literalOf(values.get(column))
+      ? nullableLiteral(values.get(column))
       : column.generated
         ? "null"
         : (column.default?.sql ?? "null");
@@ -153,7 +155,7 @@ async function findRow(
 ): Promise<TextRow | undefined> {
   const matches = key
     .filter((column) => values.has(column))
-    .map((column) => `${quoteIdent(column.name)} = ${literalOf(values.get(column))}`);
+    .map((column) => `${quoteIdent(column.name)} = ${nullableLiteral(values.get(column))}`);
   const outcome = await db.trial(
     `select * from ${qualifiedName(table)} where ${["true", ...matches].join(" and ")} limit 1`,
   );

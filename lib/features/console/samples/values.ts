@@ -16,7 +16,7 @@ const NAMING = /^(full_?|display_?|first_?|user_?|nick)name$|^handle$/i;
 const READABLE = /name|title|subject|body|content|text|message|note|description|email|label|comment|summary/i;
 const OTHER_TIMES = ["2099-06-01 12:00:00", "2099-06-02 12:00:00", "1990-01-01 12:00:00", "23:00:00"];
 
-/** Whether a column that may be NULL is worth a value. A `deleted_at` or a `share_token` would change what a row means. */
+/** Whether to fill a nullable column. A value in `deleted_at` or `share_token` would change what a row means. */
 export function isWorthFilling(catalog: Catalog, column: Column): boolean {
   return familyOf(catalog, column.type) === "text" && READABLE.test(column.name);
 }

@@ -1,4 +1,4 @@
-/** Which of a function's inputs say what rows it reaches. */
+/** Finds which of a function's inputs select the rows that it reads or writes. */
 
 import { quoteIdent } from "../../../core/sql/quote";
 import type { Body, Expr, SourceId } from "../../../program/ir/types";
@@ -9,18 +9,18 @@ import { familyOf } from "../../../verify/encode/types";
 import { inputParameters } from "../../../verify/routes/step";
 
 /** An input that the code compares with a column, or stores in it. */
-export interface Binding {
+export interface InputBinding {
   readonly table: Relation;
   readonly column: number;
-  /** As the function's body would name it. */
+  /** The input's SQL name inside the function's body. */
   readonly input: string;
-  /** For a trigger: the column of the new row that it is. */
+  /** For a trigger function: the column of NEW that is the input. */
   readonly field: string | null;
   /** Whether the input lists many values, as in `id = any (ids)`. */
   readonly isArray?: boolean;
 }
 
-/** Code that runs with its owner's rights: a function, or a trigger's function as it runs `on` a table. */
+/** A SECURITY DEFINER function. For a trigger function, `on` is the trigger's table. */
 export interface Definer {
   readonly routine: Routine;
   readonly body: Body;
@@ -32,7 +32,9 @@ function uncast(expr: Expr): Expr {
   return expr.kind === "call" && expr.cast && expr.args[0] ? uncast(expr.args[0]) : expr;
 }
 
-/** A name that a column shares would be ambiguous in a guard's query, so it is qualified. */
+/**
+ * A parameter's SQL name. It is qualified if a column has the same name, which would be ambiguous in a guard's query.
+ */
 export function parameterSql(catalog: Catalog, routine: Routine, position: number): string {
   const name = inputParameters(routine)[position]?.name;
   if (!name) return `$${position + 1}`;
@@ -42,8 +44,8 @@ export function parameterSql(catalog: Catalog, routine: Routine, position: numbe
   return isColumn ? `${quoteIdent(routine.name)}.${quoteIdent(name)}` : quoteIdent(name);
 }
 
-export function bindingsOf(catalog: Catalog, { routine, body, on }: Definer): Binding[] {
-  const inputOf = (value: Expr): Pick<Binding, "input" | "field"> | null => {
+export function bindingsOf(catalog: Catalog, { routine, body, on }: Definer): InputBinding[] {
+  const inputOf = (value: Expr): Pick<InputBinding, "input" | "field"> | null => {
     const expr = uncast(value);
     if (expr.kind === "field" && expr.record.kind === "variable" && expr.record.slot === body.special.new) {
       const name = on?.columns[expr.index]?.name;
@@ -52,7 +54,7 @@ export function bindingsOf(catalog: Catalog, { routine, body, on }: Definer): Bi
     const isParameter = expr.kind === "variable" && expr.slot < inputParameters(routine).length;
     return isParameter ? { input: parameterSql(catalog, routine, expr.slot), field: null } : null;
   };
-  const found: Binding[] = [];
+  const found: InputBinding[] = [];
   const bind = (table: Relation | undefined, column: number, value: Expr | null | undefined): void => {
     const input = value && inputOf(value);
     if (!table || !value || !input) return;

@@ -1,4 +1,4 @@
-/** For policies that make every statement fail: by recursion, or for want of a privilege. */
+/** Remedies for policies that make every statement fail, by recursion or a missing privilege. */
 
 import { qualifiedName } from "../../../core/sql/quote";
 import { directEffectsOf } from "../../../program/ir/effect-summary";
@@ -7,9 +7,9 @@ import { signatureOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation } from "../../../schema/catalog/types";
 import type { CommandFailure, PolicyFault } from "../../../verify/checks/broken";
 import type { Analysis } from "../../../verify/checks/types";
-import { throughHelper } from "../helpers";
+import { throughHelper } from "../definer-helpers";
+import { commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";
 import { callersOf } from "../logic";
-import { commandsOf, sidesOf, waysThrough } from "../parts";
 import type { Edit, Remedy } from "../remedy";
 import { roleList } from "../sql/names";
 import { COPY_THE_CLAIM, onAppMetadata } from "./claims";
@@ -17,13 +17,16 @@ import { statementOn } from "./grants";
 
 type Link = PolicyFault["path"][number];
 
-/** Moves each subquery of a policy into a definer helper. One on `user_metadata` would be a leak once it worked. */
+/**
+ * Moves each subquery of a policy into a definer helper. `user_metadata` becomes `app_metadata`, or the repaired policy
+ * would leak.
+ */
 function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
   const site = { table, roles: callersOf(analysis, policy) };
   return commandsOf(policy).flatMap((command) =>
     sidesOf(command).flatMap((side) =>
-      waysThrough(analysis, table, policy, side).flatMap((way, index): Edit[] => {
-        const phrases = way.map(({ sql, expr }) =>
+      disjunctsOfClause(analysis, table, policy, side).flatMap((disjunct, index): Edit[] => {
+        const phrases = disjunct.map(({ sql, expr }) =>
           directEffectsOf(analysis.schema.catalog, expr).reads.size > 0
             ? throughHelper(analysis, site, onAppMetadata(sql), [expr])
             : { sql: [sql], edits: [] },
@@ -31,14 +34,14 @@ function unnested(analysis: Analysis, table: Relation, policy: Policy): Edit[] {
         const helpers = phrases.flatMap(({ edits }) => edits);
         const becomes = [phrases.flatMap(({ sql }) => sql)];
         return helpers.length > 0
-          ? [...helpers, { kind: "clause", relation: table, policy, command, side, way: index, becomes }]
+          ? [...helpers, { kind: "clause", relation: table, policy, command, side, disjunct: index, becomes }]
           : [];
       }),
     ),
   );
 }
 
-/** The policies to try, in an order that is the same from whichever table a cycle is entered. */
+/** The policies to repair, in an order that doesn't depend on the table at which a cycle was entered. */
 export function linksAtFault({ path, cause }: PolicyFault): Link[] {
   if (cause.kind !== "cycle") return path.slice(-1);
   const cycle = path.slice(path.findIndex(({ table }) => table === cause.table));
@@ -76,7 +79,7 @@ export function* mendPolicy(analysis: Analysis, { role, fault }: CommandFailure)
       givesUp: movesClaim ? [COPY_THE_CLAIM] : [],
     };
   }
-  // A grant on `auth.users` only trades the error for a lookup that finds no row.
+  // Only app tables are granted. A grant on `auth.users` would replace the error with a lookup that finds no row.
   if (cause.kind === "table" && cause.table.origin === "app") {
     yield {
       title: `Let ${role} read ${nameOf(cause.table)}, which its policies look up`,

@@ -1,4 +1,4 @@
-/** Access that rests on `user_metadata` or a header, which callers write themselves. */
+/** Remedies for access that depends on `user_metadata` or a request header, both of which the caller controls. */
 
 import { quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, type Token, tokenize } from "../../../core/sql/tokens";
@@ -6,20 +6,20 @@ import { code, listed } from "../../../core/words";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import { commandsOf, type Part, sidesOf, waysThrough } from "../parts";
+import { type Conjunct, commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";
 import type { Concession, Edit, Remedy } from "../remedy";
 
 const CHOSEN = /user_metadata|raw_user_meta_data|request\.header/i;
-/** Keys whose value says what a user may do. */
+/** Metadata keys that usually decide what a user may do. */
 const DECIDES_ACCESS = /role|admin|staff|kind|type|level|tier|plan|org|team|tenant|company|workspace|permission/i;
 
-function routinesBelow({ schema: { catalog, effects } }: Analysis, { expr }: Part): Routine[] {
+function routinesBelow({ schema: { catalog, effects } }: Analysis, { expr }: Conjunct): Routine[] {
   return [...effects.of(expr).calls]
     .flatMap((oid) => catalog.routines.get(oid) ?? [])
     .filter(({ origin }) => origin === "app");
 }
 
-export function restsOnChosenValue(analysis: Analysis, part: Part): boolean {
+export function restsOnChosenValue(analysis: Analysis, part: Conjunct): boolean {
   return [part.sql, ...routinesBelow(analysis, part).map(({ source }) => source?.text ?? "")].some((sql) =>
     CHOSEN.test(sql),
   );
@@ -52,17 +52,28 @@ export function onAppMetadata(sql: string): string {
 export const COPY_THE_CLAIM =
   "Access now follows `app_metadata`, which only the server can set. Copy the claim there for each user who should have it, or they lose their access.";
 
-/** Has the cell's policies, and the functions below them, read `app_metadata`, which only the server can set. */
+/**
+ * Rewrites the cell's policies, and the functions that they call, to read `app_metadata`, which only the server can
+ * set.
+ */
 export function* moveClaims(analysis: Analysis, { table, command }: Cell): Generator<Remedy> {
   const edits: Edit[] = [];
   for (const policy of table.policies.filter((each) => commandsOf(each).includes(command))) {
     for (const own of commandsOf(policy)) {
       for (const side of sidesOf(own)) {
-        for (const [index, way] of waysThrough(analysis, table, policy, side).entries()) {
-          const moved = way.map(({ sql }) => onAppMetadata(sql));
-          if (moved.some((sql, at) => sql !== way[at]?.sql))
-            edits.push({ kind: "clause", relation: table, policy, command: own, side, way: index, becomes: [moved] });
-          for (const routine of way.flatMap((part) => routinesBelow(analysis, part)))
+        for (const [index, disjunct] of disjunctsOfClause(analysis, table, policy, side).entries()) {
+          const moved = disjunct.map(({ sql }) => onAppMetadata(sql));
+          if (moved.some((sql, at) => sql !== disjunct[at]?.sql))
+            edits.push({
+              kind: "clause",
+              relation: table,
+              policy,
+              command: own,
+              side,
+              disjunct: index,
+              becomes: [moved],
+            });
+          for (const routine of disjunct.flatMap((part) => routinesBelow(analysis, part)))
             edits.push(
               ...toAppMetadata(routine.source?.text ?? "").map(
                 (splice): Edit => ({ kind: "splice", routine, ...splice }),
@@ -108,7 +119,10 @@ function readingsIn(routine: Routine): Reading[] {
   });
 }
 
-/** For a trigger on accounts that stores what the user chose. `barred` are the values that grant a power, if known. */
+/**
+ * Remedies for a trigger on `auth.users` that stores user-chosen metadata. `barred` lists the values known to grant a
+ * privilege.
+ */
 export function* distrustSignUp(
   analysis: Analysis,
   routine: Routine,

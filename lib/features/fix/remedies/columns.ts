@@ -1,4 +1,7 @@
-/** What a policy can't say: that a column stays as it is, or how the new row may differ from the old. */
+/**
+ * Triggers and column grants for what a policy can't express: that a column is unchanged, or how the new row may differ
+ * from the old.
+ */
 
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
@@ -10,32 +13,35 @@ import { baseType } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
-import { searchPathFor } from "../helpers";
-import { sqlOfWay, type Way, waysOfCondition } from "../parts";
-import { type Change, NO_CHANGE, type Remedy, together } from "../remedy";
+import { searchPathFor } from "../definer-helpers";
+import { type Conjunction, conjunctSql, disjunctsOfCondition } from "../disjuncts";
+import { combinePatches, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { PRIVATE, privateName, unusedName } from "../sql/names";
 import { onRow } from "../sql/row-references";
 import { tidied } from "../sql/tidy";
 import { statementOn, withoutColumns } from "./grants";
-import { columnNames, columnsInCode } from "./wording";
+import { columnNamesAt, columnsInCode } from "./wording";
 
-export interface Refusal {
+export interface GuardTrigger {
   readonly table: Relation;
   readonly command: "insert" | "update";
   /** What is protected, for the names of the trigger and its function. */
   readonly about: string;
-  /** On `old` and `new`, with no subquery. Null for every row. */
+  /** The trigger's WHEN condition, on `old` and `new`, with no subquery. Null fires for every row. */
   readonly when: string | null;
-  /** On `old` and `new`. It sees all rows. */
+  /** The exemption, on `old` and `new`. Its subqueries bypass RLS. */
   readonly unless: { readonly sql: string; readonly exprs: readonly Expr[] } | null;
   readonly message: string;
-  /** Whether it also binds the definer functions and triggers that act for a caller. */
+  /** Whether the trigger also rejects writes that definer functions and triggers make for a caller. */
   readonly bindsDefiners?: boolean;
-  /** Whether it must see the row as the table's other triggers leave it. They fire in the order of their names. */
+  /** Whether the trigger must fire after the table's others. Postgres fires triggers in name order. */
   readonly firesLast?: boolean;
 }
 
-/** TRUE in any code that runs for a caller, whatever its rights. Null where nothing tells a caller from the server. */
+/**
+ * SQL that is TRUE in any code run for a caller, definer code included. Null on a platform that can't tell callers from
+ * the server.
+ */
 export function isForCaller({ schema, intent }: Analysis): string | null {
   return schema.platform === "supabase"
     ? `auth.role() in (${intent.callers.roles.map(quoteLiteral).join(", ")})`
@@ -47,7 +53,7 @@ export function raiseDenied(message: string): string {
 }
 
 /** A trigger that refuses callers' writes. Its WHEN runs as the caller, and its function as the owner. */
-export function refusing(analysis: Analysis, refusal: Refusal): Change {
+export function guardTrigger(analysis: Analysis, refusal: GuardTrigger): Patch {
   const { table, command, about, when, unless, message } = refusal;
   const isCaller = refusal.bindsDefiners
     ? isForCaller(analysis)
@@ -86,11 +92,18 @@ export function refusing(analysis: Analysis, refusal: Refusal): Change {
   };
 }
 
-/** The ways as the `unless` of a refusal. `alias` is the row that they are about, if they don't name it themselves. */
-function exemptionOf(table: Relation, ways: readonly Way[], alias: "old" | "new" | null): Refusal["unless"] {
-  if (ways.length === 0) return null;
-  const sql = anyOf(ways.map(sqlOfWay));
-  return { sql: alias ? onRow(sql, table, alias) : sql, exprs: ways.flat().map(({ expr }) => expr) };
+/**
+ * Turns disjuncts into a guard trigger's `unless`. `alias` qualifies their columns, and is null if they already say
+ * `old` or `new`.
+ */
+function exemptionOf(
+  table: Relation,
+  disjuncts: readonly Conjunction[],
+  alias: "old" | "new" | null,
+): GuardTrigger["unless"] {
+  if (disjuncts.length === 0) return null;
+  const sql = anyOf(disjuncts.map(conjunctSql));
+  return { sql: alias ? onRow(sql, table, alias) : sql, exprs: disjuncts.flat().map(({ expr }) => expr) };
 }
 
 /** `json` has no equality, so it is compared as text. */
@@ -98,15 +111,15 @@ function comparable({ schema }: Analysis, table: Relation, index: number, value:
   return baseType(schema.catalog, columnOf(table, index).type).name === "json" ? `${value}::text` : value;
 }
 
-/** TRUE where an update changes the column. */
-export function changed(analysis: Analysis, table: Relation, index: number): string {
+/** SQL that is TRUE when an update changes the column. */
+export function columnChanged(analysis: Analysis, table: Relation, index: number): string {
   const [now, was] = ["new", "old"].map((row) =>
     comparable(analysis, table, index, `${row}.${quoteIdent(columnOf(table, index).name)}`),
   );
   return `${now} is distinct from ${was}`;
 }
 
-/** TRUE where a new row has the column's default. Null if that differs from one row to the next. */
+/** SQL that is TRUE when a new row has the column's default. Null if the default varies between rows. */
 export function hasDefault(analysis: Analysis, table: Relation, index: number): string | null {
   const column = columnOf(table, index);
   const name = quoteIdent(column.name);
@@ -129,31 +142,31 @@ function byTrigger(
   analysis: Analysis,
   { table, command }: Cell,
   { columns, unless }: Protection,
-  manner: Pick<Refusal, "bindsDefiners" | "firesLast">,
-): Change {
+  options: Pick<GuardTrigger, "bindsDefiners" | "firesLast">,
+): Patch {
   const isInsert = command === "insert";
   const defaults = columns.map((index) => hasDefault(analysis, table, index));
   const steady = defaults.filter((sql) => sql !== null);
   const unsteady = isInsert ? columns.filter((_, at) => defaults[at] === null) : [];
-  const names = columnNames(table, columns);
-  const ways = unless ? waysOfCondition(analysis, table, unless) : [];
-  const trigger = refusing(analysis, {
+  const names = columnNamesAt(table, columns);
+  const disjuncts = unless ? disjunctsOfCondition(analysis, table, unless) : [];
+  const trigger = guardTrigger(analysis, {
     table,
     command: isInsert ? "insert" : "update",
     about: `${isInsert ? "new_" : ""}${names[0]}`,
     when: isInsert
       ? `(${onRow(allOf(steady), table, "new")}) is not true`
-      : anyOf(columns.map((index) => [changed(analysis, table, index)])),
+      : anyOf(columns.map((index) => [columnChanged(analysis, table, index)])),
     unless:
       isInsert && unless?.onPair
         ? { sql: unless.sql.replace(/\bold\./g, "new."), exprs: [unless.expr] }
-        : exemptionOf(table, ways, unless?.onPair ? null : isInsert ? "new" : "old"),
+        : exemptionOf(table, disjuncts, unless?.onPair ? null : isInsert ? "new" : "old"),
     message: `You may not ${isInsert ? "set" : "change"} ${listed(names)}`,
-    ...manner,
+    ...options,
   });
-  return together(
-    !isInsert || steady.length > 0 ? trigger : NO_CHANGE,
-    unsteady.length > 0 ? byGrants(analysis, table, "insert", unsteady) : NO_CHANGE,
+  return combinePatches(
+    !isInsert || steady.length > 0 ? trigger : EMPTY_PATCH,
+    unsteady.length > 0 ? byGrants(analysis, table, "insert", unsteady) : EMPTY_PATCH,
   );
 }
 
@@ -162,7 +175,7 @@ function byGrants(
   table: Relation,
   command: "insert" | "update",
   columns: readonly number[],
-): Change {
+): Patch {
   return {
     edits: withoutColumns(analysis, table, command, columns),
     givesUp: [
@@ -177,11 +190,11 @@ export function* protectColumns(analysis: Analysis, cell: Cell, bindsDefiners = 
   const protections = protectionsFor(cell);
   if (protections.length === 0 || (command !== "insert" && command !== "update")) return;
   const columns = [...new Set(protections.flatMap((protection) => protection.columns))];
-  const what = `${listed(columnNames(table, columns))} of ${nameOf(table)}`;
+  const what = `${listed(columnNamesAt(table, columns))} of ${nameOf(table)}`;
   const verb = command === "insert" ? "setting" : "changing";
   yield {
     title: `Stop callers from ${verb} ${what}, with a trigger`,
-    ...together(...protections.map((protection) => byTrigger(analysis, cell, protection, { bindsDefiners }))),
+    ...combinePatches(...protections.map((protection) => byTrigger(analysis, cell, protection, { bindsDefiners }))),
   };
   if (!bindsDefiners && protections.every(({ unless }) => unless === null))
     yield {
@@ -193,23 +206,25 @@ export function* protectColumns(analysis: Analysis, cell: Cell, bindsDefiners = 
   )
     yield {
       title: `Stop callers from ${verb} ${what}, with a trigger that fires after the others`,
-      ...together(...protections.map((one) => byTrigger(analysis, cell, one, { bindsDefiners, firesLast: true }))),
+      ...combinePatches(
+        ...protections.map((one) => byTrigger(analysis, cell, one, { bindsDefiners, firesLast: true })),
+      ),
     };
 }
 
-/** Refuses any change of some columns that the intent leaves open, and so gives that up. */
-export function frozen(
+/** Forbids changes to columns that the intent doesn't protect, and records that as a concession. */
+export function freezeColumns(
   analysis: Analysis,
   table: Relation,
   columns: readonly number[],
-  { exempt = [], allowed }: { readonly exempt?: readonly Way[]; readonly allowed?: string } = {},
-): Change {
-  if (columns.length === 0) return NO_CHANGE;
-  const names = columnNames(table, columns);
-  const anyChanged = anyOf(columns.map((index) => [changed(analysis, table, index)]));
+  { exempt = [], allowed }: { readonly exempt?: readonly Conjunction[]; readonly allowed?: string } = {},
+): Patch {
+  if (columns.length === 0) return EMPTY_PATCH;
+  const names = columnNamesAt(table, columns);
+  const anyChanged = anyOf(columns.map((index) => [columnChanged(analysis, table, index)]));
   const when = allOf([anyChanged, ...(allowed ? [`(${onRow(allowed, table, "new")}) is not true`] : [])]);
   return {
-    ...refusing(analysis, {
+    ...guardTrigger(analysis, {
       table,
       command: "update",
       about: names[0] ?? "",
@@ -222,13 +237,13 @@ export function frozen(
 }
 
 /** Enforces an update rule that compares the old row with the new. */
-export function enforcedOnPair(analysis: Analysis, { table, intent }: Cell): Change {
-  return refusing(analysis, {
+export function enforcedOnPair(analysis: Analysis, { table, intent }: Cell): Patch {
+  return guardTrigger(analysis, {
     table,
     command: "update",
     about: "change",
     when: null,
-    unless: exemptionOf(table, waysOfCondition(analysis, table, intent.rules.update), null),
+    unless: exemptionOf(table, disjunctsOfCondition(analysis, table, intent.rules.update), null),
     message: `You may not make this change to ${table.name}`,
   });
 }

@@ -14,25 +14,25 @@ import type { Analysis, Cell, Counterexample } from "../../../verify/checks/type
 import type { WriteCommand } from "../../../verify/encode/execution";
 import { columnOf } from "../../../verify/encode/rows";
 import { familyOf } from "../../../verify/encode/types";
-import { type Phrase, throughHelper } from "../helpers";
+import { type PolicyConditions, throughHelper } from "../definer-helpers";
+import { type Conjunction, conjunctSql, disjunctsOfClause, sidesOf } from "../disjuncts";
 import { callersOf, strangerMayPass } from "../logic";
-import { sidesOf, sqlOfWay, type Way, waysThrough } from "../parts";
-import { type Change, type Edit, NO_CHANGE, type Remedy, together } from "../remedy";
+import { combinePatches, type Edit, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
 import { unusedName } from "../sql/names";
-import { frozen, hasDefault, protectColumns } from "./columns";
+import { freezeColumns, hasDefault, protectColumns } from "./columns";
+import { enableRls } from "./enable-rls";
 import { statementOn } from "./grants";
-import { enableRls } from "./opening";
-import { narrowed, permissivePolicies, privilegedWays } from "./policies";
-import { columnNames, columnsInCode, serverStillCan } from "./wording";
+import { narrowPolicies, permissivePolicies, privilegedDisjuncts } from "./policies";
+import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
 
 const CREATOR = /^(created_?by|creator|owner|founder|admin|leader|host|user)(_?(user_?)?id)?$/i;
 
-/** What is still allowed to a caller who acts for themselves. */
+/** A restriction on the rows that callers may write for themselves. */
 interface Limit {
-  /** Ways for a new row, as the intent would see them, and as a policy says them. */
+  /** The condition that a row must meet: `keeps` for the proof of kept access, and `phrase` for the policy. */
   readonly keeps: string;
-  readonly phrase: Phrase | null;
+  readonly phrase: PolicyConditions | null;
 }
 
 const NOTHING: Limit = { keeps: "false", phrase: null };
@@ -41,35 +41,42 @@ function limitOf(conditions: readonly string[]): Limit {
   return { keeps: allOf(conditions), phrase: { sql: conditions, edits: [] } };
 }
 
-/** Adds a limit to each way through the command's policies that anyone can take, or to all of `blamed`. */
+/**
+ * Adds the limit to each disjunct of the command's policies that a stranger can satisfy, and to every disjunct of
+ * `blamed`.
+ */
 function limited(
   analysis: Analysis,
   table: Relation,
   command: "insert" | "delete",
   limit: Limit,
   blamed: Policy | null = null,
-): Change {
+): Patch {
   const [side = "using"] = sidesOf(command);
   const edits = permissivePolicies(analysis, table, command).flatMap((policy) =>
-    waysThrough(analysis, table, policy, side).flatMap((way, index): Edit[] => {
-      if (policy !== blamed && !strangerMayPass(analysis, table, callersOf(analysis, policy), way, { isOwn: true }))
+    disjunctsOfClause(analysis, table, policy, side).flatMap((disjunct, index): Edit[] => {
+      if (
+        policy !== blamed &&
+        !strangerMayPass(analysis, table, callersOf(analysis, policy), disjunct, { isOwn: true })
+      )
         return [];
-      const becomes = limit.phrase && !contradicts(way, limit) ? [[...sqlOfWay(way), ...limit.phrase.sql]] : [];
-      return [{ kind: "clause", relation: table, policy, command, side, way: index, becomes }];
+      const becomes =
+        limit.phrase && !contradicts(disjunct, limit) ? [[...conjunctSql(disjunct), ...limit.phrase.sql]] : [];
+      return [{ kind: "clause", relation: table, policy, command, side, disjunct: index, becomes }];
     }),
   );
-  // The policies that a table gets along with its row-level security aren't there to be edited yet.
+  // With RLS off, the table's policies don't exist yet and can't be edited, so a restrictive policy is added.
   const restriction = table.rlsEnabled ? [] : [restrictionOn(analysis, table, command, limit)];
-  if (edits.length + restriction.length === 0) return NO_CHANGE;
+  if (edits.length + restriction.length === 0) return EMPTY_PATCH;
   return {
     edits: [...(limit.phrase?.edits ?? []), ...(table.rlsEnabled ? edits : restriction)],
     concessions: [{ kind: "rows", table, command, keeps: limit.keeps }],
   };
 }
 
-/** Whether the way asks for the very value that the limit bars, as in `role = 'admin'`. */
-function contradicts(way: Way, { keeps }: Limit): boolean {
-  return way.some(({ sql }) => {
+/** Whether the disjunct requires a value that the limit forbids, as in `role = 'admin'`. */
+function contradicts(disjunct: Conjunction, { keeps }: Limit): boolean {
+  return disjunct.some(({ sql }) => {
     const [, column, value] = /^(\S+) = ('[^']*')(?:::\S+)?$/.exec(sql) ?? [];
     const barred = keeps
       .split(" and ")
@@ -82,13 +89,16 @@ function restrictionOn(analysis: Analysis, table: Relation, command: "insert" | 
   const name = unusedName(`${table.name}_no_self_${command}`, (taken) =>
     table.policies.some((other) => other.name === taken),
   );
-  const ways = [...(phrase ? [phrase.sql] : []), ...privilegedWays(analysis, table, command).map(sqlOfWay)];
-  const clauses = command === "insert" ? { check: anyOf(ways) } : { using: anyOf(ways) };
+  const disjuncts = [
+    ...(phrase ? [phrase.sql] : []),
+    ...privilegedDisjuncts(analysis, table, command).map(conjunctSql),
+  ];
+  const clauses = command === "insert" ? { check: anyOf(disjuncts) } : { using: anyOf(disjuncts) };
   const head = { name, command, permissive: false, roles: analysis.intent.callers.roles };
   return statementOn(analysis, table, createdPolicy(table, head, clauses));
 }
 
-/** Joining a tenant that one has founded or been invited to, as far as the schema records either. */
+/** Limits joining to tenants that the caller founded or was invited to. Null if the schema records neither. */
 function byRight(
   analysis: Analysis,
   table: Relation,
@@ -102,10 +112,10 @@ function byRight(
   const isUuid = ({ type }: { type: number }): boolean => familyOf(catalog, type) === "uuid";
   const lookup = (other: Relation, link: number, test: string): string =>
     `exists (select 1 from ${qualifiedName(other)} t where t.${quoteIdent(columnOf(other, link).name)} = ${own} and ${test})`;
-  const ways = new Map<string, string>();
+  const disjuncts = new Map<string, string>();
   const creator = tenant.columns.find((column) => CREATOR.test(column.name) && isUuid(column));
   if (creator)
-    ways.set("founded", lookup(tenant, key.targetColumns[0] ?? 0, `t.${quoteIdent(creator.name)} = auth.uid()`));
+    disjuncts.set("founded", lookup(tenant, key.targetColumns[0] ?? 0, `t.${quoteIdent(creator.name)} = auth.uid()`));
   for (const other of catalog.relations.values()) {
     const link =
       other !== table && /invit/i.test(other.name) && other.foreignKeys.find(({ target }) => target === tenant.oid);
@@ -116,52 +126,52 @@ function byRight(
     const test = invitee
       ? `t.${quoteIdent(invitee.name)} = auth.uid()`
       : email && `t.${quoteIdent(email.name)} = auth.email()`;
-    if (link && test) ways.set("were invited to", lookup(other, link.columns[0] ?? 0, test));
+    if (link && test) disjuncts.set("were invited to", lookup(other, link.columns[0] ?? 0, test));
   }
-  if (ways.size === 0) return null;
-  const keeps = [...ways.values()].join(" or ");
+  if (disjuncts.size === 0) return null;
+  const keeps = [...disjuncts.values()].join(" or ");
   const site = { table, roles: analysis.intent.callers.roles };
   return {
     limit: { keeps, phrase: throughHelper(analysis, site, keeps, [], `may_join_${singular(tenant.name)}`) },
-    who: [...ways.keys()],
+    who: [...disjuncts.keys()],
   };
 }
 
-/** For an escalation that starts with the caller's own statement on the table of `written`. */
+/** Remedies for an escalation whose first step is the caller's own statement on the table of `written`. */
 export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexample, written: Cell): Generator<Remedy> {
   const { table, intent } = written;
   const command = written.command as WriteCommand;
   const isDeclared = intent.rules[command].source === "declared";
-  const [enabling = NO_CHANGE] = table.rlsEnabled ? [] : enableRls(analysis, written);
-  const [protecting = NO_CHANGE] = protectColumns(analysis, written);
-  const asIntended = together(enabling, isDeclared ? narrowed(analysis, written) : NO_CHANGE, protecting);
-  if (isDeclared || protecting !== NO_CHANGE)
+  const [enabling = EMPTY_PATCH] = table.rlsEnabled ? [] : enableRls(analysis, written);
+  const [protecting = EMPTY_PATCH] = protectColumns(analysis, written);
+  const asIntended = combinePatches(enabling, isDeclared ? narrowPolicies(analysis, written) : EMPTY_PATCH, protecting);
+  if (isDeclared || protecting !== EMPTY_PATCH)
     yield { title: `Hold callers to the intent when they ${VERBS[command]} a row of ${nameOf(table)}`, ...asIntended };
 
   const deciding = decidingIn(analysis, table, counterexample);
   const { user, columns, roles } = deciding;
   const name = code(nameOf(table));
-  // With no rule to say otherwise, what can't be inserted can't be reached by an update either.
+  // Without a declared rule, close insert and update together, or an update could produce the forbidden row.
   const closes = (other: WriteCommand): boolean =>
     other === command || (!isDeclared && command !== "delete" && other !== "delete");
-  const onInsert = (limit: Limit, blamed?: Policy | null): Change =>
-    closes("insert") ? limited(analysis, table, "insert", limit, blamed) : NO_CHANGE;
-  const admins = privilegedWays(analysis, table, "update");
-  const onUpdate = (fixed: readonly number[], options: Parameters<typeof frozen>[3]): Change => {
+  const onInsert = (limit: Limit, blamed?: Policy | null): Patch =>
+    closes("insert") ? limited(analysis, table, "insert", limit, blamed) : EMPTY_PATCH;
+  const admins = privilegedDisjuncts(analysis, table, "update");
+  const onUpdate = (fixed: readonly number[], options: Parameters<typeof freezeColumns>[3]): Patch => {
     const settable = fixed.filter((index) =>
       analysis.intent.callers.roles.some((role) =>
         permittedColumns(analysis.schema.catalog, role, table, "update").includes(index),
       ),
     );
     return closes("update") && (command === "update" || isSelfEdited(analysis, table))
-      ? frozen(analysis, table, settable, options)
-      : NO_CHANGE;
+      ? freezeColumns(analysis, table, settable, options)
+      : EMPTY_PATCH;
   };
-  const remedy = (title: string, lost: string, ...changes: readonly Change[]): Remedy => ({
+  const remedy = (title: string, lost: string, ...changes: readonly Patch[]): Remedy => ({
     title,
     ...(changes.some(({ edits }) => edits.length > 0)
-      ? together(asIntended, ...changes, { edits: [], givesUp: [`${lost} ${serverStillCan(analysis)}`] })
-      : NO_CHANGE),
+      ? combinePatches(asIntended, ...changes, { edits: [], givesUp: [`${lost} ${serverStillCan(analysis)}`] })
+      : EMPTY_PATCH),
   });
 
   if (command !== "delete") {
@@ -184,11 +194,11 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
     const isOnePerUser = table.uniqueKeys.some((key) =>
       key.columns.every((column) => column !== null && user.includes(column)),
     );
-    const locked = (exempt: readonly Way[]): Remedy =>
+    const locked = (exempt: readonly Conjunction[]): Remedy =>
       remedy(
-        `Stop users from choosing ${listed(columnNames(table, columns))} in ${nameOf(table)}`,
+        `Stop users from choosing ${listed(columnNamesAt(table, columns))} in ${nameOf(table)}`,
         `Users can no longer set or change ${columnsInCode(table, columns)} of ${name} for themselves.`,
-        defaults.includes(null) ? NO_CHANGE : onInsert(limitOf(defaults.filter((sql) => sql !== null))),
+        defaults.includes(null) ? EMPTY_PATCH : onInsert(limitOf(defaults.filter((sql) => sql !== null))),
         onUpdate(columns, { exempt }),
       );
     const canLock = columns.length > 0 && (command === "update" || !defaults.includes(null));
@@ -230,8 +240,8 @@ function isSelfEdited(analysis: Analysis, table: Relation): boolean {
   return (
     !table.rlsEnabled ||
     permissivePolicies(analysis, table, "update").some((policy) =>
-      waysThrough(analysis, table, policy, "using").some((way) =>
-        strangerMayPass(analysis, table, callersOf(analysis, policy), way, { isOwn: true }),
+      disjunctsOfClause(analysis, table, policy, "using").some((disjunct) =>
+        strangerMayPass(analysis, table, callersOf(analysis, policy), disjunct, { isOwn: true }),
       ),
     )
   );

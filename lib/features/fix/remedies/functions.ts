@@ -1,4 +1,4 @@
-/** For code that reaches rows with its owner's rights: guard it, give it the caller's rights, or revoke it. */
+/** Remedies for SECURITY DEFINER code: add a guard, make it SECURITY INVOKER, or revoke it. */
 
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../../core/sql/quote";
@@ -20,42 +20,42 @@ import { hasEffects } from "../../../verify/encode/hoist";
 import { columnOf } from "../../../verify/encode/rows";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { inputParameters } from "../../../verify/routes/step";
-import { sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
-import { type Change, type Concession, type Edit, type Remedy, withCompromise } from "../remedy";
+import { type Conjunction, conjunctSql, disjunctsOfRule, sidesOf } from "../disjuncts";
+import { type Concession, type Edit, type Patch, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
 import { mapRow, onRow } from "../sql/row-references";
-import { type Binding, bindingsOf, type Definer, parameterSql } from "./bindings";
+import { bindingsOf, type Definer, type InputBinding, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
 import { granteesBehind, isReadable, statementOn } from "./grants";
-import { permissivePolicies, privilegedWays } from "./policies";
+import { permissivePolicies, privilegedDisjuncts } from "./policies";
 import { serverStillCan } from "./wording";
 
-/** A test of one input, and the rows that it is about. */
+/** A check of one input, to put at the start of a function. */
 interface Guard {
-  readonly binding: Binding;
-  /** TRUE, and never NULL, where the input leads to a row that the caller may not reach. */
+  readonly binding: InputBinding;
+  /** SQL that is TRUE, and never NULL, when the input selects a row that the rule denies to the caller. */
   readonly violation: (input: string) => string;
   readonly refusesNull?: boolean;
 }
 
-function columnsOf(way: Way): number[] {
-  return way.flatMap(({ expr }) => [...columnsUsed(expr, ROW)]);
+function columnsOf(disjunct: Conjunction): number[] {
+  return disjunct.flatMap(({ expr }) => [...columnsUsed(expr, ROW)]);
 }
 
-function guardsOn(analysis: Analysis, binding: Binding, { table: reached, command }: Cell): Guard[] {
+function guardsOn(analysis: Analysis, binding: InputBinding, { table: reached, command }: Cell): Guard[] {
   const { table, column } = binding;
   const intent = analysis.intent.tables.get(table.oid);
-  // Of another table's row, we ask that it is the caller's to change.
+  // An input that selects a row of another table is checked against that table's update rule.
   const rule = intent?.rules[table === reached || command === "select" ? command : "update"];
   if (!rule) return [];
   const admins =
     rule.source === "inferred"
-      ? privilegedWays(analysis, reached, command).filter((way) => columnsOf(way).length === 0)
+      ? privilegedDisjuncts(analysis, reached, command).filter((disjunct) => columnsOf(disjunct).length === 0)
       : [];
-  const ways = waysOfRule(analysis, table, rule, "using");
-  const onInput = ways.filter((way) => columnsOf(way).every((index) => index === column));
-  const denied = (own: readonly Way[], rewrite: (sql: string) => string): string =>
-    `(${anyOf([...own.map((way) => sqlOfWay(way).map(rewrite)), ...admins.map(sqlOfWay)])}) is not true`;
+  const disjuncts = disjunctsOfRule(analysis, table, rule, "using");
+  const onInput = disjuncts.filter((disjunct) => columnsOf(disjunct).every((index) => index === column));
+  const denied = (own: readonly Conjunction[], rewrite: (sql: string) => string): string =>
+    `(${anyOf([...own.map((disjunct) => conjunctSql(disjunct).map(rewrite)), ...admins.map(conjunctSql)])}) is not true`;
   const byValue: Guard = {
     binding,
     refusesNull: true,
@@ -64,20 +64,20 @@ function guardsOn(analysis: Analysis, binding: Binding, { table: reached, comman
   const byRow: Guard = {
     binding,
     violation: (input) =>
-      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${binding.isArray ? `any (${input})` : input} and ${denied(ways, (sql) => onRow(sql, table, "target"))})`,
+      `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${binding.isArray ? `any (${input})` : input} and ${denied(disjuncts, (sql) => onRow(sql, table, "target"))})`,
   };
   const isKey = table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === column);
-  const isOwnerColumn = !binding.isArray && onInput.some((way) => columnsOf(way).length > 0);
-  const findsRow = ways.length > 0 && (table === reached ? command !== "insert" : isKey);
+  const isOwnerColumn = !binding.isArray && onInput.some((disjunct) => columnsOf(disjunct).length > 0);
+  const findsRow = disjuncts.length > 0 && (table === reached ? command !== "insert" : isKey);
   return [...(isOwnerColumn ? [byValue] : []), ...(findsRow ? [byRow] : [])];
 }
 
-/** The likeliest first: an input that names the owner, then one that names the row, then one about another table. */
+/** Candidate guards, best first: on an input that names the owner, then the row's key, then a row of another table. */
 function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
   const { catalog } = analysis.schema;
   const { table, intent } = cell;
   const owners = intent.ownership?.columns ?? [];
-  // An input may reach the column by way of a variable or another function.
+  // An input may reach the column through a variable or another function, so parameters are matched by name too.
   const byName = inputParameters(definer.routine).flatMap(({ name, type }, position) =>
     owners
       .filter((column) => {
@@ -86,11 +86,16 @@ function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
         return own.type === type && (name ?? "").toLowerCase().includes(stem);
       })
       .map(
-        (column): Binding => ({ table, column, input: parameterSql(catalog, definer.routine, position), field: null }),
+        (column): InputBinding => ({
+          table,
+          column,
+          input: parameterSql(catalog, definer.routine, position),
+          field: null,
+        }),
       ),
   );
   const bound = bindingsOf(catalog, definer);
-  const rank = (binding: Binding): number => {
+  const rank = (binding: InputBinding): number => {
     const isKey = binding.table.uniqueKeys.some(({ columns }) => columns.includes(binding.column));
     if (binding.table !== table) return 3;
     return owners.includes(binding.column) ? 0 : isKey ? 1 : 4;
@@ -103,7 +108,7 @@ function guardsFor(analysis: Analysis, definer: Definer, cell: Cell): Guard[] {
 
 const MAX_GUARDS = 2;
 
-/** Puts a test at the start of the body. Null for a body that is not text. */
+/** Inserts a guard at the start of the body. Null if the body is not stored as text. */
 function guarded(
   analysis: Analysis,
   routine: Routine,
@@ -164,16 +169,18 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
   }
 }
 
-/** For a function that only an admin or the like has any use for. */
+/** Restricts a function to admins and similar privileged callers. */
 function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
   const rule = intent.rules[command];
-  // A policy's test may be no more than being a member of something.
-  const namesPower = (way: Way): boolean => way.some(({ sql }) => POWERFUL.test(sql));
-  const ways =
+  // A privileged disjunct may test mere membership, so it must also name an admin-like role.
+  const namesPower = (disjunct: Conjunction): boolean => disjunct.some(({ sql }) => POWERFUL.test(sql));
+  const disjuncts =
     rule.source === "declared"
-      ? waysOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
-      : COMMANDS.flatMap((each) => privilegedWays(analysis, table, each)).filter(namesPower);
-  const tests = ways.filter((way) => way.length > 0 && columnsOf(way).length === 0).map(sqlOfWay);
+      ? disjunctsOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
+      : COMMANDS.flatMap((each) => privilegedDisjuncts(analysis, table, each)).filter(namesPower);
+  const tests = disjuncts
+    .filter((disjunct) => disjunct.length > 0 && columnsOf(disjunct).length === 0)
+    .map(conjunctSql);
   const test = anyOf([...new Map(tests.map((parts) => [parts.join(), parts])).values()]);
   const edits =
     tests.length > 0 &&
@@ -189,7 +196,7 @@ function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, 
   };
 }
 
-function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly string[]): Change {
+function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly string[]): Patch {
   const { catalog } = analysis.schema;
   const signature = `${routine.kind === "procedure" ? "procedure" : "function"} ${signatureOf(catalog, routine)}`;
   const holders = granteesBehind(analysis, routine.execute, roles);
@@ -220,7 +227,9 @@ function revokedFrom(analysis: Analysis, routine: Routine, roles: readonly strin
   };
 }
 
-/** Whether a trigger or another definer calls it, which a guard would bind and a revoke would not. */
+/**
+ * Whether a trigger or another definer calls the function. A guard would affect those calls, and a revoke would not.
+ */
 function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine: Routine): boolean {
   const bodies = [
     ...[...program.bodies]
@@ -231,14 +240,14 @@ function isCalledByDefiners({ schema: { catalog, program } }: Analysis, routine:
   return bodies.some(({ statements }) => directEffectsOf(catalog, statements).calls.has(routine.oid));
 }
 
-/** Whether it would still run with a caller's rights, and could only see less. */
+/** Whether the function only reads tables that callers may select from, so that as SECURITY INVOKER it can't fail. */
 function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
   const { catalog, effects } = analysis.schema;
   const reached = effects.ofRoutine(routine.oid);
   return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
 }
 
-/** For a function that callers may call. */
+/** Remedies for a function that callers can execute. */
 export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine, role: string): Generator<Remedy> {
   const { catalog, program } = analysis.schema;
   const { roles } = analysis.intent.callers;
@@ -286,7 +295,7 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
   yield revoke;
 }
 
-/** For a trigger that takes its target from the row that the caller wrote. */
+/** Remedies for a trigger whose target row is chosen by the row that the caller wrote. */
 export function* secureTrigger(analysis: Analysis, cell: Cell, trigger: Trigger): Generator<Remedy> {
   const { catalog, program } = analysis.schema;
   const on: Relation | undefined = [...catalog.relations.values()].find(({ triggers }) => triggers.includes(trigger));

@@ -1,4 +1,4 @@
-/** Privileges, taken from the grantees through which callers have them. */
+/** Revokes privileges from the grantees through which callers hold them. */
 
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { Command } from "../../../core/types";
@@ -8,13 +8,13 @@ import type { Grantees, Relation, Routine } from "../../../schema/catalog/types"
 import type { Analysis } from "../../../verify/checks/types";
 import type { Edit } from "../remedy";
 import { roleList } from "../sql/names";
-import { columnNames } from "./wording";
+import { columnNamesAt } from "./wording";
 
 export function statementOn({ schema }: Analysis, object: Relation | Routine, ...lines: readonly string[]): Edit {
   return { kind: "statement", target: keyOf(schema.catalog, object), sql: lines.join("\n") };
 }
 
-/** Those of the grantees by which any of the roles has a privilege, PUBLIC first. */
+/** The grantees through which any of the roles holds a privilege, PUBLIC first. */
 export function granteesBehind(
   { schema, intent }: Analysis,
   grantees: Grantees,
@@ -47,7 +47,9 @@ export function revoked(analysis: Analysis, relation: Relation, commands: readon
   return holders.length > 0 ? [statementOn(analysis, relation, sql)] : [];
 }
 
-/** A grant on the table outlasts any revoke of one column, so it goes, and the other columns are granted anew. */
+/**
+ * Revoking one column has no effect under a table-level grant, so this revokes the table and grants the other columns.
+ */
 export function withoutColumns(
   analysis: Analysis,
   relation: Relation,
@@ -59,7 +61,7 @@ export function withoutColumns(
     const kept = permittedColumns(analysis.schema.catalog, role, relation, command).filter(
       (index) => !barred.includes(index),
     );
-    const list = columnNames(relation, kept).map(quoteIdent).join(", ");
+    const list = columnNamesAt(relation, kept).map(quoteIdent).join(", ");
     if (list) byList.set(list, [...(byList.get(list) ?? []), role]);
   }
   const grants = [...byList].map(

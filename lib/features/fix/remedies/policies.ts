@@ -9,22 +9,31 @@ import { hasAny } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
-import { phrased, type Site } from "../helpers";
+import { type PolicySite, renderForPolicy } from "../definer-helpers";
+import {
+  type Conjunct,
+  type Conjunction,
+  commandsOf,
+  conjunctSql,
+  disjunctsOfClause,
+  disjunctsOfRule,
+  fitsPolicy,
+  sidesOf,
+} from "../disjuncts";
 import { callersOf, mayPass, strangerMayPass } from "../logic";
-import { commandsOf, fitsPolicy, type Part, sidesOf, sqlOfWay, type Way, waysOfRule, waysThrough } from "../parts";
-import { type Change, type Edit, NO_CHANGE, type Remedy, together } from "../remedy";
+import { combinePatches, type Edit, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
 import { unusedName } from "../sql/names";
 import { restsOnChosenValue } from "./claims";
-import { enforcedOnPair, frozen } from "./columns";
+import { enforcedOnPair, freezeColumns } from "./columns";
 import { statementOn } from "./grants";
 import { withDefinerTriggers } from "./triggers";
 import { withVisibleColumns } from "./visible";
-import { columnNames, columnsInCode, serverStillCan } from "./wording";
+import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
 
-export interface Manner {
-  readonly insistsOnHelpers?: boolean;
-  /** Leave what a policy for all commands says of reads as it is. */
+export interface PolicyOptions {
+  readonly forcesHelpers?: boolean;
+  /** Don't narrow the SELECT part of a FOR ALL policy. */
   readonly keepsReads?: boolean;
 }
 
@@ -35,71 +44,81 @@ export function permissivePolicies(analysis: Analysis, table: Relation, command:
 }
 
 /**
- * Whether a way through a policy admits too much. A declared rule is the measure. An inferred one knows nothing of
- * admins or public pages, so there only what lets a stranger in counts, and never a policy that is for reading alone.
+ * Whether a disjunct of a policy admits too much. Under a declared rule, that is anything that the rule denies. An
+ * inferred rule knows nothing of admins or public pages, so there a disjunct leaks only if it admits a stranger, and a
+ * SELECT-only policy leaks only through a caller-controlled claim.
  */
-export function leaks(analysis: Analysis, cell: Cell, policy: Policy, side: ClauseKind, way: Way): boolean {
+export function leaks(
+  analysis: Analysis,
+  cell: Cell,
+  policy: Policy,
+  side: ClauseKind,
+  disjunct: Conjunction,
+): boolean {
   const { table, command, intent } = cell;
   const rule = intent.rules[command];
   const roles = callersOf(analysis, policy);
-  const others = waysOfRule(analysis, table, rule, side);
+  const others = disjunctsOfRule(analysis, table, rule, side);
   if (rule.source === "declared") {
     const shown = command === "select" && !intent.visible.every(({ columns }) => columns.length < table.columns.length);
-    return !shown && mayPass(analysis, table, roles, way, others);
+    return !shown && mayPass(analysis, table, roles, disjunct, others);
   }
-  const isChosen = way.some((part) => restsOnChosenValue(analysis, part));
+  const isChosen = disjunct.some((part) => restsOnChosenValue(analysis, part));
   if (!isChosen && (!intent.ownership?.plain || policy.command === "select")) return false;
-  return strangerMayPass(analysis, table, roles, way, { others });
+  return strangerMayPass(analysis, table, roles, disjunct, { others });
 }
 
-/** The ways of the cell's policies that are sound and bind all these roles. */
-export function soundWays(
+/** The disjuncts of the cell's policies that don't leak and apply to all these roles. */
+export function soundDisjuncts(
   analysis: Analysis,
   cell: Cell,
   side: ClauseKind,
   roles: readonly string[],
   among = permissivePolicies(analysis, cell.table, cell.command),
-): Way[] {
+): Conjunction[] {
   return among
     .filter((policy) => roles.every((role) => hasAny(analysis.schema.catalog, role, policy.roles)))
     .flatMap((policy) =>
-      waysThrough(analysis, cell.table, policy, side).filter((way) => !leaks(analysis, cell, policy, side, way)),
+      disjunctsOfClause(analysis, cell.table, policy, side).filter(
+        (disjunct) => !leaks(analysis, cell, policy, side, disjunct),
+      ),
     );
 }
 
-/** What is left of a way once it must meet one way of the rule too. */
-function within(analysis: Analysis, site: Site, way: Way, wanted: Way): Way {
-  const adds = (part: Part, given: Way): boolean => mayPass(analysis, site.table, site.roles, given, [[part]]);
-  const kept = way.filter((part) => !restsOnChosenValue(analysis, part) && adds(part, wanted));
+/** The conjunction of a policy's disjunct and a rule's, without redundant or caller-controlled conjuncts. */
+function within(analysis: Analysis, site: PolicySite, disjunct: Conjunction, wanted: Conjunction): Conjunction {
+  const adds = (part: Conjunct, given: Conjunction): boolean =>
+    mayPass(analysis, site.table, site.roles, given, [[part]]);
+  const kept = disjunct.filter((part) => !restsOnChosenValue(analysis, part) && adds(part, wanted));
   return [...kept, ...wanted.filter((part) => adds(part, kept) || kept.length === 0)];
 }
 
-function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, manner: Manner): Change {
+function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options: PolicyOptions): Patch {
   const { table, intent } = cell;
   const roles = callersOf(analysis, policy);
-  const site = { table, roles, insistsOnHelpers: manner.insistsOnHelpers };
+  const site = { table, roles, forcesHelpers: options.forcesHelpers };
   const edits: Edit[] = [];
-  const remaining: Way[] = [];
+  const remaining: Conjunction[] = [];
   const guessed = new Set<Command>();
   for (const command of commandsOf(policy)) {
     const own = { ...cell, command };
-    const isSpared = command === "select" ? manner.keepsReads : command !== cell.command && mayAddFreely(own);
-    // Leaning on a policy for one command would split a policy for all.
+    const isSpared = command === "select" ? options.keepsReads : command !== cell.command && mayAddFreely(own);
+    // A FOR ALL policy may rely only on other FOR ALL policies, or it would have to be split by command.
     const peers = permissivePolicies(analysis, table, command).filter(
       (other) => policy.command !== "all" || other.command === "all",
     );
     for (const side of sidesOf(command)) {
-      for (const [index, way] of waysThrough(analysis, table, policy, side).entries()) {
-        if (isSpared || !leaks(analysis, own, policy, side, way)) {
-          remaining.push(way);
+      for (const [index, disjunct] of disjunctsOfClause(analysis, table, policy, side).entries()) {
+        if (isSpared || !leaks(analysis, own, policy, side, disjunct)) {
+          remaining.push(disjunct);
           continue;
         }
-        const sound = soundWays(analysis, own, side, roles, peers);
-        const ways = waysOfRule(analysis, table, intent.rules[command], side)
-          .filter((wanted) => mayPass(analysis, table, roles, [...way, ...wanted], sound))
-          .map((wanted) => within(analysis, site, way, wanted));
-        const phrases = ways.map((each) => phrased(analysis, site, each));
-        remaining.push(...ways);
+        const sound = soundDisjuncts(analysis, own, side, roles, peers);
+        const disjuncts = disjunctsOfRule(analysis, table, intent.rules[command], side)
+          .filter((wanted) => mayPass(analysis, table, roles, [...disjunct, ...wanted], sound))
+          .map((wanted) => within(analysis, site, disjunct, wanted));
+        const phrases = disjuncts.map((each) => renderForPolicy(analysis, site, each));
+        remaining.push(...disjuncts);
         edits.push(...phrases.flatMap((phrase) => phrase.edits));
         edits.push({
           kind: "clause",
@@ -107,21 +126,21 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, manner: 
           policy,
           command,
           side,
-          way: index,
+          disjunct: index,
           becomes: phrases.map(({ sql }) => sql),
         });
         if (intent.rules[command].source === "inferred") guessed.add(command);
       }
     }
   }
-  if (edits.length === 0) return NO_CHANGE;
+  if (edits.length === 0) return EMPTY_PATCH;
   const bystanders = otherRolesOf(analysis, policy);
   const isForSignedIn =
     analysis.schema.platform === "supabase" &&
     bystanders.length === 0 &&
     roles.includes("anon") &&
     roles.includes("authenticated") &&
-    !remaining.some((way) => mayPass(analysis, table, ["anon"], way));
+    !remaining.some((disjunct) => mayPass(analysis, table, ["anon"], disjunct));
   const verbs = listed([...guessed].map((command) => VERBS[command]));
   return {
     edits: [...edits, ...(isForSignedIn ? [{ kind: "signed-in", relation: table, policy } as const] : [])],
@@ -138,7 +157,7 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, manner: 
   };
 }
 
-/** With no rule declared, adding under another's parent row or founding a tenant is only a question. */
+/** Under an inferred rule, inserting under another's parent row or founding a tenant is a question, not a fault. */
 function mayAddFreely({ table, command, intent: { rules, ownership } }: Cell): boolean {
   if (command !== "insert" || rules.insert.source === "declared" || !ownership || ownership.identity === "uid")
     return false;
@@ -159,49 +178,53 @@ export function otherRolesOf({ schema: { catalog }, intent }: Analysis, policy: 
     .filter((name) => hasAny(catalog, name, policy.roles));
 }
 
-/** Narrows every policy that admits too much for the cell's command, and leaves all that is sound in them. */
-export function narrowed(analysis: Analysis, cell: Cell, manner: Manner = {}): Change {
+/** Narrows every policy that admits too much for the cell's command, and keeps their sound disjuncts. */
+export function narrowPolicies(analysis: Analysis, cell: Cell, options: PolicyOptions = {}): Patch {
   const { table, command, intent } = cell;
   const atFault = permissivePolicies(analysis, table, command).filter((policy) =>
     sidesOf(command).some((side) =>
-      waysThrough(analysis, table, policy, side).some((way) => leaks(analysis, cell, policy, side, way)),
+      disjunctsOfClause(analysis, table, policy, side).some((disjunct) =>
+        leaks(analysis, cell, policy, side, disjunct),
+      ),
     ),
   );
-  return together(
-    ...atFault.map((policy) => narrowedPolicy(analysis, cell, policy, manner)),
+  return combinePatches(
+    ...atFault.map((policy) => narrowedPolicy(analysis, cell, policy, options)),
     command === "update" && !fitsPolicy(analysis, table, intent.rules.update)
       ? enforcedOnPair(analysis, cell)
-      : NO_CHANGE,
+      : EMPTY_PATCH,
   );
 }
 
-/** A policy that the rule is written into, and the helpers that it calls. */
+/** Creates a policy from a rule's disjuncts, with the helpers that it calls. */
 export function policyFrom(
   analysis: Analysis,
-  site: Site,
+  site: PolicySite,
   head: Pick<Policy, "name" | "command" | "permissive">,
-  ways: (side: ClauseKind) => readonly Way[],
-): Change {
+  disjuncts: (side: ClauseKind) => readonly Conjunction[],
+): Patch {
   const sides = sidesOf(head.command === "all" ? "update" : head.command);
-  const isNeeded = (part: Part): boolean => mayPass(analysis, site.table, site.roles, [], [[part]]);
-  const phrases = sides.map((side) => ways(side).map((way) => phrased(analysis, site, way.filter(isNeeded))));
+  const isNeeded = (part: Conjunct): boolean => mayPass(analysis, site.table, site.roles, [], [[part]]);
+  const phrases = sides.map((side) =>
+    disjuncts(side).map((disjunct) => renderForPolicy(analysis, site, disjunct.filter(isNeeded))),
+  );
   const clauses = Object.fromEntries(sides.map((side, at) => [side, anyOf((phrases[at] ?? []).map(({ sql }) => sql))]));
   const sql = createdPolicy(site.table, { ...head, roles: site.roles }, clauses);
   return { edits: [...phrases.flat().flatMap(({ edits }) => edits), statementOn(analysis, site.table, sql)] };
 }
 
-/** Binds the callers alone to the rule, whatever the other policies say. */
+/** Adds a restrictive policy that holds callers, and no other role, to the rule. */
 function restricted(analysis: Analysis, { table, command, intent }: Cell): Remedy {
   const name = unusedName(`${table.name}_${command}_limit`, (taken) =>
     table.policies.some((other) => other.name === taken),
   );
-  const site = { table, roles: analysis.intent.callers.roles, insistsOnHelpers: true };
+  const site = { table, roles: analysis.intent.callers.roles, forcesHelpers: true };
   const rule = intent.rules[command];
   const isGuess = rule.source === "inferred";
   return {
     title: `Add a restrictive policy on who may ${VERBS[command]} ${rowsNoun(table)}`,
     ...policyFrom(analysis, site, { name, command, permissive: false }, (side) =>
-      waysOfRule(analysis, table, rule, side),
+      disjunctsOfRule(analysis, table, rule, side),
     ),
     givesUp: isGuess
       ? [
@@ -211,7 +234,7 @@ function restricted(analysis: Analysis, { table, command, intent }: Cell): Remed
   };
 }
 
-function titleOf({ edits }: Change, { table }: Cell, analysis: Analysis): string {
+function titleOf({ edits }: Patch, { table }: Cell, analysis: Analysis): string {
   const clauses = edits.flatMap((edit) => (edit.kind === "clause" ? [edit] : []));
   const policies = [...new Set(clauses.map(({ policy }) => policy))];
   const [only, more] = policies;
@@ -220,33 +243,33 @@ function titleOf({ edits }: Change, { table }: Cell, analysis: Analysis): string
   const size = policies.flatMap((policy) =>
     commandsOf(policy)
       .flatMap(sidesOf)
-      .flatMap((side) => waysThrough(analysis, table, policy, side)),
+      .flatMap((side) => disjunctsOfClause(analysis, table, policy, side)),
   ).length;
   if (clauses.length === size && clauses.every(({ becomes }) => becomes.length === 0)) return `Drop the ${names}`;
   return clauses.every(({ side }) => side === "check") ? `Check new rows in the ${names}` : `Tighten the ${names}`;
 }
 
-/** For a statement on the table that its policies admit. */
+/** Remedies for a direct statement that the table's policies admit. */
 export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boolean): Generator<Remedy> {
   const { table, command, intent } = cell;
   const isGuess = intent.rules[command].source === "inferred";
-  const titled = (change: Change): Remedy => ({ title: titleOf(change, cell, analysis), ...change });
-  const plain = narrowed(analysis, cell);
+  const titled = (change: Patch): Remedy => ({ title: titleOf(change, cell, analysis), ...change });
+  const plain = narrowPolicies(analysis, cell);
   const harmsOthers = plain.edits.some(
     (edit) => edit.kind === "clause" && otherRolesOf(analysis, edit.policy).length > 0,
   );
   if (harmsOthers && !isGuess) yield restricted(analysis, cell);
   const restoring = command === "select" ? withVisibleColumns : withDefinerTriggers;
-  for (const insistsOnHelpers of [false, true]) {
-    const remedy = titled(insistsOnHelpers ? narrowed(analysis, cell, { insistsOnHelpers }) : plain);
+  for (const forcesHelpers of [false, true]) {
+    const remedy = titled(forcesHelpers ? narrowPolicies(analysis, cell, { forcesHelpers }) : plain);
     yield remedy;
     yield* restoring(analysis, cell, remedy);
   }
   const owners = intent.ownership?.columns ?? [];
   if (isHandover && isGuess) {
     yield {
-      title: `Stop callers from changing ${listed(columnNames(table, owners))} of ${nameOf(table)}`,
-      ...together(plain, frozen(analysis, table, owners), {
+      title: `Stop callers from changing ${listed(columnNamesAt(table, owners))} of ${nameOf(table)}`,
+      ...combinePatches(plain, freezeColumns(analysis, table, owners), {
         edits: [],
         givesUp: [
           `No caller, not even an admin, can change ${columnsInCode(table, owners)} of ${code(nameOf(table))}. ${serverStillCan(analysis)}`,
@@ -256,19 +279,21 @@ export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boo
   }
   yield restricted(analysis, cell);
   if (isGuess && command !== "select") {
-    const writesOnly = narrowed(analysis, cell, { keepsReads: true });
+    const writesOnly = narrowPolicies(analysis, cell, { keepsReads: true });
     yield { ...writesOnly, title: `${titleOf(writesOnly, cell, analysis)}, and leave reading open` };
   }
 }
 
-/** The ways of the cell's policies that take a tie to the data or a claim, such as an admin's. */
-export function privilegedWays(analysis: Analysis, table: Relation, command: Command): Way[] {
+/** The disjuncts of a command's policies that no stranger can satisfy, such as an admin's or a member's. */
+export function privilegedDisjuncts(analysis: Analysis, table: Relation, command: Command): Conjunction[] {
   const [side = "using"] = sidesOf(command);
-  const ways = permissivePolicies(analysis, table, command).flatMap((policy) => {
+  const disjuncts = permissivePolicies(analysis, table, command).flatMap((policy) => {
     const roles = callersOf(analysis, policy);
-    return waysThrough(analysis, table, policy, side).filter(
-      (way) => mayPass(analysis, table, roles, way) && !strangerMayPass(analysis, table, roles, way, { isOwn: true }),
+    return disjunctsOfClause(analysis, table, policy, side).filter(
+      (disjunct) =>
+        mayPass(analysis, table, roles, disjunct) &&
+        !strangerMayPass(analysis, table, roles, disjunct, { isOwn: true }),
     );
   });
-  return [...new Map(ways.map((way) => [sqlOfWay(way).join(), way])).values()];
+  return [...new Map(disjuncts.map((disjunct) => [conjunctSql(disjunct).join(), disjunct])).values()];
 }

@@ -1,4 +1,7 @@
-/** "Service role can manage…", with `using (true)` and no role. The server needs no policy, and this one admits all. */
+/**
+ * Matches policies such as "Service role can manage…". With `using (true)` and no role they admit everyone, and the
+ * server needs none.
+ */
 
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import type { Command } from "../../../core/types";
@@ -8,7 +11,7 @@ import { nameOf } from "../../../schema/catalog/display-names";
 import type { Policy } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
-import { commandsOf, sidesOf, sqlOfWay, waysThrough } from "../parts";
+import { commandsOf, conjunctSql, disjunctsOfClause, sidesOf } from "../disjuncts";
 import type { Concession, Edit, Remedy } from "../remedy";
 import { onRow } from "../sql/row-references";
 import { otherRolesOf, permissivePolicies } from "./policies";
@@ -17,8 +20,8 @@ import { serverStillCan } from "./wording";
 const NAMES_SERVER = /^(allow |enable |only |the )*(service|server|backend|edge functions?|webhooks?)\b|service role/i;
 
 /**
- * Tightening such a policy to owners would let them write their own payments or credits. So where no rule is
- * declared, and users read the table by a policy of their own, its name is taken at its word.
+ * Drops open policies that are named for the server, if no rule is declared and users have another policy to read by.
+ * Tightening them to owners would let users write their own payments or credits.
  */
 export function* dropServerPolicies(analysis: Analysis, { table, command, intent }: Cell): Generator<Remedy> {
   const isForServer = (policy: Policy): boolean =>
@@ -27,7 +30,9 @@ export function* dropServerPolicies(analysis: Analysis, { table, command, intent
     commandsOf(policy).every(
       (own) =>
         intent.rules[own].source === "inferred" &&
-        sidesOf(own).every((side) => waysThrough(analysis, table, policy, side).some((way) => way.length === 0)),
+        sidesOf(own).every((side) =>
+          disjunctsOfClause(analysis, table, policy, side).some((disjunct) => disjunct.length === 0),
+        ),
     );
   const dropped = permissivePolicies(analysis, table, command).filter(isForServer);
   const others = (own: Command): Policy[] =>
@@ -37,14 +42,24 @@ export function* dropServerPolicies(analysis: Analysis, { table, command, intent
   const edits = dropped.flatMap((policy) =>
     commandsOf(policy).flatMap((own) =>
       sidesOf(own).flatMap((side) =>
-        waysThrough(analysis, table, policy, side).map(
-          (_, way): Edit => ({ kind: "clause", relation: table, policy, command: own, side, way, becomes: [] }),
+        disjunctsOfClause(analysis, table, policy, side).map(
+          (_, disjunct): Edit => ({
+            kind: "clause",
+            relation: table,
+            policy,
+            command: own,
+            side,
+            disjunct,
+            becomes: [],
+          }),
         ),
       ),
     ),
   );
   const admitted = (own: Command, side: ClauseKind): string => {
-    const sql = anyOf(others(own).flatMap((policy) => waysThrough(analysis, table, policy, side).map(sqlOfWay)));
+    const sql = anyOf(
+      others(own).flatMap((policy) => disjunctsOfClause(analysis, table, policy, side).map(conjunctSql)),
+    );
     return own === "update" ? onRow(sql, table, side === "using" ? "old" : "new") : sql;
   };
   const commands = [...new Set(dropped.flatMap(commandsOf))];

@@ -1,11 +1,13 @@
-/** A trigger that writes to a table with its caller's rights, as for an audit log, fails once that table is closed. */
+/**
+ * The invoker trigger functions that write to a table, as for an audit log. They fail once callers can't write to it.
+ */
 
 import { listed } from "../../../core/words";
 import { callOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
-import { type Remedy, together } from "../remedy";
+import { combinePatches, type Remedy } from "../remedy";
 import { statementOn } from "./grants";
 
 export function invokerTriggersWriting(
@@ -23,7 +25,10 @@ export function invokerTriggersWriting(
   return [...new Set(routines)].filter(({ origin, securityDefiner }) => origin === "app" && !securityDefiner);
 }
 
-/** A declared rule binds triggers too, so under one only those that the intent trusts get their owner's rights. */
+/**
+ * Also makes those trigger functions SECURITY DEFINER. A declared rule applies to triggers too, so under one only
+ * trusted functions are changed.
+ */
 export function* withDefinerTriggers(analysis: Analysis, { table, intent }: Cell, remedy: Remedy): Generator<Remedy> {
   const { catalog, trusted } = analysis.schema;
   const routines = invokerTriggersWriting(analysis, table).filter(
@@ -37,6 +42,6 @@ export function* withDefinerTriggers(analysis: Analysis, { table, intent }: Cell
   yield {
     title: `${remedy.title}, and let ${listed(routines.map(callOf), 3)} write to it as the owner`,
     answersLoss: true,
-    ...together(remedy, { edits }),
+    ...combinePatches(remedy, { edits }),
   };
 }

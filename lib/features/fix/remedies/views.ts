@@ -1,4 +1,4 @@
-/** For views, materialized views and public buckets, which serve rows past the table's policies. */
+/** Remedies for views, materialized views and public buckets, which bypass the table's policies. */
 
 import { qualifiedName, quoteLiteral } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
@@ -11,7 +11,7 @@ import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { type Remedy, withCompromise } from "../remedy";
 import { isReadable, revoked, statementOn, withoutColumns } from "./grants";
-import { columnNames, columnsInCode, serverStillCan } from "./wording";
+import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
 
 function revokeView(analysis: Analysis, view: Relation, commands: readonly Command[]): Remedy {
   const isWhole = commands.includes("select");
@@ -39,11 +39,11 @@ export function* secureView(analysis: Analysis, { table, command, intent }: Cell
     statementOn(analysis, relation, `alter view ${qualifiedName(relation)} set (${option});`);
   const isRead = (entry: EntryPoint): boolean =>
     entry.kind === "statement" && entry.relation === view && entry.command === "select";
-  const shown = intent.visible.flatMap(({ columns }) => columnNames(table, columns));
+  const shown = intent.visible.flatMap(({ columns }) => columnNamesAt(table, columns));
   const hidden = [...view.columns.keys()].filter((index) => !shown.includes(view.columns[index]?.name ?? ""));
   if (command === "select" && hidden.length > 0 && hidden.length < view.columns.length) {
     yield {
-      title: `Hide ${listed(columnNames(view, hidden))} in the view ${name} from callers`,
+      title: `Hide ${listed(columnNamesAt(view, hidden))} in the view ${name} from callers`,
       edits: withoutColumns(analysis, view, "select", hidden),
       givesUp: [
         `Callers can no longer read ${columnsInCode(view, hidden)} from ${code(name)}, so \`select *\` on it is refused.`,

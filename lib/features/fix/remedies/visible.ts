@@ -7,20 +7,20 @@ import { rowsNoun } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { findRelation } from "../../../schema/catalog/lookup";
 import type { Analysis, Cell } from "../../../verify/checks/types";
+import { conjunctSql, disjunctsOfCondition } from "../disjuncts";
 import { mayPass } from "../logic";
-import { sqlOfWay, waysOfCondition } from "../parts";
-import { type Change, type Remedy, together } from "../remedy";
+import { combinePatches, type Patch, type Remedy } from "../remedy";
 import { roleList, unusedName } from "../sql/names";
 import { statementOn } from "./grants";
-import { columnNames, columnsInCode } from "./wording";
+import { columnNamesAt, columnsInCode } from "./wording";
 
-function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Change[] {
+function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Patch[] {
   const { catalog } = analysis.schema;
   const callers = analysis.intent.callers.roles;
   const names: string[] = [];
-  return intent.visible.flatMap(({ columns, to }): Change[] => {
-    const ways = waysOfCondition(analysis, table, to);
-    const readers = callers.filter((role) => ways.some((way) => mayPass(analysis, table, [role], way)));
+  return intent.visible.flatMap(({ columns, to }): Patch[] => {
+    const disjuncts = disjunctsOfCondition(analysis, table, to);
+    const readers = callers.filter((role) => disjuncts.some((disjunct) => mayPass(analysis, table, [role], disjunct)));
     if (readers.length === 0) return [];
     const name = unusedName(
       `${table.name}_public`,
@@ -28,12 +28,12 @@ function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Change[] {
     );
     names.push(name);
     const view = { schema: table.schema, name };
-    const filter = anyOf(ways.map(sqlOfWay));
+    const filter = anyOf(disjuncts.map(conjunctSql));
     const statement = statementOn(
       analysis,
       table,
       `create or replace view ${qualifiedName(view)} with (security_barrier = true) as`,
-      `  select ${columnNames(table, columns).map(quoteIdent).join(", ")} from ${qualifiedName(table)}${filter === "true" ? "" : `\n  where ${filter}`};`,
+      `  select ${columnNamesAt(table, columns).map(quoteIdent).join(", ")} from ${qualifiedName(table)}${filter === "true" ? "" : `\n  where ${filter}`};`,
       // Default privileges would let callers write through it, with its owner's rights.
       `revoke all on ${qualifiedName(view)} from ${roleList(["public", ...callers])};`,
       `grant select on ${qualifiedName(view)} to ${roleList(readers)};`,
@@ -50,13 +50,13 @@ function viewsOfVisible(analysis: Analysis, { table, intent }: Cell): Change[] {
   });
 }
 
-/** A remedy that holds reads of the table to its select rule, with the views that then have to stand in. */
+/** Extends a remedy that restricts reads with views that serve the intent's `visible` columns. */
 export function* withVisibleColumns(analysis: Analysis, cell: Cell, remedy: Remedy): Generator<Remedy> {
   const views = viewsOfVisible(analysis, cell);
   if (views.length > 0)
     yield {
       title: `${remedy.title}, and show its visible columns in a view`,
       answersLoss: true,
-      ...together(remedy, ...views),
+      ...combinePatches(remedy, ...views),
     };
 }

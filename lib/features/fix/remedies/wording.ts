@@ -1,4 +1,4 @@
-/** The phrases that remedies share. What is given up puts code between backticks, and titles have no markup. */
+/** Phrases that remedies share. `givesUp` sentences put code in backticks, and titles have no markup. */
 
 import { code, listed } from "../../../core/words";
 import type { Relation } from "../../../schema/catalog/types";
@@ -12,10 +12,10 @@ export function serverStillCan({ schema }: Analysis): string {
     : "Roles that are not callers still can.";
 }
 
-export function columnNames(table: Relation, columns: readonly number[]): string[] {
+export function columnNamesAt(table: Relation, columns: readonly number[]): string[] {
   return columns.map((index) => columnOf(table, index).name);
 }
 
 export function columnsInCode(table: Relation, columns: readonly number[]): string {
-  return listed(columnNames(table, columns).map(code));
+  return listed(columnNamesAt(table, columns).map(code));
 }

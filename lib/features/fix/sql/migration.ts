@@ -1,4 +1,4 @@
-/** From edits to statements. */
+/** Turns edits into SQL statements. */
 
 import { parseBoolean } from "../../../core/sql/boolean";
 import type { Disjuncts } from "../../../core/sql/conditions";
@@ -13,14 +13,14 @@ import { keyOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
-import { commandsOf, sidesOf, waysThrough } from "../parts";
-import type { Change, ClauseEdit, Edit } from "../remedy";
+import { commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";
+import type { ClauseEdit, Edit, Patch } from "../remedy";
 import { PRIVATE, roleList, unusedName } from "./names";
 
-export type Clauses = Partial<Record<ClauseKind, string>>;
+export type ClauseSql = Partial<Record<ClauseKind, string>>;
 
-/** One or more statements, with the changes that asked for them. */
-export interface Step<C extends Change> {
+/** One or more statements, with the patches that they come from. */
+export interface MigrationStep<C extends Patch> {
   readonly sql: string;
   readonly isHelper: boolean;
   readonly changes: readonly C[];
@@ -29,7 +29,7 @@ export interface Step<C extends Change> {
 const MAX_LINE = 90;
 
 /** Helpers come first. All edits to one policy or function make one step, at the place of the first. */
-export function stepsOf<C extends Change>(analysis: Analysis, changes: readonly C[]): Step<C>[] {
+export function stepsOf<C extends Patch>(analysis: Analysis, changes: readonly C[]): MigrationStep<C>[] {
   const groups = new Map<unknown, { edits: Edit[]; changes: Set<C> }>();
   for (const change of changes) {
     for (const edit of change.edits) {
@@ -58,14 +58,14 @@ export function stepsOf<C extends Change>(analysis: Analysis, changes: readonly 
   return [...(needsSchema ? [schema] : []), ...helpers, ...steps.filter(({ isHelper, sql }) => !isHelper && sql)];
 }
 
-export function migrationSql(analysis: Analysis, changes: readonly Change[]): string {
+export function migrationSql(analysis: Analysis, changes: readonly Patch[]): string {
   return stepsOf(analysis, changes)
     .map(({ sql }) => sql)
     .join("\n\n");
 }
 
-/** The keys of the objects that a change alters. */
-export function targetsOf({ schema }: Analysis, { edits }: Change): Set<string> {
+/** The keys of the objects that a patch alters. */
+export function targetsOf({ schema }: Analysis, { edits }: Patch): Set<string> {
   return new Set(
     edits.flatMap((edit) => {
       if (edit.kind === "helper") return [];
@@ -81,11 +81,11 @@ function sqlOf(analysis: Analysis, edits: readonly Edit[]): string {
   return first.kind === "splice" ? replacedRoutine(first.routine, edits) : first.sql;
 }
 
-function cached({ using, check }: Clauses): Clauses {
+function cached({ using, check }: ClauseSql): ClauseSql {
   return { using: using && withCachedSession(using), check: check && withCachedSession(check) };
 }
 
-function clauseLines({ using, check }: Clauses): string[] {
+function clauseLines({ using, check }: ClauseSql): string[] {
   const line = (keyword: string, sql: string | undefined): string[] => {
     if (sql === undefined) return [];
     const { kind, operands } = parseBoolean(sql);
@@ -101,7 +101,7 @@ function clauseLines({ using, check }: Clauses): string[] {
 
 type PolicyHead = Pick<Policy, "name" | "command" | "permissive" | "roles">;
 
-export function policyDefinition(relation: Relation, head: PolicyHead, clauses: Clauses): string {
+export function policyDefinition(relation: Relation, head: PolicyHead, clauses: ClauseSql): string {
   const { name, command, permissive, roles } = head;
   const lines = [
     `create policy ${quoteIdent(name)} on ${qualifiedName(relation)}`,
@@ -111,12 +111,12 @@ export function policyDefinition(relation: Relation, head: PolicyHead, clauses: 
   return `${lines.join("\n")};`;
 }
 
-/** It can be run twice, as every statement of a fix can. */
-export function createdPolicy(relation: Relation, head: PolicyHead, clauses: Clauses): string {
+/** Drops and creates the policy, so that it is idempotent like every statement of a fix. */
+export function createdPolicy(relation: Relation, head: PolicyHead, clauses: ClauseSql): string {
   return `drop policy if exists ${quoteIdent(head.name)} on ${qualifiedName(relation)};\n${policyDefinition(relation, head, cached(clauses))}`;
 }
 
-/** Two edits of one way both hold. A condition of the original stays only if both keep it. */
+/** Conjoins two edits of one disjunct. A conjunct of the original stays only if both edits keep it. */
 function merged(original: readonly string[], a: Disjuncts, b: Disjuncts): Disjuncts {
   return a.flatMap((left) =>
     b.map((right) =>
@@ -128,14 +128,14 @@ function merged(original: readonly string[], a: Disjuncts, b: Disjuncts): Disjun
 }
 
 function alteredPolicy(analysis: Analysis, relation: Relation, policy: Policy, edits: readonly Edit[]): string {
-  const clausesAfter = (command: Command, applied: readonly Edit[]): Clauses => {
+  const clausesAfter = (command: Command, applied: readonly Edit[]): ClauseSql => {
     const clause = (side: ClauseKind): string =>
       anyOf(
-        waysThrough(analysis, relation, policy, side).flatMap((parts, way) => {
+        disjunctsOfClause(analysis, relation, policy, side).flatMap((parts, disjunct) => {
           const original = parts.map(({ sql }) => sql);
           const own = applied.filter(
             (edit): edit is ClauseEdit =>
-              edit.kind === "clause" && edit.command === command && edit.side === side && edit.way === way,
+              edit.kind === "clause" && edit.command === command && edit.side === side && edit.disjunct === disjunct,
           );
           const distinct = [...new Map(own.map(({ becomes }) => [JSON.stringify(becomes), becomes])).values()];
           return distinct.length > 0 ? distinct.reduce((a, b) => merged(original, a, b)) : [original];

@@ -6,7 +6,10 @@ import type { Relation } from "../../../schema/catalog/types";
 import { memoized } from "../../../verify/checks/memo";
 import type { Analysis } from "../../../verify/checks/types";
 
-/** Supabase's API doesn't serve it, and no caller needs USAGE on it: policies and triggers hold functions by id. */
+/**
+ * The schema for helpers. Supabase's API doesn't serve it, and callers need no USAGE on it, since policies and triggers
+ * refer to functions by oid.
+ */
 export const PRIVATE = "private";
 /** Postgres cuts a name at 63 bytes, and a number may have to follow. */
 const MAX_BYTES = 58;
@@ -38,7 +41,7 @@ export function privateName(analysis: Analysis, wanted: string, meaning: string)
 }
 
 /** A name for a new policy, in the style of the schema's own: a sentence, or words joined by underscores. */
-export function policyName(
+export function newPolicyName(
   { schema }: Analysis,
   table: Relation,
   command: Command | "all",

@@ -45,13 +45,13 @@ export function onRow(sql: string, table: Relation, alias: string): string {
   return mapRow(sql, table, (column) => `${alias}.${column}`);
 }
 
-/** The condition as a policy on the table says it. */
+/** Rewrites a condition for a policy on the table: columns are bare, except inside subqueries. */
 export function inPolicy(sql: string, table: Relation, aliases?: readonly string[]): string {
   const name = quoteIdent(table.name);
   return mapRow(sql, table, (column, isInSubquery) => (isInSubquery ? `${name}.${column}` : column), aliases);
 }
 
-/** Whether it names a column of the row `alias`. */
+/** Whether the SQL refers to a column of the row `alias`. */
 export function namesRow(sql: string, alias: "old" | "new"): boolean {
   return tokenize(sql).some((token, at, tokens) => isWord(token, alias) && isSymbol(tokens[at + 1], "."));
 }

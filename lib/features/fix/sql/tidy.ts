@@ -6,7 +6,9 @@ import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
 import { findRelation } from "../../../schema/catalog/lookup";
 import type { Catalog } from "../../../schema/catalog/types";
 
-/** A condition as a person would write it, and with the app's names qualified, so that any search path will do. */
+/**
+ * Removes the printer's noise from a condition, and qualifies the app's names so that it works under any search path.
+ */
 export function tidied(catalog: Catalog, sql: string): string {
   return joinTokens(withoutSpareBrackets(qualified(catalog, withoutNoise(withoutParentheses(printedTokens(sql))))));
 }

@@ -2,7 +2,10 @@ import { must } from "../../../core/unreachable";
 import type { Analysis } from "../../../verify/checks/types";
 import type { Concession } from "../remedy";
 
-/** The old schema as it acts for a user whose `app_metadata` says what their `user_metadata` did. */
+/**
+ * The old schema with `user_metadata` renamed to `app_metadata` where a concession says so, as if each claim had been
+ * copied.
+ */
 export function withCopiedClaims(before: Analysis, concessions: readonly Concession[]): Analysis {
   const { catalog, program } = before.schema;
   const moved = new Map(

@@ -1,4 +1,4 @@
-/** Ids differ from one load to the next, so objects are matched by name. */
+/** Oids differ between loads, so objects are matched by name. */
 
 import type { FixSubject } from "../../../diagnose/findings/subject";
 import { keyOf } from "../../../schema/catalog/keys";
@@ -65,7 +65,7 @@ export class Counterparts {
     };
   }
 
-  /** Null if it is about something that the other schema lacks. */
+  /** Translates a subject. Null if it refers to an object that the other schema lacks. */
   subject(subject: FixSubject): FixSubject | null {
     if (subject.kind !== "counterexample") {
       const cell = this.cell(subject.cell);

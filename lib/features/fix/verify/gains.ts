@@ -15,7 +15,7 @@ export interface Gain {
   readonly why: string;
 }
 
-/** A command that used to fail for these reasons is what a fix for a BROKEN cell is meant to open. */
+/** Errors of a BROKEN cell. A fix is meant to open a command that failed with one of these. */
 const WAS_BROKEN = /infinite recursion|stack depth|permission denied/;
 
 /** Replayed examples of a command that allows more, although its own policies are as they were. */

@@ -24,13 +24,13 @@ export interface Loss {
   readonly cell: Cell;
   readonly entry: EntryPoint;
   readonly why: string;
-  /** Whether it was shown by an example, and not only left unproved. */
+  /** True if an example was replayed, and false if keeping the access is only unproved. */
   readonly isCertain: boolean;
   /** The tables that Postgres named as it refused the example. With no example, the likeliest to refuse. */
   readonly refusedBy: readonly Relation[];
 }
 
-/** Each cell's rule without the rows that were given up. One that doesn't compile concedes nothing. */
+/** Each cell's rule, minus the conceded rows. A concession that doesn't compile is ignored. */
 async function concededRules(before: Analysis, concessions: readonly Concession[]): Promise<Map<string, Condition>> {
   const rules = new Map<string, Condition>();
   for (const concession of concessions) {
@@ -47,14 +47,14 @@ async function concededRules(before: Analysis, concessions: readonly Concession[
   return rules;
 }
 
-/** Whatever is not proved to be kept, other than what was given up on purpose. */
+/** All access that is not proved to be kept, apart from the concessions. */
 export async function lossesIn(before: Analysis, after: Analysis, concessions: readonly Concession[]): Promise<Loss[]> {
   const rules = await concededRules(before, concessions);
   const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
     rule: (cell) => rules.get(cellKey(cell)),
     isConceded: ({ entry, role }) => concessions.some((given) => given.kind === "route" && given.covers(entry, role)),
   });
-  return answers.map(({ cell, entry, role, opaque, refusal }): Loss => {
+  return answers.map(({ cell, entry, role, cause, refusal }): Loss => {
     const refusedBy = refusal === null ? writtenByTriggers(before, entry) : tablesNamedIn(before, refusal);
     const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
     const hint =
@@ -63,10 +63,10 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
         : "";
     const access = `${role}'s ${cell.command} access to ${tableName(cell.table)} by ${describeEntry(entry)}`;
     const why =
-      opaque === null
+      cause === null
         ? `It takes away some of ${access}, which the intent allows.${hint}`
-        : `It could not be proved to keep ${access}: ${describeComparisonCause(opaque)}`;
-    return { cell, entry, why, isCertain: opaque === null, refusedBy };
+        : `It could not be proved to keep ${access}: ${describeComparisonCause(cause)}`;
+    return { cell, entry, why, isCertain: cause === null, refusedBy };
   });
 }
 
@@ -84,8 +84,8 @@ function tablesNamedIn({ schema }: Analysis, refusal: ExampleRefusal): Relation[
 }
 
 /**
- * A view or a function that a remedy leaves as it is may still feel it. If it acts with its caller's rights, it can
- * lose only what rests on rows that the caller now may not reach. If it is beyond the solver, no remedy would change that.
+ * A fix can change what a view or function returns without editing it. That is tolerated for invoker code, which loses
+ * only rows that its caller has lost, and for code that the solver can't compare, since no other remedy would help.
  */
 export function isSideEffect({ entry, isCertain }: Loss): boolean {
   if (entry.kind === "call") return !isCertain || !entry.routine.securityDefiner;

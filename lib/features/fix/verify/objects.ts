@@ -13,7 +13,7 @@ import { tidied } from "../sql/tidy";
 import type { ObjectChange } from "../types";
 
 export interface Described extends Pick<ObjectChange, "kind" | "name"> {
-  /** The key of the relation, routine, bucket or role that it is, or belongs to. */
+  /** The key of this object, or of the relation that it belongs to. */
   readonly target: string;
   readonly text: string;
 }

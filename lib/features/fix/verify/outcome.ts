@@ -12,26 +12,26 @@ import { CellVerifier } from "../../../verify/checks/cell-verifier";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { Routes } from "../../../verify/routes/routes";
-import { cellOf } from "../remedy";
+import { cellOfSubject } from "../remedy";
 import type { CellChange, Retry } from "../types";
 import { Counterparts } from "./counterparts";
-import { cellKey, type Examined, type Judged } from "./patch-verifier";
+import { cellKey, type VerifiedCell, type VerifiedSchema } from "./patch-verifier";
 
 /** A finding that is to be fixed. */
-export interface Target {
+export interface FixTarget {
   readonly finding: ReportedFinding;
   readonly subject: FixSubject;
 }
 
-export type Outcome =
+export type FixOutcome =
   | { readonly kind: "fixed"; readonly retry: Retry }
-  /** The cell is still at fault. `subject` says how, in the original's terms where it can. */
+  /** The cell still has a fault. `subject` is that fault, translated to the original schema where possible. */
   | { readonly kind: "remains"; readonly subject: FixSubject | null; readonly why: string }
-  /** No remedy for the same cause would change this. */
+  /** The script still works through access that may be intended, so no other remedy would help. */
   | { readonly kind: "meant"; readonly why: string };
 
-/** What is wrong with a cell, in the terms of `original`. */
-export function faultIn({ verifier, analysis }: Judged, original: Analysis): FixSubject | null {
+/** A cell's fault, translated to the objects of `original`. */
+export function faultIn({ verifier, analysis }: VerifiedCell, original: Analysis): FixSubject | null {
   const { cell, fault, failure } = verifier;
   const subject: FixSubject | null = fault
     ? { kind: "counterexample", counterexample: fault }
@@ -39,13 +39,17 @@ export function faultIn({ verifier, analysis }: Judged, original: Analysis): Fix
   return subject && new Counterparts(analysis, original).subject(subject);
 }
 
-export async function outcomeOf(original: Analysis, after: Examined, { finding, subject }: Target): Promise<Outcome> {
-  const judged = must(after.cells.get(cellKey(cellOf(subject))));
+export async function fixOutcomeOf(
+  original: Analysis,
+  after: VerifiedSchema,
+  { finding, subject }: FixTarget,
+): Promise<FixOutcome> {
+  const judged = must(after.cells.get(cellKey(cellOfSubject(subject))));
   const { verifier, result } = judged;
   const { analysis } = after;
   const forward = new Counterparts(original, analysis);
-  const cell = must(forward.cell(cellOf(subject)));
-  const remains = (why: string, what: FixSubject | null = subject): Outcome => ({
+  const cell = must(forward.cell(cellOfSubject(subject)));
+  const remains = (why: string, what: FixSubject | null = subject): FixOutcome => ({
     kind: "remains",
     subject: what,
     why,
@@ -100,7 +104,7 @@ function inWords({ error: { message } }: Extract<Answer, { ok: false }>): string
   return message === "The caller was not refused" ? "Postgres accepts the statement." : `ERROR: ${message}`;
 }
 
-/** The steps of one attack, and no others. */
+/** Routes restricted to the steps of one attack. */
 class OneRoute extends Routes {
   constructor(
     { schema, intent }: Analysis,
@@ -128,7 +132,7 @@ function isSameStep(a: EntryPoint, b: EntryPoint | null): boolean {
   return b !== null && parts(a).every((part, index) => part === parts(b)[index]);
 }
 
-/** Where something else keeps a cell UNKNOWN, the attack's own route must still be decided. */
+/** If another route keeps the cell UNKNOWN, the attack's own route must still be proved closed. */
 async function isRouteDecided(
   analysis: Analysis,
   cell: Cell,
@@ -155,7 +159,7 @@ export function isWorse(before: CellResult, after: CellResult): boolean {
   return before.verdict !== after.verdict && HARM[after.verdict] >= HARM[before.verdict];
 }
 
-export function cellChanges(before: Examined, after: Examined): Map<string, CellChange> {
+export function cellChanges(before: VerifiedSchema, after: VerifiedSchema): Map<string, CellChange> {
   return new Map(
     [...before.cells].flatMap(([key, { result: was }]): [string, CellChange][] => {
       const now = must(after.cells.get(key)).result;

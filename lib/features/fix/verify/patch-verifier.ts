@@ -1,4 +1,4 @@
-/** Loads a changed schema beside the original, and asks again the questions that the change can affect. */
+/** Loads a patched schema beside the original, and rechecks the queries that the patch can affect. */
 
 import type { Supervision } from "../../../core/progress";
 import { qualifiedName } from "../../../core/sql/quote";
@@ -14,17 +14,17 @@ import { type EntryPoint, entryKey } from "../../../verify/routes/entry-points";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
-/** A cell's verdict, with the work behind it and the schema in which that was done. */
-export interface Judged {
+/** A cell's verdict, with the verifier and the schema that produced it. */
+export interface VerifiedCell {
   readonly result: CellResult;
   readonly verifier: CellVerifier;
   readonly analysis: Analysis;
 }
 
-export interface Examined {
+export interface VerifiedSchema {
   readonly analysis: Analysis;
   /** By `cellKey`. */
-  readonly cells: ReadonlyMap<string, Judged>;
+  readonly cells: ReadonlyMap<string, VerifiedCell>;
 }
 
 /** Postgres did not accept the statement on this line. */
@@ -40,14 +40,14 @@ export function cellKey({ table, command }: Pick<Cell, "table" | "command">): st
   return `${qualifiedName(table)} ${command}`;
 }
 
-function judgedIn(analysis: Analysis, { verifiers, results }: Verdicts): [string, Judged][] {
+function judgedIn(analysis: Analysis, { verifiers, results }: Verdicts): [string, VerifiedCell][] {
   return verifiers.map((verifier, index) => [
     cellKey(verifier.cell),
     { verifier, analysis, result: must(results[index]) },
   ]);
 }
 
-/** Work on a changed schema has keys of its own, so that giving it up leaves the original's verdicts alone. */
+/** Prefixes activity keys, so that a timeout on the patched schema doesn't abandon the same query on the original. */
 function apart({ onActivity, abandoned }: Supervision): Supervision {
   return {
     onActivity: (activity) =>
@@ -58,8 +58,8 @@ function apart({ onActivity, abandoned }: Supervision): Supervision {
 }
 
 export class PatchVerifier {
-  readonly original: Examined;
-  private latest: Examined;
+  readonly original: VerifiedSchema;
+  private latest: VerifiedSchema;
 
   constructor(
     private readonly engineContext: EngineContext,
@@ -71,8 +71,8 @@ export class PatchVerifier {
     this.latest = this.original;
   }
 
-  /** The result is good until the next call. */
-  async examine(migration: string): Promise<Examined | Rejection> {
+  /** Loads and checks the migration. The result's database is valid only until the next call. */
+  async examine(migration: string): Promise<VerifiedSchema | Rejection> {
     const appended = [...(this.request.appended ?? [])];
     const name = appended.some((file) => file.name === FILE) ? `${appended.length}-${FILE}` : FILE;
     const request = { ...this.request, smtlib: false, appended: [...appended, { name, text: migration }] };
@@ -95,14 +95,17 @@ export class PatchVerifier {
   }
 }
 
-/** The objects that differ, and the tables that callers have a new way to read, which a copy may now be shown by. */
+/**
+ * The changed objects, and the tables that callers have a new route to read, since such a route may reveal a copied
+ * value.
+ */
 function changedKeys(before: Analysis, after: Analysis): Set<string> {
   const waysIn = ({ routes }: Analysis): [string, EntryPoint][] =>
     routes.entries.flatMap((entry) =>
       entry.roles.map((role): [string, EntryPoint] => [`${entryKey(entry)} ${role}`, entry]),
     );
   const known = new Map(waysIn(before));
-  const opened = waysIn(after).flatMap(([way, { effects }]) => (known.has(way) ? [] : [...effects.reads]));
+  const opened = waysIn(after).flatMap(([disjunct, { effects }]) => (known.has(disjunct) ? [] : [...effects.reads]));
   return new Set([
     ...changedObjects(before, after).map(({ kind, target }) => (kind === "bucket" ? "storage.objects" : target)),
     ...keysOf(after, opened),

@@ -1,4 +1,6 @@
-/** Inference reads the policies, so a fix could move the very rule that judges it. This holds the rules still. */
+/**
+ * Inference reads the policies, so a fix could change the rule that judges it. This module keeps the original rules.
+ */
 
 import { COMMANDS } from "../../../core/types";
 import { must } from "../../../core/unreachable";
@@ -14,7 +16,10 @@ function conditionsOf({ ownership, rules }: TableIntent): Condition[] {
   return [...(ownership ? [ownership.owner] : []), ...Object.values(rules).flatMap((rule) => [rule, ...rule.branches])];
 }
 
-/** The changed schema under the intent of `before`. Declared lines come from the same text, and need no carrying. */
+/**
+ * The patched schema with the intent of `before`. Protections and `visible` lines are declared, so they are the same
+ * already.
+ */
 export async function underSameRules(before: Analysis, after: Analysis): Promise<Analysis> {
   const { catalog } = after.schema;
   const counterparts = new Counterparts(before, after);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Outline, TableOutline } from "../types";
+import type { SchemaOutline, TableOutline } from "../types";
 import { intentChoices, schemaChoices } from "./choices";
 import { termAt } from "./names";
 import { syntaxErrors } from "./syntax-errors";
@@ -13,7 +13,7 @@ const table = (schema: string, name: string, ...columns: string[]) =>
     columns: columns.map((column) => ({ name: column, type: "uuid", notNull: false, references: null })),
   }) as unknown as TableOutline;
 
-const OUTLINE: Outline = {
+const OUTLINE: SchemaOutline = {
   tables: [
     table("public", "notes", "id", "userId"),
     table("public", "staff", "firm"),

@@ -1,24 +1,24 @@
 /** What may be written at a place in an intent or a schema. Completion lists it, and hover help picks from it. */
 
 import { normalise, parseIni, type Section } from "../../../program/intent/ini";
-import type { Outline, TableOutline } from "../types";
-import { CONNECTIVES, type Glossary, IDENTITIES, RULE_WORDS, SECTION_KEYS, SECTIONS, TABLE_KEYS } from "./glossary";
+import type { SchemaOutline, TableOutline } from "../types";
+import { CONNECTIVES, type Glossary, IDENTITIES, RULE_WORDS, SECTION_HELP, SECTION_KEYS, TABLE_KEYS } from "./glossary";
 import {
   type Choices,
+  type Completion,
   columnTerms,
   findTable,
   functionTerms,
   nameAround,
   roleTerms,
   sqlTerms,
-  type Term,
   tableTerms,
 } from "./names";
 
 /** How far from the cursor a statement's other tables are looked for. */
 const STATEMENT_REACH = 4_000;
 
-export function schemaChoices(text: string, offset: number, outline: Outline): Choices {
+export function schemaChoices(text: string, offset: number, outline: SchemaOutline): Choices {
   const { start, end, qualifier } = nameAround(text, offset);
   const before = text.slice(Math.max(0, start - STATEMENT_REACH), start);
   if (/--[^\n]*$/.test(before)) return { start, end, terms: [] };
@@ -28,7 +28,7 @@ export function schemaChoices(text: string, offset: number, outline: Outline): C
 }
 
 /** The text has no byte order mark, and its lines end in line feeds. */
-export function intentChoices(text: string, offset: number, outline: Outline): Choices {
+export function intentChoices(text: string, offset: number, outline: SchemaOutline): Choices {
   const lineStart = text.slice(0, offset).lastIndexOf("\n") + 1;
   const line = text.slice(lineStart, offset);
   const { start, end, qualifier } = nameAround(text, offset);
@@ -36,7 +36,7 @@ export function intentChoices(text: string, offset: number, outline: Outline): C
   if (/^\s*\[[^\]]*$/.test(line))
     return {
       ...nameAround(text, offset, true),
-      terms: [...tableTerms(outline, "table"), ...words(SECTIONS, "section")],
+      terms: [...tableTerms(outline, "table"), ...words(SECTION_HELP, "section")],
     };
 
   const sections = parseIni(normalise(text), []);
@@ -51,12 +51,12 @@ export function intentChoices(text: string, offset: number, outline: Outline): C
   }
 
   const table = special ? undefined : findTable(heading, outline);
-  const rule = (): Term[] => [
+  const rule = (): Completion[] => [
     ...(qualifier === null ? [...words(RULE_WORDS, "rule"), ...namedRoles(sections)] : []),
     ...sqlTerms(entry.value, qualifier, outline, table),
     ...(qualifier === null && entry.key === "update" ? words(CONNECTIVES, "row", ["old", "new"]) : []),
   ];
-  const dotted = (terms: Term[]): Choices => ({ ...nameAround(text, offset, true), terms });
+  const dotted = (terms: Completion[]): Choices => ({ ...nameAround(text, offset, true), terms });
   const before = text.slice(entry.start, start);
   if (heading.toLowerCase() === "@roles") return { start, end, terms: rule() };
   switch (entry.key) {
@@ -102,7 +102,7 @@ function entryAround(
   return { key: key.toLowerCase(), start, value: text.slice(start, offset) + rest };
 }
 
-function identityTerms(before: string, outline: Outline): Term[] {
+function identityTerms(before: string, outline: SchemaOutline): Completion[] {
   const [, kind, table] = /^\s*(\w+):([^(]+\()?/.exec(before) ?? [];
   if (kind === undefined)
     return words(IDENTITIES, "identity").map((term) => ({ ...term, suffix: term.text === "uid" ? "" : ":" }));
@@ -110,11 +110,11 @@ function identityTerms(before: string, outline: Outline): Term[] {
   return table === undefined ? tableTerms(outline, "table") : columnTerms(findTable(table, outline));
 }
 
-function columnsThen(connective: string, table: TableOutline | undefined): Term[] {
+function columnsThen(connective: string, table: TableOutline | undefined): Completion[] {
   return [...columnTerms(table), ...words(CONNECTIVES, "keyword", [connective])];
 }
 
-function namedRoles(sections: readonly Section[]): Term[] {
+function namedRoles(sections: readonly Section[]): Completion[] {
   const entries = sections.flatMap(({ name, entries }) => (name?.text.toLowerCase() === "@roles" ? entries : []));
   return entries.map(({ key, value }) => ({
     kind: "role",
@@ -125,7 +125,7 @@ function namedRoles(sections: readonly Section[]): Term[] {
   }));
 }
 
-function words(glossary: Glossary, detail: string, only?: readonly string[]): Term[] {
+function words(glossary: Glossary, detail: string, only?: readonly string[]): Completion[] {
   return [...glossary]
     .filter(([text]) => only?.includes(text) ?? true)
     .map(([text, help]) => ({ kind: "word", text, detail, help }));

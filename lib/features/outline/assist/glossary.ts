@@ -4,7 +4,7 @@ export type Glossary = ReadonlyMap<string, string>;
 
 const glossary = (entries: Record<string, string>): Glossary => new Map(Object.entries(entries));
 
-export const SECTIONS = glossary({
+export const SECTION_HELP = glossary({
   "@roles": "Named conditions that any rule can use, such as `admin = is_admin()`.",
   "@trusted": "Functions, views and writes whose effects are meant. A proof says when it relies on them.",
   "@callers": "The database roles that callers act as, on plain Postgres.",

@@ -4,10 +4,10 @@ import { quoteIdent } from "../../../core/sql/quote";
 import { code, listed } from "../../../core/words";
 import { intentName } from "../../../program/intent/names";
 import { nameOf } from "../../../schema/catalog/display-names";
-import type { Outline, TableOutline } from "../types";
+import type { SchemaOutline, TableOutline } from "../types";
 
-/** Something that can be written at the cursor. Its help puts code between backticks, a paragraph to a line. */
-export interface Term {
+/** A completion item. Its help puts code in backticks, and has one paragraph on each line. */
+export interface Completion {
   readonly kind: "word" | "table" | "column" | "function" | "role";
   /** As it is written, quoted where it must be. */
   readonly text: string;
@@ -17,11 +17,11 @@ export interface Term {
   readonly help: string;
 }
 
-/** What may stand at a place. The name under the cursor runs from `start` to `end`. */
+/** The completions for a position. The name under the cursor runs from `start` to `end`. */
 export interface Choices {
   readonly start: number;
   readonly end: number;
-  readonly terms: readonly Term[];
+  readonly terms: readonly Completion[];
 }
 
 const MOST_COLUMNS = 12;
@@ -29,11 +29,11 @@ const NAME = String.raw`(?:"[^"\n]*"|[\p{L}_][\p{L}\p{N}_$]*)`;
 /** No name is longer, and this keeps the search short on a line of megabytes. */
 const WINDOW = 200;
 
-export function tableTerms({ tables }: Outline, kind?: TableOutline["kind"]): Term[] {
+export function tableTerms({ tables }: SchemaOutline, kind?: TableOutline["kind"]): Completion[] {
   return tables.filter((table) => !kind || table.kind === kind).map(tableTerm);
 }
 
-function tableTerm(table: TableOutline): Term {
+function tableTerm(table: TableOutline): Completion {
   const columns = listed(
     table.columns.map(({ name }) => code(name)),
     MOST_COLUMNS,
@@ -44,7 +44,7 @@ function tableTerm(table: TableOutline): Term {
   return { kind: "table", text: intentName(table), detail: table.kind, help };
 }
 
-export function columnTerms(table: TableOutline | undefined): Term[] {
+export function columnTerms(table: TableOutline | undefined): Completion[] {
   if (!table) return [];
   return table.columns.map(({ name, type, notNull, references }) => ({
     kind: "column",
@@ -54,7 +54,7 @@ export function columnTerms(table: TableOutline | undefined): Term[] {
   }));
 }
 
-export function functionTerms({ functions }: Outline, isCalled: boolean): Term[] {
+export function functionTerms({ functions }: SchemaOutline, isCalled: boolean): Completion[] {
   return functions.map((routine) => ({
     kind: "function",
     text: intentName(routine),
@@ -64,12 +64,17 @@ export function functionTerms({ functions }: Outline, isCalled: boolean): Term[]
   }));
 }
 
-export function roleTerms({ roles }: Outline): Term[] {
+export function roleTerms({ roles }: SchemaOutline): Completion[] {
   return roles.map((role) => ({ kind: "role", text: quoteIdent(role), detail: "database role", help: "" }));
 }
 
 /** The names for a place in some SQL: columns of the row and of the tables that it mentions, tables and functions. */
-export function sqlTerms(sql: string, qualifier: string | null, outline: Outline, row?: TableOutline): Term[] {
+export function sqlTerms(
+  sql: string,
+  qualifier: string | null,
+  outline: SchemaOutline,
+  row?: TableOutline,
+): Completion[] {
   const mentioned = tablesIn(sql, outline);
   const objects = [...tableTerms(outline), ...functionTerms(outline, true)];
   if (qualifier === null) return [...new Set([row, ...mentioned.values()])].flatMap(columnTerms).concat(objects);
@@ -85,7 +90,7 @@ export function sqlTerms(sql: string, qualifier: string | null, outline: Outline
 }
 
 /** The tables that some SQL names, by their names and their aliases. */
-function tablesIn(sql: string, outline: Outline): Map<string, TableOutline> {
+function tablesIn(sql: string, outline: SchemaOutline): Map<string, TableOutline> {
   const pattern = String.raw`\b(?:from|join|on|into|update|table|exists|only|references)\s+(?=(${NAME}(?:\.${NAME})?)(?:\s+(?:as\s+)?(${NAME}))?)`;
   const tables = new Map<string, TableOutline>();
   for (const [, name = "", alias] of sql.matchAll(new RegExp(pattern, "giu"))) {
@@ -95,7 +100,7 @@ function tablesIn(sql: string, outline: Outline): Map<string, TableOutline> {
   return tables;
 }
 
-export function findTable(path: string, { tables }: Outline): TableOutline | undefined {
+export function findTable(path: string, { tables }: SchemaOutline): TableOutline | undefined {
   const [name, schema = "public"] = (path.match(new RegExp(NAME, "gu")) ?? []).map(fold).reverse();
   const inSchema = tables.filter((table) => table.schema === schema);
   return inSchema.find((table) => table.name === name) ?? inSchema.find((table) => table.name.toLowerCase() === name);
@@ -116,7 +121,7 @@ export function nameAround(
 }
 
 /** The term that the name under the cursor stands for. */
-export function termAt(text: string, { start, end, terms }: Choices): Term | undefined {
+export function termAt(text: string, { start, end, terms }: Choices): Completion | undefined {
   const name = fold(text.slice(start, end).replace(/^public\./i, ""));
   return terms.find((term) => fold(term.text) === name);
 }

@@ -2,7 +2,7 @@ import type { Diagnostic, Location } from "../../../core/types";
 import { type IntentError, locator } from "../../../program/intent/errors";
 import { normalise, parseIni } from "../../../program/intent/ini";
 
-/** The mistakes that show without a schema, and so at each keystroke. A check reports them too, with all the others. */
+/** The intent's syntax errors. They need no schema, so the editor shows them on each keystroke. */
 export function syntaxErrors(file: string, text: string): (Diagnostic & { readonly location: Location })[] {
   const normalised = normalise(text);
   const problems: IntentError[] = [];

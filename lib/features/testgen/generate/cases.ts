@@ -1,4 +1,4 @@
-/** The ways to ask for a case on one table, and the cases that every level starts with. */
+/** Builds allowed and denied test cases for one table, and lists the cases that every coverage level starts with. */
 
 import type { Command } from "../../../core/types";
 import { capitalised } from "../../../core/words";
@@ -13,11 +13,11 @@ import { oneStep } from "../../../verify/checks/one-step";
 import { powersOver, selfGranted } from "../../../verify/checks/self-granted";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import { isDirect } from "../../../verify/routes/entry-points";
-import { type Scene, stage, withValues } from "./scene";
-import type { Label, Made, Workbench } from "./workbench";
+import { type SymbolicStatement, statementCondition, withValues } from "./conditions";
+import type { BuiltTest, Label, TestBuilder } from "./test-builder";
 
-/** One case that may exist. It is tried only if more tests are wanted. */
-export type Wish = () => Promise<Made | null>;
+/** A lazy attempt to build one case. It runs only if more tests are wanted. */
+export type CaseCandidate = () => Promise<BuiltTest | null>;
 
 export interface Situation {
   readonly command: Command;
@@ -28,23 +28,23 @@ export interface Situation {
   readonly access?: string;
   readonly role?: string;
   readonly priority?: Label["priority"];
-  readonly want?: (scene: Scene) => Term;
+  readonly want?: (scene: SymbolicStatement) => Term;
 }
 
 export class Cases {
   readonly analysis: Analysis;
   /** The role of the app's users, and then the others. */
   readonly roles: readonly string[];
-  /** The commands that leak in a way that no test could repeat. */
+  /** The commands that have a leak which no API request can reproduce. */
   readonly untestedLeaks: Command[] = [];
-  private readonly made = new Map<string, Promise<Made | null>>();
+  private readonly made = new Map<string, Promise<BuiltTest | null>>();
 
   constructor(
-    readonly bench: Workbench,
+    readonly builder: TestBuilder,
     readonly table: Relation,
     readonly intent: TableIntent,
   ) {
-    this.analysis = bench.analysis;
+    this.analysis = builder.analysis;
     this.roles = this.analysis.intent.callers.roles.toSorted((a, b) => Number(a === "anon") - Number(b === "anon"));
   }
 
@@ -65,18 +65,21 @@ export class Cases {
     };
   }
 
-  /** What the intent and the schema both allow. With `orLockout`, failing that what the intent alone does. */
-  allowed(situation: Situation, orLockout = false): Promise<Made | null> {
+  /**
+   * A case that the intent and the schema both allow. With `orLockout`, it falls back to one that only the intent
+   * allows.
+   */
+  allowed(situation: Situation, orLockout = false): Promise<BuiltTest | null> {
     const { command, want = () => TRUE } = situation;
     const roles = situation.role ? [situation.role] : this.roles;
-    const isWanted = (scene: Scene): Term =>
+    const isWanted = (scene: SymbolicStatement): Term =>
       scene.context.terms.and(scene.permits(this.intent.rules[command]), scene.isRespectful, want(scene));
     return this.once(situation, "allowed", async () => {
       for (const binding of orLockout ? (["schema", "triggers"] as const) : (["schema"] as const)) {
         for (const role of roles) {
-          const made = await this.bench.solve(
-            () => stage(this.analysis, this.cell(command), role, binding, isWanted),
-            (draft) => this.bench.allowed(this.label(situation, role, true), draft, binding === "triggers"),
+          const made = await this.builder.solve(
+            () => statementCondition(this.analysis, this.cell(command), role, binding, isWanted),
+            (draft) => this.builder.allowed(this.label(situation, role, true), draft, binding === "triggers"),
           );
           if (made) return made;
         }
@@ -85,14 +88,14 @@ export class Cases {
     });
   }
 
-  /** `want` must say why the intent denies it. The default is that the rule does. */
-  denied(situation: Situation): Promise<Made | null> {
+  /** A case that the intent denies. `want` must imply that denial, and defaults to the rule not being TRUE. */
+  denied(situation: Situation): Promise<BuiltTest | null> {
     const { command, want = (scene) => this.isDenied(scene) } = situation;
     return this.once(situation, "denied", async () => {
       for (const role of situation.role ? [situation.role] : this.roles) {
-        const made = await this.bench.solve(
-          () => stage(this.analysis, this.cell(command), role, "nothing", want),
-          (draft) => this.bench.denied(this.label(situation, role, false), draft),
+        const made = await this.builder.solve(
+          () => statementCondition(this.analysis, this.cell(command), role, "nothing", want),
+          (draft) => this.builder.denied(this.label(situation, role, false), draft),
         );
         if (made) return made;
       }
@@ -100,11 +103,11 @@ export class Cases {
     });
   }
 
-  isDenied(scene: Scene): Term {
+  isDenied(scene: SymbolicStatement): Term {
     return scene.context.terms.not(scene.permits(this.intent.rules[scene.cell.command]));
   }
 
-  plainlyAllowed(command: Command): Promise<Made | null> {
+  plainlyAllowed(command: Command): Promise<BuiltTest | null> {
     const { text } = this.intent.rules[command];
     const when =
       text === "owner"
@@ -115,8 +118,8 @@ export class Cases {
     return this.allowed({ command, name: "plain", when, priority: "high" }, true);
   }
 
-  /** A stranger to both the row that is there and the row that is stored. */
-  plainlyDenied(command: Command, role?: string): Promise<Made | null> {
+  /** A denied case for a caller who owns neither the existing row nor the new one. */
+  plainlyDenied(command: Command, role?: string): Promise<BuiltTest | null> {
     const rule = this.intent.rules[command];
     const when =
       rule.text === "owner" && role !== "anon"
@@ -124,7 +127,7 @@ export class Cases {
         : rule.sql === "false" || role === "anon"
           ? undefined
           : "against the rule";
-    const want = (scene: Scene): Term => {
+    const want = (scene: SymbolicStatement): Term => {
       const { context, old, row } = scene;
       const owners = this.intent.ownership?.columns ?? [];
       if (old && row)
@@ -135,9 +138,9 @@ export class Cases {
   }
 
   /** The attack that the check finds on a cell, if a request to the API can make it. */
-  leak(command: Command): Promise<Made | null> {
+  leak(command: Command): Promise<BuiltTest | null> {
     return this.once({ command, name: "leak" }, "denied", async () => {
-      const { fault } = await this.bench.inquire(this.cell(command));
+      const { fault } = await this.builder.verifierOf(this.cell(command));
       const made = fault && (await this.attack(fault));
       if (fault && !made) this.untestedLeaks.push(command);
       return made;
@@ -145,12 +148,12 @@ export class Cases {
   }
 
   /** A denied case that has been asked for before. */
-  async known(command: Command, name: string): Promise<Made | null> {
+  async known(command: Command, name: string): Promise<BuiltTest | null> {
     return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
   }
 
-  private async attack({ cell, entry, escalation, role }: Counterexample): Promise<Made | null> {
-    const { analysis, bench } = this;
+  private async attack({ cell, entry, escalation, role }: Counterexample): Promise<BuiltTest | null> {
+    const { analysis, builder } = this;
     const isPlain = !escalation && isDirect(analysis.schema, entry, cell.table, cell.command);
     const way = escalation
       ? `after ${describeEntry(escalation.entry)}`
@@ -166,16 +169,16 @@ export class Cases {
           )
         : [() => twoSteps(analysis, cell, escalation.entry, entry, role)];
     for (const question of questions) {
-      const found = await bench.solve(question, async (draft) => {
-        const made = await (isPlain ? bench.denied(label, draft) : bench.indirect(label, draft, true));
-        return made && (await bench.observe(made.test)).problem !== "" ? made : null;
+      const found = await builder.solve(question, async (draft) => {
+        const made = await (isPlain ? builder.denied(label, draft) : builder.indirect(label, draft, true));
+        return made && (await builder.observe(made.test)).problem !== "" ? made : null;
       });
       if (found) return found;
     }
     return null;
   }
 
-  private once({ command, name, role }: Situation, kind: string, make: Wish): Promise<Made | null> {
+  private once({ command, name, role }: Situation, kind: string, make: CaseCandidate): Promise<BuiltTest | null> {
     const key = JSON.stringify([command, name, role, kind]);
     const made = this.made.get(key) ?? make();
     this.made.set(key, made);
@@ -183,8 +186,11 @@ export class Cases {
   }
 }
 
-/** Allowed and denied. Where the command leaks, the denied case is the leak, so that even the smallest suite fails. */
-export function* bothWays(cases: Cases, commands: readonly Command[]): Generator<Wish> {
+/**
+ * An allowed and a denied case for each command. If the command leaks, the leak is the denied case, so even the
+ * smallest suite fails.
+ */
+export function* bothWays(cases: Cases, commands: readonly Command[]): Generator<CaseCandidate> {
   for (const command of commands) {
     yield () => cases.plainlyAllowed(command);
     yield async () => (await cases.leak(command)) ?? cases.plainlyDenied(command);

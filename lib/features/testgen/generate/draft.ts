@@ -20,26 +20,26 @@ import { keyColumns, namedValues, sentRows } from "../../../verify/replay/steps"
 import { inputParameters, type SymbolicStep } from "../../../verify/routes/step";
 import { addressOf, DOWNLOAD_ROOT } from "../rest";
 import { restName } from "../rest-query";
-import type { TableRow, TestCaller, TestRequest, TestRow } from "../types";
+import type { TableRow, TestCaller, TestRequest, TestValues } from "../types";
 
-/** Far from where a sequence stands, on a new database or on a live one, and within an `integer`. */
+/** Keeps generated ids clear of any sequence, on a new or a live database, while fitting in an `integer`. */
 const ID_OFFSET = 2_000_000_000;
 
 /** A test that has no expectation yet. */
-export interface Draft extends TestRequest {
+export interface TestDraft extends TestRequest {
   readonly caller: TestCaller;
   readonly seed: readonly TableRow[];
   readonly before?: readonly TestRequest[];
   /** The seeded row of the table under test that the request is about. */
-  readonly target: TestRow | null;
-  /** Its columns that no `visible` line shows to this caller. */
+  readonly target: TestValues | null;
+  /** The target's columns that no `visible` line shows to this caller. */
   readonly hidden: readonly string[];
-  /** For a write that is not the request's own: what the model has it store in the columns that the intent judges. */
-  readonly stores: TestRow | null;
+  /** For an indirect write: the values that the model stores in the columns that the intent judges. */
+  readonly stores: TestValues | null;
 }
 
-/** Null if no request to the API can say it. */
-export async function draftOf(question: CellCondition, values: Concretizer): Promise<Draft | null> {
+/** Builds a draft from a model. Null if no API request can express it. */
+export async function draftOf(question: CellCondition, values: Concretizer): Promise<TestDraft | null> {
   const { context, cell, first, action } = question;
   const { justification } = values;
   const { table, intent } = cell;
@@ -66,7 +66,7 @@ export async function draftOf(question: CellCondition, values: Concretizer): Pro
   if (!request || (first && !earlier) || alternative.copiedTo) return null;
   const { session } = await replaySessionOf(values);
   const { "request.headers": headers = "{}", ...given } = session.settings ?? {};
-  // No connection can unset a setting again, so one that may be unset is empty.
+  // A connection can't unset a setting, so an empty string stands for an unset one.
   const unset = [...settingsOf(context).keys()].filter((name) => name.includes(".")).map((name) => [name, ""]);
   const settings = { ...Object.fromEntries(unset), ...given };
   if (Object.keys(settings).some((name) => !name.includes("."))) return null;
@@ -113,7 +113,7 @@ async function jsonRow(
   values: Concretizer,
   relation: Relation,
   row: ReadonlyMap<number, Concrete | null>,
-): Promise<TestRow> {
+): Promise<TestValues> {
   const entries: [string, unknown][] = [];
   for (const [index, value] of row) {
     const { name, type } = columnOf(relation, index);
@@ -136,7 +136,7 @@ async function jsonOf(values: Concretizer, type: Oid, value: Concrete | null): P
 }
 
 /** The columns of a row that tell it from the others, with their values. */
-export function keyOf(table: Relation, row: TestRow): TestRow {
+export function keyValuesOf(table: Relation, row: TestValues): TestValues {
   const key = keyColumns(table);
   const isPlain = ([, value]: [string, unknown]): boolean => typeof value !== "object";
   const entries = Object.entries(row).filter(isPlain);
@@ -144,14 +144,14 @@ export function keyOf(table: Relation, row: TestRow): TestRow {
   return Object.fromEntries(key.length > 0 && keyed.length === key.length ? keyed : entries);
 }
 
-export function filterOn(row: TestRow): Record<string, string> {
+export function filterOn(row: TestValues): Record<string, string> {
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [restName(name), `eq.${value}`]));
 }
 
 async function requestOf(
   values: Concretizer,
   { entry, sent }: SymbolicStep,
-  aimed: { relation: Relation; row: TestRow } | undefined,
+  aimed: { relation: Relation; row: TestValues } | undefined,
   hidden: readonly string[],
 ): Promise<TestRequest | null> {
   const { catalog, caller } = values.context;
@@ -176,7 +176,7 @@ async function requestOf(
       : null;
   }
   if (relation.view && command === "select") return base;
-  const key = Object.entries(aimed ? keyOf(aimed.relation, aimed.row) : {}).filter(
+  const key = Object.entries(aimed ? keyValuesOf(aimed.relation, aimed.row) : {}).filter(
     ([name]) => columnIndex(relation, name) >= 0,
   );
   if (key.length === 0) return null;
@@ -192,7 +192,7 @@ async function requestOf(
   return { ...base, queryParams: { select: select || "*", ...queryParams } };
 }
 
-export function downloadOf({ bucket_id, name }: TestRow): TestRequest {
+export function downloadOf({ bucket_id, name }: TestValues): TestRequest {
   const path = `${bucket_id}/${name}`.split("/").map(encodeURIComponent).join("/");
   return { method: "GET", path: DOWNLOAD_ROOT + path, body: null, queryParams: {}, headers: {} };
 }

@@ -22,15 +22,15 @@ import { callerScope } from "../../../verify/encode/scope";
 import { sessionOf } from "../../../verify/encode/session";
 import { enumLabels, familyOf, TYPE } from "../../../verify/encode/types";
 import { constant, same } from "../../../verify/encode/value";
-import type { Cases, Wish } from "./cases";
-import { protectionsOf, type Scene } from "./scene";
+import type { CaseCandidate, Cases } from "./cases";
+import { protectionsOf, type SymbolicStatement } from "./conditions";
 import { subjectsOf, weakenings } from "./weakened";
 
 /** Past these, more cases of one kind would mostly repeat each other. */
 const MAX_NEAR_MISSES = 6;
 const MAX_VALUES = 8;
 
-export function* otherCallers(cases: Cases): Generator<Wish> {
+export function* otherCallers(cases: Cases): Generator<CaseCandidate> {
   for (const command of COMMANDS) yield () => cases.plainlyDenied(command);
   for (const role of cases.roles.slice(1)) {
     for (const command of COMMANDS) {
@@ -40,12 +40,13 @@ export function* otherCallers(cases: Cases): Generator<Wish> {
 }
 
 /** Another tenant, rows with no owner, and rows that change hands. */
-export function* ownersCases(cases: Cases): Generator<Wish> {
+export function* ownersCases(cases: Cases): Generator<CaseCandidate> {
   const { ownership, rules } = cases.intent;
   if (!ownership) return;
-  const owns = ({ context }: Scene, row: NonNullable<Scene["row"]>): Term => permits(context, ownership.owner, row);
+  const owns = ({ context }: SymbolicStatement, row: NonNullable<SymbolicStatement["row"]>): Term =>
+    permits(context, ownership.owner, row);
   for (const command of COMMANDS) {
-    const want = (scene: Scene): Term => {
+    const want = (scene: SymbolicStatement): Term => {
       const hasOwn = scene.context.exists(storedTable(scene.context, cases.table), (row) => owns(scene, row));
       const isOthers = [scene.old, scene.row].map((row) => (row ? owns(scene, row) : FALSE));
       return scene.context.terms.and(
@@ -63,7 +64,7 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
     ["handover", `hand ${rows} to someone else`, true],
     ["takeover", `make ${rows} of others their own`, false],
   ] as const) {
-    const want = (scene: Scene): Term => {
+    const want = (scene: SymbolicStatement): Term => {
       const { terms } = scene.context;
       const [before, after] = [owns(scene, must(scene.old)), owns(scene, must(scene.row))];
       return terms.and(
@@ -75,11 +76,12 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
   }
   for (const index of ownership.columns.filter((column) => !columnOf(cases.table, column).notNull)) {
     const when = `whose ${code(columnOf(cases.table, index).name)} is NULL`;
-    const isOwnerless = ({ old, row }: Scene): Term => must(old ?? row).get(index).isNull;
+    const isOwnerless = ({ old, row }: SymbolicStatement): Term => must(old ?? row).get(index).isNull;
     for (const role of cases.roles) {
       for (const command of COMMANDS) {
         const situation = { command, name: `no ${columnOf(cases.table, index).name}`, when, role };
-        const want = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), isOwnerless(scene));
+        const want = (scene: SymbolicStatement): Term =>
+          scene.context.terms.and(cases.isDenied(scene), isOwnerless(scene));
         yield async () =>
           (await cases.denied({ ...situation, want })) ?? cases.allowed({ ...situation, want: isOwnerless });
       }
@@ -87,8 +89,11 @@ export function* ownersCases(cases: Cases): Generator<Wish> {
   }
 }
 
-/** A policy that tests the wrong column for the caller's id lets these through. */
-export function* namedElsewhere(cases: Cases): Generator<Wish> {
+/**
+ * Cases in which the caller is named in a column other than the owner's. A policy that tests the wrong column admits
+ * them.
+ */
+export function* namedElsewhere(cases: Cases): Generator<CaseCandidate> {
   const { table, analysis, intent } = cases;
   const [role] = cases.roles;
   if (analysis.schema.platform !== "supabase") return;
@@ -100,7 +105,7 @@ export function* namedElsewhere(cases: Cases): Generator<Wish> {
   for (const [index, { name, type }] of table.columns.entries()) {
     if (type !== TYPE.uuid || !namesUser(index) || intent.ownership?.columns.includes(index)) continue;
     const when = `against the rule by being their ${code(name)}`;
-    const want = (scene: Scene): Term =>
+    const want = (scene: SymbolicStatement): Term =>
       scene.context.terms.and(
         cases.isDenied(scene),
         same(scene.context, must(scene.old ?? scene.row).get(index), sessionOf(scene.context).uid),
@@ -109,7 +114,7 @@ export function* namedElsewhere(cases: Cases): Generator<Wish> {
   }
 }
 
-export function* protectedColumns(cases: Cases): Generator<Wish> {
+export function* protectedColumns(cases: Cases): Generator<CaseCandidate> {
   for (const command of ["update", "insert"] as const) {
     if (cases.intent.rules[command].sql === "false") continue;
     for (const protection of protectionsOf(cases.cell(command))) {
@@ -117,7 +122,7 @@ export function* protectedColumns(cases: Cases): Generator<Wish> {
         const { name } = columnOf(cases.table, column);
         const access = `${command === "update" ? "change" : "choose"} the ${protection.kind} column ${code(name)} of ${rowsNoun(cases.table)}`;
         const situation = { command, name: `${protection.kind} ${name}`, access };
-        const breaks = (scene: Scene): Term => {
+        const breaks = (scene: SymbolicStatement): Term => {
           const { terms } = scene.context;
           scene.context.preferGlobally("explained", () => terms.not(cases.isDenied(scene)));
           return terms.and(scene.sets(column), terms.not(scene.isExempt(protection)));
@@ -128,8 +133,9 @@ export function* protectedColumns(cases: Cases): Generator<Wish> {
         yield () => cases.allowed({ ...situation, when: "when exempt", want: (scene) => scene.sets(column) }, true);
         for (const { expr, without } of weakenings(unless.expr).slice(0, MAX_NEAR_MISSES)) {
           const missed = missing(cases, unless.expr, without);
-          const isAlmost = (scene: Scene): Term => scene.isExempt({ ...protection, unless: { ...unless, expr } });
-          const want = (scene: Scene): Term => scene.context.terms.and(breaks(scene), isAlmost(scene));
+          const isAlmost = (scene: SymbolicStatement): Term =>
+            scene.isExempt({ ...protection, unless: { ...unless, expr } });
+          const want = (scene: SymbolicStatement): Term => scene.context.terms.and(breaks(scene), isAlmost(scene));
           yield () =>
             cases.denied({ ...situation, name: `${situation.name} ${missed}`, when: `when exempt ${missed}`, want });
         }
@@ -160,7 +166,7 @@ function clausesOf({ analysis, table, roles }: Cases, command: Command): Clause[
   });
 }
 
-function passes({ context, cell, old, row }: Scene, { policy, kind }: Clause, expr: Expr): Term {
+function passes({ context, cell, old, row }: SymbolicStatement, { policy, kind }: Clause, expr: Expr): Term {
   const isForCaller = policiesFor(context.catalog, context.caller, cell.table, cell.command).some(
     (one) => one.policy.oid === policy.oid,
   );
@@ -170,7 +176,7 @@ function passes({ context, cell, old, row }: Scene, { policy, kind }: Clause, ex
 }
 
 /** One case for each branch of each policy, and for each branch of a rule. A branch that admits too much is a leak. */
-export function* branches(cases: Cases): Generator<Wish> {
+export function* branches(cases: Cases): Generator<CaseCandidate> {
   for (const command of COMMANDS) {
     const clauses = clausesOf(cases, command);
     const ways = clauses.flatMap((clause) => {
@@ -187,13 +193,13 @@ export function* branches(cases: Cases): Generator<Wish> {
       const rivals = ways.filter(
         (way) => way.expr !== expr && way.clause.kind === clause.kind && way.clause.policy.permissive,
       );
-      const goesBy = (scene: Scene): Term => {
+      const goesBy = (scene: SymbolicStatement): Term => {
         const { context } = scene;
         for (const rival of rivals)
           context.preferGlobally("explained", () => context.terms.not(passes(scene, rival.clause, rival.expr)));
         return passes(scene, clause, expr);
       };
-      const leaks = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), goesBy(scene));
+      const leaks = (scene: SymbolicStatement): Term => scene.context.terms.and(cases.isDenied(scene), goesBy(scene));
       yield () => cases.allowed({ command, name: when, when, want: goesBy });
       if (clause.policy.permissive)
         yield () => cases.denied({ command, name: when, when: `against the rule, ${when}`, want: leaks });
@@ -201,7 +207,7 @@ export function* branches(cases: Cases): Generator<Wish> {
     const rule = cases.intent.rules[command];
     for (const branch of rule.branches.length > 1 ? rule.branches : []) {
       const when = `by ${code(clip(branch.sql, 60))} in the rule`;
-      const want = (scene: Scene): Term => {
+      const want = (scene: SymbolicStatement): Term => {
         const others = rule.branches.filter((other) => other !== branch);
         for (const other of others)
           scene.context.preferGlobally("explained", () => scene.context.terms.not(scene.permits(other)));
@@ -210,7 +216,7 @@ export function* branches(cases: Cases): Generator<Wish> {
       yield () => cases.allowed({ command, name: `rule ${branch.sql}`, when, want }, true);
     }
     if (rule.source !== "declared" || rule.sql === "false") continue;
-    const isRefused = ({ context, cell, old, row }: Scene): Term => {
+    const isRefused = ({ context, cell, old, row }: SymbolicStatement): Term => {
       const sides = [
         ["using", old],
         ["check", row],
@@ -234,12 +240,12 @@ function missing({ analysis, table }: Cases, whole: Expr, part: Expr): string {
 }
 
 /** Requests that meet all of a rule or a policy but one of its tests. */
-export function* nearMisses(cases: Cases): Generator<Wish> {
+export function* nearMisses(cases: Cases): Generator<CaseCandidate> {
   for (const command of COMMANDS) {
     const rule = cases.intent.rules[command];
     const ofRule = weakenings(rule.expr).slice(0, MAX_NEAR_MISSES);
-    const deny = (when: string, almost: (scene: Scene) => Term): Wish => {
-      const want = (scene: Scene): Term => scene.context.terms.and(cases.isDenied(scene), almost(scene));
+    const deny = (when: string, almost: (scene: SymbolicStatement) => Term): CaseCandidate => {
+      const want = (scene: SymbolicStatement): Term => scene.context.terms.and(cases.isDenied(scene), almost(scene));
       return () => cases.denied({ command, name: when, when, want });
     };
     for (const { expr, without } of ofRule)
@@ -261,8 +267,8 @@ export function* nearMisses(cases: Cases): Generator<Wish> {
   }
 }
 
-/** No flag or state opens a row to strangers, unless the rule says so. */
-export function* flaggedRows(cases: Cases): Generator<Wish> {
+/** Cases that check that no flag or status value opens a row to strangers, unless the rule says so. */
+export function* flaggedRows(cases: Cases): Generator<CaseCandidate> {
   const { analysis, table } = cases;
   const { catalog, program } = analysis.schema;
   const own = must(program.relations.get(table.oid));
@@ -291,7 +297,7 @@ export function* flaggedRows(cases: Cases): Generator<Wish> {
   for (const { index, text } of choices.slice(0, MAX_VALUES)) {
     const { name, type } = columnOf(table, index);
     const when = `against the rule when ${code(name)} is ${text === null ? "NULL" : code(text)}`;
-    const want = (scene: Scene): Term => {
+    const want = (scene: SymbolicStatement): Term => {
       const { context } = scene;
       return context.terms.and(
         cases.isDenied(scene),

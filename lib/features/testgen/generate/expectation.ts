@@ -1,9 +1,9 @@
-/** What a request should come to, if the intent permits it and if it doesn't. */
+/** The expected outcome of a request, when the intent permits it and when it denies it. */
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Cell } from "../../../verify/checks/types";
 import { REST_ROOT } from "../rest";
-import type { TableRow, TestCase, TestRow } from "../types";
-import { type Draft, keyOf } from "./draft";
+import type { TableRow, TestCase, TestValues } from "../types";
+import { keyValuesOf, type TestDraft } from "./draft";
 
 export type Expectation = Pick<
   TestCase,
@@ -14,35 +14,38 @@ export const SUCCESS = { GET: 200, POST: 201, PATCH: 204, DELETE: 204 } as const
 /** A shorter text could be in a response by chance. */
 const SHORTEST_SECRET = 5;
 
-/** A missing privilege or a failed policy check, and an error that a trigger, a function or a view raises. */
+/**
+ * The two refusal statuses: for a missing privilege or failed policy, and for an error raised by a trigger, function or
+ * view.
+ */
 export function refusalsOf({ caller }: Pick<TestCase, "caller">): [number, number] {
   return [caller.role === "anon" ? 401 : 403, 400];
 }
 
-export function bodyOf({ body }: Pick<Draft, "body">): TestRow {
+export function bodyOf({ body }: Pick<TestDraft, "body">): TestValues {
   return [body ?? {}].flat()[0] ?? {};
 }
 
-export function only(row: TestRow, keep: (column: string) => boolean): TestRow {
+export function pickColumns(row: TestValues, keep: (column: string) => boolean): TestValues {
   return Object.fromEntries(Object.entries(row).filter(([column]) => keep(column)));
 }
 
-export function whenAllowed({ table, command }: Cell, draft: Draft): Expectation {
-  const inTable = (row: TestRow): TableRow[] => [{ table: tableName(table), row }];
+export function whenAllowed({ table, command }: Cell, draft: TestDraft): Expectation {
+  const inTable = (row: TestValues): TableRow[] => [{ table: tableName(table), row }];
   const { target, queryParams, method } = draft;
-  const key = target ? keyOf(table, target) : {};
+  const key = target ? keyValuesOf(table, target) : {};
   // A merging upsert that inserts nothing answers 200.
   const expectedStatus = method === "POST" && command === "update" ? 200 : SUCCESS[method];
   if (command === "delete") return { expectedStatus, expectedRows: [], expectedAbsent: inTable(key) };
   if (command !== "select")
     return { expectedStatus, expectedRows: [], expectedStored: inTable({ ...key, ...bodyOf(draft) }) };
   const selected = queryParams.select === "*" ? null : queryParams.select?.split(",");
-  return { expectedStatus, expectedRows: [only(target ?? {}, (column) => selected?.includes(column) ?? true)] };
+  return { expectedStatus, expectedRows: [pickColumns(target ?? {}, (column) => selected?.includes(column) ?? true)] };
 }
 
 /** Any way of refusing will do, as long as nothing is shown and nothing changes. */
-export function whenDenied({ table, command }: Cell, draft: Draft, isDirect: boolean): Expectation {
-  const inTable = (row: TestRow | null): TableRow[] | undefined =>
+export function whenDenied({ table, command }: Cell, draft: TestDraft, isDirect: boolean): Expectation {
+  const inTable = (row: TestValues | null): TableRow[] | undefined =>
     row ? [{ table: tableName(table), row }] : undefined;
   const { method, path, target } = draft;
   const refusals = refusalsOf(draft);
@@ -73,7 +76,7 @@ export function whenDenied({ table, command }: Cell, draft: Draft, isDirect: boo
   const unseeded = Object.entries(bodyOf(draft)).filter(
     ([column, value]) => !Object.hasOwn(target, column) && value !== null,
   );
-  const changed = { ...keyOf(table, target), ...Object.fromEntries(unseeded) };
+  const changed = { ...keyValuesOf(table, target), ...Object.fromEntries(unseeded) };
   return {
     ...expectation,
     expectedStored: inTable(target),
@@ -82,8 +85,11 @@ export function whenDenied({ table, command }: Cell, draft: Draft, isDirect: boo
 }
 
 /** The hidden values of the target that can only have come from it. */
-export function secretsIn({ target, hidden, seed, caller, body, queryParams, headers }: Draft): string[] {
-  const others = [seed.filter(({ row }) => row !== target), only(target ?? {}, (column) => !hidden.includes(column))];
+export function secretsIn({ target, hidden, seed, caller, body, queryParams, headers }: TestDraft): string[] {
+  const others = [
+    seed.filter(({ row }) => row !== target),
+    pickColumns(target ?? {}, (column) => !hidden.includes(column)),
+  ];
   const known = JSON.stringify([others, caller, body, queryParams, headers]);
   return hidden
     .map((column) => target?.[column])

@@ -3,8 +3,7 @@ import type { TableIntent } from "../../../program/intent/types";
 import { relationOf, tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
 import { type Coverage, SIZES, type TestCase } from "../types";
-import { bothWays, Cases, type Wish } from "./cases";
-import { selfPromotions, throughTriggers } from "./detours";
+import { bothWays, type CaseCandidate, Cases } from "./cases";
 import {
   branches,
   flaggedRows,
@@ -14,8 +13,9 @@ import {
   ownersCases,
   protectedColumns,
 } from "./edges";
+import { selfPromotions, throughTriggers } from "./indirect-writes";
+import type { TestBuilder } from "./test-builder";
 import { constraintViolations, otherRoutes, upserts } from "./variations";
-import type { Workbench } from "./workbench";
 
 export interface Generated {
   readonly tests: readonly TestCase[];
@@ -23,7 +23,7 @@ export interface Generated {
 }
 
 /** One of each kind in turn, so that a count that cuts the list short still has some of every kind. */
-function* interleaved(kinds: readonly Generator<Wish>[]): Generator<Wish> {
+function* interleaved(kinds: readonly Generator<CaseCandidate>[]): Generator<CaseCandidate> {
   for (let left = kinds; left.length > 0; ) {
     const next = left.map((kind) => ({ kind, step: kind.next() })).filter(({ step }) => !step.done);
     for (const { step } of next) yield step.value;
@@ -31,7 +31,7 @@ function* interleaved(kinds: readonly Generator<Wish>[]): Generator<Wish> {
   }
 }
 
-function* wishesFor(cases: Cases, coverage: Coverage): Generator<Wish> {
+function* candidatesFor(cases: Cases, coverage: Coverage): Generator<CaseCandidate> {
   yield* bothWays(cases, ["select", "insert"]);
   if (coverage === "basic") return;
   yield* bothWays(cases, ["update", "delete"]);
@@ -54,19 +54,19 @@ function* wishesFor(cases: Cases, coverage: Coverage): Generator<Wish> {
 }
 
 export async function generateFor(
-  bench: Workbench,
+  builder: TestBuilder,
   intent: TableIntent,
   coverage: Coverage,
   wanted?: number,
 ): Promise<Generated> {
-  const { schema, supervision, progress } = bench.analysis;
+  const { schema, supervision, progress } = builder.analysis;
   const table = relationOf(schema.catalog, intent.table);
   const name = tableName(table);
   const tests = new Map<string | undefined, TestCase>();
   const notes = new Set<string>();
   let index = 0;
-  const cases = new Cases(bench, table, intent);
-  for (const wish of wishesFor(cases, wanted === undefined ? coverage : "edge")) {
+  const cases = new Cases(builder, table, intent);
+  for (const candidate of candidatesFor(cases, wanted === undefined ? coverage : "edge")) {
     if (tests.size === wanted) break;
     const key = `case:${name} ${index++}`;
     if (supervision.abandoned.has(key)) {
@@ -74,13 +74,13 @@ export async function generateFor(
       continue;
     }
     supervision.onActivity({ key, stage: "proving", label: `Finding cases for ${name}`, ...progress });
-    const made = await wish().catch((error: unknown) => {
+    const made = await candidate().catch((error: unknown) => {
       if (error instanceof SandboxCrash) throw error;
       notes.add(
         `${name}: Hedgerow failed on a case, which was left out (${error instanceof Error ? error.message : error}).`,
       );
     });
-    if (made && !tests.has(made.test.id) && bench.isNew(made.test)) tests.set(made.test.id, made.test);
+    if (made && !tests.has(made.test.id) && builder.isNew(made.test)) tests.set(made.test.id, made.test);
   }
   for (const command of cases.untestedLeaks)
     notes.add(

@@ -18,12 +18,12 @@ import { keyColumns } from "../../../verify/replay/steps";
 import { inputParameters } from "../../../verify/routes/step";
 import { isDenied, isPermitted, judge } from "../judge";
 import { addressOf, isServed } from "../rest";
-import type { TestRow } from "../types";
-import type { Cases, Wish } from "./cases";
-import { type Draft, downloadOf } from "./draft";
+import type { TestValues } from "../types";
+import type { CaseCandidate, Cases } from "./cases";
+import { type SymbolicStatement, viewCondition } from "./conditions";
+import { downloadOf, type TestDraft } from "./draft";
 import { bodyOf, secretsIn } from "./expectation";
-import { type Scene, stageView } from "./scene";
-import type { Made } from "./workbench";
+import type { BuiltTest } from "./test-builder";
 
 const MAX_OF_A_CONSTRAINT = 3;
 const MAX_ROUTES = 6;
@@ -34,11 +34,11 @@ const ABSENT_KEYS: Readonly<Record<string, unknown>> = {
 };
 const ODD_VALUES: Readonly<Record<string, readonly unknown[]>> = { text: ["not-allowed", ""], number: [-1, 32_123] };
 
-export function* upserts(cases: Cases): Generator<Wish> {
-  const { bench, table } = cases;
+export function* upserts(cases: Cases): Generator<CaseCandidate> {
+  const { builder, table } = cases;
   const key = keyColumns(table);
   if (!table.uniqueKeys[0]?.primary) return;
-  const asUpsert = (made: Made | null): Draft | null => {
+  const asUpsert = (made: BuiltTest | null): TestDraft | null => {
     const target = made?.draft.target;
     if (!made || !target || key.some((column) => Object.hasOwn(bodyOf(made.draft), column))) return null;
     const headers = { ...made.draft.headers, Prefer: "resolution=merge-duplicates" };
@@ -48,7 +48,7 @@ export function* upserts(cases: Cases): Generator<Wish> {
     const draft = asUpsert(await cases.plainlyAllowed("update"));
     if (!draft) return null;
     const label = cases.label({ command: "update", name: "upsert", when: "by an upsert" }, draft.caller.role, true);
-    const made = await bench.allowed(label, draft, false);
+    const made = await builder.allowed(label, draft, false);
     // Postgres holds an upsert to the insert policies too, so the insert rule must permit the row.
     const { Prefer: _, ...headers } = draft.headers;
     const seed = draft.seed.filter(({ row }) => row !== draft.target);
@@ -58,16 +58,16 @@ export function* upserts(cases: Cases): Generator<Wish> {
     const takeover = cases.intent.ownership ? await cases.known("update", "takeover") : null;
     const draft = asUpsert(takeover) ?? asUpsert(await cases.plainlyDenied("update"));
     const situation = { command: "update", name: "upsert", when: "against the rule by an upsert" } as const;
-    return draft && bench.denied(cases.label(situation, draft.caller.role, false), draft);
+    return draft && builder.denied(cases.label(situation, draft.caller.role, false), draft);
   };
 }
 
-/** What a constraint refuses is no matter of intent, but a policy may count on it. */
-export function* constraintViolations(cases: Cases): Generator<Wish> {
-  const { bench, table, analysis } = cases;
+/** Cases that violate a constraint. The intent says nothing about them, but a policy may rely on the constraint. */
+export function* constraintViolations(cases: Cases): Generator<CaseCandidate> {
+  const { builder, table, analysis } = cases;
   const { catalog, program } = analysis.schema;
   const breaking =
-    (when: string, sqlState: string, changes: readonly ((draft: Draft) => Partial<Draft>)[]): Wish =>
+    (when: string, sqlState: string, changes: readonly ((draft: TestDraft) => Partial<TestDraft>)[]): CaseCandidate =>
     async () => {
       const base = await cases.plainlyAllowed("insert");
       if (!base || base.test.todo) return null;
@@ -77,12 +77,12 @@ export function* constraintViolations(cases: Cases): Generator<Wish> {
         false,
       );
       for (const change of changes) {
-        const made = await bench.invalid(label, { ...base.draft, ...change(base.draft) }, sqlState);
+        const made = await builder.invalid(label, { ...base.draft, ...change(base.draft) }, sqlState);
         if (made) return made;
       }
       return null;
     };
-  const sending = (index: number, value: unknown) => (draft: Draft) => ({
+  const sending = (index: number, value: unknown) => (draft: TestDraft) => ({
     body: { ...bodyOf(draft), [columnOf(table, index).name]: value },
   });
   const named = (index: number): string => code(columnOf(table, index).name);
@@ -106,12 +106,12 @@ export function* constraintViolations(cases: Cases): Generator<Wish> {
     yield breaking(`whose ${named(index)} refers to no row`, "23503", [
       sending(index, ABSENT_KEYS[family(index)] ?? null),
     ]);
-  const withKey = (draft: Draft): TestRow => ({
+  const withKey = (draft: TestDraft): TestValues => ({
     ...Object.fromEntries(keyColumns(table).map((name) => [name, ABSENT_KEYS[family(columnIndex(table, name))]])),
     ...bodyOf(draft),
   });
   if (table.uniqueKeys.length > 0) {
-    const repeated = (draft: Draft): Partial<Draft> => ({
+    const repeated = (draft: TestDraft): Partial<TestDraft> => ({
       body: withKey(draft),
       seed: [...draft.seed, { table: tableName(table), row: withKey(draft) }],
     });
@@ -120,8 +120,8 @@ export function* constraintViolations(cases: Cases): Generator<Wish> {
 }
 
 /** Views, functions and Storage, each aimed at a row that the rule denies. Those that the intent trusts are left out. */
-export function* otherRoutes(cases: Cases): Generator<Wish> {
-  const { analysis, table, bench } = cases;
+export function* otherRoutes(cases: Cases): Generator<CaseCandidate> {
+  const { analysis, table, builder } = cases;
   const { catalog, effects, trusted, exposed, platform } = analysis.schema;
   for (const command of COMMANDS) yield () => cases.leak(command);
   const views = analysis.routes
@@ -139,9 +139,9 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
     for (const role of cases.roles) {
       const label = cases.label({ command: "select", name: when, when }, role, false);
       yield () =>
-        bench.solve(
-          () => stageView(analysis, cases.cell("select"), role, entry.relation),
-          async (draft) => (secretsIn(draft).length > 0 ? bench.indirect(label, draft, false) : null),
+        builder.solve(
+          () => viewCondition(analysis, cases.cell("select"), role, entry.relation),
+          async (draft) => (secretsIn(draft).length > 0 ? builder.indirect(label, draft, false) : null),
         );
     }
     for (const command of entry.relation.view?.writable ?? []) yield () => throughView(cases, command, entry.relation);
@@ -174,9 +174,9 @@ export function* otherRoutes(cases: Cases): Generator<Wish> {
   for (const { id } of isFiles(table) ? catalog.buckets.slice(0, MAX_ROUTES) : []) yield () => download(cases, id);
 }
 
-async function download(cases: Cases, bucket: string): Promise<Made | null> {
+async function download(cases: Cases, bucket: string): Promise<BuiltTest | null> {
   const when = `in the bucket ${code(bucket)}`;
-  const want = (scene: Scene): Term => {
+  const want = (scene: SymbolicStatement): Term => {
     const { context, old } = scene;
     const held = must(old).get(columnIndex(cases.table, "bucket_id"));
     return context.terms.and(cases.isDenied(scene), same(context, held, constant(context, held.type, bucket)));
@@ -188,11 +188,11 @@ async function download(cases: Cases, bucket: string): Promise<Made | null> {
     false,
   );
   return base?.draft.target
-    ? cases.bench.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
+    ? cases.builder.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
     : null;
 }
 
-async function throughView(cases: Cases, command: Command, view: Relation): Promise<Made | null> {
+async function throughView(cases: Cases, command: Command, view: Relation): Promise<BuiltTest | null> {
   const base = await cases.plainlyDenied(command);
   if (!base) return null;
   const { draft } = base;
@@ -202,11 +202,16 @@ async function throughView(cases: Cases, command: Command, view: Relation): Prom
   const { path, headers } = addressOf(view, draft.method);
   const own = Object.entries(draft.headers).filter(([name]) => !name.endsWith("-Profile"));
   const moved = { ...draft, path, headers: { ...Object.fromEntries(own), ...headers }, stores: bodyOf(draft) };
-  return cases.bench.indirect(cases.label({ command, name: when, when }, draft.caller.role, false), moved, false);
+  return cases.builder.indirect(cases.label({ command, name: when, when }, draft.caller.role, false), moved, false);
 }
 
-async function throughFunction(cases: Cases, command: Command, routine: Routine, role: string): Promise<Made | null> {
-  const { analysis, table, bench } = cases;
+async function throughFunction(
+  cases: Cases,
+  command: Command,
+  routine: Routine,
+  role: string,
+): Promise<BuiltTest | null> {
+  const { analysis, table, builder } = cases;
   const { catalog } = analysis.schema;
   const base = await cases.plainlyDenied(command, role === cases.roles[0] ? undefined : role);
   const target = base?.draft.target;
@@ -232,7 +237,7 @@ async function throughFunction(cases: Cases, command: Command, routine: Routine,
       .sort((a, b) => likeness(b.name) - likeness(a.name));
     args.push([name, alike ? target[alike.name] : (samplesOf(catalog, type, name, undefined, 7)[0] ?? null)]);
   }
-  const draft: Draft = {
+  const draft: TestDraft = {
     ...base.draft,
     method: "POST",
     ...addressOf(routine, "POST"),
@@ -241,7 +246,7 @@ async function throughFunction(cases: Cases, command: Command, routine: Routine,
   };
   if (command === "select" && secretsIn(draft).length === 0) return null;
   const access = `${VERBS[command]} ${rowsNoun(table)} against the rule by calling ${code(callOf(routine))}`;
-  return bench.indirect(
+  return builder.indirect(
     cases.label({ command, name: `call ${nameOf(routine)}`, access }, draft.caller.role, false),
     draft,
     false,

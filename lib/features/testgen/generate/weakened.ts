@@ -1,4 +1,4 @@
-/** Conditions that are almost the real one. A case that only the weaker one lets through is a near miss. */
+/** Weakens a condition by one conjunct. A case that only the weakened condition admits is a near miss. */
 
 import { BOOL_OID, constantExpr } from "../../../program/ir/build";
 import { type Expr, OLD, type Query, ROW } from "../../../program/ir/types";
@@ -7,7 +7,7 @@ import type { Catalog, Relation } from "../../../schema/catalog/types";
 
 export interface Weakened {
   readonly expr: Expr;
-  /** The test that it lacks. */
+  /** The conjunct that was dropped. */
   readonly without: Expr;
 }
 

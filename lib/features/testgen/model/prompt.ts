@@ -7,14 +7,14 @@ import { relationOf, tableName } from "../../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../../schema/catalog/types";
 import type { Analysis } from "../../../verify/checks/types";
 import { addressOf } from "../rest";
-import { type Fields, filled } from "./template";
+import { filled, type TemplateFields } from "./template";
 
 export interface TestPrompt {
   readonly table: string;
   readonly text: string;
 }
 
-export function promptFor(
+export function testPromptFor(
   { schema, intent: whole }: Analysis,
   intent: TableIntent,
   count: number,
@@ -27,7 +27,7 @@ export function promptFor(
   for (const oid of related) for (const { target } of relationOf(catalog, oid).foreignKeys) related.add(target);
   related.delete(table.oid);
   const { path, headers } = addressOf(table, "GET");
-  const fields: Fields = {
+  const fields: TemplateFields = {
     table: tableName(table),
     path:
       Object.keys(headers).length > 0

@@ -4,7 +4,7 @@ import { count } from "../../../core/words";
 import { rootOf, tableName } from "../../../schema/catalog/lookup";
 import { refusalsOf, SUCCESS } from "../generate/expectation";
 import type { Generated } from "../generate/generate";
-import { expecting, LOCKED_OUT, type Workbench } from "../generate/workbench";
+import { expecting, LOCKED_OUT, type TestBuilder } from "../generate/test-builder";
 import { isDenied, isPermitted, type Judgement, judge } from "../judge";
 import { statementOf } from "../rest";
 import { readTest } from "../suite";
@@ -23,20 +23,20 @@ function casesIn(reply: string): unknown[] | null {
       const cases = Array.isArray(data) ? data : data?.tests;
       if (Array.isArray(cases)) return cases;
     } catch {
-      // The next reading may do.
+      // Not JSON: try the next way of extracting it.
     }
   }
   return null;
 }
 
-export async function casesFromReply(bench: Workbench, reply: string, number: number): Promise<Generated> {
+export async function casesFromReply(builder: TestBuilder, reply: string, number: number): Promise<Generated> {
   const proposed = casesIn(reply);
   if (!proposed)
     return {
       tests: [],
       notes: ["The model's reply is not a JSON array of tests, or was cut off. None of it was used."],
     };
-  const { supervision } = bench.analysis;
+  const { supervision } = builder.analysis;
   const tests: TestCase[] = [];
   const notes =
     proposed.length > MAX_CASES
@@ -49,20 +49,20 @@ export async function casesFromReply(bench: Workbench, reply: string, number: nu
     const test =
       typeof read === "string"
         ? read
-        : await vetted(bench, read).catch((error: unknown) =>
+        : await vetted(builder, read).catch((error: unknown) =>
             error instanceof BadTest ? error.message : Promise.reject(error),
           );
     if (typeof test === "string") notes.push(`The model's case ${index + 1} was left out: ${test.replace(/\.$/, "")}.`);
-    else if (bench.isNew(test)) tests.push(test);
+    else if (builder.isNew(test)) tests.push(test);
   }
   return { tests, notes };
 }
 
 async function vetted(
-  bench: Workbench,
+  builder: TestBuilder,
   { todo, contradictsIntent, id, otherStatuses, ...given }: TestCase,
 ): Promise<TestCase | string> {
-  const { analysis } = bench;
+  const { analysis } = builder;
   const { schema, intent } = analysis;
   const test = { ...given, source: "model" } as TestCase;
   if (!intent.callers.roles.includes(test.caller.role)) return `${test.caller.role} is not one of the callers' roles`;
@@ -70,7 +70,7 @@ async function vetted(
   const { on } = statementOf(schema, test);
   const [asStored, asSent] = [await judge(analysis, test, true), await judge(analysis, test, false)];
   if (asSent.kind === "unseedable") return `its rows can't be stored (${asSent.message})`;
-  const seen = await bench.observe(test);
+  const seen = await builder.observe(test);
   const own = on && intent.tables.get(rootOf(schema.catalog, on.relation).oid);
   const isClaimed = expectsAccess(test);
   const says = intentAllows(test, asStored, asSent);
@@ -91,12 +91,12 @@ async function vetted(
   const refused = expecting({ ...test, expectedRows: [] }, seen.status);
   const isRefusal =
     refusalsOf(test).includes(seen.status) || test.method === "GET" || test.expectedStored !== undefined;
-  if (isRefusal && (await bench.observe(refused)).problem === "") return refused;
-  const isKnown = (await bench.inquire(cell)).fault !== null || seen.status >= 500;
-  return isKnown ? bench.asLeak(cell, test, seen) : { ...test, todo: UNCHECKED };
+  if (isRefusal && (await builder.observe(refused)).problem === "") return refused;
+  const isKnown = (await builder.verifierOf(cell)).fault !== null || seen.status >= 500;
+  return isKnown ? builder.asLeak(cell, test, seen) : { ...test, todo: UNCHECKED };
 }
 
-/** Null where the test doesn't say, as with a 204 and no word of what is then stored. */
+/** Whether a test expects access. Null if it doesn't say, as with a 204 and no expected rows. */
 function expectsAccess({
   method,
   expectedStatus,

@@ -1,4 +1,4 @@
-/** The words around what a model is told of a table. The user may give others. */
+/** The prompt template for model-proposed tests. The user may supply another. */
 
 export const PLACEHOLDERS = [
   "table",
@@ -49,10 +49,10 @@ Reply with one JSON array and nothing else. Each element is like this:
 
 const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}/g;
 
-export type Fields = Readonly<Record<(typeof PLACEHOLDERS)[number], string>>;
+export type TemplateFields = Readonly<Record<(typeof PLACEHOLDERS)[number], string>>;
 
-export function filled(template: string, fields: Fields): string {
-  return template.replace(PLACEHOLDER, (whole, name: keyof Fields) =>
+export function filled(template: string, fields: TemplateFields): string {
+  return template.replace(PLACEHOLDER, (whole, name: keyof TemplateFields) =>
     PLACEHOLDERS.includes(name) ? fields[name] : whole,
   );
 }

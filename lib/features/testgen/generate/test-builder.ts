@@ -1,4 +1,4 @@
-/** Turns wishes for a case into tests that Postgres has tried, and that no other test of the table repeats. */
+/** Turns drafts into tests, by running each on Postgres and dropping duplicates. */
 
 import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
@@ -14,27 +14,27 @@ import { planTest } from "../plan";
 import { addressOf } from "../rest";
 import { observe, type Runner } from "../run";
 import type { TestCase } from "../types";
-import { type Draft, draftOf } from "./draft";
-import { bodyOf, type Expectation, only, refusalsOf, whenAllowed, whenDenied } from "./expectation";
+import { draftOf, type TestDraft } from "./draft";
+import { bodyOf, type Expectation, pickColumns, refusalsOf, whenAllowed, whenDenied } from "./expectation";
 
 export const LOCKED_OUT = "The intent allows this, and the schema refuses it.";
 const IN_QUESTION = "The schema allows this, and the rule is only inferred. Say in the intent whether it is meant.";
 
-/** What a case is called. */
+/** A case's name, description and priority. */
 export interface Label {
   readonly cell: Cell;
-  /** Tells it from the cell's other cases, and stays the same as long as the case does. */
+  /** Unique among the cell's cases, and stable between runs. */
   readonly name: string;
   readonly description: string;
   readonly priority: "high" | "medium" | "low";
 }
 
-export interface Made {
-  readonly draft: Draft;
+export interface BuiltTest {
+  readonly draft: TestDraft;
   readonly test: TestCase;
 }
 
-export class Workbench {
+export class TestBuilder {
   private readonly seen = new Set<string>();
 
   constructor(
@@ -48,8 +48,8 @@ export class Workbench {
     return !this.seen.has(key) && Boolean(this.seen.add(key));
   }
 
-  /** The first model of a question that `accept` makes something of. */
-  async solve<T>(build: () => CellCondition, accept: (draft: Draft) => Promise<T | null>): Promise<T | null> {
+  /** Solves a condition, and returns the first result that `accept` builds from a model. */
+  async solve<T>(build: () => CellCondition, accept: (draft: TestDraft) => Promise<T | null>): Promise<T | null> {
     const confirm = async (question: CellCondition, { values }: CandidateModel): Promise<Confirmation<T>> => {
       const draft = await draftOf(question, values);
       const made = draft && (await accept(draft));
@@ -66,7 +66,7 @@ export class Workbench {
   }
 
   /** Null unless the rule permits the request. If the schema then refuses it, the test is a TODO, or null. */
-  async allowed(label: Label, draft: Draft, mayBeLockedOut: boolean): Promise<Made | null> {
+  async allowed(label: Label, draft: TestDraft, mayBeLockedOut: boolean): Promise<BuiltTest | null> {
     const { cell } = label;
     let test = testOf(label, draft, whenAllowed(cell, draft));
     if (!isPermitted(await judge(this.analysis, test, true))) return null;
@@ -77,13 +77,13 @@ export class Workbench {
     }
     if (seen.problem === "") return { draft, test };
     if (!mayBeLockedOut || seen.status === undefined || seen.status === 409) return null;
-    // A command that always fails is a fault, and not a matter of taste.
+    // A command that always fails is BROKEN, so its test fails rather than being a TODO.
     const isBroken = seen.status >= 500 || (await brokenFor(this.analysis, cell)) !== null;
     return { draft, test: isBroken ? test : { ...test, todo: LOCKED_OUT } };
   }
 
   /** Null unless the rule denies a request that would otherwise work. It fails where the schema lets it through. */
-  async denied(label: Label, draft: Draft): Promise<Made | null> {
+  async denied(label: Label, draft: TestDraft): Promise<BuiltTest | null> {
     const test = testOf(label, draft, whenDenied(label.cell, draft, true));
     if (!isDenied(await judge(this.analysis, test, false))) return null;
     const seen = await this.observe(test);
@@ -97,18 +97,21 @@ export class Workbench {
     return { draft, test: await this.asLeak(label.cell, test, seen) };
   }
 
-  /** For a write that no rule denies and no design wants. Null unless the schema refuses it. */
-  async refused(label: Label, draft: Draft): Promise<Made | null> {
+  /**
+   * For a write that no rule denies but no app would want, such as a self-granted role. Null unless the schema refuses
+   * it.
+   */
+  async refused(label: Label, draft: TestDraft): Promise<BuiltTest | null> {
     const test = testOf(label, draft, whenDenied(label.cell, draft, true));
     const { status, problem } = await this.observe(test);
     return status !== undefined && problem === "" ? { draft, test: expecting(test, status) } : null;
   }
 
   /**
-   * For a request that goes by a view, a function or a second table, to a row that the rule denies. No rule can be
-   * evaluated on it, so it may fail only where `isReplayed` says that the check found this very leak.
+   * For a request that reaches a denied row through a view, a function or another table. No rule can be evaluated on
+   * such a request, so the test may fail only if `isReplayed` says that the check found this leak.
    */
-  async indirect(label: Label, draft: Draft, isReplayed: boolean): Promise<Made | null> {
+  async indirect(label: Label, draft: TestDraft, isReplayed: boolean): Promise<BuiltTest | null> {
     const isDirect = draft.before !== undefined && draft.path === addressOf(label.cell.table, draft.method).path;
     const test = testOf(label, draft, whenDenied(label.cell, draft, isDirect));
     const seen = await this.observe(test);
@@ -118,7 +121,7 @@ export class Workbench {
   }
 
   /** For a write that the rule permits and a constraint refuses, with this SQLSTATE. */
-  async invalid(label: Label, draft: Draft, code: string): Promise<Made | null> {
+  async invalid(label: Label, draft: TestDraft, code: string): Promise<BuiltTest | null> {
     const test = testOf(label, draft, {
       expectedStatus: ["23503", "23505"].includes(code) ? 409 : 400,
       // A policy may come to refuse the row before the constraint sees it.
@@ -128,8 +131,8 @@ export class Workbench {
     return (await this.observe(test)).code === code ? { draft, test } : null;
   }
 
-  /** What the check says of a cell. */
-  inquire(cell: Cell): Promise<CellVerifier> {
+  /** Runs the check on a cell, once. */
+  verifierOf(cell: Cell): Promise<CellVerifier> {
     return memoized(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
       const verifier = new CellVerifier(this.analysis, cell);
       await verifier.checkAll().catch((error: unknown) => {
@@ -144,21 +147,21 @@ export class Workbench {
     return observe(this.runner, planTest(this.analysis.schema, test));
   }
 
-  /** Against a rule that is a guess, access is a failure only where the check calls it one. */
+  /** Under an inferred rule, access fails a test only if the check calls it a fault. Otherwise the test is a TODO. */
   async asLeak(cell: Cell, test: TestCase, { status = 0 }: Observation): Promise<TestCase> {
     const isCertain = cell.intent.rules[cell.command].source === "declared" || status >= 500;
-    const fault = isCertain ? null : (await this.inquire(cell)).fault;
+    const fault = isCertain ? null : (await this.verifierOf(cell)).fault;
     return isCertain || fault?.entry.kind === "statement" ? test : { ...test, todo: IN_QUESTION };
   }
 
-  /** A trigger may put other values in some columns, such as the time or the caller. The others must be stored. */
-  private async withoutRewrittenColumns(label: Label, draft: Draft, test: TestCase): Promise<TestCase> {
+  /** Stops expecting the columns that a trigger overwrites, such as a timestamp or the caller's id. */
+  private async withoutRewrittenColumns(label: Label, draft: TestDraft, test: TestCase): Promise<TestCase> {
     const sent = bodyOf(draft);
     const withOnly = (columns: readonly string[]): TestCase =>
       testOf(
         label,
         draft,
-        whenAllowed(label.cell, { ...draft, body: only(sent, (column) => columns.includes(column)) }),
+        whenAllowed(label.cell, { ...draft, body: pickColumns(sent, (column) => columns.includes(column)) }),
       );
     const kept: string[] = [];
     for (const column of Object.keys(sent)) {
@@ -168,7 +171,9 @@ export class Workbench {
   }
 }
 
-/** The intent says whether a request is refused, and the schema only how. */
+/**
+ * Makes `status` the expected one. The intent decides whether a request is refused, and the schema only decides how.
+ */
 export function expecting(test: TestCase, status: number): TestCase {
   const accepted = new Set([test.expectedStatus, ...(test.otherStatuses ?? refusalsOf(test))]);
   return status === test.expectedStatus
@@ -176,7 +181,7 @@ export function expecting(test: TestCase, status: number): TestCase {
     : { ...test, expectedStatus: status, otherStatuses: [...accepted].filter((other) => other !== status) };
 }
 
-function testOf({ cell, name, description, priority }: Label, draft: Draft, expectation: Expectation): TestCase {
+function testOf({ cell, name, description, priority }: Label, draft: TestDraft, expectation: Expectation): TestCase {
   const { method, path, body, queryParams, headers, caller, seed, before } = draft;
   const { expectedStatus, otherStatuses, ...rest } = expectation;
   const test = {

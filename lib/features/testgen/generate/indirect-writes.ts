@@ -1,6 +1,6 @@
 /**
- * Writes that their own table's rule permits, and that must not lead further: to a role, or by a trigger to someone
- * else's row. One that does so today is for the check to judge, so these guard against a later change.
+ * Cases for permitted writes that must have no further effect, such as granting a role or changing another's row by a
+ * trigger. The check reports those that leak today, so these cases guard against regressions.
  */
 
 import { must } from "../../../core/unreachable";
@@ -16,17 +16,17 @@ import { references } from "../../../verify/encode/constraints";
 import { columnOf, storedTable } from "../../../verify/encode/rows";
 import { constant, same } from "../../../verify/encode/value";
 import { samplesOf } from "../../../verify/replay/samples";
-import type { Cases, Wish } from "./cases";
-import type { Draft } from "./draft";
+import type { CaseCandidate, Cases } from "./cases";
+import { type SymbolicStatement, statementCondition } from "./conditions";
+import type { TestDraft } from "./draft";
 import { bodyOf } from "./expectation";
-import { type Scene, stage } from "./scene";
-import type { Made } from "./workbench";
+import type { BuiltTest } from "./test-builder";
 
 const MAX_OF_A_KIND = 3;
 
-/** A declared rule says for itself who may grant a role. */
-export function* selfPromotions(cases: Cases): Generator<Wish> {
-  const { analysis, table, intent, bench } = cases;
+/** Cases in which users give themselves a role. Skipped under a declared rule, which says who may grant one. */
+export function* selfPromotions(cases: Cases): Generator<CaseCandidate> {
+  const { analysis, table, intent, builder } = cases;
   const [role] = cases.roles;
   if (!role || intent.ownership?.identity !== "uid" || intent.protections.length > 0) return;
   const powers = [...powersIn(analysis, table)].flatMap(([index, values]) =>
@@ -39,22 +39,22 @@ export function* selfPromotions(cases: Cases): Generator<Wish> {
       if (rule.source === "declared") continue;
       const access = `${VERBS[command]} their own row of ${code(nameOf(table))} with ${code(value)} as ${code(name)}`;
       const label = cases.label({ command, name: `self-granted ${name} ${value}`, access }, role, false);
-      const want = (scene: Scene): Term => {
+      const want = (scene: SymbolicStatement): Term => {
         const { context } = scene;
         const isPower = same(context, must(scene.row).get(index), constant(context, type, value));
         return context.terms.and(scene.permits(rule), scene.sets(index), isPower);
       };
       yield () =>
-        bench.solve(
-          () => stage(analysis, cases.cell(command), role, "nothing", want),
-          (draft) => bench.refused(label, draft),
+        builder.solve(
+          () => statementCondition(analysis, cases.cell(command), role, "nothing", want),
+          (draft) => builder.refused(label, draft),
         );
     }
   }
 }
 
 /** Inserts into other tables that refer to a row of this one, and whose triggers write to it with their owner's rights. */
-export function* throughTriggers(cases: Cases): Generator<Wish> {
+export function* throughTriggers(cases: Cases): Generator<CaseCandidate> {
   const { catalog, program, effects, trusted } = cases.analysis.schema;
   const ways = [...catalog.relations.values()].flatMap((source) => {
     const changed = source.triggers.flatMap(({ routine, commands }, index) => {
@@ -75,14 +75,14 @@ async function throughTrigger(
   source: Relation,
   key: ForeignKey,
   changed: readonly number[],
-): Promise<Made | null> {
-  const { analysis, table, bench } = cases;
+): Promise<BuiltTest | null> {
+  const { analysis, table, builder } = cases;
   const [role] = cases.roles;
   const intent = analysis.intent.tables.get(source.oid);
   if (!role || !intent || !cases.intent.ownership) return null;
   const { owner } = cases.intent.ownership;
   const { update } = cases.intent.rules;
-  const want = ({ context, row, permits: isPermitted }: Scene): Term =>
+  const want = ({ context, row, permits: isPermitted }: SymbolicStatement): Term =>
     context.terms.and(
       isPermitted(intent.rules.insert),
       context.exists(storedTable(context, table), (other) =>
@@ -95,14 +95,14 @@ async function throughTrigger(
   const via = key.columns.map((index) => columnOf(source, index).name);
   const when = `against the rule by adding ${rowsNoun(source)} whose ${code(via.join(", "))} refers to them`;
   const label = cases.label({ command: "update", name: `trigger on ${nameOf(source)} ${via}`, when }, role, false);
-  const aimed = (draft: Draft): Draft | null => {
+  const aimed = (draft: TestDraft): TestDraft | null => {
     const found = draft.seed.find(
       ({ table: name, row }) =>
         name === tableName(table) &&
         key.targetColumns.every((index, at) => row[columnOf(table, index).name] === bodyOf(draft)[via[at] ?? ""]),
     );
     if (!found) return null;
-    // Only a column that is seeded is seen to change.
+    // Seed the columns that the trigger writes, since a test only notices changes to seeded columns.
     const samples = changed.flatMap((index) => {
       const column = table.columns[index];
       const [sample] =
@@ -112,11 +112,11 @@ async function throughTrigger(
     const target = { ...Object.fromEntries(samples), ...found.row };
     return { ...draft, target, seed: draft.seed.map((one) => (one === found ? { ...one, row: target } : one)) };
   };
-  return bench.solve(
-    () => stage(analysis, { table: source, command: "insert", intent }, role, "nothing", want),
+  return builder.solve(
+    () => statementCondition(analysis, { table: source, command: "insert", intent }, role, "nothing", want),
     async (draft) => {
       const whole = aimed(draft);
-      return whole && bench.indirect(label, whole, false);
+      return whole && builder.indirect(label, whole, false);
     },
   );
 }

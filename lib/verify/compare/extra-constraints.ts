@@ -1,4 +1,4 @@
-/** The other schema's constraints that the subject lacks. Access to a row that breaks one is new access. */
+/** The constraints that only the other schema has. Access to a row that violates one counts as new access. */
 
 import { must } from "../../core/unreachable";
 import { type Expr, ROW } from "../../program/ir/types";
@@ -18,13 +18,13 @@ import { familyOf, TYPE } from "../encode/types";
 import { uninterpreted } from "../encode/uninterpreted";
 import { constant, same, type Value } from "../encode/value";
 import { referrersOf, uniqueKeyText } from "./dependencies";
-import type { Pair } from "./pair";
+import type { SchemaPair } from "./pair";
 
-/** `world` is the other schema's, and `row` is in its columns. */
-interface Limit {
-  /** Whether every stored row meets it. */
+/** One such constraint. `holds` takes the other schema's context, and a row in that schema's columns. */
+interface ExtraConstraint {
+  /** Whether every stored row satisfies the constraint. */
   readonly bindsStored: boolean;
-  /** Whether a write must meet it, and the encoding of writes leaves that out. */
+  /** Whether writes must satisfy the constraint although the encoding of writes omits it. */
   readonly isLeftOut: boolean;
   readonly holds: (context: EncodingContext, row: SymbolicRow) => Term;
 }
@@ -32,8 +32,8 @@ interface Limit {
 const VARHDRSZ = 4;
 const NUMBERS_BY_RANGE: readonly number[] = [TYPE.int2, TYPE.int4, TYPE.int8, TYPE.numeric];
 
-/** `table` is the subject's. */
-export function limitsOn(pair: Pair, table: Relation): readonly Limit[] {
+/** The extra constraints on the twin of the subject's `table`. */
+export function extraConstraintsOn(pair: SchemaPair, table: Relation): readonly ExtraConstraint[] {
   return memoized(pair.subject, `limits ${table.oid}`, () => {
     const twin = pair.twinOf(table);
     if (!twin || twin.view) return [];
@@ -43,23 +43,27 @@ export function limitsOn(pair: Pair, table: Relation): readonly Limit[] {
   });
 }
 
-export function hasStoredLimits(pair: Pair, table: Relation): boolean {
-  return limitsOn(pair, table).some(({ bindsStored }) => bindsStored);
+export function hasExtraStoredConstraints(pair: SchemaPair, table: Relation): boolean {
+  return extraConstraintsOn(pair, table).some(({ bindsStored }) => bindsStored);
 }
 
 /** Whether the other schema could hold this stored row of the subject. */
-export function isAdmitted(pair: Pair, other: EncodingContext, table: Relation, id: Term): Term {
+export function isAdmitted(pair: SchemaPair, other: EncodingContext, table: Relation, id: Term): Term {
   const twin = pair.twinOf(table);
   if (!twin) return FALSE;
-  const limits = limitsOn(pair, table).filter(({ bindsStored }) => bindsStored);
+  const limits = extraConstraintsOn(pair, table).filter(({ bindsStored }) => bindsStored);
   return other.terms.and(...limits.map(({ holds }) => holds(other, storedTable(other, twin).at(id))));
 }
 
-/** What Postgres asks of one write in the other schema, beyond what its encoding does. */
-export function meetsTheRest(pair: Pair, other: EncodingContext, { table, old, new: row }: RowEffect): Term {
+/** The constraints that Postgres enforces on one write in the other schema, and that the encoding of writes omits. */
+export function meetsOmittedConstraints(
+  pair: SchemaPair,
+  other: EncodingContext,
+  { table, old, new: row }: RowEffect,
+): Term {
   const { terms, catalog } = other;
   const own = pair.twinOf(table);
-  const limits = own && row ? limitsOn(pair, own).filter(({ isLeftOut }) => isLeftOut) : [];
+  const limits = own && row ? extraConstraintsOn(pair, own).filter(({ isLeftOut }) => isLeftOut) : [];
   const blocks = ({ key }: { key: ForeignKey }): boolean => (row ? key.onUpdate : key.onDelete) === "none";
   const textOf = ({ child, key }: { child: Relation; key: ForeignKey }): string =>
     `${child.schema} ${child.name} ${key.definition.replace(/ ON (UPDATE|DELETE) .*/s, "")}`;
@@ -79,16 +83,16 @@ export function meetsTheRest(pair: Pair, other: EncodingContext, { table, old, n
   return terms.and(...limits.map(({ holds }) => holds(other, must(row))), ...leavesNoOrphan);
 }
 
-function unknowable(what: string, table: Relation): Limit {
+function unknowable(what: string, table: Relation): ExtraConstraint {
   const opaque = { what, location: table.location, routine: null };
   return { bindsStored: true, isLeftOut: true, holds: (context) => context.terms.not(context.undecidable(opaque)) };
 }
 
-function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+function columnLimits(pair: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   return twin.columns.flatMap((column, index) => {
     const own = table.columns[pair.twinColumn(twin, index)];
     if (!own) return [];
-    const isNotNull: Limit = {
+    const isNotNull: ExtraConstraint = {
       bindsStored: true,
       isLeftOut: false,
       holds: (context, row) => context.terms.not(row.get(index).isNull),
@@ -97,10 +101,10 @@ function columnLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
   });
 }
 
-function typeLimits(pair: Pair, own: Column, twin: Relation, index: number): Limit[] {
+function typeLimits(pair: SchemaPair, own: Column, twin: Relation, index: number): ExtraConstraint[] {
   const column = columnOf(twin, index);
   if (column.typeSql === own.typeSql && !pair.isChanged(column.type)) return [];
-  const onValue = (fits: (context: EncodingContext, value: Value) => Term): Limit => ({
+  const onValue = (fits: (context: EncodingContext, value: Value) => Term): ExtraConstraint => ({
     bindsStored: true,
     isLeftOut: true,
     holds: (context, row) => context.terms.or(row.get(index).isNull, fits(context, row.get(index))),
@@ -134,12 +138,12 @@ function isNoLongerThan(context: EncodingContext, text: Value, most: number): Te
 }
 
 /** A constraint on a column that the subject lacks says nothing of the subject's rows. */
-function isOnShared(pair: Pair, twin: Relation, exprs: readonly (Expr | null)[]): boolean {
+function isOnShared(pair: SchemaPair, twin: Relation, exprs: readonly (Expr | null)[]): boolean {
   const used = exprs.flatMap((expr) => (expr ? [...columnsUsed(expr, ROW)] : []));
   return used.every((index) => index < 0 || pair.twinColumn(twin, index) >= 0);
 }
 
-function checkLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+function checkLimits(pair: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   const { schema } = pair.other;
   const reader = new EncodingContext(schema, "");
   const bare = (definition: string): string => definition.replace(/ NOT VALID$/, "");
@@ -149,20 +153,20 @@ function checkLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
     const isExact = isImmutableExpr(reader, expr);
     const bindsStored = isExact && check.validated && !own?.validated && isOnShared(pair, twin, [expr]);
     const isLeftOut = !isExact && (!own || [...schema.effects.of(expr).calls].some((oid) => pair.isRedefined(oid)));
-    const holds: Limit["holds"] = (context, row) =>
+    const holds: ExtraConstraint["holds"] = (context, row) =>
       context.terms.not(truth(expr, constraintScope(context, row)).isFalse);
     return check.enforced && (bindsStored || isLeftOut) ? [{ bindsStored, isLeftOut, holds }] : [];
   });
 }
 
-function uniqueLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+function uniqueLimits(pair: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   const { schema } = pair.other;
   const own = table.uniqueKeys.map((_, index) => uniqueKeyText(pair.subject.schema, table, index));
-  return twin.uniqueKeys.flatMap((key, index): Limit[] => {
+  return twin.uniqueKeys.flatMap((key, index): ExtraConstraint[] => {
     const { parts, predicate } = must(schema.program.relations.get(twin.oid)?.uniqueKeys[index]);
     if (own.includes(uniqueKeyText(schema, twin, index)) || !isOnShared(pair, twin, [...parts, predicate])) return [];
     if (!key.plainEquality) return [unknowable(`the unique key ${key.name}`, twin)];
-    const holds: Limit["holds"] = (context, row) =>
+    const holds: ExtraConstraint["holds"] = (context, row) =>
       context.terms.not(
         context.exists(storedTable(context, twin), (one) =>
           context.terms.and(
@@ -175,18 +179,18 @@ function uniqueLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
   });
 }
 
-function parentLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
+function parentLimits(pair: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   const { catalog } = pair.other.schema;
   const bare = ({ definition }: ForeignKey): string =>
     definition.replace(/ (ON UPDATE|ON DELETE|DEFERRABLE|NOT VALID)\b.*/s, "");
-  return twin.foreignKeys.flatMap((key): Limit[] => {
+  return twin.foreignKeys.flatMap((key): ExtraConstraint[] => {
     const own = table.foreignKeys.find((one) => one.enforced && bare(one) === bare(key));
     const isShared = key.columns.every((index) => pair.twinColumn(twin, index) >= 0);
     const [bindsStored, isLeftOut] = [key.validated && !own?.validated, key.deferrable && !own];
     if (!key.enforced || !isShared || !(bindsStored || isLeftOut)) return [];
     const target = relationOf(catalog, key.target);
     const store = rootOf(catalog, target);
-    const holds: Limit["holds"] = (context, row) =>
+    const holds: ExtraConstraint["holds"] = (context, row) =>
       context.terms.or(
         hasNullKey(context, key, row),
         context.exists(storedTable(context, store), (one) =>
@@ -197,7 +201,7 @@ function parentLimits(pair: Pair, table: Relation, twin: Relation): Limit[] {
   });
 }
 
-function partitionLimits({ subject, other }: Pair, table: Relation, twin: Relation): Limit[] {
+function partitionLimits({ subject, other }: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   if (twin.kind !== "partitioned") return [];
   const isLeaf = ({ kind }: Relation): boolean => kind !== "partitioned";
   const leaves = descendants(other.schema.catalog, twin).filter(isLeaf);
@@ -205,16 +209,16 @@ function partitionLimits({ subject, other }: Pair, table: Relation, twin: Relati
   const isTaken = ({ partitionBound }: Relation): boolean =>
     leaves.some((one) => one.partitionBound === partitionBound);
   if (table.kind === "partitioned" && own.every(isTaken)) return [];
-  const holds: Limit["holds"] = (context, row) =>
+  const holds: ExtraConstraint["holds"] = (context, row) =>
     context.terms.or(
       ...leaves.map((leaf) => withinBound(leaf, projectRow(row, twin, leaf), constraintScope(context, row))),
     );
   return [{ bindsStored: true, isLeftOut: false, holds }];
 }
 
-function unknownLimits({ sides, subject, other }: Pair, table: Relation, twin: Relation): Limit[] {
+function unknownLimits({ sides, subject, other }: SchemaPair, table: Relation, twin: Relation): ExtraConstraint[] {
   // A partition's own constraints bind the rows of its root.
-  const ofPartitions = (root: Relation, { schema }: Pair["subject"]): string[] =>
+  const ofPartitions = (root: Relation, { schema }: SchemaPair["subject"]): string[] =>
     (root.kind === "partitioned" ? descendants(schema.catalog, root) : []).flatMap((part) =>
       [
         ...part.checks.filter(({ name }) => !root.checks.some((one) => one.name === name)).map((one) => one.definition),

@@ -1,4 +1,4 @@
-/** What a table's verdicts rest on. It goes by names alone, so it leaves nothing out. */
+/** The objects that a table's verdicts depend on. This over-approximates, by following every reference. */
 
 import { COMMANDS } from "../../../core/types";
 import { keyOf } from "../../../schema/catalog/keys";
@@ -34,13 +34,13 @@ function entriesInto(analysis: Analysis, table: Relation): readonly EntryPoint[]
   });
 }
 
-export interface Basis {
+export interface DependencyLayers {
   /** The keys of objects, in layers from the table itself outwards. */
   readonly layers: readonly (readonly string[])[];
 }
 
-/** Everything that `starts` lead to, nearest first. A later start counts as further away. */
-export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])[]): Basis {
+/** The transitive dependencies of `starts`, breadth first. Each start's layers come after those of the one before. */
+export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])[]): DependencyLayers {
   const { catalog } = analysis.schema;
   const seen = new Set<Oid>();
   const layers: string[][] = [];
@@ -56,7 +56,7 @@ export function layersFrom(analysis: Analysis, starts: readonly (readonly Oid[])
   return { layers };
 }
 
-export function basisOf(analysis: Analysis, table: Relation): Basis {
+export function dependenciesOfTable(analysis: Analysis, table: Relation): DependencyLayers {
   return memoized(analysis, `fix basis ${table.oid}`, () => {
     const sources = [table, ...cascadingInto(analysis, table)];
     const conditions = sources.flatMap(({ oid }) => {

@@ -1,4 +1,7 @@
-/** Says a rule's conditions so that a policy, whose subqueries see only what the caller may, means the same by them. */
+/**
+ * Renders a rule's conditions for use in a policy. A rule's subqueries see all rows, but a policy's are subject to RLS,
+ * so some conditions must move into SECURITY DEFINER helpers.
+ */
 
 import { singular } from "../../core/inflection";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../core/sql/quote";
@@ -15,41 +18,41 @@ import type { Analysis } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { TYPE } from "../../verify/encode/types";
 import { inputParameters } from "../../verify/routes/step";
+import type { Conjunct, Conjunction } from "./disjuncts";
 import { mayPass } from "./logic";
-import type { Part, Way } from "./parts";
 import type { Edit } from "./remedy";
 import { PRIVATE, privateName, roleList } from "./sql/names";
 import { mapRow } from "./sql/row-references";
 
-/** Conditions for a policy, with the helpers that they call. */
-export interface Phrase {
+/** The SQL of a policy's conditions, and the edits that create the helpers that they call. */
+export interface PolicyConditions {
   readonly sql: readonly string[];
   readonly edits: readonly Edit[];
 }
 
-/** Where a condition is to stand. */
-export interface Site {
+/** The table and roles of the policy that a condition is rendered for. */
+export interface PolicySite {
   readonly table: Relation;
   readonly roles: readonly string[];
-  /** Read other tables only through definer helpers, even where a subquery seems to do. */
-  readonly insistsOnHelpers?: boolean;
+  /** Read other tables only through definer helpers, even where an inline subquery would be equivalent. */
+  readonly forcesHelpers?: boolean;
 }
 
-export function phrased(analysis: Analysis, site: Site, way: Way): Phrase {
-  const phrases = way.map((part): Phrase => {
+export function renderForPolicy(analysis: Analysis, site: PolicySite, disjunct: Conjunction): PolicyConditions {
+  const phrases = disjunct.map((part): PolicyConditions => {
     const asItIs = { sql: [part.sql], edits: [] };
     if (!part.seesAll || !readsTables(analysis, part)) return asItIs;
     const own = ownHelperFor(analysis, site, part);
     if (own) return { sql: [own], edits: [] };
-    return !site.insistsOnHelpers && worksInline(analysis, site, part)
+    return !site.forcesHelpers && worksInline(analysis, site, part)
       ? asItIs
       : throughHelper(analysis, site, part.sql, [part.expr]);
   });
   return { sql: phrases.flatMap(({ sql }) => sql), edits: phrases.flatMap(({ edits }) => edits) };
 }
 
-/** Whether it has a subquery on a table, or calls a function that reads one with the caller's rights. */
-function readsTables({ schema: { catalog, effects } }: Analysis, { expr }: Part): boolean {
+/** Whether a condition has a subquery on a table, or calls an invoker function that reads one. */
+function readsTables({ schema: { catalog, effects } }: Analysis, { expr }: Conjunct): boolean {
   const { reads, calls } = directEffectsOf(catalog, expr);
   return (
     reads.size > 0 ||
@@ -57,11 +60,11 @@ function readsTables({ schema: { catalog, effects } }: Analysis, { expr }: Part)
   );
 }
 
-function isEquivalent(analysis: Analysis, { table, roles }: Site, a: Part, b: Part): boolean {
+function isEquivalent(analysis: Analysis, { table, roles }: PolicySite, a: Conjunct, b: Conjunct): boolean {
   return !mayPass(analysis, table, roles, [a], [[b]]) && !mayPass(analysis, table, roles, [b], [[a]]);
 }
 
-function worksInline(analysis: Analysis, site: Site, part: Part): boolean {
+function worksInline(analysis: Analysis, site: PolicySite, part: Conjunct): boolean {
   const { catalog, program, effects } = analysis.schema;
   const read = new Set(effects.of(part.expr).reads);
   const isOpen = (oid: Oid): boolean => {
@@ -83,8 +86,8 @@ function worksInline(analysis: Analysis, site: Site, part: Part): boolean {
   return !read.has(site.table.oid) && isEquivalent(analysis, site, part, { ...part, seesAll: false });
 }
 
-/** A call of one of the schema's own functions that means the same. */
-function ownHelperFor(analysis: Analysis, site: Site, part: Part): string | null {
+/** A call to an existing definer function that is proved equivalent to the condition, or null. */
+function ownHelperFor(analysis: Analysis, site: PolicySite, part: Conjunct): string | null {
   const { catalog, effects } = analysis.schema;
   const { reads } = effects.of(part.expr);
   const isLikely = (routine: Routine): boolean => {
@@ -121,14 +124,16 @@ function ownHelperFor(analysis: Analysis, site: Site, part: Part): string | null
 
 const MAX_CALLS_TRIED = 6;
 
-type Argument = Pick<Part, "sql" | "expr">;
+type Argument = Pick<Conjunct, "sql" | "expr">;
 
 function callOf({ oid, returnType }: Routine, args: readonly Expr[]): Expr {
   return { kind: "call", type: returnType, routine: oid, args, operator: null, cast: false, collation: 0 };
 }
 
-/** What a helper might be given: the columns of the row that the condition uses, the caller's id, and its enum labels. */
-function argumentsIn({ schema: { catalog } }: Analysis, table: Relation, { expr }: Part): Argument[] {
+/**
+ * Candidate arguments for a helper: the row's columns that the condition uses, `auth.uid()`, and its string constants.
+ */
+function argumentsIn({ schema: { catalog } }: Analysis, table: Relation, { expr }: Conjunct): Argument[] {
   const found = new Map<string, Expr>();
   for (const index of columnsUsed(expr, ROW)) {
     const column = table.columns[index];
@@ -143,7 +148,7 @@ function argumentsIn({ schema: { catalog } }: Analysis, table: Relation, { expr 
   return [...found].map(([sql, value]) => ({ sql, expr: value }));
 }
 
-/** The SET clause for new code. An empty path would break any function below it that has no path of its own. */
+/** The SET clause for a new function. An empty search path would break any callee that doesn't set its own. */
 export function searchPathFor({ schema: { catalog, effects } }: Analysis, exprs: readonly Expr[]): string {
   const below = exprs.flatMap((expr) => [...effects.of(expr).calls]).flatMap((oid) => catalog.routines.get(oid) ?? []);
   let needsPath = below.some(({ origin, settings }) => origin === "app" && settings.search_path === undefined);
@@ -154,14 +159,14 @@ export function searchPathFor({ schema: { catalog, effects } }: Analysis, exprs:
   return `set search_path = ${needsPath ? "public, extensions, pg_temp" : "''"}`;
 }
 
-/** Moves a condition into a definer function, where no policy hides a row from it or leads back to its own table. */
+/** Moves a condition into a definer function, where RLS neither hides rows from it nor causes recursion. */
 export function throughHelper(
   analysis: Analysis,
-  { table }: Site,
+  { table }: PolicySite,
   condition: string,
   exprs: readonly Expr[],
   wanted = helperName(analysis, table, condition, exprs),
-): Phrase {
+): PolicyConditions {
   const { catalog } = analysis.schema;
   const columns: string[] = [];
   const body = mapRow(condition, table, (column) => {
@@ -172,7 +177,7 @@ export function throughHelper(
     const index = table.columns.findIndex((column) => quoteIdent(column.name) === name);
     return typeSql(catalog, columnOf(table, index).type);
   });
-  // The intent and a policy may space one condition differently.
+  // Compare by tokens, since the intent and a policy may format the same condition differently.
   const words = tokenize(body).map(({ start, end }) => body.slice(start, end));
   const name = `${PRIVATE}.${quoteIdent(privateName(analysis, wanted, `${types} ${words}`))}`;
   const signature = `${name}(${types.join(", ")})`;
@@ -185,7 +190,9 @@ export function throughHelper(
   return { sql: [columns.length > 0 ? call : `(select ${call})`], edits: [{ kind: "helper", name, sql }] };
 }
 
-/** A test for an admin, by a role's name or by a flag, that lets no lesser role in. */
+/**
+ * The admin-like role that a condition tests for, by name or by flag. Null if the condition admits a lesser role too.
+ */
 function powerIn(condition: string): string | null {
   const values = [...condition.matchAll(/'([^']*)'/g)].map(([, value = ""]) => value);
   const [, power] = /(?:'|\."?is_?)((?:super_?)?admin|moderator|staff)['"\s)]/i.exec(condition) ?? [];

@@ -1,4 +1,4 @@
-/** The formulas whose models are test cases. */
+/** Builds the formulas whose models are test cases. */
 
 import { must } from "../../../core/unreachable";
 import type { Condition, Protection } from "../../../program/intent/types";
@@ -23,30 +23,30 @@ import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { encodeStep } from "../../../verify/routes/step";
 
 /** One statement of a caller on one row. */
-export interface Scene {
+export interface SymbolicStatement {
   readonly context: EncodingContext;
   readonly cell: Cell;
-  /** The row that is there, and the row that is stored. */
+  /** The existing row and the new row. */
   readonly old: SymbolicRow | null;
   readonly row: Tuple | null;
   /** Whether a condition permits the statement, as a rule would. */
   permits(condition: Condition): Term;
-  /** Whether it gives the column another value than it had, or than its default. */
+  /** Whether the statement changes the column from its old value, or for an insert from its default. */
   sets(column: number): Term;
   isExempt(protection: Protection): Term;
-  /** Whether it leaves the locked and fixed columns alone, where it must. */
+  /** Whether the statement respects the `locked` and `fixed` columns. */
   readonly isRespectful: Term;
 }
 
-/** Who judges the statement. `nothing` leaves out privileges, policies and triggers, which could each refuse it. */
-export type Binding = "schema" | "triggers" | "nothing";
+/** What is enforced on the statement. `nothing` leaves out privileges, policies and triggers. */
+export type Enforcement = "schema" | "triggers" | "nothing";
 
-export function stage(
+export function statementCondition(
   given: Analysis,
   asked: Cell,
   role: string,
-  binding: Binding,
-  want: (scene: Scene) => Term,
+  binding: Enforcement,
+  want: (scene: SymbolicStatement) => Term,
 ): CellCondition {
   const analysis = binding === "nothing" ? unguarded(given, true) : given;
   const cell = { ...asked, table: relationOf(analysis.schema.catalog, asked.table.oid) };
@@ -69,7 +69,7 @@ export function stage(
   const own = action.run.rowEffects.filter((effect) => effect.table === table && effect.cause === "statement");
   const alternatives = own.map((effect): Alternative => {
     const { old, new: row, guard } = effect;
-    // A filter reads, so a write to a row that the caller can't see is refused whatever its own policies say.
+    // A WHERE clause needs SELECT access, so a write to a hidden row is refused whatever its own policies say.
     const canFilter = old ? terms.and(isVisible(old), isVisible(row)) : TRUE;
     if (!isBound) context.preferGlobally("explained", () => terms.implies(guard, canFilter));
     const wanted = want(sceneOf(context, cell, old, row, effect.defaults));
@@ -81,7 +81,7 @@ export function stage(
 }
 
 /** A row that the select rule denies, and that a view would show something of if no policy hid it. */
-export function stageView(given: Analysis, asked: Cell, role: string, view: Relation): CellCondition {
+export function viewCondition(given: Analysis, asked: Cell, role: string, view: Relation): CellCondition {
   const analysis = unguarded(given, false);
   const [table, relation] = [asked.table, view].map(({ oid }) => relationOf(analysis.schema.catalog, oid)) as [
     Relation,
@@ -102,7 +102,7 @@ export function stageView(given: Analysis, asked: Cell, role: string, view: Rela
   ]);
 }
 
-/** Always satisfiable. It makes a model say which `visible` lines hold, and so which columns are hidden. */
+/** Always satisfiable. It forces a model to decide which `visible` lines hold, and so which columns are hidden. */
 function settlesVisible(context: EncodingContext, { intent }: Cell, row: SymbolicRow): Term {
   const { terms } = context;
   return terms.and(
@@ -110,8 +110,8 @@ function settlesVisible(context: EncodingContext, { intent }: Cell, row: Symboli
   );
 }
 
-/** A NULL shows nothing, should it leak. */
-export function withValues({ context, cell, old }: Scene): Term {
+/** Prefers non-null values, since a leaked NULL can't be detected. */
+export function withValues({ context, cell, old }: SymbolicStatement): Term {
   if (old) preferNonNull(context, cell.table, old);
   return TRUE;
 }
@@ -122,7 +122,7 @@ function sceneOf(
   old: SymbolicRow | null,
   row: Tuple | null,
   defaults: Tuple | null,
-): Scene {
+): SymbolicStatement {
   const { terms } = context;
   const reference = old ?? defaults;
   const sets = (column: number): Term =>
@@ -149,7 +149,10 @@ export function protectionsOf({ command, intent }: Pick<Cell, "command" | "inten
   return intent.protections.filter(({ kind }) => command === "update" || (command === "insert" && kind === "locked"));
 }
 
-/** The same schema with no trigger. Either anyone has every privilege, or views show all that their owner can read. */
+/**
+ * The schema without triggers. With `isGranted`, everyone has every privilege. Otherwise views are granted and run as
+ * their owner.
+ */
 function unguarded(analysis: Analysis, isGranted: boolean): Analysis {
   return memoized(analysis, `unguarded ${isGranted}`, () => {
     const { schema } = analysis;

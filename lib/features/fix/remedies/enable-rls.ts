@@ -1,4 +1,4 @@
-/** Policies that the intent calls for: on a table that had no row-level security, or where callers are locked out. */
+/** Creates the policies that the intent calls for, on a table that had no RLS or where callers are locked out. */
 
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
@@ -10,53 +10,53 @@ import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
+import { type Conjunction, conjunctSql, disjunctsOfRule, fitsPolicy, sidesOf } from "../disjuncts";
 import { mayPass } from "../logic";
-import { fitsPolicy, sidesOf, sqlOfWay, type Way, waysOfRule } from "../parts";
-import { type Change, NO_CHANGE, type Remedy, together } from "../remedy";
+import { combinePatches, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
-import { policyName, roleList, unusedName } from "../sql/names";
+import { newPolicyName, roleList, unusedName } from "../sql/names";
 import { enforcedOnPair, protectColumns } from "./columns";
 import { revoked, statementOn } from "./grants";
-import { type Manner, narrowed, policyFrom, soundWays } from "./policies";
+import { narrowPolicies, type PolicyOptions, policyFrom, soundDisjuncts } from "./policies";
 import { withDefinerTriggers } from "./triggers";
 import { withVisibleColumns } from "./visible";
 import { serverStillCan } from "./wording";
 
-/** Names of tables and columns that no one would call reference data. */
+/** A table with one of these words in its name or columns is never treated as reference data. */
 const SENSITIVE =
   /secret|token|key|passw|hash|otp|session|log|audit|event|email|phone|address|webhook|payload|pay|order|invoice|message|user|admin|role|setting|config|queue|job/i;
 
-/** What a command's policies leave out of its rule. */
+/** The part of a command's rule that its policies don't grant. */
 interface Gap {
   readonly command: Command;
   readonly roles: readonly string[];
-  readonly ways: (side: ClauseKind) => readonly Way[];
+  readonly disjuncts: (side: ClauseKind) => readonly Conjunction[];
 }
 
 function gapIn(analysis: Analysis, cell: Cell, candidates: readonly string[], isSound: boolean): Gap | null {
   const { table, command, intent } = cell;
-  const wanted = (side: ClauseKind): Way[] => waysOfRule(analysis, table, intent.rules[command], side);
-  const isMissing = (way: Way, side: ClauseKind, role: string): boolean =>
-    mayPass(analysis, table, [role], way, isSound ? soundWays(analysis, cell, side, [role]) : []);
+  const wanted = (side: ClauseKind): Conjunction[] => disjunctsOfRule(analysis, table, intent.rules[command], side);
+  const isMissing = (disjunct: Conjunction, side: ClauseKind, role: string): boolean =>
+    mayPass(analysis, table, [role], disjunct, isSound ? soundDisjuncts(analysis, cell, side, [role]) : []);
   const sides = sidesOf(command);
   const roles = candidates.filter(
     (role) =>
-      sides.every((side) => wanted(side).some((way) => mayPass(analysis, table, [role], way))) &&
-      sides.some((side) => wanted(side).some((way) => isMissing(way, side, role))),
+      sides.every((side) => wanted(side).some((disjunct) => mayPass(analysis, table, [role], disjunct))) &&
+      sides.some((side) => wanted(side).some((disjunct) => isMissing(disjunct, side, role))),
   );
-  const ways = (side: ClauseKind): Way[] =>
-    wanted(side).filter((way) => sides.length > 1 || roles.some((role) => isMissing(way, side, role)));
-  return roles.length > 0 ? { command, roles, ways } : null;
+  const disjuncts = (side: ClauseKind): Conjunction[] =>
+    wanted(side).filter((disjunct) => sides.length > 1 || roles.some((role) => isMissing(disjunct, side, role)));
+  return roles.length > 0 ? { command, roles, disjuncts } : null;
 }
 
-function filled(analysis: Analysis, cell: Cell, gaps: readonly Gap[], manner: Manner): Change {
+function filled(analysis: Analysis, cell: Cell, gaps: readonly Gap[], options: PolicyOptions): Patch {
   const { table, intent } = cell;
-  const shapes = gaps.flatMap(({ command, roles, ways }) =>
-    sidesOf(command).map((side) => JSON.stringify([roles, ways(side).map(sqlOfWay)])),
+  const shapes = gaps.flatMap(({ command, roles, disjuncts }) =>
+    sidesOf(command).map((side) => JSON.stringify([roles, disjuncts(side).map(conjunctSql)])),
   );
   const isUniform = gaps.length === COMMANDS.length && new Set(shapes).size === 1;
-  return together(
-    ...(isUniform ? gaps.slice(0, 1) : gaps).map(({ command: own, roles, ways }) => {
+  return combinePatches(
+    ...(isUniform ? gaps.slice(0, 1) : gaps).map(({ command: own, roles, disjuncts }) => {
       const command = isUniform ? "all" : own;
       const text = intent.rules[own].text.toLowerCase();
       const who =
@@ -67,19 +67,19 @@ function filled(analysis: Analysis, cell: Cell, gaps: readonly Gap[], manner: Ma
             : text === "authenticated"
               ? "signed-in users"
               : "permitted callers";
-      const head = { name: policyName(analysis, table, command, who), command, permissive: true } as const;
-      return policyFrom(analysis, { table, roles, insistsOnHelpers: manner.insistsOnHelpers }, head, ways);
+      const head = { name: newPolicyName(analysis, table, command, who), command, permissive: true } as const;
+      return policyFrom(analysis, { table, roles, forcesHelpers: options.forcesHelpers }, head, disjuncts);
     }),
   );
 }
 
-function secured(analysis: Analysis, cell: Cell, manner: Manner): Change {
+function secured(analysis: Analysis, cell: Cell, options: PolicyOptions): Patch {
   const { catalog } = analysis.schema;
   const { table } = cell;
   const { roles } = analysis.intent.callers;
   const cells = COMMANDS.map((command) => ({ ...cell, command }));
-  const tightened = together(...cells.map((each) => narrowed(analysis, each, manner)));
-  // A policy that was tightened now says the rule, as far as it reached.
+  const tightened = combinePatches(...cells.map((each) => narrowPolicies(analysis, each, options)));
+  // A tightened policy already grants its share of the rule, so only the remaining gaps get new policies.
   const gaps = cells.flatMap((each) => {
     const holders = roles.filter((role) => hasPrivilege(catalog, role, table, each.command));
     return gapIn(analysis, each, holders, true) ?? [];
@@ -87,18 +87,21 @@ function secured(analysis: Analysis, cell: Cell, manner: Manner): Change {
   const isOwned = roles.some((role) => !rlsApplies(catalog, role, { ...table, rlsEnabled: true }));
   const switches = [...(table.rlsEnabled ? [] : ["enable"]), ...(isOwned ? ["force"] : [])];
   const lines = switches.map((verb) => `alter table ${qualifiedName(table)} ${verb} row level security;`);
-  return together(
+  return combinePatches(
     { edits: [statementOn(analysis, table, ...lines)] },
     keptForOtherRoles(analysis, table, isOwned),
     lostByJoins(analysis, table),
     tightened,
-    filled(analysis, cell, gaps, manner),
+    filled(analysis, cell, gaps, options),
     ...cells.flatMap((each) => [...protectColumns(analysis, each)].slice(0, 1)),
   );
 }
 
-/** Roles that are no callers, such as the one that runs Supabase's auth hooks, would be bound by it too. */
-function keptForOtherRoles(analysis: Analysis, table: Relation, isForced: boolean): Change {
+/**
+ * Enabling RLS would also restrict granted roles that aren't callers, such as Supabase's auth hook role. Each gets an
+ * open policy.
+ */
+function keptForOtherRoles(analysis: Analysis, table: Relation, isForced: boolean): Patch {
   const { catalog } = analysis.schema;
   const callers = analysis.intent.callers.roles.map((name) => catalog.roles.get(name));
   const secure = { ...table, rlsEnabled: true, rlsForced: table.rlsForced || isForced };
@@ -120,8 +123,10 @@ function keptForOtherRoles(analysis: Analysis, table: Relation, isForced: boolea
   return { edits };
 }
 
-/** A view that joins a table's rows to others, as its caller, loses the others with them. Their own tables keep them. */
-function lostByJoins({ routes }: Analysis, table: Relation): Change {
+/**
+ * An invoker view that joins this table loses the joined rows along with the hidden ones. Records that as a concession.
+ */
+function lostByJoins({ routes }: Analysis, table: Relation): Patch {
   const views = routes.entries.flatMap((entry) =>
     entry.kind === "statement" &&
     entry.command === "select" &&
@@ -131,7 +136,7 @@ function lostByJoins({ routes }: Analysis, table: Relation): Change {
       ? [entry.relation]
       : [],
   );
-  if (views.length === 0) return NO_CHANGE;
+  if (views.length === 0) return EMPTY_PATCH;
   const names = listed(views.map((view) => code(nameOf(view))));
   return {
     edits: [],
@@ -145,12 +150,12 @@ function lostByJoins({ routes }: Analysis, table: Relation): Change {
   };
 }
 
-/** What switching row-level security on takes away, where no one has said who should have access. */
-function lostByGuess(analysis: Analysis, { table, intent }: Cell, commands: readonly Command[]): Change {
+/** Describes the access that enabling RLS removes, for commands whose rule is only inferred. */
+function lostByGuess(analysis: Analysis, { table, intent }: Cell, commands: readonly Command[]): Patch {
   const verbs = commands
     .filter((command) => intent.rules[command].source === "inferred")
     .map((command) => VERBS[command]);
-  if (verbs.length === 0) return NO_CHANGE;
+  if (verbs.length === 0) return EMPTY_PATCH;
   const beyond = table.policies.length > 0 ? ", beyond what its own policies grant" : "";
   const sentence = intent.ownership
     ? `Callers can no longer ${listed(verbs)} ${rowsNoun(table)} that aren't theirs${beyond}.`
@@ -158,7 +163,7 @@ function lostByGuess(analysis: Analysis, { table, intent }: Cell, commands: read
   return { edits: [], givesUp: [`${sentence} ${serverStillCan(analysis)}`] };
 }
 
-/** For a table whose row-level security is off, or doesn't bind its owner. */
+/** Remedies for a table whose RLS is off, or is not forced on its owner. */
 export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
   const { catalog, platform } = analysis.schema;
   const { table, intent } = cell;
@@ -166,12 +171,12 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
   const verb = table.rlsEnabled
     ? `Force row-level security on ${name}, so that it binds the owner`
     : `Turn on row-level security for ${name}`;
-  const remedy = (manner: Manner): Remedy => {
-    const change = secured(analysis, cell, manner);
+  const remedy = (options: PolicyOptions): Remedy => {
+    const change = secured(analysis, cell, options);
     const addsPolicies = change.edits.some((edit) => edit.kind === "statement" && edit.sql.includes("create policy"));
     return {
       title: addsPolicies ? `${verb}, with policies for ${intent.ownership ? "its owners" : "the intent"}` : verb,
-      ...together(change, lostByGuess(analysis, cell, COMMANDS)),
+      ...combinePatches(change, lostByGuess(analysis, cell, COMMANDS)),
     };
   };
   const mayBeShared =
@@ -181,13 +186,13 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     table.policies.length === 0;
   const shared = (): Remedy => {
     const head = {
-      name: policyName(analysis, table, "select", "signed-in users"),
+      name: newPolicyName(analysis, table, "select", "signed-in users"),
       command: "select",
       permissive: true,
     } as const;
     return {
       title: `${verb}, and let signed-in users read it`,
-      ...together(
+      ...combinePatches(
         secured(analysis, cell, {}),
         policyFrom(analysis, { table, roles: ["authenticated"] }, head, () => [[]]),
         lostByGuess(analysis, cell, COMMANDS.slice(1)),
@@ -200,8 +205,8 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     [...catalog.relations.values()].some(({ policies }) => policies.length > 0) &&
     ![table, ...table.columns].some((named) => SENSITIVE.test(named.name));
   if (mayBeShared && isReferenceData) yield shared();
-  for (const insistsOnHelpers of [false, true]) {
-    const plain = remedy({ insistsOnHelpers });
+  for (const forcesHelpers of [false, true]) {
+    const plain = remedy({ forcesHelpers });
     yield plain;
     const [shown = plain] = withVisibleColumns(analysis, cell, plain);
     yield shown;
@@ -210,7 +215,7 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
   if (mayBeShared) yield shared();
 }
 
-/** For partitions that can be named directly, where the policies of their root don't apply. */
+/** Remedies for partitions that callers can query directly, which bypasses the root's policies. */
 export function* closePartitions(analysis: Analysis, { table }: Cell, named: Relation): Generator<Remedy> {
   const { catalog } = analysis.schema;
   const isOpen = (partition: Relation): boolean =>
@@ -223,7 +228,7 @@ export function* closePartitions(analysis: Analysis, { table }: Cell, named: Rel
     );
   const open = descendants(catalog, rootOf(catalog, named)).filter(isOpen);
   const names = open.map(nameOf);
-  const lost: Change = {
+  const lost: Patch = {
     edits: [],
     givesUp: [
       `Callers can no longer name ${listed(names.map(code), 3)}. They reach the same rows through ${code(nameOf(table))}.`,
@@ -255,7 +260,7 @@ export function* bindRole({ schema }: Analysis, role: string): Generator<Remedy>
   };
 }
 
-/** For a statement that the rule permits and the database refuses. */
+/** Remedies for a lock-out: a statement that the rule permits and the database refuses. */
 export function* openLockout(analysis: Analysis, cell: Cell, role: string): Generator<Remedy> {
   const { catalog } = analysis.schema;
   const { table, command, intent } = cell;
@@ -274,16 +279,16 @@ export function* openLockout(analysis: Analysis, cell: Cell, role: string): Gene
     ...(outside.length > 0 ? [`grant usage on schema ${quoteIdent(table.schema)} to ${roleList(outside)};`] : []),
     ...(ungranted.length > 0 ? [`grant ${command} on ${qualifiedName(table)} to ${roleList(ungranted)};`] : []),
   ];
-  for (const manner of [{}, { insistsOnHelpers: true }]) {
+  for (const options of [{}, { forcesHelpers: true }]) {
     yield {
       title: `Let ${describeCaller(role)} ${VERBS[command]} the ${rowsNoun(table)} that the intent allows`,
-      ...together(
+      ...combinePatches(
         table.rlsEnabled
           ? gap && isNeeded
-            ? filled(analysis, cell, [gap], manner)
-            : NO_CHANGE
-          : unguarded(analysis, cell, manner),
-        command === "update" && !fitsPolicy(analysis, table, rule) ? enforcedOnPair(analysis, cell) : NO_CHANGE,
+            ? filled(analysis, cell, [gap], options)
+            : EMPTY_PATCH
+          : unguarded(analysis, cell, options),
+        command === "update" && !fitsPolicy(analysis, table, rule) ? enforcedOnPair(analysis, cell) : EMPTY_PATCH,
         ...[...protectColumns(analysis, cell)].slice(0, 1),
         { edits: grants.length > 0 ? [statementOn(analysis, table, ...grants)] : [] },
       ),
@@ -291,14 +296,14 @@ export function* openLockout(analysis: Analysis, cell: Cell, role: string): Gene
   }
 }
 
-/** A table that only its grants guard needs policies before it is granted. */
-function unguarded(analysis: Analysis, cell: Cell, manner: Manner): Change {
+/** A table protected only by its grants needs RLS and policies before the grant is added. */
+function unguarded(analysis: Analysis, cell: Cell, options: PolicyOptions): Patch {
   const gap = gapIn(analysis, cell, analysis.intent.callers.roles, true);
   const isGranted = analysis.intent.callers.roles.some((role) =>
     hasPrivilege(analysis.schema.catalog, role, cell.table, cell.command),
   );
-  return together(
-    secured(analysis, cell, manner),
-    gap && !isGranted ? filled(analysis, cell, [gap], manner) : NO_CHANGE,
+  return combinePatches(
+    secured(analysis, cell, options),
+    gap && !isGranted ? filled(analysis, cell, [gap], options) : EMPTY_PATCH,
   );
 }

@@ -11,23 +11,23 @@ import { hasEffects } from "../encode/hoist";
 import { someStoredRow } from "../encode/rows";
 import type { Tuple } from "../encode/value";
 import { isImpossible } from "./decide";
-import { Dependencies, type Guard, type Part } from "./dependencies";
+import { Dependencies, type DependencyNode, type Guard } from "./dependencies";
 import { RowGuards } from "./guards";
-import type { Pair } from "./pair";
+import type { SchemaPair } from "./pair";
 import { ProductEncoding } from "./product-encoding";
 
-/** Shows that a part of the subject behaves as its twin does, without running either. */
-export class Likeness {
+/** Proves that a part of the subject behaves like its twin, without encoding any execution. */
+export class EquivalenceChecker {
   readonly dependencies: Dependencies;
-  private readonly unchanged = new Map<Part, boolean>();
-  private readonly equivalent = new Map<Part, boolean>();
+  private readonly unchanged = new Map<DependencyNode, boolean>();
+  private readonly equivalent = new Map<DependencyNode, boolean>();
 
-  constructor(readonly pair: Pair) {
+  constructor(readonly pair: SchemaPair) {
     this.dependencies = new Dependencies(pair);
   }
 
-  /** It and all that it depends on are spelled alike. */
-  isUnchanged(root: Part): boolean {
+  /** Whether a node and all its dependencies are syntactically the same. */
+  isUnchanged(root: DependencyNode): boolean {
     const reached = new Set([root]);
     for (const part of reached) {
       const known = this.unchanged.get(part);
@@ -38,10 +38,10 @@ export class Likeness {
     return settle(this.unchanged, reached, true);
   }
 
-  /** The same, but for policies that are proved to let the same rows through. */
-  async isEquivalent(root: Part): Promise<boolean> {
+  /** Like `isUnchanged`, except that policies may differ if they are proved to admit the same rows. */
+  async isEquivalent(root: DependencyNode): Promise<boolean> {
     const reached = new Set([root]);
-    const guards: Part[] = [];
+    const guards: DependencyNode[] = [];
     for (const part of reached) {
       const known = this.equivalent.get(part);
       if (known === undefined && part.guard) guards.push(part);
@@ -66,20 +66,20 @@ export class Likeness {
     const fails = await failureOf(pair.subject, relation, command, role);
     const itFails = await failureOf(pair.other, twin, command, role);
     if (fails || itFails) return Boolean(fails && itFails);
-    return isImpossible(new ProductEncoding(pair, role), (joint) => {
-      const { terms } = joint;
-      const { present, own, theirs } = this.judged(joint, guard);
+    return isImpossible(new ProductEncoding(pair, role), (product) => {
+      const { terms } = product;
+      const { present, own, theirs } = this.judged(product, guard);
       return terms.and(
         present,
         terms.or(
-          terms.and(own, terms.not(terms.and(theirs, joint.otherCastsSucceed()))),
-          terms.and(theirs, terms.not(terms.and(own, joint.ownCastsSucceed()))),
+          terms.and(own, terms.not(terms.and(theirs, product.otherCastsSucceed()))),
+          terms.and(theirs, terms.not(terms.and(own, product.ownCastsSucceed()))),
         ),
       );
     });
   }
 
-  /** Whether the policies do nothing but judge, on both sides. */
+  /** Whether the policies have no side effects in either schema. */
   hasPlainPolicies(relation: Relation, command: Command, role: string): boolean {
     const isPlain = ({ schema }: Analysis, one: Relation): boolean =>
       policiesFor(schema.catalog, role, one, command).every(({ index }) =>
@@ -90,31 +90,31 @@ export class Likeness {
     return isPlain(this.pair.subject, relation) && isPlain(this.pair.other, must(this.pair.twinOf(relation)));
   }
 
-  /** Any row that a guard may be asked about, and whether each schema lets it through. */
-  judged(joint: ProductEncoding, guard: Pick<Guard, "relation" | "command" | "kind">): Judged {
+  /** A symbolic row for a guard to judge, and whether each schema's policies admit it. */
+  judged(product: ProductEncoding, guard: Pick<Guard, "relation" | "command" | "kind">): JudgedRow {
     const { relation, kind } = guard;
     const isStored = kind === "using" && relation.partitionBound === null && relation.children.length === 0;
     const { row, present } = isStored
-      ? someStoredRow(joint, relation, "judged")
-      : { row: anyRow(joint, relation), present: TRUE };
-    const guards = new RowGuards(joint, this);
+      ? someStoredRow(product, relation, "judged")
+      : { row: anyRow(product, relation), present: TRUE };
+    const guards = new RowGuards(product, this);
     const own = guards.ofSubject(guard, row);
     const theirs = guards.ofOther(
       { ...guard, relation: must(this.pair.twinOf(relation)) },
-      joint.asOther(relation, row),
+      product.asOther(relation, row),
     );
     return { row, present, own, theirs };
   }
 }
 
-export interface Judged {
+export interface JudgedRow {
   readonly row: Tuple;
   readonly present: Term;
   readonly own: Term;
   readonly theirs: Term;
 }
 
-function settle(answers: Map<Part, boolean>, parts: Iterable<Part>, answer: boolean): boolean {
+function settle(answers: Map<DependencyNode, boolean>, parts: Iterable<DependencyNode>, answer: boolean): boolean {
   for (const part of parts) answers.set(part, answer);
   return answer;
 }

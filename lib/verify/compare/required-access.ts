@@ -8,7 +8,7 @@ import type { WriteCommand } from "../encode/execution";
 import type { Tuple } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 
-export interface Write {
+export interface RowWrite {
   readonly table: Relation;
   readonly command: WriteCommand;
   readonly old: Tuple | null;
@@ -16,14 +16,19 @@ export interface Write {
   readonly defaults: Tuple | null;
 }
 
-/** Which of the subject's access the other schema is asked to allow, and how. */
-export interface Demand {
-  /** Whether it must do so by the same route, and not just by any. */
+/** The part of the subject's access that the other schema must allow. */
+export interface RequiredAccess {
+  /** Whether the other schema must allow it by the same route, rather than by any route. */
   readonly isByRoute: boolean;
   read(context: EncodingContext, entry: EntryPoint, cell: Cell, row: Tuple, column: number): Term;
-  write(context: EncodingContext, entry: EntryPoint, write: Write): Term;
-  /** What Postgres should find TRUE of the row in an example. */
+  write(context: EncodingContext, entry: EntryPoint, write: RowWrite): Term;
+  /** A condition that Postgres must find TRUE of an example's row. */
   condition(entry: EntryPoint, cell: Cell): Condition | null;
 }
 
-export const ALL_ACCESS: Demand = { isByRoute: false, read: () => TRUE, write: () => TRUE, condition: () => null };
+export const ALL_ACCESS: RequiredAccess = {
+  isByRoute: false,
+  read: () => TRUE,
+  write: () => TRUE,
+  condition: () => null,
+};
