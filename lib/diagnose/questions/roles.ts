@@ -4,7 +4,7 @@ import { quoteIdent } from "../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
 import { code, either } from "../../core/words";
 import { normalise, parseIni } from "../../program/intent/ini";
-import { WORDS } from "../../program/intent/roles";
+import { KEYWORDS } from "../../program/intent/roles";
 import type { Catalog } from "../../schema/catalog/types";
 import { fingerprint, rewritten } from "../findings/sql-text";
 
@@ -43,7 +43,7 @@ export class RoleBook {
     );
     const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
     const inSchema = [...columns, ...routines].map(({ name }) => name.toLowerCase());
-    this.taken = new Set([...WORDS, "old", "new", ...this.declared, ...inSchema]);
+    this.taken = new Set([...KEYWORDS, "old", "new", ...this.declared, ...inSchema]);
   }
 
   /** Null if nothing in the test suggests a name. */
@@ -68,7 +68,7 @@ export class RoleBook {
       .toLowerCase()
       .replace(/[^a-z0-9]+/g, "_")
       .slice(0, MAX_NAME_LENGTH);
-    const base = quoteIdent(word) === word && !WORDS.includes(word) ? word : `role_${word}`;
+    const base = quoteIdent(word) === word && !KEYWORDS.includes(word) ? word : `role_${word}`;
     let name = base;
     for (let suffix = 2; this.taken.has(name); suffix++) name = `${base}_${suffix}`;
     this.taken.add(name);

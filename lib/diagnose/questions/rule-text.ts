@@ -2,7 +2,7 @@
 
 import { quoteLiteral } from "../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
-import { WORDS } from "../../program/intent/roles";
+import { KEYWORDS } from "../../program/intent/roles";
 import type { Relation } from "../../schema/catalog/types";
 import { bare, rewritten, withPlainSession } from "../findings/sql-text";
 
@@ -47,6 +47,6 @@ export function asRule(sql: string, table: Relation, roles: readonly string[]): 
     if (token.kind === "string" && /[\n\r]/.test(token.value))
       return `E${quoteLiteral(token.value).replace(/^E/, "").replaceAll("\n", "\\n").replaceAll("\r", "\\r")}`;
     const isColumn = isBareColumn(tokens, at, table) || isDropped(tokens, at - 2);
-    return isColumn && isWord(token, ...WORDS, ...roles) ? `"${token.value}"` : undefined;
+    return isColumn && isWord(token, ...KEYWORDS, ...roles) ? `"${token.value}"` : undefined;
   });
 }

@@ -4,7 +4,7 @@ import { prepareAnalysis } from "../../diagnose/prepare";
 import { readCallers } from "../../program/intent/callers";
 import { type IntentError, locator, reportErrors } from "../../program/intent/errors";
 import { normalise, parseIni } from "../../program/intent/ini";
-import { outline } from "../../program/intent/outline";
+import { groupSections } from "../../program/intent/outline";
 import type { Catalog } from "../../schema/catalog/types";
 import type { LoadedSchema } from "../../schema/database/load";
 import type { EngineContext } from "../../schema/engine-context";
@@ -50,7 +50,7 @@ async function versionOf(
   const { analysis, diagnostics } = await prepareAnalysis(loaded, { ...request, intent: undefined }, supervision);
   // Only `[@callers]` is read. The rest of the intent may be written for either version, so its errors are ignored.
   const text = normalise(request.intent ?? "");
-  const declared = outline(parseIni(text, []), loaded.catalog, [])?.callers.roles?.value ?? null;
+  const declared = groupSections(parseIni(text, []), loaded.catalog, [])?.callers.roles?.value ?? null;
   const problems: IntentError[] = [];
   const roles = new Map([...opposite.roles, ...loaded.catalog.roles]);
   const callers = readCallers(

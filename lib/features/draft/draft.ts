@@ -11,7 +11,7 @@ import { RoleBook } from "../../diagnose/questions/roles";
 import { asRule } from "../../diagnose/questions/rule-text";
 import { hasSection, withSections } from "../../program/intent/edit";
 import { intentName } from "../../program/intent/names";
-import { FORMAT_VERSION } from "../../program/intent/outline";
+import { INTENT_FORMAT_VERSION } from "../../program/intent/outline";
 import type { Ownership } from "../../program/intent/types";
 import { tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
@@ -41,7 +41,7 @@ const PREAMBLE = `# Who should be able to reach each table's rows. Hedgerow prov
 # A command with no rule here stays inferred. \`hedgerow init\` asks about those that are in doubt.
 
 [@hedgerow]
-version = ${FORMAT_VERSION}
+version = ${INTENT_FORMAT_VERSION}
 `;
 
 export async function draftIntent(

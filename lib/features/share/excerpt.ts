@@ -4,7 +4,7 @@
  */
 
 import { isIdentifier, isWord } from "../../core/sql/tokens";
-import type { Span } from "../../program/intent/errors";
+import type { TextSpan } from "../../program/intent/errors";
 import { normalise, parseIni, type Section } from "../../program/intent/ini";
 import { items } from "../../program/intent/names";
 import { classify } from "../../schema/input/classify";
@@ -94,7 +94,7 @@ function pieceOf({ text, tokens }: SourceStatement, defined: ReadonlySet<string>
 }
 
 function intentFor(sections: readonly Section[], needed: ReadonlySet<string>): string {
-  const isNeeded = ({ text }: Span): boolean => needed.has(keyOf(text.replace(/\(.*/s, "")));
+  const isNeeded = ({ text }: TextSpan): boolean => needed.has(keyOf(text.replace(/\(.*/s, "")));
   return sections
     .flatMap(({ name, entries }) => {
       const heading = name?.text.toLowerCase();

@@ -1,7 +1,7 @@
 import { quoteIdent } from "../../core/sql/quote";
 import { COMMANDS, type Platform } from "../../core/types";
 import type { Catalog, Relation, Role } from "../../schema/catalog/types";
-import { didYouMean, type IntentError, type Span, shown } from "./errors";
+import { didYouMean, type IntentError, shown, type TextSpan } from "./errors";
 import { items, readName, spelling } from "./names";
 import type { Intent } from "./types";
 
@@ -12,7 +12,7 @@ const BACK_OFFICE =
   /(^|_)(admin|administrator|super(user)?|service|system|migrat(or|ion|ions)|backup|worker|cron|scraper|etl|replicat(or|ion)|monitor(ing)?|dba|maintenance)(_|$)/i;
 
 export function readCallers(
-  declared: Span | null,
+  declared: TextSpan | null,
   catalog: Catalog,
   platform: Platform,
   problems: IntentError[],

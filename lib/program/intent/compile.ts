@@ -6,14 +6,14 @@ import type { Expr } from "../ir/types";
 import type { IntentError, TextRange } from "./errors";
 import { sentence, unitIndex } from "./expression";
 import { intentName } from "./names";
-import { joined, type Sql, sourceAt, textOf } from "./sql";
+import { generatedText, joined, type Sql, sourceAt } from "./sql";
 import type { Condition } from "./types";
 
 export function constantCondition(value: boolean): Condition {
   return { sql: String(value), onPair: false, expr: { kind: "constant", type: BOOL_OID, text: value ? "t" : "f" } };
 }
 
-/** Has Postgres resolve conditions, each distinct one once. */
+/** Compiles conditions by having Postgres resolve them, and caches the result for each distinct text. */
 export class RuleCompiler {
   private readonly cache = new Map<string, CompiledCondition>();
 
@@ -22,9 +22,9 @@ export class RuleCompiler {
     private readonly catalog: Catalog,
   ) {}
 
-  /** `at` is where the condition is used. An error is placed more exactly where Postgres says where it is. */
+  /** An error is placed at the position that Postgres reports, or else at `at`, where the condition is used. */
   async condition(table: Relation, sql: Sql, onPair: boolean, at: TextRange): Promise<Condition | IntentError> {
-    const text = textOf(sql);
+    const text = generatedText(sql);
     if (/^(true|false)$/i.test(text)) return { ...constantCondition(/^t/i.test(text)), onPair };
     const key = `${table.oid} ${onPair} ${text}`;
     const result = this.cache.get(key) ?? (await compileCondition(this.db, this.catalog, table, text, onPair));
@@ -38,7 +38,7 @@ export class RuleCompiler {
     return { at: source, message: `${explain(result.error)}${use}` };
   }
 
-  /** The OR of the branches, which costs no more than they do. Null if Postgres rejects any. */
+  /** Compiles each branch, and builds their OR without another round trip. Null if Postgres rejects a branch. */
   async anyOf(
     table: Relation,
     sqls: readonly Sql[],
@@ -55,7 +55,7 @@ export class RuleCompiler {
     if (branches.length < sqls.length) return null;
     if (branches.length === 1 && branches[0]) return { ...branches[0], branches };
     const expr: Expr = { kind: "or", type: BOOL_OID, operands: branches.map((branch) => branch.expr) };
-    return { expr, sql: textOf(joined("or", sqls)), onPair, branches };
+    return { expr, sql: generatedText(joined("or", sqls)), onPair, branches };
   }
 }
 

@@ -1,8 +1,8 @@
 /** Merges an answer into an intent file. It needs no schema, and changes only the entries that the answer names. */
 
-import { type Span, slice, type TextRange } from "./errors";
-import { type Entry, normalise, parseIni, type Section } from "./ini";
-import { items, type Name, readPath, split } from "./names";
+import { slice, type TextRange, type TextSpan } from "./errors";
+import { type IniEntry, normalise, parseIni, type Section } from "./ini";
+import { type IntentIdentifier, items, readPath, split } from "./names";
 
 interface Edit extends TextRange {
   readonly text: string;
@@ -10,8 +10,8 @@ interface Edit extends TextRange {
 
 /** An entry of the answer as it was written, with its comments. */
 interface Addition {
-  readonly heading: Span;
-  readonly entry: Entry;
+  readonly heading: TextSpan;
+  readonly entry: IniEntry;
   readonly comments: readonly string[];
   /** From the value to the end of its last line. */
   readonly value: string;
@@ -22,7 +22,7 @@ const COMMENT_LINE = /^\s*[#;]/;
 
 /**
  * The file with `lines` merged in. A rule replaces the rule of the same key, a list is extended, and a role that the
- * file defines keeps its definition. Comments, layout and line ends stay, and a second application changes nothing.
+ * file defines keeps its definition. Comments, layout and line ends are preserved, and the merge is idempotent.
  */
 export function withAnswer(intentText: string, lines: string): string {
   const answer = normalise(lines);
@@ -54,7 +54,7 @@ function additionsIn(answer: string): Addition[] {
   );
 }
 
-/** Edits are worked out on the normalised text, and made on the text as it was given. */
+/** Plans an edit on the normalised text, and applies it to the original, which keeps its line ends. */
 function edited(original: string, plan: (file: string) => Edit | null): string {
   const edit = plan(normalise(original));
   if (!edit) return original;
@@ -77,7 +77,7 @@ function editFor(file: string, addition: Addition): Edit | null {
 
   const key = keyOf(entry);
   const present = section.entries.find((other) => keyOf(other) === key);
-  // An entry that can't be read is the user's to mend, so it stays.
+  // An entry with a syntax error is left for the user to correct.
   if (!present?.value || !entry.value) return inserted(file, section.name, section.entries, addition);
   if (heading.text.toLowerCase() === "@roles") return null;
   if (LIST_KEYS.includes(key)) return extended(file, present.value, entry.value);
@@ -86,12 +86,12 @@ function editFor(file: string, addition: Addition): Edit | null {
   return isSettled ? null : replaced(file, present.key, present.value, addition);
 }
 
-/** A role's parameters are no part of its name. */
-function keyOf({ key }: Entry): string {
+/** An entry's key in lower case, without a role's parameter list. */
+function keyOf({ key }: IniEntry): string {
   return key.text.toLowerCase().replace(/\s*\(.*/s, "");
 }
 
-function sectionFor(sections: readonly Section[], heading: Span): Section | undefined {
+function sectionFor(sections: readonly Section[], heading: TextSpan): Section | undefined {
   const named = sections.filter(({ name }) => name && name.text !== "DEFAULT");
   if (heading.text.startsWith("@"))
     return named.find(({ name }) => name?.text.toLowerCase() === heading.text.toLowerCase());
@@ -100,10 +100,10 @@ function sectionFor(sections: readonly Section[], heading: Span): Section | unde
   return find(false) ?? find(true);
 }
 
-/** Loosely, a name without quotes also means one in another letter case. */
-function isSameObject(written: Span, wanted: Span, isLoose: boolean): boolean {
+/** With `isLoose`, an unquoted name also matches an object whose name is in another letter case. */
+function isSameObject(written: TextSpan, wanted: TextSpan, isLoose: boolean): boolean {
   const [a, b] = [written, wanted].map((span) => readPath(slice(span, 0, /\(\s*\)$/.exec(span.text)?.index), []));
-  const isSame = (one: Name | null, other: Name | null): boolean => {
+  const isSame = (one: IntentIdentifier | null, other: IntentIdentifier | null): boolean => {
     const [first, second] = [one?.value ?? "public", other?.value ?? "public"];
     return first === second || (isLoose && !one?.quoted && first === second.toLowerCase());
   };
@@ -115,8 +115,13 @@ function appended(file: string, block: string): Edit {
   return { start: file.length, end: file.length, text: `${gap}${block}\n` };
 }
 
-/** After the section's last entry, indented and aligned as that is. */
-function inserted(file: string, heading: Span, entries: readonly Entry[], { entry, comments, value }: Addition): Edit {
+/** Inserts an entry after the section's last one, with the same indentation and alignment. */
+function inserted(
+  file: string,
+  heading: TextSpan,
+  entries: readonly IniEntry[],
+  { entry, comments, value }: Addition,
+): Edit {
   const last = entries.at(-1);
   const indent = indentAt(file, last?.key.start ?? heading.start);
   const widths = entries.map(({ key }) => key.text.length + (/^ */.exec(file.slice(key.end))?.[0].length ?? 0));
@@ -126,8 +131,8 @@ function inserted(file: string, heading: Span, entries: readonly Entry[], { entr
   return { start: at, end: at, text: `\n${lines.join("\n")}`.replaceAll("\n", `\n${indent}`) };
 }
 
-/** The old value's comments stay: at the end of the line if they can, and otherwise above it. */
-function replaced(file: string, key: Span, old: Span, { entry, value, comments }: Addition): Edit {
+/** Replaces a value and keeps its comments: at the end of the line where possible, and otherwise above it. */
+function replaced(file: string, key: TextSpan, old: TextSpan, { entry, value, comments }: Addition): Edit {
   const indent = indentAt(file, key.start);
   const written = value.replaceAll("\n", `\n${indent}`);
   const inner = file
@@ -144,9 +149,9 @@ function replaced(file: string, key: Span, old: Span, { entry, value, comments }
   return { start: key.start, end, text: kept.join("") + file.slice(key.start, old.start) + written };
 }
 
-/** New names go at the end of the list, before any `unless`, which stays as the file has it. */
-function extended(file: string, old: Span, added: Span): Edit | null {
-  const listOf = (span: Span): Span => {
+/** Appends new names to a list. An `unless` clause after the list is left unchanged. */
+function extended(file: string, old: TextSpan, added: TextSpan): Edit | null {
+  const listOf = (span: TextSpan): TextSpan => {
     const marks = [...span.text.matchAll(/"[^"]*"|(?<=[^\s,]\s+)unless\b/gi)];
     return slice(span, 0, marks.find(([mark]) => !mark.startsWith('"'))?.index);
   };
@@ -158,7 +163,7 @@ function extended(file: string, old: Span, added: Span): Edit | null {
   return { start: list.end, end: list.end, text: joint + fresh.map(({ text }) => text).join(", ") };
 }
 
-function endOf({ key, value }: Entry): number {
+function endOf({ key, value }: IniEntry): number {
   return (value ?? key).end;
 }
 

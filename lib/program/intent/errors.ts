@@ -1,14 +1,14 @@
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic, Finding, Location } from "../../core/types";
 
-/** A stretch of the intent file, by offsets into its normalised text. */
+/** A range of the intent file, as offsets into its normalised text. */
 export interface TextRange {
   readonly start: number;
   readonly end: number;
 }
 
-/** Text of the same length as its place, so that an index into it gives an offset. */
-export interface Span extends TextRange {
+/** A range with its text. The two have the same length, so `start` plus an index into `text` is a file offset. */
+export interface TextSpan extends TextRange {
   readonly text: string;
 }
 
@@ -16,25 +16,25 @@ export interface IntentError {
   readonly at: TextRange;
   readonly message: string;
   readonly warning?: true;
-  /** Set when it names something that the schema lacks, with the table in question. */
+  /** Set when the intent names a table or column that the schema lacks. */
   readonly missing?: { readonly kind: "table" | "column"; readonly table: string | null };
 }
 
 /** The part of `span` between two indexes, without the blanks around it. */
-export function slice(span: Span, from: number, to = span.text.length): Span {
+export function slice(span: TextSpan, from: number, to = span.text.length): TextSpan {
   const raw = span.text.slice(from, to);
   const text = raw.trim();
   const start = span.start + from + (text === "" ? 0 : raw.length - raw.trimStart().length);
   return { text, start, end: start + text.length };
 }
 
-/** The user's text inside a message: on one line, and short. */
+/** Quotes the user's text for a message, on one line and truncated. */
 export function shown(text: string): string {
   const line = text.replace(/\s+/g, " ");
   return `\`${line.length > 70 ? `${line.slice(0, 70)}…` : line}\``;
 }
 
-/** A sentence that offers the nearest candidate, with its leading space, or nothing if none is near. */
+/** A sentence, with a leading space, that suggests the nearest candidate. Empty if no candidate is near. */
 export function didYouMean(name: string, candidates: Iterable<string>): string {
   const plain = (text: string): string => text.slice(0, 200).toLowerCase().replaceAll('"', "");
   const wanted = plain(name);
@@ -70,7 +70,7 @@ export function locator(file: string, text: string): Locate {
   };
 }
 
-/** In the file's order, and one for each place: a role's mistake is met again by every rule that uses the role. */
+/** Sorts errors by position and keeps one for each, since every rule that uses a faulty role repeats its error. */
 export function reportErrors(
   problems: readonly IntentError[],
   locate: Locate,

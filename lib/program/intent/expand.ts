@@ -3,9 +3,9 @@ import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import { didYouMean, type IntentError, shown, type TextRange } from "./errors";
-import { operandRanges, precedenceOf, type Range, whole } from "./expression";
+import { operandRanges, precedenceOf, type TokenRange, whole } from "./expression";
 import { type Frame, openFrame, takenAt } from "./frame";
-import { columnNames, intentName, type Name, pathText, spelling } from "./names";
+import { columnNamesOf, type IntentIdentifier, intentName, pathText, spelling } from "./names";
 import {
   columnOfRow,
   isFunction,
@@ -16,77 +16,77 @@ import {
   resolveQualified,
   unknownQualifier,
 } from "./references";
-import { type Role, WORDS } from "./roles";
-import { type CallSite, type Fragment, type NameSite, type Site, siteOf, type TableSite, visibleAt } from "./sites";
-import { attributed, fitted, joined, needsSpace, type Piece, type Sql, sqlOf, textOf } from "./sql";
+import { KEYWORDS, type NamedRole } from "./roles";
+import { type CallSite, type Fragment, type NameSite, type RuleSite, siteOf, type TableSite, visibleAt } from "./sites";
+import { attributed, fitted, generatedText, joined, needsSpace, type Piece, type Sql, sqlOf } from "./sql";
 
-/** What the extra words mean in one file. */
-export interface Vocabulary {
+/** What the named roles and the word `authenticated` mean in one intent file. */
+export interface RuleEnvironment {
   readonly catalog: Catalog;
-  readonly roles: ReadonlyMap<string, Role>;
+  readonly roles: ReadonlyMap<string, NamedRole>;
   readonly authenticated: Sql;
 }
 
 /** What `owner` means for a row, in SQL that uses none of the `taken` aliases. */
 export type OwnerSql = (alias: string, taken: ReadonlySet<string>) => Sql;
 
-export interface Subject {
+export interface RuleSubject {
   /** Innermost first. The first is the row that `owner`, `old` and `new` are about. */
   readonly rows: readonly [Row, ...Row[]];
-  /** Or else why the word can't be used here. */
+  /** The SQL for `owner`, or an error message that says why the word can't be used here. */
   readonly owner: OwnerSql | string;
   /** Aliases of the SQL around the rule. */
   readonly taken?: ReadonlySet<string>;
 }
 
-export interface Expansion {
+export interface RuleExpansion {
   /** The top-level OR branches. Null if the rule, or a role that it uses, has a mistake. */
   readonly branches: readonly Sql[] | null;
   /** The first use of `old` or `new`. */
   readonly pair: TextRange | null;
-  readonly roles: ReadonlySet<Role>;
+  readonly roles: ReadonlySet<NamedRole>;
   readonly problems: readonly IntentError[];
 }
 
 const PAIR = ["old", "new"];
-/** Roles that use each other twice over double at each level. */
+/** Bounds the expansion, which is exponential when each role uses the next one twice. */
 const MAX_PIECES = 200_000;
 const MAX_ROLE_DEPTH = 32;
 class TooLarge extends Error {}
 
-/** Turns a rule into plain SQL. No name changes its meaning on the way: see `Frame`. */
-export function expand(rule: Fragment, subject: Subject, vocabulary: Vocabulary): Expansion {
-  const run = (rowAlias: string | null): Expansion => new Expander(subject, vocabulary, rowAlias).run(rule);
+/** Expands a rule's roles and keywords into plain SQL. The expansion avoids name capture: see `Frame`. */
+export function expand(rule: Fragment, subject: RuleSubject, environment: RuleEnvironment): RuleExpansion {
+  const run = (rowAlias: string | null): RuleExpansion => new Expander(subject, environment, rowAlias).run(rule);
   const single = run(null);
   if (single.pair === null || single.branches === null) return single;
-  // A column that names neither row must satisfy its branch in both, as it would in a rule without `old` or `new`.
+  // A branch with an unprefixed column must hold for both rows, as it would in a rule without `old` or `new`.
   const [before, after] = [run("old"), run("new")];
   const branches = before.branches?.map((branch, index) => {
     const other = after.branches?.[index] ?? branch;
-    return textOf(other) === textOf(branch) ? branch : joined("and", [branch, other]);
+    return generatedText(other) === generatedText(branch) ? branch : joined("and", [branch, other]);
   });
   return { ...before, branches: branches ?? null };
 }
 
 class Expander {
   private readonly problems: IntentError[] = [];
-  private readonly used = new Set<Role>();
+  private readonly used = new Set<NamedRole>();
   private readonly rows: readonly [Row, ...Row[]];
   private pair: TextRange | null = null;
   private failed = false;
   private budget = MAX_PIECES;
 
   constructor(
-    private readonly subject: Subject,
-    private readonly vocabulary: Vocabulary,
-    /** In a rule on a pair, the row that bare columns are read from. */
+    private readonly subject: RuleSubject,
+    private readonly environment: RuleEnvironment,
+    /** In a rule that uses `old` or `new`, the row that unprefixed columns are read from. */
     private readonly side: string | null,
   ) {
     const [row, ...outer] = subject.rows;
     this.rows = [{ ...row, alias: side ?? row.alias }, ...outer];
   }
 
-  run(rule: Fragment): Expansion {
+  run(rule: Fragment): RuleExpansion {
     const taken = new Set([...(this.subject.taken ?? []), ...this.subject.rows.map(({ alias }) => alias), ...PAIR]);
     let branches: Sql[] = [];
     try {
@@ -105,7 +105,7 @@ class Expander {
     return frame;
   }
 
-  private branches(node: Node, range: Range, frame: Frame): Sql[] {
+  private branches(node: Node, range: TokenRange, frame: Frame): Sql[] {
     if ("BoolExpr" in node && node.BoolExpr.boolop === "OR_EXPR") {
       const operands = node.BoolExpr.args ?? [];
       const ranges = operandRanges(frame.fragment, operands, range);
@@ -118,7 +118,7 @@ class Expander {
     return inner === null ? [] : this.branches(inner.fragment.root, whole(inner.fragment), inner);
   }
 
-  private node(node: Node, range: Range, frame: Frame): Sql {
+  private node(node: Node, range: TokenRange, frame: Frame): Sql {
     const site = siteOf(node, frame.fragment);
     const replaced = site && this.replacement(site, frame);
     if (replaced) return replaced;
@@ -142,8 +142,8 @@ class Expander {
     return { pieces, precedence: precedenceOf(node, range) };
   }
 
-  /** Null where the tokens stay as they are. */
-  private replacement(site: Site, frame: Frame): Sql | null {
+  /** The SQL that replaces a site's tokens, or null if they are kept. */
+  private replacement(site: RuleSite, frame: Frame): Sql | null {
     if (site.kind === "table") return this.table(site, frame);
     const role = this.roleAt(site, frame);
     if (role === null) return site.kind === "name" ? this.name(site, frame) : this.checkFunction(site);
@@ -151,17 +151,17 @@ class Expander {
     return inner === null ? this.fail() : this.node(inner.fragment.root, whole(inner.fragment), inner);
   }
 
-  /** The role that a name or call stands for. A function of the same name takes the calls that the role can't. */
-  private roleAt(site: NameSite | CallSite, frame: Frame): Role | null {
+  /** The role that a name or call stands for. A call that doesn't fit the role goes to a function of that name. */
+  private roleAt(site: NameSite | CallSite, frame: Frame): NamedRole | null {
     const [name, qualifier] = site.kind === "name" ? site.parts : [site.path.name, site.path.schema];
     if (!name || qualifier || name.quoted || (site.kind === "name" && frame.args.has(name.value))) return null;
-    const role = this.vocabulary.roles.get(name.value) ?? null;
+    const role = this.environment.roles.get(name.value) ?? null;
     if (role === null || site.kind === "name") return role;
     const fits = role.parameters.length > 0 && site.args?.length === role.parameters.length;
-    return (fits && frame.stack.at(-1) !== role) || !isFunction(site.path, this.vocabulary.catalog) ? role : null;
+    return (fits && frame.stack.at(-1) !== role) || !isFunction(site.path, this.environment.catalog) ? role : null;
   }
 
-  private enter(role: Role, site: NameSite | CallSite, frame: Frame): Frame | null {
+  private enter(role: NamedRole, site: NameSite | CallSite, frame: Frame): Frame | null {
     const at = site.kind === "name" ? must(site.parts[0]).at : site.path.at;
     const args = site.kind === "name" ? [] : site.args;
     if (--this.budget < 0 || frame.stack.length > MAX_ROLE_DEPTH) throw new TooLarge();
@@ -198,8 +198,8 @@ class Expander {
       const arg = name.quoted ? undefined : frame.args.get(name.value);
       // Only a column or something in parentheses takes a subscript.
       if (arg) return frame.fragment.tokens[site.end]?.text === "[" ? { ...arg, precedence: "operator" } : arg;
-      if (!name.quoted && WORDS.includes(name.value)) return this.word(name, site, frame);
-      const words = [...WORDS, ...this.vocabulary.roles.keys(), ...frame.args.keys()];
+      if (!name.quoted && KEYWORDS.includes(name.value)) return this.word(name, site, frame);
+      const words = [...KEYWORDS, ...this.environment.roles.keys(), ...frame.args.keys()];
       return this.reference(resolveBare(site, name, this.rows, words), site, frame);
     }
     const found = resolveQualified(site, this.rows);
@@ -208,7 +208,7 @@ class Expander {
 
     this.pair ??= name.at;
     const { table } = this.rows[0];
-    if (second.value === "owner" && !second.quoted && spelling(second, columnNames(table)) === null) {
+    if (second.value === "owner" && !second.quoted && spelling(second, columnNamesOf(table)) === null) {
       return this.owner([name.value], second.at, takenAt(site, frame));
     }
     return this.reference(columnOfRow({ table, alias: name.value }, second), site, frame);
@@ -220,7 +220,7 @@ class Expander {
     const unclear = (): Sql => this.fail(at, `Say which table ${shown(name.value)} is from, by an alias of its own.`);
     if (found.kind === "mistake") return this.report(found.problem);
     if (found.kind === "uncertain") {
-      const mayBeRow = this.side !== null && columnNames(this.rows[0].table).includes(name.value);
+      const mayBeRow = this.side !== null && columnNamesOf(this.rows[0].table).includes(name.value);
       return frame.moved || mayBeRow ? unclear() : null;
     }
 
@@ -234,16 +234,16 @@ class Expander {
     return sqlOf(`${alias}.${isStar(name) ? "*" : quoteIdent(found.column)}`, "atom", at);
   }
 
-  private word(name: Name, site: NameSite, frame: Frame): Sql {
+  private word(name: IntentIdentifier, site: NameSite, frame: Frame): Sql {
     const { table, alias } = this.rows[0];
-    const columns = [...columnNames(table), ...visibleAt(site).flatMap((binding) => binding.columns)];
-    // `owner` is the word far more often than not, unless it is compared with something.
+    const columns = [...columnNamesOf(table), ...visibleAt(site).flatMap((binding) => binding.columns)];
+    // A bare `owner` nearly always means the keyword, so it gets a warning only as an operand.
     if (columns.includes(name.value) && (name.value !== "owner" || site.accepts === "atom")) {
       const message = `This is the word ${shown(name.value)}. For the column of that name, write "${name.value}".`;
       this.problems.push({ at: name.at, message, warning: true });
     }
     if (name.value === "owner") return this.owner(this.side === null ? [alias] : PAIR, name.at, takenAt(site, frame));
-    if (name.value === "authenticated") return attributed(this.vocabulary.authenticated, name.at);
+    if (name.value === "authenticated") return attributed(this.environment.authenticated, name.at);
     return sqlOf(name.value === "public" ? "true" : "false", "atom", name.at);
   }
 
@@ -259,7 +259,7 @@ class Expander {
     );
   }
 
-  /** Tables get their schema, so that a caller's WITH query can't stand in for a role's table. */
+  /** Qualifies a table by its schema, so that a WITH query around a role's use can't capture the table's name. */
   private table({ binding, name, aliased }: TableSite, frame: Frame): Sql {
     const written = frame.fragment.tokens.slice(name.first, name.end);
     const table = binding.relation ? qualifiedName(binding.relation) : written.map(({ text }) => text).join("");
@@ -269,7 +269,7 @@ class Expander {
   }
 
   private checkFunction(site: CallSite): Sql | null {
-    const { catalog, roles } = this.vocabulary;
+    const { catalog, roles } = this.environment;
     if (isFunction(site.path, catalog)) return null;
     const own = [...catalog.routines.values()].filter(({ origin }) => origin !== "system").map(intentName);
     const name = pathText(site.path);
@@ -280,7 +280,7 @@ class Expander {
     return null;
   }
 
-  /** Without arguments, for a mistake that is reported elsewhere. Gives a stand-in, so that the search goes on. */
+  /** Records an error, unless it is reported elsewhere. Returns a placeholder, so that later errors are found too. */
   private fail(at?: TextRange, message = ""): Sql {
     this.failed = true;
     if (at !== undefined && message !== "") this.problems.push({ at, message });

@@ -3,41 +3,41 @@ import { hasSqlDetails, parseSync, scanSync } from "libpg-query";
 import { memoizeByText } from "../../core/memoize";
 import { firstLocation } from "../../core/sql/boolean";
 import { must } from "../../core/unreachable";
-import type { IntentError, Span, TextRange } from "./errors";
+import type { IntentError, TextRange, TextSpan } from "./errors";
 import type { Precedence } from "./sql";
 
-export interface Token extends TextRange {
+export interface RuleToken extends TextRange {
   readonly text: string;
-  /** Whether blanks come before it. */
+  /** Whether whitespace precedes the token. */
   readonly spaced: boolean;
 }
 
 /** The tokens from `first` up to, but not including, `end`. */
-export interface Range {
+export interface TokenRange {
   readonly first: number;
   readonly end: number;
 }
 
 /** Exactly one SQL expression, as Postgres's own parser reads it. */
 export interface Expression {
-  readonly span: Span;
+  readonly span: TextSpan;
   readonly root: Node;
-  readonly tokens: readonly Token[];
+  readonly tokens: readonly RuleToken[];
   /** The token at each `location` of the tree. */
   readonly tokenAt: ReadonlyMap<number, number>;
 }
 
-/** With no parenthesis of ours to close, text that parses here can be put inside any pair of them. */
+/** The prefix opens no parenthesis, so a rule that parses after it is balanced and is safe to parenthesise. */
 const PREFIX = "select where ";
 const BARE_SELECT = new Set(["whereClause", "limitOption", "op"]);
-/** These keep the recursion of every later pass, Postgres's included, well within the stack. */
+/** These limits keep the recursion of every later pass, Postgres's included, well within the stack. */
 const MAX_LENGTH = 50_000;
 const MAX_DEPTH = 300;
 
-/** Each check reads the whole intent again, and few of its rules have changed. */
+/** Memoised, because each check parses the whole intent again and few of its rules have changed. */
 const [scan, parse] = [memoizeByText(scanSync), memoizeByText(parseSync)];
 
-export function parseExpression(span: Span, problems: IntentError[]): Expression | null {
+export function parseExpression(span: TextSpan, problems: IntentError[]): Expression | null {
   const fail = (message: string, at: TextRange = span): null => {
     problems.push({ at, message });
     return null;
@@ -68,7 +68,7 @@ export function parseExpression(span: Span, problems: IntentError[]): Expression
 function tokenise(sql: string, offset: number): Pick<Expression, "tokens" | "tokenAt"> {
   const bytes = new TextEncoder().encode(sql);
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  const tokens: Token[] = [];
+  const tokens: RuleToken[] = [];
   const tokenAt = new Map<number, number>();
   let [byte, index] = [0, 0];
   for (const token of scan(sql).tokens) {
@@ -84,7 +84,7 @@ function tokenise(sql: string, offset: number): Pick<Expression, "tokens" | "tok
   return { tokens, tokenAt };
 }
 
-/** The scanner's errors have no position, so the parser is asked. */
+/** Gets a syntax error from the parser, because the scanner's errors have no position. */
 function syntaxError(sql: string): { message: string; index: number } {
   try {
     parseSync(sql);
@@ -96,7 +96,7 @@ function syntaxError(sql: string): { message: string; index: number } {
   return { message: "this rule could not be read", index: 0 };
 }
 
-/** From a count of code points to an index into the string. */
+/** Converts a count of code points to a UTF-16 index. */
 export function unitIndex(text: string, codePoints: number): number {
   return [...text].slice(0, Math.max(0, codePoints)).join("").length;
 }
@@ -106,17 +106,17 @@ export function sentence(message: string): string {
   return `${message.charAt(0).toUpperCase()}${message.slice(1)}${/[.?]$/.test(message) ? "" : "."}`;
 }
 
-/** The usual cause of a baffling error: the next key was indented by accident. */
-export function indentHint({ text }: Span): string {
+/** A hint for a common cause of syntax errors: an indented key, which continues the previous value. */
+export function indentHint({ text }: TextSpan): string {
   const key = /\n\s*(tenant|identity|select|insert|update|delete|all|locked|fixed|visible)\s*[=:]/i.exec(text)?.[1];
   return key === undefined ? "" : ` The \`${key}\` line is indented deeper than this key, so it continues this value.`;
 }
 
-function bracket({ text }: Token): number {
+function bracket({ text }: RuleToken): number {
   return text === "(" || text === "[" ? 1 : text === ")" || text === "]" ? -1 : 0;
 }
 
-function nesting(tokens: readonly Token[]): number {
+function nesting(tokens: readonly RuleToken[]): number {
   let [depth, deepest] = [0, 0];
   for (const token of tokens) {
     depth += bracket(token);
@@ -131,8 +131,8 @@ function deeperThan(tree: unknown, levels: number): boolean {
 }
 
 /** The arguments of the call whose parenthesis opens at `open`, and the index after it closes. */
-export function argumentRanges(tokens: readonly Token[], open: number): { ranges: Range[]; end: number } {
-  const ranges: Range[] = [];
+export function argumentRanges(tokens: readonly RuleToken[], open: number): { ranges: TokenRange[]; end: number } {
+  const ranges: TokenRange[] = [];
   let [first, index] = [open + 1, open + 1];
   for (let depth = 1; depth > 0; index++) {
     const token = must(tokens[index], "a closing parenthesis");
@@ -145,7 +145,7 @@ export function argumentRanges(tokens: readonly Token[], open: number): { ranges
 }
 
 /** The tokens of each operand of an OR that fills `range`. */
-export function operandRanges(expression: Expression, operands: readonly Node[], range: Range): Range[] {
+export function operandRanges(expression: Expression, operands: readonly Node[], range: TokenRange): TokenRange[] {
   const { tokens, tokenAt } = expression;
   const starts = operands.slice(1).map((operand) => {
     let first = must(tokenAt.get(firstLocation(operand)), "an operand's token");
@@ -155,17 +155,17 @@ export function operandRanges(expression: Expression, operands: readonly Node[],
   return [range.first, ...starts].map((first, index) => balanced(tokens, first, (starts[index] ?? range.end + 1) - 1));
 }
 
-/** Leaves out the parentheses that pair with ones outside, as those of `(a or b)` do for `a` and for `b`. */
-function balanced(tokens: readonly Token[], first: number, end: number): Range {
+/** Trims unmatched parentheses from a range: the operands of `(a or b)` are `a` and `b`. */
+function balanced(tokens: readonly RuleToken[], first: number, end: number): TokenRange {
   const excess = tokens.slice(first, end).reduce((depth, token) => depth + bracket(token), 0);
   return excess > 0 ? { first: first + excess, end } : { first, end: end + excess };
 }
 
-export function whole(expression: Expression): Range {
+export function whole(expression: Expression): TokenRange {
   return { first: 0, end: expression.tokens.length };
 }
 
-export function precedenceOf(node: Node, { first, end }: Range): Precedence {
+export function precedenceOf(node: Node, { first, end }: TokenRange): Precedence {
   if ("BoolExpr" in node && node.BoolExpr.boolop !== "NOT_EXPR")
     return node.BoolExpr.boolop === "OR_EXPR" ? "or" : "and";
   const isCall = "FuncCall" in node && node.FuncCall.funcformat === "COERCE_EXPLICIT_CALL";

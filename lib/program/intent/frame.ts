@@ -1,26 +1,26 @@
 import { must } from "../../core/unreachable";
-import type { Role } from "./roles";
-import { type Binding, type CallSite, type Fragment, type NameSite, visibleAt } from "./sites";
+import type { NamedRole } from "./roles";
+import { type CallSite, type Fragment, type FromEntry, type NameSite, visibleAt } from "./sites";
 import { freshName, type Sql } from "./sql";
 
-/** One use of a rule's or a role's text. */
+/** One expansion of a rule or of a role's body, with its arguments and table aliases. */
 export interface Frame {
   readonly fragment: Fragment;
   readonly args: ReadonlyMap<string, Sql>;
-  /** The names that must keep their meaning inside it. */
+  /** The outer aliases, which the body's own tables must not shadow. */
   readonly taken: ReadonlySet<string>;
-  readonly aliases: ReadonlyMap<Binding, string>;
-  readonly stack: readonly Role[];
-  /** Whether its SQL ends up inside a subquery that its author never saw, where a bare name could be captured. */
+  readonly aliases: ReadonlyMap<FromEntry, string>;
+  readonly stack: readonly NamedRole[];
+  /** Whether the body is inlined into another rule's subquery, where an unqualified name could be captured. */
   readonly moved: boolean;
 }
 
-/** Renames the tables whose aliases are taken. `hidden` is a taken name that some other kind of FROM entry has. */
+/** Renames the tables whose aliases are taken. `hidden` is a clashing alias that can't be renamed, as a subquery's. */
 export function openFrame(use: Omit<Frame, "aliases">): { frame: Frame; hidden: string | null } {
   const { fragment, taken } = use;
   const avoid = new Set([...taken, ...fragment.bindings.map(({ name }) => name)]);
   const tables = new Set([...fragment.sites.values()].map((site) => site.kind === "table" && site.binding));
-  const aliases = new Map<Binding, string>();
+  const aliases = new Map<FromEntry, string>();
   let hidden: string | null = null;
   for (const binding of fragment.bindings) {
     const alias = taken.has(binding.name) && binding.name !== "" ? freshName(binding.name, avoid) : binding.name;
@@ -31,7 +31,7 @@ export function openFrame(use: Omit<Frame, "aliases">): { frame: Frame; hidden: 
   return { frame: { ...use, aliases }, hidden };
 }
 
-/** The names that SQL put in at this site must leave alone. */
+/** The aliases in scope at a site, which SQL inlined there must not reuse. */
 export function takenAt(site: NameSite | CallSite, frame: Frame): Set<string> {
   return new Set([...frame.taken, ...visibleAt(site).map((binding) => must(frame.aliases.get(binding)))]);
 }

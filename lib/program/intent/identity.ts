@@ -1,12 +1,12 @@
 import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
-import { didYouMean, type IntentError, type Span, shown, slice, type TextRange } from "./errors";
-import { type Expansion, expand, rowOf, type Subject, type Vocabulary } from "./expand";
+import { didYouMean, type IntentError, shown, slice, type TextRange, type TextSpan } from "./errors";
+import { expand, type RuleEnvironment, type RuleExpansion, type RuleSubject, rowOf } from "./expand";
 import { indentHint } from "./expression";
 import { intentName, resolveColumn, resolveRelation, resolveTable, split, unquote } from "./names";
 import type { TableKeys, TableSection } from "./outline";
 import type { Link, Owner, Tie } from "./owner";
-import { type Role, readFragment } from "./roles";
+import { type NamedRole, readFragment } from "./roles";
 import { canHoldUid, type SessionModel, type SessionValue } from "./session";
 import { joined, sqlOf } from "./sql";
 
@@ -14,22 +14,22 @@ const FORMS = "`uid`, `jwt:a.b`, `setting:app.name`, `member:table(tenant, user)
 const UID: SessionValue = { kind: "uid" };
 const MAX_PARENT_DEPTH = 32;
 
-/** What the readers of a file's sections share. */
-export interface Reading {
+/** The state that is shared while an intent file's sections are read. */
+export interface ReadingContext {
   readonly session: SessionModel;
-  readonly vocabulary: Vocabulary;
+  readonly environment: RuleEnvironment;
   readonly problems: IntentError[];
-  /** The roles that have been checked by being used. */
-  readonly usedRoles: Set<Role>;
+  /** The roles that some rule has expanded, and so has checked. */
+  readonly usedRoles: Set<NamedRole>;
 }
 
-/** Keeps an expansion's problems. `old` and `new` are a mistake unless it is a rule for updates. */
-export function record(
-  reading: Reading,
-  expansion: Expansion,
+/** Records an expansion's errors and returns its branches. Only an update rule may use `old` and `new`. */
+export function recordExpansion(
+  reading: ReadingContext,
+  expansion: RuleExpansion,
   at: TextRange,
   isUpdate: boolean,
-): Expansion["branches"] {
+): RuleExpansion["branches"] {
   reading.problems.push(...expansion.problems);
   for (const role of expansion.roles) reading.usedRoles.add(role);
   if (expansion.pair === null || isUpdate) return expansion.branches;
@@ -40,7 +40,10 @@ export function record(
 }
 
 /** The owner of each table whose section has a `tenant`. Null where the declaration has a mistake. */
-export function declaredOwners(sections: readonly TableSection[], reading: Reading): Map<Relation, Owner | null> {
+export function declaredOwners(
+  sections: readonly TableSection[],
+  reading: ReadingContext,
+): Map<Relation, Owner | null> {
   const { session, problems } = reading;
   const { catalog } = session;
   const keysOf = new Map(sections.map(({ table, keys }) => [table, keys]));
@@ -67,7 +70,12 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     return owner;
   }
 
-  function readIdentity(span: Span, table: Relation, column: number | null, children: readonly Relation[]): Tie | null {
+  function readIdentity(
+    span: TextSpan,
+    table: Relation,
+    column: number | null,
+    children: readonly Relation[],
+  ): Tie | null {
     if (isUid(span)) return uidTie(table, column, span);
     const [head = "", kind = ""] = /^(\w*)\s*:/.exec(span.text) ?? [];
     const rest = slice(span, head.length);
@@ -105,7 +113,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     );
   }
 
-  function readClaim(span: Span): SessionValue | null {
+  function readClaim(span: TextSpan): SessionValue | null {
     // A namespaced claim is a URL, whose dots are part of its name.
     const parts = /^\w+:\/\/\S+$/.test(span.text) ? [span] : split(span, ".");
     const bad = parts.find(({ text }) => unquote(text) === null && !/^[^\s"'(),>]+$/.test(text));
@@ -115,7 +123,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     return { kind: "jwt", path };
   }
 
-  function readSetting(span: Span): SessionValue | null {
+  function readSetting(span: TextSpan): SessionValue | null {
     if (!/^[\p{L}_][\p{L}\p{N}_$]*(\.[\p{L}_][\p{L}\p{N}_$]*)+$/u.test(span.text)) {
       return fail(span, `Expected the name of a custom setting, such as \`setting:app.tenant_id\`.${indentHint(span)}`);
     }
@@ -127,7 +135,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     problems.push({ at, message: `${reason}, so by this identity anyone can own any row.`, warning: true });
   }
 
-  function readMember(span: Span, table: Relation, column: number | null): Tie | null {
+  function readMember(span: TextSpan, table: Relation, column: number | null): Tie | null {
     const form = /^((?:"[^"]*"|[^"(])+)\(((?:"[^"]*"|[^")])*)\)\s*(where\b|$)/i.exec(span.text);
     const [head = "", name = "", list = "", where] = form ?? [];
     const [tenantName, userName, extra] = split(slice(span, name.length + 1, name.length + 1 + list.length), ",");
@@ -143,7 +151,7 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
     const tenant = resolveColumn(tenantName, target, problems);
     const user = uidTie(target, resolveColumn(userName, target, problems), userName);
 
-    const subject = (member: string, row: string, taken?: ReadonlySet<string>): Subject => ({
+    const subject = (member: string, row: string, taken?: ReadonlySet<string>): RuleSubject => ({
       rows: [
         { table: target, alias: member },
         { table, alias: row },
@@ -151,8 +159,8 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
       owner: "An identity says what `owner` means, so it can't use that word.",
       taken,
     });
-    const sample = filter && expand(filter, subject(target.name, rowOf(table).alias), reading.vocabulary);
-    if (where && !(filter && sample && record(reading, sample, filter.span, false))) return null;
+    const sample = filter && expand(filter, subject(target.name, rowOf(table).alias), reading.environment);
+    if (where && !(filter && sample && recordExpansion(reading, sample, filter.span, false))) return null;
     if (column === null || tenant === null || user?.kind !== "session") return null;
     return {
       kind: "member",
@@ -161,14 +169,19 @@ export function declaredOwners(sections: readonly TableSection[], reading: Readi
       where:
         filter &&
         ((member, row, taken) => {
-          const { branches, problems: late } = expand(filter, subject(member, row, taken), reading.vocabulary);
+          const { branches, problems: late } = expand(filter, subject(member, row, taken), reading.environment);
           problems.push(...late);
           return branches === null ? sqlOf("false", "atom") : joined("or", branches);
         }),
     };
   }
 
-  function readParent(span: Span, table: Relation, column: number | null, children: readonly Relation[]): Tie | null {
+  function readParent(
+    span: TextSpan,
+    table: Relation,
+    column: number | null,
+    children: readonly Relation[],
+  ): Tie | null {
     const target = resolveTable(span, catalog, problems);
     if (target === null) return null;
     const chain = [...children, table];
@@ -206,7 +219,7 @@ function hasTenant(keys: TableKeys | undefined): boolean {
   return keys?.tenant !== undefined && keys.tenant.value?.text !== "";
 }
 
-function isUid({ text }: Span): boolean {
+function isUid({ text }: TextSpan): boolean {
   return /^(auth\.)?uid(\(\))?$/i.test(text);
 }
 

@@ -1,15 +1,15 @@
-import { type IntentError, type Span, shown, slice } from "./errors";
+import { type IntentError, shown, slice, type TextSpan } from "./errors";
 
-export interface Entry {
-  readonly key: Span;
-  /** With its continuation lines. Comments are blanked out. Null if it could not be read, which is reported. */
-  readonly value: Span | null;
+export interface IniEntry {
+  readonly key: TextSpan;
+  /** With its continuation lines, and with comments blanked out. Null after a reported syntax error. */
+  readonly value: TextSpan | null;
 }
 
 export interface Section {
-  /** What is between the brackets. Null if the heading could not be read, which is reported. */
-  readonly name: Span | null;
-  readonly entries: readonly Entry[];
+  /** The text between the brackets. Null after a reported syntax error. */
+  readonly name: TextSpan | null;
+  readonly entries: readonly IniEntry[];
 }
 
 const ODD_SPACES = /[\s\u200b\u2060]/;
@@ -25,7 +25,7 @@ export function normalise(text: string): string {
   return text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
 }
 
-/** Splits normalised text into sections and entries. It knows nothing of what they mean. */
+/** Splits normalised text into sections and entries. Keys and values are not interpreted here. */
 export function parseIni(text: string, problems: IntentError[]): Section[] {
   const unreadable = UNREADABLE.exec(text);
   if (unreadable !== null) {
@@ -37,7 +37,7 @@ export function parseIni(text: string, problems: IntentError[]): Section[] {
     return [];
   }
 
-  const sections: { name: Span | null; entries: Entry[] }[] = [];
+  const sections: { name: TextSpan | null; entries: IniEntry[] }[] = [];
   for (const item of logicalLines(text)) {
     const { line, fault } = blankComments(item);
     if (fault !== null) problems.push(fault);
@@ -56,7 +56,7 @@ export function parseIni(text: string, problems: IntentError[]): Section[] {
 }
 
 /** Each heading, and each entry together with the lines that are indented deeper than its key. */
-function logicalLines(text: string): Span[] {
+function logicalLines(text: string): TextSpan[] {
   const places: { start: number; end: number }[] = [];
   const lines: string[] = [];
   let keyDepth = Infinity;
@@ -92,7 +92,7 @@ function widthOf(indent: string): number {
 }
 
 /** Outside quotes, turns comments (the file's and SQL's) and unusual spaces into plain spaces. */
-function blankComments(span: Span): { line: Span; fault: IntentError | null } {
+function blankComments(span: TextSpan): { line: TextSpan; fault: IntentError | null } {
   const { text } = span;
   let clean = "";
   let fault: IntentError | null = null;
@@ -156,14 +156,14 @@ function quoteEnd(text: string, at: number): number | null {
   return -1;
 }
 
-function readHeading(line: Span, problems: IntentError[]): Span | null {
+function readHeading(line: TextSpan, problems: IntentError[]): TextSpan | null {
   const name = slice(line, 1, line.text.length - 1);
   if (line.text.endsWith("]") && name.text !== "") return name;
   problems.push({ at: line, message: "A heading is a name in brackets, alone on its line, such as [notes]." });
   return null;
 }
 
-function readEntry(line: Span, readable: boolean, problems: IntentError[]): Entry | null {
+function readEntry(line: TextSpan, readable: boolean, problems: IntentError[]): IniEntry | null {
   const delimiter = /^[^=:\n]*[=:]/.exec(line.text)?.[0].length;
   if (delimiter === undefined || delimiter === 1) {
     if (readable) problems.push({ at: line, message: `Expected \`key = value\`, not ${shown(line.text)}.` });

@@ -1,9 +1,9 @@
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import { didYouMean, type IntentError, type Span, shown, slice, type TextRange } from "./errors";
+import { didYouMean, type IntentError, shown, slice, type TextRange, type TextSpan } from "./errors";
 
-export interface Name {
-  /** Folded as SQL folds it. */
+export interface IntentIdentifier {
+  /** In lower case unless quoted, as in SQL. */
   readonly value: string;
   readonly quoted: boolean;
   readonly at: TextRange;
@@ -11,16 +11,16 @@ export interface Name {
 
 /** An object's name, with its schema if one was given. */
 export interface Path {
-  readonly schema: Name | null;
-  readonly name: Name;
+  readonly schema: IntentIdentifier | null;
+  readonly name: IntentIdentifier;
   readonly at: TextRange;
 }
 
 const MAX_NAME_BYTES = 63;
 
 /** Splits at each separator that is outside double quotes and parentheses. */
-export function split(span: Span, separator: "," | "."): Span[] {
-  const parts: Span[] = [];
+export function split(span: TextSpan, separator: "," | "."): TextSpan[] {
+  const parts: TextSpan[] = [];
   let [from, depth] = [0, 0];
   for (const { 0: mark, index } of span.text.matchAll(/"[^"]*"|[(),.]/g)) {
     if (mark === "(") depth++;
@@ -34,7 +34,7 @@ export function split(span: Span, separator: "," | "."): Span[] {
 }
 
 /** The items of a comma-separated list, which may end in a comma. */
-export function items(span: Span): Span[] {
+export function items(span: TextSpan): TextSpan[] {
   const parts = split(span, ",");
   return parts.length > 1 && parts.at(-1)?.text === "" ? parts.slice(0, -1) : parts;
 }
@@ -43,7 +43,7 @@ export function unquote(text: string): string | null {
   return /^"(?:[^"]|"")+"$/.test(text) ? text.slice(1, -1).replaceAll('""', '"') : null;
 }
 
-export function readName(span: Span, problems: IntentError[]): Name | null {
+export function readName(span: TextSpan, problems: IntentError[]): IntentIdentifier | null {
   const quoted = unquote(span.text);
   if (quoted === null && !/^[^\s"'(),]+( [^\s"'(),]+)*$/.test(span.text)) {
     problems.push({
@@ -57,7 +57,7 @@ export function readName(span: Span, problems: IntentError[]): Name | null {
   return { value: value.slice(0, read), quoted: quoted !== null, at: span };
 }
 
-export function readPath(span: Span, problems: IntentError[]): Path | null {
+export function readPath(span: TextSpan, problems: IntentError[]): Path | null {
   const parts = split(span, ".");
   if (parts.length > 2) {
     problems.push({ at: span, message: `Expected a name or schema.name, not ${shown(span.text)}.` });
@@ -68,8 +68,8 @@ export function readPath(span: Span, problems: IntentError[]): Path | null {
   return second === undefined ? { schema: null, name: first, at: span } : { schema: first, name: second, at: span };
 }
 
-/** The spelling that a name means: its own, or for an unquoted name the only one in another letter case. */
-export function spelling(name: Name, known: Iterable<string>): string | null {
+/** The known name that an identifier refers to: an exact match or, if unquoted, the only match in another case. */
+export function spelling(name: IntentIdentifier, known: Iterable<string>): string | null {
   const all = new Set(known);
   if (all.has(name.value)) return name.value;
   const folded = name.value.toLowerCase();
@@ -82,7 +82,7 @@ interface Named {
   readonly name: string;
 }
 
-/** The objects that a path names, in the first schema that has any. Functions may be several. */
+/** The objects that a path names, in the first schema that has any. An overloaded function gives several. */
 export function lookUp<T extends Named>(path: Path, objects: Iterable<T>, searchPath = ["public"]): T[] {
   const folded = path.name.value.toLowerCase();
   const alike = [...objects].filter(
@@ -97,12 +97,12 @@ export function lookUp<T extends Named>(path: Path, objects: Iterable<T>, search
   return [];
 }
 
-/** As it is written in an intent. */
+/** An object's name as an intent writes it. */
 export function intentName(object: Named): string {
   return object.schema === "public" ? quoteIdent(object.name) : qualifiedName(object);
 }
 
-/** As the report names a table. */
+/** A table's name as the report writes it. */
 export function reportName({ schema, name }: Named): string {
   return `${schema}.${name}`;
 }
@@ -121,7 +121,7 @@ export function unknownTable(path: Path, known: readonly Relation[], what = "tab
   return { ...unknownObject(what, path, known), missing: { kind: "table", table } };
 }
 
-export function unknownColumn(name: Name, table: Relation): IntentError {
+export function unknownColumn(name: IntentIdentifier, table: Relation): IntentError {
   const columns = table.columns.map((column) => quoteIdent(column.name));
   return {
     at: name.at,
@@ -134,11 +134,11 @@ export function isTable(relation: Relation): boolean {
   return relation.kind === "table" || relation.kind === "partitioned";
 }
 
-export function columnNames(relation: Relation): string[] {
+export function columnNamesOf(relation: Relation): string[] {
   return relation.columns.map((column) => column.name);
 }
 
-export function resolveRelation(span: Span, catalog: Catalog, problems: IntentError[]): Relation | null {
+export function resolveRelation(span: TextSpan, catalog: Catalog, problems: IntentError[]): Relation | null {
   const path = readPath(span, problems);
   if (path === null) return null;
   const [found] = lookUp(path, catalog.relations.values());
@@ -146,8 +146,8 @@ export function resolveRelation(span: Span, catalog: Catalog, problems: IntentEr
   return found ?? null;
 }
 
-/** A table that has rows of its own to judge: no view, and no partition. */
-export function resolveTable(span: Span, catalog: Catalog, problems: IntentError[]): Relation | null {
+/** Resolves the name of a table that can have rules, which excludes views, partitions and foreign tables. */
+export function resolveTable(span: TextSpan, catalog: Catalog, problems: IntentError[]): Relation | null {
   const found = resolveRelation(span, catalog, problems);
   const objection = found && whyNotJudged(found, catalog);
   if (objection === null) return found;
@@ -168,10 +168,10 @@ function whyNotJudged(relation: Relation, catalog: Catalog): string | null {
   return `a partition. Its rows belong to ${shown(intentName(root))}, so name that table.`;
 }
 
-export function resolveColumn(span: Span, table: Relation, problems: IntentError[]): number | null {
+export function resolveColumn(span: TextSpan, table: Relation, problems: IntentError[]): number | null {
   const name = readName(span, problems);
   if (name === null) return null;
-  const columns = columnNames(table);
+  const columns = columnNamesOf(table);
   const found = spelling(name, columns);
   if (found === null) problems.push(unknownColumn(name, table));
   return found === null ? null : columns.indexOf(found);

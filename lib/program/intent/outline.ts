@@ -1,34 +1,38 @@
 import { COMMANDS } from "../../core/types";
 import type { Catalog, Relation } from "../../schema/catalog/types";
-import { didYouMean, type IntentError, type Span, shown } from "./errors";
-import type { Entry, Section } from "./ini";
+import { didYouMean, type IntentError, shown, type TextSpan } from "./errors";
+import type { IniEntry, Section } from "./ini";
 import { resolveTable } from "./names";
 
-export const FORMAT_VERSION = 1;
+export const INTENT_FORMAT_VERSION = 1;
 
 const TABLE_KEYS = ["tenant", "identity", ...COMMANDS, "all", "locked", "fixed", "visible"] as const;
 const SPECIAL_SECTIONS = ["@hedgerow", "@roles", "@trusted", "@callers"];
 
-export type Keys<Key extends string> = Partial<Record<Key, Entry>>;
+export type Keys<Key extends string> = Partial<Record<Key, IniEntry>>;
 export type TableKeys = Keys<(typeof TABLE_KEYS)[number]>;
 
 export interface TableSection {
-  /** Null if the heading has a mistake. Its keys are then checked as far as they can be without a table. */
+  /** Null if the heading has a mistake. The section's keys still get the checks that need no table. */
   readonly table: Relation | null;
   readonly keys: TableKeys;
 }
 
-/** A file's entries, sorted by section and key. */
-export interface Outline {
-  readonly roles: readonly Entry[];
+/** An intent file's entries, grouped by section and key. */
+export interface IntentSections {
+  readonly roles: readonly IniEntry[];
   readonly trusted: Keys<"functions" | "views" | "writes">;
   readonly callers: Keys<"roles">;
   readonly tables: readonly TableSection[];
 }
 
-/** Null for a newer format, whose other mistakes we can't judge. */
-export function outline(sections: readonly Section[], catalog: Catalog, problems: IntentError[]): Outline | null {
-  const entriesOf = (name: string): Entry[] =>
+/** Groups and validates the sections. Null for a newer format version, which is then the only error reported. */
+export function groupSections(
+  sections: readonly Section[],
+  catalog: Catalog,
+  problems: IntentError[],
+): IntentSections | null {
+  const entriesOf = (name: string): IniEntry[] =>
     sections.filter((section) => section.name?.text.toLowerCase() === name).flatMap(({ entries }) => entries);
   const newer = newerVersion(keysOf(entriesOf("@hedgerow"), ["version"], problems).version?.value, problems);
   if (newer !== null) {
@@ -43,7 +47,7 @@ export function outline(sections: readonly Section[], catalog: Catalog, problems
     problems,
   );
   const seen = new Set<string | Relation>();
-  const isFirst = (subject: string | Relation, name: Span): boolean => {
+  const isFirst = (subject: string | Relation, name: TextSpan): boolean => {
     if (!seen.has(subject)) return Boolean(seen.add(subject));
     problems.push({ at: name, message: `There is already a section for ${shown(name.text)}. Merge the two.` });
     return false;
@@ -80,25 +84,28 @@ export function outline(sections: readonly Section[], catalog: Catalog, problems
   };
 }
 
-/** `[DEFAULT]` lends its keys to every table section, as it does in the INI files of `trespass`. */
+/** `[DEFAULT]` supplies missing keys to every table section, as it does in the INI files of `trespass`. */
 function withDefaults(own: TableKeys, defaults: TableKeys): TableKeys {
   const { select, insert, update, delete: remove, ...others } = defaults;
   return { ...(own.all === undefined ? defaults : others), ...own };
 }
 
-function newerVersion(value: Span | null | undefined, problems: IntentError[]): IntentError | null {
+function newerVersion(value: TextSpan | null | undefined, problems: IntentError[]): IntentError | null {
   if (!value) return null;
   if (!/^[1-9]\d*$/.test(value.text)) {
-    problems.push({ at: value, message: `The version is a whole number. Write \`version = ${FORMAT_VERSION}\`.` });
+    problems.push({
+      at: value,
+      message: `The version is a whole number. Write \`version = ${INTENT_FORMAT_VERSION}\`.`,
+    });
     return null;
   }
-  if (Number(value.text) <= FORMAT_VERSION) return null;
-  const message = `This intent is in version ${shown(value.text)} of the format, and this Hedgerow reads only version ${FORMAT_VERSION}. Upgrade Hedgerow.`;
+  if (Number(value.text) <= INTENT_FORMAT_VERSION) return null;
+  const message = `This intent is in version ${shown(value.text)} of the format, and this Hedgerow reads only version ${INTENT_FORMAT_VERSION}. Upgrade Hedgerow.`;
   return { at: value, message };
 }
 
 function keysOf<Key extends string>(
-  entries: readonly Entry[],
+  entries: readonly IniEntry[],
   known: readonly Key[],
   problems: IntentError[],
 ): Keys<Key> {
@@ -114,6 +121,6 @@ function keysOf<Key extends string>(
   return keys;
 }
 
-function choices(written: Span, known: readonly string[]): string {
+function choices(written: TextSpan, known: readonly string[]): string {
   return didYouMean(written.text, known) || ` Expected ${known.map(shown).join(", ")}.`;
 }

@@ -35,7 +35,7 @@ export type Tie =
   /** A stored file whose first folder is the caller's id. */
   | { readonly kind: "folder" };
 
-/** What `owner` means on a table: any of the ties. The first gives the identity. */
+/** What `owner` means on a table: the OR of its ties. The first tie gives the reported `identity`. */
 export interface Owner {
   readonly ties: readonly Tie[];
   readonly columns: readonly number[];
@@ -84,7 +84,7 @@ function linkSql(session: SessionModel, table: Relation, link: Link, row: string
       operandOf(as, row, columns[1]),
     ];
     const parsed = read(session);
-    // Two texts of which only one is parsed somewhere are compared as they stand.
+    // If policies cast only one of two text columns to an id type, both are compared as text.
     const [other, own] = comparable(parsed[0].type, parsed[1].type) ? parsed : read({ ...session, parsed: undefined });
     const asText = !comparable(own.type, other.type) && (isText(own.type) || isText(other.type));
     const sides = [other, own].map(({ sql, type }) => (asText && type.name !== "text" ? `${sql}::text` : sql));
@@ -92,8 +92,8 @@ function linkSql(session: SessionModel, table: Relation, link: Link, row: string
   });
 }
 
-/** What an `Ownership` says of the owner's first tie. */
-export function describe(table: Relation, owner: Owner): Pick<Ownership, "identity" | "through" | "lines"> {
+/** The fields of an `Ownership` that describe the owner's first tie. */
+export function describeOwner(table: Relation, owner: Owner): Pick<Ownership, "identity" | "through" | "lines"> {
   const tie = must(owner.ties[0], "a tie");
   const [column, more] = owner.columns;
   const identity = more === undefined ? identityText(tie) : null;
@@ -104,7 +104,7 @@ export function describe(table: Relation, owner: Owner): Pick<Ownership, "identi
   return { identity: tie.kind === "folder" ? "uid" : tie.value.kind, through: null, lines };
 }
 
-/** Null if the language has no way to say it. */
+/** A tie as the value of an `identity` key. Null if the intent language can't express the tie. */
 function identityText(tie: Tie): string | null {
   switch (tie.kind) {
     case "session": {

@@ -2,10 +2,10 @@ import { quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation, Routine, TypeInfo } from "../../schema/catalog/types";
 import { didYouMean, type IntentError, shown } from "./errors";
-import { columnNames, lookUp, type Name, type Path, reportName, spelling, unknownColumn } from "./names";
-import { type Binding, enclosing, type NameSite, SEARCH_PATH } from "./sites";
+import { columnNamesOf, type IntentIdentifier, lookUp, type Path, reportName, spelling, unknownColumn } from "./names";
+import { enclosing, type FromEntry, type NameSite, SEARCH_PATH } from "./sites";
 
-/** A row that a rule is about, and what the generated SQL calls it. */
+/** A row that a rule is about, and its alias in the generated SQL. */
 export interface Row {
   readonly table: Relation;
   readonly alias: string;
@@ -14,17 +14,22 @@ export interface Row {
 export type Reference =
   /** `column` is null for the whole row. */
   | { readonly kind: "row"; readonly row: Row; readonly column: string | null }
-  | { readonly kind: "inner"; readonly binding: Binding; readonly column: string | null }
-  /** Postgres will bind it to something in a subquery, or perhaps to the row: it depends on columns that we can't list. */
+  | { readonly kind: "inner"; readonly binding: FromEntry; readonly column: string | null }
+  /** The name may bind to a subquery's column or to the row's, depending on columns that can't be listed. */
   | { readonly kind: "uncertain" }
   | { readonly kind: "mistake"; readonly problem: IntentError };
 
-/** What a name without a qualifier means: as in SQL, a column of the innermost table that has it. */
-export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], words: readonly string[]): Reference {
+/** Resolves an unqualified name as SQL does, to a column of the innermost table that has one of that name. */
+export function resolveBare(
+  site: NameSite,
+  name: IntentIdentifier,
+  rows: readonly Row[],
+  words: readonly string[],
+): Reference {
   const scopes = enclosing(site.scope);
   const bindings = scopes.flatMap((scope) => scope.bindings);
   const isOpen = bindings.some((binding) => binding.open);
-  const visible = [...bindings.flatMap(({ columns }) => columns), ...rows.flatMap(({ table }) => columnNames(table))];
+  const visible = [...bindings.flatMap(({ columns }) => columns), ...rows.flatMap(({ table }) => columnNamesOf(table))];
   const column = (isOpen ? null : spelling(name, visible)) ?? name.value;
 
   for (const scope of scopes) {
@@ -37,7 +42,7 @@ export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], wo
     if (named !== undefined) return { kind: "inner", binding: named, column: null };
     if (open.length > 0) return { kind: "uncertain" };
   }
-  const row = rows.find(({ table }) => columnNames(table).includes(column));
+  const row = rows.find(({ table }) => columnNamesOf(table).includes(column));
   if (row !== undefined) return { kind: "row", row, column };
 
   const wholeBinding = bindings.find((binding) => binding.name === column);
@@ -56,7 +61,7 @@ export function resolveBare(site: NameSite, name: Name, rows: readonly Row[], wo
   return { kind: "mistake", problem };
 }
 
-/** What `table.column` or `schema.table.column` means. Null if nothing in scope has that name. */
+/** Resolves `table.column` or `schema.table.column`. Null if no table in scope has that name. */
 export function resolveQualified(site: NameSite, rows: readonly Row[]): Reference | null {
   const [name, qualifier, schema] = site.parts.toReversed();
   const inSchema = (relation: Relation | null): boolean =>
@@ -73,18 +78,18 @@ export function resolveQualified(site: NameSite, rows: readonly Row[]): Referenc
   return row === undefined ? null : columnOfRow(row, must(name));
 }
 
-export function columnOfRow(row: Row, name: Name): Reference {
-  const column = isStar(name) ? "*" : spelling(name, columnNames(row.table));
+export function columnOfRow(row: Row, name: IntentIdentifier): Reference {
+  const column = isStar(name) ? "*" : spelling(name, columnNamesOf(row.table));
   return column === null ? { kind: "mistake", problem: unknownColumn(name, row.table) } : { kind: "row", row, column };
 }
 
-function columnOfBinding(binding: Binding, name: Name): Reference {
+function columnOfBinding(binding: FromEntry, name: IntentIdentifier): Reference {
   const column = isStar(name) ? "*" : spelling(name, binding.columns);
   if (column !== null || binding.relation === null) return { kind: "inner", binding, column: column ?? name.value };
   return { kind: "mistake", problem: unknownColumn(name, binding.relation) };
 }
 
-export function isStar(name: Name): boolean {
+export function isStar(name: IntentIdentifier): boolean {
   return name.value === "*" && !name.quoted;
 }
 
@@ -103,7 +108,7 @@ export function unknownQualifier(site: NameSite, rows: readonly Row[]): IntentEr
 
 const callables = new WeakMap<Catalog["routines"], Map<string, (Routine | TypeInfo)[]>>();
 
-/** A type's name can be called too, as a cast. */
+/** Whether a path names a function, or a type, whose name can be called as a cast. */
 export function isFunction(path: Path, { routines, types }: Catalog): boolean {
   const searchPath = ["pg_catalog", ...SEARCH_PATH];
   let byName = callables.get(routines);

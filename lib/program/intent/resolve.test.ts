@@ -278,16 +278,16 @@ describe("on Supabase", () => {
     expect(await app.errors(`[notes]\nall = ${rule}`)).not.toEqual([]);
   });
 
-  test("an unused role may speak of a row, and of arguments of any type", async () => {
+  test("an unused role may use the row's columns, and arguments of any type", async () => {
     expect(await app.errors("[@roles]\na = owner and tags[1] = ''\nb(x) = x ->> 'k' = x[1]")).toEqual([]);
   });
 
-  test("roles that double at each level are refused", async () => {
+  test("roles whose expansion is exponential are refused", async () => {
     const roles = Array.from({ length: 30 }, (_, n) => `r${n}(x) = r${n + 1}(x and x)`).join("\n");
     expect((await app.errors(`[@roles]\n${roles}\nr30(x) = x\n[notes]\nall = r0(true)`)).join()).toContain("too large");
   });
 
-  test("all mistakes come at once, and missing names are findings too", async () => {
+  test("all errors are reported together, and unknown tables and columns are also findings", async () => {
     const { diagnostics, findings } = await app.resolve(
       "[notez]\nall = (\n[notes]\ntenant = usr\nall = stats = 1 or ownr",
     );
@@ -359,7 +359,7 @@ describe("on plain Postgres", () => {
     grant select on docs to app, root;
     create policy p on docs to reader using (true);`;
 
-  test("callers are the roles that are let in and bound", async () => {
+  test("callers are the roles that have a grant or policy and don't bypass RLS", async () => {
     const app = await intentFixture(PLAIN, { platform: "postgres" });
     expect((await app.resolve()).intent.callers).toEqual({ roles: ["app", "reader"], source: "inferred" });
     expect((await app.resolve("[@callers]\nroles = root")).intent.callers).toEqual({

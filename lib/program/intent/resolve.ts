@@ -6,17 +6,17 @@ import type { Program } from "../ir/types";
 import { readCallers } from "./callers";
 import { constantCondition, RuleCompiler } from "./compile";
 import { type IntentError, locator, reportErrors, type TextRange } from "./errors";
-import { declaredOwners, type Reading } from "./identity";
+import { declaredOwners, type ReadingContext } from "./identity";
 import { gatherEvidence } from "./infer/evidence";
 import { inferOwners } from "./infer/owners";
 import { normalise, parseIni } from "./ini";
 import { isTable } from "./names";
-import { outline } from "./outline";
-import { describe, type Owner, ownerSql } from "./owner";
+import { groupSections } from "./outline";
+import { describeOwner, type Owner, ownerSql } from "./owner";
 import { readRoles } from "./roles";
 import { type Declared, readSection } from "./section";
 import { authenticatedSql, type SessionModel, sessionModelOf } from "./session";
-import { type Sql, textOf } from "./sql";
+import { generatedText, type Sql } from "./sql";
 import { readTrusted } from "./trusted";
 import type { Condition, Intent, Ownership, Rule, TableIntent } from "./types";
 import { checkUnusedRoles } from "./unused-roles";
@@ -26,7 +26,7 @@ export interface IntentRequest {
   readonly catalog: Catalog;
   readonly program: Program;
   readonly platform: Platform;
-  /** Without it, everything is inferred. */
+  /** The intent file's text. Without one, every rule is inferred. */
   readonly text?: string | null;
   readonly fileName?: string;
 }
@@ -46,14 +46,14 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
   const locate = locator(request.fileName ?? "hedgerow.intent", text);
   const problems: IntentError[] = [];
   const { db, catalog, program, platform } = request;
-  const file = outline(parseIni(text, problems), catalog, problems);
+  const file = groupSections(parseIni(text, problems), catalog, problems);
   if (file === null) return { intent: null, ...reportErrors(problems, locate) };
 
   await loadModule();
   const session = sessionModelOf(catalog, platform);
   const roles = readRoles(file.roles, catalog, problems);
-  const vocabulary = { catalog, roles, authenticated: authenticatedSql(session) };
-  const reading: Reading = { session, vocabulary, problems, usedRoles: new Set() };
+  const environment = { catalog, roles, authenticated: authenticatedSql(session) };
+  const reading: ReadingContext = { session, environment, problems, usedRoles: new Set() };
   const compiler = new RuleCompiler(db, catalog);
   const evidence = gatherEvidence(session, program);
 
@@ -68,11 +68,18 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     const sql = source === "inferred" ? sqlIn({ ...session, parsed: evidence.parsed }) : declarable;
     const result = await compiler.condition(table, sql, false, at);
     if ("expr" in result) {
-      const { lines, ...tie } = describe(table, owner);
+      const { lines, ...tie } = describeOwner(table, owner);
       const { columns, plain } = owner;
-      return { ...tie, lines: textOf(sql) === textOf(declarable) ? lines : [], source, columns, plain, owner: result };
+      return {
+        ...tie,
+        lines: generatedText(sql) === generatedText(declarable) ? lines : [],
+        source,
+        columns,
+        plain,
+        owner: result,
+      };
     }
-    // A guess that Postgres rejects is no guess. The table's rules are then `nobody`, which asks about all access.
+    // An inferred owner that Postgres rejects is dropped. The table's rules are then `nobody`, so all access is judged.
     if (source === "declared") problems.push(result);
     return null;
   }
@@ -98,7 +105,7 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     const content = await readSection(section, owner, reading, compiler, locate);
     if (table !== null) declared.set(table, content);
   }
-  const judged = [...catalog.relations.values()].filter((table) => declared.has(table) || isJudgedUnasked(table));
+  const judged = [...catalog.relations.values()].filter((table) => declared.has(table) || isJudgedByDefault(table));
   await checkUnusedRoles(reading, [...new Set([...declared.keys(), ...judged])], compiler);
   const trusted = readTrusted(file.trusted, catalog, problems);
   const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);
@@ -127,7 +134,7 @@ function asRule(condition: Condition): Condition & Pick<Rule, "branches"> {
   return { ...condition, branches: [condition] };
 }
 
-function isJudgedUnasked(relation: Relation): boolean {
+function isJudgedByDefault(relation: Relation): boolean {
   if (!isTable(relation) || relation.partitionBound !== null) return false;
   return relation.origin === "app" || (relation.origin === "platform" && relation.policies.length > 0);
 }

@@ -1,27 +1,31 @@
 import type { Node } from "@pgsql/types";
 import type { Catalog } from "../../schema/catalog/types";
-import { type IntentError, type Span, shown } from "./errors";
+import { type IntentError, shown, type TextSpan } from "./errors";
 import { parseExpression } from "./expression";
-import type { Entry } from "./ini";
+import type { IniEntry } from "./ini";
 import { type Fragment, findSites } from "./sites";
 
-export const WORDS: readonly string[] = ["owner", "public", "authenticated", "nobody"];
+export const KEYWORDS: readonly string[] = ["owner", "public", "authenticated", "nobody"];
 
-export interface Role {
+export interface NamedRole {
   readonly name: string;
   readonly parameters: readonly string[];
-  /** Null if it has a mistake, which is reported. */
+  /** Null after a reported error in the definition. */
   readonly body: Fragment | null;
 }
 
-export function readFragment(span: Span | null, catalog: Catalog, problems: IntentError[]): Fragment | null {
+export function readFragment(span: TextSpan | null, catalog: Catalog, problems: IntentError[]): Fragment | null {
   const expression = span && parseExpression(span, problems);
   return expression && findSites(expression, catalog, problems);
 }
 
 /** The entries of `[@roles]`, by name. */
-export function readRoles(entries: readonly Entry[], catalog: Catalog, problems: IntentError[]): Map<string, Role> {
-  const roles = new Map<string, Role>();
+export function readRoles(
+  entries: readonly IniEntry[],
+  catalog: Catalog,
+  problems: IntentError[],
+): Map<string, NamedRole> {
+  const roles = new Map<string, NamedRole>();
   for (const { key, value } of entries) {
     const [name, ...parameters] = signature(key) ?? [];
     let body = readFragment(value, catalog, problems);
@@ -32,7 +36,7 @@ export function readRoles(entries: readonly Entry[], catalog: Catalog, problems:
       );
       continue;
     }
-    const reserved = [name, ...parameters].find((word) => [...WORDS, "old", "new"].includes(word));
+    const reserved = [name, ...parameters].find((word) => [...KEYWORDS, "old", "new"].includes(word));
     if (reserved !== undefined) fail(`${shown(reserved)} already has a meaning in rules. Choose another name.`);
     else if (roles.has(name)) fail(`The role ${shown(name)} is defined twice.`);
     else if (new Set(parameters).size < parameters.length) fail(`${shown(key.text)} has two parameters of one name.`);
@@ -43,8 +47,8 @@ export function readRoles(entries: readonly Entry[], catalog: Catalog, problems:
   return roles;
 }
 
-/** A key is read as a use of the role would be, which shows that it can be used. */
-function signature(key: Span): string[] | null {
+/** A role's name and parameters. The key is parsed as an SQL expression, which proves that rules can spell it. */
+function signature(key: TextSpan): string[] | null {
   const root = /^[^"'.]*$/.test(key.text) ? parseExpression(key, [])?.root : undefined;
   if (root === undefined) return null;
   const call = "FuncCall" in root && root.FuncCall.funcformat === "COERCE_EXPLICIT_CALL" ? root.FuncCall : null;

@@ -1,9 +1,9 @@
 import { COMMANDS, type Command } from "../../core/types";
 import type { Relation } from "../../schema/catalog/types";
 import type { RuleCompiler } from "./compile";
-import { type Locate, type Span, slice } from "./errors";
-import { expand, rowOf, type Subject } from "./expand";
-import { type Reading, record } from "./identity";
+import { type Locate, slice, type TextSpan } from "./errors";
+import { expand, type RuleSubject, rowOf } from "./expand";
+import { type ReadingContext, recordExpansion } from "./identity";
 import { intentName, items, resolveColumn } from "./names";
 import type { TableSection } from "./outline";
 import { type Owner, ownerSql } from "./owner";
@@ -11,26 +11,26 @@ import { readFragment } from "./roles";
 import { sqlOf } from "./sql";
 import type { Condition, Protection, Rule, TableIntent } from "./types";
 
-/** What one table's section spells out. It is complete only if no problem was reported. */
+/** The rules that one table's section declares. They are complete only if no error was reported. */
 export interface Declared extends Pick<TableIntent, "protections" | "visible"> {
   readonly rules: Partial<Record<Command, Rule>>;
 }
 
-/** `owner` is undefined without a `tenant`, and null if that has a mistake. */
+/** `owner` is undefined without a `tenant`, and null if the `tenant` or `identity` has an error. */
 export async function readSection(
   { table, keys }: TableSection,
   owner: Owner | null | undefined,
-  reading: Reading,
+  reading: ReadingContext,
   compiler: RuleCompiler,
   locate: Locate,
 ): Promise<Declared> {
-  const { session, vocabulary, problems } = reading;
+  const { session, environment, problems } = reading;
 
-  async function readRule(span: Span | null | undefined, isUpdate = false): Promise<Rule | null> {
+  async function readRule(span: TextSpan | null | undefined, isUpdate = false): Promise<Rule | null> {
     const fragment = readFragment(span ?? null, session.catalog, problems);
     if (fragment === null || table === null) return null;
-    const expansion = expand(fragment, subjectOf(table, owner, reading), vocabulary);
-    const branches = record(reading, expansion, fragment.span, isUpdate);
+    const expansion = expand(fragment, subjectOf(table, owner, reading), environment);
+    const branches = recordExpansion(reading, expansion, fragment.span, isUpdate);
     const compiled =
       branches && (await compiler.anyOf(table, branches, expansion.pair !== null, fragment.span, problems));
     const text = fragment.tokens.map((token, index) => (index > 0 && token.spaced ? " " : "") + token.text).join("");
@@ -38,7 +38,7 @@ export async function readSection(
   }
 
   /** `COLUMNS keyword RULE`. The rule is undefined if the keyword is absent. */
-  async function readColumns(span: Span, keyword: string): Promise<{ columns: number[]; rule?: Condition | null }> {
+  async function readColumns(span: TextSpan, keyword: string): Promise<{ columns: number[]; rule?: Condition | null }> {
     // The keyword comes after a name, so a column may share its spelling.
     const marks = span.text.matchAll(new RegExp(`"[^"]*"|(?<=[^\\s,]\\s+)${keyword}(?![\\p{L}\\p{N}_$])`, "giu"));
     const at = [...marks].find(([mark]) => !mark.startsWith('"'))?.index;
@@ -74,7 +74,7 @@ export async function readSection(
   return { rules, protections, visible: rule ? [{ columns, to: rule }] : [] };
 }
 
-function subjectOf(table: Relation, owner: Owner | null | undefined, { session }: Reading): Subject {
+function subjectOf(table: Relation, owner: Owner | null | undefined, { session }: ReadingContext): RuleSubject {
   const rows = [rowOf(table)] as const;
   if (owner === undefined) {
     const hint = table.columns.some(({ name }) => name === "owner")

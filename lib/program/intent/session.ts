@@ -4,7 +4,7 @@ import { baseType } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid, Routine, TypeInfo } from "../../schema/catalog/types";
 import { type Sql, sqlOf } from "./sql";
 
-/** A value that the server vouches for in a caller's session. */
+/** A value in the caller's session that the server sets, and the caller can't choose. */
 export type SessionValue =
   | { readonly kind: "uid" }
   | { readonly kind: "jwt"; readonly path: readonly string[] }
@@ -17,7 +17,7 @@ export interface SessionModel {
   /** `auth.uid()` and `auth.jwt()`: Supabase's, or a plain Postgres app's own. */
   readonly uid: Routine | null;
   readonly jwt: Routine | null;
-  /** For an inferred rule, the text columns to read as another type, so that all spellings of an id are that id. */
+  /** For an inferred rule, the text columns to cast to an id type, so that different spellings of one id are equal. */
   readonly parsed?: ReadonlyMap<Column, Oid>;
 }
 
@@ -44,7 +44,7 @@ export function isId(type: TypeInfo): boolean {
   return isInteger(type) || (type.schema === "pg_catalog" && type.name === "uuid");
 }
 
-/** A column as a rule compares it. */
+/** A column as an operand of a comparison, after any cast. */
 export interface ColumnOperand {
   readonly sql: string;
   readonly type: TypeInfo;

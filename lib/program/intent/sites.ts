@@ -2,78 +2,78 @@ import type { Alias, ColumnRef, FuncCall, Node, RangeVar, SelectStmt } from "@pg
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { IntentError } from "./errors";
-import { argumentRanges, type Expression, type Range } from "./expression";
-import { columnNames, lookUp, type Name, type Path, unknownTable } from "./names";
+import { argumentRanges, type Expression, type TokenRange } from "./expression";
+import { columnNamesOf, type IntentIdentifier, lookUp, type Path, unknownTable } from "./names";
 import type { Precedence } from "./sql";
 
 export const SEARCH_PATH = ["public", "extensions"];
 
 /** One entry of a FROM clause inside a rule. */
-export interface Binding {
+export interface FromEntry {
   readonly name: string;
   readonly columns: readonly string[];
-  /** Whether it may have more columns than those listed. */
+  /** Whether the entry may have more columns than those listed. */
   readonly open: boolean;
   readonly relation: Relation | null;
 }
 
-export interface Scope {
-  readonly bindings: readonly Binding[];
+export interface SelectScope {
+  readonly bindings: readonly FromEntry[];
   /** The select's output names, where ORDER BY and GROUP BY may use them. */
   readonly outputs: readonly string[];
-  readonly parent: Scope | null;
+  readonly parent: SelectScope | null;
 }
 
-interface Use extends Range {
-  readonly scope: Scope | null;
-  /** The loosest expression that can stand here without parentheses. */
+interface Use extends TokenRange {
+  readonly scope: SelectScope | null;
+  /** The lowest precedence that an expression can have here without parentheses. */
   readonly accepts: Precedence;
 }
 
-export type NameSite = Use & { readonly kind: "name"; readonly parts: readonly Name[] };
+export type NameSite = Use & { readonly kind: "name"; readonly parts: readonly IntentIdentifier[] };
 /** `args` is null for a form that only a function has, such as `count(*)` or named arguments. */
 export type CallSite = Use & {
   readonly kind: "call";
   readonly path: Path;
-  readonly args: readonly { readonly node: Node; readonly range: Range }[] | null;
+  readonly args: readonly { readonly node: Node; readonly range: TokenRange }[] | null;
 };
-/** A table in FROM, with its alias if it has one. `name` is how it was written. */
-export type TableSite = Range & {
+/** A table in FROM, with its alias if it has one. `name` covers the tokens of the table's name. */
+export type TableSite = TokenRange & {
   readonly kind: "table";
-  readonly binding: Binding;
-  readonly name: Range;
+  readonly binding: FromEntry;
+  readonly name: TokenRange;
   readonly aliased: boolean;
 };
-export type Site = NameSite | CallSite | TableSite;
+export type RuleSite = NameSite | CallSite | TableSite;
 
-/** An expression, with the places where it names something and what is in scope at each. */
+/** An expression with its sites: the places where it names a column, function or table, each with its scope. */
 export interface Fragment extends Expression {
-  /** By first token. */
-  readonly sites: ReadonlyMap<number, Site>;
-  readonly bindings: readonly Binding[];
+  /** Keyed by the index of the site's first token. */
+  readonly sites: ReadonlyMap<number, RuleSite>;
+  readonly bindings: readonly FromEntry[];
 }
 
-type Shape = Pick<Binding, "columns" | "open">;
+type Shape = Pick<FromEntry, "columns" | "open">;
 type Ctes = ReadonlyMap<string, Shape>;
 
 /** Follows SQL's scoping far enough to tell the row's columns from those of a subquery's tables. */
 export function findSites(expression: Expression, catalog: Catalog, problems: IntentError[]): Fragment {
   const { tokens, tokenAt } = expression;
-  const sites = new Map<number, Site>();
-  const bindings: Binding[] = [];
+  const sites = new Map<number, RuleSite>();
+  const bindings: FromEntry[] = [];
 
   const startOf = (node: { location?: number }): number => must(tokenAt.get(node.location ?? 0), "a node's token");
-  const dotted = (values: readonly string[], first: number): Name[] =>
+  const dotted = (values: readonly string[], first: number): IntentIdentifier[] =>
     values.map((value, index) => {
       const at = must(tokens[first + 2 * index], "a name's token");
       return { value, quoted: at.text.endsWith('"'), at };
     });
-  const pathOf = (parts: readonly Name[]): Path => {
+  const pathOf = (parts: readonly IntentIdentifier[]): Path => {
     const name = must(parts.at(-1));
     return { schema: parts.at(-2) ?? null, name, at: { start: must(parts[0]).at.start, end: name.at.end } };
   };
 
-  function visit(tree: unknown, scope: Scope | null, ctes: Ctes, accepts: Precedence = "atom"): void {
+  function visit(tree: unknown, scope: SelectScope | null, ctes: Ctes, accepts: Precedence = "atom"): void {
     if (typeof tree !== "object" || tree === null) return;
     const node = tree as Node;
     if ("ColumnRef" in node) visitName(node.ColumnRef, scope, accepts);
@@ -88,17 +88,17 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
     }
   }
 
-  function visitName(node: ColumnRef, scope: Scope | null, accepts: Precedence): void {
+  function visitName(node: ColumnRef, scope: SelectScope | null, accepts: Precedence): void {
     const first = startOf(node);
     const parts = dotted(strings(node.fields), first);
     sites.set(first, { kind: "name", first, end: first + 2 * parts.length - 1, parts, scope, accepts });
   }
 
-  function visitCall(node: FuncCall, scope: Scope | null, accepts: Precedence): void {
+  function visitCall(node: FuncCall, scope: SelectScope | null, accepts: Precedence): void {
     const first = tokenAt.get(node.location ?? -1);
     const names = strings(node.funcname);
     if (first === undefined || node.funcformat !== "COERCE_EXPLICIT_CALL") return;
-    // LIKE … ESCAPE and SIMILAR TO are parsed as calls that nobody wrote.
+    // The parser turns LIKE … ESCAPE and SIMILAR TO into calls, which have no tokens of their own.
     const open = first + 2 * names.length - 1;
     if (tokens[open]?.text !== "(" || (names.length > 1 && tokens[first + 1]?.text !== ".")) return;
     const { ranges, end } = argumentRanges(tokens, open);
@@ -109,7 +109,7 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
     sites.set(first, { kind: "call", first, end, path: pathOf(dotted(names, first)), args: pairs, scope, accepts });
   }
 
-  function visitSelect(select: SelectStmt, parent: Scope | null, outerCtes: Ctes): void {
+  function visitSelect(select: SelectStmt, parent: SelectScope | null, outerCtes: Ctes): void {
     const {
       withClause,
       larg,
@@ -132,18 +132,23 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
       ctes.set(ctename, shape);
     }
     for (const side of [larg, rarg]) if (side) visitSelect(side, parent, ctes);
-    const entries: Binding[] = [];
+    const entries: FromEntry[] = [];
     for (const node of fromClause) entries.push(...visitFrom(node, [...entries], parent, ctes));
-    const scope: Scope = { bindings: entries, outputs: [], parent };
+    const scope: SelectScope = { bindings: entries, outputs: [], parent };
     visit(whereClause, scope, ctes, "or");
     visit(rest, scope, ctes);
     const outputs = outputsOf({ SelectStmt: select }).columns;
     visit([sortClause, groupClause, distinctClause], { ...scope, outputs }, ctes);
   }
 
-  function visitFrom(node: Node | undefined, earlier: readonly Binding[], parent: Scope | null, ctes: Ctes): Binding[] {
+  function visitFrom(
+    node: Node | undefined,
+    earlier: readonly FromEntry[],
+    parent: SelectScope | null,
+    ctes: Ctes,
+  ): FromEntry[] {
     if (node === undefined) return [];
-    const lateral: Scope = { bindings: earlier, outputs: [], parent };
+    const lateral: SelectScope = { bindings: earlier, outputs: [], parent };
     if ("RangeVar" in node) return [visitTable(node.RangeVar, ctes)];
     if ("RangeTableSample" in node) return visitFrom(node.RangeTableSample.relation, earlier, parent, ctes);
     if ("JoinExpr" in node) {
@@ -168,7 +173,7 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
     return [bind(name, { columns: [], open: true }, alias)];
   }
 
-  function visitTable(node: RangeVar, ctes: Ctes): Binding {
+  function visitTable(node: RangeVar, ctes: Ctes): FromEntry {
     const first = startOf(node);
     const parts = dotted(
       [node.catalogname, node.schemaname, node.relname].filter((part) => part !== undefined),
@@ -180,7 +185,7 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
     const isBuiltIn = /^(pg_|information_schema$)/.test((path.schema ?? path.name).value);
     if (!cte && !relation && !isBuiltIn) problems.push(unknownTable(path, [...catalog.relations.values()]));
 
-    const shape = cte ?? { columns: relation ? columnNames(relation) : [], open: relation === null };
+    const shape = cte ?? { columns: relation ? columnNamesOf(relation) : [], open: relation === null };
     const binding = bind(relation?.name ?? path.name.value, shape, node.alias, relation);
     const name = { first, end: first + 2 * parts.length - 1 };
     const aliasLength = node.alias === undefined ? 0 : tokens[name.end]?.text.toLowerCase() === "as" ? 2 : 1;
@@ -188,7 +193,7 @@ export function findSites(expression: Expression, catalog: Catalog, problems: In
     return binding;
   }
 
-  function bind(name: string, shape: Shape, alias: Alias | undefined, relation: Relation | null = null): Binding {
+  function bind(name: string, shape: Shape, alias: Alias | undefined, relation: Relation | null = null): FromEntry {
     const binding = { name: alias?.aliasname ?? name, ...renamed(shape, alias), relation };
     bindings.push(binding);
     return binding;
@@ -218,7 +223,7 @@ function outputsOf(query: Node | undefined): Shape {
 }
 
 /** The scope and those around it, innermost first. */
-export function enclosing(scope: Scope | null): Scope[] {
+export function enclosing(scope: SelectScope | null): SelectScope[] {
   return scope === null ? [] : [scope, ...enclosing(scope.parent)];
 }
 
@@ -228,6 +233,6 @@ export function siteOf(node: Node, { sites, tokenAt }: Fragment): NameSite | Cal
   return site === undefined || site.kind === "table" ? null : site;
 }
 
-export function visibleAt(site: NameSite | CallSite): Binding[] {
+export function visibleAt(site: NameSite | CallSite): FromEntry[] {
   return enclosing(site.scope).flatMap((scope) => scope.bindings);
 }

@@ -1,16 +1,16 @@
 import type { TextRange } from "./errors";
 
-/** How tightly an expression holds together, loosest first. */
+/** The precedence levels of generated SQL, lowest first. */
 const PRECEDENCES = ["or", "and", "operator", "atom"] as const;
 export type Precedence = (typeof PRECEDENCES)[number];
 
 export interface Piece {
   readonly text: string;
-  /** What it was made from, so that an error of Postgres's can be shown in the intent. Null for punctuation. */
+  /** The intent text that the piece came from, where a Postgres error in it is shown. Null for punctuation. */
   readonly from: TextRange | null;
 }
 
-/** Generated SQL that remembers its sources. */
+/** Generated SQL with a source map. */
 export interface Sql {
   readonly pieces: readonly Piece[];
   readonly precedence: Precedence;
@@ -20,11 +20,11 @@ export function sqlOf(text: string, precedence: Precedence, from: TextRange | nu
   return { pieces: [{ text, from }], precedence };
 }
 
-export function textOf(sql: Sql): string {
+export function generatedText(sql: Sql): string {
   return sql.pieces.map((piece) => piece.text).join("");
 }
 
-/** The pieces, in parentheses if they would come apart in a place that `accepts` nothing looser. */
+/** The pieces, in parentheses if their precedence is lower than the place `accepts`. */
 export function fitted(sql: Sql, accepts: Precedence): readonly Piece[] {
   if (PRECEDENCES.indexOf(sql.precedence) >= PRECEDENCES.indexOf(accepts)) return sql.pieces;
   return [{ text: "(", from: null }, ...sql.pieces, { text: ")", from: null }];
@@ -49,7 +49,7 @@ export function sourceAt(sql: Sql, index: number): TextRange | null {
   return null;
 }
 
-/** `wanted`, numbered if that is taken. The stem is cut so that Postgres, which cuts long names, keeps the number. */
+/** `wanted`, with a number if it is taken. The stem is shortened so that the number survives Postgres's truncation. */
 export function freshName(wanted: string, taken: ReadonlySet<string>): string {
   let name = wanted;
   for (let number = 2; taken.has(name); number++) name = `${[...wanted].slice(0, 14).join("")}${number}`;
@@ -60,7 +60,7 @@ export function attributed(sql: Sql, at: TextRange): Sql {
   return { ...sql, pieces: sql.pieces.map(({ text, from }) => ({ text, from: from ?? at })) };
 }
 
-/** Keeps the author's spacing, but for line breaks inside parentheses, and never lets two words run together. */
+/** Keeps the author's spacing, except just inside parentheses, and always separates two words. */
 export function needsSpace(before: string, after: string, spaced: boolean): boolean {
   if (before === "(" || after === ")") return false;
   return spaced || (/[\p{L}\p{N}_$"']$/u.test(before) && /^[\p{L}\p{N}_$"']/u.test(after));

@@ -1,12 +1,16 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
-import { type IntentError, type Span, shown, slice } from "./errors";
-import type { Entry } from "./ini";
+import { type IntentError, shown, slice, type TextSpan } from "./errors";
+import type { IniEntry } from "./ini";
 import { items, lookUp, readPath, resolveTable, unknownObject, unknownTable } from "./names";
-import type { Outline } from "./outline";
+import type { IntentSections } from "./outline";
 import type { Intent } from "./types";
 
-export function readTrusted(keys: Outline["trusted"], catalog: Catalog, problems: IntentError[]): Intent["trusted"] {
-  const each = (entry: Entry | undefined, resolve: (span: Span) => readonly { oid: Oid }[]): Set<Oid> =>
+export function readTrusted(
+  keys: IntentSections["trusted"],
+  catalog: Catalog,
+  problems: IntentError[],
+): Intent["trusted"] {
+  const each = (entry: IniEntry | undefined, resolve: (span: TextSpan) => readonly { oid: Oid }[]): Set<Oid> =>
     new Set((entry?.value?.text ? items(entry.value) : []).flatMap(resolve).map(({ oid }) => oid));
 
   const functions = each(keys.functions, (span) => {

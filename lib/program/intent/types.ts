@@ -2,21 +2,21 @@ import type { Command, IntentSource, Location } from "../../core/types";
 import type { Oid } from "../../schema/catalog/types";
 import type { Expr } from "../ir/types";
 
-/** A condition on a row, in the two forms that judge it: for the solver and for Postgres. */
+/** A condition on a row, as IR for the solver and as SQL for the replay. */
 export interface Condition {
   readonly expr: Expr;
   /**
-   * Plain SQL with the extra words expanded, for the search path `public, extensions`, valid on PostgreSQL 15. It
+   * Plain SQL with roles and keywords expanded, for the search path `public, extensions`, valid on PostgreSQL 15. It
    * names the row by the table's bare name or not at all, so it works in a policy and under `from … as <name>`.
    * A condition on a pair names the rows `old` and `new` instead.
    */
   readonly sql: string;
-  /** Whether it uses `old.` or `new.`. */
+  /** Whether the condition is on a pair of rows, by using `old.` or `new.`. */
   readonly onPair: boolean;
 }
 
 export interface Rule extends Condition {
-  /** As the user wrote it, or would have. */
+  /** The rule in the intent language: as declared, or as it could be declared. */
   readonly text: string;
   readonly source: IntentSource;
   /** Its top-level OR branches, after named roles are expanded. `owner` stays one branch. */
@@ -41,9 +41,9 @@ export interface Ownership {
   readonly through: Oid | null;
   /** What `owner` means here. */
   readonly owner: Condition;
-  /** Whether no reader would doubt that each row is one user's or one tenant's. Always true if declared. */
+  /** Whether the evidence is strong that each row belongs to one user or one tenant. Always true if declared. */
   readonly plain: boolean;
-  /** The `tenant` and `identity` lines that would declare it, if it has one column. */
+  /** The `tenant` and `identity` lines that would declare this ownership, if it has one column. */
   readonly lines: readonly string[];
 }
 

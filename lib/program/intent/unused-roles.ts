@@ -1,36 +1,36 @@
 import { must } from "../../core/unreachable";
 import type { Relation } from "../../schema/catalog/types";
 import type { RuleCompiler } from "./compile";
-import { type Expansion, expand, rowOf } from "./expand";
+import { expand, type RuleExpansion, rowOf } from "./expand";
 import { parseExpression } from "./expression";
-import type { Reading } from "./identity";
+import type { ReadingContext } from "./identity";
 import { findSites } from "./sites";
 import { sqlOf } from "./sql";
 
-/** The type that Postgres gives to a NULL that stands in for an argument. Errors that name it prove nothing. */
+/** The type of a NULL placeholder argument. An error that names it comes from the placeholder, not from the role. */
 const UNTYPED = /\bunknown\b/;
 
-/** A role may speak of the row, so one that no rule uses is judged on the table that suits it best. */
+/** Checks the roles that no rule uses. A role may use the row's columns, so it is checked on the table it fits best. */
 export async function checkUnusedRoles(
-  reading: Reading,
+  reading: ReadingContext,
   tables: readonly Relation[],
   compiler: RuleCompiler,
 ): Promise<void> {
-  const { vocabulary, usedRoles, problems } = reading;
-  for (const role of vocabulary.roles.values()) {
+  const { environment, usedRoles, problems } = reading;
+  for (const role of environment.roles.values()) {
     const { name, parameters, body } = role;
     if (usedRoles.has(role) || body === null) continue;
     const text = parameters.length > 0 ? `${name}(${parameters.map(() => "null").join(", ")})` : name;
     const parsed = must(parseExpression({ ...body.span, text }, []), "a role's name to parse");
     const use = findSites(
       { ...parsed, tokens: parsed.tokens.map((token) => ({ ...token, ...body.span, text: token.text })) },
-      vocabulary.catalog,
+      environment.catalog,
       [],
     );
 
-    let best: { table: Relation; expansion: Expansion } | null = null;
+    let best: { table: Relation; expansion: RuleExpansion } | null = null;
     for (const table of tables) {
-      const expansion = expand(use, { rows: [rowOf(table)], owner: () => sqlOf("true", "atom") }, vocabulary);
+      const expansion = expand(use, { rows: [rowOf(table)], owner: () => sqlOf("true", "atom") }, environment);
       if (best === null || expansion.problems.length < best.expansion.problems.length) best = { table, expansion };
       if (expansion.problems.length === 0) break;
     }

@@ -1,12 +1,12 @@
 /** The languages of the vocabulary, and as much of their grammar as names of tables and columns use. */
 
-export type Language = "en" | "pt" | "es" | "fr" | "de" | "it" | "nl" | "id" | "tr";
+export type NaturalLanguage = "en" | "pt" | "es" | "fr" | "de" | "it" | "nl" | "id" | "tr";
 
 /**
  * The terms for one concept, separated by spaces. A term is singular and has no connectives (`mot_passe`), `_` joins
  * the words of a phrase, and `[oa]` lists alternative letters. A word that English has too is listed under `en` only.
  */
-export type WordList = { readonly en: string } & Readonly<Partial<Record<Language, string>>>;
+export type WordList = { readonly en: string } & Readonly<Partial<Record<NaturalLanguage, string>>>;
 
 interface Grammar {
   /** Whether the head noun comes before its qualifiers, as in `itens_pedido`. */
@@ -17,7 +17,7 @@ interface Grammar {
   readonly inflections: readonly (readonly [RegExp, ...string[]])[];
 }
 
-export const GRAMMARS: Readonly<Record<Language, Grammar>> = {
+export const GRAMMARS: Readonly<Record<NaturalLanguage, Grammar>> = {
   en: {
     headFirst: false,
     compounds: false,
@@ -99,7 +99,7 @@ export const GRAMMARS: Readonly<Record<Language, Grammar>> = {
 };
 
 /** Words that link a head noun to the qualifier after it, as in `date_of_birth` and `forma_de_pagamento`. */
-export const CONNECTIVES: ReadonlySet<string> = new Set("of for de do da dos das del di della du des van".split(" "));
+export const LINKING_WORDS: ReadonlySet<string> = new Set("of for de do da dos das del di della du des van".split(" "));
 
 /** Articles and the like, which say nothing. */
 export const PARTICLES: ReadonlySet<string> = new Set("the a la le el il".split(" "));

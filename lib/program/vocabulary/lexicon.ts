@@ -1,18 +1,18 @@
 /** The word lists, indexed by every form that their words can take. */
 
-import { GRAMMARS, type Language, type WordList } from "./languages";
-import { COLUMNS } from "./words/columns";
-import { PEOPLE } from "./words/people";
-import { STATES } from "./words/states";
-import { TABLES } from "./words/tables";
+import { GRAMMARS, type NaturalLanguage, type WordList } from "./languages";
+import { COLUMN_WORDS } from "./words/columns";
+import { PEOPLE_WORDS } from "./words/people";
+import { STATE_WORDS } from "./words/states";
+import { TABLE_WORDS } from "./words/tables";
 
-const WORD_LISTS = { ...PEOPLE, ...TABLES, ...COLUMNS, ...STATES };
+const WORD_LISTS = { ...PEOPLE_WORDS, ...TABLE_WORDS, ...COLUMN_WORDS, ...STATE_WORDS };
 
 export type Concept = keyof typeof WORD_LISTS;
 
 export interface LexiconTerm {
   readonly concept: Concept;
-  readonly language: Language;
+  readonly language: NaturalLanguage;
   /** For each word of the term, the forms that it can take. */
   readonly forms: readonly ReadonlySet<string>[];
 }
@@ -21,7 +21,7 @@ interface Lexicon {
   /** The terms, by each form of their first word. */
   readonly terms: ReadonlyMap<string, readonly LexiconTerm[]>;
   /** The languages in which each form occurs. */
-  readonly languages: ReadonlyMap<string, ReadonlySet<Language>>;
+  readonly languages: ReadonlyMap<string, ReadonlySet<NaturalLanguage>>;
 }
 
 let built: Lexicon | undefined;
@@ -37,15 +37,15 @@ export function stripAccents(text: string): string {
 
 function buildLexicon(): Lexicon {
   const terms = new Map<string, LexiconTerm[]>();
-  const languages = new Map<string, Set<Language>>();
+  const languages = new Map<string, Set<NaturalLanguage>>();
   for (const [concept, list] of Object.entries(WORD_LISTS) as [Concept, WordList][]) {
-    for (const [language, text] of Object.entries(list) as [Language, string][]) {
+    for (const [language, text] of Object.entries(list) as [NaturalLanguage, string][]) {
       for (const spelling of text.split(/\s+/).flatMap(spellings)) {
         const forms = spelling.split("_").map((word) => inflect(word, language));
         for (const form of forms[0] ?? []) terms.set(form, [...(terms.get(form) ?? []), { concept, language, forms }]);
         // A phrase may borrow a word, as `code_postal` does, so only whole terms tell a word's language.
         for (const form of forms.length === 1 ? (forms[0] ?? []) : [])
-          languages.set(form, (languages.get(form) ?? new Set<Language>()).add(language));
+          languages.set(form, (languages.get(form) ?? new Set<NaturalLanguage>()).add(language));
       }
     }
   }
@@ -60,7 +60,7 @@ function spellings(term: string): string[] {
   return [...new Set([...plain, ...plain.map((each) => each.replaceAll("_", ""))])];
 }
 
-function inflect(word: string, language: Language): Set<string> {
+function inflect(word: string, language: NaturalLanguage): Set<string> {
   const inflected = GRAMMARS[language].inflections.flatMap(([pattern, ...endings]) =>
     pattern.test(word) ? endings.map((ending) => word.replace(pattern, ending)) : [],
   );

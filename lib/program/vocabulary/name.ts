@@ -1,7 +1,7 @@
 /** Splits an identifier into words, and finds the concepts that they name. */
 
 import { memoizeByText } from "../../core/memoize";
-import { CONNECTIVES, GRAMMARS, PARTICLES } from "./languages";
+import { GRAMMARS, LINKING_WORDS, PARTICLES } from "./languages";
 import { type Concept, lexicon, stripAccents } from "./lexicon";
 
 /** A term of the vocabulary that occupies the words from `start` up to, but not including, `end`. */
@@ -90,9 +90,9 @@ export const parseName = memoizeByText((text: string): Name => {
   const all = splitWords(text);
   const isInner = (index: number): boolean => index > 0 && index < all.length - 1;
   const words = all
-    .filter((word, index) => !isInner(index) || !(CONNECTIVES.has(word) || PARTICLES.has(word)))
+    .filter((word, index) => !isInner(index) || !(LINKING_WORDS.has(word) || PARTICLES.has(word)))
     .flatMap(splitCompound);
-  const hasConnective = all.some((word, index) => isInner(index) && CONNECTIVES.has(word));
+  const hasConnective = all.some((word, index) => isInner(index) && LINKING_WORDS.has(word));
   return new Name(words, hasConnective || words.some(isHeadFirstWord));
 });
 

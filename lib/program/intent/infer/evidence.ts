@@ -14,11 +14,11 @@ export interface SessionComparison {
   readonly clause: "using" | "check" | "lookup";
 }
 
-/** What a table's policies look at. Never what they conclude: that is what is to be judged. */
+/** The columns and tables that a table's policies read. Their logic is left out, since it is what gets verified. */
 export interface PolicyUse {
   readonly columns: ReadonlySet<number>;
   readonly reads: ReadonlySet<Oid>;
-  /** Some policy lets visitors insert without asking who they are, as a form does. */
+  /** Some policy lets visitors insert with no test of their identity, as a form does. */
   readonly takesSubmissions: boolean;
 }
 
@@ -44,7 +44,7 @@ interface Frame {
 const MAX_CALL_DEPTH = 4;
 const UID: SessionValue = { kind: "uid" };
 const CLAIMS: SessionValue = { kind: "jwt", path: [] };
-/** Claims that callers choose, or that say nothing of whose a row is. */
+/** Claims that callers choose, or that don't identify a user or tenant. */
 const UNFIT_CLAIM =
   /^(user_metadata|raw_user_meta_data|email|phone|aud|role|iss|iat|exp|aal|amr|session_id|is_anonymous)$/;
 
@@ -103,7 +103,7 @@ export function gatherEvidence(session: SessionModel, program: Program): Evidenc
     return result?.kind === "session" ? result : null;
   }
 
-  /** A helper's body, with what is known of its arguments and variables. */
+  /** A helper's body, with the columns and session values that its arguments and variables hold. */
   function enter(call: Call, outer: Frame): { body: Body; frame: Frame } | null {
     const body = catalog.routines.get(call.routine)?.origin === "app" ? program.bodies.get(call.routine) : undefined;
     if (!body || outer.stack.includes(call.routine) || outer.stack.length >= MAX_CALL_DEPTH) return null;
@@ -165,12 +165,12 @@ export function gatherEvidence(session: SessionModel, program: Program): Evidenc
       const policy = table.policies[index];
       const isOpen =
         policy?.permissive && policy.command === "insert" && policy.roles.some((r) => /^(public|anon)$/.test(r));
-      if (isOpen && code.withCheck && !asksWho(code.withCheck)) use.takesSubmissions = true;
+      if (isOpen && code.withCheck && !testsIdentity(code.withCheck)) use.takesSubmissions = true;
     }
     uses.set(table.oid, use);
   }
 
-  function asksWho(expr: Expr): boolean {
+  function testsIdentity(expr: Expr): boolean {
     let asks = false;
     walkIr(expr, {
       expr: (part) => {

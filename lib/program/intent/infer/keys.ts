@@ -7,11 +7,11 @@ import { canHoldUid, comparable, type SessionModel, type SessionValue } from "..
 import type { Evidence } from "./evidence";
 import { namesKey, namesProfiles, namesUser, stem } from "./naming";
 
-/** A column whose value says which user or tenant a row is for, and the session value that it is to equal. */
-export interface Holder {
+/** A column that identifies a row's user or tenant, and the session value that identifies the same one. */
+export interface IdentityColumn {
   readonly column: number;
   readonly value: SessionValue;
-  /** False if only its name says so. */
+  /** False if the column's name is the only evidence. */
   readonly certain: boolean;
 }
 
@@ -48,18 +48,18 @@ export function findLinks(catalog: Catalog, tables: readonly Relation[], { parse
   return new Map(tables.map((table) => [table, linksOf(table)]));
 }
 
-export function findHolders(
+export function findIdentityColumns(
   session: SessionModel,
   links: ReadonlyMap<Relation, readonly Link[]>,
   evidence: Evidence,
-): (table: Relation) => Holder[] {
+): (table: Relation) => IdentityColumn[] {
   const { catalog } = session;
-  const holders = new Map<Relation, Map<number, Holder>>();
+  const identities = new Map<Relation, Map<number, IdentityColumn>>();
   const add = (table: Relation, column: number, value: SessionValue | null | undefined, certain: boolean): boolean => {
-    const own = holders.get(table) ?? new Map<number, Holder>();
+    const own = identities.get(table) ?? new Map<number, IdentityColumn>();
     if (!value || own.has(column)) return false;
     if (value.kind === "uid" && !canHoldUid(session, must(table.columns[column]))) return false;
-    holders.set(table, own.set(column, { column, value, certain }));
+    identities.set(table, own.set(column, { column, value, certain }));
     return true;
   };
   const pairs = [...links].flatMap(([table, own]) =>
@@ -67,13 +67,13 @@ export function findHolders(
       columns.map((column, index) => ({ table, column, target, targetColumn: must(targetColumns[index]) })),
     ),
   );
-  /** A key holds what its target holds. A claim that names a tenant also names the tenant's own row. */
-  const spread = (): void => {
+  /** Propagates identities from a foreign key's target to its columns, and claims and settings also the other way. */
+  const propagate = (): void => {
     for (let grew = true; grew; ) {
       grew = false;
       for (const { table, column, target, targetColumn } of pairs) {
-        const above = holders.get(target)?.get(targetColumn);
-        const below = holders.get(table)?.get(column);
+        const above = identities.get(target)?.get(targetColumn);
+        const below = identities.get(table)?.get(column);
         if (above && add(table, column, above.value, above.certain)) grew = true;
         if (below && below.value.kind !== "uid" && add(target, targetColumn, below.value, below.certain)) grew = true;
       }
@@ -83,7 +83,7 @@ export function findHolders(
   const users = [...catalog.relations.values()].find(({ schema, name }) => schema === "auth" && name === "users");
   const userId = users?.columns.findIndex(({ name }) => name === "id") ?? -1;
   if (users && userId >= 0) add(users, userId, { kind: "uid" }, true);
-  spread();
+  propagate();
 
   const claimed = new Map<string, SessionValue>();
   const uidFirst = evidence.comparisons.toSorted(
@@ -94,18 +94,18 @@ export function findHolders(
     const { name } = must(table.columns[column]);
     const isLinked = links.get(table)?.some(({ columns }) => columns.includes(column));
     if (value.kind !== "uid" && !namesKey(name) && !isLinked) continue;
-    // Where a table has a key to its user, `id = auth.uid()` is a slip, and `id` is the row's own.
-    const isSlip =
+    // If the table already has a unique user column, `id = auth.uid()` is a mistake: `id` is the row's own key.
+    const isMistake =
       value.kind === "uid" &&
       name === "id" &&
-      [...(holders.get(table)?.keys() ?? [])].some((c) => c !== column && isUnique(table, [c]));
-    if (isSlip || !add(table, column, value, true)) continue;
+      [...(identities.get(table)?.keys() ?? [])].some((c) => c !== column && isUnique(table, [c]));
+    if (isMistake || !add(table, column, value, true)) continue;
     if (value.kind !== "uid" && name !== "id" && !claimed.has(snake(name))) claimed.set(snake(name), value);
   }
   for (const table of links.keys()) {
     for (const column of table.columns.keys()) add(table, column, evidence.defaultOf(table, column), true);
   }
-  spread();
+  propagate();
 
   for (const [table, own] of links) {
     const isFree = (column: number): boolean => !own.some(({ columns }) => columns.includes(column));
@@ -115,11 +115,11 @@ export function findHolders(
       if (isFree(column) && namesUser(name, typeName === "uuid")) add(table, column, { kind: "uid" }, false);
     });
     const id = table.columns.findIndex(({ name }) => name === "id");
-    const hasUser = [...(holders.get(table)?.values() ?? [])].some(({ column }) =>
+    const hasUser = [...(identities.get(table)?.values() ?? [])].some(({ column }) =>
       /user|auth|uid/.test(snake(must(table.columns[column]).name)),
     );
     if (namesProfiles(table) && id >= 0 && isFree(id) && !hasUser) add(table, id, { kind: "uid" }, false);
   }
-  spread();
-  return (table) => [...(holders.get(table)?.values() ?? [])].sort((a, b) => a.column - b.column);
+  propagate();
+  return (table) => [...(identities.get(table)?.values() ?? [])].sort((a, b) => a.column - b.column);
 }

@@ -3,7 +3,7 @@ import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Link, Tie } from "../owner";
 import type { Evidence } from "./evidence";
-import { type Holder, isUnique } from "./keys";
+import { type IdentityColumn, isUnique } from "./keys";
 import {
   namesBystanders,
   namesEmployer,
@@ -16,22 +16,22 @@ import {
   userRelationOf,
 } from "./naming";
 
-/** A table whose rows let users into tenants. */
+/** A table whose rows make users members of tenants. */
 export interface Membership {
   readonly table: Relation;
   readonly tenantColumn: number;
-  readonly user: Holder;
+  readonly user: IdentityColumn;
   /** The key to the tenants' table. Without one, tenant columns are known by their name. */
   readonly link: Link | null;
-  /** Whether it is the users' own table, in which each names one tenant. */
+  /** Whether the table holds users' profiles, each of which names one tenant. */
   readonly isProfile: boolean;
-  /** How sure we are: 2 if the policies of other tables consult it, 1 if its name says so, and else 0. */
+  /** The strength of the evidence: 2 if other tables' policies read the table, 1 if it is named for members, or 0. */
   readonly rank: number;
 }
 
 export function findMemberships(
   links: ReadonlyMap<Relation, readonly Link[]>,
-  usersOf: (table: Relation) => readonly Holder[],
+  usersOf: (table: Relation) => readonly IdentityColumn[],
   evidence: Evidence,
 ): Membership[] {
   const consulted = new Set(
@@ -41,10 +41,10 @@ export function findMemberships(
   for (const [table, own] of links) {
     const nameOf = (column: number): string => must(table.columns[column]).name;
     const users = usersOf(table);
-    const isMember = ({ column }: Holder): boolean =>
+    const isMember = ({ column }: IdentityColumn): boolean =>
       /^(owner|party)$/.test(userRelationOf(nameOf(column))) && !/owner|author/.test(snake(nameOf(column)));
     const members = users.filter(isMember);
-    // In `staff(user_id, member_id)` the first is the employer.
+    // In `staff(user_id, member_id)` `user_id` is the employer, and `member_id` is the member.
     const user =
       members.find(({ column }) => /member/.test(snake(nameOf(column)))) ??
       members.find(({ column }) => userRelationOf(nameOf(column)) === "owner") ??

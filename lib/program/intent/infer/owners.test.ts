@@ -103,12 +103,12 @@ describe("a Supabase app", () => {
     expect(found[table].summary).toBe(summary);
   });
 
-  test("likes and invitations let nobody in", () => {
+  test("likes and invitations are not memberships", () => {
     expect(found.posts.sql).toBe("posts.writer = auth.uid()");
     expect(found.docs.sql).not.toContain("invitations");
   });
 
-  test("a tenant is added to a user where the policies look at it", () => {
+  test("a tenant's members also own a user's row where the policies read the tenant column", () => {
     expect(found.comments.sql).toBe(
       "comments.user_id = auth.uid() or exists (select 1 from public.team_members m where m.team_id = comments.team_id and m.user_id = auth.uid())",
     );

@@ -5,17 +5,17 @@ import { isTable } from "../names";
 import type { Link, Owner, Tie } from "../owner";
 import type { SessionModel } from "../session";
 import type { Evidence, PolicyUse } from "./evidence";
-import { findHolders, findLinks, type Holder, isUnique } from "./keys";
+import { findIdentityColumns, findLinks, type IdentityColumn, isUnique } from "./keys";
 import { findMemberships, memberTie, tenantColumns } from "./memberships";
 import { namesPerson, namesProfiles, type UserRelation, userRelationOf } from "./naming";
 
-/** Past this many tests, a parent's rule is more than a reader can check, and is no help as a guess. */
+/** A parent's rule with more comparisons than this is too long to review, so children don't inherit it. */
 const MAX_TESTS = 12;
 const SPLITS_PATH = /\bpath_tokens\b|\b(split_part|string_to_array)\((objects\.)?name\b/;
 
 /**
- * Guesses whose each table's rows are. A row is tied to users by its own columns, to a tenant, or to a parent. The
- * nearest kind of tie makes the rule, and a further one is added where the table's policies look at its column.
+ * Infers who owns each table's rows: users named in the row, else a tenant's members, else a parent row's owner. The
+ * first kind that applies makes the rule, and a later kind is added where the table's policies read its column.
  */
 export function inferOwners(
   session: SessionModel,
@@ -27,15 +27,16 @@ export function inferOwners(
     (t) => t.origin === "app" && isTable(t) && t.partitionBound === null,
   );
   const links = findLinks(catalog, tables, evidence);
-  const holdersOf = findHolders(session, links, evidence);
+  const identityColumnsOf = findIdentityColumns(session, links, evidence);
   const nameOf = (table: Relation, column: number): string => must(table.columns[column]).name;
   const partIn = (table: Relation, column: number): UserRelation => userRelationOf(nameOf(table, column));
-  const isUser = (table: Relation, { column, value }: Holder): boolean => {
+  const isUser = (table: Relation, { column, value }: IdentityColumn): boolean => {
     if (value.kind === "uid") return true;
     const name = value.kind === "jwt" ? (value.path.at(-1) ?? "") : value.name.slice(value.name.lastIndexOf(".") + 1);
     return /user|^(sub|uid)$/i.test(name) || namesPerson(nameOf(table, column));
   };
-  const usersOf = (table: Relation): Holder[] => holdersOf(table).filter((holder) => isUser(table, holder));
+  const usersOf = (table: Relation): IdentityColumn[] =>
+    identityColumnsOf(table).filter((identity) => isUser(table, identity));
   const memberships = findMemberships(links, usersOf, evidence);
   const compared = new Set(evidence.comparisons.map(({ table, column, clause }) => `${table} ${column} ${clause}`));
   const isComparedIn = (table: Relation, column: number, ...clauses: string[]): boolean =>
@@ -43,36 +44,41 @@ export function inferOwners(
   const useOf = (table: Relation): PolicyUse => must(evidence.uses.get(table.oid));
   const isRequired = (table: Relation, column: number): boolean => must(table.columns[column]).notNull;
 
-  function byUsers(table: Relation, holders: readonly Holder[]): Owner | null {
-    const isPlain = ({ column, certain }: Holder): boolean => {
+  function byUsers(table: Relation, identities: readonly IdentityColumn[]): Owner | null {
+    const isPlain = ({ column, certain }: IdentityColumn): boolean => {
       const part = partIn(table, column);
       if (part === "auditor" || part === "subject") return false;
       if (part === "creator" || part === "staff") return isComparedIn(table, column, "using");
       if (isComparedIn(table, column, "using", "check") || evidence.defaultOf(table, column) !== null) return true;
-      // A generated id is not known to be anyone's.
+      // A column with a generated default holds a fresh id, and not a user's.
       const isGenerated = !certain && must(table.columns[column]).default !== null;
       return isRequired(table, column) && !isGenerated && (certain || part === "owner");
     };
     return anyOf(
-      holders.map((holder) => ({ ties: [sessionTie(holder)], columns: [holder.column], plain: isPlain(holder) })),
+      identities.map((identity) => ({
+        ties: [sessionTie(identity)],
+        columns: [identity.column],
+        plain: isPlain(identity),
+      })),
       true,
     );
   }
 
-  /** The users whose row it is, and those who are only named in it. */
-  function people(table: Relation, hasTenant: boolean): { owners: Holder[]; named: Holder[] } {
+  /** Splits a table's user columns into those that own the row and those that the row only mentions. */
+  function people(table: Relation, hasTenant: boolean): { owners: IdentityColumn[]; named: IdentityColumn[] } {
     const users = usersOf(table);
-    const isKey = ({ column }: Holder): boolean => isUnique(table, [column]) && partIn(table, column) === "owner";
+    const isKey = ({ column }: IdentityColumn): boolean =>
+      isUnique(table, [column]) && partIn(table, column) === "owner";
     const hasOwner = users.some(({ column }) => partIn(table, column) === "owner");
     const isProfile = users.some(isKey);
-    const owners = users.filter((holder) => {
-      const part = partIn(table, holder.column);
+    const owners = users.filter((identity) => {
+      const part = partIn(table, identity.column);
       if (part === "auditor") return false;
-      if (isKey(holder) || isComparedIn(table, holder.column, "using")) return true;
+      if (isKey(identity) || isComparedIn(table, identity.column, "using")) return true;
       if (isProfile || part === "subject") return false;
       return part === "creator" ? !hasOwner && !hasTenant : part !== "staff" || !hasTenant;
     });
-    const isOwner = ({ column }: Holder): number => Number(partIn(table, column) === "owner");
+    const isOwner = ({ column }: IdentityColumn): number => Number(partIn(table, column) === "owner");
     return {
       owners: owners.sort((a, b) => isOwner(b) - isOwner(a)),
       named: users.filter((user) => !owners.includes(user)),
@@ -92,8 +98,8 @@ export function inferOwners(
     const isPlain = (column: number): boolean =>
       !use.takesSubmissions && (isRequired(table, column) || use.columns.has(column));
     const tied = (column: number, ties: Tie[]): Owner => ({ ties, columns: [column], plain: isPlain(column) });
-    const claims = holdersOf(table).filter((holder) => !isUser(table, holder));
-    const found = claims.map((holder) => tied(holder.column, [sessionTie(holder)]));
+    const claims = identityColumnsOf(table).filter((identity) => !isUser(table, identity));
+    const found = claims.map((identity) => tied(identity.column, [sessionTie(identity)]));
 
     const byColumn = new Map<number, typeof memberships>();
     for (const membership of memberships) {
@@ -143,7 +149,7 @@ export function inferOwners(
     const isTenantItself = tenants.some(({ columns }) => isUnique(table, columns));
     const { owners, named } = people(table, tenants.length > 0 && !isTenantItself);
     const taken = new Set([
-      ...holdersOf(table).map(({ column }) => column),
+      ...identityColumnsOf(table).map(({ column }) => column),
       ...tenants.flatMap(({ columns }) => columns),
       ...employerColumns(table),
     ]);
@@ -171,7 +177,7 @@ export function inferOwners(
   const known = new Map<Relation, Owner | null>(declared);
   function ownerOf(table: Relation): Owner | null {
     if (!known.has(table)) {
-      // A table that is being worked out owns nothing yet, which ends a circle of foreign keys.
+      // A table has no owner while it is being inferred, which ends a cycle of foreign keys.
       known.set(table, null);
       known.set(table, infer(table));
     }
@@ -180,7 +186,7 @@ export function inferOwners(
   return ownerOf;
 }
 
-function sessionTie({ column, value }: Holder): Tie {
+function sessionTie({ column, value }: IdentityColumn): Tie {
   return { kind: "session", column, value };
 }
 
@@ -209,14 +215,14 @@ function tests(ties: readonly Tie[]): number {
   return ties.reduce((count, tie) => count + 1 + (tie.kind === "parent" ? tests(tie.ties) : 0), 0);
 }
 
-/** Apps give a file to its uploader, or to the user whose id is its first folder. Many buckets are shared, too. */
+/** A file belongs to its uploader, or to the user whose id is its first folder. Not `plain`: buckets may be shared. */
 function storedFiles({ uid }: SessionModel, table: Relation): Owner | null {
   if (table.schema !== "storage" || table.name !== "objects" || uid === null) return null;
   const columns = table.columns.flatMap(({ name }, column) =>
     name === "owner" || name === "owner_id" ? [column] : [],
   );
   const tie = (column: number): Tie => ({ kind: "session", column, value: { kind: "uid" } });
-  // Where policies take the first part of the whole path, a file that is named by a user's id counts as in their folder.
+  // Policies that split the whole path also match a top-level file whose name is the user's id.
   const splitsPath = table.policies.some(({ using, withCheck }) => SPLITS_PATH.test(`${using?.sql} ${withCheck?.sql}`));
   const named = splitsPath ? [tie(table.columns.findIndex(({ name }) => name === "name"))] : [];
   return { ties: [...columns.map(tie), { kind: "folder" }, ...named], columns, plain: false };

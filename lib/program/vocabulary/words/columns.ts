@@ -2,7 +2,7 @@
 
 import type { WordList } from "../languages";
 
-export const COLUMNS = {
+export const COLUMN_WORDS = {
   /** Secret whatever table it is in. */
   password: {
     en: `password passwd pwd passcode passphrase secret credential totp api_key secret_key private_key access_key

@@ -2,7 +2,7 @@
 
 import type { WordList } from "../languages";
 
-export const PEOPLE = {
+export const PEOPLE_WORDS = {
   user: {
     en: "user",
     pt: "usuario utilizador",

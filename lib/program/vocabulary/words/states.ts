@@ -2,7 +2,7 @@
 
 import type { WordList } from "../languages";
 
-export const STATES = {
+export const STATE_WORDS = {
   published: {
     en: "published public publish listed visible everyone",
     pt: "publicad[oa] public[oa] visivel",

@@ -2,7 +2,7 @@
 
 import type { WordList } from "../languages";
 
-export const TABLES = {
+export const TABLE_WORDS = {
   /** What is written to be shown, whoever owns it. */
   content: {
     en: `post article blog news product listing faq testimonial banner hero slide carousel gallery portfolio menu
