@@ -1,6 +1,4 @@
 /** What one path on the command line holds: a file, standard input, a folder or a zip. */
-import { readFileSync, type Stats } from "node:fs";
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join, relative, resolve, sep } from "node:path";
 import { LIMITS, megabytes } from "../lib/core/limits";
 import type { SourceFile } from "../lib/core/types";
@@ -19,10 +17,14 @@ import type { FileSelection } from "../lib/schema/input/select-files";
 import { readSupabaseConfig } from "../lib/schema/input/supabase-config";
 import { isZip } from "../lib/schema/input/zip";
 import { cannot, systemReason, UsageError } from "./errors";
+import { DISK, type FileStatus, type FileTree } from "./files/tree";
 import type { Host } from "./host";
 import { STDIN } from "./schema-arguments";
 
-export type InputHost = Pick<Host, "cwd" | "stdin">;
+export interface InputHost extends Pick<Host, "cwd" | "stdin"> {
+  /** Every input is read through this, and never through `node:fs`. The default is the disk. */
+  readonly tree?: FileTree;
+}
 
 export async function openPath(path: string, place: InputHost): Promise<OpenedProject> {
   const project = (await isFolder(path, place)) ? await openFolder(path, place) : await openFile(path, place);
@@ -38,8 +40,12 @@ export async function readSupabaseFolder(
   place: InputHost,
 ): Promise<{ options: ProjectOptions; config: string | undefined }> {
   const path = slashes(relative(place.cwd, join(folder, "config.toml")));
-  const config = (await statOf(join(folder, "config.toml")))?.isFile() ? await readSource(path, place) : undefined;
-  const entries = await readdir(join(folder, "functions"), { withFileTypes: true }).catch(() => []);
+  const config = statOf(join(folder, "config.toml"), place)?.isFile() ? await readSource(path, place) : undefined;
+  const { tree = DISK } = place;
+  const entries = attempt(
+    () => tree.list(join(folder, "functions")),
+    () => [],
+  );
   const functions = entries.filter((entry) => entry.isDirectory() && !/^[._]/.test(entry.name)).map(({ name }) => name);
   return { options: optionsOf(config && readSupabaseConfig(config), functions), config: config?.name };
 }
@@ -68,12 +74,13 @@ async function openFile(path: string, place: InputHost): Promise<OpenedProject> 
   return assemble({ folder: "", shownAs: name, found: [...entries.keys()], picked: [], read });
 }
 
-async function readBytes(path: string, { cwd, stdin }: InputHost): Promise<Uint8Array> {
+async function readBytes(path: string, place: InputHost): Promise<Uint8Array> {
+  const { cwd, stdin, tree = DISK } = place;
   const tooLarge = (): UsageError =>
     new UsageError(`${nameOf(path)} is over ${megabytes(LIMITS.zipSize)}, the limit for any file`);
   if (path !== STDIN) {
-    if (((await statOf(resolve(cwd, path)))?.size ?? 0) > LIMITS.zipSize) throw tooLarge();
-    return readFile(resolve(cwd, path)).catch(cannot("read", path));
+    if ((statOf(path, place)?.size ?? 0) > LIMITS.zipSize) throw tooLarge();
+    return attempt(() => tree.read(resolve(cwd, path)), cannot("read", path));
   }
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -89,7 +96,8 @@ async function readBytes(path: string, { cwd, stdin }: InputHost): Promise<Uint8
   return Buffer.concat(chunks);
 }
 
-async function openFolder(path: string, { cwd }: InputHost): Promise<OpenedProject> {
+async function openFolder(path: string, place: InputHost): Promise<OpenedProject> {
+  const { cwd, tree = DISK } = place;
   const root = resolve(cwd, path);
   const found: string[] = [];
   const unreadable: FileSelection["leftOut"][number][] = [];
@@ -97,15 +105,15 @@ async function openFolder(path: string, { cwd }: InputHost): Promise<OpenedProje
   const below = (full: string): string => slashes(relative(root, full));
 
   const walk = async (folder: string): Promise<void> => {
-    const real = await realpath(folder);
+    const real = tree.realPath(folder);
     if (visited.has(real)) return;
     visited.add(real);
-    const entries = await readdir(folder, { withFileTypes: true });
+    const entries = tree.list(folder);
     // Real folders before links, so that a folder reached both ways keeps its own name.
     entries.sort((a, b) => Number(a.isSymbolicLink()) - Number(b.isSymbolicLink()));
     for (const entry of entries.filter(({ name }) => wantsFolder(name))) {
       const full = join(folder, entry.name);
-      if (entry.isDirectory() || (entry.isSymbolicLink() && (await statOf(full))?.isDirectory())) {
+      if (entry.isDirectory() || (entry.isSymbolicLink() && statOf(full, place)?.isDirectory())) {
         await walk(full).catch((error: unknown) =>
           unreadable.push({ path: within(path, below(full)), why: systemReason(error) }),
         );
@@ -114,24 +122,30 @@ async function openFolder(path: string, { cwd }: InputHost): Promise<OpenedProje
   };
   await walk(root).catch(cannot("read", path));
 
-  const read = (file: string): Uint8Array => {
-    try {
-      return readFileSync(join(root, file));
-    } catch (error) {
-      return cannot("read", within(path, file))(error);
-    }
-  };
+  const read = (file: string): Uint8Array =>
+    attempt(() => tree.read(join(root, file)), cannot("read", within(path, file)));
   const project = assemble({ folder: slashes(root), shownAs: slashes(join(path, ".")), found, picked: [], read });
   return { ...project, leftOut: [...unreadable, ...project.leftOut] };
 }
 
-export async function isFolder(path: string, { cwd }: InputHost): Promise<boolean> {
+export async function isFolder(path: string, { cwd, tree = DISK }: InputHost): Promise<boolean> {
   if (path === "") throw new UsageError("a path is empty", "If it came from a shell variable, that is not set.");
-  return path !== STDIN && (await stat(resolve(cwd, path)).catch(cannot("read", path))).isDirectory();
+  return path !== STDIN && attempt(() => tree.stat(resolve(cwd, path)), cannot("read", path)).isDirectory();
 }
 
-export function statOf(path: string): Promise<Stats | undefined> {
-  return stat(path).catch(() => undefined);
+export function statOf(path: string, { cwd, tree = DISK }: InputHost): FileStatus | undefined {
+  return attempt<FileStatus | undefined>(
+    () => tree.stat(resolve(cwd, path)),
+    () => undefined,
+  );
+}
+
+function attempt<T>(read: () => T, onError: (error: unknown) => T): T {
+  try {
+    return read();
+  } catch (error) {
+    return onError(error);
+  }
 }
 
 export const within = (folder: string, file: string): string => slashes(join(folder, file));

@@ -38,7 +38,7 @@ async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments,
     projects.push(await (isSettingsOnly ? settingsIn(path, place) : openPath(path, place)));
   }
   const packed = intentPath === undefined ? projects[0]?.intent : undefined;
-  const found = intentPath ?? (packed ? undefined : await findIntent(paths[0] ?? STDIN, place));
+  const found = intentPath ?? (packed ? undefined : await findBeside(paths[0] ?? STDIN, INTENT_NAMES, place));
   const intent = found === undefined ? packed : await readSource(found, place);
 
   const live = databaseUrl === undefined ? [] : [await readLiveSchema(databaseUrl)];
@@ -68,13 +68,18 @@ async function settingsIn(path: string, place: InputHost): Promise<OpenedProject
   return { ok: true, files: [], intent: undefined, ...settings, leftOut: [{ path, why: "--db gives the schema" }] };
 }
 
-async function findIntent(firstPath: string, place: InputHost): Promise<string | undefined> {
+/** The first file with one of the names: inside the path, beside it, or in the current folder. */
+export async function findBeside(
+  firstPath: string,
+  names: readonly string[],
+  place: InputHost,
+): Promise<string | undefined> {
   const beside = (await isFolder(firstPath, place)) ? [firstPath, join(firstPath, "..")] : [dirname(firstPath)];
   // `check .` means this project, and not whatever lies next to it.
   const isHere = resolve(place.cwd, firstPath) === resolve(place.cwd);
   for (const folder of isHere ? ["."] : [...beside, "."]) {
-    for (const name of INTENT_NAMES) {
-      if ((await statOf(resolve(place.cwd, folder, name)))?.isFile()) return within(folder, name);
+    for (const name of names) {
+      if (statOf(join(folder, name), place)?.isFile()) return within(folder, name);
     }
   }
   return undefined;
