@@ -14,7 +14,7 @@ import {
   wantsFolder,
 } from "../lib/schema/input/project";
 import type { FileSelection } from "../lib/schema/input/select-files";
-import { readSupabaseConfig } from "../lib/schema/input/supabase-config";
+import { CONFIG_NAMES, readSupabaseConfig } from "../lib/schema/input/supabase-config";
 import { isZip } from "../lib/schema/input/zip";
 import { cannot, systemReason, UsageError } from "./errors";
 import { DISK, type FileStatus, type FileTree } from "./files/tree";
@@ -39,8 +39,8 @@ export async function readSupabaseFolder(
   folder: string,
   place: InputHost,
 ): Promise<{ options: ProjectOptions; config: string | undefined }> {
-  const path = slashes(relative(place.cwd, join(folder, "config.toml")));
-  const config = statOf(join(folder, "config.toml"), place)?.isFile() ? await readSource(path, place) : undefined;
+  const path = CONFIG_NAMES.map((name) => join(folder, name)).find((one) => statOf(one, place)?.isFile());
+  const config = path === undefined ? undefined : await readSource(slashes(relative(place.cwd, path)), place);
   const { tree = DISK } = place;
   const entries = attempt(
     () => tree.list(join(folder, "functions")),

@@ -105,6 +105,7 @@ export function checkRequestOf({ files, intent, options }: Inputs, args: SchemaA
     intent: intent?.text,
     intentName: intent?.name,
     platform: args.platform,
+    postgresVersion: args.postgresVersion ?? options.postgresVersion,
     defaultGrants: args.defaultGrants ? options.defaultGrants : false,
   };
 }

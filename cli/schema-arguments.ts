@@ -1,4 +1,5 @@
 /** The arguments of every command that reads a schema. */
+import { isSupportedVersion, VERSION_FORMAT } from "../lib/core/postgres-version";
 import type { Platform } from "../lib/core/types";
 import { UsageError } from "./errors";
 import { type DatabaseAddress, isDatabaseUrl } from "./live/connect";
@@ -10,6 +11,7 @@ export const SCHEMA_OPTIONS = {
   db: { type: "string" },
   intent: { type: "string" },
   platform: { type: "string" },
+  "postgres-version": { type: "string" },
   "no-default-grants": { type: "boolean" },
   timeout: { type: "string" },
   verbose: { type: "boolean", short: "v" },
@@ -23,6 +25,8 @@ export const SCHEMA_HELP = `  --db URL              Read the schema from a live 
                         app.intent or trespass.intent, beside the first path or in
                         the current folder. Without one, the intent is inferred.
   --platform NAME       supabase or postgres. The default is to detect it.
+  --postgres-version N  The server's version, such as 17 or 17.4. The default is the
+                        one in the config, dump or catalog, or else all from 15 on.
   --no-default-grants   New tables are not granted to Supabase's API roles.
   --timeout SECONDS     Stop a statement or proof that runs longer. The default is 20.
   -v, --verbose         Leave nothing out.
@@ -33,6 +37,7 @@ export interface SchemaArguments {
   readonly databaseUrl: DatabaseAddress | undefined;
   readonly intentPath: string | undefined;
   readonly platform: Platform | undefined;
+  readonly postgresVersion: string | undefined;
   readonly defaultGrants: boolean;
   readonly verbose: boolean;
   readonly noColor: boolean;
@@ -60,11 +65,17 @@ export function schemaArguments(
     databaseUrl: values.db,
     intentPath: values.intent,
     platform: oneOf("--platform", values.platform, ["supabase", "postgres"]),
+    postgresVersion: validVersion(values["postgres-version"]),
     defaultGrants: !values["no-default-grants"],
     verbose: values.verbose ?? false,
     noColor: values["no-color"] ?? false,
     timeoutMs: values.timeout === undefined ? undefined : milliseconds(values.timeout),
   };
+}
+
+function validVersion(text: string | undefined): string | undefined {
+  if (text === undefined || isSupportedVersion(text)) return text;
+  throw new UsageError(`--postgres-version takes ${VERSION_FORMAT}, not "${text}"`);
 }
 
 function milliseconds(text: string): number {

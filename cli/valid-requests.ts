@@ -1,6 +1,7 @@
 /** Validates the API's arguments at run time, because its callers may be plain JavaScript. */
 
 import * as v from "valibot";
+import { isSupportedVersion, VERSION_FORMAT } from "../lib/core/postgres-version";
 import type { CheckRequest } from "../lib/core/types";
 import type { FixRequest } from "../lib/features/fix/types";
 import { readSuite, UnreadableSuite } from "../lib/features/testgen/suite";
@@ -30,6 +31,13 @@ const CHECK = {
   platform: optional(v.picklist(["supabase", "postgres"], '"supabase" or "postgres"')),
   defaultGrants: optional(BOOLEAN),
   exposedSchemas: optional(STRINGS),
+  extraSearchPath: optional(STRINGS),
+  signup: optional(v.picklist(["open", "closed"], '"open" or "closed"')),
+  // Here null is a value: the project has no hook.
+  accessTokenHook: v.nullish(STRING),
+  postgresVersion: optional(
+    v.message(v.pipe(v.string(), v.check(isSupportedVersion)), `a string with ${VERSION_FORMAT}`),
+  ),
   edgeFunctions: optional(STRINGS),
   smtlib: optional(BOOLEAN),
 };

@@ -26,6 +26,8 @@ export async function buildPackage(folder: string): Promise<void> {
       outdir: folder,
       bundle: true,
       platform: "node",
+      // Its main file is UMD, whose `require` calls esbuild can't follow.
+      alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
       format: "esm",
       target: "node20",
       // These find their wasm beside their own code. Every other library is bundled.

@@ -1,5 +1,6 @@
 import { SlidersHorizontal } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
+import { MAJORS } from "../../lib/core/postgres-version";
 import type { Workspace } from "../../lib/features/share/workspace";
 import { Popover } from "../ui/Popover";
 
@@ -30,6 +31,19 @@ export function OptionsMenu({ workspace, onChange }: Props): ReactNode {
               />
             ))}
           </fieldset>
+          <label className="flex items-center justify-between gap-2.5 px-2.5 py-1.5 font-medium text-[13px]">
+            PostgreSQL version
+            <select
+              className="rounded-md border bg-transparent px-1.5 py-0.5 font-normal"
+              value={workspace.postgresVersion ?? ""}
+              onChange={(event) => onChange({ postgresVersion: event.target.value || undefined })}
+            >
+              <option value="">Detect, or all</option>
+              {[...new Set([...MAJORS.map(String), workspace.postgresVersion ?? []].flat())].map((version) => (
+                <option key={version}>{version}</option>
+              ))}
+            </select>
+          </label>
           <Choice
             type="checkbox"
             label="Default grants"

@@ -17,7 +17,15 @@ type Props = { request: CheckRequest; account: OpenSummary | null; report: Repor
 /** What went into the check, what didn't, and what it takes for granted. */
 export function InputAccount({ request, account, report }: Props): ReactNode {
   const { showGuide } = useActions();
-  const { intent, intentName = "", edgeFunctions = [], exposedSchemas } = request;
+  const {
+    intent,
+    intentName = "",
+    edgeFunctions = [],
+    exposedSchemas,
+    signup,
+    accessTokenHook,
+    postgresVersion,
+  } = request;
   const names = sourcesOf(request).map(({ name }) => name);
   const failed = report.diagnostics.filter(({ severity, source }) => severity === "error" && source === "sql").length;
   const notes = report.diagnostics.filter(({ severity }) => severity === "info").map(({ message }) => message);
@@ -27,6 +35,9 @@ export function InputAccount({ request, account, report }: Props): ReactNode {
     intent === undefined ? "no intent, so the rules were inferred" : `the intent in ${code(shortFile(intentName))}`,
     ...(account?.config ? [`settings from ${code(account.config)}`] : []),
     ...(exposedSchemas ? [`API schemas ${exposedSchemas.map(code).join(", ")}`] : []),
+    ...(signup === "closed" ? ["sign-up is closed"] : []),
+    ...(accessTokenHook ? [`the access token hook ${code(accessTokenHook)}`] : []),
+    ...(postgresVersion ? [`PostgreSQL ${postgresVersion}`] : []),
   ];
 
   return (

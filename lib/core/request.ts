@@ -7,7 +7,23 @@ export interface SourceFile {
   readonly text: string;
 }
 
-export interface CheckRequest {
+/** Facts about the user's server that its SQL doesn't give. A Supabase project's config has them. */
+export interface ServerSettings {
+  /** Whether new objects in `public` are granted to Supabase's API roles. The default is true. */
+  readonly defaultGrants?: boolean;
+  /** The schemas that Supabase's API serves: `api.schemas`. The name `*` stands for every schema. */
+  readonly exposedSchemas?: readonly string[];
+  /** The other schemas in which the API finds computed fields: `api.extra_search_path`. */
+  readonly extraSearchPath?: readonly string[];
+  /** Whether anyone can get an account. The default is `open`. */
+  readonly signup?: "open" | "closed";
+  /** The custom access token hook, as an unquoted `schema.name`. Null if there is known to be none. */
+  readonly accessTokenHook?: string | null;
+  /** Such as `17` or `17.4`. The default is the version that a dump or catalog names, or else every one from 15 on. */
+  readonly postgresVersion?: string;
+}
+
+export interface CheckRequest extends ServerSettings {
   /** Applied in the order given. */
   readonly files: readonly SourceFile[];
   /**
@@ -21,10 +37,6 @@ export interface CheckRequest {
   readonly intentName?: string;
   /** Detected if absent. */
   readonly platform?: Platform;
-  /** Whether new objects in `public` are granted to Supabase's API roles. The default is true. */
-  readonly defaultGrants?: boolean;
-  /** The schemas that Supabase's API serves: `api.schemas` in config.toml. */
-  readonly exposedSchemas?: readonly string[];
   /** The names of the project's edge functions. They are not checked, and the report says so. */
   readonly edgeFunctions?: readonly string[];
   /** Adds the SMT-LIB text to each proof. */

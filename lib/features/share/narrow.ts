@@ -17,7 +17,7 @@ export async function narrow(
   engineContext: EngineContext,
   { request, finding, platform }: NarrowRequest,
 ): Promise<Workspace | null> {
-  const { intent = "", exposedSchemas } = request;
+  const { intent = "", exposedSchemas, extraSearchPath, signup, accessTokenHook, postgresVersion } = request;
   const { files, appended, hasAllGrants } = readSchema(request);
   const statements = [...files, ...appended].flatMap((file) => file.statements);
   const defaultGrants = hasAllGrants ? false : request.defaultGrants;
@@ -34,6 +34,10 @@ export async function narrow(
       platform,
       defaultGrants,
       exposedSchemas,
+      extraSearchPath,
+      signup,
+      accessTokenHook,
+      postgresVersion,
     };
     const { findings } = (await examine(await engineContext.load(smaller), smaller, engineContext.supervision)).report;
     const again = findings.find((other) => isSame(other, finding));

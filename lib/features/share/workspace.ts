@@ -1,6 +1,8 @@
 /** The stored form of a user's work: in a link, in a workspace file and in the browser. Fields may be added, never changed. */
+
 import * as v from "valibot";
 import { type ConsoleState, ConsoleStateSchema } from "../../core/console-state";
+import { parseVersion } from "../../core/postgres-version";
 import type { CheckRequest } from "../../core/types";
 
 export const WORKSPACE_VERSION = 1;
@@ -38,6 +40,15 @@ const Fields = v.object({
   platform: v.optional(v.picklist(["supabase", "postgres"])),
   defaultGrants: v.optional(v.boolean()),
   exposedSchemas: v.optional(v.array(v.string())),
+  extraSearchPath: v.optional(v.array(v.string())),
+  signup: v.optional(v.picklist(["open", "closed"])),
+  accessTokenHook: v.nullish(v.string()),
+  postgresVersion: v.optional(
+    v.pipe(
+      v.string(),
+      v.check((text) => parseVersion(text) !== null),
+    ),
+  ),
   edgeFunctions: v.optional(v.array(v.string())),
   finding: v.optional(v.string()),
   console: v.optional(ConsoleStateSchema),

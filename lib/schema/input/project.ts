@@ -1,16 +1,18 @@
 /** Turns the files, folders and zips that a user picked into a request, and lists the files that were left out. */
+
 import { LIMITS, megabytes, thousands } from "../../core/limits";
+import type { ServerSettings } from "../../core/request";
 import type { CheckRequest, SourceFile } from "../../core/types";
 import { decodeText } from "./decode";
 import { InputError } from "./error";
 import { CATALOG_QUERY_HINT } from "./forms/notes";
 import { byName, type FileSelection, selectFiles } from "./select-files";
-import { readSupabaseConfig, type SupabaseConfig } from "./supabase-config";
+import { CONFIG_NAMES, readSupabaseConfig, type SupabaseConfig } from "./supabase-config";
 import { type FileEntry, isZip, unzip } from "./zip";
 
 export type { FileEntry as Entry } from "./zip";
 
-export type ProjectOptions = Pick<CheckRequest, "defaultGrants" | "exposedSchemas" | "edgeFunctions">;
+export type ProjectOptions = ServerSettings & Pick<CheckRequest, "edgeFunctions">;
 
 export interface OpenedProject {
   readonly ok: true;
@@ -19,7 +21,7 @@ export interface OpenedProject {
   readonly intent: SourceFile | undefined;
   /** The request fields that the project's layout and config decide. */
   readonly options: ProjectOptions;
-  /** The path of the config.toml that was read. */
+  /** The path of the Supabase config that was read. */
   readonly config: string | undefined;
   readonly leftOut: FileSelection["leftOut"];
 }
@@ -33,7 +35,7 @@ export type ProjectResult = OpenedProject | RefusedProject;
 /** In order of preference. */
 export const INTENT_NAMES: readonly string[] = ["hedgerow.intent", "app.intent", "trespass.intent"];
 
-const CONFIG = /(^|\/)supabase\/config\.toml$/;
+const CONFIG = /(^|\/)supabase\/config\.(jsonc?|toml)$/;
 const EDGE_FUNCTION = /^(.*\/)?supabase\/functions\/([^/_][^/]*)\/index\.[cm]?[jt]sx?$/;
 const IGNORED_FOLDER = /^(\.[^.].*|node_modules|__MACOSX)$/;
 
@@ -120,15 +122,20 @@ export function assemble(listing: FileListing): OpenedProject {
     found.filter((path) => /\.sql$/i.test(path)),
   );
   const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
-  const used = [...selection.used, ...pickedPaths.filter((path) => !/\.(intent|toml)$/i.test(path))];
+  const used = [
+    ...selection.used,
+    ...pickedPaths.filter((path) => !/\.(intent|toml)$/i.test(path) && !CONFIG_NAMES.includes(path)),
+  ];
   const intent = bestIntent(paths);
   if (used.length === 0 && !(intent && pickedPaths.includes(intent))) throw nothingToUse(shownAs, leftOut);
 
   const home = /^(.*\/supabase\/)(migrations|schemas)\//.exec(`${folder}/${used[0]}`)?.[1];
   const isAtHome = (path: string): boolean => home === undefined || `${folder}/${path}`.startsWith(home);
-  const configPath =
-    pickedPaths.find((path) => path === "config.toml") ??
-    paths.find((path) => CONFIG.test(`${folder}/${path}`) && isAtHome(path));
+  const configs = paths.filter((path) => CONFIG.test(`${folder}/${path}`) && isAtHome(path));
+  const configPath = [
+    ...CONFIG_NAMES.filter((name) => pickedPaths.includes(name)),
+    ...CONFIG_NAMES.flatMap((name) => configs.filter((path) => path.endsWith(name))),
+  ][0];
   const config = configPath === undefined ? undefined : readSupabaseConfig(read(configPath));
   const functions = paths.filter(isAtHome).flatMap((path) => EDGE_FUNCTION.exec(`${folder}/${path}`)?.[2] ?? []);
   return {
@@ -144,8 +151,7 @@ export function assemble(listing: FileListing): OpenedProject {
 export function optionsOf(config: SupabaseConfig | undefined, functions: readonly string[]): ProjectOptions {
   const edgeFunctions = [...new Set([...functions, ...(config?.edgeFunctions ?? [])])].sort();
   return {
-    ...(config?.exposedSchemas && { exposedSchemas: config.exposedSchemas }),
-    ...(config?.defaultGrants === false && { defaultGrants: false }),
+    ...config?.settings,
     ...(edgeFunctions.length > 0 && { edgeFunctions }),
   };
 }

@@ -1,46 +1,103 @@
-import { parse, TomlError } from "smol-toml";
+/**
+ * Reads the settings of a Supabase project that affect access. A config describes the local project and each of its
+ * `remotes`, and any value may come from the environment. Where these leave a choice, the reading that lets callers do
+ * the most is taken.
+ */
+import { isSupportedVersion } from "../../core/postgres-version";
+import type { ServerSettings } from "../../core/request";
 import type { SourceFile } from "../../core/types";
-import { InputError } from "./error";
+import { invalidSetting, isTable, parseConfigFile } from "./config-file";
 
-/** What bears on access in supabase/config.toml. */
+/** The Supabase CLI reads the first of these that exists. */
+export const CONFIG_NAMES: readonly string[] = ["config.jsonc", "config.json", "config.toml"];
+
 export interface SupabaseConfig {
-  readonly exposedSchemas?: readonly string[];
-  readonly defaultGrants?: false;
+  readonly settings: ServerSettings;
   /** The functions that it configures, whether or not their code came along. */
   readonly edgeFunctions: readonly string[];
   /** The order of declarative schema files, as patterns relative to the `supabase` folder. */
   readonly schemaPaths: readonly string[];
 }
 
+/** Looks up a dotted key in the local project, or in a remote, which inherits what it doesn't override. */
+type Environment = (key: string) => unknown;
+
 export function readSupabaseConfig(file: SourceFile): SupabaseConfig {
-  const config = parseToml(file);
-  const schemas = strings(file, "schemas", field(config.api, "schemas"));
+  const config = parseConfigFile(file);
+  const local: Environment = (key) => valueAt(config, key);
+  const remotes = Object.values(isTable(config.remotes) ? config.remotes : {});
+  const environments = [
+    local,
+    ...remotes.map(
+      (remote): Environment =>
+        (key) =>
+          valueAt(remote, key) ?? local(key),
+    ),
+  ];
+  const names = (key: string, fallback: readonly string[]): string[] | undefined => {
+    const lists = environments.map((environment) => namesAt(file, environment, key));
+    // The Supabase CLI adds `public` to both lists.
+    return lists.some(Boolean) ? [...new Set(["public", ...lists.flatMap((list) => list ?? fallback)])] : undefined;
+  };
+  const settings: ServerSettings = {
+    exposedSchemas: names("api.schemas", ["graphql_public"]),
+    extraSearchPath: names("api.extra_search_path", ["extensions"]),
+    defaultGrants: environments.every((at) => at("api.auto_expose_new_tables") === false) ? false : undefined,
+    signup: environments.every(isSignupClosed) ? "closed" : "open",
+    accessTokenHook: agreed(environments.map(hookOf)),
+    postgresVersion: agreed(environments.map(versionOf)),
+  };
   return {
-    // The Supabase CLI serves `public` whether or not it is listed.
-    ...(schemas && { exposedSchemas: [...new Set(["public", ...schemas])] }),
-    ...(field(config.api, "auto_expose_new_tables") === false && { defaultGrants: false }),
+    settings: Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)),
     edgeFunctions: isTable(config.functions) ? Object.keys(config.functions) : [],
-    schemaPaths: strings(file, "schema_paths", field(field(config.db, "migrations"), "schema_paths")) ?? [],
+    schemaPaths: namesAt(file, local, "db.migrations.schema_paths") ?? [],
   };
 }
 
-function parseToml({ name, text }: SourceFile): Record<string, unknown> {
-  try {
-    return parse(text);
-  } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    const { line, column } = error;
-    const reason = error.message.split("\n")[0]?.replace(/^Invalid TOML document: /, "");
-    throw new InputError(`${name}:${line}:${column} is not valid TOML: ${reason}`, HINT, { file: name, line, column });
-  }
+/** Anonymous sign-ins and third-party providers give out `authenticated` tokens without a sign-up. */
+function isSignupClosed(at: Environment): boolean {
+  const providers = at("auth.third_party");
+  const otherWaysIn = Object.keys(isTable(providers) ? providers : {}).map((name) => `third_party.${name}.enabled`);
+  return (
+    at("auth.enable_signup") === false &&
+    ["enable_anonymous_sign_ins", ...otherWaysIn].every((key) => !at(`auth.${key}`))
+  );
 }
 
-function strings({ name, text }: SourceFile, key: string, value: unknown): string[] | undefined {
-  if (value === undefined || (Array.isArray(value) && value.every((item) => typeof item === "string"))) return value;
-  const line = Math.max(1, text.split("\n").findIndex((row) => row.trimStart().startsWith(key)) + 1);
-  throw new InputError(`${name}:${line}: ${key} must be a list of names`, HINT, { file: name, line, column: 1 });
+/** Null if the hook is off or is no SQL function, and undefined if the environment decides which function it is. */
+function hookOf(at: Environment): string | null | undefined {
+  const uri = at("auth.hook.custom_access_token.uri");
+  if (!at("auth.hook.custom_access_token.enabled")) return null;
+  if (typeof uri !== "string" || isFromEnvironment(uri)) return undefined;
+  const [, schema, name] = /^pg-functions:\/\/[^/]*\/([^/]+)\/([^/]+)$/.exec(uri) ?? [];
+  return name === undefined ? null : `${schema}.${name}`;
 }
 
-const HINT = "Mend it, or use the SQL files alone.";
-const isTable = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
-const field = (table: unknown, key: string): unknown => (isTable(table) ? table[key] : undefined);
+/** A version that Hedgerow doesn't model is left out, so that proofs hold for all those that it does. */
+function versionOf(at: Environment): string | undefined {
+  const version = at("db.major_version");
+  const text = typeof version === "number" || typeof version === "string" ? String(version) : "";
+  return isSupportedVersion(text) ? text : undefined;
+}
+
+/** A name that comes from the environment could be any, which `*` stands for. */
+function namesAt(file: SourceFile, at: Environment, key: string): string[] | undefined {
+  const value = at(key);
+  if (value === undefined) return undefined;
+  if (isFromEnvironment(value)) return ["*"];
+  if (Array.isArray(value) && value.every((item) => typeof item === "string"))
+    return value.map((name) => (isFromEnvironment(name) ? "*" : name));
+  throw invalidSetting(file, key.slice(key.lastIndexOf(".") + 1), "a list of names");
+}
+
+function isFromEnvironment(value: unknown): boolean {
+  return typeof value === "string" && /^env\(.*\)$/.test(value);
+}
+
+function agreed<T>(values: readonly T[]): T | undefined {
+  return new Set(values).size === 1 ? values[0] : undefined;
+}
+
+function valueAt(table: unknown, key: string): unknown {
+  return key.split(".").reduce((value, part) => (isTable(value) ? (value[part] ?? undefined) : undefined), table);
+}
