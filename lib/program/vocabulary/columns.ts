@@ -6,6 +6,7 @@ import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { Concept } from "./lexicon";
 import { type Name, parseName } from "./name";
 import {
+  hasBillingColumn,
   hasColumn,
   hasOneRowPerUser,
   listedValues,
@@ -15,7 +16,7 @@ import {
   subjectOf,
 } from "./structure";
 import { type TableKind, tableKind } from "./tables";
-import { namesBilling, namesPowerfulRole } from "./values";
+import { namesPowerfulRole } from "./values";
 
 export type ColumnKind =
   | "secret"
@@ -117,7 +118,7 @@ function contextOf(catalog: Catalog, table: Relation): TableContext {
     isMembership:
       kind === "invitation" ||
       (kind !== "log" && name.mentions("role", "administrator")) ||
-      (parties.length > 0 && kind !== "social" && kind !== "content" && (isPair || namesMembers)),
+      (parties.length > 0 && (kind === null || kind === "profile") && (isPair || namesMembers)),
     isPublic: kind === "content" || kind === "reference" || kind === "site",
   };
 }
@@ -142,7 +143,7 @@ function isSecret({ table, kind, subject, name, storage, isNamed }: ColumnFacts)
 }
 
 function isPersonal(facts: ColumnFacts): boolean {
-  const { kind, subject, name, storage, isPublic, isNamed } = facts;
+  const { table, kind, subject, name, storage, isPublic, isNamed } = facts;
   if (kind === "site" || kind === "reference" || storage === "boolean" || storage === "uuid") return false;
   if (name.mentions("paymentProvider") && name.mentions("person")) return true;
   if (name.without("health").mentions("attribute", "option")) return false;
@@ -150,6 +151,10 @@ function isPersonal(facts: ColumnFacts): boolean {
   const isOfPerson = !isPublic && !isListedBusiness(facts);
   if (isNamed("birth")) return isOfPerson && !subject.mentions("animal");
   if (storage === "time") return false;
+  if (isNamed("accountNumber")) {
+    const namesBank = [table, ...table.columns].some((each) => parseName(each.name).mentions("bankName"));
+    return isOfPerson && namesBank;
+  }
   if (isNamed("salary")) return isOfPerson && !subject.mayHaveHead("offering") && !name.mentions("notEarned", "count");
   if (storage === "number" && !name.without("columnFiller").is("phone", "nationalId", "bank")) return false;
   if (isNamed("nationalId", "bank", "health"))
@@ -201,7 +206,7 @@ function isPrivilege({
   hasParty,
   isMembership,
 }: ColumnFacts): boolean {
-  if (storage === "time" || kind === "content" || name.mentions("option", "remark", "by")) return false;
+  if (storage === "time" || kind === "content" || name.mentions("option", "remark", "by", "origin")) return false;
   const listsPower = values.some(namesPowerfulRole);
   const isAboutUsers =
     isPerUser || isMembership || (subject.mayHaveHead("member", "participant", "person", "employer") && listsPower);
@@ -223,9 +228,7 @@ function isPrivilege({
 }
 
 function isEntitlement({ table, subject, name, storage, isPerUser, isPublic, isNamed }: ColumnFacts): boolean {
-  const isSubscription =
-    subject.mayHaveHead("subscription") &&
-    (hasColumn(table, "plan") || table.columns.some((column) => namesBilling(column.name)));
+  const isSubscription = subject.mayHaveHead("subscription") && (hasColumn(table, "plan") || hasBillingColumn(table));
   const isAccount = isPerUser || isSubscription || subject.mayHaveHead("employer", "credits");
   if (isPublic || !isAccount || name.mentions("option", "bookkeeping", "newsletter", "paymentProvider")) return false;
   if (
@@ -247,7 +250,7 @@ function isEntitlement({ table, subject, name, storage, isPerUser, isPublic, isN
 
 function isApproval({ table, kind, subject, name, storage, isPerUser, isMembership, isNamed }: ColumnFacts): boolean {
   if (name.mentions("option") || kind === "site" || kind === "log") return false;
-  if (name.mentions("moderation") && isNamed("status", "remark"))
+  if (name.mentions("moderation") && (name.mentions("status") || isNamed("remark")))
     return !name.without("status", "remark").is("review") || isNamed("status") || hasColumn(table, "status");
   const recordsDecision = storage === "boolean" || storage === "time" || name.mentions("by") || isNamed("remark");
   if (!recordsDecision) return false;
@@ -264,16 +267,17 @@ function isPayment({ table, subject, name, storage, isPerUser, isPublic, isNamed
   if (isPublic || subject.mentions("budget") || name.isKey || name.mentions("option")) return false;
   const isLedger = subject.mayHaveHead("ledger");
   // A ledger with categories and no provider is a user's own bookkeeping.
-  const isBookkeeping =
-    isLedger && hasColumn(table, "category") && !table.columns.some((column) => namesBilling(column.name));
+  const isBookkeeping = isLedger && hasColumn(table, "category") && !hasBillingColumn(table);
   if (isBookkeeping) return false;
-  if (name.mentions("payment") && (isNamed("status") || storage === "boolean")) return true;
+  if (name.mentions("payment") && (name.mentions("status") || storage === "boolean")) return true;
   if (name.mentions("paid") && storage !== "text") return true;
   if (storage !== "number") return false;
+  if (subject.mayHaveHead("wallet") && name.consistsOf("amount", "balance", "available")) return true;
   if (isNamed("balance")) return (isPerUser || subject.mentions("wallet")) && !name.mentions("opening");
   const isSale =
-    subject.mayHaveHead("purchase", "cart") || (isLedger && (hasColumn(table, "status") || subject.mentions("wallet")));
-  return isSale && isNamed("amount") && !name.mentions("quantity");
+    subject.without("submission").mayHaveHead("purchase", "cart") ||
+    (isLedger && (hasColumn(table, "status") || subject.mentions("wallet")));
+  return isSale && (isNamed("amount") || parseName(name.words[0] ?? "").is("amount")) && !name.mentions("quantity");
 }
 
 function isWorkflow({ kind, subject, name, storage, values }: ColumnFacts): boolean {
@@ -316,7 +320,12 @@ function isCounter({ kind, subject, name, storage, isPerUser, isPublic }: Column
 }
 
 function isScore({ subject, name, storage, isPerUser, isPublic, isNamed }: ColumnFacts): boolean {
-  if (isPublic || name.isKey || name.mentions("notEarned", "option") || subject.mayHaveHead("review", "form", "task"))
+  if (
+    isPublic ||
+    name.isKey ||
+    name.mentions("notEarned", "option") ||
+    subject.mayHaveHead("review", "form", "task", "question")
+  )
     return false;
   if (storage === "number")
     return (

@@ -101,5 +101,12 @@ export const GRAMMARS: Readonly<Record<NaturalLanguage, Grammar>> = {
 /** Words that link a head noun to the qualifier after it, as in `date_of_birth` and `forma_de_pagamento`. */
 export const LINKING_WORDS: ReadonlySet<string> = new Set("of for de do da dos das del di della du des van".split(" "));
 
+/** English words that another language's terms happen to spell, such as the German `Ränge`. They keep their meaning. */
+export const FALSE_FRIENDS: ReadonlySet<string> = new Set(
+  "range taken cores meta modifier modifiers begins".split(" "),
+);
+
+export const CONJUNCTIONS: ReadonlySet<string> = new Set("and or e ou y o et und oder en dan atau ve veya".split(" "));
+
 /** Articles and the like, which say nothing. */
 export const PARTICLES: ReadonlySet<string> = new Set("the a la le el il".split(" "));

@@ -1,6 +1,6 @@
 /** The word lists, indexed by every form that their words can take. */
 
-import { GRAMMARS, type NaturalLanguage, type WordList } from "./languages";
+import { FALSE_FRIENDS, GRAMMARS, type NaturalLanguage, type WordList } from "./languages";
 import { COLUMN_WORDS } from "./words/columns";
 import { PEOPLE_WORDS } from "./words/people";
 import { STATE_WORDS } from "./words/states";
@@ -64,5 +64,5 @@ function inflect(word: string, language: NaturalLanguage): Set<string> {
   const inflected = GRAMMARS[language].inflections.flatMap(([pattern, ...endings]) =>
     pattern.test(word) ? endings.map((ending) => word.replace(pattern, ending)) : [],
   );
-  return new Set([word, ...inflected]);
+  return new Set([word, ...inflected].filter((form) => !FALSE_FRIENDS.has(form)));
 }

@@ -65,7 +65,10 @@ export class Name {
 
   /** Whether it is marked as a key, as `team_id` and `id_equipe` are. */
   get isKey(): boolean {
-    return this.words.length > 1 && (KEY_WORD.test(this.words.at(-1) ?? "") || this.words[0] === "id");
+    if (this.words.length < 2) return false;
+    // `id_token` and `id_card` are terms of their own.
+    const opensWithId = this.words[0] === "id" && !this.matches.some(({ start }) => start === 0);
+    return opensWithId || KEY_WORD.test(this.words.at(-1) ?? "");
   }
 
   /** What a key refers to: `team` for `team_id`. Any other name is its own stem. */
@@ -87,8 +90,9 @@ export class Name {
 
 /** Reads an identifier, a value or a policy's name. Case, accents, digits and punctuation don't matter. */
 export const parseName = memoizeByText((text: string): Name => {
-  const all = splitWords(text);
-  const isInner = (index: number): boolean => index > 0 && index < all.length - 1;
+  const all = nameWords(text);
+  const end = all.length - (KEY_WORD.test(all.at(-1) ?? "") ? 2 : 1);
+  const isInner = (index: number): boolean => index > 0 && index < end;
   const words = all
     .filter((word, index) => !isInner(index) || !(LINKING_WORDS.has(word) || PARTICLES.has(word)))
     .flatMap(splitCompound);
@@ -96,7 +100,7 @@ export const parseName = memoizeByText((text: string): Name => {
   return new Name(words, hasConnective || words.some(isHeadFirstWord));
 });
 
-function splitWords(text: string): string[] {
+export function nameWords(text: string): string[] {
   return (
     stripAccents(text)
       .replace(/([a-z])([A-Z])/g, "$1 $2")

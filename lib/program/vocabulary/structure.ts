@@ -4,6 +4,7 @@ import { baseType, relationOf } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Relation } from "../../schema/catalog/types";
 import type { Concept } from "./lexicon";
 import { type Name, parseName } from "./name";
+import { namesBilling } from "./values";
 
 export type StorageClass = "boolean" | "number" | "time" | "uuid" | "enum" | "inet" | "text";
 
@@ -55,10 +56,22 @@ export function hasColumn(table: Relation, ...concepts: Concept[]): boolean {
   );
 }
 
-/** Whether a table is named as the list of the app's users. */
+/** Whether a table is named as the list of the app's users, and doesn't join users to something, as `post_users` does. */
 export function namesUserTable(table: Relation): boolean {
   const name = subjectOf(table);
-  return name.hasHead("profile") || (name.hasHead("user") && !name.mentions("employer", "group"));
+  if (name.hasHead("profile")) return true;
+  const joinsUsers = name.words.length > 1 && table.columns.filter((column) => parseName(column.name).isKey).length > 1;
+  return name.hasHead("user") && !name.mentions("employer", "group") && !joinsUsers;
+}
+
+/** What its key columns are named after: `team` for `team_id`. A `parent_id` refers to the table itself. */
+export function keyStems(table: Relation): Name[] {
+  const keys = table.columns.map((column) => parseName(column.name)).filter((name) => name.isKey);
+  return keys.map(({ stem }) => stem).filter(({ words }) => words[0] !== "parent");
+}
+
+export function hasBillingColumn(table: Relation): boolean {
+  return table.columns.some((column) => namesBilling(column.name));
 }
 
 function isUserTable(catalog: Catalog, table: Relation): boolean {
@@ -96,13 +109,6 @@ export function partyColumns(catalog: Catalog, table: Relation): number[] {
 
 export function hasOneRowPerUser(catalog: Catalog, table: Relation): boolean {
   return namesUserTable(table) || partyColumns(catalog, table).some((index) => isUniqueAlone(table, index));
-}
-
-export function hasTenantColumn(table: Relation): boolean {
-  return table.columns.some((column) => {
-    const name = parseName(column.name);
-    return name.isKey && name.stem.hasHead("employer", "group");
-  });
 }
 
 /** The other tables that its foreign keys refer to, less the tables of users. */

@@ -5,10 +5,11 @@ import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { Concept } from "./lexicon";
 import { type Name, parseName } from "./name";
 import {
+  hasBillingColumn,
   hasColumn,
   hasOneRowPerUser,
-  hasTenantColumn,
   isSingleRow,
+  keyStems,
   partyColumns,
   referencedTables,
   referencingTables,
@@ -54,7 +55,7 @@ const TESTS: readonly (readonly [TableKind, (facts: TableFacts) => boolean])[] =
   ["cache", ({ name }) => name.mentions("cache")],
   [
     "log",
-    ({ isNamed, name }) => isNamed("log") && !name.mentions("medical", "purchase", "ledger", "conversation", "message"),
+    ({ isNamed, name }) => isNamed("log") && !name.mentions("medical", "purchase", "ledger", "dialogue", "message"),
   ],
   ["notification", ({ isNamed }) => isNamed("notification")],
   ["invitation", ({ isNamed }) => isNamed("invitation")],
@@ -63,7 +64,7 @@ const TESTS: readonly (readonly [TableKind, (facts: TableFacts) => boolean])[] =
   ["reference", isNamedReference],
   ["private", isPrivate],
   ["log", ({ isNamed }) => isNamed("log")],
-  ["profile", ({ catalog, table }) => hasOneRowPerUser(catalog, table)],
+  ["profile", isProfile],
   ["social", isSocial],
   ["content", isContent],
   ["reference", isLookup],
@@ -84,16 +85,14 @@ function classify(catalog: Catalog, table: Relation): TableKind | null {
   if (table.origin !== "app") return table.schema === "auth" || table.schema === "vault" ? "private" : null;
   const name = subjectOf(table);
   const hasParty = partyColumns(catalog, table).length > 0;
-  const refersToPerson = table.columns.some((column) => {
-    const key = parseName(column.name);
-    return key.isKey && key.stem.hasHead("person", "member", "participant");
-  });
+  const keys = keyStems(table);
   const facts: TableFacts = {
     catalog,
     table,
     name,
     hasParty,
-    isKeptForSomeone: hasParty || refersToPerson || hasTenantColumn(table),
+    isKeptForSomeone:
+      hasParty || keys.some((key) => key.hasHead("person", "member", "participant", "employer", "group")),
     hasContactDetails: hasColumn(table, "email", "phone"),
     parents: referencedTables(catalog, table).map((parent) => tableKind(catalog, parent)),
     isNamed: (...concepts) => [parseName(table.name), name].some((each) => each.mayHaveHead(...concepts)),
@@ -101,12 +100,17 @@ function classify(catalog: Catalog, table: Relation): TableKind | null {
   return TESTS.find(([, holds]) => holds(facts))?.[0] ?? null;
 }
 
-function isForm({ table, name, hasParty, hasContactDetails, isNamed }: TableFacts): boolean {
+function isForm({ table, name, hasParty, hasContactDetails, parents, isNamed }: TableFacts): boolean {
   if (isNamed("form", "analytics")) return true;
-  if (!hasContactDetails || table.columns.some((column) => namesBilling(column.name))) return false;
-  if (isNamed("submission")) return !name.mentions("purchase");
-  const hasMessage = hasColumn(table, "message");
-  return !hasParty && hasMessage && !isNamed("purchase", "comment", "review", "settings", "siteDetails", "business");
+  if (!hasContactDetails || hasBillingColumn(table) || name.mentions("purchase", "conversation")) return false;
+  if (isNamed("submission")) return true;
+  // Whatever it is called, a table of messages from people who have no account is a contact form.
+  const isFromVisitors = !hasParty && hasColumn(table, "message") && !parents.includes("private");
+  return isFromVisitors && !isNamed("comment", "review", "settings", "siteDetails", "business");
+}
+
+function isProfile({ catalog, table, isNamed }: TableFacts): boolean {
+  return hasOneRowPerUser(catalog, table) && !isNamed("role", "access");
 }
 
 function isSite({ catalog, table, name, isKeptForSomeone, parents, isNamed }: TableFacts): boolean {
@@ -122,66 +126,63 @@ function isSite({ catalog, table, name, isKeptForSomeone, parents, isNamed }: Ta
 function isNamedReference({ table, name, isKeptForSomeone, hasContactDetails, parents, isNamed }: TableFacts): boolean {
   if (isKeptForSomeone || hasContactDetails || !isNamed("reference") || !parents.every(isPublicKind)) return false;
   // `sync_status` is a state, and `order_statuses` is a list of them.
-  return !name.mayHaveHead("status") || hasColumn(table, "name", "code", "lookupColumn");
+  return !name.mayHaveHead("status") || (hasColumn(table, "name", "code") && !hasColumn(table, "status"));
 }
 
 function isPrivate(facts: TableFacts): boolean {
   const { table, name, isKeptForSomeone, hasParty, hasContactDetails, parents, isNamed } = facts;
-  const whole = name.without("part", "log");
+  const whole = name.without("part", "log", "submission");
   const is = (...concepts: Concept[]): boolean => isNamed(...concepts) || whole.mayHaveHead(...concepts);
   const isTied = isKeptForSomeone || hasContactDetails || parents.includes("private");
   if (name.mentions("published")) return false;
   if (is("purchase", "ledger")) return isTied || whole.is("purchase", "ledger");
-  if (is("credential"))
-    return (
-      hasColumn(table, "token", "password", "accessCode", "code") ||
-      (whole.words.length > 1 && isTied) ||
-      !name.mentions("token")
-    );
+  if (is("token")) return (isTied || hasColumn(table, "token", "password")) && !hasColumn(table, "blockchain");
+  if (is("credential") || whole.without("code").is("credential")) return true;
   if (name.mentions("medical") && (isTied || is("medical"))) return true;
   if (is("message", "conversation")) return isPrivateExchange(facts);
-  if (is("person", "participant"))
-    return (
-      hasContactDetails ||
-      hasColumn(table, "birth", "nationalId", "salary", "address") ||
-      table.columns.some((column) => namesBilling(column.name))
-    );
-  if (is("wallet", "subscription", "budget", "cart")) return isTied;
+  if (is("person", "participant")) {
+    const hasDetails = hasContactDetails || hasColumn(table, "birth", "nationalId", "salary", "address");
+    return hasDetails || hasBillingColumn(table) || namesBilling(table.name);
+  }
+  if (is("wallet", "subscription", "budget", "cart", "confidential")) return isTied;
   if (is("address", "bank")) return hasParty || parents.includes("private");
-  if (is("confidential")) return isTied;
-  // Whatever else it is called, a table that is kept for someone and holds a provider's tokens is an integration.
-  return isKeptForSomeone && !hasOneRowPerUser(facts.catalog, table) && hasColumn(table, "providerToken");
+  return isIntegration(facts);
+}
+
+/** Whatever it is called, a table that keeps a provider's tokens for someone is an integration. */
+function isIntegration({ catalog, table, isKeptForSomeone, isNamed }: TableFacts): boolean {
+  if (!isKeptForSomeone || hasOneRowPerUser(catalog, table) || isNamed("employer", "group")) return false;
+  return table.columns.some(
+    (column) => storageClass(catalog, column) === "text" && parseName(column.name).mayHaveHead("providerToken"),
+  );
 }
 
 /** Messages in a room or a channel may be open to all. Those with a recipient or in a conversation are not. */
-function isPrivateExchange({ table, name, hasParty, parents }: TableFacts): boolean {
+function isPrivateExchange({ catalog, table, name, parents }: TableFacts): boolean {
+  if (name.mentions("openRoom") || parents.some((kind) => kind === "content" || kind === "social"))
+    return hasColumn(table, "recipient") || (name.mentions("dialogue") && !name.mentions("openRoom", "message"));
   if (name.mentions("internal") || hasColumn(table, "recipient")) return true;
-  if (name.mentions("message"))
-    return (
-      parents.includes("private") ||
-      table.columns.some((column) => {
-        const key = parseName(column.name);
-        return (
-          key.isKey && key.stem.hasHead("conversation") && !parents.includes("content") && !parents.includes("social")
-        );
-      })
-    );
-  return hasParty && (name.mentions("dialogue") || hasColumn(table, "token"));
+  if (name.mentions("message")) {
+    const isInConversation = parents.includes("private") || keyStems(table).some((key) => key.hasHead("conversation"));
+    return isInConversation || hasColumn(table, "readReceipt");
+  }
+  const hasUser = userColumns(catalog, table).length > 0;
+  return name.mentions("dialogue") ? !hasColumn(table, "published") : hasUser && hasColumn(table, "token");
 }
 
-function isSocial({ name, parents, isNamed }: TableFacts): boolean {
+function isSocial({ table, name, parents, isNamed }: TableFacts): boolean {
   if (name.mentions("internal", "task", "participant")) return false;
   if (isNamed("reaction")) return !parents.includes("private");
+  const targets = keyStems(table).filter((key) => !key.mayHaveHead("user", "author", "profile", "owner", "sender"));
   const isOnPublicRow = parents.some((kind) => kind === "content" || kind === "social");
+  const isOnlyNamedFor = (...concepts: Concept[]): boolean => name.consistsOf("content", "offering", ...concepts);
   if (isNamed("review") && !isNamed("content"))
     return (
-      isOnPublicRow || name.without("review", "content", "offering", "business", "user", "person").words.length === 0
+      hasColumn(table, "stars", "comment") && (isOnPublicRow || isOnlyNamedFor("review", "business", "user", "person"))
     );
   // A comment is as public as what it is on.
-  return (
-    isNamed("comment") &&
-    (isOnPublicRow || (parents.length === 0 && name.without("comment", "content", "offering").words.length === 0))
-  );
+  const isOnContent = parents.length === 0 && targets.every((key) => key.hasHead("content", "offering"));
+  return isNamed("comment") && (isOnPublicRow || (isOnContent && isOnlyNamedFor("comment")));
 }
 
 function isContent(facts: TableFacts): boolean {
@@ -196,7 +197,8 @@ function isContent(facts: TableFacts): boolean {
       name.hasHead("part") && !isKeptForSomeone && parents.length > 0 && parents.every((kind) => kind === "content")
     );
   if (isShown) return true;
-  if (hasParty || hasColumn(table, "person", "member", "participant")) return false;
+  const namesPerson = table.columns.some((column) => parseName(column.name).without("name").is("person"));
+  if (hasParty || namesPerson) return false;
   const isPriced = table.columns.some((column) => parseName(column.name).mentions("price"));
   if (isKeptForSomeone) return isPriced;
   // Events and jobs with no title are a queue's or a tracker's.
@@ -227,7 +229,7 @@ function isLookup({ catalog, table, name, isKeptForSomeone, hasContactDetails, p
   if (!parents.every((kind) => kind === "reference") || !hasColumn(table, "name", "code")) return false;
   if (
     name.mayHaveHead("employer", "group", "person", "member", "participant", "task", "code", "part") ||
-    name.mentions("internal", "credential")
+    name.mentions("internal", "credential", "confidential", "email")
   )
     return false;
   const referrers = referencingTables(catalog, table);
@@ -246,7 +248,7 @@ function isLookup({ catalog, table, name, isKeptForSomeone, hasContactDetails, p
     table.hasRows &&
     referrers.length > 0 &&
     table.columns.length <= MAX_LOOKUP_COLUMNS &&
-    !hasColumn(table, "password", "token", "accessCode")
+    !hasColumn(table, "password", "token", "accessCode", "status")
   );
 }
 

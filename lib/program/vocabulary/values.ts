@@ -1,6 +1,8 @@
 /** What a single name or value says, with no table to judge it by. */
 
-import { parseName } from "./name";
+import { CONJUNCTIONS } from "./languages";
+import type { Concept } from "./lexicon";
+import { nameWords, parseName } from "./name";
 
 /** Admin, owner, moderator and the like, as a role's value or within the name of a function, column or table. */
 export function namesPowerfulRole(text: string): boolean {
@@ -29,30 +31,44 @@ export function bucketKind(id: string): "media" | "private" | null {
   return name.mentions("mediaBucket") ? "media" : null;
 }
 
-/** Whom a policy's name says that it is for, if that is the backend or admins and nobody else. */
-export function namesTrustedActor(policyName: string): "server" | "admin" | null {
-  const name = parseName(policyName);
-  if (name.mentions("everyone")) return null;
-  // In a sentence, the actor comes before the verb: "Users can view system settings" is for users.
-  const verb = name.words.findIndex((word, index) => index > 0 && parseName(word).is("verb"));
-  const subject = verb < 0 ? name : parseName(name.words.slice(0, verb).join(" "));
-  const actor = subject.without("verb", "restriction");
-  if (/\bservice role\b/.test(name.words.join(" ")) && !actor.mentions("user")) return "server";
-  const rest = actor.without("server", "administrator");
-  // With no verb to end the subject, the words after the actor name the table: `admin_all_user_roles`.
-  if (rest.mentions("own") || (verb >= 0 && rest.mentions("user", "member", "person", "owner", "author"))) return null;
-  const ends = [actor.words.slice(0, 2), actor.words.slice(0, 1), actor.words.slice(-2), actor.words.slice(-1)];
-  const phrases = ends.map((words) => parseName(words.join(" ")));
-  if (verb >= 0 && actor.words.join() === "service") return "server";
-  if (phrases.some((phrase) => phrase.is("server"))) return "server";
-  return phrases.some((phrase) => phrase.is("administrator")) ? "admin" : null;
+/**
+ * Whom a policy's name says that it is for, if that is the backend or admins and nobody else. With the table's name,
+ * `staff_select` on a table `staff` is not taken for a policy for staff.
+ */
+export function namesTrustedActor(policyName: string, tableName = ""): "server" | "admin" | null {
+  const [all, table] = [nameWords(policyName), nameWords(tableName)];
+  const words = table.every((word, index) => all[index] === word) ? all.slice(table.length) : all;
+  const is = (word: string | undefined, ...concepts: Concept[]): boolean => parseName(word ?? "").is(...concepts);
+  const actorIn = (part: readonly string[]): "server" | "admin" | null => {
+    const name = parseName(part.join(" "));
+    const others = name.without("server", "administrator", "actorQualifier", "restriction");
+    if (others.words.some((word) => !CONJUNCTIONS.has(word))) return null;
+    if (name.mentions("administrator")) return "admin";
+    // There is one backend, so a lone plural such as "services" is the name of a table.
+    return name.mentions("server") && !/^\w+s$/.test(part.join(" ")) ? "server" : null;
+  };
+
+  // The actor comes before the verb: "Admins can view users", "Allow service role to insert", `admin_all_orders`.
+  const start = is(words[0], "permit") ? 1 : 0;
+  const verb = words.findIndex((word, index) => index >= start && (word === "to" || is(word, "verb", "can")));
+  const leading = actorIn(words.slice(start, verb < 0 ? undefined : verb));
+  if (leading !== null || is(words[verb], "can")) return leading;
+
+  // Or it comes last: "Enable insert for admins", `orders_delete_admin`, `orders_admin_delete`.
+  const end = words.findLastIndex((word) => !is(word, "verb", "restriction")) + 1;
+  const first = words.slice(0, end).findLastIndex((_, index) => actorIn(words.slice(index, end)) !== null);
+  const before = words.slice(0, first).findLast((word) => !is(word, "actorQualifier"));
+  const isShared = CONJUNCTIONS.has(before ?? "") || is(before, "own", "owner", "user", "member");
+
+  return first < 0 || isShared || parseName(policyName).mentions("everyone") ? null : actorIn(words.slice(first, end));
 }
 
 /** Whether a policy's name says that it takes access away. */
 export function namesRestriction(policyName: string): boolean {
   const name = parseName(policyName);
+  const [first = ""] = name.words;
   // "Users can block others" and "read blocks" name a feature, so such a word counts only where it opens the name.
-  return name.mentions("restriction") || parseName(name.words[0] ?? "").is("refusal");
+  return name.mentions("restriction") || (parseName(first).is("refusal") && !first.endsWith("s"));
 }
 
 /** Whether a column names the user who made or owns its row, and not one whom the row is for. */

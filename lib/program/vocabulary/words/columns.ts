@@ -8,7 +8,7 @@ export const COLUMN_WORDS = {
     en: `password passwd pwd passcode passphrase secret credential totp api_key secret_key private_key access_key
       license_key licence_key encryption_key signing_key service_key service_role_key stream_key auth_key
       session_key master_key webhook_key openai_key smtp_pass seed_phrase mnemonic connection_string
-      security_answer`,
+      security_answer imap_pass db_pass ftp_pass user_pass admin_pass`,
     pt: "senha segredo chave_api chave_secreta chave_privada",
     es: "contrasena clave_api clave_secreta clave_privada clave_acceso secreto",
     fr: "mot_passe mdp cle_api cle_secrete cle_privee",
@@ -19,7 +19,7 @@ export const COLUMN_WORDS = {
     tr: "sifre parola api_anahtar",
   },
   token: {
-    en: "token jwt",
+    en: "token jwt id_token",
     fr: "jeton",
   },
   /** A short secret, which may be stored as a number. */
@@ -49,7 +49,7 @@ export const COLUMN_WORDS = {
   },
   /** Tokens and keys that are made to be handed out, or that open nothing. */
   notSecret: {
-    en: "share sharing public publishable anon referral tracking page sync cursor search design map maps",
+    en: "share sharing public publishable anon referral tracking page sync cursor search design map maps path",
     pt: "compartilhamento public[oa] indicacao",
     es: "compartir public[oa] referido",
     fr: "partage publique",
@@ -67,10 +67,12 @@ export const COLUMN_WORDS = {
     tr: "cuzdan",
   },
   email: {
-    en: "email e_mail mail",
+    en: "email e_mail mail email_address e_mail_address",
     es: "correo correo_electronico",
-    fr: "courriel",
+    fr: "courriel adresse_email adresse_mail",
+    de: "email_adresse e_mail_adresse mail_adresse",
     it: "posta_elettronica",
+    nl: "email_adres",
     id: "surel",
     tr: "eposta e_posta",
   },
@@ -78,8 +80,7 @@ export const COLUMN_WORDS = {
     en: "phone telephone tel mobile cell_phone whatsapp emergency_contact contact_number",
     pt: "telefone celular telemovel fone",
     es: "telefono movil celular",
-    fr: "portable",
-    de: "telefon handy handynummer",
+    de: "telefon handy handynummer mobil",
     it: "telefono cellulare",
     nl: "telefoon mobiel",
     id: "telepon telp no_hp nomor_hp no_wa",
@@ -143,10 +144,9 @@ export const COLUMN_WORDS = {
     tr: "teshis alerji kan_grubu",
   },
   bank: {
-    en: `iban bank_account bank_detail account_number routing_number sort_code card_number credit_card last_four
-      card_last upi_id`,
-    pt: "conta_bancaria numero_conta numero_cartao chave_pix pix_key dados_bancarios",
-    es: "cuenta_bancaria numero_cuenta numero_tarjeta clabe cbu",
+    en: "iban bank_account bank_detail routing_number sort_code card_number credit_card last_four card_last upi_id",
+    pt: "conta_bancaria numero_cartao chave_pix pix_key dados_bancarios",
+    es: "cuenta_bancaria numero_tarjeta clabe cbu",
     fr: "rib compte_bancaire numero_carte",
     de: "kontonummer bankverbindung kartennummer",
     it: "conto_corrente numero_carta",
@@ -293,7 +293,7 @@ export const COLUMN_WORDS = {
     en: "amount total subtotal price fee discount cost cent commission",
     pt: "valor preco desconto frete quantia",
     es: "monto importe precio descuento",
-    fr: "montant prix remise",
+    fr: "montant prix remise frais",
     de: "betrag preis summe rabatt",
     it: "importo totale prezzo sconto",
     nl: "bedrag totaal prijs korting",
@@ -336,7 +336,7 @@ export const COLUMN_WORDS = {
   /** Qualifiers of a score that its user gives, or that sets a threshold. */
   notEarned: {
     en: `max maximum min minimum passing required possible target goal mood pain sleep stress energy satisfaction nps
-      story priority sort`,
+      story priority sort match relevance confidence similarity reorder feedback seo risk`,
     pt: "maxim[oa] minim[oa] humor",
     es: "maxim[oa] minim[oa]",
     fr: "humeur",
@@ -513,7 +513,7 @@ export const COLUMN_WORDS = {
   /** Words of a column's name that only say in what form its value is kept. */
   columnFiller: {
     en: `number num no nr value hash hashed encrypted enc plain plaintext text json url path new old current primary
-      secondary normalized digest`,
+      secondary normalized digest jsonb norm`,
     pt: "numero criptografad[oa]",
     es: "numero cifrad[oa]",
     fr: "numero",
@@ -584,16 +584,16 @@ export const COLUMN_WORDS = {
   },
   /** Columns that mark a row as made by a machine. */
   payload: {
-    en: "payload event_name event_data user_agent attempt error error_message cron schedule",
+    en: "payload event_name event_data user_agent error error_message cron schedule",
   },
   can: {
-    en: "can",
-    pt: "pode",
-    es: "puede",
-    fr: "peut",
-    de: "darf kann",
-    it: "puo",
-    nl: "mag",
+    en: "can may",
+    pt: "pode podem",
+    es: "puede pueden",
+    fr: "peut peuvent",
+    de: "darf kann können dürfen",
+    it: "puo possono",
+    nl: "mag kunnen mogen",
     id: "bisa dapat",
   },
   /** In India a PIN code is a postcode. */
@@ -699,7 +699,7 @@ export const COLUMN_WORDS = {
     tr: "baslangic",
   },
   quantity: {
-    en: "item quantity qty weight hour day night guest percent percentage",
+    en: "item quantity qty weight hour day night guest percent percentage rate level",
     pt: "itens quantidade",
     es: "cantidad",
     fr: "quantite",
@@ -747,5 +747,69 @@ export const COLUMN_WORDS = {
     nl: "cijfer",
     id: "nilai peringkat",
     tr: "harf_not",
+  },
+  /** A bank account's number where the table names a bank, and a ledger account's elsewhere. */
+  accountNumber: {
+    en: "account_number account_no",
+    pt: "numero_conta",
+    es: "numero_cuenta",
+    fr: "numero_compte",
+    it: "numero_conto",
+  },
+  bankName: {
+    en: "bank routing swift ifsc",
+    pt: "banco bancari[oa]",
+    es: "banco bancari[oa]",
+    fr: "banque bancaire",
+    it: "banca",
+    tr: "banka",
+  },
+  /** Columns that only a message to someone has. */
+  readReceipt: {
+    en: "is_read read read_at read_by subject",
+    pt: "lid[oa] assunto",
+    es: "leid[oa] asunto",
+    fr: "lu sujet",
+    de: "gelesen betreff",
+    it: "lett[oa] oggetto",
+    nl: "gelezen onderwerp",
+    id: "dibaca",
+    tr: "okundu konu",
+  },
+  /** The rating that a review gives. */
+  stars: {
+    en: "rating star score",
+    pt: "nota estrela",
+    es: "calificacion estrella puntuacion",
+    fr: "note etoile",
+    de: "stern",
+    it: "voto stella",
+    nl: "ster",
+    id: "bintang nilai",
+    tr: "puan yildiz",
+  },
+  /** Qualifiers of a column that says who did something, and not what its user may do. */
+  origin: {
+    en: "source origin actor sender",
+    pt: "origem",
+    es: "origen",
+    fr: "origine",
+    de: "quelle",
+    it: "origine",
+    nl: "bron",
+    id: "sumber",
+    tr: "kaynak",
+  },
+  /** The parts of a balance. */
+  available: {
+    en: "available frozen locked pending",
+    pt: "disponivel",
+    es: "disponible",
+    fr: "disponible",
+    de: "verfügbar",
+    it: "disponibile",
+    nl: "beschikbaar",
+    id: "tersedia",
+    tr: "kullanilabilir",
   },
 } satisfies Record<string, WordList>;

@@ -109,7 +109,8 @@ export const PEOPLE_WORDS = {
   /** People of whom an app keeps records. */
   person: {
     en: `person people customer client patient student pupil parent guardian child children guest visitor applicant
-      candidate attendee donor buyer passenger resident volunteer lead contact subscriber beneficiary worker`,
+      candidate attendee donor buyer passenger resident volunteer lead contact subscriber beneficiary worker
+      contributor prospect`,
     pt: `pessoa cliente paciente aluno estudante responsavel convidado hospede candidato doador comprador morador
       contato`,
     es: "persona cliente paciente alumno estudiante invitado huesped candidato comprador contacto",
@@ -223,9 +224,9 @@ export const PEOPLE_WORDS = {
   },
   /** The app's own backend, as the name of a policy calls it. */
   server: {
-    en: "service_role service_account service_key system backend server edge_function webhook cron trigger",
-    pt: "sistema servidor",
-    es: "sistema servidor",
+    en: "service_role service_account service_key system backend server edge_function cron trigger service",
+    pt: "sistema servidor servico",
+    es: "sistema servidor servicio",
     fr: "systeme serveur",
     de: "systemdienst",
     it: "sistema",
@@ -270,5 +271,12 @@ export const PEOPLE_WORDS = {
   /** Qualifiers of a user's id that only say who issued it. */
   authProvider: {
     en: "auth supabase clerk firebase",
+  },
+  /** Words beside an actor in the name of a policy that leave it the same actor. */
+  actorQualifier: {
+    en: "super org organi[sz]ation platform site tenant global app role the",
+    pt: "os",
+    es: "los",
+    fr: "les",
   },
 } satisfies Record<string, WordList>;

@@ -84,14 +84,25 @@ export const STATE_WORDS = {
   },
   /** The verbs in the names of policies. */
   verb: {
-    en: "can may manage view read select insert create update edit delete write upload see has have full all allow enable",
-    pt: "pode podem gerencia gerenciam gerenciar ver veem inserir criar atualizar editar excluir permitir",
-    es: "puede pueden gestiona gestionan insertar crear actualizar eliminar",
-    fr: "peut peuvent gerer voir lire modifier supprimer",
-    de: "kann können darf dürfen verwalten lesen",
-    it: "puo possono gestire vedere",
-    nl: "kan kunnen mag mogen beheren",
-    id: "bisa dapat kelola mengelola",
+    en: `manage view read select insert create update edit delete write upload see has have full all allow enable
+      access add remove modify`,
+    pt: "gerencia gerenciam gerenciar ver veem inserir criar atualizar editar excluir permitir",
+    es: "gestiona gestionan insertar crear actualizar eliminar",
+    fr: "gerer voir lire modifier supprimer",
+    de: "verwalten lesen",
+    it: "gestire vedere",
+    nl: "beheren",
+    id: "kelola mengelola",
     tr: "yonetebilir gorebilir ekleyebilir",
+  },
+  /** Verbs that open the name of a policy, before its actor. */
+  permit: {
+    en: "allow let",
+    pt: "permitir",
+    es: "permitir",
+    fr: "autoriser",
+    de: "erlaube",
+    it: "consenti",
+    id: "izinkan",
   },
 } satisfies Record<string, WordList>;

@@ -23,7 +23,7 @@ export const TABLE_WORDS = {
     en: `page content course lesson module chapter event plan pricing price service package program offer feature
       resource video recipe book movie song track album story announcement promotion quiz exercise challenge game
       tournament job property tour destination venue workshop webinar guide topic forum badge achievement reward
-      partner sponsor speaker artist collection`,
+      partner sponsor speaker artist collection thread`,
     pt: `pagina conteudo curso aula modulo evento plano preco servico pacote oferta livro filme musica promocao
       exercicio desafio jogo imovel conquista parceiro`,
     es: `pagina contenido curso leccion modulo evento precio servicio paquete oferta receta libro pelicula promocion
@@ -128,7 +128,7 @@ export const TABLE_WORDS = {
     pt: "lista_espera mensagem_contato fale_conosco formulario_contato candidatura sugestao",
     es: "lista_espera mensaje_contacto formulario_contacto postulacion sugerencia",
     fr: "liste_attente message_contact demande_contact demande_devis candidature",
-    de: "anfrage warteliste bewerbung kontaktformular",
+    de: "anfrage warteliste bewerbung kontaktformular kontaktanfrage",
     it: "lista_attesa richiesta_contatto candidatura",
     nl: "wachtlijst nieuwsbrief contactformulier sollicitatie",
     id: "daftar_tunggu pesan_kontak masukan lamaran",
@@ -195,7 +195,7 @@ export const TABLE_WORDS = {
   /** A row whose price and status are the seller's to set. */
   purchase: {
     en: `order purchase booking reservation appointment payment checkout invoice payout withdrawal deposit refund
-      donation rental top_up`,
+      donation rental top_up withdraw`,
     pt: "pedido encomenda compra reserva agendamento pagamento fatura cobranca saque deposito reembolso doacao",
     es: "pedido compra reserva cita pago factura retiro deposito reembolso donacion",
     fr: "commande achat rendez_vous paiement facture retrait remboursement",
@@ -221,7 +221,7 @@ export const TABLE_WORDS = {
     pt: "transacao venda recibo lancamento comissao folha_pagamento",
     es: "transaccion venta recibo movimiento nomina comision",
     fr: "vente virement",
-    de: "transaktion überweisung verkauf",
+    de: "transaktion überweisung verkauf verkäufe",
     it: "transazione vendita movimento ricevuta",
     nl: "transactie verkoop",
     id: "transaksi penjualan",
@@ -310,7 +310,6 @@ export const TABLE_WORDS = {
     en: "conversation chat thread session dm",
     pt: "conversa sessao",
     es: "conversacion sesion",
-    fr: "discussion",
     de: "unterhaltung sitzung",
     it: "conversazione sessione",
     nl: "gesprek",
@@ -319,7 +318,8 @@ export const TABLE_WORDS = {
   },
   /** A qualifier that rules out content. */
   internal: {
-    en: "private direct internal personal confidential secret draft admin saved",
+    en: `private direct internal personal confidential secret draft admin saved reported scheduled flagged deleted
+      archived pending purchased liked favorite favourite`,
     pt: "privad[oa] intern[oa] pessoal diret[oa]",
     es: "privad[oa] intern[oa] direct[oa]",
     fr: "prive privee interne",
@@ -423,5 +423,24 @@ export const TABLE_WORDS = {
     nl: "pagina",
     id: "halaman situs",
     tr: "sayfa",
+  },
+  /** Qualifiers of a chat that anyone may follow. */
+  openRoom: {
+    en: "live global public community forum world lobby stream",
+    pt: "ao_vivo comunidade",
+    es: "en_vivo comunidad",
+    fr: "communaute",
+    id: "komunitas",
+    tr: "canli topluluk",
+  },
+  question: {
+    en: "question",
+    pt: "questao pergunta",
+    es: "pregunta",
+    de: "frage",
+    it: "quesito",
+    nl: "vraag vragen",
+    id: "soal pertanyaan",
+    tr: "soru",
   },
 } satisfies Record<string, WordList>;
