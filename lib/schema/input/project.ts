@@ -5,8 +5,9 @@ import type { ServerSettings } from "../../core/request";
 import type { CheckRequest, SourceFile } from "../../core/types";
 import { decodeText } from "./decode";
 import { InputError } from "./error";
+import { inApplyOrder, sqitchScripts } from "./file-order";
 import { CATALOG_QUERY_HINT } from "./forms/notes";
-import { byName, type FileSelection, selectFiles } from "./select-files";
+import { type FileSelection, selectFiles } from "./select-files";
 import { CONFIG_NAMES, readSupabaseConfig, type SupabaseConfig } from "./supabase-config";
 import { type FileEntry, isZip, unzip } from "./zip";
 
@@ -36,6 +37,7 @@ export type ProjectResult = OpenedProject | RefusedProject;
 export const INTENT_NAMES: readonly string[] = ["hedgerow.intent", "app.intent", "trespass.intent"];
 
 const CONFIG = /(^|\/)supabase\/config\.(jsonc?|toml)$/;
+const SQITCH_PLAN = /(^|\/)sqitch\.plan$/;
 const EDGE_FUNCTION = /^(.*\/)?supabase\/functions\/([^/_][^/]*)\/index\.[cm]?[jt]sx?$/;
 const IGNORED_FOLDER = /^(\.[^.].*|node_modules|__MACOSX)$/;
 
@@ -54,7 +56,7 @@ export function wantsEntry(path: string): boolean {
 
 /** Whether the path names a SQL file, an intent file, a config file or an edge function. */
 export function isProjectFile(path: string): boolean {
-  return /\.(sql|intent)$/i.test(path) || CONFIG.test(path) || EDGE_FUNCTION.test(path);
+  return /\.(sql|intent)$/i.test(path) || SQITCH_PLAN.test(path) || CONFIG.test(path) || EDGE_FUNCTION.test(path);
 }
 
 function isWithinProject(path: string): boolean {
@@ -115,7 +117,7 @@ export function assemble(listing: FileListing): OpenedProject {
     refuseIfLarge(sizes);
     return { name: nameOf(path), text: decodeText(bytes, nameOf(path)) };
   };
-  const pickedPaths = [...new Set(listing.picked)].sort(byName);
+  const pickedPaths = inApplyOrder([...new Set(listing.picked)]);
   const paths = [...found, ...pickedPaths];
   const selection = selectFiles(
     folder,
@@ -124,12 +126,12 @@ export function assemble(listing: FileListing): OpenedProject {
   const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
   const used = [
     ...selection.used,
-    ...pickedPaths.filter((path) => !/\.(intent|toml)$/i.test(path) && !CONFIG_NAMES.includes(path)),
+    ...pickedPaths.filter((path) => !/\.(intent|toml|plan)$/i.test(path) && !CONFIG_NAMES.includes(path)),
   ];
   const intent = bestIntent(paths);
   if (used.length === 0 && !(intent && pickedPaths.includes(intent))) throw nothingToUse(shownAs, leftOut);
 
-  const home = /^(.*\/supabase\/)(migrations|schemas)\//.exec(`${folder}/${used[0]}`)?.[1];
+  const home = /^(.*\/supabase\/)(migrations\/|schemas\/|roles\.sql$)/.exec(`${folder}/${used[0]}`)?.[1];
   const isAtHome = (path: string): boolean => home === undefined || `${folder}/${path}`.startsWith(home);
   const configs = paths.filter((path) => CONFIG.test(`${folder}/${path}`) && isAtHome(path));
   const configPath = [
@@ -137,10 +139,13 @@ export function assemble(listing: FileListing): OpenedProject {
     ...CONFIG_NAMES.flatMap((name) => configs.filter((path) => path.endsWith(name))),
   ][0];
   const config = configPath === undefined ? undefined : readSupabaseConfig(read(configPath));
+  const planned = paths
+    .filter((path) => SQITCH_PLAN.test(path))
+    .flatMap((path) => sqitchScripts(read(path).text).map((script) => path.replace(/sqitch\.plan$/, () => script)));
   const functions = paths.filter(isAtHome).flatMap((path) => EDGE_FUNCTION.exec(`${folder}/${path}`)?.[2] ?? []);
   return {
     ok: true,
-    files: inConfiguredOrder(used, config).map(read),
+    files: inPlanOrder(inConfiguredOrder(used, config), planned).map(read),
     intent: intent === undefined ? undefined : read(intent),
     options: optionsOf(config, functions),
     config: configPath === undefined ? undefined : nameOf(configPath),
@@ -182,10 +187,17 @@ function inConfiguredOrder(paths: readonly string[], config: SupabaseConfig | un
     return new RegExp(`(^|/)${escaped.replace(/(\*\*\/?)+|\*/g, (stars) => (stars === "*" ? "[^/]*" : ".*"))}$`);
   });
   const rank = (path: string): number => {
+    if (/(^|\/)roles\.sql$/.test(path) && path === paths[0] && !path.includes("schemas/")) return -1;
     const index = patterns.findIndex((pattern) => pattern.test(path));
     return index < 0 ? patterns.length : index;
   };
   return paths.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** The files that a plan names come first, in its order. */
+function inPlanOrder(paths: readonly string[], planned: readonly string[]): string[] {
+  const given = new Set(paths);
+  return [...new Set([...planned.filter((path) => given.has(path)), ...paths])];
 }
 
 function nothingToUse(folder: string, [example]: FileSelection["leftOut"]): InputError {

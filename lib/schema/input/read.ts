@@ -1,7 +1,9 @@
 /** Turns a request's texts, in any supported form, into statements. Locations point into the original texts. */
+
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import type { CheckRequest, Platform, SourceFile } from "../../core/types";
 import { classify, type WrittenName } from "./classify";
+import { inFlywayOrder, isFlywayFile } from "./file-order";
 import { readCatalogResult } from "./forms/catalog-result";
 import { withoutProse } from "./forms/chat";
 import { hasGrants, isDump } from "./forms/dump";
@@ -41,6 +43,7 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
   const tooMany = excessOfStatements([...read, ...later].flatMap(({ statements }) => statements));
   if (tooMany) return refusal(tooMany);
 
+  warnOfFlywayOrder(files, notes);
   const catalog = wholeCatalogIn(read, files);
   if (catalog)
     notes.assumptions.add(
@@ -98,6 +101,16 @@ function wholeCatalogIn(read: readonly InputFile[], files: readonly SourceFile[]
   const first = read.findIndex(({ statements }) => statements.length > 0);
   const file = files[first];
   return read[first]?.form === "catalog" && file && !MIGRATION.test(file.name) ? file : undefined;
+}
+
+/** Files are applied in the order given, and a shell's `*.sql` doesn't give Flyway's. */
+function warnOfFlywayOrder(files: readonly SourceFile[], notes: InputNotes): void {
+  const given = files.map(({ name }) => name).filter(isFlywayFile);
+  const expected = inFlywayOrder(given);
+  const at = given.findIndex((name, index) => name !== expected[index]);
+  if (at < 0) return;
+  const message = `${given[at]} was applied before ${expected[at]}, but Flyway applies it later. Name their folder to get Flyway's order.`;
+  notes.report("warning", message, null);
 }
 
 function isLoneDumpWithGrants(files: readonly InputFile[]): boolean {

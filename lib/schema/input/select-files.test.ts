@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { openProject } from "./project";
+import { readSchema } from "./read";
 import { selectFiles } from "./select-files";
 
 /** Each case lists the files that are used, in order, and then those that are left out. */
@@ -10,6 +12,9 @@ test.each([
   ["declarative schemas", "supabase/schemas/a/b supabase/schemas/seeds supabase/schemas/tests", "drizzle/0 x"],
   ["Drizzle", "drizzle/0000_a drizzle/migrations/0001_b", "drizzle/seed scripts/x"],
   ["Prisma", "prisma/migrations/1_a/migration prisma/migrations/2_test/migration", "prisma/migrations/1_a/down"],
+  ["Flyway", "beforeMigrate z/V1__a V1_1__b V1.2__c a/V2__d V10__e afterVersioned R__B R__a R__seed afterMigrate", ""],
+  ["Postgrator", "001.do.users", "001.undo.users"],
+  ["Supabase's roles", "supabase/roles supabase/migrations/1", "supabase/other"],
   ["a monorepo", "packages/db/supabase/migrations/1", "packages/web/report"],
   ["the nearest project", "supabase/migrations/1", "examples/a/supabase/migrations/1"],
   ["a project among the tests", "db/1", "tests/app/supabase/migrations/1"],
@@ -37,4 +42,23 @@ test("two projects are never merged, nor one of them picked", () => {
   expect(() => selectFiles("/app", ["a/supabase/migrations/1.sql", "b/supabase/migrations/1.sql"])).toThrow(
     "several projects: a/supabase/migrations, b/supabase/migrations",
   );
+});
+
+test("Sqitch's plan gives the order, with the earlier form of a reworked change", () => {
+  const plan =
+    "%project=a\n\nusers 2024 A <a> # x\nadmin [users] 2024 A <a>\n@v1 2024 A <a>\nusers [users@v1] 2024 A <a>";
+  const scripts = ["db/deploy/users@v1.sql", "db/deploy/admin.sql", "db/deploy/users.sql"];
+  const entries = [...scripts, "db/revert/users.sql", "db/sqitch.plan"].map((path) => ({
+    path,
+    bytes: Buffer.from(plan),
+  }));
+  expect(openProject(entries).files.map(({ name }) => name)).toEqual(scripts);
+});
+
+test("files that are given out of Flyway's order get a warning", () => {
+  const warnings = (...names) => readSchema({ files: names.map((name) => ({ name, text: "" })) }).notes.diagnostics;
+  expect(warnings("R__f.sql", "V1__a.sql")).toMatchObject([
+    { message: expect.stringContaining("Flyway applies it later") },
+  ]);
+  expect(warnings("V1__a.sql", "R__f.sql")).toEqual([]);
 });

@@ -1,5 +1,7 @@
 /** Chooses, from the SQL files below a folder, those that build its schema, and puts them in order. */
+
 import { InputError } from "./error";
+import { inApplyOrder } from "./file-order";
 
 export interface FileSelection {
   /** Relative to the folder, with forward slashes, in the order in which they apply. */
@@ -26,12 +28,16 @@ const FOLDER_KINDS: readonly (readonly [RegExp, string])[] = [
 /** `folder` is absolute, with forward slashes, so that a layout is known even when the folder is part of it. */
 export function selectFiles(folder: string, paths: readonly string[]): FileSelection {
   const all = new Set(paths.map((path) => path.toLowerCase()));
-  const sorted = [...paths].sort(byName);
+  const sorted = inApplyOrder(paths);
   // Supabase applies every file in `schemas`, so a `seeds.sql` there is part of the schema.
   const whyNot = (path: string): string | undefined =>
     SCHEMAS_LAYOUT.test(`${folder}/${path}`) ? undefined : notSchema(path.toLowerCase(), all);
   const candidates = sorted.filter((path) => whyNot(path) === undefined);
-  const used = inBestLayout(folder.replace(/\/$/, ""), candidates) ?? candidates;
+  const migrations = inBestLayout(folder.replace(/\/$/, ""), candidates);
+  // The Supabase CLI applies `roles.sql` before any migration.
+  const home = /^(.*\/supabase)\/(migrations|schemas)\//.exec(`${folder}/${migrations?.[0]}`)?.[1];
+  const roles = candidates.filter((path) => `${folder}/${path}` === `${home}/roles.sql`);
+  const used = migrations ? [...roles, ...migrations] : candidates;
   const isUsed = new Set(used);
   const leftOut = sorted
     .filter((path) => !isUsed.has(path))
@@ -69,10 +75,11 @@ function notSchema(path: string, all: ReadonlySet<string>): string | undefined {
   const byFolder = FOLDER_KINDS.find(([pattern]) => folders.some((name) => pattern.test(name)));
   if (byFolder) return byFolder[1];
 
-  if (/(^|\.)(down|rollback|revert|undo)$|^u\d[\d._]*__/.test(stem) || undoesSibling(path, all)) return "rollback";
+  if (/(^|\.)(down|rollback|revert|undo)$|^\d+\.(undo|down)\.|^u\d[\d._]*__/.test(stem) || undoesSibling(path, all))
+    return "rollback";
   if (/\.(test|spec)$/.test(stem)) return "test";
   if (/\.seed$/.test(stem)) return "seed";
-  if (/^v?\d/.test(stem)) return undefined;
+  if (/^(v?\d|r__)/.test(stem)) return undefined;
   if (/^rollback[-_.]|[-_]rollback$/.test(stem)) return "rollback";
   if (/^tests?$|[-_]test$/.test(stem)) return "test";
   return /^seeds?($|[-_.])|[-_]seeds?$/.test(stem) ? "seed" : undefined;
@@ -81,13 +88,4 @@ function notSchema(path: string, all: ReadonlySet<string>): string | undefined {
 function undoesSibling(path: string, all: ReadonlySet<string>): boolean {
   const [, base, separator] = /^(.*)([-_])(?:down|rollback|revert|undo)\.sql$/.exec(path) ?? [];
   return base !== undefined && (all.has(`${base}.sql`) || all.has(`${base}${separator}up.sql`));
-}
-
-const COLLATOR = new Intl.Collator("en", { numeric: true });
-
-/** Natural order, with a bare date padded to a timestamp at midnight: `20240102` follows `20240101120000`. */
-export function byName(a: string, b: string): number {
-  const key = (path: string): string =>
-    path.replace(/\.sql$/i, "").replace(/(?<=^|\/)20\d\d[01]\d[0-3]\d{1,6}(?!\d)/g, (date) => date.padEnd(14, "0"));
-  return COLLATOR.compare(key(a), key(b)) || (a < b ? -1 : 1);
 }

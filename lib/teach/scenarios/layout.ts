@@ -1,7 +1,7 @@
 /** Which files of a project make its database, and in what order. */
 
 import type { CheckRequest, SourceFile } from "../../core/types";
-import { byName } from "../../schema/input/select-files";
+import { byName } from "../../schema/input/file-order";
 import type { Files, Scenario } from "./types";
 
 export const FINDINGS_FILE = "findings.json";

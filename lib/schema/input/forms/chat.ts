@@ -3,8 +3,10 @@
 import { isSymbol, isWord, nextToken } from "../../../core/sql/tokens";
 import type { Segment, SourceText } from "../source";
 import { lineEnd, splitStatements } from "../statements";
+import { withoutContainers } from "./block-quotes";
 import type { InputNotes } from "./notes";
 import { startsStatement, visitLineStarts } from "./scan";
+import { reportUnappliedSql } from "./unapplied-sql";
 
 const FENCE = /(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\r\n]*(?=[\r\n]|$)/y;
 const SQL_LANGUAGE = /sql|^postgres|^pg/i;
@@ -17,9 +19,10 @@ const VERBS = `abort alter analyse analyze begin call checkpoint close cluster c
   prepare reassign refresh reindex release repack reset revoke rollback savepoint security select set show start table
   truncate unlisten update vacuum values wait with`.split(/\s+/);
 
-export function withoutProse(source: SourceText, notes: InputNotes): SourceText {
+export function withoutProse(given: SourceText, notes: InputNotes): SourceText {
+  if (!/```|~~~/.test(given.text) || isAllSql(given)) return given;
+  const source = withoutContainers(given);
   const { text } = source;
-  if (!/```|~~~/.test(text) || isAllSql(source)) return source;
   const kept: Segment[] = [];
   let proseFrom = 0;
   visitLineStarts(text, ({ at }) => {
@@ -38,11 +41,10 @@ export function withoutProse(source: SourceText, notes: InputNotes): SourceText 
     proseFrom = next;
     return next;
   });
-  if (proseFrom === 0) return source;
+  if (proseFrom === 0) return given;
   kept.push(...statementsAmongProse(text, proseFrom, text.length));
-  notes.assumptions.add(
-    `${source.name} is Markdown. All of its SQL was applied, in order, and its prose was left out.`,
-  );
+  const which = reportUnappliedSql(source, kept, notes) ? "Its SQL blocks were" : "All of its SQL was";
+  notes.assumptions.add(`${source.name} is Markdown. ${which} applied, in order, and its prose was left out.`);
   return source.rewritten(kept.flatMap((piece) => [piece, { start: piece.end, end: piece.end, text: "\n;\n" }]));
 }
 

@@ -9,7 +9,14 @@ function read(text: string, name = "db/1.sql"): { kept: string[]; assumed: strin
 test.each([
   ["-- +goose Up", "-- +goose Down"],
   ["-- migrate:up", "-- migrate:down"],
-])("after %s, the undoing is left out, and the report says so", (up, down) => {
+  ["-- Up Migration", "---- down migration"],
+  ["-- +micrate Up", "-- +micrate Down"],
+  ["# --- !Ups", "# --- !Downs"],
+  ["-- ==== UP ====", "-- ==== DOWN ===="],
+  ["-- migration.sql --", "-- down.sql --"],
+  ["-- tern", "---- create above / drop below ----"],
+  ["-- MyBatis", "-- //@UNDO"],
+])("after %s, the down section is left out, and the report says so", (up, down) => {
   expect(read(`${up}\nselect 1;\n${down}\nselect 2;`)).toEqual({
     kept: ["select 1"],
     assumed: [expect.stringContaining('"down" parts')],
@@ -18,8 +25,20 @@ test.each([
 
 test.each([
   ["with no up", "select 1;\n-- migrate:down\nselect 2;", undefined],
+  ["that is a sentence", "-- Up\nselect 1;\n-- down here are the policies\nselect 2;", undefined],
+  ["in a block comment", "-- Up\nselect 1;\n/*\n-- Down\nselect 3;\n*/ select 2;", undefined],
+  ["over a rollback that is commented out", "-- Up\nselect 1;\n-- Down\n-- drop table a;\nselect 2;", undefined],
   ["in a string", "-- migrate:up\nselect '\n-- migrate:down\n';\nselect 2;", undefined],
   ["that Supabase runs", "-- migrate:up\nselect 1;\n-- migrate:down\nselect 2;", "supabase/migrations/1.sql"],
 ])("a down mark %s hides nothing", (_, text, name) => {
   expect(read(text, name).kept.at(-1)).toBe("select 2");
+});
+
+test("a down section may come first", () => {
+  expect(read("-- Down Migration\nselect 1;\n-- Up Migration\nselect 2;").kept).toEqual(["select 2"]);
+});
+
+test("concatenated migrations that have no up marker block proofs", () => {
+  const text = "select 1;\n---- create above / drop below ----\nselect 2;\n".repeat(2);
+  expect(readSchema({ files: [{ name: "all.sql", text }] }).notes.omissions).toMatchObject([{ location: { line: 2 } }]);
 });

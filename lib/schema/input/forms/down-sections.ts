@@ -1,0 +1,95 @@
+/** Many migration tools keep a migration and its rollback in one file, and mark the two with comments. */
+
+import { nextToken } from "../../../core/sql/tokens";
+import type { Segment, SourceText } from "../source";
+import type { InputNotes } from "./notes";
+
+interface Marker {
+  readonly start: number;
+  readonly end: number;
+  readonly isDown: boolean;
+  /** Whether the tool has no "up" marker, so that the "down" marker alone divides the file. */
+  readonly standsAlone: boolean;
+  /** False for a marker that a person might also write as a plain comment. */
+  readonly isToolSpecific: boolean;
+}
+
+/** Play's evolutions start a comment with `#`. */
+const COMMENT_LINE = /^[ \t]*(?:--|#(?= ---|[ \t]*!(?:Ups|Downs))).*/gm;
+
+/** Each pattern matches the text of a comment, and captures the direction. */
+const PAIRED = [
+  // goose, sql-migrate, micrate and dbmate, whose markers take options.
+  /^(?:\+\w+\s+|migrate:)(up|down)\b/i,
+  // node-pg-migrate
+  /^(up|down)\s+migration\b/i,
+  // Play, shmig, rambler and the many tools whose marker is the bare word.
+  /^(?:(?:migrate|migration|rambler)[\s:]+)?[!@+/[]*(up|down)s?[\]:]?$/i,
+  // Atlas
+  /^(migration|down)\.sql$/,
+];
+/** tern, and MyBatis or dbdeploy. */
+const UNPAIRED = /^(create above \/ drop below|\/\/\s*@undo)$/i;
+
+/** A rollback that is kept for reference, in a file that runs whole. */
+const COMMENTED_OUT = /^\s*(?:--[ \t]*|\/\*\s*)(?:drop|alter|delete|revoke)\s[^\n]*;/i;
+
+/** Supabase's CLI runs the whole file. */
+const RUN_WHOLE = /(^|\/)supabase\/migrations\//;
+
+export function withoutDownSections(source: SourceText, notes: InputNotes): SourceText {
+  const { text } = source;
+  const markers = RUN_WHOLE.test(source.name) ? [] : markersIn(text);
+  const hasUp = markers.some(({ isDown }) => !isDown);
+  const edits = markers.flatMap(({ start, end, isDown, standsAlone, isToolSpecific }, at): Segment[] => {
+    if (!isDown) return [{ start, end, text: "" }];
+    const next = markers[at + 1];
+    const section = { start, end: next?.start ?? text.length, text: "\n" };
+    const location = source.locate(start, end);
+    if (!nextToken(text.slice(end, section.end), 0)) return [section];
+    if (!isToolSpecific && COMMENTED_OUT.test(text.slice(end, section.end))) {
+      const message =
+        'The SQL after this "down" marker starts commented out, so the marker was taken for a note, and what follows was applied.';
+      notes.report("warning", message, location);
+      return [];
+    }
+    if (!hasUp && !standsAlone) {
+      const message = 'This looks like a "down" marker, but the file has no "up" marker, so what follows was applied.';
+      notes.report("warning", message, location);
+      return [];
+    }
+    if (next?.isDown) {
+      const message =
+        'Another "down" marker follows this one, so a migration may start between the two. Give each migration a file of its own.';
+      notes.reportOmission({ message, location, table: null });
+    }
+    notes.assumptions.add('The "down" parts of migrations were left out, as the tools that mark them do.');
+    return [section];
+  });
+  return source.edited(edits);
+}
+
+/** The markers outside strings, function bodies and block comments. */
+function markersIn(text: string): Marker[] {
+  const markers = [...text.matchAll(COMMENT_LINE)].flatMap(({ 0: line, index: start }): Marker[] => {
+    const comment = trimDecoration(line);
+    const standsAlone = UNPAIRED.test(comment);
+    const direction = standsAlone ? "down" : PAIRED.flatMap((pattern) => pattern.exec(comment)?.[1] ?? [])[0];
+    const isToolSpecific = standsAlone || /^(\+|!|migrate:)|\.sql$/.test(comment);
+    return direction
+      ? [{ start, end: start + line.length, isDown: /^down/i.test(direction), standsAlone, isToolSpecific }]
+      : [];
+  });
+  let previousEnd = 0;
+  let token = markers.length > 0 ? nextToken(text, 0) : null;
+  return markers.filter(({ start }) => {
+    for (; token && token.end <= start; token = nextToken(text, token.end)) previousEnd = token.end;
+    // Text that is cut off inside a string or a block comment ends in an unterminated token.
+    return token?.kind === "unterminated" || nextToken(text.slice(previousEnd, start), 0) === null;
+  });
+}
+
+/** Drops the dashes, equals signs and blanks around a comment's words. */
+function trimDecoration(line: string): string {
+  return /[^\s#=*-](?:.*[^\s#=*-])?/.exec(line)?.[0] ?? "";
+}

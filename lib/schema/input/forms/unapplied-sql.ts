@@ -1,0 +1,52 @@
+/** Finds statements in the parts of a Markdown text that were not applied, such as inline code or a shell command. */
+
+import { tokenize } from "../../../core/sql/tokens";
+import { classify } from "../classify";
+import type { Segment, SourceText } from "../source";
+import type { InputNotes } from "./notes";
+
+const PART = String.raw`(?:\\?"[^"\n]{1,200}"|\w+)`;
+const NAME = String.raw`${PART}(?:\.${PART})?`;
+const PRIVILEGE = "(?:all|select|insert|update|delete|execute|usage)";
+
+/** Enough of a statement that could widen access to tell it from a sentence. A space stands for any blanks. */
+const MAY_WIDEN_ACCESS = new RegExp(
+  String.raw`\b(?:${[
+    `(?:create|alter) policy ${PART} on ${NAME} (?:as|for|to|using|with)\\b`,
+    `drop policy (?:if exists )?${PART} on ${NAME}`,
+    `create (?:or replace )?(?:function|procedure) ${NAME}\\s*\\(`,
+    `create (?:or replace |materialized )?view ${NAME} (?:as|with)\\b`,
+    `create (?:or replace |constraint )?(?:trigger|rule) ${PART} (?:before|after|instead|as on)\\b`,
+    `create table (?:if not exists )?${NAME}(?:\\s*\\(| as select| partition of)`,
+    `alter (?:table|view) (?:if exists |only )*${NAME} (?:disable|no force|owner to|drop|add|reset|set)\\b`,
+    `alter (?:function|role) ${NAME}(?:\\([^()]*\\))? (?:with )?(?:security definer|bypassrls|superuser|inherit|set)\\b`,
+    `drop (?:trigger|function) (?:if exists )?${NAME}(?: on\\b|\\()`,
+    `grant ${PRIVILEGE}\\b[^;\`\\n]{0,200}? on [^;\`\\n]{1,200}? to ${PART}`,
+  ].join("|")})`.replaceAll(" ", "\\s+"),
+  "gi",
+);
+
+const squeezed = (text: string): string => text.replace(/\s+/g, " ").toLowerCase();
+
+/** Records an omission for each such statement outside `kept`, unless the text only quotes one that was applied. */
+export function reportUnappliedSql(source: SourceText, kept: readonly Segment[], notes: InputNotes): boolean {
+  const { text } = source;
+  const applied = squeezed(kept.map(({ start, end }) => text.slice(start, end)).join(" "));
+  const before = notes.omissions.length;
+  let from = 0;
+  for (const { start, end } of [...kept, { start: text.length, end: text.length }]) {
+    const dropped = text.slice(from, start).replace(/^[ \t]*-- .*/gm, (comment) => " ".repeat(comment.length));
+    for (const { 0: head, index } of dropped.matchAll(MAY_WIDEN_ACCESS)) {
+      const rest = /^[^;`]*/.exec(dropped.slice(index + head.length, index + head.length + 2000))?.[0] ?? "";
+      if (applied.includes(squeezed(head + rest).trim())) continue;
+      const { object, table } = classify(tokenize(head));
+      notes.reportOmission({
+        message: "This statement is not in a SQL block, so it was not applied. Move it into one, or remove it.",
+        location: source.locate(from + index, from + index + head.length),
+        table: object === "policy" ? table : null,
+      });
+    }
+    from = end;
+  }
+  return notes.omissions.length > before;
+}
