@@ -53,6 +53,8 @@ const TABLES = [
   ["site_settings", "site", "key; value; contact_email; phone; smtp_password -> secret"],
   ["company", "site", "id int primary key check (id = 1); email; address"],
   ["api_keys", "private", `user_id ${USER}; key_hash -> secret; key_prefix`],
+  ["share_links", null, `user_id ${USER}; token`],
+  ["page_connections", "private", `user_id ${USER}; page_access_token -> secret; next_page_token`],
   ["contact_messages", "form", "name; email -> personal; message"],
   ["guest_notes", "form", "phone -> personal; message"],
   ["page_views", "form", "path; visitor inet -> personal"],

@@ -1,5 +1,6 @@
 /** The word lists, indexed by every form that their words can take. */
 
+import { memoizeByText } from "../../core/memoize";
 import { FALSE_FRIENDS, GRAMMARS, type NaturalLanguage, type WordList } from "./languages";
 import { COLUMN_WORDS } from "./words/columns";
 import { PEOPLE_WORDS } from "./words/people";
@@ -65,4 +66,15 @@ function inflect(word: string, language: NaturalLanguage): Set<string> {
     pattern.test(word) ? endings.map((ending) => word.replace(pattern, ending)) : [],
   );
   return new Set([word, ...inflected].filter((form) => !FALSE_FRIENDS.has(form)));
+}
+
+/** A word and its plurals, by the rules of every language. Most of them are words of none. */
+export const inflections = memoizeByText(
+  (word: string): ReadonlySet<string> =>
+    new Set((Object.keys(GRAMMARS) as NaturalLanguage[]).flatMap((language) => [word, ...inflect(word, language)])),
+);
+
+/** Whether two words differ at most in number, as `perfil` and `perfis` do. */
+export function isSameWord(a: string, b: string): boolean {
+  return inflections(a).has(b) || inflections(b).has(a);
 }

@@ -106,7 +106,7 @@ export function nameWords(text: string): string[] {
       .replace(/([a-z])([A-Z])/g, "$1 $2")
       .replace(/([A-Z])([A-Z][a-z]{2})/g, "$1 $2")
       .toLowerCase()
-      .match(/[a-z]+/g) ?? []
+      .match(/\p{L}+/gu) ?? []
   );
 }
 

@@ -3,12 +3,15 @@ import { parseName } from "./name";
 import {
   bucketKind,
   namesAcceptedState,
+  namesAdministrator,
   namesAuthor,
   namesBilling,
   namesPowerfulRole,
   namesPrivateState,
   namesPublishedState,
   namesRestriction,
+  namesSensitiveData,
+  namesTicket,
   namesTrustedActor,
 } from "./values";
 
@@ -27,6 +30,7 @@ test.each([
   ["purchase", "order_statuses itens_pedido"],
   ["email", "email_template modelo_email"],
   ["score", "range notebook"],
+  ["user", "user_名前 用户"],
 ])("the head noun is not %s", (concept, names) => {
   expect(names.split(" ").filter((name) => parseName(name).hasHead(concept))).toEqual([]);
 });
@@ -45,6 +49,13 @@ test.each([
     "user_id userId author_id sender_id owner created_by created_by_user_id criado_por id_usuario benutzer_id creato_da_id remetente_id",
     "recipient_id assignee_id member_id to_user_id target_user_id updated_by destinatario_id id",
   ],
+  [namesAdministrator, "admin isadmin super_admin 'staff' administrador", "owner member supermarket"],
+  [
+    namesTicket,
+    "token share_token id_token invite_code referralCode code key_hash codigo_convite einladungscode",
+    "token_id country_code title",
+  ],
+  [namesSensitiveData, "api_key user_id audit_logs telefone senha zahlungen", "countries name logo catalog"],
   [
     namesBilling,
     "stripe_customer_id stripe_events paddle_id subscription_id mercadopago_id",

@@ -4,11 +4,20 @@ import { CONJUNCTIONS } from "./languages";
 import type { Concept } from "./lexicon";
 import { nameWords, parseName } from "./name";
 
+/** Postgres folds an unquoted `isAdmin` to one word. */
+const ENDS_IN_ADMIN = /admins?(?![a-z])/i;
+
 /** Admin, owner, moderator and the like, as a role's value or within the name of a function, column or table. */
 export function namesPowerfulRole(text: string): boolean {
   const name = parseName(text);
-  // `owner_id` and `manager_id` refer to a user, and grant nothing. Unquoted `isAdmin` is folded to one word.
-  return !name.isKey && (name.mentions("powerfulRole") || /admin(s|_|$)/i.test(text));
+  // `owner_id` and `manager_id` refer to a user, and grant nothing.
+  return !name.isKey && (name.mentions("powerfulRole") || ENDS_IN_ADMIN.test(text));
+}
+
+/** The powerful roles that run the whole app, and not one tenant. Any text will do, such as a condition in SQL. */
+export function namesAdministrator(text: string): boolean {
+  const name = parseName(text);
+  return name.mentions("administrator") || name.words.includes("super") || ENDS_IN_ADMIN.test(text);
 }
 
 export function namesPublishedState(value: string): boolean {
@@ -85,4 +94,45 @@ export function namesAuthor(column: string): boolean {
 export function namesBilling(name: string): boolean {
   const parsed = parseName(name);
   return parsed.mentions("paymentProvider") || (parsed.mentions("billing") && !parsed.mentions("address"));
+}
+
+/**
+ * Whether knowing a column's value is meant to grant something. That is wider than a `secret` column, which must not
+ * be read: a share link or a referral code is handed out, and still can't be guessed. Ids grant nothing.
+ */
+export function namesTicket(column: string): boolean {
+  const name = parseName(column);
+  if (name.isKey) return false;
+  if (name.is("code") || name.mentions("password", "token", "accessCode", "digest")) return true;
+  return name.mayHaveHead("code", "link") && name.mentions("ticket");
+}
+
+/** Whether a table or column is named for anything that reference data would not hold. */
+export function namesSensitiveData(text: string): boolean {
+  return parseName(text).mentions(
+    "password",
+    "token",
+    "accessCode",
+    "digest",
+    "credential",
+    "email",
+    "phone",
+    "address",
+    "birth",
+    "nationalId",
+    "bank",
+    "salary",
+    "health",
+    "medical",
+    "purchase",
+    "payment",
+    "ledger",
+    "message",
+    "log",
+    "user",
+    "administrator",
+    "role",
+    "settings",
+    "operational",
+  );
 }

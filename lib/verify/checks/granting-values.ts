@@ -4,6 +4,8 @@ import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import { COMMANDS } from "../../core/types";
 import type { Expr, SourceId } from "../../program/ir/types";
 import { type IrNode, visitExprs, walkIr } from "../../program/ir/walk";
+import { parseName } from "../../program/vocabulary/name";
+import { namesAdministrator } from "../../program/vocabulary/values";
 import { baseType, relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
@@ -11,12 +13,6 @@ import { familyOf } from "../encode/types";
 import { memoized } from "./memo";
 import { powersOver } from "./self-granted";
 import type { Analysis, Counterexample } from "./types";
-
-export const POWERFUL = /admin|super|moderator|staff/i;
-const ROLE_LIKE = /role|type|kind|level|tier|rank|position|permission/i;
-/** What a helper falls back on for someone with no role. */
-const ORDINARY =
-  /^(user|member|customer|guest|viewer|client|none|anon|anonymous|authenticated|service_role|sub|role|active)$/i;
 
 export interface DecidingColumns {
   /** The columns that say which user a row is about. */
@@ -79,7 +75,7 @@ function decidedBy(analysis: Analysis, table: Relation, tests: readonly Expr[]):
     .sort((a, b) => a - b);
   const roles = columns.flatMap((index): [number, string[]][] => {
     const { name, type } = columnOf(table, index);
-    if (familyOf(catalog, type) === "bool") return POWERFUL.test(name) ? [[index, []]] : [];
+    if (familyOf(catalog, type) === "bool") return namesAdministrator(name) ? [[index, []]] : [];
     const values = grantingValues(analysis, table, index, [...constants]);
     return values.length > 0 ? [[index, values]] : [];
   });
@@ -94,7 +90,8 @@ function namesUser({ schema: { catalog }, intent }: Analysis, table: Relation, i
     const isProfile = theirs?.identity === "uid" && theirs.columns.includes(other.uniqueKeys[0]?.columns[0] ?? -1);
     return columns.includes(index) && (isProfile || (other.schema === "auth" && other.name === "users"));
   });
-  const isNamedSo = /^(user|auth_user|auth|member|profile)_?id$/i.test(columnOf(table, index).name);
+  const name = parseName(columnOf(table, index).name);
+  const isNamedSo = name.isKey && name.stem.consistsOf("user", "authProvider", "member", "profile");
   const isOwnerColumn =
     ownership?.identity === "uid" && ownership.columns.length === 1 && ownership.columns[0] === index;
   return pointsAtUsers || isNamedSo || isOwnerColumn;
@@ -111,10 +108,14 @@ function grantingValues({ schema }: Analysis, table: Relation, index: number, co
       : familyOf(catalog, type) === "text" && checks.every(({ sql }) => sql.includes(quoteLiteral(value)));
   const fallback = program.relations.get(table.oid)?.defaults[index];
   const isOrdinary = (value: string): boolean =>
-    !POWERFUL.test(value) && (ORDINARY.test(value) || (fallback?.kind === "constant" && fallback.text === value));
+    !namesAdministrator(value) &&
+    (parseName(value).is("ordinaryRole") || (fallback?.kind === "constant" && fallback.text === value));
   const values = constants.filter((value) => fits(value) && !isOrdinary(value)).sort();
   const isListed = shape.kind === "enum" || checks.length > 0;
-  return ROLE_LIKE.test(name) || (isListed && values.some((value) => POWERFUL.test(value))) ? values : [];
+  return parseName(name).mentions("role", "type", "level", "rank") ||
+    (isListed && values.some((value) => namesAdministrator(value)))
+    ? values
+    : [];
 }
 
 /** TRUE of a row that grants none of the powers. */

@@ -1,17 +1,13 @@
+import { namesTicket } from "../../program/vocabulary/values";
 import type { Column } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import { familyOf } from "./types";
 import type { Value } from "./value";
 
-const SECRET_WORD = /(^|_)(tokens?|secrets?|password|passcode|passphrase|pin|otp|nonce|hash|apikey)(_|$)/;
-const SECRET_PHRASE =
-  /(^|_)(invite|invitation|join|share|access|api|license|licence|referral|redeem|redemption|reset|recovery|verification|confirmation|activation|private|session)_(code|key|link)s?$|^(code|key)$/;
-
-/** Whether a column's name says that knowing its value is meant to grant something. Ids are no secret. */
+/** Whether a column's name says that knowing its value is meant to grant something. */
 export function looksSecret(column: Column): boolean {
-  const name = column.name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
-  return !name.endsWith("_id") && (SECRET_WORD.test(name) || SECRET_PHRASE.test(name));
+  return namesTicket(column.name);
 }
 
 /** Prefers attacks in which the caller need not supply a stored secret that they can't read. */

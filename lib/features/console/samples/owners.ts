@@ -2,6 +2,7 @@
 
 import type { ConsoleUser } from "../../../core/console-state";
 import { quoteIdent } from "../../../core/sql/quote";
+import { parseName } from "../../../program/vocabulary/name";
 import type { Catalog, Column, Relation } from "../../../schema/catalog/types";
 import type { Database } from "../../../schema/connection";
 import { claimOf, idOf, settingsSql } from "../callers";
@@ -11,7 +12,16 @@ import { CLAUSE_PATH } from "../explain/policy-text";
 /** For each such column, its value in each user's rows. */
 export type OwnerColumns = Map<Column, readonly string[]>;
 
-const USER_COLUMN = /^((user|owner|author|creator)_?id|owner|uid|(created|updated|uploaded)_?by)$/i;
+/** A bare `author` or `user` is as often a person's name, so only a key counts. */
+function namesUserId(column: string): boolean {
+  const name = parseName(column);
+  if (name.isKey) return name.stem.is("user", "owner", "author", "creator");
+  return (
+    name.is("owner") ||
+    name.words.join() === "uid" ||
+    (name.words.length === 2 && name.mayHaveHead("by") && name.mentions("creator", "bookkeeping"))
+  );
+}
 
 export async function findOwnerColumns(
   db: Database,
@@ -70,7 +80,7 @@ export async function findOwnerColumns(
   for (const table of tables) {
     const keyed = new Set(table.foreignKeys.flatMap(({ columns }) => columns));
     for (const [index, column] of table.columns.entries())
-      if (USER_COLUMN.test(column.name) && !keyed.has(index)) assign(table, column, users.map(idOf));
+      if (namesUserId(column.name) && !keyed.has(index)) assign(table, column, users.map(idOf));
   }
   return owners;
 }

@@ -3,6 +3,8 @@
 import { quoteLiteral } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, type Token, tokenize } from "../../../core/sql/tokens";
 import { code, listed } from "../../../core/words";
+import { parseName } from "../../../program/vocabulary/name";
+import { namesAdministrator } from "../../../program/vocabulary/values";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -10,8 +12,11 @@ import { type Conjunct, commandsOf, disjunctsOfClause, sidesOf } from "../disjun
 import type { Concession, Edit, Remedy } from "../remedy";
 
 const CHOSEN = /user_metadata|raw_user_meta_data|request\.header/i;
-/** Metadata keys that usually decide what a user may do. */
-const DECIDES_ACCESS = /role|admin|staff|kind|type|level|tier|plan|org|team|tenant|company|workspace|permission/i;
+
+/** Whether a metadata key is one that usually decides what a user may do. */
+function decidesAccess(key: string): boolean {
+  return namesAdministrator(key) || parseName(key).mentions("role", "type", "level", "plan", "employer");
+}
 
 function routinesBelow({ schema: { catalog, effects } }: Analysis, { expr }: Conjunct): Routine[] {
   return [...effects.of(expr).calls]
@@ -139,7 +144,7 @@ export function* distrustSignUp(
     .flatMap((oid) => catalog.routines.get(oid) ?? []);
   const all = [...new Set([routine, ...below])].filter(({ origin }) => origin === "app").flatMap(readingsIn);
   const named = all.filter(({ key }) => columns.includes(key));
-  const likely = all.filter(({ key }) => columns.includes(key) || DECIDES_ACCESS.test(key));
+  const likely = all.filter(({ key }) => columns.includes(key) || decidesAccess(key));
   const concessions: Concession[] = [{ kind: "route", covers: ({ kind }) => kind === "account" }];
   const rewriting = (readings: readonly Reading[], rewrite: (sql: string) => string): Edit[] =>
     readings.map(({ routine: own, start, end }) => ({

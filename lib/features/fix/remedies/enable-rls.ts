@@ -4,6 +4,7 @@ import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { COMMANDS, type Command } from "../../../core/types";
 import { code, listed } from "../../../core/words";
 import { describeCaller, rowsNoun, VERBS } from "../../../diagnose/findings/words";
+import { namesSensitiveData } from "../../../program/vocabulary/values";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { descendants, rootOf } from "../../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
@@ -21,10 +22,6 @@ import { narrowPolicies, type PolicyOptions, policyFrom, soundDisjuncts } from "
 import { withDefinerTriggers } from "./triggers";
 import { withVisibleColumns } from "./visible";
 import { serverStillCan } from "./wording";
-
-/** A table with one of these words in its name or columns is never treated as reference data. */
-const SENSITIVE =
-  /secret|token|key|passw|hash|otp|session|log|audit|event|email|phone|address|webhook|payload|pay|order|invoice|message|user|admin|role|setting|config|queue|job/i;
 
 /** The part of a command's rule that its policies don't grant. */
 interface Gap {
@@ -203,7 +200,7 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
   // An app with no policy at all reaches its database from a server, and needs none.
   const isReferenceData =
     [...catalog.relations.values()].some(({ policies }) => policies.length > 0) &&
-    ![table, ...table.columns].some((named) => SENSITIVE.test(named.name));
+    ![table, ...table.columns].some((named) => namesSensitiveData(named.name));
   if (mayBeShared && isReferenceData) yield shared();
   for (const forcesHelpers of [false, true]) {
     const plain = remedy({ forcesHelpers });

@@ -5,6 +5,7 @@ import { allOf, anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { code, listed } from "../../../core/words";
 import { VERBS } from "../../../diagnose/findings/words";
+import { parseName } from "../../../program/vocabulary/name";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
@@ -25,8 +26,6 @@ import { enableRls } from "./enable-rls";
 import { statementOn } from "./grants";
 import { narrowPolicies, permissivePolicies, privilegedDisjuncts } from "./policies";
 import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
-
-const CREATOR = /^(created_?by|creator|owner|founder|admin|leader|host|user)(_?(user_?)?id)?$/i;
 
 /** A restriction on the rows that callers may write for themselves. */
 interface Limit {
@@ -113,15 +112,22 @@ function byRight(
   const lookup = (other: Relation, link: number, test: string): string =>
     `exists (select 1 from ${qualifiedName(other)} t where t.${quoteIdent(columnOf(other, link).name)} = ${own} and ${test})`;
   const disjuncts = new Map<string, string>();
-  const creator = tenant.columns.find((column) => CREATOR.test(column.name) && isUuid(column));
+  const creator = tenant.columns.find(
+    (column) =>
+      parseName(column.name).stem.consistsOf("creator", "owner", "founder", "administrator", "user") && isUuid(column),
+  );
   if (creator)
     disjuncts.set("founded", lookup(tenant, key.targetColumns[0] ?? 0, `t.${quoteIdent(creator.name)} = auth.uid()`));
   for (const other of catalog.relations.values()) {
     const link =
-      other !== table && /invit/i.test(other.name) && other.foreignKeys.find(({ target }) => target === tenant.oid);
-    const email = other.columns.find(({ name, type }) => /email$/i.test(name) && familyOf(catalog, type) === "text");
+      other !== table &&
+      parseName(other.name).mentions("invitation") &&
+      other.foreignKeys.find(({ target }) => target === tenant.oid);
+    const email = other.columns.find(
+      ({ name, type }) => parseName(name).mayHaveHead("email") && familyOf(catalog, type) === "text",
+    );
     const invitee = other.columns.find(
-      (column) => /^(invitee|invited_user|recipient|user)(_?id)?$/i.test(column.name) && isUuid(column),
+      (column) => parseName(column.name).stem.consistsOf("invitee", "recipient", "user") && isUuid(column),
     );
     const test = invitee
       ? `t.${quoteIdent(invitee.name)} = auth.uid()`

@@ -9,12 +9,12 @@ import { rowsNoun } from "../../../diagnose/findings/words";
 import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
+import { namesAdministrator } from "../../../program/vocabulary/values";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import { relationOf } from "../../../schema/catalog/lookup";
 import { canExecute } from "../../../schema/catalog/privileges";
 import type { Relation, Routine, Trigger } from "../../../schema/catalog/types";
-import { POWERFUL } from "../../../verify/checks/granting-values";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { hasEffects } from "../../../verify/encode/hoist";
 import { columnOf } from "../../../verify/encode/rows";
@@ -173,7 +173,7 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
 function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
   const rule = intent.rules[command];
   // A privileged disjunct may test mere membership, so it must also name an admin-like role.
-  const namesPower = (disjunct: Conjunction): boolean => disjunct.some(({ sql }) => POWERFUL.test(sql));
+  const namesPower = (disjunct: Conjunction): boolean => disjunct.some(({ sql }) => namesAdministrator(sql));
   const disjuncts =
     rule.source === "declared"
       ? disjunctsOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")

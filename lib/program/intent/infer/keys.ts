@@ -2,10 +2,12 @@ import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
 import { baseType } from "../../../schema/catalog/lookup";
 import type { Catalog, Relation } from "../../../schema/catalog/types";
+import { inflections } from "../../vocabulary/lexicon";
+import { parseName } from "../../vocabulary/name";
 import type { Link } from "../owner";
 import { canHoldUid, comparable, type SessionModel, type SessionValue } from "../session";
 import type { Evidence } from "./evidence";
-import { namesKey, namesProfiles, namesUser, stem } from "./naming";
+import { namesAccount, namesKey, namesProfiles, namesUser, stem } from "./naming";
 
 /** A column that identifies a row's user or tenant, and the session value that identifies the same one. */
 export interface IdentityColumn {
@@ -33,10 +35,19 @@ export function findLinks(catalog: Catalog, tables: readonly Relation[], { parse
       const { name } = own;
       if (stem(name) === snake(name) || declared.some(({ columns }) => columns.includes(column))) return [];
       const spellings = stem(name) === "org" ? ["org", "organization", "organisation"] : [stem(name)];
-      const target = spellings.map((thing) => byName.get(`${table.schema}.${thing}`)).find(Boolean);
+      const target = spellings
+        .flatMap((thing) => [...inflections(thing)])
+        .map((thing) => byName.get(`${table.schema}.${singular(thing)}`))
+        .find(Boolean);
       const [key, more] = target?.uniqueKeys.find(({ primary }) => primary)?.columns ?? [];
       // A `user_id` without a foreign key is the id in the session far more often than a key of the app's own.
-      if (!target || target === table || typeof key !== "number" || more !== undefined || stem(name) === "user")
+      if (
+        !target ||
+        target === table ||
+        typeof key !== "number" ||
+        more !== undefined ||
+        parseName(stem(name)).is("user")
+      )
         return [];
       const fits = [own.type, parsed.get(own) ?? own.type].some((type) =>
         comparable(baseType(catalog, type), baseType(catalog, must(target.columns[key]).type)),
@@ -116,7 +127,7 @@ export function findIdentityColumns(
     });
     const id = table.columns.findIndex(({ name }) => name === "id");
     const hasUser = [...(identities.get(table)?.values() ?? [])].some(({ column }) =>
-      /user|auth|uid/.test(snake(must(table.columns[column]).name)),
+      namesAccount(must(table.columns[column]).name),
     );
     if (namesProfiles(table) && id >= 0 && isFree(id) && !hasUser) add(table, id, { kind: "uid" }, false);
   }

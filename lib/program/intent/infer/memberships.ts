@@ -1,10 +1,12 @@
 import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
+import { parseName } from "../../vocabulary/name";
 import type { Link, Tie } from "../owner";
 import type { Evidence } from "./evidence";
 import { type IdentityColumn, isUnique } from "./keys";
 import {
+  isNamedAfter,
   namesBystanders,
   namesEmployer,
   namesJoin,
@@ -42,11 +44,11 @@ export function findMemberships(
     const nameOf = (column: number): string => must(table.columns[column]).name;
     const users = usersOf(table);
     const isMember = ({ column }: IdentityColumn): boolean =>
-      /^(owner|party)$/.test(userRelationOf(nameOf(column))) && !/owner|author/.test(snake(nameOf(column)));
+      /^(owner|party)$/.test(userRelationOf(nameOf(column))) && !parseName(nameOf(column)).mentions("owner", "author");
     const members = users.filter(isMember);
     // In `staff(user_id, member_id)` `user_id` is the employer, and `member_id` is the member.
     const user =
-      members.find(({ column }) => /member/.test(snake(nameOf(column)))) ??
+      members.find(({ column }) => parseName(nameOf(column)).mentions("member")) ??
       members.find(({ column }) => userRelationOf(nameOf(column)) === "owner") ??
       members[0];
     if (user === undefined || namesBystanders(table)) continue;
@@ -69,7 +71,7 @@ export function findMemberships(
           rest.length === columns.length - 2 && rest.every((column) => column !== null && namesRole(nameOf(column)))
         );
       });
-      const isNamedFor = things.some((thing) => snake(table.name).startsWith(thing));
+      const isNamedFor = things.some((thing) => isNamedAfter(table, thing));
       const isJoin = namesJoin(table, things);
       let fits: boolean;
       if (isProfile) fits = things.some(namesEmployer) && (isConsulted || isJoin);

@@ -172,3 +172,85 @@ test("a setting names the tenant wherever its key goes", async () => {
     "setting(belongs_to)",
   ]);
 });
+
+describe.each([
+  [
+    "Portuguese",
+    "perfis usuario_id empresas empresa_id membros_empresa papel criado_por aprovado_por convites pedidos pedido_id itens_pedido organizacoes organizacao_id",
+  ],
+  [
+    "Spanish",
+    "perfiles id_usuario equipos equipo_id equipo_miembros rol creado_por revisado_por invitaciones facturas factura_id lineas_factura canales canal_id",
+  ],
+  [
+    "French",
+    "profils utilisateur_id entreprises entreprise_id membres role cree_par modifie_par invitations commandes commande_id lignes_de_commande bureaux bureau_id",
+  ],
+  [
+    "German",
+    "benutzerprofile benutzer_id vereine verein_id vereinsmitglieder rolle erstellt_von geaendert_von einladungen rechnungen rechnung_id rechnungspositionen kunden kunde_id",
+  ],
+  [
+    "Italian",
+    "profili utente_id aziende azienda_id membri_azienda ruolo creato_da modificato_da inviti ordini ordine_id righe_ordine clienti cliente_id",
+  ],
+  [
+    "Dutch",
+    "profielen gebruiker_id organisaties organisatie_id organisatie_leden rol aangemaakt_door gewijzigd_door uitnodigingen facturen factuur_id factuur_regels klanten klant_id",
+  ],
+  [
+    "Indonesian",
+    "profil id_pengguna tim id_tim anggota_tim peran dibuat_oleh diubah_oleh undangan pesanan id_pesanan rincian_pesanan buku id_buku",
+  ],
+  [
+    "Turkish",
+    "profiller kullanici_id ekipler ekip_id ekip_uyeleri rol olusturan_id guncelleyen_id davetler siparisler siparis_id siparis_kalemleri dosyalar dosya_id",
+  ],
+])("a schema in %s", (_, names) => {
+  const [
+    profiles,
+    user,
+    tenants,
+    tenant,
+    members,
+    role,
+    creator,
+    editor,
+    invites,
+    orders,
+    order,
+    items,
+    parents,
+    parent,
+  ] = names.split(" ");
+
+  test("has its owners, tenants and memberships inferred from names", async () => {
+    const { found } = await infer(`
+      create table ${profiles} (id uuid primary key);
+      create table ${tenants} (id int primary key);
+      create table ${members} (${tenant} int not null references ${tenants}, ${user} uuid not null, ${role} text);
+      create table ${invites} (${tenant} int references ${tenants}, ${user} uuid, ${role} text, unique (${tenant}, ${user}));
+      create table shared (${tenant} int not null references ${tenants}, ${creator} ${USER});
+      create table ${orders} (id int primary key, ${user} uuid not null, ${editor} ${USER});
+      create table ${items} (${order} int not null references ${orders});
+      create table ${parents} (id int primary key, ${user} uuid not null);
+      create table unlinked (${parent} int not null);`);
+    const summaries = [profiles, "shared", orders, items, "unlinked"].map((table) => found[table].summary);
+    expect(summaries).toEqual([
+      "uid(id)",
+      `member(${tenant})`,
+      `uid(${user})`,
+      `parent(${order})`,
+      `parent(${parent})?`,
+    ]);
+    expect(found.shared.sql.match(/public\.\w+/g)).toEqual([`public.${members}`]);
+  });
+});
+
+test("a table of members' payments is not a list of members", async () => {
+  const { found } = await infer(`
+    create table empresas (id int primary key);
+    create table pagamentos_membros (empresa_id int references empresas, usuario_id ${USER});
+    create table usuario_favoritos (empresa_id int references empresas, usuario_id ${USER}, unique (empresa_id, usuario_id));`);
+  expect(found.empresas.summary).toBe("nobody");
+});

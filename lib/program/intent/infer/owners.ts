@@ -1,4 +1,3 @@
-import { singular, snake } from "../../../core/inflection";
 import { must } from "../../../core/unreachable";
 import type { Relation } from "../../../schema/catalog/types";
 import { isTable } from "../names";
@@ -7,7 +6,7 @@ import type { SessionModel } from "../session";
 import type { Evidence, PolicyUse } from "./evidence";
 import { findIdentityColumns, findLinks, type IdentityColumn, isUnique } from "./keys";
 import { findMemberships, memberTie, tenantColumns } from "./memberships";
-import { namesPerson, namesProfiles, type UserRelation, userRelationOf } from "./naming";
+import { isNamedAfter, namesAccount, namesPerson, namesProfiles, type UserRelation, userRelationOf } from "./naming";
 
 /** A parent's rule with more comparisons than this is too long to review, so children don't inherit it. */
 const MAX_TESTS = 12;
@@ -33,7 +32,7 @@ export function inferOwners(
   const isUser = (table: Relation, { column, value }: IdentityColumn): boolean => {
     if (value.kind === "uid") return true;
     const name = value.kind === "jwt" ? (value.path.at(-1) ?? "") : value.name.slice(value.name.lastIndexOf(".") + 1);
-    return /user|^(sub|uid)$/i.test(name) || namesPerson(nameOf(table, column));
+    return /user|^sub$/i.test(name) || namesAccount(name) || namesPerson(nameOf(table, column));
   };
   const usersOf = (table: Relation): IdentityColumn[] =>
     identityColumnsOf(table).filter((identity) => isUser(table, identity));
@@ -133,7 +132,7 @@ export function inferOwners(
       if (parent === null || tests(parent.ties) > MAX_TESTS) return [];
       const isPerson = namesProfiles(link.target) && part === "owner";
       // Rows that merely refer to someone's row, as orders do to a product, are not plainly that person's.
-      const isDetail = cascades(table, link) || snake(table.name).startsWith(`${singular(link.target.name)}_`);
+      const isDetail = cascades(table, link) || isNamedAfter(table, link.target.name);
       const isPartOf = use.columns.has(column) || isPerson || (isRequired(table, column) && isDetail);
       if (!isPartOf && !parent.plain) return [];
       const plain = parent.plain && isPartOf && (isPerson || !use.takesSubmissions);

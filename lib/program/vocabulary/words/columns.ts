@@ -49,7 +49,8 @@ export const COLUMN_WORDS = {
   },
   /** Tokens and keys that are made to be handed out, or that open nothing. */
   notSecret: {
-    en: "share sharing public publishable anon referral tracking page sync cursor search design map maps path",
+    en: `share sharing public publishable anon referral tracking map maps page_token sync_token path_token
+      search_token design_token`,
     pt: "compartilhamento public[oa] indicacao",
     es: "compartir public[oa] referido",
     fr: "partage publique",
@@ -811,5 +812,28 @@ export const COLUMN_WORDS = {
     nl: "beschikbaar",
     id: "tersedia",
     tr: "kullanilabilir",
+  },
+  digest: {
+    en: "hash nonce",
+  },
+  link: {
+    en: "link",
+    es: "enlace",
+    fr: "lien",
+    id: "tautan",
+    tr: "baglanti",
+  },
+  /** Qualifiers that make a code, a key or a link something that grants access. */
+  ticket: {
+    en: `invite invitation join share access api license licence referral redeem redemption reset recovery
+      verification confirmation activation private session`,
+    pt: "convite acesso indicacao resgate confirmacao",
+    es: "invitacion acceso referido confirmacion",
+    fr: "acces parrainage",
+    de: "einladung zugang",
+    it: "invito accesso",
+    nl: "uitnodiging toegang",
+    id: "undangan akses",
+    tr: "davet erisim",
   },
 } satisfies Record<string, WordList>;

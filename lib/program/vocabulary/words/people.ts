@@ -279,4 +279,108 @@ export const PEOPLE_WORDS = {
     es: "los",
     fr: "les",
   },
+  /** Qualifiers of the user whom a row is about, and who has no say in it. */
+  subjectOfRow: {
+    en: `target reported blocked muted mentioned following followed followee reviewed reviewee related referred
+      viewed rated`,
+    pt: "alvo denunciad[oa] bloquead[oa] seguid[oa] avaliad[oa] indicad[oa] mencionad[oa]",
+    es: "denunciad[oa] reportad[oa] bloquead[oa] seguid[oa] referid[oa] mencionad[oa]",
+    fr: "cible signale bloque suivi",
+    de: "gemeldet blockiert",
+    it: "segnalat[oa] bloccat[oa] seguit[oa]",
+    nl: "geblokkeerd gevolgd",
+    id: "diblokir dilaporkan diikuti",
+    tr: "engellenen takip_edilen",
+  },
+  /** Whoever once touched a row. */
+  auditor: {
+    en: "approver moderator verifier editor last_editor",
+    pt: "aprovador moderador",
+    es: "aprobador moderador",
+    fr: "approbateur moderateur",
+    de: "prüfer",
+    it: "approvatore moderatore",
+    nl: "goedkeurder",
+    id: "penyetuju",
+    tr: "onaylayan guncelleyen",
+  },
+  /** Staff who look after a row. */
+  handler: {
+    en: "assign assigned assignee manager agent rep lead admin actor contact supervisor responsible winner reviewer",
+    pt: "responsavel atribuid[oa] gerente gestor atendente",
+    es: "responsable asignad[oa] encargad[oa] gerente",
+    fr: "assigne gestionnaire",
+    de: "bearbeiter zuständig zugewiesen verantwortlich betreuer",
+    it: "responsabile assegnat[oa]",
+    nl: "toegewezen verantwoordelijke behandelaar",
+    id: "penanggung_jawab petugas",
+    tr: "sorumlu atanan",
+  },
+  /** The other users who take part in a row. */
+  counterparty: {
+    en: "buyer seller assignee assigned_to",
+    pt: "comprador vendedor",
+    es: "comprador vendedor",
+    fr: "acheteur vendeur",
+    de: "käufer verkäufer",
+    it: "acquirente venditore",
+    nl: "koper verkoper",
+    id: "pembeli penjual",
+    tr: "satici",
+  },
+  invitee: {
+    en: "invitee invited_user",
+    pt: "convidad[oa]",
+    es: "invitad[oa]",
+    de: "eingeladen",
+    it: "invitat[oa]",
+    nl: "genodigde",
+    id: "diundang",
+    tr: "davetli",
+  },
+  /** Whoever set a tenant up, besides its owner and creator. */
+  founder: {
+    en: "founder leader host",
+    pt: "fundador lider",
+    es: "fundador lider",
+    fr: "fondateur",
+    de: "gründer",
+    it: "fondatore",
+    nl: "oprichter",
+    id: "pendiri ketua",
+    tr: "kurucu",
+  },
+  /** Roles that grant nothing, and the other constants that a test of a role mentions. */
+  ordinaryRole: {
+    en: "user member customer guest viewer client none anon anonymous authenticated service_role sub role active",
+    pt: "usuario membro cliente convidado visitante",
+    es: "usuario miembro cliente invitado",
+    fr: "utilisateur membre",
+    de: "benutzer nutzer mitglied kunde gast",
+    it: "utente membro cliente ospite",
+    nl: "gebruiker lid klant gast",
+    id: "pengguna anggota pelanggan tamu",
+    tr: "kullanici uye musteri misafir",
+  },
+  /** Columns that may hold a role under another name. */
+  rank: {
+    en: "tier rank position",
+    pt: "cargo perfil",
+    es: "cargo perfil",
+    id: "jabatan",
+  },
+  /** Qualifiers that tell an app's table of users from the platform's. */
+  appQualifier: {
+    en: "app public",
+  },
+  /** A row that gives one user access to another user's. */
+  share: {
+    en: "share grant",
+    pt: "compartilhamento",
+    es: "compartido",
+    fr: "partage",
+    de: "freigabe",
+    it: "condivisione",
+    tr: "paylasim",
+  },
 } satisfies Record<string, WordList>;

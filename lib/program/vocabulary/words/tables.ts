@@ -443,4 +443,29 @@ export const TABLE_WORDS = {
     id: "soal pertanyaan",
     tr: "soru",
   },
+  /** Rows that tie a user to something without making them a member. */
+  bystander: {
+    en: `favorite favourite bookmark read view visit request application ban block mute stat usage presence typing
+      token key progress`,
+    pt: "favorit[oa] visita solicitacao bloqueio progresso",
+    es: "favorit[oa] visita solicitud bloqueo progreso",
+    fr: "favori visite demande progression",
+    de: "favorit besuch anfrage fortschritt",
+    it: "preferit[oa] visita richiesta",
+    nl: "favoriet bezoek aanvraag voortgang",
+    id: "favorit permintaan",
+    tr: "favori talep",
+  },
+  /** The app's own machinery. */
+  operational: {
+    en: "key event webhook payload queue job session",
+    pt: "evento fila tarefa",
+    es: "evento cola",
+    fr: "evenement",
+    de: "ereignis warteschlange",
+    it: "evento coda",
+    nl: "wachtrij",
+    id: "antrian",
+    tr: "kuyruk",
+  },
 } satisfies Record<string, WordList>;
