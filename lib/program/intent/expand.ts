@@ -16,14 +16,14 @@ import {
   resolveQualified,
   unknownQualifier,
 } from "./references";
-import { KEYWORDS, type NamedRole } from "./roles";
+import { KEYWORDS, type RoleDefinition } from "./roles";
 import { type CallSite, type Fragment, type NameSite, type RuleSite, siteOf, type TableSite, visibleAt } from "./sites";
 import { attributed, fitted, generatedText, joined, needsSpace, type Piece, type Sql, sqlOf } from "./sql";
 
 /** What the named roles and the word `authenticated` mean in one intent file. */
 export interface RuleEnvironment {
   readonly catalog: Catalog;
-  readonly roles: ReadonlyMap<string, NamedRole>;
+  readonly roles: ReadonlyMap<string, RoleDefinition>;
   readonly authenticated: Sql;
 }
 
@@ -44,7 +44,7 @@ export interface RuleExpansion {
   readonly branches: readonly Sql[] | null;
   /** The first use of `old` or `new`. */
   readonly pair: TextRange | null;
-  readonly roles: ReadonlySet<NamedRole>;
+  readonly roles: ReadonlySet<RoleDefinition>;
   readonly problems: readonly IntentError[];
 }
 
@@ -70,7 +70,7 @@ export function expand(rule: Fragment, subject: RuleSubject, environment: RuleEn
 
 class Expander {
   private readonly problems: IntentError[] = [];
-  private readonly used = new Set<NamedRole>();
+  private readonly used = new Set<RoleDefinition>();
   private readonly rows: readonly [Row, ...Row[]];
   private pair: TextRange | null = null;
   private failed = false;
@@ -152,7 +152,7 @@ class Expander {
   }
 
   /** The role that a name or call stands for. A call that doesn't fit the role goes to a function of that name. */
-  private roleAt(site: NameSite | CallSite, frame: Frame): NamedRole | null {
+  private roleAt(site: NameSite | CallSite, frame: Frame): RoleDefinition | null {
     const [name, qualifier] = site.kind === "name" ? site.parts : [site.path.name, site.path.schema];
     if (!name || qualifier || name.quoted || (site.kind === "name" && frame.args.has(name.value))) return null;
     const role = this.environment.roles.get(name.value) ?? null;
@@ -161,7 +161,7 @@ class Expander {
     return (fits && frame.stack.at(-1) !== role) || !isFunction(site.path, this.environment.catalog) ? role : null;
   }
 
-  private enter(role: NamedRole, site: NameSite | CallSite, frame: Frame): Frame | null {
+  private enter(role: RoleDefinition, site: NameSite | CallSite, frame: Frame): Frame | null {
     const at = site.kind === "name" ? must(site.parts[0]).at : site.path.at;
     const args = site.kind === "name" ? [] : site.args;
     if (--this.budget < 0 || frame.stack.length > MAX_ROLE_DEPTH) throw new TooLarge();

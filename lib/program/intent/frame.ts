@@ -1,5 +1,5 @@
 import { must } from "../../core/unreachable";
-import type { NamedRole } from "./roles";
+import type { RoleDefinition } from "./roles";
 import { type CallSite, type Fragment, type FromEntry, type NameSite, visibleAt } from "./sites";
 import { freshName, type Sql } from "./sql";
 
@@ -10,7 +10,7 @@ export interface Frame {
   /** The outer aliases, which the body's own tables must not shadow. */
   readonly taken: ReadonlySet<string>;
   readonly aliases: ReadonlyMap<FromEntry, string>;
-  readonly stack: readonly NamedRole[];
+  readonly stack: readonly RoleDefinition[];
   /** Whether the body is inlined into another rule's subquery, where an unqualified name could be captured. */
   readonly moved: boolean;
 }

@@ -6,7 +6,7 @@ import { indentHint } from "./expression";
 import { intentName, resolveColumn, resolveRelation, resolveTable, split, unquote } from "./names";
 import type { TableKeys, TableSection } from "./outline";
 import type { Link, Owner, Tie } from "./owner";
-import { type NamedRole, readFragment } from "./roles";
+import { type RoleDefinition, readFragment } from "./roles";
 import { canHoldUid, type SessionModel, type SessionValue } from "./session";
 import { joined, sqlOf } from "./sql";
 
@@ -20,7 +20,7 @@ export interface ReadingContext {
   readonly environment: RuleEnvironment;
   readonly problems: IntentError[];
   /** The roles that some rule has expanded, and so has checked. */
-  readonly usedRoles: Set<NamedRole>;
+  readonly usedRoles: Set<RoleDefinition>;
 }
 
 /** Records an expansion's errors and returns its branches. Only an update rule may use `old` and `new`. */

@@ -7,7 +7,7 @@ import { type Fragment, findSites } from "./sites";
 
 export const KEYWORDS: readonly string[] = ["owner", "public", "authenticated", "nobody"];
 
-export interface NamedRole {
+export interface RoleDefinition {
   readonly name: string;
   readonly parameters: readonly string[];
   /** Null after a reported error in the definition. */
@@ -24,8 +24,8 @@ export function readRoles(
   entries: readonly IniEntry[],
   catalog: Catalog,
   problems: IntentError[],
-): Map<string, NamedRole> {
-  const roles = new Map<string, NamedRole>();
+): Map<string, RoleDefinition> {
+  const roles = new Map<string, RoleDefinition>();
   for (const { key, value } of entries) {
     const [name, ...parameters] = signature(key) ?? [];
     let body = readFragment(value, catalog, problems);
