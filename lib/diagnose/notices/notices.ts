@@ -54,10 +54,13 @@ export async function findNotices(analysis: Analysis): Promise<Finding[]> {
 
 function guessedCallers({ intent: { callers } }: Analysis): Finding[] {
   if (callers.source !== "inferred" || callers.roles.length === 0) return [];
+  const backends = callers.backends
+    ? ` ${listed(callers.backends.map(code))} had access that is not tied to a user, and so counted as the app's own jobs, monitoring or administrators.`
+    : "";
   return [
     notice("inferred-callers", {
       title: `Hedgerow took it that the app connects as ${listed(callers.roles)}. Is that right?`,
-      detail: `No other role was checked. To settle it, write ${code(`roles = ${callers.roles.map(quoteIdent).join(", ")}`)} under [@callers] in the intent, with any that are missing.`,
+      detail: `No other role was checked.${backends} To settle it, write ${code(`roles = ${callers.roles.map(quoteIdent).join(", ")}`)} under [@callers] in the intent, with any that are missing.`,
     }),
   ];
 }

@@ -1,15 +1,12 @@
 import { quoteIdent } from "../../core/sql/quote";
 import { COMMANDS, type Platform } from "../../core/types";
 import type { Catalog, Relation, Role } from "../../schema/catalog/types";
+import { backendsAmong, namesRole } from "./backends";
 import { didYouMean, type IntentError, shown, type TextSpan } from "./errors";
 import { items, readName, spelling } from "./names";
 import type { Intent } from "./types";
 
 const API_ROLES = ["anon", "authenticated"];
-
-/** Roles that an app keeps for its own jobs and staff. They count as callers only if it has no other. */
-const BACK_OFFICE =
-  /(^|_)(admin|administrator|super(user)?|service|system|migrat(or|ion|ions)|backup|worker|cron|scraper|etl|replicat(or|ion)|monitor(ing)?|dba|maintenance)(_|$)/i;
 
 export function readCallers(
   declared: TextSpan | null,
@@ -22,7 +19,7 @@ export function readCallers(
   if (declared === null) {
     return platform === "supabase"
       ? { roles: given, source: "platform" }
-      : { roles: inferCallers(catalog), source: "inferred" };
+      : { ...inferCallers(catalog), source: "inferred" };
   }
   const named = items(declared).flatMap((span) => {
     const name = readName(span, problems);
@@ -37,7 +34,7 @@ export function readCallers(
 }
 
 /** The app's roles that were let into some table, or failing those the owners whom FORCE binds. */
-function inferCallers(catalog: Catalog): string[] {
+function inferCallers(catalog: Catalog): Omit<Intent["callers"], "source"> {
   const relations = [...catalog.relations.values()].filter(({ origin }) => origin === "app");
   const bound = [...catalog.roles.values()].filter(
     (role) => role.origin === "app" && !role.superuser && !role.bypassRls,
@@ -46,14 +43,14 @@ function inferCallers(catalog: Catalog): string[] {
   const owners = bound.filter((role) =>
     relations.some((r) => r.rlsEnabled && r.rlsForced && role.inherits.has(r.owner)),
   );
-  const users = admitted.filter(({ name }) => !BACK_OFFICE.test(name));
-  return ([users, admitted].find((roles) => roles.length > 0) ?? owners).map(({ name }) => name).sort();
+  const backends = backendsAmong(admitted, relations, catalog);
+  const callers = admitted.length > 0 ? admitted.filter((role) => !backends.includes(role)) : owners;
+  const names = (roles: readonly Role[]): string[] => roles.map(({ name }) => name).sort();
+  return { roles: names(callers), ...(backends.length > 0 && { backends: names(backends) }) };
 }
 
 function admits(relation: Relation, role: Role): boolean {
-  const isNamed = relation.policies.some(({ roles }) =>
-    roles.some((name) => name !== "public" && role.inherits.has(name)),
-  );
+  const isNamed = relation.policies.some((policy) => namesRole(policy, role));
   if (role.inherits.has(relation.owner)) return isNamed && relation.rlsForced;
   const grantees = [
     ...COMMANDS.flatMap((command) => relation.grants[command]),

@@ -64,5 +64,10 @@ export interface Intent {
     readonly writes: ReadonlySet<Oid>;
   };
   /** The roles that callers act as. Empty if none could be found. */
-  readonly callers: { readonly roles: readonly string[]; readonly source: IntentSource | "platform" };
+  readonly callers: {
+    readonly roles: readonly string[];
+    /** The roles with access that inference left out, as those of jobs, monitoring or administrators. */
+    readonly backends?: readonly string[];
+    readonly source: IntentSource | "platform";
+  };
 }

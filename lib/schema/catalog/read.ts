@@ -56,17 +56,20 @@ function originOf(row: RoutineRow, baseline: Baseline): Origin {
 }
 
 async function readRoles(db: Reader, platformRoles: readonly string[]): Promise<Map<string, Role>> {
-  const rows = await selectRows<Omit<Role, "origin" | "inherits"> & { builtIn: boolean; inherits: string[] }>(
+  const rows = await selectRows<
+    Omit<Role, "origin" | "inherits" | "memberOf"> & { builtIn: boolean; inherits: string[]; memberOf: string[] }
+  >(
     db,
     `select r.rolname as name, r.rolsuper as superuser, r.rolbypassrls as "bypassRls",
       r.oid < ${FIRST_USER_OID} as "builtIn",
-      array(select other.rolname from pg_authid other where pg_has_role(r.oid, other.oid, 'usage')) as inherits
+      array(select other.rolname from pg_authid other where pg_has_role(r.oid, other.oid, 'usage')) as inherits,
+      array(select other.rolname from pg_authid other where pg_has_role(r.oid, other.oid, 'member')) as "memberOf"
     from pg_authid r order by r.oid`,
   );
   return new Map(
-    rows.map(({ builtIn, inherits, ...role }) => {
+    rows.map(({ builtIn, inherits, memberOf, ...role }) => {
       const origin = builtIn ? "system" : platformRoles.includes(role.name) ? "platform" : "app";
-      return [role.name, { ...role, origin, inherits: new Set([...inherits, "public"]) }];
+      return [role.name, { ...role, origin, inherits: new Set([...inherits, "public"]), memberOf: new Set(memberOf) }];
     }),
   );
 }

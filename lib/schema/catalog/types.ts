@@ -28,6 +28,8 @@ export interface Role {
   readonly bypassRls: boolean;
   /** Every role whose privileges and policies it has, itself and `public` included. */
   readonly inherits: ReadonlySet<string>;
+  /** Every role that it is a member of, whether or not it inherits from that role. */
+  readonly memberOf: ReadonlySet<string>;
 }
 
 export interface Relation {

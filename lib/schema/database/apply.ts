@@ -7,6 +7,7 @@ import { UNDEFINED } from "./failures/no-op";
 import { repeatsWhatExists } from "./failures/repeated";
 import { type SuppliedObject, supplyFor } from "./missing-objects";
 import { COPY_FILE, isTransactionAction, type LoadStep, runsCode } from "./plan";
+import { assumeApplicationRole } from "./platform/application-role";
 import { equivalentSql } from "./platform/provided";
 import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
 import type { SandboxSession } from "./session";
@@ -62,6 +63,7 @@ export class Applier {
   readonly applied: AppliedStep[] = [];
   readonly warnings: Diagnostic[] = [];
   readonly supplied: SuppliedObject[] = [];
+  assumesApplicationRole = false;
   /** Steps that wait for an object that doesn't exist yet, in their original order. */
   private waiting: LoadStep[] = [];
   private readonly transactions: Transactions;
@@ -91,6 +93,7 @@ export class Applier {
       if (index > 0 && this.setsDefaultPath) await adoptDefaultPath(this.session);
       await this.applyFile(steps, index === this.files.length - 1);
     }
+    this.assumesApplicationRole = !this.options.isSupabase && (await assumeApplicationRole(this.session));
     for (const steps of this.appended) await this.applyFile(steps, true);
     if (ADDS_ENUM_VALUE.test(this.text)) await this.transactions.commitForReal();
   }

@@ -17,7 +17,12 @@ export interface LoadPlan {
 export function planLoad(request: CheckRequest): LoadPlan {
   const { files, appended, hasAllGrants, notes, ...reading } = readSchema(request);
   const platform =
-    request.platform ?? reading.platform ?? detectPlatform(files.flatMap(({ statements }) => statements));
+    request.platform ??
+    reading.platform ??
+    detectPlatform(
+      files.flatMap(({ statements }) => statements),
+      request,
+    );
   const isSupabase = platform === "supabase";
   const defaultGrants = !hasAllGrants && (request.defaultGrants ?? true);
   const plan = ({ statements, form }: InputFile, index: number): LoadStep[] => {

@@ -175,15 +175,46 @@ describe("the platform", () => {
     ["create table t (anon int); do $$ begin execute 'grant select on t to app'; end $$", "postgres"],
     ["create table t (); grant select on t to app; revoke all on t from app, anon", "supabase"],
     ["create table t (u uuid default auth.uid()); grant select on t to app", "supabase"],
+    ["create table t (a text); create policy p on t using (a = current_setting('app.tenant', true))", "postgres"],
+    [
+      `create function a() returns text return current_setting('my.user'); create function b() returns text return a();
+      create table t (u text); do $$ begin execute 'create policy p on t using (u = b())'; end $$`,
+      "postgres",
+    ],
+    ["create table t (); alter table t owner to shop", "postgres"],
+    ["create table t (a text); create policy p on t using (a = current_setting('request.jwt.claim.sub'))", "supabase"],
+    ["create table t (a text default current_setting('app.region', true))", "supabase"],
+    ["create table t (a text); create policy p on t to anon using (a = current_setting('app.tenant'))", "supabase"],
+    [
+      "create table t (role text, owner text); alter table t alter role set not null; alter table t rename owner to o",
+      "supabase",
+    ],
+    [
+      "create table t (a text); create policy p on t using (a similar to a); alter policy p on t rename to q",
+      "supabase",
+    ],
+    ["do $$ begin raise notice 'Grant access to members'; end $$", "supabase"],
     ["create schema auth; create table auth.users (); grant select on auth.users to app", "postgres"],
   ])("of %s is %s", async (sql, platform) => {
     expect(await load(sql)).toMatchObject({ platform, failures: [] });
   });
 
+  test("a file in a supabase folder is Supabase's, whatever roles it makes", async () => {
+    const text = "create table t (); create role reporter; grant select on t to reporter";
+    expect((await load([{ name: "supabase/migrations/1.sql", text }])).platform).toBe("supabase");
+  });
+
+  test("plain Postgres with no roles gets one application role, and says so", async () => {
+    const { catalog, assumptions } = await load("create schema s; create table s.t ()", { platform: "postgres" });
+    expect(findRelation(catalog, "s", "t")?.grants.delete).toContain("application");
+    expect(assumptions).toEqual([expect.stringContaining("The SQL has no roles")]);
+  });
+
   test("plain Postgres has nothing of Supabase", async () => {
-    const { catalog } = await load("create extension pgcrypto; create table t ()", { platform: "postgres" });
+    const sql = "create extension pgcrypto; create table t (); create role app";
+    const { catalog } = await load(sql, { platform: "postgres" });
     expect([...catalog.schemas.keys()].sort()).toEqual(["information_schema", "pg_catalog", "public"]);
-    expect([...catalog.roles.values()].filter((role) => role.origin !== "system")).toEqual([]);
+    expect([...catalog.roles.values()].filter((role) => role.origin !== "system")).toMatchObject([{ name: "app" }]);
     expect([...catalog.relations.values()].map((relation) => relation.grants.select)).toEqual([["postgres"]]);
   });
 

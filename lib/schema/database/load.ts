@@ -14,6 +14,7 @@ import { QueryFailed } from "./instance";
 import { type LoadPlan, planLoad } from "./load-plan";
 import { assumptionsOn } from "./missing-objects";
 import type { LoadStep } from "./plan";
+import { APPLICATION_ROLE_ASSUMPTION } from "./platform/application-role";
 import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
 import { addedPolicies, isSameSchema } from "./reload";
@@ -166,7 +167,11 @@ async function readBack(
     failures: [...omissionFailures([...notes.omissions, ...pathOmissions], catalog), ...failures, ...tampering],
     missingTables,
     statementCount,
-    assumptions: [...notes.assumptions, ...assumptionsOn(applier.supplied)],
+    assumptions: [
+      ...notes.assumptions,
+      ...assumptionsOn(applier.supplied),
+      ...(applier.assumesApplicationRole ? [APPLICATION_ROLE_ASSUMPTION] : []),
+    ],
   };
 }
 

@@ -14,6 +14,7 @@ export function isSameSchema(a: CheckRequest, b: CheckRequest): boolean {
     ours.every(({ name, text }, index) => name === theirs[index]?.name && text === theirs[index].text);
   return (
     a.platform === b.platform &&
+    (a.exposedSchemas === undefined) === (b.exposedSchemas === undefined) &&
     a.defaultGrants === b.defaultGrants &&
     isSame(a.files, b.files) &&
     isSame(a.appended, b.appended)
