@@ -31,7 +31,9 @@ export async function openPath(path: string, place: InputHost): Promise<OpenedPr
   if (project.config !== undefined || path === STDIN) return project;
   // The path may be `supabase/migrations`, or a file in it.
   const home = /^(.*\/supabase)\/(migrations|schemas)(\/|$)/.exec(slashes(resolve(place.cwd, path)))?.[1];
-  return home === undefined ? project : { ...project, ...(await readSupabaseFolder(home, place)) };
+  if (home === undefined) return project;
+  const { options, config } = await readSupabaseFolder(home, place);
+  return { ...project, config, options: { ...project.options, ...options } };
 }
 
 /** Reads the settings in a `supabase` folder, and none of its SQL. */

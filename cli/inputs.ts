@@ -47,7 +47,7 @@ async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments,
     const key = resolve(place.cwd, file.name);
     if (!files.has(key)) files.set(key, file);
   }
-  const configured = projects.find(({ config, options }) => config !== undefined || options.edgeFunctions);
+  const configured = projects.find(({ config, options }) => config !== undefined || Object.keys(options).length > 0);
   return {
     files: [...live, ...files.values()],
     intent,

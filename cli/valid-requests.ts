@@ -26,6 +26,8 @@ const FILES = v.array(shape({ name: STRING, text: STRING }, v.object), "an array
 const CHECK = {
   files: FILES,
   appended: optional(FILES),
+  looseFiles: optional(FILES),
+  generatedTypes: optional(shape({ name: STRING, text: STRING }, v.object)),
   intent: optional(STRING),
   intentName: optional(STRING),
   platform: optional(v.picklist(["supabase", "postgres"], '"supabase" or "postgres"')),

@@ -31,6 +31,13 @@ export interface CheckRequest extends ServerSettings {
    * form, platform or grants.
    */
   readonly appended?: readonly SourceFile[];
+  /**
+   * SQL beside the migrations, which may have been run by hand. What it adds is applied after `files`. It can give
+   * attacks, and no proof rests on it.
+   */
+  readonly looseFiles?: readonly SourceFile[];
+  /** The output of `supabase gen types`. Tables and columns that the SQL lacks are guessed from it. */
+  readonly generatedTypes?: SourceFile;
   /** The text of an intent file. */
   readonly intent?: string;
   /** The file name for locations in the intent. The default is `hedgerow.intent`. */

@@ -35,6 +35,7 @@ export async function prepareAnalysis(
     catalog,
     program,
     platform,
+    unjudged: loaded.placeholders,
     text: request.intent,
     fileName: request.intentName,
   });

@@ -10,6 +10,7 @@ import {
 } from "../core/types";
 import { code, listed, sentences } from "../core/words";
 import type { LoadedSchema } from "../schema/database/load";
+import { withCaveats } from "./caveats";
 import type { FindingGroup } from "./findings/finding-group";
 
 const KINDS: readonly Finding["verdict"][] = ["VULNERABLE", "BROKEN", "UNKNOWN", "INFO"];
@@ -64,7 +65,17 @@ export function assembleReport(
     .map(({ id, title, detail, consequences, answers, findings: members }) => {
       const indexes = members.map((member) => sorted.indexOf(member));
       const severity = sorted[Math.min(...indexes)]?.severity ?? "info";
-      return { answers, group: { id, title, detail, severity, findings: indexes, consequences } };
+      return {
+        answers,
+        group: {
+          id,
+          title,
+          detail: withCaveats(detail, members[0], loaded),
+          severity,
+          findings: indexes,
+          consequences,
+        },
+      };
     });
   return {
     version: 1,
@@ -80,7 +91,7 @@ export function assembleReport(
       info: findings.filter(({ verdict }) => verdict === "INFO").length,
     },
     results,
-    findings: withIds(sorted),
+    findings: withIds(sorted.map((finding) => ({ ...finding, detail: withCaveats(finding.detail, finding, loaded) }))),
     problems: groups.flatMap(({ answers, group }) => (answers ? [] : [group])),
     questions: groups.flatMap(({ answers, group }) => (answers ? [{ ...group, answers }] : [])),
     diagnostics,

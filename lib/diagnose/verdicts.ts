@@ -7,6 +7,7 @@ import type { CellVerifier } from "../verify/checks/cell-verifier";
 import { verifyCells } from "../verify/checks/cells";
 import { Gaps } from "../verify/checks/incomplete";
 import type { Analysis } from "../verify/checks/types";
+import { provedInAlternative } from "./alternative";
 import { describeProof } from "./findings/proof";
 import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
 
@@ -25,6 +26,28 @@ export async function judgeCells(analysis: Analysis, failures: readonly FailedSt
     if (result.verdict !== results.get(verifier)?.verdict) analysis.supervision.onResult(result);
     results.set(verifier, result);
   });
+  const alternative = failures.find((failure) => failure.alternative)?.alternative;
+  if (alternative) {
+    const certain = failures.filter((failure) => !failure.alternative);
+    const remaining = new Gaps(analysis.schema, certain);
+    const ourResult = (verifier: CellVerifier): CellResult => resultOf(analysis, verifier, remaining);
+    const blocked = verifiers.filter(
+      (verifier) => results.get(verifier)?.verdict === "UNKNOWN" && ourResult(verifier).verdict === "ISOLATED",
+    );
+    const proofTest = (other: Analysis) => {
+      const otherGaps = new Gaps(other.schema, certain);
+      return (theirs: CellVerifier, ours: CellVerifier): boolean => {
+        const { verdict, intent } = resultOf(other, theirs, otherGaps);
+        return verdict === "ISOLATED" && intent === ourResult(ours).intent;
+      };
+    };
+    for (const verifier of blocked.length > 0
+      ? await provedInAlternative(analysis, alternative, blocked, proofTest)
+      : []) {
+      results.set(verifier, ourResult(verifier));
+      analysis.supervision.onResult(ourResult(verifier));
+    }
+  }
   const diagnostics = errors.map(
     (error): Diagnostic => ({
       severity: "warning",

@@ -22,7 +22,8 @@ function place({ file, line }: Location): string {
   return `${file}:${line}`;
 }
 
-export function describeGap({ location, error }: FailedStatement): string {
+export function describeGap({ kind, location, error }: FailedStatement): string {
+  if (kind === "omission") return `${error.message} See ${place(location)}.`;
   return `The statement at ${place(location)} failed (${error.message}), and it might have changed who reaches this table.`;
 }
 

@@ -34,6 +34,8 @@ const Envelope = v.object({ format: v.literal(FORMAT), version: v.pipe(v.number(
 const Fields = v.object({
   files: Files,
   appended: v.optional(Files),
+  looseFiles: v.optional(Files),
+  generatedTypes: v.optional(v.object({ name: v.string(), text: v.string() })),
   intent: v.optional(v.string()),
   intentName: v.optional(v.string()),
   useIntent: v.optional(v.boolean()),

@@ -29,6 +29,8 @@ export interface IntentRequest {
   /** The intent file's text. Without one, every rule is inferred. */
   readonly text?: string | null;
   readonly fileName?: string;
+  /** Tables that get no rules unless the intent declares some. */
+  readonly unjudged?: ReadonlySet<Oid>;
 }
 
 export interface ResolvedIntent {
@@ -105,7 +107,9 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     const content = await readSection(section, owner, reading, compiler, locate);
     if (table !== null) declared.set(table, content);
   }
-  const judged = [...catalog.relations.values()].filter((table) => declared.has(table) || isJudgedByDefault(table));
+  const judged = [...catalog.relations.values()].filter(
+    (table) => declared.has(table) || (isJudgedByDefault(table) && !request.unjudged?.has(table.oid)),
+  );
   await checkUnusedRoles(reading, [...new Set([...declared.keys(), ...judged])], compiler);
   const trusted = readTrusted(file.trusted, catalog, problems);
   const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);

@@ -1,14 +1,17 @@
 import type { Supervision } from "../../core/progress";
 import type { Diagnostic } from "../../core/types";
 import { SandboxCrash, type SqlError, type SqlOutcome } from "../connection";
+import { variablesIn } from "../input/forms/psql-variables";
 import type { AppliedStep } from "./applied-step";
 import { lookUpNames } from "./failures/names";
 import { UNDEFINED } from "./failures/no-op";
 import { repeatsWhatExists } from "./failures/repeated";
+import type { LoadPlan } from "./load-plan";
 import { type SuppliedObject, supplyFor } from "./missing-objects";
 import { COPY_FILE, isTransactionAction, type LoadStep, runsCode } from "./plan";
 import { assumeApplicationRole } from "./platform/application-role";
 import { equivalentSql } from "./platform/provided";
+import { Repairer } from "./repairs/repairer";
 import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
 import type { SandboxSession } from "./session";
 import { CHECK_DEFERRED, Transactions } from "./transactions";
@@ -63,6 +66,7 @@ export class Applier {
   readonly applied: AppliedStep[] = [];
   readonly warnings: Diagnostic[] = [];
   readonly supplied: SuppliedObject[] = [];
+  readonly repairer: Repairer;
   assumesApplicationRole = false;
   /** Steps that wait for an object that doesn't exist yet, in their original order. */
   private waiting: LoadStep[] = [];
@@ -75,11 +79,11 @@ export class Applier {
 
   constructor(
     private readonly session: SandboxSession,
-    private readonly files: readonly (readonly LoadStep[])[],
-    private readonly appended: readonly (readonly LoadStep[])[],
+    private readonly plan: LoadPlan,
     private readonly options: ApplyOptions,
   ) {
-    const steps = [...files, ...appended].flat();
+    const steps = [...plan.files, plan.loose, ...plan.appended].flat();
+    this.repairer = new Repairer({ db: session, attempt: (step) => this.attemptAndRecord(step) }, plan);
     this.transactions = new Transactions(session, steps);
     this.text = steps.map((step) => step.statement.text).join(";\n");
     this.total = steps.length;
@@ -89,12 +93,14 @@ export class Applier {
 
   async applyAll(): Promise<void> {
     if (OUTLIVES_ROLLBACK.test(this.text)) this.session.instance.isDirty = true;
-    for (const [index, steps] of this.files.entries()) {
+    const { files, appended } = this.plan;
+    for (const [index, steps] of files.entries()) {
       if (index > 0 && this.setsDefaultPath) await adoptDefaultPath(this.session);
-      await this.applyFile(steps, index === this.files.length - 1);
+      await this.applyFile(steps, index === files.length - 1, true);
     }
+    await this.repairer.finish();
     this.assumesApplicationRole = !this.options.isSupabase && (await assumeApplicationRole(this.session));
-    for (const steps of this.appended) await this.applyFile(steps, true);
+    for (const steps of appended) await this.applyFile(steps, true, false);
     if (ADDS_ENUM_VALUE.test(this.text)) await this.transactions.commitForReal();
   }
 
@@ -110,11 +116,18 @@ export class Applier {
     return true;
   }
 
-  private async applyFile(steps: readonly LoadStep[], isLastChance: boolean): Promise<void> {
+  /** Appended SQL, such as a fix, is not repaired, because it must run exactly as it stands. */
+  private async applyFile(steps: readonly LoadStep[], isLastChance: boolean, isRepairable: boolean): Promise<void> {
     for (const [index, step] of steps.entries()) {
       // Every overload must exist before a policy or a default picks one.
       if (this.waiting.length > 0 && defines(steps[index - 1]) && !defines(step)) await this.retryWaiting();
-      await this.apply(step, () => steps.slice(index + 1), step.statement.leeway !== null);
+      const mayWait = step.statement.leeway !== null;
+      await this.apply(
+        step,
+        () => steps.slice(index + 1),
+        mayWait,
+        isRepairable && !mayWait && step.action.kind === "run",
+      );
     }
     await this.retryWaiting();
     for (const step of isLastChance ? this.waiting.splice(0) : []) await this.apply(step, () => [], false);
@@ -136,26 +149,30 @@ export class Applier {
       stage: "loading",
       label: labelOf(statement),
       location,
-      done: this.applied.length,
+      done: Math.min(this.applied.length, this.total),
       total: this.total,
     });
   }
 
-  private async guarded(step: LoadStep, work: () => Promise<void>): Promise<void> {
+  private async guarded<T>(step: LoadStep, work: () => Promise<T>): Promise<T> {
     try {
-      await work();
+      return await work();
     } catch (error) {
       throw error instanceof SandboxCrash ? new FatalStep(step.key, error) : error;
     }
   }
 
-  private apply(step: LoadStep, following: () => readonly LoadStep[], mayWait: boolean): Promise<void> {
-    this.announce(step);
+  private apply(
+    step: LoadStep,
+    following: () => readonly LoadStep[],
+    mayWait: boolean,
+    isRepairable = false,
+  ): Promise<void> {
     return this.guarded(step, async () => {
+      const error = await (isRepairable ? this.repairer.apply(step) : this.attemptAndRecord(step, following));
+      if (!error) return;
       const transactionId = this.session.instance.nextTransactionId;
-      const error = await this.attempt(step, following);
-      if (!error) this.applied.push({ step, transactionId, error, named: [] });
-      else if (mayWait && TOO_EARLY.includes(error.code)) this.waiting.push(step);
+      if (mayWait && TOO_EARLY.includes(error.code)) this.waiting.push(step);
       else if (step.statement.leeway === "optional")
         this.warn(step, `Left out, which makes no proof easier: ${error.message}`);
       else {
@@ -168,6 +185,16 @@ export class Applier {
           isRepeat: await repeatsWhatExists(this.session, step, error),
         });
       }
+    });
+  }
+
+  private attemptAndRecord(step: LoadStep, following = (): readonly LoadStep[] => []): Promise<SqlError | null> {
+    this.announce(step);
+    return this.guarded(step, async () => {
+      const transactionId = this.session.instance.nextTransactionId;
+      const error = await this.attempt(step, following);
+      if (!error) this.applied.push({ step, transactionId, error, named: [] });
+      return error;
     });
   }
 
@@ -187,7 +214,7 @@ export class Applier {
     if (step.statement.copyData !== null) this.session.instance.writeFile(COPY_FILE, step.statement.copyData);
     const outcome = await this.runWithRetries(step, action.sql);
     if (step.statement.copyData !== null) this.session.instance.removeFile(COPY_FILE);
-    if (!outcome.ok) return outcome.error;
+    if (!outcome.ok) return explainedVariable(step, outcome.error);
     // Commit now rather than on error 55P04, because a later DO block may swallow that error.
     if (ADDS_ENUM_VALUE.test(action.sql) && !this.transactions.isOpen) await this.transactions.commitForReal();
     return null;
@@ -261,6 +288,17 @@ export class Applier {
   private warn({ statement }: LoadStep, message: string): void {
     this.warnings.push({ severity: "warning", source: "sql", message, location: statement.location });
   }
+}
+
+/** psql fills in `:name` before Postgres sees it, so Postgres's own message says nothing useful. */
+function explainedVariable({ statement }: LoadStep, error: SqlError): SqlError {
+  const [variable] = error.message === 'syntax error at or near ":"' ? variablesIn(statement) : [];
+  if (!variable) return error;
+  const { value } = variable.token;
+  return {
+    ...error,
+    hint: `:${value} is a variable of psql with no known value. Put \`\\set ${value} VALUE\` above it in this file.`,
+  };
 }
 
 function defines(step: LoadStep | undefined): boolean {

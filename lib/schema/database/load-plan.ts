@@ -1,14 +1,17 @@
 import type { CheckRequest } from "../../core/types";
 import type { InputNotes } from "../input/forms/notes";
 import { type InputFile, readSchema } from "../input/read";
+import { splitStatements } from "../input/statements";
 import { type LoadStep, planFile } from "./plan";
 import { detectPlatform } from "./platform/detect";
 import { isWholeSupabaseDump, withoutStockFunctions, withoutSupabaseItself } from "./platform/own-objects";
 import type { PlatformOptions } from "./platform/prepare";
+import { inDependencyOrder } from "./repairs/file-order";
+import { looseAdditions } from "./repairs/loose-files";
+import type { RepairSources } from "./repairs/repairer";
 
 /** What a load will run, and on which platform. It is computed from the text alone. */
-export interface LoadPlan {
-  readonly files: readonly (readonly LoadStep[])[];
+export interface LoadPlan extends RepairSources {
   readonly appended: readonly (readonly LoadStep[])[];
   readonly options: PlatformOptions;
   readonly notes: InputNotes;
@@ -40,8 +43,14 @@ export function planLoad(request: CheckRequest): LoadPlan {
   else if (has("dump") && isSupabase)
     notes.assumptions.add(`The dump has no grants or is one file among others, so ${defaults}.`);
   if (has("pasted") && isSupabase) notes.assumptions.add(`What was pasted does not give the grants, so ${defaults}.`);
+  const ordered = inDependencyOrder(files.map(plan));
+  const looseFiles = (request.looseFiles ?? []).map((file, index) =>
+    planFile(splitStatements(file), files.length + appended.length + index),
+  );
   return {
-    files: files.map(plan),
+    ...ordered,
+    loose: looseAdditions(looseFiles, ordered.files.flat()),
+    generatedTypes: request.generatedTypes,
     appended: appended.map((file, index) => plan(file, files.length + index)),
     options: { platform, defaultGrants },
     notes,

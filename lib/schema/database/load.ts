@@ -1,7 +1,7 @@
 import { type Supervision, UNSUPERVISED } from "../../core/progress";
 import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
 import { readCatalog } from "../catalog/read";
-import type { Catalog } from "../catalog/types";
+import type { Catalog, Oid } from "../catalog/types";
 import { type Database, SandboxCrash } from "../connection";
 import { Applier, FatalStep } from "./apply";
 import { authorshipOf } from "./authorship";
@@ -18,6 +18,8 @@ import { APPLICATION_ROLE_ASSUMPTION } from "./platform/application-role";
 import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
 import { addedPolicies, isSameSchema } from "./reload";
+import { secondDefinition, withAlternatives } from "./repairs/alternative";
+import { unsureFailure } from "./repairs/log";
 import type { Sandbox } from "./sandbox";
 import { followCallersPath } from "./search-path";
 import { snapshotSequences } from "./sequences";
@@ -32,8 +34,12 @@ export interface LoadedSchema {
   readonly platform: Platform;
   readonly diagnostics: readonly Diagnostic[];
   readonly failures: readonly FailedStatement[];
-  /** Tables that failed statements create or name and that don't exist, as `schema.name`. */
+  /** Tables that failed statements create or name and that don't exist or were guessed, as `schema.name`. */
   readonly missingTables: readonly string[];
+  /** What a finding may rest on besides the migrations: a sentence for each table with a guessed part, and loose files. */
+  readonly caveats: { readonly tables: ReadonlyMap<string, string>; readonly looseFiles: ReadonlySet<string> };
+  /** The tables that were guessed only so that the rest would load. Nothing is known of their access, so they get no cells. */
+  readonly placeholders: ReadonlySet<Oid>;
   readonly statementCount: number;
   /** What the loader assumed where the SQL is silent, as sentences for the report. */
   readonly assumptions: readonly string[];
@@ -89,7 +95,7 @@ export function loadSchema(
     }
 
     const plan = planLoad(request);
-    const added = usable && addedPolicies(usable.plan, plan);
+    const added = usable?.applier.repairer.log.isEmpty && addedPolicies(usable.plan, plan);
     if (added && (await usable.applier.applyMore(added, supervision))) {
       const loaded = await readBack(sandbox, usable.session, usable.applier, plan, supervision);
       return cache({ ...usable, plan, loaded });
@@ -102,7 +108,12 @@ export function loadSchema(
         if (!(error instanceof FatalStep || error instanceof SandboxCrash || error instanceof QueryFailed)) throw error;
         supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Restarting Postgres" });
         if (!(error instanceof FatalStep) || fatal.has(error.key) || fatal.size >= MAX_FATAL_STATEMENTS) {
-          const empty = await attemptLoad(sandbox, { ...plan, files: [], appended: [] }, supervision, fatal);
+          const empty = await attemptLoad(
+            sandbox,
+            { ...plan, files: [], appended: [], loose: [], moves: [] },
+            supervision,
+            fatal,
+          );
           return withNothingLoaded(empty.loaded, error);
         }
         fatal.set(error.key, error.message);
@@ -117,11 +128,11 @@ async function attemptLoad(
   supervision: Supervision,
   fatal: ReadonlyMap<string, string>,
 ): Promise<Pick<CachedLoad, "session" | "applier" | "loaded">> {
-  const { files, appended, options } = plan;
+  const { files, appended, loose, options } = plan;
   const session = await sandbox.openSession();
-  await preparePlatform(sandbox, session, files.flat(), appended.flat(), options);
+  await preparePlatform(sandbox, session, files.flat(), [...loose, ...appended.flat()], options);
   const isSupabase = options.platform === "supabase";
-  const applier = new Applier(session, files, appended, { supervision, fatal, isSupabase });
+  const applier = new Applier(session, plan, { supervision, fatal, isSupabase });
   await applier.applyAll();
   return { session, applier, loaded: await readBack(sandbox, session, applier, plan, supervision) };
 }
@@ -130,7 +141,7 @@ async function readBack(
   sandbox: Sandbox,
   session: SandboxSession,
   applier: Applier,
-  { files, appended, options, notes }: LoadPlan,
+  { files, appended, loose, options, notes }: LoadPlan,
   supervision: Supervision,
 ): Promise<LoadedSchema> {
   const steps = files.flat();
@@ -139,36 +150,58 @@ async function readBack(
   await session.rows(SILENCE_EVENT_TRIGGERS);
   // On Supabase the API sets a search path of its own.
   const pathOmissions = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
-  // Printing an expression takes more stack than storing it did.
-  await session.rows("set max_stack_depth = '1MB'");
-  const catalog = await session.instance.withDeepStack(() =>
-    readCatalog(session, {
-      baseline: sandbox.baseline,
-      authorship: authorshipOf(applier.applied),
-      platformRoles: isSupabase ? SUPABASE_ROLES : [],
-      platformSchemas: isSupabase && steps.some(createsSupabaseItself) ? ["auth", "storage", "realtime"] : [],
-    }),
-  );
-  await session.rows("reset all");
+  const currentCatalog = async (): Promise<Catalog> => {
+    // Printing an expression takes more stack than storing it did.
+    await session.rows("set max_stack_depth = '1MB'");
+    const read = await session.instance.withDeepStack(() =>
+      readCatalog(session, {
+        baseline: sandbox.baseline,
+        authorship: authorshipOf(applier.applied),
+        platformRoles: isSupabase ? SUPABASE_ROLES : [],
+        platformSchemas: isSupabase && steps.some(createsSupabaseItself) ? ["auth", "storage", "realtime"] : [],
+      }),
+    );
+    await session.rows("reset all");
+    return read;
+  };
+  const catalog = await currentCatalog();
   const { failures, diagnostics, missingTables } = describeFailures(applier.applied, catalog);
   const tampering = tamperingIn(catalog, sandbox.baseline, steps[0]?.statement.location);
   const statementCount = steps.length + appended.flat().length;
+  const { log } = applier.repairer;
+  const unsure = new Map(
+    log.unsure.flatMap((object) => {
+      const failure = unsureFailure(object, catalog);
+      return failure ? [[failure, object.alternative ?? null] as const] : [];
+    }),
+  );
+  const otherOutcome = (failure: FailedStatement): string | null =>
+    unsure.get(failure) ?? secondDefinition(failure, applier.applied);
+  const repaired = await withAlternatives([...unsure.keys(), ...failures], otherOutcome, session, currentCatalog);
   return {
     db: session,
     catalog,
     platform: options.platform,
     diagnostics: [
       ...notes.diagnostics,
+      ...log.diagnostics,
       ...diagnostics,
       ...[...tampering, ...omissionFailures(pathOmissions, catalog)].map(asDiagnostic),
       ...failureSummary(failures, missingTables, statementCount),
+      ...log.summary(catalog),
       ...applier.warnings,
     ],
-    failures: [...omissionFailures([...notes.omissions, ...pathOmissions], catalog), ...failures, ...tampering],
-    missingTables,
+    failures: [...omissionFailures([...notes.omissions, ...pathOmissions], catalog), ...repaired, ...tampering],
+    missingTables: [...missingTables, ...log.guessedTableNames(catalog)],
+    caveats: {
+      tables: log.tableCaveats(catalog),
+      looseFiles: new Set(loose.map(({ statement }) => statement.location.file)),
+    },
+    placeholders: log.placeholders(catalog),
     statementCount,
     assumptions: [
       ...notes.assumptions,
+      ...log.assumptions,
       ...assumptionsOn(applier.supplied),
       ...(applier.assumesApplicationRole ? [APPLICATION_ROLE_ASSUMPTION] : []),
     ],

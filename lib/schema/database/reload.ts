@@ -17,7 +17,9 @@ export function isSameSchema(a: CheckRequest, b: CheckRequest): boolean {
     (a.exposedSchemas === undefined) === (b.exposedSchemas === undefined) &&
     a.defaultGrants === b.defaultGrants &&
     isSame(a.files, b.files) &&
-    isSame(a.appended, b.appended)
+    isSame(a.appended, b.appended) &&
+    isSame(a.looseFiles, b.looseFiles) &&
+    isSame(a.generatedTypes && [a.generatedTypes], b.generatedTypes && [b.generatedTypes])
   );
 }
 
@@ -31,6 +33,8 @@ export function addedPolicies(before: LoadPlan, after: LoadPlan): LoadStep[] | n
   const added = now.slice(was.length);
   const [first] = added;
   const isAlike =
+    before.loose.length + after.loose.length === 0 &&
+    before.generatedTypes?.text === after.generatedTypes?.text &&
     JSON.stringify(before.options) === JSON.stringify(after.options) &&
     was.every((step, index) => isSameStep(step, now[index]));
   if (!first || !isAlike || !added.every(createsPolicy)) return null;

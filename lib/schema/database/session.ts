@@ -74,6 +74,18 @@ export class SandboxSession implements Database {
     await this.instance.rows(`release ${STEP}; ${sql}; savepoint ${STEP}`);
   }
 
+  /** Undoes all that `work` does to the schema. */
+  async temporarily<T>(savepoint: string, work: () => Promise<T>): Promise<T> {
+    await this.control(`savepoint ${savepoint}`);
+    this.cachedLookups.clear();
+    try {
+      return await work();
+    } finally {
+      this.cachedLookups.clear();
+      if (this.isAlive) await this.control(`rollback to ${savepoint}; release ${savepoint}`);
+    }
+  }
+
   /** Really commits, for SQL that can't work otherwise. The instance then serves no other schema. */
   async commit<T>(beforeNextTransaction?: () => Promise<T>): Promise<T | undefined> {
     this.instance.isDirty = true;

@@ -3,6 +3,7 @@
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import type { ServerSettings } from "../../core/request";
 import type { CheckRequest, SourceFile } from "../../core/types";
+import { filesBesideMigrations, TYPES_FILE } from "./beside-migrations";
 import { decodeText } from "./decode";
 import { InputError } from "./error";
 import { inApplyOrder, sqitchScripts } from "./file-order";
@@ -13,7 +14,7 @@ import { type FileEntry, isZip, unzip } from "./zip";
 
 export type { FileEntry as Entry } from "./zip";
 
-export type ProjectOptions = ServerSettings & Pick<CheckRequest, "edgeFunctions">;
+export type ProjectOptions = ServerSettings & Pick<CheckRequest, "edgeFunctions" | "looseFiles" | "generatedTypes">;
 
 export interface OpenedProject {
   readonly ok: true;
@@ -54,9 +55,15 @@ export function wantsEntry(path: string): boolean {
   return !clean.includes("/") || isWithinProject(clean);
 }
 
-/** Whether the path names a SQL file, an intent file, a config file or an edge function. */
+/** Whether the path names a SQL file, an intent file, a config file, an edge function or generated types. */
 export function isProjectFile(path: string): boolean {
-  return /\.(sql|intent)$/i.test(path) || SQITCH_PLAN.test(path) || CONFIG.test(path) || EDGE_FUNCTION.test(path);
+  return (
+    /\.(sql|intent)$/i.test(path) ||
+    SQITCH_PLAN.test(path) ||
+    CONFIG.test(path) ||
+    EDGE_FUNCTION.test(path) ||
+    TYPES_FILE.test(path)
+  );
 }
 
 function isWithinProject(path: string): boolean {
@@ -126,7 +133,7 @@ export function assemble(listing: FileListing): OpenedProject {
   const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
   const used = [
     ...selection.used,
-    ...pickedPaths.filter((path) => !/\.(intent|toml|plan)$/i.test(path) && !CONFIG_NAMES.includes(path)),
+    ...pickedPaths.filter((path) => !/\.(intent|toml|plan|ts)$/i.test(path) && !CONFIG_NAMES.includes(path)),
   ];
   const intent = bestIntent(paths);
   if (used.length === 0 && !(intent && pickedPaths.includes(intent))) throw nothingToUse(shownAs, leftOut);
@@ -143,13 +150,15 @@ export function assemble(listing: FileListing): OpenedProject {
     .filter((path) => SQITCH_PLAN.test(path))
     .flatMap((path) => sqitchScripts(read(path).text).map((script) => path.replace(/sqitch\.plan$/, () => script)));
   const functions = paths.filter(isAtHome).flatMap((path) => EDGE_FUNCTION.exec(`${folder}/${path}`)?.[2] ?? []);
+  const files = inPlanOrder(inConfiguredOrder(used, config), planned).map(read);
+  const beside = filesBesideMigrations(selection, paths, folder, read);
   return {
     ok: true,
-    files: inPlanOrder(inConfiguredOrder(used, config), planned).map(read),
+    files,
     intent: intent === undefined ? undefined : read(intent),
-    options: optionsOf(config, functions),
+    options: { ...optionsOf(config, functions), ...beside },
     config: configPath === undefined ? undefined : nameOf(configPath),
-    leftOut,
+    leftOut: leftOut.filter(({ path }) => !beside.looseFiles?.some(({ name }) => name === path)),
   };
 }
 

@@ -10,6 +10,7 @@ import { hasGrants, isDump } from "./forms/dump";
 import { withToolDirectives } from "./forms/migration-tools";
 import { InputNotes } from "./forms/notes";
 import { withExportsAsSql } from "./forms/policy-export";
+import { withPsqlVariables } from "./forms/psql-variables";
 import { assumeRowSecurity } from "./forms/row-security";
 import { withSketchesAsSql } from "./forms/table-sketch";
 import { withPlainTypography } from "./forms/typography";
@@ -88,7 +89,7 @@ function readFile(
     );
   const sql = withPlainTypography(withToolDirectives(withoutProse(exported, notes), notes), notes);
   const { source, tables } = withSketchesAsSql(sql, notes);
-  const statements = splitStatements(source);
+  const statements = splitStatements(withPsqlVariables(source));
   const form = exported !== given || tables.length > 0 ? "pasted" : isDump(statements) ? "dump" : "sql";
   return { statements, form, platform: tables.length > 0 ? "supabase" : null, sketched: tables };
 }

@@ -9,6 +9,8 @@ export interface FileSelection {
   readonly leftOut: readonly { readonly path: string; readonly why: string }[];
 }
 
+export const OUTSIDE_MIGRATIONS = "outside the migrations";
+
 const SCHEMAS_LAYOUT = /^(.*\/supabase\/schemas)\/.+$/;
 
 /** Migration layouts, in order of preference. Each pattern captures the folder that the tool reads. */
@@ -41,7 +43,7 @@ export function selectFiles(folder: string, paths: readonly string[]): FileSelec
   const isUsed = new Set(used);
   const leftOut = sorted
     .filter((path) => !isUsed.has(path))
-    .map((path) => ({ path, why: whyNot(path) ?? "outside the migrations" }));
+    .map((path) => ({ path, why: whyNot(path) ?? OUTSIDE_MIGRATIONS }));
   return { used, leftOut };
 }
 

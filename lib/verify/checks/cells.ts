@@ -1,5 +1,6 @@
 import { COMMANDS } from "../../core/types";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
+import type { Oid } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
 import { brokenFor } from "./broken";
 import { checkCascades } from "./cascades";
@@ -13,13 +14,16 @@ export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
 export async function verifyCells(
   analysis: Analysis,
   onCell: (verifier: CellVerifier) => void,
+  onlyTables?: ReadonlySet<Oid>,
 ): Promise<{ readonly verifiers: readonly CellVerifier[]; readonly errors: readonly InternalError[] }> {
   const { schema, intent, supervision, progress, labelOf } = analysis;
-  const verifiers = [...intent.tables.values()].flatMap((own) =>
-    COMMANDS.map(
-      (command) => new CellVerifier(analysis, { table: relationOf(schema.catalog, own.table), command, intent: own }),
-    ),
-  );
+  const verifiers = [...intent.tables.values()]
+    .filter(({ table }) => onlyTables?.has(table) ?? true)
+    .flatMap((own) =>
+      COMMANDS.map(
+        (command) => new CellVerifier(analysis, { table: relationOf(schema.catalog, own.table), command, intent: own }),
+      ),
+    );
   const errors: InternalError[] = [];
 
   const work = async (verifier: CellVerifier, run: () => Promise<void>): Promise<void> => {

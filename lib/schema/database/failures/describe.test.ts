@@ -146,7 +146,7 @@ test("missing tables are those that failed statements make or need", async () =>
     create table a (x gone); alter table app.b enable row level security; create policy p on c using (true);
     create table d (); create policy p on d using (exists (table e)); create table f (x int,, y int);
     drop table g; alter table h add x int; create table h (); create table i (x gone); drop table if exists i;`);
-  expect(missingTables).toEqual(["public.a", "app.b", "public.c", "public.e", "public.f"]);
+  expect(missingTables.toSorted()).toEqual(["app.b", "public.a", "public.c", "public.e", "public.f"]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import type { Command, Location } from "../../../core/types";
-import type { Oid } from "../../catalog/types";
+import type { Catalog, Oid } from "../../catalog/types";
 import type { SqlError } from "../../connection";
 
 /** What a failed statement could have changed had it succeeded, in the final catalog. */
@@ -21,6 +21,11 @@ export type FailureScope =
       readonly commands?: readonly Command[];
     };
 
+export interface AlternativeSchema {
+  /** The database holds the alternative while `work` runs. Its objects have the same ids as in the loaded schema. */
+  use<T>(work: (catalog: Catalog) => Promise<T>): Promise<T>;
+}
+
 export interface FailedStatement {
   /** The whole statement. Its diagnostic points at the error itself. */
   readonly location: Location;
@@ -31,6 +36,8 @@ export interface FailedStatement {
    */
   readonly kind: string;
   readonly affects: FailureScope;
+  /** Where the statement has just one other plausible outcome: the schema with that outcome. */
+  readonly alternative?: AlternativeSchema;
   /** For CREATE POLICY and ALTER POLICY. */
   readonly policy?: {
     readonly name: string;

@@ -25,6 +25,7 @@ export function detectPlatform(statements: readonly SourceStatement[], request: 
   const says = (pattern: RegExp): boolean => statements.some(({ text }) => pattern.test(text));
   const isSupabase =
     request.exposedSchemas !== undefined ||
+    request.generatedTypes !== undefined ||
     request.files.some(({ name }) => SUPABASE_FOLDER.test(name)) ||
     roles.some((name) => SUPABASE_ROLES.includes(name)) ||
     says(OTHER_SUPABASE_OBJECTS) ||

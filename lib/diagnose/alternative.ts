@@ -1,0 +1,61 @@
+/** Proves cells a second time, in the schema that a statement's other plausible outcome gives. */
+
+import { COMMANDS } from "../core/types";
+import { EffectAnalysis } from "../program/ir/effect-analysis";
+import { lowerProgram } from "../program/ir/program";
+import { tableName } from "../schema/catalog/lookup";
+import type { Catalog, Oid } from "../schema/catalog/types";
+import type { AlternativeSchema } from "../schema/database/failures/types";
+import type { CellVerifier } from "../verify/checks/cell-verifier";
+import { verifyCells } from "../verify/checks/cells";
+import { isReadByRules } from "../verify/checks/rule-settings";
+import type { Analysis } from "../verify/checks/types";
+import { Routes } from "../verify/routes/routes";
+
+/** The cells among `proved` whose twins pass `proofTest` in the alternative schema, under the same intent. */
+export function provedInAlternative(
+  analysis: Analysis,
+  alternative: AlternativeSchema,
+  proved: readonly CellVerifier[],
+  proofTest: (other: Analysis) => (theirs: CellVerifier, ours: CellVerifier) => boolean,
+): Promise<CellVerifier[]> {
+  const { db, intent, supervision } = analysis;
+  supervision.onActivity({ key: "read:alternative", stage: "reading", label: "Reading the repeated definitions" });
+  return alternative.use(async (catalog) => {
+    const program = await lowerProgram(db, catalog);
+    const effects = new EffectAnalysis(catalog, program, isReadByRules(catalog, program, intent));
+    const schema = { ...analysis.schema, catalog, program, effects };
+    const routes = new Routes(schema, intent.callers.roles);
+    const other: Analysis = {
+      ...analysis,
+      schema,
+      routes,
+      smtlib: false,
+      progress: { ...analysis.progress },
+      memo: new Map(),
+    };
+    const tables = withAncestors(
+      catalog,
+      proved.map(({ cell }) => cell.table.oid),
+    );
+    other.progress.done = Math.max(0, other.progress.done - tables.size * COMMANDS.length);
+    const { verifiers } = await verifyCells(other, () => {}, tables);
+    const keyOf = ({ cell }: CellVerifier): string => `${tableName(cell.table)} ${cell.command}`;
+    const twins = new Map(verifiers.map((verifier) => [keyOf(verifier), verifier]));
+    const isProved = proofTest(other);
+    return proved.filter((ours) => {
+      const theirs = twins.get(keyOf(ours));
+      return theirs !== undefined && isProved(theirs, ours);
+    });
+  });
+}
+
+/** The proof of a cascade rests on the cell of the table that it comes from. */
+function withAncestors(catalog: Catalog, tables: readonly Oid[]): Set<Oid> {
+  const found = new Set(tables);
+  for (const oid of found) {
+    for (const { target, onDelete, onUpdate } of catalog.relations.get(oid)?.foreignKeys ?? [])
+      if (onDelete !== "none" || onUpdate !== "none") found.add(target);
+  }
+  return found;
+}

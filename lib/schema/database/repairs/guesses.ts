@@ -1,0 +1,232 @@
+/** Makes up the tables, columns and types that the SQL uses and never creates, as when they were made in a dashboard. */
+
+import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import type { Oid } from "../../catalog/types";
+import type { SqlError } from "../../connection";
+import { mentionedNames } from "../../input/blocks";
+import type { WrittenName } from "../../input/classify";
+import { locateError } from "../failures/locate";
+import type { LoadStep } from "../plan";
+import { STAND_INS } from "../platform/stand-ins";
+import { SUPABASE_SCHEMAS } from "../platform/supabase";
+import { columnUsesIn } from "./column-uses";
+import { missingObjectIn, nameKey, type SchemaObject, writtenSql } from "./definitions";
+import { addColumnSql, type ColumnGuess, type Evidence } from "./evidence";
+import type { RepairLog } from "./log";
+import { oidOf, type RepairTarget, runAt } from "./target";
+
+const COMMON_TYPES = ["uuid", "text", "bigint", "numeric", "boolean", "timestamptz", "jsonb"];
+/** No operator or function for these types, a type mismatch, and a literal of another type. */
+const TYPE_ERRORS = ["42883", "42804", "22P02", "22007"];
+const NO_UNIQUE_KEY = "42830";
+const MAX_RETYPED_COLUMNS = 6;
+
+export function isPlatformSchema(schema: string | null): boolean {
+  return (
+    SUPABASE_SCHEMAS.includes(schema ?? "") || Object.values(STAND_INS).some((standIn) => standIn.schema === schema)
+  );
+}
+
+/** A guess can lead to an attack. It never leads to a proof, because each one marks its table as unsure. */
+export class Guesser {
+  private readonly columns: { readonly table: WrittenName; readonly name: string }[] = [];
+  private readonly types: { readonly name: WrittenName; readonly step: LoadStep }[] = [];
+
+  /** `isHistory` says that the SQL is a series of migrations. In a single script, a missing name is more often a typo. */
+  constructor(
+    private readonly target: RepairTarget,
+    private readonly evidence: Evidence,
+    private readonly log: RepairLog,
+    private readonly isHistory: boolean,
+    /** Creates an object early, if a later statement defines it. */
+    private readonly hoist: (object: SchemaObject, step: LoadStep) => Promise<boolean>,
+  ) {}
+
+  /** Whether it supplied the object, so that the statement is worth another try. */
+  supply(missing: SchemaObject, step: LoadStep, error: SqlError): Promise<boolean> | false {
+    const { verb, object } = step.head;
+    const definesAccess = ["create", "alter", "do"].includes(verb) && object !== "index" && object !== "publication";
+    if (missing.kind === "relation") {
+      const isKnown = this.isHistory || this.evidence.generatedTable(missing.name) !== undefined;
+      const isTable =
+        !missing.name.name.endsWith("_seq") && !(verb === "alter" && object !== "table" && object !== "policy");
+      const isWanted = (definesAccess && isKnown && isTable) || this.evidence.isNeeded(missing.name);
+      return isWanted && this.guessTable(missing.name, step, error);
+    }
+    if (missing.kind === "column") return this.guessColumn(missing.name.name, step, error, definesAccess);
+    return missing.kind === "type" && definesAccess && this.guessType(missing.name, step, error);
+  }
+
+  /** Whether it changed the type or key of a guessed column, so that the statement gets past this error. */
+  async revise(step: LoadStep, error: SqlError): Promise<boolean> {
+    if (this.columns.length === 0 || step.action.kind !== "run" || !["create", "alter"].includes(step.head.verb))
+      return false;
+    const named = new Set(mentionedNames(step.statement.tokens).map(({ name }) => name));
+    const suspects = this.columns.filter(({ table, name }) => named.has(table.name) && named.has(name));
+    const changes = suspects.slice(-MAX_RETYPED_COLUMNS).flatMap(({ table, name }) => {
+      const [alter, column] = [`alter table ${writtenSql(table)}`, quoteIdent(name)];
+      if (error.code === NO_UNIQUE_KEY) return `${alter} add unique (${column})`;
+      if (!TYPE_ERRORS.includes(error.code)) return [];
+      return COMMON_TYPES.map(
+        (type) => `${alter} alter ${column} drop default, alter ${column} type ${type} using null`,
+      );
+    });
+    for (const change of changes) {
+      const outcome = await this.target.db.trial(`${change}; ${step.action.sql}`);
+      const missing = outcome.ok ? null : missingObjectIn(outcome.error);
+      const getsFurther = outcome.ok || missing?.kind === "column" || missing?.kind === "relation";
+      if (getsFurther) return runAt(this.target, step, change);
+    }
+    return false;
+  }
+
+  /** Adds what only the generated types know, and what only function bodies use, which Postgres doesn't check. */
+  async complete(last: LoadStep, isCreatedBySql: (table: WrittenName) => boolean): Promise<void> {
+    const { evidence, log, target } = this;
+    const unchecked: string[] = [];
+    for (const { name: table, columns, foreignKeys } of evidence.generated?.tables ?? []) {
+      if (isPlatformSchema(table.schema)) continue;
+      const naming = evidence.stepsNaming(table);
+      const user = naming.find(({ head }) => head.object === "function");
+      if (user && !isCreatedBySql(table) && (await oidOf(target.db, table)) === null)
+        await this.guessTable(table, user, null);
+      const oid = await oidOf(target.db, table);
+      if (oid === null && naming.length === 0) unchecked.push(table.name);
+      if (oid === null) continue;
+      const present = await this.columnNames(oid);
+      // The types may be older than a migration that dropped or renamed the column.
+      const isRemoved = (name: string): boolean =>
+        naming.some(
+          ({ head, statement }) =>
+            head.object === "table" &&
+            head.verb === "alter" &&
+            /\b(drop|rename)\b/i.test(statement.text) &&
+            statement.tokens.some(({ value }) => value === name),
+        );
+      const step = naming.find(({ head }) => head.object === "table") ?? last;
+      const added: string[] = [];
+      for (const { name } of columns.filter(({ name }) => !present.includes(name) && !isRemoved(name))) {
+        if (await this.addColumn(table, evidence.column(table, name), step, false)) added.push(name);
+      }
+      if (added.length > 0 && !log.guessedTables.has(oid)) {
+        const sentence = `No migration adds ${added.join(", ")} to ${table.name}, so that comes from ${evidence.generated?.fileName}.`;
+        log.report("warning", sentence, step.statement.location);
+        if (!log.caveats.has(oid)) log.caveats.set(oid, sentence);
+      }
+      for (const key of log.guessedTables.has(oid) ? foreignKeys : []) {
+        const list = (names: readonly string[]): string => names.map(quoteIdent).join(", ");
+        const parent = writtenSql({ schema: table.schema, name: key.target });
+        await runAt(
+          target,
+          step,
+          `alter table ${writtenSql(table)} add foreign key (${list(key.columns)}) references ${parent} (${list(key.targetColumns)})`,
+        );
+      }
+    }
+    if (unchecked.length > 0)
+      log.report(
+        "warning",
+        `${evidence.generated?.fileName} has tables that the SQL never names, which were not checked: ${unchecked.join(", ")}.`,
+        null,
+      );
+    await this.markColumnsOfGuessedTypes();
+  }
+
+  /** Row-level security is on, because "RLS is off" must never follow from a guess. */
+  private async guessTable(table: WrittenName, step: LoadStep, error: SqlError | null): Promise<boolean> {
+    const { evidence, log, target } = this;
+    if (isPlatformSchema(table.schema) || !(await runAt(target, step, `create table ${writtenSql(table)} ()`)))
+      return false;
+    await runAt(target, step, `alter table ${writtenSql(table)} enable row level security`);
+    for (const column of evidence.columnsOf(table)) await this.addColumn(table, column, step, true);
+    const oid = await oidOf(target.db, table);
+    if (oid === null) return false;
+    const source = evidence.generatedTable(table) ? evidence.generated?.fileName : "what the SQL says of it";
+    const sentence = `No file creates the table ${table.name}, so its columns were guessed from ${source}, and it may have other policies.`;
+    log.guessedTables.add(oid);
+    this.markUnsure(oid, sentence, step, error);
+    return true;
+  }
+
+  private async guessColumn(name: string, step: LoadStep, error: SqlError, definesAccess: boolean): Promise<boolean> {
+    const { evidence, log, target } = this;
+    const uses = columnUsesIn(step).filter(({ column }) => column === name);
+    const candidates: { table: WrittenName; oid: Oid; rank: number }[] = [];
+    for (const { table, isCertain } of uses) {
+      const oid = isPlatformSchema(table.schema) ? null : await oidOf(target.db, table);
+      if (oid === null || (await this.columnNames(oid)).includes(name)) continue;
+      const generated = evidence.generatedTable(table);
+      // A table that the types describe without this column never had it, and the statement failed there too.
+      const isPlausible = this.isHistory && definesAccess && !generated && (isCertain || step.head.object === "policy");
+      const reasons = [
+        generated?.columns.some((column) => column.name === name),
+        log.guessedTables.has(oid),
+        isPlausible,
+      ];
+      if (reasons.includes(true)) candidates.push({ table, oid, rank: reasons.indexOf(true) });
+    }
+    const [best] = candidates.sort((a, b) => a.rank - b.rank);
+    if (!best || !(await this.addColumn(best.table, evidence.column(best.table, name), step, false))) return false;
+    if (log.guessedTables.has(best.oid)) return true;
+    const source = best.rank === 0 ? evidence.generated?.fileName : "what the SQL says of it";
+    const sentence = `No migration adds the column ${name} to ${best.table.name}, so it was guessed from ${source}.`;
+    this.markUnsure(best.oid, sentence, step, error);
+    return true;
+  }
+
+  private async guessType(name: WrittenName, step: LoadStep, error: SqlError | null): Promise<boolean> {
+    const labels = this.evidence.generated?.enums.find((one) => nameKey(one.name) === nameKey(name))?.labels;
+    if (!labels && (!this.isHistory || !error || step.head.object === "type")) return false;
+    const sql = labels
+      ? `create type ${writtenSql(name)} as enum (${labels.map(quoteLiteral).join(", ")})`
+      : `create domain ${writtenSql(name)} as text`;
+    if (!(await runAt(this.target, step, sql))) return false;
+    this.types.push({ name, step });
+    const guess = labels ? `its values come from ${this.evidence.generated?.fileName}` : "it was taken for text";
+    if (error) this.log.report("error", `${error.message}. No file creates it, so ${guess}.`, locateError(step, error));
+    return true;
+  }
+
+  private async markColumnsOfGuessedTypes(): Promise<void> {
+    for (const { name, step } of this.types) {
+      const holders =
+        await this.target.db.trial(`select distinct attrelid::int8 as oid from pg_catalog.pg_attribute, pg_catalog.pg_type type
+        where type.oid = pg_catalog.to_regtype(${quoteLiteral(writtenSql(name))}) and atttypid in (type.oid, typarray)`);
+      for (const { oid } of holders.ok ? holders.rows : [])
+        this.markUnsure(
+          Number(oid),
+          `No file creates the type ${name.name}, so its definition was guessed.`,
+          step,
+          null,
+          false,
+        );
+    }
+  }
+
+  private async addColumn(table: WrittenName, column: ColumnGuess, step: LoadStep, isNew: boolean): Promise<boolean> {
+    const { target } = this;
+    const generated = this.evidence.generatedTable(table)?.columns.find(({ name }) => name === column.name)?.type;
+    if (typeof generated === "object" && !(await this.hoist({ kind: "type", name: generated }, step)))
+      await this.guessType(generated, step, null);
+    for (const type of column.types) {
+      if (!(await runAt(target, step, `alter table ${writtenSql(table)} ${addColumnSql(column, type, isNew)}`)))
+        continue;
+      this.columns.push({ table, name: column.name });
+      return true;
+    }
+    return false;
+  }
+
+  private markUnsure(relation: Oid, reason: string, step: LoadStep, error: SqlError | null, isReported = true): void {
+    const { log } = this;
+    log.unsure.push({ reason, location: step.statement.location, relation });
+    if (!log.caveats.has(relation)) log.caveats.set(relation, reason);
+    if (error) log.report("error", `${error.message}. ${reason}`, locateError(step, error));
+    else if (isReported) log.report("warning", reason, step.statement.location);
+  }
+
+  private async columnNames(oid: Oid): Promise<string[]> {
+    const rows = await this.target.db.rows(`select attname from pg_catalog.pg_attribute where attrelid = ${oid}`);
+    return rows.flatMap(({ attname }) => attname ?? []);
+  }
+}
