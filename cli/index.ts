@@ -1,11 +1,13 @@
 /** The package's public API. Whatever is exported here has to be kept. */
 
 export type {
+  BaselineResult,
   CellResult,
   CheckRequest,
   Command,
   Diagnostic,
   Finding,
+  FindingAccess,
   IntentSource,
   Location,
   Platform,
@@ -27,6 +29,6 @@ export type {
 } from "../lib/core/types";
 export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/features/fix/types";
 export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/features/testgen/types";
-export type { Access, CellDiff, Change, DiffReport, DiffRequest } from "../lib/verify/compare/types";
+export type { Access, CellDiff, Change, DiffReport, DiffRequest, Harm, Loosening } from "../lib/verify/compare/types";
 export { createAnalyzer } from "./analyzer";
 export type { Analyzer, AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types";

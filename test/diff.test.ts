@@ -148,7 +148,11 @@ describe("the command", () => {
   };
 
   test.each([
-    ["old.sql open.sql", 1, /Signed-out visitors can now read `orders`.*Access widens: 1 wider, 7 same/s],
+    [
+      "old.sql open.sql",
+      1,
+      /Signed-out visitors can now read existing rows of `orders`.*Access widens: 1 wider, 7 same/s,
+    ],
     ["old.sql open.sql --fail-on never", 0, /Access widens/],
     ["old.sql open.sql --json", 1, /^\{\n {2}"version": 1,\n {2}"ok": false/],
     ["old.sql open.sql --format markdown", 1, /^<!-- hedgerow-diff -->\n\n### Hedgerow: access widens/],

@@ -33,3 +33,19 @@ export function isInside(folder: string, path: string): boolean {
   const below = relative(folder, path);
   return below !== ".." && !below.startsWith(`..${sep}`) && !isAbsolute(below);
 }
+
+/** The part of a tree that is inside one folder. A link that leads out of the folder can't be read. */
+export function confinedTo(folder: string, tree: FileTree): FileTree {
+  const realPath = (path: string): string => {
+    // Test the path as written first, so that an error doesn't tell whether a file outside exists.
+    const real = isInside(folder, path) ? tree.realPath(path) : path;
+    if (!isInside(folder, real)) throw new Error("it is outside the folder that the server was started in");
+    return real;
+  };
+  return {
+    realPath,
+    stat: (path) => tree.stat(realPath(path)),
+    list: (path) => tree.list(realPath(path)),
+    read: (path) => tree.read(realPath(path)),
+  };
+}

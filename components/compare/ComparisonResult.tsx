@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { groupsOf } from "../../lib/core/collections";
 import { COMMANDS } from "../../lib/core/types";
-import { diffOutcome, diffTally } from "../../lib/features/diff/outcome";
+import { sentences } from "../../lib/core/words";
+import { diffOutcome, diffTally, harmOutcome } from "../../lib/features/diff/outcome";
 import type { CellDiff, DiffReport } from "../../lib/verify/compare/types";
 import { Diagnostics } from "../results/Diagnostics";
 import { Banner } from "../results/Summary";
@@ -36,7 +37,11 @@ export function ComparisonResult({ report }: { report: DiffReport }): ReactNode 
         icon={<Icon aria-hidden size={20} />}
         tone={`${text} ${fill}`}
         title={words}
-        detail={results.length > 0 ? `By table and command: ${diffTally(report)}.` : "One of the two has no table."}
+        detail={
+          results.length > 0
+            ? sentences(harmOutcome(report)?.words ?? null, `By table and command: ${diffTally(report)}.`)
+            : "One of the two has no table."
+        }
       />
       <Diagnostics diagnostics={errors} limit={2} />
       <ChangedTables results={results} />

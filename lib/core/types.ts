@@ -183,6 +183,24 @@ export interface Finding {
   readonly fix: string | null;
   /** For a question: the answers for this cell alone. */
   readonly answers?: Answers;
+  /** For a problem or a question: the access that it shows. */
+  readonly access?: FindingAccess;
+}
+
+/** A finding's access, in terms that survive moved lines and renamed policies. A baseline is keyed by it. */
+export interface FindingAccess {
+  /** A related user needs a row, a claim or a setting of their own: they are a member or an admin, for example. */
+  readonly who: "visitor" | "any user" | "related user";
+  /** The caller reaches rows, hands a row to someone else or sets protected columns, or the command always fails. */
+  readonly effect: "rows" | "forgery" | "columns" | "fails";
+  /** The first step, such as `call public.report`. Null for a plain statement on the table. */
+  readonly through: string | null;
+  /** For a plain statement: the admitting policy's condition, as an OR of ANDs. Null if there is none. */
+  readonly where: readonly (readonly string[])[] | null;
+  /** The secret and personal columns that a read reveals, or the protected columns that a write sets. */
+  readonly columns: readonly string[];
+  /** Whether the table's rows belong to users or tenants. */
+  readonly is_owned: boolean;
 }
 
 /** A finding as a report holds it. */
@@ -206,7 +224,32 @@ export interface Question extends Problem {
   readonly answers: Answers;
 }
 
+/** A finding that a baseline doesn't cover. */
+export interface Unaccepted {
+  /** The finding's id. */
+  readonly finding: string;
+  /** `worse` if the baseline accepts some narrower access to the same table and command. */
+  readonly status: "new" | "worse";
+  /** For `worse`: how it exceeds what was accepted. */
+  readonly detail: string | null;
+  /** True for a problem, and for a question about reading others' rows or sensitive columns. */
+  readonly fails: boolean;
+}
+
+/** How a report compares with a baseline of accepted findings. */
+export interface BaselineResult {
+  readonly file: string;
+  readonly accepted: readonly { readonly finding: string; readonly reason: string }[];
+  readonly unaccepted: readonly Unaccepted[];
+  /** The cells that have neither a proof nor a finding, and that the baseline doesn't list. */
+  readonly unknown: readonly Pick<CellResult, "table" | "command">[];
+  /** The baseline's entries that no longer apply, in words. */
+  readonly stale: readonly string[];
+}
+
 export interface Report {
+  /** Present if the check was held to a baseline. It changes no other field. */
+  readonly baseline?: BaselineResult;
   readonly version: 1;
   /** True when tables were analysed, no cell is VULNERABLE, BROKEN or `incomplete-schema`, and the intent is valid. */
   readonly ok: boolean;

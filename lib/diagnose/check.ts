@@ -4,6 +4,7 @@ import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
 import { keysOf, QueryCache } from "../verify/checks/cache/query-cache";
 import type { Analysis } from "../verify/checks/types";
+import { withAccess } from "./access/describe";
 import { findingsOf } from "./diagnose";
 import type { SuggestFix } from "./findings/subject";
 import { prepareAnalysis } from "./prepare";
@@ -35,7 +36,7 @@ export async function examine(
     edgeFunctions: request.edgeFunctions,
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });
-  return { report, work: { analysis, verdicts } };
+  return { report: withAccess(report, analysis), work: { analysis, verdicts } };
 }
 
 /** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */

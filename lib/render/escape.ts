@@ -30,8 +30,8 @@ export function inertCode(line: string): string {
 }
 
 /** JSON that also escapes the control characters that `JSON.stringify` leaves as they are. */
-export function inertJson(value: unknown): string {
-  return JSON.stringify(value, null, 2).replace(ACTIVE, (character) =>
+export function inertJson(value: unknown, indent = 2): string {
+  return JSON.stringify(value, null, indent).replace(ACTIVE, (character) =>
     character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }

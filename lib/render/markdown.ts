@@ -3,6 +3,7 @@
 import { groupsOf } from "../core/collections";
 import type { Report } from "../core/types";
 import { count } from "../core/words";
+import { baselineOutcome, unacceptedFindings, withoutAccepted } from "../features/baseline/outcome";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { cellLabel, type LinkFor, locationSpan, problemVersions } from "./markdown/findings";
 import { cappedList, fitToSize, list, MAX_ITEMS } from "./markdown/layout";
@@ -19,10 +20,14 @@ export interface MarkdownOptions {
 const MARKDOWN_MARKER = "<!-- hedgerow-report -->";
 const SHORTENED = "Some of this report is left out to fit. Run `hedgerow check` for all of it.";
 
-export function renderMarkdown(report: Report, { linkFor, maxBytes }: MarkdownOptions = {}): string {
+export function renderMarkdown(whole: Report, { linkFor, maxBytes }: MarkdownOptions = {}): string {
+  const report = withoutAccepted(whole);
+  const unaccepted = unacceptedFindings(report).map(({ text }) => prose(text));
   const head = blocks(MARKDOWN_MARKER, `### Hedgerow: ${outcome(report)}`, tally(report));
   const parts = [
+    ...(unaccepted.length > 0 ? [[cappedList(unaccepted, 3), cappedList(unaccepted, MAX_ITEMS)]] : []),
     ...[...report.problems, ...report.questions].map((problem) => problemVersions(report, problem, linkFor)),
+    ...list("Baseline entries that no longer apply", (report.baseline?.stale ?? []).map(prose)),
     ...diagnostics(report),
     ...unknowns(report),
     ...list("Notices", notices(report)),
@@ -35,6 +40,7 @@ function outcome(report: Report): string {
   const { counts, problems, results } = report;
   if (hasIntentError(report)) return "nothing was checked, because the intent has an error";
   if (results.length === 0) return "nothing was checked";
+  if (report.baseline) return baselineOutcome(report.baseline).words;
   const found = problems.length > 0 ? `, with ${count(problems.length, "problem")}` : "";
   if (counts.vulnerable > 0) return `not safe${found}`;
   if (counts.broken > 0) return `not working${found}`;

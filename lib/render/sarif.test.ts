@@ -50,7 +50,7 @@ it("follows a finding to its new line, under the same fingerprint", async () => 
     await resultOf(`create table other (n int);\ndrop table other;\n${NOTES_SQL}`),
   ];
   expect([before, after].map(({ locations }) => locations[0].physicalLocation.region.startLine)).toEqual([3, 5]);
-  expect(before.partialFingerprints.primaryLocationLineHash).toMatch(/\w/);
+  expect(before.partialFingerprints).toEqual({ "hedgerowFinding/v1": expect.stringMatching(/\w/) });
   expect(after.partialFingerprints).toEqual(before.partialFingerprints);
 });
 

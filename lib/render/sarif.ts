@@ -31,6 +31,11 @@ export function renderSarif(report: Report, options: SarifOptions = {}): string 
     ruleId: ruleId(finding),
     ruleIndex: rules.findIndex(({ id }) => id === ruleId(finding)),
     ...resultOf(finding, { file, line: 1, column: 1 }, options),
+    suppressions: report.baseline?.accepted
+      .filter((one) => one.finding === finding.id)
+      .map(
+        ({ reason }): Sarif.Suppression => ({ kind: "external", justification: reason || "Accepted in the baseline." }),
+      ),
   }));
   const run: Sarif.Run = {
     tool: { driver: { name: "Hedgerow", version: options.version, rules } },
@@ -89,8 +94,8 @@ function resultOf(finding: ReportedFinding, fallback: Location, options: SarifOp
     relatedLocations: intent
       ? [{ id: 1, physicalLocation: physical(intent, options), message: { text: "The intent that it breaks." } }]
       : undefined,
-    // Code scanning reads only the second, and would otherwise make one that changes with the text nearby.
-    partialFingerprints: { "hedgerowFinding/v1": id, primaryLocationLineHash: id },
+    // `upload-sarif` computes `primaryLocationLineHash` itself, and warns about any other value.
+    partialFingerprints: { "hedgerowFinding/v1": id },
     properties: {
       verdict: finding.verdict,
       severity: finding.severity,

@@ -3,17 +3,27 @@
 import type { Report, Verdict } from "../core/types";
 import { count } from "../core/words";
 import { SERVICE_KEY } from "../diagnose/report";
+import { baselineOutcome, unacceptedFindings, withoutAccepted } from "../features/baseline/outcome";
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { diagnosticLines } from "./terminal/diagnostics";
 import { notices, problems } from "./terminal/findings";
 import { questions } from "./terminal/questions";
 import { spaced } from "./terminal/text";
 import { grid, proofs, unknowns } from "./terminal/verdicts";
-import { bullets, createView, section, type TerminalOptions, type TerminalView, verdictColor } from "./terminal/view";
+import {
+  bullets,
+  createView,
+  section,
+  type TerminalOptions,
+  type TerminalView,
+  titled,
+  verdictColor,
+} from "./terminal/view";
 
 export type { TerminalOptions };
 
-export function renderTerminal(report: Report, options: TerminalOptions): string {
+export function renderTerminal(whole: Report, options: TerminalOptions): string {
+  const report = withoutAccepted(whole);
   const view = createView(options);
   const parts = [
     problems,
@@ -25,8 +35,10 @@ export function renderTerminal(report: Report, options: TerminalOptions): string
     diagnostics,
     assumptions,
     unchecked,
+    againstBaseline,
     nextSteps,
     summary,
+    baselineSummary,
   ];
   return `${spaced(parts.map((part) => part(report, view))).join("\n")}\n`;
 }
@@ -58,6 +70,25 @@ function unchecked(report: Report, view: TerminalView): string[] {
     report.assumptions.find((text) => text.startsWith(SERVICE_KEY)) ?? SERVICE_KEY,
   ];
   return section("Not checked", bullets(items, view), view);
+}
+
+function againstBaseline(report: Report, view: TerminalView): string[] {
+  const found = bullets(
+    unacceptedFindings(report).map(({ text }) => text),
+    view,
+  );
+  const stale = titled(
+    "No longer apply (--write-baseline removes them)",
+    bullets(report.baseline?.stale ?? [], view),
+    view,
+  );
+  return section("Against the baseline", spaced([found, stale]), view);
+}
+
+function baselineSummary({ baseline, results }: Report, { paint }: TerminalView): string[] {
+  if (!baseline || results.length === 0) return [];
+  const { fails, words } = baselineOutcome(baseline);
+  return [`${paint.bold((fails ? paint.red : paint.green)("Against the baseline:"))} ${words}`];
 }
 
 function nextSteps({ problems: found, questions: open }: Report, view: TerminalView): string[] {

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -12,4 +13,13 @@ export function folderWith(files: Record<string, string | Uint8Array>): string {
     writeFileSync(join(root, name), data);
   }
   return root;
+}
+
+/** Such a folder as a git repository with one commit. `prepare` may add to it first. */
+export function repositoryWith(files: Record<string, string>, prepare = (_folder: string): void => {}): string {
+  const cwd = folderWith(files);
+  prepare(cwd);
+  for (const args of ["init -q", "add .", "commit -qm Base"])
+    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args.split(" ")], { cwd });
+  return cwd;
 }

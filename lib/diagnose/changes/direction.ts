@@ -12,13 +12,14 @@ import type { ComparedRoute } from "../../verify/compare/excess";
 import { SchemaPair } from "../../verify/compare/pair";
 import { ALL_ACCESS } from "../../verify/compare/required-access";
 import type { Side } from "../../verify/compare/side";
-import type { Change, DiffAnswer } from "../../verify/compare/types";
+import type { Change, DiffAnswer, Harm } from "../../verify/compare/types";
 import { passesPolicies } from "../../verify/encode/policies";
 import { callerScope } from "../../verify/encode/scope";
-import { isDirect } from "../../verify/routes/entry-points";
+import { entryKey, isDirect } from "../../verify/routes/entry-points";
 import { describeEntry } from "../findings/paths";
+import type { HarmFilter } from "./harm";
 import { type Undecided, undecidedOn } from "./unknown";
-import { describeRefusal, titleOf, told } from "./words";
+import { describeRefusal, harmTitle, titleOf, told } from "./words";
 
 /** More examples than this say little more about one cell. */
 const MAX_EXAMPLES = 4;
@@ -43,6 +44,8 @@ export interface Excesses {
 export class Direction {
   private readonly comparison: SchemaComparison;
   private readonly pair: SchemaPair;
+  /** The routes that are proved to give nothing new. */
+  private readonly covered = new Set<string>();
 
   constructor(
     private readonly direction: Change["direction"],
@@ -59,7 +62,7 @@ export class Direction {
     let open: Undecided | null = null;
     for (const route of table ? this.comparison.routesTo(this.cellOf(table, command)) : []) {
       const { entry, cell } = route;
-      const isNamed = entry.effects.reads.has(cell.table.oid) || entry.effects.writes.has(cell.table.oid);
+      const isNamed = namesTable(route);
       if (changes.length >= MAX_EXAMPLES || (!isNamed && (isNamedOnly || open || changes.length > 0))) continue;
       // Triggers and cascades mostly repeat what a plainer example has shown.
       const isSideEffect =
@@ -70,10 +73,36 @@ export class Direction {
       const decision = await this.comparison.ask(route);
       if (decision.kind === "exceeds") changes.push(this.changeOf(route, decision.example));
       else if (decision.kind === "open") open ??= undecidedOn(entry, decision.cause);
+      else this.covered.add(keyOf(route));
     }
     return changes.length > 0
       ? { answer: "yes", changes, open: null }
       : { answer: open ? "unknown" : "no", changes, open };
+  }
+
+  /** The first example of the worst kind of harm that is gained in a cell. */
+  async harmIn(
+    table: Relation,
+    command: Command,
+    filters: readonly HarmFilter[],
+    isNamedOnly: boolean,
+  ): Promise<Harm | "no" | "unknown"> {
+    const routes = this.comparison
+      .routesTo(this.cellOf(table, command))
+      .filter((route) => !this.covered.has(keyOf(route)));
+    let isOpen = false;
+    for (const filter of filters) {
+      for (const route of routes) {
+        if (!namesTable(route) && (isNamedOnly || isOpen)) continue;
+        const decision = await this.comparison.ask(route, filter);
+        isOpen ||= decision.kind === "open";
+        if (decision.kind !== "exceeds") continue;
+        const { direction: _, reproduction, ...change } = this.changeOf(route, decision.example);
+        const title = harmTitle(route, filter, change.column);
+        return { ...change, kind: filter.kind, title, reproduction: reproduction.allowed };
+      }
+    }
+    return isOpen ? "unknown" : "no";
   }
 
   /** Examples by the caller's own statement on the table, which is the subject's. */
@@ -130,4 +159,13 @@ export class Direction {
       ),
     );
   }
+}
+
+function namesTable({ entry: { effects }, cell: { table } }: ComparedRoute): boolean {
+  return effects.reads.has(table.oid) || effects.writes.has(table.oid);
+}
+
+function keyOf({ cell, entry, role }: ComparedRoute): string {
+  const object = entry.kind === "call" ? entry.routine : entry.relation;
+  return JSON.stringify([cell.table.oid, cell.command, entryKey(entry), object.oid, role]);
 }

@@ -7,6 +7,7 @@ import type { ComparedRoute } from "../../verify/compare/excess";
 import type { Change } from "../../verify/compare/types";
 import type { EntryPoint } from "../../verify/routes/entry-points";
 import { isFiles, VERBS } from "../findings/words";
+import type { HarmFilter } from "./harm";
 
 export interface Telling extends ComparedRoute {
   readonly direction: Change["direction"];
@@ -25,6 +26,18 @@ function callers(role: string): string {
 export function titleOf(telling: Telling): string {
   const can = telling.direction === "wider" ? "can now" : "can no longer";
   return `${callers(telling.role)} ${can} ${deedOf(telling)}${wayOf(telling)}.`;
+}
+
+/** Such as "Signed-in users can now delete other people's rows of `orders`." */
+export function harmTitle(route: ComparedRoute, { kind, isOwned }: HarmFilter, column: string | null): string {
+  const { cell, entry, role } = route;
+  const name = nameOf(cell.table);
+  const verb = entry.kind === "download" ? "download" : VERBS[cell.command];
+  const whose = isOwned ? "other people's" : "existing";
+  const rows = isFiles(cell.table) ? `${whose} files` : `${whose} rows of ${code(name)}`;
+  const field = column !== null && cell.command === "select" ? code(`${name}.${column}`) : null;
+  const object = kind === "rows" ? (field ? `${field} in ${whose} rows` : rows) : `the ${kind} column ${field}`;
+  return `${callers(role)} can now ${verb} ${object}${wayOf(route)}.`;
 }
 
 function deedOf({ cell: { table, command }, entry, direction, column, isPartial, needsNewRows }: Telling): string {

@@ -1,15 +1,31 @@
+import { groupsOf } from "../../core/collections";
 import { qualifiedName } from "../../core/sql/quote";
 import { COMMANDS } from "../../core/types";
 import { Direction, type Excesses } from "../../diagnose/changes/direction";
+import { harmFilters } from "../../diagnose/changes/harm";
 import { Shortfall } from "../../diagnose/changes/incomplete";
+import type { DeclaredSchema } from "../../diagnose/changes/loosened";
+import { loosenedIntent } from "../../diagnose/changes/loosened";
 import { SERVICE_KEY } from "../../diagnose/report";
 import { isTable } from "../../program/intent/names";
+import { resolveIntent } from "../../program/intent/resolve";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { sideOf } from "../../verify/compare/side";
-import type { Access, CellDiff, Change, DiffAnswer, DiffReport, DiffRequest } from "../../verify/compare/types";
+import type {
+  Access,
+  CellDiff,
+  Change,
+  DiffAnswer,
+  DiffReport,
+  DiffRequest,
+  Harm,
+  HarmKind,
+  Loosening,
+} from "../../verify/compare/types";
+import { newEscalations } from "./escalations";
 import { prepareVersions, type Versions } from "./prepare";
 
 const ASSUMPTIONS = [
@@ -22,6 +38,8 @@ const ASSUMPTIONS = [
   "A statement that a policy admits counts as allowed, even if some part of that policy happens to raise an error.",
   "Error messages, key collisions, timing, yes/no functions and aggregates may reveal things. They are not compared.",
 ];
+const HARM_ORDER: readonly HarmKind[] = ["secret", "escalation", "personal", "rows"];
+
 const POSTGRES_SCHEMA = /^(pg_|information_schema$)/;
 const NO_CALLERS = "No role that callers act as was found. Name one under [@callers] in the intent.";
 
@@ -36,7 +54,8 @@ interface Table {
 export async function diffSchemas(engineContext: EngineContext, request: DiffRequest): Promise<DiffReport> {
   const versions = await prepareVersions(engineContext, request);
   const { old, new: current } = versions;
-  if (!old.analysis || !current.analysis) return reportOf(versions, [], []);
+  if (!old.analysis || !current.analysis)
+    return reportOf(versions, { results: [], changes: [], harms: [], loosened: [] });
 
   const tables = tablesOf(old.analysis, current.analysis, [
     ...old.loaded.missingTables,
@@ -56,6 +75,7 @@ export async function diffSchemas(engineContext: EngineContext, request: DiffReq
 
   const results: CellDiff[] = [];
   const changes: Change[] = [];
+  const harms: Harm[] = [];
   for (const table of tables) {
     // The tables of the platform and of extensions, such as Vault's, matter only where the app opens them.
     const isBestEffort =
@@ -64,6 +84,16 @@ export async function diffSchemas(engineContext: EngineContext, request: DiffReq
     for (const command of COMMANDS) {
       const gained = await wider.excessesIn(table.new, command, isBestEffort);
       const lost = await narrower.excessesIn(table.old, command, isBestEffort);
+      const harm =
+        table.new && gained.answer !== "no"
+          ? await wider.harmIn(
+              table.new,
+              command,
+              await harmFilters(old.analysis, current.analysis, table.new, command),
+              isBestEffort,
+            )
+          : "no";
+      if (typeof harm === "object") harms.push(harm);
       progress.done++;
       if (isBestEffort && gained.answer === "no" && lost.answer === "no") continue;
       const inOld = shortfalls.old.about(table.name, table.old ? narrower.cellOf(table.old, command) : null);
@@ -74,12 +104,39 @@ export async function diffSchemas(engineContext: EngineContext, request: DiffReq
         table: table.name,
         command,
         table_change: change,
-        ...judged(gained, lost, hasCallers ? gap : NO_CALLERS),
+        ...judged(gained, lost, typeof harm === "object" ? "yes" : harm, hasCallers ? gap : NO_CALLERS),
       });
       changes.push(...gained.changes, ...lost.changes);
     }
   }
-  return reportOf(versions, results, changes);
+  harms.push(...(await newEscalations(versions, request, results, engineContext.supervision)));
+  const isHarmed = ({ table, command }: CellDiff): boolean =>
+    harms.some((harm) => harm.table === table && harm.command === command);
+  return reportOf(versions, {
+    results: results.map((cell) => (isHarmed(cell) ? { ...cell, harms: "yes" } : cell)),
+    changes,
+    harms: groupsOf(harms, ({ table, command }) => `${command} ${table}`).map(([first]) => first),
+    loosened: await loosenedIn(versions, request),
+  });
+}
+
+/** An intent that has an error is not compared. The check reports that error. */
+async function loosenedIn(versions: Versions, request: DiffRequest): Promise<Loosening[]> {
+  if ((request.old.intent ?? "") === (request.new.intent ?? "")) return [];
+  const declared = async (side: keyof DiffRequest): Promise<DeclaredSchema | null> => {
+    const { analysis } = versions[side];
+    if (!analysis) return null;
+    const { db, schema } = analysis;
+    const { intent } = await resolveIntent({
+      db,
+      ...schema,
+      text: request[side].intent,
+      fileName: request[side].intentName,
+    });
+    return intent && { db, schema, intent };
+  };
+  const [old, current] = [await declared("old"), await declared("new")];
+  return old && current ? loosenedIntent(old, current) : [];
 }
 
 function tablesOf(old: Analysis, current: Analysis, missing: readonly string[]): Table[] {
@@ -101,15 +158,17 @@ function tablesOf(old: Analysis, current: Analysis, missing: readonly string[]):
 function judged(
   gained: Excesses,
   lost: Excesses,
+  harm: DiffAnswer,
   gap: string | null,
 ): Omit<CellDiff, "table" | "command" | "table_change"> {
-  const sure = ({ answer }: Excesses): DiffAnswer => (gap && answer === "no" ? "unknown" : answer);
-  const [widens, narrows] = [sure(gained), sure(lost)];
+  const sure = (answer: DiffAnswer): DiffAnswer => (gap && answer === "no" ? "unknown" : answer);
+  const [widens, narrows] = [harm === "yes" ? harm : sure(gained.answer), sure(lost.answer)];
   const open = gained.open ?? lost.open;
   return {
     access: accessOf(widens, narrows),
     widens,
     narrows,
+    harms: sure(harm),
     reason: gap ? "incomplete-schema" : (open?.reason ?? null),
     detail: gap ?? open?.detail ?? null,
   };
@@ -121,7 +180,10 @@ function accessOf(widens: DiffAnswer, narrows: DiffAnswer): Access {
   return narrows === "yes" ? "narrower" : "same";
 }
 
-function reportOf(versions: Versions, results: readonly CellDiff[], changes: readonly Change[]): DiffReport {
+function reportOf(
+  versions: Versions,
+  { results, changes, harms, loosened }: Pick<DiffReport, "results" | "changes" | "harms" | "loosened">,
+): DiffReport {
   const { platform } = versions.new.loaded;
   const count = (access: Access): number => results.filter((result) => result.access === access).length;
   const assumptions = [
@@ -144,6 +206,8 @@ function reportOf(versions: Versions, results: readonly CellDiff[], changes: rea
     },
     results,
     changes: changes.toSorted((a, b) => Number(a.direction === "narrower") - Number(b.direction === "narrower")),
+    harms: harms.toSorted((a, b) => HARM_ORDER.indexOf(a.kind) - HARM_ORDER.indexOf(b.kind)),
+    loosened,
     diagnostics: { old: versions.old.diagnostics, new: versions.new.diagnostics },
     assumptions: results.length > 0 ? [...new Set(assumptions)] : [],
   };

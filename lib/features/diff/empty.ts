@@ -10,6 +10,8 @@ export function nothingCompared(diagnostics: readonly Diagnostic[]): DiffReport 
     counts: { same: 0, narrower: 0, wider: 0, both: 0, unknown: 0 },
     results: [],
     changes: [],
+    harms: [],
+    loosened: [],
     diagnostics: { old: [], new: diagnostics },
     assumptions: [],
   };

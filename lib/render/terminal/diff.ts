@@ -3,8 +3,15 @@
 import { groupsOf } from "../../core/collections";
 import { COMMANDS, type SourceFile } from "../../core/types";
 import { count } from "../../core/words";
-import { ACCESS_MEANINGS, diffOutcome, diffTally, WORST_FIRST } from "../../features/diff/outcome";
-import type { Access, CellDiff, Change, DiffReport } from "../../verify/compare/types";
+import {
+  ACCESS_MEANINGS,
+  diffOutcome,
+  diffTally,
+  harmOutcome,
+  otherGains,
+  WORST_FIRST,
+} from "../../features/diff/outcome";
+import type { Access, CellDiff, Change, DiffReport, Harm } from "../../verify/compare/types";
 import { inert, inertLines } from "../escape";
 import { diagnosticLines } from "./diagnostics";
 import { sourceExcerpt } from "./excerpt";
@@ -24,6 +31,7 @@ import { withNames, witnessStory } from "./witness";
 
 const CHANGES_WITH_EXAMPLE = 3;
 const MAX_REASONS = 6;
+const HARM_COLORS = { yes: "wider", unknown: "unknown", no: "same" } as const;
 
 export function renderDiff(
   report: DiffReport,
@@ -34,18 +42,34 @@ export function renderDiff(
     createView({ ...options, sources: files.old }),
     createView({ ...options, sources: files.new }),
   ];
-  const going = (direction: Change["direction"]): Change[] =>
-    report.changes.filter((one) => one.direction === direction);
+  const lost = report.changes.filter(({ direction }) => direction === "narrower");
+  const harm = harmOutcome(report);
   const { access, words } = diffOutcome(report);
   const blocks = [
-    section("Access that is gained", changes(going("wider"), after), after),
-    section("Access that is lost", changes(going("narrower"), before), before),
+    section("Harmful access that is gained", changes(report.harms, after), after),
+    section(
+      `${report.harms.length > 0 ? "Other access" : "Access"} that is gained`,
+      changes(otherGains(report), after),
+      after,
+    ),
+    section("Access that is lost", changes(lost, before), before),
     section("Tables", grid(report.results, after), after),
     section("Why some answers are unknown", unknowns(report.results, after), after),
     section("About the old schema", diagnosticLines(report.diagnostics.old, before), before),
     section("About the new schema", diagnosticLines(report.diagnostics.new, after), after),
     section("Every proof takes for granted", bullets(report.assumptions, after).map(after.paint.dim), after),
-    [`${after.paint.bold(colorOf(access, after)(words))}${report.results.length > 0 ? `: ${diffTally(report)}` : "."}`],
+    section(
+      "The intent or the baseline is loosened",
+      bullets(
+        report.loosened.map(({ message }) => message),
+        after,
+      ),
+      after,
+    ),
+    [
+      `${after.paint.bold(colorOf(harm?.answer === "no" ? "unknown" : access, after)(words))}${report.results.length > 0 ? `: ${diffTally(report)}` : "."}`,
+      ...(harm ? [after.paint.bold(colorOf(HARM_COLORS[harm.answer], after)(harm.words))] : []),
+    ],
   ];
   return `${spaced(blocks).join("\n")}\n`;
 }
@@ -55,7 +79,7 @@ function colorOf(access: Access, { paint }: TerminalView): (text: string) => str
 }
 
 /** `view` quotes from the schema that allows these accesses. */
-function changes(all: readonly Change[], view: TerminalView): string[] {
+function changes(all: readonly (Change | Harm)[], view: TerminalView): string[] {
   const shown = view.verbose ? all.length : CHANGES_WITH_EXAMPLE;
   const rest = bullets(
     all.slice(shown).map(({ title }) => title),
@@ -65,10 +89,12 @@ function changes(all: readonly Change[], view: TerminalView): string[] {
   return spaced([...all.slice(0, shown).map((one) => change(one, view)), more]);
 }
 
-function change(
-  { direction, title, route, policy, location, witness, refusal, reproduction }: Change,
-  view: TerminalView,
-): string[] {
+function change(one: Change | Harm, view: TerminalView): string[] {
+  const { title, route, policy, location, witness, refusal } = one;
+  const [direction, label, script] =
+    "kind" in one
+      ? (["wider", "HARM", one.reproduction] as const)
+      : [one.direction, one.direction.toUpperCase(), one.reproduction.allowed];
   const inner = indentedView(view, 2);
   const lead = view.paint.bold(direction === "wider" ? "Before " : "Now ");
   const body = spaced([
@@ -77,10 +103,10 @@ function change(
       ...sourceExcerpt(location, inner),
     ],
     witnessStory(witness, inner),
-    hang(lead, paragraphs(withNames(refusal, witness.people), inner.width - 7)),
-    titled("Reproduction", view.verbose ? inertLines(reproduction.allowed) : [], inner),
+    refusal === null ? [] : hang(lead, paragraphs(withNames(refusal, witness.people), inner.width - 7)),
+    titled("Reproduction", view.verbose ? inertLines(script) : [], inner),
   ]);
-  return [...headline(colorOf(direction, view)(direction.toUpperCase()), title, view), ...indent(body)];
+  return [...headline(colorOf(direction, view)(label), title, view), ...indent(body)];
 }
 
 function grid(results: readonly CellDiff[], view: TerminalView): string[] {

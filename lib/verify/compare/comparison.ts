@@ -21,6 +21,7 @@ import { EquivalenceChecker } from "./equivalence";
 import { type Confirmed, confirmExcess } from "./example";
 import type { ComparedRoute, RouteComparison } from "./excess";
 import { hasExtraStoredConstraints } from "./extra-constraints";
+import type { AccessFilter } from "./filter";
 import type { SchemaPair } from "./pair";
 import { ProductEncoding } from "./product-encoding";
 import { excessReads, selectedTable } from "./reads";
@@ -64,24 +65,25 @@ export class SchemaComparison {
       .flatMap((entry) => entry.roles.map((role) => ({ cell, entry, role })));
   }
 
-  async ask(route: ComparedRoute): Promise<Decision<Confirmed>> {
-    const decision = await this.compare(route);
+  /** With a filter, "covered" means only that none of the filter's access is gained. */
+  async ask(route: ComparedRoute, filter: AccessFilter | null = null): Promise<Decision<Confirmed>> {
+    const decision = await this.compare(route, filter);
     const { subject, other } = this.pair.sides;
     const unseen = decision.kind === "covered" ? unseenChange(subject, other, route) : null;
     return unseen ? { kind: "open", cause: unseen } : decision;
   }
 
-  private async compare(route: ComparedRoute): Promise<Decision<Confirmed>> {
+  private async compare(route: ComparedRoute, filter: AccessFilter | null): Promise<Decision<Confirmed>> {
     const { supervision, progress, labelOf } = this.pair.subject;
     const { cell, entry, role } = route;
     const cellName = `${tableName(cell.table)} ${cell.command}`;
-    const key = `${this.name}:${cellName} by ${entryKey(entry)} as ${role}`;
+    const key = `${filter?.name ?? this.name}:${cellName} by ${entryKey(entry)} as ${role}`;
     if (supervision.abandoned.has(key)) return { kind: "open", cause: { kind: "timeout" } };
     const isUnchanged = this.equivalence.isUnchanged(this.equivalence.dependencies.ofEntry(entry, role));
     if (isUnchanged && this.mayShortCut(route)) return COVERED;
     supervision.onActivity({ key, stage: "proving", label: labelOf({ kind: "compare", cell }), ...progress });
     try {
-      return await this.decide(route);
+      return await this.decide(route, filter);
     } catch (error) {
       if (error instanceof SandboxCrash) throw error;
       // An internal error makes this one route unknown. It never counts as a proof.
@@ -100,7 +102,7 @@ export class SchemaComparison {
     return !meetsNewRows && pair.twinOf(cell.table) !== undefined && pair.twinEntry(entry, role) !== undefined;
   }
 
-  private async decide(route: ComparedRoute): Promise<Decision<Confirmed>> {
+  private async decide(route: ComparedRoute, filter: AccessFilter | null): Promise<Decision<Confirmed>> {
     const { pair, equivalence, required } = this;
     const { cell, entry, role } = route;
     const mayShortCut = this.mayShortCut(route);
@@ -112,7 +114,7 @@ export class SchemaComparison {
     const counterparts: EntryPoint[] = [];
     for (const step of this.counterpartsOf(route))
       if (!(await alwaysFails(pair.other, step, role, true))) counterparts.push(step);
-    const setting: RouteComparison = { ...route, equivalence, required, counterparts };
+    const setting: RouteComparison = { ...route, equivalence, required, filter, counterparts };
     const isWaived =
       passesPolicies &&
       entry.command !== "select" &&
@@ -121,6 +123,7 @@ export class SchemaComparison {
       pair,
       () => (cell.command === "select" ? excessReads(setting) : excessWrites(setting, isWaived)),
       confirmExcess,
+      filter?.required,
     );
   }
 

@@ -1,5 +1,6 @@
 import { tableName } from "../../schema/catalog/lookup";
 import type { Term } from "../../smt/types";
+import type { SoftKind } from "../encode/context";
 import { asksSessionUser, hasToken } from "../encode/session";
 import type { Concretizer } from "../replay/concretizer";
 import { rejectOnError } from "../replay/failure";
@@ -13,11 +14,15 @@ export function isImpossible(product: ProductEncoding, build: (product: ProductE
   return checkSat(() => ({ context: product, formula: build(product) })).kind === "proved" && !misorders(product);
 }
 
-/** Solves a condition on both schemas. `replay` runs a candidate on each of them. */
+/**
+ * Solves a condition on both schemas. `replay` runs a candidate on each of them. Only candidates that meet the
+ * `required` soft constraints count.
+ */
 export async function decide<C extends VerificationCondition & { readonly context: ProductEncoding }, T>(
   pair: SchemaPair,
   build: () => C,
   replay: (condition: C, values: Concretizer) => Promise<Confirmation<T>>,
+  required: readonly SoftKind[] = [],
 ): Promise<Decision<T>> {
   // A replay logs in as the owner, so code that reads `session_user` may behave differently than it would for a caller.
   const solution = await solve<C, T>(
@@ -27,10 +32,15 @@ export async function decide<C extends VerificationCondition & { readonly contex
       opaque && asksSessionUser(condition.context)
         ? { kind: "unreplayable", opaque }
         : replay(condition, values).catch(rejectOnError),
-    { isReplayable: ({ context }) => !asksSessionUser(context) || hasToken(context), explainBy: "first-model" },
+    {
+      isReplayable: ({ context }) => !asksSessionUser(context) || hasToken(context),
+      required,
+      explainBy: required.length > 0 ? "last-model" : "first-model",
+    },
   );
   if (solution.kind === "confirmed") return { kind: "exceeds", example: solution.counterexample };
-  if (solution.kind === "unknown") return { kind: "open", cause: causeOf(pair, solution.cause) };
+  if (solution.kind === "unknown")
+    return solution.cause.kind === "ruled-out" ? COVERED : { kind: "open", cause: causeOf(pair, solution.cause) };
   return misorders(solution.condition.context) ? { kind: "open", cause: { kind: "reordered-enum" } } : COVERED;
 }
 
@@ -43,8 +53,7 @@ function misorders(product: ProductEncoding): boolean {
   );
 }
 
-function causeOf(pair: SchemaPair, cause: UnknownCause): ComparisonCause {
-  if (cause.kind === "ruled-out") return { kind: "unconfirmed", failure: null };
+function causeOf(pair: SchemaPair, cause: Exclude<UnknownCause, { kind: "ruled-out" }>): ComparisonCause {
   if (cause.kind !== "opaque") return cause;
   const { what, location, routine: oid } = cause.opaque;
   const [routine] = [pair.subject, pair.other].flatMap(({ schema }) => schema.catalog.routines.get(oid ?? -1) ?? []);

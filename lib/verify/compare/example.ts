@@ -64,6 +64,10 @@ export async function confirmExcess(excess: ExcessCondition, values: Concretizer
   const caller = await replaySessionOf(values);
   const aim = aimOf(action);
   const condition = setting.required.condition(setting.entry, cell);
+  const denied = [
+    ...(condition ? [rowsPassing(condition.sql, condition.onPair)] : []),
+    ...(setting.filter?.exempt ?? []),
+  ];
   const twin = pair.twinOf(cell.table);
 
   const claimOn = (table: Relation, attempt: ReplayAttempt): ReplayGoal => ({ ...attempt, table, caller, setup: null });
@@ -99,10 +103,7 @@ export async function confirmExcess(excess: ExcessCondition, values: Concretizer
     const seeding = (side: Analysis, rows: readonly SeedRow[]): string[] =>
       seedSql(side.schema.catalog, rows, clears ? filled(side, rows) : []);
     const run = runner(pair.subject, cell.table, seeding(pair.subject, seed));
-    const onSubject: Runner = (attempt) =>
-      run(
-        condition ? { ...attempt, denied: [...attempt.denied, rowsPassing(condition.sql, condition.onPair)] } : attempt,
-      );
+    const onSubject: Runner = (attempt) => run({ ...attempt, denied: [...attempt.denied, ...denied] });
     const onOther = twin && runner(pair.other, twin, seeding(pair.other, theirs));
     const rejected = twin ? await pair.other.db.trial(["select", ...seeding(pair.other, theirs)].join(";\n")) : null;
     const rejection = rejected && !rejected.ok ? rejected.error : null;

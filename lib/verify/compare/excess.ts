@@ -3,6 +3,7 @@ import type { CellCondition } from "../checks/condition";
 import type { Cell } from "../checks/types";
 import type { EntryPoint } from "../routes/entry-points";
 import type { EquivalenceChecker } from "./equivalence";
+import type { AccessFilter } from "./filter";
 import type { ProductEncoding } from "./product-encoding";
 import type { RequiredAccess } from "./required-access";
 
@@ -16,6 +17,7 @@ export interface ComparedRoute {
 export interface RouteComparison extends ComparedRoute {
   readonly equivalence: EquivalenceChecker;
   readonly required: RequiredAccess;
+  readonly filter: AccessFilter | null;
   /** The other schema's steps that may give the same access, without those that always fail. */
   readonly counterparts: readonly EntryPoint[];
 }

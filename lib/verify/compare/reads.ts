@@ -15,6 +15,7 @@ import { choose, same, taintOf, type Value } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { ExcessCondition, RouteComparison } from "./excess";
 import { isAdmitted } from "./extra-constraints";
+import { keepsRow } from "./filter";
 import { RowGuards } from "./guards";
 import { type OtherRun, runOther } from "./other-run";
 import { hasSameOutputs, isOnlyGuarded } from "./outputs";
@@ -28,7 +29,7 @@ export function selectedTable(entry: EntryPoint): Relation | null {
 
 /** Satisfiable when the route shows something of one column of one row, and the other schema doesn't. */
 export function excessReads(setting: RouteComparison): ExcessCondition {
-  const { cell, entry, role, equivalence, required, counterparts } = setting;
+  const { cell, entry, role, equivalence, required, filter, counterparts } = setting;
   const { pair } = equivalence;
   const { table } = cell;
   const product = new ProductEncoding(pair, role);
@@ -91,8 +92,11 @@ export function excessReads(setting: RouteComparison): ExcessCondition {
       : FALSE;
   // Encode the required access before `otherCastsSucceed`, since it may make the same casts.
   const isAsked = table.columns.map(({ name }, at) =>
-    terms.and(isColumn(name), required.read(product, entry, cell, target, at)),
+    filter?.columns.includes(at) === false
+      ? FALSE
+      : terms.and(isColumn(name), required.read(product, entry, cell, target, at)),
   );
+  const isKept = filter ? keepsRow(product, filter, table, target.id) : TRUE;
   const admitted = isAdmitted(pair, product.other, table, target.id);
   const isNew = (isGiven: Term): Term =>
     terms.not(terms.and(terms.or(givesColumn, isGiven), admitted, product.otherCastsSucceed()));
@@ -112,7 +116,7 @@ export function excessReads(setting: RouteComparison): ExcessCondition {
   );
 
   preferInformativeColumn(product, table, target, isColumn);
-  const question = cellCondition(product, cell, null, action, terms.and(present, terms.or(...isAsked)), [
+  const question = cellCondition(product, cell, null, action, terms.and(present, isKept, terms.or(...isAsked)), [
     ...alternatives,
     { when: isShownAnew, violation: { kind: "row" }, effect: null, target },
   ]);

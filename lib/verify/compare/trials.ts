@@ -116,7 +116,7 @@ export function readTrials(scene: TrialContext): DifferenceTrial[] {
       return relation && columns.length > 0 ? [select(other, relation, columns, usable)] : [];
     });
   return [
-    { column: null, attempt: attemptFor(all), restated: restatedFor(all) },
+    ...(setting.filter?.isByColumn ? [] : [{ column: null, attempt: attemptFor(all), restated: restatedFor(all) }]),
     ...(chosen ? [{ column: chosen, attempt: attemptFor([chosen]), restated: restatedFor([chosen]) }] : []),
   ];
 }

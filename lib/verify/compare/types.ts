@@ -45,12 +45,34 @@ export interface Change extends DiffExample {
   readonly location: Location | null;
 }
 
+/** Access to other people's existing rows, to a secret or personal column, or to either after a first step. */
+export type HarmKind = "rows" | "secret" | "personal" | "escalation";
+
+/** A replayed gain of access that is harmful. */
+export interface Harm extends Omit<Change, "direction" | "refusal" | "reproduction"> {
+  readonly kind: HarmKind;
+  /** What the old schema did, in words. Null for an escalation, which a check of the old schema didn't find. */
+  readonly refusal: string | null;
+  /** A whole SQL script for the new schema. It raises an error unless the access works, and rolls back. */
+  readonly reproduction: string;
+}
+
+/** One way in which the new intent or baseline permits more than the old one. */
+export interface Loosening {
+  readonly source: "intent" | "baseline";
+  /** With names in backticks. */
+  readonly message: string;
+  readonly location: Location | null;
+}
+
 export interface CellDiff {
   readonly table: string;
   readonly command: Command;
   readonly access: Access;
   readonly widens: DiffAnswer;
   readonly narrows: DiffAnswer;
+  /** Whether any of the access that is gained is harmful. */
+  readonly harms: DiffAnswer;
   /** Set where only one schema has the table. */
   readonly table_change: "added" | "dropped" | null;
   /** Set where `widens` or `narrows` is unknown, or a statement that failed to load bears on the cell. */
@@ -69,6 +91,10 @@ export interface DiffReport {
   readonly results: readonly CellDiff[];
   /** What widens comes first. */
   readonly changes: readonly Change[];
+  /** The harmful gains, with one example for each cell. The worst come first. */
+  readonly harms: readonly Harm[];
+  /** Where the new intent permits more than the old one. It changes no other field. */
+  readonly loosened: readonly Loosening[];
   readonly diagnostics: { readonly old: readonly Diagnostic[]; readonly new: readonly Diagnostic[] };
   /** What every proof here takes for granted. */
   readonly assumptions: readonly string[];

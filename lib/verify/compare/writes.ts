@@ -13,6 +13,7 @@ import { same, symbolic, type Tuple } from "../encode/value";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
 import type { ExcessCondition, RouteComparison } from "./excess";
 import { isAdmitted } from "./extra-constraints";
+import { keepsWrite } from "./filter";
 import { type OtherRun, runOther } from "./other-run";
 import { ProductEncoding } from "./product-encoding";
 import { type StepInput, send, symbolicInput, writableColumns } from "./send";
@@ -23,7 +24,7 @@ import { type StepInput, send, symbolicInput, writableColumns } from "./send";
  * statement.
  */
 export function excessWrites(setting: RouteComparison, passesPolicies: boolean): ExcessCondition {
-  const { cell, entry, role, equivalence, required, counterparts } = setting;
+  const { cell, entry, role, equivalence, required, filter, counterparts } = setting;
   const { pair } = equivalence;
   const { table, command } = cell;
   const product = new ProductEncoding(pair, role);
@@ -67,8 +68,12 @@ export function excessWrites(setting: RouteComparison, passesPolicies: boolean):
         terms.and(run.succeeds, leaves(product, run, table, old, row)),
       );
       const changes = old && row ? changesRow(product, table, storedTable(product, table).at(old.id), row) : TRUE;
+      const isKept = filter
+        ? terms.and(kept, keepsWrite(product, filter, table, { effect, row, isDirect: isOwn(effect) }))
+        : TRUE;
       return terms.and(
         changes,
+        isKept,
         terms.not(terms.and(terms.or(...matches), kept, admitted, product.otherCastsSucceed())),
       );
     };
