@@ -4,11 +4,13 @@ import { EXIT, type ExitStatus } from "../lib/render/exit-status";
 import { messageOf } from "../workers/protocol";
 import { EngineFailure } from "../workers/supervisor";
 import type { CliCommand } from "./command";
+import { answerCommand } from "./commands/answer";
 import { checkCommand } from "./commands/check";
 import { diffCommand } from "./commands/diff";
 import { evalCommand } from "./commands/eval";
 import { fixCommand } from "./commands/fix";
 import { initCommand } from "./commands/init";
+import { mcpCommand } from "./commands/mcp";
 import { testCommand } from "./commands/test";
 import { UsageError } from "./errors";
 import { helpOn, overview } from "./help";
@@ -20,9 +22,11 @@ export const CLI_COMMANDS: ReadonlyMap<string, CliCommand> = new Map(
   Object.entries({
     check: checkCommand,
     init: initCommand,
+    answer: answerCommand,
     fix: fixCommand,
     diff: diffCommand,
     test: testCommand,
+    mcp: mcpCommand,
     eval: evalCommand,
   }),
 );
