@@ -21,7 +21,7 @@ const OPTIONS = {
 } as const;
 
 const HELP = `  Writes one answer into the intent file, as \`hedgerow init\` would, and asks nothing.
-  --intent may name a file to create.
+  The file that --intent names is created if it is missing.
 
 Options
   --question ID         The question, by its id in the JSON report.

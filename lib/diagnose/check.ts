@@ -4,7 +4,7 @@ import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
 import { keysOf, QueryCache } from "../verify/checks/cache/query-cache";
 import type { Analysis } from "../verify/checks/types";
-import { withAccess } from "./access/describe";
+import { withAccess } from "./accepted/describe";
 import { findingsOf } from "./diagnose";
 import type { SuggestFix } from "./findings/subject";
 import { prepareAnalysis } from "./prepare";

@@ -4,7 +4,7 @@ import { groupsOf } from "../../core/collections";
 import type { BaselineResult, CellResult, Report, ReportedFinding, Unaccepted } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { code, listed } from "../../core/words";
-import { type AccessRecord, coverageOf, recordOf } from "../../diagnose/access/cover";
+import { type AccessRecord, coverageOf, recordOf } from "../../diagnose/accepted/cover";
 import type { Loosening } from "../../verify/compare/types";
 import type { AcceptedFindings, AcceptedUnknown } from "./file";
 

@@ -2,7 +2,7 @@
 
 import * as v from "valibot";
 import { COMMANDS, type Command, type UnknownReason } from "../../core/types";
-import type { AccessRecord } from "../../diagnose/access/cover";
+import type { AccessRecord } from "../../diagnose/accepted/cover";
 
 export const BASELINE_NAME = "hedgerow.baseline.json";
 const FORMAT = "hedgerow-baseline";

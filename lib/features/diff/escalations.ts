@@ -3,7 +3,7 @@
 import type { Supervision } from "../../core/progress";
 import { quoteIdent } from "../../core/sql/quote";
 import type { ReportedFinding } from "../../core/types";
-import { coverageOf, recordOf } from "../../diagnose/access/cover";
+import { coverageOf, recordOf } from "../../diagnose/accepted/cover";
 import { examine } from "../../diagnose/check";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
