@@ -14,7 +14,7 @@ import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
 import { formatCount } from "../ui/words";
 import { EntryDetail } from "./EntryDetail";
-import { type ReadResults, readGiven } from "./read-given";
+import type { ReadResults } from "./read-given";
 import { Standings } from "./Standings";
 import { useChoice } from "./useChoice";
 import { useOwnResults } from "./useOwnResults";
@@ -34,7 +34,8 @@ export function Leaderboard({ shipped }: { shipped: readonly ScenarioResult[] })
   const { add } = own;
   const take = useCallback(
     async (given: readonly Given[]) => {
-      const read = await readGiven(given);
+      // Reading files brings in the encoding detector, which is too large to load with the page.
+      const read = await (await import("./read-given")).readGiven(given);
       add(read.results);
       setReading(read);
     },
