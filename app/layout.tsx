@@ -3,12 +3,14 @@ import type { ReactNode } from "react";
 import "@fontsource-variable/inter/wght.css";
 import "@fontsource-variable/jetbrains-mono/wght.css";
 import "./globals.css";
+import { hrefOf } from "../components/header/pages";
 import { THEME_SCRIPT } from "../components/header/theme";
 
 export const metadata: Metadata = {
   title: "Hedgerow Playground",
   description:
     "Paste a Postgres or Supabase schema. Get a proof that users can't reach each other's rows, or the attack that does.",
+  icons: { icon: { url: hrefOf("icon.svg"), type: "image/svg+xml", sizes: "any" } },
 };
 
 export const viewport: Viewport = { colorScheme: "light dark" };

@@ -13,6 +13,12 @@ test.describe("before any script has run", () => {
     await expect(app.button("bookings select: Vulnerable")).toBeVisible();
     await expect(app.button("trips select: Isolated")).toBeVisible();
   });
+
+  test("the page names its icon", async ({ app, page }) => {
+    await page.goto(app.url.href);
+    await expect(page.locator("link[rel=icon]")).toHaveAttribute("href", new RegExp(`^${app.url.pathname}icon\\.svg`));
+    expect(await (await page.request.get(`${app.url}icon.svg`)).text()).toContain("<svg");
+  });
 });
 
 test("a finding shows its attack, and leads to its policy and its rule", async ({ tab: app }) => {
