@@ -92,7 +92,11 @@ alter table "${table}" enable row level security;
 create policy "${policy}" on "${table}" for all using (true);`,
     `["${table}"]\ntenant = user_id\n`,
   );
-  await app.button(`${table} select: Vulnerable`).click();
+  const cell = app.button(`${table} select: Vulnerable`);
+  // A cell appears before the check ends, and its finding only after.
+  await expect(cell).toBeVisible();
+  await app.settled();
+  await cell.click();
   await expect(app.region("Chosen cell")).toContainText(policy);
   await expect(app.results.getByRole("columnheader", { name: "<b>c" }).first()).toBeVisible();
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readCases } from "./support/cases";
+import { readCases, twinOf } from "./support/cases";
 import { hedgerow } from "./support/cli";
 import { cellName, sharedEngine } from "./support/engine";
 import { folderWith } from "./support/folder";
@@ -18,40 +18,37 @@ const diff = async (old, current) =>
 const changed = ({ results }) =>
   Object.fromEntries(results.filter(({ access }) => access !== "same").map((cell) => [cellName(cell), cell.access]));
 
-const cases = readCases("basics");
-const twins = cases.flatMap((leaky) => {
-  const fixed = cases.find(({ name }) => name === `${leaky.name}-fixed`);
-  return fixed && [...leaky.labels.values()].includes("vulnerable") ? [{ name: leaky.name, leaky, fixed }] : [];
-});
+// In this order, each diff finds one of its two schemas still loaded from the diff before it.
+describe.each(readCases("basics"))("$name", (app) => {
+  test("is the same as itself", async () => {
+    const report = await diff(app.schema, app.schema);
+    expect([report.ok, changed(report)]).toEqual([true, {}]);
+  });
 
-test.each(cases)("$name is the same as itself", async ({ schema }) => {
-  const report = await diff(schema, schema);
-  expect([report.ok, changed(report)]).toEqual([true, {}]);
-});
+  const fixed = twinOf(app);
+  if (!fixed || ![...app.labels.values()].includes("vulnerable")) return;
 
-test.each(twins)(
-  "$name is wider than its fixed twin, by an example that native Postgres bears out",
-  async ({ leaky, fixed }) => {
-    const gains = (await diff(fixed.schema, leaky.schema)).changes.filter(({ direction }) => direction === "wider");
+  test("is wider than its fixed twin, by an example that native Postgres bears out", async () => {
+    const gains = (await diff(fixed.schema, app.schema)).changes.filter(({ direction }) => direction === "wider");
     expect(gains).not.toEqual([]);
     if (!hasPostgres) return;
-    for (const [app, script, works] of [
-      [leaky, "allowed", true],
+    for (const [{ schema, platform }, script, works] of [
+      [app, "allowed", true],
       [fixed, "refused", false],
     ] as const) {
       await postgres.withSchema(
-        app.schema,
+        schema,
         async (run) => {
           for (const { title, reproduction } of gains.filter((gain) => gain.reproduction[script] !== null)) {
             const { ok, output } = await run(reproduction[script]);
             expect(ok, `${title}\n${output}`).toBe(works);
           }
         },
-        { platform: app.platform },
+        { platform },
       );
     }
-  },
-);
+  });
+});
 
 const TABLES = `create table members (team int, user_id uuid references auth.users, primary key (team, user_id));
   create table orders (id int primary key, team int not null, total int not null check (total > 0));

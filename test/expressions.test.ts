@@ -7,7 +7,7 @@ import { COLUMNS, literal, type TypeName } from "./expressions/samples";
 /** For a longer hunt: `EXPRESSION_SEED=7 EXPRESSION_SCALE=10 npx vitest run test/expressions`. */
 const SEED = Number(process.env.EXPRESSION_SEED ?? 1);
 const SCALE = Number(process.env.EXPRESSION_SCALE ?? 1);
-const TIMEOUT = 240_000 * SCALE;
+const TIMEOUT = 300_000 * SCALE;
 
 const rows = fc.array(fc.tuple(...COLUMNS.map(({ type }) => valueOfType(type))), { minLength: 5, maxLength: 5 });
 

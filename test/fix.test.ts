@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Report } from "../lib/core/types";
+import { reportOn } from "./support/case-reports";
 import { readCases } from "./support/cases";
 import { hedgerow } from "./support/cli";
 import { analyse, cellName, sharedEngine, verdictsOf } from "./support/engine";
@@ -27,7 +28,7 @@ describe.each(readCases("basics").filter((app) => app.intent && faultyCells(app)
   let fixed: string;
   let relaxed: string[];
   beforeAll(async () => {
-    before = await analyse(app.schema, app.intent);
+    before = await reportOn(app);
     const { migration, repairs } = await fix(app.schema, app.intent);
     fixed = `${app.schema}\n${migration}`;
     relaxed = repairs.flatMap(({ fixes }) => fixes[0]?.gives_up ?? []);

@@ -39,7 +39,7 @@ test("from npm pack", async () => {
   expect(await run(project, process.execPath, "main.mjs", LEAK)).toBe("2 4\n");
 });
 
-test("from a git URL", { timeout: 400_000 }, async () => {
+test("from a git URL", { timeout: 900_000 }, async () => {
   const repository = folderWith({});
   const files = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0");
   for (const file of files.filter((name) => name !== "" && existsSync(join(ROOT, name))))

@@ -1,7 +1,7 @@
 import { createClient } from "@supabase/supabase-js";
 import { describe, expect, it } from "vitest";
+import { reportOn } from "../../test/support/case-reports";
 import { readCases } from "../../test/support/cases";
-import { analyse } from "../../test/support/engine";
 import { ATTACKER, leak } from "../../test/support/sample-report";
 import type { Finding, Witness, WitnessAction, WitnessColumn } from "../core/types";
 import { actionSql } from "../verify/replay/step-sql";
@@ -202,8 +202,7 @@ describe("sends the attacks on", () => {
     ["policies-without-rls", /DELETE \/rest/],
     ["pg-view-owner", /GET \/rest/],
   ])("%s", async (name, expected) => {
-    const found = cases.find((one) => one.name === name);
-    const { findings } = await analyse(found?.schema ?? "", found?.intent);
+    const { findings } = await reportOn(cases.find((app) => app.name === name));
     const requests: string[] = [];
     for (const finding of findings.filter(({ verdict }) => verdict === "VULNERABLE")) {
       const call = supabaseCall(finding);

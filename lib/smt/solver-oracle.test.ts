@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { checkModel, Random, subterms } from "../../test/support/formulas";
 import { askRandomQuestions } from "../../test/support/solver-fuzz";
-import { z3Answers } from "../../test/support/z3";
+import { z3AnswersToBlocks } from "../../test/support/z3";
 import { Terms } from "./factory";
-import { smtLibScript, toSmtLib } from "./smtlib";
+import { toSmtLib } from "./smtlib";
 import { Solver } from "./solver";
 
-test("agrees with Z3 on seeded incremental queries, cores included", async () => {
+test("agrees with Z3 on seeded incremental queries, cores included", { tags: ["oracle"] }, async () => {
   const questions = Array.from({ length: 680 }, (_, seed) => askRandomQuestions(seed, 2 + (seed % 4))).flat();
-  const expected = await z3Answers(smtLibScript(questions.map(({ block }) => block)));
+  const expected = await z3AnswersToBlocks(questions.map(({ block }) => block));
 
   expect(questions.filter(({ answer }, i) => answer !== expected[i]).map(({ seed }) => seed)).toEqual([]);
   expect(questions.length).toBeGreaterThanOrEqual(3000);
@@ -17,7 +17,7 @@ test("agrees with Z3 on seeded incremental queries, cores included", async () =>
   expect(questions.filter((q) => q.coreSize > 1 && q.coreSize < q.assumptionCount).length).toBeGreaterThan(30);
 });
 
-test("agrees with Z3 on queries that take hundreds of conflicts", async () => {
+test("agrees with Z3 on queries that take hundreds of conflicts", { tags: ["oracle"] }, async () => {
   const answers = [];
   const blocks = [];
   for (let seed = 0; seed < 16; seed++) {
@@ -40,6 +40,6 @@ test("agrees with Z3 on queries that take hundreds of conflicts", async () => {
     answers.push(answer.kind);
     blocks.push(toSmtLib(clauses));
   }
-  expect(answers).toEqual(await z3Answers(smtLibScript(blocks)));
+  expect(answers).toEqual(await z3AnswersToBlocks(blocks));
   expect(new Set(answers)).toEqual(new Set(["sat", "unsat"]));
 });

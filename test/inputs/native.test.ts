@@ -1,6 +1,7 @@
 /** Forms that a real server produces, so that no test reads back our own idea of them. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
+import { reportOn } from "../support/case-reports";
 import { readCases } from "../support/cases";
 import { hedgerow } from "../support/cli";
 import { analyse, verdictsOf } from "../support/engine";
@@ -89,7 +90,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
       postgres.withSchema(
         app.schema,
         async () => {
-          const expected = verdictsOf(await analyse(app.schema, app.intent));
+          const expected = verdictsOf(await reportOn(app));
           expect(verdictsOf(await analyse(await psql(CATALOG_QUERY, "-At"), app.intent))).toEqual(expected);
           // A dump has no roles, so it can't say what they may do.
           if (/\b(create|alter) role\b/i.test(app.schema)) return;

@@ -104,6 +104,8 @@ function readCase(folder: string): Case {
   if ((schema !== undefined) === existsSync(join(folder, "project"))) {
     throw new Error(`${folder} needs either schema.sql or the folder project.`);
   }
+  if (schema === undefined && read("truth.sql") !== undefined)
+    throw new Error(`${folder}/truth.sql needs a schema.sql.`);
   return {
     name: basename(folder),
     group: basename(dirname(folder)),

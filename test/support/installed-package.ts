@@ -1,22 +1,23 @@
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { copyFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll } from "vitest";
 import manifest from "../../package.json";
 import { buildPackage } from "../../scripts/package";
+import { sharedPath } from "./shared-path";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /**
- * A user's project with a fresh build of the package installed. Beside it are only the declared dependencies, so a
+ * A user's project with this run's build of the package installed. Beside it are only the declared dependencies, so a
  * test fails if the build leans on anything else in this checkout.
  */
 export function installedPackage(): { project: string; bin: string } {
   const project = mkdtempSync(join(tmpdir(), "hedgerow-package-"));
   const home = join(project, "node_modules", manifest.name);
   beforeAll(async () => {
-    await buildPackage(join(home, "dist"));
+    cpSync(await sharedPath("dist", buildPackage), join(home, "dist"), { recursive: true });
     copyFileSync(join(ROOT, "package.json"), join(home, "package.json"));
     for (const name of Object.keys(manifest.dependencies)) {
       const link = join(project, "node_modules", name);

@@ -61,7 +61,7 @@ export async function startNativePostgres(): Promise<NativePostgres> {
   try {
     if (isRoot) await succeed(execute(["chown", "postgres", data]));
     await asOwner("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync");
-    const settings = `-k '${data}' -c listen_addresses= -c fsync=off -c timezone=UTC`;
+    const settings = `-k '${data}' -c listen_addresses= -c fsync=off -c full_page_writes=off -c timezone=UTC`;
     await asOwner("pg_ctl", "-w", "-o", settings, "-l", join(data, "log"), "start");
   } catch (error) {
     stopLauncher();
@@ -69,12 +69,9 @@ export async function startNativePostgres(): Promise<NativePostgres> {
     throw error;
   }
 
-  const psql = (database: string, script: string, stopOnError = true) => {
+  const psql = (database: string, script: string) => {
     const connection = ["-h", data, "-U", "postgres", "-d", database];
-    return execute(
-      [join(bin, "psql"), "-XqAt", ...connection, "-v", `ON_ERROR_STOP=${stopOnError}`, "-f", "-"],
-      script,
-    );
+    return execute([join(bin, "psql"), "-XqAt", ...connection, "-v", "ON_ERROR_STOP=on", "-f", "-"], script);
   };
   let queue: Promise<unknown> = Promise.resolve();
   return {
@@ -86,9 +83,16 @@ export async function startNativePostgres(): Promise<NativePostgres> {
     },
     withSchema(sql, body, { platform = "supabase", tolerateErrors = false } = {}) {
       const result = queue.then(async () => {
-        await succeed(psql("postgres", `${FORGET_ROLES} create database trial;`));
-        if (platform === "supabase") await succeed(psql("trial", readFileSync(PLATFORM, "utf8")));
-        await succeed(psql("trial", sql, !tolerateErrors));
+        const script = [
+          FORGET_ROLES,
+          "create database trial strategy file_copy;",
+          // Each connection starts with the settings that the steps before it gave to roles and to the database.
+          ...(platform === "supabase" ? ["\\connect trial", readFileSync(PLATFORM, "utf8")] : []),
+          "\\connect trial",
+          `\\set ON_ERROR_STOP ${!tolerateErrors}`,
+          sql,
+        ];
+        await succeed(psql("postgres", script.join("\n")));
         return body((script) => psql("trial", script));
       });
       queue = result.catch(() => {});

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { smtLibScript } from "../../lib/smt/smtlib";
 
 interface Z3Module {
   HEAPU8: Uint8Array;
@@ -29,6 +30,11 @@ export async function z3Answers(script: string): Promise<string[]> {
   const complaints = lines.filter((line) => !ANSWERS.has(line));
   if (complaints.length > 0) throw new Error(`Z3: ${complaints.slice(0, 5).join("\n")}`);
   return lines;
+}
+
+/** One answer for each block of `toSmtLib`. On many small queries Z3 is faster without its relevancy heuristic. */
+export function z3AnswersToBlocks(blocks: readonly string[]): Promise<string[]> {
+  return z3Answers(`(set-option :smt.relevancy 0)\n${smtLibScript(blocks)}`);
 }
 
 function evaluate(z3: Z3Module, script: string): string {

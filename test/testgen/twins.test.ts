@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readCases } from "../support/cases";
+import { readCases, twinOf } from "../support/cases";
 import { runTests } from "../support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
 
@@ -10,9 +10,8 @@ beforeAll(async () => {
 });
 afterAll(() => postgres?.stop());
 
-const cases = readCases("basics");
-const twins = cases.flatMap((leaky) => {
-  const fixed = cases.find(({ name }) => name === `${leaky.name}-fixed`);
+const twins = readCases("basics").flatMap((leaky) => {
+  const fixed = twinOf(leaky);
   return fixed ? [{ name: fixed.name, leaky, fixed }] : [];
 });
 const tapLines = (output, pattern) => output.split("\n").filter((line) => pattern.test(line));

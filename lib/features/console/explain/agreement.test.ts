@@ -82,6 +82,7 @@ async function disagreementsIn({ schema, platform }: Case, stride = STRIDE): Pro
 }
 
 test("grants and clauses alone foretell what Postgres does, on sample rows in the labelled apps", {
+  tags: ["oracle"],
   timeout: 900_000,
 }, async () => {
   const cases = readCases("basics").filter(({ name }) => STRIDE === 1 || !name.endsWith("-fixed"));
