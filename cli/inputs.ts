@@ -51,7 +51,8 @@ async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments,
   return {
     files: [...live, ...files.values()],
     intent,
-    options: configured?.options ?? {},
+    // A live database says its own version.
+    options: { ...configured?.options, ...(live.length > 0 && { postgresVersion: undefined }) },
     summary: [
       ...live.map(({ name }) => `Schema: ${name}`),
       ...projects.flatMap((project) => describe(project, verbose)),

@@ -116,6 +116,8 @@ export type WitnessAction =
       /** `select f()`, `select * from f()` or `call f()`. */
       readonly form: "scalar" | "table" | "procedure";
       readonly args: readonly WitnessArgument[];
+      /** For a computed field: the table or view on whose rows it is called, in place of `args`. */
+      readonly rows_of?: ActionTarget;
     })
   /** A request for a file in a public bucket. */
   | { readonly kind: "download"; readonly bucket: string; readonly path: string };

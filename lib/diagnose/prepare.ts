@@ -7,7 +7,7 @@ import { lowerProgram } from "../program/ir/program";
 import type { LoadedSchema } from "../schema/database/load";
 import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
-import { EXPOSED_SCHEMAS } from "../verify/routes/entry-points";
+import { exposureOf } from "../verify/routes/exposure";
 import { Routes } from "../verify/routes/routes";
 import { describeTask } from "./progress";
 
@@ -44,9 +44,16 @@ export async function prepareAnalysis(
   if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, ...noTables(loaded)] };
 
   const trusted = new Set([...intent.trusted.functions, ...intent.trusted.views]);
-  const exposed = new Set(request.exposedSchemas ?? EXPOSED_SCHEMAS);
   const effects = new EffectAnalysis(catalog, program, isReadByRules(catalog, program, intent));
-  const schema = { catalog, program, platform, exposed, trusted, effects };
+  const schema = {
+    catalog,
+    program,
+    platform,
+    server: loaded.server,
+    ...exposureOf(catalog, request),
+    trusted,
+    effects,
+  };
   const analysis: Analysis = {
     schema,
     intent,

@@ -1,6 +1,7 @@
 import type { CheckRequest } from "../core/request";
 import type { Report } from "../core/types";
 import { examine } from "../diagnose/check";
+import { checkOnEveryVersion } from "../diagnose/versions";
 import { CONSOLE_OPERATIONS } from "../features/console/operations";
 import { diffSchemas } from "../features/diff/diff";
 import type { Draft } from "../features/draft/draft";
@@ -14,8 +15,12 @@ import { PAGE_OPERATIONS } from "./page-operations";
 
 /** The engine's operations. Requests and results are plain data, so that they can be posted to a worker and back. */
 export const OPERATIONS = {
-  check: async (engineContext: EngineContext, request: CheckRequest): Promise<Report> =>
-    (await examine(await engineContext.load(request), request, engineContext.supervision, suggestFix)).report,
+  check: (engineContext: EngineContext, request: CheckRequest): Promise<Report> =>
+    checkOnEveryVersion(
+      engineContext,
+      request,
+      async (one, supervision) => (await examine(await engineContext.load(one), one, supervision, suggestFix)).report,
+    ),
   draftIntent: (engineContext: EngineContext, request: CheckRequest): Promise<Draft> =>
     draftIntent(engineContext, request, suggestFix),
   fix: fixSchema,

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test, vi } from "vitest";
 import { load } from "../../test/support/sandbox";
+import { EVERY_SERVER } from "../core/postgres-version";
 import { EffectAnalysis } from "../program/ir/effect-analysis";
 import { lowerProgram } from "../program/ir/program";
 import type { Database } from "../schema/connection";
@@ -24,6 +25,8 @@ beforeAll(async () => {
     effects: new EffectAnalysis(catalog, program),
     trusted: new Set(),
     exposed: new Set(),
+    extraSearchPath: new Set(),
+    server: EVERY_SERVER,
   };
 });
 

@@ -34,6 +34,7 @@ export function describeOpen({ schema }: Analysis, { table, command }: Cell, { p
     return `${describeCause(cause)} The route was ${route}.`;
   }
   const { opaque } = cause;
+  if (opaque.explanation) return opaque.explanation;
   const routine = opaque.routine === null ? null : routineOf(schema.catalog, opaque.routine);
   const location = opaque.location ?? routine?.location;
   const where = `${routine ? ` in ${tableName(routine)}()` : ""}${location ? ` at ${place(location)}` : ""}`;

@@ -56,6 +56,7 @@ function directStep(counterexample: Counterexample): string {
 function stepBy(entry: EntryPoint): string {
   switch (entry.kind) {
     case "call":
+      if (entry.rowsOf) return `Select the computed field ${code(entry.routine.name)} of ${code(nameOf(entry.rowsOf))}`;
       return `Call ${code(callOf(entry.routine))}`;
     case "account":
       return entry.command === "insert" ? "Sign up" : "Edit your own `user_metadata`";

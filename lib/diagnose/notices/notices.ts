@@ -8,17 +8,21 @@ import type { Analysis } from "../../verify/checks/types";
 import { answeringFunctions } from "./answering-functions";
 import { exposedAccounts } from "./auth-users";
 import { accessByEmail } from "./email-access";
+import { exposedExtensions } from "./exposed-extensions";
 import { idlePolicies } from "./idle-policies";
 import { listableBuckets } from "./listable-buckets";
 import { notice } from "./notice";
+import { outboundRequests } from "./outbound-requests";
 import { looseSearchPaths } from "./search-path";
 import { callableSetters } from "./setters";
 
 /** The most pressing first, each with what it looks for. */
 const SEARCHES: Readonly<Record<string, (analysis: Analysis) => Finding[] | Promise<Finding[]>>> = {
   "guessed callers": guessedCallers,
+  "extensions that run SQL": exposedExtensions,
   "exposed accounts": exposedAccounts,
   "functions that change who the caller is": callableSetters,
+  "outbound requests": outboundRequests,
   "access by email address": accessByEmail,
   "listable buckets": listableBuckets,
   "functions that answer about others": answeringFunctions,

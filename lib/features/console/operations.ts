@@ -53,8 +53,8 @@ async function onScratch<Result extends object>(
   work: (scratch: ConsoleDatabase) => Promise<Result>,
 ): Promise<ScratchReply & Result> {
   const keyOf = (log: readonly LogEntry[]): string => {
-    const { files, appended, platform, defaultGrants } = request.schema;
-    return JSON.stringify([request.id, files, appended, platform, defaultGrants, log]);
+    const { files, appended, platform, defaultGrants, postgresVersion } = request.schema;
+    return JSON.stringify([request.id, files, appended, platform, defaultGrants, postgresVersion, log]);
   };
   const kept = held?.key === keyOf(request.log) ? held.scratch : null;
   // If the work throws, the database is in no known state.

@@ -7,6 +7,7 @@ import type { IntentError, TextRange } from "./errors";
 import { sentence, unitIndex } from "./expression";
 import { intentName } from "./names";
 import { generatedText, joined, type Sql, sourceAt } from "./sql";
+import { tokenIdentityOf } from "./token-identity";
 import type { Condition } from "./types";
 
 export function constantCondition(value: boolean): Condition {
@@ -15,16 +16,19 @@ export function constantCondition(value: boolean): Condition {
 
 /** Compiles conditions by having Postgres resolve them, and caches the result for each distinct text. */
 export class RuleCompiler {
+  private readonly withTokenIdentity: (sql: string) => string;
   private readonly cache = new Map<string, CompiledCondition>();
 
   constructor(
     private readonly db: Database,
     private readonly catalog: Catalog,
-  ) {}
+  ) {
+    this.withTokenIdentity = tokenIdentityOf(catalog);
+  }
 
   /** An error is placed at the position that Postgres reports, or else at `at`, where the condition is used. */
   async condition(table: Relation, sql: Sql, onPair: boolean, at: TextRange): Promise<Condition | IntentError> {
-    const text = generatedText(sql);
+    const text = this.withTokenIdentity(generatedText(sql));
     if (/^(true|false)$/i.test(text)) return { ...constantCondition(/^t/i.test(text)), onPair };
     const key = `${table.oid} ${onPair} ${text}`;
     const result = this.cache.get(key) ?? (await compileCondition(this.db, this.catalog, table, text, onPair));
@@ -32,7 +36,8 @@ export class RuleCompiler {
     if (result.ok) return { expr: result.expr, sql: text, onPair };
 
     const { position } = result.error;
-    const source = (position === undefined ? null : sourceAt(sql, unitIndex(text, position - 1))) ?? at;
+    const isRewritten = text !== generatedText(sql);
+    const source = (position === undefined || isRewritten ? null : sourceAt(sql, unitIndex(text, position - 1))) ?? at;
     const isElsewhere = source.start < at.start || source.start > at.end;
     const use = isElsewhere ? ` This is where [${intentName(table)}] uses it.` : "";
     return { at: source, message: `${explain(result.error)}${use}` };
@@ -55,7 +60,7 @@ export class RuleCompiler {
     if (branches.length < sqls.length) return null;
     if (branches.length === 1 && branches[0]) return { ...branches[0], branches };
     const expr: Expr = { kind: "or", type: BOOL_OID, operands: branches.map((branch) => branch.expr) };
-    return { expr, sql: generatedText(joined("or", sqls)), onPair, branches };
+    return { expr, sql: this.withTokenIdentity(generatedText(joined("or", sqls))), onPair, branches };
   }
 }
 

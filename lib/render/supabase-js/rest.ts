@@ -5,6 +5,8 @@ import { requiredFilter, type TableAction } from "./sendable";
 
 /** A statement as a call of the REST API. */
 export function restCall(action: Exclude<WitnessAction, { kind: "download" }>, me: string | null): string {
+  if (action.kind === "call" && action.rows_of)
+    return restCall({ kind: "select", ...action.rows_of, columns: [action.name], where: [] }, me);
   const { schema, name } = action;
   const client = schema === "public" ? "supabase" : `supabase.schema(${js(schema)})`;
   // supabase-js puts the name in the URL without encoding it.

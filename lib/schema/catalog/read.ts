@@ -41,6 +41,12 @@ export async function readCatalog(db: Reader, provenance: Provenance): Promise<C
     routines: byOid(routines, baseline.builtIn.routines),
     types: byOid(await readTypes(db, isNew("t")), baseline.builtIn.types),
     operators: byOid(await readOperators(db, isNew("o")), baseline.builtIn.operators),
+    settings: await selectRows(
+      db,
+      `select case when setrole <> 0 then pg_get_userbyid(setrole) end as role,
+        lower(split_part(setting, '=', 1)) as name, substr(setting, strpos(setting, '=') + 1) as value
+      from pg_db_role_setting, unnest(setconfig) setting order by 1, 2, 3`,
+    ),
     nondeterministicCollations: new Set(collations.map((collation) => collation.oid)),
     buckets: await readBuckets(db, [...relations.values()]),
   };

@@ -36,7 +36,8 @@ export function readRoutineRows(db: Reader, condition: string): Promise<RoutineR
         and (n.nspname <> 'pg_catalog' or p.oid >= ${FIRST_USER_OID})
         then json_build_object('text', p.prosrc, 'tree', p.prosqlbody::text, 'definition', pg_get_functiondef(p.oid))
       end as source,
-      p.proargdefaults::text as defaults, coalesce(p.proallargtypes, p.proargtypes::oid[])::int8[] as types,
+      p.proargdefaults::text as defaults, p.pronargdefaults as "defaultCount",
+      coalesce(p.proallargtypes, p.proargtypes::oid[])::int8[] as types,
       p.proargnames as names, p.proargmodes as modes, p.proconfig as config,
       p.prosrc || coalesce(md5(p.prosqlbody::text), '') as body, defined.xid as "definedBy"
     from pg_proc p
@@ -79,6 +80,7 @@ export function routineFrom(row: RoutineRow, origin: Origin, authorship: Authors
     owner: row.owner,
     execute: row.execute,
     defaults: row.defaults,
+    defaultCount: row.defaultCount,
     origin,
     source: row.standIn ? null : row.source,
     parameters: types.map((type, index) => ({

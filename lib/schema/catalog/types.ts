@@ -17,6 +17,8 @@ export interface Catalog {
   readonly routines: ReadonlyMap<Oid, Routine>;
   readonly types: ReadonlyMap<Oid, TypeInfo>;
   readonly operators: ReadonlyMap<Oid, { readonly schema: string; readonly name: string; readonly routine: Oid }>;
+  /** What ALTER ROLE and ALTER DATABASE set for new connections. `role` is null for every role, and names are in lower case. */
+  readonly settings: readonly { readonly role: string | null; readonly name: string; readonly value: string }[];
   readonly nondeterministicCollations: ReadonlySet<Oid>;
   readonly buckets: readonly { readonly id: string; readonly isPublic: boolean }[];
 }
@@ -199,6 +201,7 @@ export interface Routine {
   readonly source: { readonly text: string; readonly tree: NodeTree | null; readonly definition: string } | null;
   /** `proargdefaults`: a list for the last input parameters. */
   readonly defaults: NodeTree | null;
+  readonly defaultCount: number;
   /** The statement that last defined it. */
   readonly location: Location | null;
   /** The line of that file on which the body's text starts, where the statement spells it out. */

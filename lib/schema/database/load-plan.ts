@@ -1,3 +1,4 @@
+import type { ServerVersions } from "../../core/postgres-version";
 import type { CheckRequest } from "../../core/types";
 import type { InputNotes } from "../input/forms/notes";
 import { type InputFile, readSchema } from "../input/read";
@@ -9,12 +10,17 @@ import type { PlatformOptions } from "./platform/prepare";
 import { inDependencyOrder } from "./repairs/file-order";
 import { looseAdditions } from "./repairs/loose-files";
 import type { RepairSources } from "./repairs/repairer";
+import { versionProbes, withVersionOf } from "./versions/branches";
+import { serverVersionsOf } from "./versions/server";
 
 /** What a load will run, and on which platform. It is computed from the text alone. */
 export interface LoadPlan extends RepairSources {
   readonly appended: readonly (readonly LoadStep[])[];
   readonly options: PlatformOptions;
   readonly notes: InputNotes;
+  readonly server: ServerVersions;
+  /** The steps that ask for the server's version. */
+  readonly probes: readonly LoadStep[];
 }
 
 export function planLoad(request: CheckRequest): LoadPlan {
@@ -43,15 +49,21 @@ export function planLoad(request: CheckRequest): LoadPlan {
   else if (has("dump") && isSupabase)
     notes.assumptions.add(`The dump has no grants or is one file among others, so ${defaults}.`);
   if (has("pasted") && isSupabase) notes.assumptions.add(`What was pasted does not give the grants, so ${defaults}.`);
-  const ordered = inDependencyOrder(files.map(plan));
+  const server = serverVersionsOf(request.postgresVersion, reading.version, notes);
+  const planned = [...files, ...appended].map(plan);
   const looseFiles = (request.looseFiles ?? []).map((file, index) =>
-    planFile(splitStatements(file), files.length + appended.length + index),
+    planFile(splitStatements(file), planned.length + index),
   );
+  const probes = new Map(versionProbes(planned.flat()).map((step) => [step, withVersionOf(server, step)]));
+  const steps = planned.map((file) => file.map((step) => probes.get(step) ?? step));
+  const ordered = inDependencyOrder(steps.slice(0, files.length));
   return {
     ...ordered,
     loose: looseAdditions(looseFiles, ordered.files.flat()),
     generatedTypes: request.generatedTypes,
-    appended: appended.map((file, index) => plan(file, files.length + index)),
+    appended: steps.slice(files.length),
+    server,
+    probes: [...probes.values()],
     options: { platform, defaultGrants },
     notes,
   };

@@ -1,3 +1,4 @@
+import type { ServerVersions } from "../../core/postgres-version";
 import { type Supervision, UNSUPERVISED } from "../../core/progress";
 import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
 import { readCatalog } from "../catalog/read";
@@ -24,6 +25,8 @@ import type { Sandbox } from "./sandbox";
 import { followCallersPath } from "./search-path";
 import { snapshotSequences } from "./sequences";
 import type { SandboxSession } from "./session";
+import { adoptServerVersion, type VersionDifferences } from "./versions/differences";
+import { withVersionsNamed } from "./versions/errors";
 
 export type { FailedStatement, FailureScope as Reach } from "./failures/types";
 
@@ -32,6 +35,9 @@ export interface LoadedSchema {
   readonly db: Database;
   readonly catalog: Catalog;
   readonly platform: Platform;
+  readonly server: ServerVersions;
+  /** The server's possible major versions, grouped by the schema that the SQL builds on them. */
+  readonly versionGroups: VersionDifferences["groups"];
   readonly diagnostics: readonly Diagnostic[];
   readonly failures: readonly FailedStatement[];
   /** Tables that failed statements create or name and that don't exist or were guessed, as `schema.name`. */
@@ -141,7 +147,7 @@ async function readBack(
   sandbox: Sandbox,
   session: SandboxSession,
   applier: Applier,
-  { files, appended, loose, options, notes }: LoadPlan,
+  { files, appended, loose, options, notes, server, probes }: LoadPlan,
   supervision: Supervision,
 ): Promise<LoadedSchema> {
   const steps = files.flat();
@@ -150,6 +156,8 @@ async function readBack(
   await session.rows(SILENCE_EVENT_TRIGGERS);
   // On Supabase the API sets a search path of its own.
   const pathOmissions = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
+  const versions = await adoptServerVersion(session, server, [...steps, ...appended.flat()], probes);
+  const omissions = [...pathOmissions, ...versions.omissions];
   const currentCatalog = async (): Promise<Catalog> => {
     // Printing an expression takes more stack than storing it did.
     await session.rows("set max_stack_depth = '1MB'");
@@ -165,7 +173,10 @@ async function readBack(
     return read;
   };
   const catalog = await currentCatalog();
-  const { failures, diagnostics, missingTables } = describeFailures(applier.applied, catalog);
+  const { failures, diagnostics, missingTables } = describeFailures(
+    withVersionsNamed(applier.applied, server),
+    catalog,
+  );
   const tampering = tamperingIn(catalog, sandbox.baseline, steps[0]?.statement.location);
   const statementCount = steps.length + appended.flat().length;
   const { log } = applier.repairer;
@@ -182,16 +193,18 @@ async function readBack(
     db: session,
     catalog,
     platform: options.platform,
+    server,
+    versionGroups: versions.groups,
     diagnostics: [
       ...notes.diagnostics,
       ...log.diagnostics,
       ...diagnostics,
-      ...[...tampering, ...omissionFailures(pathOmissions, catalog)].map(asDiagnostic),
+      ...[...tampering, ...omissionFailures(omissions, catalog)].map(asDiagnostic),
       ...failureSummary(failures, missingTables, statementCount),
       ...log.summary(catalog),
       ...applier.warnings,
     ],
-    failures: [...omissionFailures([...notes.omissions, ...pathOmissions], catalog), ...repaired, ...tampering],
+    failures: [...omissionFailures([...notes.omissions, ...omissions], catalog), ...repaired, ...tampering],
     missingTables: [...missingTables, ...log.guessedTableNames(catalog)],
     caveats: {
       tables: log.tableCaveats(catalog),

@@ -15,6 +15,7 @@ export function isSameSchema(a: CheckRequest, b: CheckRequest): boolean {
   return (
     a.platform === b.platform &&
     (a.exposedSchemas === undefined) === (b.exposedSchemas === undefined) &&
+    a.postgresVersion === b.postgresVersion &&
     a.defaultGrants === b.defaultGrants &&
     isSame(a.files, b.files) &&
     isSame(a.appended, b.appended) &&
@@ -36,10 +37,13 @@ export function addedPolicies(before: LoadPlan, after: LoadPlan): LoadStep[] | n
     before.loose.length + after.loose.length === 0 &&
     before.generatedTypes?.text === after.generatedTypes?.text &&
     JSON.stringify(before.options) === JSON.stringify(after.options) &&
+    JSON.stringify(before.server) === JSON.stringify(after.server) &&
     was.every((step, index) => isSameStep(step, now[index]));
   if (!first || !isAlike || !added.every(createsPolicy)) return null;
 
   const text = was.map(({ statement }) => statement.text).join(";\n");
+  // Adopting PostgreSQL 15's role inheritance changes the catalog, so the difference would not be found again.
+  if (/\balter\s+(role|user)\b[^;]*inherit\b/i.test(text)) return null;
   if (EVENT_TRIGGER.test(text) || SETS_DEFAULT_PATH.test(text)) return null;
   if (now.some(({ statement }) => statement.leeway !== null)) return null;
   const sameFile = newFiles.find((steps) => steps.includes(first)) ?? [];

@@ -3,6 +3,8 @@
  * and a footer comment. Users store these results, so a change that older readers would misread needs a new version.
  */
 
+import { OPAQUE_SETTINGS } from "../catalog/opaque-settings";
+
 export const CATALOG_VERSION = 1;
 export const CATALOG_COLUMN = "hedgerow_catalog";
 export const CATALOG_QUERY_TITLE = "-- Hedgerow's catalog query.";
@@ -82,7 +84,7 @@ platform as (
 const ROLES = `
   select 1, 0::oid, concat('set search_path = ', string_agg(quote_ident(name), ', ') || ', ', 'extensions')
   from unnest(current_schemas(false)) name
-  union all select 1, 1, 'set check_function_bodies = off'
+  union all select 1, 1, concat('-- server ', current_setting('server_version_num'), E'\\nset check_function_bodies = off')
   union all select 2, oid, concat('create role ', name, case when rolcanlogin then ' login' end,
     case when rolsuper then ' superuser' end, case when rolbypassrls then ' bypassrls' end,
     case when not rolinherit then ' noinherit' end) from roles where not builtin and not hidden
@@ -201,6 +203,8 @@ const PRIVILEGES = `
   where r.oid = a.grantee and ${ACCESS} and defaclobjtype in ('r', 'f', 'S') and not o.hidden and not r.hidden
     and r.oid <> o.oid and coalesce(s.own, true) group by d.oid, o.name, s.name, defaclobjtype, r.name`;
 
+const ACCESS_SETTINGS = String.raw`pgrst.(db_\w*(schemas?|search_path|pre_\w+|anon_role)|\w*role_claim_key)|${OPAQUE_SETTINGS.join("|")}`;
+
 /**
  * Only settings that affect access are read, since others may hold secrets. `storage.buckets` may not exist, so it is
  * read through `query_to_xml`.
@@ -210,6 +214,11 @@ const SETTINGS_AND_BUCKETS = `
     replace(substr(setting, 13), '""', ''''''))
   from pg_db_role_setting left join roles r on r.oid = nullif(setrole, 0), unnest(setconfig) setting
   where setting like 'search_path=%' and not coalesce(r.hidden or r.builtin, false)
+    and setdatabase in (0, (select oid from pg_database where datname = current_database()))
+  union all select 23, setrole, format('alter %s set %s = %L', coalesce('role ' || r.name, 'database postgres'),
+    split_part(setting, '=', 1), substr(setting, strpos(setting, '=') + 1))
+  from pg_db_role_setting left join roles r on r.oid = nullif(setrole, 0), unnest(setconfig) setting
+  where setting ~* '^(${ACCESS_SETTINGS})=' and not coalesce(r.hidden or r.builtin, false)
     and setdatabase in (0, (select oid from pg_database where datname = current_database()))
   union all select 24, oid, convert_from(decode(line::text, 'hex'), 'UTF8')
   from relations, unnest(xpath('//line/text()', case

@@ -6,7 +6,7 @@ import { classify, type WrittenName } from "./classify";
 import { inFlywayOrder, isFlywayFile } from "./file-order";
 import { readCatalogResult } from "./forms/catalog-result";
 import { withoutProse } from "./forms/chat";
-import { hasGrants, isDump } from "./forms/dump";
+import { dumpedVersion, hasGrants, isDump } from "./forms/dump";
 import { withToolDirectives } from "./forms/migration-tools";
 import { InputNotes } from "./forms/notes";
 import { withExportsAsSql } from "./forms/policy-export";
@@ -28,6 +28,8 @@ export interface SchemaInput {
   readonly appended: readonly InputFile[];
   /** The platform, if the input's form identifies it. */
   readonly platform: Platform | null;
+  /** The version of the server that a dump or a catalog came from. */
+  readonly version: string | null;
   /** Whether the files give every grant that there is, so that the platform adds none. */
   readonly hasAllGrants: boolean;
   readonly notes: InputNotes;
@@ -68,6 +70,8 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
     files: sketched.length > 0 ? own.map(reorderable) : own,
     appended: later,
     platform: read.find(({ platform }) => platform)?.platform ?? null,
+    // A dump among the migrations says only where they started, and the server may have been upgraded since.
+    version: read.find(({ version }, index) => version && !MIGRATION.test(files[index]?.name ?? ""))?.version ?? null,
     hasAllGrants: catalog !== undefined || isLoneDumpWithGrants(read),
     notes,
   };
@@ -76,11 +80,17 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
 function readFile(
   file: SourceFile,
   notes: InputNotes,
-): InputFile & { platform: Platform | null; sketched: readonly WrittenName[] } {
+): InputFile & { platform: Platform | null; version: string | null; sketched: readonly WrittenName[] } {
   const given = new SourceText(file);
   const catalog = readCatalogResult(given, notes);
   if (catalog)
-    return { statements: splitStatements(catalog.source), form: "catalog", platform: catalog.platform, sketched: [] };
+    return {
+      statements: splitStatements(catalog.source),
+      form: "catalog",
+      platform: catalog.platform,
+      version: catalog.version,
+      sketched: [],
+    };
 
   const exported = withExportsAsSql(given, notes);
   if (exported !== given)
@@ -91,7 +101,13 @@ function readFile(
   const { source, tables } = withSketchesAsSql(sql, notes);
   const statements = splitStatements(withPsqlVariables(source));
   const form = exported !== given || tables.length > 0 ? "pasted" : isDump(statements) ? "dump" : "sql";
-  return { statements, form, platform: tables.length > 0 ? "supabase" : null, sketched: tables };
+  return {
+    statements,
+    form,
+    platform: tables.length > 0 ? "supabase" : null,
+    version: dumpedVersion(file.text),
+    sketched: tables,
+  };
 }
 
 /**
@@ -141,5 +157,5 @@ function excess(count: number, limit: number, things: string): string | null {
 function refusal(message: string): SchemaInput {
   const notes = new InputNotes();
   notes.report("error", `${message} None of it was loaded. Leave out any data, or check one schema at a time.`, null);
-  return { files: [], appended: [], platform: null, hasAllGrants: false, notes };
+  return { files: [], appended: [], platform: null, version: null, hasAllGrants: false, notes };
 }

@@ -1,3 +1,4 @@
+import type { ServerVersions } from "../../core/postgres-version";
 import type { Location, Platform } from "../../core/types";
 import type { EffectAnalysis } from "../../program/ir/effect-analysis";
 import type { Program } from "../../program/ir/types";
@@ -16,6 +17,9 @@ export interface AnalyzedSchema {
   readonly platform: Platform;
   /** The schemas that Supabase's API serves. */
   readonly exposed: ReadonlySet<string>;
+  /** The schemas in which the API also finds computed fields. */
+  readonly extraSearchPath: ReadonlySet<string>;
+  readonly server: ServerVersions;
   /** The functions and views that the intent trusts. */
   readonly trusted: ReadonlySet<Oid>;
 }
@@ -69,6 +73,8 @@ export interface OpaqueConstruct {
   readonly routine: Oid | null;
   /** The condition under which the encoding of the construct is exact. */
   readonly unless?: Term;
+  /** Sentences that say why it blocks a proof, where it is known to be a risk and not merely unmodelled. */
+  readonly explanation?: string;
 }
 
 /** A way in which the encoding under-approximates Postgres. A proof that relies on one lists it. */

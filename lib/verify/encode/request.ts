@@ -63,8 +63,18 @@ export interface WriteRequest {
   /** A view's CHECK OPTION. Unlike a policy, it is judged once the row is stored, which volatile functions see. */
   readonly alsoChecks?: (row: Tuple, stored: State) => Term;
   readonly cascadesCheck?: boolean;
+  readonly viewUpsert?: ViewUpsert;
   /** Set for a foreign key's action, which no privilege or policy binds. */
   readonly follows?: RowEffect;
+}
+
+/** An update of a view that may be the conflict action of an upsert. */
+export interface ViewUpsert {
+  readonly isSent: Term;
+  /** Whether the server lets it reach rows that a view's WHERE hides. */
+  readonly ignoresFilter: boolean;
+  /** Whether the inserted row can have the key of this row of the table below the views. */
+  readonly conflictsWith: (old: Tuple) => Term;
 }
 
 export interface WriteOutcome {

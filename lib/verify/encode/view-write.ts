@@ -13,6 +13,7 @@ import { queryRows } from "./query";
 import { codeOf, insideView } from "./read";
 import {
   type Assigned,
+  chooseOutcome,
   chooseProposal,
   NOTHING_WRITTEN,
   once,
@@ -30,11 +31,28 @@ import { performWrite } from "./write";
 /** A write to a view goes to its INSTEAD OF triggers or else to the one relation below it, with the owner's rights. */
 export function writeThroughView(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
   const { context } = run;
-  const { terms, catalog, schema } = context;
+  const { terms } = context;
   const { relation: view, command } = request;
   const guarded = withPrivileges(run, request, point);
   const instead = triggersOn(context, view, command, "instead", true);
-  if (instead.length > 0) return writeByTriggers(run, guarded, instead, point);
+  if (instead.length === 0) return writeBelow(run, request, guarded, point);
+  if (!request.viewUpsert) return writeByTriggers(run, guarded, instead, point);
+  const when = (condition: Term, write: (point: ProgramPoint) => WriteOutcome): WriteOutcome => {
+    const outcome = write({ ...point, guard: terms.and(point.guard, condition) });
+    return { ...outcome, hit: terms.and(condition, outcome.hit), raises: terms.and(condition, outcome.raises) };
+  };
+  const { isSent } = request.viewUpsert;
+  return chooseOutcome(
+    context,
+    when(terms.not(isSent), (at) => writeByTriggers(run, guarded, instead, at)),
+    when(isSent, (at) => writeBelow(run, request, guarded, at)),
+  );
+}
+
+function writeBelow(run: Execution, request: WriteRequest, guarded: WriteRequest, point: ProgramPoint): WriteOutcome {
+  const { context } = run;
+  const { terms, catalog, schema } = context;
+  const { relation: view, command, viewUpsert } = request;
   if (!view.view?.writable.includes(command)) return { ...NOTHING_WRITTEN, raises: TRUE };
 
   const inner = insideView(view, point.scope);
@@ -73,6 +91,14 @@ export function writeThroughView(run: Execution, request: WriteRequest, point: P
     return { proposal: { ...proposal, columns, outer: proposal }, isWritable: terms.not(terms.or(...unwritable)) };
   };
 
+  const isReached = (old: Tuple): Term =>
+    viewUpsert
+      ? terms.ite(
+          viewUpsert.isSent,
+          terms.and(viewUpsert.ignoresFilter ? TRUE : isShown(old), below.view ? TRUE : viewUpsert.conflictsWith(old)),
+          isShown(old),
+        )
+      : isShown(old);
   const isChecked = view.view.checkOption !== "none" || request.cascadesCheck === true;
   const outcome = performWrite(
     run,
@@ -84,7 +110,7 @@ export function writeThroughView(run: Execution, request: WriteRequest, point: P
       proposals: (old, id) => (test, via) =>
         guarded.proposals(old && shown(old), id)((proposal) => {
           const translated = translate(proposal);
-          return terms.and(old ? isShown(old) : TRUE, translated.isWritable, test(translated.proposal));
+          return terms.and(old ? isReached(old) : TRUE, translated.isWritable, test(translated.proposal));
         }, via),
       alsoChecks: (row, stored) =>
         terms.and(isChecked ? isShown(row, stored) : TRUE, request.alsoChecks?.(shown(row, stored), stored) ?? TRUE),

@@ -27,6 +27,8 @@ export function actionSql(action: WitnessAction): string {
     case "delete":
       return clauses(`delete from ${qualifiedName(action)}`, where(action), returning(action));
     case "call":
+      if (action.rows_of)
+        return `select ${qualifiedName(action)}(${quoteIdent(action.rows_of.name)}.*) from ${qualifiedName(action.rows_of)}`;
       return `${CALL_PREFIX[action.form]} ${qualifiedName(action)}(${action.args.map(argumentSql).join(", ")})`;
     case "download":
       return `GET /storage/v1/object/public/${action.bucket}/${action.path}`;

@@ -209,6 +209,14 @@ export async function writeStep(
   mayFilter: boolean,
 ): Promise<AttackStep> {
   const { justification, context } = values;
+  if (entry.kind === "call" && entry.rowsOf)
+    return stepOf(entry, {
+      kind: "call",
+      ...targetOf(entry.routine),
+      form: "scalar",
+      args: [],
+      rows_of: targetOf(entry.rowsOf),
+    });
   if (entry.kind === "call" && sent.kind === "call")
     return stepOf(entry, await callAction(values, entry.routine, sent.args));
   if (entry.kind === "call") throw new Error("A call sends its arguments");

@@ -1,20 +1,21 @@
+import { groupsOf } from "../../core/collections";
 import { COMMANDS, type Command } from "../../core/types";
 import type { EffectSummary } from "../../program/ir/types";
 import { findRelation, rootOf, tableName } from "../../schema/catalog/lookup";
-import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
+import { canExecute, canUseSchema, hasPrivilege, permittedColumns } from "../../schema/catalog/privileges";
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { NO_EFFECTS } from "../encode/hoist";
 import { TYPE } from "../encode/types";
+import { computedFields, servedRoutines } from "./exposure";
 
-/** The schemas that Supabase's API serves by default. */
-export const EXPOSED_SCHEMAS: ReadonlySet<string> = new Set(["public", "graphql_public"]);
 const EVENT_TRIGGER: Oid = 3838;
 
 /** An action that a caller can take in one step, with the roles that may take it and its effect summary. */
 export type EntryPoint = { readonly roles: readonly string[]; readonly effects: EffectSummary } & (
   | { readonly kind: "statement"; readonly relation: Relation; readonly command: Command }
-  | { readonly kind: "call"; readonly routine: Routine }
+  /** With `rowsOf`, the routine is a computed field, and its argument is a row that the caller can read there. */
+  | { readonly kind: "call"; readonly routine: Routine; readonly rowsOf?: Relation }
   /** Signing up, and changing one's own `user_metadata`. */
   | { readonly kind: "account"; readonly relation: Relation; readonly command: "insert" | "update" }
   | { readonly kind: "download"; readonly relation: Relation }
@@ -50,20 +51,27 @@ function statements({ catalog, effects }: AnalyzedSchema, callers: readonly stri
   });
 }
 
-function calls({ catalog, effects, platform, exposed }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
-  return [...catalog.routines.values()].flatMap((routine): EntryPoint[] => {
-    const isTrigger = routine.returnType === TYPE.trigger || routine.returnType === EVENT_TRIGGER;
-    const isServed =
-      platform === "postgres"
-        ? routine.kind === "function" || routine.kind === "procedure"
-        : routine.kind === "function" && exposed.has(routine.schema);
-    if (routine.origin !== "app" || isTrigger || !isServed) return [];
+function calls(schema: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
+  const { catalog, effects } = schema;
+  const served = servedRoutines(schema).map((routine) => ({ routine, relation: null }));
+  const entries = [...served, ...computedFields(schema)].flatMap(({ routine, relation }) => {
+    if (routine.returnType === TYPE.trigger || routine.returnType === EVENT_TRIGGER) return [];
+    // A whole-row reference needs the privilege on every column.
+    const readsRows = (role: string): boolean =>
+      !relation ||
+      (canUseSchema(catalog, role, relation.schema) &&
+        permittedColumns(catalog, role, relation, "select").length === relation.columns.length);
     const roles = callers.filter(
-      (role) => canUseSchema(catalog, role, routine.schema) && canExecute(catalog, role, routine),
+      (role) => canUseSchema(catalog, role, routine.schema) && canExecute(catalog, role, routine) && readsRows(role),
     );
-    const reached = effects.ofCall(routine.oid);
-    return isMigrationHelper(routine, reached) ? [] : [{ kind: "call", routine, roles, effects: reached }];
+    const reached = routine.origin === "app" ? effects.ofCall(routine.oid) : effects.ofRoutine(routine.oid);
+    if (isMigrationHelper(routine, reached)) return [];
+    return [{ kind: "call" as const, routine, roles, effects: reached, ...(relation && { rowsOf: relation }) }];
   });
+  // An extension's functions that run SQL all give the same access, so one stands for the rest.
+  return groupsOf(entries, (entry) =>
+    entry.routine.extension ? `${entry.routine.extension} ${entry.roles}` : entry,
+  ).map(([entry]) => entry);
 }
 
 /**
@@ -108,6 +116,6 @@ export function trustableOf(entry: EntryPoint): Relation | Routine | null {
 
 export function entryKey(entry: EntryPoint): string {
   if (entry.kind === "call")
-    return `call ${tableName(entry.routine)}(${entry.routine.parameters.map((parameter) => parameter.name ?? "").join()})`;
+    return `call ${tableName(entry.routine)}(${entry.routine.parameters.map((parameter) => parameter.name ?? "").join()})${entry.rowsOf ? ` on ${tableName(entry.rowsOf)}` : ""}`;
   return `${entry.kind} ${"command" in entry ? entry.command : ""} ${tableName(entry.relation)}`;
 }

@@ -12,6 +12,7 @@ import { isPublicBucket } from "../encode/constraints";
 import type { EncodingContext, SymbolicTable } from "../encode/context";
 import { Execution, type ProgramPoint, type WriteCommand } from "../encode/execution";
 import { hoist } from "../encode/hoist";
+import { pick } from "../encode/pick";
 import { passesPolicies } from "../encode/policies";
 import { readRelation, storesOf, withinBound, withTaint } from "../encode/read";
 import { type Assigned, once, type Proposal, type WriteOutcome, type WriteRequest } from "../encode/request";
@@ -20,7 +21,8 @@ import { callerScope } from "../encode/scope";
 import { rowsIn, type State } from "../encode/state";
 import { triggersOn } from "../encode/triggers";
 import { familyOf, TYPE } from "../encode/types";
-import { type Tuple, taintOf, type Value } from "../encode/value";
+import { chooseTuple, recordValue, type Tuple, taintOf, type Value } from "../encode/value";
+import { upsertThrough } from "../encode/view-upsert";
 import { performWrite } from "../encode/write";
 import { encodeAccountWrite } from "./account";
 import type { EntryPoint } from "./entry-points";
@@ -81,7 +83,7 @@ export function encodeStep(
         ? ofWrite(...insert(run, entry.relation, point))
         : ofWrite(...change(run, entry.relation, entry.command, point));
     case "call":
-      return { ...base, ...call(run, entry.routine, point) };
+      return { ...base, ...call(run, entry, point) };
     case "account": {
       const { columns, outcome } = encodeAccountWrite(run, entry.relation, entry.command, point);
       return ofWrite({ kind: "account", columns }, outcome);
@@ -231,6 +233,7 @@ function change(
     },
     isSingleRow: false,
     onConflict: null,
+    viewUpsert: command === "update" ? upsertThrough(relation, point.scope) : undefined,
   };
   const outcome = performWrite(run, request, point);
   const old = outcome.proposal?.sources.get(ROW) ?? null;
@@ -266,24 +269,32 @@ export function inputParameters(routine: Routine): Routine["parameters"] {
 
 function call(
   run: Execution,
-  routine: Routine,
+  { routine, rowsOf }: Extract<EntryPoint, { kind: "call" }>,
   { scope }: ProgramPoint,
 ): Pick<SymbolicStep, "sent" | "succeeds" | "reveals"> {
   const { context } = run;
   const isFirstStep = scope.snapshot.changes.length === 0;
+  const row =
+    rowsOf && pick(context, readRelation(rowsOf, false, scope), (when, a, b) => chooseTuple(context, when, a, b));
+  const isCalled = rowsOf ? (row?.found ?? FALSE) : TRUE;
   const args = inputParameters(routine).map(({ name, type }) => {
+    if (row) return recordValue(context, type, row.member);
     const argument = callerInput(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
     if (name) preferFirstPage(context, routine, name, argument);
     return argument;
   });
-  const result = invoke(run, routine, args, routine.returnType, scope, TRUE);
+  const result = invoke(run, routine, args, routine.returnType, scope, isCalled);
   // Proofs don't cover what a boolean result reveals.
   const isSilent =
     !context.taintSource ||
     routine.returnType === TYPE.void ||
     (familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet);
   const reveals = isSilent ? FALSE : result.rows((value) => taintOf(context, value), context.exists);
-  return { sent: { kind: "call", args }, succeeds: context.terms.not(result.raises), reveals };
+  return {
+    sent: { kind: "call", args },
+    succeeds: context.terms.and(isCalled, context.terms.not(result.raises)),
+    reveals,
+  };
 }
 
 /** No policy is consulted for a public bucket. */

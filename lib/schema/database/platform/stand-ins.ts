@@ -288,10 +288,14 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
       ${inert("integer", "add_retention_policy(relation regclass, drop_after interval, if_not_exists boolean default false)")}
       create function time_bucket(interval, timestamptz) returns timestamptz immutable return date_bin($1, $2, 'epoch');`,
   },
+  // Each of these has a function that runs its argument as SQL, which matters if the API serves it.
+  pgtap: { script: inert("text", "lives_ok(text)") },
+  dblink: { script: inert("text", "dblink_exec(text)") },
+  index_advisor: { script: inert("setof record", "index_advisor(query text)") },
   pg_tle: { schema: "pgtle", script: "" },
   ...Object.fromEntries(
-    `wrappers hypopg index_advisor pgaudit plpgsql_check pg_repack pg_stat_monitor pgtap pg_partman pgroonga pgrouting
-    postgis_topology postgis_raster postgis_tiger_geocoder address_standardizer postgres_fdw dblink pg_buffercache
+    `wrappers hypopg pgaudit plpgsql_check pg_repack pg_stat_monitor pg_partman pgroonga pgrouting
+    postgis_topology postgis_raster postgis_tiger_geocoder address_standardizer postgres_fdw pg_buffercache
     pg_prewarm pgstattuple pgrowlocks pg_walinspect sslinfo amcheck rum vectorscale`
       .split(/\s+/)
       .map((name) => [name, { script: "" }]),

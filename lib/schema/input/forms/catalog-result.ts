@@ -4,7 +4,7 @@ import { CATALOG_QUERY_TITLE, CATALOG_VERSION } from "../catalog-query";
 import type { Segment, SourceText } from "../source";
 import type { InputNotes } from "./notes";
 
-const START = /-- hedgerow catalog (\d+), (supabase|postgres), PostgreSQL \d+/;
+const START = /-- hedgerow catalog (\d+), (supabase|postgres), PostgreSQL (\d+)/;
 const END = /-- end of hedgerow catalog, (\d+) lines/;
 /** The closing quotes, brackets and row count that an export puts after the cell. */
 const WRAPPING = /(?:[\s"|}\]`]|\(1 row\))*/y;
@@ -26,6 +26,8 @@ const PSQL_TABLE: Escaping = { pattern: /(?<! ) *\+\r?\n(?:[ ]+\|)? /g, decode: 
 export interface CatalogResult {
   readonly source: SourceText;
   readonly platform: Platform | null;
+  /** The server's version. Older results give only the major version. */
+  readonly version: string | null;
 }
 
 /**
@@ -36,7 +38,7 @@ export function readCatalogResult(source: SourceText, notes: InputNotes): Catalo
   const { text } = source;
   const refuse = (message: string, start: number, end: number): CatalogResult => {
     notes.reportOmission({ message, location: source.locate(start, end), table: null });
-    return { source: source.rewritten([]), platform: null };
+    return { source: source.rewritten([]), platform: null, version: null };
   };
   const mark = START.exec(text);
   if (!mark) {
@@ -87,7 +89,10 @@ export function readCatalogResult(source: SourceText, notes: InputNotes): Catalo
     { start: end, end, text: "\n" },
     { start: after, end: text.length },
   ];
-  return { source: source.rewritten(pieces), platform: mark[2] === "supabase" ? "supabase" : "postgres" };
+  const sql = source.rewritten(pieces);
+  const minor = new RegExp(`^-- server ${mark[3]}(\\d{4})`, "m").exec(sql.text)?.[1];
+  const version = minor === undefined ? `${mark[3]}` : `${mark[3]}.${Number(minor)}`;
+  return { source: sql, platform: mark[2] === "supabase" ? "supabase" : "postgres", version };
 }
 
 /**

@@ -16,3 +16,8 @@ export function hasGrants(statements: readonly SourceStatement[]): boolean {
     ({ tokens, text }) => isWord(tokens[0], "grant") && /^GRANT [^;]* ON (TABLE|SCHEMA) /.test(text),
   );
 }
+
+/** The version of the server that a dump was made from, if its comments survive. */
+export function dumpedVersion(text: string): string | null {
+  return /^-- Dumped from database version (\d+(?:\.\d+)?)/m.exec(text)?.[1] ?? null;
+}

@@ -124,12 +124,14 @@ function namesIn(analysis: Analysis): { keys: Map<Oid, string>; oids: Map<string
 function groundsOf(analysis: Analysis): string {
   return memoized(analysis, "grounds", () => {
     const { schema, intent, smtlib } = analysis;
-    const { catalog, program, exposed } = schema;
+    const { catalog, program, exposed, extraSearchPath, server } = schema;
     const { roles } = intent.callers;
     return JSON.stringify([
       smtlib,
       roles,
       [...exposed],
+      [...extraSearchPath],
+      server,
       Object.values(intent.trusted).map((oids) => keysOf(analysis, oids)),
       [...settingsReadByRules(catalog, program, intent)].sort(),
       [...catalog.roles.values()].map((role) => ({ ...role, inherits: [...role.inherits] })),

@@ -1,0 +1,132 @@
+/** HTTP requests that callers can make the database send. What leaves the database is outside a proof. */
+import { groupsOf } from "../../core/collections";
+import type { Finding } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { listed } from "../../core/words";
+import type { Body, Call, Expr, Slot, Statement } from "../../program/ir/types";
+import { assignedSlots, type IrNode, visitStatements, walkIr } from "../../program/ir/walk";
+import { callOf } from "../../schema/catalog/display-names";
+import { relationOf, routineOf } from "../../schema/catalog/lookup";
+import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
+import type { Catalog, Routine, Trigger } from "../../schema/catalog/types";
+import type { Analysis } from "../../verify/checks/types";
+import type { AnalyzedSchema } from "../../verify/encode/context";
+import type { EntryPoint } from "../../verify/routes/entry-points";
+import { inputParameters } from "../../verify/routes/step";
+import { type Item, merged } from "./notice";
+
+const STEERED = "callers choose the address";
+const CARRIES_DATA = "it carries data";
+const CARRIES_KEY = "it carries a key";
+const KEY = /authorization|bearer|api[-_]?key|decrypted_secret|service_role/i;
+
+export function outboundRequests({ routes, schema }: Analysis): Finding[] {
+  const { catalog, exposed, platform } = schema;
+  const senders = [...catalog.routines.values()].filter(sendsRequest);
+  const served = senders.filter((routine) => platform === "supabase" && exposed.has(routine.schema));
+  const usable = senders.length > 0 ? routes.entries.filter((entry) => mayRun(catalog, entry)) : [];
+  const items = [
+    ...groupsOf(served, ({ extension }) => extension).map(([routine]) => itemOf(routine, [STEERED])),
+    ...usable.flatMap((entry) => requestsOf(schema, entry)),
+  ].flat();
+  return merged("outbound-request", items, {
+    one: (name) => `Callers can make the database send an HTTP request, through ${name}`,
+    many: (count) => `Callers can make the database send HTTP requests, in ${count} places`,
+    why: "No verdict covers what the database sends elsewhere. A caller who chooses the address can reach servers that only your database can, and receives all that the request carries.",
+  });
+}
+
+function sendsRequest({ extension, name }: Routine): boolean {
+  return extension !== null && /^http(_(get|post|put|patch|delete|head|request))?$/.test(name);
+}
+
+/** A statement that no policy admits fires no row trigger whose request would be committed. */
+function mayRun(catalog: Catalog, entry: EntryPoint): boolean {
+  if (entry.kind !== "statement") return true;
+  const { relation, command, roles } = entry;
+  return roles.some(
+    (role) =>
+      !rlsApplies(catalog, role, relation) ||
+      policiesFor(catalog, role, relation, command).some(({ policy }) => policy.permissive),
+  );
+}
+
+function itemOf(routine: Routine, risks: readonly string[]): Item[] {
+  const name = callOf(routine);
+  return risks.length > 0 ? [{ name, location: routine.location, note: `a request where ${listed(risks)}` }] : [];
+}
+
+function requestsOf({ catalog, program }: AnalyzedSchema, { effects }: EntryPoint): Item[][] {
+  const called = [...effects.calls].map((oid) => {
+    const [routine, body] = [routineOf(catalog, oid), program.bodies.get(oid)];
+    return body ? itemOf(routine, risksIn(catalog, routine, body, [...inputParameters(routine).keys()])) : [];
+  });
+  const fired = [...effects.writes].flatMap(([oid, writes]) => {
+    const fires = ({ mode, commands }: Trigger): boolean =>
+      (mode === "origin" || mode === "always") &&
+      commands.some((command) =>
+        command === "update" ? writes.update.size > 0 : command !== "select" && writes[command],
+      );
+    return relationOf(catalog, oid).triggers.map((trigger, index): Item[] => {
+      const routine = routineOf(catalog, trigger.routine);
+      if (!fires(trigger)) return [];
+      if (sendsRequest(routine)) {
+        const risks = [CARRIES_DATA, ...(KEY.test(trigger.args.join()) ? [CARRIES_KEY] : [])];
+        return [{ name: trigger.name, location: trigger.location, note: `a webhook where ${listed(risks)}` }];
+      }
+      const { body } = must(program.relations.get(oid)?.triggers[index]);
+      return itemOf(routine, risksIn(catalog, routine, body, [body.special.new ?? -1]));
+    });
+  });
+  return [...called, ...fired];
+}
+
+/** `inputs` are the variables that a caller may decide. */
+function risksIn(catalog: Catalog, routine: Routine, body: Body, inputs: readonly Slot[]): string[] {
+  const requests = exprsIn(body.statements).filter(
+    (expr): expr is Call => expr.kind === "call" && sendsRequest(routineOf(catalog, expr.routine)),
+  );
+  if (requests.length === 0) return [];
+  const chosen = derivedFrom(body.statements, inputs);
+  const varies = (expr: Expr): boolean =>
+    exprsIn(expr).some(({ kind }) => kind === "variable" || kind === "column" || kind === "whole-row");
+  const isSteered = ({ args: [address] }: Call): boolean => address !== undefined && uses(hostOf(address), chosen);
+  const carriesData = ({ routine: oid, args }: Call): boolean =>
+    args.some(
+      (arg, at) =>
+        routineOf(catalog, oid).parameters[at]?.name !== "headers" && (at > 0 ? varies(arg) : uses(arg, chosen)),
+    );
+  return [
+    ...(requests.some(isSteered) ? [STEERED] : []),
+    ...(requests.some(carriesData) ? [CARRIES_DATA] : []),
+    ...(KEY.test(routine.source?.definition ?? "") ? [CARRIES_KEY] : []),
+  ];
+}
+
+/** The part of an address that decides its server: all of it, unless a constant start already ends the host's name. */
+function hostOf(address: Expr): Expr {
+  const start = exprsIn(address).find(({ kind }) => kind !== "call" && kind !== "convert");
+  return start?.kind === "constant" && /^https?:\/\/[^/%]+\//.test(start.text ?? "") ? start : address;
+}
+
+function derivedFrom(statements: readonly Statement[], inputs: readonly Slot[]): Set<Slot> {
+  const slots = new Set(inputs);
+  for (let size = -1; size < slots.size; ) {
+    size = slots.size;
+    visitStatements(statements, (statement) => {
+      const isAssignment = statement.kind !== "if" && statement.kind !== "try";
+      if (isAssignment && uses([statement], slots)) for (const slot of assignedSlots([statement])) slots.add(slot);
+    });
+  }
+  return slots;
+}
+
+function uses(code: IrNode, slots: ReadonlySet<Slot>): boolean {
+  return exprsIn(code).some((expr) => expr.kind === "variable" && slots.has(expr.slot));
+}
+
+function exprsIn(code: IrNode): Expr[] {
+  const found: Expr[] = [];
+  walkIr(code, { expr: (expr) => found.push(expr) });
+  return found;
+}

@@ -1,0 +1,67 @@
+/** Migrations that ask for the server's version. The sandbox's own answer would take a branch that the user's doesn't. */
+import type { ServerVersions } from "../../../core/postgres-version";
+import { tokenize } from "../../../core/sql/tokens";
+import { type LoadStep, runsCode } from "../plan";
+
+const ASKS_VERSION = /\bserver_version|(?<![\w."]|function\s+)(pg_catalog\.)?version\s*\(\s*\)/i;
+const setting = (name: string): string =>
+  String.raw`(?:pg_catalog\.)?current_setting\s*\(\s*'+${name}'+(?:::text)?\s*(?:,\s*\w+\s*)?\)`;
+const NUMBER = setting("server_version_num");
+/** A whole condition, so that no arithmetic applies to either side. */
+const COMPARISON = new RegExp(
+  String.raw`(?<=\b(?:if|elsif|when|and|or|not)[\s(]+)${NUMBER}\)?::\w+\)?\s*(>=|<=|>|<)\s*(\d+)(?=[\s)]*(?:then|and|or)\b)`,
+  "gi",
+);
+
+/** The statements that ask for the version as the migrations run, with the definitions of the functions that ask for them. */
+export function versionProbes(steps: readonly LoadStep[]): LoadStep[] {
+  const asking = steps.filter(
+    ({ statement }) => ASKS_VERSION.test(statement.text) && ASKS_VERSION.test(codeOf(statement.text)),
+  );
+  if (asking.length === 0) return [];
+  const functions = steps.filter(({ head }) => head.verb === "create" && head.object === "function");
+  // A plain SELECT of the version decides nothing.
+  const run = new Set(steps.filter((step) => runsCode(step) && !/^select\s+version\(\)$/i.test(step.statement.text)));
+  for (const { statement } of run) {
+    const words = new Set(statement.text.toLowerCase().match(/[\w$]+/g));
+    for (const step of functions) if (words.has(step.head.name?.name.toLowerCase() ?? "")) run.add(step);
+  }
+  return asking.filter((step) => run.has(step));
+}
+
+/** A statement's text without its comments, also those in a body. */
+function codeOf(text: string): string {
+  return tokenize(text)
+    .map(({ start, end }) => text.slice(start, end).replace(/^[ \t]*--.*/gm, ""))
+    .join(" ")
+    .replace(/ ?\. ?/g, ".");
+}
+
+/** Equal for two servers on which a probe takes the same branches. */
+export function branchesOn({ statement }: LoadStep, major: number, minor: number): string {
+  const number = major * 10_000 + minor;
+  const outcomes: boolean[] = [];
+  const rest = statement.text.replace(COMPARISON, (_, operator: string, bound: string) => {
+    outcomes.push(operator === ">=" || operator === "<" ? number < Number(bound) : number <= Number(bound));
+    return "";
+  });
+  return ASKS_VERSION.test(codeOf(rest)) ? `version ${major}` : outcomes.join();
+}
+
+/** The probe as the oldest of the servers would run it. */
+export function withVersionOf({ majors: [major = 0], minor }: ServerVersions, step: LoadStep): LoadStep {
+  if (step.action.kind !== "run") return step;
+  // These expressions have no quotes, so they fit inside any kind of string.
+  const text = (value: string): string => `(${[...value].map((char) => `chr(${char.charCodeAt(0)})`).join(" || ")})`;
+  const version = `${major}.${minor ?? 0}`;
+  const sql = step.action.sql
+    .replace(new RegExp(NUMBER, "gi"), (call) => `(${major * 10_000 + (minor ?? 0)}::text)`.padEnd(call.length))
+    .replace(new RegExp(setting("server_version"), "gi"), text(version))
+    .replace(/(?<![\w."]|function\s+)(pg_catalog\.)?version\s*\(\s*\)/gi, text(`PostgreSQL ${version} on linux`));
+  return { ...step, action: { kind: "run", sql } };
+}
+
+/** Whether a probe still asks the sandbox, as one that reads `pg_settings` does. */
+export function asksSandbox({ action }: LoadStep): boolean {
+  return action.kind === "run" && ASKS_VERSION.test(codeOf(action.sql));
+}

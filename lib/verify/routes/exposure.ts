@@ -1,0 +1,95 @@
+/** Which routines callers can run. PostgREST takes its settings from the project's config and from the database. */
+import type { ServerSettings } from "../../core/request";
+import { isSymbol, isWord, tokenize } from "../../core/sql/tokens";
+import { runsAnySql } from "../../program/ir/hazards";
+import { baseOid, tableName } from "../../schema/catalog/lookup";
+import type { Catalog, Relation, Routine } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
+
+/** Stands for every schema, where a setting's value is only known at run time. */
+const ANY = "*";
+
+/** Where the config and the database both give a list, either may be in force, so the two are merged. */
+export function exposureOf(
+  catalog: Catalog,
+  { exposedSchemas = ["public", "graphql_public"], extraSearchPath = ["public", "extensions"] }: ServerSettings,
+): Pick<AnalyzedSchema, "exposed" | "extraSearchPath"> {
+  const schemas = (given: readonly string[], setting: RegExp): Set<string> => {
+    const names = [...given, ...postgrestSetting(catalog, setting).flatMap((value) => value.split(","))];
+    const all = names.includes(ANY) ? [...catalog.schemas.keys()].filter((name) => !SYSTEM_SCHEMA.test(name)) : [];
+    return new Set([...names.map((name) => name.trim()).filter((name) => name !== ANY), ...all]);
+  };
+  return {
+    exposed: schemas(exposedSchemas, /^pgrst\.db_schemas?$/),
+    extraSearchPath: schemas(extraSearchPath, /^pgrst\.db_extra_search_path$/),
+  };
+}
+
+const SYSTEM_SCHEMA = /^(pg_catalog|information_schema)$/;
+
+/** The values that ALTER ROLE or ALTER DATABASE gives a setting, or that a `db-pre-config` function may give it. */
+function postgrestSetting(catalog: Catalog, name: RegExp): string[] {
+  const stored = catalog.settings.filter((setting) => name.test(setting.name)).map(({ value }) => value);
+  const computed = [...catalog.routines.values()].flatMap(({ origin, source }) => {
+    const tokens = origin === "app" && source && /pgrst\./i.test(source.definition) ? bodyTokens(source) : [];
+    return tokens.flatMap((token, at) => {
+      if (!isWord(tokens[at - 2], "set_config") || !name.test(token.value.toLowerCase())) return [];
+      const [value, next] = tokens.slice(at + 2);
+      return value?.kind === "string" && isSymbol(next, ",") ? value.value : ANY;
+    });
+  });
+  return [...stored, ...computed];
+}
+
+function bodyTokens({ text, definition }: NonNullable<Routine["source"]>): ReturnType<typeof tokenize> {
+  return tokenize(text || definition.replaceAll("::text", ""));
+}
+
+/** The routines that run for a request with arguments of the caller's choosing, or with none. */
+export function servedRoutines(schema: AnalyzedSchema): Routine[] {
+  const { catalog, platform, exposed } = schema;
+  const preRequest = postgrestSetting(catalog, /^pgrst\.db_pre_request$/);
+  const hasApi = platform === "supabase" || catalog.settings.some(({ name }) => name.startsWith("pgrst."));
+  return [...catalog.routines.values()].filter((routine) => {
+    const isExposed = routine.kind === "function" && exposed.has(routine.schema);
+    if (routine.origin !== "app") return hasApi && isExposed && runsAnySql(routine);
+    if (platform === "postgres") return routine.kind === "function" || routine.kind === "procedure";
+    return isExposed || preRequest.some((name) => name === routine.name || name === tableName(routine));
+  });
+}
+
+export interface ComputedField {
+  readonly routine: Routine;
+  /** The table or view on whose rows the API calls it. Null if the caller may get it called on any value. */
+  readonly relation: Relation | null;
+}
+
+/**
+ * PostgREST turns `select=f` on a table into `table.f`, which Postgres resolves to any function on the search path
+ * that takes the row. The functions in exposed schemas are not listed here, since callers can call those directly.
+ */
+export function computedFields({ catalog, platform, exposed, extraSearchPath }: AnalyzedSchema): ComputedField[] {
+  if (platform !== "supabase") return [];
+  const own = [...catalog.routines.values()].filter(({ origin, kind }) => origin === "app" && kind === "function");
+  const onPath = own.filter(({ schema }) => extraSearchPath.has(schema) && !exposed.has(schema));
+  const returned = new Set(
+    [...own.filter(({ schema }) => exposed.has(schema)), ...onPath].map((one) => one.returnType),
+  );
+  const relations = [...catalog.relations.values()].filter(({ schema }) => exposed.has(schema));
+  return onPath.flatMap((routine): ComputedField[] => {
+    const inputs = routine.parameters.filter(({ mode }) => mode !== "out" && mode !== "table");
+    const [first] = inputs;
+    if (!first || inputs.length - routine.defaultCount > 1) return [];
+    const rowType = baseOid(catalog, first.type);
+    const type = catalog.types.get(rowType);
+    const takesAnyRow =
+      type?.shape.kind === "pseudo" && /^(record|any(element|nonarray|compatible(nonarray)?))$/.test(type.name);
+    // A function's result can have computed fields too, and need not be a stored row.
+    if (takesAnyRow || (type?.shape.kind === "composite" && returned.has(rowType)))
+      return [{ routine, relation: null }];
+    const takesRows = (relation: Relation): boolean =>
+      relation.rowType === rowType ||
+      relation.parents.some((oid) => relations.some((parent) => parent.oid === oid && takesRows(parent)));
+    return relations.filter(takesRows).map((relation) => ({ routine, relation: inputs.length > 1 ? null : relation }));
+  });
+}

@@ -1,0 +1,103 @@
+/** What the user's server does that the sandbox doesn't: its version, and what its API serves. */
+import { describe, expect, test } from "vitest";
+import { analyse, check } from "../support/engine";
+import { DEFINER, lookup, notes, OWN, OWNER_ONLY, table } from "./trap";
+
+const GUARDED = `${notes()} create policy own on notes to authenticated using (${OWN});`;
+const BODY = "as $$ select body from public.notes $$";
+const verdict = async (sql: string, options = {}, cell = "notes select") =>
+  (await check(`${GUARDED} ${sql}`, OWNER_ONLY, options))[cell];
+
+describe("what the API serves", () => {
+  const API = `create schema api; grant usage on schema api to authenticated;
+    create function api.note() returns text language sql ${DEFINER} ${BODY};`;
+
+  test.each([
+    ["the database's setting", "alter database postgres set pgrst.db_schemas to 'public, api';"],
+    [
+      "a function's setting",
+      `create schema config; create function config.load() returns text language sql
+        as $$ select set_config('pgrst.db_schemas', 'public, api', true) $$;`,
+    ],
+  ])("a schema in %s", async (_, setting) => {
+    expect(await verdict(API + setting)).toBe("VULNERABLE");
+  });
+
+  test("a computed field is served from the extra search path alone", async () => {
+    const field = `${lookup("tags", "id int")} create schema fields; grant usage on schema fields to authenticated;
+      create function fields.note(tags) returns text language sql ${DEFINER} ${BODY};`;
+    expect(await verdict(field)).toBe("ISOLATED");
+    expect(await verdict(field, { extraSearchPath: ["fields"] })).toBe("VULNERABLE");
+  });
+
+  test("an extension that runs SQL is named, with the way to move it", async () => {
+    const { findings, results } = await analyse(`${GUARDED} create extension dblink;`, OWNER_ONLY);
+    expect(results.map((cell) => cell.verdict)).not.toContain("ISOLATED");
+    expect(findings.find(({ rule }) => rule === "exposed-extension")?.fix).toContain("set schema extensions");
+  });
+});
+
+describe("the server's version", () => {
+  const BRANCH = `do $$ begin
+    if current_setting('server_version_num')::int >= 160000 then create view every with (security_invoker) as select * from notes;
+    else create view every as select * from notes; end if; end $$;`;
+
+  test("decides a migration's branch, and with none known the versions that leak are named", async () => {
+    expect(await verdict(BRANCH, { postgresVersion: "15" })).toBe("VULNERABLE");
+    expect(await verdict(BRANCH, { postgresVersion: "17" })).toBe("ISOLATED");
+    const { results } = await analyse(GUARDED + BRANCH, OWNER_ONLY);
+    expect(results[0]).toMatchObject({
+      verdict: "UNKNOWN",
+      detail: expect.stringContaining("leaks on PostgreSQL 15."),
+    });
+  });
+
+  test("withholds proofs where a migration would get the sandbox's own", async () => {
+    const asks = `do $$ begin if (select setting::int from pg_settings where name = 'server_version_num') < 160000
+      then alter table notes disable row level security; end if; end $$;`;
+    const { results } = await analyse(GUARDED + asks, OWNER_ONLY, { postgresVersion: "15" });
+    expect(results[0]).toMatchObject({ verdict: "UNKNOWN", reason: "incomplete-schema" });
+  });
+
+  test("decides whether a later INHERIT counts", async () => {
+    const roles = `create role staff; create role people noinherit; grant staff to people; grant people to authenticated;
+      alter role people inherit; create policy staff on notes for select to staff using (true);`;
+    expect(await verdict(roles, { postgresVersion: "15" })).toBe("VULNERABLE");
+    expect(await verdict(roles, { postgresVersion: "17" })).toBe("ISOLATED");
+  });
+
+  test("decides whether an upsert ignores a view's filter", async () => {
+    const view = `create view mine as select * from notes where ${OWN} with check option;`;
+    expect(await verdict(view, { postgresVersion: "17.10" }, "notes update")).toMatch(/^UNKNOWN/);
+    expect(await verdict(view, { postgresVersion: "17.12" }, "notes update")).toBe("ISOLATED");
+  });
+
+  test("is named in an error that only later versions raise", async () => {
+    const { diagnostics } = await analyse(`${GUARDED} create unlogged table log (at int) partition by range (at);`);
+    expect(diagnostics.map(({ message }) => message).join()).toContain("versions before 18");
+  });
+});
+
+describe("an HTTP request", () => {
+  const noticeOn = async (sql: string) =>
+    (await analyse(`create extension pg_net; ${GUARDED} ${sql}`, OWNER_ONLY)).findings.find(
+      ({ rule }) => rule === "outbound-request",
+    )?.detail;
+  const calling = (request: string) =>
+    `create function ping(target text) returns void language plpgsql as $$ declare url text := target; begin perform ${request}; end $$;`;
+
+  test("gets a notice where a caller steers it", async () => {
+    expect(await noticeOn(calling("net.http_get(url)"))).toContain("callers choose the address");
+    expect(await noticeOn(calling("net.http_get('https://example.com/' || url)"))).not.toContain("choose the address");
+    expect(await noticeOn(calling("net.http_get('https://example.com/ping')"))).toBeUndefined();
+  });
+
+  test("gets a notice where it carries a row, if a caller can cause it", async () => {
+    const hook = (on: string) => `${table("log", "line text")}
+      create function tell() returns trigger language plpgsql as $$ begin
+        perform net.http_post('https://example.com/hook', to_jsonb(new)); return null; end $$;
+      create trigger tell after insert on ${on} for each row execute function tell();`;
+    expect(await noticeOn(hook("notes"))).toContain("it carries data");
+    expect(await noticeOn(hook("log"))).toBeUndefined();
+  });
+});
