@@ -2,8 +2,10 @@
 
 export type {
   BaselineResult,
+  CallResult,
   CellResult,
   CheckRequest,
+  CodeNote,
   Command,
   Diagnostic,
   Finding,

@@ -1,7 +1,9 @@
 /** What one path on the command line holds: a file, standard input, a folder or a zip. */
+
 import { join, relative, resolve, sep } from "node:path";
 import { LIMITS, megabytes } from "../lib/core/limits";
 import type { SourceFile } from "../lib/core/types";
+import { isCodeFile } from "../lib/schema/input/app-sources";
 import { decodeText } from "../lib/schema/input/decode";
 import {
   assemble,
@@ -26,8 +28,15 @@ export interface InputHost extends Pick<Host, "cwd" | "stdin"> {
   readonly tree?: FileTree;
 }
 
-export async function openPath(path: string, place: InputHost): Promise<OpenedProject> {
-  const project = (await isFolder(path, place)) ? await openFolder(path, place) : await openFile(path, place);
+export interface OpenOptions {
+  /** Whether to read the app's code in a folder. */
+  readonly readsApp?: boolean;
+  /** Whether other inputs give the schema. */
+  readonly mayLackSql?: boolean;
+}
+
+export async function openPath(path: string, place: InputHost, wanted: OpenOptions = {}): Promise<OpenedProject> {
+  const project = (await isFolder(path, place)) ? await openFolder(path, place, wanted) : await openFile(path, place);
   if (project.config !== undefined || path === STDIN) return project;
   // The path may be `supabase/migrations`, or a file in it.
   const home = /^(.*\/supabase)\/(migrations|schemas)(\/|$)/.exec(slashes(resolve(place.cwd, path)))?.[1];
@@ -98,7 +107,11 @@ async function readBytes(path: string, place: InputHost): Promise<Uint8Array> {
   return Buffer.concat(chunks);
 }
 
-async function openFolder(path: string, place: InputHost): Promise<OpenedProject> {
+async function openFolder(
+  path: string,
+  place: InputHost,
+  { readsApp, mayLackSql }: OpenOptions,
+): Promise<OpenedProject> {
   const { cwd, tree = DISK } = place;
   const root = resolve(cwd, path);
   const found: string[] = [];
@@ -120,13 +133,21 @@ async function openFolder(path: string, place: InputHost): Promise<OpenedProject
           unreadable.push({ path: within(path, below(full)), why: systemReason(error) }),
         );
       } else if (isProjectFile(slashes(full)) && !/\.intent$/i.test(entry.name)) found.push(below(full));
+      else if (isCodeFile(entry.name) && (readsApp || mayLackSql)) found.push(below(full));
     }
   };
   await walk(root).catch(cannot("read", path));
 
   const read = (file: string): Uint8Array =>
     attempt(() => tree.read(join(root, file)), cannot("read", within(path, file)));
-  const project = assemble({ folder: slashes(root), shownAs: slashes(join(path, ".")), found, picked: [], read });
+  const project = assemble({
+    folder: slashes(root),
+    shownAs: slashes(join(path, ".")),
+    found,
+    picked: [],
+    mayLackSql,
+    read,
+  });
   return { ...project, leftOut: [...unreadable, ...project.leftOut] };
 }
 

@@ -7,6 +7,7 @@ import { count } from "../lib/core/words";
 import { InputError } from "../lib/schema/input/error";
 import { INTENT_NAMES, type OpenedProject, type ProjectOptions } from "../lib/schema/input/project";
 import { UsageError } from "./errors";
+import type { OpenOptions } from "./inputs-on-disk";
 import { type InputHost, isFolder, openPath, readSource, readSupabaseFolder, statOf, within } from "./inputs-on-disk";
 import { readLiveSchema } from "./live/catalog";
 import { type SchemaArguments, STDIN } from "./schema-arguments";
@@ -14,6 +15,8 @@ import { type SchemaArguments, STDIN } from "./schema-arguments";
 export interface Inputs {
   readonly files: readonly SourceFile[];
   readonly intent: SourceFile | undefined;
+  /** The app's code, if it was asked for. */
+  readonly sources: readonly SourceFile[];
   /** What the project's own configuration asks for. */
   readonly options: ProjectOptions;
   /** Lines that say what was used and what was left out. */
@@ -21,7 +24,8 @@ export interface Inputs {
 }
 
 type InputArguments = Pick<SchemaArguments, "paths" | "intentPath" | "verbose"> &
-  Partial<Pick<SchemaArguments, "databaseUrl">>;
+  Partial<Pick<SchemaArguments, "databaseUrl">> &
+  Pick<OpenOptions, "readsApp">;
 
 const MAX_NAMES = 3;
 
@@ -31,11 +35,13 @@ export function readInputs(wanted: InputArguments, place: InputHost): Promise<In
   });
 }
 
-async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments, place: InputHost): Promise<Inputs> {
+async function read(wanted: InputArguments, place: InputHost): Promise<Inputs> {
+  const { paths, intentPath, verbose, databaseUrl, readsApp } = wanted;
   const projects: OpenedProject[] = [];
   for (const path of paths) {
     const isSettingsOnly = databaseUrl !== undefined && (await isFolder(path, place));
-    projects.push(await (isSettingsOnly ? settingsIn(path, place) : openPath(path, place)));
+    const options = { readsApp, mayLackSql: projects.length > 0 };
+    projects.push(await (isSettingsOnly ? settingsIn(path, place, readsApp) : openPath(path, place, options)));
   }
   const packed = intentPath === undefined ? projects[0]?.intent : undefined;
   const found = intentPath ?? (packed ? undefined : await findBeside(paths[0] ?? STDIN, INTENT_NAMES, place));
@@ -47,26 +53,39 @@ async function read({ paths, intentPath, verbose, databaseUrl }: InputArguments,
     const key = resolve(place.cwd, file.name);
     if (!files.has(key)) files.set(key, file);
   }
+  const code = readsApp ? projects.flatMap((project) => project.sources ?? []) : [];
+  const sources = [...new Map(code.map((file) => [resolve(place.cwd, file.name), file])).values()];
   const configured = projects.find(({ config, options }) => config !== undefined || Object.keys(options).length > 0);
   return {
     files: [...live, ...files.values()],
     intent,
     // A live database says its own version.
     options: { ...configured?.options, ...(live.length > 0 && { postgresVersion: undefined }) },
+    sources,
     summary: [
       ...live.map(({ name }) => `Schema: ${name}`),
       ...projects.flatMap((project) => describe(project, verbose)),
       ...(configured?.config === undefined ? [] : [`Settings: ${configured.config}`]),
+      ...(sources.length > 0 ? [`App code: ${count(sources.length, "file")}`] : []),
       `Intent: ${intent?.name ?? "inferred, as no intent file was found"}`,
     ],
   };
 }
 
-/** With --db, a folder gives only its settings, because the database already has the migrations. */
-async function settingsIn(path: string, place: InputHost): Promise<OpenedProject> {
+/** With --db, a folder gives only its settings and its app code, because the database already has the migrations. */
+async function settingsIn(path: string, place: InputHost, readsApp = false): Promise<OpenedProject> {
   const root = resolve(place.cwd, path);
   const settings = await readSupabaseFolder(basename(root) === "supabase" ? root : join(root, "supabase"), place);
-  return { ok: true, files: [], intent: undefined, ...settings, leftOut: [{ path, why: "--db gives the schema" }] };
+  // The folder's SQL is not used, so a folder that can't be opened as a project is no error.
+  const project = readsApp ? await openPath(path, place, { readsApp, mayLackSql: true }).catch(() => null) : null;
+  return {
+    ok: true,
+    files: [],
+    intent: undefined,
+    sources: project?.sources,
+    ...settings,
+    leftOut: [{ path, why: "--db gives the schema" }],
+  };
 }
 
 /** The first file with one of the names: inside the path, beside it, or in the current folder. */
@@ -99,10 +118,11 @@ function describe({ files, leftOut }: OpenedProject, verbose: boolean): string[]
   ];
 }
 
-export function checkRequestOf({ files, intent, options }: Inputs, args: SchemaArguments): CheckRequest {
+export function checkRequestOf({ files, intent, sources, options }: Inputs, args: SchemaArguments): CheckRequest {
   return {
     ...options,
     files,
+    sources: sources.length > 0 ? sources : undefined,
     intent: intent?.text,
     intentName: intent?.name,
     platform: args.platform,

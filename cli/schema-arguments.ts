@@ -7,12 +7,15 @@ import { oneOf, type Values } from "./options";
 
 export const STDIN = "-";
 
+const USE_APP_CODE = ["check", "fix"];
+
 export const SCHEMA_OPTIONS = {
   db: { type: "string" },
   intent: { type: "string" },
   platform: { type: "string" },
   "postgres-version": { type: "string" },
   "no-default-grants": { type: "boolean" },
+  "no-app": { type: "boolean" },
   timeout: { type: "string" },
   verbose: { type: "boolean", short: "v" },
   "no-color": { type: "boolean" },
@@ -28,6 +31,8 @@ export const SCHEMA_HELP = `  --db URL              Read the schema from a live 
   --postgres-version N  The server's version, such as 17 or 17.4. The default is the
                         one in the config, dump or catalog, or else all from 15 on.
   --no-default-grants   New tables are not granted to Supabase's API roles.
+  --no-app              Don't read the app's JavaScript and TypeScript in a folder
+                        or a zip.
   --timeout SECONDS     Stop a statement or proof that runs longer. The default is 20.
   -v, --verbose         Leave nothing out.
   --no-color            No colour. Setting NO_COLOR does the same.`;
@@ -39,6 +44,8 @@ export interface SchemaArguments {
   readonly platform: Platform | undefined;
   readonly postgresVersion: string | undefined;
   readonly defaultGrants: boolean;
+  /** Whether to read the app's code. Only the commands that use it do. */
+  readonly readsApp: boolean;
   readonly verbose: boolean;
   readonly noColor: boolean;
   readonly timeoutMs: number | undefined;
@@ -67,6 +74,7 @@ export function schemaArguments(
     platform: oneOf("--platform", values.platform, ["supabase", "postgres"]),
     postgresVersion: validVersion(values["postgres-version"]),
     defaultGrants: !values["no-default-grants"],
+    readsApp: USE_APP_CODE.includes(command) && !values["no-app"],
     verbose: values.verbose ?? false,
     noColor: values["no-color"] ?? false,
     timeoutMs: values.timeout === undefined ? undefined : milliseconds(values.timeout),

@@ -41,6 +41,7 @@ const CHECK = {
     v.message(v.pipe(v.string(), v.check(isSupportedVersion)), `a string with ${VERSION_FORMAT}`),
   ),
   edgeFunctions: optional(STRINGS),
+  sources: optional(FILES),
   smtlib: optional(BOOLEAN),
 };
 

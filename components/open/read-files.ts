@@ -35,9 +35,9 @@ export async function readFiles(given: readonly Given[]): Promise<Opened> {
 
     const project = openProject(entries);
     if (!project.ok) return refusal(project);
-    const { files, intent, options, config, leftOut } = project;
+    const { files, intent, sources, options, config, leftOut } = project;
     if (intent && files.length === 0) return { kind: "intent", file: intent };
-    const workspace = { files, intent: intent?.text ?? "", intentName: intent?.name, ...options };
+    const workspace = { files, intent: intent?.text ?? "", intentName: intent?.name, sources, ...options };
     const title = only?.path ?? formatCount(files.length, "file");
     return { kind: "work", work: { workspace, account: { config, leftOut: [...leftOut] } }, title };
   } catch (error) {

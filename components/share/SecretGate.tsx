@@ -15,11 +15,12 @@ type Props = { workspace: Workspace; isInEditor?: boolean; children: ReactNode }
 export function SecretGate({ workspace, isInEditor, children }: Props): ReactNode {
   const [isAccepted, setAccepted] = useState(false);
   const [editable, others] = useMemo(() => {
-    const { intent = "", console, baseline } = workspace;
+    const { intent = "", console, baseline, sources = [], sharesSources } = workspace;
     return [
       findSecrets([...sourcesOf(workspace), { name: intentFileOf(workspace), text: intent }]),
       findSecrets([
         { name: "console", text: JSON.stringify(console ?? "").replaceAll('\\"', '"') },
+        ...(sharesSources ? sources : []),
         ...(baseline ? sourcesOf(baseline) : []).map(({ name, text }) => ({ name: `baseline ${name}`, text })),
       ]),
     ];

@@ -1,4 +1,4 @@
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import type { Finding, Report } from "../../lib/core/types";
 import { CHAT_LINK_LENGTH, linkTo, MAX_EXPANDED_BYTES, MAX_LINK_LENGTH } from "../../lib/features/share/link";
 import { type Workspace, writeWorkspace } from "../../lib/features/share/workspace";
@@ -13,7 +13,11 @@ import { ShortLink } from "./ShortLink";
 type Props = { workspace: Workspace; report: Report | null; finding: Finding | undefined; onClose: () => void };
 
 export function ShareDialog({ workspace, report, finding, onClose }: Props): ReactNode {
-  const shared = useMemo(() => ({ ...workspace, finding: finding?.id }), [workspace, finding]);
+  const [sharesSources, setSharesSources] = useState(false);
+  const shared = useMemo(
+    () => ({ ...workspace, sharesSources, finding: finding?.id }),
+    [workspace, sharesSources, finding],
+  );
   const link = useMemo(() => {
     if (new Blob([writeWorkspace(shared)]).size > MAX_EXPANDED_BYTES) return null;
     const address = linkTo(location.href, shared);
@@ -27,7 +31,18 @@ export function ShareDialog({ workspace, report, finding, onClose }: Props): Rea
         <b className="font-medium text-ink">The link contains your schema</b>, with the intent and the console, so
         anyone who has it can read them. Nothing is uploaded.{finding && " It opens on the selected finding."}
       </p>
-      <SecretGate workspace={shared} isInEditor>
+      {workspace.sources && (
+        <label className="flex cursor-pointer items-center gap-1.5">
+          <input
+            type="checkbox"
+            className="accent-accent"
+            checked={sharesSources}
+            onChange={(event) => setSharesSources(event.target.checked)}
+          />
+          Include the app's code ({formatCount(workspace.sources.length, "file")})
+        </label>
+      )}
+      <SecretGate key={String(sharesSources)} workspace={shared} isInEditor>
         {link !== null && <LinkBox link={link} what="the link" />}
         {isLong && (
           <p className="rounded-md bg-caution-soft px-3 py-2">

@@ -45,7 +45,10 @@ export function browserStorage(): WorkStorage {
         return null;
       }
     },
-    save: async (slot, saved) =>
-      set(`${slot}.${WORKSPACE_VERSION}`, { ...saved, workspace: writeWorkspace(saved.workspace) }, store),
+    async save(slot, saved): Promise<void> {
+      // The app's code stays on this device, so it is kept with the rest.
+      const workspace = writeWorkspace({ ...saved.workspace, sharesSources: true });
+      await set(`${slot}.${WORKSPACE_VERSION}`, { ...saved, workspace }, store);
+    },
   };
 }

@@ -33,7 +33,7 @@ export function intentFileOf({ intentName = INTENT_FILE }: Workspace): string {
 }
 
 export function toRequest(workspace: Workspace): CheckRequest {
-  const { useIntent = true, intent, finding, console, baseline, ...request } = workspace;
+  const { useIntent = true, intent, finding, console, baseline, sharesSources, ...request } = workspace;
   return {
     ...request,
     intent: useIntent && !isBlank(intent) ? intent : undefined,
@@ -42,12 +42,12 @@ export function toRequest(workspace: Workspace): CheckRequest {
 }
 
 export function sameRequest(a: CheckRequest, b: CheckRequest): boolean {
-  return a.intent === b.intent && a.intentName === b.intentName && sameSchema(a, b);
+  return a.intent === b.intent && a.intentName === b.intentName && a.sources === b.sources && sameSchema(a, b);
 }
 
 /** Whether two requests load the same database, whatever their intents. */
 export function sameSchema(a: CheckRequest, b: CheckRequest): boolean {
-  const options = ({ files, appended, intent, intentName, ...rest }: CheckRequest): string =>
+  const options = ({ files, appended, intent, intentName, sources, ...rest }: CheckRequest): string =>
     JSON.stringify(
       Object.entries(rest)
         .filter(([, value]) => value !== undefined)

@@ -10,6 +10,9 @@ export const LIMITS = {
   /** The compressed size of a zip, which may hold a whole app with its images. */
   zipSize: 500_000_000,
   zipEntries: 500_000,
+  /** The app's JavaScript and TypeScript: one file, and all of it. Code past a limit is skipped, and the rest is read. */
+  sourceFileSize: 1_000_000,
+  sourcesSize: 30_000_000,
 } as const;
 
 export const megabytes = (bytes: number): string => `${Math.ceil(bytes / 100_000) / 10} MB`;

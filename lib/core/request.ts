@@ -46,6 +46,8 @@ export interface CheckRequest extends ServerSettings {
   readonly platform?: Platform;
   /** The names of the project's edge functions. They are not checked, and the report says so. */
   readonly edgeFunctions?: readonly string[];
+  /** The app's JavaScript and TypeScript, with each file's path as its name. It is read, and never run. */
+  readonly sources?: readonly SourceFile[];
   /** Adds the SMT-LIB text to each proof. */
   readonly smtlib?: boolean;
 }

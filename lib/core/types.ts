@@ -25,7 +25,7 @@ export interface Location {
 export interface Diagnostic {
   readonly severity: "error" | "warning" | "info";
   /** Which input it is about. */
-  readonly source: "sql" | "intent" | "analysis";
+  readonly source: "sql" | "intent" | "analysis" | "app";
   readonly message: string;
   readonly location: Location | null;
 }
@@ -219,6 +219,8 @@ export interface Problem {
   readonly findings: readonly number[];
   /** Everything that the cause lets callers do, if that is more than the title says. */
   readonly consequences: readonly string[];
+  /** Where the app's code uses the same access. Empty if no call does, and absent if no app code was given. */
+  readonly uses?: readonly CodeNote[];
 }
 
 /** UNKNOWN findings that one answer settles. */
@@ -249,6 +251,30 @@ export interface BaselineResult {
   readonly stale: readonly string[];
 }
 
+/** A place in the app's code, and a sentence about it. */
+export interface CodeNote {
+  readonly location: Location;
+  readonly detail: string;
+}
+
+/** One of the app's supabase-js calls. A call that may name several tables has one result for each. */
+export interface CallResult {
+  readonly location: Location;
+  readonly kind: "table" | "rpc" | "storage";
+  /** `schema.name`, unquoted, or for storage the bucket. */
+  readonly name: string;
+  /** For storage, the command on `storage.objects`. An upsert is an insert. Null for a function. */
+  readonly command: Command | null;
+  /** The supabase-js method, such as `upsert` or `createSignedUrl`. */
+  readonly method: string;
+  /** `service` holds the service key. `server` is any other client in server code. */
+  readonly client: "browser" | "server" | "service";
+  /** `works`: replayed for a caller who could make it. `refused`: proved to fail, or to touch no row, for every caller. */
+  readonly status: "works" | "refused" | "unknown";
+  /** Why it is refused or unknown, or what a working call fails to return. */
+  readonly detail: string | null;
+}
+
 export interface Report {
   /** Present if the check was held to a baseline. It changes no other field. */
   readonly baseline?: BaselineResult;
@@ -274,6 +300,10 @@ export interface Report {
   readonly problems: readonly Problem[];
   /** The other UNKNOWN findings by cause, the most harmful first. */
   readonly questions: readonly Question[];
+  /** The app's calls, in the order of its files. Present if the request had `sources`. */
+  readonly calls?: readonly CallResult[];
+  /** The calls whose table, function or bucket could not be worked out. Present with `calls`. */
+  readonly unread_calls?: readonly CodeNote[];
   readonly diagnostics: readonly Diagnostic[];
   /** What every proof in this report takes for granted. */
   readonly assumptions: readonly string[];

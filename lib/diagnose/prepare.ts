@@ -9,6 +9,7 @@ import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
 import { exposureOf } from "../verify/routes/exposure";
 import { Routes } from "../verify/routes/routes";
+import { readApp } from "./calls/read-app";
 import { describeTask } from "./progress";
 
 export interface PreparedAnalysis {
@@ -30,7 +31,7 @@ export async function prepareAnalysis(
   supervision.onActivity({ key: "read:code", stage: "reading", label: "Reading policies and functions" });
   const program = await lowerProgram(db, catalog);
   supervision.onActivity({ key: "read:intent", stage: "reading", label: "Reading the intent" });
-  const { intent, findings, ...resolved } = await resolveIntent({
+  const { intent, ...resolved } = await resolveIntent({
     db,
     catalog,
     program,
@@ -39,7 +40,9 @@ export async function prepareAnalysis(
     text: request.intent,
     fileName: request.intentName,
   });
-  const diagnostics = [...loaded.diagnostics, ...resolved.diagnostics];
+  const { app, ...read } = readApp(request, supervision);
+  const findings = [...read.findings, ...resolved.findings];
+  const diagnostics = [...loaded.diagnostics, ...resolved.diagnostics, ...read.diagnostics];
   if (!intent) return { analysis: null, findings, diagnostics };
   if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, ...noTables(loaded)] };
 
@@ -58,6 +61,7 @@ export async function prepareAnalysis(
     schema,
     intent,
     routes: new Routes(schema, intent.callers.roles),
+    app,
     db,
     supervision,
     labelOf: describeTask,

@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import type { ClauseResult, TruthValue } from "../../../lib/features/console/explain/types";
+import type { ClauseResult, TruthValue } from "../../../lib/diagnose/explain/types";
 import { CellValue } from "../../results/RowTable";
 import { Highlighted } from "../../ui/CodeBlock";
 import type { People } from "../../ui/NamedIds";

@@ -1,6 +1,6 @@
 import { Check, ChevronRight, EyeOff, type LucideIcon, Minus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Fate, GateResult, RowAccount } from "../../../lib/features/console/explain/types";
+import type { Fate, GateResult, RowAccount } from "../../../lib/diagnose/explain/types";
 import { LocationLink } from "../../results/LocationLink";
 import { CellValue, RowTable } from "../../results/RowTable";
 import { Bullets } from "../../ui/FieldList";

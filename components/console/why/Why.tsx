@@ -1,6 +1,6 @@
 import { ArrowRight, Check, Info, Lightbulb, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CycleLink, Explanation, Precheck, TableAccount } from "../../../lib/features/console/explain/types";
+import type { CycleLink, Explanation, Precheck, TableAccount } from "../../../lib/diagnose/explain/types";
 import { LocationLink } from "../../results/LocationLink";
 import { Disclosure } from "../../ui/Disclosure";
 import type { People } from "../../ui/NamedIds";

@@ -1,7 +1,7 @@
 import type { Caller, ConsoleUser, LogEntry } from "../../core/console-state";
 import type { CheckRequest, Platform } from "../../core/types";
+import type { Explanation } from "../../diagnose/explain/types";
 import type { SqlError } from "../../schema/connection";
-import type { Explanation } from "./explain/types";
 
 /** Everything needed to build a scratch database. A worker that doesn't hold it rebuilds it from this. */
 export interface ScratchRequest {

@@ -12,6 +12,8 @@ const FORMAT = "hedgerow-workspace";
 export interface Workspace extends Omit<CheckRequest, "smtlib"> {
   /** When false, the intent's text is kept and left out of the check. */
   readonly useIntent?: boolean;
+  /** The app's code is written only where this is true. The flag itself is never stored. */
+  readonly sharesSources?: boolean;
   /** The id of the finding to open on. */
   readonly finding?: string;
   readonly console?: ConsoleState;
@@ -52,6 +54,7 @@ const Fields = v.object({
     ),
   ),
   edgeFunctions: v.optional(v.array(v.string())),
+  sources: v.optional(Files),
   finding: v.optional(v.string()),
   console: v.optional(ConsoleStateSchema),
   baseline: v.optional(v.object({ files: Files, appended: v.optional(Files) })),
@@ -59,7 +62,8 @@ const Fields = v.object({
 
 /** Only the format's own fields are written. */
 export function writeWorkspace(workspace: Workspace, indent = 0): string {
-  const fields = Object.keys(Fields.entries).map((key) => [key, workspace[key as keyof Workspace]]);
+  const keys = Object.keys(Fields.entries).filter((key) => key !== "sources" || workspace.sharesSources);
+  const fields = keys.map((key) => [key, workspace[key as keyof Workspace]]);
   return JSON.stringify({ format: FORMAT, version: WORKSPACE_VERSION, ...Object.fromEntries(fields) }, null, indent);
 }
 

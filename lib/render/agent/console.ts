@@ -1,7 +1,7 @@
 /** A console run for a coding agent: what Postgres answered, and why. */
 
 import { clip, count } from "../../core/words";
-import type { ClauseResult, Explanation, RowAccount } from "../../features/console/explain/types";
+import type { ClauseResult, Explanation, RowAccount } from "../../diagnose/explain/types";
 import type { NamedCaller, RunResult, StatementResult } from "../../features/console/types";
 import type { AgentReply } from "./report";
 

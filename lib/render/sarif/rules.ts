@@ -45,6 +45,18 @@ const RULES = new Map<string, RuleText>(
       summary: "A command fails for its rightful callers",
       help: "Break the cycle between the policies with a security definer function, or add the missing grant.",
     },
+    "exposed-service-key": {
+      summary: "The service key is in code that runs in the browser",
+      help: "Move that code to the server, and replace the key. This is read from the code, and not proved.",
+    },
+    "unguarded-service-key": {
+      summary: "Server code uses the service key and checks no caller",
+      help: "Check the user, a signature or a shared secret first. This is read from the code, and not proved.",
+    },
+    "refused-call": {
+      summary: "The database refuses one of the app's calls, whoever makes it",
+      help: "Add the missing policy, grant or object, or change the call.",
+    },
     lockout: {
       summary: "The database refuses something that the intent permits",
       help: "Add the missing policy or grant, or narrow the intent.",

@@ -3,6 +3,7 @@
 import { LIMITS, megabytes, thousands } from "../../core/limits";
 import type { ServerSettings } from "../../core/request";
 import type { CheckRequest, SourceFile } from "../../core/types";
+import { isAppSource, isCodeFile, readAppSources, sourceBudget } from "./app-sources";
 import { filesBesideMigrations, TYPES_FILE } from "./beside-migrations";
 import { decodeText } from "./decode";
 import { InputError } from "./error";
@@ -21,6 +22,8 @@ export interface OpenedProject {
   /** In the order in which they apply. Empty only if an intent file came alone. */
   readonly files: readonly SourceFile[];
   readonly intent: SourceFile | undefined;
+  /** The app's own code, if it uses Supabase. */
+  readonly sources?: readonly SourceFile[];
   /** The request fields that the project's layout and config decide. */
   readonly options: ProjectOptions;
   /** The path of the Supabase config that was read. */
@@ -52,7 +55,7 @@ export function wantsFolder(name: string): boolean {
  */
 export function wantsEntry(path: string): boolean {
   const clean = normalise(path);
-  return !clean.includes("/") || isWithinProject(clean);
+  return !clean.includes("/") || isWithinProject(clean) || isWantedCode(clean);
 }
 
 /** Whether the path names a SQL file, an intent file, a config file, an edge function or generated types. */
@@ -64,6 +67,10 @@ export function isProjectFile(path: string): boolean {
     EDGE_FUNCTION.test(path) ||
     TYPES_FILE.test(path)
   );
+}
+
+function isWantedCode(path: string): boolean {
+  return path.split("/").every(wantsFolder) && isAppSource(path);
 }
 
 function isWithinProject(path: string): boolean {
@@ -95,7 +102,12 @@ export function openProject(entries: readonly FileEntry[]): ProjectResult {
 }
 
 export function entriesOfZip(archive: FileEntry, prefix = ""): FileEntry[] {
-  const found = unzip(archive, (name) => isWithinProject(normalise(name)));
+  const fits = sourceBudget();
+  const found = unzip(
+    archive,
+    (name) => isWithinProject(normalise(name)),
+    (name, size) => isWantedCode(normalise(name)) && fits(size),
+  );
   return found.map(({ path, bytes }) => ({ path: prefix + normalise(path), bytes }));
 }
 
@@ -110,6 +122,8 @@ export interface FileListing {
   readonly found: readonly string[];
   /** The paths that the user picked, which are used whatever their names. */
   readonly picked: readonly string[];
+  /** Whether the schema comes from elsewhere, so that this folder may hold only the app's code. */
+  readonly mayLackSql?: boolean;
   read(path: string): Uint8Array;
 }
 
@@ -133,10 +147,15 @@ export function assemble(listing: FileListing): OpenedProject {
   const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
   const used = [
     ...selection.used,
-    ...pickedPaths.filter((path) => !/\.(intent|toml|plan|ts)$/i.test(path) && !CONFIG_NAMES.includes(path)),
+    ...pickedPaths.filter(
+      (path) => !/\.(intent|toml|plan)$/i.test(path) && !CONFIG_NAMES.includes(path) && !isCodeFile(path),
+    ),
   ];
   const intent = bestIntent(paths);
-  if (used.length === 0 && !(intent && pickedPaths.includes(intent))) throw nothingToUse(shownAs, leftOut);
+  const app = readAppSources(paths, (path) => listing.read(path), nameOf);
+  const isOnlyApp = listing.mayLackSql && app.sources.length > 0;
+  if (used.length === 0 && !isOnlyApp && !(intent && pickedPaths.includes(intent)))
+    throw nothingToUse(shownAs, leftOut);
 
   const home = /^(.*\/supabase\/)(migrations\/|schemas\/|roles\.sql$)/.exec(`${folder}/${used[0]}`)?.[1];
   const isAtHome = (path: string): boolean => home === undefined || `${folder}/${path}`.startsWith(home);
@@ -158,7 +177,8 @@ export function assemble(listing: FileListing): OpenedProject {
     intent: intent === undefined ? undefined : read(intent),
     options: { ...optionsOf(config, functions), ...beside },
     config: configPath === undefined ? undefined : nameOf(configPath),
-    leftOut: leftOut.filter(({ path }) => !beside.looseFiles?.some(({ name }) => name === path)),
+    ...(app.sources.length > 0 && { sources: app.sources }),
+    leftOut: [...leftOut.filter(({ path }) => !beside.looseFiles?.some(({ name }) => name === path)), ...app.leftOut],
   };
 }
 

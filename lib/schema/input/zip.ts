@@ -11,8 +11,12 @@ export function isZip(bytes: Uint8Array): boolean {
   return ["PK\x03\x04", "PK\x05\x06"].includes(String.fromCharCode(...bytes.subarray(0, 4)));
 }
 
-/** Expands, in memory, only the files of an archive that `wants` accepts. */
-export function unzip({ path, bytes }: FileEntry, wants: (path: string) => boolean): FileEntry[] {
+/** Expands, in memory, only the files that `wants` accepts, and those that `hasRoomFor` takes under a limit of its own. */
+export function unzip(
+  { path, bytes }: FileEntry,
+  wants: (path: string) => boolean,
+  hasRoomFor: (path: string, size: number) => boolean = () => false,
+): FileEntry[] {
   if (bytes.length > LIMITS.zipSize) {
     throw new InputError(`${path} is over the limit of ${megabytes(LIMITS.zipSize)} for a zip`, ONLY_THE_SQL);
   }
@@ -24,7 +28,7 @@ export function unzip({ path, bytes }: FileEntry, wants: (path: string) => boole
         if (++entries > LIMITS.zipEntries) {
           throw new InputError(`${path} holds more than ${thousands(LIMITS.zipEntries)} files`, ONLY_THE_SQL);
         }
-        if (!wants(name)) return false;
+        if (!wants(name)) return hasRoomFor(name, Math.max(originalSize, storedSize));
         // fflate allocates only the declared size, so a zip that understates it can't use more memory.
         size += Math.max(originalSize, storedSize);
         if (size <= LIMITS.inputSize) return true;

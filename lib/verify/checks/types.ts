@@ -1,5 +1,6 @@
 import type { Supervision } from "../../core/progress";
 import type { Command, Witness } from "../../core/types";
+import type { AppCode } from "../../program/calls/types";
 import type { Intent, Protection, TableIntent } from "../../program/intent/types";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
@@ -14,6 +15,8 @@ export interface Analysis {
   readonly schema: AnalyzedSchema;
   readonly intent: Intent;
   readonly routes: Routes;
+  /** The app's code, if it was given. It is evidence of what is meant, and never closes a route. */
+  readonly app: AppCode | null;
   readonly db: Database;
   readonly supervision: Supervision;
   /** Words a task for the progress display. */

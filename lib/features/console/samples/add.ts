@@ -3,13 +3,13 @@
 import type { ConsoleUser } from "../../../core/console-state";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { must } from "../../../core/unreachable";
+import { CLAUSE_PATH } from "../../../diagnose/explain/policy-text";
 import { isFiles } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { descendants, relationOf, rootOf } from "../../../schema/catalog/lookup";
 import type { Catalog, Column, ForeignKey, Relation } from "../../../schema/catalog/types";
 import type { Database, TextRow } from "../../../schema/connection";
 import { idOf, settingsSql } from "../callers";
-import { CLAUSE_PATH } from "../explain/policy-text";
 import type { SampleResult } from "../types";
 import { findOwnerColumns, type OwnerColumns } from "./owners";
 import { type ColumnOptions, mentionedColumns, nullableLiteral, storeRow } from "./row";

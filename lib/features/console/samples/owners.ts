@@ -2,12 +2,12 @@
 
 import type { ConsoleUser } from "../../../core/console-state";
 import { quoteIdent } from "../../../core/sql/quote";
+import { partsOf, splitClause } from "../../../diagnose/explain/clauses";
+import { CLAUSE_PATH } from "../../../diagnose/explain/policy-text";
 import { parseName } from "../../../program/vocabulary/name";
 import type { Catalog, Column, Relation } from "../../../schema/catalog/types";
 import type { Database } from "../../../schema/connection";
 import { claimOf, idOf, settingsSql } from "../callers";
-import { partsOf, splitClause } from "../explain/clauses";
-import { CLAUSE_PATH } from "../explain/policy-text";
 
 /** For each such column, its value in each user's rows. */
 export type OwnerColumns = Map<Column, readonly string[]>;

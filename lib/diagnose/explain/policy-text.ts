@@ -1,8 +1,8 @@
-import { topLevelPositions } from "../../../core/sql/nesting";
-import { qualifiedName } from "../../../core/sql/quote";
-import { isSymbol, isWord } from "../../../core/sql/tokens";
-import type { Clause, Policy, Relation } from "../../../schema/catalog/types";
-import { splitStatements } from "../../../schema/input/statements";
+import { topLevelPositions } from "../../core/sql/nesting";
+import { qualifiedName } from "../../core/sql/quote";
+import { isSymbol, isWord } from "../../core/sql/tokens";
+import type { Clause, Policy, Relation } from "../../schema/catalog/types";
+import { splitStatements } from "../../schema/input/statements";
 import { cached, type ExplainContext, tryAsSuperuser } from "./context";
 
 /** The search path under which a clause's text is read. */

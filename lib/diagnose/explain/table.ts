@@ -1,10 +1,10 @@
 /** Takes each row of one table through the gates that it meets. */
 
-import { quoteLiteral } from "../../../core/sql/quote";
-import { capitalised, code, listed } from "../../../core/words";
-import { nameOf } from "../../../schema/catalog/display-names";
-import type { Clause, Relation } from "../../../schema/catalog/types";
-import type { TextRow } from "../../../schema/connection";
+import { quoteLiteral } from "../../core/sql/quote";
+import { capitalised, code, listed } from "../../core/words";
+import { nameOf } from "../../schema/catalog/display-names";
+import type { Clause, Relation } from "../../schema/catalog/types";
+import type { TextRow } from "../../schema/connection";
 import { commandOf, type RelationAccess } from "./accesses";
 import type { ExplainContext } from "./context";
 import { type Evaluated, evaluateClauses } from "./evaluate";

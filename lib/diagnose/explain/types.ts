@@ -1,7 +1,7 @@
 /** Why a statement ended as it did. All of it is plain data, and its sentences put code between backticks. */
 
-import type { Command, Location } from "../../../core/types";
-import type { TextRow } from "../../../schema/connection";
+import type { Command, Location } from "../../core/types";
+import type { TextRow } from "../../schema/connection";
 
 export type TruthValue = "TRUE" | "FALSE" | "NULL" | "ERROR";
 

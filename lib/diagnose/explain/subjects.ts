@@ -1,12 +1,12 @@
 /** Finds the rows that a statement is about, those that the caller can't see included. */
 
-import { topLevelPositions } from "../../../core/sql/nesting";
-import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
-import { isWord, tokenize } from "../../../core/sql/tokens";
-import type { Command } from "../../../core/types";
-import { descendants } from "../../../schema/catalog/lookup";
-import type { Relation } from "../../../schema/catalog/types";
-import { snapshotSequences } from "../../../schema/database/sequences";
+import { topLevelPositions } from "../../core/sql/nesting";
+import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { isWord, tokenize } from "../../core/sql/tokens";
+import type { Command } from "../../core/types";
+import { descendants } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { snapshotSequences } from "../../schema/database/sequences";
 import { isWrite, type RelationAccess } from "./accesses";
 import { type ExplainContext, switchRls, tell, tryAsSuperuser } from "./context";
 

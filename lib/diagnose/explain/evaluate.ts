@@ -3,9 +3,9 @@
  * names are bound when it is made, as a policy's are, so it needs the privileges that the policy needs and no others.
  */
 
-import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
-import { nameOf } from "../../../schema/catalog/display-names";
-import type { Relation } from "../../../schema/catalog/types";
+import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { nameOf } from "../../schema/catalog/display-names";
+import type { Relation } from "../../schema/catalog/types";
 import type { RelationAccess } from "./accesses";
 import { guardedTablesBehind } from "./behind";
 import { type ClausePart, partsOf, splitClause } from "./clauses";

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { type Case, readCases } from "../../../../test/support/cases";
-import { load } from "../../../../test/support/sandbox";
-import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
-import type { Relation } from "../../../schema/catalog/types";
-import type { TextRow } from "../../../schema/connection";
-import { snapshotSequences } from "../../../schema/database/sequences";
-import { settingsSql } from "../callers";
-import { addSampleRows } from "../samples/add";
-import { nullableLiteral } from "../samples/row";
-import { suggestCallers } from "../suggested-users";
-import { conclude, countOf } from "./conclude";
-import { traceStatement } from "./trace";
+import { type Case, readCases } from "../../../test/support/cases";
+import { load } from "../../../test/support/sandbox";
+import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { conclude, countOf } from "../../diagnose/explain/conclude";
+import { traceStatement } from "../../diagnose/explain/trace";
+import type { Relation } from "../../schema/catalog/types";
+import type { TextRow } from "../../schema/connection";
+import { snapshotSequences } from "../../schema/database/sequences";
+import { settingsSql } from "./callers";
+import { addSampleRows } from "./samples/add";
+import { nullableLiteral } from "./samples/row";
+import { suggestCallers } from "./suggested-users";
 
 /** One statement in this many is tried. `EXPLAIN_STRIDE=1` tries them all. */
 const STRIDE = Number(process.env.EXPLAIN_STRIDE ?? 17);

@@ -1,8 +1,8 @@
 /** The tables that a piece of SQL reads, found by name, through views and functions too. It may find too many. */
 
-import { isIdentifier, isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
-import { rlsApplies } from "../../../schema/catalog/privileges";
-import type { Catalog, Relation, Routine } from "../../../schema/catalog/types";
+import { isIdentifier, isSymbol, isWord, tokenize } from "../../core/sql/tokens";
+import { rlsApplies } from "../../schema/catalog/privileges";
+import type { Catalog, Relation, Routine } from "../../schema/catalog/types";
 import { cached } from "./context";
 
 export interface TableBehind {

@@ -1,5 +1,5 @@
 /** Sentence fragments that say why a gate rejected a row. */
-import { code, listed } from "../../../core/words";
+import { code, listed } from "../../core/words";
 import { partsOf } from "./clauses";
 import type { ClauseResult, GateResult, PolicyResult } from "./types";
 

@@ -1,4 +1,4 @@
-import { snapshotSequences } from "../../../schema/database/sequences";
+import { snapshotSequences } from "../../schema/database/sequences";
 import {
   accessesIn,
   isRowForRow,

@@ -1,6 +1,6 @@
 /** Rows travel as Postgres's record literals, which hold every type exactly. */
-import type { Relation } from "../../../schema/catalog/types";
-import type { TextRow } from "../../../schema/connection";
+import type { Relation } from "../../schema/catalog/types";
+import type { TextRow } from "../../schema/connection";
 
 export function parseRecord(relation: Relation, literal: string): TextRow {
   const fields = [...literal.matchAll(/[(,](?:"((?:[^"\\]|""|\\.)*)"|([^,)]*))/gs)].map(

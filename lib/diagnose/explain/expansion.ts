@@ -1,8 +1,8 @@
 /** Follows policies into their subqueries, as Postgres does before it runs anything. */
 
-import { callOf, nameOf } from "../../../schema/catalog/display-names";
-import { policiesFor } from "../../../schema/catalog/privileges";
-import type { Catalog, Clause, Policy, Relation, Routine } from "../../../schema/catalog/types";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
+import { policiesFor } from "../../schema/catalog/privileges";
+import type { Catalog, Clause, Policy, Relation, Routine } from "../../schema/catalog/types";
 import { accessesIn, hasSubquery, type RelationAccess, routinesIn, treeOf, withViewsOpened } from "./accesses";
 import { guardedTablesBehind } from "./behind";
 import { clausesInForce, clausesPlanned, gatesOf } from "./gates";

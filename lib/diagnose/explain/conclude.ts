@@ -1,8 +1,8 @@
 /** Sums up a trace and Postgres's actual result in one sentence. Where they disagree, Postgres's result wins. */
 
-import { capitalised, code, listed } from "../../../core/words";
-import { VERBS } from "../../../diagnose/findings/words";
-import type { SqlError, SqlOutcome } from "../../../schema/connection";
+import { capitalised, code, listed } from "../../core/words";
+import type { SqlError, SqlOutcome } from "../../schema/connection";
+import { VERBS } from "../findings/words";
 import { stoppingGate } from "./table";
 import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
 import type { CycleLink, Explanation, ExplanationCause, Fate, RowAccount, TableAccount, Trace } from "./types";

@@ -1,8 +1,8 @@
 /** The checks that Postgres makes before any row: privileges, and whether row-level security applies. */
 
-import { quoteLiteral } from "../../../core/sql/quote";
-import { code, listed } from "../../../core/words";
-import { callOf, nameOf } from "../../../schema/catalog/display-names";
+import { quoteLiteral } from "../../core/sql/quote";
+import { code, listed } from "../../core/words";
+import { callOf, nameOf } from "../../schema/catalog/display-names";
 import {
   canExecute,
   canUseSchema,
@@ -10,8 +10,8 @@ import {
   hasPrivilege,
   permittedColumns,
   rlsApplies,
-} from "../../../schema/catalog/privileges";
-import type { Catalog, Column, Routine } from "../../../schema/catalog/types";
+} from "../../schema/catalog/privileges";
+import type { Catalog, Column, Routine } from "../../schema/catalog/types";
 import type { RelationAccess } from "./accesses";
 import { type ExplainContext, tryAsSuperuser } from "./context";
 import type { PolicyExpansion } from "./expansion";

@@ -1,8 +1,8 @@
 /** How a query uses each relation, read from the permission info in Postgres's query tree. */
 
-import type { Command } from "../../../core/types";
-import { nodesIn, type PgNode, type PgValue, readTree, visitNodes } from "../../../program/ir/node-tree";
-import type { Catalog, Column, Relation, Routine } from "../../../schema/catalog/types";
+import type { Command } from "../../core/types";
+import { nodesIn, type PgNode, type PgValue, readTree, visitNodes } from "../../program/ir/node-tree";
+import type { Catalog, Column, Relation, Routine } from "../../schema/catalog/types";
 import { cached, type ExplainContext, tryAsSuperuser } from "./context";
 
 /** One use of one relation. */

@@ -1,15 +1,9 @@
 /** Splits a condition's text into subexpressions. It only finds their spans: Postgres evaluates them. */
 
-import { type BooleanTree, parseBoolean } from "../../../core/sql/boolean";
-import {
-  isNameOrString,
-  splitAt,
-  startsSubquery,
-  topLevelPositions,
-  withoutParentheses,
-} from "../../../core/sql/nesting";
-import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
-import type { Relation } from "../../../schema/catalog/types";
+import { type BooleanTree, parseBoolean } from "../../core/sql/boolean";
+import { isNameOrString, splitAt, startsSubquery, topLevelPositions, withoutParentheses } from "../../core/sql/nesting";
+import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
+import type { Relation } from "../../schema/catalog/types";
 import type { ClauseResult, ClauseSpan } from "./types";
 
 export interface Operand {

@@ -1,10 +1,10 @@
 /** Which policies Postgres applies to which version of a row, for each form of statement. Each such check is a gate. */
 
-import type { Command } from "../../../core/types";
-import { code, listed } from "../../../core/words";
-import { clauseOf, VERBS } from "../../../diagnose/findings/words";
-import { hasAny, policiesFor, rlsApplies } from "../../../schema/catalog/privileges";
-import type { Catalog, Clause, Policy } from "../../../schema/catalog/types";
+import type { Command } from "../../core/types";
+import { code, listed } from "../../core/words";
+import { hasAny, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
+import type { Catalog, Clause, Policy } from "../../schema/catalog/types";
+import { clauseOf, VERBS } from "../findings/words";
 import type { RelationAccess } from "./accesses";
 import type { GateResult, TableAccount } from "./types";
 

@@ -1,6 +1,6 @@
-import type { SourceFile } from "../../../core/types";
-import type { Catalog } from "../../../schema/catalog/types";
-import type { Database, TextRow } from "../../../schema/connection";
+import type { SourceFile } from "../../core/types";
+import type { Catalog } from "../../schema/catalog/types";
+import type { Database, TextRow } from "../../schema/connection";
 
 /** Explaining only runs trials, which roll back, so it can't change a row. */
 export interface ExplainContext {
