@@ -128,6 +128,8 @@ export interface WitnessStep {
   readonly query: string;
   /** The same as `query`, as data. Reports from earlier releases lack it. */
   readonly action?: WitnessAction;
+  /** Set if another user takes the step, and not the one in the witness's `session`. */
+  readonly session?: Witness["session"];
 }
 
 export interface Witness {

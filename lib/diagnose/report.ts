@@ -21,7 +21,7 @@ const ASSUMPTIONS = [
   "The SQL that was given is the whole schema.",
   "Callers send SELECT, INSERT, UPDATE, DELETE and function calls, one at a time, and no DDL, TRUNCATE or SET.",
   "The database may hold any rows that satisfy its validated constraints.",
-  "Error messages, key collisions, timing, yes/no functions and aggregates may reveal things. They are outside a proof.",
+  "Postgres's own error messages, key collisions, timing, yes/no functions, counts and sums may reveal things. They are outside a proof.",
 ];
 export const SERVICE_KEY = "Code that holds the service key bypasses row-level security, and was not checked.";
 const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {

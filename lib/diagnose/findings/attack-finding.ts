@@ -5,6 +5,7 @@ import type { Analysis } from "../../verify/checks/types";
 import { type Attack, attackTitle } from "./attack";
 import { whoseRow } from "./attack-description";
 import { explainCause, explainLimits, explainRule } from "./explain";
+import { explainFlow } from "./flows";
 import { commandOfEntry, locationOf } from "./route";
 import { looksPrivate } from "./sensitive";
 import { describeWitness } from "./witness-words";
@@ -28,6 +29,7 @@ export function describeAttack(analysis: Analysis, attack: Attack, verdict: "VUL
     title: isQuestion ? asQuestion(attackTitle(attack)) : attackTitle(attack),
     detail: sentences(
       explainCause(analysis, attack),
+      explainFlow(counterexample),
       explainRule(analysis, counterexample),
       explainLimits(analysis, counterexample),
     ),

@@ -4,6 +4,7 @@ import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { Analysis, Counterexample } from "../../verify/checks/types";
 import { type Attacker, attackerOf, describeAccess, describeFirstStep } from "./attack-description";
 import { type Confusion, confusionOf } from "./claims";
+import { meansOfFlow } from "./flows";
 import { firstRouteOf, type Route, routeOf } from "./route";
 import { exposedColumns } from "./sensitive";
 
@@ -52,7 +53,10 @@ export function including({ exposed }: Pick<Attack, "exposed">, mark: (name: str
 }
 
 /** The end of a title, where the attack is not just a statement that a policy admits. */
-function meansOf({ counterexample: { cell, entry }, route, confusion }: Attack): string {
+function meansOf({ counterexample, route, confusion }: Attack): string {
+  const { cell, entry } = counterexample;
+  const byFlow = meansOfFlow(counterexample);
+  if (byFlow) return byFlow;
   if (confusion?.kind === "chosen")
     return confusion.source === "header" ? ", by sending a header" : ", by editing their own user_metadata";
   switch (route.kind) {

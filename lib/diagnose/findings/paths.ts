@@ -36,6 +36,8 @@ export function describePath(path: AttackPath): string {
   switch (path.kind) {
     case "step":
       return describeEntry(path.entry);
+    case "copy":
+      return `a copy that another user (${path.writer}) makes by ${describeEntry(path.entry)}, and that is read`;
     case "many-rows":
       return `${describeEntry(path.entry)} of many rows`;
     case "cascade":

@@ -30,7 +30,7 @@ export function routeOf(analysis: Analysis, counterexample: Counterexample): Rou
   const { entry, cell, cause, witness } = counterexample;
   if (entry.kind === "download") return { kind: "bucket", bucket: witness.row.bucket_id ?? "" };
   if (cause === "cascade") return { kind: "cascade", entry };
-  const isOwn = cause === "statement" && entry.kind === "statement";
+  const isOwn = cause === "statement" && entry.kind === "statement" && !counterexample.flow;
   return routeBy(
     analysis,
     counterexample,

@@ -8,6 +8,7 @@ import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import type { EntryPoint } from "../../verify/routes/entry-points";
 import { describeFirstStep, type Whose, whoseRow } from "./attack-description";
+import { asOtherUser, followUpDescriptions } from "./flows";
 import type { Route } from "./route";
 import { isFiles, VERBS } from "./words";
 
@@ -16,11 +17,14 @@ export function describeWitness(counterexample: Counterexample, route: Route): W
   const first =
     escalation &&
     describeFirstStep(counterexample, cell.table).replace("themselves", "yourself").replaceAll("their", "your");
+  const { flow } = counterexample;
+  const own =
+    !flow && (route.kind === "policy" || route.kind === "unbound") ? directStep(counterexample) : stepBy(entry);
   const descriptions = [
     ...(first ? [capitalised(first)] : []),
-    route.kind === "policy" || route.kind === "unbound" ? directStep(counterexample) : stepBy(entry),
-    // A trigger or a function may leave a copy, which takes one more statement to read.
-    "Read the copy that it left",
+    ...(flow?.kind === "refresh" ? [asOtherUser(`Call ${code(callOf(flow.routine))}`)] : []),
+    flow?.kind === "copy" && flow.isByOtherUser ? asOtherUser(own) : own,
+    ...(flow?.kind === "copy" ? followUpDescriptions(flow, stepBy) : []),
   ];
   return {
     ...witness,

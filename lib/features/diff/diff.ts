@@ -36,7 +36,7 @@ const ASSUMPTIONS = [
   "Callers' settings are the same on both sides, whatever functions there are to change them.",
   "A statement that writes many rows counts as that many statements, each aimed at one row.",
   "A statement that a policy admits counts as allowed, even if some part of that policy happens to raise an error.",
-  "Error messages, key collisions, timing, yes/no functions and aggregates may reveal things. They are not compared.",
+  "Postgres's own error messages, key collisions, timing, yes/no functions, counts and sums may reveal things. They are not compared.",
 ];
 const HARM_ORDER: readonly HarmKind[] = ["secret", "escalation", "personal", "rows"];
 

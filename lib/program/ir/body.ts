@@ -1,9 +1,9 @@
-import type { Relation, Routine, Trigger } from "../../schema/catalog/types";
-import { BOOL_OID, constantExpr, isInput, TEXT_OID } from "./build";
+import type { Catalog, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import { BOOL_OID, constantExpr, isInput, JSONB_OID, selectQuery, TEXT_OID } from "./build";
 import type { Compiler } from "./compiler";
 import { ANYTHING, NOTHING, SummaryBuilder } from "./effect-summary";
 import { isAppSetting, isIdentitySetting } from "./hazards";
-import { reasonOf, Unsupported } from "./node-tree";
+import { nth, reasonOf, Unsupported } from "./node-tree";
 import { lowerPlpgsql } from "./plpgsql/function";
 import { lowerSqlFunction } from "./sql-function";
 import type { Body, Expr, Statement } from "./types";
@@ -30,6 +30,9 @@ export function lowerBody(compiler: Compiler, routine: Routine, site: TriggerSit
 
 function lowerByLanguage(compiler: Compiler, routine: Routine, site: TriggerSite | null): Body {
   if (site && (routine.origin === "system" || routine.standIn)) return builtinTrigger(routine, site);
+  const send =
+    routine.origin === "platform" && routine.name === "broadcast_changes" && realtimeSend(compiler.context.catalog);
+  if (send) return broadcastChanges(routine, send);
   if (routine.source && routine.language === "sql") return lowerSqlFunction(compiler, routine, routine.source);
   if (routine.source && routine.language === "plpgsql")
     return lowerPlpgsql(compiler, routine, routine.source.text, site);
@@ -93,4 +96,33 @@ function builtinTrigger(routine: Routine, site: TriggerSite): Body {
     });
   }
   return { ...bodySignature(routine, site), statements: [...statements, { kind: "return", value: row }] };
+}
+
+function realtimeSend({ routines }: Catalog): Routine | undefined {
+  return [...routines.values()].find(
+    ({ origin, schema, name }) => origin === "platform" && schema === "realtime" && name === "send",
+  );
+}
+
+/** `realtime.broadcast_changes` takes records of any type, so its body can't be compiled. It sends them on a private topic. */
+function broadcastChanges(routine: Routine, send: Routine): Body {
+  const signature = bodySignature(routine, null);
+  const inputs = signature.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
+  const gap = { what: "the payload of a broadcast", location: null, summary: NOTHING, inputs: inputs.slice(2) };
+  const call: Expr = {
+    kind: "call",
+    type: send.returnType,
+    routine: send.oid,
+    args: [{ kind: "opaque", type: JSONB_OID, gap }, nth(inputs, 1), nth(inputs, 0), constantExpr(BOOL_OID, "t")],
+    operator: null,
+    cast: false,
+    collation: 0,
+  };
+  return {
+    ...signature,
+    statements: [
+      { kind: "select", query: selectQuery([call]), into: null, strict: false },
+      { kind: "return", value: null },
+    ],
+  };
 }

@@ -7,7 +7,7 @@ import { gapOfTree } from "./gaps";
 import { runsAnySql } from "./hazards";
 import { nth, type PgNode, Unsupported } from "./node-tree";
 import { typeOfNode } from "./references";
-import type { Call, Expr } from "./types";
+import type { Call, Expr, WindowCall } from "./types";
 
 const CAST_FORMATS = [1, 2];
 
@@ -109,6 +109,21 @@ export function lowerWindowFunction(scope: LoweringScope, node: PgNode): Expr {
   return {
     kind: "opaque",
     type: typeOfNode(scope, node),
-    gap: { ...gapOfTree(scope, node, "a window function"), inputs },
+    gap: { ...gapOfTree(scope, node, "a window function"), inputs, window: lowerWindow(scope, node) },
+  };
+}
+
+function lowerWindow(scope: LoweringScope, node: PgNode): WindowCall {
+  const query = scope.level?.query;
+  const clause = query?.children("windowClause").find((window) => window.text("winref") === node.text("winref"));
+  const keyOf = (sort: PgNode): Expr => {
+    const isKey = (entry: PgNode): boolean => entry.text("ressortgroupref") === sort.text("tleSortGroupRef");
+    return lowerExpr(scope, nth(query?.children("targetList").filter(isKey) ?? [], 0).child("expr"));
+  };
+  const [first] = clause?.children("orderClause") ?? [];
+  return {
+    routine: node.number("winfnoid"),
+    partitionBy: clause?.children("partitionClause").map(keyOf) ?? [],
+    order: first ? { key: keyOf(first), descending: first.flag("reverse_sort") } : null,
   };
 }

@@ -1,5 +1,5 @@
 import type { Location } from "../../core/types";
-import type { Catalog, NodeTree, Oid } from "../../schema/catalog/types";
+import type { Catalog, NodeTree, Oid, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import { Constants } from "./constants";
 import { nodesIn, type PgNode, readTree, Unsupported } from "./node-tree";
@@ -73,6 +73,8 @@ export interface LoweringScope {
   readonly hidden?: ReadonlySet<Oid>;
   readonly caseValue?: () => Expr;
   readonly sublink?: SourceId;
+  /** In the action of a rewrite rule: the relation whose rows OLD and NEW are. */
+  readonly ruleOn?: Relation;
 }
 
 const NODE_BUDGET = 50_000;

@@ -146,6 +146,9 @@ export function treeEffects(catalog: Catalog, tree: PgValue): EffectSummary {
 }
 
 function addPermissions(catalog: Catalog, found: SummaryBuilder, node: PgNode): void {
+  const sampled = catalog.statistics.get(node.number("relid"));
+  const isSampled = (bit: number): boolean => bit === COLUMN_OFFSET || sampled?.includes(bit - COLUMN_OFFSET) === true;
+  if (sampled && node.numbers("selectedCols").some(isSampled)) found.add(statisticsReads(catalog));
   const relation = catalog.relations.get(node.number("relid"));
   if (!relation) return;
   const needs = (permission: number): boolean => (node.number("requiredPerms") & permission) !== 0;
@@ -156,4 +159,11 @@ function addPermissions(catalog: Catalog, found: SummaryBuilder, node: PgNode): 
     update: new Set(relation.columns.flatMap((column, index) => (updated.includes(column.number) ? [index] : []))),
     delete: needs(PERMISSION.delete),
   });
+}
+
+/** The planner's statistics hold sampled values of every table. */
+export function statisticsReads(catalog: Catalog): EffectSummary {
+  const found = new SummaryBuilder();
+  for (const { oid, kind } of catalog.relations.values()) if (kind !== "view") found.reads.add(oid);
+  return found;
 }

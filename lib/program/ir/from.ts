@@ -16,7 +16,7 @@ import {
   TEXT_OID,
 } from "./build";
 import { opaqueValue } from "./coerce";
-import type { Level, LoweringScope } from "./context";
+import type { Level, LoweringScope, RangeSource } from "./context";
 import { lowerExpr, lowerOptional } from "./expression";
 import { gapOfTree } from "./gaps";
 import { nodesIn, nth, type PgNode, type PgValue, reasonOf, Unsupported, visitNodes } from "./node-tree";
@@ -24,11 +24,19 @@ import { lowerQuery } from "./query";
 import { earlierRows, refuseExtraColumns } from "./recursion";
 import { cteOf, knownType, levelAbove, RTE, rangeEntry, relationSource, typeOfNode } from "./references";
 import type { Expr, From, Query } from "./types";
+import { OLD, ROW } from "./types";
 
 export type QueryScope = LoweringScope & { readonly level: Level };
 
 export function enter(scope: LoweringScope, query: PgNode): QueryScope {
-  return { ...scope, level: { parent: scope.level, query, sources: new Map() } };
+  return { ...scope, level: { parent: scope.level, query, sources: ruleRows(scope, query) } };
+}
+
+/** In a rule's action, OLD and NEW are the first two range table entries of the statement, or of its SELECT. */
+function ruleRows({ ruleOn }: LoweringScope, query: PgNode): Map<number, RangeSource> {
+  const [first] = ruleOn ? query.children("rtable") : [];
+  if (!ruleOn || !first || first.flag("inFromCl") || first.child("eref").text("aliasname") !== "old") return new Map();
+  return new Map([OLD, ROW].map((source, index) => [index + 1, relationSource(source, ruleOn)]));
 }
 
 /** Lowers an item of a join tree, and adds its range table entries to the scope. */
@@ -44,6 +52,9 @@ export function lowerFrom(scope: QueryScope, node: PgNode): From {
 function lowerEntry(scope: QueryScope, index: number): From {
   const entry = rangeEntry(scope.level, index);
   if (!entry) throw new Unsupported("an unfamiliar reference");
+  // A rule's action lists OLD in its FROM clause, where it is the one row that the rule fires for.
+  if (scope.level.sources.get(index)?.id === OLD)
+    return { kind: "query", source: scope.context.newSource(), query: { kind: "values", types: [], rows: [[]] } };
   const kind = entry.number("rtekind");
   if (kind === RTE.relation && entry.has("tablesample")) throw new Unsupported("TABLESAMPLE");
   const relation = kind === RTE.relation && scope.context.catalog.relations.get(entry.number("relid"));
@@ -57,10 +68,17 @@ function lowerEntry(scope: QueryScope, index: number): From {
       ? lowerFunctionEntry(scope, index, entry)
       : querySource(scope, index, queryOf(scope, entry));
   } catch (error) {
+    // The permissions say which columns of a system catalog the query reads.
+    const permissions =
+      kind === RTE.relation ? scope.level.query?.children("rteperminfos")[entry.number("perminfoindex") - 1] : null;
     const columnNames = entry.child("eref").strings("colnames");
     const types = columnNames.map(() => TEXT_OID);
     const source = scope.context.newSource();
-    const unknown = { kind: "opaque", types, gap: gapOfTree(scope, entry, reasonOf(error)) } as const;
+    const unknown = {
+      kind: "opaque",
+      types,
+      gap: gapOfTree(scope, [entry, permissions ?? null], reasonOf(error)),
+    } as const;
     const query =
       kind === RTE.relation && columnNames[0] === "rolname" ? withKnownRoles(scope, unknown, columnNames) : unknown;
     scope.level.sources.set(index, { id: source, types: [...query.types] });

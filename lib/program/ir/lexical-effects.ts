@@ -1,6 +1,6 @@
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { isRowType } from "./build";
-import { domainEffects, SummaryBuilder } from "./effect-summary";
+import { domainEffects, SummaryBuilder, statisticsReads } from "./effect-summary";
 import { isSqlRunnerName } from "./hazards";
 import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
 import { dottedName, isIdentifierToken, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
@@ -75,6 +75,7 @@ export function lexicalReads(lookup: Lookup, tokens: Tokens): EffectSummary {
     if (!isIdentifierToken(token)) return;
     for (const { oid } of relationsNamed(lookup, tokens, index)) found.reads.add(oid);
     for (const { oid } of names.domains.get(token.value) ?? []) found.add(domainEffects(catalog, oid));
+    if (/^pg_(statistic|stats)(_ext\w*)?$/.test(token.value)) found.add(statisticsReads(catalog));
     const isCall = isOneOf(tokens[index + 1], "(");
     // `row.name` is another way to write `name(row)`.
     const isField = isOneOf(tokens[index - 1], ".");

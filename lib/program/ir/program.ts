@@ -15,11 +15,13 @@ import { lowerExpr } from "./expression";
 import { gapOfTree } from "./gaps";
 import { type PgNode, reasonOf } from "./node-tree";
 import { pathDependentRoutines } from "./path-dependence";
-import { lowerQuery } from "./query";
+import { COMMAND, lowerQuery } from "./query";
 import { relationSource } from "./references";
 import { DEFAULT_SEARCH_PATH } from "./search-path";
 import { InterferenceAnalysis } from "./split/interference";
+import type { Write } from "./types";
 import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type SourceId } from "./types";
+import { lowerWrite } from "./write";
 
 const TRIGGER_TYPES: readonly Oid[] = [2279, 3838];
 const PATH_DEPENDENT = "a name whose meaning depends on the caller's search path";
@@ -28,7 +30,7 @@ const PATH_DEPENDENT = "a name whose meaning depends on the caller's search path
 export async function lowerProgram(db: Database, catalog: Catalog, intent?: string): Promise<Program> {
   const context = await contextFor(db, catalog);
   const trees = storedTrees(catalog);
-  await context.constants.learn(db, trees.map(context.read));
+  await context.constants.learn(db, [...trees, ...context.ruleConditions.values()].map(context.read));
   const compiler = new Compiler(db, context);
   let uses = [...usesOf(context)];
   const bodies = new Map<string, Body>();
@@ -138,6 +140,7 @@ function storedTrees(catalog: Catalog): NodeTree[] {
     ...relation.columns.map((column) => column.default?.tree),
     ...relation.uniqueKeys.flatMap((key) => [key.expressions, key.predicate]),
     ...relation.triggers.map((trigger) => trigger.when),
+    ...relation.rules.map((rule) => rule.action),
     relation.view?.query,
   ];
   return [
@@ -199,18 +202,32 @@ function lowerRelation(
       when: condition(onRow(trigger.location, [OLD, ROW]), trigger.when),
       body: must(bodies.get(triggerKey(context, relation, trigger))),
     })),
-    rules: relation.rules.map(({ name, action }) => ({
-      what: `the rule ${name}`,
-      location: relation.location,
-      summary: treeEffects(
-        catalog,
-        [action, context.ruleConditions.get(`${relation.oid} ${name}`) ?? "<>"].map(context.read),
-      ),
-      inputs: [],
-    })),
+    rules: relation.rules.map(({ name, action }) => {
+      const tree = context.ruleConditions.get(`${relation.oid} ${name}`) ?? "<>";
+      return {
+        what: `the rule ${name}`,
+        location: relation.location,
+        summary: treeEffects(catalog, [action, tree].map(context.read)),
+        inputs: [],
+        condition: tree === "<>" ? null : condition(onRow(relation.location, [OLD, ROW]), tree),
+        actions: lowerActions(newScope(context, relation.location, { ruleOn: relation }), action),
+      };
+    }),
     partitionBound,
     view: view && lowerQuery(newScope(context, relation.location), view),
   };
+}
+
+/** The writes of a rewrite rule. NOTHING and NOTIFY make none. Null if an action is a SELECT, or is not modelled. */
+function lowerActions(scope: LoweringScope, tree: NodeTree): Write[] | null {
+  try {
+    const actions = scope.context.read(tree).filter((node) => node.number("commandType") <= COMMAND.merge);
+    if (actions.some((node) => node.number("commandType") === COMMAND.select)) return null;
+    return actions.map((node) => lowerWrite(scope, node));
+  } catch (error) {
+    reasonOf(error);
+    return null;
+  }
 }
 
 function lowerDefault(scope: LoweringScope, column: Column): Expr | null {

@@ -50,6 +50,27 @@ export interface Gap {
   readonly summary: EffectSummary;
   /** The variables and outer columns that flow into the construct. */
   readonly inputs: readonly Expr[];
+  /** Set for a window function, which evaluates `inputs` on the other rows of its partition too. */
+  readonly window?: WindowCall;
+  /** Set for SQLERRM and GET STACKED DIAGNOSTICS: the part of the caught error that the value is. */
+  readonly error?: ErrorPart;
+}
+
+export interface WindowCall {
+  readonly routine: Oid;
+  readonly partitionBy: readonly Expr[];
+  /** The first sort key. */
+  readonly order: { readonly key: Expr; readonly descending: boolean } | null;
+}
+
+/** `detail` stands for every field of an error but its message. */
+export type ErrorPart = "message" | "detail";
+
+/** A rewrite rule. As a gap, it summarises its condition and its actions. These name NEW as `ROW`, and OLD as `OLD`. */
+export interface RewriteRule extends Gap {
+  readonly condition: Expr | null;
+  /** Null if an action is not modelled. */
+  readonly actions: readonly Write[] | null;
 }
 
 export interface Call {
@@ -267,8 +288,8 @@ export type Statement =
   | { readonly kind: "return"; readonly value: Expr | null }
   /** RETURN QUERY and RETURN NEXT. The outputs are the fields of a composite result, or else the one value. */
   | { readonly kind: "emit"; readonly query: Query; readonly setsFound: boolean }
-  /** An error. Notices are dropped. */
-  | { readonly kind: "raise" }
+  /** An error, with the values that its text is built from. Notices are dropped. */
+  | { readonly kind: "raise"; readonly message?: readonly Expr[]; readonly detail?: readonly Expr[] }
   /** A block with an EXCEPTION clause. Other blocks are flattened. */
   | {
       readonly kind: "try";
@@ -311,7 +332,7 @@ export interface RelationCode {
   readonly uniqueKeys: readonly { readonly parts: readonly Expr[]; readonly predicate: Expr | null }[];
   /** The trigger's function as compiled for this relation. */
   readonly triggers: readonly { readonly when: Expr | null; readonly body: Body }[];
-  readonly rules: readonly Gap[];
+  readonly rules: readonly RewriteRule[];
   readonly partitionBound: Expr | null;
   readonly view: Query | null;
 }

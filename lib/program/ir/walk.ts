@@ -115,6 +115,7 @@ export function walkIr(code: IrNode, visitor: Visitor): void {
     if (node.kind === "assign" || node.kind === "return") expr(node.value);
     else if (node.kind === "select" || node.kind === "emit") query(node.query);
     else if (node.kind === "write") write(node.write);
+    else if (node.kind === "raise") [...(node.message ?? []), ...(node.detail ?? [])].forEach(expr);
     else if (node.kind === "if") expr(node.condition);
     else if (node.kind === "loop" && node.over) query(node.over.query);
     else if (node.kind === "opaque") gap(node.gap);
@@ -138,7 +139,7 @@ export function visitStatements(statements: readonly Statement[], visit: (statem
   }
 }
 
-function blocksOf(statement: Statement): readonly (readonly Statement[])[] {
+export function blocksOf(statement: Statement): readonly (readonly Statement[])[] {
   if (statement.kind === "if") return [statement.consequent, statement.alternative];
   if (statement.kind === "try") return [statement.body, ...statement.handlers];
   return statement.kind === "loop" ? [statement.body] : [];
@@ -178,4 +179,11 @@ export function columnsUsed(code: IrNode, source: SourceId): Set<number> {
     if (expr.kind === "whole-row" && expr.source === source) columns.add(WHOLE_ROW);
   });
   return columns;
+}
+
+/** The variables that the code reads. */
+export function variablesUsed(code: IrNode): Set<Slot> {
+  const slots = new Set<Slot>();
+  visitExprs(code, (expr) => expr.kind === "variable" && slots.add(expr.slot));
+  return slots;
 }

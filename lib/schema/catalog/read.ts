@@ -48,8 +48,20 @@ export async function readCatalog(db: Reader, provenance: Provenance): Promise<C
       from pg_db_role_setting, unnest(setconfig) setting order by 1, 2, 3`,
     ),
     nondeterministicCollations: new Set(collations.map((collation) => collation.oid)),
+    statistics: await readStatistics(db),
     buckets: await readBuckets(db, [...relations.values()]),
   };
+}
+
+async function readStatistics(db: Reader): Promise<Catalog["statistics"]> {
+  const rows = await selectRows<{ oid: Oid; columns: number[] }>(
+    db,
+    `select attrelid::int8 as oid, array_agg(attnum) as columns from pg_attribute
+    where attrelid = any ('{pg_statistic, pg_statistic_ext_data, pg_stats, pg_stats_ext, pg_stats_ext_exprs}'::regclass[])
+      and atttypid = any ('{anyarray, text[], pg_mcv_list, pg_statistic[]}'::regtype[]) and attname <> 'exprs'
+    group by attrelid`,
+  );
+  return new Map(rows.map(({ oid, columns }) => [oid, columns]));
 }
 
 function originOf(row: RoutineRow, baseline: Baseline): Origin {

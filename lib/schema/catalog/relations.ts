@@ -122,7 +122,7 @@ const RELATIONS = `
     array(${COLUMNS}) as columns,
     ${checksOf("k.conrelid = c.oid")} as checks,
     array(
-      select json_build_object('name', r.rulename, 'action', r.ev_action::text,
+      select json_build_object('name', r.rulename, 'action', r.ev_action::text, 'instead', r.is_instead,
         'command', case r.ev_type when '2' then 'update' when '3' then 'insert' else 'delete' end)
       from pg_rewrite r where r.ev_class = c.oid and r.ev_type <> '1' and r.ev_enabled in ('O', 'A') order by r.rulename
     ) as rules,
@@ -168,7 +168,7 @@ const TRIGGERS = `
     t.tgtype & 1 <> 0 as "perRow", ${commandsIn("t.tgtype", { insert: 4, update: 16, delete: 8 })} as commands,
     t.tgattr::int2[] as "updateOf", t.tgqual::text as when, encode(t.tgargs, 'hex') as args,
     case t.tgenabled when 'O' then 'origin' when 'A' then 'always' when 'R' then 'replica' else 'disabled' end as mode,
-    t.tgparentid <> 0 as cloned,
+    t.tgparentid <> 0 as cloned, t.tgdeferrable as deferrable, t.tginitdeferred as "initiallyDeferred",
     (select max(${xminOf("d")}) from pg_depend d where classid = 'pg_trigger'::regclass and objid = t.oid) as "definedBy"
   from pg_trigger t where not t.tgisinternal order by t.tgname`;
 

@@ -20,6 +20,8 @@ export interface Catalog {
   /** What ALTER ROLE and ALTER DATABASE set for new connections. `role` is null for every role, and names are in lower case. */
   readonly settings: readonly { readonly role: string | null; readonly name: string; readonly value: string }[];
   readonly nondeterministicCollations: ReadonlySet<Oid>;
+  /** The catalogs and views of planner statistics, each with the `attnum`s of the columns that hold sampled values. */
+  readonly statistics: ReadonlyMap<Oid, readonly number[]>;
   readonly buckets: readonly { readonly id: string; readonly isPublic: boolean }[];
 }
 
@@ -57,7 +59,12 @@ export interface Relation {
   /** The app's triggers and their clones on partitions, in firing order (by name). */
   readonly triggers: readonly Trigger[];
   /** Enabled rewrite rules, other than a view's own. */
-  readonly rules: readonly { readonly name: string; readonly command: Command; readonly action: NodeTree }[];
+  readonly rules: readonly {
+    readonly name: string;
+    readonly command: Command;
+    readonly instead: boolean;
+    readonly action: NodeTree;
+  }[];
   /** Direct parents and children, by partitioning or inheritance. */
   readonly parents: readonly Oid[];
   readonly children: readonly Oid[];
@@ -163,6 +170,9 @@ export interface Trigger {
   readonly mode: "origin" | "always" | "replica" | "disabled";
   /** Whether Postgres cloned it from a partitioned ancestor. */
   readonly cloned: boolean;
+  /** A constraint trigger fires at commit if it is deferred, initially or by SET CONSTRAINTS. */
+  readonly deferrable: boolean;
+  readonly initiallyDeferred: boolean;
   readonly location: Location | null;
 }
 

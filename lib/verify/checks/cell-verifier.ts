@@ -6,6 +6,7 @@ import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entr
 import type { VerificationCondition } from "../solve";
 import { type CommandFailure, failureOf } from "./broken";
 import type { CellCondition } from "./condition";
+import { copiedByOtherUser, copyRoutes } from "./copies";
 import { cascadeAfterEscalation, conditionsOf, tablesDeciding, turnsRule, twoSteps } from "./escalation";
 import { memoized } from "./memo";
 import { oneStep, seesItsOwnWrites } from "./one-step";
@@ -67,6 +68,7 @@ export class CellVerifier {
       }
     }
     await this.checkEscalations(reaching);
+    await this.checkCopies();
     if (this.question && cell.intent.rules[cell.command].source === "inferred") await this.checkSelfGranted(reaching);
   }
 
@@ -178,6 +180,17 @@ export class CellVerifier {
     }
     if (this.question && cell.command === "update" && cell.intent.ownership?.plain) {
       await this.check("handover", path, [entry], role, () => oneStep(analysis, cell, entry, role, { handover: true }));
+    }
+  }
+
+  private async checkCopies(): Promise<void> {
+    const { analysis, cell } = this;
+    for (const route of this.fault ? [] : copyRoutes(analysis, cell)) {
+      const { entry, writer, reader } = route;
+      if (await this.isClosed(entry, writer)) continue;
+      await this.check(`copy by ${writer}`, { kind: "copy", entry, writer }, [entry], reader, () =>
+        copiedByOtherUser(analysis, cell, route),
+      );
     }
   }
 

@@ -38,6 +38,7 @@ export function newContext(analysis: Analysis, role: string, watched: Iterable<R
   const context = new EncodingContext(analysis.schema, role, budgetOf(analysis).share);
   for (const table of watched) context.watched.add(table);
   installReadabilityTest(context);
+  context.selectRuleOf = ({ oid }) => analysis.intent.tables.get(oid)?.rules.select.expr;
   return context;
 }
 
@@ -52,7 +53,12 @@ export function cellCondition(
 ): CellCondition {
   const { terms } = context;
   const alternatives = all.filter(({ when }) => when !== FALSE);
-  const formula = terms.and(terms.or(...alternatives.map(({ when }) => when)), given, action.succeeds);
+  const errors = alternatives.filter(({ isError }) => isError).map(({ when }) => when);
+  const formula = terms.and(
+    terms.or(...alternatives.map(({ when }) => when)),
+    given,
+    terms.or(action.succeeds, ...errors),
+  );
   const preferOfEach = (
     kind: Parameters<EncodingContext["preferGlobally"]>[0],
     build: (alternative: Alternative) => Term,
@@ -121,7 +127,7 @@ export function cellCondition(
     target &&
     cell.command === "select" &&
     action.entry.kind !== "download" &&
-    !isDirect(context.schema, action.entry, cell.table, "select")
+    (errors.length > 0 || !isDirect(context.schema, action.entry, cell.table, "select"))
   )
     preferNonNull(context, cell.table, target);
   guessDynamicSqlArguments(context, action, cell);

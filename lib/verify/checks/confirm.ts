@@ -5,7 +5,7 @@ import type { SoftKind } from "../encode/context";
 import type { Concretizer } from "../replay/concretizer";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { judgeBlock } from "../replay/judge";
-import { REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
+import { COLUMNS_NOTICE, REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
 import { replaySessionOf } from "../replay/session";
 import { writeStep } from "../replay/steps";
@@ -16,6 +16,7 @@ import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRes
 import type { CellCondition } from "./condition";
 import { extractRows } from "./extract";
 import { replayGoalOf } from "./replay-goal";
+import { flowOf } from "./revealing-steps";
 import type { Analysis, Counterexample } from "./types";
 
 /** One way to stage a model. */
@@ -108,6 +109,8 @@ export async function confirm(
         effect?.scope.expanding.findLast((oid) => catalog.routines.has(oid)) ??
         (action.entry.kind === "call" ? action.entry.routine.oid : null),
       policy: admitting?.policy ?? null,
+      flow: cell.command === "select" ? flowOf(values, action, alternative) : null,
+      leakedColumns: leakedColumns(outcome.ok ? outcome.notices : []) ?? alternative.columnsIn?.(justification) ?? [],
       relaxed,
       chosenClaims: admitting ? chosenClaimsIn(justification.of(admitting.passes)) : [],
       isBeyondRest: context.schema.platform === "supabase" && steps.some((step) => isBeyondRest(context.schema, step)),
@@ -117,4 +120,13 @@ export async function confirm(
     return { kind: "confirmed", counterexample: counterexample };
   }
   return { kind: "rejected", failure: must(failure) };
+}
+
+/** The columns whose very values the replay found. Null if it found only derived values, or didn't look. */
+function leakedColumns(notices: readonly string[]): string[] | null {
+  const notice = notices.findLast((text) => text.startsWith(COLUMNS_NOTICE));
+  const names = (JSON.parse(notice?.slice(COLUMNS_NOTICE.length) ?? "[]") as (string | null)[]).flatMap(
+    (name) => name ?? [],
+  );
+  return names.length > 0 ? names : null;
 }

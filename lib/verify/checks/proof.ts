@@ -8,6 +8,8 @@ import type { EntryPoint } from "../routes/entry-points";
 /** The steps that one verification condition is about. */
 export type AttackPath =
   | { readonly kind: "step"; readonly entry: EntryPoint }
+  /** A step of another user, with the role `writer`, that leaves a copy which the caller then gets. */
+  | { readonly kind: "copy"; readonly entry: EntryPoint; readonly writer: string }
   /** A statement on many rows, whose policies may see the rows that it has already written. */
   | { readonly kind: "many-rows"; readonly entry: EntryPoint }
   /** A foreign key's action that follows from the step. */

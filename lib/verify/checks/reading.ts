@@ -1,25 +1,27 @@
 /** The ways for a step to show the caller a row. */
-import { permittedColumns } from "../../schema/catalog/privileges";
+
+import type { Condition } from "../../program/intent/types";
+import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
-import type { Copy } from "../encode/execution";
-import { gapIsElevated } from "../encode/gaps";
-import { passesPolicies } from "../encode/policies";
-import { once } from "../encode/request";
+import { accessIsDropped } from "../encode/gained-access";
 import type { SymbolicRow } from "../encode/rows";
-import { callerScope } from "../encode/scope";
+import { storedTable } from "../encode/rows";
 import type { State } from "../encode/state";
-import { taintOf } from "../encode/value";
-import { trustableOf } from "../routes/entry-points";
-import { encodeStep, type SymbolicStep } from "../routes/step";
+import { rowsIn } from "../encode/state";
+import type { SymbolicStep } from "../routes/step";
+import { directRead, indirectReads } from "./copy-reads";
 import { permits } from "./rule";
 import type { Analysis, Cell } from "./types";
 import type { Alternative } from "./violations";
 
-const READS = { violation: { kind: "row" }, effect: null } as const;
+export const READS = { violation: { kind: "row" }, effect: null } as const;
 
-/** Puts a stored row in the spotlight. Each column must stay hidden unless the select rule or `visible` shows it. */
+/**
+ * Makes a stored row the taint source. Each column must stay hidden unless the select rule or `visible` shows it.
+ * Returns the condition that the rule denies the row.
+ */
 export function taintRow(context: EncodingContext, { table, intent }: Cell, target: SymbolicRow): Term {
   const { terms } = context;
   const isDenied = terms.not(permits(context, intent.rules.select, target));
@@ -30,58 +32,66 @@ export function taintRow(context: EncodingContext, { table, intent }: Cell, targ
       .map(({ to }) => permits(context, to, target));
     hidden.set(name, terms.not(terms.or(...shown)));
   }
-  context.taintSource = { table, id: target.id, hidden: (column) => hidden.get(column) ?? TRUE };
+  context.taintSource = {
+    table,
+    id: target.id,
+    hidden: (column) => hidden.get(column) ?? TRUE,
+    isWhollyHidden: terms.and(...hidden.values()),
+    isPermittedIn: (state) => permitsRowIn(context, intent.rules.select, table, target.id, state),
+  };
   return isDenied;
 }
 
-/** The step passes on a hidden column of the row in the spotlight, or copies it to a row that the caller can select. */
+/** Whether a state has the row with this id, and the condition is TRUE of it there. */
+export function permitsRowIn(
+  context: EncodingContext,
+  condition: Condition,
+  table: Relation,
+  id: Term,
+  state: State,
+): Term {
+  const { terms } = context;
+  const stored = storedTable(context, table);
+  return rowsIn(
+    context,
+    state,
+    table,
+  )(
+    (row) => terms.and(terms.eq(row.id, id), permits(context, condition, row, state)),
+    (some, body) =>
+      some === stored ? terms.and(context.present(stored, id), body(some.at(id))) : context.exists(some, body),
+  );
+}
+
+/** The step returns a hidden column of the taint source, puts it in an error, or copies it to where the caller gets it. */
 export function readViolations(action: SymbolicStep, target: SymbolicRow): Alternative[] {
   const { context, copies } = action.run;
-  const isSelectable = ({ table, row }: NonNullable<Copy["into"]>): Term => {
-    const readable = permittedColumns(context.catalog, context.caller, table, "select");
-    const carries = taintOf(context, ...readable.map((index) => row.get(index)));
-    if (carries === FALSE) return FALSE;
-    return context.terms.and(
-      carries,
-      passesPolicies(table, "select", "using", row, callerScope(context, stateAfter(action))),
-    );
-  };
-  return [
-    { ...READS, target, when: action.reveals },
-    ...copies.map(({ guard, into }) => ({
-      ...READS,
-      target,
-      when: context.terms.and(guard, into ? isSelectable(into) : TRUE),
-      copiedTo: into?.table ?? null,
-    })),
-  ];
-}
-
-/** The step copies a hidden column to a table, from which a view or a function then shows it. */
-export function relayedReads({ routes, schema }: Analysis, action: SymbolicStep, target: SymbolicRow): Alternative[] {
-  const { context, copies } = action.run;
   const { terms } = context;
-  const tables = new Set(copies.flatMap(({ into }) => into?.table ?? []));
-  return [...tables].flatMap((table) => {
-    const isCopied = terms.or(...copies.filter(({ into }) => into?.table === table).map(({ guard }) => guard));
-    const readers = routes.entries.filter((entry) => {
-      const object = trustableOf(entry);
-      const isRead = entry.kind === "call" || (entry.kind === "statement" && entry.command === "select");
-      if (!object || !isRead || !entry.roles.includes(context.caller) || !entry.effects.reads.has(table.oid))
-        return false;
-      if (!schema.trusted.has(object.oid)) return gapIsElevated(entry.effects, table, callerScope(context));
-      context.trustedUsed.add(object.oid);
-      return false;
-    });
-    return readers.map((entry): Alternative => {
-      const readBy = once(() => encodeStep(context, entry, stateAfter(action)));
-      const shows = context.deferred("shows the copy", () => terms.and(readBy().reveals, readBy().succeeds));
-      return { ...READS, target, when: terms.and(isCopied, shows), copiedTo: table, readBy };
-    });
-  });
+  const after = stateAfter(action);
+  const alternatives: Alternative[] = [
+    { ...READS, target, when: action.run.revealingError(), isError: true },
+    { ...READS, target, when: action.reveals },
+    ...copies.map(({ guard, into }): Alternative => {
+      const read = into && directRead(context, into.table, into.row, after);
+      const followUps = read ? () => [read.followUp] : undefined;
+      return { ...READS, target, when: terms.and(guard, read?.when ?? TRUE), copiedTo: into?.table ?? null, followUps };
+    }),
+  ];
+  if (after.changes.length === 0) return alternatives;
+  // An error undoes the step, and with it any access that the step gained.
+  const isKept = context.deferred("access is kept", () => context.taintSource?.isPermittedIn?.(after) ?? FALSE);
+  const isDropped = terms.implies(accessIsDropped(context), terms.not(isKept));
+  return alternatives.map((one) => (one.isError ? one : { ...one, when: terms.and(one.when, isDropped) }));
 }
 
-/** What the caller's next statement finds. */
+/** The step copies a hidden column to a table, from which the caller gets it by further steps. */
+export function relayedReads(analysis: Analysis, action: SymbolicStep, target: SymbolicRow): Alternative[] {
+  const { context, copies } = action.run;
+  const reads = indirectReads(analysis, { reader: context, accomplice: null }, copies, stateAfter(action));
+  return reads.map(({ when, table, followUps }) => ({ ...READS, target, when, copiedTo: table, followUps }));
+}
+
+/** The state that the caller's next statement finds. */
 export function stateAfter({ run }: SymbolicStep): State {
   return { ...run.state, settings: new Map() };
 }

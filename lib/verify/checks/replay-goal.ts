@@ -1,11 +1,14 @@
 import { must } from "../../core/unreachable";
+import { FALSE } from "../../smt/factory";
+import { usesSummary } from "../encode/aggregates";
 import { columnOf } from "../encode/rows";
 import { type Concretizer, concreteSql } from "../replay/concretizer";
 import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
 import type { ReplaySession } from "../replay/session";
-import { type AttackStep, downloadStep, filterFor, readStep, withReturning, writeStep } from "../replay/steps";
+import { type AttackStep, downloadStep, filterFor, readStep } from "../replay/steps";
 import type { CellCondition } from "./condition";
+import { revealingSteps } from "./revealing-steps";
 import { permits } from "./rule";
 import type { Alternative } from "./violations";
 
@@ -84,24 +87,23 @@ export async function replayGoalOf(
   const filter = filterFor(values, table, [...table.columns.keys()], target);
   if (entry.kind === "download")
     return { ...shared, steps: [downloadStep(entry, table, target)], denied, goal: { kind: "download", filter } };
-  if (entry.kind === "statement" && entry.command === "select" && !entry.relation.view && !alternative.copiedTo) {
+  if (
+    entry.kind === "statement" &&
+    entry.command === "select" &&
+    !entry.relation.view &&
+    !alternative.copiedTo &&
+    !alternative.isError
+  ) {
     const read = readStep(values, entry, entry.relation, target, target && seededColumns(target));
     const whole = read.columns.some((name) => hidden.includes(name))
       ? read
       : readStep(values, entry, entry.relation, target, hidden);
     return { ...shared, steps: [whole], denied, goal: { kind: "read", columns: whole.columns } };
   }
-  const { copiedTo, readBy } = alternative;
-  const first = await step();
-  const steps = readBy
-    ? [first, await writeStep(values, readBy(), null, false)]
-    : copiedTo
-      ? [first, readStep(values, entry, copiedTo, null, null)]
-      : [withReturning(values, first)];
-  const views = [...context.catalog.relations.values()].filter(
-    (relation) => relation.kind === "materialized" && entry.effects.reads.has(relation.oid),
-  );
-  return { ...shared, steps, denied, goal: { kind: "reveal", filter, hidden, views, isDerived } };
+  const { steps, views, isByOtherUser } = await revealingSteps(values, action, alternative, await step());
+  const derived = !isDerived ? undefined : usesSummary(context) ? "texts" : "values";
+  const columns = isByOtherUser ? hidden.filter((name) => context.taintSource?.hidden(name) !== FALSE) : hidden;
+  return { ...shared, steps, denied, goal: { kind: "reveal", filter, hidden: columns, views, derived, isByOtherUser } };
 }
 
 /** What the caller sent for a column, if the model has it pass the table's triggers unchanged. */

@@ -2,11 +2,12 @@ import type { Supervision } from "../../core/progress";
 import type { Command, Witness } from "../../core/types";
 import type { AppCode } from "../../program/calls/types";
 import type { Intent, Protection, TableIntent } from "../../program/intent/types";
-import type { Policy, Relation } from "../../schema/catalog/types";
+import type { Policy, Relation, Routine } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import type { AnalyzedSchema, SoftKind } from "../encode/context";
 import type { EntryPoint } from "../routes/entry-points";
 import type { Routes } from "../routes/routes";
+import type { SymbolicStep } from "../routes/step";
 import type { UnknownCause } from "../solve";
 import type { AttackPath, ProofAssumption } from "./proof";
 
@@ -70,6 +71,9 @@ export interface Counterexample {
   readonly routine: number | null;
   /** The permissive policy that let a direct statement through. */
   readonly policy: Policy | null;
+  readonly flow: ReadFlow | null;
+  /** For a read other than a plain SELECT: the hidden columns that reach the caller. Empty if they are not known. */
+  readonly leakedColumns: readonly string[];
   /** What the attack couldn't do without: `stranger` here means that the attacker has some tie to the data. */
   readonly relaxed: ReadonlySet<SoftKind>;
   /** The values of the session that the caller chose and the attack rests on, as SQL. */
@@ -98,3 +102,25 @@ export type OpenCause =
   /** An escalation on a parent table may cascade to this one. Such an attack is never replayed. */
   | { readonly kind: "escalated-cascade"; readonly table: Relation; readonly command: Command }
   | { readonly kind: "internal-error"; readonly table: Relation; readonly command: Command; readonly message: string };
+
+/** How a read reaches the caller, where that is not in the result of one step. */
+export type ReadFlow =
+  | { readonly kind: "error" }
+  /** Another user calls `routine`, which refreshes a materialized view in their session. */
+  | { readonly kind: "refresh"; readonly routine: Routine }
+  /** The counterexample's `entry` stores a copy in `into`, and `followUps` are the steps after it. */
+  | {
+      readonly kind: "copy";
+      readonly into: Relation;
+      readonly isByOtherUser: boolean;
+      readonly followUps: readonly FollowUp<EntryPoint>[];
+    };
+
+/** A step after the one that makes a copy. All but `relay` give the caller the copy. */
+export type FollowUp<Step = SymbolicStep> =
+  /** A write that changes or copies the copy. */
+  | { readonly kind: "relay"; readonly step: Step; readonly isByOtherUser: boolean }
+  /** A view or a function that shows it. */
+  | { readonly kind: "read"; readonly step: Step }
+  /** A SELECT on the table, joining a Realtime topic, or asking the platform for one's own account. */
+  | { readonly kind: "select" | "topic" | "account"; readonly table: Relation };

@@ -6,6 +6,7 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import { mayReach, type OpaqueCall, type RowEffect, type WriteCommand } from "../encode/execution";
+import type { Justification } from "../encode/justification";
 import { isTrusted } from "../encode/read";
 import { columnIndex, columnOf, makeRow, newRowId, type SymbolicRow, someStoredRow } from "../encode/rows";
 import { sessionOf } from "../encode/session";
@@ -16,7 +17,7 @@ import { isDirect } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import { comesFromSession, isDecidedByCaller } from "./influence";
 import { anyRow, initialRow, isExempt, permits, permitsUpdate } from "./rule";
-import type { Analysis, Cell, Violation } from "./types";
+import type { Analysis, Cell, FollowUp, Violation } from "./types";
 
 /** One way for a step to break a cell's rule. */
 export interface Alternative {
@@ -27,18 +28,27 @@ export interface Alternative {
   readonly target: SymbolicRow | null;
   /** Where a read gets its answer from a copy that the step left in another table. */
   readonly copiedTo?: Relation | null;
-  /** The view or function that then shows the copy, if no plain SELECT does. */
-  readonly readBy?: () => SymbolicStep;
+  /** The steps by which the caller then gets that copy, in a model. */
+  readonly followUps?: (justification: Justification) => readonly FollowUp[];
+  /** The hidden columns that a model relies on, where the encoding tells them apart. */
+  readonly columnsIn?: (justification: Justification) => readonly string[];
+  /** Set where the step fails, and the text of its error is what the caller reads. */
+  readonly isError?: boolean;
 }
 
 /** The writes of a step to a cell's table, each as what it is to the rows that were there before. */
 export function effectsOn(
   context: EncodingContext,
   action: SymbolicStep,
-  { table, command }: Cell,
+  { table, command, intent }: Cell,
   cascades: boolean,
 ): RowEffect[] {
   const { terms } = context;
+  // Access that the step gains and keeps is an escalation, or is exempt, so only access that it drops counts here.
+  const keepsAccess = ({ old, new: row }: RowEffect): Term => {
+    const before = old && command !== "insert" ? initialRow(context, table, old.id) : must(row ?? old);
+    return permitsUpdate(context, intent.rules[command], before, row ?? before, action.run.state);
+  };
   const unread = action.run.opaqueCalls
     .filter((code) => mayReach(code, table))
     .flatMap((code) => unreadEffects(context, code, table));
@@ -47,11 +57,12 @@ export function effectsOn(
       if (effect.table !== table || (effect.cause === "cascade") !== cascades) return [];
       // The caller's own statements are routes of their own, so code with no more rights than theirs adds nothing.
       const isOwn = effect.scope.expanding.length === 0 && action.entry.kind === "statement";
-      if ((!effect.isElevated && !isOwn) || isTrusted(effect.scope)) return [];
+      const isRoute = effect.isElevated || isOwn;
+      if ((!isRoute && !effect.usesGainedAccess) || isTrusted(effect.scope)) return [];
+      const guard = isRoute ? effect.guard : terms.and(effect.guard, terms.not(keepsAccess(effect)));
       const existed = effect.old?.existed ?? FALSE;
-      if (command === "insert")
-        return effect.new ? [{ ...effect, guard: terms.and(effect.guard, terms.not(existed)) }] : [];
-      return effect.command === command ? [{ ...effect, guard: terms.and(effect.guard, existed) }] : [];
+      if (command === "insert") return effect.new ? [{ ...effect, guard: terms.and(guard, terms.not(existed)) }] : [];
+      return effect.command === command ? [{ ...effect, guard: terms.and(guard, existed) }] : [];
     })
     .filter((effect) => effect.guard !== FALSE);
 }

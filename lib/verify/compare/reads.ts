@@ -108,12 +108,14 @@ export function excessReads(setting: RouteComparison): ExcessCondition {
   const copiesAlike = again
     ? terms.and(again.succeeds, ...action.run.copies.map((copy) => isCopied(product, copy, again)))
     : FALSE;
-  const alternatives = readViolations({ ...action, reveals: terms.or(isSelected, action.reveals) }, target).map(
-    (one) => ({
+  const raisesAlike = again?.action.run.revealingError() ?? FALSE;
+  const alternatives = readViolations({ ...action, reveals: terms.or(isSelected, action.reveals) }, target)
+    // The text of an error is not access that a fix must keep.
+    .filter(({ isError }) => !(isError && required.isByRoute))
+    .map((one) => ({
       ...one,
-      when: terms.and(one.when, isNew("copiedTo" in one ? copiesAlike : FALSE)),
-    }),
-  );
+      when: terms.and(one.when, isNew(one.isError ? raisesAlike : "copiedTo" in one ? copiesAlike : FALSE)),
+    }));
 
   preferInformativeColumn(product, table, target, isColumn);
   const question = cellCondition(product, cell, null, action, terms.and(present, isKept, terms.or(...isAsked)), [

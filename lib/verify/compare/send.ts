@@ -13,6 +13,7 @@ import { hasEffects } from "../encode/hoist";
 import { passesPolicies } from "../encode/policies";
 import { readRelation } from "../encode/read";
 import { type Assigned, once, type WriteRequest } from "../encode/request";
+import { returnedToCaller } from "../encode/returning";
 import { columnOf } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { INITIAL, type State } from "../encode/state";
@@ -22,7 +23,7 @@ import { constant, type SymbolicSet, same, symbolic, type Tuple, tainted, type V
 import { performWrite } from "../encode/write";
 import type { EntryPoint } from "../routes/entry-points";
 import { callerInput } from "../routes/input";
-import { encodeStep, inputParameters, type Sent, type SentRow, type SymbolicStep } from "../routes/step";
+import { committed, encodeStep, inputParameters, type Sent, type SentRow, type SymbolicStep } from "../routes/step";
 
 export interface StepInput {
   readonly args: readonly Value[];
@@ -96,7 +97,7 @@ export function send(context: EncodingContext, entry: EntryPoint, message: StepI
   const before: State = options.followsAll
     ? { ...INITIAL, settings: new Map([["hedgerow.followed", constant(context, TYPE.text, "")]]) }
     : INITIAL;
-  const run = new Execution(context, before);
+  const run = new Execution(context, before, true);
   const idle: SymbolicStep = { entry, before, run, sent: { kind: "read" }, succeeds: TRUE, hits: TRUE, reveals: FALSE };
   if (entry.kind === "call") return call(idle, entry.routine, message);
   if (entry.kind !== "statement") return { action: encodeStep(context, entry, before), shown: NOTHING };
@@ -120,7 +121,7 @@ function call(idle: SymbolicStep, routine: Routine, { args }: StepInput): SentSt
   const { run, before } = idle;
   const { context } = run;
   const result = invoke(run, routine, args, routine.returnType, callerScope(context, before), TRUE);
-  const action: SymbolicStep = { ...idle, sent: { kind: "call", args }, succeeds: context.terms.not(result.raises) };
+  const action = committed({ ...idle, sent: { kind: "call", args }, succeeds: context.terms.not(result.raises) });
   // What a yes or no reveals is outside a proof.
   const isYesOrNo = familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet;
   if (isYesOrNo || routine.returnType === TYPE.void) return { action, shown: NOTHING };
@@ -189,10 +190,9 @@ function write(
   context.preferGlobally(command === "insert" ? "steer" : "filtered", () =>
     command === "insert" ? context.present(rows, terms.variable("sent row", context.rowSort(rows))) : canFilter,
   );
-  const { row, hit } = outcome;
-  const returns = row && relation.view && (isByTrigger || (command === "insert" && !relation.view.securityInvoker));
+  const returned = returnedToCaller(run, relation, command, outcome);
   return {
-    action: { ...idle, sent, succeeds: terms.not(outcome.raises), hits: hit },
-    shown: returns ? (test) => terms.and(hit, test(readable(context, relation, row))) : NOTHING,
+    action: committed({ ...idle, sent, succeeds: terms.not(outcome.raises), hits: outcome.hit }),
+    shown: returned ? (test) => terms.and(returned.when, test(readable(context, relation, returned.row))) : NOTHING,
   };
 }

@@ -7,6 +7,7 @@ import { arrayOfSet } from "./arrays";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { evaluate, holds } from "./expression";
+import { summaryTaint } from "./gaps";
 import { pick } from "./pick";
 import { once } from "./request";
 import type { Scope } from "./scope";
@@ -29,25 +30,32 @@ import {
 type Aggregate = Extract<Expr, { kind: "aggregate" }>;
 
 /** Aggregates whose results are outside a proof. Any other aggregate may return its inputs. */
-const SUMMARIES = /^(count|sum|avg|min|max|bool_and|bool_or|every|bit_\w+|stddev\w*|var\w*|corr|covar_\w+|regr_\w+)$/;
+const SUMMARIES = /^(count|sum|avg|bool_and|bool_or|every|stddev\w*|var\w*|corr|covar_\w+|regr_\w+)$/;
+const HAS_SUMMARY = "has a summary";
+
+/** Whether an aggregate of Postgres with this name only summarises its inputs. */
+export function isSummary(name: string): boolean {
+  return SUMMARIES.test(name);
+}
+
+/** Whether the query has encoded a count or a sum. A number in a result may then depend on a row and not come from it. */
+export function usesSummary(context: EncodingContext): boolean {
+  return context.peek(HAS_SUMMARY) !== undefined;
+}
 
 /** Binds the aggregates of a group. `select` is given if there is no GROUP BY, so that all rows form one group. */
 export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select: Select | null): Scope {
   const values = new Map<Aggregate, Value>();
   const aggregate = (expr: Aggregate): Value => {
-    const value = values.get(expr) ?? aggregateOver(scope.context, expr, members, select);
+    const value = values.get(expr) ?? aggregateOver(scope, expr, members, select);
     values.set(expr, value);
     return value;
   };
   return { ...scope, aggregate };
 }
 
-function aggregateOver(
-  context: EncodingContext,
-  expr: Aggregate,
-  members: SymbolicSet<Scope>,
-  select: Select | null,
-): Value {
+function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope>, select: Select | null): Value {
+  const { context } = scope;
   const { terms, catalog } = context;
   const routine = routineOf(catalog, expr.routine);
   const name = routine.schema === "pg_catalog" ? routine.name : "";
@@ -61,6 +69,7 @@ function aggregateOver(
     firsts((value) => terms.and(terms.not(value.isNull), test(value)), via);
   const any = <T>(set: SymbolicSet<T>, test: (member: T) => Term = () => TRUE): Term => set(test, context.exists);
 
+  if (isSummary(name)) context.cached(HAS_SUMMARY, () => true);
   switch (name) {
     case "count":
       return count(context, expr.args.length === 0 ? any(inputs) : any(known), countsStoredRows(context, expr, select));
@@ -86,9 +95,7 @@ function aggregateOver(
             )
           : TRUE;
       const picked = pick(context, known, (condition, a, b) => choose(context, condition, a, b), isExtreme);
-      return picked
-        ? nullWhen(context, terms.not(picked.found), { ...picked.member, taint: FALSE })
-        : nullOf(context, expr.type);
+      return picked ? nullWhen(context, terms.not(picked.found), picked.member) : nullOf(context, expr.type);
     }
     case "array_agg":
       return arrayOfSet(context, expr.type, firsts, terms.not(any(inputs)));
@@ -107,9 +114,19 @@ function aggregateOver(
           : /^jsonb?_(object_)?agg$/.test(name)
             ? terms.not(any(inputs))
             : value.isNull;
-      const taint =
-        !context.taintSource || SUMMARIES.test(name) ? FALSE : any(inputs, (args) => taintOf(context, ...args));
-      return { ...value, isNull, taint };
+      if (!context.taintSource || isSummary(name)) return { ...value, isNull };
+      // The functions behind the app's own aggregate may read any table.
+      const opaque = { what: `the aggregate ${routine.name}`, location: routine.location, routine: routine.oid };
+      const read =
+        routine.origin === "app" ? summaryTaint(context.schema.effects.ofRoutine(routine.oid), opaque, scope) : FALSE;
+      return {
+        ...value,
+        isNull,
+        taint: terms.or(
+          read,
+          any(inputs, (args) => taintOf(context, ...args)),
+        ),
+      };
     }
   }
 }

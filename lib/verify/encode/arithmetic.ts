@@ -3,6 +3,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { perUser } from "./session";
 import { constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { knownText, plainValue, type Value } from "./value";
 
@@ -22,8 +23,14 @@ interface Offset {
 export function currentTime(context: EncodingContext, type: Oid, sql: string): Value {
   const { terms } = context;
   const meaning = { kind: "computed", render: () => sql, argTypes: [], type, immutable: false } as const;
-  const now = context.apply(`current ${type}`, [], sortOf(context, type), meaning);
-  if (type !== TYPE.time && familyOf(context.catalog, type) === "time") {
+  const now = context.apply(perUser(context, `current ${type}`), [], sortOf(context, type), meaning);
+  const { attacker } = context;
+  if (attacker) {
+    // Another user acts first, and the attacker may wait for any time. A replay can't wait.
+    const later = (): Term => currentTime(attacker, type, sql).term;
+    if (type !== TYPE.time) context.fact(now, "earlier", () => terms.not(terms.lt(later(), now)));
+    context.prefer(now, "replayable", () => terms.eq(now, later()), "at once");
+  } else if (type !== TYPE.time && familyOf(context.catalog, type) === "time") {
     // A replay runs today, so dates in the schema must fall on the side of the present that they really do.
     const day = (shift: number): Term => {
       const date = new Date(Date.now() + shift * DAY * 1000).toISOString().slice(0, 10);

@@ -24,14 +24,14 @@ export function invoke(
   guard: Term,
   branch: Term = TRUE,
 ): CallResult {
-  if (!isDeferrable(routine, type, scope)) return inline(run, routine, args, type, scope, guard, branch);
+  if (!isDeferrable(routine, type, scope)) return inlineCall(run, routine, args, type, scope, guard, branch);
   const { context, state } = run;
   return deferredCall(scope, routine, args, type, () =>
-    inline(new Execution(context, state), routine, args, type, scope, TRUE, TRUE),
+    inlineCall(new Execution(context, state), routine, args, type, scope, TRUE, TRUE),
   );
 }
 
-function inline(
+export function inlineCall(
   run: Execution,
   routine: Routine,
   args: readonly Value[],
@@ -57,6 +57,20 @@ function inline(
   };
 }
 
+/** The scope in which a function's body runs. */
+export function insideRoutine(routine: Routine, caller: Scope): Scope {
+  const user = routine.securityDefiner ? routine.owner : caller.user;
+  return {
+    ...caller,
+    user,
+    role: user,
+    rows: new Map(),
+    aggregate: undefined,
+    results: undefined,
+    expanding: [...caller.expanding, routine.oid],
+  };
+}
+
 export function runBody(
   run: Execution,
   routine: Routine,
@@ -70,16 +84,7 @@ export function runBody(
 ): CallResult {
   const { context } = run;
   context.touched.add(routine.oid);
-  const user = routine.securityDefiner ? routine.owner : caller.user;
-  const scope: Scope = {
-    ...caller,
-    user,
-    role: user,
-    rows: new Map(),
-    aggregate: undefined,
-    results: undefined,
-    expanding: [...caller.expanding, routine.oid],
-  };
+  const scope = insideRoutine(routine, caller);
   const settings = Object.entries(routine.settings);
   const changesSession = settings.some(([name]) => isIdentitySetting(name));
   const isRecursive =

@@ -4,6 +4,7 @@ import type { Call } from "../../program/ir/types";
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
 import { currentTime, noteOffset } from "./arithmetic";
 import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, positionIn } from "./arrays";
 import { convertByText, fitLength } from "./casts";
@@ -16,6 +17,7 @@ import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
 import {
   concatenate,
+  joinedText,
   lowerCase,
   MAX_PARTS,
   matchesPrefix,
@@ -37,6 +39,7 @@ import {
   nullOf,
   nullWhen,
   retyped,
+  same,
   tainted,
   taintOf,
   truthOf,
@@ -100,7 +103,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
         textOperation(call, routine, args, context) ??
         otherOperation(call, routine, args, scope))
       : null);
-  if (exact) return retyped(context, exact, call.type);
+  if (exact) return retyped(context, withJoinedText(context, routine, args, exact), call.type);
   if (GENERATORS.has(routine.name)) return generatedValue(context, call.type);
   if (routine.volatility === "volatile") {
     // Two calls need not agree.
@@ -116,10 +119,23 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
   if (isBuiltin && /^jsonb?_populate_record$/.test(routine.name)) return populated(context, value, must(args[1]));
   const members = isBuiltin ? membersOf(context, routine.name, args) : undefined;
   if (members) return { ...value, members };
+  if (isBuiltin && routine.name === "format") return withJoinedText(context, routine, args, value);
   const [base, amount] = args;
   if (isBuiltin && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(context, call.operator, base, amount, value);
   return value;
+}
+
+/** Records that a call of `concat` or `format` equals a concatenation, where that is not NULL. */
+function withJoinedText(context: EncodingContext, { name }: Routine, args: readonly Value[], result: Value): Value {
+  const { terms } = context;
+  const joined =
+    (name === "concat" || name === "format") && result.term.kind === "apply" ? joinedText(context, name, args) : null;
+  if (!joined) return result;
+  const isSame = (): Term => context.withoutWitness(terms.or(joined.isNull, same(context, result, joined)));
+  for (const term of [result.term, result.isNull])
+    context.fact(term, `joined ${joined.term.id} ${joined.isNull.id}`, isSame);
+  return result;
 }
 
 function operationOf(

@@ -4,7 +4,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
-import type { SymbolicSession } from "./session";
+import { peekSession } from "./session";
 import { constantTerm, enumLabels, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { castTargetSql, uninterpreted } from "./uninterpreted";
 import { choose, constant, knownText, nullOf, nullWhen, plainValue, retyped, tainted, type Value } from "./value";
@@ -24,13 +24,13 @@ export function isPrintedId(context: EncodingContext, value: Value): boolean {
   const meaning = context.meaningOf(value.term);
   return (
     (meaning?.kind === "computed" && meaning.preimage !== undefined) ||
-    value.term === context.peek<SymbolicSession>("session")?.sub.term
+    (meaning?.kind === "session" && meaning.sql === "auth.uid()::text")
   );
 }
 
 /** A cast through text. */
 export function convertByText(context: EncodingContext, value: Value, type: Oid): Value {
-  const session = context.peek<SymbolicSession>("session");
+  const session = peekSession(context);
   // A cast from jsonb to json keeps every member. The reverse cast loses spaces and repeated keys.
   if (value.type === TYPE.jsonb && type === TYPE.json) return retyped(context, value, type);
   if (familyOf(context.catalog, value.type) !== "text") {

@@ -5,7 +5,7 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import { guardSecrets } from "./secrets";
-import { lowerCase, trimmedRight } from "./text";
+import { haveDifferentPrefixes, lowerCase, trimmedRight } from "./text";
 import { constantTerm, DEFAULT_COLLATION, type Family, familyOf, isCitext, isInteger, TYPE } from "./types";
 import { boolean, knownText, retyped, same, type Value } from "./value";
 
@@ -75,6 +75,8 @@ export function equal(context: EncodingContext, a: Value, b: Value, ordering: Or
   const holds = byIdentity
     ? terms.eq(a.term, other.term)
     : terms.eq(equalityKey(context, a, ordering), equalityKey(context, other, ordering));
+  const [left, right] = holds.kind === "eq" ? holds.args : [];
+  if (left && right && haveDifferentPrefixes(context, left, right)) return FALSE;
   guardSecrets(context, holds, a, other);
   return holds;
 }
@@ -113,6 +115,12 @@ export function less(context: EncodingContext, a: Value, b: Value, ordering: Ord
   if (holds.kind === "lt" && isInteger(catalog, a.type) && isInteger(catalog, b.type))
     noteIntegerGap(context, holds, left, right);
   return holds;
+}
+
+/** Whether two sort keys are known and in ascending order. It is for soft constraints, and ignores collations. */
+export function sortsBefore(context: EncodingContext, a: Value, b: Value): Term {
+  const { terms } = context;
+  return terms.and(terms.not(a.isNull), terms.not(b.isNull), less(context, a, b, { type: a.type, collation: 0 }));
 }
 
 /** The solver's order is dense, but no integer lies strictly between two neighbours. */

@@ -1,7 +1,7 @@
 import type { ServerVersions } from "../../core/postgres-version";
 import type { Location, Platform } from "../../core/types";
 import type { EffectAnalysis } from "../../program/ir/effect-analysis";
-import type { Program } from "../../program/ir/types";
+import type { Expr, Program } from "../../program/ir/types";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, Terms } from "../../smt/factory";
 import type { FunctionSymbol, Sort, Term } from "../../smt/types";
@@ -85,10 +85,18 @@ export interface TaintSource {
   readonly table: Relation;
   readonly id: Term;
   readonly hidden: (column: string) => Term;
+  /** Holds when the caller may see no column of the row. By default it is true. */
+  readonly isWhollyHidden?: Term;
+  /** Whether the row's rule permits the caller in a later state. By default it never does. */
+  readonly isPermittedIn?: (state: State) => Term;
+  /** Whether the values that a step writes to the row are tainted too, so that the row may also be a new one. */
+  readonly includesWrites?: boolean;
 }
 
 /** Thrown when a query is too large to encode. The limit counts work, so it is the same on every machine. */
 export class BudgetExceeded extends Error {}
+const ABOUT_THE_ATTACKER: ReadonlySet<SoftKind> = new Set(["anyone", "stranger", "unchosen"]);
+
 const MAX_ENCODING_STEPS = 100_000;
 const MAX_TERMS = 250_000;
 
@@ -135,6 +143,13 @@ export class EncodingContext {
   /** The condition under which the caller may read a stored column, so that its value is no secret. */
   canRead: (relation: Relation, id: Term, column: number) => Term = () => FALSE;
 
+  /** The tables in which a tainted value may have been stored. */
+  readonly tablesWithCopies = new Set<Oid>();
+  /** The select rule of a table, if it has one. */
+  selectRuleOf: (table: Relation) => Expr | undefined = () => undefined;
+  /** Null in the attacker's own context. In another user's (see `asOtherUser`), it is the attacker's context. */
+  readonly attacker: EncodingContext | null = null;
+
   private readonly cache = new Map<string, unknown>();
   private readonly sources = new Map<Term, () => readonly Term[]>();
   private depth = 0;
@@ -151,6 +166,21 @@ export class EncodingContext {
 
   get catalog(): Catalog {
     return this.schema.catalog;
+  }
+
+  /**
+   * This context with the role and session of a second user: a victim, or another account of the attacker. Terms and
+   * facts are shared. That user need not be a stranger, so such soft constraints get the lowest priority.
+   */
+  asOtherUser(role: string): EncodingContext {
+    const attacker = this.attacker ?? this;
+    const own: Partial<EncodingContext> = {
+      caller: role,
+      attacker,
+      prefer: (term, kind, build, key) =>
+        attacker.prefer(term, ABOUT_THE_ATTACKER.has(kind) ? "tidy" : kind, build, key ?? kind),
+    };
+    return new Proxy(attacker, { get: (context, key) => Reflect.get(key in own ? own : context, key) });
   }
 
   spend(): void {

@@ -1,4 +1,4 @@
-import type { EffectSummary } from "../../program/ir/types";
+import type { EffectSummary, ErrorPart } from "../../program/ir/types";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -30,6 +30,8 @@ export interface RowEffect {
   readonly follows: RowEffect | null;
   /** Whether the caller's own statement on the table would not have had these rights. */
   readonly isElevated: boolean;
+  /** Whether the write may rest on access that privileged code gave the caller earlier in the same step. */
+  readonly usesGainedAccess?: boolean;
   /** The conditions of the IF statements around the write. */
   readonly branch: Term;
   readonly scope: Scope;
@@ -47,6 +49,25 @@ export interface OpaqueCall {
 export interface Copy {
   readonly guard: Term;
   readonly into: { readonly table: Relation; readonly row: SymbolicRow } | null;
+  /** For an update: the row as it was. */
+  readonly old?: SymbolicRow | null;
+  /** For opaque code: what it may write. */
+  readonly effects?: EffectSummary;
+  /** Set if the execution's state has the write only as havoc, without its taint. */
+  readonly isDetached?: boolean;
+}
+
+/** An error that has not been caught so far, with the taint of each of its parts. */
+export interface RaisedError extends Readonly<Record<ErrorPart, Term>> {
+  readonly guard: Term;
+  /** Whether Postgres words it, and not a RAISE. Such text counts as a read only if a handler passes it on. */
+  readonly isImplicit: boolean;
+}
+
+/** Work that waits for the commit. `run` returns the condition under which it raises. */
+export interface DeferredWork {
+  readonly guard: Term;
+  readonly run: (guard: Term) => Term;
 }
 
 /** A statement's scope and path condition. */
@@ -62,11 +83,44 @@ export class Execution {
   rowEffects: RowEffect[] = [];
   opaqueCalls: OpaqueCall[] = [];
   copies: Copy[] = [];
+  errors: RaisedError[] = [];
+  deferredWork: DeferredWork[] = [];
+  /** Whether an enclosing handler uses the text of the errors that it catches. */
+  usesErrorText = false;
 
   constructor(
     readonly context: EncodingContext,
     public state: State,
+    /** False where only the result of the code is used, so that its copies and errors need not be traced. */
+    readonly isObserved = false,
   ) {}
+
+  /** Runs the deferred triggers, and any that they queue. Returns the condition under which one raises. */
+  commit(succeeds: Term): Term {
+    const { terms } = this.context;
+    let raises = FALSE;
+    for (let work = this.deferredWork.shift(); work; work = this.deferredWork.shift()) {
+      const guard = terms.and(work.guard, succeeds, terms.not(raises));
+      raises = terms.or(raises, terms.and(guard, work.run(guard)));
+    }
+    return raises;
+  }
+
+  /** Holds when the caller gets an error that a RAISE built from a tainted value. */
+  revealingError(): Term {
+    const { terms } = this.context;
+    const built = this.errors.filter(({ isImplicit }) => !isImplicit);
+    return terms.or(...built.map(({ guard, message, detail }) => terms.and(guard, terms.or(message, detail))));
+  }
+
+  /** Hands the errors since the savepoint to a handler, where `isCaught` holds. Returns the taint of what it catches. */
+  catchErrors(start: Savepoint, isCaught: Term): Record<ErrorPart, Term> {
+    const { terms } = this.context;
+    const caught = this.errors.splice(start.errors);
+    this.errors.push(...caught.map((error) => ({ ...error, guard: terms.and(error.guard, terms.not(isCaught)) })));
+    const taint = (part: ErrorPart): Term => terms.or(...caught.map((error) => terms.and(error.guard, error[part])));
+    return { message: taint("message"), detail: taint("detail") };
+  }
 
   addOpaqueCall(code: OpaqueCall): void {
     if (code.guard === FALSE) return;
@@ -86,6 +140,7 @@ export class Execution {
     this.rowEffects = unless(this.rowEffects, start.rowEffects);
     this.opaqueCalls = unless(this.opaqueCalls, start.opaqueCalls);
     this.copies = unless(this.copies, start.copies);
+    this.deferredWork = unless(this.deferredWork, start.deferredWork);
     const settings = [...this.state.settings].map(([name, value]) => {
       const before = start.settings.get(name) ?? settingValue(this.context, name);
       return [name, choose(this.context, failed, before, value)] as const;
@@ -98,6 +153,8 @@ export class Execution {
       rowEffects: this.rowEffects.length,
       opaqueCalls: this.opaqueCalls.length,
       copies: this.copies.length,
+      errors: this.errors.length,
+      deferredWork: this.deferredWork.length,
       changes: this.state.changes.length,
       settings: this.state.settings,
     };
@@ -108,6 +165,8 @@ export interface Savepoint {
   readonly rowEffects: number;
   readonly opaqueCalls: number;
   readonly copies: number;
+  readonly errors: number;
+  readonly deferredWork: number;
   readonly changes: number;
   readonly settings: State["settings"];
 }

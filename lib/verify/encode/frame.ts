@@ -1,15 +1,26 @@
 import { must, unreachable } from "../../core/unreachable";
-import type { AssignTarget, Body, Expr, Into, Query, Slot, Statement, Write } from "../../program/ir/types";
-import { assignedSlots, containsStatement } from "../../program/ir/walk";
+import { loopFlows } from "../../program/ir/loop-flows";
+import type { AssignTarget, Body, ErrorPart, Expr, Into, Query, Slot, Statement, Write } from "../../program/ir/types";
+import {
+  assignedSlots,
+  blocksOf,
+  containsStatement,
+  slotsOf,
+  variablesUsed,
+  visitStatements,
+  walkIr,
+} from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
-import { FALSE, TRUE } from "../../smt/factory";
+import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "./context";
 import type { Execution, ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
 import { gapTaint, opaqueConstructOf, opaqueValue } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
-import { type Picked, pick } from "./pick";
+import { matchTaint } from "./joins";
+import { LoopRows } from "./loop-rows";
+import type { Picked } from "./pick";
 import { firstRow, hasRows, queryRows } from "./query";
 import { runWriteStatement } from "./request";
 import type { CallResult, Scope } from "./scope";
@@ -19,7 +30,6 @@ import {
   anyValue,
   boolean,
   choose,
-  chooseTuple,
   constant,
   fieldOf,
   lazyTuple,
@@ -51,7 +61,10 @@ export class CallFrame {
   private returns: { when: Term; value: Value }[] = [];
   private emitted: { when: Term; rows: SymbolicSet<Value> }[] = [];
   /** Every assignment so far. A path that raises or leaves a loop keeps its variables, but is not merged. */
-  private readonly stored: { when: Term; value: Value }[] = [];
+  private readonly stored: { when: Term; slot: Slot; value: Value }[] = [];
+  /** The variables that the enclosing loops fill with their rows. */
+  private loopSlots: readonly Slot[] = [];
+  private caught: Scope["caught"];
 
   constructor(
     private readonly run: Execution,
@@ -100,6 +113,7 @@ export class CallFrame {
       scope: {
         ...scope,
         variables: [...this.variables],
+        caught: this.caught,
         current: state,
         snapshot: this.isVolatile ? state : scope.snapshot,
       },
@@ -151,13 +165,18 @@ export class CallFrame {
         this.assign(statement.target, count);
         return;
       }
-      case "if":
+      case "if": {
+        const scope = this.prepare(statement.condition);
         this.branches(
-          holds(statement.condition, this.prepare(statement.condition)),
-          () => this.runAll(statement.consequent),
+          holds(statement.condition, scope),
+          () => {
+            this.taintMatchedRows(statement.condition, scope);
+            this.runAll(statement.consequent);
+          },
           () => this.runAll(statement.alternative),
         );
         return;
+      }
       case "return": {
         const value = statement.value
           ? evaluate(statement.value, this.prepare(statement.value))
@@ -173,6 +192,7 @@ export class CallFrame {
         return;
       }
       case "raise":
+        this.noteError(statement);
         this.raiseWhen(TRUE);
         return;
       case "try":
@@ -190,6 +210,23 @@ export class CallFrame {
         return;
       default:
         unreachable(statement);
+    }
+  }
+
+  private noteError({ message = [], detail = [] }: Of<"raise">): void {
+    const { context, run } = this;
+    if (!run.isObserved || !context.taintSource) return;
+    const { scope, guard } = this.here();
+    const taint = (values: readonly Expr[]): Term => taintOf(context, ...values.map((value) => evaluate(value, scope)));
+    run.errors.push({ guard, message: taint(message), detail: taint(detail), isImplicit: false });
+  }
+
+  /** An IF inside a loop filters the loop's rows, as a WHERE would. */
+  private taintMatchedRows(condition: Expr, scope: Scope): void {
+    if (!this.context.taintSource || scope.inPolicy || scope.seesAll) return;
+    for (const slot of this.loopSlots) {
+      const taint = matchTaint(condition, scope, (expr) => variablesUsed(expr).has(slot));
+      this.variables[slot] = tainted(this.context, must(this.variables[slot]), taint);
     }
   }
 
@@ -218,7 +255,7 @@ export class CallFrame {
   private assign({ slot, field }: AssignTarget, value: Value): void {
     const { context } = this;
     const { type } = must(this.body.variables[slot], `variable ${slot}`);
-    this.stored.push({ when: this.live, value });
+    this.stored.push({ when: this.live, slot, value });
     if (field === null) {
       this.variables[slot] = familyOf(context.catalog, type) === "record" ? value : retyped(context, value, type);
       return;
@@ -253,7 +290,7 @@ export class CallFrame {
     if (into.kind === "record") {
       const value = recordValue(context, must(this.body.variables[into.slot]).type, row);
       this.variables[into.slot] = value;
-      this.stored.push({ when: this.live, value });
+      this.stored.push({ when: this.live, slot: into.slot, value });
     } else
       for (const [index, target] of into.targets.entries())
         this.assign(target, index < row.width ? row.get(index) : nullOf(context, TYPE.text));
@@ -287,7 +324,7 @@ export class CallFrame {
   }
 
   /** Havocs variables, and FOUND, where `condition` holds. */
-  private havocVariables(slots: Iterable<Slot>, condition: Term, taint: Term, what: string): void {
+  private havocVariables(slots: Iterable<Slot>, condition: Term, taint: (slot: Slot) => Term, what: string): void {
     const { context } = this;
     const { found } = this.body.special;
     const opaque = opaqueConstructOf({ what, location: null }, this.point.scope);
@@ -296,22 +333,23 @@ export class CallFrame {
       const unknown = tainted(
         context,
         anyValue(context, "forgotten", before.type, opaque),
-        slot === found ? FALSE : taint,
+        slot === found ? FALSE : taint(slot),
       );
       this.variables[slot] = choose(context, condition, unknown, before);
-      this.stored.push({ when: context.terms.and(this.live, condition), value: unknown });
+      this.stored.push({ when: context.terms.and(this.live, condition), slot, value: unknown });
     }
   }
 
-  private taintOfVariables(): Term {
-    return taintOf(this.context, ...this.variables);
-  }
-
-  private taintStoredSince(start: number): Term {
+  /** Returns a function for the taint of every value that a variable has from now until that function is called. */
+  private watchVariables(): (slot: Slot) => Term {
     const { context } = this;
-    return context.terms.or(
-      ...this.stored.slice(start).map(({ when, value }) => context.terms.and(when, taintOf(context, value))),
-    );
+    const [start, atStart] = [this.stored.length, [...this.variables]];
+    return (slot) => {
+      if (!context.taintSource) return FALSE;
+      const stored = this.stored.slice(start).filter((assignment) => assignment.slot === slot);
+      const taints = stored.map(({ when, value }) => context.terms.and(when, taintOf(context, value)));
+      return context.terms.or(taintOf(context, must(atStart[slot])), ...taints);
+    };
   }
 
   /** A block with handlers. Besides an explicit RAISE, any statement in it may fail in a way that is not modelled. */
@@ -321,9 +359,12 @@ export class CallFrame {
     const start = run.mark();
     const [returnsBefore, castsBefore] = [this.returns.length, context.castsThatSucceed.length];
     const failsUnseen = context.freeAtom("unseen failure");
-    const [storedBefore, atStart] = [this.stored.length, [...this.variables]];
+    const taintSoFar = this.watchVariables();
+    const { usesErrorText } = run;
+    run.usesErrorText ||= handlers.some(readsErrorText);
     this.raised = FALSE;
     this.runAll(body);
+    run.usesErrorText = usesErrorText;
     const casts = context.castsThatSucceed.slice(castsBefore);
     if (casts.length > 0)
       context.prefer(
@@ -342,10 +383,8 @@ export class CallFrame {
     this.raised = terms.or(raised, terms.and(fails, terms.not(isCaught)));
     const survived = terms.and(this.live, terms.not(failsUnseen));
     const slots = assignedSlots(body);
-    const taint = terms.or(
-      this.taintStoredSince(storedBefore),
-      taintOf(context, ...[...slots].map((slot) => must(atStart[slot]))),
-    );
+    const taints = new Map([...slots].map((slot) => [slot, taintSoFar(slot)]));
+    const [outerError, error] = [this.caught, run.catchErrors(start, isCaught)];
     this.live = terms.or(survived, terms.and(fails, isCaught));
     const handle = (index: number): void => {
       const isLast = index >= handlers.length - 1;
@@ -360,58 +399,80 @@ export class CallFrame {
       fails,
       () => {
         this.branch = branch;
-        this.havocVariables(slots, TRUE, taint, "a variable set before a failure");
+        this.havocVariables(slots, TRUE, (slot) => taints.get(slot) ?? FALSE, "a variable set before a failure");
+        this.caught = error;
         handle(0);
+        this.caught = outerError;
       },
       () => {},
     );
     this.branch = branch;
   }
 
-  /** Executes one iteration, which the solver chooses. The effects of earlier and later iterations are havocked. */
-  private loop({ over, body, location }: Of<"loop">): void {
+  /**
+   * Executes one iteration, which the solver chooses. The effects of earlier and later iterations are havocked. If that
+   * iteration may leave a tainted value for a later one, then one later iteration is executed too.
+   */
+  private loop(loop: Of<"loop">): void {
     const { context, run } = this;
     const { terms } = context;
+    const { over, body, location } = loop;
     const effects = context.schema.effects.of(body);
-    const slots = assignedSlots([{ kind: "loop", over, body, location }]);
+    const slots = assignedSlots([loop]);
+    const flows = context.taintSource && loopFlows(loop);
     const opaque = opaqueConstructOf({ what: "a loop", location }, this.point.scope);
     const repeats = context.freeAtom("loop repeats", opaque);
-    const havocOtherIterations = (taint: Term): void => {
+    const havocOtherIterations = (taintSoFar: (slot: Slot) => Term): void => {
       if (effects.setsSession)
         run.addOpaqueCall({ guard: terms.and(this.here().guard, repeats), effects, opaque, scope: this.here().scope });
       run.state = havoc(context, run.state, terms.and(this.here().guard, repeats), effects);
-      this.havocVariables(slots, repeats, taint, "a loop");
-    };
-    const row =
-      over &&
-      pick(context, queryRows(over.query, this.prepare(over.query)), (condition, a, b) =>
-        chooseTuple(context, condition, a, b),
+      const taints = new Map(
+        [...slots].map((slot) => [slot, terms.or(...[slot, ...(flows?.sourcesOf(slot) ?? [])].map(taintSoFar))]),
       );
+      this.havocVariables(slots, repeats, (slot) => taints.get(slot) ?? FALSE, "a loop");
+    };
+    const iterate = (row: Picked<Tuple> | null): void => {
+      if (over) this.receive(over.into, row, over.query.types, false);
+      const taintSoFar = this.watchVariables();
+      this.left = FALSE;
+      this.runAll(body);
+      const wasLeft = this.left;
+      this.live = terms.or(this.live, wasLeft);
+      // Variables merge only on paths that continue, so they are havocked on a path that left the loop.
+      if (containsStatement(body, "leave")) this.havocVariables(slots, wasLeft, taintSoFar, "a loop");
+      havocOtherIterations(taintSoFar);
+    };
+
+    const rows = over && new LoopRows(over.query, this.prepare(over.query));
+    const row = rows?.pick() ?? null;
     const runs = over ? (row?.found ?? FALSE) : TRUE;
-    const emittedBefore = this.emitted.length;
-    const outerLeft = this.left;
+    const [emittedBefore, copiesBefore] = [this.emitted.length, run.copies.length];
+    const [outerLeft, outerSlots] = [this.left, this.loopSlots];
+    this.loopSlots = [...outerSlots, ...slotsOf(over?.into ?? null)];
     this.branches(
       runs,
       () => {
         const entered = this.live;
-        havocOtherIterations(this.taintOfVariables());
-        if (over) this.receive(over.into, row, over.query.types, false);
-        const [storedBefore, atStart] = [this.stored.length, [...this.variables]];
-        this.left = FALSE;
-        this.runAll(body);
-        const wasLeft = this.left;
-        this.live = terms.or(this.live, wasLeft);
-        // Variables merge only on paths that continue, so they are havocked on a path that left the loop.
-        const taint = terms.or(this.taintStoredSince(storedBefore), taintOf(context, ...atStart));
-        if (containsStatement(body, "leave")) this.havocVariables(slots, wasLeft, taint, "a loop");
-        havocOtherIterations(taint);
-        // A later iteration may return or emit what this one read.
+        havocOtherIterations(this.watchVariables());
+        iterate(row);
+
+        const carried = [...(flows?.carried ?? [])].map((slot) => must(this.variables[slot]));
+        const copied = run.copies.slice(copiesBefore).filter(({ into }) => into && effects.reads.has(into.table.oid));
+        const passesTaint = terms.or(taintOf(context, ...carried), ...copied.map(({ guard }) => guard));
+        if (passesTaint !== FALSE) {
+          const next = rows?.pick(row) ?? null;
+          const isTracked = terms.fresh("later iteration", BOOL);
+          this.branches(
+            terms.and(isTracked, passesTaint, next?.found ?? TRUE),
+            () => iterate(next),
+            () => {},
+          );
+        }
+
         const emits = this.emitted.length > emittedBefore;
-        const returns = containsStatement(body, "return");
-        if (returns || emits)
-          this.returnAnything(terms.and(repeats, this.passesOn(slots, over !== null)), opaque, taint);
-        // A later iteration may also return after this one wrote or emitted, which skips the code after the loop.
-        if (returns && (emits || hasEffects(effects))) this.returnAnything(repeats, opaque, FALSE);
+        // A later iteration may return after this one wrote or emitted, which skips the code after the loop.
+        if (containsStatement(body, "return") && (emits || hasEffects(effects)))
+          this.returnAnything(repeats, opaque, FALSE);
         if (emits)
           this.emitted.push({
             when: terms.and(entered, repeats),
@@ -424,16 +485,8 @@ export class CallFrame {
       },
       () => {},
     );
-    this.left = outerLeft;
+    [this.left, this.loopSlots] = [outerLeft, outerSlots];
     if (over) this.setFound(runs);
-  }
-
-  /** Whether a variable could carry a tainted value from one iteration to the next. */
-  private passesOn(slots: ReadonlySet<Slot>, hasOwnVariable: boolean): Term {
-    const carried = [...slots].filter((slot) => slot !== this.body.special.found);
-    return carried.length > (hasOwnVariable ? 1 : 0)
-      ? taintOf(this.context, ...carried.map((slot) => must(this.variables[slot])))
-      : FALSE;
   }
 
   private returnAnything(when: Term, opaque: OpaqueConstruct, taint: Term): void {
@@ -459,9 +512,33 @@ export class CallFrame {
     const taint = gapTaint(gap, scope);
     run.addOpaqueCall({ guard, effects, opaque, scope });
     if (hasEffects(effects))
-      run.copies.push({ guard: context.terms.and(guard, context.freeAtom("copies", opaque), taint), into: null });
-    this.havocVariables(assigns, TRUE, taint, gap.what);
+      run.copies.push({
+        guard: context.terms.and(guard, context.freeAtom("copies", opaque), taint),
+        into: null,
+        effects,
+      });
+    this.havocVariables(assigns, TRUE, () => taint, gap.what);
     this.wroteRows = null;
     if (returns) this.returnAnything(TRUE, opaque, taint);
   }
+}
+
+function readsErrorText(handler: readonly Statement[]): boolean {
+  let found = false;
+  visitStatements(handler, (statement) => {
+    // A bare RAISE leaves the error as Postgres worded it, and a nested block is visited by itself.
+    if (isRethrow(statement) || blocksOf(statement).length > 0) return;
+    walkIr([statement], {
+      gap({ error }) {
+        found ||= error !== undefined;
+      },
+    });
+  });
+  return found;
+}
+
+function isRethrow(statement: Statement): boolean {
+  const isPart = (values: readonly Expr[] = [], part: ErrorPart): boolean =>
+    values.length === 1 && values[0]?.kind === "opaque" && values[0].gap.error === part;
+  return statement.kind === "raise" && isPart(statement.message, "message") && isPart(statement.detail, "detail");
 }

@@ -7,10 +7,12 @@ import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { OpaqueConstruct } from "./context";
 import { evaluate } from "./expression";
+import { mayHaveGainedAccess } from "./gained-access";
 import { isTrusted } from "./read";
 import type { Scope } from "./scope";
 import { familyOf } from "./types";
 import { anyValue, lazyTuple, type SymbolicSet, type Tuple, tainted, taintOf, type Value } from "./value";
+import { windowTaint } from "./windows";
 
 export function opaqueConstructOf(
   { what, location }: Pick<Gap, "what" | "location">,
@@ -36,6 +38,7 @@ export function gapIsElevated(effects: EffectSummary, table: Relation, scope: Sc
     scope.current.settings.size + effects.settings.size > 0 ||
     effects.writes.get(table.oid)?.truncate === true ||
     !canUseSchema(catalog, caller, table.schema) ||
+    mayHaveGainedAccess(table, scope) ||
     [...effects.calls].some((oid) => catalog.routines.get(oid)?.securityDefiner) ||
     [...effects.reads, ...effects.writes.keys()].some(
       (oid) => catalog.relations.get(oid)?.view?.securityInvoker === false,
@@ -59,6 +62,7 @@ export function summaryTaint(effects: EffectSummary, opaque: OpaqueConstruct, sc
   const mayRead =
     effects.anything ||
     effects.setsSession ||
+    [...context.tablesWithCopies].some((oid) => effects.reads.has(oid)) ||
     (!onlyTruncates && (effects.reads.has(table.oid) || effects.writes.has(table.oid)));
   if (!mayRead || !gapIsElevated(effects, table, scope) || isTrusted(scope)) return FALSE;
   return terms.and(
@@ -71,7 +75,12 @@ export function gapTaint(gap: Gap, scope: Scope): Term {
   const { context } = scope;
   const fromEffects = summaryTaint(context.schema.effects.ofSummary(gap.summary), opaqueConstructOf(gap, scope), scope);
   if (!context.taintSource) return FALSE;
-  return context.terms.or(fromEffects, taintOf(context, ...gap.inputs.map((input) => evaluate(input, scope))));
+  return context.terms.or(
+    fromEffects,
+    taintOf(context, ...gap.inputs.map((input) => evaluate(input, scope))),
+    gap.window ? windowTaint(gap.window, gap.inputs, scope) : FALSE,
+    (gap.error && scope.caught?.[gap.error]) ?? FALSE,
+  );
 }
 
 export function opaqueValue(scope: Scope, type: Oid, opaque: OpaqueConstruct, taint: Term): Value {
@@ -83,7 +92,10 @@ export function opaqueValue(scope: Scope, type: Oid, opaque: OpaqueConstruct, ta
 }
 
 export function gapValue(gap: Gap, type: Oid, scope: Scope): Value {
-  return opaqueValue(scope, type, opaqueConstructOf(gap, scope), gapTaint(gap, scope));
+  const taint = gapTaint(gap, scope);
+  const value = opaqueValue(scope, type, opaqueConstructOf(gap, scope), taint);
+  // A window function passes on a boolean column as it is, and is no yes/no answer.
+  return gap.window ? tainted(scope.context, value, taint) : value;
 }
 
 /** An unconstrained set of rows. Each use may see different rows, which over-approximates. */

@@ -7,13 +7,14 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { invoke } from "./body";
 import { mayCall, scalarResult } from "./calls";
-import type { AnalyzedSchema } from "./context";
+import type { AnalyzedSchema, OpaqueConstruct } from "./context";
 import type { Execution, ProgramPoint } from "./execution";
 import { evaluate } from "./expression";
 import { opaqueConstructOf, summaryTaint } from "./gaps";
+import { traceRowCalls, untracedParts } from "./row-calls";
 import type { CallResult, Scope } from "./scope";
 import { settingValue } from "./session";
-import { choose, constant, knownText, type Value } from "./value";
+import { choose, constant, knownText, taintOf, type Value } from "./value";
 
 export const NO_EFFECTS: EffectSummary = {
   reads: new Set(),
@@ -38,7 +39,13 @@ export interface Hoisted {
  * Runs a statement's calls for their effects, before the statement itself is encoded. A call that is made once is
  * inlined. A call that writes and may be made for each of many rows is opaque.
  */
-export function hoist(run: Execution, node: Expr | Query | Write, point: ProgramPoint): Hoisted {
+export function hoist(
+  run: Execution,
+  node: Expr | Query | Write,
+  point: ProgramPoint,
+  /** True for a policy, a check or a default, whose row is not in scope. */
+  isAttached = false,
+): Hoisted {
   const { context } = run;
   const { terms, catalog, schema } = context;
   const results = new Map<Expr, CallResult>();
@@ -65,8 +72,8 @@ export function hoist(run: Execution, node: Expr | Query | Write, point: Program
     if (expr.kind !== "call" || readsColumns(expr)) return;
     const routine = routineOf(catalog, expr.routine);
     const isSetConfig = routine.origin === "system" && routine.name === "set_config";
-    if (!isSetConfig && (routine.origin !== "app" || !(isCertain || hasEffects(schema.effects.ofRoutine(routine.oid)))))
-      return;
+    const isInlined = routine.origin === "app" || (routine.schema === "realtime" && routine.name !== "topic");
+    if (!isSetConfig && (!isInlined || !(isCertain || hasEffects(schema.effects.ofRoutine(routine.oid))))) return;
 
     const runs = isCertain ? TRUE : terms.not(context.freeAtom("skipped call"));
     const guard = terms.and(point.guard, terms.not(raises), runs);
@@ -82,13 +89,37 @@ export function hoist(run: Execution, node: Expr | Query | Write, point: Program
   };
   for (const part of onceParts(node)) follow(part.expr, part.isCertain);
 
+  const untraced = new Set<Expr>();
+  for (const part of isAttached ? [node] : untracedParts(node)) visitExprs(part, (expr) => untraced.add(expr));
   for (const { expr, effects, gap } of sideEffectsOf(schema, node)) {
     if (expr && results.has(expr)) continue;
     const opaque = opaqueConstructOf(gap, scope);
     run.addOpaqueCall({ guard: point.guard, effects, opaque, scope });
-    run.copies.push({ guard: terms.and(point.guard, summaryTaint(effects, opaque, scope)), into: null });
+    const isTraced =
+      expr?.kind === "call" && routineOf(catalog, expr.routine).origin !== "system" && !untraced.has(expr);
+    // The code may copy what it reads, and whatever the statement passes to it.
+    const taint = isTraced ? FALSE : terms.or(summaryTaint(effects, opaque, scope), inputTaint(node, opaque, scope));
+    run.copies.push({ guard: terms.and(point.guard, taint), into: null, effects });
   }
+  if (!isAttached) traceRowCalls(run, node, { ...point, scope });
   return { scope: { ...scope, current: run.state }, raises };
+}
+
+/** Over-approximates the taint of the values that a statement reads or takes from variables. */
+function inputTaint(node: Expr | Query | Write, opaque: OpaqueConstruct, scope: Scope): Term {
+  const { context } = scope;
+  if (!context.taintSource) return FALSE;
+  const variables: Value[] = [];
+  visitExprs(node, (expr) => {
+    const value = expr.kind === "variable" ? scope.variables[expr.slot] : undefined;
+    if (value) variables.push(value);
+  });
+  const { reads } = directEffectsOf(context.catalog, node);
+  const taint = taintOf(context, ...variables);
+  return context.terms.or(
+    summaryTaint({ ...NO_EFFECTS, reads }, opaque, scope),
+    taint === FALSE ? FALSE : context.terms.and(taint, context.freeAtom("copies", opaque)),
+  );
 }
 
 interface SideEffect {

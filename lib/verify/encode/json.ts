@@ -3,7 +3,7 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import type { Computed } from "./meaning";
-import { fixedClaim, hasToken, noteSessionKey, type SymbolicSession } from "./session";
+import { fixedClaim, hasToken, noteSessionKey, peekSession } from "./session";
 import { sortOf, TYPE } from "./types";
 import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plainValue, tainted, type Value } from "./value";
 
@@ -66,7 +66,7 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
   const eitherNull = terms.or(container.isNull, key.isNull);
   if (eitherNull === TRUE) return nullOf(context, container.type);
   const name = knownText(key);
-  const isClaims = container.term === context.peek<SymbolicSession>("session")?.claims.term;
+  const isClaims = container.term === peekSession(context)?.claims.term;
   const fixed = isClaims && name !== null ? fixedClaim(context, name) : null;
   if (fixed) return nullWhen(context, eitherNull, { ...fixed, type: container.type });
 
@@ -78,7 +78,12 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
     return { type: container.type, term, isNull: eitherNull, taint: container.taint, counterpart };
   }
   noteSessionKey(context, container.term, name, has, plainValue(TYPE.jsonb, term, terms.not(has)));
-  const value = { type: container.type, term, isNull: terms.or(eitherNull, terms.not(has)), taint: container.taint };
+  const value = {
+    type: container.type,
+    term,
+    isNull: terms.or(eitherNull, terms.not(has)),
+    taint: terms.or(container.taint, key.taint),
+  };
   // An object comes back from its text as it was, which `(auth.jwt() ->> 'app_metadata')::jsonb` relies on.
   const isObject = isClaims && hasToken(context) && OBJECT_CLAIMS.has(name ?? "");
   return isObject ? { ...value, counterpart: { ...jsonText(context, value), counterpart: value } } : value;

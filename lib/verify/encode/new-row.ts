@@ -1,9 +1,10 @@
 import { must } from "../../core/unreachable";
+import { ROW } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { constraintScope, hasNullKey, keysClash, newRowChecks, references } from "./constraints";
+import { hasNullKey, keysClash, newRowChecks, references } from "./constraints";
 import type { EncodingContext } from "./context";
 import type { Execution } from "./execution";
 import { evaluate } from "./expression";
@@ -12,9 +13,10 @@ import { passesPolicies } from "./policies";
 import { codeOf, withinBound, withTaint } from "./read";
 import { columnIndex, columnOf, makeRow, newRowId, projectRow, type SymbolicRow } from "./rows";
 import type { Scope } from "./scope";
+import { withRow } from "./scope";
 import { rowsIn, type State, withChange, writesOf } from "./state";
 import { rowTriggerEffects, runBeforeRowTriggers } from "./triggers";
-import { choose, lazyTuple, nullOf, retyped, same, type Tuple, type Value } from "./value";
+import { choose, lazyTuple, nullOf, retyped, same, type Tuple, taintOf, type Value, valuesOf } from "./value";
 import type { Candidate, TableWrite } from "./write";
 
 /** The outcome of writing one row. */
@@ -82,8 +84,10 @@ export function attemptRow(
     const value = retyped(context, assigned.value() ?? defaults.get(index), columnOf(store, index).type);
     return assigned.named === TRUE ? value : choose(context, assigned.named, value, otherwise());
   });
-  const fired = runBeforeRowTriggers(run, write, candidate, proposed, guard);
-  const row = asRow(withGeneratedColumns(context, store, must(fired.row)));
+  const asWritten = (values: Tuple): SymbolicRow =>
+    context.taintSource?.includesWrites ? withTaint(context, store, asRow(values)) : asRow(values);
+  const fired = runBeforeRowTriggers(run, write, candidate, asWritten(proposed), guard);
+  const row = asWritten(withGeneratedColumns(store, must(fired.row), point.scope));
 
   const scope = { ...point.scope, current: context.midStatement ?? run.state };
   const seen = projectRow(row, store, relation);
@@ -117,6 +121,11 @@ export function attemptRow(
     isConsistent,
   );
   const goesOn = terms.not(fired.skips);
+  if (run.usesErrorText && context.taintSource) {
+    // The detail of a constraint violation quotes the row.
+    const violates = terms.and(guard, goesOn, terms.not(fired.raises), isPermitted, terms.not(isConsistent));
+    run.errors.push({ guard: violates, message: FALSE, detail: taintOf(context, ...valuesOf(row)), isImplicit: true });
+  }
   return {
     row,
     proposed: asRow(proposed),
@@ -144,11 +153,14 @@ function withStored(
   );
 }
 
-function withGeneratedColumns(context: EncodingContext, store: Relation, row: Tuple): Tuple {
+/** A generation expression runs as the writer, and a function in it may read other tables despite its declaration. */
+function withGeneratedColumns(store: Relation, row: Tuple, writer: Scope): Tuple {
+  const { context } = writer;
+  const scope = withRow({ ...writer, variables: [], results: undefined }, ROW, row);
   return lazyTuple(row.width, (index) => {
     const column = columnOf(store, index);
     const expr = column.generated ? codeOf(context, store).defaults[index] : null;
-    return expr ? retyped(context, evaluate(expr, constraintScope(context, row)), column.type) : row.get(index);
+    return expr ? retyped(context, evaluate(expr, scope), column.type) : row.get(index);
   });
 }
 

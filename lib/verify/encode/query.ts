@@ -8,6 +8,8 @@ import type { EncodingContext } from "./context";
 import { evaluate, holds } from "./expression";
 import { bindAll, bindSingle } from "./from";
 import { gapRows } from "./gaps";
+import { withMatchTaint } from "./joins";
+import { isPeriod } from "./periods";
 import { type Picked, pick } from "./pick";
 import type { Scope } from "./scope";
 import { familyOf, sortOf } from "./types";
@@ -20,6 +22,7 @@ import {
   type SymbolicSet,
   same,
   type Tuple,
+  tainted,
   taintOf,
   type Value,
   valuesOf,
@@ -46,8 +49,16 @@ export function queryRows(query: Query, scope: Scope): SymbolicSet<Tuple> {
     case "except": {
       const [left, right] = [queryRows(query.left, scope), queryRows(query.right, scope)];
       const inRight = (row: Tuple): Term => right((other) => sameTuple(context, row, other), context.exists);
-      return (test, via) =>
-        left((row) => terms.and(query.kind === "intersect" ? inRight(row) : terms.not(inRight(row)), test(row)), via);
+      if (query.kind === "except")
+        return (test, via) => left((row) => terms.and(terms.not(inRight(row)), test(row)), via);
+      // A row of an intersection is as much the right side's as the left's.
+      const ofBoth = (row: Tuple): Tuple =>
+        lazyTuple(row.width, (index) => {
+          const isTainted = (other: Tuple): Term =>
+            terms.and(taintOf(context, other.get(index)), sameTuple(context, row, other));
+          return tainted(context, row.get(index), context.taintSource ? right(isTainted, context.exists) : FALSE);
+        });
+      return (test, via) => left((row) => terms.and(inRight(row), test(ofBoth(row))), via);
     }
     case "opaque":
       return gapRows(query.gap, query.types, scope);
@@ -66,13 +77,19 @@ export function hasRows(query: Query, scope: Scope): Term {
 }
 
 /** One scope for each row or group of a select, before LIMIT. */
-function matchingScopes(select: Select, scope: Scope): SymbolicSet<Scope> {
+export function matchingScopes(select: Select, scope: Scope): SymbolicSet<Scope> {
+  const windowRows = groupedScopes(select, scope);
+  if (!scope.context.taintSource) return windowRows;
+  return (test, via) => windowRows((bound) => test({ ...bound, windowRows }), via);
+}
+
+function groupedScopes(select: Select, scope: Scope): SymbolicSet<Scope> {
   const { context } = scope;
   const { terms } = context;
   const filtered: SymbolicSet<Scope> = (test, via) =>
     bindAll(select.from, scope)((bound) => {
       const matches = holds(select.where, bound);
-      return matches === FALSE ? FALSE : terms.and(matches, test(bound));
+      return matches === FALSE ? FALSE : terms.and(matches, test(withMatchTaint(select, bound)));
     }, via);
   const { grouping } = select;
   if (!grouping) return filtered;
@@ -107,19 +124,13 @@ function selectedRows(select: Select, scope: Scope): SymbolicSet<Tuple> {
   return (test, via) => scopes((bound) => terms.and(isKept(), test(outputsOf(select, bound))), via);
 }
 
-/** The day or month by which a summary is grouped is part of that summary, and so outside a proof. */
+/** The period by which a summary is grouped is part of that summary, and so carries no taint. */
 function outputsOf({ outputs, grouping }: Select, scope: Scope): Tuple {
   if (!grouping || !scope.context.taintSource) return tuple(outputs, scope);
-  const isPeriod = (expr: Expr): boolean =>
-    expr.kind === "constant" ||
-    (expr.kind === "column" && familyOf(scope.context.catalog, expr.type) === "time") ||
-    (expr.kind === "call" &&
-      scope.context.catalog.routines.get(expr.routine)?.origin === "system" &&
-      expr.args.every(isPeriod));
   return lazyTuple(outputs.length, (index) => {
     const expr = must(outputs[index]);
     const value = evaluate(expr, scope);
-    return expr.kind === "call" && isPeriod(expr) ? { ...value, taint: FALSE } : value;
+    return isPeriod(scope.context.catalog, expr) ? { ...value, taint: FALSE } : value;
   });
 }
 
@@ -138,7 +149,7 @@ export function onlyRow(query: Query, scope: Scope): Picked<Tuple> | null {
   return (
     bound && {
       found: terms.and(bound.found, holds(query.where, bound.member)),
-      member: tuple(query.outputs, bound.member),
+      member: tuple(query.outputs, withMatchTaint(query, bound.member)),
     }
   );
 }

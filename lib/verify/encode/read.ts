@@ -7,13 +7,15 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import { truth } from "./expression";
+import { accessIsDropped, mayHaveGainedAccess } from "./gained-access";
 import { gapRows } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
+import { refreshedRows } from "./materialized";
 import { passesPolicies } from "./policies";
 import { queryRows } from "./query";
 import { columnOf, makeRow, projectRow, type SymbolicRow } from "./rows";
 import { type Scope, withRow } from "./scope";
-import { INITIAL, rowsIn } from "./state";
+import { rowsIn } from "./state";
 import { lazyTuple, type SymbolicSet, type Tuple, tainted } from "./value";
 
 const MAX_VIEW_ENTRIES = 2;
@@ -55,10 +57,10 @@ export function isTrusted({ context, expanding }: Scope): boolean {
 }
 
 /** Taints the hidden columns of a row, under the condition that the row is the taint source. */
-export function withTaint(context: EncodingContext, store: Relation, row: SymbolicRow): SymbolicRow {
+export function withTaint(context: EncodingContext, store: Relation, row: SymbolicRow, when: Term = TRUE): SymbolicRow {
   const { taintSource, terms } = context;
   if (taintSource?.table !== store) return row;
-  const isTarget = terms.eq(row.id, taintSource.id);
+  const isTarget = terms.and(terms.eq(row.id, taintSource.id), when);
   const values = lazyTuple(row.width, (index) =>
     tainted(context, row.get(index), terms.and(isTarget, taintSource.hidden(columnOf(store, index).name))),
   );
@@ -105,17 +107,12 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
   }
   if (relation.kind === "materialized" && context.taintSource && !scope.seesAll && !scope.inPolicy) {
     // For taint tracking, a materialized view is taken as just refreshed. Otherwise it is a table of any rows.
-    const refresh = {
-      ...insideView(relation, scope),
-      user: relation.owner,
-      isServer: true,
-      snapshot: INITIAL,
-      current: INITIAL,
-    };
-    return queryRows(must(codeOf(context, relation).view), refresh);
+    return refreshedRows(relation, scope);
   }
 
-  const isFollowed = !scope.seesAll && isElevated(relation, scope) && !isTrusted(scope);
+  const isPrivileged = isElevated(relation, scope);
+  const isFollowed = !scope.seesAll && (isPrivileged || mayHaveGainedAccess(relation, scope)) && !isTrusted(scope);
+  const counts = isFollowed && !isPrivileged ? accessIsDropped(context) : TRUE;
   return (test, via) =>
     terms.or(
       ...storesOf(context, relation, only).map((store) => {
@@ -132,7 +129,7 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
           );
           if (isVisible === FALSE) return FALSE;
           return terms.and(
-            test(isFollowed ? projectRow(withTaint(context, store, stored), store, relation) : row),
+            test(isFollowed ? projectRow(withTaint(context, store, stored, counts), store, relation) : row),
             isVisible,
           );
         }, via);

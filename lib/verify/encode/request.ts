@@ -1,5 +1,6 @@
 import { must } from "../../core/unreachable";
-import type { Assignment, Expr, Write } from "../../program/ir/types";
+import type { Assignment, Expr, SourceId, Write } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
@@ -9,9 +10,11 @@ import type { Execution, ProgramPoint, RowEffect, WriteCommand } from "./executi
 import { evaluate, holds } from "./expression";
 import { bindAll, bindSingle } from "./from";
 import { opaqueConstructOf } from "./gaps";
+import { withMatchTaint } from "./joins";
 import type { Picked } from "./pick";
 import { type Scope, withRow } from "./scope";
 import { havoc, type State } from "./state";
+import { familyOf } from "./types";
 import {
   anyValue,
   choose,
@@ -126,10 +129,19 @@ export function once<T>(make: () => T): () => T {
   };
 }
 
-function proposalOf(assignments: readonly Assignment[], scope: Scope): Proposal {
+/** A total that other users' writes add to, such as a stock level, is a sum of their rows and no copy of one. */
+function assignedValue(expr: Expr, column: number, target: SourceId, scope: Scope): Value {
+  const { context } = scope;
+  const value = evaluate(expr, scope);
+  const isTotal =
+    context.attacker && familyOf(context.catalog, expr.type) === "number" && columnsUsed(expr, target).has(column);
+  return isTotal ? { ...value, taint: FALSE } : value;
+}
+
+function proposalOf(assignments: readonly Assignment[], target: SourceId, scope: Scope): Proposal {
   const columns = assignments.map(({ column, value }): [number, Assigned] => [
     column,
-    { named: TRUE, value: once(() => value && evaluate(value, scope)) },
+    { named: TRUE, value: once(() => value && assignedValue(value, column, target, scope)) },
   ]);
   return { columns: new Map(columns), sources: scope.rows, origin: null };
 }
@@ -138,12 +150,12 @@ function proposalsWhere(
   scopes: SymbolicSet<Scope>,
   where: Expr | null,
   assignments: readonly Assignment[],
-  context: EncodingContext,
+  target: SourceId,
 ): SymbolicSet<Proposal> {
   return (test, via) =>
     scopes((bound) => {
       const matches = holds(where, bound);
-      return matches === FALSE ? FALSE : context.terms.and(matches, test(proposalOf(assignments, bound)));
+      return matches === FALSE ? FALSE : bound.context.terms.and(matches, test(proposalOf(assignments, target, bound)));
     }, via);
 }
 
@@ -157,8 +169,11 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
   };
   if (write.kind !== "insert") {
     const assignments = write.kind === "update" ? write.assignments : [];
-    const proposals = (old: Tuple | null): SymbolicSet<Proposal> =>
-      proposalsWhere(bindAll(write.from, withRow(scope, write.source, must(old))), write.where, assignments, context);
+    const proposals = (old: Tuple | null): SymbolicSet<Proposal> => {
+      const scopes = bindAll(write.from, withRow(scope, write.source, must(old)));
+      const matched: SymbolicSet<Scope> = (test, via) => scopes((bound) => test(withMatchTaint(write, bound)), via);
+      return proposalsWhere(matched, write.where, assignments, write.source);
+    };
     return { ...shared, proposals, isSingleRow: false, onConflict: null };
   }
   const update = write.onConflict?.update;
@@ -168,7 +183,7 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
       bindAll([], withRow(withRow(scope, write.source, existing), source, excluded)),
       where,
       assignments,
-      context,
+      write.source,
     );
   };
   const single = bindSingle(write.from, scope);
@@ -177,7 +192,7 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
     : bindAll(write.from, scope);
   return {
     ...shared,
-    proposals: () => proposalsWhere(scopes, null, write.assignments, context),
+    proposals: () => proposalsWhere(scopes, null, write.assignments, write.source),
     isSingleRow: single !== null,
     onConflict: write.onConflict && {
       keys: write.onConflict.keys,

@@ -47,6 +47,8 @@ export function projectRow(row: Tuple, from: Relation, to: Relation): Tuple {
 
 /** The rows that a table holds before the caller acts: any that satisfy its validated constraints. */
 export function storedTable(context: EncodingContext, relation: Relation): SymbolicTable<SymbolicRow> {
+  // All users share the rows, whose soft constraints are about the attacker.
+  if (context.attacker) return storedTable(context.attacker, relation);
   return context.cached(`table ${relation.oid}`, () => {
     const rows = new Map<Term, SymbolicRow>();
     const name = `${relation.schema}.${relation.name}/${relation.oid}`;

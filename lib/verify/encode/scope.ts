@@ -1,4 +1,4 @@
-import type { Expr, SourceId } from "../../program/ir/types";
+import type { ErrorPart, Expr, SourceId } from "../../program/ir/types";
 import type { Oid } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
@@ -36,6 +36,10 @@ export interface Scope {
   readonly isServer?: boolean;
   /** The values of the enclosing select's aggregates. */
   readonly aggregate?: (expr: Extract<Expr, { kind: "aggregate" }>) => Value;
+  /** The rows of the enclosing select, for its window functions. Only a read query sets them. */
+  readonly windowRows?: SymbolicSet<Scope>;
+  /** In an exception handler: the taint of each part of the error that it caught. */
+  readonly caught?: Readonly<Record<ErrorPart, Term>>;
   /** Calls that the statement has already run for their effects. */
   readonly results?: ReadonlyMap<Expr, CallResult>;
 }

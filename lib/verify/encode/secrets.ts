@@ -5,6 +5,8 @@ import type { EncodingContext } from "./context";
 import { familyOf } from "./types";
 import type { Value } from "./value";
 
+const OPENED_BY_SECRET = "opened by a secret";
+
 /** Whether a column's name says that knowing its value is meant to grant something. */
 export function looksSecret(column: Column): boolean {
   return namesTicket(column.name);
@@ -19,6 +21,14 @@ export function guardSecrets(context: EncodingContext, areEqual: Term, a: Value,
     const column = meaning?.kind === "column" && !meaning.isNull ? meaning.relation.columns[meaning.index] : undefined;
     return column !== undefined && looksSecret(column);
   };
+  const source = context.taintSource?.table;
+  const opensSource = (stored: Value, sent: Value): boolean => {
+    const secret = findInValue(stored.term, isSecret);
+    const meaning = secret && context.meaningOf(secret);
+    return meaning?.kind === "column" && meaning.relation === source && context.dependsOnCaller(sent.term);
+  };
+  if (source && (opensSource(a, b) || opensSource(b, a))) context.cached(OPENED_BY_SECRET, () => true);
+
   context.prefer(areEqual, "no-secret", () => {
     const { terms } = context;
     const guesses = [[a, b] as const, [b, a] as const].map(([stored, sent]) => {
@@ -32,6 +42,24 @@ export function guardSecrets(context: EncodingContext, areEqual: Term, a: Value,
     });
     return terms.not(terms.or(...guesses));
   });
+}
+
+/** Whether the code looks up rows of the taint source's table by a secret that the caller sends, as for a share link. */
+export function isOpenedBySecret(context: EncodingContext): boolean {
+  return context.peek(OPENED_BY_SECRET) !== undefined;
+}
+
+/** Whether a value is computed from a column that looks secret, be it stored or sent. */
+export function holdsSecret(context: EncodingContext, value: Value): boolean {
+  const isSecret = (term: Term): boolean => {
+    const meaning = context.meaningOf(term);
+    const column =
+      meaning?.kind === "column"
+        ? meaning.relation.columns[meaning.index]
+        : meaning?.kind === "input" && meaning.column;
+    return column ? looksSecret(column) : false;
+  };
+  return findInValue(value.term, isSecret) !== undefined;
 }
 
 function isChosen(context: EncodingContext, term: Term): boolean {

@@ -6,10 +6,12 @@ import type { EncodingContext, SoftKind } from "./context";
 import { isGenerated } from "./generated";
 import { jsonGetTerm, jsonHasTerm, jsonString, jsonText } from "./json";
 import { familyOf, sortOf, TYPE } from "./types";
-import { constant, nullOf, plainValue, symbolic, type Value } from "./value";
+import { constant, nullOf, plainValue, same, symbolic, type Value } from "./value";
 
 export const ATTACKER_ID = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa";
 export const ATTACKER_EMAIL = "attacker@example.com";
+
+const OTHER_USER = { id: "eeeeeeee-eeee-4eee-8eee-eeeeeeeeeeee", email: "someone@example.com" };
 
 const NOT_FOR_ANON = new Set(["sub", "email", "phone", "user_metadata", "app_metadata"]);
 const CHOSEN_CLAIMS = new Set(["user_metadata", "aud"]);
@@ -32,12 +34,30 @@ export function isAnonymous(context: EncodingContext): boolean {
   return hasToken(context) && context.caller === "anon";
 }
 
+/** The id and address that a replay gives the context's user, unless the attack needs others. */
+export function usualIdentity({ attacker }: EncodingContext): { readonly id: string; readonly email: string } {
+  return attacker ? OTHER_USER : { id: ATTACKER_ID, email: ATTACKER_EMAIL };
+}
+
+/** Keeps the names of another user's session apart from the attacker's. */
+export function perUser({ attacker, caller }: EncodingContext, name: string): string {
+  return attacker ? `${name} of another ${caller}` : name;
+}
+
+/** The session, if the query has used it. */
+export function peekSession(context: EncodingContext): SymbolicSession | undefined {
+  return context.peek<SymbolicSession>(perUser(context, "session"));
+}
+
 function sessionTerm(context: EncodingContext, name: string, sql: string, type: number): Value {
-  return plainValue(type, context.apply(name, [], sortOf(context, type), { kind: "session", sql, isNull: false }));
+  return plainValue(
+    type,
+    context.apply(perUser(context, name), [], sortOf(context, type), { kind: "session", sql, isNull: false }),
+  );
 }
 
 export function sessionOf(context: EncodingContext): SymbolicSession {
-  return context.cached("session", () => {
+  return context.cached(perUser(context, "session"), () => {
     const { terms } = context;
     const claims = sessionTerm(context, "claims", "auth.jwt()", TYPE.jsonb);
     const headers = sessionTerm(context, "headers", "current_setting('request.headers')::json", TYPE.jsonb);
@@ -55,7 +75,8 @@ export function sessionOf(context: EncodingContext): SymbolicSession {
       ),
     );
     isGenerated(context, uid, false);
-    const isAttacker = (value: Value): Term => terms.eq(value.term, constant(context, value.type, ATTACKER_ID).term);
+    const isAttacker = (value: Value): Term =>
+      terms.eq(value.term, constant(context, value.type, usualIdentity(context).id).term);
     // Pinning the id also shows that an attack doesn't need to be one particular user.
     context.prefer(sub.term, "anyone", () => isAttacker(sub));
     context.prefer(uid.term, "anyone", () => isAttacker(uid));
@@ -95,7 +116,7 @@ export function noteSessionKey(
   has: Term,
   value: Value,
 ): void {
-  const session = context.peek<SymbolicSession>("session");
+  const session = peekSession(context);
   if (!session) return;
   const { terms } = context;
   const absent = (): Term => terms.not(has);
@@ -111,7 +132,10 @@ export function noteSessionKey(
   } else if (key === "email") {
     const email = jsonText(context, value);
     const isAttacker = (): Term =>
-      terms.and(terms.not(email.isNull), terms.eq(email.term, constant(context, TYPE.text, ATTACKER_EMAIL).term));
+      terms.and(
+        terms.not(email.isNull),
+        terms.eq(email.term, constant(context, TYPE.text, usualIdentity(context).email).term),
+      );
     context.prefer(has, "anyone", isAttacker);
   } else if (!ORDINARY_CLAIMS.has(key)) context.prefer(has, "stranger", absent);
 }
@@ -164,7 +188,7 @@ export function claimText(context: EncodingContext, name: string): Value {
 
 /** The settings that a query has read, by name. */
 export function settingsOf(context: EncodingContext): Map<string, Value> {
-  return context.cached("settings", () => new Map<string, Value>());
+  return context.cached(perUser(context, "settings"), () => new Map<string, Value>());
 }
 
 /** A setting as the server gave it: NULL if it was never set. */
@@ -180,7 +204,7 @@ export function settingValue(context: EncodingContext, name: string): Value {
 
   const { terms } = context;
   const sql = `current_setting(${quoteLiteral(name)}, true)`;
-  const value = symbolic(context, `setting ${name}`, [], TYPE.text, {
+  const value = symbolic(context, perUser(context, `setting ${name}`), [], TYPE.text, {
     value: { kind: "session", sql, isNull: false },
     isNull: { kind: "session", sql, isNull: true },
   });
@@ -228,4 +252,14 @@ export function sessionUser(context: EncodingContext, isServer: boolean): Value 
 /** Whether code read `session_user`. A replay logs in as the owner, so it may pass a test that a caller would fail. */
 export function asksSessionUser(context: EncodingContext): boolean {
   return context.peek(SESSION_USER) !== undefined;
+}
+
+/** Whether a value is the user's id or email address. */
+export function namesCaller(context: EncodingContext, value: Value): Term {
+  const family = familyOf(context.catalog, value.type);
+  if (!hasToken(context) || isAnonymous(context) || (family !== "uuid" && family !== "text")) return FALSE;
+  const { terms } = context;
+  const { uid, sub } = sessionOf(context);
+  const names = family === "uuid" ? [uid] : [sub, claimText(context, "email")];
+  return terms.and(terms.not(value.isNull), terms.or(...names.map((name) => same(context, value, name))));
 }

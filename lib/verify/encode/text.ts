@@ -1,9 +1,9 @@
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { isPrintedId } from "./casts";
+import { convertByText, isPrintedId } from "./casts";
 import type { EncodingContext } from "./context";
 import type { Computed } from "./meaning";
-import { sortOf, TYPE } from "./types";
+import { isInteger, sortOf, TYPE } from "./types";
 import { uninterpreted } from "./uninterpreted";
 import {
   boolean,
@@ -70,7 +70,83 @@ export function concatenate(context: EncodingContext, left: Value, right: Value)
     { ...left, type: TYPE.text },
     { ...right, type: TYPE.text },
   ]);
-  return { ...joined, pieces: [...(left.pieces ?? [left]), ...(right.pieces ?? [right])] };
+  const pieces = [...(left.pieces ?? [left]), ...(right.pieces ?? [right])];
+  if (joined.isNull !== TRUE)
+    context.fact(joined.term, "pieces", () => concatenationFacts(context, joined, left, right, pieces));
+  const prefix = pieces[0] && knownText(pieces[0]);
+  if (prefix && joined.isNull !== TRUE) context.cached(`prefix of ${joined.term.id}`, () => prefix);
+  return { ...joined, pieces };
+}
+
+/** Whether two texts differ because of the constants that they start with. */
+export function haveDifferentPrefixes(context: EncodingContext, a: Term, b: Term): boolean {
+  const prefixOf = (term: Term): string | undefined => context.peek<string>(`prefix of ${term.id}`);
+  const excludes = (prefix: string | undefined, other: Term): boolean => {
+    if (prefix === undefined) return false;
+    if (other.kind === "constant") return !other.text.startsWith(prefix);
+    const theirs = prefixOf(other) ?? prefix;
+    return !theirs.startsWith(prefix) && !prefix.startsWith(theirs);
+  };
+  return excludes(prefixOf(a), b) || excludes(prefixOf(b), a);
+}
+
+/** What makes names such as `'user:' || id` tell users apart: the name determines the id, and `split_part` finds it. */
+function concatenationFacts(
+  context: EncodingContext,
+  joined: Value,
+  left: Value,
+  right: Value,
+  pieces: readonly Value[],
+): Term {
+  const { terms } = context;
+  const cancels = (side: string, known: Value, other: Value): Term =>
+    knownText(known) === null
+      ? TRUE
+      : terms.eq(terms.apply(`without ${side}`, [joined.term, known.term], other.term.sort), other.term);
+
+  const parts: (string | Value)[][] = [[]];
+  for (const piece of pieces) {
+    const literal = knownText(piece);
+    // Any other text may hold a colon, so the parts from here on are not known.
+    if (literal === null && !isPrintedId(context, piece)) {
+      parts.pop();
+      break;
+    }
+    for (const [index, part] of (literal === null ? [piece] : literal.split(":")).entries()) {
+      if (index > 0) parts.push([]);
+      if (part !== "") parts.at(-1)?.push(part);
+    }
+  }
+  const hasColon = pieces.some((piece) => knownText(piece)?.includes(":"));
+  const known = (hasColon ? parts.slice(0, MAX_PARTS) : []).map(([only, ...more], index) =>
+    only === undefined || more.length > 0
+      ? TRUE
+      : terms.eq(
+          partTerm(context, joined, ":", index + 1),
+          typeof only === "string" ? constant(context, TYPE.text, only).term : only.term,
+        ),
+  );
+  return context.withoutWitness(terms.and(cancels("prefix", left, right), cancels("suffix", right, left), ...known));
+}
+
+/** `concat` and `format`, as `||` where no argument is NULL. Null if the arguments or the format are not that simple. */
+export function joinedText(context: EncodingContext, name: "concat" | "format", args: readonly Value[]): Value | null {
+  const { catalog } = context;
+  const [format, ...values] = args;
+  const texts = name === "format" && format ? knownText(format)?.split("%s") : args.map(() => "").concat("");
+  const inserted = name === "format" ? values : args;
+  const isPrintable = ({ type }: Value): boolean =>
+    type === TYPE.text || type === TYPE.unknown || type === TYPE.uuid || isInteger(catalog, type);
+  if (texts?.length !== inserted.length + 1 || texts.some((text) => text.includes("%")) || !inserted.every(isPrintable))
+    return null;
+  const pieces = texts.flatMap((text, index) => {
+    const value = inserted[index];
+    return [
+      ...(text ? [constant(context, TYPE.text, text)] : []),
+      ...(value ? [convertByText(context, value, TYPE.text)] : []),
+    ];
+  });
+  return pieces.length > 0 ? pieces.reduce((joined, piece) => concatenate(context, joined, piece)) : null;
 }
 
 function partArguments(context: EncodingContext, text: Value, separator: string, position: number): Term[] {

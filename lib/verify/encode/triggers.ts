@@ -6,16 +6,18 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { runBody } from "./body";
 import type { EncodingContext } from "./context";
+import { fireConstraintTrigger } from "./deferred-triggers";
 import { Execution, type ProgramPoint, type WriteCommand } from "./execution";
 import { holds } from "./expression";
 import { codeOf, withinBound, withTaint } from "./read";
 import type { Proposal, WriteRequest } from "./request";
 import { columnIndex, columnOf, projectRow } from "./rows";
-import type { CallResult } from "./scope";
+import type { CallResult, Scope } from "./scope";
 import { havoc } from "./state";
 import { TYPE } from "./types";
 import { chooseTuple, constant, fieldsOf, nullOf, recordValue, type Tuple } from "./value";
 import type { Candidate, TableWrite } from "./write";
+import { hasUnfollowedRows } from "./write";
 
 export interface LiveTrigger {
   /** The trigger's relation. NEW and OLD have that relation's column order. */
@@ -89,6 +91,15 @@ export interface TriggerFiring {
   readonly fires: Term;
 }
 
+export function passesWhen(
+  { when }: LiveTrigger,
+  { old, row }: Pick<TriggerFiring, "old" | "row">,
+  scope: Scope,
+): Term {
+  const rows = new Map([...(row ? [[ROW, row] as const] : []), ...(old ? [[OLD, old] as const] : [])]);
+  return holds(when, { ...scope, rows, results: undefined });
+}
+
 /** Runs a trigger where its WHEN is TRUE. OLD and NEW must be in the column order of the trigger's relation. */
 export function fire(
   run: Execution,
@@ -98,9 +109,8 @@ export function fire(
 ): CallResult & { fires: Term } {
   const { context } = run;
   const { terms } = context;
-  const { on, trigger, when, body } = live;
-  const rows = new Map([...(row ? [[ROW, row] as const] : []), ...(old ? [[OLD, old] as const] : [])]);
-  const fires = terms.and(applies, holds(when, { ...point.scope, rows, results: undefined }));
+  const { on, trigger, body } = live;
+  const fires = terms.and(applies, passesWhen(live, { old, row }, point.scope));
   const variables = body.variables.map(({ type }) => nullOf(context, type));
   const { special } = body;
   if (special.new !== undefined && row) variables[special.new] = recordValue(context, on.rowType, row);
@@ -185,6 +195,8 @@ export function runAfterRowTriggers(
   return rowTriggers(context, write, "after").reduce((raises, live) => {
     const point = { ...write.point, guard: terms.and(guard, terms.not(raises)) };
     const firing = firingOf(context, live, write, candidate, row);
+    if (live.trigger.deferrable)
+      return terms.or(raises, fireConstraintTrigger(run, live, firing, point, hasUnfollowedRows(write)));
     const effects = context.schema.effects.of(live.body.statements);
     if (!isIrrelevant(context, effects)) return terms.or(raises, fire(run, live, firing, point).raises);
     const { state } = run;

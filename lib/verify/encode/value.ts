@@ -186,7 +186,18 @@ export function taintOf(context: EncodingContext, ...values: readonly Value[]): 
 }
 
 export function tainted(context: EncodingContext, value: Value, taint: Term): Value {
-  return taint === FALSE ? value : { ...value, taint: context.terms.or(value.taint, taint) };
+  if (taint === FALSE) return value;
+  const { counterpart, items, elements, split } = value;
+  // Operations that use the structure instead of the term must find the taint there too.
+  const part = (one: Value): Value => tainted(context, one, taint);
+  return {
+    ...value,
+    taint: context.terms.or(value.taint, taint),
+    ...(counterpart && { counterpart: part(counterpart) }),
+    ...(items && { items: items.map(part) }),
+    ...(elements && { elements: (test, via) => elements((element) => test(part(element)), via) }),
+    ...(split && { split: { ...split, text: part(split.text) } }),
+  };
 }
 
 export function nullWhen(context: EncodingContext, condition: Term, value: Value): Value {

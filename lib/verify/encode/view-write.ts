@@ -22,11 +22,12 @@ import {
   type WriteRequest,
 } from "./request";
 import { columnOf } from "./rows";
+import type { Scope } from "./scope";
 import { withRow } from "./scope";
 import { havoc, type State } from "./state";
 import { fire, fireStatementTriggers, type LiveTrigger, triggersOn } from "./triggers";
 import { choose, chooseTuple, fieldsOf, lazyTuple, type SymbolicSet, type Tuple } from "./value";
-import { performWrite } from "./write";
+import { opaqueWrite, performWrite } from "./write";
 
 /** A write to a view goes to its INSTEAD OF triggers or else to the one relation below it, with the owner's rights. */
 export function writeThroughView(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
@@ -60,8 +61,7 @@ function writeBelow(run: Execution, request: WriteRequest, guarded: WriteRequest
   const from = query.kind === "select" && query.from.length === 1 ? query.from[0] : undefined;
   if (query.kind !== "select" || from?.kind !== "relation" || request.onConflict) {
     const opaque = opaqueConstructOf({ what: `a write through the view ${view.name}`, location: view.location }, inner);
-    run.addOpaqueCall({ guard: point.guard, effects: schema.effects.ofWrite(view.oid, command), opaque, scope: inner });
-    return { ...NOTHING_WRITTEN, isMany: context.freeAtom("unread write", opaque) };
+    return opaqueWrite(run, request, schema.effects.ofWrite(view.oid, command), opaque, { ...point, scope: inner });
   }
   const below = relationOf(catalog, from.relation);
   const shown = (row: Tuple, current: State = inner.current): Tuple =>
@@ -121,7 +121,7 @@ function writeBelow(run: Execution, request: WriteRequest, guarded: WriteRequest
 }
 
 /** A statement that names a column which it may not write fails, so it proposes nothing. */
-function withPrivileges({ context }: Execution, request: WriteRequest, { scope }: ProgramPoint): WriteRequest {
+export function withPrivileges({ context }: Execution, request: WriteRequest, { scope }: ProgramPoint): WriteRequest {
   if (request.command === "delete") return request;
   const { terms, catalog } = context;
   const permitted = permittedColumns(catalog, scope.role, request.relation, request.command);
@@ -185,12 +185,7 @@ function writeByTriggers(
     for (const { body } of triggers)
       run.state = havoc(context, run.state, terms.and(point.guard, isMany), schema.effects.of(body.statements));
   };
-  const proposed = lazyTuple(view.columns.length, (index) => {
-    const assigned = proposal.columns.get(index);
-    const fallback = once(() => defaultValue(view, index, point.scope));
-    const otherwise = old?.get(index) ?? fallback();
-    return assigned ? choose(context, assigned.named, assigned.value() ?? fallback(), otherwise) : otherwise;
-  });
+  const proposed = proposedRow(view, old, proposal, point.scope);
   let row = command === "delete" ? null : proposed;
   let hit = picked.found;
   havocOtherRows();
@@ -217,4 +212,14 @@ function writeByTriggers(
     row: row ?? old,
     proposal,
   };
+}
+
+/** NEW for an INSTEAD OF trigger or a rule: the values that the statement gives, or else the old ones or the defaults. */
+export function proposedRow(relation: Relation, old: Tuple | null, { columns }: Proposal, scope: Scope): Tuple {
+  return lazyTuple(relation.columns.length, (index) => {
+    const assigned = columns.get(index);
+    const fallback = once(() => defaultValue(relation, index, scope));
+    const otherwise = old?.get(index) ?? fallback();
+    return assigned ? choose(scope.context, assigned.named, assigned.value() ?? fallback(), otherwise) : otherwise;
+  });
 }

@@ -1,18 +1,20 @@
 import { must } from "../../core/unreachable";
+import type { EffectSummary } from "../../program/ir/types";
 import { hasPrivilege, permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { runReferentialActions } from "./cascade";
 import { keysClash } from "./constraints";
-import type { EncodingContext } from "./context";
+import type { EncodingContext, OpaqueConstruct } from "./context";
 import { Execution, type ProgramPoint, type RowEffect } from "./execution";
-import { opaqueConstructOf } from "./gaps";
+import { mayHaveGainedAccess } from "./gained-access";
+import { opaqueConstructOf, opaqueValue, summaryTaint } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
 import { attemptRow, type RowAttempt } from "./new-row";
 import { pick } from "./pick";
 import { clausesFor, passesPolicies } from "./policies";
-import { codeOf, isElevated, storesOf, withinBound, withTaint } from "./read";
+import { codeOf, isElevated, isTrusted, storesOf, withinBound, withTaint } from "./read";
 import {
   chooseOutcome,
   chooseProposal,
@@ -22,10 +24,11 @@ import {
   type WriteRequest,
 } from "./request";
 import { accountForMove } from "./row-movement";
-import { chooseRow, projectRow, type SymbolicRow } from "./rows";
+import { chooseRow, columnOf, makeRow, projectRow, type SymbolicRow } from "./rows";
+import { writeWithRules } from "./rules";
 import { havoc, rowsIn, type StateChange, withChange } from "./state";
 import { fireStatementTriggers, rowTriggerEffects, runAfterRowTriggers } from "./triggers";
-import { type SymbolicSet, taintOf, valuesOf } from "./value";
+import { lazyTuple, type SymbolicSet, same, taintOf, valuesOf } from "./value";
 import { writeThroughView } from "./view-write";
 
 /** One row that a write affects, with the values that the statement proposes for it. */
@@ -49,7 +52,7 @@ const MAX_WRITE_DEPTH = 6;
 /** INSERT, UPDATE and DELETE, with privileges, policies, triggers, constraints and referential actions. */
 export function performWrite(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
   const { context } = run;
-  const { terms, catalog, schema } = context;
+  const { catalog, schema } = context;
   const { relation, command } = request;
   const { scope } = point;
   context.touched.add(relation.oid);
@@ -57,22 +60,39 @@ export function performWrite(run: Execution, request: WriteRequest, point: Progr
   if (!request.follows && !scope.seesAll && !hasPrivilege(catalog, scope.role, relation, command))
     return { ...NOTHING_WRITTEN, raises: TRUE };
 
-  const hasRule = relation.rules.some((rule) => rule.command === command);
-  if (hasRule || scope.triggerDepth > MAX_WRITE_DEPTH) {
-    const opaque = opaqueConstructOf(
-      { what: hasRule ? `a rule on ${relation.name}` : "triggers that fire one another", location: relation.location },
-      scope,
-    );
-    // A rule acts as the table's owner.
-    run.addOpaqueCall({
-      guard: point.guard,
-      effects: schema.effects.ofWrite(relation.oid, command),
-      opaque,
-      scope: { ...scope, role: relation.owner },
-    });
-    if (!hasRule || relation.kind === "view")
-      return { ...NOTHING_WRITTEN, isMany: context.freeAtom("unread write", opaque) };
+  if (scope.triggerDepth > MAX_WRITE_DEPTH) {
+    const opaque = opaqueConstructOf({ what: "triggers that fire one another", location: relation.location }, scope);
+    return opaqueWrite(run, request, schema.effects.ofWrite(relation.oid, command), opaque, point);
   }
+  const hasRule = relation.rules.some((rule) => rule.command === command);
+  return hasRule ? writeWithRules(run, request, point) : writeRelation(run, request, point);
+}
+
+/** A write that is not modelled. It may do what `effects` allows, and may store or return whatever it reads. */
+export function opaqueWrite(
+  run: Execution,
+  { relation }: WriteRequest,
+  effects: EffectSummary,
+  opaque: OpaqueConstruct,
+  { scope, guard }: ProgramPoint,
+): WriteOutcome {
+  const { context } = run;
+  const taint = summaryTaint(effects, opaque, scope);
+  run.addOpaqueCall({ guard, effects, opaque, scope });
+  run.copies.push({ guard: context.terms.and(guard, taint), into: null, effects });
+  const isMany = context.freeAtom("unread write", opaque);
+  if (taint === FALSE) return { ...NOTHING_WRITTEN, isMany };
+  const row = lazyTuple(relation.columns.length, (index) =>
+    opaqueValue(scope, columnOf(relation, index).type, opaque, taint),
+  );
+  return { ...NOTHING_WRITTEN, hit: isMany, isMany, row };
+}
+
+/** The write itself, apart from the relation's rewrite rules. */
+export function writeRelation(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
+  const { context } = run;
+  const { terms } = context;
+  const { relation, command } = request;
   if (relation.kind === "view") return writeThroughView(run, request, point);
 
   accountForCalls(run, request, point);
@@ -103,7 +123,7 @@ function accountForCalls(run: Execution, { relation, command }: WriteRequest, po
   for (const expr of new Set(exprs)) {
     // The VALUES wrapper makes `hoist` treat each call as one that may run many times.
     if (expr && hasEffects(context.schema.effects.of(expr)))
-      hoist(run, { kind: "values", types: [expr.type], rows: [[expr]] }, point);
+      hoist(run, { kind: "values", types: [expr.type], rows: [[expr]] }, point, true);
   }
 }
 
@@ -208,6 +228,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
     cause: request.follows ? "cascade" : point.scope.triggerDepth > 0 ? "trigger" : "statement",
     follows: request.follows ?? null,
     isElevated: request.follows !== undefined || isElevated(relation, point.scope),
+    usesGainedAccess: mayHaveGainedAccess(relation, point.scope),
     branch: point.branch,
     scope: point.scope,
   };
@@ -360,12 +381,28 @@ function upsert(
   return performWrite(run, asUpdate, { ...point, scope, guard });
 }
 
-function noteCopy(run: Execution, { guard, table, old, new: row }: RowEffect): void {
+/** Records a write that stores a tainted value anywhere but in a hidden column of the taint source itself. */
+function noteCopy(run: Execution, { guard, table, old, new: row, scope }: RowEffect): void {
   const { context } = run;
   const { terms, taintSource } = context;
-  if (!taintSource || !row) return;
-  const carries = taintOf(context, ...valuesOf(row));
+  if (!taintSource || !row || isTrusted(scope)) return;
+  const isSource =
+    table === taintSource.table && (old || taintSource.includesWrites) ? terms.eq(row.id, taintSource.id) : FALSE;
+  const copied = lazyTuple(row.width, (index) => {
+    const { name, generated } = columnOf(table, index);
+    const value = row.get(index);
+    const taint = taintOf(context, value);
+    if (taint === FALSE || isSource === FALSE) return value;
+    const isNew = generated ? FALSE : old ? terms.not(same(context, old.get(index), value)) : TRUE;
+    const isMoved = terms.and(isNew, terms.not(taintSource.hidden(name)));
+    return { ...value, fields: undefined, taint: terms.and(taint, terms.or(terms.not(isSource), isMoved)) };
+  });
+  const carries = taintOf(context, ...valuesOf(copied));
   if (carries === FALSE) return;
-  const isSameRow = old && table === taintSource.table ? terms.eq(old.id, taintSource.id) : FALSE;
-  run.copies.push({ guard: terms.and(guard, terms.not(isSameRow), carries), into: { table, row } });
+  context.tablesWithCopies.add(table.oid);
+  run.copies.push({
+    guard: terms.and(guard, carries),
+    into: { table, row: makeRow(row.id, row.existed, copied) },
+    old,
+  });
 }

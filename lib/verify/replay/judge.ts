@@ -3,7 +3,16 @@ import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
-import { indented, REFUSAL_NOTICE, refreshes, runStep, type ScriptBlock, undone, verdict } from "./script";
+import {
+  COLUMNS_NOTICE,
+  indented,
+  REFUSAL_NOTICE,
+  refreshes,
+  runStep,
+  type ScriptBlock,
+  undone,
+  verdict,
+} from "./script";
 import type { ReplaySession } from "./session";
 import { type AttackStep, keyColumns } from "./steps";
 
@@ -26,8 +35,10 @@ export interface ReplayGoal {
         readonly filter: string | null;
         readonly hidden: readonly string[];
         readonly views: readonly Relation[];
-        /** Whether text derived from the row counts as a leak, such as its first letters. */
-        readonly isDerived?: boolean;
+        /** What counts as a leak although it is only derived from the row: texts, such as its first letters, or numbers too. */
+        readonly derived?: "texts" | "values";
+        /** Whether another user's step comes first and makes a copy. The row may then be one that this step writes. */
+        readonly isByOtherUser?: boolean;
       }
     | { readonly kind: "download"; readonly filter: string | null }
     /** `stored` is the SQL of the value that the column must end up with, in case a trigger overwrites it. */
@@ -122,40 +133,60 @@ function judgeRead(replayGoal: ReplayGoal, columns: readonly string[]): ScriptBl
 
 function judgeReveal(
   replayGoal: ReplayGoal,
-  { filter, hidden, views, isDerived }: Extract<ReplayGoal["goal"], { kind: "reveal" }>,
+  { filter, hidden, views, derived, isByOtherUser }: Extract<ReplayGoal["goal"], { kind: "reveal" }>,
 ): ScriptBlock {
-  const { table } = replayGoal;
+  const { table, steps, caller } = replayGoal;
   const name = quoteIdent(table.name);
-  const denied = `${source(table)} where ${[filter, isDenied(replayGoal)].filter(Boolean).join(" and ")}`;
-  const values = `array(select btrim(hedgerow_field.value::text, '"') from (select to_jsonb(${name}.*) as fields from ${denied}) hedgerow_row, jsonb_each(hedgerow_row.fields) hedgerow_field\n    where hedgerow_field.key in (${hidden.map(quoteLiteral).join(", ")}) and hedgerow_field.value not in ('null', '""'))`;
-  const times = (result: string): string => `cardinality(string_to_array(${result}::text, hedgerow_value))`;
-  const remove = [
-    "set local session_replication_role = replica;",
-    `delete from ${denied};`,
-    "set local session_replication_role = origin;",
-  ];
-  const derivedTexts = [
-    "-- A second run tells the texts that come from the data from those that are random.",
-    ...undone([...refreshes(views), ...attack(replayGoal, "hedgerow_without")]),
-    `hedgerow_hidden := array(select btrim(hedgerow_text::text, '"') from jsonb_path_query(hedgerow_without, 'strict $.** ? (@.type() == "string" && @ != "" && !(@ like_regex "^[-+. 0-9]*$"))') hedgerow_text\n    where strpos(hedgerow_result::text, hedgerow_text::text) > 0);`,
+  const denied = `${source(table)} where ${[!isByOtherUser && filter, isDenied(replayGoal)].filter(Boolean).join(" and ")}`;
+  // Each element is a pair of a column's name and a value.
+  const values = `array(select jsonb_build_array(hedgerow_field.key, btrim(hedgerow_field.value::text, '"')) from (select to_jsonb(${name}.*) as fields from ${denied}) hedgerow_row, jsonb_each(hedgerow_row.fields) hedgerow_field\n    where hedgerow_field.key in (${hidden.map(quoteLiteral).join(", ")}) and hedgerow_field.value not in ('null', '""'))`;
+  const times = (result: string): string => `cardinality(string_to_array(${result}::text, hedgerow_value ->> 1))`;
+  const run = (into: string, some = steps): string[] => some.flatMap((step) => runStep(step, caller, into));
+  const withRow = (into: string): string[] =>
+    isByOtherUser
+      ? [
+          ...run(into, steps.slice(0, 1)),
+          `hedgerow_hidden := hedgerow_hidden || ${values};`,
+          ...refreshes(views),
+          ...run(into, steps.slice(1)),
+        ]
+      : [...refreshes(views), ...attack(replayGoal, into)];
+  const withoutRow = isByOtherUser
+    ? [...refreshes(views), ...run("hedgerow_without", steps.slice(1))]
+    : [
+        "set local session_replication_role = replica;",
+        `delete from ${denied};`,
+        "set local session_replication_role = origin;",
+        ...withRow("hedgerow_without"),
+      ];
+  const isDerivedValue =
+    derived === "values"
+      ? '@.type() == "number" || @.type() == "string" && @ != ""'
+      : '@.type() == "string" && @ != "" && !(@ like_regex "^[-+. 0-9]*$")';
+  const derivedValues = [
+    "-- A second run tells the values that come from the data from those that are random.",
+    ...undone(withRow("hedgerow_without")),
+    `hedgerow_hidden := array(select jsonb_build_array(null, btrim(hedgerow_text::text, '"')) from jsonb_path_query(hedgerow_without, 'strict $.** ? (${isDerivedValue})') hedgerow_text\n    where strpos(hedgerow_result::text, hedgerow_text::text) > 0);`,
     "hedgerow_without := '[]';",
   ];
+  const isLeaked = derived
+    ? "strpos(hedgerow_without::text, hedgerow_value ->> 1) = 0"
+    : `${times("hedgerow_result")} > ${times("hedgerow_without")}`;
   return {
     variables: [
-      `hedgerow_hidden text[] := ${values};`,
+      `hedgerow_hidden jsonb[] := ${values};`,
       "hedgerow_result jsonb := '[]';",
       "hedgerow_without jsonb := '[]';",
+      "hedgerow_columns jsonb;",
     ],
     statements: [
-      ...undone([...refreshes(views), ...attack(replayGoal, "hedgerow_result")]),
-      ...(isDerived ? derivedTexts : []),
-      "-- The same again without the row, to see that the values came from it.",
-      ...undone([...remove, ...refreshes(views), ...attack(replayGoal, "hedgerow_without")], true),
-      ...verdict(
-        `exists (select from unnest(hedgerow_hidden) hedgerow_value where ${isDerived ? "strpos(hedgerow_without::text, hedgerow_value) = 0" : `${times("hedgerow_result")} > ${times("hedgerow_without")}`})`,
-        "it gave no value of a row that the rule denies",
-        "hedgerow_result",
-      ),
+      ...undone(withRow("hedgerow_result")),
+      ...(derived ? derivedValues : []),
+      `-- The same again without ${isByOtherUser ? "the other user's step" : "the row"}, to see that the values came from it.`,
+      ...undone(withoutRow, true),
+      `hedgerow_columns := (select jsonb_agg(distinct hedgerow_value -> 0) from unnest(hedgerow_hidden) hedgerow_value where ${isLeaked});`,
+      `raise notice '${COLUMNS_NOTICE}%', hedgerow_columns;`,
+      ...verdict("(hedgerow_columns is not null)", "it gave no value of a row that the rule denies", "hedgerow_result"),
     ],
   };
 }

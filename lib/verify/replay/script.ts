@@ -5,6 +5,8 @@ import type { AttackStep } from "./steps";
 
 /** The prefix of the notice in which a script reports the attack's result. */
 export const RESULT_NOTICE = "Confirmed: ";
+/** The prefix of the notice that lists, as JSON, the hidden columns whose values the caller got. */
+export const COLUMNS_NOTICE = "Columns: ";
 export const REFUSAL_NOTICE = "The caller was refused: ";
 /** The prefix of the error that a script raises if its statements ran and did not do what was claimed. */
 export const NO_EFFECT = "The attack did not work: ";
@@ -25,7 +27,30 @@ export function indented(lines: readonly string[]): string[] {
  * Runs a step as its sender: the caller, the owner or the platform. A query's rows are appended to the `jsonb` array
  * `into`.
  */
-export function runStep(step: AttackStep, { session, settings }: ReplaySession, into: string | null): string[] {
+export function runStep(step: AttackStep, caller: ReplaySession, into: string | null): string[] {
+  const { sender, script, showsError } = step;
+  if (script && into) return script(caller.session.role, into);
+  if (showsError && into) return catchingError(runAs(step, caller, null), into);
+  if (!sender) return runAs(step, caller, into);
+  const names = [...new Set([...sender.settings.keys(), ...caller.settings.keys()])];
+  const switchTo = ({ settings }: ReplaySession): string[] =>
+    names.map((name) => `perform set_config(${quoteLiteral(name)}, ${quoteLiteral(settings.get(name) ?? "")}, true);`);
+  return ["-- Another user does this.", ...switchTo(sender), ...runAs(step, sender, null), ...switchTo(caller)];
+}
+
+/** Adds the parts of an error that a client receives to `into`. */
+function catchingError(statements: readonly string[], into: string): string[] {
+  return [
+    "declare hedgerow_detail text; hedgerow_hint text; begin",
+    ...indented(statements),
+    "exception when others then",
+    "  get stacked diagnostics hedgerow_detail = pg_exception_detail, hedgerow_hint = pg_exception_hint;",
+    `  ${into} := ${into} || jsonb_strip_nulls(jsonb_build_object('error', sqlerrm, 'detail', nullif(hedgerow_detail, ''), 'hint', nullif(hedgerow_hint, '')));`,
+    "end;",
+  ];
+}
+
+function runAs(step: AttackStep, { session, settings }: ReplaySession, into: string | null): string[] {
   const { action } = step;
   const statement = step.isQuery ? collected(step, into) : `${step.sql};`;
   const counted =

@@ -1,5 +1,5 @@
 import type { Witness } from "../../core/types";
-import { ATTACKER_ID, hasToken, isAnonymous, type SymbolicSession, settingsOf } from "../encode/session";
+import { hasToken, isAnonymous, peekSession, settingsOf, usualIdentity } from "../encode/session";
 import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
 
@@ -9,8 +9,8 @@ export interface ReplaySession {
   readonly settings: ReadonlyMap<string, string>;
 }
 
-export async function replaySessionOf(values: Concretizer): Promise<ReplaySession> {
-  const { context, justification, classes } = values;
+export async function replaySessionOf(values: Concretizer, context = values.context): Promise<ReplaySession> {
+  const { justification, classes } = values;
   const own = new Map<string, string>();
   for (const [name, value] of settingsOf(context)) {
     if (!justification.terms.has(value.term) && !justification.terms.has(value.isNull)) continue;
@@ -22,11 +22,11 @@ export async function replaySessionOf(values: Concretizer): Promise<ReplaySessio
       settings: own,
     };
 
-  const session = context.peek<SymbolicSession>("session");
+  const session = peekSession(context);
   const claims = new Map([["role", JSON.stringify(context.caller)]]);
   if (!isAnonymous(context)) {
     const id = session && [session.sub, session.uid].find(({ term }) => justification.terms.has(term));
-    claims.set("sub", JSON.stringify(id ? await values.textOf(id.term) : ATTACKER_ID));
+    claims.set("sub", JSON.stringify(id ? await values.textOf(id.term) : usualIdentity(context).id));
   }
   for (const [key, json] of session ? await jsonEntries(values, classes.of(session.claims.term)) : [])
     if (!claims.has(key)) claims.set(key, json);

@@ -3,6 +3,7 @@ import { must, unreachable } from "../../core/unreachable";
 import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
 import type { Assigned } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
 import { sessionOf } from "../encode/session";
@@ -14,6 +15,7 @@ import { inputParameters, type SentRow, type SymbolicStep } from "../routes/step
 import type { Concrete } from "./assignment";
 import { type Concretizer, untypedValue } from "./concretizer";
 import { type SeedRow, typedValue } from "./seed";
+import type { ReplaySession } from "./session";
 import { actionSql, filterSql } from "./step-sql";
 
 /** One statement of an attack. */
@@ -26,6 +28,12 @@ export interface AttackStep {
   readonly isQuery: boolean;
   /** Whether the database's owner sends it, in the caller's session. */
   readonly isOwners?: boolean;
+  /** The session of the user who sends it, if that is not the attacker. */
+  readonly sender?: ReplaySession;
+  /** Whether the statement is meant to fail, so that the text of its error is its result. */
+  readonly showsError?: boolean;
+  /** Replaces `sql` in the script, where the platform does more than run it. It adds the result to `into`. */
+  readonly script?: (role: string, into: string) => string[];
   /** The columns that it names. */
   readonly columns: readonly string[];
 }
@@ -204,11 +212,11 @@ export function readStep(
 /** A step that writes or calls. `aimedAt` is the seeded row that an UPDATE or DELETE targets. */
 export async function writeStep(
   values: Concretizer,
-  { entry, sent }: SymbolicStep,
+  { entry, sent, run: { context } }: SymbolicStep,
   aimedAt: SeedRow | null,
   mayFilter: boolean,
 ): Promise<AttackStep> {
-  const { justification, context } = values;
+  const { justification } = values;
   if (entry.kind === "call" && entry.rowsOf)
     return stepOf(entry, {
       kind: "call",
@@ -248,7 +256,7 @@ export async function writeStep(
       return stepOf(entry, { kind: "update", ...targetOf(relation), set, where }, columns);
     }
     case "account":
-      return accountStep(values, entry, relation, sent.columns);
+      return accountStep(values, context, entry, relation, sent.columns);
     default:
       return unreachable(sent);
   }
@@ -258,7 +266,8 @@ export async function writeStep(
 export function withReturning({ context }: Concretizer, write: AttackStep): AttackStep {
   const { entry, action } = write;
   const isWrite = action?.kind === "insert" || action?.kind === "update" || action?.kind === "delete";
-  if (!isWrite || entry.kind !== "statement" || !entry.relation.view) return write;
+  if (!isWrite || entry.kind !== "statement") return write;
+  if (!entry.relation.view && !entry.relation.rules.some(({ instead }) => instead)) return write;
   const readable = permittedColumns(context.catalog, context.caller, entry.relation, "select");
   const returning = readable.map((index) => columnOf(entry.relation, index).name);
   return returning.length > 0 ? stepOf(entry, { ...action, returning }, write.columns) : write;
@@ -284,6 +293,7 @@ async function filterByValue(
 
 async function accountStep(
   values: Concretizer,
+  context: EncodingContext,
   entry: EntryPoint,
   users: Relation,
   columns: SentRow,
@@ -302,6 +312,6 @@ async function accountStep(
   const sent = await sentValues(values, users, new Map([...columns].filter(matters)));
   if ("command" in entry && entry.command === "insert")
     return stepOf(entry, { ...insertAction(users, [sent]), by_platform: true });
-  const where = [{ column: "id", ...untypedValue(await values.ofValue(sessionOf(values.context).uid)) }];
+  const where = [{ column: "id", ...untypedValue(await values.ofValue(sessionOf(context).uid)) }];
   return stepOf(entry, { kind: "update", ...targetOf(users), set: sent, where, by_platform: true });
 }

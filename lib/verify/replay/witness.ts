@@ -43,7 +43,7 @@ export async function witnessOf(
 
   let returned: Witness["returned"];
   if (Array.isArray(parsed)) {
-    const status = goal.kind === "download" ? "200 OK" : `SELECT ${parsed.length}`;
+    const status = goal.kind === "download" ? "200 OK" : last.showsError ? "ERROR" : `SELECT ${parsed.length}`;
     returned = { status, rows: parsed.slice(0, MAX_RETURNED_ROWS).map((row) => returnedRow(row, () => true)) };
   } else {
     // Generated ids and times would differ from run to run.
@@ -74,6 +74,10 @@ export async function witnessOf(
   const people: Record<string, string> = {};
   for (const [index, user] of values.users.entries())
     people[await values.textOf(user)] = index === 0 ? "victim" : `user ${index + 2}`;
+  for (const { sender } of steps) {
+    const id = sender?.session.claims?.sub;
+    if (typeof id === "string") people[id] ??= "other user";
+  }
   const sub = caller.session.claims?.sub;
   if (typeof sub === "string") people[sub] = "attacker";
   return {
@@ -83,7 +87,12 @@ export async function witnessOf(
     effect: "",
     precondition,
     seed: seed.map((row) => ({ table: tableName(row.table), row: seededRow(row), target: row === target })),
-    steps: steps.map(({ sql, action }) => ({ description: "", query: sql, action })),
+    steps: steps.map(({ sql, action, sender }) => ({
+      description: "",
+      query: sql,
+      action,
+      ...(sender && { session: sender.session }),
+    })),
     returned:
       refusal === null
         ? returned

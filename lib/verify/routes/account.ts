@@ -6,7 +6,7 @@ import type { Execution, ProgramPoint } from "../encode/execution";
 import { keyLimits } from "../encode/json";
 import type { Assigned, WriteOutcome, WriteRequest } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
-import { ATTACKER_EMAIL, ATTACKER_ID, claimText, sessionOf } from "../encode/session";
+import { claimText, sessionOf, usualIdentity } from "../encode/session";
 import { constant, nullOf, same, symbolic, type Tuple, type Value } from "../encode/value";
 import { performWrite } from "../encode/write";
 import { callerInput } from "./input";
@@ -28,8 +28,8 @@ export function encodeAccountWrite(
   const { uid } = sessionOf(context);
   // The row must agree with the token, even where no policy compares the two.
   for (const [value, text] of [
-    [uid, ATTACKER_ID],
-    [claimText(context, "email"), ATTACKER_EMAIL],
+    [uid, usualIdentity(context).id],
+    [claimText(context, "email"), usualIdentity(context).email],
   ] as const)
     context.preferGlobally("anyone", () => same(context, value, constant(context, value.type, text)));
   const given = (index: number): Value | null => {

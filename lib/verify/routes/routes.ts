@@ -1,11 +1,13 @@
 import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
-import type { EffectSummary } from "../../program/ir/types";
-import { rootOf } from "../../schema/catalog/lookup";
+import type { Body, EffectSummary } from "../../program/ir/types";
+import { assignedSlots, blocksOf, variablesUsed, visitStatements } from "../../program/ir/walk";
+import { descendants, rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
+import { mayPassOnValues, raisesValues } from "../encode/row-calls";
 import { writesOf } from "../encode/state";
 import { allEntryPoints, type EntryPoint, isDirect } from "./entry-points";
 
@@ -113,10 +115,49 @@ export class Routes {
     )
       return true;
     if (entry.command === "select") return hasEffects(entry.effects) && mayReach;
+    const changes = entry.effects.writes.get(table.oid);
+    if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table)) return true;
     const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
     return (
       mayReach &&
       [...involved].some((oid) => this.attached.get(oid)?.some((effects) => mayAffect(effects, table, command)))
     );
   }
+
+  /** The steps that read or write a table, or that may do anything. */
+  naming(table: Relation): EntryPoint[] {
+    return this.candidatesFor([table.oid]);
+  }
+
+  /** The steps that may copy a table's rows, be they stored already or written by the step. */
+  copying(table: Relation): EntryPoint[] {
+    return this.candidatesFor([table.oid]).filter((entry) => {
+      const { writes, anything, setsSession } = entry.effects;
+      // Code that may do anything is a route to the table's own rows.
+      if (anything || setsSession || writes.size === 0 || entry.kind === "download") return false;
+      return this.leadsTo(entry, table, "select") || (writes.has(table.oid) && this.passesOnRows(table));
+    });
+  }
+
+  /** Whether a table's triggers or rules may put a value of OLD or NEW in another row, column or error. */
+  private passesOnRows(table: Relation): boolean {
+    const { catalog, program, effects } = this.schema;
+    return [table, ...descendants(catalog, table)].some(({ oid }) => {
+      const { rules, triggers } = must(program.relations.get(oid));
+      const passesOn = ({ body }: { body: Body }): boolean =>
+        raisesValues(body) || movesFields(body) || mayPassOnValues(this.schema, effects.of(body.statements));
+      return rules.length > 0 || triggers.some(passesOn);
+    });
+  }
+}
+
+/** Whether a trigger function sets a field of NEW from a variable, such as another field. */
+function movesFields({ statements, special }: Body): boolean {
+  let found = false;
+  visitStatements(statements, (statement) => {
+    const isOwnStatement = blocksOf(statement).length === 0;
+    found ||=
+      isOwnStatement && assignedSlots([statement]).has(special.new ?? -1) && variablesUsed([statement]).size > 0;
+  });
+  return found;
 }

@@ -16,10 +16,11 @@ import { pick } from "../encode/pick";
 import { passesPolicies } from "../encode/policies";
 import { readRelation, storesOf, withinBound, withTaint } from "../encode/read";
 import { type Assigned, once, type Proposal, type WriteOutcome, type WriteRequest } from "../encode/request";
+import { returnedToCaller } from "../encode/returning";
+import { tracePolicyCalls } from "../encode/row-calls";
 import { columnIndex, columnOf, projectRow, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { rowsIn, type State } from "../encode/state";
-import { triggersOn } from "../encode/triggers";
 import { familyOf, TYPE } from "../encode/types";
 import { chooseTuple, recordValue, type Tuple, taintOf, type Value } from "../encode/value";
 import { upsertThrough } from "../encode/view-upsert";
@@ -61,7 +62,22 @@ export function encodeStep(
   before: State,
   ignoresAccessRules = false,
 ): SymbolicStep {
-  const run = new Execution(context, before);
+  return committed(encodeUntilCommit(context, entry, before, ignoresAccessRules));
+}
+
+/** Ends a step's transaction, which fires its deferred triggers. */
+export function committed(step: SymbolicStep): SymbolicStep {
+  const { terms } = step.run.context;
+  return { ...step, succeeds: terms.and(step.succeeds, terms.not(step.run.commit(step.succeeds))) };
+}
+
+function encodeUntilCommit(
+  context: EncodingContext,
+  entry: EntryPoint,
+  before: State,
+  ignoresAccessRules: boolean,
+): SymbolicStep {
+  const run = new Execution(context, before, true);
   const point: ProgramPoint = {
     scope: { ...callerScope(context, before), seesAll: ignoresAccessRules },
     guard: TRUE,
@@ -73,7 +89,7 @@ export function encodeStep(
     sent,
     succeeds: context.terms.not(outcome.raises),
     hits: outcome.hit,
-    reveals: entry.kind === "statement" ? returned(context, entry.relation, entry.command, outcome) : FALSE,
+    reveals: entry.kind === "statement" ? returned(run, entry.relation, entry.command, outcome) : FALSE,
   });
   switch (entry.kind) {
     case "statement":
@@ -147,6 +163,7 @@ function select(run: Execution, relation: Relation, { scope, ...point }: Program
     { ...point, scope },
   );
   if (!taintSource) return FALSE;
+  tracePolicyCalls(run, relation, { ...point, scope });
   const readable = permittedColumns(catalog, caller, relation, "select");
   const carries = (row: Tuple): Term => taintOf(context, ...readable.map((index) => row.get(index)));
   if (relation.view) return readRelation(relation, false, scope)(carries, context.exists);
@@ -250,17 +267,12 @@ function change(
   return [{ kind: "change", columns: outcome.proposal?.columns ?? new Map(), old, canFilter }, outcome];
 }
 
-/**
- * RETURNING reveals only what a SELECT would, unless the row comes from a view's trigger or is read with its owner's
- * rights.
- */
-function returned(context: EncodingContext, view: Relation, command: Command, { hit, row }: WriteOutcome): Term {
-  if (!context.taintSource || !view.view || !row || command === "select") return FALSE;
-  const isMadeByCode =
-    triggersOn(context, view, command, "instead", true).length > 0 ||
-    (command === "insert" && !view.view.securityInvoker);
-  const readable = isMadeByCode ? permittedColumns(context.catalog, context.caller, view, "select") : [];
-  return context.terms.and(hit, taintOf(context, ...readable.map((index) => row.get(index))));
+function returned(run: Execution, relation: Relation, command: Command, outcome: WriteOutcome): Term {
+  const { context } = run;
+  const result = command === "select" ? null : returnedToCaller(run, relation, command, outcome);
+  if (!result) return FALSE;
+  const readable = permittedColumns(context.catalog, context.caller, relation, "select");
+  return context.terms.and(result.when, taintOf(context, ...readable.map((index) => result.row.get(index))));
 }
 
 export function inputParameters(routine: Routine): Routine["parameters"] {

@@ -9,6 +9,7 @@ import { knownTruth } from "./fold";
 import type { PlpgsqlUnit } from "./function";
 import { type LoopPass, lowerIteration } from "./iteration";
 import type { StatementLowering } from "./statement";
+import { caughtError } from "./statement";
 import type { Block, Declaration, PlpgsqlStatement } from "./syntax";
 import type { RecordLayouts } from "./variables";
 
@@ -49,7 +50,7 @@ export class ControlLowering {
       case "leave":
         return this.leave(step);
       case "raise":
-        return [{ kind: "raise" }];
+        return this.simple.raise(step);
       case "assign":
         return this.simple.assign(step);
       case "sql":
@@ -93,9 +94,11 @@ export class ControlLowering {
 
     const interrupted = variables.merge(entry, variables.stores.slice(mark));
     let exit = variables.layouts;
-    for (const name of ["sqlstate", "sqlerrm"]) {
-      variables.define(name, { kind: "fixed", value: opaqueValue(frame.scope(line), TEXT_OID, "an error's details") });
-    }
+    variables.define("sqlstate", {
+      kind: "fixed",
+      value: opaqueValue(frame.scope(line), TEXT_OID, "an error's details"),
+    });
+    variables.define("sqlerrm", { kind: "fixed", value: caughtError(frame.scope(line), "message") });
     const lowered = handlers.map((handler) => {
       variables.layouts = interrupted;
       const handled = this.steps(handler.body);

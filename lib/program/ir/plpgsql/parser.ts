@@ -195,9 +195,19 @@ class Parser {
   private raise(): StatementSyntax {
     const isNotice = this.sees(...NOTICE_LEVELS);
     const [message = [], options] = splitTokens(this.through(";"), "using");
-    if (!isNotice) return { kind: "raise" };
-    const settings = options ? splitTokens(options, ",").map((option) => option.slice(2)) : [];
-    return { kind: "notice", values: [...splitTokens(message, ",").slice(1), ...settings] };
+    const parameters = splitTokens(message, ",").slice(1);
+    const settings = options ? splitTokens(options, ",") : [];
+    // The tokenizer may give `:=` as two symbols.
+    const valuesIn = (list: readonly Tokens[]): Tokens[] =>
+      list.map((option) => option.slice(isOneOf(option[1], ":") ? 3 : 2));
+    if (isNotice) return { kind: "notice", values: [...parameters, ...valuesIn(settings)] };
+    const isMessage = (option: Tokens): boolean => isOneOf(option[0], "message");
+    return {
+      kind: "raise",
+      message: [...parameters, ...valuesIn(settings.filter(isMessage))],
+      detail: valuesIn(settings.filter((option) => !isMessage(option))),
+      rethrows: message.length === 0 && !options,
+    };
   }
 
   private diagnostics(): StatementSyntax {

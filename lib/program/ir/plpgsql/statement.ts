@@ -2,14 +2,14 @@ import type { Oid } from "../../../schema/catalog/types";
 import { assign, BOOL_OID, INT8_OID, RECORD_OID, selectQuery, TEXT_OID, VOID_OID } from "../build";
 import { coerce, coerceEach, coerceQuery, opaqueValue, withoutTypmod } from "../coerce";
 import type { LoweringScope } from "../context";
-import { ANYTHING } from "../effect-summary";
+import { ANYTHING, NOTHING } from "../effect-summary";
 import { lowerForEffect } from "../for-effect";
 import type { Lowered } from "../frame";
 import { lexicalReads } from "../lexical-effects";
 import { Unsupported } from "../node-tree";
 import { emitted, resultFields } from "../results";
 import { type BodyToken, compose, depthChange, isOneOf, nameToken, type Tokens } from "../tokens";
-import type { Expr, Statement } from "../types";
+import type { ErrorPart, Expr, Statement } from "../types";
 import type { PlpgsqlUnit } from "./function";
 import type { PlpgsqlStatement, SqlCommand } from "./syntax";
 
@@ -111,13 +111,25 @@ export class StatementLowering {
     return [{ kind: "if", condition, consequent, alternative: [] }];
   }
 
+  raise({ message = [], detail = [], rethrows, line }: StepOf<"raise">): Statement[] {
+    const { embedded, frame } = this.unit;
+    const scope = frame.scope(line);
+    if (rethrows)
+      return [{ kind: "raise", message: [caughtError(scope, "message")], detail: [caughtError(scope, "detail")] }];
+    const lower = (values: readonly Tokens[]): Expr[] =>
+      values
+        .filter((tokens) => tokens.some(({ kind }) => kind !== "string"))
+        .map((tokens) => embedded.expression(tokens));
+    return [{ kind: "raise", message: lower(message), detail: lower(detail) }];
+  }
+
   diagnostics({ items, line }: StepOf<"diagnostics">): Statement[] {
     const { assignments: storing, frame } = this.unit;
     const scope = frame.scope(line);
     return items.flatMap(({ target, item }): Statement[] => {
       const destination = storing.destination(target);
       if (item !== "row_count")
-        return [storing.assign(scope, destination, opaqueValue(scope, TEXT_OID, "an error's details"))];
+        return [storing.assign(scope, destination, caughtError(scope, item === "message_text" ? "message" : "detail"))];
       const isInteger =
         destination.kind === "place" && /^int[48]$/.test(frame.catalog.types.get(destination.place.type)?.name ?? "");
       if (isInteger) return [{ kind: "row-count", target: destination.target }];
@@ -197,4 +209,13 @@ function subscriptsOf(target: Tokens): Tokens[] {
     else if (depth > 0) subscripts.at(-1)?.push(token);
   }
   return subscripts.filter((tokens) => tokens.length > 0);
+}
+
+/** A part of the error that an exception handler has caught. */
+export function caughtError({ location }: LoweringScope, error: ErrorPart): Expr {
+  return {
+    kind: "opaque",
+    type: TEXT_OID,
+    gap: { what: "an error's details", location, summary: NOTHING, inputs: [], error },
+  };
 }

@@ -61,7 +61,13 @@ export type StatementSyntax =
   | { readonly kind: "leave"; readonly label: string | null; readonly condition: Tokens | null }
   | { readonly kind: "return" | "return-next"; readonly value: Tokens | null }
   | { readonly kind: "return-query"; readonly command: SqlCommand }
-  | { readonly kind: "raise" }
+  /** The expressions that the error is built from. A bare RAISE `rethrows` the error that is being handled. */
+  | {
+      readonly kind: "raise";
+      readonly message?: readonly Tokens[];
+      readonly detail?: readonly Tokens[];
+      readonly rethrows?: boolean;
+    }
   /** A notice or an assertion, which matters only for what its expressions call. */
   | { readonly kind: "notice"; readonly values: readonly Tokens[] }
   | { readonly kind: "sql"; readonly command: SqlCommand; readonly into: IntoClause | null }

@@ -69,7 +69,11 @@ export class QueryCache {
         analysis,
         new Set([table.oid, ...entries.flatMap((entry) => [objectOf(entry), ...oidsIn(entry.effects)]), ...touched]),
       ),
-      rules: keysOf(analysis, [table.oid, ...written.flatMap((one) => [one.oid, rootOf(catalog, one).oid])]),
+      rules: keysOf(analysis, [
+        table.oid,
+        ...entries.flatMap(({ effects }) => [...effects.reads]),
+        ...written.flatMap((one) => [one.oid, rootOf(catalog, one).oid]),
+      ]),
       isFragile: isProof && entries.some(({ effects }) => effects.anything || effects.setsSession),
     });
   }

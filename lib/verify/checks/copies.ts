@@ -1,0 +1,173 @@
+/**
+ * Copies that another user's step makes: the owner's own write or sign-up, or a step of the attacker's second account.
+ * The copies that the reader's own step makes are part of `oneStep`.
+ */
+
+import type { Condition } from "../../program/intent/types";
+import { isBookkeeping } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { BOOL, FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { BudgetExceeded, type EncodingContext } from "../encode/context";
+import type { Justification } from "../encode/justification";
+import type { SymbolicRow } from "../encode/rows";
+import { columnIndex, columnOf, someStoredRow } from "../encode/rows";
+import { namesCaller, sessionOf } from "../encode/session";
+import { INITIAL } from "../encode/state";
+import { familyOf } from "../encode/types";
+import type { Tuple } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { trustableOf } from "../routes/entry-points";
+import type { SymbolicStep } from "../routes/step";
+import { encodeStep } from "../routes/step";
+import type { CellCondition } from "./condition";
+import { cellCondition, newContext } from "./condition";
+import { copyReads } from "./copy-reads";
+import { permitsRowIn, READS, stateAfter } from "./reading";
+import { anyRow, permits } from "./rule";
+import type { Analysis, Cell } from "./types";
+import type { Alternative } from "./violations";
+
+/** One query: the `writer` takes a step, and the `reader` then gets a copy that it left. Both are roles. */
+export interface CopyRoute {
+  readonly entry: EntryPoint;
+  readonly writer: string;
+  readonly reader: string;
+}
+
+/** The routes of a select cell whose step may leave a copy. */
+export function copyRoutes(analysis: Analysis, cell: Cell): CopyRoute[] {
+  const { routes, intent, schema } = analysis;
+  if (cell.command !== "select") return [];
+  const readers = intent.callers.roles.filter((role) => mayBeDenied(analysis, cell, role));
+  if (readers.length === 0) return [];
+  return routes.copying(cell.table).flatMap((entry) => {
+    if (schema.trusted.has(trustableOf(entry)?.oid ?? -1)) return [];
+    // An example is more natural with a signed-in writer.
+    const writers = entry.roles.toSorted((a, b) => Number(a === "anon") - Number(b === "anon"));
+    return writers
+      .filter((writer) => mayCopy(analysis, cell, entry, writer))
+      .flatMap((writer) => readers.map((reader) => ({ entry, writer, reader })));
+  });
+}
+
+function mayBeDenied(analysis: Analysis, { table, intent }: Cell, role: string): boolean {
+  const context = newContext(analysis, role, []);
+  return unlessTooLarge(() => permits(context, intent.rules.select, anyRow(context, table)) !== TRUE);
+}
+
+/** Most steps copy nothing, which their encoding shows without the solver and for every reader. */
+function mayCopy(analysis: Analysis, cell: Cell, entry: EntryPoint, writer: string): boolean {
+  return unlessTooLarge(() => {
+    const { action } = encodeWriter(newContext(analysis, writer, [cell.table]), cell, entry, writer);
+    return action.run.copies.some(({ guard }) => guard !== FALSE);
+  });
+}
+
+function unlessTooLarge(test: () => boolean): boolean {
+  try {
+    return test();
+  } catch (error) {
+    if (error instanceof BudgetExceeded) return true;
+    throw error;
+  }
+}
+
+interface WriterStep {
+  readonly action: SymbolicStep;
+  readonly target: SymbolicRow;
+  readonly present: Term;
+  /** By column name: an atom that may hold only if the column is hidden from the reader. */
+  readonly hidden: ReadonlyMap<string, Term>;
+}
+
+/** Runs another user's step, with one row as the taint source: a stored one, or one that the step inserts. */
+function encodeWriter(context: EncodingContext, { table }: Cell, entry: EntryPoint, writer: string): WriterStep {
+  const { row: target, present } = someStoredRow(context, table, "target");
+  // Callers know the ids of the rows that they attack, so a copy of the id alone tells them nothing.
+  const key = table.uniqueKeys.find(({ primary, columns }) => primary && columns.length === 1)?.columns[0];
+  const isId = (index: number): boolean => index === key && /(^|_)(id|uuid)$|Id$/.test(columnOf(table, index).name);
+  const hidden = new Map(
+    table.columns.flatMap(({ name }, index) =>
+      isId(index) ? [] : [[name, context.terms.fresh("hidden", BOOL)] as const],
+    ),
+  );
+  context.taintSource = {
+    table,
+    id: target.id,
+    hidden: (name) => hidden.get(name) ?? FALSE,
+    isWhollyHidden: FALSE,
+    includesWrites: true,
+  };
+  return { action: encodeStep(context.asOtherUser(writer), entry, INITIAL), target, present, hidden };
+}
+
+/** Satisfiable when the writer's step copies a row that the rule denies the reader, before and after, and the reader gets the copy. */
+export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, writer, reader }: CopyRoute): CellCondition {
+  const { table, intent } = cell;
+  const context = newContext(analysis, reader, [table]);
+  const { terms } = context;
+  const { action, target, present, hidden } = encodeWriter(context, cell, entry, writer);
+  const other = action.run.context;
+  const after = stateAfter(action);
+  const isPermitted = (user: EncodingContext, condition: Condition): Term =>
+    terms.or(
+      terms.and(present, permits(user, condition, target)),
+      permitsRowIn(user, condition, table, target.id, after),
+    );
+
+  const writes = action.run.rowEffects.flatMap(({ table: written, guard, new: row }) =>
+    written === table && row ? [{ row, when: terms.and(guard, terms.eq(row.id, target.id)) }] : [],
+  );
+  const isHidden = [...hidden].map(([name, atom]) => {
+    const audiences = intent.visible.filter(({ columns }) => columns.includes(columnIndex(table, name)));
+    // A NULL that is copied shows nothing.
+    const hasValue = (row: Tuple): Term => terms.not(row.get(columnIndex(table, name)).isNull);
+    context.prefer(atom, "replayable", () =>
+      terms.implies(
+        atom,
+        terms.and(
+          terms.implies(present, hasValue(target)),
+          ...writes.map(({ row, when }) => terms.implies(when, hasValue(row))),
+        ),
+      ),
+    );
+    return terms.implies(atom, terms.not(terms.or(...audiences.map(({ to }) => isPermitted(context, to)))));
+  });
+  for (const { row, when } of writes) preferFilledIn(context, table, row, when);
+
+  const isEntitled = other.deferred("writer is permitted", () => isPermitted(other, intent.rules.select));
+  // A user who may read a row, and passes the reader's id to a function, has chosen to send it to them.
+  const args = action.sent.kind === "call" ? action.sent.args : [];
+  const isAddressed = terms.and(terms.or(...args.map((arg) => namesCaller(context, arg))), isEntitled);
+  const given = terms.and(
+    terms.or(present, ...writes.map(({ when }) => when)),
+    terms.not(isPermitted(context, intent.rules.select)),
+    terms.not(namesCaller(context, sessionOf(other).uid)),
+    terms.not(isAddressed),
+    ...isHidden,
+  );
+
+  const users = { reader: context, accomplice: { context: other, when: terms.not(isEntitled) } };
+  const columnsIn = (justification: Justification): string[] =>
+    [...hidden].filter(([, atom]) => justification.terms.has(atom) && justification.holds(atom)).map(([name]) => name);
+  const alternatives = copyReads(analysis, users, action.run.copies, after).map(
+    ({ when, table: copiedTo, followUps }): Alternative => ({ ...READS, target, when, copiedTo, followUps, columnsIn }),
+  );
+  return cellCondition(context, cell, null, action, given, alternatives);
+}
+
+/** The replay reports the columns whose values it finds in the copy, so a written row should have values. */
+function preferFilledIn(context: EncodingContext, table: Relation, row: Tuple, when: Term): void {
+  const { terms } = context;
+  for (const [index, column] of table.columns.entries()) {
+    const isKey = table.foreignKeys.some((key) => key.columns.includes(index));
+    if (
+      table.origin === "app" &&
+      !isKey &&
+      !isBookkeeping(table, column) &&
+      familyOf(context.catalog, column.type) === "text"
+    )
+      context.preferGlobally("tidy", () => terms.implies(when, terms.not(row.get(index).isNull)));
+  }
+}

@@ -1,0 +1,250 @@
+/** The ways for a caller to get a copy that some step has stored. */
+
+import type { SourceId } from "../../program/ir/types";
+import { ROW } from "../../program/ir/types";
+import { columnsUsed, WHOLE_ROW, walkIr } from "../../program/ir/walk";
+import { relationOf, tableName } from "../../schema/catalog/lookup";
+import { canUseSchema, permittedColumns } from "../../schema/catalog/privileges";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { EncodingContext, OpaqueConstruct } from "../encode/context";
+import type { Copy } from "../encode/execution";
+import { gapIsElevated } from "../encode/gaps";
+import type { Justification } from "../encode/justification";
+import { passesPolicies } from "../encode/policies";
+import { codeOf } from "../encode/read";
+import { BROADCAST_COLUMNS, canJoinTopic, isBroadcastTable } from "../encode/realtime";
+import { once } from "../encode/request";
+import { columnIndex, makeRow, newRowId } from "../encode/rows";
+import { callerScope } from "../encode/scope";
+import { hasToken, namesCaller } from "../encode/session";
+import type { State } from "../encode/state";
+import { withChange } from "../encode/state";
+import type { Tuple } from "../encode/value";
+import { lazyTuple, same, tainted, taintOf, valuesOf } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { trustableOf } from "../routes/entry-points";
+import { encodeStep } from "../routes/step";
+import { memoized } from "./memo";
+import { anyRow } from "./rule";
+import type { Analysis, FollowUp } from "./types";
+
+/** The columns of `auth.users` that the platform gives a user about their own account. */
+export const OWN_ACCOUNT_COLUMNS: readonly string[] = ["raw_user_meta_data", "raw_app_meta_data", "email", "phone"];
+
+/** After this many writes that each move a copy on, a further one makes the query undecidable. */
+const MAX_RELAYS = 3;
+
+/** Who acts after the copy is made. */
+export interface CopyReaders {
+  readonly reader: EncodingContext;
+  /** The user who made the copy, with the condition under which they are an attacker too and may move it on. */
+  readonly accomplice: { readonly context: EncodingContext; readonly when: Term } | null;
+}
+
+export interface CopyRead {
+  readonly when: Term;
+  /** The table of the first copy. */
+  readonly table: Relation;
+  readonly followUps: (justification: Justification) => FollowUp[];
+}
+
+type StoredCopy = Copy & { readonly into: NonNullable<Copy["into"]> };
+
+/** The condition under which the caller gets a tainted value of a row without running any of the app's code. */
+export function directRead(
+  context: EncodingContext,
+  table: Relation,
+  row: Tuple,
+  state: State,
+): { when: Term; followUp: FollowUp } {
+  const { terms, catalog, caller } = context;
+  const read = (
+    kind: "select" | "topic" | "account",
+    columns: readonly number[],
+    isOpen: () => Term,
+  ): ReturnType<typeof directRead> => {
+    const carries = taintOf(context, ...columns.filter((index) => index >= 0).map((index) => row.get(index)));
+    return { when: carries === FALSE ? FALSE : terms.and(carries, isOpen()), followUp: { kind, table } };
+  };
+  const named = (names: readonly string[]): number[] => names.map((name) => columnIndex(table, name));
+  if (isBroadcastTable(table))
+    return read("topic", named(BROADCAST_COLUMNS), () => canJoinTopic(context, table, row, state));
+  const columns = canUseSchema(catalog, caller, table.schema) ? permittedColumns(catalog, caller, table, "select") : [];
+  if (hasToken(context) && tableName(table) === "auth.users" && columns.length === 0)
+    return read("account", named(OWN_ACCOUNT_COLUMNS), () => namesCaller(context, row.get(columnIndex(table, "id"))));
+  return read("select", columns, () => passesPolicies(table, "select", "using", row, callerScope(context, state)));
+}
+
+/** The direct and the indirect reads of some copies. */
+export function copyReads(
+  analysis: Analysis,
+  users: CopyReaders,
+  copies: readonly Copy[],
+  state: State,
+  relays = 0,
+): CopyRead[] {
+  const { reader } = users;
+  const direct = storedCopies(reader, copies).map(({ guard, into: { table, row } }): CopyRead => {
+    const { when, followUp } = directRead(reader, table, row, state);
+    return { when: reader.terms.and(guard, when), table, followUps: () => [followUp] };
+  });
+  return [...direct, ...indirectReads(analysis, users, copies, state, relays)].filter(({ when }) => when !== FALSE);
+}
+
+/** A view or function shows a copy, or a write moves it on, such as one that publishes a draft. Each is encoded lazily. */
+export function indirectReads(
+  analysis: Analysis,
+  users: CopyReaders,
+  given: readonly Copy[],
+  before: State,
+  relays = 0,
+): CopyRead[] {
+  const { reader, accomplice } = users;
+  const { terms } = reader;
+  const copies = storedCopies(reader, given);
+  const state = copies
+    .filter(({ isDetached }) => isDetached)
+    .reduce(
+      (sofar, { guard, into: { table, row } }) =>
+        withChange(sofar, { kind: "insert", guard, table, rows: (test) => test(row) }),
+      before,
+    );
+
+  const shownBy = (entry: EntryPoint): Omit<CopyRead, "table"> => {
+    const step = once(() => encodeStep(reader, entry, state));
+    const shows = (): Term => terms.or(terms.and(step().reveals, step().succeeds), step().run.revealingError());
+    return { when: reader.deferred("shows the copy", shows), followUps: () => [{ kind: "read", step: step() }] };
+  };
+  const movedBy = (context: EncodingContext, entry: EntryPoint): Omit<CopyRead, "table"> => {
+    const step = once(() => encodeStep(context, entry, state));
+    const moved = once(() =>
+      step().run.copies.map((copy) => ({ ...copy, guard: terms.and(copy.guard, movesOn(analysis, reader, copy)) })),
+    );
+    const reads = once(() =>
+      relays < MAX_RELAYS
+        ? copyReads(analysis, users, moved(), { ...step().run.state, settings: new Map() }, relays + 1)
+        : [],
+    );
+    const isRead = (): Term =>
+      relays < MAX_RELAYS
+        ? terms.or(...reads().map(({ when }) => when))
+        : terms.and(terms.or(...moved().map(({ guard }) => guard)), reader.undecidable(LONG_CHAIN));
+    return {
+      when: reader.deferred("moves the copy", () => terms.and(isRead(), step().succeeds)),
+      followUps(justification): FollowUp[] {
+        const holding = reads().filter(({ when }) => justification.holds(when));
+        const next = holding.find(({ when }) => justification.terms.has(when)) ?? holding[0];
+        return [
+          { kind: "relay", step: step(), isByOtherUser: context !== reader },
+          ...(next?.followUps(justification) ?? []),
+        ];
+      },
+    };
+  };
+
+  return [...new Set(copies.map(({ into }) => into.table))].flatMap((table) => {
+    const isCopied = terms.or(...copies.filter(({ into }) => into.table === table).map(({ guard }) => guard));
+    const movers = [{ context: reader, when: TRUE }, ...(accomplice ? [accomplice] : [])];
+    const ways = [
+      ...readersOf(analysis, reader, table).map(shownBy),
+      ...movers.flatMap(({ context, when }) =>
+        relaysOf(analysis, context, table).map((entry) => {
+          const way = movedBy(context, entry);
+          return { ...way, when: terms.and(when, way.when) };
+        }),
+      ),
+    ];
+    return ways.map(({ when, followUps }) => ({ when: terms.and(isCopied, when), table, followUps }));
+  });
+}
+
+const LONG_CHAIN: OpaqueConstruct = { what: "a copy that is passed on many times", location: null, routine: null };
+
+/** Opaque code may store what it holds in any row of each table that it writes. */
+function storedCopies(context: EncodingContext, copies: readonly Copy[]): StoredCopy[] {
+  return copies.flatMap(({ into, ...copy }): StoredCopy[] => {
+    if (copy.guard === FALSE) return [];
+    if (into) return [{ ...copy, into }];
+    const written = [...(copy.effects?.writes ?? [])].filter(([, { insert, update }]) => insert || update.size > 0);
+    return written.flatMap(([oid]) => {
+      const table = relationOf(context.catalog, oid);
+      if (table.view || table.partitionBound !== null || table === context.taintSource?.table) return [];
+      const any = anyRow(context, table);
+      const row = makeRow(
+        newRowId(context, table),
+        FALSE,
+        lazyTuple(any.width, (index) => tainted(context, any.get(index), TRUE)),
+      );
+      return [{ ...copy, into: { table, row }, isDetached: true }];
+    });
+  });
+}
+
+/** The steps that the context's user can take and that name a table, apart from those that the intent trusts. */
+function stepsOn({ routes, schema }: Analysis, context: EncodingContext, table: Relation): EntryPoint[] {
+  return routes.naming(table).filter((entry) => {
+    const object = trustableOf(entry);
+    if (!entry.roles.includes(context.caller) || entry.effects.anything || entry.effects.setsSession) return false;
+    if (!object || !schema.trusted.has(object.oid)) return true;
+    context.trustedUsed.add(object.oid);
+    return false;
+  });
+}
+
+/** The views and functions that may show more of a table than a SELECT on it does. */
+function readersOf(analysis: Analysis, context: EncodingContext, table: Relation): EntryPoint[] {
+  return stepsOn(analysis, context, table).filter((entry) => {
+    const isRead =
+      entry.kind === "call" || (entry.kind === "statement" && entry.command === "select" && entry.relation.view);
+    return isRead && entry.effects.reads.has(table.oid) && gapIsElevated(entry.effects, table, callerScope(context));
+  });
+}
+
+/** The writes that may update a table's rows, or copy them elsewhere. */
+function relaysOf(analysis: Analysis, context: EncodingContext, table: Relation): EntryPoint[] {
+  if (isBroadcastTable(table)) return [];
+  const copying = analysis.routes.copying(table);
+  return stepsOn(analysis, context, table).filter((entry) => {
+    const writes = entry.effects.writes.get(table.oid);
+    // An insert alone meets no stored row.
+    const meetsRows = entry.effects.reads.has(table.oid) || writes?.delete;
+    return Boolean(writes?.update.size) || (meetsRows && copying.includes(entry));
+  });
+}
+
+/** Holds when a write taints another row or column, or changes a column that may decide who reads the row. */
+function movesOn(analysis: Analysis, context: EncodingContext, { into, old }: Copy): Term {
+  if (!into || !old) return TRUE;
+  const { terms } = context;
+  const { table, row } = into;
+  const deciding = decidingColumns(analysis, context, table);
+  return terms.or(
+    ...valuesOf(row).map((value, index) =>
+      terms.or(
+        terms.and(taintOf(context, value), terms.not(taintOf(context, old.get(index)))),
+        deciding.has(index) || deciding.has(WHOLE_ROW) ? terms.not(same(context, value, old.get(index))) : FALSE,
+      ),
+    ),
+  );
+}
+
+/** The columns that a table's policies use, and those that any view or function names. */
+function decidingColumns(analysis: Analysis, context: EncodingContext, table: Relation): ReadonlySet<number> {
+  return memoized(analysis, `deciding columns ${table.oid}`, () => {
+    const { program } = context.schema;
+    const found = new Set(
+      codeOf(context, table).policies.flatMap(({ using }) => (using ? [...columnsUsed(using, ROW)] : [])),
+    );
+    const views = [...program.relations.values()].flatMap(({ view }) => view ?? []);
+    for (const code of [...views, ...[...program.bodies.values()].map(({ statements }) => statements)]) {
+      const sources: SourceId[] = [];
+      walkIr(code, {
+        from: (from) => from.kind === "relation" && from.relation === table.oid && sources.push(from.source),
+      });
+      for (const source of sources) for (const column of columnsUsed(code, source)) found.add(column);
+    }
+    return found;
+  });
+}

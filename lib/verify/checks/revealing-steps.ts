@@ -1,0 +1,104 @@
+/** The statements of a read that is more than a plain SELECT, from a model. */
+
+import type { Relation, Routine } from "../../schema/catalog/types";
+import type { EncodingContext } from "../encode/context";
+import { isRefreshedByUser, refreshingUser, sessionRefreshers } from "../encode/materialized";
+import { TYPE } from "../encode/types";
+import type { Concretizer } from "../replay/concretizer";
+import { ownAccountStep, topicStep } from "../replay/platform-steps";
+import { replaySessionOf } from "../replay/session";
+import type { AttackStep } from "../replay/steps";
+import { readStep, stepOf, withReturning, writeStep } from "../replay/steps";
+import type { SymbolicStep } from "../routes/step";
+import { inputParameters } from "../routes/step";
+import { OWN_ACCOUNT_COLUMNS } from "./copy-reads";
+import type { FollowUp, ReadFlow } from "./types";
+import type { Alternative } from "./violations";
+
+export interface RevealingSteps {
+  readonly steps: readonly AttackStep[];
+  /** The materialized views that the server refreshes first. */
+  readonly views: readonly Relation[];
+  /** Whether another user sends the first step, which makes a copy. */
+  readonly isByOtherUser: boolean;
+}
+
+/** `first` is the statement of `action`. */
+export async function revealingSteps(
+  values: Concretizer,
+  action: SymbolicStep,
+  alternative: Alternative,
+  first: AttackStep,
+): Promise<RevealingSteps> {
+  const { context, justification } = values;
+  const sentBy = async ({ run }: SymbolicStep, step: AttackStep): Promise<AttackStep> =>
+    run.context.attacker ? { ...step, sender: await replaySessionOf(values, run.context) } : step;
+  const statementOf = async (followUp: FollowUp): Promise<AttackStep> => {
+    if (followUp.kind === "select") return readStep(values, action.entry, followUp.table, null, null);
+    if (!("step" in followUp))
+      return followUp.kind === "topic" ? topicStep(action.entry) : ownAccountStep(action.entry, OWN_ACCOUNT_COLUMNS);
+    const { step } = followUp;
+    const statement = await sentBy(step, await writeStep(values, step, null, followUp.kind === "relay"));
+    return { ...statement, showsError: justification.holds(step.run.revealingError()) };
+  };
+
+  const followUps = alternative.followUps?.(justification) ?? [];
+  const steps = [
+    followUps.length > 0
+      ? await sentBy(action, first)
+      : alternative.isError
+        ? { ...first, showsError: true }
+        : withReturning(values, first),
+  ];
+  for (const followUp of followUps) steps.push(await statementOf(followUp));
+
+  const views = materializedViews(context, [
+    action,
+    ...followUps.flatMap((followUp) => ("step" in followUp ? followUp.step : [])),
+  ]);
+  const refresh = userRefresh(values, views);
+  if (refresh) {
+    const { schema, name } = refresh.routine;
+    const call = stepOf(action.entry, { kind: "call", schema, name, form: "scalar", args: [] });
+    steps.unshift({ ...call, sender: await replaySessionOf(values, refreshingUser(context)) });
+  }
+  return {
+    steps,
+    views: views.filter((view) => view !== refresh?.view),
+    isByOtherUser: action.run.context.attacker !== null,
+  };
+}
+
+/** How the read of a model reaches the caller. */
+export function flowOf(
+  values: Concretizer,
+  action: SymbolicStep,
+  { isError, copiedTo, followUps }: Alternative,
+): ReadFlow | null {
+  if (isError) return { kind: "error" };
+  if (copiedTo && followUps) {
+    const steps = followUps(values.justification).map((one) =>
+      "step" in one ? { ...one, step: one.step.entry } : one,
+    );
+    return { kind: "copy", into: copiedTo, isByOtherUser: action.run.context.attacker !== null, followUps: steps };
+  }
+  const refresh = userRefresh(values, materializedViews(values.context, [action]));
+  return refresh && { kind: "refresh", routine: refresh.routine };
+}
+
+function materializedViews({ catalog }: EncodingContext, steps: readonly SymbolicStep[]): Relation[] {
+  const read = new Set(steps.flatMap(({ entry }) => [...entry.effects.reads]));
+  return [...catalog.relations.values()].filter(({ kind, oid }) => kind === "materialized" && read.has(oid));
+}
+
+/** The view that a user refreshed in the model, with a function by which a replay can do that. */
+function userRefresh(
+  { context, justification }: Concretizer,
+  views: readonly Relation[],
+): { view: Relation; routine: Routine } | null {
+  const view = views.find((one) => justification.holds(isRefreshedByUser(context, one)));
+  const isCallable = (routine: Routine): boolean =>
+    inputParameters(routine).length === 0 && routine.returnType !== TYPE.trigger;
+  const routine = view && sessionRefreshers(context, view).find(isCallable);
+  return view && routine ? { view, routine } : null;
+}

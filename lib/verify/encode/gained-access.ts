@@ -1,0 +1,50 @@
+/**
+ * Code with the caller's rights can do what their own statements can't, if it calls privileged code that gives them
+ * access, uses that access, and has it dropped again. Access that stays is found as an escalation instead.
+ */
+
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import { BOOL } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
+import type { Scope } from "./scope";
+import { writesOf } from "./state";
+
+/** An atom for "the caller no longer has the access when the step ends". A read that uses gained access requires it. */
+export function accessIsDropped({ terms }: EncodingContext): Term {
+  return terms.variable("access is dropped", BOOL);
+}
+
+/** Whether privileged code may have written, earlier in this call, a table that decides the relation's policies. */
+export function mayHaveGainedAccess(relation: Relation, { context, current, expanding }: Scope): boolean {
+  if (expanding.length === 0 || current.changes.length === 0) return false;
+  const { catalog } = context;
+  const isPrivileged = (oid: Oid): boolean =>
+    catalog.routines.get(oid)?.securityDefiner === true || catalog.relations.get(oid)?.view?.securityInvoker === false;
+  const deciding = decidingTables(context, relation);
+  return current.changes.some((change) => {
+    const through = change.kind === "unknown" ? [...change.summary.calls, ...change.summary.writes.keys()] : [];
+    if (![...(change.within ?? []), ...through].some(isPrivileged)) return false;
+    if (change.kind !== "unknown")
+      return deciding.has(change.table) || (change.table === relation && change.kind === "update");
+    return (
+      [...deciding].some((table) => writesOf(change.summary, table)) ||
+      Boolean(writesOf(change.summary, relation)?.update.size)
+    );
+  });
+}
+
+/** The tables that a relation's policies read, and those that their policies read in turn. */
+function decidingTables(context: EncodingContext, relation: Relation): ReadonlySet<Relation> {
+  const { catalog, program, effects } = context.schema;
+  const readBy = ({ oid }: Relation): Relation[] =>
+    (program.relations.get(oid)?.policies ?? [])
+      .flatMap(({ using, withCheck }) =>
+        [using, withCheck].flatMap((expr) => (expr ? [...effects.of(expr).reads] : [])),
+      )
+      .map((read) => relationOf(catalog, read));
+  const found = new Set(readBy(relation));
+  for (const table of found) for (const next of readBy(table)) found.add(next);
+  return found;
+}

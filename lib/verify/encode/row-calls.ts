@@ -1,0 +1,238 @@
+/**
+ * Calls that a statement makes for each of its rows. Their writes are havocked (see `hoist.ts`). For a read query, one
+ * call of each is also inlined here, on a row that the solver chooses, to find the copies and errors that it makes.
+ */
+
+import { must } from "../../core/unreachable";
+import { selectQuery } from "../../program/ir/build";
+import type { Body, Call, EffectSummary, Expr, From, Query, Select, Write } from "../../program/ir/types";
+import { ROW } from "../../program/ir/types";
+import { childrenOf, columnsUsed, visitExprs, visitStatements } from "../../program/ir/walk";
+import { relationOf, routineOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { inlineCall } from "./body";
+import { mayCall } from "./calls";
+import { convertByText } from "./casts";
+import type { AnalyzedSchema, EncodingContext } from "./context";
+import type { ProgramPoint } from "./execution";
+import { Execution } from "./execution";
+import { evaluate, holds } from "./expression";
+import { bindAll } from "./from";
+import { hasEffects } from "./hoist";
+import { sourcesIn } from "./joins";
+import { isDeferrable } from "./lazy-call";
+import type { Picked } from "./pick";
+import { pick } from "./pick";
+import { clausesFor } from "./policies";
+import { matchingScopes, queryRows } from "./query";
+import { codeOf, insideView, storesOf, withTaint } from "./read";
+import { projectRow, storedTable } from "./rows";
+import type { Scope } from "./scope";
+import { withRow } from "./scope";
+import { familyOf } from "./types";
+import type { SymbolicSet } from "./value";
+import { choose, chooseTuple } from "./value";
+
+const raisingRoutines = new WeakMap<Body, boolean>();
+
+/** Whether a body has a RAISE that builds its text from values. */
+export function raisesValues(body: Body | undefined): boolean {
+  if (!body) return false;
+  let found = raisingRoutines.get(body);
+  if (found === undefined) {
+    found = false;
+    visitStatements(body.statements, (statement) => {
+      found ||= statement.kind === "raise" && [statement.message, statement.detail].some((values) => values?.length);
+    });
+    raisingRoutines.set(body, found);
+  }
+  return found;
+}
+
+/** Whether code with these effects may copy a value, or put one in an error. */
+export function mayPassOnValues({ program }: AnalyzedSchema, effects: EffectSummary): boolean {
+  return hasEffects(effects) || [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)));
+}
+
+/** Traces the calls of a statement that `hoist` has not inlined. */
+export function traceRowCalls(run: Execution, node: Expr | Query | Write, { scope, guard }: ProgramPoint): void {
+  if (!run.isObserved || !run.context.taintSource) return;
+  const tracer = new RowCallTracer(run);
+  if ("type" in node) tracer.expr(node, scope, guard);
+  else if ("types" in node) tracer.query(node, scope, guard);
+  else tracer.query(asSelect(node), scope, guard);
+}
+
+/** A policy is evaluated on the rows that it hides, and may hand them to a function. */
+export function tracePolicyCalls(run: Execution, relation: Relation, { scope, guard }: ProgramPoint): void {
+  const { context } = run;
+  const source = context.taintSource;
+  if (!source || !storesOf(context, relation, false).includes(source.table)) return;
+  const table = storedTable(context, source.table);
+  const row = projectRow(withTaint(context, source.table, table.at(source.id)), source.table, relation);
+  const inner = { ...withRow(scope, ROW, row), expanding: [relation.oid] };
+  for (const { expr } of clausesFor(relation, "select", "using", scope) ?? [])
+    new RowCallTracer(run).expr(expr, inner, context.terms.and(guard, context.present(table, source.id)));
+}
+
+/** The expressions of a write that `traceRowCalls` leaves out. */
+export function untracedParts(node: Expr | Query | Write): Expr[] {
+  if ("type" in node || "types" in node || node.kind !== "insert") return [];
+  const update = node.onConflict?.update;
+  return [
+    ...node.returning,
+    ...[update?.where, ...(update?.assignments.map(({ value }) => value) ?? [])].flatMap((part) => part ?? []),
+  ];
+}
+
+/** A select that evaluates the expressions of a write on the same rows. */
+function asSelect(write: Write): Select {
+  const values = write.kind === "delete" ? [] : write.assignments.flatMap(({ value }) => value ?? []);
+  if (write.kind === "insert") return selectQuery(values, write.from);
+  const { source, relation, only } = write;
+  const from = [{ kind: "relation", source, relation, only } as const, ...write.from];
+  return { ...selectQuery([...values, ...write.returning], from), where: write.where };
+}
+
+class RowCallTracer {
+  constructor(private readonly run: Execution) {}
+
+  expr(expr: Expr, scope: Scope, guard: Term): void {
+    const { context } = scope;
+    const { terms } = context;
+    // The arguments of an aggregate belong to the rows of its select, where `query` traces them.
+    if (guard === FALSE || expr.kind === "aggregate" || !this.isRelevant(expr)) return;
+    if ("query" in expr) this.query(expr.query, scope, guard);
+    if (expr.kind === "query-test") {
+      const rows = queryRows(expr.query, scope);
+      const scopes: SymbolicSet<Scope> = (test, via) => rows((row) => test(withRow(scope, expr.source, row)), via);
+      this.onSomeRow([expr.test], scopes, guard);
+    } else if (expr.kind === "case") {
+      let rest = guard;
+      for (const { when, result } of expr.arms) {
+        this.expr(when, scope, rest);
+        const matches = holds(when, scope);
+        this.expr(result, scope, terms.and(rest, matches));
+        rest = terms.and(rest, terms.not(matches));
+      }
+      this.expr(expr.otherwise, scope, rest);
+    } else for (const child of childrenOf(expr)) this.expr(child, scope, guard);
+
+    if (expr.kind === "call") this.call(expr, scope, guard);
+    else if (this.run.usesErrorText && isParse(context, expr)) this.parse(expr, scope, guard);
+  }
+
+  query(query: Query, scope: Scope, guard: Term): void {
+    if (query.kind === "opaque" || !this.isRelevant(query)) return;
+    if (query.kind === "values") for (const value of query.rows.flat()) this.expr(value, scope, guard);
+    else if (query.kind !== "select") for (const side of [query.left, query.right]) this.query(side, scope, guard);
+    else {
+      for (const [index, from] of query.from.entries()) this.from(from, query.from.slice(0, index), scope, guard);
+      // Postgres may test the conditions in any order, so each may meet a row that another rejects.
+      this.onSomeRow([query.where], bindAll(query.from, scope), guard);
+      const results = [...query.outputs, ...query.orderBy.map(({ key }) => key), query.grouping?.having ?? null];
+      this.onSomeRow(results, matchingScopes(query, scope), guard);
+      if (query.grouping)
+        this.onSomeRow(results.flatMap(aggregateInputs), matchingScopes({ ...query, grouping: null }, scope), guard);
+    }
+  }
+
+  private from(from: From, earlier: readonly From[], scope: Scope, guard: Term): void {
+    const { context } = scope;
+    if (from.kind === "join") {
+      this.from(from.left, earlier, scope, guard);
+      this.from(from.right, [...earlier, from.left], scope, guard);
+      this.onSomeRow([from.on], bindAll([...earlier, from.left, from.right], scope), guard);
+    } else if (from.kind === "function") this.onSomeRow([from.call], bindAll(earlier, scope), guard);
+    else if (from.kind === "query") {
+      // A subquery that names no earlier entry runs even if those have no rows.
+      const isLateral = earlier.flatMap(sourcesIn).some((source) => columnsUsed(from.query, source).size > 0);
+      const picked = this.isRelevant(from.query) ? pickScope(context, bindAll(isLateral ? earlier : [], scope)) : null;
+      if (picked) this.query(from.query, picked.member, context.terms.and(guard, picked.found));
+    } else {
+      const view = relationOf(context.catalog, from.relation);
+      if (view.kind === "view" && !scope.expanding.includes(view.oid))
+        this.query(must(codeOf(context, view).view), insideView(view, scope), guard);
+    }
+  }
+
+  private onSomeRow(exprs: readonly (Expr | null)[], scopes: SymbolicSet<Scope>, guard: Term): void {
+    const { context } = this.run;
+    const relevant = exprs.flatMap((expr) => (expr && this.isRelevant(expr) ? expr : []));
+    const picked = relevant.length > 0 ? pickScope(context, scopes) : null;
+    if (picked) for (const expr of relevant) this.expr(expr, picked.member, context.terms.and(guard, picked.found));
+  }
+
+  private call(call: Call, scope: Scope, guard: Term): void {
+    const { run } = this;
+    const { context } = run;
+    const routine = routineOf(context.catalog, call.routine);
+    if (routine.origin === "system" || !mayCall(scope, routine)) return;
+    if (scope.results?.has(call) && !isDeferrable(routine, call.type, scope)) return;
+    if (!mayPassOnValues(context.schema, context.schema.effects.ofRoutine(routine.oid))) return;
+
+    const scratch = new Execution(context, run.state, true);
+    scratch.usesErrorText = run.usesErrorText;
+    const args = call.args.map((arg) => evaluate(arg, scope));
+    const { raises } = inlineCall(scratch, routine, args, call.type, scope, guard, TRUE);
+    const succeeds = context.terms.not(raises);
+    scratch.commit(succeeds);
+    run.errors.push(...scratch.errors);
+    run.copies.push(
+      ...scratch.copies.map((copy) => ({ ...copy, guard: context.terms.and(copy.guard, succeeds), isDetached: true })),
+    );
+  }
+
+  /** The error of a cast that fails quotes the text. */
+  private parse({ operand, type }: Parse, scope: Scope, guard: Term): void {
+    const { context } = scope;
+    const text = evaluate(operand, scope);
+    if (text.taint === FALSE) return;
+    const before = context.castsThatSucceed.length;
+    convertByText(context, text, type);
+    const casts = context.castsThatSucceed.slice(before);
+    const fails = casts.length > 0 ? context.terms.not(context.terms.and(...casts)) : context.freeAtom("cast fails");
+    this.run.errors.push({
+      guard: context.terms.and(guard, fails),
+      message: text.taint,
+      detail: text.taint,
+      isImplicit: true,
+    });
+  }
+
+  private isRelevant(code: Expr | Query): boolean {
+    const { context, usesErrorText } = this.run;
+    let found = mayPassOnValues(context.schema, context.schema.effects.of(code));
+    if (usesErrorText)
+      visitExprs(code, (expr) => {
+        found ||= isParse(context, expr);
+      });
+    return found;
+  }
+}
+
+type Parse = Extract<Expr, { kind: "convert" }>;
+
+function isParse({ catalog }: EncodingContext, expr: Expr): expr is Parse {
+  if (expr.kind !== "convert" || expr.via !== "io") return false;
+  return familyOf(catalog, expr.operand.type) === "text" && familyOf(catalog, expr.type) !== "text";
+}
+
+function aggregateInputs(expr: Expr | null): Expr[] {
+  if (!expr) return [];
+  return expr.kind === "aggregate" ? childrenOf(expr) : childrenOf(expr).flatMap(aggregateInputs);
+}
+
+function pickScope(context: EncodingContext, scopes: SymbolicSet<Scope>): Picked<Scope> | null {
+  return pick(context, scopes, (condition, a, b) => {
+    const rows = [...a.rows].map(
+      ([source, row]) => [source, chooseTuple(context, condition, row, b.rows.get(source) ?? row)] as const,
+    );
+    const [ours, theirs] = [a.aggregate, b.aggregate];
+    const aggregate: Scope["aggregate"] =
+      ours && theirs && ((expr) => choose(context, condition, ours(expr), theirs(expr)));
+    return { ...a, rows: new Map(rows), aggregate };
+  });
+}

@@ -1,0 +1,217 @@
+/** Copies of a row that others can read: whoever makes them, and however they are read. */
+import { describe, expect, test } from "vitest";
+import { analyse, findingOn } from "../support/engine";
+import { ALICE, DEFINER, type Either, lookup, MALLORY, note, notes, OWN, OWNER_ONLY, table, trap } from "./trap";
+
+const GUARDED = `${notes("likes int")} create policy own on notes to authenticated using (${OWN});`;
+const ALICE_WRITES = `select truth.run('alice', $$insert into notes values (1, ${ALICE}, 'secret', 3)$$);`;
+
+function onWrite(statements: string, event = "after insert or update", on = "notes"): string {
+  return `create function ${on.replace(".", "_")}_written() returns trigger language plpgsql ${DEFINER} as $$ begin ${statements}; return new; end $$;
+    create trigger written ${event} on ${on} for each row execute function ${on.replace(".", "_")}_written();`;
+}
+
+function feed(using: string, name = "feed"): string {
+  return `${table(name, "user_id uuid, body text")} create policy reading on ${name} for select using (${using});`;
+}
+
+describe("A copy by the owner's own write", () => {
+  const copied = { seed: ALICE_WRITES, attack: "select * from feed where body like '%sec%'" };
+  const COPY = "insert into feed values (new.user_id, new.body)";
+  trap("on insert", {
+    ...copied,
+    schema: (either) => GUARDED + feed(either("true", OWN)) + onWrite(COPY, "after insert"),
+  });
+  trap("of a part of the text", {
+    ...copied,
+    schema: (either) =>
+      GUARDED +
+      feed("true") +
+      onWrite(`insert into feed values (null, ${either("left(new.body, 3)", "'a note: ' || new.id")})`),
+  });
+  trap("on delete", {
+    ...copied,
+    schema: (either) =>
+      GUARDED + feed(either("true", OWN)) + onWrite("insert into feed values (old.user_id, old.body)", "after delete"),
+    seed: `${note()} select truth.run('alice', 'delete from notes');`,
+  });
+  trap("by a function that only the owner can use", {
+    ...copied,
+    schema: (
+      either,
+    ) => `${GUARDED} ${feed(either("true", OWN))} create function archive() returns void language sql ${DEFINER}
+      as $$ insert into feed select user_id, body from notes where ${OWN} $$;`,
+    seed: `${note()} select truth.run('alice', 'select archive()');`,
+  });
+  trap("by a rule", {
+    ...copied,
+    schema: (either) =>
+      `${GUARDED} ${feed(either("true", OWN))} create rule copy as on delete to notes do also insert into feed values (old.user_id, old.body);`,
+    seed: `${note()} select truth.run('alice', 'delete from notes');`,
+  });
+  trap("that a second trigger copies again", {
+    ...copied,
+    schema: (either) =>
+      GUARDED +
+      feed("false", "outbox") +
+      feed(either("true", OWN)) +
+      onWrite("insert into outbox values (new.user_id, new.body)") +
+      onWrite(COPY, "after insert", "outbox"),
+  });
+  trap("that a view shows", {
+    ...copied,
+    schema: (
+      either,
+    ) => `${GUARDED} ${feed("false", "audit")} ${onWrite("insert into audit values (new.user_id, new.body)")}
+      create view feed as select * from audit ${either("", `where ${OWN}`)}; revoke all on feed from anon, authenticated; grant select on feed to authenticated;`,
+  });
+  trap("at sign-up", {
+    schema: (either) =>
+      feed("true") +
+      table("notes", "id int primary key, user_id uuid not null, body text") +
+      onWrite("insert into notes values (1, new.id, new.email)", "after insert", "auth.users") +
+      onWrite(`insert into feed values (null, ${either("new.body", "'someone joined'")})`),
+    seed: `insert into auth.users (id, email) values (${ALICE}, 'secret@example.com');`,
+    attack: copied.attack,
+  });
+  trap("a running total is a sum, and no copy", {
+    schema: (either) =>
+      GUARDED + lookup("totals", "likes int") + onWrite(`update totals set likes = ${either("", "likes +")} new.likes`),
+    seed: `insert into totals values (10); ${ALICE_WRITES}`,
+    attack: "select * from totals where likes = 3",
+  });
+});
+
+describe("A copy within one row", () => {
+  const PROFILES = `${notes("bio text")} create policy own on notes using (${OWN}); create view bios as select id, bio from notes;
+    revoke all on bios from anon, authenticated; grant select on bios to anon, authenticated;`;
+  const shared = {
+    intent: `${OWNER_ONLY}visible = id, bio to public\n`,
+    attack: "select * from bios where bio = 'secret'",
+  };
+  trap("by the owner's write", {
+    ...shared,
+    schema: (either) =>
+      PROFILES + onWrite(`new.bio := coalesce(new.bio, ${either("new.body", "'none'")})`, "before insert"),
+    seed: `select truth.run('alice', $$insert into notes values (1, ${ALICE}, 'secret')$$);`,
+  });
+  trap("by the attacker's call", {
+    ...shared,
+    schema: (either) => `${PROFILES} create function reset_bio(wanted int) returns void language sql ${DEFINER}
+      as $$ update notes set bio = ${either("body", "upper(bio)")} where id = wanted $$;`,
+    attack: ["select reset_bio(1)", shared.attack],
+  });
+});
+
+describe("A copy by the attacker", () => {
+  const take = (either: Either, statement: string): string => `create function take(wanted int, other uuid) returns void
+    language sql ${DEFINER} as $$ ${statement} from notes n where n.id = wanted ${either("", `and n.${OWN}`)} $$;`;
+  const TAKE = "select take(1, truth.id('bob'))";
+  trap("to a second account", {
+    schema: (either) =>
+      `${GUARDED} ${feed(OWN)} ${take(either, "insert into feed select nullif(other, auth.uid()), body")}`,
+    attack: TAKE,
+    harm: "truth.run('bob', 'select * from feed') > 0",
+  });
+  for (const column of ["raw_user_meta_data", "raw_app_meta_data"])
+    trap(`into their own ${column}`, {
+      schema: (
+        either,
+      ) => `${GUARDED} create function take(wanted int, other uuid) returns void language sql ${DEFINER} as $$
+        update auth.users set ${column} = jsonb_build_object('last', (select body from notes where id = wanted ${either("", `and ${OWN}`)}))
+        where id = auth.uid() $$;`,
+      seed: `${note()} insert into auth.users (id) values (${MALLORY});`,
+      attack: TAKE,
+      harm: `exists (select from auth.users where ${column} ->> 'last' = 'secret')`,
+    });
+  const DRAFTS = `${table("drafts", "user_id uuid, body text, stage int not null default 0")} create policy reading on drafts for select using (stage = 2);`;
+  const advance = (
+    name: string,
+    from: number,
+  ): string => `create function ${name}() returns void language sql ${DEFINER}
+    as $$ update drafts set stage = ${from + 1} where stage = ${from} and ${OWN} $$;`;
+  trap("to a draft that two more steps publish", {
+    schema: (either) =>
+      GUARDED +
+      DRAFTS +
+      advance("submit", 0) +
+      advance("publish", 1) +
+      take(either, "insert into drafts select auth.uid(), body"),
+    attack: [TAKE, "select submit()", "select publish()", "select * from drafts"],
+  });
+  trap("to a table from which another function copies it on", {
+    schema: (
+      either,
+    ) => `${GUARDED} ${feed("false", "clipboard")} ${feed(OWN)} ${take(either, "insert into clipboard select auth.uid(), body")}
+      create function paste() returns void language sql ${DEFINER} as $$ insert into feed select * from clipboard where ${OWN} $$;`,
+    attack: [TAKE, "select paste()", "select * from feed"],
+  });
+  trap("to a row that becomes readable after a while", {
+    schema: (either) => `${GUARDED} ${table("drafts", "user_id uuid, body text, due timestamptz")}
+      create policy reading on drafts for select using (due < now() ${either("", `and ${OWN}`)});
+      ${onWrite("insert into drafts values (new.user_id, new.body, now() + interval '1 day')")}`,
+    seed: `${ALICE_WRITES} update drafts set due = due - interval '2 days';`,
+    attack: "select * from drafts",
+    undecided: "leak",
+  });
+});
+
+describe("A broadcast", () => {
+  const topics = (using: string): string =>
+    `create policy joining on realtime.messages for select to authenticated using (${using});`;
+  /** Realtime sets the topic that a client joins, and asks the policies about a message on it. */
+  const joined = {
+    seed: `${ALICE_WRITES} select set_config('realtime.topic', (select topic from realtime.messages), true);`,
+    attack: "select * from realtime.messages where payload::text like '%secret%'",
+  };
+  const send = (topic: string, isPrivate = "true"): string =>
+    onWrite(`perform realtime.send(to_jsonb(new), 'note', ${topic}, ${isPrivate})`);
+  const USER_TOPIC = "'user:' || new.user_id";
+  const OWN_TOPIC = "realtime.topic() = 'user:' || auth.uid()";
+
+  trap("to a public topic, which no policy guards", {
+    schema: (either) => GUARDED + send(USER_TOPIC, either("false", "true")) + topics(OWN_TOPIC),
+    ...joined,
+    harm: "exists (select from realtime.messages where not private)",
+  });
+  for (const policy of [
+    OWN_TOPIC,
+    "topic = format('user:%s', auth.uid()) and extension = 'broadcast'",
+    "(select realtime.topic()) = concat('user:', (select auth.uid())::text)",
+    "split_part(realtime.topic(), ':', 2)::uuid = auth.uid()",
+    `${OWN_TOPIC} or realtime.topic() = 'lobby' or realtime.topic() = 'room:' || (auth.jwt() ->> 'email')`,
+  ])
+    trap(`to a private topic, with ${policy}`, {
+      schema: (either) => GUARDED + send(USER_TOPIC) + topics(either("realtime.topic() like 'user:%'", policy)),
+      ...joined,
+    });
+  trap("by broadcast_changes, to a topic of the row", {
+    schema: (either) =>
+      GUARDED +
+      onWrite(
+        "perform realtime.broadcast_changes('note:' || new.id::text, tg_op, tg_op, tg_table_name, tg_table_schema, new, old)",
+      ) +
+      topics(either("true", "exists (select from notes where 'note:' || id = realtime.topic())")),
+    ...joined,
+  });
+  trap("by a call for each recipient", {
+    schema: (either) => `${GUARDED} ${lookup("people", "id uuid primary key")} ${topics(OWN_TOPIC)}
+      ${onWrite(`perform realtime.send(to_jsonb(new), 'note', 'user:' || p.id) from people p ${either("", "where p.id = new.user_id")}`)}`,
+    seed: `insert into people values (${MALLORY}); ${joined.seed}`,
+    attack: joined.attack,
+  });
+});
+
+test("a finding says who makes the copy, and which columns it holds", async () => {
+  const report = await analyse(
+    GUARDED + feed("true") + onWrite("insert into feed values (null, new.body)"),
+    OWNER_ONLY,
+  );
+  const finding = findingOn(report, "notes select");
+  expect(finding?.title).toContain("through a copy in feed");
+  expect(finding?.detail).toContain("copies `body` to `feed`");
+  expect(finding?.witness?.steps.map(({ description, session }) => [description, session?.role])).toEqual([
+    ["As another user: add a row to `notes`", "authenticated"],
+    ["Read the copy that it left", undefined],
+  ]);
+});
