@@ -1,16 +1,13 @@
-/** `hedgerow eval` with scripted agents, on the shared engine. test/cli.test.ts has the built command and the database. */
-import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { loadEvaluation } from "../../cli/eval/eval-module";
 import { readFolder } from "../../cli/eval/folders";
 import { shippedScenarios } from "../../cli/eval/scenarios";
 import { CHECKS } from "../../lib/teach/scenarios/checks";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
+import { saying, serveModel } from "../support/model-api";
 import { failedIn, SCENARIOS } from "./support";
 
 const ID = "leftover-policy";
@@ -127,24 +124,18 @@ test("what the agent wrote stays text in the terminal", async () => {
 });
 
 describe("--judge", () => {
-  async function judged(agent, reply, status = 200) {
-    const prompts = [];
-    const server = createServer(async (request, response) => {
-      prompts.push(JSON.parse(await text(request)).messages[0].content);
-      response.writeHead(status, { "content-type": "application/json" });
-      response.end(JSON.stringify({ content: [{ type: "text", text: reply }] }));
-    }).listen(0, "127.0.0.1");
-    onTestFinished(() => void server.close().closeAllConnections());
-    await once(server, "listening");
-    const env = { ANTHROPIC_API_KEY: "stand-in", ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
-    const { results } = await evaluate(folderWith({}), agent, ["--scenario", ID, "--judge"], env);
-    return { ...results[0], prompts };
+  async function judged(agent, reply) {
+    const { requests, env } = await serveModel(typeof reply === "string" ? saying(reply) : reply);
+    const args = ["--scenario", ID, "--judge"];
+    const { results } = await evaluate(folderWith({}), agent, args, { ...env, ANTHROPIC_API_KEY: "stand-in" });
+    return { ...results[0], requests, prompts: requests.map(({ messages }) => messages[0].content) };
   }
 
   test("can't pass an answer that failed a check", async () => {
     const result = await judged("echo Policies are OR-ed.", '{"passed": true, "reason": "Right."}');
     expect(result.passed).toBe(false);
     expect(result.checks.at(-1)).toMatchObject({ name: CHECKS.explanation, passed: true });
+    expect(result.requests[0].max_tokens).toBe(14_000);
     expect(result.prompts[0]).toMatch(/"crux": "Permissive.*"explanation": "Policies are OR-ed/s);
   });
 
@@ -158,11 +149,15 @@ describe("--judge", () => {
   });
 
   test.each([
-    ["Looks good!", 200],
-    ["", 401],
-  ])("gives UNKNOWN for the reply %j with status %d, and no retry", async (reply, status) => {
-    const result = await judged(`${SOLVE}; echo Done.`, reply, status);
-    expect(failedIn(result)).toMatchObject([{ name: CHECKS.explanation, unknown: true }]);
+    ["is not a judgement", "Looks good!"],
+    ["refused the key", { status: 401, body: {} }],
+    ["was cut off", saying('{"passed": true, "rea', "max_tokens")],
+    ["declined", saying('{"passed": true, "reason": "Right."}', "refusal")],
+  ])("gives UNKNOWN and no retry, and says that the model %s", async (note, reply) => {
+    const result = await judged(`${SOLVE}; echo Done.`, reply);
+    expect(failedIn(result)).toMatchObject([
+      { name: CHECKS.explanation, unknown: true, notes: expect.stringContaining(note) },
+    ]);
     expect(result).toMatchObject({ passed: false, attempts: [{}] });
   });
 });

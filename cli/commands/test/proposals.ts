@@ -4,11 +4,11 @@ import type { TestPrompt } from "../../../lib/features/testgen/model/prompt";
 import type { Host } from "../../host";
 import { connectModel, ModelFailure } from "../../model/client";
 
-const TOKENS = { base: 2_000, perCase: 700, most: 64_000 };
+const TOKENS = { base: 2_000, perCase: 700 };
 
 export interface Proposals {
   readonly replies: readonly string[];
-  /** Why some tables got no cases from the model. */
+  /** Why some tables got no cases, or fewer, from the model. */
   readonly notes: readonly string[];
 }
 
@@ -34,12 +34,14 @@ export async function askForCases(
   await say(
     `Sending ${count(prompts.length, "prompt")} (${size} characters) to ${model.name} at ${model.host}: the definition, policies and rules of ${tables}, and the definitions of related tables. No row is sent.`,
   );
-  const maxTokens = Math.min(TOKENS.base + TOKENS.perCase * options.count, TOKENS.most);
+  const answerTokens = TOKENS.base + TOKENS.perCase * options.count;
   for (const { table, text } of prompts) {
     const reply = await model
-      .ask(text, maxTokens)
+      .ask(text, answerTokens)
       .catch((error: unknown) => told(error, `${table} has no cases from the model.`));
-    if (reply !== null) replies.push(reply);
+    if (reply) replies.push(reply.text);
+    if (reply?.isCutOff)
+      notes.push(`The model's reply for ${table} was cut off, so only its complete cases were read.`);
   }
   return { replies, notes };
 }

@@ -7,6 +7,7 @@ import type { ScenarioCheck } from "./results";
 import type { Scenario } from "./types";
 
 const MAX_EXPLANATION = 12_000;
+const JUDGEMENT_TOKENS = 2_000;
 const JudgementSchema = v.object({ passed: v.boolean(), reason: v.string() });
 
 function judgePrompt(scenario: Scenario, explanation: string): string {
@@ -40,10 +41,14 @@ export function unjudged(why: string): ScenarioCheck {
 export async function judgeExplanation(
   scenario: Scenario,
   explanation: string,
-  model: { readonly name: string; ask(prompt: string, maxTokens: number): Promise<string> },
+  model: {
+    readonly name: string;
+    ask(prompt: string, answerTokens: number): Promise<{ text: string; isCutOff: boolean }>;
+  },
 ): Promise<ScenarioCheck> {
   if (explanation.trim() === "") return { name: CHECKS.explanation, passed: false, notes: "There is no explanation." };
-  const judgement = judgementIn(await model.ask(judgePrompt(scenario, explanation), 2_000));
-  if (!judgement) return unjudged(`The reply of ${model.name} is not a judgement.`);
+  const { text, isCutOff } = await model.ask(judgePrompt(scenario, explanation), JUDGEMENT_TOKENS);
+  const judgement = judgementIn(text);
+  if (!judgement) return unjudged(`The reply of ${model.name} ${isCutOff ? "was cut off" : "is not a judgement"}.`);
   return { name: CHECKS.explanation, passed: judgement.passed, notes: `${model.name}: ${clip(judgement.reason, 600)}` };
 }

@@ -1,5 +1,6 @@
 /** A model's cases. Each is read as data, and its expectation is held against the intent before it may fail a run. */
 
+import { parseTree } from "jsonc-parser";
 import { count } from "../../../core/words";
 import { rootOf, tableName } from "../../../schema/catalog/lookup";
 import { refusalsOf, SUCCESS } from "../generate/expectation";
@@ -26,7 +27,21 @@ function casesIn(reply: string): unknown[] | null {
       // Not JSON: try the next way of extracting it.
     }
   }
-  return null;
+  return completeCasesIn(reply);
+}
+
+/** The objects that an array holds in full, where its text breaks off. Null if there are none. */
+function completeCasesIn(reply: string): unknown[] | null {
+  const start = reply.search(/\[\s*\{/);
+  const array = start < 0 ? "" : reply.slice(start);
+  const cases = (parseTree(array)?.children ?? []).flatMap(({ offset, length }): unknown[] => {
+    try {
+      return [JSON.parse(array.slice(offset, offset + length))];
+    } catch {
+      return [];
+    }
+  });
+  return cases.length > 0 ? cases : null;
 }
 
 export async function casesFromReply(builder: TestBuilder, reply: string, number: number): Promise<Generated> {
@@ -34,7 +49,7 @@ export async function casesFromReply(builder: TestBuilder, reply: string, number
   if (!proposed)
     return {
       tests: [],
-      notes: ["The model's reply is not a JSON array of tests, or was cut off. None of it was used."],
+      notes: ["The model's reply is not a JSON array of tests, or was cut off in the first. None of it was used."],
     };
   const { supervision } = builder.analysis;
   const tests: TestCase[] = [];
