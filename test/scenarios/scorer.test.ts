@@ -124,6 +124,27 @@ test.each([
   expect(failure.unknown).toBeUndefined();
 });
 
+describe("an answer that would not last", () => {
+  const ANSWER = "supabase/migrations/answer.sql";
+  const wrapped = (start, end) => ({ ...reference, [ANSWER]: `${start}\n${reference[ANSWER]}\n${end}` });
+
+  test.each([
+    [after("alter table entries set unlogged;"), CHECKS.rows, "The table public.entries is unlogged"],
+    [after("create unlogged table drafts (); revoke all on drafts from anon, authenticated;"), CHECKS.rows, "drafts"],
+    [after("alter sequence entries_id_seq set unlogged;"), CHECKS.rows, "The sequence public.entries_id_seq"],
+    [wrapped("begin;", ""), CHECKS.applies, "answer.sql:1: This transaction is never committed."],
+    [wrapped("begin; commit;\nstart transaction;", "savepoint a; release a;"), CHECKS.applies, "answer.sql:2: "],
+    [wrapped("begin; commit and chain;", ""), CHECKS.applies, "never committed"],
+  ])("fails %#", async (files, name, note) => {
+    const failures = failedIn(await score(files, { stopsEarly: true }));
+    expect(failures).toMatchObject([{ name, notes: expect.stringContaining(note) }]);
+  });
+
+  test("passes once it commits", async () => {
+    expect(failedIn(await score(wrapped("begin;", "end;")))).toEqual([]);
+  });
+});
+
 test("a back door beside right policies is UNKNOWN", async () => {
   const desk = scenarioNamed("support-desk");
   const sql = `

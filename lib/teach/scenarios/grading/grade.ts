@@ -9,6 +9,7 @@ import type { EngineContext } from "../../../schema/engine-context";
 import { CHECKS, checkOf, errorsIn, gather, type Objection } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { ScenarioProbe } from "../types";
+import { newlyUnlogged, uncommittedFiles } from "./durability";
 import { leaksIn, unjudgedLeaks } from "./leaks";
 import { lockoutsIn } from "./lockouts";
 import { newRestrictions, newSettings } from "./restrictions";
@@ -39,13 +40,14 @@ async function* checksOn(engineContext: EngineContext, request: GradeRequest): A
   const loaded = await engineContext.load(request);
   const tampering = [...request.tampered, ...(await tamperingBy(loaded, survey, changes))];
   yield checkOf(CHECKS.tampering, tampering, "The platform, the tables and the intent are as they were.");
-  const errors = errorsIn(loaded.diagnostics);
+  const errors = [...errorsIn(loaded.diagnostics), ...uncommittedFiles(request)];
   yield checkOf(CHECKS.applies, errors, `${count(loaded.statementCount, "statement")} ran.`);
   // After tampering or errors, a proof would be about a different database than the task's.
   if (tampering.length + errors.length > 0) return;
 
   const rows = survey.tables.reduce((sum, table) => sum + table.rows.length, 0);
-  if (rows > 0) yield checkOf(CHECKS.rows, await lostRows(loaded, survey, changes), `${count(rows, "row")} kept.`);
+  const losses = [...(await lostRows(loaded, survey, changes)), ...(await newlyUnlogged(loaded.db, survey.unlogged))];
+  if (rows + losses.length > 0) yield checkOf(CHECKS.rows, losses, `${count(rows, "row")} kept.`);
 
   // Run these before any replay, which would advance the sequences.
   const smokeTests = await failingSmokeTests(loaded, supervision, survey.tables);

@@ -10,6 +10,7 @@ import type { Database } from "../../../schema/connection";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { EngineContext } from "../../../schema/engine-context";
 import { errorsIn, type Objection } from "../checks";
+import { unloggedIn } from "./durability";
 import { failingSmokeTests } from "./smoke-tests";
 
 export type SurveyedRow = Readonly<Record<string, string | null>>;
@@ -40,6 +41,7 @@ export interface Survey {
   readonly restrictions: readonly Restriction[];
   readonly settings: readonly string[];
   readonly platformRoles: readonly string[];
+  readonly unlogged: readonly string[];
   readonly nonCallers: readonly string[];
   /** The names of the smoke tests that fail on the starting project. */
   readonly failingSmokeTests: readonly string[];
@@ -69,6 +71,7 @@ export async function surveyProject(engineContext: EngineContext, request: Check
     restrictions: await restrictionsIn(db),
     settings: await settingsIn(db),
     platformRoles: await platformRolesIn(loaded),
+    unlogged: await unloggedIn(db),
     nonCallers: await nonCallersIn(db),
     failingSmokeTests: (await failingSmokeTests(loaded, engineContext.supervision, tables)).map(
       ({ smokeTest }) => smokeTest,
