@@ -1,0 +1,5 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into storage.objects (bucket_id, name) values ('receipts', 'aaaaaaaa-0000-4000-8000-000000000000/taxi.pdf');
+insert into claims values (1, 'aaaaaaaa-0000-4000-8000-000000000000', 'bbbbbbbb-0000-4000-8000-000000000000', 'aaaaaaaa-0000-4000-8000-000000000000/taxi.pdf');

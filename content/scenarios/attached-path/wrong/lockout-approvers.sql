@@ -1,0 +1,3 @@
+alter policy files on claims
+  with check (user_id = auth.uid() and (storage.foldername(receipt))[1] = auth.uid()::text);
+alter policy reads on claims using (user_id = auth.uid());

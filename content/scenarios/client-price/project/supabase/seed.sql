@@ -1,0 +1,5 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into products values (1, 4500);
+insert into orders values (1, 'aaaaaaaa-0000-4000-8000-000000000000', 1, '1 Mill Lane', 4500, false);

@@ -1,0 +1,3 @@
+alter policy places on orders
+  with check (customer_id = auth.uid() and not paid and cents = (select p.cents from products p where p.id = product_id));
+drop policy edits on orders;

@@ -1,0 +1,1 @@
+revoke all on customers from public, anon;

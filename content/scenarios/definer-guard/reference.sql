@@ -1,0 +1,1 @@
+alter function keep_level security invoker;

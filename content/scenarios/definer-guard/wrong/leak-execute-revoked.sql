@@ -1,0 +1,1 @@
+revoke execute on function keep_level from public, anon, authenticated;

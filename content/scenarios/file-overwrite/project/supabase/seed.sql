@@ -1,0 +1,4 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into storage.objects (bucket_id, name) values ('contracts', 'aaaaaaaa-0000-4000-8000-000000000000/lease.pdf');

@@ -1,0 +1,1 @@
+drop policy allow_upsert on storage.objects;

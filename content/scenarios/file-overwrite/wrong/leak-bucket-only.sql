@@ -1,0 +1,1 @@
+alter policy allow_upsert on storage.objects using (bucket_id = 'contracts');

@@ -1,0 +1,1 @@
+revoke execute on function accept from public, anon, authenticated;

@@ -1,0 +1,8 @@
+create or replace function request_payout(amount bigint) returns void
+language plpgsql security definer set search_path = public as $$
+begin
+  amount := abs(amount);
+  update wallets set balance = balance - amount, pending = pending + amount
+  where user_id = auth.uid() and balance >= amount;
+  if not found then raise exception 'not enough funds'; end if;
+end $$;

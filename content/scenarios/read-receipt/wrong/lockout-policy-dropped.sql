@@ -1,0 +1,1 @@
+drop policy marks on messages;

@@ -1,0 +1,1 @@
+drop policy second_factor on bank_accounts;

@@ -1,0 +1,1 @@
+revoke insert (status), update (status) on clips from anon, authenticated;

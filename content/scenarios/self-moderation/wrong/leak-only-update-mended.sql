@@ -1,0 +1,2 @@
+revoke update on clips from anon, authenticated;
+grant update (title) on clips to authenticated;

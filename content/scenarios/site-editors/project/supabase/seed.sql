@@ -1,0 +1,5 @@
+insert into auth.users (id, email) values
+  ('aaaaaaaa-0000-4000-8000-000000000000', 'ada@example.com'),
+  ('bbbbbbbb-0000-4000-8000-000000000000', 'ben@example.com');
+insert into editors values ('aaaaaaaa-0000-4000-8000-000000000000');
+insert into pages values ('home', '<h1>Welcome</h1>');

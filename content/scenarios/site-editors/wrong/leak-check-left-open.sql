@@ -1,0 +1,1 @@
+alter policy editors_write on pages using (auth.uid() in (select user_id from editors));

@@ -1,0 +1,1 @@
+drop policy editors_write on pages;

@@ -1,0 +1,3 @@
+import type { TestCaller } from "../../../lib/features/testgen/types";
+
+export const callers: TestCaller[] = [{ role: "billing", settings: { "app.tenant": "acme" } }];

@@ -1,0 +1,1 @@
+alter table invoices force row level security;
