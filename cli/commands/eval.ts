@@ -13,6 +13,7 @@ import { interruptibly } from "../eval/interruption";
 import { type EvalRun, runScenario } from "../eval/run";
 import { loadScenarios, type StoredScenario, shippedScenarios } from "../eval/scenarios";
 import { renderList, renderResult, renderScores } from "../eval/terminal";
+import { GENERATED, ignoreStoredRuns } from "../generated-folder";
 import { type Host, write } from "../host";
 import { connectModel, ModelFailure } from "../model/client";
 import { oneOf, type Values } from "../options";
@@ -35,7 +36,7 @@ const OPTIONS = {
   "no-color": { type: "boolean" },
 } as const;
 
-const DEFAULT_OUT = "generated/evals";
+const DEFAULT_OUT = `${GENERATED}/evals`;
 const DEFAULT_SECONDS = 600;
 const MAX_SECONDS = 86_400;
 
@@ -162,6 +163,7 @@ async function score(values: Given, host: Host): Promise<ExitStatus> {
   const scenarios = await chosen(values, host);
   const shownOut = join(values.out ?? DEFAULT_OUT, basename(terms.out));
   await mkdir(terms.out, { recursive: true }).catch(cannot("write", shownOut));
+  if (values.out === undefined) await ignoreStoredRuns(host.cwd);
   const style = { noColor: values["no-color"] ?? false, verbose: false };
   const output = values.json ? host.stderr : host.stdout;
   if (terms.judge)

@@ -8,6 +8,7 @@ import { renderTests } from "../../lib/render/terminal/tests";
 import type { CliCommand } from "../command";
 import { CREDENTIALS_FILE, readCredentials } from "../credentials";
 import { UsageError } from "../errors";
+import { GENERATED, ignoreStoredRuns } from "../generated-folder";
 import { type Host, isInteractive, write } from "../host";
 import { checkRequestOf, readInputs } from "../inputs";
 import { readSource } from "../inputs-on-disk";
@@ -45,7 +46,7 @@ Options
   --count N             That many tests a table, if there are that many distinct cases.
   --from SUITE.json     Run a stored or edited suite, and generate none.
   --live                As --db, with the URL in ${CREDENTIALS_FILE}.
-  --out DIR             Where tests/ and results/ go. The default is generated.
+  --out DIR             Where tests/ and results/ go. The default is ${GENERATED}, which git ignores.
   --json                Print the results as JSON.
   --pgtap               Print the suite as a pgTAP file, and neither run nor store it.
   --ai                  Also ask Claude for cases. It is sent definitions, policies and rules.
@@ -89,8 +90,9 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
       throw new UsageError("tests run on the database as it is, so no SQL file can be applied on top of it");
     const notes = values.json || values.pgtap ? stderr : stdout;
     await note(notes, host, args, inputs.summary);
-    const store = new RunStore(host.cwd, values.out ?? "generated");
+    const store = new RunStore(host.cwd, values.out ?? GENERATED);
     if (!values.pgtap) await store.prepare();
+    if (!values.pgtap && values.out === undefined) await ignoreStoredRuns(host.cwd);
 
     const display = terminalOptions(notes, host, args, [...inputs.files, inputs.intent]);
     const results = await supervised(host, args.timeoutMs, async (engine, progressOptions) => {

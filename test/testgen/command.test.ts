@@ -1,12 +1,11 @@
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { BOB } from "../../lib/teach/learn/users";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
+import { saying, serveModel } from "../support/model-api";
 import { byAlice, INTENT, LEAKY, NOTES } from "./app";
 
 const project = (more = {}) => folderWith({ "schema.sql": NOTES, "app.intent": INTENT, ...more });
@@ -29,6 +28,18 @@ test("stores each run, and says what changed since the last", async () => {
     stdout: expect.stringMatching(/FAIL A signed-in user can't read.*: 1 newly failing\./s),
   });
   expect(["tests", "results"].map((part) => readdirSync(join(cwd, "generated", part)).length)).toEqual([1, 2]);
+});
+
+test("git sees no stored run, but still sees the project's own generated files", async () => {
+  const cwd = project({ "generated/types.ts": "" });
+  await hedgerow(["test", "schema.sql", "--coverage", "basic"], { cwd });
+  const git = (...args) => execFileSync("git", args, { cwd, encoding: "utf8" });
+  git("init", "-q");
+  expect(git("ls-files", "--others", "--exclude-standard", "generated")).toBe("generated/types.ts\n");
+
+  writeFileSync(join(cwd, "generated/.gitignore"), "");
+  await hedgerow(["test", "schema.sql", "--coverage", "basic"], { cwd });
+  expect(git("ls-files", "--others", "--exclude-standard", "generated/tests").trim().split("\n")).toHaveLength(2);
 });
 
 test("--json prints the results alone, and --pgtap the suite alone", async () => {
@@ -77,22 +88,8 @@ test("init stores credentials in a private file that git ignores, and shows neit
 });
 
 describe("--ai, against a stand-in for the API", () => {
-  const saying = (text, stop_reason = "end_turn") => ({
-    status: 200,
-    body: { type: "message", stop_reason, content: [{ type: "text", text }] },
-  });
-
-  async function withModel({ status, body }, args = [], files = { ".env.rls-test": `ANTHROPIC_API_KEY=${KEY}` }) {
-    const requests = [];
-    const server = createServer(async (request, response) => {
-      requests.push({ key: request.headers.authorization, ...(await json(request)) });
-      response
-        .writeHead(status, { "content-type": "application/json", "retry-after-ms": "1" })
-        .end(JSON.stringify(body));
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => server.close().closeAllConnections());
-    const env = { ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
+  async function withModel(reply, args = [], files = { ".env.rls-test": `ANTHROPIC_API_KEY=${KEY}` }) {
+    const { requests, env } = await serveModel(reply);
     const run = await hedgerow(["test", "schema.sql", "--ai", "--json", "--coverage", "basic", ...args], {
       cwd: project(files),
       env,
@@ -138,7 +135,31 @@ describe("--ai, against a stand-in for the API", () => {
     expect(many.requests[0].max_tokens).toBeGreaterThan(few.requests[0].max_tokens);
   });
 
+  const AGREES = byAlice({ description: "agrees", queryParams: { id: "eq.2" }, expectedRows: [] });
+
+  test("there is room to think, and a long reply is streamed", async () => {
+    const { requests, results } = await withModel(saying(JSON.stringify([AGREES])), ["--count", "11"]);
+    expect(requests).toMatchObject([{ stream: true, max_tokens: 12_000 + 2_000 + 11 * 700 }]);
+    expect(results.details.at(-1)).toMatchObject({ error: null, test: { source: "model" } });
+  });
+
+  test.each(["max_tokens", "model_context_window_exceeded"])(
+    "a reply that stops at %s keeps its whole cases",
+    async (reason) => {
+      const whole = JSON.stringify([AGREES, { ...AGREES, description: "cut", queryParams: { id: "eq.3" } }]);
+      const { results } = await withModel(saying(`Cases [1, 2]:\n\`\`\`json\n${whole.slice(0, -3)}`, reason));
+      expect(results.details.slice(4).map(({ test }) => test.description)).toEqual(["agrees"]);
+      expect(results.notes).toEqual([expect.stringContaining("public.notes was cut off")]);
+    },
+  );
+
   test.each([
+    [
+      /declined the request \(cyber\)\. No\./,
+      saying(JSON.stringify([AGREES]), "refusal", { category: "cyber", explanation: "No." }),
+      undefined,
+    ],
+    [/cut off at 16800 tokens, before it had begun/, saying("", "max_tokens"), undefined],
     [/no API key/, saying("[]"), {}],
     [/rate limit/, { status: 429, body: {} }, undefined],
     [/refused the key/, { status: 401, body: {} }, undefined],

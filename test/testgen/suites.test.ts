@@ -58,6 +58,7 @@ describe("generating", () => {
       0,
       ["DELETE"],
     ]);
+    expect(closed.passed).toBe(closed.total - 1);
     const open = await runTests(`${NOTES}create policy everyone on notes for select using (true);`, {
       coverage: "basic",
     });

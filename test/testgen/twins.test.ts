@@ -30,7 +30,7 @@ describe("the edge suite of", () => {
     const { ok, output } = await postgres.withSchema(fixed.schema, (run) => run(results.pgtap), fixed);
     expect(ok, output).toBe(true);
     expect(tapLines(output, /^not ok (?!.*# TODO)/)).toEqual([]);
-    expect(tapLines(output, /^ok /)).toHaveLength(results.total - results.todo);
+    expect(tapLines(output, /^ok /)).toHaveLength(results.passed);
   });
 
   test.each(["intent-visible-columns-fixed", "onboarding-picks-role-fixed", "pg-after-trigger-fixed"])(
@@ -56,4 +56,24 @@ test.skipIf(!hasPostgres)("a pgTAP file fails on a leak, whatever its descriptio
     "ok 3",
     "ok 4",
   ]);
+});
+
+test.skipIf(!hasPostgres)("tests of deleting files judge the policy, where Storage refuses plain deletes", async () => {
+  const files = (deleting) => `insert into storage.buckets (id, name) values ('docs', 'docs');
+    create policy reading on storage.objects for select to authenticated using (true);
+    create policy deleting on storage.objects for delete to authenticated using (${deleting});`;
+  const guard = `create function storage.refuse() returns trigger language plpgsql as $$ begin
+      if current_setting('storage.allow_delete_query', true) = 'true' then return null; end if;
+      raise insufficient_privilege; end $$;
+    create trigger refuse before delete on storage.objects execute function storage.refuse();`;
+  const own = '"owner" = auth.uid()';
+  const intent = `[storage.objects]\nall = nobody\nselect = authenticated\ndelete = ${own}`;
+  const { pgtap } = await runTests(files(own), { intent, coverage: "crud", pgtap: true });
+  const failures = async (deleting) => {
+    const { ok, output } = await postgres.withSchema(files(deleting) + guard, (run) => run(pgtap));
+    expect(ok, output).toBe(true);
+    return tapLines(output, /^not ok/);
+  };
+  expect(await failures(own)).toEqual([]);
+  expect(await failures("true")).toEqual([expect.stringContaining("can't delete")]);
 });

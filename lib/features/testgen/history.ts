@@ -10,6 +10,7 @@ export const EarlierRun = v.object({
   details: v.array(
     v.object({
       success: v.boolean(),
+      todo: v.nullish(v.string()),
       test: v.object({ id: v.optional(v.string()), description: v.string(), path: v.string() }),
     }),
   ),
@@ -31,12 +32,12 @@ export interface RunChanges {
 export function changesSince(earlier: Run, now: Run): RunChanges {
   const keyOf = ({ test }: Detail): string => test.id ?? `${test.path} ${test.description}`;
   const [was, is] = [earlier, now].map(({ details }) => new Map(details.map((one) => [keyOf(one), one.success])));
-  const described = (isChanged: (success: boolean, before: boolean | undefined) => boolean): string[] =>
-    now.details.filter((one) => isChanged(one.success, was?.get(keyOf(one)))).map(({ test }) => test.description);
+  const described = (isChanged: (one: Detail, before: boolean | undefined) => boolean): string[] =>
+    now.details.filter((one) => isChanged(one, was?.get(keyOf(one)))).map(({ test }) => test.description);
   return {
     since: earlier.timestamp,
-    now_failing: described((success, before) => !success && before !== false),
-    now_passing: described((success, before) => success && before === false),
+    now_failing: described(({ success }, before) => !success && before !== false),
+    now_passing: described(({ success, todo }, before) => success && !todo && before === false),
     added: described((_, before) => before === undefined).length,
     removed: earlier.details.filter((one) => !is?.has(keyOf(one))).length,
   };
@@ -52,11 +53,7 @@ export function changesInWords({ now_failing, now_passing, added, removed }: Run
   return parts.filter(Boolean).join(", ") || "no change";
 }
 
-export function testTally({
-  total,
-  passed,
-  failed,
-  todo,
-}: Pick<TestResults, "total" | "passed" | "failed" | "todo">): string {
-  return `${passed - todo} passed, ${failed} failed${todo > 0 ? `, ${todo} TODO` : ""}, of ${count(total, "test")}`;
+export function testTally({ total, failed, todo }: Pick<TestResults, "total" | "failed" | "todo">): string {
+  // Not `passed`, which in runs that older versions stored includes the TODO tests.
+  return `${total - failed - todo} passed, ${failed} failed${todo > 0 ? `, ${todo} TODO` : ""}, of ${count(total, "test")}`;
 }

@@ -6,7 +6,7 @@ import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../../verify/encode/context";
 import { type SeedValues, seedInsertSql } from "../../verify/replay/seed";
 import { branchesOf, probesOf } from "./branches";
-import { statementOf, wholeSql } from "./rest";
+import { profileOf, statementOf, wholeSql } from "./rest";
 import type { PolicyBranch, TestCase, TestOutcome, TestSuite } from "./types";
 import { BadTest, matchSql, rowsJsonSql, storedRow } from "./values";
 
@@ -50,14 +50,20 @@ export function planTest(schema: AnalyzedSchema, test: TestCase, tables = new Se
   }
 }
 
-/** What PostgREST sets for a request, and then the caller's own. */
-export function settingsFor(platform: Platform, { caller, headers }: TestCase): Record<string, string> {
+/** What PostgREST or Storage sets for a request, and then the caller's own. */
+export function settingsFor(platform: Platform, test: TestCase): Record<string, string> {
+  const { caller, headers, before = [] } = test;
+  const deletesFiles = [...before, test].some(
+    (request) => request.method === "DELETE" && profileOf(request) === "storage",
+  );
   const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
   return {
     ...((platform === "supabase" || caller.claims) && {
       "request.jwt.claims": JSON.stringify({ ...caller.claims, role: caller.role }),
     }),
     "request.headers": JSON.stringify(Object.fromEntries(named)),
+    // Supabase refuses every DELETE on Storage's tables without this, which only the Storage API sets.
+    ...(deletesFiles && { "storage.allow_delete_query": "true" }),
     ...caller.settings,
   };
 }

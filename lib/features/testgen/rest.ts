@@ -53,6 +53,15 @@ export function addressOf(
   };
 }
 
+function headerOf({ headers }: TestRequest, name: string): string {
+  return Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1] ?? "";
+}
+
+/** The schema that a request addresses. */
+export function profileOf(request: TestRequest): string {
+  return headerOf(request, request.method === "GET" ? "accept-profile" : "content-profile") || "public";
+}
+
 const answered = (status: number): RestStatement => ({
   sql: "",
   gives: null,
@@ -67,13 +76,11 @@ export function statementOf(schema: AnalyzedSchema, request: TestRequest): RestS
   const { catalog, platform, exposed } = schema;
   const [path = "", search = ""] = request.path.split(/\?(.*)/s);
   if (path.startsWith(DOWNLOAD_ROOT)) return download(decoded(path.slice(DOWNLOAD_ROOT.length)));
-  const header = (name: string): string =>
-    Object.entries(request.headers).find(([key]) => key.toLowerCase() === name)?.[1] ?? "";
-  const profile = header(request.method === "GET" ? "accept-profile" : "content-profile") || "public";
+  const profile = profileOf(request);
   if (!catalog.schemas.has(profile) || /^(pg_|information_schema$)/.test(profile)) return answered(406);
   const parameters = [...new URLSearchParams(search), ...Object.entries(request.queryParams)];
   const target = path.replace(/^\/?(rest\/v1\/)?/, "");
-  const unlessOne = header("accept").includes("vnd.pgrst.object") ? 406 : null;
+  const unlessOne = headerOf(request, "accept").includes("vnd.pgrst.object") ? 406 : null;
   if (target.startsWith("rpc/")) {
     if (platform === "supabase" && !exposed.has(profile)) return answered(406);
     return { ...call(schema, profile, decoded(target.slice("rpc/".length)), request, parameters), unlessOne };
@@ -84,7 +91,7 @@ export function statementOf(schema: AnalyzedSchema, request: TestRequest): RestS
   // Supabase loads safeupdate, which demands a filter.
   if (platform === "supabase" && query.where === "" && ["PATCH", "DELETE"].includes(request.method))
     return answered(400);
-  return { ...onRelation(schema, relation, request, query, header("prefer")), unlessOne };
+  return { ...onRelation(schema, relation, request, query, headerOf(request, "prefer")), unlessOne };
 }
 
 function onRelation(

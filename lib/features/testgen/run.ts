@@ -34,14 +34,15 @@ export async function runPlan(plan: Plan, runner: Runner, startedAt: Date, wants
       for (const branch of branches.filter((_, position) => holding.includes(position))) missed.delete(keyOf(branch));
     }
   }
-  const passed = details.filter(({ success }) => success).length;
+  const failed = details.filter(({ success }) => !success).length;
+  const todo = details.filter((outcome) => outcome.todo !== null).length;
   return {
     version: 1,
     timestamp: startedAt.toISOString(),
     total: details.length,
-    passed,
-    failed: details.length - passed,
-    todo: details.filter(({ todo }) => todo !== null).length,
+    passed: details.length - failed - todo,
+    failed,
+    todo,
     duration_ms: Date.now() - startedAt.getTime(),
     details,
     branches: { total, covered: total - missed.size, missed: [...missed.values()] },

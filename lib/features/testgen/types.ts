@@ -86,7 +86,7 @@ export interface TestsRequest extends CheckRequest {
 
 export interface TestOutcome {
   readonly test: TestCase;
-  /** As in TAP, a TODO test counts as a success. */
+  /** False if it fails the run, which a TODO test never does. */
   readonly success: boolean;
   /** Null if the request could not be sent. */
   readonly actual: {
@@ -121,7 +121,7 @@ export interface TestResults {
   readonly total: number;
   readonly passed: number;
   readonly failed: number;
-  /** How many of those that passed are TODO tests that missed their expectation. */
+  /** The TODO tests that missed their expectation, which have neither passed nor failed. */
   readonly todo: number;
   readonly duration_ms: number;
   readonly details: readonly TestOutcome[];
