@@ -13,7 +13,7 @@ import { Lists } from "./Lists";
 import { failedToLoad, reportOutcome } from "./outcome";
 import { findingsOn, type GridSelection, gridRows } from "./rows";
 import { PendingSummary, Summary } from "./Summary";
-import { BadIntent, Failed, NoTables, NothingLeft, NotRun, Stopped } from "./screens";
+import { BadIntent, BadSql, Failed, NoTables, NothingLeft, NotRun, Stopped } from "./screens";
 import { TableDetail } from "./TableDetail";
 import { VerdictGrid } from "./VerdictGrid";
 
@@ -144,6 +144,7 @@ function NoVerdicts({ report }: { report: Report }): ReactNode {
       <div className={report.diagnostics.length > 0 ? "border-b" : ""}>
         {outcome === "nothing-left" && <NothingLeft />}
         {outcome === "bad-intent" && <BadIntent />}
+        {outcome === "bad-sql" && <BadSql />}
         {outcome === "no-tables" && <NoTables hasErrors={failedToLoad(report)} />}
         {outcome === "failed" && <Failed message="No verdict was reached. What went wrong is listed below." />}
       </div>

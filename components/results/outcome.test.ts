@@ -32,6 +32,7 @@ test.each([
   [[], "no-tables"],
   [[error("sql")], "no-tables"],
   [[error("sql"), error("intent")], "bad-intent"],
+  [[{ ...error("sql"), location: { file: "schema.sql", line: 1, column: 1 } }, error("sql")], "bad-sql"],
   [[error("analysis")], "failed"],
 ])("a report with no cells and %j is %s", (diagnostics, outcome) => {
   expect(reportOutcome({ ...proved, results: [], diagnostics })).toBe(outcome);

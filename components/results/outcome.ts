@@ -2,11 +2,15 @@ import type { Report, Verdict } from "../../lib/core/types";
 import { formatCount } from "../ui/words";
 
 /** Why a report has no verdicts, or `verdicts` if it has some. */
-export function reportOutcome({ results, diagnostics }: Report): "verdicts" | "failed" | "bad-intent" | "no-tables" {
+export function reportOutcome({
+  results,
+  diagnostics,
+}: Report): "verdicts" | "failed" | "bad-intent" | "bad-sql" | "no-tables" {
   if (results.length > 0) return "verdicts";
   const sources = diagnostics.filter(({ severity }) => severity === "error").map(({ source }) => source);
   if (sources.includes("analysis")) return "failed";
-  return sources.includes("intent") ? "bad-intent" : "no-tables";
+  if (sources.includes("intent")) return "bad-intent";
+  return diagnostics.some(({ severity, location }) => severity === "error" && location) ? "bad-sql" : "no-tables";
 }
 
 /**

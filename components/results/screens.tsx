@@ -60,6 +60,14 @@ function WaysIn(): ReactNode {
   );
 }
 
+export function BadSql(): ReactNode {
+  return (
+    <EmptyState icon={FileWarning} title="The SQL has an error">
+      Nothing was checked. Mend the first error below: the others often follow from it.
+    </EmptyState>
+  );
+}
+
 export function BadIntent(): ReactNode {
   const { checkWithoutIntent } = useActions();
   const action = (

@@ -9,6 +9,7 @@ import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
 import { exposureOf } from "../verify/routes/exposure";
 import { Routes } from "../verify/routes/routes";
+import { blockedIntent } from "./blocked-intent";
 import { readApp } from "./calls/read-app";
 import { describeTask } from "./progress";
 
@@ -43,7 +44,12 @@ export async function prepareAnalysis(
   const { app, ...read } = readApp(request, supervision);
   const findings = [...read.findings, ...resolved.findings];
   const diagnostics = [...loaded.diagnostics, ...resolved.diagnostics, ...read.diagnostics];
-  if (!intent) return { analysis: null, findings, diagnostics };
+  if (!intent) {
+    const blocked = blockedIntent(resolved.diagnostics, loaded.failures, request);
+    return blocked
+      ? { analysis: null, findings: [], diagnostics: [...loaded.diagnostics, blocked] }
+      : { analysis: null, findings, diagnostics };
+  }
   if (intent.tables.size === 0) return { analysis: null, findings, diagnostics: [...diagnostics, ...noTables(loaded)] };
 
   const trusted = new Set([...intent.trusted.functions, ...intent.trusted.views]);

@@ -50,6 +50,10 @@ export function resolveBare(
   const wholeRow = rows.find(({ table }) => table.name === column);
   if (wholeRow !== undefined) return { kind: "row", row: wholeRow, column: null };
 
+  if (name.quoted && words.includes(name.value.toLowerCase())) {
+    const message = `Double quotes make a column's name. Write ${shown(name.value)} without them.`;
+    return { kind: "mistake", problem: { at: name.at, message } };
+  }
   const hint = didYouMean(name.value, [...visible.map(quoteIdent), ...words]);
   const isWord = hint !== "" && hint === didYouMean(name.value, words);
   const table = bindings[0]?.relation ?? rows[0]?.table;

@@ -52,9 +52,9 @@ function readMeta(source: SourceText, backslash: Token): SplitResult {
 
 function readSql(source: SourceText, first: Token): SplitResult {
   const { tokens, next } = readTokens(source.text, first, true) ?? readTokens(source.text, first, false) ?? NOTHING;
+  const open = tokens.find((token) => token.kind === "unterminated" || isRunaway(source.text, token));
+  if (open) return recover(statementOf(source, tokens.slice(0, tokens.indexOf(open) + 1)), open);
   const statement = statementOf(source, tokens);
-  const last = tokens.at(-1);
-  if (last?.kind === "unterminated") return recover(statement, last);
   const nul = statement.text.indexOf("\0");
   if (nul >= 0) {
     const message = "The text has a NUL byte, which SQL can't hold. If the file is UTF-16, save it as UTF-8";
@@ -66,6 +66,20 @@ function readSql(source: SourceText, first: Token): SplitResult {
     return { statement: { ...statement, flaw: { message, offset: tooDeep.start } }, next };
   }
   return copiesFromStdin(tokens) ? withCopyData(statement, next) : { statement, next };
+}
+
+/** The start of a quoted text, and not a keyword that may follow a closing quote without a space. */
+const QUOTED_START =
+  /(?!(?:language|as|from|when|then|else|end|and|or|is|where|using|into|with|escape|uescape|collate)\b)[\p{L}\d_{]/iuy;
+
+/**
+ * Whether a quote that was never closed ran on, over lines, to the opening quote of a later text. Postgres would
+ * report the error there, far from its cause.
+ */
+function isRunaway(text: string, { kind, start, end }: Token): boolean {
+  if ((kind !== "string" && kind !== "name") || text[start] === "$") return false;
+  QUOTED_START.lastIndex = end;
+  return QUOTED_START.test(text) && lineEnd(text, start) < end;
 }
 
 function firstTooDeep(tokens: readonly Token[]): Token | undefined {
