@@ -165,3 +165,16 @@ describe("the command", () => {
     });
   });
 });
+
+test.each([
+  ["update", "change the column `credits` of `accounts`"],
+  ["insert", "set `credits` when adding a row to `accounts`"],
+  ["select", "read `accounts.credits`"],
+])("a column that loses its %s grant is named, and not called some rows", async (command, words) => {
+  const whole = `create table accounts (id int, credits int); revoke all on accounts from anon, authenticated;`;
+  const { changes } = await diff(
+    `${whole} grant ${command} on accounts to anon;`,
+    `${whole} grant ${command} (id) on accounts to anon;`,
+  );
+  expect(changes.map(({ title }) => title)).toEqual([`Signed-out visitors can no longer ${words}.`]);
+});

@@ -2,9 +2,10 @@ import type { Command } from "../../core/types";
 import type { Rule } from "../../program/intent/types";
 import { BOOL_OID, constantExpr } from "../../program/ir/build";
 import { tableName } from "../../schema/catalog/lookup";
+import { permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { anyRow, mayHold } from "../../verify/checks/rule";
-import type { Cell } from "../../verify/checks/types";
+import type { Analysis, Cell } from "../../verify/checks/types";
 import { SchemaComparison } from "../../verify/compare/comparison";
 import { clauseKinds } from "../../verify/compare/dependencies";
 import type { Confirmed } from "../../verify/compare/example";
@@ -14,6 +15,7 @@ import { ALL_ACCESS } from "../../verify/compare/required-access";
 import type { Side } from "../../verify/compare/side";
 import type { Change, DiffAnswer, Harm } from "../../verify/compare/types";
 import { passesPolicies } from "../../verify/encode/policies";
+import { columnOf } from "../../verify/encode/rows";
 import { callerScope } from "../../verify/encode/scope";
 import { entryKey, isDirect } from "../../verify/routes/entry-points";
 import { describeEntry } from "../findings/paths";
@@ -129,6 +131,8 @@ export class Direction {
   ): Change {
     const { direction } = this;
     const { cell, entry, role } = route;
+    const isPartial = this.isPartlyOpen(route);
+    const ungranted = isPartial && refusal.kind === "error" ? this.ungranted(route) : [];
     return {
       direction,
       table: tableName(cell.table),
@@ -136,13 +140,24 @@ export class Direction {
       role,
       route: describeEntry(entry),
       column,
-      title: titleOf({ ...route, direction, column, needsNewRows, isPartial: this.isPartlyOpen(route) }),
+      title: titleOf({ ...route, direction, column, needsNewRows, isPartial, ungranted }),
       policy: policy?.name ?? null,
       location: policy?.location ?? (entry.kind === "call" ? entry.routine : entry.relation).location,
       witness: told(witness, route, column),
       refusal: describeRefusal(refusal),
       reproduction,
     };
+  }
+
+  /** The columns that the role's own statement may name in the subject, and not in the other schema. */
+  private ungranted({ cell: { table, command }, entry, role }: ComparedRoute): string[] {
+    const { subject, other } = this.pair;
+    const twin = this.pair.twinOf(table);
+    if (!twin || command === "delete" || !isDirect(subject.schema, entry, table, command)) return [];
+    const granted = ({ schema }: Analysis, relation: Relation): string[] =>
+      permittedColumns(schema.catalog, role, relation, command).map((index) => columnOf(relation, index).name);
+    const kept = granted(other, twin);
+    return granted(subject, table).filter((name) => !kept.includes(name));
   }
 
   /** Whether the role's own statement reaches some row in the other schema. */

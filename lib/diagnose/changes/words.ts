@@ -1,6 +1,6 @@
 import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
-import { code } from "../../core/words";
+import { code, listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
 import type { ExampleRefusal } from "../../verify/compare/decision";
 import type { ComparedRoute } from "../../verify/compare/excess";
@@ -14,8 +14,12 @@ export interface Telling extends ComparedRoute {
   readonly column: string | null;
   /** Whether the schema that refuses the example still lets the role reach some rows in this way. */
   readonly isPartial: boolean;
+  /** The columns that the refusing schema doesn't grant, although it grants others. */
+  readonly ungranted: readonly string[];
   readonly needsNewRows: boolean;
 }
+
+const MAX_NAMED_COLUMNS = 4;
 
 function callers(role: string): string {
   if (role === "anon") return "Signed-out visitors";
@@ -40,9 +44,17 @@ export function harmTitle(route: ComparedRoute, { kind, isOwned }: HarmFilter, c
   return `${callers(role)} can now ${verb} ${object}${wayOf(route)}.`;
 }
 
-function deedOf({ cell: { table, command }, entry, direction, column, isPartial, needsNewRows }: Telling): string {
+function deedOf(telling: Telling): string {
+  const { cell, entry, direction, column, isPartial, ungranted, needsNewRows } = telling;
+  const { table, command } = cell;
   const name = code(nameOf(table));
   const isWider = direction === "wider";
+  const isByGrant = column === null ? ungranted.length > 0 : command !== "select" && ungranted.includes(column);
+  if (isByGrant && !needsNewRows) {
+    const columns = listed(ungranted.map(code), MAX_NAMED_COLUMNS);
+    if (command === "insert") return `set ${columns} when adding a row to ${name}`;
+    return `${VERBS[command]} the ${ungranted.length === 1 ? "column" : "columns"} ${columns} of ${name}`;
+  }
   if (column !== null && !needsNewRows) {
     const field = code(`${nameOf(table)}.${column}`);
     if (command === "select") return `read ${field}`;
