@@ -48,6 +48,21 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
       }),
   );
 
+  test("the catalog query needs only the rights that Supabase gives its postgres role", () =>
+    postgres.withSchema(
+      `${APP}insert into storage.buckets (id, name, public) values ('avatars', 'avatars', true);`,
+      async (run) => {
+        // That role is no superuser, and owns neither the platform's tables nor their schemas.
+        const made = await run(`create role dashboard nosuperuser createrole createdb replication bypassrls;
+        grant anon, authenticated, service_role, pg_read_all_data, pg_monitor to dashboard;`);
+        expect(made).toMatchObject({ ok: true });
+        const { ok, output } = await run(`set session authorization dashboard;\n${CATALOG_QUERY}`);
+        expect([ok, output]).toEqual([true, expect.stringContaining("'avatars'")]);
+        expect(await verdictsOn(output)).toEqual(await verdictsOn(await psql(CATALOG_QUERY, "-At")));
+        expect(await verdictsOn(output)).toMatchObject(VERDICTS);
+      },
+    ));
+
   test("an export with renamed columns is read, and one without conditions proves nothing", () =>
     postgres.withSchema(APP, async () => {
       const renamed = "tablename as table_name, policyname as policy_name, permissive, cmd as command";
