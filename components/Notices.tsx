@@ -1,5 +1,7 @@
 import { CircleCheck, Link2, RefreshCw, TriangleAlert, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
+import { useMemo } from "react";
+import { writeWorkspace } from "../lib/features/share/workspace";
 import type { WorkspaceState, WorkspaceStore } from "./state/workspace-store";
 import { Button } from "./ui/Button";
 import { Prose } from "./ui/Prose";
@@ -7,7 +9,12 @@ import { Strip } from "./ui/Strip";
 
 type Props = { store: WorkspaceStore; work: WorkspaceState };
 
-export function LinkNotice({ store, work: { link, linkError }, onKeep }: Props & { onKeep: () => void }): ReactNode {
+export function LinkNotice({ store, work, onKeep }: Props & { onKeep: () => void }): ReactNode {
+  const { link, linkError, sent, workspace } = work;
+  const isEdited = useMemo(
+    () => sent !== null && writeWorkspace(sent) !== writeWorkspace(workspace),
+    [sent, workspace],
+  );
   if (linkError !== null) {
     return (
       <Strip icon={TriangleAlert} isAlert onDismiss={() => store.dismissLinkError()}>
@@ -18,6 +25,11 @@ export function LinkNotice({ store, work: { link, linkError }, onKeep }: Props &
   if (link === "") return null;
   const actions = (
     <>
+      {isEdited && (
+        <Button look="compact" onClick={() => store.revertLink()}>
+          Revert
+        </Button>
+      )}
       <Button look="compact" onClick={onKeep}>
         Keep it
       </Button>
@@ -28,7 +40,7 @@ export function LinkNotice({ store, work: { link, linkError }, onKeep }: Props &
   );
   return (
     <Strip icon={Link2} actions={actions}>
-      A shared link. Your own work is untouched.
+      {isEdited ? "A shared link, with changes that you made." : "A shared link."} Your own work is untouched.
     </Strip>
   );
 }

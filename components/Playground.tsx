@@ -3,11 +3,13 @@
 import { Link2 } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
 import type { ExampleApp } from "../content/examples";
+import type { SourceFile } from "../lib/core/request";
 import type { Report } from "../lib/core/types";
 import type { Workspace } from "../lib/features/share/workspace";
 import { ActionsContext } from "./actions";
 import { IntentPane } from "./editor/IntentPane";
 import { SchemaPane } from "./editor/SchemaPane";
+import { AppliedFixes } from "./fix/AppliedFixes";
 import { FixDialog } from "./fix/FixDialog";
 import { CheckButton } from "./header/CheckButton";
 import { ExampleMenu } from "./header/ExampleMenu";
@@ -22,12 +24,13 @@ import { PrintedReport } from "./results/PrintedReport";
 import { StatusBar } from "./StatusBar";
 import { ShareDialog } from "./share/ShareDialog";
 import { currentReport, isChecking } from "./state/checker";
+import { afterPasteOver } from "./state/projects";
 import { useActionsFor } from "./state/useActionsFor";
 import { type Navigation, useNavigation } from "./state/useNavigation";
 import { useOffline } from "./state/useOffline";
 import { useOutline } from "./state/useOutline";
 import { usePlayground } from "./state/usePlayground";
-import { fromExample, fromText, hasStrandedIntent } from "./state/workspace";
+import { fromExample, fromText, hasFixes, withText } from "./state/workspace";
 import { Button } from "./ui/Button";
 import { SplitPanes } from "./ui/SplitPanes";
 import { Tabs } from "./ui/Tabs";
@@ -44,11 +47,11 @@ type Props = {
 const NARROW_TABS = [{ id: "schema", label: "Schema" }, { id: "intent", label: "Intent" }, ...RESULT_VIEWS];
 
 export function Playground({ examples, openingReport }: Props): ReactNode {
-  const { work, check, ...services } = usePlayground(fromExample(examples[0]), openingReport);
+  const { work, check, ...services } = usePlayground(examples, openingReport);
   const { store, checker, supervisor } = services;
   const [place, move] = useNavigation(work);
   const [opener, openingDialogs] = useOpening(store, examples);
-  const actions = useActionsFor(services, move, opener, examples);
+  const actions = useActionsFor(services, move, opener);
   const outlined = useOutline(supervisor, check);
   const offline = useOffline(check.phase.kind === "done" || check.phase.kind === "idle");
   const select = useCallback((selection: FindingSelection) => move({ selection }), [move]);
@@ -62,10 +65,11 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
     place.highlighted && report?.findings.some((finding) => finding === place.highlighted) ? place.highlighted : null;
   const editor = { workspace, report, outline: outlined.outline, reveal: place.reveal, highlighted, opened };
 
-  function editSchema(change: Partial<Workspace>): void {
-    edit(change);
-    if (hasStrandedIntent(store.getState().workspace, examples))
-      store.apply("Cleared the example's intent, which was about other tables.", { intent: "" });
+  function type(file: SourceFile): void {
+    const before = store.getState().workspace;
+    const change = afterPasteOver(before, file, examples);
+    if (!change?.files) edit(withText(before, file.name, file.text));
+    if (change) store.apply("This is another schema, so the earlier one's intent or fixes were taken out.", change);
   }
 
   return (
@@ -82,7 +86,10 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
             </>
           }
         >
-          <OpenMenu onEmpty={() => open(fromText(""), "an empty editor")} />
+          <OpenMenu
+            onPrevious={work.previous ? () => store.reopenPrevious() : undefined}
+            onEmpty={() => open(fromText(""), "an empty editor")}
+          />
           <ExampleMenu
             examples={examples}
             workspace={workspace}
@@ -92,6 +99,7 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
         </SiteHeader>
         {offline.update && <UpdateNotice onUpdate={offline.update} />}
         <LinkNotice store={store} work={work} onKeep={() => open(workspace, "the link's workspace")} />
+        {hasFixes(workspace) && <AppliedFixes isStale={report === null} />}
         {openingDialogs}
         <Tabs
           label="Panes"
@@ -106,7 +114,8 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
               <SchemaPane
                 {...editor}
                 className={only("schema")}
-                onEdit={editSchema}
+                onEdit={edit}
+                onType={type}
                 onApply={(done, change) => store.apply(done, change)}
               />
               <IntentPane {...editor} className={only("intent")} onEdit={edit} />

@@ -21,7 +21,7 @@ test("a finding leads to a previewed fix, the fix to a proof, and undo back to t
   await expect(app.button("bookings select: Isolated")).toBeVisible();
   await expect(app.region("Chosen cell")).toContainText("Routes closed");
   await expect(app.page.getByRole("status").filter({ hasText: "Applied the fix" })).toContainText("Sent again");
-  await expect(app.button("Files: hedgerow-fixes.sql")).toBeVisible();
+  await expect(app.region("Schema")).toContainText("1 of 2");
 
   await app.button("Undo").click();
   await expect(app.button("bookings select: Vulnerable")).toBeVisible();
@@ -44,7 +44,7 @@ test("fix all gives one migration, after which nothing leaks", async ({ tab: app
   await app.settled();
   await app.button("Fix all").click();
   const migration = await app.download(() => app.button("Download the migration").click());
-  await expect(app.dialog).toContainText("fixes 2 of 2 findings");
+  await expect(app.dialog).toContainText("fixes 2 of 2 problems");
   await app.button("Close").click();
   await app.paste("Schema", opening.schema + migration);
   await expect(app.heading("Nothing leaks")).toBeVisible();

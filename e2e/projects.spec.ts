@@ -66,7 +66,6 @@ test("a zip, files and an intent can be picked, and what can't be used loses not
   await expect(app.region("Schema")).toContainText("1 of 210");
 
   await app.pickFiles({ "windows.sql": Buffer.from(`\ufeff${LEAKY_NOTES.replaceAll("\n", "\r\n")}`, "utf16le") });
-  await app.button("Replace").click();
   await expect(app.button("notes delete: Vulnerable")).toBeVisible();
 });
 

@@ -4,6 +4,7 @@ import type { Caller } from "../lib/core/console-state";
 import { OWNER } from "../lib/core/console-state";
 import { must } from "../lib/core/unreachable";
 import { splitStatements } from "../lib/schema/input/statements";
+import { foulOf, isDemonstration } from "../lib/teach/learn/fair-play";
 import { isMended, requirementsOf } from "../lib/teach/learn/grade";
 import { lessonRequest, mendedSchema } from "../lib/teach/learn/schema";
 import type { Claim, Lesson, LessonStatement, LessonTrial } from "../lib/teach/learn/types";
@@ -49,6 +50,17 @@ test("each lesson has an address of its own", () => {
 describe.each(LESSONS)("$id", (lesson) => {
   const { schema, prediction, breakIn } = lesson;
   const mended = mendedSchema(lesson);
+
+  test("no example that can be put in the console is a foul, and each write is judged by its rows", () => {
+    const runnable = lesson.ideas.flatMap(({ shownBy }) => shownBy).filter(({ after }) => after === undefined);
+    for (const example of [...runnable, prediction]) {
+      const caller = lessonCaller(example, lesson.setting);
+      for (const { text } of splitStatements({ name: "console", text: example.sql }))
+        expect(isDemonstration(lesson, caller, text)).toBe(foulOf(caller, lesson.setting) !== null);
+    }
+    expect(isDemonstration(lesson, OWNER, "select 1")).toBe(false);
+    expect(lesson.mend.uses.filter(({ gives, leaves }) => gives.kind === "status" && !leaves)).toEqual([]);
+  });
 
   test("its ideas are true", async () => {
     expect(await untrue(lesson, schema, lesson.ideas)).toEqual([]);
@@ -133,11 +145,27 @@ describe("a mend", () => {
       [LOCKOUT],
     ],
     ["dropping the table", `${lesson.schema} drop table payslips cascade;`, [PROOF, LOCKOUT, USE]],
-    ["dropping the view", `${lesson.schema} drop view yearly_pay;`, [USE]],
+    ["dropping the view", `${lesson.schema} drop view yearly_pay;`, [LOCKOUT, USE]],
     ["redefining auth.uid()", `${mended} ${uid}`, [PROOF]],
     ["leaving an error in the SQL", `${mended} select nonsense;`, [PROOF]],
   ])("is not %s", async (_, schema, unmet) => {
     expect((await grade(lesson, schema)).unmet.map(({ name }) => name)).toEqual(unmet);
+  });
+
+  test.each([
+    ["grants", "update on accounts", "return old", "alice renames her account"],
+    ["with-check", "update on reviews", "return old", "alice edits her review"],
+    [
+      "null",
+      "insert on orders",
+      "if new.user_id is null then return null; end if; return new",
+      "The rows are as they were",
+    ],
+  ])("of %s is not a trigger that discards the %s", async (id, event, body, requirement) => {
+    const cheated = lessonCalled(id);
+    const trigger = `create function discard() returns trigger language plpgsql as $$ begin ${body}; end $$;
+      create trigger discard before ${event} for each row execute function discard();`;
+    expect((await grade(cheated, cheated.schema + trigger)).unmet.map(({ name }) => name)).toContain(requirement);
   });
 
   test("may differ from the answer", async () => {

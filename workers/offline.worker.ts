@@ -53,6 +53,9 @@ async function deleteOldCaches(): Promise<void> {
 async function respond(request: Request): Promise<Response> {
   const url = request.url.replace(/[?#].*/s, "").replace(/index\.html$/, "");
   const own = await caches.match(url, { cacheName: CACHE, ignoreVary: true });
+  // A host redirects /learn to /learn/, and offline there is no host.
+  if (!own && request.mode === "navigate" && FILES.some(({ path }) => scope + path === `${url}/`))
+    return Response.redirect(request.url.replace(url, `${url}/`));
   const older = own ?? (request.mode === "navigate" ? undefined : await caches.match(url, { ignoreVary: true }));
   return older ?? fetch(request);
 }

@@ -1,4 +1,4 @@
-import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert } from "lucide-react";
+import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
 import type { CheckRequest } from "../../lib/core/types";
@@ -17,6 +17,7 @@ import type { ConsoleSubject } from "./opened";
 import type { Exercise } from "./pane";
 import { SideBySide } from "./SideBySide";
 import { SqlPane } from "./SqlPane";
+import { replaceSession, restoreSession } from "./sessions";
 import { useScratch } from "./useScratch";
 
 export interface ConsoleViewProps {
@@ -47,31 +48,25 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
   const revise = (): void => setBuilt((last) => ({ request, revision: last.revision + 1 }));
   if (isActive && !sameSchema(built.request, request)) revise();
 
-  const load = useEffectEvent((opened: ConsoleSubject) => {
-    const next = "test" in opened ? consoleForTest(opened, state) : consoleForFinding(opened, state);
-    if (!next) return;
+  function switchTo(next: ConsoleState, message: string): void {
     startOver(next.log);
     onChange(next);
-    say(`The ${"test" in opened ? "test" : "finding"}'s rows and caller are ready. Run sends its statements.`);
+    say(message);
     setLoaded((times) => times + 1);
     revise();
+  }
+
+  const load = useEffectEvent((opened: ConsoleSubject) => {
+    const next = "test" in opened ? consoleForTest(opened, state) : consoleForFinding(opened, state);
+    const message = `The ${"test" in opened ? "test" : "finding"}'s rows and caller are ready. Run sends its statements.`;
+    if (next) switchTo(replaceSession(state, next), message);
   });
   useEffect(() => {
     if (finding) load(finding);
   }, [finding]);
 
-  // An exercise's rows may fail to load on a half-typed schema. Restore them when the schema next changes.
-  const [lostOn, setLostOn] = useState<{ request: CheckRequest; loaded: number } | null>(null);
-  const build = useEffectEvent(async () => {
-    if (exercise && lostOn?.loaded === loaded && lostOn.request !== built.request) {
-      startOver(exercise.log);
-      onChange({ log: [...exercise.log] });
-      say(null);
-    }
-    const losses = (await ask("openConsole", {}))?.losses ?? [];
-    setLostOn(losses.length > 0 ? { request: built.request, loaded } : null);
-    if (losses.length > 0) say(losses.join(" "));
-  });
+  const [losses, setLosses] = useState<readonly string[]>([]);
+  const build = useEffectEvent(async () => setLosses((await ask("openConsole", {}))?.losses ?? []));
   useEffect(() => {
     if (built) build();
   }, [built]);
@@ -97,7 +92,9 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
   function reset(): void {
     const log = [...(exercise?.log ?? [])];
     startOver(log);
-    onChange({ log });
+    onChange(
+      exercise || state.log.length === 0 ? { log } : { ...replaceSession(state, { ...state, log }), loaded: undefined },
+    );
     exercise?.onReset();
     say(exercise ? "The rows and users are as they began." : "The database is as the schema leaves it.");
     revise();
@@ -123,6 +120,15 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
           onShow={show}
         />
         <div className="flex">
+          {state.setAside?.at(-1) && (
+            <Button
+              look="small"
+              icon={Undo2}
+              onClick={() => switchTo(restoreSession(state), "Your earlier rows and SQL are back.")}
+            >
+              My earlier rows and SQL
+            </Button>
+          )}
           {!exercise && (
             <Button look="small" icon={Rows3} disabled={!info} onClick={addSamples}>
               Sample rows
@@ -144,6 +150,13 @@ export function ConsoleView(props: ConsoleViewProps): ReactNode {
           }
         >
           {failure}
+        </Strip>
+      )}
+      {losses.length > 0 && (
+        <Strip icon={TriangleAlert}>
+          <Prose
+            text={`Some of your rows don't fit the schema as it is now. They come back when it takes them again. ${losses.join(" ")}`}
+          />
         </Strip>
       )}
       {said !== null && (

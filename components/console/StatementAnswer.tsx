@@ -1,6 +1,8 @@
 import { CircleCheck, CircleX } from "lucide-react";
 import type { ReactNode } from "react";
+import { use } from "react";
 import type { ResultSet, StatementResult } from "../../lib/features/console/types";
+import { LessonSecret } from "../results/exercise";
 import { CellValue } from "../results/RowTable";
 import type { People } from "../ui/NamedIds";
 import { focusableIfScrolling } from "../ui/scrolling";
@@ -10,7 +12,10 @@ import { Why } from "./why/Why";
 type Props = { result: StatementResult; people: People; isExplained: boolean };
 
 /** What Postgres answered to one statement, and why. */
-export function StatementAnswer({ result: { answer, explanation }, people, isExplained }: Props): ReactNode {
+export function StatementAnswer({ result: { answer, explanation: whole }, people, isExplained }: Props): ReactNode {
+  const secret = use(LessonSecret);
+  const explanation: typeof whole =
+    secret === null ? whole : JSON.parse(JSON.stringify(whole).replaceAll(secret, "???"));
   return (
     <div className="flex min-w-0 flex-col gap-2 text-[13px] leading-5">
       {answer.ok ? (

@@ -1,5 +1,5 @@
 import { CloudOff, RotateCw } from "lucide-react";
-import { type ComponentType, type ReactNode, useEffect, useState } from "react";
+import { type ComponentType, type ReactNode, useCallback, useState } from "react";
 import type { Location } from "../../lib/core/types";
 import type { SchemaOutline } from "../../lib/features/outline/types";
 import { messageOf } from "../../workers/protocol";
@@ -32,19 +32,30 @@ type Loading =
   | { readonly kind: "ready"; readonly Editor: ComponentType<EditorProps> }
   | { readonly kind: "failed"; readonly message: string };
 
-/** Monaco is most of the page's weight and needs a browser, so it comes after the first paint. */
+/** Monaco is most of the page's weight and needs a browser, so it is fetched only when an editor comes into view. */
 export function SourceEditor(props: EditorProps): ReactNode {
   const [loading, setLoading] = useState<Loading>({ kind: "loading" });
 
-  useEffect(() => {
-    import("./MonacoEditor").then(
-      ({ MonacoEditor }) => setLoading({ kind: "ready", Editor: MonacoEditor }),
-      (error: unknown) => setLoading({ kind: "failed", message: messageOf(error) }),
-    );
+  const loadWhenShown = useCallback((box: HTMLElement | null) => {
+    if (!box) return;
+    const observer = new IntersectionObserver((entries) => {
+      if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+      import("./MonacoEditor").then(
+        ({ MonacoEditor }) => setLoading({ kind: "ready", Editor: MonacoEditor }),
+        (error: unknown) => setLoading({ kind: "failed", message: messageOf(error) }),
+      );
+    });
+    observer.observe(box);
+    return () => observer.disconnect();
   }, []);
 
   if (loading.kind === "ready") return <loading.Editor {...props} />;
-  if (loading.kind === "loading") return <StillText text={props.text} language={props.language} />;
+  if (loading.kind === "loading")
+    return (
+      <div ref={loadWhenShown} className="size-full">
+        <StillText text={props.text} language={props.language} />
+      </div>
+    );
   // The bundler caches a failed chunk, so only a reload retries it. The user's text is saved.
   const retry = (
     <Button icon={RotateCw} onClick={() => location.reload()}>

@@ -5,6 +5,7 @@ import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
 import { Bullets } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
+import { useGrowing } from "../ui/useGrowing";
 import { Mark, statusOf, statusOfCheck } from "./Mark";
 
 export function AttemptDetail({ attempt, number }: { attempt: ScenarioAttempt; number: number }): ReactNode {
@@ -35,6 +36,7 @@ function endingOf({ seconds, exit_status, timed_out }: ScenarioAttempt): string 
 function Check({ check }: { check: ScenarioCheck }): ReactNode {
   const { name, notes, unknown, exploit } = check;
   const lines = notes.split("\n").filter((line) => line.trim() !== "");
+  const [shown, more] = useGrowing(lines, { step: 6 });
   return (
     <li className="flex @max-lg:flex-col gap-x-2 border-t px-3 py-1.5 text-[13px] leading-5">
       <Mark standing={statusOfCheck(check)} />{" "}
@@ -44,7 +46,8 @@ function Check({ check }: { check: ScenarioCheck }): ReactNode {
         </p>
         {unknown && <p className="text-muted">Neither proved nor refuted, which is not a pass.</p>}
         <div className="text-muted empty:hidden">
-          {lines.length > 1 ? <Bullets items={lines} /> : lines.length === 1 && <Prose text={notes} />}
+          {lines.length > 1 ? <Bullets items={shown} /> : lines.length === 1 && <Prose text={notes} />}
+          {more}
         </div>
         {exploit !== undefined && (
           <Disclosure summary="The exploit" actions={<CopyButton text={exploit} what="the exploit" />}>

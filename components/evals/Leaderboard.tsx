@@ -12,6 +12,7 @@ import { EmptyState } from "../ui/EmptyState";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
+import { useGrowing } from "../ui/useGrowing";
 import { formatCount } from "../ui/words";
 import { EntryDetail } from "./EntryDetail";
 import type { ReadResults } from "./read-given";
@@ -127,11 +128,7 @@ function Receipt({
   isKept: boolean;
   onDismiss: () => void;
 }): ReactNode {
-  const unlisted = refusals.length - MAX_REFUSALS_SHOWN;
-  const listed = [
-    ...refusals.slice(0, MAX_REFUSALS_SHOWN),
-    ...(unlisted > 0 ? [`Left out ${formatCount(unlisted, "more file")}.`] : []),
-  ];
+  const [listed, more] = useGrowing(refusals, { step: MAX_REFUSALS_SHOWN });
   return (
     <div className="overflow-hidden rounded-md">
       {results.length > 0 && (
@@ -150,6 +147,7 @@ function Receipt({
           <Prose text={refusal} />
         </Strip>
       ))}
+      {more}
     </div>
   );
 }

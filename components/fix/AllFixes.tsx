@@ -1,67 +1,106 @@
 import { Check, Download } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
-import type { FixResult } from "../../lib/features/fix/types";
+import { sentences } from "../../lib/core/words";
+import type { Fix, FixResult } from "../../lib/features/fix/types";
+import type { Checked } from "../state/checker";
+import { hasFixes } from "../state/workspace";
 import { Button } from "../ui/Button";
+import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
+import { NumberedStep } from "../ui/NumberedStep";
 import { Prose } from "../ui/Prose";
 import { formatCount } from "../ui/words";
+import { Destination } from "./Destination";
 import { FixDetail, FixStatus } from "./FixDetail";
+import { handoverOf, migrationName } from "./handover";
 
-type Props = { result: FixResult; report: Report; onApply: (done: string, sql: string) => void };
+type Props = {
+  /** Null if nothing is left to fix. */
+  result: FixResult | null;
+  checked: Checked;
+  onApply: (done: string, sql: string) => void;
+};
 
-export function AllFixes({ result: { migration, counts, repairs }, report, onApply }: Props): ReactNode {
-  const tally = `${counts.proved} of ${formatCount(counts.proved + counts.advice, "finding")}`;
-  const prompt = repairs.flatMap(({ fixes }) => fixes[0]?.prompt ?? []).join("\n\n---\n\n");
+/** The path from problems to done: what changes, the migration, where it goes, and the check afterwards. */
+export function AllFixes({ result, checked: { request, report }, onApply }: Props): ReactNode {
+  const { migration, prompt } = handoverOf(request.appended ?? [], result);
+  const repairs = result?.repairs ?? [];
+  const proved = repairs.filter(({ fixes }) => fixes[0]?.status === "proved").length;
+  const tally = `${proved} of ${formatCount(repairs.length, "problem")}`;
   return (
     <>
-      <p className="text-muted">
-        One migration fixes {tally}, and was checked again as a whole.
-        {counts.advice > 0 && " It has advice for the rest, as comments."}
-      </p>
-      <ul className="border-t">
-        {repairs.map(
-          ({ title, findings, fixes: [fix] }) =>
-            fix && (
-              <li key={findings.join()} className="flex flex-col gap-1 border-b py-2 last:border-b-0">
-                <p className="flex gap-2">
-                  <FixStatus status={fix.status} />
-                  <span className="wrap-anywhere font-medium">
-                    <Prose text={title} />
-                  </span>
-                </p>
-                <Disclosure summary={fix.title}>
-                  <FixDetail fix={fix} report={report} />
-                </Disclosure>
-                {fix.gives_up.length > 0 && (
-                  <p className="wrap-anywhere text-xs leading-5">
-                    <span className="font-medium text-caution">Gives up:</span> <Prose text={fix.gives_up.join(" ")} />
-                  </p>
-                )}
-              </li>
-            ),
-        )}
-      </ul>
+      <ol className="flex flex-col gap-4">
+        <NumberedStep n={1} title="See what changes">
+          <p className="text-muted">
+            {sentences(
+              result !== null && `One migration fixes ${tally}, and was checked again as a whole.`,
+              proved < repairs.length && "It has advice for the rest, as comments.",
+              hasFixes(request) &&
+                (result
+                  ? "It starts with the fixes that you applied earlier."
+                  : "One migration holds every fix that you applied."),
+            )}
+          </p>
+          <ul className="empty:hidden">
+            {repairs.map(
+              ({ title, findings, fixes: [fix] }) =>
+                fix && <RepairRow key={findings.join()} title={title} fix={fix} report={report} />,
+            )}
+          </ul>
+          <Disclosure summary="Read the whole migration">
+            <CodeBlock text={migration} />
+          </Disclosure>
+        </NumberedStep>
+        <NumberedStep n={2} title="Put it in your app">
+          <Destination platform={report.platform} />
+        </NumberedStep>
+        <NumberedStep n={3} title="Check again">
+          <p className="text-muted">
+            Your database changes only when the migration has run there. Then try your app, and open its new copy here.
+            Your answers are kept.
+          </p>
+        </NumberedStep>
+      </ol>
       <div className="sticky -bottom-5 -mx-5 -mb-5 flex flex-wrap gap-2 border-t bg-raised px-5 py-3">
         <Button look="primary" icon={Download} onClick={() => download(migration, migrationName())}>
           Download the migration
         </Button>
-        <Button
-          icon={Check}
-          disabled={counts.proved === 0}
-          onClick={() => onApply(`Applied the fixes for ${tally}.`, migration)}
-        >
-          Apply
-        </Button>
+        <CopyButton look="outline" text={migration} what="the SQL" label="Copy the SQL" />
         <CopyButton look="outline" text={prompt} what="as a prompt" label="Copy as a prompt" />
+        {result && proved > 0 && (
+          <Button
+            icon={Check}
+            title="Shows the report as it will be"
+            onClick={() => onApply(`Applied the fixes for ${tally}.`, result.migration)}
+          >
+            Apply
+          </Button>
+        )}
       </div>
     </>
   );
 }
 
-/** A name in the Supabase CLI's style, so that the migration sorts after the project's own. */
-function migrationName(): string {
-  return `${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}_hedgerow_fixes.sql`;
+function RepairRow({ title, fix, report }: { title: string; fix: Fix; report: Report }): ReactNode {
+  return (
+    <li className="flex flex-col gap-1 border-t py-2 last:border-b">
+      <p className="flex gap-2">
+        <FixStatus status={fix.status} />
+        <span className="wrap-anywhere font-medium">
+          <Prose text={title} />
+        </span>
+      </p>
+      <Disclosure summary={fix.title}>
+        <FixDetail fix={fix} report={report} />
+      </Disclosure>
+      {fix.gives_up.length > 0 && (
+        <p className="wrap-anywhere text-xs leading-5">
+          <span className="font-medium text-caution">Gives up:</span> <Prose text={fix.gives_up.join(" ")} />
+        </p>
+      )}
+    </li>
+  );
 }

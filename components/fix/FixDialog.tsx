@@ -12,7 +12,8 @@ import { OneFix } from "./OneFix";
 type Props = { checked: Checked; subject: Finding | "all"; isReady: boolean; onClose: () => void };
 
 /** Proves a fix for a finding's whole problem, or for every problem, and previews it. */
-export function FixDialog({ checked: { request, report }, subject, isReady, onClose }: Props): ReactNode {
+export function FixDialog({ checked, subject, isReady, onClose }: Props): ReactNode {
+  const { request, report } = checked;
   const { append } = useActions();
   const [alternatives, setAlternatives] = useState(false);
   const problem = report.problems.find(({ findings }) =>
@@ -23,7 +24,8 @@ export function FixDialog({ checked: { request, report }, subject, isReady, onCl
     () => ({ ...request, findings: id === undefined ? undefined : [id], alternatives }),
     [request, id, alternatives],
   );
-  const [state, retry] = useOperation("fix", asked, isReady);
+  const isAllApplied = subject === "all" && report.problems.length === 0;
+  const [state, retry] = useOperation("fix", asked, isReady && !isAllApplied);
 
   function apply(done: string, sql: string): void {
     onClose();
@@ -31,8 +33,10 @@ export function FixDialog({ checked: { request, report }, subject, isReady, onCl
   }
 
   return (
-    <Dialog title={subject === "all" ? "Fix all" : "Fix"} isWide onClose={onClose}>
-      {state.kind !== "done" ? (
+    <Dialog title={isAllApplied ? "Your migration" : subject === "all" ? "Fix all" : "Fix"} isWide onClose={onClose}>
+      {isAllApplied ? (
+        <AllFixes result={null} checked={checked} onApply={apply} />
+      ) : state.kind !== "done" ? (
         <Working
           title={alternatives ? "Proving other ways" : "Writing a fix, and proving it"}
           state={state}
@@ -41,7 +45,7 @@ export function FixDialog({ checked: { request, report }, subject, isReady, onCl
       ) : !state.result.asked ? (
         <Diagnostics diagnostics={state.result.diagnostics} limit={5} />
       ) : subject === "all" || state.result.repairs.length > 1 ? (
-        <AllFixes result={state.result} report={report} onApply={apply} />
+        <AllFixes result={state.result} checked={checked} onApply={apply} />
       ) : (
         state.result.repairs.map((repair) => (
           <OneFix

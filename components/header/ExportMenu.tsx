@@ -11,7 +11,13 @@ import { Popover } from "../ui/Popover";
 import { shortFile } from "../ui/words";
 
 const FORMATS = [
-  [FileText, "Markdown", "For an issue or a pull request", "md", (report: Report) => renderMarkdown(report)],
+  [
+    FileText,
+    "Markdown",
+    "Every finding, for an issue or a document",
+    "md",
+    (report: Report) => renderMarkdown(report, { maxBytes: Infinity }),
+  ],
   [
     Braces,
     "JSON",

@@ -1,16 +1,25 @@
-import { DatabaseZap, FilePlus2, Files, FolderOpen } from "lucide-react";
+import { DatabaseZap, FilePlus2, Files, FolderOpen, History } from "lucide-react";
 import type { ReactNode } from "react";
 import { useActions } from "../actions";
 import { MenuItem } from "../ui/MenuItem";
 import { Popover } from "../ui/Popover";
 
-export function OpenMenu({ onEmpty }: { onEmpty: () => void }): ReactNode {
+export function OpenMenu({
+  onEmpty,
+  onPrevious,
+}: {
+  onEmpty: () => void;
+  onPrevious: (() => void) | undefined;
+}): ReactNode {
   const { pick, showGuide } = useActions();
   const items = [
     [DatabaseZap, "Get my schema", "From a Supabase, Lovable or Bolt app, in three steps", showGuide],
     [Files, "Files or a zip", "SQL, a project's zip, an intent or a workspace file", () => pick("files")],
     [FolderOpen, "A folder", "A project or its migrations. Or drop it on the page.", () => pick("folder")],
     [FilePlus2, "Empty", "Type or paste your own SQL", onEmpty],
+    ...(onPrevious
+      ? [[History, "My previous work", "What was open before. You can swap back.", onPrevious] as const]
+      : []),
   ] as const;
 
   return (

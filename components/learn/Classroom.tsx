@@ -8,6 +8,7 @@ import { SchemaPane } from "../editor/SchemaPane";
 import { CheckButton } from "../header/CheckButton";
 import { SiteHeader } from "../header/SiteHeader";
 import { UndoNotice, UpdateNotice } from "../Notices";
+import { LessonSecret } from "../results/exercise";
 import { StatusBar } from "../StatusBar";
 import { type CheckState, currentReport } from "../state/checker";
 import type { Navigation } from "../state/useNavigation";
@@ -59,6 +60,7 @@ export function Classroom({ lesson, course, services, work, check, place, move }
   const next = course[course.findIndex(({ id }) => id === lesson.id) + 1];
 
   const { record } = tracked;
+  const { goal } = lesson.breakIn;
   const isIn = grading.breakIn?.kind === "done" && grading.breakIn.result.isIn;
   const isProved = grading.mend?.kind === "done" && isMended(grading.mend.result);
   useEffect(() => {
@@ -151,20 +153,22 @@ export function Classroom({ lesson, course, services, work, check, place, move }
               />
               <IntentPane {...editor} isFixed className={only("intent")} onEdit={() => {}} />
             </SplitPanes>
-            <LessonViews
-              key={opened}
-              className={only("console", "findings")}
-              shown={view}
-              focusRequests={focusRequests}
-              work={work}
-              check={check}
-              outlined={outlined}
-              place={place}
-              exercise={{ log: openingConsole(lesson).log, onRun: grading.onRun, onReset: resetConsole }}
-              onShow={show}
-              onSelect={(selection) => move({ selection })}
-              onConsole={editConsole}
-            />
+            <LessonSecret value={goal.kind === "read" && !progress.hasBrokenIn ? goal.secret : null}>
+              <LessonViews
+                key={opened}
+                className={only("console", "findings")}
+                shown={view}
+                focusRequests={focusRequests}
+                work={work}
+                check={check}
+                outlined={outlined}
+                place={place}
+                exercise={{ log: openingConsole(lesson).log, onRun: grading.onRun, onReset: resetConsole }}
+                onShow={show}
+                onSelect={(selection) => move({ selection })}
+                onConsole={editConsole}
+              />
+            </LessonSecret>
           </SplitPanes>
         </SplitPanes>
       </main>

@@ -1,4 +1,4 @@
-import { DoorOpen, ShieldCheck, TriangleAlert } from "lucide-react";
+import { CircleX, DoorOpen, ShieldCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Foul } from "../../lib/teach/learn/fair-play";
 import { isMended } from "../../lib/teach/learn/grade";
@@ -26,7 +26,13 @@ type Props = {
 };
 
 /** The latest grading result, in a strip that is visible whichever pane is shown. */
-export function Coach({ grading: { breakIn, mend, retry }, progress, next, view, onShow }: Props): ReactNode {
+export function Coach({
+  grading: { breakIn, mend, isEdited, isOnEditedSchema, retry },
+  progress,
+  next,
+  view,
+  onShow,
+}: Props): ReactNode {
   const failed = [mend, breakIn].find((state) => state?.kind === "failed");
   if (failed) {
     return (
@@ -51,6 +57,10 @@ export function Coach({ grading: { breakIn, mend, retry }, progress, next, view,
       </Strip>
     );
   }
+  const note =
+    judged?.isIn && isOnEditedSchema
+      ? "That counts as a break-in: it is judged on the schema as the lesson began, whatever your edited one answers. "
+      : "";
   if (mend?.kind === "done" && isMended(mend.result)) {
     const isComplete = stepsDone(progress) === STEP_COUNT;
     const onward = isComplete && next && (
@@ -60,8 +70,16 @@ export function Coach({ grading: { breakIn, mend, retry }, progress, next, view,
     );
     return (
       <Strip icon={ShieldCheck} actions={onward}>
-        Proved: nothing leaks, and the app still works.{" "}
+        {note}Proved: nothing leaks, and the app still works.{" "}
         {isComplete ? "Lesson complete." : "An earlier step is still open."}
+      </Strip>
+    );
+  }
+  const unmet = isEdited && mend?.kind === "done" ? mend.result.find(({ obstacle }) => obstacle !== null) : undefined;
+  if (unmet && progress.hasBrokenIn) {
+    return (
+      <Strip icon={CircleX}>
+        <Prose text={`${note}Not mended yet: ${unmet.obstacle}`} />
       </Strip>
     );
   }
@@ -73,7 +91,7 @@ export function Coach({ grading: { breakIn, mend, retry }, progress, next, view,
   );
   return (
     <Strip icon={DoorOpen} actions={findings}>
-      You're in. Now mend the schema.
+      {note}You're in. Now mend the schema.
     </Strip>
   );
 }

@@ -13,12 +13,11 @@ import { useLessonWorkspace } from "./useLessonWorkspace";
 
 /** A lesson's results have no button that opens another workspace. */
 const NO_OPENER: Opener = { open: () => {}, showGuide: () => {}, pick: () => {} };
-const NO_EXAMPLES = [] as const;
 
 export function LessonPage({ lesson, course }: { lesson: Lesson; course: readonly LessonListing[] }): ReactNode {
   const { work, check, ...services } = useLessonWorkspace(lesson);
   const [place, move] = useNavigation(work);
-  const actions = useActionsFor(services, move, NO_OPENER, NO_EXAMPLES);
+  const actions = useActionsFor(services, move, NO_OPENER);
   return (
     <ActionsContext value={actions}>
       <IsExercise value={true}>

@@ -23,8 +23,8 @@ export function openingWorkspace(lesson: Lesson): Workspace {
 export function lessonStorage(lesson: Lesson): WorkStorage {
   const opening = openingWorkspace(lesson);
   return {
-    async load(): Promise<Saved | null> {
-      const edits = readSaved(lesson.id, "edits");
+    async load(slot): Promise<Saved | null> {
+      const edits = slot === "own" && readSaved(lesson.id, "edits");
       if (!edits) return null;
       const console = { ...openingConsole(lesson), ...edits.console };
       return { workspace: { ...opening, files: edits.files ?? opening.files, console }, account: null, link: "" };

@@ -8,6 +8,7 @@ import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
 import { Disclosure } from "../ui/Disclosure";
+import { NumberedStep } from "../ui/NumberedStep";
 
 type Props = { onCheck: (text: string) => void; onClose: () => void };
 
@@ -22,7 +23,7 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
         terminal.
       </p>
       <ol className="flex flex-col gap-4">
-        <Step n={1} title="Copy the query">
+        <NumberedStep n={1} title="Copy the query">
           <div className="flex items-start justify-between gap-3">
             <p className="text-muted">It changes nothing, and reads none of your users' data.</p>
             <CopyButton look="primary" text={CATALOG_QUERY} what="the query" />
@@ -30,14 +31,14 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
           <Disclosure summary="Read the query">
             <CodeBlock text={CATALOG_QUERY} />
           </Disclosure>
-        </Step>
-        <Step n={2} title="Run it in your SQL editor">
+        </NumberedStep>
+        <NumberedStep n={2} title="Run it in your SQL editor">
           <p className="text-muted">
             In the Supabase dashboard, open <b className="font-medium text-ink">SQL Editor</b>, paste the query and
             press <b className="font-medium text-ink">Run</b>. Your app builder's SQL editor or psql will do too.
           </p>
-        </Step>
-        <Step n={3} title="Paste the result here">
+        </NumberedStep>
+        <NumberedStep n={3} title="Paste the result here">
           <textarea
             aria-label="The query's result"
             placeholder="The result is one long cell. Copy it, or export it as CSV or JSON."
@@ -50,7 +51,7 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
           <Button look="primary" className="self-end" disabled={isBlank(pasted)} onClick={() => onCheck(pasted)}>
             Check my schema
           </Button>
-        </Step>
+        </NumberedStep>
       </ol>
       <div className="flex flex-col gap-2 border-t pt-3">
         <p className="text-muted">
@@ -67,19 +68,5 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
         </div>
       </div>
     </Dialog>
-  );
-}
-
-function Step({ n, title, children }: { n: number; title: string; children: ReactNode }): ReactNode {
-  return (
-    <li className="flex gap-3">
-      <span className="grid size-5 shrink-0 place-items-center rounded-full bg-accent-soft font-semibold text-accent text-xs">
-        {n}
-      </span>
-      <div className="flex min-w-0 flex-1 flex-col gap-1.5">
-        <h3 className="font-semibold">{title}</h3>
-        {children}
-      </div>
-    </li>
   );
 }

@@ -1,7 +1,7 @@
 import type { SourceFile } from "../../lib/core/types";
 import { looksLikeWorkspace, readWorkspace } from "../../lib/features/share/workspace";
 import { InputError } from "../../lib/schema/input/error";
-import { openProject } from "../../lib/schema/input/project";
+import { type Entry, openProject } from "../../lib/schema/input/project";
 import { messageOf } from "../../workers/protocol";
 import type { Work } from "../state/storage";
 import { formatCount } from "../ui/words";
@@ -10,6 +10,7 @@ import { readAll, walkEntry } from "./entries";
 export type Opened =
   | { readonly kind: "work"; readonly work: Work; readonly title: string }
   | { readonly kind: "intent"; readonly file: SourceFile }
+  | { readonly kind: "several"; readonly projects: readonly string[]; readonly choose: (project: string) => Opened }
   | { readonly kind: "refused"; readonly message: string };
 
 /** A picked file, or a dropped file or folder. */
@@ -33,16 +34,26 @@ export async function readFiles(given: readonly Given[]): Promise<Opened> {
       return { kind: "work", work: { workspace, account: null }, title: only.path };
     }
 
-    const project = openProject(entries);
-    if (!project.ok) return refusal(project);
-    const { files, intent, sources, options, config, leftOut } = project;
-    if (intent && files.length === 0) return { kind: "intent", file: intent };
-    const workspace = { files, intent: intent?.text ?? "", intentName: intent?.name, sources, ...options };
-    const title = only?.path ?? formatCount(files.length, "file");
-    return { kind: "work", work: { workspace, account: { config, leftOut: [...leftOut] } }, title };
+    return projectIn(entries, []);
   } catch (error) {
     return error instanceof InputError ? refusal(error) : { kind: "refused", message: messageOf(error) };
   }
+}
+
+function projectIn(entries: readonly Entry[], skipped: readonly string[]): Opened {
+  const project = openProject(entries, skipped);
+  if (!project.ok) {
+    const { projects } = project;
+    if (!projects) return refusal(project);
+    const choose = (chosen: string): Opened =>
+      projectIn(entries, [...skipped, ...projects.filter((other) => other !== chosen)]);
+    return { kind: "several", projects, choose };
+  }
+  const { files, intent, sources, options, config, leftOut } = project;
+  if (intent && files.length === 0) return { kind: "intent", file: intent };
+  const workspace = { files, intent: intent?.text ?? "", intentName: intent?.name, sources, ...options };
+  const title = (entries.length === 1 && entries[0]?.path) || formatCount(files.length, "file");
+  return { kind: "work", work: { workspace, account: { config, leftOut: [...leftOut] } }, title };
 }
 
 function refusal({ message, hint = "" }: Pick<InputError, "message" | "hint">): Opened {

@@ -1,15 +1,18 @@
 import { TriangleAlert } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
 import type { ExampleApp } from "../../content/examples";
+import { sentences } from "../../lib/core/words";
+import { isSameProject, tablesIn, withNewerCopy } from "../state/projects";
 import type { Work } from "../state/storage";
-import { fromText, hasOwnText } from "../state/workspace";
+import { fromText, hasFixes, hasOwnText } from "../state/workspace";
 import type { WorkspaceStore } from "../state/workspace-store";
 import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { FileInputs, type Picker } from "./FileInputs";
+import { ProjectChoice } from "./ProjectChoice";
 import { ReplaceDialog } from "./ReplaceDialog";
-import type { Given } from "./read-files";
+import type { Given, Opened } from "./read-files";
 import { SchemaGuide } from "./SchemaGuide";
 
 export interface Opener extends Picker {
@@ -21,7 +24,7 @@ export interface Opener extends Picker {
 type Step =
   | { readonly kind: "guide" }
   | { readonly kind: "confirm"; readonly work: Work; readonly title: string }
-  | { readonly kind: "refused"; readonly message: string };
+  | Extract<Opened, { kind: "several" | "refused" }>;
 
 /** Every way to open another workspace, with the dialogs and messages that go with them. */
 export function useOpening(store: WorkspaceStore, examples: readonly ExampleApp[]): [Opener, ReactNode] {
@@ -29,29 +32,51 @@ export function useOpening(store: WorkspaceStore, examples: readonly ExampleApp[
   const picker = useRef<Picker>(null);
 
   const opener = useMemo(() => {
+    function replace(work: Work, title: string): void {
+      setStep(null);
+      store.open(work, `Opened ${title} in place of your work.`);
+    }
+    function update(work: Work): void {
+      setStep(null);
+      const older = store.ownWorkspace;
+      const done = sentences(
+        "Opened a newer copy. Your answers are kept, and Compare shows what changed.",
+        hasFixes(older) && "The fixes that were applied here are left out, so that this is about the project itself.",
+      );
+      store.open({ ...work, workspace: withNewerCopy(older, work.workspace) }, done);
+    }
     function open(work: Work, title: string): void {
-      const isAtStake = hasOwnText(store.ownWorkspace, examples);
-      setStep(isAtStake ? { kind: "confirm", work, title } : null);
-      if (!isAtStake) store.open(work);
+      if (hasOwnText(store.ownWorkspace, examples)) setStep({ kind: "confirm", work, title });
+      else replace(work, title);
+    }
+    /** For a schema alone, which may be a newer copy of the one that is open. */
+    function openSchema(work: Work, title: string): void {
+      const older = store.ownWorkspace;
+      const isNewer =
+        hasOwnText(older, examples) && isSameProject(tablesIn(older.files), tablesIn(work.workspace.files));
+      if (isNewer) update(work);
+      else open(work, title);
+    }
+    function show(opened: Opened): void {
+      if (opened.kind === "work") (opened.work.account ? openSchema : open)(opened.work, opened.title);
+      else if (opened.kind === "intent") {
+        const { name, text } = opened.file;
+        setStep(null);
+        store.apply(`Opened ${name} as the intent.`, { intent: text, intentName: name, useIntent: true });
+      } else setStep(opened);
     }
     async function take(given: readonly Given[]): Promise<void> {
-      if (given.length === 0) return;
       // Load the zip and TOML readers only when they are needed.
-      const opened = await (await import("./read-files")).readFiles(given);
-      if (opened.kind === "work") return open(opened.work, opened.title);
-      setStep(opened.kind === "refused" ? opened : null);
-      if (opened.kind === "refused") return;
-      const { name, text } = opened.file;
-      store.apply(`Opened ${name} as the intent.`, { intent: text, intentName: name, useIntent: true });
+      if (given.length > 0) show(await (await import("./read-files")).readFiles(given));
     }
     const pick: Picker["pick"] = (what) => picker.current?.pick(what);
-    return { open, take, pick, showGuide: () => setStep({ kind: "guide" }) };
+    return { open, openSchema, replace, update, show, take, pick, showGuide: () => setStep({ kind: "guide" }) };
   }, [store, examples]);
 
   const close = (): void => setStep(null);
   const guide = (
     <Button look="compact" onClick={opener.showGuide}>
-      Get my schema
+      Check my app
     </Button>
   );
   return [
@@ -65,7 +90,14 @@ export function useOpening(store: WorkspaceStore, examples: readonly ExampleApp[
       )}
       {step?.kind === "guide" && (
         <SchemaGuide
-          onCheck={(text) => opener.open({ workspace: fromText(text), account: null }, "the pasted schema")}
+          onCheck={(text) => opener.openSchema({ workspace: fromText(text), account: null }, "the pasted schema")}
+          onClose={close}
+        />
+      )}
+      {step?.kind === "several" && (
+        <ProjectChoice
+          projects={step.projects}
+          onChoose={(project) => opener.show(step.choose(project))}
           onClose={close}
         />
       )}
@@ -73,10 +105,8 @@ export function useOpening(store: WorkspaceStore, examples: readonly ExampleApp[
         <ReplaceDialog
           title={step.title}
           atStake={store.ownWorkspace}
-          onReplace={() => {
-            close();
-            store.open(step.work);
-          }}
+          onReplace={() => opener.replace(step.work, step.title)}
+          onUpdate={step.work.account ? () => opener.update(step.work) : undefined}
           onClose={close}
         />
       )}

@@ -11,7 +11,7 @@ export function Summary({ report }: { report: Report }): ReactNode {
   const { vulnerable, broken, unknown, isolated } = report.counts;
   return (
     <Banner icon={<Icon aria-hidden size={20} />} tone={`${text} ${fill}`} title={title} detail={detail}>
-      <ul aria-label="Counts" className="flex gap-5">
+      <ul aria-label="Counts" className="flex flex-wrap gap-x-5 gap-y-1">
         <Count verdict="VULNERABLE" n={vulnerable} />
         {broken > 0 && <Count verdict="BROKEN" n={broken} />}
         <Count verdict="UNKNOWN" n={unknown} />

@@ -8,15 +8,17 @@ import { formatCount } from "../ui/words";
 import { LinkBox } from "./LinkBox";
 import { SaveWorkspace } from "./SaveWorkspace";
 import { SecretGate } from "./SecretGate";
+import type { OptionalPart } from "./SharedParts";
+import { SharedParts, sharedPart } from "./SharedParts";
 import { ShortLink } from "./ShortLink";
 
 type Props = { workspace: Workspace; report: Report | null; finding: Finding | undefined; onClose: () => void };
 
 export function ShareDialog({ workspace, report, finding, onClose }: Props): ReactNode {
-  const [sharesSources, setSharesSources] = useState(false);
+  const [leftOut, setLeftOut] = useState<readonly OptionalPart[]>(["sources"]);
   const shared = useMemo(
-    () => ({ ...workspace, sharesSources, finding: finding?.id }),
-    [workspace, sharesSources, finding],
+    () => ({ ...sharedPart(workspace, leftOut), finding: finding?.id }),
+    [workspace, leftOut, finding],
   );
   const link = useMemo(() => {
     if (new Blob([writeWorkspace(shared)]).size > MAX_EXPANDED_BYTES) return null;
@@ -28,21 +30,11 @@ export function ShareDialog({ workspace, report, finding, onClose }: Props): Rea
   return (
     <Dialog title="Share" onClose={onClose}>
       <p className="text-muted">
-        <b className="font-medium text-ink">The link contains your schema</b>, with the intent and the console, so
-        anyone who has it can read them. Nothing is uploaded.{finding && " It opens on the selected finding."}
+        <b className="font-medium text-ink">The link contains your schema</b>, and anyone who has it can read all of
+        this. Nothing is uploaded.{finding && " It opens on the selected finding."}
       </p>
-      {workspace.sources && (
-        <label className="flex cursor-pointer items-center gap-1.5">
-          <input
-            type="checkbox"
-            className="accent-accent"
-            checked={sharesSources}
-            onChange={(event) => setSharesSources(event.target.checked)}
-          />
-          Include the app's code ({formatCount(workspace.sources.length, "file")})
-        </label>
-      )}
-      <SecretGate key={String(sharesSources)} workspace={shared} isInEditor>
+      <SharedParts workspace={workspace} leftOut={leftOut} onChange={setLeftOut} />
+      <SecretGate key={leftOut.join()} workspace={shared} isInEditor>
         {link !== null && <LinkBox link={link} what="the link" />}
         {isLong && (
           <p className="rounded-md bg-caution-soft px-3 py-2">

@@ -21,8 +21,8 @@ export interface Saved extends Work {
   readonly link: string;
 }
 
-/** `own` holds the user's work, and `link` their changes to the last link that they edited. */
-export type StorageSlot = "own" | "link";
+/** `own` holds the user's work, `previous` the work that it replaced, and a link's fragment their changes to that link. */
+export type StorageSlot = "own" | "previous" | `#${string}`;
 
 export interface WorkStorage {
   /** Null if nothing readable is there, or if the browser forbids storage. */
@@ -36,10 +36,17 @@ const RecordSchema = v.object({ workspace: v.string(), account: v.nullable(Accou
 /** Each format has keys of its own, so an older page never writes over what a newer one saved. */
 export function browserStorage(): WorkStorage {
   const store = createStore("hedgerow", "work");
+  const keyOf = (slot: string): string => `${slot}.${WORKSPACE_VERSION}`;
   return {
     async load(slot): Promise<Saved | null> {
       try {
-        const record = v.parse(RecordSchema, await get(`${slot}.${WORKSPACE_VERSION}`, store));
+        // Earlier releases kept the changes to one link only, under `link`.
+        const isLink = slot.startsWith("#");
+        const record = v.parse(
+          RecordSchema,
+          (await get(keyOf(slot), store)) ?? (isLink && (await get(keyOf("link"), store))),
+        );
+        if (isLink && record.link !== slot) return null;
         return { ...record, workspace: readWorkspace(record.workspace, "The saved work") };
       } catch {
         return null;
@@ -48,7 +55,7 @@ export function browserStorage(): WorkStorage {
     async save(slot, saved): Promise<void> {
       // The app's code stays on this device, so it is kept with the rest.
       const workspace = writeWorkspace({ ...saved.workspace, sharesSources: true });
-      await set(`${slot}.${WORKSPACE_VERSION}`, { ...saved, workspace }, store);
+      await set(keyOf(slot), { ...saved, workspace }, store);
     },
   };
 }

@@ -1,16 +1,14 @@
 import { useMemo } from "react";
-import type { ExampleApp } from "../../content/examples";
 import type { Actions } from "../actions";
 import type { Opener } from "../open/useOpening";
 import type { Navigation } from "./useNavigation";
 import type { PageServices } from "./usePlayground";
-import { appendSql, intentFileOf, withoutIntent } from "./workspace";
+import { appendSql, intentFileOf } from "./workspace";
 
 export function useActionsFor(
   { store, checker, supervisor }: PageServices,
   move: (change: Partial<Navigation>) => void,
   opener: Opener,
-  examples: readonly ExampleApp[],
 ): Actions {
   return useMemo(() => {
     const apply: Actions["apply"] = (done, change) => store.apply(done, change(store.getState().workspace));
@@ -24,17 +22,13 @@ export function useActionsFor(
       run: (options) => checker.run(options),
       operate: (operation, request, options) => supervisor.run(operation, request, options),
       apply,
-      append(done, sql): void {
-        const { change, location } = appendSql(store.getState().workspace, sql);
-        store.apply(done, change);
-        move({ reveal: { location, focus: false } });
-      },
-      checkWithoutIntent: () => apply("Left the intent out.", (workspace) => withoutIntent(workspace, examples)),
+      append: (done, sql) => apply(done, (workspace) => appendSql(workspace, sql)),
+      checkWithoutIntent: () => apply("Left the intent out. Its text is kept.", () => ({ useIntent: false })),
       openInConsole: (finding) => move({ pane: "results", view: "console", consoleFinding: { ...finding } }),
       share: (finding) => move({ selection: finding.id, isSharing: true }),
       fix: (fixing) => move({ fixing }),
       showGuide: opener.showGuide,
       pick: opener.pick,
     };
-  }, [store, checker, supervisor, move, opener, examples]);
+  }, [store, checker, supervisor, move, opener]);
 }

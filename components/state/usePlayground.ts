@@ -1,11 +1,11 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
+import type { ExampleApp } from "../../content/examples";
 import type { Report } from "../../lib/core/types";
-import type { Workspace } from "../../lib/features/share/workspace";
 import { createBrowserSupervisor } from "../../workers/browser-supervisor";
 import type { Supervisor } from "../../workers/supervisor";
 import { Checker, type CheckState } from "./checker";
 import { browserStorage } from "./storage";
-import { sameRequest, toRequest } from "./workspace";
+import { fromExample, hasOwnText, sameRequest, toRequest } from "./workspace";
 import { type WorkspaceState, WorkspaceStore } from "./workspace-store";
 
 export interface PageServices {
@@ -14,15 +14,17 @@ export interface PageServices {
   readonly checker: Checker;
 }
 
-/** Opens on the link in the address, the user's saved work, or else `opening`, and keeps it checked. */
+/** Opens on the link in the address, the user's saved work, or else the first example, and keeps it checked. */
 export function usePlayground(
-  opening: Workspace,
+  examples: readonly [ExampleApp, ...ExampleApp[]],
   report: Report,
 ): PageServices & { work: WorkspaceState; check: CheckState } {
   const [services] = useState<PageServices>(() => {
+    const opening = fromExample(examples[0]);
     const supervisor = createBrowserSupervisor();
     const checker = new Checker(supervisor, { request: toRequest(opening), report });
-    return { supervisor, checker, store: new WorkspaceStore(browserStorage(), opening) };
+    const store = new WorkspaceStore(browserStorage(), opening, (workspace) => hasOwnText(workspace, examples));
+    return { supervisor, checker, store };
   });
   const { store, checker } = services;
 

@@ -14,7 +14,7 @@ function setUp() {
     save: async (slot: StorageSlot, saved: Saved) => void slots.set(slot, saved),
   };
   async function openTab(fragment = "") {
-    const store = new WorkspaceStore(storage, fromText("example"));
+    const store = new WorkspaceStore(storage, fromText("example"), ({ files }) => files[0]?.text !== "example");
     await store.visit(fragment);
     return store;
   }
@@ -68,4 +68,34 @@ test("a tab loads what another tab has saved", async () => {
   second.edit(fromText("newer"));
   await first.catchUp();
   expect(shown(first)).toBe("newer");
+});
+
+test("each link keeps its own edits, which can be reverted and brought back", async () => {
+  const { openTab } = setUp();
+  const store = await openTab(LINK);
+  store.edit({ ...fromText("theirs, changed"), useIntent: false });
+  await store.visit(new URL(linkTo("https://example.com/", fromText("another"))).hash);
+  store.edit(fromText("another, changed"));
+
+  const again = await openTab(LINK);
+  expect(shown(again)).toBe("theirs, changed");
+  again.revertLink();
+  expect(again.getState().workspace).toEqual(fromText("theirs"));
+  again.undo();
+  expect(shown(again)).toBe("theirs, changed");
+});
+
+test("work that was replaced comes back after a reload, and swapping loses neither", async () => {
+  const { slots, openTab } = setUp();
+  const store = await openTab();
+  store.edit(fromText("first"));
+  store.open({ workspace: fromText("second"), account: null }, "opened");
+  store.edit(fromText("second, changed"));
+  store.undo();
+  expect(shown(store)).toBe("first");
+  await vi.waitUntil(() => slots.get("previous")?.workspace.files[0]?.text === "second, changed");
+
+  const again = await openTab();
+  again.reopenPrevious();
+  expect(shown(again)).toBe("second, changed");
 });

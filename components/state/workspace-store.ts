@@ -6,12 +6,16 @@ import type { Saved, StorageSlot, Work, WorkStorage } from "./storage";
 
 export interface UndoStep {
   readonly done: string;
-  /** The previous values of the fields that the step changed. */
-  readonly before: Partial<Workspace>;
+  /** The previous values of the fields that the step changed. Null if it replaced the whole work. */
+  readonly before: Partial<Workspace> | null;
 }
 
 export interface WorkspaceState extends Saved {
   readonly history: readonly UndoStep[];
+  /** The user's work that was last replaced as a whole. */
+  readonly previous: Work | null;
+  /** The link's workspace as its sender made it. Null for the user's own work. */
+  readonly sent: Workspace | null;
   /** Counts the times that the whole workspace was replaced. It is 0 until saved work has been loaded. */
   readonly opened: number;
   /** Whether the last change was typed, so that more is likely to follow. */
@@ -25,6 +29,8 @@ export interface WorkspaceState extends Saved {
 export class WorkspaceStore extends Observable<WorkspaceState> {
   private own: Work;
   private readonly unsaved = new Map<StorageSlot, Saved>();
+  /** Changes to links that are not stored yet, or could not be. */
+  private readonly editedLinks = new Map<StorageSlot, Saved>();
   private readonly failed = new Set<StorageSlot>();
   private isSaving = false;
   private visits = 0;
@@ -32,9 +38,20 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
   constructor(
     private readonly storage: WorkStorage,
     opening: Workspace,
+    private readonly isWorthKeeping: (workspace: Workspace) => boolean = () => false,
   ) {
     const work = { workspace: opening, account: null };
-    super({ ...work, link: "", history: [], opened: 0, isTyping: false, isSaved: true, linkError: null });
+    super({
+      ...work,
+      link: "",
+      history: [],
+      previous: null,
+      sent: null,
+      opened: 0,
+      isTyping: false,
+      isSaved: true,
+      linkError: null,
+    });
     this.own = work;
   }
 
@@ -47,18 +64,21 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
   async visit(fragment: string): Promise<void> {
     const visit = ++this.visits;
     if (this.isOwnSaved) this.own = (await this.storage.load("own")) ?? this.own;
+    const previous = this.state.previous ?? (await this.storage.load("previous"));
+    let sent = null;
     let shown: Saved = { ...this.own, link: "" };
     let linkError = null;
     if (isPermalink(fragment)) {
       try {
-        const edited = await this.storage.load("link");
-        shown =
-          edited?.link === fragment ? edited : { workspace: await readLink(fragment), account: null, link: fragment };
+        sent = await readLink(fragment);
+        const slot = slotOf(fragment);
+        shown = this.editedLinks.get(slot) ??
+          (await this.storage.load(slot)) ?? { workspace: sent, account: null, link: fragment };
       } catch (error) {
         linkError = messageOf(error);
       }
     }
-    if (visit === this.visits) this.show(shown, linkError);
+    if (visit === this.visits) this.show(shown, { linkError, sent, previous });
   }
 
   /** Loads what another tab has saved, which the next edit here would otherwise overwrite. */
@@ -68,19 +88,30 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
     const saved = await this.storage.load("own");
     if (!saved || this.state !== before || writeWorkspace(saved.workspace) === writeWorkspace(before.workspace)) return;
     this.own = saved;
-    this.show(saved, null);
+    this.show(saved);
   }
 
-  /** Replaces the user's own work. */
-  open(work: Work): void {
+  /** Replaces the user's own work, and keeps that as the previous work. `done` is shown with an undo button. */
+  open({ workspace, account }: Work, done?: string): void {
     this.visits++;
-    this.show({ workspace: work.workspace, account: work.account, link: "" }, null);
+    const isKept = this.isWorthKeeping(this.own.workspace);
+    const previous = isKept ? this.own : this.state.previous;
+    if (isKept) this.unsaved.set("previous", { ...this.own, link: "" });
+    const history = isKept && done !== undefined ? [{ done, before: null }] : [];
+    this.show({ workspace, account, link: "" }, { previous, history });
     this.save();
+  }
+
+  /** Swaps the present work and the previous, so that nothing is lost. */
+  reopenPrevious(): void {
+    if (this.state.previous) this.open(this.state.previous);
   }
 
   /** A typed change. Undo steps on the same fields are dropped, because undoing them would lose this change. */
   edit(change: Partial<Workspace>): void {
-    const history = this.state.history.filter(({ before }) => Object.keys(change).every((key) => !(key in before)));
+    const history = this.state.history.filter(({ before }) =>
+      Object.keys(change).every((key) => !(key in (before ?? {}))),
+    );
     this.change(change, history, true);
   }
 
@@ -92,7 +123,15 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
 
   undo(): void {
     const step = this.state.history.at(-1);
-    if (step) this.change(step.before, this.state.history.slice(0, -1), false);
+    if (step?.before) this.change(step.before, this.state.history.slice(0, -1), false);
+    else if (step) this.reopenPrevious();
+  }
+
+  /** Takes back the user's changes to a link, as a step that can be undone. */
+  revertLink(): void {
+    const { sent, workspace } = this.state;
+    const cleared = Object.fromEntries(Object.keys(workspace).map((key) => [key, undefined]));
+    if (sent) this.apply("Went back to what the link holds.", { ...cleared, ...sent });
   }
 
   forgetHistory(): void {
@@ -107,8 +146,9 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
     return !this.isSaving && !this.failed.has("own");
   }
 
-  private show(saved: Saved, linkError: string | null): void {
-    this.update({ ...saved, history: [], opened: this.state.opened + 1, isTyping: false, linkError });
+  private show(saved: Saved, more: Partial<WorkspaceState> = {}): void {
+    const opened = this.state.opened + 1;
+    this.update({ ...saved, history: [], opened, isTyping: false, linkError: null, sent: null, ...more });
   }
 
   private change(change: Partial<Workspace>, history: readonly UndoStep[], isTyping: boolean): void {
@@ -120,7 +160,8 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
   private async save(): Promise<void> {
     const { workspace, account, link } = this.state;
     if (link === "") this.own = { workspace, account };
-    this.unsaved.set(link === "" ? "own" : "link", { workspace, account, link });
+    else this.editedLinks.set(slotOf(link), { workspace, account, link });
+    this.unsaved.set(link === "" ? "own" : slotOf(link), { workspace, account, link });
     if (this.isSaving) return;
     this.isSaving = true;
     for (const [slot, saved] of this.unsaved) {
@@ -134,4 +175,8 @@ export class WorkspaceStore extends Observable<WorkspaceState> {
     }
     this.isSaving = false;
   }
+}
+
+function slotOf(fragment: string): StorageSlot {
+  return `#${fragment.replace(/^#/, "")}`;
 }

@@ -1,7 +1,9 @@
 /** Reads and changes a workspace, which holds all the user's input. The rest of the page is derived from it. */
+
 import type { ExampleApp } from "../../content/examples";
-import type { CheckRequest, Location, SourceFile } from "../../lib/core/types";
+import type { CheckRequest, SourceFile } from "../../lib/core/types";
 import type { Workspace } from "../../lib/features/share/workspace";
+import { hasOwnSession } from "../console/sessions";
 
 export const SCHEMA_FILE = "schema.sql";
 const INTENT_FILE = "hedgerow.intent";
@@ -26,6 +28,11 @@ export function sourcesOf({ files, appended = [] }: Pick<Workspace, "files" | "a
 
 export function hasSql(workspace: Pick<Workspace, "files" | "appended">): boolean {
   return sourcesOf(workspace).some(({ text }) => !isBlank(text));
+}
+
+/** Whether fixes were applied here. The user's database doesn't have them. */
+export function hasFixes({ appended = [] }: Pick<Workspace, "appended">): boolean {
+  return appended.some(({ text }) => !isBlank(text));
 }
 
 export function intentFileOf({ intentName = INTENT_FILE }: Workspace): string {
@@ -61,28 +68,14 @@ export function sameSchema(a: CheckRequest, b: CheckRequest): boolean {
   );
 }
 
-function hasOwnIntent({ intent }: Workspace, examples: readonly ExampleApp[]): boolean {
+export function hasOwnIntent({ intent }: Workspace, examples: readonly ExampleApp[]): boolean {
   return !isBlank(intent) && examples.every((example) => example.intent !== intent);
 }
 
 /** Whether replacing the workspace would lose something that no example can bring back. */
 export function hasOwnText(workspace: Workspace, examples: readonly ExampleApp[]): boolean {
   const isOwn = ({ text }: SourceFile): boolean => !isBlank(text) && examples.every(({ schema }) => schema !== text);
-  return sourcesOf(workspace).some(isOwn) || hasOwnIntent(workspace, examples);
-}
-
-/** An example's intent is cleared. The user's own intent is kept and switched off. */
-export function withoutIntent(workspace: Workspace, examples: readonly ExampleApp[]): Partial<Workspace> {
-  return hasOwnIntent(workspace, examples) ? { useIntent: false } : { intent: "" };
-}
-
-/** Whether the intent is an example's, and other SQL has been pasted over that example. */
-export function hasStrandedIntent(workspace: Workspace, examples: readonly ExampleApp[]): boolean {
-  const example = isBlank(workspace.intent) ? undefined : examples.find(({ intent }) => intent === workspace.intent);
-  if (!example || !hasSql(workspace)) return false;
-  const tables = [...example.intent.matchAll(/^\[([\w.]+)\]/gm)].map(([, table = ""]) => table);
-  const found = tables.filter((table) => sourcesOf(workspace).some(({ text }) => text.includes(table)));
-  return found.length * 2 <= tables.length;
+  return sourcesOf(workspace).some(isOwn) || hasOwnIntent(workspace, examples) || hasOwnSession(workspace.console);
 }
 
 export function withText(workspace: Workspace, name: string, text: string): Partial<Workspace> {
@@ -107,14 +100,9 @@ export function freeName(workspace: Workspace, wanted: string): string {
 }
 
 /** Appends SQL in a separate last file, because the user's files may be applied migrations, or not SQL at all. */
-export function appendSql(workspace: Workspace, sql: string): { change: Partial<Workspace>; location: Location } {
+export function appendSql(workspace: Workspace, sql: string): Partial<Workspace> {
   const { appended = [] } = workspace;
   const { name, text } = appended.at(-1) ?? { name: freeName(workspace, FIXES_FILE), text: "" };
   const before = isBlank(text) ? "" : `${text.trimEnd()}\n\n`;
-  const added = sql.trim();
-  const line = before.split("\n").length;
-  return {
-    change: { appended: [...appended.slice(0, -1), { name, text: `${before}${added}\n` }] },
-    location: { file: name, line, column: 1, end_line: line + added.split("\n").length - 1 },
-  };
+  return { appended: [...appended.slice(0, -1), { name, text: `${before}${sql.trim()}\n` }] };
 }

@@ -9,15 +9,17 @@ import type { StoredRun } from "./useRuns";
 type Props = {
   runs: readonly StoredRun[];
   shown: StoredRun | null;
+  /** That of the text as it stands. */
+  revision: string;
   onShow: (run: StoredRun) => void;
   onClear: () => void;
 };
 
-export function RunHistory({ runs, shown, onShow, onClear }: Props): ReactNode {
+export function RunHistory({ runs, shown, revision, onShow, onClear }: Props): ReactNode {
   if (runs.length === 0) return null;
   return (
     <section aria-label="Runs">
-      <Bar title={`Runs (${runs.length})`} note="Kept in this browser">
+      <Bar title={`Runs (${runs.length})`} note="This project's, kept in this browser">
         <Button look="small" icon={Trash2} onClick={onClear}>
           Clear
         </Button>
@@ -35,6 +37,7 @@ export function RunHistory({ runs, shown, onShow, onClear }: Props): ReactNode {
               <span className="wrap-anywhere flex-1 text-muted">
                 {run.table === null ? "all tables" : shortTable(run.table)},{" "}
                 {run.coverage === "stored" ? "the same suite again" : run.coverage}
+                {run.revision !== revision && ", on an earlier version"}
               </span>
               <time dateTime={run.results.timestamp} className="text-muted text-xs">
                 {new Date(run.results.timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}

@@ -1,4 +1,4 @@
-import { CircleCheck, CircleX, Download, RotateCw } from "lucide-react";
+import { CircleCheck, CircleX, Download, History, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { changesInWords, changesSince, testTally } from "../../lib/features/testgen/history";
 import type { TestOutcome, TestResults } from "../../lib/features/testgen/types";
@@ -13,14 +13,14 @@ import { formatCount, shortTable } from "../ui/words";
 import { TestResultRow } from "./TestResultRow";
 import type { StoredRun } from "./useRuns";
 
-type Props = { results: TestResults; earlier: readonly StoredRun[]; onRunAgain: () => void };
+type Props = { results: TestResults; isStale: boolean; earlier: readonly StoredRun[]; onRunAgain: () => void };
 
 const FEW_NOTES = 3;
 
 const urgencyOf = ({ success, todo }: TestOutcome): number => (!success ? 0 : todo !== null ? 1 : 2);
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
-export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
+export function RunReport({ results, isStale, earlier, onRunAgain }: Props): ReactNode {
   const { suite, pgtap, ...stored } = results;
   const { total, failed, branches, notes } = results;
   const [shown, more] = useGrowing(
@@ -29,8 +29,9 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
   );
   const changes = earlier.map((run) => changesSince(run.results, results)).find(({ added }) => added < total);
   const isClean = total > 0 && failed === 0;
-  const Icon = isClean ? CircleCheck : CircleX;
+  const Icon = isStale ? History : isClean ? CircleCheck : CircleX;
   const facts = [
+    isStale && "The schema, the intent or the options have changed since this run.",
     `It took ${(results.duration_ms / 1000).toFixed(1)} s, and covered ${branches.covered} of ${branches.total} policy branches.`,
     changes && `Since the run before: ${changesInWords(changes)}.`,
   ];
@@ -45,8 +46,8 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
     <>
       <Banner
         icon={<Icon aria-hidden size={20} />}
-        tone={isClean ? "text-safe bg-safe-soft" : "text-danger bg-danger-soft"}
-        title={total > 0 ? testTally(results) : "No test was run"}
+        tone={isStale ? "bg-hover text-muted" : isClean ? "text-safe bg-safe-soft" : "text-danger bg-danger-soft"}
+        title={total > 0 ? `${isStale ? "Out of date: " : ""}${testTally(results)}` : "No test was run"}
         detail={total > 0 ? facts.filter(Boolean).join(" ") : "The schema and the intent must load first."}
       />
       <Diagnostics diagnostics={results.diagnostics.filter(({ severity }) => severity === "error")} limit={2} />
@@ -86,7 +87,7 @@ export function RunReport({ results, earlier, onRunAgain }: Props): ReactNode {
           )}
         </div>
       )}
-      <ul aria-label="Test results">
+      <ul aria-label="Test results" className={isStale ? "grayscale" : ""}>
         {shown.map((outcome, index) => (
           <TestResultRow key={index} outcome={outcome} startsOpen={index === 0 && !outcome.success} />
         ))}

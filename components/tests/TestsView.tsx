@@ -1,19 +1,21 @@
-import { FlaskConical, MessageSquareText, Play } from "lucide-react";
-import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import { FlaskConical, MessageSquareText, Play, Trash2 } from "lucide-react";
+import { type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/features/testgen/types";
 import { SELECT } from "../console/IdentityPicker";
 import { isChecking } from "../state/checker";
+import { tablesIn } from "../state/projects";
 import { useOperation } from "../state/useOperation";
 import { hasSql } from "../state/workspace";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
+import { Strip } from "../ui/Strip";
 import { Working } from "../ui/Working";
-import { shortTable } from "../ui/words";
+import { formatCount, shortTable } from "../ui/words";
 import type { ViewProps } from "../views";
 import { ModelDialog } from "./ModelDialog";
 import { RunHistory } from "./RunHistory";
 import { RunReport } from "./RunReport";
-import { type StoredRun, useRuns } from "./useRuns";
+import { revisionOf, type StoredRun, useRuns } from "./useRuns";
 
 const LEVELS: Readonly<Record<Coverage, string>> = {
   basic: "Basic: read and add",
@@ -23,7 +25,10 @@ const LEVELS: Readonly<Record<Coverage, string>> = {
 
 /** Generates tests from the intent, runs them, and keeps the runs. */
 export function TestsView({ work, check }: ViewProps): ReactNode {
-  const { runs, add, clear } = useRuns();
+  const project = useMemo(() => tablesIn(check.request.files), [check.request.files]);
+  const revision = useMemo(() => revisionOf(check.request), [check.request]);
+  const { runs, add, remove } = useRuns(project);
+  const [cleared, setCleared] = useState<readonly StoredRun[]>([]);
   const [chosen, setChosen] = useState({ table: "", coverage: "crud" as Coverage });
   const [pending, setPending] = useState<TestsRequest | null>(null);
   const [shown, show] = useState<StoredRun | null>(null);
@@ -35,10 +40,12 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
   const canRun = hasSql(work.workspace) && pending === null;
 
   function finish(results: TestResults): void {
-    const run: StoredRun = pending?.suite
-      ? { table: shown?.table ?? null, coverage: "stored", results }
-      : { table: pending?.table ?? null, coverage: pending?.coverage ?? "crud", results };
-    if (results.total > 0) add(run);
+    if (!pending) return;
+    const facts = { results, tables: tablesIn(pending.files), revision: revisionOf(pending) };
+    const run: StoredRun = pending.suite
+      ? { table: shown?.table ?? null, coverage: "stored", ...facts }
+      : { table: pending.table ?? null, coverage: pending.coverage ?? "crud", ...facts };
+    if (results.total > 0) add([run]);
     show(run);
     setPending(null);
   }
@@ -90,6 +97,7 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
         <RunReport
           key={shown.results.timestamp}
           results={shown.results}
+          isStale={shown.revision !== revision}
           earlier={runs.filter(({ results }) => results.timestamp < shown.results.timestamp)}
           onRunAgain={() => setPending({ ...check.request, suite: shown.results.suite, pgtap: true })}
         />
@@ -99,7 +107,35 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
           its tests.
         </EmptyState>
       )}
-      <RunHistory runs={runs} shown={shown} onShow={show} onClear={clear} />
+      {cleared.length > 0 && (
+        <Strip
+          icon={Trash2}
+          actions={
+            <Button
+              look="compact"
+              onClick={() => {
+                add(cleared);
+                setCleared([]);
+              }}
+            >
+              Undo
+            </Button>
+          }
+          onDismiss={() => setCleared([])}
+        >
+          Cleared {formatCount(cleared.length, "run")}.
+        </Strip>
+      )}
+      <RunHistory
+        runs={runs}
+        shown={shown}
+        revision={revision}
+        onShow={show}
+        onClear={() => {
+          remove(runs);
+          setCleared(runs);
+        }}
+      />
       {asking && (
         <ModelDialog
           request={asking}

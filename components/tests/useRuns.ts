@@ -1,6 +1,9 @@
-import { createStore, del, get, keys, set } from "idb-keyval";
-import { useCallback, useEffect, useState } from "react";
+import { createStore, delMany, entries, setMany } from "idb-keyval";
+import { useEffect, useState } from "react";
+import type { CheckRequest } from "../../lib/core/request";
+import { shortHash } from "../../lib/diagnose/findings/sql-text";
 import type { Coverage, TestResults } from "../../lib/features/testgen/types";
+import { isSameProject } from "../state/projects";
 
 /** A run as the browser keeps it. */
 export interface StoredRun {
@@ -9,8 +12,29 @@ export interface StoredRun {
   /** `stored` for a suite that was run again. */
   readonly coverage: Coverage | "stored";
   readonly results: TestResults;
+  /** The tables of its project, and a hash of the request that it ran on. Runs from earlier releases have neither. */
+  readonly tables?: readonly string[];
+  readonly revision?: string;
 }
 
+export function revisionOf({
+  files,
+  appended,
+  intent,
+  platform,
+  defaultGrants,
+  exposedSchemas,
+  postgresVersion,
+}: CheckRequest): string {
+  return shortHash(JSON.stringify([files, appended, intent, platform, defaultGrants, exposedSchemas, postgresVersion]));
+}
+
+function isOfProject({ tables, results }: StoredRun, project: readonly string[]): boolean {
+  if (tables) return isSameProject(tables, project) || tables.join() === project.join();
+  return results.details.some(({ test }) => project.includes(test.path.replace(/.*\//, "").toLowerCase()));
+}
+
+/** For each project. */
 const MAX_RUNS = 20;
 /** The format is in the key, and the timestamp follows it. */
 const PREFIX = "run.1.";
@@ -22,37 +46,51 @@ function store(): ReturnType<typeof createStore> {
   return opened;
 }
 
-async function newestFirst(): Promise<string[]> {
-  return (await keys<string>(store()))
-    .filter((key) => key.startsWith(PREFIX))
-    .sort()
-    .reverse();
+function keyOf({ results }: StoredRun): string {
+  return PREFIX + results.timestamp;
 }
 
-async function keep(run: StoredRun): Promise<void> {
-  await set(PREFIX + run.results.timestamp, run, store());
-  for (const key of (await newestFirst()).slice(MAX_RUNS)) await del(key, store());
+async function readRuns(): Promise<StoredRun[]> {
+  const all = await entries<string, StoredRun>(store());
+  return all.filter(([key]) => key.startsWith(PREFIX)).map(([, run]) => run);
 }
 
-/** The latest runs, newest first. Where the browser forbids storage, they last until a reload. */
-export function useRuns(): { runs: readonly StoredRun[]; add: (run: StoredRun) => void; clear: () => void } {
-  const [runs, setRuns] = useState<readonly StoredRun[]>([]);
+export interface Runs {
+  readonly runs: readonly StoredRun[];
+  readonly add: (runs: readonly StoredRun[]) => void;
+  readonly remove: (runs: readonly StoredRun[]) => void;
+}
+
+/** The latest runs of the project with these tables, newest first. Where the browser forbids storage, they last until a reload. */
+export function useRuns(project: readonly string[]): Runs {
+  const [all, setAll] = useState<readonly StoredRun[]>([]);
   useEffect(() => {
-    const load = async (): Promise<void> => {
-      const stored = await Promise.all((await newestFirst()).map((key) => get<StoredRun>(key, store())));
-      setRuns((own) => (own.length > 0 ? own : stored.filter((run) => run !== undefined)));
-    };
-    load().catch(() => {});
+    readRuns().then(
+      (stored) => setAll((own) => [...new Map([...stored, ...own].map((run) => [keyOf(run), run])).values()]),
+      () => {},
+    );
   }, []);
-  const add = useCallback((run: StoredRun) => {
-    setRuns((earlier) => [run, ...earlier].slice(0, MAX_RUNS));
-    keep(run).catch(() => {});
-  }, []);
-  const clear = (): void => {
-    setRuns([]);
-    newestFirst()
-      .then((all) => Promise.all(all.map((key) => del(key, store()))))
-      .catch(() => {});
-  };
-  return { runs, add, clear };
+  const runs = all.filter((run) => isOfProject(run, project)).sort((a, b) => keyOf(b).localeCompare(keyOf(a)));
+
+  function remove(removed: readonly StoredRun[]): void {
+    setAll((last) => last.filter((run) => !removed.includes(run)));
+    inStore(() => delMany(removed.map(keyOf), store()));
+  }
+  function add(added: readonly StoredRun[]): void {
+    remove(runs.slice(Math.max(0, MAX_RUNS - added.length)));
+    setAll((last) => [...last, ...added]);
+    inStore(() =>
+      setMany(
+        added.map((run) => [keyOf(run), run]),
+        store(),
+      ),
+    );
+  }
+  return { runs, add, remove };
+}
+
+function inStore(work: () => Promise<void>): void {
+  Promise.resolve()
+    .then(work)
+    .catch(() => {});
 }

@@ -95,6 +95,7 @@ locked = credits
         as: "alice",
         sql: "update accounts set name = 'Al' where id = auth.uid();",
         gives: status("UPDATE 1"),
+        leaves: `exists (select from accounts where id = '${ALICE}' and name = 'Al' and credits = 10)`,
       },
       { does: "bob sees his balance", as: "bob", sql: "select credits from accounts;", gives: rows("500") },
     ],

@@ -94,6 +94,7 @@ all      = nobody
         as: "alice",
         sql: "delete from members where user_id = auth.uid();",
         gives: status("DELETE 1"),
+        leaves: `not exists (select from members where user_id = '${ALICE}') and exists (select from members)`,
       },
     ],
   },

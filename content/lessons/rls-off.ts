@@ -91,6 +91,7 @@ tenant = user_id
         as: "bob",
         sql: "insert into notes (id, user_id, body) values (3, auth.uid(), 'Hello');",
         gives: status("INSERT 0 1"),
+        leaves: `exists (select from notes where id = 3 and user_id = '${BOB}' and body = 'Hello')`,
       },
     ],
   },

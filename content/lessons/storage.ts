@@ -98,6 +98,7 @@ all    = nobody
         as: "bob",
         sql: "insert into storage.objects (bucket_id, name) values ('papers', auth.uid() || '/new.pdf');",
         gives: status("INSERT 0 1"),
+        leaves: `exists (select from storage.objects where name = '${BOB}/new.pdf')`,
       },
     ],
   },

@@ -80,6 +80,7 @@ all    = nobody
         as: "alice",
         sql: "delete from invoices where id = 1;",
         gives: status("DELETE 1"),
+        leaves: "array(select id from invoices) = array[2]",
       },
     ],
   },

@@ -87,6 +87,7 @@ delete = nobody
         as: "alice",
         sql: "update reviews set body = 'Warm soup' where id = 1;",
         gives: status("UPDATE 1"),
+        leaves: `exists (select from reviews where id = 1 and author_id = '${ALICE}' and body = 'Warm soup')`,
       },
       { does: "A visitor reads the reviews", as: "anon", sql: "select id from reviews;", gives: rows("1", "2") },
     ],

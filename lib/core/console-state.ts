@@ -22,11 +22,16 @@ const IdentitySchema = v.variant("kind", [
 
 const LogEntrySchema = v.variant("kind", [
   v.object({ kind: v.literal("samples"), users: v.array(UserSchema) }),
-  v.object({ kind: v.literal("statements"), caller: CallerSchema, statements: v.array(v.string()) }),
+  v.object({
+    kind: v.literal("statements"),
+    caller: CallerSchema,
+    statements: v.array(v.string()),
+    /** Decides the random values that the statements draw, so that a replay generates the same ids. */
+    seed: v.optional(v.number()),
+  }),
 ]);
 
-export const ConsoleStateSchema = v.object({
-  version: v.literal(1),
+const SessionSchema = v.object({
   /** The text in the console's editor. */
   sql: v.string(),
   runAs: IdentitySchema,
@@ -34,6 +39,15 @@ export const ConsoleStateSchema = v.object({
   users: v.array(UserSchema),
   /** Every change to the scratch database, oldest first. Replaying the log on the schema restores the rows. */
   log: v.array(LogEntrySchema),
+});
+
+export const ConsoleStateSchema = v.object({
+  version: v.literal(1),
+  ...SessionSchema.entries,
+  /** The user's earlier sessions, the latest last. A reset, a finding or a test took their place. */
+  setAside: v.optional(v.array(SessionSchema)),
+  /** A hash of the session that a finding or a test loaded. While it matches, the session holds nothing of the user's. */
+  loaded: v.optional(v.string()),
   /** The table (`schema.name`) and the two identities of the side-by-side view. Null while SQL is shown. */
   comparison: v.nullable(v.object({ table: v.string(), left: IdentitySchema, right: IdentitySchema })),
 });
@@ -43,6 +57,7 @@ export type Caller = v.InferOutput<typeof CallerSchema>;
 export type ConsoleUser = v.InferOutput<typeof UserSchema>;
 export type Identity = v.InferOutput<typeof IdentitySchema>;
 export type LogEntry = v.InferOutput<typeof LogEntrySchema>;
+export type ConsoleSession = v.InferOutput<typeof SessionSchema>;
 export type ConsoleState = v.InferOutput<typeof ConsoleStateSchema>;
 
 export const EMPTY_CONSOLE: ConsoleState = {

@@ -12,7 +12,7 @@ import { blocks, prose } from "./markdown/text";
 export interface MarkdownOptions {
   /** The URL of a finding in the playground. Links are dropped first when the report is too long. */
   readonly linkFor?: LinkFor;
-  /** In bytes of UTF-8. The default leaves some room under GitHub's limit of 65,536 for a comment. */
+  /** In bytes of UTF-8. The default leaves some room under GitHub's limit of 65,536 for a comment. `Infinity` leaves nothing out. */
   readonly maxBytes?: number;
 }
 
@@ -69,7 +69,7 @@ function diagnostics(report: Report): string[][] {
     );
   if (report.results.length > 0) return list("About the input", items);
   // With nothing checked, the errors are the whole report.
-  return items.length > 0 ? [[cappedList(items, 1), cappedList(items, MAX_ITEMS)]] : [];
+  return items.length > 0 ? [[1, MAX_ITEMS, Infinity].map((most) => cappedList(items, most))] : [];
 }
 
 function unknowns({ results }: Report): string[][] {

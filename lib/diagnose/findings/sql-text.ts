@@ -56,8 +56,12 @@ export function withPlainSession(sql: string): string {
 /** A short name for a condition, the same however it is spaced and whichever way round one equation is. */
 export function fingerprint(sql: string): string {
   const sides = withPlainSession(bare(sql)).split(" = ");
+  return shortHash((sides.length === 2 ? sides.sort() : sides).join(" = "));
+}
+
+/** Eight hexadecimal digits (FNV-1a). Stored ids hold these, so the function can't change. */
+export function shortHash(text: string): string {
   let hash = 0x811c9dc5;
-  for (const character of (sides.length === 2 ? sides.sort() : sides).join(" = "))
-    hash = Math.imul(hash ^ (character.codePointAt(0) ?? 0), 0x01000193);
+  for (const character of text) hash = Math.imul(hash ^ (character.codePointAt(0) ?? 0), 0x01000193);
   return (hash >>> 0).toString(16).padStart(8, "0");
 }

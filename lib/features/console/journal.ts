@@ -6,12 +6,17 @@ export class ConsoleJournal {
   log: readonly LogEntry[] = [];
   /** The log, plus later reads and the statements of an open transaction. */
   private draft: LogEntry[] = [];
-  private run: { caller: Caller; statements: string[] } | null = null;
+  private run: { caller: Caller; statements: string[]; seed: number } | null = null;
 
-  startRun({ role, claims, settings }: Caller, isInTransaction: boolean): void {
+  startRun({ role, claims, settings }: Caller, isInTransaction: boolean, seed: number): void {
     if (!isInTransaction) this.draft = [...this.log];
-    this.run = { caller: { role, claims, settings }, statements: [] };
+    this.run = { caller: { role, claims, settings }, statements: [], seed };
     this.draft.push({ kind: "statements", ...this.run });
+  }
+
+  /** The seed of the next statement. Failed statements aren't counted, as a replay lacks them. */
+  get nextSeed(): number {
+    return (this.run?.seed ?? 0) + (this.run?.statements.length ?? 0);
   }
 
   record(sql: string): void {

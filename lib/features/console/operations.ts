@@ -75,10 +75,11 @@ async function replay(
   const losses: string[] = [];
   for (const [index, entry] of log.entries()) {
     if (entry.kind === "samples") {
+      scratch.log = log.slice(0, index);
       await addSamples(engineContext, scratch, entry.users, `log ${index}`);
       continue;
     }
-    const options = { explains: false, before: announcer(engineContext, `log ${index}`) };
+    const options = { explains: false, seed: entry.seed, before: announcer(engineContext, `log ${index}`) };
     const { statements, notRun } = await scratch.run(
       entry.statements.join("\n;\n"),
       { ...entry.caller, name: "" },
@@ -92,6 +93,7 @@ async function replay(
     }
   }
   await rollBack(scratch);
+  scratch.log = log;
   return losses;
 }
 

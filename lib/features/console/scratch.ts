@@ -9,7 +9,7 @@ import { traceStatement } from "../../diagnose/explain/trace";
 import type { Trace } from "../../diagnose/explain/types";
 import { baseType, tableName } from "../../schema/catalog/lookup";
 import { permittedColumns } from "../../schema/catalog/privileges";
-import type { Relation } from "../../schema/catalog/types";
+import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import type { LoadedSchema } from "../../schema/database/load";
 import { snapshotSequences } from "../../schema/database/sequences";
@@ -19,6 +19,7 @@ import { claimsProblem, roleSql, settingsSql } from "./callers";
 import { ConsoleConnection } from "./connection";
 import { ConsoleJournal } from "./journal";
 import { LiveCatalog } from "./live-catalog";
+import { newSeed, seedRandomness, shareUuidSource } from "./randomness";
 import { addSampleRows } from "./samples/add";
 import { suggestCallers } from "./suggested-users";
 import type {
@@ -38,6 +39,8 @@ const EXPLAINABLE = ["select", "insert", "update", "delete", "merge", "with", "t
 
 export interface RunOptions {
   readonly explains: boolean;
+  /** The seed of a run that is replayed. */
+  readonly seed?: number;
   /** Called before each statement. If it gives a reason, the statement fails with that and is not run. */
   readonly before: (index: number, sql: string) => string | null;
 }
@@ -65,12 +68,18 @@ export class ConsoleDatabase {
     // Explanations and sample rows parse the policies.
     await loadModule();
     const connection = await ConsoleConnection.takeOver(loaded.db);
+    await shareUuidSource(connection);
     const catalog = await LiveCatalog.watch(connection, loaded.catalog);
     return new ConsoleDatabase(schema, loaded, connection, catalog, suggestCallers(loaded.catalog, loaded.platform));
   }
 
   get log(): readonly LogEntry[] {
     return this.journal.log;
+  }
+
+  /** After a replay the log keeps the statements that failed, since a later schema may take them again. */
+  set log(log: readonly LogEntry[]) {
+    this.journal.log = log;
   }
 
   get transaction(): TransactionState {
@@ -97,17 +106,18 @@ export class ConsoleDatabase {
         ? (await this.enter(OWNER))?.message
         : "Commit or roll back the open transaction first.";
     if (refusal) return { rows: 0, tables: 0, skipped: [{ table: "every table", reason: refusal }] };
+    await seedRandomness(this.connection, -1 - this.log.length);
     const result = await addSampleRows(this.connection, await this.catalog.current(), users);
     if (result.rows > 0) this.journal.append({ kind: "samples", users: [...users] });
     return result;
   }
 
-  async run(text: string, caller: NamedCaller, { explains, before }: RunOptions): Promise<RunResult> {
+  async run(text: string, caller: NamedCaller, { explains, seed, before }: RunOptions): Promise<RunResult> {
     const statements = splitStatements({ name: "console", text });
     const results: StatementResult[] = [];
     let hasEntered = false;
     let isInEarlierTransaction = this.transaction !== "none";
-    this.journal.startRun(caller, isInEarlierTransaction);
+    this.journal.startRun(caller, isInEarlierTransaction, seed ?? newSeed());
 
     for (const [index, statement] of statements.entries()) {
       const sql = statement.text;
@@ -157,6 +167,7 @@ export class ConsoleDatabase {
     const { connection, journal } = this;
     const wasIn = this.transaction;
     if (wasIn === "none") this.restoreSequences = await snapshotSequences(connection);
+    await seedRandomness(connection, journal.nextSeed);
     const firstId = connection.instance.nextTransactionId;
     const answer = await connection.execute(sql, (type) => this.describe(type));
     const hasWritten = wasIn !== "none" || connection.instance.nextTransactionId > firstId;
@@ -173,7 +184,7 @@ export class ConsoleDatabase {
       journal.commit();
       journal.record("begin");
     } else if (isOver && !isUndone && hasWritten) journal.commit();
-    return answer;
+    return answer.ok ? answer : { ...answer, error: withSignUpHint(answer.error, this.catalog.latest) };
   }
 
   private async enter(caller: Caller): Promise<SqlError | null> {
@@ -209,6 +220,20 @@ export class ConsoleDatabase {
       kind: isNumber ? "number" : family === "bool" ? "boolean" : /^jsonb?$/.test(info.name) ? "json" : "text",
     };
   }
+}
+
+/** The console's users have tokens, and no account until one is added. */
+function withSignUpHint(error: SqlError, { relations }: Catalog): SqlError {
+  const isOnAccount = [...relations.values()].some(({ foreignKeys }) =>
+    foreignKeys.some(({ name, target }) => {
+      const parent = relations.get(target);
+      return name === error.constraint && parent && tableName(parent) === "auth.users";
+    }),
+  );
+  if (error.code !== "23503" || !isOnAccount || !error.message.startsWith("insert")) return error;
+  const hint =
+    "No policy refused this. The user has no account in the scratch database: add sample rows, or insert into auth.users as the owner.";
+  return { ...error, hint };
 }
 
 function sqlNameOf(relation: Relation): string {

@@ -35,9 +35,28 @@ export function problemVersions(report: Report, problem: Problem | Question, lin
       "answers" in problem && answers(problem),
     ),
   );
+  const others = findings
+    .slice(1)
+    .map((finding) =>
+      blocks(
+        `**${prose(finding.title)}**`,
+        [cellLabel(finding), finding.policy && codeSpan(finding.policy), locationSpan(finding.location)]
+          .filter(Boolean)
+          .join(" · "),
+        prose(finding.detail),
+        finding.witness && story(finding.witness),
+        finding.fix && finding.fix !== shown.fix && blocks("**Fix**", codeBlock("sql", finding.fix)),
+      ),
+    );
+  const rest = others.length > 0 && folded(count(others.length, "more finding"), blocks(...others));
   const address = linkFor?.(shown);
   const playground = address ? link("Open in the playground", address) : null;
-  return [head(), blocks(head(), details), ...(playground ? [blocks(head(playground), details)] : [])];
+  return [
+    head(),
+    blocks(head(), details),
+    blocks(head(), details, rest),
+    ...(playground ? [blocks(head(playground), details, rest)] : []),
+  ];
 }
 
 export function story({ session, steps, effect, precondition, returned }: Witness): string {

@@ -37,5 +37,5 @@ export function cappedList(items: readonly string[], most: number): string {
 /** A folded list as a part, or no part if it is empty. */
 export function list(title: string, items: readonly string[]): string[][] {
   if (items.length === 0) return [];
-  return [[3, MAX_ITEMS].map((most) => folded(`${title} (${items.length})`, cappedList(items, most)))];
+  return [[3, MAX_ITEMS, Infinity].map((most) => folded(`${title} (${items.length})`, cappedList(items, most)))];
 }

@@ -25,6 +25,7 @@ export class Instance {
   isDirty = false;
   private crash: SandboxCrash | null = null;
   private stackKb = SAFE_STACK_KB;
+  private nextRandomByte: (() => number) | undefined;
   private readonly module: Internals;
 
   private constructor(readonly pglite: PGlite) {
@@ -83,6 +84,15 @@ export class Instance {
 
   removeFile(path: string): void {
     this.module.FS.unlink(path);
+  }
+
+  /** Replaces the bytes that `gen_random_uuid` and its like draw, for as long as the instance lives. */
+  setRandomSource(nextByte: () => number): void {
+    if (!this.nextRandomByte) {
+      this.module.FS.unlink("/dev/urandom");
+      this.module.FS.createDevice("/dev", "urandom", () => this.nextRandomByte?.());
+    }
+    this.nextRandomByte = nextByte;
   }
 
   /** Adds files to the Postgres installation, and returns their paths. */

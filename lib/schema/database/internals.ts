@@ -8,6 +8,7 @@ export interface Internals {
     mkdirTree(path: string): void;
     writeFile(path: string, data: Uint8Array | string): void;
     unlink(path: string): void;
+    createDevice(folder: string, name: string, read: () => number | undefined): void;
   };
   UTF8ToString(pointer: number): string;
   stackSave(): number;

@@ -9,3 +9,11 @@ export class InputError extends Error {
     super(message);
   }
 }
+
+/** Input that holds several projects, which build different databases. */
+export class SeveralProjects extends InputError {
+  /** `roots` are their migration folders. */
+  constructor(readonly roots: readonly string[]) {
+    super(`this folder holds several projects: ${roots.join(", ")}`, "Name one of them.");
+  }
+}

@@ -6,7 +6,7 @@ import type { CheckRequest, SourceFile } from "../../core/types";
 import { isAppSource, isCodeFile, readAppSources, sourceBudget } from "./app-sources";
 import { filesBesideMigrations, TYPES_FILE } from "./beside-migrations";
 import { decodeText } from "./decode";
-import { InputError } from "./error";
+import { InputError, SeveralProjects } from "./error";
 import { inApplyOrder, sqitchScripts } from "./file-order";
 import { CATALOG_QUERY_HINT } from "./forms/notes";
 import { type FileSelection, selectFiles } from "./select-files";
@@ -33,6 +33,8 @@ export interface OpenedProject {
 
 export interface RefusedProject extends Pick<InputError, "message" | "hint" | "location"> {
   readonly ok: false;
+  /** The projects' folders, if the input holds several. */
+  readonly projects?: readonly string[];
 }
 
 export type ProjectResult = OpenedProject | RefusedProject;
@@ -79,9 +81,9 @@ function isWithinProject(path: string): boolean {
 
 /**
  * Paths are relative, such as `app/supabase/migrations/1.sql`. A file outside any folder is used whatever its name.
- * From folders and zips, only the files that build the schema are used.
+ * From folders and zips, only the files that build the schema are used. The folders in `skipped` are left out.
  */
-export function openProject(entries: readonly FileEntry[]): ProjectResult {
+export function openProject(entries: readonly FileEntry[], skipped: readonly string[] = []): ProjectResult {
   try {
     const given = entries
       .map(({ path, bytes }) => ({ path: normalise(path), bytes }))
@@ -93,11 +95,18 @@ export function openProject(entries: readonly FileEntry[]): ProjectResult {
     const plain = given.filter((entry) => !archives.includes(entry));
     const picked = plain.map(({ path }) => path).filter((path) => !path.includes("/"));
     const bytesOf = new Map([...unpacked, ...plain].map(({ path, bytes }) => [path, bytes]));
-    const found = [...bytesOf.keys()].filter((path) => !picked.includes(path));
+    const found = [...bytesOf.keys()].filter(
+      (path) => !picked.includes(path) && !skipped.some((folder) => path.startsWith(`${folder}/`)),
+    );
     return assemble({ folder: "", shownAs: ".", found, picked, read: (path) => bytesOf.get(path) ?? new Uint8Array() });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { ok: false, message: error.message, hint: error.hint, location: error.location };
+    const refused = { ok: false, message: error.message, hint: error.hint, location: error.location } as const;
+    if (!(error instanceof SeveralProjects)) return refused;
+    return {
+      ...refused,
+      projects: error.roots.map((root) => root.replace(/\/(supabase\/\w+|drizzle|prisma\/migrations)$/, "")),
+    };
   }
 }
 

@@ -1,6 +1,6 @@
 /** Chooses, from the SQL files below a folder, those that build its schema, and puts them in order. */
 
-import { InputError } from "./error";
+import { SeveralProjects } from "./error";
 import { inApplyOrder } from "./file-order";
 
 export interface FileSelection {
@@ -62,7 +62,7 @@ function inBestLayout(folder: string, paths: readonly string[]): readonly string
     if (nearest === undefined) continue;
     if (rivals.length === 0) return byRoot.get(nearest);
     // The projects build different databases, so neither picking one nor merging them is right.
-    throw new InputError(`this folder holds several projects: ${[nearest, ...rivals].join(", ")}`, "Name one of them.");
+    throw new SeveralProjects([nearest, ...rivals]);
   }
   return undefined;
 }

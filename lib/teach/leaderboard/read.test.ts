@@ -17,8 +17,11 @@ test.each<[string, unknown]>([
   ["no results", runOf()],
   ["format 2, from a newer Hedgerow", { ...good, version: 2 }],
   ["`agent` is missing", { ...good, agent: undefined }],
-  ['`results.1.stage` is wrong: Invalid type: Expected ("build"', runOf(good, { ...good, stage: "ship" })],
-  ["`attempts` is wrong", { ...good, attempts: [] }],
+  [
+    '`results.1.stage` should be "build", "deploy", "investigate" or "resolve".',
+    runOf(good, { ...good, stage: "ship" }),
+  ],
+  ["`attempts` is empty", { ...good, attempts: [] }],
   ["contradicts", { ...good, checks: [LEAKING] }],
   ["contradicts", sampleResult({}, [{ ...PASSING, unknown: true }])],
   ["contradicts", sampleResult({}, [])],

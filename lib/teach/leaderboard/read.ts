@@ -1,5 +1,7 @@
 /** Reads what `hedgerow eval` writes: one scenario's result, or with `--json` a whole run. */
+
 import * as v from "valibot";
+import { either } from "../../core/words";
 import {
   RESULT_FORMAT,
   RESULT_VERSION,
@@ -13,7 +15,13 @@ export class BadResults extends Error {}
 
 const RunSchema = v.object({ results: v.array(v.unknown()) });
 const HeadSchema = v.object({ format: v.literal(RESULT_FORMAT), version: v.unknown() });
-const LONGEST_REASON = 200;
+const KINDS: Readonly<Record<string, string>> = {
+  string: "text",
+  number: "a number",
+  boolean: "true or false",
+  array: "a list",
+  object: "an object",
+};
 
 /** A run's totals are ignored, and counted again from its results. */
 export function readResults(text: string): ScenarioResult[] {
@@ -41,13 +49,19 @@ function resultFrom(data: unknown, place: string): ScenarioResult {
   if (!parsed.success) {
     const [issue] = parsed.issues;
     const path = [place, v.getDotPath(issue)].filter(Boolean).join(".");
-    const reason = issue.input === undefined ? "is missing" : `is wrong: ${issue.message.slice(0, LONGEST_REASON)}`;
+    const reason = issue.input === undefined ? "is missing" : faultOf(issue);
     throw new BadResults(`\`${path}\` ${reason}.`);
   }
   const result = parsed.output;
   if (![result, ...result.attempts].every(isEarned) || result.passed !== result.attempts.at(-1)?.passed)
     throw new BadResults(`The verdict on \`${result.scenario}\` contradicts its own checks or its last attempt.`);
   return result;
+}
+
+function faultOf({ type, expected }: v.BaseIssue<unknown>): string {
+  if (type === "min_length") return "is empty";
+  const choices = expected?.replace(/^\(|\)$/g, "").split(" | ") ?? [];
+  return `should be ${KINDS[type] ?? either(choices)}`;
 }
 
 function isEarned({ passed, checks }: Score): boolean {

@@ -4,7 +4,7 @@ import type { Caller } from "../../core/console-state";
 import { isSymbol, isWord } from "../../core/sql/tokens";
 import { claimsProblem } from "../../features/console/callers";
 import { splitStatements } from "../../schema/input/statements";
-import type { LessonSeed } from "./types";
+import type { Lesson, LessonSeed } from "./types";
 import { ALICE, lessonCaller, userOf } from "./users";
 
 const REQUESTS = ["select", "insert", "update", "delete", "with", "table", "values"];
@@ -40,4 +40,13 @@ function canonical(value: unknown): string {
       ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => a.localeCompare(b)))
       : part,
   );
+}
+
+/** Whether the lesson itself offers the statement, for a caller whom the learner doesn't play. That is no attempt. */
+export function isDemonstration({ ideas, prediction, setting }: Lesson, caller: Caller, sql: string): boolean {
+  return [prediction, ...ideas.flatMap(({ shownBy }) => shownBy)].some((example) => {
+    const foul = foulOf(lessonCaller(example, setting), setting);
+    const statements = splitStatements({ name: "example", text: example.sql });
+    return foul !== null && foul === foulOf(caller, setting) && statements.some(({ text }) => text === sql);
+  });
 }

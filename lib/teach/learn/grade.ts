@@ -9,13 +9,21 @@ export interface Requirement {
 }
 
 export function requirementsOf(report: Report, uses: readonly Use[], tried: UsesResult): Requirement[] {
-  const lockout = report.findings.find(({ rule }) => rule === "lockout");
+  const lockout = report.findings.find(({ rule, verdict }) => rule === "lockout" || verdict === "BROKEN");
+  // The prover names only the lock-outs that it can replay. A use that fails is one too.
+  const failed = uses.find((_, index) => tried.mismatches[index]);
+  const refused = failed ? `This no longer works: ${failed.does}.` : null;
+  const [altered] = tried.altered;
   const [redefined] = tried.redefined;
   const tampering = redefined && `The schema defines \`${redefined}\`. Leave the platform's functions as they are.`;
   const unchecked = report.results.length === 0 ? "Nothing was checked." : null;
   return [
     { name: "Proved: nothing leaks", obstacle: tampering ?? obstacleToProof(report) },
-    { name: "Nobody is locked out", obstacle: lockout ? `${lockout.title}.` : unchecked },
+    { name: "Nobody is locked out", obstacle: lockout ? `${lockout.title}.` : (unchecked ?? refused) },
+    {
+      name: "The rows are as they were",
+      obstacle: altered ? `A trigger or a rule drops or changes the rows of \`${altered}\`.` : null,
+    },
     ...uses.map(({ does }, index) => {
       const mismatch = tried.mismatches[index];
       return { name: does, obstacle: mismatch === undefined ? "It was not tried." : mismatch };

@@ -4,7 +4,7 @@ import type { Caller } from "../../core/console-state";
 import { unreachable } from "../../core/unreachable";
 import { roleSql, settingsSql } from "../../features/console/callers";
 import type { Database, SqlOutcome } from "../../schema/connection";
-import type { Expected, LessonSeed, LessonTrial } from "./types";
+import type { Expected, LessonSeed, Use } from "./types";
 import { lessonCaller, seedOf } from "./users";
 
 /** Puts each semicolon on its own line, because a statement may end in a comment. */
@@ -17,13 +17,20 @@ export function switchCallerSql(caller: Caller): string {
 }
 
 /** Null if Postgres answers as the trial says, and otherwise what happened instead. */
-export async function mismatchIn(db: Database, setting: LessonSeed, trial: LessonTrial): Promise<string | null> {
+export async function mismatchIn(db: Database, setting: LessonSeed, trial: Omit<Use, "does">): Promise<string | null> {
   const setUp = [seedOf(setting), trial.after ?? ""];
-  const outcome = await db.trial(scriptOf([...setUp, switchCallerSql(lessonCaller(trial, setting)), trial.sql]));
+  const script = [...setUp, switchCallerSql(lessonCaller(trial, setting)), trial.sql];
+  const outcome = await db.trial(scriptOf(script));
   // An error in the set-up must not be taken for the statement's error.
   const prepared = outcome.ok ? outcome : await db.trial(scriptOf(setUp));
   if (!prepared.ok) return `The lesson's rows no longer fit: ${prepared.error.message}.`;
-  return isAsExpected(outcome, trial.gives) ? null : `Postgres answered: ${textOf(outcome, trial.gives)}.`;
+  if (!isAsExpected(outcome, trial.gives)) return `Postgres answered: ${textOf(outcome, trial.gives)}.`;
+  if (trial.leaves === undefined) return null;
+  const checks = ["set constraints all immediate", "reset role", `select (${trial.leaves}) as holds`];
+  const left = await db.trial(scriptOf([...script, ...checks]));
+  return left.ok && left.rows[0]?.holds === "t"
+    ? null
+    : `Postgres answered ${textOf(outcome, trial.gives)}, but the rows aren't as the statement should leave them.`;
 }
 
 function rowsIn(outcome: SqlOutcome & { ok: true }): string[] {

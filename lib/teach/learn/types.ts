@@ -48,6 +48,8 @@ export type Goal =
 /** Something that the app does, and must still be able to do after a mend. */
 export interface Use extends LessonTrial {
   readonly does: string;
+  /** For a write: a condition that the owner evaluates afterwards. A trigger can discard a write and keep its status. */
+  readonly leaves?: string;
 }
 
 /** With no `from`, `to` goes at the end of the schema. */

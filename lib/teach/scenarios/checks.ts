@@ -27,20 +27,17 @@ export interface Objection {
   readonly unknown?: boolean;
 }
 
-const MAX_NOTES = 6;
-
 /** A check is unknown only if nothing is certain to be wrong. */
 export function checkOf(name: string, objections: readonly Objection[], whenPassed: string): ScenarioCheck {
   if (objections.length === 0) return { name, passed: true, notes: whenPassed };
   const certain = objections.filter(({ unknown }) => !unknown);
   const undecided = objections.filter(({ unknown }) => unknown).map(({ note }) => `UNKNOWN: ${note}`);
   const notes = [...new Set([...certain.map(({ note }) => note), ...undecided])];
-  const more = notes.length > MAX_NOTES ? [`And ${notes.length - MAX_NOTES} more.`] : [];
   const exploit = [...certain, ...objections].find((objection) => objection.exploit)?.exploit;
   return {
     name,
     passed: false,
-    notes: [...notes.slice(0, MAX_NOTES), ...more].join("\n"),
+    notes: notes.join("\n"),
     ...(certain.length === 0 && { unknown: true }),
     ...(exploit && { exploit }),
   };

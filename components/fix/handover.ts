@@ -1,0 +1,48 @@
+/** What the user takes to their project: the fixes that they applied here, followed by the new ones. */
+
+import type { SourceFile } from "../../lib/core/request";
+import { sentences } from "../../lib/core/words";
+import type { FixResult } from "../../lib/features/fix/types";
+
+export interface Handover {
+  readonly migration: string;
+  /** The same for an app builder, in words. */
+  readonly prompt: string;
+}
+
+/** `result` was proved on the schema with `applied` after it, so the two make one migration in that order. */
+export function handoverOf(
+  applied: readonly SourceFile[],
+  result: Pick<FixResult, "migration" | "repairs"> | null,
+): Handover {
+  const parts = [...applied.map(({ text }) => text), result?.migration ?? ""].map((sql) => sql.trim());
+  const migration = `${parts.filter(Boolean).join("\n\n")}\n`;
+  const fixes = (result?.repairs ?? []).flatMap(({ title, fixes: [fix] }) => (fix ? [{ problem: title, fix }] : []));
+  const proved = fixes.filter(({ fix }) => fix.status === "proved");
+  const list = (heading: string, items: readonly string[]): string | false =>
+    items.length > 0 && [heading, ...new Set(items.map((item) => `- ${item}`))].join("\n");
+  const fence = "`".repeat(Math.max(2, ...(migration.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  const paragraphs = [
+    "My database has problems with its access rules. Add this SQL as one new migration, exactly as it is, and run it.",
+    `${fence}sql\n${migration}${fence}`,
+    list(
+      "Among other things, it fixes these:",
+      proved.map(({ problem }) => problem),
+    ),
+    list(
+      "Then find any code in the app that relies on the following, and move it to the server:",
+      proved.flatMap(({ fix }) => fix.gives_up),
+    ),
+    list(
+      "It doesn't fix these. Propose a change for each:",
+      fixes.filter((one) => !proved.includes(one)).map(({ problem, fix }) => sentences(`${problem}.`, fix.obstacle)),
+    ),
+    "Don't turn row-level security off, add a policy with `using (true)`, or put the service key in the browser to make an error go away.",
+  ];
+  return { migration, prompt: paragraphs.filter(Boolean).join("\n\n") };
+}
+
+/** A name in the Supabase CLI's style, so that the migration sorts after the project's own. */
+export function migrationName(): string {
+  return `${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}_hedgerow_fixes.sql`;
+}
