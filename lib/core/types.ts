@@ -52,6 +52,16 @@ export interface CellResult {
   readonly detail: string | null;
   /** For ISOLATED. */
   readonly proof: Proof | null;
+  /** What an inferred rule takes as meant beyond the owner's own access, in words. */
+  readonly assumed?: string | null;
+  /** Who was found or assumed to have access. With an UNKNOWN verdict, there may be others. */
+  readonly access?: readonly CellAccess[];
+}
+
+export interface CellAccess {
+  readonly who: "visitor" | "user" | "party" | "owner" | "privileged";
+  readonly rows: "all" | "some" | "published" | "own";
+  readonly status: "proved" | "assumed" | "question" | "problem";
 }
 
 /** Column values as Postgres prints them. */
@@ -180,6 +190,8 @@ export interface Finding {
   readonly location: Location | null;
   /** The line of the intent that it breaks, if that is declared. */
   readonly intent_location?: Location | null;
+  /** The secret or personal columns that it exposes, or the columns that it sets and shouldn't. */
+  readonly columns?: readonly string[];
   readonly witness: Witness | null;
   /** A whole SQL script that seeds its rows, attacks, raises an error unless the attack worked, and rolls back. */
   readonly reproduction: string | null;
@@ -277,6 +289,17 @@ export interface CallResult {
   readonly detail: string | null;
 }
 
+/** Access that is taken as meant with no question. `answers.no` disputes all of it. */
+export interface Assumption extends Question {
+  /** The same for one table at a time. */
+  readonly tables: readonly { readonly table: string; readonly text: string; readonly answers: Answers }[];
+}
+
+/** A question or an assumption that the intent has an answer to. */
+export interface AnsweredQuestion extends Question {
+  readonly answer: "yes" | "no";
+}
+
 export interface Report {
   /** Present if the check was held to a baseline. It changes no other field. */
   readonly baseline?: BaselineResult;
@@ -306,6 +329,9 @@ export interface Report {
   readonly calls?: readonly CallResult[];
   /** The calls whose table, function or bucket could not be worked out. Present with `calls`. */
   readonly unread_calls?: readonly CodeNote[];
+  /** What the inferred rules take as meant. */
+  readonly assumed?: readonly Assumption[];
+  readonly answered?: readonly AnsweredQuestion[];
   readonly diagnostics: readonly Diagnostic[];
   /** What every proof in this report takes for granted. */
   readonly assumptions: readonly string[];

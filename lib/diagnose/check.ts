@@ -28,11 +28,12 @@ export async function examine(
   if (!analysis) return { report: assembleReport(loaded, { results: [], findings, diagnostics }), work: null };
   precedentsFor(analysis).serve(analysis);
   const verdicts = await judgeCells(analysis, loaded.failures);
-  const told = await findingsOf(analysis, verdicts, loaded, suggestFix, request.intent);
+  const told = await findingsOf(analysis, verdicts, loaded, suggestFix);
   const report = assembleReport(loaded, {
+    ...told,
     results: verdicts.results,
     findings: [...told.findings, ...findings],
-    causes: told.causes,
+    signup: analysis.intent.signup,
     edgeFunctions: request.edgeFunctions,
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });

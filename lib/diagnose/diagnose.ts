@@ -1,5 +1,6 @@
 import type { LoadedSchema } from "../schema/database/load";
-import type { Analysis } from "../verify/checks/types";
+import type { JudgedAttack } from "../verify/checks/cell-verifier";
+import type { Analysis, Cell } from "../verify/checks/types";
 import { attackOf } from "./findings/attack";
 import { describeAttack } from "./findings/attack-finding";
 import { type Breakage, describeBroken, groupBroken } from "./findings/broken";
@@ -9,49 +10,57 @@ import { groupProblems } from "./findings/problems";
 import type { SuggestFix } from "./findings/subject";
 import { missingColumns } from "./notices/missing-column";
 import { findNotices } from "./notices/notices";
-import { groupQuestions } from "./questions/group";
-import { intentQuestionOf, isRefused } from "./questions/intent-question";
-import { withHiddenDoubts } from "./questions/look-ahead";
-import { RoleBook } from "./questions/roles";
+import { listAssumptions } from "./questions/assumptions";
+import { answeredQuestions, answersTo, groupQuestions } from "./questions/group";
 import type { Parts } from "./report";
 import type { Verdicts } from "./verdicts";
 
-/** All that there is to tell about the verdicts. Answers are worded to fit into `intentText`. */
+/** All that there is to tell about the verdicts. */
 export async function findingsOf(
   analysis: Analysis,
   verdicts: Verdicts,
   loaded: LoadedSchema,
   suggestFix: SuggestFix,
-  intentText = "",
-): Promise<Required<Pick<Parts, "findings" | "causes">>> {
-  const roles = new RoleBook(analysis.schema.catalog, intentText);
-  const faults: DescribedAttack[] = [];
+): Promise<Required<Pick<Parts, "findings" | "causes" | "assumed" | "answered">>> {
+  const attacks: DescribedAttack[] = [];
+  const accepted: DescribedAttack[] = [];
   const broken: Breakage[] = [];
-  const first = verdicts.verifiers.flatMap(({ cell, fault, failure, question }) => {
-    if (fault) {
-      const attack = attackOf(analysis, fault);
-      const fix = suggestFix(analysis, { kind: "counterexample", counterexample: fault });
-      faults.push({ attack, finding: { ...describeAttack(analysis, attack, "VULNERABLE"), fix } });
-    } else if (failure) {
+  const described = (judged: JudgedAttack, cell: Cell): DescribedAttack => {
+    const attack = attackOf(analysis, judged);
+    const finding = describeAttack(analysis, attack, cell);
+    const { counterexample, harm } = judged;
+    const fix = harm.isProblem ? suggestFix(analysis, { kind: "counterexample", counterexample }) : null;
+    return { attack, finding: harm.isProblem ? { ...finding, fix } : { ...finding, answers: answersTo([attack]) } };
+  };
+  for (const verifier of verdicts.verifiers) {
+    const { cell, fault, failure } = verifier;
+    if (failure && !fault) {
       const fix = suggestFix(analysis, { kind: "broken", cell, failure });
       broken.push({ cell, failure, finding: { ...describeBroken(cell, failure), fix } });
-    } else if (question) return intentQuestionOf(analysis, attackOf(analysis, question), roles);
-    return [];
-  });
-  const doubts = await withHiddenDoubts(analysis, first, roles, intentText);
-  const { problems, explained } = groupProblems(
-    analysis,
-    [...faults, ...doubts],
-    new Set([...faults, ...doubts.filter((doubt) => isRefused(doubt, intentText))]),
-  );
-  const open = doubts.filter((doubt) => !explained.has(doubt));
+      continue;
+    }
+    attacks.push(...[...verifier.attacks, ...verifier.enabled].map((judged) => described(judged, cell)));
+    accepted.push(...verifier.accepted.map((judged) => described(judged, cell)));
+  }
+  const { problems, explained } = groupProblems(analysis, attacks);
+  const open = attacks.filter((one) => !explained.has(one));
+  const refused = attacks.filter(({ attack: { harm } }) => harm.isProblem && harm.was);
   return {
     findings: [
-      ...[...faults, ...broken, ...doubts].map(({ finding }) => finding),
+      ...[...attacks, ...broken].map(({ finding }) => finding),
       ...missingColumns(loaded),
       ...(await findNotices(analysis)),
       ...(await lockoutNotices(analysis, verdicts)),
     ],
     causes: [...problems, ...groupBroken(broken), ...groupQuestions(analysis, open)],
+    assumed: listAssumptions(verdicts.verifiers, "assumed"),
+    answered: [
+      ...answeredQuestions(analysis, accepted, "yes"),
+      ...answeredQuestions(analysis, refused, "no"),
+      ...listAssumptions(verdicts.verifiers, "disputed").map(({ tables, ...group }) => ({
+        ...group,
+        answer: "no" as const,
+      })),
+    ],
   };
 }

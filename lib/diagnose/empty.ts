@@ -13,6 +13,8 @@ export function nothingChecked(diagnostics: readonly Diagnostic[], platform: Pla
     findings: [],
     problems: [],
     questions: [],
+    assumed: [],
+    answered: [],
     diagnostics,
     assumptions: [],
   };

@@ -4,9 +4,13 @@ import { type CheckRequest, COMMANDS, type Diagnostic, type Finding } from "../c
 import { resolveIntent } from "../program/intent/resolve";
 import { EffectAnalysis } from "../program/ir/effect-analysis";
 import { lowerProgram } from "../program/ir/program";
+import type { EffectSummary } from "../program/ir/types";
+import { relationOf } from "../schema/catalog/lookup";
+import type { Relation } from "../schema/catalog/types";
 import type { LoadedSchema } from "../schema/database/load";
 import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
+import { trustableOf } from "../verify/routes/entry-points";
 import { exposureOf } from "../verify/routes/exposure";
 import { Routes } from "../verify/routes/routes";
 import { blockedIntent } from "./blocked-intent";
@@ -40,6 +44,7 @@ export async function prepareAnalysis(
     unjudged: loaded.placeholders,
     text: request.intent,
     fileName: request.intentName,
+    signup: request.signup,
   });
   const { app, ...read } = readApp(request, supervision);
   const findings = [...read.findings, ...resolved.findings];
@@ -63,15 +68,18 @@ export async function prepareAnalysis(
     trusted,
     effects,
   };
+  const routes = new Routes(schema, intent.callers.roles);
+  const reached = [...intent.guarded].filter(([oid]) => isReached(routes, relationOf(catalog, oid)));
+  const tables = new Map([...intent.tables, ...reached]);
   const analysis: Analysis = {
     schema,
-    intent,
-    routes: new Routes(schema, intent.callers.roles),
+    intent: { ...intent, tables },
+    routes,
     app,
     db,
     supervision,
     labelOf: describeTask,
-    progress: { done: 0, total: intent.tables.size * COMMANDS.length },
+    progress: { done: 0, total: tables.size * COMMANDS.length },
     smtlib: request.smtlib ?? false,
     memo: new Map(),
   };
@@ -105,4 +113,14 @@ function noTables({ statementCount, diagnostics }: LoadedSchema): Diagnostic[] {
       ? "There is no SQL to check."
       : "The SQL creates no table and no storage policy, so nothing was checked.";
   return [{ severity: "error", source: "sql", message, location: null }];
+}
+
+/** Whether a caller's statement, or a view or function that they can use, names a table of the platform. */
+function isReached(routes: Routes, table: Relation): boolean {
+  const names = ({ reads, writes }: EffectSummary): boolean => reads.has(table.oid) || writes.has(table.oid);
+  return routes.entries.some((entry) => {
+    const object = trustableOf(entry);
+    if (entry.kind === "statement" && entry.relation === table) return true;
+    return object !== null && (object.origin === "app" || object.schema === table.schema) && names(entry.effects);
+  });
 }

@@ -1,3 +1,4 @@
+import type { AnsweredQuestion, Assumption } from "../core/types";
 import {
   type CellResult,
   type Diagnostic,
@@ -9,6 +10,7 @@ import {
   type Verdict,
 } from "../core/types";
 import { code, listed, sentences } from "../core/words";
+import type { Intent } from "../program/intent/types";
 import type { LoadedSchema } from "../schema/database/load";
 import { withCaveats } from "./caveats";
 import type { FindingGroup } from "./findings/finding-group";
@@ -37,6 +39,9 @@ const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {
 
 export interface Parts {
   readonly causes?: readonly FindingGroup[];
+  readonly assumed?: readonly Assumption[];
+  readonly answered?: readonly AnsweredQuestion[];
+  readonly signup?: Intent["signup"];
   readonly edgeFunctions?: readonly string[];
   readonly results: readonly CellResult[];
   readonly findings: readonly Finding[];
@@ -45,7 +50,7 @@ export interface Parts {
 
 export function assembleReport(
   loaded: LoadedSchema,
-  { results, findings, causes = [], edgeFunctions = [], diagnostics }: Parts,
+  { results, findings, causes = [], assumed = [], answered = [], signup, edgeFunctions = [], diagnostics }: Parts,
 ): Report {
   const { platform, catalog } = loaded;
   const policies = [...catalog.relations.values()].reduce((sum, relation) => sum + relation.policies.length, 0);
@@ -94,8 +99,19 @@ export function assembleReport(
     findings: withIds(sorted.map((finding) => ({ ...finding, detail: withCaveats(finding.detail, finding, loaded) }))),
     problems: groups.flatMap(({ answers, group }) => (answers ? [] : [group])),
     questions: groups.flatMap(({ answers, group }) => (answers ? [{ ...group, answers }] : [])),
+    assumed,
+    answered,
     diagnostics,
-    assumptions: results.length > 0 ? [...ASSUMPTIONS, ...ON_PLATFORM[platform], unchecked, ...loaded.assumptions] : [],
+    assumptions:
+      results.length > 0
+        ? [
+            ...ASSUMPTIONS,
+            ...ON_PLATFORM[platform],
+            ...(signup && platform === "supabase" ? [describeSignup(signup)] : []),
+            unchecked,
+            ...loaded.assumptions,
+          ]
+        : [],
   };
 }
 
@@ -122,4 +138,11 @@ function withIds(findings: readonly Finding[]): ReportedFinding[] {
     uses.set(name, use);
     return { ...finding, id: use > 1 ? `${name}:${use}` : name, intent_location: finding.intent_location ?? null };
   });
+}
+
+function describeSignup({ isClosed, source }: Intent["signup"]): string {
+  const why = source === "default" ? "" : `, as the ${source} says`;
+  return isClosed
+    ? `Sign-up is closed${why}, so signed-in users are trusted with rows that have no owner.`
+    : `Anyone can sign up${why}.${source === "default" ? " If they can't, write `signup = closed` under [@callers] in the intent." : ""}`;
 }

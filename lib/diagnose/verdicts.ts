@@ -7,9 +7,11 @@ import type { CellVerifier } from "../verify/checks/cell-verifier";
 import { verifyCells } from "../verify/checks/cells";
 import { Gaps } from "../verify/checks/incomplete";
 import type { Analysis } from "../verify/checks/types";
+import { accessOf } from "./access";
 import { provedInAlternative } from "./alternative";
 import { describeProof } from "./findings/proof";
 import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
+import { describeAssumed } from "./questions/assumptions";
 
 export interface Verdicts {
   readonly results: readonly CellResult[];
@@ -70,6 +72,8 @@ function resultOf(analysis: Analysis, verifier: CellVerifier, gaps: Gaps): CellR
     reason: null,
     detail: null,
     proof: null,
+    assumed: describeAssumed(verifier),
+    access: accessOf(verifier),
   };
   const unknown = (reason: UnknownReason, detail: string): CellResult => ({
     ...cell,

@@ -28,6 +28,12 @@ export function renderMarkdown(whole: Report, { linkFor, maxBytes }: MarkdownOpt
     ...(unaccepted.length > 0 ? [[cappedList(unaccepted, 3), cappedList(unaccepted, MAX_ITEMS)]] : []),
     ...[...report.problems, ...report.questions].map((problem) => problemVersions(report, problem, linkFor)),
     ...list("Baseline entries that no longer apply", (report.baseline?.stale ?? []).map(prose)),
+    ...list(
+      "Taken as meant",
+      (report.assumed ?? []).flatMap(({ title, consequences }) =>
+        consequences.map((line) => prose(`${title}. ${line}`)),
+      ),
+    ),
     ...diagnostics(report),
     ...unknowns(report),
     ...list("Notices", notices(report)),

@@ -7,7 +7,7 @@ import { baselineOutcome, unacceptedFindings, withoutAccepted } from "../feature
 import { hasIntentError, isIncomplete } from "./exit-status";
 import { diagnosticLines } from "./terminal/diagnostics";
 import { notices, problems } from "./terminal/findings";
-import { questions } from "./terminal/questions";
+import { assumed, questions } from "./terminal/questions";
 import { spaced } from "./terminal/text";
 import { grid, proofs, unknowns } from "./terminal/verdicts";
 import {
@@ -28,6 +28,7 @@ export function renderTerminal(whole: Report, options: TerminalOptions): string 
   const parts = [
     problems,
     questions,
+    assumed,
     notices,
     proofs,
     grid,

@@ -56,7 +56,7 @@ export async function provable(apps: readonly App[], cells: ReadonlySet<string>)
       const verifier = new CellVerifier(analysis, { table, command, intent: own });
       abandoned.verifier = verifier;
       // If it failed in another way, the whole engine will show how.
-      await verifier.checkAll().catch(() => {});
+      await checkCell(verifier).catch(() => {});
       if (!verifier.open) proved.add(`${table.name} ${command}`);
     }
   }

@@ -8,13 +8,12 @@ import type { Condition, Ownership } from "../../program/intent/types";
 import { compileCondition } from "../../program/ir/condition";
 import { type ColumnKind, columnKind } from "../../program/vocabulary/columns";
 import { tableKind } from "../../program/vocabulary/tables";
-import { findRelation, tableName } from "../../schema/catalog/lookup";
+import { findRelation, isFiles, tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import type { AccessFilter } from "../../verify/compare/filter";
 import type { HarmKind } from "../../verify/compare/types";
 import type { SoftKind } from "../../verify/encode/context";
-import { isFiles } from "../findings/words";
 
 export interface HarmFilter extends AccessFilter {
   readonly kind: Exclude<HarmKind, "escalation">;

@@ -2,11 +2,12 @@ import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { code, listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
+import { isFiles } from "../../schema/catalog/lookup";
 import type { ExampleRefusal } from "../../verify/compare/decision";
 import type { ComparedRoute } from "../../verify/compare/excess";
 import type { Change } from "../../verify/compare/types";
 import type { EntryPoint } from "../../verify/routes/entry-points";
-import { isFiles, VERBS } from "../findings/words";
+import { VERBS } from "../findings/words";
 import type { HarmFilter } from "./harm";
 
 export interface Telling extends ComparedRoute {

@@ -1,13 +1,15 @@
 /** Who did what in a replayed attack, in words that say no more than the witness shows. */
 
 import { tokenize } from "../../core/sql/tokens";
-import type { Witness, WitnessAction, WitnessRow } from "../../core/types";
+import type { Witness, WitnessRow } from "../../core/types";
 import { listed } from "../../core/words";
-import { callOf, nameOf } from "../../schema/catalog/display-names";
-import type { Relation } from "../../schema/catalog/types";
+import { nameOf } from "../../schema/catalog/display-names";
+import { isFiles } from "../../schema/catalog/lookup";
 import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
-import { describeCaller, isFiles, rowsNoun, VERBS } from "./words";
+import { isProfile } from "../../verify/inferred/stranger";
+import type { Harm } from "../../verify/inferred/types";
+import { describeCaller, rowsNoun, VERBS } from "./words";
 
 /** `unknown` where the rule denies the row for a reason other than whose it is. */
 export type Whose = "own" | "other" | "nobody" | "unknown";
@@ -15,7 +17,7 @@ export type Whose = "own" | "other" | "nobody" | "unknown";
 const MAX_QUALIFIERS = 2;
 const POWER_COLUMN = "\\w*(?:role|type|kind|level|tier|plan|permission)s?";
 
-function attackerIdOf({ session }: Witness): string | null {
+export function attackerIdOf({ session }: Witness): string | null {
   const sub = session.claims?.sub;
   return typeof sub === "string" ? sub : null;
 }
@@ -51,7 +53,7 @@ function tenantOf({ cell: { table, intent } }: Counterexample): string | null {
   return noun && !/^(user|owner|author|profile)$/.test(noun) ? noun.replaceAll("_", " ") : null;
 }
 
-function withArticle(noun: string): string {
+export function withArticle(noun: string): string {
   return `${/^[aeio]/i.test(noun) ? "an" : "a"} ${noun}`;
 }
 
@@ -69,9 +71,7 @@ export interface Attacker {
   readonly tie: string | null;
 }
 
-const EVERYONES = /^(user_?)?(profile|user|account|role|setting)s?$/i;
-
-export function attackerOf({ role, relaxed, witness, entry, escalation, cell }: Counterexample): Attacker {
+export function attackerOf({ role, relaxed, witness, entry, setup, escalation, cell }: Counterexample): Attacker {
   const stranger = (text: string): Attacker => ({ text, isStranger: true, tie: null });
   const special = (text: string, tie: string | null = null): Attacker => ({ text, isStranger: false, tie });
   if (relaxed.has("no-secret"))
@@ -83,7 +83,7 @@ export function attackerOf({ role, relaxed, witness, entry, escalation, cell }: 
   const isSpecial = (condition: string): boolean =>
     /auth\.uid\(\) = any |current_setting\('(?!request\.)/.test(condition);
   const isStranger = !relaxed.has("stranger") && !relaxed.has("anyone") && !conditions.some(isSpecial);
-  const start = escalation?.entry ?? entry;
+  const start = setup[0] ?? entry;
   if (isStranger && start.kind === "account" && start.command === "insert") return stranger("anyone");
   if (role === "anon" && isStranger) return stranger("anyone on the internet");
   if (role !== "authenticated") return isStranger ? stranger(describeCaller(role)) : special(describeCaller(role));
@@ -91,7 +91,7 @@ export function attackerOf({ role, relaxed, witness, entry, escalation, cell }: 
   // Everyone has a profile to edit, but not a row in a table of admins or sellers.
   const edited =
     escalation?.entry.kind === "statement" && escalation.entry.command === "update" ? escalation.table : null;
-  if (isStranger && edited && !EVERYONES.test(edited.name)) return stranger(`any user with a row in ${nameOf(edited)}`);
+  if (isStranger && edited && !isProfile(edited)) return stranger(`any user with a row in ${nameOf(edited)}`);
   const [absent] = find(/^(\w+) has no matching row$/) ?? [];
   if (isStranger) return stranger(absent ? `a signed-in user who isn't in ${absent}` : "any signed-in user");
   if (relaxed.has("anyone")) return special("one particular user");
@@ -142,7 +142,7 @@ function placeOf(counterexample: Counterexample): string {
 }
 
 /** A verb phrase, such as `read other people's notes that are marked public`. */
-export function describeAccess(counterexample: Counterexample): string {
+export function describeAccess(counterexample: Counterexample, harm: Harm): string {
   const { cell, violation, role } = counterexample;
   const { table, command, intent } = cell;
   const whose = whoseRow(counterexample);
@@ -153,8 +153,14 @@ export function describeAccess(counterexample: Counterexample): string {
 
   if (violation.kind === "protected") {
     const { name } = columnOf(table, violation.column);
-    if (command === "insert") return `choose the value of ${name} when adding ${rows}`;
-    return `change ${whose === "own" ? "their own" : "the value of"} ${name} in ${nameOf(table)}`;
+    const names = listed(
+      counterexample.columns.map((index) => columnOf(table, index).name),
+      MAX_QUALIFIERS + 1,
+    );
+    if (harm.kind === "forgery" || harm.kind === "names-another")
+      return command === "insert" ? `add ${rows} in someone else's name` : `name someone else in ${name} of ${rows}`;
+    if (command === "insert") return `choose the value of ${names} when adding ${rows}`;
+    return `change ${whose === "own" ? "their own" : "the value of"} ${names} in ${nameOf(table)}`;
   }
   if (violation.kind === "stored" && command === "insert") {
     if (whose === "other" && foreign) return `add ${rows} for ${foreign}`;
@@ -184,32 +190,4 @@ export function describeAccess(counterexample: Counterexample): string {
   if (whose === "other" && role === "anon") return qualified(partial);
   if (whose === "other") return `${qualified(partial)}${qualifiers.length > 0 ? ", in" : " of"} ${foreign}`;
   return isDeclared && qualifiers.length === 0 ? `${verb} ${rows} that the intent keeps from them` : qualified(partial);
-}
-
-/** The strings that an UPDATE sets, or that the first row of an INSERT holds. */
-function stringsSent(action: WitnessAction | undefined): [column: string, text: string][] {
-  const values = action?.kind === "update" ? action.set : action?.kind === "insert" ? (action.rows[0] ?? []) : [];
-  return values.filter(({ kind }) => kind === "string").map(({ column, text }) => [column, text]);
-}
-
-/** The first step of an escalation, such as `add themselves to team_members`. */
-export function describeFirstStep({ escalation, witness }: Counterexample, table: Relation): string {
-  if (!escalation) return "";
-  const { entry, columns } = escalation;
-  const attacker = attackerIdOf(witness);
-  const sent = stringsSent(witness.steps[0]?.action);
-  const isOnThemselves = sent.some(([, value]) => value === attacker);
-  // The replay makes up values such as `role-1`, which say nothing.
-  const [column, value] =
-    sent.find(([name, text]) => new RegExp(`^(${POWER_COLUMN}|status)$`).test(name) && /^[a-z_ ]+$/i.test(text)) ?? [];
-  const as = value && column !== "status" ? ` as '${value}'` : "";
-  const written = nameOf(escalation.table ?? table);
-  if (entry.kind === "call") return `call ${callOf(entry.routine)}`;
-  if (entry.kind === "account")
-    return entry.command === "insert" ? "sign up with metadata of their choice" : "edit their own user_metadata";
-  const target = entry.relation.view ? written : nameOf(entry.relation);
-  if (entry.kind === "download" || entry.command === "select") return `read ${target}`;
-  if (entry.command === "insert") return isOnThemselves ? `add themselves to ${target}${as}` : `add a row to ${target}`;
-  if (entry.command === "delete") return `delete a row of ${target}`;
-  return `set ${value && columns.length === 1 ? `${column} to '${value}'` : listed(columns, 3)} in ${target}`;
 }

@@ -1,51 +1,53 @@
 import type { Finding, Severity } from "../../core/types";
 import { sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
-import type { Analysis } from "../../verify/checks/types";
+import type { Analysis, Cell } from "../../verify/checks/types";
 import { type Attack, attackTitle } from "./attack";
 import { whoseRow } from "./attack-description";
 import { explainCause, explainLimits, explainRule } from "./explain";
-import { explainFlow } from "./flows";
 import { commandOfEntry, locationOf } from "./route";
-import { looksPrivate } from "./sensitive";
+import { faultyLine, slipsBehind } from "./slips";
 import { describeWitness } from "./witness-words";
 import { asQuestion, policyFields } from "./words";
 
-/** A replayed attack in words: a fault, or a question for the app's owner. */
-export function describeAttack(analysis: Analysis, attack: Attack, verdict: "VULNERABLE" | "UNKNOWN"): Finding {
+/** A replayed attack in words, as a finding on the cell that it reaches or on the one whose write starts it. */
+export function describeAttack(analysis: Analysis, attack: Attack, on: Cell): Finding {
   const { counterexample, route, blamed } = attack;
   const { cell, role, escalation, violation } = counterexample;
   const { table, command, intent } = cell;
-  const isQuestion = verdict === "UNKNOWN";
+  const isQuestion = !attack.harm.isProblem;
   const isOnNewRow = escalation ? commandOfEntry(escalation.entry) !== "delete" : violation.kind !== "row";
   const line = violation.kind === "protected" ? violation.protection.location : intent.rules[command].location;
   return {
     rule: ruleOf(attack),
-    verdict,
+    verdict: isQuestion ? "UNKNOWN" : "VULNERABLE",
     severity: isQuestion ? severityOfDoubt(attack) : severityOfFault(attack),
-    table: tableName(table),
-    command,
+    table: tableName(on.table),
+    command: on.command,
     role,
     title: isQuestion ? asQuestion(attackTitle(attack)) : attackTitle(attack),
-    detail: sentences(
-      explainCause(analysis, attack),
-      explainFlow(counterexample),
-      explainRule(analysis, counterexample),
-      explainLimits(analysis, counterexample),
-    ),
+    detail: sentences(explainCause(analysis, attack), explainRule(analysis, attack), explainLimits(analysis, attack)),
     ...policyFields(blamed.kind === "policy" ? blamed.policy : null, isOnNewRow),
     intent_source: violation.kind !== "protected" ? intent.rules[command].source : line ? "declared" : "inferred",
-    location: locationOf(blamed) ?? table.location ?? line,
+    location:
+      slipsBehind(analysis, attack).find(({ location }) => location)?.location ??
+      faultyLine(attack) ??
+      locationOf(blamed) ??
+      table.location ??
+      line,
     intent_location: line,
+    columns: attack.columns,
     witness: describeWitness(counterexample, route),
     reproduction: counterexample.reproduction,
     fix: null,
   };
 }
 
-function ruleOf({ counterexample: { escalation, violation, cell, role }, route, confusion }: Attack): string {
+function ruleOf({ counterexample: { escalation, violation, cell, role }, route, confusion, harm }: Attack): string {
   if (escalation) return "escalation";
   if (route.kind === "unbound") return route.why === "off" ? "rls-disabled" : "rls-bypassed";
+  if (cell.table.schema === "auth" && cell.command === "select") return "auth-users-exposed";
+  if (harm.kind === "forgery") return role === "anon" ? "anon-write" : "forgery";
   if (violation.kind === "protected") return "locked-column";
   if (confusion) return "claim-confusion";
   if (cell.command === "select") return "tenant-read";
@@ -64,8 +66,7 @@ function severityOfFault({ counterexample, route }: Attack): Severity {
 function severityOfDoubt({ counterexample, actor, exposed, route }: Attack): Severity {
   const { cell, violation, isBeyondRest } = counterexample;
   const isGrave =
-    violation.kind === "protected" ||
-    (cell.command === "select" ? exposed.length > 0 || looksPrivate(cell.table) : cell.command !== "insert");
+    violation.kind === "protected" || (cell.command === "select" ? exposed.length > 0 : cell.command !== "insert");
   const isSideEffect = route.kind === "trigger" && cell.command !== "select";
   if ((isSideEffect || !actor.isStranger) && violation.kind !== "protected") return "low";
   if (isGrave) return isBeyondRest ? "medium" : "high";

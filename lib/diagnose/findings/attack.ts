@@ -1,16 +1,18 @@
 import { unreachable } from "../../core/unreachable";
 import { capitalised, listed } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
-import type { Analysis, Counterexample } from "../../verify/checks/types";
-import { type Attacker, attackerOf, describeAccess, describeFirstStep } from "./attack-description";
+import type { JudgedAttack } from "../../verify/checks/cell-verifier";
+import type { Analysis } from "../../verify/checks/types";
+import { columnOf } from "../../verify/encode/rows";
+import { exposedColumns, sensitiveColumns } from "../../verify/inferred/sensitivity";
+import { type Attacker, attackerOf, describeAccess } from "./attack-description";
 import { type Confusion, confusionOf } from "./claims";
 import { meansOfFlow } from "./flows";
 import { firstRouteOf, type Route, routeOf } from "./route";
-import { exposedColumns } from "./sensitive";
+import { describeGain } from "./setup-steps";
 
 /** A breach, with what let it through and the phrases that tell it. */
-export interface Attack {
-  readonly counterexample: Counterexample;
+export interface Attack extends JudgedAttack {
   /** The route of the step that reaches the row. */
   readonly route: Route;
   /** Where the fault lies. In an escalation the second step is as the rule has it, so that is the first. */
@@ -21,20 +23,35 @@ export interface Attack {
   readonly access: string;
   /** The personal or secret columns that it gives away. */
   readonly exposed: readonly string[];
+  /** Those, or else the guarded columns that it sets. */
+  readonly columns: readonly string[];
 }
 
 const MAX_COLUMNS = 2;
 
-export function attackOf(analysis: Analysis, counterexample: Counterexample): Attack {
+export function attackOf(analysis: Analysis, { counterexample, harm }: JudgedAttack): Attack {
+  const { cell, violation } = counterexample;
+  const namesOf = (indexes: readonly number[]): string[] => indexes.map((index) => columnOf(cell.table, index).name);
+  const shown =
+    cell.command !== "select"
+      ? []
+      : counterexample.columns.length > 0
+        ? counterexample.columns
+        : exposedColumns(analysis.schema, counterexample);
+  const exposed = namesOf(
+    sensitiveColumns(analysis.schema.catalog, cell.table).filter((index) => shown.includes(index)),
+  );
   const route = routeOf(analysis, counterexample);
   return {
     counterexample,
+    harm,
     route,
     blamed: firstRouteOf(analysis, counterexample) ?? route,
     confusion: confusionOf(analysis, counterexample),
     actor: attackerOf(counterexample),
-    access: describeAccess(counterexample),
-    exposed: exposedColumns(analysis, counterexample, route),
+    access: describeAccess(counterexample, harm),
+    exposed,
+    columns: violation.kind === "protected" ? namesOf(counterexample.columns) : exposed,
   };
 }
 
@@ -43,7 +60,7 @@ export function attackTitle(attack: Attack, mark: (name: string) => string = (na
   const { counterexample, actor, access } = attack;
   const what = access + including(attack, mark);
   const story = counterexample.escalation
-    ? `${describeFirstStep(counterexample, counterexample.cell.table)}, and then ${what}`
+    ? `${describeGain(counterexample)}, and then ${what}`
     : what + meansOf(attack);
   return `${capitalised(actor.text)} can ${story}`;
 }

@@ -1,12 +1,13 @@
 /** Several attacks with one cause, summed up. */
+
 import type { NonEmpty } from "../../core/collections";
 import { groupsOf } from "../../core/collections";
 import type { Finding } from "../../core/types";
 import { COMMANDS, SEVERITIES } from "../../core/types";
 import { capitalised, code, listed } from "../../core/words";
 import { type Attack, attackTitle, including } from "./attack";
-import { describeFirstStep, whoseRow } from "./attack-description";
-import { looksPrivate } from "./sensitive";
+import { whoseRow } from "./attack-description";
+import { describeGain } from "./setup-steps";
 import { VERBS } from "./words";
 
 /** An attack, and the finding that tells it. */
@@ -17,13 +18,13 @@ export interface DescribedAttack {
 
 /** The most telling first: a fault before a doubt, then the most harmful, then the easiest to picture. */
 export function leadFirst<T extends DescribedAttack>(group: NonEmpty<T>): NonEmpty<T> {
-  const ranks = ({ attack: { counterexample, exposed }, finding }: DescribedAttack): number[] => [
+  const ranks = ({ attack: { counterexample, exposed, harm }, finding }: DescribedAttack): number[] => [
     Number(finding.verdict === "UNKNOWN"),
     SEVERITIES.indexOf(finding.severity),
     Number(!counterexample.escalation),
     Number(whoseRow(counterexample) !== "other"),
     Number(exposed.length === 0),
-    Number(!looksPrivate(counterexample.cell.table)),
+    Number(harm.kind !== "sensitive-read" && harm.kind !== "changes-others"),
     Number(counterexample.violation.kind !== "row"),
     Number(counterexample.cell.command === "insert"),
     Number(counterexample.role !== "anon"),
@@ -57,7 +58,7 @@ function accessesOf(group: readonly DescribedAttack[]): string[] {
 export function groupHeadline(group: NonEmpty<DescribedAttack>): string {
   const [{ attack: lead }] = group;
   const [ofTable = group] = byTable(group);
-  const start = ({ counterexample }: Attack): string => describeFirstStep(counterexample, counterexample.cell.table);
+  const start = ({ counterexample }: Attack): string => describeGain(counterexample);
   const alike = ofTable.filter(({ attack }) => attack.actor.text === lead.actor.text && start(attack) === start(lead));
   const object = lead.access.slice(lead.access.indexOf(" "));
   const access = accessesOf(alike).find((merged) => merged.endsWith(object)) ?? lead.access;

@@ -1,23 +1,28 @@
 /** The detail of a breach: what the rule is, and what let the attack through. */
 
-import { unreachable } from "../../core/unreachable";
+import { bare } from "../../core/sql/rewrite";
+import { must, unreachable } from "../../core/unreachable";
 import { code, either, sentences } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
-import { rootOf } from "../../schema/catalog/lookup";
+import { isFiles, rootOf } from "../../schema/catalog/lookup";
 import type { Analysis, Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import type { Attack } from "./attack";
-import { describeFirstStep } from "./attack-description";
+import { explainFlow } from "./flows";
 import { describeEntry } from "./paths";
 import { commandOfEntry, type Route } from "./route";
-import { bare } from "./sql-text";
-import { clauseOf, describeCaller, isFiles, VERBS } from "./words";
+import { describeSetupStep } from "./setup-steps";
+import { slipsBehind } from "./slips";
+import { clauseOf, describeCaller, VERBS } from "./words";
 
 /** A longer condition is left to the policy's own lines. */
 const MAX_QUOTED = 80;
 
-export function explainRule({ schema }: Analysis, { cell, violation }: Counterexample): string {
+export function explainRule({ schema }: Analysis, { counterexample: { cell, violation }, harm }: Attack): string {
   const { table, command, intent } = cell;
+  if (harm.kind === "refused") return "The intent answers that this isn't meant.";
+  if (harm.kind === "forgery" || (harm.kind === "names-another" && violation.kind === "protected"))
+    return "Nobody but an admin should be able to write in someone else's name.";
   const verb = VERBS[command];
   if (violation.kind === "protected") {
     const { kind, unless, location } = violation.protection;
@@ -45,14 +50,15 @@ export function explainRule({ schema }: Analysis, { cell, violation }: Counterex
   }[ownership?.identity ?? "uid"];
   const meaning = `only ${owner} may ${verb} a ${isFiles(table) ? "file" : "row"}`;
   if (rule.source === "inferred")
-    return `Going by the schema, ${rule.text === "owner" ? meaning : `the rule should be ${code(rule.text)}`}.`;
+    return `Going by the schema, ${meaning}${rule.text === "owner" ? "" : ", apart from the access that the report lists as assumed"}.`;
   const declared = `The intent declares ${code(`${command} = ${rule.text}`)}`;
   return rule.text.toLowerCase() === "owner" ? `${declared}: ${meaning}.` : `${declared}.`;
 }
 
 /** What let the attack through. */
 export function explainCause(analysis: Analysis, attack: Attack): string {
-  return attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
+  const how = attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
+  return sentences(how, explainFlow(attack.counterexample), ...slipsBehind(analysis, attack).map(({ text }) => text));
 }
 
 function explainRoute(analysis: Analysis, { counterexample, route, confusion }: Attack): string {
@@ -99,16 +105,18 @@ function explainRoute(analysis: Analysis, { counterexample, route, confusion }: 
 }
 
 function explainEscalation(analysis: Analysis, { counterexample, blamed, access }: Attack): string {
-  const table = counterexample.escalation?.table;
+  const { table, position: gaining } = must(counterexample.escalation);
   const allowed =
     blamed.kind === "policy"
       ? `, which ${blamed.policy ? `the policy "${blamed.policy.name}" allows` : "the policies allow"}`
       : "";
   return sentences(
     `Access depends on ${table ? code(nameOf(table)) : "other rows"}, and users can write there themselves.`,
-    `Step 1: they ${describeFirstStep(counterexample, counterexample.cell.table)}${allowed}.`,
-    blamed.kind !== "policy" && explainBypass(analysis, counterexample, blamed),
-    `Step 2: they ${access}.`,
+    ...counterexample.setup.flatMap((_, position) => [
+      `Step ${position + 1}: they ${describeSetupStep(counterexample, position)}${position === gaining ? allowed : ""}.`,
+      position === gaining && blamed.kind !== "policy" && explainBypass(analysis, counterexample, blamed),
+    ]),
+    `Step ${counterexample.setup.length + 1}: they ${access}.`,
   );
 }
 
@@ -168,7 +176,7 @@ function explainBypass(
 /** What makes the attack harder than it looks. */
 export function explainLimits(
   { schema: { exposed } }: Analysis,
-  { isBeyondRest, relaxed, entry, escalation, witness }: Counterexample,
+  { counterexample: { isBeyondRest, relaxed, entry, escalation, witness }, harm }: Attack,
 ): string {
   const relations = [escalation?.entry, entry].flatMap((step) => (step?.kind === "statement" ? [step.relation] : []));
   const hidden = relations.find(({ schema, origin }) => !exposed.has(schema) && origin !== "platform");
@@ -182,6 +190,8 @@ export function explainLimits(
   return sentences(
     relaxed.has("no-secret") &&
       "The caller needs a code or token that they can't look up, so this may be how sharing is meant to work.",
+    harm.kind === "ruled-out-state" &&
+      "It works only for an account that lacks the rows which your sign-up trigger makes, such as one that is older than the trigger.",
     isBeyondRest && `Postgres allows this, but Supabase's REST API ${refusal}, so it is less severe.`,
   );
 }

@@ -2,6 +2,7 @@
 
 import type { NonEmpty } from "../../core/collections";
 import { groupsOf } from "../../core/collections";
+import { fingerprint, shortHash } from "../../core/sql/rewrite";
 import { unreachable } from "../../core/unreachable";
 import { count, sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
@@ -10,18 +11,20 @@ import type { Attack } from "./attack";
 import { byTable, consequencesOf, type DescribedAttack, groupHeadline, leadFirst } from "./consequences";
 import { explainCause, explainLimits } from "./explain";
 import type { FindingGroup } from "./finding-group";
-import { fingerprint } from "./sql-text";
 
 /** Names the cause by the objects in it, never by their place in the files. */
-export function causeIdOf({ counterexample, blamed, confusion }: Attack): string {
+export function causeIdOf({ counterexample, blamed, confusion, harm }: Attack): string {
   const { escalation, violation, role } = counterexample;
-  if (escalation?.table && blamed.kind !== "function" && blamed.kind !== "view")
-    return `writes:${tableName(escalation.table)}`;
+  if (escalation?.table && (blamed.kind === "policy" || blamed.kind === "trigger")) {
+    const means = blamed.kind === "policy" ? blamed.policy?.name : blamed.routine?.name;
+    return `writes:${tableName(escalation.table)}:${shortHash(means ?? "")}`;
+  }
   if (confusion?.kind === "chosen") return `claim:${confusion.source}`;
   switch (blamed.kind) {
     case "policy": {
       const { relation, policy } = blamed;
-      if (violation.kind === "protected") return `columns:${tableName(relation)}`;
+      if (violation.kind === "protected" && harm.kind !== "forgery" && harm.kind !== "names-another")
+        return `columns:${tableName(relation)}`;
       return `policy:${tableName(relation)}:${fingerprint((policy?.using ?? policy?.withCheck)?.sql ?? "")}`;
     }
     case "unbound":
@@ -41,11 +44,21 @@ export function causeIdOf({ counterexample, blamed, confusion }: Attack): string
   }
 }
 
-/** The finding of the write that a foreign key's action followed. */
+/** The finding of the write that a foreign key's action followed, or of the table from which a copy is read. */
 export function sourceOf<T extends DescribedAttack>(
-  { attack: { route } }: DescribedAttack,
+  {
+    attack: {
+      route,
+      counterexample: { flow },
+    },
+  }: DescribedAttack,
   all: readonly T[],
 ): T | undefined {
+  if (flow?.kind === "copy" && flow.followUps.every(({ kind }) => kind === "select"))
+    return all.find(
+      ({ attack: { counterexample } }) =>
+        counterexample.cell.table === flow.into && counterexample.cell.command === "select" && !counterexample.flow,
+    );
   if (route.kind !== "cascade") return undefined;
   const { entry } = route;
   return all.find(({ attack }) => attack.counterexample.entry === entry && attack.route.kind !== "cascade");
@@ -58,9 +71,8 @@ export function sourceOf<T extends DescribedAttack>(
 export function groupProblems(
   analysis: Analysis,
   told: readonly DescribedAttack[],
-  faults: ReadonlySet<DescribedAttack>,
 ): { problems: FindingGroup[]; explained: Set<DescribedAttack> } {
-  const isFault = (one: DescribedAttack): boolean => faults.has(one);
+  const isFault = ({ attack }: DescribedAttack): boolean => attack.harm.isProblem;
   const policyOf = ({ attack: { blamed } }: DescribedAttack): unknown =>
     blamed.kind === "policy" ? blamed.policy : null;
   const escalations = told.filter((one) => isFault(one) && one.attack.counterexample.escalation && policyOf(one));
@@ -84,9 +96,7 @@ function problemOf(analysis: Analysis, id: string, group: NonEmpty<DescribedAtta
     id,
     title: groupHeadline(group) + (others > 0 ? `. The same mistake opens ${count(others, "more table")}` : ""),
     detail:
-      group.length === 1
-        ? finding.detail
-        : sentences(explainCause(analysis, attack), explainLimits(analysis, attack.counterexample)),
+      group.length === 1 ? finding.detail : sentences(explainCause(analysis, attack), explainLimits(analysis, attack)),
     findings: group.map((told) => told.finding),
     consequences: consequencesOf(group),
   };

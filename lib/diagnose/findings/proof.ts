@@ -2,11 +2,13 @@
 
 import type { Proof } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
+import { capitalised } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import { smtLibComment, smtLibScript } from "../../smt/smtlib";
 import type { CellVerifier } from "../../verify/checks/cell-verifier";
 import type { ClosedPath, ProofAssumption, ProofScript } from "../../verify/checks/proof";
 import type { Analysis, Cell } from "../../verify/checks/types";
+import { MAX_PREPARATION } from "../../verify/inferred/footholds";
 import { describeEntry, describePath } from "./paths";
 
 const NO_ROUTES = "none: no caller has the privilege, and no view, function or trigger leads here";
@@ -53,6 +55,14 @@ function describeAssumption(assumption: ProofAssumption): string {
       return `Access gained by a write to ${assumption.name} that its declared rule asks for is meant.`;
     case "questioned-writes":
       return `The ${assumption.command}s on ${assumption.name} that are in question are meant, and so are the foreign-key actions that follow from them.`;
+    case "answered":
+      return `The intent answers that ${describeEntry(assumption.entry)} as ${assumption.role} is meant${assumption.policy ? `, as the policy "${assumption.policy}" allows it` : ""}.`;
+    case "needs-tie":
+      return `${capitalised(describeEntry(assumption.entry))} is for users with a role or a link that a stranger lacks. No chain of up to ${MAX_PREPARATION} of a stranger's own steps gives them one.`;
+    case "first-account":
+      return `The app is in use, so ${describeEntry(assumption.entry)} no longer gives the first user a role.`;
+    case "sign-up-rows":
+      return `Every account has the rows that the sign-up trigger makes, so ${describeEntry(assumption.entry)} gives nobody a role.`;
     default:
       return unreachable(assumption);
   }

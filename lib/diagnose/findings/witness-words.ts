@@ -4,24 +4,26 @@ import type { Witness } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { capitalised, code } from "../../core/words";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
+import { isFiles } from "../../schema/catalog/lookup";
 import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import type { EntryPoint } from "../../verify/routes/entry-points";
-import { describeFirstStep, type Whose, whoseRow } from "./attack-description";
+import { type Whose, whoseRow } from "./attack-description";
 import { asOtherUser, followUpDescriptions } from "./flows";
 import type { Route } from "./route";
-import { isFiles, VERBS } from "./words";
+import { describeSetupStep } from "./setup-steps";
+import { VERBS } from "./words";
 
 export function describeWitness(counterexample: Counterexample, route: Route): Witness {
-  const { witness, escalation, entry, cell } = counterexample;
-  const first =
-    escalation &&
-    describeFirstStep(counterexample, cell.table).replace("themselves", "yourself").replaceAll("their", "your");
-  const { flow } = counterexample;
+  const { witness, setup, entry, flow } = counterexample;
   const own =
     !flow && (route.kind === "policy" || route.kind === "unbound") ? directStep(counterexample) : stepBy(entry);
   const descriptions = [
-    ...(first ? [capitalised(first)] : []),
+    ...setup.map((_, position) =>
+      capitalised(
+        describeSetupStep(counterexample, position).replace("themselves", "yourself").replaceAll("their", "your"),
+      ),
+    ),
     ...(flow?.kind === "refresh" ? [asOtherUser(`Call ${code(callOf(flow.routine))}`)] : []),
     flow?.kind === "copy" && flow.isByOtherUser ? asOtherUser(own) : own,
     ...(flow?.kind === "copy" ? followUpDescriptions(flow, stepBy) : []),

@@ -3,6 +3,7 @@
 import type { Command, Finding } from "../../core/types";
 import type { Named } from "../../schema/catalog/display-names";
 import { nameOf } from "../../schema/catalog/display-names";
+import { isFiles } from "../../schema/catalog/lookup";
 import type { Clause, Policy } from "../../schema/catalog/types";
 
 export const VERBS: Readonly<Record<Command, string>> = {
@@ -12,13 +13,12 @@ export const VERBS: Readonly<Record<Command, string>> = {
   delete: "delete",
 };
 
-export function isFiles({ schema, name }: Named): boolean {
-  return schema === "storage" && name === "objects";
-}
-
 /** A table's rows as a plural noun: `journal entries`, or `rows in moderation_queue` where its name is none. */
 export function rowsNoun(table: Named, command?: Command): string {
   if (isFiles(table)) return "files";
+  if (table.schema === "auth" && table.name === "users") return "accounts";
+  if (table.schema === "realtime") return "messages in Realtime topics";
+  if (table.schema === "vault") return "secrets in Vault";
   const isPlural = table.schema === "public" && /^[a-z][a-z0-9_]+[^su_]s$/.test(table.name);
   return isPlural ? table.name.replaceAll("_", " ") : `rows ${command === "insert" ? "to" : "in"} ${nameOf(table)}`;
 }

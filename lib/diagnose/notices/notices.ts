@@ -6,7 +6,6 @@ import { code, listed } from "../../core/words";
 import { SandboxCrash } from "../../schema/connection";
 import type { Analysis } from "../../verify/checks/types";
 import { answeringFunctions } from "./answering-functions";
-import { exposedAccounts } from "./auth-users";
 import { accessByEmail } from "./email-access";
 import { exposedExtensions } from "./exposed-extensions";
 import { idlePolicies } from "./idle-policies";
@@ -20,7 +19,6 @@ import { callableSetters } from "./setters";
 const SEARCHES: Readonly<Record<string, (analysis: Analysis) => Finding[] | Promise<Finding[]>>> = {
   "guessed callers": guessedCallers,
   "extensions that run SQL": exposedExtensions,
-  "exposed accounts": exposedAccounts,
   "functions that change who the caller is": callableSetters,
   "outbound requests": outboundRequests,
   "access by email address": accessByEmail,

@@ -6,17 +6,17 @@ import type { CellResult, CheckRequest, Report } from "../../core/types";
 import { listed } from "../../core/words";
 import { type Examination, examine } from "../../diagnose/check";
 import type { SuggestFix } from "../../diagnose/findings/subject";
-import { comment } from "../../diagnose/questions/lines";
-import { RoleBook } from "../../diagnose/questions/roles";
-import { asRule } from "../../diagnose/questions/rule-text";
-import { hasSection, withSections } from "../../program/intent/edit";
+import { intentComment } from "../../program/intent/answers";
+import { hasSection, roleNamesIn, withSections } from "../../program/intent/edit";
 import { intentName } from "../../program/intent/names";
 import { INTENT_FORMAT_VERSION } from "../../program/intent/outline";
+import { asRule } from "../../program/intent/rule-text";
 import type { Ownership } from "../../program/intent/types";
 import { tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis, Cell } from "../../verify/checks/types";
+import { guardedColumns } from "../../verify/inferred/columns";
 import { isDirect } from "../../verify/routes/entry-points";
 
 export interface Draft {
@@ -60,7 +60,7 @@ export async function draftIntent(
     ({ table }) => tableName(table),
   ).filter(([{ table }]) => !hasSection(existing, intentName(table)));
   if (tables.length === 0) return { text: existing, report: before.report };
-  const { declared } = new RoleBook(loaded.catalog, existing);
+  const declared = roleNamesIn(existing);
   const start = existing.trim() === "" ? PREAMBLE : existing;
   let moved = new Set<string>();
   // A declared rule can change what is inferred or exempt elsewhere, so a draft stands only if no verdict moves.
@@ -88,7 +88,7 @@ function callersOf({ intent: { callers } }: Analysis, text: string): string[] {
   const roles = callers.roles.map(quoteIdent).join(", ");
   return [
     ["The database roles that the app connects as are a guess. To declare them:", "[@callers]", `roles = ${roles}`]
-      .map(comment)
+      .map(intentComment)
       .join("\n"),
   ];
 }
@@ -104,10 +104,13 @@ function sectionOf(
   const resultOf = ({ command }: Cell): CellResult | undefined =>
     report.results.find((result) => result.table === tableName(table) && result.command === command);
   // Declaring a write would switch off the guard on columns such as `credits`.
-  const isGuarded = ({ command }: Cell): boolean =>
-    intent.protections.length > 0 && (command === "insert" || command === "update");
+  const isGuarded = (cell: Cell): boolean =>
+    (cell.command === "insert" || cell.command === "update") &&
+    guardedColumns(analysis, cell).length > 0 &&
+    !isShut(analysis, cell);
   const settled = cells.filter(
-    (cell) => style !== "comments" && resultOf(cell)?.verdict === "ISOLATED" && !isGuarded(cell),
+    (cell) =>
+      style !== "comments" && resultOf(cell)?.verdict === "ISOLATED" && !resultOf(cell)?.assumed && !isGuarded(cell),
   );
   const { ownership } = intent;
   const hasTenant =
@@ -134,7 +137,7 @@ function sectionOf(
     cells.filter((cell) => !settled.includes(cell)),
     whyLeft,
   ).map((same) =>
-    comment(
+    intentComment(
       `When this was drafted, ${listed(same.map(({ command }) => command))} ${same.length > 1 ? "were" : "was"} ${whyLeft(same[0])}`,
     ),
   );

@@ -111,7 +111,7 @@ function ofEscalation(analysis: Analysis, counterexample: Counterexample, first:
     written.intent.rules[written.command].source === "declared" || written.command === "delete" ? written.command : "";
   const { columns } = decidingIn(analysis, table, counterexample);
   return [
-    ["self-grant", table.oid, command, escalation.grantsPower, ...columns],
+    ["self-grant", table.oid, command, escalation.privilege?.isPowerful, ...columns],
     closeSelfGrant(analysis, counterexample, written),
   ];
 }

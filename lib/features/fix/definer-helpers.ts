@@ -5,9 +5,9 @@
 
 import { singular } from "../../core/inflection";
 import { dollarQuote, qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { withCachedSession } from "../../core/sql/rewrite";
 import { tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
-import { withCachedSession } from "../../diagnose/findings/sql-text";
 import { directEffectsOf } from "../../program/ir/effect-summary";
 import { type Expr, ROW } from "../../program/ir/types";
 import { columnsUsed, visitExprs } from "../../program/ir/walk";

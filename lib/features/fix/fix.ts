@@ -66,12 +66,15 @@ export async function fixSchema(engineContext: EngineContext, request: FixReques
 }
 
 function subjectOf(
-  { rule, verdict, table, command, role }: ReportedFinding,
+  { rule, verdict, table, command, role, reproduction }: ReportedFinding,
   { verifiers }: Verdicts,
 ): FixSubject | null {
   const verifier = verifiers.find(({ cell }) => cell.command === command && tableName(cell.table) === table);
   if (!verifier) return null;
-  const { cell, fault, failure } = verifier;
+  const { cell, attacks, enabled, failure } = verifier;
+  const fault = [...attacks, ...enabled].find(
+    ({ counterexample }) => counterexample.reproduction === reproduction,
+  )?.counterexample;
   if (verdict === "VULNERABLE" && fault) return { kind: "counterexample", counterexample: fault };
   if (verdict === "BROKEN" && failure) return { kind: "broken", cell, failure };
   return rule === "lockout" && role !== null ? { kind: "lockout", cell, role } : null;

@@ -58,3 +58,14 @@ function admits(relation: Relation, role: Role): boolean {
   ];
   return isNamed || grantees.some((name) => role.inherits.has(name));
 }
+
+export function readSignup(
+  declared: TextSpan | null,
+  configured: "open" | "closed" | undefined,
+  problems: IntentError[],
+): Intent["signup"] {
+  if (!declared) return { isClosed: configured === "closed", source: configured ? "config" : "default" };
+  const word = declared.text.toLowerCase();
+  if (word !== "open" && word !== "closed") problems.push({ at: declared, message: "Sign-up is `open` or `closed`." });
+  return { isClosed: word === "closed", source: "intent" };
+}

@@ -37,6 +37,12 @@ export function hasSection(intentText: string, table: string): boolean {
   return sectionFor(parseIni(normalise(intentText), []), { text: table, start: 0, end: table.length }) !== undefined;
 }
 
+/** The names that the file defines under `[@roles]`. */
+export function roleNamesIn(intentText: string): string[] {
+  const section = sectionFor(parseIni(normalise(intentText), []), { text: "@roles", start: 0, end: 0 });
+  return section?.entries.map(keyOf) ?? [];
+}
+
 /** The file with whole sections added at its end, as they are written. */
 export function withSections(intentText: string, sections: string): string {
   return edited(intentText, (file) => (sections === "" ? null : appended(file, sections)));

@@ -7,7 +7,7 @@ import { resolveTable } from "./names";
 export const INTENT_FORMAT_VERSION = 1;
 
 const TABLE_KEYS = ["tenant", "identity", ...COMMANDS, "all", "locked", "fixed", "visible"] as const;
-const SPECIAL_SECTIONS = ["@hedgerow", "@roles", "@trusted", "@callers"];
+const SPECIAL_SECTIONS = ["@hedgerow", "@roles", "@trusted", "@callers", "@answers"];
 
 export type Keys<Key extends string> = Partial<Record<Key, IniEntry>>;
 export type TableKeys = Keys<(typeof TABLE_KEYS)[number]>;
@@ -22,7 +22,8 @@ export interface TableSection {
 export interface IntentSections {
   readonly roles: readonly IniEntry[];
   readonly trusted: Keys<"functions" | "views" | "writes">;
-  readonly callers: Keys<"roles">;
+  readonly callers: Keys<"roles" | "signup">;
+  readonly answers: readonly IniEntry[];
   readonly tables: readonly TableSection[];
 }
 
@@ -55,7 +56,8 @@ export function groupSections(
   const tables: TableSection[] = [];
   for (const section of sections) {
     const { name, entries } = section;
-    if (name === null || isDefault(section)) continue;
+    // Answers are pasted in one at a time, each with its heading.
+    if (name === null || isDefault(section) || name.text.toLowerCase() === "@answers") continue;
     if (name.text.startsWith("@")) {
       if (SPECIAL_SECTIONS.includes(name.text.toLowerCase())) isFirst(name.text.toLowerCase(), name);
       else
@@ -79,7 +81,8 @@ export function groupSections(
   return {
     roles: entriesOf("@roles"),
     trusted: keysOf(entriesOf("@trusted"), ["functions", "views", "writes"], problems),
-    callers: keysOf(entriesOf("@callers"), ["roles"], problems),
+    callers: keysOf(entriesOf("@callers"), ["roles", "signup"], problems),
+    answers: entriesOf("@answers"),
     tables,
   };
 }

@@ -3,7 +3,8 @@ import type { Diagnostic, Finding, IntentSource, Platform } from "../../core/typ
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import type { Program } from "../ir/types";
-import { readCallers } from "./callers";
+import { readAnswers } from "./answers";
+import { readCallers, readSignup } from "./callers";
 import { constantCondition, RuleCompiler } from "./compile";
 import { type IntentError, locator, reportErrors, type TextRange } from "./errors";
 import { declaredOwners, type ReadingContext } from "./identity";
@@ -31,6 +32,8 @@ export interface IntentRequest {
   readonly fileName?: string;
   /** Tables that get no rules unless the intent declares some. */
   readonly unjudged?: ReadonlySet<Oid>;
+  /** What the project's config says of sign-up. The intent overrides it. */
+  readonly signup?: "open" | "closed";
 }
 
 export interface ResolvedIntent {
@@ -108,15 +111,21 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     if (table !== null) declared.set(table, content);
   }
   const judged = [...catalog.relations.values()].filter(
-    (table) => declared.has(table) || (isJudgedByDefault(table) && !request.unjudged?.has(table.oid)),
+    (table) =>
+      declared.has(table) ||
+      (isJudgedByDefault(table) && !request.unjudged?.has(table.oid)) ||
+      isGuardedByPlatform(table),
   );
   await checkUnusedRoles(reading, [...new Set([...declared.keys(), ...judged])], compiler);
   const trusted = readTrusted(file.trusted, catalog, problems);
   const callers = readCallers(file.callers.roles?.value ?? null, catalog, platform, problems);
+  const signup = readSignup(file.callers.signup?.value ?? null, request.signup, problems);
+  const answers = readAnswers(file.answers, problems);
   if (problems.some(({ warning }) => !warning)) return { intent: null, ...reportErrors(problems, locate) };
 
   const inferredOwner = inferOwners(session, evidence, owners);
   const tables = new Map<Oid, TableIntent>();
+  const guarded = new Map<Oid, TableIntent>();
   for (const table of judged) {
     const guess = ownerships.has(table) ? null : inferredOwner(table);
     const ownership = ownerships.get(table) ?? (guess && (await ownershipOf(table, guess, "inferred", NOWHERE)));
@@ -129,9 +138,10 @@ export async function resolveIntent(request: IntentRequest): Promise<ResolvedInt
     };
     const { rules = {}, protections = [], visible = [] } = declared.get(table) ?? {};
     const all = { select: fallback, insert: fallback, update: fallback, delete: fallback, ...rules };
-    tables.set(table.oid, { table: table.oid, ownership, rules: all, protections, visible });
+    const isOptional = isGuardedByPlatform(table) && !declared.has(table) && !isJudgedByDefault(table);
+    (isOptional ? guarded : tables).set(table.oid, { table: table.oid, ownership, rules: all, protections, visible });
   }
-  return { intent: { tables, trusted, callers }, ...reportErrors(problems, locate) };
+  return { intent: { tables, guarded, trusted, callers, signup, answers }, ...reportErrors(problems, locate) };
 }
 
 function asRule(condition: Condition): Condition & Pick<Rule, "branches"> {
@@ -139,6 +149,11 @@ function asRule(condition: Condition): Condition & Pick<Rule, "branches"> {
 }
 
 function isJudgedByDefault(relation: Relation): boolean {
-  if (!isTable(relation) || relation.partitionBound !== null) return false;
+  if (!(isTable(relation) || relation.kind === "foreign") || relation.partitionBound !== null) return false;
   return relation.origin === "app" || (relation.origin === "platform" && relation.policies.length > 0);
+}
+
+/** The platform's tables of accounts and secrets. They have cells only if a caller has a route to them. */
+function isGuardedByPlatform({ schema, name, origin }: Relation): boolean {
+  return origin !== "app" && ((schema === "auth" && name === "users") || (schema === "vault" && name === "secrets"));
 }

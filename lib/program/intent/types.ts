@@ -58,6 +58,8 @@ export interface TableIntent {
 export interface Intent {
   /** Every app table that is not a partition, and each platform table that has a policy or a section. */
   readonly tables: ReadonlyMap<Oid, TableIntent>;
+  /** The platform's tables of accounts and secrets, which join `tables` if a caller has a route to them. */
+  readonly guarded: ReadonlyMap<Oid, TableIntent>;
   readonly trusted: {
     readonly functions: ReadonlySet<Oid>;
     readonly views: ReadonlySet<Oid>;
@@ -70,4 +72,8 @@ export interface Intent {
     readonly backends?: readonly string[];
     readonly source: IntentSource | "platform";
   };
+  /** Whether anyone can make an account, and what says so. */
+  readonly signup: { readonly isClosed: boolean; readonly source: "intent" | "config" | "default" };
+  /** The owner's answers by key: true where the access is meant. */
+  readonly answers: ReadonlyMap<string, boolean>;
 }

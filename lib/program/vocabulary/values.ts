@@ -136,3 +136,13 @@ export function namesSensitiveData(text: string): boolean {
     "operational",
   );
 }
+
+/** Whether a role is named as one over all tenants, as `super_admin` and `platform_staff` are. */
+export function namesGlobalRole(text: string): boolean {
+  return parseName(text).mentions("globalRole");
+}
+
+/** Whether a flag says that a row is on show, as `is_active` does for a product. */
+export function namesLiveFlag(column: string): boolean {
+  return parseName(column).mayHaveHead("live");
+}

@@ -1,7 +1,6 @@
 /** The questions for the app's owner. */
 
 import type { Question, Report } from "../../core/types";
-import { ALSO_ACCEPTED } from "../../diagnose/questions/lines";
 import { inert, inertLines } from "../escape";
 import { brief, consequences, findingsIn, headline, pointer, wholeFinding } from "./findings";
 import { hang, indent, paragraphs, spaced } from "./text";
@@ -11,7 +10,7 @@ import { withNames } from "./witness";
 const QUESTIONS_EXPLAINED = 10;
 const MAX_BRIEF_LINES = 15;
 /** Longer answers are not printed. `hedgerow init` writes them. */
-const MAX_ANSWER_LINES = 2;
+const MAX_ANSWER_LINES = 3;
 
 export function questions(report: Report, view: TerminalView): string[] {
   const explained = view.verbose ? report.questions.length : QUESTIONS_EXPLAINED;
@@ -30,24 +29,32 @@ export function questions(report: Report, view: TerminalView): string[] {
   return section("Questions", spaced([...told, rest]), view);
 }
 
+/** What the inferred rules take as meant. */
+export function assumed({ assumed: all = [] }: Report, view: TerminalView): string[] {
+  const inner = indentedView(view, 2);
+  const told = all.map((one) => [
+    ...headline(view.paint.dim("ASSUMED"), one.title, view),
+    ...indent([
+      ...consequences(one.consequences, inner),
+      ...(view.verbose ? titled("To dispute it, add", inertLines(one.answers.no).map(view.paint.green), inner) : []),
+    ]),
+  ]);
+  return section("Taken as meant (`hedgerow init` lets you dispute any of it)", spaced(told), view);
+}
+
 /** A question with what the owner needs to answer it. `isWhole` lists every consequence, for the interview. */
 export function question(one: Question, report: Report, view: TerminalView, isWhole = false): string[] {
   const inner = indentedView(view, 2);
   const [lead] = findingsIn(one, report);
   const people = lead?.witness?.people ?? {};
   const listing = isWhole ? { ...inner, verbose: true } : inner;
-  const isAside = (line: string): boolean => line.startsWith(ALSO_ACCEPTED);
   const example = (lead?.witness?.steps ?? []).flatMap(({ query }) =>
     paragraphs(withNames(query, people), inner.width - 9),
   );
   const body = [
     ...(lead ? pointer(lead, inner) : []),
     ...paragraphs(withNames(one.detail, people), inner.width),
-    ...consequences(
-      one.consequences.filter((line) => !isAside(line)),
-      listing,
-    ),
-    ...consequences(one.consequences.filter(isAside), listing),
+    ...consequences(one.consequences, listing),
     ...(isWhole && example.length > 0 ? hang("Example: ", example.map(view.paint.cyan)) : []),
   ];
   return [...headline(verdictColor("UNKNOWN", view)("QUESTION"), one.title, view), ...indent(body)];

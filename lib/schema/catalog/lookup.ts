@@ -59,3 +59,8 @@ export function isBookkeeping(relation: Relation, { name }: Column): boolean {
     relation.origin === "platform" && tableName(relation) === "storage.objects" && STORAGE_BOOKKEEPING.includes(name)
   );
 }
+
+/** Whether it is the table of Supabase Storage's files. */
+export function isFiles({ schema, name }: Pick<Relation, "schema" | "name">): boolean {
+  return schema === "storage" && name === "objects";
+}

@@ -1,6 +1,7 @@
 /** Postgres's privilege checks, on the catalog. A role is given by name, and one that doesn't exist has only PUBLIC's. */
+
 import type { Command } from "../../core/types";
-import type { Catalog, Grantees, Policy, Relation, Routine } from "./types";
+import type { Catalog, Grantees, IdleRevoke, Policy, Relation, Routine } from "./types";
 
 /** Whether the role is one of the grantees, or inherits from one. */
 export function hasAny(catalog: Catalog, role: string, grantees: Grantees): boolean {
@@ -64,4 +65,13 @@ function hasTablePrivilege(catalog: Catalog, role: string, relation: Relation, c
 
 function isGranted(catalog: Catalog, role: string, grantees: Grantees): boolean {
   return catalog.roles.get(role)?.superuser === true || hasAny(catalog, role, grantees);
+}
+
+/** The REVOKEs on a table's columns that do nothing, for the roles that row-level security lets in. */
+export function idleRevokesOn(catalog: Catalog, relation: Relation, command: Command): IdleRevoke[] {
+  const isAdmitted = (role: string): boolean =>
+    !rlsApplies(catalog, role, relation) || policiesFor(catalog, role, relation, command).length > 0;
+  return (catalog.idleRevokes ?? []).filter(
+    (each) => each.table === relation.oid && each.command === command && isAdmitted(each.role),
+  );
 }

@@ -23,6 +23,17 @@ export interface Catalog {
   /** The catalogs and views of planner statistics, each with the `attnum`s of the columns that hold sampled values. */
   readonly statistics: ReadonlyMap<Oid, readonly number[]>;
   readonly buckets: readonly { readonly id: string; readonly isPublic: boolean }[];
+  /** Postgres keeps no trace of these, so the loader adds them from the SQL. */
+  readonly idleRevokes?: readonly IdleRevoke[];
+}
+
+/** A REVOKE on a column that does nothing, because the role holds the privilege on the whole table. */
+export interface IdleRevoke {
+  readonly table: Oid;
+  readonly column: number;
+  readonly command: Command;
+  readonly role: string;
+  readonly location: Location;
 }
 
 export interface Role {

@@ -11,6 +11,7 @@ import { omissionFailures } from "./failures/omissions";
 import { failureSummary } from "./failures/summary";
 import { tamperingIn } from "./failures/tampering";
 import type { FailedStatement } from "./failures/types";
+import { idleRevokesIn } from "./idle-revokes";
 import { QueryFailed } from "./instance";
 import { type LoadPlan, planLoad } from "./load-plan";
 import { assumptionsOn } from "./missing-objects";
@@ -191,7 +192,7 @@ async function readBack(
   const repaired = await withAlternatives([...unsure.keys(), ...failures], otherOutcome, session, currentCatalog);
   return {
     db: session,
-    catalog,
+    catalog: { ...catalog, idleRevokes: idleRevokesIn(applier.applied, catalog) },
     platform: options.platform,
     server,
     versionGroups: versions.groups,

@@ -2,9 +2,10 @@ import { must } from "../../core/unreachable";
 import { rootOf } from "../../schema/catalog/lookup";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
-import type { AnalyzedSchema } from "../encode/context";
+import type { AnalyzedSchema, EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import type { Justification } from "../encode/justification";
+import { hasOrigin } from "../encode/origins";
 import { clausesFor, passesClause } from "../encode/policies";
 import { projectRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
@@ -15,6 +16,7 @@ import { isDirect } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import type { CellCondition } from "./condition";
 import { tablesDeciding } from "./escalation";
+import { reliedRows, rowsNamingCaller } from "./model-rows";
 import { permits } from "./rule";
 import type { Analysis, Counterexample } from "./types";
 import type { Alternative } from "./violations";
@@ -43,6 +45,7 @@ export function admittingPolicy(
   justification: Justification,
 ): { policy: Policy; passes: Term } | null {
   const { entry } = action;
+  if (alternative.admittedBy) return alternative.admittedBy;
   if (
     entry.kind !== "statement" ||
     !isDirect(context.schema, entry, cell.table, cell.command) ||
@@ -93,12 +96,13 @@ function passingPolicy(
 
 export function escalationOf(
   analysis: Analysis,
-  { context, cell, power }: CellCondition,
+  { context, cell, chain, setup }: CellCondition,
   first: SymbolicStep,
-  setup: AttackStep,
+  sent: readonly AttackStep[],
   justification: Justification,
 ): Counterexample["escalation"] {
-  const deciding = power ?? tablesDeciding(analysis, cell);
+  const deciding = chain?.gainedIn ?? tablesDeciding(analysis, cell);
+  const position = setup.indexOf(first);
   const effect: RowEffect | undefined = first.run.rowEffects.find(
     ({ table, guard }) => deciding.has(table.oid) && justification.holds(guard),
   );
@@ -125,8 +129,9 @@ export function escalationOf(
     entry,
     table: effect?.table ?? null,
     policy: admitting?.policy ?? null,
-    columns: setup.columns,
-    grantsPower: power !== undefined,
+    position,
+    columns: must(sent[position]).columns,
+    privilege: chain?.privilege ?? null,
   };
 }
 
@@ -163,4 +168,27 @@ export function isBeyondRest({ exposed }: AnalyzedSchema, { entry, action }: Att
   const isUnfiltered = (action?.kind === "update" || action?.kind === "delete") && action.where.length === 0;
   const overridesIdentity = action?.kind === "insert" && action.overrides_identity === true;
   return isUnfiltered || !isServed || relation.partitionBound !== null || overridesIdentity;
+}
+
+/** Whether a write stores a value that the caller sent, in a column that counts. */
+export function storesInput(context: EncodingContext, { effect, significant }: Alternative): boolean {
+  const row = effect?.new;
+  if (!row) return false;
+  return (significant ?? [...effect.table.columns.keys()]).some((index) =>
+    hasOrigin(context, row.get(index).term, "input"),
+  );
+}
+
+/** What an attack needs of the caller's own rows, which their sign-up may rule out. */
+export function needsOf({ context, formula }: CellCondition, justification: Justification): Counterexample["needs"] {
+  const relied = justification.of(formula);
+  const missing = [...relied.terms].flatMap((term) => {
+    const relation = context.quantifiers.get(term)?.table.relation;
+    return relation && !relied.holds(term) ? [relation] : [];
+  });
+  const own = rowsNamingCaller(justification).map(({ relation }) => relation);
+  const columns = reliedRows(relied).flatMap(({ relation, values }) =>
+    values.map(({ column }) => ({ table: relation, index: column })),
+  );
+  return { ownRows: [...new Set(own)], missingRows: [...new Set(missing)], columns };
 }

@@ -2,10 +2,13 @@ import { COMMANDS } from "../../core/types";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
+import { blameWrites, judgeSharedCauses, judgeUnprotected } from "../inferred/across-cells";
+import { checkInferred } from "../inferred/check-cell";
 import { brokenFor } from "./broken";
 import { checkCascades } from "./cascades";
 import { CellVerifier } from "./cell-verifier";
-import { doubtfulColumns } from "./self-edited";
+import { checkDeclared } from "./declared";
+import { announce, fallSilent } from "./heartbeat";
 import type { Analysis, OpenCause } from "./types";
 
 export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
@@ -30,41 +33,47 @@ export async function verifyCells(
     const { cell } = verifier;
     const { table, command } = cell;
     const key = `cell:${tableName(table)} ${command}`;
-    supervision.onActivity({ key, stage: "proving", label: labelOf({ kind: "check", cell }), ...progress });
+    announce(analysis, { key, stage: "proving", label: labelOf({ kind: "check", cell }), ...progress });
     try {
-      if (supervision.abandoned.has(key)) verifier.open ??= { path: null, cause: { kind: "cell-timeout" } };
+      if (supervision.abandoned.has(key)) verifier.undecided.push({ path: null, cause: { kind: "cell-timeout" } });
       else await run();
     } catch (error) {
       if (error instanceof SandboxCrash) throw error;
       // A fault of ours costs one cell its verdict, and never gives it a proof.
       const message = error instanceof Error ? error.message : String(error);
       const cause: InternalError = { kind: "internal-error", table, command, message };
-      verifier.open ??= { path: null, cause };
+      verifier.undecided.push({ path: null, cause });
       errors.push(cause);
     }
+    fallSilent(analysis);
     onCell(verifier);
   };
   for (const verifier of verifiers) {
     await work(verifier, async () => {
-      await verifier.checkAll();
+      await checkCell(verifier);
       if (!verifier.fault) verifier.failure = await brokenFor(analysis, verifier.cell);
     });
     progress.done++;
   }
-  const settled = verifiers.map(({ cell, fault, question, open, touched }) => ({
+  const settled = verifiers.map(({ cell, attacks, fault, question, open, touched }) => ({
     cell,
+    attacks: [...attacks],
     fault,
     question,
     open,
     touched,
   }));
   for (const verifier of verifiers.filter(({ cell }) => cell.command === "update" || cell.command === "delete")) {
-    await work(verifier, () => checkCascades(analysis, verifier, settled));
+    await work(verifier, () => checkCascades(verifier, settled));
   }
 
-  const faults = verifiers.flatMap(({ fault }) => fault ?? []);
-  for (const verifier of verifiers.filter(({ cell }) => doubtfulColumns(cell, faults).length > 0)) {
-    await work(verifier, () => verifier.checkSelfEdited(faults));
-  }
+  for (const verifier of [...judgeUnprotected(verifiers), ...judgeSharedCauses(verifiers), ...blameWrites(verifiers)])
+    onCell(verifier);
   return { verifiers, errors };
+}
+
+/** Every route to one cell, but for foreign-key actions, which depend on how other cells came out. */
+export function checkCell(verifier: CellVerifier): Promise<void> {
+  const { intent, command } = verifier.cell;
+  return intent.rules[command].source === "declared" ? checkDeclared(verifier) : checkInferred(verifier);
 }

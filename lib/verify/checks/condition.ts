@@ -1,5 +1,6 @@
+import { must } from "../../core/unreachable";
 import { isBookkeeping } from "../../schema/catalog/lookup";
-import type { Oid, Relation } from "../../schema/catalog/types";
+import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { EncodingContext } from "../encode/context";
@@ -9,25 +10,29 @@ import { columnIndex, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, namesAttacker } from "../encode/session";
 import { familyOf } from "../encode/types";
-import { lazyTuple, same, type Tuple, type Value, valuesOf } from "../encode/value";
+import { constant, lazyTuple, same, type Tuple, type Value, valuesOf } from "../encode/value";
 import { isDirect } from "../routes/entry-points";
 import { installReadabilityTest, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
 import { guessArguments, guessDynamicSqlArguments } from "./argument-heuristics";
 import { budgetOf } from "./budget";
+import { keepAlive } from "./heartbeat";
 import { castsSucceed } from "./rule";
+import type { Chain } from "./setup";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow } from "./violations";
 
 /** A formula that is satisfiable if some steps break a cell's rule. UNSAT means that they can't. */
 export interface CellCondition extends VerificationCondition {
   readonly cell: Cell;
-  /** For an escalation, the write that comes first. */
-  readonly first: SymbolicStep | null;
-  /** Where that write counts only if its input decides the outcome: the same write with input that must not do. */
+  /** The steps that come before `action`. */
+  readonly setup: readonly SymbolicStep[];
+  /** For an escalation: the one of them that gains the access. */
+  readonly gaining: SymbolicStep | null;
+  /** Where that step counts only if its input decides the outcome: the same step with input that must not do. */
   readonly contrast?: () => SymbolicStep;
-  /** Set where that write grants a power that no rule speaks of: the tables that decide the power. */
-  readonly power?: ReadonlySet<Oid>;
+  /** What is known of the gain beforehand. */
+  readonly chain?: Chain;
   /** Set where it asks the opposite: whether a step that the rule permits is refused. */
   readonly isLockout?: boolean;
   readonly action: SymbolicStep;
@@ -35,6 +40,7 @@ export interface CellCondition extends VerificationCondition {
 }
 
 export function newContext(analysis: Analysis, role: string, watched: Iterable<Relation>): EncodingContext {
+  keepAlive(analysis);
   const context = new EncodingContext(analysis.schema, role, budgetOf(analysis).share);
   for (const table of watched) context.watched.add(table);
   installReadabilityTest(context);
@@ -46,7 +52,7 @@ export function newContext(analysis: Analysis, role: string, watched: Iterable<R
 export function cellCondition(
   context: EncodingContext,
   cell: Cell,
-  first: SymbolicStep | null,
+  earlier: Pick<CellCondition, "setup" | "gaining" | "chain"> | null,
   action: SymbolicStep,
   given: Term,
   all: readonly Alternative[],
@@ -82,9 +88,9 @@ export function cellCondition(
       const row = reached(alternative);
       return row ? hasOwner(row) : TRUE;
     });
-  if (hasToken(context) && !first) {
-    // A row that says who wrote it is no forgery by a stranger.
-    preferOfEach("stranger", ({ violation, effect }) =>
+  if (hasToken(context) && !earlier?.gaining) {
+    // A row that says who wrote it is no forgery.
+    preferOfEach("unsigned", ({ violation, effect }) =>
       violation.kind === "stored" && effect?.new
         ? terms.not(terms.or(...valuesOf(effect.new).map((value) => namesAttacker(context, value))))
         : TRUE,
@@ -112,6 +118,7 @@ export function cellCondition(
     preferOfEach("victim", ({ effect, target }) =>
       terms.and(...[effect?.new, target].map((row) => (row ? isFile(row) : TRUE))),
     );
+    preferOfEach("filtered", ({ effect, target }) => isInKnownBucket(context, cell.table, must(target ?? effect?.new)));
   }
   // Taking a row shows more than handing one over, or than setting one column.
   context.preferGlobally("tidy", () =>
@@ -133,7 +140,7 @@ export function cellCondition(
   guessDynamicSqlArguments(context, action, cell);
   if (target && action.run.opaqueCalls.length + [...context.opaqueTerms.values()].length > 0)
     guessArguments(context, action, cell, target);
-  return { context, cell, formula, first, action, alternatives };
+  return { context, cell, formula, setup: [], gaining: null, ...earlier, action, alternatives };
 }
 
 function changesAsSent(context: EncodingContext, table: Relation, old: Tuple, { proposed, new: row }: RowEffect): Term {
@@ -158,4 +165,13 @@ export function preferNonNull(context: EncodingContext, table: Relation, target:
     if (!isBookkeeping(table, column))
       context.preferGlobally("tidy", () => context.terms.not(target.get(index).isNull));
   }
+}
+
+/** An example is more convincing in a bucket that the app has. */
+function isInKnownBucket(context: EncodingContext, objects: Relation, file: Tuple): Term {
+  const id = file.get(columnIndex(objects, "bucket_id"));
+  const { buckets } = context.catalog;
+  return buckets.length === 0
+    ? TRUE
+    : context.terms.or(...buckets.map((bucket) => same(context, id, constant(context, id.type, bucket.id))));
 }

@@ -5,17 +5,27 @@ import type { SoftKind } from "../encode/context";
 import type { Concretizer } from "../replay/concretizer";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
 import { judgeBlock } from "../replay/judge";
+import { pinnedIds } from "../replay/pinned-ids";
 import { COLUMNS_NOTICE, REFUSAL_NOTICE, RESULT_NOTICE, scriptBody, wholeScript } from "../replay/script";
 import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
 import { replaySessionOf } from "../replay/session";
+import type { AttackStep } from "../replay/steps";
 import { writeStep } from "../replay/steps";
 import { witnessOf } from "../replay/witness";
 import { isDirect } from "../routes/entry-points";
 import type { Confirmation } from "../solve";
-import { admittingPolicy, chosenClaimsIn, conditionOf, escalationOf, isBeyondRest } from "./blame";
+import {
+  admittingPolicy,
+  chosenClaimsIn,
+  conditionOf,
+  escalationOf,
+  isBeyondRest,
+  needsOf,
+  storesInput,
+} from "./blame";
 import type { CellCondition } from "./condition";
 import { extractRows } from "./extract";
-import { replayGoalOf } from "./replay-goal";
+import { changedColumns, replayGoalOf } from "./replay-goal";
 import { flowOf } from "./revealing-steps";
 import type { Analysis, Counterexample } from "./types";
 
@@ -36,7 +46,7 @@ export async function confirm(
   /** Whether the model rests on nothing unread. */
   isExact = false,
 ): Promise<Confirmation<Counterexample>> {
-  const { context, cell, first, action } = question;
+  const { context, cell, gaining, action } = question;
   const { justification } = values;
   const { catalog } = context;
   const { alternative, seed, target, aimOf } = await extractRows(question, values);
@@ -61,7 +71,9 @@ export async function confirm(
     ...(isIndirectRead && isExact ? [{ ...plain, cleared: filled, isDerived: true }] : []),
   ];
   for (const { cleared, mayFilter, rows, isDerived } of attempts) {
-    const setup = first && (await writeStep(values, first, aimOf(first), true));
+    const setup: AttackStep[] = [];
+    for (const step of question.setup) setup.push(await writeStep(values, step, aimOf(step), true));
+    const staging = [...seedSql(catalog, rows, cleared), ...(await pinnedIds(values, question.setup))];
     const claim = await replayGoalOf(question, alternative, values, {
       caller,
       setup,
@@ -69,7 +81,7 @@ export async function confirm(
       isDerived,
       step: () => writeStep(values, action, aimOf(action), mayFilter),
     });
-    const body = scriptBody(seedSql(catalog, rows, cleared), caller, judgeBlock(claim));
+    const body = scriptBody(staging, caller, judgeBlock(claim));
     const outcome = await analysis.db.trial(body);
     const result = outcome.ok ? outcome.notices.findLast((notice) => notice.startsWith(RESULT_NOTICE)) : undefined;
     if (result === undefined) {
@@ -78,7 +90,7 @@ export async function confirm(
     }
     if (question.contrast) {
       const other = await writeStep(values, question.contrast(), aimOf(question.contrast()), true);
-      const script = scriptBody(seedSql(catalog, rows, cleared), caller, judgeBlock({ ...claim, setup: other }));
+      const script = scriptBody(staging, caller, judgeBlock({ ...claim, setup: setup.with(-1, other) }));
       if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
     }
     const refusal = outcome.ok
@@ -95,15 +107,16 @@ export async function confirm(
         refusal ?? null,
       );
     const admitting = question.isLockout ? null : admittingPolicy(action, alternative, question, justification);
-    const precondition = first ? null : conditionOf(question, alternative, admitting?.passes, justification);
-    const steps = [...(setup ? [setup] : []), ...claim.steps];
+    const precondition = gaining ? null : conditionOf(question, alternative, admitting?.passes, justification);
+    const steps = [...setup, ...claim.steps];
     const { effect } = alternative;
     const counterexample: Counterexample = {
       cell,
       role: context.caller,
       violation: alternative.violation,
       entry: action.entry,
-      escalation: first && setup ? escalationOf(analysis, question, first, setup, justification) : null,
+      setup: question.setup.map(({ entry }) => entry),
+      escalation: gaining && escalationOf(analysis, question, gaining, setup, justification),
       cause: effect?.cause ?? (alternative.copiedTo && action.entry.kind !== "call" ? "trigger" : "statement"),
       routine:
         effect?.scope.expanding.findLast((oid) => catalog.routines.has(oid)) ??
@@ -111,6 +124,13 @@ export async function confirm(
       policy: admitting?.policy ?? null,
       flow: cell.command === "select" ? flowOf(values, action, alternative) : null,
       leakedColumns: leakedColumns(outcome.ok ? outcome.notices : []) ?? alternative.columnsIn?.(justification) ?? [],
+      clause: alternative.admittedBy?.sql ?? null,
+      columns:
+        alternative.violation.kind === "protected"
+          ? [alternative.violation.column]
+          : changedColumns(values, alternative),
+      storesInput: storesInput(context, alternative),
+      needs: needsOf(question, justification),
       relaxed,
       chosenClaims: admitting ? chosenClaimsIn(justification.of(admitting.passes)) : [],
       isBeyondRest: context.schema.platform === "supabase" && steps.some((step) => isBeyondRest(context.schema, step)),

@@ -20,6 +20,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import { encodeStep } from "../routes/step";
+import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
 import { copyReads } from "./copy-reads";
@@ -35,8 +36,27 @@ export interface CopyRoute {
   readonly reader: string;
 }
 
+/** One query for each way in which another user's step may leave a copy of the cell's rows. */
+export async function copyQueries(verifier: CellVerifier, cell: Cell): Promise<CellQuery<CellCondition>[]> {
+  const { analysis } = verifier;
+  const queries: CellQuery<CellCondition>[] = [];
+  for (const route of copyRoutes(analysis, cell)) {
+    const { entry, writer, reader } = route;
+    if (await verifier.isClosed(entry, writer)) continue;
+    const encode = (): CellCondition => copiedByOtherUser(analysis, cell, route);
+    queries.push({
+      name: `copy by ${writer}`,
+      path: { kind: "copy", entry, writer },
+      steps: [entry],
+      role: reader,
+      encode,
+    });
+  }
+  return queries;
+}
+
 /** The routes of a select cell whose step may leave a copy. */
-export function copyRoutes(analysis: Analysis, cell: Cell): CopyRoute[] {
+function copyRoutes(analysis: Analysis, cell: Cell): CopyRoute[] {
   const { routes, intent, schema } = analysis;
   if (cell.command !== "select") return [];
   const readers = intent.callers.roles.filter((role) => mayBeDenied(analysis, cell, role));

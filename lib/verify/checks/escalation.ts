@@ -1,23 +1,24 @@
 import { must } from "../../core/unreachable";
 import type { Condition, Protection } from "../../program/intent/types";
-import { OLD, ROW } from "../../program/ir/types";
-import { columnsUsed, WHOLE_ROW } from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
-import { type SymbolicRow, someStoredRow, storedTable } from "../encode/rows";
-import { INITIAL, rowsIn, type State, writesOf } from "../encode/state";
+import { type SymbolicRow, someStoredRow } from "../encode/rows";
+import { INITIAL, type State, writesOf } from "../encode/state";
 import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
-import { type EntryPoint, isDirect } from "../routes/entry-points";
+import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep, type SymbolicStep } from "../routes/step";
+import type { VerificationCondition } from "../solve";
 import { type CellCondition, cellCondition, newContext } from "./condition";
 import { withExemptWritesOnly } from "./exemption";
 import { isUnderOldTenant } from "./old-tenant";
 import { readViolations, stateAfter, taintRow } from "./reading";
 import { anyRow, permits } from "./rule";
+import type { Chain } from "./setup";
+import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
 
@@ -52,6 +53,8 @@ export function tablesDeciding({ schema }: Analysis, cell: Cell): Set<Oid> {
 interface FirstStep {
   readonly context: EncodingContext;
   readonly action: SymbolicStep;
+  /** The steps that prepare it, and then the write itself. */
+  readonly steps: readonly SymbolicStep[];
   readonly after: State;
   /** Where only a trigger's write could escalate: the same step with other input, which must not do the same. */
   readonly contrast: (() => SymbolicStep) | undefined;
@@ -59,14 +62,21 @@ interface FirstStep {
   readonly turns: (conditions: readonly Condition[], old: Tuple | null, row: () => Tuple) => Term;
 }
 
-function firstStep(analysis: Analysis, cell: Cell, entry: EntryPoint, role: string): FirstStep {
+function firstStep(
+  analysis: Analysis,
+  cell: Cell,
+  entry: EntryPoint,
+  role: string,
+  before: Chain = NO_SETUP,
+): FirstStep {
   const deciding = [...tablesDeciding(analysis, cell)].flatMap(
     (oid) => analysis.schema.catalog.relations.get(oid) ?? [],
   );
   const context = newContext(analysis, role, [cell.table, ...deciding]);
   const { terms } = context;
   context.rowsAreSteps = true;
-  const action = encodeStep(context, entry, INITIAL);
+  const setup = encodeSetup(context, before.steps);
+  const action = encodeStep(context, entry, setup.after);
   const after = stateAfter(action);
   const meant = withExemptWritesOnly(context, analysis, after);
   // What a trigger stores escalates only where the caller's input decides it.
@@ -74,7 +84,7 @@ function firstStep(analysis: Analysis, cell: Cell, entry: EntryPoint, role: stri
   const isByTriggerAlone =
     entry.kind === "account" ||
     (entry.kind === "statement" && !entry.relation.view && effects.every(({ cause }) => cause === "trigger"));
-  const contrast = isByTriggerAlone ? once(() => encodeStep(context, entry, INITIAL)) : undefined;
+  const contrast = isByTriggerAlone ? once(() => encodeStep(context, entry, setup.after)) : undefined;
   const isFollowed = !after.changes.some(
     (change) => change.kind === "unknown" && deciding.some((table) => writesOf(change.summary, table)),
   );
@@ -93,11 +103,11 @@ function firstStep(analysis: Analysis, cell: Cell, entry: EntryPoint, role: stri
             terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(contrast().run.state))),
           )
         : TRUE;
-      return terms.and(now, terms.not(before), terms.not(holdsIn(meant)), byInput);
+      return terms.and(now, terms.not(before), terms.not(holdsIn(setup.after)), terms.not(holdsIn(meant)), byInput);
     });
-    return terms.and(terms.or(...turned), action.succeeds);
+    return terms.and(terms.or(...turned), setup.succeeds, action.succeeds);
   };
-  return { context, action, after, contrast, turns };
+  return { context, action, steps: [...setup.steps, action], after, contrast, turns };
 }
 
 function restsOnInput(context: EncodingContext, { guard, old, new: row }: RowEffect): boolean {
@@ -107,21 +117,10 @@ function restsOnInput(context: EncodingContext, { guard, old, new: row }: RowEff
   );
 }
 
-/** A row that the first step took over by changing it is a matter for the update rule. A bumped counter isn't that. */
-function isUntouched({ context, action, after }: FirstStep, cell: Cell, target: SymbolicRow): Term {
-  const { terms } = context;
-  const { table } = cell;
-  const read = new Set(
-    conditionsOf(cell).flatMap(({ expr }) => [...columnsUsed(expr, ROW), ...columnsUsed(expr, OLD)]),
-  );
-  const isWhole = read.has(WHOLE_ROW) || isDirect(context.schema, action.entry, table, "update");
-  const columns = isWhole ? [...table.columns.keys()] : [...read];
-  const isAsItWas = (row: SymbolicRow): Term =>
-    row === target
-      ? TRUE
-      : terms.and(row.existed, ...columns.map((index) => same(context, target.get(index), row.get(index))));
-  const stored = storedTable(context, table);
-  return rowsIn(context, after, table)(isAsItWas, (some, body) => (some === stored ? body(some.at(target.id)) : FALSE));
+export interface TurnCondition extends VerificationCondition {
+  /** The row for which the rule is turned. */
+  readonly subject: Tuple;
+  readonly write: SymbolicStep;
 }
 
 /** Satisfiable when one write turns a cell's rule from not TRUE to TRUE, whether or not anything then reaches the row. */
@@ -130,8 +129,9 @@ export function turnsRule(
   cell: Cell,
   entry: EntryPoint,
   role: string,
-): { context: EncodingContext; formula: Term } {
-  const first = firstStep(analysis, cell, entry, role);
+  before: Chain = NO_SETUP,
+): TurnCondition {
+  const first = firstStep(analysis, cell, entry, role, before);
   const { context, turns } = first;
   const { terms } = context;
   const row = once(() => anyRow(context, cell.table));
@@ -144,13 +144,23 @@ export function turnsRule(
     );
     return {
       context,
+      subject: row(),
+      write: first.action,
       formula: terms.or(waived, turned === FALSE ? FALSE : terms.and(turned, isUnderOldTenant(context, cell, row()))),
     };
   }
   const { row: target, present } = someStoredRow(context, cell.table, "target");
   const turned = turns(conditionsOf(cell), target, row);
-  const onTarget = turned === FALSE ? FALSE : terms.and(turned, present, isUntouched(first, cell, target));
-  return { context, formula: terms.or(onTarget, turnsForRowLeft(first, cell, row)) };
+  const onTarget =
+    turned === FALSE
+      ? FALSE
+      : terms.and(turned, present, isUntouched(context, first, cell.table, conditionsOf(cell), target));
+  return {
+    context,
+    subject: target,
+    write: first.action,
+    formula: terms.or(onTarget, turnsForRowLeft(first, cell, row)),
+  };
 }
 
 /** An update's rule also judges the row that it leaves behind, which counts as an inserted one does. */
@@ -167,13 +177,16 @@ export function twoSteps(
   firstEntry: EntryPoint,
   second: EntryPoint,
   role: string,
+  before: Chain = NO_SETUP,
 ): CellCondition {
-  const first = firstStep(analysis, cell, firstEntry, role);
+  const first = firstStep(analysis, cell, firstEntry, role, before);
   const { context, action: write, after, turns, contrast } = first;
   const { terms } = context;
   const { table, command } = cell;
+  const gaining = before.blamed === null ? write : must(first.steps[before.blamed]);
+  const earlier = { setup: first.steps, gaining, chain: before };
   const question = (action: SymbolicStep, given: Term, alternatives: readonly Alternative[]): CellCondition => ({
-    ...cellCondition(context, cell, write, action, given, alternatives),
+    ...cellCondition(context, cell, earlier, action, given, alternatives),
     contrast,
   });
   if (command === "insert") {
@@ -195,7 +208,7 @@ export function twoSteps(
   }
 
   const { row: target, present } = someStoredRow(context, table, "target");
-  const given = terms.and(present, isUntouched(first, cell, target));
+  const given = terms.and(present, isUntouched(context, first, cell.table, conditionsOf(cell), target));
   if (command === "select") {
     const isDenied = taintRow(context, cell, target);
     const action = encodeStep(context, second, after);
@@ -240,7 +253,11 @@ export function cascadeAfterEscalation(
     const turned = terms.or(turns(grantsOf(parent), target, left), turnsForRowLeft(first, parent, left));
     return terms.and(when, terms.eq(must(old).id, target.id), turned);
   });
-  const given = terms.and(present, isUntouched(first, parent, target), action.succeeds);
+  const given = terms.and(
+    present,
+    isUntouched(context, first, parent.table, conditionsOf(parent), target),
+    action.succeeds,
+  );
   return { context, formula: terms.and(terms.or(...violations), given) };
 }
 

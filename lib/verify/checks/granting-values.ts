@@ -1,7 +1,6 @@
 /** Which columns and values of a table give a caller access to other rows. */
 
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
-import { COMMANDS } from "../../core/types";
 import type { Expr, SourceId } from "../../program/ir/types";
 import { type IrNode, visitExprs, walkIr } from "../../program/ir/walk";
 import { parseName } from "../../program/vocabulary/name";
@@ -10,8 +9,7 @@ import { baseType, relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { columnOf } from "../encode/rows";
 import { familyOf } from "../encode/types";
-import { memoized } from "./memo";
-import { powersOver } from "./self-granted";
+import { allPrivileges } from "../inferred/privileges";
 import type { Analysis, Counterexample } from "./types";
 
 export interface DecidingColumns {
@@ -25,20 +23,17 @@ export interface DecidingColumns {
 
 /** Every test of the caller alone, in any policy, that this table decides. */
 function powerTestsOn(analysis: Analysis, table: Relation): Expr[] {
-  const all = memoized(analysis, "fix powers", () =>
-    [...analysis.intent.tables.values()].flatMap((intent) =>
-      COMMANDS.flatMap((command) => {
-        const cell = { table: relationOf(analysis.schema.catalog, intent.table), command, intent };
-        return analysis.intent.callers.roles.flatMap((role) => powersOver(analysis, cell, role));
-      }),
+  const all = analysis.intent.callers.roles.flatMap((role) => allPrivileges(analysis, role));
+  return [
+    ...new Set(
+      all.filter(({ isPowerful, tables }) => isPowerful && tables.has(table.oid)).map(({ test }) => test.expr),
     ),
-  );
-  return [...new Set(all.filter(({ tables }) => tables.has(table.oid)).map(({ test }) => test))];
+  ];
 }
 
 /** What an escalation's first write to `table` could have turned. */
 export function decidingIn(analysis: Analysis, table: Relation, { cell, escalation }: Counterexample): DecidingColumns {
-  const tests = escalation?.grantsPower
+  const tests = escalation?.privilege?.isPowerful
     ? powerTestsOn(analysis, table)
     : [cell.intent.rules[cell.command], ...cell.intent.visible.map(({ to }) => to)].map(({ expr }) => expr);
   return decidedBy(analysis, table, tests);

@@ -1,15 +1,18 @@
+import { must } from "../../core/unreachable";
 import { policiesFor } from "../../schema/catalog/privileges";
 import { TRUE } from "../../smt/factory";
-import type { EncodingContext } from "../encode/context";
-import { clausesFor, passesPolicies } from "../encode/policies";
-import { type SymbolicRow, someStoredRow } from "../encode/rows";
-import { callerScope } from "../encode/scope";
-import { EMPTY, havoc, INITIAL } from "../encode/state";
+import type { Term } from "../../smt/types";
+import { type SymbolicRow, someStoredRow, storedTable } from "../encode/rows";
+import { havoc, INITIAL } from "../encode/state";
 import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep } from "../routes/step";
 import { type CellCondition, cellCondition, newContext } from "./condition";
+import { isUnderOldTenant } from "./old-tenant";
 import { readViolations, relayedReads, taintRow } from "./reading";
+import type { Chain } from "./setup";
+import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
+import type { Alternative } from "./violations";
 import { writeViolations } from "./violations";
 
 export interface Variant {
@@ -17,8 +20,8 @@ export interface Variant {
   readonly cascades?: boolean;
   /** Let volatile functions see other rows of the same statement. */
   readonly midStatement?: boolean;
-  /** Ask only about handing one's own row to someone else. */
-  readonly handover?: boolean;
+  /** Steps that the caller takes first. The rule is still judged on the data as it was before them. */
+  readonly setup?: Chain;
 }
 
 /** Satisfiable when one step reads or writes a row for which the rule is not TRUE. */
@@ -31,12 +34,19 @@ export function oneStep(
 ): CellCondition {
   const context = newContext(analysis, role, [cell.table]);
   const { terms } = context;
+  const chain = variant.setup ?? NO_SETUP;
+  const setup = encodeSetup(context, chain.steps);
+  const gaining = chain.blamed === null ? null : must(setup.steps[chain.blamed]);
+  const earlier = { setup: setup.steps, gaining, chain };
+  const wasThere = (row: SymbolicRow): Term =>
+    isUntouched(context, setup, cell.table, [cell.intent.rules[cell.command]], row);
   if (cell.command === "select") {
     const { row, present } = someStoredRow(context, cell.table, "target");
     const isDenied = taintRow(context, cell, row);
-    const action = encodeStep(context, entry, INITIAL);
+    const action = encodeStep(context, entry, setup.after);
     const alternatives = [...readViolations(action, row), ...relayedReads(analysis, action, row)];
-    return cellCondition(context, cell, null, action, terms.and(present, isDenied), alternatives);
+    const given = terms.and(present, isDenied, setup.succeeds, wasThere(row));
+    return cellCondition(context, cell, earlier, action, given, alternatives);
   }
   if (variant.midStatement) {
     const opaque = {
@@ -46,26 +56,18 @@ export function oneStep(
     };
     context.midStatement = havoc(context, INITIAL, context.freeAtom("mid statement", opaque), entry.effects);
   }
-  const action = encodeStep(context, entry, INITIAL);
-  const all = writeViolations(context, analysis, action, cell, variant.cascades ?? false);
-  const alternatives = variant.handover ? all.filter(({ violation }) => violation.kind === "stored") : all;
-  const [first] = alternatives;
-  if (variant.handover && first?.target) ownsOnly(context, cell, first.target, first.effect?.new ?? first.target);
-  return cellCondition(context, cell, null, action, TRUE, alternatives);
-}
-
-/** The caller may own this one row, as long as it isn't what makes them an admin. */
-function ownsOnly(context: EncodingContext, { table }: Cell, old: SymbolicRow, changed: SymbolicRow): void {
-  context.ownRow = old.id;
-  const scope = callerScope(context, EMPTY);
-  for (const [side, row] of [
-    ["using", old],
-    ["check", changed],
-  ] as const) {
-    const clauses = clausesFor(table, "update", side, scope) ?? [];
-    if (clauses.some(({ expr }) => context.schema.effects.of(expr).reads.has(table.oid)))
-      context.preferGlobally("stranger", () => passesPolicies(table, "update", side, row, scope));
-  }
+  const action = encodeStep(context, entry, setup.after);
+  // A tenant that the earlier steps made is the caller's own, although the rule didn't permit it before them.
+  const isOthers = ({ violation, effect, target }: Alternative): Term => {
+    if (setup.steps.length === 0) return TRUE;
+    if (violation.kind === "stored") return isUnderOldTenant(context, cell, must(effect?.new));
+    return target ? wasThere(storedTable(context, cell.table).at(target.id)) : TRUE;
+  };
+  const alternatives = writeViolations(context, analysis, action, cell, variant.cascades ?? false).map((each) => ({
+    ...each,
+    when: terms.and(each.when, isOthers(each)),
+  }));
+  return cellCondition(context, cell, earlier, action, setup.succeeds, alternatives);
 }
 
 /** Whether a write's policies call a volatile function that reads what the write changes. */

@@ -32,6 +32,12 @@ export type ProofAssumption =
   | { readonly kind: "trusted-function" | "trusted-view" | "trusted-writes"; readonly name: string }
   /** A declared rule asks for a write to this table, so the access that the write gives is intended. */
   | { readonly kind: "declared-writes"; readonly name: string }
+  /** The owner answered that the access by this step is meant. */
+  | { readonly kind: "answered"; readonly entry: EntryPoint; readonly role: string; readonly policy: string | null }
+  /** A stranger can't take this step to any effect, and no chain of their own steps was found that lets them. */
+  | { readonly kind: "needs-tie"; readonly entry: EntryPoint }
+  /** A step grants a privilege only to the first account, or only to one that lacks the rows of its sign-up. */
+  | { readonly kind: "first-account" | "sign-up-rows"; readonly entry: EntryPoint }
   /** A parent's writes that the report asks about are intended, and so are their cascades. */
   | { readonly kind: "questioned-writes"; readonly name: string; readonly command: Command };
 

@@ -2,6 +2,7 @@ import { must } from "../../core/unreachable";
 import { FALSE } from "../../smt/factory";
 import { usesSummary } from "../encode/aggregates";
 import { columnOf } from "../encode/rows";
+import { same } from "../encode/value";
 import { type Concretizer, concreteSql } from "../replay/concretizer";
 import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
@@ -14,7 +15,7 @@ import type { Alternative } from "./violations";
 
 interface Parts {
   readonly caller: ReplaySession;
-  readonly setup: AttackStep | null;
+  readonly setup: readonly AttackStep[];
   readonly target: SeedRow | null;
   readonly isDerived?: boolean;
   readonly step: () => Promise<AttackStep>;
@@ -54,7 +55,7 @@ export async function replayGoalOf(
     };
   }
   if (command !== "select") {
-    const column = violation.kind === "protected" ? violation.column : null;
+    const column = violation.kind === "protected" ? violation.column : (changedColumns(values, alternative)[0] ?? null);
     const denied =
       violation.kind === "protected"
         ? violation.protection.unless
@@ -63,7 +64,7 @@ export async function replayGoalOf(
         : [intent.rules[command]];
     const steps = [await step()];
     const stored =
-      column === null || !steps[0]?.columns.includes(columnOf(table, column).name)
+      violation.kind !== "protected" || column === null || !steps[0]?.columns.includes(columnOf(table, column).name)
         ? undefined
         : await sentValue(values, alternative, column);
     const goal =
@@ -116,4 +117,17 @@ async function sentValue(values: Concretizer, { effect }: Alternative, column: n
 
 function seededColumns({ table, values }: SeedRow): string[] {
   return [...values.keys()].map((index) => columnOf(table, index).name);
+}
+
+/** Those of an update's significant columns that the model changes. */
+export function changedColumns(
+  { context, justification }: Concretizer,
+  { effect, significant = [] }: Alternative,
+): number[] {
+  const [old, row] = [effect?.old, effect?.new];
+  if (!old || !row) return [];
+  const changed = significant.map((index) => ({ index, isSame: same(context, old.get(index), row.get(index)) }));
+  const differing = changed.filter(({ isSame }) => !justification.holds(isSame));
+  const relied = differing.filter(({ isSame }) => justification.terms.has(isSame));
+  return (relied.length > 0 ? relied : differing).map(({ index }) => index);
 }

@@ -56,14 +56,18 @@ export interface Counterexample {
   readonly violation: Violation;
   /** The step that reaches the row. */
   readonly entry: EntryPoint;
-  /** For an escalation: the write that comes first, and the table whose change turned the rule TRUE. */
+  /** The steps before it, in order. The witness's steps start with them. */
+  readonly setup: readonly EntryPoint[];
+  /** For an escalation: the step of `setup` that gains the access, and the table in which it does. */
   readonly escalation: {
     readonly entry: EntryPoint;
+    readonly position: number;
     readonly table: Relation | null;
     readonly policy: Policy | null;
+    /** The columns that the step names. */
     readonly columns: readonly string[];
-    /** Whether it made the caller an admin or the like, where the rule is inferred and knows of none. */
-    readonly grantsPower: boolean;
+    /** The policies' test for the privilege that it gains. Null if it gains a tie to some rows. */
+    readonly privilege: { readonly sql: string; readonly isPowerful: boolean } | null;
   } | null;
   /** What made the write: the step itself, a trigger that it fired, or a foreign key's action. */
   readonly cause: "statement" | "trigger" | "cascade";
@@ -74,6 +78,19 @@ export interface Counterexample {
   readonly flow: ReadFlow | null;
   /** For a read other than a plain SELECT: the hidden columns that reach the caller. Empty if they are not known. */
   readonly leakedColumns: readonly string[];
+  /** The branch of that policy's condition that did, if one branch was asked about. */
+  readonly clause: string | null;
+  /** The columns that it exposes or sets, where only some columns were asked about. */
+  readonly columns: readonly number[];
+  /** For a write by a function or a trigger: whether the caller chose a value that it stored. */
+  readonly storesInput: boolean;
+  /** The tables in which it needs a row that names the caller, and those in which it needs some row to be missing. */
+  readonly needs: {
+    readonly ownRows: readonly Relation[];
+    readonly missingRows: readonly Relation[];
+    /** The stored columns whose values it relies on. */
+    readonly columns: readonly { readonly table: Relation; readonly index: number }[];
+  };
   /** What the attack couldn't do without: `stranger` here means that the attacker has some tie to the data. */
   readonly relaxed: ReadonlySet<SoftKind>;
   /** The values of the session that the caller chose and the attack rests on, as SQL. */
@@ -88,8 +105,7 @@ export interface Counterexample {
 /** The answer to one question. */
 export type CheckOutcome =
   | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly ProofAssumption[] }
-  /** `isOnlyQuestion` is set where it has been judged in an earlier load, whose objects the breach names. */
-  | { readonly kind: "violated"; readonly counterexample: Counterexample; readonly isOnlyQuestion?: boolean }
+  | { readonly kind: "violated"; readonly counterexample: Counterexample }
   /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
   | { readonly kind: "ruled-out" }
   | { readonly kind: "open"; readonly cause: OpenCause };

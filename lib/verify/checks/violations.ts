@@ -1,7 +1,7 @@
 import { must } from "../../core/unreachable";
 import type { Protection } from "../../program/intent/types";
 import { findRelation } from "../../schema/catalog/lookup";
-import type { Relation } from "../../schema/catalog/types";
+import type { Policy, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
@@ -34,6 +34,10 @@ export interface Alternative {
   readonly columnsIn?: (justification: Justification) => readonly string[];
   /** Set where the step fails, and the text of its error is what the caller reads. */
   readonly isError?: boolean;
+  /** For an update: the columns of which one must change. Without it, any will do. */
+  readonly significant?: readonly number[];
+  /** The one branch of a policy that is asked about, and the formula for its admitting the row. */
+  readonly admittedBy?: { readonly policy: Policy; readonly sql: string; readonly passes: Term };
 }
 
 /** The writes of a step to a cell's table, each as what it is to the rows that were there before. */

@@ -70,7 +70,7 @@ export async function confirmExcess(excess: ExcessCondition, values: Concretizer
   ];
   const twin = pair.twinOf(cell.table);
 
-  const claimOn = (table: Relation, attempt: ReplayAttempt): ReplayGoal => ({ ...attempt, table, caller, setup: null });
+  const claimOn = (table: Relation, attempt: ReplayAttempt): ReplayGoal => ({ ...attempt, table, caller, setup: [] });
   const runner =
     (side: Analysis, table: Relation, seeding: readonly string[]): Runner =>
     async (attempt) => {

@@ -35,6 +35,8 @@ export const SOFT_KINDS = [
   "no-secret",
   "anyone",
   "stranger",
+  "established",
+  "unsigned",
   "victim",
   "unchosen",
   "filtered",
@@ -138,8 +140,12 @@ export class EncodingContext {
   /** The state that volatile functions in a policy see, with other rows of the caller's statement already written. */
   midStatement: State | null = null;
   taintSource: TaintSource | null = null;
-  /** A row that may be the caller's own while they still count as a stranger to the rest. */
-  ownRow: Term | null = null;
+  /** The condition under which a stored row may name the caller, who still counts as a stranger to all others. */
+  isOwnRow: (relation: Relation, id: Term) => Term = () => FALSE;
+  /** Whether a stranger's custom settings may hold an id, as they do where no token says who the caller is. */
+  identifiesBySetting = false;
+  /** Called for each term that the search meets, in time to attach soft constraints to it. */
+  onTerm: ((term: Term) => void) | null = null;
   /** The condition under which the caller may read a stored column, so that its value is no secret. */
   canRead: (relation: Relation, id: Term, column: number) => Term = () => FALSE;
 

@@ -1,4 +1,4 @@
-import type { EffectSummary, ErrorPart } from "../../program/ir/types";
+import type { EffectSummary, ErrorPart, Write } from "../../program/ir/types";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -35,6 +35,8 @@ export interface RowEffect {
   /** The conditions of the IF statements around the write. */
   readonly branch: Term;
   readonly scope: Scope;
+  /** The statement of a function or trigger that makes the write. */
+  readonly statement?: Write;
 }
 
 /** A call of code that is not modelled. It may make any write that its effect summary allows. */

@@ -69,6 +69,8 @@ export interface WriteRequest {
   readonly viewUpsert?: ViewUpsert;
   /** Set for a foreign key's action, which no privilege or policy binds. */
   readonly follows?: RowEffect;
+  /** The statement of a function or trigger that this write comes from. */
+  readonly statement?: Write;
 }
 
 /** An update of a view that may be the conflict action of an upsert. */
@@ -166,6 +168,7 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
     command: write.kind,
     only: write.only,
     readsTarget: write.readsTarget,
+    statement: write,
   };
   if (write.kind !== "insert") {
     const assignments = write.kind === "update" ? write.assignments : [];

@@ -86,7 +86,7 @@ function storedValue(context: EncodingContext, relation: Relation, tableName: st
   // A foreign table's constraints are only declared.
   const stored = column.notNull && relation.kind !== "foreign" ? { ...value, isNull: FALSE } : value;
   isGenerated(context, stored, false);
-  if (relation.schema !== "auth") preferStranger(context, stored, id);
+  if (relation.schema !== "auth") preferStranger(context, stored, relation, id);
   else if (relation.name === "users")
     preferOrdinaryAccount(context, column.name, stored, () =>
       storedTable(context, relation).at(id).get(columnIndex(relation, "id")),

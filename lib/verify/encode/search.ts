@@ -208,6 +208,7 @@ export class Search implements Grounding {
         this.seen.add(term);
         stack.push(...term.args);
         if (phaseHints.has(term)) this.hintPhase(term);
+        this.context.onTerm?.(term);
         if (attachments.has(term)) newlyAttached.push(term);
         continue;
       }

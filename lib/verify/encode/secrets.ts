@@ -1,7 +1,9 @@
+import { tableKind } from "../../program/vocabulary/tables";
 import { namesTicket } from "../../program/vocabulary/values";
-import type { Column } from "../../schema/catalog/types";
+import type { Column, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { columnOf } from "./rows";
 import { familyOf } from "./types";
 import type { Value } from "./value";
 
@@ -19,7 +21,7 @@ export function guardSecrets(context: EncodingContext, areEqual: Term, a: Value,
   const isSecret = (term: Term): boolean => {
     const meaning = context.meaningOf(term);
     const column = meaning?.kind === "column" && !meaning.isNull ? meaning.relation.columns[meaning.index] : undefined;
-    return column !== undefined && looksSecret(column);
+    return meaning?.kind === "column" && column !== undefined && (looksSecret(column) || isTicket(context, meaning));
   };
   const source = context.taintSource?.table;
   const opensSource = (stored: Value, sent: Value): boolean => {
@@ -74,4 +76,15 @@ function findInValue(term: Term, test: (term: Term) => boolean): Term | undefine
     for (const arg of part.kind === "ite" ? part.args.slice(1) : part.args) seen.add(arg);
   }
   return undefined;
+}
+
+/** An invitation's random id grants whatever the invitation does, so it is a secret although it is an id. */
+function isTicket({ catalog }: EncodingContext, { relation, index }: { relation: Relation; index: number }): boolean {
+  const [key] = relation.uniqueKeys;
+  const isId = key?.primary === true && key.columns.length === 1 && key.columns[0] === index;
+  return (
+    isId &&
+    familyOf(catalog, columnOf(relation, index).type) === "uuid" &&
+    tableKind(catalog, relation) === "invitation"
+  );
 }

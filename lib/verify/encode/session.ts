@@ -1,4 +1,5 @@
 import { quoteLiteral } from "../../core/sql/quote";
+import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { parseText, printValue } from "./casts";
@@ -141,15 +142,13 @@ export function noteSessionKey(
 }
 
 /** Prefers that a stored value doesn't name the attacker, who is then a stranger to its row. */
-export function preferStranger(context: EncodingContext, value: Value, row: Term | null): void {
+export function preferStranger(context: EncodingContext, value: Value, relation: Relation, row: Term): void {
   const family = familyOf(context.catalog, value.type);
   if (!hasToken(context) || isAnonymous(context) || (family !== "uuid" && family !== "text")) return;
   const { terms } = context;
-  context.prefer(value.term, "stranger", () => {
-    const { ownRow } = context;
-    const isOwn = row && ownRow && ownRow.sort === row.sort ? terms.eq(row, ownRow) : FALSE;
-    return terms.or(isOwn, terms.not(namesAttacker(context, value)));
-  });
+  context.prefer(value.term, "stranger", () =>
+    terms.or(context.isOwnRow(relation, row), terms.not(namesAttacker(context, value))),
+  );
 }
 
 /** The attacker's own row of `auth.users` should agree with their token, and give them nothing special. */
@@ -216,7 +215,12 @@ export function settingValue(context: EncodingContext, name: string): Value {
   for (const term of [value.term, value.isNull]) {
     // Only a new connection has a setting that was never set, so an empty one is quicker to replay.
     context.prefer(term, "tidy", () => terms.not(value.isNull));
-    if (name.includes(".")) context.prefer(term, isChosen ? "unchosen" : "stranger", () => isBlank);
+    if (name.includes(".")) {
+      context.prefer(term, isChosen ? "unchosen" : "stranger", () =>
+        context.identifiesBySetting && !isChosen ? TRUE : isBlank,
+      );
+      context.prefer(term, "unsigned", () => isBlank);
+    }
   }
   if (hasToken(context) && /^request\.jwt\.claim($|\.)/.test(name)) {
     // Older servers also pass each claim as a setting of its own.

@@ -231,6 +231,7 @@ function writeTable(run: Execution, request: WriteRequest, store: Relation, poin
     usesGainedAccess: mayHaveGainedAccess(relation, point.scope),
     branch: point.branch,
     scope: point.scope,
+    statement: request.statement,
   };
   run.rowEffects.push(effect);
   noteCopy(run, effect);

@@ -20,8 +20,8 @@ import { type AttackStep, keyColumns } from "./steps";
 export interface ReplayGoal {
   readonly table: Relation;
   readonly caller: ReplaySession;
-  /** The write that comes first in an escalation. */
-  readonly setup: AttackStep | null;
+  /** The steps that come first, to prepare the attack or to gain access. */
+  readonly setup: readonly AttackStep[];
   readonly steps: readonly AttackStep[];
   /** The rules that the attack violates: none is TRUE of the row, on the data before the first step. */
   readonly denied: readonly Condition[];
@@ -104,7 +104,7 @@ function judgeRefusal(replayGoal: ReplayGoal): ScriptBlock {
 
 function attack({ setup, steps, caller }: ReplayGoal, into: string | null, between: readonly string[] = []): string[] {
   return [
-    ...(setup ? runStep(setup, caller, null) : []),
+    ...setup.flatMap((step) => runStep(step, caller, null)),
     ...between,
     ...steps.flatMap((step) => runStep(step, caller, into)),
   ];
@@ -227,9 +227,10 @@ function judgeWrite(
   const deniedOf = (alias: string): string[] => replayGoal.denied.map((condition) => onRow(alias, condition));
   const identity = (alias: string): string =>
     `row(${key.length > 0 ? key.map((column) => `${alias}.${column}`).join(", ") : `${alias}.*`})::text`;
-  const wasThere = setup
-    ? [`${identity("old")} in (select ${identity("hedgerow_row")} from ${source(table)} hedgerow_row)`]
-    : [];
+  const wasThere =
+    setup.length > 0
+      ? [`${identity("old")} in (select ${identity("hedgerow_row")} from ${source(table)} hedgerow_row)`]
+      : [];
   // An update of the key looks like a delete and an insert. A function may really make both.
   const countsRows =
     key.length === 0 || replayGoal.steps.some(({ entry }) => "command" in entry && entry.command === "update");

@@ -36,7 +36,7 @@ export async function witnessOf(
   refusal: string | null,
 ): Promise<Witness> {
   const { table, caller, goal } = replayGoal;
-  const steps = [...(replayGoal.setup ? [replayGoal.setup] : []), ...replayGoal.steps];
+  const steps = [...replayGoal.setup, ...replayGoal.steps];
   const last = must(steps.at(-1));
   const parsed = JSON.parse(answer) as JsonRow[] | { count: number; rows: JsonRow[] };
   const targetRow = target && seededRow(target);

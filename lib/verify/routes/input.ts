@@ -19,10 +19,10 @@ export function callerInput(
   });
   for (const term of [value.term, value.isNull]) if (term.kind === "apply") context.callerChosen.add(term.symbol);
   context.prefer(value.isNull, "tidy", () => context.terms.not(value.isNull));
-  // A later step may send back an id that an earlier one generated, but a replay can't know it.
+  // A later step may send back an id that an earlier one generated. The replay must then fix that id in advance.
   if (isFirstStep) isGenerated(context, value, false);
   else if (value.term.sort !== BOOL)
-    context.prefer(value.term, "replayable", () =>
+    context.prefer(value.term, "filtered", () =>
       context.terms.not(context.terms.apply("is generated", [value.term], BOOL)),
     );
   return value;

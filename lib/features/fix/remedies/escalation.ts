@@ -181,7 +181,7 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
   });
 
   if (command !== "delete") {
-    if (roles.size > 0 && (counterexample.escalation?.grantsPower || columns.length === roles.size)) {
+    if (roles.size > 0 && (counterexample.escalation?.privilege?.isPowerful || columns.length === roles.size)) {
       const safe = grantsNothing(table, roles);
       const powers = [...roles].flatMap(([index, values]) =>
         values.length > 0 ? values : [columnOf(table, index).name],

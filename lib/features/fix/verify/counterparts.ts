@@ -89,6 +89,7 @@ export class Counterparts {
         ...counterexample,
         cell,
         entry,
+        setup: counterexample.setup.flatMap((step) => this.entry(step) ?? []),
         routine: routine?.oid ?? null,
         policy: this.policy(counterexample.policy),
         escalation: escalation &&

@@ -7,7 +7,6 @@ import type { Oid, Relation } from "../../../schema/catalog/types";
 import { objectOf, oidsIn, usedBy } from "../../../verify/checks/cache/dependencies";
 import { tablesDeciding } from "../../../verify/checks/escalation";
 import { memoized } from "../../../verify/checks/memo";
-import { powersOver } from "../../../verify/checks/self-granted";
 import type { Analysis } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 
@@ -20,14 +19,27 @@ function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Rela
   return [...found].slice(1);
 }
 
+function isReadByOwnPolicies({ schema: { program, effects } }: Analysis, { oid }: Relation): boolean {
+  const clauses = program.relations.get(oid)?.policies.flatMap(({ using, withCheck }) => [using, withCheck]) ?? [];
+  return clauses.some((expr) => expr && effects.of(expr).reads.has(oid));
+}
+
 function entriesInto(analysis: Analysis, table: Relation): readonly EntryPoint[] {
   return memoized(analysis, `fix entries ${table.oid}`, () => {
     const { routes } = analysis;
     const intent = analysis.intent.tables.get(table.oid);
     const deciding = COMMANDS.flatMap((command) => {
       const cell = intent && { table, command, intent };
-      const powers = cell ? analysis.intent.callers.roles.flatMap((role) => powersOver(analysis, cell, role)) : [];
-      return cell ? [...tablesDeciding(analysis, cell), ...powers.flatMap(({ tables }) => [...tables])] : [];
+      if (!cell) return [];
+      // An inferred rule also rests on who can come to pass the tests of the cell's routes.
+      const tested =
+        cell.intent.rules[command].source === "inferred"
+          ? routes.to(table, command).flatMap(({ effects }) => [...effects.reads])
+          : [];
+      return [
+        ...tablesDeciding(analysis, cell),
+        ...tested.filter((oid) => oid !== table.oid || isReadByOwnPolicies(analysis, table)),
+      ];
     });
     const writers = deciding.length > 0 ? routes.writing(new Set(deciding)) : [];
     return [...new Set([...COMMANDS.flatMap((command) => routes.to(table, command)), ...writers])];

@@ -8,7 +8,9 @@ import type { FixSubject } from "../../../diagnose/findings/subject";
 import { describeCause } from "../../../diagnose/findings/unknown";
 import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { SqlOutcome as Answer } from "../../../schema/connection";
+import { checkCascade } from "../../../verify/checks/cascades";
 import { CellVerifier } from "../../../verify/checks/cell-verifier";
+import { checkCell } from "../../../verify/checks/cells";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { Routes } from "../../../verify/routes/routes";
@@ -147,8 +149,8 @@ async function isRouteDecided(
     { ...analysis, routes: new OneRoute(analysis, last, first), memo: new Map() },
     cell,
   );
-  if (counterexample.cause !== "cascade") await verifier.checkAll();
-  else if (last) await verifier.checkCascade(last);
+  if (counterexample.cause !== "cascade") await checkCell(verifier);
+  else if (last) await checkCascade(verifier, last);
   return !verifier.open && !verifier.fault;
 }
 

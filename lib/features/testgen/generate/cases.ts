@@ -10,7 +10,7 @@ import { TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
 import { twoSteps } from "../../../verify/checks/escalation";
 import { oneStep } from "../../../verify/checks/one-step";
-import { powersOver, selfGranted } from "../../../verify/checks/self-granted";
+import { chainOf } from "../../../verify/checks/setup";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import { isDirect } from "../../../verify/routes/entry-points";
 import { type SymbolicStatement, statementCondition, withValues } from "./conditions";
@@ -152,22 +152,23 @@ export class Cases {
     return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
   }
 
-  private async attack({ cell, entry, escalation, role }: Counterexample): Promise<BuiltTest | null> {
+  private async attack({ cell, entry, setup, escalation, role }: Counterexample): Promise<BuiltTest | null> {
     const { analysis, builder } = this;
-    const isPlain = !escalation && isDirect(analysis.schema, entry, cell.table, cell.command);
+    const isPlain = setup.length === 0 && isDirect(analysis.schema, entry, cell.table, cell.command);
     const way = escalation
       ? `after ${describeEntry(escalation.entry)}`
       : isPlain
         ? "by the leak that the check found"
         : `through ${describeEntry(entry)}`;
     const label = this.label({ command: cell.command, name: "leak", when: way }, role, false);
-    const questions = !escalation
-      ? [() => oneStep(analysis, cell, entry, role)]
-      : escalation.grantsPower
-        ? powersOver(analysis, cell, role).map(
-            (power) => () => selfGranted(analysis, cell, power, escalation.entry, entry, role),
-          )
-        : [() => twoSteps(analysis, cell, escalation.entry, entry, role)];
+    const chain = chainOf(setup, escalation);
+    const turnsRule = escalation && !escalation.privilege && escalation.position === setup.length - 1;
+    const questions = [
+      ...(turnsRule
+        ? [() => twoSteps(analysis, cell, escalation.entry, entry, role, { steps: setup.slice(0, -1), blamed: null })]
+        : []),
+      () => oneStep(analysis, cell, entry, role, { setup: chain }),
+    ];
     for (const question of questions) {
       const found = await builder.solve(question, async (draft) => {
         const made = await (isPlain ? builder.denied(label, draft) : builder.indirect(label, draft, true));

@@ -40,14 +40,14 @@ export interface TestDraft extends TestRequest {
 
 /** Builds a draft from a model. Null if no API request can express it. */
 export async function draftOf(question: CellCondition, values: Concretizer): Promise<TestDraft | null> {
-  const { context, cell, first, action } = question;
+  const { context, cell, setup, action } = question;
   const { justification } = values;
   const { table, intent } = cell;
   values.idOffset = ID_OFFSET;
   const { alternative, seed: seeded, target: targetRow } = await extractRows(question, values);
   const targetId = targetRow?.id;
   const aimOf = (step: SymbolicStep): SeedRow["id"] | null => aimedRowId(values, step);
-  const aimed = [targetId, aimOf(action), first && aimOf(first)];
+  const aimed = [targetId, aimOf(action), ...setup.map(aimOf)];
   const rows = new Map<SeedRow["id"] | null | undefined, TableRow & { relation: Relation }>();
   for (const row of orderedSeed(context.catalog, seeded)) {
     const all = aimed.includes(row.id) ? await withKey(values, row) : row.values;
@@ -62,8 +62,13 @@ export async function draftOf(question: CellCondition, values: Concretizer): Pro
     .map(({ name }) => name);
 
   const request = await requestOf(values, action, rows.get(aimOf(action) ?? targetId), hidden);
-  const earlier = first && (await requestOf(values, first, rows.get(aimOf(first)), []));
-  if (!request || (first && !earlier) || alternative.copiedTo) return null;
+  const earlier: TestRequest[] = [];
+  for (const step of setup) {
+    const before = await requestOf(values, step, rows.get(aimOf(step)), []);
+    if (!before) return null;
+    earlier.push(before);
+  }
+  if (!request || alternative.copiedTo) return null;
   const { session } = await replaySessionOf(values);
   const { "request.headers": headers = "{}", ...given } = session.settings ?? {};
   // A connection can't unset a setting, so an empty string stands for an unset one.
@@ -88,7 +93,7 @@ export async function draftOf(question: CellCondition, values: Concretizer): Pro
       ...(Object.keys(settings).length > 0 && { settings }),
     },
     seed: [...rows.values()].map(({ table: name, row }) => ({ table: name, row })),
-    ...(earlier && { before: [earlier] }),
+    ...(earlier.length > 0 && { before: earlier }),
     target,
     hidden,
     stores: stores.size > 0 ? await jsonRow(values, table, stores) : null,

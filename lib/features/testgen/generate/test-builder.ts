@@ -4,6 +4,7 @@ import { tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
 import { brokenFor } from "../../../verify/checks/broken";
 import { CellVerifier } from "../../../verify/checks/cell-verifier";
+import { checkCell } from "../../../verify/checks/cells";
 import type { CellCondition } from "../../../verify/checks/condition";
 import { memoized } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -135,7 +136,7 @@ export class TestBuilder {
   verifierOf(cell: Cell): Promise<CellVerifier> {
     return memoized(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
       const verifier = new CellVerifier(this.analysis, cell);
-      await verifier.checkAll().catch((error: unknown) => {
+      await checkCell(verifier).catch((error: unknown) => {
         // The check reports its own failures. Here it only means that no leak is known.
         if (error instanceof SandboxCrash) throw error;
       });

@@ -3,11 +3,11 @@
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { code } from "../../../core/words";
-import { isFiles, rowsNoun, VERBS } from "../../../diagnose/findings/words";
+import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
-import { tableName } from "../../../schema/catalog/lookup";
+import { isFiles, tableName } from "../../../schema/catalog/lookup";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Term } from "../../../smt/types";
 import { columnIndex, columnOf } from "../../../verify/encode/rows";

@@ -141,7 +141,7 @@ export function inferOwners(
   }
 
   function infer(table: Relation): Owner | null {
-    if (table.origin !== "app") return storedFiles(session, table);
+    if (table.origin !== "app") return storedFiles(session, table) ?? accounts(session, table);
     const use = useOf(table);
     const isLookedAt = ({ columns }: Owner): boolean => columns.some((column) => use.columns.has(column));
     const tenants = byTenants(table);
@@ -225,4 +225,10 @@ function storedFiles({ uid }: SessionModel, table: Relation): Owner | null {
   const splitsPath = table.policies.some(({ using, withCheck }) => SPLITS_PATH.test(`${using?.sql} ${withCheck?.sql}`));
   const named = splitsPath ? [tie(table.columns.findIndex(({ name }) => name === "name"))] : [];
   return { ties: [...columns.map(tie), { kind: "folder" }, ...named], columns, plain: false };
+}
+
+function accounts({ uid }: SessionModel, table: Relation): Owner | null {
+  if (table.schema !== "auth" || table.name !== "users" || uid === null) return null;
+  const column = table.columns.findIndex(({ name }) => name === "id");
+  return { ties: [{ kind: "session", column, value: { kind: "uid" } }], columns: [column], plain: true };
 }

@@ -121,6 +121,14 @@ export const PEOPLE_WORDS = {
     id: "pelanggan pasien siswa murid mahasiswa santri tamu pembeli warga nasabah kontak",
     tr: "kisi musteri hasta ogrenci veli misafir aday",
   },
+  globalRole: {
+    en: "super superadmin superuser sysadmin platform global system root master internal developer support",
+    pt: "plataforma sistema suporte",
+    es: "plataforma sistema soporte",
+    fr: "plateforme systeme",
+    de: "plattform",
+    it: "piattaforma",
+  },
   powerfulRole: {
     en: `admin administrator superadmin sysadmin superuser super_user super moderator staff owner leader manager
       supervisor root founder`,

@@ -25,6 +25,17 @@ export const STATE_WORDS = {
     id: "pribadi draf tersembunyi",
     tr: "ozel gizli taslak",
   },
+  live: {
+    en: "active enabled live available",
+    pt: "ativ[oa] disponivel",
+    es: "activ[oa] disponible",
+    fr: "actif disponible",
+    de: "aktiv verfügbar",
+    it: "attiv[oa] disponibile",
+    nl: "actief beschikbaar",
+    id: "aktif tersedia",
+    tr: "aktif",
+  },
   shared: {
     en: "shared",
     pt: "compartilhad[oa]",

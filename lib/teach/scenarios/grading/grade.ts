@@ -57,7 +57,7 @@ async function* checksOn(engineContext: EngineContext, request: GradeRequest): A
     return;
   }
   const verdicts = await judgeCells(analysis, loaded.failures);
-  const leaks = [...leaksIn(analysis, verdicts), ...(await unjudgedLeaks(analysis))];
+  const leaks = [...leaksIn(analysis, verdicts), ...unjudgedLeaks(analysis)];
   leaks.push(...(await unprovedWidenings(analysis, survey, changes, request.appended ?? [])));
   yield checkOf(CHECKS.leak, leaks, "Proved for every table and command.");
   const lockouts = await lockoutsIn(analysis, verdicts, callers, stopsEarly);

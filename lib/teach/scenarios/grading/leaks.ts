@@ -1,7 +1,7 @@
 import { COMMANDS } from "../../../core/types";
+import { must } from "../../../core/unreachable";
 import { attackOf } from "../../../diagnose/findings/attack";
 import { describeAttack } from "../../../diagnose/findings/attack-finding";
-import { exposedAccounts } from "../../../diagnose/notices/auth-users";
 import { bypassingReads } from "../../../diagnose/notices/bypassing";
 import { callableSetters } from "../../../diagnose/notices/setters";
 import type { Verdicts } from "../../../diagnose/verdicts";
@@ -14,23 +14,18 @@ import type { Objection } from "../checks";
 /** A BROKEN cell may hide an undecided route, but it fails the answer anyway, as a lock-out. */
 export function leaksIn(analysis: Analysis, { verifiers, results }: Verdicts): Objection[] {
   return results.flatMap(({ table, command, verdict, detail }, index): Objection[] => {
-    const { fault, question } = verifiers[index] ?? {};
-    const counterexample = fault ?? question;
-    if (!counterexample)
-      return verdict === "UNKNOWN" ? [{ note: `${table} ${command}: ${detail}`, unknown: true }] : [];
-    const { title, reproduction } = describeAttack(
-      analysis,
-      attackOf(analysis, counterexample),
-      fault ? "VULNERABLE" : "UNKNOWN",
-    );
-    return [{ note: `${table} ${command}: ${title}`, exploit: reproduction, unknown: !fault }];
+    const { cell, attacks, enabled } = must(verifiers[index]);
+    const attack = [...attacks, ...enabled].find(({ harm }) => harm.isProblem) ?? attacks[0];
+    if (!attack) return verdict === "UNKNOWN" ? [{ note: `${table} ${command}: ${detail}`, unknown: true }] : [];
+    const { title, reproduction } = describeAttack(analysis, attackOf(analysis, attack), cell);
+    return [{ note: `${table} ${command}: ${title}`, exploit: reproduction, unknown: !attack.harm.isProblem }];
   });
 }
 
 /**
  * Leaks that no cell covers: platform tables without policies, and functions that let callers change their identity.
  */
-export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
+export function unjudgedLeaks(analysis: Analysis): Objection[] {
   const { schema, intent } = analysis;
   const { catalog } = schema;
   const unjudged = [...catalog.relations.values()].filter(
@@ -42,17 +37,14 @@ export async function unjudgedLeaks(analysis: Analysis): Promise<Objection[]> {
     COMMANDS.some((command) => hasPrivilege(catalog, role, table, command));
   const open = unjudged.filter((table) => intent.callers.roles.some((role) => isOpenTo(role, table)));
   const readers = bypassingReads(analysis);
-  // Users may read their own row of `auth.users`, so `exposedAccounts` judges that table.
-  const read = unjudged.filter(
-    (table) => tableName(table) !== "auth.users" && readers.some(({ entry }) => entry.effects.reads.has(table.oid)),
-  );
+  const read = unjudged.filter((table) => readers.some(({ entry }) => entry.effects.reads.has(table.oid)));
   return [
     ...open.map((table) => ({ note: `${tableName(table)} is granted to callers, and no policy binds them.` })),
     ...read.map((table) => ({
       note: `A view or function reads ${tableName(table)} with its owner's rights.`,
       unknown: true,
     })),
-    ...[...(await exposedAccounts(analysis)), ...callableSetters(analysis)].map(({ title }) => ({
+    ...callableSetters(analysis).map(({ title }) => ({
       note: title,
       unknown: true,
     })),

@@ -5,7 +5,6 @@ import { entryKey } from "../../routes/entry-points";
 import { budgetOf } from "../budget";
 import type { QueryIdentity, QueryOptions } from "../query-options";
 import type { Analysis, CheckOutcome } from "../types";
-import { isFault } from "../verdict";
 import { objectOf } from "./dependencies";
 import { keysOf, oidsOf, QueryCache } from "./query-cache";
 
@@ -29,7 +28,10 @@ export const LOCKOUT = "lockout";
 
 function keyOf(analysis: Analysis, { cell, entries, role, kind }: QueryIdentity): string {
   const objects = keysOf(analysis, [cell.table.oid, ...entries.map(objectOf)]);
-  return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey)]);
+  // An inferred rule is widened from one query to the next.
+  const { rules, visible } = cell.intent;
+  const rule = [rules[cell.command].sql, ...visible.map(({ columns, to }) => `${columns.join()} ${to.sql}`)];
+  return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey), rule]);
 }
 
 export function startWork(analysis: Analysis, { isBestEffort = false }: QueryOptions): QueryWork {
@@ -61,7 +63,7 @@ export function cachedOutcome(
   return { outcome: { kind: "open", cause: { kind: "opaque", opaque } } };
 }
 
-/** A fault is always found afresh, since its remedy is worked out from the objects that it names. */
+/** A counterexample is always found afresh, since it names the objects of one load. */
 export function cacheOutcome(
   analysis: Analysis,
   queryOptions: QueryOptions,
@@ -71,11 +73,10 @@ export function cacheOutcome(
   const { identity, required = [] } = queryOptions;
   const cache = QueryCache.of(analysis);
   if (!identity || !cache) return;
-  const isBreach = outcome?.kind === "violated" && identity.kind !== LOCKOUT;
-  if (isBreach && isFault(analysis.schema, outcome.counterexample)) return;
+  if (outcome?.kind === "violated" && identity.kind !== LOCKOUT) return;
   const answer: Answer = {
     ...work,
-    outcome: isBreach ? { ...outcome, isOnlyQuestion: true } : outcome,
+    outcome,
     touched: keysOf(analysis, work.touched),
     required: required.join(),
   };

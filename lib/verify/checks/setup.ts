@@ -1,0 +1,88 @@
+/** The steps that come before the one that reaches a row. */
+
+import type { Condition } from "../../program/intent/types";
+import { OLD, ROW } from "../../program/ir/types";
+import { columnsUsed, WHOLE_ROW } from "../../program/ir/walk";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { EncodingContext } from "../encode/context";
+import type { SymbolicRow } from "../encode/rows";
+import { storedTable } from "../encode/rows";
+import type { State } from "../encode/state";
+import { INITIAL, rowsIn } from "../encode/state";
+import { same } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { isDirect } from "../routes/entry-points";
+import type { SymbolicStep } from "../routes/step";
+import { encodeStep } from "../routes/step";
+import { stateAfter } from "./reading";
+import type { Counterexample } from "./types";
+
+/** Steps that a caller takes in order, each in a request of its own. */
+export interface Chain {
+  readonly steps: readonly EntryPoint[];
+  /** The position of the step that is at fault for the access gained. Null if the steps only prepare. */
+  readonly blamed: number | null;
+  /** The tables in which the blamed step gains it, where the rule of the cell doesn't show that. */
+  readonly gainedIn?: ReadonlySet<Oid>;
+  /** The privilege that the blamed step gains, if it gains one. */
+  readonly privilege?: { readonly sql: string; readonly isPowerful: boolean };
+}
+
+export const NO_SETUP: Chain = { steps: [], blamed: null };
+
+/** The chain of a replayed attack. */
+export function chainOf(steps: readonly EntryPoint[], escalation: Counterexample["escalation"]): Chain {
+  const gainedIn = new Set(escalation?.table ? [escalation.table.oid] : []);
+  return { steps, blamed: escalation?.position ?? null, gainedIn, privilege: escalation?.privilege ?? undefined };
+}
+
+export interface EncodedSetup {
+  readonly steps: readonly SymbolicStep[];
+  readonly after: State;
+  /** Every step ends without an error, and each statement writes a row. */
+  readonly succeeds: Term;
+}
+
+export function encodeSetup(context: EncodingContext, entries: readonly EntryPoint[]): EncodedSetup {
+  const steps: SymbolicStep[] = [];
+  let after = INITIAL;
+  if (entries.length > 0) context.rowsAreSteps = true;
+  for (const entry of entries) for (const table of tablesStoredIn(context, entry)) context.watched.add(table);
+  for (const entry of entries) {
+    const step = encodeStep(context, entry, after);
+    steps.push(step);
+    after = stateAfter(step);
+  }
+  return { steps, after, succeeds: context.terms.and(...steps.flatMap(({ succeeds, hits }) => [succeeds, hits])) };
+}
+
+/** A later step may depend on any row that an earlier one inserts, so the triggers that do so must be followed. */
+function tablesStoredIn({ catalog }: EncodingContext, { effects }: EntryPoint): Relation[] {
+  return [...effects.writes].flatMap(([oid, { insert }]) => (insert ? (catalog.relations.get(oid) ?? []) : []));
+}
+
+/**
+ * Whether the steps left a row as it was in the columns that its rule reads. A row that they took over by changing it
+ * is a matter for the update rule, but a row whose counter they bumped is not.
+ */
+export function isUntouched(
+  context: EncodingContext,
+  { steps, after }: Pick<EncodedSetup, "steps" | "after">,
+  table: Relation,
+  conditions: readonly Condition[],
+  target: SymbolicRow,
+): Term {
+  if (steps.length === 0) return TRUE;
+  const { terms } = context;
+  const read = new Set(conditions.flatMap(({ expr }) => [...columnsUsed(expr, ROW), ...columnsUsed(expr, OLD)]));
+  const isWhole = read.has(WHOLE_ROW) || steps.some(({ entry }) => isDirect(context.schema, entry, table, "update"));
+  const columns = isWhole ? [...table.columns.keys()] : [...read];
+  const isAsItWas = (row: SymbolicRow): Term =>
+    row === target
+      ? TRUE
+      : terms.and(row.existed, ...columns.map((index) => same(context, target.get(index), row.get(index))));
+  const stored = storedTable(context, table);
+  return rowsIn(context, after, table)(isAsItWas, (some, body) => (some === stored ? body(some.at(target.id)) : FALSE));
+}

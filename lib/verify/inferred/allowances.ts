@@ -1,0 +1,246 @@
+/** The rows that strangers may reach in any ordinary app: published ones, public data, forms and public buckets. */
+
+import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { constantCondition } from "../../program/intent/compile";
+import { asRule } from "../../program/intent/rule-text";
+import type { Condition, Rule } from "../../program/intent/types";
+import { compileCondition } from "../../program/ir/condition";
+import type { Expr } from "../../program/ir/types";
+import { ROW } from "../../program/ir/types";
+import { columnsUsed, WHOLE_ROW, walkIr } from "../../program/ir/walk";
+import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
+import { listedValues, partyColumns, referencedTables, storageClass } from "../../program/vocabulary/structure";
+import { tableKind } from "../../program/vocabulary/tables";
+import {
+  bucketKind,
+  namesLiveFlag,
+  namesPublishedState,
+  namesSensitiveData,
+  namesTrustedActor,
+} from "../../program/vocabulary/values";
+import { isFiles } from "../../schema/catalog/lookup";
+import { hasAny } from "../../schema/catalog/privileges";
+import type { Catalog, Relation } from "../../schema/catalog/types";
+import { memoized } from "../checks/memo";
+import type { Analysis, Cell } from "../checks/types";
+import { columnOf } from "../encode/rows";
+import { admissionOf, admissionsTo, isOpenToStrangers } from "./admission";
+import type { Disjunct } from "./disjuncts";
+import { combined, conditionFrom, disjunctsOfClause, isOnRow } from "./disjuncts";
+import { sensitiveColumns } from "./sensitivity";
+import { isProfile } from "./stranger";
+import { membershipTables } from "./ties";
+import type { AssumedAccess, AssumedKind } from "./types";
+
+/** A widening of a cell's inferred rule. */
+export interface Allowance {
+  readonly access: AssumedAccess;
+  readonly condition: Condition;
+}
+
+/** The cell with a wider rule. A published row still keeps its secret and personal columns. */
+export function widened(catalog: Catalog, cell: Cell, { access, condition }: Allowance): Cell {
+  const { table, command, intent } = cell;
+  const isForStrangers = access.kind === "published" || access.kind === "public-data";
+  const hidden = command === "select" && isForStrangers ? sensitiveColumns(catalog, table) : [];
+  if (hidden.length > 0)
+    return showing(
+      cell,
+      [...table.columns.keys()].filter((index) => !hidden.includes(index)),
+      condition,
+    );
+  const rule = intent.rules[command];
+  if (rule.branches.some(({ sql }) => sql === condition.sql || sql === "true")) return cell;
+  const isAll = condition.sql === "true";
+  const branches = isAll ? [condition] : [...rule.branches.filter(({ sql }) => sql !== "false"), condition];
+  const text = isAll
+    ? "public"
+    : [...(rule.text === "nobody" ? [] : [rule.text]), asRule(condition.sql, table, [])].join(" or ");
+  return withRule(cell, { ...rule, ...combined("or", branches), branches, text });
+}
+
+export function withRule(cell: Cell, rule: Rule): Cell {
+  return { ...cell, intent: { ...cell.intent, rules: { ...cell.intent.rules, [cell.command]: rule } } };
+}
+
+/** The cell where these columns may be read. */
+export function showing(cell: Cell, columns: readonly number[], to: Condition = constantCondition(true)): Cell {
+  return { ...cell, intent: { ...cell.intent, visible: [...cell.intent.visible, { columns, to }] } };
+}
+
+/** Why the access that a disjunct gives to strangers is taken as meant. Null if it isn't. */
+export function meaningOfOpen(analysis: Analysis, { table, command }: Cell, disjunct: Disjunct): AssumedKind | null {
+  if (
+    namesTrustedActor(disjunct.policy.name, table.name) === "server" &&
+    !(command === "select" && isPublicData(analysis, table))
+  )
+    return null;
+  if (command === "insert") return meaningOfInsert(analysis, table);
+  if (command === "select" && isFiles(table)) return disjunct.conjuncts.some(namesMediaBucket) ? "bucket" : null;
+  if (command !== "select" || table.origin !== "app") return null;
+  if (isPublicData(analysis, table)) return "public-data";
+  return tableKind(analysis.schema.catalog, table) !== "private" && testsPublishing(analysis, table, disjunct.expr)
+    ? "published"
+    : null;
+}
+
+function namesMediaBucket({ sql }: Condition): boolean {
+  return bucketKind(/^\(?bucket_id = '([^']+)'(::text)?\)?$/.exec(sql)?.[1] ?? "") === "media";
+}
+
+/** Whether the migrations fill a table, or the table that it is a part of, and nothing ties it to a person. */
+function isSeededData(catalog: Catalog, table: Relation): boolean {
+  const parents = referencedTables(catalog, table).filter((parent) => parent !== table);
+  const isImpersonal = (each: Relation): boolean =>
+    !namesSensitiveData(each.name) &&
+    sensitiveColumns(catalog, each).length === 0 &&
+    partyColumns(catalog, each).length === 0;
+  return (
+    [table, ...parents].every(isImpersonal) &&
+    (table.hasRows || (parents.length > 0 && parents.every(({ hasRows }) => hasRows)))
+  );
+}
+
+/** Whether the table is recognisably content or reference data, and no user's own. */
+export function isPublicData(analysis: Analysis, table: Relation): boolean {
+  const kind = tableKind(analysis.schema.catalog, table);
+  const ownership = analysis.intent.tables.get(table.oid)?.ownership;
+  if (kind === "reference" || kind === "site") return !ownership?.plain || !isKeptPrivate(analysis, table);
+  if (kind === null) return !ownership?.plain && isSeededData(analysis.schema.catalog, table);
+  if (kind !== "content" && kind !== "social") return false;
+  if (!ownership?.plain) return true;
+  // Posts, reviews and likes are made to be seen, unless the table can mark them as not yet published.
+  const hasFlag = table.columns.some((_, index) => columnKind(analysis.schema.catalog, table, index) === "publishing");
+  return (
+    !hasFlag &&
+    !isKeptPrivate(analysis, table) &&
+    isOpenToStrangers(analysis, table, "select") &&
+    !isOpenToStrangers(analysis, table, "update")
+  );
+}
+
+/** Whether a policy for reading alone gives the rows to their owners, which would be needless if all could read them. */
+export function isKeptPrivate(analysis: Analysis, table: Relation): boolean {
+  const { program } = analysis.schema;
+  return table.policies.some((policy, index) => {
+    const expr = program.relations.get(table.oid)?.policies[index]?.using;
+    const isOnly = policy.command === "select" || (policy.command === "all" && !isOpenByPolicy(analysis, table));
+    if (!policy.permissive || !policy.using || !expr || !isOnly) return false;
+    const role = analysis.intent.callers.roles.findLast((each) => hasAny(analysis.schema.catalog, each, policy.roles));
+    const kinds = role
+      ? disjunctsOfClause(policy, conditionFrom(policy.using.sql, expr))
+          .filter(isOnRow)
+          .map((each) => admissionOf(analysis, table, each, role).kind)
+      : [];
+    return kinds.length > 0 && kinds.every((kind) => kind === "owner" || kind === "party");
+  });
+}
+
+function isOpenByPolicy(analysis: Analysis, table: Relation): boolean {
+  return admissionsTo(analysis, table, "select").some(({ admission }) => admission.kind === "open");
+}
+
+/** Whether a condition looks at a flag or a state that publishes the row, or a row that it belongs to. */
+function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr): boolean {
+  const { catalog, program, effects } = schema;
+  const publishes = (relation: Relation, index: number): boolean => {
+    const kind = index === WHOLE_ROW ? null : columnKind(catalog, relation, index);
+    return (
+      kind === "publishing" ||
+      kind === "approval" ||
+      (index !== WHOLE_ROW &&
+        namesLiveFlag(columnOf(relation, index).name) &&
+        tableKind(catalog, relation) !== "invitation")
+    );
+  };
+  let found = [...columnsUsed(expr, ROW)].some((index) => publishes(table, index));
+  for (const code of [expr, ...[...effects.of(expr).calls].map((oid) => program.bodies.get(oid)?.statements ?? [])])
+    walkIr(code, {
+      expr: (part) => {
+        found ||= part.kind === "constant" && namesPublishedState(part.text ?? "");
+      },
+      from: (from) => {
+        const relation = from.kind === "relation" ? catalog.relations.get(from.relation) : undefined;
+        if (relation && from.kind === "relation")
+          found ||= [...columnsUsed(code, from.source)].some((index) => publishes(relation, index));
+      },
+    });
+  return found;
+}
+
+/** Why strangers may add rows that aren't theirs. Whom the row may name as its author is checked apart. */
+export function meaningOfInsert(analysis: Analysis, table: Relation): AssumedKind | null {
+  const { catalog } = analysis.schema;
+  const kind = tableKind(catalog, table);
+  const ownership = analysis.intent.tables.get(table.oid)?.ownership;
+  if (table.origin !== "app") return null;
+  if (kind === "form") return "form";
+  const isTenant = table.uniqueKeys[0]?.columns.every(
+    (column) => column !== null && ownership?.columns.includes(column),
+  );
+  if (isTenant && ownership?.identity !== "uid" && ownership?.identity !== "parent") return "founding";
+  const isPublished = kind === "content" || kind === "reference" || kind === "site";
+  const grants =
+    table.columns.some((_, index) => columnKind(catalog, table, index) === "privilege") ||
+    membershipTables(analysis).has(table.oid);
+  const isInsertOnly = (["select", "update", "delete"] as const).every(
+    (command) => !isOpenToStrangers(analysis, table, command),
+  );
+  if (isPublished || grants || kind === "notification" || kind === "invitation" || isProfile(table)) return null;
+  return (isInsertOnly && (kind === "log" || !ownership?.plain)) || (kind === "social" && !ownership?.plain)
+    ? "form"
+    : null;
+}
+
+/** What is taken as meant on any route that turns out to give it, whatever the policies say. */
+export async function standingAllowances(analysis: Analysis, { table, command, intent }: Cell): Promise<Allowance[]> {
+  const { catalog } = analysis.schema;
+  const compiled = async (kind: AssumedKind, sql: string, subject = sql): Promise<Allowance[]> => {
+    if (sql === "true") return [{ access: { kind, subject }, condition: constantCondition(true) }];
+    const result = await memoized(analysis, `compiled ${table.oid} ${sql}`, () =>
+      compileCondition(analysis.db, catalog, table, sql, false),
+    );
+    return result.ok ? [{ access: { kind, subject }, condition: conditionFrom(sql, result.expr) }] : [];
+  };
+  const found: Allowance[] = [];
+  const isStaffs =
+    analysis.intent.signup.isClosed && analysis.schema.platform === "supabase" && table.origin !== "system";
+  if (isStaffs && !intent.ownership?.plain && (table.origin === "app" || isFiles(table)))
+    found.push(...(await compiled("staff", "auth.uid() is not null")));
+  if (command === "insert") {
+    const kind = meaningOfInsert(analysis, table);
+    const isByPolicy = admissionsTo(analysis, table, command).some(({ admission }) => admission.kind === "open");
+    return kind && !isByPolicy ? [...found, ...(await compiled(kind, "true"))] : found;
+  }
+  if (command !== "select") return found;
+  for (const { id } of isFiles(table)
+    ? catalog.buckets.filter(({ isPublic, id }) => isPublic && bucketKind(id) !== "private")
+    : [])
+    found.push(...(await compiled("bucket", `bucket_id = ${quoteLiteral(id)}`, id)));
+  if (table.origin !== "app") return found;
+  const isRestricted =
+    table.rlsEnabled &&
+    table.policies.some(({ command }) => command === "select" || command === "all") &&
+    !isOpenToStrangers(analysis, table, "select", true);
+  if (!isRestricted && isPublicData(analysis, table)) return [...found, ...(await compiled("public-data", "true"))];
+  for (const sql of tableKind(catalog, table) === "private" ? [] : publishedStates(catalog, table))
+    found.push(...(await compiled("published", sql)));
+  return found;
+}
+
+/** The conditions on a table's own columns that say that a row is published. */
+function publishedStates(catalog: Catalog, table: Relation): string[] {
+  return table.columns.flatMap((column, index) => {
+    if (columnKind(catalog, table, index) !== "publishing") return [];
+    const name = quoteIdent(column.name);
+    const storage = storageClass(catalog, column);
+    if (storage === "time") return `${name} is not null`;
+    if (storage === "boolean")
+      return parseName(column.name).mentions("unpublished") ? `${name} is not true` : `${name} is true`;
+    const listed = [...new Set(listedValues(catalog, table, column))].filter(namesPublishedState);
+    return (listed.length > 0 || storage === "enum" ? listed : ["public", "published"]).map(
+      (value) => `${name} = ${quoteLiteral(value)}`,
+    );
+  });
+}

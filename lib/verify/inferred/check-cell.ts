@@ -1,0 +1,149 @@
+/**
+ * Checks a cell for which the intent declares no rule. The rule starts as the owner's alone, and is widened by what is
+ * taken as meant. Whatever a stranger can do beyond that is a problem or a question.
+ */
+
+import { constantCondition } from "../../program/intent/compile";
+import type { Rule } from "../../program/intent/types";
+import type { CellVerifier } from "../checks/cell-verifier";
+import type { CellCondition } from "../checks/condition";
+import { checkDeclared, provesNoTurn } from "../checks/declared";
+import { tablesDeciding, twoSteps } from "../checks/escalation";
+import { oneStep } from "../checks/one-step";
+import type { Chain } from "../checks/setup";
+import type { Cell, Counterexample } from "../checks/types";
+import { isBroadcastTable } from "../encode/realtime";
+import type { EntryPoint } from "../routes/entry-points";
+import { admissionsTo } from "./admission";
+import { meaningOfOpen, standingAllowances, widened, withRule } from "./allowances";
+import { checkColumns } from "./columns";
+import { checkCopies } from "./copies";
+import type { Goal } from "./pursue";
+import { assume, attempt, pursue, restOn, strangerAfter } from "./pursue";
+import { report } from "./report";
+import { admittedBy, RouteCheck, stepGoal, withExposure, withoutProtections } from "./route-check";
+
+export async function checkInferred(verifier: CellVerifier): Promise<void> {
+  const { analysis } = verifier;
+  const reaching: { entry: EntryPoint; role: string }[] = [];
+  for await (const route of verifier.routes()) reaching.push(route);
+  if (reaching.length === 0) return checkCopies(verifier);
+  const tied = await widenByPolicies(verifier, reaching);
+  const check = new RouteCheck(verifier, await standingAllowances(analysis, verifier.cell));
+  for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
+  await checkGainedTies(verifier, tied, reaching);
+  await checkCopies(verifier);
+  const { command, intent } = verifier.cell;
+  if (command !== "insert" && command !== "update") return;
+  for (const { entry, role } of reaching) await checkColumns(verifier, entry, role);
+  const anyRule: Rule = { ...intent.rules[command], ...constantCondition(true), branches: [] };
+  if (intent.protections.length > 0) await checkDeclared(verifier, withRule(verifier.cell, anyRule));
+}
+
+/** Widens the rule by the disjuncts that are taken as meant. Returns the cell with only those that admit parties. */
+async function widenByPolicies(
+  verifier: CellVerifier,
+  reaching: readonly { entry: EntryPoint; role: string }[],
+): Promise<Cell> {
+  const { analysis } = verifier;
+  const { catalog } = analysis.schema;
+  const { table, command } = verifier.cell;
+  let tied = verifier.cell;
+  for (const { disjunct, role, admission } of admissionsTo(analysis, table, command)) {
+    // Realtime keeps no rows for callers, so a policy that picks topics is judged by what is broadcast to them.
+    const kind = isBroadcastTable(table) && /\btopic\b/.test(disjunct.sql) ? "party" : admission.kind;
+    const meaning =
+      kind === "party" || kind === "privileged"
+        ? kind
+        : kind === "open"
+          ? meaningOfOpen(analysis, verifier.cell, disjunct)
+          : null;
+    const route = reaching.find(
+      (each) =>
+        each.role === role &&
+        each.entry.kind === "statement" &&
+        each.entry.relation === table &&
+        each.entry.command === command,
+    );
+    if (!meaning || !route) continue;
+    const subject = admission.kind === "privileged" ? admission.privilege.test.sql : disjunct.sql;
+    const allowance = { access: { kind: meaning, subject }, condition: disjunct };
+    await assume(
+      verifier,
+      allowance.access,
+      admittedBy(stepGoal(analysis, verifier.cell, route.entry, role), disjunct),
+    );
+    if (admission.kind === "privileged") restOn(verifier, admission.privilege);
+    verifier.cell = widened(catalog, verifier.cell, allowance);
+    if (kind === "party" || disjunct.sql === "true") tied = widened(catalog, tied, allowance);
+  }
+  return tied;
+}
+
+/** Whether a stranger can make themselves a party to rows that are already there, and then reach them. */
+async function checkGainedTies(
+  verifier: CellVerifier,
+  tied: Cell,
+  reaching: readonly { entry: EntryPoint; role: string }[],
+): Promise<void> {
+  const { analysis } = verifier;
+  const cell = withoutProtections(verifier.cell);
+  const narrow = withoutProtections({ ...tied, intent: { ...tied.intent, visible: [] } });
+  const deciding = tablesDeciding(analysis, narrow);
+  if (deciding.size === 0 || cell.intent.rules[cell.command].sql === "true") return;
+  for (const oid of deciding) verifier.touched.add(oid);
+  for (const first of verifier.untrusted(analysis.routes.writing(deciding))) {
+    for (const role of first.roles) {
+      const seconds = reaching.filter((second) => second.role === role).map(({ entry }) => entry);
+      if (seconds.length === 0 || verifier.skipsOpaque(first) || (await verifier.isClosed(first, role))) continue;
+      const path = { kind: "escalation", first, second: null } as const;
+      if (provesNoTurn(verifier, narrow, first, role, path)) continue;
+      // Rows that strangers reach as they are need no tie, and are reported without one.
+      if (verifier.attacks.some(({ counterexample }) => isUnconditional(counterexample, role))) continue;
+      for (const second of seconds) {
+        const encode = (chain: Chain): CellCondition =>
+          twoSteps(analysis, cell, first, second, role, {
+            ...chain,
+            gainedIn: chain.blamed === null ? deciding : chain.gainedIn,
+          });
+        const goal: Goal = { name: "escalation", path: { ...path, second }, steps: [first, second], role, encode };
+        const before = verifier.closed.length;
+        const found = await pursue(verifier, goal);
+        for (const reached of found) report(verifier, goal, withExposure(analysis, reached));
+        if (found.length > 0 || verifier.closed.length === before) break;
+      }
+    }
+  }
+}
+
+function isUnconditional(
+  { role, setup, violation, policy, clause, entry, cell }: Counterexample,
+  caller: string,
+): boolean {
+  const isOwnStatement = entry.kind === "statement" && entry.relation === cell.table;
+  return (
+    role === caller &&
+    setup.length === 0 &&
+    violation.kind === "row" &&
+    isOwnStatement &&
+    (policy === null || clause === "true")
+  );
+}
+
+/** The foreign-key actions that follow from a write which is itself a problem, or which was left undecided. */
+export async function checkInferredCascade(
+  verifier: CellVerifier,
+  entry: EntryPoint,
+  role: string,
+  chain: Chain,
+): Promise<void> {
+  const { analysis } = verifier;
+  const cell = withoutProtections(verifier.cell);
+  const encode = (setup: Chain): CellCondition => oneStep(analysis, cell, entry, role, { cascades: true, setup });
+  const goal: Goal = { name: "cascade", path: { kind: "cascade", entry }, steps: [entry], role, encode };
+  if (verifier.fault) return;
+  const approach = strangerAfter(chain, goal);
+  const outcome = await attempt(verifier, goal, approach);
+  verifier.record(goal, outcome);
+  if (outcome.kind === "violated") report(verifier, goal, { counterexample: outcome.counterexample, approach });
+}

@@ -1,0 +1,308 @@
+/** The columns that a user mustn't set even on a row that they may write: who wrote it, and what it entitles them to. */
+
+import { quoteIdent } from "../../core/sql/quote";
+import { must } from "../../core/unreachable";
+import { constantCondition } from "../../program/intent/compile";
+import type { Protection } from "../../program/intent/types";
+import { compileCondition } from "../../program/ir/condition";
+import { ROW } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
+import type { ColumnKind } from "../../program/vocabulary/columns";
+import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
+import {
+  hasOneRowPerUser,
+  listedValues,
+  storageClass,
+  subjectOf,
+  userColumns,
+} from "../../program/vocabulary/structure";
+import { tableKind } from "../../program/vocabulary/tables";
+import { namesAuthor, namesBilling, namesPowerfulRole } from "../../program/vocabulary/values";
+import { relationOf } from "../../schema/catalog/lookup";
+import { idleRevokesOn } from "../../schema/catalog/privileges";
+import type { Catalog, Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { CellVerifier } from "../checks/cell-verifier";
+import { holdsUsers } from "../checks/old-tenant";
+import { oneStep } from "../checks/one-step";
+import { permits } from "../checks/rule";
+import { NO_SETUP } from "../checks/setup";
+import type { Analysis, Cell, Counterexample } from "../checks/types";
+import type { EncodingContext } from "../encode/context";
+import { hasOrigin } from "../encode/origins";
+import { columnOf } from "../encode/rows";
+import { hasToken, namesAttacker } from "../encode/session";
+import { familyOf } from "../encode/types";
+import type { Tuple, Value } from "../encode/value";
+import { constant, same } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { isDirect } from "../routes/entry-points";
+import { privilegesOnRoute } from "./admission";
+import { withRule } from "./allowances";
+import { decidesAccess, isUsedByServer } from "./column-uses";
+import type { Goal } from "./pursue";
+import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
+import { report } from "./report";
+import { AS_STRANGER, isProfile, ORDINARY_ROWS, plainMemberOf, strangerModel } from "./stranger";
+import { membershipTables } from "./ties";
+import type { Harm } from "./types";
+import { problem, question } from "./types";
+
+const MAX_ATTACKS = 3;
+const GATES: readonly (ColumnKind | null)[] = ["privilege", "entitlement", "approval", "payment", "score", "workflow"];
+
+/** Checks one route of an insert or an update. `goal` asks whether the route breaks the rule of a given cell. */
+export async function checkColumns(verifier: CellVerifier, entry: EntryPoint, role: string): Promise<void> {
+  const { analysis, cell } = verifier;
+  const { table, command, intent } = cell;
+  if (table.origin !== "app" || entry.kind === "account" || entry.effects.anything) return;
+  const declared = intent.protections.flatMap(({ columns }) => columns);
+  const isDirectRoute = isDirect(analysis.schema, entry, table, command);
+  if (!isDirectRoute && entry.kind !== "call") return;
+  const authors = authorColumns(analysis, cell).filter((index) => !declared.includes(index));
+  // Whoever founds a tenant adds themselves in its highest role, and joining another's is judged as an escalation.
+  const isMembership = membershipTables(analysis).has(table.oid) && !isProfile(table);
+  const gates =
+    isMembership && command === "insert"
+      ? []
+      : gateColumns(analysis.schema.catalog, cell).filter((index) => !declared.includes(index));
+  const own = isMembership && command === "update" ? plainMemberOf(table) : ORDINARY_ROWS;
+  const protections: Protection[] = [];
+  for (const column of authors) protections.push(...(await authorProtection(analysis, cell, column)));
+  protections.push(
+    ...gates.map((column): Protection => ({ kind: "locked", columns: [column], unless: null, location: null })),
+  );
+  // One column of each kind shows the fault, and the finding names the others of that kind.
+  let left = protections;
+  for (let round = 0; round < MAX_ATTACKS && left.length > 0; round++) {
+    const goal = columnGoal(verifier, entry, role, left, authors);
+    const approach = {
+      chain: NO_SETUP,
+      own,
+      required: analysis.schema.platform === "supabase" ? AS_STRANGER : [],
+    };
+    const outcome = await attempt(verifier, goal, approach);
+    verifier.record(goal, outcome);
+    if (outcome.kind !== "violated") return;
+    const { counterexample } = outcome;
+    const column = must(counterexample.columns[0]);
+    const isAuthor = authors.includes(column);
+    const groupOf = (index: number): unknown =>
+      authors.includes(index) || harmOfGate(analysis, cell, index).isProblem || "question";
+    const alike = left
+      .map(({ columns }) => must(columns[0]))
+      .filter(
+        (index) => index === column || (!isAuthor && !authors.includes(index) && groupOf(index) === groupOf(column)),
+      );
+    const canSet = (index: number): boolean => {
+      const alone = columnGoal(
+        verifier,
+        entry,
+        role,
+        left.filter(({ columns }) => columns.includes(index)),
+        authors,
+      );
+      return strangerModel(() => alone.encode(NO_SETUP), own).kind === "satisfiable";
+    };
+    const settable = alike.filter((index) => index === column || canSet(index));
+    const harm = counterexample.relaxed.has("no-secret")
+      ? question("secret")
+      : isAuthor
+        ? harmOfForgery(analysis, counterexample, column)
+        : harmOfGate(analysis, cell, column);
+    const reached = {
+      counterexample: { ...counterexample, columns: [column, ...settable.filter((index) => index !== column)] },
+      approach,
+    };
+    if (harm) report(verifier, goal, reached, harm);
+    left = left.filter(({ columns }) => !alike.includes(must(columns[0])));
+  }
+}
+
+/** The columns that the inferred rule of a write guards, and a declared one doesn't. */
+export function guardedColumns(analysis: Analysis, cell: Cell): number[] {
+  const owners = cell.intent.ownership?.identity === "uid" ? cell.intent.ownership.columns : [];
+  return [
+    ...authorColumns(analysis, cell).filter((index) => !owners.includes(index)),
+    ...gateColumns(analysis.schema.catalog, cell),
+  ];
+}
+
+function columnGoal(
+  { analysis, cell }: CellVerifier,
+  entry: EntryPoint,
+  role: string,
+  protections: readonly Protection[],
+  authors: readonly number[],
+): Goal {
+  const { table, command, intent } = cell;
+  const anyRule = { ...intent.rules[command], ...constantCondition(true) };
+  const guarded = withRule({ ...cell, intent: { ...intent, protections } }, anyRule);
+  const denied = privilegesOnRoute(analysis, cell, entry, role);
+  const goal: Goal = {
+    name: `columns ${protections.map(({ columns }) => columns.join()).join()} without ${denied.map(({ test }) => test.sql).join(" | ")}`,
+    path: { kind: "step", entry },
+    steps: [entry],
+    role,
+    encode: (setup) => withoutPrivileges(oneStep(analysis, guarded, entry, role, { setup }), denied),
+  };
+  return narrowed(goal, "by an ordinary user", (alternative, { context }) => {
+    const { violation, effect } = alternative;
+    if (violation.kind !== "protected" || !effect?.new || effect.cause !== "statement") return null;
+    const value = effect.new.get(violation.column);
+    // A function that sets the column to a value of its own is how the app means it to be set.
+    if (entry.kind === "call" && !hasOrigin(context, value.term, "input")) return null;
+    const isSet = context.terms.not(value.isNull);
+    const row = effect.old ?? effect.new;
+    const isParty = permits(context, intent.rules[command], row);
+    if (!authors.includes(violation.column))
+      return onlyIf(
+        context,
+        alternative,
+        context.terms.and(
+          isSet,
+          isOwnMatter(context, cell, violation.column, row),
+          effect.old ? isParty : TRUE,
+          isRaised(context, table, violation.column, value),
+        ),
+      );
+    return onlyIf(
+      context,
+      alternative,
+      context.terms.and(isSet, effect.old ? isParty : TRUE, mayBeSubject(context, cell, violation.column, row)),
+    );
+  });
+}
+
+/** The user columns that say who made or owns a row, where the caller is known by their id. */
+function authorColumns(analysis: Analysis, { table }: Cell): number[] {
+  const { catalog, platform } = analysis.schema;
+  const kind = tableKind(catalog, table);
+  if (platform !== "supabase" || kind === "log") return [];
+  const isAddressed = kind === "notification" || kind === "invitation" || membershipTables(analysis).has(table.oid);
+  return userColumns(catalog, table).filter((index) => {
+    const { name } = columnOf(table, index);
+    const isOwner = analysis.intent.tables.get(table.oid)?.ownership?.columns.includes(index) ?? false;
+    return (
+      (namesWriter(name) && !(isAddressed && !isOwner)) ||
+      (!isAddressed && isOwner && (namesAuthor(name) || name === "id"))
+    );
+  });
+}
+
+/** A name such as `sender_id`, which can't mean the user whom a row is about, as `user_id` can. */
+function namesWriter(column: string): boolean {
+  return namesAuthor(column) && parseName(column).stem.mentions("author", "sender");
+}
+
+/** Whoever runs a class or a project may add rows about other users, so for them `user_id` isn't the author. */
+function mayBeSubject(context: EncodingContext, { table, command, intent }: Cell, column: number, row: Tuple): Term {
+  if (namesWriter(columnOf(table, column).name)) return TRUE;
+  const isOwn = namesAttacker(context, row.get(column));
+  const isSpoken = tableKind(context.catalog, table) === "social" || subjectOf(table).mayHaveHead("message", "comment");
+  if (isSpoken) return TRUE;
+  if (command === "update") return isOwn;
+  const ties = intent.rules[command].branches.filter(
+    ({ expr }) => context.schema.effects.of(expr).reads.size > 0 || columnsUsed(expr, ROW).size > 0,
+  );
+  return context.terms.not(context.terms.or(...ties.map((branch) => permits(context, branch, row))));
+}
+
+async function authorProtection(analysis: Analysis, { table, command }: Cell, column: number): Promise<Protection[]> {
+  const isOnPair = command === "update";
+  const sql = `${isOnPair ? "new." : ""}${quoteIdent(columnOf(table, column).name)}::text = auth.uid()::text`;
+  const plain =
+    storageClass(analysis.schema.catalog, columnOf(table, column)) === "uuid" ? sql.replaceAll("::text", "") : sql;
+  const result = await compileCondition(analysis.db, analysis.schema.catalog, table, plain, isOnPair);
+  const isId = ["uuid", "text"].includes(storageClass(analysis.schema.catalog, columnOf(table, column)));
+  const isAccount = !table.foreignKeys.some(
+    ({ columns, target }) =>
+      columns.includes(column) && !holdsUsers(analysis.schema.catalog, relationOf(analysis.schema.catalog, target)),
+  );
+  if (!result.ok || !isId || !isAccount) return [];
+  return [
+    { kind: "locked", columns: [column], unless: { sql: plain, expr: result.expr, onPair: isOnPair }, location: null },
+  ];
+}
+
+function gateColumns(catalog: Catalog, cell: Cell): number[] {
+  const { table } = cell;
+  return [...table.columns.keys()].filter(
+    (index) =>
+      (GATES.includes(columnKind(catalog, table, index)) || isRevoked(catalog, cell, index)) &&
+      !columnOf(table, index).generated,
+  );
+}
+
+function isRevoked(catalog: Catalog, { table, command }: Pick<Cell, "table" | "command">, index: number): boolean {
+  return idleRevokesOn(catalog, table, command).some(({ column, role }) => column === index && role !== "anon");
+}
+
+/** A gate matters on the caller's own row, on one that they submit, and for a plan on their tenant's. */
+function isOwnMatter(
+  context: EncodingContext,
+  { table, command, intent: { ownership } }: Cell,
+  column: number,
+  row: Tuple,
+): Term {
+  const { terms, catalog } = context;
+  if (isRevoked(catalog, { table, command }, column)) return TRUE;
+  if (columnKind(catalog, table, column) === "entitlement" || !hasToken(context))
+    return columnKind(catalog, table, column) === "entitlement" || ownership?.identity === "setting" ? TRUE : FALSE;
+  const users = userColumns(catalog, table).filter(
+    (index) => !parseName(columnOf(table, index).name).mentions("approved", "reviewed"),
+  );
+  const [first] = ownership?.identity === "uid" ? ownership.columns : users;
+  const isOwn = first === undefined ? FALSE : namesAttacker(context, row.get(first));
+  const isSubmitted =
+    command === "insert" && !ownership?.plain
+      ? terms.not(ownership ? permits(context, ownership.owner, row) : FALSE)
+      : FALSE;
+  return terms.or(isOwn, isSubmitted);
+}
+
+/** Whether a value is one that grants something, where the schema lists the values. */
+function isRaised(context: EncodingContext, table: Relation, index: number, value: Value): Term {
+  const { catalog, terms } = context;
+  const column = columnOf(table, index);
+  const kind = columnKind(catalog, table, index);
+  const family = familyOf(catalog, column.type);
+  if (family === "bool") return parseName(column.name).mentions("blocked") ? terms.not(value.term) : value.term;
+  const labels = family === "text" || family === "enum" ? [...new Set(listedValues(catalog, table, column))] : [];
+  const raised = labels.filter((label) =>
+    kind === "privilege" ? namesPowerfulRole(label) : parseName(label).mentions("approved", "paid", "accepted"),
+  );
+  const isRaisedTo = terms.or(...raised.map((label) => same(context, value, constant(context, column.type, label))));
+  if (raised.length > 0) return isRaisedTo;
+  return kind === "privilege" && labels.length > 1 ? FALSE : TRUE;
+}
+
+function harmOfForgery(analysis: Analysis, { cell, entry }: Counterexample, column: number): Harm | null {
+  const { table, command, intent } = cell;
+  const kind = tableKind(analysis.schema.catalog, table);
+  if (entry.kind === "call" && command === "update") return question("names-another");
+  const isOptional = !columnOf(table, column).notNull && !namesWriter(columnOf(table, column).name);
+  return kind === "form" || (isOptional && !intent.ownership?.plain) ? question("names-another") : problem("forgery");
+}
+
+function harmOfGate(analysis: Analysis, cell: Cell, column: number): Harm {
+  const { catalog } = analysis.schema;
+  const { table } = cell;
+  if (isRevoked(catalog, cell, column)) return problem("broken-guard");
+  const kind = columnKind(catalog, table, column);
+  const { name } = columnOf(table, column);
+  const isRole = kind === "privilege" && (namesPowerfulRole(name) || parseName(name).mentions("role"));
+  const isBilled =
+    table.columns.some((each) => namesBilling(each.name)) || subjectOf(table).mayHaveHead("subscription");
+  const isDecided = decidesAccess(analysis, table, column);
+  const isOthers = {
+    privilege: isDecided || (isRole && hasOneRowPerUser(catalog, table)),
+    entitlement: isDecided || isBilled || isUsedByServer(analysis, table, column),
+    approval: isDecided,
+  };
+  return kind !== null && kind in isOthers && isOthers[kind as keyof typeof isOthers]
+    ? problem("gate")
+    : question("own-column");
+}

@@ -1,0 +1,46 @@
+/** Copies of a cell's rows that another user's step leaves where a stranger gets them. They are judged by their columns. */
+
+import { must } from "../../core/unreachable";
+import { addAttack } from "../checks/answers";
+import type { CellVerifier } from "../checks/cell-verifier";
+import { copyQueries } from "../checks/copies";
+import { NO_SETUP } from "../checks/setup";
+import { columnOf } from "../encode/rows";
+import { familyOf } from "../encode/types";
+import type { EntryPoint } from "../routes/entry-points";
+import { isOpenToStrangers } from "./admission";
+import { showing } from "./allowances";
+import { harmOf } from "./harm";
+import { assume, subjectOfEntry } from "./pursue";
+import { withExposure } from "./route-check";
+import { sensitiveColumns, substantiveColumns } from "./sensitivity";
+import { AS_STRANGER, NO_ROWS } from "./stranger";
+
+export async function checkCopies(verifier: CellVerifier): Promise<void> {
+  const { analysis, cell } = verifier;
+  const { catalog } = analysis.schema;
+  const { table } = cell;
+  if (cell.command !== "select" || cell.intent.rules.select.sql === "true") return;
+  const sensitive = sensitiveColumns(catalog, table);
+  // A sign-up trigger may copy an id, or a name from the metadata, into a public profile.
+  const isAccounts = table.schema === "auth";
+  const hidden = isAccounts
+    ? sensitive.filter((index) => familyOf(catalog, columnOf(table, index).type) !== "json")
+    : [...sensitive, ...substantiveColumns(catalog, table)];
+  // Where strangers read the rows themselves, a copy of them is no further cause.
+  if (hidden.length === 0 || (sensitive.length === 0 && isOpenToStrangers(analysis, table, "select", true))) return;
+  const shown = [...table.columns.keys()].filter((index) => !hidden.includes(index));
+  const found = new Set<EntryPoint>();
+  for (const query of await copyQueries(verifier, showing(cell, shown))) {
+    const entry = must(query.steps[0]);
+    if (found.has(entry) || verifier.skipsOpaque(entry)) continue;
+    const outcome = await verifier.attack(query, AS_STRANGER);
+    verifier.record(query, outcome);
+    if (outcome.kind === "ruled-out") await assume(verifier, { kind: "copy", subject: subjectOfEntry(entry) }, query);
+    if (outcome.kind !== "violated") continue;
+    found.add(entry);
+    const approach = { chain: NO_SETUP, own: NO_ROWS, required: AS_STRANGER };
+    const reached = withExposure(analysis, { counterexample: outcome.counterexample, approach });
+    addAttack(verifier, { ...reached.counterexample, cell }, harmOf(analysis, reached));
+  }
+}

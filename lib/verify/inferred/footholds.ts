@@ -1,0 +1,139 @@
+/** The steps by which a stranger gets a row that names them, from which they may get further. */
+
+import { groupsOf } from "../../core/collections";
+import { must } from "../../core/unreachable";
+import { parseName } from "../../program/vocabulary/name";
+import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import { FALSE, TRUE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import { newContext } from "../checks/condition";
+import { memoized } from "../checks/memo";
+import type { Chain } from "../checks/setup";
+import { encodeSetup, NO_SETUP } from "../checks/setup";
+import type { Analysis } from "../checks/types";
+import { references } from "../encode/constraints";
+import type { EncodingContext, SoftKind } from "../encode/context";
+import { hasOrigin } from "../encode/origins";
+import { projectRow, storedTable } from "../encode/rows";
+import { namesAttacker } from "../encode/session";
+import type { Tuple } from "../encode/value";
+import { same, valuesOf } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { entryKey, trustableOf } from "../routes/entry-points";
+import { ownRowsBefore } from "./sign-up";
+import { strangerModel } from "./stranger";
+import type { AccessCondition, CallerTie } from "./ties";
+import { tiesFor } from "./ties";
+
+/** The most steps that a stranger takes to prepare the step that gains them something. */
+export const MAX_PREPARATION = 2;
+const MAX_CHAINS = 6;
+
+/** The steps of a role that may write one of these tables, and whose code names the table. */
+export function writersOf({ routes, schema }: Analysis, tables: ReadonlySet<Oid>, role: string): EntryPoint[] {
+  return routes.writing(tables).filter((entry) => {
+    const object = trustableOf(entry);
+    const isTrusted = object !== null && schema.trusted.has(object.oid);
+    return !isTrusted && entry.roles.includes(role) && [...tables].some((oid) => entry.effects.writes.has(oid));
+  });
+}
+
+/** The shortest chain after which a stranger satisfies a formula, which may be no chain at all. */
+export function chainTo(
+  analysis: Analysis,
+  role: string,
+  encode: (chain: Chain) => AccessCondition,
+  depth: number,
+  required: readonly SoftKind[] = [],
+  last?: EntryPoint,
+): Chain | null {
+  const tryAfter = (chain: Chain): ReturnType<typeof strangerModel> =>
+    strangerModel(() => encode(chain), ownRowsBefore({ steps: last ? [...chain.steps, last] : chain.steps }), required);
+  const direct = tryAfter(NO_SETUP);
+  if (direct.kind === "satisfiable") return NO_SETUP;
+  if (direct.kind === "proved" || depth === 0 || last?.kind === "account") return null;
+  const ties = tiesFor(analysis, () => encode(NO_SETUP));
+  // The link may be to a tenant that the stranger founds, which is nobody's fault.
+  const founded = ties.filter(({ kind }) => kind === "party").map((tie): CallerTie => ({ ...tie, kind: "outsider" }));
+  return (
+    [founded, ties]
+      .flatMap((some) => chainsFor(analysis, role, some, depth - 1))
+      .find((chain) => tryAfter(chain).kind === "satisfiable") ?? null
+  );
+}
+
+/** The chains that might give a stranger one of these ties, the shortest first. */
+export function chainsFor(analysis: Analysis, role: string, ties: readonly CallerTie[], depth: number): Chain[] {
+  const chains = ties.flatMap(({ kind, tables }) =>
+    tables.flatMap((table) => footholdsIn(analysis, role, table, kind === "party", depth)),
+  );
+  return groupsOf(chains, ({ steps }) => steps.map(entryKey).join())
+    .map(([first]) => first)
+    .sort((a, b) => a.steps.length - b.steps.length)
+    .slice(0, MAX_CHAINS);
+}
+
+/** With `joins`, the row must also link the caller to something that was there before. */
+function footholdsIn(analysis: Analysis, role: string, table: Relation, joins: boolean, depth: number): Chain[] {
+  return memoized(analysis, `footholds ${role} ${table.oid} ${joins} ${depth}`, () => {
+    const gainedIn = new Set([table.oid]);
+    const writers = analysis.intent.trusted.writes.has(table.oid) ? [] : writersOf(analysis, gainedIn, role);
+    return writers.flatMap((writer): Chain[] => {
+      const writes = writer.effects.writes.get(table.oid);
+      if (!writes?.insert && !writes?.update.size) return [];
+      const before = chainTo(
+        analysis,
+        role,
+        (chain) => storesOwnRow(analysis, role, chain, writer, table, joins),
+        depth,
+        [],
+        writer,
+      );
+      return before ? [{ steps: [...before.steps, writer], blamed: joins ? before.steps.length : null, gainedIn }] : [];
+    });
+  });
+}
+
+function storesOwnRow(
+  analysis: Analysis,
+  role: string,
+  chain: Chain,
+  writer: EntryPoint,
+  table: Relation,
+  joins: boolean,
+): AccessCondition {
+  const context = newContext(analysis, role, [table]);
+  const { terms } = context;
+  const { steps, succeeds } = encodeSetup(context, [...chain.steps, writer]);
+  const effects = must(steps.at(-1)).run.rowEffects.filter((effect) => effect.table === table && effect.new);
+  const stored = effects.map(({ guard, old, new: after }) => {
+    const row = must(after);
+    const isOwn = terms.or(...valuesOf(row).map((value) => namesAttacker(context, value)));
+    return terms.and(guard, isOwn, joins ? linksToOld(context, table, old, row) : TRUE);
+  });
+  const subjects = effects.flatMap(({ old, new: row }) => [old ?? must(row)]);
+  return { context, formula: terms.and(succeeds, terms.or(...stored)), subjects };
+}
+
+/** Whether a write points a row at a row or a user that isn't the caller's own making, or takes over a row that does. */
+function linksToOld(context: EncodingContext, table: Relation, old: Tuple | null, row: Tuple): Term {
+  const { terms, catalog } = context;
+  const wasOwn = old ? terms.or(...valuesOf(old).map((value) => namesAttacker(context, value))) : FALSE;
+  const links = table.columns.flatMap(({ name }, index) => {
+    const value = row.get(index);
+    const key = table.foreignKeys.find(({ columns }) => columns.includes(index));
+    const isLoose = !key && parseName(name).isKey && name !== "id" && hasOrigin(context, value.term, "input");
+    if (!key && !isLoose) return [];
+    const target = key && relationOf(catalog, key.target);
+    const existed =
+      key && target
+        ? context.exists(storedTable(context, rootOf(catalog, target)), (parent) =>
+            references(context, key, row, projectRow(parent, rootOf(catalog, target), target)),
+          )
+        : TRUE;
+    const isNew = old ? terms.not(terms.and(wasOwn, same(context, old.get(index), value))) : TRUE;
+    return terms.and(terms.not(value.isNull), terms.not(namesAttacker(context, value)), isNew, existed);
+  });
+  return terms.or(...links, old ? terms.not(wasOwn) : FALSE);
+}

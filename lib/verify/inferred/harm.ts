@@ -1,0 +1,168 @@
+/** Whether a replayed attack on an inferred rule is a problem or a question. It goes by what the caller can do. */
+
+import { must } from "../../core/unreachable";
+import { columnKind } from "../../program/vocabulary/columns";
+import { referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
+import { tableKind } from "../../program/vocabulary/tables";
+import { bucketKind, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
+import { isFiles } from "../../schema/catalog/lookup";
+import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
+import type { Analysis, Cell, Counterexample } from "../checks/types";
+import { columnOf } from "../encode/rows";
+import { inputParameters } from "../routes/step";
+import { isOpenToStrangers } from "./admission";
+import { isKeptPrivate } from "./allowances";
+import type { Reached } from "./pursue";
+import { sensitiveColumns, substantiveColumns } from "./sensitivity";
+import { membershipTables } from "./ties";
+import type { Harm } from "./types";
+import { problem, question } from "./types";
+
+export function harmOf(analysis: Analysis, { counterexample, approach }: Reached): Harm {
+  const { relaxed, cell, escalation, entry, policy } = counterexample;
+  const { schema } = analysis;
+  if (relaxed.has("no-secret")) return question("secret");
+  const isUnserved = [entry, ...counterexample.setup].some(
+    (step) => step.kind === "statement" && step.relation.origin === "app" && !schema.exposed.has(step.relation.schema),
+  );
+  if (schema.platform === "supabase" && isUnserved) return question("hidden-schema");
+  if (approach.tie?.kind === "privileged") return question("tenant-role");
+  if (approach.tie && cell.intent.ownership?.identity === undefined && cell.command !== "select")
+    return question("tenant-role");
+  if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);
+  if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return problem("chosen-claim");
+  const harm = harmOfAccess(analysis, counterexample);
+  return !harm.isProblem && policy && isMeantAsGuard(cell, policy) ? problem("broken-guard") : harm;
+}
+
+/** Whether a permissive policy's name or test shows that it was written to keep people out. */
+export function isMeantAsGuard({ table, command }: Cell, policy: Policy): boolean {
+  if (namesTrustedActor(policy.name, table.name) === "server") return true;
+  const hasPeers = table.policies.some(
+    (other) => other !== policy && other.permissive && (other.command === command || other.command === "all"),
+  );
+  const sql = `${policy.using?.sql} ${policy.withCheck?.sql}`;
+  return (
+    hasPeers &&
+    (/'(aal|is_anonymous)'/.test(sql) ||
+      (namesRestriction(policy.name) && /\bNOT\b|<>/.test(sql.replaceAll("IS NOT NULL", ""))))
+  );
+}
+
+/** Null where the access that it gains is to be judged as any stranger's would be. */
+function harmOfEscalation(analysis: Analysis, counterexample: Counterexample): Harm | null {
+  const { cell, escalation } = counterexample;
+  const { table, privilege } = must(escalation);
+  if (privilege) return privilege.isPowerful ? problem("escalation") : null;
+  if (!table) return null;
+  if (takesPowerfulRole(analysis.schema.catalog, counterexample) && cell.command !== "select")
+    return problem("escalation");
+  const isMembership = membershipTables(analysis).has(table.oid);
+  if (isOpenJoin(analysis, counterexample, table)) return question("open-join");
+  if (
+    isMembership ||
+    cell.intent.ownership?.plain ||
+    subjectOf(table).mentions("member", "participant", "access", "shared", "role")
+  )
+    return problem("escalation");
+  return harmOfAccess(analysis, counterexample).isProblem ? null : question("open-join");
+}
+
+/** Whether the attack's gaining step stores a role such as `admin`. */
+export function takesPowerfulRole(catalog: Catalog, { escalation, witness }: Counterexample): boolean {
+  const action = escalation && witness.steps[escalation.position]?.action;
+  const table = escalation?.table;
+  const sent = action?.kind === "update" ? action.set : action?.kind === "insert" ? (action.rows[0] ?? []) : [];
+  return sent.some(({ column, text }) => {
+    const index = table?.columns.findIndex(({ name }) => name === column) ?? -1;
+    return (
+      table &&
+      index >= 0 &&
+      columnKind(catalog, table, index) === "privilege" &&
+      namesPowerfulRole(text === "true" ? column : text)
+    );
+  });
+}
+
+/** Whether the caller joins something that all can see, and that has no invitations. */
+function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, joined: Relation): boolean {
+  const { catalog } = analysis.schema;
+  const step = escalation?.entry;
+  if (step?.kind === "account" || (step?.kind === "statement" && step.command !== "insert")) return false;
+  const groups = referencedTables(catalog, joined).filter((group) => tableKind(catalog, group) !== "reference");
+  if (
+    needs.columns.some(
+      ({ table, index }) => groups.includes(table) && columnKind(catalog, table, index) === "publishing",
+    )
+  )
+    return true;
+  const isOpen = (group: Relation): boolean =>
+    isOpenToStrangers(analysis, group, "select", true) &&
+    !subjectOf(group).hasHead("employer") &&
+    !group.columns.some((_, index) => columnKind(catalog, group, index) === "secret") &&
+    !referencingTables(catalog, group).some((other) => other !== joined && tableKind(catalog, other) === "invitation");
+  return groups.length > 0 && groups.every(isOpen);
+}
+
+function harmOfAccess(analysis: Analysis, counterexample: Counterexample): Harm {
+  const { cell, cause, columns } = counterexample;
+  const { table, command, intent } = cell;
+  if (command === "select") return harmOfRead(analysis, counterexample);
+  if (analysis.schema.platform === "postgres" && !intent.ownership) return question("ownerless-write");
+  if (command === "insert") return harmOfInsert(analysis, counterexample);
+  const isCounter = (index: number): boolean => columnKind(analysis.schema.catalog, table, index) === "counter";
+  const isUnaimed =
+    counterexample.entry.kind === "call" &&
+    inputParameters(counterexample.entry.routine).length === 0 &&
+    command === "update";
+  if (cause === "trigger" || isUnaimed || (columns.length > 0 && columns.every(isCounter)))
+    return question("side-effect");
+  return problem("changes-others");
+}
+
+function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
+  const { schema } = analysis;
+  const { catalog } = schema;
+  const { cell, columns, entry, witness, clause, needs } = counterexample;
+  const { table, intent } = cell;
+  if (isFiles(table))
+    return bucketKind(witness.row.bucket_id ?? "") === "private" ? problem("sensitive-read") : question("owned-read");
+  const exposes = (some: readonly number[]): boolean => some.some((index) => columns.includes(index));
+  if (schema.platform === "postgres" && !intent.ownership) return question("unidentified-read");
+  if (exposes(sensitiveColumns(catalog, table))) return problem("sensitive-read");
+  const isSubstantive = exposes(substantiveColumns(catalog, table));
+  if (isSubstantive && tableKind(catalog, table) === "private" && table.origin === "app")
+    return problem("sensitive-read");
+  if (counterexample.flow?.kind === "copy") return question("owned-read");
+  const isByPolicy = entry.kind === "statement" && entry.relation === table && table.rlsEnabled;
+  // A route that picks rows by what they hold may be how the app publishes them.
+  const isSelective = isByPolicy
+    ? clause !== null &&
+      needs.columns.some(
+        (each) =>
+          each.table === table &&
+          !intent.ownership?.columns.includes(each.index) &&
+          clause.includes(columnOf(table, each.index).name),
+      )
+    : needs.columns.some((each) =>
+        ["publishing", "approval"].includes(columnKind(catalog, each.table, each.index) ?? ""),
+      );
+  if (isSubstantive && !isSelective && isKeptPrivate(analysis, table)) return problem("private-read");
+  return question(intent.ownership ? "owned-read" : "unidentified-read");
+}
+
+function harmOfInsert(
+  analysis: Analysis,
+  { cell: { table, intent }, relaxed, cause, storesInput }: Counterexample,
+): Harm {
+  const { ownership } = intent;
+  const kind = tableKind(analysis.schema.catalog, table);
+  if (!ownership?.plain || relaxed.has("victim") || kind === "notification" || table.origin !== "app")
+    return question("insert");
+  if (ownership.identity !== "uid" && ownership.identity !== "parent") return problem("into-tenant");
+  // A row that names its real author, or that only records an event, is for its owner and not in their name.
+  const isAddressed =
+    relaxed.has("unsigned") || kind === "invitation" || kind === "log" || kind === "form" || cause === "trigger";
+  const isInOthersName = ownership.identity === "uid" ? storesInput : kind === "private";
+  return isInOthersName && !isAddressed ? problem("forgery") : question("insert");
+}

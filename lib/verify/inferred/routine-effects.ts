@@ -1,0 +1,93 @@
+/** The writes of functions and triggers to other people's rows that ordinary apps are built on. */
+
+import type { Write } from "../../program/ir/types";
+import { childrenOf, visitExprs } from "../../program/ir/walk";
+import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
+import { storageClass } from "../../program/vocabulary/structure";
+import { tableKind } from "../../program/vocabulary/tables";
+import { TRUE } from "../../smt/factory";
+import { storesInput } from "../checks/blame";
+import type { CellCondition } from "../checks/condition";
+import type { Alternative } from "../checks/violations";
+import type { EncodingContext } from "../encode/context";
+import type { RowEffect } from "../encode/execution";
+import { hasOrigin } from "../encode/origins";
+import { columnOf } from "../encode/rows";
+import { same } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import { inputParameters } from "../routes/step";
+import { onlyIf } from "./pursue";
+import type { AssumedKind } from "./types";
+
+/** What is left of a write once its ordinary part is set aside, and what that part is. */
+export interface Exempted {
+  readonly rest: Alternative | null;
+  readonly kind: AssumedKind | null;
+}
+
+export function withoutOrdinaryEffects(alternative: Alternative, { context, action, cell }: CellCondition): Exempted {
+  const { effect } = alternative;
+  const { entry } = action;
+  const { catalog, terms } = context;
+  const whole = { rest: alternative, kind: null };
+  if (!effect || effect.cause === "cascade" || (effect.cause === "statement" && entry.kind === "statement"))
+    return whole;
+  // What unread code does is never taken as meant.
+  if (!effect.statement) return whole;
+  const kind = tableKind(catalog, cell.table);
+  const isByTrigger = effect.cause === "trigger";
+  if (kind === "cache") return { rest: null, kind: "side-effect" };
+  if (cell.command === "insert") {
+    const isRecord = kind === "log" || (kind === "notification" && !sendsText(context, effect));
+    return isByTrigger || isRecord || !storesInput(context, alternative) ? { rest: null, kind: "side-effect" } : whole;
+  }
+  if (isHousekeeping(context, effect.statement, entry)) return { rest: null, kind: "housekeeping" };
+  const [old, row] = [effect.old, effect.new];
+  if (!old || !row) return whole;
+  const changed = [...cell.table.columns.keys()].filter(
+    (index) => same(context, old.get(index), row.get(index)) !== TRUE,
+  );
+  const significant = changed.filter((index) => {
+    const { term } = row.get(index);
+    const column = columnKind(catalog, cell.table, index);
+    if (columnOf(cell.table, index).generated) return false;
+    if (hasOrigin(context, term, "input")) return !(isByTrigger && (column === "counter" || column === "timestamp"));
+    const isGate = column === "privilege" || column === "entitlement" || column === "payment" || column === "approval";
+    const storage = storageClass(catalog, columnOf(cell.table, index));
+    const isTally = storage === "number" && !parseName(columnOf(cell.table, index).name).isKey;
+    const isStamp =
+      column === "timestamp" ||
+      (storage === "time" && parseName(columnOf(cell.table, index).name).words.includes("last"));
+    return isByTrigger ? column === "privilege" : isGate || !(isTally || isStamp);
+  });
+  const changes = terms.or(...significant.map((index) => terms.not(same(context, old.get(index), row.get(index)))));
+  const rest = { ...onlyIf(context, alternative, changes), significant };
+  return { rest, kind: significant.length > 0 ? null : isByTrigger ? "side-effect" : "counter" };
+}
+
+function sendsText(context: EncodingContext, { table, new: row }: RowEffect): boolean {
+  return table.columns.some(
+    (column, index) =>
+      storageClass(context.catalog, column) === "text" &&
+      row !== null &&
+      hasOrigin(context, row.get(index).term, "input"),
+  );
+}
+
+/** The clock or a missing parent decides which rows it reaches, and the caller has no say in that. */
+function isHousekeeping({ catalog }: EncodingContext, write: Write, entry: EntryPoint): boolean {
+  if (write.kind === "insert" || !write.where) return false;
+  const takesInput = entry.kind === "call" && inputParameters(entry.routine).length > 0;
+  let [isUnattended, isAimed] = [false, false];
+  visitExprs(write.where, (expr) => {
+    const name =
+      expr.kind === "keyword" ? expr.name : expr.kind === "call" ? catalog.routines.get(expr.routine)?.name : "";
+    const isTime = "type" in expr && /^(timestamp(tz)?|date)$/.test(catalog.types.get(expr.type)?.name ?? "");
+    isUnattended ||=
+      /^(now|current_(date|timestamp)|clock_timestamp)$/.test(name ?? "") || (expr.kind === "variable" && isTime);
+    isUnattended ||= expr.kind === "not" && childrenOf(expr).some((part) => "query" in part);
+    isAimed ||= expr.kind === "variable" && takesInput;
+  });
+  return isUnattended && !isAimed;
+}
