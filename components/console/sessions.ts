@@ -1,7 +1,7 @@
 /** Keeps the user's rows and SQL when something else takes their place in the console. */
 
 import { type ConsoleSession, type ConsoleState, EMPTY_CONSOLE } from "../../lib/core/console-state";
-import { shortHash } from "../../lib/diagnose/findings/sql-text";
+import { shortHash } from "../../lib/core/sql/rewrite";
 
 function hashOf({ sql, log, users }: ConsoleSession): string {
   return shortHash(JSON.stringify([sql, log, users]));

@@ -1,7 +1,7 @@
 import { createStore, delMany, entries, setMany } from "idb-keyval";
 import { useEffect, useState } from "react";
 import type { CheckRequest } from "../../lib/core/request";
-import { shortHash } from "../../lib/diagnose/findings/sql-text";
+import { shortHash } from "../../lib/core/sql/rewrite";
 import type { Coverage, TestResults } from "../../lib/features/testgen/types";
 import { isSameProject } from "../state/projects";
 
