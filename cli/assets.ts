@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { chmod, mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { resourceLimits } from "node:worker_threads";
 import { DATA_DIR_FILE, EXTENSION_BUNDLES, type SandboxAssets } from "../lib/schema/database/assets";
 import { DATA_DIR_RECIPE } from "../lib/schema/database/data-dir";
 
@@ -16,7 +17,7 @@ export async function nodeAssets(): Promise<SandboxAssets> {
   const here = dirname(fileURLToPath(import.meta.url));
   const packaged = join(here, PACKAGED_ASSETS);
   const folder = existsSync(join(packaged, DATA_DIR_FILE)) ? packaged : await cachedBuild(dirname(here));
-  return { read: (fileName) => readFile(join(folder, fileName)) };
+  return { read: (fileName) => readFile(join(folder, fileName)), stackSizeMb: resourceLimits.stackSizeMb };
 }
 
 /** The folder of a checkout's assets, which are built if need be. */

@@ -1,9 +1,8 @@
 import { Worker } from "node:worker_threads";
+import { LARGE_STACK_MB } from "../lib/schema/database/stack";
 import { connectEngine, type EngineHandle, messageOf } from "../workers/protocol";
 import { nodeEndpoint } from "./node-endpoint";
 
-/** Postgres must reach `max_stack_depth` before V8 overflows the thread's stack, which PGlite does not survive. */
-const STACK_SIZE_MB = 64;
 /** A solver query's terms are short-lived. A large young generation lets most be collected without being copied. */
 const YOUNG_GENERATION_MB = 144;
 
@@ -14,7 +13,7 @@ export function spawnEngineThread(entry: URL = ENGINE_WORKER): EngineHandle {
   const isSource = entry.pathname.endsWith(".ts");
   const worker = new Worker(isSource ? new URL("./typescript-worker.mjs", import.meta.url) : entry, {
     workerData: entry.href,
-    resourceLimits: { stackSizeMb: STACK_SIZE_MB, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+    resourceLimits: { stackSizeMb: LARGE_STACK_MB, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     // The host's flags are about its own entry point, and some, like --input-type, stop a worker from loading.
     execArgv: [],
   });

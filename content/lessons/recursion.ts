@@ -144,5 +144,6 @@ create policy "See my rooms" on members
       },
     ],
   },
-  onSupabase: "The REST API refuses a delete with no filter, so this attack needs another way in, such as a function.",
+  onSupabase:
+    "The REST API refuses a delete with no filter, also inside a function, so this attack needs a direct connection or plain PostgREST.",
 };

@@ -2,6 +2,7 @@
 
 import { capitalised, code, listed } from "../../core/words";
 import type { SqlError, SqlOutcome } from "../../schema/connection";
+import { STACK_DEPTH } from "../../schema/database/stack";
 import { VERBS } from "../findings/words";
 import { stoppingGate } from "./table";
 import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
@@ -11,7 +12,6 @@ import { admittingOf, obstacleOf, quotedPolicyName, rowCount } from "./wording";
 export type Ending = Extract<SqlOutcome, { ok: false }> | { readonly ok: true; readonly status: string };
 type Conclusion = readonly [ExplanationCause, string];
 
-const STACK_DEPTH = "54001";
 const DONE = { select: "read", insert: "added", update: "changed", delete: "deleted" } as const;
 
 /** Null if grants and policies have no part in the statement. */

@@ -2,6 +2,7 @@ import { Mutex, messages, protocol } from "@electric-sql/pglite";
 import type { Database, SqlError, SqlOutcome, TextRow } from "../../schema/connection";
 import { type Instance, rowsOrThrow } from "../../schema/database/instance";
 import { SandboxSession } from "../../schema/database/session";
+import { withStackHint } from "../../schema/database/stack";
 import type { Cells, ResultColumn, StatementAnswer, TransactionState } from "./types";
 
 /** The rest of a result is counted and not fetched. */
@@ -33,11 +34,11 @@ export class ConsoleConnection implements Database {
   }
 
   run(sql: string): Promise<SqlOutcome> {
-    return this.step(sql, true);
+    return this.instance.withEnoughStack(() => this.step(sql, true));
   }
 
   trial(sql: string): Promise<SqlOutcome> {
-    return this.step(sql, false);
+    return this.instance.withEnoughStack(() => this.step(sql, false));
   }
 
   lookUp(sql: string): Promise<SqlOutcome> {
@@ -49,7 +50,13 @@ export class ConsoleConnection implements Database {
   }
 
   /** One statement of the user's, with nothing around it. */
-  async execute(sql: string, describe: Describe): Promise<StatementAnswer> {
+  execute(sql: string, describe: Describe): Promise<StatementAnswer> {
+    const once = (): Promise<StatementAnswer> => this.executeOnce(sql, describe);
+    // A failure aborts the user's own transaction, so a statement in one can't be tried again.
+    return this.transaction === "none" ? this.instance.withEnoughStack(once) : once();
+  }
+
+  private async executeOnce(sql: string, describe: Describe): Promise<StatementAnswer> {
     const { serialize } = protocol;
     const text = sql.replace(/\p{Surrogate}/gu, "\ufffd");
     const described = await this.send(serialize.parse({ text }), serialize.describe({ type: "S" }));
@@ -72,7 +79,7 @@ export class ConsoleConnection implements Database {
 
     const notices = all(replies, messages.NoticeMessage).map(({ severity, message }) => `${severity}: ${message}`);
     const error = find(replies, messages.DatabaseError);
-    if (error) return { ok: false, error: errorOf(error), notices };
+    if (error) return { ok: false, error: withStackHint(errorOf(error)), notices };
     const tags = all(replies, messages.CommandCompleteMessage).map((reply) => reply.text);
     if (!fields) return { ok: true, status: tags[0] ?? "", set: null, notices };
     const rows = all(replies, messages.DataRowMessage).map((row): Cells => row.fields.map(shortened));

@@ -1,4 +1,5 @@
 /** The SQL that runs and judges a test. PGlite, a live database and pgTAP all use it, so they can't disagree. */
+import { STACK_DEPTH } from "../../schema/database/stack";
 
 /**
  * Seeds the rows with triggers and foreign keys off, if the owner may turn them off. They don't apply to existing rows.
@@ -10,6 +11,10 @@ const SEED = `begin
     foreach step in array seed loop execute step; end loop;
     if current_setting('session_replication_role') = 'replica' then set local session_replication_role = origin; end if;
     perform set_config(key, value, true) from jsonb_each_text(settings);`;
+
+/** While this setting is on, a stack overflow is raised and not judged, so that the sandbox can try with more stack. */
+export const RAISES_OVERFLOW = "hedgerow.raises_overflow";
+const RAISE_OVERFLOW = `if sqlstate = '${STACK_DEPTH}' and current_setting('${RAISES_OVERFLOW}', true) = 'on' then raise; end if;`;
 
 export const STATUS_FUNCTION = `-- The status that PostgREST gives for an error.
 create function pg_temp.hedgerow_status(code text, caller text) returns int language sql as $hedgerow$
@@ -73,6 +78,7 @@ begin
         raise exception 'there is not exactly one row' using errcode = 'PT' || unless_one;
       end if;
     exception when others then
+      ${RAISE_OVERFLOW}
       code := sqlstate;
       message := sqlerrm;
       body := '[]';
@@ -109,7 +115,9 @@ begin
     raise sqlstate 'HR000';
   exception
     when sqlstate 'HR000' then null;
-    when others then return jsonb_build_object('problem', 'The test could not be set up: ' || sqlerrm);
+    when others then
+      ${RAISE_OVERFLOW}
+      return jsonb_build_object('problem', 'The test could not be set up: ' || sqlerrm);
   end;
   return jsonb_build_object('status', status, 'rows', body, 'code', code, 'error', message, 'problem', coalesce(problem, ''));
 end $hedgerow$;`;

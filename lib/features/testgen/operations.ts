@@ -7,12 +7,13 @@ import type { TableIntent } from "../../program/intent/types";
 import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Database } from "../../schema/connection";
+import { lacksStack, STACK_DEPTH } from "../../schema/database/stack";
 import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
 import { nothingPlanned } from "./empty";
 import { type Generated, generateFor } from "./generate/generate";
 import { TestBuilder } from "./generate/test-builder";
-import { HARNESS } from "./harness";
+import { HARNESS, RAISES_OVERFLOW } from "./harness";
 import { type TestPrompt, testPromptFor } from "./model/prompt";
 import { casesFromReply } from "./model/reply";
 import { DEFAULT_TEMPLATE } from "./model/template";
@@ -88,12 +89,19 @@ async function gather(builder: TestBuilder, tables: readonly TableIntent[], requ
 }
 
 async function evaluate(db: Database, expression: string): ReturnType<Runner["evaluate"]> {
-  const outcome = await db.trial(`select pg_catalog.to_jsonb(${expression}) as value`);
-  return outcome.ok ? { value: JSON.parse(outcome.rows[0]?.value ?? "null") } : { error: outcome.error.message };
+  const select = `select pg_catalog.to_jsonb(${expression}) as value`;
+  const first = await db.trial(`set local ${RAISES_OVERFLOW} = 'on'; ${select}`);
+  // Recursion overflows a server's stack too, so that overflow is the app's answer to the request.
+  const outcome =
+    !first.ok && first.error.code === STACK_DEPTH && !lacksStack(first.error) ? await db.trial(select) : first;
+  if (outcome.ok) return { value: JSON.parse(outcome.rows[0]?.value ?? "null") };
+  const { message, hint } = outcome.error;
+  return { error: lacksStack(outcome.error) && hint ? `${message}. ${hint}` : message };
 }
 
 function tablesFor({ intent, schema }: Analysis, { table: wanted }: TestsRequest): TableIntent[] {
-  const all = [...intent.tables.values()];
+  // A test's rollback doesn't undo what it sent to another server.
+  const all = [...intent.tables.values()].filter(({ table }) => relationOf(schema.catalog, table).kind !== "foreign");
   const named = (fold: (name: string) => string): TableIntent[] =>
     all.filter(({ table: oid }) => {
       const table = relationOf(schema.catalog, oid);

@@ -41,6 +41,6 @@ function isPlain(action: TableAction): boolean {
 export function requiredFilter(filter: readonly WitnessColumn[]): readonly WitnessColumn[] {
   if (filter.length > 0) return filter;
   throw new Unsendable(
-    "The attack is a write with no WHERE clause, which Supabase's API refuses. It takes a direct connection, plain PostgREST or a function that runs such a write.",
+    "The attack is a write with no WHERE clause, which Supabase's API refuses, also inside a function. It takes a direct connection or plain PostgREST.",
   );
 }

@@ -14,6 +14,7 @@ import { equivalentSql } from "./platform/provided";
 import { Repairer } from "./repairs/repairer";
 import { adoptDefaultPath, SETS_DEFAULT_PATH } from "./search-path";
 import type { SandboxSession } from "./session";
+import { STACK_DEPTH } from "./stack";
 import { CHECK_DEFERRED, Transactions } from "./transactions";
 
 /** Thrown when a statement crashes Postgres. The load restarts without that statement. */
@@ -42,7 +43,6 @@ const NEEDS_EARLIER_COMMIT = ["55P04", "55006", "53200"];
 const NEEDS_OWN_TRANSACTION = ["2D000", "25001"];
 /** A new enum value can't be used until it is committed. */
 const ADDS_ENUM_VALUE = /\badd\s+value\b/i;
-const STACK_DEPTH = "54001";
 /** Calls whose effects on the server's files or memory no rollback undoes. */
 const OUTLIVES_ROLLBACK = /\b(lo_export|setseed|pg_reload_conf|pg_create_\w+_slot)\b|\bcopy\b[^;]*\bto\s+'|\bload\s+'/i;
 
@@ -225,7 +225,11 @@ export class Applier {
     const { instance } = this.session;
     const run = (): Promise<SqlOutcome> => this.run(step, sql);
     let outcome = await run();
-    while (!outcome.ok && (await this.supplyMissing(step, outcome.error))) outcome = await run();
+    const errors = new Set<string>();
+    while (!outcome.ok && !errors.has(outcome.error.message) && (await this.supplyMissing(step, outcome.error))) {
+      errors.add(outcome.error.message);
+      outcome = await run();
+    }
     if (outcome.ok) return outcome;
     const { code } = outcome.error;
     if (code === STACK_DEPTH) return instance.withDeepStack(run);

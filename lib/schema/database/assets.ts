@@ -5,6 +5,8 @@
 export interface SandboxAssets {
   /** The bytes of one file. A web server may already have unzipped a `.gz` file. */
   read(fileName: string): Promise<Uint8Array>;
+  /** The size of this thread's JavaScript stack, where the host knows it. */
+  readonly stackSizeMb?: number;
 }
 
 export const DATA_DIR_FILE = "data-dir.tar.gz";

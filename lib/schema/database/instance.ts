@@ -1,7 +1,9 @@
 import { messages, PGlite, type PGliteOptions, protocol } from "@electric-sql/pglite";
 import { parseTar } from "nanotar";
 import { SandboxCrash, type SqlError, type SqlOutcome, type TextRow } from "../connection";
-import { guardMainLoop, type Internals, MAX_STACK_KB, Placeholders, SAFE_STACK_KB } from "./internals";
+import { guardMainLoop, type Internals, MAX_STACK_KB, Placeholders } from "./internals";
+import type { StackLimits } from "./stack";
+import { lacksStack, SMALL_STACK, withStackHint } from "./stack";
 
 /** The server's settings, and so the values that RESET restores. */
 const SETTINGS = {
@@ -24,20 +26,26 @@ export class Instance {
   /** Whether the instance holds state that a rollback would not undo, so that it can't serve another schema. */
   isDirty = false;
   private crash: SandboxCrash | null = null;
-  private stackKb = SAFE_STACK_KB;
   private nextRandomByte: (() => number) | undefined;
+  private isStackDeep = false;
   private readonly module: Internals;
 
-  private constructor(readonly pglite: PGlite) {
+  private constructor(
+    readonly pglite: PGlite,
+    stack: StackLimits,
+  ) {
     this.module = pglite.Module as unknown as Internals;
     this.placeholders = new Placeholders(this.module);
-    guardMainLoop(this.module, () => this.stackKb);
+    guardMainLoop(this.module, () => (this.isStackDeep ? stack.deep : stack.safe));
   }
 
-  static async start(options: Pick<PGliteOptions, "loadDataDir" | "initDbStartParams">): Promise<Instance> {
+  static async start(
+    options: Pick<PGliteOptions, "loadDataDir" | "initDbStartParams">,
+    stack = SMALL_STACK,
+  ): Promise<Instance> {
     const settings = Object.entries(SETTINGS).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
     const startParams = [...PGlite.defaultStartParams, ...settings];
-    const instance = new Instance(await PGlite.create({ ...options, startParams }));
+    const instance = new Instance(await PGlite.create({ ...options, startParams }), stack);
     // PGlite starts with `session_authorization` unset, so a rollback would have no value to restore.
     await instance.rows("set session authorization postgres");
     return instance;
@@ -68,12 +76,18 @@ export class Instance {
 
   /** Lets Postgres nest deeper than is safe. If the JavaScript stack runs out first, the work throws `SandboxCrash`. */
   async withDeepStack<T>(work: () => Promise<T>): Promise<T> {
-    this.stackKb = MAX_STACK_KB;
+    this.isStackDeep = true;
     try {
       return await work();
     } finally {
-      this.stackKb = SAFE_STACK_KB;
+      this.isStackDeep = false;
     }
+  }
+
+  /** Does `work` again with the deep stack if it failed only for lack of stack. Failed work must leave no trace. */
+  async withEnoughStack<T extends { ok: true } | { ok: false; error: SqlError }>(work: () => Promise<T>): Promise<T> {
+    const outcome = await work();
+    return !outcome.ok && lacksStack(outcome.error) ? this.withDeepStack(work) : outcome;
   }
 
   /** Writes to PGlite's in-memory file system. */
@@ -149,7 +163,7 @@ function outcomeOf(replies: readonly messages.BackendMessage[]): SqlOutcome {
   let pending: TextRow[] = [];
   let last = { rows: pending, status: "" };
   for (const reply of replies) {
-    if (reply instanceof messages.DatabaseError) return { ok: false, error: errorOf(reply) };
+    if (reply instanceof messages.DatabaseError) return { ok: false, error: withStackHint(errorOf(reply)) };
     if (reply instanceof messages.NoticeMessage) notices.push(reply.message ?? "");
     else if (reply instanceof messages.RowDescriptionMessage) names = reply.fields.map((field) => field.name);
     else if (reply instanceof messages.DataRowMessage) {

@@ -24,10 +24,8 @@ export interface Internals {
   _hash_search(table: number, key: number, action: number, found: number): number;
 }
 
-/** The smallest value that `max_stack_depth` accepts. */
-export const MAX_STACK_KB = 100;
-/** How much stack Postgres may use without risking an overflow of the JavaScript stack that it runs on. */
-export const SAFE_STACK_KB = 15;
+/** The server's `max_stack_depth`. The guard below leaves Postgres only a part of it. */
+export const MAX_STACK_KB = 500;
 /** The status with which an ordinary SQL error leaves Postgres's main loop. */
 const SQL_ERROR = 100;
 

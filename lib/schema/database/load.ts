@@ -161,7 +161,7 @@ async function readBack(
   const omissions = [...pathOmissions, ...versions.omissions];
   const currentCatalog = async (): Promise<Catalog> => {
     // Printing an expression takes more stack than storing it did.
-    await session.rows("set max_stack_depth = '1MB'");
+    await session.rows("set max_stack_depth = '1500kB'");
     const read = await session.instance.withDeepStack(() =>
       readCatalog(session, {
         baseline: sandbox.baseline,

@@ -4,6 +4,8 @@ import { SandboxCrash } from "../connection";
 import { BASELINE_FILE, bundleFile, DATA_DIR_FILE, PROFILE_BUNDLES, readUnzipped, type SandboxAssets } from "./assets";
 import { Instance } from "./instance";
 import { SandboxSession } from "./session";
+import type { StackLimits } from "./stack";
+import { LARGE_STACK, LARGE_STACK_MB, SMALL_STACK } from "./stack";
 
 export type { SandboxAssets } from "./assets";
 
@@ -19,6 +21,7 @@ export class Sandbox {
 
   private constructor(
     private readonly tar: (fileName: string) => Promise<Uint8Array<ArrayBuffer>>,
+    private readonly stack: StackLimits,
     private instance: Instance | null,
     /** The catalog of an empty Supabase project. */
     readonly baseline: Baseline,
@@ -31,9 +34,10 @@ export class Sandbox {
       tars.set(fileName, bytes);
       return bytes;
     };
-    const [instance, json] = await Promise.all([startInstance(tar), readUnzipped(assets, BASELINE_FILE)]);
+    const stack = (assets.stackSizeMb ?? 0) >= LARGE_STACK_MB ? LARGE_STACK : SMALL_STACK;
+    const [instance, json] = await Promise.all([startInstance(tar, stack), readUnzipped(assets, BASELINE_FILE)]);
     const rows = JSON.parse(new TextDecoder().decode(json));
-    return new Sandbox(tar, instance, baselineOf(rows, instance.nextTransactionId));
+    return new Sandbox(tar, stack, instance, baselineOf(rows, instance.nextTransactionId));
   }
 
   /** Runs one load at a time. */
@@ -48,7 +52,7 @@ export class Sandbox {
     if (this.instance && !(await this.restore(this.instance))) this.instance = null;
     this.installedFiles = [];
     this.session = null;
-    this.instance ??= await startInstance(this.tar);
+    this.instance ??= await startInstance(this.tar, this.stack);
     this.session = await SandboxSession.begin(this.instance);
     return this.session;
   }
@@ -100,9 +104,12 @@ export class Sandbox {
   }
 }
 
-async function startInstance(tar: (fileName: string) => Promise<Uint8Array<ArrayBuffer>>): Promise<Instance> {
+async function startInstance(
+  tar: (fileName: string) => Promise<Uint8Array<ArrayBuffer>>,
+  stack: StackLimits,
+): Promise<Instance> {
   const [instance, bundles] = await Promise.all([
-    tar(DATA_DIR_FILE).then((dataDir) => Instance.start({ loadDataDir: new Blob([dataDir]) })),
+    tar(DATA_DIR_FILE).then((dataDir) => Instance.start({ loadDataDir: new Blob([dataDir]) }, stack)),
     Promise.all(PROFILE_BUNDLES.map((bundle) => tar(bundleFile(bundle)))),
   ]);
   for (const bundle of bundles) instance.installBundle(bundle);

@@ -21,15 +21,11 @@ export class SandboxSession implements Database {
   }
 
   run(sql: string): Promise<SqlOutcome> {
-    return this.step(() => this.instance.script(sql), true);
+    return this.instance.withEnoughStack(() => this.step(() => this.instance.script(sql), true));
   }
 
-  async trial(sql: string): Promise<SqlOutcome> {
-    const { instance } = this;
-    const outcome = await this.step(() => instance.script(sql), false);
-    // Compiling a long regular expression takes more stack than is safe for code that may recurse for ever.
-    const lacksStack = !outcome.ok && outcome.error.message.endsWith("regular expression is too complex");
-    return lacksStack ? this.step(() => instance.withDeepStack(() => instance.script(sql)), false) : outcome;
+  trial(sql: string): Promise<SqlOutcome> {
+    return this.instance.withEnoughStack(() => this.step(() => this.instance.script(sql), false));
   }
 
   /** The cache stays valid because only policies are added to a schema once it has been loaded. */

@@ -109,6 +109,8 @@ export function scriptBody(seed: readonly string[], { settings }: ReplaySession,
   return [
     "set local search_path = public, extensions;",
     "set local row_security = on;",
+    // Storage refuses a delete without this setting, which its API makes.
+    ...(/\bdelete from storage\./.test(code) ? ["set local storage.allow_delete_query = 'true';"] : []),
     ...(seed.length > 0 ? ["", "-- The rows that the database holds.", ...seed] : []),
     ...(session.length > 0 ? ["", "-- The caller's session.", ...session] : []),
     "",

@@ -12,6 +12,7 @@ import { columnOf, storedTable } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import type { Concrete } from "./assignment";
 import { type Concretizer, untypedValue } from "./concretizer";
+import { localCopiesSql } from "./foreign-tables";
 import { valueSql } from "./step-sql";
 
 /** A row that the database holds before the attack. Columns that are left out take their defaults. */
@@ -189,6 +190,7 @@ export function seedSql(catalog: Catalog, rows: readonly SeedValues[], cleared: 
     .flat()
     .some((table) => [...table.foreignKeys, ...table.uniqueKeys].some((key) => key.deferrable));
   return [
+    ...localCopiesSql(catalog),
     ...(cleared.length > 0 ? [`truncate ${cleared.map(qualifiedName).join(", ")} cascade;`] : []),
     ...suspended.flatMap(({ before }) => before),
     ...inserts,

@@ -2,6 +2,7 @@ import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import type { Platform } from "../../../core/types";
 import type { StatementHead } from "../../input/classify";
 import { EXTENSION_BUNDLES, PROFILE_BUNDLES } from "../assets";
+import { EXTENSION_OF_TYPE } from "../missing-objects";
 import type { LoadStep } from "../plan";
 import type { Sandbox } from "../sandbox";
 import type { SandboxSession } from "../session";
@@ -39,6 +40,8 @@ export async function preparePlatform(
   const isSupabase = platform === "supabase";
   const implied = isSupabase ? impliedExtensions(text, creates) : [];
   const named = extensionsNamedIn([...steps, ...appended]);
+  for (const [type, extension] of Object.entries(EXTENSION_OF_TYPE))
+    if (new RegExp(`\\b${type}\\b`, "i").test(text)) named.add(extension);
   const isWanted = (name: string): boolean => implied.includes(name) || named.has(name);
   const bundles = Object.entries(EXTENSION_BUNDLES)
     .filter(([bundle, names]) => !PROFILE_BUNDLES.includes(bundle) && names.some(isWanted))

@@ -1,12 +1,16 @@
 import { quoteIdent } from "../../../core/sql/quote";
 import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
-import { findWords } from "../../input/classify";
+import { callsIn } from "../../input/blocks";
+import { findWords, hasWords } from "../../input/classify";
 import type { LoadStep } from "../plan";
+import { POSTGIS_FUNCTION } from "./postgis";
 import { STAND_INS } from "./stand-ins";
 import { SUPABASE_ROLES, SUPABASE_SCHEMAS } from "./supabase";
 
 const NO_OP = "select";
+const UNDEFINED_FUNCTION = "42883";
+const UNDEFINED_TYPE = "42704";
 
 /**
  * Equivalent SQL for a statement that failed only because the sandbox differs from its target database, or else null.
@@ -24,7 +28,10 @@ export function equivalentSql(
   if (object === "extension" && verb !== "drop" && /\bversion "|\bupdate path\b/.test(error.message)) {
     return verb === "create" ? withoutVersion(step) : NO_OP;
   }
+  if ((verb === "grant" || verb === "revoke") && isOnPostgisFunction(step, error)) return NO_OP;
   if (verb !== "create") return null;
+  if (error.code === UNDEFINED_FUNCTION && hasWords(step.statement.tokens.slice(1, 4), "foreign", "data", "wrapper"))
+    return withoutHandler(step);
   if (object === "extension" && error.code === "42710") return NO_OP;
   // A dump names the schema that the real extension would have made by then.
   if (object === "extension" && error.code === "3F000" && STAND_INS[name]?.schema)
@@ -37,6 +44,19 @@ export function equivalentSql(
   if (object !== "role" || error.code !== "42710" || !isProvidedRole || redefinedRoles.has(name)) return null;
   redefinedRoles.add(name);
   return asAlterRole(step, name);
+}
+
+/** The stand-in has few of PostGIS's signatures. Everyone may call its functions, so a grant on one changes nothing. */
+function isOnPostgisFunction({ statement: { tokens } }: LoadStep, { code }: SqlError): boolean {
+  const [routine, other] = callsIn(tokens);
+  const isMissing = code === UNDEFINED_FUNCTION || code === UNDEFINED_TYPE;
+  return isMissing && !other && hasWords(tokens, "on", "function") && POSTGIS_FUNCTION.test(routine?.name ?? "");
+}
+
+/** The sandbox reaches no other server, so a foreign data wrapper needs no code. */
+function withoutHandler({ statement: { tokens } }: LoadStep): string | null {
+  const name = tokens[4];
+  return isIdentifier(name) ? `create foreign data wrapper ${quoteIdent(name.value)}` : null;
 }
 
 function onThisDatabase({ statement }: LoadStep, error: SqlError): string | null {

@@ -2,7 +2,11 @@
  * Extensions that migrations use and PGlite lacks. Each stand-in has the real names and signatures and does nothing, so
  * that the SQL around it loads. The catalog marks its routines `standIn` and gives no source for them.
  */
+
 import { STAND_IN_VERSION } from "../../catalog/routines";
+import { inert } from "./inert";
+import { PGMQ } from "./pgmq";
+import { POSTGIS } from "./postgis";
 
 interface StandIn {
   /** The extension's fixed schema, which it uses whichever schema CREATE EXTENSION names. */
@@ -12,80 +16,7 @@ interface StandIn {
   readonly script: string;
 }
 
-const inert = (returns: string, ...signatures: string[]): string =>
-  signatures
-    .map((signature) => {
-      const body = /^(void|setof|table)/.test(returns)
-        ? "return"
-        : returns === "boolean"
-          ? "return true"
-          : "return null";
-      return `create function ${signature} returns ${returns} language plpgsql as 'begin ${body}; end';`;
-    })
-    .join("\n");
-
 const HTTP_OPTIONS = "params jsonb default '{}', headers jsonb default '{}', timeout_milliseconds integer default 5000";
-
-/** A type that stores its text, and accepts modifiers such as `(point, 4326)`. */
-const spatialType = (name: string): string => `
-  create type ${name};
-  create function ${name}_in(cstring) returns ${name} language internal immutable strict as 'textin';
-  create function ${name}_out(${name}) returns cstring language internal immutable strict as 'textout';
-  create function ${name}_typmod_in(cstring[]) returns integer language sql immutable strict as 'select -1';
-  create type ${name} (input = ${name}_in, output = ${name}_out, typmod_in = ${name}_typmod_in, like = text);`;
-
-const POSTGIS = [
-  spatialType("geometry"),
-  spatialType("geography"),
-  "create cast (geometry as geography) without function as implicit;",
-  "create cast (geography as geometry) without function;",
-  "create cast (text as geometry) without function as implicit;",
-  inert(
-    "geometry",
-    "st_point(float8, float8, srid integer default 0)",
-    "st_makepoint(float8, float8, z float8 default 0)",
-    "st_makeenvelope(float8, float8, float8, float8, integer default 0)",
-    "st_makeline(geometry, geometry)",
-    "st_setsrid(geometry, integer)",
-    "st_transform(geometry, integer)",
-    "st_snaptogrid(geometry, float8)",
-    "st_geomfromtext(text, integer default 0)",
-    "st_pointfromtext(text, integer default 0)",
-    "st_geomfromewkt(text)",
-    ...["text", "json", "jsonb"].map((type) => `st_geomfromgeojson(${type})`),
-    ...["centroid", "envelope", "multi", "makevalid", "pointonsurface"].map((name) => `st_${name}(geography)`),
-    ...["buffer", "simplify", "expand"].map((name) => `st_${name}(geography, float8)`),
-    ...["intersection", "difference", "union"].map((name) => `st_${name}(geography, geography)`),
-  ),
-  inert("geography", "st_geogfromtext(text)", "st_geographyfromtext(text)"),
-  inert(
-    "float8",
-    ...["x", "y", "xmin", "xmax", "ymin", "ymax"].map((name) => `st_${name}(geometry)`),
-    ...["area", "length", "perimeter"].map((name) => `st_${name}(geography)`),
-    ...["distance", "distancesphere"].map((name) => `st_${name}(geography, geography)`),
-  ),
-  inert("integer", "st_srid(geography)", "st_npoints(geography)"),
-  inert(
-    "text",
-    ...["st_astext", "st_asewkt", "st_asgeojson", "st_geometrytype", "geometrytype"].map(
-      (name) => `${name}(geography)`,
-    ),
-  ),
-  inert(
-    "boolean",
-    "st_dwithin(geography, geography, float8, use_spheroid boolean default true)",
-    "st_isvalid(geography)",
-    ...["intersects", "contains", "within", "covers", "coveredby", "equals", "touches"].map(
-      (name) => `st_${name}(geography, geography)`,
-    ),
-  ),
-  "create operator <-> (leftarg = geography, rightarg = geography, function = st_distance);",
-  "create operator && (leftarg = geography, rightarg = geography, function = st_intersects);",
-  `create table spatial_ref_sys (srid integer primary key, auth_name varchar(256), auth_srid integer,
-    srtext varchar(2048), proj4text varchar(2048));`,
-]
-  .join("\n")
-  .replaceAll("language plpgsql", "immutable language plpgsql");
 
 export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pg_net: {
@@ -163,40 +94,7 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pgmq: {
     schema: "pgmq",
     usedBy: /\bpgmq"?\./i,
-    script: `
-      create type pgmq.message_record as (msg_id bigint, read_ct integer, enqueued_at timestamptz, vt timestamptz,
-        message jsonb, headers jsonb);
-      create table pgmq.meta (queue_name text primary key, is_partitioned boolean, is_unlogged boolean,
-        created_at timestamptz);
-      ${inert("void", "pgmq.create(queue_name text)", "pgmq.create_unlogged(queue_name text)")}
-      ${inert("setof pgmq.meta", "pgmq.list_queues()")}
-      create type pgmq.metrics_result as (queue_name text, queue_length bigint, newest_msg_age_sec integer,
-        oldest_msg_age_sec integer, total_messages bigint, scrape_time timestamptz);
-      ${inert("pgmq.metrics_result", "pgmq.metrics(queue_name text)")}
-      ${inert("setof pgmq.metrics_result", "pgmq.metrics_all()")}
-      ${inert("bigint", "pgmq.purge_queue(queue_name text)")}
-      ${inert(
-        "setof bigint",
-        "pgmq.send(queue_name text, msg jsonb, delay integer default 0)",
-        "pgmq.send(queue_name text, msg jsonb, headers jsonb, delay integer default 0)",
-        "pgmq.send_batch(queue_name text, msgs jsonb[], delay integer default 0)",
-        "pgmq.delete(queue_name text, msg_ids bigint[])",
-        "pgmq.archive(queue_name text, msg_ids bigint[])",
-      )}
-      ${inert(
-        "setof pgmq.message_record",
-        "pgmq.read(queue_name text, vt integer, qty integer, conditional jsonb default '{}')",
-        `pgmq.read_with_poll(queue_name text, vt integer, qty integer, max_poll_seconds integer default 5,
-          poll_interval_ms integer default 100, conditional jsonb default '{}')`,
-        "pgmq.pop(queue_name text)",
-        "pgmq.set_vt(queue_name text, msg_id bigint, vt integer)",
-      )}
-      ${inert(
-        "boolean",
-        "pgmq.drop_queue(queue_name text)",
-        "pgmq.delete(queue_name text, msg_id bigint)",
-        "pgmq.archive(queue_name text, msg_id bigint)",
-      )}`,
+    script: PGMQ,
   },
   pgsodium: {
     schema: "pgsodium",
@@ -292,10 +190,11 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pgtap: { script: inert("text", "lives_ok(text)") },
   dblink: { script: inert("text", "dblink_exec(text)") },
   index_advisor: { script: inert("setof record", "index_advisor(query text)") },
+  postgres_fdw: { script: "create foreign data wrapper postgres_fdw;" },
   pg_tle: { schema: "pgtle", script: "" },
   ...Object.fromEntries(
     `wrappers hypopg pgaudit plpgsql_check pg_repack pg_stat_monitor pg_partman pgroonga pgrouting
-    postgis_topology postgis_raster postgis_tiger_geocoder address_standardizer postgres_fdw pg_buffercache
+    postgis_topology postgis_raster postgis_tiger_geocoder address_standardizer pg_buffercache
     pg_prewarm pgstattuple pgrowlocks pg_walinspect sslinfo amcheck rum vectorscale`
       .split(/\s+/)
       .map((name) => [name, { script: "" }]),

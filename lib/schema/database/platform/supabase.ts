@@ -95,6 +95,56 @@ create table auth.identities (
   id uuid primary key default gen_random_uuid(),
   unique (provider_id, provider)
 );
+create table auth.oauth_clients (
+  id uuid primary key,
+  client_secret_hash text,
+  registration_type text not null,
+  redirect_uris text not null,
+  grant_types text not null,
+  client_name text,
+  client_uri text,
+  logo_uri text,
+  created_at timestamptz not null default now(),
+  updated_at timestamptz not null default now(),
+  deleted_at timestamptz,
+  client_type text not null default 'confidential',
+  token_endpoint_auth_method text not null
+);
+create table auth.oauth_consents (
+  id uuid primary key,
+  user_id uuid not null references auth.users on delete cascade,
+  client_id uuid not null references auth.oauth_clients on delete cascade,
+  scopes text not null,
+  granted_at timestamptz not null default now(),
+  revoked_at timestamptz
+);
+create table auth.oauth_authorizations (
+  id uuid primary key,
+  authorization_id text not null,
+  client_id uuid not null references auth.oauth_clients on delete cascade,
+  user_id uuid references auth.users on delete cascade,
+  redirect_uri text not null,
+  scope text not null,
+  state text,
+  resource text,
+  code_challenge text,
+  status text not null default 'pending',
+  authorization_code text,
+  created_at timestamptz not null default now(),
+  expires_at timestamptz not null default now(),
+  approved_at timestamptz,
+  nonce text
+);
+create table auth.webauthn_credentials (
+  id uuid primary key default gen_random_uuid(),
+  user_id uuid not null references auth.users on delete cascade,
+  credential_id bytea not null,
+  public_key bytea not null,
+  friendly_name text not null default '',
+  created_at timestamptz not null default now(),
+  updated_at timestamptz not null default now(),
+  last_used_at timestamptz
+);
 create table auth.sessions (
   id uuid primary key,
   user_id uuid not null references auth.users on delete cascade,
@@ -106,7 +156,11 @@ create table auth.sessions (
   refreshed_at timestamp,
   user_agent text,
   ip inet,
-  tag text
+  tag text,
+  oauth_client_id uuid references auth.oauth_clients on delete cascade,
+  refresh_token_hmac_key text,
+  refresh_token_counter bigint,
+  scopes text
 );
 create table auth.refresh_tokens (
   instance_id uuid,
@@ -129,7 +183,9 @@ create table auth.mfa_factors (
   updated_at timestamptz not null,
   secret text,
   phone text,
-  last_challenged_at timestamptz
+  last_challenged_at timestamptz,
+  web_authn_credential jsonb,
+  web_authn_aaguid uuid
 );
 create table auth.mfa_challenges (
   id uuid primary key,
@@ -153,7 +209,8 @@ create table auth.audit_log_entries (
   created_at timestamptz,
   ip_address varchar(64) not null default ''
 );
-create table auth.sso_providers (id uuid primary key, resource_id text, created_at timestamptz, updated_at timestamptz);
+create table auth.sso_providers (id uuid primary key, resource_id text, created_at timestamptz, updated_at timestamptz,
+  disabled boolean);
 create table auth.sso_domains (
   id uuid primary key,
   sso_provider_id uuid not null references auth.sso_providers on delete cascade,
@@ -203,6 +260,20 @@ create function auth.role() returns text language sql stable as $$ select ${clai
 create function auth.email() returns text language sql stable as $$ select ${claim("email")} $$;
 `;
 
+/**
+ * Storage's own trigger functions, past and present. `supabase db pull` copies their triggers into migrations. They keep
+ * Storage's books, and refuse nothing that comes through its API.
+ */
+const STORAGE_TRIGGER_FUNCTIONS = `protect_delete enforce_bucket_name_length update_updated_at_column
+  delete_prefix_hierarchy_trigger objects_insert_prefix_trigger objects_update_prefix_trigger prefixes_insert_trigger
+  objects_delete_cleanup objects_update_cleanup prefixes_delete_cleanup objects_update_level_trigger`
+  .split(/\s+/)
+  .map(
+    (name) => `create function storage.${name}() returns trigger language plpgsql as $$
+      begin if tg_op = 'DELETE' then return old; end if; return new; end $$;`,
+  )
+  .join("\n");
+
 const STORAGE = `
 create type storage.buckettype as enum ('STANDARD', 'ANALYTICS', 'VECTOR');
 create table storage.buckets (
@@ -216,7 +287,8 @@ create table storage.buckets (
   file_size_limit bigint,
   allowed_mime_types text[],
   owner_id text,
-  type storage.buckettype not null default 'STANDARD'
+  type storage.buckettype not null default 'STANDARD',
+  versioning_status text not null default 'DISABLED'
 );
 create table storage.objects (
   id uuid primary key default gen_random_uuid(),
@@ -231,8 +303,12 @@ create table storage.objects (
   version text,
   owner_id text,
   user_metadata jsonb,
+  archived_at timestamptz,
+  is_delete_marker boolean not null default false,
+  is_versioned boolean not null default false,
   unique (bucket_id, name)
 );
+-- Storage has dropped this table, but older migrations give it policies.
 create table storage.prefixes (
   bucket_id text not null references storage.buckets,
   name text not null,
@@ -282,6 +358,7 @@ create function storage.allow_only_operation(expected_operation text) returns bo
     false) $$;
 create function storage.allow_any_operation(expected_operations text[]) returns boolean language sql stable as $$
   select exists (select from unnest(expected_operations) expected where storage.allow_only_operation(expected)) $$;
+${STORAGE_TRIGGER_FUNCTIONS}
 `;
 
 const REALTIME = `
