@@ -1,5 +1,6 @@
 /** Recognises no-op failures: failed statements that would have left the final schema as it is. */
 
+import { renamedColumnTo } from "../repairs/definitions";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
@@ -12,6 +13,8 @@ import { DUPLICATE } from "./repeated";
 
 export const UNDEFINED = ["42704", "42P01", "42883", "3F000"];
 const SYNTAX_ERROR = "42601";
+const UNDEFINED_COLUMN = "42703";
+const FAILS_ON_EVERY_SERVER = /^cannot use subquery in (check constraint|column generation expression)$/;
 const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
 
 export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
@@ -19,7 +22,9 @@ export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: nu
   if (error.code === SYNTAX_ERROR || step.action.kind === "fail") return false;
   return (
     index.applied[at]?.isRepeat === true ||
+    (step.head.verb === "alter" && step.head.object === "table" && FAILS_ON_EVERY_SERVER.test(error.message)) ||
     isAlreadySo(step, error, index, at) ||
+    isAlreadyRenamed(step, error, index, at) ||
     onlyTurnsOnRowSecurity(step, index, at) ||
     isUndoneLater(step, index.applied.slice(at + 1))
   );
@@ -36,6 +41,13 @@ function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: Name
   // An object is defined by the latest statement about it, except that later changes to a table don't undo an ADD.
   const candidates = head.object === "table" ? succeeded : succeeded.slice(-1);
   return candidates.some((other) => normalized(other.step.statement) === normalized(statement));
+}
+
+/** Whether the statement renames a missing column to one that the table has. */
+function isAlreadyRenamed(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
+  const column = error.code === UNDEFINED_COLUMN ? renamedColumnTo(step) : null;
+  const tables = column !== null && step.head.name ? index.relations(step.head.name, at) : [];
+  return tables.length > 0 && tables.every(({ columns }) => columns.some(({ name }) => name === column));
 }
 
 /** Whether the statement only enables row security, on a table that ends up with it enabled or that never exists. */

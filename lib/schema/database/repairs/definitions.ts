@@ -79,6 +79,12 @@ export function createdBy(step: LoadStep): SchemaObject[] {
   return columnDefinitions(step).flatMap(([name]) => (name ? column(name.value) : []));
 }
 
+/** The new name that ALTER TABLE … RENAME COLUMN gives. */
+export function renamedColumnTo(step: LoadStep): string | null {
+  const isRename = step.head.verb === "alter" && isWord(step.statement.tokens[step.head.rest], "rename");
+  return (isRename && createdBy(step).find(({ kind }) => kind === "column")?.name.name) || null;
+}
+
 /** The comma-separated items of CREATE TABLE, or the actions of ALTER TABLE. */
 export function tableItems({ head, statement: { tokens } }: LoadStep): Token[][] {
   if (head.object !== "table" || head.verb === "drop") return [];

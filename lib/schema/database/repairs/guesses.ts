@@ -45,7 +45,11 @@ export class Guesser {
   /** Whether it supplied the object, so that the statement is worth another try. */
   supply(missing: SchemaObject, step: LoadStep, error: SqlError): Promise<boolean> | false {
     const { verb, object } = step.head;
-    const definesAccess = ["create", "alter", "do"].includes(verb) && object !== "index" && object !== "publication";
+    // A guess costs its table every proof, so none is made for a block that only seeds rows.
+    const definesAccess =
+      verb === "do"
+        ? /\b(create|alter|grant|revoke|execute)\s/i.test(step.statement.text.replace(/--.*/g, ""))
+        : (verb === "create" || verb === "alter") && object !== "index" && object !== "publication";
     if (missing.kind === "relation") {
       const isKnown = this.isHistory || this.evidence.generatedTable(missing.name) !== undefined;
       const isTable =
@@ -154,7 +158,8 @@ export class Guesser {
     const candidates: { table: WrittenName; oid: Oid; rank: number }[] = [];
     for (const { table, isCertain } of uses) {
       const oid = isPlatformSchema(table.schema) ? null : await oidOf(target.db, table);
-      if (oid === null || (await this.columnNames(oid)).includes(name)) continue;
+      const present = oid === null ? [] : await this.columnNames(oid);
+      if (oid === null || present.includes(name) || present.includes(renamedColumnTo(step) ?? name)) continue;
       const generated = evidence.generatedTable(table);
       // A table that the types describe without this column never had it, and the statement failed there too.
       const isPlausible = this.isHistory && definesAccess && !generated && (isCertain || step.head.object === "policy");
