@@ -25,7 +25,7 @@ export async function readRelations(
   isPlatform: (relation: Pick<Relation, "oid" | "schema" | "name">) => boolean,
   authorship: Authorship,
 ): Promise<Map<Oid, Relation>> {
-  const rows = await selectRows<RelationRow>(db, RELATIONS);
+  const rows = await readRelationRows(db);
   const tables = `'{${rows.map((row) => row.oid)}}'::oid[]`;
   const byTable = <Row extends { table: Oid }>(items: Row[]): ((table: Oid) => Row[]) => {
     const groups = groupBy(items, (item) => item.table);
@@ -110,9 +110,21 @@ const COLUMNS = `
   from pg_attribute a where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped order by a.attnum`;
 
 /**
+ * Postgres asks a foreign table's wrapper which writes it takes, and the sandbox's wrappers have no code to answer. A
+ * view that gets as far as that passes writes on, and the real wrapper may take all of them.
+ */
+const WRITABLE_EVENTS = `create function pg_temp.writable_events(relation pg_catalog.oid) returns pg_catalog.int4
+  language plpgsql as $$
+  begin
+    return pg_catalog.pg_relation_is_updatable(relation, true);
+  exception when object_not_in_prerequisite_state then
+    return 28;
+  end $$`;
+
+/**
  * `definedBy` is the `xmin` of a table's `ctid` attribute, which only CREATE TABLE writes, or of a view's latest rule.
  */
-const RELATIONS = `
+const relationsQuery = (writableEvents: string): string => `
   select c.oid::int8, n.nspname as schema, c.relname as name,
     case c.relkind when 'r' then 'table' when 'p' then 'partitioned' when 'v' then 'view' when 'm' then 'materialized'
       else 'foreign' end as kind,
@@ -132,7 +144,7 @@ const RELATIONS = `
     case when own.oid is not null then json_build_object('query', own.ev_action::text, 'sql', pg_get_viewdef(c.oid),
       'securityInvoker', coalesce(${option("security_invoker")}::boolean, false),
       'checkOption', coalesce(lower(${option("check_option")}), 'none'),
-      'writable', ${commandsIn("pg_relation_is_updatable(c.oid, true)", { insert: 8, update: 4, delete: 16 })})
+      'writable', ${commandsIn(writableEvents, { insert: 8, update: 4, delete: 16 })})
     end as view,
     coalesce(member.joined = made.xid, false) as "inExtension", made.xid as "definedBy",
     c.relkind in ('r', 'm') and c.relispopulated and pg_relation_size(c.oid) > 0 as "hasPages"
@@ -149,6 +161,15 @@ const RELATIONS = `
   ) unproven
   where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and c.oid >= ${FIRST_USER_OID}
   order by c.oid`;
+
+async function readRelationRows(db: Reader): Promise<RelationRow[]> {
+  const foreign = await selectRows(db, "select from pg_foreign_table");
+  if (foreign.length === 0) return selectRows(db, relationsQuery("pg_relation_is_updatable(c.oid, true)"));
+  await db.rows(WRITABLE_EVENTS);
+  const rows = await selectRows<RelationRow>(db, relationsQuery("pg_temp.writable_events(c.oid)"));
+  await db.rows("drop function pg_temp.writable_events");
+  return rows;
+}
 
 const clause = (tree: string): string =>
   `case when ${tree} is not null then json_build_object('tree', ${tree}::text, 'sql', '') end`;

@@ -17,6 +17,7 @@ import { type LoadPlan, planLoad } from "./load-plan";
 import { assumptionsOn } from "./missing-objects";
 import type { LoadStep } from "./plan";
 import { APPLICATION_ROLE_ASSUMPTION } from "./platform/application-role";
+import { QUEUES_ASSUMPTION, queueTables } from "./platform/pgmq";
 import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
 import { addedPolicies, isSameSchema } from "./reload";
@@ -45,7 +46,7 @@ export interface LoadedSchema {
   readonly missingTables: readonly string[];
   /** What a finding may rest on besides the migrations: a sentence for each table with a guessed part, and loose files. */
   readonly caveats: { readonly tables: ReadonlyMap<string, string>; readonly looseFiles: ReadonlySet<string> };
-  /** The tables that were guessed only so that the rest would load. Nothing is known of their access, so they get no cells. */
+  /** The tables that exist only so that the rest would load: guesses and queues. Too little is known of their access, so they get no cells. */
   readonly placeholders: ReadonlySet<Oid>;
   readonly statementCount: number;
   /** What the loader assumed where the SQL is silent, as sentences for the report. */
@@ -181,6 +182,7 @@ async function readBack(
   const tampering = tamperingIn(catalog, sandbox.baseline, steps[0]?.statement.location);
   const statementCount = steps.length + appended.flat().length;
   const { log } = applier.repairer;
+  const queues = queueTables(catalog);
   const unsure = new Map(
     log.unsure.flatMap((object) => {
       const failure = unsureFailure(object, catalog);
@@ -211,11 +213,12 @@ async function readBack(
       tables: log.tableCaveats(catalog),
       looseFiles: new Set(loose.map(({ statement }) => statement.location.file)),
     },
-    placeholders: log.placeholders(catalog),
+    placeholders: new Set([...log.placeholders(catalog), ...queues]),
     statementCount,
     assumptions: [
       ...notes.assumptions,
       ...log.assumptions,
+      ...(queues.length > 0 ? [QUEUES_ASSUMPTION] : []),
       ...assumptionsOn(applier.supplied),
       ...(applier.assumesApplicationRole ? [APPLICATION_ROLE_ASSUMPTION] : []),
     ],

@@ -171,7 +171,10 @@ function operationOf(
     nulls: routine.strict ? (isTotal ? "total" : "strict") : "any",
     // Text order is immutable on one server, but differs between them. A stand-in's answer is not the real one.
     immutable:
-      routine.volatility === "immutable" && !routine.standIn && !hasOwnCollation && !(call.collation !== 0 && /[<>]/.test(operator ?? "")),
+      routine.volatility === "immutable" &&
+      !routine.standIn &&
+      !hasOwnCollation &&
+      !(call.collation !== 0 && /[<>]/.test(operator ?? "")),
     ignoresScale: operator !== null && SCALE_FREE_OPERATORS.has(operator) ? true : undefined,
   };
 }

@@ -1,6 +1,5 @@
 /** Recognises no-op failures: failed statements that would have left the final schema as it is. */
 
-import { renamedColumnTo } from "../repairs/definitions";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
@@ -8,6 +7,7 @@ import { hasWords, type StatementHead, type WrittenName } from "../../input/clas
 import type { SourceStatement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
 import type { LoadStep } from "../plan";
+import { renamedColumnTo } from "../repairs/definitions";
 import type { NameIndex } from "./names";
 import { DUPLICATE } from "./repeated";
 

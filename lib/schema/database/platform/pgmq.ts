@@ -1,5 +1,6 @@
 /** A stand-in for pgmq. Its queues are real tables, because migrations grant on them and give them policies. */
 
+import type { Catalog, Oid, Relation } from "../../catalog/types";
 import { inert } from "./inert";
 
 const MESSAGE = "read_ct integer not null default 0, enqueued_at timestamptz not null default now()";
@@ -53,3 +54,11 @@ export const PGMQ = `
     "pgmq.set_vt(queue_name text, msg_id bigint, vt integer)",
   )}
   ${inert("boolean", "pgmq.delete(queue_name text, msg_id bigint)", "pgmq.archive(queue_name text, msg_id bigint)")}`;
+
+export const QUEUES_ASSUMPTION = "Who can read or write pgmq's queues was not checked.";
+
+/** The stand-in's functions don't touch these tables as the real ones do, so no proof about them would hold. */
+export function queueTables({ relations }: Catalog): Oid[] {
+  const isQueue = ({ schema, name }: Relation): boolean => schema === "pgmq" && /^[qa]_/.test(name);
+  return [...relations.values()].filter(isQueue).map(({ oid }) => oid);
+}

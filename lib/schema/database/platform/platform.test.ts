@@ -31,7 +31,10 @@ describe("what loads without an error", () => {
       grant all on function public.gidx_in(cstring) to anon; grant all on table public.geometry_columns to anon;`,
     ],
     ["PostGIS in a schema that no file creates", "create table t (spot gis.geography(point));"],
-    ["an extension that was enabled before", "create extension if not exists vector; create table t (v extensions.vector(3));"],
+    [
+      "an extension that was enabled before",
+      "create extension if not exists vector; create table t (v extensions.vector(3));",
+    ],
     [
       "a wrapper with a handler, and a server that no file creates",
       `create extension wrappers; create foreign data wrapper w handler stripe_fdw_handler validator stripe_fdw_validator;

@@ -22,7 +22,9 @@ function spatialType(name: string): string {
       function 1 ${name}_cmp(${name}, ${name});
     ${["json", "jsonb"]
       .map(
-        (json) => `create function "${json}"(${name}) returns ${json} language sql immutable strict return to_${json}($1::text);
+        (
+          json,
+        ) => `create function "${json}"(${name}) returns ${json} language sql immutable strict return to_${json}($1::text);
         create cast (${name} as ${json}) with function "${json}"(${name});`,
       )
       .join("\n")}`;

@@ -10,7 +10,7 @@ import type { LoadStep } from "../plan";
 import { STAND_INS } from "../platform/stand-ins";
 import { SUPABASE_SCHEMAS } from "../platform/supabase";
 import { columnUsesIn } from "./column-uses";
-import { missingObjectIn, nameKey, type SchemaObject, writtenSql } from "./definitions";
+import { missingObjectIn, nameKey, renamedColumnTo, type SchemaObject, writtenSql } from "./definitions";
 import { addColumnSql, type ColumnGuess, type Evidence } from "./evidence";
 import type { RepairLog } from "./log";
 import { oidOf, type RepairTarget, runAt } from "./target";

@@ -180,6 +180,12 @@ describe("a table that no file creates", () => {
       "incomplete-schema",
     ],
     [
+      "a seed gets no column guessed",
+      [TABLE + RLS + OWN, "do $$ begin insert into notes (id, shown) values (1, true); end $$"],
+      "ISOLATED",
+    ],
+    ["nor does a rename that has happened", [TABLE + RLS + OWN, "alter table notes rename text to body"], "ISOLATED"],
+    [
       "a default on a missing function keeps its table",
       [TABLE.replace("text", "text default gone()") + RLS + OPEN],
       "VULNERABLE",
