@@ -72,6 +72,18 @@ describe("the server's version", () => {
     expect(await verdict(view, { postgresVersion: "17.12" }, "notes update")).toBe("ISOLATED");
   });
 
+  test("decides the role of an AFTER trigger that a cascade fires", async () => {
+    const guard = `${table("folders", "id int primary key")} create policy anyone on folders using (true);
+      alter table notes add folder int references folders on delete cascade;
+      create function guard() returns trigger language plpgsql as $$ begin
+        if current_user = 'postgres' then raise exception 'not empty'; end if; return null; end $$;
+      create trigger guard after delete on notes for each row execute function guard();`;
+    const intent = `${OWNER_ONLY}[folders]\nall = nobody`;
+    const on = async (postgresVersion) => (await check(GUARDED + guard, intent, { postgresVersion }))["notes delete"];
+    expect(await on("17")).toMatch(/^UNKNOWN/);
+    expect(await on("18")).toBe("ISOLATED");
+  });
+
   test("is named in an error that only later versions raise", async () => {
     const { diagnostics } = await analyse(`${GUARDED} create unlogged table log (at int) partition by range (at);`);
     expect(diagnostics.map(({ message }) => message).join()).toContain("versions before 18");

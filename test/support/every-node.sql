@@ -30,3 +30,5 @@ create function writes() returns void begin atomic
   update parent set pair.a = 1, (id, label) = (select 1, 'a');
   merge into parent using child on false when not matched then insert (id) values (1) returning merge_action();
 end;
+
+create rule tell as on insert to counted do also notify counted;

@@ -15,6 +15,7 @@ export function lowerFunction(scope: LoweringScope, node: PgNode): Call {
   const routine = scope.context.catalog.routines.get(node.number("funcid"));
   if (!routine) throw new Unsupported("a call of an unknown function");
   if (runsAnySql(routine)) throw new Unsupported(`a call of ${routine.name}`);
+  refuseInheritedCollation(scope, routine.oid, node.number("inputcollid"));
   const given: (Expr | undefined)[] = [];
   node.children("args").forEach((arg, position) => {
     if (arg.tag === "NAMEDARGEXPR") given[arg.number("argnumber")] = lowerExpr(scope, arg.child("arg"));
@@ -42,6 +43,12 @@ export function lowerFunction(scope: LoweringScope, node: PgNode): Call {
   };
 }
 
+/** A function's parameters take the collation of its arguments, and its body is lowered with the default one. */
+function refuseInheritedCollation({ context: { catalog } }: LoweringScope, routine: Oid, collation: Oid): void {
+  if (catalog.nondeterministicCollations.has(collation) && catalog.routines.get(routine)?.origin === "app")
+    throw new Unsupported("a call with a nondeterministic collation");
+}
+
 export function lowerOperator(scope: LoweringScope, node: PgNode, type: Oid): Call {
   return operatorCall(scope, node.number("opno"), type, node.children("args"), node.number("inputcollid"));
 }
@@ -49,6 +56,7 @@ export function lowerOperator(scope: LoweringScope, node: PgNode, type: Oid): Ca
 function operatorCall(scope: LoweringScope, oid: Oid, type: Oid, operands: readonly PgNode[], collation: Oid): Call {
   const operator = scope.context.catalog.operators.get(oid);
   if (!operator) throw new Unsupported("an unknown operator");
+  refuseInheritedCollation(scope, operator.routine, collation);
   const args = operands.map((operand) => lowerExpr(scope, operand));
   return { kind: "call", type, routine: operator.routine, args, operator: operator.name, cast: false, collation };
 }

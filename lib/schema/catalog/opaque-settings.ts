@@ -1,11 +1,24 @@
-/** The settings of a role or a database that change what stored code does, with the values that the engine assumes. */
-export const ASSUMED_SETTINGS: Readonly<Record<string, RegExp>> = {
-  session_replication_role: /^(origin|local)$/i,
-  transform_null_equals: /^(off|false|no|0)$/i,
-  array_nulls: /^(on|true|yes|1)$/i,
-  standard_conforming_strings: /^(on|true|yes|1)$/i,
-  "plpgsql.check_asserts": /^(on|true|yes|1)$/i,
-  "plpgsql.variable_conflict": /^error$/i,
+const [ON, OFF] = [/^(on|true|yes|1)$/i, /^(off|false|no|0)$/i];
+
+/** The settings that change what stored code does or who runs it, each with the values that proofs don't allow for. */
+const UNUSUAL_VALUES: Readonly<Record<string, RegExp>> = {
+  role: /^(?!none$)/i,
+  session_replication_role: /^replica$/i,
+  transform_null_equals: ON,
+  array_nulls: OFF,
+  "plpgsql.check_asserts": OFF,
+  "plpgsql.variable_conflict": /^use_/i,
+  "request.jwt.claim": /./,
+  "request.jwt.claims": /./,
+  "request.jwt.claim.sub": /./,
+  "request.jwt.claim.role": /./,
+  "request.jwt.claim.email": /./,
+  "pgrst.db_anon_role": /^(authenticated|service_role|postgres)$/,
+  "pgrst.jwt_role_claim_key": /user_metadata/,
 };
 
-export const OPAQUE_SETTINGS = Object.keys(ASSUMED_SETTINGS);
+export const OPAQUE_SETTINGS = Object.keys(UNUSUAL_VALUES);
+
+export function isUnusualSetting(name: string, value: string): boolean {
+  return UNUSUAL_VALUES[name.toLowerCase()]?.test(value) ?? false;
+}

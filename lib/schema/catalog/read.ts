@@ -44,8 +44,9 @@ export async function readCatalog(db: Reader, provenance: Provenance): Promise<C
     settings: await selectRows(
       db,
       `select case when setrole <> 0 then pg_get_userbyid(setrole) end as role,
-        lower(split_part(setting, '=', 1)) as name, substr(setting, strpos(setting, '=') + 1) as value
-      from pg_db_role_setting, unnest(setconfig) setting order by 1, 2, 3`,
+        lower(split_part(setting, '=', 1)) as name, substr(setting, strpos(setting, '=') + 1) as value,
+        ${xminOf("s")} as "definedBy"
+      from pg_db_role_setting s, unnest(setconfig) setting order by 1, 2, 3`,
     ),
     nondeterministicCollations: new Set(collations.map((collation) => collation.oid)),
     statistics: await readStatistics(db),

@@ -18,7 +18,12 @@ export interface Catalog {
   readonly types: ReadonlyMap<Oid, TypeInfo>;
   readonly operators: ReadonlyMap<Oid, { readonly schema: string; readonly name: string; readonly routine: Oid }>;
   /** What ALTER ROLE and ALTER DATABASE set for new connections. `role` is null for every role, and names are in lower case. */
-  readonly settings: readonly { readonly role: string | null; readonly name: string; readonly value: string }[];
+  readonly settings: readonly {
+    readonly role: string | null;
+    readonly name: string;
+    readonly value: string;
+    readonly definedBy: number;
+  }[];
   readonly nondeterministicCollations: ReadonlySet<Oid>;
   /** The catalogs and views of planner statistics, each with the `attnum`s of the columns that hold sampled values. */
   readonly statistics: ReadonlyMap<Oid, readonly number[]>;

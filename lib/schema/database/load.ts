@@ -1,6 +1,7 @@
 import type { ServerVersions } from "../../core/postgres-version";
 import { type Supervision, UNSUPERVISED } from "../../core/progress";
 import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
+import { readOpaqueFacts } from "../catalog/opaque-facts";
 import { readCatalog } from "../catalog/read";
 import type { Catalog, Oid } from "../catalog/types";
 import { type Database, SandboxCrash } from "../connection";
@@ -8,6 +9,7 @@ import { Applier, FatalStep } from "./apply";
 import { authorshipOf } from "./authorship";
 import { describeFailures } from "./failures/describe";
 import { omissionFailures } from "./failures/omissions";
+import { opaqueFailures } from "./failures/opaque-facts";
 import { failureSummary } from "./failures/summary";
 import { tamperingIn } from "./failures/tampering";
 import type { FailedStatement } from "./failures/types";
@@ -160,10 +162,15 @@ async function readBack(
   const pathOmissions = applier.setsDefaultPath && !isSupabase ? await followCallersPath(session, steps) : [];
   const versions = await adoptServerVersion(session, server, [...steps, ...appended.flat()], probes);
   const omissions = [...pathOmissions, ...versions.omissions];
-  const currentCatalog = async (): Promise<Catalog> => {
+  const withDeepStack = async <T>(read: () => Promise<T>): Promise<T> => {
     // Printing an expression takes more stack than storing it did.
     await session.rows("set max_stack_depth = '1500kB'");
-    const read = await session.instance.withDeepStack(() =>
+    const result = await session.instance.withDeepStack(read);
+    await session.rows("reset all");
+    return result;
+  };
+  const currentCatalog = (): Promise<Catalog> =>
+    withDeepStack(() =>
       readCatalog(session, {
         baseline: sandbox.baseline,
         authorship: authorshipOf(applier.applied),
@@ -171,15 +178,14 @@ async function readBack(
         platformSchemas: isSupabase && steps.some(createsSupabaseItself) ? ["auth", "storage", "realtime"] : [],
       }),
     );
-    await session.rows("reset all");
-    return read;
-  };
   const catalog = await currentCatalog();
   const { failures, diagnostics, missingTables } = describeFailures(
     withVersionsNamed(applier.applied, server),
     catalog,
   );
   const tampering = tamperingIn(catalog, sandbox.baseline, steps[0]?.statement.location);
+  const facts = await withDeepStack(() => readOpaqueFacts(session, catalog));
+  const opaque = opaqueFailures(facts, authorshipOf(applier.applied), steps[0]?.statement.location);
   const statementCount = steps.length + appended.flat().length;
   const { log } = applier.repairer;
   const queues = queueTables(catalog);
@@ -203,11 +209,12 @@ async function readBack(
       ...log.diagnostics,
       ...diagnostics,
       ...[...tampering, ...omissionFailures(omissions, catalog)].map(asDiagnostic),
+      ...opaque.map((failure) => ({ ...asDiagnostic(failure), severity: "warning" as const })),
       ...failureSummary(failures, missingTables, statementCount),
       ...log.summary(catalog),
       ...applier.warnings,
     ],
-    failures: [...omissionFailures([...notes.omissions, ...omissions], catalog), ...repaired, ...tampering],
+    failures: [...omissionFailures([...notes.omissions, ...omissions], catalog), ...repaired, ...tampering, ...opaque],
     missingTables: [...missingTables, ...log.guessedTableNames(catalog)],
     caveats: {
       tables: log.tableCaveats(catalog),

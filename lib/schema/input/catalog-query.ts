@@ -118,7 +118,9 @@ const DEFINITIONS = `
     aggtranstype::regtype, ', finalfunc = ' || nullif(aggfinalfn::oid, 0)::regproc, ', initcond = ' || quote_literal(agginitval), ')')
   from routines r join pg_aggregate on aggfnoid = r.oid
   union all select 7, o.oid, concat('create operator ', oprnamespace::regnamespace, '.', oprname, ' (function = ', oprcode,
-    ', leftarg = ' || nullif(oprleft, 0)::regtype, ', rightarg = ', oprright::regtype, ')')
+    ', leftarg = ' || nullif(oprleft, 0)::regtype, ', rightarg = ', oprright::regtype,
+    ', commutator = ' || (select oprname from pg_operator where oid = o.oprcom),
+    ', negator = ' || (select oprname from pg_operator where oid = o.oprnegate), ')')
   from pg_operator o where ${isOwn("pg_operator", "o", "opr")}
   union all select 7, oid, concat('create cast (', castsource::regtype, ' as ', casttarget::regtype, ') ',
     case castmethod when 'f' then 'with function ' || castfunc::regprocedure when 'i' then 'with inout' else 'without function' end,
@@ -203,7 +205,7 @@ const PRIVILEGES = `
   where r.oid = a.grantee and ${ACCESS} and defaclobjtype in ('r', 'f', 'S') and not o.hidden and not r.hidden
     and r.oid <> o.oid and coalesce(s.own, true) group by d.oid, o.name, s.name, defaclobjtype, r.name`;
 
-const ACCESS_SETTINGS = String.raw`pgrst.(db_\w*(schemas?|search_path|pre_\w+|anon_role)|\w*role_claim_key)|${OPAQUE_SETTINGS.join("|")}`;
+const ACCESS_SETTINGS = String.raw`pgrst.(db_\w*(schemas?|search_path|pre_\w+))|${OPAQUE_SETTINGS.join("|")}`;
 
 /**
  * Only settings that affect access are read, since others may hold secrets. `storage.buckets` may not exist, so it is

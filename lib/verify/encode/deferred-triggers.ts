@@ -1,3 +1,4 @@
+import { TRIGGERS_KEEP_ROLE_SINCE } from "../../core/postgres-version";
 import { routineOf } from "../../schema/catalog/lookup";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -48,27 +49,49 @@ export function fireConstraintTrigger(
 
   // WHEN is evaluated as the row is written, and only the function waits.
   const fires = terms.and(firing.fires, passesWhen(live, firing, point.scope));
-  const fireAs = (user: string, guard: Term): Term => {
-    const scope = { ...point.scope, user, role: user, snapshot: run.state, current: run.state };
-    return fire(run, { ...live, when: null }, { ...firing, fires }, { ...point, scope, guard }).raises;
-  };
   run.deferredWork.push({
     guard: point.guard,
     run(guard) {
       run.state = havoc(context, run.state, terms.and(guard, hasOtherRows), effects);
-      const { user, isServer } = point.scope;
-      const isSameRole = isServer || user === context.caller || routineOf(catalog, trigger.routine).securityDefiner;
-      // Before PostgreSQL 18 the trigger runs as the role at commit, and from 18 as the role that queued it.
-      const isOldServer = isSameRole
-        ? FALSE
-        : context.freeAtom("role at commit", {
-            ...opaque,
-            what: `${opaque.what}, which runs as the caller before PostgreSQL 18`,
-          });
-      const asQueued = fireAs(user, terms.and(guard, terms.not(isOldServer)));
-      const asCaller = fireAs(context.caller, terms.and(guard, isOldServer));
-      return terms.and(terms.not(isRetimed), terms.ite(isOldServer, asCaller, asQueued));
+      const scope = { ...point.scope, role: point.scope.user, snapshot: run.state, current: run.state };
+      const raises = fireQueued(
+        run,
+        { ...live, when: null },
+        { ...firing, fires },
+        { ...point, scope, guard },
+        context.caller,
+      );
+      return terms.and(terms.not(isRetimed), raises);
     },
   });
   return FALSE;
+}
+
+/**
+ * Fires a queued AFTER trigger, and returns the condition under which it raises. From PostgreSQL 18 on it runs as the
+ * role that queued it. Before, it runs as `laterUser`, who is acting by the time that it fires.
+ */
+export function fireQueued(
+  run: Execution,
+  live: LiveTrigger,
+  firing: TriggerFiring,
+  point: ProgramPoint,
+  laterUser: string,
+): Term {
+  const { context } = run;
+  const { terms, catalog, schema } = context;
+  const { name, location, routine } = live.trigger;
+  const { scope, guard } = point;
+  const isSameRole =
+    scope.isServer ||
+    scope.user === laterUser ||
+    routineOf(catalog, routine).securityDefiner ||
+    schema.server.majors.every((major) => major >= TRIGGERS_KEEP_ROLE_SINCE);
+  if (isSameRole) return fire(run, live, firing, point).raises;
+  const what = `the trigger ${name}, which runs as ${laterUser} before PostgreSQL ${TRIGGERS_KEEP_ROLE_SINCE}`;
+  const isOldServer = context.freeAtom("role at firing", { what, location, routine });
+  const asQueued = fire(run, live, firing, { ...point, guard: terms.and(guard, terms.not(isOldServer)) });
+  const later = { ...scope, user: laterUser, role: laterUser };
+  const asLater = fire(run, live, firing, { ...point, scope: later, guard: terms.and(guard, isOldServer) });
+  return terms.ite(isOldServer, asLater.raises, asQueued.raises);
 }

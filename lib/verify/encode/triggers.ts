@@ -6,7 +6,7 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { runBody } from "./body";
 import type { EncodingContext } from "./context";
-import { fireConstraintTrigger } from "./deferred-triggers";
+import { fireConstraintTrigger, fireQueued } from "./deferred-triggers";
 import { Execution, type ProgramPoint, type WriteCommand } from "./execution";
 import { holds } from "./expression";
 import { codeOf, withinBound, withTaint } from "./read";
@@ -192,13 +192,17 @@ export function runAfterRowTriggers(
 ): Term {
   const { context } = run;
   const { terms } = context;
+  // A foreign key's action leaves its AFTER triggers to the statement that it follows from.
+  let cause = write.request.follows;
+  while (cause?.follows) cause = cause.follows;
+  const { user } = (cause ?? write.point).scope;
   return rowTriggers(context, write, "after").reduce((raises, live) => {
     const point = { ...write.point, guard: terms.and(guard, terms.not(raises)) };
     const firing = firingOf(context, live, write, candidate, row);
     if (live.trigger.deferrable)
       return terms.or(raises, fireConstraintTrigger(run, live, firing, point, hasUnfollowedRows(write)));
     const effects = context.schema.effects.of(live.body.statements);
-    if (!isIrrelevant(context, effects)) return terms.or(raises, fire(run, live, firing, point).raises);
+    if (!isIrrelevant(context, effects)) return terms.or(raises, fireQueued(run, live, firing, point, user));
     const { state } = run;
     const opaque = {
       what: `the trigger ${live.trigger.name}`,
@@ -208,7 +212,7 @@ export function runAfterRowTriggers(
     run.state = havoc(context, state, terms.and(point.guard, context.freeAtom("trigger writes", opaque)), effects);
     return terms.or(
       raises,
-      context.deferred("trigger raises", () => fire(new Execution(context, state), live, firing, point).raises),
+      context.deferred("trigger raises", () => fireQueued(new Execution(context, state), live, firing, point, user)),
     );
   }, FALSE);
 }
