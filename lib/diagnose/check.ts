@@ -5,6 +5,8 @@ import type { LoadedSchema } from "../schema/database/load";
 import { keysOf, QueryCache } from "../verify/checks/cache/query-cache";
 import type { Analysis } from "../verify/checks/types";
 import { withAccess } from "./accepted/describe";
+import type { CheckedCalls } from "./calls/check-calls";
+import { checkCalls, withCalls } from "./calls/check-calls";
 import { findingsOf } from "./diagnose";
 import type { SuggestFix } from "./findings/subject";
 import { prepareAnalysis } from "./prepare";
@@ -14,7 +16,7 @@ import { judgeCells, type Verdicts } from "./verdicts";
 /** A report, with the work behind it. That is missing when the question could not be asked. */
 export interface Examination {
   readonly report: Report;
-  readonly work: { readonly analysis: Analysis; readonly verdicts: Verdicts } | null;
+  readonly work: { readonly analysis: Analysis; readonly verdicts: Verdicts; readonly calls: CheckedCalls } | null;
 }
 
 /** Everything after loading. */
@@ -29,15 +31,16 @@ export async function examine(
   precedentsFor(analysis).serve(analysis);
   const verdicts = await judgeCells(analysis, loaded.failures);
   const told = await findingsOf(analysis, verdicts, loaded, suggestFix);
+  const calls = await checkCalls(analysis, loaded, request);
   const report = assembleReport(loaded, {
     ...told,
     results: verdicts.results,
-    findings: [...told.findings, ...findings],
+    findings: [...told.findings, ...findings, ...calls.findings],
     signup: analysis.intent.signup,
     edgeFunctions: request.edgeFunctions,
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });
-  return { report: withAccess(report, analysis), work: { analysis, verdicts } };
+  return { report: withCalls(withAccess(report, analysis), calls), work: { analysis, verdicts, calls } };
 }
 
 /** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */

@@ -12,6 +12,8 @@ export function describeTask(task: VerifierTask): string {
       return `Comparing ${tableName(task.cell.table)} ${task.cell.command}`;
     case "lockout":
       return `Looking for lock-outs on ${tableName(task.cell.table)}`;
+    case "call":
+      return `Trying the app's calls on ${task.name}`;
     case "replay":
       return `Replaying ${describePath(task.path)}`;
     default:

@@ -4,8 +4,9 @@ import { groupsOf } from "../core/collections";
 import type { Report } from "../core/types";
 import { count } from "../core/words";
 import { baselineOutcome, unacceptedFindings, withoutAccepted } from "../features/baseline/outcome";
+import { callNotes, callsTally } from "./calls";
 import { hasIntentError, isIncomplete } from "./exit-status";
-import { cellLabel, type LinkFor, locationSpan, problemVersions } from "./markdown/findings";
+import { cellLabel, codeNoteItem, type LinkFor, locationSpan, problemVersions } from "./markdown/findings";
 import { cappedList, fitToSize, list, MAX_ITEMS } from "./markdown/layout";
 import { blocks, prose } from "./markdown/text";
 
@@ -34,6 +35,7 @@ export function renderMarkdown(whole: Report, { linkFor, maxBytes }: MarkdownOpt
         consequences.map((line) => prose(`${title}. ${line}`)),
       ),
     ),
+    ...appCalls(report),
     ...diagnostics(report),
     ...unknowns(report),
     ...list("Notices", notices(report)),
@@ -60,6 +62,20 @@ function tally({ counts, results, tables_analyzed, policies_analyzed }: Report):
     .filter((verdict) => counts[verdict] > 0)
     .map((verdict) => `${counts[verdict]} ${verdict}`);
   return `${amounts.join(", ")} (${count(tables_analyzed, "table")}, ${count(policies_analyzed, "policy", "policies")})`;
+}
+
+function appCalls(report: Report): string[][] {
+  const tally = callsTally(report);
+  const refused = report.findings
+    .filter(({ rule }) => rule === "refused-call")
+    .map(({ title, detail, location }) => `${locationSpan(location)} ${prose(`${title}. ${detail}`)}`);
+  const { caveats, undecided } = callNotes(report);
+  return [
+    ...(tally === null ? [] : [[`**The app's code.** ${tally}`]]),
+    ...list("Refused calls", refused),
+    ...list("Calls that work only in part", caveats.map(codeNoteItem)),
+    ...list("Calls that are unknown or were not read", undecided.map(codeNoteItem)),
+  ];
 }
 
 function diagnostics(report: Report): string[][] {
@@ -89,6 +105,6 @@ function unknowns({ results }: Report): string[][] {
 
 function notices({ findings }: Report): string[] {
   return findings
-    .filter(({ verdict }) => verdict === "INFO")
+    .filter(({ verdict, rule }) => verdict === "INFO" && rule !== "refused-call")
     .map(({ title, location }) => [prose(title), locationSpan(location)].filter(Boolean).join(" · "));
 }

@@ -5,6 +5,7 @@ import { count } from "../core/words";
 import { SERVICE_KEY } from "../diagnose/report";
 import { baselineOutcome, unacceptedFindings, withoutAccepted } from "../features/baseline/outcome";
 import { hasIntentError, isIncomplete } from "./exit-status";
+import { appCalls } from "./terminal/calls";
 import { diagnosticLines } from "./terminal/diagnostics";
 import { notices, problems } from "./terminal/findings";
 import { assumed, questions } from "./terminal/questions";
@@ -29,6 +30,7 @@ export function renderTerminal(whole: Report, options: TerminalOptions): string 
     problems,
     questions,
     assumed,
+    appCalls,
     notices,
     proofs,
     grid,

@@ -2,12 +2,13 @@
 
 import type { SourceFile } from "../../core/request";
 import type { CodeNote } from "../../core/types";
+import { namesCaller } from "./access";
 import { JsEvaluator } from "./evaluator";
 import { CallFinder } from "./find-calls";
 import { AppModules } from "./modules";
 import { exposedKeys, unguardedKeys } from "./service-key";
 import { CodeSides } from "./sides";
-import type { AppCall, AppCode } from "./types";
+import type { AppCode } from "./types";
 
 const MAY_CALL = /(?<!Array|Buffer)\.\s*(from|rpc|createBucket)\b/;
 const MAY_USE_BUILDER =
@@ -43,15 +44,9 @@ export function readSources(files: readonly SourceFile[], onParse: () => void): 
     calls,
     unreadCalls,
     createdBuckets,
-    hasSignIn: calls.some(sendsUserId) || files.some(({ text }) => SIGN_IN.test(text)),
+    hasSignIn: calls.some(namesCaller) || files.some(({ text }) => SIGN_IN.test(text)),
     exposedKeys: exposedKeys(context, sides),
     unguardedKeys: unguardedKeys(context),
     skippedFiles: [...modules.unparsed, ...failed],
   };
-}
-
-function sendsUserId(call: AppCall): boolean {
-  if (call.kind === "storage") return call.folders.some(({ kind }) => kind === "user-id");
-  const fields = [...(call.payload?.fields ?? []), ...(call.kind === "table" ? call.filters : [])];
-  return fields.some(({ value }) => value.kind === "user-id");
 }

@@ -20,7 +20,12 @@ export function parseSelectList(text: string, depth = 0): SelectList {
     const name = columnIn(target);
     const isAggregate = !inner && AGGREGATE.test(target.split(".").at(-1) ?? "");
     if (inner !== undefined && !isAggregate && depth < MAX_NESTING)
-      embeds.push({ ...parseSelectList(inner, depth + 1), name, isInner: hints.includes("inner") });
+      embeds.push({
+        ...parseSelectList(inner, depth + 1),
+        name,
+        hint: hints.find((hint) => hint !== "inner" && hint !== "left") ?? null,
+        isInner: hints.includes("inner"),
+      });
     else if (!isAggregate || target.includes(".")) columns.push(name);
   }
   return { hasStar: items.includes("*"), columns, embeds };

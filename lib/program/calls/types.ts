@@ -10,6 +10,8 @@ export type SentValue =
   | { readonly kind: "literal"; readonly values: readonly Scalar[] }
   /** It is named like the signed-in user's id. That is a guess, so no proof rests on it. */
   | { readonly kind: "user-id" }
+  /** The platform fills in the caller's id, as Storage does for a file's owner. */
+  | { readonly kind: "caller-id" }
   | { readonly kind: "dynamic" };
 
 export interface SentField {
@@ -41,6 +43,8 @@ export interface SelectList {
 export interface Embed extends SelectList {
   /** A table, a foreign key or its column, or a function. */
   readonly name: string;
+  /** The foreign key or column that follows a `!`. */
+  readonly hint: string | null;
   readonly isInner: boolean;
 }
 

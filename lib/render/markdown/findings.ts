@@ -1,8 +1,12 @@
-import type { Finding, Location, Problem, Question, Report, Witness } from "../../core/types";
+import type { CodeNote, Finding, Location, Problem, Question, Report, Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { count } from "../../core/words";
+import { UNUSED_ACCESS } from "../calls";
 import { supabaseCall } from "../supabase-js";
+import { cappedList } from "./layout";
 import { blocks, bulletList, codeBlock, codeSpan, folded, link, prose } from "./text";
+
+const MAX_USES = 5;
 
 export type LinkFor = (finding: Finding) => string | null | undefined;
 
@@ -29,6 +33,7 @@ export function problemVersions(report: Report, problem: Problem | Question, lin
       prose(problem.detail),
       bulletList(problem.consequences.map(prose)),
       findings.length > 1 && `This is the cause of ${count(findings.length, "finding")}.`,
+      usesInApp(problem),
       shown.witness && story(shown.witness),
       inJavaScript(shown, report),
       shown.fix && blocks("**Fix**", codeBlock("sql", shown.fix)),
@@ -57,6 +62,15 @@ export function problemVersions(report: Report, problem: Problem | Question, lin
     blocks(head(), details, rest),
     ...(playground ? [blocks(head(playground), details, rest)] : []),
   ];
+}
+
+export const codeNoteItem = ({ location, detail }: CodeNote): string => `${locationSpan(location)} ${prose(detail)}`;
+
+function usesInApp({ uses }: Problem): string | null {
+  if (!uses) return null;
+  return uses.length > 0
+    ? blocks("**The app uses this**", cappedList(uses.map(codeNoteItem), MAX_USES))
+    : UNUSED_ACCESS;
 }
 
 export function story({ session, steps, effect, precondition, returned }: Witness): string {

@@ -3,6 +3,7 @@
 import { groupsOf } from "../../core/collections";
 import type { Finding, Problem, Report } from "../../core/types";
 import { inert, inertLines } from "../escape";
+import { usesInApp } from "./calls";
 import { locationText, sourceExcerpt } from "./excerpt";
 import { hang, indent, paragraphs, spaced, wrap } from "./text";
 import { bullets, capped, indentedView, section, type TerminalView, titled, verdictColor } from "./view";
@@ -33,7 +34,7 @@ export function problems(report: Report, view: TerminalView): string[] {
 }
 
 export function notices(report: Report, view: TerminalView): string[] {
-  const noticed = report.findings.filter(({ verdict }) => verdict === "INFO");
+  const noticed = report.findings.filter(({ verdict, rule }) => verdict === "INFO" && rule !== "refused-call");
   if (view.verbose) return section("Notices", spaced(noticed.map((one) => wholeFinding(one, report, view))), view);
   const lines = groupsOf(noticed, ({ rule }) => rule).flatMap((ofKind) => {
     const { shown, more } = capped(ofKind, MAX_NOTICES_OF_A_KIND, view);
@@ -54,6 +55,7 @@ function problem(group: Problem, withAttack: boolean, report: Report, view: Term
       consequences(group.consequences, indentedView(inner, 2)),
       inner,
     ),
+    usesInApp(group, inner),
     withAttack ? evidence(lead, report, inner) : [],
     fixes(view.verbose ? [lead] : [lead, ...others], inner),
     ...(view.verbose ? [reproduction(lead, inner), ...others.map((other) => wholeFinding(other, report, inner))] : []),

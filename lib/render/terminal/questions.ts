@@ -2,6 +2,7 @@
 
 import type { Question, Report } from "../../core/types";
 import { inert, inertLines } from "../escape";
+import { usesInApp } from "./calls";
 import { brief, consequences, findingsIn, headline, pointer, wholeFinding } from "./findings";
 import { hang, indent, paragraphs, spaced } from "./text";
 import { capped, indentedView, section, type TerminalView, titled, verdictColor } from "./view";
@@ -55,6 +56,7 @@ export function question(one: Question, report: Report, view: TerminalView, isWh
     ...(lead ? pointer(lead, inner) : []),
     ...paragraphs(withNames(one.detail, people), inner.width),
     ...consequences(one.consequences, listing),
+    ...usesInApp(one, inner),
     ...(isWhole && example.length > 0 ? hang("Example: ", example.map(view.paint.cyan)) : []),
   ];
   return [...headline(verdictColor("UNKNOWN", view)("QUESTION"), one.title, view), ...indent(body)];

@@ -33,6 +33,7 @@ export interface Analysis {
 /** Work that is announced before it starts. */
 export type VerifierTask =
   | { readonly kind: "check" | "compare" | "lockout"; readonly cell: Cell }
+  | { readonly kind: "call"; readonly name: string }
   | { readonly kind: "replay"; readonly path: AttackPath };
 
 export interface Cell {

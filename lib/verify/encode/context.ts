@@ -32,6 +32,7 @@ export const SOFT_KINDS = [
   "steer",
   "explained",
   "replayable",
+  "as-written",
   "no-secret",
   "anyone",
   "stranger",

@@ -31,8 +31,9 @@ export function hasToken(context: EncodingContext): boolean {
   return context.schema.platform === "supabase";
 }
 
+/** Whether the token names no user, as with the anon key and the service key. */
 export function isAnonymous(context: EncodingContext): boolean {
-  return hasToken(context) && context.caller === "anon";
+  return hasToken(context) && (context.caller === "anon" || context.caller === "service_role");
 }
 
 /** The id and address that a replay gives the context's user, unless the attack needs others. */

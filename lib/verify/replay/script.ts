@@ -100,9 +100,19 @@ export function refreshes(views: readonly Relation[]): string[] {
 }
 
 /** The script between BEGIN and ROLLBACK. */
-export function scriptBody(seed: readonly string[], { settings }: ReplaySession, block: ScriptBlock): string {
+export function scriptBody(seed: readonly string[], caller: ReplaySession, block: ScriptBlock): string {
   const variables = ["hedgerow_count bigint := 0;", ...block.variables];
   const code = `\ndeclare\n${indented(variables).join("\n")}\nbegin\n${indented(block.statements).join("\n")}\nend\n`;
+  return [
+    setupSql(seed, caller, code),
+    "",
+    "-- The attack. This raises an error unless it works.",
+    `do ${dollarQuote(code)};`,
+  ].join("\n");
+}
+
+/** The statements that store the rows and make the caller's session for `code`. */
+export function setupSql(seed: readonly string[], { settings }: ReplaySession, code: string): string {
   const session = [...settings].map(
     ([name, value]) => `select set_config(${quoteLiteral(name)}, ${quoteLiteral(value)}, true);`,
   );
@@ -113,9 +123,6 @@ export function scriptBody(seed: readonly string[], { settings }: ReplaySession,
     ...(/\bdelete from storage\./.test(code) ? ["set local storage.allow_delete_query = 'true';"] : []),
     ...(seed.length > 0 ? ["", "-- The rows that the database holds.", ...seed] : []),
     ...(session.length > 0 ? ["", "-- The caller's session.", ...session] : []),
-    "",
-    "-- The attack. This raises an error unless it works.",
-    `do ${dollarQuote(code)};`,
   ].join("\n");
 }
 
