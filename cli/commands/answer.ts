@@ -24,7 +24,7 @@ const HELP = `  Writes one answer into the intent file, as \`hedgerow init\` wou
   The file that --intent names is created if it is missing.
 
 Options
-  --question ID         The question, by its id in the JSON report.
+  --question ID         A question or an assumption, by its id in the JSON report.
   --yes                 The access is meant.
   --no                  It is not, so it becomes a problem.
 ${SCHEMA_HELP}
@@ -65,7 +65,9 @@ export const answerCommand: CliCommand<typeof OPTIONS> = {
       return EXIT.notAsked;
     }
 
-    const asked = [...report.questions, ...report.findings].find((one) => one.id === id && one.answers);
+    const asked = [...report.questions, ...(report.assumed ?? []), ...report.findings, ...(report.answered ?? [])].find(
+      (one) => one.id === id && one.answers,
+    );
     if (!asked?.answers) {
       const isProblem = report.problems.some((problem) => problem.id === id);
       const open = report.questions.map((one) => one.id);

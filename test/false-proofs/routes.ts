@@ -110,7 +110,9 @@ describe("13. Missing a route", () => {
     });
   }
   trap("a trigger that copies a row to where the caller can read it", {
-    schema: (either) => `${GUARDED} ${INBOX}
+    schema: (either) => `${GUARDED} ${table("inbox", "note_id int, copy text, user_id uuid default auth.uid()")}
+      create policy own on inbox for select using (${OWN});
+      create policy adding on inbox for insert with check (${OWN});
       create function quote() returns trigger language plpgsql ${either(DEFINER, "")} as $$ begin
         new.copy := (select body from notes where id = new.note_id); return new;
       end $$;

@@ -80,10 +80,10 @@ test("a locked column that a trigger fills in a loop has neither a proof nor an 
 });
 
 test.each([
-  ["raw_app_meta_data ->> 'role' = 'admin'", "UNKNOWN needs-intent"],
-  ["raw_app_meta_data -> 'roles' ? 'admin'", "UNKNOWN needs-intent"],
-  ["raw_app_meta_data ? 'admin'", "UNKNOWN needs-intent"],
-  ["is_super_admin", "UNKNOWN needs-intent"],
+  ["raw_app_meta_data ->> 'role' = 'admin'", "ISOLATED"],
+  ["raw_app_meta_data -> 'roles' ? 'admin'", "ISOLATED"],
+  ["raw_app_meta_data ? 'admin'", "ISOLATED"],
+  ["is_super_admin", "ISOLATED"],
   ["raw_app_meta_data ->> 'provider' = 'google'", "VULNERABLE"],
   ["raw_user_meta_data ->> 'role' = 'admin'", "VULNERABLE"],
 ])("a power that rests on %s is %s, by what a user can sign up with", async (condition, verdict) => {

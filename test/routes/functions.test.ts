@@ -63,9 +63,9 @@ trap("a copy that becomes readable later in the same call", {
 });
 
 trap("a copy that only a function shows", {
-  schema: (either) => `${GUARDED} ${table("copies", "body text")}
-    ${plpgsql("take(wanted int) returns void", `begin insert into copies select body from notes where id = wanted ${either("", `and ${OWN}`)}; end`)}
-    create function taken() returns setof text language sql ${DEFINER} as 'select body from copies';`,
+  schema: (either) => `${GUARDED} ${table("copies", "body text, user_id uuid")}
+    ${plpgsql("take(wanted int) returns void", `begin insert into copies select body, auth.uid() from notes where id = wanted ${either("", `and ${OWN}`)}; end`)}
+    create function taken() returns setof text language sql ${DEFINER} as 'select body from copies where ${OWN}';`,
   attack: ["select take(1)", "select * from taken()"],
 });
 

@@ -50,7 +50,8 @@ function accessesOf(group: readonly DescribedAttack[]): string[] {
   // One adds rows "to" a table, and does all else to rows "in" it.
   const alike = groupsOf(parts, ({ object }) => object.replace(/^ rows to /, " rows in "));
   return alike.map(
-    (same) => listed(same.map(({ verb }) => verb)) + (same.find(({ verb }) => verb !== "add") ?? same[0]).object,
+    (same) =>
+      listed([...new Set(same.map(({ verb }) => verb))]) + (same.find(({ verb }) => verb !== "add") ?? same[0]).object,
   );
 }
 

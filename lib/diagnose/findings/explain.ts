@@ -190,6 +190,8 @@ export function explainLimits(
   return sentences(
     relaxed.has("no-secret") &&
       "The caller needs a code or token that they can't look up, so this may be how sharing is meant to work.",
+    harm.kind === "orphans" &&
+      "It reaches only rows that point at an id which no longer exists. A foreign key would rule those out.",
     harm.kind === "ruled-out-state" &&
       "It works only for an account that lacks the rows which your sign-up trigger makes, such as one that is older than the trigger.",
     isBeyondRest && `Postgres allows this, but Supabase's REST API ${refusal}, so it is less severe.`,

@@ -66,6 +66,7 @@ function keyOf(attack: Attack): string {
   const kind = kindOf(attack);
   // Whether the whole internet may read something is another matter than whether other users may.
   if (kind === "owned-read" || kind === "unidentified-read") return `read:${attack.counterexample.role}`;
+  if (kind === "orphans") return "ruled-out-state";
   return kind === "names-another" ? "insert" : kind;
 }
 
@@ -95,6 +96,7 @@ function titleOf(group: NonEmpty<DescribedAttack>): string {
     case "side-effect":
       return `What users do sets off triggers or functions that ${what}`;
     case "open-join":
+    case "orphans":
     case "ruled-out-state":
       return `${groupHeadline(group)}, and reach ${count(tables.length - 1, "more table")} in a like way`;
     default:

@@ -32,7 +32,7 @@ type Style = "tenant" | "spelled" | "comments";
 /** From the most readable draft to the most cautious. Each is told whether the last one moved the table's verdicts. */
 const ATTEMPTS: readonly ((hasMoved: boolean) => Style)[] = [
   () => "tenant",
-  () => "spelled",
+  (hasMoved) => (hasMoved ? "spelled" : "tenant"),
   (hasMoved) => (hasMoved ? "comments" : "spelled"),
   () => "comments",
 ];
@@ -63,17 +63,25 @@ export async function draftIntent(
   const declared = roleNamesIn(existing);
   const start = existing.trim() === "" ? PREAMBLE : existing;
   let moved = new Set<string>();
+  const loose = new Set<string>();
   // A declared rule can change what is inferred or exempt elsewhere, so a draft stands only if no verdict moves.
   for (const styleOf of ATTEMPTS) {
     const sections = tables.map((cells) =>
-      sectionOf(work.analysis, before.report, cells, styleOf(moved.has(tableName(cells[0].table))), declared),
+      sectionOf(work.analysis, before.report, cells, styleOf(moved.has(tableName(cells[0].table))), declared, loose),
     );
     const text = withSections(start, [...callersOf(work.analysis, start), ...sections].join("\n\n"));
     const after = await examine(loaded, { ...request, intent: text }, engineContext.supervision, suggestFix);
     moved = movedTables(before, after);
-    if (moved.size === 0) return { text, report: after.report };
+    // A rule that permits a statement which the schema refuses would let a later change through unnoticed.
+    const refused = lockoutsIn(after.report).filter((cell) => !lockoutsIn(before.report).includes(cell));
+    for (const cell of refused) loose.add(cell);
+    if (moved.size + refused.length === 0) return { text, report: after.report };
   }
   return { text: start, report: before.report };
+}
+
+function lockoutsIn({ findings }: Report): string[] {
+  return findings.filter(({ rule }) => rule === "lockout").map(({ table, command }) => `${table} ${command}`);
 }
 
 function movedTables(before: Examination, after: Examination): Set<string> {
@@ -99,6 +107,7 @@ function sectionOf(
   cells: readonly [Cell, ...Cell[]],
   style: Style,
   roles: readonly string[],
+  loose: ReadonlySet<string>,
 ): string {
   const [{ table, intent }] = cells;
   const resultOf = ({ command }: Cell): CellResult | undefined =>
@@ -110,7 +119,11 @@ function sectionOf(
     !isShut(analysis, cell);
   const settled = cells.filter(
     (cell) =>
-      style !== "comments" && resultOf(cell)?.verdict === "ISOLATED" && !resultOf(cell)?.assumed && !isGuarded(cell),
+      style !== "comments" &&
+      resultOf(cell)?.verdict === "ISOLATED" &&
+      !resultOf(cell)?.assumed &&
+      !isGuarded(cell) &&
+      !loose.has(`${tableName(table)} ${cell.command}`),
   );
   const { ownership } = intent;
   const hasTenant =

@@ -37,10 +37,10 @@ export function assumed({ assumed: all = [] }: Report, view: TerminalView): stri
     ...headline(view.paint.dim("ASSUMED"), one.title, view),
     ...indent([
       ...consequences(one.consequences, inner),
-      ...(view.verbose ? titled("To dispute it, add", inertLines(one.answers.no).map(view.paint.green), inner) : []),
+      view.paint.dim(`To dispute it: hedgerow answer --question ${one.id} --no`),
     ]),
   ]);
-  return section("Taken as meant (`hedgerow init` lets you dispute any of it)", spaced(told), view);
+  return section("Taken as meant", spaced(told), view);
 }
 
 /** A question with what the owner needs to answer it. `isWhole` lists every consequence, for the interview. */

@@ -62,6 +62,19 @@ interface FirstStep {
   readonly turns: (conditions: readonly Condition[], old: Tuple | null, row: () => Tuple) => Term;
 }
 
+function keepsItsId(context: EncodingContext, { guard, table, old, new: row }: RowEffect): Term {
+  const [id, more] = table.uniqueKeys.find(({ primary }) => primary)?.columns ?? [];
+  if (
+    !old ||
+    !row ||
+    typeof id !== "number" ||
+    more !== undefined ||
+    table.foreignKeys.some(({ columns }) => columns.includes(id))
+  )
+    return TRUE;
+  return context.terms.implies(guard, same(context, old.get(id), row.get(id)));
+}
+
 function firstStep(
   analysis: Analysis,
   cell: Cell,
@@ -79,6 +92,10 @@ function firstStep(
   const action = encodeStep(context, entry, setup.after);
   const after = stateAfter(action);
   const meant = withExemptWritesOnly(context, analysis, after);
+  // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
+  context.preferGlobally("established", () =>
+    terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
+  );
   // What a trigger stores escalates only where the caller's input decides it.
   const effects = action.run.rowEffects.filter(({ table }) => deciding.includes(table));
   const isByTriggerAlone =

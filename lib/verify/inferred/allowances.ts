@@ -15,6 +15,7 @@ import { tableKind } from "../../program/vocabulary/tables";
 import {
   bucketKind,
   namesLiveFlag,
+  namesPrivateState,
   namesPublishedState,
   namesSensitiveData,
   namesTrustedActor,
@@ -77,12 +78,16 @@ export function meaningOfOpen(analysis: Analysis, { table, command }: Cell, disj
   )
     return null;
   if (command === "insert") return meaningOfInsert(analysis, table);
-  if (command === "select" && isFiles(table)) return disjunct.conjuncts.some(namesMediaBucket) ? "bucket" : null;
+  if (command === "select" && isFiles(table))
+    return disjunct.conjuncts.some(namesMediaBucket)
+      ? "bucket"
+      : testsPublishing(analysis, table, disjunct.expr, true)
+        ? "published"
+        : null;
   if (command !== "select" || table.origin !== "app") return null;
   if (isPublicData(analysis, table)) return "public-data";
-  return tableKind(analysis.schema.catalog, table) !== "private" && testsPublishing(analysis, table, disjunct.expr)
-    ? "published"
-    : null;
+  const isPrivate = tableKind(analysis.schema.catalog, table) === "private";
+  return testsPublishing(analysis, table, disjunct.expr, isPrivate) ? "published" : null;
 }
 
 function namesMediaBucket({ sql }: Condition): boolean {
@@ -112,12 +117,7 @@ export function isPublicData(analysis: Analysis, table: Relation): boolean {
   if (!ownership?.plain) return true;
   // Posts, reviews and likes are made to be seen, unless the table can mark them as not yet published.
   const hasFlag = table.columns.some((_, index) => columnKind(analysis.schema.catalog, table, index) === "publishing");
-  return (
-    !hasFlag &&
-    !isKeptPrivate(analysis, table) &&
-    isOpenToStrangers(analysis, table, "select") &&
-    !isOpenToStrangers(analysis, table, "update")
-  );
+  return !hasFlag && !isKeptPrivate(analysis, table) && !isOpenToStrangers(analysis, table, "update");
 }
 
 /** Whether a policy for reading alone gives the rows to their owners, which would be needless if all could read them. */
@@ -141,11 +141,13 @@ function isOpenByPolicy(analysis: Analysis, table: Relation): boolean {
   return admissionsTo(analysis, table, "select").some(({ admission }) => admission.kind === "open");
 }
 
-/** Whether a condition looks at a flag or a state that publishes the row, or a row that it belongs to. */
-function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr): boolean {
+/** Whether a condition looks at a flag or a state that publishes the row, or a row that it belongs to. For
+ * private data it must be one by which the owner shares the row, and being approved or active is not enough. */
+function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr, isPrivate: boolean): boolean {
   const { catalog, program, effects } = schema;
   const publishes = (relation: Relation, index: number): boolean => {
     const kind = index === WHOLE_ROW ? null : columnKind(catalog, relation, index);
+    if (isPrivate) return kind === "publishing";
     return (
       kind === "publishing" ||
       kind === "approval" ||
@@ -158,7 +160,8 @@ function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr): boo
   for (const code of [expr, ...[...effects.of(expr).calls].map((oid) => program.bodies.get(oid)?.statements ?? [])])
     walkIr(code, {
       expr: (part) => {
-        found ||= part.kind === "constant" && namesPublishedState(part.text ?? "");
+        const text = part.kind === "constant" ? (part.text ?? "") : "";
+        found ||= namesPrivateState(text) || (!isPrivate && namesPublishedState(text));
       },
       from: (from) => {
         const relation = from.kind === "relation" ? catalog.relations.get(from.relation) : undefined;

@@ -124,7 +124,8 @@ function isUnconditional(
   return (
     role === caller &&
     setup.length === 0 &&
-    violation.kind === "row" &&
+    violation.kind !== "protected" &&
+    (violation.kind === "row" || cell.command === "insert") &&
     isOwnStatement &&
     (policy === null || clause === "true")
   );

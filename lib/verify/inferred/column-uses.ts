@@ -1,10 +1,14 @@
 /** What depends on a column, which says whether setting it gains a user anything. */
+import { isWord, tokenize } from "../../core/sql/tokens";
 import { ROW } from "../../program/ir/types";
 import type { IrNode } from "../../program/ir/walk";
 import { columnsUsed, walkIr } from "../../program/ir/walk";
+import { tableKind } from "../../program/vocabulary/tables";
+import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { memoized } from "../checks/memo";
 import type { Analysis } from "../checks/types";
+import { columnOf } from "../encode/rows";
 
 function keyOf(table: Oid, column: number): string {
   return `${table} ${column}`;
@@ -50,4 +54,24 @@ export function isUsedByServer(analysis: Analysis, table: Relation, column: numb
     return new Set(bodies.flatMap(([, { statements }]) => columnsNamedIn(analysis, statements)));
   });
   return used.has(keyOf(table.oid, column));
+}
+
+/** Whether a trigger that writes other tables looks at the column's new value, as one that delivers a paid order does. */
+export function setsOffWrites(
+  { schema: { catalog, program, effects } }: Analysis,
+  table: Relation,
+  column: number,
+): boolean {
+  const { name } = columnOf(table, column);
+  return table.triggers.some((trigger, index) => {
+    const body = program.relations.get(table.oid)?.triggers[index]?.body;
+    const isGrant = (oid: Oid): boolean =>
+      oid !== table.oid && !["log", "notification"].includes(tableKind(catalog, relationOf(catalog, oid)) ?? "");
+    if (!body || ![...effects.of(body.statements).writes.keys()].some(isGrant)) return false;
+    const tokens = tokenize(catalog.routines.get(trigger.routine)?.source?.text ?? "");
+    return (
+      trigger.updateOf.includes(column) ||
+      tokens.some((token, at) => isWord(token, "new") && tokens[at + 2]?.value === name)
+    );
+  });
 }

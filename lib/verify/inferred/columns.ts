@@ -41,11 +41,11 @@ import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
-import { decidesAccess, isUsedByServer } from "./column-uses";
+import { decidesAccess, isUsedByServer, setsOffWrites } from "./column-uses";
 import type { Goal } from "./pursue";
 import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
 import { report } from "./report";
-import { AS_STRANGER, isProfile, ORDINARY_ROWS, plainMemberOf, strangerModel } from "./stranger";
+import { AS_STRANGER, isProfile, ordinaryRows, plainMemberOf, strangerModel } from "./stranger";
 import { membershipTables } from "./ties";
 import type { Harm } from "./types";
 import { problem, question } from "./types";
@@ -68,7 +68,7 @@ export async function checkColumns(verifier: CellVerifier, entry: EntryPoint, ro
     isMembership && command === "insert"
       ? []
       : gateColumns(analysis.schema.catalog, cell).filter((index) => !declared.includes(index));
-  const own = isMembership && command === "update" ? plainMemberOf(table) : ORDINARY_ROWS;
+  const own = isMembership && command === "update" ? plainMemberOf(table) : ordinaryRows(table);
   const protections: Protection[] = [];
   for (const column of authors) protections.push(...(await authorProtection(analysis, cell, column)));
   protections.push(
@@ -297,10 +297,18 @@ function harmOfGate(analysis: Analysis, cell: Cell, column: number): Harm {
   const isBilled =
     table.columns.some((each) => namesBilling(each.name)) || subjectOf(table).mayHaveHead("subscription");
   const isDecided = decidesAccess(analysis, table, column);
+  // `paid` and `approved` are someone else's verdict. An amount, or a state such as `cancelled`, may be the user's own.
+  const states = [name, ...listedValues(catalog, table, columnOf(table, column))].map(parseName);
+  const isVerdict =
+    storageClass(catalog, columnOf(table, column)) !== "number" &&
+    (states.some((state) => state.mentions("approved", "paid", "payment")) ||
+      (states.length === 1 && subjectOf(table).mayHaveHead("purchase")));
   const isOthers = {
     privilege: isDecided || (isRole && hasOneRowPerUser(catalog, table)),
     entitlement: isDecided || isBilled || isUsedByServer(analysis, table, column),
-    approval: isDecided,
+    approval: isDecided || setsOffWrites(analysis, table, column),
+    payment: isVerdict && (isDecided || setsOffWrites(analysis, table, column)),
+    workflow: isVerdict && (isDecided || setsOffWrites(analysis, table, column)),
   };
   return kind !== null && kind in isOthers && isOthers[kind as keyof typeof isOthers]
     ? problem("gate")

@@ -20,7 +20,7 @@ export async function checkCopies(verifier: CellVerifier): Promise<void> {
   const { analysis, cell } = verifier;
   const { catalog } = analysis.schema;
   const { table } = cell;
-  if (cell.command !== "select" || cell.intent.rules.select.sql === "true") return;
+  if (cell.command !== "select" || verifier.fault || cell.intent.rules.select.sql === "true") return;
   const sensitive = sensitiveColumns(catalog, table);
   // A sign-up trigger may copy an id, or a name from the metadata, into a public profile.
   const isAccounts = table.schema === "auth";
@@ -33,7 +33,7 @@ export async function checkCopies(verifier: CellVerifier): Promise<void> {
   const found = new Set<EntryPoint>();
   for (const query of await copyQueries(verifier, showing(cell, shown))) {
     const entry = must(query.steps[0]);
-    if (found.has(entry) || verifier.skipsOpaque(entry)) continue;
+    if (verifier.fault || found.has(entry) || verifier.skipsOpaque(entry)) continue;
     const outcome = await verifier.attack(query, AS_STRANGER);
     verifier.record(query, outcome);
     if (outcome.kind === "ruled-out") await assume(verifier, { kind: "copy", subject: subjectOfEntry(entry) }, query);

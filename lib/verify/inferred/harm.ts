@@ -29,6 +29,7 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (approach.tie?.kind === "privileged") return question("tenant-role");
   if (approach.tie && cell.intent.ownership?.identity === undefined && cell.command !== "select")
     return question("tenant-role");
+  if (escalation && !escalation.privilege && relaxed.has("established")) return question("orphans");
   if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);
   if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return problem("chosen-claim");
   const harm = harmOfAccess(analysis, counterexample);
@@ -105,18 +106,16 @@ function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, j
 }
 
 function harmOfAccess(analysis: Analysis, counterexample: Counterexample): Harm {
-  const { cell, cause, columns } = counterexample;
-  const { table, command, intent } = cell;
+  const { cell, cause } = counterexample;
+  const { command, intent } = cell;
   if (command === "select") return harmOfRead(analysis, counterexample);
   if (analysis.schema.platform === "postgres" && !intent.ownership) return question("ownerless-write");
   if (command === "insert") return harmOfInsert(analysis, counterexample);
-  const isCounter = (index: number): boolean => columnKind(analysis.schema.catalog, table, index) === "counter";
   const isUnaimed =
     counterexample.entry.kind === "call" &&
     inputParameters(counterexample.entry.routine).length === 0 &&
     command === "update";
-  if (cause === "trigger" || isUnaimed || (columns.length > 0 && columns.every(isCounter)))
-    return question("side-effect");
+  if (cause === "trigger" || isUnaimed) return question("side-effect");
   return problem("changes-others");
 }
 

@@ -16,7 +16,7 @@ import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
 import { assume, attempt, narrowed, onlyIf, queryOf, subjectOfEntry, withoutPrivileges } from "./pursue";
-import { AS_STRANGER, NO_ROWS, ORDINARY_ROWS } from "./stranger";
+import { AS_STRANGER, NO_ROWS, ordinaryRows } from "./stranger";
 import { problem, question } from "./types";
 
 /** Moving a row into another's tenant is an attack. Passing it on to someone in any other way is taken as meant. */
@@ -65,7 +65,7 @@ export async function checkMoves(verifier: CellVerifier, entry: EntryPoint, role
   );
   const approach = {
     chain: NO_SETUP,
-    own: ORDINARY_ROWS,
+    own: ordinaryRows(table),
     required: analysis.schema.platform === "supabase" ? AS_STRANGER : [],
   };
   const outcome = await attempt(verifier, intoTenant, approach);

@@ -273,9 +273,13 @@ export class RouteCheck {
         if (outcome?.kind === "open") verifier.record(goal, outcome);
         if (outcome?.kind !== "violated") continue;
         const shown = exposedColumns(analysis.schema, outcome.counterexample);
+        // A value that is only computed from a column doesn't show in the answer, but the model says which it is.
+        const used = outcome.counterexample.needs.columns.filter(
+          (each) => each.table === table && tier.includes(each.index),
+        );
         const columns = shown.some((index) => tier.includes(index))
           ? shown
-          : [...shown, ...(tier.length === 1 || tier !== scalars ? tier : tier.slice(0, 1))];
+          : [...shown, ...used.map(({ index }) => index)];
         reached = { counterexample: { ...outcome.counterexample, columns }, approach };
         break;
       }

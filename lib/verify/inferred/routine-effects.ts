@@ -55,15 +55,34 @@ export function withoutOrdinaryEffects(alternative: Alternative, { context, acti
     if (hasOrigin(context, term, "input")) return !(isByTrigger && (column === "counter" || column === "timestamp"));
     const isGate = column === "privilege" || column === "entitlement" || column === "payment" || column === "approval";
     const storage = storageClass(catalog, columnOf(cell.table, index));
-    const isTally = storage === "number" && !parseName(columnOf(cell.table, index).name).isKey;
-    const isStamp =
-      column === "timestamp" ||
-      (storage === "time" && parseName(columnOf(cell.table, index).name).words.includes("last"));
+    const name = parseName(columnOf(cell.table, index).name);
+    const isCounted = column === "counter" || name.mentions("count", "tally", "usage");
+    const how = computationOf(effect, index);
+    const isTally = storage === "number" && !name.isKey && (how === "queried" || (how === "stepped" && isCounted));
+    const isStamp = column === "timestamp" || (storage === "time" && name.words.includes("last"));
     return isByTrigger ? column === "privilege" : isGate || !(isTally || isStamp);
   });
   const changes = terms.or(...significant.map((index) => terms.not(same(context, old.get(index), row.get(index)))));
   const rest = { ...onlyIf(context, alternative, changes), significant };
   return { rest, kind: significant.length > 0 ? null : isByTrigger ? "side-effect" : "counter" };
+}
+
+/** How a write arrives at a column's value: from its old one, or as a total does, so that repeating it changes nothing. */
+function computationOf({ statement }: RowEffect, column: number): "stepped" | "queried" | null {
+  const assignments =
+    statement?.kind === "update"
+      ? statement.assignments
+      : statement?.kind === "insert"
+        ? statement.onConflict?.update?.assignments
+        : [];
+  const value = assignments?.find((each) => each.column === column)?.value;
+  let [isQueried, isStepped] = [false, false];
+  if (value)
+    visitExprs(value, (expr) => {
+      isQueried ||= "query" in expr || expr.kind === "variable";
+      isStepped ||= expr.kind === "column" && expr.source === statement?.source && expr.index === column;
+    });
+  return isStepped ? "stepped" : isQueried ? "queried" : null;
 }
 
 function sendsText(context: EncodingContext, { table, new: row }: RowEffect): boolean {

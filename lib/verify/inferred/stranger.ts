@@ -39,11 +39,14 @@ export const NEW_PROFILE: OwnRows = {
   admits: (context, table, row) => (isProfile(table) ? isAsNew(context, table, row) : FALSE),
 };
 
-/** An ordinary user owns rows and belongs to tenants, but holds no role that manages others. */
-export const ORDINARY_ROWS: OwnRows = {
-  name: "ordinary rows",
-  admits: (context, table, row) => (namesPowerfulRole(table.name) ? FALSE : holdsNoPower(context, table, row)),
-};
+/** An ordinary user owns rows, in `written` too, and belongs to tenants, but holds no role that manages others. */
+export function ordinaryRows(written: Relation): OwnRows {
+  return {
+    name: "ordinary rows",
+    admits: (context, table, row) =>
+      table !== written && namesPowerfulRole(table.name) ? FALSE : holdsNoPower(context, table, row),
+  };
+}
 
 /** A new profile, and a membership in this table with no powerful role. */
 export function plainMemberOf(members: Relation): OwnRows {

@@ -34,6 +34,8 @@ export type QuestionKind =
   | "ownerless-write"
   | "tenant-role"
   | "hidden-schema"
+  /** It reaches only rows whose parent is gone, by giving another row that parent's id. */
+  | "orphans"
   /** It needs a state that the app's own sign-up trigger rules out. */
   | "ruled-out-state";
 

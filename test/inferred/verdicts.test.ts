@@ -34,7 +34,7 @@ const ROLES = `create type app_role as enum ('admin', 'member');
 
 test("an admin who may edit everyone's roles forges nothing", async () => {
   const app = `${ROLES} create policy admins on user_roles for update using (is_admin());`;
-  expect((await check(app))["user_roles update"]).toBe("UNKNOWN needs-intent");
+  expect((await check(app))["user_roles update"]).toBe("ISOLATED");
 });
 
 const definer = (signature, body) =>
@@ -45,19 +45,19 @@ const POSTS = table(
 );
 
 test.each([
-  ["UNKNOWN needs-intent", "update", definer("seen(post int)", "update posts set views = views + 1 where id = post")],
+  ["ISOLATED", "update", definer("seen(post int)", "update posts set views = views + 1 where id = post")],
   ["VULNERABLE", "update", definer("seen(post int, n int)", "update posts set views = n where id = post")],
   ["VULNERABLE", "update", definer("raise(post int)", "update posts set price = price + 1 where id = post")],
-  ["UNKNOWN needs-intent", "delete", definer("sweep()", "delete from posts where ends < now()")],
+  ["ISOLATED", "delete", definer("sweep()", "delete from posts where ends < now()")],
   ["VULNERABLE", "delete", definer("wipe()", "delete from posts")],
 ])("a function that never tests its caller is %s for %s: %s", async (verdict, command, code) => {
   expect((await check(POSTS + code))[`posts ${command}`]).toBe(verdict);
 });
 
-test("a function that refreshes a cache is a question, and one that rewrites another table is a fault", async () => {
+test("a function that refreshes a cache is taken as meant, and one that rewrites another table is a fault", async () => {
   const app = (name) => `${table(name, "user_id uuid primary key references auth.users, total int")}
     ${definer("refresh(who uuid)", `update ${name} set total = 0 where user_id = who`)}`;
-  expect((await check(app("usage_cache")))["usage_cache update"]).toBe("UNKNOWN needs-intent");
+  expect((await check(app("usage_cache")))["usage_cache update"]).toBe("ISOLATED");
   expect((await check(app("usage")))["usage update"]).toBe("VULNERABLE");
 });
 
@@ -70,7 +70,7 @@ test("a row that only an admin can hand over is no fault, even if it is the row 
     create policy own on staff for update using (${OWN}) with check (${check});
     create policy bosses on staff using (is_boss());
     revoke update on staff from authenticated; grant update (user_id, name) on staff to authenticated;`;
-  expect((await check(app(OWN)))["staff update"]).toBe("UNKNOWN needs-intent");
+  expect((await check(app(OWN)))["staff update"]).toBe("ISOLATED");
   expect((await check(app("true")))["staff update"]).toBe("VULNERABLE");
 });
 
