@@ -73,8 +73,8 @@ const WORDS: Readonly<Record<AssumedKind, readonly [cell: string, title: string,
     "The app's own code decides what is written.",
   ],
   copy: [
-    "Copies of it go to admins or to people who are linked to them",
-    "Triggers and functions copy rows to where admins or linked users read them",
+    "Copies of it may go to admins or to people who are linked to them",
+    "Triggers and functions may copy rows to where admins or linked users read them",
     "A stranger can't read the copies.",
   ],
   housekeeping: [

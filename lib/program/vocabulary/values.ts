@@ -146,3 +146,8 @@ export function namesGlobalRole(text: string): boolean {
 export function namesLiveFlag(column: string): boolean {
   return parseName(column).mayHaveHead("live");
 }
+
+/** Whether a setting is named as the address of a service. These words are the same in every language. */
+export function namesEndpoint(name: string): boolean {
+  return /^(url|uri|host|endpoint)$/.test(parseName(name).words.at(-1) ?? "");
+}

@@ -176,7 +176,7 @@ export class CellVerifier {
     if (outcome.smtlib) this.scripts.push({ goal, role, smtlib: outcome.smtlib });
   }
 
-  private isIndirect(steps: readonly EntryPoint[]): boolean {
+  isIndirect(steps: readonly EntryPoint[]): boolean {
     return steps.some((entry) => !isDirect(this.analysis.schema, entry, this.cell.table, this.cell.command));
   }
 

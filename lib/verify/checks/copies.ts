@@ -37,10 +37,14 @@ export interface CopyRoute {
 }
 
 /** One query for each way in which another user's step may leave a copy of the cell's rows. */
-export async function copyQueries(verifier: CellVerifier, cell: Cell): Promise<CellQuery<CellCondition>[]> {
+export async function copyQueries(
+  verifier: CellVerifier,
+  cell: Cell,
+  entries: readonly EntryPoint[] = verifier.analysis.routes.copying(cell.table),
+): Promise<CellQuery<CellCondition>[]> {
   const { analysis } = verifier;
   const queries: CellQuery<CellCondition>[] = [];
-  for (const route of copyRoutes(analysis, cell)) {
+  for (const route of copyRoutes(analysis, cell, entries)) {
     const { entry, writer, reader } = route;
     if (await verifier.isClosed(entry, writer)) continue;
     const encode = (): CellCondition => copiedByOtherUser(analysis, cell, route);
@@ -56,12 +60,12 @@ export async function copyQueries(verifier: CellVerifier, cell: Cell): Promise<C
 }
 
 /** The routes of a select cell whose step may leave a copy. */
-function copyRoutes(analysis: Analysis, cell: Cell): CopyRoute[] {
-  const { routes, intent, schema } = analysis;
+function copyRoutes(analysis: Analysis, cell: Cell, entries: readonly EntryPoint[]): CopyRoute[] {
+  const { intent, schema } = analysis;
   if (cell.command !== "select") return [];
   const readers = intent.callers.roles.filter((role) => mayBeDenied(analysis, cell, role));
   if (readers.length === 0) return [];
-  return routes.copying(cell.table).flatMap((entry) => {
+  return entries.flatMap((entry) => {
     if (schema.trusted.has(trustableOf(entry)?.oid ?? -1)) return [];
     // An example is more natural with a signed-in writer.
     const writers = entry.roles.toSorted((a, b) => Number(a === "anon") - Number(b === "anon"));

@@ -176,7 +176,12 @@ export function jsonExists(context: EncodingContext, container: Value, key: Valu
   const isNull = terms.or(container.isNull, key.isNull);
   if (isNull === TRUE) return nullOf(context, TYPE.bool);
   const hasKey = terms.not(jsonGet(context, { ...container, isNull: FALSE }, { ...key, isNull: FALSE }).isNull);
-  return boolean(terms.or(holdsScalar(context, container, jsonString(context, key).term, true), hasKey), isNull);
+  const isKnownObject = terms.or(...[...keyLimits(context).keys()].map((object) => terms.eq(container.term, object)));
+  const hasString = terms.and(
+    terms.not(isKnownObject),
+    holdsScalar(context, container, jsonString(context, key).term, true),
+  );
+  return boolean(terms.or(hasString, hasKey), isNull);
 }
 
 function holdsScalar(context: EncodingContext, container: Value, scalar: Term, orIsIt: boolean): Term {

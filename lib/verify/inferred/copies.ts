@@ -1,20 +1,26 @@
 /** Copies of a cell's rows that another user's step leaves where a stranger gets them. They are judged by their columns. */
 
 import { must } from "../../core/unreachable";
-import { addAttack } from "../checks/answers";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { addAttack, isDisputed } from "../checks/answers";
 import type { CellVerifier } from "../checks/cell-verifier";
 import { copyQueries } from "../checks/copies";
 import { NO_SETUP } from "../checks/setup";
+import { isBroadcastTable } from "../encode/realtime";
 import { columnOf } from "../encode/rows";
 import { familyOf } from "../encode/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { isOpenToStrangers } from "./admission";
 import { showing } from "./allowances";
 import { harmOf } from "./harm";
-import { assume, subjectOfEntry } from "./pursue";
+import { assume } from "./pursue";
 import { withExposure } from "./route-check";
 import { sensitiveColumns, substantiveColumns } from "./sensitivity";
 import { AS_STRANGER, NO_ROWS } from "./stranger";
+import type { AssumedAccess } from "./types";
+
+const COPIES: AssumedAccess = { kind: "copy", subject: "true" };
 
 export async function checkCopies(verifier: CellVerifier): Promise<void> {
   const { analysis, cell } = verifier;
@@ -30,13 +36,28 @@ export async function checkCopies(verifier: CellVerifier): Promise<void> {
   // Where strangers read the rows themselves, a copy of them is no further cause.
   if (hidden.length === 0 || (sensitive.length === 0 && isOpenToStrangers(analysis, table, "select", true))) return;
   const shown = [...table.columns.keys()].filter((index) => !hidden.includes(index));
+  const guarded = showing(cell, shown);
+  // Who reads the tables that are closed to strangers is judged in their own cells.
+  const isPublic = (written: Relation): boolean =>
+    isBroadcastTable(written) ||
+    written.schema === "auth" ||
+    (written !== table && isOpenToStrangers(analysis, written, "select"));
+  const publishes = ({ effects }: EntryPoint): boolean =>
+    [...effects.writes.keys()].some((oid) => isPublic(relationOf(catalog, oid)));
+  const entries = analysis.routes.copying(table);
+  for (const entry of entries.filter((each) => !publishes(each))) {
+    const [query] = await copyQueries(verifier, guarded, [entry]);
+    if (!query || verifier.skipsOpaque(entry)) continue;
+    await assume(verifier, COPIES, query);
+    if (!isDisputed(analysis.intent, cell, COPIES)) break;
+  }
   const found = new Set<EntryPoint>();
-  for (const query of await copyQueries(verifier, showing(cell, shown))) {
+  for (const query of await copyQueries(verifier, guarded, entries.filter(publishes))) {
     const entry = must(query.steps[0]);
     if (verifier.fault || found.has(entry) || verifier.skipsOpaque(entry)) continue;
     const outcome = await verifier.attack(query, AS_STRANGER);
     verifier.record(query, outcome);
-    if (outcome.kind === "ruled-out") await assume(verifier, { kind: "copy", subject: subjectOfEntry(entry) }, query);
+    if (outcome.kind === "ruled-out") await assume(verifier, COPIES, query);
     if (outcome.kind !== "violated") continue;
     found.add(entry);
     const approach = { chain: NO_SETUP, own: NO_ROWS, required: AS_STRANGER };

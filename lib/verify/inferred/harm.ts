@@ -4,7 +4,13 @@ import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
-import { bucketKind, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
+import {
+  bucketKind,
+  namesEndpoint,
+  namesPowerfulRole,
+  namesRestriction,
+  namesTrustedActor,
+} from "../../program/vocabulary/values";
 import { isFiles } from "../../schema/catalog/lookup";
 import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
 import type { Analysis, Cell, Counterexample } from "../checks/types";
@@ -126,6 +132,8 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
   const { table, intent } = cell;
   if (isFiles(table))
     return bucketKind(witness.row.bucket_id ?? "") === "private" ? problem("sensitive-read") : question("owned-read");
+  // Vault also holds settings, such as the project's own address, which a function may hand out by name.
+  if (table.schema === "vault" && namesEndpoint(witness.row.name ?? "")) return question("unidentified-read");
   const exposes = (some: readonly number[]): boolean => some.some((index) => columns.includes(index));
   if (schema.platform === "postgres" && !intent.ownership) return question("unidentified-read");
   if (exposes(sensitiveColumns(catalog, table))) return problem("sensitive-read");

@@ -83,6 +83,8 @@ export async function pursue(verifier: CellVerifier, goal: Goal): Promise<Reache
   if (outcome.kind === "proved" || outcome.kind === "open") return [];
   const first = outcome.kind === "violated" ? [{ counterexample: outcome.counterexample, approach: direct }] : [];
   if (first[0] && !first[0].counterexample.relaxed.has("no-secret")) return first;
+  // On a cell that already has a problem, a long way round would show only causes that the direct routes show too.
+  if (verifier.fault && verifier.isIndirect(goal.steps)) return first;
   // Behind an attack that needs a secret there may be one that needs none.
   const strict = first.length > 0 ? ["no-secret" as const] : [];
   const further = await pursueFurther(verifier, goal, strict);
