@@ -50,6 +50,11 @@ export interface CellResult {
   readonly reason: UnknownReason | null;
   /** For UNKNOWN: a description of what prevented a verdict. */
   readonly detail: string | null;
+  /**
+   * For UNKNOWN: all that stands between the cell and a proof. Each is a function's signature, a failed statement's
+   * `file:line`, a step such as `public.notes update`, or the id of a question.
+   */
+  readonly unless?: readonly string[];
   /** For ISOLATED. */
   readonly proof: Proof | null;
   /** What an inferred rule takes as meant beyond the owner's own access, in words. */

@@ -3,11 +3,13 @@ import type { CheckRequest, Report } from "../core/types";
 import type { Database } from "../schema/connection";
 import type { LoadedSchema } from "../schema/database/load";
 import { keysOf, QueryCache } from "../verify/checks/cache/query-cache";
+import { findDdlAttacks } from "../verify/checks/callable-ddl";
 import type { Analysis } from "../verify/checks/types";
 import { withAccess } from "./accepted/describe";
 import type { CheckedCalls } from "./calls/check-calls";
 import { checkCalls, withCalls } from "./calls/check-calls";
 import { findingsOf } from "./diagnose";
+import { describeDdlAttack, withDdlProblems } from "./findings/callable-ddl";
 import type { SuggestFix } from "./findings/subject";
 import { prepareAnalysis } from "./prepare";
 import { assembleReport } from "./report";
@@ -32,11 +34,13 @@ export async function examine(
   const verdicts = await judgeCells(analysis, loaded.failures);
   const told = await findingsOf(analysis, verdicts, loaded, suggestFix);
   const calls = await checkCalls(analysis, loaded, request);
+  const ddl = (await findDdlAttacks(analysis)).map((attack) => describeDdlAttack(analysis, attack));
   const report = assembleReport(loaded, {
     ...told,
     results: verdicts.results,
-    findings: [...told.findings, ...findings, ...calls.findings],
     signup: analysis.intent.signup,
+    findings: [...ddl, ...verdicts.notices, ...told.findings, ...findings, ...calls.findings],
+    causes: withDdlProblems(told.causes, ddl),
     edgeFunctions: request.edgeFunctions,
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });

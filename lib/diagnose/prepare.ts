@@ -81,6 +81,7 @@ export async function prepareAnalysis(
     labelOf: describeTask,
     progress: { done: 0, total: tables.size * COMMANDS.length },
     smtlib: request.smtlib ?? false,
+    isPartial: loaded.failures.some(({ affects }) => affects !== "nothing"),
     memo: new Map(),
   };
   return { analysis, findings, diagnostics };

@@ -84,7 +84,7 @@ export function assembleReport(
     });
   return {
     version: 1,
-    ok: results.length > 0 && results.every(isClear),
+    ok: results.length > 0 && results.every(isClear) && !findings.some(({ verdict }) => verdict === "VULNERABLE"),
     platform,
     tables_analyzed: new Set(results.map(({ table }) => table)).size,
     policies_analyzed: results.length > 0 ? policies : 0,
@@ -95,7 +95,7 @@ export function assembleReport(
       broken: count("BROKEN"),
       info: findings.filter(({ verdict }) => verdict === "INFO").length,
     },
-    results,
+    results: results.map((result) => withQuestions(result, causes)),
     findings: withIds(sorted.map((finding) => ({ ...finding, detail: withCaveats(finding.detail, finding, loaded) }))),
     problems: groups.flatMap(({ answers, group }) => (answers ? [] : [group])),
     questions: groups.flatMap(({ answers, group }) => (answers ? [{ ...group, answers }] : [])),
@@ -113,6 +113,14 @@ export function assembleReport(
           ]
         : [],
   };
+}
+
+/** The result, with the open questions about its cell among its obstacles. */
+function withQuestions(result: CellResult, causes: readonly FindingGroup[]): CellResult {
+  if (result.reason !== "needs-intent") return result;
+  const isOnCell = ({ table, command }: Finding): boolean => table === result.table && command === result.command;
+  const ids = causes.filter(({ findings }) => findings.some(isOnCell)).map(({ id }) => id);
+  return { ...result, unless: [...ids, ...(result.unless ?? [])] };
 }
 
 /** Lower is worse. */

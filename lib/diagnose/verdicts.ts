@@ -1,6 +1,6 @@
 /** From what the verifier found about each cell to its verdict in the report. */
 
-import type { CellResult, Diagnostic, UnknownReason } from "../core/types";
+import type { CellResult, Diagnostic, Finding, UnknownReason } from "../core/types";
 import { tableName } from "../schema/catalog/lookup";
 import type { FailedStatement } from "../schema/database/failures/types";
 import type { CellVerifier } from "../verify/checks/cell-verifier";
@@ -11,17 +11,20 @@ import { accessOf } from "./access";
 import { provedInAlternative } from "./alternative";
 import { describeProof } from "./findings/proof";
 import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
+import { obstacleNotices, obstaclesOf } from "./obstacles";
 import { describeAssumed } from "./questions/assumptions";
 
 export interface Verdicts {
   readonly results: readonly CellResult[];
   readonly diagnostics: readonly Diagnostic[];
   readonly verifiers: readonly CellVerifier[];
+  /** About the obstacles that many UNKNOWN cells share. */
+  readonly notices: readonly Finding[];
 }
 
 /** Gives every command of every table its verdict. Each is passed on as it is reached, and again if it changes. */
 export async function judgeCells(analysis: Analysis, failures: readonly FailedStatement[]): Promise<Verdicts> {
-  const gaps = new Gaps(analysis.schema, failures);
+  const gaps = new Gaps(analysis, failures);
   const results = new Map<CellVerifier, CellResult>();
   const { verifiers, errors } = await verifyCells(analysis, (verifier) => {
     const result = resultOf(analysis, verifier, gaps);
@@ -31,13 +34,13 @@ export async function judgeCells(analysis: Analysis, failures: readonly FailedSt
   const alternative = failures.find((failure) => failure.alternative)?.alternative;
   if (alternative) {
     const certain = failures.filter((failure) => !failure.alternative);
-    const remaining = new Gaps(analysis.schema, certain);
+    const remaining = new Gaps(analysis, certain);
     const ourResult = (verifier: CellVerifier): CellResult => resultOf(analysis, verifier, remaining);
     const blocked = verifiers.filter(
       (verifier) => results.get(verifier)?.verdict === "UNKNOWN" && ourResult(verifier).verdict === "ISOLATED",
     );
     const proofTest = (other: Analysis) => {
-      const otherGaps = new Gaps(other.schema, certain);
+      const otherGaps = new Gaps(other, certain);
       return (theirs: CellVerifier, ours: CellVerifier): boolean => {
         const { verdict, intent } = resultOf(other, theirs, otherGaps);
         return verdict === "ISOLATED" && intent === ourResult(ours).intent;
@@ -58,7 +61,12 @@ export async function judgeCells(analysis: Analysis, failures: readonly FailedSt
       location: error.table.location,
     }),
   );
-  return { results: [...results.values()], diagnostics, verifiers };
+  const cells = [...results].map(([verifier, result]) => {
+    if (result.verdict !== "UNKNOWN") return { result, obstacles: [] };
+    const obstacles = obstaclesOf(verifier, gaps.inTheWayOf(verifier));
+    return { result: { ...result, unless: obstacles.map(({ name }) => name) }, obstacles };
+  });
+  return { results: cells.map(({ result }) => result), diagnostics, verifiers, notices: obstacleNotices(cells) };
 }
 
 function resultOf(analysis: Analysis, verifier: CellVerifier, gaps: Gaps): CellResult {
@@ -93,8 +101,8 @@ function resultOf(analysis: Analysis, verifier: CellVerifier, gaps: Gaps): CellR
       "incomplete-schema",
       "No role that callers act as was found. Name one under [@callers] in the intent.",
     );
-  const gap = gaps.inTheWayOf(verifier);
-  if (gap) return unknown("incomplete-schema", describeGap(gap));
+  const [gap] = gaps.inTheWayOf(verifier);
+  if (gap) return unknown(gap.kind === "ddl" ? "unsupported" : "incomplete-schema", describeGap(analysis, gap));
   const { open } = verifier;
   if (open) return unknown(REASON_OF_CAUSE[open.cause.kind], describeOpen(analysis, verifier.cell, open));
   return { ...cell, verdict: "ISOLATED", proof: describeProof(analysis, verifier) };

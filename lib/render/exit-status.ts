@@ -25,6 +25,7 @@ export function exitStatus(report: Report, { failOn, allowIncomplete }: ExitPoli
   );
   const fails =
     results.some(({ verdict }) => verdict !== "ISOLATED" && (verdict !== "UNKNOWN" || failOn === "unknown")) ||
+    (!baseline && report.findings.some(({ verdict }) => verdict === "VULNERABLE")) ||
     baseline?.unaccepted.some((finding) => finding.fails || failOn === "unknown");
   if (fails && failOn !== "never") return EXIT.failed;
   return isIncomplete({ results }) && !allowIncomplete ? EXIT.notAsked : EXIT.clean;

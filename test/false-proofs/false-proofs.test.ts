@@ -5,3 +5,4 @@ import "./functions";
 import "./data";
 import "./routes";
 import "./inputs";
+import "./bounds";

@@ -65,7 +65,7 @@ export class Printer {
     return this.statements(must(this.of).statements);
   }
 
-  summary({ reads, writes, calls, anything, setsSession }: EffectSummary): string {
+  summary({ reads, writes, calls, alters, writesUnlisted, anything, setsSession }: EffectSummary): string {
     const changes = [...writes].flatMap(([oid, kinds]) => {
       const { name, columns } = must(this.catalog.relations.get(oid));
       const updated = columns.filter((_, index) => kinds.update.has(index)).map((column) => column.name);
@@ -75,6 +75,8 @@ export class Printer {
     const names = [
       ...[...reads].map((oid) => `read ${this.relation(oid)}`),
       ...[...calls].map((oid) => `call ${this.routine(oid)}`),
+      ...[...alters].map((oid) => `alter ${this.relation(oid)}`),
+      ...(writesUnlisted ? ["unlisted"] : []),
     ];
     return [...names, ...changes, ...(anything ? ["anything"] : []), ...(setsSession ? ["session"] : [])]
       .sort()

@@ -21,9 +21,10 @@ const WIDEST_FIRST: readonly FindingAccess["who"][] = ["visitor", "any user", "r
 
 /** Null for a notice. */
 export function recordOf({ table, command, role, verdict, access }: Finding): AccessRecord | null {
-  if (!access || table === null || command === null || role === null) return null;
+  if (!access || table === null || role === null) return null;
   const { is_owned: _, ...rest } = access;
-  return { table, command, role, as: verdict === "UNKNOWN" ? "question" : "problem", ...rest };
+  // An attack on a table's policies has no command, and is recorded as a read.
+  return { table, command: command ?? "select", role, as: verdict === "UNKNOWN" ? "question" : "problem", ...rest };
 }
 
 /**

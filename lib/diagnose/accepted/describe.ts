@@ -20,7 +20,7 @@ export function withAccess(report: Report, analysis: Analysis): Report {
     findings: report.findings.map((finding) => {
       const table = tables.get(finding.table ?? "");
       const { witness, verdict } = finding;
-      return table && witness && verdict !== "INFO"
+      return table && witness && verdict !== "INFO" && !finding.access
         ? { ...finding, access: accessOf(analysis, finding, witness, table) }
         : finding;
     }),

@@ -4,7 +4,7 @@ import { CellVerifier } from "../../verify/checks/cell-verifier";
 import { Gaps } from "../../verify/checks/incomplete";
 import type { Analysis, Cell } from "../../verify/checks/types";
 import { mayAffect } from "../../verify/routes/routes";
-import { describeGap } from "../findings/unknown";
+import { describeFailure } from "../findings/unknown";
 
 /** Says why a schema that loaded in part can't be trusted about a cell. */
 export class Shortfall {
@@ -14,7 +14,7 @@ export class Shortfall {
     private readonly analysis: Analysis,
     private readonly loaded: LoadedSchema,
   ) {
-    this.gaps = new Gaps(analysis.schema, loaded.failures);
+    this.gaps = new Gaps(analysis, loaded.failures);
   }
 
   /** `cell` is null where this schema has no table of that name. */
@@ -23,9 +23,9 @@ export class Shortfall {
     if (missingTables.includes(name)) return `A statement that creates or names ${name} failed.`;
     if (failures.length === 0) return null;
     const failure = cell
-      ? this.gaps.inTheWayOf(this.inquiryOf(cell))
+      ? this.gaps.inTheWayOf(this.inquiryOf(cell)).find((gap) => gap.kind === "failure")?.failure
       : failures.find(({ affects }) => affects === "everything");
-    return failure ? describeGap(failure) : null;
+    return failure ? describeFailure(failure) : null;
   }
 
   /** With all that any route to the cell names, and all that the policies on those tables do. */

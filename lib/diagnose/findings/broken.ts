@@ -8,6 +8,7 @@ import { callOf, nameOf } from "../../schema/catalog/display-names";
 import { tableName } from "../../schema/catalog/lookup";
 import { type CommandFailure, type PolicyFault, reproductionOf } from "../../verify/checks/broken";
 import type { Cell } from "../../verify/checks/types";
+import { seededRow } from "../../verify/replay/witness";
 import type { FindingGroup } from "./finding-group";
 import { policyFields, rowsNoun, VERBS } from "./words";
 
@@ -18,7 +19,7 @@ export interface Breakage {
 }
 
 export function describeBroken({ table, command, intent }: Cell, failure: CommandFailure): Finding {
-  const { role, error, fault, action, statement } = failure;
+  const { role, error, fault, action, statement, staging } = failure;
   const culprit = fault.path.at(-1)?.policy ?? null;
   return {
     rule: "broken-policy",
@@ -31,15 +32,15 @@ export function describeBroken({ table, command, intent }: Cell, failure: Comman
     detail: explain(failure),
     ...policyFields(culprit, fault.path.length === 1 && command === "insert"),
     intent_source: intent.rules[command].source,
-    location: culprit?.location ?? table.location,
+    location: (fault.cause.kind === "helper" ? fault.cause.routine.location : culprit?.location) ?? table.location,
     intent_location: intent.rules[command].location,
     witness: {
-      session: { role },
+      session: staging?.caller.session ?? { role },
       row: {},
       query: statement,
-      effect: "Postgres refused the statement before it looked at any row.",
+      effect: `Postgres refused the statement ${staging ? "at the first row" : "before it looked at any row"}.`,
       precondition: null,
-      seed: [],
+      seed: (staging?.seed ?? []).map((row) => ({ table: tableName(row.table), row: seededRow(row), target: false })),
       steps: [{ description: `Try to ${VERBS[command]} any row`, query: statement, action }],
       returned: { status: `ERROR: ${error.message}`, rows: [] },
       people: {},
@@ -56,7 +57,8 @@ function loopOf({ path, cause }: PolicyFault): PolicyFault["path"] {
 
 function reasonOf(fault: PolicyFault): string {
   const { cause } = fault;
-  if (cause.kind === "function") return `a policy calls ${callOf(cause.routine)}, which its users may not run`;
+  if (cause.kind === "helper") return `a policy calls ${callOf(cause.routine)}, which has an error`;
+  if ("routine" in cause) return `a policy calls ${callOf(cause.routine)}, which its users may not run`;
   if (cause.kind === "table") return `a policy reads ${nameOf(cause.table)}, which its users may not read`;
   const tables = loopOf(fault).map(({ table }) => nameOf(table));
   return tables.length > 1
@@ -64,9 +66,9 @@ function reasonOf(fault: PolicyFault): string {
     : `a policy of ${nameOf(cause.table)} depends on itself`;
 }
 
-function explain({ role, fault }: CommandFailure): string {
+function explain({ role, fault, error }: CommandFailure): string {
   const { path, cause } = fault;
-  const end = cause.kind === "function" ? `calls ${code(callOf(cause.routine))}` : `reads ${code(nameOf(cause.table))}`;
+  const end = "routine" in cause ? `calls ${code(callOf(cause.routine))}` : `reads ${code(nameOf(cause.table))}`;
   const chain = path
     .map(({ table, policy }, index) =>
       index === 0
@@ -78,6 +80,8 @@ function explain({ role, fault }: CommandFailure): string {
     const loop = [...loopOf(fault), cause].map(({ table }) => nameOf(table)).join(" → ");
     return `${chain} ${end} again. That is a loop (${code(loop)}), so Postgres gives up with "infinite recursion".`;
   }
+  if (cause.kind === "helper")
+    return `${chain} ${end}. Postgres checks a function's SQL only when it runs, and then fails with ${code(error.message)}. Correct the function.`;
   const privilege = cause.kind === "function" ? "EXECUTE" : "SELECT";
   return `${chain} ${end}. A policy has only the caller's rights, and ${code(role)} has not been granted ${privilege} on that ${cause.kind}.`;
 }
@@ -85,7 +89,8 @@ function explain({ role, fault }: CommandFailure): string {
 export function groupBroken(all: readonly Breakage[]): FindingGroup[] {
   const keyOf = ({ failure: { fault } }: Breakage): string => {
     const { cause } = fault;
-    if (cause.kind !== "cycle") return `grant:${tableName(cause.kind === "function" ? cause.routine : cause.table)}`;
+    if (cause.kind === "helper") return `helper:${tableName(cause.routine)}`;
+    if (cause.kind !== "cycle") return `grant:${tableName("routine" in cause ? cause.routine : cause.table)}`;
     return `loop:${loopOf(fault)
       .map(({ table }) => tableName(table))
       .sort()

@@ -4,7 +4,9 @@ import { intentName } from "../../program/intent/names";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { FailedStatement } from "../../schema/database/load";
 import type { OpenPath } from "../../verify/checks/cell-verifier";
+import type { SchemaGap } from "../../verify/checks/incomplete";
 import type { Analysis, Cell, OpenCause } from "../../verify/checks/types";
+import type { OpaqueConstruct } from "../../verify/encode/context";
 import type { ReplayFailure } from "../../verify/replay/failure";
 import { describePath } from "./paths";
 
@@ -18,30 +20,41 @@ export const REASON_OF_CAUSE: Readonly<Record<OpenCause["kind"], UnknownReason>>
   "escalated-cascade": "unconfirmed",
 };
 
-function place({ file, line }: Location): string {
+export function place({ file, line }: Location): string {
   return `${file}:${line}`;
 }
 
-export function describeGap({ kind, location, error }: FailedStatement): string {
+export function describeGap(analysis: Analysis, gap: SchemaGap): string {
+  if (gap.kind === "failure") return describeFailure(gap.failure);
+  const { where, offer } = placeOf(analysis, gap.opaque);
+  return `Callers may run ${gap.opaque.what}${where}, which might change who reaches this table.${offer}`;
+}
+
+export function describeFailure({ kind, location, error }: FailedStatement): string {
   if (kind === "omission") return `${error.message} See ${place(location)}.`;
   return `The statement at ${place(location)} failed (${error.message}), and it might have changed who reaches this table.`;
 }
 
 /** Why a route could be neither closed nor attacked. */
-export function describeOpen({ schema }: Analysis, { table, command }: Cell, { path, cause }: OpenPath): string {
+export function describeOpen(analysis: Analysis, { table, command }: Cell, { path, cause }: OpenPath): string {
   if (cause.kind !== "opaque") {
     const route = path ? describePath(path) : `${command.toUpperCase()} on ${tableName(table)}`;
     return `${describeCause(cause)} The route was ${route}.`;
   }
-  const { opaque } = cause;
-  if (opaque.explanation) return opaque.explanation;
+  if (cause.opaque.explanation) return cause.opaque.explanation;
+  const { where, offer } = placeOf(analysis, cause.opaque);
+  return `The answer depends on ${cause.opaque.what}${where}, which Hedgerow does not model.${offer}`;
+}
+
+/** Where an opaque construct is, and how to accept the function that has it. */
+function placeOf({ schema }: Analysis, opaque: OpaqueConstruct): { where: string; offer: string } {
   const routine = opaque.routine === null ? null : routineOf(schema.catalog, opaque.routine);
   const location = opaque.location ?? routine?.location;
   const where = `${routine ? ` in ${tableName(routine)}()` : ""}${location ? ` at ${place(location)}` : ""}`;
   const offer = routine
     ? ` If what that function does is meant, add \`functions = ${intentName(routine)}\` under [@trusted] in the intent.`
     : "";
-  return `The answer depends on ${opaque.what}${where}, which Hedgerow does not model.${offer}`;
+  return { where, offer };
 }
 
 /** A sentence, or for an opaque construct its name. */

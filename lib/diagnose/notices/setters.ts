@@ -8,6 +8,7 @@ export function callableSetters({ routes, schema }: Analysis): Finding[] {
   const setters = routes.entries.flatMap((entry) =>
     entry.kind === "call" &&
     entry.effects.setsSession &&
+    (entry.effects.setsIdentity || entry.effects.settings.size > 0) &&
     !entry.effects.anything &&
     !schema.trusted.has(entry.routine.oid)
       ? [entry.routine]

@@ -72,7 +72,7 @@ function diagnose(analysis: Analysis, subject: FixSubject): Diagnosis {
     case "broken": {
       const { fault, role } = subject.failure;
       const key =
-        fault.cause.kind === "function"
+        "routine" in fault.cause
           ? [fault.cause.routine.oid, role]
           : linksAtFault(fault).map(({ policy }) => policy.oid);
       return [["broken", ...key], mendPolicy(analysis, subject.failure)];

@@ -1,12 +1,13 @@
 import type { Catalog, Relation, Routine, Trigger } from "../../schema/catalog/types";
 import { BOOL_OID, constantExpr, isInput, JSONB_OID, selectQuery, TEXT_OID } from "./build";
 import type { Compiler } from "./compiler";
-import { ANYTHING, NOTHING, SummaryBuilder } from "./effect-summary";
+import { NOTHING, SummaryBuilder } from "./effect-summary";
 import { isAppSetting, isIdentitySetting } from "./hazards";
 import { nth, reasonOf, Unsupported } from "./node-tree";
 import { lowerPlpgsql } from "./plpgsql/function";
 import { lowerSqlFunction } from "./sql-function";
-import type { Body, Expr, Statement } from "./types";
+import type { Body, EffectSummary, Expr, Statement } from "./types";
+import { unloweredEffects } from "./unlowered-effects";
 
 /** The trigger that a trigger function is compiled for. */
 export interface TriggerSite {
@@ -17,15 +18,26 @@ export interface TriggerSite {
 export function lowerBody(compiler: Compiler, routine: Routine, site: TriggerSite | null): Body {
   try {
     const body = lowerByLanguage(compiler, routine, site);
-    const names = Object.keys(routine.settings).filter((name) => isIdentitySetting(name) || isAppSetting(name));
+    const names = sessionSettingsOf(routine);
     if (names.length === 0) return body;
-    const summary = new SummaryBuilder();
-    for (const name of names) summary.set(name);
+    const summary = setClauseEffects(routine);
     const gap = { what: `SET ${names.join(", ")}`, location: routine.location, summary, inputs: [] };
     return { ...body, statements: [{ kind: "opaque", gap, assigns: [], returns: false }, ...body.statements] };
   } catch (error) {
-    return opaqueBody(routine, site, error instanceof RangeError ? "very deeply nested code" : reasonOf(error));
+    const what = error instanceof RangeError ? "very deeply nested code" : reasonOf(error);
+    return opaqueBody(routine, site, what, unloweredEffects(compiler.context.catalog, routine));
   }
+}
+
+const sessionSettingsOf = ({ settings }: Routine): string[] =>
+  Object.keys(settings).filter((name) => isIdentitySetting(name) || isAppSetting(name));
+
+function setClauseEffects(routine: Routine): EffectSummary {
+  const summary = new SummaryBuilder();
+  for (const name of sessionSettingsOf(routine)) summary.set(name);
+  // Postgres restores these settings when the function returns.
+  summary.setsIdentity = false;
+  return summary;
 }
 
 function lowerByLanguage(compiler: Compiler, routine: Routine, site: TriggerSite | null): Body {
@@ -53,10 +65,13 @@ function bodySignature(routine: Routine, site: TriggerSite | null): Omit<Body, "
   return { variables, special: { new: 0, old: 1, operation: 2 } };
 }
 
-export function opaqueBody(routine: Routine, site: TriggerSite | null, what: string): Body {
+export function opaqueBody(routine: Routine, site: TriggerSite | null, what: string, effects: EffectSummary): Body {
   const signature = bodySignature(routine, site);
+  const summary = new SummaryBuilder().add(effects).add(setClauseEffects(routine));
+  // A trigger may have transition tables.
+  if (site) summary.reads.add(site.relation.oid);
   const inputs = signature.variables.map(({ type }, slot): Expr => ({ kind: "variable", type, slot }));
-  const gap = { what, location: routine.location, summary: ANYTHING, inputs };
+  const gap = { what, location: routine.location, summary, inputs };
   return { ...signature, statements: [{ kind: "opaque", gap, assigns: inputs.map((_, slot) => slot), returns: true }] };
 }
 

@@ -266,9 +266,7 @@ function kindsOf(command: WriteCommand, columns: Iterable<number>): Partial<Writ
 }
 
 function record(found: SummaryBuilder, event: Event | null, follows: EffectSummary): void {
-  found.anything ||= follows.anything;
-  found.setsSession ||= follows.setsSession;
-  for (const name of follows.settings) found.settings.add(name);
+  found.addLasting(follows);
   if (!event || event.kind === "policies") return;
   if (event.kind === "read") found.reads.add(event.oid);
   else if (event.kind === "call") found.calls.add(event.oid);

@@ -1,4 +1,4 @@
-import type { Catalog, Oid } from "../../schema/catalog/types";
+import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
 import { isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
 import { PgNode, type PgValue, readTree, visitNodes } from "./node-tree";
@@ -14,7 +14,10 @@ export class SummaryBuilder implements EffectSummary {
   readonly writes = new Map<Oid, WriteKinds>();
   readonly calls = new Set<Oid>();
   readonly settings = new Set<string>();
+  readonly alters = new Set<Oid>();
+  writesUnlisted = false;
   anything = false;
+  setsIdentity = false;
   setsSession = false;
 
   write(relation: Oid, kinds: Partial<WriteKinds>): this {
@@ -29,6 +32,11 @@ export class SummaryBuilder implements EffectSummary {
     return this;
   }
 
+  /** Any insert, update or delete. */
+  writeAll({ oid, columns }: Relation): this {
+    return this.write(oid, { insert: true, update: new Set(columns.keys()), delete: true });
+  }
+
   call(catalog: Catalog, oid: Oid): this {
     const routine = catalog.routines.get(oid);
     if (!routine || runsAnySql(routine)) this.anything = true;
@@ -38,7 +46,7 @@ export class SummaryBuilder implements EffectSummary {
 
   /** A change of the named setting, or of one that is chosen at run time. */
   set(name: string | null): this {
-    if (name === null || isIdentitySetting(name)) this.setsSession = true;
+    if (name === null || isIdentitySetting(name)) [this.setsIdentity, this.setsSession] = [true, true];
     else if (isAppSetting(name)) this.settings.add(name.toLowerCase());
     // A new search path may change the meaning of every name in the code that follows.
     if (name === null || name.toLowerCase() === "search_path") this.anything = true;
@@ -49,8 +57,16 @@ export class SummaryBuilder implements EffectSummary {
     for (const relation of other.reads) this.reads.add(relation);
     for (const [relation, kinds] of other.writes) this.write(relation, kinds);
     for (const routine of other.calls) this.calls.add(routine);
+    return this.addLasting(other);
+  }
+
+  /** Adds all but the reads, writes and calls. */
+  addLasting(other: EffectSummary): this {
     for (const name of other.settings) this.settings.add(name);
+    for (const oid of other.alters) this.alters.add(oid);
+    this.writesUnlisted ||= other.writesUnlisted;
     this.anything ||= other.anything;
+    this.setsIdentity ||= other.setsIdentity;
     this.setsSession ||= other.setsSession;
     return this;
   }
@@ -59,9 +75,16 @@ export class SummaryBuilder implements EffectSummary {
 export const NOTHING: EffectSummary = new SummaryBuilder();
 export const ANYTHING: EffectSummary = new SummaryBuilder().set(null);
 
-export function isEmptySummary({ reads, writes, calls, settings, anything, setsSession }: EffectSummary): boolean {
-  return reads.size + writes.size + calls.size + settings.size === 0 && !anything && !setsSession;
+export function isEmptySummary(summary: EffectSummary): boolean {
+  const { reads, writes, calls, settings, writesUnlisted, anything, setsSession } = summary;
+  return reads.size + writes.size + calls.size + settings.size === 0 && !writesUnlisted && !anything && !setsSession;
 }
+
+/**
+ * Whether the code may reach tables that it doesn't name. A setting of the app's changes only what the rest of the same
+ * step does, which the step's own summary bounds. A new role or token also serves the rest of an API request.
+ */
+export const isUnbounded = ({ anything, setsIdentity }: EffectSummary): boolean => anything || setsIdentity;
 
 const known = new WeakMap<IrNode, EffectSummary>();
 

@@ -56,6 +56,8 @@ export class FunctionFrame {
   readonly catalog: Catalog;
   readonly searchPath: string;
   readonly schemas: readonly string[];
+  /** Whether a statement failed to compile, or has a name that is both a variable and a column. */
+  mayNotCompile = false;
   private bodyReads: EffectSummary | undefined;
 
   constructor(
@@ -99,11 +101,13 @@ export class FunctionFrame {
   }
 
   /** A gap for a statement, whose effects are bounded by the names that occur in it. */
-  namedGap(tokens: Tokens, what: string, bind: (name: string) => VariableBinding | null, anyColumn = false): Gap {
-    const line = tokens[0]?.line ?? 0;
-    const summary = lexicalEffects(this, tokens, anyColumn);
-    if (objectsByName(this.catalog).tempTableCreators.includes(this.routine)) return this.wholeGap(line, what, summary);
+  namedGap(tokens: Tokens, what: string, bind: (name: string) => VariableBinding | null): Gap {
     const inputs = [...this.namesOf(tokens)].flatMap((name) => bind(name)?.inputs ?? []);
+    return this.boundedGap(tokens[0]?.line ?? 0, what, lexicalEffects(this, tokens), inputs);
+  }
+
+  boundedGap(line: number, what: string, summary: EffectSummary, inputs: readonly Expr[]): Gap {
+    if (objectsByName(this.catalog).tempTableCreators.includes(this.routine)) return this.wholeGap(line, what, summary);
     return { what, location: this.location(line), summary, inputs };
   }
 
@@ -144,6 +148,7 @@ export class FunctionFrame {
       names: new Map([...bindings].map(([name, usable]) => [name, usable?.typeSql ?? null])),
     });
     if (!compiled.ok) {
+      this.mayNotCompile = true;
       // A table that doesn't exist may be a temporary one, which another function fills.
       const mayBeTemporary = /^relation "[^.]*" does not exist/.test(compiled.message);
       return opaque(failureOf(compiled.message, bind), mayBeTemporary ? tempTableSources(this.catalog) : []);

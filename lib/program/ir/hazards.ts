@@ -19,13 +19,17 @@ export function runsAnySql(routine: Routine): boolean {
 }
 
 const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);
+/** What PostgREST passes on about the caller. Other names under `request.` are the app's own. */
+const REQUEST_SETTINGS = ["request.jwt", "request.header", "request.cookie"];
 /** The prefixes of extensions' tuning settings, which never identify the caller. */
 const TUNING = /^(plpgsql|pg_trgm|hnsw|ivfflat|auto_explain|pgaudit)\./;
 
 /** Whether the setting determines the session's role or claims, or which triggers fire. */
 export function isIdentitySetting(name: string): boolean {
   const folded = name.toLowerCase();
-  return IDENTITY_SETTINGS.has(folded) || folded.startsWith("request.");
+  if (!folded.startsWith("request.")) return IDENTITY_SETTINGS.has(folded);
+  // A name that is built at run time is known only by its start.
+  return REQUEST_SETTINGS.some((start) => folded.startsWith(start) || start.startsWith(folded));
 }
 
 /** Whether a setting is a custom one that the app defines. */

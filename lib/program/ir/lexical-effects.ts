@@ -1,5 +1,7 @@
+import { hasHole, mayName } from "../../core/sql/templates";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { isRowType } from "./build";
+import { ddlEffects } from "./ddl-effects";
 import { domainEffects, SummaryBuilder, statisticsReads } from "./effect-summary";
 import { isSqlRunnerName } from "./hazards";
 import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
@@ -20,6 +22,8 @@ interface ObjectsByName {
   readonly operators: readonly { readonly name: string; readonly routine: Oid }[];
   /** The routines that make temporary tables. */
   readonly tempTableCreators: readonly Routine[];
+  /** The bodies of the app's routines that make permanent tables, in lower case. */
+  readonly tableCreators: readonly string[];
 }
 
 const indexes = new WeakMap<Catalog, ObjectsByName>();
@@ -39,6 +43,9 @@ export function objectsByName(catalog: Catalog): ObjectsByName {
     tempTableCreators: [...catalog.routines.values()].filter(({ source }) =>
       /\bcreate\s+(\w+\s+)?temp/i.test(source?.text ?? ""),
     ),
+    tableCreators: [...catalog.routines.values()]
+      .flatMap(({ origin, source }) => (origin === "app" && source ? source.text.toLowerCase() : []))
+      .filter((text) => /\bcreate\b/.test(text) && /(?<!\btemp\s+|\btemporary\s+)\btable\b/.test(text)),
   };
   indexes.set(catalog, names);
   return names;
@@ -52,17 +59,22 @@ const HARMLESS = [
 
 /**
  * An upper bound on the effects of a statement that could not be compiled, from the names that occur in it. With
- * `anyColumn`, an update may set columns that it doesn't name.
+ * `anyColumn`, an update may set columns that it doesn't name. A name may be a pattern, as `mayName` reads it.
  */
 export function lexicalEffects(lookup: Lookup, tokens: Tokens, anyColumn = false): EffectSummary {
   const found = new SummaryBuilder();
   if (isOneOf(tokens[0], ...HARMLESS)) return found;
   if (isOneOf(tokens[0], "set", "reset")) return addSetting(lookup, found, tokens);
-  found.add(lexicalReads(lookup, tokens));
+  const named = lexicalReads(lookup, tokens);
+  const isDml = isQueryOrWrite(tokens) || isOneOf(tokens[0], "call", "explain", "truncate");
+  if (!isDml && !isHarmlessDdl(lookup, tokens)) {
+    // CREATE TABLE AS may have a WITH clause that writes.
+    if (tokens.some((token) => isOneOf(token, "as"))) addWrites(lookup, found, tokens, anyColumn);
+    return found.add(ddlEffects(lookup, tokens, named));
+  }
+  found.add(named);
   if (isOneOf(tokens[0], "truncate")) addTruncation(lookup, found, tokens);
-  else if (isQueryOrWrite(tokens) || isOneOf(tokens[0], "call", "explain") || isHarmlessDdl(lookup, tokens)) {
-    addWrites(lookup, found, tokens, anyColumn);
-  } else found.set(null);
+  else addWrites(lookup, found, tokens, anyColumn);
   return found;
 }
 
@@ -115,7 +127,10 @@ function matching<T extends { readonly schema: string }>(
   tokens: Tokens,
   position: number,
 ): readonly T[] {
-  const all = index.get(tokens[position]?.value ?? "") ?? [];
+  const name = tokens[position]?.value ?? "";
+  const all = hasHole(name)
+    ? [...index].flatMap(([other, items]) => (mayName(name, other) ? items : []))
+    : (index.get(name) ?? []);
   const qualifier = isOneOf(tokens[position - 1], ".") ? tokens[position - 2]?.value : undefined;
   return qualifier && catalog.schemas.has(qualifier) ? all.filter(({ schema }) => schema === qualifier) : all;
 }
@@ -123,7 +138,8 @@ function matching<T extends { readonly schema: string }>(
 /** A bare name that the search path doesn't find may still be found under a caller's. */
 function relationsNamed({ catalog, schemas }: Lookup, tokens: Tokens, position: number): readonly Relation[] {
   const all = matching(catalog, objectsByName(catalog).relations, tokens, position);
-  const onPath = all.filter(({ schema }) => schemas.includes(schema));
+  const isComputed = [tokens[position], tokens[position - 2]].some((token) => hasHole(token?.value ?? ""));
+  const onPath = isComputed ? [] : all.filter(({ schema }) => schemas.includes(schema));
   return onPath.length > 0 ? onPath : all;
 }
 
@@ -142,11 +158,24 @@ function addWrites(lookup: Lookup, found: SummaryBuilder, tokens: Tokens, anyCol
     if (verb !== "update" && !isOneOf(tokens[index + 1], "into", "from")) return;
     const may = (command: string): boolean => verb === command || (verb === "merge" && words.has(command));
     const updates = may("update") || (verb === "insert" && words.has("update"));
-    for (const { oid, columns } of relationsAt(lookup, tokens, index + (verb === "update" ? 1 : 2))) {
+    const start = index + (verb === "update" ? 1 : 2);
+    const targets = relationsAt(lookup, tokens, start);
+    const name = dottedName(tokens, isOneOf(tokens[start], "only") ? start + 1 : start).at(-1);
+    const stores = verb !== "delete" && !isOneOf(tokens[index - 1], "for", "key", "do", "on") && name !== "set";
+    if (stores && name !== undefined && (targets.length === 0 || hasHole(name)))
+      found.writesUnlisted ||= mayBeCreated(lookup.catalog, name);
+    for (const { oid, columns } of targets) {
       const named = columns.flatMap(({ name }, column) => (anyColumn || words.has(name) ? [column] : []));
       found.write(oid, { insert: may("insert"), delete: may("delete"), update: new Set(updates ? named : []) });
     }
   });
+}
+
+/** Whether some function may create a permanent table of this name. */
+function mayBeCreated(catalog: Catalog, name: string): boolean {
+  return objectsByName(catalog).tableCreators.some(
+    (text) => hasHole(name) || text.includes(name.toLowerCase()) || /\bexecute\b/.test(text),
+  );
 }
 
 function addTruncation({ catalog }: Lookup, found: SummaryBuilder, tokens: Tokens): void {

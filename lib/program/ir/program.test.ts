@@ -174,7 +174,7 @@ describe("bodies", () => {
       create function qualified() returns void language sql as 'delete from public.t';
       create function uncalled() returns void language sql as 'delete from t';
       create function caller() returns void language sql set search_path = private, public as 'select bare(), qualified()';`);
-    expect(text("bare")).toContain("anything");
+    expect(text("bare")).toContain("search path | delete t, delete t, read private.t, read t>");
     expect([text("qualified"), text("uncalled")]).toEqual(["delete t A; return", "delete t A; return"]);
   });
 

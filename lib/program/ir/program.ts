@@ -21,6 +21,7 @@ import { DEFAULT_SEARCH_PATH } from "./search-path";
 import { InterferenceAnalysis } from "./split/interference";
 import type { Write } from "./types";
 import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type SourceId } from "./types";
+import { effectsUnderAnyPath } from "./unlowered-effects";
 import { lowerWrite } from "./write";
 
 const TRIGGER_TYPES: readonly Oid[] = [2279, 3838];
@@ -62,7 +63,9 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
     const byKey = new Map(
       uses.map(([key, { routine, site }]) => [
         key,
-        misread.has(routine.oid) ? opaqueBody(routine, site, PATH_DEPENDENT) : must(bodies.get(key)),
+        misread.has(routine.oid)
+          ? opaqueBody(routine, site, PATH_DEPENDENT, effectsUnderAnyPath(catalog, routine, must(bodies.get(key))))
+          : must(bodies.get(key)),
       ]),
     );
     return {

@@ -178,11 +178,15 @@ const STATEMENTS = [
   ["SET ROLE", "set local role service_role", "<the command SET | session>"],
   ["SET of a harmless setting", "set local statement_timeout = 5", "<the command SET>"],
   ["SET of the search path", "set search_path = private", "<the command SET | anything>"],
-  ["DDL", "alter table t disable row level security", "<the command ALTER | anything, read t, session>"],
+  [
+    "DDL",
+    "alter table t disable row level security",
+    "<the command ALTER | alter t, delete t, insert t, read t, update t(id,name,short,tags,data,level)>",
+  ],
   [
     "text that would end the scratch function",
     "select 1; end; drop table t",
-    "select 1; <the command END | anything, session>; <the command DROP | anything, read t, session>",
+    "select 1; <the command END | anything, session>; <the command DROP | alter t, delete t, insert t, read t, update t(id,name,short,tags,data,level)>",
   ],
 ];
 

@@ -32,7 +32,7 @@ export function lowerSqlFunction(compiler: Compiler, routine: Routine, source: N
     const prepared = splitStatement(frame, last.step);
     statements.push(...prepared.before, ...forResult(frame, last.scope, prepared.last));
   } else statements.push(RETURN);
-  return { variables: frame.variables, special: {}, statements };
+  return { variables: frame.variables, special: {}, statements, mayNotCompile: frame.mayNotCompile };
 }
 
 const RETURN: Statement = { kind: "return", value: null };

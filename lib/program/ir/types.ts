@@ -21,8 +21,14 @@ export interface EffectSummary {
   readonly writes: ReadonlyMap<Oid, WriteKinds>;
   /** Routines whose origin is not `system`. */
   readonly calls: ReadonlySet<Oid>;
-  /** The code may run any SQL: it has free-form dynamic SQL, or a body that could not be lowered. */
+  /** The relations whose definition, policies or grants DDL may change. A failed statement may change routines too. */
+  readonly alters: ReadonlySet<Oid>;
+  /** The code may store data in a permanent table that code creates, and that the catalog therefore lacks. */
+  readonly writesUnlisted: boolean;
+  /** The code may run any SQL: it has free-form dynamic SQL, or a body in another language. */
   readonly anything: boolean;
+  /** The code may change the role or the claims for the rest of the transaction. It implies `setsSession`. */
+  readonly setsIdentity: boolean;
   /**
    * The code may change the role, the claims or a setting that a rule reads, so that what follows runs as someone else.
    */
@@ -321,6 +327,8 @@ export interface Body {
   /** The slots of FOUND, NEW and OLD. Other trigger variables but TG_OP are constants or opaque. */
   readonly special: { readonly found?: Slot; readonly new?: Slot; readonly old?: Slot; readonly operation?: Slot };
   readonly statements: readonly Statement[];
+  /** Set if Postgres may refuse one of its statements when it comes to run it. Only a replay can tell. */
+  readonly mayNotCompile?: boolean;
 }
 
 /** The expressions of one relation, each list in the catalog's order. */

@@ -43,7 +43,11 @@ const RULES = new Map<string, RuleText>(
     },
     "broken-policy": {
       summary: "A command fails for its rightful callers",
-      help: "Break the cycle between the policies with a security definer function, or add the missing grant.",
+      help: "Break the cycle between the policies with a security definer function, add the missing grant, or correct the helper.",
+    },
+    "callable-ddl": {
+      summary: "A function lets callers change row-level security, policies or grants",
+      help: "Revoke EXECUTE on the function from callers, or drop it.",
     },
     "exposed-service-key": {
       summary: "The service key is in code that runs in the browser",

@@ -67,10 +67,11 @@ export function guessArguments(
       .sort((a, b) => likeness(b) - likeness(a))[0];
     const isText = familyOf(context.catalog, arg.type) === "text";
     const runsAnything = isText && entry.effects.anything;
+    const buildsSql = runsAnything || (isText && /\bexecute\b/i.test(entry.routine.source?.text ?? ""));
     const text =
       runsAnything && words.some((word) => NAMES_SQL.test(word))
         ? statementOn(context, cell)
-        : (isText && words.some((word) => NAMES_TABLE.test(word))) || (runsAnything && sent.args.length === 1)
+        : (isText && words.some((word) => NAMES_TABLE.test(word))) || (buildsSql && sent.args.length === 1)
           ? table.name
           : null;
     if (text !== null) context.preferGlobally("tidy", () => same(context, arg, constant(context, arg.type, text)));

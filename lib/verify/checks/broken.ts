@@ -8,7 +8,10 @@ import type { SqlError } from "../../schema/connection";
 import type { AnalyzedSchema } from "../encode/context";
 import { columnOf } from "../encode/rows";
 import { indented, scriptBody, verdict, wholeScript } from "../replay/script";
+import type { SeedRow } from "../replay/seed";
+import type { ReplaySession } from "../replay/session";
 import { actionSql } from "../replay/step-sql";
+import { helperFailure } from "./broken-helper";
 import { memoized } from "./memo";
 import { anyRow, mayHold, permits } from "./rule";
 import type { Analysis, Cell } from "./types";
@@ -20,10 +23,11 @@ const NO_PRIVILEGE = "42501";
 export interface PolicyFault {
   /** The policies that lead to it, from the table's own. */
   readonly path: readonly { readonly table: Relation; readonly policy: Policy }[];
-  /** The table that is met again, or the table or function that the role may not use. */
+  /** The table that is met again, the table or function that the role may not use, or a helper that doesn't compile. */
   readonly cause:
     | { readonly kind: "cycle" | "table"; readonly table: Relation }
-    | { readonly kind: "function"; readonly routine: Routine };
+    | { readonly kind: "function"; readonly routine: Routine }
+    | { readonly kind: "helper"; readonly routine: Routine };
 }
 
 /** A command that Postgres refuses to run for a role, whatever the data. */
@@ -33,6 +37,12 @@ export interface CommandFailure {
   readonly statement: string;
   readonly error: SqlError;
   readonly fault: PolicyFault;
+  /** A helper is compiled when it is first called, so that its failure needs a row and a session. */
+  readonly staging?: {
+    readonly seed: readonly SeedRow[];
+    readonly sql: readonly string[];
+    readonly caller: ReplaySession;
+  };
 }
 
 /** Follows policies through their subqueries. It only suspects: the planner may fold a clause away. */
@@ -119,7 +129,7 @@ export function failureOf(
       if (cause.kind === "cycle") return error.code === RECURSION;
       return (
         error.code === NO_PRIVILEGE &&
-        error.message.endsWith(` ${cause.kind === "function" ? cause.routine.name : cause.table.name}`)
+        error.message.endsWith(` ${"routine" in cause ? cause.routine.name : cause.table.name}`)
       );
     });
     return fault ? { role, action, statement, error, fault } : null;
@@ -127,7 +137,8 @@ export function failureOf(
 }
 
 /** A command is broken when it fails for every role that its rule can permit and that has a policy for it. */
-export async function brokenFor(analysis: Analysis, { table, command, intent }: Cell): Promise<CommandFailure | null> {
+export async function brokenFor(analysis: Analysis, cell: Cell): Promise<CommandFailure | null> {
+  const { table, command, intent } = cell;
   const { catalog } = analysis.schema;
   const withPolicy = analysis.intent.callers.roles.filter(
     (role) =>
@@ -136,7 +147,7 @@ export async function brokenFor(analysis: Analysis, { table, command, intent }: 
   );
   const failures: (CommandFailure | null)[] = [];
   for (const role of withPolicy) failures.push(await failureOf(analysis, table, command, role));
-  if (!failures.some(Boolean)) return null;
+  if (!failures.some(Boolean)) return helperFailure(analysis, cell, withPolicy);
 
   const rule = intent.rules[command];
   const isRightful = (role: string): boolean =>
@@ -150,14 +161,17 @@ export async function brokenFor(analysis: Analysis, { table, command, intent }: 
 }
 
 /** A script that raises an error unless the statement fails in the same way. */
-export function reproductionOf({ role, statement, error }: CommandFailure): string {
+export function reproductionOf({ role, statement, error, staging }: CommandFailure): string {
   const statements = [
     "begin",
-    ...indented([`set local role ${quoteIdent(role)};`, `execute ${quoteLiteral(`explain ${statement}`)};`]),
+    ...indented([
+      `set local role ${quoteIdent(role)};`,
+      `execute ${quoteLiteral(staging ? statement : `explain ${statement}`)};`,
+    ]),
     `exception when sqlstate ${quoteLiteral(error.code)} then hedgerow_error := sqlerrm;`,
     "end;",
     ...verdict("(hedgerow_error is not null)", "the statement did not fail", "hedgerow_error"),
   ];
-  const caller = { session: { role }, settings: new Map<string, string>() };
-  return wholeScript(scriptBody([], caller, { variables: ["hedgerow_error text;"], statements }));
+  const caller = staging?.caller ?? { session: { role }, settings: new Map<string, string>() };
+  return wholeScript(scriptBody(staging?.sql ?? [], caller, { variables: ["hedgerow_error text;"], statements }));
 }

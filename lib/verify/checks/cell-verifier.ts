@@ -1,3 +1,4 @@
+import { isUnbounded } from "../../program/ir/effect-summary";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import type { SoftKind } from "../encode/context";
@@ -49,6 +50,8 @@ export class CellVerifier {
   /** Why the command always fails for its rightful callers. */
   failure: CommandFailure | null = null;
   readonly undecided: OpenPath[] = [];
+  /** The steps that may do anything, and that were not asked about because the cell was past proof. */
+  readonly skipped = new Set<EntryPoint>();
   /** The access beyond the owner's that is taken as meant. */
   readonly assumed: (AssumedAccess & { readonly role: string })[] = [];
   /** The assumptions that the owner has disputed, and the attacks that they have accepted. */
@@ -117,13 +120,12 @@ export class CellVerifier {
   }
 
   /** Code that may do anything adds nothing to a cell that already can't be proved. */
-  skipsOpaque({ effects }: EntryPoint): boolean {
-    return (
-      (effects.anything || effects.setsSession) &&
-      this.isPastProof &&
-      !effects.reads.has(this.cell.table.oid) &&
-      !effects.writes.has(this.cell.table.oid)
-    );
+  skipsOpaque(entry: EntryPoint): boolean {
+    const { effects } = entry;
+    const { oid } = this.cell.table;
+    const skips = isUnbounded(effects) && this.isPastProof && !effects.reads.has(oid) && !effects.writes.has(oid);
+    if (skips) this.skipped.add(entry);
+    return skips;
   }
 
   /** Tries only to prove a condition. Null if it has a model. */

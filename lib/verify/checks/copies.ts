@@ -178,7 +178,11 @@ export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, write
   const alternatives = copyReads(analysis, users, action.run.copies, after).map(
     ({ when, table: copiedTo, followUps }): Alternative => ({ ...READS, target, when, copiedTo, followUps, columnsIn }),
   );
-  return cellCondition(context, cell, null, action, given, alternatives);
+  // A table that code creates has the default grants and no row-level security.
+  const unlisted = action.run.copies
+    .filter(({ effects }) => effects?.writesUnlisted)
+    .map(({ guard }): Alternative => ({ ...READS, target, when: guard, copiedTo: null }));
+  return cellCondition(context, cell, null, action, given, [...alternatives, ...unlisted]);
 }
 
 /** The replay reports the columns whose values it finds in the copy, so a written row should have values. */

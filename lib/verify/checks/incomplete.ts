@@ -1,51 +1,72 @@
+/** The schema that was loaded may not be the real one: a statement failed, or callers can run DDL. */
+
 import type { Command } from "../../core/types";
+import { footprintEffects } from "../../program/ir/ddl-effects";
+import { ANYTHING, isUnbounded, SummaryBuilder } from "../../program/ir/effect-summary";
 import type { EffectSummary } from "../../program/ir/types";
-import type { Oid, Routine } from "../../schema/catalog/types";
-import type { FailedStatement, Reach } from "../../schema/database/load";
-import type { AnalyzedSchema } from "../encode/context";
-import { TYPE } from "../encode/types";
+import { relationOf, routineOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
+import type { FailedStatement } from "../../schema/database/failures/types";
+import type { AnalyzedSchema, OpaqueConstruct } from "../encode/context";
+import type { OpaqueCall } from "../encode/execution";
+import type { EntryPoint } from "../routes/entry-points";
+import { trustableOf } from "../routes/entry-points";
 import type { CellVerifier } from "./cell-verifier";
+import { memoized } from "./memo";
+import { reachableOpaqueCall } from "./opaque-calls";
+import type { Analysis } from "./types";
 
-type Limited = Exclude<Reach, string>;
+/** A statement that failed to load, or DDL that a caller's step can run. */
+export type SchemaGap =
+  | { readonly kind: "failure"; readonly failure: FailedStatement }
+  | { readonly kind: "ddl"; readonly entry: EntryPoint; readonly opaque: OpaqueConstruct };
 
-/** What a failed statement might have led to, through the views, functions, triggers and cascades that exist. */
-interface Consequences {
-  /** Tables whose rows might have been shown. No other table's proof depends on that. */
-  readonly shown: ReadonlySet<Oid>;
-  /** Tables whose rows might have been written. That matters to their own writes, and to every rule that reads them. */
-  readonly written: ReadonlySet<Oid>;
-  /** Tables and routines that might have been otherwise, which matters to every proof that rests on them. */
-  readonly different: ReadonlySet<Oid>;
+interface BoundedGap {
+  readonly gap: SchemaGap;
+  /**
+   * What it might have led to, through the views, functions, triggers and cascades that exist. `reads` matter to those
+   * tables' selects, `writes` to their writes and to every rule that reads them, and `alters` to every proof that rests
+   * on them.
+   */
+  readonly effects: EffectSummary;
+  /** The commands whose access it could have changed, if not all. */
+  readonly commands?: readonly Command[] | undefined;
 }
 
 const WRITES = ["insert", "update", "delete"] as const;
 
-/** Says which failed statement, if any, stands in the way of a cell's proof. */
+/** Says which gaps in the schema stand in the way of a cell's proof. */
 export class Gaps {
-  private readonly gaps: { readonly failure: FailedStatement; readonly leadsTo: Consequences | "everything" }[];
+  private readonly gaps: readonly BoundedGap[];
 
-  constructor(schema: AnalyzedSchema, failures: readonly FailedStatement[]) {
-    this.gaps = failures.flatMap((failure) => {
-      const { affects } = failure;
+  constructor(analysis: Analysis, failures: readonly FailedStatement[]) {
+    const failed = failures.flatMap((failure): BoundedGap[] => {
+      const { affects, kind } = failure;
       if (affects === "nothing") return [];
-      return [{ failure, leadsTo: affects === "everything" ? affects : consequencesOf(schema, failure, affects) }];
+      const direct = footprintEffects(analysis.schema.catalog, affects);
+      // A policy opens no route. The proofs that follow an existing one already rest on its table.
+      const effects = consequencesOf(analysis.schema, direct, kind !== "policy" && kind !== "omission");
+      const commands = affects === "everything" ? undefined : affects.commands;
+      return [{ gap: { kind: "failure", failure }, effects, commands }];
     });
+    this.gaps = [...failed, ...memoized(analysis, "callable ddl", () => ddlGaps(analysis))];
   }
 
-  inTheWayOf({ cell, touched }: CellVerifier): FailedStatement | undefined {
+  inTheWayOf({ cell, touched }: CellVerifier): SchemaGap[] {
     const own = cell.table.oid;
-    const restsOn = (oids: ReadonlySet<Oid>): boolean => [...oids].some((oid) => oid !== own && touched.has(oid));
+    const restsOn = (oids: Iterable<Oid>): boolean => [...oids].some((oid) => oid !== own && touched.has(oid));
     const ruleReadsTables = /\bselect\b|[\w"]\s*\(/i.test(
       cell.intent.rules[cell.command].sql.replaceAll("auth.uid()", ""),
     );
-    return this.gaps.find(({ failure: { affects }, leadsTo }) => {
-      if (leadsTo === "everything" || typeof affects === "string") return true;
-      const { shown, written, different } = leadsTo;
-      if (restsOn(different) || (ruleReadsTables && (written.has(own) || restsOn(written)))) return true;
-      if (!different.has(own)) return (cell.command === "select" ? shown : written).has(own);
+    const isInTheWay = ({ effects, commands }: BoundedGap): boolean => {
+      if (isUnbounded(effects)) return true;
+      const { reads, writes, alters } = effects;
+      if (restsOn(alters) || (ruleReadsTables && (writes.has(own) || restsOn(writes.keys())))) return true;
+      if (!alters.has(own)) return (cell.command === "select" ? reads : writes).has(own);
       // A policy for one command leaves the table's other commands alone, unless code can lead from one to another.
-      return !isForOthers(affects.commands, cell.command) || touched.size > 1 || cell.table.triggers.length > 0;
-    })?.failure;
+      return !isForOthers(commands, cell.command) || touched.size > 1 || cell.table.triggers.length > 0;
+    };
+    return this.gaps.filter(isInTheWay).map(({ gap }) => gap);
   }
 }
 
@@ -53,33 +74,59 @@ function isForOthers(commands: readonly Command[] | undefined, command: Command)
   return commands !== undefined && !commands.includes(command) && !commands.includes("select");
 }
 
-function consequencesOf(
-  schema: AnalyzedSchema,
-  { kind }: FailedStatement,
-  affects: Limited,
-): Consequences | "everything" {
+/** The DDL that callers can reach. Its effect outlasts their step, so whoever is allowed to run it, it is a gap. */
+function ddlGaps(analysis: Analysis): BoundedGap[] {
+  const { routes, schema } = analysis;
+  return routes.entries.flatMap((entry) => {
+    if (entry.effects.alters.size === 0 || schema.trusted.has(trustableOf(entry)?.oid ?? -1)) return [];
+    const altered = [...entry.effects.alters].map((oid) => relationOf(schema.catalog, oid));
+    const mayAlter = (code: OpaqueCall): boolean => altered.some((table) => isAllowedDdl(code, table));
+    const opaque = reachableOpaqueCall(analysis, entry, altered, mayAlter);
+    if (!opaque) return [];
+    const direct = new SummaryBuilder();
+    for (const table of altered) {
+      direct.writeAll(table).reads.add(table.oid);
+      direct.alters.add(table.oid);
+    }
+    return [{ gap: { kind: "ddl", entry, opaque }, effects: consequencesOf(schema, direct, true) } as const];
+  });
+}
+
+/** DDL takes the table's owner, but for a grant, which the summary marks as it does a TRUNCATE. */
+function isAllowedDdl({ effects, scope }: OpaqueCall, table: Relation): boolean {
+  if (!effects.alters.has(table.oid)) return false;
+  const { catalog } = scope.context;
+  const role = catalog.roles.get(scope.user);
+  const runsDefiner = ({ calls, writes }: EffectSummary): boolean =>
+    [...calls, ...[...writes.keys()].flatMap((oid) => relationOf(catalog, oid).triggers.map(({ routine }) => routine))]
+      .map((oid) => routineOf(catalog, oid))
+      .some(({ securityDefiner, origin }) => securityDefiner && origin === "app");
+  const isOwner = !role || role.superuser || role.inherits.has(table.owner);
+  return (
+    isOwner ||
+    scope.user !== scope.context.caller ||
+    effects.setsSession ||
+    effects.writes.get(table.oid)?.truncate === true ||
+    runsDefiner(effects)
+  );
+}
+
+function consequencesOf(schema: AnalyzedSchema, direct: EffectSummary, opensWrites: boolean): EffectSummary {
   const { catalog, program, effects } = schema;
-  const routines = [...affects.routines]
-    .flatMap((oid) => catalog.routines.get(oid) ?? [])
-    .filter(({ origin }) => origin === "app");
-  // The footprint has followed the text of the others, such as the function of a trigger that was never made.
-  const isLowered = (routine: Routine): boolean =>
-    routine.returnType !== TYPE.trigger && program.bodies.has(routine.oid);
-  if (routines.some((routine) => !isLowered(routine) && !routine.source)) return "everything";
-  // A policy opens no route. The proofs that follow an existing one already rest on its table.
-  const opened =
-    kind === "policy" || kind === "omission" ? [] : [...affects.written].filter((oid) => catalog.relations.has(oid));
-  const below: EffectSummary[] = [
-    ...routines.filter(isLowered).map(({ oid }) => effects.ofRoutine(oid)),
-    ...opened.flatMap((oid) => WRITES.map((command) => effects.ofWrite(oid, command))),
-  ];
-  if (below.some(({ anything, setsSession }) => anything || setsSession)) return "everything";
-  const family = (oids: ReadonlySet<Oid>): Oid[] => [...oids].flatMap((oid) => familyOf(schema, oid));
-  return {
-    shown: new Set([...family(affects.relations), ...below.flatMap(({ reads }) => [...reads])]),
-    written: new Set([...family(affects.written), ...below.flatMap(({ writes }) => [...writes.keys()])]),
-    different: new Set([...family(affects.altered), ...affects.changed]),
-  };
+  if (isUnbounded(direct)) return direct;
+  const found = new SummaryBuilder();
+  for (const oid of direct.calls) {
+    // The footprint has followed the text of the others, such as the function of a trigger that was never made.
+    if (program.bodies.has(oid)) found.add(effects.ofRoutine(oid));
+    else if (!routineOf(catalog, oid).source) return ANYTHING;
+  }
+  for (const oid of opensWrites ? direct.writes.keys() : [])
+    for (const command of WRITES) found.add(effects.ofWrite(oid, command));
+  const family = (oids: Iterable<Oid>): Oid[] => [...oids].flatMap((oid) => familyOf(schema, oid));
+  for (const oid of family(direct.reads)) found.reads.add(oid);
+  for (const oid of family(direct.writes.keys())) found.write(oid, { insert: true, delete: true });
+  for (const oid of family(direct.alters)) found.alters.add(oid);
+  return found;
 }
 
 /** The relation with all that share rows with it by partitioning or inheritance. */

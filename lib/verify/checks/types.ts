@@ -26,6 +26,8 @@ export interface Analysis {
   readonly progress: { done: number; readonly total: number };
   /** Whether to keep the SMT-LIB text of proofs. */
   readonly smtlib: boolean;
+  /** Whether a statement that failed to load might have made an object that the catalog lacks. */
+  readonly isPartial?: boolean;
   /** Answers that several cells need. */
   readonly memo: Map<string, unknown>;
 }

@@ -188,7 +188,7 @@ export class Dependencies {
   }
 
   private mentioned(
-    { reads, writes, calls, anything, setsSession }: EffectSummary,
+    { reads, writes, calls, alters, anything, setsSession }: EffectSummary,
     actor: ActingRole,
   ): DependencyNode[] {
     const { catalog } = this.own;
@@ -201,7 +201,7 @@ export class Dependencies {
       ...[...reads].map((oid) => this.read(relationOf(catalog, oid), actor)),
       ...written,
       ...[...calls].map((oid) => this.call(routineOf(catalog, oid), actor.user)),
-      ...(anything || setsSession ? [this.everything(actor.user)] : []),
+      ...(anything || setsSession || alters.size > 0 ? [this.everything(actor.user)] : []),
     ];
   }
 

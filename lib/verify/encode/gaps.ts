@@ -28,7 +28,13 @@ export function opaqueConstructOf(
 
 /** Whether opaque code could have more rights on a table than the caller's own statements. */
 export function gapIsElevated(effects: EffectSummary, table: Relation, scope: Scope): boolean {
-  const { catalog, caller } = scope.context;
+  const { catalog, caller, schema } = scope.context;
+  const isOwnersView = (oid: Oid): boolean => {
+    const view = catalog.relations.get(oid)?.view;
+    if (view?.securityInvoker !== false) return false;
+    const hasWriteCode = effects.writes.has(oid) && view.writable.length > 0;
+    return hasWriteCode || schema.effects.ofRead(oid).reads.has(table.oid);
+  };
   return (
     effects.anything ||
     effects.setsSession ||
@@ -37,12 +43,11 @@ export function gapIsElevated(effects: EffectSummary, table: Relation, scope: Sc
     scope.triggerDepth > 0 ||
     scope.current.settings.size + effects.settings.size > 0 ||
     effects.writes.get(table.oid)?.truncate === true ||
+    (effects.alters.has(table.oid) && catalog.roles.get(caller)?.inherits.has(table.owner) === true) ||
     !canUseSchema(catalog, caller, table.schema) ||
     mayHaveGainedAccess(table, scope) ||
     [...effects.calls].some((oid) => catalog.routines.get(oid)?.securityDefiner) ||
-    [...effects.reads, ...effects.writes.keys()].some(
-      (oid) => catalog.relations.get(oid)?.view?.securityInvoker === false,
-    )
+    [...effects.reads, ...effects.writes.keys()].some(isOwnersView)
   );
 }
 

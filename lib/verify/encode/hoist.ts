@@ -20,13 +20,17 @@ export const NO_EFFECTS: EffectSummary = {
   reads: new Set(),
   writes: new Map(),
   calls: new Set(),
+  alters: new Set(),
+  writesUnlisted: false,
   anything: false,
+  setsIdentity: false,
   setsSession: false,
   settings: new Set(),
 };
 
 export function hasEffects(effects: EffectSummary): boolean {
-  return effects.anything || effects.setsSession || effects.writes.size + effects.settings.size > 0;
+  const { anything, setsSession, writesUnlisted, writes, settings } = effects;
+  return anything || setsSession || writesUnlisted || writes.size + settings.size > 0;
 }
 
 export interface Hoisted {

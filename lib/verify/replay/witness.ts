@@ -9,7 +9,7 @@ import type { SeedRow } from "./seed";
 type JsonRow = Readonly<Record<string, unknown>>;
 const MAX_RETURNED_ROWS = 5;
 
-function seededRow({ table, values }: SeedRow): WitnessRow {
+export function seededRow({ table, values }: SeedRow): WitnessRow {
   return Object.fromEntries(
     [...values].map(([index, value]) => [columnOf(table, index).name, value && (value.text ?? value.sql)]),
   );

@@ -1,6 +1,7 @@
 import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
+import { isUnbounded } from "../../program/ir/effect-summary";
 import type { Body, EffectSummary } from "../../program/ir/types";
 import { assignedSlots, blocksOf, variablesUsed, visitStatements } from "../../program/ir/walk";
 import { descendants, rootOf } from "../../schema/catalog/lookup";
@@ -14,7 +15,7 @@ import { allEntryPoints, type EntryPoint, isDirect } from "./entry-points";
 const ANY_TABLE: Oid = -1;
 
 export function mayAffect(effects: EffectSummary, table: Relation, command: Command): boolean {
-  if (effects.anything || effects.setsSession) return true;
+  if (isUnbounded(effects)) return true;
   if (command === "select") return effects.reads.has(table.oid) || effects.writes.has(table.oid);
   const writes = writesOf(effects, table);
   return writes !== undefined && (command === "update" ? writes.update.size > 0 : writes[command]);
@@ -36,8 +37,8 @@ export class Routes {
     this.entries = allEntryPoints(schema, callers);
     const { catalog, program, effects } = schema;
     for (const [position, entry] of this.entries.entries()) {
-      const { reads, writes, anything, setsSession } = entry.effects;
-      const writing = anything || setsSession ? [ANY_TABLE] : [...writes.keys()];
+      const { reads, writes } = entry.effects;
+      const writing = isUnbounded(entry.effects) ? [ANY_TABLE] : [...writes.keys()];
       const own = entry.kind === "call" ? [] : [entry.relation.oid, rootOf(catalog, entry.relation).oid];
       const note = (index: Map<Oid, number[]>, oids: readonly Oid[]): void => {
         for (const oid of new Set(oids)) getOrCreate(index, oid, () => []).push(position);
@@ -70,7 +71,7 @@ export class Routes {
     const rank = (entry: EntryPoint): number => {
       if (isDirect(this.schema, entry, table, command))
         return entry.kind === "statement" && entry.relation === table ? 0 : 1;
-      return entry.effects.anything || entry.effects.setsSession ? 3 : 2;
+      return isUnbounded(entry.effects) ? 3 : 2;
     };
     return this.candidatesFor([table.oid])
       .filter((entry) => this.leadsTo(entry, table, command))
@@ -80,14 +81,10 @@ export class Routes {
   /** The entry points that may write any of these tables. */
   writing(tables: ReadonlySet<Oid>): EntryPoint[] {
     const writers = this.candidatesFor(tables, "writing").filter(
-      ({ effects }) => effects.anything || effects.setsSession || [...tables].some((oid) => effects.writes.has(oid)),
+      ({ effects }) => isUnbounded(effects) || [...tables].some((oid) => effects.writes.has(oid)),
     );
     const rank = (entry: EntryPoint): number =>
-      entry.effects.anything || entry.effects.setsSession
-        ? 2
-        : entry.kind === "statement" && tables.has(entry.relation.oid)
-          ? 0
-          : 1;
+      isUnbounded(entry.effects) ? 2 : entry.kind === "statement" && tables.has(entry.relation.oid) ? 0 : 1;
     return writers.sort((a, b) => rank(a) - rank(b));
   }
 
@@ -118,10 +115,9 @@ export class Routes {
     const changes = entry.effects.writes.get(table.oid);
     if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table)) return true;
     const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
-    return (
-      mayReach &&
-      [...involved].some((oid) => this.attached.get(oid)?.some((effects) => mayAffect(effects, table, command)))
-    );
+    // Code that changes the session changes what the rest of the statement may reach.
+    const reaches = (effects: EffectSummary): boolean => effects.setsSession || mayAffect(effects, table, command);
+    return mayReach && [...involved].some((oid) => this.attached.get(oid)?.some(reaches));
   }
 
   /** The steps that read or write a table, or that may do anything. */
@@ -132,9 +128,10 @@ export class Routes {
   /** The steps that may copy a table's rows, be they stored already or written by the step. */
   copying(table: Relation): EntryPoint[] {
     return this.candidatesFor([table.oid]).filter((entry) => {
-      const { writes, anything, setsSession } = entry.effects;
+      const { writes, writesUnlisted } = entry.effects;
       // Code that may do anything is a route to the table's own rows.
-      if (anything || setsSession || writes.size === 0 || entry.kind === "download") return false;
+      if (isUnbounded(entry.effects) || (writes.size === 0 && !writesUnlisted) || entry.kind === "download")
+        return false;
       return this.leadsTo(entry, table, "select") || (writes.has(table.oid) && this.passesOnRows(table));
     });
   }

@@ -53,6 +53,8 @@ export function linksAtFault({ path, cause }: PolicyFault): Link[] {
 export function* mendPolicy(analysis: Analysis, { role, fault }: CommandFailure): Generator<Remedy> {
   const { cause } = fault;
   const to = roleList([role]);
+  // Only its author knows what a function that doesn't compile was meant to say.
+  if (cause.kind === "helper") return;
   if (cause.kind === "function") {
     const { routine } = cause;
     yield {

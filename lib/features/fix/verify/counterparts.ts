@@ -50,6 +50,7 @@ export class Counterparts {
   }
 
   private fault({ path, cause }: PolicyFault): PolicyFault | null {
+    if (cause.kind === "helper") return null;
     const links = path.flatMap((link) => {
       const [table, policy] = [this.of(link.table), this.policy(link.policy)];
       return table && policy ? [{ table, policy }] : [];

@@ -66,7 +66,7 @@ export async function fixOutcomeOf(
     return remains(`The route of the attack could not be proved closed: ${describeCause(verifier.open.cause)}`);
   if (subject.kind === "lockout") {
     const verifiers = [new CellVerifier(analysis, cell)];
-    const left = await lockoutNotices(analysis, { verifiers, results: [result], diagnostics: [] });
+    const left = await lockoutNotices(analysis, { verifiers, results: [result], diagnostics: [], notices: [] });
     if (left.length > 0) return remains("The intent still permits a statement that the database refuses.");
   }
 

@@ -2,7 +2,6 @@ import { quoteIdent } from "../../../core/sql/quote";
 import type { Oid, Routine } from "../../../schema/catalog/types";
 import { isConcrete, isInput, isOutput, loneOutput, selectQuery, TEXT_OID, VOID_OID } from "../build";
 import { coerceEach, withoutTypmod } from "../coerce";
-import { ANYTHING } from "../effect-summary";
 import type { FunctionFrame, Lowered, Prepared } from "../frame";
 import { objectsByName } from "../lexical-effects";
 import { type PgNode, visitNodes } from "../node-tree";
@@ -37,6 +36,10 @@ export class EmbeddedSql {
     const tokens = this.variables.unqualify(written);
     const step = this.frame.lower(tokens, this.variables.bind);
     if (!step.node || !this.mayClash(written, tokens, step.node)) return step;
+    if (this.conflict === "error") {
+      this.frame.mayNotCompile = true;
+      return step;
+    }
     const gap = this.frame.namedGap(tokens, "a name that is both a variable and a column", this.variables.bind);
     return { kind: "opaque", gap, node: null };
   }
@@ -130,7 +133,7 @@ export class EmbeddedSql {
     const using = command.using.map((tokens) => this.expression(tokens));
     const prepared = new ExecuteLowering(this.frame, line, text, using).lower(this.knownTexts.get(command));
     const { last } = prepared;
-    if (last.kind === "opaque" && last.gap.summary === ANYTHING) this.freeForm.set(text, command);
+    if (last.kind === "opaque" && last.gap.inputs[0] === text) this.freeForm.set(text, command);
     return prepared;
   }
 
@@ -152,7 +155,6 @@ export class EmbeddedSql {
    * rewritten labels.
    */
   private mayClash(written: Tokens, tokens: Tokens, node: PgNode): boolean {
-    if (this.conflict === "error") return false;
     const isRewritten = written.length !== tokens.length;
     if (this.conflict === "use_column" && !isRewritten) return false;
     const names = this.frame.namesOf(written);

@@ -1,15 +1,17 @@
 import { assign, BOOL_OID, is, not, selectQuery, TEXT_OID } from "../build";
 import { opaqueValue, projectQuery } from "../coerce";
-import { ANYTHING, directEffectsOf, isEmptySummary } from "../effect-summary";
+import { ANYTHING, directEffectsOf, isEmptySummary, SummaryBuilder } from "../effect-summary";
 import { lowerForEffect } from "../for-effect";
 import type { FunctionFrame, Lowered, Prepared, VariableBinding } from "../frame";
+import { tempTableSources } from "../lexical-effects";
 import { nth, PgNode, type PgValue, reasonOf, Unsupported } from "../node-tree";
 import { outputEntries } from "../query";
 import { splitStatement } from "../split/split";
+import { templateEffects } from "../template-effects";
 import { type BodyToken, nameToken, type Tokens } from "../tokens";
-import type { Expr, Query, Statement } from "../types";
+import type { EffectSummary, Expr, Query, Statement } from "../types";
 import { isHole, isSortKey, templateOf } from "./dynamic";
-import { FREE_FORM, NAME_HOLE, type SqlTemplate, type SqlTemplates, TemplateEvaluator } from "./templates";
+import { FREE_FORM, type SqlTemplate, type SqlTemplates, TemplateEvaluator } from "./templates";
 
 /** Lowers one EXECUTE. */
 export class ExecuteLowering {
@@ -27,21 +29,34 @@ export class ExecuteLowering {
 
   /** `known` holds the string's possible values, if constant propagation has found them. */
   lower(known: SqlTemplates | undefined): Prepared {
-    const { frame, line, text, before } = this;
+    const { frame, text, before } = this;
+    const texts = (known ?? new TemplateEvaluator(frame.catalog).attempt(text))?.filter((one) => one !== null);
+    if (!texts) return this.opaque(ANYTHING);
     try {
-      const texts = (known ?? new TemplateEvaluator(frame.catalog).read(text)).filter((one) => one !== null);
-      const [first, ...others] = texts.map((one) => this.script(one));
-      if (!first) throw new Unsupported(FREE_FORM);
+      // EXECUTE of NULL is an error, which an empty script over-approximates.
+      const [first = this.script({ sql: "", holes: [] }), ...others] = texts.map((one) => this.script(one));
       const prepared = others.length === 0 ? first : this.anyOf(first, others);
       // The string's value is unused, but the calls that build it still have effects.
       if (!isEmptySummary(directEffectsOf(frame.catalog, text))) this.stored(text);
       return { before: [...before, ...prepared.before], last: prepared.last };
     } catch (error) {
       reasonOf(error);
-      const inputs = [text, ...this.parameters];
-      const gap = { what: FREE_FORM, location: frame.location(line), summary: ANYTHING, inputs };
-      return { before, last: { kind: "opaque", gap, node: null } };
+      const summary = new SummaryBuilder();
+      for (const { sql } of texts) summary.add(templateEffects(frame, sql));
+      // The statement may name a temporary table, or a trigger's transition table.
+      for (const oid of tempTableSources(frame.catalog)) summary.reads.add(oid);
+      if (frame.site && frame.compiler.context.transitionTables.has(frame.site.trigger.oid))
+        summary.reads.add(frame.site.relation.oid);
+      return this.opaque(summary);
     }
+  }
+
+  /** The string is the gap's first input, which is how constant propagation finds it. */
+  private opaque(effects: EffectSummary): Prepared {
+    const { frame, line, text, parameters, before } = this;
+    const summary = new SummaryBuilder().add(effects).add(directEffectsOf(frame.catalog, text));
+    const gap = frame.boundedGap(line, FREE_FORM, summary, parameters);
+    return { before, last: { kind: "opaque", gap: { ...gap, inputs: [text, ...gap.inputs] }, node: null } };
   }
 
   private stored(value: Expr): Expr {
@@ -98,9 +113,7 @@ export class ExecuteLowering {
       const typed = filled((hole, index) => nameToken(holeName(index), hole));
       if (typed.node && untyped.node && resolvesAlike(typed.node, untyped.node)) return typed;
     }
-    const setsAnyColumn = tokens.some(({ text }) => text === NAME_HOLE);
-    const gap = frame.namedGap(tokens, FREE_FORM, bind, setsAnyColumn);
-    return { kind: "opaque", gap: { ...gap, inputs: [...gap.inputs, this.text] }, node: null };
+    throw new Unsupported(FREE_FORM);
   }
 
   /** A nondeterministic choice between several scripts. */

@@ -180,7 +180,7 @@ const FUNCTIONS = [
     "a cursor over a write",
     "() returns void",
     "declare c cursor for delete from u returning id; begin open c; end",
-    "<a cursor over a write | anything, session> returns",
+    "<a cursor over a write | delete u, delete u, read private.u, read t, read u> returns",
   ],
   [
     "a temporary table",
@@ -222,7 +222,7 @@ const FUNCTIONS = [
     "a body that can't be read",
     "(a int) returns int",
     "begin if a then end",
-    "<PL/pgSQL that could not be read | anything, session | of a> sets a returns",
+    "<PL/pgSQL that could not be read | read t | of a> sets a returns",
   ],
 ];
 
@@ -269,17 +269,17 @@ const COMMANDS = [
   [
     "a quoted table",
     "execute format('delete from public.%I', a)",
-    "<dynamic SQL | anything, session | of format('delete from public.%I', a)>",
+    "<dynamic SQL | delete log, delete t, delete u, read log, read t, read u | of format('delete from public.%I', a)>",
   ],
   [
     "a quoted table after a join",
-    "execute format('select 1 from t join u on true, %I', a)",
-    "<dynamic SQL | anything, session | of format('select 1 from t join u on true, %I', a)>",
+    "execute format('select 1 from t join u on true, public.%I', a)",
+    "<dynamic SQL | read log, read t, read u | of format('select 1 from t join u on true, public.%I', a)>",
   ],
   [
     "a quoted table in a subquery",
-    "execute format('select (select 1 from (t cross join %I))', a)",
-    "<dynamic SQL | anything, session | of format('select (select 1 from (t cross join %I))', a)>",
+    "execute format('select (select 1 from (t cross join public.%I))', a)",
+    "<dynamic SQL | read log, read t, read u | of format('select (select 1 from (t cross join public.%I))', a)>",
   ],
   [
     "a quoted function",

@@ -108,7 +108,8 @@ function lowerFunction(
     const statements = new ControlLowering(unit, simple).steps([syntax.block]);
     const last = statements.at(-1)?.kind;
     if (last !== "return" && last !== "raise") statements.push(simple.end(tokens.at(-1)?.line ?? 0));
-    const body = { variables: frame.variables, special: { found: found.slot, ...rows }, statements };
+    const special = { found: found.slot, ...rows };
+    const body = { variables: frame.variables, special, statements, mayNotCompile: frame.mayNotCompile };
     return { body, freeForm: unit.embedded.freeForm };
   });
 }

@@ -113,7 +113,7 @@ function overRows(unit: PlpgsqlUnit, { targets, command }: IterationOf<"rows">, 
   }
   const { gap } = last;
   const rows = { ...gap, summary: { ...gap.summary, writes: new Map() } };
-  const effects = gap.summary.writes.size > 0 ? lowerForEffect(frame, scope, last) : [];
+  const effects = gap.summary.writes.size > 0 || gap.summary.writesUnlisted ? lowerForEffect(frame, scope, last) : [];
   return { before: [...before, ...effects], start: overUnknown(unit, targets, rows, last.node, line) };
 }
 

@@ -1,19 +1,28 @@
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { formatParts, hasHole, INERT_HOLE, NAME_HOLE, VALUE_HOLE } from "../../../core/sql/templates";
 import type { Catalog } from "../../../schema/catalog/types";
-import { INT2_OID, INT4_OID, INT8_OID, isBuiltin, NAME_OID, TEXT_OID, UUID_OID, VARCHAR_OID } from "../build";
+import {
+  INT2_OID,
+  INT4_OID,
+  INT8_OID,
+  isBuiltin,
+  NAME_OID,
+  TEXT_ARRAY_OID,
+  TEXT_OID,
+  UUID_OID,
+  VARCHAR_OID,
+} from "../build";
 import { Unsupported } from "../node-tree";
 import type { Expr, Slot } from "../types";
 import { visitExprs } from "../walk";
 
-/** A private-use character marks each hole. A constant that contains it is treated as unknown. */
-export const MARK = "\uE000";
-export const NAME_HOLE = `"${MARK}"`;
-export const VALUE_HOLE = `'${MARK}'`;
 export const FREE_FORM = "dynamic SQL";
 
 const TEXTUAL = [TEXT_OID, VARCHAR_OID, NAME_OID];
-/** Types whose text is one number, whatever the value. */
-const PLAIN = [INT2_OID, INT4_OID, INT8_OID];
+/** Types whose text has no quote and no space, whatever the value. */
+const PLAIN = [INT2_OID, INT4_OID, INT8_OID, UUID_OID];
+/** `regclass` prints a relation's name, quoted where it needs to be. */
+const REGCLASS_OID = 2205;
 const MAX_TEXTS = 64;
 
 /** A string with quoted placeholders where names and values go. */
@@ -49,6 +58,13 @@ function joined(parts: readonly SqlTemplates[]): SqlTemplates {
 /** `concat` and `%s` print nothing for NULL, so a whole clause may drop out. */
 const orEmpty = (texts: SqlTemplates): SqlTemplates => texts.map((text) => text ?? fixed(""));
 
+/** The elements of TG_ARGV, which is the one constant array that starts at 0 and quotes every element. */
+function triggerArguments(text: string | null): SqlTemplates | null {
+  if (text === null) return [];
+  if (!/^\[0:\d+\]=\{(,?"([^"\\]|\\.)*")+\}$/s.test(text) || hasHole(text)) return null;
+  return [...text.matchAll(/"((?:[^"\\]|\\.)*)"/gs)].map(([, item = ""]) => fixed(item.replace(/\\(.)/gs, "$1")));
+}
+
 /** Abstractly evaluates a string expression to the SQL templates that it may produce. */
 export class TemplateEvaluator {
   constructor(
@@ -61,8 +77,9 @@ export class TemplateEvaluator {
   /** Throws `Unsupported` if any unquoted part of the string is unknown. */
   read(expr: Expr): SqlTemplates {
     const operand = this.uncast(expr);
-    if (PLAIN.includes(operand.type)) return [{ sql: VALUE_HOLE, holes: [null] }];
     const texts = this.readString(operand);
+    if (!texts && PLAIN.includes(operand.type)) return [{ sql: INERT_HOLE, holes: [null] }];
+    if (operand.type === REGCLASS_OID) return [{ sql: NAME_HOLE, holes: [null] }];
     if (!texts) throw new Unsupported(FREE_FORM);
     return texts;
   }
@@ -80,6 +97,7 @@ export class TemplateEvaluator {
   /** What the elements of an array may be. */
   elements(array: Expr): SqlTemplates | null {
     if (array.kind === "variable") return this.known.get(array.slot) ?? null;
+    if (array.kind === "constant") return triggerArguments(array.text);
     const items = array.kind === "array" ? array.items.map((item) => this.attempt(item)) : [null];
     return items.length <= MAX_TEXTS && items.every((item) => item !== null) ? items.flat() : null;
   }
@@ -89,8 +107,15 @@ export class TemplateEvaluator {
     if (![...TEXTUAL, UUID_OID].includes(expr.type) && this.catalog.types.get(expr.type)?.name !== "unknown")
       return null;
     if (expr.kind === "constant")
-      return expr.text?.includes(MARK) ? null : [expr.text === null ? null : fixed(expr.text)];
+      return hasHole(expr.text ?? "") ? null : [expr.text === null ? null : fixed(expr.text)];
     if (expr.kind === "variable") return this.known.get(expr.slot) ?? null;
+    if (expr.kind === "subscript") {
+      const { container, index } = expr;
+      const elements = container.type === TEXT_ARRAY_OID ? this.elements(container) : null;
+      const isExact = container.kind === "constant" && index.kind === "constant" && index.text !== null;
+      return elements && (isExact ? [elements[Number(index.text)] ?? null] : [...elements, null]);
+    }
+    if (expr.kind === "coalesce") return unionOfTemplates(...expr.operands.map((operand) => this.read(operand)));
     if (expr.kind === "case")
       return unionOfTemplates(
         ...[...expr.arms.map(({ result }) => result), expr.otherwise].map((one) => this.read(one)),
@@ -112,15 +137,13 @@ export class TemplateEvaluator {
   private format({ sql, holes }: SqlTemplate, args: readonly Expr[]): SqlTemplates {
     // A quoted value may have a percent sign of its own.
     if (holes.length > 0) throw new Unsupported(FREE_FORM);
-    let next = 0;
-    const parts = sql.split(/(%(?:\d+\$)?[\s\S]?)/).map((part, index): SqlTemplates => {
-      if (index % 2 === 0 || part === "%%") return [fixed(index % 2 === 0 ? part : "%")];
-      const [, position, style] = /^%(?:(\d+)\$)?([sIL])$/.exec(part) ?? [];
-      if (position) next = Number(position) - 1;
-      const arg = args[next++];
-      if (!arg || !style) throw new Unsupported(FREE_FORM);
+    const parts = formatParts(sql)?.map(({ style, text, argument }): SqlTemplates => {
+      if (style === null) return [fixed(text)];
+      const arg = args[argument];
+      if (!arg) throw new Unsupported(FREE_FORM);
       return style === "s" ? orEmpty(this.read(arg)) : this.quoted(arg, style);
     });
+    if (!parts) throw new Unsupported(FREE_FORM);
     return joined(parts);
   }
 
@@ -151,7 +174,8 @@ export class TemplateEvaluator {
   /** Looks through the conversions between strings that keep every character. */
   private uncast(expr: Expr): Expr {
     if (expr.type !== TEXT_OID && expr.type !== VARCHAR_OID) return expr;
-    if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN].includes(expr.operand.type)) return expr.operand;
+    if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN, REGCLASS_OID].includes(expr.operand.type))
+      return expr.operand;
     const isCast = expr.kind === "call" && isBuiltin(this.catalog.routines.get(expr.routine), "text");
     const [operand] = isCast ? expr.args : [];
     return operand?.type === NAME_OID ? operand : expr;

@@ -47,6 +47,8 @@ describe("a failed statement affects", () => {
     "select cron.gone('notes')",
     "do $$ begin insert into notes values (1), (1); end $$",
     "this is not sql",
+    "do $$ begin execute format('alter table %I disable row level security', 'gone'); end $$",
+    "do $$ declare t text; begin foreach t in array array['gone', 'lost'] loop execute 'grant all on ' || t || ' to anon'; end loop; end $$",
   ])("nothing: %s", async (sql) => {
     expect(await affected(sql)).toBe("nothing");
   });
@@ -61,10 +63,14 @@ describe("a failed statement affects", () => {
     "drop function gone, log_it cascade",
     "create function f(t gone) returns void language plpgsql security definer as $$ begin execute 'table ' || t; end $$",
     "create function f() returns void language plv8 as $$ $$",
-    "do $$ begin execute format('alter table %I disable row level security', 'gone'); end $$",
+    "do $$ declare s text := 'x'; begin select 'y' into s; execute s; end $$",
+    "do $$ declare s text := 'grant all on gone'; begin s := s || ', notes to nobody'; execute s; end $$",
+    "do $$ declare r record; begin for r in select 'x' as tablename from pg_class, notes loop execute r.tablename; end loop; perform 1/0; end $$",
+    "do $$ declare r record; begin for r in select rolname from pg_roles loop execute format('grant %I to gone', r.rolname); end loop; end $$",
+    "do $$ begin execute format('do %L', (select 'x')); end $$",
     "do $$ begin if true then alter role anon bypassrls; end if; perform 1/0; end $$",
     "select apply_policies('teams')",
-    "create function h(t text) returns void language plpgsql as $$ begin execute t; end $$; select h('x'); drop function h",
+    "create function h(t text) returns void language plpgsql as $$ begin execute t; end $$; select h(user); drop function h",
     "rollback to gone",
     "\\i policies.sql",
     "\\ngrant all on teams to anon;",
@@ -115,6 +121,27 @@ describe("a failed statement affects", () => {
       "memos",
     ],
     ["create policy p on late using (true); create table late (); alter table late rename to later", "later"],
+    [
+      "do $$ declare ts text[] := array['gone', 'teams']; t text; begin foreach t in array ts loop execute format('create policy %I on public.%I using (true)', t || '_all', t); end loop; end $$",
+      "teams",
+    ],
+    [
+      "do $$ declare r record; begin perform 1/0; for r in select policyname, tablename from pg_policies where tablename in ('notes') and true loop execute format('drop policy %I on %I', r.policyname, r.tablename); end loop; end $$",
+      "notes",
+    ],
+    [
+      "do $$ declare r record; begin perform 1/0; for r in select tgname from pg_trigger loop execute 'drop trigger ' || r.tgname || ' on teams'; end loop; end $$",
+      "teams",
+    ],
+    ["do $$ begin execute format('grant all on public.audit_%I to anon', (select 'x')); end $$", "audit_1"],
+    [
+      "do $$ declare t name; begin perform 1/0; for t in select tablename from pg_tables where tablename = 'x' or true loop execute format('grant all on public.%I to anon', t); end loop; end $$",
+      "audit audit_1 notes recent teams",
+    ],
+    [
+      "create function h(t text) returns void language plpgsql as $$ begin execute format('grant all on %I to anon', t); perform 1/0; end $$; select h('teams')",
+      "teams",
+    ],
     ["create polcy p on notes using (true)", "notes"],
     ["comment on table notes is 'x'\nalter table teams disable row level security", "teams"],
     ["analyze notes\ngrant all on teams to anon", "teams"],

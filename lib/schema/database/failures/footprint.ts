@@ -1,8 +1,9 @@
+import { hasHole, mayName } from "../../../core/sql/templates";
 import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
 import { descendants, typeOf } from "../../catalog/lookup";
 import type { Oid, Relation, Routine } from "../../catalog/types";
-import { mentionedNames, statementsOfBody } from "../../input/blocks";
+import { mentionedNames, possibleStatements } from "../../input/blocks";
 import { classify, type WrittenName } from "../../input/classify";
 import type { NameIndex } from "./names";
 import type { FailureScope } from "./types";
@@ -67,7 +68,7 @@ export class Footprint {
   code(tokens: readonly Token[]): void {
     const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
     this.mentions(
-      mentionedNames(tokens),
+      [...mentionedNames(tokens), ...mentionedNames(all)],
       all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read",
     );
     all.forEach((token, at) => {
@@ -82,7 +83,7 @@ export class Footprint {
   usersOf(name: WrittenName | null): void {
     for (const routine of this.index.catalog.routines.values()) {
       const names = routine.origin === "app" ? this.index.namesInBody(routine) : [];
-      if (names.some((other) => other.name === name?.name)) this.changed.add(routine.oid);
+      if (names.some((other) => name && mayName(name.name, other.name))) this.changed.add(routine.oid);
     }
   }
 
@@ -101,7 +102,7 @@ export class Footprint {
       const isHolder = relation.columns.some(
         (column) =>
           contains(column.type) ||
-          mentionedNames(tokenize(column.default?.sql ?? "")).some((other) => other.name === name.name),
+          mentionedNames(tokenize(column.default?.sql ?? "")).some((other) => mayName(name.name, other.name)),
       );
       if (isHolder) this.addRelation(relation, "altered");
     }
@@ -131,12 +132,20 @@ export class Footprint {
     this.routines.add(routine.oid);
     if (routine.origin !== "app" || this.followed.has(routine.oid)) return;
     this.followed.add(routine.oid);
-    if (routine.source && statementsOfBody(routine.source.text) === null) this.everything();
+    if (routine.source && isFreeForm(routine.source.text)) this.everything();
     else this.code(tokenize(routine.source?.definition ?? "").slice(1));
   }
 }
 
-/** A body's tokens, with those of the constant SQL that it EXECUTEs. */
+/** A body's tokens, with those of the SQL that it EXECUTEs. */
 function withinString({ value }: Token): Token[] {
-  return (statementsOfBody(value) ?? [tokenize(value)]).flat();
+  return (possibleStatements(value, null) ?? [tokenize(value)]).flat();
+}
+
+/** Whether a body that callers may run could compute any statement, or call a function of their choosing. */
+export function isFreeForm(body: string): boolean {
+  const statements = possibleStatements(body, null);
+  return (
+    !statements || statements.some((tokens) => tokens.some(({ kind, value }) => kind !== "string" && hasHole(value)))
+  );
 }

@@ -1,4 +1,5 @@
 import { quoteLiteral } from "../../../core/sql/quote";
+import { hasHole, mayName } from "../../../core/sql/templates";
 import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import { FIRST_USER_OID } from "../../catalog/query";
 import type { Catalog, Oid, Relation, Routine, TypeInfo } from "../../catalog/types";
@@ -55,6 +56,7 @@ export class NameIndex {
 
   constructor(
     readonly catalog: Catalog,
+    /** Empty for a statement in a function's body, whose unqualified names may resolve in any schema. */
     readonly applied: readonly AppliedStep[],
   ) {
     for (const kind of ["relation", "routine", "type"] as const) {
@@ -101,10 +103,18 @@ export class NameIndex {
     );
     const aliases = new Set<string>();
     for (const { at: when, from, to } of this.renames)
-      if (when > at && (from === name || aliases.has(from))) aliases.add(to);
-    const called = (key: string): Item[] => this.byName[kind].get(key) ?? [];
+      if (when > at && (mayName(name, from) || aliases.has(from))) aliases.add(to);
+    const called = (key: string): Item[] =>
+      hasHole(key)
+        ? [...this.itemsOf(kind).values()].filter((item) => mayName(key, item.name))
+        : (this.byName[kind].get(key) ?? []);
     const isApp = (item: Item): boolean => (item.origin ?? "app") === "app";
-    const now = called(name).filter((item) => (schema === null ? isApp(item) : item.schema === schema));
+    // No lookup at the time of the failure says where a computed name would have resolved.
+    const isAnywhere = (item: Item): boolean =>
+      kind === "relation" && (this.applied.length === 0 || hasHole(name)) && item.origin !== "system";
+    const now = called(name).filter((item) =>
+      schema === null ? isApp(item) || isAnywhere(item) : mayName(schema, item.schema),
+    );
     return [...new Set([...then, ...now, ...[...aliases].flatMap(called).filter(isApp)].map((item) => item.oid))];
   }
 

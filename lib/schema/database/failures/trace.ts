@@ -3,12 +3,15 @@
  */
 
 import { quoteIdent } from "../../../core/sql/quote";
+import { hasHole, mayName } from "../../../core/sql/templates";
 import { isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
-import { callsIn, mentionedNames, outermost, splitRunOn, statementsOfBody } from "../../input/blocks";
+import type { Arguments } from "../../input/block-strings";
+import { argumentsIn, callsIn, mentionedNames, outermost, possibleStatements, splitRunOn } from "../../input/blocks";
 import { classify, findWords, hasWords, nameAt, type StatementHead, type WrittenName } from "../../input/classify";
 import type { SourceStatement } from "../../input/statements";
 import { STAND_INS } from "../platform/stand-ins";
 import type { Footprint } from "./footprint";
+import { isFreeForm } from "./footprint";
 
 const words = (list: string): string[] => list.split(/\s+/);
 
@@ -93,6 +96,12 @@ export class FootprintTracer {
 
   private table(tokens: readonly Token[], { verb, name, rest }: StatementHead): void {
     if (isWord(tokens[2], "all")) this.footprint.everything();
+    const { index, at } = this.footprint;
+    if (name && tokens.length === rest + 4 && hasWords(tokens, "enable", "row", "level", "security")) {
+      for (const relation of index.relations(name, at))
+        if (!relation.rlsEnabled && !relation.view) this.footprint.relation(relation);
+      return;
+    }
     this.footprint.relation(name);
     this.missingRelation(name);
     // A foreign key, a default or a check binds only its own table. These clauses tie it to others.
@@ -129,7 +138,8 @@ export class FootprintTracer {
     const schemaAt = isWord(objects[0], "schema", "all") ? findWords(objects, "schema") : -1;
     if (schemaAt >= 0) {
       const schemas = mentionedNames(objects.slice(schemaAt + 1));
-      if (schemas.some(({ name }) => footprint.index.catalog.schemas.has(name))) footprint.everything();
+      if (schemas.some(({ name }) => hasHole(name) || footprint.index.catalog.schemas.has(name)))
+        footprint.everything();
     } else if (on < 0 || isWord(objects[0], "all", "database", "parameter", "language")) footprint.everything();
     else if (isWord(objects[0], "function", "procedure", "routine")) for (const name of names) footprint.routine(name);
     else if (isWord(objects[0], "sequence", "type", "domain"))
@@ -180,14 +190,18 @@ export class FootprintTracer {
   private calls(tokens: readonly Token[]): void {
     const { index, at } = this.footprint;
     for (const name of callsIn(tokens)) {
+      const run = (definition: readonly Token[], bodies: readonly string[]): void => {
+        const calls = argumentsIn(tokens, definition);
+        for (const args of calls.length > 0 ? calls : [null]) for (const body of bodies) this.body(body, true, args);
+      };
       // The final catalog may hold another version, or none: a migration often drops its helper after use.
       for (const { step } of index.applied.slice(0, at)) {
-        if (step.head.verb !== "create" || step.head.object !== "function" || step.head.name?.name !== name.name)
-          continue;
-        for (const body of bodiesOf(step.statement.tokens)) this.body(body, true);
+        const { verb, object, name: created } = step.head;
+        if (verb === "create" && object === "function" && created && mayName(name.name, created.name))
+          run(step.statement.tokens, bodiesOf(step.statement.tokens));
       }
-      for (const routine of index.routines(name, at))
-        if (routine.origin === "app") this.body(routine.source?.text ?? "", true);
+      for (const { origin, source } of index.routines(name, at))
+        if (origin === "app" && source) run(tokenize(source.definition), [source.text]);
     }
   }
 
@@ -196,14 +210,15 @@ export class FootprintTracer {
     if (!isWord(language, "do") && language?.value.toLowerCase() !== "plpgsql") this.footprint.everything();
     const bodies = tokens.filter((token) => token.kind === "string");
     if (bodies.length === 0) this.unrecognised(tokens);
-    for (const body of bodies) this.body(body.value, true);
+    for (const body of bodies) this.body(body.value, true, new Map());
   }
 
   /** Traces a body that would have run. A trigger's dynamic SQL is taken for DML unless its text has a DDL keyword. */
-  private body(text: string, anyDynamicSqlCounts: boolean): void {
-    if (this.entered.has(text)) return;
-    this.entered.add(text);
-    const statements = statementsOfBody(text);
+  private body(text: string, anyDynamicSqlCounts: boolean, args: Arguments | null = null): void {
+    const key = JSON.stringify([text, args && [...args]]);
+    if (this.entered.has(key)) return;
+    this.entered.add(key);
+    const statements = possibleStatements(text, args);
     if (!statements && (anyDynamicSqlCounts || /\b(create|alter|drop|grant|revoke)\s/i.test(text)))
       this.footprint.everything();
     for (const tokens of (statements ?? []).flatMap(splitRunOn)) {
@@ -235,12 +250,13 @@ function bodiesOf(tokens: readonly Token[]): string[] {
   return tokens.filter((token) => token.kind === "string").map((token) => token.value);
 }
 
-/** Whether the code has dynamic SQL, or `set_config`, which can change who the caller is. */
+/** A call of `set_config`, unless it plainly sets one of the app's own settings. */
+const SETS_IDENTITY = /\bset_config\b(?!\s*\(\s*'(?!request\.)\w+\.[\w.]+'\s*,)/i;
+
+/** Whether the code has dynamic SQL that could be anything, or can change who the caller is. */
 function buildsSql(tokens: readonly Token[]): boolean {
   const hasBareExecute = tokens.some(
     (token, at) => isWord(token, "execute") && !isWord(tokens[at + 1], "function", "procedure", "on"),
   );
-  return (
-    hasBareExecute || bodiesOf(tokens).some((body) => /\bset_config\b/i.test(body) || statementsOfBody(body) === null)
-  );
+  return hasBareExecute || bodiesOf(tokens).some((body) => SETS_IDENTITY.test(body) || isFreeForm(body));
 }

@@ -1,0 +1,71 @@
+import { expect, test } from "vitest";
+import { exitStatus } from "../../lib/render/exit-status";
+import { analyse, findingOn, verdictsOf } from "../support/engine";
+import { load } from "../support/sandbox";
+
+const table = (name: string): string => `
+  create table ${name} (id int primary key, user_id uuid not null references auth.users, body text);
+  alter table ${name} enable row level security;
+  create policy own on ${name} to authenticated using (user_id = auth.uid());`;
+const TABLES = table("notes") + table("tags");
+
+async function reproduces(sql: string, script: string | null | undefined): Promise<boolean> {
+  const { db } = await load(sql, { platform: "supabase" });
+  return (await db.trial((script ?? "select 1/0").replace(/^(begin|rollback);$/gm, ""))).ok;
+}
+
+test.each([
+  ["runs its argument", "execute a", true],
+  ["pastes its argument into a string", "execute 'select from tags where body = ''' || a || ''''", true],
+  ["opens the table that it is given", "execute format('create policy open on %I using (true)', a)", true],
+  [
+    "recreates a policy as it was",
+    "drop policy own on tags; create policy own on tags to authenticated using (user_id = auth.uid())",
+    false,
+  ],
+  ["refuses callers", "if auth.role() <> 'service_role' then raise 'no'; end if; execute a", false],
+])("a function that %s", async (_, body, isProblem) => {
+  const sql = `${TABLES} create function run(a text) returns void language plpgsql security definer set search_path = public as $$ begin ${body}; end $$;`;
+  const report = await analyse(sql);
+  const finding = report.findings.find(({ rule }) => rule === "callable-ddl");
+  expect(finding !== undefined).toBe(isProblem);
+  expect(report.ok).toBe(!isProblem);
+  expect(exitStatus(report, { failOn: "vulnerable", allowIncomplete: false })).toBe(Number(isProblem));
+  if (!isProblem) return expect(verdictsOf(report)["notes select"]).toBe("ISOLATED");
+  expect(report.problems.map(({ id }) => id)).toEqual(["function:public.run"]);
+  expect(await reproduces(sql, finding?.reproduction)).toBe(true);
+  expect(await reproduces(sql + finding?.fix, finding?.reproduction)).toBe(false);
+});
+
+test.each([
+  ["a name that is both a parameter and a column", "user_id = user_id", "", "BROKEN"],
+  ["a column that doesn't exist", "gone = $1", "", "BROKEN"],
+  ["a column that a failed statement may have added", "gone = $1", "alter table tags add gone gone;", "UNKNOWN"],
+])("a policy's helper with %s", async (_, condition, more, verdict) => {
+  const sql = `${table("tags")} create table shared (user_id uuid); alter table shared enable row level security; ${more}
+    create function knows(user_id uuid) returns boolean language plpgsql security definer set search_path = public
+      as $$ begin return exists (select from tags where ${condition}); end $$;
+    create policy known on shared to authenticated using (knows(user_id));`;
+  const report = await analyse(sql, "[shared]\nall = authenticated and user_id is not null");
+  expect(verdictsOf(report)["shared select"]).toMatch(verdict);
+  if (verdict !== "BROKEN") return;
+  expect(report.problems.map(({ id }) => id)).toEqual(["helper:public.knows"]);
+  expect(await reproduces(sql, findingOn(report, "shared insert")?.reproduction)).toBe(true);
+});
+
+test("what may reach everything is reported once, and each cell lists all its obstacles", async () => {
+  const runner = (name: string): string => `
+    create function ${name}(a text) returns void language plpgsql security definer set search_path = public
+      as $$ begin execute reverse(md5(a)); end $$;`;
+  const one = await analyse(TABLES + runner("run_report"));
+  expect(one.results.map(({ unless }) => unless)).toEqual(Array(8).fill(["public.run_report(text)"]));
+  const notices = one.findings.filter(({ rule }) => rule === "blocked-proofs");
+  expect(notices.map(({ title }) => title)).toEqual(["8 cells are UNKNOWN only because of run_report()"]);
+
+  const more = await analyse(`${runner("a") + runner("b") + TABLES}\ncreate policy p on tags using (gone());`);
+  expect(more.results.find(({ table }) => table === "public.tags")?.unless).toEqual([
+    "schema.sql:12",
+    "public.a(text)",
+    "public.b(text)",
+  ]);
+});
