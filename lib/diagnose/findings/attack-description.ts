@@ -71,7 +71,7 @@ export interface Attacker {
   readonly tie: string | null;
 }
 
-export function attackerOf({ role, relaxed, witness, entry, setup, escalation, cell }: Counterexample): Attacker {
+export function attackerOf({ role, relaxed, witness, entry, setup, escalation, cell, flow }: Counterexample): Attacker {
   const stranger = (text: string): Attacker => ({ text, isStranger: true, tie: null });
   const special = (text: string, tie: string | null = null): Attacker => ({ text, isStranger: false, tie });
   if (relaxed.has("no-secret"))
@@ -84,7 +84,8 @@ export function attackerOf({ role, relaxed, witness, entry, setup, escalation, c
     /auth\.uid\(\) = any |current_setting\('(?!request\.)/.test(condition);
   const isStranger = !relaxed.has("stranger") && !relaxed.has("anyone") && !conditions.some(isSpecial);
   const start = setup[0] ?? entry;
-  if (isStranger && start.kind === "account" && start.command === "insert") return stranger("anyone");
+  if (isStranger && flow?.kind !== "copy" && start.kind === "account" && start.command === "insert")
+    return stranger("anyone");
   if (role === "anon" && isStranger) return stranger("anyone on the internet");
   if (role !== "authenticated") return isStranger ? stranger(describeCaller(role)) : special(describeCaller(role));
 

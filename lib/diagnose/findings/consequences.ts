@@ -20,6 +20,7 @@ export interface DescribedAttack {
 export function leadFirst<T extends DescribedAttack>(group: NonEmpty<T>): NonEmpty<T> {
   const ranks = ({ attack: { counterexample, exposed, harm }, finding }: DescribedAttack): number[] => [
     Number(finding.verdict === "UNKNOWN"),
+    Number(counterexample.cause === "cascade" || counterexample.flow?.kind === "copy"),
     SEVERITIES.indexOf(finding.severity),
     Number(!counterexample.escalation),
     Number(whoseRow(counterexample) !== "other"),

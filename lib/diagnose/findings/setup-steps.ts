@@ -77,5 +77,5 @@ export function describeGain(counterexample: Counterexample): string {
         : entry.command === "insert"
           ? " when signing up"
           : " by editing their own user_metadata";
-  return `make themselves ${withArticle(role)}${means}`;
+  return `make themselves ${/\bstaff$/.test(role) ? role : withArticle(role)}${means}`;
 }

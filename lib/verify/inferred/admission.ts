@@ -83,13 +83,19 @@ export function admissionsTo(
 }
 
 /** Whether a stranger's own statement reaches some rows that aren't theirs. With `wholly`, whatever the rows hold. */
-export function isOpenToStrangers(analysis: Analysis, table: Relation, command: Command, wholly = false): boolean {
+export function isOpenToStrangers(
+  analysis: Analysis,
+  table: Relation,
+  command: Command,
+  wholly = false,
+  roles: readonly string[] = analysis.intent.callers.roles,
+): boolean {
   const { catalog } = analysis.schema;
   const isUnbound = (role: string): boolean =>
     hasPrivilege(catalog, role, table, command) && !rlsApplies(catalog, role, table);
   return (
-    analysis.intent.callers.roles.some(isUnbound) ||
-    admissionsTo(analysis, table, command).some(
+    roles.some(isUnbound) ||
+    admissionsTo(analysis, table, command, roles).some(
       ({ admission, disjunct }) => admission.kind === "open" && !(wholly && isOnRow(disjunct)),
     )
   );

@@ -11,10 +11,10 @@ import { checkDeclared, provesNoTurn } from "../checks/declared";
 import { tablesDeciding, twoSteps } from "../checks/escalation";
 import { oneStep } from "../checks/one-step";
 import type { Chain } from "../checks/setup";
-import type { Cell, Counterexample } from "../checks/types";
+import type { Cell } from "../checks/types";
 import { isBroadcastTable } from "../encode/realtime";
 import type { EntryPoint } from "../routes/entry-points";
-import { admissionsTo } from "./admission";
+import { admissionsTo, isOpenToStrangers } from "./admission";
 import { meaningOfOpen, standingAllowances, widened, withRule } from "./allowances";
 import { checkColumns } from "./columns";
 import { checkCopies } from "./copies";
@@ -95,11 +95,11 @@ async function checkGainedTies(
   for (const first of verifier.untrusted(analysis.routes.writing(deciding))) {
     for (const role of first.roles) {
       const seconds = reaching.filter((second) => second.role === role).map(({ entry }) => entry);
+      // Rows that strangers reach as they are need no tie, and have been reported without one.
+      if (verifier.isPastProof && isOpenToStrangers(analysis, cell.table, cell.command, true, [role])) continue;
       if (seconds.length === 0 || verifier.skipsOpaque(first) || (await verifier.isClosed(first, role))) continue;
       const path = { kind: "escalation", first, second: null } as const;
       if (provesNoTurn(verifier, narrow, first, role, path)) continue;
-      // Rows that strangers reach as they are need no tie, and are reported without one.
-      if (verifier.attacks.some(({ counterexample }) => isUnconditional(counterexample, role))) continue;
       for (const second of seconds) {
         const encode = (chain: Chain): CellCondition =>
           twoSteps(analysis, cell, first, second, role, {
@@ -114,21 +114,6 @@ async function checkGainedTies(
       }
     }
   }
-}
-
-function isUnconditional(
-  { role, setup, violation, policy, clause, entry, cell }: Counterexample,
-  caller: string,
-): boolean {
-  const isOwnStatement = entry.kind === "statement" && entry.relation === cell.table;
-  return (
-    role === caller &&
-    setup.length === 0 &&
-    violation.kind !== "protected" &&
-    (violation.kind === "row" || cell.command === "insert") &&
-    isOwnStatement &&
-    (policy === null || clause === "true")
-  );
 }
 
 /** The foreign-key actions that follow from a write which is itself a problem, or which was left undecided. */

@@ -26,6 +26,7 @@ export function report(verifier: CellVerifier, goal: Goal, reached: Reached, har
     !escalation?.privilege && !approach.tie && needs.ownRows.every(isProfile) && !startsWithSignUp(goal);
   const isOnOwnRow = counterexample.violation.kind === "protected" && cell.command === "update";
   const isRuledOut =
+    judged.isProblem &&
     isNewUser &&
     !isOnOwnRow &&
     !counterexample.relaxed.has("no-secret") &&
