@@ -98,7 +98,7 @@ function lineOn(one: Measured): string {
   const cells = report.results.length;
   return [
     `${seconds.toFixed(1)} s`,
-    `${cells - undecided(report).length} of ${cells} cells decided`,
+    `${undecided(report).length} of ${cells} cells undecided`,
     `${report.questions.length} questions`,
     ...(fixed
       ? [`${provedFixes(one)} of ${report.counts.vulnerable} fixes proved in ${one.fixSeconds.toFixed(1)} s`]
@@ -109,7 +109,8 @@ function lineOn(one: Measured): string {
 
 function summary(measured: readonly Measured[]): string[] {
   const sum = (of: (one: Measured) => number): number => measured.reduce((total, one) => total + of(one), 0);
-  const decided = ({ report }: Measured): number => report.results.length - undecided(report).length;
+  const cells = sum(({ report }) => report.results.length);
+  const [open, unknown] = [sum(({ report }) => undecided(report).length), sum(({ report }) => report.counts.unknown)];
   const verdicts = (["isolated", "vulnerable", "broken", "unknown"] as const).map(
     (verdict) => `${sum(({ report }) => report.counts[verdict])} ${verdict}`,
   );
@@ -119,17 +120,9 @@ function summary(measured: readonly Measured[]): string[] {
       ["projects", String(measured.length)],
       ["with a failure of the engine", String(measured.filter(isCrashed).length)],
       ["verdicts", verdicts.join(", ")],
-      [
-        "cells decided",
-        share(
-          sum(decided),
-          sum(({ report }) => report.results.length),
-        ),
-      ],
-      [
-        "the same in the median project",
-        `${(100 * median(measured.map((one) => decided(one) / (one.report.results.length || 1)))).toFixed(1)}%`,
-      ],
+      ["cells with a verdict", share(cells - unknown, cells)],
+      ["cells that wait on a question", share(unknown - open, cells)],
+      ["cells undecided", share(open, cells)],
       ["questions in the median project", String(median(measured.map(({ report }) => report.questions.length)))],
       ...(measured.some(({ fixed }) => fixed)
         ? [

@@ -1,5 +1,5 @@
 import type { CheckRequest } from "../lib/core/request";
-import type { Report } from "../lib/core/types";
+import type { Finding, Report } from "../lib/core/types";
 import type { FixRequest, FixResult } from "../lib/features/fix/types";
 import type { TestResults, TestsRequest } from "../lib/features/testgen/types";
 import type { DiffReport, DiffRequest } from "../lib/verify/compare/types";
@@ -20,6 +20,20 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
 }
 
+/** What the engine is doing. `done` and `total` count statements while loading, and cells while proving. */
+export interface Progress {
+  readonly stage: "starting" | "loading" | "reading" | "proving" | "replaying";
+  readonly label: string;
+  readonly done?: number;
+  readonly total?: number;
+}
+
+export interface CheckCallOptions extends CallOptions {
+  /** Gets each VULNERABLE finding as soon as it is replayed. Its `id` and `fix` come with the report. */
+  readonly onFinding?: (finding: Finding) => void;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
 /**
  * Calls are served in order, and none affects a later one. Bad SQL or a bad intent gives a result with `diagnostics`.
  * A call rejects with a `TypeError` if the request has the wrong shape, and with an error named `AbortError` if it is
@@ -27,7 +41,7 @@ export interface CallOptions {
  */
 export interface Analyzer {
   /** Proves each table and command isolated, or replays an attack on it. */
-  check(request: CheckRequest, options?: CallOptions): Promise<Report>;
+  check(request: CheckRequest, options?: CheckCallOptions): Promise<Report>;
   /** Writes one migration for the findings, and checks the schema again with it. */
   fix(request: FixRequest, options?: CallOptions): Promise<FixResult>;
   /** Says who gains or loses access between two schemas. */

@@ -33,4 +33,4 @@ export type { CellChange, Fix, FixRequest, FixResult, Repair } from "../lib/feat
 export type { Coverage, TestCase, TestOutcome, TestResults, TestSuite } from "../lib/features/testgen/types";
 export type { Access, CellDiff, Change, DiffReport, DiffRequest, Harm, Loosening } from "../lib/verify/compare/types";
 export { createAnalyzer } from "./analyzer";
-export type { Analyzer, AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types";
+export type { Analyzer, AnalyzerOptions, CallOptions, CheckCallOptions, Progress, RunTestsRequest } from "./api-types";

@@ -1,14 +1,19 @@
 import wrapAnsi from "wrap-ansi";
 import type { Activity } from "../lib/core/progress";
+import type { Finding } from "../lib/core/types";
 import { inert } from "../lib/render/escape";
 import type { OutputStream } from "./host";
 
 const ERASE_LINE = "\r\x1b[K";
+/** One problem is shown for each of this many tables. The report has them all. */
+const MAX_FOUND = 20;
 const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 export interface ProgressLine {
   readonly show: (activity: Activity) => void;
+  /** Prints a problem above the line, where it stays if the check is stopped. */
+  readonly found: (finding: Finding) => void;
   readonly erase: () => void;
 }
 
@@ -16,6 +21,7 @@ export interface ProgressLine {
 export function progressLine(terminal: OutputStream): ProgressLine {
   let latest: Activity | undefined;
   let frame = 0;
+  const tables = new Set<string | null>();
 
   const draw = (): void => {
     if (!latest) return;
@@ -32,6 +38,11 @@ export function progressLine(terminal: OutputStream): ProgressLine {
     show(activity): void {
       latest = activity;
       if (frame === 0) draw();
+    },
+    found({ title, table }): void {
+      if (tables.has(table) || tables.size >= MAX_FOUND) return;
+      tables.add(table);
+      terminal.write(`${ERASE_LINE}Found: ${inert(title)}\n`);
     },
     erase(): void {
       clearInterval(timer);

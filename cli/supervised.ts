@@ -1,4 +1,5 @@
 import type { Activity } from "../lib/core/progress";
+import type { Finding } from "../lib/core/types";
 import { createSupervisor, type Supervisor } from "../workers/supervisor";
 import { type Host, isInteractive } from "./host";
 import { progressLine } from "./progress-line";
@@ -6,6 +7,7 @@ import { progressLine } from "./progress-line";
 /** What a command passes to each task, to have its progress shown on a terminal. */
 export interface ProgressOptions {
   readonly onActivity: ((activity: Activity) => void) | undefined;
+  readonly onFinding: ((finding: Finding) => void) | undefined;
   /** Clears the line, before anything else is written. */
   readonly erase: () => void;
 }
@@ -19,7 +21,11 @@ export async function supervised<T>(
   const supervisor = createSupervisor(host.spawnEngine, { silenceMs: timeoutMs });
   const progress = isInteractive(host.stderr, host.env) ? progressLine(host.stderr) : undefined;
   try {
-    return await work(supervisor, { onActivity: progress?.show, erase: () => progress?.erase() });
+    return await work(supervisor, {
+      onActivity: progress?.show,
+      onFinding: progress?.found,
+      erase: () => progress?.erase(),
+    });
   } finally {
     progress?.erase();
     await supervisor.close();

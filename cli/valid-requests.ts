@@ -7,7 +7,7 @@ import type { FixRequest } from "../lib/features/fix/types";
 import { readSuite, UnreadableSuite } from "../lib/features/testgen/suite";
 import { COVERAGES, type TestSuite } from "../lib/features/testgen/types";
 import type { DiffRequest } from "../lib/verify/compare/types";
-import type { AnalyzerOptions, CallOptions, RunTestsRequest } from "./api-types";
+import type { AnalyzerOptions, CallOptions, CheckCallOptions, RunTestsRequest } from "./api-types";
 
 type Schema<T> = v.GenericSchema<unknown, T>;
 
@@ -63,8 +63,15 @@ export function validOptions(options: unknown): AnalyzerOptions {
   return parse(shape({ timeoutMs: optional(POSITIVE) }), options, "options");
 }
 
+const CALL_OPTIONS = { signal: optional(v.instance(AbortSignal, "an AbortSignal")) };
+
 export function validCallOptions(options: unknown): CallOptions {
-  return parse(shape({ signal: optional(v.instance(AbortSignal, "an AbortSignal")) }), options, "options");
+  return parse(shape(CALL_OPTIONS), options, "options");
+}
+
+export function validCheckOptions(options: unknown): CheckCallOptions {
+  const callback = optional(v.function("a function"));
+  return parse(shape({ ...CALL_OPTIONS, onFinding: callback, onProgress: callback }), options, "options");
 }
 
 /** Returns a copy, so that the caller may change the request while it waits its turn. */

@@ -47,6 +47,24 @@ test("the types resolve, and are not `any`", async () => {
   expect((await node(tsc, ...flags, "typed.mts").catch((failure) => failure)).stdout).toBe("");
 });
 
+test("a check tells of its progress, and of a plain leak before it starts on the other tables", async () => {
+  const safe =
+    "create table a (user_id uuid); alter table a enable row level security; create policy own on a using (user_id = auth.uid());";
+  const events = [];
+  const report = await analyzer.check(sql(`${safe} create table z (user_id uuid);`), {
+    onProgress: ({ label }) => events.push(label),
+    onFinding: (finding) => events.push(finding),
+  });
+  const found = events.filter((event) => typeof event !== "string");
+  expect(found.map(({ title }) => title).sort()).toEqual(
+    report.findings
+      .filter(({ verdict }) => verdict === "VULNERABLE")
+      .map(({ title }) => title)
+      .sort(),
+  );
+  expect(events.indexOf(found[0])).toBeLessThan(events.indexOf("Checking public.a select"));
+});
+
 test("a report has the documented shape, and is plain JSON", async () => {
   const report = await analyzer.check(LEAK);
   expect(report).toMatchObject({

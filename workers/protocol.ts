@@ -5,13 +5,16 @@
  *   in the worker:  serveEngine(self, async () => createEngine(await loadAssets()));
  *   in its owner:   createSupervisor(() => connectEngine({ endpoint: worker, onDeath, terminate }));
  */
+
 import { type Endpoint, expose, wrap } from "comlink";
 import type { Activity, Supervision } from "../lib/core/progress";
-import type { CellResult } from "../lib/core/types";
+import type { CellResult, Finding } from "../lib/core/types";
 import type { Operation, ResultOf, Task } from "../lib/engine/operations";
 
 export type EngineEvent =
-  { readonly kind: "activity"; readonly activity: Activity } | { readonly kind: "result"; readonly result: CellResult };
+  | { readonly kind: "activity"; readonly activity: Activity }
+  | { readonly kind: "result"; readonly result: CellResult }
+  | { readonly kind: "finding"; readonly finding: Finding };
 
 /** An engine in a worker, as its owner sees it. It runs one task at a time. */
 export interface EngineHandle {
@@ -61,6 +64,7 @@ export function serveEngine(endpoint: Endpoint, startEngine: () => Promise<Worki
         const result = await (await engine).run(task, {
           onActivity: (activity) => post({ kind: "activity", activity }),
           onResult: (result) => post({ kind: "result", result }),
+          onFinding: (finding) => post({ kind: "finding", finding }),
           abandoned: new Set(abandoned),
         });
         return { ok: true, result };

@@ -4,7 +4,7 @@
  */
 
 import type { Activity } from "../lib/core/progress";
-import type { CellResult, CheckRequest, Diagnostic, Report } from "../lib/core/types";
+import type { CellResult, CheckRequest, Diagnostic, Finding, Report } from "../lib/core/types";
 import { nothingChecked } from "../lib/diagnose/empty";
 import type { Operation, RequestOf, ResultOf, Task } from "../lib/engine/operations";
 import { type EngineEvent, type EngineHandle, messageOf } from "./protocol";
@@ -24,6 +24,8 @@ export interface CheckOptions {
   readonly onActivity?: (activity: Activity) => void;
   /** After a restart, a cell's result may be reported again. */
   readonly onResult?: (result: CellResult) => void;
+  /** Gets each problem once, as soon as it is replayed. The report adds its id and its fix. */
+  readonly onFinding?: (finding: Finding) => void;
   /** Stops the check at once, by terminating the worker. The check rejects with `CheckStopped`. */
   readonly signal?: AbortSignal;
   /**
@@ -72,6 +74,8 @@ interface Job {
   readonly options: CheckOptions;
   readonly finish: (outcome: JobOutcome) => void;
   readonly stop: (why: CheckStopped["why"]) => void;
+  /** The findings that the caller has been given, which a restart would find again. */
+  readonly told: Set<string>;
   /** Whether the caller still waits for the job's result. */
   wanted: boolean;
 }
@@ -148,6 +152,7 @@ class WorkerSupervisor implements Supervisor {
       const job: Job = {
         task,
         options,
+        told: new Set(),
         wanted: true,
         finish: (outcome) => {
           release();
@@ -220,7 +225,8 @@ class WorkerSupervisor implements Supervisor {
         watch();
         if (!job.wanted) stopAfterGrace();
         else if (event.kind === "activity") job.options.onActivity?.(event.activity);
-        else job.options.onResult?.(event.result);
+        else if (event.kind === "result") job.options.onResult?.(event.result);
+        else passOn(job, event.finding);
       };
       const start = async (): Promise<ResultOf<Operation>> => {
         const isNew = this.engine === undefined;
@@ -247,6 +253,13 @@ class WorkerSupervisor implements Supervisor {
       // A worker that can't be terminated is already gone, and must not block the checks behind it.
     }
   }
+}
+
+function passOn({ told, options }: Job, finding: Finding): void {
+  const key = JSON.stringify([finding.table, finding.command, finding.policy, finding.title]);
+  if (told.has(key)) return;
+  told.add(key);
+  options.onFinding?.(finding);
 }
 
 class Timer {

@@ -1,5 +1,5 @@
 import type { Activity } from "../../lib/core/progress";
-import type { CellResult, CheckRequest, Report } from "../../lib/core/types";
+import type { CellResult, CheckRequest, Finding, Report } from "../../lib/core/types";
 import { messageOf } from "../../workers/protocol";
 import type { Supervisor } from "../../workers/supervisor";
 import { Observable } from "./observable";
@@ -32,6 +32,8 @@ export interface CheckState {
   readonly checked: Checked | null;
   /** The verdicts reached so far by an unfinished check of the present text. */
   readonly streamed: readonly CellResult[];
+  /** The problems that the last run has replayed so far. They count only while `streamed` does. */
+  readonly found?: readonly Finding[];
 }
 
 /** The report on the text as it now stands, if there is one. */
@@ -86,6 +88,7 @@ export class Checker extends Observable<CheckState> {
 
     let startedAt: number | undefined; // once Postgres is up
     const cells = new Map<string, CellResult>();
+    const found: Finding[] = [];
     let activity: Activity | null = null;
     let progress: ReturnType<typeof setTimeout> | undefined;
     const reply = (change: Partial<CheckState>): void => {
@@ -93,7 +96,8 @@ export class Checker extends Observable<CheckState> {
       progress = undefined;
       if (revision === this.revision) this.update(change);
     };
-    const showProgress = (): void => reply({ phase: { kind: "running", activity }, streamed: [...cells.values()] });
+    const showProgress = (): void =>
+      reply({ phase: { kind: "running", activity }, streamed: [...cells.values()], found: [...found] });
 
     showProgress();
     this.running = new AbortController();
@@ -106,6 +110,10 @@ export class Checker extends Observable<CheckState> {
           onActivity: (next) => {
             activity = next;
             if (next.stage !== "starting") startedAt ??= performance.now();
+            progress ??= setTimeout(showProgress, PROGRESS_MS);
+          },
+          onFinding: (finding) => {
+            found.push(finding);
             progress ??= setTimeout(showProgress, PROGRESS_MS);
           },
           onResult: (cell) => {

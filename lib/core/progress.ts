@@ -1,4 +1,4 @@
-import type { CellResult, Location } from "./types";
+import type { CellResult, Finding, Location } from "./types";
 
 /** A step that the engine announces before it starts, so that the supervisor can name the step that hangs. */
 export interface Activity {
@@ -15,6 +15,8 @@ export interface Activity {
 export interface Supervision {
   readonly onActivity: (activity: Activity) => void;
   readonly onResult: (result: CellResult) => void;
+  /** Called for each attack that is a problem, as soon as it is replayed. */
+  readonly onFinding?: (finding: Finding) => void;
   /** The keys of activities that hung in an earlier attempt. They are reported and not run again. */
   readonly abandoned: ReadonlySet<string>;
 }

@@ -39,7 +39,7 @@ export function provedInAlternative(
       proved.map(({ cell }) => cell.table.oid),
     );
     other.progress.done = Math.max(0, other.progress.done - tables.size * COMMANDS.length);
-    const { verifiers } = await verifyCells(other, () => {}, tables);
+    const { verifiers } = await verifyCells(other, () => {}, { onlyTables: tables });
     const keyOf = ({ cell }: CellVerifier): string => `${tableName(cell.table)} ${cell.command}`;
     const twins = new Map(verifiers.map((verifier) => [keyOf(verifier), verifier]));
     const isProved = proofTest(other);

@@ -1,14 +1,17 @@
 /** From what the verifier found about each cell to its verdict in the report. */
 
 import type { CellResult, Diagnostic, Finding, UnknownReason } from "../core/types";
+import { must } from "../core/unreachable";
 import { tableName } from "../schema/catalog/lookup";
 import type { FailedStatement } from "../schema/database/failures/types";
-import type { CellVerifier } from "../verify/checks/cell-verifier";
+import type { CellVerifier, JudgedAttack } from "../verify/checks/cell-verifier";
 import { verifyCells } from "../verify/checks/cells";
 import { Gaps } from "../verify/checks/incomplete";
 import type { Analysis } from "../verify/checks/types";
 import { accessOf } from "./access";
 import { provedInAlternative } from "./alternative";
+import { attackOf } from "./findings/attack";
+import { describeAttack } from "./findings/attack-finding";
 import { describeProof } from "./findings/proof";
 import { describeCause, describeGap, describeOpen, REASON_OF_CAUSE } from "./findings/unknown";
 import { obstacleNotices, obstaclesOf } from "./obstacles";
@@ -26,11 +29,20 @@ export interface Verdicts {
 export async function judgeCells(analysis: Analysis, failures: readonly FailedStatement[]): Promise<Verdicts> {
   const gaps = new Gaps(analysis, failures);
   const results = new Map<CellVerifier, CellResult>();
-  const { verifiers, errors } = await verifyCells(analysis, (verifier) => {
+  const told = new Set<JudgedAttack>();
+  const onAttack = ({ cell, attacks, enabled }: CellVerifier): void => {
+    for (const attack of [...attacks, ...enabled].filter((each) => each.harm.isProblem && !told.has(each))) {
+      told.add(attack);
+      analysis.supervision.onFinding?.(describeAttack(analysis, attackOf(analysis, attack), cell));
+    }
+  };
+  const onCell = (verifier: CellVerifier): void => {
     const result = resultOf(analysis, verifier, gaps);
     if (result.verdict !== results.get(verifier)?.verdict) analysis.supervision.onResult(result);
     results.set(verifier, result);
-  });
+    onAttack(verifier);
+  };
+  const { verifiers, errors } = await verifyCells(analysis, onCell, { onAttack });
   const alternative = failures.find((failure) => failure.alternative)?.alternative;
   if (alternative) {
     const certain = failures.filter((failure) => !failure.alternative);
@@ -61,7 +73,8 @@ export async function judgeCells(analysis: Analysis, failures: readonly FailedSt
       location: error.table.location,
     }),
   );
-  const cells = [...results].map(([verifier, result]) => {
+  const cells = verifiers.map((verifier) => {
+    const result = must(results.get(verifier));
     if (result.verdict !== "UNKNOWN") return { result, obstacles: [] };
     const obstacles = obstaclesOf(verifier, gaps.inTheWayOf(verifier));
     return { result: { ...result, unless: obstacles.map(({ name }) => name) }, obstacles };

@@ -27,7 +27,10 @@ export async function checkOnEveryVersion(
     .sort((a, b) => a[0] - b[0]);
   const newest = must(groups.pop());
   const on = ([major]: readonly number[], onResult: Supervision["onResult"]): Promise<Report> =>
-    check({ ...request, postgresVersion: String(major) }, { ...supervision, onResult });
+    check(
+      { ...request, postgresVersion: String(major) },
+      { ...supervision, onResult, onFinding: major === newest[0] ? supervision.onFinding : undefined },
+    );
 
   const unproved: { readonly majors: readonly number[]; readonly cell: CellResult }[] = [];
   for (const majors of groups) {

@@ -58,6 +58,7 @@ export function addAttack(verifier: CellVerifier, counterexample: Counterexample
   const known = verifier.attacks.findIndex((other) => causeOf(other) === causeOf(added));
   if (known < 0) verifier.attacks.push(added);
   else if (rank(added) > rank(must(verifier.attacks[known]))) verifier.attacks[known] = added;
+  verifier.onAttack?.();
   return true;
 }
 

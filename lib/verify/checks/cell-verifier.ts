@@ -64,6 +64,9 @@ export class CellVerifier {
   /** The relations and routines on which a proof would rest. */
   readonly touched = new Set<Oid>();
 
+  /** Called when `attacks` has changed. */
+  onAttack: (() => void) | null = null;
+
   constructor(
     readonly analysis: Analysis,
     /** An inferred rule is widened as the check finds access that it takes as meant. */

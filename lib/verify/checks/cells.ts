@@ -9,6 +9,7 @@ import { checkCascades } from "./cascades";
 import { CellVerifier } from "./cell-verifier";
 import { checkDeclared } from "./declared";
 import { announce, fallSilent } from "./heartbeat";
+import { suspicionOf } from "./suspicion";
 import type { Analysis, OpenCause } from "./types";
 
 export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
@@ -17,7 +18,7 @@ export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
 export async function verifyCells(
   analysis: Analysis,
   onCell: (verifier: CellVerifier) => void,
-  onlyTables?: ReadonlySet<Oid>,
+  { onlyTables, onAttack }: { onlyTables?: ReadonlySet<Oid>; onAttack?: (verifier: CellVerifier) => void } = {},
 ): Promise<{ readonly verifiers: readonly CellVerifier[]; readonly errors: readonly InternalError[] }> {
   const { schema, intent, supervision, progress, labelOf } = analysis;
   const verifiers = [...intent.tables.values()]
@@ -48,7 +49,8 @@ export async function verifyCells(
     fallSilent(analysis);
     onCell(verifier);
   };
-  for (const verifier of verifiers) {
+  for (const verifier of verifiers.toSorted((a, b) => suspicionOf(analysis, b.cell) - suspicionOf(analysis, a.cell))) {
+    verifier.onAttack = () => onAttack?.(verifier);
     await work(verifier, async () => {
       await checkCell(verifier);
       if (!verifier.fault) verifier.failure = await brokenFor(analysis, verifier.cell);

@@ -7,7 +7,8 @@ const glossary = (entries: Record<string, string>): Glossary => new Map(Object.e
 export const SECTION_HELP = glossary({
   "@roles": "Named conditions that any rule can use, such as `admin = is_admin()`.",
   "@trusted": "Functions, views and writes whose effects are meant. A proof says when it relies on them.",
-  "@callers": "The database roles that callers act as, on plain Postgres.",
+  "@callers": "Whether anyone can sign up, and on plain Postgres the database roles that callers act as.",
+  "@answers": "Your answers to Hedgerow's questions, each `yes` or `no`.",
   "@hedgerow": "The version of the intent format.",
 });
 
@@ -34,7 +35,14 @@ export const SECTION_KEYS: ReadonlyMap<string, Glossary> = new Map([
       writes: "Tables whose permitted writes are meant to give the caller more access.",
     }),
   ],
-  ["@callers", glossary({ roles: "The database roles that callers act as." })],
+  [
+    "@callers",
+    glossary({
+      roles: "The database roles that callers act as.",
+      signup: "`closed` if only you can make accounts, and otherwise `open`.",
+    }),
+  ],
+  ["@answers", glossary({})],
   ["@hedgerow", glossary({ version: "The version of the format that this file is written in." })],
 ]);
 
