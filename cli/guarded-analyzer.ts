@@ -1,5 +1,5 @@
 import type { CheckRequest } from "../lib/core/request";
-import type { Diagnostic } from "../lib/core/types";
+import type { Diagnostic, Report } from "../lib/core/types";
 import { nothingCompared } from "../lib/features/diff/empty";
 import { nothingFixed } from "../lib/features/fix/empty";
 import { nothingTested } from "../lib/features/testgen/empty";
