@@ -15,7 +15,7 @@ import { prepareAnalysis } from "./prepare";
 import { assembleReport } from "./report";
 import { judgeCells, type Verdicts } from "./verdicts";
 
-/** A report, with the work behind it. That is missing when the question could not be asked. */
+/** A report, with the analysis behind it. `work` is null if nothing could be checked. */
 export interface Examination {
   readonly report: Report;
   readonly work: { readonly analysis: Analysis; readonly verdicts: Verdicts; readonly calls: CheckedCalls } | null;
@@ -30,17 +30,17 @@ export async function examine(
 ): Promise<Examination> {
   const { analysis, findings, diagnostics } = await prepareAnalysis(loaded, request, supervision);
   if (!analysis) return { report: assembleReport(loaded, { results: [], findings, diagnostics }), work: null };
-  precedentsFor(analysis).serve(analysis);
+  queryCacheFor(analysis).serve(analysis);
   const verdicts = await judgeCells(analysis, loaded.failures);
-  const told = await findingsOf(analysis, verdicts, loaded, suggestFix);
+  const diagnosis = await findingsOf(analysis, verdicts, loaded, suggestFix);
   const calls = await checkCalls(analysis, loaded, request);
   const ddl = (await findDdlAttacks(analysis)).map((attack) => describeDdlAttack(analysis, attack));
   const report = assembleReport(loaded, {
-    ...told,
+    ...diagnosis,
     results: verdicts.results,
     signup: analysis.intent.signup,
-    findings: [...ddl, ...verdicts.notices, ...told.findings, ...findings, ...calls.findings],
-    causes: withDdlProblems(told.causes, ddl),
+    findings: [...ddl, ...verdicts.notices, ...diagnosis.findings, ...findings, ...calls.findings],
+    causes: withDdlProblems(diagnosis.causes, ddl),
     edgeFunctions: request.edgeFunctions,
     diagnostics: [...diagnostics, ...verdicts.diagnostics],
   });
@@ -50,7 +50,7 @@ export async function examine(
 /** The last analysis on each connection. A connection outlasts a load only where that added nothing, or only policies. */
 const lastAnalyses = new WeakMap<Database, Analysis>();
 
-function precedentsFor(analysis: Analysis): QueryCache {
+function queryCacheFor(analysis: Analysis): QueryCache {
   const last = lastAnalyses.get(analysis.db);
   lastAnalyses.set(analysis.db, analysis);
   const earlier = last && QueryCache.of(last);

@@ -29,10 +29,10 @@ export interface Verdicts {
 export async function judgeCells(analysis: Analysis, failures: readonly FailedStatement[]): Promise<Verdicts> {
   const gaps = new Gaps(analysis, failures);
   const results = new Map<CellVerifier, CellResult>();
-  const told = new Set<JudgedAttack>();
+  const reported = new Set<JudgedAttack>();
   const onAttack = ({ cell, attacks, enabled }: CellVerifier): void => {
-    for (const attack of [...attacks, ...enabled].filter((each) => each.harm.isProblem && !told.has(each))) {
-      told.add(attack);
+    for (const attack of [...attacks, ...enabled].filter((each) => each.harm.isProblem && !reported.has(each))) {
+      reported.add(attack);
       analysis.supervision.onFinding?.(describeAttack(analysis, attackOf(analysis, attack), cell));
     }
   };

@@ -21,7 +21,7 @@ import { entryKey, isDirect } from "../../verify/routes/entry-points";
 import { describeEntry } from "../findings/paths";
 import type { HarmFilter } from "./harm";
 import { type Undecided, undecidedOn } from "./unknown";
-import { describeRefusal, harmTitle, titleOf, told } from "./words";
+import { describeChangeWitness, describeRefusal, harmTitle, titleOf } from "./words";
 
 /** More examples than this say little more about one cell. */
 const MAX_EXAMPLES = 4;
@@ -143,7 +143,7 @@ export class Direction {
       title: titleOf({ ...route, direction, column, needsNewRows, isPartial, ungranted }),
       policy: policy?.name ?? null,
       location: policy?.location ?? (entry.kind === "call" ? entry.routine : entry.relation).location,
-      witness: told(witness, route, column),
+      witness: describeChangeWitness(witness, route, column),
       refusal: describeRefusal(refusal),
       reproduction,
     };

@@ -94,7 +94,11 @@ function wayOf({ entry, cell }: ComparedRoute): string {
 }
 
 /** Fills in the words that a witness leaves open. */
-export function told(witness: Witness, { entry, cell }: ComparedRoute, column: string | null): Witness {
+export function describeChangeWitness(
+  witness: Witness,
+  { entry, cell }: ComparedRoute,
+  column: string | null,
+): Witness {
   const what = column === null ? "a row" : `${code(column)} of a row`;
   const done = { select: "Read", insert: "Added", update: "Changed", delete: "Deleted" }[cell.command];
   const descriptions = [stepOf(entry), "Read the copy that it left"];

@@ -21,7 +21,7 @@ export function describeAttack(analysis: Analysis, attack: Attack, on: Cell): Fi
   return {
     rule: ruleOf(attack),
     verdict: isQuestion ? "UNKNOWN" : "VULNERABLE",
-    severity: isQuestion ? severityOfDoubt(attack) : severityOfFault(attack),
+    severity: isQuestion ? severityOfQuestion(attack) : severityOfProblem(attack),
     table: tableName(on.table),
     command: on.command,
     role,
@@ -55,7 +55,7 @@ function ruleOf({ counterexample: { escalation, violation, cell, role }, route, 
   return violation.kind === "stored" ? "forgery" : `tenant-${cell.command}`;
 }
 
-function severityOfFault({ counterexample, route }: Attack): Severity {
+function severityOfProblem({ counterexample, route }: Attack): Severity {
   const { escalation, violation, relaxed, isBeyondRest } = counterexample;
   const isStrangersReach = violation.kind === "row" && !relaxed.has("stranger") && whoseRow(counterexample) !== "own";
   if (escalation || route.kind === "unbound" || isStrangersReach) return isBeyondRest ? "high" : "critical";
@@ -63,7 +63,7 @@ function severityOfFault({ counterexample, route }: Attack): Severity {
 }
 
 /** How bad it would be if the answer were no. */
-function severityOfDoubt({ counterexample, actor, exposed, route }: Attack): Severity {
+function severityOfQuestion({ counterexample, actor, exposed, route }: Attack): Severity {
   const { cell, violation, isBeyondRest } = counterexample;
   const isGrave =
     violation.kind === "protected" || (cell.command === "select" ? exposed.length > 0 : cell.command !== "insert");

@@ -11,7 +11,7 @@ import { meansOfFlow } from "./flows";
 import { firstRouteOf, type Route, routeOf } from "./route";
 import { describeGain } from "./setup-steps";
 
-/** A breach, with what let it through and the phrases that tell it. */
+/** A replayed attack, with its route and the phrases that describe it. */
 export interface Attack extends JudgedAttack {
   /** The route of the step that reaches the row. */
   readonly route: Route;
@@ -55,7 +55,7 @@ export function attackOf(analysis: Analysis, { counterexample, harm }: JudgedAtt
   };
 }
 
-/** Who can do what, and how. `mark` dresses the names of columns. */
+/** Who can do what, and how. `mark` formats the names of columns. */
 export function attackTitle(attack: Attack, mark: (name: string) => string = (name) => name): string {
   const { counterexample, actor, access } = attack;
   const what = access + including(attack, mark);

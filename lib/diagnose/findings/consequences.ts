@@ -16,7 +16,7 @@ export interface DescribedAttack {
   readonly finding: Finding;
 }
 
-/** The most telling first: a fault before a doubt, then the most harmful, then the easiest to picture. */
+/** Sorts a group so that its lead comes first: a problem before a question, then the most harmful, then the simplest. */
 export function leadFirst<T extends DescribedAttack>(group: NonEmpty<T>): NonEmpty<T> {
   const ranks = ({ attack: { counterexample, exposed, harm }, finding }: DescribedAttack): number[] => [
     Number(finding.verdict === "UNKNOWN"),
@@ -30,8 +30,8 @@ export function leadFirst<T extends DescribedAttack>(group: NonEmpty<T>): NonEmp
     Number(counterexample.cell.command === "insert"),
     Number(counterexample.role !== "anon"),
   ];
-  const ranked = group.map((told) => ({ told, rank: ranks(told).join("") }));
-  const [lead = group[0], ...rest] = ranked.sort((a, b) => Number(a.rank) - Number(b.rank)).map(({ told }) => told);
+  const ranked = group.map((one) => ({ one, rank: ranks(one).join("") }));
+  const [lead = group[0], ...rest] = ranked.sort((a, b) => Number(a.rank) - Number(b.rank)).map(({ one }) => one);
   return [lead, ...rest];
 }
 
@@ -39,7 +39,7 @@ export function byTable<T extends DescribedAttack>(group: readonly T[]): NonEmpt
   return groupsOf(group, ({ finding }) => finding.table ?? "");
 }
 
-/** Deeds on one table, with shared objects said once: `read and delete other people's notes, and add notes`. */
+/** What the attacks do to one table, with shared objects said once: `read and delete other people's notes, and add notes`. */
 function accessesOf(group: readonly DescribedAttack[]): string[] {
   const parts = group
     .map(({ attack }) => attack)
@@ -67,7 +67,7 @@ export function groupHeadline(group: NonEmpty<DescribedAttack>): string {
   return attackTitle({ ...lead, access }, code);
 }
 
-/** One line for each table and caller, or on a single table for each deed. The caller goes unsaid where it is the lead's. */
+/** One line for each table and caller, or on a single table for each kind of access. The lead attack's caller isn't repeated. */
 export function consequencesOf(group: NonEmpty<DescribedAttack>): string[] {
   const lead = group[0].attack.actor.text;
   const tables = byTable(group);

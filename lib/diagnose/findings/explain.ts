@@ -1,4 +1,4 @@
-/** The detail of a breach: what the rule is, and what let the attack through. */
+/** The detail of a finding: what the rule is, and what let the attack through. */
 
 import { bare } from "../../core/sql/rewrite";
 import { must, unreachable } from "../../core/unreachable";

@@ -1,4 +1,4 @@
-/** Faults by cause: what one change to the schema would mend. */
+/** Groups attacks into problems, each of which one change to the schema would mend. */
 
 import type { NonEmpty } from "../../core/collections";
 import { groupsOf } from "../../core/collections";
@@ -65,24 +65,24 @@ export function sourceOf<T extends DescribedAttack>(
 }
 
 /**
- * A doubt that has the cause of a fault is one more consequence of it. Asking about it would invite a yes that hides
- * the fault, so it is `explained` instead.
+ * A question with the same cause as a problem is listed as its consequence, and returned in `explained`. Asking it
+ * would invite a yes that hides the problem.
  */
 export function groupProblems(
   analysis: Analysis,
-  told: readonly DescribedAttack[],
+  attacks: readonly DescribedAttack[],
 ): { problems: FindingGroup[]; explained: Set<DescribedAttack> } {
-  const isFault = ({ attack }: DescribedAttack): boolean => attack.harm.isProblem;
+  const isProblem = ({ attack }: DescribedAttack): boolean => attack.harm.isProblem;
   const policyOf = ({ attack: { blamed } }: DescribedAttack): unknown =>
     blamed.kind === "policy" ? blamed.policy : null;
-  const escalations = told.filter((one) => isFault(one) && one.attack.counterexample.escalation && policyOf(one));
+  const escalations = attacks.filter((one) => isProblem(one) && one.attack.counterexample.escalation && policyOf(one));
   const keyOf = (one: DescribedAttack): string => {
-    const origin = sourceOf(one, told) ?? one;
+    const origin = sourceOf(one, attacks) ?? one;
     // The policy that lets anyone join also lets them add someone else, and that is the same mistake.
     const wider = escalations.find((escalation) => policyOf(escalation) === policyOf(origin));
     return causeIdOf((wider ?? origin).attack);
   };
-  const groups = groupsOf(told, keyOf).filter((group) => group.some(isFault));
+  const groups = groupsOf(attacks, keyOf).filter((group) => group.some(isProblem));
   return {
     problems: groups.map((group) => problemOf(analysis, keyOf(group[0]), leadFirst(group))),
     explained: new Set(groups.flat()),
@@ -97,7 +97,7 @@ function problemOf(analysis: Analysis, id: string, group: NonEmpty<DescribedAtta
     title: groupHeadline(group) + (others > 0 ? `. The same mistake opens ${count(others, "more table")}` : ""),
     detail:
       group.length === 1 ? finding.detail : sentences(explainCause(analysis, attack), explainLimits(analysis, attack)),
-    findings: group.map((told) => told.finding),
+    findings: group.map((one) => one.finding),
     consequences: consequencesOf(group),
   };
 }

@@ -1,4 +1,4 @@
-/** Permissive policies that change nothing. Each claim is a proof: where the solver can't tell, nothing is said. */
+/** Permissive policies that change nothing. A policy is named only where the solver proves that. */
 
 import { COMMANDS, type Command, type Finding } from "../../core/types";
 import { nameOf } from "../../schema/catalog/display-names";
@@ -12,7 +12,7 @@ import { type ClauseKind, clausesFor, passesClause } from "../../verify/encode/p
 import { callerScope } from "../../verify/encode/scope";
 import { type Item, merged } from "./notice";
 
-/** One occasion on which Postgres asks a policy. */
+/** A role, a command and a clause for which Postgres evaluates a policy. */
 interface Use {
   readonly role: string;
   readonly command: Command;
@@ -35,13 +35,13 @@ export function idlePolicies(analysis: Analysis): Finding[] {
   const needless: Item[] = [];
   for (const table of catalog.relations.values()) {
     const kept = new Set(table.policies.filter(({ permissive }) => permissive));
-    // Of two alike, the later is the needless one.
+    // Of two equivalent policies, the later is named.
     for (const policy of [...kept].reverse()) {
       const roles = analysis.intent.callers.roles.filter(
         (role) => hasAny(catalog, role, policy.roles) && rlsApplies(catalog, role, table),
       );
       const sql = [policy.using?.sql, policy.withCheck?.sql].filter(Boolean).join(" ");
-      // Some say on purpose that only the server may do this.
+      // A policy such as `using (false)` may document that only the server does this.
       if (roles.length === 0 || /^false\b|service_role/.test(sql)) continue;
       const uses = usesOf(analysis, table, policy, roles);
       const item = { name: `"${policy.name}" on ${nameOf(table)}`, location: policy.location };

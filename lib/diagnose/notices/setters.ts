@@ -3,7 +3,7 @@ import { callOf } from "../../schema/catalog/display-names";
 import type { Analysis } from "../../verify/checks/types";
 import { merged } from "./notice";
 
-/** Proofs take it that the server chooses a caller's settings, which such a function puts in doubt. */
+/** Functions that let callers change their own settings. Every proof assumes that only the server does. */
 export function callableSetters({ routes, schema }: Analysis): Finding[] {
   const setters = routes.entries.flatMap((entry) =>
     entry.kind === "call" &&

@@ -11,12 +11,12 @@ import type { Cell } from "./types";
 
 const NAMES_SORT_KEY = /sort|order|col|field/i;
 const SORTS_BY_NAME = /order\s+by\s+(%(\d\$)?I|'\s*\|\|\s*quote_ident)/i;
-/** Ends the literal that it is put in, and with it the test of the rows. */
+/** An argument that closes the string literal around it, and so cuts off the WHERE clause. */
 const INJECTION = "x' or true --";
 const NAMES_TABLE = /^(table|tbl|tab|relation|tablename)$/;
 const NAMES_SQL = /^(sql|query|statement|stmt|command|cmd|ddl)$/;
 
-/** What a function's own text says of the arguments that it builds SQL from. */
+/** Prefers injection payloads for the arguments that a function builds SQL from. */
 export function guessDynamicSqlArguments(
   context: EncodingContext,
   { entry, sent }: SymbolicStep,

@@ -21,7 +21,7 @@ import { permits } from "./rule";
 import type { Analysis, Counterexample } from "./types";
 import type { Alternative } from "./violations";
 
-/** When the attack works. That the row is someone else's goes without saying. */
+/** The precondition of an attack, as SQL. It leaves out that the row is someone else's. */
 export function conditionOf(
   { context, cell }: CellCondition,
   { violation, effect, target }: Alternative,
@@ -79,7 +79,7 @@ function passingPolicy(
   const clauses = (clausesFor(relation, command, isOnNewRow ? "check" : "using", scope) ?? []).filter(
     ({ policy }) => policy.permissive,
   );
-  // The terms that the question itself used are the ones that the model knows.
+  // The model has values only for the terms of the verification condition, so those are reused.
   const used = context.clauseTerms.filter(
     ({ clause, isTopLevel }) => isTopLevel && clauses.some(({ expr }) => expr === clause.expr),
   );

@@ -21,7 +21,7 @@ const NO_PRIVILEGE = "42501";
 
 /** Why a statement may fail before it meets any row. */
 export interface PolicyFault {
-  /** The policies that lead to it, from the table's own. */
+  /** The policies that lead to the fault, starting from the table's own. */
   readonly path: readonly { readonly table: Relation; readonly policy: Policy }[];
   /** The table that is met again, the table or function that the role may not use, or a helper that doesn't compile. */
   readonly cause:
@@ -45,7 +45,7 @@ export interface CommandFailure {
   };
 }
 
-/** Follows policies through their subqueries. It only suspects: the planner may fold a clause away. */
+/** Follows policies through their subqueries. Postgres must confirm a fault, since its planner may fold a clause away. */
 function faultsIn(
   schema: AnalyzedSchema,
   table: Relation,
@@ -93,7 +93,7 @@ function faultsIn(
   });
 }
 
-/** The least that a statement can ask: it reads no column. */
+/** The statement that needs the fewest privileges: it reads no column. */
 function plainestAction(
   { catalog }: AnalyzedSchema,
   table: Relation,

@@ -43,7 +43,7 @@ export async function confirm(
   question: CellCondition,
   values: Concretizer,
   relaxed: ReadonlySet<SoftKind>,
-  /** Whether the model rests on nothing unread. */
+  /** Whether the model relies on no opaque construct. */
   isExact = false,
 ): Promise<Confirmation<Counterexample>> {
   const { context, cell, gaining, action } = question;

@@ -1,4 +1,4 @@
-/** From a model of a question to the rows that the database must hold. Checks, diffs and tests all start from them. */
+/** From a model of a verification condition to the rows that the database must hold. Checks, diffs and tests all start from them. */
 
 import { must } from "../../core/unreachable";
 import { findRelation } from "../../schema/catalog/lookup";

@@ -35,7 +35,7 @@ interface BoundedGap {
 
 const WRITES = ["insert", "update", "delete"] as const;
 
-/** Says which gaps in the schema stand in the way of a cell's proof. */
+/** Finds the gaps in the schema that block a cell's proof. */
 export class Gaps {
   private readonly gaps: readonly BoundedGap[];
 

@@ -100,7 +100,7 @@ async function attempt(analysis: Analysis, cell: Cell, role: string): Promise<Co
     return outcome.kind === "violated" ? { ...outcome.counterexample, cell } : null;
   } catch (error) {
     if (error instanceof SandboxCrash) throw error;
-    // The same fault has been reported for the cell itself, and a notice is not worth a second report.
+    // The same fault has been reported for the cell itself, so a notice would only repeat it.
     return null;
   }
 }

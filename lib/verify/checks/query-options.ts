@@ -3,22 +3,22 @@ import type { SoftKind } from "../encode/context";
 import type { QuerySubject } from "./cache/query-cache";
 import type { Cell } from "./types";
 
-/** Tells a question from all others, in any load of a schema. */
+/** Identifies a query, in any load of a schema. */
 export interface QueryIdentity extends Pick<QuerySubject, "entries"> {
   readonly cell: Cell;
   readonly role: string;
-  /** Which of the questions about these steps it is. */
+  /** Tells the query from others about the same steps. */
   readonly kind: string;
 }
 
 export interface QueryOptions {
-  /** With this, the outcome is kept as a precedent. */
+  /** If set, the outcome goes into the query cache. */
   readonly identity?: QueryIdentity;
-  /** Look only for an attack that keeps these hopes. Finding none is then no proof. */
+  /** Soft constraints that an attack must meet. Finding no such attack is not a proof. */
   readonly required?: readonly SoftKind[];
-  /** Whether no proof waits on the answer, so that it gets less work. */
+  /** Whether the cell can no longer be proved, so that the query gets a smaller budget. */
   readonly isBestEffort?: boolean;
-  /** Whether an attack that rests on unread code is worth a replay. */
+  /** Whether an attack that rests on opaque code is worth a replay. */
   readonly replaysOpaque?: boolean;
   /** Called before Postgres runs anything, which may never end. */
   readonly beforeReplay?: () => void;

@@ -105,11 +105,11 @@ export interface Counterexample {
   readonly reproduction: string;
 }
 
-/** The answer to one question. */
+/** The answer to one query. */
 export type CheckOutcome =
   | { readonly kind: "proved"; readonly smtlib: string | null; readonly assumptions: readonly ProofAssumption[] }
   | { readonly kind: "violated"; readonly counterexample: Counterexample }
-  /** There is no attack of the kind that was insisted on, though there may be others. It is no proof of the rule. */
+  /** No attack meets the required soft constraints, though there may be others. It is no proof of the rule. */
   | { readonly kind: "ruled-out" }
   | { readonly kind: "open"; readonly cause: OpenCause };
 

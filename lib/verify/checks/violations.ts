@@ -40,7 +40,7 @@ export interface Alternative {
   readonly admittedBy?: { readonly policy: Policy; readonly sql: string; readonly passes: Term };
 }
 
-/** The writes of a step to a cell's table, each as what it is to the rows that were there before. */
+/** The writes of a step to a cell's table, each classed by whether its row existed before the step. */
 export function effectsOn(
   context: EncodingContext,
   action: SymbolicStep,
@@ -53,10 +53,10 @@ export function effectsOn(
     const before = old && command !== "insert" ? initialRow(context, table, old.id) : must(row ?? old);
     return permitsUpdate(context, intent.rules[command], before, row ?? before, action.run.state);
   };
-  const unread = action.run.opaqueCalls
+  const opaque = action.run.opaqueCalls
     .filter((code) => mayReach(code, table))
-    .flatMap((code) => unreadEffects(context, code, table));
-  return [...action.run.rowEffects, ...unread]
+    .flatMap((code) => opaqueEffects(context, code, table));
+  return [...action.run.rowEffects, ...opaque]
     .flatMap((effect): RowEffect[] => {
       if (effect.table !== table || (effect.cause === "cascade") !== cascades) return [];
       // The caller's own statements are routes of their own, so code with no more rights than theirs adds nothing.
@@ -71,8 +71,8 @@ export function effectsOn(
     .filter((effect) => effect.guard !== FALSE);
 }
 
-/** Unread code may make any write of the kinds that it mentions. */
-function unreadEffects(context: EncodingContext, { guard, effects, scope }: OpaqueCall, table: Relation): RowEffect[] {
+/** An opaque call may make any write that its effect summary allows. */
+function opaqueEffects(context: EncodingContext, { guard, effects, scope }: OpaqueCall, table: Relation): RowEffect[] {
   const { terms } = context;
   const kinds = writesOf(effects, table);
   if (!kinds) return [];

@@ -134,7 +134,7 @@ export class TestBuilder {
 
   /** Runs the check on a cell, once. */
   verifierOf(cell: Cell): Promise<CellVerifier> {
-    return memoized(this.analysis, `inquiry ${cell.table.oid} ${cell.command}`, async () => {
+    return memoized(this.analysis, `verifier ${cell.table.oid} ${cell.command}`, async () => {
       const verifier = new CellVerifier(this.analysis, cell);
       await checkCell(verifier).catch((error: unknown) => {
         // The check reports its own failures. Here it only means that no leak is known.

@@ -60,8 +60,8 @@ export function splitMerge(frame: FunctionFrame, outer: LoweringScope, node: PgN
     if (command === COMMAND.insert) {
       const isNew = noneOf([{ kind: "relation", source, relation: relation.oid, only }]);
       // A row whose match has just been deleted looks new, and is not.
-      const doubt = deletes ? [opaqueValue(scope, BOOL_OID, "a MERGE that deletes and inserts")] : [];
-      const query = { ...selectQuery([]), where: and(isNew, ...applies, ...doubt) };
+      const opaque = deletes ? [opaqueValue(scope, BOOL_OID, "a MERGE that deletes and inserts")] : [];
+      const query = { ...selectQuery([]), where: and(isNew, ...applies, ...opaque) };
       const rows: From[] = [...from, { kind: "query", source: scope.context.newSource(), query }];
       const own = { source: scope.context.newSource(), readsTarget: false };
       return [{ ...target, ...own, kind: "insert", from: rows, assignments, onConflict: null }];

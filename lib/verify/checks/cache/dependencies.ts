@@ -1,4 +1,4 @@
-/** Which objects lead to which. It goes by names alone, so it leaves nothing out. */
+/** The dependency graph of relations and routines. It follows every name, so it over-approximates. */
 
 import { directEffectsOf } from "../../../program/ir/effect-summary";
 import type { EffectSummary } from "../../../program/ir/types";

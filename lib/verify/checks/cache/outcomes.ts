@@ -1,4 +1,4 @@
-/** Which earlier outcome may stand in for asking a question again. */
+/** Reads and writes the outcomes of queries in the query cache. */
 
 import type { Oid } from "../../../schema/catalog/types";
 import { entryKey } from "../../routes/entry-points";
@@ -50,7 +50,7 @@ export function cachedOutcome(
   if (!answer || !cache) return undefined;
   const { outcome } = answer;
   const isProof = outcome?.kind === "proved";
-  // A replay moves sequences, which a later witness may show, and a question that is outgrown costs the next ones.
+  // A replay advances sequences, which a later witness may show, so an exact cache can't skip one. Nor can it skip a query that ran out of budget.
   const isRepeatable =
     budgetShare === answer.budgetShare &&
     (identity.kind === LOCKOUT || !answer.hasReplayed) &&

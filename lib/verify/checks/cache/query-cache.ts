@@ -14,7 +14,7 @@ import { settingsReadByRules } from "../rule-settings";
 import type { Analysis } from "../types";
 import { affectedBy, objectOf, oidsIn } from "./dependencies";
 
-/** What a question is about: some steps, and the table whose rule judges them. */
+/** What a query is about: some steps, and the table whose rule judges them. */
 export interface QuerySubject {
   readonly table: Relation;
   readonly entries: readonly EntryPoint[];
@@ -29,11 +29,11 @@ interface CacheEntry {
   readonly isFragile: boolean;
 }
 
-const MEMO_KEY = "precedents";
+const MEMO_KEY = "query cache";
 
 export class QueryCache {
   constructor(
-    /** Whether an answer may serve only where asking again would give the very same. Otherwise it need only be true. */
+    /** Whether a cached answer must be the very one that solving again would give. Otherwise it need only be true. */
     readonly isExact: boolean,
     private readonly known = new Map<string, CacheEntry>(),
   ) {}
@@ -51,7 +51,7 @@ export class QueryCache {
     return this.known.get(key)?.answer as T | undefined;
   }
 
-  /** `topic` and `touched` are in the terms of `analysis`. An answer that is no proof may outlast unread code. */
+  /** `topic` and `touched` are in the terms of `analysis`. Only a proof is dropped when opaque code may have changed. */
   keep(
     analysis: Analysis,
     key: string,
@@ -78,7 +78,7 @@ export class QueryCache {
     });
   }
 
-  /** Those that still hold in `after`. `changed` has the key of every relation and routine that differs in it. */
+  /** A cache of the answers that still hold in `after`. `changed` has the key of every relation and routine that differs in it. */
   carried(before: Analysis, after: Analysis, changed: ReadonlySet<string>, isExact = this.isExact): QueryCache {
     if (groundsOf(before) !== groundsOf(after)) return new QueryCache(isExact);
     const affected = new Set([...affectedBy(before, changed), ...affectedBy(after, changed)]);
@@ -88,7 +88,7 @@ export class QueryCache {
       !(isFragile && changed.size + reruled.size > 0) &&
       !objects.some((key) => affected.has(key)) &&
       !rules.some((key) => reruled.has(key));
-    return new QueryCache(isExact, new Map([...this.known].filter(([, precedent]) => holds(precedent))));
+    return new QueryCache(isExact, new Map([...this.known].filter(([, entry]) => holds(entry))));
   }
 }
 
@@ -124,7 +124,7 @@ function namesIn(analysis: Analysis): { keys: Map<Oid, string>; oids: Map<string
   });
 }
 
-/** What every answer rests on. */
+/** The roles, schemas and options on which every cached answer rests. */
 function groundsOf(analysis: Analysis): string {
   return memoized(analysis, "grounds", () => {
     const { schema, intent, smtlib } = analysis;
