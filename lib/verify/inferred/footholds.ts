@@ -28,7 +28,6 @@ import { tiesFor } from "./ties";
 
 /** The most steps that a stranger takes to prepare the step that gains them something. */
 export const MAX_PREPARATION = 2;
-const MAX_CHAINS = 6;
 
 /** The steps of a role that may write one of these tables, and whose code names the table. */
 export function writersOf({ routes, schema }: Analysis, tables: ReadonlySet<Oid>, role: string): EntryPoint[] {
@@ -39,7 +38,10 @@ export function writersOf({ routes, schema }: Analysis, tables: ReadonlySet<Oid>
   });
 }
 
-/** The shortest chain after which a stranger satisfies a formula, which may be no chain at all. */
+/**
+ * The shortest chain after which a stranger satisfies a formula, which may be no chain at all. Failing that, it is one
+ * whose query ran out of budget, since that rules nothing out.
+ */
 export function chainTo(
   analysis: Analysis,
   role: string,
@@ -50,17 +52,21 @@ export function chainTo(
 ): Chain | null {
   const tryAfter = (chain: Chain): ReturnType<typeof strangerModel> =>
     strangerModel(() => encode(chain), ownRowsBefore({ steps: last ? [...chain.steps, last] : chain.steps }), required);
+  const isUndecided = (answer: ReturnType<typeof strangerModel>): boolean =>
+    answer.kind === "unknown" && answer.cause.kind === "budget";
   const direct = tryAfter(NO_SETUP);
-  if (direct.kind === "satisfiable") return NO_SETUP;
+  if (direct.kind === "satisfiable" || isUndecided(direct)) return NO_SETUP;
   if (direct.kind === "proved" || depth === 0 || last?.kind === "account") return null;
   const ties = tiesFor(analysis, () => encode(NO_SETUP));
   // The link may be to a tenant that the stranger founds, which is nobody's fault.
   const founded = ties.filter(({ kind }) => kind === "party").map((tie): CallerTie => ({ ...tie, kind: "outsider" }));
-  return (
-    [founded, ties]
-      .flatMap((some) => chainsFor(analysis, role, some, depth - 1))
-      .find((chain) => tryAfter(chain).kind === "satisfiable") ?? null
-  );
+  let undecided: Chain | null = null;
+  for (const chain of [founded, ties].flatMap((some) => chainsFor(analysis, role, some, depth - 1))) {
+    const answer = tryAfter(chain);
+    if (answer.kind === "satisfiable") return chain;
+    if (isUndecided(answer)) undecided ??= chain;
+  }
+  return undecided;
 }
 
 /** The chains that might give a stranger one of these ties, the shortest first. */
@@ -70,8 +76,7 @@ export function chainsFor(analysis: Analysis, role: string, ties: readonly Calle
   );
   return groupsOf(chains, ({ steps }) => steps.map(entryKey).join())
     .map(([first]) => first)
-    .sort((a, b) => a.steps.length - b.steps.length)
-    .slice(0, MAX_CHAINS);
+    .sort((a, b) => a.steps.length - b.steps.length);
 }
 
 /** With `joins`, the row must also link the caller to something that was there before. */
