@@ -7,7 +7,7 @@ import { hrefOf } from "../components/header/pages";
 import { THEME_SCRIPT } from "../components/header/theme";
 
 export const metadata: Metadata = {
-  title: "Hedgerow Playground",
+  title: "Hedgerow",
   description:
     "Paste a Postgres or Supabase schema. Get a proof that users can't reach each other's rows, or the attack that does.",
   icons: { icon: { url: hrefOf("icon.svg"), type: "image/svg+xml", sizes: "any" } },

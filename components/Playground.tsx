@@ -1,7 +1,7 @@
 "use client";
 
-import { Link2 } from "lucide-react";
-import { type ReactNode, useCallback } from "react";
+import { Link2, PanelLeftClose, PanelLeftOpen } from "lucide-react";
+import { type ReactNode, useCallback, useMemo } from "react";
 import type { ExampleApp } from "../content/examples";
 import type { SourceFile } from "../lib/core/request";
 import type { Report } from "../lib/core/types";
@@ -19,6 +19,7 @@ import { OptionsMenu } from "./header/OptionsMenu";
 import { SiteHeader } from "./header/SiteHeader";
 import { LinkNotice, UndoNotice, UpdateNotice } from "./Notices";
 import { useOpening } from "./open/useOpening";
+import { answersIn, GivenAnswers } from "./report/answers";
 import { type FindingSelection, selectedIn } from "./results/causes";
 import { PrintedReport } from "./results/PrintedReport";
 import { StatusBar } from "./StatusBar";
@@ -32,6 +33,7 @@ import { useOutline } from "./state/useOutline";
 import { usePlayground } from "./state/usePlayground";
 import { fromExample, fromText, hasFixes, withText } from "./state/workspace";
 import { Button } from "./ui/Button";
+import { writePreference } from "./ui/preferences";
 import { SplitPanes } from "./ui/SplitPanes";
 import { Tabs } from "./ui/Tabs";
 import { ViewPane } from "./ViewPane";
@@ -44,7 +46,7 @@ type Props = {
 };
 
 /** On a narrow screen, the editors and the views share one row of tabs. */
-const NARROW_TABS = [{ id: "schema", label: "Schema" }, { id: "intent", label: "Intent" }, ...RESULT_VIEWS];
+const NARROW_TABS = [...RESULT_VIEWS, { id: "schema", label: "Schema" }, { id: "intent", label: "Intent" }];
 
 export function Playground({ examples, openingReport }: Props): ReactNode {
   const { work, check, ...services } = usePlayground(examples, openingReport);
@@ -65,6 +67,19 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
     place.highlighted && report?.findings.some((finding) => finding === place.highlighted) ? place.highlighted : null;
   const editor = { workspace, report, outline: outlined.outline, reveal: place.reveal, highlighted, opened };
 
+  const example = examples.find(({ schema }) => workspace.files.length === 1 && schema === workspace.files[0]?.text);
+  const answers = useMemo(() => answersIn(check.request.intent ?? ""), [check.request.intent]);
+
+  function showView(view: string): void {
+    move({ pane: "results", view });
+    if (view === "report" || view === "findings") writePreference("view", view);
+  }
+
+  function toggleEditors(): void {
+    move({ showsEditors: !place.showsEditors });
+    writePreference("editors", place.showsEditors ? "hidden" : "shown");
+  }
+
   function type(file: SourceFile): void {
     const before = store.getState().workspace;
     const change = afterPasteOver(before, file, examples);
@@ -78,11 +93,11 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
         <SiteHeader
           actions={
             <>
-              <ExportMenu report={report} workspace={workspace} />
+              <ExportMenu report={report} work={work} />
               <Button look="quiet" icon={Link2} aria-label="Share" onClick={() => move({ isSharing: true })}>
                 <span className="max-md:hidden">Share</span>
               </Button>
-              <CheckButton onRun={() => checker.run()} />
+              <CheckButton className={place.showsEditors ? "max-wide:hidden" : "hidden!"} onRun={() => checker.run()} />
             </>
           }
         >
@@ -105,12 +120,23 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
           label="Panes"
           tabs={NARROW_TABS}
           shown={place.pane === "results" ? place.view : place.pane}
-          className="wide:hidden h-10 text-[13px]"
-          onShow={(id) => move(id === "schema" || id === "intent" ? { pane: id } : { pane: "results", view: id })}
+          className="wide:hidden h-10 text-xs sm:text-[13px] max-sm:*:px-1!"
+          onShow={(id) => (id === "schema" || id === "intent" ? move({ pane: id }) : showView(id))}
         />
         <main className="flex min-h-0 flex-1">
-          <SplitPanes label="Editors' width" direction="across" initial={46} className="flex-1">
-            <SplitPanes label="Schema's height" direction="down" initial={66} className={only("schema", "intent")}>
+          <SplitPanes
+            label="Editors' width"
+            direction="across"
+            initial={46}
+            isCollapsed={!place.showsEditors}
+            className="flex-1"
+          >
+            <SplitPanes
+              label="Schema's height"
+              direction="down"
+              initial={66}
+              className={`${only("schema", "intent")} ${place.showsEditors ? "" : "wide:hidden"}`}
+            >
               <SchemaPane
                 {...editor}
                 className={only("schema")}
@@ -120,19 +146,31 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
               />
               <IntentPane {...editor} className={only("intent")} onEdit={edit} />
             </SplitPanes>
-            <ViewPane
-              key={opened}
-              shown={place.view}
-              className={only("results")}
-              work={work}
-              check={check}
-              outlined={outlined}
-              selection={place.selection}
-              consoleFinding={place.consoleFinding}
-              onShow={(view) => move({ view })}
-              onSelect={select}
-              onEdit={(change) => edit(change(store.getState().workspace))}
-            />
+            <GivenAnswers value={answers}>
+              <ViewPane
+                key={opened}
+                shown={place.view}
+                className={only("results")}
+                work={work}
+                check={check}
+                outlined={outlined}
+                selection={place.selection}
+                consoleFinding={place.consoleFinding}
+                example={example}
+                actions={
+                  <Button
+                    look="small"
+                    icon={place.showsEditors ? PanelLeftClose : PanelLeftOpen}
+                    onClick={toggleEditors}
+                  >
+                    {place.showsEditors ? "Hide the SQL" : "Show the SQL"}
+                  </Button>
+                }
+                onShow={showView}
+                onSelect={select}
+                onEdit={(change) => edit(change(store.getState().workspace))}
+              />
+            </GivenAnswers>
           </SplitPanes>
         </main>
         <UndoNotice store={store} work={work} />
@@ -154,7 +192,7 @@ export function Playground({ examples, openingReport }: Props): ReactNode {
           />
         )}
       </div>
-      <PrintedReport checked={report && check.checked} account={work.account} />
+      <PrintedReport report={report} work={work} />
     </ActionsContext>
   );
 }

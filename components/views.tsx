@@ -1,9 +1,11 @@
-import { FlaskConical, GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
+import { FileText, FlaskConical, GitCompareArrows, ListChecks, LoaderCircle, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense } from "react";
+import type { ExampleApp } from "../content/examples";
 import { EMPTY_CONSOLE } from "../lib/core/console-state";
 import type { Workspace } from "../lib/features/share/workspace";
 import { CompareView } from "./compare/CompareView";
 import type { ConsoleSubject } from "./console/opened";
+import { ReportView } from "./report/ReportView";
 import type { FindingSelection } from "./results/causes";
 import { Results } from "./results/Results";
 import { type CheckState, isChecking } from "./state/checker";
@@ -19,6 +21,8 @@ export interface ViewProps {
   readonly work: WorkspaceState;
   readonly check: CheckState;
   readonly outlined: Outlined;
+  /** The example that is open, if its schema is unchanged. */
+  readonly example: ExampleApp | undefined;
   readonly selection: FindingSelection;
   /** The finding or test that the user last sent to the console. */
   readonly consoleFinding: ConsoleSubject | null;
@@ -29,6 +33,7 @@ export interface ViewProps {
 
 /** A view is mounted when first shown, and stays until another workspace is opened. */
 export const RESULT_VIEWS: readonly (Tab & { readonly View: ComponentType<ViewProps> })[] = [
+  { id: "report", label: "Report", icon: FileText, View: ReportView },
   { id: "findings", label: "Findings", icon: ListChecks, View: Results },
   { id: "console", label: "Console", icon: SquareTerminal, View: Console },
   { id: "compare", label: "Compare", icon: GitCompareArrows, View: CompareView },

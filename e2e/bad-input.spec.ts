@@ -11,6 +11,15 @@ test("a SQL error and an intent error are marked at their lines", async ({ tab: 
   await expect(app.button("notes select: Unknown")).toBeVisible();
   await expect(app.heading("Nothing leaks")).toBeHidden();
 
+  await app.paste("Schema", NOTES.replace("body text", "body text,"));
+  await expect(app.heading("The SQL has an error")).toBeVisible();
+  await expect(app.button(/^Error /).first()).toContainText(/syntax error.*schema\.sql:1/s);
+  await app.paste(
+    "Schema",
+    `${NOTES.replace('"own notes"', '"own notes')}\ncreate policy "more" on notes using (false);`,
+  );
+  await expect(app.button(/^Error /).first()).toContainText(/never closed.*schema\.sql:3/s);
+
   await app.write(NOTES, "[notes]\n\ntenant = usr_id\n");
   await expect(app.heading("The intent has an error")).toBeVisible();
   await expect(app.region("Errors and warnings")).toContainText("hedgerow.intent:3");

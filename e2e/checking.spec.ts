@@ -8,10 +8,9 @@ test.describe("before any script has run", () => {
 
   test("the page shows the example with its verdicts", async ({ app, page }) => {
     await page.goto(app.url.href);
-    await expect(app.region("Schema")).toContainText("create table bookings");
-    await expect(app.heading("2 of 12 checks found a leak")).toBeVisible();
-    await expect(app.button("bookings select: Vulnerable")).toBeVisible();
-    await expect(app.button("trips select: Isolated")).toBeVisible();
+    await expect(app.region("About Hedgerow")).toContainText(/Hedgerow proves.*Check my app.*Example.*Trip planner/);
+    await expect(app.heading(/^2 problems let people/)).toBeVisible();
+    await expect(app.button(/^bookings, Any user Some rows read \(Open\)/)).toBeVisible();
   });
 
   test("the page names its icon", async ({ app, page }) => {
@@ -103,14 +102,14 @@ test("one click answers a question in the intent, and can be undone", async ({ t
   await app.paste("Intent", "# Our rules\n");
   await app.settled();
   await app.button("Yes, that's meant").click();
-  await expect(app.button("recipes select: Isolated")).toBeVisible();
+  await expect(app.button("meal_plans select: Isolated")).toBeVisible();
   await expect(app.region("Questions")).toBeHidden();
-  expect(await app.download(() => app.choose("Export", "Intent file"))).toMatch(/^# Our rules\n.*\[recipes\]/s);
+  expect(await app.download(() => app.choose("Export", "Intent file"))).toMatch(/^# Our rules\n.*\[@answers\]/s);
 
   await app.button("Undo").click();
   await expect(app.text("Intent")).toHaveText("# Our rules");
   await app.button("No, it isn't").click();
-  await expect(app.button("recipes select: Vulnerable")).toBeVisible();
+  await expect(app.button("meal_plans select: Vulnerable")).toBeVisible();
 });
 
 test("the options reach the engine", async ({ tab: app }) => {

@@ -1,5 +1,5 @@
 import { readExamples } from "../content/examples";
-import { expect, NOTES, type Playground, test } from "./playground";
+import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, type Playground, test } from "./playground";
 
 const [opening] = readExamples();
 
@@ -20,6 +20,8 @@ test("sample rows are read and written as each caller, with the reasons", async 
 create policy "anyone writes" on inbox for insert with check (true);`);
   await app.settled();
   await app.view("Console");
+  await run(app, "insert into notes values (gen_random_uuid(), auth.uid())");
+  await expect(answers).toContainText("The user has no account in the scratch database");
   await app.button("Sample rows").click();
   await expect(app.region("Console")).toContainText("for alice and bob");
 
@@ -91,4 +93,32 @@ test("a finding opens in the console, where its fix refuses the same attack", as
   await app.button("Stop the console").click();
   await run(app, "reset role; select count(*) as kept from bookings");
   await expect(answers.getByRole("table", { name: "Result" })).toHaveText("kept1");
+});
+
+test("rows and SQL outlive a typo in the schema, a rebuild and a finding", async ({ tab: app }) => {
+  const schema = `${LEAKY_NOTES}create table teams (id uuid primary key default gen_random_uuid());
+create table tasks (team uuid references teams);`;
+  const result = app.page.getByRole("table", { name: "Result" });
+  await app.write(schema, NOTES_INTENT);
+  await app.settled();
+  await app.view("Console");
+  await run(app, "insert into teams default values returning id");
+  const id = await result.locator("td [title]").getAttribute("title");
+  await run(app, `insert into tasks values ('${id}')`);
+  await expect(app.region("Console")).toContainText("INSERT 0 1");
+  await app.paste("Statements", "select count(*) as kept from tasks");
+
+  await app.paste("Schema", schema.replace("table tasks", "table taks"));
+  await expect(app.region("Console")).toContainText("don't fit the schema");
+  await app.paste("Schema", schema);
+  await expect(app.region("Console")).not.toContainText("don't fit the schema");
+
+  await app.view("Findings");
+  await app.button("notes select: Vulnerable").click();
+  await app.button("Open in console").click();
+  await expect(app.text("Statements")).toContainText("notes");
+  await app.button("My earlier rows and SQL").click();
+  await ready(app);
+  await app.button("Run").click();
+  await expect(result).toHaveText("kept1");
 });

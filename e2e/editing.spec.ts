@@ -37,14 +37,7 @@ test("the editors complete and explain the intent's words and the schema's names
 
 test("the way from an example to a shared finding needs only the keyboard", async ({ tab: app }) => {
   const { keyboard } = app.page;
-  async function tabTo(name: string | RegExp, key = "Tab") {
-    for (let presses = 0; presses < 40; presses++) {
-      if (await app.button(name).and(app.page.locator(":focus")).count()) return;
-      await keyboard.press("Escape"); // lets Tab leave an editor
-      await keyboard.press(key);
-    }
-    throw new Error(`The keyboard never reached ${name}`);
-  }
+  const tabTo = (name: string | RegExp, key?: string) => app.tabTo(app.button(name).first(), key);
   await tabTo("Examples");
   await keyboard.press("Enter");
   await expect(app.button(/^Trip planner/)).toBeFocused();
@@ -53,14 +46,15 @@ test("the way from an example to a shared finding needs only the keyboard", asyn
   await app.settled();
 
   await tabTo("recipes");
+  await keyboard.press("ArrowDown");
   await keyboard.press("ArrowRight");
-  await expect(app.button("recipes select: Unknown")).toBeFocused();
+  await expect(app.button("meal_plans select: Unknown")).toBeFocused();
   await tabTo(/Vulnerable, \w+ severity/);
   await keyboard.press("ArrowDown");
-  await expect(app.button(/Question recipes select/)).toBeFocused();
+  await expect(app.button(/Question meal_plans select/)).toBeFocused();
   await tabTo("No, it isn't");
   await keyboard.press("Enter");
-  await expect(app.button("recipes select: Vulnerable")).toBeVisible();
+  await expect(app.button("meal_plans select: Vulnerable")).toBeVisible();
 
   await tabTo("Share", "Shift+Tab");
   await keyboard.press("Enter");
@@ -88,7 +82,7 @@ test("on a phone the panes are tabs, and a finding opens its line", async ({ tab
   await app.chooseExample("Trip planner");
   await app.settled();
   await expect(app.region("Schema")).toBeHidden();
-  await expect(app.button("Check")).toBeInViewport({ ratio: 1 });
+  await expect(app.button("Share")).toBeInViewport({ ratio: 1 });
   const view = app.results.locator("> div:visible");
   expect(await view.evaluate((pane) => pane.scrollWidth - pane.clientWidth)).toBe(0);
   expect(await app.violations()).toEqual([]);
@@ -101,7 +95,7 @@ test("on a phone the panes are tabs, and a finding opens its line", async ({ tab
 
 test("axe finds nothing serious in either theme", async ({ tab: app }) => {
   const inBothThemes = async () => expect(await app.violationsInBothThemes()).toEqual([]);
-  await app.button("Get my schema").click();
+  await app.button("Check my app").click();
   await inBothThemes();
   await app.button("Close").click();
 
@@ -133,6 +127,7 @@ test("the editor takes typing before Postgres has loaded, and the first check is
     release = resolve;
   });
   await app.page.context().route(/\.wasm$/, (route) => held.then(() => route.continue()));
+  await app.preferEditors();
   await app.page.goto(app.url.href);
   await app.focus("Schema");
   await app.page.keyboard.press("ControlOrMeta+A");

@@ -1,4 +1,6 @@
+import { NULL } from "../content/lessons/null";
 import { readShippedResults } from "../content/shipped-results";
+import { mendedSchema } from "../lib/teach/learn/schema";
 import { LEAKING, PASSING, sampleResult } from "../test/support/sample-results";
 import { expect, test } from "./playground";
 
@@ -100,4 +102,39 @@ test("a leaderboard entry opens down to its exploit", async ({ app, page }) => {
     const hard = shipped.filter((result) => result.agent === failed.agent && result.hard);
     await expect(entry.getByText("Hard", { exact: true })).toHaveCount(hard.length);
   }
+});
+
+test("on a phone, a lesson keeps its secret and says why a mend that discards rows is refused", async ({
+  app,
+  page,
+}) => {
+  await page.setViewportSize({ width: 390, height: 800 });
+  const pane = (name: string) => page.getByRole("navigation", { name: "Panes" }).getByRole("button", { name }).click();
+  const send = async () => {
+    await expect(app.region("Console")).toContainText("Ready");
+    await app.button("Run").click();
+  };
+  await page.goto(new URL("learn/null/", app.url).href);
+  await app.button("Show me").first().click();
+  await app.button("Put in console").first().click();
+  await send();
+  await expect(app.region("Answers to the owner")).toContainText("SELECT 1");
+  await expect(page.getByText("no break-in")).toBeHidden();
+  await page.getByRole("combobox", { name: "Run as" }).selectOption("alice");
+  await app.paste("Statements", "select * from orders");
+  await send();
+  await expect(app.region("Why")).toContainText("???");
+  await expect(app.region("Console")).not.toContainText("Hazel Close");
+
+  await pane("Schema");
+  await app.paste(
+    "Schema",
+    `${mendedSchema(NULL)}create function drop_guests() returns trigger language plpgsql as $$
+begin if new.user_id is null then return null; end if; return new; end $$;
+create trigger drop_guests before insert on orders for each row execute function drop_guests();`,
+  );
+  await pane("Console");
+  await page.getByRole("combobox", { name: "Run as" }).selectOption("anon");
+  await send();
+  await expect(page.getByText(/judged on the schema as the lesson began.*Not mended yet: A trigger/)).toBeVisible();
 });

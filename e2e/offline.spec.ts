@@ -48,4 +48,6 @@ test("after one visit it works offline, and an update comes whole or not at all"
   await app.paste("Schema", `create extension citext;\n${NOTES}alter table notes disable row level security;`);
   await expect(app.button("notes select: Vulnerable")).toBeVisible();
   await expect(app.region("Errors and warnings")).toBeHidden();
+  await page.goto(`${url}learn`);
+  await expect(page.getByRole("link", { name: "Start the first lesson" })).toBeVisible();
 });

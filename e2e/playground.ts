@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { strToU8, zipSync } from "fflate";
+import { PREFERENCE_PREFIX } from "../components/ui/preferences";
 import { linkTo } from "../lib/features/share/link";
 import type { Workspace } from "../lib/features/share/workspace";
 import { serveSite } from "../scripts/site/server";
@@ -25,8 +27,18 @@ export class Playground {
     page.on("pageerror", (error) => this.uncaught.push(error.message));
   }
 
-  /** Waits for the live check of the opening example. */
+  /** Makes every page of this browser profile start as for someone who last chose the editors and Findings. */
+  async preferEditors() {
+    await this.page.context().addInitScript((prefix) => {
+      if (location.protocol !== "http:") return;
+      localStorage.setItem(`${prefix}editors`, "shown");
+      localStorage.setItem(`${prefix}view`, "findings");
+    }, PREFERENCE_PREFIX);
+  }
+
+  /** Waits for the live check of the opening example, beside the editors. */
   async open() {
+    await this.preferEditors();
     await this.page.goto(this.url.href);
     await expect(this.status).toContainText("Checked");
   }
@@ -121,18 +133,37 @@ export class Playground {
       ["light", "rgb(255, 255, 255)"],
     ] as const) {
       await this.page.emulateMedia({ colorScheme });
-      await expect(this.region("Schema").locator(".monaco-editor").first()).toHaveCSS("background-color", surface);
+      const editor = this.page.locator(".monaco-editor").first();
+      await expect((await editor.isVisible()) ? editor : this.page.locator("body")).toHaveCSS(
+        "background-color",
+        surface,
+      );
       found.push(...(await this.violations()));
     }
     return found;
   }
 
   /** Shows a view of the result pane. */
-  view(name: "Findings" | "Console" | "Compare" | "Tests") {
+  view(name: "Report" | "Findings" | "Console" | "Compare" | "Tests") {
     return this.page
       .getByRole("navigation", { name: /^(Views|Panes)$/ })
       .getByRole("button", { name })
       .click();
+  }
+
+  /** Moves the focus to a button with the Tab key alone. */
+  async tabTo(button: Locator, key = "Tab") {
+    await expect(button).toBeEnabled();
+    for (let presses = 0; presses < 60; presses++) {
+      const [isThere, isInEditor] = await button.evaluate((wanted) => [
+        wanted === document.activeElement,
+        Boolean(document.activeElement?.closest(".monaco-editor")),
+      ]);
+      if (isThere) return;
+      if (isInEditor) await this.page.keyboard.press("Escape"); // lets Tab leave it
+      await this.page.keyboard.press(key);
+    }
+    throw new Error(`The keyboard never reached ${button}`);
   }
 
   clipboard() {
@@ -191,6 +222,7 @@ export const test = base.extend<{ app: Playground; tab: Playground }, { siteUrl:
     await tab.choose("Open", "Empty");
     if (await tab.dialog.isVisible()) await tab.button("Replace").click();
     await expect(tab.heading("Not run")).toBeVisible();
+    await tab.view("Findings");
     await use(tab);
     expect(tab.uncaught.splice(0)).toEqual([]);
   },
@@ -210,3 +242,29 @@ export const LEAKY_NOTES = NOTES.replace("user_id = auth.uid()", "true");
 export function workspaceOf(schema: string, intent = ""): Workspace {
   return { files: [{ name: "schema.sql", text: schema }], intent };
 }
+
+export function zipOf(files: Record<string, string>) {
+  return zipSync(Object.fromEntries(Object.entries(files).map(([path, text]) => [path, strToU8(text)])));
+}
+
+/** A small app with two leaks, a question, an assumption, and calls that work and that are refused. */
+export const SHOP = {
+  "shop/supabase/migrations/1_init.sql": `create table orders (id uuid primary key, user_id uuid not null references auth.users, item text);
+create table carts (id uuid primary key, user_id uuid not null references auth.users, item text);
+create table wishes (id uuid primary key, user_id uuid not null references auth.users, item text);
+create table reviews (id uuid primary key, user_id uuid not null references auth.users, is_published boolean not null);
+alter table carts enable row level security;
+alter table wishes enable row level security;
+alter table reviews enable row level security;
+create policy "own orders" on orders for all to authenticated using (user_id = auth.uid());
+create policy "own carts" on carts for select to authenticated using (user_id = auth.uid());
+create policy "empty carts" on carts for delete to authenticated using (true);
+create policy "browse wishes" on wishes for select to authenticated using (true);
+create policy "published" on reviews for select using (is_published);
+`,
+  "shop/src/shop.ts": `import { createClient } from "@supabase/supabase-js";
+const supabase = createClient(import.meta.env.VITE_SUPABASE_URL, import.meta.env.VITE_SUPABASE_ANON_KEY);
+export const cart = () => supabase.from("carts").select("item");
+export const wish = (item, user_id) => supabase.from("wishes").insert({ item, user_id });
+`,
+};

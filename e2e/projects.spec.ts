@@ -1,8 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { strToU8, zipSync } from "fflate";
 import { CATALOG_QUERY } from "../lib/schema/input/catalog-query";
-import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, test } from "./playground";
+import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, test, zipOf } from "./playground";
 
 const MIGRATIONS = "app/supabase/migrations";
 
@@ -54,7 +53,7 @@ test("a dropped folder of hundreds of migrations is checked, and can be browsed"
 });
 
 test("a zip, files and an intent can be picked, and what can't be used loses nothing", async ({ tab: app }) => {
-  const zip = zipSync(Object.fromEntries(Object.entries(PROJECT).map(([path, text]) => [path, strToU8(text)])));
+  const zip = zipOf(PROJECT);
   await app.pickFiles({ "app.zip": zip });
   await expect(app.button("notes select: Vulnerable")).toBeVisible();
 
@@ -70,7 +69,7 @@ test("a zip, files and an intent can be picked, and what can't be used loses not
 });
 
 test("the guide gives the catalog query, and checks what is pasted back", async ({ tab: app }) => {
-  await app.button("Get my schema").click();
+  await app.button("Check my app").click();
   await app.button("Copy the query").click();
   expect(await app.clipboard()).toBe(CATALOG_QUERY);
 
@@ -87,12 +86,35 @@ test("the guide gives the catalog query, and checks what is pasted back", async 
   await expect(app.button("notes delete: Isolated")).toBeVisible();
 });
 
-test("SQL pasted over an example is not judged by the example's intent, nor lost to the next", async ({ tab: app }) => {
+test("SQL pasted over a fixed example is checked alone, and is not lost to the next", async ({ tab: app }) => {
   await app.chooseExample("Trip planner");
+  await app.settled();
+  await app.button("Prove a fix").click();
+  await app.button("Apply").click();
   await app.paste("Schema", NOTES);
-  await expect(app.button("notes select: Isolated")).toBeVisible();
+  await expect(app.status).toContainText("Checked 1 table");
+  await expect(app.heading("Nothing leaks")).toBeVisible();
 
   await app.chooseExample("Help desk");
   await app.button("Keep my work").click();
   await expect(app.text("Schema")).toContainText("create table notes");
+  await app.chooseExample("Help desk");
+  await app.button("Replace").click();
+  await expect(app.text("Schema")).toContainText("tickets");
+  await app.button("Undo").click();
+  await expect(app.text("Schema")).toContainText("create table notes");
+});
+
+test("typing goes to the file that was chosen, wherever the pointer rests", async ({ tab: app }) => {
+  const open = 'create policy "for support" on notes for select using (true);';
+  await app.pickFiles({ "1_notes.sql": NOTES, "2_open.sql": open, "hedgerow.intent": NOTES_INTENT });
+  await expect(app.button("notes select: Vulnerable")).toBeVisible();
+  await app.settled();
+  await app.focus("Schema");
+  await app.button(/notes select 2_open\.sql:1$/).hover();
+  await expect(app.region("Intent").locator(".lit-line").first()).toBeVisible();
+  await app.page.keyboard.insertText("-- mine");
+  await expect(app.text("Schema")).toContainText(/create.table.notes.*--.mine/);
+  await app.button("Next file").click();
+  await expect(app.text("Schema")).toHaveText(open);
 });

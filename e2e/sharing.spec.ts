@@ -16,6 +16,7 @@ test("a link opens on its finding, and neither it nor a crash costs the reader t
   await tab.page.keyboard.press("Escape");
 
   const { page } = app;
+  await app.preferEditors();
   await page.goto(app.url.href);
   await app.write(NOTES);
   await app.follow(link);
@@ -29,6 +30,16 @@ test("a link opens on its finding, and neither it nor a crash costs the reader t
   await crashed;
   const again = new Playground(await page.context().newPage(), app.url);
   await again.page.goto(link);
+  await expect(again.text("Intent")).toHaveText("# changed by the reader");
+  await again.follow(workspaceOf(LEAKY_NOTES));
+  await expect(again.text("Schema")).toContainText("create table notes");
+  await again.paste("Intent", "# another link");
+  await again.follow(link);
+  await expect(again.text("Intent")).toHaveText("# changed by the reader");
+  await expect(again.page.getByText("A shared link, with changes that you made.")).toBeVisible();
+  await again.button("Revert").click();
+  await expect(again.text("Intent")).toContainText("[bookings]");
+  await again.button("Undo").click();
   await expect(again.text("Intent")).toHaveText("# changed by the reader");
   await again.button("Back to my work").click();
   await expect(again.text("Schema")).toContainText("create table notes");
@@ -88,13 +99,19 @@ test("a key holds the link back, and a link too long for chat offers the finding
   await expect(app.region("Problems").locator("[data-selected]")).toContainText("notes select");
 });
 
-test("the report is exported as JSON, Markdown, SARIF and a printed page", async ({ tab: app }) => {
-  await app.chooseExample("Trip planner");
+test("every export and the printed page hold every finding", async ({ tab: app }) => {
+  const second = 'create policy "second" on notes for delete to authenticated using (true);';
+  const first = 'create policy "first" on notes for select to authenticated using (true);';
+  await app.write(`${NOTES}${first}\n${second}`, NOTES_INTENT);
+  await expect(app.button("notes delete: Vulnerable")).toBeVisible();
   await app.settled();
   const exported = (format: string) => app.download(() => app.choose("Export", format));
   expect(JSON.parse(await exported("JSON")).counts.vulnerable).toBe(2);
-  expect(await exported("Markdown")).toContain("Companions can leave");
-  expect(JSON.stringify(JSON.parse(await exported("SARIF")).runs[0].results)).toContain('"startLine":17');
+  expect(JSON.stringify(JSON.parse(await exported("SARIF")).runs[0].results)).toContain('"startLine":4');
+  for (const format of ["Markdown", "HTML"]) {
+    const text = await exported(format);
+    for (const line of [4, 5]) expect(text).toContain(`schema.sql:${line}`);
+  }
 
   // A headless browser has no print dialog, so this does what one would.
   await app.page.evaluate(() => {
@@ -103,8 +120,9 @@ test("the report is exported as JSON, Markdown, SARIF and a printed page", async
   await app.choose("Export", "Print");
   await app.page.emulateMedia({ media: "print" });
   const printed = app.page.getByRole("article", { name: "Printed report" });
-  await expect(printed.getByRole("figure", { name: "The steps in a picture" })).toHaveCount(2);
-  await expect(printed.getByRole("heading", { name: "Assumptions" })).toBeVisible();
+  for (const sent of [/^select .* from public\.notes/, /^delete from public\.notes/])
+    await expect(printed.getByText(sent)).toBeVisible();
+  await expect(printed.getByRole("heading", { name: "Who can do what" })).toBeVisible();
   await expect(app.region("Schema")).toBeHidden();
   await app.page.evaluate(() => dispatchEvent(new Event("afterprint")));
 });

@@ -18,13 +18,14 @@ test("tests are run, a failure opens in the console, and earlier runs are kept",
 
   await app.view("Tests");
   await app.paste("Schema", NOTES);
+  await expect(app.heading(/^Out of date: 2 passed/)).toBeVisible();
   await app.button("Run this suite again").click();
   await expect(tests).toContainText("Since the run before: 2 now passing.");
   await app
     .region("Runs")
     .getByRole("button", { name: /2 failed/ })
     .click();
-  await expect(app.heading("2 passed, 2 failed, of 4 tests")).toBeVisible();
+  await expect(app.heading("Out of date: 2 passed, 2 failed, of 4 tests")).toBeVisible();
 
   await app.button("Ask a model").click();
   await app.button("Copy the prompt").click();
@@ -33,4 +34,9 @@ test("tests are run, a failure opens in the console, and earlier runs are kept",
   await app.dialog.getByLabel("The model's reply").fill(JSON.stringify(reply));
   await app.button("Run with these cases").click();
   await expect(app.button(/TODO Anyone may add \(from a model\)/)).toBeVisible();
+
+  await app.paste("Schema", "create table others (id int);");
+  await expect(app.region("Runs")).toBeHidden();
+  await app.paste("Schema", NOTES);
+  await expect(app.heading("Runs (3)")).toBeVisible();
 });

@@ -9,7 +9,6 @@ try {
   const page = await browser.newPage({ viewport: { width: 1440, height: 960 }, deviceScaleFactor: 2 });
   await page.goto(url.href);
   await page.getByRole("contentinfo").getByText("Checked").waitFor();
-  await page.locator(".marked-line").first().waitFor();
   await page.screenshot({ path: "docs/playground.png" });
 } finally {
   await browser.close();

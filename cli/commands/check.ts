@@ -7,6 +7,7 @@ import { linkTo, MAX_LINK_LENGTH } from "../../lib/features/share/link";
 import { inertJson } from "../../lib/render/escape";
 import { EXIT, type ExitPolicy, type ExitStatus, exitStatus, FAIL_ON } from "../../lib/render/exit-status";
 import { renderAnnotations } from "../../lib/render/github";
+import { renderHtml } from "../../lib/render/html";
 import { renderMarkdown } from "../../lib/render/markdown";
 import { renderSarif } from "../../lib/render/sarif";
 import { renderTerminal } from "../../lib/render/terminal";
@@ -25,7 +26,7 @@ import { makeProofFolder, writeProofs } from "../smtlib-files";
 import { supervised } from "../supervised";
 import { version } from "../version";
 
-const FORMATS = ["terminal", "json", "sarif", "markdown", "github"] as const;
+const FORMATS = ["terminal", "json", "sarif", "markdown", "html", "github"] as const;
 
 const OPTIONS = {
   ...SCHEMA_OPTIONS,
@@ -49,7 +50,7 @@ const HELP = `  PATH is a SQL file, a project or migrations folder, a zip, or - 
 
 Options
 ${SCHEMA_HELP}
-  --format FORMAT       terminal (the default), json, sarif, markdown or github.
+  --format FORMAT       terminal (the default), json, sarif, markdown, html or github.
   --json                The same as --format json.
   --sarif               The same as --format sarif.
   --sarif-file FILE     Also write SARIF to FILE, whatever the format.
@@ -179,6 +180,8 @@ function rendered(report: Report, request: CheckRequest, inputs: Inputs, args: C
         pathFor: pathsFromRepositoryRoot(host.cwd),
         fallbackFile: files.at(-1)?.name,
       });
+    case "html":
+      return renderHtml(report);
     case "github":
       return renderAnnotations(report, pathsFromRepositoryRoot(host.cwd));
     case "markdown": {

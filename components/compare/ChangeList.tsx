@@ -1,5 +1,6 @@
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { shortTable } from "../../lib/core/words";
 import type { Change } from "../../lib/verify/compare/types";
 import { LocationLink } from "../results/LocationLink";
 import { WitnessFields } from "../results/WitnessFields";
@@ -10,7 +11,6 @@ import { Disclosure } from "../ui/Disclosure";
 import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
-import { shortTable } from "../ui/words";
 import { ACCESS } from "./access";
 
 export function ChangeList({ title, changes }: { title: string; changes: readonly Change[] }): ReactNode {

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { groupsOf } from "../../lib/core/collections";
 import { COMMANDS } from "../../lib/core/types";
-import { sentences } from "../../lib/core/words";
+import { sentences, shortTable } from "../../lib/core/words";
 import { diffOutcome, diffTally, harmOutcome } from "../../lib/features/diff/outcome";
 import type { CellDiff, DiffReport } from "../../lib/verify/compare/types";
 import { Diagnostics } from "../results/Diagnostics";
@@ -10,7 +10,7 @@ import { Bar } from "../ui/Bar";
 import { Disclosure } from "../ui/Disclosure";
 import { Bullets } from "../ui/FieldList";
 import { useGrowing } from "../ui/useGrowing";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { ACCESS, AccessMark } from "./access";
 import { ChangeList } from "./ChangeList";
 

@@ -2,6 +2,7 @@ import { CircleStop, Info, LoaderCircle, RotateCcw, Rows3, TriangleAlert, Undo2 
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
 import type { CheckRequest } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
 import { idOf, usersOf } from "../../lib/features/console/callers";
 import { consoleForFinding } from "../../lib/features/console/finding";
 import type { SampleResult } from "../../lib/features/console/types";
@@ -12,7 +13,7 @@ import { Button } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { Tabs } from "../ui/Tabs";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import type { ConsoleSubject } from "./opened";
 import type { Exercise } from "./pane";
 import { SideBySide } from "./SideBySide";

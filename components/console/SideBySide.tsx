@@ -1,8 +1,8 @@
 import { type ReactNode, useEffect, useState } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
+import { shortTable } from "../../lib/core/words";
 import { callerFor } from "../../lib/features/console/callers";
 import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/features/console/types";
-import { shortTable } from "../ui/words";
 import { IdentityPicker, SELECT } from "./IdentityPicker";
 import type { ConsolePaneProps } from "./pane";
 import { StatementAnswer } from "./StatementAnswer";

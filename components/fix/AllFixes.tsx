@@ -10,6 +10,7 @@ import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
+import { Bullets } from "../ui/FieldList";
 import { NumberedStep } from "../ui/NumberedStep";
 import { Prose } from "../ui/Prose";
 import { formatCount } from "../ui/words";
@@ -97,10 +98,17 @@ function RepairRow({ title, fix, report }: { title: string; fix: Fix; report: Re
         <FixDetail fix={fix} report={report} />
       </Disclosure>
       {fix.gives_up.length > 0 && (
-        <p className="wrap-anywhere text-xs leading-5">
-          <span className="font-medium text-caution">Gives up:</span> <Prose text={fix.gives_up.join(" ")} />
-        </p>
+        <div className="wrap-anywhere text-xs leading-5">
+          <span className="font-medium text-caution">Gives up</span>
+          <Bullets items={distinctSentences(fix.gives_up)} />
+        </div>
       )}
     </li>
   );
+}
+
+/** A sentence that ends several of the texts is said once, after the last of them. */
+function distinctSentences(texts: readonly string[]): string[] {
+  const all = texts.flatMap((text) => text.split(/(?<=\.) (?=[A-Z])/));
+  return all.filter((sentence, index) => all.lastIndexOf(sentence) === index);
 }

@@ -1,6 +1,7 @@
 import { ArrowRight, BadgeCheck, Lightbulb } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
 import type { CellChange, Fix } from "../../lib/features/fix/types";
 import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
@@ -9,7 +10,6 @@ import { Bullets, FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { VerdictMark } from "../ui/verdicts";
-import { shortTable } from "../ui/words";
 import { ObjectDiff } from "./ObjectDiff";
 
 export function FixStatus({ status }: Pick<Fix, "status">): ReactNode {

@@ -2,7 +2,7 @@ import { Play } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Button } from "../ui/Button";
 
-export function CheckButton({ onRun }: { onRun: () => void }): ReactNode {
+export function CheckButton({ className = "", onRun }: { className?: string; onRun: () => void }): ReactNode {
   useEffect(() => {
     function runOnShortcut(event: KeyboardEvent): void {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -20,7 +20,7 @@ export function CheckButton({ onRun }: { onRun: () => void }): ReactNode {
     <Button
       look="primary"
       icon={Play}
-      className="ml-1"
+      className={`ml-1 ${className}`}
       title="Ctrl+Enter or ⌘+Enter"
       aria-keyshortcuts="Control+Enter Meta+Enter"
       onClick={onRun}

@@ -1,9 +1,11 @@
-import { Braces, Download, FileCheck2, FileText, Printer, ShieldAlert } from "lucide-react";
+import { Braces, Download, FileCheck2, FileText, Globe, Printer, ShieldAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
-import type { Workspace } from "../../lib/features/share/workspace";
+import { renderHtml } from "../../lib/render/html";
 import { renderMarkdown } from "../../lib/render/markdown";
 import { renderSarif } from "../../lib/render/sarif";
+import { notesOn } from "../results/PrintedReport";
+import type { Work } from "../state/storage";
 import { intentFileOf, isBlank } from "../state/workspace";
 import { download } from "../ui/download";
 import { MenuItem } from "../ui/MenuItem";
@@ -11,6 +13,13 @@ import { Popover } from "../ui/Popover";
 import { shortFile } from "../ui/words";
 
 const FORMATS = [
+  [
+    Globe,
+    "HTML",
+    "This report as one file, to send to anyone",
+    "html",
+    (report: Report, work: Work) => renderHtml(report, { notes: notesOn(work) }),
+  ],
   [
     FileText,
     "Markdown",
@@ -29,7 +38,8 @@ const FORMATS = [
 ] as const;
 
 /** `report` is null unless it is for the current text. */
-export function ExportMenu({ report, workspace }: { report: Report | null; workspace: Workspace }): ReactNode {
+export function ExportMenu({ report, work }: { report: Report | null; work: Work }): ReactNode {
+  const { workspace } = work;
   return (
     <Popover label="Export" icon={Download} width={300}>
       {(close) => {
@@ -47,7 +57,7 @@ export function ExportMenu({ report, workspace }: { report: Report | null; works
                 label={label}
                 hint={hint}
                 disabled={!report}
-                onClick={closing(() => report && download(render(report), `hedgerow-report.${extension}`))}
+                onClick={closing(() => report && download(render(report, work), `hedgerow-report.${extension}`))}
               />
             ))}
             <MenuItem

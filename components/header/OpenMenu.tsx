@@ -13,7 +13,7 @@ export function OpenMenu({
 }): ReactNode {
   const { pick, showGuide } = useActions();
   const items = [
-    [DatabaseZap, "Get my schema", "From a Supabase, Lovable or Bolt app, in three steps", showGuide],
+    [DatabaseZap, "Check my app", "From its code, its database or pasted SQL", showGuide],
     [Files, "Files or a zip", "SQL, a project's zip, an intent or a workspace file", () => pick("files")],
     [FolderOpen, "A folder", "A project or its migrations. Or drop it on the page.", () => pick("folder")],
     [FilePlus2, "Empty", "Type or paste your own SQL", onEmpty],

@@ -16,9 +16,7 @@ export function SiteHeader({ page = "playground", children, actions }: Props): R
         <span className="max-sm:sr-only md:max-[860px]:sr-only">Hedgerow</span>
       </h1>
       {children}
-      <p className="min-w-0 flex-1 truncate text-right text-[13px] text-muted max-[1400px]:invisible xl:px-3">
-        {page === "playground" && "Can one user reach another's rows? Get a proof, or the attack."}
-      </p>
+      <span className="flex-1" />
       <PageLinks page={page} isCrowded={children !== undefined} />
       <Button look="quiet" icon={Contrast} aria-label="Switch theme" title="Light or dark" onClick={switchTheme} />
       {actions}

@@ -5,7 +5,7 @@ import { analyse, verdictsOf } from "../../test/support/engine";
 /** Every cell that is not proved, as each example's menu entry promises. */
 const PROMISED: Record<string, Record<string, string>> = {
   trips: { "bookings select": "VULNERABLE", "companions delete": "VULNERABLE" },
-  recipes: { "recipes select": "UNKNOWN needs-intent", ...all("shopping_items") },
+  recipes: { "meal_plans select": "UNKNOWN needs-intent", ...all("shopping_items") },
   helpdesk: { "tickets select": "VULNERABLE" },
   wiki: { "teams select": "VULNERABLE", ...all("pages") },
   shop: { "orders select": "VULNERABLE", "orders update": "VULNERABLE" },

@@ -17,16 +17,35 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
   const [pasted, setPasted] = useState("");
 
   return (
-    <Dialog title="Get my schema" onClose={onClose}>
-      <p className="text-muted">
-        This describes your database as it is now, with changes made in the dashboard. You need no password and no
-        terminal.
-      </p>
+    <Dialog title="Check my app" onClose={onClose}>
+      <p className="text-muted">Whichever way you choose, it is read in this tab and sent nowhere.</p>
+      <section
+        aria-label="From its code"
+        className="flex flex-col gap-2 rounded-lg border border-edge border-dashed bg-chrome p-4"
+      >
+        <h3 className="font-semibold text-sm">From its code</h3>
+        <p className="text-muted">
+          Download the project as a zip from your app builder, or on GitHub under{" "}
+          <b className="font-medium text-ink">Code</b>. Its migrations and its calls are found for you.
+        </p>
+        <div className="flex flex-wrap gap-2">
+          <Button look="primary" icon={Files} onClick={() => pick("files")}>
+            Choose a zip or files
+          </Button>
+          <Button icon={FolderOpen} onClick={() => pick("folder")}>
+            Choose a folder
+          </Button>
+        </div>
+      </section>
+      <div className="mt-1">
+        <h3 className="font-semibold text-sm">Or from its database</h3>
+        <p className="text-muted">This includes changes made in the dashboard. You need no password and no terminal.</p>
+      </div>
       <ol className="flex flex-col gap-4">
         <NumberedStep n={1} title="Copy the query">
           <div className="flex items-start justify-between gap-3">
             <p className="text-muted">It changes nothing, and reads none of your users' data.</p>
-            <CopyButton look="primary" text={CATALOG_QUERY} what="the query" />
+            <CopyButton look="outline" text={CATALOG_QUERY} what="the query" />
           </div>
           <Disclosure summary="Read the query">
             <CodeBlock text={CATALOG_QUERY} />
@@ -38,9 +57,9 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
             press <b className="font-medium text-ink">Run</b>. Your app builder's SQL editor or psql will do too.
           </p>
         </NumberedStep>
-        <NumberedStep n={3} title="Paste the result here">
+        <NumberedStep n={3} title="Paste the result here, or any SQL">
           <textarea
-            aria-label="The query's result"
+            aria-label="The query's result, or SQL"
             placeholder="The result is one long cell. Copy it, or export it as CSV or JSON."
             rows={3}
             wrap="off"
@@ -53,20 +72,6 @@ export function SchemaGuide({ onCheck, onClose }: Props): ReactNode {
           </Button>
         </NumberedStep>
       </ol>
-      <div className="flex flex-col gap-2 border-t pt-3">
-        <p className="text-muted">
-          <b className="font-medium text-ink">Have the code instead?</b> Open its zip or its folder, and the migrations
-          are found for you. The output of <code className="text-xs">pg_dump --schema-only</code> works too.
-        </p>
-        <div className="flex gap-2">
-          <Button look="compact" icon={Files} onClick={() => pick("files")}>
-            Open files or a zip
-          </Button>
-          <Button look="compact" icon={FolderOpen} onClick={() => pick("folder")}>
-            Open a folder
-          </Button>
-        </div>
-      </div>
     </Dialog>
   );
 }

@@ -1,8 +1,9 @@
 import { Check, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, use } from "react";
 import type { Answers } from "../../lib/core/types";
 import { withAnswer } from "../../lib/program/intent/edit";
 import { useActions } from "../actions";
+import { answerTo, GivenAnswers } from "../report/answers";
 import { Button } from "../ui/Button";
 import { CodeBlock } from "../ui/CodeBlock";
 import { FieldList, LabelledField } from "../ui/FieldList";
@@ -12,38 +13,29 @@ const CHOICES = [
   ["no", X, "No, it isn't"],
 ] as const;
 
-export function AnswerButtons({
-  title,
-  answers,
-  isStale,
-}: {
-  title: string;
-  answers: Answers;
-  isStale: boolean;
-}): ReactNode {
+type Props = { title: string; answers: Answers; className?: string };
+
+/** The answer that stands is pressed, and the other changes it. */
+export function AnswerButtons({ title, answers, className = "" }: Props): ReactNode {
   const { apply } = useActions();
-  // The question stays in the list until the next report, and meanwhile shows what was chosen.
-  const [given, setGiven] = useState<keyof Answers | null>(null);
-  if (given !== null && !isStale) setGiven(null);
+  const given = answerTo(answers, use(GivenAnswers));
 
   function answer(choice: keyof Answers): void {
-    setGiven(choice);
-    apply(`Wrote “${choice}” in the intent: ${title}`, ({ intent = "" }) => ({
+    apply(`Answered “${choice}”: ${title}`, ({ intent = "" }) => ({
       intent: withAnswer(intent, answers[choice]),
       useIntent: true,
     }));
   }
 
   return (
-    <div className="flex gap-2 pr-4 pb-2.5 pl-10">
+    <div className={`flex shrink-0 gap-2 ${className}`}>
       {CHOICES.map(([choice, icon, label]) => (
         <Button
           key={choice}
           look="compact"
           icon={icon}
-          disabled={given !== null && given !== choice}
-          className={given === choice ? "border-accent! text-accent" : ""}
-          onClick={() => given === null && answer(choice)}
+          aria-pressed={given === choice}
+          onClick={() => given !== choice && answer(choice)}
         >
           {label}
         </Button>

@@ -1,14 +1,17 @@
-import { ChevronDown } from "lucide-react";
+import { ChevronDown, TriangleAlert } from "lucide-react";
 import { type KeyboardEvent, memo, type ReactNode, use, useEffect, useRef } from "react";
 import type { ReportedFinding } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
+import type { FindingRow } from "../../lib/render/overview/causes";
+import { furtherDetail } from "../../lib/render/overview/causes";
+import { isGraveNotice } from "../../lib/render/overview/summary";
 import { useActions } from "../actions";
 import { Bullets } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { VERDICTS } from "../ui/verdicts";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { AnswerButtons, AnswerLines } from "./Answers";
-import { type FindingRow, furtherDetail } from "./causes";
 import { IsExercise } from "./exercise";
 import { FindingBody } from "./FindingBody";
 import { placeOf } from "./LocationLink";
@@ -79,7 +82,7 @@ const CauseRow = memo(function CauseRow({
         <CauseHeading cause={cause} />
         <ChevronDown aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${open ? "rotate-180" : ""}`} />
       </button>
-      {answers && <AnswerButtons title={cause.title} answers={answers} isStale={isStale} />}
+      {answers && <AnswerButtons title={cause.title} answers={answers} className="pr-4 pb-2.5 pl-10" />}
       {open && (
         <div className="flex flex-col gap-3 px-4 pb-4 @lg:pl-10">
           <CauseDetail cause={cause} />
@@ -96,9 +99,11 @@ const CauseRow = memo(function CauseRow({
   );
 });
 
-export function CauseHeading({ cause: { title, severity, findings } }: { cause: FindingRow }): ReactNode {
+const WARNING = { icon: TriangleAlert, word: "Warning", text: "text-caution" };
+
+function CauseHeading({ cause: { title, severity, findings } }: { cause: FindingRow }): ReactNode {
   const [{ verdict, rule, table, command, location }] = findings;
-  const { icon: Icon, word, text } = VERDICTS[verdict];
+  const { icon: Icon, word, text } = isGraveNotice(findings[0]) ? WARNING : VERDICTS[verdict];
   const kind = verdict === "UNKNOWN" ? "Question" : rule === "lockout" ? "Lock-out" : word;
   const hasSeverity = verdict === "VULNERABLE" || verdict === "BROKEN";
   const tables = new Set(findings.map((finding) => finding.table));
@@ -129,7 +134,7 @@ export function CauseHeading({ cause: { title, severity, findings } }: { cause: 
   );
 }
 
-export function CauseDetail({ cause }: { cause: FindingRow }): ReactNode {
+function CauseDetail({ cause }: { cause: FindingRow }): ReactNode {
   const { findings, consequences } = cause;
   const detail = findings.length > 1 ? cause.detail : `${cause.detail} ${furtherDetail(cause, findings[0])}`;
   return (
@@ -144,7 +149,7 @@ export function CauseDetail({ cause }: { cause: FindingRow }): ReactNode {
 
 type PickerProps = Pick<ListProps, "onSelect"> & { findings: readonly ReportedFinding[]; shown: ReportedFinding };
 
-function FindingPicker({ findings, shown, onSelect }: PickerProps): ReactNode {
+export function FindingPicker({ findings, shown, onSelect }: PickerProps): ReactNode {
   return (
     <label className="flex items-center gap-3 border-t pt-3 font-medium text-muted text-xs">
       <span className="shrink-0 @lg:w-24">{findings.length} examples</span>

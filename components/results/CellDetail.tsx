@@ -1,6 +1,8 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { CellResult, Report, UnknownReason } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
+import { singleFindingRow } from "../../lib/render/overview/causes";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
@@ -8,14 +10,12 @@ import { CodeBlock } from "../ui/CodeBlock";
 import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { VerdictMark } from "../ui/verdicts";
-import { shortTable } from "../ui/words";
 import { AccessList, outlineOf } from "./AccessList";
 import { CauseList, type ListProps } from "./CauseList";
-import { singleFindingRow } from "./causes";
 import { ProofFields } from "./ProofFields";
 import { findingsOn } from "./rows";
 
-const REASONS: Readonly<Record<UnknownReason, string>> = {
+export const UNKNOWN_REASONS: Readonly<Record<UnknownReason, string>> = {
   "needs-intent": "Only you can say whether this access is meant.",
   unsupported: "It depends on something that Hedgerow can't model.",
   budget: "The search ended before it found a proof or an attack.",
@@ -68,7 +68,7 @@ export function CellDetail({ cell, report, outlined, list, isChecking, onClose }
           {reason !== null && (
             <LabelledField label="Why unknown">
               <p>
-                {REASONS[reason]} <code className="whitespace-nowrap text-muted text-xs">{reason}</code>
+                {UNKNOWN_REASONS[reason]} <code className="whitespace-nowrap text-muted text-xs">{reason}</code>
               </p>
               {detail !== null && (
                 <p className="whitespace-pre-line text-muted">

@@ -59,11 +59,11 @@ export function InputAccount({ request, account, report }: Props): ReactNode {
           {failed > 0 && (
             <LabelledField label="Skipped">
               <p>
-                The SQL has {formatCount(failed, "error")}, listed at the top. Migrations often lack changes that were
-                made in the dashboard, and the database itself has them all.
+                The SQL has {formatCount(failed, "error")}, listed under Errors and warnings. Migrations often lack
+                changes that were made in the dashboard, and the database itself has them all.
               </p>
               <Button look="compact" className="self-start print:hidden" onClick={showGuide}>
-                Get my schema
+                Check the database itself
               </Button>
             </LabelledField>
           )}

@@ -1,15 +1,16 @@
 import { Wrench } from "lucide-react";
 import { memo, type ReactNode, use, useMemo } from "react";
 import type { Report } from "../../lib/core/types";
+import type { FindingRow } from "../../lib/render/overview/causes";
+import { causesOf } from "../../lib/render/overview/causes";
 import { useActions } from "../actions";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { matches } from "../ui/SearchBox";
 import { CauseList, type ListProps } from "./CauseList";
-import { causesOf, type FindingRow } from "./causes";
 import { IsExercise } from "./exercise";
 
-export const FINDING_SECTIONS = [
+const FINDING_SECTIONS = [
   { key: "problems", title: "Problems", note: "The most harmful first", step: 20 },
   { key: "questions", title: "Questions", note: "Only you know the answers, and they go in the intent", step: 20 },
   { key: "lockouts", title: "Lock-outs", note: "The intent allows these, and the database refuses", step: 5 },

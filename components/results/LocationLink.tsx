@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Location } from "../../lib/core/types";
+import { isCodeFile } from "../../lib/schema/input/app-sources";
 import { useActions } from "../actions";
 import { shortFile } from "../ui/words";
 
@@ -13,6 +14,13 @@ export function placeOf({ file, line }: Location): string {
 
 export function LocationLink({ location }: { location: Location }): ReactNode {
   const { goTo } = useActions();
+  // No editor shows the app's code.
+  if (isCodeFile(location.file))
+    return (
+      <code title={location.file} className="text-muted text-xs">
+        {placeOf(location)}
+      </code>
+    );
   return (
     <button
       type="button"

@@ -115,7 +115,7 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
 }
 
 /** A finding that a link opens on, or whose row moved as another closed, is brought into view. */
-function useScrollToSelected(selected: string | undefined): RefObject<HTMLDivElement | null> {
+export function useScrollToSelected(selected: string | undefined): RefObject<HTMLDivElement | null> {
   const pane = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const row = selected === undefined ? null : pane.current?.querySelector("[data-selected]");
@@ -153,7 +153,7 @@ function NoVerdicts({ report }: { report: Report }): ReactNode {
   );
 }
 
-function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
+export function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
   return (
     <div data-stale={when || undefined} className="transition-opacity data-stale:opacity-55">
       {children}

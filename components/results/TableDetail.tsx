@@ -1,13 +1,12 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { COMMANDS } from "../../lib/core/types";
-import { code, listed } from "../../lib/core/words";
+import { code, listed, shortTable } from "../../lib/core/words";
 import type { Outlined } from "../state/useOutline";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
 import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
-import { shortTable } from "../ui/words";
 import { AccessList, outlineOf } from "./AccessList";
 import { LocationLink } from "./LocationLink";
 

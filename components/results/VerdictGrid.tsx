@@ -1,10 +1,12 @@
-import { type KeyboardEvent, memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode, useState } from "react";
 import { COMMANDS, type Verdict } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
 import { Bar } from "../ui/Bar";
+import { moveInGrid } from "../ui/grid-keys";
 import { matches, SearchBox } from "../ui/SearchBox";
 import { useGrowing } from "../ui/useGrowing";
 import { VERDICTS, VerdictMark } from "../ui/verdicts";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { type GridCell, type GridSelection, type VerdictRow, worstFirst, worstOf } from "./rows";
 
 /** Up to this many tables are seen at a glance, and need no filter. */
@@ -13,9 +15,6 @@ const FEW_TABLES = 8;
 /** In a narrow pane the cells keep only their icons. */
 const ROW =
   "grid grid-cols-[minmax(0,1fr)_repeat(4,2.9rem)] @lg:grid-cols-[minmax(0,1fr)_repeat(4,minmax(6rem,16%))] gap-x-0.5 px-2";
-
-const COLUMNS = 1 + COMMANDS.length;
-const MOVES: Readonly<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
 
 const has =
   (verdict: Verdict) =>
@@ -68,7 +67,7 @@ export const VerdictGrid = memo(function Grid({ rows, chosen, search, onSearch, 
         </Bar>
       )}
       <div className="relative max-h-[max(18.5rem,32dvh)] scroll-pt-8 overflow-y-auto">
-        <table className="block" onKeyDown={moveFocus}>
+        <table className="block" onKeyDown={(event) => moveInGrid(event, 1 + COMMANDS.length)}>
           <thead className="sticky top-0 z-10 block bg-surface">
             <tr className={`${ROW} h-7 items-center text-left text-muted text-xs`}>
               <th className="px-2 font-medium">Table</th>
@@ -148,13 +147,4 @@ function Cell({ cell, ...button }: CellProps): ReactNode {
       <VerdictMark verdict={verdict} wordClassName="@max-lg:hidden" />
     </button>
   );
-}
-
-function moveFocus(event: KeyboardEvent<HTMLTableElement>): void {
-  const move = MOVES[event.key];
-  if (move === undefined) return;
-  event.preventDefault();
-  const cells = [...event.currentTarget.querySelectorAll("tbody :is(th, td)")];
-  const from = cells.findIndex((cell) => cell.contains(document.activeElement));
-  cells[from + move]?.querySelector("button")?.focus();
 }

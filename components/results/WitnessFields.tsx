@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import type { Witness } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
 import { CodeBlock, Highlighted } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { LabelledField } from "../ui/FieldList";
 import { NamedIds } from "../ui/NamedIds";
 import { Prose } from "../ui/Prose";
-import { shortTable } from "../ui/words";
 import { RowTable } from "./RowTable";
 
 /** The replay as a story: the rows, the caller, what they send, and what comes back. */

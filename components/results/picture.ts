@@ -1,8 +1,8 @@
 /** Picks out of a witness what its picture shows: who acts, what each step touches, and whose row is reached. */
 
 import type { Finding, Witness, WitnessAction, WitnessRow } from "../../lib/core/types";
+import { shortTable } from "../../lib/core/words";
 import { isUuid, personName } from "../ui/NamedIds";
-import { shortTable } from "../ui/words";
 
 export interface PictureStep {
   readonly verb: string;

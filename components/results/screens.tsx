@@ -1,16 +1,6 @@
 /** The screens for when there are no verdicts. None of them may look like good news. */
 
-import {
-  CircleStop,
-  DatabaseZap,
-  Files,
-  FileText,
-  FileWarning,
-  Play,
-  RotateCw,
-  ServerCrash,
-  Table2,
-} from "lucide-react";
+import { CircleStop, DatabaseZap, FileText, FileWarning, Play, RotateCw, ServerCrash, Table2 } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Activity } from "../../lib/core/progress";
 import { useActions } from "../actions";
@@ -21,7 +11,7 @@ import { LocationLink } from "./LocationLink";
 export function NotRun(): ReactNode {
   return (
     <EmptyState icon={FileText} title="Not run" actions={<WaysIn />}>
-      The schema is empty. Paste your SQL, drop your project's folder or zip on this page, or choose an example.
+      There is no schema yet. Drop your project's folder or zip on this page, paste its SQL, or choose an example.
     </EmptyState>
   );
 }
@@ -47,16 +37,11 @@ export function NothingLeft(): ReactNode {
 }
 
 function WaysIn(): ReactNode {
-  const { showGuide, pick } = useActions();
+  const { showGuide } = useActions();
   return (
-    <>
-      <Button look="primary" icon={DatabaseZap} onClick={showGuide}>
-        Get my schema
-      </Button>
-      <Button icon={Files} onClick={() => pick("files")}>
-        Open files or a zip
-      </Button>
-    </>
+    <Button look="primary" icon={DatabaseZap} onClick={showGuide}>
+      Check my app
+    </Button>
   );
 }
 

@@ -16,7 +16,14 @@ export function useActionsFor(
       select: (location) => move({ reveal: { location, focus: false } }),
       goTo(location): void {
         const pane = location.file === intentFileOf(store.getState().workspace) ? "intent" : "schema";
-        move({ pane, reveal: { location, focus: true }, highlighted: null, isSharing: false, fixing: null });
+        move({
+          pane,
+          showsEditors: true,
+          reveal: { location, focus: true },
+          highlighted: null,
+          isSharing: false,
+          fixing: null,
+        });
       },
       highlight: (highlighted) => move({ highlighted }),
       run: (options) => checker.run(options),

@@ -3,6 +3,7 @@ import type { Finding } from "../../lib/core/types";
 import type { ConsoleSubject } from "../console/opened";
 import type { Reveal } from "../editor/marks";
 import type { FindingSelection } from "../results/causes";
+import { readPreference } from "../ui/preferences";
 import { hasSql } from "./workspace";
 import type { WorkspaceState } from "./workspace-store";
 
@@ -11,6 +12,8 @@ export interface Navigation {
   /** On a narrow screen, the one pane that shows. */
   readonly pane: "schema" | "intent" | "results";
   readonly view: string;
+  /** On a wide screen, whether the editors stand beside the view. */
+  readonly showsEditors: boolean;
   readonly selection: FindingSelection;
   readonly reveal: Reveal | null;
   readonly highlighted: Finding | null;
@@ -19,7 +22,7 @@ export interface Navigation {
   readonly fixing: Finding | "all" | null;
 }
 
-/** Starts afresh with each workspace that is opened. */
+/** Starts afresh with each workspace that is opened, in the layout that the user last chose. */
 export function useNavigation({
   workspace,
   opened,
@@ -27,7 +30,8 @@ export function useNavigation({
   const start: Navigation & { opened: number } = {
     opened,
     pane: hasSql(workspace) ? "results" : "schema",
-    view: "findings",
+    view: (opened > 0 && readPreference("view")) || "report",
+    showsEditors: opened > 0 && (readPreference("editors") === "shown" || !hasSql(workspace)),
     selection: workspace.finding,
     reveal: null,
     highlighted: null,

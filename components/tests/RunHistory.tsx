@@ -1,9 +1,9 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
+import { shortTable } from "../../lib/core/words";
 import { testTally } from "../../lib/features/testgen/history";
 import { Bar } from "../ui/Bar";
 import { Button } from "../ui/Button";
-import { shortTable } from "../ui/words";
 import type { StoredRun } from "./useRuns";
 
 type Props = {

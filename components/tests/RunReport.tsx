@@ -1,5 +1,6 @@
 import { CircleCheck, CircleX, Download, History, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
+import { shortTable } from "../../lib/core/words";
 import { changesInWords, changesSince, testTally } from "../../lib/features/testgen/history";
 import type { TestOutcome, TestResults } from "../../lib/features/testgen/types";
 import { Diagnostics } from "../results/Diagnostics";
@@ -9,7 +10,7 @@ import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
 import { Bullets } from "../ui/FieldList";
 import { useGrowing } from "../ui/useGrowing";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import { TestResultRow } from "./TestResultRow";
 import type { StoredRun } from "./useRuns";
 

@@ -1,5 +1,6 @@
 import { FlaskConical, MessageSquareText, Play, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { shortTable } from "../../lib/core/words";
 import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/features/testgen/types";
 import { SELECT } from "../console/IdentityPicker";
 import { isChecking } from "../state/checker";
@@ -10,7 +11,7 @@ import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { Strip } from "../ui/Strip";
 import { Working } from "../ui/Working";
-import { formatCount, shortTable } from "../ui/words";
+import { formatCount } from "../ui/words";
 import type { ViewProps } from "../views";
 import { ModelDialog } from "./ModelDialog";
 import { RunHistory } from "./RunHistory";

@@ -4,7 +4,8 @@ import type { ComponentProps, ReactNode } from "react";
 const LOOKS = {
   primary: "h-8 px-3 text-[13px] bg-accent text-on-accent enabled:hover:brightness-110",
   outline: "h-8 px-3 text-[13px] border border-edge bg-raised enabled:hover:bg-hover",
-  compact: "h-7 px-2.5 text-xs border border-edge bg-raised enabled:hover:bg-hover",
+  compact:
+    "h-7 px-2.5 text-xs border border-edge bg-raised enabled:hover:bg-hover aria-pressed:border-accent aria-pressed:bg-accent-soft! aria-pressed:text-accent",
   quiet: "h-8 px-2.5 text-[13px] enabled:hover:bg-hover",
   small: "h-6 px-1.5 text-xs text-muted enabled:hover:bg-hover enabled:hover:text-ink",
 };

@@ -23,12 +23,22 @@ type Props = {
   direction: keyof typeof DIRECTIONS;
   /** The first pane's share, in percent. */
   initial: number;
+  /** Gives the second pane all the room on a wide screen. The first stays mounted, and must hide itself. */
+  isCollapsed?: boolean;
   className?: string;
   children: [ReactNode, ReactNode];
 };
 
 /** Two panes with a divider that can be dragged or moved by the arrows. On a narrow screen, hide one of them. */
-export function SplitPanes({ label, direction, initial, className = "", children: [first, second] }: Props): ReactNode {
+export function SplitPanes(props: Props): ReactNode {
+  const {
+    label,
+    direction,
+    initial,
+    isCollapsed,
+    className = "",
+    children: [first, second],
+  } = props;
   const [share, setShare] = useState(initial);
   const { grid, handle, keys } = DIRECTIONS[direction];
   const bounded = (percent: number): number => Math.min(MOST, Math.max(LEAST, percent));
@@ -57,11 +67,12 @@ export function SplitPanes({ label, direction, initial, className = "", children
 
   return (
     <div
-      className={`grid min-h-0 min-w-0 grid-cols-1 grid-rows-1 ${grid} ${className}`}
+      className={`grid min-h-0 min-w-0 grid-cols-1 grid-rows-1 ${isCollapsed ? "" : grid} ${className}`}
       style={{ "--split": `${share}%` } as CSSProperties}
     >
       {first}
       <hr
+        hidden={isCollapsed}
         tabIndex={0}
         aria-label={label}
         aria-orientation={direction === "across" ? "vertical" : "horizontal"}

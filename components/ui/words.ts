@@ -16,12 +16,7 @@ export function formatCount(n: number, one: string, many = `${one}s`): string {
   return `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 }
 
-/** Most tables are in `public`, where the schema's name is only noise. */
-export function shortTable(table: string): string {
-  return table.replace(/^public\.(?=[^.]+$)/, "");
-}
-
-/** The last part of a path. Prisma calls every file `migration.sql`, so that one keeps its folder. */
+/** The last part of a path. A name that many files share, such as `migration.sql` or `index.ts`, keeps its folder. */
 export function shortFile(path: string): string {
-  return /(?:[^/]+\/(?=migration\.sql$))?[^/]+$/.exec(path)?.[0] ?? path;
+  return /(?:[^/]+\/(?=(?:migration\.sql|(?:index|route|page)\.\w+)$))?[^/]+$/.exec(path)?.[0] ?? path;
 }

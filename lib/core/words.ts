@@ -32,3 +32,8 @@ export function clip(text: string, length: number): string {
   const characters = [...text];
   return characters.length <= length ? text : `${characters.slice(0, length - 1).join("")}…`;
 }
+
+/** Most tables are in `public`, where the schema's name is only noise. */
+export function shortTable(table: string): string {
+  return table.replace(/^public\.(?=[^.]+$)/, "");
+}

@@ -1,5 +1,5 @@
 -- A recipe box, checked with no intent: ownership is inferred from
--- the foreign keys, and what might be meant becomes a question.
+-- the foreign keys, and what might be meant is assumed or asked.
 create table recipes (
   id uuid primary key default gen_random_uuid(),
   user_id uuid not null references auth.users,
@@ -23,6 +23,9 @@ alter table meal_plans enable row level security;
 
 create policy "Cooks manage their plans" on meal_plans
   for all to authenticated using (user_id = auth.uid());
+
+create policy "Cooks browse plans" on meal_plans
+  for select to authenticated using (true);
 
 -- Added in a later migration.
 create table shopping_items (

@@ -32,6 +32,17 @@ export function withAnswer(intentText: string, lines: string): string {
   return normalise(intentText).includes(answer.trim()) ? intentText : withSections(intentText, answer.trim());
 }
 
+/** The file without one entry of a section, which is named as in its heading. */
+export function withoutEntry(intentText: string, heading: string, key: string): string {
+  return edited(intentText, (file) => {
+    const section = sectionFor(parseIni(file, []), { text: heading, start: 0, end: heading.length });
+    const entry = section?.entries.find((other) => keyOf(other) === key);
+    return entry
+      ? { start: file.lastIndexOf("\n", entry.key.start), end: lineEnd(file, endOf(entry)), text: "" }
+      : null;
+  });
+}
+
 /** Whether the file has a section for the table, in any spelling. */
 export function hasSection(intentText: string, table: string): boolean {
   return sectionFor(parseIni(normalise(intentText), []), { text: table, start: 0, end: table.length }) !== undefined;

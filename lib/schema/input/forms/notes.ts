@@ -28,4 +28,4 @@ export class InputNotes {
 }
 
 export const CATALOG_QUERY_HINT =
-  'To get the whole schema, run the catalog query ("Get my schema" in the playground, or `hedgerow check --print-query`) and check its result.';
+  'To get the whole schema, run the catalog query ("Check my app" in the playground, or `hedgerow check --print-query`) and check its result.';

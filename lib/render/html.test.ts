@@ -1,0 +1,112 @@
+import { expect, test } from "vitest";
+import { cell, fullReport, leak, report, table } from "../../test/support/sample-report";
+import { renderHtml } from "./html";
+import { renderMarkdown } from "./markdown";
+import { accessMapOf } from "./overview/access-map";
+import { summaryOf } from "./overview/summary";
+
+const tagsOf = (page) => page.match(/<[^>]*>/g);
+
+test("the page needs no other file, and runs no script", () => {
+  const page = renderHtml(fullReport());
+  expect(page).toContain("default-src 'none'");
+  expect(page).not.toMatch(/<script|<link|<img|\b(src|href)=|url\(|@import/);
+});
+
+test("users' text stays text", () => {
+  const render = (name) => {
+    const row = { [name]: name };
+    const witness = {
+      ...leak().witness,
+      effect: name,
+      seed: [{ table: name, row }],
+      steps: [{ description: name, query: name }],
+    };
+    const location = { file: name, line: 1, column: 1 };
+    const finding = leak({
+      title: name,
+      detail: name,
+      table: name,
+      policy: name,
+      policy_expr: name,
+      fix: name,
+      role: name,
+      location,
+      witness,
+    } as never);
+    const calls = [
+      {
+        location,
+        kind: "table",
+        name,
+        command: "select",
+        method: name,
+        client: "browser",
+        status: "refused",
+        detail: name,
+      },
+    ];
+    return renderHtml(
+      report([cell("UNKNOWN", { table: name, detail: name })], {
+        findings: [finding],
+        assumptions: [name],
+        calls,
+      } as never),
+    );
+  };
+  const page = render(`</pre></style><img src=x onerror="alert(1)">&amp;\u202e\u001b`);
+  expect(tagsOf(page)).toEqual(tagsOf(render("notes")));
+  expect(page).not.toContain("\u202e");
+});
+
+test.each([
+  ["HTML", (whole) => renderHtml(whole)],
+  ["Markdown", (whole) => renderMarkdown(whole, { maxBytes: Infinity })],
+])("%s holds every finding of 60 problems", (_, render) => {
+  const findings = Array.from({ length: 120 }, (_, n) =>
+    leak({ id: `${n}`, policy: `p${n}`, fix: `drop policy p${n};` }),
+  );
+  const problems = Array.from({ length: 60 }, (_, n) => ({
+    ...findings[2 * n],
+    consequences: [],
+    findings: [2 * n, 2 * n + 1],
+  }));
+  const text = render(report([cell("VULNERABLE")], { findings, problems } as never));
+  expect(findings.filter(({ fix }) => !text.includes(fix))).toEqual([]);
+});
+
+const proved = table("public.notes", "ISOLATED");
+const grave = leak({ verdict: "INFO", rule: "exposed-service-key" });
+const failed = { severity: "error", source: "sql", message: "", location: null } as const;
+
+test.each([
+  ["every cell proved", report(proved), "ISOLATED", "The one table is proved to keep users' data apart."],
+  [
+    "an assumption",
+    report(table("public.notes", "ISOLATED", { assumed: "Admins" })),
+    "ISOLATED",
+    "if the access that is assumed",
+  ],
+  ["an exposed key", report(proved, { findings: [grave] }), "UNKNOWN", "serious warning"],
+  ["a failed statement", report(proved, { diagnostics: [failed] }), "UNKNOWN", "didn't load"],
+  ["an unknown cell", report([cell("UNKNOWN")]), "UNKNOWN", "1 of 1 table is not proved"],
+  ["no table", report([]), "UNKNOWN", "Nothing was checked"],
+])("the summary of %s", (_, whole, verdict, words) => {
+  expect(summaryOf(whole)).toMatchObject({ verdict, sentence: expect.stringContaining(words) });
+});
+
+test("the map says that visitors have no access only where that is proved", () => {
+  const access = [{ who: "user", rows: "all", status: "problem" }] as const;
+  const results = [
+    ...proved,
+    cell("UNKNOWN", { table: "public.open" }),
+    cell("VULNERABLE", { table: "public.leaky", access }),
+  ];
+  expect(
+    accessMapOf({ results }).map(({ table: name, cells }) => [name, cells.visitor[0]?.extent, cells.user[0]?.extent]),
+  ).toEqual([
+    ["public.leaky", "Not proved", "All rows"],
+    ["public.open", "Not proved", "Not proved"],
+    ["public.notes", "No access", undefined],
+  ]);
+});
