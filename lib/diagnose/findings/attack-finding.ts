@@ -2,6 +2,7 @@ import type { Finding, Severity } from "../../core/types";
 import { sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis, Cell } from "../../verify/checks/types";
+import { explainEvidence } from "../calls/evidence";
 import { type Attack, attackTitle } from "./attack";
 import { whoseRow } from "./attack-description";
 import { explainCause, explainLimits, explainRule } from "./explain";
@@ -26,7 +27,12 @@ export function describeAttack(analysis: Analysis, attack: Attack, on: Cell): Fi
     command: on.command,
     role,
     title: isQuestion ? asQuestion(attackTitle(attack)) : attackTitle(attack),
-    detail: sentences(explainCause(analysis, attack), explainRule(analysis, attack), explainLimits(analysis, attack)),
+    detail: sentences(
+      explainCause(analysis, attack),
+      explainRule(analysis, attack),
+      explainEvidence(analysis, attack),
+      explainLimits(analysis, attack),
+    ),
     ...policyFields(blamed.kind === "policy" ? blamed.policy : null, isOnNewRow),
     intent_source: violation.kind !== "protected" ? intent.rules[command].source : line ? "declared" : "inferred",
     location:

@@ -7,6 +7,7 @@ import { unreachable } from "../../core/unreachable";
 import { count, sentences } from "../../core/words";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
+import { explainEvidence } from "../calls/evidence";
 import type { Attack } from "./attack";
 import { byTable, consequencesOf, type DescribedAttack, groupHeadline, leadFirst } from "./consequences";
 import { explainCause, explainLimits } from "./explain";
@@ -96,7 +97,9 @@ function problemOf(analysis: Analysis, id: string, group: NonEmpty<DescribedAtta
     id,
     title: groupHeadline(group) + (others > 0 ? `. The same mistake opens ${count(others, "more table")}` : ""),
     detail:
-      group.length === 1 ? finding.detail : sentences(explainCause(analysis, attack), explainLimits(analysis, attack)),
+      group.length === 1
+        ? finding.detail
+        : sentences(explainCause(analysis, attack), explainEvidence(analysis, attack), explainLimits(analysis, attack)),
     findings: group.map((one) => one.finding),
     consequences: consequencesOf(group),
   };

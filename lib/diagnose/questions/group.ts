@@ -10,6 +10,7 @@ import { nameOf } from "../../schema/catalog/display-names";
 import { questionKey } from "../../verify/checks/answers";
 import type { Analysis } from "../../verify/checks/types";
 import type { Harm } from "../../verify/inferred/types";
+import { explainEvidence } from "../calls/evidence";
 import type { Attack } from "../findings/attack";
 import { attackTitle } from "../findings/attack";
 import { whoseRow } from "../findings/attack-description";
@@ -117,5 +118,5 @@ function detailOf(analysis: Analysis, group: NonEmpty<DescribedAttack>): string 
     byTable(group).length === 1 || group.every((other) => causeIdOf(other.attack) === causeIdOf(attack));
   const cause = explainCause(analysis, attack);
   const example = `For example, in ${code(nameOf(attack.counterexample.cell.table))}: ${cause.replace(/^T/, "t")}`;
-  return sentences(isOneCause ? cause : example, explainLimits(analysis, attack));
+  return sentences(isOneCause ? cause : example, explainEvidence(analysis, attack), explainLimits(analysis, attack));
 }

@@ -29,7 +29,7 @@ export function runsCommand(
 }
 
 /** Whether a call names the signed-in user in what it sends or filters on. */
-export function namesCaller(call: AppCall): boolean {
+export function sendsUserId(call: AppCall): boolean {
   if (call.kind === "storage") return call.folders.some(({ kind }) => kind === "user-id");
   const fields = [...(call.payload?.fields ?? []), ...(call.kind === "table" ? call.filters : [])];
   return fields.some(({ value }) => value.kind === "user-id");

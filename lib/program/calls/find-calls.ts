@@ -7,7 +7,15 @@ import { commonKey, isServiceKey } from "./clients";
 import type { AppModule } from "./modules";
 import { chainAfter, readQueryChain } from "./query-chain";
 import type { CodeSides } from "./sides";
-import { asMethodCall, enclosingFunction, type MethodCall, methodCalledOn } from "./syntax";
+import {
+  ancestorNodes,
+  asMethodCall,
+  enclosingFunction,
+  functionName,
+  isFunctionNode,
+  type MethodCall,
+  methodCalledOn,
+} from "./syntax";
 import type { AppCall, StorageCall, TableCall } from "./types";
 import { type JsValue, mergedObject, soleString, stringsIn, truthiness } from "./values";
 
@@ -31,7 +39,7 @@ const NAMED_LIKE_CLIENT = /supabase|client|\b(db|sb)\b/i;
 const NAMED_LIKE_SERVICE = /admin|service_?(role|client)/i;
 
 type Builder = Extract<JsValue, { kind: "table" | "bucket" }>;
-type Site = Pick<AppCall, "location" | "side" | "key" | "followsWrite">;
+type Site = Pick<AppCall, "location" | "side" | "key" | "followsWrite" | "within">;
 
 export class CallFinder {
   readonly calls: AppCall[] = [];
@@ -172,6 +180,7 @@ export class CallFinder {
       side,
       key: traced === "unknown" ? untraced : traced,
       followsWrite,
+      within: [...ancestorNodes(node)].filter(isFunctionNode).flatMap((outer) => functionName(outer) ?? []),
     };
   }
 

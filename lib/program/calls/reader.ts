@@ -2,7 +2,7 @@
 
 import type { SourceFile } from "../../core/request";
 import type { CodeNote } from "../../core/types";
-import { namesCaller } from "./access";
+import { sendsUserId } from "./access";
 import { JsEvaluator } from "./evaluator";
 import { CallFinder } from "./find-calls";
 import { AppModules } from "./modules";
@@ -44,7 +44,7 @@ export function readSources(files: readonly SourceFile[], onParse: () => void): 
     calls,
     unreadCalls,
     createdBuckets,
-    hasSignIn: calls.some(namesCaller) || files.some(({ text }) => SIGN_IN.test(text)),
+    hasSignIn: calls.some(sendsUserId) || files.some(({ text }) => SIGN_IN.test(text)),
     exposedKeys: exposedKeys(context, sides),
     unguardedKeys: unguardedKeys(context),
     skippedFiles: [...modules.unparsed, ...failed],

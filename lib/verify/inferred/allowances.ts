@@ -27,6 +27,7 @@ import { memoized } from "../checks/memo";
 import type { Analysis, Cell } from "../checks/types";
 import { columnOf } from "../encode/rows";
 import { admissionOf, admissionsTo, isOpenToStrangers } from "./admission";
+import { bucketPurpose } from "./app-evidence";
 import type { Disjunct } from "./disjuncts";
 import { combined, conditionFrom, disjunctsOfClause, isOnRow } from "./disjuncts";
 import { sensitiveColumns } from "./sensitivity";
@@ -218,7 +219,7 @@ export async function standingAllowances(analysis: Analysis, { table, command, i
   }
   if (command !== "select") return found;
   for (const { id } of isFiles(table)
-    ? catalog.buckets.filter(({ isPublic, id }) => isPublic && bucketKind(id) !== "private")
+    ? catalog.buckets.filter(({ isPublic, id }) => isPublic && bucketPurpose(analysis, id) !== "private")
     : [])
     found.push(...(await compiled("bucket", `bucket_id = ${quoteLiteral(id)}`, id)));
   if (table.origin !== "app") return found;

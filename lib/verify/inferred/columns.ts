@@ -41,6 +41,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
+import { serverUseOf } from "./app-evidence";
 import { decidesAccess, isUsedByServer, setsOffWrites } from "./column-uses";
 import type { Goal } from "./pursue";
 import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
@@ -141,8 +142,9 @@ function columnGoal(
   const anyRule = { ...intent.rules[command], ...constantCondition(true) };
   const guarded = withRule({ ...cell, intent: { ...intent, protections } }, anyRule);
   const denied = privilegesOnRoute(analysis, cell, entry, role);
+  const statesOf = (column: number): readonly string[] => serverUseOf(analysis, table, column)?.states ?? [];
   const goal: Goal = {
-    name: `columns ${protections.map(({ columns }) => columns.join()).join()} without ${denied.map(({ test }) => test.sql).join(" | ")}`,
+    name: `columns ${protections.flatMap(({ columns }) => [columns, ...columns.flatMap(statesOf)]).join()} without ${denied.map(({ test }) => test.sql).join(" | ")}`,
     path: { kind: "step", entry },
     steps: [entry],
     role,
@@ -165,7 +167,7 @@ function columnGoal(
           isSet,
           isOwnMatter(context, cell, violation.column, row),
           effect.old ? isParty : TRUE,
-          isRaised(context, table, violation.column, value),
+          isRaised(context, table, violation.column, value, statesOf(violation.column)),
         ),
       );
     return onlyIf(
@@ -263,17 +265,27 @@ function isOwnMatter(
   return terms.or(isOwn, isSubmitted);
 }
 
-/** Whether a value is one that grants something, where the schema lists the values. */
-function isRaised(context: EncodingContext, table: Relation, index: number, value: Value): Term {
+/** Whether a value is one that grants something, where the schema lists the values or server code looks for `states`. */
+function isRaised(
+  context: EncodingContext,
+  table: Relation,
+  index: number,
+  value: Value,
+  states: readonly string[],
+): Term {
   const { catalog, terms } = context;
   const column = columnOf(table, index);
   const kind = columnKind(catalog, table, index);
   const family = familyOf(catalog, column.type);
   if (family === "bool") return parseName(column.name).mentions("blocked") ? terms.not(value.term) : value.term;
   const labels = family === "text" || family === "enum" ? [...new Set(listedValues(catalog, table, column))] : [];
-  const raised = labels.filter((label) =>
-    kind === "privilege" ? namesPowerfulRole(label) : parseName(label).mentions("approved", "paid", "accepted"),
-  );
+  const wanted = states.filter((state) => (family === "text" && labels.length === 0) || labels.includes(state));
+  const raised =
+    wanted.length > 0
+      ? wanted
+      : labels.filter((label) =>
+          kind === "privilege" ? namesPowerfulRole(label) : parseName(label).mentions("approved", "paid", "accepted"),
+        );
   const isRaisedTo = terms.or(...raised.map((label) => same(context, value, constant(context, column.type, label))));
   if (raised.length > 0) return isRaisedTo;
   return kind === "privilege" && labels.length > 1 ? FALSE : TRUE;
@@ -291,6 +303,7 @@ function harmOfGate(analysis: Analysis, cell: Cell, column: number): Harm {
   const { catalog } = analysis.schema;
   const { table } = cell;
   if (isRevoked(catalog, cell, column)) return problem("broken-guard");
+  if (serverUseOf(analysis, table, column)) return problem("gate");
   const kind = columnKind(catalog, table, column);
   const { name } = columnOf(table, column);
   const isRole = kind === "privilege" && (namesPowerfulRole(name) || parseName(name).mentions("role"));

@@ -4,20 +4,16 @@ import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
-import {
-  bucketKind,
-  namesEndpoint,
-  namesPowerfulRole,
-  namesRestriction,
-  namesTrustedActor,
-} from "../../program/vocabulary/values";
+import { namesEndpoint, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
 import { isFiles } from "../../schema/catalog/lookup";
 import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
 import type { Analysis, Cell, Counterexample } from "../checks/types";
 import { columnOf } from "../encode/rows";
+import { isDirect } from "../routes/entry-points";
 import { inputParameters } from "../routes/step";
 import { isOpenToStrangers } from "./admission";
 import { isKeptPrivate } from "./allowances";
+import { bucketPurpose, joinButtonOf, serverOnlyInsertOf } from "./app-evidence";
 import type { Reached } from "./pursue";
 import { sensitiveColumns, substantiveColumns } from "./sensitivity";
 import { membershipTables } from "./ties";
@@ -39,6 +35,8 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);
   if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return problem("chosen-claim");
   const harm = harmOfAccess(analysis, counterexample);
+  const isOpenInsert = harm.kind === "insert" && isDirect(schema, entry, cell.table, "insert");
+  if (isOpenInsert && serverOnlyInsertOf(analysis, cell.table)) return problem("unused-write");
   return !harm.isProblem && policy && isMeantAsGuard(cell, policy) ? problem("broken-guard") : harm;
 }
 
@@ -91,7 +89,7 @@ export function takesPowerfulRole(catalog: Catalog, { escalation, witness }: Cou
   });
 }
 
-/** Whether the caller joins something that all can see, and that has no invitations. */
+/** Whether the caller joins something that has no invitations, and that all can see or the app has a button for. */
 function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, joined: Relation): boolean {
   const { catalog } = analysis.schema;
   const step = escalation?.entry;
@@ -104,8 +102,8 @@ function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, j
   )
     return true;
   const isOpen = (group: Relation): boolean =>
-    isOpenToStrangers(analysis, group, "select", true) &&
-    !subjectOf(group).hasHead("employer") &&
+    (joinButtonOf(analysis, joined) !== undefined ||
+      (isOpenToStrangers(analysis, group, "select", true) && !subjectOf(group).hasHead("employer"))) &&
     !group.columns.some((_, index) => columnKind(catalog, group, index) === "secret") &&
     !referencingTables(catalog, group).some((other) => other !== joined && tableKind(catalog, other) === "invitation");
   return groups.length > 0 && groups.every(isOpen);
@@ -131,7 +129,9 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
   const { cell, columns, entry, witness, clause, needs } = counterexample;
   const { table, intent } = cell;
   if (isFiles(table))
-    return bucketKind(witness.row.bucket_id ?? "") === "private" ? problem("sensitive-read") : question("owned-read");
+    return bucketPurpose(analysis, witness.row.bucket_id ?? "") === "private"
+      ? problem("sensitive-read")
+      : question("owned-read");
   // Vault also holds settings, such as the project's own address, which a function may hand out by name.
   if (table.schema === "vault" && namesEndpoint(witness.row.name ?? "")) return question("unidentified-read");
   const exposes = (some: readonly number[]): boolean => some.some((index) => columns.includes(index));

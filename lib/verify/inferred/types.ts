@@ -19,6 +19,8 @@ export type ProblemKind =
   | "gate"
   /** A policy that is written as a guard lets strangers in. */
   | "broken-guard"
+  /** Strangers add rows that the app adds only on its server. */
+  | "unused-write"
   | "chosen-claim";
 
 /** Access that some apps mean and others don't. */

@@ -58,6 +58,18 @@ export const STATE_WORDS = {
     id: "diterima disetujui aktif lunas dibayar dikonfirmasi",
     tr: "kabul kabul_edildi onaylandi aktif odendi",
   },
+  /** What a function is called in which users add themselves to something. */
+  joining: {
+    en: "join enroll enrol rsvp",
+    pt: "participar inscrever ingressar",
+    es: "unirse unir inscribir inscribirse",
+    fr: "rejoindre adherer",
+    de: "beitreten beitritt teilnehmen",
+    it: "unisciti partecipa iscriviti",
+    nl: "deelnemen aansluiten",
+    id: "gabung bergabung",
+    tr: "katil",
+  },
   /** States that another party sets, besides those of approval and payment. */
   decided: {
     en: "accepted declined denied confirmed shipped delivered fulfilled",
