@@ -16,7 +16,7 @@ Examples
   hedgerow check schema.sql --intent app.intent
   hedgerow fix supabase/migrations > fix.sql
   hedgerow diff old.sql new.sql
-  hedgerow test . --coverage edge
+  hedgerow test .
 
 \`hedgerow COMMAND --help\` lists a command's options. \`hedgerow --version\` shows the version.
 `;

@@ -51,6 +51,7 @@ const TESTS = {
   ...CHECK,
   files: optional(FILES),
   table: optional(STRING),
+  regressions: optional(BOOLEAN),
   coverage: optional(v.picklist(COVERAGES, '"basic", "crud" or "edge"')),
   count: optional(COUNT),
   suite: optional(v.unknown()),

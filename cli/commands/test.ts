@@ -1,7 +1,7 @@
 import { PLACEHOLDERS, unknownPlaceholder } from "../../lib/features/testgen/model/template";
 import { pgTapOf } from "../../lib/features/testgen/pgtap";
 import { parseSuite, UnreadableSuite } from "../../lib/features/testgen/suite";
-import { COVERAGES, SIZES, type TestSuite, type TestsRequest } from "../../lib/features/testgen/types";
+import { COVERAGES, proposalCount, type TestSuite, type TestsRequest } from "../../lib/features/testgen/types";
 import { inertJson, inertScript } from "../../lib/render/escape";
 import { EXIT, type ExitStatus } from "../../lib/render/exit-status";
 import { renderTests } from "../../lib/render/terminal/tests";
@@ -26,6 +26,7 @@ const OPTIONS = {
   table: { type: "string" },
   coverage: { type: "string" },
   count: { type: "string" },
+  regressions: { type: "boolean" },
   from: { type: "string" },
   live: { type: "boolean" },
   out: { type: "string" },
@@ -42,8 +43,10 @@ const HELP = `  Takes the cases from the solver and the expected answers from th
 
 Options
   --table NAME          One table. The default is all.
-  --coverage LEVEL      basic (4 tests a table), crud (8, the default) or edge (12 or more).
+  --coverage LEVEL      basic (4 tests a table), crud (8) or edge (12 or more, the default).
   --count N             That many tests a table, if there are that many distinct cases.
+  --regressions         Print a short pgTAP file: each attack that the check finds, and the
+                        rightful use beside it. With --json, run those tests instead.
   --from SUITE.json     Run a stored or edited suite, and generate none.
   --live                As --db, with the URL in ${CREDENTIALS_FILE}.
   --out DIR             Where tests/ and results/ go. The default is ${GENERATED}, which git ignores.
@@ -56,8 +59,9 @@ ${SCHEMA_HELP}
 
 Examples
   hedgerow test .
-  hedgerow test schema.sql --table notes --coverage edge
-  hedgerow test . --coverage edge --pgtap > supabase/tests/rls.test.sql
+  hedgerow test schema.sql --table notes --coverage crud
+  hedgerow test . --pgtap > supabase/tests/rls.test.sql
+  hedgerow test . --regressions > supabase/tests/regressions.test.sql
   hedgerow test --db "$DATABASE_URL" --from generated/tests/tests-2026-01-31T09-00-00-000Z.json
 
 Exit status
@@ -73,14 +77,16 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
   summary: "Generate tests of row-level security, and run them.",
   options: OPTIONS,
   help: HELP,
-  async run(values, paths, host): Promise<ExitStatus> {
+  async run(given, paths, host): Promise<ExitStatus> {
     const { stdout, stderr } = host;
     const startedAt = new Date();
-    refuseContradictions(values);
+    refuseContradictions(given);
+    const values = { ...given, pgtap: given.pgtap || (given.regressions && !given.json) };
     const wanted = {
       table: values.table,
       coverage: oneOf("--coverage", values.coverage, COVERAGES),
       count: countOf(values),
+      regressions: values.regressions,
     };
     const args = await argumentsOf(values, paths, host);
     const suite = values.from === undefined ? undefined : await readSuiteFile(values.from, host);
@@ -101,7 +107,7 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
         const prompts = await engine
           .run("testPrompts", { ...asked, template }, progressOptions)
           .finally(progressOptions.erase);
-        const count = wanted.count ?? SIZES[wanted.coverage ?? "crud"];
+        const count = proposalCount(wanted);
         return askForCases(prompts, { model: values.model, count }, host, (line) => note(stderr, host, args, [line]));
       };
       const proposals = values.ai ? await propose() : { replies: [], notes: [] };
@@ -122,10 +128,12 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
       });
     });
 
+    const errors = results.diagnostics.filter(({ severity }) => severity === "error");
+    // An app with no problem has no regression to test, which is no failure. Only a check that ran leaves a note.
+    const isClean = values.regressions && errors.length === 0 && results.notes.length > 0;
     if (!("details" in results)) {
-      const errors = results.diagnostics.filter(({ severity }) => severity === "error");
       await note(stderr, host, args, [...errors.map(({ message }) => message), ...results.notes]);
-      if (results.tests.length === 0) throw new UsageError("there is no test to print");
+      if (results.tests.length === 0 && !isClean) throw new UsageError("there is no test to print");
       const file = pgTapOf(results);
       await write(stdout, isInteractive(stdout, host.env) ? inertScript(file) : file);
       return EXIT.clean;
@@ -140,7 +148,7 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
     ];
     await write(stdout, values.json ? `${inertJson(stored)}\n` : renderTests(stored, changes, display));
     await note(notes, host, args, [...(values.json ? results.notes : []), ...files]);
-    return results.total === 0 ? EXIT.notAsked : results.failed > 0 ? EXIT.failed : EXIT.clean;
+    return results.total === 0 && !isClean ? EXIT.notAsked : results.failed > 0 ? EXIT.failed : EXIT.clean;
   },
 };
 
@@ -152,6 +160,10 @@ function refuseContradictions(values: Given): void {
     ["from", "table"],
     ["from", "coverage"],
     ["from", "count"],
+    ["regressions", "from"],
+    ["regressions", "coverage"],
+    ["regressions", "count"],
+    ["regressions", "ai"],
   ] as const;
   for (const [a, b] of pairs) if (has(a) && has(b)) throw new UsageError(`--${a} contradicts --${b}`);
   for (const name of ["model", "prompt"] as const)

@@ -1,7 +1,13 @@
 import { FlaskConical, MessageSquareText, Play, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { shortTable } from "../../lib/core/words";
-import { COVERAGES, type Coverage, type TestResults, type TestsRequest } from "../../lib/features/testgen/types";
+import {
+  COVERAGES,
+  type Coverage,
+  DEFAULT_COVERAGE,
+  type TestResults,
+  type TestsRequest,
+} from "../../lib/features/testgen/types";
 import { SELECT } from "../console/IdentityPicker";
 import { isChecking } from "../state/checker";
 import { tablesIn } from "../state/projects";
@@ -30,7 +36,7 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
   const revision = useMemo(() => revisionOf(check.request), [check.request]);
   const { runs, add, remove } = useRuns(project);
   const [cleared, setCleared] = useState<readonly StoredRun[]>([]);
-  const [chosen, setChosen] = useState({ table: "", coverage: "crud" as Coverage });
+  const [chosen, setChosen] = useState({ table: "", coverage: DEFAULT_COVERAGE });
   const [pending, setPending] = useState<TestsRequest | null>(null);
   const [shown, show] = useState<StoredRun | null>(null);
   const [asking, setAsking] = useState<TestsRequest | null>(null);
@@ -45,7 +51,7 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
     const facts = { results, tables: tablesIn(pending.files), revision: revisionOf(pending) };
     const run: StoredRun = pending.suite
       ? { table: shown?.table ?? null, coverage: "stored", ...facts }
-      : { table: pending.table ?? null, coverage: pending.coverage ?? "crud", ...facts };
+      : { table: pending.table ?? null, coverage: pending.coverage ?? DEFAULT_COVERAGE, ...facts };
     if (results.total > 0) add([run]);
     show(run);
     setPending(null);
@@ -71,7 +77,9 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
           aria-label="Level"
           className={SELECT}
           value={chosen.coverage}
-          onChange={({ target }) => setChosen({ ...chosen, coverage: COVERAGES[target.selectedIndex] ?? "crud" })}
+          onChange={({ target }) =>
+            setChosen({ ...chosen, coverage: COVERAGES[target.selectedIndex] ?? DEFAULT_COVERAGE })
+          }
         >
           {COVERAGES.map((level) => (
             <option key={level} value={level}>

@@ -20,3 +20,14 @@ export const byAlice = (fields) => ({
   ],
   ...fields,
 });
+
+/** Users may edit their own profile, and so make themselves an admin, who reads every ticket. */
+export const PROFILES = `create table profiles (id uuid primary key references auth.users, name text, is_admin bool not null default false);
+create table tickets (id int primary key, user_id uuid not null references auth.users, body text);
+alter table profiles enable row level security;
+alter table tickets enable row level security;
+create policy reads on profiles for select to authenticated using (id = auth.uid());
+create policy edits on profiles for update to authenticated using (id = auth.uid());
+create policy reads on tickets for select to authenticated
+  using (user_id = auth.uid() or exists (select from profiles where id = auth.uid() and is_admin));
+`;

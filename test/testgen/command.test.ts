@@ -13,7 +13,7 @@ const KEY = "sk-ant-test-key";
 
 test("stores each run, and says what changed since the last", async () => {
   const cwd = project();
-  const first = await hedgerow(["test", "schema.sql"], { cwd });
+  const first = await hedgerow(["test", "schema.sql", "--coverage", "crud"], { cwd });
   expect(first).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/8 passed, 0 failed, of 8 tests, in [\d.]+ s\.\nPolicy branches covered: 1 of 1/),
@@ -51,7 +51,7 @@ test("--json prints the results alone, and --pgtap the suite alone", async () =>
     1,
     { version: 1, total: 4, passed: 3, failed: 1, changes: null },
   ]);
-  expect(await hedgerow(["test", "schema.sql", "--pgtap"], { cwd })).toMatchObject({
+  expect(await hedgerow(["test", "schema.sql", "--pgtap", "--coverage", "crud"], { cwd })).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/^-- Tests.*plan\(8\).*rollback;\n$/s),
   });

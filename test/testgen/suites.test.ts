@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
 import { ALICE, BOB } from "../../lib/teach/learn/users";
-import { analyse, runTests } from "../support/engine";
-import { byAlice, INTENT, LEAKY, NOTES } from "./app";
+import { analyse, runTests, sharedEngine } from "../support/engine";
+import { byAlice, INTENT, LEAKY, NOTES, PROFILES } from "./app";
+import { mutate } from "./mutants";
 
 const failing = ({ details }) => details.filter(({ success }) => !success).map(({ test }) => test.id);
 const outcomeOf = async (fields, schema = NOTES) =>
@@ -53,7 +54,10 @@ describe("generating", () => {
   });
 
   test("a lock-out is a TODO, and so is access that only an inferred rule denies", async () => {
-    const closed = await runTests(`${NOTES}revoke delete on notes from authenticated;`, { intent: INTENT });
+    const closed = await runTests(`${NOTES}revoke delete on notes from authenticated;`, {
+      intent: INTENT,
+      coverage: "crud",
+    });
     expect([closed.failed, closed.details.filter(({ todo }) => todo).map(({ test }) => test.method)]).toEqual([
       0,
       ["DELETE"],
@@ -65,17 +69,60 @@ describe("generating", () => {
     expect([open.failed, open.details[1].todo]).toEqual([0, expect.stringContaining("only inferred")]);
   });
 
-  test("a leak that no request can make is told", async () => {
-    const { notes } = await runTests(`${NOTES}create policy wide on notes for delete using (true);`, {
-      intent: INTENT,
-    });
-    expect(notes).toEqual([expect.stringContaining("a leak in DELETE")]);
+  test("access that the check takes as meant is tested as allowed, and is no TODO", async () => {
+    const schema = `create table products (id int primary key, name text not null, price int not null);
+      alter table products enable row level security; create policy browse on products for select using (true);`;
+    expect((await analyse(schema)).results[0]).toMatchObject({ verdict: "ISOLATED", assumed: expect.any(String) });
+    const { suite, todo, failed } = await runTests(schema);
+    expect({ todo, failed }).toEqual({ todo: 0, failed: 0 });
+    expect(suite.tests.map(({ id }) => id)).toContain("public.products select allowed: plain as anon");
+  });
+
+  test("a write that only a statement with no filter can make fails a test", async () => {
+    const wide = `${NOTES}create policy wide on notes for delete to authenticated using (true);`;
+    const found = await runTests(wide, { intent: INTENT, coverage: "crud" });
+    expect([failing(found), found.notes]).toEqual([[expect.stringContaining("delete denied: leak")], []]);
+    const { suite } = await runTests(NOTES, { intent: INTENT });
+    expect(failing(await runTests(wide, { suite }))).toContain(
+      "public.notes delete denied: no filter as authenticated",
+    );
+  });
+
+  test.each([
+    ["raises", "if new.is_admin <> old.is_admin then raise exception 'no'; end if;"],
+    ["undoes the change", "new.is_admin := old.is_admin;"],
+  ])("the default suite has a visitor, and fails without a trigger that %s", async (_, guard) => {
+    const guarded = `${PROFILES}create function keep() returns trigger language plpgsql as $$ begin ${guard} return new; end $$;
+      create trigger keep before update on profiles for each row execute function keep();`;
+    const { suite, failed } = await runTests(guarded, { table: "profiles" });
+    expect([failed, suite.tests.some(({ caller }) => caller.role === "anon")]).toEqual([0, true]);
+    expect(failing(await runTests(PROFILES, { suite }))).toContainEqual(expect.stringContaining("is_admin"));
+  });
+
+  test("a function that loses its guard fails a test", async () => {
+    const syncing = (guard) => `${NOTES}create function sync(note int, text text) returns void
+      language sql security definer set search_path = public as $$
+      insert into notes values (note, auth.uid(), text) on conflict (id) do update set body = excluded.body ${guard} $$;`;
+    const { suite, failed } = await runTests(syncing("where notes.user_id = auth.uid()"), { intent: INTENT });
+    expect(failed).toBe(0);
+    expect(failing(await runTests(syncing(""), { suite }))).toContainEqual(expect.stringContaining("guard 1 of sync"));
+  });
+
+  test("a suite kills the mutants of its schema, and a smaller one doesn't", async () => {
+    const request = { files: [{ name: "schema.sql", text: NOTES }], intent: INTENT };
+    const survivors = async (coverage) => {
+      const plan = await (await sharedEngine()).run({ operation: "planTests", request: { ...request, coverage } });
+      return (await mutate(request, { ...plan, tests: plan.tests.slice(0, coverage === "basic" ? 1 : undefined) }))
+        .survived;
+    };
+    expect(await survivors("edge")).toEqual([]);
+    expect((await survivors("basic")).map(({ kind }) => kind)).toEqual(["clause made true", "row-level security off"]);
   });
 
   test("awkward names stay text", async () => {
     const schema = `create table "a ""b"" $$ ?#" ("the key" int primary key, "select" uuid not null references auth.users, "x,y" text);
       alter table "a ""b"" $$ ?#" enable row level security; create policy p on "a ""b"" $$ ?#" using ("select" = auth.uid());`;
-    expect(await runTests(schema, { intent: '["a ""b"" $$ ?#"]\ntenant = "select"' })).toMatchObject({
+    expect(await runTests(schema, { intent: '["a ""b"" $$ ?#"]\ntenant = "select"', coverage: "crud" })).toMatchObject({
       total: 8,
       failed: 0,
       todo: 0,
@@ -88,8 +135,8 @@ describe("generating", () => {
   });
 
   test("a run leaves nothing behind for the next call", async () => {
-    const before = [await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT })).suite];
-    expect([await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT })).suite]).toEqual(before);
+    const before = [await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT, count: 8 })).suite];
+    expect([await analyse(LEAKY, INTENT), (await runTests(LEAKY, { intent: INTENT, count: 8 })).suite]).toEqual(before);
   });
 });
 

@@ -38,9 +38,9 @@ describe("the edge suite of", () => {
     (name) => expect(caught.get(name)).toBe(true),
   );
 
-  test("at least 80% of the fixed cases fails on the leaking twin", () => {
+  test("at least 90% of the fixed cases fails on the leaking twin", () => {
     const missed = twins.filter(({ name }) => !caught.get(name)).map(({ name }) => name);
-    expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(twins.length * 0.2);
+    expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(twins.length * 0.1);
   });
 });
 

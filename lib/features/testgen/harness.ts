@@ -151,7 +151,28 @@ begin
   return covered;
 end $hedgerow$;`;
 
-export const HARNESS = [STATUS_FUNCTION, TEST_FUNCTION, PROBE_FUNCTION].join("\n");
+/**
+ * A script's last statement raises an error unless its attack works. A fix may also drop the view or function that it
+ * goes through, or add a check that its rows break. Any other error means that the script no longer fits the schema.
+ */
+export const ATTACK_FUNCTION = `-- Runs the script of an attack that no single request can make, and undoes it.
+create function pg_temp.hedgerow_attack(script text) returns jsonb language plpgsql
+set client_min_messages = warning as $hedgerow$
+declare
+  context text;
+begin
+  execute script;
+  raise sqlstate 'HR001';
+exception
+  when sqlstate 'HR001' then return jsonb_build_object('problem', 'The attack works.');
+  when others then
+    get stacked diagnostics context = pg_exception_context;
+    return jsonb_build_object('problem', case
+      when sqlstate = '23514' or context ~ 'function inline_code_block' and sqlstate not in ('42601', '42703') then ''
+      else 'The test could not be set up: ' || sqlerrm end);
+end $hedgerow$;`;
+
+export const HARNESS = [STATUS_FUNCTION, TEST_FUNCTION, PROBE_FUNCTION, ATTACK_FUNCTION].join("\n");
 
 /** What `hedgerow_test` answers. Only `problem` is there if the request was never sent. */
 export interface Observation {

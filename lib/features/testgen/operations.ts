@@ -2,10 +2,12 @@
 
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../core/types";
+import { must } from "../../core/unreachable";
 import { prepareAnalysis } from "../../diagnose/prepare";
 import type { TableIntent } from "../../program/intent/types";
 import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
+import type { Oid } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import { lacksStack, STACK_DEPTH } from "../../schema/database/stack";
 import type { EngineContext } from "../../schema/engine-context";
@@ -18,8 +20,9 @@ import { type TestPrompt, testPromptFor } from "./model/prompt";
 import { casesFromReply } from "./model/reply";
 import { DEFAULT_TEMPLATE } from "./model/template";
 import { type Plan, planSuite } from "./plan";
+import { planRegressions } from "./regressions";
 import { type Runner, runPlan } from "./run";
-import { SIZES, SUITE_VERSION, type TestResults, type TestsRequest } from "./types";
+import { DEFAULT_COVERAGE, proposalCount, SUITE_VERSION, type TestResults, type TestsRequest } from "./types";
 
 export const TEST_OPERATIONS = {
   /** The suite as SQL, for a caller who runs it elsewhere. */
@@ -37,9 +40,9 @@ export const TEST_OPERATIONS = {
     request: TestsRequest & { readonly template?: string },
   ): Promise<TestPrompt[]> {
     const { analysis } = await prepareAnalysis(await engineContext.load(request), request, engineContext.supervision);
-    const { count = SIZES[request.coverage ?? "crud"], template = DEFAULT_TEMPLATE } = request;
+    const { template = DEFAULT_TEMPLATE } = request;
     return analysis
-      ? tablesFor(analysis, request).map((intent) => testPromptFor(analysis, intent, count, template))
+      ? tablesFor(analysis, request).map((intent) => testPromptFor(analysis, intent, proposalCount(request), template))
       : [];
   },
 };
@@ -67,25 +70,35 @@ async function withPlan<T>(
   await loaded.db.rows(HARNESS);
   try {
     const builder = new TestBuilder({ ...analysis, progress: { done: 0, total: tables.length } }, runner(0));
-    const { tests, notes } = await gather(builder, request.suite ? [] : tables, request);
-    const suite = { version: SUITE_VERSION, ...request.suite, tests } as const;
-    const plan = planSuite(analysis.schema, analysis.intent.callers.roles, suite);
-    return await use({ ...plan, notes, diagnostics }, runner(tests.length));
+    const generated = request.suite ? [] : tables.map(({ table }) => table);
+    await builder.prepare(generated);
+    const plan = await (request.regressions && !request.suite
+      ? planRegressions(builder, generated)
+      : planCases(builder, generated, request));
+    return await use({ ...plan, diagnostics }, runner(plan.tests.length));
   } finally {
     // The next request may be served by the same session.
     await loaded.db.rows("discard temp");
   }
 }
 
-async function gather(builder: TestBuilder, tables: readonly TableIntent[], request: TestsRequest): Promise<Generated> {
+async function planCases(
+  builder: TestBuilder,
+  tables: readonly Oid[],
+  request: TestsRequest,
+): Promise<Omit<Plan, "diagnostics">> {
+  const { schema, intent, progress } = builder.analysis;
   const parts: Generated[] = [{ tests: request.suite?.tests ?? [], notes: [] }];
-  for (const intent of tables) {
-    parts.push(await generateFor(builder, intent, request.coverage ?? "crud", request.count));
-    builder.analysis.progress.done++;
+  for (const oid of tables) {
+    parts.push(
+      await generateFor(builder, must(intent.tables.get(oid)), request.coverage ?? DEFAULT_COVERAGE, request.count),
+    );
+    progress.done++;
   }
   for (const [index, reply] of (request.replies ?? []).entries())
     parts.push(await casesFromReply(builder, reply, index));
-  return { tests: parts.flatMap(({ tests }) => tests), notes: parts.flatMap(({ notes }) => notes) };
+  const suite = { version: SUITE_VERSION, ...request.suite, tests: parts.flatMap(({ tests }) => tests) } as const;
+  return { ...planSuite(schema, intent.callers.roles, suite), notes: parts.flatMap(({ notes }) => notes) };
 }
 
 async function evaluate(db: Database, expression: string): ReturnType<Runner["evaluate"]> {

@@ -1,9 +1,11 @@
 import { quoteLiteral } from "../../core/sql/quote";
-import { STATUS_FUNCTION, TEST_FUNCTION } from "./harness";
+import { ATTACK_FUNCTION, STATUS_FUNCTION, TEST_FUNCTION } from "./harness";
 import type { Plan } from "./plan";
 
 /** One file that needs nothing but the schema and the pgtap extension. */
 export function pgTapOf({ tests, platform }: Pick<Plan, "tests" | "platform">): string {
+  // pgTAP fails a plan of no tests.
+  if (tests.length === 0) return "select '1..0 # SKIP Hedgerow found no attack to test.';\n";
   const checks = tests.map(({ test, call }) => {
     const todo = test.todo === undefined ? "" : `select todo(${tapText(test.todo)}, 1);\n`;
     return `${todo}select is(\n  ${call} ->> 'problem',\n  '', ${tapText(test.description)});`;
@@ -14,7 +16,12 @@ begin;
 set local search_path = public, extensions;
 create extension if not exists pgtap${platform === "supabase" ? " with schema extensions" : ""};`;
   const ending = "select * from finish();\nrollback;\n";
-  return [preamble, STATUS_FUNCTION, TEST_FUNCTION, `select plan(${tests.length});`, ...checks, ending].join("\n\n");
+  const uses = (name: string): boolean => tests.some(({ call }) => call.startsWith(`pg_temp.${name}(`));
+  const functions = [
+    ...(uses("hedgerow_test") ? [STATUS_FUNCTION, TEST_FUNCTION] : []),
+    ...(uses("hedgerow_attack") ? [ATTACK_FUNCTION] : []),
+  ];
+  return [preamble, ...functions, `select plan(${tests.length});`, ...checks, ending].join("\n\n");
 }
 
 /** In TAP a line break starts another result, and `# TODO` or `# SKIP` excuses a failure. */

@@ -16,6 +16,8 @@ import { BadTest, cellSql, jsonValueSql, matchSql } from "./values";
 export const REST_ROOT = "/rest/v1/";
 export const DOWNLOAD_ROOT = "/storage/v1/object/public/";
 
+export const METHODS = { select: "GET", insert: "POST", update: "PATCH", delete: "DELETE" } as const;
+
 export interface RestStatement {
   /** Without its RETURNING. Empty where PostgREST answers by itself, with `status`. */
   readonly sql: string;
@@ -86,10 +88,15 @@ export function statementOf(schema: AnalyzedSchema, request: TestRequest): RestS
     return { ...call(schema, profile, decoded(target.slice("rpc/".length)), request, parameters), unlessOne };
   }
   const relation = findRelation(catalog, profile, decoded(target));
-  if (!relation || relation.partitionBound !== null) return answered(404);
+  if (!relation || (relation.partitionBound !== null && !request.beyondRest)) return answered(404);
   const query = readQuery(parameters);
   // Supabase loads safeupdate, which demands a filter.
-  if (platform === "supabase" && query.where === "" && ["PATCH", "DELETE"].includes(request.method))
+  if (
+    platform === "supabase" &&
+    !request.beyondRest &&
+    query.where === "" &&
+    ["PATCH", "DELETE"].includes(request.method)
+  )
     return answered(400);
   return { ...onRelation(schema, relation, request, query, headerOf(request, "prefer")), unlessOne };
 }

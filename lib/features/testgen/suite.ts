@@ -26,6 +26,7 @@ const REQUEST = {
   body: v.nullish(v.union([Row, v.array(Row)], "Expected a row, or an array of rows"), null),
   queryParams: v.nullish(Texts, {}),
   headers: v.nullish(Texts, {}),
+  beyondRest: v.optional(v.boolean()),
 };
 
 const Test = v.looseObject({

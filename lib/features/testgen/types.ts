@@ -6,6 +6,8 @@ export const SUITE_VERSION = 1;
 export const COVERAGES = ["basic", "crud", "edge"] as const;
 export type Coverage = (typeof COVERAGES)[number];
 
+export const DEFAULT_COVERAGE: Coverage = "edge";
+
 /** How many tests a level has for each table. `edge` has at least that many. */
 export const SIZES: Readonly<Record<Coverage, number>> = { basic: 4, crud: 8, edge: 12 };
 
@@ -31,6 +33,8 @@ export interface TestRequest {
   readonly body: TestValues | readonly TestValues[] | null;
   readonly queryParams: Readonly<Record<string, string>>;
   readonly headers: Readonly<Record<string, string>>;
+  /** Sends the statement even where the REST layer wouldn't: with no filter, or on a partition. */
+  readonly beyondRest?: boolean;
 }
 
 /** Fields of the user's own are kept, and come back in the results. */
@@ -56,7 +60,7 @@ export interface TestCase extends TestRequest {
   readonly expectedHidden?: readonly string[];
   /** Why it may miss its expectation without failing the run. */
   readonly todo?: string;
-  /** `model` for a case that a model proposed. */
+  /** `model` for a case that a model proposed, and `replay` for an attack that runs as a script and not as a request. */
   readonly source?: string;
   /** Set on a model's case that expects what the intent doesn't. */
   readonly contradictsIntent?: boolean;
@@ -72,10 +76,12 @@ export interface TestSuite {
 export interface TestsRequest extends CheckRequest {
   /** The default is every table. */
   readonly table?: string;
-  /** The default is `crud`. */
+  /** The default is `edge`. */
   readonly coverage?: Coverage;
   /** How many tests for each table, where not as many as the level has. */
   readonly count?: number;
+  /** In place of a level: one test for each problem that the check replays, and one for the rightful use beside it. */
+  readonly regressions?: boolean;
   /** Run this suite, and generate none. */
   readonly suite?: TestSuite;
   /** Answers of a model to Hedgerow's prompt. Their cases are checked and added. */
@@ -132,4 +138,9 @@ export interface TestResults {
   /** What fell short in making the suite. */
   readonly notes: readonly string[];
   readonly diagnostics: readonly Diagnostic[];
+}
+
+/** How many cases a model is asked for, for each table. */
+export function proposalCount({ count, coverage = "crud" }: Pick<TestsRequest, "count" | "coverage">): number {
+  return count ?? SIZES[coverage];
 }

@@ -3,6 +3,7 @@ import { FALSE } from "../../smt/factory";
 import { toSmtLib } from "../../smt/smtlib";
 import type { OpaqueConstruct } from "../encode/context";
 import { asksSessionUser, hasToken } from "../encode/session";
+import type { Concretizer } from "../replay/concretizer";
 import { rejectOnError } from "../replay/failure";
 import {
   type CandidateModel,
@@ -23,6 +24,19 @@ import type { QueryOptions } from "./query-options";
 import type { Analysis, CheckOutcome, Counterexample } from "./types";
 
 export const OVER_BUDGET: CheckOutcome = { kind: "open", cause: { kind: "budget" } };
+
+/** Wraps a replay, for a caller who needs the model behind an attack. */
+type AroundReplay = (
+  question: CellCondition,
+  values: Concretizer,
+  replay: () => Promise<Confirmation<Counterexample>>,
+) => Promise<Confirmation<Counterexample>>;
+
+const AROUND_REPLAY = "around replay";
+
+export function wrapReplays({ memo }: Analysis, around: AroundReplay): void {
+  memo.set(AROUND_REPLAY, around);
+}
 
 const SESSION_USER: OpaqueConstruct = { what: "a test of `session_user`", location: null, routine: null };
 
@@ -77,7 +91,10 @@ async function replay(
   const { context } = question;
   if (opaque && (!replaysOpaque || asksSessionUser(context))) return { kind: "unreplayable", opaque };
   if (asksSessionUser(context) && !hasToken(context)) return { kind: "unreplayable", opaque: SESSION_USER };
-  return confirm(analysis, question, values, relaxed, opaque === null).catch(rejectOnError);
+  const run = (): Promise<Confirmation<Counterexample>> =>
+    confirm(analysis, question, values, relaxed, opaque === null).catch(rejectOnError);
+  const around = analysis.memo.get(AROUND_REPLAY) as AroundReplay | undefined;
+  return around ? around(question, values, run) : run();
 }
 
 function outcomeOf(

@@ -129,3 +129,8 @@ export function setupSql(seed: readonly string[], { settings }: ReplaySession, c
 export function wholeScript(body: string): string {
   return `-- Run this as the database's owner, on a copy. It rolls back all that it does.\nbegin;\n${body}\nrollback;\n`;
 }
+
+/** The inverse of `wholeScript`. */
+export function bodyOfScript(script: string): string {
+  return script.slice(script.indexOf("\nbegin;\n") + "\nbegin;\n".length, script.lastIndexOf("\nrollback;"));
+}

@@ -1,19 +1,17 @@
-/** Builds allowed and denied test cases for one table, and lists the cases that every coverage level starts with. */
+/** Builds allowed and denied test cases for one table. */
 
 import type { Command } from "../../../core/types";
 import { capitalised } from "../../../core/words";
-import { describeEntry } from "../../../diagnose/findings/paths";
 import { describeCaller, rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import type { TableIntent } from "../../../program/intent/types";
 import type { Relation } from "../../../schema/catalog/types";
 import { TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
-import { twoSteps } from "../../../verify/checks/escalation";
-import { oneStep } from "../../../verify/checks/one-step";
-import { chainOf } from "../../../verify/checks/setup";
-import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
-import { isDirect } from "../../../verify/routes/entry-points";
+import { powersIn } from "../../../verify/checks/granting-values";
+import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type SymbolicStatement, statementCondition, withValues } from "./conditions";
+import type { TestDraft } from "./draft";
+import { withoutFilter } from "./draft";
 import type { BuiltTest, Label, TestBuilder } from "./test-builder";
 
 /** A lazy attempt to build one case. It runs only if more tests are wanted. */
@@ -28,6 +26,8 @@ export interface Situation {
   readonly access?: string;
   readonly role?: string;
   readonly priority?: Label["priority"];
+  /** Whether a denied update or delete names its row. By default it does if the caller can read that row. */
+  readonly filter?: "always" | "never" | "if visible";
   readonly want?: (scene: SymbolicStatement) => Term;
 }
 
@@ -35,8 +35,6 @@ export class Cases {
   readonly analysis: Analysis;
   /** The role of the app's users, and then the others. */
   readonly roles: readonly string[];
-  /** The commands that have a leak which no API request can reproduce. */
-  readonly untestedLeaks: Command[] = [];
   private readonly made = new Map<string, Promise<BuiltTest | null>>();
 
   constructor(
@@ -95,7 +93,7 @@ export class Cases {
       for (const role of situation.role ? [situation.role] : this.roles) {
         const made = await this.builder.solve(
           () => statementCondition(this.analysis, this.cell(command), role, "nothing", want),
-          (draft) => this.builder.denied(this.label(situation, role, false), draft),
+          (draft) => this.deniedTest(situation, role, draft),
         );
         if (made) return made;
       }
@@ -107,7 +105,24 @@ export class Cases {
     return scene.context.terms.not(scene.permits(this.intent.rules[scene.cell.command]));
   }
 
-  plainlyAllowed(command: Command): Promise<BuiltTest | null> {
+  /** It leaves alone the columns that the check finds an attack or a question on, so that it still passes after a fix. */
+  async plainlyAllowed(command: Command): Promise<BuiltTest | null> {
+    const { attacks, enabled } = await this.builder.checked.verifierOf(this.cell(command));
+    const doubted = [
+      ...attacks.flatMap(({ counterexample: { violation } }) =>
+        violation.kind === "protected" ? violation.column : [],
+      ),
+      ...(enabled.length > 0 ? powersIn(this.analysis, this.table).keys() : []),
+    ];
+    const want = (scene: SymbolicStatement): Term => {
+      const { context } = scene;
+      for (const column of doubted) context.preferGlobally("explained", () => context.terms.not(scene.sets(column)));
+      // A rule that the check has widened may also permit access that a fix takes away, so the owner goes first.
+      const { owner } = this.intent.ownership ?? {};
+      if (owner && this.intent.rules[command].source !== "declared")
+        context.preferGlobally("explained", () => scene.permits(owner));
+      return TRUE;
+    };
     const { text } = this.intent.rules[command];
     const when =
       text === "owner"
@@ -115,11 +130,11 @@ export class Cases {
         : ["public", "authenticated"].includes(text)
           ? undefined
           : "as the rule permits";
-    return this.allowed({ command, name: "plain", when, priority: "high" }, true);
+    return this.allowed({ command, name: "plain", when, priority: "high", want }, true);
   }
 
   /** A denied case for a caller who owns neither the existing row nor the new one. */
-  plainlyDenied(command: Command, role?: string): Promise<BuiltTest | null> {
+  plainlyDenied(command: Command, role?: string, isFiltered = true): Promise<BuiltTest | null> {
     const rule = this.intent.rules[command];
     const when =
       rule.text === "owner" && role !== "anon"
@@ -134,17 +149,20 @@ export class Cases {
         context.preferGlobally("explained", () => context.terms.not(context.terms.or(...owners.map(scene.sets))));
       return context.terms.and(this.isDenied(scene), command === "select" ? withValues(scene) : TRUE);
     };
-    return this.denied({ command, name: "plain", when, role, want });
+    if (isFiltered) return this.denied({ command, name: "plain", when, role, want, filter: "always" });
+    return this.denied({
+      command,
+      name: "no filter",
+      when: `${when ?? ""} by a statement with no filter`.trim(),
+      role,
+      want,
+    });
   }
 
-  /** The attack that the check finds on a cell, if a request to the API can make it. */
-  leak(command: Command): Promise<BuiltTest | null> {
-    return this.once({ command, name: "leak" }, "denied", async () => {
-      const { fault } = await this.builder.verifierOf(this.cell(command));
-      const made = fault && (await this.attack(fault));
-      if (fault && !made) this.untestedLeaks.push(command);
-      return made;
-    });
+  /** A denied case that meets all of a rule or a policy but one of its tests. */
+  nearMiss(command: Command, when: string, almost: (scene: SymbolicStatement) => Term): Promise<BuiltTest | null> {
+    const want = (scene: SymbolicStatement): Term => scene.context.terms.and(this.isDenied(scene), almost(scene));
+    return this.denied({ command, name: when, when, want });
   }
 
   /** A denied case that has been asked for before. */
@@ -152,31 +170,14 @@ export class Cases {
     return this.made.get(JSON.stringify([command, name, undefined, "denied"])) ?? null;
   }
 
-  private async attack({ cell, entry, setup, escalation, role }: Counterexample): Promise<BuiltTest | null> {
-    const { analysis, builder } = this;
-    const isPlain = setup.length === 0 && isDirect(analysis.schema, entry, cell.table, cell.command);
-    const way = escalation
-      ? `after ${describeEntry(escalation.entry)}`
-      : isPlain
-        ? "by the leak that the check found"
-        : `through ${describeEntry(entry)}`;
-    const label = this.label({ command: cell.command, name: "leak", when: way }, role, false);
-    const chain = chainOf(setup, escalation);
-    const turnsRule = escalation && !escalation.privilege && escalation.position === setup.length - 1;
-    const questions = [
-      ...(turnsRule
-        ? [() => twoSteps(analysis, cell, escalation.entry, entry, role, { steps: setup.slice(0, -1), blamed: null })]
-        : []),
-      () => oneStep(analysis, cell, entry, role, { setup: chain }),
-    ];
-    for (const question of questions) {
-      const found = await builder.solve(question, async (draft) => {
-        const made = await (isPlain ? builder.denied(label, draft) : builder.indirect(label, draft, true));
-        return made && (await builder.observe(made.test)).problem !== "" ? made : null;
-      });
-      if (found) return found;
-    }
-    return null;
+  private async deniedTest(situation: Situation, role: string, draft: TestDraft): Promise<BuiltTest | null> {
+    const { builder } = this;
+    const { command, filter = "if visible" } = situation;
+    const label = this.label(situation, role, false);
+    const isBlind =
+      (command === "update" || command === "delete") &&
+      (filter === "never" || (filter === "if visible" && (await builder.isHidden(label, draft))));
+    return (isBlind && (await builder.denied(label, withoutFilter(draft)))) || builder.denied(label, draft);
   }
 
   private once({ command, name, role }: Situation, kind: string, make: CaseCandidate): Promise<BuiltTest | null> {
@@ -184,16 +185,5 @@ export class Cases {
     const made = this.made.get(key) ?? make();
     this.made.set(key, made);
     return made;
-  }
-}
-
-/**
- * An allowed and a denied case for each command. If the command leaks, the leak is the denied case, so even the
- * smallest suite fails.
- */
-export function* bothWays(cases: Cases, commands: readonly Command[]): Generator<CaseCandidate> {
-  for (const command of commands) {
-    yield () => cases.plainlyAllowed(command);
-    yield async () => (await cases.leak(command)) ?? cases.plainlyDenied(command);
   }
 }

@@ -4,6 +4,7 @@ import { must } from "../../../core/unreachable";
 import type { Condition, Protection } from "../../../program/intent/types";
 import { EffectAnalysis } from "../../../program/ir/effect-analysis";
 import { relationOf } from "../../../schema/catalog/lookup";
+import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import { BOOL, TRUE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
@@ -38,8 +39,8 @@ export interface SymbolicStatement {
   readonly isRespectful: Term;
 }
 
-/** What is enforced on the statement. `nothing` leaves out privileges, policies and triggers. */
-export type Enforcement = "schema" | "triggers" | "nothing";
+/** What is enforced on the statement. Each but `schema` leaves out privileges, and all that it doesn't name. */
+export type Enforcement = "schema" | "policies" | "triggers" | "nothing";
 
 export function statementCondition(
   given: Analysis,
@@ -48,12 +49,12 @@ export function statementCondition(
   binding: Enforcement,
   want: (scene: SymbolicStatement) => Term,
 ): CellCondition {
-  const analysis = binding === "nothing" ? unguarded(given, true) : given;
+  const analysis = binding === "nothing" || binding === "policies" ? unguarded(given, true) : given;
   const cell = { ...asked, table: relationOf(analysis.schema.catalog, asked.table.oid) };
   const { table, command } = cell;
   const context = newContext(analysis, role, [table]);
   const { terms } = context;
-  const isBound = binding === "schema";
+  const isBound = binding === "schema" || binding === "policies";
   const entry: EntryPoint = { kind: "statement", relation: table, command, roles: [role], effects: NO_EFFECTS };
   const action = encodeStep(context, entry, INITIAL, !isBound);
   const isVisible = (row: Tuple | null): Term =>
@@ -65,6 +66,12 @@ export function statementCondition(
     return cellCondition(context, cell, null, action, settled, [
       { when, violation: { kind: "row" }, effect: null, target: row },
     ]);
+  }
+  if (!isBound && action.sent.kind === "change") {
+    // A column without a grant has the statement refused before any policy is tried.
+    const granted = permittedColumns(given.schema.catalog, role, asked.table, "update");
+    for (const [index, { named }] of granted.length > 0 ? action.sent.columns : [])
+      if (!granted.includes(index)) context.preferGlobally("explained", () => terms.not(named));
   }
   const own = action.run.rowEffects.filter((effect) => effect.table === table && effect.cause === "statement");
   const alternatives = own.map((effect): Alternative => {

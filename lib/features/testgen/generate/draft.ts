@@ -3,9 +3,9 @@
 import { must } from "../../../core/unreachable";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
-import { rootOf, tableName } from "../../../schema/catalog/lookup";
+import { tableName } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
-import type { Oid, Relation } from "../../../schema/catalog/types";
+import type { Catalog, Oid, Relation } from "../../../schema/catalog/types";
 import type { CellCondition } from "../../../verify/checks/condition";
 import { aimedRowId, extractRows } from "../../../verify/checks/extract";
 import { permits } from "../../../verify/checks/rule";
@@ -14,16 +14,17 @@ import { settingsOf } from "../../../verify/encode/session";
 import { familyOf } from "../../../verify/encode/types";
 import type { Concrete } from "../../../verify/replay/assignment";
 import type { Concretizer } from "../../../verify/replay/concretizer";
+import { samplesOf } from "../../../verify/replay/samples";
 import { orderedSeed, type SeedRow } from "../../../verify/replay/seed";
 import { replaySessionOf } from "../../../verify/replay/session";
 import { keyColumns, namedValues, sentRows } from "../../../verify/replay/steps";
 import { inputParameters, type SymbolicStep } from "../../../verify/routes/step";
-import { addressOf, DOWNLOAD_ROOT } from "../rest";
+import { addressOf, DOWNLOAD_ROOT, METHODS } from "../rest";
 import { restName } from "../rest-query";
 import type { TableRow, TestCaller, TestRequest, TestValues } from "../types";
 
 /** Keeps generated ids clear of any sequence, on a new or a live database, while fitting in an `integer`. */
-const ID_OFFSET = 2_000_000_000;
+export const ID_OFFSET = 2_000_000_000;
 
 /** A test that has no expectation yet. */
 export interface TestDraft extends TestRequest {
@@ -153,6 +154,27 @@ export function filterOn(row: TestValues): Record<string, string> {
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [restName(name), `eq.${value}`]));
 }
 
+/** Gives the target a value in each of these columns, since a test only notices changes to seeded columns. */
+export function withSeeded(catalog: Catalog, table: Relation, draft: TestDraft, columns: Iterable<number>): TestDraft {
+  if (!draft.target) return draft;
+  const samples = [...columns].flatMap((index) => {
+    const column = table.columns[index];
+    const [sample] = column && !column.generated ? samplesOf(catalog, column.type, column.name, column, 7) : [];
+    return column && sample !== undefined ? [[column.name, sample]] : [];
+  });
+  const target = { ...Object.fromEntries(samples), ...draft.target };
+  return {
+    ...draft,
+    target,
+    seed: draft.seed.map((one) => (one.row === draft.target ? { ...one, row: target } : one)),
+  };
+}
+
+/** A filter brings in the select policies, which would hide a fault in those for the write. */
+export function withoutFilter(draft: TestDraft): TestDraft {
+  return { ...draft, queryParams: {}, beyondRest: true };
+}
+
 async function requestOf(
   values: Concretizer,
   { entry, sent }: SymbolicStep,
@@ -171,9 +193,9 @@ async function requestOf(
   if (entry.kind === "download") return aimed ? downloadOf(aimed.row) : null;
   if (entry.kind !== "statement") return null;
   const { relation, command } = entry;
-  if (rootOf(catalog, relation) !== relation) return null;
-  const method = ({ select: "GET", insert: "POST", update: "PATCH", delete: "DELETE" } as const)[command];
-  const base = { method, ...addressOf(relation, method), body: null, queryParams: {} };
+  const method = METHODS[command];
+  const reach = relation.partitionBound !== null && { beyondRest: true };
+  const base = { method, ...addressOf(relation, method), body: null, queryParams: {}, ...reach };
   if (sent.kind === "insert") {
     const [row, ...more] = sentRows(values, sent);
     return row && more.length === 0

@@ -2,29 +2,27 @@
 
 import { operandsOf } from "../../../core/sql/boolean";
 import { normalizeSql } from "../../../core/sql/normalize";
-import { COMMANDS, type Command } from "../../../core/types";
+import { COMMANDS } from "../../../core/types";
 import { must } from "../../../core/unreachable";
-import { clip, code, listed } from "../../../core/words";
+import { clip, code } from "../../../core/words";
 import { rowsNoun } from "../../../diagnose/findings/words";
-import type { Expr } from "../../../program/ir/types";
 import { ROW } from "../../../program/ir/types";
 import { childrenOf, columnsUsed, visitExprs } from "../../../program/ir/walk";
 import { relationOf } from "../../../schema/catalog/lookup";
-import { policiesFor } from "../../../schema/catalog/privileges";
-import type { Policy } from "../../../schema/catalog/types";
 import { FALSE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
 import { holdsUsers } from "../../../verify/checks/old-tenant";
 import { permits } from "../../../verify/checks/rule";
-import { type ClauseKind, passesClause, passesPolicies } from "../../../verify/encode/policies";
+import { passesPolicies } from "../../../verify/encode/policies";
 import { columnOf, storedTable } from "../../../verify/encode/rows";
 import { callerScope } from "../../../verify/encode/scope";
 import { sessionOf } from "../../../verify/encode/session";
 import { enumLabels, familyOf, TYPE } from "../../../verify/encode/types";
 import { constant, same } from "../../../verify/encode/value";
 import type { CaseCandidate, Cases } from "./cases";
+import { clausesOf, missingTest, passesOwnClause } from "./clauses";
 import { protectionsOf, type SymbolicStatement } from "./conditions";
-import { subjectsOf, weakenings } from "./weakened";
+import { weakenings } from "./weakened";
 
 /** Past these, more cases of one kind would mostly repeat each other. */
 const MAX_NEAR_MISSES = 6;
@@ -37,6 +35,7 @@ export function* otherCallers(cases: Cases): Generator<CaseCandidate> {
       yield async () => (await cases.plainlyDenied(command, role)) ?? cases.allowed({ command, name: "plain", role });
     }
   }
+  for (const command of ["update", "delete"] as const) yield () => cases.plainlyDenied(command, undefined, false);
 }
 
 /** Another tenant, rows with no owner, and rows that change hands. */
@@ -60,9 +59,9 @@ export function* ownersCases(cases: Cases): Generator<CaseCandidate> {
       cases.denied({ command, name: "another tenant", when: "of another tenant, while having their own", want });
   }
   const rows = rowsNoun(cases.table);
-  for (const [name, access, ownsFirst] of [
-    ["handover", `hand ${rows} to someone else`, true],
-    ["takeover", `make ${rows} of others their own`, false],
+  for (const [name, access, ownsFirst, filter] of [
+    ["handover", `hand ${rows} to someone else`, true, "never"],
+    ["takeover", `make ${rows} of others their own`, false, "if visible"],
   ] as const) {
     const want = (scene: SymbolicStatement): Term => {
       const { terms } = scene.context;
@@ -72,7 +71,7 @@ export function* ownersCases(cases: Cases): Generator<CaseCandidate> {
         ownsFirst ? terms.and(before, terms.not(after)) : terms.and(terms.not(before), after),
       );
     };
-    if (rules.update.sql !== "false") yield () => cases.denied({ command: "update", name, access, want });
+    if (rules.update.sql !== "false") yield () => cases.denied({ command: "update", name, access, want, filter });
   }
   for (const index of ownership.columns.filter((column) => !columnOf(cases.table, column).notNull)) {
     const when = `whose ${code(columnOf(cases.table, index).name)} is NULL`;
@@ -132,7 +131,7 @@ export function* protectedColumns(cases: Cases): Generator<CaseCandidate> {
         if (!unless) continue;
         yield () => cases.allowed({ ...situation, when: "when exempt", want: (scene) => scene.sets(column) }, true);
         for (const { expr, without } of weakenings(unless.expr).slice(0, MAX_NEAR_MISSES)) {
-          const missed = missing(cases, unless.expr, without);
+          const missed = missingTest(cases, unless.expr, without);
           const isAlmost = (scene: SymbolicStatement): Term =>
             scene.isExempt({ ...protection, unless: { ...unless, expr } });
           const want = (scene: SymbolicStatement): Term => scene.context.terms.and(breaks(scene), isAlmost(scene));
@@ -142,37 +141,6 @@ export function* protectedColumns(cases: Cases): Generator<CaseCandidate> {
       }
     }
   }
-}
-
-interface Clause {
-  readonly policy: Policy;
-  readonly kind: ClauseKind;
-  readonly expr: Expr;
-  readonly sql: string;
-}
-
-function clausesOf({ analysis, table, roles }: Cases, command: Command): Clause[] {
-  const { catalog, program } = analysis.schema;
-  const indexes = new Set(
-    roles.flatMap((role) => policiesFor(catalog, role, table, command).map(({ index }) => index)),
-  );
-  return [...indexes].flatMap((index) => {
-    const [policy, code] = [must(table.policies[index]), must(program.relations.get(table.oid)?.policies[index])];
-    const using =
-      command !== "insert" && code.using ? [{ kind: "using" as const, expr: code.using, sql: policy.using?.sql }] : [];
-    const check = command === "insert" ? (code.withCheck ?? code.using) : command === "update" ? code.withCheck : null;
-    const checks = check ? [{ kind: "check" as const, expr: check, sql: (policy.withCheck ?? policy.using)?.sql }] : [];
-    return [...using, ...checks].map((clause) => ({ ...clause, policy, sql: clause.sql ?? "" }));
-  });
-}
-
-function passes({ context, cell, old, row }: SymbolicStatement, { policy, kind }: Clause, expr: Expr): Term {
-  const isForCaller = policiesFor(context.catalog, context.caller, cell.table, cell.command).some(
-    (one) => one.policy.oid === policy.oid,
-  );
-  return isForCaller
-    ? passesClause(cell.table, { policy, expr }, must(kind === "using" ? old : row), callerScope(context))
-    : FALSE;
 }
 
 /** One case for each branch of each policy, and for each branch of a rule. A branch that admits too much is a leak. */
@@ -196,13 +164,14 @@ export function* branches(cases: Cases): Generator<CaseCandidate> {
       const goesBy = (scene: SymbolicStatement): Term => {
         const { context } = scene;
         for (const rival of rivals)
-          context.preferGlobally("explained", () => context.terms.not(passes(scene, rival.clause, rival.expr)));
-        return passes(scene, clause, expr);
+          context.preferGlobally("explained", () =>
+            context.terms.not(passesOwnClause(scene, rival.clause, rival.expr)),
+          );
+        return passesOwnClause(scene, clause, expr);
       };
       const leaks = (scene: SymbolicStatement): Term => scene.context.terms.and(cases.isDenied(scene), goesBy(scene));
       yield () => cases.allowed({ command, name: when, when, want: goesBy });
-      if (clause.policy.permissive)
-        yield () => cases.denied({ command, name: when, when: `against the rule, ${when}`, want: leaks });
+      yield () => cases.denied({ command, name: when, when: `against the rule, ${when}`, want: leaks });
     }
     const rule = cases.intent.rules[command];
     for (const branch of rule.branches.length > 1 ? rule.branches : []) {
@@ -235,21 +204,17 @@ export function* branches(cases: Cases): Generator<CaseCandidate> {
   }
 }
 
-function missing({ analysis, table }: Cases, whole: Expr, part: Expr): string {
-  return `but for the test of ${listed(subjectsOf(analysis.schema.catalog, table, whole, part).map(code), 3) || "the session"}`;
-}
-
 /** Requests that meet all of a rule or a policy but one of its tests. */
 export function* nearMisses(cases: Cases): Generator<CaseCandidate> {
   for (const command of COMMANDS) {
     const rule = cases.intent.rules[command];
     const ofRule = weakenings(rule.expr).slice(0, MAX_NEAR_MISSES);
-    const deny = (when: string, almost: (scene: SymbolicStatement) => Term): CaseCandidate => {
-      const want = (scene: SymbolicStatement): Term => scene.context.terms.and(cases.isDenied(scene), almost(scene));
-      return () => cases.denied({ command, name: when, when, want });
-    };
+    const deny =
+      (when: string, almost: (scene: SymbolicStatement) => Term): CaseCandidate =>
+      () =>
+        cases.nearMiss(command, when, almost);
     for (const { expr, without } of ofRule)
-      yield deny(`that the rule permits ${missing(cases, rule.expr, without)}`, (scene) =>
+      yield deny(`that the rule permits ${missingTest(cases, rule.expr, without)}`, (scene) =>
         scene.permits({ ...rule, expr }),
       );
     if (ofRule.length > 1) {
@@ -261,8 +226,8 @@ export function* nearMisses(cases: Cases): Generator<CaseCandidate> {
       weakenings(clause.expr).map((one) => ({ ...one, clause })),
     );
     for (const { expr, without, clause } of ofPolicies.slice(0, MAX_NEAR_MISSES)) {
-      const when = `that the policy "${clause.policy.name}" admits ${missing(cases, clause.expr, without)}`;
-      yield deny(when, (scene) => passes(scene, clause, expr));
+      const when = `that the policy "${clause.policy.name}" admits ${missingTest(cases, clause.expr, without)}`;
+      yield deny(when, (scene) => passesOwnClause(scene, clause, expr));
     }
   }
 }

@@ -84,6 +84,21 @@ export function whenDenied({ table, command }: Cell, draft: TestDraft, isDirect:
   };
 }
 
+/**
+ * For an insert or an update that may succeed, so long as it doesn't store what it sent: in `column`, or else in all its
+ * columns. Null where that can't be told from the rows.
+ */
+export function whenNotStored({ table }: Cell, draft: TestDraft, column: string | null): Expectation | null {
+  const { method, target } = draft;
+  const sent = bodyOf(draft);
+  if (column === null ? target || Object.keys(sent).length === 0 : !Object.hasOwn(sent, column)) return null;
+  const row = target
+    ? { ...keyValuesOf(table, { ...target, ...sent }), ...pickColumns(sent, (name) => name === column) }
+    : sent;
+  const [expectedStatus, ...otherStatuses] = [...refusalsOf(draft), SUCCESS[method]];
+  return { expectedStatus, otherStatuses, expectedRows: [], expectedAbsent: [{ table: tableName(table), row }] };
+}
+
 /** The hidden values of the target that can only have come from it. */
 export function secretsIn({ target, hidden, seed, caller, body, queryParams, headers }: TestDraft): string[] {
   const others = [

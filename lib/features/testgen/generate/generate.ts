@@ -1,9 +1,12 @@
+import type { Command } from "../../../core/types";
 import { count } from "../../../core/words";
 import type { TableIntent } from "../../../program/intent/types";
 import { relationOf, tableName } from "../../../schema/catalog/lookup";
 import { SandboxCrash } from "../../../schema/connection";
 import { type Coverage, SIZES, type TestCase } from "../types";
-import { bothWays, type CaseCandidate, Cases } from "./cases";
+import { attackTest } from "./attacks";
+import { type CaseCandidate, Cases } from "./cases";
+import { problemsOn } from "./checked-tables";
 import {
   branches,
   flaggedRows,
@@ -13,6 +16,8 @@ import {
   ownersCases,
   protectedColumns,
 } from "./edges";
+import { functionGuards } from "./function-guards";
+import { guardedColumns, guardingConjuncts } from "./guards";
 import { selfPromotions, throughTriggers } from "./indirect-writes";
 import type { TestBuilder } from "./test-builder";
 import { constraintViolations, otherRoutes, upserts } from "./variations";
@@ -31,19 +36,44 @@ function* interleaved(kinds: readonly Generator<CaseCandidate>[]): Generator<Cas
   }
 }
 
-function* candidatesFor(cases: Cases, coverage: Coverage): Generator<CaseCandidate> {
-  yield* bothWays(cases, ["select", "insert"]);
+/**
+ * An allowed and a denied case for each command. If the command leaks, the leak is the denied case, so even the
+ * smallest suite fails.
+ */
+function* bothWays(cases: Cases, commands: readonly Command[], notes: Set<string>): Generator<CaseCandidate> {
+  for (const command of commands) {
+    yield () => cases.plainlyAllowed(command);
+    yield async () => {
+      const attacks = problemsOn(await cases.builder.checked.verifierOf(cases.cell(command)));
+      for (const attack of attacks) {
+        const made = await attackTest(cases, attack);
+        if (made) return made;
+      }
+      if (attacks.length > 0)
+        notes.add(
+          `${tableName(cases.table)}: the check finds a leak in ${command.toUpperCase()} that no request can repeat. --regressions writes a test for it.`,
+        );
+      return cases.plainlyDenied(command);
+    };
+  }
+}
+
+function* candidatesFor(cases: Cases, coverage: Coverage, notes: Set<string>): Generator<CaseCandidate> {
+  yield* bothWays(cases, ["select", "insert"], notes);
   if (coverage === "basic") return;
-  yield* bothWays(cases, ["update", "delete"]);
+  yield* bothWays(cases, ["update", "delete"], notes);
   if (coverage === "crud") return;
   const kinds = [
     otherCallers,
     ownersCases,
     protectedColumns,
+    guardedColumns,
     branches,
     nearMisses,
     namedElsewhere,
     otherRoutes,
+    functionGuards,
+    guardingConjuncts,
     selfPromotions,
     throughTriggers,
     flaggedRows,
@@ -66,7 +96,7 @@ export async function generateFor(
   const notes = new Set<string>();
   let index = 0;
   const cases = new Cases(builder, table, intent);
-  for (const candidate of candidatesFor(cases, wanted === undefined ? coverage : "edge")) {
+  for (const candidate of candidatesFor(cases, wanted === undefined ? coverage : "edge", notes)) {
     if (tests.size === wanted) break;
     const key = `case:${name} ${index++}`;
     if (supervision.abandoned.has(key)) {
@@ -82,10 +112,6 @@ export async function generateFor(
     });
     if (made && !tests.has(made.test.id) && builder.isNew(made.test)) tests.set(made.test.id, made.test);
   }
-  for (const command of cases.untestedLeaks)
-    notes.add(
-      `${name}: the check finds a leak in ${command.toUpperCase()} whose attack no request to the API can repeat.`,
-    );
   const size = wanted ?? SIZES[coverage];
   if (tests.size < size) {
     const why = wanted === undefined && coverage !== "edge" ? ", as when a rule allows everyone or no one" : "";

@@ -15,10 +15,10 @@ import { permits } from "../../../verify/checks/rule";
 import { references } from "../../../verify/encode/constraints";
 import { columnOf, storedTable } from "../../../verify/encode/rows";
 import { constant, same } from "../../../verify/encode/value";
-import { samplesOf } from "../../../verify/replay/samples";
 import type { CaseCandidate, Cases } from "./cases";
 import { type SymbolicStatement, statementCondition } from "./conditions";
 import type { TestDraft } from "./draft";
+import { withSeeded } from "./draft";
 import { bodyOf } from "./expectation";
 import type { BuiltTest } from "./test-builder";
 
@@ -101,22 +101,13 @@ async function throughTrigger(
         name === tableName(table) &&
         key.targetColumns.every((index, at) => row[columnOf(table, index).name] === bodyOf(draft)[via[at] ?? ""]),
     );
-    if (!found) return null;
-    // Seed the columns that the trigger writes, since a test only notices changes to seeded columns.
-    const samples = changed.flatMap((index) => {
-      const column = table.columns[index];
-      const [sample] =
-        column && !column.generated ? samplesOf(analysis.schema.catalog, column.type, column.name, column, 7) : [];
-      return column && sample !== undefined ? [[column.name, sample]] : [];
-    });
-    const target = { ...Object.fromEntries(samples), ...found.row };
-    return { ...draft, target, seed: draft.seed.map((one) => (one === found ? { ...one, row: target } : one)) };
+    return found ? withSeeded(analysis.schema.catalog, table, { ...draft, target: found.row }, changed) : null;
   };
   return builder.solve(
     () => statementCondition(analysis, { table: source, command: "insert", intent }, role, "nothing", want),
     async (draft) => {
       const whole = aimed(draft);
-      return whole && builder.indirect(label, whole, false);
+      return whole && builder.indirect(label, whole);
     },
   );
 }

@@ -1,13 +1,11 @@
 /** Turns drafts into tests, by running each on Postgres and dropping duplicates. */
 
 import { tableName } from "../../../schema/catalog/lookup";
-import { SandboxCrash } from "../../../schema/connection";
+import type { Oid } from "../../../schema/catalog/types";
 import { brokenFor } from "../../../verify/checks/broken";
-import { CellVerifier } from "../../../verify/checks/cell-verifier";
-import { checkCell } from "../../../verify/checks/cells";
 import type { CellCondition } from "../../../verify/checks/condition";
-import { memoized } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
+import { isDirect } from "../../../verify/routes/entry-points";
 import { type CandidateModel, type Confirmation, solve } from "../../../verify/solve";
 import type { Observation } from "../harness";
 import { isDenied, isPermitted, judge } from "../judge";
@@ -15,8 +13,17 @@ import { planTest } from "../plan";
 import { addressOf } from "../rest";
 import { observe, type Runner } from "../run";
 import type { TestCase } from "../types";
+import { CheckedTables } from "./checked-tables";
 import { draftOf, type TestDraft } from "./draft";
-import { bodyOf, type Expectation, pickColumns, refusalsOf, whenAllowed, whenDenied } from "./expectation";
+import {
+  bodyOf,
+  type Expectation,
+  pickColumns,
+  refusalsOf,
+  whenAllowed,
+  whenDenied,
+  whenNotStored,
+} from "./expectation";
 
 export const LOCKED_OUT = "The intent allows this, and the schema refuses it.";
 const IN_QUESTION = "The schema allows this, and the rule is only inferred. Say in the intent whether it is meant.";
@@ -38,10 +45,20 @@ export interface BuiltTest {
 export class TestBuilder {
   private readonly seen = new Set<string>();
 
+  readonly checked: CheckedTables;
+
   constructor(
-    readonly analysis: Analysis,
+    public analysis: Analysis,
     private readonly runner: Pick<Runner, "evaluate">,
-  ) {}
+  ) {
+    this.checked = new CheckedTables(analysis);
+  }
+
+  /** Checks the tables, so that no test is written against access that the check takes as meant. */
+  async prepare(tables: readonly Oid[]): Promise<void> {
+    await this.checked.check(tables);
+    this.analysis = this.checked.widened;
+  }
 
   /** Whether no earlier test has the same rows, caller and request. */
   isNew({ method, path, body, queryParams, headers, caller, seed, before }: TestCase): boolean {
@@ -95,7 +112,8 @@ export class TestBuilder {
       const harmless = expecting(test, seen.status);
       return (await this.observe(harmless)).problem === "" ? { draft, test: harmless } : null;
     }
-    return { draft, test: await this.asLeak(label.cell, test, seen) };
+    const leak = await this.asLeak(label.cell, test, seen);
+    return leak && { draft, test: leak };
   }
 
   /**
@@ -103,22 +121,22 @@ export class TestBuilder {
    * it.
    */
   async refused(label: Label, draft: TestDraft): Promise<BuiltTest | null> {
-    const test = testOf(label, draft, whenDenied(label.cell, draft, true));
-    const { status, problem } = await this.observe(test);
-    return status !== undefined && problem === "" ? { draft, test: expecting(test, status) } : null;
+    return this.ifPassing(label, draft, whenDenied(label.cell, draft, true));
+  }
+
+  /** For a write that sets a guarded column. Null unless the schema refuses it, or stores another value. */
+  async guarded(label: Label, draft: TestDraft, column: string): Promise<BuiltTest | null> {
+    const alone = draft.target ? { ...draft, body: pickColumns(bodyOf(draft), (name) => name === column) } : draft;
+    const expectation = whenNotStored(label.cell, alone, column);
+    return expectation && this.ifPassing(label, alone, expectation);
   }
 
   /**
-   * For a request that reaches a denied row through a view, a function or another table. No rule can be evaluated on
-   * such a request, so the test may fail only if `isReplayed` says that the check found this leak.
+   * For a request that aims at a denied row through a view, a function or another table. No rule can be evaluated on
+   * such a request, so it is a test only if it does no harm today.
    */
-  async indirect(label: Label, draft: TestDraft, isReplayed: boolean): Promise<BuiltTest | null> {
-    const isDirect = draft.before !== undefined && draft.path === addressOf(label.cell.table, draft.method).path;
-    const test = testOf(label, draft, whenDenied(label.cell, draft, isDirect));
-    const seen = await this.observe(test);
-    if (seen.status === undefined) return null;
-    if (isReplayed) return seen.problem !== "" && seen.status < 300 ? { draft, test } : null;
-    return seen.problem === "" ? { draft, test: expecting(test, seen.status) } : null;
+  indirect(label: Label, draft: TestDraft): Promise<BuiltTest | null> {
+    return this.ifPassing(label, draft, whenDenied(label.cell, draft, false));
   }
 
   /** For a write that the rule permits and a constraint refuses, with this SQLSTATE. */
@@ -132,27 +150,39 @@ export class TestBuilder {
     return (await this.observe(test)).code === code ? { draft, test } : null;
   }
 
-  /** Runs the check on a cell, once. */
-  verifierOf(cell: Cell): Promise<CellVerifier> {
-    return memoized(this.analysis, `verifier ${cell.table.oid} ${cell.command}`, async () => {
-      const verifier = new CellVerifier(this.analysis, cell);
-      await checkCell(verifier).catch((error: unknown) => {
-        // The check reports its own failures. Here it only means that no leak is known.
-        if (error instanceof SandboxCrash) throw error;
-      });
-      return verifier;
-    });
-  }
-
   observe(test: TestCase): Promise<Observation> {
     return observe(this.runner, planTest(this.analysis.schema, test));
   }
 
-  /** Under an inferred rule, access fails a test only if the check calls it a fault. Otherwise the test is a TODO. */
-  async asLeak(cell: Cell, test: TestCase, { status = 0 }: Observation): Promise<TestCase> {
-    const isCertain = cell.intent.rules[cell.command].source === "declared" || status >= 500;
-    const fault = isCertain ? null : (await this.verifierOf(cell)).fault;
-    return isCertain || fault?.entry.kind === "statement" ? test : { ...test, todo: IN_QUESTION };
+  /**
+   * Under an inferred rule, access fails a test only if the check calls it a problem. It is a TODO if the check asks
+   * about it, and otherwise no test.
+   */
+  async asLeak(cell: Cell, test: TestCase, { status = 0 }: Observation): Promise<TestCase | null> {
+    if (cell.intent.rules[cell.command].source === "declared" || status >= 500) return test;
+    const { attacks } = await this.checked.verifierOf(cell);
+    const alike = attacks.filter(
+      ({ counterexample: { entry, setup, violation, role } }) =>
+        isDirect(this.analysis.schema, entry, cell.table, cell.command) &&
+        setup.length === 0 &&
+        violation.kind !== "protected" &&
+        (role === test.caller.role || role === "anon"),
+    );
+    if (alike.length === 0) return null;
+    return alike.every(({ harm }) => harm.isProblem) ? test : { ...test, todo: IN_QUESTION };
+  }
+
+  /** Whether a request's filter alone would keep it from its target. */
+  async isHidden(label: Label, draft: TestDraft): Promise<boolean> {
+    const read = { ...draft, method: "GET", ...addressOf(label.cell.table, "GET"), body: null } as const;
+    const { rows = [] } = await this.observe(testOf(label, read, { expectedStatus: 200, expectedRows: null }));
+    return rows.length === 0;
+  }
+
+  private async ifPassing(label: Label, draft: TestDraft, expectation: Expectation): Promise<BuiltTest | null> {
+    const test = testOf(label, draft, expectation);
+    const { status, problem } = await this.observe(test);
+    return status !== undefined && problem === "" ? { draft, test: expecting(test, status) } : null;
   }
 
   /** Stops expecting the columns that a trigger overwrites, such as a timestamp or the caller's id. */
@@ -182,8 +212,12 @@ export function expecting(test: TestCase, status: number): TestCase {
     : { ...test, expectedStatus: status, otherStatuses: [...accepted].filter((other) => other !== status) };
 }
 
-function testOf({ cell, name, description, priority }: Label, draft: TestDraft, expectation: Expectation): TestCase {
-  const { method, path, body, queryParams, headers, caller, seed, before } = draft;
+export function testOf(
+  { cell, name, description, priority }: Label,
+  draft: TestDraft,
+  expectation: Expectation,
+): TestCase {
+  const { method, path, body, queryParams, headers, beyondRest, caller, seed, before } = draft;
   const { expectedStatus, otherStatuses, ...rest } = expectation;
   const test = {
     id: `${tableName(cell.table)} ${cell.command} ${name}`,
@@ -193,6 +227,7 @@ function testOf({ cell, name, description, priority }: Label, draft: TestDraft, 
     body,
     queryParams,
     headers,
+    beyondRest,
     expectedStatus,
     otherStatuses,
     priority,

@@ -14,14 +14,16 @@ import { columnIndex, columnOf } from "../../../verify/encode/rows";
 import { familyOf } from "../../../verify/encode/types";
 import { constant, same } from "../../../verify/encode/value";
 import { samplesOf } from "../../../verify/replay/samples";
+import { seedSql } from "../../../verify/replay/seed";
 import { keyColumns } from "../../../verify/replay/steps";
 import { inputParameters } from "../../../verify/routes/step";
 import { isDenied, isPermitted, judge } from "../judge";
 import { addressOf, isServed } from "../rest";
 import type { TestValues } from "../types";
+import { matchSql, storedRow } from "../values";
 import type { CaseCandidate, Cases } from "./cases";
 import { type SymbolicStatement, viewCondition } from "./conditions";
-import { downloadOf, type TestDraft } from "./draft";
+import { downloadOf, keyValuesOf, type TestDraft } from "./draft";
 import { bodyOf, secretsIn } from "./expectation";
 import type { BuiltTest } from "./test-builder";
 
@@ -42,7 +44,14 @@ export function* upserts(cases: Cases): Generator<CaseCandidate> {
     const target = made?.draft.target;
     if (!made || !target || key.some((column) => Object.hasOwn(bodyOf(made.draft), column))) return null;
     const headers = { ...made.draft.headers, Prefer: "resolution=merge-duplicates" };
-    return { ...made.draft, method: "POST", headers, queryParams: {}, body: { ...target, ...bodyOf(made.draft) } };
+    return {
+      ...made.draft,
+      method: "POST",
+      headers,
+      queryParams: {},
+      beyondRest: undefined,
+      body: { ...target, ...bodyOf(made.draft) },
+    };
   };
   yield async () => {
     const draft = asUpsert(await cases.plainlyAllowed("update"));
@@ -122,30 +131,25 @@ export function* constraintViolations(cases: Cases): Generator<CaseCandidate> {
 /** Views, functions and Storage, each aimed at a row that the rule denies. Those that the intent trusts are left out. */
 export function* otherRoutes(cases: Cases): Generator<CaseCandidate> {
   const { analysis, table, builder } = cases;
-  const { catalog, effects, trusted, exposed, platform } = analysis.schema;
-  for (const command of COMMANDS) yield () => cases.leak(command);
-  const views = analysis.routes
-    .to(table, "select")
-    .filter(
-      (entry) =>
-        entry.kind === "statement" &&
-        entry.command === "select" &&
-        entry.relation.view &&
-        !trusted.has(entry.relation.oid),
-    );
-  for (const entry of views.slice(0, MAX_ROUTES)) {
-    if (entry.kind !== "statement") continue;
-    const when = `against the rule through ${code(nameOf(entry.relation))}`;
+  const { catalog, program, effects, trusted, exposed, platform } = analysis.schema;
+  // A view that callers can't read today is tested too, so that a later grant shows.
+  const views = [...catalog.relations.values()].filter(({ oid, origin }) => {
+    const query = origin === "app" && !trusted.has(oid) ? program.relations.get(oid)?.view : null;
+    return query && effects.of(query).reads.has(table.oid);
+  });
+  for (const view of views.slice(0, MAX_ROUTES)) {
+    const when = `against the rule through ${code(nameOf(view))}`;
     for (const role of cases.roles) {
       const label = cases.label({ command: "select", name: when, when }, role, false);
       yield () =>
         builder.solve(
-          () => viewCondition(analysis, cases.cell("select"), role, entry.relation),
-          async (draft) => (secretsIn(draft).length > 0 ? builder.indirect(label, draft, false) : null),
+          () => viewCondition(analysis, cases.cell("select"), role, view),
+          async (draft) => (secretsIn(draft).length > 0 ? builder.indirect(label, draft) : null),
         );
     }
-    for (const command of entry.relation.view?.writable ?? []) yield () => throughView(cases, command, entry.relation);
+    for (const command of view.view?.writable ?? []) yield () => throughView(cases, command, view);
   }
+  if (table.kind === "partitioned") for (const command of COMMANDS) yield () => throughPartition(cases, command);
 
   // A function that callers can't execute today is tested too, so that a later grant shows.
   const routines = [...catalog.routines.values()].filter(
@@ -187,9 +191,7 @@ async function download(cases: Cases, bucket: string): Promise<BuiltTest | null>
     "anon",
     false,
   );
-  return base?.draft.target
-    ? cases.builder.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }, false)
-    : null;
+  return base?.draft.target ? cases.builder.indirect(label, { ...base.draft, ...downloadOf(base.draft.target) }) : null;
 }
 
 async function throughView(cases: Cases, command: Command, view: Relation): Promise<BuiltTest | null> {
@@ -202,7 +204,31 @@ async function throughView(cases: Cases, command: Command, view: Relation): Prom
   const { path, headers } = addressOf(view, draft.method);
   const own = Object.entries(draft.headers).filter(([name]) => !name.endsWith("-Profile"));
   const moved = { ...draft, path, headers: { ...Object.fromEntries(own), ...headers }, stores: bodyOf(draft) };
-  return cases.builder.indirect(cases.label({ command, name: when, when }, draft.caller.role, false), moved, false);
+  return cases.builder.indirect(cases.label({ command, name: when, when }, draft.caller.role, false), moved);
+}
+
+/** A partition has policies and grants of its own, which apply when a statement names it. */
+async function throughPartition(cases: Cases, command: Command): Promise<BuiltTest | null> {
+  const { analysis, table, builder } = cases;
+  const { catalog } = analysis.schema;
+  const draft = (await cases.plainlyDenied(command))?.draft;
+  if (!draft?.target) return null;
+  const seed = seedSql(
+    catalog,
+    draft.seed.map((row) => storedRow(catalog, row)),
+    [],
+  );
+  const target = matchSql(catalog, { table: tableName(table), row: keyValuesOf(table, draft.target) });
+  const found = await analysis.db.trial(`${seed.join("\n")} ${target.replace("select", "select tableoid")}`);
+  const partition = found.ok ? catalog.relations.get(Number(found.rows[0]?.tableoid)) : undefined;
+  if (!partition) return null;
+  const situation = {
+    command,
+    name: "partition",
+    when: `against the rule in the partition ${code(nameOf(partition))}`,
+  };
+  const moved = { ...draft, ...addressOf(partition, draft.method), beyondRest: true };
+  return builder.refused(cases.label(situation, draft.caller.role, false), moved);
 }
 
 async function throughFunction(
@@ -249,6 +275,5 @@ async function throughFunction(
   return builder.indirect(
     cases.label({ command, name: `call ${nameOf(routine)}`, access }, draft.caller.role, false),
     draft,
-    false,
   );
 }

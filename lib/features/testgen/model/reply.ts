@@ -107,8 +107,8 @@ async function vetted(
   const isRefusal =
     refusalsOf(test).includes(seen.status) || test.method === "GET" || test.expectedStored !== undefined;
   if (isRefusal && (await builder.observe(refused)).problem === "") return refused;
-  const isKnown = (await builder.verifierOf(cell)).fault !== null || seen.status >= 500;
-  return isKnown ? builder.asLeak(cell, test, seen) : { ...test, todo: UNCHECKED };
+  const isKnown = (await builder.checked.verifierOf(cell)).fault !== null || seen.status >= 500;
+  return (isKnown && (await builder.asLeak(cell, test, seen))) || { ...test, todo: UNCHECKED };
 }
 
 /** Whether a test expects access. Null if it doesn't say, as with a 204 and no expected rows. */
