@@ -186,7 +186,7 @@ export function explainLimits(
       ? "doesn't serve partitions"
       : witness.steps.some(({ action }) => action?.kind === "insert" && action.overrides_identity)
         ? "can't override an identity column"
-        : "refuses a write with no filter";
+        : "refuses a write with no filter, also inside a function";
   return sentences(
     relaxed.has("no-secret") &&
       "The caller needs a code or token that they can't look up, so this may be how sharing is meant to work.",

@@ -268,6 +268,13 @@ export type Into =
   | { readonly kind: "each"; readonly targets: readonly AssignTarget[] }
   | { readonly kind: "record"; readonly slot: Slot };
 
+export interface LoopSource {
+  readonly query: Query;
+  readonly into: Into;
+  /** Set for FOREACH and a range, whose query gives each row of its one function call, in order. */
+  readonly isSequence?: true;
+}
+
 /** A statement of a function body. Every value is already coerced to the type of its target or of the result. */
 export type Statement =
   | { readonly kind: "assign"; readonly target: AssignTarget; readonly value: Expr }
@@ -309,7 +316,7 @@ export type Statement =
    */
   | {
       readonly kind: "loop";
-      readonly over: { readonly query: Query; readonly into: Into } | null;
+      readonly over: LoopSource | null;
       readonly body: readonly Statement[];
       readonly location: Location | null;
     }

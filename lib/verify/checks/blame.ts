@@ -192,3 +192,9 @@ export function needsOf({ context, formula }: CellCondition, justification: Just
   );
   return { ownRows: [...new Set(own)], missingRows: [...new Set(missing)], columns };
 }
+
+/** The REST API's connection loads safeupdate, which also checks the statements of functions. Storage's doesn't. */
+export function runsUnfilteredWrite({ entry, run }: SymbolicStep, justification: Justification): boolean {
+  const isRest = entry.kind === "call" || (entry.kind === "statement" && entry.relation.origin !== "platform");
+  return isRest && run.unfilteredWrites.some((guard) => justification.holds(guard));
+}

@@ -21,6 +21,7 @@ import {
   escalationOf,
   isBeyondRest,
   needsOf,
+  runsUnfilteredWrite,
   storesInput,
 } from "./blame";
 import type { CellCondition } from "./condition";
@@ -133,7 +134,10 @@ export async function confirm(
       needs: needsOf(question, justification),
       relaxed,
       chosenClaims: admitting ? chosenClaimsIn(justification.of(admitting.passes)) : [],
-      isBeyondRest: context.schema.platform === "supabase" && steps.some((step) => isBeyondRest(context.schema, step)),
+      isBeyondRest:
+        context.schema.platform === "supabase" &&
+        (steps.some((step) => isBeyondRest(context.schema, step)) ||
+          [...question.setup, action].some((step) => runsUnfilteredWrite(step, justification))),
       witness: await witness(precondition),
       reproduction: wholeScript(body),
     };

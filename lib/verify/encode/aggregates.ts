@@ -6,20 +6,19 @@ import type { Term } from "../../smt/types";
 import { arrayOfSet } from "./arrays";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
+import { countedTable, countOf } from "./count";
 import { evaluate, holds } from "./expression";
 import { summaryTaint } from "./gaps";
 import { pick } from "./pick";
 import { once } from "./request";
 import type { Scope } from "./scope";
-import { familyOf, TYPE } from "./types";
+import { familyOf } from "./types";
 import {
   anyValue,
   choose,
-  constant,
   fromTruth,
   nullOf,
   nullWhen,
-  plainValue,
   type SymbolicSet,
   taintOf,
   termsOf,
@@ -71,8 +70,15 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
 
   if (isSummary(name)) context.cached(HAS_SUMMARY, () => true);
   switch (name) {
-    case "count":
-      return count(context, expr.args.length === 0 ? any(inputs) : any(known), countsStoredRows(context, expr, select));
+    case "count": {
+      const table = countedTable(context, expr, select);
+      const counted: SymbolicSet<Scope> = (test, via) =>
+        members((member) => {
+          const isNull = terms.or(...expr.args.map((arg) => evaluate(arg, member).isNull));
+          return terms.and(holds(expr.filter, member), terms.not(isNull), test(member));
+        }, via);
+      return countOf(scope, expr.args.length === 0 ? any(inputs) : any(known), table, counted);
+    }
     case "bool_or":
     case "bool_and":
     case "every": {
@@ -129,31 +135,4 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
       };
     }
   }
-}
-
-/** Whether the count is over one plain table, so that equal filters give equal counts. */
-function countsStoredRows(context: EncodingContext, expr: Aggregate, select: Select | null): boolean {
-  const [from, ...others] = select?.from ?? [];
-  if (expr.distinct || from?.kind !== "relation" || others.length > 0) return false;
-  return context.catalog.relations.get(from.relation)?.kind === "table";
-}
-
-/** A count is modelled only as zero or positive. */
-function count(context: EncodingContext, isPositive: Term, isDecided: boolean): Value {
-  const { terms } = context;
-  const [zero, one] = [constant(context, TYPE.int8, "0"), constant(context, TYPE.int8, "1")];
-  const make = (): Value => {
-    const { term } = anyValue(context, "count", TYPE.int8);
-    context.fact(term, "positive", () => terms.not(terms.lt(term, one.term)));
-    context.prefer(term, "replayable", () => terms.eq(term, one.term));
-    context.derive(term, isPositive);
-    context.opaqueTerms.set(term, {
-      what: "a count of more than one row",
-      location: null,
-      routine: null,
-      unless: terms.eq(term, one.term),
-    });
-    return choose(context, isPositive, plainValue(TYPE.int8, term), zero);
-  };
-  return isDecided && context.quantifiers.has(isPositive) ? context.cached(`count ${isPositive.id}`, make) : make();
 }

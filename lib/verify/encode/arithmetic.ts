@@ -63,7 +63,7 @@ function rangeOf(context: EncodingContext, amount: Value): readonly [number, num
   return [bound(0), bound(1)];
 }
 
-/** Orders `base ± constant` against the base and against other such sums. */
+/** Orders `time ± constant` against the base and against other such sums. */
 export function noteOffset(
   context: EncodingContext,
   operator: "+" | "-",
@@ -74,16 +74,14 @@ export function noteOffset(
   const { terms, catalog } = context;
   const range = rangeOf(context, amount);
   const type = baseOid(catalog, base.type);
-  const isOrdered =
-    isInteger(catalog, type) || type === TYPE.date || type === TYPE.timestamp || type === TYPE.timestamptz;
+  const isOrdered = type === TYPE.date || type === TYPE.timestamp || type === TYPE.timestamptz;
   if (!range || !isOrdered || sum.term.sort !== base.term.sort || sum.term.kind !== "apply") return;
   const offset: Offset =
     operator === "+"
       ? { term: sum.term, least: range[0], most: range[1] }
       : { term: sum.term, least: -range[1], most: -range[0] };
   // An infinite time stays where it is, so only the present is sure to move.
-  const moves =
-    isInteger(catalog, type) || (base.term.kind === "apply" && base.term.symbol.name.startsWith("current "));
+  const moves = base.term.kind === "apply" && base.term.symbol.name.startsWith("current ");
   const before = (a: Term, b: Term): Term => (moves ? terms.lt(a, b) : terms.not(terms.lt(b, a)));
   context.fact(sum.term, "offset", () => {
     const others = context.cached(`offsets of ${base.term.id}`, (): Offset[] => [

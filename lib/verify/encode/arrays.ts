@@ -1,3 +1,4 @@
+import { readArray } from "../../program/ir/constants";
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
@@ -28,9 +29,30 @@ import {
   type Value,
 } from "./value";
 
+/** The items of an array that is written out, and its first subscript. TG_ARGV is a constant that starts at 0. */
+export function listedItems(context: EncodingContext, array: Value): { start: number; items: readonly Value[] } | null {
+  if (array.items) return { start: 1, items: array.items };
+  const isTexts = baseOid(context.catalog, array.type) === TYPE.textArray;
+  const read = isTexts && array.literal !== undefined ? readArray(array.literal) : null;
+  const item = (text: string | null): Value => tainted(context, constant(context, TYPE.text, text), array.taint);
+  return read && { start: read.start, items: read.items.map(item) };
+}
+
+/** `array_lower`, `array_upper`, `array_length` or `cardinality` of an array that is written out and has items. */
+export function listedBound(context: EncodingContext, name: string, array: Value, dimension?: Value): Value | null {
+  const { start = 1, items = [] } = listedItems(context, array) ?? {};
+  if (items.length === 0) return null;
+  const bound = name === "array_lower" ? start : name === "array_upper" ? start + items.length - 1 : items.length;
+  const isNull = context.terms.or(array.isNull, dimension?.isNull ?? FALSE);
+  return nullWhen(context, isNull, constant(context, TYPE.int4, String(bound)));
+}
+
 export function arrayElements(context: EncodingContext, array: Value): SymbolicSet<Value> {
   if (array.isNull === TRUE) return () => FALSE;
-  const elements = elementsOf(context, array, elementTypeOf(context, array));
+  const listed = array.elements ? null : listedItems(context, array);
+  const elements: SymbolicSet<Value> = listed
+    ? (test) => context.terms.or(...listed.items.map(test))
+    : elementsOf(context, array, elementTypeOf(context, array));
   return (test, via) => context.terms.and(context.terms.not(array.isNull), elements(test, via));
 }
 
@@ -104,8 +126,8 @@ export function subscript(context: EncodingContext, array: Value, index: Value, 
   const eitherNull = terms.or(array.isNull, index.isNull);
   if (Number.isInteger(position) && position <= MAX_PARTS && array.split)
     return nullWhen(context, eitherNull, splitItem(context, array.split, position));
-  if (Number.isInteger(position) && array.items)
-    return nullWhen(context, eitherNull, array.items[position - 1] ?? nullOf(context, type));
+  const listed = Number.isInteger(position) ? listedItems(context, array) : null;
+  if (listed) return nullWhen(context, eitherNull, listed.items[position - listed.start] ?? nullOf(context, type));
   const render = ([container, at]: readonly string[]): string => `(${container})[${at}]`;
   const item = uninterpreted(
     context,

@@ -6,13 +6,14 @@ import type { Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { currentTime, noteOffset } from "./arithmetic";
-import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, positionIn } from "./arrays";
+import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, listedBound, positionIn } from "./arrays";
 import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import type { EncodingContext } from "./context";
 import { generatedValue } from "./generated";
 import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
 import { entriesOf, membersOf, populated } from "./json-records";
+import { withArithmetic } from "./linear-arithmetic";
 import type { Scope } from "./scope";
 import { claimText, sessionOf, sessionUser, settingValue } from "./session";
 import {
@@ -123,7 +124,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
   const [base, amount] = args;
   if (isBuiltin && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(context, call.operator, base, amount, value);
-  return value;
+  return isBuiltin ? withArithmetic(context, call.operator, args, value) : value;
 }
 
 /** Records that a call of `concat` or `format` equals a concatenation, where that is not NULL. */
@@ -351,10 +352,15 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
       return arraysOverlap(context, must(a), must(b), call.collation);
     case "array_position":
       return args.length === 2 ? positionIn(context, must(a), must(b), call.collation) : null;
+    case "array_lower":
+    case "array_upper":
+      return knownText(must(b)) === "1" ? listedBound(context, routine.name, must(a), must(b)) : null;
     case "cardinality":
     case "array_length": {
       if (b && knownText(b) !== "1") return null;
       const array = must(a);
+      const listed = listedBound(context, routine.name, array, b);
+      if (listed) return listed;
       const size = uninterpreted(context, operationOf(call, routine, args, scope), args);
       const isPositive = terms.not(terms.lt(size.term, constant(context, TYPE.int4, "1").term));
       const isEmpty = isEmptyArray(context, array);

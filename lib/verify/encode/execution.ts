@@ -87,6 +87,8 @@ export class Execution {
   copies: Copy[] = [];
   errors: RaisedError[] = [];
   deferredWork: DeferredWork[] = [];
+  /** The conditions under which a function runs an UPDATE or DELETE with no WHERE, which Supabase's API refuses. */
+  readonly unfilteredWrites: Term[] = [];
   /** Whether an enclosing handler uses the text of the errors that it catches. */
   usesErrorText = false;
 

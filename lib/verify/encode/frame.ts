@@ -1,6 +1,17 @@
 import { must, unreachable } from "../../core/unreachable";
 import { loopFlows } from "../../program/ir/loop-flows";
-import type { AssignTarget, Body, ErrorPart, Expr, Into, Query, Slot, Statement, Write } from "../../program/ir/types";
+import type {
+  AssignTarget,
+  Body,
+  ErrorPart,
+  Expr,
+  Into,
+  LoopSource,
+  Query,
+  Slot,
+  Statement,
+  Write,
+} from "../../program/ir/types";
 import {
   assignedSlots,
   blocksOf,
@@ -14,12 +25,12 @@ import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "./context";
-import type { Execution, ProgramPoint } from "./execution";
+import { Execution, type ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
 import { gapTaint, opaqueConstructOf, opaqueValue } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
 import { matchTaint } from "./joins";
-import { LoopRows } from "./loop-rows";
+import { LoopRows, listedRows } from "./loop-rows";
 import type { Picked } from "./pick";
 import { firstRow, hasRows, queryRows } from "./query";
 import { runWriteStatement } from "./request";
@@ -43,6 +54,9 @@ import {
   taintOf,
   type Value,
 } from "./value";
+
+/** A loop over a known list is unrolled. If it writes, that is done only for this many rows. */
+const MAX_UNROLLED_WRITES = 3;
 
 type Of<K extends Statement["kind"]> = Extract<Statement, { kind: K }>;
 
@@ -309,6 +323,7 @@ export class CallFrame {
 
   private write({ write, into, strict, emits }: Of<"write">): void {
     const scope = this.prepare(write);
+    if (write.kind !== "insert" && !write.where && !scope.isServer) this.run.unfilteredWrites.push(this.here().guard);
     const outcome = runWriteStatement(this.run, write, { ...this.here(), scope });
     this.raiseWhen(outcome.raises);
     if (into)
@@ -418,6 +433,13 @@ export class CallFrame {
     const { terms } = context;
     const { over, body, location } = loop;
     const effects = context.schema.effects.of(body);
+    const scope = over && this.prepare(over.query);
+    const isLeft = containsStatement(body, "leave");
+    const listed = over && scope && !isLeft ? listedRows(over, scope) : null;
+    if (over && listed && (listed.length <= MAX_UNROLLED_WRITES || !hasEffects(effects))) {
+      this.unroll(over, listed, body);
+      return;
+    }
     const slots = assignedSlots([loop]);
     const flows = context.taintSource && loopFlows(loop);
     const opaque = opaqueConstructOf({ what: "a loop", location }, this.point.scope);
@@ -439,15 +461,17 @@ export class CallFrame {
       const wasLeft = this.left;
       this.live = terms.or(this.live, wasLeft);
       // Variables merge only on paths that continue, so they are havocked on a path that left the loop.
-      if (containsStatement(body, "leave")) this.havocVariables(slots, wasLeft, taintSoFar, "a loop");
+      if (isLeft) this.havocVariables(slots, wasLeft, taintSoFar, "a loop");
       havocOtherIterations(taintSoFar);
     };
 
-    const rows = over && new LoopRows(over.query, this.prepare(over.query));
+    const rows = over && scope && new LoopRows(over.query, scope);
     const row = rows?.pick() ?? null;
     const runs = over ? (row?.found ?? FALSE) : TRUE;
     const [emittedBefore, copiesBefore] = [this.emitted.length, run.copies.length];
     const [outerLeft, outerSlots] = [this.left, this.loopSlots];
+    const isSearch = !isLeft && !hasEffects(effects) && !flows?.carried.size && !containsStatement(body, "emit");
+    const endsCall = isSearch && over && scope ? this.someIterationEndsCall(over, scope, body, slots) : FALSE;
     this.loopSlots = [...outerSlots, ...slotsOf(over?.into ?? null)];
     this.branches(
       runs,
@@ -486,7 +510,53 @@ export class CallFrame {
       () => {},
     );
     [this.left, this.loopSlots] = [outerLeft, outerSlots];
+    // If an iteration must raise or return, it is the one that the solver chooses.
+    const { live } = this;
+    if (endsCall !== FALSE && runs.kind === "apply")
+      context.fact(runs, "ends", () => terms.not(terms.and(live, endsCall)));
     if (over) this.setFound(runs);
+  }
+
+  private unroll({ query, into }: LoopSource, rows: readonly Tuple[], body: readonly Statement[]): void {
+    for (const member of rows) {
+      const { found } = this.body.special;
+      const before = this.variables[found ?? -1];
+      this.receive(into, { found: TRUE, member }, query.types, false);
+      // A loop sets FOUND only as it ends.
+      if (found !== undefined) this.variables[found] = must(before);
+      this.runAll(body);
+    }
+    this.setFound(rows.length > 0 ? TRUE : FALSE);
+  }
+
+  /** Whether a loop with no effects raises or returns on some row. Its variables start each iteration with any value. */
+  private someIterationEndsCall(
+    { query, into }: LoopSource,
+    scope: Scope,
+    body: readonly Statement[],
+    slots: ReadonlySet<Slot>,
+  ): Term {
+    const { context, isVolatile, returnType } = this;
+    const mayEnd = containsStatement(body, "raise") || containsStatement(body, "return");
+    if (!mayEnd && context.schema.effects.of(body).calls.size === 0) return FALSE;
+    const { state } = this.run;
+    const [variables, point] = [[...this.variables], { ...this.point, guard: TRUE }];
+    const ends = (member: Tuple): Term => {
+      const frame = new CallFrame(
+        new Execution(context, state),
+        this.body,
+        [...variables],
+        point,
+        isVolatile,
+        returnType,
+      );
+      frame.havocVariables(slots, TRUE, () => FALSE, "a loop");
+      frame.receive(into, { found: TRUE, member }, query.types, false);
+      frame.havocVariables([], TRUE, () => FALSE, "a loop");
+      frame.runAll(body);
+      return context.terms.not(frame.live);
+    };
+    return queryRows(query, scope)(ends, context.exists);
   }
 
   private returnAnything(when: Term, opaque: OpaqueConstruct, taint: Term): void {

@@ -10,7 +10,20 @@ import { convertByText } from "./casts";
 import type { EncodingContext } from "./context";
 import { jsonGet, jsonText } from "./json";
 import { familyOf, TYPE } from "./types";
-import { constant, fieldOf, knownText, lazyTuple, recordValue, retyped, same, type Value } from "./value";
+import {
+  choose,
+  constant,
+  fieldOf,
+  knownText,
+  lazyTuple,
+  nullWhen,
+  recordValue,
+  retyped,
+  same,
+  tainted,
+  truthOf,
+  type Value,
+} from "./value";
 
 const PRINTED_PLAINLY: readonly Oid[] = [TYPE.text, TYPE.varchar, TYPE.uuid, TYPE.int2, TYPE.int4, TYPE.int8];
 
@@ -58,6 +71,17 @@ export function populated(context: EncodingContext, result: Value, object: Value
   return { ...result, fields: lazyTuple(fields.length, fieldAt) };
 }
 
+/** What `->>` gives for a value that was put into JSON. Undefined unless the value has a simple text form. */
+export function textAsJson(context: EncodingContext, value: Value): Value | undefined {
+  if (value.type === TYPE.bool) {
+    const [yes, no] = [constant(context, TYPE.text, "true"), constant(context, TYPE.text, "false")];
+    const spelled = choose(context, truthOf(context, value).isTrue, yes, no);
+    return tainted(context, nullWhen(context, value.isNull, spelled), value.taint);
+  }
+  const isPlain = PRINTED_PLAINLY.includes(value.type) || isPlainEnum(context.catalog, value.type);
+  return isPlain ? convertByText(context, value, TYPE.text) : undefined;
+}
+
 /** The result of `->>` for each constant key of a `jsonb_build_object` call whose value has a simple text form. */
 export function entriesOf(context: EncodingContext, args: readonly Value[]): Map<string, Value> {
   const { catalog } = context;
@@ -65,10 +89,10 @@ export function entriesOf(context: EncodingContext, args: readonly Value[]): Map
   for (let point = 0; point + 1 < args.length; point += 2) {
     const [key, value] = [must(args[point]), must(args[point + 1])];
     const name = familyOf(catalog, key.type) === "text" ? knownText(key) : null;
+    const text = textAsJson(context, value);
     // The last of two keys that are alike wins.
     if (name === null) entries.clear();
-    else if (PRINTED_PLAINLY.includes(value.type) || isPlainEnum(catalog, value.type))
-      entries.set(name, convertByText(context, value, TYPE.text));
+    else if (text) entries.set(name, text);
     else entries.delete(name);
   }
   return entries;
@@ -83,7 +107,7 @@ export function membersOf(context: EncodingContext, name: string, [first, second
       ? new Map(fields.map((field, index) => [field.name, () => values.get(index)]))
       : undefined;
   }
-  if (name !== "jsonb_delete" || !first?.members || !second) return undefined;
+  if (name !== "jsonb_delete" || !first?.members || first.members.has("") || !second) return undefined;
   const removed = (second.items ?? [second]).map((key) =>
     key.isNull === FALSE && familyOf(context.catalog, key.type) === "text" ? knownText(key) : null,
   );

@@ -2,9 +2,10 @@ import { baseOid } from "../../schema/catalog/lookup";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { textAsJson } from "./json-records";
 import type { Computed } from "./meaning";
 import { fixedClaim, hasToken, noteSessionKey, peekSession } from "./session";
-import { sortOf, TYPE } from "./types";
+import { familyOf, sortOf, TYPE } from "./types";
 import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plainValue, tainted, type Value } from "./value";
 
 const OBJECT_CLAIMS: ReadonlySet<string> = new Set(["app_metadata", "user_metadata"]);
@@ -76,6 +77,14 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
   if (built) {
     const counterpart = tainted(context, built, container.taint);
     return { type: container.type, term, isNull: eitherNull, taint: container.taint, counterpart };
+  }
+  const member = name ? container.members?.get(name)?.() : undefined;
+  if (member && !member.fields && familyOf(context.catalog, member.type) !== "json") {
+    // Two such values are compared by their columns. No column has the empty name.
+    const [members, counterpart] = [new Map([["", () => member]]), textAsJson(context, member)];
+    const taint = terms.or(container.taint, key.taint);
+    const json = { type: container.type, term, isNull: eitherNull, taint: FALSE, members, counterpart };
+    return tainted(context, json, taint);
   }
   noteSessionKey(context, container.term, name, has, plainValue(TYPE.jsonb, term, terms.not(has)));
   const value = {

@@ -11,6 +11,7 @@ import {
   type SymbolicTable,
 } from "./context";
 import { type Grounding, Justification } from "./justification";
+import { arithmeticLemma } from "./linear-arithmetic";
 
 /** Budgets count work and not time, so that a verdict doesn't depend on the machine. */
 const MAX_ROUNDS = 1500;
@@ -115,7 +116,7 @@ export class Search implements Grounding {
       }
       this.pending = [];
       const justification = new Justification(this.context, answer.model, this, this.roots);
-      if (this.pending.length === 0) {
+      if (this.pending.length === 0 && !this.refutesArithmetic(justification, required.includes("steer"))) {
         const relaxed = new Set([...this.relaxedConstraints].map((soft) => soft.kind));
         // An attack that needs one particular user is not open to a stranger.
         if (relaxed.has("anyone")) relaxed.add("stranger");
@@ -123,6 +124,15 @@ export class Search implements Grounding {
       }
       for (const add of this.pending) add();
     }
+  }
+
+  /** Whether the model breaks arithmetic, in which case the solver has now been told so. */
+  private refutesArithmetic(justification: Justification, maySteer: boolean): boolean {
+    const lemma = arithmeticLemma(justification, false);
+    if (lemma) this.learn(lemma);
+    const guide = !lemma && maySteer ? arithmeticLemma(justification, true) : null;
+    if (guide) this.steer(guide);
+    return lemma !== null || guide !== null;
   }
 
   attachedTo(term: Term, onlyKey?: string): Term[] {

@@ -6,6 +6,7 @@ import { parseText, printValue } from "./casts";
 import type { EncodingContext, SoftKind } from "./context";
 import { isGenerated } from "./generated";
 import { jsonGetTerm, jsonHasTerm, jsonString, jsonText } from "./json";
+import { REQUIRED_CLAIMS } from "./token";
 import { familyOf, sortOf, TYPE } from "./types";
 import { constant, nullOf, plainValue, same, symbolic, type Value } from "./value";
 
@@ -17,7 +18,7 @@ const OTHER_USER = { id: "eeeeeeee-eeee-4eee-8eee-eeeeeeeeeeee", email: "someone
 const NOT_FOR_ANON = new Set(["sub", "email", "phone", "user_metadata", "app_metadata"]);
 const CHOSEN_CLAIMS = new Set(["user_metadata", "aud"]);
 /** Every user's token has these claims, so a stranger may have them. */
-const ORDINARY_CLAIMS = new Set(["email", "phone", "aal", "amr", "is_anonymous", "exp", "iat", "iss", "session_id"]);
+const ORDINARY_CLAIMS = new Set(["email", "phone", "aal", "amr", "is_anonymous", "iss", "session_id"]);
 
 /** Who the caller is on Supabase. On plain Postgres a session is only its settings. */
 export interface SymbolicSession {
@@ -139,6 +140,11 @@ export function noteSessionKey(
         terms.eq(email.term, constant(context, TYPE.text, usualIdentity(context).email).term),
       );
     context.prefer(has, "anyone", isAttacker);
+  } else if (Object.hasOwn(REQUIRED_CLAIMS, key)) {
+    const time = jsonText(context, value);
+    const usual = constant(context, TYPE.text, String(REQUIRED_CLAIMS[key]));
+    if (hasToken(context) && !isAnonymous(context)) context.fact(has, "required", () => has);
+    context.prefer(has, "tidy", () => same(context, time, usual));
   } else if (!ORDINARY_CLAIMS.has(key)) context.prefer(has, "stranger", absent);
 }
 

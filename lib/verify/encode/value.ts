@@ -41,7 +41,7 @@ export interface Value {
   readonly counterpart?: Value;
   /** For a JSON object that was built here: the text under `->>` of some of its keys. */
   readonly entries?: ReadonlyMap<string, Value>;
-  /** For JSON that was made of a row: the row's values, by the keys that it still has. */
+  /** For JSON that was made of a row: the row's values, by the keys that it still has. For one of those values: itself, under the empty key. */
   readonly members?: ReadonlyMap<string, () => Value>;
   /** For an array: the text that it was split from, and whether its last part is left out. */
   readonly split?: { readonly text: Value; readonly separator: string; readonly dropsLast: boolean };

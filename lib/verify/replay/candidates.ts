@@ -1,6 +1,7 @@
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Column } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
+import { arithmeticValue } from "../encode/linear-arithmetic";
 import { familyOf, isInteger, TYPE } from "../encode/types";
 import type { Concrete, PartialAssignment } from "./assignment";
 import { samplesOf, userId } from "./samples";
@@ -49,7 +50,13 @@ export async function candidatesFor(
     .filter((other) => family === "time" && values.isAssigned(other) && values.isClockRelative(other))
     .filter((other) => familyOf(catalog, classes.typeOf(other)) === "time")
     .map((other) => ({ sql: values.sqlOf(other, type) }));
-  const candidates = [...bounded, ...texts.map((text) => ({ text })), ...clockRelative].filter(isStorable);
+  const solved = family === "number" ? arithmeticValue(values.justification, value) : null;
+  const candidates = [
+    ...(solved === null ? [] : [{ text: solved }]),
+    ...bounded,
+    ...texts.map((text) => ({ text })),
+    ...clockRelative,
+  ].filter(isStorable);
   return candidates.length > 0 ? candidates : [{ text: "" }];
 }
 

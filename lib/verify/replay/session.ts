@@ -1,5 +1,6 @@
 import type { Witness } from "../../core/types";
 import { hasToken, isAnonymous, peekSession, settingsOf, usualIdentity } from "../encode/session";
+import { ANONYMOUS_TOKEN, usualToken } from "../encode/token";
 import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
 
@@ -33,12 +34,19 @@ export async function replaySessionOf(values: Concretizer, context = values.cont
   if (session && justification.terms.has(session.headers.term))
     own.set("request.headers", jsonObject(await jsonEntries(values, classes.of(session.headers.term))));
   const token = jsonObject(claims);
+  // Code that is not modelled may read any claim, so the replay's token also has those that the model says nothing of.
+  const tested = session ? classes.viewsInto(classes.of(session.claims.term), "json-has") : [];
+  const isTested = (name: string): boolean =>
+    tested.some(({ args: [, key] }) => key?.kind === "constant" && key.text === name);
+  const others = Object.entries(isAnonymous(context) ? ANONYMOUS_TOKEN : usualToken(usualIdentity(context).email))
+    .filter(([name]) => !claims.has(name) && !isTested(name))
+    .map(([name, value]) => [name, JSON.stringify(value)] as const);
   return {
     session: {
       role: context.caller,
       claims: JSON.parse(token) as Record<string, unknown>,
       ...(own.size > 0 && { settings: Object.fromEntries(own) }),
     },
-    settings: new Map([["request.jwt.claims", token], ...own]),
+    settings: new Map([["request.jwt.claims", jsonObject(new Map([...claims, ...others]))], ...own]),
   };
 }

@@ -6,13 +6,13 @@ import { lowerForEffect } from "../for-effect";
 import type { PgNode } from "../node-tree";
 import { capture } from "../split/capture";
 import { compose, isOneOf, isQueryOrWrite, type Tokens } from "../tokens";
-import type { Gap, Into, Query, Statement } from "../types";
+import type { Gap, Into, LoopSource, Query, Statement } from "../types";
 import type { PlpgsqlUnit } from "./function";
 import type { Iteration } from "./syntax";
 
 /** The rows that a loop iterates over, and the statements that start each pass. */
 export interface LoopPass {
-  readonly over: { readonly query: Query; readonly into: Into } | null;
+  readonly over: LoopSource | null;
   readonly first: readonly Statement[];
 }
 
@@ -54,7 +54,10 @@ function overRange(
   const query = queryOf(unit, compose(line, "select pg_catalog.generate_series(", args, ")"), INT4_OID);
   const storage = unit.frame.newVariable(name, INT4_OID);
   unit.variables.define(name, { kind: "typed", storage, place: withoutTypmod(INT4_OID) });
-  return () => ({ over: { query, into: { kind: "each", targets: [targetOfVariable(storage)] } }, first: [] });
+  return () => ({
+    over: { query, into: { kind: "each", targets: [targetOfVariable(storage)] }, isSequence: true },
+    first: [],
+  });
 }
 
 function overElements(
@@ -81,7 +84,7 @@ function overElements(
     const destination = storing.destination(target);
     if (destination.kind === "place") {
       const into: Into = { kind: "each", targets: [destination.target] };
-      return { over: { query: coerceQuery(scope, query, [destination.place]), into }, first: [] };
+      return { over: { query: coerceQuery(scope, query, [destination.place]), into, isSequence: true }, first: [] };
     }
     const element = frame.newVariable("element", query.types[0] ?? RECORD_OID);
     const into: Into = { kind: "each", targets: [targetOfVariable(element)] };

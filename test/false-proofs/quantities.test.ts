@@ -1,0 +1,125 @@
+/** Arithmetic, counts, and loops whose every iteration matters. */
+import { describe, expect, test } from "vitest";
+import { analyse, findingOn } from "../support/engine";
+import { ALICE, DEFINER, MALLORY, note, notes, OWN, OWNER_ONLY, readable, readers, table, trap } from "./trap";
+
+const plpgsql = (signature: string, body: string): string =>
+  `create function ${signature} language plpgsql ${DEFINER} as $$ ${body} $$;`;
+
+describe("Arithmetic", () => {
+  trap("a spent amount that may be negative", {
+    schema: (either) => `${notes("balance int not null")}
+      ${plpgsql(
+        "spend(amount int) returns void",
+        `begin if ${either("amount = 0", "amount < 1")} then raise 'no'; end if;
+        update notes set balance = balance - 2 * amount where ${OWN} and balance >= 2 * amount; end`,
+      )}`,
+    intent: `${OWNER_ONLY}update = old.${OWN} and new.balance < old.balance and new.balance >= 0\n`,
+    cell: "notes update",
+    seed: note({ user_id: MALLORY, balance: 5 }),
+    attack: "select spend(-1)",
+    harm: "select balance > 5 from notes",
+  });
+  trap("a quota that is off by one", {
+    schema: (either) =>
+      notes("used int not null", "quota int not null") + readable(`used ${either("-", "+")} 1 <= quota`),
+    intent: readers("used < quota"),
+    seed: note({ used: 3, quota: 3 }),
+  });
+  trap("a numeric lies between two integers", {
+    schema: (either) =>
+      notes(`score ${either("numeric", "int")}`, "floor int") + readable("score > floor and score < floor + 1"),
+    seed: note({ score: 1.5, floor: 1 }),
+  });
+  trap("NaN is not less than itself plus one", {
+    schema: (either) => notes(`score ${either("numeric", "int")}`) + readable("score + 1 <= score"),
+    seed: `${note()} do $$ begin update notes set score = 'NaN'; exception when others then null; end $$;`,
+    undecided: "leak",
+  });
+});
+
+describe("Counts", () => {
+  const members = (
+    allowed: string,
+  ): string => `${table("members", "team int, user_id uuid, primary key (team, user_id)")}
+    ${plpgsql(
+      "remove(t int, who uuid) returns void",
+      `begin if (select count(*) from members where team = t) ${allowed} then
+        delete from members where team = t and user_id = who; end if; end`,
+    )}`;
+  trap("a last-owner guard that anyone gets past", {
+    schema: (either) => members(either("> 1", "> 1 and who = auth.uid()")),
+    intent: "[members]\ntenant = user_id\n",
+    cell: "members delete",
+    seed: `insert into members values (1, ${ALICE}), (1, truth.id('bob'));`,
+    attack: `select remove(1, ${ALICE})`,
+    harm: "select count(*) = 1 from members",
+  });
+  trap("a last-owner guard that is off by one", {
+    schema: (either) => members(`- 1 ${either(">=", ">")} 0`),
+    intent: `[members]\nall = nobody\ndelete = exists (select from members m where m.team = members.team and m.user_id <> members.user_id)\n`,
+    cell: "members delete",
+    seed: `insert into members values (1, ${ALICE});`,
+    attack: `select remove(1, ${ALICE})`,
+    harm: "select count(*) = 0 from members",
+  });
+});
+
+describe("Loops", () => {
+  const differs = (operator: string, column: string): string =>
+    `if to_jsonb(new) ${operator} ${column} is distinct from to_jsonb(old) ${operator} ${column} then raise 'no'; end if;`;
+  const loops = {
+    "FOREACH over trigger arguments": `foreach name in array tg_argv loop ${differs("->>", "name")} end loop;`,
+    "a range over trigger arguments": `for i in 0 .. tg_nargs - 1 loop ${differs("->", "tg_argv[i]")} end loop;`,
+  };
+  for (const [name, loop] of Object.entries(loops)) {
+    trap(name, {
+      schema: (either) => `${notes("is_pinned boolean not null default false")}
+        create policy own on notes to authenticated using (${OWN});
+        ${plpgsql("guard() returns trigger", `declare name text; begin ${loop} return new; end`)}
+        create trigger guard before update on notes for each row execute function guard('id', ${either("'body'", "'is_pinned'")});`,
+      intent: `${OWNER_ONLY}fixed = is_pinned\n`,
+      cell: "notes update",
+      seed: note({ user_id: MALLORY }),
+      attack: "update notes set is_pinned = true",
+    });
+  }
+  trap("a check of each element, which may stop at the first", {
+    schema: (either) =>
+      `${notes()} ${plpgsql(
+        "fetch_all(ids int[]) returns setof notes",
+        `declare one int; begin
+        foreach one in array ids loop
+          if not exists (select from notes where id = one and ${OWN}) then raise 'no'; end if; ${either("exit;", "")}
+        end loop;
+        return query select * from notes where id = any (ids);
+      end`,
+      )}`,
+    seed: note() + note({ id: 2, user_id: MALLORY }),
+    attack: "select * from fetch_all('{2, 1}') where id = 1",
+    undecided: "leak",
+  });
+});
+
+describe("The platform", () => {
+  test("a replay's token has not expired", async () => {
+    const fresh = "to_timestamp((auth.jwt() ->> 'exp')::float8) > now()";
+    const hidden = `(select count(*) from jsonb_object_keys(auth.jwt()) key where key = 'session_id') >= 0 and ${fresh}`;
+    const finding = findingOn(
+      await analyse(notes() + readable(`auth.uid() is not null and ${hidden}`), OWNER_ONLY),
+      "notes select",
+    );
+    expect(finding).toMatchObject({ verdict: "VULNERABLE", reproduction: expect.stringContaining('"session_id"') });
+  });
+
+  test.each([
+    ["", true],
+    ["where true", false],
+  ])("safeupdate is minded in a function's `delete %s`", async (filter, isRefused) => {
+    const report = await analyse(
+      notes() + plpgsql("wipe() returns void", `begin delete from notes ${filter}; end`),
+      OWNER_ONLY,
+    );
+    expect(findingOn(report, "notes delete").detail.includes("refuses a write with no filter")).toBe(isRefused);
+  });
+});
