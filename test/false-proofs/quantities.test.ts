@@ -101,6 +101,45 @@ describe("Loops", () => {
   });
 });
 
+describe("Records", () => {
+  trap("a handler sees the fields that were set before the failure, and only those changed", {
+    schema: (either) => `${notes("editor uuid")} create policy own on notes for insert with check (true);
+      ${plpgsql(
+        "stamp() returns trigger",
+        `begin
+          if new.user_id is distinct from auth.uid() then raise 'no'; end if;
+          begin new.${either("user_id", "editor")} := new.editor; raise 'skip'; exception when others then null; end;
+          return new;
+        end`,
+      )}
+      create trigger stamp before insert on notes for each row execute function stamp();`,
+    cell: "notes insert",
+    attack: `insert into notes values (2, ${MALLORY}, '', ${ALICE})`,
+    undecided: "leak",
+  });
+});
+
+describe("Values that a replay must find", () => {
+  trap("texts that match patterns", {
+    schema: (either) => String.raw`create domain words as text check (value ~ '^\S+( \S+)*$' and length(value) <= 4);
+      ${notes(
+        "title words not null",
+        String.raw`doi text not null check (doi ~ '^10(\.\w+)+/\S+$')`,
+        String.raw`code text not null check (code ~ '(?i)\A[a-f]+\d\Z' and length(code) > 12)`,
+        "schema_name text not null check (to_regnamespace(schema_name) is not null)",
+      )} ${readable(either("true", OWN))}`,
+    seed: note({ title: "'a'", doi: "'10.1/a'", code: "'aaaaaaaaaaaa1'", schema_name: "'public'" }),
+  });
+  trap("a column that the app's own function generates", {
+    schema: (either) => `create function handle(int) returns text language sql immutable return 'note-' || $1;
+      ${notes("handle text generated always as (handle(id)) stored")}
+      ${plpgsql("remove(wanted text) returns void", `begin delete from notes where handle = wanted and ${either("true", OWN)}; end`)}`,
+    cell: "notes delete",
+    attack: "select remove('note-1')",
+    harm: "select count(*) = 0 from notes",
+  });
+});
+
 describe("The platform", () => {
   test("a replay's token has not expired", async () => {
     const fresh = "to_timestamp((auth.jwt() ->> 'exp')::float8) > now()";

@@ -1,5 +1,5 @@
 import { unreachable } from "../../core/unreachable";
-import type { Assignment, Expr, From, Gap, Into, Query, Slot, SourceId, Statement, Write } from "./types";
+import type { Assignment, AssignTarget, Expr, From, Gap, Into, Query, Slot, SourceId, Statement, Write } from "./types";
 
 export type IrNode = Expr | Query | Write | readonly Statement[];
 
@@ -152,14 +152,21 @@ export function slotsOf(into: Into | null): Slot[] {
 
 /** The variables that the statements name as targets, whole or in part. FOUND, which many set, is not implied. */
 export function assignedSlots(statements: readonly Statement[]): Set<Slot> {
-  const slots: Slot[] = [];
+  return new Set(assignedTargets(statements).map(({ slot }) => slot));
+}
+
+export function assignedTargets(statements: readonly Statement[]): AssignTarget[] {
+  const targets: AssignTarget[] = [];
+  const addInto = (into: Into | null | undefined): void => {
+    if (into) targets.push(...(into.kind === "record" ? [{ slot: into.slot, field: null }] : into.targets));
+  };
   visitStatements(statements, (statement) => {
-    if (statement.kind === "assign" || statement.kind === "row-count") slots.push(statement.target.slot);
-    else if (statement.kind === "select" || statement.kind === "write") slots.push(...slotsOf(statement.into));
-    else if (statement.kind === "loop") slots.push(...slotsOf(statement.over?.into ?? null));
-    else if (statement.kind === "opaque") slots.push(...statement.assigns);
+    if (statement.kind === "assign" || statement.kind === "row-count") targets.push(statement.target);
+    else if (statement.kind === "select" || statement.kind === "write") addInto(statement.into);
+    else if (statement.kind === "loop") addInto(statement.over?.into);
+    else if (statement.kind === "opaque") targets.push(...statement.assigns.map((slot) => ({ slot, field: null })));
   });
-  return new Set(slots);
+  return targets;
 }
 
 export function containsStatement(statements: readonly Statement[], kind: Statement["kind"]): boolean {

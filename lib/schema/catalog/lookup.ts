@@ -51,13 +51,14 @@ export function tableName({ schema, name }: Pick<Relation, "schema" | "name">): 
   return `${schema}.${name}`;
 }
 
-const STORAGE_BOOKKEEPING = ["version", "user_metadata", "updated_at", "last_accessed_at"];
+const BOOKKEEPING: Readonly<Record<string, RegExp>> = {
+  "storage.objects": /^(version|user_metadata|updated_at|last_accessed_at|archived_at|is_delete_marker|is_versioned)$/,
+  "auth.users": /^(instance_id$|(email|phone)_change|reauthentication_)/,
+};
 
-/** Whether the column differs between Storage releases. A reproduction that omits such columns runs on more servers. */
+/** Whether the column differs between the platform's releases. A reproduction that omits it runs on more servers. */
 export function isBookkeeping(relation: Relation, { name }: Column): boolean {
-  return (
-    relation.origin === "platform" && tableName(relation) === "storage.objects" && STORAGE_BOOKKEEPING.includes(name)
-  );
+  return relation.origin === "platform" && (BOOKKEEPING[tableName(relation)]?.test(name) ?? false);
 }
 
 /** Whether it is the table of Supabase Storage's files. */

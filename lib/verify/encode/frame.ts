@@ -14,6 +14,7 @@ import type {
 } from "../../program/ir/types";
 import {
   assignedSlots,
+  assignedTargets,
   blocksOf,
   containsStatement,
   slotsOf,
@@ -338,19 +339,33 @@ export class CallFrame {
     this.wroteRows = outcome.hit;
   }
 
-  /** Havocs variables, and FOUND, where `condition` holds. */
-  private havocVariables(slots: Iterable<Slot>, condition: Term, taint: (slot: Slot) => Term, what: string): void {
+  /** Havocs what `targets` name, and FOUND, where `condition` holds. The other fields of a row keep their values. */
+  private havocVariables(
+    targets: readonly AssignTarget[],
+    condition: Term,
+    taint: (slot: Slot) => Term,
+    what: string,
+  ): void {
     const { context } = this;
     const { found } = this.body.special;
     const opaque = opaqueConstructOf({ what, location: null }, this.point.scope);
-    for (const slot of new Set([...slots, ...(found === undefined ? [] : [found])])) {
+    for (const slot of new Set([...targets.map(({ slot }) => slot), ...(found === undefined ? [] : [found])])) {
       const before = must(this.variables[slot]);
       const unknown = tainted(
         context,
         anyValue(context, "forgotten", before.type, opaque),
         slot === found ? FALSE : taint(slot),
       );
-      this.variables[slot] = choose(context, condition, unknown, before);
+      const fields = targets.filter((target) => target.slot === slot).map(({ field }) => field);
+      const types = fields.includes(null) ? null : fieldTypes(context.catalog, before.type);
+      const fieldAt = (index: number): Value =>
+        fieldOf(context, fields.includes(index) ? unknown : before, index, must(types?.[index]));
+      // A field's assignment makes a row of a NULL, so only a row that isn't NULL surely stays as it is.
+      const isNull = context.terms.and(before.isNull, unknown.isNull);
+      const havocked = types
+        ? { ...recordValue(context, before.type, lazyTuple(types.length, fieldAt)), isNull }
+        : unknown;
+      this.variables[slot] = choose(context, condition, havocked, before);
       this.stored.push({ when: context.terms.and(this.live, condition), slot, value: unknown });
     }
   }
@@ -414,7 +429,12 @@ export class CallFrame {
       fails,
       () => {
         this.branch = branch;
-        this.havocVariables(slots, TRUE, (slot) => taints.get(slot) ?? FALSE, "a variable set before a failure");
+        this.havocVariables(
+          assignedTargets(body),
+          TRUE,
+          (slot) => taints.get(slot) ?? FALSE,
+          "a variable set before a failure",
+        );
         this.caught = error;
         handle(0);
         this.caught = outerError;
@@ -440,7 +460,7 @@ export class CallFrame {
       this.unroll(over, listed, body);
       return;
     }
-    const slots = assignedSlots([loop]);
+    const [slots, targets] = [assignedSlots([loop]), assignedTargets([loop])];
     const flows = context.taintSource && loopFlows(loop);
     const opaque = opaqueConstructOf({ what: "a loop", location }, this.point.scope);
     const repeats = context.freeAtom("loop repeats", opaque);
@@ -451,7 +471,7 @@ export class CallFrame {
       const taints = new Map(
         [...slots].map((slot) => [slot, terms.or(...[slot, ...(flows?.sourcesOf(slot) ?? [])].map(taintSoFar))]),
       );
-      this.havocVariables(slots, repeats, (slot) => taints.get(slot) ?? FALSE, "a loop");
+      this.havocVariables(targets, repeats, (slot) => taints.get(slot) ?? FALSE, "a loop");
     };
     const iterate = (row: Picked<Tuple> | null): void => {
       if (over) this.receive(over.into, row, over.query.types, false);
@@ -461,7 +481,7 @@ export class CallFrame {
       const wasLeft = this.left;
       this.live = terms.or(this.live, wasLeft);
       // Variables merge only on paths that continue, so they are havocked on a path that left the loop.
-      if (isLeft) this.havocVariables(slots, wasLeft, taintSoFar, "a loop");
+      if (isLeft) this.havocVariables(targets, wasLeft, taintSoFar, "a loop");
       havocOtherIterations(taintSoFar);
     };
 
@@ -471,7 +491,7 @@ export class CallFrame {
     const [emittedBefore, copiesBefore] = [this.emitted.length, run.copies.length];
     const [outerLeft, outerSlots] = [this.left, this.loopSlots];
     const isSearch = !isLeft && !hasEffects(effects) && !flows?.carried.size && !containsStatement(body, "emit");
-    const endsCall = isSearch && over && scope ? this.someIterationEndsCall(over, scope, body, slots) : FALSE;
+    const endsCall = isSearch && over && scope ? this.someIterationEndsCall(over, scope, body, targets) : FALSE;
     this.loopSlots = [...outerSlots, ...slotsOf(over?.into ?? null)];
     this.branches(
       runs,
@@ -534,7 +554,7 @@ export class CallFrame {
     { query, into }: LoopSource,
     scope: Scope,
     body: readonly Statement[],
-    slots: ReadonlySet<Slot>,
+    targets: readonly AssignTarget[],
   ): Term {
     const { context, isVolatile, returnType } = this;
     const mayEnd = containsStatement(body, "raise") || containsStatement(body, "return");
@@ -550,7 +570,7 @@ export class CallFrame {
         isVolatile,
         returnType,
       );
-      frame.havocVariables(slots, TRUE, () => FALSE, "a loop");
+      frame.havocVariables(targets, TRUE, () => FALSE, "a loop");
       frame.receive(into, { found: TRUE, member }, query.types, false);
       frame.havocVariables([], TRUE, () => FALSE, "a loop");
       frame.runAll(body);
@@ -587,7 +607,12 @@ export class CallFrame {
         into: null,
         effects,
       });
-    this.havocVariables(assigns, TRUE, () => taint, gap.what);
+    this.havocVariables(
+      assigns.map((slot) => ({ slot, field: null })),
+      TRUE,
+      () => taint,
+      gap.what,
+    );
     this.wroteRows = null;
     if (returns) this.returnAnything(TRUE, opaque, taint);
   }

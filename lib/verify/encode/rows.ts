@@ -7,7 +7,7 @@ import type { EncodingContext, SymbolicTable } from "./context";
 import { evaluate } from "./expression";
 import { isGenerated } from "./generated";
 import { preferOrdinaryAccount, preferStranger } from "./session";
-import { chooseTuple, lazyTuple, retyped, symbolic, type Tuple, type Value } from "./value";
+import { chooseTuple, lazyTuple, retyped, same, symbolic, type Tuple, type Value } from "./value";
 
 /** A row of a table in some state. Partitions keep their rows in their root. */
 export interface SymbolicRow extends Tuple {
@@ -86,6 +86,12 @@ function storedValue(context: EncodingContext, relation: Relation, tableName: st
   // A foreign table's constraints are only declared.
   const stored = column.notNull && relation.kind !== "foreign" ? { ...value, isNull: FALSE } : value;
   isGenerated(context, stored, false);
+  const generation = column.generated ? context.schema.program.relations.get(relation.oid)?.defaults[index] : null;
+  if (generation) {
+    // A replay can't set the column, so it gets what today's function computes.
+    const computed = (): Value => evaluate(generation, constraintScope(context, storedTable(context, relation).at(id)));
+    context.prefer(stored.term, "replayable", () => same(context, stored, computed()), "generated");
+  }
   if (relation.schema !== "auth") preferStranger(context, stored, relation, id);
   else if (relation.name === "users")
     preferOrdinaryAccount(context, column.name, stored, () =>

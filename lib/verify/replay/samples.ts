@@ -131,6 +131,8 @@ function textSamples(name: string, n: number): string[] {
       ? url
       : `${word.replaceAll(" ", "-")}-${n}`;
   return [
+    // Code may look up the schema that a value names.
+    ...(/\b(schema|namespace)( name)?$/.test(word) ? ["public"] : []),
     first,
     `sample${n}`,
     `${letter}${n}`,
@@ -174,6 +176,9 @@ export function textsOfLength(length: number, n: number): string[] {
   return [ofSize(length, "a"), ofSize(length + 1, "a"), ofSize(length, "1")];
 }
 
+/** These match no character, and JavaScript would read them as letters. */
+const POSTGRES_ANCHORS = /[AZmMyY]/;
+
 const POSIX_CLASSES: Readonly<Record<string, string>> = {
   alpha: "a-zA-Z",
   alnum: "a-zA-Z0-9",
@@ -191,20 +196,25 @@ const POSIX_CLASSES: Readonly<Record<string, string>> = {
  */
 const ALPHABETS = [["az"], ["az", "09", "AZ"], [" ~"]];
 const MATCHES = 3;
+/** How often `*` and `+` may repeat. A check often limits the length too, from above or from below. */
+const REPEATS = [6, 1, 40];
 
 /** Texts that a regular expression matches, if JavaScript can parse it. Postgres checks each one later. */
 function matchesOf(pattern: string, n: number): string[] {
   try {
-    const source = pattern.replace(/\[:(\w+):\]/g, (match, name: string) => POSIX_CLASSES[name] ?? match);
-    return [...new Set(ALPHABETS.flatMap((ranges) => generated(source, ranges, n)))];
+    const source = pattern
+      .replace(/^\(\?[a-z]+\)/, "")
+      .replace(/\\./g, (escaped) => (POSTGRES_ANCHORS.test(escaped) ? "" : escaped))
+      .replace(/\[:(\w+):\]/g, (match, name: string) => POSIX_CLASSES[name] ?? match);
+    return [...new Set(REPEATS.flatMap((most) => ALPHABETS.flatMap((ranges) => generated(source, ranges, most, n))))];
   } catch {
     return [];
   }
 }
 
-function generated(source: string, ranges: readonly string[], n: number): string[] {
+function generated(source: string, ranges: readonly string[], most: number, n: number): string[] {
   const generator = new RandExp(source);
-  generator.max = 6;
+  generator.max = most;
   generator.defaultRange.subtract(0, 0xffff);
   for (const range of ranges) generator.defaultRange.add(range.charCodeAt(0), range.charCodeAt(1));
   let state = n * 7919 + 1;

@@ -86,10 +86,10 @@ export async function seedRows(values: Concretizer, first: Term | null): Promise
       )
         continue;
       if (isNull && table.origin === "platform" && defaultsToNull(column)) continue;
-      row.set(
-        index,
-        isNull ? null : await values.of(known?.value ?? storedTable(context, table).at(id).get(index).term),
-      );
+      const value = isNull ? null : await values.of(known?.value ?? storedTable(context, table).at(id).get(index).term);
+      // Other releases of the platform may lack a flag such as `is_sso_user`, so it is named only to set it.
+      const isUnsetFlag = table.origin === "platform" && column.notNull && column.default?.sql === "false";
+      if (!(isUnsetFlag && value?.text === "false")) row.set(index, value);
     }
     rows.push({ table, id, values: row });
   }

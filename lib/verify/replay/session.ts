@@ -47,6 +47,10 @@ export async function replaySessionOf(values: Concretizer, context = values.cont
       claims: JSON.parse(token) as Record<string, unknown>,
       ...(own.size > 0 && { settings: Object.fromEntries(own) }),
     },
-    settings: new Map([["request.jwt.claims", jsonObject(new Map([...claims, ...others]))], ...own]),
+    settings: new Map([
+      ["request.jwt.claims", jsonObject(new Map([...claims, ...others]))],
+      ["request.headers", "{}"],
+      ...own,
+    ]),
   };
 }
