@@ -114,7 +114,9 @@ describe("Records", () => {
       )}
       create trigger stamp before insert on notes for each row execute function stamp();`,
     cell: "notes insert",
+    seed: "",
     attack: `insert into notes values (2, ${MALLORY}, '', ${ALICE})`,
+    harm: `select user_id = ${ALICE} from notes`,
     undecided: "leak",
   });
 });

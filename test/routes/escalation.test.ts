@@ -70,13 +70,16 @@ trap("a rule that spells out `owner` with no `tenant` asks for no write", {
   attack: ["update members set team_id = 1", "select * from notes"],
 });
 
-test("a locked column that a trigger fills in a loop has neither a proof nor an alarm", async () => {
-  const app = `${notes("price int")} create policy own on notes using (${OWN});
-    create function fill() returns trigger language plpgsql as $$ begin
-      for i in 1..2 loop new.price := coalesce(old.price, 0); end loop; return new; end $$;
-    create trigger fill before insert or update on notes for each row execute function fill();`;
-  const verdicts = await check(app, "[notes]\ntenant = user_id\nfixed = price");
-  expect(verdicts["notes update"]).toMatch(/^UNKNOWN/);
+test("a locked column that a trigger fills in a long loop has neither a proof nor an alarm", async () => {
+  const fill = "new.price := coalesce(old.price, 0);";
+  const verdictWith = async (body: string) => {
+    const app = `${notes("price int")} create policy own on notes using (${OWN});
+      create function fill() returns trigger language plpgsql as $$ begin ${body} return new; end $$;
+      create trigger fill before insert or update on notes for each row execute function fill();`;
+    return (await check(app, "[notes]\ntenant = user_id\nfixed = price"))["notes update"];
+  };
+  expect(await verdictWith(`for i in 1..99 loop ${fill} end loop;`)).toMatch(/^UNKNOWN/);
+  expect(await verdictWith(`for i in 1..2 loop ${fill} end loop;`)).toBe(await verdictWith(fill));
 });
 
 test.each([

@@ -81,7 +81,9 @@ function compile(schema: AnalyzedSchema, test: TestCase, tables: Set<Relation>):
   const request = wholeSql(statement);
   const earlier = (test.before ?? []).map((one) => wholeSql(statementOf(schema, one))).filter(Boolean);
   const seed = test.seed.map((row) => storeSql(catalog, storedRow(catalog, row)));
-  const settings = settingsFor(platform, test);
+  // Storage refuses a delete without this setting, which its API makes.
+  const deletesFile = statement.on?.command === "delete" && statement.on.relation.schema === "storage";
+  const settings = { ...settingsFor(platform, test), ...(deletesFile && { "storage.allow_delete_query": "true" }) };
   if (statement.on) tables.add(statement.on.relation);
 
   const setting = [
