@@ -37,7 +37,8 @@ export function obstaclesOf(verifier: CellVerifier, gaps: readonly SchemaGap[]):
     const { path, cause } = open;
     if (!path) return { name: `${tableName(cell.table)} ${cell.command}` };
     const routine = cause.kind === "opaque" ? cause.opaque.routine : null;
-    return ofCode(analysis, routine, "first" in path ? path.first : path.entry, describeOpen(analysis, cell, open));
+    const entry = "first" in path ? path.first : "entry" in path ? path.entry : path.steps[0];
+    return ofCode(analysis, routine, entry, describeOpen(analysis, cell, open));
   };
   const skipped = [...verifier.skipped].flatMap((entry): OpenPath[] => {
     const opaque = unboundedCallIn(analysis, entry);

@@ -44,6 +44,10 @@ export function describePath(path: AttackPath): string {
       return `a foreign key's action after ${describeEntry(path.entry)}`;
     case "escalation":
       return `escalation by ${describeEntry(path.first)}${path.second ? `, then ${describeEntry(path.second)}` : ""}`;
+    case "chain": {
+      const start = path.otherRole ? ` that a second account (${path.otherRole}) starts` : "";
+      return `a chain${start}: ${path.steps.map(describeEntry).join(", then ")}`;
+    }
     case "escalated-cascade":
       return `escalation by ${describeEntry(path.first)}, then a foreign key's action after ${describeEntry(path.second)}`;
     default:

@@ -26,7 +26,12 @@ function roleNamedIn(text: string): string | null {
 }
 
 /** One step before the last, such as `add themselves to team_members`. */
-export function describeSetupStep({ setup, escalation, witness }: Counterexample, position: number): string {
+export function describeSetupStep(counterexample: Counterexample, position: number): string {
+  const step = describeWrite(counterexample, position);
+  return counterexample.witness.steps[position]?.session ? `use a second account to ${step}` : step;
+}
+
+function describeWrite({ setup, escalation, witness }: Counterexample, position: number): string {
   const entry = must(setup[position]);
   const isGaining = escalation?.position === position;
   if (entry.kind === "call") return `call ${callOf(entry.routine)}`;

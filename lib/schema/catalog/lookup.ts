@@ -1,5 +1,5 @@
 import { must } from "../../core/unreachable";
-import type { Catalog, Column, Oid, Relation, Routine, TypeInfo } from "./types";
+import type { Catalog, Column, ForeignKey, Oid, Relation, Routine, TypeInfo } from "./types";
 
 export function relationOf(catalog: Catalog, oid: Oid): Relation {
   return must(catalog.relations.get(oid), `relation ${oid}`);
@@ -64,4 +64,13 @@ export function isBookkeeping(relation: Relation, { name }: Column): boolean {
 /** Whether it is the table of Supabase Storage's files. */
 export function isFiles({ schema, name }: Pick<Relation, "schema" | "name">): boolean {
   return schema === "storage" && name === "objects";
+}
+
+/** The foreign keys that refer to a table's rows. */
+export function referrersOf(catalog: Catalog, table: Relation): { child: Relation; key: ForeignKey }[] {
+  return [...catalog.relations.values()].flatMap((child) =>
+    child.foreignKeys
+      .filter((key) => key.enforced && rootOf(catalog, relationOf(catalog, key.target)) === rootOf(catalog, table))
+      .map((key) => ({ child, key })),
+  );
 }

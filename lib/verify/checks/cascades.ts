@@ -8,13 +8,14 @@ import { mayAffect } from "../routes/routes";
 import type { VerificationCondition } from "../solve";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
-import { checkAgainstRule, provesNoTurn } from "./declared";
+import { checkAgainstRule } from "./declared";
 import { cascadeAfterEscalation, tablesDeciding } from "./escalation";
 import { oneStep } from "./one-step";
 import type { AttackPath } from "./proof";
 import { refute } from "./query";
 import type { Chain } from "./setup";
 import { chainOf, NO_SETUP } from "./setup";
+import { provesNoTurn } from "./turns";
 import type { Cell } from "./types";
 
 /** A cell as it stood before any foreign-key action was asked about. */

@@ -27,7 +27,7 @@ import {
 import type { CellCondition } from "./condition";
 import { extractRows } from "./extract";
 import { changedColumns, replayGoalOf } from "./replay-goal";
-import { flowOf } from "./revealing-steps";
+import { flowOf, sentBy } from "./revealing-steps";
 import type { Analysis, Counterexample } from "./types";
 
 /** One way to stage a model. */
@@ -73,7 +73,8 @@ export async function confirm(
   ];
   for (const { cleared, mayFilter, rows, isDerived } of attempts) {
     const setup: AttackStep[] = [];
-    for (const step of question.setup) setup.push(await writeStep(values, step, aimOf(step), true));
+    for (const step of question.setup)
+      setup.push(await sentBy(values, step, await writeStep(values, step, aimOf(step), true)));
     const staging = [...seedSql(catalog, rows, cleared), ...(await pinnedIds(values, question.setup))];
     const claim = await replayGoalOf(question, alternative, values, {
       caller,
@@ -92,6 +93,10 @@ export async function confirm(
     if (question.contrast) {
       const other = await writeStep(values, question.contrast(), aimOf(question.contrast()), true);
       const script = scriptBody(staging, caller, judgeBlock({ ...claim, setup: setup.with(-1, other) }));
+      if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
+    }
+    if (question.chain?.forges === "trust") {
+      const script = scriptBody(staging, caller, judgeBlock({ ...claim, setup: setup.slice(1) }));
       if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
     }
     const refusal = outcome.ok

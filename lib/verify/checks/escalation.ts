@@ -13,9 +13,10 @@ import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
 import { type CellCondition, cellCondition, newContext } from "./condition";
-import { withExemptWritesOnly } from "./exemption";
+import type { TurnKind } from "./forgery";
+import { hasNoSayOver, turnTest, usesGrant } from "./forgery";
 import { isUnderOldTenant } from "./old-tenant";
-import { readViolations, stateAfter, taintRow } from "./reading";
+import { readViolations, relayedReads, stateAfter, taintRow } from "./reading";
 import { anyRow, permits } from "./rule";
 import type { Chain } from "./setup";
 import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
@@ -56,7 +57,7 @@ interface FirstStep {
   /** The steps that prepare it, and then the write itself. */
   readonly steps: readonly SymbolicStep[];
   readonly after: State;
-  /** Where only a trigger's write could escalate: the same step with other input, which must not do the same. */
+  /** For a change to an account: the same step with other input, which must not do the same. */
   readonly contrast: (() => SymbolicStep) | undefined;
   /** The write succeeds, and turns one of the conditions TRUE in a way that the intent doesn't ask for. */
   readonly turns: (conditions: readonly Condition[], old: Tuple | null, row: () => Tuple) => Term;
@@ -81,6 +82,7 @@ function firstStep(
   entry: EntryPoint,
   role: string,
   before: Chain = NO_SETUP,
+  asks: TurnKind = "unmeant",
 ): FirstStep {
   const deciding = [...tablesDeciding(analysis, cell)].flatMap(
     (oid) => analysis.schema.catalog.relations.get(oid) ?? [],
@@ -88,20 +90,21 @@ function firstStep(
   const context = newContext(analysis, role, [cell.table, ...deciding]);
   const { terms } = context;
   context.rowsAreSteps = true;
-  const setup = encodeSetup(context, before.steps);
-  const action = encodeStep(context, entry, setup.after);
+  const firstActor = before.otherRole ? context.asOtherUser(before.otherRole) : context;
+  const setup = encodeSetup(context, before.steps, firstActor);
+  const action = encodeStep(before.steps.length === 0 ? firstActor : context, entry, setup.after);
   const after = stateAfter(action);
-  const meant = withExemptWritesOnly(context, analysis, after);
   // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
     terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
   );
-  // What a trigger stores escalates only where the caller's input decides it.
+  const steps = [...setup.steps, action];
+  const turnedBy = before.turnedBy ?? before.steps.length;
+  const isOfKind = turnTest(analysis, steps.slice(0, turnedBy + 1), before, asks);
+  const isOwnDoing = terms.not(terms.or(...steps.slice(turnedBy + 1).map((step) => usesGrant(analysis, step))));
+  // Everyone signs up, so what an account's trigger stores escalates only where the caller's input decides it.
   const effects = action.run.rowEffects.filter(({ table }) => deciding.includes(table));
-  const isByTriggerAlone =
-    entry.kind === "account" ||
-    (entry.kind === "statement" && !entry.relation.view && effects.every(({ cause }) => cause === "trigger"));
-  const contrast = isByTriggerAlone ? once(() => encodeStep(context, entry, setup.after)) : undefined;
+  const contrast = entry.kind === "account" ? once(() => encodeStep(context, entry, setup.after)) : undefined;
   const isFollowed = !after.changes.some(
     (change) => change.kind === "unknown" && deciding.some((table) => writesOf(change.summary, table)),
   );
@@ -113,18 +116,23 @@ function firstStep(
     const turned = conditions.map((condition) => {
       const judged = old && !condition.onPair ? old : row();
       const holdsIn = (state: State): Term => permits(context, condition, judged, state, old ?? judged);
-      const [before, now] = [holdsIn(INITIAL), holdsIn(after)];
-      if (before === now) return FALSE;
+      const [atFirst, now] = [holdsIn(INITIAL), holdsIn(after)];
+      if (atFirst === now) return FALSE;
       const byInput = contrast
         ? context.deferred("by input", () =>
             terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(contrast().run.state))),
           )
         : TRUE;
-      return terms.and(now, terms.not(before), terms.not(holdsIn(setup.after)), terms.not(holdsIn(meant)), byInput);
+      const isOutsider =
+        before.forges || before.otherRole
+          ? hasNoSayOver(analysis, must(steps[0]), cell.table, condition, judged, old)
+          : TRUE;
+      const wasDenied = terms.not(terms.or(atFirst, holdsIn(must(steps[turnedBy]).before)));
+      return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput);
     });
-    return terms.and(terms.or(...turned), setup.succeeds, action.succeeds);
+    return terms.and(terms.or(...turned), setup.succeeds, action.succeeds, isOwnDoing);
   };
-  return { context, action, steps: [...setup.steps, action], after, contrast, turns };
+  return { context, action, steps, after, contrast, turns };
 }
 
 function restsOnInput(context: EncodingContext, { guard, old, new: row }: RowEffect): boolean {
@@ -147,8 +155,9 @@ export function turnsRule(
   entry: EntryPoint,
   role: string,
   before: Chain = NO_SETUP,
+  asks: TurnKind = "unmeant",
 ): TurnCondition {
-  const first = firstStep(analysis, cell, entry, role, before);
+  const first = firstStep(analysis, cell, entry, role, before, asks);
   const { context, turns } = first;
   const { terms } = context;
   const row = once(() => anyRow(context, cell.table));
@@ -230,7 +239,8 @@ export function twoSteps(
     const isDenied = taintRow(context, cell, target);
     const action = encodeStep(context, second, after);
     const turned = turns(grantsOf(cell), target, () => target);
-    return question(action, terms.and(given, isDenied, turned), readViolations(action, target));
+    const alternatives = [...readViolations(action, target), ...relayedReads(analysis, action, target)];
+    return question(action, terms.and(given, isDenied, turned), alternatives);
   }
   const action = encodeStep(context, second, after);
   const alternatives = effectsOn(context, action, cell, false).flatMap((reached): Alternative[] => {

@@ -1,7 +1,8 @@
 import { unreachable } from "../../core/unreachable";
 import { userRelationOf } from "../../program/intent/infer/naming";
 import type { Condition, TableIntent } from "../../program/intent/types";
-import type { Relation } from "../../schema/catalog/types";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
@@ -10,8 +11,10 @@ import { defaultValue } from "../encode/new-row";
 import { columnOf, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, sessionOf } from "../encode/session";
-import { EMPTY, type State, type StateChange } from "../encode/state";
+import { EMPTY, INITIAL, type State, type StateChange, withChange } from "../encode/state";
 import { same, type Tuple } from "../encode/value";
+import type { EntryPoint } from "../routes/entry-points";
+import type { SymbolicStep } from "../routes/step";
 import { memoized } from "./memo";
 import { anyRow, isExempt, mayHold, permits, permitsUpdate } from "./rule";
 import type { Analysis } from "./types";
@@ -57,25 +60,28 @@ function meaningsOfOwner(table: Relation, { ownership }: TableIntent): Owning[] 
 }
 
 /** Whether the intent asks for this write in so many words, so that the access that it gives is meant. */
-function isAskedFor(
+export function isAskedFor(
   context: EncodingContext,
   analysis: Analysis,
   table: Relation,
   old: Tuple | null,
   row: Tuple | null,
+  state: State,
 ): Term {
   const { terms } = context;
   const intent = analysis.intent.tables.get(table.oid);
   const branches = explicitBranches(analysis, table, old && row ? "update" : row ? "insert" : "delete");
   if (!intent || branches.length === 0) return FALSE;
   const satisfies = branches.map((branch) => {
-    if (old) return row ? permitsUpdate(context, branch, old, row) : permits(context, branch, old);
+    if (old) return row ? permitsUpdate(context, branch, old, row, state) : permits(context, branch, old, state);
     // An insert must rest on a row that is already there, such as an invitation.
-    return row ? terms.and(permits(context, branch, row), terms.not(permits(context, branch, row, EMPTY))) : FALSE;
+    return row
+      ? terms.and(permits(context, branch, row, state), terms.not(permits(context, branch, row, EMPTY)))
+      : FALSE;
   });
   const asked = terms.and(
     terms.or(...satisfies),
-    ...(row ? respectsProtections(context, intent, table, old, row) : []),
+    ...(row ? respectsProtections(context, intent, table, old, row, state) : []),
   );
   if (asked !== FALSE) context.trustedUsed.add(table.oid);
   return asked;
@@ -87,6 +93,7 @@ function respectsProtections(
   table: Relation,
   old: Tuple | null,
   row: Tuple,
+  state: State,
 ): Term[] {
   return protections
     .filter(({ kind }) => old || kind === "locked")
@@ -94,12 +101,55 @@ function respectsProtections(
       const kept = protection.columns.map((column) =>
         same(context, old?.get(column) ?? defaultValue(table, column, callerScope(context)), row.get(column)),
       );
-      return context.terms.or(context.terms.and(...kept), isExempt(context, protection, old, row));
+      return context.terms.or(context.terms.and(...kept), isExempt(context, protection, old, row, state));
     });
 }
 
-/** The state as it would be had only the exempt writes been made. */
-export function withExemptWritesOnly(context: EncodingContext, analysis: Analysis, state: State): State {
+/** The tables whose rows decide whether the intent asks for a step's writes. Empty if it asks for none of them. */
+export function tablesExempting(analysis: Analysis, { effects }: EntryPoint): Set<Oid> {
+  const { schema, intent } = analysis;
+  const tables = [...effects.writes].flatMap(([oid, kinds]) => {
+    if (intent.trusted.writes.has(oid)) return [];
+    const table = relationOf(schema.catalog, oid);
+    const commands = (["insert", "update", "delete"] as const).filter((command) =>
+      command === "update" ? kinds.update.size > 0 : kinds[command],
+    );
+    return commands.flatMap((command) => {
+      const branches = explicitBranches(analysis, table, command);
+      if (branches.length === 0) return [];
+      const waivers = intent.tables.get(oid)?.protections.flatMap(({ unless }) => unless ?? []) ?? [];
+      const read = [...branches, ...waivers].flatMap(({ expr }) => [...schema.effects.of(expr).reads]);
+      return command === "insert" ? read : [oid, ...read];
+    });
+  });
+  return new Set(tables);
+}
+
+/**
+ * The state as it would be had the steps made only their exempt writes. Each is judged on what the exempt writes before
+ * it left, so one that rests on a forged row is not exempt. `overrides` keeps or drops whole steps, by position.
+ */
+export function withExemptWritesOnly(
+  analysis: Analysis,
+  steps: readonly SymbolicStep[],
+  overrides: Readonly<Record<number, "keep" | "drop">> = {},
+): State {
+  let meant = INITIAL;
+  for (const [position, { before, run }] of steps.entries()) {
+    if (overrides[position] === "drop") continue;
+    const made = run.state.changes.slice(before.changes.length);
+    const kept = overrides[position] === "keep" ? made : exemptChanges(run.context, analysis, made, meant);
+    meant = kept.reduce(withChange, meant);
+  }
+  return meant;
+}
+
+function exemptChanges(
+  context: EncodingContext,
+  analysis: Analysis,
+  changes: readonly StateChange[],
+  state: State,
+): StateChange[] {
   const { terms } = context;
   const { writes } = analysis.intent.trusted;
   const restrict = (change: StateChange): StateChange => {
@@ -115,19 +165,22 @@ export function withExemptWritesOnly(context: EncodingContext, analysis: Analysi
         return {
           ...change,
           rows: (test, via) =>
-            change.rows((row) => terms.and(isAskedFor(context, analysis, change.table, null, row), test(row)), via),
+            change.rows(
+              (row) => terms.and(isAskedFor(context, analysis, change.table, null, row, state), test(row)),
+              via,
+            ),
         };
       case "update": {
         const apply = (old: SymbolicRow): { when: Term; row: SymbolicRow } => {
           const { when, row } = change.apply(old);
-          return { when: terms.and(when, isAskedFor(context, analysis, change.table, old, row)), row };
+          return { when: terms.and(when, isAskedFor(context, analysis, change.table, old, row, state)), row };
         };
         return { ...change, apply };
       }
       case "delete":
         return {
           ...change,
-          when: (old) => terms.and(change.when(old), isAskedFor(context, analysis, change.table, old, null)),
+          when: (old) => terms.and(change.when(old), isAskedFor(context, analysis, change.table, old, null, state)),
         };
       case "unknown": {
         const kept = new Map([...change.summary.writes].filter(([oid]) => writes.has(oid)));
@@ -137,5 +190,5 @@ export function withExemptWritesOnly(context: EncodingContext, analysis: Analysi
         return unreachable(change);
     }
   };
-  return { ...state, changes: state.changes.map(restrict) };
+  return changes.map(restrict);
 }

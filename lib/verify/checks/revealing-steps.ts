@@ -23,6 +23,11 @@ export interface RevealingSteps {
   readonly isByOtherUser: boolean;
 }
 
+/** A step's statement, with the session of the user who sends it if that is not the attacker. */
+export async function sentBy(values: Concretizer, { run }: SymbolicStep, statement: AttackStep): Promise<AttackStep> {
+  return run.context.attacker ? { ...statement, sender: await replaySessionOf(values, run.context) } : statement;
+}
+
 /** `first` is the statement of `action`. */
 export async function revealingSteps(
   values: Concretizer,
@@ -31,21 +36,19 @@ export async function revealingSteps(
   first: AttackStep,
 ): Promise<RevealingSteps> {
   const { context, justification } = values;
-  const sentBy = async ({ run }: SymbolicStep, step: AttackStep): Promise<AttackStep> =>
-    run.context.attacker ? { ...step, sender: await replaySessionOf(values, run.context) } : step;
   const statementOf = async (followUp: FollowUp): Promise<AttackStep> => {
     if (followUp.kind === "select") return readStep(values, action.entry, followUp.table, null, null);
     if (!("step" in followUp))
       return followUp.kind === "topic" ? topicStep(action.entry) : ownAccountStep(action.entry, OWN_ACCOUNT_COLUMNS);
     const { step } = followUp;
-    const statement = await sentBy(step, await writeStep(values, step, null, followUp.kind === "relay"));
+    const statement = await sentBy(values, step, await writeStep(values, step, null, followUp.kind === "relay"));
     return { ...statement, showsError: justification.holds(step.run.revealingError()) };
   };
 
   const followUps = alternative.followUps?.(justification) ?? [];
   const steps = [
     followUps.length > 0
-      ? await sentBy(action, first)
+      ? await sentBy(values, action, first)
       : alternative.isError
         ? { ...first, showsError: true }
         : withReturning(values, first),

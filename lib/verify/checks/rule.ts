@@ -41,9 +41,15 @@ export function permitsUpdate(
 }
 
 /** `unless` is judged on the row as it was, if there was one. */
-export function isExempt(context: EncodingContext, { unless }: Protection, old: Tuple | null, row: Tuple): Term {
+export function isExempt(
+  context: EncodingContext,
+  { unless }: Protection,
+  old: Tuple | null,
+  row: Tuple,
+  state = INITIAL,
+): Term {
   if (!unless) return FALSE;
-  return permits(context, unless, unless.onPair ? row : (old ?? row), INITIAL, old ?? row);
+  return permits(context, unless, unless.onPair ? row : (old ?? row), state, old ?? row);
 }
 
 /** The row of this id as it was before the caller did anything. */

@@ -3,10 +3,12 @@
 import type { Condition } from "../../program/intent/types";
 import { OLD, ROW } from "../../program/ir/types";
 import { columnsUsed, WHOLE_ROW } from "../../program/ir/walk";
+import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
+import { tablesBehindPolicies } from "../encode/gained-access";
 import type { SymbolicRow } from "../encode/rows";
 import { storedTable } from "../encode/rows";
 import type { State } from "../encode/state";
@@ -16,8 +18,9 @@ import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import { encodeStep } from "../routes/step";
+import { memoized } from "./memo";
 import { stateAfter } from "./reading";
-import type { Counterexample } from "./types";
+import type { Analysis, Counterexample } from "./types";
 
 /** Steps that a caller takes in order, each in a request of its own. */
 export interface Chain {
@@ -28,6 +31,12 @@ export interface Chain {
   readonly gainedIn?: ReadonlySet<Oid>;
   /** The privilege that the blamed step gains, if it gains one. */
   readonly privilege?: { readonly sql: string; readonly isPowerful: boolean };
+  /** Set if a second account takes the first step: its role. */
+  readonly otherRole?: string;
+  /** The position of the write that turns the rule TRUE, if further writes follow it. */
+  readonly turnedBy?: number;
+  /** Set if the first step forges a row on which later writes rest, so that the intent or its trust would exempt them. */
+  readonly forges?: "exemption" | "trust";
 }
 
 export const NO_SETUP: Chain = { steps: [], blamed: null };
@@ -45,17 +54,32 @@ export interface EncodedSetup {
   readonly succeeds: Term;
 }
 
-export function encodeSetup(context: EncodingContext, entries: readonly EntryPoint[]): EncodedSetup {
+export function encodeSetup(
+  context: EncodingContext,
+  entries: readonly EntryPoint[],
+  firstActor = context,
+): EncodedSetup {
   const steps: SymbolicStep[] = [];
   let after = INITIAL;
   if (entries.length > 0) context.rowsAreSteps = true;
   for (const entry of entries) for (const table of tablesStoredIn(context, entry)) context.watched.add(table);
   for (const entry of entries) {
-    const step = encodeStep(context, entry, after);
+    const step = encodeStep(steps.length === 0 ? firstActor : context, entry, after);
     steps.push(step);
     after = stateAfter(step);
   }
   return { steps, after, succeeds: context.terms.and(...steps.flatMap(({ succeeds, hits }) => [succeeds, hits])) };
+}
+
+/** The tables whose rows may decide what a step does: those that it reads, and those that policies read on its way. */
+export function tablesConsulted(analysis: Analysis, { effects }: EntryPoint): ReadonlySet<Oid> {
+  const { schema } = analysis;
+  const behind = [...effects.reads, ...effects.writes.keys()].flatMap((oid) =>
+    memoized(analysis, `behind policies ${oid}`, () => [
+      ...tablesBehindPolicies(schema, relationOf(schema.catalog, oid)),
+    ]),
+  );
+  return new Set([...effects.reads, ...behind.map(({ oid }) => oid)]);
 }
 
 /** A later step may depend on any row that an earlier one inserts, so the triggers that do so must be followed. */

@@ -5,7 +5,7 @@ import type { Command } from "../../core/types";
 import { must, unreachable } from "../../core/unreachable";
 import { directEffectsOf, domainEffects } from "../../program/ir/effect-summary";
 import type { Body, EffectSummary, Expr, Query, RelationCode } from "../../program/ir/types";
-import { descendants, relationOf, rootOf, routineOf, tableName } from "../../schema/catalog/lookup";
+import { descendants, referrersOf, relationOf, routineOf, tableName } from "../../schema/catalog/lookup";
 import {
   canExecute,
   canUseSchema,
@@ -14,10 +14,11 @@ import {
   policiesFor,
   rlsApplies,
 } from "../../schema/catalog/privileges";
-import type { Catalog, ForeignKey, Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import type { Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import type { WriteCommand } from "../encode/execution";
 import type { ClauseKind } from "../encode/policies";
+import { clauseKinds } from "../encode/policies";
 import type { EntryPoint } from "../routes/entry-points";
 import { fingerprintOf, plainSql } from "./fingerprint";
 import type { SchemaPair } from "./pair";
@@ -48,19 +49,6 @@ const WRITES: readonly WriteCommand[] = ["insert", "update", "delete"];
 const DIFFERENT: DependencyNode = { parts: () => null };
 
 export const actingAs = (role: string): ActingRole => ({ user: role, role });
-
-export function clauseKinds(command: Command): ClauseKind[] {
-  return command === "update" ? ["using", "check"] : [command === "insert" ? "check" : "using"];
-}
-
-/** The foreign keys that refer to a table's rows. */
-export function referrersOf(catalog: Catalog, table: Relation): { child: Relation; key: ForeignKey }[] {
-  return [...catalog.relations.values()].flatMap((child) =>
-    child.foreignKeys
-      .filter((key) => key.enforced && rootOf(catalog, relationOf(catalog, key.target)) === rootOf(catalog, table))
-      .map((key) => ({ child, key })),
-  );
-}
 
 /** A unique key as text, since the catalog has only its tree. */
 export function uniqueKeyText({ catalog, program }: AnalyzedSchema, relation: Relation, index: number): string {

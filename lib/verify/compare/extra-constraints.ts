@@ -3,7 +3,7 @@
 import { must } from "../../core/unreachable";
 import { type Expr, ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
-import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
+import { descendants, referrersOf, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Column, ForeignKey, Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -17,7 +17,7 @@ import { columnOf, projectRow, type SymbolicRow, storedTable } from "../encode/r
 import { familyOf, TYPE } from "../encode/types";
 import { uninterpreted } from "../encode/uninterpreted";
 import { constant, same, type Value } from "../encode/value";
-import { referrersOf, uniqueKeyText } from "./dependencies";
+import { uniqueKeyText } from "./dependencies";
 import type { SchemaPair } from "./pair";
 
 /** One such constraint. `holds` takes the other schema's context, and a row in that schema's columns. */

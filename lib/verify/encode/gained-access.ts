@@ -7,7 +7,7 @@ import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import type { EncodingContext } from "./context";
+import type { AnalyzedSchema, EncodingContext } from "./context";
 import type { Scope } from "./scope";
 import { writesOf } from "./state";
 
@@ -22,7 +22,7 @@ export function mayHaveGainedAccess(relation: Relation, { context, current, expa
   const { catalog } = context;
   const isPrivileged = (oid: Oid): boolean =>
     catalog.routines.get(oid)?.securityDefiner === true || catalog.relations.get(oid)?.view?.securityInvoker === false;
-  const deciding = decidingTables(context, relation);
+  const deciding = tablesBehindPolicies(context.schema, relation);
   return current.changes.some((change) => {
     const through = change.kind === "unknown" ? [...change.summary.calls, ...change.summary.writes.keys()] : [];
     if (![...(change.within ?? []), ...through].some(isPrivileged)) return false;
@@ -36,8 +36,10 @@ export function mayHaveGainedAccess(relation: Relation, { context, current, expa
 }
 
 /** The tables that a relation's policies read, and those that their policies read in turn. */
-function decidingTables(context: EncodingContext, relation: Relation): ReadonlySet<Relation> {
-  const { catalog, program, effects } = context.schema;
+export function tablesBehindPolicies(
+  { catalog, program, effects }: AnalyzedSchema,
+  relation: Relation,
+): ReadonlySet<Relation> {
   const readBy = ({ oid }: Relation): Relation[] =>
     (program.relations.get(oid)?.policies ?? [])
       .flatMap(({ using, withCheck }) =>

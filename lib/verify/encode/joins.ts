@@ -118,7 +118,17 @@ function linksOf({ from, where }: Filtered): Map<SourceId, Link[]> {
 }
 
 function conjunctsOf(clause: Expr | null): Expr[] {
-  return clause?.kind === "and" ? clause.operands.flatMap(conjunctsOf) : clause ? [clause] : [];
+  if (clause?.kind !== "and") return clause ? [clause] : [];
+  const conjuncts = clause.operands.flatMap(conjunctsOf);
+  // Two bounds by the same value, as in `a between b and b`, are a match.
+  const isBoundAbove = ({ args }: Call): boolean =>
+    conjuncts.some(
+      (other) =>
+        other.kind === "call" && other.operator === "<=" && JSON.stringify(other.args) === JSON.stringify(args),
+    );
+  return conjuncts.map((one) =>
+    one.kind === "call" && one.operator === ">=" && isBoundAbove(one) ? { ...one, operator: "=" } : one,
+  );
 }
 
 function joinsIn(from: From): Extract<From, { kind: "join" }>[] {
@@ -179,6 +189,10 @@ export function matchTaint(condition: Expr, scope: Scope, isReceiver: ReceiverTe
       if (operand.kind === "not") return within(operand.operand);
       if (operand.kind === "distinct") return within(operand.equals);
       if (operand.kind === "call" && operand.operator === "<>") return operandsTaint(operand, scope, isReceiver);
+      if (operand.kind === "query-test" && operand.all)
+        return within({ ...operand, all: false, test: { kind: "not", type: TYPE.bool, operand: operand.test } });
+      if (operand.kind === "array-test" && operand.all && operand.test.operator === "<>")
+        return operandsTaint(operand.test, scope, isReceiver);
       return operand.kind === "is" && operand.test === "null" ? within(operand.operand) : FALSE;
     }
     case "array-test":

@@ -72,3 +72,8 @@ export function passesPolicies(relation: Relation, command: Command, kind: Claus
       .map((clause) => passesClause(relation, clause, row, scope));
   return terms.and(terms.or(...passing(true)), ...passing(false));
 }
+
+/** The clauses that a command must pass. */
+export function clauseKinds(command: Command): ClauseKind[] {
+  return command === "update" ? ["using", "check"] : [command === "insert" ? "check" : "using"];
+}

@@ -5,12 +5,14 @@
 
 import { constantCondition } from "../../program/intent/compile";
 import type { Rule } from "../../program/intent/types";
+import { routesAfterBucketChange } from "../checks/bucket-changes";
 import type { CellVerifier } from "../checks/cell-verifier";
 import type { CellCondition } from "../checks/condition";
-import { checkDeclared, provesNoTurn } from "../checks/declared";
+import { checkDeclared } from "../checks/declared";
 import { tablesDeciding, twoSteps } from "../checks/escalation";
 import { oneStep } from "../checks/one-step";
 import type { Chain } from "../checks/setup";
+import { provesNoTurn } from "../checks/turns";
 import type { Cell } from "../checks/types";
 import { isBroadcastTable } from "../encode/realtime";
 import type { EntryPoint } from "../routes/entry-points";
@@ -32,6 +34,7 @@ export async function checkInferred(verifier: CellVerifier): Promise<void> {
   const check = new RouteCheck(verifier, await standingAllowances(analysis, verifier.cell));
   for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
   await checkGainedTies(verifier, tied, reaching);
+  await checkBucketChanges(verifier, reaching);
   await checkCopies(verifier);
   const { command, intent } = verifier.cell;
   if (command !== "insert" && command !== "update") return;
@@ -113,6 +116,22 @@ async function checkGainedTies(
         if (found.length > 0 || verifier.closed.length === before) break;
       }
     }
+  }
+}
+
+/** Whether a stranger can change a bucket, and then reach others' files. */
+async function checkBucketChanges(
+  verifier: CellVerifier,
+  reaching: readonly { entry: EntryPoint; role: string }[],
+): Promise<void> {
+  for (const { entry, role, chain } of await routesAfterBucketChange(verifier, reaching)) {
+    // What a route gives with no change is reported without one.
+    if (verifier.attacks.some(({ counterexample }) => counterexample.entry === entry)) continue;
+    const goal = stepGoal(verifier.analysis, verifier.cell, entry, role);
+    const approach = strangerAfter(chain, goal);
+    const outcome = await attempt(verifier, goal, approach);
+    verifier.record(goal, outcome);
+    if (outcome.kind === "violated") report(verifier, goal, { counterexample: outcome.counterexample, approach });
   }
 }
 

@@ -193,13 +193,16 @@ function judgeReveal(
 
 function judgeDownload(replayGoal: ReplayGoal, filter: string | null): ScriptBlock {
   const isServed = "bucket_id in (select id from storage.buckets where public)";
-  const where = [filter, isServed, isDenied(replayGoal)].filter(Boolean).join(" and ");
+  const where = [filter, isDenied(replayGoal)].filter(Boolean).join(" and ");
   return {
     variables: [
-      `hedgerow_result jsonb := (select coalesce(jsonb_agg(jsonb_build_object('bucket_id', bucket_id, 'name', name)), '[]') from storage.objects where ${where});`,
+      `hedgerow_denied uuid[] := array(select id from storage.objects where ${where});`,
+      "hedgerow_result jsonb;",
     ],
     statements: [
+      ...attack({ ...replayGoal, steps: [] }, null),
       "-- Storage serves a public bucket's files to anyone, and consults no policy.",
+      `hedgerow_result := (select coalesce(jsonb_agg(jsonb_build_object('bucket_id', bucket_id, 'name', name)), '[]') from storage.objects where id = any (hedgerow_denied) and ${isServed});`,
       ...verdict(
         "jsonb_array_length(hedgerow_result) > 0",
         "no public bucket has a file that the rule denies",

@@ -22,9 +22,12 @@ export type EntryPoint = { readonly roles: readonly string[]; readonly effects: 
 );
 
 export function allEntryPoints(schema: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
-  return [...statements(schema, callers), ...calls(schema, callers), ...platformEntries(schema, callers)].filter(
-    (entry) => entry.roles.length > 0,
-  );
+  const entries = [
+    ...statements(schema, callers),
+    ...calls(schema, callers),
+    ...accountEntries(schema, callers),
+  ].filter((entry) => entry.roles.length > 0);
+  return [...entries, ...downloads(schema, callers, entries)];
 }
 
 function statements({ catalog, effects }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
@@ -82,20 +85,41 @@ function isMigrationHelper({ kind, securityDefiner, parameters }: Routine, effec
   return kind === "procedure" && !securityDefiner && parameters.length === 0 && effects.anything;
 }
 
-function platformEntries({ catalog, effects, platform }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
+function accountEntries({ catalog, effects, platform }: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
   if (platform !== "supabase") return [];
-  const [users, objects] = [findRelation(catalog, "auth", "users"), findRelation(catalog, "storage", "objects")];
+  const users = findRelation(catalog, "auth", "users");
   const signedIn = callers.filter((role) => role === "authenticated");
-  const account = (["insert", "update"] as const).flatMap((command): EntryPoint[] =>
+  return (["insert", "update"] as const).flatMap((command): EntryPoint[] =>
     users
       ? [{ kind: "account", relation: users, command, roles: signedIn, effects: effects.ofWrite(users.oid, command) }]
       : [],
   );
-  if (!objects || !catalog.buckets.some((bucket) => bucket.isPublic)) return account;
-  return [
-    ...account,
-    { kind: "download", relation: objects, roles: callers, effects: { ...NO_EFFECTS, reads: new Set([objects.oid]) } },
-  ];
+}
+
+/** Files can be downloaded if a bucket is public, or if one of the `others` may make it so. */
+function downloads(
+  { catalog, platform }: AnalyzedSchema,
+  callers: readonly string[],
+  others: EntryPoint[],
+): EntryPoint[] {
+  const [objects, buckets] = ["objects", "buckets"].map((name) => findRelation(catalog, "storage", name));
+  if (platform !== "supabase" || !objects || !buckets) return [];
+  // Callers hold every privilege on the buckets, and by default no policy lets them use one.
+  const isShut = (entry: EntryPoint): boolean =>
+    entry.kind === "statement" &&
+    entry.relation === buckets &&
+    buckets.rlsEnabled &&
+    buckets.policies.every(({ command }) => command === "select");
+  const mayChange = others.some((entry) => !isShut(entry) && mayPublishBucket(entry.effects, buckets));
+  if (!mayChange && !catalog.buckets.some(({ isPublic }) => isPublic)) return [];
+  const reads = new Set([objects.oid, ...(mayChange ? [buckets.oid] : [])]);
+  return [{ kind: "download", relation: objects, roles: callers, effects: { ...NO_EFFECTS, reads } }];
+}
+
+/** Whether code names a write that could leave a public bucket which the SQL didn't. */
+export function mayPublishBucket({ writes }: EffectSummary, buckets: Relation): boolean {
+  const kinds = writes.get(buckets.oid);
+  return kinds !== undefined && (kinds.insert || kinds.update.size > 0);
 }
 
 /** Whether the entry point is the caller's own statement on this table or on one of its partitions. */

@@ -2,7 +2,7 @@ import type { Command } from "../../core/types";
 import { must, unreachable } from "../../core/unreachable";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
-import { isBookkeeping } from "../../schema/catalog/lookup";
+import { findRelation, isBookkeeping } from "../../schema/catalog/lookup";
 import { canUseSchema, permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
@@ -22,7 +22,7 @@ import { columnIndex, columnOf, projectRow, storedTable } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { rowsIn, type State } from "../encode/state";
 import { familyOf, TYPE } from "../encode/types";
-import { chooseTuple, recordValue, type Tuple, taintOf, type Value } from "../encode/value";
+import { chooseTuple, recordValue, same, type Tuple, taintOf, truthOf, type Value } from "../encode/value";
 import { upsertThrough } from "../encode/view-upsert";
 import { performWrite } from "../encode/write";
 import { encodeAccountWrite } from "./account";
@@ -312,13 +312,22 @@ function call(
 /** No policy is consulted for a public bucket. */
 function download(context: EncodingContext, objects: Relation, state: State): Term {
   const { terms } = context;
+  const buckets = must(findRelation(context.catalog, "storage", "buckets"));
+  const isPublic = (id: Value): Term => {
+    if (state.changes.length === 0) return isPublicBucket(context, id);
+    const column = (bucket: Tuple, name: string): Value => bucket.get(columnIndex(buckets, name));
+    return rowsIn(
+      context,
+      state,
+      buckets,
+    )(
+      (bucket) => terms.and(same(context, column(bucket, "id"), id), truthOf(context, column(bucket, "public")).isTrue),
+      context.exists,
+    );
+  };
   const isServed = (row: Tuple): Term => {
     const name = row.get(columnIndex(objects, "name"));
-    return terms.and(
-      isPublicBucket(context, row.get(columnIndex(objects, "bucket_id"))),
-      terms.not(name.isNull),
-      name.taint,
-    );
+    return terms.and(isPublic(row.get(columnIndex(objects, "bucket_id"))), terms.not(name.isNull), name.taint);
   };
   return rowsIn(context, state, objects)((row) => isServed(withTaint(context, objects, row)), context.exists);
 }

@@ -1,0 +1,188 @@
+/** Access that takes several steps, a second account, a trigger or a change to a bucket. */
+
+import { describe, expect, test } from "vitest";
+import { analyse, check, findingOn } from "../support/engine";
+import { ALICE, DEFINER, type Either, MALLORY, note, notes, OWN, readable, table, trap } from "./trap";
+
+const isMember = (org: string, also = "true"): string =>
+  `exists (select from members m where m.org = ${org} and m.${OWN} and ${also})`;
+const isInvited = (list: string, org: string): string =>
+  `exists (select from ${list} i where i.org = ${org} and i.${OWN})`;
+const tickets = (name: string, more = ""): string =>
+  `${table(name, `org int not null, user_id uuid not null ${more}`)} create policy own on ${name} for select using (${OWN});`;
+
+const members = (
+  admits = "true",
+): string => `${tickets("members", ", role text not null default 'member', unique (org, user_id)")}
+  ${notes("org int not null")} ${readable(isMember("notes.org", admits))}`;
+const FOR_MEMBERS = "[notes]\ntenant = org\nidentity = member:members(org, user_id)\n";
+const SEED = `insert into members values (1, ${ALICE}); ${note({ org: 1 })}`;
+const READ = "select * from notes";
+const JOIN = "insert into members values (1, auth.uid())";
+const asEve = (sql: string): string => `select truth.run('eve', $$${sql}$$);`;
+
+describe("An exempt write that rests on a forged row", () => {
+  const ACCEPTS = `${OWN} and ${isInvited("invites", "members.org")}`;
+  const INVITED = `${members()} ${tickets("invites")} create policy accept on members for insert with check (${ACCEPTS});`;
+  const invited = { intent: `${FOR_MEMBERS}[members]\ntenant = user_id\ninsert = ${ACCEPTS}\n`, seed: SEED };
+  const inviting = (either: Either, name = "invites", also = "true"): string =>
+    `create policy invite on ${name} for insert with check (${also} and ${either("true", isMember(`${name}.org`))});`;
+  const INVITE = "insert into invites values (1, auth.uid())";
+
+  trap("an invitation to oneself", {
+    ...invited,
+    schema: (either) => INVITED + inviting(either),
+    attack: [INVITE, JOIN, READ],
+  });
+  trap("an invitation from a second account", {
+    ...invited,
+    schema: (either) => INVITED + inviting(either, "invites", "user_id <> auth.uid()"),
+    seed: SEED + asEve(`insert into invites values (1, ${MALLORY})`),
+    attack: [JOIN, READ],
+  });
+  trap("an invitation that is redirected", {
+    ...invited,
+    schema: (either) =>
+      `${INVITED} create policy edit on invites for update using (${OWN}) with check (${OWN} and ${either("true", isMember("invites.org"))});`,
+    seed: `${SEED} insert into invites values (2, ${MALLORY});`,
+    attack: ["update invites set org = 1", JOIN, READ],
+  });
+  const REDEEMS = `${OWN} and ${isInvited("vouchers", "invites.org")}`;
+  trap("an invitation that a forged voucher exempts in turn", {
+    ...invited,
+    schema: (either) => `${INVITED} ${tickets("vouchers")} ${inviting(either, "vouchers")}
+      create policy redeem on invites for insert with check (${REDEEMS});`,
+    intent: `${invited.intent}[invites]\ntenant = user_id\ninsert = ${REDEEMS}\n`,
+    attack: ["insert into vouchers values (1, auth.uid())", INVITE, JOIN, READ],
+  });
+  trap("an invitation that a trusted function accepts", {
+    schema: (either) => `${members()} ${tickets("invites")} ${inviting(either)}
+      create function accept(wanted int) returns void language sql ${DEFINER} as $$
+        insert into members select org, user_id from invites where org = wanted and ${OWN} $$;`,
+    intent: `[@trusted]\nfunctions = accept\n${FOR_MEMBERS}`,
+    seed: SEED,
+    attack: [INVITE, "select accept(1)", READ],
+  });
+  trap("an invitation that a trusted write accepts", {
+    schema: (either) => INVITED + inviting(either),
+    intent: `[@trusted]\nwrites = members\n${FOR_MEMBERS}`,
+    seed: SEED,
+    attack: [INVITE, JOIN, READ],
+  });
+  const IS_FRIEND =
+    "exists (select from friends f where f.sender = notes.user_id and f.recipient = auth.uid() and f.accepted)";
+  trap("a request in another's name, which the caller then accepts", {
+    schema: (either) => `${table("friends", "sender uuid not null, recipient uuid not null, accepted boolean not null")}
+      create policy seen on friends for select using (auth.uid() in (sender, recipient));
+      create policy ask on friends for insert with check (not accepted and ${either("true", "sender = auth.uid()")});
+      create policy answer on friends for update using (recipient = auth.uid());
+      revoke update on friends from anon, authenticated; grant update (accepted) on friends to authenticated;
+      ${notes()} ${readable(`${OWN} or ${IS_FRIEND}`)}`,
+    intent: `[notes]\ntenant = user_id\nselect = owner or ${IS_FRIEND}\n[friends]\ntenant = sender\nupdate = recipient = auth.uid()\n`,
+    attack: [`insert into friends values (${ALICE}, auth.uid(), false)`, "update friends set accepted = true", READ],
+  });
+
+  test("the owner of a tenant who invites themselves forges nothing", async () => {
+    const app = `${INVITED} ${table("orgs", "id int primary key, owner_id uuid not null")}
+      alter table notes add foreign key (org) references orgs; create policy own on orgs for select using (owner_id = auth.uid());
+      create policy invite on invites for insert with check (org in (select id from orgs));`;
+    expect((await check(app, invited.intent))["notes select"]).toBe("ISOLATED");
+  });
+  test("a chain of any length is no forgery if every write in it is exempt", async () => {
+    const rule = "exists (select from steps earlier where earlier.id = steps.after_id and earlier.is_done)";
+    const app = `${table("steps", "id int primary key, after_id int, is_done boolean not null")}
+      create function is_done(wanted int) returns boolean language sql stable ${DEFINER}
+        return exists (select from steps where id = wanted and is_done);
+      create policy in_turn on steps for update to authenticated using (is_done(after_id));
+      ${notes()} ${readable("is_done(id)")}`;
+    const intent = `[steps]\nupdate = ${rule}\n[notes]\nselect = exists (select from steps s where s.id = notes.id and s.is_done)\n`;
+    expect((await check(app, intent))["notes select"]).toBe("ISOLATED");
+  });
+  test("a finding shows each step, and who takes it", async () => {
+    const report = await analyse(
+      INVITED + inviting((leaky) => leaky, "invites", "user_id <> auth.uid()"),
+      invited.intent,
+    );
+    expect(findingOn(report, "notes select")?.witness?.steps.map(({ description }) => description)).toEqual([
+      "Use a second account to add yourself to invites",
+      "Add yourself to members",
+      expect.stringContaining("Ask for"),
+    ]);
+  });
+});
+
+describe("Access that is granted", () => {
+  trap("by a trigger, whatever the caller sends", {
+    schema: (
+      either,
+    ) => `${members()} ${table("visits", "id int")} create policy anyone on visits for insert with check (true);
+      create function welcome() returns trigger language plpgsql ${DEFINER} as $$ begin
+        insert into members select 1, auth.uid() where ${either("true", isMember("1"))}; return new; end $$;
+      create trigger welcome after insert on visits for each row execute function welcome();`,
+    intent: FOR_MEMBERS,
+    seed: SEED,
+    attack: ["insert into visits values (1)", READ],
+  });
+  const IS_ADMIN = "m.role = 'admin'";
+  trap("by a member, who makes their second account an admin", {
+    schema: (either) => `${members(IS_ADMIN)}
+      create function belongs(wanted int) returns boolean language sql stable ${DEFINER} return ${isMember("wanted")};
+      create policy add on members for insert with check (belongs(org) and ${either("true", "role = 'member'")});`,
+    intent: `${FOR_MEMBERS}select = ${isMember("notes.org", IS_ADMIN)}\n`,
+    seed: `${SEED} insert into members values (1, truth.id('eve')); ${asEve(`insert into members values (1, ${MALLORY}, 'admin')`)}`,
+  });
+});
+
+describe("Writes between the one that turns the rule and the read", () => {
+  const ASK = "insert into members values (1, auth.uid(), 'pending')";
+  const PENDING = `${members("m.role = 'member'")} create policy ask on members for insert with check (${OWN} and role = 'pending');`;
+  const promote = (
+    name: string,
+    from: string,
+    to: string,
+  ): string => `create function ${name}() returns void language sql
+    ${DEFINER} as $$ update members set role = '${to}' where ${OWN} and role = '${from}' $$;`;
+  const shared = { intent: FOR_MEMBERS, seed: SEED };
+  trap("one", {
+    ...shared,
+    schema: (either) => PENDING + promote("confirm", "pending", either("member", "confirmed")),
+    attack: [ASK, "select confirm()", READ],
+  });
+  trap("two", {
+    ...shared,
+    schema: (either) =>
+      PENDING + promote("confirm", "pending", "confirmed") + promote("enter", "confirmed", either("member", "left")),
+    attack: [ASK, "select confirm()", "select enter()", READ],
+  });
+  trap("more than are searched", {
+    ...shared,
+    schema: (either) =>
+      PENDING + promote("a", "pending", "a") + promote("b", "a", "b") + promote("c", "b", either("member", "left")),
+    attack: [ASK, "select a()", "select b()", "select c()", READ],
+    undecided: "leak",
+  });
+});
+
+describe("A bucket that a caller makes public", () => {
+  const FILES = `insert into storage.buckets (id, name) values ('docs', 'docs'); ${notes()}
+    create policy own on storage.objects for select using (owner = auth.uid());`;
+  const files = {
+    intent: "[storage.objects]\ntenant = owner\n",
+    cell: "storage.objects select",
+    seed: `insert into storage.objects (bucket_id, name, owner) values ('docs', 'tax.pdf', ${ALICE});`,
+    harm: "exists (select from storage.buckets where public)",
+  };
+  const byPolicy = (either: Either): string =>
+    `${FILES} create policy edit on storage.buckets for update to authenticated using (true) with check (${either("true", "not public")});`;
+  trap("by a policy", { ...files, schema: byPolicy, attack: "update storage.buckets set public = true" });
+  trap("by a function", {
+    ...files,
+    schema: (either) => `${FILES} create function share(wanted text) returns void language sql ${DEFINER}
+      as $$ update storage.buckets set public = ${either("true", "false")} where id = wanted $$;`,
+    attack: "select share('docs')",
+  });
+  test("with no intent", async () => {
+    expect((await check(byPolicy((leaky) => leaky)))[files.cell]).not.toBe("ISOLATED");
+    expect((await check(byPolicy((_, safe) => safe)))[files.cell]).toBe("ISOLATED");
+  });
+});
