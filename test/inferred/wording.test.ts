@@ -62,6 +62,59 @@ test("a member who can raise their own role is a problem, and an owner who sets 
   expect((await check(app("role_in(team_id) = 'owner'")))["team_members update"]).toBe("ISOLATED");
 });
 
+const PROFILES = `${table("profiles", "id uuid primary key references auth.users, email text")}
+  create policy reading on profiles for select using (id = auth.uid());`;
+const INVITATIONS = `${TEAMS} ${table("invitations", "id uuid primary key, team_id uuid not null references teams, email text not null")}
+  create policy owners on teams for delete using (role_in(id) = 'owner');
+  create policy inviting on invitations for insert with check (role_in(team_id) = 'owner');
+  create policy invited on invitations for select using (email = auth.jwt() ->> 'email');`;
+
+test.each([
+  [
+    "an admin is known by the address in their profile, which users can edit",
+    "notes select",
+    (
+      either,
+    ) => `${NOTES} ${PROFILES} ${either("create policy editing on profiles for update using (id = auth.uid());", "")}
+      create policy boss on notes for select using ((select email from profiles where id = auth.uid()) = 'boss@example.com');`,
+  ],
+  [
+    "the owner of any team reads every team's rows",
+    "plans select",
+    (either) => `${TEAMS} ${table("plans", "id int primary key, team_id uuid not null references teams, body text")}
+      create policy owners on plans for select using (exists (
+        select from team_members m where m.${OWN} and m.role = 'owner' ${either("", "and m.team_id = plans.team_id")}));`,
+  ],
+  [
+    "an invitee chooses their own role",
+    "team_members insert",
+    (
+      either,
+    ) => `${INVITATIONS} create policy joining on team_members for insert with check (${OWN} ${either("", "and role = 'member'")}
+      and exists (select from invitations i where i.team_id = team_members.team_id and i.email = auth.jwt() ->> 'email'));`,
+  ],
+  [
+    "an invitee points their invitation at another team",
+    "invitations update",
+    (
+      either,
+    ) => `${INVITATIONS} create policy answering on invitations for update using (email = auth.jwt() ->> 'email');
+      ${either("", "revoke update on invitations from authenticated; grant update (email) on invitations to authenticated;")}`,
+  ],
+])("it is a problem that %s", async (_, cell, schema) => {
+  expect((await check(schema((leaky) => leaky)))[cell]).toBe("VULNERABLE");
+  expect((await check(schema((_leaky, safe) => safe)))[cell]).toBe("ISOLATED");
+});
+
+test("public settings are asked about once the migrations store a key among them", async () => {
+  const app = (
+    name,
+  ) => `${table("site_settings", "key text primary key, value text")} insert into site_settings values ('${name}', '');
+    create policy reading on site_settings for select using (true);`;
+  expect((await analyse(app("hero_title"))).questions).toEqual([]);
+  expect((await analyse(app("openai_api_key"))).questions[0].detail).toContain("`openai_api_key`");
+});
+
 test("an admin who is named by email address is assumed, until one answer disputes it", async () => {
   const sql = `${NOTES} create policy boss on notes for delete using (auth.jwt() ->> 'email' = 'boss@example.com');`;
   const report = await analyse(sql);

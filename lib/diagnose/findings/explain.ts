@@ -58,7 +58,14 @@ export function explainRule({ schema }: Analysis, { counterexample: { cell, viol
 /** What let the attack through. */
 export function explainCause(analysis: Analysis, attack: Attack): string {
   const how = attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
-  return sentences(how, explainFlow(attack.counterexample), ...slipsBehind(analysis, attack).map(({ text }) => text));
+  const { setup, escalation } = attack.counterexample;
+  const steps = escalation ? [] : setup.map((_, position) => describeSetupStep(attack.counterexample, position));
+  return sentences(
+    steps.length > 0 && `First they ${steps.join(", and ")}.`,
+    how,
+    explainFlow(attack.counterexample),
+    ...slipsBehind(analysis, attack).map(({ text }) => text),
+  );
 }
 
 function explainRoute(analysis: Analysis, { counterexample, route, confusion }: Attack): string {

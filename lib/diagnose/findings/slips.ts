@@ -12,6 +12,7 @@ import type { Routine } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { isMeantAsGuard } from "../../verify/inferred/harm";
+import { storedSecretsOf } from "../../verify/inferred/stored-secrets";
 import type { Attack } from "./attack";
 import { commandOfEntry } from "./route";
 
@@ -31,6 +32,7 @@ const FINDERS: readonly SlipFinder[] = [
   nullGuard,
   uncheckedInvitee,
   grantToPublic,
+  secretAmongSettings,
 ];
 
 export function slipsBehind(analysis: Analysis, attack: Attack): Slip[] {
@@ -162,6 +164,11 @@ function grantToPublic(_: Analysis, { blamed, counterexample: { role } }: Attack
   return {
     text: `${code(role)} has no grant of its own on it, but PUBLIC still holds EXECUTE, and every role is a member of PUBLIC.`,
   };
+}
+
+function secretAmongSettings(analysis: Analysis, { counterexample: { cell } }: Attack): Slip | null {
+  const names = cell.command === "select" ? storedSecretsOf(analysis, cell.table) : [];
+  return names.length > 0 ? { text: `The migrations store ${listed(names.map(code), 3)} in this table.` } : null;
 }
 
 /** The first line of a function's body that matches, comments aside. */

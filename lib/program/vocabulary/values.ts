@@ -151,3 +151,9 @@ export function namesLiveFlag(column: string): boolean {
 export function namesEndpoint(name: string): boolean {
   return /^(url|uri|host|endpoint)$/.test(parseName(name).words.at(-1) ?? "");
 }
+
+/** Whether a setting is named as a secret, as `openai_api_key` is and `stripe_publishable_key` is not. */
+export function namesSecretSetting(setting: string): boolean {
+  const name = parseName(setting);
+  return name.mayHaveHead("password", "token") && !name.mentions("notSecret", "attribute", "option");
+}

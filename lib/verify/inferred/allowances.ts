@@ -31,6 +31,7 @@ import { bucketPurpose } from "./app-evidence";
 import type { Disjunct } from "./disjuncts";
 import { combined, conditionFrom, disjunctsOfClause, isOnRow } from "./disjuncts";
 import { sensitiveColumns } from "./sensitivity";
+import { storedSecretsOf } from "./stored-secrets";
 import { isProfile } from "./stranger";
 import { membershipTables } from "./ties";
 import type { AssumedAccess, AssumedKind } from "./types";
@@ -112,6 +113,7 @@ function isSeededData(catalog: Catalog, table: Relation): boolean {
 export function isPublicData(analysis: Analysis, table: Relation): boolean {
   const kind = tableKind(analysis.schema.catalog, table);
   const ownership = analysis.intent.tables.get(table.oid)?.ownership;
+  if (storedSecretsOf(analysis, table).length > 0) return false;
   if (kind === "reference" || kind === "site") return !ownership?.plain || !isKeptPrivate(analysis, table);
   if (kind === null) return !ownership?.plain && isSeededData(analysis.schema.catalog, table);
   if (kind !== "content" && kind !== "social") return false;
@@ -162,7 +164,8 @@ function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr, isPr
     walkIr(code, {
       expr: (part) => {
         const text = part.kind === "constant" ? (part.text ?? "") : "";
-        found ||= namesPrivateState(text) || (!isPrivate && namesPublishedState(text));
+        found ||=
+          namesPrivateState(text) || (!isPrivate && (namesPublishedState(text) || parseName(text).is("approved")));
       },
       from: (from) => {
         const relation = from.kind === "relation" ? catalog.relations.get(from.relation) : undefined;
@@ -191,6 +194,8 @@ export function meaningOfInsert(analysis: Analysis, table: Relation): AssumedKin
   const isInsertOnly = (["select", "update", "delete"] as const).every(
     (command) => !isOpenToStrangers(analysis, table, command),
   );
+  const isModerated = table.columns.some((_, index) => columnKind(catalog, table, index) === "approval");
+  if (isPublished && isModerated && !ownership?.plain) return "form";
   if (isPublished || grants || kind === "notification" || kind === "invitation" || isProfile(table)) return null;
   return (isInsertOnly && (kind === "log" || !ownership?.plain)) || (kind === "social" && !ownership?.plain)
     ? "form"

@@ -24,12 +24,14 @@ import type { Goal } from "./pursue";
 import { assume, attempt, pursue, restOn, strangerAfter } from "./pursue";
 import { report } from "./report";
 import { admittedBy, RouteCheck, stepGoal, withExposure, withoutProtections } from "./route-check";
+import { findStoredSecrets } from "./stored-secrets";
 
 export async function checkInferred(verifier: CellVerifier): Promise<void> {
   const { analysis } = verifier;
   const reaching: { entry: EntryPoint; role: string }[] = [];
   for await (const route of verifier.routes()) reaching.push(route);
   if (reaching.length === 0) return checkCopies(verifier);
+  if (verifier.cell.command === "select") await findStoredSecrets(analysis, verifier.cell.table);
   const tied = await widenByPolicies(verifier, reaching);
   const check = new RouteCheck(verifier, await standingAllowances(analysis, verifier.cell));
   for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);

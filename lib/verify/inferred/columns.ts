@@ -43,10 +43,11 @@ import { privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
 import { serverUseOf } from "./app-evidence";
 import { decidesAccess, isUsedByServer, setsOffWrites } from "./column-uses";
+import { disjunctsOf } from "./disjuncts";
 import type { Goal } from "./pursue";
 import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
 import { report } from "./report";
-import { AS_STRANGER, isProfile, ordinaryRows, plainMemberOf, strangerModel } from "./stranger";
+import { AS_STRANGER, isProfile, ordinaryRows, plainRowIn, strangerModel } from "./stranger";
 import { membershipTables } from "./ties";
 import type { Harm } from "./types";
 import { problem, question } from "./types";
@@ -63,13 +64,20 @@ export async function checkColumns(verifier: CellVerifier, entry: EntryPoint, ro
   const isDirectRoute = isDirect(analysis.schema, entry, table, command);
   if (!isDirectRoute && entry.kind !== "call") return;
   const authors = authorColumns(analysis, cell).filter((index) => !declared.includes(index));
-  // Whoever founds a tenant adds themselves in its highest role, and joining another's is judged as an escalation.
+  // Whoever founds a tenant adds themselves in its highest role, so only someone who joins by invitation mustn't.
   const isMembership = membershipTables(analysis).has(table.oid) && !isProfile(table);
-  const gates =
-    isMembership && command === "insert"
-      ? []
-      : gateColumns(analysis.schema.catalog, cell).filter((index) => !declared.includes(index));
-  const own = isMembership && command === "update" ? plainMemberOf(table) : ordinaryRows(table);
+  const isJoin = isMembership && command === "insert";
+  const { catalog } = analysis.schema;
+  const tests = isDirectRoute
+    ? disjunctsOf(analysis, table, command, role).map(({ expr }) => analysis.schema.effects.of(expr))
+    : [entry.effects];
+  const invitations = tests
+    .flatMap(({ reads }) => [...reads])
+    .map((oid) => relationOf(catalog, oid))
+    .find((read) => tableKind(catalog, read) === "invitation");
+  const gates = isJoin && !invitations ? [] : gateColumns(catalog, cell).filter((index) => !declared.includes(index));
+  const own =
+    isMembership && (!isJoin || invitations) ? plainRowIn(isJoin ? must(invitations) : table) : ordinaryRows(table);
   const protections: Protection[] = [];
   for (const column of authors) protections.push(...(await authorProtection(analysis, cell, column)));
   protections.push(

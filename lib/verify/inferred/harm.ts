@@ -2,6 +2,7 @@
 
 import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
 import { referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
 import { namesEndpoint, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
@@ -9,6 +10,7 @@ import { isFiles } from "../../schema/catalog/lookup";
 import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
 import type { Analysis, Cell, Counterexample } from "../checks/types";
 import { columnOf } from "../encode/rows";
+import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { inputParameters } from "../routes/step";
 import { isOpenToStrangers } from "./admission";
@@ -35,6 +37,13 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);
   if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return problem("chosen-claim");
   const harm = harmOfAccess(analysis, counterexample);
+  // A policy that asks for a membership shows that the rows aren't for all, and one in any tenant at all opens them.
+  const joins = ({ effects }: EntryPoint): boolean =>
+    [...effects.writes.keys()].some((oid) => membershipTables(analysis).has(oid));
+  const isByOtherTenant =
+    approach.tie?.tables.length || counterexample.setup.some((step) => step.kind !== "account" && joins(step));
+  if (harm.kind === "owned-read" && isByOtherTenant && cell.intent.ownership?.identity === "member")
+    return problem("broken-guard");
   const isOpenInsert = harm.kind === "insert" && isDirect(schema, entry, cell.table, "insert");
   if (isOpenInsert && serverOnlyInsertOf(analysis, cell.table)) return problem("unused-write");
   return !harm.isProblem && policy && isMeantAsGuard(cell, policy) ? problem("broken-guard") : harm;
@@ -105,6 +114,7 @@ function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, j
     (joinButtonOf(analysis, joined) !== undefined ||
       (isOpenToStrangers(analysis, group, "select", true) && !subjectOf(group).hasHead("employer"))) &&
     !group.columns.some((_, index) => columnKind(catalog, group, index) === "secret") &&
+    !group.columns.some(({ name }) => parseName(name).mentions("price")) &&
     !referencingTables(catalog, group).some((other) => other !== joined && tableKind(catalog, other) === "invitation");
   return groups.length > 0 && groups.every(isOpen);
 }

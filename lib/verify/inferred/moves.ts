@@ -1,6 +1,8 @@
 /** Updates that leave a row which the caller may write as one that they may not. */
 
 import { must } from "../../core/unreachable";
+import type { Rule } from "../../program/intent/types";
+import { tableKind } from "../../program/vocabulary/tables";
 import { isFiles } from "../../schema/catalog/lookup";
 import { addAttack } from "../checks/answers";
 import type { CellVerifier } from "../checks/cell-verifier";
@@ -9,46 +11,64 @@ import { oneStep } from "../checks/one-step";
 import { permits } from "../checks/rule";
 import type { Chain } from "../checks/setup";
 import { NO_SETUP } from "../checks/setup";
-import type { Cell } from "../checks/types";
 import { hasOrigin } from "../encode/origins";
 import { columnIndex } from "../encode/rows";
 import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
+import { withRule } from "./allowances";
+import type { Goal } from "./pursue";
 import { assume, attempt, narrowed, onlyIf, queryOf, subjectOfEntry, withoutPrivileges } from "./pursue";
 import { AS_STRANGER, NO_ROWS, ordinaryRows } from "./stranger";
 import { problem, question } from "./types";
 
 /** Moving a row into another's tenant is an attack. Passing it on to someone in any other way is taken as meant. */
 export async function checkMoves(verifier: CellVerifier, entry: EntryPoint, role: string): Promise<void> {
-  const { analysis } = verifier;
-  const cell: Cell = { ...verifier.cell, intent: { ...verifier.cell.intent, protections: [] } };
-  const { table, intent } = cell;
-  const rule = intent.rules.update;
+  const { analysis, cell } = verifier;
+  const rule = cell.intent.rules.update;
   if (rule.sql === "false" || rule.sql === "true") return;
-  const encode = (setup: Chain): CellCondition => oneStep(analysis, cell, entry, role, { setup });
-  const moves = narrowed(
-    { name: "moves", path: { kind: "step", entry }, steps: [entry], role, encode },
+  const moves = movesOutOf(verifier, rule, entry, role);
+  const proof = verifier.prove(queryOf(moves, { chain: NO_SETUP, own: NO_ROWS }));
+  if (proof) verifier.record(moves, proof);
+  // An invitee is still a party to their invitation after pointing it at another tenant, so that link doesn't count.
+  const members = must(analysis.intent.tables.get(cell.table.oid)).rules.update;
+  const grantsEntry = tableKind(analysis.schema.catalog, cell.table) === "invitation" && members.sql !== "false";
+  if (proof && !grantsEntry) return;
+  const isFound = await checkTenantChange(verifier, grantsEntry ? movesOutOf(verifier, members, entry, role) : moves);
+  if (!isFound && !proof) await assume(verifier, { kind: "handover", subject: subjectOfEntry(entry) }, moves);
+}
+
+/** An update of a row that the caller may write, which leaves a row that `rule` denies. */
+function movesOutOf({ analysis, cell }: CellVerifier, rule: Rule, entry: EntryPoint, role: string): Goal {
+  const judged = withRule({ ...cell, intent: { ...cell.intent, protections: [] } }, rule);
+  const encode = (setup: Chain): CellCondition => oneStep(analysis, judged, entry, role, { setup });
+  return narrowed(
+    { name: `moves out of ${rule.sql}`, path: { kind: "step", entry }, steps: [entry], role, encode },
     "of own rows",
     (alternative, { context }) =>
       alternative.violation.kind === "stored"
-        ? onlyIf(context, alternative, permits(context, rule, must(alternative.target)))
+        ? onlyIf(context, alternative, permits(context, cell.intent.rules.update, must(alternative.target)))
         : null,
   );
-  const proof = verifier.prove(queryOf(moves, { chain: NO_SETUP, own: NO_ROWS }));
-  if (proof) return verifier.record(moves, proof);
-  const { ownership } = intent;
-  const tenants =
-    ownership?.plain &&
-    ownership.identity !== "uid" &&
-    !table.uniqueKeys[0]?.columns.every((column) => column !== null && ownership.columns.includes(column))
-      ? ownership.columns
-      : [];
+}
+
+/** Whether one of the moves is an ordinary user's, and to a tenant or a folder of their choice. */
+async function checkTenantChange(verifier: CellVerifier, moves: Goal): Promise<boolean> {
+  const { analysis, cell } = verifier;
+  const {
+    table,
+    intent: { ownership },
+  } = cell;
+  const entry = must(moves.steps[0]);
+  const isTenantItself = table.uniqueKeys[0]?.columns.every(
+    (column) => column !== null && ownership?.columns.includes(column),
+  );
+  const tenants = ownership?.plain && ownership.identity !== "uid" && !isTenantItself ? ownership.columns : [];
   const files = isFiles(table) ? [columnIndex(table, "name"), columnIndex(table, "bucket_id")] : [];
-  const denied = privilegesOnRoute(analysis, cell, entry, role);
-  const ordinary = { ...moves, encode: (setup: Chain) => withoutPrivileges(moves.encode(setup), denied) };
-  const intoTenant = narrowed(
-    ordinary,
+  if (tenants.length + files.length === 0) return false;
+  const denied = privilegesOnRoute(analysis, cell, entry, moves.role);
+  const goal = narrowed(
+    { ...moves, encode: (setup) => withoutPrivileges(moves.encode(setup), denied) },
     `into another tenant without ${denied.map(({ test }) => test.sql).join(" | ")}`,
     (alternative, { context }) => {
       const { effect, target } = alternative;
@@ -63,18 +83,15 @@ export async function checkMoves(verifier: CellVerifier, entry: EntryPoint, role
         : null;
     },
   );
-  const approach = {
-    chain: NO_SETUP,
-    own: ordinaryRows(table),
-    required: analysis.schema.platform === "supabase" ? AS_STRANGER : [],
-  };
-  const outcome = await attempt(verifier, intoTenant, approach);
-  verifier.record(intoTenant, outcome);
-  if (outcome.kind !== "violated") return assume(verifier, { kind: "handover", subject: subjectOfEntry(entry) }, moves);
-  const isTenants = tenants.length > 0 && ownership?.identity !== "parent" && entry.kind === "statement";
+  const required = analysis.schema.platform === "supabase" ? AS_STRANGER : [];
+  const outcome = await attempt(verifier, goal, { chain: NO_SETUP, own: ordinaryRows(table), required });
+  verifier.record(goal, outcome);
+  if (outcome.kind !== "violated") return false;
+  const isIntoTenant = tenants.length > 0 && ownership?.identity !== "parent" && entry.kind === "statement";
   addAttack(
     verifier,
-    { ...outcome.counterexample, cell: verifier.cell },
-    isTenants ? problem("into-tenant") : question("names-another"),
+    { ...outcome.counterexample, cell },
+    isIntoTenant ? problem("into-tenant") : question("names-another"),
   );
+  return true;
 }

@@ -3,6 +3,7 @@
 import { must } from "../../core/unreachable";
 import type { Program } from "../../program/ir/types";
 import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
 import { listedValues, namesUserTable, subjectOf, userColumns } from "../../program/vocabulary/structure";
 import { namesPowerfulRole } from "../../program/vocabulary/values";
 import { tableName } from "../../schema/catalog/lookup";
@@ -14,7 +15,7 @@ import { columnBehind } from "../checks/model-rows";
 import type { AnalyzedSchema, EncodingContext, SoftKind } from "../encode/context";
 import { hasOnlyOrigin } from "../encode/origins";
 import { columnOf, storedTable } from "../encode/rows";
-import { hasToken } from "../encode/session";
+import { hasToken, namesAttacker } from "../encode/session";
 import { familyOf } from "../encode/types";
 import type { Tuple, Value } from "../encode/value";
 import { constant, same } from "../encode/value";
@@ -48,10 +49,10 @@ export function ordinaryRows(written: Relation): OwnRows {
   };
 }
 
-/** A new profile, and a membership in this table with no powerful role. */
-export function plainMemberOf(members: Relation): OwnRows {
+/** A new profile, and a membership or an invitation in this table with no powerful role. */
+export function plainRowIn(members: Relation): OwnRows {
   return {
-    name: `plain member of ${tableName(members)}`,
+    name: `plain row in ${tableName(members)}`,
     admits: (context, table, row) =>
       table === members ? holdsNoPower(context, table, row) : NEW_PROFILE.admits(context, table, row),
   };
@@ -74,6 +75,9 @@ function isAsNew(context: EncodingContext, table: Relation, row: Tuple): Term {
     const kind = columnKind(catalog, table, index);
     const isKey = table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === index);
     const isFree = kind === "display" || kind === "personal" || kind === "timestamp" || kind === "secret";
+    // A profile's copy of the email address is the user's own, until a step of theirs changes it.
+    if (kind === "personal" && parseName(column.name).is("email") && familyOf(catalog, column.type) === "text")
+      return terms.or(row.get(index).isNull, namesAttacker(context, row.get(index)));
     if (isKey || isFree || column.generated || (users.includes(index) && column.notNull)) return [];
     if (column.default) return holdsDefault(context, table, row, index);
     return column.notNull ? [] : row.get(index).isNull;

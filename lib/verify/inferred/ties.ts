@@ -97,7 +97,7 @@ function tieIn(analysis: Analysis, { formula, subjects }: AccessCondition, whole
     names.some(namesPowerfulRole) ||
     tested.some(
       ({ kind, isOwn, isNamed }) =>
-        isOwn && (kind === "entitlement" || kind === "approval" || (kind === "privilege" && !isNamed)),
+        isOwn && (kind === "entitlement" || kind === "approval" || kind === (isNamed ? "personal" : "privilege")),
     );
   const isGlobal = names.some(namesGlobalRole);
   const shared = { tables, isPowerful, isGlobal };
