@@ -1,5 +1,6 @@
 import { tableKind } from "../../program/vocabulary/tables";
 import { namesTicket } from "../../program/vocabulary/values";
+import { findRelation } from "../../schema/catalog/lookup";
 import type { Column, Relation } from "../../schema/catalog/types";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
@@ -82,9 +83,11 @@ function findInValue(term: Term, test: (term: Term) => boolean): Term | undefine
 function isTicket({ catalog }: EncodingContext, { relation, index }: { relation: Relation; index: number }): boolean {
   const [key] = relation.uniqueKeys;
   const isId = key?.primary === true && key.columns.length === 1 && key.columns[0] === index;
+  // In a comparison, the column may be one of the other schema's, whose oids this catalog doesn't know.
+  const own = isId ? findRelation(catalog, relation.schema, relation.name) : undefined;
   return (
-    isId &&
+    own !== undefined &&
     familyOf(catalog, columnOf(relation, index).type) === "uuid" &&
-    tableKind(catalog, relation) === "invitation"
+    tableKind(catalog, own) === "invitation"
   );
 }
