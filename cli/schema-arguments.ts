@@ -77,7 +77,7 @@ export function schemaArguments(
     readsApp: USE_APP_CODE.includes(command) && !values["no-app"],
     verbose: values.verbose ?? false,
     noColor: values["no-color"] ?? false,
-    timeoutMs: values.timeout === undefined ? undefined : milliseconds(values.timeout),
+    timeoutMs: values.timeout === undefined ? undefined : milliseconds("--timeout", values.timeout),
   };
 }
 
@@ -86,8 +86,8 @@ function validVersion(text: string | undefined): string | undefined {
   throw new UsageError(`--postgres-version takes ${VERSION_FORMAT}, not "${text}"`);
 }
 
-function milliseconds(text: string): number {
+export function milliseconds(option: string, text: string): number {
   const seconds = Number(text);
   if (Number.isFinite(seconds) && seconds > 0) return Math.ceil(seconds * 1000);
-  throw new UsageError(`--timeout takes a number of seconds above 0, not "${text}"`);
+  throw new UsageError(`${option} takes a number of seconds above 0, not "${text}"`);
 }

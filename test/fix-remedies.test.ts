@@ -13,7 +13,7 @@ const NOTES = `create table notes (id int primary key, user_id uuid references a
 const OWNER = "[notes]\ntenant = user_id\n";
 const ADMIN = "auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'";
 
-test("definer functions are guarded and not revoked, and only a guard that takes more away says so", async () => {
+test("definer functions are guarded and not revoked, and one that writes many rows skips those of others", async () => {
   const result = await fix(
     `${NOTES}create function of_user(uid uuid) returns setof notes language sql security definer as
        'select * from notes where user_id = uid';
@@ -27,7 +27,8 @@ test("definer functions are guarded and not revoked, and only a guard that takes
   expect(result.counts.advice).toBe(0);
   expect(result.migration).not.toMatch(/revoke|security invoker/i);
   expect(result.migration.match(/CREATE OR REPLACE FUNCTION/g)).toHaveLength(4);
-  expect(result.migration.match(/`\w+\(\)`(?= then fails as a whole)/g)).toEqual(["`clear()`"]);
+  expect(result.migration.match(/`\w+\(\)`(?= skips other people's)/g)).toEqual(["`clear()`"]);
+  expect(result.migration).not.toContain("fails as a whole");
 });
 
 test("a search that takes the first few rows gets its caller's rights, and is not revoked", async () => {

@@ -109,8 +109,9 @@ test("lock-outs are opened only when asked, and only as far as the intent allows
 });
 
 test("a fix that can't be proved is advice, and changes nothing", async () => {
-  const gap = `${NOTES}create table inbox (id int); create rule purge as on insert to inbox do also delete from notes;`;
-  const { repairs, migration } = await fix(gap, `${OWNER}[inbox]\nall = public`);
+  const gap = `${NOTES}create function allowed() returns boolean language plpgsql as 'begin return exists (select from missing); end';
+    create policy own on notes for select using (allowed());`;
+  const { repairs, migration } = await fix(gap, OWNER);
   expect(repairs[0].fixes[0]).toMatchObject({ status: "advice", obstacle: expect.any(String) });
   expect(migration.split("\n").filter((line) => line !== "" && !line.startsWith("--"))).toEqual([]);
 });

@@ -5,13 +5,14 @@ import type { CliCommand } from "../command";
 import { isInteractive, write } from "../host";
 import { checkRequestOf, readInputs } from "../inputs";
 import { note, terminalOptions } from "../printer";
-import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
+import { milliseconds, SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 
 const OPTIONS = {
   ...SCHEMA_OPTIONS,
   only: { type: "string" },
   lockouts: { type: "boolean" },
+  budget: { type: "string" },
   json: { type: "boolean" },
 } as const;
 
@@ -21,6 +22,8 @@ const HELP = `  Prints one migration on standard output, and changes no file. It
 Options
   --only ID             Fix one problem or finding, by its id in \`check --json\`.
   --lockouts            Also open what the intent permits and the schema refuses.
+  --budget SECONDS      Stop then, and print what is proved so far. The default is 120,
+                        or eight times as long as the check if that is more.
   --json                Print the migration with each fix, its proof and its prompt.
 ${SCHEMA_HELP}
 
@@ -42,12 +45,14 @@ export const fixCommand: CliCommand<typeof OPTIONS> = {
   async run(values, paths, host): Promise<ExitStatus> {
     const { stdout, stderr } = host;
     const args = schemaArguments("fix", values, paths);
+    const budget = values.budget === undefined ? undefined : milliseconds("--budget", values.budget) / 1000;
     const inputs = await readInputs(args, host);
     await note(stderr, host, args, inputs.summary);
     const request = {
       ...checkRequestOf(inputs, args),
       findings: values.only === undefined ? undefined : [values.only],
       lockouts: values.lockouts,
+      budget,
     };
     const result = await supervised(host, args.timeoutMs, (engine, progressOptions) =>
       engine.run("fix", request, progressOptions),

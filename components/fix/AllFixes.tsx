@@ -103,6 +103,11 @@ function RepairRow({ title, fix, report }: { title: string; fix: Fix; report: Re
           <Bullets items={distinctSentences(fix.gives_up)} />
         </div>
       )}
+      {fix.opens.length > 0 && (
+        <p className="wrap-anywhere text-xs leading-5">
+          <span className="font-medium text-caution">Opens:</span> <Prose text={fix.opens.join(" ")} />
+        </p>
+      )}
     </li>
   );
 }

@@ -25,7 +25,7 @@ export function FixStatus({ status }: Pick<Fix, "status">): ReactNode {
 
 /** What a fix changes, what it was proved to do, and what it costs. */
 export function FixDetail({ fix, report }: { fix: Fix; report: Report }): ReactNode {
-  const { objects, sql, gives_up, obstacle, cells, retries } = fix;
+  const { objects, sql, gives_up, opens, obstacle, cells, retries } = fix;
   const [retry] = retries;
   const people = report.findings.find(({ id }) => id === retry?.finding)?.witness?.people;
   return (
@@ -67,6 +67,11 @@ export function FixDetail({ fix, report }: { fix: Fix; report: Report }): ReactN
       {gives_up.length > 0 && (
         <LabelledField label="Gives up">
           <Bullets items={gives_up} />
+        </LabelledField>
+      )}
+      {opens.length > 0 && (
+        <LabelledField label="Opens">
+          <Bullets items={opens} />
         </LabelledField>
       )}
       {fix.status === "proved" && (

@@ -29,13 +29,15 @@ export async function findingsOf(
     const attack = attackOf(analysis, judged);
     const finding = describeAttack(analysis, attack, cell);
     const { counterexample, harm } = judged;
-    const fix = harm.isProblem ? suggestFix(analysis, { kind: "counterexample", counterexample }) : null;
+    const fix = harm.isProblem
+      ? suggestFix(analysis, { kind: "counterexample", counterexample }, verdicts.verifiers)
+      : null;
     return { attack, finding: harm.isProblem ? { ...finding, fix } : { ...finding, answers: answersTo([attack]) } };
   };
   for (const verifier of verdicts.verifiers) {
     const { cell, fault, failure } = verifier;
     if (failure && !fault) {
-      const fix = suggestFix(analysis, { kind: "broken", cell, failure });
+      const fix = suggestFix(analysis, { kind: "broken", cell, failure }, verdicts.verifiers);
       broken.push({ cell, failure, finding: { ...describeBroken(cell, failure), fix } });
       continue;
     }

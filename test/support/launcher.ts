@@ -7,11 +7,14 @@ export interface Launcher {
 }
 
 /** Starts programs from a small process, since forking one that holds PGlite and Z3 costs more than most runs of psql. */
-export function startLauncher(env): Launcher {
-  const child = fork(new URL("./launcher-process.mjs", import.meta.url), { env, execArgv: [] });
+export function startLauncher(env: Record<string, string | undefined>): Launcher {
+  const child = fork(new URL("./launcher-process.mjs", import.meta.url), {
+    env: env as NodeJS.ProcessEnv,
+    execArgv: [],
+  });
   const waiting = new Map();
   let lastId = 0;
-  child.on("message", ({ id, error, ...result }) => {
+  child.on("message", ({ id, error, ...result }: { id: number; error?: string }) => {
     const call = waiting.get(id);
     waiting.delete(id);
     if (error) call?.reject(new Error(error));

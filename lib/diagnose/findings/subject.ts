@@ -1,4 +1,5 @@
 import type { CommandFailure } from "../../verify/checks/broken";
+import type { CellVerifier } from "../../verify/checks/cell-verifier";
 import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
 
 /** What is to be fixed. */
@@ -8,4 +9,4 @@ export type FixSubject =
   | { readonly kind: "lockout"; readonly cell: Cell; readonly role: string };
 
 /** Gives the SQL that would mend a finding, which nothing has verified. */
-export type SuggestFix = (analysis: Analysis, subject: FixSubject) => string | null;
+export type SuggestFix = (analysis: Analysis, subject: FixSubject, verifiers: readonly CellVerifier[]) => string | null;

@@ -10,13 +10,20 @@ import type { Relation } from "../../schema/catalog/types";
 import { decidingIn } from "../../verify/checks/granting-values";
 import { memoized } from "../../verify/checks/memo";
 import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
+import { allProblems, problemsOn } from "./judged";
 import { linksAtFault, mendPolicy } from "./remedies/broken";
 import { distrustSignUp, moveClaims } from "./remedies/claims";
 import { protectColumns } from "./remedies/columns";
-import { bindRole, closePartitions, enableRls, openLockout } from "./remedies/enable-rls";
+import { dropRules, secureCopy } from "./remedies/copies";
+import { bindRole, enableRls, openLockout, revokeTable } from "./remedies/enable-rls";
 import { closeSelfGrant } from "./remedies/escalation";
+import { seeTheCaller } from "./remedies/function-slips";
 import { secureFunction, secureTrigger } from "./remedies/functions";
+import { reserveRole } from "./remedies/granted-values";
+import { guardInferredColumns } from "./remedies/inferred-columns";
+import { closePartitions } from "./remedies/partitions";
 import { tightenPolicies } from "./remedies/policies";
+import { correlateSubqueries, lacksRestrictive, makeRestrictive } from "./remedies/policy-slips";
 import { dropServerPolicies } from "./remedies/server-policies";
 import { hideBucket, secureView } from "./remedies/views";
 import { columnNamesAt } from "./remedies/wording";
@@ -78,15 +85,35 @@ function diagnose(analysis: Analysis, subject: FixSubject): Diagnosis {
       return [["broken", ...key], mendPolicy(analysis, subject.failure)];
     }
     case "counterexample": {
-      const { counterexample } = subject;
+      const counterexample = escalationBy(analysis, subject.counterexample) ?? subject.counterexample;
       const first = firstRouteOf(analysis, counterexample);
-      return first
+      const { table, command } = counterexample.cell;
+      const cell = cellOn(analysis, table, command) ?? counterexample.cell;
+      const [key, remedies] = first
         ? ofEscalation(analysis, counterexample, first)
-        : ofRoute(analysis, counterexample, counterexample.cell, routeOf(analysis, counterexample));
+        : ofRoute(analysis, counterexample, cell, routeOf(analysis, counterexample));
+      const step = counterexample.escalation?.entry ?? counterexample.entry;
+      const slips = [...seeTheCaller(analysis, step)];
+      return [[...key, slips.length > 0], chained(slips, remedies)];
     }
     default:
       return unreachable(subject);
   }
+}
+
+/** A column that users can set, and so make themselves admins, takes one remedy and not two. */
+function escalationBy(analysis: Analysis, counterexample: Counterexample): Counterexample | undefined {
+  const { violation, cell, columns, entry } = counterexample;
+  const known = allProblems(analysis);
+  if (violation.kind !== "protected" || violation.protection.location || !known.includes(counterexample))
+    return undefined;
+  return known.find(
+    (other) =>
+      other.escalation?.entry.kind === entry.kind &&
+      other.escalation.table === cell.table &&
+      other.escalation.privilege?.isPowerful &&
+      columns.every((index) => decidingIn(analysis, cell.table, other).roles.has(index)),
+  );
 }
 
 function cellOn({ schema, intent }: Analysis, relation: Relation | null, command: Command): Cell | null {
@@ -98,7 +125,10 @@ function cellOn({ schema, intent }: Analysis, relation: Relation | null, command
 function ofEscalation(analysis: Analysis, counterexample: Counterexample, first: Route): Diagnosis {
   const { escalation } = counterexample;
   const written = escalation && cellOn(analysis, escalation.table, commandOfEntry(escalation.entry));
-  if (!escalation || !written) return NONE;
+  if (!escalation || !written)
+    return first.kind === "policy" || first.kind === "unbound"
+      ? NONE
+      : ofRoute(analysis, counterexample, counterexample.cell, first);
   const { table } = written;
   const isOwnStatement =
     (first.kind === "policy" || (first.kind === "unbound" && first.why === "off")) && first.relation === table;
@@ -126,6 +156,14 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
   const here = [table.oid, command];
   const isProtected = violation.kind === "protected";
   const protecting = isProtected || escalation ? protectColumns(analysis, cell, true) : [];
+  const known = problemsOn(analysis, table);
+  // Turning RLS on may be all that such a column needs. If not, the attack comes back, and gets here as a new one.
+  const isByStatement = route.kind === "policy" || (route.kind === "unbound" && !known.includes(counterexample));
+  if (isProtected && isByStatement && !escalation && violation.protection.location === null)
+    return [
+      ["inferred columns", ...here, violation.column, command === "insert" && counterexample.policy?.oid],
+      guardInferredColumns(analysis, cell, counterexample),
+    ];
   switch (route.kind) {
     case "policy": {
       if (route.relation.partitionBound !== null)
@@ -134,10 +172,34 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
       const own = cellOn(analysis, route.relation, command) ?? cell;
       const isHandover = command === "update" && violation.kind === "stored";
       const moving = counterexample.chosenClaims.length > 0 ? moveClaims(analysis, own) : [];
-      const key = ["policies", own.table.oid, command, isHandover, counterexample.chosenClaims.length > 0];
-      return [key, chained(moving, dropServerPolicies(analysis, own), tightenPolicies(analysis, own, isHandover))];
+      const { policy } = route;
+      const isGuard = policy !== null && lacksRestrictive(own, policy);
+      const slips = policy
+        ? chained(isGuard ? makeRestrictive(analysis, own, policy) : [], correlateSubqueries(analysis, own, policy))
+        : [];
+      const remedies = chained(
+        moving,
+        slips,
+        dropServerPolicies(analysis, own),
+        tightenPolicies(analysis, own, counterexample),
+      );
+      // One remedy tightens all the policies of a cell that the check found at fault.
+      const isApart =
+        own.intent.rules[command].source === "inferred" && (isGuard || !known.some((one) => one.policy === policy));
+      return [
+        [
+          "policies",
+          own.table.oid,
+          command,
+          isHandover,
+          counterexample.chosenClaims.length > 0,
+          isApart && policy?.oid,
+        ],
+        remedies,
+      ];
     }
     case "unbound": {
+      if (route.relation.kind === "foreign") return [["foreign", table.oid], [revokeTable(analysis, route.relation)]];
       if (route.why === "bypass") return [["role", role], bindRole(analysis, role)];
       if (route.relation.partitionBound !== null)
         return [["partitions", table.oid], closePartitions(analysis, cell, route.relation)];
@@ -152,7 +214,18 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
     case "function":
       return [
         ["function", route.routine.oid, ...here, isProtected],
-        chained(protecting, secureFunction(analysis, cell, route.routine, role)),
+        chained(
+          protecting,
+          secureFunction(
+            analysis,
+            cell,
+            route.routine,
+            role,
+            escalation
+              ? reserveRole(analysis, counterexample, table, true)
+              : secureCopy(analysis, cell, counterexample),
+          ),
+        ),
       ];
     case "trigger": {
       const { trigger, routine, relation } = route;
@@ -167,8 +240,14 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
         ];
       }
       return [
-        ["trigger", trigger?.oid, ...here],
-        chained(trigger ? secureTrigger(analysis, cell, trigger) : [], protecting),
+        ["trigger", trigger?.oid ?? relation.oid, ...here],
+        chained(
+          secureCopy(analysis, cell, counterexample),
+          trigger ? secureTrigger(analysis, cell, trigger) : [],
+          protecting,
+          escalation ? reserveRole(analysis, counterexample, table, true) : [],
+          dropRules(analysis, escalation?.entry ?? counterexample.entry),
+        ),
       ];
     }
     case "cascade":

@@ -4,10 +4,11 @@ import type { FixSubject } from "../../diagnose/findings/subject";
 import type { Verdicts } from "../../diagnose/verdicts";
 import { tableName } from "../../schema/catalog/lookup";
 import type { EngineContext } from "../../schema/engine-context";
+import { TimeBudget } from "./budget";
 import { fixCauseOf } from "./causes";
 import { nothingFixed } from "./empty";
 import { fixOf, migrationText, type RepairGroup } from "./present";
-import { type Solution, searchRemedies } from "./search";
+import { provedIn, type Solution, searchRemedies } from "./search";
 import { suggestFix } from "./suggest";
 import type { Fix, FixRequest, FixResult, Repair } from "./types";
 import { cellChanges, type FixTarget } from "./verify/outcome";
@@ -18,6 +19,7 @@ const MAX_ALTERNATIVES = 3;
 
 /** Writes one migration for a schema's findings, and proves it. */
 export async function fixSchema(engineContext: EngineContext, request: FixRequest): Promise<FixResult> {
+  const start = performance.now();
   const { report, work } = await examine(
     await engineContext.load(request),
     { ...request, smtlib: false },
@@ -36,7 +38,8 @@ export async function fixSchema(engineContext: EngineContext, request: FixReques
   const targets = fixable.filter(({ finding, subject }) =>
     wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
   );
-  const patchVerifier = new PatchVerifier(engineContext, request, work.analysis, work.verdicts);
+  const budget = new TimeBudget(start, request.budget);
+  const patchVerifier = new PatchVerifier(engineContext, request, work.analysis, work.verdicts, budget);
   const solution = await searchRemedies(patchVerifier, targets);
   const repairs: Repair[] = [];
   for (const group of groupsOf(report, targets, solution)) {
@@ -49,7 +52,7 @@ export async function fixSchema(engineContext: EngineContext, request: FixReques
       fixes,
     });
   }
-  const proved = [...solution.resolutions.values()].filter(({ kind }) => kind === "proved").length;
+  const proved = provedIn(solution).length;
   return {
     version: 1,
     asked: true,
@@ -61,6 +64,7 @@ export async function fixSchema(engineContext: EngineContext, request: FixReques
     },
     cells: solution.after ? [...cellChanges(patchVerifier.original, solution.after).values()] : [],
     repairs,
+    out_of_time: budget.hasCutShort,
     diagnostics: report.diagnostics,
   };
 }
@@ -132,6 +136,7 @@ async function withAlternatives(patchVerifier: PatchVerifier, group: RepairGroup
   const found = new Map([[first.sql, first]]);
   for (let rank = 0; rank < MAX_ALTERNATIVES && causes.some((cause) => cause.at(rank)); rank++) {
     if (first.proved === "alone" && causes.every((cause) => cause.at(rank)?.title === first.title)) continue;
+    if (!patchVerifier.budget.allowsAnother()) break;
     const other = fixOf(original, await searchRemedies(patchVerifier, group.targets, rank), group);
     const known = found.get(other.sql);
     if (!known || (known.status === "proved" && other.status === "proved")) found.set(other.sql, other);

@@ -69,6 +69,7 @@ export function fixOf(
     title: titleOf(remedies),
     sql: sql || null,
     gives_up: unique(remedies.flatMap(({ givesUp = [] }) => givesUp)),
+    opens: unique(remedies.flatMap(({ opens = [] }) => opens)),
     obstacle,
     cells: isProved
       ? [...cellChanges(original, after)].filter(([key]) => isAlone || cells.has(key)).map(([, change]) => change)
@@ -87,7 +88,7 @@ function fenced(sql: string): string {
 
 function promptOf(
   { title, detail, targets }: RepairGroup,
-  { status, title: remedy, sql, gives_up, obstacle }: Omit<Fix, "prompt">,
+  { status, title: remedy, sql, gives_up, opens, obstacle }: Omit<Fix, "prompt">,
 ): string {
   const { finding } = must(targets[0]);
   const steps = finding.witness?.steps.map(({ query }) => `${query};`) ?? [];
@@ -103,6 +104,8 @@ function promptOf(
         : `A starting point: ${remedy}. It has not been verified. ${obstacle}\n\n${fenced(sql)}`,
     gives_up.length > 0 &&
       `Then find any code in the app that relies on the following, and move it to the server:\n${gives_up.map((line) => `- ${line}`).join("\n")}`,
+    opens.length > 0 &&
+      `Ask me whether this is meant, since the fix allows it:\n${opens.map((line) => `- ${line}`).join("\n")}`,
     "Don't turn row-level security off, add a policy with `using (true)`, or put the service key in the browser to make an error go away.",
   ];
   return paragraphs.filter(Boolean).join("\n\n");
@@ -125,8 +128,12 @@ export function migrationText(analysis: Analysis, { remedies }: Solution, repair
   const statements = stepsOf(analysis, remedies).map(({ sql, isHelper, changes }) => {
     const notes = isHelper
       ? once("Helpers, in a schema that the API doesn't serve.")
-      : changes.flatMap(({ title, givesUp = [] }) =>
-          [`${title}.`, ...givesUp.map((line) => `Gives up: ${line}`)].flatMap(once),
+      : changes.flatMap(({ title, givesUp = [], opens = [] }) =>
+          [
+            `${title}.`,
+            ...givesUp.map((line) => `Gives up: ${line}`),
+            ...opens.map((line) => `Opens: ${line}`),
+          ].flatMap(once),
         );
     return [...notes, sql].join("\n");
   });

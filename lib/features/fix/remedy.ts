@@ -27,6 +27,8 @@ export type Edit =
   | ClauseEdit
   /** Adds `to authenticated` to a policy that `anon` can no longer pass. */
   | { readonly kind: "signed-in"; readonly relation: Relation; readonly policy: Policy }
+  /** Creates a permissive policy again, as a restrictive one. */
+  | { readonly kind: "restrictive"; readonly relation: Relation; readonly policy: Policy }
   /** Replaces a range of a function's body. */
   | {
       readonly kind: "splice";
@@ -55,6 +57,8 @@ export interface Patch {
   /** What stops working, in words. Every concession has its sentence here. */
   readonly givesUp?: readonly string[];
   readonly concessions?: readonly Concession[];
+  /** The access that it adds, in words. */
+  readonly opens?: readonly string[];
 }
 
 export interface Remedy extends Patch {
@@ -62,6 +66,10 @@ export interface Remedy extends Patch {
   readonly title: string;
   /** The function or view that this remedy revokes from all callers. */
   readonly revokes?: Routine | Relation;
+  /** It takes a feature away, so it is never preferred to a verified remedy that only has a flaw. */
+  readonly isLastResort?: boolean;
+  /** It leaves part of the access open on purpose, so a question about that part is no flaw. */
+  readonly leavesOpen?: boolean;
   /**
    * This remedy only restores access that the previous one lost, so it is skipped if that one failed for another
    * reason.
@@ -81,6 +89,7 @@ export function combinePatches(...changes: readonly Patch[]): Patch {
     edits: changes.flatMap(({ edits }) => edits),
     givesUp: [...new Set(changes.flatMap(({ givesUp = [] }) => givesUp))],
     concessions: changes.flatMap(({ concessions = [] }) => concessions),
+    opens: [...new Set(changes.flatMap(({ opens = [] }) => opens))],
   };
 }
 

@@ -1,6 +1,7 @@
 /**
  * Searches for one migration that verifies. Each round applies the current remedy of every cause together, and advances
- * only the causes that are blamed for a failure. So a hundred faults take about as many loads as two.
+ * only the causes that are blamed for a failure. So a hundred faults take about as many loads as two. Blame can be
+ * wrong, so the causes that it drove out are then tried again, one at a time, on top of what was verified.
  */
 
 import { must } from "../../core/unreachable";
@@ -9,38 +10,29 @@ import { keyOf } from "../../schema/catalog/keys";
 import { objectOf } from "../../verify/checks/cache/dependencies";
 import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
+import { choicesBehind, nearestChoices } from "./blame";
+import { unlessOutOfTime } from "./budget";
 import { type FixCause, fixCauseOf } from "./causes";
+import type { Failure } from "./choice";
+import { Choice } from "./choice";
 import type { Remedy } from "./remedy";
+import { cellOfSubject, combinePatches } from "./remedy";
+import { keepingRequestForms } from "./request-forms";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
 import { Counterparts } from "./verify/counterparts";
-import { type DependencyLayers, dependenciesOfTable, layersFrom } from "./verify/dependency-layers";
+import { dependenciesOfTable, layersFrom } from "./verify/dependency-layers";
+import type { Gain } from "./verify/gains";
 import { gainsIn } from "./verify/gains";
-import { isSideEffect, type Loss, lossesIn, sideEffectsInWords } from "./verify/losses";
-import { type FixOutcome, type FixTarget, faultIn, fixOutcomeOf, isWorse } from "./verify/outcome";
+import type { Loss } from "./verify/losses";
+import { isSideEffect, lossesIn, sideEffectsInWords } from "./verify/losses";
+import type { FixOutcome, FixTarget } from "./verify/outcome";
+import { faultIn, fixOutcomeOf, isWorse } from "./verify/outcome";
 import type { PatchVerifier, VerifiedSchema } from "./verify/patch-verifier";
 
 /** The number of rounds in which new remedies are tried. The count restarts when lost access is first checked. */
 const EXPLORING_ROUNDS = 8;
-
-/** The search's state for one cause. */
-interface Choice {
-  readonly cause: FixCause;
-  /** The findings that have this cause. */
-  readonly targets: Set<FixTarget>;
-  /** The rank of the current remedy. Null once the cause is dropped from the migration. */
-  rank: number | null;
-  /** Whether this is the last rank to be tried. */
-  isFinal: boolean;
-  /** Among the harmless remedies that fixed only some findings, the one that fixed the most. */
-  fallback: { readonly rank: number; readonly helped: number } | null;
-  /**
-   * The remedy to try in place of a revoke, until it fails too. `isCertain` is true if its loss of access was replayed.
-   */
-  compromise: { readonly remedy: Remedy; readonly isCertain: boolean } | null;
-  /** What was wrong with the first remedy that failed. */
-  obstacle: string | null;
-}
+const OUT_OF_TIME = "The time for fixing ran out before this was verified.";
 
 export type Resolution =
   | { readonly kind: "proved"; readonly remedies: readonly Remedy[]; readonly retry: Retry }
@@ -54,12 +46,16 @@ export interface Solution {
 }
 
 /** With `rank`, each cause of the targets tries only its remedy of that rank. */
-export function searchRemedies(
+export async function searchRemedies(
   patchVerifier: PatchVerifier,
   targets: readonly FixTarget[],
   rank: number | null = null,
 ): Promise<Solution> {
-  return new Search(patchVerifier, targets, rank).run();
+  return keepingRequestForms(patchVerifier, await new Search(patchVerifier, targets, rank).run());
+}
+
+export function provedIn({ resolutions }: Solution): FixTarget[] {
+  return [...resolutions].flatMap(([target, { kind }]) => (kind === "proved" ? [target] : []));
 }
 
 class Search {
@@ -67,11 +63,16 @@ class Search {
   private readonly choices = new Map<FixCause, Choice>();
   private readonly outcomes = new Map<FixTarget, FixOutcome>();
   private readonly sideEffects = new Map<Choice, Loss[]>();
+  private gains: { readonly gain: Gain; readonly suspects: readonly Choice[] }[] = [];
   private round = 0;
   /** The round in which losses were first looked for. */
   private firstLossRound: number | null = null;
   /** The choices that have changed since the migration was last loaded. */
   private moved = new Set<Choice>();
+  /** The verified choices, which stay as they are while another is tried again. */
+  private frozen = new Set<Choice>();
+  /** The latest migration that was verified. */
+  private best: Solution | null = null;
 
   constructor(
     private readonly patchVerifier: PatchVerifier,
@@ -80,14 +81,20 @@ class Search {
   ) {
     this.original = patchVerifier.original.analysis;
     for (const target of targets) {
-      const choice = this.choose(target.subject, [target]);
+      const choice = this.choose(target.subject, [target], true);
       if (pinned !== null && choice.rank !== null)
         Object.assign(choice, { rank: this.firstRank(choice), isFinal: true });
     }
   }
 
   async run(): Promise<Solution> {
-    for (; this.active().length > 0; this.round++) {
+    const hasEnded = await unlessOutOfTime(this.converge().then(() => this.retryDropped()));
+    return this.best ?? this.solution(null, hasEnded === null ? OUT_OF_TIME : null);
+  }
+
+  /** Goes on until the migration verifies, or every choice that may change is dropped. */
+  private async converge(): Promise<void> {
+    for (; this.movable().length > 0; this.round++) {
       this.followRevokes();
       this.moved = new Set();
       const after = await this.load();
@@ -97,15 +104,42 @@ class Search {
       if (this.moved.size === 0) this.leaveOutUseless();
       if (this.moved.size === 0) await this.judgeLosses(after);
       if (this.moved.size === 0) await this.judgeGains(after);
-      if (this.moved.size === 0) return this.solution(after);
+      // An interruption that the verifiers caught may have left a query undecided.
+      this.patchVerifier.budget.enforce();
+      if (this.moved.size > 0) continue;
+      this.best = this.solution(after);
+      this.judgeFlaws();
+      if (this.moved.size === 0) return;
     }
-    return this.solution(null);
   }
 
-  /** After the exploring rounds, a cause whose remedy fails is dropped. */
-  private get isExploring(): boolean {
-    return this.round < (this.firstLossRound ?? 0) + EXPLORING_ROUNDS;
+  private async retryDropped(): Promise<void> {
+    if (this.pinned !== null) return;
+    const dropped = (): Choice[] =>
+      [...this.choices.values()].filter(({ rank, cause }) => rank === null && cause.at(0));
+    const retried = new Set<Choice>();
+    for (const choice of dropped().filter(({ deservesRetry }) => deservesRetry)) {
+      const open = [...choice.targets].filter((target) => !this.wasProved(target));
+      if (retried.has(choice) || open.length === 0) continue;
+      if (!this.patchVerifier.budget.allowsAnother()) return;
+      this.frozen = new Set(this.active());
+      this.firstLossRound = this.round;
+      // A finding may need the remedies of several causes together.
+      for (const other of dropped().filter(({ targets }) => open.some((target) => targets.has(target)))) {
+        other.start();
+        retried.add(other);
+      }
+      await this.converge();
+    }
   }
+
+  private wasProved(target: FixTarget): boolean {
+    return this.best?.resolutions.get(target)?.kind === "proved";
+  }
+
+  /** After the exploring rounds, or half of the time, a cause whose remedy fails is dropped. */
+  private readonly mayExplore = (): boolean =>
+    this.round < (this.firstLossRound ?? 0) + EXPLORING_ROUNDS && this.patchVerifier.budget.allowsAnother();
 
   private firstRank({ cause }: Choice): number {
     return this.pinned !== null && cause.at(this.pinned) ? this.pinned : 0;
@@ -115,57 +149,44 @@ class Search {
     return [...this.choices.values()].filter(({ rank }) => rank !== null);
   }
 
-  private remedyOf({ cause, rank, compromise }: Choice): Remedy {
-    const remedy = must(cause.at(rank ?? 0));
-    return (remedy.revokes && compromise?.remedy) || remedy;
+  private movable(): Choice[] {
+    return this.active().filter((choice) => !this.frozen.has(choice));
   }
 
-  private choose(subject: FixSubject, targets: Iterable<FixTarget>): Choice {
+  private choose(subject: FixSubject, targets: Iterable<FixTarget>, isAsked = false): Choice {
     const cause = fixCauseOf(this.original, subject);
-    const known = this.choices.get(cause);
-    const rank = !known && this.isExploring && cause.at(0) ? 0 : null;
-    const choice = known ?? {
-      cause,
-      targets: new Set(),
-      rank,
-      isFinal: false,
-      fallback: null,
-      compromise: null,
-      obstacle: null,
-    };
+    const choice = this.choices.get(cause) ?? new Choice(cause);
+    if (!this.choices.has(cause) && cause.at(0)) {
+      choice.deservesRetry = true;
+      if (isAsked || this.mayExplore()) {
+        choice.start();
+        this.moved.add(choice);
+      }
+    }
     this.choices.set(cause, choice);
-    if (rank !== null) this.moved.add(choice);
     for (const target of targets) choice.targets.add(target);
     return choice;
   }
 
-  /**
-   * Advances a cause to its next remedy. `helped` is how many findings the failed remedy fixed, and 0 if it did harm.
-   */
-  private advance(choice: Choice, obstacle: string, helped = 0, isLoss = false): void {
-    const { rank, cause } = choice;
-    if (rank === null || this.moved.has(choice)) return;
-    choice.obstacle ??= obstacle;
-    if (this.remedyOf(choice) === choice.compromise?.remedy) {
-      choice.compromise = null;
-      this.moved.add(choice);
-      return;
-    }
-    if (helped === 0 && choice.fallback?.rank === rank) choice.fallback = null;
-    if (helped > (choice.fallback?.helped ?? 0)) choice.fallback = { rank, helped };
-    let next = rank + 1;
-    while (!isLoss && !choice.isFinal && cause.at(next)?.answersLoss) next++;
-    const hasNext = !choice.isFinal && this.isExploring && cause.at(next) !== undefined;
-    choice.isFinal = !hasNext;
-    choice.rank = hasNext ? next : (choice.fallback?.rank ?? null);
-    if (choice.rank !== rank) this.moved.add(choice);
+  /** A frozen choice was verified without the movable ones, so they take its blame. */
+  private advance(blamed: Choice, failure: Failure): void {
+    const isFrozen = this.frozen.has(blamed);
+    for (const choice of isFrozen ? this.movable() : [blamed])
+      if (!this.moved.has(choice) && choice.advance(isFrozen ? { ...failure, helped: 0 } : failure, this.mayExplore))
+        this.moved.add(choice);
+  }
+
+  /** Advances a choice for harm that can't be traced to it for certain. */
+  private suspect(choice: Choice, failure: Failure): void {
+    choice.deservesRetry ||= this.active().length > 1;
+    this.advance(choice, failure);
   }
 
   /** Once one cause revokes a function or view, other causes that edit that object switch to the revoke too. */
   private followRevokes(): void {
-    const revokes = this.active().flatMap((choice) => this.remedyOf(choice).revokes ?? []);
-    for (const choice of this.active().filter(({ isFinal }) => !isFinal)) {
-      const [key, ...more] = targetsOf(this.original, this.remedyOf(choice));
+    const revokes = this.active().flatMap(({ remedy }) => remedy.revokes ?? []);
+    for (const choice of this.movable().filter(({ isFinal }) => !isFinal)) {
+      const [key, ...more] = targetsOf(this.original, choice.remedy);
       const object = revokes.find((one) => keyOf(this.original.schema.catalog, one) === key);
       if (!object || more.length > 0) continue;
       let rank = must(choice.rank);
@@ -175,7 +196,7 @@ class Search {
   }
 
   private async load(): Promise<VerifiedSchema | null> {
-    const owners = new Map(this.active().map((choice) => [this.remedyOf(choice), choice]));
+    const owners = new Map(this.active().map((choice) => [choice.remedy, choice]));
     const steps = stepsOf(this.original, [...owners.keys()]);
     const examined = await this.patchVerifier.examine(steps.map(({ sql }) => sql).join("\n"));
     if ("cells" in examined) return examined;
@@ -184,23 +205,32 @@ class Search {
       lines += sql.split(/\r\n|\r|\n/).length;
       return examined.line !== null && examined.line <= lines;
     });
-    const suspects = step?.changes.length ? step.changes : [...owners.keys()];
-    for (const remedy of suspects) this.advance(must(owners.get(remedy)), `Postgres rejected it: ${examined.message}`);
+    const failure = { obstacle: `Postgres rejected it: ${examined.message}` };
+    for (const remedy of step?.changes.length ? step.changes : owners.keys())
+      this.suspect(must(owners.get(remedy)), failure);
     return null;
   }
 
   private async judgeTargets(after: VerifiedSchema): Promise<void> {
     const shortfalls = new Map<Choice, { why: string; count: number }>();
+    const isRetry = this.frozen.size > 0;
     this.outcomes.clear();
     for (const target of this.targets) {
-      const outcome = await fixOutcomeOf(this.original, after, target);
+      const outcome = await fixOutcomeOf(this.patchVerifier.original, after, target);
       this.outcomes.set(target, outcome);
+      if (outcome.kind === "fixed") continue;
+      if (isRetry && this.wasProved(target)) {
+        for (const choice of this.movable()) this.advance(choice, { obstacle: outcome.why });
+        continue;
+      }
       if (outcome.kind !== "remains") continue;
       // Fixing a cell's first fault may reveal another, with its own cause.
       const choice = this.choose(outcome.subject ?? target.subject, [target]);
-      shortfalls.set(choice, { why: outcome.why, count: (shortfalls.get(choice)?.count ?? 0) + 1 });
+      if (!this.frozen.has(choice))
+        shortfalls.set(choice, { why: outcome.why, count: (shortfalls.get(choice)?.count ?? 0) + 1 });
     }
-    for (const [choice, { why, count }] of shortfalls) this.advance(choice, why, choice.targets.size - count);
+    for (const [choice, { why, count }] of shortfalls)
+      this.advance(choice, { obstacle: why, helped: choice.targets.size - count });
   }
 
   private judgeOtherCells(after: VerifiedSchema): void {
@@ -209,7 +239,8 @@ class Search {
     for (const [key, { result: was, verifier }] of this.patchVerifier.original.cells) {
       const now = must(after.cells.get(key));
       if (!isWorse(was, now.result)) continue;
-      const suspects = this.nearest(dependenciesOfTable(after.analysis, must(forward.of(verifier.cell.table))));
+      const basis = dependenciesOfTable(after.analysis, must(forward.of(verifier.cell.table)));
+      const suspects = nearestChoices(this.original, this.active(), basis);
       // A fix may uncover a fault that an error hid, or create a policy cycle. That fault becomes a cause to fix too.
       const fault = faultIn(now, this.original);
       const own =
@@ -218,15 +249,17 @@ class Search {
           fault,
           suspects.flatMap(({ targets }) => [...targets]),
         );
-      const why = `It turns ${was.table} ${was.command} from ${was.verdict} to ${now.result.verdict}.`;
-      if (own && own.rank !== null) this.advance(own, why);
-      else if (isSettled) for (const suspect of suspects) this.advance(suspect, why);
+      const failure = {
+        obstacle: `It turns ${was.table} ${was.command} from ${was.verdict} to ${now.result.verdict}.`,
+      };
+      if (own && own.rank !== null) this.suspect(own, failure);
+      else if (isSettled) for (const suspect of suspects) this.suspect(suspect, failure);
     }
   }
 
   /** Drops each remedy none of whose findings is fixed. */
   private leaveOutUseless(): void {
-    for (const choice of this.active()) {
+    for (const choice of this.movable()) {
       const outcomes = [...choice.targets].map((target) => must(this.outcomes.get(target)));
       if (outcomes.some(({ kind }) => kind === "fixed")) continue;
       choice.obstacle ??= outcomes.flatMap((outcome) => (outcome.kind === "fixed" ? [] : outcome.why))[0] ?? null;
@@ -237,91 +270,74 @@ class Search {
 
   private async judgeLosses(after: VerifiedSchema): Promise<void> {
     this.firstLossRound ??= this.round;
-    const concessions = this.active().flatMap((choice) => this.remedyOf(choice).concessions ?? []);
+    const active = this.active();
     const losses = await lossesIn(
       { ...this.original, supervision: after.analysis.supervision },
       after.analysis,
-      concessions,
+      active.flatMap(({ remedy }) => remedy.concessions ?? []),
     );
-    const blamed = losses.map((loss) => ({
-      loss,
-      suspects: this.behind(loss),
-    }));
-    const edited = new Set(this.active().flatMap((choice) => [...targetsOf(this.original, this.remedyOf(choice))]));
+    const edited = new Set(active.flatMap(({ remedy }) => [...targetsOf(this.original, remedy)]));
     const harms = new Map<Choice, Loss[]>();
     this.sideEffects.clear();
-    for (const { loss, suspects } of blamed) {
+    for (const loss of losses) {
       const isBystander =
         isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
-      for (const suspect of suspects) {
-        if (isBystander) this.sideEffects.set(suspect, [...(this.sideEffects.get(suspect) ?? []), loss]);
-        else harms.set(suspect, [...(harms.get(suspect) ?? []), loss]);
-      }
+      const into = isBystander ? this.sideEffects : harms;
+      for (const suspect of choicesBehind(this.original, active, loss))
+        into.set(suspect, [...(into.get(suspect) ?? []), loss]);
     }
     for (const [suspect, own] of harms) {
-      const remedy = this.remedyOf(suspect).compromise;
+      const remedy = suspect.remedy.compromise;
       const isCertain = own.some((loss) => loss.isCertain);
       // Prefer a compromise whose loss is only unproved, since it may lose nothing.
       if (remedy && (!suspect.compromise || (suspect.compromise.isCertain && !isCertain)))
         suspect.compromise = { remedy, isCertain };
-      this.advance(suspect, must(own[0]).why, 0, true);
+      this.suspect(suspect, { obstacle: must(own[0]).why, isLoss: true });
     }
   }
 
   private async judgeGains(after: VerifiedSchema): Promise<void> {
-    const gains = await gainsIn(this.original, after.analysis);
-    const blamed = gains.map(({ hidden, why }) => ({
-      why,
-      suspects: this.nearest(layersFrom(this.original, [[...hidden]])),
+    const active = this.active();
+    this.gains = (await gainsIn(this.patchVerifier.original, after)).map((gain) => ({
+      gain,
+      suspects: nearestChoices(this.original, active, layersFrom(this.original, [gain.causes])),
     }));
-    for (const { why, suspects } of blamed) for (const suspect of suspects) this.advance(suspect, why);
+    for (const { gain, suspects } of this.gains)
+      if (gain.obstacle) for (const suspect of suspects) this.suspect(suspect, { obstacle: gain.obstacle });
   }
 
-  /** The choices that edit the nearest layer of dependencies that any choice edits. If none edits any, all choices. */
-  private nearest(basis: DependencyLayers): Choice[] {
-    return this.nearestOf(this.active(), basis) ?? this.active();
-  }
-
-  /** The choices to blame for a loss. A remedy that only moves a claim keeps all access, so it is blamed last. */
-  private behind({ entry, cell, refusedBy }: Loss): Choice[] {
-    const refusing = refusedBy
-      .filter((table) => table !== cell.table)
-      .map((table) => keyOf(this.original.schema.catalog, table));
-    const { layers } = layersFrom(this.original, [[objectOf(entry)], [cell.table.oid]]);
-    // Blame another table that refuses the step, as when a trigger writes to it, before the step's own table.
-    const basis = { layers: [refusing, ...layers] };
-    const movesClaim = (choice: Choice): boolean =>
-      this.remedyOf(choice).concessions?.some(({ kind }) => kind === "claim" || kind === "policy-claim") ?? false;
-    const others = this.active().filter((choice) => !movesClaim(choice));
-    return this.nearestOf(others, basis) ?? this.nearest(basis);
-  }
-
-  private nearestOf(choices: readonly Choice[], { layers }: DependencyLayers): Choice[] | null {
-    const changing = choices.map((choice) => ({ choice, keys: targetsOf(this.original, this.remedyOf(choice)) }));
-    for (const layer of layers) {
-      const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));
-      if (found.length > 0) return found.map(({ choice }) => choice);
+  /** Looks for a better remedy where a problem would come back as a question, or visitors would gain a write. */
+  private judgeFlaws(): void {
+    const comesBack = (target: FixTarget): boolean => {
+      const outcome = this.outcomes.get(target);
+      return outcome?.kind === "fixed" && outcome.comesBack;
+    };
+    for (const choice of this.movable()) {
+      const isFlawed =
+        (!choice.remedy.leavesOpen && [...choice.targets].some(comesBack)) ||
+        this.gains.some(({ gain, suspects }) => gain.isVisitorsWrite && suspects.includes(choice));
+      if (isFlawed && choice.seekBetter(this.mayExplore)) this.moved.add(choice);
     }
-    return null;
   }
 
-  private solution(after: VerifiedSchema | null): Solution {
+  /** `interruption` is why the choices that are still in the migration are not verified. */
+  private solution(after: VerifiedSchema | null, interruption: string | null = null): Solution {
     const told = new Map(
-      this.active().map((choice) => {
-        const remedy = this.remedyOf(choice);
-        const more = sideEffectsInWords(this.sideEffects.get(choice) ?? []);
-        return [remedy, { ...remedy, givesUp: [...(remedy.givesUp ?? []), ...more] }];
+      (after ? this.active() : []).map((choice) => {
+        const givesUp = sideEffectsInWords(this.sideEffects.get(choice) ?? []);
+        const opens = this.gains.filter(({ suspects }) => suspects.includes(choice)).map(({ gain }) => gain.title);
+        return [choice, { ...choice.remedy, ...combinePatches(choice.remedy, { edits: [], givesUp, opens }) }];
       }),
     );
     const resolve = (target: FixTarget): Resolution => {
       const own = [...this.choices.values()].filter(({ targets }) => targets.has(target));
       const outcome = after && this.outcomes.get(target);
-      const applied = own.filter(({ rank }) => rank !== null).map((choice) => this.remedyOf(choice));
+      const applied = own.filter(({ rank }) => rank !== null);
       if (outcome?.kind === "fixed")
         return {
           kind: "proved",
           retry: outcome.retry,
-          remedies: (applied.length > 0 ? applied : this.fixersOf(target)).map((remedy) => must(told.get(remedy))),
+          remedies: (applied.length > 0 ? applied : this.fixersOf(target)).map((choice) => must(told.get(choice))),
         };
       const failed = own.find(({ rank, obstacle }) => rank === null && obstacle !== null);
       const error = own.find(({ cause }) => cause.error)?.cause.error;
@@ -329,6 +345,7 @@ class Search {
         kind: "advice",
         remedies: own.flatMap((choice) => choice.cause.at(choice.rank ?? this.firstRank(choice)) ?? []),
         obstacle:
+          (applied.length > 0 ? interruption : null) ??
           failed?.obstacle ??
           (error ? `Hedgerow failed while writing a fix: ${error}` : null) ??
           (own.some(({ cause }) => cause.at(0)) ? outcome?.why : null) ??
@@ -342,12 +359,9 @@ class Search {
     };
   }
 
-  /** The remedies responsible for a finding that was fixed by other findings' remedies. */
-  private fixersOf({ subject }: FixTarget): Remedy[] {
-    const { table } = subject.kind === "counterexample" ? subject.counterexample.cell : subject.cell;
-    const keys = new Set(dependenciesOfTable(this.original, table).layers.flat());
-    return this.active()
-      .map((choice) => this.remedyOf(choice))
-      .filter((remedy) => [...targetsOf(this.original, remedy)].some((key) => keys.has(key)));
+  /** The choices responsible for a finding that was fixed by other findings' remedies. */
+  private fixersOf({ subject }: FixTarget): Choice[] {
+    const keys = new Set(dependenciesOfTable(this.original, cellOfSubject(subject).table).layers.flat());
+    return this.active().filter(({ remedy }) => [...targetsOf(this.original, remedy)].some((key) => keys.has(key)));
   }
 }

@@ -8,6 +8,8 @@ export interface FixRequest extends CheckRequest {
   readonly lockouts?: boolean;
   /** Also verify each repair's fixes one at a time, and list the runners-up. Each costs another check. */
   readonly alternatives?: boolean;
+  /** Seconds after which to return what is proved so far. The default is 120, or eight times the check if that is more. */
+  readonly budget?: number;
 }
 
 export type VerdictAndReason = Pick<CellResult, "verdict" | "reason">;
@@ -44,6 +46,8 @@ export interface Fix {
   readonly sql: string | null;
   /** What stops working, with code between backticks. */
   readonly gives_up: readonly string[];
+  /** The access that it adds, in words. */
+  readonly opens: readonly string[];
   /** For advice: why it could not be proved. */
   readonly obstacle: string | null;
   /** These three are empty for advice. */
@@ -76,5 +80,7 @@ export interface FixResult {
   readonly cells: readonly CellChange[];
   /** The most harmful first. */
   readonly repairs: readonly Repair[];
+  /** Whether the time budget kept a remedy from being tried or verified. */
+  readonly out_of_time: boolean;
   readonly diagnostics: readonly Diagnostic[];
 }

@@ -24,12 +24,13 @@ function repair({ title, fixes: [fix] }: Repair, view: TerminalView): string[] {
   const facts = [
     `${fix.title}.`,
     ...fix.gives_up.map((loss) => `Gives up: ${loss}`),
+    ...fix.opens.map((gain) => `Opens: ${gain}`),
     ...(fix.obstacle ? [fix.obstacle] : []),
   ];
   return [...headline(label, title, view), ...indent(bullets(facts, indentedView(view, 2)))];
 }
 
-function outcome({ asked, counts, cells }: FixResult, { paint }: TerminalView): string[] {
+function outcome({ asked, counts, cells, out_of_time }: FixResult, { paint }: TerminalView): string[] {
   if (!asked) return [paint.bold(paint.red("Nothing was fixed, because nothing could be checked."))];
   const { proved, advice, lockouts_left: lockouts } = counts;
   const tally = `A proved fix for ${proved} of ${count(proved + advice, "finding")}.`;
@@ -38,6 +39,7 @@ function outcome({ asked, counts, cells }: FixResult, { paint }: TerminalView): 
     ...(undecided > 0
       ? [`It leaves ${count(undecided, "verdict")} UNKNOWN and not ISOLATED. Check again after it, to see why.`]
       : []),
+    ...(out_of_time && advice > 0 ? ["The time budget ran out. A larger --budget may prove more."] : []),
     ...(lockouts > 0 ? [`Left alone: ${count(lockouts, "lock-out")}, which --lockouts opens.`] : []),
     paint.bold(proved + advice === 0 ? "Nothing to fix: no verdict is VULNERABLE or BROKEN." : tally),
   ];

@@ -3,6 +3,7 @@ import { FALSE } from "../../smt/factory";
 import { usesSummary } from "../encode/aggregates";
 import { columnOf } from "../encode/rows";
 import { same } from "../encode/value";
+import { sensitiveColumns } from "../inferred/sensitivity";
 import { type Concretizer, concreteSql } from "../replay/concretizer";
 import type { ReplayGoal } from "../replay/judge";
 import type { SeedRow } from "../replay/seed";
@@ -95,7 +96,10 @@ export async function replayGoalOf(
     !alternative.copiedTo &&
     !alternative.isError
   ) {
-    const read = readStep(values, entry, entry.relation, target, target && seededColumns(target));
+    // With no declared rule, the sensitive columns are what makes the read a problem, so the attack must name them.
+    const sensitive = intent.rules.select.source === "inferred" ? sensitiveColumns(context.catalog, table) : [];
+    const names = sensitive.map((index) => columnOf(table, index).name);
+    const read = readStep(values, entry, entry.relation, target, target && [...seededColumns(target), ...names]);
     const whole = read.columns.some((name) => hidden.includes(name))
       ? read
       : readStep(values, entry, entry.relation, target, hidden);

@@ -1,6 +1,7 @@
 /** Remedies for policies that make every statement fail, by recursion or a missing privilege. */
 
 import { qualifiedName } from "../../../core/sql/quote";
+import { must } from "../../../core/unreachable";
 import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
@@ -9,11 +10,12 @@ import type { CommandFailure, PolicyFault } from "../../../verify/checks/broken"
 import type { Analysis } from "../../../verify/checks/types";
 import { throughHelper } from "../definer-helpers";
 import { commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";
-import { callersOf } from "../logic";
+import { callersOf, mayPass } from "../logic";
 import type { Edit, Remedy } from "../remedy";
 import { roleList } from "../sql/names";
 import { COPY_THE_CLAIM, onAppMetadata } from "./claims";
 import { statementOn } from "./grants";
+import { permissivePolicies } from "./policies";
 
 type Link = PolicyFault["path"][number];
 
@@ -50,6 +52,27 @@ export function linksAtFault({ path, cause }: PolicyFault): Link[] {
   return cycle.toSorted((a, b) => Number(bindsReads(b)) - Number(bindsReads(a)) || (name(a) < name(b) ? -1 : 1));
 }
 
+/** For a policy that lets visitors write once it works. One that only forbids, beside others, was meant to restrict. */
+function* keepingVisitorsOut(analysis: Analysis, table: Relation, policy: Policy, mended: Remedy): Generator<Remedy> {
+  const command = must(commandsOf(policy).at(-1));
+  const disjuncts = disjunctsOfClause(analysis, table, policy, must(sidesOf(command)[0]));
+  if (
+    command === "select" ||
+    !callersOf(analysis, policy).includes("anon") ||
+    !disjuncts.some((parts) => mayPass(analysis, table, ["anon"], parts))
+  )
+    return;
+  const amended = (kind: "restrictive" | "signed-in", words: string): Remedy => ({
+    ...mended,
+    title: `${mended.title}, and ${words}`,
+    edits: [...mended.edits, { kind, relation: table, policy }],
+  });
+  const onlyForbids = disjuncts.flat().every(({ expr }) => expr.kind === "not");
+  if (onlyForbids && permissivePolicies(analysis, table, command).length > 1)
+    yield amended("restrictive", "make it restrictive");
+  yield amended("signed-in", "keep it for signed-in users");
+}
+
 export function* mendPolicy(analysis: Analysis, { role, fault }: CommandFailure): Generator<Remedy> {
   const { cause } = fault;
   const to = roleList([role]);
@@ -75,11 +98,13 @@ export function* mendPolicy(analysis: Analysis, { role, fault }: CommandFailure)
     const movesClaim = [policy.using, policy.withCheck].some(
       (clause) => clause && onAppMetadata(clause.sql) !== clause.sql,
     );
-    yield {
+    const mended: Remedy = {
       title: `${purpose} the policy "${policy.name}" on ${nameOf(table)} with a private helper function`,
       edits,
       givesUp: movesClaim ? [COPY_THE_CLAIM] : [],
     };
+    yield mended;
+    yield* keepingVisitorsOut(analysis, table, policy, mended);
   }
   // Only app tables are granted. A grant on `auth.users` would replace the error with a lookup that finds no row.
   if (cause.kind === "table" && cause.table.origin === "app") {

@@ -96,7 +96,7 @@ export function guardTrigger(analysis: Analysis, refusal: GuardTrigger): Patch {
  * Turns disjuncts into a guard trigger's `unless`. `alias` qualifies their columns, and is null if they already say
  * `old` or `new`.
  */
-function exemptionOf(
+export function exemptionOf(
   table: Relation,
   disjuncts: readonly Conjunction[],
   alias: "old" | "new" | null,
@@ -166,11 +166,11 @@ function byTrigger(
   });
   return combinePatches(
     !isInsert || steady.length > 0 ? trigger : EMPTY_PATCH,
-    unsteady.length > 0 ? byGrants(analysis, table, "insert", unsteady) : EMPTY_PATCH,
+    unsteady.length > 0 ? withColumnGrants(analysis, table, "insert", unsteady) : EMPTY_PATCH,
   );
 }
 
-function byGrants(
+export function withColumnGrants(
   analysis: Analysis,
   table: Relation,
   command: "insert" | "update",
@@ -199,7 +199,7 @@ export function* protectColumns(analysis: Analysis, cell: Cell, bindsDefiners = 
   if (!bindsDefiners && protections.every(({ unless }) => unless === null))
     yield {
       title: `Stop callers from ${verb} ${what}, with column grants`,
-      ...byGrants(analysis, table, command, columns),
+      ...withColumnGrants(analysis, table, command, columns),
     };
   if (
     table.triggers.some(({ timing, perRow, commands }) => timing === "before" && perRow && commands.includes(command))

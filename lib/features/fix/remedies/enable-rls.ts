@@ -6,7 +6,6 @@ import { code, listed } from "../../../core/words";
 import { describeCaller, rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { namesSensitiveData } from "../../../program/vocabulary/values";
 import { nameOf } from "../../../schema/catalog/display-names";
-import { descendants, rootOf } from "../../../schema/catalog/lookup";
 import { canUseSchema, hasPrivilege, rlsApplies } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -16,6 +15,7 @@ import { mayPass } from "../logic";
 import { combinePatches, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
 import { newPolicyName, roleList, unusedName } from "../sql/names";
+import { adminTestOf } from "./admins";
 import { enforcedOnPair, protectColumns } from "./columns";
 import { revoked, statementOn } from "./grants";
 import { narrowPolicies, type PolicyOptions, policyFrom, soundDisjuncts } from "./policies";
@@ -147,16 +147,26 @@ function lostByJoins({ routes }: Analysis, table: Relation): Patch {
   };
 }
 
+/** Someone manages the rows that have no owner, and in an app with admins it is they. */
+function keptForAdmins(analysis: Analysis, { table, intent }: Cell): Patch {
+  const admin = adminTestOf(analysis);
+  const isInferred = COMMANDS.every((command) => intent.rules[command].source === "inferred");
+  if (!admin || !isInferred || intent.ownership?.plain || table.policies.length > 0) return EMPTY_PATCH;
+  const roles = analysis.intent.callers.roles.filter((role) => mayPass(analysis, table, [role], [admin]));
+  const head = { name: newPolicyName(analysis, table, "all", "admins"), command: "all", permissive: true } as const;
+  return policyFrom(analysis, { table, roles }, head, () => [[admin]]);
+}
+
 /** Describes the access that enabling RLS removes, for commands whose rule is only inferred. */
 function lostByGuess(analysis: Analysis, { table, intent }: Cell, commands: readonly Command[]): Patch {
   const verbs = commands
-    .filter((command) => intent.rules[command].source === "inferred")
+    .filter((command) => intent.rules[command].source === "inferred" && intent.rules[command].sql !== "true")
     .map((command) => VERBS[command]);
   if (verbs.length === 0) return EMPTY_PATCH;
   const beyond = table.policies.length > 0 ? ", beyond what its own policies grant" : "";
   const sentence = intent.ownership
     ? `Callers can no longer ${listed(verbs)} ${rowsNoun(table)} that aren't theirs${beyond}.`
-    : `Nothing says whose the rows of ${code(nameOf(table))} are, so callers can no longer ${listed(verbs)} them${beyond}.`;
+    : `Nothing says whose the rows of ${code(nameOf(table))} are, so callers${adminTestOf(analysis) ? " other than admins" : ""} can no longer ${listed(verbs)} them${beyond}.`;
   return { edits: [], givesUp: [`${sentence} ${serverStillCan(analysis)}`] };
 }
 
@@ -169,7 +179,7 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     ? `Force row-level security on ${name}, so that it binds the owner`
     : `Turn on row-level security for ${name}`;
   const remedy = (options: PolicyOptions): Remedy => {
-    const change = secured(analysis, cell, options);
+    const change = combinePatches(secured(analysis, cell, options), keptForAdmins(analysis, cell));
     const addsPolicies = change.edits.some((edit) => edit.kind === "statement" && edit.sql.includes("create policy"));
     return {
       title: addsPolicies ? `${verb}, with policies for ${intent.ownership ? "its owners" : "the intent"}` : verb,
@@ -180,6 +190,7 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     platform === "supabase" &&
     !intent.ownership &&
     intent.rules.select.source === "inferred" &&
+    intent.rules.select.sql === "false" &&
     table.policies.length === 0;
   const shared = (): Remedy => {
     const head = {
@@ -189,8 +200,10 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
     } as const;
     return {
       title: `${verb}, and let signed-in users read it`,
+      leavesOpen: true,
       ...combinePatches(
         secured(analysis, cell, {}),
+        keptForAdmins(analysis, cell),
         policyFrom(analysis, { table, roles: ["authenticated"] }, head, () => [[]]),
         lostByGuess(analysis, cell, COMMANDS.slice(1)),
         { edits: [], givesUp: [`Visitors who aren't signed in can no longer read ${code(name)}.`] },
@@ -212,38 +225,14 @@ export function* enableRls(analysis: Analysis, cell: Cell): Generator<Remedy> {
   if (mayBeShared) yield shared();
 }
 
-/** Remedies for partitions that callers can query directly, which bypasses the root's policies. */
-export function* closePartitions(analysis: Analysis, { table }: Cell, named: Relation): Generator<Remedy> {
-  const { catalog } = analysis.schema;
-  const isOpen = (partition: Relation): boolean =>
-    partition === named ||
-    analysis.routes.entries.some(
-      (entry) =>
-        entry.kind === "statement" &&
-        entry.relation === partition &&
-        entry.roles.some((role) => !rlsApplies(catalog, role, partition)),
-    );
-  const open = descendants(catalog, rootOf(catalog, named)).filter(isOpen);
-  const names = open.map(nameOf);
-  const lost: Patch = {
-    edits: [],
-    givesUp: [
-      `Callers can no longer name ${listed(names.map(code), 3)}. They reach the same rows through ${code(nameOf(table))}.`,
-    ],
-    concessions: [{ kind: "route", covers: (entry) => entry.kind === "statement" && open.includes(entry.relation) }],
-  };
-  const partitions = `${open.length > 1 ? "partitions" : "partition"} ${listed(names, 3)}`;
-  yield {
-    ...lost,
-    title: `Revoke the ${partitions} from callers`,
-    edits: open.flatMap((partition) => revoked(analysis, partition, COMMANDS)),
-  };
-  yield {
-    ...lost,
-    title: `Turn on row-level security for the ${partitions}`,
-    edits: open.map((partition) =>
-      statementOn(analysis, partition, `alter table ${qualifiedName(partition)} enable row level security;`),
-    ),
+/** For a table that can't have policies, such as a foreign one. */
+export function revokeTable(analysis: Analysis, table: Relation): Remedy {
+  return {
+    title: `Revoke ${nameOf(table)} from callers`,
+    isLastResort: true,
+    edits: revoked(analysis, table, COMMANDS),
+    givesUp: [`Callers can no longer use ${code(nameOf(table))}. ${serverStillCan(analysis)}`],
+    concessions: [{ kind: "route", covers: (entry) => entry.kind === "statement" && entry.relation === table }],
   };
 }
 

@@ -5,6 +5,7 @@ import { allOf, anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { code, listed } from "../../../core/words";
 import { VERBS } from "../../../diagnose/findings/words";
+import { columnKind } from "../../../program/vocabulary/columns";
 import { parseName } from "../../../program/vocabulary/name";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { relationOf } from "../../../schema/catalog/lookup";
@@ -15,6 +16,7 @@ import type { Analysis, Cell, Counterexample } from "../../../verify/checks/type
 import type { WriteCommand } from "../../../verify/encode/execution";
 import { columnOf } from "../../../verify/encode/rows";
 import { familyOf } from "../../../verify/encode/types";
+import { membershipTables } from "../../../verify/inferred/ties";
 import { type PolicyConditions, throughHelper } from "../definer-helpers";
 import { type Conjunction, conjunctSql, disjunctsOfClause, sidesOf } from "../disjuncts";
 import { callersOf, strangerMayPass } from "../logic";
@@ -23,6 +25,7 @@ import { createdPolicy } from "../sql/migration";
 import { unusedName } from "../sql/names";
 import { freezeColumns, hasDefault, protectColumns } from "./columns";
 import { enableRls } from "./enable-rls";
+import { requireConsent, requireOwnFile, reserveRole } from "./granted-values";
 import { statementOn } from "./grants";
 import { narrowPolicies, permissivePolicies, privilegedDisjuncts } from "./policies";
 import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
@@ -118,6 +121,16 @@ function byRight(
   );
   if (creator)
     disjuncts.set("founded", lookup(tenant, key.targetColumns[0] ?? 0, `t.${quoteIdent(creator.name)} = auth.uid()`));
+  const flag = tenant.columns.find(
+    (column, index) =>
+      columnKind(catalog, tenant, index) === "publishing" &&
+      familyOf(catalog, column.type) === "bool" &&
+      membershipTables(analysis).has(table.oid),
+  );
+  if (flag) {
+    const isOpen = `t.${quoteIdent(flag.name)} is ${!parseName(flag.name).mentions("unpublished")}`;
+    disjuncts.set("find open to all", lookup(tenant, key.targetColumns[0] ?? 0, isOpen));
+  }
   for (const other of catalog.relations.values()) {
     const link =
       other !== table &&
@@ -153,6 +166,15 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
   const asIntended = combinePatches(enabling, isDeclared ? narrowPolicies(analysis, written) : EMPTY_PATCH, protecting);
   if (isDeclared || protecting !== EMPTY_PATCH)
     yield { title: `Hold callers to the intent when they ${VERBS[command]} a row of ${nameOf(table)}`, ...asIntended };
+
+  for (const narrow of command === "delete"
+    ? []
+    : [
+        ...reserveRole(analysis, counterexample, table, false),
+        ...requireConsent(analysis, counterexample, table),
+        ...requireOwnFile(analysis, counterexample, table),
+      ])
+    yield { title: narrow.title, ...combinePatches(asIntended, narrow) };
 
   const deciding = decidingIn(analysis, table, counterexample);
   const { user, columns, roles } = deciding;
@@ -212,7 +234,7 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
     const right = byRight(analysis, table, deciding);
     if (right) {
       yield remedy(
-        `Let users add themselves to ${nameOf(table)} only where they ${right.who.join(" or ").replace("were invited to", "were invited").replace("founded", "are the founder")}`,
+        `Let users add themselves to ${nameOf(table)} only where they ${right.who.join(" or ").replace("were invited to", "were invited").replace("founded", "are the founder").replace("find open", "find it open")}`,
         `Users can no longer add or move themselves in ${name}, except into what they ${right.who.join(" or ")}.`,
         onInsert(right.limit),
         onUpdate(columns, { exempt: admins }),
@@ -233,12 +255,13 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
     [null, admins],
     [counterexample.escalation?.policy ?? null, []],
   ] as const) {
-    yield remedy(
+    const closing = remedy(
       title,
       `Users can no longer ${lost}.${blamed ? ` That takes away all that the policy "${blamed.name}" allowed of it.` : ""}`,
       command === "delete" ? limited(analysis, table, command, NOTHING, blamed) : onInsert(NOTHING, blamed),
       onUpdate([...user, ...columns], { exempt }),
     );
+    yield { ...closing, isLastResort: true };
   }
 }
 

@@ -9,6 +9,8 @@ import { rowsNoun } from "../../../diagnose/findings/words";
 import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
+import { parseName } from "../../../program/vocabulary/name";
+import { tableKind } from "../../../program/vocabulary/tables";
 import { namesAdministrator } from "../../../program/vocabulary/values";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
@@ -18,15 +20,19 @@ import type { Relation, Routine, Trigger } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { hasEffects } from "../../../verify/encode/hoist";
 import { columnOf } from "../../../verify/encode/rows";
+import { familyOf } from "../../../verify/encode/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { inputParameters } from "../../../verify/routes/step";
 import { type Conjunction, conjunctSql, disjunctsOfRule, sidesOf } from "../disjuncts";
 import { type Concession, type Edit, type Patch, type Remedy, withCompromise } from "../remedy";
 import { PRIVATE, privateName, roleList } from "../sql/names";
 import { mapRow, onRow } from "../sql/row-references";
+import { adminTestOf } from "./admins";
 import { bindingsOf, type Definer, type InputBinding, parameterSql } from "./bindings";
 import { isForCaller, raiseDenied } from "./columns";
+import { refuseOnNull } from "./function-slips";
 import { granteesBehind, isReadable, statementOn } from "./grants";
+import { addOwnerTests } from "./owner-tests";
 import { permissivePolicies, privilegedDisjuncts } from "./policies";
 import { serverStillCan } from "./wording";
 
@@ -172,12 +178,16 @@ function* guardFunction(analysis: Analysis, definer: Definer, cell: Cell): Gener
 /** Restricts a function to admins and similar privileged callers. */
 function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, intent }: Cell): Generator<Remedy> {
   const rule = intent.rules[command];
+  const admin = adminTestOf(analysis);
   // A privileged disjunct may test mere membership, so it must also name an admin-like role.
   const namesPower = (disjunct: Conjunction): boolean => disjunct.some(({ sql }) => namesAdministrator(sql));
   const disjuncts =
     rule.source === "declared"
       ? disjunctsOfRule(analysis, table, rule, sidesOf(command)[0] ?? "using")
-      : COMMANDS.flatMap((each) => privilegedDisjuncts(analysis, table, each)).filter(namesPower);
+      : [
+          ...COMMANDS.flatMap((each) => privilegedDisjuncts(analysis, table, each)).filter(namesPower),
+          ...(admin && table.origin === "app" ? [[admin]] : []),
+        ];
   const tests = disjuncts
     .filter((disjunct) => disjunct.length > 0 && columnsOf(disjunct).length === 0)
     .map(conjunctSql);
@@ -193,6 +203,44 @@ function* forPrivileged(analysis: Analysis, routine: Routine, { table, command, 
     givesUp: [
       `${code(callOf(routine))} fails for callers who don't pass ${code(clip(test, 120))}, also where other code calls it for them.`,
     ],
+  };
+}
+
+/** Holds a function that redeems an invitation to the address that the invitation was sent to. */
+function* forInvitee(analysis: Analysis, definer: Definer): Generator<Remedy> {
+  const { catalog, platform } = analysis.schema;
+  const { routine } = definer;
+  for (const { table, column, input } of platform === "supabase" ? bindingsOf(catalog, definer) : []) {
+    const email = table.columns.find(({ name }) => parseName(name).mayHaveHead("email"));
+    const isIssued = analysis.schema.effects.ofRoutine(routine.oid).writes.get(table.oid)?.insert;
+    if (!email || isIssued || tableKind(catalog, table) !== "invitation") continue;
+    const isOthers = `lower(target.${quoteIdent(email.name)}) is distinct from lower(auth.email())`;
+    const violation = `exists (select 1 from ${qualifiedName(table)} target where target.${quoteIdent(columnOf(table, column).name)} = ${input} and ${isOthers})`;
+    yield {
+      title: `Make ${callOf(routine)} check that its caller is the person invited`,
+      edits: guarded(analysis, routine, violation, "This invitation is for someone else") ?? [],
+      givesUp: [
+        `${code(callOf(routine))} fails for a caller whose email address isn't the invitation's ${code(email.name)}.`,
+      ],
+    };
+    return;
+  }
+}
+
+/** Refuses a negative amount, which turns a charge into a payment. */
+function* forPositiveAmounts(analysis: Analysis, routine: Routine, { intent }: Cell): Generator<Remedy> {
+  const { catalog } = analysis.schema;
+  const amounts = inputParameters(routine).flatMap(({ name, type }, position) =>
+    familyOf(catalog, type) === "number" && parseName(name ?? "").mentions("amount", "quantity", "credits", "price")
+      ? [parameterSql(catalog, routine, position)]
+      : [],
+  );
+  if (amounts.length === 0 || intent.protections.length === 0) return;
+  yield {
+    title: `Make ${callOf(routine)} refuse a negative amount`,
+    edits:
+      guarded(analysis, routine, anyOf(amounts.map((sql) => [`${sql} < 0`])), "The amount must not be negative") ?? [],
+    givesUp: [`${code(callOf(routine))} fails for callers whose ${listed(amounts.map(code))} is negative.`],
   };
 }
 
@@ -247,8 +295,14 @@ function onlyReadsOpenTables(analysis: Analysis, routine: Routine): boolean {
   return !hasEffects(reached) && [...reached.reads].every((oid) => isReadable(analysis, relationOf(catalog, oid)));
 }
 
-/** Remedies for a function that callers can execute. */
-export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine, role: string): Generator<Remedy> {
+/** Remedies for a function that callers can execute. `more` are tried before those that take it from ordinary users. */
+export function* secureFunction(
+  analysis: Analysis,
+  cell: Cell,
+  routine: Routine,
+  role: string,
+  more: Iterable<Remedy> = [],
+): Generator<Remedy> {
   const { catalog, program } = analysis.schema;
   const { roles } = analysis.intent.callers;
   const name = callOf(routine);
@@ -259,18 +313,37 @@ export function* secureFunction(analysis: Analysis, cell: Cell, routine: Routine
     givesUp: [`The app can no longer call ${code(name)} as ${listed(roles.map(code))}. ${serverStillCan(analysis)}`],
   };
   const body = program.bodies.get(routine.oid);
-  if (isCalledByDefiners(analysis, routine)) yield revoke;
+  const fromVisitors: Remedy = {
+    title: `Revoke ${name} from visitors who aren't signed in`,
+    ...revokedFrom(analysis, routine, ["anon"]),
+    givesUp: [`Visitors who aren't signed in can no longer call ${code(name)}.`],
+  };
+  // Supabase grants each function to both API roles, so one that lacks its grant was revoked, and PUBLIC forgotten.
+  if (
+    analysis.schema.platform === "supabase" &&
+    routine.schema === "public" &&
+    routine.execute.includes("public") &&
+    !routine.execute.includes(role)
+  )
+    yield routine.execute.includes("authenticated") ? fromVisitors : revoke;
   const isCall = (entry: EntryPoint): boolean => entry.kind === "call" && entry.routine === routine;
-  const guards = body ? [...guardFunction(analysis, { routine, body, on: null }, cell)] : [];
+  const unproved = `It is not proved that ${code(name)} still does all else that it did.`;
+  for (const mended of routine.securityDefiner ? refuseOnNull(analysis, routine) : [])
+    yield withCompromise(mended, unproved, isCall);
+  if (isCalledByDefiners(analysis, routine)) yield revoke;
+  const guards = body
+    ? [
+        ...forInvitee(analysis, { routine, body, on: null }),
+        ...forPositiveAmounts(analysis, routine, cell),
+        ...guardFunction(analysis, { routine, body, on: null }, cell),
+      ]
+    : [];
   const lost = `${code(name)} then fails as a whole, even where the call would have done something that they may.`;
-  for (const guard of [...guards, ...forPrivileged(analysis, routine, cell)]) yield withCompromise(guard, lost, isCall);
-  if (role === "anon" && cell.intent.rules[cell.command].source === "declared") {
-    yield {
-      title: `Revoke ${name} from visitors who aren't signed in`,
-      ...revokedFrom(analysis, routine, [role]),
-      givesUp: [`Visitors who aren't signed in can no longer call ${code(name)}.`],
-    };
-  }
+  for (const guard of guards) yield withCompromise(guard, lost, isCall);
+  for (const tested of addOwnerTests(analysis, routine, cell)) yield withCompromise(tested, unproved, isCall);
+  yield* more;
+  for (const guard of forPrivileged(analysis, routine, cell)) yield withCompromise(guard, lost, isCall);
+  if (role === "anon" && cell.intent.rules[cell.command].source === "declared") yield fromVisitors;
   if (
     routine.securityDefiner &&
     cell.table.rlsEnabled &&

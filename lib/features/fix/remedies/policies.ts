@@ -7,8 +7,10 @@ import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { hasAny } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
-import type { Analysis, Cell } from "../../../verify/checks/types";
+import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
+import { disjunctsOf } from "../../../verify/inferred/disjuncts";
+import type { PolicyConditions } from "../definer-helpers";
 import { type PolicySite, renderForPolicy } from "../definer-helpers";
 import {
   type Conjunct,
@@ -20,13 +22,17 @@ import {
   fitsPolicy,
   sidesOf,
 } from "../disjuncts";
+import { problemsOn } from "../judged";
 import { callersOf, mayPass, strangerMayPass } from "../logic";
 import { combinePatches, type Edit, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
 import { unusedName } from "../sql/names";
+import { adminsInPolicy, adminTestOf, isForAdmins } from "./admins";
 import { restsOnChosenValue } from "./claims";
 import { enforcedOnPair, freezeColumns } from "./columns";
 import { statementOn } from "./grants";
+import { lacksRestrictive } from "./policy-slips";
+import { showsPartOfRows, withholdColumns, withPublicProfiles } from "./sensitive-columns";
 import { withDefinerTriggers } from "./triggers";
 import { withVisibleColumns } from "./visible";
 import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
@@ -35,6 +41,8 @@ export interface PolicyOptions {
   readonly forcesHelpers?: boolean;
   /** Don't narrow the SELECT part of a FOR ALL policy. */
   readonly keepsReads?: boolean;
+  /** The attack to stop. It may be one that only showed after another was fixed. */
+  readonly attack?: Counterexample;
 }
 
 export function permissivePolicies(analysis: Analysis, table: Relation, command: Command): Policy[] {
@@ -45,15 +53,16 @@ export function permissivePolicies(analysis: Analysis, table: Relation, command:
 
 /**
  * Whether a disjunct of a policy admits too much. Under a declared rule, that is anything that the rule denies. An
- * inferred rule knows nothing of admins or public pages, so there a disjunct leaks only if it admits a stranger, and a
- * SELECT-only policy leaks only through a caller-controlled claim.
+ * inferred rule leaves out what is only in question, so there it takes an attack by the disjunct, or a stranger who
+ * passes it in a policy that is at fault.
  */
-export function leaks(
+function leaks(
   analysis: Analysis,
   cell: Cell,
   policy: Policy,
   side: ClauseKind,
   disjunct: Conjunction,
+  attack?: Counterexample,
 ): boolean {
   const { table, command, intent } = cell;
   const rule = intent.rules[command];
@@ -63,9 +72,27 @@ export function leaks(
     const shown = command === "select" && !intent.visible.every(({ columns }) => columns.length < table.columns.length);
     return !shown && mayPass(analysis, table, roles, disjunct, others);
   }
-  const isChosen = disjunct.some((part) => restsOnChosenValue(analysis, part));
-  if (!isChosen && (!intent.ownership?.plain || policy.command === "select")) return false;
+  // A guard that lacks `as restrictive` has a remedy of its own.
+  if (policy !== attack?.policy && lacksRestrictive(cell, policy)) return false;
+  const attacks = [...problemsOn(analysis, table), ...(attack ? [attack] : [])].filter(
+    (one) => one.policy === policy && !one.escalation && one.violation.kind !== "protected",
+  );
+  const isAtFault =
+    attacks.length > 0 ||
+    !table.rlsEnabled ||
+    disjunct.some((part) => restsOnChosenValue(analysis, part)) ||
+    (intent.ownership?.plain === true && policy.command !== "select" && command !== "select");
+  if (!isAtFault) return false;
+  if (attacks.some((one) => isBy(analysis, one, disjunct))) return mayPass(analysis, table, roles, disjunct, others);
   return strangerMayPass(analysis, table, roles, disjunct, { others });
+}
+
+/** Whether an attack got through by this disjunct of its policy. */
+function isBy(analysis: Analysis, { cell, role, policy, clause }: Counterexample, disjunct: Conjunction): boolean {
+  const used = disjunctsOf(analysis, cell.table, cell.command, role).find(
+    (one) => one.policy === policy && one.sql === clause,
+  );
+  return used?.conjuncts.every(({ expr }) => disjunct.some((part) => part.expr === expr)) === true;
 }
 
 /** The disjuncts of the cell's policies that don't leak and apply to all these roles. */
@@ -75,12 +102,13 @@ export function soundDisjuncts(
   side: ClauseKind,
   roles: readonly string[],
   among = permissivePolicies(analysis, cell.table, cell.command),
+  attack?: Counterexample,
 ): Conjunction[] {
   return among
     .filter((policy) => roles.every((role) => hasAny(analysis.schema.catalog, role, policy.roles)))
     .flatMap((policy) =>
       disjunctsOfClause(analysis, cell.table, policy, side).filter(
-        (disjunct) => !leaks(analysis, cell, policy, side, disjunct),
+        (disjunct) => !leaks(analysis, cell, policy, side, disjunct, attack),
       ),
     );
 }
@@ -93,6 +121,31 @@ function within(analysis: Analysis, site: PolicySite, disjunct: Conjunction, wan
   return [...kept, ...wanted.filter((part) => adds(part, kept) || kept.length === 0)];
 }
 
+/** What is left to admins of a disjunct that was written for them. Null if it wasn't, or if they have other policies. */
+function adminsLeft(
+  analysis: Analysis,
+  cell: Cell,
+  site: PolicySite,
+  policy: Policy,
+  disjunct: Conjunction,
+  sound: readonly Conjunction[],
+): (PolicyConditions & Patch) | null {
+  const admin = adminTestOf(analysis);
+  const isWanted =
+    cell.intent.rules[cell.command].source === "inferred" &&
+    isForAdmins(analysis, cell, policy) &&
+    !disjunct.some((part) => restsOnChosenValue(analysis, part)) &&
+    mayPass(
+      analysis,
+      site.table,
+      site.roles.filter((role) => role !== "anon"),
+      [...disjunct, ...(admin ? [{ ...admin, seesAll: false }] : [])],
+      sound,
+    );
+  const admins = isWanted ? adminsInPolicy(analysis, site) : null;
+  return admins && { ...admins, sql: [...conjunctSql(disjunct), ...admins.sql] };
+}
+
 function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options: PolicyOptions): Patch {
   const { table, intent } = cell;
   const roles = callersOf(analysis, policy);
@@ -100,6 +153,7 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options:
   const edits: Edit[] = [];
   const remaining: Conjunction[] = [];
   const guessed = new Set<Command>();
+  const forAdmins: Patch[] = [];
   for (const command of commandsOf(policy)) {
     const own = { ...cell, command };
     const isSpared = command === "select" ? options.keepsReads : command !== cell.command && mayAddFreely(own);
@@ -109,16 +163,21 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options:
     );
     for (const side of sidesOf(command)) {
       for (const [index, disjunct] of disjunctsOfClause(analysis, table, policy, side).entries()) {
-        if (isSpared || !leaks(analysis, own, policy, side, disjunct)) {
+        if (isSpared || !leaks(analysis, own, policy, side, disjunct, options.attack)) {
           remaining.push(disjunct);
           continue;
         }
-        const sound = soundDisjuncts(analysis, own, side, roles, peers);
+        const sound = soundDisjuncts(analysis, own, side, roles, peers, options.attack);
         const disjuncts = disjunctsOfRule(analysis, table, intent.rules[command], side)
           .filter((wanted) => mayPass(analysis, table, roles, [...disjunct, ...wanted], sound))
           .map((wanted) => within(analysis, site, disjunct, wanted));
         const phrases = disjuncts.map((each) => renderForPolicy(analysis, site, each));
         remaining.push(...disjuncts);
+        const admins = adminsLeft(analysis, own, site, policy, disjunct, sound);
+        if (admins) {
+          phrases.push(admins);
+          forAdmins.push({ edits: [], givesUp: admins.givesUp });
+        }
         edits.push(...phrases.flatMap((phrase) => phrase.edits));
         edits.push({
           kind: "clause",
@@ -147,7 +206,8 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options:
     givesUp: [
       ...(verbs
         ? [
-            `The policy "${policy.name}" no longer lets callers ${verbs} ${rowsNoun(table)} that aren't theirs. ${serverStillCan(analysis)}`,
+            `The policy "${policy.name}" no longer lets callers${forAdmins.length > 0 ? " other than admins" : ""} ${verbs} ${rowsNoun(table)}${intent.ownership ? " that aren't theirs" : ""}. ${serverStillCan(analysis)}`,
+            ...(combinePatches(...forAdmins).givesUp ?? []),
           ]
         : []),
       ...(bystanders.length > 0
@@ -184,7 +244,7 @@ export function narrowPolicies(analysis: Analysis, cell: Cell, options: PolicyOp
   const atFault = permissivePolicies(analysis, table, command).filter((policy) =>
     sidesOf(command).some((side) =>
       disjunctsOfClause(analysis, table, policy, side).some((disjunct) =>
-        leaks(analysis, cell, policy, side, disjunct),
+        leaks(analysis, cell, policy, side, disjunct, options.attack),
       ),
     ),
   );
@@ -222,6 +282,7 @@ function restricted(analysis: Analysis, { table, command, intent }: Cell): Remed
   const rule = intent.rules[command];
   const isGuess = rule.source === "inferred";
   return {
+    isLastResort: true,
     title: `Add a restrictive policy on who may ${VERBS[command]} ${rowsNoun(table)}`,
     ...policyFrom(analysis, site, { name, command, permissive: false }, (side) =>
       disjunctsOfRule(analysis, table, rule, side),
@@ -250,21 +311,27 @@ function titleOf({ edits }: Patch, { table }: Cell, analysis: Analysis): string 
 }
 
 /** Remedies for a direct statement that the table's policies admit. */
-export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boolean): Generator<Remedy> {
+export function* tightenPolicies(analysis: Analysis, cell: Cell, attack: Counterexample): Generator<Remedy> {
   const { table, command, intent } = cell;
   const isGuess = intent.rules[command].source === "inferred";
   const titled = (change: Patch): Remedy => ({ title: titleOf(change, cell, analysis), ...change });
-  const plain = narrowPolicies(analysis, cell);
+  const isHandover = command === "update" && attack.violation.kind === "stored";
+  const plain = narrowPolicies(analysis, cell, { attack });
   const harmsOthers = plain.edits.some(
     (edit) => edit.kind === "clause" && otherRolesOf(analysis, edit.policy).length > 0,
   );
   if (harmsOthers && !isGuess) yield restricted(analysis, cell);
+  const isPartlyShown = isGuess && command === "select" && showsPartOfRows(analysis, cell);
+  if (isPartlyShown) yield* withholdColumns(analysis, cell);
+  if (isGuess && command === "select" && attack.policy && plain.edits.length > 0)
+    yield* withPublicProfiles(analysis, cell, attack.policy, titled(plain));
   const restoring = command === "select" ? withVisibleColumns : withDefinerTriggers;
   for (const forcesHelpers of [false, true]) {
-    const remedy = titled(forcesHelpers ? narrowPolicies(analysis, cell, { forcesHelpers }) : plain);
+    const remedy = titled(forcesHelpers ? narrowPolicies(analysis, cell, { forcesHelpers, attack }) : plain);
     yield remedy;
     yield* restoring(analysis, cell, remedy);
   }
+  if (isGuess && command === "select") yield* withholdColumns(analysis, cell);
   const owners = intent.ownership?.columns ?? [];
   if (isHandover && isGuess) {
     yield {
@@ -279,7 +346,7 @@ export function* tightenPolicies(analysis: Analysis, cell: Cell, isHandover: boo
   }
   yield restricted(analysis, cell);
   if (isGuess && command !== "select") {
-    const writesOnly = narrowPolicies(analysis, cell, { keepsReads: true });
+    const writesOnly = narrowPolicies(analysis, cell, { keepsReads: true, attack });
     yield { ...writesOnly, title: `${titleOf(writesOnly, cell, analysis)}, and leave reading open` };
   }
 }

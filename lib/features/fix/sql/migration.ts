@@ -145,6 +145,7 @@ function alteredPolicy(analysis: Analysis, relation: Relation, policy: Policy, e
   };
   const on = `${quoteIdent(policy.name)} on ${qualifiedName(relation)}`;
   const roles = edits.some(({ kind }) => kind === "signed-in") ? ["authenticated"] : policy.roles;
+  const isRestricted = edits.some(({ kind }) => kind === "restrictive");
   const all = commandsOf(policy).map((command) => ({ command, clauses: clausesAfter(command, edits) }));
   const open = all.filter(({ clauses }) => !policy.permissive || Object.values(clauses).some((sql) => sql !== "false"));
   if (open.length === 0) return `drop policy if exists ${on};`;
@@ -154,11 +155,16 @@ function alteredPolicy(analysis: Analysis, relation: Relation, policy: Policy, e
   const isUniform = all.every(({ command, clauses }) =>
     sidesOf(command).every((side) => clauses[side] === after[side]),
   );
+  if (isUniform && isRestricted) return createdPolicy(relation, { ...policy, roles, permissive: false }, after);
   if (!isUniform) {
     const pieces = open.map(({ command, clauses }) => {
       const wanted = policy.name.includes(" ") ? `${command}: ${policy.name}` : `${command}_${policy.name}`;
       const name = unusedName(wanted, (other) => relation.policies.some((taken) => taken.name === other));
-      return createdPolicy(relation, { ...policy, name, command, roles }, clauses);
+      return createdPolicy(
+        relation,
+        { ...policy, name, command, roles, permissive: policy.permissive && !isRestricted },
+        clauses,
+      );
     });
     return [`drop policy if exists ${on};`, ...pieces].join("\n");
   }

@@ -45,12 +45,13 @@ export function newPolicyName(
   { schema }: Analysis,
   table: Relation,
   command: Command | "all",
-  who: "owners" | "signed-in users" | "everyone" | "permitted callers",
+  who: "owners" | "admins" | "signed-in users" | "everyone" | "permitted callers",
 ): string {
   const names = [...schema.catalog.relations.values()].flatMap(({ policies }) => policies.map(({ name }) => name));
   const isTerse = names.filter((name) => !name.includes(" ")).length * 2 > names.length;
   const suffix = {
     owners: "own",
+    admins: "admin",
     "signed-in users": "signed_in",
     everyone: "public",
     "permitted callers": "permitted",

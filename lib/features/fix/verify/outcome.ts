@@ -13,6 +13,7 @@ import { CellVerifier } from "../../../verify/checks/cell-verifier";
 import { checkCell } from "../../../verify/checks/cells";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
+import { entryKey } from "../../../verify/routes/entry-points";
 import { Routes } from "../../../verify/routes/routes";
 import { cellOfSubject } from "../remedy";
 import type { CellChange, Retry } from "../types";
@@ -26,23 +27,51 @@ export interface FixTarget {
 }
 
 export type FixOutcome =
-  | { readonly kind: "fixed"; readonly retry: Retry }
+  /** `comesBack` is true if the check now asks a question about the same route. */
+  | { readonly kind: "fixed"; readonly retry: Retry; readonly comesBack: boolean }
   /** The cell still has a fault. `subject` is that fault, translated to the original schema where possible. */
   | { readonly kind: "remains"; readonly subject: FixSubject | null; readonly why: string }
-  /** The script still works through access that may be intended, so no other remedy would help. */
+  /** The script still works by another cause, so no other remedy for this one would help. */
   | { readonly kind: "meant"; readonly why: string };
 
 /** A cell's fault, translated to the objects of `original`. */
-export function faultIn({ verifier, analysis }: VerifiedCell, original: Analysis): FixSubject | null {
-  const { cell, fault, failure } = verifier;
+export function faultIn(
+  { verifier, analysis }: VerifiedCell,
+  original: Analysis,
+  fault = verifier.fault,
+): FixSubject | null {
+  const { cell, failure } = verifier;
   const subject: FixSubject | null = fault
     ? { kind: "counterexample", counterexample: fault }
     : failure && { kind: "broken", cell, failure };
   return subject && new Counterparts(analysis, original).subject(subject);
 }
 
+/** The step that is at fault in an attack, and whether it is about single columns. */
+function routeKey({ entry, escalation, violation }: Counterexample): string {
+  return `${entryKey(escalation?.entry ?? entry)} ${violation.kind === "protected" ? violation.column : ""}`;
+}
+
+/** Attacks on a cell with the same key have the same cause, in any version of the schema. */
+function causeKey(counterexample: Counterexample): string {
+  return `${routeKey(counterexample)} ${(counterexample.escalation ?? counterexample).policy?.name}`;
+}
+
+function attacksOf({ attacks }: CellVerifier, isProblem: boolean): Counterexample[] {
+  return attacks.filter(({ harm }) => harm.isProblem === isProblem).map(({ counterexample }) => counterexample);
+}
+
+/** The cell's problems that count against a finding: its own, and new ones. Those of other findings don't. */
+function faultsLeft(was: CellVerifier, now: CellVerifier, subject: FixSubject): Counterexample[] {
+  const own = subject.kind === "counterexample" ? causeKey(subject.counterexample) : null;
+  const others = attacksOf(was, true)
+    .map(causeKey)
+    .filter((key) => key !== own);
+  return attacksOf(now, true).filter((attack) => !others.includes(causeKey(attack)));
+}
+
 export async function fixOutcomeOf(
-  original: Analysis,
+  { analysis: original, cells }: VerifiedSchema,
   after: VerifiedSchema,
   { finding, subject }: FixTarget,
 ): Promise<FixOutcome> {
@@ -56,8 +85,13 @@ export async function fixOutcomeOf(
     subject: what,
     why,
   });
-  if (subject.kind !== "lockout" && (verifier.fault || verifier.failure))
-    return remains(`${result.table} ${result.command} is still ${result.verdict} after it.`, faultIn(judged, original));
+  const was = must(cells.get(cellKey(cell))).verifier;
+  const [fault = null] = faultsLeft(was, verifier, subject);
+  if (subject.kind !== "lockout" && (fault || verifier.failure))
+    return remains(
+      `${result.table} ${result.command} is still ${result.verdict} after it.`,
+      faultIn(judged, original, fault),
+    );
   if (
     subject.kind === "counterexample" &&
     verifier.open &&
@@ -79,6 +113,7 @@ export async function fixOutcomeOf(
     if (!answer.ok) return remains(`The statement still fails: ${answer.error.message}`);
     return {
       kind: "fixed",
+      comesBack: false,
       retry: { finding: finding.id, query: statement, answer: "Postgres accepts the statement." },
     };
   }
@@ -87,8 +122,11 @@ export async function fixOutcomeOf(
       .replace(/^[\s\S]*?^begin;$/m, "")
       .replace(/rollback;\s*$/, ""),
   );
+  const asked = attacksOf(was, false).map(causeKey);
+  const questions = attacksOf(verifier, false);
   if (answer.ok) {
-    return verifier.question
+    if (verifier.fault) return { kind: "meant", why: "Another problem, which has no fix, allows the same statement." };
+    return questions.some((question) => asked.includes(causeKey(question)))
       ? {
           kind: "meant",
           why: "Another policy allows the same statement, and may be meant. Answer the question about it in the intent.",
@@ -97,6 +135,13 @@ export async function fixOutcomeOf(
   }
   return {
     kind: "fixed",
+    comesBack: questions.some(
+      (question) =>
+        subject.kind === "counterexample" &&
+        routeKey(question) === routeKey(subject.counterexample) &&
+        !question.relaxed.has("no-secret") &&
+        !asked.includes(causeKey(question)),
+    ),
     retry: { finding: finding.id, query: finding.witness?.query ?? "", answer: inWords(answer) },
   };
 }

@@ -11,6 +11,8 @@ import { keysOf, QueryCache } from "../../../verify/checks/cache/query-cache";
 import type { CellVerifier } from "../../../verify/checks/cell-verifier";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type EntryPoint, entryKey } from "../../../verify/routes/entry-points";
+import type { TimeBudget } from "../budget";
+import { asJudged } from "../judged";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
@@ -48,45 +50,50 @@ function judgedIn(analysis: Analysis, { verifiers, results }: Verdicts): [string
 }
 
 /** Prefixes activity keys, so that a timeout on the patched schema doesn't abandon the same query on the original. */
-function apart({ onActivity, abandoned }: Supervision): Supervision {
+function apart({ onActivity, abandoned }: Supervision, budget: TimeBudget): Supervision {
   return {
-    onActivity: (activity) =>
-      onActivity({ ...activity, key: PREFIX + activity.key, label: `Verifying the fix: ${activity.label}` }),
+    onActivity(activity): void {
+      budget.enforce();
+      onActivity({ ...activity, key: PREFIX + activity.key, label: `Verifying the fix: ${activity.label}` });
+    },
     onResult: () => {},
     abandoned: new Set([...abandoned].map((key) => (key.startsWith(PREFIX) ? key.slice(PREFIX.length) : key))),
   };
 }
 
 export class PatchVerifier {
+  /** Its inferred rules are as wide as the check found them to be. */
   readonly original: VerifiedSchema;
   private latest: VerifiedSchema;
 
   constructor(
     private readonly engineContext: EngineContext,
     private readonly request: CheckRequest,
-    analysis: Analysis,
+    private readonly analysis: Analysis,
     verdicts: Verdicts,
+    readonly budget: TimeBudget,
   ) {
-    this.original = { analysis, cells: new Map(judgedIn(analysis, verdicts)) };
-    this.latest = this.original;
+    this.latest = { analysis, cells: new Map(judgedIn(analysis, verdicts)) };
+    this.original = { ...this.latest, analysis: asJudged(analysis, verdicts.verifiers) };
   }
 
   /** Loads and checks the migration. The result's database is valid only until the next call. */
   async examine(migration: string): Promise<VerifiedSchema | Rejection> {
+    this.budget.enforce();
     const appended = [...(this.request.appended ?? [])];
     const name = appended.some((file) => file.name === FILE) ? `${appended.length}-${FILE}` : FILE;
     const request = { ...this.request, smtlib: false, appended: [...appended, { name, text: migration }] };
     const loaded = await this.engineContext.loadBeside(request);
     const failure = loaded.failures.find(({ location }) => location?.file === name);
     if (failure) return { line: failure.location?.line ?? null, message: failure.error.message };
-    const prepared = await prepareAnalysis(loaded, request, apart(this.engineContext.supervision));
+    const prepared = await prepareAnalysis(loaded, request, apart(this.engineContext.supervision, this.budget));
     if (!prepared.analysis)
       return {
         line: null,
         message: prepared.diagnostics.findLast(({ severity }) => severity === "error")?.message ?? "",
       };
 
-    const analysis = await underSameRules(this.original.analysis, prepared.analysis);
+    const analysis = await underSameRules(this.analysis, prepared.analysis);
     const from = this.latest.analysis;
     const cache = QueryCache.of(from) ?? new QueryCache(false);
     cache.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);

@@ -1,0 +1,51 @@
+/** Which of a migration's remedies to blame for something that went wrong with it as a whole. */
+
+import { keyOf } from "../../schema/catalog/keys";
+import { objectOf } from "../../verify/checks/cache/dependencies";
+import type { Analysis } from "../../verify/checks/types";
+import type { Choice } from "./choice";
+import { targetsOf } from "./sql/migration";
+import type { DependencyLayers } from "./verify/dependency-layers";
+import { layersFrom } from "./verify/dependency-layers";
+import type { Loss } from "./verify/losses";
+
+/** The choices that edit the nearest layer of dependencies that any choice edits. If none edits any, all choices. */
+export function nearestChoices(
+  original: Analysis,
+  choices: readonly Choice[],
+  basis: DependencyLayers,
+): readonly Choice[] {
+  return editing(original, choices, basis) ?? choices;
+}
+
+/** The choices to blame for a loss. A remedy that only moves a claim keeps all access, so it is blamed last. */
+export function choicesBehind(
+  original: Analysis,
+  choices: readonly Choice[],
+  { entry, cell, refusedBy }: Loss,
+): readonly Choice[] {
+  const refusing = refusedBy
+    .filter((table) => table !== cell.table)
+    .map((table) => keyOf(original.schema.catalog, table));
+  const { layers } = layersFrom(original, [[objectOf(entry)], [cell.table.oid]]);
+  // Blame another table that refuses the step, as when a trigger writes to it, before the step's own table.
+  const basis = { layers: [refusing, ...layers] };
+  const movesClaim = ({ remedy }: Choice): boolean =>
+    remedy.concessions?.some(({ kind }) => kind === "claim" || kind === "policy-claim") ?? false;
+  const others = choices.filter((choice) => !movesClaim(choice));
+  const suspects = editing(original, others, basis) ?? nearestChoices(original, choices, basis);
+  // Of several remedies on one table, those that leave this command's policies alone are the less likely.
+  const onCommand = suspects.filter(({ remedy }) =>
+    remedy.edits.some((edit) => edit.kind !== "helper" && (edit.kind !== "clause" || edit.command === cell.command)),
+  );
+  return onCommand.length > 0 ? onCommand : suspects;
+}
+
+function editing(original: Analysis, choices: readonly Choice[], { layers }: DependencyLayers): Choice[] | null {
+  const changing = choices.map((choice) => ({ choice, keys: targetsOf(original, choice.remedy) }));
+  for (const layer of layers) {
+    const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));
+    if (found.length > 0) return found.map(({ choice }) => choice);
+  }
+  return null;
+}

@@ -1,0 +1,46 @@
+/** The time that a fix may take. */
+
+const MIN_SECONDS = 120;
+const TIMES_THE_CHECK = 8;
+
+/** Interrupts the verification of a migration. */
+export class OutOfTime extends Error {}
+
+export class TimeBudget {
+  private readonly ms: number;
+  /** Whether the budget has kept any remedy from being tried. */
+  hasCutShort = false;
+
+  /** `start` is when the check began, which has now ended. */
+  constructor(
+    private readonly start: number,
+    seconds: number | undefined,
+  ) {
+    this.ms = seconds === undefined ? Math.max(MIN_SECONDS * 1000, TIMES_THE_CHECK * this.spent) : seconds * 1000;
+  }
+
+  private get spent(): number {
+    return performance.now() - this.start;
+  }
+
+  /** New remedies are tried in the first half. The second is for verifying those that worked. */
+  allowsAnother(): boolean {
+    const allows = this.spent < this.ms / 2;
+    this.hasCutShort ||= !allows;
+    return allows;
+  }
+
+  enforce(): void {
+    if (this.spent < this.ms) return;
+    this.hasCutShort = true;
+    throw new OutOfTime("The time for fixing ran out.");
+  }
+}
+
+/** The result of `work`, or null if the budget interrupted it. */
+export function unlessOutOfTime<T>(work: Promise<T>): Promise<T | null> {
+  return work.catch((error: unknown) => {
+    if (error instanceof OutOfTime) return null;
+    throw error;
+  });
+}
