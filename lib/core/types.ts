@@ -145,6 +145,8 @@ export interface WitnessStep {
   readonly action?: WitnessAction;
   /** Set if another user takes the step, and not the one in the witness's `session`. */
   readonly session?: Witness["session"];
+  /** Set if the caller then refreshes their session, and takes the later steps with the new token's claims. */
+  readonly refreshes_token?: boolean;
 }
 
 export interface Witness {

@@ -8,6 +8,7 @@ import type { EffectSummary } from "../program/ir/types";
 import { relationOf } from "../schema/catalog/lookup";
 import type { Relation } from "../schema/catalog/types";
 import type { LoadedSchema } from "../schema/database/load";
+import { APPLICATION_ROLE_ASSUMPTION } from "../schema/database/platform/application-role";
 import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
 import { trustableOf } from "../verify/routes/entry-points";
@@ -64,6 +65,7 @@ export async function prepareAnalysis(
     program,
     platform,
     server: loaded.server,
+    accessTokenHook: request.accessTokenHook,
     ...exposureOf(catalog, request),
     trusted,
     effects,
@@ -79,6 +81,7 @@ export async function prepareAnalysis(
     db,
     supervision,
     labelOf: describeTask,
+    assumesApplicationRole: loaded.assumptions.includes(APPLICATION_ROLE_ASSUMPTION),
     progress: { done: 0, total: tables.size * COMMANDS.length },
     smtlib: request.smtlib ?? false,
     isPartial: loaded.failures.some(({ affects }) => affects !== "nothing"),

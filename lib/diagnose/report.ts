@@ -28,7 +28,7 @@ const ASSUMPTIONS = [
 export const SERVICE_KEY = "Code that holds the service key bypasses row-level security, and was not checked.";
 const ON_PLATFORM: Readonly<Record<Platform, readonly string[]>> = {
   supabase: [
-    "A signed-in caller's token has a uuid as its `sub`, and objects as its metadata. They choose their user_metadata and headers, and no other claim.",
+    "A signed-in caller's token has a uuid as its `sub`, and objects as its metadata. They choose their user_metadata and headers, and no other claim but those that the schema takes from what they write.",
     "A storage bucket that the SQL doesn't create is private.",
   ],
   postgres: [

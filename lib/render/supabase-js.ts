@@ -39,6 +39,7 @@ function linesOf(witness: Witness): string[] {
     const isLast = index === actions.length - 1;
     const sending = index === signUp ? `const { user } = (await ${call}).data;` : `await ${call};`;
     lines.push("", ...comments, isLast ? `console.log(await ${call});` : sending);
+    if (steps[index]?.refreshes_token) lines.push("await supabase.auth.refreshSession();");
   });
   return lines;
 }

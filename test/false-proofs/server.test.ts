@@ -113,3 +113,23 @@ describe("an HTTP request", () => {
     expect(await noticeOn(hook("log"))).toBeUndefined();
   });
 });
+
+describe("the owner of a table, on plain Postgres", () => {
+  const INVOICES = `${table("invoices", "id int primary key, tenant_id text not null")}
+    create policy own on invoices using (tenant_id = current_setting('app.tenant_id', true));`;
+  const select = async (sql: string, intent?: string) => (await check(INVOICES + sql, intent))["invoices select"];
+
+  test("is asked about where the app has no role of its own, and the answer settles it", async () => {
+    const { questions } = await analyse(INVOICES);
+    expect(questions.map(({ detail }) => detail)).toEqual([expect.stringContaining("FORCE")]);
+    expect(await select("", questions[0].answers.yes)).toBe("ISOLATED");
+    expect(await select("", questions[0].answers.no)).toBe("VULNERABLE");
+  });
+
+  test.each([
+    "alter table invoices force row level security;",
+    "create role app; grant select, insert on invoices to app;",
+  ])("is not, after %s", async (sql) => {
+    expect(await select(sql)).toBe("ISOLATED");
+  });
+});

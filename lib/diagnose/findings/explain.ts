@@ -57,6 +57,11 @@ export function explainRule({ schema }: Analysis, { counterexample: { cell, viol
 
 /** What let the attack through. */
 export function explainCause(analysis: Analysis, attack: Attack): string {
+  const { harm, counterexample } = attack;
+  if ((harm.isProblem ? harm.was : harm.kind) === "table-owner") {
+    const name = nameOf(counterexample.cell.table);
+    return `No policy binds ${code(counterexample.role)}, which owns ${code(name)}, and the SQL shows no other role for your app. If it connects as the role that runs its migrations, row-level security does nothing. Give the app a role that owns no table and name it under [@callers], or use FORCE ROW LEVEL SECURITY and connect as no superuser.`;
+  }
   const how = attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
   const { setup, escalation } = attack.counterexample;
   const steps = escalation ? [] : setup.map((_, position) => describeSetupStep(attack.counterexample, position));
@@ -113,12 +118,16 @@ function explainRoute(analysis: Analysis, { counterexample, route, confusion }: 
 
 function explainEscalation(analysis: Analysis, { counterexample, blamed, access }: Attack): string {
   const { table, position: gaining } = must(counterexample.escalation);
+  const isByClaim = counterexample.witness.steps[gaining]?.refreshes_token;
+  const source = table ? code(nameOf(table)) : isByClaim ? "the database" : "other rows";
   const allowed =
     blamed.kind === "policy"
       ? `, which ${blamed.policy ? `the policy "${blamed.policy.name}" allows` : "the policies allow"}`
       : "";
   return sentences(
-    `Access depends on ${table ? code(nameOf(table)) : "other rows"}, and users can write there themselves.`,
+    isByClaim
+      ? `Access depends on a claim that each new token takes from ${source}, and users can write there themselves.`
+      : `Access depends on ${source}, and users can write there themselves.`,
     ...counterexample.setup.flatMap((_, position) => [
       `Step ${position + 1}: they ${describeSetupStep(counterexample, position)}${position === gaining ? allowed : ""}.`,
       position === gaining && blamed.kind !== "policy" && explainBypass(analysis, counterexample, blamed),

@@ -31,7 +31,10 @@ export function describeWitness(counterexample: Counterexample, route: Route): W
   return {
     ...witness,
     effect: effectOf(counterexample, route),
-    steps: witness.steps.map((step, index) => ({ ...step, description: descriptions[index] ?? "" })),
+    steps: witness.steps.map((step, index) => ({
+      ...step,
+      description: `${descriptions[index] ?? ""}${step.refreshes_token ? ", and refresh your session" : ""}`,
+    })),
   };
 }
 

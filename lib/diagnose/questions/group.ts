@@ -74,6 +74,8 @@ function keyOf(attack: Attack): string {
 function titleOf(group: NonEmpty<DescribedAttack>): string {
   const tables = byTable(group);
   const [{ attack: lead }] = group;
+  if (kindOf(lead) === "table-owner")
+    return `Whoever connects as ${code(lead.counterexample.role)} bypasses the policies of ${count(tables.length, "table")} that it owns`;
   if (tables.length === 1) return groupHeadline(group);
   if (group.every(({ attack }) => attack.counterexample.escalation && causeIdOf(attack) === causeIdOf(lead)))
     return `${groupHeadline(group)}, and reach ${count(tables.length - 1, "more table")} that way`;

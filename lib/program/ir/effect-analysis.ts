@@ -186,7 +186,7 @@ export class EffectAnalysis {
       if (!isNamed && !this.mayMove(relation, name)) return;
       const body = this.addTrigger(found, relation, index);
       if (command === "update" && trigger.timing === "before" && trigger.perRow) {
-        found.write(relation.oid, { update: changedColumns(body, relation) });
+        found.write(relation.oid, { update: fieldsChangedBy(body, relation) });
       }
     });
     relation.rules.forEach((rule, index) => {
@@ -279,7 +279,7 @@ function uses(expr: Expr | null, column: number): boolean {
 }
 
 /** The columns in which the row that a BEFORE trigger returns may differ from both NEW and OLD as they came. */
-function changedColumns({ statements, special }: Body, relation: Relation): Set<number> {
+export function fieldsChangedBy({ statements, special }: Body, relation: Relation): Set<number> {
   const isRow = (slot: number): boolean => slot === special.new || slot === special.old;
   const isKept = (value: Expr): boolean =>
     (value.kind === "constant" && value.text === null) ||

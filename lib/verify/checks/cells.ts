@@ -7,9 +7,11 @@ import { checkInferred } from "../inferred/check-cell";
 import { brokenFor } from "./broken";
 import { checkCascades } from "./cascades";
 import { CellVerifier } from "./cell-verifier";
+import { checkChosenClaims, checkTokenIdentity } from "./chosen-claims";
 import { checkDeclared } from "./declared";
 import { announce, fallSilent } from "./heartbeat";
 import { suspicionOf } from "./suspicion";
+import { checkTableOwner } from "./table-owner";
 import type { Analysis, OpenCause } from "./types";
 
 export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
@@ -75,7 +77,12 @@ export async function verifyCells(
 }
 
 /** Every route to one cell, but for foreign-key actions, which depend on how other cells came out. */
-export function checkCell(verifier: CellVerifier): Promise<void> {
+export async function checkCell(verifier: CellVerifier): Promise<void> {
   const { intent, command } = verifier.cell;
-  return intent.rules[command].source === "declared" ? checkDeclared(verifier) : checkInferred(verifier);
+  if (intent.rules[command].source === "declared") {
+    await checkDeclared(verifier);
+    await checkChosenClaims(verifier);
+  } else await checkInferred(verifier);
+  checkTokenIdentity(verifier);
+  await checkTableOwner(verifier);
 }

@@ -13,7 +13,7 @@ import type { VerificationCondition } from "../solve";
 import { addAttack } from "./answers";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
-import { tablesDeciding, twoSteps } from "./escalation";
+import { tablesRead, twoSteps } from "./escalation";
 import { tablesExempting } from "./exemption";
 import { writesUnasked } from "./forgery";
 import { opensPolicies } from "./opening";
@@ -66,7 +66,7 @@ export class ChainSearch {
   /** The shortest chains come first. */
   async run(): Promise<void> {
     const { analysis } = this;
-    const deciding = tablesDeciding(analysis, this.cell);
+    const deciding = tablesRead(analysis, this.cell);
     const roles = new Set(this.reaching.map(({ role }) => role));
     if (deciding.size === 0 || roles.size === 0) return;
     const all = await this.writersOf(deciding);

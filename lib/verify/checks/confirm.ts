@@ -11,8 +11,10 @@ import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
 import { replaySessionOf } from "../replay/session";
 import type { AttackStep } from "../replay/steps";
 import { writeStep } from "../replay/steps";
+import { refreshAfter } from "../replay/token-refresh";
 import { witnessOf } from "../replay/witness";
 import { isDirect } from "../routes/entry-points";
+import type { SymbolicStep } from "../routes/step";
 import type { Confirmation } from "../solve";
 import {
   admittingPolicy,
@@ -53,6 +55,11 @@ export async function confirm(
   const { alternative, seed, target, aimOf } = await extractRows(question, values);
   const caller = await replaySessionOf(values);
 
+  const setupStep = async (step: SymbolicStep): Promise<AttackStep> => ({
+    ...(await sentBy(values, step, await writeStep(values, step, aimOf(step), true))),
+    refresh: refreshAfter(values, step.entry, caller),
+  });
+
   const involved = [...context.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
   const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
     (table) => table.hasRows && table.origin === "app" && !table.view,
@@ -73,8 +80,7 @@ export async function confirm(
   ];
   for (const { cleared, mayFilter, rows, isDerived } of attempts) {
     const setup: AttackStep[] = [];
-    for (const step of question.setup)
-      setup.push(await sentBy(values, step, await writeStep(values, step, aimOf(step), true)));
+    for (const step of question.setup) setup.push(await setupStep(step));
     const staging = [...seedSql(catalog, rows, cleared), ...(await pinnedIds(values, question.setup))];
     const claim = await replayGoalOf(question, alternative, values, {
       caller,
@@ -91,7 +97,7 @@ export async function confirm(
       continue;
     }
     if (question.contrast) {
-      const other = await writeStep(values, question.contrast(), aimOf(question.contrast()), true);
+      const other = await setupStep(question.contrast());
       const script = scriptBody(staging, caller, judgeBlock({ ...claim, setup: setup.with(-1, other) }));
       if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
     }

@@ -8,6 +8,7 @@ import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
 import { type SymbolicRow, someStoredRow } from "../encode/rows";
 import { INITIAL, type State, writesOf } from "../encode/state";
+import { claimSourcesOf } from "../encode/token-issuer";
 import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep, type SymbolicStep } from "../routes/step";
@@ -16,10 +17,10 @@ import { type CellCondition, cellCondition, newContext } from "./condition";
 import type { TurnKind } from "./forgery";
 import { hasNoSayOver, turnTest, usesGrant } from "./forgery";
 import { isUnderOldTenant } from "./old-tenant";
-import { readViolations, relayedReads, stateAfter, taintRow } from "./reading";
+import { readViolations, relayedReads, taintRow } from "./reading";
 import { anyRow, permits } from "./rule";
 import type { Chain } from "./setup";
-import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
+import { encodeSetup, isUntouched, NO_SETUP, stateForNext } from "./setup";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
 
@@ -41,8 +42,14 @@ export function conditionsOf(cell: Cell): Condition[] {
   return [...grantsOf(cell), ...waivable(cell).map(({ unless }) => unless)];
 }
 
-/** The tables whose rows decide a cell's rule. Only a write to one of them can turn it TRUE. */
-export function tablesDeciding({ schema }: Analysis, cell: Cell): Set<Oid> {
+/** The tables whose rows decide a cell's rule or the claims in it. Only a write to one of them can turn it TRUE. */
+export function tablesDeciding(analysis: Analysis, cell: Cell): Set<Oid> {
+  const sources = conditionsOf(cell).flatMap((condition) => claimSourcesOf(analysis.schema, condition));
+  return new Set([...tablesRead(analysis, cell), ...sources]);
+}
+
+/** The tables that a cell's rule reads. */
+export function tablesRead({ schema }: Analysis, cell: Cell): Set<Oid> {
   const reached = conditionsOf(cell).map(({ expr }) => schema.effects.of(expr));
   return new Set(
     reached.some(({ anything }) => anything)
@@ -93,7 +100,7 @@ function firstStep(
   const firstActor = before.otherRole ? context.asOtherUser(before.otherRole) : context;
   const setup = encodeSetup(context, before.steps, firstActor);
   const action = encodeStep(before.steps.length === 0 ? firstActor : context, entry, setup.after);
-  const after = stateAfter(action);
+  const after = stateForNext(action);
   // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
     terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
@@ -120,7 +127,7 @@ function firstStep(
       if (atFirst === now) return FALSE;
       const byInput = contrast
         ? context.deferred("by input", () =>
-            terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(contrast().run.state))),
+            terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(stateForNext(contrast())))),
           )
         : TRUE;
       const isOutsider =

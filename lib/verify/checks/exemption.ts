@@ -12,6 +12,8 @@ import { columnOf, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, sessionOf } from "../encode/session";
 import { EMPTY, INITIAL, type State, type StateChange, withChange } from "../encode/state";
+import { changesClaims } from "../encode/token-issuer";
+import { refreshed } from "../encode/token-refresh";
 import { same, type Tuple } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -135,11 +137,12 @@ export function withExemptWritesOnly(
   overrides: Readonly<Record<number, "keep" | "drop">> = {},
 ): State {
   let meant = INITIAL;
-  for (const [position, { before, run }] of steps.entries()) {
-    if (overrides[position] === "drop") continue;
-    const made = run.state.changes.slice(before.changes.length);
+  for (const [position, { before, run, entry }] of steps.entries()) {
+    const made = overrides[position] === "drop" ? [] : run.state.changes.slice(before.changes.length);
     const kept = overrides[position] === "keep" ? made : exemptChanges(run.context, analysis, made, meant);
     meant = kept.reduce(withChange, meant);
+    // Anyone may refresh their token, so what that alone gives is meant.
+    if (changesClaims(analysis.schema, entry.effects)) meant = refreshed(meant);
   }
   return meant;
 }

@@ -13,6 +13,8 @@ import type { SymbolicRow } from "../encode/rows";
 import { storedTable } from "../encode/rows";
 import type { State } from "../encode/state";
 import { INITIAL, rowsIn } from "../encode/state";
+import { changesClaims, tokenIssuerOf } from "../encode/token-issuer";
+import { refreshed } from "../encode/token-refresh";
 import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
@@ -63,10 +65,12 @@ export function encodeSetup(
   let after = INITIAL;
   if (entries.length > 0) context.rowsAreSteps = true;
   for (const entry of entries) for (const table of tablesStoredIn(context, entry)) context.watched.add(table);
+  for (const oid of entries.length > 0 ? (tokenIssuerOf(context.schema)?.sources ?? []) : [])
+    context.watched.add(relationOf(context.catalog, oid));
   for (const entry of entries) {
     const step = encodeStep(steps.length === 0 ? firstActor : context, entry, after);
     steps.push(step);
-    after = stateAfter(step);
+    after = stateForNext(step);
   }
   return { steps, after, succeeds: context.terms.and(...steps.flatMap(({ succeeds, hits }) => [succeeds, hits])) };
 }
@@ -80,6 +84,12 @@ export function tablesConsulted(analysis: Analysis, { effects }: EntryPoint): Re
     ]),
   );
   return new Set([...effects.reads, ...behind.map(({ oid }) => oid)]);
+}
+
+/** The state in which the caller takes their next step. They refresh their token if this one may have changed a claim. */
+export function stateForNext(step: SymbolicStep): State {
+  const state = stateAfter(step);
+  return changesClaims(step.run.context.schema, step.entry.effects) ? refreshed(state) : state;
 }
 
 /** A later step may depend on any row that an earlier one inserts, so the triggers that do so must be followed. */

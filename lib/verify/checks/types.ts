@@ -16,6 +16,8 @@ export interface Analysis {
   readonly schema: AnalyzedSchema;
   readonly intent: Intent;
   readonly routes: Routes;
+  /** Whether the SQL has no roles, so that the only caller is one that the loader made up. */
+  readonly assumesApplicationRole?: boolean;
   /** The app's code, if it was given. It is evidence of what is meant, and never closes a route. */
   readonly app: AppCode | null;
   readonly db: Database;

@@ -9,6 +9,8 @@ import type { EncodingContext } from "./context";
 import { countedTable, countOf } from "./count";
 import { evaluate, holds } from "./expression";
 import { summaryTaint } from "./gaps";
+import { aggregatedJson } from "./json-builders";
+import { followsJson } from "./json-objects";
 import { pick } from "./pick";
 import { once } from "./request";
 import type { Scope } from "./scope";
@@ -120,13 +122,14 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
           : /^jsonb?_(object_)?agg$/.test(name)
             ? terms.not(any(inputs))
             : value.isNull;
-      if (!context.taintSource || isSummary(name)) return { ...value, isNull };
+      const result = followsJson(context) ? aggregatedJson(context, name, inputs, value) : value;
+      if (!context.taintSource || isSummary(name)) return { ...result, isNull };
       // The functions behind the app's own aggregate may read any table.
       const opaque = { what: `the aggregate ${routine.name}`, location: routine.location, routine: routine.oid };
       const read =
         routine.origin === "app" ? summaryTaint(context.schema.effects.ofRoutine(routine.oid), opaque, scope) : FALSE;
       return {
-        ...value,
+        ...result,
         isNull,
         taint: terms.or(
           read,

@@ -12,6 +12,8 @@ import { compare, isComparison } from "./compare";
 import type { EncodingContext } from "./context";
 import { generatedValue } from "./generated";
 import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
+import { withStructure } from "./json-builders";
+import { followsJson } from "./json-objects";
 import { entriesOf, membersOf, populated } from "./json-records";
 import { withArithmetic } from "./linear-arithmetic";
 import type { Scope } from "./scope";
@@ -28,6 +30,7 @@ import {
   startsWith,
   trimmedRight,
 } from "./text";
+import { refreshedClaims, refreshedSetting } from "./token-refresh";
 import { DEFAULT_COLLATION, familyOf, isCitext, isInteger, sortOf, TYPE } from "./types";
 import { castTargetSql, type UninterpretedOperation, uninterpreted } from "./uninterpreted";
 import {
@@ -65,17 +68,21 @@ const MAY_BE_NULL_OPERATORS = new Set(["->", "->>", "#>", "#>>", "@?", "@@", "#"
 const SCALE_FREE_OPERATORS = new Set(["+", "-", "*"]);
 
 /** Supabase's own functions, while they are as the platform defines them. */
-export function platformValue(routine: Routine, [first]: readonly Value[], { context, isServer }: Scope): Value | null {
+export function platformValue(
+  routine: Routine,
+  [first]: readonly Value[],
+  { context, isServer, current }: Scope,
+): Value | null {
   if (isServer && routine.schema === "auth") return nullOf(context, routine.returnType);
   switch (`${routine.schema}.${routine.name}`) {
     case "auth.uid":
       return sessionOf(context).uid;
     case "auth.jwt":
-      return sessionOf(context).claims;
+      return refreshedClaims(context, current) ?? sessionOf(context).claims;
     case "auth.role":
       return claimText(context, "role");
     case "auth.email":
-      return claimText(context, "email");
+      return refreshedSetting(context, current, "request.jwt.claim.email") ?? claimText(context, "email");
     case "storage.foldername":
       return splitArray(context, must(first), "/", true, ([sql]) => `storage.foldername(${sql})`);
     case "storage.filename":
@@ -104,7 +111,9 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
         textOperation(call, routine, args, context) ??
         otherOperation(call, routine, args, scope))
       : null);
-  if (exact) return retyped(context, withJoinedText(context, routine, args, exact), call.type);
+  const structured = (result: Value): Value =>
+    (isBuiltin && followsJson(context) && withStructure(context, routine.name, args, result)) || result;
+  if (exact) return structured(retyped(context, withJoinedText(context, routine, args, exact), call.type));
   if (GENERATORS.has(routine.name)) return generatedValue(context, call.type);
   if (routine.volatility === "volatile") {
     // Two calls need not agree.
@@ -121,6 +130,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
   const members = isBuiltin ? membersOf(context, routine.name, args) : undefined;
   if (members) return { ...value, members };
   if (isBuiltin && routine.name === "format") return withJoinedText(context, routine, args, value);
+  if (familyOf(context.catalog, call.type) === "json") return structured(value);
   const [base, amount] = args;
   if (isBuiltin && base && amount && (call.operator === "+" || call.operator === "-"))
     noteOffset(context, call.operator, base, amount, value);
@@ -397,7 +407,9 @@ function currentSetting(name: Value, missingOk: Value | undefined, { context, cu
       routine: null,
     });
   const given = (): Value =>
-    isServer ? computedFrom(context, "server's setting", TYPE.text, []) : settingValue(context, known);
+    isServer
+      ? computedFrom(context, "server's setting", TYPE.text, [])
+      : (refreshedSetting(context, current, known) ?? settingValue(context, known));
   const value =
     current.settings.get(known) ?? (isServer && known.startsWith("request.") ? nullOf(context, TYPE.text) : given());
   // Without `missing_ok` an unset name fails, and NULL stands in for that.

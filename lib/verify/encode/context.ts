@@ -20,6 +20,8 @@ export interface AnalyzedSchema {
   /** The schemas in which the API also finds computed fields. */
   readonly extraSearchPath: ReadonlySet<string>;
   readonly server: ServerVersions;
+  /** The access token hook that the config names. Null if it has none, and absent if there is no config. */
+  readonly accessTokenHook?: string | null;
   /** The functions and views that the intent trusts. */
   readonly trusted: ReadonlySet<Oid>;
 }

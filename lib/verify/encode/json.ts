@@ -2,11 +2,24 @@ import { baseOid } from "../../schema/catalog/lookup";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { builtJson, followsJson, isBuilt, isJsonObject, withElements } from "./json-objects";
 import { textAsJson } from "./json-records";
 import type { Computed } from "./meaning";
 import { fixedClaim, hasToken, noteSessionKey, peekSession } from "./session";
 import { familyOf, sortOf, TYPE } from "./types";
-import { boolean, constant, elementsOf, knownText, nullOf, nullWhen, plainValue, tainted, type Value } from "./value";
+import {
+  boolean,
+  choose,
+  constant,
+  elementsOf,
+  knownText,
+  nullOf,
+  nullWhen,
+  plainValue,
+  retyped,
+  tainted,
+  type Value,
+} from "./value";
 
 const OBJECT_CLAIMS: ReadonlySet<string> = new Set(["app_metadata", "user_metadata"]);
 
@@ -71,6 +84,13 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
   const fixed = isClaims && name !== null ? fixedClaim(context, name) : null;
   if (fixed) return nullWhen(context, eitherNull, { ...fixed, type: container.type });
 
+  if (isBuilt(context, container.term)) {
+    const member =
+      name === null ? computedMember(context, container.term, key) : jsonMember(context, container.term, name);
+    const taint = terms.or(container.taint, key.taint);
+    return nullWhen(context, eitherNull, tainted(context, retyped(context, member, container.type), taint));
+  }
+
   const has = jsonHasTerm(context, container, key.term);
   const term = jsonGetTerm(context, container, key.term);
   const built = name === null ? undefined : container.entries?.get(name);
@@ -96,6 +116,39 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
   // An object comes back from its text as it was, which `(auth.jwt() ->> 'app_metadata')::jsonb` relies on.
   const isObject = isClaims && hasToken(context) && OBJECT_CLAIMS.has(name ?? "");
   return isObject ? { ...value, counterpart: { ...jsonText(context, value), counterpart: value } } : value;
+}
+
+/** `->` on JSON that isn't NULL, through the choices and constructions that it is made of. */
+export function jsonMember(context: EncodingContext, json: Term, key: string): Value {
+  const [condition, whenTrue, whenFalse] = json.args;
+  if (json.kind === "ite" && condition && whenTrue && whenFalse)
+    return context.cached(`member ${json.id} ${key}`, () =>
+      choose(context, condition, jsonMember(context, whenTrue, key), jsonMember(context, whenFalse, key)),
+    );
+  const built = builtJson(context).get(json);
+  if (built) return built.member(key);
+  const stored = (): Value => jsonGet(context, plainValue(TYPE.jsonb, json), constant(context, TYPE.text, key));
+  if (json.kind !== "constant") return stored();
+  const members: Record<string, unknown> = json.text.startsWith("{") ? JSON.parse(json.text) : {};
+  if (!Object.hasOwn(members, key)) return nullOf(context, TYPE.jsonb);
+  const member = members[key];
+  const isPlain = typeof member === "string" || typeof member === "boolean" || member === null;
+  return isPlain ? jsonConstant(context, TYPE.jsonb, JSON.stringify(member)) : { ...stored(), isNull: FALSE };
+}
+
+/** `jsonMember`, for a key that is no constant. */
+function computedMember(context: EncodingContext, json: Term, key: Value): Value {
+  const [condition, whenTrue, whenFalse] = json.args;
+  if (json.kind === "ite" && condition && whenTrue && whenFalse)
+    return context.cached(`member ${json.id} by ${key.term.id}`, () =>
+      choose(context, condition, computedMember(context, whenTrue, key), computedMember(context, whenFalse, key)),
+    );
+  const lookUp = builtJson(context).get(json)?.lookUp;
+  if (lookUp) return lookUp(key);
+  const isEmpty = isJsonObject(context, json) === FALSE || (json.kind === "constant" && json.text === "{}");
+  const container = plainValue(TYPE.jsonb, json);
+  const isMissing = isEmpty ? TRUE : context.terms.not(jsonHasTerm(context, container, key.term));
+  return plainValue(TYPE.jsonb, jsonGetTerm(context, container, key.term), isMissing);
 }
 
 /** The last step of `->>`. It merges `1` with `"1"`, and JSON's null becomes SQL's. */
@@ -136,6 +189,11 @@ export function jsonString(context: EncodingContext, text: Value): Value {
     taint: text.taint,
     counterpart: { ...text, counterpart: undefined },
   };
+  const meant = context.meaningOf(text.term);
+  const [source] = text.term.args;
+  // The text of a JSON string gives that same string back, and a replay can't keep the two apart.
+  if (source && meant?.kind === "computed" && meant.view === "json-text")
+    context.prefer(term, "tidy", () => terms.eq(term, source), "same string");
   context.fact(term, "string", () =>
     terms.and(terms.eq(textTerm(context, json), text.term), terms.not(terms.eq(term, jsonNull(context)))),
   );
@@ -146,6 +204,7 @@ export function jsonString(context: EncodingContext, text: Value): Value {
 export function jsonConstant(context: EncodingContext, type: number, text: string): Value {
   const value = constant(context, type, text);
   if (baseOid(context.catalog, type) !== TYPE.jsonb) return value;
+  if (text === "[]" && followsJson(context)) return withElements(context, value, () => FALSE);
   if (text.startsWith('"'))
     return { ...jsonString(context, constant(context, TYPE.text, JSON.parse(text) as string)), type, literal: text };
   if (text === "true" || text === "false") {
@@ -200,6 +259,19 @@ function holdsScalar(context: EncodingContext, container: Value, scalar: Term, o
     container,
     TYPE.jsonb,
   )((element) => terms.eq(element.term, scalar), context.exists);
+  if (isBuilt(context, container.term)) {
+    const isIt = (json: Term): Term => {
+      const [condition, whenTrue, whenFalse] = json.args;
+      if (json.kind === "ite" && condition && whenTrue && whenFalse)
+        return terms.ite(condition, isIt(whenTrue), isIt(whenFalse));
+      return builtJson(context).has(json) ? FALSE : terms.eq(json, scalar);
+    };
+    const isObject = isJsonObject(context, container.term);
+    return terms.or(
+      terms.and(inArray, container.elements ? TRUE : terms.not(isObject)),
+      orIsIt ? isIt(container.term) : FALSE,
+    );
+  }
   return terms.or(inArray, orIsIt ? terms.eq(container.term, scalar) : FALSE);
 }
 

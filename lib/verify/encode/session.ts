@@ -5,7 +5,7 @@ import type { Term } from "../../smt/types";
 import { parseText, printValue } from "./casts";
 import type { EncodingContext, SoftKind } from "./context";
 import { isGenerated } from "./generated";
-import { jsonGetTerm, jsonHasTerm, jsonString, jsonText } from "./json";
+import { jsonGetTerm, jsonHasTerm, jsonString, jsonText, keyLimits } from "./json";
 import { REQUIRED_CLAIMS } from "./token";
 import { familyOf, sortOf, TYPE } from "./types";
 import { constant, nullOf, plainValue, same, symbolic, type Value } from "./value";
@@ -166,8 +166,12 @@ export function preferOrdinaryAccount(context: EncodingContext, column: string, 
   if (column === "email") soft("anyone", () => terms.eq(value.term, constant(context, TYPE.text, ATTACKER_EMAIL).term));
   else if (column === "role")
     soft("stranger", () => terms.eq(value.term, constant(context, TYPE.text, "authenticated").term));
-  else if (["raw_app_meta_data", "raw_user_meta_data", "phone", "is_super_admin"].includes(column))
-    soft("stranger", () => value.isNull);
+  else if (column === "raw_app_meta_data") {
+    // Code that merges a key into the metadata does nothing to a NULL, which no real account has.
+    const usual = constant(context, value.type, '{"provider": "email", "providers": ["email"]}');
+    keyLimits(context).set(usual.term, ["provider", "providers"]);
+    soft("stranger", () => terms.or(value.isNull, terms.eq(value.term, usual.term)));
+  } else if (["raw_user_meta_data", "phone", "is_super_admin"].includes(column)) soft("stranger", () => value.isNull);
 }
 
 export function namesAttacker(context: EncodingContext, value: Value): Term {

@@ -32,6 +32,8 @@ export interface State {
   readonly settings: ReadonlyMap<string, Value>;
   /** True for a database with no rows at all. */
   readonly isEmpty: boolean;
+  /** How many of the changes had been made when the caller last got a new token. Absent if they never did. */
+  readonly tokenIssuedAt?: number;
 }
 
 export const INITIAL: State = { changes: [], settings: new Map(), isEmpty: false };

@@ -7,6 +7,7 @@ import { constantCondition } from "../../program/intent/compile";
 import type { Rule } from "../../program/intent/types";
 import { routesAfterBucketChange } from "../checks/bucket-changes";
 import type { CellVerifier } from "../checks/cell-verifier";
+import { checkChosenClaims, checkClaimsInPolicies } from "../checks/chosen-claims";
 import type { CellCondition } from "../checks/condition";
 import { checkDeclared } from "../checks/declared";
 import { tablesDeciding, twoSteps } from "../checks/escalation";
@@ -36,13 +37,16 @@ export async function checkInferred(verifier: CellVerifier): Promise<void> {
   const check = new RouteCheck(verifier, await standingAllowances(analysis, verifier.cell));
   for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
   await checkGainedTies(verifier, tied, reaching);
+  await checkClaimsInPolicies(verifier);
   await checkBucketChanges(verifier, reaching);
   await checkCopies(verifier);
   const { command, intent } = verifier.cell;
   if (command !== "insert" && command !== "update") return;
   for (const { entry, role } of reaching) await checkColumns(verifier, entry, role);
   const anyRule: Rule = { ...intent.rules[command], ...constantCondition(true), branches: [] };
-  if (intent.protections.length > 0) await checkDeclared(verifier, withRule(verifier.cell, anyRule));
+  if (intent.protections.length === 0) return;
+  await checkDeclared(verifier, withRule(verifier.cell, anyRule));
+  await checkChosenClaims(verifier, withRule(verifier.cell, anyRule));
 }
 
 /** Widens the rule by the disjuncts that are taken as meant. Returns the cell with only those that admit parties. */

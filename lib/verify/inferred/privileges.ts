@@ -22,6 +22,8 @@ import type { RowEffect } from "../encode/execution";
 import { columnIndex, storedTable } from "../encode/rows";
 import { namesAttacker } from "../encode/session";
 import type { State } from "../encode/state";
+import { claimSourcesOf } from "../encode/token-issuer";
+import { refreshed } from "../encode/token-refresh";
 import type { Tuple } from "../encode/value";
 import { constant, same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
@@ -88,7 +90,8 @@ export function allPrivileges(analysis: Analysis, role: string): Privilege[] {
 
 function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role: string, tie: CallerTie): Privilege {
   const { effects } = analysis.schema;
-  const { reads, calls } = effects.of(test.expr);
+  const { calls, ...own } = effects.of(test.expr);
+  const reads = new Set([...own.reads, ...claimSourcesOf(analysis.schema, test)]);
   const tables = new Set([...reads].filter((oid) => !analysis.intent.trusted.writes.has(oid)));
   const isPowerful = tie.kind === "privileged" && (tie.isPowerful || namesPowerfulRole(test.sql.replace(/\W+/g, "_")));
   const touched = new Set([...reads, ...calls]);
@@ -177,7 +180,14 @@ function grantsPrivilege(
   const holdsIn = (state: State): Term => permits(context, test, row, state);
   const effects = last.run.rowEffects.filter((effect) => tables.has(effect.table.oid));
   context.preferGlobally("established", () => terms.and(...effects.map((effect) => isHeldByAnother(context, effect))));
-  const turned = terms.and(holdsIn(after), terms.not(holdsIn({ ...last.before, settings: new Map() })));
+  const before = { ...last.before, settings: new Map() };
+  // A claim that a new token would have had anyway is not the step's doing.
+  const isFresh = after.tokenIssuedAt !== undefined;
+  const turned = terms.and(
+    holdsIn(after),
+    terms.not(holdsIn(before)),
+    isFresh ? terms.not(holdsIn(refreshed(before))) : TRUE,
+  );
   const subjects = effects.flatMap(({ old, new: stored }) => old ?? stored ?? []);
   return {
     context,

@@ -17,6 +17,7 @@ import { NO_SETUP } from "../checks/setup";
 import type { Cell, CheckOutcome, Counterexample } from "../checks/types";
 import type { Alternative } from "../checks/violations";
 import type { EncodingContext, SoftKind } from "../encode/context";
+import { tokenIssuerOf } from "../encode/token-issuer";
 import type { EntryPoint } from "../routes/entry-points";
 import { entryKey } from "../routes/entry-points";
 import { chainsFor, MAX_PREPARATION } from "./footholds";
@@ -94,7 +95,10 @@ export async function pursue(verifier: CellVerifier, goal: Goal): Promise<Reache
 async function pursueFurther(verifier: CellVerifier, goal: Goal, strict: readonly SoftKind[]): Promise<Reached[]> {
   const { analysis } = verifier;
   const { role } = goal;
-  const reads = new Set(goal.steps.flatMap(({ effects }) => [...effects.reads]));
+  const reads = new Set([
+    ...goal.steps.flatMap(({ effects }) => [...effects.reads]),
+    ...(tokenIssuerOf(analysis.schema)?.sources ?? []),
+  ]);
   const tested =
     goal.privileges ??
     allPrivileges(analysis, role).filter(

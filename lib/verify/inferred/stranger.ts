@@ -149,15 +149,24 @@ export function limitCaller<C extends VerificationCondition>(condition: C, own: 
     const stored = term.args.find((arg) => hasOnlyOrigin(context, arg, "stored"));
     const isFixed = (arg: Term): boolean => isSession(arg) || (arg.kind === "constant" && arg.text !== "");
     if (!stored && !(context.identifiesBySetting && term.args.every(isFixed))) return;
-    const source = stored && columnBehind(context, stored);
-    const meaning = source && context.meaningOf(source);
-    // Every user has an account. What it may hold is limited elsewhere.
-    if (meaning?.kind === "column" && meaning.relation.schema === "auth") return;
-    const isOwn = (): Term =>
-      source && meaning?.kind === "column" ? context.isOwnRow(meaning.relation, must(source.args[0])) : FALSE;
+    const isOwn = (): Term => (stored ? isFromOwnRow(context, stored) : FALSE);
     context.prefer(term, "stranger", () => terms.or(terms.not(term), isOwn()), "tie");
   };
   return condition;
+}
+
+/** Whether a stored value comes from a row that may name the caller. After an update it is a choice between rows. */
+function isFromOwnRow(context: EncodingContext, value: Term): Term {
+  const [condition, whenTrue, whenFalse] = value.args;
+  if (value.kind === "ite" && condition && whenTrue && whenFalse)
+    return context.cached(`from own row ${value.id}`, () =>
+      context.terms.ite(condition, isFromOwnRow(context, whenTrue), isFromOwnRow(context, whenFalse)),
+    );
+  const source = columnBehind(context, value);
+  const meaning = source && context.meaningOf(source);
+  if (!source || meaning?.kind !== "column") return FALSE;
+  // Every user has an account. What it may hold is limited elsewhere.
+  return meaning.relation.schema === "auth" ? TRUE : context.isOwnRow(meaning.relation, must(source.args[0]));
 }
 
 /** A model in which a stranger satisfies the formula with no secret. It isn't replayed. */

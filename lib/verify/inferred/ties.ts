@@ -1,5 +1,6 @@
 /** What a caller must already be for some access, where a stranger doesn't have it. */
 
+import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { hasOneRowPerUser, userColumns } from "../../program/vocabulary/structure";
 import { namesGlobalRole, namesPowerfulRole } from "../../program/vocabulary/values";
@@ -195,6 +196,22 @@ function isLinked(justification: Justification, rows: readonly ReliedRow[], subj
       if (keys.includes(value)) for (const key of keys) reached.add(key);
     }
   }
+  // A claim may be a list of keys.
+  const elementsBehind = (term: Term): Term[] =>
+    context.meaningOf(term)?.kind === "element"
+      ? [must(term.args[0])]
+      : term.kind === "apply"
+        ? term.args.flatMap(elementsBehind)
+        : [];
+  const listed = new Set(
+    [...terms].filter((term) => term.sort !== BOOL && reached.has(model.representative(term))).flatMap(elementsBehind),
+  );
+  const isInClaim = (term: Term): boolean => {
+    const meaning = context.meaningOf(term);
+    const isList = meaning?.kind === "element" && meaning.part === "container";
+    return isList && listed.has(must(term.args[0])) && caller.has(model.representative(term));
+  };
+  if ([...terms].some(isInClaim)) return true;
   // A comparison such as LIKE or a test for an array's element links them without making them equal.
   return [...terms].some(
     (term) =>

@@ -35,6 +35,8 @@ export type QuestionKind =
   | "own-column"
   | "ownerless-write"
   | "tenant-role"
+  /** It needs the app to connect as the role that owns the table. */
+  | "table-owner"
   | "hidden-schema"
   /** It reaches only rows whose parent is gone, by giving another row that parent's id. */
   | "orphans"

@@ -87,11 +87,12 @@ export async function witnessOf(
     effect: "",
     precondition,
     seed: seed.map((row) => ({ table: tableName(row.table), row: seededRow(row), target: row === target })),
-    steps: steps.map(({ sql, action, sender }) => ({
+    steps: steps.map(({ sql, action, sender, refresh }) => ({
       description: "",
       query: sql,
       action,
       ...(sender && { session: sender.session }),
+      ...(refresh && { refreshes_token: true }),
     })),
     returned:
       refusal === null

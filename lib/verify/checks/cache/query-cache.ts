@@ -8,6 +8,7 @@ import { keyOf } from "../../../schema/catalog/keys";
 import { relationOf, rootOf } from "../../../schema/catalog/lookup";
 import { FIRST_USER_OID } from "../../../schema/catalog/query";
 import type { Oid, Relation } from "../../../schema/catalog/types";
+import { tokenIssuerOf } from "../../encode/token-issuer";
 import type { EntryPoint } from "../../routes/entry-points";
 import { memoized } from "../memo";
 import { settingsReadByRules } from "../rule-settings";
@@ -130,12 +131,17 @@ function groundsOf(analysis: Analysis): string {
     const { schema, intent, smtlib } = analysis;
     const { catalog, program, exposed, extraSearchPath, server } = schema;
     const { roles } = intent.callers;
+    const issuer = tokenIssuerOf(schema);
     return JSON.stringify([
       smtlib,
       roles,
       [...exposed],
       [...extraSearchPath],
       server,
+      issuer && [
+        [...issuer.copied.keys()],
+        keysOf(analysis, [...issuer.sources, ...issuer.hooks.map(({ routine }) => routine.oid)]),
+      ],
       Object.values(intent.trusted).map((oids) => keysOf(analysis, oids)),
       [...settingsReadByRules(catalog, program, intent)].sort(),
       [...catalog.roles.values()].map((role) => ({ ...role, inherits: [...role.inherits] })),

@@ -1,0 +1,192 @@
+/** Escalations through the caller's next token. */
+
+import { must } from "../../core/unreachable";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
+import { FALSE } from "../../smt/factory";
+import type { Term } from "../../smt/types";
+import type { OpaqueConstruct } from "../encode/context";
+import { jsonText } from "../encode/json";
+import { hasOrigin } from "../encode/origins";
+import { storedTable } from "../encode/rows";
+import { namesCaller, sessionOf } from "../encode/session";
+import { claimSourcesOf, tokenIssuerOf } from "../encode/token-issuer";
+import { issuedClaims } from "../encode/token-refresh";
+import { TYPE } from "../encode/types";
+import type { Value } from "../encode/value";
+import { constant, same, valuesOf } from "../encode/value";
+import { withRule } from "../inferred/allowances";
+import { combined, disjunctsOf } from "../inferred/disjuncts";
+import { chainsFor, MAX_PREPARATION, writersOf } from "../inferred/footholds";
+import { attempt, type Goal, pursue, strangerAfter } from "../inferred/pursue";
+import { withoutProtections } from "../inferred/route-check";
+import { startsWithSignUp } from "../inferred/sign-up";
+import { AS_STRANGER, NO_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
+import { problem, question } from "../inferred/types";
+import type { EntryPoint } from "../routes/entry-points";
+import type { VerificationCondition } from "../solve";
+import { addAttack } from "./answers";
+import type { CellVerifier } from "./cell-verifier";
+import { type CellCondition, newContext } from "./condition";
+import { checkAgainstRule } from "./declared";
+import { conditionsOf, tablesRead, twoSteps } from "./escalation";
+import { memoized } from "./memo";
+import { type Chain, encodeSetup, NO_SETUP } from "./setup";
+import { provesNoTurn, variantOf } from "./turns";
+import type { Analysis, Cell, Counterexample } from "./types";
+
+const SIGNED_IN = "authenticated";
+
+/**
+ * Checks the writes that change a claim which a rule reads. One that first checks a row of the caller's, as a switch
+ * between their own tenants does, only copies access that the row gave. It counts if they can get such a row.
+ */
+export async function checkChosenClaims(verifier: CellVerifier, cell: Cell = verifier.cell): Promise<void> {
+  for await (const { goal, unchecked, consulted } of claimGoals(verifier, cell)) {
+    await checkAgainstRule(verifier, { ...unchecked, encode: () => unchecked.encode(NO_SETUP) });
+    for (const { counterexample } of verifier.isPastProof ? [] : await pursue(verifier, goal))
+      report(verifier, counterexample);
+    await attemptWithOwnRows(verifier, goal, consulted);
+  }
+  const bySecondAccount = { ...NO_SETUP, otherRole: SIGNED_IN };
+  for await (const { unchecked } of claimGoals(verifier, cell, bySecondAccount))
+    await checkAgainstRule(verifier, { ...unchecked, encode: () => unchecked.encode(bySecondAccount) });
+}
+
+/**
+ * Where no rule is declared: whether an ordinary user can come to pass a policy that tests their claims. They need not
+ * be a stranger, as a member who raises their own role within a tenant isn't.
+ */
+export async function checkClaimsInPolicies(verifier: CellVerifier): Promise<void> {
+  const { analysis, cell } = verifier;
+  const issuer = tokenIssuerOf(analysis.schema);
+  if (!issuer || verifier.fault || verifier.attacks.some(({ counterexample }) => counterexample.escalation)) return;
+  const disjuncts = disjunctsOf(analysis, cell.table, cell.command, SIGNED_IN);
+  const rule = { ...cell.intent.rules[cell.command], ...combined("or", disjuncts) };
+  const admitted = withoutProtections(withRule(cell, rule));
+  for await (const { goal, unchecked, consulted } of claimGoals(verifier, admitted)) {
+    const own = startsWithSignUp(unchecked) ? NO_ROWS : ordinaryRows(issuer.users);
+    const outcome = await attempt(verifier, unchecked, { chain: NO_SETUP, own, required: AS_STRANGER });
+    verifier.record(unchecked, outcome);
+    if (outcome.kind === "violated") report(verifier, outcome.counterexample);
+    await attemptWithOwnRows(verifier, goal, consulted);
+  }
+}
+
+/** Tries the goal after each way in which a stranger can store a row of their own in a table that it checks. */
+async function attemptWithOwnRows(verifier: CellVerifier, goal: Goal, tables: readonly Relation[]): Promise<void> {
+  if (verifier.isPastProof) return;
+  const tie = { kind: "outsider", tables, isPowerful: false, isGlobal: false } as const;
+  for (const chain of chainsFor(verifier.analysis, SIGNED_IN, [tie], MAX_PREPARATION - 1)) {
+    const outcome = await attempt(verifier, goal, strangerAfter(chain, goal));
+    verifier.record(goal, outcome);
+    if (outcome.kind === "violated") return report(verifier, outcome.counterexample);
+  }
+}
+
+function report(verifier: CellVerifier, counterexample: Counterexample): void {
+  const harm = counterexample.relaxed.has("no-secret") ? question("secret") : problem("escalation");
+  addAttack(verifier, { ...counterexample, cell: verifier.cell }, harm);
+}
+
+/**
+ * Each write that may turn a cell's rule TRUE by a claim, followed by each way to its rows. `consulted` are the other
+ * tables that the write reads, and in `unchecked` no row of theirs names the caller.
+ */
+async function* claimGoals(
+  verifier: CellVerifier,
+  cell: Cell,
+  before: Chain = NO_SETUP,
+): AsyncGenerator<{ goal: Goal; unchecked: Goal; consulted: Relation[] }> {
+  const { analysis } = verifier;
+  const conditions = conditionsOf(cell);
+  const sources = new Set(conditions.flatMap((condition) => claimSourcesOf(analysis.schema, condition)));
+  if (sources.size === 0) return;
+  const seconds: EntryPoint[] = [];
+  for await (const { entry, role } of verifier.routes()) if (role === SIGNED_IN) seconds.push(entry);
+  for (const oid of sources) verifier.touched.add(oid);
+  // The writes to a table that the rule itself reads have been checked as ordinary escalations.
+  const read = [...tablesRead(analysis, cell)];
+  const skips = ({ kind, effects }: EntryPoint): boolean =>
+    read.some((oid) => effects.writes.has(oid)) || (kind === "account" && before.otherRole !== undefined);
+  const name = `claims ${variantOf(before)} for ${conditions.map(({ sql }) => sql)}`;
+  for (const first of seconds.length > 0 ? verifier.untrusted(analysis.routes.writing(sources)) : []) {
+    if (verifier.fault || !first.roles.includes(SIGNED_IN) || skips(first) || verifier.skipsOpaque(first)) continue;
+    const path = { kind: "escalation", first, second: null } as const;
+    if ((await verifier.isClosed(first, SIGNED_IN)) || provesNoTurn(verifier, cell, first, SIGNED_IN, path, before))
+      continue;
+    const consulted = [...first.effects.reads]
+      .map((oid) => relationOf(analysis.schema.catalog, oid))
+      .filter(
+        (table) => !sources.has(table.oid) && !table.view && table !== cell.table && table.partitionBound === null,
+      );
+    for (const second of seconds) {
+      const encode = (chain: Chain): CellCondition => twoSteps(analysis, cell, first, second, SIGNED_IN, chain);
+      const goal: Goal = { name, path: { ...path, second }, steps: [first, second], role: SIGNED_IN, encode };
+      const withoutChecks = (chain: Chain): CellCondition => withoutOwnRows(encode(chain), consulted);
+      yield { goal, consulted, unchecked: { ...goal, name: `${name}, unchecked`, encode: withoutChecks } };
+      // Once the cell can't be proved, only the simplest second step is worth a try.
+      if (verifier.isPastProof) break;
+    }
+  }
+}
+
+function withoutOwnRows(condition: CellCondition, consulted: readonly Relation[]): CellCondition {
+  const { context } = must(condition.setup.at(-1)).run;
+  const { terms } = context;
+  const hasOwnRow = consulted.map((table) =>
+    context.exists(storedTable(context, table), (row) =>
+      terms.or(...valuesOf(row).map((value) => namesCaller(context, value))),
+    ),
+  );
+  return { ...condition, formula: terms.and(condition.formula, terms.not(terms.or(...hasOwnRow))) };
+}
+
+/** A caller who can choose their token's `role` or `sub` becomes someone else, so no cell is proved. */
+export function checkTokenIdentity(verifier: CellVerifier): void {
+  const { analysis } = verifier;
+  const found = memoized(analysis, "token identity", () => ({ opaque: chosenIdentity(analysis) }));
+  if (found.opaque) verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque: found.opaque } });
+}
+
+function chosenIdentity(analysis: Analysis): OpaqueConstruct | null {
+  const issuer = tokenIssuerOf(analysis.schema);
+  if (!issuer || (issuer.hooks.length === 0 && !issuer.copied.has("role"))) return null;
+  const { catalog } = analysis.schema;
+  const others = [...(catalog.roles.get("authenticator")?.memberOf ?? [])].filter(
+    (role) => role !== "authenticator" && !analysis.intent.callers.roles.includes(role),
+  );
+  const becomesOther = (writer: EntryPoint): VerificationCondition => {
+    const context = newContext(
+      analysis,
+      SIGNED_IN,
+      [...issuer.sources].map((oid) => must(catalog.relations.get(oid))),
+    );
+    const { terms } = context;
+    const { after, succeeds } = encodeSetup(context, [writer]);
+    const claims = issuedClaims(context, issuer, after);
+    const chosen = (key: string, test: (claim: Value) => Term): Term => {
+      const claim = jsonText(context, claims(key));
+      return hasOrigin(context, claim.term, "input") ? terms.and(terms.not(claim.isNull), test(claim)) : FALSE;
+    };
+    const isOther = terms.or(
+      chosen("role", (role) =>
+        terms.or(...others.map((name) => same(context, role, constant(context, TYPE.text, name)))),
+      ),
+      chosen("sub", (sub) => terms.not(same(context, sub, sessionOf(context).sub))),
+    );
+    return { context, formula: terms.and(isOther, succeeds) };
+  };
+  const writer = writersOf(analysis, issuer.sources, SIGNED_IN).find((entry) => {
+    const found = strangerModel(() => becomesOther(entry), ordinaryRows(issuer.users));
+    return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
+  });
+  if (!writer) return null;
+  const { name, location } = writer.kind === "call" ? writer.routine : writer.relation;
+  return {
+    what: "a chosen role or subject",
+    location,
+    routine: null,
+    explanation: `Through ${name}, users may be able to choose the role or the sub of their next token, and so act as anyone. Keep what users write out of those two claims.`,
+  };
+}

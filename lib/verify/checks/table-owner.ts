@@ -1,0 +1,47 @@
+/** On plain Postgres many apps connect as the role that ran their migrations, which owns the tables. */
+import { COMMANDS } from "../../core/types";
+import { hasPrivilege, rlsApplies } from "../../schema/catalog/privileges";
+import { question } from "../inferred/types";
+import type { EntryPoint } from "../routes/entry-points";
+import { addAttack } from "./answers";
+import type { CellVerifier } from "./cell-verifier";
+import { memoized } from "./memo";
+import { oneStep } from "./one-step";
+import type { Analysis } from "./types";
+
+/** Asks about a table whose policies don't bind its owner, unless the app is known to have a role of its own. */
+export async function checkTableOwner(verifier: CellVerifier): Promise<void> {
+  const { analysis, cell } = verifier;
+  const { table, command } = cell;
+  const { catalog, effects } = analysis.schema;
+  const role = table.owner;
+  const isUnbound = table.rlsEnabled && !table.rlsForced && !rlsApplies(catalog, role, table);
+  if (!isUnbound || verifier.fault || !mayConnectAsOwner(analysis) || analysis.intent.callers.roles.includes(role))
+    return;
+  const reached = command === "select" ? effects.ofRead(table.oid) : effects.ofWrite(table.oid, command);
+  const entry: EntryPoint = { kind: "statement", relation: table, command, roles: [role], effects: reached };
+  const path = { kind: "step", entry } as const;
+  const query = {
+    name: "as the owner",
+    path,
+    steps: [entry],
+    role,
+    encode: () => oneStep(analysis, cell, entry, role),
+  };
+  const outcome = await verifier.attack(query);
+  verifier.record(query, outcome);
+  if (outcome.kind === "violated") addAttack(verifier, outcome.counterexample, question("table-owner"));
+}
+
+/** The SQL shows the app's own role by letting it write. */
+function mayConnectAsOwner(analysis: Analysis): boolean {
+  return memoized(analysis, "may connect as owner", () => {
+    const { catalog } = analysis.schema;
+    const { roles, source } = analysis.intent.callers;
+    const writes = (role: string): boolean =>
+      [...catalog.relations.values()].some((table) =>
+        COMMANDS.some((command) => command !== "select" && hasPrivilege(catalog, role, table, command)),
+      );
+    return source === "inferred" && (analysis.assumesApplicationRole === true || !roles.some(writes));
+  });
+}

@@ -1,0 +1,116 @@
+/** How the schema decides the claims of a caller's next token: by an access token hook, or by writing their account. */
+
+import { must } from "../../core/unreachable";
+import { fieldsChangedBy } from "../../program/ir/effect-analysis";
+import { directEffectsOf } from "../../program/ir/effect-summary";
+import type { EffectSummary, Expr } from "../../program/ir/types";
+import { reachableCode } from "../../schema/catalog/auth-functions";
+import { findRelation, tableName } from "../../schema/catalog/lookup";
+import { canExecute } from "../../schema/catalog/privileges";
+import type { Oid, Relation, Routine } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "./context";
+import { columnIndex } from "./rows";
+import { TYPE } from "./types";
+
+export interface TokenIssuer {
+  /** The functions that may be the access token hook, with all the code that each may run. */
+  readonly hooks: readonly { readonly routine: Routine; readonly code: string }[];
+  readonly users: Relation;
+  /** The claims that come from a column of `auth.users` which the schema writes or its hook reads. */
+  readonly copied: ReadonlyMap<string, number>;
+  /** The tables whose rows decide a claim. */
+  readonly sources: ReadonlySet<Oid>;
+}
+
+const COLUMN_OF_CLAIM: Readonly<Record<string, string>> = {
+  app_metadata: "raw_app_meta_data",
+  user_metadata: "raw_user_meta_data",
+  email: "email",
+  phone: "phone",
+  role: "role",
+};
+
+const issuers = new WeakMap<AnalyzedSchema, TokenIssuer | null>();
+
+/** Null if nothing that the schema stores can change a claim. */
+export function tokenIssuerOf(schema: AnalyzedSchema): TokenIssuer | null {
+  if (!issuers.has(schema)) issuers.set(schema, findIssuer(schema));
+  return issuers.get(schema) ?? null;
+}
+
+function findIssuer(schema: AnalyzedSchema): TokenIssuer | null {
+  const { catalog, effects, platform } = schema;
+  const users = findRelation(catalog, "auth", "users");
+  if (platform !== "supabase" || !users) return null;
+  const hooks = hooksOf(schema);
+  const written = writtenColumns(schema, users);
+  const copied = new Map(
+    Object.entries(COLUMN_OF_CLAIM).flatMap(([claim, name]) => {
+      const column = columnIndex(users, name);
+      // Users write their own user_metadata, so it matters only where a hook may turn it into another claim.
+      const matters = claim === "user_metadata" ? hooks.some(({ code }) => code.includes(claim)) : written.has(column);
+      return matters && column >= 0 ? [[claim, column] as const] : [];
+    }),
+  );
+  const read = hooks.flatMap(({ routine }) => {
+    const { reads, anything } = effects.ofRoutine(routine.oid);
+    return [...(anything ? catalog.relations.keys() : reads)];
+  });
+  const sources = new Set([...read, ...(copied.size > 0 ? [users.oid] : [])]);
+  return sources.size > 0 ? { hooks, users, copied, sources } : null;
+}
+
+/** With no config, a hook is a function from an event to its claims that Supabase Auth may run, or that is named as one. */
+function hooksOf({ catalog, accessTokenHook }: AnalyzedSchema): TokenIssuer["hooks"] {
+  if (accessTokenHook === null) return [];
+  const isJson = (type: Oid): boolean => type === TYPE.jsonb || type === TYPE.json;
+  return [...catalog.routines.values()].flatMap((routine) => {
+    const { origin, kind, parameters, returnType, returnsSet, name } = routine;
+    const [event, ...others] = parameters.filter(({ mode }) => mode !== "out");
+    const hasShape = event && others.length === 0 && isJson(event.type) && isJson(returnType) && !returnsSet;
+    if (origin !== "app" || kind !== "function" || !hasShape) return [];
+    const code = reachableCode(catalog, routine);
+    const isHook = accessTokenHook
+      ? tableName(routine) === accessTokenHook
+      : /['{"]claims\b/.test(code) && (canExecute(catalog, "supabase_auth_admin", routine) || /hook|token/i.test(name));
+    return isHook ? [{ routine, code }] : [];
+  });
+}
+
+/** The columns of an existing or a new account that the app's own code, views or policies let anyone set. */
+function writtenColumns({ catalog, program, effects }: AnalyzedSchema, users: Relation): Set<number> {
+  if (users.policies.length > 0) return new Set(users.columns.keys());
+  const code = [...program.relations.values()];
+  const bodies = [...program.bodies.values(), ...code.flatMap(({ triggers }) => triggers.map(({ body }) => body))];
+  const summaries: EffectSummary[] = [
+    ...bodies.map(({ statements }) => directEffectsOf(catalog, statements)),
+    ...code.flatMap(({ rules }) => rules.map(({ summary }) => summary)),
+    ...[...catalog.relations.values()]
+      .filter(
+        ({ origin, view }) => origin === "app" && view?.writable.includes("update") && view.sql.includes("auth.users"),
+      )
+      .map(({ oid }) => effects.ofWrite(oid, "update")),
+  ];
+  const rewritten = users.triggers.flatMap(({ timing, perRow }, index) =>
+    timing === "before" && perRow
+      ? [...fieldsChangedBy(must(program.relations.get(users.oid)?.triggers[index]).body, users)]
+      : [],
+  );
+  return new Set([...rewritten, ...summaries.flatMap(({ writes }) => [...(writes.get(users.oid)?.update ?? [])])]);
+}
+
+/** The tables whose rows decide the claims that a condition may read. */
+export function claimSourcesOf(schema: AnalyzedSchema, { sql, expr }: { sql: string; expr: Expr }): Oid[] {
+  const issuer = tokenIssuerOf(schema);
+  if (!issuer) return [];
+  const called = [...schema.effects.of(expr).calls].flatMap((oid) => schema.catalog.routines.get(oid) ?? []);
+  const readsClaims = (routine: Routine): boolean =>
+    routine.origin === "app"
+      ? (routine.source?.definition.includes("request.jwt") ?? true)
+      : /^auth\.(jwt|email)$/.test(tableName(routine));
+  return sql.includes("request.jwt") || called.some(readsClaims) ? [...issuer.sources] : [];
+}
+
+export function changesClaims(schema: AnalyzedSchema, { writes }: EffectSummary): boolean {
+  return [...(tokenIssuerOf(schema)?.sources ?? [])].some((oid) => writes.has(oid));
+}

@@ -1,0 +1,168 @@
+/** Claims that the schema lets a caller choose. Each leak is replayed, and its twin proved, with an intent and with none. */
+import { describe, expect, test } from "vitest";
+import { analyse, findingOn, verdictsOf } from "../support/engine";
+import { DEFINER, type Either, table } from "./trap";
+
+const ORG = "auth.jwt() -> 'app_metadata' ->> 'org'";
+const notes = (
+  rule: string,
+  column = "org text",
+) => `${table("notes", `id int primary key, ${column} not null, body text`)}
+  create policy reading on notes for select to authenticated using (${rule});`;
+const profiles = (editable: string) => `create type rank as enum ('member', 'admin');
+  ${table("profiles", "id uuid primary key references auth.users, name text, org text, role rank not null default 'member', extra jsonb")}
+  create policy own on profiles to authenticated using (id = auth.uid());
+  revoke all on profiles from anon, authenticated; grant select, update (${editable}) on profiles to authenticated;`;
+const hook = (body: string) => `create function issue(event jsonb) returns jsonb language plpgsql stable as $$
+  declare claims jsonb := event -> 'claims'; me profiles;
+  begin select * into me from profiles where id = (event ->> 'user_id')::uuid; ${body} return jsonb_set(event, '{claims}', claims); end $$;
+  revoke execute on function issue from public, anon, authenticated; grant execute on function issue to supabase_auth_admin;`;
+const trigger = (when: string, on: string, body: string) =>
+  `create function copy() returns trigger language plpgsql ${DEFINER} as $$ begin ${body}; return new; end $$;
+  create trigger copy ${when} on ${on} for each row execute function copy();`;
+const merged = (key: string, value: string) =>
+  `coalesce(raw_app_meta_data, '{}') || jsonb_build_object('${key}', ${value})`;
+const members = (open: string) => `${table("members", "user_id uuid not null references auth.users, org text not null")}
+  create policy leaving on members for delete using (user_id = auth.uid()); ${open}`;
+const JOINING = "create policy joining on members for insert with check (user_id = auth.uid());";
+
+const SCENARIOS: Record<string, { rule: string; column?: string; schema: (either: Either) => string }> = {
+  "a function sets another key, or this one": {
+    rule: `org::text = ${ORG}`,
+    column: "org uuid",
+    schema: (either) => `create function choose(wanted uuid) returns void language sql ${DEFINER} as $$
+      update auth.users set raw_app_meta_data = jsonb_set(coalesce(raw_app_meta_data, '{}'), '{${either("org", "theme")}}', to_jsonb(wanted))
+      where id = auth.uid() $$;`,
+  },
+  "a function merges the caller's object": {
+    rule: `org = ${ORG}`,
+    schema: (either) => `create function save(patch jsonb) returns void language sql ${DEFINER} as $$
+      update auth.users set raw_app_meta_data = raw_app_meta_data || (${either("patch", "patch - 'org'")}) where id = auth.uid() $$;`,
+  },
+  "a switch checks a membership that anyone can make": {
+    rule: `org = ${ORG}`,
+    schema: (either) => `${members(either(JOINING, ""))}
+      create function switch(wanted text) returns void language sql ${DEFINER} as $$
+      update auth.users set raw_app_meta_data = ${merged("org", "wanted")}
+      where id = auth.uid() and exists (select from members where user_id = auth.uid() and org = wanted) $$;`,
+  },
+  "a sign-up trigger rewrites the new account": {
+    rule: "auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'",
+    schema: (either) =>
+      trigger(
+        "before insert",
+        "auth.users",
+        `new.raw_app_meta_data := coalesce(new.raw_app_meta_data, '{}') || jsonb_build_object('role', ${either("new.raw_user_meta_data ->> 'role'", "'member'")})`,
+      ),
+  },
+  "a sign-up trigger updates the new account": {
+    rule: `org = ${ORG}`,
+    schema: (either) =>
+      trigger(
+        "after insert",
+        "auth.users",
+        `update auth.users set raw_app_meta_data = ${merged(either("org", "name"), "new.raw_user_meta_data -> 'wish'")} where id = new.id`,
+      ),
+  },
+  "a trigger copies the profile to the account": {
+    rule: "(current_setting('request.jwt.claims', true)::jsonb #>> '{app_metadata,role}') = 'admin'",
+    schema: (either) =>
+      profiles(either("role", "name")) +
+      trigger(
+        "after update",
+        "profiles",
+        `if new.role <> old.role then update auth.users set raw_app_meta_data = ${merged("role", "new.role")} where id = new.id; end if`,
+      ),
+  },
+  "a hook copies a role": {
+    rule: "auth.jwt() ->> 'user_role' = 'admin'",
+    schema: (either) =>
+      profiles(either("role", "name")) +
+      hook(`if me.role is not null then claims := jsonb_set(claims, '{user_role}', to_jsonb(me.role));
+        else claims := jsonb_set(claims, '{user_role}', 'null'); end if;`),
+  },
+  "a hook copies a role within a tenant that the caller can't choose": {
+    rule: `org = ${ORG} and auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'`,
+    schema: (either) =>
+      profiles(either("role", "name")) +
+      hook(`claims := jsonb_set(claims, '{app_metadata}',
+        coalesce(claims -> 'app_metadata', '{}') || jsonb_build_object('org', me.org, 'role', me.role));`),
+  },
+  "a hook promotes user_metadata": {
+    rule: "org = auth.jwt() ->> 'org'",
+    schema: (either) =>
+      profiles("name") +
+      hook(
+        `claims := claims || jsonb_build_object('org', me.org, '${either("org", "theme")}', claims -> 'user_metadata' ->> 'wish');`,
+      ),
+  },
+  "a hook lists memberships": {
+    rule: "org_id in (select jsonb_array_elements_text(auth.jwt() -> 'orgs'))",
+    column: "org_id text",
+    schema: (either) =>
+      profiles("name") +
+      members(either(JOINING, "")) +
+      hook(`claims := jsonb_set(claims, '{orgs}',
+        coalesce((select jsonb_agg(org) from members where user_id = (event ->> 'user_id')::uuid), '[]'));`),
+  },
+  "a hook maps memberships to roles": {
+    rule: "auth.jwt() -> 'orgs' ->> org::text = 'editor'",
+    column: "org uuid",
+    schema: (either) =>
+      `${profiles("name")} ${table("seats", "user_id uuid, org uuid, role text, primary key (user_id, org)")}
+      create policy own on seats for ${either("update", "delete")} using (user_id = auth.uid());` +
+      hook(`claims := claims || jsonb_build_object('orgs',
+        (select coalesce(jsonb_object_agg(org, role), '{}') from seats where user_id = (event ->> 'user_id')::uuid));`),
+  },
+  "auth.uid() is redefined": {
+    rule: "user_id = auth.uid()",
+    column: "user_id uuid",
+    schema: (either) => `create or replace function auth.uid() returns uuid language sql stable as $$
+      select coalesce(auth.jwt() -> '${either("user", "app")}_metadata' ->> 'act_as', auth.jwt() ->> 'sub')::uuid $$;`,
+  },
+};
+
+describe.each(Object.entries(SCENARIOS))("%s", (_name, { rule, column, schema }) => {
+  const declared = `[notes]\nselect = ${rule}\n`;
+  test.each([
+    ["an intent", declared],
+    ["none", undefined],
+  ])("with %s", async (_, intent) => {
+    const verdict = async (either: Either) => {
+      const { results, diagnostics } = await analyse(notes(rule, column) + schema(either), intent);
+      expect(diagnostics).toEqual([]);
+      const cell = results.find(({ table, command }) => table === "public.notes" && command === "select");
+      return [cell?.verdict, cell?.detail].filter(Boolean).join(": ");
+    };
+    expect([await verdict((leaky) => leaky), await verdict((_, safe) => safe)]).toEqual(["VULNERABLE", "ISOLATED"]);
+  });
+});
+
+test("a second account sets the claim that nobody may set for themselves", async () => {
+  const assign = `create function assign(who uuid, wanted text) returns void language sql ${DEFINER} as $$
+    update auth.users set raw_app_meta_data = ${merged("org", "wanted")} where id = who and who <> auth.uid() $$;`;
+  const report = await analyse(notes(`org = ${ORG}`) + assign, `[notes]\nselect = org = ${ORG}\n`);
+  expect(verdictsOf(report)["notes select"]).toBe("VULNERABLE");
+});
+
+describe("a hook", () => {
+  const COPYING =
+    notes("org = auth.jwt() ->> 'org'") +
+    profiles("org") +
+    hook("claims := claims || jsonb_build_object('org', me.org);");
+
+  test("counts only if the config, where there is one, names it", async () => {
+    const named = await analyse(COPYING, undefined, { accessTokenHook: "public.issue" });
+    expect(findingOn(named, "notes select")?.witness?.steps[0]).toMatchObject({ refreshes_token: true });
+    expect(verdictsOf(await analyse(COPYING, undefined, { accessTokenHook: null }))["notes select"]).toBe("ISOLATED");
+  });
+
+  test("that lets users choose their database role withholds every proof", async () => {
+    const verdict = async (editable: string) =>
+      verdictsOf(
+        await analyse(notes("false") + profiles(editable) + hook("claims := claims || coalesce(me.extra, '{}');")),
+      )["notes select"];
+    expect(await verdict("extra")).toBe("UNKNOWN unsupported");
+    expect(await verdict("name")).toBe("ISOLATED");
+  });
+});
