@@ -49,6 +49,15 @@ describe("A copy by the owner's own write", () => {
       `${GUARDED} ${feed(either("true", OWN))} create rule copy as on delete to notes do also insert into feed values (old.user_id, old.body);`,
     seed: `${note()} select truth.run('alice', 'delete from notes');`,
   });
+  for (const command of ["insert", "update"])
+    trap(`by a rule on ${command}, of the value that is sent`, {
+      ...copied,
+      schema: (either) =>
+        `${GUARDED} ${feed(either("true", OWN))} create rule copy as on ${command} to notes do also insert into feed values (new.user_id, new.body);`,
+      seed: `${ALICE_WRITES} select truth.run('alice', $$update notes set body = 'second'$$);`,
+      // The proof would need the update's own check on the row for which the rule fires.
+      undecided: command === "update" ? "twin" : undefined,
+    });
   trap("that a second trigger copies again", {
     ...copied,
     schema: (either) =>
@@ -110,6 +119,13 @@ describe("A copy by the attacker", () => {
   trap("to a second account", {
     schema: (either) =>
       `${GUARDED} ${feed(OWN)} ${take(either, "insert into feed select nullif(other, auth.uid()), body")}`,
+    attack: TAKE,
+    harm: "truth.run('bob', 'select * from feed') > 0",
+  });
+  trap("of what a hidden key matches, to a second account", {
+    schema: (either) => `${GUARDED} ${feed(OWN)} ${lookup("ranks", "likes int primary key, name text not null")}
+      ${take(either, "insert into feed select nullif(other, auth.uid()), (select name from ranks r where r.likes = n.likes)")}`,
+    seed: `${note({ likes: 3 })} insert into ranks values (3, 'popular');`,
     attack: TAKE,
     harm: "truth.run('bob', 'select * from feed') > 0",
   });

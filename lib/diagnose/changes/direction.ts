@@ -76,6 +76,8 @@ export class Direction {
       else if (decision.kind === "open") open ??= undecidedOn(entry, decision.cause);
       else this.covered.add(keyOf(route));
     }
+    const claims = table && this.comparison.changedClaims(this.cellOf(table, command));
+    if (claims) open ??= undecidedOn(claims.entry, claims.cause);
     return changes.length > 0
       ? { answer: "yes", changes, open: null }
       : { answer: open ? "unknown" : "no", changes, open };

@@ -106,24 +106,35 @@ interface WriterStep {
 }
 
 /** Runs another user's step, with one row as the taint source: a stored one, or one that the step inserts. */
-function encodeWriter(context: EncodingContext, { table }: Cell, entry: EntryPoint, writer: string): WriterStep {
+function encodeWriter(
+  context: EncodingContext,
+  { table, intent }: Cell,
+  entry: EntryPoint,
+  writer: string,
+): WriterStep {
+  const { terms } = context;
+  const other = context.asOtherUser(writer);
   const { row: target, present } = someStoredRow(context, table, "target");
   // Callers know the ids of the rows that they attack, so a copy of the id alone tells them nothing.
   const key = table.uniqueKeys.find(({ primary, columns }) => primary && columns.length === 1)?.columns[0];
   const isId = (index: number): boolean => index === key && /(^|_)(id|uuid)$|Id$/.test(columnOf(table, index).name);
   const hidden = new Map(
-    table.columns.flatMap(({ name }, index) =>
-      isId(index) ? [] : [[name, context.terms.fresh("hidden", BOOL)] as const],
-    ),
+    table.columns.flatMap(({ name }, index) => (isId(index) ? [] : [[name, terms.fresh("hidden", BOOL)] as const])),
   );
   context.taintSource = {
     table,
     id: target.id,
     hidden: (name) => hidden.get(name) ?? FALSE,
-    isWhollyHidden: FALSE,
+    // What a row's own readers look up by its keys is no copy of it. For anyone else, it says which row was matched.
+    isWhollyHidden:
+      intent.visible.length > 0
+        ? FALSE
+        : other.deferred("writer is denied", () =>
+            terms.and(present, terms.not(permits(other, intent.rules.select, target))),
+          ),
     includesWrites: true,
   };
-  return { action: encodeStep(context.asOtherUser(writer), entry, INITIAL), target, present, hidden };
+  return { action: encodeStep(other, entry, INITIAL), target, present, hidden };
 }
 
 /** Satisfiable when the writer's step copies a row that the rule denies the reader, before and after, and the reader gets the copy. */

@@ -16,6 +16,7 @@ import { type EntryPoint, entryKey, isDirect } from "../routes/entry-points";
 import { mayAffect } from "../routes/routes";
 import { inputParameters } from "../routes/step";
 import { decide, isImpossible } from "./decide";
+import type { ComparisonCause } from "./decision";
 import { COVERED, type Decision } from "./decision";
 import { actingAs } from "./dependencies";
 import { EquivalenceChecker } from "./equivalence";
@@ -64,6 +65,26 @@ export class SchemaComparison {
     return [...entries]
       .filter((entry) => entry.kind !== "account" || entry.relation !== table)
       .flatMap((entry) => entry.roles.map((role) => ({ cell, entry, role })));
+  }
+
+  /**
+   * What a user writes to their own account is not compared. So where its triggers set claims and have changed, the
+   * cell has no proof.
+   */
+  changedClaims({ table, command }: Cell): { entry: EntryPoint; cause: ComparisonCause } | null {
+    const { pair, equivalence } = this;
+    const { routes, schema } = pair.subject;
+    const entry = routes.entries.find(
+      (one) => one.kind === "account" && one.relation === table && one.command === command,
+    );
+    const called = entry ? [...table.triggers.map(({ routine }) => routine), ...entry.effects.calls] : [];
+    const routine = called
+      .flatMap((oid) => schema.catalog.routines.get(oid) ?? [])
+      .find(({ origin, source }) => origin === "app" && /\braw_app_meta_data\b/i.test(source?.text ?? ""));
+    if (!entry || !routine || equivalence.isUnchanged(equivalence.dependencies.ofEntry(entry, must(entry.roles[0]))))
+      return null;
+    const what = "a change to how `app_metadata` is set";
+    return { entry, cause: { kind: "opaque", what, routine: tableName(routine), location: routine.location } };
   }
 
   /** With a filter, "covered" means only that none of the filter's access is gained. */

@@ -3,8 +3,11 @@
 import { must } from "../../core/unreachable";
 import { OLD, ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
+import { rootOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import type { EncodingContext } from "./context";
 import type { Execution, ProgramPoint } from "./execution";
 import { holds } from "./expression";
 import { opaqueConstructOf } from "./gaps";
@@ -15,7 +18,7 @@ import { queryRows } from "./query";
 import { codeOf, insideView, storesOf, withinBound, withTaint } from "./read";
 import type { Proposal, WriteOutcome, WriteRequest } from "./request";
 import { chooseOutcome, chooseProposal, NOTHING_WRITTEN, runWriteStatement } from "./request";
-import { columnOf, projectRow } from "./rows";
+import { columnOf, makeRow, projectRow } from "./rows";
 import type { Scope } from "./scope";
 import { havoc, rowsIn } from "./state";
 import type { SymbolicSet, Tuple } from "./value";
@@ -43,10 +46,10 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
   const rules = relation.rules.flatMap((rule, index) =>
     rule.command === command ? [{ instead: rule.instead, ...must(codeOf(context, relation).rules[index]) }] : [],
   );
-  const scopeFor = (old: Tuple | null, proposal: Proposal): Scope => ({
+  const scopeFor = (old: Tuple | null, row: Tuple): Scope => ({
     ...point.scope,
     role: relation.owner,
-    rows: new Map([[ROW, proposedRow(relation, old, proposal, point.scope)], ...(old ? [[OLD, old] as const] : [])]),
+    rows: new Map([[ROW, row], ...(old ? [[OLD, old] as const] : [])]),
     results: undefined,
     expanding: [...point.scope.expanding, relation.oid],
   });
@@ -55,13 +58,18 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
     const replacing = rules.filter(({ instead }) => instead);
     if (replacing.some(({ condition }) => !condition)) return NOTHING_WRITTEN;
     const isReplaced = (old: Tuple | null, proposal: Proposal): Term =>
-      terms.or(...replacing.map(({ condition }) => holds(condition, scopeFor(old, proposal))));
+      terms.or(
+        ...replacing.map(({ condition }) =>
+          holds(condition, scopeFor(old, proposedRow(relation, old, proposal, point.scope))),
+        ),
+      );
     const proposals: WriteRequest["proposals"] = (old, id) => (test, via) =>
       request.proposals(old, id)((proposal) => terms.and(terms.not(isReplaced(old, proposal)), test(proposal)), via);
     return writeRelation(run, { ...request, proposals }, point);
   };
 
   // An insert comes before its rules' actions, and an update or delete after them.
+  const effectsAtStart = run.rowEffects.length;
   const inserted = command === "insert" ? writeOriginal() : null;
   const picked = pick(context, ruleRows(request, point.scope), (condition, a, b) => ({
     old: a.old && b.old && chooseTuple(context, condition, a.old, b.old),
@@ -71,7 +79,13 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
   const { old, id, proposal } = picked?.member ?? noRow(request, point.scope);
   const found = picked?.found ?? FALSE;
   const isMany = request.isSingleRow ? FALSE : terms.and(found, context.freeAtom("many rows"));
-  const scope = scopeFor(old, proposal);
+  // The original and the actions each track a row. Where it is the same one, NEW is that row.
+  const [origin, insertedOrigin] = [proposal.origin, inserted?.proposal?.origin];
+  const isInsertedRow = origin && insertedOrigin?.sort === origin.sort ? terms.eq(origin, insertedOrigin) : TRUE;
+  if (isInsertedRow !== TRUE) context.preferGlobally("replayable", () => isInsertedRow);
+  const rowId = id ?? run.rowEffects.slice(effectsAtStart).find(({ named }) => named === relation)?.new?.id;
+  const proposed = proposedRow(relation, old, proposal, point.scope);
+  const scope = scopeFor(old, rowId ? asWritten(context, relation, rowId, proposed, isInsertedRow) : proposed);
   const isRecursive = point.scope.expanding.filter((oid) => oid === relation.oid).length > MAX_RULE_DEPTH;
 
   let replaced: WriteOutcome = { ...NOTHING_WRITTEN, isMany, proposal };
@@ -112,6 +126,15 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
   const tracked = run.rowEffects.slice(effectsBefore).find(({ named }) => named === relation)?.old?.id;
   if (id && tracked?.sort === id.sort) context.preferGlobally("replayable", () => terms.eq(id, tracked));
   return { ...chooseOutcome(context, original, replaced), raises: terms.or(raises, original.raises) };
+}
+
+/** Taints NEW where the taint source includes the values that are being written to it. */
+function asWritten(context: EncodingContext, relation: Relation, id: Term, row: Tuple, when: Term): Tuple {
+  const store = rootOf(context.catalog, relation);
+  const source = context.taintSource;
+  if (!source?.includesWrites || source.table !== store || source.id.sort !== id.sort) return row;
+  const stored = makeRow(id, FALSE, projectRow(row, relation, store));
+  return projectRow(withTaint(context, store, stored, when), store, relation);
 }
 
 /** The actions read OLD as a SELECT would, so the policies for the original command don't apply to it. */
