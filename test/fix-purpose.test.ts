@@ -135,7 +135,9 @@ describe.skipIf(!nativePostgresAvailable())("after its migration", () => {
         ["alice", "insert into stamps (pass_id) values (1)", -1],
       ],
     );
-    expect(repairs.flatMap(({ fixes }) => fixes[0].opens)).toEqual([expect.stringMatching(/signed-in user.* can now add/i)]);
+    expect(repairs.flatMap(({ fixes }) => fixes[0].opens)).toEqual([
+      expect.stringMatching(/signed-in user.* can now add/i),
+    ]);
     expect(migration).toMatch(/^-- Opens: .*signed-in/im);
   });
 });

@@ -136,7 +136,7 @@ test.each([
   const check = async () => hedgerow(["check", ".", "--json"], { cwd });
   const [{ id }] = JSON.parse((await check()).stdout).questions;
   expect((await hedgerow(["answer", ".", "--question", id, flag], { cwd })).status).toBe(0);
-  expect(readFileSync(join(cwd, "app.intent"), "utf8")).toMatch(/^# Ours\n.*\[notes\]/s);
+  expect(readFileSync(join(cwd, "app.intent"), "utf8")).toMatch(/^# Ours\n.*\[@answers\]/s);
   const after = await check();
   expect([after.status, JSON.parse(after.stdout).questions]).toEqual([status, []]);
   expect(await hedgerow(["answer", ".", "--question", "nothing", flag], { cwd })).toMatchObject({

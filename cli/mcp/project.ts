@@ -84,9 +84,14 @@ export class ServedProject {
     throw new UsageError(`nothing in the report has the id "${input.id}"`, "Call `check` for the present ids.");
   }
 
-  async fix(input: SchemaInput & { readonly id?: string | undefined }, options: CheckOptions): Promise<AgentReply> {
+  async fix(
+    input: SchemaInput & { readonly id?: string | undefined; readonly budget?: number | undefined },
+    options: CheckOptions,
+  ): Promise<AgentReply> {
     const findings = input.id === undefined ? undefined : [input.id];
-    return fixReply(await this.engine.run("fix", { ...(await this.requestFor(input)), findings }, options));
+    return fixReply(
+      await this.engine.run("fix", { ...(await this.requestFor(input)), findings, budget: input.budget }, options),
+    );
   }
 
   async diff(

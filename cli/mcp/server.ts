@@ -70,7 +70,13 @@ function createServer(project: ServedProject): McpServer {
   tool(
     "fix",
     "Returns a migration that is proved to mend the problems, with what it gives up and the app's calls that it breaks. It changes no file.",
-    { ...SCHEMA, id: v.optional(text("The id of one problem. The default is all of them, which is slower.")) },
+    {
+      ...SCHEMA,
+      id: v.optional(text("The id of one problem. The default is all of them, which is slower.")),
+      budget: v.optional(
+        v.pipe(v.number(), v.minValue(1), v.description("Seconds after which to return what is proved so far.")),
+      ),
+    },
     (input, options) => project.fix(input, options),
   );
   tool(

@@ -50,7 +50,8 @@ export function coverageOf<T extends AccessRecord>(
     const [nearest] = rivals;
     if (!nearest) return { status: "new" };
     const verb = record.command === "select" ? "reveals" : "sets";
-    const more = by.length > 0 ? [`it also ${verb} ${listed(columns.map(code))}`] : nearest.excesses;
+    const added = by.length > 0 ? columns : columns.filter((column) => !coversColumn(nearest.entry, record, column));
+    const more = [...nearest.excesses, ...(added.length > 0 ? [`it also ${verb} ${listed(added.map(code))}`] : [])];
     return { status: "worse", nearest: nearest.entry, how: more.join(", and ") };
   };
 

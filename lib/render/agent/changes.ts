@@ -11,7 +11,7 @@ const HARMS_WITH_EXAMPLE = 2;
 const MAX_TITLE = 240;
 
 /** The migration is never shortened, because part of a fix could be worse than none. */
-export function fixReply({ asked, migration, counts, repairs, diagnostics }: FixResult): AgentReply {
+export function fixReply({ asked, migration, counts, repairs, out_of_time, diagnostics }: FixResult): AgentReply {
   if (!asked) return { outcome: "Nothing was fixed.", next: [], data: { errors: briefErrors(diagnostics) } };
   const { proved, advice } = counts;
   return {
@@ -21,8 +21,11 @@ export function fixReply({ asked, migration, counts, repairs, diagnostics }: Fix
       ...(proved > 0
         ? [
             "Save `migration` as a new file that is applied after the project's other SQL, and call `check` again.",
-            "Tell the app's owner what each repair gives up, and update the calls that it breaks.",
+            "Tell the app's owner what each repair gives up or opens, and update the calls that it breaks.",
           ]
+        : []),
+      ...(out_of_time && advice > 0
+        ? ["The time ran out. Call `fix` with one problem's id, or a larger `budget`."]
         : []),
       ...(advice > 0
         ? ["A repair with the status `advice` is not proved, and is in the migration only as comments."]

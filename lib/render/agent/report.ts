@@ -19,6 +19,7 @@ const MAX_TITLE = 240;
 const MAX_TEXT = 1_500;
 const MAX_ERRORS = 3;
 const MAX_ITEMS = 8;
+const MAX_ASSUMED = 4;
 
 const FOR_THE_OWNER =
   "Questions are for the app's owner. Put each to them in plain words, and neither answer it nor edit the intent or the baseline yourself. They record an answer with `hedgerow answer PATH --question ID --yes` or `--no`.";
@@ -72,6 +73,9 @@ export function checkReply(whole: Report, offset = 0): AgentReply {
       },
       problems: items.slice(offset, Math.min(end, problems.length)),
       questions: items.slice(Math.max(offset, problems.length), end),
+      assumed: report.assumed
+        ?.slice(0, MAX_ASSUMED)
+        .map(({ id, title }) => ({ id, title: clip(title, MAX_TITLE / 2) })),
       unproved: unproved.length > 0 ? unproved.slice(0, MAX_ITEMS).map(cellId) : undefined,
       errors: briefErrors(report.diagnostics),
     },
@@ -87,7 +91,7 @@ function outcomeOf(report: Report, unproved: number): string {
     : "";
   if (problems.length > 0) return `Not safe: ${count(problems.length, "problem")}, replayed on Postgres.${accepted}`;
   if (accepted === "" && results.every(({ verdict }) => verdict === "ISOLATED"))
-    return "Clean: every table and command is proved isolated.";
+    return `Clean: every table and command is proved isolated${report.assumed?.length ? ", apart from the access that is assumed to be meant" : ""}.`;
   const gap = isIncomplete(report) ? " Part of the schema failed to load." : "";
   return `No problem was found, but not all is proved: ${count(questions.length, "question")}, and ${count(unproved, "unproved cell")}.${gap}${accepted}`;
 }
@@ -96,6 +100,17 @@ function outcomeOf(report: Report, unproved: number): string {
 export function explainReply(report: Report, id: string): AgentReply | null {
   const group = [...report.problems, ...report.questions].find((one) => one.id === id);
   if (group) return explainGroup(report, group);
+  const assumption = report.assumed?.find((one) => one.id === id);
+  if (assumption)
+    return {
+      outcome: "This access is assumed to be meant. Only the app's owner can dispute it.",
+      next: [],
+      data: {
+        id,
+        title: assumption.title,
+        tables: assumption.tables.slice(0, MAX_ITEMS).map(({ text }) => clip(text, MAX_TITLE)),
+      },
+    };
   const finding = report.findings.find((one) => one.id === id);
   if (finding)
     return explainGroup(report, { ...finding, consequences: [], findings: [report.findings.indexOf(finding)] });
