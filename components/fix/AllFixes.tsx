@@ -2,6 +2,7 @@ import { Check, Download } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
 import { sentences } from "../../lib/core/words";
+import { brokenCallLine } from "../../lib/features/fix/call-words";
 import type { Fix, FixResult } from "../../lib/features/fix/types";
 import type { Checked } from "../state/checker";
 import { hasFixes } from "../state/workspace";
@@ -97,6 +98,12 @@ function RepairRow({ title, fix, report }: { title: string; fix: Fix; report: Re
       <Disclosure summary={fix.title}>
         <FixDetail fix={fix} report={report} />
       </Disclosure>
+      {fix.breaks.length > 0 && (
+        <div className="wrap-anywhere text-xs leading-5">
+          <span className="font-medium text-caution">Breaks in your app</span>
+          <Bullets items={fix.breaks.map(brokenCallLine)} />
+        </div>
+      )}
       {fix.gives_up.length > 0 && (
         <div className="wrap-anywhere text-xs leading-5">
           <span className="font-medium text-caution">Gives up</span>

@@ -2,6 +2,7 @@ import { ArrowRight, BadgeCheck, Lightbulb } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
 import { shortTable } from "../../lib/core/words";
+import { brokenCallLine, callsCheckedLine } from "../../lib/features/fix/call-words";
 import type { CellChange, Fix } from "../../lib/features/fix/types";
 import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
@@ -25,7 +26,8 @@ export function FixStatus({ status }: Pick<Fix, "status">): ReactNode {
 
 /** What a fix changes, what it was proved to do, and what it costs. */
 export function FixDetail({ fix, report }: { fix: Fix; report: Report }): ReactNode {
-  const { objects, sql, gives_up, opens, obstacle, cells, retries } = fix;
+  const { objects, sql, gives_up, opens, breaks, obstacle, cells, retries } = fix;
+  const checked = callsCheckedLine(fix.calls_checked, breaks.length);
   const [retry] = retries;
   const people = report.findings.find(({ id }) => id === retry?.finding)?.witness?.people;
   return (
@@ -72,6 +74,12 @@ export function FixDetail({ fix, report }: { fix: Fix; report: Report }): ReactN
       {opens.length > 0 && (
         <LabelledField label="Opens">
           <Bullets items={opens} />
+        </LabelledField>
+      )}
+      {checked !== null && (
+        <LabelledField label="Your app">
+          <p>{checked}</p>
+          {breaks.length > 0 && <Bullets items={breaks.map(brokenCallLine)} />}
         </LabelledField>
       )}
       {fix.status === "proved" && (

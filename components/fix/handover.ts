@@ -2,6 +2,7 @@
 
 import type { SourceFile } from "../../lib/core/request";
 import { sentences } from "../../lib/core/words";
+import { brokenCallLine, CHANGE_CALLS } from "../../lib/features/fix/call-words";
 import type { FixResult } from "../../lib/features/fix/types";
 
 export interface Handover {
@@ -28,6 +29,10 @@ export function handoverOf(
     list(
       "Among other things, it fixes these:",
       proved.map(({ problem }) => problem),
+    ),
+    list(
+      CHANGE_CALLS,
+      proved.flatMap(({ fix }) => fix.breaks.map(brokenCallLine)),
     ),
     list(
       "Then find any code in the app that relies on the following, and move it to the server:",

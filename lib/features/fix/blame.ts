@@ -1,20 +1,24 @@
 /** Which of a migration's remedies to blame for something that went wrong with it as a whole. */
 
+import type { Command } from "../../core/types";
 import { keyOf } from "../../schema/catalog/keys";
 import { objectOf } from "../../verify/checks/cache/dependencies";
 import type { Analysis } from "../../verify/checks/types";
 import type { Choice } from "./choice";
 import { targetsOf } from "./sql/migration";
+import type { BrokenCall } from "./verify/broken-calls";
 import type { DependencyLayers } from "./verify/dependency-layers";
 import { layersFrom } from "./verify/dependency-layers";
 import type { Loss } from "./verify/losses";
 
+type HasRemedy = Pick<Choice, "remedy">;
+
 /** The choices that edit the nearest layer of dependencies that any choice edits. If none edits any, all choices. */
-export function nearestChoices(
+export function nearestChoices<C extends HasRemedy>(
   original: Analysis,
-  choices: readonly Choice[],
+  choices: readonly C[],
   basis: DependencyLayers,
-): readonly Choice[] {
+): readonly C[] {
   return editing(original, choices, basis) ?? choices;
 }
 
@@ -34,14 +38,31 @@ export function choicesBehind(
     remedy.concessions?.some(({ kind }) => kind === "claim" || kind === "policy-claim") ?? false;
   const others = choices.filter((choice) => !movesClaim(choice));
   const suspects = editing(original, others, basis) ?? nearestChoices(original, choices, basis);
-  // Of several remedies on one table, those that leave this command's policies alone are the less likely.
-  const onCommand = suspects.filter(({ remedy }) =>
-    remedy.edits.some((edit) => edit.kind !== "helper" && (edit.kind !== "clause" || edit.command === cell.command)),
-  );
-  return onCommand.length > 0 ? onCommand : suspects;
+  return onCommands(suspects, [cell.command]);
 }
 
-function editing(original: Analysis, choices: readonly Choice[], { layers }: DependencyLayers): Choice[] | null {
+/** The choices to blame for a call that stops working. */
+export function choicesBreaking<C extends HasRemedy>(
+  original: Analysis,
+  choices: readonly C[],
+  { objects, commands }: BrokenCall,
+): readonly C[] {
+  return onCommands(nearestChoices(original, choices, layersFrom(original, [objects])), commands);
+}
+
+/** Of several remedies on one table, those that leave these commands' policies alone are the less likely. */
+function onCommands<C extends HasRemedy>(suspects: readonly C[], commands: readonly Command[]): readonly C[] {
+  const likely = suspects.filter(({ remedy }) =>
+    remedy.edits.some((edit) => edit.kind !== "helper" && (edit.kind !== "clause" || commands.includes(edit.command))),
+  );
+  return likely.length > 0 ? likely : suspects;
+}
+
+function editing<C extends HasRemedy>(
+  original: Analysis,
+  choices: readonly C[],
+  { layers }: DependencyLayers,
+): C[] | null {
   const changing = choices.map((choice) => ({ choice, keys: targetsOf(original, choice.remedy) }));
   for (const layer of layers) {
     const found = changing.filter(({ keys }) => layer.some((key) => keys.has(key)));

@@ -15,6 +15,8 @@ export class Choice {
   private fallback: { readonly rank: number; readonly helped: number } | null = null;
   /** A verified remedy that was left in the hope of a better one. */
   private verified: number | null = null;
+  /** How many flaws that remedy has. */
+  private flaws = 0;
   /**
    * The remedy to try in place of a revoke, until it fails too. `isCertain` is true if its loss of access was replayed.
    */
@@ -57,11 +59,11 @@ export class Choice {
     return this.rank !== rank;
   }
 
-  /** Moves on from a verified remedy that has a flaw, and comes back to it if no later one does better. */
-  seekBetter(mayExplore: () => boolean): boolean {
+  /** Moves on from a verified remedy that has flaws, and comes back to the one with the fewest if none is flawless. */
+  seekBetter(flaws: number, mayExplore: () => boolean): boolean {
     const { rank } = this;
     if (rank === null || this.isFinal || must(this.cause.at(rank)).revokes) return false;
-    this.verified ??= rank;
+    if (this.verified === null || flaws < this.flaws) Object.assign(this, { verified: rank, flaws });
     const next = this.nextRank(rank, false);
     this.isFinal = next === null || !mayExplore();
     this.rank = this.isFinal ? this.verified : next;

@@ -39,7 +39,7 @@ export async function fixSchema(engineContext: EngineContext, request: FixReques
     wanted ? wanted.has(finding) : subject.kind !== "lockout" || request.lockouts,
   );
   const budget = new TimeBudget(start, request.budget);
-  const patchVerifier = new PatchVerifier(engineContext, request, work.analysis, work.verdicts, budget);
+  const patchVerifier = new PatchVerifier(engineContext, request, work.analysis, work.verdicts, work.calls, budget);
   const solution = await searchRemedies(patchVerifier, targets);
   const repairs: Repair[] = [];
   for (const group of groupsOf(report, targets, solution)) {

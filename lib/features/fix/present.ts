@@ -4,6 +4,8 @@ import { lineComment, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import { listed } from "../../core/words";
 import type { Analysis } from "../../verify/checks/types";
+import { choicesBreaking } from "./blame";
+import { brokenCallLine, CHANGE_CALLS, callsCheckedLine } from "./call-words";
 import { cellOfSubject, type Remedy } from "./remedy";
 import type { Solution } from "./search";
 import { migrationSql, stepsOf, targetsOf } from "./sql/migration";
@@ -52,7 +54,7 @@ function objectsOf(original: Analysis, after: Analysis, remedies: readonly Remed
 /** The part of a solution that concerns one group. It is proved only if every finding of the group is fixed. */
 export function fixOf(
   original: VerifiedSchema,
-  { after, remedies: all, resolutions }: Solution,
+  { after, remedies: all, resolutions, calls }: Solution,
   group: RepairGroup,
 ): Fix {
   const { analysis } = original;
@@ -63,6 +65,10 @@ export function fixOf(
   const isAlone = sql === migrationSql(analysis, all);
   const cells = new Set(group.targets.map(({ subject }) => cellKey(cellOfSubject(subject))));
   const isProved = after !== null && obstacle === null;
+  const choices = all.map((remedy) => ({ remedy }));
+  const broken = calls.broken.filter((call) =>
+    choicesBreaking(analysis, choices, call).some(({ remedy }) => remedies.includes(remedy)),
+  );
   const fix: Omit<Fix, "prompt"> = {
     status: isProved ? "proved" : "advice",
     proved: isProved ? (isAlone ? "alone" : "in-migration") : null,
@@ -70,6 +76,8 @@ export function fixOf(
     sql: sql || null,
     gives_up: unique(remedies.flatMap(({ givesUp = [] }) => givesUp)),
     opens: unique(remedies.flatMap(({ opens = [] }) => opens)),
+    breaks: isProved ? broken.map(({ location, detail }) => ({ location, detail })) : [],
+    calls_checked: isProved ? calls.checked : 0,
     obstacle,
     cells: isProved
       ? [...cellChanges(original, after)].filter(([key]) => isAlone || cells.has(key)).map(([, change]) => change)
@@ -88,7 +96,7 @@ function fenced(sql: string): string {
 
 function promptOf(
   { title, detail, targets }: RepairGroup,
-  { status, title: remedy, sql, gives_up, opens, obstacle }: Omit<Fix, "prompt">,
+  { status, title: remedy, sql, gives_up, opens, breaks, obstacle }: Omit<Fix, "prompt">,
 ): string {
   const { finding } = must(targets[0]);
   const steps = finding.witness?.steps.map(({ query }) => `${query};`) ?? [];
@@ -102,6 +110,7 @@ function promptOf(
       : status === "proved"
         ? `The fix: ${remedy}. Add this as a new migration, exactly as it is. It has been verified.\n\n${fenced(sql)}`
         : `A starting point: ${remedy}. It has not been verified. ${obstacle}\n\n${fenced(sql)}`,
+    breaks.length > 0 && `${CHANGE_CALLS}\n${breaks.map((call) => `- ${brokenCallLine(call)}`).join("\n")}`,
     gives_up.length > 0 &&
       `Then find any code in the app that relies on the following, and move it to the server:\n${gives_up.map((line) => `- ${line}`).join("\n")}`,
     opens.length > 0 &&
@@ -121,7 +130,7 @@ function comment(text: string): string {
 }
 
 /** The verified statements under their titles, and then the advice, all of it commented out. */
-export function migrationText(analysis: Analysis, { remedies }: Solution, repairs: readonly Repair[]): string {
+export function migrationText(analysis: Analysis, { remedies, calls }: Solution, repairs: readonly Repair[]): string {
   if (repairs.length === 0) return "";
   const told = new Set<string>();
   const once = (text: string): string[] => (told.has(text) || !told.add(text) ? [] : [comment(text)]);
@@ -150,5 +159,9 @@ export function migrationText(analysis: Analysis, { remedies }: Solution, repair
     statements.length > 0
       ? "Written by Hedgerow, and verified as a whole: the findings that it fixes are gone, no verdict is worse, and all access that the old schema and the intent both allowed is kept, but for what a comment gives up."
       : "Hedgerow could prove no fix. This file changes nothing.";
-  return `${[comment(head), ...statements, ...advice].join("\n\n")}\n`;
+  const onCalls = [
+    callsCheckedLine(calls.checked, calls.broken.length) ?? [],
+    calls.broken.map((call) => `Breaks ${brokenCallLine(call)}`),
+  ].flat();
+  return `${[[head, ...onCalls].map(comment).join("\n"), ...statements, ...advice].join("\n\n")}\n`;
 }

@@ -33,7 +33,7 @@ import { unusedName } from "./sql/names";
 import { Counterparts } from "./verify/counterparts";
 import { guardOf } from "./verify/gains";
 import { cellChanges, fixOutcomeOf } from "./verify/outcome";
-import type { PatchVerifier, VerifiedSchema } from "./verify/patch-verifier";
+import type { PatchVerifier } from "./verify/patch-verifier";
 
 type Write = Exclude<Command, "select">;
 
@@ -55,22 +55,25 @@ export async function keepingRequestForms(patchVerifier: PatchVerifier, solution
   if (!after || !lost.some((form) => readBack(analysis, form))) return named;
 
   const kept = amended(analysis, solution, lost, (form) => readBack(analysis, form) ?? inWords(form));
-  const verify = async (): Promise<VerifiedSchema | null> => {
+  const verify = async (): Promise<Solution | null> => {
     const examined = await patchVerifier.examine(migrationSql(analysis, kept.remedies));
     if (!("cells" in examined) || cellChanges(after, examined).size > 0) return null;
     for (const target of provedIn(solution))
       if ((await fixOutcomeOf(patchVerifier.original, examined, target)).kind !== "fixed") return null;
+    const calls = await patchVerifier.checkCalls(
+      examined,
+      [...solution.resolutions.keys()].map(({ subject }) => subject),
+    );
     patchVerifier.budget.enforce();
-    return examined;
+    return { ...kept, after: examined, calls };
   };
-  const verified = await unlessOutOfTime(verify());
-  return verified ? { ...kept, after: verified } : named;
+  return (await unlessOutOfTime(verify())) ?? named;
 }
 
 /** Adds a patch for each lost form to the remedy that hides the table's rows. */
 function amended(
   analysis: Analysis,
-  { remedies, after, resolutions }: Solution,
+  { remedies, resolutions, ...rest }: Solution,
   lost: readonly LostForm[],
   patchFor: (form: LostForm) => Patch,
 ): Solution {
@@ -84,8 +87,8 @@ function amended(
     if (hiding) changed.set(hiding, { ...hiding, ...combinePatches(current(hiding), patchFor(form)) });
   }
   return {
+    ...rest,
     remedies: remedies.map(current),
-    after,
     resolutions: new Map(
       [...resolutions].map(([target, one]) => [target, { ...one, remedies: one.remedies.map(current) }]),
     ),

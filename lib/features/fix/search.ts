@@ -10,7 +10,7 @@ import { keyOf } from "../../schema/catalog/keys";
 import { objectOf } from "../../verify/checks/cache/dependencies";
 import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
-import { choicesBehind, nearestChoices } from "./blame";
+import { choicesBehind, choicesBreaking, nearestChoices } from "./blame";
 import { unlessOutOfTime } from "./budget";
 import { type FixCause, fixCauseOf } from "./causes";
 import type { Failure } from "./choice";
@@ -20,6 +20,8 @@ import { cellOfSubject, combinePatches } from "./remedy";
 import { keepingRequestForms } from "./request-forms";
 import { stepsOf, targetsOf } from "./sql/migration";
 import type { Retry } from "./types";
+import type { CallCheck } from "./verify/broken-calls";
+import { NO_CALLS } from "./verify/broken-calls";
 import { Counterparts } from "./verify/counterparts";
 import { dependenciesOfTable, layersFrom } from "./verify/dependency-layers";
 import type { Gain } from "./verify/gains";
@@ -43,6 +45,7 @@ export interface Solution {
   readonly remedies: readonly Remedy[];
   readonly after: VerifiedSchema | null;
   readonly resolutions: ReadonlyMap<FixTarget, Resolution>;
+  readonly calls: CallCheck;
 }
 
 /** With `rank`, each cause of the targets tries only its remedy of that rank. */
@@ -64,6 +67,7 @@ class Search {
   private readonly outcomes = new Map<FixTarget, FixOutcome>();
   private readonly sideEffects = new Map<Choice, Loss[]>();
   private gains: { readonly gain: Gain; readonly suspects: readonly Choice[] }[] = [];
+  private calls = NO_CALLS;
   private round = 0;
   /** The round in which losses were first looked for. */
   private firstLossRound: number | null = null;
@@ -104,6 +108,11 @@ class Search {
       if (this.moved.size === 0) this.leaveOutUseless();
       if (this.moved.size === 0) await this.judgeLosses(after);
       if (this.moved.size === 0) await this.judgeGains(after);
+      if (this.moved.size === 0)
+        this.calls = await this.patchVerifier.checkCalls(
+          after,
+          this.targets.map(({ subject }) => subject),
+        );
       // An interruption that the verifiers caught may have left a query undecided.
       this.patchVerifier.budget.enforce();
       if (this.moved.size > 0) continue;
@@ -306,17 +315,20 @@ class Search {
       if (gain.obstacle) for (const suspect of suspects) this.suspect(suspect, { obstacle: gain.obstacle });
   }
 
-  /** Looks for a better remedy where a problem would come back as a question, or visitors would gain a write. */
+  /** Looks for a better remedy where a problem would come back as a question, visitors would gain a write, or a call would break. */
   private judgeFlaws(): void {
     const comesBack = (target: FixTarget): boolean => {
       const outcome = this.outcomes.get(target);
       return outcome?.kind === "fixed" && outcome.comesBack;
     };
+    const breaking = this.calls.broken.flatMap((call) => choicesBreaking(this.original, this.active(), call));
     for (const choice of this.movable()) {
-      const isFlawed =
+      const isLeaky =
         (!choice.remedy.leavesOpen && [...choice.targets].some(comesBack)) ||
         this.gains.some(({ gain, suspects }) => gain.isVisitorsWrite && suspects.includes(choice));
-      if (isFlawed && choice.seekBetter(this.mayExplore)) this.moved.add(choice);
+      // Access that stays open outweighs any number of broken calls.
+      const flaws = (isLeaky ? this.calls.checked + 1 : 0) + breaking.filter((one) => one === choice).length;
+      if (flaws > 0 && choice.seekBetter(flaws, this.mayExplore)) this.moved.add(choice);
     }
   }
 
@@ -355,6 +367,7 @@ class Search {
     return {
       remedies: [...told.values()],
       after,
+      calls: after ? this.calls : NO_CALLS,
       resolutions: new Map(this.targets.map((target) => [target, resolve(target)])),
     };
   }

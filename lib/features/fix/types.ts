@@ -1,5 +1,5 @@
 /** The request and result of `fix`. They are public: fields may be added, never changed. */
-import type { CellResult, CheckRequest, Command, Diagnostic } from "../../core/types";
+import type { CellResult, CheckRequest, CodeNote, Command, Diagnostic } from "../../core/types";
 
 export interface FixRequest extends CheckRequest {
   /** Ids of findings or problems in the report on the same request. The default is every VULNERABLE and BROKEN finding. */
@@ -48,6 +48,10 @@ export interface Fix {
   readonly gives_up: readonly string[];
   /** The access that it adds, in words. */
   readonly opens: readonly string[];
+  /** The app's calls that work today and won't afterwards, each with what to change there. Empty for advice. */
+  readonly breaks: readonly CodeNote[];
+  /** How many of the app's calls work today, and were tried again after the migration. It is 0 for advice. */
+  readonly calls_checked: number;
   /** For advice: why it could not be proved. */
   readonly obstacle: string | null;
   /** These three are empty for advice. */

@@ -2,6 +2,7 @@
 
 import type * as t from "@babel/types";
 import type { CodeNote } from "../../core/types";
+import { namesPowerfulRole } from "../vocabulary/values";
 import { foldersOf, payloadOf, type ReaderContext } from "./arguments";
 import { commonKey, isServiceKey } from "./clients";
 import type { AppModule } from "./modules";
@@ -39,7 +40,7 @@ const NAMED_LIKE_CLIENT = /supabase|client|\b(db|sb)\b/i;
 const NAMED_LIKE_SERVICE = /admin|service_?(role|client)/i;
 
 type Builder = Extract<JsValue, { kind: "table" | "bucket" }>;
-type Site = Pick<AppCall, "location" | "side" | "key" | "followsWrite" | "within">;
+type Site = Pick<AppCall, "location" | "side" | "key" | "followsWrite" | "within" | "mayBeAdmins">;
 
 export class CallFinder {
   readonly calls: AppCall[] = [];
@@ -163,6 +164,7 @@ export class CallFinder {
 
   private siteOf({ node, method }: MethodCall, clients: readonly Pick<AppCall, "key">[], receiver: t.Node): Site {
     const { modules } = this.context;
+    const { file } = modules.of(node);
     const side = this.sides.of(node);
     const traced = commonKey(clients.map(({ key }) => key));
     const isNamedService = clients.length === 0 && NAMED_LIKE_SERVICE.test(modules.sourceOf(receiver));
@@ -180,6 +182,7 @@ export class CallFinder {
       side,
       key: traced === "unknown" ? untraced : traced,
       followsWrite,
+      mayBeAdmins: namesPowerfulRole(file.name) || /admin/i.test(file.text),
       within: [...ancestorNodes(node)].filter(isFunctionNode).flatMap((outer) => functionName(outer) ?? []),
     };
   }

@@ -59,6 +59,8 @@ interface CallSite {
   readonly key: ClientKey;
   /** Whether an earlier call of the same function writes, so that this one may rely on what that stored. */
   readonly followsWrite: boolean;
+  /** Whether its file's path or text speaks of admins. */
+  readonly mayBeAdmins: boolean;
   /** The names of the functions that it lies in, innermost first. */
   readonly within: readonly string[];
 }

@@ -1,6 +1,7 @@
 /** The summary of a migration: which problems it mends, what access it gives up, and what is left. */
 
 import { count } from "../../core/words";
+import { brokenCallLine, callsCheckedLine } from "../../features/fix/call-words";
 import type { FixResult, Repair } from "../../features/fix/types";
 import { diagnosticLines } from "./diagnostics";
 import { headline } from "./findings";
@@ -25,6 +26,8 @@ function repair({ title, fixes: [fix] }: Repair, view: TerminalView): string[] {
     `${fix.title}.`,
     ...fix.gives_up.map((loss) => `Gives up: ${loss}`),
     ...fix.opens.map((gain) => `Opens: ${gain}`),
+    ...[callsCheckedLine(fix.calls_checked, fix.breaks.length) ?? []].flat(),
+    ...fix.breaks.map((call) => `Breaks ${brokenCallLine(call)}`),
     ...(fix.obstacle ? [fix.obstacle] : []),
   ];
   return [...headline(label, title, view), ...indent(bullets(facts, indentedView(view, 2)))];

@@ -8,12 +8,16 @@ import { tableName } from "../../schema/catalog/lookup";
 import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
+import { anyRow, permits } from "../checks/rule";
 import type { Analysis } from "../checks/types";
 import { EncodingContext } from "../encode/context";
+import { allPrivileges } from "../inferred/privileges";
 import type { ReplayFailure } from "../replay/failure";
 import type { Confirmation } from "../solve";
 import { solve } from "../solve";
+import type { CallCondition } from "./condition";
 import { type CallQuery, callCondition } from "./condition";
+import type { CallReplay } from "./replay";
 import { planningError, replayCall, scenariosOf } from "./replay";
 import { resolveCall } from "./resolve";
 import type { SchemaGaps } from "./schema-gaps";
@@ -56,6 +60,7 @@ const unknown = (cause: CallUnknown): { kind: "unknown"; cause: CallUnknown } =>
 
 export class CallVerifier {
   private readonly outcomes = new Map<string, RoleOutcome>();
+  private readonly replays = new Map<string, CallReplay | RoleOutcome>();
   private readonly shapes = new Map<string, RoleOutcome>();
 
   /** Without `gaps`, the SQL is taken to be the whole schema. */
@@ -130,6 +135,15 @@ export class CallVerifier {
     return outcome;
   }
 
+  /** Sends a request in a scenario that was found for another schema. */
+  async replay(request: ApiRequest, scenario: CallScenario, call: AppCall): Promise<CallReplay | RoleOutcome> {
+    const key = `replay:${scenario.role} ${requestKey(request)}`;
+    const outcome =
+      this.replays.get(key) ?? (await this.supervised(key, call, () => replayCall(this.analysis, request, scenario)));
+    this.replays.set(key, outcome);
+    return outcome;
+  }
+
   /** A scenario in which only the access rules stop a request, or else one in which it fails for the owner too. */
   async exampleOf(request: ApiRequest, role: string): Promise<{ scenario: CallScenario; isOwnersToo: boolean } | null> {
     const { db } = this.analysis;
@@ -173,11 +187,20 @@ export class CallVerifier {
     return new EncodingContext(this.analysis.schema, role, BUDGET_SHARE);
   }
 
+  private withoutPowers(condition: CallCondition, { isOrdinary }: CallQuery): CallCondition {
+    const { context, request, formula } = condition;
+    if (!isOrdinary || request.kind === "routine") return condition;
+    const row = anyRow(context, request.relation);
+    const powers = allPrivileges(this.analysis, context.caller).filter(({ isPowerful }) => isPowerful);
+    const held = powers.map(({ test }) => permits(context, test, row));
+    return { ...condition, formula: context.terms.and(formula, context.terms.not(context.terms.or(...held))) };
+  }
+
   private async search(request: ApiRequest, role: string, query: CallQuery): Promise<RoleOutcome> {
     const { analysis } = this;
     const result = await solve(
       analysis.db,
-      () => callCondition(this.newContext(role), request, query),
+      () => this.withoutPowers(callCondition(this.newContext(role), request, query), query),
       async (condition, { values }): Promise<Confirmation<WorkingCall>> => {
         let failure: ReplayFailure | undefined;
         for (const scenario of await scenariosOf(condition, values)) {

@@ -42,6 +42,7 @@ export interface SymbolicInput {
 }
 
 export interface CallCondition extends VerificationCondition {
+  readonly request: ApiRequest;
   readonly sent: readonly SymbolicInput[];
   readonly matched: readonly SymbolicInput[];
 }
@@ -49,6 +50,8 @@ export interface CallCondition extends VerificationCondition {
 export interface CallQuery {
   /** `caller` is the real question. The others find an example of a refusal: with no access rules, or with errors too. */
   readonly as?: "caller" | "owner" | "failing";
+  /** Whether the caller holds no powerful role. */
+  readonly isOrdinary?: boolean;
   /** The optional fields that must be sent, and the columns that an update must change. */
   readonly sends?: readonly string[];
   readonly changes?: readonly string[];
@@ -60,7 +63,7 @@ export function callCondition(context: EncodingContext, request: ApiRequest, que
   const encoder = new RequestEncoder(context, query);
   const succeeds = request.kind === "routine" ? encoder.call(request) : encoder.statement(request);
   const { sent, matched, given } = encoder;
-  return { context, formula: context.terms.and(succeeds, ...given), sent, matched };
+  return { context, request, formula: context.terms.and(succeeds, ...given), sent, matched };
 }
 
 class RequestEncoder {

@@ -1,7 +1,10 @@
 /** Builds a scenario from a model, and has Postgres run a request in it. */
 
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
-import { tableName } from "../../schema/catalog/lookup";
+import { columnKind } from "../../program/vocabulary/columns";
+import { namesPowerfulRole } from "../../program/vocabulary/values";
+import { nameOf } from "../../schema/catalog/display-names";
+import type { Catalog } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
 import { TRUE } from "../../smt/factory";
 import type { Analysis } from "../checks/types";
@@ -10,6 +13,7 @@ import { type Concretizer, concreteSql } from "../replay/concretizer";
 import type { ReplayFailure } from "../replay/failure";
 import { scriptFailure } from "../replay/failure";
 import { RESULT_NOTICE, scriptBody, verdict } from "../replay/script";
+import type { SeedRow } from "../replay/seed";
 import { seedRows, seedSql } from "../replay/seed";
 import { replaySessionOf } from "../replay/session";
 import { keyColumns } from "../replay/steps";
@@ -33,20 +37,14 @@ const EVERY_TOKEN_HAS = ["role", "sub", "email"];
 
 /** The scenario of a model. If the schema's own rows may be in its way, a second one removes them first. */
 export async function scenariosOf(
-  { context, sent, matched }: CallCondition,
+  { context, request, sent, matched }: CallCondition,
   values: Concretizer,
 ): Promise<CallScenario[]> {
   const { catalog } = context;
   const rows = await seedRows(values, null);
   const caller = await replaySessionOf(values);
   const { claims = {} } = caller.session;
-  const ties = rows.flatMap(({ table, values: own }) =>
-    [...own]
-      // Every user has an account, and a profile that is keyed by it.
-      .filter(([index]) => table.schema !== "auth" && keyColumns(table).join() !== columnOf(table, index).name)
-      .filter(([, value]) => value?.text !== undefined && [claims.sub, claims.email].includes(value.text))
-      .map(([index]) => `${tableName(table)}.${columnOf(table, index).name}`),
-  );
+  const ties = rows.flatMap((row) => tiesIn(catalog, request, row, [claims.sub, claims.email]));
   const scenario = {
     role: context.caller,
     caller,
@@ -63,6 +61,30 @@ export async function scenariosOf(
     ...scenario,
     seed: seedSql(catalog, rows, cleared),
   }));
+}
+
+/** The columns of a row that name the caller, and the powerful roles that it then gives them. */
+function tiesIn(
+  catalog: Catalog,
+  request: ApiRequest,
+  { table, values }: SeedRow,
+  names: readonly unknown[],
+): string[] {
+  const cells = [...values].map(([index, value]) => ({
+    index,
+    name: columnOf(table, index).name,
+    text: value?.text ?? "",
+  }));
+  const naming = cells.filter(({ text }) => names.includes(text));
+  if (naming.length === 0) return [];
+  const powers = cells.filter(
+    ({ index, name, text }) =>
+      columnKind(catalog, table, index) === "privilege" && namesPowerfulRole(text === "true" ? name : text),
+  );
+  // Every user has an account, and a profile that is keyed by it. That is a tie only for a request on the profiles.
+  const isTarget = request.kind === "statement" && request.relation === table;
+  const links = naming.filter(({ name }) => isTarget || (table.schema !== "auth" && keyColumns(table).join() !== name));
+  return [...links, ...powers].map(({ name }) => `${nameOf(table)}.${name}`);
 }
 
 async function inputsSql(inputs: readonly SymbolicInput[], values: Concretizer): Promise<Map<string, string>> {

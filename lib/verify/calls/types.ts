@@ -84,7 +84,7 @@ export interface CallScenario {
   /** SQL for each column or parameter that is sent, and for each column that an equality filters on. */
   readonly sent: ReadonlyMap<string, string>;
   readonly matched: ReadonlyMap<string, string>;
-  /** What sets the caller apart from a new user: the columns that hold their id, and their claims. */
+  /** What sets the caller apart from a new user: the columns that hold their id or a powerful role, and their claims. */
   readonly ties: readonly string[];
 }
 

@@ -4,6 +4,8 @@ import type { Supervision } from "../../../core/progress";
 import { qualifiedName } from "../../../core/sql/quote";
 import type { CellResult, CheckRequest } from "../../../core/types";
 import { must } from "../../../core/unreachable";
+import type { CheckedCalls } from "../../../diagnose/calls/check-calls";
+import type { FixSubject } from "../../../diagnose/findings/subject";
 import { prepareAnalysis } from "../../../diagnose/prepare";
 import { judgeCells, type Verdicts } from "../../../diagnose/verdicts";
 import type { EngineContext } from "../../../schema/engine-context";
@@ -13,6 +15,8 @@ import type { Analysis, Cell } from "../../../verify/checks/types";
 import { type EntryPoint, entryKey } from "../../../verify/routes/entry-points";
 import type { TimeBudget } from "../budget";
 import { asJudged } from "../judged";
+import type { CallCheck } from "./broken-calls";
+import { checkCallsAfter } from "./broken-calls";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
@@ -71,10 +75,17 @@ export class PatchVerifier {
     private readonly request: CheckRequest,
     private readonly analysis: Analysis,
     verdicts: Verdicts,
+    private readonly calls: CheckedCalls,
     readonly budget: TimeBudget,
   ) {
     this.latest = { analysis, cells: new Map(judgedIn(analysis, verdicts)) };
     this.original = { ...this.latest, analysis: asJudged(analysis, verdicts.verifiers) };
+  }
+
+  /** Tries the app's working calls on the schema that was examined last. `subjects` are what it is meant to fix. */
+  checkCalls({ analysis }: VerifiedSchema, subjects: readonly FixSubject[]): Promise<CallCheck> {
+    const attacks = subjects.flatMap((subject) => (subject.kind === "counterexample" ? subject.counterexample : []));
+    return checkCallsAfter(this.calls, analysis, attacks);
   }
 
   /** Loads and checks the migration. The result's database is valid only until the next call. */
