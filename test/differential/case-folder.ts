@@ -63,6 +63,7 @@ function truthOf({ app, world, violation }: Disagreement): string {
     delete: [`not exists (select from ${name} where id = ${old.id}), 'the row is gone'`],
   }[command];
   return `${[
+    ...app.parts.flatMap(({ real }) => (real ? `-- The real database has this in place of the gap.\n${real}` : [])),
     "insert into auth.users (id) values (truth.id('mallory')), (truth.id('alice')), (truth.id('bob'));",
     "set session_replication_role = replica;",
     ...stored.map((values) => `insert into ${values.tab} values ${valuesOf(values)};`),

@@ -1,7 +1,7 @@
 import type { CellResult, Verdict } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import { generateApp } from "./generator/app";
-import { type App, cellsOf } from "./generator/model";
+import { type App, cellsOf, hasGap } from "./generator/model";
 import { bruteForce, type Violation } from "./oracle";
 import { provable, verdictsOn } from "./verdicts";
 import { type World, worldsFor } from "./worlds";
@@ -26,6 +26,8 @@ export class Totals {
   cells = 0;
   moves = 0;
   readonly violations = { rule: 0, protection: 0, escalation: 0 };
+  /** The violations in apps that have a failed statement or opaque code. */
+  violatedWithGap = 0;
   /** Of the apps that got all their verdicts. */
   readonly inFull = {
     apps: 0,
@@ -55,12 +57,17 @@ export async function compare(run: Run, seeds: readonly number[], options: Optio
   const screened = trials.filter(({ isInFull, violations }) => !isInFull && violations.length > 0);
   const violated = new Set(screened.flatMap(({ violations }) => violations.map(({ reach }) => reach.cell)));
   const apps = screened.map(({ app }) => app);
-  const suspects = apps.length === 0 ? violated : await provable(apps, violated).catch(() => violated);
+  // A gap could withhold the proofs of the apps beside it, so an app that has one is loaded alone.
+  const loads = [apps.filter((app) => !hasGap(app)), ...apps.filter(hasGap).map((app) => [app])];
+  const suspects = new Set<string>();
+  for (const group of loads.filter(({ length }) => length > 0))
+    for (const cell of await provable(group, violated).catch(() => group.flatMap(cellsOf))) suspects.add(cell);
 
   for (const { app, cells, worlds, tried, violations, isInFull } of trials) {
     totals.apps++;
     totals.cells += cells.length;
     totals.moves += tried;
+    if (hasGap(app)) totals.violatedWithGap += violations.length;
     for (const { kind } of violations) totals.violations[kind]++;
     if (!isInFull && !cells.some((cell) => suspects.has(cell))) continue;
     try {

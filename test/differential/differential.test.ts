@@ -7,7 +7,7 @@ import { type NativePostgres, nativePostgresAvailable, startNativePostgres } fro
 import { writeCase } from "./case-folder";
 import { compare, describe as describeDisagreement, Totals } from "./compare";
 import { generateApp } from "./generator/app";
-import { cellsOf } from "./generator/model";
+import { cellsOf, hasGap } from "./generator/model";
 import { bruteForce, ORACLE_SCHEMA } from "./oracle";
 import { provable, verdictsOn } from "./verdicts";
 import { worldsFor } from "./worlds";
@@ -33,6 +33,7 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
     // The comparison means something only if there is much to prove and much to find, and brute force finds it.
     const { violations, inFull } = totals;
     expect(violations.rule).toBeGreaterThan(200);
+    expect(totals.violatedWithGap).toBeGreaterThan(40);
     expect(violations.escalation).toBeGreaterThan(30);
     expect(violations.protection).toBeGreaterThan(4);
     expect(inFull.cells.ISOLATED).toBeGreaterThan(60);
@@ -52,6 +53,7 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
   test("each kind of violation is written as a case whose attack works", async () => {
     const searches = seeds(0, 60)
       .map(generateApp)
+      .filter((app) => !hasGap(app))
       .map((app) => ({ app, cells: cellsOf(app), worlds: worldsFor(app, 1) }));
     const findings = await postgres.withSchema(ORACLE_SCHEMA, (run) => bruteForce(run, searches));
     const examples = new Map(

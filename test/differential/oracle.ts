@@ -68,7 +68,7 @@ function scriptFor({ app, cells, worlds, isThorough }: Search): string {
   const trials = worlds.map((world) => ({ claims: world.claims, stored: world.stored, moves: movesIn(world) }));
   const parents = Object.fromEntries(app.tables.map(({ name, parent }) => [name, parent]));
   return `begin;
-    ${app.parts.map(({ sql, seedable }) => seedable ?? sql).join("\n")}
+    ${app.parts.map(({ sql, seedable, real }) => real ?? seedable ?? sql).join("\n")}
     ${[tableAccess(app), actor(app), judges(app)].join("\n")}
     set local seed = 0;
     select oracle.search('{${cells.map((cell) => `"${cell}"`).join()}}',

@@ -5,7 +5,8 @@ import { prepareAnalysis } from "../../lib/diagnose/prepare";
 import { relationOf } from "../../lib/schema/catalog/lookup";
 import { CellVerifier } from "../../lib/verify/checks/cell-verifier";
 import { load } from "../support/sandbox";
-import { type App, intentOf, PRELUDE, schemaOf } from "./generator/model";
+import { Gaps } from "../../lib/verify/checks/incomplete";
+import { type App, hasGap, intentOf, PRELUDE, schemaOf } from "./generator/model";
 
 function requestFor(apps: readonly App[], textOf = schemaOf) {
   const files = [
@@ -15,9 +16,12 @@ function requestFor(apps: readonly App[], textOf = schemaOf) {
   return { files, platform: "supabase", intent: apps.map(intentOf).join("\n") } as const;
 }
 
-/** A generated app is valid, and no input should make the analysis fail. */
-function expectNoFailure(diagnostics: readonly Diagnostic[]): void {
-  const failure = diagnostics.find(({ severity, source }) => severity === "error" || source === "analysis");
+/** A generated app is valid but for its gap, and no input should make the analysis fail. */
+function expectNoFailure(apps: readonly App[], diagnostics: readonly Diagnostic[]): void {
+  const mayFail = apps.some(({ parts }) => parts.some(({ real }) => real !== undefined));
+  const failure = diagnostics.find(({ severity, source }) =>
+    source === "analysis" ? true : severity === "error" && !(mayFail && source === "sql"),
+  );
   if (failure) throw new Error(`${failure.message} (${failure.location?.file}:${failure.location?.line})`);
 }
 
@@ -25,7 +29,7 @@ function expectNoFailure(diagnostics: readonly Diagnostic[]): void {
 export async function verdictsOn(app: App): Promise<Map<string, CellResult>> {
   const request = requestFor([app]);
   const { results, diagnostics } = (await examine(await load(request.files, request), request, UNSUPERVISED)).report;
-  expectNoFailure(diagnostics);
+  expectNoFailure([app], diagnostics);
   return new Map(results.map((result) => [`${result.table.replace("public.", "")} ${result.command}`, result]));
 }
 
@@ -42,13 +46,14 @@ class ProofsOnly extends Set<string> {
 /** Those of the cells whose routes Hedgerow proves closed. Far cheaper than their verdicts, and all from one load. */
 export async function provable(apps: readonly App[], cells: ReadonlySet<string>): Promise<Set<string>> {
   // One statement for each app spares a savepoint for each of its own.
-  const request = requestFor(apps, (app) => `do $app$ begin\n${schemaOf(app)}\nend $app$;`);
+  const request = requestFor(apps, (app) => hasGap(app) ? schemaOf(app) : `do $app$ begin\n${schemaOf(app)}\nend $app$;`);
   const abandoned = new ProofsOnly();
   const loaded = await load(request.files, request);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, request, { ...UNSUPERVISED, abandoned });
-  expectNoFailure(diagnostics);
+  expectNoFailure(apps, diagnostics);
   if (!analysis) throw new Error("The intent did not resolve.");
 
+  const gaps = new Gaps(analysis, loaded.failures);
   const proved = new Set<string>();
   for (const own of analysis.intent.tables.values()) {
     const table = relationOf(analysis.schema.catalog, own.table);
@@ -57,7 +62,7 @@ export async function provable(apps: readonly App[], cells: ReadonlySet<string>)
       abandoned.verifier = verifier;
       // If it failed in another way, the whole engine will show how.
       await checkCell(verifier).catch(() => {});
-      if (!verifier.open) proved.add(`${table.name} ${command}`);
+      if (!verifier.open && gaps.inTheWayOf(verifier).length === 0) proved.add(`${table.name} ${command}`);
     }
   }
   return proved;

@@ -1,3 +1,4 @@
+import { addGap } from "./gaps";
 import { Draft } from "./draft";
 import { addFunction } from "./functions";
 import type { App } from "./model";
@@ -5,6 +6,8 @@ import { enforce } from "./policies";
 import { designTable } from "./tables";
 import { addStampingTrigger, addWritingTrigger } from "./triggers";
 import { addReport, addViews } from "./views";
+
+const GAP_EVERY = 8;
 
 /** A random intent, and a schema that tries to enforce it and sometimes slips. The seed decides all of it. */
 export function generateApp(seed: number): App {
@@ -18,5 +21,6 @@ export function generateApp(seed: number): App {
   if (dice.chance(12)) addStampingTrigger(draft, dice.pick(tables));
   const [source, target] = dice.sample(tables, 2);
   if (source && target && dice.chance(18)) addWritingTrigger(draft, source, target);
+  if (seed % GAP_EVERY === GAP_EVERY / 2) addGap(draft, dice.pick(tables).name);
   return { seed, tables, parts: draft.parts, steps: draft.steps };
 }

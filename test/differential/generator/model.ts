@@ -69,6 +69,10 @@ export interface Part {
   readonly sql: string;
   /** The same, but out of force while a world is being seeded. */
   readonly seedable?: string;
+  /** What it does in the real database, where that is more than Hedgerow can load. */
+  readonly real?: string;
+  /** Whether it is code that Hedgerow can only bound. */
+  readonly isOpaque?: boolean;
 }
 
 /** Something that a caller sends. Its `$.` row is the input. */
@@ -97,6 +101,10 @@ export function schemaOf(app: App): string {
 /** As `table command`. */
 export function cellsOf(app: App): string[] {
   return app.tables.flatMap(({ name }) => COMMANDS.map((command) => `${name} ${command}`));
+}
+
+export function hasGap(app: App): boolean {
+  return app.parts.some(({ real, isOpaque }) => real !== undefined || isOpaque);
 }
 
 export function hasTriggers(app: App): boolean {
