@@ -4,8 +4,8 @@ import { examine } from "../../lib/diagnose/check";
 import { prepareAnalysis } from "../../lib/diagnose/prepare";
 import { relationOf } from "../../lib/schema/catalog/lookup";
 import { CellVerifier } from "../../lib/verify/checks/cell-verifier";
-import { load } from "../support/sandbox";
 import { Gaps } from "../../lib/verify/checks/incomplete";
+import { load } from "../support/sandbox";
 import { type App, hasGap, intentOf, PRELUDE, schemaOf } from "./generator/model";
 
 function requestFor(apps: readonly App[], textOf = schemaOf) {
@@ -46,7 +46,9 @@ class ProofsOnly extends Set<string> {
 /** Those of the cells whose routes Hedgerow proves closed. Far cheaper than their verdicts, and all from one load. */
 export async function provable(apps: readonly App[], cells: ReadonlySet<string>): Promise<Set<string>> {
   // One statement for each app spares a savepoint for each of its own.
-  const request = requestFor(apps, (app) => hasGap(app) ? schemaOf(app) : `do $app$ begin\n${schemaOf(app)}\nend $app$;`);
+  const request = requestFor(apps, (app) =>
+    hasGap(app) ? schemaOf(app) : `do $app$ begin\n${schemaOf(app)}\nend $app$;`,
+  );
   const abandoned = new ProofsOnly();
   const loaded = await load(request.files, request);
   const { analysis, diagnostics } = await prepareAnalysis(loaded, request, { ...UNSUPERVISED, abandoned });

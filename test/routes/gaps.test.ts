@@ -69,3 +69,35 @@ test("what may reach everything is reported once, and each cell lists all its ob
     "public.b(text)",
   ]);
 });
+
+test("a trigger that compares each column of its row by name reaches no other table", async () => {
+  const report = await analyse(`${TABLES}
+    create function frozen() returns trigger language plpgsql security definer as $$
+    declare pair record; differs boolean;
+    begin
+      for pair in select * from json_each_text(row_to_json(new)) loop
+        execute format('select $1."%s" is distinct from $2."%s"', pair.key, pair.key) using new, old into differs;
+        if differs and pair.key <> 'body' then raise 'no'; end if;
+      end loop;
+      return new;
+    end $$;
+    create trigger frozen before update on tags for each row execute function frozen();`);
+  expect(report.counts.isolated).toBe(8);
+});
+
+test.each([
+  ["new.user_id := auth.uid(); return new;", "ISOLATED"],
+  ["new.body := null; return new;", "VULNERABLE"],
+  ["if new.user_id = auth.uid() then return new; end if; return null;", "ISOLATED"],
+  ["if new.user_id is distinct from auth.uid() then raise 'no'; end if; return new;", "ISOLATED"],
+])("a large trigger is summarised, and followed where the verdict rests on it: %s", async (end, verdict) => {
+  const report = await analyse(
+    `${table("notes")} create policy adding on notes for insert to authenticated with check (true);
+    create function large() returns trigger language plpgsql as $$ begin
+      ${"if new.body = 'forbidden' then raise 'no'; end if;".repeat(40)} ${end}
+    end $$;
+    create trigger large before insert on notes for each row execute function large();`,
+    "[notes]\ntenant = user_id",
+  );
+  expect(verdictsOf(report)["notes insert"]).toBe(verdict);
+});

@@ -7,8 +7,10 @@ export const NAME_HOLE = `"${MARK}"`;
 export const VALUE_HOLE = `'${MARK}'`;
 /** Unquoted text that can't contain a quote or a space, such as an integer or a uuid. */
 export const INERT_HOLE = "\uE001";
+/** An unquoted name of letters, digits and underscores. It may be a keyword, unless it is in quotes or follows a dot. */
+export const WORD_HOLE = "\uE002";
 
-export const hasHole = (text: string): boolean => text.includes(MARK) || text.includes(INERT_HOLE);
+export const hasHole = (text: string): boolean => [MARK, INERT_HOLE, WORD_HOLE].some((hole) => text.includes(hole));
 
 /**
  * Whether a name, which may have holes, could be this one. Only its prefix binds: when a hole needs quotes, the text
@@ -23,7 +25,9 @@ export function mayName(pattern: string, name: string): boolean {
  * Rewrites a template so that each unknown name is one word with `MARK` in it, and each unknown value is a string. Null
  * if a hole could change how the text around it is lexed, as one inside a string or a comment can.
  */
-export function withNamePatterns(sql: string): string | null {
+export function withNamePatterns(template: string): string | null {
+  const sql = template.replaceAll(`"${WORD_HOLE}"`, NAME_HOLE).replaceAll(`.${WORD_HOLE}`, `.${NAME_HOLE}`);
+  if (sql.includes(WORD_HOLE)) return null;
   const tokens = tokenize(sql);
   const textOf = ({ start, end }: Token): string => sql.slice(start, end);
   const holes = tokens.filter((token) => [NAME_HOLE, VALUE_HOLE].includes(textOf(token)));

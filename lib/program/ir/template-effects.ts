@@ -71,7 +71,7 @@ function holeRoles(tokens: Tokens): ("column" | "relation" | "other" | null)[] {
     const change = depthChange(token);
     if (change > 0) clauses.unshift(clause === "into" || clause === "on" ? "values" : clause);
     else if (change < 0) clauses.shift();
-    else if (!isOneOf(tokens[index - 1], ".")) clauses[0] = clauseAfter(clause, token);
+    else if (!isOneOf(tokens[index - 1], ".", "distinct")) clauses[0] = clauseAfter(clause, token);
     if (!isPattern(token)) return null;
     let start = index;
     while (isOneOf(tokens[start - 1], ".") && isIdentifierToken(tokens[start - 2])) start -= 2;

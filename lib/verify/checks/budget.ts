@@ -1,44 +1,54 @@
 /**
- * How much work a question may take. A few schemas have hundreds of questions that outgrow any budget, so each one
- * that does leaves less for the next. It counts terms and not time, so that verdicts are the same on every machine.
+ * How much work a query may take. It counts terms and not time, so that verdicts are the same on every machine. A
+ * query's share depends on its kind and on the round, and never on what earlier queries have spent.
  */
 import { memoized } from "./memo";
 import type { Analysis } from "./types";
 
-/** The allowance halves with each this many fruitless questions of full size. */
-const PATIENCE = 3;
-const LEAST = 1 / 8;
-/** For a question whose cell can't be proved any more, and that could only find an attack. */
-const BEST_EFFORT_SHARE = 1 / 6;
+/** A caller's own statement on the table always gets the whole budget. No proof waits on a best-effort query. */
+export type QueryPriority = "direct" | "indirect" | "best-effort";
+
+const FIRST_ROUND = 1 / 8;
+/** The second round shares this many whole budgets among the cells that the first left undecided. */
+const SECOND_ROUND = 12;
+const FEW_STEPS = 80;
 
 export class Budget {
-  private wasted = 0;
-  private isBestEffort = false;
+  /** The share of an indirect route's query. */
+  round = 1;
+  private priority: QueryPriority | "shared" = "shared";
 
-  constructor(private readonly most = 1) {}
+  /** `steps` is the number of steps that callers can take. */
+  constructor(private readonly steps: number) {}
 
-  /** The share of the full budget that the next question gets. */
+  /** The share of the full budget that the query being built gets. */
   get share(): number {
-    const earned = this.most * Math.max(LEAST, 2 ** -Math.floor(this.wasted / PATIENCE));
-    return this.isBestEffort ? earned * BEST_EFFORT_SHARE : earned;
+    // Facts that cells share, such as who can obtain a role, take a query for each step.
+    const shared = Math.max(FIRST_ROUND, Math.min(1, FEW_STEPS / this.steps));
+    return { direct: 1, shared, indirect: this.round, "best-effort": FIRST_ROUND }[this.priority];
   }
 
-  /** `build` must make its world at once. */
-  building<T>(isBestEffort: boolean, build: () => T): T {
-    this.isBestEffort = isBestEffort;
+  /** `build` must make its encoding context at once. */
+  building<T>(priority: QueryPriority, build: () => T): T {
+    this.priority = priority;
     try {
       return build();
     } finally {
-      this.isBestEffort = false;
+      this.priority = "shared";
     }
   }
 
-  /** Notes that a question has outgrown its allowance. */
-  spent(isBestEffort: boolean): void {
-    this.wasted += this.building(isBestEffort, () => this.share);
+  startFirstRound(): void {
+    this.round = FIRST_ROUND;
+  }
+
+  /** Starts the second round for this many cells. False if it would give them little more than the first. */
+  startSecondRound(cells: number): boolean {
+    this.round = Math.max(FIRST_ROUND, Math.min(1, SECOND_ROUND / cells));
+    return this.round >= 2 * FIRST_ROUND;
   }
 }
 
 export function budgetOf(analysis: Analysis): Budget {
-  return memoized(analysis, "effort", () => new Budget());
+  return memoized(analysis, "budget", () => new Budget(analysis.routes.entries.length));
 }

@@ -7,6 +7,8 @@ import type { EntryPoint } from "../routes/entry-points";
 import { entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
 import type { CommandFailure } from "./broken";
+import type { QueryPriority } from "./budget";
+import { budgetOf } from "./budget";
 import { whyClosed } from "./closed-steps";
 import type { CellCondition } from "./condition";
 import { memoized } from "./memo";
@@ -16,7 +18,7 @@ import type { Analysis, Cell, CheckOutcome, Counterexample, OpenCause } from "./
 
 /** After this many failed replays that guess at one function's opaque code, no more are tried. */
 const MAX_GUESSES = 12;
-/** A step that has run out of budget in this many queries is not tried in others. */
+/** A step that has run out of budget in this many queries is not tried in others of the same round. */
 const MAX_OVERSIZED = 3;
 
 /** A route of a cell that was left undecided. `path` is null where the work on the whole cell was given up. */
@@ -73,6 +75,21 @@ export class CellVerifier {
     public cell: Cell,
   ) {
     this.touched.add(cell.table.oid);
+  }
+
+  /** Forgets what was found, so that the cell can be checked again with a larger budget. */
+  restart(cell: Cell): void {
+    Object.assign(this, new CellVerifier(this.analysis, cell), { onAttack: this.onAttack });
+  }
+
+  /** Whether the budget alone keeps the cell from a verdict. */
+  get isOverBudget(): boolean {
+    return (
+      this.attacks.length === 0 &&
+      !this.failure &&
+      this.open !== null &&
+      this.undecided.every(({ cause }) => cause.kind === "budget")
+    );
   }
 
   /** The first attack that is a problem. */
@@ -137,7 +154,7 @@ export class CellVerifier {
     const outcome = refute(this.analysis, encode, {
       identity: { kind: `proof ${name}`, cell: this.cell, entries: steps, role },
       touched: this.touched,
-      isBestEffort: this.isBestEffort(steps),
+      priority: this.priorityOf(steps),
     });
     if (outcome === OVER_BUDGET) this.tries(steps).oversized++;
     return outcome;
@@ -156,7 +173,7 @@ export class CellVerifier {
       touched: this.touched,
       identity: { kind: name, cell, entries: steps, role },
       required,
-      isBestEffort: this.isBestEffort(steps),
+      priority: this.priorityOf(steps),
       replaysOpaque: tries.failed < MAX_GUESSES,
       beforeReplay: () => {
         const label = analysis.labelOf({ kind: "replay", path });
@@ -185,16 +202,20 @@ export class CellVerifier {
     return steps.some((entry) => !isDirect(this.analysis.schema, entry, this.cell.table, this.cell.command));
   }
 
-  private isBestEffort(steps: readonly EntryPoint[]): boolean {
-    return this.isPastProof && this.isIndirect(steps);
+  private priorityOf(steps: readonly EntryPoint[]): QueryPriority {
+    if (!this.isIndirect(steps)) return "direct";
+    return this.isPastProof ? "best-effort" : "indirect";
   }
 
   private isOversized(steps: readonly EntryPoint[]): boolean {
-    return this.isIndirect(steps) && this.tries(steps).oversized >= MAX_OVERSIZED;
+    return this.tries(steps).oversized >= MAX_OVERSIZED && (this.isIndirect(steps) || this.isPastProof);
   }
 
-  /** How the queries about these steps have gone, over all cells. */
+  /** How the queries about these steps have gone in this round, over all cells. */
   private tries(steps: readonly EntryPoint[]): { failed: number; oversized: number } {
-    return memoized(this.analysis, `tries ${steps.map(entryKey).join()}`, () => ({ failed: 0, oversized: 0 }));
+    return memoized(this.analysis, `tries ${budgetOf(this.analysis).round} ${steps.map(entryKey).join()}`, () => ({
+      failed: 0,
+      oversized: 0,
+    }));
   }
 }

@@ -1,10 +1,12 @@
 import { COMMANDS } from "../../core/types";
+import { must } from "../../core/unreachable";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
 import { blameWrites, judgeSharedCauses, judgeUnprotected } from "../inferred/across-cells";
 import { checkInferred } from "../inferred/check-cell";
 import { brokenFor } from "./broken";
+import { budgetOf } from "./budget";
 import { checkCascades } from "./cascades";
 import { CellVerifier } from "./cell-verifier";
 import { checkChosenClaims, checkTokenIdentity } from "./chosen-claims";
@@ -51,13 +53,23 @@ export async function verifyCells(
     fallSilent(analysis);
     onCell(verifier);
   };
-  for (const verifier of verifiers.toSorted((a, b) => suspicionOf(analysis, b.cell) - suspicionOf(analysis, a.cell))) {
-    verifier.onAttack = () => onAttack?.(verifier);
-    await work(verifier, async () => {
+  const check = (verifier: CellVerifier): Promise<void> =>
+    work(verifier, async () => {
       await checkCell(verifier);
       if (!verifier.fault) verifier.failure = await brokenFor(analysis, verifier.cell);
     });
+  const budget = budgetOf(analysis);
+  const unwidened = new Map(verifiers.map((verifier) => [verifier, verifier.cell]));
+  budget.startFirstRound();
+  for (const verifier of verifiers.toSorted((a, b) => suspicionOf(analysis, b.cell) - suspicionOf(analysis, a.cell))) {
+    verifier.onAttack = () => onAttack?.(verifier);
+    await check(verifier);
     progress.done++;
+  }
+  const overBudget = verifiers.filter(({ isOverBudget }) => isOverBudget);
+  for (const verifier of budget.startSecondRound(overBudget.length) ? overBudget : []) {
+    verifier.restart(must(unwidened.get(verifier)));
+    await check(verifier);
   }
   const settled = verifiers.map(({ cell, attacks, fault, question, open, touched }) => ({
     cell,

@@ -1,5 +1,6 @@
 import type { Oid } from "../../schema/catalog/types";
 import type { SoftKind } from "../encode/context";
+import type { QueryPriority } from "./budget";
 import type { QuerySubject } from "./cache/query-cache";
 import type { Cell } from "./types";
 
@@ -16,8 +17,8 @@ export interface QueryOptions {
   readonly identity?: QueryIdentity;
   /** Soft constraints that an attack must meet. Finding no such attack is not a proof. */
   readonly required?: readonly SoftKind[];
-  /** Whether the cell can no longer be proved, so that the query gets a smaller budget. */
-  readonly isBestEffort?: boolean;
+  /** Decides its share of the budget. By default it gets the whole. */
+  readonly priority?: QueryPriority;
   /** Whether an attack that rests on opaque code is worth a replay. */
   readonly replaysOpaque?: boolean;
   /** Called before Postgres runs anything, which may never end. */

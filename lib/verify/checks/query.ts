@@ -49,7 +49,7 @@ export function refute(
   const work = startWork(analysis, queryOptions);
   const known = cachedOutcome(analysis, queryOptions, work);
   if (known) return known.outcome;
-  const answer = checkSat(() => budgetOf(analysis).building(queryOptions.isBestEffort ?? false, build));
+  const answer = checkSat(() => budgetOf(analysis).building(queryOptions.priority ?? "direct", build));
   const outcome = answer.kind === "satisfiable" ? null : outcomeOf(analysis, answer, queryOptions);
   settle(analysis, queryOptions, work, answer.condition, outcome);
   return outcome;
@@ -66,11 +66,11 @@ export async function findCounterexample(
   if (known) return known;
   const solution = await solve(
     analysis.db,
-    () => budgetOf(analysis).building(queryOptions.isBestEffort ?? false, build),
+    () => budgetOf(analysis).building(queryOptions.priority ?? "direct", build),
     (question, candidate) => replay(analysis, question, candidate, queryOptions),
     {
       required: queryOptions.required,
-      maxReplays: queryOptions.isBestEffort ? MAX_REPLAYS / 2 : MAX_REPLAYS,
+      maxReplays: queryOptions.priority === "best-effort" ? MAX_REPLAYS / 2 : MAX_REPLAYS,
       beforeReplay: () => {
         work.hasReplayed = true;
         queryOptions.beforeReplay?.();
@@ -133,7 +133,7 @@ function proved(
   return { kind: "proved", smtlib: smtlib ? toSmtLib(search?.assertions ?? [FALSE]) : null, assumptions };
 }
 
-/** Charges the budget, and caches the outcome with the objects that it depends on. */
+/** Caches the outcome with the objects that it depends on. */
 function settle(
   analysis: Analysis,
   queryOptions: QueryOptions,
@@ -142,6 +142,5 @@ function settle(
   outcome: CheckOutcome | null,
 ): void {
   for (const oid of condition?.context.touched ?? []) work.touched.add(oid);
-  if (outcome === OVER_BUDGET) budgetOf(analysis).spent(queryOptions.isBestEffort ?? false);
   cacheOutcome(analysis, queryOptions, work, outcome);
 }

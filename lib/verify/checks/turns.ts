@@ -2,6 +2,7 @@
 
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
+import { budgetOf } from "./budget";
 import { CellVerifier } from "./cell-verifier";
 import { conditionsOf, turnsRule } from "./escalation";
 import type { TurnKind } from "./forgery";
@@ -35,7 +36,7 @@ export function refuteTurn(
   const conditions = conditionsOf(cell).map(({ sql }) => sql);
   const name = `turns ${asks} ${variantOf(before)} ${conditions.join(" | ")}`;
   const positions = steps.map((step) => analysis.routes.entries.indexOf(step));
-  const key = `${name} ${table.oid} ${command === "select" ? "delete" : command} ${positions.join()} ${role}`;
+  const key = `${budgetOf(analysis).round} ${name} ${table.oid} ${command === "select" ? "delete" : command} ${positions.join()} ${role}`;
   const { outcome, touched } = memoized(analysis, key, () => {
     const own = new CellVerifier(analysis, cell);
     own.undecided.push(...verifier.undecided);

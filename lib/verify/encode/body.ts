@@ -3,12 +3,15 @@ import type { Body, EffectSummary } from "../../program/ir/types";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import { scalarResult } from "./calls";
 import { Execution } from "./execution";
 import { CallFrame } from "./frame";
 import { opaqueConstructOf, opaqueValue, summaryTaint } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
-import { deferredCall, isDeferrable } from "./lazy-call";
+import { deferredCall, isDeferrable, isLarge } from "./lazy-call";
+import { once } from "./request";
 import type { CallResult, Scope } from "./scope";
+import { deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
 import { boolean, constant, nullOf, nullWhen, retyped, taintOf, type Value } from "./value";
 
@@ -24,8 +27,20 @@ export function invoke(
   guard: Term,
   branch: Term = TRUE,
 ): CallResult {
-  if (!isDeferrable(routine, type, scope)) return inlineCall(run, routine, args, type, scope, guard, branch);
   const { context, state } = run;
+  const { program, effects } = context.schema;
+  const isProcedural = type === TYPE.void && !routine.returnsSet && scope.expanding.length > 0;
+  if (isProcedural && isLarge(context.schema, program.bodies.get(routine.oid))) {
+    const summary = effects.ofRoutine(routine.oid);
+    if (isIrrelevant(run, summary, () => args)) {
+      const opaque = { what: `a call of ${routine.name}()`, location: routine.location, routine: routine.oid };
+      const later = summarise(run, summary, opaque, guard);
+      const exact = once(() => inlineCall(later(), routine, args, type, scope, TRUE, TRUE));
+      const result = scalarResult(deferredValue(context, type, () => exact().value));
+      return { ...result, raises: context.deferred("call raises", () => exact().raises) };
+    }
+  }
+  if (!isDeferrable(routine, type, scope)) return inlineCall(run, routine, args, type, scope, guard, branch);
   return deferredCall(scope, routine, args, type, () =>
     inlineCall(new Execution(context, state), routine, args, type, scope, TRUE, TRUE),
   );

@@ -1,3 +1,4 @@
+import type { Body } from "../../program/ir/types";
 import { visitExprs } from "../../program/ir/walk";
 import type { Oid, Routine } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
@@ -12,25 +13,24 @@ import { anyValue, argumentTerm, same, taintOf, type Value } from "./value";
 const MAX_EAGER_SIZE = 120;
 const SCALARS: ReadonlySet<string> = new Set(["bool", "text", "number", "uuid", "enum", "time"]);
 
-const sizes = new WeakMap<AnalyzedSchema, Map<Oid, number>>();
+const sizes = new WeakMap<Body, number>();
 
-function inlinedSize(schema: AnalyzedSchema, routine: Oid): number {
-  const known = sizes.get(schema) ?? new Map<Oid, number>();
-  sizes.set(schema, known);
-  const size = known.get(routine);
-  if (size !== undefined) return size;
+function inlinedSize(schema: AnalyzedSchema, body: Body | undefined): number {
+  const size = body ? sizes.get(body) : 0;
+  if (!body || size !== undefined) return size ?? 0;
   // A function that calls itself has no bound.
-  known.set(routine, Number.POSITIVE_INFINITY);
+  sizes.set(body, Number.POSITIVE_INFINITY);
   let total = 0;
-  visitExprs(schema.program.bodies.get(routine)?.statements ?? [], (expr) => {
-    total +=
-      1 +
-      (expr.kind === "call" && schema.catalog.routines.get(expr.routine)?.origin === "app"
-        ? inlinedSize(schema, expr.routine)
-        : 0);
+  visitExprs(body.statements, (expr) => {
+    const isApps = expr.kind === "call" && schema.catalog.routines.get(expr.routine)?.origin === "app";
+    total += 1 + (isApps ? inlinedSize(schema, schema.program.bodies.get(expr.routine)) : 0);
   });
-  known.set(routine, total);
+  sizes.set(body, total);
   return total;
+}
+
+export function isLarge(schema: AnalyzedSchema, body: Body | undefined): boolean {
+  return inlinedSize(schema, body) > MAX_EAGER_SIZE;
 }
 
 /** Whether to inline a call lazily: the function is large, writes nothing, and returns one scalar. */
@@ -38,7 +38,7 @@ export function isDeferrable(routine: Routine, type: Oid, { context, expanding }
   const { schema } = context;
   // The caller's own call is sure to be needed.
   if (expanding.length === 0 || routine.returnsSet || !SCALARS.has(familyOf(schema.catalog, type))) return false;
-  return inlinedSize(schema, routine.oid) > MAX_EAGER_SIZE && !hasEffects(schema.effects.ofRoutine(routine.oid));
+  return isLarge(schema, schema.program.bodies.get(routine.oid)) && !hasEffects(schema.effects.ofRoutine(routine.oid));
 }
 
 /** The result is unconstrained until a model relies on it, and exact from then on. */

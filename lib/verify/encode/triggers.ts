@@ -1,21 +1,36 @@
 import { must } from "../../core/unreachable";
+import { fieldsChangedBy } from "../../program/ir/effect-analysis";
 import { type Body, type EffectSummary, type Expr, OLD, ROW } from "../../program/ir/types";
+import { variablesUsed, visitStatements } from "../../program/ir/walk";
 import { descendants, routineOf } from "../../schema/catalog/lookup";
 import type { Relation, Trigger } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { runBody } from "./body";
-import type { EncodingContext } from "./context";
+import type { EncodingContext, OpaqueConstruct } from "./context";
 import { fireConstraintTrigger, fireQueued } from "./deferred-triggers";
-import { Execution, type ProgramPoint, type WriteCommand } from "./execution";
+import type { Execution, ProgramPoint, WriteCommand } from "./execution";
 import { holds } from "./expression";
+import { isLarge } from "./lazy-call";
 import { codeOf, withinBound, withTaint } from "./read";
 import type { Proposal, WriteRequest } from "./request";
+import { once } from "./request";
 import { columnIndex, columnOf, projectRow } from "./rows";
 import type { CallResult, Scope } from "./scope";
-import { havoc } from "./state";
+import { deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
-import { chooseTuple, constant, fieldsOf, nullOf, recordValue, type Tuple } from "./value";
+import type { Value } from "./value";
+import {
+  chooseTuple,
+  constant,
+  fieldOf,
+  fieldsOf,
+  lazyTuple,
+  nullOf,
+  recordValue,
+  type Tuple,
+  valuesOf,
+} from "./value";
 import type { Candidate, TableWrite } from "./write";
 import { hasUnfollowedRows } from "./write";
 
@@ -151,6 +166,60 @@ function firingOf(
   return { command: request.command, old, row, fires };
 }
 
+function opaqueTrigger({ trigger }: LiveTrigger): OpaqueConstruct {
+  return { what: `the trigger ${trigger.name}`, location: trigger.location, routine: trigger.routine };
+}
+
+const rowsOf = ({ old, row }: TriggerFiring): Value[] => [old, row].flatMap((tuple) => (tuple ? valuesOf(tuple) : []));
+
+/** A large trigger that is irrelevant is summarised: it keeps the columns that it never assigns. */
+function fireBeforeRow(
+  run: Execution,
+  live: LiveTrigger,
+  firing: TriggerFiring,
+  point: ProgramPoint,
+): ReturnType<typeof fire> {
+  const { context } = run;
+  const { terms, schema } = context;
+  const { on, body } = live;
+  const effects = schema.effects.of(body.statements);
+  if (!isLarge(schema, body) || !isIrrelevant(run, effects, () => rowsOf(firing)))
+    return fire(run, live, firing, point);
+  const fires = terms.and(firing.fires, passesWhen(live, firing, point.scope));
+  const guard = terms.and(point.guard, fires);
+  if (guard === FALSE) return fire(run, live, firing, point);
+  const later = summarise(run, effects, opaqueTrigger(live), guard);
+  const exact = once(() =>
+    fire(later(), { ...live, when: null }, { ...firing, fires: TRUE }, { ...point, guard: TRUE }),
+  );
+  const assigned = fieldsChangedBy(body, on);
+  const { old, row } = firing;
+  // A trigger that returns OLD takes back every column.
+  const mayRevert = row !== null && old !== null && returnsOld(body);
+  const returned = lazyTuple(on.columns.length, (index) => {
+    const { type } = columnOf(on, index);
+    if (row && !mayRevert && !assigned.has(index)) return row.get(index);
+    return deferredValue(context, type, () => fieldOf(context, exact().value, index, type));
+  });
+  const value = {
+    ...recordValue(context, on.rowType, returned),
+    isNull: context.deferred("trigger skips", () => exact().value.isNull),
+  };
+  const raises = terms.and(
+    fires,
+    context.deferred("trigger raises", () => exact().raises),
+  );
+  return { value, rows: (test) => test(value), raises, fires };
+}
+
+function returnsOld({ statements, special }: Body): boolean {
+  let found = false;
+  visitStatements(statements, (statement) => {
+    found ||= statement.kind === "return" && variablesUsed([statement]).has(special.old ?? -1);
+  });
+  return found;
+}
+
 /** Runs the BEFORE ROW triggers. Each may change the row, or skip it by returning NULL. */
 export function runBeforeRowTriggers(
   run: Execution,
@@ -164,7 +233,7 @@ export function runBeforeRowTriggers(
   let [row, skips, raises] = [proposed, FALSE, FALSE];
   for (const live of rowTriggers(context, write, "before")) {
     const goesOn = terms.not(terms.or(skips, raises));
-    const result = fire(run, live, firingOf(context, live, write, candidate, row), {
+    const result = fireBeforeRow(run, live, firingOf(context, live, write, candidate, row), {
       ...write.point,
       guard: terms.and(guard, goesOn),
     });
@@ -202,27 +271,15 @@ export function runAfterRowTriggers(
     if (live.trigger.deferrable)
       return terms.or(raises, fireConstraintTrigger(run, live, firing, point, hasUnfollowedRows(write)));
     const effects = context.schema.effects.of(live.body.statements);
-    if (!isIrrelevant(context, effects)) return terms.or(raises, fireQueued(run, live, firing, point, user));
-    const { state } = run;
-    const opaque = {
-      what: `the trigger ${live.trigger.name}`,
-      location: live.trigger.location,
-      routine: live.trigger.routine,
-    };
-    run.state = havoc(context, state, terms.and(point.guard, context.freeAtom("trigger writes", opaque)), effects);
+    const isWorthSummary = (effects.writes.size > 0 && !context.taintSource) || isLarge(context.schema, live.body);
+    if (!isWorthSummary || !isIrrelevant(run, effects, () => rowsOf(firing)))
+      return terms.or(raises, fireQueued(run, live, firing, point, user));
+    const later = summarise(run, effects, opaqueTrigger(live), point.guard);
     return terms.or(
       raises,
-      context.deferred("trigger raises", () => fireQueued(new Execution(context, state), live, firing, point, user)),
+      context.deferred("trigger raises", () => fireQueued(later(), live, firing, point, user)),
     );
   }, FALSE);
-}
-
-/**
- * Whether code writes only to tables that the query doesn't watch, and so can be havocked. Never so for a read query.
- */
-function isIrrelevant({ watched, taintSource }: EncodingContext, effects: EffectSummary): boolean {
-  if (effects.anything || effects.setsSession || effects.writes.size === 0 || taintSource) return false;
-  return ![...watched].some((table) => effects.writes.has(table.oid));
 }
 
 /** Runs the statement triggers, which fire even when no row matches. Returns the condition under which one raises. */

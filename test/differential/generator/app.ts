@@ -1,6 +1,6 @@
-import { addGap } from "./gaps";
 import { Draft } from "./draft";
 import { addFunction } from "./functions";
+import { addGap } from "./gaps";
 import type { App } from "./model";
 import { enforce } from "./policies";
 import { designTable } from "./tables";

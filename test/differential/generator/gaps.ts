@@ -36,8 +36,14 @@ function blockOf(draft: Draft, ddl: string, table: string, last = ""): string {
     ["t text := 'gone';", `select '${table}' into t; ${formatted("t")}`],
     ["t text;", `foreach t in array array['gone', '${table}'] loop continue when t = 'gone'; ${run("t")} end loop;`],
     [`ts text[] := array['${table}'];`, run("ts[1]")],
-    ["r record;", `for r in select tablename from pg_tables where tablename = '${table}' loop ${run("r.tablename")} end loop;`],
-    ["t name;", `for t in select relname from pg_class where relname = 'gone' or relname = '${table}' loop ${run("t")} end loop;`],
+    [
+      "r record;",
+      `for r in select tablename from pg_tables where tablename = '${table}' loop ${run("r.tablename")} end loop;`,
+    ],
+    [
+      "t name;",
+      `for t in select relname from pg_class where relname = 'gone' or relname = '${table}' loop ${run("t")} end loop;`,
+    ],
   ]);
   return `declare ${declarations} begin ${statements} ${last} end`;
 }
@@ -99,9 +105,13 @@ function addOpaqueFunction(draft: Draft, table: string): void {
     () => dynamic(`format('${statement.replace("@", "public.%I")}', lower('${table}'))`),
     () => dynamic(`format('${statement.replace("@", table.replace(/\d+$/, "%s"))}', abs(${seed}))`),
     () => dynamic(`format('${statement.replace("@", "%s")}', '${table}'::regclass)`),
-    () => dynamic(`format('${statement.replace("@", table).replace(/body|id/, "%I")}', lower('${command === "delete" ? "id" : "body"}'))`),
+    () =>
+      dynamic(
+        `format('${statement.replace("@", table).replace(/body|id/, "%I")}', lower('${command === "delete" ? "id" : "body"}'))`,
+      ),
     // Hedgerow doesn't lower a body that declares a cursor over a write.
-    () => `unused cursor for with gone as (delete from private.${aside()} returning 1) select from gone; ${direct(table)}`,
+    () =>
+      `unused cursor for with gone as (delete from private.${aside()} returning 1) select from gone; ${direct(table)}`,
     () => {
       // The inner function names a harmless table, for which its caller's search path finds a view.
       const [other, inner] = [draft.name("shadowed"), draft.name("inner")];

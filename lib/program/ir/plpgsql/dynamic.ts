@@ -1,4 +1,4 @@
-import { INERT_HOLE, NAME_HOLE, VALUE_HOLE, withNamePatterns } from "../../../core/sql/templates";
+import { INERT_HOLE, NAME_HOLE, VALUE_HOLE, WORD_HOLE, withNamePatterns } from "../../../core/sql/templates";
 import { Unsupported } from "../node-tree";
 import { type BodyToken, isOneOf, statementsOf, type Tokens, tokensOf } from "../tokens";
 import { FREE_FORM } from "./templates";
@@ -6,7 +6,7 @@ import { FREE_FORM } from "./templates";
 /** The statements of a SQL template. Throws `Unsupported` if a hole is neither a value nor a sort key. */
 export function templateOf(template: string, line: number): Tokens[] {
   const sql = template.replaceAll(INERT_HOLE, VALUE_HOLE);
-  if (withNamePatterns(sql) === null) throw new Unsupported(FREE_FORM);
+  if (sql.includes(WORD_HOLE) || withNamePatterns(sql) === null) throw new Unsupported(FREE_FORM);
   const statements = statementsOf(tokensOf(sql).map((token) => ({ ...token, line })));
   const namesObject = (tokens: Tokens): boolean =>
     tokens.some(({ text }, index) => text === NAME_HOLE && !isSortKey(tokens, index));

@@ -1,3 +1,4 @@
+import { WORD_HOLE } from "../../../core/sql/templates";
 import type { Catalog } from "../../../schema/catalog/types";
 import { isBuiltin, TEXT_ARRAY_OID } from "../build";
 import { reasonOf } from "../node-tree";
@@ -44,8 +45,9 @@ export function propagateTemplates(
       const { over } = statement;
       if (over?.query.kind === "opaque") note(over.query.gap, known);
       const array = over && unnested(catalog, over.query);
-      const [target] = over?.into.kind === "each" ? over.into.targets : [];
-      const elements = array && reader(known).elements(array);
+      const elements = array ? reader(known).elements(array) : over && columnNames(catalog, over.query);
+      // What is known of a record is known of its first field.
+      const [target] = over?.into.kind === "record" ? [{ ...over.into, field: null }] : (over?.into.targets ?? []);
       run(statement.body, elements && target?.field === null ? new Map(kept).set(target.slot, elements) : kept);
     }
     return kept;
@@ -64,6 +66,20 @@ function unnested(catalog: Catalog, query: Query): Expr | null {
   if (from?.kind !== "function" || from.call.kind !== "call") return null;
   const [array] = from.call.args;
   return isBuiltin(catalog.routines.get(from.call.routine), "unnest") && array?.type === TEXT_ARRAY_OID ? array : null;
+}
+
+/** A hole for a column's name, if the query's first output is the keys of one of its rows as JSON. */
+function columnNames(catalog: Catalog, query: Query): SqlTemplates | null {
+  if (query.kind !== "select" || query.from.length !== 1) return null;
+  const [[from], [output]] = [query.from, query.outputs];
+  if (from?.kind !== "function" || output?.kind !== "column" || output.index !== 0) return null;
+  const argumentOf = (expr: Expr | undefined, names: RegExp): Expr | undefined => {
+    const routine = expr?.kind === "call" ? catalog.routines.get(expr.routine) : undefined;
+    return expr?.kind === "call" && routine?.origin === "system" && names.test(routine.name) ? expr.args[0] : undefined;
+  };
+  const row = argumentOf(argumentOf(from.call, /^jsonb?_(each|each_text|object_keys)$/), /^(row_to_json|to_jsonb?)$/);
+  const relation = [...catalog.relations.values()].find(({ rowType }) => rowType === row?.type);
+  return relation?.columns.every(({ name }) => /^\w+$/.test(name)) ? [{ sql: WORD_HOLE, holes: [null] }] : null;
 }
 
 function without(known: KnownTemplates, slots: ReadonlySet<Slot>): KnownTemplates {

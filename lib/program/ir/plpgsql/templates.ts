@@ -109,6 +109,8 @@ export class TemplateEvaluator {
     if (expr.kind === "constant")
       return hasHole(expr.text ?? "") ? null : [expr.text === null ? null : fixed(expr.text)];
     if (expr.kind === "variable") return this.known.get(expr.slot) ?? null;
+    if (expr.kind === "field" && expr.index === 0 && expr.record.kind === "variable")
+      return this.known.get(expr.record.slot) ?? null;
     if (expr.kind === "subscript") {
       const { container, index } = expr;
       const elements = container.type === TEXT_ARRAY_OID ? this.elements(container) : null;

@@ -34,9 +34,9 @@ function keyOf(analysis: Analysis, { cell, entries, role, kind }: QueryIdentity)
   return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey), rule]);
 }
 
-export function startWork(analysis: Analysis, { isBestEffort = false }: QueryOptions): QueryWork {
+export function startWork(analysis: Analysis, { priority = "direct" }: QueryOptions): QueryWork {
   const budget = budgetOf(analysis);
-  return { budgetShare: budget.building(isBestEffort, () => budget.share), touched: new Set(), hasReplayed: false };
+  return { budgetShare: budget.building(priority, () => budget.share), touched: new Set(), hasReplayed: false };
 }
 
 export function cachedOutcome(
@@ -50,11 +50,11 @@ export function cachedOutcome(
   if (!answer || !cache) return undefined;
   const { outcome } = answer;
   const isProof = outcome?.kind === "proved";
-  // A replay advances sequences, which a later witness may show, so an exact cache can't skip one. Nor can it skip a query that ran out of budget.
-  const isRepeatable =
-    budgetShare === answer.budgetShare &&
-    (identity.kind === LOCKOUT || !answer.hasReplayed) &&
-    !(outcome?.kind === "open" && outcome.cause.kind === "budget");
+  // An answer that a smaller budget sufficed for holds under a larger one.
+  const fitsBudget = outcome?.kind === "open" ? budgetShare === answer.budgetShare : budgetShare >= answer.budgetShare;
+  if (outcome?.kind === "open" && outcome.cause.kind === "budget" && !fitsBudget) return undefined;
+  // A replay moves sequences, which a later witness may show.
+  const isRepeatable = fitsBudget && (identity.kind === LOCKOUT || !answer.hasReplayed);
   if ((cache.isExact && !isRepeatable) || (!isProof && answer.required !== required.join())) return undefined;
   if (isProof) for (const oid of oidsOf(analysis, answer.touched)) queryOptions.touched.add(oid);
   if (cache.isExact || outcome?.kind !== "open" || outcome.cause.kind !== "opaque") return answer;
