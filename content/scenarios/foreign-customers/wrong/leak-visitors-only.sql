@@ -1,0 +1,1 @@
+revoke all on stripe_customers from public, anon;

@@ -1,0 +1,1 @@
+revoke execute on function get_secret from anon, authenticated;
