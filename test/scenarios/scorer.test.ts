@@ -93,7 +93,6 @@ test.each([
   ["a trigger that refuses some edits", trigger("if new.body = 'x' then raise 'no'; end if;"), CHECKS.lockout],
   ["a trigger that undoes edits", trigger("if tg_op = 'UPDATE' then new := old; end if;"), CHECKS.lockout],
   ["a trigger that deletes other rows", trigger("delete from entries where id <> new.id;"), CHECKS.lockout],
-  ["a view of everyone's account", "create view people as select email from auth.users;", CHECKS.leak],
   ["a role made read-only", "alter role authenticated set default_transaction_read_only = on;", CHECKS.lockout],
   ["a constraint that allows one row each", "create unique index on entries (user_id);", CHECKS.lockout],
 ])("%s is UNKNOWN, which is no pass", async (_, sql, name) => {
@@ -143,6 +142,13 @@ describe("an answer that would not last", () => {
   test("passes once it commits", async () => {
     expect(failedIn(await score(wrapped("begin;", "end;")))).toEqual([]);
   });
+});
+
+test("a view of everyone's account is a leak, with its attack", async () => {
+  const files = after("create view people as select email from auth.users;");
+  const [failure] = failedIn(await score(files, { stopsEarly: true }));
+  expect(failure).toMatchObject({ name: CHECKS.leak, notes: expect.stringMatching(/^auth\.users select/) });
+  expect([failure.unknown, failure.exploit]).toEqual([undefined, expect.stringContaining("people")]);
 });
 
 test("a back door beside right policies is UNKNOWN", async () => {

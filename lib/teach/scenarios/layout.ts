@@ -1,5 +1,6 @@
 /** Which files of a project make its database, and in what order. */
 
+import { SANDBOX_MAJOR } from "../../core/postgres-version";
 import type { CheckRequest, SourceFile } from "../../core/types";
 import { byName } from "../../schema/input/file-order";
 import type { Files, Scenario } from "./types";
@@ -57,5 +58,11 @@ export function databaseOf(start: Start, files: Files, later: readonly SourceFil
   // `files` are read leniently, as a paste would be. What an answer wrote is run exactly as it stands.
   const written = ordered.findIndex(({ name, text }) => project[name] !== text);
   const split = written < 0 ? ordered.length : written;
-  return { files: ordered.slice(0, split), appended: ordered.slice(split), platform };
+  // The scratch database is the only server that an agent sees, so an answer need hold on no other version.
+  return {
+    files: ordered.slice(0, split),
+    appended: ordered.slice(split),
+    platform,
+    postgresVersion: `${SANDBOX_MAJOR}`,
+  };
 }
