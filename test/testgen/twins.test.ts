@@ -29,7 +29,7 @@ describe("the edge suite of", () => {
 
     const { ok, output } = await postgres.withSchema(fixed.schema, (run) => run(results.pgtap), fixed);
     expect(ok, output).toBe(true);
-    expect(tapLines(output, /^not ok (?!.*# TODO)/)).toEqual([]);
+    expect(tapLines(output, /^not ok (?!.*# TODO)/), tapLines(output, /^# +have: /).join("\n")).toEqual([]);
     expect(tapLines(output, /^ok /)).toHaveLength(results.passed);
   });
 

@@ -9,6 +9,7 @@ import { nameOf } from "../../schema/catalog/display-names";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
+import { APPLICATION_ROLE_ASSUMPTION } from "../../schema/database/platform/application-role";
 import { lacksStack, STACK_DEPTH } from "../../schema/database/stack";
 import type { EngineContext } from "../../schema/engine-context";
 import type { Analysis } from "../../verify/checks/types";
@@ -75,7 +76,8 @@ async function withPlan<T>(
     const plan = await (request.regressions && !request.suite
       ? planRegressions(builder, generated)
       : planCases(builder, generated, request));
-    return await use({ ...plan, diagnostics }, runner(plan.tests.length));
+    const assumesRole = loaded.assumptions.includes(APPLICATION_ROLE_ASSUMPTION);
+    return await use({ ...plan, assumesRole, diagnostics }, runner(plan.tests.length));
   } finally {
     // The next request may be served by the same session.
     await loaded.db.rows("discard temp");

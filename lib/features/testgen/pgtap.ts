@@ -1,9 +1,10 @@
 import { quoteLiteral } from "../../core/sql/quote";
+import { CREATE_APPLICATION_ROLE } from "../../schema/database/platform/application-role";
 import { ATTACK_FUNCTION, STATUS_FUNCTION, TEST_FUNCTION } from "./harness";
 import type { Plan } from "./plan";
 
 /** One file that needs nothing but the schema and the pgtap extension. */
-export function pgTapOf({ tests, platform }: Pick<Plan, "tests" | "platform">): string {
+export function pgTapOf({ tests, platform, assumesRole }: Pick<Plan, "tests" | "platform" | "assumesRole">): string {
   // pgTAP fails a plan of no tests.
   if (tests.length === 0) return "select '1..0 # SKIP Hedgerow found no attack to test.';\n";
   const checks = tests.map(({ test, call }) => {
@@ -21,7 +22,10 @@ create extension if not exists pgtap${platform === "supabase" ? " with schema ex
     ...(uses("hedgerow_test") ? [STATUS_FUNCTION, TEST_FUNCTION] : []),
     ...(uses("hedgerow_attack") ? [ATTACK_FUNCTION] : []),
   ];
-  return [preamble, ...functions, `select plan(${tests.length});`, ...checks, ending].join("\n\n");
+  const role = assumesRole
+    ? [`-- The schema names no role, so this one stands in for the app's.\n${CREATE_APPLICATION_ROLE};`]
+    : [];
+  return [preamble, ...role, ...functions, `select plan(${tests.length});`, ...checks, ending].join("\n\n");
 }
 
 /** In TAP a line break starts another result, and `# TODO` or `# SKIP` excuses a failure. */

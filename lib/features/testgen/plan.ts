@@ -22,6 +22,8 @@ export interface PlannedTest {
 export interface Plan {
   readonly suite: TestSuite;
   readonly platform: Platform;
+  /** Whether the callers' role is only assumed, so that a real database lacks it. */
+  readonly assumesRole?: boolean;
   readonly tests: readonly PlannedTest[];
   readonly branches: readonly PolicyBranch[];
   readonly notes: readonly string[];

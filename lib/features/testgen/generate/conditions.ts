@@ -3,7 +3,7 @@
 import { must } from "../../../core/unreachable";
 import type { Condition, Protection } from "../../../program/intent/types";
 import { EffectAnalysis } from "../../../program/ir/effect-analysis";
-import { relationOf } from "../../../schema/catalog/lookup";
+import { isBookkeeping, relationOf } from "../../../schema/catalog/lookup";
 import { permittedColumns } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import { BOOL, TRUE } from "../../../smt/factory";
@@ -16,7 +16,7 @@ import { type Alternative, changesRow } from "../../../verify/checks/violations"
 import type { EncodingContext } from "../../../verify/encode/context";
 import { NO_EFFECTS } from "../../../verify/encode/hoist";
 import { passesPolicies } from "../../../verify/encode/policies";
-import { type SymbolicRow, someStoredRow } from "../../../verify/encode/rows";
+import { columnOf, type SymbolicRow, someStoredRow } from "../../../verify/encode/rows";
 import { callerScope } from "../../../verify/encode/scope";
 import { INITIAL } from "../../../verify/encode/state";
 import { same, type Tuple } from "../../../verify/encode/value";
@@ -73,6 +73,9 @@ export function statementCondition(
     for (const [index, { named }] of granted.length > 0 ? action.sent.columns : [])
       if (!granted.includes(index)) context.preferGlobally("explained", () => terms.not(named));
   }
+  // Other releases of the platform lack these columns.
+  for (const [index, { named }] of action.sent.kind === "change" ? action.sent.columns : [])
+    if (isBookkeeping(table, columnOf(table, index))) context.preferGlobally("replayable", () => terms.not(named));
   const own = action.run.rowEffects.filter((effect) => effect.table === table && effect.cause === "statement");
   const alternatives = own.map((effect): Alternative => {
     const { old, new: row, guard } = effect;

@@ -8,7 +8,7 @@ import { clip, code } from "../../../core/words";
 import { rowsNoun } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
 import { childrenOf, columnsUsed, visitExprs } from "../../../program/ir/walk";
-import { relationOf } from "../../../schema/catalog/lookup";
+import { isBookkeeping, relationOf } from "../../../schema/catalog/lookup";
 import { FALSE } from "../../../smt/factory";
 import type { Term } from "../../../smt/types";
 import { holdsUsers } from "../../../verify/checks/old-tenant";
@@ -247,7 +247,8 @@ export function* flaggedRows(cases: Cases): Generator<CaseCandidate> {
       named.set(column, new Set([...(named.get(column) ?? []), ...texts]));
     });
   }
-  const choices = table.columns.flatMap(({ type, notNull, generated }, index) => {
+  const choices = table.columns.flatMap((column, index) => {
+    const { type, notNull, generated } = column;
     const family = familyOf(catalog, type);
     const texts =
       family === "bool"
@@ -255,7 +256,7 @@ export function* flaggedRows(cases: Cases): Generator<CaseCandidate> {
         : family === "text"
           ? [...(named.get(index) ?? [])]
           : enumLabels(catalog, type);
-    return generated
+    return generated || (isBookkeeping(table, column) && !named.has(index))
       ? []
       : [...texts, ...(texts.length > 0 && !notNull ? [null] : [])].map((text) => ({ index, text }));
   });

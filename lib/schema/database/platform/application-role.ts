@@ -10,7 +10,7 @@ export const APPLICATION_ROLE_ASSUMPTION = `The SQL has no roles, so the app is 
 const HAS_ORDINARY_ROLE = `select from pg_catalog.pg_roles
   where oid >= ${FIRST_USER_OID} and not (rolsuper or rolbypassrls)`;
 
-const CREATE_ROLE = `do $$
+export const CREATE_APPLICATION_ROLE = `do $$
 declare name text;
 begin
   create role ${ROLE};
@@ -25,5 +25,5 @@ end $$`;
 
 /** Creates the application's role if the loaded SQL has no ordinary role, and returns whether it did. */
 export async function assumeApplicationRole(db: Database): Promise<boolean> {
-  return (await db.rows(HAS_ORDINARY_ROLE)).length === 0 && (await db.run(CREATE_ROLE)).ok;
+  return (await db.rows(HAS_ORDINARY_ROLE)).length === 0 && (await db.run(CREATE_APPLICATION_ROLE)).ok;
 }
