@@ -164,7 +164,7 @@ export class Guesser {
       // A table that the types describe without this column never had it, and the statement failed there too.
       const isPlausible = this.isHistory && definesAccess && !generated && (isCertain || step.head.object === "policy");
       const reasons = [
-        generated?.columns.some((column) => column.name === name),
+        definesAccess && generated?.columns.some((column) => column.name === name),
         log.guessedTables.has(oid),
         isPlausible,
       ];
