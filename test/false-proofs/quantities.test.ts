@@ -101,7 +101,39 @@ describe("Loops", () => {
   });
 });
 
+describe("A WITH clause that writes", () => {
+  trap("an update, and an insert into the same table if it found no row", {
+    schema: (either) =>
+      `${notes()} ${plpgsql(
+        "save(wanted int, words text) returns void",
+        `begin
+        with changed as (update notes set body = words where id = wanted and ${either("true", OWN)} returning id)
+        insert into notes select wanted, auth.uid(), words where not exists (select from changed);
+      end`,
+      )}`,
+    cell: "notes update",
+    attack: "select save(1, 'mine')",
+    harm: "select body = 'mine' from notes",
+  });
+});
+
 describe("Records", () => {
+  trap("a field that the row lacks is never set", {
+    schema: (either) => `${notes()} create policy own on notes for insert with check (true);
+      ${plpgsql(
+        "stamp() returns trigger",
+        `begin
+          new.user_id := auth.uid();
+          begin new.${either("user_id", "editor")} := new.body::uuid; exception when others then null; end;
+          return new;
+        end`,
+      )}
+      create trigger stamp before insert on notes for each row execute function stamp();`,
+    cell: "notes insert",
+    seed: "",
+    attack: `insert into notes values (2, ${MALLORY}, ${ALICE})`,
+    harm: `select user_id = ${ALICE} from notes`,
+  });
   trap("a handler sees the fields that were set before the failure, and only those changed", {
     schema: (either) => `${notes("editor uuid")} create policy own on notes for insert with check (true);
       ${plpgsql(

@@ -1,10 +1,10 @@
 /** Two users whose claims and settings are the ones that a schema reads. */
 
-import { REQUIRED_CLAIMS } from "../../verify/encode/token";
 import type { ConsoleUser } from "../../core/console-state";
 import type { Platform } from "../../core/types";
 import { readCallers } from "../../program/intent/callers";
 import type { Catalog } from "../../schema/catalog/types";
+import { REQUIRED_CLAIMS } from "../../verify/encode/token";
 import type { ScratchInfo } from "./types";
 
 const PEOPLE = [
@@ -52,7 +52,16 @@ export function suggestCallers(catalog: Catalog, platform: Platform): Pick<Scrat
       return PERSONAL.test(key) ? id : `${String(index + 1).repeat(8)}-0000-4000-8000-000000000000`;
     };
     const token: Record<string, unknown> = isSupabase
-      ? { sub: id, role, email, aal: "aal1", is_anonymous: false, app_metadata: {}, user_metadata: {}, ...REQUIRED_CLAIMS }
+      ? {
+          sub: id,
+          role,
+          email,
+          aal: "aal1",
+          is_anonymous: false,
+          app_metadata: {},
+          user_metadata: {},
+          ...REQUIRED_CLAIMS,
+        }
       : {};
     for (const { path, isInteger } of claims) {
       const key = path.at(-1) ?? "";

@@ -1,4 +1,4 @@
-import { compositeFields, constantExpr, RECORD_OID } from "../build";
+import { compositeFields, constantExpr, RECORD_OID, TEXT_OID } from "../build";
 import { coerce, coerceEach, coerceQuery, type DeclaredType, fieldTypes, opaqueValue, withoutTypmod } from "../coerce";
 import type { LoweringScope } from "../context";
 import type { FunctionFrame, Lowered } from "../frame";
@@ -49,7 +49,12 @@ export class AssignmentLowering {
     const fields = layout?.shape?.fields ?? compositeFields(this.frame.catalog, storage.type) ?? [];
     const index = fields.findIndex(({ name }) => name === rest[0]);
     const type = fields[index]?.type;
-    if (type === undefined) return { kind: "part", whole, value: storage };
+    if (type === undefined) {
+      // Assigning a field that the row lacks fails, and leaves its other fields as they are.
+      const isMissing = variable.kind === "typed" && rest.length > 0 && fields.length > 0;
+      const changed = isMissing ? this.frame.newVariable("missing field", TEXT_OID) : storage;
+      return { kind: "part", whole: { slot: changed.slot, field: null }, value: changed };
+    }
     const target = { slot: storage.slot, field: index };
     const { context } = this.frame.compiler;
     // A record's field may have a length limit from its query, which we don't track.

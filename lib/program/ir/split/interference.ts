@@ -1,7 +1,7 @@
 import type { Catalog, ForeignKey, Oid, Routine } from "../../../schema/catalog/types";
 import type { EffectAnalysis } from "../effect-analysis";
 import { SummaryBuilder } from "../effect-summary";
-import type { EffectSummary, Program } from "../types";
+import type { EffectSummary, Program, Write } from "../types";
 
 /**
  * The parts of one statement share a snapshot, and their AFTER triggers and foreign key checks wait until its end. This
@@ -16,8 +16,24 @@ export class InterferenceAnalysis {
     private readonly routine: Routine,
   ) {}
 
-  areIndependent(parts: readonly EffectSummary[]): boolean {
-    return parts.every((first, index) => parts.slice(index + 1).every((second) => this.mayPrecede(first, second)));
+  /** `last` is the last part's write, if it is one. */
+  areIndependent(parts: readonly EffectSummary[], last: Write | null): boolean {
+    const appended = last && this.onlyAppends(last) ? last.relation : null;
+    return parts.every((first, index) =>
+      parts
+        .slice(index + 1)
+        .every((second) => this.mayPrecede(first, second, second === parts.at(-1) ? appended : null)),
+    );
+  }
+
+  /**
+   * An UPDATE or DELETE doesn't see the rows that such a write adds to its table, whichever runs first. Their order can
+   * only decide whether a key collides, and none collides needlessly if this write comes last.
+   */
+  private onlyAppends(write: Write): boolean {
+    const relation = this.catalog.relations.get(write.relation);
+    if (write.kind !== "insert" || write.onConflict || relation?.kind !== "table") return false;
+    return relation.rules.length === 0 && !relation.triggers.some(({ commands }) => commands.includes("insert"));
   }
 
   /** Whether code with the effects `reader` may see a change made by code with the effects `writer`. */
@@ -28,7 +44,7 @@ export class InterferenceAnalysis {
     return [...seen.reads, ...this.policyReads(seen)].some((oid) => changed.writes.has(oid));
   }
 
-  private mayPrecede(first: EffectSummary, second: EffectSummary): boolean {
+  private mayPrecede(first: EffectSummary, second: EffectSummary, appended: Oid | null): boolean {
     // The first part's own scans keep their snapshot either way, but the functions and triggers that it runs do not.
     const views = [...first.reads].filter((oid) => this.catalog.relations.get(oid)?.view);
     if (this.sees(second, first) || this.sees({ ...first, reads: new Set(views) }, second)) return false;
@@ -42,7 +58,11 @@ export class InterferenceAnalysis {
     const losesParent = [...late.keys()]
       .flatMap(keysOf)
       .some(({ target, targetColumns }) => early.get(target)?.delete || changes(early, target, targetColumns));
-    return !needsLateParent && !losesParent && ![...early.keys()].some((oid) => late.has(oid));
+    const isOnlyAppended = (oid: Oid): boolean =>
+      oid === appended &&
+      !this.effects.ofSummary({ ...second, writes: new Map() }).writes.has(oid) &&
+      !early.get(oid)?.insert;
+    return !needsLateParent && !losesParent && ![...early.keys()].some((oid) => late.has(oid) && !isOnlyAppended(oid));
   }
 
   private policyReads({ reads, writes, calls }: EffectSummary): ReadonlySet<Oid> {

@@ -30,5 +30,5 @@ export function splitWith(frame: FunctionFrame, outer: LoweringScope, node: PgNo
   const parts = [...writes, last.kind === "query" ? last.query : last.write].map((part) =>
     directEffectsOf(catalog, part),
   );
-  return { before, last, isSound: (order) => order.areIndependent(parts) };
+  return { before, last, isSound: (order) => order.areIndependent(parts, last.kind === "write" ? last.write : null) };
 }
