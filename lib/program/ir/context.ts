@@ -67,6 +67,8 @@ export interface LoweringScope {
   readonly readsClock?: boolean;
   /** The RETURNING rows of each data-modifying CTE that has been split off as a statement of its own. */
   readonly written?: ReadonlyMap<PgNode, () => Query>;
+  /** The recursive CTEs whose self-references give arbitrary rows that hold no data. */
+  readonly cutRecursions?: readonly PgNode[];
   /** The outermost CTEs that stand in for a trigger's transition tables. */
   readonly transitions?: readonly string[];
   /** The overloads that a caller's search path may hide. */

@@ -1,4 +1,4 @@
-import { columnsOf, selectQuery } from "./build";
+import { columnsOf, RECORD_OID, selectQuery } from "./build";
 import { coerceQuery, withoutTypmod } from "./coerce";
 import type { Level } from "./context";
 import { isEmptySummary, NOTHING, treeEffects } from "./effect-summary";
@@ -7,9 +7,10 @@ import { gapOfTree } from "./gaps";
 import { nth, type PgNode, Unsupported, visitNodes } from "./node-tree";
 import { lowerSetOperation, outputEntries } from "./query";
 import { knownType, rangeEntry } from "./references";
-import type { Expr, Query } from "./types";
+import type { Expr, Gap, Query } from "./types";
 
 const WHAT = "a recursive CTE";
+const RECORD_ARRAY_OID = 2287;
 
 export function refuseExtraColumns(cte: PgNode): void {
   if (cte.has("search_clause") || cte.has("cycle_clause")) throw new Unsupported(`${WHAT} with SEARCH or CYCLE`);
@@ -25,14 +26,33 @@ export function earlierRows(scope: QueryScope, owner: Level, cte: PgNode, entry:
   const types = union.numbers("colTypes").map((type) => knownType(scope, type));
   const first = coerceQuery(inner, lowerSetOperation(inner, union.child("larg")), types.map(withoutTypmod));
   const gap = gapOfTree(scope, entry, WHAT);
+  const rows: Query = { kind: "opaque", types, gap: { ...gap, summary: NOTHING, inputs: [] } };
+  if (scope.cutRecursions?.includes(cte)) return rows;
+  const carried = carriedData(inner, cte, gap);
   const source = scope.context.newSource();
-  // Any column but a counter may carry data that an earlier step read.
+  // Any column but a counter may carry data that an earlier step gave.
   const outputs = columnsOf(source, types).map(
     (column, index): Expr =>
-      isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap },
+      isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap: carried },
   );
-  const rows: Query = { kind: "opaque", types, gap: { ...gap, summary: NOTHING, inputs: [] } };
   return { kind: "union", types, left: first, right: selectQuery(outputs, [{ kind: "query", source, query: rows }]) };
+}
+
+/**
+ * By induction, all data in the earlier rows came from the non-recursive part, or from a step on rows that held none.
+ * Code with effects is not lowered again for that, and is taken to pass on all that it reads.
+ */
+function carriedData(scope: QueryScope, cte: PgNode, gap: Gap): Gap {
+  const { catalog } = scope.context;
+  const { anything, writes, calls } = gap.summary;
+  if (anything || writes.size > 0 || [...calls].some((oid) => catalog.routines.get(oid)?.volatility === "volatile"))
+    return gap;
+  const cut = { ...scope, cutRecursions: [...(scope.cutRecursions ?? []), cte] };
+  const steps = lowerSetOperation(cut, cte.child("ctequery").child("setOperations"));
+  const source = scope.context.newSource();
+  const row: Expr = { kind: "row", type: RECORD_OID, fields: columnsOf(source, steps.types) };
+  const query = selectQuery([row], [{ kind: "query", source, query: steps }]);
+  return { ...gap, summary: NOTHING, inputs: [{ kind: "array-of", type: RECORD_ARRAY_OID, query }] };
 }
 
 /** Whether the column is made of constants and its own earlier value alone, as a depth is. */
