@@ -67,9 +67,9 @@ export function judgeSharedCauses(verifiers: readonly CellVerifier[]): CellVerif
   const faulty = new Set(verifiers.flatMap(({ attacks }) => attacks.filter(({ harm }) => harm.isProblem).map(causeOf)));
   faulty.delete(null);
   const follows = (attack: JudgedAttack): boolean =>
-    ["owned-read", "insert", "open-join"].includes(attack.harm.kind) && faulty.has(causeOf(attack));
+    ["owned-read", "insert", "names-another", "open-join"].includes(attack.harm.kind) && faulty.has(causeOf(attack));
   return verifiers.filter((verifier) => {
-    if (!verifier.cell.intent.ownership?.plain || !verifier.attacks.some(follows)) return false;
+    if (!verifier.cell.intent.ownership || !verifier.attacks.some(follows)) return false;
     verifier.attacks = verifier.attacks.map((attack) =>
       follows(attack) ? { ...attack, harm: problem("unprotected") } : attack,
     );

@@ -170,12 +170,14 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
 
 function harmOfInsert(
   analysis: Analysis,
-  { cell: { table, intent }, relaxed, cause, storesInput }: Counterexample,
+  { cell: { table, intent }, entry, relaxed, cause, storesInput }: Counterexample,
 ): Harm {
   const { ownership } = intent;
   const kind = tableKind(analysis.schema.catalog, table);
-  if (!ownership?.plain || relaxed.has("victim") || kind === "notification" || table.origin !== "app")
-    return question("insert");
+  if (!ownership?.plain || relaxed.has("victim") || table.origin !== "app") return question("insert");
+  // A notification that names no sender speaks for the app, so a stranger who words one forges it.
+  const isUnsigned = isDirect(analysis.schema, entry, table, "insert") && !relaxed.has("unsigned");
+  if (kind === "notification") return isUnsigned ? problem("forgery") : question("insert");
   if (ownership.identity !== "uid" && ownership.identity !== "parent") return problem("into-tenant");
   // A row that names its real author, or that only records an event, is for its owner and not in their name.
   const isAddressed =

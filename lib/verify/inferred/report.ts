@@ -1,10 +1,13 @@
 /** Adds an attack to its cell, unless the app's own sign-up rules out the state that it needs. */
 
+import { relationOf } from "../../schema/catalog/lookup";
 import { addAttack } from "../checks/answers";
 import type { CellVerifier } from "../checks/cell-verifier";
+import type { Analysis, Counterexample } from "../checks/types";
+import { columnOf } from "../encode/rows";
 import { harmOf } from "./harm";
 import type { Goal, Reached } from "./pursue";
-import { isRuledOutBySignUp, startsWithSignUp } from "./sign-up";
+import { isRuledOutBySignUp, signUpEntry, startsWithSignUp } from "./sign-up";
 import { isProfile } from "./stranger";
 import type { Harm } from "./types";
 import { question } from "./types";
@@ -27,15 +30,29 @@ export function report(verifier: CellVerifier, goal: Goal, reached: Reached, har
   const isOnOwnRow = counterexample.violation.kind === "protected" && cell.command === "update";
   const isRuledOut =
     judged.isProblem &&
-    isNewUser &&
-    !isOnOwnRow &&
     !counterexample.relaxed.has("no-secret") &&
-    isRuledOutBySignUp(
-      analysis,
-      goal.role,
-      approach.chain,
-      involved.map(({ oid }) => oid),
-      goal.encode,
-    );
+    (isMadeBySignUp(analysis, counterexample) ||
+      (isNewUser &&
+        !isOnOwnRow &&
+        isRuledOutBySignUp(
+          analysis,
+          goal.role,
+          approach.chain,
+          involved.map(({ oid }) => oid),
+          goal.encode,
+        )));
   addAttack(verifier, { ...counterexample, cell }, isRuledOut ? question("ruled-out-state") : judged);
+}
+
+/** Whether the attack adds another user's one row of a table, which their sign-up has already made. */
+function isMadeBySignUp(analysis: Analysis, { cell: { table, command }, witness }: Counterexample): boolean {
+  const { catalog } = analysis.schema;
+  if (command !== "insert" || !signUpEntry(analysis)?.effects.writes.get(table.oid)?.insert) return false;
+  const isPerAccount = (column: number | null): boolean =>
+    column !== null &&
+    table.foreignKeys.some(
+      ({ columns, target }) => columns[0] === column && relationOf(catalog, target).schema === "auth",
+    ) &&
+    ![null, undefined, witness.session.claims?.sub].includes(witness.returned.rows[0]?.[columnOf(table, column).name]);
+  return table.uniqueKeys.some(({ columns }) => columns.length === 1 && isPerAccount(columns[0] ?? null));
 }

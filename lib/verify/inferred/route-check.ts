@@ -24,9 +24,9 @@ import { familyOf } from "../encode/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { checkSat } from "../solve";
-import { admissionOf } from "./admission";
+import { admissionOf, isOpenToStrangers } from "./admission";
 import type { Allowance } from "./allowances";
-import { showing, widened } from "./allowances";
+import { isPublicData, showing, widened } from "./allowances";
 import type { Disjunct } from "./disjuncts";
 import { disjunctsOf } from "./disjuncts";
 import { checkMoves } from "./moves";
@@ -193,6 +193,24 @@ export class RouteCheck {
     // A step that gains nothing is no step, so the other ways count only for rows that aren't open as it is.
     const reached: Disjunct[] = [];
     for (const { disjunct, isOpen, privileges } of beyond.toSorted((a, b) => Number(b.isOpen) - Number(a.isOpen))) {
+      // That a catalogue's other rows are open to whoever makes themselves an admin adds nothing to that problem.
+      const isCatalogue =
+        cell.command === "select" &&
+        !cell.intent.ownership?.plain &&
+        isPublicData(analysis, relation) &&
+        sensitiveColumns(catalog, relation).length === 0;
+      if (
+        isCatalogue &&
+        privileges?.some(({ chains }) => chains.length > 0) &&
+        isOpenToStrangers(analysis, relation, "select")
+      ) {
+        await assume(verifier, { kind: "public-data", subject: "true" }, admittedBy(goal, disjunct));
+        verifier.cell = widened(catalog, verifier.cell, {
+          access: { kind: "public-data", subject: "true" },
+          condition: disjunct,
+        });
+        continue;
+      }
       const way = { ...admittedBy(isOpen ? goal : butFor(goal, reached), disjunct), privileges };
       const isReached = isAsVisitor(disjunct) || (await this.follow(way, disjunct)).some(isByStranger);
       if (!isReached) continue;

@@ -56,7 +56,7 @@ export function withoutOrdinaryEffects(alternative: Alternative, { context, acti
     const isGate = column === "privilege" || column === "entitlement" || column === "payment" || column === "approval";
     const storage = storageClass(catalog, columnOf(cell.table, index));
     const name = parseName(columnOf(cell.table, index).name);
-    const isCounted = column === "counter" || name.mentions("count", "tally", "usage");
+    const isCounted = column === "counter" || (column !== "score" && !name.mentions("price", "amount", "balance"));
     const how = computationOf(effect, index);
     const isTally = storage === "number" && !name.isKey && (how === "queried" || (how === "stepped" && isCounted));
     const isStamp = column === "timestamp" || (storage === "time" && name.words.includes("last"));
