@@ -12,6 +12,7 @@ const FIRST_ROUND = 1 / 8;
 /** The second round shares this many whole budgets among the cells that the first left undecided. */
 const SECOND_ROUND = 12;
 const FEW_STEPS = 80;
+const FURTHER_CAUSES = 3000;
 
 export class Budget {
   /** The share of an indirect route's query. */
@@ -26,6 +27,11 @@ export class Budget {
     // Facts that cells share, such as who can obtain a role, take a query for each step.
     const shared = Math.max(FIRST_ROUND, Math.min(1, FEW_STEPS / this.steps));
     return { direct: 1, shared, indirect: this.round, "best-effort": FIRST_ROUND }[this.priority];
+  }
+
+  /** How many escalations are tried on a cell that already has a problem. They can only add a cause. */
+  get furtherEscalations(): number {
+    return Math.ceil(FURTHER_CAUSES / this.steps);
   }
 
   /** `build` must make its encoding context at once. */

@@ -6,12 +6,14 @@
 import { constantCondition } from "../../program/intent/compile";
 import type { Rule } from "../../program/intent/types";
 import { routesAfterBucketChange } from "../checks/bucket-changes";
+import { budgetOf } from "../checks/budget";
 import type { CellVerifier } from "../checks/cell-verifier";
 import { checkChosenClaims, checkClaimsInPolicies } from "../checks/chosen-claims";
 import type { CellCondition } from "../checks/condition";
 import { checkDeclared } from "../checks/declared";
 import { tablesDeciding, twoSteps } from "../checks/escalation";
 import { oneStep } from "../checks/one-step";
+import { OVER_BUDGET } from "../checks/query";
 import type { Chain } from "../checks/setup";
 import { provesNoTurn } from "../checks/turns";
 import type { Cell } from "../checks/types";
@@ -101,6 +103,7 @@ async function checkGainedTies(
   const deciding = tablesDeciding(analysis, narrow);
   if (deciding.size === 0 || cell.intent.rules[cell.command].sql === "true") return;
   for (const oid of deciding) verifier.touched.add(oid);
+  let triesLeft = budgetOf(analysis).furtherEscalations;
   for (const first of verifier.untrusted(analysis.routes.writing(deciding))) {
     for (const role of first.roles) {
       const seconds = reaching.filter((second) => second.role === role).map(({ entry }) => entry);
@@ -109,6 +112,8 @@ async function checkGainedTies(
       if (seconds.length === 0 || verifier.skipsOpaque(first) || (await verifier.isClosed(first, role))) continue;
       const path = { kind: "escalation", first, second: null } as const;
       if (provesNoTurn(verifier, narrow, first, role, path)) continue;
+      // The cell is left open, so that the tables to which its writes cascade don't take its routes as searched.
+      if (verifier.fault && triesLeft-- <= 0) return verifier.record({ path, role }, OVER_BUDGET);
       for (const second of seconds) {
         const encode = (chain: Chain): CellCondition =>
           twoSteps(analysis, cell, first, second, role, {
