@@ -134,3 +134,12 @@ test("an embed that loses its rows is a break, though it raises no error", async
   );
   expect([...breaks.keys()]).toEqual([2]);
 });
+
+test("a notification for someone else breaks, though users can still send themselves one", async () => {
+  const schema = `create table notifications (id int primary key, user_id uuid not null references auth.users, body text);
+    alter table notifications enable row level security;
+    create policy reads on notifications for select using (user_id = auth.uid());
+    create policy "Service role inserts" on notifications for insert to authenticated with check (true);`;
+  const calls = ["v.user.id", "v.host"].map((id) => `from("notifications").insert({ id: v.id, user_id: ${id} })`);
+  expect([...(await fix(schema, appWith(calls))).breaks.keys()]).toEqual([2]);
+});

@@ -7,7 +7,7 @@ import type { Analysis } from "../../verify/checks/types";
 import { choicesBreaking } from "./blame";
 import { brokenCallLine, CHANGE_CALLS, callsCheckedLine } from "./call-words";
 import { cellOfSubject, type Remedy } from "./remedy";
-import type { Solution } from "./search";
+import type { Solution } from "./solution";
 import { migrationSql, stepsOf, targetsOf } from "./sql/migration";
 import type { Fix, ObjectChange, Repair } from "./types";
 import { changedObjects } from "./verify/objects";

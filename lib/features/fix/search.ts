@@ -15,12 +15,10 @@ import { unlessOutOfTime } from "./budget";
 import { type FixCause, fixCauseOf } from "./causes";
 import type { Failure } from "./choice";
 import { Choice } from "./choice";
-import type { Remedy } from "./remedy";
 import { cellOfSubject, combinePatches } from "./remedy";
 import { keepingRequestForms } from "./request-forms";
+import type { Resolution, Solution } from "./solution";
 import { stepsOf, targetsOf } from "./sql/migration";
-import type { Retry } from "./types";
-import type { CallCheck } from "./verify/broken-calls";
 import { NO_CALLS } from "./verify/broken-calls";
 import { Counterparts } from "./verify/counterparts";
 import { dependenciesOfTable, layersFrom } from "./verify/dependency-layers";
@@ -36,18 +34,6 @@ import type { PatchVerifier, VerifiedSchema } from "./verify/patch-verifier";
 const EXPLORING_ROUNDS = 8;
 const OUT_OF_TIME = "The time for fixing ran out before this was verified.";
 
-export type Resolution =
-  | { readonly kind: "proved"; readonly remedies: readonly Remedy[]; readonly retry: Retry }
-  | { readonly kind: "advice"; readonly remedies: readonly Remedy[]; readonly obstacle: string };
-
-export interface Solution {
-  /** The verified remedies, and the schema after them. `after` is null if nothing verified. */
-  readonly remedies: readonly Remedy[];
-  readonly after: VerifiedSchema | null;
-  readonly resolutions: ReadonlyMap<FixTarget, Resolution>;
-  readonly calls: CallCheck;
-}
-
 /** With `rank`, each cause of the targets tries only its remedy of that rank. */
 export async function searchRemedies(
   patchVerifier: PatchVerifier,
@@ -55,10 +41,6 @@ export async function searchRemedies(
   rank: number | null = null,
 ): Promise<Solution> {
   return keepingRequestForms(patchVerifier, await new Search(patchVerifier, targets, rank).run());
-}
-
-export function provedIn({ resolutions }: Solution): FixTarget[] {
-  return [...resolutions].flatMap(([target, { kind }]) => (kind === "proved" ? [target] : []));
 }
 
 class Search {

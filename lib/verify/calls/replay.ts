@@ -45,10 +45,14 @@ export async function scenariosOf(
   const caller = await replaySessionOf(values);
   const { claims = {} } = caller.session;
   const ties = rows.flatMap((row) => tiesIn(catalog, request, row, [claims.sub, claims.email]));
+  const sentSql = await inputsSql(sent, values);
+  const ownId = quoteLiteral(String(claims.sub));
+  const naming = request.fields.filter(({ name, value }) => value.kind === "dynamic" && sentSql.get(name) === ownId);
+  if (request.kind === "statement") ties.push(...naming.map(({ name }) => `${nameOf(request.relation)}.${name}`));
   const scenario = {
     role: context.caller,
     caller,
-    sent: await inputsSql(sent, values),
+    sent: sentSql,
     matched: await inputsSql(matched, values),
     ties: [...new Set(ties), ...Object.keys(claims).filter((claim) => !EVERY_TOKEN_HAS.includes(claim))],
   };

@@ -10,6 +10,7 @@ import { describeReplayFailure } from "../../../diagnose/findings/unknown";
 import { commandOfCall, sendsUserId } from "../../../program/calls/access";
 import type { AppCall } from "../../../program/calls/types";
 import { parseName } from "../../../program/vocabulary/name";
+import { partyColumns } from "../../../program/vocabulary/structure";
 import { tableKind } from "../../../program/vocabulary/tables";
 import type { Catalog, Oid } from "../../../schema/catalog/types";
 import { CallVerifier, requestKey } from "../../../verify/calls/call-verifier";
@@ -82,7 +83,11 @@ function isNarrowed(
   const isFounding = call.followsWrite && !call.within.some((name) => parseName(name).mentions("joining"));
   if (request.kind === "statement" && sendsUserId(call) && !isFounding && attacks.some(grantsItself)) return false;
 
-  if (request.kind === "statement" && readsPublicPart(schema.catalog, request)) return false;
+  if (
+    request.kind === "statement" &&
+    (readsPublicPart(schema.catalog, request) || notifiesAnother(schema.catalog, request))
+  )
+    return false;
 
   const effects =
     request.kind === "routine"
@@ -111,6 +116,16 @@ function readsPublicPart(catalog: Catalog, { relation, command, columns }: State
   );
 }
 
+/** A notification is for someone else, so it isn't enough that users can still send themselves one. */
+function notifiesAnother(catalog: Catalog, { relation, command, fields }: StatementRequest): boolean {
+  const parties = partyColumns(catalog, relation).map((index) => columnOf(relation, index).name);
+  return (
+    command === "insert" &&
+    tableKind(catalog, relation) === "notification" &&
+    fields.some(({ name, value }) => value.kind === "dynamic" && parties.includes(name))
+  );
+}
+
 /** The end of a sentence about the call, and what to change there. */
 async function describeLoss(patched: CallVerifier, call: AppCall, loss: CallLoss): Promise<string> {
   switch (loss.kind) {
@@ -126,7 +141,7 @@ async function describeLoss(patched: CallVerifier, call: AppCall, loss: CallLoss
     case "needs-power":
       return "now finds rows only for admins. If the page is for others, move the read to server code that checks what they may see.";
     case "needs-ties":
-      return `now works only for users whom ${listed(loss.ties.map(code))} sets apart. If others need it, move it to server code that decides who may.`;
+      return `now works only where ${listed(loss.ties.map(code))} names the caller or gives them a role. If others need it, move it to server code that decides who may.`;
     case "columns":
       return `can no longer set ${listed(loss.columns.map(code))}. Leave that out of the call, and set it in server code that checks its caller.`;
     case "embed":
