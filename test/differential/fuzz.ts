@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { type Run, startNativePostgres } from "../support/native-postgres";
 import { writeCase } from "./case-folder";
 import { compare, type Disagreement, describe, Totals } from "./compare";
+import { chunks, stopsOnSignal, wholeNumber } from "./long-run";
 import { ORACLE_SCHEMA } from "./oracle";
 import { shrink } from "./shrink";
 
@@ -30,22 +31,14 @@ function readOptions() {
       out: text(".cache/fuzz"),
     },
   });
-  const number = (name: "from" | "count" | "in-full" | "effort" | "shrink", least: number): number => {
-    if (/^\d{1,9}$/.test(values[name]) && Number(values[name]) >= least) return Number(values[name]);
-    throw new Error(`--${name} takes a whole number of at least ${least}, not "${values[name]}".`);
-  };
   return {
     ...values,
-    from: number("from", 0),
-    count: number("count", 1),
-    inFullEvery: number("in-full", 1),
-    effort: number("effort", 1),
-    shrink: number("shrink", 0),
+    from: wholeNumber("from", values.from, 0),
+    count: wholeNumber("count", values.count, 1),
+    inFullEvery: wholeNumber("in-full", values["in-full"], 1),
+    effort: wholeNumber("effort", values.effort, 1),
+    shrink: wholeNumber("shrink", values.shrink, 0),
   };
-}
-
-function chunks<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
 
 function faults({ falseProofs, failures }: Totals): string {
@@ -83,29 +76,24 @@ async function fuzz(options: ReturnType<typeof readOptions>): Promise<Totals> {
     }
   };
   const seeds = Array.from({ length: options.count }, (_, index) => options.from + index);
-  let isInterrupted = false;
-  for (const signal of ["SIGINT", "SIGTERM"]) {
-    process.on(signal, () => {
-      isInterrupted = true;
-    });
-  }
+  const isInterrupted = stopsOnSignal();
   const postgres = await startNativePostgres();
   try {
     // Rolled-back schemas leave dead rows in the catalog, which slow it down.
     for (const share of chunks(seeds, APPS_PER_DATABASE)) {
       await postgres.withSchema(ORACLE_SCHEMA, async (run) => {
         for (const batch of chunks(share, APPS_PER_LOAD)) {
-          if (isInterrupted) return;
+          if (isInterrupted()) return;
           await compare(run, batch, options, totals);
           await writeNew(run);
         }
       });
       console.log(`${totals.apps} of ${options.count} after ${Math.round(process.uptime())} s: ${faults(totals)}`);
-      if (isInterrupted) break;
+      if (isInterrupted()) break;
     }
   } catch (error) {
     // Ctrl+C ends psql too.
-    if (!isInterrupted) throw error;
+    if (!isInterrupted()) throw error;
   } finally {
     await postgres.stop();
   }
