@@ -1,11 +1,11 @@
-import { CircleCheck, Link2, RefreshCw, TriangleAlert, Undo2 } from "lucide-react";
+import { Link2, RefreshCw, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useMemo } from "react";
 import { writeWorkspace } from "../lib/features/share/workspace";
 import type { WorkspaceState, WorkspaceStore } from "./state/workspace-store";
 import { Button } from "./ui/Button";
-import { Prose } from "./ui/Prose";
 import { Strip } from "./ui/Strip";
+import { UndoStrip } from "./ui/UndoStrip";
 
 type Props = { store: WorkspaceStore; work: WorkspaceState };
 
@@ -61,14 +61,5 @@ export function UpdateNotice({ onUpdate }: { onUpdate: () => void }): ReactNode 
 export function UndoNotice({ store, work: { history } }: Props): ReactNode {
   const step = history.at(-1);
   if (!step) return null;
-  const undo = (
-    <Button look="compact" icon={Undo2} onClick={() => store.undo()}>
-      Undo
-    </Button>
-  );
-  return (
-    <Strip icon={CircleCheck} actions={undo} onDismiss={() => store.forgetHistory()}>
-      <Prose text={step.done} />
-    </Strip>
-  );
+  return <UndoStrip done={step.done} onUndo={() => store.undo()} onDismiss={() => store.forgetHistory()} />;
 }

@@ -90,5 +90,10 @@ export function useScratch(
     latest.current.log = next;
   }, []);
 
+  // An undo may replace the log from outside.
+  useEffect(() => {
+    if (JSON.stringify(log) !== JSON.stringify(latest.current.log)) startOver(log);
+  }, [log, startOver]);
+
   return { reply, activity, failure, ask, startOver, stop: () => running.current?.abort() };
 }

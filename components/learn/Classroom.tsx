@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 import type { ConsoleState } from "../../lib/core/console-state";
+import type { Workspace } from "../../lib/features/share/workspace";
 import { isMended } from "../../lib/teach/learn/grade";
 import type { Lesson, LessonStatement } from "../../lib/teach/learn/types";
 import { userOf } from "../../lib/teach/learn/users";
@@ -18,11 +19,13 @@ import type { PageServices } from "../state/usePlayground";
 import type { WorkspaceState } from "../state/workspace-store";
 import { SplitPanes } from "../ui/SplitPanes";
 import { Tabs } from "../ui/Tabs";
+import { UndoStrip } from "../ui/UndoStrip";
 import { Coach } from "./Coach";
 import { Guide } from "./Guide";
 import { LessonMenu } from "./LessonMenu";
 import { LESSON_VIEWS, LessonViews } from "./LessonViews";
 import type { LessonListing } from "./listing";
+import type { Progress } from "./saved";
 import { NOT_BEGUN } from "./saved";
 import { useGrading } from "./useGrading";
 import { usePane } from "./usePane";
@@ -56,6 +59,7 @@ export function Classroom({ lesson, course, services, work, check, place, move }
   const tracked = useProgress(course);
   const grading = useGrading(lesson, check);
   const [startedOver, setStartedOver] = useState(0);
+  const [abandoned, setAbandoned] = useState<{ workspace: Workspace; progress: Progress } | null>(null);
   const progress = tracked.of(lesson.id);
   const next = course[course.findIndex(({ id }) => id === lesson.id) + 1];
 
@@ -94,9 +98,19 @@ export function Classroom({ lesson, course, services, work, check, place, move }
   }
 
   function startOver(): void {
+    setAbandoned({ workspace, progress });
+    reopen(openingWorkspace(lesson), NOT_BEGUN);
+  }
+
+  function undoStartOver(): void {
+    if (abandoned) reopen(abandoned.workspace, abandoned.progress);
+    setAbandoned(null);
+  }
+
+  function reopen(next: Workspace, reached: Progress): void {
     grading.forgetRuns();
-    record(lesson.id, NOT_BEGUN);
-    store.open({ workspace: openingWorkspace(lesson), account: null });
+    record(lesson.id, reached);
+    store.open({ workspace: next, account: null });
     setStartedOver(startedOver + 1);
   }
 
@@ -172,6 +186,9 @@ export function Classroom({ lesson, course, services, work, check, place, move }
           </SplitPanes>
         </SplitPanes>
       </main>
+      {abandoned && (
+        <UndoStrip done="Started the lesson over." onUndo={undoStartOver} onDismiss={() => setAbandoned(null)} />
+      )}
       <UndoNotice store={store} work={work} />
       <Coach grading={grading} progress={progress} next={next} view={view} onShow={lead} />
       <StatusBar

@@ -44,8 +44,11 @@ export function checklistOf(report: Report): ChecklistItem[] {
   ];
 }
 
+/** `linked` is the finding that a link opens on. */
+type Shared = { isStale: boolean; linked?: string };
+
 /** Questions and assumptions. A row keeps its place, and so the focus, when an answer moves it to another list of the report. */
-export function Checklist({ items, isStale }: { items: readonly ChecklistItem[]; isStale: boolean }): ReactNode {
+export function Checklist({ items, ...shared }: Shared & { items: readonly ChecklistItem[] }): ReactNode {
   const [order, setOrder] = useState<readonly string[]>([]);
   const keyOf = ({ answers }: ChecklistItem): string => [...answersIn(answers.yes).keys()].sort().join();
   const byKey = new Map(items.map((item) => [keyOf(item), item]));
@@ -56,7 +59,7 @@ export function Checklist({ items, isStale }: { items: readonly ChecklistItem[];
     <ul className="rounded-xl border">
       {order.map((key) => {
         const item = byKey.get(key);
-        return item && <Row key={key} item={item} isStale={isStale} />;
+        return item && <Row key={key} item={item} {...shared} />;
       })}
     </ul>
   );
@@ -69,12 +72,16 @@ const STATES = {
   no: [CircleX, "You said no, so it counts as a problem", "text-danger"],
 } as const;
 
-function Row({ item, isStale }: { item: ChecklistItem; isStale: boolean }): ReactNode {
+function Row({ item, isStale, linked }: Shared & { item: ChecklistItem }): ReactNode {
   const { title, answers, isAssumed, parts, detail, evidence } = item;
   const [Icon, word, tone] = STATES[answerTo(answers, use(GivenAnswers)) ?? (isAssumed ? "assumed" : "open")];
+  const isLinked = evidence?.findings.some(({ id }) => id === linked);
   const [shown, more] = useGrowing(parts, { step: 20 });
   return (
-    <li className="flex gap-3 border-t px-4 py-3 text-[13px] leading-5 first:border-t-0">
+    <li
+      data-selected={isLinked ? "" : undefined}
+      className="flex gap-3 border-t px-4 py-3 text-[13px] leading-5 first:border-t-0"
+    >
       <Icon aria-hidden size={16} className={`mt-0.5 shrink-0 ${tone}`} />
       <div className="wrap-anywhere flex min-w-0 flex-1 flex-col gap-1.5">
         <div className="flex flex-wrap items-start justify-between gap-x-6 gap-y-2">
@@ -111,8 +118,8 @@ function Row({ item, isStale }: { item: ChecklistItem; isStale: boolean }): Reac
           </Disclosure>
         )}
         {evidence && (
-          <Disclosure summary="The SQL and the rows">
-            <Evidence cause={evidence} isStale={isStale} />
+          <Disclosure summary="The SQL and the rows" startsOpen={isLinked}>
+            <Evidence cause={evidence} isStale={isStale} linked={linked} />
           </Disclosure>
         )}
       </div>

@@ -27,7 +27,7 @@ const PAGE = "mx-auto flex max-w-5xl flex-col gap-8 @xl:px-6 px-4 py-6";
 export function ReportView(props: ViewProps): ReactNode {
   const { check, work, outlined, example } = props;
   const { checked, phase } = check;
-  const pane = useScrollToSelected(work.workspace.finding);
+  const pane = useScrollToSelected(checked ? work.workspace.finding : undefined);
   if (!checked || reportOutcome(checked.report) !== "verdicts" || phase.kind === "failed") {
     return (
       <div className={PAGE}>
@@ -123,7 +123,7 @@ const Sections = memo(function Sections({
           title="Questions and assumptions"
           note="Only you know what the app is meant to allow. You can change any answer later."
         >
-          <Checklist items={checklist} isStale={isStale} />
+          <Checklist items={checklist} linked={linked} isStale={isStale} />
         </ReportSection>
       )}
       <AccessMap report={report} outlined={outlined} isStale={isStale} />

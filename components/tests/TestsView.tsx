@@ -1,4 +1,4 @@
-import { FlaskConical, MessageSquareText, Play, Trash2 } from "lucide-react";
+import { FlaskConical, MessageSquareText, Play } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { shortTable } from "../../lib/core/words";
 import {
@@ -15,7 +15,7 @@ import { useOperation } from "../state/useOperation";
 import { hasSql } from "../state/workspace";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
-import { Strip } from "../ui/Strip";
+import { UndoStrip } from "../ui/UndoStrip";
 import { Working } from "../ui/Working";
 import { formatCount } from "../ui/words";
 import type { ViewProps } from "../views";
@@ -117,23 +117,14 @@ export function TestsView({ work, check }: ViewProps): ReactNode {
         </EmptyState>
       )}
       {cleared.length > 0 && (
-        <Strip
-          icon={Trash2}
-          actions={
-            <Button
-              look="compact"
-              onClick={() => {
-                add(cleared);
-                setCleared([]);
-              }}
-            >
-              Undo
-            </Button>
-          }
+        <UndoStrip
+          done={`Cleared ${formatCount(cleared.length, "run")}.`}
+          onUndo={() => {
+            add(cleared);
+            setCleared([]);
+          }}
           onDismiss={() => setCleared([])}
-        >
-          Cleared {formatCount(cleared.length, "run")}.
-        </Strip>
+        />
       )}
       <RunHistory
         runs={runs}
