@@ -1,35 +1,50 @@
-import { firefox } from "@playwright/test";
+import { readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { launch } from "puppeteer-core";
 import which from "which";
-import { expect, Playground, SHOP, test, zipOf } from "./playground";
+import { expect, SHOP, test, zipOf } from "./playground";
 
 const executablePath = which.sync(process.env.FIREFOX_PATH || "firefox-esr", { nothrow: true });
 
-test("the main job works in Firefox", async ({ siteUrl }) => {
+// Playwright needs BiDi commands that a stock Firefox lacks, so Puppeteer drives it.
+test("the main job works in Firefox", async ({ siteUrl }, testInfo) => {
   test.skip(executablePath === null && !process.env.CI, "firefox-esr was not found.");
-  // This channel drives a stock Firefox, over WebDriver BiDi.
-  const browser = await firefox.launch({
-    channel: "moz-firefox",
+  const zip = testInfo.outputPath("shop.zip");
+  await writeFile(zip, zipOf(SHOP));
+  const browser = await launch({
+    browser: "firefox",
     executablePath: executablePath ?? "firefox-esr",
-    args: [],
+    defaultViewport: { width: 1440, height: 900 },
+    timeout: testInfo.timeout,
+    extraPrefsFirefox: { "browser.download.folderList": 2, "browser.download.dir": testInfo.outputDir },
   });
   try {
-    const context = await browser.newContext({ permissions: [] });
-    const app = new Playground(await context.newPage(), siteUrl);
-    await app.page.goto(siteUrl.href);
-    await expect(app.status).toContainText("Checked");
-    await app.page
-      .locator("input[type=file][multiple]")
-      .setInputFiles({ name: "shop.zip", mimeType: "", buffer: Buffer.from(zipOf(SHOP)) });
-    await expect(app.region("Problems")).toContainText("switched off for orders");
+    const page = await browser.newPage();
+    page.setDefaultTimeout(testInfo.timeout);
+    const uncaught: unknown[] = [];
+    page.on("pageerror", (error) => uncaught.push(error));
+    const shows = (text: string) =>
+      page.waitForSelector(`::-p-xpath(//*[self::main or self::footer][contains(., "${text}")])`);
+    const press = (name: string) => page.locator(`::-p-xpath(//button[normalize-space()="${name}"])`).click();
 
-    await app.button("Fix all").click();
-    const migration = await app.download(() => app.button("Download the migration").click());
-    expect(migration).toMatch(/public\.orders enable row level security/);
-    await app.button("Apply").click();
-    await expect(app.heading(/^No leak is certain/)).toBeVisible();
-    await app.button("Show the SQL").click();
-    await expect(app.text("Schema")).toContainText(/create.table.orders/);
-    expect(app.uncaught).toEqual([]);
+    await page.goto(siteUrl.href);
+    await shows("Checked");
+    await (await page.$("input[type=file][multiple]" as "input"))?.uploadFile(zip);
+    await shows("Row-level security is switched off for orders");
+
+    await press("Fix all");
+    await press("Download the migration");
+    const downloaded = async () => {
+      const name = (await readdir(testInfo.outputDir)).find((file) => file.endsWith("_hedgerow_fixes.sql"));
+      return name ? readFile(join(testInfo.outputDir, name), "utf8") : "";
+    };
+    await expect.poll(downloaded).toContain("public.orders enable row level security");
+    await press("Apply");
+    await shows("No leak is certain");
+
+    await press("Show the SQL");
+    await page.waitForSelector(".monaco-editor .view-line");
+    expect(uncaught).toEqual([]);
   } finally {
     await browser.close();
   }

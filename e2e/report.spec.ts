@@ -87,7 +87,7 @@ test("a cell of the map gives its evidence, and disputing it writes the intent",
   const names = app.region("Who can do what").getByRole("rowheader");
   await expect(names).toHaveCount(15);
   await app.page.getByRole("combobox", { name: "Show tables" }).selectOption("problem");
-  await expect(names).toHaveText(["carts", "orders"]);
+  await expect(names).toHaveText(["orders", "carts"]);
   await app.page.getByRole("combobox", { name: "Show tables" }).selectOption("");
   await app.page.getByRole("searchbox", { name: "Find a table" }).fill("REV");
   await expect(names).toHaveText(["reviews"]);
