@@ -83,6 +83,7 @@ function conditionOf({ policy_expr: sql }: Finding): FindingAccess["where"] {
 /** For a read, the secret and personal columns that it reveals. For a protected column, those that the attack sets. */
 function columnsOf(catalog: Catalog, finding: Finding, witness: Witness, table: Relation, isDirect: boolean): string[] {
   if (effectOf(finding) === "columns") {
+    if (finding.columns?.length) return [...finding.columns];
     const action = witness.steps.at(-1)?.action;
     const sent = action?.kind === "update" ? action.set : action?.kind === "insert" ? action.rows.flat() : [];
     const isGuarded = (name: string): boolean =>

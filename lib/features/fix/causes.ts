@@ -12,7 +12,7 @@ import { memoized } from "../../verify/checks/memo";
 import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
 import { allProblems, problemsOn } from "./judged";
 import { linksAtFault, mendPolicy } from "./remedies/broken";
-import { distrustSignUp, moveClaims } from "./remedies/claims";
+import { distrustSignUp, grantNothingAtSignUp, moveClaims } from "./remedies/claims";
 import { protectColumns } from "./remedies/columns";
 import { dropRules, secureCopy } from "./remedies/copies";
 import { bindRole, enableRls, openLockout, revokeTable } from "./remedies/enable-rls";
@@ -236,7 +236,10 @@ function ofRoute(analysis: Analysis, counterexample: Counterexample, cell: Cell,
         const columns = columnNamesAt(table, locked.length > 0 ? locked : deciding.columns);
         return [
           ["sign-up", routine.oid, table.oid, ...columns],
-          distrustSignUp(analysis, routine, table, columns, barred),
+          chained(
+            distrustSignUp(analysis, routine, table, columns, barred),
+            escalation ? grantNothingAtSignUp(routine, table, barred) : [],
+          ),
         ];
       }
       return [

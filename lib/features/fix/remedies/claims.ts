@@ -1,13 +1,14 @@
 /** Remedies for access that depends on `user_metadata` or a request header, both of which the caller controls. */
 
 import { quoteLiteral } from "../../../core/sql/quote";
-import { isIdentifier, isSymbol, type Token, tokenize } from "../../../core/sql/tokens";
+import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import { code, listed } from "../../../core/words";
 import { parseName } from "../../../program/vocabulary/name";
 import { namesAdministrator } from "../../../program/vocabulary/values";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
+import { isProfile } from "../../../verify/inferred/stranger";
 import { type Conjunct, commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";
 import type { Concession, Edit, Remedy } from "../remedy";
 
@@ -177,4 +178,34 @@ export function* distrustSignUp(
       concessions,
     };
   }
+}
+
+/** For a sign-up trigger that gives every new user a role, whatever they ask for. */
+export function* grantNothingAtSignUp(routine: Routine, table: Relation, barred: readonly string[]): Generator<Remedy> {
+  const tokens = routine.language === "plpgsql" ? tokenize(routine.source?.text ?? "") : [];
+  const inserts = tokens.flatMap((token, at) => {
+    const end = tokens.findIndex((other, index) => index > at && isSymbol(other, ";"));
+    const statement = isWord(token, "insert") ? tokens.slice(at, end) : [];
+    return statement.slice(2, 5).some(({ value }) => value === table.name) ? [statement] : [];
+  });
+  const isBarred = ({ kind, value }: Token): boolean => kind === "string" && barred.includes(value);
+  const replaced = (first: Token | undefined, last: Token | undefined, text: string): Edit[] =>
+    first && last ? [{ kind: "splice", routine, start: first.start, end: last.end, text }] : [];
+  // A profile is needed whatever its role, and a row of a table of roles is nothing but the role.
+  const edits = inserts
+    .filter((statement) => statement.some(isBarred) || (barred.length === 0 && !isProfile(table)))
+    .flatMap((statement) =>
+      isProfile(table)
+        ? statement.filter(isBarred).flatMap((token) => replaced(token, token, "default"))
+        : replaced(statement[0], statement.at(-1), "null"),
+    );
+  yield {
+    title: `Stop ${callOf(routine)} from giving every new user a role in ${nameOf(table)}`,
+    isLastResort: true,
+    edits,
+    givesUp: [
+      `New users no longer get their role in ${code(nameOf(table))} by signing up. An admin or the server must give it.`,
+    ],
+    concessions: [{ kind: "route", covers: ({ kind }) => kind === "account" }],
+  };
 }

@@ -8,7 +8,7 @@ import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
 import { columnKind } from "../../../program/vocabulary/columns";
 import { parseName } from "../../../program/vocabulary/name";
-import { listedValues, storageClass, userColumns } from "../../../program/vocabulary/structure";
+import { listedValues, storageClass, subjectOf, userColumns } from "../../../program/vocabulary/structure";
 import { namesPowerfulRole } from "../../../program/vocabulary/values";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { idleRevokesOn } from "../../../schema/catalog/privileges";
@@ -16,6 +16,7 @@ import type { Policy, Relation } from "../../../schema/catalog/types";
 import { grantsNothing, powersIn } from "../../../verify/checks/granting-values";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
+import { familyOf } from "../../../verify/encode/types";
 import type { Conjunction } from "../disjuncts";
 import { conjunctSql, disjunctsOfClause } from "../disjuncts";
 import { callersOf, mayPass } from "../logic";
@@ -199,11 +200,14 @@ function* keepAuthor(
   const { catalog } = analysis.schema;
   const { name } = columnOf(table, column);
   const users = userColumns(catalog, table);
-  const isForRecipient = (policy ? disjunctsOfClause(analysis, table, policy, "using") : [])
-    .flatMap((parts) => parts.flatMap(({ expr }) => [...columnsUsed(expr, ROW)]))
-    .some((index) => users.includes(index) && parseName(columnOf(table, index).name).mentions("recipient"));
+  const tested = (policy ? disjunctsOfClause(analysis, table, policy, "using") : []).flatMap((parts) =>
+    parts.flatMap(({ expr }) => [...columnsUsed(expr, ROW)]),
+  );
+  const isForRecipient =
+    tested.some((index) => users.includes(index) && parseName(columnOf(table, index).name).mentions("recipient")) ||
+    (subjectOf(table).mayHaveHead("message") && tested.some((index) => index !== column));
   const written = table.columns.flatMap((other, index) => {
-    const isText = storageClass(catalog, other) === "text" && listedValues(catalog, table, other).length === 0;
+    const isText = familyOf(catalog, other.type) === "text" && listedValues(catalog, table, other).length === 0;
     const isAnswer = parseName(other.name).mentions(
       "status",
       "recipient",
