@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { UNSUPERVISED } from "../../lib/core/progress";
 import { quoteLiteral } from "../../lib/core/sql/quote";
 import { COMMANDS } from "../../lib/core/types";
@@ -11,6 +11,7 @@ import type { LoadedSchema } from "../../lib/schema/database/load";
 import { TRUTH_HELPERS } from "../support/cases";
 import { cellName } from "../support/engine";
 import { load } from "../support/sandbox";
+import { expectServersToAgree, stopServers } from "./native";
 
 /** Gives its first argument to the schema that leaks, and its second to the safe twin. */
 export type Either = (leaky: string, safe: string) => string;
@@ -71,6 +72,7 @@ export function note(columns: Readonly<Record<string, string | number>> = {}): s
 
 export function trap(name: string, given: Trap): void {
   const { undecided } = given;
+  afterAll(stopServers);
   test(name, async () => {
     const leak = await judge(given, (leaky) => leaky);
     expect(leak.worked, `The attack should work on Postgres. ${leak.notices}`).toBe(true);
@@ -89,7 +91,9 @@ async function judge(given: Trap, either: Either) {
   const loaded = await load(given.schema(either), { platform: "supabase" });
   expect(loaded.failures).toEqual([]);
   const outcome = await attack(loaded.db, given);
-  return { ...outcome, ...(await resultOn(loaded, given.cell, given.intent)) };
+  const result = await resultOn(loaded, given.cell, given.intent);
+  await expectServersToAgree(given.schema(either), attackScript(given), result);
+  return { ...outcome, ...result };
 }
 
 /** The verdict on one cell. The others are left unchecked, but for those that a foreign key's action may depend on. */
@@ -110,11 +114,14 @@ export async function resultOn(loaded: LoadedSchema, cell = "notes select", inte
   }
   const verdicts = await judgeCells(must(analysis), loaded.failures);
   expect(verdicts.diagnostics).toEqual([]);
-  return must(verdicts.results.find((result) => cellName(result) === cell));
+  const index = verdicts.results.findIndex((result) => cellName(result) === cell);
+  const verifier = verdicts.verifiers.find(
+    (one) => cellName({ ...one.cell, table: tableName(one.cell.table) }) === cell,
+  );
+  return { ...must(verdicts.results[index]), reproduction: verifier?.fault?.reproduction };
 }
 
-/** Runs the trap's own attack, so that the leak is known without Hedgerow's word for it. */
-async function attack(db: Database, given: Trap) {
+function attackScript(given: Trap): string {
   const { seed = note(), attack = "select * from notes", anonymous, claims = {}, harm } = given;
   const caller = anonymous ? "null" : "'mallory'";
   const steps = [attack]
@@ -123,7 +130,12 @@ async function attack(db: Database, given: Trap) {
       (sql) =>
         `select truth.run(${caller}, ${quoteLiteral(sql)}, ${quoteLiteral(JSON.stringify(claims))}) > 0 as worked;`,
     );
-  const outcome = await db.trial([TRUTH_HELPERS, seed, ...steps, harm ? `select (${harm}) as worked;` : ""].join("\n"));
+  return [TRUTH_HELPERS, seed, ...steps, harm ? `select (${harm}) as worked;` : ""].join("\n");
+}
+
+/** Runs the trap's own attack, so that the leak is known without Hedgerow's word for it. */
+async function attack(db: Database, given: Trap) {
+  const outcome = await db.trial(attackScript(given));
   if (outcome.ok) return { worked: outcome.rows[0]?.worked === "t", notices: outcome.notices.join("\n") };
   // A twin's constraints may refuse the rows that the attack needs.
   if (outcome.error.code.startsWith("23")) return { worked: false, notices: outcome.error.message };

@@ -49,8 +49,7 @@ export function nativePostgresAvailable(): boolean {
 }
 
 /** A throwaway server that listens only on a socket in its own temporary folder. */
-export async function startNativePostgres(): Promise<NativePostgres> {
-  const bin = findBinaries();
+export async function startNativePostgres(bin = findBinaries()): Promise<NativePostgres> {
   if (bin === null) throw new Error("Native PostgreSQL was not found.");
   const data = await mkdtemp(join(tmpdir(), "hedgerow-pg-"));
   const { execute, stop: stopLauncher } = startLauncher(environment());
