@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { analyse, runTests, sharedEngine } from "../support/engine";
-import { byAlice, INTENT, LEAKY, NOTES, PROFILES } from "./app";
+import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES, PROFILES } from "./app";
 import { mutate } from "./mutants";
 
 const failing = ({ details }) => details.filter(({ success }) => !success).map(({ test }) => test.id);

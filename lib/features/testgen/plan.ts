@@ -83,9 +83,7 @@ function compile(schema: AnalyzedSchema, test: TestCase, tables: Set<Relation>):
   const request = wholeSql(statement);
   const earlier = (test.before ?? []).map((one) => wholeSql(statementOf(schema, one))).filter(Boolean);
   const seed = test.seed.map((row) => storeSql(catalog, storedRow(catalog, row)));
-  // Storage refuses a delete without this setting, which its API makes.
-  const deletesFile = statement.on?.command === "delete" && statement.on.relation.schema === "storage";
-  const settings = { ...settingsFor(platform, test), ...(deletesFile && { "storage.allow_delete_query": "true" }) };
+  const settings = settingsFor(platform, test);
   if (statement.on) tables.add(statement.on.relation);
 
   const setting = [
