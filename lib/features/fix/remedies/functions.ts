@@ -235,7 +235,7 @@ function* forPositiveAmounts(analysis: Analysis, routine: Routine, { intent }: C
       ? [parameterSql(catalog, routine, position)]
       : [],
   );
-  if (amounts.length === 0 || intent.protections.length === 0) return;
+  if (amounts.length === 0 || (intent.protections.length === 0 && !intent.rules.update.onPair)) return;
   yield {
     title: `Make ${callOf(routine)} refuse a negative amount`,
     edits:
