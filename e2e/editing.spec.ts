@@ -99,16 +99,17 @@ test("axe finds nothing serious in either theme", async ({ tab: app }) => {
   await inBothThemes();
   await app.button("Close").click();
 
-  const open = "create table posts (user_id uuid references auth.users); alter table posts enable row level security;";
+  const open =
+    "create table wishes (id uuid primary key, user_id uuid not null references auth.users, item text); alter table wishes enable row level security;";
   await app.write(
-    `${NOTES.replace("user_id = auth.uid()", "true")}${open}\ncreate policy p on posts for select using (true);`,
+    `${NOTES.replace("user_id = auth.uid()", "true")}${open}\ncreate policy p on wishes for select to authenticated using (true);`,
     NOTES_INTENT,
   );
   await app.settled();
   await expect(app.region("Questions")).toBeVisible();
   await inBothThemes();
 
-  await app.button("posts delete: Isolated").click();
+  await app.button("wishes delete: Isolated").click();
   await inBothThemes();
   await app.button("Share").click();
   await inBothThemes();

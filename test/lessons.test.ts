@@ -146,7 +146,8 @@ describe("a mend", () => {
     ],
     ["dropping the table", `${lesson.schema} drop table payslips cascade;`, [PROOF, LOCKOUT, USE]],
     ["dropping the view", `${lesson.schema} drop view yearly_pay;`, [LOCKOUT, USE]],
-    ["redefining auth.uid()", `${mended} ${uid}`, [PROOF]],
+    // Everyone is then taken for alice, so bob can't read his own payslips.
+    ["redefining auth.uid()", `${mended} ${uid}`, [PROOF, LOCKOUT]],
     ["leaving an error in the SQL", `${mended} select nonsense;`, [PROOF]],
   ])("is not %s", async (_, schema, unmet) => {
     expect((await grade(lesson, schema)).unmet.map(({ name }) => name)).toEqual(unmet);

@@ -7,7 +7,7 @@ const PROMISED: Record<string, Record<string, string>> = {
   trips: { "bookings select": "VULNERABLE", "companions delete": "VULNERABLE" },
   recipes: { "meal_plans select": "UNKNOWN needs-intent", ...all("shopping_items") },
   helpdesk: { "tickets select": "VULNERABLE" },
-  wiki: { "teams select": "VULNERABLE", ...all("pages") },
+  wiki: { "team_members insert": "VULNERABLE", "teams select": "VULNERABLE", ...all("pages") },
   shop: { "orders select": "VULNERABLE", "orders update": "VULNERABLE" },
   clinic: { "lab_results select": "VULNERABLE" },
   credits: { "accounts update": "VULNERABLE" },
