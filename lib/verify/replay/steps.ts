@@ -111,13 +111,15 @@ export function filterFor(
 /** The columns that a statement names, with their values. */
 export async function namedValues(values: Concretizer, row: SentRow): Promise<Map<number, Concrete | null>> {
   const { justification } = values;
+  // Code may have met the row under another id, which the model makes equal to this one.
+  const relied = (term: Term): Term | undefined =>
+    justification.terms.has(term) ? term : [...justification.terms].find((other) => isCongruent(values, other, term));
   const sent = new Map<number, Concrete | null>();
   for (const [index, { named, value }] of row) {
-    const isNamed =
-      named.kind === "true" ||
-      ([...justification.terms].some((term) => term === named || isCongruent(values, term, named)) &&
-        justification.holds(named));
-    if (isNamed) sent.set(index, await values.ofValue(must(value())));
+    const known = named.kind === "true" ? named : relied(named);
+    if (!known || !justification.holds(known)) continue;
+    const { term, isNull, ...rest } = must(value());
+    sent.set(index, await values.ofValue({ ...rest, term: relied(term) ?? term, isNull: relied(isNull) ?? isNull }));
   }
   return sent;
 }
