@@ -71,7 +71,7 @@ describe("usage", () => {
     ["check a.sql --intent", "--intent needs a value"],
     ["check a.sql --intent --json", "--intent needs a value"],
     ["check a.sql --intent a --intent b", "--intent can be given only once"],
-    ["check a.sql --format xml", '--format takes terminal, json, sarif, markdown or github, not "xml"'],
+    ["check a.sql --format xml", '--format takes terminal, json, sarif, markdown, html or github, not "xml"'],
     ["check a.sql --json --format terminal", "--json contradicts"],
     ["check a.sql --json --sarif", "--json contradicts --sarif"],
     ["check a.sql --playground javascript:1", "must start with https://"],

@@ -53,7 +53,7 @@ export function tableName({ schema, name }: Pick<Relation, "schema" | "name">): 
 
 const BOOKKEEPING: Readonly<Record<string, RegExp>> = {
   "storage.objects": /^(version|user_metadata|updated_at|last_accessed_at|archived_at|is_delete_marker|is_versioned)$/,
-  "auth.users": /^(instance_id$|(email|phone)_change|reauthentication_)/,
+  "auth.users": /^(instance_id$|(email|phone)_change)|_token$/,
 };
 
 /** Whether the column differs between the platform's releases. A reproduction that omits it runs on more servers. */

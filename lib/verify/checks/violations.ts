@@ -1,6 +1,6 @@
 import { must } from "../../core/unreachable";
 import type { Protection } from "../../program/intent/types";
-import { findRelation } from "../../schema/catalog/lookup";
+import { findRelation, isBookkeeping } from "../../schema/catalog/lookup";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -112,6 +112,7 @@ function opaqueEffects(context: EncodingContext, { guard, effects, scope }: Opaq
 export function changesRow(context: EncodingContext, table: Relation, old: Tuple, row: Tuple): Term {
   // The first columns here are those that an attack would sooner change.
   const harmless = (index: number): number =>
+    (isBookkeeping(table, columnOf(table, index)) ? 8 : 0) +
     (table.uniqueKeys.some((key) => key.columns.includes(index)) ? 4 : 0) +
     (table.foreignKeys.some((key) => key.columns.includes(index)) ? 2 : 0) +
     (familyOf(context.catalog, columnOf(table, index).type) === "text" ? 0 : 1);

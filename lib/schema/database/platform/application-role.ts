@@ -13,6 +13,7 @@ const HAS_ORDINARY_ROLE = `select from pg_catalog.pg_roles
 export const CREATE_APPLICATION_ROLE = `do $$
 declare name text;
 begin
+  if exists (select from pg_catalog.pg_roles where rolname = '${ROLE}') then return; end if;
   create role ${ROLE};
   for name in select nspname from pg_catalog.pg_namespace where nspname !~ '^(pg_|information_schema$)' loop
     execute pg_catalog.format('grant usage on schema %1$I to ${ROLE};
@@ -26,4 +27,9 @@ end $$`;
 /** Creates the application's role if the loaded SQL has no ordinary role, and returns whether it did. */
 export async function assumeApplicationRole(db: Database): Promise<boolean> {
   return (await db.rows(HAS_ORDINARY_ROLE)).length === 0 && (await db.run(CREATE_APPLICATION_ROLE)).ok;
+}
+
+/** The statements that a script needs before it can act as a role. The user's server lacks the assumed one. */
+export function statementsToAssume(role: string): string[] {
+  return role === ROLE ? [`${CREATE_APPLICATION_ROLE};`] : [];
 }

@@ -371,7 +371,7 @@ create table realtime.messages (
   updated_at timestamp not null default now(),
   inserted_at timestamp not null default now(),
   id uuid not null default gen_random_uuid(),
-  primary key (id, inserted_at)
+  primary key (id)
 );
 grant select, insert, update on realtime.messages to ${API};
 create function realtime.topic() returns text language sql stable as $$
