@@ -6,11 +6,11 @@ import type { Term } from "../../smt/types";
 import { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { defaultValue } from "../encode/new-row";
-import { columnIndex, type SymbolicRow } from "../encode/rows";
+import { columnIndex, columnOf, type SymbolicRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
 import { hasToken, namesAttacker } from "../encode/session";
 import { familyOf } from "../encode/types";
-import { constant, lazyTuple, same, type Tuple, type Value, valuesOf } from "../encode/value";
+import { constant, lazyTuple, same, type Tuple, type Value } from "../encode/value";
 import { isDirect } from "../routes/entry-points";
 import { installReadabilityTest, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
@@ -89,10 +89,13 @@ export function cellCondition(
       return row ? hasOwner(row) : TRUE;
     });
   if (hasToken(context) && !earlier?.gaining) {
+    const signable = [...cell.table.columns.keys()].filter(
+      (index) => !isBookkeeping(cell.table, columnOf(cell.table, index)),
+    );
     // A row that says who wrote it is no forgery.
     preferOfEach("unsigned", ({ violation, effect }) =>
       violation.kind === "stored" && effect?.new
-        ? terms.not(terms.or(...valuesOf(effect.new).map((value) => namesAttacker(context, value))))
+        ? terms.not(terms.or(...signable.map((index) => namesAttacker(context, must(effect.new).get(index)))))
         : TRUE,
     );
   }

@@ -1,15 +1,17 @@
 /** Queries about whether some writes can turn a cell's rule TRUE, whatever step then reaches the row. */
 
+import { tableName } from "../../schema/catalog/lookup";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
 import { budgetOf } from "./budget";
 import { CellVerifier } from "./cell-verifier";
-import { conditionsOf, turnsRule } from "./escalation";
+import { newContext } from "./condition";
+import { conditionsOf, tablesDeciding, turnsRule } from "./escalation";
 import type { TurnKind } from "./forgery";
 import { memoized } from "./memo";
 import type { AttackPath, ProofGoal } from "./proof";
 import type { Chain } from "./setup";
-import { NO_SETUP } from "./setup";
+import { encodeSetup, NO_SETUP } from "./setup";
 import type { Cell, CheckOutcome } from "./types";
 
 /** What tells the queries about one list of steps apart. */
@@ -32,6 +34,9 @@ export function refuteTurn(
 ): CheckOutcome | null {
   const { analysis } = verifier;
   const { table, command } = cell;
+  const idle =
+    write.kind === "call" && before.steps.length === 0 ? refuteWrites(verifier, cell, write, role, path) : null;
+  if (idle) return idle;
   const steps = [...before.steps, write];
   const conditions = conditionsOf(cell).map(({ sql }) => sql);
   const name = `turns ${asks} ${variantOf(before)} ${conditions.join(" | ")}`;
@@ -61,4 +66,39 @@ export function provesNoTurn(
     path.kind === "chain" ? { kind: "breaks-rule", path } : { kind: "turns-rule", entry: write, table: cell.table };
   if (outcome) verifier.record({ path, role }, outcome, goal);
   return outcome !== null;
+}
+
+/** The proof that a call changes nothing for this role, as one that turns visitors away doesn't. Cells share it. */
+function refuteWrites(
+  verifier: CellVerifier,
+  cell: Cell,
+  call: EntryPoint,
+  role: string,
+  path: AttackPath,
+): CheckOutcome | null {
+  const { analysis } = verifier;
+  const deciding = [...tablesDeciding(analysis, cell)]
+    .sort((a, b) => a - b)
+    .flatMap((oid) => analysis.schema.catalog.relations.get(oid) ?? []);
+  const name = `changes ${deciding.map(tableName).join()}`;
+  const { outcome, touched } = memoized(
+    analysis,
+    `${budgetOf(analysis).round} ${name} ${analysis.routes.entries.indexOf(call)} ${role}`,
+    () => {
+      const own = new CellVerifier(analysis, cell);
+      own.touched.clear();
+      const encode = (): VerificationCondition => {
+        const context = newContext(analysis, role, deciding);
+        const { after, succeeds } = encodeSetup(context, [call]);
+        return {
+          context,
+          formula: context.terms.and(succeeds, context.terms.or(...after.changes.map(({ guard }) => guard))),
+        };
+      };
+      return { outcome: own.prove({ name, path, steps: [call], role, encode }), touched: own.touched };
+    },
+  );
+  if (outcome?.kind !== "proved") return null;
+  for (const oid of touched) verifier.touched.add(oid);
+  return outcome;
 }

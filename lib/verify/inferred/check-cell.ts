@@ -111,6 +111,9 @@ async function checkGainedTies(
       if (verifier.isPastProof && isOpenToStrangers(analysis, cell.table, cell.command, true, [role])) continue;
       if (seconds.length === 0 || verifier.skipsOpaque(first) || (await verifier.isClosed(first, role))) continue;
       const path = { kind: "escalation", first, second: null } as const;
+      // A cell that is undecided anyway gets few queries beyond the plain writes to the tables that decide it.
+      const isPlain = first.kind === "account" || (first.kind === "statement" && deciding.has(first.relation.oid));
+      if (verifier.open && !isPlain && triesLeft-- <= 0) continue;
       if (provesNoTurn(verifier, narrow, first, role, path)) continue;
       // The cell is left open, so that the tables to which its writes cascade don't take its routes as searched.
       if (verifier.fault && triesLeft-- <= 0) return verifier.record({ path, role }, OVER_BUDGET);
