@@ -1,5 +1,5 @@
-import type { CommandFailure } from "../../verify/checks/broken";
 import type { CellVerifier } from "../../verify/checks/cell-verifier";
+import type { CommandFailure } from "../../verify/checks/command-failure";
 import type { Analysis, Cell, Counterexample } from "../../verify/checks/types";
 
 /** What is to be fixed. */

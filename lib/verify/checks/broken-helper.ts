@@ -19,7 +19,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep } from "../routes/step";
 import type { Confirmation } from "../solve";
 import { solve } from "../solve";
-import type { CommandFailure, PolicyFault } from "./broken";
+import type { CommandFailure, PolicyFault } from "./command-failure";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
 import { extractRows } from "./extract";

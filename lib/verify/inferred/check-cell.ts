@@ -29,6 +29,9 @@ import { report } from "./report";
 import { admittedBy, RouteCheck, stepGoal, withExposure, withoutProtections } from "./route-check";
 import { findStoredSecrets } from "./stored-secrets";
 
+/** A cell with this many routes over budget has a rule that is too large to search for escalations. */
+const MAX_OVER_BUDGET = 4;
+
 export async function checkInferred(verifier: CellVerifier): Promise<void> {
   const { analysis } = verifier;
   const reaching: { entry: EntryPoint; role: string }[] = [];
@@ -111,6 +114,7 @@ async function checkGainedTies(
       if (verifier.isPastProof && isOpenToStrangers(analysis, cell.table, cell.command, true, [role])) continue;
       if (seconds.length === 0 || verifier.skipsOpaque(first) || (await verifier.isClosed(first, role))) continue;
       const path = { kind: "escalation", first, second: null } as const;
+      if (verifier.undecided.filter(({ cause }) => cause.kind === "budget").length >= MAX_OVER_BUDGET) return;
       // A cell that is undecided anyway gets few queries beyond the plain writes to the tables that decide it.
       const isPlain = first.kind === "account" || (first.kind === "statement" && deciding.has(first.relation.oid));
       if (verifier.open && !isPlain && triesLeft-- <= 0) continue;

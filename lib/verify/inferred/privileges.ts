@@ -102,6 +102,9 @@ function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role
   let undecided: EntryPoint | null = null;
   for (const writer of writersOf(analysis, tables, role)) {
     if (chains.length >= MAX_WAYS) break;
+    // Once the privilege can't be proved out of reach, only the plain writes to its tables are worth a query.
+    if (undecided && writer.kind !== "account" && !(writer.kind === "statement" && tables.has(writer.relation.oid)))
+      continue;
     const grants = (chain: Chain, sendsNothing = false): AccessCondition => {
       const condition = grantsPrivilege(
         analysis,

@@ -6,7 +6,7 @@ import { directEffectsOf } from "../../../program/ir/effect-summary";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation } from "../../../schema/catalog/types";
-import type { CommandFailure, PolicyFault } from "../../../verify/checks/broken";
+import type { CommandFailure, PolicyFault } from "../../../verify/checks/command-failure";
 import type { Analysis } from "../../../verify/checks/types";
 import { throughHelper } from "../definer-helpers";
 import { commandsOf, disjunctsOfClause, sidesOf } from "../disjuncts";

@@ -3,7 +3,7 @@
 import type { FixSubject } from "../../../diagnose/findings/subject";
 import { keyOf } from "../../../schema/catalog/keys";
 import type { Policy, Relation, Routine } from "../../../schema/catalog/types";
-import type { PolicyFault } from "../../../verify/checks/broken";
+import type { PolicyFault } from "../../../verify/checks/command-failure";
 import { memoized } from "../../../verify/checks/memo";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";

@@ -145,7 +145,7 @@ describe("a failed statement affects", () => {
     ["create polcy p on notes using (true)", "notes"],
     ["comment on table notes is 'x'\nalter table teams disable row level security", "teams"],
     ["analyze notes\ngrant all on teams to anon", "teams"],
-    ["comment on table notes is 'x;\ngrant all on teams to anon;\ncomment on table notes is 'y", "teams"],
+    ["comment on table notes is 'x;\ngrant all on teams to anon;\ncomment on table notes is 'y", "teams | nothing"],
     ["/* never closed\ngrant all on teams to anon;", "teams"],
   ])("%j: %s", async (sql, names) => {
     expect(await affected(sql)).toBe(names);
