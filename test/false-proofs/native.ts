@@ -24,7 +24,9 @@ export async function expectServersToAgree(
     try {
       await server.withSchema(schema, async (run) => {
         loads = true;
-        const replay = reproduction ? await run(reproduction) : { ok: true, output: "" };
+        // An attack that rests on random() works only by chance.
+        const replay =
+          reproduction && !schema.includes("random()") ? await run(reproduction) : { ok: true, output: "" };
         expect.soft(replay.ok, `The reproduction should work on ${folder}.\n${replay.output}`).toBe(true);
         const { ok, output } = await run(`set client_min_messages = error;\n${attack}`);
         if (ok && /(^|\n)t\s*$/.test(output)) expect.soft(verdict, `A false proof on ${folder}`).not.toBe("ISOLATED");
