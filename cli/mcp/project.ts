@@ -21,13 +21,13 @@ import { checkRequestOf, findBeside, readInputs } from "../inputs";
 import type { InputHost } from "../inputs-on-disk";
 import type { SchemaArguments } from "../schema-arguments";
 
-export interface SchemaInput {
+export interface ProjectInput {
   readonly path: string;
   /** SQL to apply after the project's own. */
   readonly with_sql?: string | undefined;
 }
 
-export interface RunInput extends SchemaInput {
+export interface RunInput extends ProjectInput {
   readonly sql: string;
   readonly as: "alice" | "bob" | "anon" | "owner";
   readonly role?: string | undefined;
@@ -71,21 +71,21 @@ export class ServedProject {
     await Promise.all([this.engine.close(), this.consoleEngine.close()]);
   }
 
-  async check(input: SchemaInput & { readonly offset: number }, options: CheckOptions): Promise<AgentReply> {
+  async check(input: ProjectInput & { readonly offset: number }, options: CheckOptions): Promise<AgentReply> {
     const file = await findBeside(input.path, [BASELINE_NAME], this.place);
     const accepted = file === undefined ? null : await readBaseline(file, this.place);
     const report = await this.reportOn(input, options);
     return checkReply(accepted && file ? withBaseline(report, accepted, file) : report, input.offset);
   }
 
-  async explain(input: SchemaInput & { readonly id: string }, options: CheckOptions): Promise<AgentReply> {
+  async explain(input: ProjectInput & { readonly id: string }, options: CheckOptions): Promise<AgentReply> {
     const reply = explainReply(await this.reportOn(input, options), input.id);
     if (reply) return reply;
     throw new UsageError(`nothing in the report has the id "${input.id}"`, "Call `check` for the present ids.");
   }
 
   async fix(
-    input: SchemaInput & { readonly id?: string | undefined; readonly budget?: number | undefined },
+    input: ProjectInput & { readonly id?: string | undefined; readonly budget?: number | undefined },
     options: CheckOptions,
   ): Promise<AgentReply> {
     const findings = input.id === undefined ? undefined : [input.id];
@@ -132,14 +132,14 @@ export class ServedProject {
     );
   }
 
-  private async requestFor({ path, with_sql: text }: SchemaInput): Promise<CheckRequest> {
+  private async requestFor({ path, with_sql: text }: ProjectInput): Promise<CheckRequest> {
     const inputs = await readInputs({ ...this.defaults, paths: [path] }, this.place);
     const appended = text === undefined ? undefined : [{ name: "with_sql", text }];
     return { ...checkRequestOf(inputs, this.defaults), appended };
   }
 
   /** The files are read for every call, and the last report is reused while they are unchanged. */
-  private async reportOn(input: SchemaInput, options: CheckOptions): Promise<Report> {
+  private async reportOn(input: ProjectInput, options: CheckOptions): Promise<Report> {
     const request = await this.requestFor(input);
     const key = JSON.stringify(request);
     if (this.last?.key === key) return this.last.report;

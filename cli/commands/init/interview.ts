@@ -2,7 +2,7 @@ import type { Question, Report } from "../../../lib/core/types";
 import { inertLines } from "../../../lib/render/escape";
 import type { TerminalOptions } from "../../../lib/render/terminal";
 import { findingsIn } from "../../../lib/render/terminal/findings";
-import { question } from "../../../lib/render/terminal/questions";
+import { questionLines } from "../../../lib/render/terminal/questions";
 import { indent } from "../../../lib/render/terminal/text";
 import { createView, type TerminalView } from "../../../lib/render/terminal/view";
 import { UsageError } from "../../errors";
@@ -43,7 +43,7 @@ export class Interview {
   }
 
   private async ask(one: Question, report: Report): Promise<void> {
-    await this.print(question(one, report, this.view, true));
+    await this.print(questionLines(one, report, this.view, true));
     const reply = await this.reply(REPLIES.filter((choice) => choice !== "each" || one.findings.length > 1));
     if (reply === "quit") this.hasQuit = true;
     else if (reply === "each") {

@@ -10,7 +10,7 @@ import type { ApiRequest, RoleRefusal } from "../../verify/calls/types";
 import { setupSql } from "../../verify/replay/script";
 import { conclude, countOf } from "../explain/conclude";
 import { traceStatement } from "../explain/trace";
-import { describeCaller } from "./words";
+import { describeCallMaker } from "./words";
 
 export const ALWAYS_REFUSED = "It fails or reaches no row, whatever the data.";
 const SILENT = {
@@ -42,7 +42,7 @@ export async function explainRefusal(
   const forOwner = example?.isOwnersToo ? await tryAs("none") : null;
   if (forOwner && !forOwner.ok) return answerOf(forOwner.error);
 
-  const trace = await traceStatement({ db: seeded, catalog, files }, { sql, role, who: describeCaller(role) });
+  const trace = await traceStatement({ db: seeded, catalog, files }, { sql, role, who: describeCallMaker(role) });
   const explanation = trace && conclude(trace, ending);
   const isTelling = explanation && !["unexplained", "other-error", "no-rows"].includes(explanation.cause);
   const symptom = ending.ok

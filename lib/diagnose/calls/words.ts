@@ -25,7 +25,7 @@ export function describeCall(call: AppCall): string {
   return call.kind === "rpc" ? `call of ${code(callOf(call))}` : `${TABLE_VERBS[call.method]} ${code(nameOf(call))}`;
 }
 
-export function describeCaller(role: string): string {
+export function describeCallMaker(role: string): string {
   return { anon: "a visitor", authenticated: "a signed-in user" }[role] ?? code(role);
 }
 

@@ -8,7 +8,7 @@ import { isFiles } from "../../schema/catalog/lookup";
 import type { Counterexample } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { isProfile } from "../../verify/inferred/stranger";
-import type { Harm } from "../../verify/inferred/types";
+import type { Judgement } from "../../verify/inferred/types";
 import { describeCaller, rowsNoun, VERBS } from "./words";
 
 /** `unknown` where the rule denies the row for a reason other than whose it is. */
@@ -143,7 +143,7 @@ function placeOf(counterexample: Counterexample): string {
 }
 
 /** A verb phrase, such as `read other people's notes that are marked public`. */
-export function describeAccess(counterexample: Counterexample, harm: Harm): string {
+export function describeAccess(counterexample: Counterexample, harm: Judgement): string {
   const { cell, violation, role } = counterexample;
   const { table, command, intent } = cell;
   const whose = whoseRow(counterexample);

@@ -9,7 +9,7 @@ import { answersOf } from "../../program/intent/answers";
 import { nameOf } from "../../schema/catalog/display-names";
 import { questionKey } from "../../verify/checks/answers";
 import type { Analysis } from "../../verify/checks/types";
-import type { Harm } from "../../verify/inferred/types";
+import type { Judgement } from "../../verify/inferred/types";
 import { explainEvidence } from "../calls/evidence";
 import type { Attack } from "../findings/attack";
 import { attackTitle } from "../findings/attack";
@@ -59,7 +59,7 @@ export function answeredQuestions(
   }));
 }
 
-function kindOf({ harm }: Attack): Harm["kind"] {
+function kindOf({ harm }: Attack): Judgement["kind"] {
   return (harm.isProblem && harm.was) || harm.kind;
 }
 

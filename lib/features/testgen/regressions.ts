@@ -9,7 +9,7 @@ import type { Counterexample } from "../../verify/checks/types";
 import { bodyOfScript } from "../../verify/replay/script";
 import { attackLabel, attackTest } from "./generate/attacks";
 import { Cases } from "./generate/cases";
-import { problemsOn } from "./generate/checked-tables";
+import { tableProblems } from "./generate/checked-tables";
 import { refusalsOf } from "./generate/expectation";
 import type { BuiltTest, Label } from "./generate/test-builder";
 import { type TestBuilder, testOf } from "./generate/test-builder";
@@ -38,7 +38,7 @@ export async function planRegressions(
   for (const table of sorted) {
     const cases = new Cases(builder, table, must(intent.tables.get(table.oid)));
     for (const command of COMMANDS) {
-      const attacks = problemsOn(await builder.checked.verifierOf({ table, command }));
+      const attacks = tableProblems(await builder.checked.verifierOf({ table, command }));
       if (attacks.length === 0) continue;
       const key = `regression:${tableName(table)} ${command}`;
       const isAbandoned = supervision.abandoned.has(key);

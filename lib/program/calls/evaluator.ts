@@ -8,7 +8,7 @@ import { getOrCreate } from "../../core/collections";
 import { clientMadeBy } from "./clients";
 import { type AppModules, type Invocation, invokedBy } from "./modules";
 import { withMutations } from "./mutations";
-import { type Declaration, declarationOf, importedNode, type PatternStep, referencesTo } from "./scopes";
+import { declarationOf, importedNode, type PatternStep, referencesTo, type ScriptDeclaration } from "./scopes";
 import {
   ancestorNodes,
   asMethodCall,
@@ -23,13 +23,13 @@ import {
   withAssertions,
 } from "./syntax";
 import {
-  type CallFrame,
   EMPTY_OBJECT,
   isNullish,
   type JsObject,
   type JsValue,
   mergedObject,
   objectWith,
+  type ScriptFrame,
   soleString,
   spreadObject,
   stringsIn,
@@ -39,7 +39,7 @@ import {
 } from "./values";
 
 type Values = readonly JsValue[];
-type Frame = CallFrame | null;
+type Frame = ScriptFrame | null;
 
 /** Limits on the work for one expression. Past them its value is unknown. */
 const MAX_STEPS = 3_000;
@@ -57,8 +57,8 @@ const READS_SETTING = /env|config|secret|setting/i;
 const OTHER_QUERY_BUILDER = /^(npm:)?(knex|kysely|drizzle-orm|typeorm|squel|slonik|objection|rxjs)\b/;
 
 export class JsEvaluator {
-  private readonly known = new Map<Declaration, Values>();
-  private readonly active = new Set<Declaration>();
+  private readonly known = new Map<ScriptDeclaration, Values>();
+  private readonly active = new Set<ScriptDeclaration>();
   private readonly callers = new Map<t.Function, readonly Invocation[]>();
   private readonly members = new Map<t.Class, readonly t.Node[]>();
   private depth = 0;
@@ -301,7 +301,7 @@ export class JsEvaluator {
     }
   }
 
-  private initialValues({ id, origin }: Declaration, frame: Frame): Values {
+  private initialValues({ id, origin }: ScriptDeclaration, frame: Frame): Values {
     switch (origin.kind) {
       case "value": {
         // Svelte's `export let name = …` is a prop, whose initialiser is only a default.
@@ -353,7 +353,7 @@ export class JsEvaluator {
     return found;
   }
 
-  private argumentsOf(invocation: Invocation, frame: Frame): CallFrame["argument"] {
+  private argumentsOf(invocation: Invocation, frame: Frame): ScriptFrame["argument"] {
     const nodes: readonly t.Node[] = invocation.type === "JSXOpeningElement" ? [invocation] : invocation.arguments;
     return (position) =>
       nodes.slice(0, position + 1).some(({ type }) => type === "SpreadElement")
@@ -411,7 +411,7 @@ export class JsEvaluator {
   }
 
   /** With no `argument`, the parameters are left to `parameter`, as for the callback of a `map`. */
-  private result(callee: JsValue, argument: CallFrame["argument"] | null): Values {
+  private result(callee: JsValue, argument: ScriptFrame["argument"] | null): Values {
     if (callee.kind === "class") return [callee];
     if (callee.kind === "function") {
       const frame = argument ? { callee: callee.node, argument, outer: callee.frame } : callee.frame;

@@ -11,7 +11,7 @@ export type PatternStep =
   | { readonly kind: "default"; readonly value: t.Node }
   | { readonly kind: "rest" };
 
-export interface Declaration {
+export interface ScriptDeclaration {
   /** The identifier that is declared. */
   readonly id: t.Identifier;
   readonly origin: /** A variable's initialiser, or a function, class or enum. Null for `let x;`. */
@@ -34,12 +34,12 @@ const SCOPES = new Set([
   "ForInStatement",
 ]);
 
-const scopes = new WeakMap<t.Node, Map<string, Declaration>>();
-const references = new WeakMap<Declaration, readonly t.Identifier[]>();
+const scopes = new WeakMap<t.Node, Map<string, ScriptDeclaration>>();
+const references = new WeakMap<ScriptDeclaration, readonly t.Identifier[]>();
 const imports = new WeakMap<AppModules, Map<string, t.Node | null>>();
 
 /** Undefined for a global. */
-export function declarationOf(name: string, from: t.Node): Declaration | undefined {
+export function declarationOf(name: string, from: t.Node): ScriptDeclaration | undefined {
   for (let scope: t.Node | undefined = from; scope; scope = parentNode(scope)) {
     if (!SCOPES.has(scope.type) && !isFunctionNode(scope)) continue;
     const declared = scopes.get(scope) ?? declaredBy(scope);
@@ -51,7 +51,7 @@ export function declarationOf(name: string, from: t.Node): Declaration | undefin
 }
 
 /** The other mentions of a declared name in its module. */
-export function referencesTo(declaration: Declaration, module: AppModule): readonly t.Identifier[] {
+export function referencesTo(declaration: ScriptDeclaration, module: AppModule): readonly t.Identifier[] {
   const { id } = declaration;
   const found =
     references.get(declaration) ??
@@ -69,9 +69,13 @@ export function isReference(id: t.Identifier): boolean {
   return !(parent && "key" in parent && parent.key === id && !("computed" in parent && parent.computed));
 }
 
-function declaredBy(scope: t.Node): Map<string, Declaration> {
-  const declared = new Map<string, Declaration>();
-  const bind = (pattern: t.Node | null, origin: Declaration["origin"], steps: readonly PatternStep[] = []): void => {
+function declaredBy(scope: t.Node): Map<string, ScriptDeclaration> {
+  const declared = new Map<string, ScriptDeclaration>();
+  const bind = (
+    pattern: t.Node | null,
+    origin: ScriptDeclaration["origin"],
+    steps: readonly PatternStep[] = [],
+  ): void => {
     const into = (inner: t.Node | null, step: PatternStep): void => bind(inner, origin, [...steps, step]);
     if (pattern?.type === "Identifier") getOrCreate(declared, pattern.name, () => ({ id: pattern, origin, steps }));
     else if (pattern?.type === "TSParameterProperty") bind(pattern.parameter, origin, steps);

@@ -4,10 +4,10 @@ import type * as t from "@babel/types";
 import type { ClientKey, Scalar } from "./types";
 
 /** The arguments of the calls that are being followed, innermost first. */
-export interface CallFrame {
+export interface ScriptFrame {
   readonly callee: t.Function;
   readonly argument: (position: number) => readonly JsValue[];
-  readonly outer: CallFrame | null;
+  readonly outer: ScriptFrame | null;
 }
 
 export interface JsProperty {
@@ -38,7 +38,7 @@ export type JsValue =
   | { readonly kind: "template"; readonly pieces: readonly (string | t.Node)[] }
   | JsObject
   | { readonly kind: "array"; readonly elements: () => readonly JsValue[] }
-  | { readonly kind: "function"; readonly node: t.Function; readonly frame: CallFrame | null }
+  | { readonly kind: "function"; readonly node: t.Function; readonly frame: ScriptFrame | null }
   /** A class and its instances are not told apart. */
   | { readonly kind: "class"; readonly node: t.Class }
   | { readonly kind: "module"; readonly file: string }
@@ -51,7 +51,7 @@ export type JsValue =
       readonly kind: "table" | "bucket";
       readonly client: JsClient | null;
       readonly from: t.Node;
-      readonly frame: CallFrame | null;
+      readonly frame: ScriptFrame | null;
     };
 
 export const UNKNOWN_VALUE: readonly JsValue[] = [{ kind: "unknown" }];

@@ -18,7 +18,7 @@ const ANONYMOUS = /anon|guest|visitor|(^|_)public(_|$)/i;
 export function backendsAmong(roles: readonly Role[], relations: readonly Relation[], catalog: Catalog): Role[] {
   const testsIdentity = identityTest(catalog);
   const policies = relations.flatMap((relation) => relation.policies).filter(({ permissive }) => permissive);
-  const ownPolicies = (role: Role): Policy[] => policies.filter((policy) => namesRole(policy, role));
+  const ownPolicies = (role: Role): Policy[] => policies.filter((policy) => namesDatabaseRole(policy, role));
   /** For each command on each table where row-level security binds the role, the policies that can admit it. */
   const accessOf = (role: Role): Policy[][] =>
     relations
@@ -32,7 +32,7 @@ export function backendsAmong(roles: readonly Role[], relations: readonly Relati
     if (ownPolicies(role).some(testsIdentity)) return true;
     // Policies for PUBLIC test every role's identity. A backend has overridden most of them with its own.
     const tested = accessOf(role).filter((applying) => applying.some(testsIdentity));
-    const overridden = tested.filter((applying) => applying.some((one) => namesRole(one, role) && isOpen(one)));
+    const overridden = tested.filter((applying) => applying.some((one) => namesDatabaseRole(one, role) && isOpen(one)));
     return tested.length > 0 && overridden.length * 2 <= tested.length;
   };
   const endUsers = roles.filter(isEndUser);
@@ -58,7 +58,7 @@ export function backendsAmong(roles: readonly Role[], relations: readonly Relati
 }
 
 /** Whether the policy is for this role or a group of it, and not only for PUBLIC. */
-export function namesRole({ roles }: Policy, role: Role): boolean {
+export function namesDatabaseRole({ roles }: Policy, role: Role): boolean {
   return roles.some((name) => name !== "public" && role.inherits.has(name));
 }
 

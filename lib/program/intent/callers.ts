@@ -1,7 +1,7 @@
 import { quoteIdent } from "../../core/sql/quote";
 import { COMMANDS, type Platform } from "../../core/types";
 import type { Catalog, Relation, Role } from "../../schema/catalog/types";
-import { backendsAmong, namesRole } from "./backends";
+import { backendsAmong, namesDatabaseRole } from "./backends";
 import { didYouMean, type IntentError, shown, type TextSpan } from "./errors";
 import { items, readName, spelling } from "./names";
 import type { Intent } from "./types";
@@ -50,7 +50,7 @@ function inferCallers(catalog: Catalog): Omit<Intent["callers"], "source"> {
 }
 
 function admits(relation: Relation, role: Role): boolean {
-  const isNamed = relation.policies.some((policy) => namesRole(policy, role));
+  const isNamed = relation.policies.some((policy) => namesDatabaseRole(policy, role));
   if (role.inherits.has(relation.owner)) return isNamed && relation.rlsForced;
   const grantees = [
     ...COMMANDS.flatMap((command) => relation.grants[command]),

@@ -32,7 +32,7 @@ export function fieldTypes({ catalog, fieldTypmods }: LoweringContext, type: Oid
 }
 
 /** An opaque value with no effects, which depends only on `inputs`. */
-export function opaqueValue(scope: LoweringScope, type: Oid, what: string, inputs: readonly Expr[] = []): Expr {
+export function opaqueExpr(scope: LoweringScope, type: Oid, what: string, inputs: readonly Expr[] = []): Expr {
   return { kind: "opaque", type, gap: { what, location: scope.location, summary: NOTHING, inputs } };
 }
 
@@ -50,7 +50,7 @@ export function coerce(scope: LoweringScope, value: Expr, { type, typmod }: Decl
   }
   if (value.kind === "constant" && value.text === null) return constantExpr(type, null);
   if (type === RECORD_OID) return value;
-  if (!isConcrete(catalog, type)) return opaqueValue(scope, type, "a polymorphic value", [value]);
+  if (!isConcrete(catalog, type)) return opaqueExpr(scope, type, "a polymorphic value", [value]);
   const base = baseOid(catalog, value.type);
   const operand: Expr = base === value.type ? value : { kind: "convert", type: base, operand: value, via: "relabel" };
   return withLength(scope, base === type ? operand : convert(scope, operand, type), typmod);
@@ -84,14 +84,14 @@ export function spreadRow(scope: LoweringScope, row: Expr): readonly Expr[] | nu
 function convertRow(scope: LoweringScope, row: Expr, type: Oid): Expr {
   const places = fieldTypes(scope.context, type) ?? [];
   const fields = spreadRow(scope, row);
-  if (fields?.length !== places.length) return opaqueValue(scope, type, "a conversion between row types", [row]);
+  if (fields?.length !== places.length) return opaqueExpr(scope, type, "a conversion between row types", [row]);
   return { kind: "row", type, fields: coerceEach(scope, fields, places) };
 }
 
 function withLength(scope: LoweringScope, value: Expr, typmod: number): Expr {
   if (typmod === -1 || (value.kind === "constant" && value.text === null)) return value;
   const cast = scope.context.casts.get(`${value.type} ${value.type}`);
-  if (!cast) return opaqueValue(scope, value.type, "a length limit on an array", [value]);
+  if (!cast) return opaqueExpr(scope, value.type, "a length limit on an array", [value]);
   return castCall(scope, cast.routine, value.type, value, typmod);
 }
 

@@ -14,7 +14,7 @@ import {
   TEXT_ARRAY_OID,
 } from "./build";
 import { lowerAggregate, lowerFunction, lowerOperator, lowerRowComparison, lowerWindowFunction } from "./calls";
-import { opaqueValue, spreadRow } from "./coerce";
+import { opaqueExpr, spreadRow } from "./coerce";
 import { readArray } from "./constants";
 import type { LoweringScope } from "./context";
 import { isEmptySummary, treeEffects } from "./effect-summary";
@@ -163,7 +163,7 @@ function lowerNullTest(scope: LoweringScope, node: PgNode): Expr {
   const operand = lowerExpr(scope, node.child("arg"));
   const test = (value: Expr): Expr => {
     if (isRowType(scope.context.catalog, value.type))
-      return opaqueValue(scope, BOOL_OID, "a null test of a row", [value]);
+      return opaqueExpr(scope, BOOL_OID, "a null test of a row", [value]);
     return node.number("nulltesttype") === 0 ? is(value, "null") : not(is(value, "null"));
   };
   const fields = node.flag("argisrow") ? spreadRow(scope, operand) : null;

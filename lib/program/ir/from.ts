@@ -15,7 +15,7 @@ import {
   selectQuery,
   TEXT_OID,
 } from "./build";
-import { opaqueValue } from "./coerce";
+import { opaqueExpr } from "./coerce";
 import type { Level, LoweringScope, RangeSource } from "./context";
 import { lowerExpr, lowerOptional } from "./expression";
 import { gapOfTree } from "./gaps";
@@ -178,7 +178,7 @@ function lowerFunctionEntry(scope: QueryScope, index: number, entry: PgNode): Fr
     scope.level.sources.set(index, { id: source, numbers, scalar: !spread });
     return from;
   }
-  const outputs = [...columnsOf(source, types), opaqueValue(scope, INT8_OID, "WITH ORDINALITY")];
+  const outputs = [...columnsOf(source, types), opaqueExpr(scope, INT8_OID, "WITH ORDINALITY")];
   return querySource(scope, index, selectQuery(outputs, [from]), [...numbers, item.number("funccolcount") + 1]);
 }
 

@@ -1,7 +1,7 @@
 import type { Catalog, Oid } from "../../schema/catalog/types";
 import { BOOL_OID, TEXT_OID } from "./build";
 import { lowerOperator } from "./calls";
-import { coerce, opaqueValue, withoutTypmod } from "./coerce";
+import { coerce, opaqueExpr, withoutTypmod } from "./coerce";
 import type { LoweringScope } from "./context";
 import { type PgNode, Unsupported } from "./node-tree";
 import type { Expr } from "./types";
@@ -33,6 +33,6 @@ export function lowerAmbiguousOverload(scope: LoweringScope, node: PgNode, type:
   });
   if (!onTexts || catalog.routines.get(call.routine)?.extension !== "citext") throw new Unsupported(what);
   const args = call.args.map((arg) => coerce(scope, arg, withoutTypmod(TEXT_OID)));
-  const arms = [{ when: opaqueValue(scope, BOOL_OID, what), result: { ...call, routine: onTexts.routine, args } }];
+  const arms = [{ when: opaqueExpr(scope, BOOL_OID, what), result: { ...call, routine: onTexts.routine, args } }];
   return { kind: "case", type, arms, otherwise: call };
 }

@@ -6,7 +6,7 @@ import type { Database } from "../../schema/connection";
 import { lowerBody, opaqueBody, type TriggerSite } from "./body";
 import { BOOL_OID, constantExpr } from "./build";
 import { callGraphRoots } from "./call-graph-roots";
-import { coerce, opaqueValue, withoutTypmod } from "./coerce";
+import { coerce, opaqueExpr, withoutTypmod } from "./coerce";
 import { Compiler } from "./compiler";
 import { contextFor, type LoweringContext, type LoweringScope, newScope } from "./context";
 import { EffectAnalysis } from "./effect-analysis";
@@ -246,7 +246,5 @@ function lowerBound(compiler: Compiler, relation: Relation): Expr | null {
   const compiled = compiler.statement({ sql, searchPath: DEFAULT_SEARCH_PATH, name: null, names: new Map() });
   const scope = rowScope(newScope(compiler.context, relation.location), relation);
   if (compiled.ok) return lowerRoot(scope, compiled.query.child("jointree").child("quals"));
-  return opaqueValue(scope, BOOL_OID, "a partition bound", [
-    { kind: "whole-row", type: relation.rowType, source: ROW },
-  ]);
+  return opaqueExpr(scope, BOOL_OID, "a partition bound", [{ kind: "whole-row", type: relation.rowType, source: ROW }]);
 }

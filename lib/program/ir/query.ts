@@ -1,6 +1,6 @@
 import type { Oid } from "../../schema/catalog/types";
 import { BOOL_OID, INT8_OID, isBuiltin, TEXT_OID } from "./build";
-import { coerceQuery, opaqueValue, withoutTypmod } from "./coerce";
+import { coerceQuery, opaqueExpr, withoutTypmod } from "./coerce";
 import type { LoweringScope } from "./context";
 import { isEmptySummary } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
@@ -107,7 +107,7 @@ function lowerOrder(scope: LoweringScope, clause: PgNode, node: PgNode): Select[
   visitNodes(node, ({ tag }) => {
     if (tag === "COLLATEEXPR") isUsual = false;
   });
-  const key = isUsual ? value : opaqueValue(scope, value.type, "an unusual sort order", [value]);
+  const key = isUsual ? value : opaqueExpr(scope, value.type, "an unusual sort order", [value]);
   return { key, descending, nullsFirst: clause.flag("nulls_first") };
 }
 

@@ -1,6 +1,6 @@
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { BOOL_OID, INT4_OID, RECORD_OID, TEXT_OID } from "./build";
-import { opaqueValue, projectQuery } from "./coerce";
+import { opaqueExpr, projectQuery } from "./coerce";
 import type { Level, LoweringScope, RangeSource } from "./context";
 import { lowerExpr } from "./expression";
 import { nodesIn, nth, PgNode, Unsupported } from "./node-tree";
@@ -100,13 +100,13 @@ export function lowerVar(scope: LoweringScope, node: PgNode, depth = 0): Expr {
   if (entry && (kind === RTE.join || kind === RTE.group)) {
     const aliases = entry.values(kind === RTE.join ? "joinaliasvars" : "groupexprs");
     const lower = (alias: PgNode): Expr => lowerExpr({ ...scope, level }, alias);
-    if (number === 0) return opaqueValue(scope, type, "the whole row of a join", nodesIn(aliases).map(lower));
+    if (number === 0) return opaqueExpr(scope, type, "the whole row of a join", nodesIn(aliases).map(lower));
     return lower(nth(nodesIn(nth(aliases, number - 1)), 0));
   }
   const source = level.sources.get(node.number("varno"));
   if (!source) throw new Unsupported("an unfamiliar reference");
   if (number < 0) {
-    return opaqueValue(scope, type, "a system column", [{ kind: "whole-row", type: RECORD_OID, source: source.id }]);
+    return opaqueExpr(scope, type, "a system column", [{ kind: "whole-row", type: RECORD_OID, source: source.id }]);
   }
   if (number === 0 && !source.scalar) return { kind: "whole-row", type, source: source.id };
   const index = number === 0 ? 0 : indexOf(source.numbers, number);

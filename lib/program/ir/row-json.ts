@@ -12,7 +12,7 @@ import {
   UUID_OID,
   VARCHAR_OID,
 } from "./build";
-import { coerce, opaqueValue, withoutTypmod } from "./coerce";
+import { coerce, opaqueExpr, withoutTypmod } from "./coerce";
 import type { LoweringScope } from "./context";
 import { directEffectsOf, isEmptySummary } from "./effect-summary";
 import type { Call, Expr } from "./types";
@@ -39,7 +39,7 @@ export function fieldThroughJson(scope: LoweringScope, call: Call): Expr | null 
   if (isPlainEnum(catalog, type)) return { kind: "convert", type: TEXT_OID, operand: value, via: "io" };
   if ([TEXT_OID, VARCHAR_OID, BOOL_OID, ...ROUND_TRIP].includes(type))
     return coerce(scope, value, withoutTypmod(TEXT_OID));
-  return opaqueValue(scope, TEXT_OID, "a field as JSON prints it", [value]);
+  return opaqueExpr(scope, TEXT_OID, "a field as JSON prints it", [value]);
 }
 
 /** An I/O conversion. A round trip through text to the same type is simplified away. */

@@ -1,5 +1,5 @@
 import type { Oid, Relation, UniqueKey } from "../../schema/catalog/types";
-import { opaqueValue } from "./coerce";
+import { opaqueExpr } from "./coerce";
 import type { LoweringScope } from "./context";
 import { PERMISSION } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
@@ -90,7 +90,7 @@ export function lowerAssignments(scope: LoweringScope, relation: Relation, entri
     const node = entry.child("expr");
     let value = node.tag === "SETTODEFAULT" ? null : lowerExpr(scope, node);
     const earlier = assignments.get(column)?.value;
-    if (earlier && value) value = opaqueValue(scope, value.type, "an assignment to part of a value", [earlier, value]);
+    if (earlier && value) value = opaqueExpr(scope, value.type, "an assignment to part of a value", [earlier, value]);
     assignments.set(column, { column, value });
   }
   return [...assignments.values()];

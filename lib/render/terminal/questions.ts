@@ -25,7 +25,7 @@ export function questions(report: Report, view: TerminalView): string[] {
   const told = report.questions.slice(0, explained).map((one) => {
     const inner = indentedView(view, 2);
     const examples = view.verbose ? findingsIn(one, report).map((finding) => wholeFinding(finding, report, inner)) : [];
-    return spaced([question(one, report, view), indent(spaced([answers(one, inner), ...examples]))]);
+    return spaced([questionLines(one, report, view), indent(spaced([answers(one, inner), ...examples]))]);
   });
   return section("Questions", spaced([...told, rest]), view);
 }
@@ -44,7 +44,7 @@ export function assumed({ assumed: all = [] }: Report, view: TerminalView): stri
 }
 
 /** A question with what the owner needs to answer it. `isWhole` lists every consequence, for the interview. */
-export function question(one: Question, report: Report, view: TerminalView, isWhole = false): string[] {
+export function questionLines(one: Question, report: Report, view: TerminalView, isWhole = false): string[] {
   const inner = indentedView(view, 2);
   const [lead] = findingsIn(one, report);
   const people = lead?.witness?.people ?? {};

@@ -7,7 +7,7 @@ import { SourceText } from "./source";
 
 const HINT = "Mend it, or use the SQL files alone.";
 
-export const isTable = (value: unknown): value is Record<string, unknown> =>
+export const isConfigSection = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function parseConfigFile(file: SourceFile): Record<string, unknown> {
@@ -42,7 +42,7 @@ function jsonOf(file: SourceFile): Record<string, unknown> {
     throw syntaxError(file.name, source.position(0), "JSON: it is nested too deeply");
   }
   const [first] = errors;
-  if (!first && isTable(value)) return value;
+  if (!first && isConfigSection(value)) return value;
   const reason = first ? printParseErrorCode(first.error).replace(/\B(?=[A-Z])/g, " ") : "object expected";
   throw syntaxError(file.name, source.position(first?.offset ?? 0), `JSON: ${reason.toLowerCase()}`);
 }

@@ -6,7 +6,7 @@
 import { isSupportedVersion } from "../../core/postgres-version";
 import type { ServerSettings } from "../../core/request";
 import type { SourceFile } from "../../core/types";
-import { invalidSetting, isTable, parseConfigFile } from "./config-file";
+import { invalidSetting, isConfigSection, parseConfigFile } from "./config-file";
 
 /** The Supabase CLI reads the first of these that exists. */
 export const CONFIG_NAMES: readonly string[] = ["config.jsonc", "config.json", "config.toml"];
@@ -25,7 +25,7 @@ type Environment = (key: string) => unknown;
 export function readSupabaseConfig(file: SourceFile): SupabaseConfig {
   const config = parseConfigFile(file);
   const local: Environment = (key) => valueAt(config, key);
-  const remotes = Object.values(isTable(config.remotes) ? config.remotes : {});
+  const remotes = Object.values(isConfigSection(config.remotes) ? config.remotes : {});
   const environments = [
     local,
     ...remotes.map(
@@ -49,7 +49,7 @@ export function readSupabaseConfig(file: SourceFile): SupabaseConfig {
   };
   return {
     settings: Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)),
-    edgeFunctions: isTable(config.functions) ? Object.keys(config.functions) : [],
+    edgeFunctions: isConfigSection(config.functions) ? Object.keys(config.functions) : [],
     schemaPaths: namesAt(file, local, "db.migrations.schema_paths") ?? [],
   };
 }
@@ -57,7 +57,9 @@ export function readSupabaseConfig(file: SourceFile): SupabaseConfig {
 /** Anonymous sign-ins and third-party providers give out `authenticated` tokens without a sign-up. */
 function isSignupClosed(at: Environment): boolean {
   const providers = at("auth.third_party");
-  const otherWaysIn = Object.keys(isTable(providers) ? providers : {}).map((name) => `third_party.${name}.enabled`);
+  const otherWaysIn = Object.keys(isConfigSection(providers) ? providers : {}).map(
+    (name) => `third_party.${name}.enabled`,
+  );
   return (
     at("auth.enable_signup") === false &&
     ["enable_anonymous_sign_ins", ...otherWaysIn].every((key) => !at(`auth.${key}`))
@@ -99,5 +101,7 @@ function agreed<T>(values: readonly T[]): T | undefined {
 }
 
 function valueAt(table: unknown, key: string): unknown {
-  return key.split(".").reduce((value, part) => (isTable(value) ? (value[part] ?? undefined) : undefined), table);
+  return key
+    .split(".")
+    .reduce((value, part) => (isConfigSection(value) ? (value[part] ?? undefined) : undefined), table);
 }

@@ -4,7 +4,7 @@ import { must } from "../../core/unreachable";
 import { answerKey } from "../../program/intent/answers";
 import type { Intent } from "../../program/intent/types";
 import { columnOf } from "../encode/rows";
-import type { AssumedAccess, Harm } from "../inferred/types";
+import type { AssumedAccess, Judgement } from "../inferred/types";
 import { entryKey } from "../routes/entry-points";
 import type { CellVerifier, JudgedAttack } from "./cell-verifier";
 import type { Cell, Counterexample } from "./types";
@@ -39,7 +39,7 @@ export function isDisputed({ answers }: Intent, cell: Pick<Cell, "table" | "comm
  * Adds an attack to its cell, and says whether it did. A "no" makes a question a problem, and a "yes" takes its access
  * as meant. No answer excuses a problem.
  */
-export function addAttack(verifier: CellVerifier, counterexample: Counterexample, harm: Harm): boolean {
+export function addAttack(verifier: CellVerifier, counterexample: Counterexample, harm: Judgement): boolean {
   const attack = { counterexample, harm };
   const answer = harm.isProblem ? undefined : verifier.analysis.intent.answers.get(questionKey(attack));
   if (answer === true) {

@@ -2,7 +2,7 @@ import { isUnbounded } from "../../program/ir/effect-summary";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import type { SoftKind } from "../encode/context";
-import type { AssumedAccess, Harm } from "../inferred/types";
+import type { AssumedAccess, Judgement } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
@@ -30,7 +30,7 @@ export interface OpenPath {
 /** A replayed attack, and whether it is a problem or only a question for the app's owner. */
 export interface JudgedAttack {
   readonly counterexample: Counterexample;
-  readonly harm: Harm;
+  readonly harm: Judgement;
 }
 
 /** One query about a cell. */

@@ -18,7 +18,7 @@ import { constant, same, valuesOf } from "../encode/value";
 import { withRule } from "../inferred/allowances";
 import { combined, disjunctsOf } from "../inferred/disjuncts";
 import { chainsFor, MAX_PREPARATION, writersOf } from "../inferred/footholds";
-import { attempt, type Goal, pursue, strangerAfter } from "../inferred/pursue";
+import { type AttackGoal, attempt, pursue, strangerAfter } from "../inferred/pursue";
 import { withoutProtections } from "../inferred/route-check";
 import { startsWithSignUp } from "../inferred/sign-up";
 import { AS_STRANGER, NO_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
@@ -74,7 +74,11 @@ export async function checkClaimsInPolicies(verifier: CellVerifier): Promise<voi
 }
 
 /** Tries the goal after each way in which a stranger can store a row of their own in a table that it checks. */
-async function attemptWithOwnRows(verifier: CellVerifier, goal: Goal, tables: readonly Relation[]): Promise<void> {
+async function attemptWithOwnRows(
+  verifier: CellVerifier,
+  goal: AttackGoal,
+  tables: readonly Relation[],
+): Promise<void> {
   if (verifier.isPastProof) return;
   const tie = { kind: "outsider", tables, isPowerful: false, isGlobal: false } as const;
   for (const chain of chainsFor(verifier.analysis, SIGNED_IN, [tie], MAX_PREPARATION - 1)) {
@@ -97,7 +101,7 @@ async function* claimGoals(
   verifier: CellVerifier,
   cell: Cell,
   before: Chain = NO_SETUP,
-): AsyncGenerator<{ goal: Goal; unchecked: Goal; consulted: Relation[] }> {
+): AsyncGenerator<{ goal: AttackGoal; unchecked: AttackGoal; consulted: Relation[] }> {
   const { analysis } = verifier;
   const conditions = conditionsOf(cell);
   const sources = new Set(conditions.flatMap((condition) => claimSourcesOf(analysis.schema, condition)));
@@ -122,7 +126,7 @@ async function* claimGoals(
       );
     for (const second of seconds) {
       const encode = (chain: Chain): CellCondition => twoSteps(analysis, cell, first, second, SIGNED_IN, chain);
-      const goal: Goal = { name, path: { ...path, second }, steps: [first, second], role: SIGNED_IN, encode };
+      const goal: AttackGoal = { name, path: { ...path, second }, steps: [first, second], role: SIGNED_IN, encode };
       const withoutChecks = (chain: Chain): CellCondition => withoutOwnRows(encode(chain), consulted);
       yield { goal, consulted, unchecked: { ...goal, name: `${name}, unchecked`, encode: withoutChecks } };
       // Once the cell can't be proved, only the simplest second step is worth a try.

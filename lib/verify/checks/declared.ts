@@ -1,6 +1,6 @@
 /** Checks a cell against a rule that the intent declares. Any caller who breaks it makes a problem. */
 
-import type { Harm } from "../inferred/types";
+import type { Judgement } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { addAttack } from "./answers";
@@ -56,7 +56,7 @@ export async function checkAgainstRule(verifier: CellVerifier, query: CellQuery<
   if (outcome.kind !== "violated") return;
   const { counterexample } = outcome;
   const needsSecret = counterexample.relaxed.has("no-secret");
-  const harm: Harm = needsSecret ? { isProblem: false, kind: "secret" } : { isProblem: true, kind: "declared" };
+  const harm: Judgement = needsSecret ? { isProblem: false, kind: "secret" } : { isProblem: true, kind: "declared" };
   // An answer accepts one attack, and others by the same steps may need no secret.
   if (!addAttack(verifier, { ...counterexample, cell: verifier.cell }, harm) && needsSecret)
     verifier.record(query, await verifier.attack(query, ["no-secret"]));

@@ -6,7 +6,7 @@ import type { Term } from "../../smt/types";
 import { arrayOfSet } from "./arrays";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
-import { countedTable, countOf } from "./count";
+import { countedTable, encodeCount } from "./count";
 import { evaluate, holds } from "./expression";
 import { summaryTaint } from "./gaps";
 import { aggregatedJson } from "./json-builders";
@@ -79,7 +79,7 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
           const isNull = terms.or(...expr.args.map((arg) => evaluate(arg, member).isNull));
           return terms.and(holds(expr.filter, member), terms.not(isNull), test(member));
         }, via);
-      return countOf(scope, expr.args.length === 0 ? any(inputs) : any(known), table, counted);
+      return encodeCount(scope, expr.args.length === 0 ? any(inputs) : any(known), table, counted);
     }
     case "bool_or":
     case "bool_and":

@@ -10,7 +10,7 @@ import { opaqueConstructOf, opaqueValue, summaryTaint } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
 import { deferredCall, isDeferrable, isLarge } from "./lazy-call";
 import { once } from "./request";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
 import { boolean, constant, nullOf, nullWhen, retyped, taintOf, type Value } from "./value";
@@ -26,7 +26,7 @@ export function invoke(
   scope: Scope,
   guard: Term,
   branch: Term = TRUE,
-): CallResult {
+): CallOutcome {
   const { context, state } = run;
   const { program, effects } = context.schema;
   const isProcedural = type === TYPE.void && !routine.returnsSet && scope.expanding.length > 0;
@@ -54,7 +54,7 @@ export function inlineCall(
   scope: Scope,
   guard: Term,
   branch: Term,
-): CallResult {
+): CallOutcome {
   const { context } = run;
   const { terms } = context;
   const body = context.schema.program.bodies.get(routine.oid);
@@ -96,7 +96,7 @@ export function runBody(
   guard: Term,
   branch: Term,
   inputs: readonly Value[],
-): CallResult {
+): CallOutcome {
   const { context } = run;
   context.touched.add(routine.oid);
   const scope = insideRoutine(routine, caller);
@@ -142,7 +142,7 @@ function opaqueCall(
   scope: Scope,
   guard: Term,
   inputs: readonly Value[],
-): CallResult {
+): CallOutcome {
   const { context } = run;
   const { terms } = context;
   const effects = context.schema.program.bodies.has(routine.oid)

@@ -7,14 +7,14 @@ import { invoke } from "./body";
 import { builtinSet } from "./builtin-sets";
 import { builtinValue, platformValue } from "./builtins";
 import { Execution } from "./execution";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { nullOf, type SymbolicSet, type Value } from "./value";
 
-export function scalarResult(value: Value): CallResult {
+export function scalarResult(value: Value): CallOutcome {
   return { value, rows: (test) => test(value), raises: FALSE };
 }
 
-function setResult(scope: Scope, type: number, rows: SymbolicSet<Value>): CallResult {
+function setResult(scope: Scope, type: number, rows: SymbolicSet<Value>): CallOutcome {
   return { value: nullOf(scope.context, type), rows, raises: FALSE };
 }
 
@@ -23,7 +23,7 @@ export function mayCall(scope: Scope, routine: Routine): boolean {
 }
 
 /** Evaluates a call for its value. The enclosing statement accounts for its writes (see `hoist.ts`). */
-export function applyCall(call: Call, args: readonly Value[], scope: Scope): CallResult {
+export function applyCall(call: Call, args: readonly Value[], scope: Scope): CallOutcome {
   const { context } = scope;
   const routine = routineOf(context.catalog, call.routine);
   if (routine.origin === "system") {

@@ -31,7 +31,7 @@ export function countedTable(
 }
 
 /** Over-approximates the number of `rows`. `isPositive` says that there is one. */
-export function countOf(scope: Scope, isPositive: Term, table: TableFrom | null, rows: SymbolicSet<Scope>): Value {
+export function encodeCount(scope: Scope, isPositive: Term, table: TableFrom | null, rows: SymbolicSet<Scope>): Value {
   const { context } = scope;
   const { terms } = context;
   const number = (value: number): Value => constant(context, TYPE.int8, String(value));

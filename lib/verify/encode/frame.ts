@@ -35,9 +35,9 @@ import { LoopRows, listedRows } from "./loop-rows";
 import type { Picked } from "./pick";
 import { firstRow, hasRows, queryRows } from "./query";
 import { runWriteStatement } from "./request";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { havoc } from "./state";
-import { familyOf, fieldTypes, TYPE } from "./types";
+import { familyOf, recordFieldTypes, TYPE } from "./types";
 import {
   anyValue,
   boolean,
@@ -96,7 +96,7 @@ export class CallFrame {
     return this.run.context;
   }
 
-  result(returnsSet: boolean): CallResult {
+  result(returnsSet: boolean): CallOutcome {
     const { context, emitted } = this;
     const { terms } = context;
     // NULL stands in on the paths that raise. If there are none, the last return needs no condition.
@@ -276,7 +276,7 @@ export class CallFrame {
       return;
     }
     const before = must(this.variables[slot]);
-    const types = fieldTypes(context.catalog, type) ?? fieldTypes(context.catalog, before.type);
+    const types = recordFieldTypes(context.catalog, type) ?? recordFieldTypes(context.catalog, before.type);
     const width = types?.length ?? before.fields?.width ?? field + 1;
     const kept = (index: number): Value =>
       fieldOf(context, before, index, types?.[index] ?? before.fields?.get(index).type ?? TYPE.text);
@@ -357,7 +357,7 @@ export class CallFrame {
         slot === found ? FALSE : taint(slot),
       );
       const fields = targets.filter((target) => target.slot === slot).map(({ field }) => field);
-      const types = fields.includes(null) ? null : fieldTypes(context.catalog, before.type);
+      const types = fields.includes(null) ? null : recordFieldTypes(context.catalog, before.type);
       const fieldAt = (index: number): Value =>
         fieldOf(context, fields.includes(index) ? unknown : before, index, must(types?.[index]));
       // A field's assignment makes a row of a NULL, so only a row that isn't NULL surely stays as it is.

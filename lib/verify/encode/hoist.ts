@@ -12,7 +12,7 @@ import type { Execution, ProgramPoint } from "./execution";
 import { evaluate } from "./expression";
 import { opaqueConstructOf, summaryTaint } from "./gaps";
 import { traceRowCalls, untracedParts } from "./row-calls";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { settingValue } from "./session";
 import { choose, constant, knownText, taintOf, type Value } from "./value";
 
@@ -52,7 +52,7 @@ export function hoist(
 ): Hoisted {
   const { context } = run;
   const { terms, catalog, schema } = context;
-  const results = new Map<Expr, CallResult>();
+  const results = new Map<Expr, CallOutcome>();
   const scope: Scope = { ...point.scope, results };
   let raises = FALSE;
 
@@ -188,7 +188,7 @@ function withoutArguments(call: Call): Call {
   };
 }
 
-function setConfig(run: Execution, [name, value]: readonly Value[], guard: Term): CallResult | null {
+function setConfig(run: Execution, [name, value]: readonly Value[], guard: Term): CallOutcome | null {
   const known = name && knownText(name)?.toLowerCase();
   if (!known || !value || !isAppSetting(known)) return null;
   const { context, state } = run;

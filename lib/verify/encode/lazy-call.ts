@@ -5,7 +5,7 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { AnalyzedSchema } from "./context";
 import { hasEffects } from "./hoist";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { familyOf } from "./types";
 import { anyValue, argumentTerm, same, taintOf, type Value } from "./value";
 
@@ -47,8 +47,8 @@ export function deferredCall(
   routine: Routine,
   args: readonly Value[],
   type: Oid,
-  call: () => CallResult,
-): CallResult {
+  call: () => CallOutcome,
+): CallOutcome {
   const { terms } = context;
   const unknown = anyValue(context, routine.name, type);
   const isFollowed = context.taintSource !== null && unknown.term.sort !== BOOL;

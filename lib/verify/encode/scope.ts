@@ -6,7 +6,7 @@ import { INITIAL, type State } from "./state";
 import type { SymbolicSet, Tuple, Value } from "./value";
 
 /** The result of a call: a value, or the rows of a set-returning function. */
-export interface CallResult {
+export interface CallOutcome {
   readonly value: Value;
   readonly rows: SymbolicSet<Value>;
   /** Holds when the call ends in an uncaught error. */
@@ -41,7 +41,7 @@ export interface Scope {
   /** In an exception handler: the taint of each part of the error that it caught. */
   readonly caught?: Readonly<Record<ErrorPart, Term>>;
   /** Calls that the statement has already run for their effects. */
-  readonly results?: ReadonlyMap<Expr, CallResult>;
+  readonly results?: ReadonlyMap<Expr, CallOutcome>;
 }
 
 export function callerScope(context: EncodingContext, state: State = INITIAL): Scope {

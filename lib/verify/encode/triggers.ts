@@ -16,7 +16,7 @@ import { codeOf, withinBound, withTaint } from "./read";
 import type { Proposal, WriteRequest } from "./request";
 import { once } from "./request";
 import { columnIndex, columnOf, projectRow } from "./rows";
-import type { CallResult, Scope } from "./scope";
+import type { CallOutcome, Scope } from "./scope";
 import { deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
 import type { Value } from "./value";
@@ -121,7 +121,7 @@ export function fire(
   live: LiveTrigger,
   { command, old, row, fires: applies }: TriggerFiring,
   point: ProgramPoint,
-): CallResult & { fires: Term } {
+): CallOutcome & { fires: Term } {
   const { context } = run;
   const { terms } = context;
   const { on, trigger, body } = live;

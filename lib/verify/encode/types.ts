@@ -78,7 +78,7 @@ export function enumLabels(catalog: Catalog, type: Oid): readonly string[] {
   return shape?.kind === "enum" ? shape.labels : [];
 }
 
-export function fieldTypes(catalog: Catalog, type: Oid): readonly Oid[] | null {
+export function recordFieldTypes(catalog: Catalog, type: Oid): readonly Oid[] | null {
   const shape = catalog.types.get(baseOid(catalog, type))?.shape;
   return shape?.kind === "composite" ? shape.fields.map((field) => field.type) : null;
 }

@@ -4,7 +4,7 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct, RowBinder } from "./context";
 import type { Meaning } from "./meaning";
-import { constantTerm, enumLabels, familyOf, fieldTypes, sortOf, TYPE } from "./types";
+import { constantTerm, enumLabels, familyOf, recordFieldTypes, sortOf, TYPE } from "./types";
 
 /** A set, represented by its existential quantifier: "some member satisfies `test`". */
 export type SymbolicSet<T> = (test: (member: T) => Term, via: RowBinder) => Term;
@@ -270,7 +270,7 @@ export function elementTypeOf(context: EncodingContext, container: Value): Oid {
 
 function chooseFields(context: EncodingContext, condition: Term, a: Value, b: Value): Tuple {
   const widest = must((a.fields?.width ?? -1) >= (b.fields?.width ?? -1) ? a.fields : b.fields);
-  const declared = fieldTypes(context.catalog, a.type);
+  const declared = recordFieldTypes(context.catalog, a.type);
   return lazyTuple(widest.width, (index) => {
     const type = declared?.[index] ?? widest.get(index).type;
     const bare = (side: Value): Value => fieldOf(context, { ...side, isNull: FALSE, taint: FALSE }, index, type);

@@ -29,7 +29,7 @@ import { columnOf } from "../encode/rows";
 import { admissionOf, admissionsTo, isOpenToStrangers } from "./admission";
 import { bucketPurpose } from "./app-evidence";
 import type { Disjunct } from "./disjuncts";
-import { combined, conditionFrom, disjunctsOfClause, isOnRow } from "./disjuncts";
+import { clauseDisjuncts, combined, conditionFrom, isOnRow } from "./disjuncts";
 import { sensitiveColumns } from "./sensitivity";
 import { storedSecretsOf } from "./stored-secrets";
 import { isProfile } from "./stranger";
@@ -132,7 +132,7 @@ export function isKeptPrivate(analysis: Analysis, table: Relation): boolean {
     if (!policy.permissive || !policy.using || !expr || !isOnly) return false;
     const role = analysis.intent.callers.roles.findLast((each) => hasAny(analysis.schema.catalog, each, policy.roles));
     const kinds = role
-      ? disjunctsOfClause(policy, conditionFrom(policy.using.sql, expr))
+      ? clauseDisjuncts(policy, conditionFrom(policy.using.sql, expr))
           .filter(isOnRow)
           .map((each) => admissionOf(analysis, table, each, role).kind)
       : [];

@@ -23,7 +23,7 @@ import { admissionsTo, isOpenToStrangers } from "./admission";
 import { meaningOfOpen, standingAllowances, widened, withRule } from "./allowances";
 import { checkColumns } from "./columns";
 import { checkCopies } from "./copies";
-import type { Goal } from "./pursue";
+import type { AttackGoal } from "./pursue";
 import { assume, attempt, pursue, restOn, strangerAfter } from "./pursue";
 import { report } from "./report";
 import { admittedBy, RouteCheck, stepGoal, withExposure, withoutProtections } from "./route-check";
@@ -127,7 +127,13 @@ async function checkGainedTies(
             ...chain,
             gainedIn: chain.blamed === null ? deciding : chain.gainedIn,
           });
-        const goal: Goal = { name: "escalation", path: { ...path, second }, steps: [first, second], role, encode };
+        const goal: AttackGoal = {
+          name: "escalation",
+          path: { ...path, second },
+          steps: [first, second],
+          role,
+          encode,
+        };
         const before = verifier.closed.length;
         const found = await pursue(verifier, goal);
         for (const reached of found) report(verifier, goal, withExposure(analysis, reached));
@@ -163,7 +169,7 @@ export async function checkInferredCascade(
   const { analysis } = verifier;
   const cell = withoutProtections(verifier.cell);
   const encode = (setup: Chain): CellCondition => oneStep(analysis, cell, entry, role, { cascades: true, setup });
-  const goal: Goal = { name: "cascade", path: { kind: "cascade", entry }, steps: [entry], role, encode };
+  const goal: AttackGoal = { name: "cascade", path: { kind: "cascade", entry }, steps: [entry], role, encode };
   if (verifier.fault) return;
   const approach = strangerAfter(chain, goal);
   const outcome = await attempt(verifier, goal, approach);

@@ -44,12 +44,12 @@ import { withRule } from "./allowances";
 import { serverUseOf } from "./app-evidence";
 import { decidesAccess, isUsedByServer, setsOffWrites } from "./column-uses";
 import { disjunctsOf } from "./disjuncts";
-import type { Goal } from "./pursue";
+import type { AttackGoal } from "./pursue";
 import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
 import { report } from "./report";
 import { AS_STRANGER, isProfile, ordinaryRows, plainRowIn, strangerModel } from "./stranger";
 import { membershipTables } from "./ties";
-import type { Harm } from "./types";
+import type { Judgement } from "./types";
 import { problem, question } from "./types";
 
 const MAX_ATTACKS = 3;
@@ -145,13 +145,13 @@ function columnGoal(
   role: string,
   protections: readonly Protection[],
   authors: readonly number[],
-): Goal {
+): AttackGoal {
   const { table, command, intent } = cell;
   const anyRule = { ...intent.rules[command], ...constantCondition(true) };
   const guarded = withRule({ ...cell, intent: { ...intent, protections } }, anyRule);
   const denied = privilegesOnRoute(analysis, cell, entry, role);
   const statesOf = (column: number): readonly string[] => serverUseOf(analysis, table, column)?.states ?? [];
-  const goal: Goal = {
+  const goal: AttackGoal = {
     name: `columns ${protections.flatMap(({ columns }) => [columns, ...columns.flatMap(statesOf)]).join()} without ${denied.map(({ test }) => test.sql).join(" | ")}`,
     path: { kind: "step", entry },
     steps: [entry],
@@ -299,7 +299,7 @@ function isRaised(
   return kind === "privilege" && labels.length > 1 ? FALSE : TRUE;
 }
 
-function harmOfForgery(analysis: Analysis, { cell, entry }: Counterexample, column: number): Harm | null {
+function harmOfForgery(analysis: Analysis, { cell, entry }: Counterexample, column: number): Judgement | null {
   const { table, command, intent } = cell;
   const kind = tableKind(analysis.schema.catalog, table);
   if (entry.kind === "call" && command === "update") return question("names-another");
@@ -307,7 +307,7 @@ function harmOfForgery(analysis: Analysis, { cell, entry }: Counterexample, colu
   return kind === "form" || (isOptional && !intent.ownership?.plain) ? question("names-another") : problem("forgery");
 }
 
-function harmOfGate(analysis: Analysis, cell: Cell, column: number): Harm {
+function harmOfGate(analysis: Analysis, cell: Cell, column: number): Judgement {
   const { catalog } = analysis.schema;
   const { table } = cell;
   if (isRevoked(catalog, cell, column)) return problem("broken-guard");

@@ -52,12 +52,12 @@ export function disjunctsOf(analysis: Analysis, relation: Relation, command: Com
     const [clause, expr] = usesCheck ? [policy.withCheck, code?.withCheck] : [policy.using, code?.using];
     if (!policy.permissive || !clause || !expr) return [];
     return memoized(analysis, `disjuncts ${relation.oid} ${index} ${usesCheck}`, () =>
-      disjunctsOfClause(policy, conditionFrom(clause.sql, expr)),
+      clauseDisjuncts(policy, conditionFrom(clause.sql, expr)),
     );
   });
 }
 
-export function disjunctsOfClause(policy: Policy, clause: Condition): Disjunct[] {
+export function clauseDisjuncts(policy: Policy, clause: Condition): Disjunct[] {
   return normalForm(clause).map((conjuncts) => ({ ...combined("and", conjuncts), policy, conjuncts }));
 }
 

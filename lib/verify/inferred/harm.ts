@@ -19,10 +19,10 @@ import { bucketPurpose, joinButtonOf, serverOnlyInsertOf } from "./app-evidence"
 import type { Reached } from "./pursue";
 import { sensitiveColumns, substantiveColumns } from "./sensitivity";
 import { membershipTables } from "./ties";
-import type { Harm } from "./types";
+import type { Judgement } from "./types";
 import { problem, question } from "./types";
 
-export function harmOf(analysis: Analysis, { counterexample, approach }: Reached): Harm {
+export function harmOf(analysis: Analysis, { counterexample, approach }: Reached): Judgement {
   const { relaxed, cell, escalation, entry, policy } = counterexample;
   const { schema } = analysis;
   if (relaxed.has("no-secret")) return question("secret");
@@ -64,7 +64,7 @@ export function isMeantAsGuard({ table, command }: Cell, policy: Policy): boolea
 }
 
 /** Null where the access that it gains is to be judged as any stranger's would be. */
-function harmOfEscalation(analysis: Analysis, counterexample: Counterexample): Harm | null {
+function harmOfEscalation(analysis: Analysis, counterexample: Counterexample): Judgement | null {
   const { cell, escalation } = counterexample;
   const { table, privilege } = must(escalation);
   if (privilege) return privilege.isPowerful ? problem("escalation") : null;
@@ -119,7 +119,7 @@ function isOpenJoin(analysis: Analysis, { needs, escalation }: Counterexample, j
   return groups.length > 0 && groups.every(isOpen);
 }
 
-function harmOfAccess(analysis: Analysis, counterexample: Counterexample): Harm {
+function harmOfAccess(analysis: Analysis, counterexample: Counterexample): Judgement {
   const { cell, cause } = counterexample;
   const { command, intent } = cell;
   if (command === "select") return harmOfRead(analysis, counterexample);
@@ -133,7 +133,7 @@ function harmOfAccess(analysis: Analysis, counterexample: Counterexample): Harm 
   return problem("changes-others");
 }
 
-function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
+function harmOfRead(analysis: Analysis, counterexample: Counterexample): Judgement {
   const { schema } = analysis;
   const { catalog } = schema;
   const { cell, columns, entry, witness, clause, needs } = counterexample;
@@ -171,7 +171,7 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Harm {
 function harmOfInsert(
   analysis: Analysis,
   { cell: { table, intent }, entry, relaxed, cause, storesInput }: Counterexample,
-): Harm {
+): Judgement {
   const { ownership } = intent;
   const kind = tableKind(analysis.schema.catalog, table);
   if (!ownership?.plain || relaxed.has("victim") || table.origin !== "app") return question("insert");

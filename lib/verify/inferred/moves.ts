@@ -17,7 +17,7 @@ import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
-import type { Goal } from "./pursue";
+import type { AttackGoal } from "./pursue";
 import { assume, attempt, narrowed, onlyIf, queryOf, subjectOfEntry, withoutPrivileges } from "./pursue";
 import { AS_STRANGER, NO_ROWS, ordinaryRows } from "./stranger";
 import { problem, question } from "./types";
@@ -39,7 +39,7 @@ export async function checkMoves(verifier: CellVerifier, entry: EntryPoint, role
 }
 
 /** An update of a row that the caller may write, which leaves a row that `rule` denies. */
-function movesOutOf({ analysis, cell }: CellVerifier, rule: Rule, entry: EntryPoint, role: string): Goal {
+function movesOutOf({ analysis, cell }: CellVerifier, rule: Rule, entry: EntryPoint, role: string): AttackGoal {
   const judged = withRule({ ...cell, intent: { ...cell.intent, protections: [] } }, rule);
   const encode = (setup: Chain): CellCondition => oneStep(analysis, judged, entry, role, { setup });
   return narrowed(
@@ -53,7 +53,7 @@ function movesOutOf({ analysis, cell }: CellVerifier, rule: Rule, entry: EntryPo
 }
 
 /** Whether one of the moves is an ordinary user's, and to a tenant or a folder of their choice. */
-async function checkTenantChange(verifier: CellVerifier, moves: Goal): Promise<boolean> {
+async function checkTenantChange(verifier: CellVerifier, moves: AttackGoal): Promise<boolean> {
   const { analysis, cell } = verifier;
   const {
     table,

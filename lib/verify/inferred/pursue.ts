@@ -35,7 +35,7 @@ import { problem } from "./types";
 const MAX_FAILED_CHAINS = 6;
 
 /** A query about a cell, which can be asked after any chain of earlier steps. */
-export interface Goal {
+export interface AttackGoal {
   readonly name: string;
   readonly path: AttackPath;
   readonly steps: readonly EntryPoint[];
@@ -59,11 +59,11 @@ export interface Reached {
   readonly approach: Approach;
 }
 
-export function strangerAfter(chain: Chain, goal: Pick<Goal, "steps">): Approach {
+export function strangerAfter(chain: Chain, goal: Pick<AttackGoal, "steps">): Approach {
   return { chain, own: ownRowsBefore({ steps: [...chain.steps, ...goal.steps] }), required: AS_STRANGER };
 }
 
-export function queryOf(goal: Goal, { chain, own }: Pick<Approach, "chain" | "own">): CellQuery<CellCondition> {
+export function queryOf(goal: AttackGoal, { chain, own }: Pick<Approach, "chain" | "own">): CellQuery<CellCondition> {
   return {
     ...goal,
     name: `${goal.name}, ${own.name}`,
@@ -72,12 +72,12 @@ export function queryOf(goal: Goal, { chain, own }: Pick<Approach, "chain" | "ow
   };
 }
 
-export function attempt(verifier: CellVerifier, goal: Goal, approach: Approach): Promise<CheckOutcome> {
+export function attempt(verifier: CellVerifier, goal: AttackGoal, approach: Approach): Promise<CheckOutcome> {
   return verifier.attack(queryOf(goal, approach), approach.required);
 }
 
 /** The attacks that reach the goal, one for each independent way. If there is none, the verifier is told why. */
-export async function pursue(verifier: CellVerifier, goal: Goal): Promise<Reached[]> {
+export async function pursue(verifier: CellVerifier, goal: AttackGoal): Promise<Reached[]> {
   const direct = strangerAfter(NO_SETUP, goal);
   const outcome = await attempt(verifier, goal, direct);
   verifier.record(goal, outcome);
@@ -92,7 +92,11 @@ export async function pursue(verifier: CellVerifier, goal: Goal): Promise<Reache
   return further.length > 0 ? further : first;
 }
 
-async function pursueFurther(verifier: CellVerifier, goal: Goal, strict: readonly SoftKind[]): Promise<Reached[]> {
+async function pursueFurther(
+  verifier: CellVerifier,
+  goal: AttackGoal,
+  strict: readonly SoftKind[],
+): Promise<Reached[]> {
   const { analysis } = verifier;
   const { role } = goal;
   const reads = new Set([
@@ -181,7 +185,7 @@ function keyOfChain({ steps }: Chain): string {
 
 async function attacksAfter(
   verifier: CellVerifier,
-  goal: Goal,
+  goal: AttackGoal,
   chains: readonly Chain[],
   strict: readonly SoftKind[],
   findsAll: boolean,
@@ -212,7 +216,7 @@ async function attacksAfter(
 }
 
 /** Proves that the goal takes one of the privileges that are out of a stranger's reach. */
-function provesPrivileged(verifier: CellVerifier, goal: Goal, privileges: readonly Privilege[]): boolean {
+function provesPrivileged(verifier: CellVerifier, goal: AttackGoal, privileges: readonly Privilege[]): boolean {
   const access: AssumedAccess = { kind: "privileged", subject: subjectOfEntry(must(goal.steps[0])) };
   if (privileges.length === 0 || isDisputed(verifier.analysis.intent, verifier.cell, access)) return false;
   const name = `${goal.name}, without ${privileges.map(({ test }) => test.sql).join(" | ")}`;
@@ -246,7 +250,7 @@ export function subjectOfEntry(entry: EntryPoint): string {
 }
 
 /** Takes some access as meant. If the owner has disputed it, whoever has it makes a problem. */
-export async function assume(verifier: CellVerifier, access: AssumedAccess, goal: Goal): Promise<void> {
+export async function assume(verifier: CellVerifier, access: AssumedAccess, goal: AttackGoal): Promise<void> {
   if (!isDisputed(verifier.analysis.intent, verifier.cell, access))
     return void verifier.assumed.push({ ...access, role: goal.role });
   verifier.disputed.push({ ...access, role: goal.role });
@@ -261,10 +265,10 @@ export async function assume(verifier: CellVerifier, access: AssumedAccess, goal
 
 /** The same goal, where only some ways to break the rule count. `narrow` gives null for the others. */
 export function narrowed(
-  goal: Goal,
+  goal: AttackGoal,
   name: string,
   narrow: (alternative: Alternative, condition: CellCondition) => Alternative | null,
-): Goal {
+): AttackGoal {
   const encode = (chain: Chain): CellCondition => {
     const condition = goal.encode(chain);
     const { terms } = condition.context;

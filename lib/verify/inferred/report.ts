@@ -6,13 +6,13 @@ import type { CellVerifier } from "../checks/cell-verifier";
 import type { Analysis, Counterexample } from "../checks/types";
 import { columnOf } from "../encode/rows";
 import { harmOf } from "./harm";
-import type { Goal, Reached } from "./pursue";
+import type { AttackGoal, Reached } from "./pursue";
 import { isRuledOutBySignUp, signUpEntry, startsWithSignUp } from "./sign-up";
 import { isProfile } from "./stranger";
-import type { Harm } from "./types";
+import type { Judgement } from "./types";
 import { question } from "./types";
 
-export function report(verifier: CellVerifier, goal: Goal, reached: Reached, harm?: Harm): void {
+export function report(verifier: CellVerifier, goal: AttackGoal, reached: Reached, harm?: Judgement): void {
   const { analysis, cell } = verifier;
   const { counterexample, approach } = reached;
   const { needs, escalation } = counterexample;

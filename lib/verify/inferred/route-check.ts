@@ -30,7 +30,7 @@ import { isPublicData, showing, widened } from "./allowances";
 import type { Disjunct } from "./disjuncts";
 import { disjunctsOf } from "./disjuncts";
 import { checkMoves } from "./moves";
-import type { Goal, Reached } from "./pursue";
+import type { AttackGoal, Reached } from "./pursue";
 import { assume, attempt, narrowed, onlyIf, pursue, queryOf, subjectOfEntry } from "./pursue";
 import { report } from "./report";
 import { withoutOrdinaryEffects } from "./routine-effects";
@@ -43,7 +43,13 @@ export function withoutProtections(cell: Cell): Cell {
 }
 
 /** One step that reaches a row which the rule denies, or adds one under a tenant that was there before. */
-export function stepGoal(analysis: Analysis, cell: Cell, entry: EntryPoint, role: string, variant: Variant = {}): Goal {
+export function stepGoal(
+  analysis: Analysis,
+  cell: Cell,
+  entry: EntryPoint,
+  role: string,
+  variant: Variant = {},
+): AttackGoal {
   const encode = (setup: Chain): CellCondition =>
     oneStep(analysis, withoutProtections(cell), entry, role, { ...variant, setup });
   const path: AttackPath = { kind: variant.midStatement ? "many-rows" : "step", entry };
@@ -76,7 +82,7 @@ function passes(
   );
 }
 
-export function admittedBy(goal: Goal, disjunct: Disjunct): Goal {
+export function admittedBy(goal: AttackGoal, disjunct: Disjunct): AttackGoal {
   const { policy, sql } = disjunct;
   return narrowed(goal, `by ${policy.name} ${sql}`, (alternative, condition) => {
     const admits = passes(condition, alternative, disjunct);
@@ -85,7 +91,7 @@ export function admittedBy(goal: Goal, disjunct: Disjunct): Goal {
 }
 
 /** The goal for the rows that none of the disjuncts admits. */
-function butFor(goal: Goal, disjuncts: readonly Disjunct[]): Goal {
+function butFor(goal: AttackGoal, disjuncts: readonly Disjunct[]): AttackGoal {
   if (disjuncts.length === 0) return goal;
   return narrowed(goal, `but for ${disjuncts.map(({ sql }) => sql).join(" | ")}`, (alternative, condition) => {
     const { terms } = condition.context;
@@ -136,7 +142,7 @@ export class RouteCheck {
     await this.checkRest(entry, role, isDirectRoute);
   }
 
-  private goalFor(entry: EntryPoint, role: string, variant?: Variant): Goal {
+  private goalFor(entry: EntryPoint, role: string, variant?: Variant): AttackGoal {
     return stepGoal(this.verifier.analysis, this.verifier.cell, entry, role, variant);
   }
 
@@ -245,7 +251,7 @@ export class RouteCheck {
         ),
       verifier.cell,
     );
-    const goalOn = (hidden: readonly number[]): Goal => {
+    const goalOn = (hidden: readonly number[]): AttackGoal => {
       const goal = stepGoal(
         analysis,
         showing(
@@ -306,7 +312,7 @@ export class RouteCheck {
   }
 
   /** The goal without the ordinary writes of functions and triggers, which are noted as assumed. */
-  private async withoutEffects(goal: Goal): Promise<Goal> {
+  private async withoutEffects(goal: AttackGoal): Promise<AttackGoal> {
     const { verifier } = this;
     const [entry] = goal.steps;
     const hasCode =
@@ -337,13 +343,13 @@ export class RouteCheck {
     );
   }
 
-  private async follow(goal: Goal, way?: Disjunct | EntryPoint): Promise<Reached[]> {
+  private async follow(goal: AttackGoal, way?: Disjunct | EntryPoint): Promise<Reached[]> {
     const found = await pursue(this.verifier, goal);
     for (const reached of found) this.note(goal, withExposure(this.verifier.analysis, reached), way);
     return found;
   }
 
-  private note(goal: Goal, reached: Reached, way?: Disjunct | EntryPoint): void {
+  private note(goal: AttackGoal, reached: Reached, way?: Disjunct | EntryPoint): void {
     report(this.verifier, goal, reached);
     if (way && goal.role === "anon" && isByStranger(reached)) this.openToVisitors.add(way);
   }

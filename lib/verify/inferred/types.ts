@@ -43,15 +43,15 @@ export type QuestionKind =
   /** It needs a state that the app's own sign-up trigger rules out. */
   | "ruled-out-state";
 
-export type Harm =
+export type Judgement =
   | { readonly isProblem: true; readonly kind: ProblemKind; readonly was?: ProblemKind | QuestionKind }
   | { readonly isProblem: false; readonly kind: QuestionKind };
 
-export function problem(kind: ProblemKind): Harm {
+export function problem(kind: ProblemKind): Judgement {
   return { isProblem: true, kind };
 }
 
-export function question(kind: QuestionKind): Harm {
+export function question(kind: QuestionKind): Judgement {
   return { isProblem: false, kind };
 }
 

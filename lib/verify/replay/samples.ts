@@ -1,7 +1,7 @@
 import RandExp from "randexp";
 import { baseOid } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Oid } from "../../schema/catalog/types";
-import { elementType, enumLabels, familyOf, fieldTypes, TYPE } from "../encode/types";
+import { elementType, enumLabels, familyOf, recordFieldTypes, TYPE } from "../encode/types";
 
 const VICTIM_ID = "bbbbbbbb-bbbb-4bbb-8bbb-bbbbbbbbbbbb";
 const OTHER_USER_IDS = ["cccccccc-cccc-4ccc-8ccc-cccccccccccc", "dddddddd-dddd-4ddd-8ddd-dddddddddddd"];
@@ -70,7 +70,7 @@ export function samplesOf(catalog: Catalog, type: Oid, name: string, column: Col
       return ["{}", ...items.map((item) => `{${JSON.stringify(item)}}`)];
     }
     case "record": {
-      const fields = fieldTypes(catalog, type) ?? [];
+      const fields = recordFieldTypes(catalog, type) ?? [];
       const filled = fields.map((field) => JSON.stringify(samplesOf(catalog, field, name, undefined, n)[0] ?? ""));
       return [`(${",".repeat(Math.max(0, fields.length - 1))})`, `(${filled.join(",")})`];
     }

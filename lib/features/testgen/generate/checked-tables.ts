@@ -65,6 +65,6 @@ export class CheckedTables {
 }
 
 /** The attacks on a cell that are problems, and not questions. */
-export function problemsOn({ attacks }: CellVerifier): Counterexample[] {
+export function tableProblems({ attacks }: CellVerifier): Counterexample[] {
   return attacks.flatMap(({ harm, counterexample }) => (harm.isProblem ? counterexample : []));
 }

@@ -6,7 +6,7 @@ import { SandboxCrash } from "../../../schema/connection";
 import { type Coverage, SIZES, type TestCase } from "../types";
 import { attackTest } from "./attacks";
 import { type CaseCandidate, Cases } from "./cases";
-import { problemsOn } from "./checked-tables";
+import { tableProblems } from "./checked-tables";
 import {
   branches,
   flaggedRows,
@@ -17,7 +17,7 @@ import {
   protectedColumns,
 } from "./edges";
 import { functionGuards } from "./function-guards";
-import { guardedColumns, guardingConjuncts } from "./guards";
+import { columnsToGuard, guardingConjuncts } from "./guards";
 import { selfPromotions, throughTriggers } from "./indirect-writes";
 import type { TestBuilder } from "./test-builder";
 import { constraintViolations, otherRoutes, upserts } from "./variations";
@@ -44,7 +44,7 @@ function* bothWays(cases: Cases, commands: readonly Command[], notes: Set<string
   for (const command of commands) {
     yield () => cases.plainlyAllowed(command);
     yield async () => {
-      const attacks = problemsOn(await cases.builder.checked.verifierOf(cases.cell(command)));
+      const attacks = tableProblems(await cases.builder.checked.verifierOf(cases.cell(command)));
       for (const attack of attacks) {
         const made = await attackTest(cases, attack);
         if (made) return made;
@@ -67,7 +67,7 @@ function* candidatesFor(cases: Cases, coverage: Coverage, notes: Set<string>): G
     otherCallers,
     ownersCases,
     protectedColumns,
-    guardedColumns,
+    columnsToGuard,
     branches,
     nearMisses,
     namedElsewhere,

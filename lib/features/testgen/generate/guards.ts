@@ -69,7 +69,7 @@ function guardedIn(cases: Cases, role: string, command: "insert" | "update"): nu
 }
 
 /** Writes that the policies admit, and that a column grant or a trigger refuses or undoes. */
-export function* guardedColumns(cases: Cases): Generator<CaseCandidate> {
+export function* columnsToGuard(cases: Cases): Generator<CaseCandidate> {
   const { analysis, table, builder } = cases;
   const [role] = cases.roles;
   if (!role) return;

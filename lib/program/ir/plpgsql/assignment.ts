@@ -1,5 +1,5 @@
 import { compositeFields, constantExpr, RECORD_OID, TEXT_OID } from "../build";
-import { coerce, coerceEach, coerceQuery, type DeclaredType, fieldTypes, opaqueValue, withoutTypmod } from "../coerce";
+import { coerce, coerceEach, coerceQuery, type DeclaredType, fieldTypes, opaqueExpr, withoutTypmod } from "../coerce";
 import type { LoweringScope } from "../context";
 import type { FunctionFrame, Lowered } from "../frame";
 import { type PgNode, Unsupported } from "../node-tree";
@@ -71,7 +71,7 @@ export class AssignmentLowering {
     }
     if (destination.kind === "part") {
       const inputs = [destination.value, value, ...indexes];
-      const changed = opaqueValue(scope, destination.value.type, "an assignment to part of a value", inputs);
+      const changed = opaqueExpr(scope, destination.value.type, "an assignment to part of a value", inputs);
       return { kind: "assign", target: destination.whole, value: changed };
     }
     const isNull = value.kind === "constant" && value.text === null;

@@ -1,6 +1,6 @@
 import { unreachable } from "../../../core/unreachable";
 import { assign, BOOL_OID, constantExpr, is, not, RECORD_OID, TEXT_OID } from "../build";
-import { coerce, opaqueValue, withoutTypmod } from "../coerce";
+import { coerce, opaqueExpr, withoutTypmod } from "../coerce";
 import { lexicalEffects } from "../lexical-effects";
 import { Unsupported } from "../node-tree";
 import { compose, dottedName, nameToken, type Tokens } from "../tokens";
@@ -96,7 +96,7 @@ export class ControlLowering {
     let exit = variables.layouts;
     variables.define("sqlstate", {
       kind: "fixed",
-      value: opaqueValue(frame.scope(line), TEXT_OID, "an error's details"),
+      value: opaqueExpr(frame.scope(line), TEXT_OID, "an error's details"),
     });
     variables.define("sqlerrm", { kind: "fixed", value: caughtError(frame.scope(line), "message") });
     const lowered = handlers.map((handler) => {

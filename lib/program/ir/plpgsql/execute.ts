@@ -1,5 +1,5 @@
 import { assign, BOOL_OID, is, not, selectQuery, TEXT_OID } from "../build";
-import { opaqueValue, projectQuery } from "../coerce";
+import { opaqueExpr, projectQuery } from "../coerce";
 import { ANYTHING, directEffectsOf, isEmptySummary, SummaryBuilder } from "../effect-summary";
 import { lowerForEffect } from "../for-effect";
 import type { FunctionFrame, Lowered, Prepared, VariableBinding } from "../frame";
@@ -121,7 +121,7 @@ export class ExecuteLowering {
     const { frame, line } = this;
     const scope = frame.scope(line);
     const all = [first, ...others];
-    const choice = (): Expr => is(this.stored(opaqueValue(scope, BOOL_OID, "a choice of dynamic SQL")), "true");
+    const choice = (): Expr => is(this.stored(opaqueExpr(scope, BOOL_OID, "a choice of dynamic SQL")), "true");
     const shape = ({ last }: Prepared): string | null =>
       last.kind === "query" && last.node
         ? JSON.stringify([last.query.types, outputEntries(last.node).map((entry) => entry.fields.resname)])

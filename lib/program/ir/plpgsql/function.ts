@@ -13,7 +13,7 @@ import {
   TEXT_OID,
   type VariableRef,
 } from "../build";
-import { opaqueValue, withoutTypmod } from "../coerce";
+import { opaqueExpr, withoutTypmod } from "../coerce";
 import type { Compiler } from "../compiler";
 import { FunctionFrame } from "../frame";
 import { type Tokens, tokensOf } from "../tokens";
@@ -118,7 +118,7 @@ function triggerValues(frame: FunctionFrame, { relation, trigger }: TriggerSite)
   // A row trigger on a partitioned table fires on the partition, under that one's name.
   const ofTable = (type: number, text: string): Expr =>
     relation.kind === "partitioned" && trigger.perRow
-      ? opaqueValue(frame.scope(0), type, "the name of a partition")
+      ? opaqueExpr(frame.scope(0), type, "the name of a partition")
       : constantExpr(type, text);
   const args = trigger.args.map((arg) => `"${arg.replace(/["\\]/g, "\\$&")}"`);
   return {

@@ -1,6 +1,6 @@
 import type { Oid } from "../../../schema/catalog/types";
 import { assign, BOOL_OID, INT8_OID, RECORD_OID, selectQuery, TEXT_OID, VOID_OID } from "../build";
-import { coerce, coerceEach, coerceQuery, opaqueValue, withoutTypmod } from "../coerce";
+import { coerce, coerceEach, coerceQuery, opaqueExpr, withoutTypmod } from "../coerce";
 import type { LoweringScope } from "../context";
 import { ANYTHING, NOTHING } from "../effect-summary";
 import { lowerForEffect } from "../for-effect";
@@ -107,7 +107,7 @@ export class StatementLowering {
       return assign(frame.newVariable("value", value.type), value);
     });
     if (consequent.length === 0) return [];
-    const condition = opaqueValue(frame.scope(line), BOOL_OID, "a notice or an assertion");
+    const condition = opaqueExpr(frame.scope(line), BOOL_OID, "a notice or an assertion");
     return [{ kind: "if", condition, consequent, alternative: [] }];
   }
 

@@ -1,5 +1,5 @@
 import { and, BOOL_OID, constantExpr, is, not, or, selectQuery } from "../build";
-import { opaqueValue } from "../coerce";
+import { opaqueExpr } from "../coerce";
 import type { LoweringScope } from "../context";
 import { directEffectsOf, NOTHING, SummaryBuilder } from "../effect-summary";
 import { lowerOptional } from "../expression";
@@ -60,7 +60,7 @@ export function splitMerge(frame: FunctionFrame, outer: LoweringScope, node: PgN
     if (command === COMMAND.insert) {
       const isNew = noneOf([{ kind: "relation", source, relation: relation.oid, only }]);
       // A row whose match has just been deleted looks new, and is not.
-      const opaque = deletes ? [opaqueValue(scope, BOOL_OID, "a MERGE that deletes and inserts")] : [];
+      const opaque = deletes ? [opaqueExpr(scope, BOOL_OID, "a MERGE that deletes and inserts")] : [];
       const query = { ...selectQuery([]), where: and(isNew, ...applies, ...opaque) };
       const rows: From[] = [...from, { kind: "query", source: scope.context.newSource(), query }];
       const own = { source: scope.context.newSource(), readsTarget: false };

@@ -1,7 +1,7 @@
 /** A stand-in for pgmq. Its queues are real tables, because migrations grant on them and give them policies. */
 
 import type { Catalog, Oid, Relation } from "../../catalog/types";
-import { inert } from "./inert";
+import { inertRoutines } from "./inert";
 
 const MESSAGE = "read_ct integer not null default 0, enqueued_at timestamptz not null default now()";
 const PAYLOAD = "vt timestamptz not null, message jsonb, headers jsonb";
@@ -32,10 +32,10 @@ export const PGMQ = `
     return found;
   end $$;
   create function pgmq.list_queues() returns setof pgmq.meta language sql as 'select * from pgmq.meta';
-  ${inert("pgmq.metrics_result", "pgmq.metrics(queue_name text)")}
-  ${inert("setof pgmq.metrics_result", "pgmq.metrics_all()")}
-  ${inert("bigint", "pgmq.purge_queue(queue_name text)")}
-  ${inert(
+  ${inertRoutines("pgmq.metrics_result", "pgmq.metrics(queue_name text)")}
+  ${inertRoutines("setof pgmq.metrics_result", "pgmq.metrics_all()")}
+  ${inertRoutines("bigint", "pgmq.purge_queue(queue_name text)")}
+  ${inertRoutines(
     "setof bigint",
     "pgmq.send(queue_name text, msg jsonb, delay integer default 0)",
     "pgmq.send(queue_name text, msg jsonb, delay timestamptz)",
@@ -45,7 +45,7 @@ export const PGMQ = `
     "pgmq.delete(queue_name text, msg_ids bigint[])",
     "pgmq.archive(queue_name text, msg_ids bigint[])",
   )}
-  ${inert(
+  ${inertRoutines(
     "setof pgmq.message_record",
     "pgmq.read(queue_name text, vt integer, qty integer, conditional jsonb default '{}')",
     `pgmq.read_with_poll(queue_name text, vt integer, qty integer, max_poll_seconds integer default 5,
@@ -53,7 +53,7 @@ export const PGMQ = `
     "pgmq.pop(queue_name text, qty integer default 1)",
     "pgmq.set_vt(queue_name text, msg_id bigint, vt integer)",
   )}
-  ${inert("boolean", "pgmq.delete(queue_name text, msg_id bigint)", "pgmq.archive(queue_name text, msg_id bigint)")}`;
+  ${inertRoutines("boolean", "pgmq.delete(queue_name text, msg_id bigint)", "pgmq.archive(queue_name text, msg_id bigint)")}`;
 
 export const QUEUES_ASSUMPTION = "Who can read or write pgmq's queues was not checked.";
 

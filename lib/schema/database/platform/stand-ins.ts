@@ -4,7 +4,7 @@
  */
 
 import { STAND_IN_VERSION } from "../../catalog/routines";
-import { inert } from "./inert";
+import { inertRoutines } from "./inert";
 import { PGMQ } from "./pgmq";
 import { POSTGIS } from "./postgis";
 
@@ -27,7 +27,7 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
         timed_out boolean, error_msg text, created timestamptz not null default now());
       create table net.http_request_queue (id bigint, method text, url text, headers jsonb, body bytea,
         timeout_milliseconds integer);
-      ${inert(
+      ${inertRoutines(
         "bigint",
         `net.http_get(url text, ${HTTP_OPTIONS})`,
         `net.http_post(url text, body jsonb default '{}', ${HTTP_OPTIONS})`,
@@ -43,15 +43,15 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
         database text, username text, active boolean, jobname text);
       create table cron.job_run_details (jobid bigint, runid bigint primary key, job_pid integer, database text,
         username text, command text, status text, return_message text, start_time timestamptz, end_time timestamptz);
-      ${inert(
+      ${inertRoutines(
         "bigint",
         "cron.schedule(schedule text, command text)",
         "cron.schedule(job_name text, schedule text, command text)",
         `cron.schedule_in_database(job_name text, schedule text, command text, database text,
           username text default null, active boolean default true)`,
       )}
-      ${inert("boolean", "cron.unschedule(job_id bigint)", "cron.unschedule(job_name text)")}
-      ${inert(
+      ${inertRoutines("boolean", "cron.unschedule(job_id bigint)", "cron.unschedule(job_name text)")}
+      ${inertRoutines(
         "void",
         `cron.alter_job(job_id bigint, schedule text default null, command text default null,
           database text default null, username text default null, active boolean default null)`,
@@ -67,12 +67,12 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
       create view vault.decrypted_secrets as
         select id, name, description, secret, secret as decrypted_secret, key_id, nonce, created_at, updated_at
         from vault.secrets;
-      ${inert(
+      ${inertRoutines(
         "uuid",
         `vault.create_secret(new_secret text, new_name text default null, new_description text default '',
           new_key_id uuid default null)`,
       )}
-      ${inert(
+      ${inertRoutines(
         "void",
         `vault.update_secret(secret_id uuid, new_secret text default null, new_name text default null,
           new_description text default null, new_key_id uuid default null)`,
@@ -85,7 +85,7 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pg_graphql: {
     schema: "graphql",
     usedBy: /\bgraphql"?\."?resolve|\bschema\s+"?graphql\b/i,
-    script: inert(
+    script: inertRoutines(
       "jsonb",
       `graphql.resolve(query text, variables jsonb default '{}', "operationName" text default null,
         extensions jsonb default null)`,
@@ -103,8 +103,8 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
       create table pgsodium.key (id uuid primary key default gen_random_uuid(), status text, created timestamptz,
         expires timestamptz, key_type text, name text);
       create view pgsodium.valid_key as select * from pgsodium.key;
-      ${inert("pgsodium.valid_key", "pgsodium.create_key(key_type text default 'aead-det', name text default null)")}
-      ${inert(
+      ${inertRoutines("pgsodium.valid_key", "pgsodium.create_key(key_type text default 'aead-det', name text default null)")}
+      ${inertRoutines(
         "bytea",
         "pgsodium.crypto_aead_det_encrypt(message bytea, additional bytea, key_uuid uuid, nonce bytea default null)",
         "pgsodium.crypto_aead_det_decrypt(message bytea, additional bytea, key_uuid uuid, nonce bytea default null)",
@@ -125,10 +125,10 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
       create type http_request as (method http_method, uri varchar, headers http_header[], content_type varchar,
         content varchar);
       create type http_response as (status integer, content_type varchar, headers http_header[], content varchar);
-      ${inert("http_header", "http_header(field varchar, value varchar)")}
-      ${inert("boolean", "http_set_curlopt(curlopt varchar, value varchar)")}
-      ${inert("text", "urlencode(string varchar)")}
-      ${inert(
+      ${inertRoutines("http_header", "http_header(field varchar, value varchar)")}
+      ${inertRoutines("boolean", "http_set_curlopt(curlopt varchar, value varchar)")}
+      ${inertRoutines("text", "urlencode(string varchar)")}
+      ${inertRoutines(
         "http_response",
         "http(request http_request)",
         "http_get(uri varchar)",
@@ -139,16 +139,16 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pgjwt: {
     usedBy: /\bextensions"?\."?(sign|verify|url_encode|url_decode)"?\s*\(/i,
     script: `
-      ${inert("text", "sign(payload json, secret text, algorithm text default 'HS256')", "url_encode(data bytea)")}
-      ${inert("bytea", "url_decode(data text)")}
-      ${inert(
+      ${inertRoutines("text", "sign(payload json, secret text, algorithm text default 'HS256')", "url_encode(data bytea)")}
+      ${inertRoutines("bytea", "url_decode(data text)")}
+      ${inertRoutines(
         "table (header json, payload json, valid boolean)",
         "verify(token text, secret text, algorithm text default 'HS256')",
       )}`,
   },
   pg_jsonschema: {
     usedBy: /\bextensions"?\."?jsonb?_matches_schema/i,
-    script: inert(
+    script: inertRoutines(
       "boolean",
       "json_matches_schema(schema json, instance json)",
       "jsonb_matches_schema(schema json, instance jsonb)",
@@ -162,7 +162,7 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
         total_plan_time float8, total_exec_time float8, min_exec_time float8, max_exec_time float8,
         mean_exec_time float8, stddev_exec_time float8, rows bigint, shared_blks_hit bigint, shared_blks_read bigint);
       revoke all on pg_stat_statements from public;
-      ${inert("void", "pg_stat_statements_reset()")}`,
+      ${inertRoutines("void", "pg_stat_statements_reset()")}`,
   },
   postgis: {
     usedBy:
@@ -174,22 +174,22 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
     script: "create function uuid_generate_v7() returns uuid return uuidv7();",
   },
   pg_hashids: {
-    script: `${inert("text", "id_encode(bigint, text default '', integer default 0, text default '')")}
-      ${inert("bigint[]", "id_decode(text, text default '', integer default 0, text default '')")}`,
+    script: `${inertRoutines("text", "id_encode(bigint, text default '', integer default 0, text default '')")}
+      ${inertRoutines("bigint[]", "id_decode(text, text default '', integer default 0, text default '')")}`,
   },
   timescaledb: {
-    script: `${inert(
+    script: `${inertRoutines(
       "void",
       `create_hypertable(relation regclass, time_column_name name, chunk_time_interval interval default null,
       create_default_indexes boolean default true, if_not_exists boolean default false, migrate_data boolean default false)`,
     )}
-      ${inert("integer", "add_retention_policy(relation regclass, drop_after interval, if_not_exists boolean default false)")}
+      ${inertRoutines("integer", "add_retention_policy(relation regclass, drop_after interval, if_not_exists boolean default false)")}
       create function time_bucket(interval, timestamptz) returns timestamptz immutable return date_bin($1, $2, 'epoch');`,
   },
   // Each of these has a function that runs its argument as SQL, which matters if the API serves it.
-  pgtap: { script: inert("text", "lives_ok(text)") },
-  dblink: { script: inert("text", "dblink_exec(text)") },
-  index_advisor: { script: inert("setof record", "index_advisor(query text)") },
+  pgtap: { script: inertRoutines("text", "lives_ok(text)") },
+  dblink: { script: inertRoutines("text", "dblink_exec(text)") },
+  index_advisor: { script: inertRoutines("setof record", "index_advisor(query text)") },
   postgres_fdw: { script: "create foreign data wrapper postgres_fdw;" },
   pg_tle: { schema: "pgtle", script: "" },
   ...Object.fromEntries(

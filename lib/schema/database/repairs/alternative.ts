@@ -4,7 +4,7 @@ import type { Catalog } from "../../catalog/types";
 import type { AppliedStep } from "../applied-step";
 import type { AlternativeSchema, FailedStatement } from "../failures/types";
 import type { SandboxSession } from "../session";
-import { nameKey, objectKey, plainSteps, subjectOf, tableOf } from "./definitions";
+import { nameKey, objectKey, objectNamedBy, plainSteps, tableOf } from "./definitions";
 import { replacementSql } from "./readings";
 
 /** An object of that name exists already. */
@@ -17,14 +17,14 @@ export function secondDefinition({ location, error }: FailedStatement, applied: 
     ? applied.findIndex((one) => one.error && one.step.statement.location === location)
     : -1;
   const step = applied[at]?.step;
-  const subject = step && subjectOf(step);
+  const subject = step && objectNamedBy(step);
   if (!step || !subject) return null;
   const table = tableOf(step);
   const isRedefined = applied
     .slice(at + 1)
     .flatMap((later) => (later.error ? [] : plainSteps(later.step)))
     .some((later) => {
-      const other = subjectOf(later);
+      const other = objectNamedBy(later);
       const { text } = later.statement;
       if (later.head.object !== "table") return other !== null && objectKey(other) === objectKey(subject);
       const isSameTable = table !== null && other !== null && nameKey(other.name) === nameKey(table);

@@ -46,7 +46,7 @@ export function writtenSql({ schema, name }: WrittenName): string {
 }
 
 /** The object that a CREATE, ALTER or DROP names first. */
-export function subjectOf({ head: { object, name, table } }: LoadStep): SchemaObject | null {
+export function objectNamedBy({ head: { object, name, table } }: LoadStep): SchemaObject | null {
   const kind = KINDS.get(object);
   return kind && name ? { kind, name, ...(table && { table }) } : null;
 }
@@ -58,7 +58,7 @@ export function tableOf({ head }: LoadStep): WrittenName | null {
 
 /** The objects that exist after the statement and need not have existed before. */
 export function createdBy(step: LoadStep): SchemaObject[] {
-  const subject = subjectOf(step);
+  const subject = objectNamedBy(step);
   if (!subject || step.head.verb === "drop") return [];
   if (step.head.verb === "create") return [subject];
   const { tokens } = step.statement;
@@ -111,7 +111,7 @@ export function commaSeparated(tokens: readonly Token[]): Token[][] {
 }
 
 /** The tables that a statement's foreign keys refer to. */
-export function referencedTables({ statement: { tokens } }: LoadStep): WrittenName[] {
+export function tablesReferencedBy({ statement: { tokens } }: LoadStep): WrittenName[] {
   return tokens.flatMap((token, at) => (isWord(token, "references") && nameAt(tokens, at + 1)?.name) || []);
 }
 

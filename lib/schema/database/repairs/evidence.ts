@@ -12,7 +12,7 @@ import {
 } from "../../input/generated-types";
 import type { LoadStep } from "../plan";
 import { type ColumnUse, columnUsesIn } from "./column-uses";
-import { createdBy, nameKey, objectKey, plainSteps, referencedTables, writtenSql } from "./definitions";
+import { createdBy, nameKey, objectKey, plainSteps, tablesReferencedBy, writtenSql } from "./definitions";
 
 export interface ColumnGuess {
   readonly name: string;
@@ -31,7 +31,7 @@ const TYPES_BY_NAME: readonly (readonly [RegExp, string])[] = [
 const NOT_STRINGS = /^(bool|numeric|decimal|(big|small)?int|real|double|float|json)/i;
 const INTEGERS = /^(big|small)?int/i;
 
-export class Evidence {
+export class GuessEvidence {
   readonly generated: GeneratedTypes | null;
   private readonly uses = new Map<string, ColumnUse[]>();
 
@@ -60,7 +60,7 @@ export class Evidence {
     return this.stepsNaming(table).some(
       (step) =>
         (step.head.object === "policy" && step.head.verb === "create") ||
-        referencedTables(step).some((target) => nameKey(target) === nameKey(table)),
+        tablesReferencedBy(step).some((target) => nameKey(target) === nameKey(table)),
     );
   }
 

@@ -1,7 +1,7 @@
 /** Puts misdated migrations in an order in which they can run. */
 
 import type { LoadStep } from "../plan";
-import { createdBy, objectKey, plainSteps, referencedTables, subjectOf, tableOf, wordingOf } from "./definitions";
+import { createdBy, objectKey, objectNamedBy, plainSteps, tableOf, tablesReferencedBy, wordingOf } from "./definitions";
 
 type File = readonly LoadStep[];
 
@@ -84,7 +84,7 @@ export function orderConflicts(first: readonly LoadStep[], second: readonly Load
 export function lastDefinitions(steps: readonly LoadStep[]): Map<string, LoadStep> {
   return new Map(
     steps.flatMap(plainSteps).flatMap((step): [string, LoadStep][] => {
-      const subject = subjectOf(step);
+      const subject = objectNamedBy(step);
       const isReplaceable = ["policy", "trigger", "function", "view"].includes(step.head.object ?? "");
       const switchesRls = /\b(en|dis)able\s+row\s+level\s+security$/i.test(step.statement.text);
       return subject && (isReplaceable || switchesRls) ? [[objectKey(subject), step]] : [];
@@ -102,7 +102,7 @@ function creationsIn(file: File): Map<string, LoadStep> {
 /** Whether the statement would fail if its object existed. One that follows a DROP of the object would not. */
 function isPlainCreation(creating: LoadStep, key: string, steps: readonly LoadStep[], file: File): boolean {
   const dropsIt = (step: LoadStep): boolean => {
-    const subject = subjectOf(step);
+    const subject = objectNamedBy(step);
     return step.head.verb === "drop" && subject !== null && objectKey(subject) === key;
   };
   const isPolicy = creating.head.object === "policy";
@@ -113,9 +113,9 @@ function isPlainCreation(creating: LoadStep, key: string, steps: readonly LoadSt
 function needsOf(step: LoadStep): string[] {
   const { verb, object, guarded } = step.head;
   if (verb !== "create" && guarded) return [];
-  const subject = subjectOf(step);
+  const subject = objectNamedBy(step);
   const table = verb === "create" && object === "table" ? null : tableOf(step);
-  const tables = [...(table ? [table] : []), ...(object === "table" ? referencedTables(step) : [])];
+  const tables = [...(table ? [table] : []), ...(object === "table" ? tablesReferencedBy(step) : [])];
   const policies = object === "policy" && verb === "alter" && subject ? [subject] : [];
   return [...tables.map((name) => objectKey({ kind: "relation", name })), ...policies.map(objectKey)];
 }

@@ -11,7 +11,7 @@ import { STAND_INS } from "../platform/stand-ins";
 import { SUPABASE_SCHEMAS } from "../platform/supabase";
 import { columnUsesIn } from "./column-uses";
 import { missingObjectIn, nameKey, renamedColumnTo, type SchemaObject, writtenSql } from "./definitions";
-import { addColumnSql, type ColumnGuess, type Evidence } from "./evidence";
+import { addColumnSql, type ColumnGuess, type GuessEvidence } from "./evidence";
 import type { RepairLog } from "./log";
 import { oidOf, type RepairTarget, runAt } from "./target";
 
@@ -35,7 +35,7 @@ export class Guesser {
   /** `isHistory` says that the SQL is a series of migrations. In a single script, a missing name is more often a typo. */
   constructor(
     private readonly target: RepairTarget,
-    private readonly evidence: Evidence,
+    private readonly evidence: GuessEvidence,
     private readonly log: RepairLog,
     private readonly isHistory: boolean,
     /** Creates an object early, if a later statement defines it. */

@@ -11,9 +11,9 @@ import {
   createdBy,
   nameKey,
   objectKey,
+  objectNamedBy,
   plainSteps,
   stepWithText,
-  subjectOf,
   tableOf,
   writtenSql,
   writtenText,
@@ -33,7 +33,7 @@ export function looseAdditions(
     file.flatMap(plainSteps).flatMap((step): LoadStep | LoadStep[] => {
       const { verb, object, name } = step.head;
       const { tokens } = step.statement;
-      const subject = subjectOf(step);
+      const subject = objectNamedBy(step);
       if (step.action.kind !== "run" || keysDefinedBy(step).some((key) => defined.has(key))) return [];
       if (verb === "insert") return name && nameKey(name) === "storage.buckets" ? addingOnlyNewRows(step) : [];
       if (verb === "grant" || verb === "revoke") return mentionedNames(tokens).some(isOwn) ? step : [];
@@ -56,7 +56,7 @@ export function looseAdditions(
 
 /** The objects whose existence or setting the statement decides. Changing a table doesn't define that table. */
 function keysDefinedBy(step: LoadStep): string[] {
-  const subject = subjectOf(step);
+  const subject = objectNamedBy(step);
   if (!subject) return [];
   const { verb, object } = step.head;
   if (object === "table" && isWord(step.statement.tokens.at(-1), "security")) return [`rls ${objectKey(subject)}`];

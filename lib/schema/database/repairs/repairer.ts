@@ -15,7 +15,7 @@ import {
   tableOf,
   wordingOf,
 } from "./definitions";
-import { Evidence } from "./evidence";
+import { GuessEvidence } from "./evidence";
 import { type FileMove, lastDefinitions, type OrderConflict, orderConflicts } from "./file-order";
 import { Guesser } from "./guesses";
 import { RepairLog } from "./log";
@@ -107,7 +107,7 @@ export class Repairer {
     const isHistory = files.length > 1 || MIGRATION.test(this.steps[0]?.statement.location.file ?? "");
     this.lazyGuesser ??= new Guesser(
       this.target,
-      new Evidence(this.steps, generatedTypes),
+      new GuessEvidence(this.steps, generatedTypes),
       this.log,
       isHistory,
       (object, step) => this.hoist(object, step),
