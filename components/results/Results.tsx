@@ -8,6 +8,7 @@ import { CellDetail } from "./CellDetail";
 import { selectedIn } from "./causes";
 import { Diagnostics } from "./Diagnostics";
 import { IsExercise } from "./exercise";
+import { FoundSoFar } from "./FoundSoFar";
 import { InputAccount } from "./InputAccount";
 import { Lists } from "./Lists";
 import { failedToLoad, reportOutcome } from "./outcome";
@@ -79,6 +80,7 @@ export function Results({ check, work, outlined, selection, onSelect }: Props): 
       ) : (
         <PendingSummary stage={stageOf(phase.kind === "running" ? phase.activity : null)} />
       )}
+      {!report && phase.kind !== "waiting" && <FoundSoFar findings={check.found ?? []} />}
       {rows.length > 0 && (
         <VerdictGrid rows={rows} chosen={row ? chosen : null} search={search} onSearch={setSearch} onChoose={choose} />
       )}

@@ -32,7 +32,7 @@ export interface CheckState {
   readonly checked: Checked | null;
   /** The verdicts reached so far by an unfinished check of the present text. */
   readonly streamed: readonly CellResult[];
-  /** The problems that the last run has replayed so far. They count only while `streamed` does. */
+  /** The problems that the latest run has replayed so far. */
   readonly found?: readonly Finding[];
 }
 
