@@ -180,7 +180,7 @@ describe("12. One row, one table, one statement", () => {
   const unbanned = `not exists (select from bans b where b.${OWN})`;
   trap("an earlier delete changes what a policy sees", {
     schema: (either) => `${notes()} ${lookup("bans", "user_id uuid primary key")} ${readable(unbanned)}
-      create policy lifting on bans for delete using (user_id ${either("=", "<>")} auth.uid());`,
+      create policy lifting on bans for delete using (${either(OWN, "user_id is null")});`,
     intent: readers(unbanned),
     seed: `${note()} insert into bans values (${MALLORY});`,
     attack: ["delete from bans", "select * from notes"],
