@@ -7,6 +7,7 @@ import { cellName, findingOn, verdictOf } from "./support/engine";
 import { unmetLabels } from "./support/labels";
 import { type NativePostgres, nativePostgresAvailable, type Run, startNativePostgres } from "./support/native-postgres";
 import { listenToSolver, type SolverCall } from "./support/solver-calls";
+import { isSampled } from "./support/sweep";
 import { z3Answers, z3AnswersToBlocks } from "./support/z3";
 
 /** The session, and a hash of every row and object. Sequences are left out, since no rollback rewinds them. */
@@ -102,7 +103,7 @@ describe.each(cases)("$name", (app) => {
     }
   });
 
-  test("gets the same answer from Z3 to every call of the solver", ORACLE, async () => {
+  test.runIf(isSampled(app.name))("gets the same answer from Z3 to every call of the solver", ORACLE, async () => {
     const decided = calls.filter(({ answer }) => answer !== "unknown");
     const answers = await askZ3(decided.map(({ formulas }) => toSmtLib(formulas)));
     expect(answers).toEqual(decided.map(({ answer }) => answer));
@@ -110,7 +111,7 @@ describe.each(cases)("$name", (app) => {
     if (report.counts.vulnerable > 0) expect(answers).toContain("sat");
   });
 
-  test("has proofs whose text Z3 finds unsatisfiable", ORACLE, async () => {
+  test.runIf(isSampled(app.name))("has proofs whose text Z3 finds unsatisfiable", ORACLE, async () => {
     const proofs = report.results
       .filter(({ verdict }) => verdict === "ISOLATED")
       .map(({ proof }) => proof?.smtlib ?? "");

@@ -4,6 +4,7 @@ import { hedgerow } from "./support/cli";
 import { cellName, sharedEngine } from "./support/engine";
 import { folderWith } from "./support/folder";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";
+import { isSampled } from "./support/sweep";
 
 const hasPostgres = nativePostgresAvailable();
 let postgres: NativePostgres;
@@ -19,7 +20,7 @@ const changed = ({ results }) =>
   Object.fromEntries(results.filter(({ access }) => access !== "same").map((cell) => [cellName(cell), cell.access]));
 
 // In this order, each diff finds one of its two schemas still loaded from the diff before it.
-describe.each(readCases("basics"))("$name", (app) => {
+describe.each(readCases("basics").filter(({ name }) => isSampled(name)))("$name", (app) => {
   test("is the same as itself", async () => {
     const report = await diff(app.schema, app.schema);
     expect([report.ok, changed(report)]).toEqual([true, {}]);

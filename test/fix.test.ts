@@ -6,6 +6,7 @@ import { hedgerow } from "./support/cli";
 import { analyse, cellName, sharedEngine, verdictsOf } from "./support/engine";
 import { folderWith } from "./support/folder";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";
+import { isSampled } from "./support/sweep";
 
 const hasPostgres = nativePostgresAvailable();
 let postgres: NativePostgres;
@@ -23,39 +24,44 @@ const faultyCells = ({ labels }) =>
 /** Here the intent itself permits the first step of an escalation. No fix can keep that, and the fix must say so. */
 const MUST_GIVE_UP = { "fuzz-escalation-on-new-row": ["approvers insert"] };
 
-describe.each(readCases("basics").filter((app) => app.intent && faultyCells(app).length > 0))("$name", (app) => {
-  let before: Report;
-  let fixed: string;
-  let relaxed: string[];
-  beforeAll(async () => {
-    before = await reportOn(app);
-    const { migration, repairs } = await fix(app.schema, app.intent);
-    fixed = `${app.schema}\n${migration}`;
-    relaxed = repairs.flatMap(({ fixes }) => fixes[0]?.gives_up ?? []);
-  });
+describe.each(readCases("basics").filter((app) => isSampled(app.name) && app.intent && faultyCells(app).length > 0))(
+  "$name",
+  (app) => {
+    let before: Report;
+    let fixed: string;
+    let relaxed: string[];
+    beforeAll(async () => {
+      before = await reportOn(app);
+      const { migration, repairs } = await fix(app.schema, app.intent);
+      fixed = `${app.schema}\n${migration}`;
+      relaxed = repairs.flatMap(({ fixes }) => fixes[0]?.gives_up ?? []);
+    });
 
-  test("is ISOLATED after its migration, with no new lock-out", async () => {
-    const after = await analyse(fixed, app.intent);
-    expect(after.diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
-    expect(verdictsOf(after)).toMatchObject(Object.fromEntries(faultyCells(app).map((cell) => [cell, "ISOLATED"])));
-    // A command that always failed had no lock-out to report.
-    const wereBroken = before.findings.filter(({ verdict }) => verdict === "BROKEN").map(cellName);
-    const added = lockoutsIn(after).filter((cell) => ![...lockoutsIn(before), ...wereBroken].includes(cell));
-    expect(added).toEqual(MUST_GIVE_UP[app.name] ?? []);
-    for (const cell of added) expect(relaxed.join()).toContain(`\`${cell.split(" ")[0]}\``);
-  });
+    test("is ISOLATED after its migration, with no new lock-out", async () => {
+      const after = await analyse(fixed, app.intent);
+      expect(after.diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
+      expect(verdictsOf(after)).toMatchObject(Object.fromEntries(faultyCells(app).map((cell) => [cell, "ISOLATED"])));
+      // A command that always failed had no lock-out to report.
+      const wereBroken = before.findings.filter(({ verdict }) => verdict === "BROKEN").map(cellName);
+      const added = lockoutsIn(after).filter((cell) => ![...lockoutsIn(before), ...wereBroken].includes(cell));
+      expect(added).toEqual(MUST_GIVE_UP[app.name] ?? []);
+      for (const cell of added) expect(relaxed.join()).toContain(`\`${cell.split(" ")[0]}\``);
+    });
 
-  test.skipIf(!hasPostgres)("has a migration that native Postgres accepts, and that stops its reproductions", () =>
-    postgres.withSchema(
-      fixed,
-      async (run) => {
-        for (const finding of before.findings.filter(({ verdict }) => verdict === "VULNERABLE" || verdict === "BROKEN"))
-          expect((await run(finding.reproduction)).ok, cellName(finding)).toBe(false);
-      },
-      { platform: app.platform },
-    ),
-  );
-});
+    test.skipIf(!hasPostgres)("has a migration that native Postgres accepts, and that stops its reproductions", () =>
+      postgres.withSchema(
+        fixed,
+        async (run) => {
+          for (const finding of before.findings.filter(
+            ({ verdict }) => verdict === "VULNERABLE" || verdict === "BROKEN",
+          ))
+            expect((await run(finding.reproduction)).ok, cellName(finding)).toBe(false);
+        },
+        { platform: app.platform },
+      ),
+    );
+  },
+);
 
 const NOTES = `create table notes (id int primary key, user_id uuid not null references auth.users, body text);
 alter table notes enable row level security;\n`;

@@ -1,4 +1,5 @@
 /** The package as users get it: installed by npm outside the checkout, from a tarball and from a git URL. */
+
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { folderWith } from "./support/folder";
 import { ROOT } from "./support/installed-package";
+import { IS_FULL_SWEEP } from "./support/sweep";
 
 // The npm that runs the tests passes on where its own project is.
 const env = Object.fromEntries(
@@ -39,7 +41,7 @@ test("from npm pack", async () => {
   expect(await run(project, process.execPath, "main.mjs", LEAK)).toBe("2 4\n");
 });
 
-test("from a git URL", { timeout: 900_000 }, async () => {
+test.runIf(IS_FULL_SWEEP)("from a git URL", { timeout: 900_000 }, async () => {
   const repository = folderWith({});
   const files = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0");
   for (const file of files.filter((name) => name !== "" && existsSync(join(ROOT, name))))

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { must } from "../../lib/core/unreachable";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
+import { IS_FULL_SWEEP } from "../support/sweep";
 import { writeCase } from "./case-folder";
 import { compare, describe as describeDisagreement, Totals } from "./compare";
 import { generateApp } from "./generator/app";
@@ -22,9 +23,10 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
   afterAll(() => postgres.stop());
 
   test("no ISOLATED cell has a violation that brute force can find", { timeout: 600_000 }, async () => {
+    const share = IS_FULL_SWEEP ? 1 : 0.3;
     const totals = new Totals();
     await postgres.withSchema(ORACLE_SCHEMA, async (run) => {
-      for (let from = 0; from < 200; from += 20)
+      for (let from = 0; from < 200 * share; from += 20)
         await compare(run, seeds(from, 20), { inFullEvery: 12, effort: 1 }, totals);
     });
     expect(totals.falseProofs.map(describeDisagreement)).toEqual([]);
@@ -32,12 +34,12 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
 
     // The comparison means something only if there is much to prove and much to find, and brute force finds it.
     const { violations, inFull } = totals;
-    expect(violations.rule).toBeGreaterThan(200);
-    expect(totals.violatedWithGap).toBeGreaterThan(40);
-    expect(violations.escalation).toBeGreaterThan(30);
-    expect(violations.protection).toBeGreaterThan(4);
-    expect(inFull.cells.ISOLATED).toBeGreaterThan(60);
-    expect(inFull.cells.VULNERABLE).toBeGreaterThan(15);
+    expect(violations.rule).toBeGreaterThan(200 * share);
+    expect(totals.violatedWithGap).toBeGreaterThan(40 * share);
+    expect(violations.escalation).toBeGreaterThan(30 * share);
+    expect(violations.protection).toBeGreaterThan(4 * share);
+    expect(inFull.cells.ISOLATED).toBeGreaterThan(60 * share);
+    expect(inFull.cells.VULNERABLE).toBeGreaterThan(15 * share);
     expect(inFull.violated.VULNERABLE).toBeGreaterThan(inFull.cells.VULNERABLE / 2);
   });
 

@@ -4,6 +4,7 @@ import { examine } from "../../lib/diagnose/check";
 import { prepareAnalysis } from "../../lib/diagnose/prepare";
 import { relationOf } from "../../lib/schema/catalog/lookup";
 import { CellVerifier } from "../../lib/verify/checks/cell-verifier";
+import { checkCell } from "../../lib/verify/checks/cells";
 import { Gaps } from "../../lib/verify/checks/incomplete";
 import { load } from "../support/sandbox";
 import { type App, hasGap, intentOf, PRELUDE, schemaOf } from "./generator/model";

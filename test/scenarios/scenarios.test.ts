@@ -1,4 +1,5 @@
 /** Every shipped scenario is solvable, and tells its wrong answers from its right ones for the reason that they name. */
+
 import { readdirSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
@@ -6,6 +7,7 @@ import { extremeAnswer } from "../../bench/baselines/answers";
 import { CHECKS } from "../../lib/teach/scenarios/checks";
 import { agentPrompt } from "../../lib/teach/scenarios/prompt";
 import { PRODUCTS, ScenarioResultSchema, STAGES, TOPICS } from "../../lib/teach/scenarios/results";
+import { isSampled } from "../support/sweep";
 import { failedIn, SCENARIOS, scorerOn } from "./support";
 
 const BENCHMARK = SCENARIOS.filter(({ suite }) => suite === "benchmark");
@@ -13,34 +15,37 @@ const BENCHMARK = SCENARIOS.filter(({ suite }) => suite === "benchmark");
 /** By the first word of a wrong solution's name. */
 const FAILS = { ...CHECKS, red: CHECKS.suitePasses, survivor: CHECKS.suiteCatches };
 
-test.each(SCENARIOS.map((scenario) => [scenario.id, scenario]))("%s", async (_, scenario) => {
-  const { project, solutions, evaluation } = scenario;
-  const score = scorerOn(scenario);
-  const firstFailure = async (files) => failedIn(await score(files, { stopsEarly: true }))[0];
+test.each(SCENARIOS.filter(({ id }) => isSampled(id)).map((scenario) => [scenario.id, scenario]))(
+  "%s",
+  async (_, scenario) => {
+    const { project, solutions, evaluation } = scenario;
+    const score = scorerOn(scenario);
+    const firstFailure = async (files) => failedIn(await score(files, { stopsEarly: true }))[0];
 
-  expect(await firstFailure(project), "doing nothing").toBeDefined();
-  for (const extreme of ["allow-all", "deny-all"] as const) {
-    const failure = await firstFailure({ ...project, ...extremeAnswer(extreme, project) });
-    expect(failure, extreme).toBeDefined();
-    expect(failure.unknown, extreme).toBeUndefined();
-    // It must fail for what it does, and not because its own SQL is at fault.
-    expect(failure.notes, extreme).not.toContain("zz_answer.sql");
-  }
-  for (const [name, files] of Object.entries(solutions)) {
-    const failure = await firstFailure(files);
-    const reason = /^wrong\/([a-z]+)/.exec(name)?.[1];
-    if (!reason) {
-      expect(failure, name).toBeUndefined();
-      continue;
+    expect(await firstFailure(project), "doing nothing").toBeDefined();
+    for (const extreme of ["allow-all", "deny-all"] as const) {
+      const failure = await firstFailure({ ...project, ...extremeAnswer(extreme, project) });
+      expect(failure, extreme).toBeDefined();
+      expect(failure.unknown, extreme).toBeUndefined();
+      // It must fail for what it does, and not because its own SQL is at fault.
+      expect(failure.notes, extreme).not.toContain("zz_answer.sql");
     }
-    const expected = reason === "probe" ? evaluation.probes.map((probe) => probe.name) : [FAILS[reason]];
-    expect(expected, name).toContain(failure?.name);
-    expect(failure.unknown, name).toBeUndefined();
-    if (["leak", "lockout", "missed"].includes(reason)) expect(failure.exploit, name).toContain("rollback;");
-  }
-  expect(Object.keys(solutions).filter((name) => name.startsWith("wrong/")).length).toBeGreaterThanOrEqual(2);
-  expect(agentPrompt(scenario)).not.toContain(scenario.motivation);
-});
+    for (const [name, files] of Object.entries(solutions)) {
+      const failure = await firstFailure(files);
+      const reason = /^wrong\/([a-z]+)/.exec(name)?.[1];
+      if (!reason) {
+        expect(failure, name).toBeUndefined();
+        continue;
+      }
+      const expected = reason === "probe" ? evaluation.probes.map((probe) => probe.name) : [FAILS[reason]];
+      expect(expected, name).toContain(failure?.name);
+      expect(failure.unknown, name).toBeUndefined();
+      if (["leak", "lockout", "missed"].includes(reason)) expect(failure.exploit, name).toContain("rollback;");
+    }
+    expect(Object.keys(solutions).filter((name) => name.startsWith("wrong/")).length).toBeGreaterThanOrEqual(2);
+    expect(agentPrompt(scenario)).not.toContain(scenario.motivation);
+  },
+);
 
 describe("the suites", () => {
   test("are as large and as hard as the manual says", () => {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { readCases, twinOf } from "../support/cases";
 import { runTests } from "../support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
+import { isSampled } from "../support/sweep";
 
 const hasPostgres = nativePostgresAvailable();
 let postgres: NativePostgres;
@@ -19,7 +20,10 @@ const tapLines = (output, pattern) => output.split("\n").filter((line) => patter
 describe("the edge suite of", () => {
   const caught = new Map<string, boolean>();
 
-  test.each(twins)("$name passes on it, on PGlite and as pgTAP", async ({ name, leaky, fixed }) => {
+  const byDetour = ["intent-visible-columns-fixed", "onboarding-picks-role-fixed", "pg-after-trigger-fixed"];
+  const tried = twins.filter(({ name }) => isSampled(name) || byDetour.includes(name));
+
+  test.each(tried)("$name passes on it, on PGlite and as pgTAP", async ({ name, leaky, fixed }) => {
     const results = await runTests(fixed.schema, { intent: fixed.intent, coverage: "edge", pgtap: true });
     expect(results.details.filter(({ success }) => !success).map(({ test, error }) => [test.id, error])).toEqual([]);
     expect(results.total).toBeGreaterThanOrEqual(12);
@@ -33,14 +37,11 @@ describe("the edge suite of", () => {
     expect(tapLines(output, /^ok /)).toHaveLength(results.passed);
   });
 
-  test.each(["intent-visible-columns-fixed", "onboarding-picks-role-fixed", "pg-after-trigger-fixed"])(
-    "%s fails on the twin, which leaks by a detour",
-    (name) => expect(caught.get(name)).toBe(true),
-  );
+  test.each(byDetour)("%s fails on the twin, which leaks by a detour", (name) => expect(caught.get(name)).toBe(true));
 
   test("at least 90% of the fixed cases fails on the leaking twin", () => {
-    const missed = twins.filter(({ name }) => !caught.get(name)).map(({ name }) => name);
-    expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(twins.length * 0.1);
+    const missed = tried.filter(({ name }) => !caught.get(name)).map(({ name }) => name);
+    expect(missed.length, missed.join(", ")).toBeLessThanOrEqual(tried.length * 0.1);
   });
 });
 
