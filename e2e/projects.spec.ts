@@ -75,8 +75,9 @@ test("the guide gives the catalog query, and checks what is pasted back", async 
 
   const { PGlite } = await import("@electric-sql/pglite");
   const database = await PGlite.create();
-  await database.exec(`create role app_user; create table notes (id int primary key, user_id uuid);
-    grant select on notes to app_user`);
+  await database.exec(`create role app_user; create table notes (id int primary key, user_id uuid, email text);
+    grant select on notes to app_user; alter table notes enable row level security, force row level security;
+    create policy own on notes using (user_id = current_setting('app.user_id', true)::uuid or user_id is null)`);
   const { rows } = await database.query(CATALOG_QUERY);
   await database.close();
 

@@ -143,7 +143,7 @@ test("user ids may be text, from another identity provider", async () => {
 });
 
 describe("init", () => {
-  const PROFILES = `create table profiles (id uuid primary key references auth.users, email text);
+  const PROFILES = `create table profiles (id uuid primary key references auth.users, username text);
     alter table profiles enable row level security; create policy everyone on profiles for select using (true);`;
 
   test.each([
@@ -152,9 +152,7 @@ describe("init", () => {
   ])("writes the answer %s, and keeps what the file had", async (answer, status, verdict) => {
     const cwd = folderWith({ "a.sql": PROFILES, "hedgerow.intent": "# Ours\n" });
     const asked = await hedgerow(["init", "a.sql"], { cwd, stdin: `${answer}\n` });
-    expect(asked.stdout).toMatch(
-      /Anyone on the internet can read other people's profiles, including `email`\. Is that\s+meant\?/,
-    );
+    expect(asked.stdout).toMatch(/Anyone on the internet can read other people's profiles\. Is that\s+meant\?/);
     expect(readFileSync(join(cwd, "hedgerow.intent"), "utf8")).toMatch(/^# Ours\n/);
     const after = await hedgerow(["check", "a.sql", "--json"], { cwd });
     expect([after.status, verdictsOf(JSON.parse(after.stdout))["profiles select"]]).toEqual([status, verdict]);
