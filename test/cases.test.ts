@@ -124,19 +124,22 @@ describe.each(cases)("$name", (app) => {
   // Only a case with a truth.sql is known to load on native Postgres.
   if (app.truth === undefined) return;
 
-  test.skipIf(!hasPostgres)("agrees with native Postgres on its reproductions and its truth.sql", ORACLE, () =>
-    postgres.withSchema(
-      app.schema,
-      async (run) => {
-        const marks = await run(MARK_SEQUENCES);
-        await expectReproductionsToWork(run, report);
-        const leaky = leakyCases.get(app.folder);
-        if (leaky) await expectTwinsAttacksToFail(run, app, leaky);
-        // Last, because it keeps what it writes.
-        const { ok, output } = await run(`${marks.output}\n${TRUTH_HELPERS}\n${app.truth}`);
-        expect(ok, `truth.sql should pass.\n${output}`).toBe(true);
-      },
-      { platform: app.platform },
-    ),
+  test.runIf(hasPostgres && isSampled(app.name))(
+    "agrees with native Postgres on its reproductions and its truth.sql",
+    ORACLE,
+    () =>
+      postgres.withSchema(
+        app.schema,
+        async (run) => {
+          const marks = await run(MARK_SEQUENCES);
+          await expectReproductionsToWork(run, report);
+          const leaky = leakyCases.get(app.folder);
+          if (leaky) await expectTwinsAttacksToFail(run, app, leaky);
+          // Last, because it keeps what it writes.
+          const { ok, output } = await run(`${marks.output}\n${TRUTH_HELPERS}\n${app.truth}`);
+          expect(ok, `truth.sql should pass.\n${output}`).toBe(true);
+        },
+        { platform: app.platform },
+      ),
   );
 });

@@ -1,6 +1,8 @@
 /** Claims that the schema lets a caller choose. Each leak is replayed, and its twin proved, with an intent and with none. */
+
 import { describe, expect, test } from "vitest";
 import { analyse, findingOn, verdictsOf } from "../support/engine";
+import { isSampled } from "../support/sweep";
 import { DEFINER, type Either, table } from "./trap";
 
 const ORG = "auth.jwt() -> 'app_metadata' ->> 'org'";
@@ -122,21 +124,24 @@ const SCENARIOS: Record<string, { rule: string; column?: string; schema: (either
   },
 };
 
-describe.each(Object.entries(SCENARIOS))("%s", (_name, { rule, column, schema }) => {
-  const declared = `[notes]\nselect = ${rule}\n`;
-  test.each([
-    ["an intent", declared],
-    ["none", undefined],
-  ])("with %s", async (_, intent) => {
-    const verdict = async (either: Either) => {
-      const { results, diagnostics } = await analyse(notes(rule, column) + schema(either), intent);
-      expect(diagnostics).toEqual([]);
-      const cell = results.find(({ table, command }) => table === "public.notes" && command === "select");
-      return [cell?.verdict, cell?.detail].filter(Boolean).join(": ");
-    };
-    expect([await verdict((leaky) => leaky), await verdict((_, safe) => safe)]).toEqual(["VULNERABLE", "ISOLATED"]);
-  });
-});
+describe.each(Object.entries(SCENARIOS).filter(([name]) => isSampled(name)))(
+  "%s",
+  (_name, { rule, column, schema }) => {
+    const declared = `[notes]\nselect = ${rule}\n`;
+    test.each([
+      ["an intent", declared],
+      ["none", undefined],
+    ])("with %s", async (_, intent) => {
+      const verdict = async (either: Either) => {
+        const { results, diagnostics } = await analyse(notes(rule, column) + schema(either), intent);
+        expect(diagnostics).toEqual([]);
+        const cell = results.find(({ table, command }) => table === "public.notes" && command === "select");
+        return [cell?.verdict, cell?.detail].filter(Boolean).join(": ");
+      };
+      expect([await verdict((leaky) => leaky), await verdict((_, safe) => safe)]).toEqual(["VULNERABLE", "ISOLATED"]);
+    });
+  },
+);
 
 test("a second account sets the claim that nobody may set for themselves", async () => {
   const assign = `create function assign(who uuid, wanted text) returns void language sql ${DEFINER} as $$

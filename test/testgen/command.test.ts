@@ -2,11 +2,10 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { BOB } from "../../lib/teach/learn/users";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { saying, serveModel } from "../support/model-api";
-import { byAlice, INTENT, LEAKY, NOTES } from "./app";
+import { BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
 
 const project = (more = {}) => folderWith({ "schema.sql": NOTES, "app.intent": INTENT, ...more });
 const KEY = "sk-ant-test-key";

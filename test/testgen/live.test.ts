@@ -3,12 +3,11 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { ROOT } from "../support/installed-package";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
-import { byAlice, INTENT, NOTES } from "./app";
+import { ALICE, BOB, byAlice, INTENT, NOTES } from "./app";
 
 const SCHEMA = `${NOTES}create table audit (note int); revoke all on audit from anon, authenticated;
   create function log() returns trigger language plpgsql security definer as $$ begin insert into audit values (old.id); return null; end $$;

@@ -14,11 +14,11 @@ create table checked (truth boolean check (truth));
 create function branches(truth boolean) returns boolean language plpgsql as $$
 begin if truth then return true; end if; return false; end $$;`;
 
-async function surprises(trials: readonly LessonTrial[]) {
+async function mismatches(trials: readonly LessonTrial[]) {
   const uses = trials.map((trial) => ({ ...trial, does: trial.sql }));
   const request = { schema: lessonRequest({ schema: SCHEMA, intent: "" }), setting: { rows: "" }, uses };
   const tried = await (await sharedEngine()).run({ operation: "tryUses", request });
-  return tried.surprises.flatMap((surprise, index) => (surprise === null ? [] : `${trials[index]?.sql} ${surprise}`));
+  return tried.mismatches.flatMap((what, index) => (what === null ? [] : `${trials[index]?.sql} ${what}`));
 }
 
 const printed = (truth: boolean | null) => (truth === null ? "NULL" : truth ? "t" : "f");
@@ -72,7 +72,7 @@ test("every row of the truth table is what Postgres answers", async () => {
     condition.filter((text) => text.length <= 200),
     { numRuns: 80, seed: 8 },
   );
-  expect(await surprises([...CONDITIONS, ...generated].map(trialOf))).toEqual([]);
+  expect(await mismatches([...CONDITIONS, ...generated].map(trialOf))).toEqual([]);
 });
 
 test("a policy, a CHECK and an IF do with each answer what the table says", async () => {
@@ -89,7 +89,7 @@ test("a policy, a CHECK and an IF do with each answer what the table says", asyn
       { as: "alice", sql: `select branches(${truth})`, gives: rows(printed(effects.if)) },
     ];
   });
-  expect(await surprises(trials)).toEqual([]);
+  expect(await mismatches(trials)).toEqual([]);
 });
 
 test.each([
