@@ -34,6 +34,11 @@ export class Budget {
     return Math.ceil(FURTHER_CAUSES / this.steps);
   }
 
+  /** How many of a cell's routes may be undecided before its functions, views and triggers are no longer searched. */
+  get mostUndecided(): number {
+    return 2 + this.furtherEscalations;
+  }
+
   /** `build` must make its encoding context at once. */
   building<T>(priority: QueryPriority, build: () => T): T {
     this.priority = priority;

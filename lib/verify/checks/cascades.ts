@@ -57,7 +57,7 @@ function causesOf(catalog: Catalog, write: Write): Write[] {
 export async function checkCascades(verifier: CellVerifier, all: readonly SettledCell[]): Promise<void> {
   const { analysis } = verifier;
   const { table, command } = verifier.cell;
-  if (command === "select" || command === "insert" || verifier.fault) return;
+  if (command === "select" || command === "insert" || verifier.fault || verifier.isGivenUp) return;
   const parentOf = (cause: Write): SettledCell | undefined =>
     all.find(({ cell }) => cell.table === cause.table && cell.command === cause.command);
   const suspects = causesOf(analysis.schema.catalog, { table, command }).filter((cause) => {

@@ -207,7 +207,14 @@ export class CellVerifier {
     return this.isPastProof ? "best-effort" : "indirect";
   }
 
+  /** Whether so many routes are undecided that only the cell's own statements, and plain escalations, are still tried. */
+  get isGivenUp(): boolean {
+    return this.undecided.length >= budgetOf(this.analysis).mostUndecided;
+  }
+
   private isOversized(steps: readonly EntryPoint[]): boolean {
+    const isPlainEscalation = steps.length === 2 && steps.every(({ kind }) => kind !== "call");
+    if (this.isGivenUp && this.isIndirect(steps) && !isPlainEscalation) return true;
     return this.tries(steps).oversized >= MAX_OVERSIZED && (this.isIndirect(steps) || this.isPastProof);
   }
 

@@ -26,7 +26,8 @@ export async function checkCopies(verifier: CellVerifier): Promise<void> {
   const { analysis, cell } = verifier;
   const { catalog } = analysis.schema;
   const { table } = cell;
-  if (cell.command !== "select" || verifier.fault || cell.intent.rules.select.sql === "true") return;
+  if (cell.command !== "select" || verifier.fault || verifier.isGivenUp || cell.intent.rules.select.sql === "true")
+    return;
   const sensitive = sensitiveColumns(catalog, table);
   // A sign-up trigger may copy an id, or a name from the metadata, into a public profile.
   const isAccounts = table.schema === "auth";
