@@ -4,6 +4,7 @@ import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Policy, Relation } from "../../schema/catalog/types";
 import type { SqlError } from "../../schema/connection";
+import { statementsToAssume } from "../../schema/database/platform/application-role";
 import type { Term } from "../../smt/types";
 import { admittingPolicy, conditionOf } from "../checks/blame";
 import { extractRows } from "../checks/extract";
@@ -100,8 +101,10 @@ export async function confirmExcess(excess: ExcessCondition, values: Concretizer
     ...(hasOwnRows ? [[true, true]] : []),
     ...(action.sent.kind === "change" ? [[hasOwnRows, false]] : []),
   ] as [boolean, boolean][]) {
-    const seeding = (side: Analysis, rows: readonly SeedRow[]): string[] =>
-      seedSql(side.schema.catalog, rows, clears ? filled(side, rows) : []);
+    const seeding = (side: Analysis, rows: readonly SeedRow[]): string[] => [
+      ...statementsToAssume(context.caller),
+      ...seedSql(side.schema.catalog, rows, clears ? filled(side, rows) : []),
+    ];
     const run = runner(pair.subject, cell.table, seeding(pair.subject, seed));
     const onSubject: Runner = (attempt) => run({ ...attempt, denied: [...attempt.denied, ...denied] });
     const onOther = twin && runner(pair.other, twin, seeding(pair.other, theirs));
