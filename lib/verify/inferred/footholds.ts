@@ -57,10 +57,16 @@ export function chainTo(
   const direct = tryAfter(NO_SETUP);
   if (direct.kind === "satisfiable" || isUndecided(direct)) return NO_SETUP;
   if (direct.kind === "proved" || depth === 0 || last?.kind === "account") return null;
-  const ties = tiesFor(analysis, () => encode(NO_SETUP));
+  let undecided: Chain | null = null;
+  const ties = tiesFor(
+    analysis,
+    () => encode(NO_SETUP),
+    () => {
+      undecided = NO_SETUP;
+    },
+  );
   // The link may be to a tenant that the stranger founds, which is nobody's fault.
   const founded = ties.filter(({ kind }) => kind === "party").map((tie): CallerTie => ({ ...tie, kind: "outsider" }));
-  let undecided: Chain | null = null;
   for (const chain of [founded, ties].flatMap((some) => chainsFor(analysis, role, some, depth - 1))) {
     const answer = tryAfter(chain);
     if (answer.kind === "satisfiable") return chain;

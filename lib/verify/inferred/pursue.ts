@@ -123,7 +123,7 @@ async function pursueFurther(
       );
   if (found.length > 0) return found;
   const access = (): AccessCondition => accessIn(withoutPrivileges(goal.encode(NO_SETUP), unreachable));
-  const ties = tiesFor(analysis, access);
+  const ties = tiesFor(analysis, access, () => verifier.record(goal, OVER_BUDGET));
   const chains = isFirstStep ? [] : chainsFor(analysis, role, ties, MAX_PREPARATION - 1);
   const tried = new Set(tested.flatMap((privilege) => privilege.chains.map(keyOfChain)));
   const gaining = chains.filter((chain) => !tried.has(keyOfChain(chain))).map((chain) => blamedFor(chain, ties));

@@ -42,8 +42,11 @@ export interface CallerTie {
   readonly isGlobal: boolean;
 }
 
-/** The different ties that would do. Each further one needs no row in the tables of those before it. */
-export function tiesFor(analysis: Analysis, encode: () => AccessCondition): CallerTie[] {
+/**
+ * The different ties that would do. Each further one needs no row in the tables of those before it. `onBudget` is
+ * called if a query ran out of budget, so that there may be more.
+ */
+export function tiesFor(analysis: Analysis, encode: () => AccessCondition, onBudget?: () => void): CallerTie[] {
   const ties: CallerTie[] = [];
   const spent = new Set<Relation>();
   while (ties.length < MAX_TIES) {
@@ -51,6 +54,7 @@ export function tiesFor(analysis: Analysis, encode: () => AccessCondition): Call
       encode,
       anyRowsIn("unspent", (table) => !spent.has(table)),
     );
+    if (found.kind === "unknown" && found.cause.kind === "budget") onBudget?.();
     if (found.kind !== "satisfiable") break;
     const tie = tieIn(analysis, found.condition, found.model.justification);
     ties.push(tie);
