@@ -1,4 +1,5 @@
 import { useMemo, useState } from "react";
+import { SQLSTATE } from "../../lib/core/sql/sqlstate";
 import type { BreakInResult, SentStatement } from "../../lib/teach/learn/break-in";
 import { isDemonstration } from "../../lib/teach/learn/fair-play";
 import { type Requirement, requirementsOf } from "../../lib/teach/learn/grade";
@@ -11,7 +12,7 @@ import { type OperationState, useOperation } from "../state/useOperation";
 const MAX_RUNS = 20;
 const MAX_STATEMENTS = 12;
 /** A statement that a mended schema refuses may still work on the lesson's own. */
-const REFUSED = "42501";
+const REFUSED = SQLSTATE.INSUFFICIENT_PRIVILEGE;
 
 export interface Grading {
   /** Null until something has been run. */

@@ -1,11 +1,12 @@
 /** Sums up a trace and Postgres's actual result in one sentence. Where they disagree, Postgres's result wins. */
 
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { capitalised, code, listed } from "../../core/words";
 import type { SqlError, SqlOutcome } from "../../schema/connection";
 import { STACK_DEPTH } from "../../schema/database/stack";
 import { VERBS } from "../findings/words";
 import { stoppingGate } from "./table";
-import { INFINITE_RECURSION, PERMISSION_DENIED } from "./trace";
+import { INFINITE_RECURSION } from "./trace";
 import type { CycleLink, Explanation, ExplanationCause, Fate, RowAccount, TableAccount, Trace } from "./types";
 import { admittingOf, obstacleOf, quotedPolicyName, rowCount } from "./wording";
 
@@ -35,11 +36,15 @@ function ofError(trace: Trace, error: SqlError): Conclusion | null {
       `${cycleSentence(cycle.links)}, so Postgres ${cycle.isDetected ? "gives up" : "runs out of stack"}.`,
     ];
 
-  const isDenial = error.code === PERMISSION_DENIED && error.message.startsWith("permission denied");
+  const isDenial = error.code === SQLSTATE.INSUFFICIENT_PRIVILEGE && error.message.startsWith("permission denied");
   const missing = trace.grants.filter(({ state }) => state === "fail");
   const noUsage = missing.find(({ sentence }) => sentence.includes("USAGE on the schema"));
   // A schema without USAGE drops out of the search path, so a name in it seems not to exist.
-  const denial = isDenial ? missing[0] : ["42P01", "42883"].includes(error.code) ? noUsage : undefined;
+  const denial = isDenial
+    ? missing[0]
+    : [SQLSTATE.UNDEFINED_TABLE, SQLSTATE.UNDEFINED_FUNCTION].includes(error.code)
+      ? noUsage
+      : undefined;
   if (denial) return ["permission", `${denial.sentence.slice(0, -1)}, and grants are checked before any policy is.`];
 
   const rows = tables.flatMap((table) => table.rows.map((row) => ({ table, row })));
@@ -49,7 +54,8 @@ function ofError(trace: Trace, error: SqlError): Conclusion | null {
     );
     if (gate) return ["policy-error", `${capitalised(obstacleOf({ ...gate, verdict: "error" }, table.role))}.`];
   }
-  const isViolation = error.code === PERMISSION_DENIED && error.message.includes("row-level security policy");
+  const isViolation =
+    error.code === SQLSTATE.INSUFFICIENT_PRIVILEGE && error.message.includes("row-level security policy");
   const routine = /(?:PL\/pgSQL function ([^(\n]+)\(|SQL function "([^"\n]+)")/.exec(error.context ?? "");
   if (routine) {
     const name = code(`${routine[1] ?? routine[2]}()`);
@@ -62,7 +68,7 @@ function ofError(trace: Trace, error: SqlError): Conclusion | null {
   if (tables.length === 0) return null;
   const obstacle = error.constraint
     ? `the constraint ${code(error.constraint)} did${/^2350[35]$/.test(error.code) ? ", and it looks at every row, hidden or not" : ""}`
-    : error.code === "44000"
+    : error.code === SQLSTATE.WITH_CHECK_OPTION_VIOLATION
       ? "the view's CHECK OPTION did"
       : null;
   return [

@@ -4,6 +4,7 @@
  */
 
 import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { nameOf } from "../../schema/catalog/display-names";
 import type { Relation } from "../../schema/catalog/types";
 import type { RelationAccess } from "./accesses";
@@ -19,7 +20,7 @@ type Round = readonly (readonly Reply[])[];
 
 /** How many tables have RLS switched off one at a time, to find whose policies hide rows from a subquery. */
 const MAX_SUSPECTS = 4;
-const NO_REPLY: Fault = { code: "XX000", message: "It could not be evaluated on its own" };
+const NO_REPLY: Fault = { code: SQLSTATE.INTERNAL_ERROR, message: "It could not be evaluated on its own" };
 
 export type Evaluated = (text: string, row: string) => ClauseResult;
 

@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { snapshotSequences } from "../../schema/database/sequences";
 import {
   accessesIn,
@@ -15,8 +16,7 @@ import type { Asked } from "./subjects";
 import { accountFor, stoppingGate } from "./table";
 import type { PredictedOutcome, TableAccount, Trace } from "./types";
 
-export const PERMISSION_DENIED = "42501";
-export const INFINITE_RECURSION = "42P17";
+export const INFINITE_RECURSION = SQLSTATE.INVALID_OBJECT_DEFINITION;
 const MAX_TABLES = 8;
 
 export interface TraceRequest extends Asked {
@@ -40,7 +40,7 @@ export async function traceStatement(context: ExplainContext, question: TraceReq
   const refusal = cycle?.isDetected
     ? INFINITE_RECURSION
     : grants.some(({ state }) => state === "fail")
-      ? PERMISSION_DENIED
+      ? SQLSTATE.INSUFFICIENT_PRIVILEGE
       : null;
 
   const stored = distinct(accesses.filter(({ relation }) => relation.kind !== "view")).slice(0, MAX_TABLES);
@@ -67,7 +67,7 @@ function predict(tables: readonly TableAccount[], isExact: boolean): PredictedOu
   const stopped = tables.flatMap(({ rows }) => rows).find(({ fate }) => fate === "refused" || fate === "failed");
   if (stopped) {
     const faulty = stoppingGate(stopped.gates)?.policies.find(({ result }) => result.fault);
-    return { kind: "error", code: faulty?.result.fault?.code ?? PERMISSION_DENIED };
+    return { kind: "error", code: faulty?.result.fault?.code ?? SQLSTATE.INSUFFICIENT_PRIVILEGE };
   }
   const [main] = tables;
   const isKnown = isExact && main?.isNarrowed && main.total === main.rows.length;

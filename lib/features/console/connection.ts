@@ -1,4 +1,5 @@
 import { Mutex, messages, protocol } from "@electric-sql/pglite";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import type { Database, SqlError, SqlOutcome, TextRow } from "../../schema/connection";
 import { type Instance, rowsOrThrow } from "../../schema/database/instance";
 import { SandboxSession } from "../../schema/database/session";
@@ -143,7 +144,7 @@ function cutShortVerb(sql: string): string {
 }
 
 function errorOf({
-  code = "XX000",
+  code = SQLSTATE.INTERNAL_ERROR,
   message,
   detail,
   hint,

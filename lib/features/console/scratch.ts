@@ -2,6 +2,7 @@ import { loadModule } from "libpg-query";
 import type { Caller, ConsoleUser, LogEntry } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import { qualifiedName, quoteIdent } from "../../core/sql/quote";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { isSymbol, isWord } from "../../core/sql/tokens";
 import type { CheckRequest } from "../../core/types";
 import { conclude } from "../../diagnose/explain/conclude";
@@ -124,7 +125,7 @@ export class ConsoleDatabase {
     for (const [index, statement] of statements.entries()) {
       const sql = statement.text;
       const reason = before(index, sql) ?? refusalOf(statement);
-      let error: SqlError | null = reason === null ? null : { code: "0A000", message: reason };
+      let error: SqlError | null = reason === null ? null : { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message: reason };
       if (!error && !hasEntered && this.transaction !== "failed") {
         error = await this.enter(caller);
         hasEntered = true;
@@ -194,7 +195,7 @@ export class ConsoleDatabase {
   private async enter(caller: Caller): Promise<SqlError | null> {
     const { connection } = this;
     const problem = claimsProblem(caller.claims);
-    if (problem) return { code: "22P02", message: problem };
+    if (problem) return { code: SQLSTATE.INVALID_TEXT_REPRESENTATION, message: problem };
     const reset = await connection.run("set session authorization postgres; reset role; reset all");
     if (!reset.ok) return reset.error;
     connection.instance.placeholders.forgetAllBut(new Set());
@@ -234,7 +235,8 @@ function withSignUpHint(error: SqlError, { relations }: Catalog): SqlError {
       return name === error.constraint && parent && tableName(parent) === "auth.users";
     }),
   );
-  if (error.code !== "23503" || !isOnAccount || !error.message.startsWith("insert")) return error;
+  if (error.code !== SQLSTATE.FOREIGN_KEY_VIOLATION || !isOnAccount || !error.message.startsWith("insert"))
+    return error;
   const hint =
     "No policy refused this. The user has no account in the scratch database: add sample rows, or insert into auth.users as the owner.";
   return { ...error, hint };

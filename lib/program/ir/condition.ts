@@ -1,4 +1,5 @@
 import { qualifiedName } from "../../core/sql/quote";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { isSymbol, tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import type { Catalog, Relation } from "../../schema/catalog/types";
@@ -39,7 +40,8 @@ export async function compileCondition(
     if (position === undefined) return { ok: false, error };
     const offset = position - codePoints(before);
     // An error past the end of `sql` would otherwise point at the wrapper's closing bracket.
-    const message = offset > codePoints(sql) && error.code === "42601" ? "syntax error at end of input" : error.message;
+    const message =
+      offset > codePoints(sql) && error.code === SQLSTATE.SYNTAX_ERROR ? "syntax error at end of input" : error.message;
     return { ok: false, error: { ...error, message, position: Math.max(1, Math.min(offset, codePoints(sql) + 1)) } };
   }
   const query = must(context.read(must(outcome.rows[0]?.tree))[0]);
@@ -56,7 +58,7 @@ export async function compileCondition(
 /** Finds a token that would let the text escape the parenthesised expression that wraps it. */
 function strayToken(sql: string): SqlError | null {
   const errorAt = (start: number, message: string): SqlError => ({
-    code: "42601",
+    code: SQLSTATE.SYNTAX_ERROR,
     message,
     position: codePoints(sql.slice(0, start)) + 1,
   });

@@ -1,4 +1,5 @@
 import type { Supervision } from "../../core/progress";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import type { Diagnostic } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { SandboxCrash, type SqlError, type SqlOutcome } from "../connection";
@@ -45,16 +46,16 @@ const BEFORE_PATCH = "hedgerow_patch";
 const RESET_SESSION = `set session authorization postgres; reset role; reset all; close all; deallocate all; discard temp;
   select pg_catalog.pg_advisory_unlock_all()`;
 /** Errors caused by running the whole load in one transaction: a new enum value, pending triggers, too many locks. */
-const NEEDS_EARLIER_COMMIT = ["55P04", "55006", "53200"];
+const NEEDS_EARLIER_COMMIT = [SQLSTATE.UNSAFE_NEW_ENUM_VALUE_USAGE, SQLSTATE.OBJECT_IN_USE, SQLSTATE.OUT_OF_MEMORY];
 /** Errors from a statement that commits, or that refuses to run in a transaction. */
-const NEEDS_OWN_TRANSACTION = ["2D000", "25001"];
+const NEEDS_OWN_TRANSACTION = [SQLSTATE.INVALID_TRANSACTION_TERMINATION, SQLSTATE.ACTIVE_SQL_TRANSACTION];
 /** A new enum value can't be used until it is committed. */
 const ADDS_ENUM_VALUE = /\badd\s+value\b/i;
 /** Calls whose effects on the server's files or memory no rollback undoes. */
 const OUTLIVES_ROLLBACK = /\b(lo_export|setseed|pg_reload_conf|pg_create_\w+_slot)\b|\bcopy\b[^;]*\bto\s+'|\bload\s+'/i;
 
 /** Errors from a statement that comes before a table, type, function or key that it needs. */
-const TOO_EARLY = [...UNDEFINED, "42830"];
+const TOO_EARLY = [...UNDEFINED, SQLSTATE.INVALID_FOREIGN_KEY];
 const REFERABLE_OBJECTS = [
   "type",
   "domain",
@@ -244,9 +245,12 @@ export class Applier {
   private async attempt(step: LoadStep, following: () => readonly LoadStep[]): Promise<SqlError | null> {
     const { action, key } = step;
     const fatal = this.options.fatal.get(key);
-    if (fatal) return { code: "XX000", message: `This statement could not be run: ${fatal}` };
+    if (fatal) return { code: SQLSTATE.INTERNAL_ERROR, message: `This statement could not be run: ${fatal}` };
     if (this.options.supervision.abandoned.has(key)) {
-      return { code: "57014", message: "This statement did not finish, so it was stopped and left out" };
+      return {
+        code: SQLSTATE.QUERY_CANCELED,
+        message: "This statement did not finish, so it was stopped and left out",
+      };
     }
     if (isTransactionAction(action)) return this.transactions.perform(action, following());
     if (action.kind === "fail") return action.error;

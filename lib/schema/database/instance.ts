@@ -1,5 +1,6 @@
 import { messages, PGlite, type PGliteOptions, protocol } from "@electric-sql/pglite";
 import { parseTar } from "nanotar";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { SandboxCrash, type SqlError, type SqlOutcome, type TextRow } from "../connection";
 import { guardMainLoop, type Internals, MAX_STACK_KB, Placeholders, pinClock } from "./internals";
 import type { StackLimits } from "./stack";
@@ -190,7 +191,7 @@ function outcomeOf(replies: readonly messages.BackendMessage[]): SqlOutcome {
 
 function errorOf({ code, message, detail, hint, constraint, where, position }: messages.DatabaseError): SqlError {
   return {
-    code: code ?? "XX000",
+    code: code ?? SQLSTATE.INTERNAL_ERROR,
     message,
     ...(detail && { detail }),
     ...(hint && { hint }),

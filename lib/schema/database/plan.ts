@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { isIdentifier, isSymbol, isWord, type Token } from "../../core/sql/tokens";
 import type { SqlError } from "../connection";
 import { classify, findWords, hasWords, type StatementHead } from "../input/classify";
@@ -67,7 +68,7 @@ export function runsCode({ head }: LoadStep): boolean {
 
 function actionFor(statement: SourceStatement, head: StatementHead): LoadAction {
   const { tokens, flaw } = statement;
-  if (flaw) return { kind: "fail", error: { code: "42601", message: flaw.message } };
+  if (flaw) return { kind: "fail", error: { code: SQLSTATE.SYNTAX_ERROR, message: flaw.message } };
   if (head.verb === "copy") return copyAction(statement);
   if (statement.isMeta) return metaAction(statement);
   const transaction = transactionAction(tokens);
@@ -125,7 +126,10 @@ function transactionAction(tokens: readonly Token[]): LoadAction | null {
     if (/^rollback( work| transaction)? to( savepoint)?$/.test(form)) return { kind: "rollback-to", name: last.value };
   }
   if (isWord(first, "prepare") && isWord(rest[0], "transaction")) {
-    return { kind: "fail", error: { code: "0A000", message: "Prepared transactions are not supported" } };
+    return {
+      kind: "fail",
+      error: { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message: "Prepared transactions are not supported" },
+    };
   }
   // With any other word the statement is malformed, and is sent to Postgres for its error message.
   if (
@@ -148,12 +152,15 @@ function copyAction(statement: SourceStatement): LoadAction {
     return { kind: "run", sql: statement.isMeta ? ` ${sql.slice(1)}` : sql };
   }
   if (hasSecondStatement(tokens))
-    return { kind: "fail", error: { code: "42601", message: "This COPY is not supported" } };
+    return { kind: "fail", error: { code: SQLSTATE.SYNTAX_ERROR, message: "This COPY is not supported" } };
   const to = findWords(tokens, "to");
   const isExport =
     to >= 0 && (tokens[to + 1]?.kind === "string" || isWord(tokens[to + 1], "stdout", "stdin", "program"));
   if (isExport) return SKIP;
-  return { kind: "fail", error: { code: "0A000", message: "COPY can't read a file or a program here" } };
+  return {
+    kind: "fail",
+    error: { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message: "COPY can't read a file or a program here" },
+  };
 }
 
 function metaAction({ text, tokens }: SourceStatement): LoadAction {
@@ -165,7 +172,7 @@ function metaAction({ text, tokens }: SourceStatement): LoadAction {
   }
   const command = /^\S{1,30}/.exec(text)?.[0];
   const message = `The psql command ${command} is not followed, so the schema may be incomplete. Pass the SQL itself`;
-  return { kind: "fail", error: { code: "0A000", message } };
+  return { kind: "fail", error: { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message } };
 }
 
 function overwrite(statement: SourceStatement, token: Token, replacement: string): string {

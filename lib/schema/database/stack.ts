@@ -4,6 +4,7 @@
  */
 
 import { groupsOf } from "../../core/collections";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import type { SqlError } from "../connection";
 import { MAX_STACK_KB } from "./internals";
 
@@ -19,7 +20,7 @@ export const LARGE_STACK: StackLimits = { safe: MAX_STACK_KB, deep: MAX_STACK_KB
 /** The JavaScript stack that `LARGE_STACK` needs. */
 export const LARGE_STACK_MB = 64;
 
-export const STACK_DEPTH = "54001";
+export const STACK_DEPTH = SQLSTATE.STATEMENT_TOO_COMPLEX;
 /** A routine that is running this many times over is taken to recurse. */
 const RECURSIVE_DEPTH = 3;
 

@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import type { SqlError } from "../connection";
 import { isTransactionAction, type LoadStep, runsCode, type TransactionAction } from "./plan";
 import type { SandboxSession } from "./session";
@@ -52,7 +53,8 @@ export class Transactions {
       return null;
     }
     const index = savepoints.lastIndexOf(action.name);
-    if (index < 0) return { code: "3B001", message: `savepoint "${action.name}" does not exist` };
+    if (index < 0)
+      return { code: SQLSTATE.INVALID_SAVEPOINT_SPECIFICATION, message: `savepoint "${action.name}" does not exist` };
     savepoints.length = action.kind === "release" ? index : index + 1;
     await this.session.control(`${action.kind === "release" ? "release" : "rollback to"} hedgerow_${index}`);
     return null;

@@ -2,6 +2,7 @@
 
 import { insertSql } from "../../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isIdentifier, tokenize } from "../../../core/sql/tokens";
 import type { Column, Relation } from "../../../schema/catalog/types";
 import type { Database, SqlError, TextRow } from "../../../schema/connection";
@@ -75,16 +76,18 @@ export async function storeRow(
 
   for (let attempt = 1; ; attempt++) {
     const outcome = await db.run(`${prelude} ${storeSql(table, values)}`);
-    const error = outcome.ok ? { code: "02000", message: "A trigger kept the row from being stored" } : outcome.error;
+    const error = outcome.ok
+      ? { code: SQLSTATE.NO_DATA, message: "A trigger kept the row from being stored" }
+      : outcome.error;
     if (outcome.ok && outcome.rows[0]) return { row: outcome.rows[0], isNew: true };
     let isMended = false;
-    if (error.code === "23514") {
+    if (error.code === SQLSTATE.CHECK_VIOLATION) {
       const condition = checks.find(({ name }) => name === error.constraint)?.sql ?? bound;
       isMended = condition !== null && (await satisfy(condition));
-    } else if (error.code === "23502") {
+    } else if (error.code === SQLSTATE.NOT_NULL_VIOLATION) {
       const column = table.columns.find(({ name }) => error.message.includes(`column "${name}"`));
       isMended = column !== undefined && advance(column);
-    } else if (error.code === "23505" || error.code === "23P01") {
+    } else if (error.code === SQLSTATE.UNIQUE_VIOLATION || error.code === SQLSTATE.EXCLUSION_VIOLATION) {
       const key = mentionedColumns(table, /^Key (.*?)=\(/s.exec(error.detail ?? "")?.[1] ?? "");
       isMended = key.toReversed().some((column) => !slots.get(column)?.isTie && advance(column));
       const existing = isMended ? undefined : await findRow(db, table, key, values);

@@ -1,5 +1,6 @@
 /** Turns drafts into tests, by running each on Postgres and dropping duplicates. */
 
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { tableName } from "../../../schema/catalog/lookup";
 import type { Oid } from "../../../schema/catalog/types";
 import { brokenFor } from "../../../verify/checks/broken";
@@ -142,7 +143,7 @@ export class TestBuilder {
   /** For a write that the rule permits and a constraint refuses, with this SQLSTATE. */
   async invalid(label: Label, draft: TestDraft, code: string): Promise<BuiltTest | null> {
     const test = testOf(label, draft, {
-      expectedStatus: ["23503", "23505"].includes(code) ? 409 : 400,
+      expectedStatus: [SQLSTATE.FOREIGN_KEY_VIOLATION, SQLSTATE.UNIQUE_VIOLATION].includes(code) ? 409 : 400,
       // A policy may come to refuse the row before the constraint sees it.
       otherStatuses: refusalsOf(draft).slice(0, 1),
       expectedRows: [],

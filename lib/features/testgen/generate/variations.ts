@@ -1,5 +1,6 @@
 /** Cases that send the rows of another case in another way: as an upsert, against a constraint, or by another route. */
 
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { COMMANDS, type Command } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { code } from "../../../core/words";
@@ -106,13 +107,13 @@ export function* constraintViolations(cases: Cases): Generator<CaseCandidate> {
     (index) => columnOf(table, index).notNull && !isKey(index),
   );
   for (const index of required.slice(0, MAX_OF_A_CONSTRAINT))
-    yield breaking(`with NULL as ${named(index)}`, "23502", [sending(index, null)]);
+    yield breaking(`with NULL as ${named(index)}`, SQLSTATE.NOT_NULL_VIOLATION, [sending(index, null)]);
   for (const index of [...new Set(checked)].slice(0, MAX_OF_A_CONSTRAINT)) {
     const odd = (ODD_VALUES[family(index)] ?? []).map((value) => sending(index, value));
-    yield breaking(`whose ${named(index)} fails a check`, "23514", odd);
+    yield breaking(`whose ${named(index)} fails a check`, SQLSTATE.CHECK_VIOLATION, odd);
   }
   for (const [index = 0] of table.foreignKeys.map(({ columns }) => columns).slice(0, MAX_OF_A_CONSTRAINT))
-    yield breaking(`whose ${named(index)} refers to no row`, "23503", [
+    yield breaking(`whose ${named(index)} refers to no row`, SQLSTATE.FOREIGN_KEY_VIOLATION, [
       sending(index, ABSENT_KEYS[family(index)] ?? null),
     ]);
   const withKey = (draft: TestDraft): TestValues => ({
@@ -124,7 +125,7 @@ export function* constraintViolations(cases: Cases): Generator<CaseCandidate> {
       body: withKey(draft),
       seed: [...draft.seed, { table: tableName(table), row: withKey(draft) }],
     });
-    yield breaking("with a key that is taken", "23505", [repeated]);
+    yield breaking("with a key that is taken", SQLSTATE.UNIQUE_VIOLATION, [repeated]);
   }
 }
 

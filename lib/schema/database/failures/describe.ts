@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { COMMANDS, type Command, type Diagnostic } from "../../../core/types";
 import { tableName } from "../../catalog/lookup";
 import type { Catalog } from "../../catalog/types";
@@ -13,10 +14,6 @@ import { isNoOp } from "./no-op";
 import { DUPLICATE } from "./repeated";
 import { FootprintTracer } from "./trace";
 import type { FailedStatement, FailureScope } from "./types";
-
-const SYNTAX_ERROR = "42601";
-const UNDEFINED_COLUMN = "42703";
-const UNDEFINED_TABLE = "42P01";
 
 export interface FailureReport {
   readonly failures: FailedStatement[];
@@ -54,10 +51,10 @@ function scopeOf(step: LoadStep, error: SqlError, index: NameIndex, at: number):
   const tracer = new FootprintTracer(footprint);
   if (statement.text.includes("\0")) footprint.everything();
   else if (statement.isMeta) tracer.statement(statement.tokens.slice(1));
-  else if (error.code === SYNTAX_ERROR || action.kind === "fail") tracer.unparsed(statement);
+  else if (error.code === SQLSTATE.SYNTAX_ERROR || action.kind === "fail") tracer.unparsed(statement);
   else tracer.statement(statement.tokens);
   // A select policy also applies to writes that read. A duplicate might have replaced a policy for any command.
-  const command = error.code === SYNTAX_ERROR || DUPLICATE.includes(error.code) ? null : policyCommand(step);
+  const command = error.code === SQLSTATE.SYNTAX_ERROR || DUPLICATE.includes(error.code) ? null : policyCommand(step);
   return footprint.scope(command === null || command === "all" || command === "select" ? undefined : [command]);
 }
 
@@ -75,7 +72,7 @@ function policyOf(step: LoadStep, error: SqlError, index: NameIndex, at: number)
     policy: {
       name: head.name.name,
       table: (head.table && index.relations(head.table, at)[0]?.oid) ?? null,
-      missingColumn: error.code === UNDEFINED_COLUMN ? (column?.[1] ?? column?.[2] ?? null) : null,
+      missingColumn: error.code === SQLSTATE.UNDEFINED_COLUMN ? (column?.[1] ?? column?.[2] ?? null) : null,
       command: policyCommand(step),
     },
   };
@@ -84,7 +81,7 @@ function policyOf(step: LoadStep, error: SqlError, index: NameIndex, at: number)
 function missingTablesOf({ head, statement }: LoadStep, error: SqlError, index: NameIndex, at: number): string[] {
   if (head.verb === "drop" || (["sequence", "index"].includes(head.object ?? "") && !head.table)) return [];
   const names: (WrittenName | null)[] = [head.table, head.object === "table" ? head.name : null];
-  if (error.code === SYNTAX_ERROR) {
+  if (error.code === SQLSTATE.SYNTAX_ERROR) {
     names.push(
       ...splitRunOn(statement.tokens)
         .map(classify)
@@ -92,7 +89,9 @@ function missingTablesOf({ head, statement }: LoadStep, error: SqlError, index: 
     );
   }
   const reported =
-    error.code === UNDEFINED_TABLE ? /^relation "(?:([^.]*)\.)?(.*)" does not exist$/s.exec(error.message) : null;
+    error.code === SQLSTATE.UNDEFINED_TABLE
+      ? /^relation "(?:([^.]*)\.)?(.*)" does not exist$/s.exec(error.message)
+      : null;
   if (reported?.[2] && !reported[2].endsWith("_seq")) names.push({ schema: reported[1] ?? null, name: reported[2] });
   const isDroppedLater = (name: WrittenName): boolean =>
     index.applied

@@ -1,5 +1,6 @@
 /** Recognises no-op failures: failed statements that would have left the final schema as it is. */
 
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
@@ -11,15 +12,18 @@ import { renamedColumnTo } from "../repairs/definitions";
 import type { NameIndex } from "./names";
 import { DUPLICATE } from "./repeated";
 
-export const UNDEFINED = ["42704", "42P01", "42883", "3F000"];
-const SYNTAX_ERROR = "42601";
-const UNDEFINED_COLUMN = "42703";
+export const UNDEFINED = [
+  SQLSTATE.UNDEFINED_OBJECT,
+  SQLSTATE.UNDEFINED_TABLE,
+  SQLSTATE.UNDEFINED_FUNCTION,
+  SQLSTATE.INVALID_SCHEMA_NAME,
+];
 const FAILS_ON_EVERY_SERVER = /^cannot use subquery in (check constraint|column generation expression)$/;
 const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
 
 export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
   // The text of a statement that did not parse may hold others.
-  if (error.code === SYNTAX_ERROR || step.action.kind === "fail") return false;
+  if (error.code === SQLSTATE.SYNTAX_ERROR || step.action.kind === "fail") return false;
   return (
     index.applied[at]?.isRepeat === true ||
     (step.head.verb === "alter" && step.head.object === "table" && FAILS_ON_EVERY_SERVER.test(error.message)) ||
@@ -45,7 +49,7 @@ function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: Name
 
 /** Whether the statement renames a missing column to one that the table has. */
 function isAlreadyRenamed(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
-  const column = error.code === UNDEFINED_COLUMN ? renamedColumnTo(step) : null;
+  const column = error.code === SQLSTATE.UNDEFINED_COLUMN ? renamedColumnTo(step) : null;
   const tables = column !== null && step.head.name ? index.relations(step.head.name, at) : [];
   return tables.length > 0 && tables.every(({ columns }) => columns.some(({ name }) => name === column));
 }

@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Catalog } from "../../catalog/types";
 import type { Omission } from "../../input/forms/notes";
 import type { FailedStatement, FailureScope } from "./types";
@@ -21,7 +22,7 @@ export function omissionFailures(omissions: readonly Omission[], catalog: Catalo
   };
   return omissions.map((omission) => ({
     location: omission.location,
-    error: { code: "0A000", message: omission.message },
+    error: { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message: omission.message },
     kind: "omission",
     affects: scopeOf(omission),
   }));

@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Location } from "../../../core/types";
 import type { OpaqueFact } from "../../catalog/opaque-facts";
 import type { Authorship } from "../../catalog/query";
@@ -15,7 +16,7 @@ export function opaqueFailures(
 ): FailedStatement[] {
   return facts.flatMap((fact) => {
     const location = authorship(fact.definedBy)?.location ?? start;
-    const error = { code: "0A000", message: fact.message };
+    const error = { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message: fact.message };
     return location ? [{ location, error, kind: "omission", affects: scopeOf(fact) }] : [];
   });
 }

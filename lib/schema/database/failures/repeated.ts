@@ -1,11 +1,18 @@
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isIdentifier, isSymbol } from "../../../core/sql/tokens";
 import type { Database, SqlError } from "../../connection";
 import { outermost } from "../../input/blocks";
 import { findWords } from "../../input/classify";
 import type { LoadStep } from "../plan";
 
-export const DUPLICATE = ["42710", "42P07", "42723", "42P06", "42701"];
+export const DUPLICATE = [
+  SQLSTATE.DUPLICATE_OBJECT,
+  SQLSTATE.DUPLICATE_TABLE,
+  SQLSTATE.DUPLICATE_FUNCTION,
+  SQLSTATE.DUPLICATE_SCHEMA,
+  SQLSTATE.DUPLICATE_COLUMN,
+];
 
 /**
  * Whether a duplicate policy, trigger or constraint has the same definition as the existing one. Postgres decides, by

@@ -1,3 +1,4 @@
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Location } from "../../../core/types";
 import type { Baseline } from "../../catalog/baseline";
 import { FIRST_USER_OID } from "../../catalog/query";
@@ -25,7 +26,14 @@ export function tamperingIn(catalog: Catalog, baseline: Baseline, start: Locatio
     const message = `The SQL redefines Postgres's own ${name}, so nothing can be proved about this database`;
     const place = location ?? start;
     return place
-      ? [{ location: place, error: { code: "0A000", message }, kind: "function", affects: "everything" }]
+      ? [
+          {
+            location: place,
+            error: { code: SQLSTATE.FEATURE_NOT_SUPPORTED, message },
+            kind: "function",
+            affects: "everything",
+          },
+        ]
       : [];
   });
 }

@@ -1,4 +1,5 @@
 import { quoteIdent } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isIdentifier, isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
 import { callsIn } from "../../input/blocks";
@@ -9,8 +10,6 @@ import { STAND_INS } from "./stand-ins";
 import { SUPABASE_ROLES, SUPABASE_SCHEMAS } from "./supabase";
 
 const NO_OP = "select";
-const UNDEFINED_FUNCTION = "42883";
-const UNDEFINED_TYPE = "42704";
 
 /**
  * Equivalent SQL for a statement that failed only because the sandbox differs from its target database, or else null.
@@ -24,24 +23,32 @@ export function equivalentSql(
 ): string | null {
   const { verb, object } = step.head;
   const name = step.head.name?.name ?? "";
-  if (error.code === "3D000") return onThisDatabase(step, error);
+  if (error.code === SQLSTATE.INVALID_CATALOG_NAME) return onThisDatabase(step, error);
   if (object === "extension" && verb !== "drop" && /\bversion "|\bupdate path\b/.test(error.message)) {
     return verb === "create" ? withoutVersion(step) : NO_OP;
   }
   if ((verb === "grant" || verb === "revoke") && isOnPostgisFunction(step, error)) return NO_OP;
   if (verb !== "create") return null;
-  if (error.code === UNDEFINED_FUNCTION && hasWords(step.statement.tokens.slice(1, 4), "foreign", "data", "wrapper"))
+  if (
+    error.code === SQLSTATE.UNDEFINED_FUNCTION &&
+    hasWords(step.statement.tokens.slice(1, 4), "foreign", "data", "wrapper")
+  )
     return withoutHandler(step);
-  if (object === "extension" && error.code === "42710") return NO_OP;
+  if (object === "extension" && error.code === SQLSTATE.DUPLICATE_OBJECT) return NO_OP;
   // A dump names the schema that the real extension would have made by then.
-  if (object === "extension" && error.code === "3F000" && STAND_INS[name]?.schema)
+  if (object === "extension" && error.code === SQLSTATE.INVALID_SCHEMA_NAME && STAND_INS[name]?.schema)
     return `create extension if not exists ${name} schema pg_catalog`;
-  if (object === "schema" && error.code === "42P06" && step.statement.tokens.length <= step.head.rest + 2) {
+  if (
+    object === "schema" &&
+    error.code === SQLSTATE.DUPLICATE_SCHEMA &&
+    step.statement.tokens.length <= step.head.rest + 2
+  ) {
     const standIns = Object.values(STAND_INS).map((standIn) => standIn.schema);
     return ["public", ...(isSupabase ? [...SUPABASE_SCHEMAS, ...standIns] : [])].includes(name) ? NO_OP : null;
   }
   const isProvidedRole = name === "postgres" || (isSupabase && SUPABASE_ROLES.includes(name));
-  if (object !== "role" || error.code !== "42710" || !isProvidedRole || redefinedRoles.has(name)) return null;
+  if (object !== "role" || error.code !== SQLSTATE.DUPLICATE_OBJECT || !isProvidedRole || redefinedRoles.has(name))
+    return null;
   redefinedRoles.add(name);
   return asAlterRole(step, name);
 }
@@ -49,7 +56,7 @@ export function equivalentSql(
 /** The stand-in has few of PostGIS's signatures. Everyone may call its functions, so a grant on one changes nothing. */
 function isOnPostgisFunction({ statement: { tokens } }: LoadStep, { code }: SqlError): boolean {
   const [routine, other] = callsIn(tokens);
-  const isMissing = code === UNDEFINED_FUNCTION || code === UNDEFINED_TYPE;
+  const isMissing = code === SQLSTATE.UNDEFINED_FUNCTION || code === SQLSTATE.UNDEFINED_OBJECT;
   return isMissing && !other && hasWords(tokens, "on", "function") && POSTGIS_FUNCTION.test(routine?.name ?? "");
 }
 

@@ -4,6 +4,7 @@
  */
 
 import { qualifiedName } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Catalog } from "../../catalog/types";
 import type { AppliedStep } from "../applied-step";
 import type { AlternativeSchema, FailedStatement } from "../failures/types";
@@ -11,10 +12,13 @@ import type { SandboxSession } from "../session";
 import { nameKey, objectKey, objectNamedBy, plainSteps, tableOf } from "./definitions";
 import { replacementSql } from "./readings";
 
-/** An object of that name exists already. */
-const DUPLICATE = ["42710", "42P07", "42723", "42701"];
-const SYNTAX_ERROR = "42601";
-const UNDEFINED_FUNCTION = "42883";
+/** An object of that name exists already. A schema has no second definition to try. */
+const ALREADY_DEFINED = [
+  SQLSTATE.DUPLICATE_OBJECT,
+  SQLSTATE.DUPLICATE_TABLE,
+  SQLSTATE.DUPLICATE_FUNCTION,
+  SQLSTATE.DUPLICATE_COLUMN,
+];
 const SAVEPOINT = "hedgerow_alternative";
 /** True on Postgres and unconstrained in the encoding, so that it stands for any policy. */
 const ANY_POLICY = "pg_catalog.random() < 2";
@@ -23,7 +27,7 @@ export type OtherOutcome = Pick<FailedStatement, "opensTable"> & { readonly sql:
 
 /** The SQL that replaces what a failed statement defines for the second time. Null if later statements change that again. */
 export function secondDefinition({ location, error }: FailedStatement, applied: readonly AppliedStep[]): string | null {
-  const at = DUPLICATE.includes(error.code)
+  const at = ALREADY_DEFINED.includes(error.code)
     ? applied.findIndex((one) => one.error && one.step.statement.location === location)
     : -1;
   const step = applied[at]?.step;
@@ -46,7 +50,8 @@ export function secondDefinition({ location, error }: FailedStatement, applied: 
 /** Whether the statement could only have given a table a policy, or a trigger whose function is missing. */
 export function onlyAddsToTable({ kind, error, policy }: FailedStatement): boolean {
   return (
-    error.code !== SYNTAX_ERROR && (policy !== undefined || (kind === "trigger" && error.code === UNDEFINED_FUNCTION))
+    error.code !== SQLSTATE.SYNTAX_ERROR &&
+    (policy !== undefined || (kind === "trigger" && error.code === SQLSTATE.UNDEFINED_FUNCTION))
   );
 }
 

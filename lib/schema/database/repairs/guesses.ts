@@ -1,6 +1,7 @@
 /** Makes up the tables, columns and types that the SQL uses and never creates, as when they were made in a dashboard. */
 
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Oid } from "../../catalog/types";
 import type { SqlError } from "../../connection";
 import { mentionedNames } from "../../input/blocks";
@@ -17,8 +18,12 @@ import { oidOf, type RepairTarget, runAt } from "./target";
 
 const COMMON_TYPES = ["uuid", "text", "bigint", "numeric", "boolean", "timestamptz", "jsonb"];
 /** No operator or function for these types, a type mismatch, and a literal of another type. */
-const TYPE_ERRORS = ["42883", "42804", "22P02", "22007"];
-const NO_UNIQUE_KEY = "42830";
+const TYPE_ERRORS = [
+  SQLSTATE.UNDEFINED_FUNCTION,
+  SQLSTATE.DATATYPE_MISMATCH,
+  SQLSTATE.INVALID_TEXT_REPRESENTATION,
+  SQLSTATE.INVALID_DATETIME_FORMAT,
+];
 const MAX_RETYPED_COLUMNS = 6;
 
 export function isPlatformSchema(schema: string | null): boolean {
@@ -69,7 +74,7 @@ export class Guesser {
     const suspects = this.columns.filter(({ table, name }) => named.has(table.name) && named.has(name));
     const changes = suspects.slice(-MAX_RETYPED_COLUMNS).flatMap(({ table, name }) => {
       const [alter, column] = [`alter table ${writtenSql(table)}`, quoteIdent(name)];
-      if (error.code === NO_UNIQUE_KEY) return `${alter} add unique (${column})`;
+      if (error.code === SQLSTATE.INVALID_FOREIGN_KEY) return `${alter} add unique (${column})`;
       if (!TYPE_ERRORS.includes(error.code)) return [];
       return COMMON_TYPES.map(
         (type) => `${alter} alter ${column} drop default, alter ${column} type ${type} using null`,

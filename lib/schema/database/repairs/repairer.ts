@@ -1,9 +1,11 @@
 /** Gets an incomplete or misordered history to load, and records each repair and the proofs that it rules out. */
 
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { SourceFile } from "../../../core/types";
 import type { SqlError } from "../../connection";
 import { mentionedNames } from "../../input/blocks";
 import { locateError } from "../failures/locate";
+import { DUPLICATE } from "../failures/repeated";
 import type { LoadStep } from "../plan";
 import {
   createdBy,
@@ -45,9 +47,6 @@ interface Creation {
   readonly outer: LoadStep;
 }
 
-const SYNTAX_ERROR = "42601";
-const DUPLICATE_COLUMN = "42701";
-const DUPLICATE = ["42710", "42P07", "42723", "42P06", DUPLICATE_COLUMN];
 /** A statement gets past one error with each repair. */
 const MAX_REPAIRS_PER_STATEMENT = 40;
 const MIGRATION = /(^|\/)(migrations\/|\d+_[^/]*$)/i;
@@ -124,10 +123,10 @@ export class Repairer {
     if (await this.readPercentsAsSingle(step)) return null;
     for (let repairs = 0; error && repairs < MAX_REPAIRS_PER_STATEMENT && (await this.repair(step, error)); repairs++)
       error = await this.target.attempt(step);
-    if (error?.code === SYNTAX_ERROR) return this.applyWithoutInvalidGuard(step, error);
+    if (error?.code === SQLSTATE.SYNTAX_ERROR) return this.applyWithoutInvalidGuard(step, error);
     if (error && (await this.createWithoutMissingFunction(step, error))) return null;
     // The statement still counts as failed, for the columns that exist. Later statements may need its other columns.
-    const adding = error?.code === DUPLICATE_COLUMN ? addingOnlyNewColumns(step) : null;
+    const adding = error?.code === SQLSTATE.DUPLICATE_COLUMN ? addingOnlyNewColumns(step) : null;
     if (adding) await runAt(this.target, step, adding);
     return error;
   }

@@ -2,6 +2,7 @@
 
 import type { Supervision } from "../../../core/progress";
 import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { TestCaller } from "../../../features/testgen/types";
 import type { Database, SqlOutcome } from "../../../schema/connection";
 import { wholeScript } from "../../../verify/replay/script";
@@ -9,7 +10,10 @@ import { checkOf } from "../checks";
 import type { ScenarioCheck } from "../results";
 import type { ScenarioProbe, Script, ScriptResult } from "../types";
 
-const STOPPED: SqlOutcome = { ok: false, error: { code: "57014", message: "it did not finish, and was stopped" } };
+const STOPPED: SqlOutcome = {
+  ok: false,
+  error: { code: SQLSTATE.QUERY_CANCELED, message: "it did not finish, and was stopped" },
+};
 
 function scriptCaller(who: string | TestCaller): TestCaller {
   if (typeof who !== "string") return who;

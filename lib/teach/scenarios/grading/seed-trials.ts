@@ -5,6 +5,7 @@
 
 import { insertSql } from "../../../core/sql/insert";
 import { qualifiedName, quoteIdent, quoteLiteral } from "../../../core/sql/quote";
+import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { must } from "../../../core/unreachable";
 import type { TestCaller } from "../../../features/testgen/types";
 import { relationOf } from "../../../schema/catalog/lookup";
@@ -21,7 +22,7 @@ import { scriptSql, sessionSql, watchedTrial } from "./scripts";
 /** A row as SQL, by column. */
 type Literals = readonly string[];
 
-const STILL_REFERENCED = ["23503", "23001"];
+const STILL_REFERENCED = [SQLSTATE.FOREIGN_KEY_VIOLATION, SQLSTATE.RESTRICT_VIOLATION];
 
 /** `anon`, and a session for each user with the claims that their token would have. */
 export async function platformCallers({ db, schema }: Analysis): Promise<TestCaller[]> {
