@@ -1,5 +1,4 @@
-import { ChevronDown } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { shortTable } from "../../lib/core/words";
 import type { Change } from "../../lib/verify/compare/types";
 import { LocationLink } from "../results/LocationLink";
@@ -8,6 +7,7 @@ import { Bar } from "../ui/Bar";
 import { CodeBlock } from "../ui/CodeBlock";
 import { CopyButton } from "../ui/CopyButton";
 import { Disclosure } from "../ui/Disclosure";
+import { DisclosureRow } from "../ui/DisclosureRow";
 import { FieldList, LabelledField } from "../ui/FieldList";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
@@ -31,29 +31,27 @@ export function ChangeList({ title, changes }: { title: string; changes: readonl
 
 function ChangeRow({ change }: { change: Change }): ReactNode {
   const { direction, title, table, command, route, policy, location, witness, refusal, reproduction } = change;
-  const [isOpen, setOpen] = useState(false);
   const { icon: Icon, text } = ACCESS[direction];
   const isGain = direction === "wider";
   return (
     <li className="border-b">
-      <button
-        type="button"
-        aria-expanded={isOpen}
-        className="focus-inside flex w-full items-start gap-2 px-4 py-2 text-left hover:bg-chrome"
-        onClick={() => setOpen(!isOpen)}
+      <DisclosureRow
+        arrow="down"
+        className="items-start gap-2 px-4 py-2 hover:bg-chrome"
+        summary={
+          <>
+            <Icon aria-hidden size={16} className={`mt-0.5 shrink-0 ${text}`} />
+            <span className="wrap-anywhere min-w-0 flex-1 leading-5">
+              <span className="block font-medium">
+                <Prose text={title} />
+              </span>{" "}
+              <code className="text-muted text-xs">
+                {shortTable(table)} {command}
+              </code>
+            </span>
+          </>
+        }
       >
-        <Icon aria-hidden size={16} className={`mt-0.5 shrink-0 ${text}`} />
-        <span className="wrap-anywhere min-w-0 flex-1 leading-5">
-          <span className="block font-medium">
-            <Prose text={title} />
-          </span>{" "}
-          <code className="text-muted text-xs">
-            {shortTable(table)} {command}
-          </code>
-        </span>
-        <ChevronDown aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${isOpen ? "rotate-180" : ""}`} />
-      </button>
-      {isOpen && (
         <div className="px-4 pb-4 @lg:pl-10">
           <FieldList>
             <LabelledField label="Through">
@@ -79,7 +77,7 @@ function ChangeRow({ change }: { change: Change }): ReactNode {
             </LabelledField>
           </FieldList>
         </div>
-      )}
+      </DisclosureRow>
     </li>
   );
 }

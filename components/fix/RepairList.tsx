@@ -1,11 +1,12 @@
-import { ChevronRight, CircleCheck, TriangleAlert } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { CircleCheck, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
 import type { Report } from "../../lib/core/types";
 import { callsCheckedLine } from "../../lib/features/fix/call-words";
 import type { Fix } from "../../lib/features/fix/types";
 import { splitTitle } from "../../lib/render/overview/story";
 import { CodeNotes } from "../report/CodeNotes";
 import { Disclosure } from "../ui/Disclosure";
+import { DisclosureRow } from "../ui/DisclosureRow";
 import { Prose } from "../ui/Prose";
 import { useGrowing } from "../ui/useGrowing";
 import { formatCount } from "../ui/words";
@@ -54,32 +55,28 @@ export function RepairList({ problems, report }: { problems: readonly ProblemFix
 }
 
 function Row({ problem: { title, status, fixes }, report }: { problem: ProblemFixes; report: Report }): ReactNode {
-  const [isOpen, setOpen] = useState(false);
   return (
     <li className="border-t first:border-t-0">
-      <button
-        type="button"
-        aria-expanded={isOpen}
-        className="focus-inside flex w-full items-start gap-2 rounded-lg px-3 py-2 text-left hover:bg-chrome"
-        onClick={() => setOpen(!isOpen)}
-      >
-        <span className="flex min-w-0 flex-1 @max-lg:flex-col gap-x-2">
-          <span className="flex w-20 shrink-0">
-            <FixStatus status={status} word={status === "proved" ? "Fixed" : "Still open"} />
-          </span>{" "}
-          <span className="wrap-anywhere min-w-0">
-            <Prose text={splitTitle(title).title} />
+      <DisclosureRow
+        arrow="trailing"
+        className="items-start gap-2 rounded-lg px-3 py-2 hover:bg-chrome"
+        summary={
+          <span className="flex min-w-0 flex-1 @max-lg:flex-col gap-x-2">
+            <span className="flex w-20 shrink-0">
+              <FixStatus status={status} word={status === "proved" ? "Fixed" : "Still open"} />
+            </span>{" "}
+            <span className="wrap-anywhere min-w-0">
+              <Prose text={splitTitle(title).title} />
+            </span>
           </span>
-        </span>
-        <ChevronRight aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${isOpen ? "rotate-90" : ""}`} />
-      </button>
-      {isOpen && (
+        }
+      >
         <div className="wrap-anywhere flex flex-col gap-3 px-3 pb-3 @lg:pl-25">
           {fixes.map((fix) => (
             <InWords key={fix.title} fix={fix} report={report} />
           ))}
         </div>
-      )}
+      </DisclosureRow>
     </li>
   );
 }

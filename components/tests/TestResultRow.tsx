@@ -1,9 +1,10 @@
-import { ChevronRight, CircleCheck, CircleDashed, CircleX, SquareTerminal } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { CircleCheck, CircleDashed, CircleX, SquareTerminal } from "lucide-react";
+import type { ReactNode } from "react";
 import type { TestOutcome } from "../../lib/features/testgen/types";
 import { useActions } from "../actions";
 import { Button } from "../ui/Button";
 import { CodeBlock, CodeFrame } from "../ui/CodeBlock";
+import { DisclosureRow } from "../ui/DisclosureRow";
 import { FieldList, LabelledField } from "../ui/FieldList";
 import { NamedIds } from "../ui/NamedIds";
 import { Prose } from "../ui/Prose";
@@ -16,29 +17,30 @@ const LOOKS = {
 };
 
 export function TestResultRow({ outcome, startsOpen }: { outcome: TestOutcome; startsOpen: boolean }): ReactNode {
-  const [isOpen, setOpen] = useState(startsOpen);
   const { test, success, todo } = outcome;
   const word = !success ? "Failed" : todo !== null ? "TODO" : "Passed";
   const { icon: Icon, text } = LOOKS[word];
   return (
     <li className="border-b">
-      <button
-        type="button"
-        aria-expanded={isOpen}
-        className="focus-inside flex w-full items-start gap-2 py-1.25 pr-2 pl-4 text-left text-[13px] leading-5 hover:bg-hover"
-        onClick={() => setOpen(!isOpen)}
+      <DisclosureRow
+        arrow="trailing"
+        className="items-start gap-2 py-1.25 pr-2 pl-4 text-[13px] leading-5 hover:bg-hover"
+        startsOpen={startsOpen}
+        summary={
+          <>
+            <span className={`flex h-5 w-16 shrink-0 items-center gap-1 font-medium text-xs ${text}`}>
+              <Icon aria-hidden size={14} />
+              {word}
+            </span>
+            <span className="wrap-anywhere min-w-0 flex-1">
+              <Prose text={test.description} />
+              {test.source === "model" && <span className="text-muted"> (from a model)</span>}
+            </span>
+          </>
+        }
       >
-        <span className={`flex h-5 w-16 shrink-0 items-center gap-1 font-medium text-xs ${text}`}>
-          <Icon aria-hidden size={14} />
-          {word}
-        </span>
-        <span className="wrap-anywhere min-w-0 flex-1">
-          <Prose text={test.description} />
-          {test.source === "model" && <span className="text-muted"> (from a model)</span>}
-        </span>
-        <ChevronRight aria-hidden size={14} className={`mt-0.75 shrink-0 text-muted ${isOpen ? "rotate-90" : ""}`} />
-      </button>
-      {isOpen && <TestFields outcome={outcome} />}
+        <TestFields outcome={outcome} />
+      </DisclosureRow>
     </li>
   );
 }

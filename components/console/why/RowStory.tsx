@@ -1,8 +1,9 @@
-import { Check, ChevronRight, EyeOff, type LucideIcon, Minus, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Check, EyeOff, type LucideIcon, Minus, X } from "lucide-react";
+import type { ReactNode } from "react";
 import type { Fate, GateResult, RowAccount } from "../../../lib/diagnose/explain/types";
 import { LocationLink } from "../../results/LocationLink";
 import { CellValue, RowTable } from "../../results/RowTable";
+import { DisclosureRow } from "../../ui/DisclosureRow";
 import { Bullets } from "../../ui/FieldList";
 import type { People } from "../../ui/NamedIds";
 import { Prose } from "../../ui/Prose";
@@ -29,32 +30,31 @@ export function RowStory({
   startsOpen: boolean;
 }): ReactNode {
   const { before, after, fate, sentence, notes, gates } = row;
-  const [isOpen, setOpen] = useState(startsOpen);
   const [word, Icon, tone] = FATES[fate];
   return (
     <li className="border-t">
-      <button
-        type="button"
-        aria-expanded={isOpen}
-        className="focus-inside flex w-full items-center gap-1.5 py-1 text-left hover:bg-chrome"
-        onClick={() => setOpen(!isOpen)}
+      <DisclosureRow
+        arrow="leading"
+        className="items-center gap-1.5 py-1 hover:bg-chrome"
+        startsOpen={startsOpen}
+        summary={
+          <>
+            <span className={`flex w-20 shrink-0 items-center gap-1 font-medium text-xs ${tone}`}>
+              <Icon aria-hidden size={13} className="shrink-0" />
+              {word}
+            </span>{" "}
+            <code className="min-w-0 truncate text-xs">
+              {Object.entries(before ?? after ?? {})
+                .slice(0, PREVIEWED_COLUMNS)
+                .map(([column, value]) => (
+                  <span key={column} className="mr-2">
+                    <span className="text-muted">{column}</span> <CellValue value={value} people={people} />{" "}
+                  </span>
+                ))}
+            </code>
+          </>
+        }
       >
-        <ChevronRight aria-hidden size={14} className={`shrink-0 text-muted ${isOpen ? "rotate-90" : ""}`} />
-        <span className={`flex w-20 shrink-0 items-center gap-1 font-medium text-xs ${tone}`}>
-          <Icon aria-hidden size={13} className="shrink-0" />
-          {word}
-        </span>{" "}
-        <code className="min-w-0 truncate text-xs">
-          {Object.entries(before ?? after ?? {})
-            .slice(0, PREVIEWED_COLUMNS)
-            .map(([column, value]) => (
-              <span key={column} className="mr-2">
-                <span className="text-muted">{column}</span> <CellValue value={value} people={people} />{" "}
-              </span>
-            ))}
-        </code>
-      </button>
-      {isOpen && (
         <div className="flex flex-col gap-2 pb-3 pl-5">
           <p className="wrap-anywhere">
             <Prose text={sentence} people={people} />
@@ -71,7 +71,7 @@ export function RowStory({
             <Gate key={`${gate.command} ${gate.version} ${gate.onFailure}`} gate={gate} people={people} />
           ))}
         </div>
-      )}
+      </DisclosureRow>
     </li>
   );
 }
