@@ -3,9 +3,9 @@ import type { ConsoleState } from "../../lib/core/console-state";
 import { shortTable } from "../../lib/core/words";
 import { callerFor } from "../../lib/features/console/callers";
 import type { NamedCaller, ScratchInfo, StatementResult } from "../../lib/features/console/types";
+import { AnswerView } from "./AnswerView";
 import { IdentityPicker, SELECT } from "./IdentityPicker";
 import type { ConsolePaneProps } from "./pane";
-import { StatementAnswer } from "./StatementAnswer";
 
 type Props = ConsolePaneProps & { info: ScratchInfo; comparison: NonNullable<ConsoleState["comparison"]> };
 
@@ -75,7 +75,7 @@ export function SideBySide({
                 data-stale={answered?.question !== question || undefined}
                 className="transition-opacity data-stale:opacity-55"
               >
-                {view && <StatementAnswer result={view} people={people} isExplained={false} />}
+                {view && <AnswerView result={view} people={people} isExplained={false} />}
               </div>
             </section>
           );

@@ -9,9 +9,9 @@ import { Highlighted } from "../ui/CodeBlock";
 import { EmptyState } from "../ui/EmptyState";
 import { useGrowing } from "../ui/useGrowing";
 import { formatCount } from "../ui/words";
+import { AnswerView } from "./AnswerView";
 import { IdentityPicker } from "./IdentityPicker";
 import type { ConsolePaneProps, Exercise } from "./pane";
-import { StatementAnswer } from "./StatementAnswer";
 import { UserDialog } from "./UserDialog";
 
 const NO_MARKS = { diagnostics: [], findings: [] };
@@ -137,7 +137,7 @@ function Outcomes({
               </code>
               <span className="shrink-0 text-muted">as {who}</span>
             </p>
-            <StatementAnswer result={result} people={people} isExplained={index === latest.length - 1} />
+            <AnswerView result={result} people={people} isExplained={index === latest.length - 1} />
           </li>
         ))}
       </ol>

@@ -11,9 +11,9 @@ import { Disclosure } from "../ui/Disclosure";
 import { download } from "../ui/download";
 import { NumberedStep } from "../ui/NumberedStep";
 import { formatCount } from "../ui/words";
-import { Destination } from "./Destination";
 import { breaksCalls, fixesByProblem, handoverOf, migrationName } from "./handover";
 import { RepairList } from "./RepairList";
+import { WhereToApply } from "./WhereToApply";
 
 type Props = {
   /** Null if nothing is left to fix. */
@@ -52,7 +52,7 @@ export function AllFixes({ result, checked: { request, report }, onApply }: Prop
           </Disclosure>
         </NumberedStep>
         <NumberedStep n={2} title="Put it in your app">
-          <Destination platform={report.platform} />
+          <WhereToApply platform={report.platform} />
         </NumberedStep>
         <NumberedStep n={3} title="Check again">
           <p className="text-muted">

@@ -25,7 +25,7 @@ import { Guide } from "./Guide";
 import { LessonMenu } from "./LessonMenu";
 import { LESSON_VIEWS, LessonViews } from "./LessonViews";
 import type { LessonListing } from "./listing";
-import type { Progress } from "./saved";
+import type { LessonProgress } from "./saved";
 import { NOT_BEGUN } from "./saved";
 import { useGrading } from "./useGrading";
 import { usePane } from "./usePane";
@@ -59,7 +59,7 @@ export function Classroom({ lesson, course, services, work, check, place, move }
   const tracked = useProgress(course);
   const grading = useGrading(lesson, check);
   const [startedOver, setStartedOver] = useState(0);
-  const [abandoned, setAbandoned] = useState<{ workspace: Workspace; progress: Progress } | null>(null);
+  const [abandoned, setAbandoned] = useState<{ workspace: Workspace; progress: LessonProgress } | null>(null);
   const progress = tracked.of(lesson.id);
   const next = course[course.findIndex(({ id }) => id === lesson.id) + 1];
 
@@ -107,7 +107,7 @@ export function Classroom({ lesson, course, services, work, check, place, move }
     setAbandoned(null);
   }
 
-  function reopen(next: Workspace, reached: Progress): void {
+  function reopen(next: Workspace, reached: LessonProgress): void {
     grading.forgetRuns();
     record(lesson.id, reached);
     store.open({ workspace: next, account: null });

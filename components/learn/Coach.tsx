@@ -6,7 +6,7 @@ import { Button, LinkButton } from "../ui/Button";
 import { Prose } from "../ui/Prose";
 import { Strip } from "../ui/Strip";
 import { type LessonListing, lessonHref } from "./listing";
-import { type Progress, STEP_COUNT, stepsDone } from "./saved";
+import { type LessonProgress, STEP_COUNT, stepsDone } from "./saved";
 import type { Grading } from "./useGrading";
 import type { LessonView } from "./usePane";
 
@@ -19,7 +19,7 @@ const FOULS: Readonly<Record<Foul, string>> = {
 
 type Props = {
   grading: Grading;
-  progress: Progress;
+  progress: LessonProgress;
   next: LessonListing | undefined;
   view: LessonView;
   onShow: (pane: string) => void;

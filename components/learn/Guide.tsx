@@ -15,7 +15,7 @@ import { LessonStep } from "./LessonStep";
 import { type LessonListing, lessonHref } from "./listing";
 import { Mend } from "./Mend";
 import { Predict } from "./Predict";
-import { type Progress, STEP_COUNT, stepsDone } from "./saved";
+import { type LessonProgress, STEP_COUNT, stepsDone } from "./saved";
 import { TruthTable } from "./TruthTable";
 import type { Grading } from "./useGrading";
 
@@ -23,12 +23,12 @@ type Props = {
   lesson: Lesson;
   course: readonly LessonListing[];
   next: LessonListing | undefined;
-  progress: Progress;
+  progress: LessonProgress;
   grading: Grading;
   className: string;
   /** Whether it is the pane that shows on a narrow screen. */
   isInFront: boolean;
-  onRecord: (change: Partial<Progress>) => void;
+  onRecord: (change: Partial<LessonProgress>) => void;
   onTry: (attempt: LessonStatement) => void;
   onShow: (pane: string) => void;
   onUseAnswer: (files: readonly SourceFile[]) => void;

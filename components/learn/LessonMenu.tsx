@@ -3,9 +3,9 @@ import type { ReactNode } from "react";
 import { MenuLink } from "../ui/MenuItem";
 import { Popover } from "../ui/Popover";
 import { type LessonListing, lessonHref } from "./listing";
-import { type Progress, STEP_COUNT, stepsDone } from "./saved";
+import { type LessonProgress, STEP_COUNT, stepsDone } from "./saved";
 
-type Props = { course: readonly LessonListing[]; shown: LessonListing; progressOf: (lesson: string) => Progress };
+type Props = { course: readonly LessonListing[]; shown: LessonListing; progressOf: (lesson: string) => LessonProgress };
 
 export function LessonMenu({ course, shown, progressOf }: Props): ReactNode {
   return (

@@ -26,10 +26,10 @@ const SCHEMAS = {
 
 type Part = keyof typeof SCHEMAS;
 type Stored<P extends Part> = v.InferOutput<(typeof SCHEMAS)[P]>;
-export type Progress = Stored<"progress">;
+export type LessonProgress = Stored<"progress">;
 export type Edits = Stored<"edits">;
 
-export const NOT_BEGUN: Progress = {
+export const NOT_BEGUN: LessonProgress = {
   predicted: null,
   hasBrokenIn: false,
   hasMended: false,
@@ -39,7 +39,7 @@ export const NOT_BEGUN: Progress = {
 
 export const STEP_COUNT = 3;
 
-export function stepsDone({ predicted, hasBrokenIn, hasMended }: Progress): number {
+export function stepsDone({ predicted, hasBrokenIn, hasMended }: LessonProgress): number {
   return [predicted !== null, hasBrokenIn, hasMended].filter(Boolean).length;
 }
 

@@ -1,15 +1,15 @@
 import { useCallback, useEffect, useState } from "react";
-import { NOT_BEGUN, type Progress, readSaved, writeSaved } from "./saved";
+import { type LessonProgress, NOT_BEGUN, readSaved, writeSaved } from "./saved";
 
 export interface Tracked {
-  readonly of: (lesson: string) => Progress;
+  readonly of: (lesson: string) => LessonProgress;
   readonly isSaved: boolean;
-  readonly record: (lesson: string, change: Partial<Progress>) => void;
+  readonly record: (lesson: string, change: Partial<LessonProgress>) => void;
 }
 
 /** Follows what other tabs save, and what was saved while this page waited in the browser's history. */
 export function useProgress(lessons: readonly { readonly id: string }[]): Tracked {
-  const [known, setKnown] = useState<Readonly<Record<string, Progress>>>({});
+  const [known, setKnown] = useState<Readonly<Record<string, LessonProgress>>>({});
   const [isSaved, setSaved] = useState(true);
 
   useEffect(() => {

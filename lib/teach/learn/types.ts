@@ -53,7 +53,7 @@ export interface Use extends LessonTrial {
 }
 
 /** With no `from`, `to` goes at the end of the schema. */
-export interface SchemaEdit {
+export interface TextReplacement {
   readonly from?: string;
   readonly to: string;
 }
@@ -88,7 +88,7 @@ export interface Lesson {
   };
   readonly mend: { readonly task: string; readonly hints: readonly string[]; readonly uses: readonly Use[] };
   /** The discussion's trials run on the mended schema. */
-  readonly answer: { readonly changes: readonly SchemaEdit[]; readonly discussion: readonly Claim[] };
+  readonly answer: { readonly changes: readonly TextReplacement[]; readonly discussion: readonly Claim[] };
   /** What Supabase's services add around Postgres. They don't run here, so no test shows it. */
   readonly onSupabase?: string;
 }

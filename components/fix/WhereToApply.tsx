@@ -39,7 +39,7 @@ const PLACES = [
 ] as const;
 
 /** Where the migration goes, for the tool that the user builds with. */
-export function Destination({ platform }: { platform: Platform }): ReactNode {
+export function WhereToApply({ platform }: { platform: Platform }): ReactNode {
   const [shown, setShown] = useState(() => (platform === "postgres" ? platform : readPreference("builder")));
   const place = PLACES.find(({ id }) => id === shown) ?? PLACES[0];
 

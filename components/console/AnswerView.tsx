@@ -12,7 +12,7 @@ import { Why } from "./why/Why";
 type Props = { result: StatementResult; people: People; isExplained: boolean };
 
 /** What Postgres answered to one statement, and why. */
-export function StatementAnswer({ result: { answer, explanation: whole }, people, isExplained }: Props): ReactNode {
+export function AnswerView({ result: { answer, explanation: whole }, people, isExplained }: Props): ReactNode {
   const secret = use(LessonSecret);
   const explanation: typeof whole =
     secret === null ? whole : JSON.parse(JSON.stringify(whole).replaceAll(secret, "???"));
