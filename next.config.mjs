@@ -12,7 +12,14 @@ export default {
   trailingSlash: true,
   env: { NEXT_PUBLIC_BASE_PATH: basePath },
   agentRules: false,
-  experimental: { agentUpgrade: false },
+  experimental: {
+    agentUpgrade: false,
+    // The server's code only renders the pages once, and is not shipped.
+    turbopackMinify: { server: false, client: true },
+    turbopackSourceMaps: false,
+    // CI builds once, so nothing would read the cache.
+    turbopackFileSystemCacheForBuild: !process.env.CI,
+  },
   // `tsc` checks the whole project. Next rewrites any tsconfig that extends no other, so it gets its own.
   typescript: { ignoreBuildErrors: true, tsconfigPath: "app/tsconfig.json" },
 };
