@@ -40,6 +40,8 @@ export interface Supervisor {
   check(request: CheckRequest, options?: CheckOptions): Promise<Report>;
   /** Any operation. If the engine can't finish, it rejects with `EngineFailure`. */
   run<O extends Operation>(operation: O, request: RequestOf<O>, options?: CheckOptions): Promise<ResultOf<O>>;
+  /** Rejects every task so far, as the `supersede` option does, and starts none. */
+  supersede(): void;
   /** Stops every task and terminates the worker. */
   close(): Promise<void>;
 }
@@ -134,10 +136,7 @@ class WorkerSupervisor implements Supervisor {
   private enqueue(task: Task, options: CheckOptions): Promise<JobOutcome> {
     if (this.closed) return Promise.reject(new CheckStopped("closed"));
     if (options.signal?.aborted) return Promise.reject(new CheckStopped("aborted"));
-    if (options.supersede) {
-      for (const job of this.jobs) job.stop("superseded");
-      this.current?.stopAfterGrace();
-    }
+    if (options.supersede) this.supersede();
 
     return new Promise((resolve, reject) => {
       const abort = (): void => {
@@ -167,6 +166,11 @@ class WorkerSupervisor implements Supervisor {
       options.signal?.addEventListener("abort", abort);
       this.queue = this.queue.then(() => this.work(job));
     });
+  }
+
+  supersede(): void {
+    for (const job of this.jobs) job.stop("superseded");
+    this.current?.stopAfterGrace();
   }
 
   close(): Promise<void> {

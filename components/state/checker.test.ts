@@ -12,7 +12,12 @@ function setUp() {
   const calls: { request: CheckRequest; options: CheckOptions; finish: (report: Report) => void }[] = [];
   const check = (request: CheckRequest, options: CheckOptions = {}) =>
     new Promise<Report>((finish) => calls.push({ request, options, finish }));
-  return { calls, checker: new Checker({ check }, { request: fromText("opening"), report: report(0) }) };
+  const supersede = vi.fn();
+  return {
+    calls,
+    supersede,
+    checker: new Checker({ check, supersede }, { request: fromText("opening"), report: report(0) }),
+  };
 }
 
 beforeEach(() => vi.useFakeTimers());
@@ -84,4 +89,12 @@ test("a blank schema is not run, and keeps no report", async () => {
   await vi.runAllTimersAsync();
   expect(calls).toEqual([]);
   expect(checker.getState()).toMatchObject({ phase: { kind: "idle" }, checked: null });
+});
+
+test("emptying the editor ends the running check without terminating its worker", () => {
+  const { calls, supersede, checker } = setUp();
+  checker.open(fromText("slow"));
+  checker.edit(fromText(""));
+  expect(supersede).toHaveBeenCalledOnce();
+  expect(calls[0]?.options.signal?.aborted).toBe(false);
 });

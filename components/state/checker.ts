@@ -57,7 +57,7 @@ export class Checker extends Observable<CheckState> {
   private flush = (): void => {};
 
   constructor(
-    private readonly supervisor: Pick<Supervisor, "check">,
+    private readonly supervisor: Pick<Supervisor, "check" | "supersede">,
     { request, report }: Pick<Checked, "request"> & Partial<Checked>,
   ) {
     super({ request, phase: { kind: "waiting" }, checked: report ? { request, report } : null, ...NO_PROGRESS });
@@ -86,7 +86,8 @@ export class Checker extends Observable<CheckState> {
     const revision = this.nextRevision();
     const { request } = this.state;
     if (!hasSql(request)) {
-      this.running?.abort();
+      // An abort would terminate the worker, and the next text would wait for Postgres to start again.
+      if (isChecking(this.state)) this.supervisor.supersede();
       this.update({ phase: { kind: "idle" }, checked: null, ...NO_PROGRESS });
       return;
     }
