@@ -122,3 +122,20 @@ create table tasks (team uuid references teams);`;
   await app.button("Run").click();
   await expect(result).toHaveText("kept1");
 });
+
+test("the next workspace's console keeps the worker, and nothing of the last database", async ({ tab: app }) => {
+  const openConsole = async () => {
+    await app.write("create table marks (id int);");
+    await app.view("Console");
+  };
+  await openConsole();
+  await run(app, "begin; insert into marks values (1)");
+  await expect(app.region("Console")).toContainText("A transaction is open");
+  const workers = app.page.workers();
+
+  await app.empty();
+  await openConsole();
+  await run(app, "select count(*) as kept from marks");
+  await expect(app.page.getByRole("table", { name: "Result" })).toHaveText("kept0");
+  expect(workers.filter((worker) => !app.page.workers().includes(worker))).toEqual([]);
+});

@@ -54,7 +54,7 @@ test("after one visit it works offline, with its solver workers, and an update c
   try {
     await app.open();
     await expect(app.status).toContainText("offline too");
-    await app.write(NOTES);
+    await app.write(NOTES, "");
 
     // The host has the service worker of one version, and already the page of the next.
     await deploy("second");

@@ -84,8 +84,8 @@ export class Playground {
     await this.page.keyboard.press(text === "" ? "Delete" : "ControlOrMeta+V");
   }
 
-  async write(schema: string, intent = "") {
-    await this.paste("Intent", intent);
+  async write(schema: string, intent?: string) {
+    if (intent !== undefined) await this.paste("Intent", intent);
     await this.paste("Schema", schema);
   }
 
@@ -95,6 +95,12 @@ export class Playground {
       .getByRole("group", { name: menu })
       .getByRole("button", { name: new RegExp(`^${item}`) })
       .click();
+  }
+
+  async empty() {
+    await this.choose("Open", "Empty");
+    if (await this.dialog.isVisible()) await this.button("Replace").click();
+    await expect(this.heading("Not run")).toBeVisible();
   }
 
   chooseExample(title: string) {
@@ -130,7 +136,9 @@ export class Playground {
 
   /** What axe holds to be serious or critical on the screen as it is. */
   async violations(only?: string[]) {
-    const { violations } = await new AxeBuilder({ page: this.page })
+    // Sending axe again would cost as much as most runs of it.
+    const axeSource = (await this.page.evaluate("'axe' in window")) ? ";" : undefined;
+    const { violations } = await new AxeBuilder({ page: this.page, axeSource })
       .setLegacyMode()
       .options({ resultTypes: ["violations"], runOnly: only })
       .analyze();
@@ -240,9 +248,7 @@ export const test = base.extend<{ app: Playground; tab: Playground }, { siteUrl:
   tab: async ({ running: tab, viewport }, use) => {
     if (viewport) await tab.page.setViewportSize(viewport);
     await tab.page.emulateMedia({ colorScheme: "light", media: "screen" });
-    await tab.choose("Open", "Empty");
-    if (await tab.dialog.isVisible()) await tab.button("Replace").click();
-    await expect(tab.heading("Not run")).toBeVisible();
+    await tab.empty();
     await tab.view("Findings");
     await use(tab);
     expect(tab.uncaught.splice(0)).toEqual([]);

@@ -25,7 +25,7 @@ test("no request leaves the origin, and neither the page nor a worker could send
 
     await app.open();
     // Monaco starts its worker only when it has a use for it, such as a character that is not ASCII.
-    await app.write(`create extension citext; -- café\n${NOTES}`);
+    await app.write(`create extension citext; -- café\n${NOTES}`, "");
     await expect(app.button("notes select: Isolated")).toBeVisible();
     await expect.poll(() => page.workers().length).toBe(2);
 
