@@ -82,6 +82,10 @@ test("the editor is compared with a pinned baseline", async ({ tab: app }) => {
   await expect(app.region("Gained")).toContainText(/SELECT 1.*The baseline/);
   expect(await app.violationsInBothThemes()).toEqual([]);
 
+  // A newer copy is compared with the pinned schema, and not with the text that it replaces.
+  await app.pickFiles({ "schema.sql": `${LEAKY_NOTES}-- newer` });
+  await expect(app.page.getByText("Opened a newer copy")).toBeVisible();
+  await app.view("Compare");
   await app.button("Go back").click();
   await expect(app.text("Schema")).toContainText("user_id = auth.uid()");
 });

@@ -1,4 +1,6 @@
+import { GRANTS } from "../content/lessons/grants";
 import { NULL } from "../content/lessons/null";
+import { WITH_CHECK } from "../content/lessons/with-check";
 import { readShippedResults } from "../content/shipped-results";
 import { mendedSchema } from "../lib/teach/learn/schema";
 import { LEAKING, PASSING, sampleResult } from "../test/support/sample-results";
@@ -150,3 +152,32 @@ create trigger drop_guests before insert on orders for each row execute function
   await send();
   await expect(page.getByText(/judged on the schema as the lesson began.*Not mended yet: A trigger/)).toBeVisible();
 });
+
+for (const [lesson, table, use] of [
+  [GRANTS, "accounts", "alice renames her account"],
+  [WITH_CHECK, "reviews", "alice edits her review"],
+] as const) {
+  test(`a mend that discards edits to ${table} is refused, though Postgres answers UPDATE 1`, async ({ app, page }) => {
+    const text = `${lesson.schema}create function discard() returns trigger language plpgsql as $$ begin return old; end $$;
+create trigger discard before update on ${table} for each row execute function discard();`;
+    const saved = {
+      progress: { predicted: 0, hasBrokenIn: true, hasMended: false, breakInHints: 0, mendHints: 0 },
+      edits: { files: [{ name: "schema.sql", text }], console: { sql: "", runAs: { kind: "anon" }, users: [] } },
+    };
+    // A learner who comes back on a phone loads no editor, and has only the mend checked.
+    await page.setViewportSize({ width: 390, height: 800 });
+    await page.addInitScript(
+      ([id, parts]) => {
+        for (const [part, value] of Object.entries(parts))
+          localStorage.setItem(`hedgerow.learn.1.${id}.${part}`, JSON.stringify(value));
+      },
+      [lesson.id, saved] as const,
+    );
+    await page.goto(new URL(`learn/${lesson.id}/`, app.url).href);
+
+    const requirements = page.getByRole("list", { name: "Requirements" }).getByRole("listitem");
+    await expect(requirements.filter({ hasText: new RegExp(`^${use}`) })).toHaveText(/ No$/);
+    await expect(page.getByText("Not mended yet")).toBeVisible();
+    await expect(app.region("Lesson")).toContainText("2 of 3 steps done");
+  });
+}

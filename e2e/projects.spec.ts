@@ -1,7 +1,10 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setFlagsFromString } from "node:v8";
+import { DATA_DIR_FILE } from "../lib/schema/database/assets";
+import { WITHOUT_SUPABASE } from "../lib/schema/database/platform/supabase";
 import { CATALOG_QUERY } from "../lib/schema/input/catalog-query";
+import { SITE } from "../scripts/site/server";
 import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, test, zipOf } from "./playground";
 
 const MIGRATIONS = "app/supabase/migrations";
@@ -76,7 +79,11 @@ test("the guide gives the catalog query, and checks what is pasted back", async 
 
   setFlagsFromString("--liftoff-only"); // optimising Postgres would take longer than this one query
   const { PGlite } = await import("@electric-sql/pglite");
-  const database = await PGlite.create();
+  // The site's data directory spares a run of initdb.
+  const [version] = await readdir(join(SITE, "engine"));
+  const dataDir = await readFile(join(SITE, "engine", version, DATA_DIR_FILE));
+  const database = await PGlite.create({ loadDataDir: new Blob([dataDir]) });
+  await database.exec(WITHOUT_SUPABASE);
   await database.exec(`create role app_user; create table notes (id int primary key, user_id uuid, email text);
     grant select on notes to app_user; alter table notes enable row level security, force row level security;
     create policy own on notes using (user_id = current_setting('app.user_id', true)::uuid or user_id is null)`);

@@ -5,6 +5,16 @@ import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, Playground, test, workspaceOf
 
 const fixture = (name: string) => readFileSync(`lib/features/share/fixtures/${name}`, "utf8").trim();
 
+/** A headless browser has no print dialog, so this does what one would. */
+async function print(app: Playground) {
+  await app.page.evaluate(() => {
+    window.print = () => dispatchEvent(new Event("beforeprint"));
+  });
+  await app.choose("Export", "Print");
+  await app.page.emulateMedia({ media: "print" });
+  return app.page.getByRole("article", { name: "Printed report" });
+}
+
 test("a link opens on its finding, and neither it nor a crash costs the reader their work", async ({ tab, app }) => {
   await tab.chooseExample("Trip planner");
   await tab.settled();
@@ -18,7 +28,7 @@ test("a link opens on its finding, and neither it nor a crash costs the reader t
   const { page } = app;
   await app.preferEditors();
   await page.goto(app.url.href);
-  await app.write(NOTES);
+  await app.write(NOTES, "");
   await app.follow(link);
   await expect(app.region("Problems").getByRole("button", { expanded: true })).toContainText("companions delete");
   await expect(app.region("Problems").getByRole("figure", { name: "The steps in a picture" })).toBeInViewport();
@@ -115,13 +125,7 @@ test("every export and the printed page hold every finding", async ({ tab: app }
     for (const line of [4, 5]) expect(text).toContain(`schema.sql:${line}`);
   }
 
-  // A headless browser has no print dialog, so this does what one would.
-  await app.page.evaluate(() => {
-    window.print = () => dispatchEvent(new Event("beforeprint"));
-  });
-  await app.choose("Export", "Print");
-  await app.page.emulateMedia({ media: "print" });
-  const printed = app.page.getByRole("article", { name: "Printed report" });
+  const printed = await print(app);
   for (const sent of [/^select .* from public\.notes/, /^delete from public\.notes/])
     await expect(printed.getByText(sent)).toBeVisible();
   // A wide row wraps between its values, and none of them is squeezed onto several lines.
@@ -130,5 +134,25 @@ test("every export and the printed page hold every finding", async ({ tab: app }
   ).toBeLessThan(24);
   await expect(printed.getByRole("heading", { name: "Who can do what" })).toBeVisible();
   await expect(app.region("Schema")).toBeHidden();
+  await app.page.evaluate(() => dispatchEvent(new Event("afterprint")));
+});
+
+test("Markdown and the printed page hold 60 problems, beyond the size of a comment", async ({ tab: app }) => {
+  const tables = Array.from({ length: 60 }, (_, n) => `t${n}`);
+  const schema = tables.map(
+    (table) => `create table ${table} (user_id uuid not null); alter table ${table} enable row level security;
+create policy open on ${table} for select using (true);`,
+  );
+  const intent = tables.map((table) => `[${table}]\ntenant = user_id\nall = nobody\nselect = owner`);
+  await app.write(schema.join("\n"), intent.join("\n"));
+  await expect(app.status).toContainText("Checked 60 tables");
+  const attacked = (text: string) => new Set(text.match(/(?<=select user_id from public\.)t\d+/g));
+
+  const markdown = await app.download(() => app.choose("Export", "Markdown"));
+  expect(markdown.length).toBeGreaterThan(60_000);
+  expect(attacked(markdown)).toEqual(new Set(tables));
+
+  const printed = await print(app);
+  expect(attacked((await printed.locator("pre:visible").allTextContents()).join("\n"))).toEqual(new Set(tables));
   await app.page.evaluate(() => dispatchEvent(new Event("afterprint")));
 });
