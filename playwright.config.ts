@@ -2,6 +2,15 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "@playwright/test";
 import { chromiumOptions } from "./scripts/chromium";
 
+/** The checks here are too short to repay V8's optimising compilers, or its helper threads for collecting garbage. */
+const V8_FLAGS = [
+  "--liftoff-only",
+  "--wasm-lazy-validation",
+  "--no-turbofan",
+  "--single-threaded-gc",
+  "--min-semi-space-size=16",
+];
+
 /** The tests run on the site in out/, under whatever base path it was built for. */
 export default defineConfig({
   testDir: "e2e",
@@ -18,7 +27,6 @@ export default defineConfig({
     serviceWorkers: "block",
     // Without a GPU, an animation costs a quarter of a core for as long as it runs.
     contextOptions: { reducedMotion: "reduce" },
-    // Optimising Postgres's WebAssembly takes longer than any of these checks runs.
-    launchOptions: chromiumOptions("--js-flags=--liftoff-only"),
+    launchOptions: chromiumOptions(`--js-flags=${V8_FLAGS.join(" ")}`),
   },
 });
