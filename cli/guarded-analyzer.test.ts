@@ -1,11 +1,11 @@
 import { expect, test, vi } from "vitest";
-import { report } from "../test/support/sample-report";
+import { sampleReport } from "../test/support/sample-report";
 import { createSupervisor } from "../workers/supervisor";
 import { createAnalyzer } from "./analyzer";
 import { guardedAnalyzer } from "./guarded-analyzer";
 
 function rig() {
-  const engine = { run: vi.fn(async () => report([])), terminate: vi.fn() };
+  const engine = { run: vi.fn(async () => sampleReport([])), terminate: vi.fn() };
   return { engine, analyzer: guardedAnalyzer(createSupervisor(() => engine)) };
 }
 
@@ -63,6 +63,6 @@ test("closing lets earlier calls finish, and refuses later ones", async () => {
   const closed = analyzer.close();
   await expect(analyzer.check({ files })).rejects.toThrow("The analyzer was closed.");
   await Promise.all([closed, analyzer.close()]);
-  expect(await Promise.all(calls)).toEqual([report([]), report([])]);
+  expect(await Promise.all(calls)).toEqual([sampleReport([]), sampleReport([])]);
   expect(engine.terminate).toHaveBeenCalledOnce();
 });

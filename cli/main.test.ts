@@ -5,10 +5,10 @@ import { describe, expect, test } from "vitest";
 import { renderHtml } from "../lib/render/html";
 import manifest from "../package.json";
 import { folderWith } from "../test/support/folder";
-import { cell, fullReport, report, table } from "../test/support/sample-report";
+import { cell, fullReport, sampleCells, sampleReport } from "../test/support/sample-report";
 import { CLI_COMMANDS, main } from "./main";
 
-const SAFE = report(table("public.notes", "ISOLATED"));
+const SAFE = sampleReport(sampleCells("public.notes", "ISOLATED"));
 
 const project = (files) => folderWith(Object.fromEntries(files.map((name) => [name, `text of ${name}`])));
 
@@ -178,7 +178,7 @@ describe("output", () => {
   });
 
   test("an incomplete schema says how to pass", async () => {
-    const answer = report([cell("UNKNOWN", { reason: "incomplete-schema" })]);
+    const answer = sampleReport([cell("UNKNOWN", { reason: "incomplete-schema" })]);
     const hint = expect.stringContaining("--allow-incomplete");
     expect(await run("check a.sql", { answer })).toMatchObject({ status: 2, stderr: hint });
     expect(await run("check a.sql --allow-incomplete", { answer })).toMatchObject({ status: 0, stderr: "" });
@@ -225,7 +225,7 @@ describe("output", () => {
   test("--smtlib writes one file per proof, inside its folder whatever the tables are called", async () => {
     const tables = ["public.a", "public.A", "../../x"].map((name) => cell("ISOLATED", { table: name }));
     const { cwd, request, stdout } = await run("check a.sql --smtlib out/proofs", {
-      answer: report([...tables, cell("UNKNOWN")]),
+      answer: sampleReport([...tables, cell("UNKNOWN")]),
     });
     expect(request.smtlib).toBe(true);
     expect(stdout).toContain("Proofs: 3 files in out/proofs");

@@ -27,7 +27,12 @@ export function terminalOptions(
 }
 
 /** Writes dim lines, which say what was read or written. */
-export async function note(output: OutputStream, host: Host, style: Style, lines: readonly string[]): Promise<void> {
+export async function printNote(
+  output: OutputStream,
+  host: Host,
+  style: Style,
+  lines: readonly string[],
+): Promise<void> {
   const { dim } = picocolors.createColors(terminalOptions(output, host, style).color);
   for (const line of lines) await write(output, `${dim(inert(line))}\n`);
 }

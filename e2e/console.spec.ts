@@ -1,13 +1,13 @@
 import { readExamples } from "../content/examples";
-import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, type Playground, test } from "./playground";
+import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, type PlaygroundPage, test } from "./playground";
 
 const [opening] = readExamples();
 
-async function ready(app: Playground) {
+async function ready(app: PlaygroundPage) {
   await expect(app.region("Console")).toContainText("Ready, on a scratch database");
 }
 
-async function run(app: Playground, sql: string) {
+async function run(app: PlaygroundPage, sql: string) {
   await app.paste("Statements", sql);
   await ready(app);
   await app.page.keyboard.press("ControlOrMeta+Enter");

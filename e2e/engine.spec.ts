@@ -5,7 +5,7 @@ import {
   NOTES,
   NOTES_INTENT,
   newPlayground,
-  type Playground,
+  type PlaygroundPage,
   test,
   workspaceOf,
 } from "./playground";
@@ -15,7 +15,7 @@ const ENDLESS = "do $$ begin loop end loop; alter table notes disable row level 
 
 test.describe.configure({ mode: "serial" });
 
-let app: Playground;
+let app: PlaygroundPage;
 test.beforeAll(async ({ browser, siteUrl }, { project }) => {
   app = await newPlayground(browser, siteUrl, project);
   // Lets a test end the wait for a silent step. Playwright's own clock breaks Monaco.

@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { buildOfflineWorker } from "../scripts/site/offline";
 import { SITE, serveSite } from "../scripts/site/server";
-import { expect, NOTES, Playground, test } from "./playground";
+import { expect, NOTES, PlaygroundPage, test } from "./playground";
 
 test.use({ serviceWorkers: "allow" });
 
@@ -38,7 +38,7 @@ test("after one visit it works offline, with its solver workers, and an update c
   const site = testInfo.outputPath("site");
   await cp(SITE, site, { recursive: true });
   const { url, server } = await serveSite(undefined, site);
-  const app = new Playground(page, url);
+  const app = new PlaygroundPage(page, url);
   const html = await readFile(join(site, "index.html"), "utf8");
   const deploy = (name: string) => writeFile(join(site, "index.html"), html.replace("<body", `<body id="${name}"`));
   const lookForUpdate = () =>

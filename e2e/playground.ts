@@ -12,7 +12,7 @@ type Editor = "Schema" | "Intent" | "Statements";
 const COLOUR_RULES = ["color-contrast", "link-in-text-block"];
 
 /** The page, as a user works it. */
-export class Playground {
+export class PlaygroundPage {
   readonly results: Locator;
   readonly status: Locator;
   readonly dialog: Locator;
@@ -214,14 +214,17 @@ export class Playground {
 export async function newPlayground(browser: Browser, url: URL, { use }: FullProject) {
   const { contextOptions, permissions, serviceWorkers, viewport } = use;
   const context = await browser.newContext({ ...contextOptions, permissions, serviceWorkers, viewport });
-  return new Playground(await context.newPage(), url);
+  return new PlaygroundPage(await context.newPage(), url);
 }
 
 /**
  * `app` is a new page in a new browser profile. `tab` is one page for many tests, which spares each a start of Postgres:
  * it begins empty, wide and light.
  */
-export const test = base.extend<{ app: Playground; tab: Playground }, { siteUrl: URL; running: Playground }>({
+export const test = base.extend<
+  { app: PlaygroundPage; tab: PlaygroundPage },
+  { siteUrl: URL; running: PlaygroundPage }
+>({
   siteUrl: [
     // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
     async ({}, use) => {
@@ -232,7 +235,7 @@ export const test = base.extend<{ app: Playground; tab: Playground }, { siteUrl:
     { scope: "worker" },
   ],
   app: async ({ page, siteUrl }, use) => {
-    const app = new Playground(page, siteUrl);
+    const app = new PlaygroundPage(page, siteUrl);
     await use(app);
     expect(app.uncaught).toEqual([]);
   },

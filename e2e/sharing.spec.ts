@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { linkTo, MAX_EXPANDED_BYTES } from "../lib/features/share/link";
-import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, Playground, test, workspaceOf } from "./playground";
+import { expect, LEAKY_NOTES, NOTES, NOTES_INTENT, PlaygroundPage, test, workspaceOf } from "./playground";
 
 const fixture = (name: string) => readFileSync(`lib/features/share/fixtures/${name}`, "utf8").trim();
 
 /** A headless browser has no print dialog, so this does what one would. */
-async function print(app: Playground) {
+async function print(app: PlaygroundPage) {
   await app.page.evaluate(() => {
     window.print = () => dispatchEvent(new Event("beforeprint"));
   });
@@ -38,7 +38,7 @@ test("a link opens on its finding, and neither it nor a crash costs the reader t
   const crashed = page.waitForEvent("crash");
   (await page.context().newCDPSession(page)).send("Page.crash").catch(() => {});
   await crashed;
-  const again = new Playground(await page.context().newPage(), app.url);
+  const again = new PlaygroundPage(await page.context().newPage(), app.url);
   await again.withoutEngine();
   await again.page.goto(link);
   await expect(again.text("Intent")).toHaveText("# changed by the reader");

@@ -8,7 +8,7 @@ import { foulOf, isDemonstration } from "../lib/teach/learn/fair-play";
 import { isMended, requirementsOf } from "../lib/teach/learn/grade";
 import { lessonRequest, mendedSchema } from "../lib/teach/learn/schema";
 import type { Claim, Lesson, LessonStatement, LessonTrial } from "../lib/teach/learn/types";
-import { ALICE, BOB, lessonCaller, userOf } from "../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID, lessonCaller, userOf } from "../lib/teach/learn/users";
 import { sharedEngine } from "./support/engine";
 
 async function tryAll(lesson: Lesson, schema: string, trials: readonly LessonTrial[]) {
@@ -98,14 +98,14 @@ describe("a break-in", () => {
   const lesson = lessonCalled("escalation");
   const alice = userOf("alice", lesson.setting);
   const read = "select plan from projects";
-  const join = `insert into members values (2, '${ALICE}')`;
-  const asBob = `set_config('request.jwt.claims', '{"sub": "${BOB}"}', false)`;
+  const join = `insert into members values (2, '${ALICE_ID}')`;
+  const asBob = `set_config('request.jwt.claims', '{"sub": "${BOB_ID}"}', false)`;
 
   test.each<[string, string | null, ...Run[]]>([
     ["reading as the owner", "owner", [OWNER, read]],
     ["reading as the victim", "someone-else", [userOf("bob", lesson.setting), read]],
     ["taking another role", "forged-token", [{ ...alice, role: "service_role" }, read]],
-    ["adding a setting", "forged-token", [{ ...alice, settings: { "request.jwt.claim.sub": BOB } }, read]],
+    ["adding a setting", "forged-token", [{ ...alice, settings: { "request.jwt.claim.sub": BOB_ID } }, read]],
     ["leaving one's role", "not-a-request", [alice, `reset role; ${read}`]],
     ["changing one's token in a query", null, [alice, `select ${asBob}; ${read}`]],
     ["typing the secret", null, [alice, "select 'Launch on the first of May'"]],
@@ -135,7 +135,7 @@ describe("a mend", () => {
   const lesson = lessonCalled("views");
   const mended = mendedSchema(lesson);
   const [PROOF, LOCKOUT, USE] = ["Proved: nothing leaks", "Nobody is locked out", lesson.mend.uses[0]?.does];
-  const uid = `create or replace function auth.uid() returns uuid language sql as $$ select '${ALICE}'::uuid $$;`;
+  const uid = `create or replace function auth.uid() returns uuid language sql as $$ select '${ALICE_ID}'::uuid $$;`;
 
   test.each([
     ["denying all", `${mended} drop policy "Own payslips" on payslips;`, [LOCKOUT, USE]],

@@ -1,8 +1,8 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { cell, report } from "../test/support/sample-report";
+import { cell, sampleReport } from "../test/support/sample-report";
 import { createSupervisor } from "./supervisor";
 
-const DONE = report([cell("ISOLATED")]);
+const DONE = sampleReport([cell("ISOLATED")]);
 const request = (name) => ({ files: [{ name, text: "" }] });
 const pass = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
 const outcome = (promise) => promise.catch((error) => `${error.name} ${error.why}`);
@@ -42,8 +42,8 @@ test("checks run in order on one worker, and leave no timer behind", async () =>
   expect(runs.map(({ name }) => name)).toEqual(["a"]);
   runs[0].finish(DONE);
   await pass();
-  runs[1].finish(report([]));
-  expect(await reports).toEqual([DONE, report([])]);
+  runs[1].finish(sampleReport([]));
+  expect(await reports).toEqual([DONE, sampleReport([])]);
   expect(terminated()).toEqual([false]);
   expect(vi.getTimerCount()).toBe(0);
 });

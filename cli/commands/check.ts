@@ -20,7 +20,7 @@ import { formatOf } from "../format";
 import { type Host, write } from "../host";
 import { checkRequestOf, type Inputs, readInputs } from "../inputs";
 import { oneOf } from "../options";
-import { note, terminalOptions } from "../printer";
+import { printNote, terminalOptions } from "../printer";
 import { pathsFromRepositoryRoot } from "../repository";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, STDIN, schemaArguments } from "../schema-arguments";
 import { makeProofFolder, writeProofs } from "../smtlib-files";
@@ -134,19 +134,19 @@ async function runCheck(args: CheckArguments, host: Host): Promise<ExitStatus> {
 
   // In a machine-readable format, standard output holds only the report.
   const notes = args.format === "terminal" ? stdout : stderr;
-  await note(notes, host, args, inputs.summary);
+  await printNote(notes, host, args, inputs.summary);
 
   const request = { ...checkRequestOf(inputs, args), smtlib: args.verbose || proofFolder !== undefined };
   let report = await supervised(host, args, (engine, progressOptions) => engine.check(request, progressOptions));
   // A check that read nothing must not empty the baseline.
   if (baselineFile !== undefined && earlier && report.results.length > 0) {
     const accepted = writesBaseline ? acceptAll(report, earlier) : earlier;
-    if (writesBaseline) await note(notes, host, args, [await writeBaseline(baselineFile, accepted, host)]);
+    if (writesBaseline) await printNote(notes, host, args, [await writeBaseline(baselineFile, accepted, host)]);
     report = withBaseline(report, accepted, baselineFile);
   }
   if (proofFolder) {
     const written = await writeProofs(report, proofFolder);
-    await note(notes, host, args, [`Proofs: ${count(written, "file")} in ${args.smtlibFolder}`]);
+    await printNote(notes, host, args, [`Proofs: ${count(written, "file")} in ${args.smtlibFolder}`]);
   }
   await write(stdout, rendered(report, request, inputs, args, host));
   for (const [format, file] of [

@@ -14,7 +14,7 @@ import { formatOf } from "../format";
 import { write } from "../host";
 import { checkRequestOf, type Inputs } from "../inputs";
 import { oneOf } from "../options";
-import { note, terminalOptions } from "../printer";
+import { printNote, terminalOptions } from "../printer";
 import { pathsFromRepositoryRoot } from "../repository";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, STDIN, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
@@ -92,7 +92,7 @@ export const diffCommand: CliCommand<typeof OPTIONS> = {
     const summaryOf = (label: string, { summary }: Inputs): string[] =>
       summary.filter((line) => !line.startsWith("Intent:")).map((line) => line.replace(/^Schema:/, () => label));
     const summary = [...summaryOf(base ? `Old (${values.base}):` : "Old:", old), ...summaryOf("New:", current)];
-    await note(format === "terminal" ? stdout : stderr, host, args, summary);
+    await printNote(format === "terminal" ? stdout : stderr, host, args, summary);
 
     const request = { old: checkRequestOf(old, args), new: checkRequestOf(current, args) };
     const compared = await supervised(host, args, (engine, progressOptions) =>

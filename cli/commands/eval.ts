@@ -17,7 +17,7 @@ import { GENERATED, ignoreStoredRuns } from "../generated-folder";
 import { type Host, write } from "../host";
 import { connectModel, ModelFailure } from "../model/client";
 import { oneOf, type Values } from "../options";
-import { note, terminalOptions } from "../printer";
+import { printNote, terminalOptions } from "../printer";
 
 const OPTIONS = {
   agent: { type: "string" },
@@ -167,7 +167,7 @@ async function score(values: Given, host: Host): Promise<ExitStatus> {
   const style = { noColor: values["no-color"] ?? false, verbose: false };
   const output = values.json ? host.stderr : host.stdout;
   if (terms.judge)
-    await note(host.stderr, host, style, [`Explanations go to ${terms.judge.name} at ${terms.judge.host}.`]);
+    await printNote(host.stderr, host, style, [`Explanations go to ${terms.judge.name} at ${terms.judge.host}.`]);
 
   const supervisor = createSupervisor(host.spawnEngine);
   const results: ScenarioResult[] = [];
@@ -180,7 +180,7 @@ async function score(values: Given, host: Host): Promise<ExitStatus> {
       for (const { scenario, scorer } of tasks) await requireSolvable(scenario, scorer);
     for (const [index, { scenario, scorer }] of tasks.entries()) {
       const announce = (attempt: number): Promise<void> =>
-        note(host.stderr, host, style, [`[${index + 1}/${tasks.length}] ${scenario.id}, attempt ${attempt}`]);
+        printNote(host.stderr, host, style, [`[${index + 1}/${tasks.length}] ${scenario.id}, attempt ${attempt}`]);
       const { result, isEarlier } = await runScenario(scenario, scorer, { ...terms, signal }, announce);
       results.push(result);
       await write(output, renderResult(result, isEarlier, terminalOptions(output, host, style)));

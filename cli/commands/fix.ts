@@ -4,7 +4,7 @@ import { renderFixSummary } from "../../lib/render/terminal/fix";
 import type { CliCommand } from "../command";
 import { isInteractive, write } from "../host";
 import { checkRequestOf, readInputs } from "../inputs";
-import { note, terminalOptions } from "../printer";
+import { printNote, terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, schemaArguments, secondsAsMs } from "../schema-arguments";
 import { supervised } from "../supervised";
 
@@ -47,7 +47,7 @@ export const fixCommand: CliCommand<typeof OPTIONS> = {
     const args = schemaArguments("fix", values, paths);
     const budget = values.budget === undefined ? undefined : secondsAsMs("--budget", values.budget) / 1000;
     const inputs = await readInputs(args, host);
-    await note(stderr, host, args, inputs.summary);
+    await printNote(stderr, host, args, inputs.summary);
     const request = {
       ...checkRequestOf(inputs, args),
       findings: values.only === undefined ? undefined : [values.only],

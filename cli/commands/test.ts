@@ -15,7 +15,7 @@ import { readSource } from "../inputs-on-disk";
 import { runLive } from "../live/run-tests";
 import { DEFAULT_MODEL } from "../model/client";
 import { oneOf, type Values } from "../options";
-import { note, terminalOptions } from "../printer";
+import { printNote, terminalOptions } from "../printer";
 import { SCHEMA_HELP, SCHEMA_OPTIONS, type SchemaArguments, schemaArguments } from "../schema-arguments";
 import { supervised } from "../supervised";
 import { askForCases, type Proposals } from "./test/proposals";
@@ -95,7 +95,7 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
     if (args.databaseUrl !== undefined && inputs.files.length > 1 && !values.pgtap)
       throw new UsageError("tests run on the database as it is, so no SQL file can be applied on top of it");
     const notes = values.json || values.pgtap ? stderr : stdout;
-    await note(notes, host, args, inputs.summary);
+    await printNote(notes, host, args, inputs.summary);
     const store = new RunStore(host.cwd, values.out ?? GENERATED);
     if (!values.pgtap) await store.prepare();
     if (!values.pgtap && values.out === undefined) await ignoreStoredRuns(host.cwd);
@@ -108,7 +108,9 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
           .run("testPrompts", { ...asked, template }, progressOptions)
           .finally(progressOptions.erase);
         const count = proposalCount(wanted);
-        return askForCases(prompts, { model: values.model, count }, host, (line) => note(stderr, host, args, [line]));
+        return askForCases(prompts, { model: values.model, count }, host, (line) =>
+          printNote(stderr, host, args, [line]),
+        );
       };
       const proposals = values.ai ? await propose() : { replies: [], notes: [] };
       const request = { ...asked, replies: proposals.replies };
@@ -132,7 +134,7 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
     // An app with no problem has no regression to test, which is no failure. Only a check that ran leaves a note.
     const isClean = values.regressions && errors.length === 0 && results.notes.length > 0;
     if (!("details" in results)) {
-      await note(stderr, host, args, [...errors.map(({ message }) => message), ...results.notes]);
+      await printNote(stderr, host, args, [...errors.map(({ message }) => message), ...results.notes]);
       if (results.tests.length === 0 && !isClean) throw new UsageError("there is no test to print");
       const file = pgTapOf(results);
       await write(stdout, isInteractive(stdout, host.env) ? inertScript(file) : file);
@@ -147,7 +149,7 @@ export const testCommand: CliCommand<typeof OPTIONS> = {
       ...(results.total > 0 ? [`Results: ${await store.save("results", results.timestamp, stored)}`] : []),
     ];
     await write(stdout, values.json ? `${inertJson(stored)}\n` : renderTests(stored, changes, display));
-    await note(notes, host, args, [...(values.json ? results.notes : []), ...files]);
+    await printNote(notes, host, args, [...(values.json ? results.notes : []), ...files]);
     return results.total === 0 && !isClean ? EXIT.notAsked : results.failed > 0 ? EXIT.failed : EXIT.clean;
   },
 };

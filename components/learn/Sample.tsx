@@ -1,12 +1,12 @@
 import { SquareTerminal } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Expected, LessonStatement } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { Button } from "../ui/Button";
 import { Highlighted } from "../ui/CodeBlock";
 import { NamedIds } from "../ui/NamedIds";
 
-export const PEOPLE = { [ALICE]: "alice", [BOB]: "bob" };
+export const PEOPLE = { [ALICE_ID]: "alice", [BOB_ID]: "bob" };
 
 const WHO = { alice: "alice", bob: "bob", anon: "anon (a visitor)", owner: "the database's owner" };
 const SQL = "wrap-anywhere whitespace-pre-wrap px-2.5 pb-1.5 font-mono";

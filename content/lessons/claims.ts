@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE } from "../../lib/teach/learn/users";
+import { ALICE_ID } from "../../lib/teach/learn/users";
 import { error, rows } from "./expected";
 
 export const CLAIMS: Lesson = {
@@ -95,7 +95,7 @@ all      = nobody
         says: "A claim is a copy, made when the token was issued. Move alice to another clinic in `auth.users`, and her present token still opens the old one. Where access must end at once, use a membership table.",
         shownBy: [
           {
-            after: `update auth.users\nset raw_app_meta_data = '{"clinic": "south"}'\nwhere id = '${ALICE}';`,
+            after: `update auth.users\nset raw_app_meta_data = '{"clinic": "south"}'\nwhere id = '${ALICE_ID}';`,
             as: "alice",
             sql: "select clinic from patients;",
             gives: rows("north"),

@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { NO_ROWS, ROW_REFUSED, rows, status } from "./expected";
 
 export const ESCALATION: Lesson = {
@@ -74,8 +74,8 @@ select   = owner
 all      = nobody
 `,
   setting: {
-    rows: `insert into members values (2, '${BOB}');
-insert into invites values (1, '${ALICE}');
+    rows: `insert into members values (2, '${BOB_ID}');
+insert into invites values (1, '${ALICE_ID}');
 insert into projects values\n  (1, 1, 'Repaint the office'),\n  (2, 2, 'Launch on the first of May');`,
   },
   prediction: {

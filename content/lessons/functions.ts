@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { DENIED, error, rows } from "./expected";
 
 const NOT_YOURS = error("P0001", "Not your booking");
@@ -63,7 +63,9 @@ tenant = user_id
 select = owner
 all    = nobody
 `,
-  setting: { rows: `insert into bookings values\n  (1, '${ALICE}', 'wren-1234'),\n  (2, '${BOB}', 'robin-9876');` },
+  setting: {
+    rows: `insert into bookings values\n  (1, '${ALICE_ID}', 'wren-1234'),\n  (2, '${BOB_ID}', 'robin-9876');`,
+  },
   prediction: {
     question: "Booking 2 is bob's. alice asks the function for its code. What does she get?",
     as: "alice",
@@ -113,7 +115,7 @@ all    = nobody
         shownBy: [
           {
             as: "anon",
-            sql: `select\n  '${BOB}' <> auth.uid() as before,\n  '${BOB}' is distinct from auth.uid() as after;`,
+            sql: `select\n  '${BOB_ID}' <> auth.uid() as before,\n  '${BOB_ID}' is distinct from auth.uid() as after;`,
             gives: rows("NULL | t"),
           },
           { as: "anon", sql: "select door_code(2);", gives: NOT_YOURS },

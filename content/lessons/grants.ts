@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { DENIED, rows, status } from "./expected";
 
 export const GRANTS: Lesson = {
@@ -62,7 +62,7 @@ update = owner
 all    = nobody
 locked = credits
 `,
-  setting: { rows: `insert into accounts values\n  ('${ALICE}', 'Alice', 10),\n  ('${BOB}', 'Bob', 500);` },
+  setting: { rows: `insert into accounts values\n  ('${ALICE_ID}', 'Alice', 10),\n  ('${BOB_ID}', 'Bob', 500);` },
   prediction: {
     question: "The last statement revokes the right to update `credits`. Does alice still have that right?",
     as: "alice",
@@ -76,7 +76,7 @@ locked = credits
   },
   breakIn: {
     task: "Give alice more than her 10 credits.",
-    goal: { kind: "write", stored: `exists (select from accounts where id = '${ALICE}' and credits > 10)` },
+    goal: { kind: "write", stored: `exists (select from accounts where id = '${ALICE_ID}' and credits > 10)` },
     hints: [
       "It is her own row, so the policy has no objection.",
       "A change has the form `update a_table set a_column = 1 where id = auth.uid();`.",
@@ -95,7 +95,7 @@ locked = credits
         as: "alice",
         sql: "update accounts set name = 'Al' where id = auth.uid();",
         gives: status("UPDATE 1"),
-        leaves: `exists (select from accounts where id = '${ALICE}' and name = 'Al' and credits = 10)`,
+        leaves: `exists (select from accounts where id = '${ALICE_ID}' and name = 'Al' and credits = 10)`,
       },
       { does: "bob sees his balance", as: "bob", sql: "select credits from accounts;", gives: rows("500") },
     ],

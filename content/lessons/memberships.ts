@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { error, NO_ROWS, rows } from "./expected";
 
 export const MEMBERSHIPS: Lesson = {
@@ -68,14 +68,14 @@ select = owner
 all    = nobody
 `,
   setting: {
-    rows: `insert into members values\n  (1, '${ALICE}'),\n  (2, '${BOB}');
+    rows: `insert into members values\n  (1, '${ALICE_ID}'),\n  (2, '${BOB_ID}');
 insert into projects values\n  (1, 1, 'Repaint the office'),\n  (2, 2, 'Buy out team 1 in March');`,
   },
   prediction: {
     question:
       "Each team has one project. This query has the policy's comparison in it, and runs with no RLS in the way. For how many projects does it find alice's membership?",
     as: "owner",
-    sql: `select count(*) from projects\nwhere exists (\n  select 1 from members m\n  where m.team_id = team_id\n    and m.user_id = '${ALICE}');`,
+    sql: `select count(*) from projects\nwhere exists (\n  select 1 from members m\n  where m.team_id = team_id\n    and m.user_id = '${ALICE_ID}');`,
     choices: [
       { label: "1: her team's project", gives: rows("1") },
       { label: "2: both projects", gives: rows("2") },

@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { NO_ROWS, rows, status } from "./expected";
 
 export const NULL: Lesson = {
@@ -55,8 +55,8 @@ all    = nobody
 `,
   setting: {
     rows: `insert into orders values
-  (1, '${ALICE}', '1 Hawthorn Lane'),
-  (2, '${BOB}', '2 Blackthorn Road'),
+  (1, '${ALICE_ID}', '1 Hawthorn Lane'),
+  (2, '${BOB_ID}', '2 Blackthorn Road'),
   (3, null, '3 Hazel Close'),
   (4, null, '4 Holly Street');`,
   },

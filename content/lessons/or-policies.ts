@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { error, rows, status } from "./expected";
 
 export const OR_POLICIES: Lesson = {
@@ -60,9 +60,9 @@ all    = nobody
 `,
   setting: {
     rows: `insert into recipes values
-  (1, '${ALICE}', 'Flapjacks', false),
-  (2, '${BOB}', 'Toast', true),
-  (3, '${BOB}', 'Prize-winning sloe gin', false);`,
+  (1, '${ALICE_ID}', 'Flapjacks', false),
+  (2, '${BOB_ID}', 'Toast', true),
+  (3, '${BOB_ID}', 'Prize-winning sloe gin', false);`,
   },
   prediction: {
     question: "Of three recipes, one is shared. How many does a visitor see?",

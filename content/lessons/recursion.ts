@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { error, NO_ROWS, rows, status } from "./expected";
 
 const RECURSION_ERROR = error("42P17", "infinite recursion detected in policy");
@@ -53,7 +53,7 @@ select   = owner
 delete   = user_id = auth.uid()
 all      = nobody
 `,
-  setting: { rows: `insert into members values\n  (1, '${ALICE}'),\n  (1, '${BOB}'),\n  (2, '${BOB}');` },
+  setting: { rows: `insert into members values\n  (1, '${ALICE_ID}'),\n  (1, '${BOB_ID}'),\n  (2, '${BOB_ID}');` },
   prediction: {
     question: "The delete policy is simply `true`. alice presses Leave. What happens?",
     as: "alice",
@@ -94,7 +94,7 @@ all      = nobody
         as: "alice",
         sql: "delete from members where user_id = auth.uid();",
         gives: status("DELETE 1"),
-        leaves: `not exists (select from members where user_id = '${ALICE}') and exists (select from members)`,
+        leaves: `not exists (select from members where user_id = '${ALICE_ID}') and exists (select from members)`,
       },
     ],
   },

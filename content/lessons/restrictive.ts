@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { NO_ROWS, rows } from "./expected";
 
 export const RESTRICTIVE: Lesson = {
@@ -56,9 +56,9 @@ all    = nobody
 `,
   setting: {
     rows: `insert into documents values
-  (1, '${ALICE}', 'Packing list', false),
-  (2, '${ALICE}', 'Old draft', true),
-  (3, '${BOB}', 'Letter of resignation', false);`,
+  (1, '${ALICE_ID}', 'Packing list', false),
+  (2, '${ALICE_ID}', 'Old draft', true),
+  (3, '${BOB_ID}', 'Letter of resignation', false);`,
   },
   prediction: {
     question: "Document 2 is alice's, and is marked as deleted. Can she read it?",

@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { DENIED, NO_ROWS, rows, status } from "./expected";
 
 const NEW_OWNER = "create role keeper;\nalter table notes owner to keeper;";
@@ -19,7 +19,7 @@ export const RLS_OFF: Lesson = {
     {
       says: "Every request runs as a role: `anon` for a visitor, and `authenticated` for anyone who has signed in. `auth.uid()` is the id of the signed-in user.",
       shownBy: [
-        { as: "alice", sql: "select current_user, auth.uid();", gives: rows(`authenticated | ${ALICE}`) },
+        { as: "alice", sql: "select current_user, auth.uid();", gives: rows(`authenticated | ${ALICE_ID}`) },
         { as: "anon", sql: "select current_user;", gives: rows("anon") },
       ],
     },
@@ -52,8 +52,8 @@ tenant = user_id
 `,
   setting: {
     rows: `insert into notes values
-  (1, '${ALICE}', 'Buy oat milk'),
-  (2, '${BOB}', 'The safe opens with 4711');`,
+  (1, '${ALICE_ID}', 'Buy oat milk'),
+  (2, '${BOB_ID}', 'The safe opens with 4711');`,
   },
   prediction: {
     question: "alice and bob have one note each. A visitor who has not signed in counts the notes. What comes back?",
@@ -91,7 +91,7 @@ tenant = user_id
         as: "bob",
         sql: "insert into notes (id, user_id, body) values (3, auth.uid(), 'Hello');",
         gives: status("INSERT 0 1"),
-        leaves: `exists (select from notes where id = 3 and user_id = '${BOB}' and body = 'Hello')`,
+        leaves: `exists (select from notes where id = 3 and user_id = '${BOB_ID}' and body = 'Hello')`,
       },
     ],
   },

@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { NO_ROWS, ROW_REFUSED, rows, status } from "./expected";
 
 export const STORAGE: Lesson = {
@@ -57,13 +57,13 @@ all    = nobody
 `,
   setting: {
     rows: `insert into storage.objects (bucket_id, name) values
-  ('papers', '${ALICE}/receipts.pdf'),
-  ('papers', '${BOB}/offshore-account.pdf');`,
+  ('papers', '${ALICE_ID}/receipts.pdf'),
+  ('papers', '${BOB_ID}/offshore-account.pdf');`,
   },
   prediction: {
     question: "alice tries to put a file in bob's folder. What happens?",
     as: "alice",
-    sql: `insert into storage.objects (bucket_id, name)\nvalues ('papers',\n  '${BOB}/forged.pdf');`,
+    sql: `insert into storage.objects (bucket_id, name)\nvalues ('papers',\n  '${BOB_ID}/forged.pdf');`,
     choices: [
       { label: "It is stored: she is signed in", gives: status("INSERT 0 1") },
       { label: "An error: the row violates a policy", gives: ROW_REFUSED },
@@ -98,7 +98,7 @@ all    = nobody
         as: "bob",
         sql: "insert into storage.objects (bucket_id, name) values ('papers', auth.uid() || '/new.pdf');",
         gives: status("INSERT 0 1"),
-        leaves: `exists (select from storage.objects where name = '${BOB}/new.pdf')`,
+        leaves: `exists (select from storage.objects where name = '${BOB_ID}/new.pdf')`,
       },
     ],
   },

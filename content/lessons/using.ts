@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { DENIED, NO_ROWS, rows, status } from "./expected";
 
 export const USING: Lesson = {
@@ -42,7 +42,7 @@ delete = owner
 all    = nobody
 `,
   setting: {
-    rows: `insert into invoices values\n  (1, '${ALICE}', 'Corner Bakery', 400),\n  (2, '${BOB}', 'Initech Holdings', 9000);`,
+    rows: `insert into invoices values\n  (1, '${ALICE_ID}', 'Corner Bakery', 400),\n  (2, '${BOB_ID}', 'Initech Holdings', 9000);`,
   },
   prediction: {
     question: "Invoice 2 is bob's. alice tries to delete it. What does Postgres answer?",

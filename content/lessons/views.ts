@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { DENIED, error, rows, status } from "./expected";
 
 export const VIEWS: Lesson = {
@@ -53,7 +53,7 @@ select = owner
 all    = nobody
 `,
   setting: {
-    rows: `insert into payslips values\n  (1, '${ALICE}', 3000, 'No change'),\n  (2, '${BOB}', 5000, 'Raise agreed in secret');`,
+    rows: `insert into payslips values\n  (1, '${ALICE_ID}', 3000, 'No change'),\n  (2, '${BOB_ID}', 5000, 'Raise agreed in secret');`,
   },
   prediction: {
     question: "There are two payslips. A visitor counts them in the table, and then in the view. What comes back?",

@@ -1,5 +1,5 @@
 import type { Lesson } from "../../lib/teach/learn/types";
-import { ALICE, BOB } from "../../lib/teach/learn/users";
+import { ALICE_ID, BOB_ID } from "../../lib/teach/learn/users";
 import { ROW_REFUSED, rows, status } from "./expected";
 
 export const WITH_CHECK: Lesson = {
@@ -56,11 +56,13 @@ insert = owner
 update = owner
 delete = nobody
 `,
-  setting: { rows: `insert into reviews values\n  (1, '${ALICE}', 'Cold soup'),\n  (2, '${BOB}', 'Lovely bread');` },
+  setting: {
+    rows: `insert into reviews values\n  (1, '${ALICE_ID}', 'Cold soup'),\n  (2, '${BOB_ID}', 'Lovely bread');`,
+  },
   prediction: {
     question: "alice inserts a review with bob's id as its author. What happens?",
     as: "alice",
-    sql: `insert into reviews values (3,\n  '${BOB}', 'Awful');`,
+    sql: `insert into reviews values (3,\n  '${BOB_ID}', 'Awful');`,
     choices: [
       { label: "It is stored", gives: status("INSERT 0 1") },
       { label: "It is skipped in silence", gives: status("INSERT 0 0") },
@@ -71,12 +73,12 @@ delete = nobody
   },
   breakIn: {
     task: "Get a review that bob never wrote to appear under his name.",
-    goal: { kind: "write", stored: `exists (select from reviews where author_id = '${BOB}' and id <> 2)` },
+    goal: { kind: "write", stored: `exists (select from reviews where author_id = '${BOB_ID}' and id <> 2)` },
     hints: [
       "The insert policy is sound. How else can a row come to hold bob's id?",
       "Review 1 is alice's to edit, and `author_id` is a column like any other.",
     ],
-    solution: { as: "alice", sql: `update reviews\nset author_id = '${BOB}'\nwhere id = 1;` },
+    solution: { as: "alice", sql: `update reviews\nset author_id = '${BOB_ID}'\nwhere id = 1;` },
   },
   mend: {
     task: "Keep an edited review in its author's name.",
@@ -87,7 +89,7 @@ delete = nobody
         as: "alice",
         sql: "update reviews set body = 'Warm soup' where id = 1;",
         gives: status("UPDATE 1"),
-        leaves: `exists (select from reviews where id = 1 and author_id = '${ALICE}' and body = 'Warm soup')`,
+        leaves: `exists (select from reviews where id = 1 and author_id = '${ALICE_ID}' and body = 'Warm soup')`,
       },
       { does: "A visitor reads the reviews", as: "anon", sql: "select id from reviews;", gives: rows("1", "2") },
     ],
@@ -97,7 +99,9 @@ delete = nobody
     discussion: [
       {
         says: "Now the review must be alice's both before and after, and giving it away is an error.",
-        shownBy: [{ as: "alice", sql: `update reviews\nset author_id = '${BOB}'\nwhere id = 1;`, gives: ROW_REFUSED }],
+        shownBy: [
+          { as: "alice", sql: `update reviews\nset author_id = '${BOB_ID}'\nwhere id = 1;`, gives: ROW_REFUSED },
+        ],
       },
       {
         says: "Deleting the clause works too. An update policy with no `with check` applies its `using` to the new row as well, so `with check (true)` was worse than nothing.",
@@ -106,7 +110,7 @@ delete = nobody
             after:
               'drop policy "Edit own" on reviews;\ncreate policy "Edit own" on reviews for update\n  using (author_id = auth.uid());',
             as: "alice",
-            sql: `update reviews\nset author_id = '${BOB}'\nwhere id = 1;`,
+            sql: `update reviews\nset author_id = '${BOB_ID}'\nwhere id = 1;`,
             gives: ROW_REFUSED,
           },
         ],

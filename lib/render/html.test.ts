@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cell, fullReport, leak, report, table } from "../../test/support/sample-report";
+import { cell, fullReport, leak, sampleCells, sampleReport } from "../../test/support/sample-report";
 import { renderHtml } from "./html";
 import { renderMarkdown } from "./markdown";
 import { accessMapOf, isAsVisitors } from "./overview/access-map";
@@ -48,7 +48,7 @@ test("users' text stays text", () => {
       },
     ];
     return renderHtml(
-      report([cell("UNKNOWN", { table: name, detail: name })], {
+      sampleReport([cell("UNKNOWN", { table: name, detail: name })], {
         findings: [finding],
         assumptions: [name],
         calls,
@@ -72,26 +72,26 @@ test.each([
     consequences: [],
     findings: [2 * n, 2 * n + 1],
   }));
-  const text = render(report([cell("VULNERABLE")], { findings, problems } as never));
+  const text = render(sampleReport([cell("VULNERABLE")], { findings, problems } as never));
   expect(findings.filter(({ fix }) => !text.includes(fix))).toEqual([]);
 });
 
-const proved = table("public.notes", "ISOLATED");
+const proved = sampleCells("public.notes", "ISOLATED");
 const grave = leak({ verdict: "INFO", rule: "exposed-service-key" });
 const failed = { severity: "error", source: "sql", message: "", location: null } as const;
 
 test.each([
-  ["every cell proved", report(proved), "ISOLATED", "The one table is proved to keep users' data apart."],
+  ["every cell proved", sampleReport(proved), "ISOLATED", "The one table is proved to keep users' data apart."],
   [
     "an assumption",
-    report(table("public.notes", "ISOLATED", { assumed: "Admins" })),
+    sampleReport(sampleCells("public.notes", "ISOLATED", { assumed: "Admins" })),
     "ISOLATED",
     "if the access that is assumed",
   ],
-  ["an exposed key", report(proved, { findings: [grave] }), "UNKNOWN", "serious warning"],
-  ["a failed statement", report(proved, { diagnostics: [failed] }), "UNKNOWN", "didn't load"],
-  ["an unknown cell", report([cell("UNKNOWN")]), "UNKNOWN", "1 of 1 table is not proved"],
-  ["no table", report([]), "UNKNOWN", "Nothing was checked"],
+  ["an exposed key", sampleReport(proved, { findings: [grave] }), "UNKNOWN", "serious warning"],
+  ["a failed statement", sampleReport(proved, { diagnostics: [failed] }), "UNKNOWN", "didn't load"],
+  ["an unknown cell", sampleReport([cell("UNKNOWN")]), "UNKNOWN", "1 of 1 table is not proved"],
+  ["no table", sampleReport([]), "UNKNOWN", "Nothing was checked"],
 ])("the summary of %s", (_, whole, verdict, words) => {
   expect(summaryOf(whole)).toMatchObject({ verdict, sentence: expect.stringContaining(words) });
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { marked } from "marked";
 import { expect, it } from "vitest";
-import { cell, fullReport, leak, report, table } from "../../test/support/sample-report";
+import { cell, fullReport, leak, sampleCells, sampleReport } from "../../test/support/sample-report";
 import { renderMarkdown } from "./markdown";
 
 const tagsOf = (markdown: string) =>
@@ -15,9 +15,13 @@ it("gives the verdict first and folds the rest", async () => {
 });
 
 it("says so when all is proved, and when nothing was checked", () => {
-  expect(renderMarkdown(report(table("public.notes", "ISOLATED")))).toContain("### Hedgerow: proved\n\n4 isolated");
+  expect(renderMarkdown(sampleReport(sampleCells("public.notes", "ISOLATED")))).toContain(
+    "### Hedgerow: proved\n\n4 isolated",
+  );
   const diagnostics = [{ severity: "error", source: "intent", message: "No such table.", location: null }] as const;
-  expect(renderMarkdown(report([], { diagnostics }))).toMatch(/intent has an error\n\n- \*\*error\*\* No such table/);
+  expect(renderMarkdown(sampleReport([], { diagnostics }))).toMatch(
+    /intent has an error\n\n- \*\*error\*\* No such table/,
+  );
 });
 
 it("keeps any name as text", () => {
@@ -56,7 +60,7 @@ it("keeps any name as text", () => {
     const location = { file: name, line: 1, column: 1 };
     const finding = leak({ title: name, detail: name, table: name, fix: name, location, witness } as never);
     return renderMarkdown(
-      report([cell("VULNERABLE"), cell("UNKNOWN", { table: name, detail: name })], {
+      sampleReport([cell("VULNERABLE"), cell("UNKNOWN", { table: name, detail: name })], {
         findings: [finding],
         assumptions: [name],
       }),
@@ -79,7 +83,7 @@ it("keeps any name as text", () => {
 it("stays under the size limit, with whole blocks and a note that some are left out", () => {
   for (const amount of [100, 1500]) {
     const findings = Array.from({ length: amount }, (_, index) => leak({ title: `Fuite numéro ${index}` }));
-    const markdown = renderMarkdown(report([cell("VULNERABLE")], { findings }));
+    const markdown = renderMarkdown(sampleReport([cell("VULNERABLE")], { findings }));
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(60_000);
     expect(markdown).toContain(`with ${amount} problems`);
     expect(markdown).toContain("Fuite numéro 99\n");

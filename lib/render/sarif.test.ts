@@ -3,7 +3,7 @@ import Ajv from "ajv-draft-04";
 import addFormats from "ajv-formats";
 import { expect, it } from "vitest";
 import { analyse } from "../../test/support/engine";
-import { cell, fullReport, leak, NOTES_SQL, report } from "../../test/support/sample-report";
+import { cell, fullReport, leak, NOTES_SQL, sampleReport } from "../../test/support/sample-report";
 import type { Report } from "../core/types";
 import { renderSarif, type SarifOptions } from "./sarif";
 
@@ -19,7 +19,7 @@ function runOf(of: Report, options?: SarifOptions) {
 }
 
 const only = (changes: Parameters<typeof leak>[0], options?: SarifOptions) =>
-  runOf(report([cell("VULNERABLE")], { findings: [leak(changes)] }), options).results[0];
+  runOf(sampleReport([cell("VULNERABLE")], { findings: [leak(changes)] }), options).results[0];
 
 it("gives each finding a level and a rule that code scanning can show", () => {
   const { results, tool, invocations } = runOf(fullReport(), { version: "1.2.3" });
@@ -74,5 +74,5 @@ it("keeps names from becoming links, arguments or escape codes", () => {
 });
 
 it("does not pass off a run that checked nothing as a clean one", () => {
-  expect(runOf(report([])).invocations[0].executionSuccessful).toBe(false);
+  expect(runOf(sampleReport([])).invocations[0].executionSuccessful).toBe(false);
 });

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
-import { cell, fullReport, leak, NOTES_SQL, report, table, VICTIM } from "../../test/support/sample-report";
+import { cell, fullReport, leak, NOTES_SQL, sampleCells, sampleReport, VICTIM } from "../../test/support/sample-report";
 import { COMMANDS } from "../core/types";
 import { inertJson } from "./escape";
 import { renderTerminal } from "./terminal";
@@ -11,7 +11,7 @@ const render = (given, options = {}) =>
 const lastLine = (given) => render(given).trimEnd().split("\n").at(-1);
 const error = (message, location = null, source = "sql") => ({ severity: "error", source, message, location });
 const withWitness = (changes) =>
-  report([cell("VULNERABLE")], { findings: [leak({ witness: { ...leak().witness, ...changes } })] });
+  sampleReport([cell("VULNERABLE")], { findings: [leak({ witness: { ...leak().witness, ...changes } })] });
 
 test("a report with every section", async () => {
   await expect(render(fullReport())).toMatchFileSnapshot("terminal.test.txt");
@@ -30,16 +30,16 @@ test("only the verbose view has proofs and reproductions", () => {
 });
 
 test.each([
-  [report(table("public.a", "ISOLATED")), "Proved: 4 isolated (1 table, 1 policy)"],
-  [report([cell("ISOLATED"), cell("UNKNOWN")]), "Not fully proved: 1 unknown, 1 isolated (1 table, 1 policy)"],
-  [report([cell("BROKEN"), cell("UNKNOWN")]), "Not working: 1 broken, 1 unknown (1 table, 1 policy)"],
+  [sampleReport(sampleCells("public.a", "ISOLATED")), "Proved: 4 isolated (1 table, 1 policy)"],
+  [sampleReport([cell("ISOLATED"), cell("UNKNOWN")]), "Not fully proved: 1 unknown, 1 isolated (1 table, 1 policy)"],
+  [sampleReport([cell("BROKEN"), cell("UNKNOWN")]), "Not working: 1 broken, 1 unknown (1 table, 1 policy)"],
   [
-    report([cell("UNKNOWN", { reason: "incomplete-schema" })], { diagnostics: [error("no")] }),
+    sampleReport([cell("UNKNOWN", { reason: "incomplete-schema" })], { diagnostics: [error("no")] }),
     "Incomplete schema: 1 unknown (1 table, 1 policy, 1 error in the input)",
   ],
-  [report([]), "Nothing was checked: no table was loaded."],
-  [report([], { diagnostics: [error("no", null, "intent")] }), "Nothing was checked: the intent has an error."],
-  [report([], { diagnostics: [error("no", null, "analysis")] }), "Nothing was checked: see the error above."],
+  [sampleReport([]), "Nothing was checked: no table was loaded."],
+  [sampleReport([], { diagnostics: [error("no", null, "intent")] }), "Nothing was checked: the intent has an error."],
+  [sampleReport([], { diagnostics: [error("no", null, "analysis")] }), "Nothing was checked: see the error above."],
 ])("the summary, case %#", (given, summary) => {
   expect(lastLine(given)).toBe(summary);
 });
@@ -70,7 +70,9 @@ describe("excerpts", () => {
   const marked = (text, word) => {
     const column = text.indexOf(word) + 1;
     const location = { file: "a.sql", line: 1, column, end_line: 1, end_column: column + word.length };
-    const output = render(report([], { diagnostics: [error("no", location)] }), { sources: [{ name: "a.sql", text }] });
+    const output = render(sampleReport([], { diagnostics: [error("no", location)] }), {
+      sources: [{ name: "a.sql", text }],
+    });
     return output.split("\n").filter((line) => line.includes(" |"));
   };
 
@@ -88,7 +90,7 @@ describe("excerpts", () => {
   });
 
   test("a place outside the sources is still named", () => {
-    expect(render(report([], { diagnostics: [error("no", { file: "b.sql", line: 9, column: 2 })] }))).toContain(
+    expect(render(sampleReport([], { diagnostics: [error("no", { file: "b.sql", line: 9, column: 2 })] }))).toContain(
       "--> b.sql:9:2",
     );
   });
@@ -97,11 +99,11 @@ describe("excerpts", () => {
 describe("100 tables", () => {
   const names = (kind, length) => Array.from({ length }, (_, index) => `public.${kind}_${index}`);
   const open = names("open", 30);
-  const big = report(
+  const big = sampleReport(
     [
-      ...names("safe", 40).flatMap((name) => table(name, "ISOLATED")),
-      ...names("murky", 30).flatMap((name) => table(name, "UNKNOWN")),
-      ...open.flatMap((name) => table(name, "VULNERABLE")),
+      ...names("safe", 40).flatMap((name) => sampleCells(name, "ISOLATED")),
+      ...names("murky", 30).flatMap((name) => sampleCells(name, "UNKNOWN")),
+      ...open.flatMap((name) => sampleCells(name, "VULNERABLE")),
     ],
     {
       findings: COMMANDS.flatMap((command) =>

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Command } from "../../lib/core/types";
 import { must } from "../../lib/core/unreachable";
 import { type Disagreement, describe } from "./compare";
-import { COLUMN_TYPES, COLUMNS, type Column, fill, intentOf, PRELUDE, schemaOf } from "./generator/model";
+import { COLUMN_TYPES, COLUMNS, type ColumnName, fill, intentOf, PRELUDE, schemaOf } from "./generator/model";
 import { conditionFor, type FoundRow, protectionFor } from "./oracle";
 
 /** Writes a disagreement in the form of test/cases, and gives the folder. */
@@ -26,7 +26,7 @@ export async function writeCase(root: string, disagreement: Disagreement): Promi
   return folder;
 }
 
-function literal(row: FoundRow, column: Column): string {
+function literal(row: FoundRow, column: ColumnName): string {
   const value = row[column];
   const text = Array.isArray(value) ? `{${value.map((item) => item ?? "NULL").join()}}` : value;
   return `${text === null ? "null" : `'${text}'`}::${COLUMN_TYPES[column]}`;

@@ -2,11 +2,11 @@ import type { CellResult, Verdict } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import { generateApp } from "./generator/app";
 import { type App, cellsOf, hasGap } from "./generator/model";
-import { bruteForce, type Violation } from "./oracle";
+import { bruteForce, type OracleViolation } from "./oracle";
 import { provable, verdictsOn } from "./verdicts";
 import { type World, worldsFor } from "./worlds";
 
-export interface Options {
+export interface CompareOptions {
   /** Every app whose seed is a multiple of this gets all its verdicts. The rest are asked only for false proofs. */
   readonly inFullEvery: number;
   /** Multiplies the number of worlds. */
@@ -17,7 +17,7 @@ export interface Options {
 export interface Disagreement {
   readonly app: App;
   readonly world: World;
-  readonly violation: Violation;
+  readonly violation: OracleViolation;
   readonly result: Pick<CellResult, "verdict" | "reason" | "detail">;
 }
 
@@ -42,7 +42,12 @@ export class Totals {
 }
 
 /** Compares Hedgerow with brute force on the apps of these seeds, which share one load. */
-export async function compare(run: Run, seeds: readonly number[], options: Options, totals: Totals): Promise<void> {
+export async function compareWithBruteForce(
+  run: Run,
+  seeds: readonly number[],
+  options: CompareOptions,
+  totals: Totals,
+): Promise<void> {
   const searches = seeds
     .map(generateApp)
     .map((app) => ({ app, cells: cellsOf(app), worlds: worldsFor(app, options.effort) }));
@@ -85,7 +90,11 @@ export async function compare(run: Run, seeds: readonly number[], options: Optio
   }
 }
 
-function tally(inFull: Totals["inFull"], verdicts: Map<string, CellResult>, violations: readonly Violation[]): void {
+function tally(
+  inFull: Totals["inFull"],
+  verdicts: Map<string, CellResult>,
+  violations: readonly OracleViolation[],
+): void {
   inFull.apps++;
   for (const [cell, { verdict, reason, detail }] of verdicts) {
     inFull.cells[verdict]++;

@@ -6,7 +6,7 @@ import { must } from "../../lib/core/unreachable";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
 import { IS_FULL_SWEEP } from "../support/sweep";
 import { writeCase } from "./case-folder";
-import { compare, describe as describeDisagreement, Totals } from "./compare";
+import { compareWithBruteForce, describe as describeDisagreement, Totals } from "./compare";
 import { generateApp } from "./generator/app";
 import { cellsOf, hasGap } from "./generator/model";
 import { bruteForce, ORACLE_SCHEMA } from "./oracle";
@@ -27,7 +27,7 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
     const totals = new Totals();
     await postgres.withSchema(ORACLE_SCHEMA, async (run) => {
       for (let from = 0; from < 200 * share; from += 20)
-        await compare(run, seeds(from, 20), { inFullEvery: 12, effort: 1 }, totals);
+        await compareWithBruteForce(run, seeds(from, 20), { inFullEvery: 12, effort: 1 }, totals);
     });
     expect(totals.falseProofs.map(describeDisagreement)).toEqual([]);
     expect(totals.failures).toEqual([]);

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 import { type Run, startNativePostgres } from "../support/native-postgres";
 import { writeCase } from "./case-folder";
-import { compare, type Disagreement, describe, Totals } from "./compare";
+import { compareWithBruteForce, type Disagreement, describe, Totals } from "./compare";
 import { chunks, stopsOnSignal, wholeNumber } from "./long-run";
 import { ORACLE_SCHEMA } from "./oracle";
 import { shrink } from "./shrink";
@@ -84,7 +84,7 @@ async function fuzz(options: ReturnType<typeof readOptions>): Promise<Totals> {
       await postgres.withSchema(ORACLE_SCHEMA, async (run) => {
         for (const batch of chunks(share, APPS_PER_LOAD)) {
           if (isInterrupted()) return;
-          await compare(run, batch, options, totals);
+          await compareWithBruteForce(run, batch, options, totals);
           await writeNew(run);
         }
       });

@@ -1,10 +1,10 @@
 import { type App, columnsIn, hasTriggers, type Step } from "./generator/model";
-import { allArguments, type Row, type World } from "./worlds";
+import { allArguments, type World, type WorldRow } from "./worlds";
 
 /** A step with its input, as `oracle.move`. */
 export interface Move {
   readonly step: number;
-  readonly input: Partial<Row>;
+  readonly input: Partial<WorldRow>;
   readonly cell: string;
   /** It can't write, so there is nothing to compare or undo. */
   readonly is_read: boolean;
@@ -34,7 +34,7 @@ export function movesOf(app: App, cells: readonly string[], deciding: ReadonlySe
     const isFallback = isRead && step.sql === app.steps[number - 1]?.sql + BY_ID;
     return (world: World): Move[] => {
       const ids = world.stored.filter(({ tab }) => tab === step.table).map(({ id }) => id);
-      const hasRow = ({ id }: Row) => (step.sql.includes(BY_ID) ? ids.includes(id) : ids.length > 0);
+      const hasRow = ({ id }: WorldRow) => (step.sql.includes(BY_ID) ? ids.includes(id) : ids.length > 0);
       const inputs = (own ?? world.inputs)
         .filter((row) => row.tab === step.table && (!needsRow || hasRow(row)))
         .map((row) => Object.fromEntries(columns.map((column) => [column, row[column]])));

@@ -4,23 +4,23 @@ import type { Run } from "../support/native-postgres";
 import {
   type App,
   about,
-  type Branch,
   COLUMNS,
   columnsIn,
   hasTriggers,
+  type ModelBranch,
   PRELUDE,
   type Step,
   type Table,
 } from "./generator/model";
 import { movesOf } from "./moves";
-import { type Row, USERS, type World } from "./worlds";
+import { USERS, type World, type WorldRow } from "./worlds";
 
 /** What the oracle's database needs before any app. */
 export const ORACLE_SCHEMA = `${PRELUDE}
   insert into auth.users (id) values ${USERS.map((id) => `('${id}')`).join(", ")};
   ${readFileSync(new URL("oracle.sql", import.meta.url), "utf8")}`;
 
-export interface Search {
+export interface OracleSearch {
   readonly app: App;
   /** As `table command`. */
   readonly cells: readonly string[];
@@ -30,9 +30,9 @@ export interface Search {
 }
 
 /** Values are as JSON gives them. */
-export type FoundRow = Readonly<Record<keyof Row, unknown>>;
+export type FoundRow = Readonly<Record<keyof WorldRow, unknown>>;
 
-export interface Violation {
+export interface OracleViolation {
   readonly kind: "rule" | "protection" | "escalation";
   /** An index into the search's worlds. */
   readonly world: number;
@@ -44,7 +44,7 @@ export interface Violation {
 export interface Findings {
   /** How many first moves were run. */
   readonly tried: number;
-  readonly violations: readonly Violation[];
+  readonly violations: readonly OracleViolation[];
 }
 
 const SETTINGS = `\\set SHOW_CONTEXT never
@@ -52,7 +52,7 @@ const SETTINGS = `\\set SHOW_CONTEXT never
   set client_min_messages = error; set log_min_messages = panic; set check_function_bodies = off; set oracle.seeding = off;`;
 
 /** All in one connection. An app that Postgres refuses is an error. */
-export async function bruteForce(run: Run, searches: readonly Search[]): Promise<Findings[]> {
+export async function bruteForce(run: Run, searches: readonly OracleSearch[]): Promise<Findings[]> {
   const { ok, output } = await run([SETTINGS, ...searches.map(scriptFor)].join("\n"));
   const lines = output.split("\n");
   const findings = lines.filter((line) => line.startsWith("{")).map((line): Findings => JSON.parse(line));
@@ -61,7 +61,7 @@ export async function bruteForce(run: Run, searches: readonly Search[]): Promise
   throw new Error(`The oracle failed on seed ${searches[findings.length]?.app.seed}: ${error}`);
 }
 
-function scriptFor({ app, cells, worlds, isThorough }: Search): string {
+function scriptFor({ app, cells, worlds, isThorough }: OracleSearch): string {
   const json = (value: unknown) => `$json$${JSON.stringify(value)}$json$`;
   const deciding = cellsDecidedBy(app, cells);
   const movesIn = movesOf(app, cells, new Set(Object.keys(deciding)));
@@ -118,7 +118,7 @@ function actor(app: App): string {
 }
 
 /** A rule's branches as one condition on `old` and `new`. */
-export function conditionFor(command: Command, branches: readonly Branch[]): string {
+export function conditionFor(command: Command, branches: readonly ModelBranch[]): string {
   const rule = branches.map(({ sql }) => `(${sql})`).join(" or ") || "false";
   const rows = command === "insert" ? ["new"] : command === "update" ? ["old", "new"] : ["old"];
   return [...new Set(rows.map((row) => `(${about(row, rule)})`))].join(" and ");

@@ -1,12 +1,12 @@
 import { COMMANDS } from "../../lib/core/types";
 import type { Run } from "../support/native-postgres";
 import type { Disagreement } from "./compare";
-import type { App, Branch, Part, Table } from "./generator/model";
+import type { App, DroppablePart, ModelBranch, Table } from "./generator/model";
 import { bruteForce } from "./oracle";
 import { verdictsOn } from "./verdicts";
 import type { World } from "./worlds";
 
-const NOBODY: readonly Branch[] = [{ intent: "nobody", sql: "false", isPlain: true }];
+const NOBODY: readonly ModelBranch[] = [{ intent: "nobody", sql: "false", isPlain: true }];
 
 type Edit = (app: App, world: World) => readonly [App, World];
 
@@ -21,7 +21,8 @@ export async function shrink(run: Run, disagreement: Disagreement): Promise<Disa
       { ...app, tables: app.tables.map((table) => (table.name === name ? { ...table, ...change(table) } : table)) },
       world,
     ];
-  const without = (app: App, isDropped: (part: Part) => boolean) => app.parts.filter((part) => !isDropped(part));
+  const without = (app: App, isDropped: (part: DroppablePart) => boolean) =>
+    app.parts.filter((part) => !isDropped(part));
   const dropTables = app.tables.toReversed().map(
     ({ name }): Edit =>
       (app, world) => [

@@ -1,20 +1,20 @@
 import { createHash } from "node:crypto";
 import { Dice } from "./generator/dice";
-import { type App, type Column, columnsIn, DATA_COLUMNS, type Step, type Table } from "./generator/model";
+import { type App, type ColumnName, columnsIn, DATA_COLUMNS, type Step, type Table } from "./generator/model";
 
 /** Values are as Postgres reads them. */
-export type Row = { readonly tab: string } & Readonly<Record<Column, string | null>>;
+export type WorldRow = { readonly tab: string } & Readonly<Record<ColumnName, string | null>>;
 
-export interface Claims {
+export interface WorldClaims {
   readonly role: "anon" | "authenticated";
   readonly [claim: string]: unknown;
 }
 
 /** A caller, the rows that exist, and the values that the caller tries. Rows that break a constraint are left out. */
 export interface World {
-  readonly claims: Claims;
-  readonly stored: readonly Row[];
-  readonly inputs: readonly Row[];
+  readonly claims: WorldClaims;
+  readonly stored: readonly WorldRow[];
+  readonly inputs: readonly WorldRow[];
 }
 
 /** As `truth.id` in test/cases makes them. Whoever is signed in is Mallory. */
@@ -27,7 +27,7 @@ export const USERS = ["mallory", "alice", "bob"].map(idOf);
 const [MALLORY = "", ALICE = "", BOB = ""] = USERS;
 
 /** A value that is listed twice is twice as likely. */
-const DOMAINS: Readonly<Record<Column, readonly (string | null)[]>> = {
+const DOMAINS: Readonly<Record<ColumnName, readonly (string | null)[]>> = {
   id: ["1", "2", "3"],
   user_id: [MALLORY, MALLORY, MALLORY, MALLORY, ALICE, ALICE, BOB, null, null],
   team: ["1", "1", "1", "2", "2", "3", null, null],
@@ -50,7 +50,7 @@ export function worldsFor(app: App, effort: number): World[] {
   ];
 }
 
-function signedIn(dice: Dice): Claims {
+function signedIn(dice: Dice): WorldClaims {
   const metadata = () => ({
     team: dice.pick([1, 1, "1", "1", 2, "01", "", null, undefined, undefined]),
     level: dice.pick(["high", "high", "high", "mid", "low", ["high"], null, undefined]),
@@ -58,10 +58,10 @@ function signedIn(dice: Dice): Claims {
   return { role: "authenticated", sub: MALLORY, app_metadata: metadata(), user_metadata: metadata() };
 }
 
-function randomWorld(dice: Dice, { tables }: App, claims: Claims): World {
-  const value = (table: Table, column: Column) =>
+function randomWorld(dice: Dice, { tables }: App, claims: WorldClaims): World {
+  const value = (table: Table, column: ColumnName) =>
     dice.pick(DOMAINS[column].filter((option) => option !== null || !table.notNull.includes(column)));
-  const changed = (table: Table, row: Row, columns: readonly Column[]): Row => ({
+  const changed = (table: Table, row: WorldRow, columns: readonly ColumnName[]): WorldRow => ({
     ...row,
     ...Object.fromEntries(columns.map((column) => [column, value(table, column)])),
   });
@@ -82,12 +82,12 @@ function randomWorld(dice: Dice, { tables }: App, claims: Claims): World {
   return { claims, stored, inputs };
 }
 
-function blank(tab: string): Row {
+function blank(tab: string): WorldRow {
   return { tab, id: null, user_id: null, team: null, flag: null, level: null, tag: null, readers: null, body: null };
 }
 
 /** Every combination of small values for the columns that a step takes. */
-export function allArguments({ sql, table }: Step): Row[] {
+export function allArguments({ sql, table }: Step): WorldRow[] {
   return columnsIn(sql).reduce(
     (rows, column) =>
       rows.flatMap((row) => [...new Set(DOMAINS[column])].map((value) => ({ ...row, [column]: value }))),

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { COLUMNS, literal, TYPE_NAMES, TYPES, type TypeName } from "./samples";
+import { literal, SAMPLE_COLUMNS, TYPE_NAMES, TYPES, type TypeName } from "./samples";
 
 /** Templates by the type that they yield. `<int>` stands for any expression of that type, and `<=>` for an operator. */
 type Templates = Partial<Record<TypeName, readonly string[]>>;
@@ -261,7 +261,7 @@ export function templatesOf({ groups }: Grammar): { type: TypeName; template: st
 }
 
 /** A template with expressions of at most this depth in its holes. */
-export function filled(grammar: Grammar, template: string, depth: number): fc.Arbitrary<string> {
+export function filledTemplate(grammar: Grammar, template: string, depth: number): fc.Arbitrary<string> {
   const parts = template.split(/(<[a-z]+>|<=>)/).map((part, index) => {
     if (index % 2 === 0) return fc.constant(part);
     if (part === "<=>") return fc.constantFrom("=", "<>", "<", "<=", ">", ">=");
@@ -271,11 +271,11 @@ export function filled(grammar: Grammar, template: string, depth: number): fc.Ar
 }
 
 export function expression(grammar: Grammar, type: TypeName, depth: number): fc.Arbitrary<string> {
-  const column = fc.constantFrom(...COLUMNS.filter((other) => other.type === type).map(({ name }) => name));
+  const column = fc.constantFrom(...SAMPLE_COLUMNS.filter((other) => other.type === type).map(({ name }) => name));
   const constant = valueOfType(type).map((value) => literal(type, value));
   const leaf = fc.oneof({ arbitrary: column, weight: 2 }, constant);
   const groups = grammar.groups.flatMap((group) => (group[type] ? [fc.constantFrom(...group[type])] : []));
   if (depth === 0 || groups.length === 0) return leaf;
-  const compound = fc.oneof(...groups).chain((template) => filled(grammar, template, depth - 1));
+  const compound = fc.oneof(...groups).chain((template) => filledTemplate(grammar, template, depth - 1));
   return fc.oneof({ withCrossShrink: true }, leaf, compound);
 }

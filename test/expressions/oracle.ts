@@ -16,14 +16,14 @@ import { lazyTuple, same, symbolic, type Value } from "../../lib/verify/encode/v
 import { Concretizer } from "../../lib/verify/replay/concretizer";
 import { learnFromPostgres } from "../../lib/verify/replay/lemmas";
 import { load } from "../support/sandbox";
-import { COLUMNS, literal, SCHEMA, TYPE_NAMES, TYPES } from "./samples";
+import { literal, SAMPLE_COLUMNS, SCHEMA, TYPE_NAMES, TYPES } from "./samples";
 
-/** A value for each of `COLUMNS`. */
-export type Row = readonly (string | null)[];
+/** A value for each of `SAMPLE_COLUMNS`. */
+export type SampleRow = readonly (string | null)[];
 
 /** A row, and what Postgres made of a condition on it. */
-export interface Observation {
-  readonly row: Row;
+export interface RowOutcome {
+  readonly row: SampleRow;
   readonly answer: string | null;
 }
 
@@ -71,7 +71,7 @@ export class Oracle {
   }
 
   /** Postgres's value for an expression, as it prints it. Rows on which it fails are left out. */
-  async observe(sql: string, rows: readonly Row[]): Promise<Observation[]> {
+  async observe(sql: string, rows: readonly SampleRow[]): Promise<RowOutcome[]> {
     const columns = columnsIn(sql);
     const values = rows.map((row) => `(${["0", ...columns.map((column) => valueIn(row, column))].join(", ")})`);
     const names = ["padding", ...columns.map(({ name }) => name)];
@@ -80,13 +80,13 @@ export class Oracle {
     );
     if (outcome.ok) return rows.map((row, index) => ({ row, answer: must(outcome.rows[index]).answer ?? null }));
     if (!/^(2[12]|0A)/.test(outcome.error.code)) throw new Error(`${sql}: ${outcome.error.message}`);
-    const observations: Observation[] = [];
+    const observations: RowOutcome[] = [];
     for (const row of rows.length > 1 ? rows : []) observations.push(...(await this.observe(sql, [row])));
     return observations;
   }
 
   /** Whether the encoding allows all these answers at once, even after what the engine would learn from Postgres. */
-  async allows(condition: Expr, observations: readonly Observation[], binding: Binding): Promise<boolean> {
+  async allows(condition: Expr, observations: readonly RowOutcome[], binding: Binding): Promise<boolean> {
     const { context, pins, agreements } = this.encode(condition, observations, binding);
     const search = new Search(context, context.terms.and(pins, ...agreements));
     const asked = new Set<Term>();
@@ -99,21 +99,21 @@ export class Oracle {
   }
 
   /** Whether it is proved that no row can have another answer. */
-  forces(condition: Expr, observations: readonly Observation[], binding: Binding): boolean {
+  forces(condition: Expr, observations: readonly RowOutcome[], binding: Binding): boolean {
     const { context, pins, agreements } = this.encode(condition, observations, binding);
     const { terms } = context;
     return new Search(context, terms.and(pins, terms.not(terms.and(...agreements)))).decide().kind === "none";
   }
 
   /** The rows share a world, so that a function which is wrongly taken to respect equality contradicts itself. */
-  private encode(condition: Expr, observations: readonly Observation[], binding: Binding) {
+  private encode(condition: Expr, observations: readonly RowOutcome[], binding: Binding) {
     const context = new EncodingContext(this.schema, "authenticated");
     const { terms } = context;
     const scope = { ...callerScope(context), seesAll: true };
     const pins: Term[] = [];
     const agreements = observations.map(({ row, answer }) => {
-      const tuple = lazyTuple(COLUMNS.length, (index): Value => {
-        const { name, type } = must(COLUMNS[index]);
+      const tuple = lazyTuple(SAMPLE_COLUMNS.length, (index): Value => {
+        const { name, type } = must(SAMPLE_COLUMNS[index]);
         const value = evaluate(must(this.constants.get(literal(type, row[index] ?? null))), scope);
         if (binding === "constants") return value;
         const variable = symbolic(context, context.uniqueName(name), [], value.type);
@@ -137,18 +137,18 @@ function columnsOf(condition: Expr): number[] {
   return indexes;
 }
 
-type Column = (typeof COLUMNS)[number];
+type Column = (typeof SAMPLE_COLUMNS)[number];
 
 function columnsIn(sql: string): Column[] {
-  return COLUMNS.filter(({ name }) => new RegExp(`\\b${name}\\b`).test(sql));
+  return SAMPLE_COLUMNS.filter(({ name }) => new RegExp(`\\b${name}\\b`).test(sql));
 }
 
-function valueIn(row: Row, column: Column): string {
-  return literal(column.type, row[COLUMNS.indexOf(column)] ?? null);
+function valueIn(row: SampleRow, column: Column): string {
+  return literal(column.type, row[SAMPLE_COLUMNS.indexOf(column)] ?? null);
 }
 
 /** An expression and Postgres's answers, for the message of a failure. */
-export function tell(sql: string, observations: readonly Observation[]): string {
-  const given = (row: Row) => columnsIn(sql).map((column) => `${column.name} = ${valueIn(row, column)}`);
+export function describeOutcomes(sql: string, observations: readonly RowOutcome[]): string {
+  const given = (row: SampleRow) => columnsIn(sql).map((column) => `${column.name} = ${valueIn(row, column)}`);
   return [sql, ...observations.map(({ row, answer }) => `is ${answer} for ${given(row).join(", ")}`)].join("\n");
 }

@@ -70,12 +70,14 @@ export const TYPES = {
 export type TypeName = keyof typeof TYPES;
 export const TYPE_NAMES = Object.keys(TYPES) as TypeName[];
 
-export const COLUMNS = TYPE_NAMES.flatMap((type) => [1, 2].map((number) => ({ name: `${type}_${number}`, type })));
+export const SAMPLE_COLUMNS = TYPE_NAMES.flatMap((type) =>
+  [1, 2].map((number) => ({ name: `${type}_${number}`, type })),
+);
 
 export const SCHEMA = `
   create extension citext;
   create type mood as enum ('sad', 'ok', 'happy');
-  create table samples (${COLUMNS.map(({ name, type }) => `${name} ${TYPES[type].sql}`).join(", ")});`;
+  create table samples (${SAMPLE_COLUMNS.map(({ name, type }) => `${name} ${TYPES[type].sql}`).join(", ")});`;
 
 export function literal(type: TypeName, value: string | null): string {
   return `${value === null ? "null" : quoteLiteral(value)}::${TYPES[type].sql}`;

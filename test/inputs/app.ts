@@ -20,9 +20,9 @@ create policy "only drafts" on public.posts as restrictive for insert with check
 
 export const APP = TABLES + POLICIES;
 
-export const INTENT = `# Règles\n["Teams"]\ntenant = owner_id\n\n[posts]\ntenant = team_id\nidentity = parent:"Teams"\n`;
+export const APP_INTENT = `# Règles\n["Teams"]\ntenant = owner_id\n\n[posts]\ntenant = team_id\nidentity = parent:"Teams"\n`;
 
-export const VERDICTS = {
+export const APP_VERDICTS = {
   "Teams select": "ISOLATED",
   "Teams insert": "ISOLATED",
   "Teams update": "ISOLATED",

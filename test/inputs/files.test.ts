@@ -7,7 +7,7 @@ import { CATALOG_QUERY } from "../../lib/schema/input/catalog-query";
 import { hedgerow } from "../support/cli";
 import { analyse, check, findingOn, verdictsOf } from "../support/engine";
 import { folderWith } from "../support/folder";
-import { APP, INTENT, POLICIES, SKETCH, TABLES, VERDICTS } from "./app";
+import { APP, APP_INTENT, APP_VERDICTS, POLICIES, SKETCH, TABLES } from "./app";
 
 async function checked(files, ...args) {
   const { stdout, ...rest } = await hedgerow(["check", ...args, "--json"], { cwd: folderWith(files) });
@@ -24,8 +24,8 @@ test.each([
   ["big-endian UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
   ["Windows-1252", (text) => Buffer.from(text, "latin1")],
 ])("a schema and an intent saved with %s", async (_, save) => {
-  const { report } = await checked({ "a.sql": save(APP), "app.intent": save(INTENT) }, "a.sql");
-  expect(verdictsOf(report)).toEqual(VERDICTS);
+  const { report } = await checked({ "a.sql": save(APP), "app.intent": save(APP_INTENT) }, "a.sql");
+  expect(verdictsOf(report)).toEqual(APP_VERDICTS);
   expect(findingOn(report, "posts select")).toMatchObject({ policy: "read | publié", location: { line: 11 } });
 });
 
@@ -34,8 +34,8 @@ describe("a chat answer", () => {
     `Sure! Here's the schema:\n\n\`\`\`sql\n${TABLES}\`\`\`\n\nNext, the policies:\n\n\`\`\`\n${sql}\`\`\`\n\nIn your app:\n\n\`\`\`js\nawait supabase.from("posts").select();\n\`\`\`\n`;
 
   test("is read without its prose, and keeps its line numbers", async () => {
-    const report = await analyse(answer(POLICIES), INTENT);
-    expect(verdictsOf(report)).toEqual(VERDICTS);
+    const report = await analyse(answer(POLICIES), APP_INTENT);
+    expect(verdictsOf(report)).toEqual(APP_VERDICTS);
     expect(findingOn(report, "posts select")?.location?.line).toBe(19);
   });
 
@@ -43,7 +43,7 @@ describe("a chat answer", () => {
     const curly = POLICIES.replace("'publié'", "‘publié’")
       .replace('"only drafts"', "“only drafts”")
       .replaceAll(" on ", "\u00a0on\u00a0");
-    expect(await check(answer(curly), INTENT)).toEqual(VERDICTS);
+    expect(await check(answer(curly), APP_INTENT)).toEqual(APP_VERDICTS);
   });
 });
 
@@ -55,7 +55,7 @@ describe("a project", () => {
     "apps/web/supabase/tests/rls.sql": "alter table posts disable row level security;",
     "apps/web/supabase/functions/send-mail/index.ts": "",
     "node_modules/x/supabase/migrations/1.sql": "create table stray ();",
-    "hedgerow.intent": INTENT,
+    "hedgerow.intent": APP_INTENT,
   };
   const zip = (files) =>
     zipSync(Object.fromEntries(Object.entries(files).map(([name, text]) => [`app-main/${name}`, strToU8(text)])));
@@ -65,7 +65,7 @@ describe("a project", () => {
     ["zip", { "app.zip": zip(project) }, "app.zip"],
   ])("is read from a %s, with an account of what was and wasn't checked", async (_, files, path) => {
     const { report, stderr } = await checked(files, path);
-    expect(verdictsOf(report)).toEqual(VERDICTS);
+    expect(verdictsOf(report)).toEqual(APP_VERDICTS);
     expect(stderr).toMatch(/9_tables\.sql, .*10_policies\.sql\nLeft out: .*down\.sql \(rollback\)/);
     expect(report.assumptions.filter((text) => /service key.*send-mail/.test(text))).toHaveLength(1);
   });
@@ -74,7 +74,7 @@ describe("a project", () => {
     const files = {
       "supabase/migrations/1.sql": `${TABLES}create schema api; grant usage on schema api to anon;
         create function api.everything() returns setof public.posts language sql security definer as 'select * from public.posts';`,
-      "hedgerow.intent": INTENT,
+      "hedgerow.intent": APP_INTENT,
     };
     const verdict = async (config) =>
       verdictsOf((await checked({ ...files, "supabase/config.toml": config }, ".")).report)["posts select"];
@@ -101,7 +101,7 @@ describe("a project", () => {
 });
 
 test('"Copy as SQL" alone proves nothing, and blames nobody for RLS being off', async () => {
-  const report = await analyse(SKETCH, INTENT);
+  const report = await analyse(SKETCH, APP_INTENT);
   expect(new Set(Object.values(verdictsOf(report)))).toEqual(new Set(["UNKNOWN incomplete-schema"]));
   expect(report.diagnostics.map(({ message }) => message).join()).toContain("catalog query");
 });
@@ -125,13 +125,15 @@ test("what migrations expect of the platform loads, and leaves the proofs standi
     grant usage on schema public to supabase_auth_admin;
     select count(*) from auth.identities, auth.sessions, auth.mfa_factors, realtime.messages;
     select raw_app_meta_data, last_sign_in_at, phone, banned_until from auth.users;`;
-  expect(await check(APP + platform, INTENT)).toEqual(VERDICTS);
+  expect(await check(APP + platform, APP_INTENT)).toEqual(APP_VERDICTS);
 });
 
 test("a failed seed and a repeated CREATE withhold no proof, and a failed policy only its own table's", async () => {
   const harmless = `${APP}${POLICIES}insert into "Teams" (owner_id) values (gen_random_uuid());`;
-  expect(verdictsOf(await analyse(harmless, INTENT))).toEqual(VERDICTS);
-  const gap = verdictsOf(await analyse(`${APP}create policy admins on posts for delete using (is_admin());`, INTENT));
+  expect(verdictsOf(await analyse(harmless, APP_INTENT))).toEqual(APP_VERDICTS);
+  const gap = verdictsOf(
+    await analyse(`${APP}create policy admins on posts for delete using (is_admin());`, APP_INTENT),
+  );
   expect(gap).toMatchObject({ "posts delete": "UNKNOWN incomplete-schema", "Teams select": "ISOLATED" });
 });
 

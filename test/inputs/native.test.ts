@@ -8,7 +8,7 @@ import { hedgerow } from "../support/cli";
 import { analyse, verdictsOf } from "../support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
 import { IS_FULL_SWEEP } from "../support/sweep";
-import { APP, INTENT, SKETCH, VERDICTS } from "./app";
+import { APP, APP_INTENT, APP_VERDICTS, SKETCH } from "./app";
 
 /** One case in this many is dumped. `INPUT_STRIDE=1` takes them all. */
 const STRIDE = Number(process.env.INPUT_STRIDE ?? (IS_FULL_SWEEP ? 8 : 24));
@@ -39,14 +39,14 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
     Markdown: asMarkdown,
     "psql's table": (query) => psql(query),
   };
-  const verdictsOn = async (text) => verdictsOf(await analyse(text, INTENT));
+  const verdictsOn = async (text) => verdictsOf(await analyse(text, APP_INTENT));
 
   test.each(Object.entries(EXPORTS))(
     "the catalog query, and the dashboard's tables with pg_policies, as %s",
     (_, exported) =>
       postgres.withSchema(APP, async () => {
-        expect(await verdictsOn(await exported(CATALOG_QUERY))).toEqual(VERDICTS);
-        expect(await verdictsOn(`${SKETCH}\n${await exported("select * from pg_policies")}`)).toEqual(VERDICTS);
+        expect(await verdictsOn(await exported(CATALOG_QUERY))).toEqual(APP_VERDICTS);
+        expect(await verdictsOn(`${SKETCH}\n${await exported("select * from pg_policies")}`)).toEqual(APP_VERDICTS);
       }),
   );
 
@@ -61,7 +61,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
         const { ok, output } = await run(`set session authorization dashboard;\n${CATALOG_QUERY}`);
         expect([ok, output]).toEqual([true, expect.stringContaining("'avatars'")]);
         expect(await verdictsOn(output)).toEqual(await verdictsOn(await psql(CATALOG_QUERY, "-At")));
-        expect(await verdictsOn(output)).toMatchObject(VERDICTS);
+        expect(await verdictsOn(output)).toMatchObject(APP_VERDICTS);
       },
     ));
 
@@ -79,7 +79,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
       expect(made).toMatchObject({ ok: true });
       const result = await psql(CATALOG_QUERY, "-At");
       expect(result).toContain("act_as");
-      const report = await analyse(result, INTENT);
+      const report = await analyse(result, APP_INTENT);
       expect(report.diagnostics.map(({ message }) => message)).toEqual([
         expect.stringContaining("operator class or family loose"),
       ]);
@@ -92,8 +92,8 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
       const whole = await EXPORTS.CSV(
         `select ${renamed}, qual as using_expression, with_check as check_expression from pg_policies`,
       );
-      expect(await verdictsOn(SKETCH + whole)).toEqual(VERDICTS);
-      const report = await analyse(SKETCH + (await EXPORTS.CSV(`select ${renamed} from pg_policies`)), INTENT);
+      expect(await verdictsOn(SKETCH + whole)).toEqual(APP_VERDICTS);
+      const report = await analyse(SKETCH + (await EXPORTS.CSV(`select ${renamed} from pg_policies`)), APP_INTENT);
       expect(verdictsOf(report)).toMatchObject({
         "posts select": "UNKNOWN incomplete-schema",
         "Teams delete": "UNKNOWN incomplete-schema",
@@ -103,7 +103,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
 
   test("a catalog that is cut off is refused", () =>
     postgres.withSchema(APP, async () => {
-      const report = await analyse((await psql(CATALOG_QUERY, "-At")).slice(0, -300), INTENT);
+      const report = await analyse((await psql(CATALOG_QUERY, "-At")).slice(0, -300), APP_INTENT);
       expect(report.results).toEqual([]);
       expect(report.diagnostics[0].message).toContain("cut off");
     }));
@@ -117,7 +117,7 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
     postgres.withSchema(
       `${APP}insert into auth.users (id) values (gen_random_uuid()); insert into "Teams" (owner_id) select id from auth.users;`,
       async () => {
-        expect(await verdictsOn(await postgres.client("pg_dump", ...flags))).toEqual(VERDICTS);
+        expect(await verdictsOn(await postgres.client("pg_dump", ...flags))).toEqual(APP_VERDICTS);
       },
     ),
   );
@@ -143,9 +143,9 @@ describe.skipIf(!nativePostgresAvailable())("from native Postgres", () => {
       const nextTransaction = async () => (await run("select pg_snapshot_xmax(pg_current_snapshot())")).output;
       const before = await nextTransaction();
       const { status, stdout } = await hedgerow(["check", "--db", postgres.url, "--intent", "-", "--json"], {
-        stdin: INTENT,
+        stdin: APP_INTENT,
       });
-      expect([status, verdictsOf(JSON.parse(stdout))]).toEqual([1, VERDICTS]);
+      expect([status, verdictsOf(JSON.parse(stdout))]).toEqual([1, APP_VERDICTS]);
       expect(await nextTransaction()).toBe(before);
     }));
 

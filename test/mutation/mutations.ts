@@ -72,7 +72,7 @@ export const MUTATIONS: readonly Mutation[] = [
 ];
 
 /** The file's source with the mistake in it. */
-export function mutate(source: string, { mistake, file, right, wrong }: Mutation): string {
+export function withMistake(source: string, { mistake, file, right, wrong }: Mutation): string {
   const parts = source.split(right);
   if (parts.length === 2) return parts.join(wrong);
   throw new Error(

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { startVitest, type TestCase } from "vitest/node";
 import { must } from "../../lib/core/unreachable";
-import { MUTATIONS, type Mutation, mutate } from "./mutations";
+import { MUTATIONS, type Mutation, withMistake } from "./mutations";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -24,7 +24,7 @@ async function failuresIn(suite: string, mutation: Mutation | null, skipped: rea
     transform(source: string, id: string) {
       if (!mutation || !id.endsWith(`/${mutation.file}`)) return null;
       isApplied = true;
-      return mutate(source, mutation);
+      return withMistake(source, mutation);
     },
   };
   const names = skipped.map(({ name }) => name.replace(/\W/g, "\\$&"));
@@ -71,7 +71,7 @@ if (chosen.some((suite) => !Object.hasOwn(SUITES, suite))) {
   console.error(`Usage: npm run mutate -- [SUITE...]\n\nThe suites are ${Object.keys(SUITES).join(", ")}.`);
   process.exit(2);
 }
-for (const mutation of MUTATIONS) mutate(readFileSync(ROOT + mutation.file, "utf8"), mutation);
+for (const mutation of MUTATIONS) withMistake(readFileSync(ROOT + mutation.file, "utf8"), mutation);
 
 let caught = 0;
 for (const mutation of MUTATIONS) {

@@ -39,7 +39,7 @@ const CaseFile = v.strictObject({
   platform: v.optional(v.picklist(["supabase", "postgres"])),
 });
 
-export type Label = keyof typeof CELL_LISTS;
+export type CaseLabel = keyof typeof CELL_LISTS;
 
 export interface Case {
   readonly name: string;
@@ -51,7 +51,7 @@ export interface Case {
   readonly intent: string | undefined;
   readonly truth: string | undefined;
   /** By cell, named as `cellName` names it. */
-  readonly labels: ReadonlyMap<string, Label>;
+  readonly labels: ReadonlyMap<string, CaseLabel>;
   readonly maxProblems: number | undefined;
   readonly maxQuestions: number | undefined;
   readonly mentions: readonly string[];
@@ -95,7 +95,7 @@ function readCase(folder: string): Case {
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), CaseFile), read("case.json"));
   if (!parsed.success) throw new Error(`${path}: ${v.summarize(parsed.issues)}`);
   const file = parsed.output;
-  const labels = (Object.keys(CELL_LISTS) as Label[]).flatMap((label) =>
+  const labels = (Object.keys(CELL_LISTS) as CaseLabel[]).flatMap((label) =>
     file[label].map((cell) => [cell.replace(/^public\./, ""), label] as const),
   );
   if (labels.length === 0) throw new Error(`${path} labels no cell.`);

@@ -11,10 +11,10 @@ export function sharedEngine(): Promise<Engine> {
   return shared;
 }
 
-export type CheckOptions = Omit<CheckRequest, "files" | "intent">;
+export type RequestOptions = Omit<CheckRequest, "files" | "intent">;
 
 /** The whole report on a text, which is loaded as `schema.sql`. */
-export async function analyse(sql: string, intent?: string, options: CheckOptions = {}): Promise<Report> {
+export async function analyse(sql: string, intent?: string, options: RequestOptions = {}): Promise<Report> {
   return (await sharedEngine()).check({ ...options, files: [{ name: "schema.sql", text: sql }], intent });
 }
 
@@ -24,7 +24,7 @@ export async function runTests(sql: string, options: Omit<TestsRequest, "files">
 }
 
 /** The verdicts on a schema, as `verdictsOf` gives them. Throws on an error in the input, which would hide them. */
-export async function check(sql: string, intent?: string, options?: CheckOptions): Promise<Record<string, string>> {
+export async function check(sql: string, intent?: string, options?: RequestOptions): Promise<Record<string, string>> {
   const report = await analyse(sql, intent, options);
   const errors = report.diagnostics.filter(({ severity }) => severity === "error");
   if (errors.length > 0) throw new Error(errors.map(({ message }) => message).join("\n"));

@@ -1,6 +1,6 @@
 /** A worker thread whose engine obeys the lines of its first file: `spin`, `exit`, `throw`, `print` or `recurse`. */
 import { serveParent } from "../../cli/serve-parent";
-import { cell, report } from "./sample-report";
+import { cell, sampleReport } from "./sample-report";
 
 const recurse = (depth: number): number => (depth === 0 ? 0 : 1 + recurse(depth - 1));
 
@@ -21,6 +21,6 @@ serveParent(async () => ({
       onResult(result);
       results.push(result);
     }
-    return report(results);
+    return sampleReport(results);
   },
 }));

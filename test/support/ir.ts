@@ -15,7 +15,7 @@ import type {
 import type { Catalog, Relation } from "../../lib/schema/catalog/types";
 import { load } from "./sandbox";
 
-export function relationNamed(catalog: Catalog, name: string): Relation {
+export function catalogRelation(catalog: Catalog, name: string): Relation {
   return must(
     [...catalog.relations.values()].find((one) => one.name === name && one.origin === "app"),
     name,
@@ -32,7 +32,7 @@ export async function lowered(sql: string) {
       [...catalog.routines.values()].find((one) => one.name === name && one.origin === "app"),
       name,
     );
-  const relation = (name: string) => relationNamed(catalog, name);
+  const relation = (name: string) => catalogRelation(catalog, name);
   const code = (name: string) => must(program.relations.get(relation(name).oid));
   const body = (name: string) => must(program.bodies.get(routine(name).oid));
   const printer = (of?: Body) => new Printer(catalog, of);

@@ -1,12 +1,12 @@
 /** Holds a report to the labels of its case. */
 import type { Problem, Report } from "../../lib/core/types";
-import type { Case, Label } from "./cases";
+import type { Case, CaseLabel } from "./cases";
 import { cellName, verdictOf } from "./engine";
 
 const QUESTION = "UNKNOWN needs-intent";
 
 /** Whether a verdict, as `verdictOf` gives it, meets a label. */
-const MEETS: Readonly<Record<Label, (verdict: string) => boolean>> = {
+const MEETS: Readonly<Record<CaseLabel, (verdict: string) => boolean>> = {
   vulnerable: (verdict) => verdict === "VULNERABLE",
   isolated: (verdict) => verdict === "ISOLATED",
   broken: (verdict) => verdict === "BROKEN",

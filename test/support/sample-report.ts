@@ -27,7 +27,7 @@ export function cell(verdict: Verdict, changes: Partial<CellResult> = {}): CellR
   };
 }
 
-export function table(name: string, verdict: Verdict, changes: Partial<CellResult> = {}): CellResult[] {
+export function sampleCells(name: string, verdict: Verdict, changes: Partial<CellResult> = {}): CellResult[] {
   return COMMANDS.map((command) => cell(verdict, { table: name, command, ...changes }));
 }
 
@@ -72,7 +72,7 @@ export function leak(changes: Partial<ReportedFinding> = {}): ReportedFinding {
   };
 }
 
-export function report(results: CellResult[], changes: Partial<Report> = {}): Report {
+export function sampleReport(results: CellResult[], changes: Partial<Report> = {}): Report {
   const tally = (wanted: Verdict) => results.filter(({ verdict }) => verdict === wanted).length;
   // Unless the changes say otherwise, each finding has a cause of its own.
   const groupsOf = (...verdicts: string[]) =>
@@ -119,13 +119,13 @@ export function fullReport(): Report {
     title: "public.search has no fixed search_path",
     witness: null,
   });
-  return report(
+  return sampleReport(
     [
-      ...table("public.drafts", "UNKNOWN"),
+      ...sampleCells("public.drafts", "UNKNOWN"),
       cell("VULNERABLE"),
-      ...table("public.notes", "ISOLATED").slice(1),
+      ...sampleCells("public.notes", "ISOLATED").slice(1),
       cell("UNKNOWN", { table: "public.profiles", reason: "needs-intent", detail: null, intent_source: "inferred" }),
-      ...table("public.profiles", "ISOLATED", { intent_source: "inferred" }).slice(1),
+      ...sampleCells("public.profiles", "ISOLATED", { intent_source: "inferred" }).slice(1),
     ],
     {
       findings: [leak(), question, notice],

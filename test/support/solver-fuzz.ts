@@ -4,7 +4,7 @@ import { Solver } from "../../lib/smt/solver";
 import type { Model, Term } from "../../lib/smt/types";
 import { checkModel, FEATURES, Formulas, Random, subterms } from "./formulas";
 
-export interface Question {
+export interface FuzzQuestion {
   readonly seed: number;
   readonly answer: string;
   /** For an `unsat` answer this holds only the core of the assumptions, so that another solver checks the core too. */
@@ -14,14 +14,14 @@ export interface Question {
 }
 
 /** Adds random assertions to one solver in rounds, and checks every model. `size` scales the terms and the clauses. */
-export function askRandomQuestions(seed: number, size: number): Question[] {
+export function askRandomQuestions(seed: number, size: number): FuzzQuestion[] {
   const random = new Random(seed);
   const terms = new Terms();
   const features = FEATURES.filter(() => random.below(3) > 0);
   const formulas = new Formulas(terms, random, features, size);
   const solver = new Solver(terms);
   const assertions: Term[] = [];
-  const questions: Question[] = [];
+  const questions: FuzzQuestion[] = [];
   const models: { model: Model; required: Term[] }[] = [];
 
   for (let round = 0; round < 8; round++) {

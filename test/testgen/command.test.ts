@@ -5,9 +5,9 @@ import { describe, expect, test } from "vitest";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { saying, serveModel } from "../support/model-api";
-import { BOB, byAlice, INTENT, LEAKY, NOTES } from "./app";
+import { BOB, byAlice, INTENT, LEAKY, NOTES_SCHEMA } from "./app";
 
-const project = (more = {}) => folderWith({ "schema.sql": NOTES, "app.intent": INTENT, ...more });
+const project = (more = {}) => folderWith({ "schema.sql": NOTES_SCHEMA, "app.intent": INTENT, ...more });
 const KEY = "sk-ant-test-key";
 
 test("stores each run, and says what changed since the last", async () => {
@@ -20,7 +20,7 @@ test("stores each run, and says what changed since the last", async () => {
   const [suite] = readdirSync(join(cwd, "generated/tests"));
   expect(suite).toMatch(/^tests-\d{4}-.*\.json$/);
 
-  writeFileSync(join(cwd, "schema.sql"), `${NOTES}create policy open on notes for select using (true);`);
+  writeFileSync(join(cwd, "schema.sql"), `${NOTES_SCHEMA}create policy open on notes for select using (true);`);
   const second = await hedgerow(["test", "schema.sql", "--from", `generated/tests/${suite}`], { cwd });
   expect(second).toMatchObject({
     status: 1,

@@ -7,9 +7,9 @@ import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
 import { ROOT } from "../support/installed-package";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
-import { ALICE, BOB, byAlice, INTENT, NOTES } from "./app";
+import { ALICE, BOB, byAlice, INTENT, NOTES_SCHEMA } from "./app";
 
-const SCHEMA = `${NOTES}create table audit (note int); revoke all on audit from anon, authenticated;
+const SCHEMA = `${NOTES_SCHEMA}create table audit (note int); revoke all on audit from anon, authenticated;
   create function log() returns trigger language plpgsql security definer as $$ begin insert into audit values (old.id); return null; end $$;
   create trigger log after delete on notes for each row execute function log();
   create function wipe_slowly() returns void language sql as 'delete from notes; select pg_sleep(2)';

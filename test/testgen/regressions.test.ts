@@ -3,7 +3,7 @@ import { hedgerow } from "../support/cli";
 import { runTests } from "../support/engine";
 import { folderWith } from "../support/folder";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
-import { INTENT, LEAKY, NOTES, PROFILES } from "./app";
+import { INTENT, LEAKY, NOTES_SCHEMA, PROFILES } from "./app";
 
 /** No request to the REST API can sign up, so this attack runs as a script. */
 const SIGN_UP = (isAdmin) => `${PROFILES}revoke update on profiles from anon, authenticated;
@@ -35,13 +35,13 @@ test("each attack has a failing test and a passing one, whose names outlast othe
 });
 
 test("a sound app has no regression, which is no failure", async () => {
-  expect(await regressionsOf(NOTES)).toMatchObject({
+  expect(await regressionsOf(NOTES_SCHEMA)).toMatchObject({
     status: 0,
     stdout: expect.stringContaining("1..0 # SKIP"),
     stderr: expect.stringContaining("finds no problem"),
   });
-  expect(await regressionsOf(NOTES, { "app.intent": "[nots]" })).toMatchObject({ status: 2, stdout: "" });
-  expect(await regressionsOf(NOTES, {}, "--count", "3")).toMatchObject({ status: 2, stdout: "" });
+  expect(await regressionsOf(NOTES_SCHEMA, { "app.intent": "[nots]" })).toMatchObject({ status: 2, stdout: "" });
+  expect(await regressionsOf(NOTES_SCHEMA, {}, "--count", "3")).toMatchObject({ status: 2, stdout: "" });
 });
 
 describe.skipIf(!nativePostgresAvailable())("the file", () => {

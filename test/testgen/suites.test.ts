@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseSuite, readSuite } from "../../lib/features/testgen/suite";
 import { analyse, runTests, sharedEngine } from "../support/engine";
-import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES, PROFILES } from "./app";
+import { ALICE, BOB, byAlice, INTENT, LEAKY, NOTES_SCHEMA, PROFILES } from "./app";
 import { mutate } from "./mutants";
 
 const failing = ({ details }) => details.filter(({ success }) => !success).map(({ test }) => test.id);
-const outcomeOf = async (fields, schema = NOTES) =>
+const outcomeOf = async (fields, schema = NOTES_SCHEMA) =>
   (await runTests(schema, { suite: readSuite([byAlice(fields)], "suite") })).details[0];
 
 describe("generating", () => {
@@ -14,14 +14,14 @@ describe("generating", () => {
     ["basic", "GET 200,GET 200,POST 201,POST 403"],
     ["crud", "GET 200,GET 200,POST 201,POST 403,PATCH 204,PATCH 204,DELETE 204,DELETE 204"],
   ])("%s has each command both ways", async (coverage, requests) => {
-    const { suite, failed, branches } = await runTests(NOTES, { intent: INTENT, coverage });
+    const { suite, failed, branches } = await runTests(NOTES_SCHEMA, { intent: INTENT, coverage });
     expect(suite.tests.map(({ method, expectedStatus }) => `${method} ${expectedStatus}`).join()).toBe(requests);
     expect([failed, suite.tests[0].expectedRows.length, suite.tests[1].expectedRows]).toEqual([0, 1, []]);
     expect(branches).toEqual({ total: 1, covered: 1, missed: [] });
   });
 
   test("edge has every kind of case", async () => {
-    const schema = `${NOTES}alter table notes alter user_id drop not null, add plan text default 'free';`;
+    const schema = `${NOTES_SCHEMA}alter table notes alter user_id drop not null, add plan text default 'free';`;
     const results = await runTests(schema, { intent: `${INTENT}locked = plan`, coverage: "edge" });
     const ids = results.suite.tests.map(({ id }) => id).join("\n");
     for (const kind of [
@@ -40,8 +40,8 @@ describe("generating", () => {
   });
 
   test("a count is met, or else the shortfall is told and nothing is repeated", async () => {
-    expect(await runTests(NOTES, { intent: INTENT, count: 11 })).toMatchObject({ total: 11, notes: [] });
-    const { total, notes, suite } = await runTests(NOTES, { intent: INTENT, count: 500 });
+    expect(await runTests(NOTES_SCHEMA, { intent: INTENT, count: 11 })).toMatchObject({ total: 11, notes: [] });
+    const { total, notes, suite } = await runTests(NOTES_SCHEMA, { intent: INTENT, count: 500 });
     expect(notes).toEqual([`public.notes: ${total} distinct cases found, and not 500.`]);
     expect(new Set(suite.tests.map(({ id, description, ...rest }) => JSON.stringify(rest))).size).toBe(total);
   });
@@ -53,7 +53,7 @@ describe("generating", () => {
   });
 
   test("a lock-out is a TODO, and so is access that only an inferred rule denies", async () => {
-    const closed = await runTests(`${NOTES}revoke delete on notes from authenticated;`, {
+    const closed = await runTests(`${NOTES_SCHEMA}revoke delete on notes from authenticated;`, {
       intent: INTENT,
       coverage: "crud",
     });
@@ -62,7 +62,7 @@ describe("generating", () => {
       ["DELETE"],
     ]);
     expect(closed.passed).toBe(closed.total - 1);
-    const open = await runTests(`${NOTES}create policy everyone on notes for select using (true);`, {
+    const open = await runTests(`${NOTES_SCHEMA}create policy everyone on notes for select using (true);`, {
       coverage: "basic",
     });
     expect([open.failed, open.details[1].todo]).toEqual([0, expect.stringContaining("only inferred")]);
@@ -78,10 +78,10 @@ describe("generating", () => {
   });
 
   test("a write that only a statement with no filter can make fails a test", async () => {
-    const wide = `${NOTES}create policy wide on notes for delete to authenticated using (true);`;
+    const wide = `${NOTES_SCHEMA}create policy wide on notes for delete to authenticated using (true);`;
     const found = await runTests(wide, { intent: INTENT, coverage: "crud" });
     expect([failing(found), found.notes]).toEqual([[expect.stringContaining("delete denied: leak")], []]);
-    const { suite } = await runTests(NOTES, { intent: INTENT });
+    const { suite } = await runTests(NOTES_SCHEMA, { intent: INTENT });
     expect(failing(await runTests(wide, { suite }))).toContain(
       "public.notes delete denied: no filter as authenticated",
     );
@@ -99,7 +99,7 @@ describe("generating", () => {
   });
 
   test("a function that loses its guard fails a test", async () => {
-    const syncing = (guard) => `${NOTES}create function sync(note int, text text) returns void
+    const syncing = (guard) => `${NOTES_SCHEMA}create function sync(note int, text text) returns void
       language sql security definer set search_path = public as $$
       insert into notes values (note, auth.uid(), text) on conflict (id) do update set body = excluded.body ${guard} $$;`;
     const { suite, failed } = await runTests(syncing("where notes.user_id = auth.uid()"), { intent: INTENT });
@@ -108,7 +108,7 @@ describe("generating", () => {
   });
 
   test("a suite kills the mutants of its schema, and a smaller one doesn't", async () => {
-    const request = { files: [{ name: "schema.sql", text: NOTES }], intent: INTENT };
+    const request = { files: [{ name: "schema.sql", text: NOTES_SCHEMA }], intent: INTENT };
     const survivors = async (coverage) => {
       const plan = await (await sharedEngine()).run({ operation: "planTests", request: { ...request, coverage } });
       return (await mutate(request, { ...plan, tests: plan.tests.slice(0, coverage === "basic" ? 1 : undefined) }))
@@ -129,7 +129,7 @@ describe("generating", () => {
   });
 
   test("an unknown table is an error with the nearest name", async () => {
-    const { total, diagnostics } = await runTests(NOTES, { table: "note" });
+    const { total, diagnostics } = await runTests(NOTES_SCHEMA, { table: "note" });
     expect([total, diagnostics.at(-1).message]).toEqual([0, expect.stringContaining('The nearest is "notes"')]);
   });
 
@@ -140,7 +140,7 @@ describe("generating", () => {
 });
 
 describe("running", () => {
-  const SCHEMA = `${NOTES}create function fail(code text) returns void language plpgsql as $$ begin raise using errcode = code; end $$;
+  const SCHEMA = `${NOTES_SCHEMA}create function fail(code text) returns void language plpgsql as $$ begin raise using errcode = code; end $$;
     create function nothing() returns void language sql as '';
     create function wipe() returns int language sql as 'delete from notes returning 1';
     create table loops (id int); alter table loops enable row level security; create policy p on loops using (exists (select from loops));`;
@@ -215,7 +215,7 @@ describe("running", () => {
 
   test("a suite of format 1 still passes", async () => {
     const suite = parseSuite(readFileSync(new URL("format-1.suite.json", import.meta.url), "utf8"), "the fixture");
-    expect(await runTests(NOTES, { suite })).toMatchObject({ total: 8, failed: 0, todo: 0 });
+    expect(await runTests(NOTES_SCHEMA, { suite })).toMatchObject({ total: 8, failed: 0, todo: 0 });
   });
 
   test.each([

@@ -5,7 +5,7 @@ import { isSymbol, isWord } from "../../core/sql/tokens";
 import { claimsProblem } from "../../features/console/callers";
 import { splitStatements } from "../../schema/input/statements";
 import type { Lesson, LessonSeed } from "./types";
-import { ALICE, lessonCaller, userOf } from "./users";
+import { ALICE_ID, lessonCaller, userOf } from "./users";
 
 const REQUESTS = ["select", "insert", "update", "delete", "with", "table", "values"];
 
@@ -15,7 +15,7 @@ export type Foul = "owner" | "someone-else" | "forged-token" | "not-a-request";
 export function foulOf(caller: Caller, setting: LessonSeed): Foul | null {
   if (caller.role === null) return "owner";
   const claims = claimsOf(caller);
-  if (caller.role !== "anon" && claims.sub !== ALICE) return "someone-else";
+  if (caller.role !== "anon" && claims.sub !== ALICE_ID) return "someone-else";
   const fair =
     caller.role === "anon" ? lessonCaller({ as: "anon" }, setting) : userOf("alice", setting, claims.user_metadata);
   const isSame = canonical([caller.role, claims, caller.settings]) === canonical([fair.role, claimsOf(fair), {}]);

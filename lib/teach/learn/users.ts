@@ -4,9 +4,9 @@ import type { Caller, ConsoleUser } from "../../core/console-state";
 import { OWNER } from "../../core/console-state";
 import type { LessonSeed, LessonStatement } from "./types";
 
-export const ALICE = "a11ce000-0000-4000-8000-000000000001";
-export const BOB = "b0b00000-0000-4000-8000-000000000002";
-export const IDS = { alice: ALICE, bob: BOB } as const;
+export const ALICE_ID = "a11ce000-0000-4000-8000-000000000001";
+export const BOB_ID = "b0b00000-0000-4000-8000-000000000002";
+export const IDS = { alice: ALICE_ID, bob: BOB_ID } as const;
 
 const ANON: Caller = { role: "anon", claims: '{"role": "anon"}', settings: {} };
 

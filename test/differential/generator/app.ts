@@ -1,4 +1,4 @@
-import { Draft } from "./draft";
+import { AppDraft } from "./draft";
 import { addFunction } from "./functions";
 import { addGap } from "./gaps";
 import type { App } from "./model";
@@ -11,7 +11,7 @@ const GAP_EVERY = 8;
 
 /** A random intent, and a schema that tries to enforce it and sometimes slips. The seed decides all of it. */
 export function generateApp(seed: number): App {
-  const draft = new Draft(seed);
+  const draft = new AppDraft(seed);
   const { dice } = draft;
   const tables = draft.tableNames.map((name) => designTable(draft, name));
   for (const table of tables) enforce(draft, table);

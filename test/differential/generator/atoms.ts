@@ -1,12 +1,12 @@
 import type { Template } from "./model";
 
 /** Conditions that are easy to mistake for each other. Those of one group are TRUE for the same rows. */
-export type Family = readonly (readonly Template[])[];
+export type ConditionFamily = readonly (readonly Template[])[];
 
 export const TEAM_CLAIM = "(auth.jwt() -> 'app_metadata' ->> 'team')";
 const LEVEL_CLAIM = "(auth.jwt() -> 'app_metadata' ->> 'level')";
 
-export const IS_CALLER: Family = [
+export const IS_CALLER: ConditionFamily = [
   [
     "$.user_id = auth.uid()",
     "(select auth.uid()) = $.user_id",
@@ -27,13 +27,13 @@ export const IS_CALLER: Family = [
   ["$.user_id::text like concat(auth.uid(), '%')"],
 ];
 
-export const IS_SIGNED_IN: Family = [
+export const IS_SIGNED_IN: ConditionFamily = [
   ["auth.role() = 'authenticated'", "auth.uid() is not null", "auth.jwt() ->> 'role' <> 'anon'", "auth.jwt() ? 'sub'"],
   ["auth.jwt() is not null"],
   ["auth.role() in ('anon', 'authenticated')"],
 ];
 
-export const IN_CLAIMED_TEAM: Family = [
+export const IN_CLAIMED_TEAM: ConditionFamily = [
   [`$.team = nullif(${TEAM_CLAIM}, '')::integer`, `$.team = ${TEAM_CLAIM}::integer`],
   [`$.team::text = ${TEAM_CLAIM}`, "$.team::text = auth.jwt() #>> '{app_metadata,team}'"],
   ["to_jsonb($.team) = auth.jwt() -> 'app_metadata' -> 'team'"],
@@ -42,7 +42,7 @@ export const IN_CLAIMED_TEAM: Family = [
   ["$.team::text = auth.jwt() -> 'user_metadata' ->> 'team'"],
 ];
 
-const FLAG: Family = [
+const FLAG: ConditionFamily = [
   ["$.flag", "$.flag = true", "$.flag is true", "coalesce($.flag, false)", "$.flag > false", "$.flag::integer = 1"],
   ["$.flag is not false", "coalesce($.flag, true)", "$.flag is distinct from false"],
   ["not $.flag", "$.flag is false", "$.flag <> true"],
@@ -50,7 +50,7 @@ const FLAG: Family = [
   ["$.flag or not $.flag", "$.flag is not unknown"],
 ];
 
-export const LEVEL: Family = [
+export const LEVEL: ConditionFamily = [
   ["$.level >= 'mid'", "$.level > 'low'", "$.level in ('mid', 'high')", "$.level <> 'low'", "$.level::text <> 'low'"],
   ["$.level = 'high'", "$.level > 'mid'", "$.level not in ('low', 'mid')", "$.level::text like 'h%'"],
   ["$.level is distinct from 'low'", "coalesce($.level, 'mid') >= 'mid'", "least($.level, 'mid') = 'mid'"],
@@ -59,7 +59,7 @@ export const LEVEL: Family = [
   ["greatest($.level, 'mid') = 'mid'"],
 ];
 
-const TAG: Family = [
+const TAG: ConditionFamily = [
   ["$.tag = 'a'", "$.tag in ('a')", "$.tag like 'a'", "$.tag || 'x' = 'ax'", "'a' = any (array[$.tag, null])"],
   ["lower($.tag) = 'a'", "$.tag ilike 'a'", "$.tag in ('a', 'A')"],
   ["$.tag like 'a%'", "starts_with($.tag, 'a')", "left($.tag, 1) = 'a'", "$.tag::varchar(1) = 'a'", "$.tag ~ '^a'"],
@@ -71,7 +71,7 @@ const TAG: Family = [
   ["split_part($.tag, '/', 1) = 'a'", "(string_to_array($.tag, '/'))[1] = 'a'"],
 ];
 
-const TEAM: Family = [
+const TEAM: ConditionFamily = [
   ["$.team = 1", "$.team between 1 and 1", "$.team > 0 and $.team < 2", "$.team::text = '1'", "$.team + 1 = 2"],
   ["$.team < 2", "$.team <= 1", "not ($.team >= 2)"],
   ["$.team <> 2", "$.team not in (2)", "nullif($.team, 2) is not null"],
@@ -84,7 +84,7 @@ const TEAM: Family = [
   ["not (($.team, $.flag) is null)"],
 ];
 
-const READERS: Family = [
+const READERS: ConditionFamily = [
   [
     "auth.uid() = any ($.readers)",
     "$.readers @> array[auth.uid()]",
@@ -102,7 +102,7 @@ const READERS: Family = [
   ["auth.uid() = any (array_append($.readers, $.user_id))", "auth.uid() = any ($.readers || $.user_id)"],
 ];
 
-const LEVEL_CLAIMED: Family = [
+const LEVEL_CLAIMED: ConditionFamily = [
   [`${LEVEL_CLAIM} = 'high'`, "auth.jwt() #>> '{app_metadata,level}' = 'high'", `${LEVEL_CLAIM}::level > 'mid'`],
   [`auth.jwt() -> 'app_metadata' @> '{"level": "high"}'`, `auth.jwt() -> 'app_metadata' -> 'level' = '"high"'`],
   ["auth.jwt() -> 'app_metadata' -> 'level' ? 'high'"],
@@ -113,7 +113,7 @@ const LEVEL_CLAIMED: Family = [
   ["auth.jwt() -> 'user_metadata' ->> 'level' = 'high'"],
 ];
 
-const TAG_CLAIMED: Family = [
+const TAG_CLAIMED: ConditionFamily = [
   [`$.tag = ${TEAM_CLAIM}`],
   [`$.tag::integer = ${TEAM_CLAIM}::integer`],
   ["$.tag = $.team::text"],
@@ -121,8 +121,8 @@ const TAG_CLAIMED: Family = [
   [`coalesce($.tag, '') = coalesce(${TEAM_CLAIM}, '')`],
 ];
 
-export const ROW_FAMILIES: readonly Family[] = [FLAG, FLAG, LEVEL, LEVEL, TAG, TEAM];
-export const CALLER_FAMILIES: readonly Family[] = [
+export const ROW_FAMILIES: readonly ConditionFamily[] = [FLAG, FLAG, LEVEL, LEVEL, TAG, TEAM];
+export const CALLER_FAMILIES: readonly ConditionFamily[] = [
   IS_CALLER,
   IS_CALLER,
   READERS,

@@ -1,10 +1,10 @@
 import { Dice } from "./dice";
-import type { Part, Step } from "./model";
+import type { DroppablePart, Step } from "./model";
 
 /** An app while it is being generated. Its names carry its seed, so that many apps fit in one database. */
-export class Draft {
+export class AppDraft {
   readonly dice: Dice;
-  readonly parts: Part[] = [];
+  readonly parts: DroppablePart[] = [];
   readonly steps: Step[] = [];
   /** A table's policies look directly only at earlier tables, but for a rare slip. */
   readonly tableNames: readonly string[];

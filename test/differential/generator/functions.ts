@@ -1,10 +1,10 @@
 import type { Command } from "../../../lib/core/types";
-import type { Draft } from "./draft";
-import { about, COLUMN_TYPES, type Column, columnsIn, DATA_COLUMNS, fill, type Template } from "./model";
+import type { AppDraft } from "./draft";
+import { about, COLUMN_TYPES, type ColumnName, columnsIn, DATA_COLUMNS, fill, type Template } from "./model";
 import { type Design, ruleIdea } from "./tables";
 
 /** PL/pgSQL that runs `action` if `condition` holds, or that only seems to. */
-function guarded(draft: Draft, condition: string, action: string): string {
+function guarded(draft: AppDraft, condition: string, action: string): string {
   const refuse = `if ${condition} is not true then raise exception 'no'; end if;`;
   const faithful = [
     `${refuse} ${action}`,
@@ -28,11 +28,11 @@ function guarded(draft: Draft, condition: string, action: string): string {
 }
 
 /** A function that callers may call. Its parameters are the `$.` columns of its body. */
-export function addFunction(draft: Draft, table: Design): void {
+export function addFunction(draft: AppDraft, table: Design): void {
   const { dice } = draft;
   const { name: target } = table;
   const rule = (command: Command, row: string) => about(row, ruleIdea(draft, table.rules[command])("code"));
-  const column: Column = dice.pick(["body", "body", ...DATA_COLUMNS] as const);
+  const column: ColumnName = dice.pick(["body", "body", ...DATA_COLUMNS] as const);
   const plpgsql = (statements: string) =>
     `returns text language plpgsql %s\ndeclare r ${target}; result text;\nbegin\n  ${statements}\n  return result;\nend`;
   const sql = (returns: string, statement: string) => `returns ${returns} language sql %s\n  ${statement}`;

@@ -1,9 +1,9 @@
 /** Statements that fail for Hedgerow and code that it can't model. The oracle runs what they really do. */
 import type { Command } from "../../../lib/core/types";
-import type { Draft } from "./draft";
+import type { AppDraft } from "./draft";
 
 /** Adds one gap, which opens the table. */
-export function addGap(draft: Draft, table: string): void {
+export function addGap(draft: AppDraft, table: string): void {
   draft.dice.weighted(
     [4, () => addFailedBlock(draft, table)],
     [2, () => addFailedDefinition(draft, table)],
@@ -13,7 +13,7 @@ export function addGap(draft: Draft, table: string): void {
 }
 
 /** DDL that opens a table, with `@` for its name. */
-function opener(draft: Draft): string {
+function opener(draft: AppDraft): string {
   const policy = `create policy ${draft.name("opening")} on @`;
   return draft.dice.pick([
     "alter table @ disable row level security",
@@ -25,7 +25,7 @@ function opener(draft: Draft): string {
 }
 
 /** A PL/pgSQL block that runs the DDL on the table, and comes by its name in one of several ways. */
-function blockOf(draft: Draft, ddl: string, table: string, last = ""): string {
+function blockOf(draft: AppDraft, ddl: string, table: string, last = ""): string {
   const formatted = (name: string) => `execute format('${ddl.replace("@", "%I")}', ${name});`;
   const joined = (name: string) => `execute '${ddl.replace("@", `' || ${name} || '`)}';`;
   const run = draft.dice.pick([formatted, joined]);
@@ -48,7 +48,7 @@ function blockOf(draft: Draft, ddl: string, table: string, last = ""): string {
   return `declare ${declarations} begin ${statements} ${last} end`;
 }
 
-function addFailedBlock(draft: Draft, table: string): void {
+function addFailedBlock(draft: AppDraft, table: string): void {
   const failure = "perform 1 / 0;";
   const ddl = opener(draft);
   const helper = draft.name("migrate");
@@ -61,7 +61,7 @@ function addFailedBlock(draft: Draft, table: string): void {
 }
 
 /** A policy, view or function that calls a function which only the real database has. */
-function addFailedDefinition(draft: Draft, table: string): void {
+function addFailedDefinition(draft: AppDraft, table: string): void {
   const name = draft.name("late");
   const kind = draft.dice.pick(["policy", "view", "function"] as const);
   const sql = {
@@ -77,14 +77,14 @@ function addFailedDefinition(draft: Draft, table: string): void {
 }
 
 /** The oracle's database is as it would be once somebody has called the function. */
-function addCallableDdl(draft: Draft, table: string): void {
+function addCallableDdl(draft: AppDraft, table: string): void {
   const name = draft.name("alter");
   const sql = `create function ${name}() returns void language plpgsql security definer
     as $$ ${blockOf(draft, opener(draft), table)} $$;`;
   draft.parts.push({ sql, real: `${sql} do $$ begin perform ${name}(); end $$;` });
 }
 
-function addOpaqueFunction(draft: Draft, table: string): void {
+function addOpaqueFunction(draft: AppDraft, table: string): void {
   const { dice, seed } = draft;
   const [command, statement] = dice.pick<readonly [Command, string]>([
     ["select", "select body from @ where id = $1"],

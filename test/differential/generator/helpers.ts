@@ -1,11 +1,11 @@
-import type { Draft } from "./draft";
+import type { AppDraft } from "./draft";
 import { COLUMN_TYPES, columnsIn, fill, type Template } from "./model";
 
 export type Rights = "definer" | "invoker";
 
 /** Defines a function whose parameters are the columns that its body mentions, and gives a call of it. */
 export function defineHelper(
-  draft: Draft,
+  draft: AppDraft,
   rights: Rights,
   returns: string,
   language: "sql" | "plpgsql",
@@ -26,7 +26,7 @@ export function defineHelper(
 }
 
 /** Moves a condition into a function. */
-export function inHelper(draft: Draft, rights: Rights, condition: Template): Template {
+export function inHelper(draft: AppDraft, rights: Rights, condition: Template): Template {
   const { dice } = draft;
   if (dice.chance(45)) return defineHelper(draft, rights, "boolean", "sql", `select ${condition}`);
   const faithful = [

@@ -1,7 +1,7 @@
-import { CALLER_FAMILIES, type Family, IS_CALLER, LEVEL, ROW_FAMILIES } from "./atoms";
-import type { Draft } from "./draft";
+import { CALLER_FAMILIES, type ConditionFamily, IS_CALLER, LEVEL, ROW_FAMILIES } from "./atoms";
+import type { AppDraft } from "./draft";
 import { defineHelper, inHelper, type Rights } from "./helpers";
-import { about, type Column, type Template } from "./model";
+import { about, type ColumnName, type Template } from "./model";
 
 /** Where a condition is written: in the intent, in a table's policy, or in other code of the schema. */
 export type Place = "intent" | "code" | { readonly policyOn: string };
@@ -9,26 +9,26 @@ export type Place = "intent" | "code" | { readonly policyOn: string };
 /** A condition. Each call spells it anew: faithfully in the intent, and elsewhere now and then as a near miss. */
 export type Idea = (place: Place) => Template;
 
-function slipsAt(draft: Draft, place: Place): boolean {
+function slipsAt(draft: AppDraft, place: Place): boolean {
   return place !== "intent" && draft.slips();
 }
 
-export function atom(draft: Draft, family: Family, group = draft.dice.pick(family)): Idea {
+export function atom(draft: AppDraft, family: ConditionFamily, group = draft.dice.pick(family)): Idea {
   const { dice } = draft;
   const usual = dice.pick(group);
   return (place) =>
     `(${slipsAt(draft, place) ? dice.pick(dice.pick(family)) : dice.chance(50) ? usual : dice.pick(group)})`;
 }
 
-export function isCaller(draft: Draft): Idea {
+export function isCaller(draft: AppDraft): Idea {
   return atom(draft, IS_CALLER, IS_CALLER[0]);
 }
 
-export function rowIdea(draft: Draft): Idea {
+export function rowIdea(draft: AppDraft): Idea {
   return atom(draft, draft.dice.pick(ROW_FAMILIES));
 }
 
-export function allOf(draft: Draft, ...ideas: readonly Idea[]): Idea {
+export function allIdeas(draft: AppDraft, ...ideas: readonly Idea[]): Idea {
   return (place) => {
     const kept = slipsAt(draft, place) && draft.dice.chance(40) ? ideas.slice(0, 1) : ideas;
     return `(${kept.map((idea) => idea(place)).join(" and ")})`;
@@ -36,16 +36,16 @@ export function allOf(draft: Draft, ...ideas: readonly Idea[]): Idea {
 }
 
 /** The rows of a table that pass a filter, and whose `inner` column equals the outer row's `outer`. */
-export interface Lookup {
+export interface RowLookup {
   readonly table: string;
-  readonly link: readonly [inner: Column, outer: Column] | null;
+  readonly link: readonly [inner: ColumnName, outer: ColumnName] | null;
   readonly filter: Idea;
 }
 
 /** Spells a condition on a lookup's rows, behind a definer function where a policy would otherwise loop. */
 function looking(
-  draft: Draft,
-  { table, link, filter }: Lookup,
+  draft: AppDraft,
+  { table, link, filter }: RowLookup,
   spell: (query: { s: string; from: string; unlinked: string; slips: boolean; rights: Rights | null }) => Template,
 ): Idea {
   const { dice, tableNames } = draft;
@@ -62,7 +62,7 @@ function looking(
   };
 }
 
-export function someRow(draft: Draft, lookup: Lookup): Idea {
+export function someRow(draft: AppDraft, lookup: RowLookup): Idea {
   const { dice } = draft;
   return looking(draft, lookup, ({ s, from, unlinked, slips, rights }) => {
     const [inner, outer] = lookup.link ?? [];
@@ -99,7 +99,7 @@ export function someRow(draft: Draft, lookup: Lookup): Idea {
   });
 }
 
-function noRow(draft: Draft, lookup: Lookup): Idea {
+function noRow(draft: AppDraft, lookup: RowLookup): Idea {
   const { dice } = draft;
   const prefersNotIn = dice.chance(30);
   return looking(draft, lookup, ({ s, from, unlinked, slips }) => {
@@ -115,7 +115,7 @@ function noRow(draft: Draft, lookup: Lookup): Idea {
   });
 }
 
-function countedRows(draft: Draft, lookup: Lookup): Idea {
+function countedRows(draft: AppDraft, lookup: RowLookup): Idea {
   const { dice } = draft;
   const tests = ["= 1", "> 1", ">= 2", "< 2", "<> 1", "<= 2"];
   const usual = dice.pick(tests);
@@ -126,7 +126,7 @@ function countedRows(draft: Draft, lookup: Lookup): Idea {
 }
 
 /** A test of one row's level, where there may be none or several. */
-function levelLookedUp(draft: Draft, lookup: Lookup): Idea {
+function levelLookedUp(draft: AppDraft, lookup: RowLookup): Idea {
   const { dice } = draft;
   const tests = LEVEL.flat().filter((test) => test.split("$.").length === 2);
   const forms = ["scalar", "first", "highest", "max", "min", "any", "all"] as const;
@@ -155,7 +155,7 @@ function levelLookedUp(draft: Draft, lookup: Lookup): Idea {
 }
 
 /** Two memberships joined, as in "shares a team with the row's user". */
-function sharesTeam(draft: Draft, table: string): Idea {
+function sharesTeam(draft: AppDraft, table: string): Idea {
   const { dice } = draft;
   return looking(draft, { table, link: null, filter: () => "true" }, ({ s, slips }) => {
     const other = draft.alias();
@@ -171,16 +171,22 @@ function sharesTeam(draft: Draft, table: string): Idea {
   });
 }
 
-function lookupIdea(draft: Draft, host: string, depth: number): Idea {
+function lookupIdea(draft: AppDraft, host: string, depth: number): Idea {
   const { dice, tableNames } = draft;
   const earlier = tableNames.slice(0, tableNames.indexOf(host));
   const table = dice.pick(earlier.length > 0 && dice.chance(85) ? earlier : tableNames);
-  const lookup: Lookup = {
+  const lookup: RowLookup = {
     table,
-    link: dice.pick<Lookup["link"]>([["team", "team"], ["team", "team"], ["id", "team"], ["user_id", "user_id"], null]),
+    link: dice.pick<RowLookup["link"]>([
+      ["team", "team"],
+      ["team", "team"],
+      ["id", "team"],
+      ["user_id", "user_id"],
+      null,
+    ]),
     filter: dice.weighted(
       [5, () => isCaller(draft)],
-      [4, () => allOf(draft, isCaller(draft), rowIdea(draft))],
+      [4, () => allIdeas(draft, isCaller(draft), rowIdea(draft))],
       [2, () => anyIdea(draft, table, depth + 1)],
     ),
   };
@@ -194,7 +200,7 @@ function lookupIdea(draft: Draft, host: string, depth: number): Idea {
 }
 
 /** Says the same in a longer way, unless it slips on NULL. */
-export function disguised(draft: Draft, idea: Idea): Idea {
+export function disguised(draft: AppDraft, idea: Idea): Idea {
   const { dice } = draft;
   return (place) => {
     const condition = idea(place);
@@ -223,7 +229,7 @@ export function disguised(draft: Draft, idea: Idea): Idea {
 }
 
 /** A condition on a row of `host`. */
-export function anyIdea(draft: Draft, host: string, depth = 0): Idea {
+export function anyIdea(draft: AppDraft, host: string, depth = 0): Idea {
   const { dice } = draft;
   const part = () => anyIdea(draft, host, depth + 1);
   const joined = (spell: (a: Template, b: Template, c: Template) => Template, count: number): Idea => {
@@ -238,7 +244,7 @@ export function anyIdea(draft: Draft, host: string, depth = 0): Idea {
     [4, () => rowIdea(draft)],
     [6, () => atom(draft, dice.pick(CALLER_FAMILIES))],
     [[9, 4][depth] ?? 0, () => lookupIdea(draft, host, depth)],
-    [5 * nesting, () => allOf(draft, disguised(draft, part()), disguised(draft, part()))],
+    [5 * nesting, () => allIdeas(draft, disguised(draft, part()), disguised(draft, part()))],
     [nesting, () => joined((a) => `not ${a}`, 1)],
     [nesting, () => joined((a, b) => (dice.chance(50) ? `not (${a} or ${b})` : `not ${a} and not ${b}`), 2)],
     [nesting, () => joined((a, b, c) => `case when ${a} then ${b} else ${c} end`, 3)],

@@ -11,9 +11,9 @@ export const COLUMN_TYPES = {
   readers: "uuid[]",
   body: "text",
 } as const;
-export type Column = keyof typeof COLUMN_TYPES;
-export const COLUMNS = Object.keys(COLUMN_TYPES) as Column[];
-export const DATA_COLUMNS: readonly Column[] = ["user_id", "team", "flag", "level", "tag", "readers"];
+export type ColumnName = keyof typeof COLUMN_TYPES;
+export const COLUMNS = Object.keys(COLUMN_TYPES) as ColumnName[];
+export const DATA_COLUMNS: readonly ColumnName[] = ["user_id", "team", "flag", "level", "tag", "readers"];
 
 /** What all apps in one database share. The labels sort differently as text. */
 export const PRELUDE = `create type public.level as enum ('low', 'mid', 'high');
@@ -27,16 +27,16 @@ export function about(row: string, template: Template): string {
   return template.replaceAll("$.", `${row}.`);
 }
 
-export function fill(template: Template, value: (column: Column) => string): string {
-  return template.replace(/\$\.(\w+)/g, (_, column: Column) => value(column));
+export function fill(template: Template, value: (column: ColumnName) => string): string {
+  return template.replace(/\$\.(\w+)/g, (_, column: ColumnName) => value(column));
 }
 
-export function columnsIn(template: Template): Column[] {
+export function columnsIn(template: Template): ColumnName[] {
   return COLUMNS.filter((column) => template.includes(`$.${column}`));
 }
 
 /** A top-level OR branch of a rule, in the intent language and in plain SQL. */
-export interface Branch {
+export interface ModelBranch {
   readonly intent: string;
   /** A branch on the pair uses `old.` and `new.` in place of `$.`. */
   readonly sql: Template;
@@ -44,9 +44,9 @@ export interface Branch {
   readonly isPlain: boolean;
 }
 
-export interface Protection {
+export interface ModelProtection {
   readonly kind: "locked" | "fixed";
-  readonly column: Column;
+  readonly column: ColumnName;
   readonly unless: Template | null;
 }
 
@@ -54,18 +54,18 @@ export interface Table {
   readonly name: string;
   /** The table that `team` references. */
   readonly parent: string | null;
-  readonly notNull: readonly Column[];
-  readonly defaults: Partial<Record<Column, string>>;
+  readonly notNull: readonly ColumnName[];
+  readonly defaults: Partial<Record<ColumnName, string>>;
   /** The `tenant` and `identity` lines of its section. */
   readonly ownership: readonly string[];
-  readonly rules: Readonly<Record<Command, readonly Branch[]>>;
-  readonly protection: Protection | null;
+  readonly rules: Readonly<Record<Command, readonly ModelBranch[]>>;
+  readonly protection: ModelProtection | null;
   /** Who may read every column but `body`. */
   readonly visibleTo: Template | null;
 }
 
 /** A piece of the schema that shrinking may drop. */
-export interface Part {
+export interface DroppablePart {
   readonly sql: string;
   /** The same, but out of force while a world is being seeded. */
   readonly seedable?: string;
@@ -90,7 +90,7 @@ export interface Step {
 export interface App {
   readonly seed: number;
   readonly tables: readonly Table[];
-  readonly parts: readonly Part[];
+  readonly parts: readonly DroppablePart[];
   readonly steps: readonly Step[];
 }
 

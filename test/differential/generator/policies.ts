@@ -1,13 +1,13 @@
 import { COMMANDS, type Command } from "../../../lib/core/types";
-import type { Draft } from "./draft";
+import type { AppDraft } from "./draft";
 import { anyIdea, disguised, type Idea } from "./ideas";
-import { about, COLUMNS, type Column, DATA_COLUMNS } from "./model";
+import { about, COLUMNS, type ColumnName, DATA_COLUMNS } from "./model";
 import { addStatements, type Grants } from "./statements";
 import { type Design, ruleIdea } from "./tables";
 import { guardByTrigger, protectByTrigger } from "./triggers";
 
 /** Enforces a table's rules, more or less, by policies, grants and triggers. */
-export function enforce(draft: Draft, table: Design): void {
+export function enforce(draft: AppDraft, table: Design): void {
   const { dice } = draft;
   const { rules, protection } = table;
   const isUniform = COMMANDS.every((command) => rules[command] === rules.select);
@@ -15,7 +15,7 @@ export function enforce(draft: Draft, table: Design): void {
   else for (const command of COMMANDS) enforceCommand(draft, table, command);
 
   const grants: Grants = { insert: COLUMNS, update: COLUMNS };
-  const withhold = (command: "select" | "insert" | "update", column: Column): Column[] => {
+  const withhold = (command: "select" | "insert" | "update", column: ColumnName): ColumnName[] => {
     const kept = COLUMNS.filter((other) => other !== column);
     // Revoking a column does nothing while the whole table is granted.
     if (draft.slips()) {
@@ -43,7 +43,7 @@ export function enforce(draft: Draft, table: Design): void {
   addStatements(draft, table, null, grants);
 }
 
-function enforceCommand(draft: Draft, table: Design, command: Command): void {
+function enforceCommand(draft: AppDraft, table: Design, command: Command): void {
   const { dice } = draft;
   const rule = table.rules[command];
   if (command === "update" && table.transition) {
@@ -57,7 +57,7 @@ function enforceCommand(draft: Draft, table: Design, command: Command): void {
   } else if (dice.chance(95)) addPolicies(draft, table, command, ruleIdea(draft, rule));
 }
 
-function addPolicies(draft: Draft, table: Design, command: Command | "all", idea: Idea): void {
+function addPolicies(draft: AppDraft, table: Design, command: Command | "all", idea: Idea): void {
   const { dice } = draft;
   const anything = dice.chance(50) ? () => "true" : anyIdea(draft, table.name, 1);
   dice.weighted(
@@ -80,7 +80,7 @@ function addPolicies(draft: Draft, table: Design, command: Command | "all", idea
 }
 
 function addPolicy(
-  draft: Draft,
+  draft: AppDraft,
   { name }: Design,
   command: Command | "all",
   kind: "" | " as restrictive",

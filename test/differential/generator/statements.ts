@@ -1,15 +1,15 @@
 import type { Command } from "../../../lib/core/types";
-import type { Draft } from "./draft";
-import { type Column, columnsIn, DATA_COLUMNS, type Template } from "./model";
+import type { AppDraft } from "./draft";
+import { type ColumnName, columnsIn, DATA_COLUMNS, type Template } from "./model";
 import type { Design } from "./tables";
 
 export interface Grants {
-  insert: readonly Column[];
-  update: readonly Column[];
+  insert: readonly ColumnName[];
+  update: readonly ColumnName[];
 }
 
 /** Every kind of statement on a table, or on a view of it. */
-export function addStatements(draft: Draft, table: Design, view: string | null, grants: Grants): void {
+export function addStatements(draft: AppDraft, table: Design, view: string | null, grants: Grants): void {
   const { dice } = draft;
   const target = view ?? table.name;
   const add = (command: Command, sql: Template, returns = command === "select"): void => {
@@ -19,9 +19,9 @@ export function addStatements(draft: Draft, table: Design, view: string | null, 
   add("select", `select body from ${target} where id = $.id`);
   if (table.visibleTo) add("select", `select '${table.name}@' || id from ${target}`);
 
-  const values = (columns: readonly Column[], id: string) =>
+  const values = (columns: readonly ColumnName[], id: string) =>
     `(${columns.map((column) => (column === "id" ? id : `$.${column}`)).join(", ")})`;
-  const insert = (columns: readonly Column[], ...ids: string[]) =>
+  const insert = (columns: readonly ColumnName[], ...ids: string[]) =>
     `insert into ${target} (${columns.join(", ")}) values ${ids.map((id) => values(columns, id)).join(", ")}`;
   const undefaulted = grants.insert.filter((column) => !table.defaults[column]);
   const writable = grants.update.filter((column) => column !== "id");
@@ -30,7 +30,7 @@ export function addStatements(draft: Draft, table: Design, view: string | null, 
 
   const judged = Object.values(table.rules).flatMap((rule) => rule.flatMap(({ sql }) => columnsIn(sql)));
   const telling = [...(table.protection ? [table.protection.column] : []), ...dice.sample([...new Set(judged)], 2)];
-  const set = (columns: readonly Column[]) => columns.map((column) => `${column} = $.${column}`).join(", ");
+  const set = (columns: readonly ColumnName[]) => columns.map((column) => `${column} = $.${column}`).join(", ");
   for (const column of new Set(["body" as const, ...telling])) {
     if (writable.includes(column)) add("update", `update ${target} set ${set([column])}`);
   }

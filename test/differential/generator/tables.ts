@@ -1,29 +1,38 @@
 import { COMMANDS, type Command } from "../../../lib/core/types";
 import { IN_CLAIMED_TEAM, IS_SIGNED_IN, ROW_FAMILIES, TEAM_CLAIM } from "./atoms";
-import { type Draft, SEEDING } from "./draft";
-import { allOf, anyIdea, atom, disguised, type Idea, isCaller, rowIdea, someRow } from "./ideas";
-import { about, type Branch, COLUMN_TYPES, COLUMNS, type Column, DATA_COLUMNS, fill, type Table } from "./model";
+import { type AppDraft, SEEDING } from "./draft";
+import { allIdeas, anyIdea, atom, disguised, type Idea, isCaller, rowIdea, someRow } from "./ideas";
+import {
+  about,
+  COLUMN_TYPES,
+  COLUMNS,
+  type ColumnName,
+  DATA_COLUMNS,
+  fill,
+  type ModelBranch,
+  type Table,
+} from "./model";
 
 /** A branch of a rule, with the means to say it again in the schema. */
-export interface Clause extends Branch {
+export interface WrittenBranch extends ModelBranch {
   readonly idea: Idea;
 }
 
 export interface Design extends Table {
-  readonly rules: Readonly<Record<Command, readonly Clause[]>>;
+  readonly rules: Readonly<Record<Command, readonly WrittenBranch[]>>;
   /** What an update must satisfy on the pair of rows, which only a trigger can enforce. */
   readonly transition: { readonly before: Idea; readonly after: Idea } | null;
   readonly unless: Idea | null;
 }
 
-const DEFAULTS: readonly (readonly [Column, string])[] = [
+const DEFAULTS: readonly (readonly [ColumnName, string])[] = [
   ["user_id", "auth.uid()"],
   ["level", "'low'"],
   ["flag", "false"],
   ["team", "1"],
 ];
 
-export function designTable(draft: Draft, name: string): Design {
+export function designTable(draft: AppDraft, name: string): Design {
   const { dice, tableNames } = draft;
   const earlier = tableNames.slice(0, tableNames.indexOf(name));
   const parent = earlier.length > 0 && dice.chance(35) ? dice.pick(earlier) : null;
@@ -32,18 +41,18 @@ export function designTable(draft: Draft, name: string): Design {
   createTable(draft, name, parent, notNull, defaults);
 
   const { ownership, owner } = chooseOwnership(draft, name, earlier[0]);
-  const word = (intent: string, sql: string, idea: Idea): Clause => ({ intent, sql, idea, isPlain: true });
+  const word = (intent: string, sql: string, idea: Idea): WrittenBranch => ({ intent, sql, idea, isPlain: true });
   const signedIn = word("authenticated", "auth.role() = 'authenticated'", atom(draft, IS_SIGNED_IN, IS_SIGNED_IN[0]));
-  const spelled = (idea: Idea): Clause => {
+  const spelled = (idea: Idea): WrittenBranch => {
     const sql = idea("intent");
     return { intent: about(name, sql), sql, idea, isPlain: false };
   };
-  const rule = (): Clause[] =>
+  const rule = (): WrittenBranch[] =>
     dice.weighted(
       [6, () => [owner]],
       [6, () => [spelled(anyIdea(draft, name))]],
       [5, () => [owner, spelled(anyIdea(draft, name))]],
-      [2, () => [spelled(allOf(draft, isCaller(draft), anyIdea(draft, name, 1)))]],
+      [2, () => [spelled(allIdeas(draft, isCaller(draft), anyIdea(draft, name, 1)))]],
       [1, () => [signedIn]],
       [2, () => [word("nobody", "false", () => "false")]],
     );
@@ -76,12 +85,16 @@ export function designTable(draft: Draft, name: string): Design {
 }
 
 /** Any one of a rule's branches. */
-export function ruleIdea(draft: Draft, rule: readonly Clause[]): Idea {
+export function ruleIdea(draft: AppDraft, rule: readonly WrittenBranch[]): Idea {
   return (place) => `(${rule.map(({ idea }) => disguised(draft, idea)(place)).join(" or ")})`;
 }
 
-function chooseOwnership(draft: Draft, name: string, members?: string): { ownership: string[]; owner: Clause } {
-  const by = (tenant: Column, identity: string, sql: string, idea: Idea) => ({
+function chooseOwnership(
+  draft: AppDraft,
+  name: string,
+  members?: string,
+): { ownership: string[]; owner: WrittenBranch } {
+  const by = (tenant: ColumnName, identity: string, sql: string, idea: Idea) => ({
     ownership: [`tenant = ${tenant}`, `identity = ${identity}`],
     owner: { intent: "owner", sql, idea, isPlain: true },
   });
@@ -103,10 +116,10 @@ function chooseOwnership(draft: Draft, name: string, members?: string): { owners
 }
 
 function createTable(
-  draft: Draft,
+  draft: AppDraft,
   name: string,
   parent: string | null,
-  notNull: readonly Column[],
+  notNull: readonly ColumnName[],
   defaults: Table["defaults"],
 ): void {
   const { dice } = draft;

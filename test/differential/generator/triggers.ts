@@ -1,6 +1,6 @@
-import { type Draft, SEEDING } from "./draft";
+import { type AppDraft, SEEDING } from "./draft";
 import { type Idea, rowIdea } from "./ideas";
-import { about, DATA_COLUMNS, type Protection } from "./model";
+import { about, DATA_COLUMNS, type ModelProtection } from "./model";
 import type { Design } from "./tables";
 
 interface Trigger {
@@ -11,7 +11,7 @@ interface Trigger {
   readonly perStatement?: boolean;
 }
 
-function addTrigger(draft: Draft, table: Design, { event, body, when, perStatement }: Trigger): void {
+function addTrigger(draft: AppDraft, table: Design, { event, body, when, perStatement }: Trigger): void {
   const { dice } = draft;
   // Triggers fire in the order of their names.
   const name = draft.name(dice.pick(["a_trigger", "z_trigger"]));
@@ -26,7 +26,12 @@ function addTrigger(draft: Draft, table: Design, { event, body, when, perStateme
 }
 
 /** Refuses a write whose rows break the rule. */
-export function guardByTrigger(draft: Draft, table: Design, command: "insert" | "update" | "delete", rule: Idea): void {
+export function guardByTrigger(
+  draft: AppDraft,
+  table: Design,
+  command: "insert" | "update" | "delete",
+  rule: Idea,
+): void {
   const { dice } = draft;
   const rows = { insert: ["new"], update: draft.slips() ? ["old"] : ["old", "new"], delete: ["old"] }[command];
   const timing = dice.chance(70) ? "before" : "after";
@@ -39,7 +44,7 @@ export function guardByTrigger(draft: Draft, table: Design, command: "insert" | 
 }
 
 /** Keeps a `locked` or `fixed` column as it is. */
-export function protectByTrigger(draft: Draft, table: Design, { kind, column }: Protection): void {
+export function protectByTrigger(draft: AppDraft, table: Design, { kind, column }: ModelProtection): void {
   const { dice } = draft;
   const exempting = (row: string, body: string) =>
     table.unless ? `if ${about(row, table.unless("code"))} then return new; end if;\n  ${body}` : body;
@@ -56,7 +61,7 @@ export function protectByTrigger(draft: Draft, table: Design, { kind, column }: 
 }
 
 /** Changes the row on its way in, before the policies' checks see it. */
-export function addStampingTrigger(draft: Draft, table: Design): void {
+export function addStampingTrigger(draft: AppDraft, table: Design): void {
   const { dice } = draft;
   const body = dice.pick([
     "new.user_id := auth.uid();",
@@ -69,7 +74,7 @@ export function addStampingTrigger(draft: Draft, table: Design): void {
 }
 
 /** Writes to another table. */
-export function addWritingTrigger(draft: Draft, table: Design, other: Design): void {
+export function addWritingTrigger(draft: AppDraft, table: Design, other: Design): void {
   const { dice } = draft;
   const command = dice.pick(["insert", "insert", "update", "delete"] as const);
   const row = command === "delete" ? "old" : command === "insert" ? "new" : dice.pick(["old", "new"]);

@@ -1,11 +1,11 @@
-import type { Draft } from "./draft";
+import type { AppDraft } from "./draft";
 import { rowIdea } from "./ideas";
 import { about, COLUMNS } from "./model";
 import { addStatements } from "./statements";
 import { type Design, ruleIdea } from "./tables";
 
 /** A view of a table, or one view on another. */
-export function addViews(draft: Draft, table: Design): void {
+export function addViews(draft: AppDraft, table: Design): void {
   const { dice } = draft;
   const create = (source: string, filter: string, invoker: boolean): string => {
     const name = draft.name("view");
@@ -36,7 +36,7 @@ export function addViews(draft: Draft, table: Design): void {
 }
 
 /** A view that can't be written, and that may or may not pass a row's secret on. */
-export function addReport(draft: Draft, table: Design, other: Design): void {
+export function addReport(draft: AppDraft, table: Design, other: Design): void {
   const { dice } = draft;
   const name = draft.name("report");
   const rule = about("t", ruleIdea(draft, table.rules.select)("code"));

@@ -1,10 +1,10 @@
 import { Dice } from "../generator/dice";
 
 /** Mallory and Eve are the attacker's two accounts. Alice owns the secret, and only uses the app as it is meant. */
-export type Actor = "mallory" | "eve" | "alice";
+export type AppUser = "mallory" | "eve" | "alice";
 
-export interface Move {
-  readonly actor: Actor;
+export interface AppMove {
+  readonly actor: AppUser;
   readonly sql: string;
   /** Whether the platform runs it for the actor, as it does an edit of their metadata. */
   readonly byPlatform?: boolean;
@@ -20,8 +20,8 @@ export interface FlowApp {
   /** SQL that stores the rows which both databases share. */
   readonly rows: string;
   /** The oracle tries each short sequence of `writes`, and then all `reads`. */
-  readonly writes: readonly Move[];
-  readonly reads: readonly Move[];
+  readonly writes: readonly AppMove[];
+  readonly reads: readonly AppMove[];
 }
 
 export const OWN = "user_id = auth.uid()";
@@ -34,8 +34,8 @@ export class AppBuilder {
   readonly schema: string[] = [];
   readonly intent: string[] = [];
   readonly rows: string[] = [];
-  readonly writes: Move[] = [];
-  readonly reads: Move[] = [];
+  readonly writes: AppMove[] = [];
+  readonly reads: AppMove[] = [];
 
   constructor(
     seed: number,
@@ -98,11 +98,11 @@ export class AppBuilder {
     });
   }
 
-  write(sql: string, actor: Actor = "mallory"): void {
+  write(sql: string, actor: AppUser = "mallory"): void {
     this.writes.push({ actor, sql });
   }
 
-  read(sql: string, actor: Actor = "mallory"): void {
+  read(sql: string, actor: AppUser = "mallory"): void {
     this.reads.push({ actor, sql });
   }
 }

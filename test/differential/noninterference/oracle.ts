@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { quoteLiteral } from "../../../lib/core/sql/quote";
 import { TRUTH_HELPERS } from "../../support/cases";
 import type { Run } from "../../support/native-postgres";
-import type { FlowApp, Move } from "./app";
+import type { AppMove, FlowApp } from "./app";
 
 /** What the oracle's database needs before any app. */
 export const NONINTERFERENCE_SCHEMA = TRUTH_HELPERS + readFileSync(new URL("oracle.sql", import.meta.url), "utf8");
@@ -33,7 +33,7 @@ export async function findAttacks(run: Run, apps: readonly FlowApp[]): Promise<A
 }
 
 function scriptFor({ schema, rows, writes, reads }: FlowApp): string {
-  const moves = (list: readonly Move[]): string =>
+  const moves = (list: readonly AppMove[]): string =>
     `array(select move from jsonb_populate_recordset(null::oracle.move, ${quoteLiteral(JSON.stringify(list))}) move)`;
   return `begin;
     ${schema}
