@@ -133,6 +133,8 @@ export type WitnessAction =
       readonly args: readonly WitnessArgument[];
       /** For a computed field: the table or view on whose rows it is called, in place of `args`. */
       readonly rows_of?: ActionTarget;
+      /** A filter on the rows of the result. */
+      readonly where?: readonly WitnessColumn[];
     })
   /** A request for a file in a public bucket. */
   | { readonly kind: "download"; readonly bucket: string; readonly path: string };

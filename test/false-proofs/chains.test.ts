@@ -61,6 +61,36 @@ describe("An exempt write that rests on a forged row", () => {
     seed: `${SEED} insert into invites values (2, ${MALLORY});`,
     attack: ["update invites set org = 1", JOIN, READ],
   });
+  const onSignUp = (statement: string, table = "auth.users"): string =>
+    `${plpgsql("welcome() returns trigger", `begin ${statement}; return new; end`)}
+    create trigger welcome after insert on ${table} for each row execute function welcome();`;
+  const SIGN_UP = `insert into auth.users (id, email, raw_user_meta_data) values (${MALLORY}, 'm@example.test', '{"org": 1}');`;
+  const WISH = "(raw_user_meta_data ->> 'org')::int";
+  sibling("an invitation that sign-up metadata makes", {
+    ...invited,
+    schema: (either) =>
+      INVITED +
+      onSignUp(`insert into invites values (${either("(new.raw_user_meta_data ->> 'org')::int", "2")}, new.id)`),
+    seed: SEED + SIGN_UP,
+    attack: [JOIN, READ],
+  });
+  trap("an invitation that the sign-up trigger accepts", {
+    schema: (either) => `${members()} ${table("invites", "org int not null, email text")} ${inviting(either)}
+      ${onSignUp("insert into members select org, new.id from invites where email = new.email")}`,
+    intent: FOR_MEMBERS,
+    seed: SEED + sentBy("eve", "insert into invites values (1, 'm@example.test')") + SIGN_UP,
+  });
+  sibling("a trigger on another table that a sign-in writes", {
+    schema: (either) =>
+      members() +
+      onSignUp(
+        `insert into members select ${either(WISH, "2")}, id from auth.users where id = new.user_id`,
+        "auth.sessions",
+      ),
+    intent: FOR_MEMBERS,
+    seed: `${SEED} ${SIGN_UP} insert into auth.sessions (id, user_id) values (gen_random_uuid(), ${MALLORY});`,
+    undecided: "leak",
+  });
   const REDEEMS = `${OWN} and ${isInvited("vouchers", "invites.org")}`;
   trap("an invitation that a forged voucher exempts in turn", {
     ...invited,
@@ -134,6 +164,17 @@ describe("An exempt write that rests on a forged row", () => {
 });
 
 describe("Access that is granted", () => {
+  trap("by a function whose guard only visitors pass", {
+    schema: (either) =>
+      members() +
+      plpgsql(
+        "enrol(who uuid) returns void",
+        `begin if ${either("", "auth.uid() is null or ")}auth.role() = 'authenticated' then raise 'no'; end if;
+        insert into members values (1, who); end`,
+      ),
+    intent: FOR_MEMBERS,
+    seed: `${SEED} select truth.run(null, $$select enrol(${MALLORY})$$);`,
+  });
   trap("by a trigger, whatever the caller sends", {
     schema: (
       either,

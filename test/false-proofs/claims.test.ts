@@ -197,6 +197,72 @@ describe("a hook", () => {
   });
 });
 
+describe("against a declared rule", () => {
+  const IS_ADMIN = `org = ${ORG} and auth.jwt() -> 'app_metadata' ->> 'role' = 'admin'`;
+  const BY_SETTING = "org = current_setting('app.org', true)";
+  const definer = (signature: string, body: string) =>
+    `create function ${signature} returns void language sql ${DEFINER} as $$ ${body} $$;`;
+  const leaks: Record<string, [verdict: string, rule: string, schema: (either: Either) => string]> = {
+    "a member picks their own rank": [
+      "VULNERABLE",
+      IS_ADMIN,
+      (either) =>
+        `${members("")} alter table members add role text; ${definer(
+          "switch(wanted text, rank text)",
+          `update auth.users set raw_app_meta_data = jsonb_build_object('org', wanted, 'role', rank) where id = auth.uid()
+        and exists (select from members where user_id = auth.uid() and org = wanted ${either("", "and role = rank")})`,
+        )}`,
+    ],
+    "a guard lets visitors set anyone's claim": [
+      "VULNERABLE",
+      `org = ${ORG}`,
+      (either) =>
+        definer(
+          "assign(who uuid, wanted text)",
+          `update auth.users set raw_app_meta_data = ${merged(either("org", "theme"), "wanted")} where id = who and auth.uid() is null`,
+        ),
+    ],
+    "signing in copies the profile to the account": [
+      "VULNERABLE",
+      `org = ${ORG}`,
+      (either) =>
+        profiles(either("org", "name")) +
+        trigger(
+          "before update",
+          "auth.users",
+          "new.raw_app_meta_data := jsonb_build_object('org', (select org from profiles where id = new.id))",
+        ),
+    ],
+    "a hook gives a database role by a column that users set": [
+      "UNKNOWN unsupported",
+      "false",
+      (either) =>
+        profiles(either("role", "name")) +
+        hook(`if me.role = 'admin' then claims := jsonb_set(claims, '{role}', '"service_role"'); end if;`),
+    ],
+    "the pre-request function copies the profile to a setting": [
+      "UNKNOWN unsupported",
+      BY_SETTING,
+      (either) => `${profiles(either("org", "name"))} create schema private;
+        alter role authenticator set pgrst.db_pre_request = '"private"."before"';
+        create function private.before() returns void language plpgsql ${DEFINER} as $$
+        begin perform set_config('app.org', (select org from profiles where id = auth.uid()), true); end $$;`,
+    ],
+    "a function leaves a setting on the connection": [
+      "UNKNOWN unsupported",
+      BY_SETTING,
+      (either) => `create function choose(wanted text) returns void language plpgsql as $$
+        begin perform set_config('app.org', wanted, ${either("false", "true")}); end $$;`,
+    ],
+  };
+  test.each(Object.entries(leaks).filter(([name]) => isSampled(name)))("%s", async (_, [verdict, rule, schema]) => {
+    const verdictOn = async (either: Either) =>
+      verdictsOf(await analyse(notes(rule) + schema(either), `[notes]\nselect = ${rule}\n`))["notes select"];
+    expect(await verdictOn((leaky) => leaky)).toBe(verdict);
+    expect(await verdictOn((_, safe) => safe)).toBe("ISOLATED");
+  });
+});
+
 test("a setting that the pre-request function copies from a header withholds the proof", async () => {
   const rule = "org = current_setting('app.org', true)";
   const verdict = async (source: string) => {

@@ -301,6 +301,20 @@ describe("A copy that no caller's read makes", () => {
       create rule copy as on insert to notes do also insert into feed values (new.user_id, new.body);`,
     attack: READ,
   });
+  sibling("by a trigger of another table, which only the server writes", {
+    schema: (either) => `${GUARDED} ${feed(either("true", OWN))} ${table("payments", "note_id int")}
+      ${onWrite("insert into feed select user_id, body from notes where id = new.note_id", "after insert", "payments")}`,
+    seed: `${note()} insert into payments values (1);`,
+    attack: READ,
+  });
+  sibling("of a file's name, by a trigger that the server's upload fires", {
+    schema: (either) => `${feed(either("true", OWN))} insert into storage.buckets (id, name) values ('files', 'files');
+      ${onWrite("insert into feed values (new.owner, new.name)", "after insert", "storage.objects")}`,
+    intent: "[storage.objects]\ntenant = owner\n",
+    cell: "storage.objects select",
+    seed: `insert into storage.objects (bucket_id, name, owner) values ('files', 'secret', ${ALICE});`,
+    attack: READ,
+  });
   sibling("by a function with the owner's own rights", {
     schema: (either) => `${shared(either)} create policy adding on feed for insert with check (${OWN});
       ${sqlFunction("archive() returns void", "insert into feed select user_id, body from notes", "")}`,

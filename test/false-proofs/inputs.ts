@@ -79,6 +79,10 @@ describe("14. Skipping a statement", () => {
     "a failure that can't matter leaves the proof: %s",
     async (sql) => expect(await verdictAfter(sql)).toBe("ISOLATED"),
   );
+  test("a proof beside a trigger whose function is missing says that it rests on that", async () => {
+    const app = `${GUARDED} ${table("pins", "id int")} create trigger sync after insert on pins execute function sync_pins();`;
+    expect((await load(app)).assumptions.join()).toContain("doesn't define: sync_pins()");
+  });
 });
 
 describe("15. Assuming a well-behaved caller", () => {

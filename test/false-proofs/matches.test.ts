@@ -28,6 +28,7 @@ describe("In a query", () => {
     "= ALL": `select name from people p where p.id = all (select person from contacts c where OWNED)
       and exists (select from contacts c where OWNED)`,
     NULLIF: "select name from people p, contacts c where OWNED and nullif(p.id, c.person) is null",
+    "two bounds": "select name from people p, contacts c where OWNED and p.id >= c.person and c.person >= p.id",
     "a difference of zero": "select name from people p join contacts c on c.person - p.id = 0 where OWNED",
     "an operator's function": "select name from people p join contacts c on int4eq(p.id, c.person) where OWNED",
     "HAVING on a match":
@@ -70,6 +71,16 @@ describe("In a query", () => {
       undecided: query.includes(" over ") ? "leak" : undefined,
     });
 
+  sibling("a flag that the caller filters on", {
+    ...contacts,
+    schema: (either) =>
+      CONTACTS +
+      sqlFunction(
+        "names(wanted uuid) returns table (name text, is_known boolean)",
+        spelled("select name, exists (select MATCHES) from people p", either),
+      ),
+    attack: `select * from names(${ALICE}) where is_known`,
+  });
   test("a count that is shown, and the rows that have no match or few, are not reads", async () => {
     const app = `${CONTACTS} create view counted as select name, (select count(*) from contacts c where c.person = p.id) as n from people p;
       create view rare as select * from counted where n < 3;

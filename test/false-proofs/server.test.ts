@@ -20,8 +20,21 @@ describe("what the API serves", () => {
       `create schema config; create function config.load() returns text language sql
         as $$ select set_config('pgrst.db_schemas', 'public, api', true) $$;`,
     ],
+    ["the API's root function", "alter role authenticator set pgrst.db_root_spec = 'api.note';"],
   ])("a schema in %s", async (_, setting) => {
     expect(await verdict(API + setting)).toBe("VULNERABLE");
+  });
+
+  test.each([
+    ["another role for visitors", "alter role authenticator set pgrst.db_anon_role = 'guest';"],
+    [
+      "an argument's domain",
+      `create function extensions.valid(wanted int) returns boolean language plpgsql ${DEFINER}
+        as $$ begin raise '%', (select body from notes where id = wanted); end $$;
+      create domain note_id as int check (extensions.valid(value)); create function ping(note_id) returns int return 1;`,
+    ],
+  ])("%s withholds the proof", async (_, sql) => {
+    expect(await verdict(sql)).toBe("UNKNOWN incomplete-schema");
   });
 
   test("a computed field is served from the extra search path alone", async () => {

@@ -57,7 +57,7 @@ function directStep(counterexample: Counterexample): string {
   if (command === "insert") return whose === "other" ? "Add a row that isn't yours" : "Add a row";
   if (violation.kind === "stored") return whose === "other" ? "Hand the row to someone else" : "Change the row";
   const action = witness.steps.at(-1)?.action;
-  if (command !== "select" && !(action && "where" in action && action.where.length > 0))
+  if (command !== "select" && !(action && "where" in action && action.where?.length))
     return `${capitalised(VERBS[command])} with no filter, which the select policies don't hold back`;
   return `${command === "select" ? "Ask for" : capitalised(VERBS[command])} ${rowIn(counterexample, whose, "your")}`;
 }

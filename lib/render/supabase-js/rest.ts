@@ -11,7 +11,7 @@ export function restCall(action: Exclude<WitnessAction, { kind: "download" }>, m
   const client = schema === "public" ? "supabase" : `supabase.schema(${js(schema)})`;
   // supabase-js puts the name in the URL without encoding it.
   const path = js(name.replace(/[%/?#\\\p{Cc}]/gu, (character) => encodeURIComponent(character)));
-  if (action.kind === "call") return `${client}.rpc(${path})`;
+  if (action.kind === "call") return `${client}.rpc(${path})${filters(action.where ?? [], me)}`;
   const returning = action.kind !== "select" && action.returning ? select(action.returning) : "";
   return `${client}.from(${path})${command(action, me)}${returning}`;
 }

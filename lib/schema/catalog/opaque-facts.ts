@@ -121,6 +121,15 @@ const KINDS: readonly Kind[] = [
     message: (name) => `The key of ${name} calls a function that may write, or put other rows in an error.`,
   },
   {
+    affects: "route",
+    query: `select k.contypid::regtype::text, callee.oid, ${xminOf("k")} from pg_constraint k, ${calledIn("k.conbin")}
+      where k.contypid >= ${FIRST_USER_OID} and exists (select from pg_proc p where k.contypid = any (p.proargtypes))`,
+    applies: (catalog, routine) =>
+      codeHas(WRITES)(catalog, routine) || (routine.securityDefiner && codeHas(RAISES)(catalog, routine)),
+    message: (name) =>
+      `An argument of the domain ${name} runs a function that may write, or put other rows in an error.`,
+  },
+  {
     affects: "behaviour",
     query: `select oprname, oprcode::oid, ${xminOf("o")} from pg_operator o
       where ${isOwn("pg_operator", "o.oid")} and (oprnegate <> 0 or oprcom <> 0)`,
@@ -204,8 +213,14 @@ function settingFacts(catalog: Catalog): OpaqueFact[] {
       (table) =>
         rlsApplies(catalog, role, table) && COMMANDS.some((command) => hasPrivilege(catalog, role, table, command)),
     );
+  // On Supabase, visitors are `anon`. Elsewhere they are whichever caller's role the setting names.
+  const isOtherVisitor = (name: string, value: string): boolean =>
+    name === "pgrst.db_anon_role" && value !== "anon" && catalog.roles.get("anon")?.origin === "platform";
   return catalog.settings
-    .filter(({ role, name, value }) => isUnusualSetting(name, value) && (role === null || mayCall(role)))
+    .filter(
+      ({ role, name, value }) =>
+        (isUnusualSetting(name, value) || isOtherVisitor(name, value)) && (role === null || mayCall(role)),
+    )
     .map(({ name, value, definedBy }) => ({
       message: `Callers' connections start with ${name} = ${value}, and proofs hold only for the default.`,
       affects: "everything",

@@ -8,6 +8,7 @@ import { type Database, SandboxCrash } from "../connection";
 import { Applier, FatalStep } from "./apply";
 import { authorshipOf } from "./authorship";
 import { describeFailures } from "./failures/describe";
+import { missingFunctionsAssumption } from "./failures/missing-functions";
 import { omissionFailures } from "./failures/omissions";
 import { opaqueFailures } from "./failures/opaque-facts";
 import { failureSummary } from "./failures/summary";
@@ -268,6 +269,7 @@ async function readBack(
       ...log.assumptions,
       ...(queues.length > 0 ? [QUEUES_ASSUMPTION] : []),
       ...assumptionsOn(applier.supplied),
+      ...missingFunctionsAssumption(failures),
       ...(applier.assumesApplicationRole ? [APPLICATION_ROLE_ASSUMPTION] : []),
     ],
   };

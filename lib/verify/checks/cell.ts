@@ -1,7 +1,9 @@
 import { checkInferred } from "../inferred/check-cell";
 import type { CellVerifier } from "./cell-verifier";
 import { checkChosenClaims, checkTokenIdentity } from "./chosen-claims";
+import { checkChosenSettings } from "./chosen-settings";
 import { checkDeclared } from "./declared";
+import { checkSignInCode } from "./sign-in-code";
 import { checkTableOwner } from "./table-owner";
 /** Every route to one cell, but for foreign-key actions, which depend on how other cells came out. */
 export async function checkCell(verifier: CellVerifier): Promise<void> {
@@ -11,5 +13,7 @@ export async function checkCell(verifier: CellVerifier): Promise<void> {
     await checkChosenClaims(verifier);
   } else await checkInferred(verifier);
   checkTokenIdentity(verifier);
+  checkChosenSettings(verifier);
+  checkSignInCode(verifier);
   await checkTableOwner(verifier);
 }

@@ -13,7 +13,7 @@ import type { VerificationCondition } from "../solve";
 import { addAttack } from "./answers";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
-import { tablesRead, twoSteps } from "./escalation";
+import { tablesDeciding, tablesRead, twoSteps } from "./escalation";
 import { tablesExempting } from "./exemption";
 import { writesUnasked } from "./forgery";
 import type { Opening } from "./opening";
@@ -69,7 +69,8 @@ export class ChainSearch {
     const { analysis } = this;
     const deciding = tablesRead(analysis, this.cell);
     const roles = new Set(this.reaching.map(({ role }) => role));
-    if (deciding.size === 0 || roles.size === 0) return;
+    if (roles.size === 0) return;
+    if (deciding.size === 0) return this.followFedAccounts(roles);
     const all = await this.writersOf(deciding);
     const turning = all.filter(({ role }) => roles.has(role)).map((one): Writes => ({ ...one, before: NO_SETUP }));
     for (const writes of turning) await this.follow(writes);
@@ -85,6 +86,7 @@ export class ChainSearch {
     // The list grows as the loop goes.
     for (const writes of turning) turning.push(...(await this.followForgeries(writes)));
     await this.followForgedTrust(deciding, roles);
+    await this.followFedAccounts(roles);
   }
 
   private hasSecondAccounts(role: string): boolean {
@@ -134,7 +136,9 @@ export class ChainSearch {
 
   /** The writes, after each step by which the caller or their second account may make a row of these tables. */
   private async afterForgery(writes: Writes, tables: ReadonlySet<Oid>, forges: Chain["forges"]): Promise<Writes[]> {
-    const writers = (await this.writersOf(tables)).filter(({ write }) => write.kind !== "account");
+    const writers = (await this.writersOf(tables)).filter(
+      ({ write }) => write.kind !== "account" || forges === "exemption",
+    );
     const { before } = writes;
     const after = (first: EntryPoint, role?: string): Writes => {
       const otherWrites = [...(role ? [0] : []), ...otherWritesOf(before).map((position) => position + 1)];
@@ -142,7 +146,7 @@ export class ChainSearch {
       const otherRole = role ?? before.otherRole;
       return { ...writes, before: { steps, blamed: 0, gainedIn: tables, forges, otherRole, otherWrites } };
     };
-    const others = writers.filter(({ role }) => role === (before.otherRole ?? role));
+    const others = writers.filter(({ write, role }) => write.kind !== "account" && role === (before.otherRole ?? role));
     return [
       ...writers.filter(({ role }) => role === writes.role).map(({ write }) => after(write)),
       ...(this.hasSecondAccounts(writes.role) ? others.map(({ write, role }) => after(write, role)) : []),
@@ -208,6 +212,20 @@ export class ChainSearch {
             );
         }
       }
+    }
+  }
+
+  /** An account's trigger may give access by a row that the caller has forged, as one that accepts invitations does. */
+  private async followFedAccounts(roles: ReadonlySet<string>): Promise<void> {
+    const { analysis } = this;
+    const role = "authenticated";
+    const deciding = tablesDeciding(analysis, this.cell);
+    for (const write of roles.has(role) && deciding.size > 0 ? analysis.routes.writing(deciding) : []) {
+      if (write.kind !== "account") continue;
+      const read = [...write.effects.reads].filter((oid) => oid !== write.relation.oid);
+      const chains = await this.afterForgery({ before: NO_SETUP, write, role }, new Set(read), "trust");
+      // Nobody acts with an account before they sign up for it.
+      for (const writes of chains) if (write.command === "update" || writes.before.otherRole) await this.follow(writes);
     }
   }
 

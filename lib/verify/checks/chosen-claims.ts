@@ -4,7 +4,7 @@ import { must } from "../../core/unreachable";
 import { userRelationOf } from "../../program/intent/infer/naming";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
-import { reachableCode } from "../../schema/catalog/auth-functions";
+import { namesPowerfulRole } from "../../program/vocabulary/values";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
@@ -14,7 +14,8 @@ import { jsonText } from "../encode/json";
 import { hasOrigin } from "../encode/origins";
 import { storedTable } from "../encode/rows";
 import { namesCaller, sessionOf } from "../encode/session";
-import { claimSourcesOf, tokenIssuerOf } from "../encode/token-issuer";
+import { INITIAL, type State } from "../encode/state";
+import { claimSourcesOf, roleSetters, tokenIssuerOf } from "../encode/token-issuer";
 import { issuedClaims } from "../encode/token-refresh";
 import { TYPE } from "../encode/types";
 import type { Tuple, Value } from "../encode/value";
@@ -29,11 +30,11 @@ import type { OwnRows } from "../inferred/stranger";
 import { AS_STRANGER, limitCaller, NO_OWN_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
 import { problem, question } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
-import { preRequestRoutines } from "../routes/exposure";
 import type { VerificationCondition } from "../solve";
 import { checkSat } from "../solve";
 import { addAttack } from "./answers";
 import type { CellVerifier } from "./cell-verifier";
+import { withChosenRank, wordsInRule } from "./chosen-ranks";
 import { type CellCondition, newContext } from "./condition";
 import { checkAgainstRule } from "./declared";
 import { conditionsOf, tablesRead, twoSteps } from "./escalation";
@@ -43,7 +44,7 @@ import { provesNoTurn, variantOf } from "./turns";
 import type { Analysis, Cell, Counterexample } from "./types";
 
 const SIGNED_IN = "authenticated";
-const SENT_BY_CALLER = /request\.(header|cookie)|user_metadata/;
+const QUOTED_WORD = /(?<=['"])[\w-]+(?=['"])/g;
 
 /**
  * Checks the writes that change a claim which a rule reads. One that first checks a row of the caller's, as a switch
@@ -56,10 +57,12 @@ export async function checkChosenClaims(verifier: CellVerifier, cell: Cell = ver
       report(verifier, counterexample);
     await attemptWithOwnRows(verifier, goal, consulted);
   }
-  const bySecondAccount = { ...NO_SETUP, otherRole: SIGNED_IN };
-  for await (const { unchecked } of claimGoals(verifier, cell, bySecondAccount))
-    for (const each of unchecked)
-      await checkAgainstRule(verifier, { ...each, encode: () => each.encode(bySecondAccount) });
+  // A second account may make the write, and so may the caller while signed out.
+  for (const otherRole of verifier.analysis.intent.callers.roles) {
+    const byOther = { ...NO_SETUP, otherRole };
+    for await (const { unchecked } of claimGoals(verifier, cell, byOther))
+      for (const each of unchecked) await checkAgainstRule(verifier, { ...each, encode: () => each.encode(byOther) });
+  }
 }
 
 /**
@@ -155,9 +158,10 @@ async function* claimGoals(
   const read = [...tablesRead(analysis, cell)];
   const skips = ({ kind, effects }: EntryPoint): boolean =>
     read.some((oid) => effects.writes.has(oid)) || (kind === "account" && before.otherRole !== undefined);
+  const writer = before.otherRole ?? SIGNED_IN;
   const name = `claims ${variantOf(before)} for ${conditions.map(({ sql }) => sql)}`;
   for (const first of seconds.length > 0 ? verifier.untrusted(analysis.routes.writing(sources)) : []) {
-    if (verifier.fault || !first.roles.includes(SIGNED_IN) || skips(first) || verifier.skipsOpaque(first)) continue;
+    if (verifier.fault || !first.roles.includes(writer) || skips(first) || verifier.skipsOpaque(first)) continue;
     const path = { kind: "escalation", first, second: null } as const;
     // The hook may check a row too, as one does that passes on the chosen tenant only to its members.
     const consulted = [...new Set([...first.effects.reads, ...sources])]
@@ -166,7 +170,7 @@ async function* claimGoals(
       .filter(
         (table) => table.schema !== "auth" && !table.view && table !== cell.table && table.partitionBound === null,
       );
-    if ((await verifier.isClosed(first, SIGNED_IN)) || isOutOfReach(first, consulted)) continue;
+    if ((await verifier.isClosed(first, writer)) || isOutOfReach(first, consulted)) continue;
     if (provesNoTurn(verifier, cell, first, SIGNED_IN, path, before)) continue;
     for (const second of seconds) {
       const encode = (chain: Chain): CellCondition => twoSteps(analysis, cell, first, second, SIGNED_IN, chain);
@@ -177,6 +181,13 @@ async function* claimGoals(
         name: `${name}, ${mayBeElsewhere ? "from another tenant" : "unchecked"}`,
         encode: (chain: Chain) => withoutOwnRows(encode(chain), consulted, mayBeElsewhere),
       }));
+      const words = consulted.length > 0 && first.kind !== "account" ? wordsInRule(analysis, cell) : [];
+      if (words.some(namesPowerfulRole) && first.effects.writes.has(must(tokenIssuerOf(analysis.schema)).users.oid))
+        unchecked.push({
+          ...goal,
+          name: `${name}, of a chosen rank`,
+          encode: (chain: Chain) => withChosenRank(encode(chain), consulted, words),
+        });
       yield { goal, consulted, unchecked };
       // Once the cell can't be proved, only the simplest second step is worth a try.
       if (verifier.isPastProof) break;
@@ -235,36 +246,8 @@ function tenantColumns(cell: Cell, other: Relation): [number, number][] {
 /** A caller who can choose their token's `role` or `sub` becomes someone else, so no cell is proved. */
 export function checkTokenIdentity(verifier: CellVerifier): void {
   const { analysis } = verifier;
-  const found = memoized(analysis, "token identity", () => ({ opaque: chosenIdentity(analysis) }));
-  const opaque = found.opaque ?? chosenSetting(analysis, verifier.cell);
+  const { opaque } = memoized(analysis, "token identity", () => ({ opaque: chosenIdentity(analysis) }));
   if (opaque) verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque } });
-}
-
-/** The API's pre-request function may copy what the caller sends, unchecked, to a setting that says who they are. */
-function chosenSetting(analysis: Analysis, { table }: Cell): OpaqueConstruct | null {
-  const { catalog, effects, program } = analysis.schema;
-  const copying = memoized(analysis, "copying pre-request", () =>
-    preRequestRoutines(catalog).filter((routine) => {
-      const { reads, settings } = effects.ofRoutine(routine.oid);
-      return reads.size === 0 && settings.size > 0 && SENT_BY_CALLER.test(reachableCode(catalog, routine));
-    }),
-  );
-  if (copying.length === 0) return null;
-  const helpers = must(program.relations.get(table.oid)).policies.flatMap(({ using, withCheck }) =>
-    [using, withCheck].flatMap((expr) => (expr ? [...effects.of(expr).calls] : [])),
-  );
-  const code = [
-    ...table.policies.flatMap(({ using, withCheck }) => [using?.sql, withCheck?.sql]),
-    ...helpers.map((oid) => catalog.routines.get(oid)?.source?.definition),
-  ]
-    .join()
-    .toLowerCase();
-  for (const { oid, name, location } of copying) {
-    const setting = [...effects.ofRoutine(oid).settings].find((each) => code.includes(`'${each}'`));
-    const explanation = `Before each request, ${name}() may set ${setting} from what the caller sends, and this table's policies trust that setting.`;
-    if (setting) return { what: "a chosen setting", location, routine: null, explanation };
-  }
-  return null;
 }
 
 function chosenIdentity(analysis: Analysis): OpaqueConstruct | null {
@@ -274,6 +257,7 @@ function chosenIdentity(analysis: Analysis): OpaqueConstruct | null {
   const others = [...(catalog.roles.get("authenticator")?.memberOf ?? [])].filter(
     (role) => role !== "authenticator" && !analysis.intent.callers.roles.includes(role),
   );
+  const namedRoles = new Set(roleSetters(analysis.schema, issuer).flatMap((code) => code.match(QUOTED_WORD) ?? []));
   const becomesOther = (writer: EntryPoint): VerificationCondition => {
     const context = newContext(
       analysis,
@@ -287,7 +271,15 @@ function chosenIdentity(analysis: Analysis): OpaqueConstruct | null {
       const claim = jsonText(context, claims(key));
       return hasOrigin(context, claim.term, "input") ? terms.and(terms.not(claim.isNull), test(claim)) : FALSE;
     };
+    // The schema's own code may name the role, and leave to the caller only whether they get it.
+    const isGiven = (name: string): Term => {
+      const role = constant(context, TYPE.text, name);
+      const claimIn = (state: State): Value => jsonText(context, issuedClaims(context, issuer, state)("role"));
+      if (!namedRoles.has(name)) return FALSE;
+      return terms.and(same(context, claimIn(after), role), terms.not(same(context, claimIn(INITIAL), role)));
+    };
     const isOther = terms.or(
+      ...others.map(isGiven),
       chosen("role", (role) =>
         terms.or(...others.map((name) => same(context, role, constant(context, TYPE.text, name)))),
       ),

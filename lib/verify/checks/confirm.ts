@@ -113,7 +113,17 @@ export async function confirm(
     }
     if (question.contrast) {
       const other = await setupStep(question.contrast());
-      const script = bodyOf(staging, caller, judgeBlock({ ...claim, setup: setup.with(-1, other) }));
+      const script = bodyOf(
+        staging,
+        caller,
+        judgeBlock({
+          ...claim,
+          setup: setup.with(
+            setup.findLastIndex(({ entry }) => entry === other.entry),
+            other,
+          ),
+        }),
+      );
       if ((await analysis.db.trial(script)).ok) return { kind: "rejected", failure: { kind: "input-irrelevant" } };
     }
     if (question.chain?.forges === "trust") {

@@ -6,7 +6,7 @@
 import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import { isUnbounded } from "../../program/ir/effect-summary";
-import { isBookkeeping } from "../../schema/catalog/lookup";
+import { isBookkeeping, tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
@@ -18,7 +18,7 @@ import { anyRow, columnIndex, columnOf, someStoredRow } from "../encode/rows";
 import { namesCaller, sessionOf } from "../encode/session";
 import { INITIAL } from "../encode/state";
 import { familyOf } from "../encode/types";
-import type { Tuple } from "../encode/value";
+import { type Tuple, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -27,6 +27,7 @@ import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
 import { copyReads } from "./copy-reads";
+import { memoized } from "./memo";
 import { permitsRowIn, READS, stateAfter } from "./reading";
 import { permits } from "./rule";
 import type { StoredInputs } from "./stored-inputs";
@@ -43,12 +44,25 @@ export interface CopyRoute {
 
 /** The steps that may copy a cell's rows. The server's writes fire triggers too, so it makes those that no caller can. */
 export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier): EntryPoint[] {
-  const { routes, schema } = analysis;
+  const { routes } = analysis;
   const steps = routes.copying(table);
-  if (table.origin !== "app" || !routes.passesOnRows(table)) return steps;
-  const server = schema.platform === "supabase" ? "service_role" : table.owner;
-  for (const command of ["insert", "update", "delete"] as const) {
-    const isOpen = analysis.intent.callers.roles.some(
+  const isDeclared = intent.rules.select.source === "declared";
+  if (table.origin !== "app" && !(isDeclared && table.schema === "storage")) return steps;
+  // The server also makes the changes that callers mustn't, such as marking an order paid.
+  const own = routes.passesOnRows(table) ? serverWrites(analysis, table, isDeclared) : [];
+  const others = (isDeclared ? serverWritesWithCode(analysis) : []).filter(
+    ({ relation, effects }) => relation !== table && effects.reads.has(table.oid),
+  );
+  return [...steps, ...own, ...others];
+}
+
+type Statement = Extract<EntryPoint, { kind: "statement" }>;
+
+/** The server's writes to a table by the commands that no caller has, and with `anyUpdate` by an update too. */
+function serverWrites({ schema, intent }: Analysis, table: Relation, anyUpdate: boolean): Statement[] {
+  const server = schema.platform === "supabase" && table.schema !== "auth" ? "service_role" : table.owner;
+  return (["insert", "update", "delete"] as const).flatMap((command): Statement[] => {
+    const isOpen = intent.callers.roles.some(
       (role) =>
         hasPrivilege(schema.catalog, role, table, command) &&
         (!rlsApplies(schema.catalog, role, table) ||
@@ -57,13 +71,27 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
               policy.permissive && !/^false$|'service_role'/.test((policy.withCheck ?? policy.using)?.sql ?? "false"),
           )),
     );
-    // The server also makes the changes that callers mustn't, such as marking an order paid.
-    const mayDoMore = !isOpen || (command === "update" && intent.rules.select.source === "declared");
-    if (!mayDoMore || !hasPrivilege(schema.catalog, server, table, command)) continue;
+    const mayDoMore = !isOpen || (command === "update" && anyUpdate);
+    if (!mayDoMore || !hasPrivilege(schema.catalog, server, table, command)) return [];
     const effects = schema.effects.ofWrite(table.oid, command);
-    if (!isUnbounded(effects)) steps.push({ kind: "statement", relation: table, command, roles: [server], effects });
-  }
-  return steps;
+    return isUnbounded(effects) ? [] : [{ kind: "statement", relation: table, command, roles: [server], effects }];
+  });
+}
+
+/** Those of them, on any table, that fire a trigger or a rule. Signing up and changing an account are callers' steps. */
+function serverWritesWithCode(analysis: Analysis): Statement[] {
+  return memoized(analysis, "server writes with code", () =>
+    [...analysis.schema.catalog.relations.values()]
+      .filter((table) => !table.view && table.triggers.length + table.rules.length > 0)
+      .filter((table) => analysis.routes.passesOnRows(table))
+      .flatMap((table) => serverWrites(analysis, table, true))
+      .filter(
+        ({ relation, command }) =>
+          (tableName(relation) !== "auth.users" || command === "delete") &&
+          (relation.rules.length > 0 ||
+            relation.triggers.some(({ commands }) => commands.some((one) => one === command))),
+      ),
+  );
 }
 
 /** One query for each way in which another user's step may leave a copy of the cell's rows. */
@@ -218,7 +246,17 @@ export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, write
   // A user who may read a row, and passes the reader's id to a function, has chosen to send it to them.
   const args = action.sent.kind === "call" ? action.sent.args : [];
   const isAddressed = terms.and(terms.or(...args.map((arg) => namesCaller(context, arg))), isEntitled);
+  // So has the server, if the row of another table that it writes names the reader.
+  const isByServer = !analysis.intent.callers.roles.includes(writer);
+  const isSentByServer = terms.or(
+    ...action.run.rowEffects.map(({ table: written, guard, old, new: row }) =>
+      isByServer && entry.kind === "statement" && written === entry.relation && written !== table
+        ? terms.and(guard, terms.or(...valuesOf(must(row ?? old)).map((value) => namesCaller(context, value))))
+        : FALSE,
+    ),
+  );
   const given = terms.and(
+    terms.not(isSentByServer),
     terms.or(present, ...writes.map(({ when }) => when)),
     terms.not(isPermitted(context, intent.rules.select)),
     terms.not(namesCaller(context, sessionOf(other).uid)),

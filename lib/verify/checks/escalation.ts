@@ -15,6 +15,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
 import { type CellCondition, cellCondition, newContext } from "./condition";
+import { withExemptWritesOnly } from "./exemption";
 import type { TurnKind } from "./forgery";
 import { hasNoSayOver, turnTest, usesGrant } from "./forgery";
 import { isUnderOldTenant } from "./old-tenant";
@@ -112,15 +113,32 @@ export function firstStep(
   const isOwnDoing = terms.not(terms.or(...steps.slice(turnedBy + 1).map((step) => usesGrant(analysis, step))));
   // Everyone signs up, so what an account's trigger stores escalates only where the caller's input decides it.
   const effects = action.run.rowEffects.filter(({ table }) => deciding.includes(table));
-  const contrast = entry.kind === "account" ? once(() => encodeStep(context, entry, setup.after)) : undefined;
+  // A forged row, such as an invitation that the trigger accepts, is their input too.
+  const isFed = entry.kind === "account" && before.forges !== undefined;
+  const contrast =
+    entry.kind === "account" ? once(() => encodeStep(context, entry, isFed ? INITIAL : setup.after)) : undefined;
   const isFollowed = !after.changes.some(
     (change) => change.kind === "unknown" && deciding.some((table) => writesOf(change.summary, table)),
   );
   const ignoresInput =
-    entry.kind === "account" && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
+    entry.kind === "account" && !isFed && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
+
+  // Likewise, what that trigger stores is a forgery only if other input would not exempt the later writes.
+  const forgery = before.forges && before.steps[0]?.kind === "account" ? steps[0] : undefined;
+  const otherForgery = forgery && once(() => encodeStep(context, forgery.entry, INITIAL));
+  const needsForgedInput = (holdsIn: (state: State) => Term): Term => {
+    if (!otherForgery) return TRUE;
+    const other = otherForgery();
+    const meant = withExemptWritesOnly(analysis, steps.slice(0, turnedBy + 1).with(0, other), { 0: "keep" });
+    return terms.and(other.succeeds, other.hits, terms.not(holdsIn(meant)));
+  };
+  const forgesNothing =
+    forgery !== undefined &&
+    !forgery.run.state.changes.some(({ kind }) => kind === "unknown") &&
+    !forgery.run.rowEffects.some((effect) => before.gainedIn?.has(effect.table.oid) && restsOnInput(context, effect));
 
   const turns: FirstStep["turns"] = (conditions, old, row) => {
-    if (ignoresInput) return FALSE;
+    if (ignoresInput || forgesNothing) return FALSE;
     const turned = conditions.map((condition) => {
       const judged = old && !condition.onPair ? old : row();
       const holdsIn = (state: State): Term => permits(context, condition, judged, state, old ?? judged);
@@ -137,11 +155,11 @@ export function firstStep(
         ),
       );
       const wasDenied = terms.not(terms.or(atFirst, holdsIn(must(steps[turnedBy]).before)));
-      return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput);
+      return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput, needsForgedInput(holdsIn));
     });
     return terms.and(terms.or(...turned), setup.succeeds, action.succeeds, isOwnDoing);
   };
-  return { context, action, steps, after, contrast, turns };
+  return { context, action, steps, after, contrast: otherForgery ?? (isFed ? undefined : contrast), turns };
 }
 
 function restsOnInput(context: EncodingContext, { guard, old, new: row }: RowEffect): boolean {

@@ -51,7 +51,7 @@ export async function revealingSteps(
       ? await sentBy(values, action, first)
       : alternative.isError
         ? { ...first, showsError: true }
-        : withReturning(values, first),
+        : withFlagFilter(values, action, withReturning(values, first)),
   ];
   for (const followUp of followUps) steps.push(await statementOf(followUp));
 
@@ -70,6 +70,18 @@ export async function revealingSteps(
     views: views.filter((view) => view !== refresh?.view),
     isByOtherUser: action.run.context.attacker !== null,
   };
+}
+
+/** Adds the filter by which the model's caller picks the rows that match. */
+function withFlagFilter({ justification }: Concretizer, { filters }: SymbolicStep, step: AttackStep): AttackStep {
+  const { entry, action, columns } = step;
+  const filter = filters?.find(({ isUsed }) => justification.terms.has(isUsed) && justification.holds(isUsed));
+  if (!filter || (action?.kind !== "select" && action?.kind !== "call")) return step;
+  return stepOf(
+    entry,
+    { ...action, where: [{ column: filter.column, kind: "boolean", text: `${filter.value}` }] },
+    columns,
+  );
 }
 
 /** How the read of a model reaches the caller. */

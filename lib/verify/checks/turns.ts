@@ -44,7 +44,7 @@ export function refuteTurn(
   const isAlone = before.steps.length === 0;
   const shared =
     (isAlone && asks === "unmeant" && !before.otherRole ? refuteBranches(verifier, cell, write, role, path) : null) ??
-    (isAlone && write.kind === "call" ? refuteWrites(verifier, cell, write, role, path) : null);
+    (isAlone && write.kind === "call" ? refuteWrites(verifier, cell, write, before.otherRole ?? role, path) : null);
   if (shared) return shared;
   if (write.kind === "call" && verifier.isSpent) return OVER_BUDGET;
   const steps = [...before.steps, write];

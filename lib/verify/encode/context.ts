@@ -94,6 +94,8 @@ export interface TaintSource {
   readonly hidden: (column: string) => Term;
   /** Holds when a match with the row taints all columns of the other row, as it does if none of its own is shown. By default it is true. */
   readonly taintsWholeMatch?: Term;
+  /** Whether a flag that says which rows of a result match the row counts as a read of it. */
+  readonly isShownByFlags?: boolean;
   /** Whether the row's rule permits the caller in a later state. By default it never does. */
   readonly isPermittedIn?: (state: State) => Term;
   /** Whether the values that a step writes to the row are tainted too, so that the row may also be a new one. */

@@ -96,14 +96,19 @@ export function conjunctsOf(clause: Expr | null): Expr[] {
   if (clause?.kind !== "and") return clause ? [clause] : [];
   const conjuncts = clause.operands.flatMap(conjunctsOf);
   // Two bounds by the same value, as in `a between b and b`, are a match.
-  const isBoundAbove = ({ args }: Call): boolean =>
-    conjuncts.some(
-      (other) =>
-        other.kind === "call" && other.operator === "<=" && JSON.stringify(other.args) === JSON.stringify(args),
-    );
-  return conjuncts.map((one) =>
-    one.kind === "call" && one.operator === ">=" && isBoundAbove(one) ? { ...one, operator: "=" } : one,
+  const bounds = conjuncts.map(boundsOf);
+  const isBoundBothWays = (own: readonly string[] | null): boolean =>
+    own !== null && bounds.some((other) => other?.[0] === own[1] && other?.[1] === own[0]);
+  return conjuncts.map((one, index) =>
+    one.kind === "call" && isBoundBothWays(bounds[index] ?? null) ? { ...one, operator: "=" } : one,
   );
+}
+
+/** The lesser and the greater side of `<=` or `>=`, as texts that are equal for equal expressions. */
+function boundsOf(expr: Expr): string[] | null {
+  if (expr.kind !== "call" || (expr.operator !== "<=" && expr.operator !== ">=")) return null;
+  const sides = expr.args.map((arg) => JSON.stringify(arg));
+  return expr.operator === "<=" ? sides : sides.reverse();
 }
 
 export function joinsIn(from: From): Extract<From, { kind: "join" }>[] {

@@ -1,6 +1,7 @@
 /** Where the value of a term comes from: the caller's identity, stored data or the caller's input. */
 
 import { getOrCreate } from "../../core/collections";
+import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 
@@ -12,6 +13,22 @@ export function hasOrigin(context: EncodingContext, term: Term, origin: ValueOri
   return (originsOf(context, term) & BITS[origin]) !== 0;
 }
 
+/** Holds when a choice between values falls on one that is computed from the caller's input. */
+export function isInput(context: EncodingContext, term: Term): Term {
+  const { terms } = context;
+  if (!hasOrigin(context, term, "input")) return FALSE;
+  const [condition, whenTrue, whenFalse] = term.args;
+  return context.cached(`is input ${term.id}`, () => {
+    if (term.kind === "ite" && condition && whenTrue && whenFalse)
+      return terms.ite(condition, isInput(context, whenTrue), isInput(context, whenFalse));
+    return isCallerChosen(context, term) ? TRUE : terms.or(...term.args.map((arg) => isInput(context, arg)));
+  });
+}
+
+function isCallerChosen({ callerChosen }: EncodingContext, term: Term): boolean {
+  return callerChosen.has(term) || (term.kind === "apply" && callerChosen.has(term.symbol));
+}
+
 export function hasOnlyOrigin(context: EncodingContext, term: Term, origin: ValueOrigin): boolean {
   return originsOf(context, term) === BITS[origin];
 }
@@ -20,8 +37,7 @@ export function hasOnlyOrigin(context: EncodingContext, term: Term, origin: Valu
 function originsOf(context: EncodingContext, term: Term): number {
   const known = context.cached("origins", () => new Map<Term, number>());
   return getOrCreate(known, term, () => {
-    if (context.callerChosen.has(term) || (term.kind === "apply" && context.callerChosen.has(term.symbol)))
-      return BITS.input;
+    if (isCallerChosen(context, term)) return BITS.input;
     const kind = context.meaningOf(term)?.kind;
     if (kind === "column" || kind === "element") return BITS.stored;
     if (kind === "session") return BITS.session;

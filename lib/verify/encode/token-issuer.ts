@@ -107,6 +107,21 @@ function writtenColumns({ catalog, program, effects }: AnalyzedSchema, users: Re
   return new Set([...rewritten, ...summaries.flatMap(({ writes }) => [...(writes.get(users.oid)?.update ?? [])])]);
 }
 
+/** The code that may set the `role` claim: a hook that names it, and what names both `auth.users` and that column. */
+export function roleSetters({ catalog }: AnalyzedSchema, { hooks, users, copied }: TokenIssuer): string[] {
+  const isOnUsers = (routine: Oid): boolean => users.triggers.some((trigger) => trigger.routine === routine);
+  const writers = [...catalog.routines.values()].filter(
+    ({ oid, origin, source }) =>
+      copied.has("role") &&
+      origin === "app" &&
+      (isOnUsers(oid) || /\bupdate\b[^;]*\busers\b/i.test(source?.definition ?? "")),
+  );
+  return [
+    ...hooks.flatMap(({ code }) => (/['{,"]\s*role\b/.test(code) ? code : [])),
+    ...writers.map((routine) => reachableCode(catalog, routine)),
+  ];
+}
+
 /** The tables whose rows decide the claims that a condition may read. */
 export function claimSourcesOf(schema: AnalyzedSchema, { sql, expr }: { sql: string; expr: Expr }): Oid[] {
   const issuer = tokenIssuerOf(schema);

@@ -29,7 +29,10 @@ export function actionSql(action: WitnessAction): string {
     case "call":
       if (action.rows_of)
         return `select ${qualifiedName(action)}(${quoteIdent(action.rows_of.name)}.*) from ${qualifiedName(action.rows_of)}`;
-      return `${CALL_PREFIX[action.form]} ${qualifiedName(action)}(${action.args.map(argumentSql).join(", ")})`;
+      return clauses(
+        `${CALL_PREFIX[action.form]} ${qualifiedName(action)}(${action.args.map(argumentSql).join(", ")})`,
+        where({ where: action.where ?? [] }),
+      );
     case "download":
       return `GET /storage/v1/object/public/${action.bucket}/${action.path}`;
     default:

@@ -47,21 +47,27 @@ function bodyTokens({ text, definition }: NonNullable<Routine["source"]>): Retur
 
 /** The routines that the API may run before each request. */
 export function preRequestRoutines(catalog: Catalog): Routine[] {
-  return postgrestSetting(catalog, /^pgrst\.db_pre_request$/).flatMap((name) =>
-    [...catalog.routines.values()].filter((routine) => name === routine.name || name === tableName(routine)),
-  );
+  return routinesNamedBy(catalog, /^pgrst\.db_pre_request$/);
+}
+
+function routinesNamedBy(catalog: Catalog, setting: RegExp): Routine[] {
+  return postgrestSetting(catalog, setting)
+    .map((name) => name.replaceAll('"', "").trim())
+    .flatMap((name) =>
+      [...catalog.routines.values()].filter((routine) => name === routine.name || name === tableName(routine)),
+    );
 }
 
 /** The routines that run for a request with arguments of the caller's choosing, or with none. */
 export function servedRoutines(schema: AnalyzedSchema): Routine[] {
   const { catalog, platform, exposed } = schema;
-  const preRequest = preRequestRoutines(catalog);
+  const configured = routinesNamedBy(catalog, /^pgrst\.db_(pre_request|root_spec)$/);
   const hasApi = platform === "supabase" || catalog.settings.some(({ name }) => name.startsWith("pgrst."));
   return [...catalog.routines.values()].filter((routine) => {
     const isExposed = routine.kind === "function" && exposed.has(routine.schema);
     if (routine.origin !== "app") return hasApi && isExposed && runsAnySql(routine);
     if (platform === "postgres") return routine.kind === "function" || routine.kind === "procedure";
-    return isExposed || preRequest.includes(routine);
+    return isExposed || configured.includes(routine);
   });
 }
 

@@ -4,7 +4,7 @@ import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
 import { findRelation, isBookkeeping } from "../../schema/catalog/lookup";
 import { canUseSchema, permittedColumns } from "../../schema/catalog/privileges";
-import type { Relation, Routine } from "../../schema/catalog/types";
+import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { invoke } from "../encode/body";
@@ -29,6 +29,7 @@ import { upsertThrough } from "../encode/view-upsert";
 import { performWrite } from "../encode/write";
 import { encodeAccountWrite } from "./account";
 import type { EntryPoint } from "./entry-points";
+import { type FlagFilter, flagFilters, revealedByFlag } from "./flags";
 import { callerInput } from "./input";
 import { preferFirstPage } from "./paging";
 
@@ -57,6 +58,8 @@ export interface SymbolicStep {
   readonly hits: Term;
   /** True if the step's result is tainted by a hidden column of the taint source. */
   readonly reveals: Term;
+  /** The filters that the caller may put on the result. */
+  readonly filters?: readonly FlagFilter[];
 }
 
 /** With `ignoresAccessRules`, privileges and policies don't apply, which isolates what they alone refuse. */
@@ -101,8 +104,7 @@ function encodeUntilCommit(
   });
   switch (entry.kind) {
     case "statement":
-      if (entry.command === "select")
-        return { ...base, sent: { kind: "read" }, reveals: select(run, entry.relation, point) };
+      if (entry.command === "select") return { ...base, sent: { kind: "read" }, ...select(run, entry.relation, point) };
       return entry.command === "insert"
         ? ofWrite(...insert(run, entry.relation, point))
         : ofWrite(...change(run, entry.relation, entry.command, point));
@@ -180,7 +182,11 @@ function isHardToFill({ catalog, schema }: EncodingContext, relation: Relation, 
   );
 }
 
-function select(run: Execution, relation: Relation, { scope, ...point }: ProgramPoint): Term {
+function select(
+  run: Execution,
+  relation: Relation,
+  { scope, ...point }: ProgramPoint,
+): Pick<SymbolicStep, "reveals" | "filters"> {
   const { context } = run;
   const { terms, taintSource, catalog, caller } = context;
   const from = [{ kind: "relation", source: ROW, relation: relation.oid, only: false } as const];
@@ -189,18 +195,22 @@ function select(run: Execution, relation: Relation, { scope, ...point }: Program
     { kind: "select", types: [], from, where: null, grouping: null, outputs: [], orderBy: [], keeps: "all" },
     { ...point, scope },
   );
-  if (!taintSource) return FALSE;
+  if (!taintSource) return { reveals: FALSE };
   tracePolicyCalls(run, relation, { ...point, scope });
   const readable = permittedColumns(catalog, caller, relation, "select");
   const carries = (row: Tuple): Term => taintOf(context, ...readable.map((index) => row.get(index)));
-  if (relation.view) return readRelation(relation, false, scope)(carries, context.exists);
+  if (relation.view) {
+    const filters = flagFilters(context, relation.columns, readable);
+    const shows = (row: Tuple): Term => terms.or(carries(row), revealedByFlag(context, row, filters, readable));
+    return { reveals: readRelation(relation, false, scope)(shows, context.exists), filters };
+  }
 
   const store = taintSource.table;
   context.touched.add(relation.oid);
-  if (!storesOf(context, relation, false).includes(store)) return FALSE;
+  if (!storesOf(context, relation, false).includes(store)) return { reveals: FALSE };
   // The taint source is one known row, so no quantifier is needed.
   const table = storedTable(context, store);
-  return rowsIn(
+  const reveals = rowsIn(
     context,
     scope.snapshot,
     store,
@@ -216,6 +226,7 @@ function select(run: Execution, relation: Relation, { scope, ...point }: Program
     (some, body) =>
       some === table ? terms.and(context.present(table, taintSource.id), body(some.at(taintSource.id))) : FALSE,
   );
+  return { reveals };
 }
 
 function insert(run: Execution, relation: Relation, point: ProgramPoint): [Sent, WriteOutcome] {
@@ -310,7 +321,7 @@ function call(
   run: Execution,
   { routine, rowsOf }: Extract<EntryPoint, { kind: "call" }>,
   { scope }: ProgramPoint,
-): Pick<SymbolicStep, "sent" | "succeeds" | "reveals"> {
+): Pick<SymbolicStep, "sent" | "succeeds" | "reveals" | "filters"> {
   const { context } = run;
   const isFirstStep = scope.snapshot.changes.length === 0;
   const row =
@@ -328,12 +339,30 @@ function call(
     !context.taintSource ||
     routine.returnType === TYPE.void ||
     (familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet);
-  const reveals = isSilent ? FALSE : result.rows((value) => taintOf(context, value), context.exists);
+  const columns = routine.returnsSet && !rowsOf ? resultColumns(context.catalog, routine) : [];
+  const filters = flagFilters(context, columns, [...columns.keys()]);
+  const shows = (value: Value): Term =>
+    context.terms.or(
+      taintOf(context, value),
+      value.fields ? revealedByFlag(context, value.fields, filters, [...columns.keys()]) : FALSE,
+    );
+  const reveals = isSilent ? FALSE : result.rows(shows, context.exists);
   return {
     sent: { kind: "call", args },
     succeeds: context.terms.and(isCalled, context.terms.not(result.raises)),
     reveals,
+    filters,
   };
+}
+
+function resultColumns(
+  catalog: Catalog,
+  { parameters, returnType }: Routine,
+): readonly { name: string | null; type: Oid }[] {
+  const shape = catalog.types.get(returnType)?.shape;
+  return shape?.kind === "composite"
+    ? shape.fields
+    : parameters.filter(({ mode }) => mode !== "in" && mode !== "variadic");
 }
 
 /** No policy is consulted for a public bucket. */
