@@ -190,6 +190,18 @@ export function columnsUsed(code: IrNode, source: SourceId): Set<number> {
   return columns;
 }
 
+/** The columns that the code reads from each table in its FROM clauses. Opaque code may read whole rows. */
+export function columnsRead(code: IrNode): [relation: number, columns: Set<number>][] {
+  const found: [number, Set<number>][] = [];
+  walkIr(code, {
+    from: (from) => from.kind === "relation" && found.push([from.relation, columnsUsed(code, from.source)]),
+    gap({ summary }) {
+      for (const oid of summary.reads) found.push([oid, new Set([WHOLE_ROW])]);
+    },
+  });
+  return found;
+}
+
 /** The variables that the code reads. */
 export function variablesUsed(code: IrNode): Set<Slot> {
   const slots = new Set<Slot>();

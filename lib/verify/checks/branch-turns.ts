@@ -25,7 +25,6 @@ import { conditionsOf, firstStep, tablesDeciding } from "./escalation";
 import { memoized } from "./memo";
 import { hasOldParent } from "./old-tenant";
 import { permits } from "./rule";
-import { NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 
 /** One disjunct of a rule, without the conjuncts that no write can change. */
@@ -136,7 +135,7 @@ export function writeTurnsBranch(
   entry: EntryPoint,
   role: string,
 ): VerificationCondition {
-  const { context, turns } = firstStep(analysis, branch.cell, entry, role, NO_SETUP, "unmeant", []);
+  const { context, turns } = firstStep(analysis, branch.cell, entry, role);
   const { row, given } = rowUnderOldTenant(context, branch);
   const turned = turns(conditionsOf(branch.cell), null, () => row);
   return { context, formula: context.terms.and(turned, given) };

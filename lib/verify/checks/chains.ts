@@ -20,7 +20,7 @@ import type { Opening } from "./opening";
 import { opensStep } from "./opening";
 import type { AttackPath } from "./proof";
 import type { Chain } from "./setup";
-import { NO_SETUP, otherWritesOf, tablesConsulted } from "./setup";
+import { NO_SETUP, otherWritesOf, tablesConsulted, tablesNeeded } from "./setup";
 import { provesNoTurn, refuteTurn, variantOf } from "./turns";
 import type { Analysis, Cell, CheckOutcome } from "./types";
 
@@ -262,14 +262,13 @@ export class ChainSearch {
   /** The writes that may depend on these steps. Any other could as well come first, so the initial state covers it. */
   private async writersAfter(steps: readonly EntryPoint[], role: string): Promise<EntryPoint[]> {
     const { verifier, analysis } = this;
-    const { routes, schema, intent } = analysis;
+    const { routes, intent } = analysis;
     const changed = new Set(steps.flatMap(({ effects }) => [...effects.writes.keys()]));
     const candidates = routes.entries.flatMap((write) => {
       const written = [...write.effects.writes.keys()];
       const isTrusted = written.some((oid) => intent.trusted.writes.has(oid));
       if (written.length === 0 || isTrusted || write.kind === "account" || !write.roles.includes(role)) return [];
-      const parents = written.flatMap((oid) => relationOf(schema.catalog, oid).foreignKeys.map(({ target }) => target));
-      return { write, written, needs: new Set([...written, ...parents, ...tablesConsulted(analysis, write)]) };
+      return { write, written, needs: tablesNeeded(analysis, write) };
     });
     const found = new Set<EntryPoint>();
     for (const oid of changed)

@@ -43,6 +43,7 @@ export function newContext(analysis: Analysis, role: string, watched: Iterable<R
   keepAlive(analysis);
   const context = new EncodingContext(analysis.schema, role, budgetOf(analysis).share);
   for (const table of watched) context.watched.add(table);
+  context.postponedAtoms = new Set();
   installReadabilityTest(context);
   context.selectRuleOf = ({ oid }) => analysis.intent.tables.get(oid)?.rules.select.expr;
   return context;

@@ -1,7 +1,7 @@
 import { must } from "../../core/unreachable";
 import { protectionsOf } from "../../program/intent/protections";
 import type { Condition, Protection } from "../../program/intent/types";
-import type { Oid, Relation } from "../../schema/catalog/types";
+import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
@@ -25,6 +25,7 @@ import type { Chain } from "./setup";
 import { encodeSetup, isUntouched, NO_SETUP, otherWritesOf, stateForNext } from "./setup";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
+import { watchCommand, watchCondition, watchOwnColumns } from "./watch";
 
 /** The conditions that let a caller reach a cell's rows. */
 function grantsOf({ intent, command }: Cell): Condition[] {
@@ -89,18 +90,27 @@ export function firstStep(
   role: string,
   before: Chain = NO_SETUP,
   asks: TurnKind = "unmeant",
-  alsoWatched: readonly Relation[] = [cell.table],
+  second?: EntryPoint,
 ): FirstStep {
   const deciding = [...tablesDeciding(analysis, cell)].flatMap(
     (oid) => analysis.schema.catalog.relations.get(oid) ?? [],
   );
-  const context = newContext(analysis, role, [...alsoWatched, ...deciding]);
+  const context = newContext(analysis, role, []);
+  // Whether a write is exempt, or rests on an account's input, may depend on more than the rule reads.
+  const isPlain = asks === "unmeant" && !before.forges && entry.kind !== "account";
+  for (const table of isPlain ? [] : [cell.table, ...deciding]) context.watched.add(table);
+  for (const condition of conditionsOf(cell)) watchCondition(analysis, context, cell.table, condition);
+  watchOwnColumns(context, cell.table, conditionsOf(cell));
+  if (second) watchCommand(context, cell.table, cell.command);
   const { terms } = context;
   context.rowsAreSteps = true;
   const others = otherWritesOf(before);
   const actorAt = (position: number): EncodingContext =>
     others.includes(position) ? context.asOtherUser(must(before.otherRole)) : context;
-  const setup = encodeSetup(context, before.steps, actorAt);
+  const setup = encodeSetup(context, before.steps, {
+    actorAt,
+    next: isPlain ? [entry, ...(second ? [second] : [])] : undefined,
+  });
   const action = encodeStep(actorAt(before.steps.length), entry, setup.after);
   const after = stateForNext(action);
   // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
@@ -232,7 +242,7 @@ export function twoSteps(
   role: string,
   before: Chain = NO_SETUP,
 ): CellCondition {
-  const first = firstStep(analysis, cell, firstEntry, role, before);
+  const first = firstStep(analysis, cell, firstEntry, role, before, "unmeant", second);
   const { context, action: write, after, turns, contrast } = first;
   const { terms } = context;
   const { table, command } = cell;
@@ -293,7 +303,7 @@ export function cascadeAfterEscalation(
   [firstEntry, second]: readonly [EntryPoint, EntryPoint],
   role: string,
 ): { context: EncodingContext; formula: Term } {
-  const first = firstStep(analysis, parent, firstEntry, role);
+  const first = firstStep(analysis, parent, firstEntry, role, NO_SETUP, "unmeant", second);
   const { context, after, turns } = first;
   const { terms } = context;
   context.watched.add(cell.table);

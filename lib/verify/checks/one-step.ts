@@ -14,6 +14,7 @@ import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 import type { Alternative } from "./violations";
 import { writeViolations } from "./violations";
+import { watchCommand } from "./watch";
 
 export interface Variant {
   /** Ask only about foreign-key actions, or only about all other writes. */
@@ -32,10 +33,11 @@ export function oneStep(
   role: string,
   variant: Variant = {},
 ): CellCondition {
-  const context = newContext(analysis, role, [cell.table]);
+  const context = newContext(analysis, role, []);
+  watchCommand(context, cell.table, cell.command);
   const { terms } = context;
   const chain = variant.setup ?? NO_SETUP;
-  const setup = encodeSetup(context, chain.steps);
+  const setup = encodeSetup(context, chain.steps, { next: [entry] });
   const gaining = chain.blamed === null ? null : must(setup.steps[chain.blamed]);
   const earlier = { setup: setup.steps, gaining, chain };
   const wasThere = (row: SymbolicRow): Term =>

@@ -57,7 +57,9 @@ export function opensStep(
   const read = [...tablesConsulted(analysis, second)].map((oid) => relationOf(analysis.schema.catalog, oid));
   const context = newContext(analysis, role, [table, ...read]);
   const { terms } = context;
-  const setup = encodeSetup(context, [write], () => (otherRole ? context.asOtherUser(otherRole) : context));
+  const setup = encodeSetup(context, [write], {
+    actorAt: () => (otherRole ? context.asOtherUser(otherRole) : context),
+  });
   const step = must(setup.steps[0]);
   const conditions = conditionsOf(cell);
   const { row: target, present } = someStoredRow(context, table, "target");

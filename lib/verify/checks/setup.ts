@@ -1,7 +1,9 @@
 /** The steps that come before the one that reaches a row. */
 
+import { getOrCreate } from "../../core/collections";
 import type { Condition } from "../../program/intent/types";
-import { OLD, ROW } from "../../program/ir/types";
+import { isUnbounded } from "../../program/ir/effect-summary";
+import { type EffectSummary, OLD, ROW } from "../../program/ir/types";
 import { columnsUsed, WHOLE_ROW } from "../../program/ir/walk";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
@@ -20,9 +22,10 @@ import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import { encodeStep } from "../routes/step";
-import { memoized } from "./memo";
 import { stateAfter } from "./reading";
 import type { Analysis, Counterexample } from "./types";
+
+const consulted = new WeakMap<EffectSummary, ReadonlySet<Oid>>();
 
 /** Steps that a caller takes in order, each in a request of its own. */
 export interface Chain {
@@ -65,15 +68,24 @@ export interface EncodedSetup {
   readonly succeeds: Term;
 }
 
+interface SetupOptions {
+  /** The context of the user who takes the step at a position. By default the caller takes all. */
+  readonly actorAt?: (position: number) => EncodingContext;
+  /** The steps that follow these. By default any may. */
+  readonly next?: readonly EntryPoint[];
+}
+
 export function encodeSetup(
   context: EncodingContext,
   entries: readonly EntryPoint[],
-  actorAt: (position: number) => EncodingContext = () => context,
+  { actorAt = () => context, next }: SetupOptions = {},
 ): EncodedSetup {
   const steps: SymbolicStep[] = [];
   let after = INITIAL;
   if (entries.length > 0) context.rowsAreSteps = true;
-  for (const entry of entries) for (const table of tablesStoredIn(context, entry)) context.watched.add(table);
+  for (const [position, entry] of entries.entries())
+    for (const table of tablesStoredIn(context, entry, next && [...entries.slice(position + 1), ...next]))
+      context.watched.add(table);
   for (const oid of entries.length > 0 ? (tokenIssuerOf(context.schema)?.sources ?? []) : [])
     context.watched.add(relationOf(context.catalog, oid));
   for (const entry of entries) {
@@ -85,14 +97,20 @@ export function encodeSetup(
 }
 
 /** The tables whose rows may decide what a step does: those that it reads, and those that policies read on its way. */
-export function tablesConsulted(analysis: Analysis, { effects }: EntryPoint): ReadonlySet<Oid> {
-  const { schema } = analysis;
-  const behind = [...effects.reads, ...effects.writes.keys()].flatMap((oid) =>
-    memoized(analysis, `behind policies ${oid}`, () => [
+export function tablesConsulted({ schema }: Pick<Analysis, "schema">, { effects }: EntryPoint): ReadonlySet<Oid> {
+  return getOrCreate(consulted, effects, () => {
+    const behind = [...effects.reads, ...effects.writes.keys()].flatMap((oid) => [
       ...tablesBehindPolicies(schema, relationOf(schema.catalog, oid)),
-    ]),
-  );
-  return new Set([...effects.reads, ...behind.map(({ oid }) => oid)]);
+    ]);
+    return new Set([...effects.reads, ...behind.map(({ oid }) => oid)]);
+  });
+}
+
+/** The tables in which a step may need a row: those that it consults or writes, and the parents of what it writes. */
+export function tablesNeeded({ schema }: Pick<Analysis, "schema">, entry: EntryPoint): ReadonlySet<Oid> {
+  const written = [...entry.effects.writes.keys()];
+  const parents = written.flatMap((oid) => relationOf(schema.catalog, oid).foreignKeys.map(({ target }) => target));
+  return new Set([...written, ...parents, ...tablesConsulted({ schema }, entry)]);
 }
 
 /** The state in which the caller takes their next step. They refresh their token if this one may have changed a claim. */
@@ -101,11 +119,21 @@ export function stateForNext(step: SymbolicStep): State {
   return changesClaims(step.run.context.schema, step.entry.effects) ? refreshed(state) : state;
 }
 
-/** A later step may depend on any row that an earlier one inserts, or on a bucket, so the triggers that write those are followed. */
-function tablesStoredIn({ catalog }: EncodingContext, { effects }: EntryPoint): Relation[] {
+/**
+ * The tables in which a step may insert a row, or change a bucket, that the `later` ones need. The triggers that write
+ * them are followed. What a sign-up stores may rule out an attack, so it always counts.
+ */
+function tablesStoredIn(
+  context: EncodingContext,
+  { kind, effects }: EntryPoint,
+  later: readonly EntryPoint[] | undefined,
+): Relation[] {
+  const isAll = !later || kind === "account" || later.some((step) => isUnbounded(step.effects));
+  const needed = isAll ? null : later.map((step) => tablesNeeded(context, step));
   return [...effects.writes].flatMap(([oid, { insert }]) => {
-    const table = catalog.relations.get(oid);
-    return table && (insert || tableName(table) === "storage.buckets") ? table : [];
+    const table = context.catalog.relations.get(oid);
+    if (table && tableName(table) === "storage.buckets") return table;
+    return table && insert && (needed?.some((tables) => tables.has(oid)) ?? true) ? table : [];
   });
 }
 

@@ -137,7 +137,7 @@ function refuteWrites(
   const name = `changes ${deciding.map(tableName).join()}`;
   const encode = (): VerificationCondition => {
     const context = newContext(analysis, role, deciding);
-    const { after, succeeds } = encodeSetup(context, [call]);
+    const { after, succeeds } = encodeSetup(context, [call], { next: [] });
     return {
       context,
       formula: context.terms.and(succeeds, context.terms.or(...after.changes.map(({ guard }) => guard))),

@@ -11,6 +11,7 @@ import { codeOf } from "../encode/read";
 import { columnIndex, columnOf, makeRow, type SymbolicRow, storedTable } from "../encode/rows";
 import { sessionOf } from "../encode/session";
 import { boolean, lazyTuple, retyped, symbolic, type Tuple, type Value } from "../encode/value";
+import { Watchlist } from "../encode/watchlist";
 import { extraConstraintsOn } from "./extra-constraints";
 import type { SchemaPair } from "./pair";
 
@@ -84,7 +85,7 @@ export class ProductEncoding extends EncodingContext {
       schema,
       catalog: schema.catalog,
       exists,
-      watched: new Set(watched ? [watched] : []),
+      watched: new Watchlist(watched ? [watched] : []),
       touched: new Set(),
       castsThatSucceed: this.otherCasts,
       uniqueName: drawing((stem) => super.uniqueName(stem)),

@@ -14,7 +14,7 @@ import { once } from "./request";
 import { mayPassOnValues, raisesValues } from "./row-calls";
 import type { CallOutcome, Scope } from "./scope";
 import { sharedResult } from "./shared-results";
-import { deferredValue, isIrrelevant, summarise } from "./summaries";
+import { deferredError, deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
 import { boolean, constant, nullOf, nullWhen, retyped, taintOf, type Value } from "./value";
 
@@ -42,7 +42,8 @@ export function invoke(
       const later = summarise(run, summary, opaque, guard);
       const exact = once(() => inlineCall(later(), routine, args, type, scope, TRUE, TRUE));
       const result = scalarResult(deferredValue(context, type, () => exact().value));
-      return { ...result, raises: context.deferred("call raises", () => exact().raises) };
+      const statements = schema.program.bodies.get(routine.oid)?.statements ?? [];
+      return { ...result, raises: deferredError(context, statements, () => exact().raises) };
     }
   }
   const call = (): CallOutcome =>

@@ -1,5 +1,4 @@
 import { must } from "../../core/unreachable";
-import type { EffectSummary } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Catalog, ForeignKey, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
@@ -9,7 +8,7 @@ import type { Execution, RowEffect } from "./execution";
 import { opaqueConstructOf } from "./gaps";
 import type { Assigned, WriteRequest } from "./request";
 import { columnOf, projectRow } from "./rows";
-import { havoc, rowsIn, writesOf } from "./state";
+import { havoc, rowsIn } from "./state";
 import { nullOf, same } from "./value";
 import { hasUnfollowedRows, performWrite, type TableWrite } from "./write";
 
@@ -70,7 +69,8 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
     }
 
     const command = action === "cascade" && !row ? "delete" : "update";
-    const effects = schema.effects.ofWrite(child.oid, command);
+    const columns = command === "delete" ? [] : row || key.deleteSets.length === 0 ? key.columns : key.deleteSets;
+    const effects = schema.effects.ofWrite(child.oid, command, columns);
     const scope = {
       ...point.scope,
       role: child.owner,
@@ -84,15 +84,12 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       { what: `the foreign key ${key.name}, which cascades in a loop`, location: child.location },
       scope,
     );
-    const changes = cascadeWrites(effects, child, key, command, row === null);
     const readsSource = run.isObserved && effects.reads.has(context.taintSource?.table.oid ?? -1);
-    if (rounds > 1 || !(readsSource || [...context.watched].some((table) => writesOf(effects, table)))) {
-      // The cascade reaches no watched table and no trigger that reads the taint source, or has looped twice, so only its change of state matters.
-      run.state = havoc(context, run.state, terms.and(succeeds, context.freeAtom("cascades", opaque)), changes);
+    if (rounds > 1 || !(readsSource || context.watched.isMetBy(effects))) {
+      // The cascade makes no watched write and reads no taint source, or has looped twice, so only its state matters.
+      run.state = havoc(context, run.state, terms.and(succeeds, context.freeAtom("cascades", opaque)), effects);
       continue;
     }
-    const columns =
-      command === "delete" ? [] : row ? key.columns : key.deleteSets.length > 0 ? key.deleteSets : key.columns;
     const assigned = columns.map((column): [number, Assigned] => {
       const value = (): ReturnType<Assigned["value"]> =>
         action === "cascade"
@@ -119,24 +116,7 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       follows: effect,
     };
     raises = terms.or(raises, terms.and(losesKey, performWrite(run, request, { ...point, scope, guard }).raises));
-    run.state = havoc(context, run.state, terms.and(succeeds, hasUnfollowedRows(write)), changes);
+    run.state = havoc(context, run.state, terms.and(succeeds, hasUnfollowedRows(write)), effects);
   }
   return raises;
-}
-
-/** An action changes only the key's columns of the child, where a write in general might change any. */
-function cascadeWrites(
-  effects: EffectSummary,
-  child: Relation,
-  key: ForeignKey,
-  command: "update" | "delete",
-  isOnDelete: boolean,
-): EffectSummary {
-  const own = effects.writes.get(child.oid);
-  if (command === "delete" || !own || child.triggers.length > 0 || !isOnDelete) return effects;
-  const generated = [...child.columns.keys()].filter((index) => columnOf(child, index).generated);
-  return {
-    ...effects,
-    writes: new Map(effects.writes).set(child.oid, { ...own, update: new Set([...key.columns, ...generated]) }),
-  };
 }

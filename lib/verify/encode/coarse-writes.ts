@@ -33,7 +33,7 @@ export function coarseWrite(run: Execution, request: WriteRequest, point: Progra
   const effects = effectsOfWrite(schema, request);
   const own = follows ? "cascade" : scope.triggerDepth > 0 ? "trigger" : "statement";
   // Queries that look for a row effect must find one for whatever the exact write might have done.
-  for (const table of context.watched)
+  for (const table of context.watched.tables)
     for (const cause of new Set([own, "trigger", "cascade"] as const)) {
       if (!writesOf(effects, table)) continue;
       const guard = terms.and(point.guard, context.freeAtom("coarse write", opaque));

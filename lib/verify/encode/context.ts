@@ -10,6 +10,7 @@ import type { Meaning } from "./meaning";
 import type { PolicyClause } from "./policies";
 import type { State } from "./state";
 import type { Value } from "./value";
+import { Watchlist } from "./watchlist";
 
 /** A loaded schema, shared by all verification conditions about it. */
 export interface AnalyzedSchema {
@@ -151,8 +152,9 @@ export class EncodingContext {
   readonly touched = new Set<Oid>();
   /** Atoms that say that a cast succeeds, in order of use. */
   readonly castsThatSucceed: Term[] = [];
-  /** The tables whose writes the query checks. Cascades to other tables are havocked instead of followed. */
-  readonly watched = new Set<Relation>();
+  readonly watched = new Watchlist();
+  /** The deferred atoms that are defined only once a replay is sought. Null if the query postpones none. */
+  postponedAtoms: Set<Term> | null = null;
   /** The trusted functions, views and tables that the query ignored. */
   readonly trustedUsed = new Set<Oid>();
   /** Follows the triggers of the caller's own statement one row at a time, as the steps of a chain. */
@@ -295,6 +297,13 @@ export class EncodingContext {
   deferred(name: string, build: () => Term): Term {
     const atom = this.terms.fresh(name, BOOL);
     this.deferredAtoms.set(atom, this.atThisDepth(build));
+    return atom;
+  }
+
+  /** As `deferred`, for an accident such as a failed constraint, which a replay must avoid and few proofs rest on. */
+  postponed(name: string, build: () => Term): Term {
+    const atom = this.deferred(name, build);
+    this.postponedAtoms?.add(atom);
     return atom;
   }
 

@@ -117,9 +117,10 @@ export function attemptRow(
       ),
     );
   // No proof rests on a foreign key's action being refused by another constraint.
+  const isIncidental = point.scope.triggerDepth > 0 && !context.watched.has(store);
   const isConsistent = request.follows
     ? context.preferring("replayable", constraints)
-    : context.deferred("constraints", constraints);
+    : context[isIncidental ? "postponed" : "deferred"]("constraints", constraints);
   const isValid = terms.and(
     isPermitted,
     withinBound(relation, seen, scope),

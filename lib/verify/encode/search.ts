@@ -57,6 +57,8 @@ export class Search implements Grounding {
   private pending: (() => void)[] = [];
   /** The kinds of soft constraint that the present search assumes. */
   private assumed: readonly SoftKind[] = [];
+  /** Whether a model has had to be replayable, so that postponed atoms are defined from then on. */
+  private seeksReplay = false;
   private rounds = 0;
 
   constructor(
@@ -96,6 +98,7 @@ export class Search implements Grounding {
    */
   findAttack(required: readonly SoftKind[] = [], preferred: readonly SoftKind[] = SOFT_KINDS): SearchResult {
     this.assumed = [...required, ...preferred];
+    this.seeksReplay ||= required.includes("steer") || required.includes("replayable");
     this.context.newlyAttached.push(...[...this.seen].filter((term) => this.context.attachments.has(term)));
     this.assertAttachments(TRUE);
     return this.run(required);
@@ -160,6 +163,7 @@ export class Search implements Grounding {
   }
 
   definitionOf(atom: Term, build: () => Term): Term | null {
+    if (!this.seeksReplay && this.context.postponedAtoms?.has(atom)) return null;
     return this.lookUp(this.expansions, atom, build, (formula) => this.context.terms.iff(atom, formula));
   }
 

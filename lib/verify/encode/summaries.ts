@@ -3,7 +3,9 @@
  * unconstrained until a model relies on it, and exact from then on.
  */
 
-import type { EffectSummary } from "../../program/ir/types";
+import { getOrCreate } from "../../core/collections";
+import type { EffectSummary, Statement } from "../../program/ir/types";
+import { containsStatement } from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -14,13 +16,15 @@ import { havoc } from "./state";
 import type { Value } from "./value";
 import { anyValue, same, taintOf, termsOf } from "./value";
 
+const guards = new WeakMap<readonly Statement[], boolean>();
+
 /** Whether a query can do without the rows that code writes, and without following the taint source through it. */
 export function isIrrelevant(run: Execution, effects: EffectSummary, inputs: () => readonly Value[]): boolean {
   const { context, state } = run;
   const { watched, taintSource } = context;
   const { reads, writes } = effects;
   if (effects.anything || effects.setsSession) return false;
-  if ([...watched].some((table) => writes.has(table.oid))) return false;
+  if (watched.isMetBy(effects)) return false;
   if (!taintSource) return true;
   // A tainted value is in the source, in a row or a setting that was written since, or in what the code is passed.
   const written = state.changes.flatMap((change) => (change.kind === "unknown" ? [] : change.table.oid));
@@ -43,6 +47,17 @@ export function summarise(
   if (hasEffects(effects))
     run.state = havoc(context, state, context.terms.and(guard, context.freeAtom("summarised writes", opaque)), effects);
   return () => new Execution(context, state);
+}
+
+/** An atom for the summarised code's ending in an error. Code with no RAISE is no guard, and fails only by accident. */
+export function deferredError(context: EncodingContext, statements: readonly Statement[], exact: () => Term): Term {
+  const { effects, program } = context.schema;
+  const isGuard = getOrCreate(guards, statements, () =>
+    [statements, ...[...effects.of(statements).calls].map((oid) => program.bodies.get(oid)?.statements ?? [])].some(
+      (code) => containsStatement(code, "raise"),
+    ),
+  );
+  return isGuard ? context.deferred("raises", exact) : context.postponed("fails", exact);
 }
 
 /** A value that is defined as `exact()` once a model relies on it. */

@@ -18,7 +18,7 @@ import type { Proposal, WriteRequest } from "./request";
 import { once } from "./request";
 import { columnIndex, columnOf, projectRow } from "./rows";
 import type { CallOutcome, Scope } from "./scope";
-import { deferredValue, isIrrelevant, summarise } from "./summaries";
+import { deferredError, deferredValue, isIrrelevant, summarise } from "./summaries";
 import { TYPE } from "./types";
 import type { Value } from "./value";
 import {
@@ -215,7 +215,7 @@ function fireBeforeRow(
   };
   const raises = terms.and(
     fires,
-    context.deferred("trigger raises", () => exact().raises),
+    deferredError(context, body.statements, () => exact().raises),
   );
   return { value, rows: (test) => test(value), raises, fires };
 }
@@ -285,7 +285,7 @@ export function runAfterRowTriggers(
     const later = summarise(run, effects, opaqueTrigger(live), point.guard);
     return terms.or(
       raises,
-      context.deferred("trigger raises", () => fireQueued(later(), live, firing, point, user)),
+      deferredError(context, live.body.statements, () => fireQueued(later(), live, firing, point, user)),
     );
   }, FALSE);
 }

@@ -2,7 +2,7 @@
 import { isWord, tokenize } from "../../core/sql/tokens";
 import { ROW } from "../../program/ir/types";
 import type { IrNode } from "../../program/ir/walk";
-import { columnsUsed, walkIr } from "../../program/ir/walk";
+import { columnsRead, columnsUsed } from "../../program/ir/walk";
 import { tableKind } from "../../program/vocabulary/tables";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
@@ -16,13 +16,7 @@ function keyOf(table: Oid, column: number): string {
 
 /** The columns that some code reads from the tables in its FROM clauses, and those that it updates. */
 function columnsNamedIn({ schema }: Analysis, code: IrNode): string[] {
-  const found: string[] = [];
-  walkIr(code, {
-    from: (from) => {
-      if (from.kind === "relation")
-        found.push(...[...columnsUsed(code, from.source)].map((index) => keyOf(from.relation, index)));
-    },
-  });
+  const found = columnsRead(code).flatMap(([oid, columns]) => [...columns].map((index) => keyOf(oid, index)));
   for (const [oid, { update }] of schema.effects.of(code).writes)
     found.push(...[...update].map((index) => keyOf(oid, index)));
   return found;

@@ -126,7 +126,7 @@ function storesOwnRow(
 ): AccessCondition {
   const context = newContext(analysis, role, [table]);
   const { terms } = context;
-  const { steps, succeeds } = encodeSetup(context, [...chain.steps, writer]);
+  const { steps, succeeds } = encodeSetup(context, [...chain.steps, writer], { next: [] });
   const effects = must(steps.at(-1)).run.rowEffects.filter((effect) => effect.table === table && effect.new);
   const stored = effects.map(({ guard, old, new: after }) => {
     const row = must(after);

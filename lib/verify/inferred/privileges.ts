@@ -18,6 +18,7 @@ import { permits } from "../checks/rule";
 import type { Chain } from "../checks/setup";
 import { encodeSetup, NO_SETUP } from "../checks/setup";
 import type { Analysis } from "../checks/types";
+import { watchCondition } from "../checks/watch";
 import type { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { anyRow, columnIndex, storedTable } from "../encode/rows";
@@ -170,14 +171,10 @@ function grantsPrivilege(
   entries: readonly EntryPoint[],
   sendsNothing: boolean,
 ): AccessCondition {
-  const { catalog } = analysis.schema;
-  const context = newContext(
-    analysis,
-    role,
-    [...tables].flatMap((oid) => catalog.relations.get(oid) ?? []),
-  );
+  const context = newContext(analysis, role, []);
+  watchCondition(analysis, context, table, test);
   const { terms } = context;
-  const { steps, after, succeeds } = encodeSetup(context, entries);
+  const { steps, after, succeeds } = encodeSetup(context, entries, { next: [] });
   const last = must(steps.at(-1));
   const row = anyRow(context, table);
   const holdsIn = (state: State): Term => permits(context, test, row, state);

@@ -2,10 +2,10 @@ import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { isUnbounded } from "../../program/ir/effect-summary";
-import type { Body, EffectSummary } from "../../program/ir/types";
+import type { Body, EffectSummary, WriteKinds } from "../../program/ir/types";
 import { assignedSlots, blocksOf, variablesUsed, visitStatements } from "../../program/ir/walk";
-import { descendants, rootOf } from "../../schema/catalog/lookup";
-import type { Oid, Relation } from "../../schema/catalog/types";
+import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation, Trigger } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
 import { mayPassOnValues, raisesValues } from "../encode/row-calls";
@@ -21,11 +21,17 @@ export function mayAffect(effects: EffectSummary, table: Relation, command: Comm
   return writes !== undefined && (command === "update" ? writes.update.size > 0 : writes[command]);
 }
 
+/** Whether writes of these kinds may fire a trigger. A row that moves between partitions is deleted and inserted. */
+export function firesOn(relation: Relation, { perRow, commands }: Trigger, kinds: WriteKinds): boolean {
+  if (relation.partitionBound !== null || relation.kind === "partitioned" || (!perRow && kinds.truncate)) return true;
+  return commands.some((command) => (command === "update" ? kinds.update.size > 0 : command !== "select" && kinds[command]));
+}
+
 /** Finds the entry points that could reach a table. It uses effect summaries alone, so it over-approximates. */
 export class Routes {
   readonly entries: readonly EntryPoint[];
   private readonly numbers: ReadonlyMap<EntryPoint, number>;
-  /** The effects of each relation's attached code: triggers, rules, and policies or defaults that write. */
+  /** The effects of each relation's attached code other than triggers: rules, and policies or defaults that write. */
   private readonly attached = new Map<Oid, EffectSummary[]>();
   private readonly quoting = new Map<Oid, boolean>();
 
@@ -56,7 +62,6 @@ export class Routes {
         ...code.checks,
       ];
       this.attached.set(oid, [
-        ...code.triggers.map(({ body }) => effects.of(body.statements)),
         ...code.rules.map((rule) => effects.ofSummary(rule.summary)),
         ...exprs.flatMap((expr) => (expr ? [effects.of(expr)] : [])).filter(hasEffects),
         // A default's value is stored, so the caller can read back what the default read.
@@ -122,11 +127,26 @@ export class Routes {
     if (command === "select" && mayReach && this.quotesRows(entry.relation)) return true;
     if (entry.command === "select") return hasEffects(entry.effects) && mayReach;
     const changes = entry.effects.writes.get(table.oid);
-    if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table)) return true;
+    if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table, changes))
+      return true;
     const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
     // Code that changes the session changes what the rest of the statement may reach.
     const reaches = (effects: EffectSummary): boolean => effects.setsSession || mayAffect(effects, table, command);
-    return mayReach && [...involved].some((oid) => this.attached.get(oid)?.some(reaches));
+    const triggerReaches = ([oid, kinds]: [Oid, WriteKinds]): boolean =>
+      this.triggerBodies(oid, kinds).some(({ statements }) => reaches(this.schema.effects.of(statements)));
+    return (
+      mayReach &&
+      ([...involved].some((oid) => this.attached.get(oid)?.some(reaches)) ||
+        [...entry.effects.writes].some(triggerReaches))
+    );
+  }
+
+  /** The bodies of a relation's triggers, or of those that some kinds of write may fire. */
+  private triggerBodies(oid: Oid, kinds?: WriteKinds): Body[] {
+    const relation = relationOf(this.schema.catalog, oid);
+    return must(this.schema.program.relations.get(oid)).triggers.flatMap(({ body }, index) =>
+      !kinds || firesOn(relation, must(relation.triggers[index]), kinds) ? body : [],
+    );
   }
 
   /** Whether a table's policies, constraints, defaults or WHEN clauses call code that may put a stored value in an error. */
@@ -156,19 +176,19 @@ export class Routes {
       // Code that may do anything is a route to the table's own rows.
       if (isUnbounded(entry.effects) || (writes.size === 0 && !writesUnlisted) || entry.kind === "download")
         return false;
-      return this.leadsTo(entry, table, "select") || (writes.has(table.oid) && this.passesOnRows(table));
+      const own = writes.get(table.oid);
+      return this.leadsTo(entry, table, "select") || (own !== undefined && this.passesOnRows(table, own));
     });
   }
 
   /** Whether a table's triggers or rules may put a value of OLD or NEW in another row, column or error. */
-  passesOnRows(table: Relation): boolean {
-    const { catalog, program, effects } = this.schema;
-    return [table, ...descendants(catalog, table)].some(({ oid }) => {
-      const { rules, triggers } = must(program.relations.get(oid));
-      const passesOn = ({ body }: { body: Body }): boolean =>
-        raisesValues(body) || movesFields(body) || mayPassOnValues(this.schema, effects.of(body.statements));
-      return rules.length > 0 || triggers.some(passesOn);
-    });
+  passesOnRows(table: Relation, kinds?: WriteKinds): boolean {
+    const { catalog, effects } = this.schema;
+    const passesOn = (body: Body): boolean =>
+      raisesValues(body) || movesFields(body) || mayPassOnValues(this.schema, effects.of(body.statements));
+    return [table, ...descendants(catalog, table)].some(
+      ({ oid, rules }) => rules.length > 0 || this.triggerBodies(oid, kinds).some(passesOn),
+    );
   }
 }
 
