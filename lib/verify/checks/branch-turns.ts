@@ -13,18 +13,20 @@ import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import { NO_EFFECTS } from "../encode/hoist";
-import { anyRow, columnOf } from "../encode/rows";
+import { anyRow, columnOf, makeRow, storedTable } from "../encode/rows";
 import type { State } from "../encode/state";
 import { havoc, INITIAL } from "../encode/state";
 import { TYPE } from "../encode/types";
 import type { Tuple } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
-import { newContext } from "./condition";
+import { type CellCondition, newContext } from "./condition";
 import { conditionsOf, firstStep, tablesDeciding } from "./escalation";
 import { memoized } from "./memo";
 import { hasOldParent } from "./old-tenant";
+import { READS } from "./reading";
 import { permits } from "./rule";
+import { type Chain, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 
 /** One disjunct of a rule, without the conjuncts that no write can change. */
@@ -128,15 +130,23 @@ export function summaryTurnsBranch(
   return { context, formula: terms.and(turned, given) };
 }
 
-/** Satisfiable when one write turns the branch TRUE in a way that the intent doesn't ask for. */
+/** Satisfiable when one write, after the steps `before` it, turns the branch TRUE in a way that the intent doesn't ask for. */
 export function writeTurnsBranch(
   analysis: Analysis,
   branch: RuleBranch,
   entry: EntryPoint,
   role: string,
-): VerificationCondition {
-  const { context, turns } = firstStep(analysis, branch.cell, entry, role);
+  before: Chain = NO_SETUP,
+): CellCondition {
+  const { cell } = branch;
+  const { context, turns, action, steps } = firstStep(analysis, cell, entry, role, before);
+  const { terms } = context;
   const { row, given } = rowUnderOldTenant(context, branch);
-  const turned = turns(conditionsOf(branch.cell), null, () => row);
-  return { context, formula: context.terms.and(turned, given) };
+  const formula = terms.and(
+    turns(conditionsOf(cell), null, () => row),
+    given,
+  );
+  const target = makeRow(terms.fresh("subject", context.rowSort(storedTable(context, cell.table))), TRUE, row);
+  const alternatives = [{ ...READS, when: formula, target }];
+  return { context, cell, formula, setup: steps.slice(0, -1), gaining: action, action, alternatives };
 }

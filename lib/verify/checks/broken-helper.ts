@@ -1,5 +1,6 @@
 /** Policies whose helper function Postgres refuses to compile. It finds that out only when a row makes it call one. */
 
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import { must } from "../../core/unreachable";
 import { NOTHING } from "../../program/ir/effect-summary";
 import { routineOf } from "../../schema/catalog/lookup";
@@ -23,11 +24,13 @@ import type { CommandFailure, PolicyFault } from "./command-failure";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
 import { extractRows } from "./extract";
+import { memoized } from "./memo";
 import { permits } from "./rule";
 import type { Analysis, Cell } from "./types";
 
-const NO_PRIVILEGE = "42501";
 const NAME_OR_TYPE_ERROR = "42";
+/** A helper that has run on this many cells without failing is not tried on more. */
+const MAX_FAILED_REPLAYS = 8;
 
 interface Suspect {
   readonly policy: Policy;
@@ -44,7 +47,11 @@ export async function helperFailure(
   let failure: CommandFailure | null = null;
   for (const role of signedIn.length > 0 ? signedIn : withPolicy) {
     const suspects = suspectsOf(analysis, cell, role);
-    failure = suspects.length > 0 ? await replayFailure(analysis, cell, role, suspects) : null;
+    const key = `helper replays ${role} ${suspects.map(({ routine }) => routine.oid)}`;
+    const replays = memoized(analysis, key, () => ({ confirmed: 0, failed: 0 }));
+    if (suspects.length === 0 || (replays.confirmed === 0 && replays.failed >= MAX_FAILED_REPLAYS)) return null;
+    failure = await replayFailure(analysis, cell, role, suspects);
+    replays[failure ? "confirmed" : "failed"]++;
     if (!failure) return null;
   }
   return failure;
@@ -124,7 +131,7 @@ async function replayFailure(
 
 /** Whether the routine itself, and not one that it calls, has a statement that Postgres can't make sense of. */
 function isCompileError({ isPartial }: Analysis, { code, message, context = "" }: SqlError, routine: Routine): boolean {
-  if (!code.startsWith(NAME_OR_TYPE_ERROR) || code === NO_PRIVILEGE) return false;
+  if (!code.startsWith(NAME_OR_TYPE_ERROR) || code === SQLSTATE.INSUFFICIENT_PRIVILEGE) return false;
   // What is missing here may exist in the real database.
   if (isPartial && / does not exist$/.test(message)) return false;
   const innermost = /^(?:PL\/pgSQL|SQL) function (.*)$/m.exec(context)?.[1] ?? "";

@@ -1,4 +1,5 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { SQLSTATE } from "../../core/sql/sqlstate";
 import type { Command, WitnessAction } from "../../core/types";
 import { directEffectsOf } from "../../program/ir/effect-summary";
 import type { Expr, Query } from "../../program/ir/types";
@@ -13,9 +14,6 @@ import type { CommandFailure, PolicyFault } from "./command-failure";
 import { memoized } from "./memo";
 import { mayHold, permits } from "./rule";
 import type { Analysis, Cell } from "./types";
-
-const RECURSION = "42P17";
-const NO_PRIVILEGE = "42501";
 
 /** Follows policies through their subqueries. Postgres must confirm a fault, since its planner may fold a clause away. */
 function faultsIn(
@@ -98,9 +96,9 @@ export function failureOf(
     if (outcome.ok) return null;
     const { error } = outcome;
     const fault = faults.find(({ cause }) => {
-      if (cause.kind === "cycle") return error.code === RECURSION;
+      if (cause.kind === "cycle") return error.code === SQLSTATE.INVALID_OBJECT_DEFINITION;
       return (
-        error.code === NO_PRIVILEGE &&
+        error.code === SQLSTATE.INSUFFICIENT_PRIVILEGE &&
         error.message.endsWith(` ${"routine" in cause ? cause.routine.name : cause.table.name}`)
       );
     });

@@ -43,6 +43,11 @@ class Budget {
     return { direct: 1, shared, indirect: this.round.share, "best-effort": FIRST_ROUND }[this.priority];
   }
 
+  /** Whether so many cells would ask alike that it pays to ask once for all, and in less detail. */
+  get isLargeSchema(): boolean {
+    return this.steps > FEW_STEPS;
+  }
+
   /** How many escalations are tried on a cell that already has a problem. They can only add a cause. */
   get furtherEscalations(): number {
     return Math.ceil(FURTHER_CAUSES / this.steps);

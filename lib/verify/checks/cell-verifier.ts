@@ -172,12 +172,16 @@ export class CellVerifier {
     return true;
   }
 
-  /** Tries only to prove a condition. Null if it has a model. */
-  prove({ name, steps, role, encode }: CellQuery<VerificationCondition>): CheckOutcome | null {
+  /** Tries only to prove a condition, or to rule out the models that meet `required`. Null if it has such a model. */
+  prove(
+    { name, steps, role, encode }: CellQuery<VerificationCondition>,
+    required?: readonly SoftKind[],
+  ): CheckOutcome | null {
     if (this.isOversized(steps)) return OVER_BUDGET;
     const outcome = refute(this.analysis, encode, {
       identity: { kind: `proof ${name}`, cell: this.cell, entries: steps, role },
       touched: this.touched,
+      required,
       priority: this.priorityOf(steps),
       onCost: (cost) => this.spend(cost),
     });

@@ -18,7 +18,7 @@ import {
   type VerificationCondition,
 } from "../solve";
 import { budgetOf } from "./budget";
-import { cachedOutcome, cacheOutcome, type QueryWork, startWork } from "./cache/outcomes";
+import { cachedOutcome, cacheOutcome, closesRoute, type QueryWork, startWork } from "./cache/outcomes";
 import { solvedAhead } from "./cache/solved-ahead";
 import type { CellCondition } from "./condition";
 import { confirm } from "./confirm";
@@ -58,7 +58,10 @@ export function refute(
   const work = startWork(analysis, queryOptions);
   const known = knownOutcome(analysis, queryOptions, work);
   if (known) return known.outcome;
-  const answer = checkSat(() => budgetOf(analysis).building(queryOptions.priority ?? "direct", build));
+  const answer = checkSat(
+    () => budgetOf(analysis).building(queryOptions.priority ?? "direct", build),
+    queryOptions.required,
+  );
   const outcome = answer.kind === "satisfiable" ? null : outcomeOf(analysis, answer, queryOptions);
   settle(analysis, queryOptions, work, answer, outcome);
   return outcome;
@@ -125,7 +128,10 @@ function outcomeOf(
   if (solution.kind === "proved") return proved(analysis, solution, queryOptions);
   if (solution.kind === "confirmed") return { kind: "violated", counterexample: solution.counterexample };
   const { cause } = solution;
-  if (cause.kind === "ruled-out") return cause;
+  if (cause.kind === "ruled-out") {
+    for (const oid of solution.condition?.context.touched ?? []) queryOptions.touched.add(oid);
+    return cause;
+  }
   const isTooLarge = cause.kind === "budget" || (cause.kind === "opaque" && cause.opaque.what === TOO_LARGE);
   return isTooLarge ? OVER_BUDGET : { kind: "open", cause };
 }
@@ -190,7 +196,7 @@ function knownOutcome(
   for (const oid of solved.touched) work.touched.add(oid);
   work.cost = solved.cost;
   queryOptions.onCost?.(work.cost);
-  if (outcome?.kind === "proved") for (const oid of solved.touched) queryOptions.touched.add(oid);
+  if (closesRoute(outcome)) for (const oid of solved.touched) queryOptions.touched.add(oid);
   cacheOutcome(analysis, queryOptions, work, outcome);
   return { outcome };
 }

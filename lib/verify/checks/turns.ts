@@ -5,7 +5,7 @@ import { tableName } from "../../schema/catalog/lookup";
 import { changesClaims } from "../encode/token-issuer";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
-import { branchesOf, summaryTurnsBranch, writesBearingOn, writeTurnsBranch } from "./branch-turns";
+import { branchesOf, type RuleBranch, summaryTurnsBranch, writesBearingOn, writeTurnsBranch } from "./branch-turns";
 import { budgetOf } from "./budget";
 import type { CellQuery } from "./cell-verifier";
 import { CellVerifier } from "./cell-verifier";
@@ -17,7 +17,7 @@ import type { AttackPath, ProofGoal } from "./proof";
 import { OVER_BUDGET } from "./query";
 import type { Chain } from "./setup";
 import { encodeSetup, NO_SETUP } from "./setup";
-import type { Cell, CheckOutcome } from "./types";
+import type { Analysis, Cell, CheckOutcome } from "./types";
 
 type Proof = Extract<CheckOutcome, { kind: "proved" }>;
 
@@ -80,6 +80,12 @@ export function provesNoTurn(
   return outcome !== null;
 }
 
+/** The branches of a rule about which cells can share what a write does. Null if they can't. */
+export function sharedBranches(analysis: Analysis, cell: Cell, write: EntryPoint): RuleBranch[] | null {
+  const branches = isUnbounded(write.effects) || write.effects.setsSession ? null : branchesOf(analysis, cell);
+  return branches?.filter((branch) => writesBearingOn(analysis, branch, write).writes.size > 0) ?? null;
+}
+
 /** The proof that a write turns no branch of the rule. Null if there is none. */
 function refuteBranches(
   verifier: CellVerifier,
@@ -88,30 +94,11 @@ function refuteBranches(
   role: string,
   path: AttackPath,
 ): Proof | null {
-  const { analysis } = verifier;
-  const branches = isUnbounded(write.effects) || write.effects.setsSession ? null : branchesOf(analysis, cell);
+  const branches = sharedBranches(verifier.analysis, cell, write);
   if (!branches) return null;
   const proofs: Proof[] = [];
   for (const branch of branches) {
-    const summary = writesBearingOn(analysis, branch, write);
-    if (summary.writes.size === 0) continue;
-    const query = { path, role, steps: [write] };
-    const writes = [...summary.writes].map(([oid, kinds]) => [oid, kinds.delete, [...kinds.update].sort()]);
-    const isSummarised =
-      ![...summary.writes.values()].some(({ insert }) => insert) && !changesClaims(analysis.schema, summary);
-    const proof =
-      (isSummarised
-        ? sharedProof(verifier, branch.cell, `${JSON.stringify(writes)} ${branch.shape}`, {
-            ...query,
-            name: "summary turns",
-            encode: () => summaryTurnsBranch(analysis, branch, summary, role),
-          })
-        : null) ??
-      sharedProof(verifier, branch.cell, `${analysis.routes.positionOf(write)} ${branch.shape}`, {
-        ...query,
-        name: "write turns",
-        encode: () => writeTurnsBranch(analysis, branch, write, role),
-      });
+    const proof = refuteBranch(verifier, branch, write, role, path);
     if (!proof) return null;
     proofs.push(proof);
   }
@@ -120,6 +107,36 @@ function refuteBranches(
     smtlib: proofs.flatMap(({ smtlib }) => smtlib ?? []).join("") || null,
     assumptions: proofs.flatMap(({ assumptions }) => assumptions),
   };
+}
+
+/** The proof that a write doesn't turn one branch. Null if there is none. */
+export function refuteBranch(
+  verifier: CellVerifier,
+  branch: RuleBranch,
+  write: EntryPoint,
+  role: string,
+  path: AttackPath,
+): Proof | null {
+  const { analysis } = verifier;
+  const summary = writesBearingOn(analysis, branch, write);
+  const query = { path, role, steps: [write] };
+  const writes = [...summary.writes].map(([oid, kinds]) => [oid, kinds.delete, [...kinds.update].sort()]);
+  const isSummarised =
+    ![...summary.writes.values()].some(({ insert }) => insert) && !changesClaims(analysis.schema, summary);
+  return (
+    (isSummarised
+      ? sharedProof(verifier, branch.cell, `${JSON.stringify(writes)} ${branch.shape}`, {
+          ...query,
+          name: "summary turns",
+          encode: () => summaryTurnsBranch(analysis, branch, summary, role),
+        })
+      : null) ??
+    sharedProof(verifier, branch.cell, `${analysis.routes.positionOf(write)} ${branch.shape}`, {
+      ...query,
+      name: "write turns",
+      encode: () => writeTurnsBranch(analysis, branch, write, role),
+    })
+  );
 }
 
 /** The proof that a call changes nothing for this role, as one that turns visitors away doesn't. */

@@ -126,7 +126,7 @@ export class EncodingContext {
   /** Terms that gained an attachment since the search last looked. */
   readonly newlyAttached: Term[] = [];
   readonly quantifiers = new Map<Term, Quantifier>();
-  readonly deferredAtoms = new Map<Term, () => Term>();
+  readonly deferredAtoms = new Map<Term, { readonly name: string; readonly build: () => Term }>();
   readonly lazyParts = new Set<Term>();
   readonly tablesByPresence = new Map<FunctionSymbol, SymbolicTable>();
   readonly sorts = new Map<Oid, Sort>();
@@ -296,7 +296,7 @@ export class EncodingContext {
   /** An atom for a formula that most proofs never need. It is built when a model first relies on it. */
   deferred(name: string, build: () => Term): Term {
     const atom = this.terms.fresh(name, BOOL);
-    this.deferredAtoms.set(atom, this.atThisDepth(build));
+    this.deferredAtoms.set(atom, { name, build: this.atThisDepth(build) });
     return atom;
   }
 

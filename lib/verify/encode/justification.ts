@@ -81,7 +81,8 @@ export class Justification {
     if (term.kind !== "apply" || term.sort !== BOOL) return;
 
     const deferred = context.deferredAtoms.get(term);
-    if (deferred && (this.isWhole || context.lazyParts.has(term))) this.reach(grounding.definitionOf(term, deferred));
+    if (deferred && (this.isWhole || context.lazyParts.has(term)))
+      this.reach(grounding.definitionOf(term, deferred.build));
     const quantifier = context.quantifiers.get(term);
     if (quantifier && model.holds(term)) this.reach(grounding.witnessFor(term, quantifier));
     else if (quantifier) this.deny(term, quantifier);

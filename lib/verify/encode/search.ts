@@ -1,5 +1,5 @@
 import { must } from "../../core/unreachable";
-import { BOOL, TRUE } from "../../smt/factory";
+import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import { Solver } from "../../smt/solver";
 import type { Model, Term } from "../../smt/types";
 import {
@@ -164,7 +164,27 @@ export class Search implements Grounding {
 
   definitionOf(atom: Term, build: () => Term): Term | null {
     if (!this.seeksReplay && this.context.postponedAtoms?.has(atom)) return null;
-    return this.lookUp(this.expansions, atom, build, (formula) => this.context.terms.iff(atom, formula));
+    const known = this.expansions.get(atom);
+    if (!known) this.pending.push(() => this.define(atom, build) === FALSE && this.defineAlike(atom));
+    return known ?? null;
+  }
+
+  /** Null if the atom has been defined before. */
+  private define(atom: Term, build: () => Term): Term | null {
+    if (this.expansions.has(atom)) return null;
+    const formula = build();
+    this.expansions.set(atom, formula);
+    this.assert(this.context.terms.iff(atom, formula));
+    return formula;
+  }
+
+  /** The next model would try the next atom of the same name, so those are defined now, until one is not FALSE. */
+  private defineAlike(atom: Term): void {
+    const { deferredAtoms } = this.context;
+    const { name } = must(deferredAtoms.get(atom));
+    for (const [other, deferred] of deferredAtoms)
+      if (deferred.name === name && this.seen.has(other) && (this.define(other, deferred.build) ?? FALSE) !== FALSE)
+        return;
   }
 
   witnessFor(atom: Term, { table, body }: Quantifier): Term | null {

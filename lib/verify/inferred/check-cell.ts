@@ -33,6 +33,7 @@ import { report } from "./report";
 import { admittedBy, RouteCheck, stepGoal, withExposure, withoutProtections } from "./route-check";
 import { checkOwnSanction } from "./sanctions";
 import { findStoredSecrets } from "./stored-secrets";
+import { rulesOutTurn } from "./stranger-turns";
 
 /** A cell with this many routes over budget has a rule that is too large to search for escalations. */
 const MAX_OVER_BUDGET = 4;
@@ -125,6 +126,7 @@ async function checkGainedTies(
       if (verifier.undecided.filter(({ cause }) => cause.kind === "budget").length >= MAX_OVER_BUDGET) return;
       // A cell that is undecided anyway gets few queries beyond the plain writes to the tables that decide it.
       if (verifier.open && !isPlainWrite(first, deciding) && triesLeft-- <= 0) continue;
+      if (await rulesOutTurn(verifier, narrow, first, role)) continue;
       if (provesNoTurn(verifier, narrow, first, role, path)) continue;
       // The cell is left open, so that the tables to which its writes cascade don't take its routes as searched.
       if (verifier.fault && triesLeft-- <= 0) return verifier.record({ path, role }, OVER_BUDGET);

@@ -24,7 +24,9 @@ export function mayAffect(effects: EffectSummary, table: Relation, command: Comm
 /** Whether writes of these kinds may fire a trigger. A row that moves between partitions is deleted and inserted. */
 export function firesOn(relation: Relation, { perRow, commands }: Trigger, kinds: WriteKinds): boolean {
   if (relation.partitionBound !== null || relation.kind === "partitioned" || (!perRow && kinds.truncate)) return true;
-  return commands.some((command) => (command === "update" ? kinds.update.size > 0 : command !== "select" && kinds[command]));
+  return commands.some((command) =>
+    command === "update" ? kinds.update.size > 0 : command !== "select" && kinds[command],
+  );
 }
 
 /** Finds the entry points that could reach a table. It uses effect summaries alone, so it over-approximates. */

@@ -30,6 +30,11 @@ interface Answer {
 
 export const LOCKOUT = "lockout";
 
+/** Whether a verdict may rest on this outcome, and so on the objects that its query went through. */
+export function closesRoute(outcome: CheckOutcome | null): boolean {
+  return outcome?.kind === "proved" || outcome?.kind === "ruled-out";
+}
+
 function keyOf(analysis: Analysis, { cell, entries, role, kind }: QueryIdentity): string {
   const objects = keysOf(analysis, [cell.table.oid, ...entries.map(objectOf)]);
   // An inferred rule is widened from one query to the next.
@@ -69,7 +74,7 @@ export function cachedOutcome(
   if ((cache.isExact && !isRepeatable) || (!isProof && answer.required !== required.join())) return undefined;
   // An inexact cache serves fixes, whose later tries should spend their budget on what has changed.
   if (cache.isExact) queryOptions.onCost?.(answer.cost);
-  if (isProof) for (const oid of oidsOf(analysis, answer.touched)) queryOptions.touched.add(oid);
+  if (closesRoute(outcome)) for (const oid of oidsOf(analysis, answer.touched)) queryOptions.touched.add(oid);
   if (cache.isExact || outcome?.kind !== "open" || outcome.cause.kind !== "opaque") return answer;
   // The routine's id is that of another load.
   const opaque = { ...outcome.cause.opaque, routine: null };
