@@ -6,6 +6,7 @@ import {
   ALICE,
   DEFINER,
   type Either,
+  lookup,
   MALLORY,
   note,
   notes,
@@ -164,6 +165,28 @@ describe("An exempt write that rests on a forged row", () => {
 });
 
 describe("Access that is granted", () => {
+  const HAS_RANK = "exists (select from profiles p where p.id = auth.uid() and p.role = 'admin')";
+  sibling("at sign-up, to an address that anyone can have", {
+    schema: (either) => `${table("profiles", "id uuid primary key, role text not null")}
+      create policy own on profiles for select using (id = auth.uid()); ${notes()} ${readable(HAS_RANK)}
+      ${plpgsql(
+        "welcome() returns trigger",
+        `begin insert into profiles values (new.id, case when not exists (select from profiles)
+          or new.email like '${either("%admin%", "%@corp.example")}' then 'admin' else 'user' end); return new; end`,
+      )} create trigger welcome after insert on auth.users for each row execute function welcome();`,
+    intent: `[notes]\nselect = ${HAS_RANK}\n`,
+    seed: `${note()} insert into profiles values (${ALICE}, 'admin');
+      insert into auth.users (id, email) values (${MALLORY}, 'admin@example.test');`,
+  });
+  const IS_OPEN = "exists (select from switches where is_on)";
+  sibling("to visitors, by a caller who then signs out", {
+    schema: (either) => `${lookup("switches", "is_on boolean")} ${notes()}
+      create policy flip on switches for update to authenticated using (${either("true", "false")});
+      create policy reading on notes for select to anon using (${IS_OPEN});`,
+    intent: `[notes]\nselect = ${IS_OPEN}\n`,
+    seed: `${note()} insert into switches values (false); ${sentBy("mallory", "update switches set is_on = true")}`,
+    anonymous: true,
+  });
   trap("by a function whose guard only visitors pass", {
     schema: (either) =>
       members() +

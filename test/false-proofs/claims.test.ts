@@ -213,6 +213,25 @@ describe("against a declared rule", () => {
         and exists (select from members where user_id = auth.uid() and org = wanted ${either("", "and role = rank")})`,
         )}`,
     ],
+    "an admin of one tenant switches to another": [
+      "VULNERABLE",
+      `org = ${ORG}`,
+      (either) =>
+        `${members("")} alter table members add role text; ${definer(
+          "switch(wanted text)",
+          `update auth.users set raw_app_meta_data = ${merged("org", "wanted")} where id = auth.uid()
+        and exists (select from members where user_id = auth.uid() and role = 'admin' ${either("", "and org = wanted")})`,
+        )}`,
+    ],
+    "an anonymous account marks itself permanent": [
+      "VULNERABLE",
+      "auth.jwt() ->> 'is_anonymous' = 'false'",
+      (either) =>
+        definer(
+          "upgrade()",
+          `update auth.users set ${either("is_anonymous", "is_sso_user")} = false where id = auth.uid()`,
+        ),
+    ],
     "a guard lets visitors set anyone's claim": [
       "VULNERABLE",
       `org = ${ORG}`,

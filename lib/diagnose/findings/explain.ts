@@ -138,7 +138,7 @@ function explainEscalation(analysis: Analysis, { counterexample, blamed, access 
 
 function explainBypass(
   { schema }: Analysis,
-  { role, cell }: Counterexample,
+  { role, cell, escalation }: Counterexample,
   route: Exclude<Route, { kind: "policy" }>,
 ): string {
   switch (route.kind) {
@@ -177,7 +177,8 @@ function explainBypass(
       if (!routine) return `A statement on ${on} sets off code that reaches ${code(nameOf(cell.table))}.`;
       const rights = routine.securityDefiner ? " with its owner's rights" : "";
       const source = trigger ? `The trigger ${code(trigger.name)}` : `A statement on ${on}`;
-      const input = relation.schema === "auth" ? ", on metadata that the user chooses" : "";
+      const input =
+        relation.schema === "auth" && !escalation?.needsNoInput ? ", on metadata that the user chooses" : "";
       return `${source} runs ${code(callOf(routine))}${rights}${input}.`;
     }
     case "cascade":

@@ -37,7 +37,7 @@ function describeWrite({ setup, escalation, witness }: Counterexample, position:
   if (entry.kind === "call") return `call ${callOf(entry.routine)}`;
   if (entry.kind === "account")
     return entry.command === "insert"
-      ? `sign up${isGaining ? " with metadata of their choice" : ""}`
+      ? `sign up${isGaining && !escalation.needsNoInput ? " with metadata of their choice" : ""}`
       : "edit their own user_metadata";
   const target = nameOf(entry.relation.view && isGaining && escalation.table ? escalation.table : entry.relation);
   if (entry.kind === "download" || entry.command === "select") return `read ${target}`;

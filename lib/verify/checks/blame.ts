@@ -132,6 +132,7 @@ export function escalationOf(
     position,
     columns: must(sent[position]).columns,
     privilege: chain?.privilege ?? null,
+    needsNoInput: chain?.needsNoInput,
   };
 }
 

@@ -74,12 +74,12 @@ export class ChainSearch {
     const all = await this.writersOf(deciding);
     const turning = all.filter(({ role }) => roles.has(role)).map((one): Writes => ({ ...one, before: NO_SETUP }));
     for (const writes of turning) await this.follow(writes);
-    const bySecondAccount = all
-      .filter(
-        ({ write }) =>
-          write.kind !== "account" && this.hasSecondAccounts("authenticated") && roles.has("authenticated"),
-      )
-      .map(({ write, role }): Writes => ({ before: { ...NO_SETUP, otherRole: role }, write, role: "authenticated" }));
+    // The caller may also sign out before they reach the row.
+    const bySecondAccount = [...(this.hasSecondAccounts("authenticated") ? roles : [])].flatMap((reader) =>
+      all
+        .filter(({ write, role }) => write.kind !== "account" && [role, reader].includes("authenticated"))
+        .map(({ write, role }): Writes => ({ before: { ...NO_SETUP, otherRole: role }, write, role: reader })),
+    );
     for (const writes of bySecondAccount) await this.follow(writes);
     turning.push(...bySecondAccount);
 

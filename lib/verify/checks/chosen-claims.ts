@@ -7,7 +7,7 @@ import { columnsUsed } from "../../program/ir/walk";
 import { namesPowerfulRole } from "../../program/vocabulary/values";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
-import { FALSE } from "../../smt/factory";
+import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { OpaqueConstruct } from "../encode/context";
 import { jsonText } from "../encode/json";
@@ -27,7 +27,7 @@ import { type AttackGoal, attempt, pursue, strangerAfter } from "../inferred/pur
 import { withoutProtections } from "../inferred/route-check";
 import { startsWithSignUp } from "../inferred/sign-up";
 import type { OwnRows } from "../inferred/stranger";
-import { AS_STRANGER, limitCaller, NO_OWN_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
+import { AS_STRANGER, isProfile, limitCaller, NO_OWN_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
 import { problem, question } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
@@ -195,7 +195,7 @@ async function* claimGoals(
   }
 }
 
-/** With `mayBeElsewhere`, the caller may be a plain member of tenants other than that of the row which they reach. */
+/** With `mayBeElsewhere`, the caller may be a member of tenants other than that of the row which they reach. */
 function withoutOwnRows(
   condition: CellCondition,
   consulted: readonly Relation[],
@@ -211,7 +211,9 @@ function withoutOwnRows(
       terms.not(row.get(theirs).isNull),
       ...reached.map((target) => terms.not(same(context, target.get(ours), row.get(theirs)))),
     ]);
-    return pairs.length > 0 ? terms.and(...differ, ordinaryRows(table).admits(context, table, row)) : FALSE;
+    // A role in a membership holds only within its tenant. One in a profile may be the whole app's.
+    const isPlain = isProfile(table) ? ordinaryRows(table).admits(context, table, row) : TRUE;
+    return pairs.length > 0 ? terms.and(...differ, isPlain) : FALSE;
   };
   const hasOwnRow = consulted.map((table) =>
     context.exists(storedTable(context, table), (row) =>

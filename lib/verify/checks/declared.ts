@@ -11,6 +11,7 @@ import type { CellCondition } from "./condition";
 import { copyQueries } from "./copies";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { AttackPath } from "./proof";
+import { checkSignUpRanks } from "./sign-up-ranks";
 import type { Cell } from "./types";
 
 /** Every way to the cell's rows in one step, and then in more. `cell` is the verifier's, perhaps with another rule. */
@@ -39,6 +40,7 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
     });
   }
   await new ChainSearch(verifier, cell, reaching, (query) => checkAgainstRule(verifier, query)).run();
+  await checkSignUpRanks(verifier, cell, reaching);
   for (const route of await routesAfterBucketChange(verifier, reaching))
     await checkAgainstRule(verifier, {
       ...route,

@@ -124,14 +124,13 @@ export function firstStep(
   // Everyone signs up, so what an account's trigger stores escalates only where the caller's input decides it.
   const effects = action.run.rowEffects.filter(({ table }) => deciding.includes(table));
   // A forged row, such as an invitation that the trigger accepts, is their input too.
-  const isFed = entry.kind === "account" && before.forges !== undefined;
-  const contrast =
-    entry.kind === "account" ? once(() => encodeStep(context, entry, isFed ? INITIAL : setup.after)) : undefined;
+  const needsInput = entry.kind === "account" && !before.needsNoInput;
+  const isFed = needsInput && before.forges !== undefined;
+  const contrast = needsInput ? once(() => encodeStep(context, entry, isFed ? INITIAL : setup.after)) : undefined;
   const isFollowed = !after.changes.some(
     (change) => change.kind === "unknown" && deciding.some((table) => writesOf(change.summary, table)),
   );
-  const ignoresInput =
-    entry.kind === "account" && !isFed && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
+  const ignoresInput = needsInput && !isFed && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
 
   // Likewise, what that trigger stores is a forgery only if other input would not exempt the later writes.
   const forgery = before.forges && before.steps[0]?.kind === "account" ? steps[0] : undefined;

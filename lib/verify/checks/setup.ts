@@ -43,6 +43,8 @@ export interface Chain {
   readonly turnedBy?: number;
   /** Set if the first step forges a row that makes the later writes look permitted by the intent, or trusted. */
   readonly forges?: "exemption" | "trust";
+  /** Set if what an account's trigger stores counts whatever the caller sends. */
+  readonly needsNoInput?: true;
 }
 
 export const NO_SETUP: Chain = { steps: [], blamed: null };

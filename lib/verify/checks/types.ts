@@ -73,6 +73,8 @@ export interface Counterexample {
     readonly columns: readonly string[];
     /** The policies' test for the privilege that it gains. Null if it gains a tie to some rows. */
     readonly privilege: { readonly sql: string; readonly isPowerful: boolean } | null;
+    /** Set for a sign-up that gains it whatever metadata the caller sends. */
+    readonly needsNoInput?: true | undefined;
   } | null;
   /** What made the write: the step itself, a trigger that it fired, or a foreign key's action. */
   readonly cause: "statement" | "trigger" | "cascade";

@@ -6,7 +6,7 @@ import { directEffectsOf } from "../../program/ir/effect-summary";
 import type { EffectSummary, Expr } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { findRelation, tableName } from "../../schema/catalog/lookup";
-import { canExecute } from "../../schema/catalog/privileges";
+import { canExecute, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "./context";
 import { columnIndex } from "./rows";
@@ -28,7 +28,11 @@ const COLUMN_OF_CLAIM: Readonly<Record<string, string>> = {
   email: "email",
   phone: "phone",
   role: "role",
+  is_anonymous: "is_anonymous",
 };
+
+/** The claims' settings by name, or a setting whose name is computed. */
+const MAY_READ_CLAIMS = /request\.jwt|current_setting\s*\((?!\s*'[^']*'(::text)?\s*[,)])/i;
 
 const issuers = new WeakMap<AnalyzedSchema, TokenIssuer | null>();
 
@@ -87,7 +91,8 @@ export function changedHook(a: AnalyzedSchema, b: AnalyzedSchema): Routine | und
 
 /** The columns of an existing or a new account that the app's own code, views or policies let anyone set. */
 function writtenColumns({ catalog, program, effects }: AnalyzedSchema, users: Relation): Set<number> {
-  if (users.policies.length > 0) return new Set(users.columns.keys());
+  const isGranted = ["anon", "authenticated"].some((role) => hasPrivilege(catalog, role, users, "update"));
+  if (users.policies.length > 0 || isGranted) return new Set(users.columns.keys());
   const code = [...program.relations.values()];
   const bodies = [...program.bodies.values(), ...code.flatMap(({ triggers }) => triggers.map(({ body }) => body))];
   const summaries: EffectSummary[] = [
@@ -131,7 +136,7 @@ export function claimSourcesOf(schema: AnalyzedSchema, { sql, expr }: { sql: str
   const called = [...calls].flatMap((oid) => schema.catalog.routines.get(oid) ?? []);
   const readsClaims = (routine: Routine): boolean =>
     routine.origin === "app"
-      ? (routine.source?.definition.includes("request.jwt") ?? true)
+      ? !routine.source || MAY_READ_CLAIMS.test(routine.source.definition)
       : /^auth\.(jwt|email)$/.test(tableName(routine));
   return texts.some((text) => text?.includes("request.jwt")) || called.some(readsClaims) ? [...issuer.sources] : [];
 }

@@ -87,7 +87,7 @@ function isAsNew(context: EncodingContext, table: Relation, row: Tuple): Term {
 }
 
 /** Whether a row's role columns hold none of the values that the schema uses for powerful roles. */
-function holdsNoPower(
+export function holdsNoPower(
   context: EncodingContext,
   table: Relation,
   row: Tuple,

@@ -25,7 +25,13 @@ export function refreshAfter(
   const id = quoteLiteral(String(session.claims.sub));
   const copies = [...issuer.copied].map(([claim, index]) => {
     const column = quoteIdent(columnOf(issuer.users, index).name);
-    const otherwise = isMetadata(claim) ? "'{}'" : claim === "role" ? quoteLiteral(session.role) : "''";
+    const otherwise = isMetadata(claim)
+      ? "'{}'"
+      : claim === "role"
+        ? quoteLiteral(session.role)
+        : claim === "is_anonymous"
+          ? "false"
+          : "''";
     return `'${claim}', coalesce(${column}, ${otherwise})`;
   });
   const account = `coalesce((select jsonb_build_object(${copies.join(", ")}) from auth.users where id = ${id}), '{}')`;
