@@ -13,6 +13,7 @@ import type { Analysis } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { isMeantAsGuard } from "../../verify/inferred/harm";
 import { storedSecretsOf } from "../../verify/inferred/stored-secrets";
+import type { EntryPoint } from "../../verify/routes/entry-points";
 import type { Attack } from "./attack";
 import { commandOfEntry } from "./route";
 import { ruleName } from "./why-rule";
@@ -98,12 +99,8 @@ function idleRevoke(
   };
 }
 
-/** The definer functions that the faulty step runs: those that it calls, and those of the triggers that it fires. */
-function definersBehind(
-  { schema: { catalog } }: Analysis,
-  { counterexample: { entry, escalation } }: Attack,
-): Routine[] {
-  const step = escalation?.entry ?? entry;
+/** The definer functions that a step runs: those that it calls, and those of the triggers that it fires. */
+export function definersRunBy({ schema: { catalog } }: Analysis, step: EntryPoint): Routine[] {
   const own =
     step.kind === "call"
       ? [step.routine.oid]
@@ -116,7 +113,8 @@ function definersBehind(
 }
 
 function ownersCurrentUser(analysis: Analysis, attack: Attack): Slip | null {
-  for (const routine of definersBehind(analysis, attack)) {
+  const { entry, escalation } = attack.counterexample;
+  for (const routine of definersRunBy(analysis, escalation?.entry ?? entry)) {
     const line = lineMatching(
       routine,
       /\b(current_user|current_role)\b\s*(=|<>|!=|(not\s+)?in\b|is\b)|(=|<>)\s*current_user\b/i,

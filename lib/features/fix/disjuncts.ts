@@ -34,7 +34,7 @@ export function conjunctSql(disjunct: Conjunction): string[] {
 }
 
 /** Without constants, so that `true` is one empty disjunct, and `false` is none. */
-function disjunctsOf({ sql, expr, seesAll }: Conjunct): Conjunction[] {
+function inNormalForm({ sql, expr, seesAll }: Conjunct): Conjunction[] {
   return normalForm(conditionFrom(sql, expr))
     .filter((parts) => parts.every((part) => part.expr.kind !== "constant" || part.expr.text === "t"))
     .map((parts) =>
@@ -63,14 +63,14 @@ export function disjunctsOfClause(
   return memoized(analysis, `fix ways ${policy.oid} ${isCheck}`, () => {
     const code = analysis.schema.program.relations.get(relation.oid)?.policies[relation.policies.indexOf(policy)];
     const [clause, expr] = isCheck ? [policy.withCheck, code?.withCheck] : [policy.using, code?.using];
-    return clause && expr ? readable(analysis, disjunctsOf({ sql: clause.sql, expr, seesAll: false })) : [];
+    return clause && expr ? readable(analysis, inNormalForm({ sql: clause.sql, expr, seesAll: false })) : [];
   });
 }
 
 /** The disjuncts of a condition of the intent. A condition on two rows keeps its `old` and `new` qualifiers. */
 export function disjunctsOfCondition(analysis: Analysis, table: Relation, condition: Condition | Rule): Conjunction[] {
   const branches = "branches" in condition ? condition.branches : [condition];
-  const disjuncts = branches.flatMap(({ sql, expr }) => disjunctsOf({ sql, expr, seesAll: true }));
+  const disjuncts = branches.flatMap(({ sql, expr }) => inNormalForm({ sql, expr, seesAll: true }));
   return readable(analysis, disjuncts, condition.onPair ? undefined : (sql) => inPolicy(sql, table));
 }
 

@@ -5,7 +5,7 @@ import type { Token } from "../../../core/sql/tokens";
 import { isIdentifier, isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
 import { must } from "../../../core/unreachable";
 import { code } from "../../../core/words";
-import { commandOfEntry } from "../../../diagnose/findings/route";
+import { definersRunBy } from "../../../diagnose/findings/slips";
 import { callOf } from "../../../schema/catalog/display-names";
 import { signatureOf } from "../../../schema/catalog/keys";
 import { routineOf } from "../../../schema/catalog/lookup";
@@ -18,19 +18,6 @@ import { isForCaller } from "./columns";
 import { statementOn } from "./grants";
 
 const IDENTITY = /^(uid|jwt|email|role)$/;
-
-/** The definer functions that a step runs: those that it calls, and those of the triggers that it fires. */
-function definersRunBy({ schema: { catalog } }: Analysis, step: EntryPoint): Routine[] {
-  const own =
-    step.kind === "call"
-      ? [step.routine.oid]
-      : step.relation.triggers
-          .filter(({ commands }) => commands.includes(commandOfEntry(step)))
-          .map(({ routine }) => routine);
-  return [...new Set([...own, ...step.effects.calls])]
-    .flatMap((oid) => catalog.routines.get(oid) ?? [])
-    .filter(({ origin, securityDefiner }) => origin === "app" && securityDefiner);
-}
 
 /** The conditions of a body's IF and ELSIF statements, each with the first token of its branch. */
 function conditionsIn({ source, language }: Routine): { condition: Token[]; first: Token | undefined }[] {
