@@ -186,6 +186,33 @@ describe.skipIf(!nativePostgresAvailable())("after its migration", () => {
       ],
     ));
 
+  test("users join only open clubs, as ordinary members, and can't get further by an update", () =>
+    expectSteps(
+      `create table clubs (id int primary key, created_by uuid not null references auth.users, is_public boolean not null);
+       create table club_members (club_id int not null references clubs, user_id uuid not null references auth.users,
+         role text not null default 'member', nickname text, primary key (club_id, user_id));
+       create table plans (id int primary key, club_id int not null references clubs, body text);
+       ${secured("clubs", "club_members", "plans")}
+       create function has_role(club int, wanted text[]) returns boolean language sql stable security definer as
+         'select exists (select from club_members where club_id = club and user_id = auth.uid() and role = any (wanted))';
+       create policy found on clubs for insert with check (created_by = auth.uid());
+       create policy seen on club_members for select using (user_id = auth.uid());
+       create policy enter on club_members for insert with check (user_id = auth.uid());
+       create policy edit on club_members for update using (user_id = auth.uid() or has_role(club_id, array['admin']));
+       create policy manage on plans using (has_role(club_id, array['admin']));`,
+      "insert into clubs values (1, truth.id('alice'), false), (2, truth.id('alice'), true), (3, truth.id('mallory'), false);",
+      [
+        ["mallory", "insert into club_members values (1, auth.uid())", -1],
+        ["mallory", "insert into club_members values (2, auth.uid(), 'admin')", -1],
+        ["bob", "insert into club_members values (2, auth.uid())", 1],
+        ["bob", "update club_members set nickname = 'b'", 1],
+        ["bob", "update club_members set role = 'admin'", -1],
+        ["bob", "update club_members set club_id = 1", -1],
+        ["mallory", "insert into club_members values (3, auth.uid(), 'admin')", 1],
+        ["mallory", "update club_members set club_id = 1", -1],
+      ],
+    ));
+
   test("an account's admin still hands out roles by a function, but not the one that runs the whole app", () =>
     expectSteps(
       `create type app_role as enum ('admin', 'agent', 'super_admin');

@@ -2,7 +2,7 @@
 
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import type { Expr, SourceId } from "../../program/ir/types";
-import { type IrNode, visitExprs, walkIr } from "../../program/ir/walk";
+import { flattened, type IrNode, visitExprs, walkIr } from "../../program/ir/walk";
 import { parseName } from "../../program/vocabulary/name";
 import { namesAdministrator } from "../../program/vocabulary/values";
 import { baseType, relationOf } from "../../schema/catalog/lookup";
@@ -52,6 +52,16 @@ export function decidingIn(analysis: Analysis, table: Relation, { cell, escalati
 /** The values of a table that make an admin or the like. */
 export function powersIn(analysis: Analysis, table: Relation): DecidingColumns["roles"] {
   return decidedBy(analysis, table, powerTestsOn(analysis, table)).roles;
+}
+
+/** The values of a table that any policy takes as a role, such as a tenant's admin. */
+export function rolesTestedIn(analysis: Analysis, table: Relation): DecidingColumns["roles"] {
+  const { program, effects } = analysis.schema;
+  const tests = [...program.relations.values()]
+    .flatMap(({ policies }) => policies.flatMap(({ using, withCheck }) => [using, withCheck]))
+    .flatMap((clause) => flattened(clause, "or").flatMap((disjunct) => flattened(disjunct, "and")))
+    .filter((test) => effects.of(test).reads.has(table.oid));
+  return decidedBy(analysis, table, tests).roles;
 }
 
 function decidedBy(

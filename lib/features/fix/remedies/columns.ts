@@ -8,7 +8,8 @@ import { dollarQuote, qualifiedName, quoteIdent, quoteLiteral } from "../../../c
 import { code, listed } from "../../../core/words";
 import { protectionsOf } from "../../../program/intent/protections";
 import type { Protection } from "../../../program/intent/types";
-import type { Expr } from "../../../program/ir/types";
+import { type Expr, ROW } from "../../../program/ir/types";
+import { columnsUsed } from "../../../program/ir/walk";
 import { nameOf } from "../../../schema/catalog/display-names";
 import { baseType } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
@@ -133,11 +134,13 @@ export function hasDefault(analysis: Analysis, table: Relation, index: number): 
   if (column.identity || column.generated) return null;
   if (!column.default) return `${name} is null`;
   const { catalog, program } = analysis.schema;
-  const isSteady =
-    program.relations.get(table.oid)?.defaults[index]?.kind === "constant" ||
-    !/\(.*\)$|^[A-Z_]+$/.test(column.default.sql);
+  const expr = program.relations.get(table.oid)?.defaults[index];
+  const isSteady = expr?.kind === "constant" || !/\(.*\)$|^[A-Z_]+$/.test(column.default.sql);
   if (!isSteady && column.default.sql !== "auth.uid()") return null;
-  const [own, value] = [name, column.default.sql].map((sql) => comparable(analysis, table, index, sql));
+  // Postgres doesn't print the assignment cast of a default that has another type, and `=` wouldn't make it.
+  const isCast = expr?.kind === "convert" && expr.via === "io";
+  const fallback = isCast ? `(${column.default.sql})::${column.typeSql}` : column.default.sql;
+  const [own, value] = [name, fallback].map((sql) => comparable(analysis, table, index, sql));
   return tidied(catalog, `${own} ${column.notNull ? "=" : "is not distinct from"} ${value}`);
 }
 
@@ -226,13 +229,24 @@ export function freezeColumns(
   const names = columnNamesAt(table, columns);
   const anyChanged = anyOf(columns.map((index) => [columnChanged(analysis, table, index)]));
   const when = allOf([anyChanged, ...(allowed ? [`(${onRow(allowed, table, "new")}) is not true`] : [])]);
+  // A tenant's admin may move a row only to a tenant whose admin they are too.
+  const onBoth = exempt.map((disjunct) =>
+    disjunct.flatMap((part) => {
+      const isMoved = [...columnsUsed(part.expr, ROW)].some((index) => columns.includes(index));
+      const isLookup = analysis.schema.effects.of(part.expr).reads.size > 0;
+      return (isMoved && isLookup ? ["old", "new"] : ["old"]).map((row) => ({
+        ...part,
+        sql: onRow(part.sql, table, row),
+      }));
+    }),
+  );
   return {
     ...guardTrigger(analysis, {
       table,
       command: "update",
       about: names[0] ?? "",
       when,
-      unless: exemptionOf(table, exempt, "old"),
+      unless: exemptionOf(table, onBoth, null),
       message: `You may not change ${listed(names)}`,
     }),
     concessions: [{ kind: "rows", table, command: "update", keeps: `not (${when})` }],

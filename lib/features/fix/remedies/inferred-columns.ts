@@ -2,6 +2,7 @@
 
 import { allOf, anyOf } from "../../../core/sql/conditions";
 import { quoteIdent } from "../../../core/sql/quote";
+import { must } from "../../../core/unreachable";
 import { code, listed } from "../../../core/words";
 import { rowsNoun } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
@@ -18,7 +19,7 @@ import type { Analysis, Cell, Counterexample } from "../../../verify/checks/type
 import { columnOf } from "../../../verify/encode/rows";
 import { familyOf } from "../../../verify/encode/types";
 import type { Conjunction } from "../disjuncts";
-import { conjunctSql, disjunctsOfClause } from "../disjuncts";
+import { conjunctSql, disjunctsOfClause, sidesOf } from "../disjuncts";
 import { callersOf, mayPass } from "../logic";
 import type { Edit, Patch, Remedy } from "../remedy";
 import { combinePatches, EMPTY_PATCH } from "../remedy";
@@ -63,10 +64,14 @@ export function* guardInferredColumns(
   };
   if (isRevoked) yield byGrants;
   // Whoever reviews a row, as a teacher or a seller does, passes a policy that its submitter doesn't.
+  const [passed, another] = policy ? disjunctsOfClause(analysis, table, policy, must(sidesOf(command)[0])) : [];
+  const isAttackers = (disjunct: Conjunction): boolean =>
+    passed !== undefined && !another && conjunctSql(disjunct).join() === conjunctSql(passed).join();
   const reviewers = [
     ...(exemptions[0] ?? []),
-    ...privilegedDisjuncts(analysis, table, command),
-    ...otherParties(analysis, cell),
+    ...[...privilegedDisjuncts(analysis, table, command), ...otherParties(analysis, cell)].filter(
+      (disjunct) => !isAttackers(disjunct),
+    ),
   ];
   const required = command === "insert" ? columns.filter((index) => mustBeStated(analysis, table, index)) : [];
   const [total, more] = required;

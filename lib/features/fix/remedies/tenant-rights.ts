@@ -1,5 +1,6 @@
 /** What gives a caller the right to add a row for a tenant: a membership, a share or an invitation. */
 import { singular } from "../../../core/inflection";
+import { anyOf } from "../../../core/sql/conditions";
 import { qualifiedName, quoteIdent } from "../../../core/sql/quote";
 import { must } from "../../../core/unreachable";
 import { columnKind } from "../../../program/vocabulary/columns";
@@ -7,6 +8,7 @@ import type { Concept } from "../../../program/vocabulary/lexicon";
 import { parseName } from "../../../program/vocabulary/name";
 import { relationOf } from "../../../schema/catalog/lookup";
 import type { Catalog, ForeignKey, Relation } from "../../../schema/catalog/types";
+import { grantsNothing, rolesTestedIn } from "../../../verify/checks/granting-values";
 import type { Analysis } from "../../../verify/checks/types";
 import { columnOf } from "../../../verify/encode/rows";
 import { familyOf } from "../../../verify/encode/types";
@@ -26,6 +28,8 @@ interface Ground {
   readonly table: Relation;
   readonly link: number;
   readonly test: string;
+  /** Whether anyone has this ground, so that it gives only an ordinary role. */
+  readonly isAnyones?: boolean;
 }
 
 function callerTest(catalog: Catalog, { columns }: Relation, ...names: Concept[]): string | null {
@@ -47,7 +51,7 @@ function ownGrounds(analysis: Analysis, table: Relation, tenant: Relation, link:
   const isOpen = flag && `t.${quoteIdent(flag.name)} is ${!parseName(flag.name).mentions("unpublished")}`;
   return [
     ...(isFounder ? [{ words: "are the founder", table: tenant, link, test: isFounder }] : []),
-    ...(isOpen ? [{ words: "find it open to all", table: tenant, link, test: isOpen }] : []),
+    ...(isOpen ? [{ words: "find it open to all", table: tenant, link, test: isOpen, isAnyones: true }] : []),
   ];
 }
 
@@ -103,14 +107,17 @@ export function rightToTenant(analysis: Analysis, table: Relation, deciding: rea
     if (grounds.length === 0) continue;
     const { name } = columnOf(table, column);
     const own = `${quoteIdent(table.name)}.${quoteIdent(name)}`;
-    const lookups = grounds.map(
-      (ground) =>
-        `exists (select 1 from ${qualifiedName(ground.table)} t where t.${quoteIdent(columnOf(ground.table, ground.link).name)} = ${own} and ${ground.test})`,
-    );
+    const ordinary = grantsNothing(table, rolesTestedIn(analysis, table));
+    const lookups = grounds.map((ground) => [
+      `exists (select 1 from ${qualifiedName(ground.table)} t where t.${quoteIdent(columnOf(ground.table, ground.link).name)} = ${own} and ${ground.test})`,
+      ...(ground.isAnyones ? ordinary : []),
+    ]);
+    const inWords = ({ words, isAnyones }: Ground): string =>
+      isAnyones && ordinary.length > 0 ? `${words} and take an ordinary role` : words;
     return {
-      sql: lookups.join(" or "),
+      sql: anyOf(lookups),
       tenant: singular(tenant?.name ?? name),
-      grounds: [...new Set(grounds.map(({ words }) => words))],
+      grounds: [...new Set(grounds.map(inWords))],
     };
   }
   return null;

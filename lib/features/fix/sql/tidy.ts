@@ -48,6 +48,15 @@ function namesInPublic(catalog: Catalog): { routines: Set<string>; types: Set<st
   return names;
 }
 
+/** Postgres prints a function in FROM as `f() f(column)`, or as `f() WITH ORDINALITY f(column, ordinality)`. */
+function isAlias(words: readonly PrintedToken[], at: number): boolean {
+  // A call may follow `OPERATOR(schema.op)`.
+  const opening = words.slice(0, at).findLastIndex((word) => isSymbol(word, "("));
+  return (
+    (isSymbol(words[at - 1], ")") && !isWord(words[opening - 1], "operator")) || isWord(words[at - 1], "ordinality")
+  );
+}
+
 function qualified(catalog: Catalog, words: readonly PrintedToken[]): PrintedToken[] {
   const { routines, types } = namesInPublic(catalog);
   // For each open bracket, whether we are in a FROM list.
@@ -65,7 +74,7 @@ function qualified(catalog: Catalog, words: readonly PrintedToken[]): PrintedTok
     const isApps = isSymbol(before, ":")
       ? types.has(word.value)
       : isSymbol(after, "(")
-        ? routines.has(word.value)
+        ? routines.has(word.value) && !isAlias(words, at)
         : startsEntry && findRelation(catalog, "public", word.value) !== undefined;
     return isApps ? { ...word, text: `public.${word.text}` } : word;
   });
