@@ -2,12 +2,13 @@
  * `npm run bench:apps -- FOLDER`: checks and fixes each whole repository in a folder, with its app's code and no intent.
  * Times are the processor's, on one solver thread, so a busy machine distorts them less than it would the clock's.
  */
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { openPath } from "../cli/inputs-on-disk";
-import type { CheckRequest, CodeNote, Report } from "../lib/core/types";
+import type { CodeNote, Report } from "../lib/core/types";
 import type { FixResult } from "../lib/features/fix/types";
 import { inert } from "../lib/render/escape";
 import { columns } from "../lib/render/terminal/text";
@@ -34,6 +35,7 @@ const { values, positionals } = parseArgs({
     only: { type: "string", default: "" },
     skip: { type: "string" },
     save: { type: "string" },
+    resume: { type: "boolean" },
     "default-budget": { type: "boolean" },
     "no-fix": { type: "boolean" },
   },
@@ -53,7 +55,10 @@ async function withSeconds<T>(work: () => Promise<T>): Promise<[T, number]> {
   return [result, (user + system) / 1e6];
 }
 
-async function measure(request: CheckRequest): Promise<Measured> {
+async function measure(name: string): Promise<Measured> {
+  const host = { cwd: join(folder, name), stdin: () => process.stdin };
+  const { options, files, sources } = await openPath(".", host, { readsApp: true });
+  const request = { ...options, files, sources };
   const [report, checkSeconds] = await withSeconds(() => supervisor.check(request));
   const [fixed, fixSeconds] =
     report.problems.length > 0 && !values["no-fix"]
@@ -62,6 +67,15 @@ async function measure(request: CheckRequest): Promise<Measured> {
         )
       : [null, 0];
   return { report, fixed, checkSeconds, fixSeconds };
+}
+
+/** Each project is saved as it ends, so a run can be made in parts, and `--resume` adds them up. */
+async function measureOnce(name: string): Promise<Measured> {
+  const path = values.save && join(values.save, `${name}.json`);
+  if (path && values.resume && existsSync(path)) return JSON.parse(await readFile(path, "utf8"));
+  const one = await measure(name);
+  if (path) await writeFile(path, JSON.stringify(one));
+  return one;
 }
 
 function placeOf({ location }: Pick<CodeNote, "location">): string {
@@ -126,17 +140,14 @@ await supervisor.run("fix", OPEN_TABLE);
 if (values.save) await mkdir(values.save, { recursive: true });
 const measured: Measured[] = [];
 for (const name of (await readdir(folder)).filter(isWanted).sort()) {
-  const host = { cwd: join(folder, name), stdin: () => process.stdin };
-  const { options, files, sources } = await openPath(".", host, { readsApp: true });
-  const one = await measure({ ...options, files, sources });
+  const one = await measureOnce(name);
   const [calls, problems] = [callCounts(one.report), problemCounts(one)];
   measured.push(one);
   console.log(
     `${inert(name)}: ${calls.read} of ${calls.read + calls.unread} calls read, ${calls.decided} of ${calls.all} decided, ` +
-      `${problems.proved} of ${problems.all} problems fixed, ${problems.onlyOwn} with no call broken but the hole's own, ` +
-      `${one.checkSeconds.toFixed(1)} s to check and ${one.fixSeconds.toFixed(1)} s to fix`,
+      `${problems.proved} of ${problems.all} problems fixed, ${problems.onlyOwn} with no call broken but the hole's own, ${problems.none} with none, ` +
+      `${one.checkSeconds.toFixed(1)} s to check and ${one.fixSeconds.toFixed(1)} s to fix${one.fixed?.out_of_time ? ", out of time" : ""}`,
   );
-  if (values.save) await writeFile(join(values.save, `${name}.json`), JSON.stringify(one));
 }
 await supervisor.close();
 console.log(`\n${columns(summary(measured)).join("\n")}`);
