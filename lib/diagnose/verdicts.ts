@@ -1,6 +1,6 @@
 /** From what the verifier found about each cell to its verdict in the report. */
 
-import type { CellResult, Diagnostic, Finding, UnknownReason } from "../core/types";
+import type { CellResult, Command, Diagnostic, Finding, UnknownReason } from "../core/types";
 import { must } from "../core/unreachable";
 import { tableName } from "../schema/catalog/lookup";
 import type { Oid } from "../schema/catalog/types";
@@ -27,11 +27,14 @@ export interface Verdicts {
   readonly notices: readonly Finding[];
 }
 
-/** Gives every command of every table its verdict. Each is passed on as it is reached, and again if it changes. */
+/**
+ * Gives every command of every table its verdict. Each is passed on as it is reached, and again if it changes.
+ * The verdicts of a `sample` are estimates: they come from a quick pass over those cells.
+ */
 export async function judgeCells(
   analysis: Analysis,
   failures: readonly FailedStatement[],
-  onlyTables?: ReadonlySet<Oid>,
+  sample?: (table: Oid, command: Command) => boolean,
 ): Promise<Verdicts> {
   const gaps = new Gaps(analysis, failures);
   const results = new Map<CellVerifier, CellResult>();
@@ -50,10 +53,10 @@ export async function judgeCells(
   };
   const remaining = new Gaps(analysis, failures, true);
   const isBlocked = (verifier: CellVerifier): boolean => remaining.inTheWayOf(verifier).length > 0;
-  const only = onlyTables && ((table: Oid): boolean => onlyTables.has(table));
-  const { verifiers, errors } = await verifyCells(analysis, onCell, { onAttack, only, isBlocked });
+  const isQuick = sample !== undefined;
+  const { verifiers, errors } = await verifyCells(analysis, onCell, { onAttack, only: sample, isQuick, isBlocked });
   const alternative = failures.find((failure) => failure.alternative)?.alternative;
-  if (alternative) {
+  if (alternative && !isQuick) {
     const ourResult = (verifier: CellVerifier): CellResult => resultOf(analysis, verifier, remaining);
     const blocked = verifiers.filter(
       (verifier) => results.get(verifier)?.verdict === "UNKNOWN" && ourResult(verifier).verdict === "ISOLATED",

@@ -1,10 +1,14 @@
 /** Which of a migration's remedies to blame for something that went wrong with it as a whole. */
 
 import type { Command } from "../../core/types";
+import { must } from "../../core/unreachable";
+import { directEffectsOf } from "../../program/ir/effect-summary";
 import { keyOf } from "../../schema/catalog/keys";
 import { objectOf } from "../../verify/checks/cache/dependencies";
+import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
 import type { Choice } from "./choice";
+import { commandsOf } from "./disjuncts";
 import { targetsOf } from "./sql/migration";
 import type { BrokenCall } from "./verify/broken-calls";
 import type { DependencyLayers } from "./verify/dependency-layers";
@@ -26,8 +30,15 @@ export function nearestChoices<C extends HasRemedy>(
 export function choicesBehind<C extends HasRemedy>(
   original: Analysis,
   choices: readonly C[],
-  { entry, cell, refusedBy }: Loss,
+  { entry, cell, refusedBy, changesMet }: Loss,
 ): readonly C[] {
+  // Where the write itself is let through, only what its triggers meet can be at fault.
+  const met = changesMet
+    .filter(({ relation }) => refusedBy.length === 0 || refusedBy.includes(relation))
+    .flatMap(({ relation, command }) =>
+      onCommands(editing(original, choices, { layers: [[keyOf(original.schema.catalog, relation)]] }) ?? [], [command]),
+    );
+  if (met.length > 0) return [...new Set(met)];
   const refusing = refusedBy
     .filter((table) => table !== cell.table)
     .map((table) => keyOf(original.schema.catalog, table));
@@ -41,6 +52,26 @@ export function choicesBehind<C extends HasRemedy>(
   return onCommands(suspects, [cell.command]);
 }
 
+/** The choices that hide rows which the policies of a lost statement look up in other tables. */
+export function choicesHidingLookups<C extends HasRemedy>(
+  original: Analysis,
+  choices: readonly C[],
+  { entry }: Loss,
+): C[] {
+  if (entry.kind !== "statement") return [];
+  const { catalog, program } = original.schema;
+  const { relation, command } = entry;
+  const read = (program.relations.get(relation.oid)?.policies ?? [])
+    .filter((_, index) => commandsOf(must(relation.policies[index])).includes(command))
+    .flatMap(({ using, withCheck }) => [using, withCheck])
+    .flatMap((clause) => (clause ? [...directEffectsOf(catalog, clause).reads] : []));
+  const others = keysOf(
+    original,
+    read.filter((oid) => oid !== relation.oid),
+  );
+  return affecting(editing(original, choices, { layers: [others] }) ?? [], ["select"]);
+}
+
 /** The choices to blame for a call that stops working. */
 export function choicesBreaking<C extends HasRemedy>(
   original: Analysis,
@@ -52,13 +83,17 @@ export function choicesBreaking<C extends HasRemedy>(
 
 /** Of several remedies on one table, those that leave these commands' policies alone are the less likely. */
 function onCommands<C extends HasRemedy>(suspects: readonly C[], commands: readonly Command[]): readonly C[] {
-  const likely = suspects.filter(({ remedy }) =>
+  const likely = affecting(suspects, commands);
+  return likely.length > 0 ? likely : suspects;
+}
+
+function affecting<C extends HasRemedy>(choices: readonly C[], commands: readonly Command[]): C[] {
+  return choices.filter(({ remedy }) =>
     remedy.edits.some((edit) => {
-      const command = "command" in edit ? edit.command : undefined;
-      return edit.kind !== "helper" && (command === undefined || commands.includes(command));
+      const own = "command" in edit ? edit.command && [edit.command] : "policy" in edit && commandsOf(edit.policy);
+      return edit.kind !== "helper" && (!own || own.some((command) => commands.includes(command)));
     }),
   );
-  return likely.length > 0 ? likely : suspects;
 }
 
 function editing<C extends HasRemedy>(

@@ -26,6 +26,10 @@ export class Choice {
   /** Whether a remedy may have failed only because of the others in the migration, or was never tried. */
   deservesRetry = false;
 
+  /** For a cause that showed only once other remedies were applied: those remedies. Better ones may leave it no work. */
+  foundUnder: readonly Remedy[] = [];
+  private suspendedRank: number | null = null;
+
   constructor(readonly cause: FixCause) {}
 
   get remedy(): Remedy {
@@ -57,6 +61,29 @@ export class Choice {
     this.isFinal = !hasNext;
     this.rank = hasNext ? next : (this.verified ?? this.fallback?.rank ?? null);
     return this.rank !== rank;
+  }
+
+  /** Leaves the remedy out, once, to see whether its fault comes back. */
+  suspend(): true {
+    Object.assign(this, { suspendedRank: this.rank, rank: null, foundUnder: [], deservesRetry: false });
+    return true;
+  }
+
+  /** Puts a suspended remedy back, and says whether there was one. */
+  resume(): boolean {
+    if (this.suspendedRank === null) return false;
+    Object.assign(this, { rank: this.suspendedRank, suspendedRank: null });
+    return true;
+  }
+
+  /** Goes straight to the compromise, past the remedies between. False if there is none to go to. */
+  settle(): boolean {
+    if (this.rank === null || !this.compromise || this.verified !== null || this.remedy === this.compromise.remedy)
+      return false;
+    let rank = this.rank;
+    while (this.cause.at(rank) && !this.cause.at(rank)?.revokes) rank++;
+    if (this.cause.at(rank)) this.rank = rank;
+    return this.rank === rank;
   }
 
   /** Moves on from a verified remedy that has flaws, and comes back to the one with the fewest if none is flawless. */

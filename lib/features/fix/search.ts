@@ -1,27 +1,29 @@
 /**
  * Searches for one migration that verifies. Each round applies the current remedy of every cause together, and advances
  * only the causes that are blamed for a failure. So a hundred faults take about as many loads as two. Blame can be
- * wrong, so the causes that it drove out are then tried again, one at a time, on top of what was verified.
+ * wrong, so the causes that it drove out are then tried again, one at a time, on top of the others.
  *
- * A round rechecks only the findings and calls that its changes may bear on. That only steers the search: a migration
- * is verified once every cell, finding and call has been checked on it.
+ * A round rechecks only a sample of the findings that its changes are for, and the calls that they may bear on. That
+ * only steers the search: a migration is verified once every cell, finding, route and call has been checked on it.
  */
 
 import { must } from "../../core/unreachable";
 import type { FixSubject } from "../../diagnose/findings/subject";
 import { keyOf } from "../../schema/catalog/keys";
-import type { Relation } from "../../schema/catalog/types";
 import { objectOf } from "../../verify/checks/cache/dependencies";
 import { keysOf } from "../../verify/checks/cache/query-cache";
 import type { Analysis } from "../../verify/checks/types";
-import { choicesBehind, choicesBreaking, nearestChoices } from "./blame";
+import type { EntryPoint } from "../../verify/routes/entry-points";
+import { choicesBehind, choicesBreaking, choicesHidingLookups, nearestChoices } from "./blame";
 import { unlessOutOfTime } from "./budget";
 import { type FixCause, fixCauseOf } from "./causes";
 import type { Failure } from "./choice";
 import { Choice } from "./choice";
+import { isSampled, Outcomes } from "./outcomes";
 import type { Remedy } from "./remedy";
 import { cellOfSubject, combinePatches } from "./remedy";
 import { keepingRequestForms } from "./request-forms";
+import { resolutionOf } from "./resolution";
 import type { Resolution, Solution } from "./solution";
 import { asAdvice } from "./solution";
 import { stepsOf, targetsOf } from "./sql/migration";
@@ -47,15 +49,15 @@ export async function searchRemedies(
   targets: readonly FixTarget[],
   rank: number | null = null,
 ): Promise<Solution> {
-  const solution = await keepingRequestForms(patchVerifier, await new Search(patchVerifier, targets, rank).run());
+  const solution = await keepingRequestForms(patchVerifier, await new RemedySearch(patchVerifier, targets, rank).run());
   const difference = solution.after && (await patchVerifier.differenceFromCold(solution.after));
   return difference ? asAdvice(solution, difference) : solution;
 }
 
-class Search {
+class RemedySearch {
   private readonly original: Analysis;
   private readonly choices = new Map<FixCause, Choice>();
-  private readonly outcomes = new Map<FixTarget, FixOutcome>();
+  private outcomes = new Outcomes();
   private readonly sideEffects = new Map<Choice, Loss[]>();
   private gains: { readonly gain: Gain; readonly suspects: readonly Choice[] }[] = [];
   private calls = NO_CALLS;
@@ -64,14 +66,16 @@ class Search {
   private settledRound: number | null = null;
   /** The choices that have changed since the migration was last loaded. */
   private moved = new Set<Choice>();
-  /** The verified choices, which stay as they are while another is tried again. */
+  /** The settled choices, which stay as they are while another is tried again, and the findings that they fix. */
   private frozen = new Set<Choice>();
+  private held = new Set<FixTarget>();
+  private readonly retried = new Set<Choice>();
   /** The remedies of the migration that was examined last. */
   private examined = new Set<Remedy>();
-  /** The tables on which a verdict has been worse in some round. */
-  private readonly harmed = new Set<Relation>();
-  /** The latest migration that was verified. */
-  private best: Solution | null = null;
+  /** The cells whose verdict was worse when they were last checked. */
+  private readonly harmed = new Set<string>();
+  /** The losses of earlier rounds, in words. */
+  private readonly pastLosses = new Set<string>();
 
   constructor(
     private readonly patchVerifier: PatchVerifier,
@@ -87,62 +91,78 @@ class Search {
   }
 
   async run(): Promise<Solution> {
-    const hasEnded = await unlessOutOfTime(this.converge().then(() => this.retryDropped()));
-    return this.best ?? this.solution(null, hasEnded === null ? OUT_OF_TIME : null);
+    return (await unlessOutOfTime(this.search())) ?? this.solution(null, OUT_OF_TIME);
   }
 
-  /** Goes on until the migration verifies, or every choice that may change is dropped. */
-  private async converge(): Promise<void> {
+  private async search(): Promise<Solution> {
+    for (;;) {
+      const after = await this.retryDropped(await this.converge());
+      if (!after) return this.solution(null);
+      const verified = await this.certify(after);
+      if (verified) return this.solution(verified);
+    }
+  }
+
+  /** Goes on until a round finds nothing wrong, and returns its schema. Null once every movable choice is dropped. */
+  private async converge(): Promise<VerifiedSchema | null> {
     for (; this.movable().length > 0; this.round++) {
       this.followRevokes();
       const after = await this.load();
       if (!after) continue;
       const applied = new Map(this.active().map((choice) => [choice, choice.remedy]));
       await this.judgeCells(after);
-      if (this.movable().some((choice) => !this.moved.has(choice))) await this.judgeLosses(after, applied);
+      if (this.movable().some((choice) => !this.moved.has(choice))) await this.judgeLosses(after, applied, false);
       if (this.moved.size === 0) await this.judgeGains(after);
       if (this.moved.size === 0) await this.judgeCalls(after, true);
       if (this.moved.size === 0) this.judgeFlaws();
-      if (this.moved.size === 0 && (await this.certify(after))) return;
+      if (this.moved.size === 0) return after;
       this.patchVerifier.budget.enforce();
     }
+    return null;
   }
 
   /** Checks what the rounds have left out. If that holds too, the migration is verified. */
-  private async certify(partial: VerifiedSchema): Promise<boolean> {
+  private async certify(partial: VerifiedSchema): Promise<VerifiedSchema | null> {
     const after = await this.patchVerifier.completed(partial);
-    if (after !== partial) await this.judgeCells(after);
+    const applied = new Map(this.active().map((choice) => [choice, choice.remedy]));
+    await this.judgeCells(after);
+    if (this.moved.size === 0) await this.judgeLosses(after, applied, true);
     if (this.moved.size === 0) await this.judgeCalls(after, false);
+    if (this.moved.size === 0) this.judgeFlaws();
     // An interruption that the verifiers caught may have left a query undecided.
     this.patchVerifier.budget.enforce();
-    if (this.moved.size > 0) return false;
-    this.best = this.solution(after);
+    if (this.moved.size > 0) return null;
     this.patchVerifier.budget.noteVerified();
-    return true;
+    return after;
   }
 
-  private async retryDropped(): Promise<void> {
-    if (this.pinned !== null) return;
+  /** Gives each choice that was dropped on suspicion one more try, on top of the `settled` schema's. Returns the new one. */
+  private async retryDropped(settled: VerifiedSchema | null): Promise<VerifiedSchema | null> {
     const dropped = (): Choice[] =>
-      [...this.choices.values()].filter(({ rank, cause }) => rank === null && cause.at(0));
-    const retried = new Set<Choice>();
-    for (const choice of dropped().filter(({ deservesRetry }) => deservesRetry)) {
-      const open = [...choice.targets].filter((target) => !this.wasProved(target));
-      if (retried.has(choice) || open.length === 0) continue;
-      if (!this.patchVerifier.budget.allowsAnother()) return;
+      [...this.choices.values()].filter(
+        (choice) => choice.rank === null && choice.cause.at(0) && !this.retried.has(choice),
+      );
+    let latest = settled;
+    for (const choice of this.pinned === null ? dropped().filter(({ deservesRetry }) => deservesRetry) : []) {
+      const held = this.outcomes.fixedBy([...this.choices.values()]);
+      const open = [...choice.targets].filter((target) => !held.has(target));
+      if (this.retried.has(choice) || open.length === 0) continue;
+      if (!this.patchVerifier.budget.allowsAnother()) break;
       this.frozen = new Set(this.active());
+      this.held = held;
       this.settledRound = this.round;
       // A finding may need the remedies of several causes together.
       for (const other of dropped().filter(({ targets }) => open.some((target) => targets.has(target)))) {
         other.start();
-        retried.add(other);
+        this.retried.add(other);
+        this.moved.add(other);
       }
-      await this.converge();
+      const outcomes = new Outcomes(this.outcomes);
+      latest = await this.converge();
+      if (!latest) this.outcomes = outcomes;
     }
-  }
-
-  private wasProved(target: FixTarget): boolean {
-    return this.best?.resolutions.get(target)?.kind === "proved";
+    [this.frozen, this.held] = [new Set(), new Set()];
+    return latest ?? this.converge();
   }
 
   /** After the exploring rounds, or half of the time, a cause whose remedy fails is dropped. */
@@ -161,11 +181,16 @@ class Search {
     return this.active().filter((choice) => !this.frozen.has(choice));
   }
 
-  private choose(subject: FixSubject, targets: Iterable<FixTarget>, isAsked = false): Choice {
+  private choose(subject: FixSubject, targets: readonly FixTarget[], isAsked = false): Choice {
     const cause = fixCauseOf(this.original, subject);
     const choice = this.choices.get(cause) ?? new Choice(cause);
+    if (choice.resume()) this.moved.add(choice);
     if (!this.choices.has(cause) && cause.at(0)) {
       choice.deservesRetry = true;
+      if (!isAsked)
+        choice.foundUnder = this.active()
+          .filter((other) => [...targets].some((one) => other.targets.has(one)))
+          .map(({ remedy }) => remedy);
       if (isAsked || this.mayExplore()) {
         choice.start();
         this.moved.add(choice);
@@ -176,7 +201,7 @@ class Search {
     return choice;
   }
 
-  /** A frozen choice was verified without the movable ones, so they take its blame. */
+  /** A frozen choice did no harm without the movable ones, so they take its blame. */
   private advance(blamed: Choice, failure: Failure): void {
     const isFrozen = this.frozen.has(blamed);
     for (const choice of isFrozen ? this.movable() : [blamed])
@@ -203,25 +228,19 @@ class Search {
     }
   }
 
-  /** The tables whose findings or verdicts may differ from the last round's. */
-  private tablesToRecheck(): Set<Relation> {
+  /** A sample of the cells whose outcomes may differ from the last round's. */
+  private cellsToRecheck(): Set<string> {
     const now = new Set(this.active().map(({ remedy }) => remedy));
     const changed = [...now, ...this.examined].filter((remedy) => now.has(remedy) !== this.examined.has(remedy));
     const keys = new Set(changed.flatMap((remedy) => [...targetsOf(this.original, remedy)]));
-    const moved = [...this.moved, ...this.active().filter(({ remedy }) => changed.includes(remedy))];
-    const helped = new Set(moved.flatMap(({ targets }) => [...targets]));
-    const tableOf = ({ subject }: FixTarget): Relation => cellOfSubject(subject).table;
-    const isStale = (target: FixTarget): boolean =>
-      helped.has(target) ||
-      !this.outcomes.has(target) ||
-      dependenciesOfTable(this.original, tableOf(target)).layers.some((layer) => layer.some((key) => keys.has(key)));
-    return new Set([...this.targets.filter(isStale).map(tableOf), ...this.harmed]);
+    const moved = new Set([...this.moved, ...this.active().filter(({ remedy }) => changed.includes(remedy))]);
+    return new Set([...this.outcomes.resample(this.original, moved, this.movable(), keys), ...this.harmed]);
   }
 
   private async load(): Promise<VerifiedSchema | null> {
     const owners = new Map(this.active().map((choice) => [choice.remedy, choice]));
     const steps = stepsOf(this.original, [...owners.keys()]);
-    const examined = await this.patchVerifier.examine(steps.map(({ sql }) => sql).join("\n"), this.tablesToRecheck());
+    const examined = await this.patchVerifier.examine(steps.map(({ sql }) => sql).join("\n"), this.cellsToRecheck());
     this.moved = new Set();
     if ("cells" in examined) {
       this.examined = new Set(owners.keys());
@@ -245,24 +264,35 @@ class Search {
   }
 
   private async judgeTargets(after: VerifiedSchema): Promise<void> {
-    const shortfalls = new Map<Choice, Extract<FixOutcome, { kind: "remains" }>[]>();
-    const isRetry = this.frozen.size > 0;
+    const shortfalls = new Map<Choice, Map<FixTarget, Extract<FixOutcome, { kind: "remains" }>>>();
     for (const target of this.targets) {
-      const outcome = after.cells.has(cellKey(cellOfSubject(target.subject)))
-        ? await fixOutcomeOf(this.patchVerifier.original, after, target)
-        : must(this.outcomes.get(target));
+      const key = cellKey(cellOfSubject(target.subject));
+      const outcome =
+        after.cells.has(key) && (after.isComplete || isSampled(target))
+          ? await fixOutcomeOf(this.patchVerifier.original, after, target)
+          : this.outcomes.get(target);
+      if (!outcome) continue;
       this.outcomes.set(target, outcome);
       if (outcome.kind === "fixed") continue;
-      if (isRetry && this.wasProved(target)) {
+      if (this.held.has(target)) {
         for (const choice of this.movable()) this.advance(choice, { obstacle: outcome.why });
         continue;
       }
       if (outcome.kind !== "remains") continue;
       // Fixing a cell's first fault may reveal another, with its own cause.
-      const choice = this.choose(outcome.subject ?? target.subject, [target]);
-      if (!this.frozen.has(choice)) shortfalls.set(choice, [...(shortfalls.get(choice) ?? []), outcome]);
+      const subject = outcome.subject ?? target.subject;
+      const known = this.choices.get(fixCauseOf(this.original, subject));
+      // Such a fault is left to the cell's finding that has its cause, so that this finding's fix stays its own.
+      const sibling =
+        known && !known.targets.has(target) && known.rank !== null
+          ? [...known.targets].find((other) => cellKey(cellOfSubject(other.subject)) === key)
+          : undefined;
+      const choice = this.choose(subject, [sibling ?? target]);
+      if (!this.frozen.has(choice))
+        shortfalls.set(choice, (shortfalls.get(choice) ?? new Map()).set(sibling ?? target, outcome));
     }
-    for (const [choice, left] of shortfalls) {
+    for (const [choice, outcomes] of shortfalls) {
+      const left = [...outcomes.values()];
       const helped = choice.targets.size - left.length;
       // A remedy that stops every attack, and is proved to for some, is not traded for a harsher one.
       if (helped > 0 && left.every(({ isUnproved }) => isUnproved)) continue;
@@ -275,8 +305,12 @@ class Search {
     const isSettled = this.moved.size === 0;
     for (const [key, { result: was, verifier }] of this.patchVerifier.original.cells) {
       const now = after.cells.get(key);
-      if (!now || !isWorse(was, now.result)) continue;
-      this.harmed.add(verifier.cell.table);
+      if (!now) continue;
+      this.harmed.delete(key);
+      if (!isWorse(was, now.result)) continue;
+      this.harmed.add(key);
+      // A quick pass may lack the budget that a proof needs.
+      if (!after.isComplete && now.verifier.isOverBudget) continue;
       const basis = dependenciesOfTable(after.analysis, must(forward.of(verifier.cell.table)));
       const suspects = nearestChoices(this.original, this.active(), basis);
       // A fix may uncover a fault that an error hid, or create a policy cycle. That fault becomes a cause to fix too.
@@ -298,8 +332,8 @@ class Search {
   /** Drops each remedy none of whose findings is fixed. */
   private leaveOutUseless(): void {
     for (const choice of this.movable()) {
+      if ([...choice.targets].some((target) => this.outcomes.isFixed(target))) continue;
       const outcomes = [...choice.targets].map((target) => must(this.outcomes.get(target)));
-      if (outcomes.some(({ kind }) => kind === "fixed")) continue;
       choice.obstacle ??= outcomes.flatMap((outcome) => (outcome.kind === "fixed" ? [] : outcome.why))[0] ?? null;
       choice.rank = null;
       this.moved.add(choice);
@@ -307,33 +341,49 @@ class Search {
   }
 
   /** `applied` are the choices with the remedies that `after` has. Those that have since moved on are past blame. */
-  private async judgeLosses(after: VerifiedSchema, applied: ReadonlyMap<Choice, Remedy>): Promise<void> {
+  private async judgeLosses(
+    after: VerifiedSchema,
+    applied: ReadonlyMap<Choice, Remedy>,
+    withSideEffects: boolean,
+  ): Promise<void> {
     const moved = new Set(this.moved);
     if (moved.size === 0) this.settledRound ??= this.round;
     const active = [...applied].map(([choice, remedy]) => ({ choice, remedy }));
+    const edited = new Set(active.flatMap(({ remedy }) => [...targetsOf(this.original, remedy)]));
+    const isEdited = (entry: EntryPoint): boolean =>
+      keysOf(this.original, [objectOf(entry)]).some((key) => edited.has(key));
     const losses = await lossesIn(
       { ...this.original, supervision: after.analysis.supervision },
       after.analysis,
       active.flatMap(({ remedy }) => remedy.concessions ?? []),
+      { isEdited, withSideEffects },
     );
-    const edited = new Set(active.flatMap(({ remedy }) => [...targetsOf(this.original, remedy)]));
     const harms = new Map<Choice, Loss[]>();
     this.sideEffects.clear();
     for (const loss of losses) {
-      const isBystander =
-        isSideEffect(loss) && !keysOf(this.original, [objectOf(loss.entry)]).some((key) => edited.has(key));
+      const isBystander = isSideEffect(loss) && !isEdited(loss.entry);
       const into = isBystander || isUnprovedCopy(loss) ? this.sideEffects : harms;
-      const suspects = choicesBehind(this.original, active, loss).map(({ choice }) => choice);
+      // A loss that has outlasted a remedy on its own table more likely comes from a table that the policies look up.
+      const hiding = this.pastLosses.has(loss.why) ? choicesHidingLookups(this.original, active, loss) : [];
+      const suspects = (hiding.length > 0 ? hiding : choicesBehind(this.original, active, loss)).map(
+        ({ choice }) => choice,
+      );
       if (suspects.some((suspect) => moved.has(suspect))) continue;
       for (const suspect of suspects) into.set(suspect, [...(into.get(suspect) ?? []), loss]);
     }
+    for (const { why } of [...harms.values()].flat()) this.pastLosses.add(why);
     for (const [suspect, own] of harms) {
       const remedy = suspect.remedy.compromise;
       const isCertain = own.some((loss) => loss.isCertain);
       // Prefer a compromise whose loss is only unproved, since it may lose nothing.
       if (remedy && (!suspect.compromise || (suspect.compromise.isCertain && !isCertain)))
         suspect.compromise = { remedy, isCertain };
-      this.suspect(suspect, { obstacle: must(own[0]).why, isLoss: true });
+      const failure = { obstacle: must(own[0]).why, isLoss: true };
+      const isHopeless = own.every(({ isOutOfReach }) => isOutOfReach) || !this.mayExplore();
+      if (remedy && isHopeless && !this.frozen.has(suspect) && !this.moved.has(suspect) && suspect.settle())
+        this.moved.add(suspect);
+      else if (own.some(({ changesMet }) => changesMet.length === 1)) this.advance(suspect, failure);
+      else this.suspect(suspect, failure);
     }
   }
 
@@ -365,11 +415,13 @@ class Search {
         this.gains.some(({ gain, suspects }) => gain.isVisitorsWrite && suspects.includes(choice));
       // Access that stays open outweighs any number of broken calls.
       const flaws = (isLeaky ? this.calls.checked + 1 : 0) + breaking.filter((one) => one === choice).length;
-      if (flaws > 0 && choice.seekBetter(flaws, this.mayExplore)) this.moved.add(choice);
+      if (flaws === 0) continue;
+      const isStale = choice.foundUnder.some((remedy) => !this.examined.has(remedy));
+      if (isStale && this.mayExplore() ? choice.suspend() : choice.seekBetter(flaws, this.mayExplore))
+        this.moved.add(choice);
     }
   }
 
-  /** `interruption` is why the choices that are still in the migration are not verified. */
   private solution(after: VerifiedSchema | null, interruption: string | null = null): Solution {
     const told = new Map(
       (after ? this.active() : []).map((choice) => {
@@ -378,46 +430,15 @@ class Search {
         return [choice, { ...choice.remedy, ...combinePatches(choice.remedy, { edits: [], givesUp, opens }) }];
       }),
     );
-    const resolve = (target: FixTarget): Resolution => {
-      const own = [...this.choices.values()].filter(({ targets }) => targets.has(target));
-      const outcome = after && this.outcomes.get(target);
-      const applied = own.filter(({ rank }) => rank !== null);
-      if (outcome?.kind === "fixed")
-        return {
-          kind: "proved",
-          retry: outcome.retry,
-          remedies: (applied.length > 0 ? applied : this.fixersOf(target)).map((choice) => must(told.get(choice))),
-        };
-      const failed = own.find(({ rank, obstacle }) => rank === null && obstacle !== null);
-      const hasRemedy = own.some(({ cause }) => cause.at(0));
-      // A finding with no remedy of its own may still be helped by those of others.
-      const helpers =
-        hasRemedy || !outcome || outcome.kind !== "remains" || !outcome.isUnproved ? [] : this.fixersOf(target);
-      const error = own.find(({ cause }) => cause.error)?.cause.error;
-      return {
-        kind: "advice",
-        remedies: [...own, ...helpers].flatMap(
-          (choice) => choice.cause.at(choice.rank ?? this.firstRank(choice)) ?? [],
-        ),
-        obstacle:
-          (applied.length > 0 ? interruption : null) ??
-          failed?.obstacle ??
-          (error ? `Hedgerow failed while writing a fix: ${error}` : null) ??
-          (hasRemedy || helpers.length > 0 ? outcome?.why : null) ??
-          "Hedgerow knows no change that closes this route.",
-      };
-    };
+    const firstRank = (choice: Choice): number => this.firstRank(choice);
+    const end = { original: this.original, choices: [...this.choices.values()], told, firstRank, interruption };
+    const resolve = (target: FixTarget): Resolution =>
+      resolutionOf(end, target, after ? this.outcomes.get(target) : undefined);
     return {
       remedies: [...told.values()],
       after,
       calls: after ? this.calls : NO_CALLS,
       resolutions: new Map(this.targets.map((target) => [target, resolve(target)])),
     };
-  }
-
-  /** The choices responsible for a finding that was fixed by other findings' remedies. */
-  private fixersOf({ subject }: FixTarget): Choice[] {
-    const keys = new Set(dependenciesOfTable(this.original, cellOfSubject(subject).table).layers.flat());
-    return this.active().filter(({ remedy }) => [...targetsOf(this.original, remedy)].some((key) => keys.has(key)));
   }
 }

@@ -19,6 +19,8 @@ export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
 interface CellOptions {
   /** Picks the cells to check. By default all are. */
   readonly only?: (table: Oid, command: Command) => boolean;
+  /** Stops after the first round, and follows no foreign key's action. That finds most attacks, and proves no cell. */
+  readonly isQuick?: boolean;
   readonly onAttack?: (verifier: CellVerifier) => void;
   /** Whether something besides the budget keeps a cell from a proof, so that a larger one would be wasted on it. */
   readonly isBlocked?: (verifier: CellVerifier) => boolean;
@@ -28,7 +30,7 @@ interface CellOptions {
 export async function verifyCells(
   analysis: Analysis,
   onCell: (verifier: CellVerifier) => void,
-  { only, onAttack, isBlocked }: CellOptions = {},
+  { only, isQuick, onAttack, isBlocked }: CellOptions = {},
 ): Promise<{ readonly verifiers: readonly CellVerifier[]; readonly errors: readonly InternalError[] }> {
   const { schema, intent, supervision, progress, labelOf } = analysis;
   const verifiers = [...intent.tables.values()].flatMap((own) =>
@@ -79,7 +81,7 @@ export async function verifyCells(
       await check(verifier);
       progress.done++;
     }
-    const overBudget = verifiers.filter((verifier) => verifier.isOverBudget && !isBlocked?.(verifier));
+    const overBudget = verifiers.filter((verifier) => !isQuick && verifier.isOverBudget && !isBlocked?.(verifier));
     const again = budget.startSecondRound(overBudget.length) ? overBudget : [];
     for (const verifier of again) verifier.restart(must(unwidened.get(verifier)));
     pool.startRound(again.map(({ cell }) => cell));
@@ -96,6 +98,7 @@ export async function verifyCells(
     touched,
   }));
   for (const verifier of verifiers.filter(({ cell }) => cell.command === "update" || cell.command === "delete")) {
+    if (isQuick) break;
     await work(verifier, () => checkCascades(verifier, settled));
   }
 

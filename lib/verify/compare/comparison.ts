@@ -1,43 +1,33 @@
-import { qualifiedName, quoteIdent } from "../../core/sql/quote";
 import { must } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
-import { permittedColumns } from "../../schema/catalog/privileges";
-import type { Relation, Routine } from "../../schema/catalog/types";
+import type { Routine } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
-import { FALSE, TRUE } from "../../smt/factory";
-import { failureOf } from "../checks/broken";
 import { whyClosed } from "../checks/closed-steps";
 import { memoized } from "../checks/memo";
-import type { Analysis, Cell } from "../checks/types";
-import { EncodingContext } from "../encode/context";
-import type { WriteCommand } from "../encode/execution";
-import { clauseKinds } from "../encode/policies";
-import { columnOf } from "../encode/rows";
+import type { Cell } from "../checks/types";
 import { changedHook, hooksOf } from "../encode/token-issuer";
 import { type EntryPoint, entryKey, isDirect } from "../routes/entry-points";
 import { mayAffect } from "../routes/routes";
 import { inputParameters } from "../routes/step";
-import { decide, isImpossible } from "./decide";
+import { alwaysFails } from "./always-fails";
+import { decide } from "./decide";
 import type { ComparisonCause } from "./decision";
 import { COVERED, type Decision } from "./decision";
-import { actingAs } from "./dependencies";
+import type { Access } from "./dependencies";
 import { EquivalenceChecker } from "./equivalence";
 import { type Confirmed, confirmExcess } from "./example";
 import type { ComparedRoute, RouteComparison } from "./excess";
 import { hasExtraStoredConstraints } from "./extra-constraints";
 import type { AccessFilter } from "./filter";
 import type { SchemaPair } from "./pair";
-import { ProductEncoding } from "./product-encoding";
 import { excessReads, selectedTable } from "./reads";
 import type { RequiredAccess } from "./required-access";
 import { readsClaims, unseenChange } from "./rights";
-import { writableColumns, writesBefore } from "./send";
+import { WriteAdmission } from "./write-admission";
 import { excessWrites } from "./writes";
 
 /** How many differently named views and functions are tried as another route to the same rows. */
 const MAX_OTHER_READERS = 4;
-
-type Statement = Extract<EntryPoint, { kind: "statement" }>;
 
 /**
  * Checks, route by route, that the other schema allows what the subject schema does. The cheapest proofs are tried
@@ -45,6 +35,7 @@ type Statement = Extract<EntryPoint, { kind: "statement" }>;
  */
 export class SchemaComparison {
   private readonly equivalence: EquivalenceChecker;
+  private readonly admission: WriteAdmission;
 
   constructor(
     readonly pair: SchemaPair,
@@ -53,6 +44,7 @@ export class SchemaComparison {
     private readonly name: string,
   ) {
     this.equivalence = new EquivalenceChecker(pair);
+    this.admission = new WriteAdmission(this.equivalence, required);
   }
 
   /** Direct statements come first, and foreign-key actions last. */
@@ -91,11 +83,28 @@ export class SchemaComparison {
 
   /** With a filter, "covered" means only that none of the filter's access is gained. */
   async ask(route: ComparedRoute, filter: AccessFilter | null = null): Promise<Decision<Confirmed>> {
-    const decision = await this.compare(route, filter);
+    return this.unlessUnseen(route, await this.compare(route, filter));
+  }
+
+  /** Like `ask`, where no execution may be encoded. */
+  async askBriefly(route: ComparedRoute): Promise<Decision<Confirmed>> {
+    const { equivalence } = this;
+    const node = equivalence.dependencies.ofEntry(route.entry, route.role);
+    const isSame = this.mayShortCut(route) && (await equivalence.isEquivalent(node));
+    return this.unlessUnseen(route, isSame ? COVERED : { kind: "open", cause: { kind: "budget" } });
+  }
+
+  private async unlessUnseen(route: ComparedRoute, decision: Decision<Confirmed>): Promise<Decision<Confirmed>> {
     const { subject, other } = this.pair.sides;
     const unseen =
       decision.kind === "covered" ? (unseenChange(subject, other, route) ?? (await this.changedToken(route))) : null;
     return unseen ? { kind: "open", cause: unseen } : decision;
+  }
+
+  /** For a write that the other schema is proved to let through: the changes that the code which it sets off may meet. */
+  async changesMetBy({ entry, role }: ComparedRoute): Promise<Access[]> {
+    const admitted = await this.admission.effectsOf(entry, role);
+    return admitted ? this.equivalence.differences(admitted) : [];
   }
 
   /** Both schemas are compared on one token. If the token hook has changed, a route that reads claims has no proof. */
@@ -149,83 +158,24 @@ export class SchemaComparison {
   }
 
   private async decide(route: ComparedRoute, filter: AccessFilter | null): Promise<Decision<Confirmed>> {
-    const { pair, equivalence, required } = this;
+    const { pair, equivalence, admission, required } = this;
     const { cell, entry, role } = route;
     const mayShortCut = this.mayShortCut(route);
     if (mayShortCut && (await equivalence.isEquivalent(equivalence.dependencies.ofEntry(entry, role)))) return COVERED;
     if (await alwaysFails(pair.subject, entry, role, false)) return COVERED;
-    const passesPolicies = entry.kind === "statement" && (await this.passesPolicies(entry, role));
-    if (passesPolicies && mayShortCut && (await this.actsAlike(entry, role))) return COVERED;
+    const admitted = mayShortCut ? await admission.effectsOf(entry, role) : null;
+    if (admitted && (await equivalence.isEquivalent(admitted))) return COVERED;
 
     const counterparts: EntryPoint[] = [];
     for (const step of this.counterpartsOf(route))
       if (!(await alwaysFails(pair.other, step, role, true))) counterparts.push(step);
     const setting: RouteComparison = { ...route, equivalence, required, filter, counterparts };
-    const isWaived =
-      passesPolicies &&
-      entry.command !== "select" &&
-      !this.writesBefore(must(pair.twinOf(entry.relation)), entry.command);
+    const isWaived = await admission.waivesPolicies(entry, role);
     return decide(
       pair,
       () => (cell.command === "select" ? excessReads(setting) : excessWrites(setting, isWaived)),
       confirmExcess,
       filter?.required,
-    );
-  }
-
-  private writesBefore(twin: Relation, command: WriteCommand): boolean {
-    return writesBefore(new EncodingContext(this.pair.other.schema, ""), twin, command);
-  }
-
-  /**
-   * Whether it is proved that the other schema's policies admit every write of this statement that the subject's admit.
-   */
-  private passesPolicies(entry: Statement, role: string): Promise<boolean> {
-    const { pair, equivalence, required } = this;
-    const { relation, command } = entry;
-    return memoized(pair.subject, `passes ${relation.oid} ${command} ${role}`, async () => {
-      const twin = pair.twinEntry(entry, role);
-      if (command === "select" || relation.view || !twin || !pair.twinOf(relation)) return false;
-      if (!equivalence.hasPlainPolicies(relation, command, role) || (await alwaysFails(pair.other, twin, role, true)))
-        return false;
-      return isImpossible(new ProductEncoding(pair, role), (product) => {
-        const { terms } = product;
-        const judged = new Map(
-          clauseKinds(command).map((kind) => [kind, equivalence.judged(product, { relation, command, kind })]),
-        );
-        const [old, row] = [judged.get("using"), judged.get("check")];
-        const isDemanded = required.write(product, entry, {
-          table: relation,
-          command,
-          old: old?.row ?? null,
-          new: row?.row ?? null,
-          defaults: null,
-        });
-        // A BEFORE trigger runs on a row that passes USING, and may then skip the row before WITH CHECK sees it.
-        const isSkipped = old && writesBefore(product, relation, command) ? terms.not(old.theirs) : FALSE;
-        const isRefused = terms.not(terms.and(old?.theirs ?? TRUE, row?.theirs ?? TRUE, product.otherCastsSucceed()));
-        return terms.and(
-          old?.present ?? TRUE,
-          old?.own ?? TRUE,
-          isDemanded,
-          terms.or(isSkipped, terms.and(row?.own ?? TRUE, isRefused)),
-        );
-      });
-    });
-  }
-
-  /** Whether a write that passes the policies may set the same columns in both schemas, with the same effects. */
-  private async actsAlike({ relation, command }: Statement, role: string): Promise<boolean> {
-    const { pair, equivalence } = this;
-    if (command === "select") return false;
-    const namesIn = ({ schema }: Analysis, table: Relation): string[] =>
-      command === "delete"
-        ? []
-        : writableColumns(new EncodingContext(schema, role), table, command).map((at) => columnOf(table, at).name);
-    const theirs = namesIn(pair.other, must(pair.twinOf(relation)));
-    return (
-      namesIn(pair.subject, relation).every((name) => theirs.includes(name)) &&
-      equivalence.isEquivalent(equivalence.dependencies.effects(relation, command, actingAs(role)))
     );
   }
 
@@ -255,30 +205,4 @@ export class SchemaComparison {
     const readers = cell.command === "select" && !again ? open.filter(isReader).slice(0, MAX_OTHER_READERS) : [];
     return [...(again ? [again] : []), ...open.filter(isStatement), ...readers];
   }
-}
-
-/**
- * Whether Postgres refuses a statement before it reaches any row. For a view that may depend on the columns, hence
- * `readsAll`.
- */
-function alwaysFails(side: Analysis, entry: EntryPoint, role: string, readsAll: boolean): Promise<boolean> {
-  return memoized(side, `always fails ${entryKey(entry)} ${role} ${readsAll}`, async () => {
-    if (entry.kind !== "statement") return false;
-    const { relation, command } = entry;
-    if (!relation.view) return (await failureOf(side, relation, command, role)) !== null;
-    if (relation.kind !== "view" || (command !== "select" && !readsAll)) return false;
-    const columns =
-      readsAll && command === "select" ? permittedColumns(side.schema.catalog, role, relation, "select") : [];
-    const list = columns.map((index) => quoteIdent(columnOf(relation, index).name)).join(", ");
-    const name = qualifiedName(relation);
-    const [first] = command === "update" ? permittedColumns(side.schema.catalog, role, relation, command) : [];
-    const statement = {
-      select: `select ${list} from ${name}`,
-      insert: `insert into ${name} default values`,
-      update: `update ${name} set ${quoteIdent(relation.columns[first ?? 0]?.name ?? "")} = default`,
-      delete: `delete from ${name}`,
-    }[command];
-    const outcome = await side.db.trial(`set local role ${quoteIdent(role)}; explain ${statement}`);
-    return !outcome.ok && ["42501", "42P17"].includes(outcome.error.code);
-  });
 }

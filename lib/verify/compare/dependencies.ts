@@ -1,5 +1,6 @@
 /** The dependency graph of a step. Each node says whether its object is syntactically the same in both schemas. */
 
+import { TRIGGERS_KEEP_ROLE_SINCE } from "../../core/postgres-version";
 import { qualifiedName } from "../../core/sql/quote";
 import type { Command } from "../../core/types";
 import { must, unreachable } from "../../core/unreachable";
@@ -14,19 +15,24 @@ import {
   policiesFor,
   rlsApplies,
 } from "../../schema/catalog/privileges";
-import type { Oid, Relation, Routine, Trigger } from "../../schema/catalog/types";
+import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import type { WriteCommand } from "../encode/execution";
 import type { ClauseKind } from "../encode/policies";
 import { clauseKinds } from "../encode/policies";
+import type { LiveTrigger } from "../encode/triggers";
 import type { EntryPoint } from "../routes/entry-points";
 import { fingerprintOf, plainSql } from "./fingerprint";
+import { firingOn } from "./firing";
 import type { SchemaPair } from "./pair";
+import { type RowFilter, rowFiltersIn } from "./row-filters";
 
 /** `user` is `current_user`, and `role` is the role whose privileges and policies apply. They differ inside a view. */
 export interface ActingRole {
   readonly user: string;
   readonly role: string;
+  /** Within a foreign key's action: the user whose statement it follows from. */
+  readonly outer?: string;
 }
 
 /** The policies that judge one row for one command. */
@@ -34,13 +40,19 @@ export interface Guard extends ActingRole {
   readonly relation: Relation;
   readonly command: Command;
   readonly kind: ClauseKind;
+  /** Set where only the rows that pass one of these are looked at. */
+  readonly filters?: readonly RowFilter[];
 }
 
 export interface DependencyNode {
   /** The node's own dependencies, or null if the node itself differs between the schemas. */
   readonly parts: () => readonly DependencyNode[] | null;
   readonly guard?: Guard;
+  /** The command on a table whose rights, policies or triggers the node stands for. */
+  readonly access?: Access;
 }
+
+export type Access = Pick<Guard, "relation" | "command">;
 
 type Parts = readonly DependencyNode[] | null;
 type Code = Expr | Query | Body;
@@ -94,12 +106,18 @@ export class Dependencies {
     // Opaque code may contain `*`, so it depends on the whole layout of each table that it reads.
     const whole = hasGap ? [...summary.reads].map((oid) => this.layout(relationOf(catalog, oid))) : [];
     const hasChangedType = [...types].some((type) => this.pair.isChanged(type));
-    return { parts: () => (hasChangedType ? null : [...whole, ...this.mentioned(summary, actor)]) };
+    const mentioned = (): DependencyNode[] => this.mentioned(summary, actor, rowFiltersIn(this.own, code));
+    return { parts: () => (hasChangedType ? null : [...whole, ...mentioned()]) };
   }
 
-  /** All that a write does once privileges and policies have let it through. */
-  effects(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
-    return this.onTwin(`effects ${command}`, relation, actor, () => {
+  /** All that a write does once privileges and policies have let it through, and the twin's `passed` triggers have. */
+  effects(
+    relation: Relation,
+    command: WriteCommand,
+    actor: ActingRole,
+    passed: readonly string[] = [],
+  ): DependencyNode {
+    return this.onTwin(`effects ${command} ${passed}`, relation, actor, () => {
       const { catalog } = this.own;
       const outline = (one: Relation, schema: AnalyzedSchema): unknown =>
         ["rule", "constraint"].map((kind) => this.spelled(one, schema, kind));
@@ -110,9 +128,9 @@ export class Dependencies {
       const commands = command === "update" && relation.partitionBound !== null ? WRITES : [command];
       return [
         this.family(relation),
-        ...commands.map((each) => this.triggers(relation, each, actor)),
+        ...commands.map((each) => this.triggers(relation, each, actor, passed)),
         ...(command === "delete" ? [] : [this.storing(relation, actor)]),
-        ...(command === "insert" ? [] : [this.referrers(relation, command)]),
+        ...(command === "insert" ? [] : [this.referrers(relation, command, actor.outer ?? actor.user)]),
         ...rules.flatMap((rule) => this.mentioned(rule.summary, { ...actor, role: relation.owner })),
         ...descendants(catalog, relation).map((child) => this.effects(child, command, actor)),
         ...(view ? [this.view(relation, actor)] : []),
@@ -121,14 +139,14 @@ export class Dependencies {
     });
   }
 
-  private part(key: string, parts: () => Parts, guard?: Guard): DependencyNode {
+  private part(key: string, parts: () => Parts, about: Omit<DependencyNode, "parts"> = {}): DependencyNode {
     if (!this.known.has(key)) {
       let made: Parts | undefined;
       const once = (): Parts => {
         if (made === undefined) made = parts();
         return made;
       };
-      this.known.set(key, { parts: once, guard });
+      this.known.set(key, { parts: once, ...about });
     }
     return must(this.known.get(key));
   }
@@ -138,11 +156,11 @@ export class Dependencies {
     relation: Relation,
     actor: ActingRole | null,
     parts: (twin: Relation) => Parts,
-    guard?: Guard,
+    about?: Omit<DependencyNode, "parts">,
   ): DependencyNode {
     const twin = this.pair.twinOf(relation);
-    const key = JSON.stringify([kind, relation.oid, actor?.user, actor?.role]);
-    return twin ? this.part(key, () => parts(twin), guard) : DIFFERENT;
+    const key = JSON.stringify([kind, relation.oid, actor?.user, actor?.role, actor?.outer]);
+    return twin ? this.part(key, () => parts(twin), about) : DIFFERENT;
   }
 
   /** Whether `describe` gives the same value for a relation and its twin. */
@@ -178,6 +196,7 @@ export class Dependencies {
   private mentioned(
     { reads, writes, calls, alters, anything, setsSession }: EffectSummary,
     actor: ActingRole,
+    filters?: ReadonlyMap<Oid, readonly RowFilter[]>,
   ): DependencyNode[] {
     const { catalog } = this.own;
     const written = [...writes].flatMap(([oid, kinds]) =>
@@ -186,7 +205,7 @@ export class Dependencies {
       ),
     );
     return [
-      ...[...reads].map((oid) => this.read(relationOf(catalog, oid), actor)),
+      ...[...reads].map((oid) => this.read(relationOf(catalog, oid), actor, filters?.get(oid))),
       ...written,
       ...[...calls].map((oid) => this.call(routineOf(catalog, oid), actor.user)),
       ...(anything || setsSession || alters.size > 0 ? [this.everything(actor.user)] : []),
@@ -199,6 +218,13 @@ export class Dependencies {
       if (own.relations.size !== theirs.relations.size || own.routines.size !== theirs.routines.size) return null;
       const actor = actingAs(role);
       const relations = [...own.relations.values()].filter(({ origin }) => origin !== "system");
+      // Such code may change its role, and so fire the triggers that are for other users.
+      const firesAlike = (relation: Relation): boolean =>
+        this.pair.twinOf(relation) !== undefined &&
+        WRITES.every((command) =>
+          this.agree(relation, (one, schema) => this.outlineOf(firingOn(schema, one, command, null), schema)),
+        );
+      if (!relations.every(firesAlike)) return null;
       return [
         ...relations.flatMap((relation) => [
           this.layout(relation),
@@ -274,8 +300,8 @@ export class Dependencies {
     return open(this.own) === open(this.theirs);
   }
 
-  private read(relation: Relation, actor: ActingRole): DependencyNode {
-    return this.onTwin("read", relation, actor, (twin) => {
+  private read(relation: Relation, actor: ActingRole, filters?: readonly RowFilter[]): DependencyNode {
+    const parts = (twin: Relation): Parts => {
       const holdsOtherValues = relation.columns.some(
         ({ name }, index) => this.pair.twinColumn(relation, index) < 0 && twin.columns.some((one) => one.name === name),
       );
@@ -284,8 +310,10 @@ export class Dependencies {
       if (!hasPrivilege(this.own.catalog, actor.role, relation, "select")) return [];
       return relation.view
         ? [this.view(relation, actor)]
-        : [this.family(relation), this.guard({ ...actor, relation, command: "select", kind: "using" })];
-    });
+        : [this.family(relation), this.guard({ ...actor, relation, command: "select", kind: "using", filters })];
+    };
+    const access = { relation, command: "select" } as const;
+    return this.onTwin(`read ${filterKey(filters)}`, relation, actor, parts, { access });
   }
 
   private view(relation: Relation, actor: ActingRole): DependencyNode {
@@ -319,18 +347,20 @@ export class Dependencies {
       const theirs = clausesOf(twin, this.theirs);
       return clausesOf(relation, this.own).map(({ expr }, at) => this.code(expr, theirs[at]?.expr, relation, guard));
     };
-    return this.onTwin(`guard ${command} ${kind}`, relation, guard, parts, guard);
+    const key = `guard ${command} ${kind} ${filterKey(guard.filters)}`;
+    return this.onTwin(key, relation, guard, parts, { guard, access: guard });
   }
 
   private write(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
-    return this.onTwin(`write ${command}`, relation, actor, () => {
+    const parts = (): Parts => {
       if (!this.hasSameRights(relation, command, actor)) return null;
       if (!hasPrivilege(this.own.catalog, actor.role, relation, command)) return [];
       const guards = relation.view
         ? []
         : clauseKinds(command).map((kind) => this.guard({ ...actor, relation, command, kind }));
       return [...guards, this.effects(relation, command, actor)];
-    });
+    };
+    return this.onTwin(`write ${command}`, relation, actor, parts, { access: { relation, command } });
   }
 
   /** Defaults and constraints. */
@@ -355,30 +385,36 @@ export class Dependencies {
     });
   }
 
-  private triggers(relation: Relation, command: WriteCommand, actor: ActingRole): DependencyNode {
-    const firing = (
-      one: Relation,
-      schema: AnalyzedSchema,
-    ): ({ trigger: Trigger } & RelationCode["triggers"][number])[] =>
-      one.triggers.flatMap((trigger, index) =>
-        (trigger.mode === "origin" || trigger.mode === "always") && trigger.commands.includes(command)
-          ? [{ trigger, ...must(this.codeOf(schema, one).triggers[index]) }]
-          : [],
-      );
-    const outline = (one: Relation, schema: AnalyzedSchema): unknown =>
-      firing(one, schema).map(({ trigger }) => [trigger.routine, this.spelled(one, schema, `trigger ${trigger.name}`)]);
-    return this.onTwin(`triggers ${command}`, relation, actor, (twin) => {
-      if (!this.agree(relation, outline)) return null;
+  private outlineOf(firing: readonly LiveTrigger[], schema: AnalyzedSchema): unknown {
+    return firing.map(({ on, trigger }) => [trigger.routine, this.spelled(on, schema, `trigger ${trigger.name}`)]);
+  }
+
+  private triggers(
+    relation: Relation,
+    command: WriteCommand,
+    actor: ActingRole,
+    passed: readonly string[],
+  ): DependencyNode {
+    const firing = (one: Relation, schema: AnalyzedSchema): LiveTrigger[] =>
+      firingOn(schema, one, command, actor.user).filter(({ trigger }) => !passed.includes(trigger.name));
+    // Older servers run a queued trigger as whoever is acting by the time that it fires.
+    const { outer } = actor;
+    const laterUsers = outer && this.own.server.majors.some((major) => major < TRIGGERS_KEEP_ROLE_SINCE) ? [outer] : [];
+    const parts = (twin: Relation): Parts => {
+      if (!this.agree(relation, (one, schema) => this.outlineOf(firing(one, schema), schema))) return null;
       const theirs = firing(twin, this.theirs);
       return firing(relation, this.own).flatMap(({ trigger, when, body }, at) => [
         this.code(when, theirs[at]?.when, relation, actor),
-        ...(this.routine(trigger.routine, body, theirs[at]?.body, relation, actor.user) ?? [DIFFERENT]),
+        ...[actor.user, ...(trigger.timing === "after" ? laterUsers : [])].flatMap(
+          (user) => this.routine(trigger.routine, body, theirs[at]?.body, relation, user) ?? [DIFFERENT],
+        ),
       ]);
-    });
+    };
+    return this.onTwin(`triggers ${command} ${passed}`, relation, actor, parts, { access: { relation, command } });
   }
 
-  private referrers(relation: Relation, command: "update" | "delete"): DependencyNode {
-    return this.onTwin(`referrers ${command}`, relation, null, () => {
+  private referrers(relation: Relation, command: "update" | "delete", outer: string): DependencyNode {
+    return this.onTwin(`referrers ${command} ${outer}`, relation, null, () => {
       const outline = (one: Relation, { catalog }: AnalyzedSchema): unknown =>
         referrersOf(catalog, one)
           .map(({ child, key }) => `${qualifiedName(child)} ${key.definition}`)
@@ -388,10 +424,15 @@ export class Dependencies {
         const action = command === "update" ? key.onUpdate : key.onDelete;
         return action === "none"
           ? []
-          : [this.effects(child, action === "cascade" ? command : "update", actingAs(child.owner))];
+          : [this.effects(child, action === "cascade" ? command : "update", { ...actingAs(child.owner), outer })];
       });
     });
   }
+}
+
+/** Sources are unique in a program, so they identify a query's filter. */
+function filterKey(filters: readonly RowFilter[] = []): string {
+  return filters.map(({ source }) => source).join();
 }
 
 function insideOf(view: Relation, { user }: ActingRole): ActingRole {

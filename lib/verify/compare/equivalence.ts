@@ -6,14 +6,17 @@ import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { failureOf } from "../checks/broken";
 import type { Analysis } from "../checks/types";
+import { holds } from "../encode/expression";
 import { hasEffects } from "../encode/hoist";
 import { anyRow, someStoredRow } from "../encode/rows";
+import { callerScope, withRow } from "../encode/scope";
 import type { Tuple } from "../encode/value";
 import { isImpossible } from "./decide";
-import { Dependencies, type DependencyNode, type Guard } from "./dependencies";
+import { type Access, Dependencies, type DependencyNode, type Guard } from "./dependencies";
 import { RowGuards } from "./guards";
 import type { SchemaPair } from "./pair";
 import { ProductEncoding } from "./product-encoding";
+import type { RowFilter } from "./row-filters";
 
 /** Proves that a part of the subject behaves like its twin, without encoding any execution. */
 export class EquivalenceChecker {
@@ -56,6 +59,18 @@ export class EquivalenceChecker {
     return settle(this.equivalent, reached, true);
   }
 
+  /** The commands on tables that a node depends on, and that are not proved to behave alike. */
+  async differences(root: DependencyNode): Promise<Access[]> {
+    const reached = new Set([root]);
+    const found: Access[] = [];
+    for (const part of reached) {
+      const next = part.guard ? ((await this.isEquivalent(part)) ? [] : null) : part.parts();
+      if (!next && part.access) found.push(part.access);
+      for (const each of next ?? []) reached.add(each);
+    }
+    return found;
+  }
+
   private async agree(guard: Guard): Promise<boolean> {
     const { pair } = this;
     const { relation, command, user, role } = guard;
@@ -67,9 +82,12 @@ export class EquivalenceChecker {
     if (fails || itFails) return Boolean(fails && itFails);
     return isImpossible(new ProductEncoding(pair, role), (product) => {
       const { terms } = product;
-      const { present, own, theirs } = this.judged(product, guard);
+      const { row, present, own, theirs } = this.judged(product, guard);
+      const looksAt = ({ source, tests }: RowFilter): Term =>
+        terms.and(...tests.map((test) => holds(test, withRow(callerScope(product), source, row))));
       return terms.and(
         present,
+        guard.filters ? terms.or(...guard.filters.map(looksAt)) : TRUE,
         terms.or(
           terms.and(own, terms.not(terms.and(theirs, product.otherCastsSucceed()))),
           terms.and(theirs, terms.not(terms.and(own, product.ownCastsSucceed()))),

@@ -13,6 +13,7 @@ import { same } from "../encode/value";
 import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import { SchemaComparison } from "./comparison";
 import type { ComparisonCause, ExampleRefusal } from "./decision";
+import type { Access } from "./dependencies";
 import type { ComparedRoute } from "./excess";
 import { SchemaPair } from "./pair";
 import type { RequiredAccess } from "./required-access";
@@ -26,7 +27,12 @@ export interface KeptOptions {
   readonly rule: (cell: Cell) => Condition | undefined;
   /** Routes that need not be kept, and get no answer. */
   readonly isConceded: (route: ComparedRoute) => boolean;
+  /** Routes that may stay unproved. Once a few of them have, the others are only compared by their definitions. */
+  readonly isBestEffort: (route: ComparedRoute) => boolean;
 }
+
+/** An undecided route costs a whole budget or several replays, and a schema that has a few tends to have many. */
+const MAX_UNDECIDED = 4;
 
 /** A route on which one role lost access, or on which keeping it could not be proved. */
 export interface NotKept extends ComparedRoute {
@@ -34,10 +40,12 @@ export interface NotKept extends ComparedRoute {
   readonly cause: ComparisonCause | null;
   /** How the new schema refused the example, if there is one. */
   readonly refusal: ExampleRefusal | null;
+  /** For a write that is let through: the changes that its triggers may meet. */
+  readonly changesMet: readonly Access[];
 }
 
 /**
- * Proves that `after` allows, by the same route, whatever `before` and its intent both allow. Returns one loss for each
+ * Proves that `after` allows, by the same route, whatever `before` and its intent both allow. Returns a loss for each
  * entry point where that fails. Both databases must be open, so one comes from `load` and the other from `loadBeside`.
  */
 export async function accessNotKept(before: Analysis, after: Analysis, options: KeptOptions): Promise<NotKept[]> {
@@ -46,19 +54,26 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
   const cache = QueryCache.of(after);
   const cells = cellsOf(before);
   const conceded = cells.filter((cell) => options.rule(cell));
+  let undecided = 0;
   const fateOf = async (route: ComparedRoute): Promise<Fate> => {
-    const decision = await comparison.ask(route);
+    const isSpent = undecided >= MAX_UNDECIDED && options.isBestEffort(route);
+    const decision = await (isSpent ? comparison.askBriefly(route) : comparison.ask(route));
     if (decision.kind === "covered") return "kept";
     const isClosed = pair.twinEntry(route.entry, route.role) === undefined;
     return {
       cause: decision.kind === "open" && !isClosed ? decision.cause : null,
       refusal: decision.kind === "exceeds" ? decision.example.refusal : null,
+      changesMet: await comparison.changesMetBy(route),
     };
   };
 
+  // A route that may stay unproved excuses none that must be proved.
+  const standsFor = (loss: NotKept, route: ComparedRoute): boolean =>
+    loss.entry === route.entry && (!loss.cause || !options.isBestEffort(loss) || options.isBestEffort(route));
+
   const found: NotKept[] = [];
   for (const route of cells.flatMap((cell) => comparison.routesTo(cell))) {
-    if (options.isConceded(route) || found.some(({ entry }) => entry === route.entry)) continue;
+    if (options.isConceded(route) || found.some((loss) => standsFor(loss, route))) continue;
     const { cell, entry, role } = route;
     const demanded = conceded
       .filter(({ table }) => table === cell.table || entry.effects.anything || entry.effects.writes.has(table.oid))
@@ -74,12 +89,14 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
     ]);
     const fate = cache?.recall<Fate>(key) ?? (await fateOf(route));
     cache?.keep(before, key, fate, { table: cell.table, entries: [entry] }, true);
-    if (fate !== "kept") found.push({ ...route, ...fate });
+    if (fate === "kept") continue;
+    found.push({ ...route, ...fate });
+    if (fate.cause && options.isBestEffort(route)) undecided++;
   }
   return found;
 }
 
-type Fate = "kept" | Pick<NotKept, "cause" | "refusal">;
+type Fate = "kept" | Pick<NotKept, "cause" | "refusal" | "changesMet">;
 
 function cellsOf({ schema, intent }: Analysis): Cell[] {
   return [...intent.tables.values()].flatMap((own) =>

@@ -60,7 +60,7 @@ export function excessReads(setting: RouteComparison): ExcessCondition {
       context === product ? guards.ofSubject(judging, row) : guards.ofOther(judging, row),
     );
   };
-  const message = symbolicInput(product, entry);
+  const message = symbolicInput(product, entry, !required.isByRoute);
   const options = { followsAll: required.isByRoute };
   const { action, shown } = send(product, entry, message, options);
   const isSelected = selects(product, entry, table);

@@ -57,8 +57,8 @@ export interface SendOptions {
 
 const NOTHING: SentStep["shown"] = () => FALSE;
 
-/** A fully symbolic input for an entry point. */
-export function symbolicInput(context: EncodingContext, entry: EntryPoint): StepInput {
+/** A fully symbolic input for an entry point. A row that ON CONFLICT drops is none that a rule permits, hence `mayConflict`. */
+export function symbolicInput(context: EncodingContext, entry: EntryPoint, mayConflict: boolean): StepInput {
   const none = { args: [], columns: new Map(), skipsConflicts: false };
   if (entry.kind === "call") {
     const args = inputParameters(entry.routine).map(({ name, type }, position) =>
@@ -79,7 +79,8 @@ export function symbolicInput(context: EncodingContext, entry: EntryPoint): Step
     ];
   });
   // What a BEFORE trigger writes stays even when ON CONFLICT then drops the row.
-  const skipsConflicts = command === "insert" && !relation.view && writesBefore(context, relation, command);
+  const skipsConflicts =
+    mayConflict && command === "insert" && !relation.view && writesBefore(context, relation, command);
   return { ...none, columns: new Map(columns), skipsConflicts };
 }
 

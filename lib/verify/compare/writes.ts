@@ -33,7 +33,7 @@ export function excessWrites(setting: RouteComparison, passesPolicies: boolean):
   const { terms } = product;
   product.watched.add(table);
   const twin = pair.twinOf(table);
-  const message = symbolicInput(product, entry);
+  const message = symbolicInput(product, entry, !required.isByRoute);
   const options = { followsAll: required.isByRoute };
   const { action } = send(product, entry, message, options);
   const effects = [false, true].flatMap((cascades) => effectsOn(product, action, cell, cascades));

@@ -220,7 +220,7 @@ function fireBeforeRow(
   return { value, rows: (test) => test(value), raises, fires };
 }
 
-function returnsOld({ statements, special }: Body): boolean {
+export function returnsOld({ statements, special }: Body): boolean {
   let found = false;
   visitStatements(statements, (statement) => {
     found ||= statement.kind === "return" && variablesUsed([statement]).has(special.old ?? -1);

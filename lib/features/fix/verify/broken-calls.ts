@@ -28,6 +28,7 @@ import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { mayAffect } from "../../../verify/routes/routes";
 
 export interface BrokenCall extends CodeNote {
+  readonly call: AppCall;
   /** The objects of the original schema whose change most likely broke it, and the commands on them. */
   readonly objects: readonly Oid[];
   readonly commands: readonly Command[];
@@ -44,14 +45,14 @@ export const NO_CALLS: CallCheck = { checked: 0, broken: [] };
 const ON_SERVER = "Move it to server code that checks its caller.";
 
 /**
- * `after`'s database must still be loaded. `attacks` are those that the migration is meant to stop. With `affected`, only
- * the calls that name an object with one of those keys are tried.
+ * `after`'s database must still be loaded. `attacks` are those that the migration is meant to stop. With `since`, only the
+ * calls that name an `affected` object are tried, and the others are as `broken` as they were.
  */
 export async function checkCallsAfter(
   { verifier, results }: CheckedCalls,
   after: Analysis,
   attacks: readonly Counterexample[],
-  affected: ReadonlySet<string> | null,
+  since: { readonly affected: ReadonlySet<string>; readonly broken: readonly BrokenCall[] } | null,
 ): Promise<CallCheck> {
   const before = verifier.analysis;
   const working = (before.app?.calls ?? []).filter((_, index) => results[index]?.status === "works");
@@ -61,11 +62,14 @@ export async function checkCallsAfter(
   );
   const broken: BrokenCall[] = [];
   for (const call of working) {
-    if (affected && !(await namesAny(before, call, affected))) continue;
+    if (since && !(await namesAny(before, call, since.affected))) {
+      broken.push(...since.broken.filter((earlier) => earlier.call === call));
+      continue;
+    }
     const loss = await comparison.lossOf(call);
     if (!loss) continue;
     const detail = `The ${describeCall(call)} ${await describeLoss(patched, call, loss)}`;
-    broken.push({ location: call.location, detail, ...suspectsOf(before.schema.catalog, call, loss) });
+    broken.push({ call, location: call.location, detail, ...suspectsOf(before.schema.catalog, call, loss) });
   }
   return { checked: working.length, broken };
 }
@@ -170,7 +174,7 @@ async function describeLoss(patched: CallVerifier, call: AppCall, loss: CallLoss
   }
 }
 
-function suspectsOf(catalog: Catalog, call: AppCall, loss: CallLoss): Omit<BrokenCall, keyof CodeNote> {
+function suspectsOf(catalog: Catalog, call: AppCall, loss: CallLoss): Pick<BrokenCall, "objects" | "commands"> {
   const [schema, own] = call.kind === "storage" ? ["storage", "objects"] : [call.schema, call.name];
   const name = loss.kind === "embed" ? loss.name : own;
   const candidates = call.kind === "rpc" ? catalog.routines.values() : catalog.relations.values();

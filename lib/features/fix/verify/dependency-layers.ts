@@ -11,7 +11,7 @@ import type { Analysis } from "../../../verify/checks/types";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 
 /** The tables whose writes can reach this one by foreign keys' actions. */
-export function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
+function cascadingInto({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
   const found = new Set([table]);
   for (const { foreignKeys } of found)
     for (const { target, onDelete, onUpdate } of foreignKeys)

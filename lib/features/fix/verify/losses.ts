@@ -10,6 +10,7 @@ import { tableName } from "../../../schema/catalog/lookup";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ExampleRefusal } from "../../../verify/compare/decision";
+import type { Access } from "../../../verify/compare/dependencies";
 import { accessNotKept } from "../../../verify/compare/kept";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { invokerTriggersWriting } from "../remedies/triggers";
@@ -28,6 +29,17 @@ export interface Loss {
   readonly isCertain: boolean;
   /** The tables that Postgres named as it refused the example. With no example, the likeliest to refuse. */
   readonly refusedBy: readonly Relation[];
+  /** For a write that is let through: the changes that its triggers may meet. */
+  readonly changesMet: readonly Access[];
+  /** Whether the route's own code is beyond the solver, so that no other edit of it would fare better. */
+  readonly isOutOfReach: boolean;
+}
+
+export interface LossOptions {
+  /** Whether the migration edits the route's own view, function or table. */
+  readonly isEdited: (entry: EntryPoint) => boolean;
+  /** Whether to compare the routes whose loss could only be a side effect, and so has no bearing on the search. */
+  readonly withSideEffects: boolean;
 }
 
 /** Each cell's rule, minus the conceded rows. A concession that doesn't compile is ignored. */
@@ -48,14 +60,23 @@ async function concededRules(before: Analysis, concessions: readonly Concession[
 }
 
 /** All access that is not proved to be kept, apart from the concessions. */
-export async function lossesIn(before: Analysis, after: Analysis, concessions: readonly Concession[]): Promise<Loss[]> {
+export async function lossesIn(
+  before: Analysis,
+  after: Analysis,
+  concessions: readonly Concession[],
+  { isEdited, withSideEffects }: LossOptions,
+): Promise<Loss[]> {
+  const isTolerated = (entry: EntryPoint, isCertain: boolean): boolean =>
+    isSideEffect({ entry, isCertain }) && !isEdited(entry);
   const rules = await concededRules(before, concessions);
   const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
     rule: (cell) => rules.get(cellKey(cell)),
     isConceded: ({ entry, role, cell }) =>
+      (!withSideEffects && isTolerated(entry, true)) ||
       concessions.some((given) => given.kind === "route" && given.covers(entry, role, cell)),
+    isBestEffort: ({ cell, entry }) => isTolerated(entry, false) || isUnprovedCopy({ cell, entry, isCertain: false }),
   });
-  return answers.map(({ cell, entry, role, cause, refusal }): Loss => {
+  return answers.map(({ cell, entry, role, cause, refusal, changesMet }): Loss => {
     const refusedBy = refusal === null ? writtenByTriggers(before, entry) : tablesNamedIn(before, refusal);
     const triggers = refusedBy.flatMap((table) => (table === cell.table ? [] : invokerTriggersWriting(before, table)));
     const hint =
@@ -67,7 +88,8 @@ export async function lossesIn(before: Analysis, after: Analysis, concessions: r
       cause === null
         ? `It takes away some of ${access}, which the intent allows.${hint}`
         : `It could not be proved to keep ${access}: ${describeComparisonCause(cause)}`;
-    return { cell, entry, why, isCertain: cause === null, refusedBy };
+    const isOutOfReach = entry.kind === "call" && (cause?.kind === "budget" || cause?.kind === "opaque");
+    return { cell, entry, why, isCertain: cause === null, refusedBy, changesMet, isOutOfReach };
   });
 }
 
@@ -88,7 +110,7 @@ function tablesNamedIn({ schema }: Analysis, refusal: ExampleRefusal): Relation[
  * A fix can change what a view or function returns without editing it. That is tolerated for invoker code, which loses
  * only rows that its caller has lost, and for code that the solver can't compare, since no other remedy would help.
  */
-export function isSideEffect({ entry, isCertain }: Loss): boolean {
+export function isSideEffect({ entry, isCertain }: Pick<Loss, "entry" | "isCertain">): boolean {
   if (entry.kind === "call") return !isCertain || !entry.routine.securityDefiner;
   const view = entry.kind === "statement" ? entry.relation.view : null;
   return view !== null && (!isCertain || view.securityInvoker);
@@ -98,7 +120,7 @@ export function isSideEffect({ entry, isCertain }: Loss): boolean {
  * A write may show its caller a copy of other rows. Where that can't be compared, the write and the stored copy are
  * still proved, as routes of their own cells.
  */
-export function isUnprovedCopy({ cell, entry, isCertain }: Loss): boolean {
+export function isUnprovedCopy({ cell, entry, isCertain }: Pick<Loss, "cell" | "entry" | "isCertain">): boolean {
   return (
     !isCertain &&
     cell.command === "select" &&

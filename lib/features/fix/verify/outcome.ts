@@ -205,7 +205,11 @@ async function isRouteDecided(
   );
   if (counterexample.cause !== "cascade") await checkCell(verifier);
   else if (last) await checkCascade(verifier, last);
-  return !verifier.open && !verifier.fault;
+  // A copy that another user's step leaves is a route apart from a read that writes nothing.
+  const { entry, setup, escalation } = counterexample;
+  const isPlainRead =
+    entry.effects.writes.size === 0 && !entry.effects.anything && (setup.length === 0 || escalation !== null);
+  return !verifier.fault && verifier.undecided.every(({ path }) => isPlainRead && path?.kind === "copy");
 }
 
 const HARM: Readonly<Record<Verdict, number>> = { ISOLATED: 0, UNKNOWN: 1, BROKEN: 2, VULNERABLE: 2 };

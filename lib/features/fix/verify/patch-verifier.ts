@@ -12,7 +12,7 @@ import type { CheckedCalls } from "../../../diagnose/calls/check-calls";
 import type { FixSubject } from "../../../diagnose/findings/subject";
 import { prepareAnalysis } from "../../../diagnose/prepare";
 import { judgeCells, type Verdicts } from "../../../diagnose/verdicts";
-import type { Oid, Relation } from "../../../schema/catalog/types";
+import { relationOf } from "../../../schema/catalog/lookup";
 import type { LoadedSchema } from "../../../schema/database/load";
 import type { EngineContext } from "../../../schema/engine-context";
 import { affectedBy } from "../../../verify/checks/cache/dependencies";
@@ -24,8 +24,6 @@ import type { TimeBudget } from "../budget";
 import { asJudged } from "../judged";
 import type { CallCheck } from "./broken-calls";
 import { checkCallsAfter } from "./broken-calls";
-import { Counterparts } from "./counterparts";
-import { cascadingInto } from "./dependency-layers";
 import { changedObjects } from "./objects";
 import { underSameRules } from "./same-rules";
 
@@ -38,8 +36,9 @@ export interface VerifiedCell {
 
 export interface VerifiedSchema {
   readonly analysis: Analysis;
-  /** By `cellKey`. Until the schema is `completed`, these may be the cells of only some tables. */
+  /** By `cellKey`. Until the schema is `completed`, these are estimates for a sample of the cells. */
   readonly cells: ReadonlyMap<string, VerifiedCell>;
+  readonly isComplete: boolean;
 }
 
 /** Postgres did not accept the statement on this line. */
@@ -78,6 +77,7 @@ export class PatchVerifier {
   /** Its inferred rules are as wide as the check found them to be. */
   readonly original: VerifiedSchema;
   private latest: Analysis;
+  private lastCalls: { readonly analysis: Analysis; readonly broken: CallCheck["broken"] };
   private readonly loads = new WeakMap<Analysis, { readonly loaded: LoadedSchema; readonly request: CheckRequest }>();
 
   constructor(
@@ -89,24 +89,36 @@ export class PatchVerifier {
     readonly budget: TimeBudget,
   ) {
     this.latest = analysis;
-    this.original = { analysis: asJudged(analysis, verdicts.verifiers), cells: new Map(judgedIn(analysis, verdicts)) };
+    this.lastCalls = { analysis, broken: [] };
+    this.original = {
+      analysis: asJudged(analysis, verdicts.verifiers),
+      cells: new Map(judgedIn(analysis, verdicts)),
+      isComplete: true,
+    };
   }
 
   /**
    * Tries the app's working calls on the schema that was examined last. `subjects` are what it is meant to fix. With
-   * `onlyAffected`, a call is left out unless it names something that leads to a changed object.
+   * `onlyAffected`, a call keeps its last result unless it names something that leads to an object changed since.
    */
-  checkCalls({ analysis }: VerifiedSchema, subjects: readonly FixSubject[], onlyAffected = false): Promise<CallCheck> {
+  async checkCalls(
+    { analysis }: VerifiedSchema,
+    subjects: readonly FixSubject[],
+    onlyAffected = false,
+  ): Promise<CallCheck> {
     const attacks = subjects.flatMap((subject) => (subject.kind === "counterexample" ? subject.counterexample : []));
-    const affected = onlyAffected ? affectedBy(this.analysis, changedKeys(this.analysis, analysis)) : null;
-    return checkCallsAfter(this.calls, analysis, attacks, affected);
+    const { analysis: earlier, broken } = this.lastCalls;
+    const since = onlyAffected ? { affected: affectedBy(this.analysis, changedKeys(earlier, analysis)), broken } : null;
+    const check = await checkCallsAfter(this.calls, analysis, attacks, since);
+    this.lastCalls = { analysis, broken: check.broken };
+    return check;
   }
 
   /**
-   * Applies the migration, and checks these tables of the original, or all. The result's database is valid only until
+   * Applies the migration, and checks every cell, or a sample by `cellKey`. The result's database is valid only until
    * the next call.
    */
-  async examine(migration: string, tables?: Iterable<Relation>): Promise<VerifiedSchema | Rejection> {
+  async examine(migration: string, sample?: ReadonlySet<string>): Promise<VerifiedSchema | Rejection> {
     this.budget.enforce();
     const appended = [...(this.request.appended ?? [])];
     const name = appended.some((file) => file.name === FILE) ? `${appended.length}-${FILE}` : FILE;
@@ -127,12 +139,12 @@ export class PatchVerifier {
     cache.carried(from, analysis, changedKeys(from, analysis), false).serve(analysis);
     this.latest = analysis;
     this.loads.set(analysis, { loaded, request });
-    return this.judge(analysis, tables && this.tablesToJudge(analysis, tables));
+    return this.judge(analysis, sample);
   }
 
   /** The schema that was examined last, with the verdict of every cell. */
   async completed(after: VerifiedSchema): Promise<VerifiedSchema> {
-    return after.cells.size === this.original.cells.size ? after : this.judge(after.analysis);
+    return after.isComplete ? after : this.judge(after.analysis);
   }
 
   /**
@@ -148,20 +160,15 @@ export class PatchVerifier {
     return cold.failures.length === loaded.failures.length ? null : "On a new database other statements fail.";
   }
 
-  /** A table's cascades are judged by the tables that they start from. Most of a schema costs as much as all of it. */
-  private tablesToJudge(analysis: Analysis, tables: Iterable<Relation>): Set<Oid> | undefined {
-    const forward = new Counterparts(this.analysis, analysis);
-    const needed = [...tables].flatMap((table) => [table, ...cascadingInto(this.analysis, table)]);
-    const oids = new Set(
-      needed.map((table) => must(forward.of(table)).oid).filter((oid) => analysis.intent.tables.has(oid)),
+  private async judge(analysis: Analysis, sample?: ReadonlySet<string>): Promise<VerifiedSchema> {
+    const { catalog } = analysis.schema;
+    Object.assign(analysis.progress, { done: 0, total: sample?.size ?? analysis.intent.tables.size * COMMANDS.length });
+    const verdicts = await judgeCells(
+      analysis,
+      must(this.loads.get(analysis)).loaded.failures,
+      sample && ((oid, command) => sample.has(cellKey({ table: relationOf(catalog, oid), command }))),
     );
-    return oids.size * 2 > analysis.intent.tables.size ? undefined : oids;
-  }
-
-  private async judge(analysis: Analysis, tables?: ReadonlySet<Oid>): Promise<VerifiedSchema> {
-    Object.assign(analysis.progress, { done: 0, total: (tables ?? analysis.intent.tables).size * COMMANDS.length });
-    const verdicts = await judgeCells(analysis, must(this.loads.get(analysis)).loaded.failures, tables);
-    return { analysis, cells: new Map(judgedIn(analysis, verdicts)) };
+    return { analysis, cells: new Map(judgedIn(analysis, verdicts)), isComplete: !sample };
   }
 }
 

@@ -1,0 +1,60 @@
+/**
+ * What became of each finding, as far as the rounds have looked. A finding with no outcome is presumed fixed, until the
+ * migration is checked whole.
+ */
+
+import type { Analysis } from "../../verify/checks/types";
+import type { Choice } from "./choice";
+import { cellOfSubject } from "./remedy";
+import { dependenciesOfTable } from "./verify/dependency-layers";
+import type { FixOutcome, FixTarget } from "./verify/outcome";
+import { cellKey } from "./verify/patch-verifier";
+
+/** How many of a cause's cells a round rechecks. A remedy that mends a few tends to mend all. */
+const SAMPLED_CELLS = 2;
+
+/** A quick pass over some cells follows no foreign key's action. */
+export function isSampled({ subject }: FixTarget): boolean {
+  return subject.kind !== "counterexample" || subject.counterexample.cause !== "cascade";
+}
+
+export class Outcomes extends Map<FixTarget, FixOutcome> {
+  isFixed(target: FixTarget): boolean {
+    return (this.get(target)?.kind ?? "fixed") === "fixed";
+  }
+
+  /** The findings that these choices fix. One with a dropped remedy is not presumed to be. */
+  fixedBy(choices: readonly Choice[]): Set<FixTarget> {
+    if (choices.every(({ rank }) => rank === null)) return new Set();
+    const unaided = new Set(choices.flatMap(({ rank, targets }) => (rank === null ? [...targets] : [])));
+    const all = choices.flatMap(({ targets }) => [...targets]);
+    return new Set(all.filter((target) => this.isFixed(target) && (this.has(target) || !unaided.has(target))));
+  }
+
+  /**
+   * Forgets the outcomes of the `moved` choices, and the failures of `others` that an edited object may bear on. Returns
+   * the cells in which to renew some.
+   */
+  resample(
+    original: Analysis,
+    moved: ReadonlySet<Choice>,
+    others: readonly Choice[],
+    edited: ReadonlySet<string>,
+  ): string[] {
+    const isReached = ({ subject }: FixTarget): boolean =>
+      dependenciesOfTable(original, cellOfSubject(subject).table).layers.some((layer) =>
+        layer.some((key) => edited.has(key)),
+      );
+    const stale = [...new Set([...moved, ...others])].map((choice) => {
+      const failed = [...choice.targets].filter((target) => !this.isFixed(target));
+      return moved.has(choice) ? [...failed, ...choice.targets] : failed.filter(isReached);
+    });
+    for (const target of stale.flat()) this.delete(target);
+    return stale.flatMap((targets) => {
+      const cells = targets.filter(isSampled).map(({ subject }) => cellOfSubject(subject));
+      // Cells of different commands tend to ask different things of a remedy.
+      const varied = cells.filter(({ command }, at) => cells.findIndex((one) => one.command === command) === at);
+      return varied.slice(0, SAMPLED_CELLS).map(cellKey);
+    });
+  }
+}
