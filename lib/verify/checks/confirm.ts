@@ -1,6 +1,6 @@
 import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
-import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
+import type { Relation } from "../../schema/catalog/types";
 import type { SoftKind } from "../encode/context";
 import { asksSessionUser, hasToken } from "../encode/session";
 import type { Concretizer } from "../replay/concretizer";
@@ -40,8 +40,6 @@ import { changedColumns, replayGoalOf } from "./replay-goal";
 import { flowOf, sentBy } from "./revealing-steps";
 import type { Analysis, Counterexample } from "./types";
 
-const MAX_TRUNCATED = 20;
-
 /** One way to stage a model. */
 interface Attempt {
   readonly cleared: readonly Relation[];
@@ -73,10 +71,7 @@ export async function confirm(
 
   const involved = [...context.touched].flatMap((oid) => catalog.relations.get(oid) ?? []);
   const isFilled = (table: Relation): boolean => table.hasRows && table.origin === "app" && !table.view;
-  const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(
-    // A guess at opaque code seldom works, and isn't worth emptying most of a large schema for.
-    (table) => isFilled(table) && (isExact || truncatedWith(catalog, table).size <= MAX_TRUNCATED),
-  );
+  const filled = [...new Set([...seed.map(({ table }) => table), ...involved])].filter(isFilled);
   let failure: ReplayFailure | undefined;
   const hasPeers = new Set(seed.map(({ table }) => table)).size < seed.length;
   const isIndirectRead =
@@ -180,15 +175,6 @@ export async function confirm(
     return { kind: "confirmed", counterexample: counterexample };
   }
   return { kind: "rejected", failure: must(failure) };
-}
-
-/** The tables that TRUNCATE … CASCADE empties along with this one. */
-function truncatedWith({ relations }: Catalog, table: Relation): Set<Oid> {
-  const found = new Set([table.oid]);
-  for (const oid of found)
-    for (const other of relations.values())
-      if (other.foreignKeys.some(({ target }) => target === oid)) found.add(other.oid);
-  return found;
 }
 
 /** The columns whose very values the replay found. Null if it found only derived values, or didn't look. */

@@ -19,7 +19,8 @@ interface Referrer {
 
 const referrersByCatalog = new WeakMap<Catalog, Map<Relation, Referrer[]>>();
 
-function referrersOf(catalog: Catalog, store: Relation): readonly Referrer[] {
+/** The enforced foreign keys that refer to a table or its partitions. */
+export function referrersOf(catalog: Catalog, store: Relation): readonly Referrer[] {
   let byTarget = referrersByCatalog.get(catalog);
   if (!byTarget) {
     byTarget = new Map();

@@ -7,6 +7,7 @@ import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Catalog, Column, Relation } from "../../schema/catalog/types";
 import { CHECK_DEFERRED } from "../../schema/database/transactions";
 import type { Term } from "../../smt/types";
+import { referrersOf } from "../encode/cascade";
 import type { EncodingContext } from "../encode/context";
 import { codeOf } from "../encode/read";
 import { columnOf, storedTable } from "../encode/rows";
@@ -148,27 +149,28 @@ function fillSql(catalog: Catalog, table: Relation, rows: readonly SeedValues[])
   return seedInsertSql(catalog, table, named.length > 0 ? named : [0], own, options);
 }
 
-/**
- * Statements that suspend and restore insert triggers, rules and NOT VALID constraints, none of which constrains
- * existing rows.
- */
-function suspensions(catalog: Catalog, table: Relation): { before: string[]; after: string[] } {
+/** Statements that suspend and restore a command's triggers and rules, and for an insert the NOT VALID constraints. */
+function suspensions(
+  catalog: Catalog,
+  table: Relation,
+  command: "insert" | "delete",
+): { before: string[]; after: string[] } {
   const [before, after]: [string[], string[]] = [[], []];
   for (const relation of [table, ...(table.kind === "partitioned" ? descendants(catalog, table) : [])]) {
     const alter = `alter table only ${qualifiedName(relation)}`;
     for (const { name, mode } of relation.triggers.filter(
-      (trigger) => trigger.commands.includes("insert") && (trigger.mode === "origin" || trigger.mode === "always"),
+      (trigger) => trigger.commands.includes(command) && (trigger.mode === "origin" || trigger.mode === "always"),
     )) {
       before.push(`${alter} disable trigger ${quoteIdent(name)};`);
       after.push(`${alter} enable ${mode === "always" ? "always " : ""}trigger ${quoteIdent(name)};`);
     }
-    for (const { name } of relation.rules.filter((rule) => rule.command === "insert")) {
+    for (const { name } of relation.rules.filter((rule) => rule.command === command)) {
       before.push(`${alter} disable rule ${quoteIdent(name)};`);
       after.push(`${alter} enable rule ${quoteIdent(name)};`);
     }
   }
   for (const { name, definition } of [...table.checks, ...table.foreignKeys].filter(
-    (constraint) => !constraint.validated && constraint.enforced,
+    (constraint) => command === "insert" && !constraint.validated && constraint.enforced,
   )) {
     before.push(`alter table ${qualifiedName(table)} drop constraint ${quoteIdent(name)};`);
     after.push(`alter table ${qualifiedName(table)} add constraint ${quoteIdent(name)} ${definition};`);
@@ -176,26 +178,53 @@ function suspensions(catalog: Catalog, table: Relation): { before: string[]; aft
   return { before, after };
 }
 
+/** Runs writes to these tables with nothing in force but their validated constraints. */
+function suspending(
+  catalog: Catalog,
+  tables: readonly Relation[],
+  command: "insert" | "delete",
+  statements: readonly string[],
+): string[] {
+  const suspended = tables.map((table) => suspensions(catalog, table, command));
+  const keys = tables.flatMap((table) => [
+    ...[...table.foreignKeys, ...table.uniqueKeys],
+    ...(command === "delete" ? referrersOf(catalog, table).map(({ key }) => key) : []),
+  ]);
+  return [
+    ...suspended.flatMap(({ before }) => before),
+    ...statements,
+    ...(keys.some((key) => key.deferrable) ? [`${CHECK_DEFERRED};`] : []),
+    ...suspended.flatMap(({ after }) => after),
+  ];
+}
+
+/** Foreign keys are checked when a statement ends, so one statement may write tables that refer to one another. */
+function asOneStatement(writes: readonly string[], name: string): string {
+  const earlier = writes.slice(0, -1).map((sql, index) => `${name}_${index + 1} as (${sql})`);
+  return `${earlier.length > 0 ? `with ${earlier.join(",\n")}\n` : ""}${must(writes.at(-1))};`;
+}
+
+/** Empties tables, and those whose rows may refer to them. TRUNCATE would remake the files of all the empty ones too. */
+function clearSql(catalog: Catalog, tables: readonly Relation[]): string[] {
+  const filled = new Set(tables.map((table) => rootOf(catalog, table)));
+  for (const table of filled)
+    for (const { child } of referrersOf(catalog, table)) if (child.hasRows) filled.add(rootOf(catalog, child));
+  const deletes = [...filled].map((table) => `delete from ${qualifiedName(table)}`);
+  return filled.size > 0 ? suspending(catalog, [...filled], "delete", [asOneStatement(deletes, "cleared")]) : [];
+}
+
 /** The statements that seed the rows, with every validated constraint in force. `cleared` are tables to empty first. */
 export function seedSql(catalog: Catalog, rows: readonly SeedValues[], cleared: readonly Relation[]): string[] {
   const groups = inKeyOrder(catalog, rows);
-  const suspended = groups.flat().map((table) => suspensions(catalog, table));
-  const inserts = groups.map((tables) => {
-    const statements = tables.map((table) => fillSql(catalog, table, rows));
-    const last = must(statements.pop());
-    return statements.length > 0
-      ? `with ${statements.map((sql, index) => `seed_${index + 1} as (${sql})`).join(",\n")}\n${last};`
-      : `${last};`;
-  });
-  const isDeferrable = groups
-    .flat()
-    .some((table) => [...table.foreignKeys, ...table.uniqueKeys].some((key) => key.deferrable));
+  const inserts = groups.map((tables) =>
+    asOneStatement(
+      tables.map((table) => fillSql(catalog, table, rows)),
+      "seed",
+    ),
+  );
   return [
     ...localCopiesSql(catalog),
-    ...(cleared.length > 0 ? [`truncate ${cleared.map(qualifiedName).join(", ")} cascade;`] : []),
-    ...suspended.flatMap(({ before }) => before),
-    ...inserts,
-    ...(isDeferrable ? [`${CHECK_DEFERRED};`] : []),
-    ...suspended.flatMap(({ after }) => after),
+    ...clearSql(catalog, cleared),
+    ...suspending(catalog, groups.flat(), "insert", inserts),
   ];
 }
