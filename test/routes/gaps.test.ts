@@ -37,6 +37,21 @@ test.each([
   expect(await reproduces(sql + finding?.fix, finding?.reproduction)).toBe(false);
 });
 
+const SETUP = `create function set_up() returns void language plpgsql security definer set search_path = public as $$
+  begin create policy extra on tags for delete using (user_id = auth.uid()); end $$;`;
+
+test.each([
+  ["has been run", "select set_up();", "ISOLATED"],
+  ["has not been run", "", "UNKNOWN unsupported"],
+  [
+    "has been run, but another function undoes it",
+    "select set_up(); create function undo() returns void language plpgsql as $$ begin drop policy extra on public.tags; end $$;",
+    "UNKNOWN unsupported",
+  ],
+])("a set-up function that %s", async (_, more, verdict) => {
+  expect(verdictsOf(await analyse(TABLES + SETUP + more))["tags delete"]).toBe(verdict);
+});
+
 test.each([
   ["a name that is both a parameter and a column", "user_id = user_id", "", "BROKEN"],
   ["a column that doesn't exist", "gone = $1", "", "BROKEN"],

@@ -18,6 +18,7 @@ import { pathDependentRoutines } from "./path-dependence";
 import { COMMAND, lowerQuery } from "./query";
 import { relationSource } from "./references";
 import { DEFAULT_SEARCH_PATH } from "./search-path";
+import { isSpentSetup } from "./spent-setup";
 import { InterferenceAnalysis } from "./split/interference";
 import type { Write } from "./types";
 import { type Body, type Expr, OLD, type Program, type RelationCode, ROW, type SourceId } from "./types";
@@ -58,6 +59,11 @@ export async function lowerProgram(db: Database, catalog: Catalog, intent?: stri
       for (const oid of directEffectsOf(catalog, must(bodies.get(key)).statements).calls) called.add(oid);
   }
   uses = uses.filter(([key]) => bodies.has(key));
+  for (const [key, { routine, site }] of uses) {
+    const body = must(bodies.get(key));
+    if (!site && (await isSpentSetup(db, catalog, routine, body, bodies.values())))
+      bodies.set(key, { ...body, statements: [{ kind: "raise" }] });
+  }
 
   const assemble = (misread: ReadonlySet<Oid>): Program => {
     const byKey = new Map(
