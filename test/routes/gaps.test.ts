@@ -37,6 +37,45 @@ test.each([
   expect(await reproduces(sql + finding?.fix, finding?.reproduction)).toBe(false);
 });
 
+const definer = (body) =>
+  `create function maintain() returns void language plpgsql security definer set search_path = public as $$ declare t text; begin ${body}; end $$;`;
+const dropping = (pattern) =>
+  `for t in select tablename from pg_tables where tablename like '${pattern}' loop execute format('drop table %I cascade', t); end loop`;
+
+test.each([
+  ["a dated name", "t := 'tags' || to_char(now(), 'YYYY'); execute format('drop table %I cascade', t)", true],
+  ["a name that LIKE picks", dropping("tag_%"), true],
+  ["a name that any table may have", dropping("%s"), false],
+  ["the end of a name", "t := 'tes' || to_char(now(), ''); execute format('drop table no%I cascade', t)", false],
+  [
+    "a name with either of two starts",
+    "t := 'tag' || to_char(now(), ''); if random() < 0.5 then t := 'not' || to_char(now(), ''); end if; execute format('drop table %I', t)",
+    false,
+  ],
+])("DDL on %s costs only the tables that it could be", async (_, body, sparesNotes) => {
+  const verdicts = verdictsOf(await analyse(TABLES + definer(body)));
+  expect(verdicts["notes delete"] === "ISOLATED").toBe(sparesNotes);
+  expect(verdicts["tags delete"]).not.toBe("ISOLATED");
+});
+
+test("dropping a table takes the policies that read it", async () => {
+  const guard = "create policy tagged on notes as restrictive using (exists (select from tags));";
+  const verdicts = verdictsOf(await analyse(TABLES + table("posts") + guard + definer("drop table tags cascade")));
+  expect(verdicts).toMatchObject({ "notes select": "UNKNOWN unsupported", "posts select": "ISOLATED" });
+});
+
+test("a trigger that callers can turn off costs the proofs that run it", async () => {
+  const sql = `${TABLES} create policy adding on notes for insert to authenticated with check (true);
+    create function guard() returns trigger language plpgsql as
+      $$ begin if new.user_id <> auth.uid() or auth.uid() is null then raise 'no'; end if; return new; end $$;
+    create trigger guard before insert on notes for each row execute function guard();`;
+  expect(verdictsOf(await analyse(sql))["notes insert"]).toBe("ISOLATED");
+  expect(verdictsOf(await analyse(sql + definer("alter table notes disable trigger guard")))).toMatchObject({
+    "notes insert": "UNKNOWN unsupported",
+    "notes select": "ISOLATED",
+  });
+});
+
 const SETUP = `create function set_up() returns void language plpgsql security definer set search_path = public as $$
   begin create policy extra on tags for delete using (user_id = auth.uid()); end $$;`;
 

@@ -55,7 +55,8 @@ function patternFor({ kind }: Token, text: string, before: string, after: string
   const joinsName = (neighbour: string): boolean => neighbour === "_" || SEPARATOR.test(neighbour);
   if (text === NAME_HOLE) return joinsName(before) && joinsName(after) ? MARK : null;
   const isSuffix = !new RegExp(`(^|[^_])${INERT_HOLE}`).test(text);
-  return kind === "name" || isSuffix ? text.replaceAll(INERT_HOLE, MARK) : null;
+  // A name that `%I` quotes may come out without its quotes, and so continue a word before it.
+  return (kind === "name" ? SEPARATOR.test(before) : isSuffix) ? text.replaceAll(INERT_HOLE, MARK) : null;
 }
 
 export interface FormatPart {

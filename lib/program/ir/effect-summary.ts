@@ -76,8 +76,13 @@ export const NOTHING: EffectSummary = new SummaryBuilder();
 export const ANYTHING: EffectSummary = new SummaryBuilder().set(null);
 
 export function isEmptySummary(summary: EffectSummary): boolean {
-  const { reads, writes, calls, settings, writesUnlisted, anything, setsSession } = summary;
-  return reads.size + writes.size + calls.size + settings.size === 0 && !writesUnlisted && !anything && !setsSession;
+  const { reads, writes, calls, settings, alters, writesUnlisted, anything, setsSession } = summary;
+  return (
+    reads.size + writes.size + calls.size + settings.size + alters.size === 0 &&
+    !writesUnlisted &&
+    !anything &&
+    !setsSession
+  );
 }
 
 /**

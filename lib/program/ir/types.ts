@@ -21,7 +21,7 @@ export interface EffectSummary {
   readonly writes: ReadonlyMap<Oid, WriteKinds>;
   /** Routines whose origin is not `system`. */
   readonly calls: ReadonlySet<Oid>;
-  /** The relations whose definition, policies or grants DDL may change. A failed statement may change routines too. */
+  /** The relations whose definition, policies or grants DDL may change, and the routines that it may change or keep from firing. */
   readonly alters: ReadonlySet<Oid>;
   /** The code may store data in a permanent table that code creates, and that the catalog therefore lacks. */
   readonly writesUnlisted: boolean;

@@ -65,7 +65,8 @@ export function effectsUnderAnyPath(catalog: Catalog, routine: Routine, { statem
   const found = new SummaryBuilder().add(direct);
   const namesakes = (oid: Oid): readonly Relation[] => relations.get(relationOf(catalog, oid).name) ?? [];
   for (const { oid } of [...direct.reads].flatMap(namesakes)) found.reads.add(oid);
-  for (const { oid } of [...direct.alters].flatMap(namesakes)) found.alters.add(oid);
+  const altered = [...direct.alters].filter((oid) => catalog.relations.has(oid));
+  for (const { oid } of altered.flatMap(namesakes)) found.alters.add(oid);
   for (const [written, kinds] of direct.writes) {
     for (const { oid, columns } of namesakes(written))
       if (oid !== written) found.write(oid, { ...kinds, update: new Set(kinds.update.size > 0 ? columns.keys() : []) });

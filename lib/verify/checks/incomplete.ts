@@ -1,10 +1,10 @@
 /** The schema that was loaded may not be the real one: a statement failed, or callers can run DDL. */
 
 import type { Command } from "../../core/types";
-import { footprintEffects } from "../../program/ir/ddl-effects";
+import { alteredTables, footprintEffects } from "../../program/ir/ddl-effects";
 import { ANYTHING, isUnbounded, SummaryBuilder } from "../../program/ir/effect-summary";
 import type { EffectSummary } from "../../program/ir/types";
-import { relationOf, routineOf } from "../../schema/catalog/lookup";
+import { routineOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import type { FailedStatement } from "../../schema/database/failures/types";
 import type { AnalyzedSchema, OpaqueConstruct } from "../encode/context";
@@ -84,25 +84,25 @@ function ddlGaps(analysis: Analysis): BoundedGap[] {
   const { routes, schema } = analysis;
   return routes.entries.flatMap((entry) => {
     if (entry.effects.alters.size === 0 || schema.trusted.has(trustableOf(entry)?.oid ?? -1)) return [];
-    const altered = [...entry.effects.alters].map((oid) => relationOf(schema.catalog, oid));
-    const mayAlter = (code: OpaqueCall): boolean => altered.some((table) => isAllowedDdl(code, table));
+    const { alters } = entry.effects;
+    const altered = [...alters].flatMap((oid) => schema.catalog.relations.get(oid) ?? []);
+    const mayAlter = (code: OpaqueCall): boolean =>
+      [...alters].some((oid) => alteredTables(schema.catalog, oid).some((table) => isAllowedDdl(code, oid, table)));
     const opaque = reachableOpaqueCall(analysis, entry, altered, mayAlter);
     if (!opaque) return [];
     const direct = new SummaryBuilder();
-    for (const table of altered) {
-      direct.writeAll(table).reads.add(table.oid);
-      direct.alters.add(table.oid);
-    }
+    for (const table of altered) direct.writeAll(table).reads.add(table.oid);
+    for (const oid of alters) direct.alters.add(oid);
     return [{ gap: { kind: "ddl", entry, opaque }, effects: consequencesOf(schema, direct, true) } as const];
   });
 }
 
 /** Only a table's owner may run DDL on it. Others may pass on a grant, which the summary marks as a TRUNCATE. */
-function isAllowedDdl({ effects, scope }: OpaqueCall, table: Relation): boolean {
-  if (!effects.alters.has(table.oid)) return false;
+function isAllowedDdl({ effects, scope }: OpaqueCall, altered: Oid, table: Relation): boolean {
+  if (!effects.alters.has(altered)) return false;
   const { catalog, schema } = scope.context;
   const role = catalog.roles.get(scope.user);
-  const alters = (code: EffectSummary): boolean => code.alters.has(table.oid) || isUnbounded(code);
+  const alters = (code: EffectSummary): boolean => code.alters.has(altered) || isUnbounded(code);
   const isDefiner = (oid: Oid): boolean => routineOf(catalog, oid).securityDefiner;
   const hasDefinerThatAlters =
     [...effects.calls].some((oid) => isDefiner(oid) && alters(schema.effects.ofRoutine(oid))) ||

@@ -144,7 +144,8 @@ export class Execution {
     // Code that can change the caller's identity may do anything.
     const effects = code.effects.setsSession ? { ...code.effects, anything: true } : code.effects;
     const guard = context.terms.and(code.guard, context.freeAtom("unread code writes", code.opaque));
-    if (effects.anything || effects.writes.size > 0) this.opaqueCalls.push({ ...code, effects, guard });
+    if (effects.anything || effects.writes.size + effects.alters.size > 0)
+      this.opaqueCalls.push({ ...code, effects, guard });
     this.state = havoc(context, this.state, guard, effects, code.scope.expanding);
   }
 

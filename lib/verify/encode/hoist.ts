@@ -31,8 +31,8 @@ export const NO_EFFECTS: EffectSummary = {
 };
 
 export function hasEffects(effects: EffectSummary): boolean {
-  const { anything, setsSession, writesUnlisted, writes, settings } = effects;
-  return anything || setsSession || writesUnlisted || writes.size + settings.size > 0;
+  const { anything, setsSession, writesUnlisted, writes, settings, alters } = effects;
+  return anything || setsSession || writesUnlisted || writes.size + settings.size + alters.size > 0;
 }
 
 export interface Hoisted {

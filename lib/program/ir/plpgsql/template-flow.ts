@@ -3,8 +3,15 @@ import type { Catalog } from "../../../schema/catalog/types";
 import { isBuiltin, TEXT_ARRAY_OID } from "../build";
 import { reasonOf } from "../node-tree";
 import type { Expr, Gap, Query, Slot, Statement } from "../types";
-import { assignedSlots } from "../walk";
-import { type KnownTemplates, type SqlTemplates, TemplateEvaluator, unionOfTemplates } from "./templates";
+import { assignedSlots, flattened } from "../walk";
+import {
+  type KnownTemplates,
+  type SqlTemplates,
+  startingWith,
+  TemplateEvaluator,
+  uncast,
+  unionOfTemplates,
+} from "./templates";
 
 /**
  * Constant propagation for strings. Gives the possible values of each `wanted` expression at the gap whose input it is.
@@ -35,7 +42,10 @@ export function propagateTemplates(
     const kept = without(known, assignedSlots([statement]));
     if (statement.kind === "assign" && statement.target.field === null) {
       const { target, value } = statement;
-      const texts = value.type === TEXT_ARRAY_OID ? reader(known).elements(value) : reader(known).attempt(value);
+      const texts =
+        value.type === TEXT_ARRAY_OID
+          ? reader(known).elements(value)
+          : (reader(known).attempt(value) ?? startingWith(reader(known).prefixOf(value)));
       return texts ? new Map(kept).set(target.slot, texts) : kept;
     }
     if (statement.kind === "try") {
@@ -45,7 +55,9 @@ export function propagateTemplates(
       const { over } = statement;
       if (over?.query.kind === "opaque") note(over.query.gap, known);
       const array = over && unnested(catalog, over.query);
-      const elements = array ? reader(known).elements(array) : over && columnNames(catalog, over.query);
+      const elements = array
+        ? reader(known).elements(array)
+        : over && (columnNames(catalog, over.query) ?? likeMatches(catalog, over.query));
       // What is known of a record is known of its first field.
       const [target] = over?.into.kind === "record" ? [{ ...over.into, field: null }] : (over?.into.targets ?? []);
       run(statement.body, elements && target?.field === null ? new Map(kept).set(target.slot, elements) : kept);
@@ -80,6 +92,21 @@ function columnNames(catalog: Catalog, query: Query): SqlTemplates | null {
   const row = argumentOf(argumentOf(from.call, /^jsonb?_(each|each_text|object_keys)$/), /^(row_to_json|to_jsonb?)$/);
   const relation = [...catalog.relations.values()].find(({ rowType }) => rowType === row?.type);
   return relation?.columns.every(({ name }) => /^\w+$/.test(name)) ? [{ sql: WORD_HOLE, holes: [null] }] : null;
+}
+
+/** The start of the query's first output, if a LIKE fixes it, as in a loop over a table's old partitions. */
+function likeMatches(catalog: Catalog, query: Query): SqlTemplates | null {
+  const [output] = query.kind === "select" ? query.outputs.map((each) => uncast(catalog, each)) : [];
+  if (query.kind !== "select" || !query.where || query.grouping || output?.kind !== "column") return null;
+  for (const test of flattened(query.where, "and")) {
+    if (test.kind !== "call") continue;
+    const [subject, pattern] = test.args.map((arg) => uncast(catalog, arg));
+    const isLike = ["textlike", "namelike"].some((name) => isBuiltin(catalog.routines.get(test.routine), name));
+    const isOutput = subject?.kind === "column" && subject.source === output.source && subject.index === output.index;
+    if (isLike && isOutput && pattern?.kind === "constant")
+      return startingWith(/^[a-z\d]*/i.exec(pattern.text ?? "")?.[0] ?? "");
+  }
+  return null;
 }
 
 function without(known: KnownTemplates, slots: ReadonlySet<Slot>): KnownTemplates {

@@ -30,11 +30,21 @@ export interface SqlTemplate {
   readonly sql: string;
   /** For each hole, the value that it quotes. Null if that can't safely be evaluated a second time. */
   readonly holes: readonly (Expr | null)[];
+  /** Set if any text may follow `sql`, which makes it useless but as the start of a quoted name. */
+  readonly isPrefix?: boolean;
 }
 
 /** The possible values of a string, or of the elements of an array of strings. Null is SQL's NULL. */
 export type SqlTemplates = readonly (SqlTemplate | null)[];
 export type KnownTemplates = ReadonlyMap<Slot, SqlTemplates>;
+
+/** Postgres cuts a name at 63 bytes, so only the start of a longer prefix binds. */
+const LEADING_WORD = /^\w{0,63}/;
+
+/** Any text that starts with `prefix`. Null if that says nothing. */
+export function startingWith(prefix: string): SqlTemplates | null {
+  return prefix === "" ? null : [{ sql: prefix, holes: [], isPrefix: true }];
+}
 
 const fixed = (sql: string): SqlTemplate => ({ sql, holes: [] });
 
@@ -76,7 +86,7 @@ export class TemplateEvaluator {
 
   /** Throws `Unsupported` if any unquoted part of the string is unknown. */
   read(expr: Expr): SqlTemplates {
-    const operand = this.uncast(expr);
+    const operand = uncast(this.catalog, expr);
     const texts = this.readString(operand);
     if (!texts && PLAIN.includes(operand.type)) return [{ sql: INERT_HOLE, holes: [null] }];
     if (operand.type === REGCLASS_OID) return [{ sql: NAME_HOLE, holes: [null] }];
@@ -102,15 +112,33 @@ export class TemplateEvaluator {
     return items.length <= MAX_TEXTS && items.every((item) => item !== null) ? items.flat() : null;
   }
 
+  /** The letters, digits and underscores that a string is sure to start with, unless it is NULL. */
+  prefixOf(expr: Expr): string {
+    const operand = uncast(this.catalog, expr);
+    const texts = this.attempt(operand) ?? this.storedIn(operand);
+    if (texts) {
+      const [first = "", ...rest] = texts.flatMap((text) => (text ? (LEADING_WORD.exec(text.sql)?.[0] ?? "") : []));
+      return rest.every((word) => word.startsWith(first)) ? first : "";
+    }
+    const isJoin = (name: string): boolean =>
+      operand.kind === "call" && isBuiltin(this.catalog.routines.get(operand.routine), name);
+    const [head] = operand.kind === "call" && ["textcat", "textanycat", "format"].some(isJoin) ? operand.args : [];
+    return head ? this.prefixOf(head) : "";
+  }
+
+  private storedIn(expr: Expr): SqlTemplates | undefined {
+    const variable = expr.kind === "field" && expr.index === 0 ? expr.record : expr;
+    return variable.kind === "variable" ? this.known.get(variable.slot) : undefined;
+  }
+
   private readString(expr: Expr): SqlTemplates | null {
     // An untyped literal that is passed to `format` keeps the type `unknown`.
     if (![...TEXTUAL, UUID_OID].includes(expr.type) && this.catalog.types.get(expr.type)?.name !== "unknown")
       return null;
     if (expr.kind === "constant")
       return hasHole(expr.text ?? "") ? null : [expr.text === null ? null : fixed(expr.text)];
-    if (expr.kind === "variable") return this.known.get(expr.slot) ?? null;
-    if (expr.kind === "field" && expr.index === 0 && expr.record.kind === "variable")
-      return this.known.get(expr.record.slot) ?? null;
+    const stored = this.storedIn(expr);
+    if (stored) return stored.some((text) => text?.isPrefix) ? null : stored;
     if (expr.kind === "subscript") {
       const { container, index } = expr;
       const elements = container.type === TEXT_ARRAY_OID ? this.elements(container) : null;
@@ -152,10 +180,11 @@ export class TemplateEvaluator {
   private quoted(expr: Expr, style: string): SqlTemplates {
     const texts = this.attempt(expr);
     const isFixed = texts?.every((text) => !text || text.holes.length === 0);
-    if (style === "I")
-      return texts && isFixed
-        ? texts.map((text) => text && fixed(quoteIdent(text.sql)))
-        : [{ sql: NAME_HOLE, holes: [null] }];
+    if (style === "I") {
+      if (texts && isFixed) return texts.map((text) => text && fixed(quoteIdent(text.sql)));
+      const prefix = this.prefixOf(expr);
+      return [{ sql: prefix ? `"${prefix}${INERT_HOLE}"` : NAME_HOLE, holes: [null] }];
+    }
     const [only] = texts ?? [];
     if (only && isFixed && texts?.length === 1) return [fixed(quoteLiteral(only.sql))];
     return [{ sql: VALUE_HOLE, holes: [this.isRepeatable(expr) ? expr : null] }];
@@ -172,14 +201,13 @@ export class TemplateEvaluator {
     });
     return repeats;
   }
+}
 
-  /** Looks through the conversions between strings that keep every character. */
-  private uncast(expr: Expr): Expr {
-    if (expr.type !== TEXT_OID && expr.type !== VARCHAR_OID) return expr;
-    if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN, REGCLASS_OID].includes(expr.operand.type))
-      return expr.operand;
-    const isCast = expr.kind === "call" && isBuiltin(this.catalog.routines.get(expr.routine), "text");
-    const [operand] = isCast ? expr.args : [];
-    return operand?.type === NAME_OID ? operand : expr;
-  }
+/** Looks through the conversions between strings that keep every character. */
+export function uncast(catalog: Catalog, expr: Expr): Expr {
+  if (expr.type !== TEXT_OID && expr.type !== VARCHAR_OID) return expr;
+  if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN, REGCLASS_OID].includes(expr.operand.type)) return expr.operand;
+  const isCast = expr.kind === "call" && isBuiltin(catalog.routines.get(expr.routine), "text");
+  const [operand] = isCast ? expr.args : [];
+  return operand?.type === NAME_OID ? operand : expr;
 }

@@ -109,6 +109,29 @@ export class Footprint {
     this.usersOf(name);
   }
 
+  /** Adds what DROP … CASCADE takes with the relations that have been added: views, keys, policies, rules and columns. */
+  dependents(): void {
+    const { relations, routines } = this.index.catalog;
+    const dropped = new Set([...this.altered].flatMap((oid) => relations.get(oid) ?? []));
+    for (const { oid, schema, name } of dropped) {
+      const names = (sql = ""): boolean =>
+        sql.includes(name.replaceAll('"', '""')) && mentionedNames(tokenize(sql)).some((other) => other.name === name);
+      // A function that has it in its signature or in a parsed body goes too, with all that depends on the function.
+      for (const { source } of routines.values())
+        if (source && names(source.tree ? source.definition : source.definition.replace(source.text, "")))
+          this.everything();
+      this.holdersOf({ schema, name });
+      for (const other of relations.values()) {
+        if (names(other.view?.sql)) dropped.add(other);
+        const isBound =
+          other.rules.length > 0 ||
+          other.foreignKeys.some(({ target }) => target === oid) ||
+          other.policies.some(({ using, withCheck }) => names(using?.sql) || names(withCheck?.sql));
+        if (isBound || dropped.has(other)) this.addRelation(other, "altered");
+      }
+    }
+  }
+
   scope(commands?: readonly Command[]): FailureScope {
     if (this.isEverything) return "everything";
     const { relations, written, altered, routines, changed } = this;

@@ -69,7 +69,7 @@ export class FootprintTracer {
     const { verb, name } = head;
     const object = head.object ?? "";
     const cascades = verb === "drop" && isWord(tokens.at(-1), "cascade");
-    if (WIDE_OBJECTS.includes(object) || cascades) footprint.everything();
+    if (WIDE_OBJECTS.includes(object) || (cascades && object !== "table")) footprint.everything();
     else if (HARMLESS_OBJECTS.includes(object)) return;
     else if (object === "schema") {
       if (verb !== "create" || hasWords(tokens.slice(1), "create") || hasWords(tokens, "grant")) footprint.everything();
@@ -111,6 +111,7 @@ export class FootprintTracer {
     if (verb === "drop" || isRenamed || clauses.some((token) => isWord(token, ...ties))) {
       this.footprint.mentions(mentionedNames(tokens.slice(rest)));
     }
+    if (verb === "drop" && isWord(tokens.at(-1), "cascade")) this.footprint.dependents();
   }
 
   private missingRelation(name: WrittenName | null): void {
