@@ -3,6 +3,7 @@
  * query's share depends on its kind, on the round and on what its own cell has spent, and never on other cells.
  */
 import { BudgetExceeded, type EncodingContext } from "../encode/context";
+import type { EntryPoint } from "../routes/entry-points";
 import { memoized } from "./memo";
 import type { Analysis } from "./types";
 
@@ -13,6 +14,8 @@ const FIRST_ROUND = 1 / 8;
 /** The second round shares this many whole budgets among the cells that the first left undecided. */
 const SECOND_ROUND = 12;
 const FEW_STEPS = 80;
+/** After this many more queries about some steps over budget than within it, the round stops asking about them. */
+export const MAX_OVERSIZED = 3;
 const FURTHER_CAUSES = 3000;
 /** Allowances of work, of which a million takes about ten seconds. Cells divide the first three equally, and most need little. */
 const WORK = { firstRound: 40_000_000, secondRound: 12_000_000, furtherCauses: 2_500_000, sharedFact: 400_000 };
@@ -110,4 +113,18 @@ export function sharedFactMeter(): <C extends { readonly context: EncodingContex
       throw error;
     }
   };
+}
+
+/** Encodes a shared query about a step, unless the last few about that step were too large to encode. */
+export function unlessOversized<C>(analysis: Analysis, entry: EntryPoint, encode: () => C): C {
+  const failures = memoized(analysis, `oversized ${analysis.routes.positionOf(entry)}`, () => ({ inARow: 0 }));
+  if (failures.inARow >= MAX_OVERSIZED) throw new BudgetExceeded(0);
+  try {
+    const condition = encode();
+    failures.inARow = 0;
+    return condition;
+  } catch (error) {
+    if (error instanceof BudgetExceeded) failures.inARow++;
+    throw error;
+  }
 }

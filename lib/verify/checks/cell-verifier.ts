@@ -7,7 +7,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
 import type { QueryPriority } from "./budget";
-import { budgetOf } from "./budget";
+import { budgetOf, MAX_OVERSIZED } from "./budget";
 import { readsWithOwnRights, whyClosed } from "./closed-steps";
 import type { CommandFailure } from "./command-failure";
 import type { CellCondition } from "./condition";
@@ -18,8 +18,6 @@ import type { Analysis, Cell, CheckOutcome, Counterexample, OpenCause } from "./
 
 /** After this many failed replays that guess at one function's opaque code, no more are tried. */
 const MAX_GUESSES = 12;
-/** Once a list of steps has had this many more queries over budget than within it, the round stops asking about it. */
-const MAX_OVERSIZED = 3;
 /** An escalation by plain statements is a likely hole, and is tried until a cell has spent this many allowances. */
 const PLAIN_OVERDRAFT = 3;
 

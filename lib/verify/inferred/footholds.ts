@@ -7,7 +7,7 @@ import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { sharedFactMeter } from "../checks/budget";
+import { sharedFactMeter, unlessOversized } from "../checks/budget";
 import { newContext } from "../checks/condition";
 import { memoized } from "../checks/memo";
 import type { Chain } from "../checks/setup";
@@ -106,7 +106,10 @@ function footholdsIn(analysis: Analysis, role: string, table: Relation, joins: b
       const before = chainTo(
         analysis,
         role,
-        (chain) => metered(() => storesOwnRow(analysis, role, chain, writer, table, joins)),
+        (chain) =>
+          metered(() =>
+            unlessOversized(analysis, writer, () => storesOwnRow(analysis, role, chain, writer, table, joins)),
+          ),
         depth,
         [],
         writer,
