@@ -1,10 +1,12 @@
 /** Cold checks of real projects, beside those of an earlier build. */
+
 import { execFile } from "node:child_process";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { V8_FLAGS } from "../cli/v8-flags";
 import type { CheckRequest } from "../lib/core/types";
 import { inert } from "../lib/render/escape";
 import type { CorpusProject } from "./corpus";
@@ -73,7 +75,7 @@ async function coldCheck(
     const requestFile = join(folder, "request.json");
     await writeFile(requestFile, JSON.stringify({ request, isToday }));
     const script = fileURLToPath(new URL("./cold-check.mjs", import.meta.url));
-    const args = ["--liftoff-only", script, dist, requestFile, reportFile ?? join(folder, "report.json")];
+    const args = [...V8_FLAGS, script, dist, requestFile, reportFile ?? join(folder, "report.json")];
     return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
   } finally {
     await rm(folder, { recursive: true });

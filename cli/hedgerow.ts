@@ -3,10 +3,10 @@ import { setFlagsFromString } from "node:v8";
 import { EXIT } from "../lib/render/exit-status";
 import { spawnEngineThread } from "./engine-thread";
 import { errorText, main } from "./main";
+import { V8_FLAGS } from "./v8-flags";
 
-// Optimising Postgres's wasm takes longer than it saves in one check. The flag applies to the whole process, so
-// only the command sets it, and the library doesn't.
-setFlagsFromString("--liftoff-only");
+// Flags apply to the whole process, so only the command sets them, and the library doesn't.
+for (const flag of V8_FLAGS) setFlagsFromString(flag);
 
 process.on("uncaughtException", (error) => {
   process.stderr.write(errorText(error));
