@@ -1,6 +1,7 @@
 /** Proves cells a second time, in the schema that a statement's other plausible outcome gives. */
 
 import { COMMANDS, type Command } from "../core/types";
+import { asRule } from "../program/intent/rule-text";
 import { EffectAnalysis } from "../program/ir/effect-analysis";
 import { lowerProgram } from "../program/ir/program";
 import { tableName } from "../schema/catalog/lookup";
@@ -9,16 +10,16 @@ import type { AlternativeSchema } from "../schema/database/failures/types";
 import type { CellVerifier } from "../verify/checks/cell-verifier";
 import { verifyCells } from "../verify/checks/cells";
 import { isReadByRules } from "../verify/checks/rule-settings";
-import type { Analysis } from "../verify/checks/types";
+import type { Analysis, Cell } from "../verify/checks/types";
 import { Routes } from "../verify/routes/routes";
 
-/** The cells among `proved` whose twins pass `proofTest` in the alternative schema, under the same intent. */
+/** The cells among `proved` whose twins pass `proofTest` in the alternative schema, each with its twin. */
 export function provedInAlternative(
   analysis: Analysis,
   alternative: AlternativeSchema,
   proved: readonly CellVerifier[],
-  proofTest: (other: Analysis) => (theirs: CellVerifier, ours: CellVerifier) => boolean,
-): Promise<CellVerifier[]> {
+  proofTest: (other: Analysis) => (twin: CellVerifier) => boolean,
+): Promise<{ ours: CellVerifier; twin: CellVerifier }[]> {
   const { db, intent, supervision } = analysis;
   supervision.onActivity({ key: "read:alternative", stage: "reading", label: "Reading the repeated definitions" });
   return alternative.use(async (catalog) => {
@@ -50,11 +51,23 @@ export function provedInAlternative(
     const keyOf = ({ cell }: CellVerifier): string => `${tableName(cell.table)} ${cell.command}`;
     const twins = new Map(verifiers.map((verifier) => [keyOf(verifier), verifier]));
     const isProved = proofTest(other);
-    return proved.filter((ours) => {
-      const theirs = twins.get(keyOf(ours));
-      return theirs !== undefined && isProved(theirs, ours);
+    return proved.flatMap((ours) => {
+      const twin = twins.get(keyOf(ours));
+      return twin && isProved(twin) ? { ours, twin } : [];
     });
   });
+}
+
+/** The text of a rule that holds in every schema. An inferred rule follows the policies, so the twins' may differ. */
+export function ruleOfAll(ours: Cell, twins: readonly Cell[]): string {
+  const { sql, text, branches } = ours.intent.rules[ours.command];
+  const theirs = new Set(
+    twins.flatMap(({ intent, command }) => intent.rules[command].branches.map((each) => each.sql)),
+  );
+  const further = [...theirs].filter((other) => other !== "false" && !branches.some((each) => each.sql === other));
+  if (sql === "true" || further.length === 0) return text;
+  if (theirs.has("true")) return "public";
+  return [...(sql === "false" ? [] : [text]), ...further.map((other) => asRule(other, ours.table, []))].join(" or ");
 }
 
 /** Adds the tables whose writes cascade to these, since a cascade's proof rests on the parent's cell. */

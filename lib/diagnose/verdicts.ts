@@ -11,7 +11,7 @@ import { announce, fallSilent } from "../verify/checks/heartbeat";
 import { Gaps } from "../verify/checks/incomplete";
 import type { Analysis } from "../verify/checks/types";
 import { accessOf } from "./access";
-import { provedInAlternative } from "./alternative";
+import { provedInAlternative, ruleOfAll } from "./alternative";
 import { attackOf } from "./findings/attack";
 import { describeAttack } from "./findings/attack-finding";
 import { describeProof } from "./findings/proof";
@@ -55,24 +55,35 @@ export async function judgeCells(
   const isBlocked = (verifier: CellVerifier): boolean => remaining.inTheWayOf(verifier).length > 0;
   const isQuick = sample !== undefined;
   const { verifiers, errors } = await verifyCells(analysis, onCell, { onAttack, only: sample, isQuick, isBlocked });
-  const alternative = failures.find((failure) => failure.alternative)?.alternative;
-  if (alternative && !isQuick) {
+  const alternatives = failures.find((failure) => failure.alternatives)?.alternatives;
+  if (alternatives && !isQuick) {
     const ourResult = (verifier: CellVerifier): CellResult => resultOf(analysis, verifier, remaining);
-    const blocked = verifiers.filter(
-      (verifier) => results.get(verifier)?.verdict === "UNKNOWN" && ourResult(verifier).verdict === "ISOLATED",
-    );
+    const unknown = verifiers.filter((verifier) => results.get(verifier)?.verdict === "UNKNOWN");
+    const blocked = unknown.filter((verifier) => ourResult(verifier).verdict === "ISOLATED");
+    // The reason given is one that no second proof could lift.
+    for (const verifier of unknown.filter((each) => !blocked.includes(each)))
+      results.set(verifier, ourResult(verifier));
     const proofTest = (other: Analysis) => {
       const otherGaps = new Gaps(other, failures, true);
-      return (theirs: CellVerifier, ours: CellVerifier): boolean => {
-        const { verdict, intent } = resultOf(other, theirs, otherGaps);
-        return verdict === "ISOLATED" && intent === ourResult(ours).intent;
-      };
+      return (twin: CellVerifier): boolean => resultOf(other, twin, otherGaps).verdict === "ISOLATED";
     };
-    for (const verifier of blocked.length > 0
-      ? await provedInAlternative(analysis, alternative, blocked, proofTest)
-      : []) {
-      results.set(verifier, ourResult(verifier));
-      analysis.supervision.onResult(ourResult(verifier));
+    let proved = new Map(blocked.map((ours): [CellVerifier, CellVerifier[]] => [ours, []]));
+    for (const alternative of alternatives) {
+      if (proved.size === 0) break;
+      const pairs = await provedInAlternative(analysis, alternative, [...proved.keys()], proofTest);
+      proved = new Map(pairs.map(({ ours, twin }) => [ours, [...must(proved.get(ours)), twin]]));
+    }
+    for (const [ours, twins] of proved) {
+      for (const access of twins.flatMap(({ assumed }) => assumed))
+        if (!ours.assumed.some(({ kind, subject }) => kind === access.kind && subject === access.subject))
+          ours.assumed.push(access);
+      const intent = ruleOfAll(
+        ours.cell,
+        twins.map(({ cell }) => cell),
+      );
+      const result = { ...ourResult(ours), intent };
+      results.set(ours, result);
+      analysis.supervision.onResult(result);
     }
   }
   announce(analysis, {

@@ -1,6 +1,6 @@
 import type { ServerVersions } from "../../core/postgres-version";
 import { type Supervision, UNSUPERVISED } from "../../core/progress";
-import type { CheckRequest, Diagnostic, Platform } from "../../core/types";
+import { type CheckRequest, COMMANDS, type Diagnostic, type Platform } from "../../core/types";
 import { readOpaqueFacts } from "../catalog/opaque-facts";
 import { readCatalog } from "../catalog/read";
 import type { Catalog, Oid } from "../catalog/types";
@@ -25,8 +25,8 @@ import { preparePlatform } from "./platform/prepare";
 import { SUPABASE_ROLES } from "./platform/supabase";
 import { editBetween, isSameSchema } from "./reload";
 import {
+  commandsOpenedBy,
   type OtherOutcome,
-  onlyAddsToTable,
   openTable,
   secondDefinition,
   withAlternatives,
@@ -236,7 +236,7 @@ async function readBack(
     const object = unsure.get(failure);
     const sql = object?.alternative ?? secondDefinition(failure, applier.applied);
     if (sql) return { sql };
-    return object?.isGuess || onlyAddsToTable(failure) ? openTable(failure, catalog) : null;
+    return openTable(failure, object?.isGuess ? COMMANDS : commandsOpenedBy(failure, applier.applied), catalog);
   };
   const repaired = await withAlternatives([...unsure.keys(), ...failures], otherOutcome, session, currentCatalog);
   return {

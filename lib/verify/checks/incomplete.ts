@@ -31,8 +31,8 @@ interface BoundedGap {
   readonly effects: EffectSummary;
   /** The commands whose access it could have changed, if not all. */
   readonly commands?: readonly Command[] | undefined;
-  /** Set if a second proof settles what it means for other tables. */
-  readonly isLocal?: boolean;
+  /** Set if a second proof settles what it means for every cell but these commands of its own table. */
+  readonly unsettled?: readonly Command[] | undefined;
 }
 
 const WRITES = ["insert", "update", "delete"] as const;
@@ -45,13 +45,15 @@ export class Gaps {
   constructor(analysis: Analysis, failures: readonly FailedStatement[], provesTwice = false) {
     const failed = failures.flatMap((failure): BoundedGap[] => {
       const { affects, kind } = failure;
-      const isSettled = provesTwice && failure.alternative !== undefined;
-      if (affects === "nothing" || (isSettled && !failure.opensTable)) return [];
+      const isSettled = provesTwice && failure.alternatives !== undefined;
+      if (affects === "nothing" || (isSettled && !failure.opens)) return [];
       const direct = footprintEffects(analysis.schema.catalog, affects);
       // A policy opens no route. The proofs that follow an existing one already rest on its table.
       const effects = consequencesOf(analysis.schema, direct, kind !== "policy" && kind !== "omission" && !isSettled);
       const commands = affects === "everything" ? undefined : affects.commands;
-      return [{ gap: { kind: "failure", failure }, effects, commands, isLocal: isSettled }];
+      return [
+        { gap: { kind: "failure", failure }, effects, commands, unsettled: isSettled ? failure.opens : undefined },
+      ];
     });
     this.gaps = [...failed, ...memoized(analysis, "callable ddl", () => ddlGaps(analysis))];
   }
@@ -62,10 +64,10 @@ export class Gaps {
     const ruleReadsTables = /\bselect\b|[\w"]\s*\(/i.test(
       cell.intent.rules[cell.command].sql.replaceAll("auth.uid()", ""),
     );
-    const isInTheWay = ({ effects, commands, isLocal }: BoundedGap): boolean => {
+    const isInTheWay = ({ effects, commands, unsettled }: BoundedGap): boolean => {
       if (isUnbounded(effects)) return true;
       const { reads, writes, alters } = effects;
-      if (isLocal && !alters.has(own)) return false;
+      if (unsettled) return alters.has(own) && unsettled.includes(cell.command);
       if (restsOn(alters) || (ruleReadsTables && (writes.has(own) || restsOn(writes.keys())))) return true;
       if (!alters.has(own)) return (cell.command === "select" ? reads : writes).has(own);
       // A policy for one command leaves the table's other commands alone, unless code can lead from one to another.

@@ -1,5 +1,6 @@
 /** Recognises no-op failures: failed statements that would have left the final schema as it is. */
 
+import { topLevelPositions } from "../../../core/sql/nesting";
 import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isSymbol, isWord } from "../../../core/sql/tokens";
 import type { SqlError } from "../../connection";
@@ -8,7 +9,7 @@ import { hasWords, type StatementHead, type WrittenName } from "../../input/clas
 import type { SourceStatement } from "../../input/statements";
 import type { AppliedStep } from "../applied-step";
 import type { LoadStep } from "../plan";
-import { renamedColumnTo } from "../repairs/definitions";
+import { nameKey, renamedColumnTo } from "../repairs/definitions";
 import type { NameIndex } from "./names";
 import { DUPLICATE } from "./repeated";
 
@@ -30,7 +31,8 @@ export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: nu
     isAlreadySo(step, error, index, at) ||
     isAlreadyRenamed(step, error, index, at) ||
     onlyTurnsOnRowSecurity(step, index, at) ||
-    isUndoneLater(step, index.applied.slice(at + 1))
+    isUndoneLater(step, index.applied.slice(at + 1)) ||
+    isReplacedLater(step, index.applied.slice(at + 1))
   );
 }
 
@@ -84,6 +86,18 @@ function isUndoneLater({ head }: LoadStep, later: readonly AppliedStep[]): boole
       return false;
   }
   return false;
+}
+
+/** Whether the function is defined again, with the same parameters, by a later statement that runs. */
+function isReplacedLater(step: LoadStep, later: readonly AppliedStep[]): boolean {
+  const signatureOf = ({ head, statement: { tokens } }: LoadStep): string | null => {
+    if (head.verb !== "create" || head.object !== "function" || !head.name) return null;
+    const rest = tokens.slice(head.rest);
+    const parameters = rest.slice(0, topLevelPositions(rest)[1]);
+    return JSON.stringify([nameKey(head.name), parameters.map(({ value }) => value)]);
+  };
+  const signature = signatureOf(step);
+  return signature !== null && later.some((other) => !other.error && signatureOf(other.step) === signature);
 }
 
 function isSame(a: WrittenName | null, b: WrittenName | null): boolean {

@@ -36,10 +36,10 @@ export interface FailedStatement {
    */
   readonly kind: string;
   readonly affects: FailureScope;
-  /** The schema with the statement's only other plausible outcome, or with its table open to all. */
-  readonly alternative?: AlternativeSchema;
-  /** Set if the alternative only opens the table, which settles other tables' cells and never its own. */
-  readonly opensTable?: boolean;
+  /** Schemas that between them hold the statement's only other plausible outcome, or its table open to all. */
+  readonly alternatives?: readonly AlternativeSchema[];
+  /** Set if the alternative only opens these commands of the table, which settles every cell but theirs. */
+  readonly opens?: readonly Command[];
   /** For CREATE POLICY and ALTER POLICY. */
   readonly policy?: {
     readonly name: string;

@@ -5,12 +5,15 @@
 
 import { qualifiedName } from "../../../core/sql/quote";
 import { SQLSTATE } from "../../../core/sql/sqlstate";
+import { isWord } from "../../../core/sql/tokens";
+import { COMMANDS, type Command } from "../../../core/types";
 import type { Catalog } from "../../catalog/types";
 import type { AppliedStep } from "../applied-step";
 import type { AlternativeSchema, FailedStatement } from "../failures/types";
+import type { LoadStep } from "../plan";
 import type { SandboxSession } from "../session";
-import { nameKey, objectKey, objectNamedBy, plainSteps, tableOf } from "./definitions";
-import { replacementSql } from "./readings";
+import { nameKey, objectKey, objectNamedBy, plainSteps, tableItems, tableOf } from "./definitions";
+import { recreationSql, replacementSql } from "./readings";
 
 /** An object of that name exists already. A schema has no second definition to try. */
 const ALREADY_DEFINED = [
@@ -23,16 +26,16 @@ const SAVEPOINT = "hedgerow_alternative";
 /** True on Postgres and unconstrained in the encoding, so that it stands for any policy. */
 const ANY_POLICY = "pg_catalog.random() < 2";
 
-export type OtherOutcome = Pick<FailedStatement, "opensTable"> & { readonly sql: string };
+export type OtherOutcome = Pick<FailedStatement, "opens"> & { readonly sql: string };
 
 /** The SQL that replaces what a failed statement defines for the second time. Null if later statements change that again. */
-export function secondDefinition({ location, error }: FailedStatement, applied: readonly AppliedStep[]): string | null {
-  const at = ALREADY_DEFINED.includes(error.code)
-    ? applied.findIndex((one) => one.error && one.step.statement.location === location)
-    : -1;
+export function secondDefinition(failure: FailedStatement, applied: readonly AppliedStep[]): string | null {
+  const at = positionOf(failure, applied);
   const step = applied[at]?.step;
+  const sql =
+    step && (ALREADY_DEFINED.includes(failure.error.code) ? replacementSql(step) : recreationSql(step, failure.error));
   const subject = step && objectNamedBy(step);
-  if (!step || !subject) return null;
+  if (!sql || !subject) return null;
   const table = tableOf(step);
   const isRedefined = applied
     .slice(at + 1)
@@ -44,19 +47,50 @@ export function secondDefinition({ location, error }: FailedStatement, applied: 
       const isSameTable = table !== null && other !== null && nameKey(other.name) === nameKey(table);
       return isSameTable && (later.head.verb === "drop" || /\b(rename|set\s+schema)\b/i.test(text));
     });
-  return isRedefined ? null : replacementSql(step);
+  return isRedefined ? null : sql;
 }
 
-/** Whether the statement could only have given a table a policy, or a trigger whose function is missing. */
-export function onlyAddsToTable({ kind, error, policy }: FailedStatement): boolean {
+function positionOf({ location }: FailedStatement, applied: readonly AppliedStep[]): number {
+  return applied.findIndex(({ error, step }) => error && step.statement.location === location);
+}
+
+/**
+ * The commands that a statement could have opened, if it could only have added to its table: a policy, a trigger whose
+ * function is missing, a column, a constraint or another type.
+ */
+export function commandsOpenedBy(failure: FailedStatement, applied: readonly AppliedStep[]): readonly Command[] {
+  const { kind, error, policy } = failure;
+  if (error.code === SQLSTATE.SYNTAX_ERROR) return [];
+  // A second policy of one name may have replaced a policy for any command.
+  if (policy)
+    return !policy.command || policy.command === "all" || ALREADY_DEFINED.includes(error.code)
+      ? COMMANDS
+      : [policy.command];
+  const step = applied[positionOf(failure, applied)]?.step;
+  const onlyAdds = kind === "trigger" ? error.code === SQLSTATE.UNDEFINED_FUNCTION : step && keepsConstraints(step);
+  return onlyAdds ? COMMANDS : [];
+}
+
+/** Whether it is an ALTER TABLE that takes away nothing on which other tables' proofs could rest. */
+function keepsConstraints(step: LoadStep): boolean {
+  const actions = step.head.verb === "alter" ? tableItems(step) : [];
   return (
-    error.code !== SQLSTATE.SYNTAX_ERROR &&
-    (policy !== undefined || (kind === "trigger" && error.code === SQLSTATE.UNDEFINED_FUNCTION))
+    actions.length > 0 &&
+    actions.every(
+      (action) =>
+        isWord(action[0], "add") ||
+        (isWord(action[0], "alter") && action.slice(2, 6).some((token) => isWord(token, "type"))),
+    )
   );
 }
 
-/** Lets anyone do anything to the one table that a gap affects. Null if the gap goes further, or a policy would still limit them. */
-export function openTable({ affects }: FailedStatement, catalog: Catalog): OtherOutcome | null {
+/** Lets anyone run these commands on the one table that a gap affects. Null if the gap goes further, or a policy would still limit them. */
+export function openTable(
+  { affects }: FailedStatement,
+  opens: readonly Command[],
+  catalog: Catalog,
+): OtherOutcome | null {
+  if (opens.length === 0) return null;
   if (typeof affects === "string" || affects.relations.size !== 1 || affects.routines.size + affects.changed.size > 0)
     return null;
   const table = catalog.relations.get([...affects.relations][0] ?? 0);
@@ -65,17 +99,19 @@ export function openTable({ affects }: FailedStatement, catalog: Catalog): Other
   if (table.policies.some(({ permissive }) => !permissive)) return null;
   const name = qualifiedName(table);
   // With a restrictive twin, the table may also show fewer rows than it does now.
-  const policies = ["permissive", "restrictive"].map(
-    (kind) => `drop policy if exists hedgerow_${kind} on ${name};
-      create policy hedgerow_${kind} on ${name} as ${kind} using (${ANY_POLICY}) with check (${ANY_POLICY})`,
+  const policies = opens.flatMap((command) =>
+    ["permissive", "restrictive"].map((kind) => {
+      const policy = `hedgerow_${kind}_${command} on ${name}`;
+      const clause = command === "insert" ? "with check" : "using";
+      return `drop policy if exists ${policy}; create policy ${policy} as ${kind} for ${command} ${clause} (${ANY_POLICY})`;
+    }),
   );
-  const sql = [`grant select, insert, update, delete on ${name} to public`, ...policies].join(";\n");
-  return { sql, opensTable: true };
+  return { sql: [`grant ${opens.join(", ")} on ${name} to public`, ...policies].join(";\n"), opens };
 }
 
 /**
- * Gives the failures whose other outcome can be applied one shared alternative schema, in which all of them have it.
- * The others stay as they are.
+ * Gives the failures whose other outcome can be applied the alternative schemas, which they share. The others stay as
+ * they are.
  */
 export async function withAlternatives(
   failures: readonly FailedStatement[],
@@ -83,25 +119,43 @@ export async function withAlternatives(
   session: SandboxSession,
   readCatalog: () => Promise<Catalog>,
 ): Promise<FailedStatement[]> {
-  const candidates = failures.flatMap((failure) => {
-    const outcome = failure.affects === "nothing" ? null : outcomeOf(failure);
-    return outcome ? [{ failure, outcome }] : [];
-  });
-  if (candidates.length === 0) return [...failures];
-  const applicable = new Map<FailedStatement, OtherOutcome>();
-  await session.temporarily(SAVEPOINT, async () => {
-    for (const { failure, outcome } of candidates)
-      if ((await session.run(outcome.sql)).ok) applicable.set(failure, outcome);
-  });
-  const alternative: AlternativeSchema = {
-    use: (work) =>
-      session.temporarily(SAVEPOINT, async () => {
-        for (const { sql } of applicable.values()) await session.rows(sql);
-        return work(await readCatalog());
-      }),
-  };
+  const applicable = new Map(
+    failures.flatMap((failure) => {
+      const outcome = failure.affects === "nothing" ? null : outcomeOf(failure);
+      return outcome ? [[failure, outcome] as const] : [];
+    }),
+  );
+  for (const combination of combinationsOf(applicable))
+    await session.temporarily(SAVEPOINT, async () => {
+      for (const [failure, { sql }] of combination)
+        if (applicable.has(failure) && !(await session.run(sql)).ok) applicable.delete(failure);
+    });
+  const alternatives = combinationsOf(applicable).map(
+    (combination): AlternativeSchema => ({
+      use: (work) =>
+        session.temporarily(SAVEPOINT, async () => {
+          for (const [, { sql }] of combination) await session.rows(sql);
+          return work(await readCatalog());
+        }),
+    }),
+  );
   return failures.map((failure) => {
     const outcome = applicable.get(failure);
-    return outcome ? { ...failure, alternative, opensTable: outcome.opensTable } : failure;
+    return outcome ? { ...failure, alternatives, opens: outcome.opens } : failure;
   });
+}
+
+/**
+ * A leak may need one statement's first reading and another's second. So the repairs are undone with and without the
+ * second definitions, and the open tables, which stand for any access, are open in each combination.
+ */
+function combinationsOf(outcomes: ReadonlyMap<FailedStatement, OtherOutcome>): [FailedStatement, OtherOutcome][][] {
+  const all = [...outcomes];
+  const groupOf = ([{ kind }, { opens }]: (typeof all)[number]): string =>
+    opens ? "open" : kind === "omission" ? "repair" : "definition";
+  const present = new Set(all.map(groupOf));
+  return [[], ["definition"], ["repair"], ["definition", "repair"]]
+    .filter((groups) => groups.every((group) => present.has(group)))
+    .map((groups) => all.filter((entry) => ["open", ...groups].includes(groupOf(entry))))
+    .filter((combination) => combination.length > 0);
 }

@@ -25,6 +25,7 @@ export interface ColumnGuess {
 const TYPES_BY_NAME: readonly (readonly [RegExp, string])[] = [
   [/^id$|_(id|by)$|[a-z]Id$/, "uuid"],
   [/_at$|[a-z]At$/, "timestamptz"],
+  [/(^|_)date$|[a-z]Date$/, "date"],
   [/^(is|has)_/, "boolean"],
 ];
 /** The SQL types that `string` and `number` can stand for. */
@@ -36,7 +37,7 @@ export class GuessEvidence {
   private readonly uses = new Map<string, ColumnUse[]>();
 
   constructor(
-    private readonly steps: readonly LoadStep[],
+    readonly steps: readonly LoadStep[],
     generatedTypes: SourceFile | undefined,
   ) {
     this.generated = generatedTypes ? readGeneratedTypes(generatedTypes) : null;

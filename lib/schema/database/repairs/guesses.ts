@@ -15,8 +15,9 @@ import { missingObjectIn, nameKey, renamedColumnTo, type SchemaObject, writtenSq
 import { addColumnSql, type ColumnGuess, type GuessEvidence } from "./evidence";
 import type { RepairLog } from "./log";
 import { oidOf, type RepairTarget, runAt } from "./target";
+import { type GuessedColumn, withoutColumn } from "./without-column";
 
-const COMMON_TYPES = ["uuid", "text", "bigint", "numeric", "boolean", "timestamptz", "jsonb"];
+const COMMON_TYPES = ["uuid", "text", "bigint", "numeric", "boolean", "timestamptz", "date", "jsonb"];
 /** No operator or function for these types, a type mismatch, and a literal of another type. */
 const TYPE_ERRORS = [
   SQLSTATE.UNDEFINED_FUNCTION,
@@ -25,6 +26,8 @@ const TYPE_ERRORS = [
   SQLSTATE.INVALID_DATETIME_FORMAT,
 ];
 const MAX_RETYPED_COLUMNS = 6;
+const GUESSED_COLUMNS =
+  "A column that no migration adds, if your database has it, has no default that grants access and no foreign-key action.";
 
 export function isPlatformSchema(schema: string | null): boolean {
   return (
@@ -32,9 +35,11 @@ export function isPlatformSchema(schema: string | null): boolean {
   );
 }
 
-/** A guess can lead to an attack. It never leads to a proof, because each one marks its table as unsure. */
+/** A guess can lead to an attack. No proof rests on it, because each one marks its table as unsure. */
 export class Guesser {
   private readonly columns: { readonly table: WrittenName; readonly name: string }[] = [];
+  /** Those that were added to a table which the SQL creates. */
+  private readonly missingColumns: (GuessedColumn & { readonly reason: string; readonly step: LoadStep })[] = [];
   private readonly types: { readonly name: WrittenName; readonly step: LoadStep }[] = [];
 
   /** `isHistory` says that the SQL is a series of migrations. In a single script, a missing name is more often a typo. */
@@ -63,6 +68,7 @@ export class Guesser {
       return isWanted && this.guessTable(missing.name, step, error);
     }
     if (missing.kind === "column") return this.guessColumn(missing.name.name, step, error, definesAccess);
+    if (missing.kind === "schema") return this.isHistory && this.guessSchema(missing.name.name, step, error);
     return missing.kind === "type" && definesAccess && this.guessType(missing.name, step, error);
   }
 
@@ -139,6 +145,7 @@ export class Guesser {
         null,
       );
     await this.markColumnsOfGuessedTypes();
+    await this.markMissingColumns();
   }
 
   /** Row-level security is on, because "RLS is off" must never follow from a guess. */
@@ -180,7 +187,37 @@ export class Guesser {
     if (log.guessedTables.has(best.oid)) return true;
     const source = best.rank === 0 ? evidence.generated?.fileName : "what the SQL says of it";
     const sentence = `No migration adds the column ${name} to ${best.table.name}, so it was guessed from ${source}.`;
-    this.markUnsure(best.oid, sentence, step, error);
+    this.missingColumns.push({ relation: best.oid, table: best.table, name, reason: sentence, step });
+    this.note(best.oid, sentence, step, error);
+    return true;
+  }
+
+  /** Waits for the last statement, since any of them may come to depend on the column. */
+  private async markMissingColumns(): Promise<void> {
+    const { evidence, log, target } = this;
+    for (const { reason, step, ...column } of this.missingColumns) {
+      const isThere = (await this.columnNames(column.relation)).includes(column.name);
+      const alternative = (isThere && (await withoutColumn(target.db, column, evidence.steps))) || undefined;
+      log.unsure.push({
+        reason,
+        location: step.statement.location,
+        relation: column.relation,
+        alternative,
+        isGuess: true,
+      });
+      if (alternative) log.assumptions.add(GUESSED_COLUMNS);
+    }
+  }
+
+  /** Only for the sake of an object that the SQL creates in it. Everyone may use it, which is the wider reading. */
+  private async guessSchema(name: string, step: LoadStep, error: SqlError): Promise<boolean> {
+    if (step.head.verb !== "create" || step.head.name?.schema !== name || isPlatformSchema(name)) return false;
+    if (!(await runAt(this.target, step, `create schema ${quoteIdent(name)}`))) return false;
+    await runAt(this.target, step, `grant usage on schema ${quoteIdent(name)} to public`);
+    this.log.report("error", `${error.message}. No file creates it, so it was added.`, locateError(step, error));
+    this.log.assumptions.add(
+      "A schema that no file creates holds only what the files put in it, and has no default privileges.",
+    );
     return true;
   }
 
@@ -228,8 +265,12 @@ export class Guesser {
   }
 
   private markUnsure(relation: Oid, reason: string, step: LoadStep, error: SqlError | null, isReported = true): void {
+    this.log.unsure.push({ reason, location: step.statement.location, relation, isGuess: true });
+    this.note(relation, reason, step, error, isReported);
+  }
+
+  private note(relation: Oid, reason: string, step: LoadStep, error: SqlError | null, isReported = true): void {
     const { log } = this;
-    log.unsure.push({ reason, location: step.statement.location, relation, isGuess: true });
     if (!log.caveats.has(relation)) log.caveats.set(relation, reason);
     if (error) log.report("error", `${error.message}. ${reason}`, locateError(step, error));
     else if (isReported) log.report("warning", reason, step.statement.location);

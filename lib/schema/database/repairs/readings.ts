@@ -3,6 +3,7 @@
 import { topLevelPositions } from "../../../core/sql/nesting";
 import { quoteIdent } from "../../../core/sql/quote";
 import { isWord, type Token } from "../../../core/sql/tokens";
+import type { SqlError } from "../../connection";
 import { callsIn } from "../../input/blocks";
 import { findWords, hasWords } from "../../input/classify";
 import type { LoadStep } from "../plan";
@@ -59,11 +60,21 @@ export function dropSql({ head: { object, name, table } }: LoadStep): string | n
   return isOnTable ? `drop ${object} ${quoteIdent(name.name)} on ${writtenSql(table)}` : null;
 }
 
+function dropIfExistsSql(step: LoadStep): string | undefined {
+  return dropSql(step)?.replace(/^drop \w+/, "$& if exists");
+}
+
+/** For a function whose result or parameters can't be replaced: the DROP that Postgres asks for, and then the statement. */
+export function recreationSql({ statement }: LoadStep, { hint }: SqlError): string | null {
+  const drop = /^Use (DROP FUNCTION .*) first\.$/s.exec(hint ?? "")?.[1];
+  return drop ? `${drop}; ${statement.text}` : null;
+}
+
 /** SQL with the effect that a statement would have if it ran last, whether or not its object exists by then. */
 export function rerunSql(step: LoadStep): string | null {
   const { verb, object, guarded } = step.head;
   const { text } = step.statement;
-  const drop = dropSql(step)?.replace(/^drop \w+/, "$& if exists");
+  const drop = dropIfExistsSql(step);
   if (drop && verb !== "alter") return verb === "drop" ? drop : `${drop}; ${withoutInvalidGuard(step) ?? text}`;
   if (verb === "drop") return null;
   return verb === "create" && !guarded && object !== "table" ? replacementSql(step) : text;
@@ -73,7 +84,7 @@ export function rerunSql(step: LoadStep): string | null {
 export function replacementSql(step: LoadStep): string | null {
   const { verb, object, name, rest } = step.head;
   const { tokens, text } = step.statement;
-  const drop = dropSql(step);
+  const drop = dropIfExistsSql(step);
   if (verb === "create" && drop) return `${drop}; ${withoutInvalidGuard(step) ?? text}`;
   if (verb === "create" && (object === "function" || object === "view"))
     return `create or replace ${writtenText(step, tokens.slice(1))}`;

@@ -85,6 +85,10 @@ describe("a statement with a plain meaning is proved with it and without it", ()
   const NARROWER = "create policy own on notes for select using (user_id = auth.uid() and body is not null)";
   const HELPER = "create function me() returns uuid stable return auth.uid();";
   const BY_HELPER = `${TABLE + RLS + HELPER} create policy own on notes using (user_id = me());`;
+  const PEEK = "create function peek() returns int language sql as 'select 1';";
+  const UNTRACKED = TABLE + RLS + OWN + PEEK;
+  const retyped = (body) =>
+    `create or replace function peek() returns text language sql security definer set search_path = '' as '${body}'`;
   test.each([
     ["a narrower second policy", [TABLE + RLS + OWN, NARROWER], "ISOLATED"],
     ["a wider second policy", [TABLE + RLS + OWN, OPEN], "incomplete-schema"],
@@ -109,6 +113,13 @@ describe("a statement with a plain meaning is proved with it and without it", ()
       [BY_HELPER, HELPER.replace("auth.uid()", "'00000000-0000-0000-0000-000000000001'::uuid")],
       "incomplete-schema",
     ],
+    ["a safe helper with another result", [UNTRACKED, retyped("select auth.uid()::text")], "ISOLATED"],
+    ["an unsafe one", [UNTRACKED, retyped("select user_id::text from public.notes")], "incomplete-schema"],
+    [
+      "one that is replaced later",
+      [UNTRACKED, retyped("select user_id::text from public.notes"), PEEK.replace("create", "create or replace")],
+      "ISOLATED",
+    ],
     ["IF NOT EXISTS on an open policy", [TABLE + RLS + OPEN.replace("policy", "policy if not exists")], "VULNERABLE"],
     ["OR REPLACE on a safe policy", [TABLE + RLS + OWN.replace("policy", "or replace policy")], "ISOLATED"],
     [
@@ -118,6 +129,14 @@ describe("a statement with a plain meaning is proved with it and without it", ()
     ],
   ])("%s", async (_, texts, expected) => {
     expect(await verdict(history(...texts))).toBe(expected);
+  });
+
+  test("an inferred rule covers what either reading takes as meant", async () => {
+    const policy = (flag) => `create policy shown on notes for select using (${flag});`;
+    const table = TABLE.replace("body text", "is_public boolean, is_published boolean");
+    const files = history(table + RLS + OWN + policy("is_public"), policy("is_published"));
+    const { results } = await (await sharedEngine()).check({ files });
+    expect(results[0]).toMatchObject({ verdict: "ISOLATED", intent: "owner or is_public or is_published" });
   });
 });
 
@@ -175,9 +194,27 @@ describe("a table that no file creates", () => {
       "ISOLATED",
     ],
     [
-      "nor does a missing column give a proof",
+      "a missing column costs no proof that holds without it too",
       [TABLE + RLS, OWN.replace("using (", "using (shown and ")],
+      "ISOLATED",
+    ],
+    [
+      "but a restriction that needs it gives none",
+      [TABLE + RLS + OPEN, "create policy r on notes as restrictive using (shown and user_id = auth.uid())"],
       "incomplete-schema",
+    ],
+    [
+      "nor does a policy that was altered to use it",
+      [TABLE + RLS + OPEN, "alter policy own on notes using (shown and user_id = auth.uid())"],
+      "incomplete-schema",
+    ],
+    [
+      "a missing schema keeps its helpers",
+      [
+        `${TABLE + RLS} create function private.me() returns uuid stable return auth.uid();`,
+        "create policy p on notes using (user_id <> private.me())",
+      ],
+      "VULNERABLE",
     ],
     [
       "a seed gets no column guessed",
@@ -261,11 +298,30 @@ describe("a gap in one table costs another only the proofs that need it closed",
   test.each([
     ["a guessed table", READS_OWN],
     ["a policy that failed", `${ORDERS} create policy p on orders for insert with check (gone())`],
+    ["a change of type that failed", `${ORDERS + READS_OWN} alter table orders alter user_id type text`],
     ["a trigger with no function", `${ORDERS} create trigger t before insert on orders execute function gone()`],
   ])("%s", async (_, gap) => {
     const inferred = { intent: undefined };
     expect(await verdict(history(gap, MAKES_ADMINS("admins")), inferred)).toBe("ISOLATED");
     expect(await verdict(history(gap, MAKES_ADMINS("orders")), inferred)).toBe("incomplete-schema");
+  });
+
+  test("a policy that may not exist is still tried against the open table", async () => {
+    const policy =
+      "create policy if not exists staff on notes using (exists (select from orders where user_id = auth.uid()))";
+    expect(await verdict(history(READS_OWN, TABLE + RLS + policy), { intent: undefined })).toBe("incomplete-schema");
+  });
+
+  test("a failed policy opens only its own command", async () => {
+    const app = (command) => `${ORDERS.replace("(", "(id int primary key, ") + READS_OWN}
+      ${TABLE.replace("body text", "order_id int references orders on delete cascade") + RLS}
+      create policy p on orders for ${command} using (gone())`;
+    const undecided = async (command) =>
+      (await (await sharedEngine()).check({ files: history(app(command)) })).results
+        .filter(({ verdict }) => verdict !== "ISOLATED")
+        .map(({ table, command }) => `${table} ${command}`);
+    expect(await undecided("update")).toEqual(["public.orders update"]);
+    expect(await undecided("delete")).toEqual(["public.orders delete", "public.notes delete"]);
   });
 
   test("nor may the proof need the table's rows to show", async () => {
