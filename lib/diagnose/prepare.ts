@@ -11,6 +11,7 @@ import type { LoadedSchema } from "../schema/database/load";
 import { APPLICATION_ROLE_ASSUMPTION } from "../schema/database/platform/application-role";
 import { isReadByRules } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
+import type { AnalyzedSchema } from "../verify/encode/context";
 import { trustableOf } from "../verify/routes/entry-points";
 import { exposureOf } from "../verify/routes/exposure";
 import { Routes } from "../verify/routes/routes";
@@ -71,7 +72,7 @@ export async function prepareAnalysis(
     effects,
   };
   const routes = new Routes(schema, intent.callers.roles);
-  const reached = [...intent.guarded].filter(([oid]) => isReached(routes, relationOf(catalog, oid)));
+  const reached = [...intent.guarded].filter(([oid]) => isReached(schema, routes, relationOf(catalog, oid)));
   const tables = new Map([...intent.tables, ...reached]);
   const analysis: Analysis = {
     schema,
@@ -120,11 +121,15 @@ function noTables({ statementCount, diagnostics }: LoadedSchema): Diagnostic[] {
 }
 
 /** Whether a caller's statement, or a view or function that they can use, names a table of the platform. */
-function isReached(routes: Routes, table: Relation): boolean {
+function isReached({ program, effects }: AnalyzedSchema, routes: Routes, table: Relation): boolean {
   const names = ({ reads, writes }: EffectSummary): boolean => reads.has(table.oid) || writes.has(table.oid);
   return routes.entries.some((entry) => {
     const object = trustableOf(entry);
     if (entry.kind === "statement" && entry.relation === table) return true;
+    // A trigger may copy an account's address into a row that others read.
+    const isOnAppTable = entry.kind === "statement" && entry.relation.origin === "app" && names(entry.effects);
+    const triggers = isOnAppTable ? (program.relations.get(entry.relation.oid)?.triggers ?? []) : [];
+    if (triggers.some(({ body }) => names(effects.of(body.statements)))) return true;
     return object !== null && (object.origin === "app" || object.schema === table.schema) && names(entry.effects);
   });
 }

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { withAnswer } from "../../lib/program/intent/edit";
 import { DEFINER, OWN, table } from "../false-proofs/trap";
-import { analyse, check, verdictsOf } from "../support/engine";
+import { analyse, check, findingOn, verdictsOf } from "../support/engine";
 
 const NOTES = `${table("notes", "id int primary key, user_id uuid not null references auth.users, body text")}
   create policy own on notes using (${OWN});`;
@@ -106,13 +106,13 @@ test.each([
   expect((await check(schema((_leaky, safe) => safe)))[cell]).toBe("ISOLATED");
 });
 
-test("public settings are asked about once the migrations store a key among them", async () => {
+test("public settings are a problem once the migrations store a key among them", async () => {
   const app = (
     name,
   ) => `${table("site_settings", "key text primary key, value text")} insert into site_settings values ('${name}', '');
     create policy reading on site_settings for select using (true);`;
   expect((await analyse(app("hero_title"))).questions).toEqual([]);
-  expect((await analyse(app("openai_api_key"))).questions[0].detail).toContain("`openai_api_key`");
+  expect(findingOn(await analyse(app("openai_api_key")), "site_settings select")?.detail).toContain("`openai_api_key`");
 });
 
 test("an admin who is named by email address is assumed, until one answer disputes it", async () => {

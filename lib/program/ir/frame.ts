@@ -33,12 +33,12 @@ export interface VariableBinding {
   readonly inputs: readonly Expr[];
 }
 
-/** One SQL statement of a body. `node` is its tree, where Postgres gave one. */
-export type Lowered = { readonly node: PgNode | null } & (
+/** One SQL statement of a body. `node` is its tree, where Postgres gave one, and `parameters` name that tree's parameters. */
+export type Lowered = { readonly node: PgNode | null; readonly parameters?: readonly string[] } & (
   | { readonly kind: "query"; readonly query: Query }
   | { readonly kind: "write"; readonly write: Write }
-  /** `scope` resolves the references in `node`. */
-  | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: LoweringScope }
+  /** `scope` resolves the references in `node`. `fails` is set if Postgres rejects the statement whenever it is run. */
+  | { readonly kind: "opaque"; readonly gap: Gap; readonly scope?: LoweringScope; readonly fails?: boolean }
 );
 
 /** A command split into the statements to run first, and a last one that produces its rows. */
@@ -48,6 +48,9 @@ export interface Prepared {
 }
 
 const CLOCK_LITERAL = /^[\s{[("]*(now|today|tomorrow|yesterday)\b|,\s*"?(now|today|tomorrow|yesterday)\b/i;
+
+/** Errors in a statement's own form, which no missing table, column or function could explain. */
+const MALFORMED = /^(aggregate|window) function(s are not allowed in| calls cannot) /;
 
 /** Holds the variables of one function body, and lowers the text of its SQL statements. */
 export class FunctionFrame {
@@ -155,6 +158,7 @@ export class FunctionFrame {
     });
     if (!compiled.ok) {
       this.mayNotCompile = true;
+      if (MALFORMED.test(compiled.message)) return this.failing(tokens, failureOf(compiled.message, bind));
       // A table that doesn't exist may be a temporary one, which another function fills.
       const mayBeTemporary = /^relation "[^.]*" does not exist/.test(compiled.message);
       return opaque(failureOf(compiled.message, bind), mayBeTemporary ? tempTableSources(this.catalog) : []);
@@ -165,7 +169,14 @@ export class FunctionFrame {
       return usable.value;
     };
     const readsClock = tokens.some(({ kind, value }) => kind === "string" && CLOCK_LITERAL.test(value));
-    return lowerStatement(this.scope(tokens[0]?.line ?? 0, { parameter, readsClock, transitions }), compiled.query);
+    const scope = this.scope(tokens[0]?.line ?? 0, { parameter, readsClock, transitions });
+    return { ...lowerStatement(scope, compiled.query), parameters: compiled.parameters };
+  }
+
+  /** A statement that fails before it reads or writes anything. */
+  failing(tokens: Tokens, what: string): Lowered {
+    const gap = { what, location: this.location(tokens[0]?.line ?? 0), summary: NOTHING, inputs: [] };
+    return { kind: "opaque", gap, node: null, fails: true };
   }
 
   /** The names that could be variables. */

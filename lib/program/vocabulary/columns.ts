@@ -14,6 +14,7 @@ import {
   isWorkflow,
 } from "./controlled-columns";
 import { parseName } from "./name";
+import { hasColumn } from "./structure";
 
 export type ColumnKind =
   | "secret"
@@ -78,10 +79,12 @@ function isPublishing({ name, storage, values, isNamed }: ColumnFacts): boolean 
   );
 }
 
-function isDisplay({ kind, subject, name, storage, isPerUser, isNamed }: ColumnFacts): boolean {
+function isDisplay({ table, kind, subject, name, storage, isPerUser, isNamed }: ColumnFacts): boolean {
   if ((storage !== "text" && storage !== "enum") || name.isKey) return false;
   if (!isPerUser && (kind === "private" || kind === "form")) return false;
   if (isNamed("handle")) return true;
+  // An organisation with a handle has a public profile, as a user does.
+  const isListed = subject.mayHaveHead("employer") && hasColumn(table, "handle");
   const showsPeople = isPerUser || subject.mentions("leaderboard") || subject.mayHaveHead("member", "author");
-  return showsPeople && (name.without("user", "business", "published").is("name") || isNamed("showcase"));
+  return (showsPeople || isListed) && (name.without("user", "business", "published").is("name") || isNamed("showcase"));
 }

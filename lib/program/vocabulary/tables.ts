@@ -191,6 +191,7 @@ function isContent(facts: TableFacts): boolean {
   const whole = name.without("part");
   const isShown = hasColumn(table, "published", "visibility") || table.columns.some((column) => column.name === "slug");
   if (isTeamPage(facts)) return true;
+  if (whole.hasHead("performer") && facts.hasContactDetails) return false;
   if (whole.hasHead("content")) return true;
   if (!whole.hasHead("offering"))
     return (

@@ -15,7 +15,7 @@ import {
   scriptBodyAsApi,
   wholeScript,
 } from "../replay/script";
-import { orderedSeed, type SeedRow, seedSql } from "../replay/seed";
+import { orderedSeed, type SeedRow, seedSql, withoutDefaults } from "../replay/seed";
 import { replaySessionOf } from "../replay/session";
 import type { AttackStep } from "../replay/steps";
 import { writeStep } from "../replay/steps";
@@ -77,6 +77,8 @@ export async function confirm(
   const isIndirectRead =
     cell.command === "select" && !question.isLockout && !isDirect(context.schema, action.entry, cell.table, "select");
   const plain: Attempt = { cleared: [], mayFilter: true, rows: seed, isDerived: false, bodyOf: scriptBody };
+  const distinct =
+    isIndirectRead && isExact && target?.table.origin === "app" ? await withoutDefaults(values, target) : null;
   const attempts = [
     plain,
     // The schema's own rows may be in the way, and a filter brings in the select policies.
@@ -84,6 +86,8 @@ export async function confirm(
     ...(action.sent.kind === "change" ? [{ ...plain, cleared: filled, mayFilter: false }] : []),
     // Where code takes the first of several rows, that is most often the first that was stored.
     ...(hasPeers ? [{ ...plain, cleared: filled, rows: seed.toReversed() }] : []),
+    // Code often falls back on a column's default, as `coalesce(balance, 0)` does, which hides that the row was read.
+    ...(distinct ? [{ ...plain, cleared: filled, rows: seed.map((row) => (row === target ? distinct : row)) }] : []),
     ...(isIndirectRead && isExact ? [{ ...plain, cleared: filled, isDerived: true }] : []),
     // Code that lets the owner's own login through may make the rule TRUE in any other replay.
     ...(asksSessionUser(context) && hasToken(context) ? [{ ...plain, cleared: filled, bodyOf: scriptBodyAsApi }] : []),
@@ -133,7 +137,7 @@ export async function confirm(
         values,
         claim,
         orderedSeed(catalog, rows),
-        target,
+        distinct && rows.includes(distinct) ? distinct : target,
         result.slice(RESULT_NOTICE.length),
         precondition,
         refusal ?? null,

@@ -11,6 +11,7 @@ import type { ColumnKind } from "../../program/vocabulary/columns";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import {
+  hasBillingColumn,
   hasOneRowPerUser,
   listedValues,
   partyColumns,
@@ -20,7 +21,7 @@ import {
   userColumns,
 } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
-import { namesAuthor, namesBilling, namesPowerfulRole } from "../../program/vocabulary/values";
+import { namesAdministrator, namesAuthor, namesPowerfulRole } from "../../program/vocabulary/values";
 import { relationOf } from "../../schema/catalog/lookup";
 import { hasPrivilege, idleRevokesOn, rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Relation } from "../../schema/catalog/types";
@@ -44,7 +45,7 @@ import { isDirect } from "../routes/entry-points";
 import { admissionsTo, privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
 import { serverUseOf } from "./app-evidence";
-import { decidesAccess, isUsedByServer, setsOffWrites } from "./column-uses";
+import { decidesAccess, filtersView, isSpent, isUsedByServer, setsOffWrites } from "./column-uses";
 import { disjunctsOf, isOnRow } from "./disjuncts";
 import type { AttackGoal } from "./pursue";
 import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
@@ -193,7 +194,7 @@ function columnGoal(
 function authorColumns(analysis: Analysis, { table }: Cell): number[] {
   const { catalog, platform } = analysis.schema;
   const kind = tableKind(catalog, table);
-  if (platform !== "supabase" || kind === "log") return [];
+  if (platform !== "supabase" || (kind === "log" && !subjectOf(table).mentions("audit"))) return [];
   const isAddressed = kind === "notification" || kind === "invitation" || membershipTables(analysis).has(table.oid);
   return userColumns(catalog, table).filter((index) => {
     const { name } = columnOf(table, index);
@@ -351,21 +352,26 @@ function harmOfGate(analysis: Analysis, cell: Cell, column: number): Judgement {
   if (boughtColumns(analysis, cell).includes(column) && decidesAccess(analysis, table, column)) return problem("gate");
   const kind = columnKind(catalog, table, column);
   const { name } = columnOf(table, column);
-  const isRole = kind === "privilege" && (namesPowerfulRole(name) || parseName(name).mentions("role"));
+  const values = listedValues(catalog, table, columnOf(table, column));
+  const isRole = namesPowerfulRole(name) || parseName(name).mentions("role") || values.some(namesAdministrator);
   const isBilled =
-    table.columns.some((each) => namesBilling(each.name)) || subjectOf(table).mayHaveHead("subscription");
+    subjectOf(table).mayHaveHead("subscription") ||
+    [...catalog.relations.values()].some((each) => each.origin === "app" && hasBillingColumn(each));
   const isDecided = decidesAccess(analysis, table, column);
   // `paid` and `approved` are someone else's verdict. An amount, or a state such as `cancelled`, may be the user's own.
-  const states = [name, ...listedValues(catalog, table, columnOf(table, column))].map(parseName);
+  const states = [name, ...values].map(parseName);
   const isVerdict =
     storageClass(catalog, columnOf(table, column)) !== "number" &&
     (states.some((state) => state.mentions("approved", "paid", "payment")) ||
       (states.length === 1 && subjectOf(table).mayHaveHead("purchase")));
+  const isFunds =
+    (hasOneRowPerUser(catalog, table) || subjectOf(table).mayHaveHead("wallet")) && isSpent(analysis, table, column);
   const isOthers = {
     privilege: isDecided || (isRole && hasOneRowPerUser(catalog, table)),
     entitlement: isDecided || isBilled || isUsedByServer(analysis, table, column),
-    approval: isDecided || setsOffWrites(analysis, table, column),
-    payment: isVerdict && (isDecided || setsOffWrites(analysis, table, column)),
+    approval: isDecided || setsOffWrites(analysis, table, column) || filtersView(analysis, table, column),
+    payment: isVerdict ? isDecided || setsOffWrites(analysis, table, column) : isFunds,
+    score: isFunds,
     workflow: isVerdict && (isDecided || setsOffWrites(analysis, table, column)),
   };
   return kind !== null && kind in isOthers && isOthers[kind as keyof typeof isOthers]

@@ -19,6 +19,7 @@ import { isKeptPrivate } from "./allowances";
 import { bucketPurpose, joinButtonOf, serverOnlyInsertOf } from "./app-evidence";
 import type { Reached } from "./pursue";
 import { sensitiveColumns, substantiveColumns } from "./sensitivity";
+import { storedSecretsOf, valueColumns } from "./stored-secrets";
 import { membershipTables } from "./ties";
 import type { Judgement } from "./types";
 import { problem, question } from "./types";
@@ -35,6 +36,9 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (approach.tie && cell.intent.ownership?.identity === undefined && cell.command !== "select")
     return question("tenant-role");
   if (escalation && !escalation.privilege && relaxed.has("established")) return question("orphans");
+  // What a trigger does to others' rows is no worse for coming after a step that gains nothing else.
+  const isSideEffect = counterexample.cause === "trigger" && cell.command === "update";
+  if (escalation && !escalation.privilege && isSideEffect) return question("side-effect");
   if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);
   if (relaxed.has("unchosen") && counterexample.chosenClaims.length > 0) return problem("chosen-claim");
   // The attack takes an address that was made to pass a test which is meant to keep people out.
@@ -156,6 +160,9 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Judgeme
   const exposes = (some: readonly number[]): boolean => some.some((index) => columns.includes(index));
   if (schema.platform === "postgres" && !intent.ownership) return question("unidentified-read");
   if (exposes(sensitiveColumns(catalog, table))) return problem("sensitive-read");
+  const isShownWhole = entry.kind === "statement" && isOpenToStrangers(analysis, table, "select", true);
+  if (isShownWhole && storedSecretsOf(analysis, table).length > 0 && exposes(valueColumns(table)))
+    return problem("sensitive-read");
   const isSubstantive = exposes(substantiveColumns(catalog, table));
   if (isSubstantive && tableKind(catalog, table) === "private" && table.origin === "app")
     return problem("sensitive-read");

@@ -15,14 +15,17 @@ export function storedSecretsOf(analysis: Analysis, table: Relation): string[] {
   return memoized(analysis, `stored secrets ${table.oid}`, () => []);
 }
 
+export function valueColumns(table: Relation): number[] {
+  return table.columns.flatMap(({ name }, index) => (parseName(name).mayHaveHead("value") ? index : []));
+}
+
 export async function findStoredSecrets(analysis: Analysis, table: Relation): Promise<void> {
-  const hasValue = table.columns.some(({ name }) => parseName(name).mayHaveHead("value"));
   const key = table.columns.find(
     (column, index) =>
       storageClass(analysis.schema.catalog, column) === "text" &&
       table.uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === index),
   );
-  if (!table.hasRows || table.origin !== "app" || !hasValue || !key) return;
+  if (!table.hasRows || table.origin !== "app" || valueColumns(table).length === 0 || !key) return;
   const outcome = await analysis.db.trial(
     `select ${quoteIdent(key.name)}::text as name from ${qualifiedName(table)} order by 1 limit ${MAX_SETTINGS}`,
   );

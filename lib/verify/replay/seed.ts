@@ -98,6 +98,27 @@ export async function seedRows(values: Concretizer, first: Term | null): Promise
   return rows;
 }
 
+/** The row with values of its own in place of its plain defaults. Null if it has none. */
+export async function withoutDefaults(values: Concretizer, row: SeedRow): Promise<SeedRow | null> {
+  const { context } = values;
+  const { table, id } = row;
+  const filled = new Map(row.values);
+  for (const [index, column] of table.columns.entries()) {
+    const isBound =
+      table.foreignKeys.some(({ columns }) => columns.includes(index)) ||
+      table.checks.some(({ sql }) => sql.includes(column.name));
+    const isPlain = codeOf(context, table).defaults[index] && !column.generated && !defaultsToNull(column);
+    if (
+      isPlain &&
+      !isBound &&
+      !filled.has(index) &&
+      ["number", "text"].includes(familyOf(context.catalog, column.type))
+    )
+      filled.set(index, await values.of(storedTable(context, table).at(id).get(index).term));
+  }
+  return filled.size > row.values.size ? { ...row, values: filled } : null;
+}
+
 /** Tables in groups, parents first. The tables of a group refer to one another, so one statement must fill them. */
 function inKeyOrder(catalog: Catalog, rows: readonly SeedValues[]): Relation[][] {
   const tables = [...new Set(rows.map(({ table }) => table))].sort((a, b) => a.oid - b.oid);

@@ -6,15 +6,13 @@ import type { FunctionFrame, Lowered, Prepared } from "../frame";
 import { objectsByName } from "../lexical-effects";
 import { type PgNode, visitNodes } from "../node-tree";
 import { splitStatement } from "../split/split";
-import { type BodyToken, compose, dottedName, isOneOf, splitTokens, type Tokens } from "../tokens";
+import { compose, dottedName, isOneOf, splitTokens, type Tokens } from "../tokens";
 import type { Expr } from "../types";
+import { ambiguousName, isOperator } from "./ambiguity";
 import { ExecuteLowering } from "./execute";
 import type { SqlCommand } from "./syntax";
 import type { SqlTemplates } from "./templates";
 import type { Variables } from "./variables";
-
-const isOperator = (token: BodyToken | undefined): boolean =>
-  token?.kind === "symbol" && /^[-+/<>=~!@#%^&|?]$/.test(token.value);
 
 /** Lowers the SQL within a PL/pgSQL body. */
 export class EmbeddedSql {
@@ -38,7 +36,10 @@ export class EmbeddedSql {
     if (!step.node || !this.mayClash(written, tokens, step.node)) return step;
     if (this.conflict === "error") {
       this.frame.mayNotCompile = true;
-      return step;
+      const name = written.length === tokens.length ? ambiguousName(tokens, step, this.variables) : null;
+      return name === null
+        ? step
+        : this.frame.failing(tokens, `the name ${name}, which is both a variable and a column`);
     }
     const gap = this.frame.namedGap(tokens, "a name that is both a variable and a column", this.variables.bind);
     return { kind: "opaque", gap, node: null };
@@ -72,10 +73,10 @@ export class EmbeddedSql {
 
   command(command: SqlCommand, line: number): Prepared {
     if (command.kind === "dynamic") return this.dynamic(command, line);
-    return splitStatement(
-      this.frame,
-      isOneOf(command.sql[0], "call") ? this.call(command.sql) : this.statement(command.sql),
-    );
+    const step = isOneOf(command.sql[0], "call") ? this.call(command.sql) : this.statement(command.sql);
+    return step.kind === "opaque" && step.fails
+      ? { before: [{ kind: "raise" }], last: step }
+      : splitStatement(this.frame, step);
   }
 
   /** The arguments that a procedure may assign to. */

@@ -219,6 +219,10 @@ export const PEOPLE_WORDS = {
     id: "perusahaan toko usaha cabang kantor tempat lokasi sekolah properti",
     tr: "sirket firma isletme magaza sube mekan restoran okul",
   },
+  /** People whom a site presents. Their own contact details are still personal. */
+  performer: {
+    en: "speaker artist guide",
+  },
   animal: {
     en: "pet animal dog cat horse livestock",
     pt: "animal cachorro",

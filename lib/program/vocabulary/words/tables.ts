@@ -179,6 +179,18 @@ export const TABLE_WORDS = {
     id: "riwayat",
     tr: "gecmis",
   },
+  /** Qualifiers of a log that is kept as evidence of who did what. */
+  audit: {
+    en: "audit security login",
+    pt: "auditoria seguranca",
+    es: "auditoria seguridad",
+    fr: "securite connexion",
+    de: "sicherheit",
+    it: "sicurezza",
+    nl: "beveiliging",
+    id: "keamanan",
+    tr: "denetim guvenlik",
+  },
   invitation: {
     en: "invitation invite invite_code invite_link invitation_code invite_token",
     pt: "convite",
@@ -286,7 +298,7 @@ export const TABLE_WORDS = {
   },
   credential: {
     en: `credential secret token api_key password otp verification_code reset_code backup_code recovery_code
-      access_code two_factor mfa totp oauth smtp kyc password_reset`,
+      access_code two_factor mfa totp oauth smtp kyc password_reset biometric face_descriptor face_embedding face_encoding`,
     pt: "credencial senha segredo chave_api codigo_verificacao",
     es: "credencial contrasena secreto clave_api codigo_verificacion",
     fr: "identifiant_connexion mot_passe jeton",

@@ -60,7 +60,7 @@ export function dropSql({ head: { object, name, table } }: LoadStep): string | n
   return isOnTable ? `drop ${object} ${quoteIdent(name.name)} on ${writtenSql(table)}` : null;
 }
 
-function dropIfExistsSql(step: LoadStep): string | undefined {
+export function dropIfExistsSql(step: LoadStep): string | undefined {
   return dropSql(step)?.replace(/^drop \w+/, "$& if exists");
 }
 
@@ -68,6 +68,14 @@ function dropIfExistsSql(step: LoadStep): string | undefined {
 export function recreationSql({ statement }: LoadStep, { hint }: SqlError): string | null {
   const drop = /^Use (DROP FUNCTION .*) first\.$/s.exec(hint ?? "")?.[1];
   return drop ? `${drop}; ${statement.text}` : null;
+}
+
+/** SQL that takes away the one constraint which ALTER TABLE adds. */
+export function dropConstraintSql(step: LoadStep): string | null {
+  const [action = [], ...others] = step.head.verb === "alter" ? tableItems(step) : [];
+  const name = findWords(action, "add", "constraint") === 0 && others.length === 0 ? action[2] : undefined;
+  if (!name || !step.head.name) return null;
+  return `alter table ${writtenSql(step.head.name)} drop constraint if exists ${quoteIdent(name.value)}`;
 }
 
 /** SQL with the effect that a statement would have if it ran last, whether or not its object exists by then. */
@@ -82,7 +90,7 @@ export function rerunSql(step: LoadStep): string | null {
 
 /** For a statement that failed because its object exists: SQL that gives the object this second definition. */
 export function replacementSql(step: LoadStep): string | null {
-  const { verb, object, name, rest } = step.head;
+  const { verb, object, name } = step.head;
   const { tokens, text } = step.statement;
   const drop = dropIfExistsSql(step);
   if (verb === "create" && drop) return `${drop}; ${withoutInvalidGuard(step) ?? text}`;
@@ -91,14 +99,8 @@ export function replacementSql(step: LoadStep): string | null {
   if (object !== "table" || !name) return null;
   const alter = `alter table ${writtenSql(name)}`;
   const items = tableItems(step);
-  const constraint = tokens[rest + 2];
-  if (
-    verb === "alter" &&
-    items.length === 1 &&
-    constraint &&
-    hasWords(tokens.slice(rest, rest + 2), "add", "constraint")
-  )
-    return `${alter} drop constraint ${quoteIdent(constraint.value)}; ${text}`;
+  const dropConstraint = dropConstraintSql(step);
+  if (dropConstraint) return `${dropConstraint}; ${text}`;
   const definitions = columnDefinitions(step);
   if (definitions.length === 0 || (verb === "alter" && definitions.length < items.length)) return null;
   const key = items.find((item) => hasWords(item, "primary", "key")) ?? [];

@@ -23,6 +23,8 @@ import { Guesser } from "./guesses";
 import { RepairLog } from "./log";
 import {
   addingOnlyNewColumns,
+  dropConstraintSql,
+  dropIfExistsSql,
   dropSql,
   rerunSql,
   withoutCallsTo,
@@ -237,7 +239,8 @@ export class Repairer {
     const guard = /\bif\s+not\s+exists\b/i.test(step.statement.text) ? "IF NOT EXISTS" : "OR REPLACE";
     const reason = `Postgres has no ${guard} here, so this statement fails as written. It was applied without those words.`;
     this.log.report("error", `${error.message}. ${reason}`, locateError(step, error));
-    if (step.head.object !== "type") await this.markUnsure(step, reason, dropSql(step) ?? undefined);
+    const undo = dropIfExistsSql(step) ?? (plain && dropConstraintSql(plain)) ?? undefined;
+    if (step.head.object !== "type") await this.markUnsure(step, reason, undo);
     return null;
   }
 

@@ -121,6 +121,19 @@ describe("a statement with a plain meaning is proved with it and without it", ()
       "ISOLATED",
     ],
     ["IF NOT EXISTS on an open policy", [TABLE + RLS + OPEN.replace("policy", "policy if not exists")], "VULNERABLE"],
+    [
+      "IF NOT EXISTS on a constraint that makes no difference",
+      [TABLE + RLS + OWN, "alter table notes add constraint if not exists filled check (body is not null)"],
+      "ISOLATED",
+    ],
+    [
+      "IF NOT EXISTS on the constraint that makes it safe",
+      [
+        `${TABLE + RLS} create policy p on notes using (body is null or user_id = auth.uid())`,
+        "alter table notes add constraint if not exists filled check (body is not null)",
+      ],
+      "incomplete-schema",
+    ],
     ["OR REPLACE on a safe policy", [TABLE + RLS + OWN.replace("policy", "or replace policy")], "ISOLATED"],
     [
       "IF NOT EXISTS on the restriction that makes it safe",

@@ -1,0 +1,110 @@
+/** Shapes that apps which are made with AI builders often have. */
+
+import { expect, test } from "vitest";
+import { OWN, plpgsql, table } from "../false-proofs/trap";
+import { check } from "../support/engine";
+
+const USER = "user_id uuid not null references auth.users";
+const owned = (name: string, columns: string): string =>
+  `${table(name, `${USER} primary key, ${columns}`)} create policy own on ${name} using (${OWN});`;
+const ASKED = "UNKNOWN needs-intent";
+
+test("a user's own column is a problem once something depends on it", async () => {
+  const verdicts = await check(`${owned("wallets", "balance numeric default 0")}
+    ${plpgsql("buy() returns void", `begin update wallets set balance = balance - 5 where ${OWN}; end`)}
+    ${owned("players", "points int default 0")}
+    ${plpgsql("win() returns void", `begin update players set points = points + 5 where ${OWN}; end`)}
+    ${owned("sellers", "is_verified boolean default false")}
+    create view sound_sellers with (security_invoker) as select user_id from sellers where is_verified;
+    ${owned("drivers", "is_verified boolean default false")}
+    ${owned("accounts", "user_type text default 'buyer' check (user_type in ('buyer', 'admin'))")}
+    ${owned("guests", "user_type text default 'buyer' check (user_type in ('buyer', 'owner'))")}
+    ${owned("members", "is_premium boolean default false")} ${table("billing", "stripe_customer_id text")}
+    ${owned("entrants", "payment_status text default 'due', ticket text unique")}
+    ${plpgsql("issue() returns trigger", "begin if new.payment_status = 'paid' then new.ticket := 't'; end if; return new; end")}
+    create trigger issue before update on entrants for each row execute function issue();
+    ${owned("payers", "payment_status text default 'due', settled timestamptz")}
+    ${plpgsql("stamp() returns trigger", "begin if new.payment_status = 'paid' then new.settled := now(); end if; return new; end")}
+    create trigger stamp before update on payers for each row execute function stamp();`);
+  for (const name of ["wallets", "sellers", "accounts", "members", "entrants"])
+    expect(verdicts[`${name} update`], name).toBe("VULNERABLE");
+  for (const name of ["players", "drivers", "guests", "payers"]) expect(verdicts[`${name} update`], name).toBe(ASKED);
+});
+
+test("an audit entry in another's name is forged, and an error report is only sent in", async () => {
+  const log = (name: string, test: string): string =>
+    `${table(name, `${USER}, action text`)} create policy adding on ${name} for insert to authenticated with check (${test});`;
+  expect(await check(log("audit_logs", "true") + log("security_logs", OWN) + log("error_logs", "true"))).toMatchObject({
+    "audit_logs insert": "VULNERABLE",
+    "security_logs insert": "ISOLATED",
+    "error_logs insert": "ISOLATED",
+  });
+});
+
+test("a password among open settings is a problem, unless the policy picks its rows", async () => {
+  const settings = (name: string, test: string): string => `${table(name, "key text primary key, value text")}
+    insert into ${name} values ('admin_password', 'x'), ('title', 'y');
+    create policy reading on ${name} for select using (${test});`;
+  expect(await check(settings("settings", "true") + settings("site_settings", "key = 'title'"))).toMatchObject({
+    "settings select": "VULNERABLE",
+    "site_settings select": ASKED,
+  });
+});
+
+test("a trigger that signs a public comment with its author's address gives the address away", async () => {
+  const app = (column: string): string => `${table("comments", `${USER}, signature text`)}
+    create policy reading on comments for select using (true); create policy adding on comments for insert with check (${OWN});
+    ${plpgsql("sign() returns trigger", `begin new.signature := (select ${column} from auth.users where id = new.user_id); return new; end`)}
+    create trigger sign before insert on comments for each row execute function sign();`;
+  expect((await check(app("email")))["auth.users select"]).toBe("VULNERABLE");
+  expect((await check(app("raw_user_meta_data ->> 'name'")))["auth.users select"]).toBe("ISOLATED");
+});
+
+test("a function leaks a value that equals its fallback, and nothing by a statement that always fails", async () => {
+  const reader = (
+    name: string,
+    parameter: string,
+    query: string,
+  ): string => `${owned(name, "quota int not null default 100")}
+    ${plpgsql(`read_${name}(${parameter} uuid) returns setof int`, `begin return query ${query}; end`)}`;
+  const verdicts = await check(
+    reader("a", "who", "select coalesce((select quota from a where user_id = who), 100)") +
+      reader("b", "user_id", "select quota from b where b.user_id = user_id") +
+      reader("c", "user_id", "select quota from c where c.user_id = read_c.user_id") +
+      reader("d", "who", "select max(min(quota)) from d where user_id = who") +
+      owned("e", "note text") +
+      plpgsql("annotate(note text) returns void", "begin update e set note = 'x' where user_id is not null; end"),
+  );
+  expect(verdicts).toMatchObject({
+    "a select": "VULNERABLE",
+    "b select": "ISOLATED",
+    "c select": "VULNERABLE",
+    "d select": "ISOLATED",
+    "e update": "VULNERABLE",
+  });
+});
+
+test("looking up an organisation's public profile by its handle is no leak of private rows", async () => {
+  const app = (
+    column: string,
+  ): string => `${table("organizations", `${USER}, handle text unique, bio text, notes text`)}
+    create policy own on organizations for select using (${OWN});
+    ${plpgsql("find(name text) returns text", `begin return (select ${column} from organizations where handle = name); end`)}`;
+  expect((await check(app("bio")))["organizations select"]).toBe(ASKED);
+  expect((await check(app("notes")))["organizations select"]).toBe("VULNERABLE");
+});
+
+test("a count that a trigger keeps is no loss when a new member sets it off", async () => {
+  const verdicts = await check(`${table("teams", "id int primary key")}
+    ${table("team_members", `${USER}, team_id int not null references teams`)}
+    create policy own on team_members using (${OWN});
+    ${table("wishes", `id int primary key, ${USER}, team_id int not null references teams, cheers int not null default 0`)}
+    create policy editing on wishes for update using (${OWN});
+    create policy reading on wishes for select using (team_id in (select team_id from team_members where ${OWN}));
+    ${table("cheers", `${USER}, wish_id int not null references wishes`)}
+    create policy adding on cheers for insert with check (${OWN} and wish_id in (select id from wishes));
+    ${plpgsql("tally() returns trigger", "begin update wishes set cheers = cheers + 1 where id = new.wish_id; return new; end")}
+    create trigger tally after insert on cheers for each row execute function tally();`);
+  expect(verdicts["wishes select"]).toBe("VULNERABLE");
+  expect(verdicts["wishes update"]).not.toBe("VULNERABLE");
+});
