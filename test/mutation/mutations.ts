@@ -29,7 +29,7 @@ export const MUTATIONS: readonly Mutation[] = [
   },
   {
     mistake: "the select policy narrows a write that does not read",
-    file: "lib/verify/encode/write.ts",
+    file: "lib/verify/encode/table-write.ts",
     right: "request.readsTarget ? [command,",
     wrong: "true ? [command,",
   },

@@ -1,4 +1,4 @@
-import { groupBy } from "../../core/collections";
+import { getOrCreate, groupBy } from "../../core/collections";
 import { must } from "../../core/unreachable";
 import type { Catalog, Column, ForeignKey, Oid, Relation, Routine, TypeInfo } from "./types";
 
@@ -70,13 +70,24 @@ export function isFiles({ schema, name }: Pick<Relation, "schema" | "name">): bo
   return schema === "storage" && name === "objects";
 }
 
+interface Referrer {
+  readonly child: Relation;
+  readonly key: ForeignKey;
+}
+
+const referrers = new WeakMap<Catalog, Map<Relation, Referrer[]>>();
+
 /** The foreign keys that refer to a table's rows. */
-export function referrersOf(catalog: Catalog, table: Relation): { child: Relation; key: ForeignKey }[] {
-  return [...catalog.relations.values()].flatMap((child) =>
-    child.foreignKeys
-      .filter((key) => key.enforced && rootOf(catalog, relationOf(catalog, key.target)) === rootOf(catalog, table))
-      .map((key) => ({ child, key })),
+export function referrersOf(catalog: Catalog, table: Relation): readonly Referrer[] {
+  const byTarget = getOrCreate(referrers, catalog, () =>
+    groupBy(
+      [...catalog.relations.values()].flatMap((child) =>
+        child.foreignKeys.filter(({ enforced }) => enforced).map((key) => ({ child, key })),
+      ),
+      ({ key }) => rootOf(catalog, relationOf(catalog, key.target)),
+    ),
   );
+  return byTarget.get(rootOf(catalog, table)) ?? [];
 }
 
 /** The text of every view, policy and function of the app. */

@@ -8,7 +8,7 @@ import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { jsonMember, jsonText } from "../encode/json";
-import { isInput } from "../encode/origins";
+import { comesFromInput } from "../encode/origins";
 import { storedTable } from "../encode/rows";
 import { namesCaller } from "../encode/session";
 import { tokenIssuerOf } from "../encode/token-issuer";
@@ -47,7 +47,7 @@ export function withChosenRank(
     words.map((key) => {
       if (table !== users || !row || column === undefined) return FALSE;
       const claim = jsonText(context, jsonMember(context, row.get(column).term, key));
-      return terms.and(guard, isInput(context, claim.term), isRank(claim));
+      return terms.and(guard, comesFromInput(context, claim.term), isRank(claim));
     }),
   );
   // A tenant's own row names its owner, who is no plain member.

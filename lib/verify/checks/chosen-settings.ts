@@ -7,7 +7,7 @@ import { relationOf } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { OpaqueConstruct } from "../encode/context";
-import { isInput } from "../encode/origins";
+import { comesFromInput } from "../encode/origins";
 import { settingValue } from "../encode/session";
 import { same } from "../encode/value";
 import { writersOf } from "../inferred/footholds";
@@ -101,7 +101,10 @@ function isChosen(analysis: Analysis, routine: Routine, isPreRequest: boolean, s
     const value = must(steps.at(-1)).run.state.settings.get(setting);
     if (!value) return { context, formula: FALSE };
     const isNew = terms.not(same(context, value, settingValue(context, setting)));
-    return { context, formula: terms.and(succeeds, isNew, isInput(context, value.term), terms.not(value.isNull)) };
+    return {
+      context,
+      formula: terms.and(succeeds, isNew, comesFromInput(context, value.term), terms.not(value.isNull)),
+    };
   };
   return [[], ...writersOf(analysis, reached.reads, SIGNED_IN).map((writer) => [writer])].some((writes) => {
     const found = strangerModel(() => sets(writes));

@@ -1,6 +1,5 @@
 import { must } from "../../core/unreachable";
-import { relationOf, rootOf } from "../../schema/catalog/lookup";
-import type { Catalog, ForeignKey, Relation } from "../../schema/catalog/types";
+import { referrersOf, relationOf, rootOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { references } from "./constraints";
@@ -9,33 +8,9 @@ import { opaqueConstructOf } from "./gaps";
 import type { Assigned, WriteRequest } from "./request";
 import { columnOf, projectRow } from "./rows";
 import { havoc, rowsIn } from "./state";
+import { hasUnfollowedRows, type TableWrite } from "./table-write";
 import { nullOf, same } from "./value";
-import { hasUnfollowedRows, performWrite, type TableWrite } from "./write";
-
-interface Referrer {
-  readonly child: Relation;
-  readonly key: ForeignKey;
-}
-
-const referrersByCatalog = new WeakMap<Catalog, Map<Relation, Referrer[]>>();
-
-/** The enforced foreign keys that refer to a table or its partitions. */
-export function referrersOf(catalog: Catalog, store: Relation): readonly Referrer[] {
-  let byTarget = referrersByCatalog.get(catalog);
-  if (!byTarget) {
-    byTarget = new Map();
-    for (const child of catalog.relations.values()) {
-      const root = rootOf(catalog, child);
-      for (const key of child.foreignKeys) {
-        const isInherited = root !== child && root.foreignKeys.some((other) => other.name === key.name);
-        const target = rootOf(catalog, relationOf(catalog, key.target));
-        if (key.enforced && !isInherited) byTarget.set(target, [...(byTarget.get(target) ?? []), { child, key }]);
-      }
-    }
-    referrersByCatalog.set(catalog, byTarget);
-  }
-  return byTarget.get(store) ?? [];
-}
+import { performWrite } from "./write";
 
 /** CASCADE, SET NULL and SET DEFAULT, which ignore the child's policies. Gives the condition under which they raise. */
 export function runReferentialActions(run: Execution, write: TableWrite, effect: RowEffect, succeeds: Term): Term {
@@ -46,6 +21,9 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
   if (!old) return FALSE;
   let raises = FALSE;
   for (const { child, key } of referrersOf(catalog, store)) {
+    // A partition's copy of its root's key is followed at the root.
+    const root = rootOf(catalog, child);
+    if (root !== child && root.foreignKeys.some(({ name }) => name === key.name)) continue;
     const target = relationOf(catalog, key.target);
     const [before, after] = [projectRow(old, store, target), row && projectRow(row, store, target)];
     const losesKey = after
@@ -58,13 +36,12 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       // Postgres refuses the write while a child row remains. A proof doesn't assume that, but a replay must satisfy
       // it.
       const { state } = run;
-      const childRoot = rootOf(catalog, child);
       const hasChild = (): Term =>
         rowsIn(
           context,
           state,
-          childRoot,
-        )((other) => references(context, key, projectRow(other, childRoot, child), before), context.exists);
+          root,
+        )((other) => references(context, key, projectRow(other, root, child), before), context.exists);
       context.preferGlobally("replayable", () => terms.implies(guard, terms.not(hasChild())));
       continue;
     }

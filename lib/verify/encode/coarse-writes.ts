@@ -6,10 +6,10 @@ import { must } from "../../core/unreachable";
 import { anyRowEffects } from "./any-effects";
 import type { Execution, ProgramPoint } from "./execution";
 import { opaqueConstructOf } from "./gaps";
+import { effectsOfWrite, opaqueWrite } from "./opaque-write";
 import type { WriteOutcome, WriteRequest } from "./request";
 import type { Scope } from "./scope";
 import { writesOf } from "./state";
-import { effectsOfWrite, opaqueWrite } from "./write";
 
 export const TOO_LARGE = "code that is too large to follow";
 

@@ -16,9 +16,9 @@ import { columnIndex, columnOf, makeRow, newRowId, projectRow, type SymbolicRow 
 import type { Scope } from "./scope";
 import { withRow } from "./scope";
 import { rowsIn, type State, withChange, writesOf } from "./state";
+import type { Candidate, TableWrite } from "./table-write";
 import { rowTriggerEffects, runBeforeRowTriggers } from "./triggers";
 import { choose, lazyTuple, nullOf, retyped, same, type Tuple, taintOf, type Value, valuesOf } from "./value";
-import type { Candidate, TableWrite } from "./write";
 
 /** The outcome of writing one row. */
 export interface RowAttempt {

@@ -14,14 +14,14 @@ export function hasOrigin(context: EncodingContext, term: Term, origin: ValueOri
 }
 
 /** Holds when a choice between values falls on one that is computed from the caller's input. */
-export function isInput(context: EncodingContext, term: Term): Term {
+export function comesFromInput(context: EncodingContext, term: Term): Term {
   const { terms } = context;
   if (!hasOrigin(context, term, "input")) return FALSE;
   const [condition, whenTrue, whenFalse] = term.args;
   return context.cached(`is input ${term.id}`, () => {
     if (term.kind === "ite" && condition && whenTrue && whenFalse)
-      return terms.ite(condition, isInput(context, whenTrue), isInput(context, whenFalse));
-    return isCallerChosen(context, term) ? TRUE : terms.or(...term.args.map((arg) => isInput(context, arg)));
+      return terms.ite(condition, comesFromInput(context, whenTrue), comesFromInput(context, whenFalse));
+    return isCallerChosen(context, term) ? TRUE : terms.or(...term.args.map((arg) => comesFromInput(context, arg)));
   });
 }
 

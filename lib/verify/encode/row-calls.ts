@@ -30,9 +30,9 @@ import { codeOf, insideView, storesOf, withTaint } from "./read";
 import { projectRow, someStoredRow, storedTable } from "./rows";
 import type { Scope } from "./scope";
 import { withRow } from "./scope";
+import type { TableWrite } from "./table-write";
 import { familyOf } from "./types";
 import type { SymbolicSet, Tuple, Value } from "./value";
-import type { TableWrite } from "./write";
 
 const raisingRoutines = new WeakMap<Body, boolean>();
 

@@ -5,8 +5,8 @@ import type { Execution, RowEffect } from "./execution";
 import { opaqueConstructOf } from "./gaps";
 import { withinBound } from "./read";
 import { projectRow } from "./rows";
+import type { TableWrite } from "./table-write";
 import { triggersOn } from "./triggers";
-import type { TableWrite } from "./write";
 
 /**
  * An update that moves a row to another partition fires the delete and insert triggers, which are treated as opaque,

@@ -12,6 +12,7 @@ import type { Execution, ProgramPoint } from "./execution";
 import { holds } from "./expression";
 import { opaqueConstructOf } from "./gaps";
 import { hoist } from "./hoist";
+import { opaqueWrite } from "./opaque-write";
 import { pick } from "./pick";
 import { passesPolicies } from "./policies";
 import { queryRows } from "./query";
@@ -24,7 +25,7 @@ import { havoc, rowsIn } from "./state";
 import type { SymbolicSet, Tuple } from "./value";
 import { chooseTuple, lazyTuple, nullOf } from "./value";
 import { proposedRow, withPrivileges } from "./view-write";
-import { opaqueWrite, writeRelation } from "./write";
+import { writeRelation } from "./write";
 
 /** One row of the original statement, for which the rules fire. */
 interface RuleRow {

@@ -19,6 +19,8 @@ import { once } from "./request";
 import { columnIndex, columnOf, projectRow } from "./rows";
 import type { CallOutcome, Scope } from "./scope";
 import { deferredError, deferredValue, isIrrelevant, summarise } from "./summaries";
+import type { Candidate, TableWrite } from "./table-write";
+import { hasUnfollowedRows } from "./table-write";
 import { TYPE } from "./types";
 import type { Value } from "./value";
 import {
@@ -32,8 +34,6 @@ import {
   type Tuple,
   valuesOf,
 } from "./value";
-import type { Candidate, TableWrite } from "./write";
-import { hasUnfollowedRows } from "./write";
 
 export interface LiveTrigger {
   /** The trigger's relation. NEW and OLD have that relation's column order. */

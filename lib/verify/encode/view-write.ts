@@ -8,6 +8,7 @@ import type { Execution, ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
 import { opaqueConstructOf } from "./gaps";
 import { defaultValue } from "./new-row";
+import { effectsOfWrite, opaqueWrite } from "./opaque-write";
 import { pick } from "./pick";
 import { queryRows } from "./query";
 import { codeOf, insideView } from "./read";
@@ -27,7 +28,7 @@ import { withRow } from "./scope";
 import { havoc, type State } from "./state";
 import { fire, fireStatementTriggers, type LiveTrigger, triggersOn } from "./triggers";
 import { choose, chooseTuple, fieldsOf, lazyTuple, type SymbolicSet, type Tuple } from "./value";
-import { effectsOfWrite, opaqueWrite, performWrite } from "./write";
+import { performWrite } from "./write";
 
 /** A write to a view goes to its INSTEAD OF triggers or else to the one relation below it, with the owner's rights. */
 export function writeThroughView(run: Execution, request: WriteRequest, point: ProgramPoint): WriteOutcome {
