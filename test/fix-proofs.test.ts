@@ -59,6 +59,18 @@ test.each([
   expect(results.find((cell) => cellName(cell) === "notes insert")?.access === "same").toBe(isSame);
 });
 
+test("an admin test that casts a claim is kept for admins, though a malformed token would make it raise", async () => {
+  const { counts, migration } = await fix(
+    `create function is_admin() returns boolean language sql stable as
+       $$ select coalesce(auth.jwt() -> 'app_metadata' -> 'admin', 'false')::boolean $$;
+     create table secrets (id int primary key, body text); alter table secrets enable row level security;
+     create policy admins on secrets using (is_admin());
+     create table country (id int primary key, name text);`,
+  );
+  expect(counts.advice).toBe(0);
+  expect(migration).toMatch(/^create policy country_all_admin/m);
+});
+
 test("conditions are written so that Postgres accepts them", async () => {
   const { counts, migration } = await fix(
     `create type level as enum ('free', 'pro');

@@ -12,6 +12,8 @@ import { cellKey } from "./verify/patch-verifier";
 
 /** How many of a cause's cells a round rechecks. A remedy that mends a few tends to mend all. */
 const SAMPLED_CELLS = 2;
+/** A larger sample costs about as much as the whole check, which follows anyway. */
+const MAX_SAMPLE = 80;
 
 /** A quick pass over some cells follows no foreign key's action. */
 export function isSampled({ subject }: FixTarget): boolean {
@@ -50,11 +52,13 @@ export class Outcomes extends Map<FixTarget, FixOutcome> {
       return moved.has(choice) ? [...failed, ...choice.targets] : failed.filter(isReached);
     });
     for (const target of stale.flat()) this.delete(target);
-    return stale.flatMap((targets) => {
+    const sample = stale.flatMap((targets) => {
       const cells = targets.filter(isSampled).map(({ subject }) => cellOfSubject(subject));
       // Cells of different commands tend to ask different things of a remedy.
       const varied = cells.filter(({ command }, at) => cells.findIndex((one) => one.command === command) === at);
       return varied.slice(0, SAMPLED_CELLS).map(cellKey);
     });
+    const distinct = [...new Set(sample)];
+    return distinct.filter((_, at) => at % Math.ceil(distinct.length / MAX_SAMPLE) === 0);
   }
 }

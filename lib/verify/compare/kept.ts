@@ -1,6 +1,7 @@
 import { COMMANDS } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
+import type { Expr } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -8,7 +9,10 @@ import { objectOf } from "../checks/cache/dependencies";
 import { QueryCache } from "../checks/cache/query-cache";
 import { isExempt, permits, permitsUpdate } from "../checks/rule";
 import type { Analysis, Cell } from "../checks/types";
+import type { EncodingContext } from "../encode/context";
+import { holds } from "../encode/expression";
 import { projectRow } from "../encode/rows";
+import { callerScope } from "../encode/scope";
 import { same } from "../encode/value";
 import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import { SchemaComparison } from "./comparison";
@@ -25,6 +29,8 @@ export interface KeptOptions {
    * lines too. If it returns undefined, the cell's rule applies.
    */
   readonly rule: (cell: Cell) => Condition | undefined;
+  /** Tests of the caller that `before` already makes. Callers whose claims make one of them raise are left out. */
+  readonly assumedToRun: readonly Expr[];
   /** Routes that need not be kept, and get no answer. */
   readonly isConceded: (route: ComparedRoute) => boolean;
   /** Routes that may stay unproved. Once a few of them have, the others are only compared by their definitions. */
@@ -108,9 +114,15 @@ function cellsOf({ schema, intent }: Analysis): Cell[] {
 function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): RequiredAccess {
   const isTrusted = (entry: EntryPoint): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
   const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
+  // Encoding a test in the subject puts its casts among those that are taken to succeed.
+  const assumeCasts = (context: EncodingContext): unknown =>
+    context.cached("assumed to run", () =>
+      options.assumedToRun.map((test) => holds(test, { ...callerScope(context), seesAll: true })),
+    );
   return {
     isByRoute: true,
     read(context, entry, cell, row, column): Term {
+      assumeCasts(context);
       if (isTrusted(entry)) return TRUE;
       const visible = options.rule(cell) && isDirect(schema, entry, cell.table, "select") ? [] : cell.intent.visible;
       const audiences = visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
@@ -121,6 +133,7 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Req
       );
     },
     write(context, entry, write): Term {
+      assumeCasts(context);
       const { command, old, new: row } = write;
       const table = rootOf(schema.catalog, write.table);
       const own = intent.tables.get(table.oid);

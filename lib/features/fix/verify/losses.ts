@@ -13,6 +13,7 @@ import type { ExampleRefusal } from "../../../verify/compare/decision";
 import type { Access } from "../../../verify/compare/dependencies";
 import { accessNotKept } from "../../../verify/compare/kept";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
+import { adminTestOf } from "../remedies/admins";
 import { invokerTriggersWriting } from "../remedies/triggers";
 import type { Concession } from "../remedy";
 import { onRow } from "../sql/row-references";
@@ -69,8 +70,10 @@ export async function lossesIn(
   const isTolerated = (entry: EntryPoint, isCertain: boolean): boolean =>
     isSideEffect({ entry, isCertain }) && !isEdited(entry);
   const rules = await concededRules(before, concessions);
+  const admin = adminTestOf(before);
   const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
     rule: (cell) => rules.get(cellKey(cell)),
+    assumedToRun: admin ? [admin.expr] : [],
     isConceded: ({ entry, role, cell }) =>
       (!withSideEffects && isTolerated(entry, true)) ||
       concessions.some((given) => given.kind === "route" && given.covers(entry, role, cell)),

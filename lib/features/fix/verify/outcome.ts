@@ -1,25 +1,21 @@
 /** What became of one finding, and of every cell, in a changed schema. */
 
 import { quoteIdent } from "../../../core/sql/quote";
-import type { CellResult, Command, ReportedFinding, Verdict } from "../../../core/types";
+import type { CellResult, ReportedFinding, Verdict } from "../../../core/types";
 import { must } from "../../../core/unreachable";
 import { lockoutNotices } from "../../../diagnose/findings/lockout";
 import type { FixSubject } from "../../../diagnose/findings/subject";
 import { describeCause } from "../../../diagnose/findings/unknown";
-import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { SqlOutcome as Answer } from "../../../schema/connection";
-import { checkCascade } from "../../../verify/checks/cascades";
-import { checkCell } from "../../../verify/checks/cell";
 import { CellVerifier } from "../../../verify/checks/cell-verifier";
 import { memoized } from "../../../verify/checks/memo";
-import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
+import type { Analysis, Counterexample } from "../../../verify/checks/types";
 import { bodyOfScript } from "../../../verify/replay/script";
-import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { entryKey } from "../../../verify/routes/entry-points";
-import { Routes } from "../../../verify/routes/routes";
 import { cellOfSubject } from "../remedy";
 import type { CellChange, Retry } from "../types";
 import { Counterparts } from "./counterparts";
+import { isRouteDecided } from "./own-route";
 import { cellKey, type VerifiedCell, type VerifiedSchema } from "./patch-verifier";
 
 /** A finding that is to be fixed. */
@@ -158,58 +154,6 @@ export async function fixOutcomeOf(
 function inWords({ error: { message } }: Extract<Answer, { ok: false }>): string {
   if (message.startsWith("The attack did not work")) return `${message}.`;
   return message === "The caller was not refused" ? "Postgres accepts the statement." : `ERROR: ${message}`;
-}
-
-/** Routes restricted to the steps of one attack. */
-class OneRoute extends Routes {
-  constructor(
-    { schema, intent }: Analysis,
-    private readonly last: EntryPoint | null,
-    private readonly first: EntryPoint | null,
-  ) {
-    super(schema, intent.callers.roles);
-  }
-
-  override to(table: Relation, command: Command): EntryPoint[] {
-    return super.to(table, command).filter((entry) => isSameStep(entry, this.last));
-  }
-
-  override writing(tables: ReadonlySet<Oid>): EntryPoint[] {
-    return super.writing(tables).filter((entry) => isSameStep(entry, this.first));
-  }
-}
-
-function isSameStep(a: EntryPoint, b: EntryPoint | null): boolean {
-  const parts = (entry: EntryPoint): unknown[] => [
-    entry.kind,
-    entry.kind === "call" ? entry.routine : entry.relation,
-    "command" in entry && entry.command,
-  ];
-  return b !== null && parts(a).every((part, index) => part === parts(b)[index]);
-}
-
-/** If another route keeps the cell UNKNOWN, the attack's own route must still be proved closed. */
-async function isRouteDecided(
-  analysis: Analysis,
-  cell: Cell,
-  counterexample: Counterexample,
-  forward: Counterparts,
-): Promise<boolean> {
-  const [last, first] = [
-    forward.entry(counterexample.entry),
-    counterexample.escalation && forward.entry(counterexample.escalation.entry),
-  ];
-  const verifier = new CellVerifier(
-    { ...analysis, routes: new OneRoute(analysis, last, first), memo: new Map() },
-    cell,
-  );
-  if (counterexample.cause !== "cascade") await checkCell(verifier);
-  else if (last) await checkCascade(verifier, last);
-  // A copy that another user's step leaves is a route apart from a read that writes nothing.
-  const { entry, setup, escalation } = counterexample;
-  const isPlainRead =
-    entry.effects.writes.size === 0 && !entry.effects.anything && (setup.length === 0 || escalation !== null);
-  return !verifier.fault && verifier.undecided.every(({ path }) => isPlainRead && path?.kind === "copy");
 }
 
 const HARM: Readonly<Record<Verdict, number>> = { ISOLATED: 0, UNKNOWN: 1, BROKEN: 2, VULNERABLE: 2 };
