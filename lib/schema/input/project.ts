@@ -149,7 +149,10 @@ export function assemble(listing: FileListing): OpenedProject {
   };
   const pickedPaths = inApplyOrder([...new Set(listing.picked)]);
   const paths = [...found, ...pickedPaths];
-  const selection = selectFiles(folder, found);
+  const planned = paths
+    .filter((path) => SQITCH_PLAN.test(path))
+    .flatMap((path) => sqitchScripts(read(path).text).map((script) => path.replace(/sqitch\.plan$/, () => script)));
+  const selection = selectFiles(folder, found, planned);
   const leftOut = selection.leftOut.map(({ path, why }) => ({ path: nameOf(path), why }));
   const used = [
     ...selection.used,
@@ -171,17 +174,15 @@ export function assemble(listing: FileListing): OpenedProject {
     ...CONFIG_NAMES.flatMap((name) => configs.filter((path) => path.endsWith(name))),
   ][0];
   const config = configPath === undefined ? undefined : readSupabaseConfig(read(configPath));
-  const planned = paths
-    .filter((path) => SQITCH_PLAN.test(path))
-    .flatMap((path) => sqitchScripts(read(path).text).map((script) => path.replace(/sqitch\.plan$/, () => script)));
   const functions = paths.filter(isAtHome).flatMap((path) => EDGE_FUNCTION.exec(`${folder}/${path}`)?.[2] ?? []);
   const files = inPlanOrder(inConfiguredOrder(used, config), planned).map(read);
   const beside = filesBesideMigrations(selection, paths, folder, read);
+  const looseFiles = [...(beside.looseFiles ?? []), ...(config?.buckets ? [config.buckets] : [])];
   return {
     ok: true,
     files,
     intent: intent === undefined ? undefined : read(intent),
-    options: { ...optionsOf(config, functions), ...beside },
+    options: { ...optionsOf(config, functions), ...beside, ...(looseFiles.length > 0 && { looseFiles }) },
     config: configPath === undefined ? undefined : nameOf(configPath),
     ...(app.sources.length > 0 && { sources: app.sources }),
     leftOut: [...leftOut.filter(({ path }) => !beside.looseFiles?.some(({ name }) => name === path)), ...app.leftOut],

@@ -13,6 +13,8 @@ test.each([
   ["Drizzle", "drizzle/0000_a drizzle/migrations/0001_b", "drizzle/seed scripts/x"],
   ["Prisma", "prisma/migrations/1_a/migration prisma/migrations/2_test/migration", "prisma/migrations/1_a/down"],
   ["Flyway", "beforeMigrate z/V1__a V1_1__b V1.2__c a/V2__d V10__e afterVersioned R__B R__a R__seed afterMigrate", ""],
+  ["Flyway's seeds and other callbacks", "V1__a seed/R__b afterMigrate__seed", "z/afterUndo afterMigrateError"],
+  ["what Supabase runs", "supabase/migrations/1_a.up supabase/migrations/2_b.undo", "supabase/migrations/1_a.down"],
   ["Postgrator", "001.do.users", "001.undo.users"],
   ["Supabase's roles", "supabase/roles supabase/migrations/1", "supabase/other"],
   ["a monorepo", "packages/db/supabase/migrations/1", "packages/web/report"],
@@ -50,11 +52,11 @@ test("two projects are never merged, nor one of them picked", () => {
   );
 });
 
-test("Sqitch's plan gives the order, with the earlier form of a reworked change", () => {
+test("Sqitch's plan gives the files and their order, with the earlier form of a reworked change", () => {
   const plan =
-    "%project=a\n\nusers 2024 A <a> # x\nadmin [users] 2024 A <a>\n@v1 2024 A <a>\nusers [users@v1] 2024 A <a>";
-  const scripts = ["db/deploy/users@v1.sql", "db/deploy/admin.sql", "db/deploy/users.sql"];
-  const entries = [...scripts, "db/revert/users.sql", "db/sqitch.plan"].map((path) => ({
+    "%project=a\n\nusers 2024 A <a> # x\nseed_admin [users] 2024 A <a>\n@v1 2024 A <a>\nusers [users@v1] 2024 A <a>";
+  const scripts = ["db/deploy/users@v1.sql", "db/deploy/seed_admin.sql", "db/deploy/users.sql"];
+  const entries = [...scripts, "db/deploy/unplanned.sql", "db/revert/users.sql", "db/sqitch.plan"].map((path) => ({
     path,
     bytes: Buffer.from(plan),
   }));

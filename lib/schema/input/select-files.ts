@@ -1,7 +1,7 @@
 /** Chooses, from the SQL files below a folder, those that build its schema, and puts them in order. */
 
 import { SeveralProjects } from "./error";
-import { inApplyOrder } from "./file-order";
+import { inApplyOrder, isFlywayFile } from "./file-order";
 
 export interface FileSelection {
   /** Relative to the folder, with forward slashes, in the order in which they apply. */
@@ -27,14 +27,27 @@ const FOLDER_KINDS: readonly (readonly [RegExp, string])[] = [
   [/^(seeds?|seeders)$/, "seed"],
 ];
 
-/** `folder` is absolute, with forward slashes, so that a layout is known even when the folder is part of it. */
-export function selectFiles(folder: string, found: readonly string[]): FileSelection {
+/** Flyway's callbacks for commands other than a `migrate` that succeeds. */
+const OTHER_CALLBACK = /^(before|after)(each)?((undo|clean|repair|info)(statement)?(error)?|\w*error)(__.*)?$/;
+
+const deployFolderOf = (script: string): string => script.slice(0, script.search(/(?<=(^|\/)deploy\/)/));
+
+/**
+ * `folder` is absolute, with forward slashes, so that a layout is known even when the folder is part of it. `planned`
+ * lists the scripts that Sqitch's plans name.
+ */
+export function selectFiles(folder: string, found: readonly string[], planned: readonly string[] = []): FileSelection {
   const paths = found.filter((path) => /\.sql$/i.test(path));
   const all = new Set(paths.map((path) => path.toLowerCase()));
   const sorted = inApplyOrder(paths);
-  // Supabase applies every file in `schemas`, so a `seeds.sql` there is part of the schema.
-  const whyNot = (path: string): string | undefined =>
-    SCHEMAS_LAYOUT.test(`${folder}/${path}`) ? undefined : notSchema(path.toLowerCase(), all);
+  const deployed = [...new Set(planned.filter((path) => paths.includes(path)).map(deployFolderOf))];
+  const whyUnplanned = (path: string): string | undefined =>
+    !planned.includes(path) && deployed.some((prefix) => path.startsWith(prefix)) ? "not in sqitch.plan" : undefined;
+  const whyNot = (path: string): string | undefined => {
+    const why = notSchema(path.toLowerCase(), all);
+    if (why === undefined) return whyUnplanned(path);
+    return planned.includes(path) || isRunAnyway(folder, path, why, paths) ? undefined : why;
+  };
   const candidates = sorted.filter((path) => whyNot(path) === undefined);
   const migrations = inBestLayout(folder.replace(/\/$/, ""), candidates);
   // The Supabase CLI applies `roles.sql` before any migration.
@@ -46,6 +59,16 @@ export function selectFiles(folder: string, found: readonly string[]): FileSelec
     .filter((path) => !isUsed.has(path))
     .map((path) => ({ path, why: whyNot(path) ?? OUTSIDE_MIGRATIONS }));
   return { used, leftOut };
+}
+
+/** Whether a tool applies a file although its name says that it is no migration. */
+function isRunAnyway(folder: string, path: string, why: string, paths: readonly string[]): boolean {
+  if (SCHEMAS_LAYOUT.test(`${folder}/${path}`) || (why === "seed" && isFlywayFile(path))) return true;
+  // Supabase runs every numbered file. It refuses two with one number, so such a pair is another tool's.
+  const versionOf = (file: string): string | undefined =>
+    /^.*\/supabase\/migrations\/\d+_(?=[^/]+$)/.exec(`${folder}/${file}`)?.[0];
+  const version = versionOf(path);
+  return version !== undefined && !paths.some((other) => other !== path && versionOf(other) === version);
 }
 
 /**
@@ -90,6 +113,7 @@ function notSchema(path: string, all: ReadonlySet<string>): string | undefined {
 
   if (/(^|\.)(down|rollback|revert|undo)$|^\d+\.(undo|down)\.|^u\d[\d._]*__/.test(stem) || undoesSibling(path, all))
     return "rollback";
+  if (OTHER_CALLBACK.test(stem)) return "a callback that migrating doesn't run";
   if (/\.(test|spec)$/.test(stem)) return "test";
   if (/\.seed$/.test(stem)) return "seed";
   if (/^(v?\d|r__)/.test(stem)) return undefined;

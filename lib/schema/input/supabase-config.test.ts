@@ -64,3 +64,10 @@ test.each(["supabase/", ""])("config.jsonc outranks config.toml in %j", (folder)
   const project = openProject(Object.entries(files).map(([path, text]) => ({ path, bytes: Buffer.from(text) })));
   expect(project).toMatchObject({ options: { exposedSchemas: ["public", "new"] }, files: [{ text: "select 1" }] });
 });
+
+test("a public bucket becomes SQL on its own line", () => {
+  const text = "[storage.buckets.own]\npublic = false\n[storage.buckets.docs]\npublic = true";
+  expect(readSupabaseConfig({ name: "config.toml", text }).buckets?.text).toMatch(
+    /^\n\ninsert [^;]*'docs', true[^;]*;$/,
+  );
+});

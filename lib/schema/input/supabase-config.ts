@@ -5,6 +5,7 @@
  */
 import { isSupportedVersion } from "../../core/postgres-version";
 import type { ServerSettings } from "../../core/request";
+import { quoteLiteral } from "../../core/sql/quote";
 import type { SourceFile } from "../../core/types";
 import { invalidSetting, isConfigSection, parseConfigFile } from "./config-file";
 
@@ -17,6 +18,8 @@ export interface SupabaseConfig {
   readonly edgeFunctions: readonly string[];
   /** The order of declarative schema files, as patterns relative to the `supabase` folder. */
   readonly schemaPaths: readonly string[];
+  /** SQL that creates its public buckets, as `supabase seed buckets` does. Each statement is on its bucket's line. */
+  readonly buckets: SourceFile | undefined;
 }
 
 /** Looks up a dotted key in the local project, or in a remote, which inherits what it doesn't override. */
@@ -51,7 +54,26 @@ export function readSupabaseConfig(file: SourceFile): SupabaseConfig {
     settings: Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)),
     edgeFunctions: isConfigSection(config.functions) ? Object.keys(config.functions) : [],
     schemaPaths: namesAt(file, local, "db.migrations.schema_paths") ?? [],
+    buckets: publicBuckets(file, environments),
   };
+}
+
+function publicBuckets({ name, text }: SourceFile, environments: readonly Environment[]): SourceFile | undefined {
+  const ids = environments.flatMap((at) => {
+    const buckets = at("storage.buckets");
+    return Object.entries(isConfigSection(buckets) ? buckets : {}).flatMap(([id, one]) =>
+      valueAt(one, "public") ? id : [],
+    );
+  });
+  if (ids.length === 0) return undefined;
+  const lines = text.split("\n");
+  const sql = lines.map(() => "");
+  for (const id of new Set(ids)) {
+    const at = lines.findIndex((line) => line.includes(`buckets.${id}]`) || line.includes(`"${id}"`));
+    const values = `(${quoteLiteral(id)}, ${quoteLiteral(id)}, true)`;
+    sql[Math.max(at, 0)] += `insert into storage.buckets (id, name, public) values ${values} on conflict do nothing;`;
+  }
+  return { name, text: sql.join("\n").trimEnd() };
 }
 
 /** Anonymous sign-ins and third-party providers give out `authenticated` tokens without a sign-up. */

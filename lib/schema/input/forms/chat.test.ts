@@ -45,6 +45,10 @@ test.each([
   ["inline code", `Then run \`${HIDDEN}\`.`],
   ["a shell command", `\`\`\`bash\npsql -c "${HIDDEN}"\n\`\`\``],
   ["a diff", '```diff\n+create policy "a b" on notes for select using (true);\n```'],
+  ["several lines of a diff", "```diff\n+create policy a\n+  on notes using (true);\n```"],
+  ["joined strings", '```js\nrun("create policy a " +\n  "on notes using (true)")\n```'],
+  ["a grant of a role", "Then run `grant service_role to authenticated`."],
+  ["a change of a bucket", "Then run `update storage.buckets set public = true`."],
   ["a list item", "- grant select on notes to anon;"],
   ["a table", "| 1 | create view v as select * from notes; |"],
   ["a capitalised statement", "Create policy a on notes\nusing (true);"],
@@ -57,4 +61,13 @@ test.each([
   `\`\`\`sql\n${HIDDEN};\n\`\`\`\nThe line \`${HIDDEN}\` turns it off.`,
 ])("prose is no omission: %j", (text) => {
   expect(omissionsIn(ANSWER + text)).toEqual([]);
+});
+
+test.each([
+  ["## Rollback", ["select 1"]],
+  ["**To undo this change:**", ["select 1"]],
+  ["Revert the old policy:", ["select 1", HIDDEN]],
+])("after %j, the statements are %j", (heading, statements) => {
+  const text = `${ANSWER}${heading}\n\`\`\`sql\n${HIDDEN};\n\`\`\``;
+  expect([statementsIn(text), omissionsIn(text)]).toEqual([statements, []]);
 });

@@ -13,6 +13,10 @@ const SQL_LANGUAGE = /sql|^postgres|^pg/i;
 /** A block in one of these languages may hold a policy export, which an earlier pass has turned into SQL. */
 const DATA_LANGUAGE = /^(|text|txt|plain|plaintext|json|csv|tsv|md|markdown)$/i;
 
+/** A heading or a lead-in which says that the next block takes the others back, as a "down" marker does. */
+const INTRODUCES_ROLLBACK =
+  /^(?:(?:roll ?back|down|undo)(?: (?:migration|script|plan|sql))?|(?:if you (?:need|want) )?to (?:roll(?: it| this)? ?back|undo|revert)(?: (?:it|this|that|(?:this|these|the) (?:changes?|migration)))?(?: later)?(?:,? run)?)(?: \([\w ]*\))?$/i;
+
 /** Every word with which Postgres's grammar starts a statement. */
 const VERBS = `abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate
   declare delete discard do drop end execute explain fetch grant import insert listen load lock merge move notify
@@ -24,6 +28,7 @@ export function withoutProse(given: SourceText, notes: InputNotes): SourceText {
   const source = withoutContainers(given);
   const { text } = source;
   const kept: Segment[] = [];
+  const rollbacks: Segment[] = [];
   let proseFrom = 0;
   visitLineStarts(text, ({ at }) => {
     FENCE.lastIndex = at;
@@ -34,8 +39,9 @@ export function withoutProse(given: SourceText, notes: InputNotes): SourceText {
     kept.push(...statementsAmongProse(text, proseFrom, at));
     const first = nextToken(text.slice(0, end), start);
     const isData = DATA_LANGUAGE.test(language);
+    const isRollback = kept.length > 0 && INTRODUCES_ROLLBACK.test(lastLineOf(text.slice(proseFrom, at)));
     if (SQL_LANGUAGE.test(language) || (isData && first && startsStatement(text, first.start)))
-      kept.push({ start, end });
+      (isRollback ? rollbacks : kept).push({ start, end });
     else if (isData) kept.push(...statementsAmongProse(text, start, end));
     else notes.report("info", `This ${language} block is not SQL, so it was left out.`, source.locate(at, start));
     proseFrom = next;
@@ -43,9 +49,22 @@ export function withoutProse(given: SourceText, notes: InputNotes): SourceText {
   });
   if (proseFrom === 0) return given;
   kept.push(...statementsAmongProse(text, proseFrom, text.length));
-  const which = reportUnappliedSql(source, kept, notes) ? "Its SQL blocks were" : "All of its SQL was";
+  const read = [...kept, ...rollbacks].sort((a, b) => a.start - b.start);
+  const isPartial = reportUnappliedSql(source, read, notes);
+  const which =
+    rollbacks.length > 0
+      ? "Its SQL blocks, but for the rollback, were"
+      : isPartial
+        ? "Its SQL blocks were"
+        : "All of its SQL was";
   notes.assumptions.add(`${source.name} is Markdown. ${which} applied, in order, and its prose was left out.`);
   return source.rewritten(kept.flatMap((piece) => [piece, { start: piece.end, end: piece.end, text: "\n;\n" }]));
+}
+
+/** The last line of some prose, without the marks of a heading, a number or emphasis. */
+function lastLineOf(prose: string): string {
+  const text = prose.trimEnd();
+  return /[a-z](?:.*[a-z)])?/i.exec(text.slice(text.lastIndexOf("\n") + 1).slice(0, 200))?.[0] ?? "";
 }
 
 /**

@@ -1,6 +1,7 @@
 /** Many migration tools keep a migration and its rollback in one file, and mark the two with comments. */
 
-import { nextToken } from "../../../core/sql/tokens";
+import { isWord, nextToken } from "../../../core/sql/tokens";
+import { isFlywayFile } from "../file-order";
 import type { Segment, SourceText } from "../source";
 import type { InputNotes } from "./notes";
 
@@ -15,7 +16,7 @@ interface Marker {
 }
 
 /** Play's evolutions start a comment with `#`. */
-const COMMENT_LINE = /^[ \t]*(?:--|#(?= ---|[ \t]*!(?:Ups|Downs))).*/gm;
+const COMMENT_LINE = /^[ \t]*(?:(?:--|#(?= ---|[ \t]*!(?:Ups|Downs))).*|\/\*[\w \t*=:()-]{2,80}\*\/[ \t]*$)/gm;
 
 /** Each pattern matches the text of a comment, and captures the direction. */
 const PAIRED = [
@@ -24,10 +25,12 @@ const PAIRED = [
   // node-pg-migrate
   /^(up|down)\s+migration\b/i,
   // Play, shmig, rambler and the many tools whose marker is the bare word.
-  /^(?:(?:migrate|migration|rambler)[\s:]+)?[!@+/[]*(up|down)s?[\]:]?$/i,
+  /^(?:(?:migrate|migration|rambler)[\s:]+)?[!@+/[]*(up|down)s?(?:\s*\([\w ]*\))?[\]:]?$/i,
   // Atlas
   /^(migration|down)\.sql$/,
 ];
+/** Other words for "down". They are common in plain comments, so they count only after an "up" marker. */
+const SYNONYM = /^(?:migrate[\s:]+)?[!@+[]*(?:roll ?back|undo|revert)(?: migration)?(?:\s*\([\w ]*\))?[\]:]?$/i;
 /** tern, and MyBatis or dbdeploy. */
 const UNPAIRED = /^(create above \/ drop below|\/\/\s*@undo)$/i;
 
@@ -36,27 +39,40 @@ const COMMENTED_OUT = /^\s*(?:--[ \t]*|\/\*\s*)(?:drop|alter|delete|revoke)\s[^\
 
 /** Supabase's CLI runs the whole file. */
 const RUN_WHOLE = /(^|\/)supabase\/migrations\//;
+/** So do the tools that lay out their files in these ways, and so there a plain comment marks nothing. */
+const HAS_NO_MARKERS = /(^|\/)(prisma\/migrations|drizzle)\/|(^|[/._-])up\.sql$/;
 
 export function withoutDownSections(source: SourceText, notes: InputNotes): SourceText {
   const { text } = source;
-  const markers = RUN_WHOLE.test(source.name) ? [] : markersIn(text);
+  const hasNoMarkers = HAS_NO_MARKERS.test(source.name) || isFlywayFile(source.name);
+  const markers = RUN_WHOLE.test(source.name)
+    ? []
+    : markersIn(text).filter(({ isToolSpecific }) => isToolSpecific || !hasNoMarkers);
   const hasUp = markers.some(({ isDown }) => !isDown);
   const edits = markers.flatMap(({ start, end, isDown, standsAlone, isToolSpecific }, at): Segment[] => {
     if (!isDown) return [{ start, end, text: "" }];
     const next = markers[at + 1];
     const section = { start, end: next?.start ?? text.length, text: "\n" };
     const location = source.locate(start, end);
-    if (!nextToken(text.slice(end, section.end), 0)) return [section];
+    const first = nextToken(text.slice(end, section.end), 0);
+    if (!first) return [section];
     if (!isToolSpecific && COMMENTED_OUT.test(text.slice(end, section.end))) {
       const message =
         'The SQL after this "down" marker starts commented out, so the marker was taken for a note, and what follows was applied.';
-      notes.report("warning", message, location);
+      if (hasUp && isWord(first, "drop", "revoke"))
+        notes.reportOmission({ message: `${message} If it is a rollback, remove it.`, location, table: null });
+      else notes.report("warning", message, location);
       return [];
     }
     if (!hasUp && !standsAlone) {
       const message = 'This looks like a "down" marker, but the file has no "up" marker, so what follows was applied.';
       notes.report("warning", message, location);
       return [];
+    }
+    if (!isToolSpecific && !next && !nextToken(text.slice(0, start), 0)) {
+      const message =
+        'All the SQL of this file follows this "down" marker, and was left out. If it is no rollback, remove the marker.';
+      notes.reportOmission({ message, location, table: null });
     }
     if (next?.isDown) {
       const message =
@@ -71,11 +87,16 @@ export function withoutDownSections(source: SourceText, notes: InputNotes): Sour
 
 /** The markers outside strings, function bodies and block comments. */
 function markersIn(text: string): Marker[] {
+  let followsUp = false;
   const markers = [...text.matchAll(COMMENT_LINE)].flatMap(({ 0: line, index: start }): Marker[] => {
-    const comment = trimDecoration(line);
+    const comment = trimDecoration(line.replace(/^\s*\/\*(.*)\*\/\s*$/, "$1"));
     const standsAlone = UNPAIRED.test(comment);
-    const direction = standsAlone ? "down" : PAIRED.flatMap((pattern) => pattern.exec(comment)?.[1] ?? [])[0];
-    const isToolSpecific = standsAlone || /^(\+|!|migrate:)|\.sql$/.test(comment);
+    const direction =
+      standsAlone || (followsUp && SYNONYM.test(comment))
+        ? "down"
+        : PAIRED.flatMap((pattern) => pattern.exec(comment)?.[1] ?? [])[0];
+    if (direction) followsUp = /^(up|migration)/i.test(direction) && !comment.startsWith("+");
+    const isToolSpecific = standsAlone || /^(\+|!|migrate:|\w+\.sql$)/.test(comment);
     return direction
       ? [{ start, end: start + line.length, isDown: /^down/i.test(direction), standsAlone, isToolSpecific }]
       : [];

@@ -15,6 +15,9 @@ test.each([
   ["-- ==== UP ====", "-- ==== DOWN ===="],
   ["-- migration.sql --", "-- down.sql --"],
   ["-- tern", "---- create above / drop below ----"],
+  ["/* Up */", "/* Down */"],
+  ["-- UP (apply)", "-- DOWN (rollback)"],
+  ["-- Up", "-- Rollback"],
   ["-- MyBatis", "-- //@UNDO"],
 ])("after %s, the down section is left out, and the report says so", (up, down) => {
   expect(read(`${up}\nselect 1;\n${down}\nselect 2;`)).toEqual({
@@ -29,6 +32,9 @@ test.each([
   ["in a block comment", "-- Up\nselect 1;\n/*\n-- Down\nselect 3;\n*/ select 2;", undefined],
   ["over a rollback that is commented out", "-- Up\nselect 1;\n-- Down\n-- drop table a;\nselect 2;", undefined],
   ["in a string", "-- migrate:up\nselect '\n-- migrate:down\n';\nselect 2;", undefined],
+  ["that is another word, with no up", "select 1;\n-- Rollback\nselect 2;", undefined],
+  ["that Flyway runs", "-- Up migration\nselect 1;\n-- Down migration: see U2__a.sql\nselect 2;", "db/V2__a.sql"],
+  ["that Prisma runs", "-- Up\nselect 1;\n-- Down\nselect 2;", "prisma/migrations/1_votes/migration.sql"],
   ["that Supabase runs", "-- migrate:up\nselect 1;\n-- migrate:down\nselect 2;", "supabase/migrations/1.sql"],
 ])("a down mark %s hides nothing", (_, text, name) => {
   expect(read(text, name).kept.at(-1)).toBe("select 2");
@@ -41,4 +47,11 @@ test("a down section may come first", () => {
 test("concatenated migrations that have no up marker block proofs", () => {
   const text = "select 1;\n---- create above / drop below ----\nselect 2;\n".repeat(2);
   expect(readSchema({ files: [{ name: "all.sql", text }] }).notes.omissions).toMatchObject([{ location: { line: 2 } }]);
+});
+
+test.each([
+  ["a rollback that is partly commented out", "-- Up\nselect 1;\n-- Down\n-- drop table a;\ndrop policy b on c;"],
+  ["a down marker above all the SQL", "-- Up migration\n-- Down migration: there is none\nselect 1;"],
+])("%s blocks proofs", (_, text) => {
+  expect(readSchema({ files: [{ name: "1.sql", text }] }).notes.omissions).toHaveLength(1);
 });

@@ -12,19 +12,25 @@ const PRIVILEGE = "(?:all|select|insert|update|delete|execute|usage)";
 /** Enough of a statement that could widen access to tell it from a sentence. A space stands for any blanks. */
 const MAY_WIDEN_ACCESS = new RegExp(
   String.raw`\b(?:${[
-    `(?:create|alter) policy ${PART} on ${NAME} (?:as|for|to|using|with)\\b`,
+    `(?:create|alter) policy ${PART} on ${NAME}(?: (?:as|for|to|using|with)\\b|;)`,
     `drop policy (?:if exists )?${PART} on ${NAME}`,
     `create (?:or replace )?(?:function|procedure) ${NAME}\\s*\\(`,
     `create (?:or replace |materialized )?view ${NAME} (?:as|with)\\b`,
     `create (?:or replace |constraint )?(?:trigger|rule) ${PART} (?:before|after|instead|as on)\\b`,
     `create table (?:if not exists )?${NAME}(?:\\s*\\(| as select| partition of)`,
-    `alter (?:table|view) (?:if exists |only )*${NAME} (?:disable|no force|owner to|drop|add|reset|set)\\b`,
-    `alter (?:function|role) ${NAME}(?:\\([^()]*\\))? (?:with )?(?:security definer|bypassrls|superuser|inherit|set)\\b`,
+    `alter (?:table|view) (?:if exists |only )*${NAME} (?:disable|enable replica|no force|owner to|drop|add|reset|set|inherit|attach|rename)\\b`,
+    `alter (?:function|role) ${NAME}(?:\\([^()]*\\))? (?:\\w+ ){0,5}(?:security definer|owner to|bypassrls|superuser|inherit|set)\\b`,
+    `grant ${PART} to ${PART}(?=\\s*[;\`"'])`,
+    `(?:update|insert into) storage\\.buckets\\b`,
+    `create extension (?:if not exists )?${PART}(?: with| schema|;)`,
     `drop (?:trigger|function) (?:if exists )?${NAME}(?: on\\b|\\()`,
     `grant ${PRIVILEGE}\\b[^;\`\\n]{0,200}? on [^;\`\\n]{1,200}? to ${PART}`,
   ].join("|")})`.replaceAll(" ", "\\s+"),
   "gi",
 );
+
+/** A comment, a diff's mark on an added line, or the seam between two joined strings of a program. */
+const NOT_SQL = /^[ \t]*-- .*|^\+|(["'`])\s{0,80}\+\s{0,80}\1|(["'])[ \t]{0,8}\r?\n[ \t]{0,80}\2/gm;
 
 const squeezed = (text: string): string => text.replace(/\s+/g, " ").toLowerCase();
 
@@ -35,7 +41,7 @@ export function reportUnappliedSql(source: SourceText, kept: readonly Segment[],
   const before = notes.omissions.length;
   let from = 0;
   for (const { start, end } of [...kept, { start: text.length, end: text.length }]) {
-    const dropped = text.slice(from, start).replace(/^[ \t]*-- .*/gm, (comment) => " ".repeat(comment.length));
+    const dropped = text.slice(from, start).replace(NOT_SQL, (found) => " ".repeat(found.length));
     for (const { 0: head, index } of dropped.matchAll(MAY_WIDEN_ACCESS)) {
       const rest = /^[^;`]*/.exec(dropped.slice(index + head.length, index + head.length + 2000))?.[0] ?? "";
       if (applied.includes(squeezed(head + rest).trim())) continue;
