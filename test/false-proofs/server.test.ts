@@ -20,6 +20,17 @@ describe("what the API serves", () => {
       `create schema config; create function config.load() returns text language sql
         as $$ select set_config('pgrst.db_schemas', 'public, api', true) $$;`,
     ],
+    [
+      "a function's SET",
+      `create schema config; create function config.load() returns void language plpgsql
+        as $$ begin set local pgrst.db_schemas = 'public, api'; end $$;`,
+    ],
+    [
+      "a table of settings",
+      `create schema config; create table config.settings (name text, value text);
+      create function config.load() returns text language sql as $$ select set_config(name, value, true) from config.settings $$;
+      alter role authenticator set pgrst.db_pre_config = 'config.load';`,
+    ],
     ["the API's root function", "alter role authenticator set pgrst.db_root_spec = 'api.note';"],
   ])("a schema in %s", async (_, setting) => {
     expect(await verdict(API + setting)).toBe("VULNERABLE");
@@ -55,6 +66,12 @@ describe("the server's version", () => {
   const BRANCH = `do $$ begin
     if current_setting('server_version_num')::int >= 160000 then create view every with (security_invoker) as select * from notes;
     else create view every as select * from notes; end if; end $$;`;
+
+  test("decides a branch that asks through a view", async () => {
+    const sql = `create view extensions.server as select current_setting('server_version_num')::int as number;
+      do $$ begin if (select number from extensions.server) < 160000 then create view every as table notes; end if; end $$;`;
+    expect(await verdict(sql, { postgresVersion: "15" })).toBe("VULNERABLE");
+  });
 
   test("decides a migration's branch, and with none known the versions that leak are named", async () => {
     expect(await verdict(BRANCH, { postgresVersion: "15" })).toBe("VULNERABLE");

@@ -33,14 +33,16 @@ export async function checkTableOwner(verifier: CellVerifier): Promise<void> {
   if (outcome.kind === "violated") addAttack(verifier, outcome.counterexample, question("table-owner"));
 }
 
-/** The SQL shows the app's own role by letting it write. */
+/** The SQL shows the app's own role by letting it write a table that has row-level security. */
 function mayConnectAsOwner(analysis: Analysis): boolean {
   return memoized(analysis, "may connect as owner", () => {
     const { catalog } = analysis.schema;
     const { roles, source } = analysis.intent.callers;
     const writes = (role: string): boolean =>
-      [...catalog.relations.values()].some((table) =>
-        COMMANDS.some((command) => command !== "select" && hasPrivilege(catalog, role, table, command)),
+      [...catalog.relations.values()].some(
+        (table) =>
+          (table.rlsEnabled || table.view !== null) &&
+          COMMANDS.some((command) => command !== "select" && hasPrivilege(catalog, role, table, command)),
       );
     return source === "inferred" && (analysis.assumesApplicationRole === true || !roles.some(writes));
   });

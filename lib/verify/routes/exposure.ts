@@ -15,7 +15,7 @@ export function exposureOf(
   { exposedSchemas = ["public", "graphql_public"], extraSearchPath = ["public", "extensions"] }: ServerSettings,
 ): Pick<AnalyzedSchema, "exposed" | "extraSearchPath"> {
   const schemas = (given: readonly string[], setting: RegExp): Set<string> => {
-    const names = [...given, ...postgrestSetting(catalog, setting).flatMap((value) => value.split(","))];
+    const names = [...given, ...postgrestSetting(catalog, setting)].flatMap((value) => value.split(","));
     const all = names.includes(ANY) ? [...catalog.schemas.keys()].filter((name) => !SYSTEM_SCHEMA.test(name)) : [];
     return new Set([...names.map((name) => name.trim()).filter((name) => name !== ANY), ...all]);
   };
@@ -27,16 +27,31 @@ export function exposureOf(
 
 const SYSTEM_SCHEMA = /^(pg_catalog|information_schema)$/;
 
+/** A SET or an ALTER ROLE in a body, also inside a string. It captures the setting, and its value if that is constant. */
+const SET_CLAUSE =
+  /\bset\s+(?:local\s+|session\s+)?"?(pgrst\.\w+)"?\s*(?:=|to\b)\s*(?:('{1,2})(\w[\w, .]*)\2(?!\s*\|))?/gi;
+
 /** The values that ALTER ROLE or ALTER DATABASE gives a setting, or that a `db-pre-config` function may give it. */
 function postgrestSetting(catalog: Catalog, name: RegExp): string[] {
   const stored = catalog.settings.filter((setting) => name.test(setting.name)).map(({ value }) => value);
-  const computed = [...catalog.routines.values()].flatMap(({ origin, source }) => {
-    const tokens = origin === "app" && source && /pgrst\./i.test(source.definition) ? bodyTokens(source) : [];
-    return tokens.flatMap((token, at) => {
-      if (!isWord(tokens[at - 2], "set_config") || !name.test(token.value.toLowerCase())) return [];
-      const [value, next] = tokens.slice(at + 2);
+  const preConfig = catalog.settings.find((setting) => setting.name === "pgrst.db_pre_config")?.value ?? "";
+  const computed = [...catalog.routines.values()].flatMap((routine) => {
+    const { origin, source } = routine;
+    const isPreConfig = isNamedBy(preConfig, routine);
+    if (origin !== "app" || !source || !(isPreConfig || /pgrst\./i.test(source.definition))) return [];
+    const tokens = bodyTokens(source);
+    const byCall = tokens.flatMap((token, at) => {
+      if (!isWord(tokens[at - 2], "set_config")) return [];
+      const [comma, value, next] = tokens.slice(at + 1);
+      const isWhole = token.kind === "string" && (isSymbol(comma, ",") || isSymbol(comma, "::"));
+      if (!isWhole) return isPreConfig || token.value.startsWith("pgrst.") ? ANY : [];
+      if (!name.test(token.value.toLowerCase())) return [];
       return value?.kind === "string" && isSymbol(next, ",") ? value.value : ANY;
     });
+    const bySet = [...source.definition.matchAll(SET_CLAUSE)].flatMap(([, setting = "", , value]) =>
+      name.test(setting.toLowerCase()) ? (value ?? ANY) : [],
+    );
+    return [...byCall, ...bySet];
   });
   return [...stored, ...computed];
 }
@@ -51,11 +66,13 @@ export function preRequestRoutines(catalog: Catalog): Routine[] {
 }
 
 function routinesNamedBy(catalog: Catalog, setting: RegExp): Routine[] {
-  return postgrestSetting(catalog, setting)
-    .map((name) => name.replaceAll('"', "").trim())
-    .flatMap((name) =>
-      [...catalog.routines.values()].filter((routine) => name === routine.name || name === tableName(routine)),
-    );
+  return postgrestSetting(catalog, setting).flatMap((value) =>
+    [...catalog.routines.values()].filter((routine) => isNamedBy(value, routine)),
+  );
+}
+
+function isNamedBy(value: string, routine: Routine): boolean {
+  return value !== "" && [routine.name, tableName(routine)].includes(value.replaceAll('"', "").trim());
 }
 
 /** The routines that run for a request with arguments of the caller's choosing, or with none. */

@@ -1,9 +1,10 @@
 /** Migrations that ask for the server's version. The sandbox's own answer would take a branch that the user's doesn't. */
 import type { ServerVersions } from "../../../core/postgres-version";
-import { tokenize } from "../../../core/sql/tokens";
+import { isWord, tokenize } from "../../../core/sql/tokens";
 import { type LoadStep, runsCode } from "../plan";
 
-const ASKS_VERSION = /\bserver_version|(?<![\w."]|function\s+)(pg_catalog\.)?version\s*\(\s*\)/i;
+const ASKS_VERSION =
+  /\bserver_version|\bsql_implementation_info\b|(?<![\w."]|function\s+)(pg_catalog\.)?version\s*\(\s*\)/i;
 const setting = (name: string): string =>
   String.raw`(?:pg_catalog\.)?current_setting\s*\(\s*'+${name}'+(?:::text)?\s*(?:,\s*\w+\s*)?\)`;
 const NUMBER = setting("server_version_num");
@@ -13,20 +14,26 @@ const COMPARISON = new RegExp(
   "gi",
 );
 
-/** The statements that ask for the version as the migrations run, with the definitions of the functions that ask for them. */
+/** The statements that ask for the version as the migrations run, with the definitions of what asks for them. */
 export function versionProbes(steps: readonly LoadStep[]): LoadStep[] {
   const asking = steps.filter(
     (step) => ASKS_VERSION.test(step.statement.text) && ASKS_VERSION.test(codeOf(withoutStoredText(step))),
   );
   if (asking.length === 0) return [];
-  const functions = steps.filter(({ head }) => head.verb === "create" && head.object === "function");
+  const definitions = steps.filter(holdsQuery);
   // A plain SELECT of the version decides nothing.
   const run = new Set(steps.filter((step) => runsCode(step) && !/^select\s+version\(\)$/i.test(step.statement.text)));
   for (const { statement } of run) {
     const words = new Set(statement.text.toLowerCase().match(/[\w$]+/g));
-    for (const step of functions) if (words.has(step.head.name?.name.toLowerCase() ?? "")) run.add(step);
+    for (const step of definitions) if (words.has(step.head.name?.name.toLowerCase() ?? "")) run.add(step);
   }
   return asking.filter((step) => run.has(step));
+}
+
+/** Whether a step creates a function, a view, or a table from a query. */
+function holdsQuery({ head: { verb, object, rest }, statement: { tokens } }: LoadStep): boolean {
+  if (verb !== "create") return false;
+  return object === "table" ? isWord(tokens[rest], "as", "on") : /function|view/.test(object ?? "");
 }
 
 /** An INSERT may store SQL as text, as a package registry does. The name of a setting has no spaces, and stays. */
