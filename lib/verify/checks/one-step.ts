@@ -14,7 +14,7 @@ import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 import type { Alternative } from "./violations";
 import { writeViolations } from "./violations";
-import { watchCommand } from "./watch";
+import { watchCommand, watchGainedAccess } from "./watch";
 
 export interface Variant {
   /** Ask only about foreign-key actions, or only about all other writes. */
@@ -35,6 +35,7 @@ export function oneStep(
 ): CellCondition {
   const context = newContext(analysis, role, []);
   watchCommand(context, cell.table, cell.command);
+  watchGainedAccess(context, cell.table, entry);
   const { terms } = context;
   const chain = variant.setup ?? NO_SETUP;
   const setup = encodeSetup(context, chain.steps, { next: [entry] });

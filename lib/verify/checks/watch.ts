@@ -10,10 +10,13 @@ import type { Oid, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
+import { tablesBehindPolicies } from "../encode/gained-access";
+import { codeOf } from "../encode/read";
 import { anyRow } from "../encode/rows";
 import { havoc, INITIAL, type State } from "../encode/state";
 import { claimSourcesOf } from "../encode/token-issuer";
 import type { WriteTest } from "../encode/watchlist";
+import type { EntryPoint } from "../routes/entry-points";
 import { firesOn } from "../routes/routes";
 import { memoized } from "./memo";
 import { mayHold, permits } from "./rule";
@@ -35,6 +38,14 @@ export function watchCommand(context: EncodingContext, table: Relation, command:
     delete: (kinds) => kinds.delete,
   };
   context.watched.add(table, tests[command]);
+}
+
+/** Watches the writes by which a function with the caller's rights may gain access to a table before it uses that. */
+export function watchGainedAccess(context: EncodingContext, table: Relation, entry: EntryPoint): void {
+  if (entry.kind !== "call" || entry.routine.securityDefiner) return;
+  for (const deciding of tablesBehindPolicies(context.schema, table)) context.watched.add(deciding);
+  const used = codeOf(context, table).policies.flatMap(({ using }) => (using ? [...columnsUsed(using, ROW)] : []));
+  context.watched.add(table, updatesAny(table, new Set(used)));
 }
 
 /** Watches the writes that may turn a condition on the rows of `table` TRUE. */

@@ -39,7 +39,7 @@ export function invoke(
     const summary = effects.ofRoutine(routine.oid);
     if (isIrrelevant(run, summary, () => args)) {
       const opaque = { what: `a call of ${routine.name}()`, location: routine.location, routine: routine.oid };
-      const later = summarise(run, summary, opaque, guard);
+      const later = summarise(run, summary, opaque, guard, scope.expanding);
       const exact = once(() => inlineCall(later(), routine, args, type, scope, TRUE, TRUE));
       const result = scalarResult(deferredValue(context, type, () => exact().value));
       const statements = schema.program.bodies.get(routine.oid)?.statements ?? [];

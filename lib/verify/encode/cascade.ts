@@ -1,4 +1,5 @@
 import { must } from "../../core/unreachable";
+import type { EffectSummary } from "../../program/ir/types";
 import { referrersOf, relationOf, rootOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -6,11 +7,22 @@ import { references } from "./constraints";
 import type { Execution, RowEffect } from "./execution";
 import { opaqueConstructOf } from "./gaps";
 import type { Assigned, WriteRequest } from "./request";
+import { checksQuoteRow } from "./row-calls";
 import { columnOf, projectRow } from "./rows";
 import { havoc, rowsIn } from "./state";
 import { hasUnfollowedRows, type TableWrite } from "./table-write";
 import { nullOf, same } from "./value";
 import { performWrite } from "./write";
+
+/** Whether a cascade may read the taint source, put it in a constraint's error, or move on a copy of it. */
+function meetsTaint({ context, isObserved }: Execution, effects: EffectSummary): boolean {
+  const source = context.taintSource?.table;
+  if (!source) return false;
+  const { reads, writes } = effects;
+  const quotes = Boolean(writes.get(source.oid)?.update.size) && checksQuoteRow(context.schema, source);
+  const meetsCopy = [...context.tablesWithCopies].some((oid) => reads.has(oid) || writes.has(oid));
+  return (isObserved && (reads.has(source.oid) || quotes)) || meetsCopy;
+}
 
 /** CASCADE, SET NULL and SET DEFAULT, which ignore the child's policies. Gives the condition under which they raise. */
 export function runReferentialActions(run: Execution, write: TableWrite, effect: RowEffect, succeeds: Term): Term {
@@ -62,10 +74,10 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       { what: `the foreign key ${key.name}, which cascades in a loop`, location: child.location },
       scope,
     );
-    const readsSource = run.isObserved && effects.reads.has(context.taintSource?.table.oid ?? -1);
-    if (rounds > 1 || !(readsSource || context.watched.isMetBy(effects))) {
-      // The cascade makes no watched write and reads no taint source, or has looped twice, so only its state matters.
-      run.state = havoc(context, run.state, terms.and(succeeds, context.freeAtom("cascades", opaque)), effects);
+    if (rounds > 1 || !(meetsTaint(run, effects) || context.watched.isMetBy(effects))) {
+      // The cascade makes no watched write and meets no tainted row, or has looped twice, so only its state matters.
+      const happens = terms.and(succeeds, context.freeAtom("cascades", opaque));
+      run.state = havoc(context, run.state, happens, effects, point.scope.expanding);
       continue;
     }
     const assigned = columns.map((column): [number, Assigned] => {

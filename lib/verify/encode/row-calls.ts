@@ -49,6 +49,15 @@ export function mayPassOnValues({ program }: AnalyzedSchema, effects: EffectSumm
   return hasEffects(effects) || [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)));
 }
 
+/** Whether a table's CHECK constraints call code that may put the row in an error. */
+export function checksQuoteRow(schema: AnalyzedSchema, { oid }: Relation): boolean {
+  return must(schema.program.relations.get(oid)).checks.some((check) => check && quotesArguments(schema, check));
+}
+
+function quotesArguments({ effects, program }: AnalyzedSchema, expr: Expr): boolean {
+  return [...effects.of(expr).calls].some((oid) => raisesValues(program.bodies.get(oid)));
+}
+
 /** Traces the calls of a statement that `hoist` has not inlined. */
 export function traceRowCalls(run: Execution, node: Expr | Query | Write, { scope, guard }: ProgramPoint): void {
   if (!run.isObserved || !run.context.taintSource) return;
@@ -95,7 +104,8 @@ export function traceAttachedCalls(
     const bound = new Map(rows.flatMap(([source, tuple]) => (tuple ? [[source, tuple] as const] : [])));
     const scope = { ...point.scope, rows: bound, variables, results: undefined, filtered: undefined };
     for (const expr of exprs)
-      if (expr && mayQuoteSource(context, expr)) new RowCallTracer(run).expr(expr, scope, guard);
+      if (expr && (mayQuoteSource(context, expr) || quotesArguments(context.schema, expr)))
+        new RowCallTracer(run).expr(expr, scope, guard);
   };
   for (const [kind, tuple] of [
     ["using", old],

@@ -36,16 +36,26 @@ export function isIrrelevant(run: Execution, effects: EffectSummary, inputs: () 
   );
 }
 
-/** Havocs what the code may write. Returns an execution in which to run it later, from the state that it would have met. */
+/**
+ * Havocs what the code may write. Returns an execution in which to run it later, from the state that it would have met.
+ * The writes count as made `within` these routines, whose rights they have.
+ */
 export function summarise(
   run: Execution,
   effects: EffectSummary,
   opaque: OpaqueConstruct,
   guard: Term,
+  within: readonly Oid[],
 ): () => Execution {
   const { context, state } = run;
   if (hasEffects(effects))
-    run.state = havoc(context, state, context.terms.and(guard, context.freeAtom("summarised writes", opaque)), effects);
+    run.state = havoc(
+      context,
+      state,
+      context.terms.and(guard, context.freeAtom("summarised writes", opaque)),
+      effects,
+      within,
+    );
   return () => new Execution(context, state);
 }
 

@@ -196,7 +196,7 @@ function fireBeforeRow(
   const fires = terms.and(firing.fires, passesWhen(live, firing, point.scope));
   const guard = terms.and(point.guard, fires);
   if (guard === FALSE) return fire(run, live, firing, point);
-  const later = summarise(run, effects, opaqueTrigger(live), guard);
+  const later = summarise(run, effects, opaqueTrigger(live), guard, [...point.scope.expanding, live.trigger.routine]);
   const exact = once(() =>
     fire(later(), { ...live, when: null }, { ...firing, fires: TRUE }, { ...point, guard: TRUE }),
   );
@@ -282,7 +282,10 @@ export function runAfterRowTriggers(
     const isWorthSummary = (effects.writes.size > 0 && !context.taintSource) || isLargeTrigger(live, point.scope);
     if (!isWorthSummary || !isIrrelevant(run, effects, () => rowsOf(firing)))
       return terms.or(raises, fireQueued(run, live, firing, point, user));
-    const later = summarise(run, effects, opaqueTrigger(live), point.guard);
+    const later = summarise(run, effects, opaqueTrigger(live), point.guard, [
+      ...point.scope.expanding,
+      live.trigger.routine,
+    ]);
     return terms.or(
       raises,
       deferredError(context, live.body.statements, () => fireQueued(later(), live, firing, point, user)),

@@ -8,7 +8,7 @@ import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation, Trigger } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
-import { mayPassOnValues, raisesValues } from "../encode/row-calls";
+import { checksQuoteRow, mayPassOnValues, raisesValues } from "../encode/row-calls";
 import { writesOf } from "../encode/state";
 import { allEntryPoints, type EntryPoint, isDirect } from "./entry-points";
 
@@ -131,6 +131,8 @@ export class Routes {
     const changes = entry.effects.writes.get(table.oid);
     if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table, changes))
       return true;
+    // A foreign key's action runs the table's constraints.
+    if (command === "select" && changes?.update.size && checksQuoteRow(this.schema, table)) return true;
     const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
     // Code that changes the session changes what the rest of the statement may reach.
     const reaches = (effects: EffectSummary): boolean => effects.setsSession || mayAffect(effects, table, command);
