@@ -131,10 +131,10 @@ export const CATALOG_COLUMNS: Readonly<Record<string, Classes>> = {
   pg_enum: { modelled: "enumtypid enumsortorder enumlabel", irrelevant: { [KEY]: "oid" } },
   pg_event_trigger: {
     irrelevant: {
-      [DDL]: "oid evtname evtowner evtfoid evttags",
-      "a login trigger counts even if it is disabled": "evtenabled",
+      [DDL]: "oid evtname evtowner",
+      "an event trigger counts even if it is disabled, and for any command": "evtenabled evttags",
     },
-    opaque: { "a login trigger": "evtevent" },
+    opaque: { "a login trigger": "evtevent", "an event trigger that callers can fire": "evtfoid" },
   },
   pg_extension: {
     modelled: "oid extname extversion",

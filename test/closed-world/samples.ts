@@ -31,6 +31,9 @@ export const CATALOG_SAMPLES: Readonly<Record<string, string>> = {
     ${policy("never()")}`,
   "a login trigger": `create function greet() returns event_trigger language plpgsql as $$ begin end $$;
     create event trigger greet on login execute function greet();`,
+  "an event trigger that callers can fire": `${sql("scratch()", "void", "create temp table scratch (at int)")}
+    create function wipe() returns event_trigger language plpgsql ${DEFINER} as $$ begin delete from notes; end $$;
+    create event trigger wipe on ddl_command_end execute function wipe();`,
   "a role's setting": "alter role authenticator set session_replication_role = replica;",
   "a foreign partition": `create foreign data wrapper far; create server far foreign data wrapper far;
     create table log (at int) partition by list (at); create foreign table far partition of log default server far;`,

@@ -318,3 +318,61 @@ describe("A bucket that a caller makes public", () => {
     expect((await check(byPolicy((_, safe) => safe)))[files.cell]).toBe("ISOLATED");
   });
 });
+
+trap("a function with the caller's rights takes a row over by a trigger, and deletes it", {
+  schema: (either) => `${notes()} create policy own on notes using (${OWN});
+    create schema private; create table private.claims (id int); grant usage on schema private to authenticated;
+    grant insert on private.claims to authenticated;
+    ${plpgsql("claim() returns trigger", `begin update notes set user_id = auth.uid() where id = new.id and ${either("true", OWN)}; return null; end`)}
+    create trigger claim after insert on private.claims for each row execute function claim();
+    ${sqlFunction("discard(wanted int) returns void", "insert into private.claims values (wanted); delete from notes where id = wanted", "")}`,
+  cell: "notes delete",
+  attack: "select discard(1)",
+  harm: "not exists (select from notes)",
+});
+
+describe("Access by another account's step", () => {
+  const ORGS = `${table("orgs", "id int primary key, owner_id uuid")} ${members()}
+    alter table notes add foreign key (org) references orgs;`;
+  sibling("a second account makes itself the tenant's owner, and adds the first", {
+    schema: (
+      either,
+    ) => `${ORGS} create policy managing on orgs to authenticated using (${either("true", "owner_id = auth.uid()")});
+      create policy adding on members for insert
+        with check (not ${OWN} and exists (select from orgs o where o.id = org and owner_id = auth.uid()));`,
+    intent: FOR_MEMBERS,
+    seed: `insert into orgs values (1, ${ALICE}); ${SEED} ${sentBy("bob", "update orgs set owner_id = auth.uid()")}
+      insert into members select 1, ${MALLORY} from orgs where owner_id = truth.id('bob');`,
+  });
+  sibling("a member's write fires a trigger that admits whoever has asked", {
+    schema: (either) => `${members()} create policy writing on notes for insert with check (${isMember("notes.org")});
+      ${tickets("requests", ", approved boolean not null default false")}
+      create policy asking on requests for insert with check (${OWN} and not approved);
+      ${plpgsql("admit() returns trigger", `begin insert into members select org, user_id from requests where org = new.org and ${either("true", "approved")}; return null; end`)}
+      create trigger admit after insert on notes for each row execute function admit();`,
+    intent: FOR_MEMBERS,
+    seed: `${SEED} ${sentBy("mallory", "insert into requests values (1, auth.uid())")}
+      ${sentBy("alice", "insert into notes values (2, auth.uid(), 'more', 1)")}`,
+    undecided: "leak",
+  });
+  sibling("a second account joins, and has the row sent to the first", {
+    schema: (either) => `${tickets("members")} ${notes("org int not null")}
+      create policy joining on members for insert with check (${either(OWN, "false")});
+      ${table("inbox", "sender uuid not null, user_id uuid not null, body text, check (sender <> user_id)")}
+      create policy own on inbox for select using (${OWN});
+      ${sqlFunction("forward(recipient uuid) returns void", `insert into inbox select auth.uid(), recipient, body from notes n where ${isMember("n.org")}`)}`,
+    intent: FOR_MEMBERS,
+    seed: `${SEED} ${sentBy("bob", JOIN)} select truth.run('bob', format('select forward(%L)', ${MALLORY}));`,
+    attack: "select * from inbox",
+    undecided: "leak",
+  });
+});
+
+sibling("a trigger trusts the address that a user has asked to change to", {
+  schema: (either) => `${members()} ${table("invites", "org int not null, email text not null")}
+    ${plpgsql("accept() returns trigger", `begin insert into members select org, new.id from invites where email = new.${either("email_change", "email")}; return new; end`)}
+    create trigger accept after update of email_change on auth.users for each row execute function accept();`,
+  intent: FOR_MEMBERS,
+  seed: `${SEED} insert into invites values (1, 'carol@example.com'); insert into auth.users (id) values (${MALLORY}) on conflict do nothing;
+    update auth.users set email_change = 'carol@example.com' where id = ${MALLORY};`,
+});

@@ -425,3 +425,42 @@ describe("A copy by code that is not modelled", () => {
     undecided: "leak",
   });
 });
+
+describe("a foreign key's action", () => {
+  const FOLDERS = `${table("folders", "id int primary key")} create policy anyone on folders using (true);`;
+  const FILED = "insert into folders values (1);";
+  trap("moves a copy to where it is read", {
+    schema: (either) => `${GUARDED} ${FOLDERS}
+      ${table("history", `body text, folder int references folders on delete ${either("set null", "cascade")}`)}
+      create policy unfiled on history for select using (folder is null); ${onWrite("insert into history values (new.body, 1)")}`,
+    seed: FILED + ALICE_WRITES,
+    attack: ["delete from folders", "select * from history"],
+  });
+});
+
+describe("A hidden copy", () => {
+  const KEPT = onWrite("insert into outbox values (new.user_id, new.body)", "after insert");
+  trap("that its owner publishes", {
+    schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, sent boolean")} ${KEPT}
+      create policy reading on outbox for select using (sent ${either("", `and ${OWN}`)});
+      ${sqlFunction("send() returns void", `update outbox set sent = true where ${OWN}`)}`,
+    seed: ALICE_WRITES + sentBy("alice", "select send()"),
+    attack: "select * from outbox",
+  });
+  sibling("that the server's write passes on", {
+    schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, sent boolean")} ${KEPT}
+      ${feed(either("true", OWN))} ${onWrite("insert into feed values (new.user_id, new.body)", "after update", "outbox")}`,
+    seed: `${ALICE_WRITES} update outbox set sent = true;`,
+    attack: "select * from feed",
+    undecided: "leak",
+  });
+});
+
+sibling("a constraint's function puts the row that a foreign key's action changes in an error", {
+  schema: (
+    either,
+  ) => `${GUARDED} ${table("folders", "id int primary key")} create policy anyone on folders using (true);
+    ${plpgsql("is_filed(folder int, body text) returns boolean", `begin if folder is null then raise 'File %', ${either("body", "'it'")}; end if; return true; end`, "")}
+    alter table notes add folder int references folders on delete set null, add check (is_filed(folder, body));`,
+  ...failsWithSecret("delete from folders", `insert into folders values (1); ${note({ folder: 1 })}`),
+});

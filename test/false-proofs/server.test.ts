@@ -1,6 +1,6 @@
 /** What the user's server does that the sandbox doesn't: its version, and what its API serves. */
 import { describe, expect, test } from "vitest";
-import { analyse, check } from "../support/engine";
+import { analyse, check, verdictsOf } from "../support/engine";
 import { load } from "../support/sandbox";
 import { DEFINER, lookup, notes, OWN, OWNER_ONLY, table } from "./trap";
 
@@ -39,6 +39,10 @@ describe("what the API serves", () => {
   test.each([
     ["another role for visitors", "alter role authenticator set pgrst.db_anon_role = 'guest';"],
     [
+      "a function that returns the JWT secret",
+      "create function secret() returns text language sql as $$ select current_setting('app.settings.jwt_secret') $$;",
+    ],
+    [
       "an argument's domain",
       `create function extensions.valid(wanted int) returns boolean language plpgsql ${DEFINER}
         as $$ begin raise '%', (select body from notes where id = wanted); end $$;
@@ -46,6 +50,12 @@ describe("what the API serves", () => {
     ],
   ])("%s withholds the proof", async (_, sql) => {
     expect(await verdict(sql)).toBe("UNKNOWN incomplete-schema");
+  });
+
+  test("a policy for the database's new owner withholds the proof", async () => {
+    const sql =
+      "alter database postgres owner to authenticated; create policy every on notes to pg_database_owner using (true);";
+    expect(verdictsOf(await analyse(GUARDED + sql, OWNER_ONLY))["notes select"]).toBe("UNKNOWN incomplete-schema");
   });
 
   test("a computed field is served from the extra search path alone", async () => {

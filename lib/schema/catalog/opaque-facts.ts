@@ -154,6 +154,22 @@ const KINDS: readonly Kind[] = [
   },
   {
     affects: "everything",
+    query: `select evtname, null, ${xminOf("e")} from pg_event_trigger e join pg_proc p on p.oid = evtfoid
+      where evtevent <> 'login' and p.prosrc ~* '\\m(insert\\s+into|update\\s+\\S+\\s+set|delete\\s+from)\\M'
+        and exists (select from pg_proc f where ${isOwn("pg_proc", "f.oid")} and f.prosrc ~* '\\mcreate\\s+temp')`,
+    message: (name) => `The event trigger ${name} writes, and a function that creates a temporary table fires it.`,
+  },
+  {
+    affects: "everything",
+    query: routinesWhere(`prosrc ~* 'jwt.?secret' and prosrc !~* '\\m(sign|verify|hmac)\\M'
+      and prorettype not in ('void'::regtype, 'bool'::regtype, 'trigger'::regtype)
+      and exists (select from pg_roles r where rolname in ('anon', 'authenticated', 'web_anon')
+        and has_function_privilege(r.oid, p.oid, 'execute') and pronamespace::regnamespace::text in ('public', 'api'))`),
+    applies: codeHas(/current_setting\s*\(\s*'[\w.]*jwt_?secret'/i),
+    message: (name) => `${name}() may return the JWT secret, with which a caller can sign any token.`,
+  },
+  {
+    affects: "everything",
     query: `select evtname, null, ${xminOf("e")} from pg_event_trigger e where evtevent = 'login'`,
     message: (name) => `The login trigger ${name} may change each connection's role and settings.`,
   },

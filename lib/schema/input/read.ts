@@ -1,8 +1,9 @@
 /** Turns a request's texts, in any supported form, into statements. Locations point into the original texts. */
 
 import { LIMITS, megabytes, thousands } from "../../core/limits";
+import { isWord } from "../../core/sql/tokens";
 import type { CheckRequest, Platform, SourceFile } from "../../core/types";
-import { classify, type WrittenName } from "./classify";
+import { classify, hasWords, type WrittenName } from "./classify";
 import { inFlywayOrder, isFlywayFile } from "./file-order";
 import { readCatalogResult } from "./forms/catalog-result";
 import { withoutProse } from "./forms/chat";
@@ -47,6 +48,10 @@ export function readSchema({ files, appended = [] }: Pick<CheckRequest, "files" 
   if (tooMany) return refusal(tooMany);
 
   warnOfFlywayOrder(files, notes);
+  reportDatabaseOwner(
+    read.flatMap(({ statements }) => statements),
+    notes,
+  );
   const catalog = wholeCatalogIn(read, files);
   if (catalog)
     notes.assumptions.add(
@@ -128,6 +133,25 @@ function warnOfFlywayOrder(files: readonly SourceFile[], notes: InputNotes): voi
   if (at < 0) return;
   const message = `${given[at]} was applied before ${expected[at]}, but Flyway applies it later. Name their folder to get Flyway's order.`;
   notes.report("warning", message, null);
+}
+
+/** The sandbox's database keeps its owner, so it can't show what the real one gets as `pg_database_owner`. */
+function reportDatabaseOwner(statements: readonly SourceStatement[], notes: InputNotes): void {
+  const gives = statements.some(
+    ({ tokens }) => isWord(tokens[1], "database") && hasWords(tokens, "owner") && !isWord(tokens.at(-1), "postgres"),
+  );
+  for (const { tokens, location, text } of gives ? statements : []) {
+    const { verb, object, table } = classify(tokens);
+    if (
+      !/pg_database_owner/i.test(text) ||
+      !(object === "policy" || verb === "grant") ||
+      hasWords(tokens, "on", "schema")
+    )
+      continue;
+    const message =
+      "This applies to the database's owner, whom the SQL changes. Name that role in place of pg_database_owner.";
+    notes.reportOmission({ message, location, table });
+  }
 }
 
 function isLoneDumpWithGrants(files: readonly InputFile[]): boolean {

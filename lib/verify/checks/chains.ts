@@ -7,6 +7,7 @@
 import { must } from "../../core/unreachable";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
+import { strangerModel } from "../inferred/stranger";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
@@ -15,7 +16,8 @@ import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
 import { tablesDeciding, tablesRead, twoSteps } from "./escalation";
 import { tablesExempting } from "./exemption";
-import { writesUnasked } from "./forgery";
+import { takesOver, tenantTables, writesUnasked } from "./forgery";
+import { memoized } from "./memo";
 import type { Opening } from "./opening";
 import { opensStep } from "./opening";
 import type { AttackPath } from "./proof";
@@ -27,6 +29,7 @@ import type { Analysis, Cell, CheckOutcome } from "./types";
 /** The most writes that may come before the one that turns the rule, and the most that may come after it. */
 const MAX_EARLIER_WRITES = 3;
 const MAX_LATER_WRITES = 2;
+const SIGNED_IN = "authenticated";
 const LONG_CHAIN: CheckOutcome = {
   kind: "open",
   cause: { kind: "opaque", opaque: { what: "a long chain of writes", location: null, routine: null } },
@@ -51,8 +54,25 @@ function pathOf(writes: Writes, second: EntryPoint | null): AttackPath {
     : { kind: "chain", steps: [...stepsOf(writes), ...(second ? [second] : [])], otherRole: before.otherRole };
 }
 
+/** The other tables that a statement's triggers read, if they write a deciding table and the intent doesn't trust that. */
+function tablesFeedingTriggers(
+  { schema, intent }: Analysis,
+  { relation, command }: Extract<EntryPoint, { kind: "statement" }>,
+  deciding: ReadonlySet<Oid>,
+): Set<Oid> {
+  const read = must(schema.program.relations.get(relation.oid)).triggers.flatMap(({ body }, index) => {
+    const { commands, routine } = must(relation.triggers[index]);
+    const { reads, writes } = schema.effects.of(body.statements);
+    const givesAccess = [...writes.keys()].some((oid) => deciding.has(oid) && !intent.trusted.writes.has(oid));
+    return givesAccess && commands.some((one) => one === command) && !schema.trusted.has(routine) ? [...reads] : [];
+  });
+  return new Set(read.filter((oid) => !deciding.has(oid) && oid !== relation.oid));
+}
+
 export class ChainSearch {
   private readonly analysis: Analysis;
+  /** Whether some writes may turn the rule TRUE in a way that isn't meant. */
+  mayTurn = false;
 
   constructor(
     private readonly verifier: CellVerifier,
@@ -82,11 +102,13 @@ export class ChainSearch {
     );
     for (const writes of bySecondAccount) await this.follow(writes);
     turning.push(...bySecondAccount);
+    await this.followTakeovers(bySecondAccount);
 
     // The list grows as the loop goes.
     for (const writes of turning) turning.push(...(await this.followForgeries(writes)));
     await this.followForgedTrust(deciding, roles);
     await this.followFedAccounts(roles);
+    if (roles.has(SIGNED_IN) && this.hasSecondAccounts(SIGNED_IN)) await this.followPlantedRows(deciding);
   }
 
   private hasSecondAccounts(role: string): boolean {
@@ -114,6 +136,7 @@ export class ChainSearch {
     const { before, write, role } = writes;
     if (this.skips(writes) || stepsOf(writes).some((step) => verifier.skipsOpaque(step))) return;
     if (provesNoTurn(verifier, cell, write, role, pathOf(writes, null), before)) return;
+    this.mayTurn = true;
     const seconds = this.reaching.filter((route) => route.role === role).map(({ entry }) => entry);
     for (const second of seconds) {
       await this.check(this.queryOf(writes, second));
@@ -226,6 +249,66 @@ export class ChainSearch {
       const chains = await this.afterForgery({ before: NO_SETUP, write, role }, new Set(read), "trust");
       // Nobody acts with an account before they sign up for it.
       for (const writes of chains) if (write.command === "update" || writes.before.otherRole) await this.follow(writes);
+    }
+  }
+
+  /** A tenant's owner gives access by right, but not if they are a second account that has made itself the owner. */
+  private async followTakeovers(bySecondAccount: readonly Writes[]): Promise<void> {
+    const { analysis, cell } = this;
+    const giving = bySecondAccount.filter(({ before }) => before.otherRole === SIGNED_IN);
+    for (const tenant of new Set(giving.length > 0 ? tenantTables(analysis.schema.catalog, cell.table) : []))
+      for (const { write, role } of await this.writersOf(new Set([tenant.oid]))) {
+        if (role !== SIGNED_IN || !write.effects.writes.get(tenant.oid)?.update.size || this.verifier.isPastProof)
+          continue;
+        const key = `takes over ${tenant.oid} ${analysis.routes.positionOf(write)}`;
+        const { kind } = memoized(analysis, key, () => ({
+          kind: strangerModel(() => takesOver(analysis, write, role, tenant)).kind,
+        }));
+        if (kind !== "satisfiable") continue;
+        const before = {
+          steps: [write],
+          blamed: 0,
+          gainedIn: new Set([tenant.oid]),
+          otherRole: role,
+          otherWrites: [0, 1],
+        };
+        for (const writes of giving) await this.follow({ ...writes, before });
+      }
+  }
+
+  /** Another user's ordinary write may fire a trigger that gives access by a row which the caller has planted. */
+  private async followPlantedRows(deciding: ReadonlySet<Oid>): Promise<void> {
+    const { verifier, analysis } = this;
+    for (const { write, role } of await this.writersOf(deciding)) {
+      if (write.kind !== "statement" || role !== SIGNED_IN) continue;
+      const { relation } = write;
+      const read = tablesFeedingTriggers(analysis, write, deciding);
+      for (const { write: plant, role: planter } of await this.writersOf(read)) {
+        // A write to the planted row, or one that points at it, is an approval.
+        const isSeen = [relation.oid, ...relation.foreignKeys.map(({ target }) => target)].some(
+          (oid) => plant.effects.writes.has(oid) && read.has(oid),
+        );
+        if (planter !== role || isSeen || verifier.isPastProof) continue;
+        const before: Chain = {
+          steps: [plant],
+          blamed: 0,
+          gainedIn: read,
+          forges: "trust",
+          otherRole: role,
+          otherWrites: [1],
+          isUnwitting: true,
+        };
+        const second = must(this.reaching.find((route) => route.role === role)).entry;
+        const outcome = await verifier.attack(this.queryOf({ before, write, role }, second), [
+          "replayable",
+          "no-secret",
+        ]);
+        // The other user may well mean it, so even a replay shows no more than that there is no proof.
+        if (outcome.kind !== "violated") continue;
+        const explanation = `When another user writes to ${relation.name}, a trigger may give access to whoever has stored a row that it reads, and any user can store one. If that is meant, name the trigger's function under [@trusted].`;
+        const opaque = { what: "a planted row", location: relation.location, routine: null, explanation };
+        verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque } });
+      }
     }
   }
 

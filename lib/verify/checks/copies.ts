@@ -18,7 +18,7 @@ import { anyRow, columnIndex, columnOf, someStoredRow } from "../encode/rows";
 import { namesCaller, sessionOf } from "../encode/session";
 import { INITIAL } from "../encode/state";
 import { familyOf } from "../encode/types";
-import { type Tuple, valuesOf } from "../encode/value";
+import { same, type Tuple, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -26,7 +26,7 @@ import { encodeStep } from "../routes/step";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
-import { copyReads } from "./copy-reads";
+import { type CopyReaders, copyReads } from "./copy-reads";
 import { memoized } from "./memo";
 import { permitsRowIn, READS, stateAfter } from "./reading";
 import { permits } from "./rule";
@@ -118,6 +118,27 @@ export async function copyQueries(
   return queries;
 }
 
+/**
+ * Call this where a write may turn the rule TRUE though no route then reaches the row. Whoever makes that write may
+ * still have a function send the row to their second account.
+ */
+export function checkEscalatedCopies(verifier: CellVerifier, cell: Cell): void {
+  const { analysis } = verifier;
+  if (cell.command !== "select") return;
+  const calls = analysis.routes.copying(cell.table).filter(({ kind }) => kind === "call");
+  for (const route of copyRoutes(analysis, cell, calls)) {
+    if (verifier.isPastProof) return;
+    const { entry, writer, reader } = route;
+    const encode = (): CellCondition => copiedByOtherUser(analysis, cell, route, true);
+    const path = { kind: "copy", entry, writer } as const;
+    const query = { name: `escalated copy by ${writer}`, path, steps: [entry], role: reader, encode };
+    const explanation =
+      "A caller can make this rule TRUE for themselves, and may then have a function send the row to their second account.";
+    const opaque = { what: "a copy after an escalation", location: cell.table.location, routine: null, explanation };
+    verifier.record(query, verifier.prove(query) ?? { kind: "open", cause: { kind: "opaque", opaque } });
+  }
+}
+
 /** The routes of a select cell whose step may leave a copy. */
 function copyRoutes(analysis: Analysis, cell: Cell, entries: readonly EntryPoint[]): CopyRoute[] {
   const { intent, schema } = analysis;
@@ -200,7 +221,12 @@ function encodeWriter(
 }
 
 /** Satisfiable when the writer's step copies a row that the rule denies the reader, before and after, and the reader gets the copy. */
-export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, writer, reader }: CopyRoute): CellCondition {
+export function copiedByOtherUser(
+  analysis: Analysis,
+  cell: Cell,
+  { entry, writer, reader }: CopyRoute,
+  mayHaveEscalated = false,
+): CellCondition {
   const { table, intent } = cell;
   const context = newContext(analysis, reader, [table]);
   const { terms } = context;
@@ -244,8 +270,7 @@ export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, write
 
   const isEntitled = other.deferred("writer is permitted", () => isPermitted(other, intent.rules.select));
   // A user who may read a row, and passes the reader's id to a function, has chosen to send it to them.
-  const args = action.sent.kind === "call" ? action.sent.args : [];
-  const isAddressed = terms.and(terms.or(...args.map((arg) => namesCaller(context, arg))), isEntitled);
+  const isAddressed = mayHaveEscalated ? FALSE : terms.and(isAddressedTo(context, action), isEntitled);
   // So has the server, if the row of another table that it writes names the reader.
   const isByServer = !analysis.intent.callers.roles.includes(writer);
   const isSentByServer = terms.or(
@@ -265,7 +290,26 @@ export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, write
     ...isStored,
   );
 
-  const users = { reader: context, accomplice: { context: other, when: terms.not(isEntitled) } };
+  const unwitting: CopyReaders["unwitting"] = {
+    leaksBy: (step, holder) =>
+      terms.not(
+        terms.or(
+          isAddressedTo(context, step),
+          readdresses(step, holder),
+          permitsRowIn(context, intent.rules.select, table, target.id, stateAfter(step)),
+        ),
+      ),
+    serverWrites: (holder) =>
+      holder !== table && analysis.routes.passesOnRows(holder)
+        ? serverWrites(analysis, holder, true).filter(({ command }) => command !== "insert")
+        : [],
+  };
+  const users: CopyReaders = {
+    reader: context,
+    accomplice: { context: other, when: terms.not(isEntitled) },
+    // A user who asks for a copy of their row knows what they then publish. One whose write leaves a copy may not.
+    ...(intent.rules.select.source === "declared" && entry.effects.writes.has(table.oid) && { unwitting }),
+  };
   const columnsIn = (justification: Justification): string[] =>
     [...hidden].filter(([, atom]) => justification.terms.has(atom) && justification.holds(atom)).map(([name]) => name);
   const alternatives = copyReads(analysis, users, action.run.copies, after).map(
@@ -276,6 +320,24 @@ export function copiedByOtherUser(analysis: Analysis, cell: Cell, { entry, write
     .filter(({ effects }) => effects?.writesUnlisted)
     .map(({ guard }): Alternative => ({ ...READS, target, when: guard, copiedTo: null }));
   return cellCondition(context, cell, null, action, given, [...alternatives, ...unlisted]);
+}
+
+function isAddressedTo(reader: EncodingContext, { sent }: SymbolicStep): Term {
+  return reader.terms.or(...(sent.kind === "call" ? sent.args : []).map((arg) => namesCaller(reader, arg)));
+}
+
+/** Holds when a statement on a table gives one of its rows to another user or parent. */
+function readdresses({ entry, run: { context, rowEffects } }: SymbolicStep, table: Relation): Term {
+  const { terms, catalog } = context;
+  const keys = table.columns.flatMap(({ type }, index) =>
+    familyOf(catalog, type) === "uuid" || table.foreignKeys.some(({ columns }) => columns.includes(index)) ? index : [],
+  );
+  const changes = rowEffects.flatMap(({ table: written, cause, guard, old, new: row }) =>
+    entry.kind === "statement" && cause === "statement" && written === table && old && row
+      ? keys.map((index) => terms.and(guard, terms.not(same(context, old.get(index), row.get(index)))))
+      : [],
+  );
+  return terms.or(...changes);
 }
 
 /** The replay reports the columns whose values it finds in the copy, so a written row should have values. */

@@ -30,7 +30,7 @@ import type { Tuple } from "../encode/value";
 import { lazyTuple, same, tainted, taintOf, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
-import { encodeStep } from "../routes/step";
+import { encodeStep, type SymbolicStep } from "../routes/step";
 import { memoized } from "./memo";
 import type { Analysis, FollowUp } from "./types";
 
@@ -52,6 +52,12 @@ export interface CopyReaders {
   readonly reader: EncodingContext;
   /** The user who made the copy, with the condition under which they are an attacker too and may move it on. */
   readonly accomplice: { readonly context: EncodingContext; readonly when: Term } | null;
+  /** Set if a move by the row's own reader, or by the server, counts too. */
+  readonly unwitting?: {
+    /** Holds when such a step leaks the copy, and doesn't share it on purpose. */
+    readonly leaksBy: (step: SymbolicStep, table: Relation) => Term;
+    readonly serverWrites: (table: Relation) => readonly EntryPoint[];
+  };
 }
 
 export interface CopyRead {
@@ -112,7 +118,7 @@ export function indirectReads(
   before: State,
   relays = 0,
 ): CopyRead[] {
-  const { reader, accomplice } = users;
+  const { reader, accomplice, unwitting } = users;
   const { terms } = reader;
   const copies = storedCopies(reader, given);
   const state = copies
@@ -128,10 +134,14 @@ export function indirectReads(
     const shows = (): Term => terms.or(terms.and(step().reveals, step().succeeds), step().run.revealingError());
     return { when: reader.deferred("shows the copy", shows), followUps: () => [{ kind: "read", step: step() }] };
   };
-  const movedBy = (context: EncodingContext, entry: EntryPoint): Way => {
-    const step = once(() => encodeStep(context, entry, state));
+  const movedBy = (context: EncodingContext, entry: EntryPoint, counts: (step: SymbolicStep) => Term): Way => {
+    const isByServer = !entry.roles.includes(context.caller);
+    const step = once(() => encodeStep(context, entry, state, isByServer));
+    // What the server itself changes in a row is any state that a proof starts from.
     const moved = once(() =>
-      step().run.copies.map((copy) => ({ ...copy, guard: terms.and(copy.guard, movesOn(analysis, reader, copy)) })),
+      step()
+        .run.copies.filter(({ into }) => !isByServer || entry.kind !== "statement" || into?.table !== entry.relation)
+        .map((copy) => ({ ...copy, guard: terms.and(copy.guard, movesOn(analysis, reader, copy)) })),
     );
     const reads = once(() =>
       relays < MAX_RELAYS
@@ -143,7 +153,7 @@ export function indirectReads(
         ? terms.or(...reads().map(({ when }) => when))
         : terms.and(terms.or(...moved().map(({ guard }) => guard)), reader.undecidable(LONG_CHAIN));
     return {
-      when: reader.deferred("moves the copy", () => terms.and(isRead(), step().succeeds)),
+      when: reader.deferred("moves the copy", () => terms.and(isRead(), step().succeeds, counts(step()))),
       followUps(justification): FollowUp[] {
         const holding = reads().filter(({ when }) => justification.holds(when));
         const next = holding.find(({ when }) => justification.terms.has(when)) ?? holding[0];
@@ -166,10 +176,21 @@ export function indirectReads(
       ...(relays === 0 ? [awaitingPublication(reader, own, state, accomplice?.when ?? TRUE)] : []),
       ...movers.flatMap(({ context, when }) =>
         relaysOf(analysis, context, table).map((entry) => {
-          const way = movedBy(context, entry);
+          // The owner's write to the source is a route of its own.
+          if (unwitting && !entry.effects.writes.has(must(reader.taintSource).table.oid))
+            return movedBy(context, entry, (step) =>
+              when === TRUE ? TRUE : terms.or(when, unwitting.leaksBy(step, table)),
+            );
+          const way = movedBy(context, entry, () => TRUE);
           return { ...way, when: terms.and(when, way.when) };
         }),
       ),
+      ...(unwitting?.serverWrites(table) ?? []).map((entry): Way => {
+        const what = `a copy in ${table.name} that a write by the server passes on`;
+        const { when } = movedBy(reader, entry, (step) => must(unwitting).leaksBy(step, table));
+        const isWritten = reader.undecidable({ what, location: table.location, routine: null });
+        return { when: terms.and(isWritten, when), followUps: () => [] };
+      }),
     ];
     return ways.map(({ when, followUps }) => ({ when: terms.and(isCopied, when), table, followUps }));
   });

@@ -8,7 +8,7 @@ import { routesAfterBucketChange } from "./bucket-changes";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import { ChainSearch } from "./chains";
 import type { CellCondition } from "./condition";
-import { copyQueries } from "./copies";
+import { checkEscalatedCopies, copyQueries } from "./copies";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { AttackPath } from "./proof";
 import { checkSignUpRanks } from "./sign-up-ranks";
@@ -39,7 +39,8 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
       encode: () => oneStep(analysis, cell, entry, role, { midStatement: true }),
     });
   }
-  await new ChainSearch(verifier, cell, reaching, (query) => checkAgainstRule(verifier, query)).run();
+  const chains = new ChainSearch(verifier, cell, reaching, (query) => checkAgainstRule(verifier, query));
+  await chains.run();
   await checkSignUpRanks(verifier, cell, reaching);
   for (const route of await routesAfterBucketChange(verifier, reaching))
     await checkAgainstRule(verifier, {
@@ -48,6 +49,7 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
       encode: () => oneStep(analysis, cell, route.entry, route.role, { setup: route.chain }),
     });
   for (const query of verifier.fault ? [] : await copyQueries(verifier, cell)) await checkAgainstRule(verifier, query);
+  if (chains.mayTurn && !verifier.isPastProof) checkEscalatedCopies(verifier, cell);
 }
 
 /** An attack that needs a secret is only a question, and once the cell has one, only other attacks are sought. */

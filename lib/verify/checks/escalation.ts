@@ -17,7 +17,7 @@ import type { VerificationCondition } from "../solve";
 import { type CellCondition, cellCondition, newContext } from "./condition";
 import { withExemptWritesOnly } from "./exemption";
 import type { TurnKind } from "./forgery";
-import { hasNoSayOver, turnTest, usesGrant } from "./forgery";
+import { hasNoSayOver, turnTest, usesGrant, writesRowNaming } from "./forgery";
 import { isUnderOldTenant } from "./old-tenant";
 import { readViolations, relayedReads, taintRow } from "./reading";
 import { permits } from "./rule";
@@ -159,14 +159,15 @@ export function firstStep(
           )
         : TRUE;
       const isOutsider = terms.and(
-        ...[...new Set([...(before.forges ? [0] : []), ...others.slice(0, 1)])].map((position) =>
-          hasNoSayOver(analysis, must(steps[position]), cell.table, condition, judged, old),
+        ...[...new Set([...(before.forges ? [0] : []), ...(before.isUnwitting ? [] : others.slice(0, 1))])].map(
+          (position) => hasNoSayOver(analysis, must(steps[position]), cell.table, condition, judged, old),
         ),
       );
       const wasDenied = terms.not(terms.or(atFirst, holdsIn(must(steps[turnedBy]).before)));
       return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput, needsForgedInput(holdsIn));
     });
-    return terms.and(terms.or(...turned), setup.succeeds, action.succeeds, isOwnDoing);
+    const isUnaware = before.isUnwitting ? terms.not(writesRowNaming(context, action)) : TRUE;
+    return terms.and(terms.or(...turned), setup.succeeds, action.succeeds, isOwnDoing, isUnaware);
   };
   return { context, action, steps, after, contrast: otherForgery ?? (isFed ? undefined : contrast), turns };
 }

@@ -6,7 +6,7 @@ import { OLD, ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
 import { namesUserTable } from "../../program/vocabulary/structure";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
-import type { ForeignKey, Oid, Relation } from "../../schema/catalog/types";
+import type { Catalog, ForeignKey, Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { references } from "../encode/constraints";
@@ -153,6 +153,34 @@ export function writesUnasked(
     );
   const opaque = run.opaqueCalls.filter(({ effects }) => written.some((table) => writesOf(effects, table)));
   return { context, formula: terms.and(succeeds, terms.or(...unasked, ...opaque.map(({ guard }) => guard))) };
+}
+
+/** Holds when a step's own statement writes a row that names the user. */
+export function writesRowNaming(user: EncodingContext, { run }: SymbolicStep): Term {
+  const { terms } = user;
+  const own = run.rowEffects.filter(({ cause }) => cause === "statement");
+  return terms.or(...own.map(({ guard, old, new: row }) => terms.and(guard, namesUser(user, must(row ?? old)))));
+}
+
+/** The tables whose rows give a say over a table's rows to the users whom they name. */
+export function tenantTables(catalog: Catalog, table: Relation, depth = 1): Relation[] {
+  return table.foreignKeys
+    .map(({ target }) => rootOf(catalog, relationOf(catalog, target)))
+    .filter((parent) => !holdsUsers(catalog, parent) && !namesUserTable(parent))
+    .flatMap((parent) => [parent, ...(depth < MAX_TENANT_DEPTH ? tenantTables(catalog, parent, depth + 1) : [])]);
+}
+
+/** Satisfiable when a step makes a stored row of the table name the caller. */
+export function takesOver(analysis: Analysis, entry: EntryPoint, role: string, table: Relation): VerificationCondition {
+  const context = newContext(analysis, role, [table]);
+  const { terms } = context;
+  const { run, succeeds } = encodeStep(context, entry, INITIAL);
+  const taken = run.rowEffects.map(({ guard, table: written, old, new: row }) =>
+    written === table && old && row
+      ? terms.and(guard, old.existed, namesUser(context, row), terms.not(namesUser(context, old)))
+      : FALSE,
+  );
+  return { context, formula: terms.and(succeeds, terms.or(...taken)) };
 }
 
 function namesUser(user: EncodingContext, row: Tuple): Term {

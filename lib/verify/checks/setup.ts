@@ -39,6 +39,8 @@ export interface Chain {
   /** Set if a second account takes part: its role, and the positions of its writes. By default it makes the first. */
   readonly otherRole?: string;
   readonly otherWrites?: readonly number[];
+  /** Set if the other user is no attacker, and their write only happens to fire a trigger. */
+  readonly isUnwitting?: true;
   /** The position of the write that turns the rule TRUE, if further writes follow it. */
   readonly turnedBy?: number;
   /** Set if the first step forges a row that makes the later writes look permitted by the intent, or trusted. */

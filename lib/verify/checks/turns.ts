@@ -22,8 +22,8 @@ import type { Analysis, Cell, CheckOutcome } from "./types";
 type Proof = Extract<CheckOutcome, { kind: "proved" }>;
 
 /** What tells the queries about one list of steps apart. */
-export function variantOf({ otherRole, otherWrites, turnedBy, forges }: Chain): string {
-  return [otherRole, otherWrites?.join("+"), turnedBy, forges].join();
+export function variantOf({ otherRole, otherWrites, turnedBy, forges, isUnwitting }: Chain): string {
+  return [otherRole, otherWrites?.join("+"), turnedBy, forges, isUnwitting].join();
 }
 
 /**

@@ -1,4 +1,6 @@
-import type { Relation } from "../../schema/catalog/types";
+import { getOrCreate } from "../../core/collections";
+import { appSqlOf } from "../../schema/catalog/lookup";
+import type { Catalog, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
@@ -14,9 +16,12 @@ import { callerInput } from "./input";
 /** The columns of `auth.users` that change as a user confirms an address or signs in. Triggers often watch them. */
 const CHANGED_BY_USE = new Set(["email", "email_confirmed_at", "phone_confirmed_at", "last_sign_in_at", "updated_at"]);
 
+/** A user may ask to change to any address, which is stored before it is confirmed. */
+const REQUESTED = new Set(["email_change", "phone_change"]);
+
 const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
-/** Encodes the platform's write of the caller's `auth.users` row. The caller chooses only `raw_user_meta_data`. */
+/** Encodes the platform's write of the caller's `auth.users` row. The caller chooses their metadata and a new address. */
 export function encodeAccountWrite(
   run: Execution,
   users: Relation,
@@ -37,6 +42,8 @@ export function encodeAccountWrite(
         ...callerInput(context, context.uniqueName("user_metadata"), [], column.type, column, true),
         isNull: FALSE,
       };
+    if (command === "update" && REQUESTED.has(column.name) && isNamedByApp(context.catalog, column.name))
+      return callerInput(context, context.uniqueName(column.name), [], column.type, column, true);
     if (column.generated || (command === "update" && !CHANGED_BY_USE.has(column.name))) return null;
     if (column.name === "id") return uid;
     if (column.name === "email") return { ...claimText(context, "email"), type: column.type };
@@ -51,7 +58,7 @@ export function encodeAccountWrite(
     return value;
   };
   const isNamed = (name: string): Term => {
-    if (command === "insert" || !CHANGED_BY_USE.has(name)) return TRUE;
+    if (command === "insert" || !(CHANGED_BY_USE.has(name) || REQUESTED.has(name))) return TRUE;
     const named = terms.variable(`the platform sets ${name}`, BOOL);
     context.prefer(named, "tidy", () => terms.not(named));
     return named;
@@ -75,6 +82,15 @@ export function encodeAccountWrite(
   const scope = { ...point.scope, user: "postgres", role: "postgres", isServer: true };
   return { columns, outcome: performWrite(run, request, { ...point, scope }) };
 }
+
+function isNamedByApp(catalog: Catalog, column: string): boolean {
+  const named = getOrCreate(requestedColumns, catalog, () =>
+    appSqlOf(catalog).flatMap((sql) => sql.match(/(?<=\bnew"?\."?)(email|phone)_change\b/gi) ?? []),
+  );
+  return named.some((name) => name.toLowerCase() === column);
+}
+
+const requestedColumns = new WeakMap<Catalog, string[]>();
 
 /** Constrains a new user's `app_metadata` to the keys that name the sign-up provider. */
 function namesOnlyProvider(context: EncodingContext, metadata: Value): void {
