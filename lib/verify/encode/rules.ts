@@ -125,7 +125,11 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
   const original = inserted ?? writeOriginal();
   // A replay sends one statement, so the original and the actions should track the same row.
   const tracked = run.rowEffects.slice(effectsBefore).find(({ named }) => named === relation)?.old?.id;
-  if (id && tracked?.sort === id.sort) context.preferGlobally("replayable", () => terms.eq(id, tracked));
+  const isSameRow = id && tracked?.sort === id.sort ? terms.eq(id, tracked) : TRUE;
+  if (isSameRow !== TRUE) context.preferGlobally("replayable", () => isSameRow);
+  // The server's write is taken to change one row, so there they must.
+  if (context.changesOneRow && point.scope.expanding.length === 0)
+    raises = terms.or(raises, terms.and(found, original.hit, terms.not(isSameRow)));
   return { ...chooseOutcome(context, original, replaced), raises: terms.or(raises, original.raises) };
 }
 
