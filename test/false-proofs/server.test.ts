@@ -185,6 +185,14 @@ describe("the owner of a table, on plain Postgres", () => {
   });
 
   test.each([
+    "create role worker; create table jobs (id int); grant all on jobs to worker;",
+    `create role web; grant all on invoices to web; create role keeper; create role app in role keeper;
+      alter table invoices owner to keeper; alter policy own on invoices to app, web;`,
+  ])("is asked about beside another role: %s", async (sql) => {
+    expect(await select(sql)).toBe("UNKNOWN needs-intent");
+  });
+
+  test.each([
     "alter table invoices force row level security;",
     "create role app; grant select, insert on invoices to app;",
   ])("is not, after %s", async (sql) => {

@@ -21,6 +21,7 @@ test.each([
   ["the nearest project", "supabase/migrations/1", "examples/a/supabase/migrations/1"],
   ["a project among the tests", "db/1", "tests/app/supabase/migrations/1"],
   ["rollbacks", "1.up 2_up 3_a 4/up V5__a", "1.down 2_down 3_a_rollback 4/down U5__a rollback/6 Rollback_all"],
+  ["rollbacks beside their migrations", "1_a 2.up 3.forward m/4_b", "down_1_a 2_down 3.reverse m_down/4_b"],
   ["tests and seeds", "schema", "tests/a a.test rls_test seed seeds/1 dev.seed seed_users"],
   ["migrations that only sound like those", "7_lock_down 8_rollback_policy 9_seed_buckets 10_add_test contest", ""],
 ])("%s", (_, used, leftOut) => {

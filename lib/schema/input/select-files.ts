@@ -38,13 +38,15 @@ const deployFolderOf = (script: string): string => script.slice(0, script.search
  */
 export function selectFiles(folder: string, found: readonly string[], planned: readonly string[] = []): FileSelection {
   const paths = found.filter((path) => /\.sql$/i.test(path));
-  const all = new Set(paths.map((path) => path.toLowerCase()));
+  const forward = new Set(
+    paths.map((path) => path.toLowerCase()).flatMap((path) => (path.match(DOWN) ? [] : undirected(path))),
+  );
   const sorted = inApplyOrder(paths);
   const deployed = [...new Set(planned.filter((path) => paths.includes(path)).map(deployFolderOf))];
   const whyUnplanned = (path: string): string | undefined =>
     !planned.includes(path) && deployed.some((prefix) => path.startsWith(prefix)) ? "not in sqitch.plan" : undefined;
   const whyNot = (path: string): string | undefined => {
-    const why = notSchema(path.toLowerCase(), all);
+    const why = notSchema(path.toLowerCase(), forward);
     if (why === undefined) return whyUnplanned(path);
     return planned.includes(path) || isRunAnyway(folder, path, why, paths) ? undefined : why;
   };
@@ -105,13 +107,14 @@ function inBestLayout(folder: string, paths: readonly string[]): readonly string
  * Leaving out a real migration could hide a leak, so a numbered file is kept unless its name leaves no doubt:
  * `7_lock_down.sql`, `8_rollback_policy.sql` and `9_seed_buckets.sql` are all applied by migration tools.
  */
-function notSchema(path: string, all: ReadonlySet<string>): string | undefined {
+function notSchema(path: string, forward: ReadonlySet<string>): string | undefined {
   const folders = path.split("/");
   const stem = (folders.pop() ?? "").replace(/\.sql$/, "");
   const byFolder = FOLDER_KINDS.find(([pattern]) => folders.some((name) => pattern.test(name)));
   if (byFolder) return byFolder[1];
 
-  if (/(^|\.)(down|rollback|revert|undo)$|^\d+\.(undo|down)\.|^u\d[\d._]*__/.test(stem) || undoesSibling(path, all))
+  const undoesSibling = path.match(DOWN) && forward.has(undirected(path));
+  if (/(^|\.)(down|downgrade|rollback|revert|undo)$|^\d+\.(undo|down)\.|^u\d[\d._]*__/.test(stem) || undoesSibling)
     return "rollback";
   if (OTHER_CALLBACK.test(stem)) return "a callback that migrating doesn't run";
   if (/\.(test|spec)$/.test(stem)) return "test";
@@ -122,7 +125,14 @@ function notSchema(path: string, all: ReadonlySet<string>): string | undefined {
   return /^seeds?($|[-_.])|[-_]seeds?$/.test(stem) ? "seed" : undefined;
 }
 
-function undoesSibling(path: string, all: ReadonlySet<string>): boolean {
-  const [, base, separator] = /^(.*)([-_])(?:down|rollback|revert|undo)\.sql$/.exec(path) ?? [];
-  return base !== undefined && (all.has(`${base}.sql`) || all.has(`${base}${separator}up.sql`));
+const DOWN = /(?<![a-z])(down(grade)?|rollback|revert|reverse|undo)(?![a-z])/g;
+const UP = /(?<![a-z])(up(grade)?|forward|apply)(?![a-z])/g;
+
+/** A path without its direction, which a migration and its rollback share. */
+function undirected(path: string): string {
+  return path
+    .replace(DOWN, "")
+    .replace(UP, "")
+    .replace(/[-_.]+/g, " ")
+    .replace(/ ?(^|\/) ?/g, "$1");
 }

@@ -1,6 +1,7 @@
 /** On plain Postgres many apps connect as the role that ran their migrations, which owns the tables. */
 import { COMMANDS } from "../../core/types";
 import { hasPrivilege, rlsApplies } from "../../schema/catalog/privileges";
+import type { Relation } from "../../schema/catalog/types";
 import { question } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { addAttack } from "./answers";
@@ -16,7 +17,12 @@ export async function checkTableOwner(verifier: CellVerifier): Promise<void> {
   const { catalog, effects } = analysis.schema;
   const role = table.owner;
   const isUnbound = table.rlsEnabled && !table.rlsForced && !rlsApplies(catalog, role, table);
-  if (!isUnbound || verifier.fault || !mayConnectAsOwner(analysis) || analysis.intent.callers.roles.includes(role))
+  if (
+    !isUnbound ||
+    verifier.fault ||
+    !(mayConnectAsOwner(analysis) || hasPolicyForOwner(analysis, table)) ||
+    analysis.intent.callers.roles.includes(role)
+  )
     return;
   const reached = command === "select" ? effects.ofRead(table.oid) : effects.ofWrite(table.oid, command);
   const entry: EntryPoint = { kind: "statement", relation: table, command, roles: [role], effects: reached };
@@ -46,4 +52,16 @@ function mayConnectAsOwner(analysis: Analysis): boolean {
       );
     return source === "inferred" && (analysis.assumesApplicationRole === true || !roles.some(writes));
   });
+}
+
+/** A policy for a role that has the owner's rights shows that the app connects as one, and expects it to be bound. */
+function hasPolicyForOwner({ schema: { catalog }, intent }: Analysis, { policies, owner }: Relation): boolean {
+  const isOwner = (name: string): boolean => {
+    const role = catalog.roles.get(name);
+    return role?.origin === "app" && !role.superuser && role.inherits.has(owner);
+  };
+  return (
+    intent.callers.source === "inferred" &&
+    policies.some(({ roles, using }) => using && using.sql !== "true" && roles.some(isOwner))
+  );
 }

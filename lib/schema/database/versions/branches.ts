@@ -1,6 +1,7 @@
 /** Migrations that ask for the server's version. The sandbox's own answer would take a branch that the user's doesn't. */
 import type { ServerVersions } from "../../../core/postgres-version";
-import { isWord, tokenize } from "../../../core/sql/tokens";
+import { tokenize } from "../../../core/sql/tokens";
+import { hasWords } from "../../input/classify";
 import { type LoadStep, runsCode } from "../plan";
 
 const ASKS_VERSION =
@@ -31,9 +32,11 @@ export function versionProbes(steps: readonly LoadStep[]): LoadStep[] {
 }
 
 /** Whether a step creates a function, a view, or a table from a query. */
-function holdsQuery({ head: { verb, object, rest }, statement: { tokens } }: LoadStep): boolean {
+function holdsQuery({ head: { verb, object }, statement: { tokens } }: LoadStep): boolean {
   if (verb !== "create") return false;
-  return object === "table" ? isWord(tokens[rest], "as", "on") : /function|view/.test(object ?? "");
+  return object === "table"
+    ? hasWords(tokens, "select") || hasWords(tokens, "as", "values")
+    : /function|view/.test(object ?? "");
 }
 
 /** An INSERT may store SQL as text, as a package registry does. The name of a setting has no spaces, and stays. */

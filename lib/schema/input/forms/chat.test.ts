@@ -46,6 +46,7 @@ test.each([
   ["a shell command", `\`\`\`bash\npsql -c "${HIDDEN}"\n\`\`\``],
   ["a diff", '```diff\n+create policy "a b" on notes for select using (true);\n```'],
   ["several lines of a diff", "```diff\n+create policy a\n+  on notes using (true);\n```"],
+  ["a diff of one clause", "```diff\n+  using (true);\n-  using (false);\n```"],
   ["joined strings", '```js\nrun("create policy a " +\n  "on notes using (true)")\n```'],
   ["a grant of a role", "Then run `grant service_role to authenticated`."],
   ["a change of a bucket", "Then run `update storage.buckets set public = true`."],

@@ -38,7 +38,7 @@ const UNPAIRED = /^(create above \/ drop below|\/\/\s*@undo)$/i;
 const COMMENTED_OUT = /^\s*(?:--[ \t]*|\/\*\s*)(?:drop|alter|delete|revoke)\s[^\n]*;/i;
 
 /** Supabase's CLI runs the whole file. */
-const RUN_WHOLE = /(^|\/)supabase\/migrations\//;
+const RUN_WHOLE = /(^|\/)supabase\/(migrations|schemas)\//;
 /** So do the tools that lay out their files in these ways, and so there a plain comment marks nothing. */
 const HAS_NO_MARKERS = /(^|\/)(prisma\/migrations|drizzle)\/|(^|[/._-])up\.sql$/;
 

@@ -51,6 +51,11 @@ test("concatenated migrations that have no up marker block proofs", () => {
 
 test.each([
   ["a rollback that is partly commented out", "-- Up\nselect 1;\n-- Down\n-- drop table a;\ndrop policy b on c;"],
+  ["Graphile's include", "--!include policies.sql\nselect 1;"],
+  [
+    "a changeset for another database",
+    "--changeset a:1 dbms:postgresql\nselect 1;\n--changeset a:2 dbms:h2\nselect 2;",
+  ],
   ["a down marker above all the SQL", "-- Up migration\n-- Down migration: there is none\nselect 1;"],
 ])("%s blocks proofs", (_, text) => {
   expect(readSchema({ files: [{ name: "1.sql", text }] }).notes.omissions).toHaveLength(1);

@@ -8,8 +8,17 @@ import type { InputNotes } from "./notes";
 const INTROSPECTED =
   /^\s*-- Current sql file was generated after introspecting the database\s+-- If you want to run.*\s+\/\*/;
 
+/** Graphile Migrate's include, and a Liquibase changeset that is ignored or is for another database. */
+const CHANGES_WHAT_RUNS =
+  /^--!include\s.*|^--\s?changeset\s.*\s(?:ignore:true|dbms:(?!\S*(?:(?<!!)postgresql|all|!)))\S*/gim;
+
 export function withToolDirectives(source: SourceText, notes: InputNotes): SourceText {
   const { text } = source;
+  for (const { 0: line, index } of text.matchAll(CHANGES_WHAT_RUNS)) {
+    const message =
+      "This directive changes which SQL runs, and is not followed. Check the database's own catalog instead.";
+    notes.reportOmission({ message, location: source.locate(index, index + line.length), table: null });
+  }
   const opening = INTROSPECTED.exec(text)?.[0];
   const close = opening ? text.lastIndexOf("*/") : -1;
   if (opening && close >= opening.length) {

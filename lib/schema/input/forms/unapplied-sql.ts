@@ -8,6 +8,8 @@ import type { InputNotes } from "./notes";
 const PART = String.raw`(?:\\?"[^"\n]{1,200}"|\w+)`;
 const NAME = String.raw`${PART}(?:\.${PART})?`;
 const PRIVILEGE = "(?:all|select|insert|update|delete|execute|usage)";
+/** A diff may show only the changed clause of a statement. */
+const CLAUSE = String.raw`\s{0,80}(?:using\s*\(|with\scheck|security\sdefiner)`;
 
 /** Enough of a statement that could widen access to tell it from a sentence. A space stands for any blanks. */
 const MAY_WIDEN_ACCESS = new RegExp(
@@ -25,12 +27,13 @@ const MAY_WIDEN_ACCESS = new RegExp(
     `create extension (?:if not exists )?${PART}(?: with| schema|;)`,
     `drop (?:trigger|function) (?:if exists )?${NAME}(?: on\\b|\\()`,
     `grant ${PRIVILEGE}\\b[^;\`\\n]{0,200}? on [^;\`\\n]{1,200}? to ${PART}`,
-  ].join("|")})`.replaceAll(" ", "\\s+"),
-  "gi",
+  ].join("|")})|^\+(?=${CLAUSE})`.replaceAll(" ", "\\s+"),
+  "gim",
 );
 
 /** A comment, a diff's mark on an added line, or the seam between two joined strings of a program. */
-const NOT_SQL = /^[ \t]*-- .*|^\+|(["'`])\s{0,80}\+\s{0,80}\1|(["'])[ \t]{0,8}\r?\n[ \t]{0,80}\2/gm;
+const NOT_SQL =
+  /^[ \t]*-- .*|^\+(?!\s{0,80}(?:using|with|security)\b)|(["'`])\s{0,80}\+\s{0,80}\1|(["'])[ \t]{0,8}\r?\n[ \t]{0,80}\2/gim;
 
 const squeezed = (text: string): string => text.replace(/\s+/g, " ").toLowerCase();
 
