@@ -59,13 +59,15 @@ test.each([
   expect(results.find((cell) => cellName(cell) === "notes insert")?.access === "same").toBe(isSame);
 });
 
-test("an admin test that casts a claim is kept for admins, though a malformed token would make it raise", async () => {
+test("the app's tests that cast a claim are put to use, though a malformed token would make them raise", async () => {
   const { counts, migration } = await fix(
     `create function is_admin() returns boolean language sql stable as
        $$ select coalesce(auth.jwt() -> 'app_metadata' -> 'admin', 'false')::boolean $$;
      create table secrets (id int primary key, body text); alter table secrets enable row level security;
      create policy admins on secrets using (is_admin());
-     create table country (id int primary key, name text);`,
+     create table country (id int primary key, name text);
+     create table integrations (id int primary key, name text);
+     create policy editors on integrations using ((auth.jwt() -> 'app_metadata' -> 'editor')::boolean);`,
   );
   expect(counts.advice).toBe(0);
   expect(migration).toMatch(/^create policy country_all_admin/m);

@@ -3,6 +3,7 @@ import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import type { Expr } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import type { Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { objectOf } from "../checks/cache/dependencies";
@@ -29,8 +30,8 @@ export interface KeptOptions {
    * lines too. If it returns undefined, the cell's rule applies.
    */
   readonly rule: (cell: Cell) => Condition | undefined;
-  /** Tests of the caller that `before` already makes. Callers whose claims make one of them raise are left out. */
-  readonly assumedToRun: readonly Expr[];
+  /** Tests of the caller that `before` already has, for access to a table. Callers whose claims make one of them raise are left out. */
+  readonly assumedToRun: (table: Relation) => readonly Expr[];
   /** Routes that need not be kept, and get no answer. */
   readonly isConceded: (route: ComparedRoute) => boolean;
   /** Routes that may stay unproved. Once a few of them have, the others are only compared by their definitions. */
@@ -115,14 +116,14 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Req
   const isTrusted = (entry: EntryPoint): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
   const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
   // Encoding a test in the subject puts its casts among those that are taken to succeed.
-  const assumeCasts = (context: EncodingContext): unknown =>
-    context.cached("assumed to run", () =>
-      options.assumedToRun.map((test) => holds(test, { ...callerScope(context), seesAll: true })),
+  const assumeCasts = (context: EncodingContext, table: Relation): unknown =>
+    context.cached(`assumed to run ${table.oid}`, () =>
+      options.assumedToRun(table).map((test) => holds(test, { ...callerScope(context), seesAll: true })),
     );
   return {
     isByRoute: true,
     read(context, entry, cell, row, column): Term {
-      assumeCasts(context);
+      assumeCasts(context, cell.table);
       if (isTrusted(entry)) return TRUE;
       const visible = options.rule(cell) && isDirect(schema, entry, cell.table, "select") ? [] : cell.intent.visible;
       const audiences = visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
@@ -133,7 +134,7 @@ function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): Req
       );
     },
     write(context, entry, write): Term {
-      assumeCasts(context);
+      assumeCasts(context, write.table);
       const { command, old, new: row } = write;
       const table = rootOf(schema.catalog, write.table);
       const own = intent.tables.get(table.oid);

@@ -5,9 +5,11 @@ import { describeComparisonCause } from "../../../diagnose/changes/unknown";
 import { describeEntry } from "../../../diagnose/findings/paths";
 import type { Condition } from "../../../program/intent/types";
 import { compileCondition } from "../../../program/ir/condition";
+import { type Expr, ROW } from "../../../program/ir/types";
+import { columnsUsed, flattened } from "../../../program/ir/walk";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
 import { tableName } from "../../../schema/catalog/lookup";
-import type { Relation } from "../../../schema/catalog/types";
+import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ExampleRefusal } from "../../../verify/compare/decision";
 import type { Access } from "../../../verify/compare/dependencies";
@@ -73,7 +75,7 @@ export async function lossesIn(
   const admin = adminTestOf(before);
   const answers = await accessNotKept(withCopiedClaims(before, concessions), after, {
     rule: (cell) => rules.get(cellKey(cell)),
-    assumedToRun: admin ? [admin.expr] : [],
+    assumedToRun: (table) => [...(admin ? [admin.expr] : []), ...tokenTestsOn(before, table)],
     isConceded: ({ entry, role, cell }) =>
       (!withSideEffects && isTolerated(entry, true)) ||
       concessions.some((given) => given.kind === "route" && given.covers(entry, role, cell)),
@@ -94,6 +96,19 @@ export async function lossesIn(
     const isOutOfReach = entry.kind === "call" && (cause?.kind === "budget" || cause?.kind === "opaque");
     return { cell, entry, why, isCertain: cause === null, refusedBy, changesMet, isOutOfReach };
   });
+}
+
+/** The tests of the token alone in policies that RLS doesn't yet enforce, on a table and on those that its policies read. */
+function tokenTestsOn({ schema: { catalog, program, effects } }: Analysis, table: Relation): Expr[] {
+  const testsOf = (oid: Oid): Expr[] =>
+    (program.relations.get(oid)?.policies ?? [])
+      .flatMap(({ using, withCheck }) => [using, withCheck])
+      .flatMap((clause) => flattened(clause, "or").flatMap((disjunct) => flattened(disjunct, "and")));
+  const read = testsOf(table.oid).flatMap((test) => [...effects.of(test).reads]);
+  return [...new Set([table.oid, ...read])]
+    .filter((oid) => catalog.relations.get(oid)?.rlsEnabled === false)
+    .flatMap(testsOf)
+    .filter((test) => columnsUsed(test, ROW).size === 0 && effects.of(test).reads.size === 0);
 }
 
 function writtenByTriggers(analysis: Analysis, entry: EntryPoint): Relation[] {
