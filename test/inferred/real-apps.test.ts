@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { OWN, plpgsql, table } from "../false-proofs/trap";
-import { check } from "../support/engine";
+import { analyse, check, findingOn, verdictsOf } from "../support/engine";
 
 const USER = "user_id uuid not null references auth.users";
 const owned = (name: string, columns: string): string =>
@@ -107,4 +107,28 @@ test("a count that a trigger keeps is no loss when a new member sets it off", as
     create trigger tally after insert on cheers for each row execute function tally();`);
   expect(verdicts["wishes select"]).toBe("VULNERABLE");
   expect(verdicts["wishes update"]).not.toBe("VULNERABLE");
+});
+
+test("rows that are marked private or sent to one user are not for everyone, but a private group may be listed", async () => {
+  const open = (name: string, columns: string, test = "true"): string =>
+    `${table(name, `${USER}, body text, ${columns}`)} create policy reading on ${name} for select using (${test});`;
+  const report = await analyse(
+    open("notes", "is_private boolean") +
+      open("posts", "is_private boolean", "not is_private") +
+      open("groups", "is_private boolean") +
+      open("notifications", "is_read boolean") +
+      open("alerts", "severity int") +
+      open("mood_entries", "mood int") +
+      open("license_keys", "key text"),
+  );
+  expect(verdictsOf(report)).toMatchObject({
+    "notes select": "VULNERABLE",
+    "posts select": "ISOLATED",
+    "groups select": ASKED,
+    "notifications select": "VULNERABLE",
+    "alerts select": ASKED,
+    "mood_entries select": "VULNERABLE",
+    "license_keys select": "VULNERABLE",
+  });
+  expect(findingOn(report, "notes select")?.detail).toContain("`is_private` is set");
 });

@@ -12,6 +12,7 @@ import type { Routine } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import { columnOf } from "../../verify/encode/rows";
 import { isMeantAsGuard } from "../../verify/inferred/harm";
+import { privacyFlagIn } from "../../verify/inferred/sensitivity";
 import { storedSecretsOf } from "../../verify/inferred/stored-secrets";
 import type { EntryPoint } from "../../verify/routes/entry-points";
 import type { Attack } from "./attack";
@@ -39,6 +40,7 @@ const FINDERS: readonly SlipFinder[] = [
   uncheckedInvitee,
   grantToPublic,
   secretAmongSettings,
+  ignoredPrivacyFlag,
 ];
 
 export function slipsBehind(analysis: Analysis, attack: Attack): Slip[] {
@@ -183,6 +185,11 @@ function grantToPublic(_: Analysis, { blamed, counterexample: { role } }: Attack
 function secretAmongSettings(analysis: Analysis, { counterexample: { cell } }: Attack): Slip | null {
   const names = cell.command === "select" ? storedSecretsOf(analysis, cell.table) : [];
   return names.length > 0 ? { text: `The migrations store ${listed(names.map(code), 3)} in this table.` } : null;
+}
+
+function ignoredPrivacyFlag({ schema }: Analysis, { counterexample: { cell, witness } }: Attack): Slip | null {
+  const flag = cell.command === "select" ? privacyFlagIn(schema.catalog, cell.table, witness.row) : undefined;
+  return flag ? { text: `A row is shown even when its ${code(flag)} is set.` } : null;
 }
 
 /** The first line of a function's body that matches, comments aside. */

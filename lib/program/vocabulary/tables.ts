@@ -117,7 +117,7 @@ function isSite({ catalog, table, name, isKeptForSomeone, parents, isNamed }: Ta
   if (
     isKeptForSomeone ||
     parents.length > 0 ||
-    (name.mentions("credential", "user", "person") && !isNamed("siteDetails"))
+    (name.mentions("credential", "confidential", "user", "person") && !isNamed("siteDetails"))
   )
     return false;
   return isNamed("settings", "siteDetails") || isSingleRow(catalog, table);

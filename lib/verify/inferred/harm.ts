@@ -3,7 +3,7 @@
 import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
-import { referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
+import { hasColumn, referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
 import { namesEndpoint, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
 import { isFiles } from "../../schema/catalog/lookup";
@@ -18,7 +18,7 @@ import { isOpenToStrangers } from "./admission";
 import { isKeptPrivate } from "./allowances";
 import { bucketPurpose, joinButtonOf, serverOnlyInsertOf } from "./app-evidence";
 import type { Reached } from "./pursue";
-import { sensitiveColumns, substantiveColumns } from "./sensitivity";
+import { privacyFlagIn, sensitiveColumns, substantiveColumns } from "./sensitivity";
 import { storedSecretsOf, valueColumns } from "./stored-secrets";
 import { membershipTables } from "./ties";
 import type { Judgement } from "./types";
@@ -164,8 +164,11 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Judgeme
   if (isShownWhole && storedSecretsOf(analysis, table).length > 0 && exposes(valueColumns(table)))
     return problem("sensitive-read");
   const isSubstantive = exposes(substantiveColumns(catalog, table));
-  if (isSubstantive && tableKind(catalog, table) === "private" && table.origin === "app")
-    return problem("sensitive-read");
+  const kind = tableKind(catalog, table);
+  // A notification that its recipient marks as read is a message to them alone.
+  const isInbox = kind === "notification" && intent.ownership?.identity === "uid" && hasColumn(table, "readReceipt");
+  const isPrivate = kind === "private" || isInbox || privacyFlagIn(catalog, table, witness.row) !== undefined;
+  if (isSubstantive && isPrivate && table.origin === "app") return problem("sensitive-read");
   if (counterexample.flow?.kind === "copy") return question("owned-read");
   const isByPolicy = entry.kind === "statement" && entry.relation === table && table.rlsEnabled;
   // A route that picks rows by what they hold may be how the app publishes them.

@@ -1,9 +1,10 @@
 /** What a reader of a table's columns gets. */
 
+import type { Witness } from "../../core/types";
 import type { ColumnKind } from "../../program/vocabulary/columns";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
-import { storageClass } from "../../program/vocabulary/structure";
+import { storageClass, subjectOf } from "../../program/vocabulary/structure";
 import { idleRevokesOn, permittedColumns } from "../../schema/catalog/privileges";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import type { Counterexample } from "../checks/types";
@@ -49,6 +50,20 @@ export function substantiveColumns(catalog: Catalog, table: Relation): number[] 
     table,
     (index) => !identifiers.includes(index) && !shown.includes(columnKind(catalog, table, index)),
   );
+}
+
+/**
+ * The flag that marks a row as private, if it is set in this one. A private group, profile or event may still be listed,
+ * since the flag then guards what is in it.
+ */
+export function privacyFlagIn(catalog: Catalog, table: Relation, row: Witness["row"]): string | undefined {
+  if (subjectOf(table).mayHaveHead("group", "employer", "user", "profile", "offering", "business")) return undefined;
+  return table.columns.find(
+    (column, index) =>
+      columnKind(catalog, table, index) === "publishing" &&
+      parseName(column.name).mayHaveHead("private") &&
+      /^t(rue)?$/.test(row[column.name] ?? ""),
+  )?.name;
 }
 
 /** The columns whose values a replayed read gave to the caller. */

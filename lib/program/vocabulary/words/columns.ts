@@ -8,7 +8,7 @@ export const COLUMN_WORDS = {
     en: `password passwd pwd passcode passphrase secret credential totp api_key secret_key private_key access_key
       license_key licence_key encryption_key signing_key service_key service_role_key stream_key auth_key
       session_key master_key webhook_key openai_key smtp_pass seed_phrase mnemonic connection_string
-      security_answer imap_pass db_pass ftp_pass user_pass admin_pass`,
+      security_answer imap_pass db_pass ftp_pass user_pass admin_pass wifi_pass`,
     pt: "senha segredo chave_api chave_secreta chave_privada",
     es: "contrasena clave_api clave_secreta clave_privada clave_acceso secreto",
     fr: "mot_passe mdp cle_api cle_secrete cle_privee",
@@ -78,7 +78,7 @@ export const COLUMN_WORDS = {
     tr: "eposta e_posta",
   },
   phone: {
-    en: "phone telephone tel mobile cell_phone whatsapp emergency_contact contact_number",
+    en: "phone telephone tel mobile cell_phone whatsapp emergency_contact contact_number to_number",
     pt: "telefone celular telemovel fone",
     es: "telefono movil celular",
     de: "telefon handy handynummer mobil",

@@ -25,6 +25,18 @@ export const STATE_WORDS = {
     id: "pribadi draf tersembunyi",
     tr: "ozel gizli taslak",
   },
+  /** Unpublished by its author's choice, and not for being unfinished. */
+  private: {
+    en: "private confidential",
+    pt: "privad[oa] confidencial",
+    es: "privad[oa] confidencial",
+    fr: "prive privee confidentiel",
+    de: "privat vertraulich",
+    it: "privat[oa] riservat[oa]",
+    nl: "vertrouwelijk",
+    id: "pribadi rahasia",
+    tr: "gizli",
+  },
   live: {
     en: "active enabled live available",
     pt: "ativ[oa] disponivel",

@@ -229,15 +229,15 @@ export const TABLE_WORDS = {
     tr: "sepet",
   },
   ledger: {
-    en: "transaction ledger transfer sale receipt payroll payslip commission shipment",
-    pt: "transacao venda recibo lancamento comissao folha_pagamento",
-    es: "transaccion venta recibo movimiento nomina comision",
-    fr: "vente virement",
+    en: "transaction ledger transfer sale receipt payroll payslip salary commission shipment",
+    pt: "transacao venda recibo lancamento comissao folha_pagamento salario",
+    es: "transaccion venta recibo movimiento nomina salario sueldo comision",
+    fr: "vente virement salaire",
     de: "transaktion überweisung verkauf verkäufe",
     it: "transazione vendita movimento ricevuta",
     nl: "transactie verkoop",
-    id: "transaksi penjualan",
-    tr: "islem satis",
+    id: "transaksi penjualan gaji",
+    tr: "islem satis maas",
   },
   /** A user's own bookkeeping, whose amounts are theirs to type. */
   budget: {
@@ -275,7 +275,9 @@ export const TABLE_WORDS = {
   },
   /** Private whenever it is kept for someone. */
   confidential: {
-    en: "payment_method credit_card saved_card diary journal_entry contract support_ticket integration consent",
+    en: `payment_method credit_card saved_card diary journal_entry contract support_ticket integration consent
+      mood_entry mood_tracking symptom medication kyc_document kyc_verification kyc_submission identity_document
+      identity_verification user_location live_location location_tracking gps_tracking`,
     pt: "diario contrato chamado integracao",
     es: "contrato integracion",
     fr: "contrat",
@@ -298,7 +300,8 @@ export const TABLE_WORDS = {
   },
   credential: {
     en: `credential secret token api_key password otp verification_code reset_code backup_code recovery_code
-      access_code two_factor mfa totp oauth smtp kyc password_reset biometric face_descriptor face_embedding face_encoding`,
+      access_code two_factor mfa totp oauth smtp kyc password_reset license_key licence_key activation_key activation_code
+      gift_code recharge_code biometric face_descriptor face_embedding face_encoding`,
     pt: "credencial senha segredo chave_api codigo_verificacao",
     es: "credencial contrasena secreto clave_api codigo_verificacion",
     fr: "identifiant_connexion mot_passe jeton",
