@@ -132,3 +132,12 @@ test("rows that are marked private or sent to one user are not for everyone, but
   });
   expect(findingOn(report, "notes select")?.detail).toContain("`is_private` is set");
 });
+
+test("a function that adds to a ledger is no form", async () => {
+  const app = (name: string): string => `${table(name, "amount numeric")}
+    ${plpgsql(`add_${name}(n numeric) returns void`, `begin insert into ${name} values (n); end`)}`;
+  expect(await check(app("commissions") + app("guesses"))).toMatchObject({
+    "commissions insert": ASKED,
+    "guesses insert": "ISOLATED",
+  });
+});

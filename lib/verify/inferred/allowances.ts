@@ -10,7 +10,13 @@ import { ROW } from "../../program/ir/types";
 import { columnsUsed, WHOLE_ROW, walkIr } from "../../program/ir/walk";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
-import { listedValues, partyColumns, referencedTables, storageClass } from "../../program/vocabulary/structure";
+import {
+  listedValues,
+  partyColumns,
+  referencedTables,
+  storageClass,
+  subjectOf,
+} from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
 import {
   bucketKind,
@@ -202,6 +208,8 @@ function meaningOfInsert(analysis: Analysis, table: Relation): AssumedKind | nul
   );
   const isModerated = table.columns.some((_, index) => columnKind(catalog, table, index) === "approval");
   if (isPublished && isModerated && !ownership?.plain) return "form";
+  // A ledger records what the app owes or has earned, which is not a stranger's to submit.
+  if (subjectOf(table).mayHaveHead("ledger")) return null;
   if (isPublished || grants || kind === "notification" || kind === "invitation" || isProfile(table)) return null;
   return (isInsertOnly && (kind === "log" || !ownership?.plain)) || (kind === "social" && !ownership?.plain)
     ? "form"
