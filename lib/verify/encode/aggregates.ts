@@ -107,7 +107,7 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
       return picked ? nullWhen(context, terms.not(picked.found), picked.member) : nullOf(context, expr.type);
     }
     case "array_agg":
-      return arrayOfSet(context, expr.type, firsts, terms.not(any(inputs)));
+      return arrayOfSet(context, expr.type, must(expr.args[0]).type, firsts, terms.not(any(inputs)));
     default: {
       const value = anyValue(context, routine.name, expr.type);
       const mention = (args: readonly Value[]): Term =>

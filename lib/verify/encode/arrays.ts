@@ -6,8 +6,9 @@ import type { Term } from "../../smt/types";
 import { convertByText } from "./casts";
 import { equal } from "./compare";
 import type { EncodingContext } from "./context";
+import { once } from "./request";
 import { MAX_PARTS, splitItem } from "./text";
-import { elementType, isInteger, TYPE } from "./types";
+import { elementType, isInteger, sortOf, TYPE } from "./types";
 import { castTargetSql, uninterpreted } from "./uninterpreted";
 import {
   anyValue,
@@ -28,6 +29,9 @@ import {
   truthOf,
   type Value,
 } from "./value";
+
+/** The work up to which a set is encoded twice at once, for a test of its members. */
+const MAX_EAGER_SET = 100;
 
 /** The items of an array that is written out, and its first subscript. TG_ARGV is a constant that starts at 0. */
 export function listedItems(context: EncodingContext, array: Value): { start: number; items: readonly Value[] } | null {
@@ -67,15 +71,17 @@ export function arrayOfItems(context: EncodingContext, type: Oid, items: readonl
 }
 
 /** An array of the members of a set, in some order. */
-export function arrayOfSet(context: EncodingContext, type: Oid, elements: SymbolicSet<Value>, isNull: Term): Value {
+export function arrayOfSet(
+  context: EncodingContext,
+  type: Oid,
+  elementType: Oid,
+  elements: SymbolicSet<Value>,
+  isNull: Term,
+): Value {
   const taint = context.taintSource ? elements((element) => taintOf(context, element), context.exists) : FALSE;
   const array = { ...anyValue(context, "array", type), isNull, taint };
   // Elements that are arrays would be flattened into this one.
-  let isFlat = true;
-  elements((element) => {
-    isFlat &&= element.term.sort !== array.term.sort;
-    return FALSE;
-  }, context.exists);
+  const isFlat = sortOf(context, elementType) !== array.term.sort;
   return isFlat ? { ...array, elements } : array;
 }
 
@@ -108,11 +114,14 @@ export function quantified<T>(
     const { isTrue, isFalse } = truthOf(context, test(member));
     return all ? { decides: isFalse, passes: isTrue } : { decides: isTrue, passes: isFalse };
   };
+  const before = context.work;
   const decided = set((member) => deciding(member).decides, context.exists);
-  const undisturbed = terms.and(
-    terms.not(decided),
-    terms.not(set((member) => terms.not(deciding(member).passes), context.exists)),
-  );
+  const isLarge = context.work - before > MAX_EAGER_SET;
+  const hasDoubt = once(() => set((member) => terms.not(deciding(member).passes), context.exists));
+  // Most uses never tell NULL from the other answer, so a large set is encoded a second time only for those that do.
+  const doubt = isLarge ? context.lazyPart("has a null member", hasDoubt) : hasDoubt();
+  if (isLarge) context.derive(doubt, decided);
+  const undisturbed = terms.and(terms.not(decided), terms.not(doubt));
   return fromTruth(
     context,
     all ? { isTrue: undisturbed, isFalse: decided } : { isTrue: decided, isFalse: undisturbed },

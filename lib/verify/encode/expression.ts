@@ -142,7 +142,7 @@ export function evaluate(expr: Expr, scope: Scope): Value {
     case "array-of": {
       const rows = queryRows(expr.query, scope);
       const elements: SymbolicSet<Value> = (test, via) => rows((row) => test(row.get(0)), via);
-      return arrayOfSet(context, expr.type, elements, FALSE);
+      return arrayOfSet(context, expr.type, must(expr.query.types[0]), elements, FALSE);
     }
     case "query-test":
       return quantified(context, expr.all, queryRows(expr.query, scope), (row) =>
