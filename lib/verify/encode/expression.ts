@@ -15,6 +15,7 @@ import { jsonConstant, jsonGet } from "./json";
 import { hasRows, queryRows, scalarOf } from "./query";
 import { type Scope, withRow } from "./scope";
 import { loginRole, sessionUser } from "./session";
+import { sharedTest } from "./shared-results";
 import { familyOf } from "./types";
 import { uninterpreted } from "./uninterpreted";
 import {
@@ -116,7 +117,10 @@ export function evaluate(expr: Expr, scope: Scope): Value {
       return retyped(context, nullWhen(context, areEqual.isTrue, a), expr.type);
     }
     case "call":
-      return scope.results?.get(expr)?.value ?? applyCall(expr, expr.args.map(of), scope).value;
+      return (
+        scope.results?.get(expr)?.value ??
+        sharedTest(expr, scope, () => applyCall(expr, expr.args.map(of), scope).value)
+      );
     case "convert":
       return convert(context, of(expr.operand), expr);
     case "case":
@@ -130,13 +134,14 @@ export function evaluate(expr: Expr, scope: Scope): Value {
         const beats = expr.kind === "least" ? less(context, next, best, ordering) : less(context, best, next, ordering);
         return choose(context, terms.or(best.isNull, terms.and(terms.not(next.isNull), beats)), next, best);
       });
-    case "array-test": {
-      const [left, array] = [of(must(expr.test.args[0])), of(must(expr.test.args[1]))];
-      const test = (element: Value): Value => applyCall(expr.test, [left, element], scope).value;
-      return nullWhen(context, array.isNull, quantified(context, expr.all, arrayElements(context, array), test));
-    }
+    case "array-test":
+      return sharedTest(expr, scope, () => {
+        const [left, array] = [of(must(expr.test.args[0])), of(must(expr.test.args[1]))];
+        const test = (element: Value): Value => applyCall(expr.test, [left, element], scope).value;
+        return nullWhen(context, array.isNull, quantified(context, expr.all, arrayElements(context, array), test));
+      });
     case "exists":
-      return boolean(hasRows(expr.query, scope));
+      return sharedTest(expr, scope, () => boolean(hasRows(expr.query, scope)));
     case "scalar":
       return retyped(context, scalarOf(expr.query, scope), expr.type);
     case "array-of": {
@@ -145,8 +150,10 @@ export function evaluate(expr: Expr, scope: Scope): Value {
       return arrayOfSet(context, expr.type, must(expr.query.types[0]), elements, FALSE);
     }
     case "query-test":
-      return quantified(context, expr.all, queryRows(expr.query, scope), (row) =>
-        evaluate(expr.test, withRow(scope, expr.source, row)),
+      return sharedTest(expr, scope, () =>
+        quantified(context, expr.all, queryRows(expr.query, scope), (row) =>
+          evaluate(expr.test, withRow(scope, expr.source, row)),
+        ),
       );
     case "aggregate":
       return scope.aggregate?.(expr) ?? anyValue(context, routineOf(catalog, expr.routine).name, expr.type);

@@ -2,14 +2,19 @@
 
 import { getOrCreate } from "../../core/collections";
 import { must } from "../../core/unreachable";
+import { type Expr, OLD, ROW } from "../../program/ir/types";
+import { columnsUsed, WHOLE_ROW } from "../../program/ir/walk";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { actorIn, expansionOf } from "./expansion";
+import { isLarge } from "./lazy-call";
 import { isTrusted } from "./read";
 import type { Scope } from "./scope";
 import { perUser } from "./session";
 import type { State, StateChange } from "./state";
+import { TYPE } from "./types";
 import type { Value } from "./value";
 import { taintOf } from "./value";
 
@@ -30,13 +35,38 @@ export function sharedResult<T>(
   scope: Scope,
   encode: () => T,
 ): T {
+  const taint = mayMeetTaint(scope, tables, args) ? taintKey(scope) : "";
+  return sharedBy(code, `${inputKey(tables, actor, args, scope)} ${taint}`, scope.context, encode);
+}
+
+/**
+ * The truth of a large test in a policy or a rule, which is encoded once for the same row and data. So an inferred rule
+ * agrees at once with the policy that it was taken from, even where the test takes the first of several rows.
+ */
+export function sharedTest(test: Expr, scope: Scope, encode: () => Value): Value {
+  const { context, rows, expanding } = scope;
+  const isOutermost = scope.inPolicy ? expanding.length === 1 : scope.seesAll && expanding.length === 0;
+  if (!isOutermost || test.type !== TYPE.bool || [...rows.keys()].some((source) => source !== ROW && source !== OLD))
+    return encode();
+  const expansion = expansionOf(context.schema, test, actorIn(scope));
+  if (!isLarge(expansion) || !expansion.isStable) return encode();
+  const used = [...rows].flatMap(([source, row]) => [...columnsUsed(test, source)].map((index) => ({ row, index })));
+  if (used.some(({ index }) => index === WHOLE_ROW)) return encode();
+  const args = used.map(({ row, index }) => row.get(index));
+  const seesAll = scope.seesAll && !expansionOf(context.schema, test, scope).isUnrestricted;
+  return sharedBy(test, inputKey(null, `test ${scope.user} ${scope.role} ${seesAll}`, args, scope), context, encode);
+}
+
+function inputKey(tables: ReadonlySet<Oid> | null, actor: string, args: readonly Value[], scope: Scope): string {
   const { context, snapshot, current } = scope;
   let key = `${perUser(context, actor)} ${scope.isServer} ${stateKey(context, snapshot, tables)}`;
   if (current !== snapshot) key += `, then ${stateKey(context, current, tables)}`;
   for (const arg of args)
     key += ` ${arg.type}:${arg.term.id}:${arg.isNull.id}:${taintOf(context, arg).id}:${arg.literal}`;
-  if (mayMeetTaint(scope, tables, args)) key += ` ${taintKey(scope)}`;
+  return key;
+}
 
+function sharedBy<T>(code: object, key: string, context: EncodingContext, encode: () => T): T {
   const uses = getOrCreate(context.sharedResults, code, () => new Map());
   const known = uses.get(key) as Shared | undefined;
   if (known) {
