@@ -47,7 +47,7 @@ const QUERIES = [
   [
     "a recursive CTE",
     "select (with recursive r as (select t.id union select u.id from u, r) select 1 from r) from t",
-    "select scalar(select 1 from ((select A.0) union (select B.0 from u B, ((select A.0) union (select <a recursive CTE | of array-of(select row(F.0) from ((select A.0) union (select D.0 from u D, (<a recursive CTE>) E)) F)> from (<a recursive CTE>) C)) G)) H) from t A",
+    "select scalar(select 1 from ((select A.0) union (select B.0 from u B, ((select A.0) union (select <a recursive CTE | of array-of(select row(G.0) from ((select A.0) union (select E.0 from u E, (<a recursive CTE>) F)) G)> from (select A.0) C, (<a recursive CTE>) D)) H)) I) from t A",
   ],
   [
     "a CTE that only an opaque query uses",

@@ -7,7 +7,7 @@ import { gapOfTree } from "./gaps";
 import { nth, type PgNode, Unsupported, visitNodes } from "./node-tree";
 import { lowerSetOperation, outputEntries } from "./query";
 import { knownType, rangeEntry } from "./references";
-import type { Expr, Gap, Query } from "./types";
+import type { Expr, From, Gap, Query } from "./types";
 
 const WHAT = "a recursive CTE";
 const RECORD_ARRAY_OID = 2287;
@@ -18,7 +18,8 @@ export function refuseExtraColumns(cte: PgNode): void {
 
 /**
  * Over-approximates a recursive CTE's self-reference as its non-recursive rows plus arbitrary others. One recursive
- * step from those covers every depth, and that step's own joins and filters still apply.
+ * step from those covers every depth, and that step's own joins and filters still apply. By induction, each of the
+ * others descends from a non-recursive row, and has that row's values in the columns that the step passes on as they are.
  */
 export function earlierRows(scope: QueryScope, owner: Level, cte: PgNode, entry: PgNode): Query {
   const inner = enter({ ...scope, level: owner }, cte.child("ctequery"));
@@ -29,13 +30,36 @@ export function earlierRows(scope: QueryScope, owner: Level, cte: PgNode, entry:
   const rows: Query = { kind: "opaque", types, gap: { ...gap, summary: NOTHING, inputs: [] } };
   if (scope.cutRecursions?.includes(cte)) return rows;
   const carried = carriedData(inner, cte, gap);
-  const source = scope.context.newSource();
-  // Any column but a counter may carry data that an earlier step gave.
-  const outputs = columnsOf(source, types).map(
-    (column, index): Expr =>
-      isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap: carried },
-  );
-  return { kind: "union", types, left: first, right: selectQuery(outputs, [{ kind: "query", source, query: rows }]) };
+  const [source, root] = [scope.context.newSource(), scope.context.newSource()];
+  const step = selectOf(inner, union.child("rarg"));
+  const descends = step?.children("rtable").some((from) => isSelfReference(from, cte)) && !step.has("groupingSets");
+  const outputs = columnsOf(source, types).map((column, index): Expr => {
+    if (step && descends && isOwnColumn(step, nth(outputEntries(step), index).child("expr"), cte, index))
+      return nth(columnsOf(root, types), index);
+    // Any other column but a counter may carry data that an earlier step gave.
+    return isCounter(inner, union, cte, index) ? column : { kind: "opaque", type: column.type, gap: carried };
+  });
+  const from: From[] = [
+    ...(descends ? [{ kind: "query", source: root, query: first } as const] : []),
+    { kind: "query", source, query: rows },
+  ];
+  return { kind: "union", types, left: first, right: selectQuery(outputs, from) };
+}
+
+/** One side of the union, unless it is a set operation itself. */
+function selectOf(scope: QueryScope, side: PgNode): PgNode | null {
+  const query = side.tag === "RANGETBLREF" && rangeEntry(scope.level, side.number("rtindex"))?.child("subquery");
+  return query && !query.has("setOperations") ? query : null;
+}
+
+function isSelfReference(from: PgNode, cte: PgNode): boolean {
+  return from.fields.self_reference === "true" && from.text("ctename") === cte.text("ctename");
+}
+
+/** Whether an expression of the recursive step is the earlier row's column at this position. */
+function isOwnColumn(step: PgNode, node: PgNode, cte: PgNode, index: number): boolean {
+  if (node.tag !== "VAR" || node.number("varlevelsup") !== 0 || node.number("varattno") !== index + 1) return false;
+  return isSelfReference(nth(step.children("rtable"), node.number("varno") - 1), cte);
 }
 
 /**
@@ -58,17 +82,13 @@ function carriedData(scope: QueryScope, cte: PgNode, gap: Gap): Gap {
 /** Whether the column is made of constants and its own earlier value alone, as a depth is. */
 function isCounter(scope: QueryScope, union: PgNode, cte: PgNode, index: number): boolean {
   return [union.child("larg"), union.child("rarg")].every((side) => {
-    const query = side.tag === "RANGETBLREF" && rangeEntry(scope.level, side.number("rtindex"))?.child("subquery");
-    if (!query || query.has("setOperations")) return false;
-    const isItself = (node: PgNode): boolean => {
-      if (node.number("varlevelsup") !== 0 || node.number("varattno") !== index + 1) return false;
-      const from = nth(query.children("rtable"), node.number("varno") - 1);
-      return from.fields.self_reference === "true" && from.text("ctename") === cte.text("ctename");
-    };
+    const query = selectOf(scope, side);
+    if (!query) return false;
     const value = nth(outputEntries(query), index).child("expr");
     let isPlain = isEmptySummary(treeEffects(scope.context.catalog, value));
     visitNodes(value, (node) => {
-      isPlain &&= node.tag === "VAR" ? isItself(node) : node.tag === "CONST" || node.tag === "OPEXPR";
+      isPlain &&=
+        node.tag === "VAR" ? isOwnColumn(query, node, cte, index) : node.tag === "CONST" || node.tag === "OPEXPR";
     });
     return isPlain;
   });

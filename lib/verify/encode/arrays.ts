@@ -90,16 +90,18 @@ export function convertElements(context: EncodingContext, array: Value, type: Oi
   const { catalog } = context;
   const [from, to] = [baseOid(catalog, elementType(catalog, array.type)), baseOid(catalog, elementType(catalog, type))];
   // Postgres reads every `varchar_column in (…)` as such a cast.
-  if (from === TYPE.varchar && to === TYPE.text && array.items) {
+  const isRelabel = from === TYPE.varchar && to === TYPE.text;
+  if (isRelabel && array.items) {
     const items = array.items.map((item) => retyped(context, item, to));
     return nullWhen(context, array.isNull, arrayOfItems(context, type, items));
   }
   const render = ([sql]: readonly string[]): string => `(${sql})::${castTargetSql(context, type)}`;
   const name = `elements ${array.type} as ${type}`;
   const converted = uninterpreted(context, { name, render, type, nulls: "total", immutable: false }, [array]);
-  if (from !== TYPE.text || (to !== TYPE.uuid && !isInteger(catalog, to))) return converted;
+  if (!isRelabel && (from !== TYPE.text || (to !== TYPE.uuid && !isInteger(catalog, to)))) return converted;
   const texts = elementsOf(context, array, from);
-  return { ...converted, elements: (test, via) => texts((text) => test(convertByText(context, text, to)), via) };
+  const convert = (text: Value): Value => (isRelabel ? retyped : convertByText)(context, text, to);
+  return { ...converted, elements: (test, via) => texts((text) => test(convert(text)), via) };
 }
 
 /** ANY and ALL. Over an empty set they are FALSE and TRUE, even for a NULL operand. */

@@ -10,7 +10,7 @@ import { findRelation, relationOf, tableName } from "../../schema/catalog/lookup
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { sharedFactMeter } from "../checks/budget";
+import { sharedFactMeter, unlessOversized } from "../checks/budget";
 import { newContext } from "../checks/condition";
 import { memoized } from "../checks/memo";
 import type { ProofAssumption } from "../checks/proof";
@@ -112,7 +112,11 @@ function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role
     const metered = isPlain ? sharedFactMeter() : meteredTogether;
     const grants = (chain: Chain, sendsNothing = false): AccessCondition => {
       const steps = [...chain.steps, writer];
-      const condition = metered(() => grantsPrivilege(analysis, role, { test, table, tables }, steps, sendsNothing));
+      const condition = metered(() =>
+        unlessOversized(analysis, writer, () =>
+          grantsPrivilege(analysis, role, { test, table, tables }, steps, sendsNothing),
+        ),
+      );
       encoded.push(condition.context.touched);
       return condition;
     };
