@@ -63,7 +63,7 @@ interface Unknown<C> {
   readonly work?: number;
 }
 
-interface Satisfiable<C> {
+export interface Satisfiable<C> {
   readonly kind: "satisfiable";
   readonly condition: C;
   readonly search: Search;
@@ -186,6 +186,11 @@ export function checkSat<C extends VerificationCondition>(
   } catch (error) {
     return outOfBudget(error);
   }
+}
+
+/** What a query has cost, in the unit of `EncodingContext.work`. */
+export function workOf({ condition, work = 0 }: { condition: VerificationCondition | null; work?: number }): number {
+  return condition?.context.work ?? work;
 }
 
 function outOfBudget(error: unknown): Unknown<never> {

@@ -1,9 +1,3 @@
-/**
- * How much work a query may take. It counts terms and not time, so that verdicts are the same on every machine. A
- * query's share depends on its kind, on the round and on what its own cell has spent, and never on other cells.
- */
-import { BudgetExceeded, type EncodingContext } from "../encode/context";
-import type { EntryPoint } from "../routes/entry-points";
 import { memoized } from "./memo";
 import type { Analysis } from "./types";
 
@@ -93,38 +87,16 @@ export function budgetOf(analysis: Analysis): Budget {
   return memoized(analysis, "budget", () => new Budget(analysis.routes.entries.length));
 }
 
-/**
- * Meters the queries behind one fact that cells share, such as who can obtain a role. Once they have used its
- * allowance, each further one is over budget at once.
- */
-export function sharedFactMeter(): <C extends { readonly context: EncodingContext }>(encode: () => C) => C {
-  let spent = 0;
-  let last: EncodingContext | undefined;
-  return (encode) => {
-    spent += last?.work ?? 0;
-    last = undefined;
-    if (spent > WORK.sharedFact) throw new BudgetExceeded(0);
-    try {
-      const condition = encode();
-      last = condition.context;
-      return condition;
-    } catch (error) {
-      if (error instanceof BudgetExceeded) spent += error.work;
-      throw error;
-    }
-  };
-}
+/** Meters the queries behind one fact that cells share, such as who can obtain a role. */
+export class FactMeter {
+  private spent = 0;
 
-/** Encodes a shared query about a step, unless the last few about that step were too large to encode. */
-export function unlessOversized<C>(analysis: Analysis, entry: EntryPoint, encode: () => C): C {
-  const failures = memoized(analysis, `oversized ${analysis.routes.positionOf(entry)}`, () => ({ inARow: 0 }));
-  if (failures.inARow >= MAX_OVERSIZED) throw new BudgetExceeded(0);
-  try {
-    const condition = encode();
-    failures.inARow = 0;
-    return condition;
-  } catch (error) {
-    if (error instanceof BudgetExceeded) failures.inARow++;
-    throw error;
+  /** Whether they have used the fact's allowance, so that each further one is over budget at once. */
+  get isSpent(): boolean {
+    return this.spent > WORK.sharedFact;
+  }
+
+  spend(work: number): void {
+    this.spent += work;
   }
 }

@@ -8,8 +8,8 @@ import { isTrusted } from "../encode/read";
 import { INITIAL } from "../encode/state";
 import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep } from "../routes/step";
-import { checkSat, type VerificationCondition } from "../solve";
-import { sharedFactMeter } from "./budget";
+import { checkSat, type VerificationCondition, workOf } from "../solve";
+import { FactMeter } from "./budget";
 import { keepAlive } from "./heartbeat";
 import { memoized } from "./memo";
 import type { Analysis } from "./types";
@@ -22,7 +22,7 @@ export function reachableOpaqueCall(
   entry: EntryPoint,
   watched: readonly Relation[],
   test: (code: OpaqueCall) => boolean,
-  metered: ReturnType<typeof sharedFactMeter> = (encode) => encode(),
+  meter?: FactMeter,
 ): OpaqueConstruct | null {
   for (const role of entry.roles) {
     let calls: OpaqueCall[] = [];
@@ -34,7 +34,9 @@ export function reachableOpaqueCall(
       calls = run.opaqueCalls.filter((code) => test(code) && !isTrusted(code.scope));
       return { context, formula: context.terms.and(succeeds, context.terms.or(...calls.map(({ guard }) => guard))) };
     };
-    if (checkSat(() => metered(encode)).kind === "proved") continue;
+    const answer = meter?.isSpent ? null : checkSat(encode);
+    if (answer) meter?.spend(workOf(answer));
+    if (answer?.kind === "proved") continue;
     const routine = entry.kind === "call" ? entry.routine.oid : null;
     return calls[0]?.opaque ?? { what: TOO_LARGE, location: null, routine };
   }
@@ -44,8 +46,8 @@ export function reachableOpaqueCall(
 /** The construct by which a step may do anything. Null if its guards keep every caller from it. */
 export function unboundedCallIn(analysis: Analysis, entry: EntryPoint): OpaqueConstruct | null {
   // The answer only names an obstacle, so all steps share one allowance.
-  const metered = memoized(analysis, "meter of unbounded calls", sharedFactMeter);
+  const meter = memoized(analysis, "meter of unbounded calls", () => new FactMeter());
   return memoized(analysis, `unbounded ${analysis.routes.positionOf(entry)}`, () =>
-    reachableOpaqueCall(analysis, entry, [], ({ effects }) => isUnbounded(effects), metered),
+    reachableOpaqueCall(analysis, entry, [], ({ effects }) => isUnbounded(effects), meter),
   );
 }

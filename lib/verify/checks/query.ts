@@ -16,10 +16,11 @@ import {
   type SolveResult,
   solve,
   type VerificationCondition,
+  workOf,
 } from "../solve";
 import { budgetOf } from "./budget";
 import { cachedOutcome, cacheOutcome, closesRoute, type QueryWork, startWork } from "./cache/outcomes";
-import { solvedAhead } from "./cache/solved-ahead";
+import { type SolvedQuery, solvedAhead } from "./cache/solved-ahead";
 import type { CellCondition } from "./condition";
 import { confirm } from "./confirm";
 import type { ProofAssumption } from "./proof";
@@ -165,18 +166,22 @@ function settle(
   analysis: Analysis,
   queryOptions: QueryOptions,
   work: QueryWork,
-  { condition, work: spent = 0 }: { condition: VerificationCondition | null; work?: number },
+  solution: { condition: VerificationCondition | null; work?: number },
   outcome: CheckOutcome | null,
 ): void {
-  for (const oid of condition?.context.touched ?? []) work.touched.add(oid);
-  work.cost += condition?.context.work ?? spent;
+  for (const oid of solution.condition?.context.touched ?? []) work.touched.add(oid);
+  work.cost += workOf(solution);
   queryOptions.onCost?.(work.cost);
   cacheOutcome(analysis, queryOptions, work, outcome);
   const ahead = solvedAhead(analysis);
   if (!ahead.isWorker || work.key === null) return;
   const portable = outcome === OVER_BUDGET ? "budget" : outcome;
   if (portable === "budget" || portable === null || portable.kind === "proved" || portable.kind === "ruled-out")
-    ahead.add(aheadKey(queryOptions, work), { outcome: portable, touched: [...work.touched], cost: work.cost });
+    ahead.add(aheadKey(queryOptions, work), {
+      outcome: portable,
+      touched: [...work.touched],
+      cost: work.cost,
+    } satisfies SolvedQuery);
 }
 
 function aheadKey({ required = [] }: QueryOptions, { key, budgetShare }: QueryWork): string {
@@ -190,7 +195,8 @@ function knownOutcome(
   work: QueryWork,
 ): { outcome: CheckOutcome | null } | undefined {
   const cached = cachedOutcome(analysis, queryOptions, work);
-  const solved = cached || work.key === null ? undefined : solvedAhead(analysis).get(aheadKey(queryOptions, work));
+  const solved =
+    cached || work.key === null ? undefined : solvedAhead(analysis).get<SolvedQuery>(aheadKey(queryOptions, work));
   if (!solved) return cached;
   const outcome = solved.outcome === "budget" ? OVER_BUDGET : solved.outcome;
   for (const oid of solved.touched) work.touched.add(oid);

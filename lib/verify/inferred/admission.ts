@@ -10,13 +10,13 @@ import { permits } from "../checks/rule";
 import type { Analysis, Cell } from "../checks/types";
 import { someStoredRow } from "../encode/rows";
 import type { EntryPoint } from "../routes/entry-points";
-import { checkSat } from "../solve";
 import type { Disjunct } from "./disjuncts";
 import { disjunctsOf, isOnRow } from "./disjuncts";
 import type { Privilege } from "./privileges";
 import { allPrivileges, isOutOfReach, privilegeOf } from "./privileges";
+import { ask } from "./probe";
 import { isTenantRole } from "./pursue";
-import { AS_STRANGER, limitCaller, NEW_PROFILE, strangerModel } from "./stranger";
+import { AS_STRANGER, NEW_PROFILE, stranger } from "./stranger";
 import type { AccessCondition } from "./ties";
 import { tiesFor } from "./ties";
 
@@ -35,7 +35,7 @@ export function admissionOf(analysis: Analysis, table: Relation, disjunct: Disju
   const intent = analysis.intent.tables.get(table.oid);
   return memoized(analysis, `admission ${table.oid} ${role} ${disjunct.sql}`, (): Admission => {
     const owner = intent?.ownership?.owner ?? constantCondition(false);
-    const admitsOthers = (): AccessCondition => {
+    const encode = (): AccessCondition => {
       const context = newContext(analysis, role, []);
       const { row } = someStoredRow(context, table, "target");
       const formula = context.terms.and(
@@ -44,18 +44,19 @@ export function admissionOf(analysis: Analysis, table: Relation, disjunct: Disju
       );
       return { context, formula, subjects: [row] };
     };
-    if (checkSat(admitsOthers).kind === "proved") return { kind: "owner" };
-    const stranger = strangerModel(admitsOthers, NEW_PROFILE, ["unchosen"]);
-    if (stranger.kind === "proved") return { kind: "owner" };
-    if (stranger.kind === "satisfiable") return { kind: "open" };
+    const admitsOthers = { name: `admits others by ${disjunct.sql}`, table, steps: [], role, encode };
+    if (ask(analysis, admitsOthers) === "proved") return { kind: "owner" };
+    const asStranger = ask(analysis, admitsOthers, stranger(NEW_PROFILE, ["unchosen"]));
+    if (asStranger === "proved") return { kind: "owner" };
+    if (asStranger === "satisfiable") return { kind: "open" };
     const tests = disjunct.conjuncts.filter((test) => !isOnRow(test));
     const privileges = tests.flatMap((test) => privilegeOf(analysis, test, table, role) ?? []);
     const isScoped = ({ tie }: Privilege): boolean => !intent || !isTenantRole({ intent }, tie);
     const privilege = privileges.find((each) => isOutOfReach(each) && isScoped(each));
     if (privilege) return { kind: "privileged", privilege };
     const doubtful = { kind: "doubtful", privileges } as const;
-    if (stranger.cause.kind === "budget" || tests.length === disjunct.conjuncts.length) return doubtful;
-    if (checkSat(() => limitCaller(admitsOthers(), NEW_PROFILE), AS_STRANGER).kind === "satisfiable") return doubtful;
+    if (asStranger === "budget" || tests.length === disjunct.conjuncts.length) return doubtful;
+    if (ask(analysis, admitsOthers, { own: NEW_PROFILE, required: AS_STRANGER }) === "satisfiable") return doubtful;
     const ties = tiesFor(analysis, admitsOthers);
     // A helper may admit admins as well as parties. Whether a stranger can become either is checked with the rule.
     const isTied =

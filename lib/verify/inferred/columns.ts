@@ -47,10 +47,11 @@ import { withRule } from "./allowances";
 import { serverUseOf } from "./app-evidence";
 import { decidesAccess, filtersView, isSpent, isUsedByServer, setsOffWrites } from "./column-uses";
 import { disjunctsOf, isOnRow } from "./disjuncts";
+import { ask } from "./probe";
 import type { AttackGoal } from "./pursue";
-import { attempt, narrowed, onlyIf, withoutPrivileges } from "./pursue";
+import { attempt, narrowed, onlyIf, probeOf, withoutPrivileges } from "./pursue";
 import { report } from "./report";
-import { AS_STRANGER, isProfile, ordinaryRows, plainRowIn, strangerModel } from "./stranger";
+import { AS_STRANGER, isProfile, ordinaryRows, plainRowIn, stranger } from "./stranger";
 import { membershipTables } from "./ties";
 import type { Judgement } from "./types";
 import { problem, question } from "./types";
@@ -117,7 +118,7 @@ export async function checkColumns(verifier: CellVerifier, entry: EntryPoint, ro
         left.filter(({ columns }) => columns.includes(index)),
         authors,
       );
-      return strangerModel(() => alone.encode(NO_SETUP), own).kind === "satisfiable";
+      return ask(analysis, probeOf(verifier, alone), stranger(own)) === "satisfiable";
     };
     const settable = alike.filter((index) => index === column || canSet(index));
     const harm = counterexample.relaxed.has("no-secret")

@@ -7,7 +7,7 @@ import { relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { sharedFactMeter, unlessOversized } from "../checks/budget";
+import { FactMeter } from "../checks/budget";
 import { newContext } from "../checks/condition";
 import { memoized } from "../checks/memo";
 import type { Chain } from "../checks/setup";
@@ -22,8 +22,9 @@ import type { Tuple } from "../encode/value";
 import { same, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { entryKey, trustableOf } from "../routes/entry-points";
+import { ask, type Probe } from "./probe";
 import { ownRowsBefore } from "./sign-up";
-import { strangerModel } from "./stranger";
+import { stranger } from "./stranger";
 import type { AccessCondition, CallerTie } from "./ties";
 import { tiesFor } from "./ties";
 
@@ -50,33 +51,28 @@ export function isPlainWrite(entry: EntryPoint, tables: ReadonlySet<Oid>): boole
  */
 export function chainTo(
   analysis: Analysis,
-  role: string,
-  encode: (chain: Chain) => AccessCondition,
+  probeAfter: (chain: Chain) => Probe<AccessCondition>,
   depth: number,
   required: readonly SoftKind[] = [],
-  last?: EntryPoint,
 ): Chain | null {
-  const tryAfter = (chain: Chain): ReturnType<typeof strangerModel> =>
-    strangerModel(() => encode(chain), ownRowsBefore({ steps: last ? [...chain.steps, last] : chain.steps }), required);
-  const isUndecided = (answer: ReturnType<typeof strangerModel>): boolean =>
-    answer.kind === "unknown" && answer.cause.kind === "budget";
+  const tryAfter = (chain: Chain): ReturnType<typeof ask> => {
+    const probe = probeAfter(chain);
+    return ask(analysis, probe, stranger(ownRowsBefore(probe), required));
+  };
+  const { role, steps } = probeAfter(NO_SETUP);
   const direct = tryAfter(NO_SETUP);
-  if (direct.kind === "satisfiable" || isUndecided(direct)) return NO_SETUP;
-  if (direct.kind === "proved" || depth === 0 || last?.kind === "account") return null;
+  if (direct === "satisfiable" || direct === "budget") return NO_SETUP;
+  if (direct === "proved" || depth === 0 || steps.at(-1)?.kind === "account") return null;
   let undecided: Chain | null = null;
-  const ties = tiesFor(
-    analysis,
-    () => encode(NO_SETUP),
-    () => {
-      undecided = NO_SETUP;
-    },
-  );
+  const ties = tiesFor(analysis, probeAfter(NO_SETUP), () => {
+    undecided = NO_SETUP;
+  });
   // The link may be to a tenant that the stranger founds, which is nobody's fault.
   const founded = ties.filter(({ kind }) => kind === "party").map((tie): CallerTie => ({ ...tie, kind: "outsider" }));
   for (const chain of [founded, ties].flatMap((some) => chainsFor(analysis, role, some, depth - 1))) {
     const answer = tryAfter(chain);
-    if (answer.kind === "satisfiable") return chain;
-    if (isUndecided(answer)) undecided ??= chain;
+    if (answer === "satisfiable") return chain;
+    if (answer === "budget") undecided ??= chain;
   }
   return undecided;
 }
@@ -97,23 +93,21 @@ function footholdsIn(analysis: Analysis, role: string, table: Relation, joins: b
     const gainedIn = new Set([table.oid]);
     const writers = analysis.intent.trusted.writes.has(table.oid) ? [] : writersOf(analysis, gainedIn, role);
     const updaters = new Set(analysis.routes.to(table, "update"));
-    const meteredTogether = sharedFactMeter();
+    const meterOfAll = new FactMeter();
     return writers.flatMap((writer): Chain[] => {
       const writes = writer.effects.writes.get(table.oid);
       // A foreign key's action only follows a parent, and so gives nobody a row.
       if (!writes?.insert && !updaters.has(writer)) return [];
-      const metered = isPlainWrite(writer, gainedIn) ? sharedFactMeter() : meteredTogether;
-      const before = chainTo(
-        analysis,
+      const meter = isPlainWrite(writer, gainedIn) ? new FactMeter() : meterOfAll;
+      const stores = (chain: Chain): Probe<AccessCondition> => ({
+        name: joins ? "joins" : "stores own row",
+        table,
+        steps: [...chain.steps, writer],
         role,
-        (chain) =>
-          metered(() =>
-            unlessOversized(analysis, writer, () => storesOwnRow(analysis, role, chain, writer, table, joins)),
-          ),
-        depth,
-        [],
-        writer,
-      );
+        meter,
+        encode: () => storesOwnRow(analysis, role, chain, writer, table, joins),
+      });
+      const before = chainTo(analysis, stores, depth);
       return before ? [{ steps: [...before.steps, writer], blamed: joins ? before.steps.length : null, gainedIn }] : [];
     });
   });

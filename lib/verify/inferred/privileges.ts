@@ -10,7 +10,7 @@ import { findRelation, relationOf, tableName } from "../../schema/catalog/lookup
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { sharedFactMeter, unlessOversized } from "../checks/budget";
+import { FactMeter } from "../checks/budget";
 import { newContext } from "../checks/condition";
 import { memoized } from "../checks/memo";
 import type { ProofAssumption } from "../checks/proof";
@@ -30,15 +30,19 @@ import type { Tuple } from "../encode/value";
 import { constant, same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
-import { checkSat } from "../solve";
 import { disjunctsOf, isOnRow } from "./disjuncts";
 import { chainTo, isPlainWrite, MAX_PREPARATION, writersOf } from "./footholds";
+import { ask, askFor, type Probe, type Reading } from "./probe";
 import { isRuledOutBySignUp, ownRowsBefore } from "./sign-up";
-import { NO_OWN_ROWS, strangerModel } from "./stranger";
+import { NEW_PROFILE, NO_OWN_ROWS, stranger } from "./stranger";
 import type { AccessCondition, CallerTie } from "./ties";
 import { tiesFor } from "./ties";
 
 const MAX_WAYS = 3;
+const IS_COARSE: Reading<AccessCondition, boolean> = {
+  name: "is coarse",
+  of: ({ condition }) => condition.context.hasCoarseWrites,
+};
 
 export interface Privilege {
   readonly test: Condition;
@@ -62,12 +66,12 @@ export function isOutOfReach({ chains, undecided, tie }: Privilege): boolean {
 /** Null if a stranger passes the test as they are, or if nobody does. `table` is the one whose policy has it. */
 export function privilegeOf(analysis: Analysis, test: Condition, table: Relation, role: string): Privilege | null {
   return memoized(analysis, `privilege ${role} ${test.sql}`, () => {
-    const holds = (): AccessCondition => {
+    const encode = (): AccessCondition => {
       const context = newContext(analysis, role, []);
       return { context, formula: permits(context, test, anyRow(context, table)), subjects: [] };
     };
-    const asStranger = strangerModel(holds);
-    if (asStranger.kind !== "unknown" || asStranger.cause.kind !== "ruled-out") return null;
+    const holds = { name: `holds ${test.sql}`, table, steps: [], role, encode };
+    if (ask(analysis, holds, stranger(NEW_PROFILE)) !== "ruled-out") return null;
     const ties = tiesFor(analysis, holds);
     const tie = ties.find(({ kind }) => kind === "outsider") ?? ties[0];
     return tie
@@ -96,37 +100,32 @@ function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role
   const reads = new Set([...own.reads, ...claimSourcesOf(analysis.schema, test)]);
   const tables = new Set([...reads].filter((oid) => !analysis.intent.trusted.writes.has(oid)));
   const isPowerful = tie.kind === "privileged" && (tie.isPowerful || namesPowerfulRole(test.sql.replace(/\W+/g, "_")));
-  // The search adds to these sets as it inlines deferred calls.
-  const encoded: ReadonlySet<Oid>[] = [reads, calls];
+  const touched = new Set([...reads, ...calls]);
   const assumptions: ProofAssumption[] = [...reads]
     .filter((oid) => !tables.has(oid))
     .map((oid) => ({ kind: "trusted-writes", name: tableName(relationOf(analysis.schema.catalog, oid)) }));
   const chains: Chain[] = [];
-  const meteredTogether = sharedFactMeter();
+  const meterOfAll = new FactMeter();
   let undecided: EntryPoint | null = null;
   for (const writer of writersOf(analysis, tables, role)) {
     if (chains.length >= MAX_WAYS) break;
     const isPlain = isPlainWrite(writer, tables);
     // Once the privilege can't be proved out of reach, only the plain writes to its tables are worth a query.
     if (undecided && !isPlain) continue;
-    const metered = isPlain ? sharedFactMeter() : meteredTogether;
-    const grants = (chain: Chain, sendsNothing = false): AccessCondition => {
+    const meter = isPlain ? new FactMeter() : meterOfAll;
+    const grants = (chain: Chain, sendsNothing = false): Probe<AccessCondition> => {
       const steps = [...chain.steps, writer];
-      const condition = metered(() =>
-        unlessOversized(analysis, writer, () =>
-          grantsPrivilege(analysis, role, { test, table, tables }, steps, sendsNothing),
-        ),
-      );
-      encoded.push(condition.context.touched);
-      return condition;
+      const encode = (): AccessCondition =>
+        grantsPrivilege(analysis, role, { test, table, tables }, steps, sendsNothing);
+      return { name: `grants ${sendsNothing} ${test.sql}`, table, steps, role, meter, touched, encode };
     };
-    const anyone = checkSat(() => grants(NO_SETUP));
-    if (anyone.kind === "unknown") undecided ??= writer;
+    const anyone = askFor(analysis, grants(NO_SETUP), IS_COARSE);
+    if (anyone.kind === "budget") undecided ??= writer;
     if (anyone.kind !== "satisfiable") continue;
-    const before = chainTo(analysis, role, grants, MAX_PREPARATION, ["established"], writer);
-    if (before && anyone.condition.context.hasCoarseWrites) undecided ??= writer;
+    const before = chainTo(analysis, grants, MAX_PREPARATION, ["established"]);
+    if (before && anyone.reading) undecided ??= writer;
     else if (!before) {
-      const isFirst = strangerModel(() => grants(NO_SETUP), ownRowsBefore({ steps: [writer] })).kind === "satisfiable";
+      const isFirst = ask(analysis, grants(NO_SETUP), stranger(ownRowsBefore({ steps: [writer] }))) === "satisfiable";
       assumptions.push(isFirst ? { kind: "first-account", entry: writer } : { kind: "needs-tie", entry: writer });
     } else if (
       writer.kind !== "account" &&
@@ -137,7 +136,7 @@ function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role
       // What every new user gets, or gets by founding a tenant of their own, is no fault of the step that gives it.
       const isGiven = (): boolean =>
         tie.kind === "outsider" ||
-        (writer.kind === "account" && strangerModel(() => grants(NO_SETUP, true), NO_OWN_ROWS).kind === "satisfiable");
+        (writer.kind === "account" && ask(analysis, grants(NO_SETUP, true), stranger(NO_OWN_ROWS)) === "satisfiable");
       const blamed = isPowerful || !isGiven() ? before.steps.length : null;
       chains.push({
         steps: [...before.steps, writer],
@@ -163,7 +162,7 @@ function waysToObtain(analysis: Analysis, test: Condition, table: Relation, role
     chains: independent.sort((a, b) => a.steps.length - b.steps.length),
     assumptions,
     undecided,
-    touched: new Set(encoded.flatMap((oids) => [...oids])),
+    touched,
   };
 }
 

@@ -6,6 +6,7 @@ import { tableName } from "../../schema/catalog/lookup";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { addAttack, isDisputed } from "../checks/answers";
+import { ruleKey } from "../checks/cache/outcomes";
 import type { CellQuery, CellVerifier } from "../checks/cell-verifier";
 import type { CellCondition } from "../checks/condition";
 import { memoized } from "../checks/memo";
@@ -24,6 +25,7 @@ import { entryKey } from "../routes/entry-points";
 import { chainsFor, MAX_PREPARATION } from "./footholds";
 import type { Privilege } from "./privileges";
 import { allPrivileges, isOutOfReach } from "./privileges";
+import type { Probe } from "./probe";
 import { ownRowsBefore, startsWithSignUp } from "./sign-up";
 import type { OwnRows } from "./stranger";
 import { AS_STRANGER, anyRowsIn, limitCaller, NO_OWN_ROWS } from "./stranger";
@@ -70,6 +72,16 @@ export function queryOf(goal: AttackGoal, { chain, own }: Pick<Approach, "chain"
     name: `${goal.name}, ${own.name}`,
     steps: [...chain.steps, ...goal.steps],
     encode: () => limitCaller(goal.encode(chain), own),
+  };
+}
+
+export function probeOf({ cell }: CellVerifier, goal: AttackGoal, chain = NO_SETUP): Probe<CellCondition> {
+  return {
+    name: JSON.stringify([goal.name, cell.command, ruleKey(cell), chain.blamed]),
+    table: cell.table,
+    steps: [...chain.steps, ...goal.steps],
+    role: goal.role,
+    encode: () => goal.encode(chain),
   };
 }
 
@@ -127,7 +139,10 @@ async function pursueFurther(
         true,
       );
   if (found.length > 0) return found;
-  const access = (): AccessCondition => accessIn(withoutPrivileges(goal.encode(NO_SETUP), unreachable));
+  const access = {
+    ...probeOf(verifier, { ...goal, name: `${goal.name}, without ${unreachable.map(({ test }) => test.sql)}` }),
+    encode: (): AccessCondition => accessIn(withoutPrivileges(goal.encode(NO_SETUP), unreachable)),
+  };
   const ties = tiesFor(analysis, access, () => verifier.record(goal, OVER_BUDGET));
   const chains = isFirstStep ? [] : chainsFor(analysis, role, ties, MAX_PREPARATION - 1);
   const tried = new Set(tested.flatMap((privilege) => privilege.chains.map(keyOfChain)));

@@ -7,6 +7,7 @@ import type { Analysis, Counterexample } from "../checks/types";
 import { columnOf } from "../encode/rows";
 import { harmOf } from "./harm";
 import type { AttackGoal, Reached } from "./pursue";
+import { probeOf } from "./pursue";
 import { isRuledOutBySignUp, signUpEntry, startsWithSignUp } from "./sign-up";
 import { isProfile } from "./stranger";
 import type { Judgement } from "./types";
@@ -39,7 +40,7 @@ export function report(verifier: CellVerifier, goal: AttackGoal, reached: Reache
           goal.role,
           approach.chain,
           involved.map(({ oid }) => oid),
-          goal.encode,
+          (chain) => probeOf(verifier, goal, chain),
         )));
   addAttack(verifier, { ...counterexample, cell }, isRuledOut ? question("ruled-out-state") : judged);
 }

@@ -31,12 +31,13 @@ import { isPublicData, showing, widened } from "./allowances";
 import type { Disjunct } from "./disjuncts";
 import { disjunctsOf } from "./disjuncts";
 import { checkMoves } from "./moves";
+import { ask } from "./probe";
 import type { AttackGoal, Reached } from "./pursue";
-import { assume, attempt, narrowed, onlyIf, pursue, queryOf, subjectOfEntry } from "./pursue";
+import { assume, attempt, narrowed, onlyIf, probeOf, pursue, queryOf, subjectOfEntry } from "./pursue";
 import { report } from "./report";
 import { withoutOrdinaryEffects } from "./routine-effects";
 import { exposedColumns, identifierColumns, sensitiveColumns, substantiveColumns } from "./sensitivity";
-import { NO_OWN_ROWS, strangerModel } from "./stranger";
+import { NEW_PROFILE, NO_OWN_ROWS, stranger } from "./stranger";
 import type { AssumedKind } from "./types";
 
 export function withoutProtections(cell: Cell): Cell {
@@ -168,7 +169,7 @@ export class RouteCheck {
           permits(context, allowance.condition, must(alternative.target ?? alternative.effect?.new)),
         ),
       );
-      if (strangerModel(() => goal.encode(NO_SETUP)).kind !== "satisfiable") continue;
+      if (ask(verifier.analysis, probeOf(verifier, goal), stranger(NEW_PROFILE)) !== "satisfiable") continue;
       await assume(verifier, allowance.access, goal);
       verifier.cell = widened(verifier.analysis.schema.catalog, verifier.cell, allowance);
       this.standing = this.standing.filter((other) => other !== allowance);

@@ -2,17 +2,17 @@
 
 import type { Oid } from "../../schema/catalog/types";
 import { newContext } from "../checks/condition";
-import { memoized } from "../checks/memo";
 import type { Chain } from "../checks/setup";
 import { encodeSetup } from "../checks/setup";
 import type { Analysis } from "../checks/types";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
+import { ask, type Probe } from "./probe";
 import type { OwnRows } from "./stranger";
-import { NEW_PROFILE, NO_OWN_ROWS, strangerModel } from "./stranger";
+import { NEW_PROFILE, NO_OWN_ROWS, stranger } from "./stranger";
 
-export function signUpEntry({ routes }: Analysis): EntryPoint | null {
-  return routes.entries.find((entry) => entry.kind === "account" && entry.command === "insert") ?? null;
+export function signUpEntry({ routes }: Analysis): (EntryPoint & { readonly kind: "account" }) | null {
+  return routes.entries.filter((entry) => entry.kind === "account").find(({ command }) => command === "insert") ?? null;
 }
 
 export function startsWithSignUp({ steps: [first] }: Pick<Chain, "steps">): boolean {
@@ -41,27 +41,28 @@ export function isRuledOutBySignUp(
   role: string,
   chain: Chain,
   tables: readonly Oid[],
-  encode: (chain: Chain) => VerificationCondition,
+  probeAfter: (chain: Chain) => Probe<VerificationCondition>,
 ): boolean {
   const signUp = signUpEntry(analysis);
   if (!signUp?.roles.includes(role) || startsWithSignUp(chain)) return false;
   const made = new Set(tables.filter((oid) => signUp.effects.writes.get(oid)?.insert));
   if (made.size === 0) return false;
-  const alone = (): VerificationCondition => {
+  const encode = (): VerificationCondition => {
     const context = newContext(analysis, role, []);
     return { context, formula: encodeSetup(context, [signUp]).succeeds };
   };
   // If a sign-up can succeed without relying on opaque code in its trigger, only such sign-ups are considered.
-  const isExact = memoized(
-    analysis,
-    "sign-up is exact",
-    () => strangerModel(alone, NO_OWN_ROWS, ["replayable"]).kind === "satisfiable",
-  );
+  const alone = { name: "signs up", table: signUp.relation, steps: [signUp], role, encode };
+  const isExact = ask(analysis, alone, stranger(NO_OWN_ROWS, ["replayable"])) === "satisfiable";
   const deletes = analysis.routes
     .writing(made)
     .filter(({ roles, effects }) => roles.includes(role) && [...made].some((oid) => effects.writes.get(oid)?.delete));
   return [[signUp], ...deletes.map((entry) => [signUp, entry])].every((before) => {
-    const found = strangerModel(() => encode(prefixed(before, chain)), NO_OWN_ROWS, isExact ? ["replayable"] : []);
-    return found.kind === "proved" || (found.kind === "unknown" && found.cause.kind === "ruled-out");
+    const found = ask(
+      analysis,
+      probeAfter(prefixed(before, chain)),
+      stranger(NO_OWN_ROWS, isExact ? ["replayable"] : []),
+    );
+    return found === "proved" || found === "ruled-out";
   });
 }

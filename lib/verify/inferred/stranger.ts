@@ -169,11 +169,21 @@ function isFromOwnRow(context: EncodingContext, value: Term): Term {
   return meaning.relation.schema === "auth" ? TRUE : context.isOwnRow(meaning.relation, must(source.args[0]));
 }
 
-/** A model in which a stranger satisfies the formula with no secret. It isn't replayed. */
+/** Who takes some steps: the stored rows that may name them, and the soft constraints that a model must meet. */
+export interface Prober {
+  readonly own: OwnRows;
+  readonly required: readonly SoftKind[];
+}
+
+/** A stranger with these rows and no secret. */
+export function stranger(own: OwnRows, more: readonly SoftKind[] = []): Prober {
+  return { own, required: [...AS_STRANGER, "no-secret", ...more] };
+}
+
+/** A model in which a stranger satisfies a formula about the whole schema, which no cache could keep. It isn't replayed. */
 export function strangerModel<C extends VerificationCondition>(
   encode: () => C,
   own: OwnRows = NEW_PROFILE,
-  more: readonly SoftKind[] = [],
 ): ReturnType<typeof checkSat<C>> {
-  return checkSat(() => limitCaller(encode(), own), [...AS_STRANGER, "no-secret", ...more]);
+  return checkSat(() => limitCaller(encode(), own), stranger(own).required);
 }

@@ -4,10 +4,11 @@ import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { hasOneRowPerUser, userColumns } from "../../program/vocabulary/structure";
 import { namesGlobalRole, namesPowerfulRole } from "../../program/vocabulary/values";
-import { relationOf } from "../../schema/catalog/lookup";
+import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { BOOL } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import { keysOf, oidsOf } from "../checks/cache/query-cache";
 import { memoized } from "../checks/memo";
 import type { ReliedRow } from "../checks/model-rows";
 import { callerClasses, isAttackersName, reliedRows, rowsNamingCaller } from "../checks/model-rows";
@@ -18,8 +19,8 @@ import { columnOf, storedTable } from "../encode/rows";
 import type { Tuple } from "../encode/value";
 import { valuesOf } from "../encode/value";
 import type { VerificationCondition } from "../solve";
-import { checkSat } from "../solve";
-import { anyRowsIn, isProfile, limitCaller, NEW_PROFILE, strangerModel } from "./stranger";
+import { askFor, type Probe, type Reading } from "./probe";
+import { anyRowsIn, isProfile, NEW_PROFILE, stranger } from "./stranger";
 
 const MAX_TIES = 4;
 
@@ -42,33 +43,52 @@ export interface CallerTie {
   readonly isGlobal: boolean;
 }
 
+/** A tie as plain data. */
+interface TieReading extends Omit<CallerTie, "tables"> {
+  readonly keys: readonly string[];
+  /** Whether the schema names the caller by id or email address, or looks their role up in their account. */
+  readonly isNamed: boolean;
+}
+
 /**
  * The different ties that would do. Each further one needs no row in the tables of those before it. `onBudget` is
  * called if a query ran out of budget, so that there may be more.
  */
-export function tiesFor(analysis: Analysis, encode: () => AccessCondition, onBudget?: () => void): CallerTie[] {
+export function tiesFor(analysis: Analysis, probe: Probe<AccessCondition>, onBudget?: () => void): CallerTie[] {
+  const reading: Reading<AccessCondition, TieReading> = {
+    name: `tie among ${keysOf(analysis, membershipTables(analysis))}`,
+    of({ condition, model: { justification, relaxed } }): TieReading {
+      const { tables, ...tie } = tieIn(analysis, condition, justification);
+      const looksUpAccount = reliedRows(justification).some(({ relation }) => relation.schema === "auth");
+      const keys = keysOf(
+        analysis,
+        tables.map(({ oid }) => oid),
+      );
+      return { ...tie, keys, isNamed: relaxed.has("anyone") || looksUpAccount };
+    },
+  };
+  const tieOf = ({ keys, isNamed: _, ...tie }: TieReading): CallerTie => ({
+    ...tie,
+    tables: oidsOf(analysis, keys).map((oid) => relationOf(analysis.schema.catalog, oid)),
+  });
   const ties: CallerTie[] = [];
   const spent = new Set<Relation>();
   while (ties.length < MAX_TIES) {
-    const found = strangerModel(
-      encode,
-      anyRowsIn("unspent", (table) => !spent.has(table)),
-    );
-    if (found.kind === "unknown" && found.cause.kind === "budget") onBudget?.();
+    const own = anyRowsIn(`rows but in ${[...spent].map(tableName)}`, (table) => !spent.has(table));
+    const found = askFor(analysis, probe, reading, stranger(own));
+    if (found.kind === "budget") onBudget?.();
     if (found.kind !== "satisfiable") break;
-    const tie = tieIn(analysis, found.condition, found.model.justification);
+    const tie = tieOf(found.reading);
     ties.push(tie);
     if (tie.tables.every((table) => spent.has(table))) break;
     for (const table of tie.tables) spent.add(table);
   }
   if (ties.length > 0) return ties;
-  const found = checkSat(() => limitCaller(encode(), NEW_PROFILE), []);
+  const found = askFor(analysis, probe, reading, { own: NEW_PROFILE, required: [] });
   if (found.kind !== "satisfiable") return [];
-  const { justification, relaxed } = found.model;
-  const tie = tieIn(analysis, found.condition, justification);
-  // The schema may name its admin by id or email address, or look the role up in their account.
-  const isNamed = relaxed.has("anyone") || reliedRows(justification).some(({ relation }) => relation.schema === "auth");
-  return [tie.kind === "outsider" && isNamed ? { ...tie, kind: "privileged", isPowerful: true, isGlobal: true } : tie];
+  const tie = tieOf(found.reading);
+  const isNamed = tie.kind === "outsider" && found.reading.isNamed;
+  return [isNamed ? { ...tie, kind: "privileged", isPowerful: true, isGlobal: true } : tie];
 }
 
 function tieIn(analysis: Analysis, { formula, subjects }: AccessCondition, whole: Justification): CallerTie {

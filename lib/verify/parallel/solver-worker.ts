@@ -13,7 +13,6 @@ import { relationOf } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import type { SqlOutcome } from "../../schema/connection";
 import { type BudgetRound, budgetOf } from "../checks/budget";
-import type { SolvedQuery } from "../checks/cache/solved-ahead";
 import { solvedAhead } from "../checks/cache/solved-ahead";
 import { checkCell } from "../checks/cell";
 import { CellVerifier } from "../checks/cell-verifier";
@@ -33,7 +32,7 @@ export type RemoteQuery = (method: "trial" | "lookUp", sql: string) => Promise<S
 
 export interface SolverService {
   load(portable: PortableAnalysis, query: RemoteQuery): Promise<void>;
-  solveCell(table: Oid, command: Command, round: BudgetRound): Promise<[string, SolvedQuery][]>;
+  solveCell(table: Oid, command: Command, round: BudgetRound): Promise<[string, unknown][]>;
 }
 
 export function serveSolver(endpoint: Endpoint): void {
@@ -43,7 +42,7 @@ export function serveSolver(endpoint: Endpoint): void {
       await loadModule();
       analysis = analysisOf(portable, query);
     },
-    async solveCell(oid, command, round): Promise<[string, SolvedQuery][]> {
+    async solveCell(oid, command, round): Promise<[string, unknown][]> {
       const own = must(analysis);
       const cell = { table: relationOf(own.schema.catalog, oid), command, intent: must(own.intent.tables.get(oid)) };
       budgetOf(own).round = round;

@@ -4,7 +4,7 @@ import type { Oid } from "../../../schema/catalog/types";
 import { entryKey } from "../../routes/entry-points";
 import { budgetOf } from "../budget";
 import type { QueryIdentity, QueryOptions } from "../query-options";
-import type { Analysis, CheckOutcome } from "../types";
+import type { Analysis, Cell, CheckOutcome } from "../types";
 import { objectOf } from "./dependencies";
 import { keysOf, oidsOf, QueryCache } from "./query-cache";
 
@@ -37,10 +37,12 @@ export function closesRoute(outcome: CheckOutcome | null): boolean {
 
 function keyOf(analysis: Analysis, { cell, entries, role, kind }: QueryIdentity): string {
   const objects = keysOf(analysis, [cell.table.oid, ...entries.map(objectOf)]);
-  // An inferred rule is widened from one query to the next.
-  const { rules, visible } = cell.intent;
-  const rule = [rules[cell.command].sql, ...visible.map(({ columns, to }) => `${columns.join()} ${to.sql}`)];
-  return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey), rule]);
+  return JSON.stringify([kind, cell.command, role, objects, entries.map(entryKey), ruleKey(cell)]);
+}
+
+/** An inferred rule is widened from one query to the next, so it is part of what identifies a query. */
+export function ruleKey({ command, intent: { rules, visible } }: Cell): string[] {
+  return [rules[command].sql, ...visible.map(({ columns, to }) => `${columns.join()} ${to.sql}`)];
 }
 
 export function startWork(analysis: Analysis, { priority = "direct", identity }: QueryOptions): QueryWork {

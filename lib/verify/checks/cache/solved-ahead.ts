@@ -14,17 +14,17 @@ export interface SolvedQuery {
 class SolvedAhead {
   /** A worker adds answers, and the engine looks them up. */
   isWorker = false;
-  private readonly answers = new Map<string, SolvedQuery>();
+  private readonly answers = new Map<string, unknown>();
 
-  get(key: string): SolvedQuery | undefined {
-    return this.isWorker ? undefined : this.answers.get(key);
+  get<T>(key: string): T | undefined {
+    return this.isWorker ? undefined : (this.answers.get(key) as T | undefined);
   }
 
-  add(key: string, answer: SolvedQuery): void {
+  add(key: string, answer: unknown): void {
     this.answers.set(key, answer);
   }
 
-  takeNew(): [string, SolvedQuery][] {
+  takeNew(): [string, unknown][] {
     const answers = [...this.answers];
     this.answers.clear();
     return answers;
