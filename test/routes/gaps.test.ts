@@ -91,6 +91,13 @@ test.each([
   expect(verdictsOf(await analyse(TABLES + SETUP + more))["tags delete"]).toBe(verdict);
 });
 
+test("a set-up function that stops at a table which another function drops", async () => {
+  const sql = `${TABLES + table("marks") + SETUP.replace("begin", "begin create table marks ();")}
+    create function undo() returns void language plpgsql security definer set search_path = public
+      as $$ begin drop table marks; end $$;`;
+  expect(verdictsOf(await analyse(sql))["tags delete"]).toBe("UNKNOWN unsupported");
+});
+
 test.each([
   ["a name that is both a parameter and a column", "user_id = user_id", "", "BROKEN"],
   ["a column that doesn't exist", "gone = $1", "", "BROKEN"],

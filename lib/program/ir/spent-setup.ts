@@ -25,11 +25,14 @@ export async function isSpentSetup(
   const { alters } = directEffectsOf(catalog, statements);
   if (alters.size === 0 || routine.kind !== "function" || routine.parameters.length > 0) return false;
   if (!statements.every(isStraightDdl)) return false;
-  for (const other of others)
-    if (other.statements !== statements)
-      if ([...directEffectsOf(catalog, other.statements).alters].some((oid) => alters.has(oid))) return false;
+  const changeable = [...others].flatMap((other) =>
+    other.statements === statements ? [] : [...directEffectsOf(catalog, other.statements).alters],
+  );
+  if (changeable.some((oid) => alters.has(oid))) return false;
   const outcome = await db.trial(`set local search_path = ${DEFAULT_SEARCH_PATH}; select ${qualifiedName(routine)}()`);
-  return !outcome.ok && EXISTS_ALREADY.includes(outcome.error.code);
+  if (outcome.ok || !EXISTS_ALREADY.includes(outcome.error.code)) return false;
+  // Creating a table that exists alters nothing, so the table is known only from the error.
+  return !changeable.some((oid) => outcome.error.message.includes(`"${catalog.relations.get(oid)?.name}"`));
 }
 
 function isStraightDdl(statement: Statement): boolean {
