@@ -71,6 +71,26 @@ export function inDependencyOrder(given: readonly File[]): { files: readonly Fil
   return { files, moves };
 }
 
+/**
+ * Supabase's CLI compares names byte by byte, so it runs `10_b` before `2_a`, and `20240102120000_b` before
+ * `20240102_a`. Files that were pushed one at a time ran as they were written. These are the conflicts between the two.
+ */
+export function cliOrderConflicts(files: readonly File[]): OrderConflict[] {
+  const named = files.flatMap((file) => {
+    const name = /(?:^|\/)supabase\/migrations\/(\d+_[^/]*)$/.exec(file[0]?.statement.location.file ?? "")?.[1];
+    return name ? { file, name, digits: name.indexOf("_") } : [];
+  });
+  return named.flatMap((first, at) => {
+    const passed = named.slice(at + 1).filter(({ name, digits }) => digits !== first.digits && name < first.name);
+    return passed.length > 0
+      ? orderConflicts(
+          first.file,
+          passed.flatMap(({ file }) => file),
+        )
+      : [];
+  });
+}
+
 /** The conflicts between two runs of statements, of which `first` is applied first. */
 export function orderConflicts(first: readonly LoadStep[], second: readonly LoadStep[]): OrderConflict[] {
   const winners = lastDefinitions(second);

@@ -18,7 +18,7 @@ import {
   wordingOf,
 } from "./definitions";
 import { GuessEvidence } from "./evidence";
-import { type FileMove, lastDefinitions, type OrderConflict, orderConflicts } from "./file-order";
+import { cliOrderConflicts, type FileMove, lastDefinitions, type OrderConflict, orderConflicts } from "./file-order";
 import { Guesser } from "./guesses";
 import { RepairLog } from "./log";
 import {
@@ -97,6 +97,7 @@ export class Repairer {
       log.misdatedFiles.add(early.file).add(late.file);
       this.conflicts.push(...conflicts);
     }
+    this.conflicts.push(...cliOrderConflicts(sources.files));
     await this.markConflicts();
     await this.applyLooseFiles();
     const last = this.steps.at(-1);

@@ -25,6 +25,18 @@ async function columns(files, table, options = {}) {
     .join(", ");
 }
 
+test.each([
+  [OPEN, "incomplete-schema"],
+  [OWN, "ISOLATED"],
+])("a file that Supabase's CLI runs after a later one of its day has %s", async (policy, expected) => {
+  const texts = { 20240101: TABLE + RLS, 20240102: policy, 20240102120000: OWN };
+  const files = Object.entries(texts).map(([version, sql]) => ({
+    name: `supabase/migrations/${version}_a.sql`,
+    text: sql.replace("create policy", "drop policy if exists own on notes; create policy"),
+  }));
+  expect(await verdict(files)).toBe(expected);
+});
+
 describe("statements in the wrong order", () => {
   const GUARDED = TABLE.replace("table", "table if not exists");
   test.each([

@@ -1,6 +1,6 @@
 /** Many migration tools keep a migration and its rollback in one file, and mark the two with comments. */
 
-import { isWord, nextToken } from "../../../core/sql/tokens";
+import { isWord, nextToken, tokenize } from "../../../core/sql/tokens";
 import { isFlywayFile } from "../file-order";
 import type { Segment, SourceText } from "../source";
 import type { InputNotes } from "./notes";
@@ -49,6 +49,7 @@ export function withoutDownSections(source: SourceText, notes: InputNotes): Sour
     ? []
     : markersIn(text).filter(({ isToolSpecific }) => isToolSpecific || !hasNoMarkers);
   const hasUp = markers.some(({ isDown }) => !isDown);
+  reportSqlAboveUp(source, markers[0], notes);
   const edits = markers.flatMap(({ start, end, isDown, standsAlone, isToolSpecific }, at): Segment[] => {
     if (!isDown) return [{ start, end, text: "" }];
     const next = markers[at + 1];
@@ -83,6 +84,17 @@ export function withoutDownSections(source: SourceText, notes: InputNotes): Sour
     return [section];
   });
   return source.edited(edits);
+}
+
+/** node-pg-migrate starts at its "up" marker. Other tools take the same words for a comment, and run the whole file. */
+function reportSqlAboveUp(source: SourceText, first: Marker | undefined, notes: InputNotes): void {
+  const { text } = source;
+  if (!first || !/^[\s-]*up\s+migration\s*$/i.test(text.slice(first.start, first.end))) return;
+  const tokens = tokenize(text.slice(0, first.start));
+  if (!tokens.some((token) => isWord(token, "create", "alter", "drop", "grant", "revoke", "do"))) return;
+  const message =
+    'The SQL above this "up" marker was applied, but node-pg-migrate passes over it. Move it below the marker, or remove it.';
+  notes.reportOmission({ message, location: source.locate(first.start, first.end), table: null });
 }
 
 /** The markers outside strings, function bodies and block comments. */

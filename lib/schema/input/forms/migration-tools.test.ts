@@ -51,6 +51,7 @@ test("concatenated migrations that have no up marker block proofs", () => {
 
 test.each([
   ["a rollback that is partly commented out", "-- Up\nselect 1;\n-- Down\n-- drop table a;\ndrop policy b on c;"],
+  ["SQL above node-pg-migrate's up marker", "drop policy b on c;\n-- Up Migration\nselect 1;"],
   ["Graphile's include", "--!include policies.sql\nselect 1;"],
   [
     "a changeset for another database",
