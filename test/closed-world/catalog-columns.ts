@@ -61,10 +61,10 @@ export const CATALOG_COLUMNS: Readonly<Record<string, Classes>> = {
     },
   },
   pg_authid: {
-    modelled: "oid rolname rolsuper rolinherit rolbypassrls",
+    modelled: "oid rolname rolsuper rolinherit rolbypassrls rolcanlogin",
     irrelevant: {
       [DDL]: "rolcreaterole rolcreatedb",
-      [CONNECTING]: "rolcanlogin rolreplication rolconnlimit rolpassword rolvaliduntil",
+      [CONNECTING]: "rolreplication rolconnlimit rolpassword rolvaliduntil",
     },
   },
   pg_cast: {

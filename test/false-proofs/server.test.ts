@@ -185,6 +185,9 @@ describe("the owner of a table, on plain Postgres", () => {
   });
 
   test.each([
+    "create role app login; alter table invoices owner to app; create role support; grant all on invoices to support;",
+    `create role keeper; alter table invoices owner to keeper;
+      create role app login noinherit in role keeper; grant all on invoices to app;`,
     "create role worker; create table jobs (id int); grant all on jobs to worker;",
     `create role web; grant all on invoices to web; create role keeper; create role app in role keeper;
       alter table invoices owner to keeper; alter policy own on invoices to app, web;`,

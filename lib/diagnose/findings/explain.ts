@@ -60,7 +60,7 @@ export function explainCause(analysis: Analysis, attack: Attack): string {
   const { harm, counterexample } = attack;
   if ((harm.isProblem ? harm.was : harm.kind) === "table-owner") {
     const name = nameOf(counterexample.cell.table);
-    return `No policy binds ${code(counterexample.role)}, which owns ${code(name)}, and the SQL shows no other role for your app. If it connects as the role that runs its migrations, row-level security does nothing. Give the app a role that owns no table and name it under [@callers], or use FORCE ROW LEVEL SECURITY and connect as no superuser.`;
+    return `No policy binds ${code(counterexample.role)}, which owns ${code(name)}, and your app may act as that role. If it connects as the role that runs its migrations, row-level security does nothing. Give the app a role that owns no table and name it under [@callers], or use FORCE ROW LEVEL SECURITY and connect as no superuser.`;
   }
   const how = attack.counterexample.escalation ? explainEscalation(analysis, attack) : explainRoute(analysis, attack);
   const { setup, escalation } = attack.counterexample;

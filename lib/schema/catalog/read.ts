@@ -79,7 +79,7 @@ async function readRoles(db: Reader, platformRoles: readonly string[]): Promise<
     Omit<Role, "origin" | "inherits" | "memberOf"> & { builtIn: boolean; inherits: string[]; memberOf: string[] }
   >(
     db,
-    `select r.rolname as name, r.rolsuper as superuser, r.rolbypassrls as "bypassRls",
+    `select r.rolname as name, r.rolsuper as superuser, r.rolbypassrls as "bypassRls", r.rolcanlogin as "canLogIn",
       r.oid < ${FIRST_USER_OID} as "builtIn",
       array(select other.rolname from pg_authid other where pg_has_role(r.oid, other.oid, 'usage')) as inherits,
       array(select other.rolname from pg_authid other where pg_has_role(r.oid, other.oid, 'member')) as "memberOf"

@@ -46,6 +46,7 @@ export interface Role {
   readonly origin: Origin;
   readonly superuser: boolean;
   readonly bypassRls: boolean;
+  readonly canLogIn: boolean;
   /** Every role whose privileges and policies it has, itself and `public` included. */
   readonly inherits: ReadonlySet<string>;
   /** Every role that it is a member of, whether or not it inherits from that role. */

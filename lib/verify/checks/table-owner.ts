@@ -20,7 +20,7 @@ export async function checkTableOwner(verifier: CellVerifier): Promise<void> {
   if (
     !isUnbound ||
     verifier.fault ||
-    !(mayConnectAsOwner(analysis) || hasPolicyForOwner(analysis, table)) ||
+    !(mayConnectAsOwner(analysis) || hasPolicyForOwner(analysis, table) || mayActAsOwner(analysis, table)) ||
     analysis.intent.callers.roles.includes(role)
   )
     return;
@@ -63,5 +63,19 @@ function hasPolicyForOwner({ schema: { catalog }, intent }: Analysis, { policies
   return (
     intent.callers.source === "inferred" &&
     policies.some(({ roles, using }) => using && using.sql !== "true" && roles.some(isOwner))
+  );
+}
+
+/**
+ * On plain Postgres, a caller who is a member of the owner can SET ROLE to it. And an owner that can log in is the
+ * app's role if no caller can be reached by any other login.
+ */
+function mayActAsOwner({ schema: { catalog, platform }, intent: { callers } }: Analysis, { owner }: Relation): boolean {
+  if (platform === "supabase" || callers.source !== "inferred") return false;
+  if (callers.roles.some((role) => catalog.roles.get(role)?.memberOf.has(owner))) return true;
+  const logins = [...catalog.roles.values()].filter(({ origin, canLogIn }) => origin === "app" && canLogIn);
+  return (
+    logins.some(({ name }) => name === owner) &&
+    !logins.some(({ memberOf }) => callers.roles.some((role) => memberOf.has(role)))
   );
 }
