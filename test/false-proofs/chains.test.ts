@@ -2,6 +2,7 @@
 
 import { describe, expect, test } from "vitest";
 import { analyse, check, findingOn } from "../support/engine";
+import { load } from "../support/sandbox";
 import {
   ALICE,
   DEFINER,
@@ -13,6 +14,7 @@ import {
   OWN,
   plpgsql,
   readable,
+  resultOn,
   sentBy,
   sibling,
   sqlFunction,
@@ -375,4 +377,19 @@ sibling("a trigger trusts the address that a user has asked to change to", {
   intent: FOR_MEMBERS,
   seed: `${SEED} insert into invites values (1, 'carol@example.com'); insert into auth.users (id) values (${MALLORY}) on conflict do nothing;
     update auth.users set email_change = 'carol@example.com' where id = ${MALLORY};`,
+});
+
+test.each([
+  ["true", "VULNERABLE"],
+  ["parent is null or is_member(parent)", "ISOLATED"],
+])("with no intent, a stranger founds a team, gives it a parent if %s, and joins that", async (check, verdict) => {
+  const sql = `${table("teams", "id int primary key, owner_id uuid references auth.users, parent int references teams")}
+    ${table("members", "team_id int not null references teams, user_id uuid not null references auth.users")}
+    ${table("notes", "id int primary key, team_id int not null references teams, body text")}
+    ${sqlFunction("is_member(t int) returns boolean", `select exists (select from members where team_id = t and ${OWN})`)}
+    create policy team on notes using (is_member(team_id)); create policy team on teams for select using (is_member(id));
+    create policy editing on teams for update using (is_member(id)) with check (${check});
+    ${sqlFunction("found(t int) returns void", "insert into teams values (t, auth.uid()); insert into members values (t, auth.uid())")}
+    ${sqlFunction("join_parent(t int) returns void", "insert into members select parent, auth.uid() from teams where id = t and is_member(t)")}`;
+  expect((await resultOn(await load(sql), "notes select", "")).verdict).toBe(verdict);
 });

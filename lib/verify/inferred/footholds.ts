@@ -16,7 +16,7 @@ import type { Analysis } from "../checks/types";
 import { references } from "../encode/constraints";
 import type { EncodingContext, SoftKind } from "../encode/context";
 import { hasOrigin } from "../encode/origins";
-import { projectRow, storedTable } from "../encode/rows";
+import { columnOf, projectRow, storedTable } from "../encode/rows";
 import { namesAttacker } from "../encode/session";
 import type { Tuple } from "../encode/value";
 import { same, valuesOf } from "../encode/value";
@@ -24,9 +24,9 @@ import type { EntryPoint } from "../routes/entry-points";
 import { entryKey, trustableOf } from "../routes/entry-points";
 import { ask, type Probe } from "./probe";
 import { ownRowsBefore } from "./sign-up";
-import { stranger } from "./stranger";
+import { isProfile, stranger } from "./stranger";
 import type { AccessCondition, CallerTie } from "./ties";
-import { tiesFor } from "./ties";
+import { membershipTables, tiesFor } from "./ties";
 
 /** The most steps that a stranger takes to prepare the step that gains them something. */
 export const MAX_PREPARATION = 2;
@@ -67,14 +67,17 @@ export function chainTo(
   const ties = tiesFor(analysis, probeAfter(NO_SETUP), () => {
     undecided = NO_SETUP;
   });
-  // The link may be to a tenant that the stranger founds, which is nobody's fault.
-  const founded = ties.filter(({ kind }) => kind === "party").map((tie): CallerTie => ({ ...tie, kind: "outsider" }));
-  for (const chain of [founded, ties].flatMap((some) => chainsFor(analysis, role, some, depth - 1))) {
+  for (const chain of [asFounded(ties), ties].flatMap((some) => chainsFor(analysis, role, some, depth - 1))) {
     const answer = tryAfter(chain);
     if (answer === "satisfiable") return chain;
     if (answer === "budget") undecided ??= chain;
   }
   return undecided;
+}
+
+/** A party's link may be to a tenant that the stranger founds, which is nobody's fault. */
+function asFounded(ties: readonly CallerTie[]): CallerTie[] {
+  return ties.filter(({ kind }) => kind === "party").map((tie) => ({ ...tie, kind: "outsider" }));
 }
 
 /** The chains that might give a stranger one of these ties, the shortest first. */
@@ -85,6 +88,41 @@ export function chainsFor(analysis: Analysis, role: string, ties: readonly Calle
   return groupsOf(chains, ({ steps }) => steps.map(entryKey).join())
     .map(([first]) => first)
     .sort((a, b) => a.steps.length - b.steps.length);
+}
+
+/**
+ * Code may take the tenant that it admits a caller to from a row that is theirs only through another, or that they
+ * changed after storing it. So each way to a row of their own is tried with one more statement on such a row.
+ */
+export function redirected(analysis: Analysis, role: string, ties: readonly CallerTie[], last: EntryPoint): Chain[] {
+  const { catalog } = analysis.schema;
+  const granted = [...membershipTables(analysis)].filter((oid) => last.effects.writes.has(oid));
+  if (granted.length === 0 || isPlainWrite(last, new Set(granted))) return [];
+  const keys = granted.flatMap((oid) => {
+    const table = relationOf(catalog, oid);
+    return table.foreignKeys
+      .filter(({ target }) => relationOf(catalog, target).schema !== "auth" && !isProfile(relationOf(catalog, target)))
+      .map(({ target, columns: [column = 0] }) => ({ target, name: columnOf(table, column).name }));
+  });
+  const tenants = new Set(keys.map(({ target }) => target));
+  const namesTenant = ({ foreignKeys, columns }: Relation): boolean =>
+    foreignKeys.some(({ target }) => tenants.has(target)) ||
+    columns.some(({ name }) => keys.some((key) => key.name === name));
+  const sources = [...new Set([...last.effects.reads, ...last.effects.writes.keys()])]
+    .map((oid) => relationOf(catalog, oid))
+    .filter((table) => !granted.includes(table.oid) && namesTenant(table));
+  if (sources.length === 0) return [];
+  return chainsFor(analysis, role, asFounded(ties), MAX_PREPARATION - 1).flatMap((chain) => {
+    const isMade = (oid: Oid): boolean => chain.steps.some(({ effects }) => effects.writes.get(oid)?.insert);
+    return sources.flatMap(({ oid, foreignKeys }) => {
+      if (analysis.intent.trusted.writes.has(oid)) return [];
+      const isAttached = foreignKeys.some(({ target }) => !tenants.has(target) && isMade(target));
+      const command = isMade(oid) ? "update" : isAttached ? "insert" : null;
+      return writersOf(analysis, new Set([oid]), role)
+        .filter((entry) => entry.kind === "statement" && entry.relation.oid === oid && entry.command === command)
+        .map((entry): Chain => ({ steps: [...chain.steps, entry], blamed: null }));
+    });
+  });
 }
 
 /** With `joins`, the row must also link the caller to something that was there before. */

@@ -22,7 +22,7 @@ import { anyRow } from "../encode/rows";
 import { tokenIssuerOf } from "../encode/token-issuer";
 import type { EntryPoint } from "../routes/entry-points";
 import { entryKey } from "../routes/entry-points";
-import { chainsFor, MAX_PREPARATION } from "./footholds";
+import { chainsFor, MAX_PREPARATION, redirected } from "./footholds";
 import type { Privilege } from "./privileges";
 import { allPrivileges, isOutOfReach } from "./privileges";
 import type { Probe } from "./probe";
@@ -149,6 +149,9 @@ async function pursueFurther(
   const gaining = chains.filter((chain) => !tried.has(keyOfChain(chain))).map((chain) => blamedFor(chain, ties));
   const prepared = await attacksAfter(verifier, goal, gaining, strict, false);
   if (prepared.length > 0) return prepared;
+  const longer = goal.path.kind === "escalation" ? redirected(analysis, role, ties, must(goal.steps[0])) : [];
+  const steered = await attacksAfter(verifier, goal, longer, strict, false);
+  if (steered.length > 0) return steered;
 
   for (const tie of ties.filter((each) => each.kind === "outsider" || isTenantRole(verifier.cell, each))) {
     const own = anyRowsIn(`rows in ${tie.tables.map(tableName).join()}`, (table) => tie.tables.includes(table));
