@@ -275,6 +275,27 @@ describe("A copy that no caller's read makes", () => {
     seed: sentBy("alice", "select add('secret', 'hello')"),
     attack: READ,
   });
+  const storing = (source: string, held: string, shown: string): string =>
+    `insert into notes select 1, auth.uid(), ${held} ${source}; insert into feed select null, ${shown} ${source}`;
+  trap("of the part of a JSON argument that the note holds, and not of another", {
+    schema: (either) =>
+      GUARDED +
+      feed("true") +
+      sqlFunction(
+        "add(sent jsonb) returns void",
+        storing("", "sent->'a'->>'body'", `sent->'a'->>'${either("body", "title")}'`),
+      ),
+    seed: sentBy("alice", `select add('{"a": {"body": "secret", "title": "hello"}}')`),
+    attack: READ,
+  });
+  sibling("of a field of the rows in an array argument", {
+    schema: (either) =>
+      `${GUARDED} ${feed("true")} create type draft as (body text, title text);
+      ${sqlFunction("add(sent draft[]) returns void", storing("from unnest(sent) item", "body", either("body", "title")))}`,
+    seed: sentBy("alice", "select add(array[('secret', 'hello')::draft])"),
+    attack: READ,
+    undecided: "leak",
+  });
   sibling("of an argument that the note holds trimmed", {
     schema: (either) =>
       shared(either) +
@@ -446,6 +467,13 @@ describe("A hidden copy", () => {
       ${sqlFunction("send() returns void", `update outbox set sent = true where ${OWN}`)}`,
     seed: ALICE_WRITES + sentBy("alice", "select send()"),
     attack: "select * from outbox",
+  });
+  sibling("that the server publishes", {
+    schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, status text default 'draft'")} ${KEPT}
+      create policy reading on outbox for select using (status = 'live' ${either("", `and ${OWN}`)});`,
+    seed: `${ALICE_WRITES} update outbox set status = 'live';`,
+    attack: "select * from outbox",
+    undecided: "leak",
   });
   sibling("that the server's write passes on", {
     schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, sent boolean")} ${KEPT}

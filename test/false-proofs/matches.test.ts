@@ -81,6 +81,26 @@ describe("In a query", () => {
       ),
     attack: `select * from names(${ALICE}) where is_known`,
   });
+  sibling("a label that the caller filters on", {
+    ...contacts,
+    schema: (either) =>
+      CONTACTS +
+      sqlFunction(
+        "names(wanted uuid) returns table (name text, tie text)",
+        spelled("select name, case when exists (select MATCHES) then 'friend' else 'none' end from people p", either),
+      ),
+    attack: `select * from names(${ALICE}) where tie = 'friend'`,
+  });
+  for (const [name, query] of Object.entries({
+    "an object": "select jsonb_agg(jsonb_build_object('name', name, 'known', exists (select MATCHES))) from people p",
+    "a row as JSON": "select jsonb_agg(s) from (select name, exists (select MATCHES) as known from people p) s",
+  }))
+    sibling(`a flag inside ${name}`, {
+      ...contacts,
+      schema: (either) => CONTACTS + sqlFunction("names(wanted uuid) returns jsonb", spelled(query, either)),
+      attack: `select where names(${ALICE}) @> '[{"name": "Bob", "known": true}]'`,
+      undecided: "leak",
+    });
   test("a count that is shown, and the rows that have no match or few, are not reads", async () => {
     const app = `${CONTACTS} create view counted as select name, (select count(*) from contacts c where c.person = p.id) as n from people p;
       create view rare as select * from counted where n < 3;

@@ -215,7 +215,8 @@ function encodeWriter(
             terms.and(present, terms.not(permits(other, intent.rules.select, target))),
           ),
     includesWrites: true,
-    sent: (position) => terms.or(...(stored.get(position) ?? []).map((index) => holdsInput(context, position, index))),
+    sent: (position) =>
+      (stored.get(position) ?? []).map((part) => ({ path: part.path, taint: holdsInput(context, position, part) })),
   };
   return { action: encodeStep(other, entry, INITIAL), target, present, hidden };
 }
@@ -258,12 +259,13 @@ export function copiedByOtherUser(
     );
     return terms.implies(atom, terms.not(terms.or(...audiences.map(({ to }) => isPermitted(context, to)))));
   });
-  const isStored = [...stored].flatMap(([position, columns]) =>
-    columns.map((index) => {
+  const isStored = [...stored].flatMap(([position, parts]) =>
+    parts.map((part) => {
+      const { column: index, path } = part;
       const input = must(inputsOf(action).get(position));
-      const holds = writes.map(({ row, when }) => terms.and(when, carriesInput(context, row.get(index), input)));
+      const holds = writes.map(({ row, when }) => terms.and(when, carriesInput(context, row.get(index), input, path)));
       const isHiddenThere = terms.and(terms.or(...holds), hidden.get(columnOf(table, index).name) ?? FALSE);
-      return terms.implies(holdsInput(context, position, index), isHiddenThere);
+      return terms.implies(holdsInput(context, position, part), isHiddenThere);
     }),
   );
   for (const { row, when } of writes) preferFilledIn(context, table, row, when);

@@ -5,6 +5,7 @@ import type { SourceId } from "../../program/ir/types";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed, WHOLE_ROW, walkIr } from "../../program/ir/walk";
 import { columnKind } from "../../program/vocabulary/columns";
+import { parseName } from "../../program/vocabulary/name";
 import { descendants, relationOf, tableName } from "../../schema/catalog/lookup";
 import { canUseSchema, permittedColumns } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
@@ -173,7 +174,7 @@ export function indirectReads(
       ...relativeReads(reader, own, state),
       ...readersOf(analysis, reader, table).map(shownBy),
       ...gateWriters(analysis, reader, table, state).map((entry) => openedBy(reader, entry, own, state)),
-      ...(relays === 0 ? [awaitingPublication(reader, own, state, accomplice?.when ?? TRUE)] : []),
+      ...(relays === 0 ? [awaitingPublication(users, own, state)] : []),
       ...movers.flatMap(({ context, when }) =>
         relaysOf(analysis, context, table).map((entry) => {
           // The owner's write to the source is a route of its own.
@@ -250,12 +251,14 @@ function openedBy(context: EncodingContext, entry: EntryPoint, copies: readonly 
   };
 }
 
-/** An attacker's copy in a draft is theirs to read once anyone publishes it, be that a moderator or the server. */
+/**
+ * A copy in a draft is read once anyone publishes it, be that a moderator or the server. That counts for an attacker's
+ * copy, and for one that the owner's write left, unless its flags come from the row and so are the owner's to set.
+ */
 function awaitingPublication(
-  context: EncodingContext,
+  { reader: context, accomplice, unwitting }: CopyReaders,
   copies: readonly StoredCopy[],
   state: State,
-  isStolen: Term,
 ): Way {
   const { terms, catalog } = context;
   const { table } = must(copies[0]).into;
@@ -264,6 +267,8 @@ function awaitingPublication(
   );
   const isFlag = (index: number): boolean =>
     familyOf(catalog, columnOf(table, index).type) === "bool" ||
+    (familyOf(catalog, columnOf(table, index).type) !== "number" &&
+      parseName(columnOf(table, index).name).mayHaveHead("status")) ||
     ["publishing", "approval", "workflow"].includes(columnKind(catalog, table, index) ?? "");
   const flags = [...tested].filter((index) => index !== WHOLE_ROW && isFlag(index));
   if (flags.length === 0) return { when: FALSE, followUps: () => [] };
@@ -274,7 +279,9 @@ function awaitingPublication(
   });
   const what = `a copy in ${table.name} that someone else may publish`;
   const isPublished = context.undecidable({ what, location: table.location, routine: null });
-  return { when: terms.and(isPublished, isStolen, readsAny(context, published, state)), followUps: () => [] };
+  const followsRow = copies.some(({ into }) => flags.some((index) => into.row.get(index).taint !== FALSE));
+  const counts = unwitting && table !== context.taintSource?.table && !followsRow ? TRUE : (accomplice?.when ?? TRUE);
+  return { when: terms.and(isPublished, counts, readsAny(context, published, state)), followUps: () => [] };
 }
 
 const LONG_CHAIN: OpaqueConstruct = { what: "a copy that is passed on many times", location: null, routine: null };

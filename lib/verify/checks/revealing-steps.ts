@@ -75,11 +75,13 @@ export async function revealingSteps(
 /** Adds the filter by which the model's caller picks the rows that match. */
 function withFlagFilter({ justification }: Concretizer, { filters }: SymbolicStep, step: AttackStep): AttackStep {
   const { entry, action, columns } = step;
-  const filter = filters?.find(({ isUsed }) => justification.terms.has(isUsed) && justification.holds(isUsed));
+  const filter = [...(filters?.made.values() ?? [])].find(
+    ({ isUsed }) => justification.terms.has(isUsed) && justification.holds(isUsed),
+  );
   if (!filter || (action?.kind !== "select" && action?.kind !== "call")) return step;
   return stepOf(
     entry,
-    { ...action, where: [{ column: filter.column, kind: "boolean", text: `${filter.value}` }] },
+    { ...action, where: [{ column: filter.column, kind: filter.kind, text: filter.text }] },
     columns,
   );
 }

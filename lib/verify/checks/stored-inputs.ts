@@ -8,8 +8,9 @@ import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
+import { type Path, pathWithin } from "../encode/input-parts";
 import { INITIAL } from "../encode/state";
-import { familyOf } from "../encode/types";
+import { type Family, familyOf } from "../encode/types";
 import type { Value } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -18,12 +19,20 @@ import { newContext } from "./condition";
 import { memoized } from "./memo";
 import type { Analysis, Cell } from "./types";
 
-/** By the position of an argument or of a view's column: the columns of a table in which a step may store it. */
-export type StoredInputs = ReadonlyMap<number, readonly number[]>;
+const STRUCTURED: readonly Family[] = ["json", "record", "array"];
 
-/** Holds when the taint source is the row in whose column the input is stored. */
-export function holdsInput({ terms }: EncodingContext, position: number, column: number): Term {
-  return terms.variable(`input ${position} is in column ${column}`, BOOL);
+/** An input, or a part of it, with a column of the table in which a step may store it. */
+interface StoredPart {
+  readonly path: Path;
+  readonly column: number;
+}
+
+/** By the position of an argument or of a view's column. */
+export type StoredInputs = ReadonlyMap<number, readonly StoredPart[]>;
+
+/** Holds when the taint source is the row in whose column the part is stored. */
+export function holdsInput({ terms }: EncodingContext, position: number, { path, column }: StoredPart): Term {
+  return terms.variable(`input ${position}${path.length > 0 ? JSON.stringify(path) : ""} is in column ${column}`, BOOL);
 }
 
 /** The arguments of a call, or the values of the row that a write to a view tracks. */
@@ -32,17 +41,35 @@ export function inputsOf({ sent, proposal }: SymbolicStep): Map<number, Value> {
   return new Map([...(proposal?.columns ?? [])].map(([index, { value }]) => [index, must(value())]));
 }
 
-/** Holds when a value is an input, or is computed from it. A JSON input counts only whole, since its parts are unrelated. */
-export function carriesInput({ terms, catalog }: EncodingContext, value: Value, input: Value): Term {
-  const isWholeOnly = familyOf(catalog, input.type) === "json";
-  const known = new Map<Term, Term>([[input.term, TRUE]]);
+/**
+ * Holds when a value is that part of an input, or is computed from it. What is computed from a whole JSON value, row or
+ * array doesn't count, since its parts are unrelated.
+ */
+export function carriesInput(context: EncodingContext, value: Value, input: Value, path: Path): Term {
+  const { terms, catalog } = context;
+  const isWholeOnly = path.length === 0 && STRUCTURED.includes(familyOf(catalog, input.type));
+  const known = new Map<Term, Term>();
   const carries = (term: Term): Term =>
     getOrCreate(known, term, () => {
+      const found = pathWithin(context, input.term, term);
+      if (found) return JSON.stringify(found) === JSON.stringify(path) ? TRUE : FALSE;
       const [condition, whenTrue, whenFalse] = term.args;
       if (term.kind === "ite") return terms.ite(must(condition), carries(must(whenTrue)), carries(must(whenFalse)));
       return term.kind === "apply" && !isWholeOnly ? terms.or(...term.args.map(carries)) : FALSE;
     });
   return carries(value.term);
+}
+
+/** The parts of an input that some of the values are computed from. */
+function partsIn(context: EncodingContext, values: readonly Value[], input: Value): Path[] {
+  const paths = new Map<string, Path>();
+  const seen = new Set(values.map(({ term }) => term));
+  for (const term of seen) {
+    const path = pathWithin(context, input.term, term);
+    if (path) paths.set(JSON.stringify(path), path);
+    else for (const arg of term.kind === "ite" ? term.args.slice(1) : term.args) seen.add(arg);
+  }
+  return [...paths.values()].filter((path) => values.some((one) => carriesInput(context, one, input, path) !== FALSE));
 }
 
 /** A key doesn't count. It says where a row belongs, and every row that belongs there has it. */
@@ -53,7 +80,14 @@ export function storedInputs(
   role: string,
 ): StoredInputs {
   const { catalog } = analysis.schema;
-  const isContent = (type: Oid): boolean => ["text", "json", "number"].includes(familyOf(catalog, type));
+  const isDeclared = intent.rules.select.source === "declared";
+  const content: readonly Family[] = [
+    "text",
+    "number",
+    ...STRUCTURED,
+    ...(isDeclared ? (["time", "enum", "other"] as const) : []),
+  ];
+  const isContent = (type: Oid): boolean => content.includes(familyOf(catalog, type));
   const storing = [...entry.effects.writes].flatMap(([oid, { insert, update }]) =>
     (insert || update.size > 0) && !relationOf(catalog, oid).view ? oid : [],
   );
@@ -63,24 +97,31 @@ export function storedInputs(
       : entry.kind === "statement" &&
         entry.relation.view &&
         entry.relation.triggers.length + entry.relation.rules.length > 0;
-  const hasShownColumns = intent.rules.select.source === "declared" && intent.visible.length > 0;
+  const hasShownColumns = isDeclared && intent.visible.length > 0;
   if (!takesContent || !storing.includes(table.oid) || (storing.length < 2 && !hasShownColumns)) return new Map();
 
-  return memoized(analysis, `stored inputs ${table.oid} ${analysis.routes.positionOf(entry)} ${role}`, () => {
-    const context = newContext(analysis, role, [table]);
-    const step = encodeStep(context, entry, INITIAL);
-    const rows = step.run.rowEffects.flatMap((effect) => (effect.table === table && effect.new) || []);
-    const keys = [...table.foreignKeys, ...table.uniqueKeys.filter(({ primary }) => primary)].flatMap(
-      ({ columns }) => columns,
-    );
-    const columns = table.columns.flatMap(({ name, type }, index) =>
-      isContent(type) && !keys.includes(index) && !parseName(name).isKey ? index : [],
-    );
-    const holders = (input: Value): number[] =>
-      columns.filter((index) => rows.some((row) => carriesInput(context, row.get(index), input) !== FALSE));
-    const found = [...inputsOf(step)].map(
-      ([position, input]) => [position, isContent(input.type) ? holders(input) : []] as const,
-    );
-    return new Map(found.filter(([, some]) => some.length > 0));
-  });
+  return memoized(
+    analysis,
+    `stored inputs ${table.oid} ${isDeclared} ${analysis.routes.positionOf(entry)} ${role}`,
+    () => {
+      const context = newContext(analysis, role, [table]);
+      const step = encodeStep(context, entry, INITIAL);
+      const rows = step.run.rowEffects.flatMap((effect) => (effect.table === table && effect.new) || []);
+      const keys = [...table.foreignKeys, ...table.uniqueKeys.filter(({ primary }) => primary)].flatMap(
+        ({ columns }) => columns,
+      );
+      const columns = table.columns.flatMap(({ name, type }, index) =>
+        isContent(type) && !keys.includes(index) && !parseName(name).isKey ? index : [],
+      );
+      const holders = (input: Value): StoredPart[] =>
+        columns.flatMap((column) => {
+          const values = rows.map((row) => row.get(column));
+          return partsIn(context, values, input).map((path) => ({ path, column }));
+        });
+      const found = [...inputsOf(step)].map(
+        ([position, input]) => [position, isContent(input.type) ? holders(input) : []] as const,
+      );
+      return new Map(found.filter(([, some]) => some.length > 0));
+    },
+  );
 }

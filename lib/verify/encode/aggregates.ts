@@ -8,6 +8,7 @@ import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { countedTable, encodeCount } from "./count";
 import { evaluate, holds } from "./expression";
+import { rowFlagsTaint } from "./flags";
 import { summaryTaint } from "./gaps";
 import { assumingHigh } from "./joins";
 import { aggregatedJson } from "./json-builders";
@@ -134,7 +135,7 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
         isNull,
         taint: terms.or(
           read,
-          any(inputs, (args) => taintOf(context, ...args)),
+          any(inputs, (args) => terms.or(taintOf(context, ...args), rowFlagsTaint(context, expr.type, args))),
         ),
       };
     }

@@ -6,6 +6,7 @@ import type { Expr, Program } from "../../program/ir/types";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, Terms } from "../../smt/factory";
 import type { FunctionSymbol, Sort, Term } from "../../smt/types";
+import type { TaintedPart } from "./input-parts";
 import type { Meaning } from "./meaning";
 import type { PolicyClause } from "./policies";
 import type { State } from "./state";
@@ -101,8 +102,8 @@ export interface TaintSource {
   readonly isPermittedIn?: (state: State) => Term;
   /** Whether the values that a step writes to the row are tainted too, so that the row may also be a new one. */
   readonly includesWrites?: boolean;
-  /** Holds when the step's argument or column at this position is stored in the row, and so is tainted from the start. */
-  readonly sent?: (position: number) => Term;
+  /** The parts of the step's argument or column at this position that it may store in the row. They are tainted from the start. */
+  readonly sent?: (position: number) => readonly TaintedPart[];
 }
 
 /** Thrown when a query is too large to encode. The limit counts work, so it is the same on every machine. */

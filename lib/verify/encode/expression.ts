@@ -9,6 +9,7 @@ import { applyCall } from "./calls";
 import { convertByText, relabel } from "./casts";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
+import { builtFlagsTaint, rowFlagsTaint } from "./flags";
 import { gapValue } from "./gaps";
 import { assumingHigh, assumingLow } from "./joins";
 import { jsonConstant, jsonGet } from "./json";
@@ -32,6 +33,7 @@ import {
   retyped,
   type SymbolicSet,
   type Truth,
+  tainted,
   truthOf,
   type Value,
 } from "./value";
@@ -117,10 +119,7 @@ export function evaluate(expr: Expr, scope: Scope): Value {
       return retyped(context, nullWhen(context, areEqual.isTrue, a), expr.type);
     }
     case "call":
-      return (
-        scope.results?.get(expr)?.value ??
-        sharedTest(expr, scope, () => applyCall(expr, expr.args.map(of), scope).value)
-      );
+      return scope.results?.get(expr)?.value ?? sharedTest(expr, scope, () => callValue(expr, scope));
     case "convert":
       return convert(context, of(expr.operand), expr);
     case "case":
@@ -222,4 +221,11 @@ function keyword(name: string, type: number, scope: Scope): Value {
   if (familyOf(context.catalog, type) === "time" && !name.endsWith("_n")) return currentTime(context, type, name);
   const render = (): string => name.replace(/_n$/, "");
   return uninterpreted(context, { name, render, type, nulls: "total", immutable: false }, []);
+}
+
+function callValue(call: Call, scope: Scope): Value {
+  const { context } = scope;
+  const args = call.args.map((arg) => evaluate(arg, scope));
+  const flagged = context.terms.or(builtFlagsTaint(call, scope), rowFlagsTaint(context, call.type, args));
+  return tainted(context, applyCall(call, args, scope).value, flagged);
 }

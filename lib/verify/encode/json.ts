@@ -2,6 +2,7 @@ import { baseOid } from "../../schema/catalog/lookup";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { takePart } from "./input-parts";
 import { builtJson, followsJson, isBuilt, isJsonObject, withElements } from "./json-objects";
 import { textAsJson } from "./json-records";
 import type { Computed } from "./meaning";
@@ -111,7 +112,7 @@ export function jsonGet(context: EncodingContext, container: Value, key: Value):
     type: container.type,
     term,
     isNull: terms.or(eitherNull, terms.not(has)),
-    taint: terms.or(container.taint, key.taint),
+    taint: terms.or(name === null ? container.taint : takePart(context, container, name, term), key.taint),
   };
   // An object comes back from its text as it was, which `(auth.jwt() ->> 'app_metadata')::jsonb` relies on.
   const isObject = isClaims && hasToken(context) && OBJECT_CLAIMS.has(name ?? "");

@@ -3,6 +3,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct, RowBinder } from "./context";
+import { ANY_ELEMENT, takePart } from "./input-parts";
 import type { Meaning } from "./meaning";
 import { constantTerm, enumLabels, familyOf, recordFieldTypes, sortOf, TYPE } from "./types";
 
@@ -183,7 +184,8 @@ export function fieldOf(context: EncodingContext, value: Value, index: number, t
   const field = known
     ? retyped(context, known, type)
     : symbolic(context, `field ${index}`, [argumentTerm(context, value)], type);
-  return nullWhen(context, value.isNull, tainted(context, field, value.taint));
+  const taint = known ? value.taint : takePart(context, value, `${index}`, field.term);
+  return nullWhen(context, value.isNull, tainted(context, field, taint));
 }
 
 export function fieldsOf(context: EncodingContext, value: Value, types: readonly Oid[]): Tuple {
@@ -246,7 +248,8 @@ export function elementsOf(context: EncodingContext, container: Value, type: Oid
         isNull: { kind: "element", part: "null" },
       });
       const isNull = familyOf(context.catalog, container.type) === "json" ? FALSE : element.isNull;
-      return terms.and(terms.eq(owner, container.term), test({ ...element, isNull, taint: container.taint }));
+      const taint = takePart(context, container, ANY_ELEMENT, element.term);
+      return terms.and(terms.eq(owner, container.term), test({ ...element, isNull, taint }));
     });
 }
 

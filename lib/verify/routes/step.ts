@@ -12,6 +12,7 @@ import { isPublicBucket } from "../encode/constraints";
 import type { EncodingContext, SymbolicTable } from "../encode/context";
 import { Execution, type ProgramPoint, type WriteCommand } from "../encode/execution";
 import { hoist } from "../encode/hoist";
+import { taintOfParts } from "../encode/input-parts";
 import { defaultValue } from "../encode/new-row";
 import { pick } from "../encode/pick";
 import { passesPolicies } from "../encode/policies";
@@ -29,7 +30,7 @@ import { upsertThrough } from "../encode/view-upsert";
 import { performWrite } from "../encode/write";
 import { encodeAccountWrite } from "./account";
 import type { EntryPoint } from "./entry-points";
-import { type FlagFilter, flagFilters, revealedByFlag } from "./flags";
+import { FlagFilters } from "./flags";
 import { callerInput } from "./input";
 import { preferFirstPage } from "./paging";
 
@@ -59,7 +60,7 @@ export interface SymbolicStep {
   /** True if the step's result is tainted by a hidden column of the taint source. */
   readonly reveals: Term;
   /** The filters that the caller may put on the result. */
-  readonly filters?: readonly FlagFilter[];
+  readonly filters?: FlagFilters;
 }
 
 /** With `ignoresAccessRules`, privileges and policies don't apply, which isolates what they alone refuse. */
@@ -149,7 +150,7 @@ function sentRow(
             const isFirstStep = scope.snapshot.changes.length === 0;
             const input = callerInput(context, `${name}.${index}`, [id], column.type, column, isFirstStep);
             const byDefault = command === "update" ? defaultTaint(relation, index, scope) : FALSE;
-            return tainted(context, input, context.terms.or(inputTaint(index, scope), byDefault));
+            return tainted(context, input, context.terms.or(inputTaint(input, index, scope), byDefault));
           }),
         },
       ];
@@ -158,8 +159,9 @@ function sentRow(
 }
 
 /** Only the first step's inputs can be the values that it stores in the taint source. */
-function inputTaint(position: number, { context, snapshot }: Scope): Term {
-  return (snapshot.changes.length === 0 && context.taintSource?.sent?.(position)) || FALSE;
+function inputTaint(input: Value, position: number, { context, snapshot }: Scope): Term {
+  const parts = snapshot.changes.length === 0 && context.taintSource?.sent?.(position);
+  return parts ? taintOfParts(context, input.term, parts) : FALSE;
 }
 
 /** An update may set a column to its default, which may read the taint source. */
@@ -200,8 +202,8 @@ function select(
   const readable = permittedColumns(catalog, caller, relation, "select");
   const carries = (row: Tuple): Term => taintOf(context, ...readable.map((index) => row.get(index)));
   if (relation.view) {
-    const filters = flagFilters(context, relation.columns, readable);
-    const shows = (row: Tuple): Term => terms.or(carries(row), revealedByFlag(context, row, filters, readable));
+    const filters = new FlagFilters(context, relation.columns, readable);
+    const shows = (row: Tuple): Term => terms.or(carries(row), filters.reveal(row));
     return { reveals: readRelation(relation, false, scope)(shows, context.exists), filters };
   }
 
@@ -331,7 +333,7 @@ function call(
     if (row) return recordValue(context, type, row.member);
     const argument = callerInput(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
     if (name) preferFirstPage(context, routine, name, argument);
-    return tainted(context, argument, inputTaint(position, scope));
+    return tainted(context, argument, inputTaint(argument, position, scope));
   });
   const result = invoke(run, routine, args, routine.returnType, scope, isCalled);
   // Proofs don't cover what a boolean result reveals.
@@ -340,12 +342,9 @@ function call(
     routine.returnType === TYPE.void ||
     (familyOf(context.catalog, routine.returnType) === "bool" && !routine.returnsSet);
   const columns = routine.returnsSet && !rowsOf ? resultColumns(context.catalog, routine) : [];
-  const filters = flagFilters(context, columns, [...columns.keys()]);
+  const filters = new FlagFilters(context, columns, [...columns.keys()]);
   const shows = (value: Value): Term =>
-    context.terms.or(
-      taintOf(context, value),
-      value.fields ? revealedByFlag(context, value.fields, filters, [...columns.keys()]) : FALSE,
-    );
+    context.terms.or(taintOf(context, value), value.fields ? filters.reveal(value.fields) : FALSE);
   const reveals = isSilent ? FALSE : result.rows(shows, context.exists);
   return {
     sent: { kind: "call", args },
