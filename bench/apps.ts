@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { openPath } from "../cli/inputs-on-disk";
+import { V8_FLAGS } from "../cli/v8-flags";
 import type { CodeNote, Report } from "../lib/core/types";
 import type { FixResult } from "../lib/features/fix/types";
 import { inert } from "../lib/render/escape";
@@ -44,8 +45,8 @@ const [folder = "."] = positionals;
 const isWanted = (name: string): boolean =>
   new RegExp(values.only, "i").test(name) && !(values.skip && new RegExp(values.skip, "i").test(name));
 
-// The command runs Postgres with this flag too.
-setFlagsFromString("--liftoff-only");
+// The command sets these flags too.
+for (const flag of V8_FLAGS) setFlagsFromString(flag);
 const supervisor = await shippedEngine(1);
 
 async function withSeconds<T>(work: () => Promise<T>): Promise<[T, number]> {
