@@ -16,7 +16,7 @@ const SAMPLED_CELLS = 2;
 const MAX_SAMPLE = 80;
 
 /** A quick pass over some cells follows no foreign key's action. */
-export function isSampled({ subject }: FixTarget): boolean {
+export function isSeenByQuickPass({ subject }: FixTarget): boolean {
   return subject.kind !== "counterexample" || subject.counterexample.cause !== "cascade";
 }
 
@@ -53,7 +53,7 @@ export class Outcomes extends Map<FixTarget, FixOutcome> {
     });
     for (const target of stale.flat()) this.delete(target);
     const sample = stale.flatMap((targets) => {
-      const cells = targets.filter(isSampled).map(({ subject }) => cellOfSubject(subject));
+      const cells = targets.filter(isSeenByQuickPass).map(({ subject }) => cellOfSubject(subject));
       // Cells of different commands tend to ask different things of a remedy.
       const varied = cells.filter(({ command }, at) => cells.findIndex((one) => one.command === command) === at);
       return varied.slice(0, SAMPLED_CELLS).map(cellKey);

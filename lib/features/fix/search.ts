@@ -19,7 +19,7 @@ import { unlessOutOfTime } from "./budget";
 import { type FixCause, fixCauseOf } from "./causes";
 import type { Failure } from "./choice";
 import { Choice } from "./choice";
-import { isSampled, Outcomes } from "./outcomes";
+import { isSeenByQuickPass, Outcomes } from "./outcomes";
 import type { Remedy } from "./remedy";
 import { cellOfSubject, combinePatches } from "./remedy";
 import { keepingRequestForms } from "./request-forms";
@@ -268,7 +268,7 @@ class RemedySearch {
     for (const target of this.targets) {
       const key = cellKey(cellOfSubject(target.subject));
       const outcome =
-        after.cells.has(key) && (after.isComplete || isSampled(target))
+        after.cells.has(key) && (after.isComplete || isSeenByQuickPass(target))
           ? await fixOutcomeOf(this.patchVerifier.original, after, target)
           : this.outcomes.get(target);
       if (!outcome) continue;

@@ -8,7 +8,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
-import { type Path, pathWithin } from "../encode/input-parts";
+import { type PartPath, pathWithin } from "../encode/input-parts";
 import { INITIAL } from "../encode/state";
 import { type Family, familyOf } from "../encode/types";
 import type { Value } from "../encode/value";
@@ -23,7 +23,7 @@ const STRUCTURED: readonly Family[] = ["json", "record", "array"];
 
 /** An input, or a part of it, with a column of the table in which a step may store it. */
 interface StoredPart {
-  readonly path: Path;
+  readonly path: PartPath;
   readonly column: number;
 }
 
@@ -45,7 +45,7 @@ export function inputsOf({ sent, proposal }: SymbolicStep): Map<number, Value> {
  * Holds when a value is that part of an input, or is computed from it. What is computed from a whole JSON value, row or
  * array doesn't count, since its parts are unrelated.
  */
-export function carriesInput(context: EncodingContext, value: Value, input: Value, path: Path): Term {
+export function carriesInput(context: EncodingContext, value: Value, input: Value, path: PartPath): Term {
   const { terms, catalog } = context;
   const isWholeOnly = path.length === 0 && STRUCTURED.includes(familyOf(catalog, input.type));
   const known = new Map<Term, Term>();
@@ -61,8 +61,8 @@ export function carriesInput(context: EncodingContext, value: Value, input: Valu
 }
 
 /** The parts of an input that some of the values are computed from. */
-function partsIn(context: EncodingContext, values: readonly Value[], input: Value): Path[] {
-  const paths = new Map<string, Path>();
+function partsIn(context: EncodingContext, values: readonly Value[], input: Value): PartPath[] {
+  const paths = new Map<string, PartPath>();
   const seen = new Set(values.map(({ term }) => term));
   for (const term of seen) {
     const path = pathWithin(context, input.term, term);

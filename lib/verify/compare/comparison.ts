@@ -13,7 +13,7 @@ import { alwaysFails } from "./always-fails";
 import { decide } from "./decide";
 import type { ComparisonCause } from "./decision";
 import { COVERED, type Decision } from "./decision";
-import type { Access } from "./dependencies";
+import type { TableAccess } from "./dependencies";
 import { EquivalenceChecker } from "./equivalence";
 import { type Confirmed, confirmExcess } from "./example";
 import type { ComparedRoute, RouteComparison } from "./excess";
@@ -102,7 +102,7 @@ export class SchemaComparison {
   }
 
   /** For a write that the other schema is proved to let through: the changes that the code which it sets off may meet. */
-  async changesMetBy({ entry, role }: ComparedRoute): Promise<Access[]> {
+  async changesMetBy({ entry, role }: ComparedRoute): Promise<TableAccess[]> {
     const admitted = await this.admission.effectsOf(entry, role);
     return admitted ? this.equivalence.differences(admitted) : [];
   }

@@ -49,10 +49,10 @@ export interface DependencyNode {
   readonly parts: () => readonly DependencyNode[] | null;
   readonly guard?: Guard;
   /** The command on a table whose rights, policies or triggers the node stands for. */
-  readonly access?: Access;
+  readonly access?: TableAccess;
 }
 
-export type Access = Pick<Guard, "relation" | "command">;
+export type TableAccess = Pick<Guard, "relation" | "command">;
 
 type Parts = readonly DependencyNode[] | null;
 type Code = Expr | Query | Body;

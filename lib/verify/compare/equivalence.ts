@@ -12,7 +12,7 @@ import { anyRow, someStoredRow } from "../encode/rows";
 import { callerScope, withRow } from "../encode/scope";
 import type { Tuple } from "../encode/value";
 import { isImpossible } from "./decide";
-import { type Access, Dependencies, type DependencyNode, type Guard } from "./dependencies";
+import { Dependencies, type DependencyNode, type Guard, type TableAccess } from "./dependencies";
 import { RowGuards } from "./guards";
 import type { SchemaPair } from "./pair";
 import { ProductEncoding } from "./product-encoding";
@@ -60,9 +60,9 @@ export class EquivalenceChecker {
   }
 
   /** The commands on tables that a node depends on, and that are not proved to behave alike. */
-  async differences(root: DependencyNode): Promise<Access[]> {
+  async differences(root: DependencyNode): Promise<TableAccess[]> {
     const reached = new Set([root]);
-    const found: Access[] = [];
+    const found: TableAccess[] = [];
     for (const part of reached) {
       const next = part.guard ? ((await this.isEquivalent(part)) ? [] : null) : part.parts();
       if (!next && part.access) found.push(part.access);

@@ -18,7 +18,7 @@ import { same } from "../encode/value";
 import { type EntryPoint, entryKey, isDirect, trustableOf } from "../routes/entry-points";
 import { SchemaComparison } from "./comparison";
 import type { ComparisonCause, ExampleRefusal } from "./decision";
-import type { Access } from "./dependencies";
+import type { TableAccess } from "./dependencies";
 import type { ComparedRoute } from "./excess";
 import { SchemaPair } from "./pair";
 import type { RequiredAccess } from "./required-access";
@@ -48,7 +48,7 @@ export interface NotKept extends ComparedRoute {
   /** How the new schema refused the example, if there is one. */
   readonly refusal: ExampleRefusal | null;
   /** For a write that is let through: the changes that its triggers may meet. */
-  readonly changesMet: readonly Access[];
+  readonly changesMet: readonly TableAccess[];
 }
 
 /**

@@ -23,7 +23,12 @@ import type { SchemaPair } from "./pair";
 import type { ProductEncoding } from "./product-encoding";
 
 /** The refusals of a role's own statement on a table of the subject. */
-export function refusalsOf(pair: SchemaPair, table: Relation, command: WriteCommand, role: string): LiveTrigger[] {
+export function refusingTriggersOf(
+  pair: SchemaPair,
+  table: Relation,
+  command: WriteCommand,
+  role: string,
+): LiveTrigger[] {
   const { schema } = pair.other;
   if (command === "delete" || table.kind !== "table" || table.partitionBound !== null || table.children.length > 0)
     return [];

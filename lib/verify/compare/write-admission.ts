@@ -19,7 +19,7 @@ import { isImpossible } from "./decide";
 import { actingAs, type DependencyNode } from "./dependencies";
 import type { EquivalenceChecker, JudgedRow } from "./equivalence";
 import { ProductEncoding } from "./product-encoding";
-import { refusalsOf, refuses } from "./refusals";
+import { refuses, refusingTriggersOf } from "./refusals";
 import type { RequiredAccess } from "./required-access";
 import { writableColumns, writesBefore } from "./send";
 
@@ -45,7 +45,7 @@ export class WriteAdmission {
     const { relation, command } = entry;
     return memoized(pair.subject, `admitted ${relation.oid} ${command} ${role}`, async () => {
       if (!(await this.passesPolicies(entry, role)) || !this.hasSameColumns(entry, role)) return null;
-      const refusals = refusalsOf(pair, relation, command, role);
+      const refusals = refusingTriggersOf(pair, relation, command, role);
       const passesAll = refusals.every((live) =>
         this.never(entry, role, (product, { old, row }) => {
           const [was, is] = [old, row].map((judged) => judged && product.asOther(relation, judged.row));

@@ -7,10 +7,10 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 
 /** The keys, fields and elements that lead from a value to a part of it. */
-export type Path = readonly string[];
+export type PartPath = readonly string[];
 
 export interface TaintedPart {
-  readonly path: Path;
+  readonly path: PartPath;
   readonly taint: Term;
 }
 
@@ -80,8 +80,8 @@ function substituted(context: EncodingContext, taint: Term, settled: Map<Term, T
 }
 
 /** Null if the term is not known to be the value or a part of it, or of a choice such as `coalesce(value, '{}')`. */
-export function pathWithin(context: EncodingContext, value: Term, term: Term): Path | null {
-  const paths = new Map<Term, Path>([[term, []]]);
+export function pathWithin(context: EncodingContext, value: Term, term: Term): PartPath | null {
+  const paths = new Map<Term, PartPath>([[term, []]]);
   for (const [inner, path] of paths) {
     if (inner === value) return path;
     const outer = wholes(context).get(inner);

@@ -12,7 +12,7 @@ import { tableName } from "../../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import type { ExampleRefusal } from "../../../verify/compare/decision";
-import type { Access } from "../../../verify/compare/dependencies";
+import type { TableAccess } from "../../../verify/compare/dependencies";
 import { accessNotKept } from "../../../verify/compare/kept";
 import type { EntryPoint } from "../../../verify/routes/entry-points";
 import { adminTestOf } from "../remedies/admins";
@@ -33,7 +33,7 @@ export interface Loss {
   /** The tables that Postgres named as it refused the example. With no example, the likeliest to refuse. */
   readonly refusedBy: readonly Relation[];
   /** For a write that is let through: the changes that its triggers may meet. */
-  readonly changesMet: readonly Access[];
+  readonly changesMet: readonly TableAccess[];
   /** Whether the route's own code is beyond the solver, so that no other edit of it would fare better. */
   readonly isOutOfReach: boolean;
 }
