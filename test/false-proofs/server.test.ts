@@ -132,6 +132,23 @@ describe("the server's version", () => {
     expect(await on("18")).toBe("ISOLATED");
   });
 
+  test("decides whether DROP NOT NULL reaches a child's own constraint", async () => {
+    const sql = `${table("drafts", "user_id uuid not null")} alter table notes inherit drafts;
+      alter table drafts alter user_id drop not null; create policy unowned on notes for select using (user_id is null);`;
+    const on17 = await analyse(GUARDED + sql, OWNER_ONLY, { postgresVersion: "17" });
+    expect(verdictsOf(on17)["notes select"]).toBe("UNKNOWN incomplete-schema");
+    expect(await verdict(sql, { postgresVersion: "18" })).toBe("ISOLATED");
+  });
+
+  test("may make NEW in RETURNING a trigger's own row", async () => {
+    const sql = `${table("ticks", "body text")} ${lookup("feed", "body text")}
+      create function tick() returns trigger language plpgsql ${DEFINER} as $$ declare said text; begin
+        insert into ticks default values returning new.body into said;
+        insert into feed values (said); return null; end $$;
+      create trigger tick after insert on notes for each row execute function tick();`;
+    expect(await verdict(sql, { postgresVersion: "17" })).toMatch(/^UNKNOWN/);
+  });
+
   test("is named in an error that only later versions raise", async () => {
     const { diagnostics } = await analyse(`${GUARDED} create unlogged table log (at int) partition by range (at);`);
     expect(diagnostics.map(({ message }) => message).join()).toContain("versions before 18");

@@ -23,7 +23,7 @@ import {
 } from "./tokens";
 import type { EffectSummary, Expr, Gap, Query, Slot, Statement, Write } from "./types";
 import { assignedSlots, raisedValues, visitExprs, visitStatements } from "./walk";
-import { lowerWrite } from "./write";
+import { lowerWrite, returnsOldOrNew } from "./write";
 
 /** The variable that a name in a statement refers to, if no column has that name. */
 export interface VariableBinding {
@@ -163,6 +163,9 @@ export class FunctionFrame {
       const mayBeTemporary = /^relation "[^.]*" does not exist/.test(compiled.message);
       return opaque(failureOf(compiled.message, bind), mayBeTemporary ? tempTableSources(this.catalog) : []);
     }
+    // Before PostgreSQL 18, `returning new.body` reads the variable NEW, which the sandbox's tree doesn't mention.
+    if (["old", "new"].some((name) => names.includes(name) && bind(name)) && returnsOldOrNew(compiled.query))
+      return opaque("RETURNING OLD or NEW");
     const parameter = (number: number): Expr => {
       const usable = bindings.get(compiled.parameters[number - 1] ?? "");
       if (!usable) throw new Unsupported("an unknown parameter");

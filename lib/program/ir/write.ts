@@ -4,7 +4,7 @@ import type { LoweringScope } from "./context";
 import { PERMISSION } from "./effect-summary";
 import { lowerExpr, lowerOptional } from "./expression";
 import { enter, hoistSetCalls, lowerFrom, type QueryScope } from "./from";
-import { nodesIn, nth, PgNode, Unsupported, visitNodes } from "./node-tree";
+import { nodesIn, nth, PgNode, type PgValue, Unsupported, visitNodes } from "./node-tree";
 import { COMMAND } from "./query";
 import { indexOf, RTE, rangeEntry, relationSource } from "./references";
 import type { Assignment, OnConflict, SourceId, Write } from "./types";
@@ -12,15 +12,21 @@ import type { Assignment, OnConflict, SourceId, Write } from "./types";
 const OVERRIDING_USER_VALUE = 1;
 const CONFLICT = { nothing: 1, update: 2 } as const;
 
+export function returnsOldOrNew(tree: PgValue): boolean {
+  let found = false;
+  visitNodes(tree, (part) => {
+    found ||= part.tag === "VAR" && part.number("varreturningtype") !== 0;
+  });
+  return found;
+}
+
 /** Throws `Unsupported` unless the statement is one plain insert, update or delete. */
 export function lowerWrite(outer: LoweringScope, node: PgNode): Write {
   const command = node.number("commandType");
   if (command === COMMAND.merge) throw new Unsupported("MERGE");
   if (node.flag("hasModifyingCTE") && !outer.written) throw new Unsupported("a WITH clause that writes");
   if (node.has("forPortionOf")) throw new Unsupported("FOR PORTION OF");
-  visitNodes(node.values("returningList"), (part) => {
-    if (part.tag === "VAR" && part.number("varreturningtype") !== 0) throw new Unsupported("RETURNING OLD or NEW");
-  });
+  if (returnsOldOrNew(node.values("returningList"))) throw new Unsupported("RETURNING OLD or NEW");
   const scope = enter(outer, node);
   const index = node.number("resultRelation");
   const { relation, source, only, readsTarget } = targetOf(scope, node);

@@ -16,6 +16,8 @@ export interface VersionDifferences {
 const STALE_MEMBERSHIP =
   "member operator(pg_catalog.=) role.oid and inherit_option operator(pg_catalog.<>) role.rolinherit";
 const LAST_MINOR = 99;
+/** From this version on, DROP NOT NULL on a parent leaves a NOT NULL that a child or a partition declares itself. */
+const CHILDREN_KEEP_NOT_NULL_SINCE = 18;
 
 /** Call this once the steps have been applied. `probes` are those among them that ask for the version. */
 export async function adoptServerVersion(
@@ -55,6 +57,14 @@ export async function adoptServerVersion(
         `On PostgreSQL 15 this also applies to earlier grants, and from 16 on it doesn't. ${NAME_THE_VERSION}`,
       ),
     );
+  const dropped = majors.some((major) => major < CHILDREN_KEEP_NOT_NULL_SINCE) && (await keptNotNull(session, steps));
+  if (dropped)
+    omissions.push(
+      omission(
+        dropped,
+        `Before PostgreSQL ${CHILDREN_KEEP_NOT_NULL_SINCE}, this may also drop the NOT NULL of a child table, which the sandbox keeps. Check the database's own catalog instead.`,
+      ),
+    );
   const schemaOn = (major: number): string =>
     JSON.stringify([
       inherit && major === 15,
@@ -80,4 +90,17 @@ async function inheritanceChange(session: SandboxSession, steps: readonly LoadSt
     `select 1 as found from pg_catalog.pg_auth_members, pg_catalog.pg_authid role where ${STALE_MEMBERSHIP}`,
   );
   return stale.length > 0 ? change : undefined;
+}
+
+/** A DROP NOT NULL that names a column which is nullable in a parent and NOT NULL in its child. */
+async function keptNotNull(session: SandboxSession, steps: readonly LoadStep[]): Promise<LoadStep | undefined> {
+  const drops = steps.filter(({ statement }) => /\bdrop\s+not\s+null\b/i.test(statement.text));
+  if (drops.length === 0) return undefined;
+  const kept = await session.rows(`select child.attname as name from pg_catalog.pg_inherits
+    join pg_catalog.pg_attribute child on child.attrelid operator(pg_catalog.=) inhrelid
+    join pg_catalog.pg_attribute parent using (attname)
+    where parent.attrelid operator(pg_catalog.=) inhparent and child.attnotnull and not parent.attnotnull`);
+  return drops.find(({ statement }) =>
+    kept.some(({ name }) => name && statement.text.toLowerCase().includes(name.toLowerCase())),
+  );
 }
