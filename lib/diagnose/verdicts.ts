@@ -60,7 +60,7 @@ export async function judgeCells(
     const ourResult = (verifier: CellVerifier): CellResult => resultOf(analysis, verifier, remaining);
     const unknown = verifiers.filter((verifier) => results.get(verifier)?.verdict === "UNKNOWN");
     const blocked = unknown.filter((verifier) => ourResult(verifier).verdict === "ISOLATED");
-    // The reason given is one that no second proof could lift.
+    // These cells are UNKNOWN even without the gap, so they report that reason and skip the second proof.
     for (const verifier of unknown.filter((each) => !blocked.includes(each)))
       results.set(verifier, ourResult(verifier));
     const proofTest = (other: Analysis) => {

@@ -32,7 +32,7 @@ export function choicesBehind<C extends HasRemedy>(
   choices: readonly C[],
   { entry, cell, refusedBy, changesMet }: Loss,
 ): readonly C[] {
-  // Where the write itself is let through, only what its triggers meet can be at fault.
+  // If grants and policies still allow the write, blame the remedies that change what its triggers read or write.
   const met = changesMet
     .filter(({ relation }) => refusedBy.length === 0 || refusedBy.includes(relation))
     .flatMap(({ relation, command }) =>

@@ -26,7 +26,7 @@ export class Choice {
   /** Whether a remedy may have failed only because of the others in the migration, or was never tried. */
   deservesRetry = false;
 
-  /** For a cause that showed only once other remedies were applied: those remedies. Better ones may leave it no work. */
+  /** The remedies that were applied when this cause first appeared. If they are replaced, the cause may go too. */
   foundUnder: readonly Remedy[] = [];
   private suspendedRank: number | null = null;
 

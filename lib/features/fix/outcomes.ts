@@ -34,8 +34,8 @@ export class Outcomes extends Map<FixTarget, FixOutcome> {
   }
 
   /**
-   * Forgets the outcomes of the `moved` choices, and the failures of `others` that an edited object may bear on. Returns
-   * the cells in which to renew some.
+   * Forgets the outcomes of the `moved` choices, and the failures of `others` that an edited object may affect. Returns
+   * a sample of the cells to check again.
    */
   resample(
     original: Analysis,
@@ -54,7 +54,7 @@ export class Outcomes extends Map<FixTarget, FixOutcome> {
     for (const target of stale.flat()) this.delete(target);
     const sample = stale.flatMap((targets) => {
       const cells = targets.filter(isSeenByQuickPass).map(({ subject }) => cellOfSubject(subject));
-      // Cells of different commands tend to ask different things of a remedy.
+      // Sample one cell per command, since a remedy may mend one command and not another.
       const varied = cells.filter(({ command }, at) => cells.findIndex((one) => one.command === command) === at);
       return varied.slice(0, SAMPLED_CELLS).map(cellKey);
     });

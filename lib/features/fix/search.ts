@@ -363,7 +363,7 @@ class RemedySearch {
     for (const loss of losses) {
       const isBystander = isSideEffect(loss) && !isEdited(loss.entry);
       const into = isBystander || isUnprovedCopy(loss) ? this.sideEffects : harms;
-      // A loss that has outlasted a remedy on its own table more likely comes from a table that the policies look up.
+      // If the loss survived an earlier round, suspect the remedies on the tables that its policies look up.
       const hiding = this.pastLosses.has(loss.why) ? choicesHidingLookups(this.original, active, loss) : [];
       const suspects = (hiding.length > 0 ? hiding : choicesBehind(this.original, active, loss)).map(
         ({ choice }) => choice,

@@ -8,7 +8,7 @@ const FIRST_ROUND = 1 / 8;
 /** The second round shares this many whole budgets among the cells that the first left undecided. */
 const SECOND_ROUND = 12;
 const FEW_STEPS = 80;
-/** After this many more queries about some steps over budget than within it, the round stops asking about them. */
+/** A round stops asking about some steps once their over-budget queries outnumber the others by this many. */
 export const MAX_OVERSIZED = 3;
 const FURTHER_CAUSES = 3000;
 /** Allowances of work, of which a million takes about ten seconds. Cells divide the first three equally, and most need little. */
@@ -40,7 +40,7 @@ class Budget {
     return { direct: 1, shared, indirect: this.round.share, "best-effort": FIRST_ROUND }[this.priority];
   }
 
-  /** Whether so many cells would ask alike that it pays to ask once for all, and in less detail. */
+  /** Whether the schema is large enough that cells should share one coarser query in place of their own. */
   get isLargeSchema(): boolean {
     return this.steps > FEW_STEPS;
   }

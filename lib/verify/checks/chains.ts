@@ -303,7 +303,7 @@ export class ChainSearch {
           "replayable",
           "no-secret",
         ]);
-        // The other user may well mean it, so even a replay shows no more than that there is no proof.
+        // The other user may mean to give the access, so even a replayed attack makes the cell UNKNOWN, not VULNERABLE.
         if (outcome.kind !== "violated") continue;
         const explanation = `When another user writes to ${relation.name}, a trigger may give access to whoever has stored a row that it reads, and any user can store one. If that is meant, name the trigger's function under [@trusted].`;
         const opaque = { what: "a planted row", location: relation.location, routine: null, explanation };

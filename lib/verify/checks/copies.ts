@@ -78,7 +78,10 @@ function serverWrites({ schema, intent }: Analysis, table: Relation, anyUpdate: 
   });
 }
 
-/** Those of them, on any table, that fire a trigger or a rule. Signing up and changing an account are callers' steps. */
+/**
+ * The server's writes, on any table, that fire a trigger or a rule. Sign-ups and account changes count as callers'
+ * steps instead.
+ */
 function serverWritesWithCode(analysis: Analysis): Statement[] {
   return memoized(analysis, "server writes with code", () =>
     [...analysis.schema.catalog.relations.values()]
@@ -273,7 +276,7 @@ export function copiedByOtherUser(
   const isEntitled = other.deferred("writer is permitted", () => isPermitted(other, intent.rules.select));
   // A user who may read a row, and passes the reader's id to a function, has chosen to send it to them.
   const isAddressed = mayHaveEscalated ? FALSE : terms.and(isAddressedTo(context, action), isEntitled);
-  // So has the server, if the row of another table that it writes names the reader.
+  // The server also sends a copy on purpose if the row that it writes in another table names the reader.
   const isByServer = !analysis.intent.callers.roles.includes(writer);
   const isSentByServer = terms.or(
     ...action.run.rowEffects.map(({ table: written, guard, old, new: row }) =>

@@ -138,7 +138,7 @@ export function indirectReads(
   const movedBy = (context: EncodingContext, entry: EntryPoint, counts: (step: SymbolicStep) => Term): Way => {
     const isByServer = !entry.roles.includes(context.caller);
     const step = once(() => encodeStep(context, entry, state, isByServer));
-    // What the server itself changes in a row is any state that a proof starts from.
+    // Copies into the table that the server is writing are skipped, since a proof already starts from any state.
     const moved = once(() =>
       step()
         .run.copies.filter(({ into }) => !isByServer || entry.kind !== "statement" || into?.table !== entry.relation)

@@ -132,7 +132,7 @@ export function firstStep(
   );
   const ignoresInput = needsInput && !isFed && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
 
-  // Likewise, what that trigger stores is a forgery only if other input would not exempt the later writes.
+  // What an account's trigger stores counts as forged only if, with other input, the later writes wouldn't be exempt.
   const forgery = before.forges && before.steps[0]?.kind === "account" ? steps[0] : undefined;
   const otherForgery = forgery && once(() => encodeStep(context, forgery.entry, INITIAL));
   const needsForgedInput = (holdsIn: (state: State) => Term): Term => {

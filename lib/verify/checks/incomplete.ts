@@ -31,7 +31,7 @@ interface BoundedGap {
   readonly effects: EffectSummary;
   /** The commands whose access it could have changed, if not all. */
   readonly commands?: readonly Command[] | undefined;
-  /** Set if a second proof settles what it means for every cell but these commands of its own table. */
+  /** Set if a proof on the alternative schema can lift this gap. These commands of its own table stay blocked. */
   readonly unsettled?: readonly Command[] | undefined;
 }
 

@@ -45,7 +45,7 @@ export interface Chain {
   readonly turnedBy?: number;
   /** Set if the first step forges a row that makes the later writes look permitted by the intent, or trusted. */
   readonly forges?: "exemption" | "trust";
-  /** Set if what an account's trigger stores counts whatever the caller sends. */
+  /** Set if a value that an account's trigger stores counts even when it doesn't depend on the caller's input. */
   readonly needsNoInput?: true;
 }
 

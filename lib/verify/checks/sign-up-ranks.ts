@@ -67,7 +67,7 @@ function countsRows({ schema: { catalog } }: Analysis, { triggers }: Relation): 
   return triggers.some(({ routine }) => /\bcount\s*\(/i.test(reachableCode(catalog, routineOf(catalog, routine))));
 }
 
-/** A table with no key but its user's names no tenant, such as the one that each new user founds and rules. */
+/** Whether a table's roles are app-wide. They are if its only key is the user's, since it then names no tenant. */
 function holdsGlobalRanks({ schema: { catalog } }: Analysis, table: Relation): boolean {
   const users = userColumns(catalog, table);
   const isKey = (name: string, index: number): boolean =>

@@ -86,7 +86,7 @@ export class SchemaComparison {
     return this.unlessUnseen(route, await this.compare(route, filter));
   }
 
-  /** Like `ask`, where no execution may be encoded. */
+  /** Like `ask`, but compares only definitions and encodes no execution. */
   async askBriefly(route: ComparedRoute): Promise<Decision<Confirmed>> {
     const { equivalence } = this;
     const node = equivalence.dependencies.ofEntry(route.entry, route.role);

@@ -74,7 +74,7 @@ export async function accessNotKept(before: Analysis, after: Analysis, options: 
     };
   };
 
-  // A route that may stay unproved excuses none that must be proved.
+  // An undecided best-effort route doesn't stand in for a route that must be proved.
   const standsFor = (loss: NotKept, route: ComparedRoute): boolean =>
     loss.entry === route.entry && (!loss.cause || !options.isBestEffort(loss) || options.isBestEffort(route));
 
@@ -115,7 +115,7 @@ function cellsOf({ schema, intent }: Analysis): Cell[] {
 function intendedAccess({ schema, intent }: Analysis, options: KeptOptions): RequiredAccess {
   const isTrusted = (entry: EntryPoint): boolean => schema.trusted.has(trustableOf(entry)?.oid ?? -1);
   const ruleOf = (cell: Cell): Condition => options.rule(cell) ?? cell.intent.rules[cell.command];
-  // Encoding a test in the subject puts its casts among those that are taken to succeed.
+  // Each test is encoded only for the side effect, which is that its casts are then assumed to succeed.
   const assumeCasts = (context: EncodingContext, table: Relation): unknown =>
     context.cached(`assumed to run ${table.oid}`, () =>
       options.assumedToRun(table).map((test) => holds(test, { ...callerScope(context), seesAll: true })),

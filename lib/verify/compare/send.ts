@@ -57,7 +57,10 @@ export interface SendOptions {
 
 const NOTHING: SentStep["shown"] = () => FALSE;
 
-/** A fully symbolic input for an entry point. A row that ON CONFLICT drops is none that a rule permits, hence `mayConflict`. */
+/**
+ * A fully symbolic input for an entry point. `mayConflict` allows ON CONFLICT, which may drop the row, so that no rule
+ * judges it.
+ */
 export function symbolicInput(context: EncodingContext, entry: EntryPoint, mayConflict: boolean): StepInput {
   const none = { args: [], columns: new Map(), skipsConflicts: false };
   if (entry.kind === "call") {

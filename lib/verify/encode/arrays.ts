@@ -30,7 +30,7 @@ import {
   type Value,
 } from "./value";
 
-/** The work up to which a set is encoded twice at once, for a test of its members. */
+/** A membership test encodes its set twice. Above this much work, the second encoding is deferred. */
 const MAX_EAGER_SET = 100;
 
 /** The items of an array that is written out, and its first subscript. TG_ARGV is a constant that starts at 0. */

@@ -62,7 +62,7 @@ export function takePart(
   return substituted(context, whole.taint, settled);
 }
 
-/** A term, with all that it chooses between. */
+/** A term and, recursively, the branches of its if-then-else. */
 export function armsOf(term: Term): Term[] {
   const arms = new Set([term]);
   for (const one of arms) if (one.kind === "ite") for (const arm of one.args.slice(1)) arms.add(arm);

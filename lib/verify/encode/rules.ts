@@ -127,7 +127,7 @@ export function writeWithRules(run: Execution, given: WriteRequest, point: Progr
   const tracked = run.rowEffects.slice(effectsBefore).find(({ named }) => named === relation)?.old?.id;
   const isSameRow = id && tracked?.sort === id.sort ? terms.eq(id, tracked) : TRUE;
   if (isSameRow !== TRUE) context.preferGlobally("replayable", () => isSameRow);
-  // The server's write is taken to change one row, so there they must.
+  // The server's write is taken to change one row, so for it the rule's row must be the tracked row.
   if (context.changesOneRow && point.scope.expanding.length === 0)
     raises = terms.or(raises, terms.and(found, original.hit, terms.not(isSameRow)));
   return { ...chooseOutcome(context, original, replaced), raises: terms.or(raises, original.raises) };

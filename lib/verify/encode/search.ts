@@ -57,7 +57,7 @@ export class Search implements Grounding {
   private pending: (() => void)[] = [];
   /** The kinds of soft constraint that the present search assumes. */
   private assumed: readonly SoftKind[] = [];
-  /** Whether a model has had to be replayable, so that postponed atoms are defined from then on. */
+  /** Set once the search has asked for a replayable model. From then on, postponed atoms are defined too. */
   private seeksReplay = false;
   private rounds = 0;
 
@@ -178,7 +178,9 @@ export class Search implements Grounding {
     return formula;
   }
 
-  /** The next model would try the next atom of the same name, so those are defined now, until one is not FALSE. */
+  /**
+   * Defines the other atoms of this name, up to the first that isn't FALSE. Otherwise each would cost a solver round.
+   */
   private defineAlike(atom: Term): void {
     const { deferredAtoms } = this.context;
     const { name } = must(deferredAtoms.get(atom));

@@ -91,8 +91,8 @@ export function chainsFor(analysis: Analysis, role: string, ties: readonly Calle
 }
 
 /**
- * Code may take the tenant that it admits a caller to from a row that is theirs only through another, or that they
- * changed after storing it. So each way to a row of their own is tried with one more statement on such a row.
+ * Code that writes a membership may read the tenant from a row that the caller has edited, or from a child of their
+ * row. So each chain that gives them a row is also tried with one more statement on such a row.
  */
 export function redirected(analysis: Analysis, role: string, ties: readonly CallerTie[], last: EntryPoint): Chain[] {
   const { catalog } = analysis.schema;

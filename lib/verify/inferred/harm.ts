@@ -36,7 +36,7 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (approach.tie && cell.intent.ownership?.identity === undefined && cell.command !== "select")
     return question("tenant-role");
   if (escalation && !escalation.privilege && relaxed.has("established")) return question("orphans");
-  // What a trigger does to others' rows is no worse for coming after a step that gains nothing else.
+  // A trigger's update of others' rows stays a question after an escalation that gains no privilege.
   const isSideEffect = counterexample.cause === "trigger" && cell.command === "update";
   if (escalation && !escalation.privilege && isSideEffect) return question("side-effect");
   if (escalation) return harmOfEscalation(analysis, counterexample) ?? harmOfAccess(analysis, counterexample);

@@ -46,7 +46,7 @@ interface Probed<T> {
 
 const NO_READING: Reading<VerificationCondition, null> = { name: "", of: () => null };
 
-/** Whether the prober, or with none any caller, can satisfy the formula. */
+/** Whether `prober` can satisfy the formula. With no prober, whether any caller can. */
 export function ask(
   analysis: Analysis,
   probe: Probe<VerificationCondition>,
@@ -55,7 +55,7 @@ export function ask(
   return askFor(analysis, probe, NO_READING, prober).kind;
 }
 
-/** As `ask`, with something of the model. */
+/** Like `ask`, and also returns what `reading` takes from the model. */
 export function askFor<C extends VerificationCondition, T>(
   analysis: Analysis,
   probe: Probe<C>,

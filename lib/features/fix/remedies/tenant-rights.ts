@@ -28,7 +28,7 @@ interface Ground {
   readonly table: Relation;
   readonly link: number;
   readonly test: string;
-  /** Whether anyone has this ground, so that it gives only an ordinary role. */
+  /** Whether any user can pass this test, in which case it justifies only an ordinary role. */
   readonly isAnyones?: boolean;
 }
 

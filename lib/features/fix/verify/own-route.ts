@@ -11,7 +11,7 @@ import { Routes } from "../../../verify/routes/routes";
 import type { Counterparts } from "./counterparts";
 import { cellKey } from "./patch-verifier";
 
-/** Routes among which only one step, or none, writes the tables that rules read. */
+/** Routes in which only the step `first`, if there is one, may write the tables that rules read. */
 class OneWriter extends Routes {
   constructor(
     { schema, intent }: Analysis,
@@ -73,7 +73,7 @@ export async function isRouteDecided(
       return own;
     },
   );
-  // A copy that another user's step leaves is a route apart from a read that writes nothing.
+  // An undecided copy by another user's step is a separate route, so it doesn't keep a plain read open.
   const isPlainRead =
     entry.effects.writes.size === 0 && !entry.effects.anything && (setup.length === 0 || escalation !== null);
   return !verifier.fault && verifier.undecided.every(({ path }) => isPlainRead && path?.kind === "copy");

@@ -36,7 +36,7 @@ export interface FailedStatement {
    */
   readonly kind: string;
   readonly affects: FailureScope;
-  /** Schemas that between them hold the statement's only other plausible outcome, or its table open to all. */
+  /** Schemas to prove as well. They hold the statement's other plausible outcome, or have its table open to all. */
   readonly alternatives?: readonly AlternativeSchema[];
   /** Set if the alternative only opens these commands of the table, which settles every cell but theirs. */
   readonly opens?: readonly Command[];

@@ -15,7 +15,7 @@ import type { SandboxSession } from "../session";
 import { nameKey, objectKey, objectNamedBy, plainSteps, tableItems, tableOf } from "./definitions";
 import { recreationSql, replacementSql } from "./readings";
 
-/** An object of that name exists already. A schema has no second definition to try. */
+/** Errors that say an object exists already. DUPLICATE_SCHEMA is left out, since a schema has no body to redefine. */
 const ALREADY_DEFINED = [
   SQLSTATE.DUPLICATE_OBJECT,
   SQLSTATE.DUPLICATE_TABLE,

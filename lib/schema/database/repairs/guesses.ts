@@ -35,10 +35,10 @@ export function isPlatformSchema(schema: string | null): boolean {
   );
 }
 
-/** A guess can lead to an attack. No proof rests on it, because each one marks its table as unsure. */
+/** A guess can lead to an attack, but never to a proof, because it marks its table as unsure. */
 export class Guesser {
   private readonly columns: { readonly table: WrittenName; readonly name: string }[] = [];
-  /** Those that were added to a table which the SQL creates. */
+  /** The guessed columns of tables that the SQL does create. */
   private readonly missingColumns: (GuessedColumn & { readonly reason: string; readonly step: LoadStep })[] = [];
   private readonly types: { readonly name: WrittenName; readonly step: LoadStep }[] = [];
 
@@ -192,7 +192,7 @@ export class Guesser {
     return true;
   }
 
-  /** Waits for the last statement, since any of them may come to depend on the column. */
+  /** Runs after the last statement, since any statement may come to depend on a guessed column. */
   private async markMissingColumns(): Promise<void> {
     const { evidence, log, target } = this;
     for (const { reason, step, ...column } of this.missingColumns) {
@@ -209,7 +209,9 @@ export class Guesser {
     }
   }
 
-  /** Only for the sake of an object that the SQL creates in it. Everyone may use it, which is the wider reading. */
+  /**
+   * Creates a missing schema if the SQL creates an object in it. Everyone gets USAGE, which assumes the wider access.
+   */
   private async guessSchema(name: string, step: LoadStep, error: SqlError): Promise<boolean> {
     if (step.head.verb !== "create" || step.head.name?.schema !== name || isPlatformSchema(name)) return false;
     if (!(await runAt(this.target, step, `create schema ${quoteIdent(name)}`))) return false;

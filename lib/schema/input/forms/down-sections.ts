@@ -39,7 +39,7 @@ const COMMENTED_OUT = /^\s*(?:--[ \t]*|\/\*\s*)(?:drop|alter|delete|revoke)\s[^\
 
 /** Supabase's CLI runs the whole file. */
 const RUN_WHOLE = /(^|\/)supabase\/(migrations|schemas)\//;
-/** So do the tools that lay out their files in these ways, and so there a plain comment marks nothing. */
+/** Prisma, Drizzle and tools with an `up.sql` also run the whole file, so a bare "down" comment there is no marker. */
 const HAS_NO_MARKERS = /(^|\/)(prisma\/migrations|drizzle)\/|(^|[/._-])up\.sql$/;
 
 export function withoutDownSections(source: SourceText, notes: InputNotes): SourceText {
