@@ -140,3 +140,11 @@ test.each(["path_tokens[1]", "split_part(name, '/', 1)", "(string_to_array(name,
     expect(Object.values(await check(app))).toEqual(Array(4).fill("ISOLATED"));
   },
 );
+
+test("a parent's problem is followed along its foreign keys, though another of its routes is undecided", async () => {
+  const app = `${profiles("is_admin boolean not null default false")}
+    ${table("shops", "id int primary key, code text")} ${table("receipts", "id int primary key, shop_id int not null references shops on delete cascade")}
+    create policy admins on shops for delete using (exists (select from profiles where id = auth.uid() and is_admin));
+    ${definer("prune(wanted text)", "delete from shops where md5(code || wanted) = repeat('0', 32)")}`;
+  expect(await check(app)).toMatchObject({ "shops delete": "VULNERABLE", "receipts delete": "VULNERABLE" });
+});

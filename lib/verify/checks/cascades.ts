@@ -72,20 +72,19 @@ export async function checkCascades(verifier: CellVerifier, all: readonly Settle
   const entriesOf = (cause: Write): EntryPoint[] =>
     analysis.routes.to(cause.table, cause.command).filter(({ effects }) => mayAffect(effects, table, command));
 
-  // Where the parent's rule is inferred, its routes have been searched in full, and only its problems are followed.
-  const [inferred, declared] = [true, false].map((wanted) =>
-    suspects.filter((cause) => {
-      const parent = parentOf(cause);
-      return (parent?.cell.intent.rules[cause.command].source === "inferred" && !parent.open) === wanted;
-    }),
-  );
-  for (const { counterexample, harm } of must(inferred).flatMap((cause) => must(parentOf(cause)).attacks)) {
+  const inferredParent = (cause: Write): SettledCell | undefined => {
+    const parent = parentOf(cause);
+    return parent?.cell.intent.rules[cause.command].source === "inferred" ? parent : undefined;
+  };
+  // Where all routes of an inferred parent were decided, its problems are the only writes to follow.
+  const unsettled = suspects.filter((cause) => inferredParent(cause)?.open !== null);
+  for (const { counterexample, harm } of suspects.flatMap((cause) => inferredParent(cause)?.attacks ?? [])) {
     const { entry, role, setup, escalation } = counterexample;
     if (harm.isProblem && mayAffect(entry.effects, table, command))
       await checkCascade(verifier, entry, [role], chainOf(setup, escalation));
   }
-  for (const entry of new Set(must(declared).flatMap(entriesOf))) await checkCascade(verifier, entry);
-  for (const cause of must(declared)) {
+  for (const entry of new Set(unsettled.flatMap(entriesOf))) await checkCascade(verifier, entry);
+  for (const cause of unsettled) {
     const parent = parentOf(cause)?.cell;
     for (const entry of parent ? entriesOf(cause) : []) await checkEscalatedCascade(verifier, must(parent), entry);
   }
