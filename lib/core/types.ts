@@ -149,6 +149,8 @@ export interface WitnessStep {
   readonly session?: Witness["session"];
   /** Set if the caller then refreshes their session, and takes the later steps with the new token's claims. */
   readonly refreshes_token?: boolean;
+  /** Set if the server then refreshes the materialized views that the rule reads. */
+  readonly refreshes_views?: boolean;
 }
 
 export interface Witness {

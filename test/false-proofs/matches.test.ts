@@ -284,3 +284,36 @@ sibling("the other user in a row that names the caller, and that a policy consul
     insert into profiles values (${ALICE}, 'Alice'), (${MALLORY}, 'Mallory'); insert into blocks values (${ALICE}, ${MALLORY});`,
   attack: "select from names() name where name = 'Alice'",
 });
+
+describe("A row's value or NULL", () => {
+  const given = { ...contacts, undecided: "leak" } as const;
+  sibling("from a helper", {
+    ...given,
+    schema: (either) => `${CONTACTS} create schema private;
+      ${plpgsql("private.shown(p people, wanted uuid) returns text", spelled("begin if exists (select MATCHES) then return p.name; end if; return null; end", either))}
+      ${sqlFunction(NAMES, "select private.shown(p, wanted) from people p")}`,
+  });
+  const looping = (signature: string, statement: string, either: Either): string =>
+    CONTACTS +
+    plpgsql(
+      signature,
+      spelled(
+        `declare p people; begin for p in select * from people loop is_known := exists (select MATCHES); ${statement} end loop; end`,
+        either,
+      ),
+    );
+  const FLAGGED = "names(wanted uuid) returns table (name text, is_known boolean)";
+  sibling("from a loop, beside a flag that it sets", {
+    ...given,
+    attack: `select from names(${ALICE}) where is_known and name = 'Bob'`,
+    schema: (either) => looping(FLAGGED, "name := p.name; return next;", either),
+  });
+  sibling("from a loop, by a CASE on such a flag", {
+    ...given,
+    schema: (either) =>
+      looping(NAMES, "return next case when is_known then p.name end;", either).replace(
+        "declare",
+        "declare is_known boolean;",
+      ),
+  });
+});

@@ -218,3 +218,119 @@ test("a notice reaches a caller of plain Postgres, and not one of Supabase's API
   expect([await verdict("true"), await verdict(IS_OWN)]).toEqual(["UNKNOWN unsupported", "ISOLATED"]);
   expect((await check(GUARDED + shouts("true"), OWNER_ONLY))["notes select"]).toBe("ISOLATED");
 });
+
+describe("An error that Postgres words, and nothing catches", () => {
+  const mine = (either: Either): string => `from notes where id = wanted and ${either("true", OWN)}`;
+  const peeking = (name: string, schema: (either: Either) => string, kind = sibling): void =>
+    kind(name, { ...failsWithSecret("select peek(1)"), schema: (either) => GUARDED + schema(either) });
+  peeking(
+    "of a cast",
+    (either) => sqlFunction("peek(wanted int) returns boolean", `select body::int > 0 ${mine(either)}`),
+    trap,
+  );
+  peeking("of a cast that runs before the condition that rules its row out", (either) =>
+    sqlFunction(
+      "peek(wanted int) returns bigint",
+      `select count(*) from notes where ${either(`${OWN} and body::boolean`, `case when ${OWN} then body::boolean end`)}`,
+    ),
+  );
+  peeking("of an assignment", (either) =>
+    plpgsql("peek(wanted int) returns void", `declare n int; begin select body into n ${mine(either)}; end`),
+  );
+  peeking(
+    "of a cast in a helper",
+    (either) =>
+      plpgsql("private.is_big(given text) returns boolean", "begin return given::int > 9; end", "") +
+      sqlFunction(
+        "peek(wanted int) returns bigint",
+        `select count(*) filter (where private.is_big(body)) ${mine(either)}`,
+      ),
+  );
+  peeking("of a cast outside the handler", (either) =>
+    plpgsql(
+      "peek(wanted int) returns boolean",
+      `begin return (select body::int > 0 from notes where id = wanted); exception when ${either("no_data_found", "others")} then return false; end`,
+    ),
+  );
+  peeking(
+    "of a CHECK on the row",
+    (either) => `alter table notes add likes int not null default 0 check (likes >= 0);
+      ${sqlFunction("peek(wanted int) returns void", `update notes set likes = likes ${either("-", "+")} 1 where id = wanted`)}`,
+    trap,
+  );
+  peeking(
+    "of a NOT NULL on a copy",
+    (either) =>
+      table("log", "body text, actor uuid not null") +
+      sqlFunction(
+        "peek(wanted int) returns void",
+        `insert into log select body, ${either("null", "user_id")} from notes where id = wanted`,
+      ),
+  );
+  sibling("of a unique key on a copy", {
+    ...failsWithSecret("select peek(1), peek(1)"),
+    schema: (either) =>
+      GUARDED +
+      table("log", `body text ${either("unique", "")}`) +
+      sqlFunction("peek(wanted int) returns void", "insert into log select body from notes where id = wanted"),
+  });
+  sibling("of a cast in a view", {
+    ...failsWithSecret("select * from totals"),
+    schema: (either) =>
+      `${GUARDED} create view totals as select sum(body::int) from notes where ${either("true", OWN)};`,
+  });
+});
+
+describe("A value that the sandbox can't be shown to give away", () => {
+  const verdictOn = async (sql: string, options = {}, intent = OWNER_ONLY) =>
+    (await check(sql, intent, options))["notes select"];
+
+  test("in Vault", async () => {
+    const stored = `${GUARDED} ${plpgsql("keep() returns trigger", "begin perform vault.create_secret(new.body, 'key_' || new.user_id); return new; end")}
+      create trigger keep after insert on notes for each row execute function keep();`;
+    const reading = (whose: string): string =>
+      stored +
+      sqlFunction(
+        "key(wanted uuid) returns text",
+        `select decrypted_secret from vault.decrypted_secrets where name = 'key_' || ${whose}`,
+      );
+    expect(await verdictOn(reading("wanted"))).toMatch(/^UNKNOWN/);
+    expect(await verdictOn(reading("auth.uid()"))).toBe("ISOLATED");
+  });
+
+  test("in a token", async () => {
+    const hook = (which: string): string =>
+      `${GUARDED} ${plpgsql("access_token_hook(event jsonb) returns jsonb", `begin return jsonb_set(event, '{claims,note}', to_jsonb((select body from notes where ${which} limit 1))); end`)}
+      revoke execute on function access_token_hook from public, anon, authenticated;`;
+    expect(await verdictOn(hook("true"))).toMatch(/^UNKNOWN/);
+    expect(await verdictOn(hook("user_id = (event ->> 'user_id')::uuid"))).toBe("ISOLATED");
+  });
+
+  test.each([
+    ["a cursor", "open listing for select body from notes;", "open listing for select body from notes; close listing;"],
+    [
+      "a temporary table",
+      "create temp table seen as select body from notes; grant select on seen to app;",
+      "create temp table seen as select body from notes;",
+    ],
+  ])("in %s", async (_, leaky, safe) => {
+    const rule = "user_id::text = current_setting('app.user')";
+    const leaving = (statements: string): Promise<string | undefined> =>
+      verdictOn(
+        `create role app; ${notes()} grant select on notes to app; create policy own on notes using (${rule});
+        ${plpgsql("peek() returns void", `declare listing refcursor := 'listing'; begin ${statements} end`)}`,
+        { platform: "postgres" },
+        `[@callers]\nroles = app\n[notes]\nselect = ${rule}\n`,
+      );
+    expect(await leaving(leaky)).toMatch(/^UNKNOWN/);
+    expect(await leaving(safe)).toBe("ISOLATED");
+  });
+
+  test("by a function whose name is now built in", async () => {
+    const calling = `${GUARDED} ${sqlFunction("crc32(given bytea) returns bigint", "select ascii(body) from notes")}
+      revoke execute on function public.crc32 from public, anon, authenticated;
+      ${sqlFunction("peek() returns bigint", "select crc32(''::bytea)")}`;
+    expect(await verdictOn(calling)).toMatch(/^UNKNOWN/);
+    expect(await verdictOn(calling, { postgresVersion: "19" })).toBe("ISOLATED");
+  });
+});

@@ -33,7 +33,11 @@ export function describeWitness(counterexample: Counterexample, route: Route): W
     effect: effectOf(counterexample, route),
     steps: witness.steps.map((step, index) => ({
       ...step,
-      description: `${descriptions[index] ?? ""}${step.refreshes_token ? ", and refresh your session" : ""}`,
+      description: [
+        descriptions[index] ?? "",
+        step.refreshes_views ? ", and wait until the materialized views are refreshed" : "",
+        step.refreshes_token ? ", and refresh your session" : "",
+      ].join(""),
     })),
   };
 }

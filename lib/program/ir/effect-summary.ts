@@ -1,6 +1,6 @@
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
-import { isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
+import { fillsVault, isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
 import { PgNode, type PgValue, readTree, visitNodes } from "./node-tree";
 import { isNeutralPath, schemasOn } from "./search-path";
 import type { Assignment, EffectSummary, Expr, Write, WriteKinds } from "./types";
@@ -16,6 +16,7 @@ export class SummaryBuilder implements EffectSummary {
   readonly settings = new Set<string>();
   readonly alters = new Set<Oid>();
   writesUnlisted = false;
+  fillsVault = false;
   anything = false;
   setsIdentity = false;
   setsSession = false;
@@ -40,6 +41,7 @@ export class SummaryBuilder implements EffectSummary {
   call(catalog: Catalog, oid: Oid): this {
     const routine = catalog.routines.get(oid);
     if (!routine || runsAnySql(routine)) this.anything = true;
+    if (routine && fillsVault(routine)) this.fillsVault = true;
     if (routine && routine.origin !== "system") this.calls.add(oid);
     return this;
   }
@@ -65,6 +67,7 @@ export class SummaryBuilder implements EffectSummary {
     for (const name of other.settings) this.settings.add(name);
     for (const oid of other.alters) this.alters.add(oid);
     this.writesUnlisted ||= other.writesUnlisted;
+    this.fillsVault ||= other.fillsVault;
     this.anything ||= other.anything;
     this.setsIdentity ||= other.setsIdentity;
     this.setsSession ||= other.setsSession;

@@ -18,6 +18,11 @@ export function runsAnySql(routine: Routine): boolean {
   return isSqlRunnerName(routine.name) || routine.extension === "pgtap";
 }
 
+/** Whether a routine stores its arguments in `vault.secrets`. */
+export function fillsVault({ origin, schema, name }: Routine): boolean {
+  return origin !== "app" && schema === "vault" && /^(create|update)_secret$/.test(name);
+}
+
 const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);
 /** What PostgREST passes on about the caller. Other names under `request.` are the app's own. */
 const REQUEST_SETTINGS = ["request.jwt", "request.header", "request.cookie"];

@@ -25,6 +25,8 @@ export interface EffectSummary {
   readonly alters: ReadonlySet<Oid>;
   /** The code may store data in a permanent table that code creates, and that the catalog therefore lacks. */
   readonly writesUnlisted: boolean;
+  /** It passes values to Vault's functions, whose own write is not among `writes`. */
+  readonly fillsVault: boolean;
   /** The code may run any SQL: it has free-form dynamic SQL, or a body in another language. */
   readonly anything: boolean;
   /** The code may change the role or the claims for the rest of the transaction. It implies `setsSession`. */

@@ -54,19 +54,21 @@ function pathOf(writes: Writes, second: EntryPoint | null): AttackPath {
     : { kind: "chain", steps: [...stepsOf(writes), ...(second ? [second] : [])], otherRole: before.otherRole };
 }
 
-/** The other tables that a statement's triggers read, if they write a deciding table and the intent doesn't trust that. */
-function tablesFeedingTriggers(
-  { schema, intent }: Analysis,
-  { relation, command }: Extract<EntryPoint, { kind: "statement" }>,
-  deciding: ReadonlySet<Oid>,
-): Set<Oid> {
-  const read = must(schema.program.relations.get(relation.oid)).triggers.flatMap(({ body }, index) => {
-    const { commands, routine } = must(relation.triggers[index]);
-    const { reads, writes } = schema.effects.of(body.statements);
-    const givesAccess = [...writes.keys()].some((oid) => deciding.has(oid) && !intent.trusted.writes.has(oid));
-    return givesAccess && commands.some((one) => one === command) && !schema.trusted.has(routine) ? [...reads] : [];
-  });
-  return new Set(read.filter((oid) => !deciding.has(oid) && oid !== relation.oid));
+/** The other tables that a call or a write's triggers read, if they write a deciding table and the intent doesn't trust that. */
+function tablesFeeding({ schema, intent }: Analysis, write: EntryPoint, deciding: ReadonlySet<Oid>): Set<Oid> {
+  if (write.kind === "download") return new Set();
+  const code =
+    write.kind === "call"
+      ? [write.effects]
+      : must(schema.program.relations.get(write.relation.oid)).triggers.flatMap(({ body }, index) => {
+          const { commands, routine } = must(write.relation.triggers[index]);
+          const isRun = commands.some((one) => one === write.command) && !schema.trusted.has(routine);
+          return isRun ? schema.effects.of(body.statements) : [];
+        });
+  const read = code.flatMap(({ reads, writes }) =>
+    [...writes.keys()].some((oid) => deciding.has(oid) && !intent.trusted.writes.has(oid)) ? [...reads] : [],
+  );
+  return new Set(read.filter((oid) => !deciding.has(oid) && (write.kind === "call" || oid !== write.relation.oid)));
 }
 
 export class ChainSearch {
@@ -276,18 +278,19 @@ export class ChainSearch {
       }
   }
 
-  /** Another user's ordinary write may fire a trigger that gives access by a row which the caller has planted. */
+  /** Another user's ordinary write, call or sign-up may run code that gives access by a row which the caller has planted. */
   private async followPlantedRows(deciding: ReadonlySet<Oid>): Promise<void> {
     const { verifier, analysis } = this;
     for (const { write, role } of await this.writersOf(deciding)) {
-      if (write.kind !== "statement" || role !== SIGNED_IN) continue;
-      const { relation } = write;
-      const read = tablesFeedingTriggers(analysis, write, deciding);
+      if (write.kind === "download" || role !== SIGNED_IN) continue;
+      const { name, location } = write.kind === "call" ? write.routine : write.relation;
+      const named = write.kind === "statement" ? [write.relation] : [];
+      const read = tablesFeeding(analysis, write, deciding);
       for (const { write: plant, role: planter } of await this.writersOf(read)) {
         // A write to the planted row, or one that points at it, is an approval.
-        const isSeen = [relation.oid, ...relation.foreignKeys.map(({ target }) => target)].some(
-          (oid) => plant.effects.writes.has(oid) && read.has(oid),
-        );
+        const isSeen = named
+          .flatMap(({ oid, foreignKeys }) => [oid, ...foreignKeys.map(({ target }) => target)])
+          .some((oid) => plant.effects.writes.has(oid) && read.has(oid));
         if (planter !== role || isSeen || verifier.isPastProof) continue;
         const before: Chain = {
           steps: [plant],
@@ -297,6 +300,7 @@ export class ChainSearch {
           otherRole: role,
           otherWrites: [1],
           isUnwitting: true,
+          needsNoInput: true,
         };
         const second = must(this.reaching.find((route) => route.role === role)).entry;
         const outcome = await verifier.attack(this.queryOf({ before, write, role }, second), [
@@ -305,8 +309,12 @@ export class ChainSearch {
         ]);
         // The other user may mean to give the access, so even a replayed attack makes the cell UNKNOWN, not VULNERABLE.
         if (outcome.kind !== "violated") continue;
-        const explanation = `When another user writes to ${relation.name}, a trigger may give access to whoever has stored a row that it reads, and any user can store one. If that is meant, name the trigger's function under [@trusted].`;
-        const opaque = { what: "a planted row", location: relation.location, routine: null, explanation };
+        const cause =
+          write.kind === "call"
+            ? `calls ${name}(), it`
+            : `${write.kind === "account" ? "signs up or changes their account" : `writes to ${name}`}, a trigger`;
+        const explanation = `When another user ${cause} may give access to whoever has stored a row that it reads, and any user can store one. If that is meant, name the ${write.kind === "call" ? "" : "trigger's "}function under [@trusted].`;
+        const opaque = { what: "a planted row", location, routine: null, explanation };
         verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque } });
       }
     }

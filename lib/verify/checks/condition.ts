@@ -1,6 +1,6 @@
 import { must } from "../../core/unreachable";
 import { isBookkeeping } from "../../schema/catalog/lookup";
-import type { Relation } from "../../schema/catalog/types";
+import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { EncodingContext } from "../encode/context";
@@ -17,6 +17,7 @@ import type { VerificationCondition } from "../solve";
 import { guessArguments, guessDynamicSqlArguments } from "./argument-heuristics";
 import { budgetOf } from "./budget";
 import { keepAlive } from "./heartbeat";
+import { memoized } from "./memo";
 import { castsSucceed } from "./rule";
 import type { Chain } from "./setup";
 import type { Analysis, Cell } from "./types";
@@ -46,7 +47,17 @@ export function newContext(analysis: Analysis, role: string, watched: Iterable<R
   context.postponedAtoms = new Set();
   installReadabilityTest(context);
   context.selectRuleOf = ({ oid }) => analysis.intent.tables.get(oid)?.rules.select.expr;
+  context.ruledViews = memoized(analysis, "ruled views", () => ruledViews(analysis));
   return context;
+}
+
+function ruledViews({ schema, intent }: Analysis): Set<Oid> {
+  const declared = [...intent.tables.values()].flatMap(({ rules, visible }) => [
+    ...Object.values(rules).filter(({ source }) => source === "declared"),
+    ...visible.map(({ to }) => to),
+  ]);
+  const read = declared.flatMap(({ expr }) => [...schema.effects.of(expr).reads]);
+  return new Set(read.filter((oid) => schema.catalog.relations.get(oid)?.kind === "materialized"));
 }
 
 /** Asks whether any of the alternatives can happen, and says what kind of attack would show it best. */

@@ -1,7 +1,9 @@
 import type { Witness } from "../../core/types";
 import { must } from "../../core/unreachable";
+import { relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import type { SoftKind } from "../encode/context";
+import { areKeptFresh } from "../encode/materialized";
 import { asksSessionUser, hasToken } from "../encode/session";
 import type { Concretizer } from "../replay/concretizer";
 import { type ReplayFailure, scriptFailure } from "../replay/failure";
@@ -11,6 +13,7 @@ import {
   COLUMNS_NOTICE,
   REFUSAL_NOTICE,
   RESULT_NOTICE,
+  refreshes,
   scriptBody,
   scriptBodyAsApi,
   wholeScript,
@@ -64,8 +67,11 @@ export async function confirm(
   const { alternative, seed, target, aimOf } = await extractRows(question, values);
   const caller = await replaySessionOf(values);
 
+  const fresh = [...context.ruledViews].filter(() => justification.holds(areKeptFresh(context)));
+  const refreshViews = refreshes(fresh.sort((a, b) => a - b).map((oid) => relationOf(catalog, oid)));
   const setupStep = async (step: SymbolicStep): Promise<AttackStep> => ({
     ...(await sentBy(values, step, await writeStep(values, step, aimOf(step), true))),
+    refreshViews,
     refresh: refreshAfter(values, step.entry, caller),
   });
 
@@ -95,7 +101,11 @@ export async function confirm(
   for (const { cleared, mayFilter, rows, isDerived, bodyOf } of attempts) {
     const setup: AttackStep[] = [];
     for (const step of question.setup) setup.push(await setupStep(step));
-    const staging = [...seedSql(catalog, rows, cleared), ...(await pinnedIds(values, question.setup, action))];
+    const staging = [
+      ...seedSql(catalog, rows, cleared),
+      ...(await pinnedIds(values, question.setup, action)),
+      ...refreshViews,
+    ];
     const claim = await replayGoalOf(question, alternative, values, {
       caller,
       setup,

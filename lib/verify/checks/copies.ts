@@ -6,19 +6,22 @@
 import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import { isUnbounded } from "../../program/ir/effect-summary";
-import { isBookkeeping, tableName } from "../../schema/catalog/lookup";
+import { ROW } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
+import { isBookkeeping, referrersOf, tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { BudgetExceeded, type EncodingContext } from "../encode/context";
+import { substituted } from "../encode/input-parts";
 import type { Justification } from "../encode/justification";
 import type { SymbolicRow } from "../encode/rows";
 import { anyRow, columnIndex, columnOf, someStoredRow } from "../encode/rows";
 import { namesCaller, sessionOf } from "../encode/session";
 import { INITIAL } from "../encode/state";
 import { familyOf } from "../encode/types";
-import { same, type Tuple, valuesOf } from "../encode/value";
+import { same, type Tuple, taintOf, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -30,8 +33,7 @@ import { type CopyReaders, copyReads } from "./copy-reads";
 import { memoized } from "./memo";
 import { permitsRowIn, READS, stateAfter } from "./reading";
 import { permits } from "./rule";
-import type { StoredInputs } from "./stored-inputs";
-import { carriesInput, holdsInput, inputsOf, storedInputs } from "./stored-inputs";
+import { isChosenPart, type StoredPart, storedInputs, storedTaint } from "./stored-inputs";
 import type { Analysis, Cell } from "./types";
 import type { Alternative } from "./violations";
 
@@ -53,7 +55,21 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
   const others = (isDeclared ? serverWritesWithCode(analysis) : []).filter(
     ({ relation, effects }) => relation !== table && effects.reads.has(table.oid),
   );
-  return [...steps, ...own, ...others];
+  const rekeying =
+    isDeclared && cascadingTables(analysis, table).length > 0 ? routes.writing(new Set([table.oid])) : [];
+  const updates = rekeying.filter(({ effects }) => !isUnbounded(effects) && effects.writes.get(table.oid)?.update.size);
+  return [...new Set([...steps, ...own, ...others, ...updates])];
+}
+
+/** The tables to which ON UPDATE CASCADE copies a key that is more than an id. */
+function cascadingTables({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
+  return referrersOf(catalog, table)
+    .filter(({ key }) => key.onUpdate === "cascade" && key.targetColumns.some((index) => !namesId(table, index)))
+    .map(({ child }) => child);
+}
+
+function namesId(table: Relation, index: number): boolean {
+  return /(^|_)(id|uuid)$|Id$/.test(columnOf(table, index).name);
 }
 
 type Statement = Extract<EntryPoint, { kind: "statement" }>;
@@ -195,17 +211,24 @@ function encodeWriter(
   { table, intent }: Cell,
   entry: EntryPoint,
   writer: string,
-  stored: StoredInputs,
+  stored: readonly StoredPart[],
+  wasPermitted: (row: SymbolicRow) => Term = () => FALSE,
 ): WriterStep {
   const { terms } = context;
   const other = context.asOtherUser(writer, !analysis.intent.callers.roles.includes(writer));
   const { row: target, present } = someStoredRow(context, table, "target");
   // Callers know the ids of the rows that they attack, so a copy of the id alone tells them nothing.
   const key = table.uniqueKeys.find(({ primary, columns }) => primary && columns.length === 1)?.columns[0];
-  const isId = (index: number): boolean => index === key && /(^|_)(id|uuid)$|Id$/.test(columnOf(table, index).name);
+  const isId = (index: number): boolean => index === key && namesId(table, index);
+  if (intent.rules.select.source === "declared")
+    for (const child of cascadingTables(analysis, table)) context.watched.add(child);
   const hidden = new Map(
     table.columns.flatMap(({ name }, index) => (isId(index) ? [] : [[name, terms.fresh("hidden", BOOL)] as const])),
   );
+  const isOld = terms.and(present, wasPermitted(target));
+  const ruled = columnsUsed(intent.rules.select.expr, ROW);
+  const saysWhetherHidden = (index: number): boolean =>
+    ruled.has(index) || isBookkeeping(table, columnOf(table, index));
   context.taintSource = {
     table,
     id: target.id,
@@ -218,8 +241,12 @@ function encodeWriter(
             terms.and(present, terms.not(permits(other, intent.rules.select, target))),
           ),
     includesWrites: true,
-    sent: (position) =>
-      (stored.get(position) ?? []).map((part) => ({ path: part.path, taint: holdsInput(context, position, part) })),
+    // A reader who could see the row before the step learns only the new values, other than those that say it is hidden.
+    isKnown: (index, value) =>
+      saysWhetherHidden(index)
+        ? isOld
+        : terms.and(isOld, isOld === FALSE ? FALSE : same(context, value, target.get(index))),
+    inputTaint: storedTaint(context, stored),
   };
   return { action: encodeStep(other, entry, INITIAL), target, present, hidden };
 }
@@ -235,7 +262,17 @@ export function copiedByOtherUser(
   const context = newContext(analysis, reader, [table]);
   const { terms } = context;
   const stored = storedInputs(analysis, cell, entry, writer);
-  const { action, target, present, hidden } = encodeWriter(analysis, context, cell, entry, writer, stored);
+  const mayHide = intent.rules.select.source === "declared" && entry.effects.writes.get(table.oid)?.update.size;
+  const wasPermitted = (row: SymbolicRow): Term => (mayHide ? permits(context, intent.rules.select, row) : FALSE);
+  const { action, target, present, hidden } = encodeWriter(
+    analysis,
+    context,
+    cell,
+    entry,
+    writer,
+    stored,
+    wasPermitted,
+  );
   const other = action.run.context;
   const after = stateAfter(action);
   const isPermitted = (user: EncodingContext, condition: Condition): Term =>
@@ -262,14 +299,20 @@ export function copiedByOtherUser(
     );
     return terms.implies(atom, terms.not(terms.or(...audiences.map(({ to }) => isPermitted(context, to)))));
   });
-  const isStored = [...stored].flatMap(([position, parts]) =>
-    parts.map((part) => {
-      const { column: index, path } = part;
-      const input = must(inputsOf(action).get(position));
-      const holds = writes.map(({ row, when }) => terms.and(when, carriesInput(context, row.get(index), input, path)));
-      const isHiddenThere = terms.and(terms.or(...holds), hidden.get(columnOf(table, index).name) ?? FALSE);
-      return terms.implies(holdsInput(context, position, part), isHiddenThere);
-    }),
+  const unmarked = new Map([...hidden.values()].map((atom) => [atom, FALSE]));
+  const isStored = stored.map(({ column }, index) => {
+    const holds = writes.map(({ row, when }) =>
+      terms.and(when, substituted(context, taintOf(context, row.get(column)), unmarked)),
+    );
+    const isHiddenThere = terms.and(terms.or(...holds), hidden.get(columnOf(table, column).name) ?? FALSE);
+    return terms.implies(isChosenPart(context, index), isHiddenThere);
+  });
+  // An account is the original of what it holds, and no copy.
+  const isOfInput = terms.or(...stored.map((_, index) => isChosenPart(context, index)));
+  const copies = action.run.copies.map((copy) =>
+    entry.kind === "account" && copy.into?.table === entry.relation
+      ? { ...copy, guard: terms.and(copy.guard, terms.not(isOfInput)) }
+      : copy,
   );
   for (const { row, when } of writes) preferFilledIn(context, table, row, when);
 
@@ -288,7 +331,11 @@ export function copiedByOtherUser(
   const given = terms.and(
     terms.not(isSentByServer),
     terms.or(present, ...writes.map(({ when }) => when)),
-    terms.not(isPermitted(context, intent.rules.select)),
+    terms.not(permitsRowIn(context, intent.rules.select, table, target.id, after)),
+    terms.implies(
+      terms.and(present, permits(context, intent.rules.select, target)),
+      mayHide ? terms.and(terms.not(isOfInput), terms.or(...writes.map(({ when }) => when))) : FALSE,
+    ),
     terms.not(namesCaller(context, sessionOf(other).uid)),
     terms.not(isAddressed),
     ...isHidden,
@@ -317,7 +364,7 @@ export function copiedByOtherUser(
   };
   const columnsIn = (justification: Justification): string[] =>
     [...hidden].filter(([, atom]) => justification.terms.has(atom) && justification.holds(atom)).map(([name]) => name);
-  const alternatives = copyReads(analysis, users, action.run.copies, after).map(
+  const alternatives = copyReads(analysis, users, copies, after).map(
     ({ when, table: copiedTo, followUps }): Alternative => ({ ...READS, target, when, copiedTo, followUps, columnsIn }),
   );
   // A table that code creates has the default grants and no row-level security.

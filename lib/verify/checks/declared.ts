@@ -11,7 +11,9 @@ import type { CellCondition } from "./condition";
 import { checkEscalatedCopies, copyQueries } from "./copies";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { AttackPath } from "./proof";
+import { checkShadowedFunctions } from "./shadowed-functions";
 import { checkSignUpRanks } from "./sign-up-ranks";
+import { checkTokenContents } from "./token-contents";
 import type { Cell } from "./types";
 
 /** Every way to the cell's rows in one step, and then in more. `cell` is the verifier's, perhaps with another rule. */
@@ -50,6 +52,8 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
     });
   for (const query of verifier.fault ? [] : await copyQueries(verifier, cell)) await checkAgainstRule(verifier, query);
   if (chains.mayTurn && !verifier.isPastProof) checkEscalatedCopies(verifier, cell);
+  checkTokenContents(verifier, cell);
+  checkShadowedFunctions(verifier, cell);
 }
 
 /** An attack that needs a secret is only a question, and once the cell has one, only other attacks are sought. */

@@ -17,7 +17,7 @@ import type { VerificationCondition } from "../solve";
 import { type CellCondition, cellCondition, newContext } from "./condition";
 import { withExemptWritesOnly } from "./exemption";
 import type { TurnKind } from "./forgery";
-import { hasNoSayOver, turnTest, usesGrant, writesRowNaming } from "./forgery";
+import { hasNoSayOver, namesUserOrRow, turnTest, usesGrant } from "./forgery";
 import { isUnderOldTenant } from "./old-tenant";
 import { readViolations, relayedReads, taintRow } from "./reading";
 import { permits } from "./rule";
@@ -166,7 +166,7 @@ export function firstStep(
       const wasDenied = terms.not(terms.or(atFirst, holdsIn(must(steps[turnedBy]).before)));
       return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput, needsForgedInput(holdsIn));
     });
-    const isUnaware = before.isUnwitting ? terms.not(writesRowNaming(context, action)) : TRUE;
+    const isUnaware = before.isUnwitting ? terms.not(namesUserOrRow(context, action, must(steps[0]))) : TRUE;
     return terms.and(terms.or(...turned), setup.succeeds, action.succeeds, isOwnDoing, isUnaware);
   };
   return { context, action, steps, after, contrast: otherForgery ?? (isFed ? undefined : contrast), turns };

@@ -16,7 +16,7 @@ import { namesCaller, sessionOf } from "../encode/session";
 import type { State } from "../encode/state";
 import { EMPTY, INITIAL, writesOf } from "../encode/state";
 import { familyOf } from "../encode/types";
-import type { Tuple } from "../encode/value";
+import type { Tuple, Value } from "../encode/value";
 import { choose, lazyTuple, same, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -155,11 +155,25 @@ export function writesUnasked(
   return { context, formula: terms.and(succeeds, terms.or(...unasked, ...opaque.map(({ guard }) => guard))) };
 }
 
-/** Holds when a step's own statement writes a row that names the user. */
-export function writesRowNaming(user: EncodingContext, { run }: SymbolicStep): Term {
-  const { terms } = user;
-  const own = run.rowEffects.filter(({ cause }) => cause === "statement");
-  return terms.or(...own.map(({ guard, old, new: row }) => terms.and(guard, namesUser(user, must(row ?? old)))));
+/** Holds when another user's step names the user, or is a call that names a row which the user has `planted`. */
+export function namesUserOrRow(user: EncodingContext, { run, sent }: SymbolicStep, planted: SymbolicStep): Term {
+  const { terms, catalog } = user;
+  if (sent.kind !== "call") {
+    const own = run.rowEffects.filter(({ cause }) => cause === "statement");
+    return terms.or(...own.map(({ guard, old, new: row }) => terms.and(guard, namesUser(user, must(row ?? old)))));
+  }
+  // A foreign key only says where the row belongs.
+  const names = planted.run.rowEffects.flatMap(({ table, new: row }) =>
+    (row ? valuesOf(row) : []).filter((_, index) => !table.foreignKeys.some(({ columns }) => columns.includes(index))),
+  );
+  const isName = (arg: Value): Term =>
+    ["text", "json", "array", "record"].includes(familyOf(catalog, arg.type))
+      ? TRUE
+      : terms.or(
+          namesCaller(user, arg),
+          ...names.map((name) => (name.type === arg.type ? same(user, name, arg) : FALSE)),
+        );
+  return terms.or(...sent.args.map((arg) => terms.and(terms.not(arg.isNull), isName(arg))));
 }
 
 /** The tables whose rows give a say over a table's rows to the users whom they name. */

@@ -45,6 +45,7 @@ export function taintRow(context: EncodingContext, { table, intent }: Cell, targ
     hidden: (column) => hidden.get(column) ?? TRUE,
     taintsWholeMatch: terms.or(terms.and(...hidden.values()), ...lookups.map((name) => must(hidden.get(name)))),
     isShownByFlags: intent.rules.select.source === "declared",
+    isShownByErrors: intent.rules.select.source === "declared",
     isPermittedIn: (state) => permitsRowIn(context, intent.rules.select, table, target.id, state),
   };
   return isDenied;

@@ -1,85 +1,100 @@
-/** A step that stores what its caller sends in two places copies it from one to the other, though it reads neither. */
+/** A step that stores one input in two places copies it from one to the other, though it reads neither. */
 
 import { getOrCreate } from "../../core/collections";
-import { must } from "../../core/unreachable";
 import { parseName } from "../../program/vocabulary/name";
 import { relationOf } from "../../schema/catalog/lookup";
-import type { Oid } from "../../schema/catalog/types";
+import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import type { EncodingContext } from "../encode/context";
-import { type PartPath, pathWithin } from "../encode/input-parts";
+import type { EncodingContext, TaintSource } from "../encode/context";
+import { type InputOrigin, type InputPart, partAt } from "../encode/input-parts";
+import { someStoredRow } from "../encode/rows";
+import { looksSecret } from "../encode/secrets";
 import { INITIAL } from "../encode/state";
 import { type Family, familyOf } from "../encode/types";
-import type { Value } from "../encode/value";
+import { taintOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
-import type { SymbolicStep } from "../routes/step";
 import { encodeStep } from "../routes/step";
 import { newContext } from "./condition";
 import { memoized } from "./memo";
 import type { Analysis, Cell } from "./types";
 
 const STRUCTURED: readonly Family[] = ["json", "record", "array"];
+const UNSEEN_PARTS = {
+  what: "a JSON value, row or array of which a part is stored in the row, and maybe the same part elsewhere",
+  location: null,
+  routine: null,
+};
 
 /** An input, or a part of it, with a column of the table in which a step may store it. */
-interface StoredPart {
-  readonly path: PartPath;
+export interface StoredPart extends InputPart {
   readonly column: number;
+  /** False if the column is computed from a structure, and so may lack some of its parts. */
+  readonly isWhole: boolean;
 }
 
-/** By the position of an argument or of a view's column. */
-export type StoredInputs = ReadonlyMap<number, readonly StoredPart[]>;
-
-/** Holds when the taint source is the row in whose column the part is stored. */
-export function holdsInput({ terms }: EncodingContext, position: number, { path, column }: StoredPart): Term {
-  return terms.variable(`input ${position}${path.length > 0 ? JSON.stringify(path) : ""} is in column ${column}`, BOOL);
+/** Holds when the query is about the stored part at this index. It is about one at most. */
+export function isChosenPart({ terms }: EncodingContext, index: number): Term {
+  const sort = terms.sort("stored part");
+  return terms.eq(terms.variable("stored part", sort), terms.constant(sort, `${index}`));
 }
 
-/** The arguments of a call, or the values of the row that a write to a view tracks. */
-export function inputsOf({ sent, proposal }: SymbolicStep): Map<number, Value> {
-  if (sent.kind === "call") return new Map(sent.args.entries());
-  return new Map([...(proposal?.columns ?? [])].map(([index, { value }]) => [index, must(value())]));
+/** One atom for each part of an input. `make` gives it, or FALSE. */
+function perPart(make: (part: InputPart, type: Oid) => Term): NonNullable<TaintSource["inputTaint"]> {
+  const atoms = new Map<InputOrigin, Map<string, Term>>();
+  return (part, type) =>
+    getOrCreate(
+      getOrCreate(atoms, part.origin, () => new Map()),
+      JSON.stringify(part.path),
+      () => make(part, type),
+    );
+}
+
+/** Taints the parts of the inputs that hold the chosen stored part, or that lie within it. */
+export function storedTaint(context: EncodingContext, stored: readonly StoredPart[]): TaintSource["inputTaint"] {
+  const { terms } = context;
+  if (stored.length === 0) return undefined;
+  return perPart(({ origin, path }) => {
+    const overlaps = stored.flatMap((one, index) => {
+      if (one.origin !== origin || path.some((step, depth) => step !== (one.path[depth] ?? step))) return [];
+      const isSure = path.length === one.path.length || (path.length > one.path.length && one.isWhole);
+      return terms.and(isChosenPart(context, index), isSure ? TRUE : context.undecidable(UNSEEN_PARTS));
+    });
+    if (overlaps.length === 0) return FALSE;
+    const atom = terms.fresh("is stored", BOOL);
+    context.fact(atom, "definition", () => terms.iff(atom, terms.or(...overlaps)));
+    return atom;
+  });
+}
+
+/** A key that says where a row belongs is no content, since every row that belongs there has it. */
+function contentColumns(catalog: Catalog, { table, intent }: Cell, isContent: (type: Oid) => boolean): number[] {
+  const isDeclared = intent.rules.select.source === "declared";
+  const primary = table.uniqueKeys.find((key) => key.primary)?.columns ?? [];
+  const keys = [...table.foreignKeys.flatMap(({ columns }) => columns), ...(intent.ownership?.columns ?? [])];
+  return table.columns.flatMap((column, index) => {
+    if (keys.includes(index) || parseName(column.name).isKey) return [];
+    if (isDeclared && looksSecret(column)) return index;
+    const isNaturalKey = isDeclared && familyOf(catalog, column.type) === "text" && !/^(uu)?id$/i.test(column.name);
+    return isContent(column.type) && (!primary.includes(index) || isNaturalKey) ? index : [];
+  });
+}
+
+/** Whether a step stores in the table and somewhere else, which may be a column that others see. */
+function storesTwice(catalog: Catalog, table: Relation, { effects }: EntryPoint, hasShownColumns: boolean): boolean {
+  const storing = [...effects.writes].flatMap(([oid, { insert, update }]) =>
+    (insert || update.size > 0) && !relationOf(catalog, oid).view ? oid : [],
+  );
+  return storing.includes(table.oid) && (storing.length > 1 || hasShownColumns);
 }
 
 /**
- * Holds when a value is that part of an input, or is computed from it. What is computed from a whole JSON value, row or
- * array doesn't count, since its parts are unrelated.
+ * Runs the step with a taint of its own on each part of each input, to see which reach the table. With no declared rule
+ * only arguments count. What a statement sends to a table is that table's data, which its own rule covers.
  */
-export function carriesInput(context: EncodingContext, value: Value, input: Value, path: PartPath): Term {
-  const { terms, catalog } = context;
-  const isWholeOnly = path.length === 0 && STRUCTURED.includes(familyOf(catalog, input.type));
-  const known = new Map<Term, Term>();
-  const carries = (term: Term): Term =>
-    getOrCreate(known, term, () => {
-      const found = pathWithin(context, input.term, term);
-      if (found) return JSON.stringify(found) === JSON.stringify(path) ? TRUE : FALSE;
-      const [condition, whenTrue, whenFalse] = term.args;
-      if (term.kind === "ite") return terms.ite(must(condition), carries(must(whenTrue)), carries(must(whenFalse)));
-      return term.kind === "apply" && !isWholeOnly ? terms.or(...term.args.map(carries)) : FALSE;
-    });
-  return carries(value.term);
-}
-
-/** The parts of an input that some of the values are computed from. */
-function partsIn(context: EncodingContext, values: readonly Value[], input: Value): PartPath[] {
-  const paths = new Map<string, PartPath>();
-  const seen = new Set(values.map(({ term }) => term));
-  for (const term of seen) {
-    const path = pathWithin(context, input.term, term);
-    if (path) paths.set(JSON.stringify(path), path);
-    else for (const arg of term.kind === "ite" ? term.args.slice(1) : term.args) seen.add(arg);
-  }
-  return [...paths.values()].filter((path) => values.some((one) => carriesInput(context, one, input, path) !== FALSE));
-}
-
-/** A key doesn't count. It says where a row belongs, and every row that belongs there has it. */
-export function storedInputs(
-  analysis: Analysis,
-  { table, intent }: Cell,
-  entry: EntryPoint,
-  role: string,
-): StoredInputs {
+export function storedInputs(analysis: Analysis, cell: Cell, entry: EntryPoint, role: string): readonly StoredPart[] {
   const { catalog } = analysis.schema;
+  const { table, intent } = cell;
   const isDeclared = intent.rules.select.source === "declared";
   const content: readonly Family[] = [
     "text",
@@ -88,40 +103,50 @@ export function storedInputs(
     ...(isDeclared ? (["time", "enum", "other"] as const) : []),
   ];
   const isContent = (type: Oid): boolean => content.includes(familyOf(catalog, type));
-  const storing = [...entry.effects.writes].flatMap(([oid, { insert, update }]) =>
-    (insert || update.size > 0) && !relationOf(catalog, oid).view ? oid : [],
-  );
   const takesContent =
     entry.kind === "call"
-      ? entry.routine.parameters.some(({ type }) => isContent(type))
-      : entry.kind === "statement" &&
-        entry.relation.view &&
-        entry.relation.triggers.length + entry.relation.rules.length > 0;
-  const hasShownColumns = isDeclared && intent.visible.length > 0;
-  if (!takesContent || !storing.includes(table.oid) || (storing.length < 2 && !hasShownColumns)) return new Map();
+      ? isDeclared || entry.routine.parameters.some(({ type }) => isContent(type))
+      : entry.kind === "statement"
+        ? entry.relation.view !== null && entry.relation.triggers.length + entry.relation.rules.length > 0
+        : isDeclared && entry.relation !== table;
+  if (!(takesContent || isDeclared) || !storesTwice(catalog, table, entry, isDeclared && intent.visible.length > 0))
+    return [];
 
-  return memoized(
-    analysis,
-    `stored inputs ${table.oid} ${isDeclared} ${analysis.routes.positionOf(entry)} ${role}`,
-    () => {
-      const context = newContext(analysis, role, [table]);
-      const step = encodeStep(context, entry, INITIAL);
-      const rows = step.run.rowEffects.flatMap((effect) => (effect.table === table && effect.new) || []);
-      const keys = [...table.foreignKeys, ...table.uniqueKeys.filter(({ primary }) => primary)].flatMap(
-        ({ columns }) => columns,
-      );
-      const columns = table.columns.flatMap(({ name, type }, index) =>
-        isContent(type) && !keys.includes(index) && !parseName(name).isKey ? index : [],
-      );
-      const holders = (input: Value): StoredPart[] =>
-        columns.flatMap((column) => {
-          const values = rows.map((row) => row.get(column));
-          return partsIn(context, values, input).map((path) => ({ path, column }));
+  const key = `stored inputs ${table.oid} ${isDeclared} ${analysis.routes.positionOf(entry)} ${role}`;
+  const find = (): StoredPart[] => {
+    const context = newContext(analysis, role, [table]);
+    const found = new Map<Term, InputPart & { readonly isStructured: boolean }>();
+    const inputTaint = perPart((part, type) => {
+      if (!(typeof part.origin === "number" ? takesContent : isDeclared)) return FALSE;
+      if (!isDeclared && !isContent(type)) return FALSE;
+      const atom = context.terms.fresh("input", BOOL);
+      found.set(atom, { ...part, isStructured: STRUCTURED.includes(familyOf(catalog, type)) });
+      return atom;
+    });
+    context.taintSource = {
+      table,
+      id: someStoredRow(context, table, "target").row.id,
+      hidden: () => FALSE,
+      inputTaint,
+    };
+    const step = encodeStep(context.asOtherUser(role), entry, INITIAL);
+    const rows = step.run.rowEffects.flatMap((effect) => (effect.table === table && effect.new) || []);
+    return contentColumns(catalog, cell, isContent).flatMap((column) =>
+      rows.flatMap((row) => {
+        const value = row.get(column);
+        const parts: StoredPart[] = [];
+        context.find(taintOf(context, value), (term) => {
+          const part = found.get(term);
+          if (!part) return false;
+          const isScalar = part.path.length > 0 && !STRUCTURED.includes(familyOf(catalog, value.type));
+          const isWhole = !part.isStructured || isScalar || partAt(context, value.term) !== undefined;
+          if (isWhole || isDeclared || part.path.length > 0) parts.push({ ...part, column, isWhole });
+          return false;
         });
-      const found = [...inputsOf(step)].map(
-        ([position, input]) => [position, isContent(input.type) ? holders(input) : []] as const,
-      );
-      return new Map(found.filter(([, some]) => some.length > 0));
-    },
-  );
+        return parts;
+      }),
+    );
+  };
+  // The server's writes are no entry points of the routes, so they have no position.
+  return analysis.routes.positionOf(entry) < 0 ? find() : memoized(analysis, key, find);
 }

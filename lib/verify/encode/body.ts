@@ -11,7 +11,7 @@ import { opaqueConstructOf, opaqueValue, summaryTaint } from "./gaps";
 import { hasEffects, NO_EFFECTS } from "./hoist";
 import { deferredCall, isDeferrable, isLarge } from "./lazy-call";
 import { once } from "./request";
-import { mayPassOnValues, raisesValues } from "./row-calls";
+import { isWorthTracing, mayPassOnValues, raisesValues } from "./row-calls";
 import type { CallOutcome, Scope } from "./scope";
 import { sharedResult } from "./shared-results";
 import { deferredError, deferredValue, isIrrelevant, summarise } from "./summaries";
@@ -53,7 +53,7 @@ export function invoke(
         )
       : inlineCall(run, routine, args, type, scope, guard, branch);
   // The errors of a traced call are recorded under its own guard.
-  const isTraced = run.isObserved && context.taintSource && mayPassOnValues(schema, effects.ofRoutine(routine.oid));
+  const isTraced = run.isObserved && context.taintSource && isWorthTracing(run, effects.ofRoutine(routine.oid));
   if (isTraced || !expansion.isDeterministic) return call();
   const at = state === scope.current ? scope : { ...scope, current: state };
   return sharedResult(routine, expansion.tables, `${actorOfCall(routine, scope)} ${type}`, args, at, call);
@@ -174,7 +174,7 @@ function opaqueCall(
     const passesOn = terms.and(guard, context.freeAtom("passes on", opaque));
     if (hasEffects(effects)) run.copies.push({ guard: terms.and(passesOn, taint), into: null, effects });
     if ([...effects.calls].some((oid) => raisesValues(context.schema.program.bodies.get(oid))))
-      run.errors.push({ guard: passesOn, message: taint, detail: taint, isImplicit: false });
+      run.errors.push({ guard: passesOn, message: taint, detail: taint });
   }
   return {
     value: opaqueValue(scope, type, opaque, taint),

@@ -11,6 +11,7 @@ import { convertByText, fitLength } from "./casts";
 import { compare, isComparison } from "./compare";
 import type { EncodingContext } from "./context";
 import { generatedValue } from "./generated";
+import { asInput, withPartsOf } from "./input-parts";
 import { jsonBoolean, jsonContains, jsonExists, jsonGet, jsonPath, jsonString, jsonText } from "./json";
 import { withStructure } from "./json-builders";
 import { followsJson } from "./json-objects";
@@ -78,11 +79,14 @@ export function platformValue(
     case "auth.uid":
       return sessionOf(context).uid;
     case "auth.jwt":
-      return refreshedClaims(context, current) ?? sessionOf(context).claims;
+      return refreshedClaims(context, current) ?? asInput(context, "token", sessionOf(context).claims);
     case "auth.role":
       return claimText(context, "role");
     case "auth.email":
-      return refreshedSetting(context, current, "request.jwt.claim.email") ?? claimText(context, "email");
+      return (
+        refreshedSetting(context, current, "request.jwt.claim.email") ??
+        asInput(context, "token", claimText(context, "email"), "email")
+      );
     case "storage.foldername":
       return splitArray(context, must(first), "/", true, ([sql]) => `storage.foldername(${sql})`);
     case "storage.filename":
@@ -114,19 +118,20 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
   const structured = (result: Value): Value =>
     (isBuiltin && followsJson(context) && withStructure(context, routine.name, args, result)) || result;
   if (exact) return structured(retyped(context, withJoinedText(context, routine, args, exact), call.type));
-  if (GENERATORS.has(routine.name)) return generatedValue(context, call.type);
+  if (GENERATORS.has(routine.name)) return asInput(context, call, generatedValue(context, call.type));
   if (routine.volatility === "volatile") {
     // Two calls need not agree.
     const value = computedFrom(context, routine.name, call.type, args);
     const neverNull = ["random", "clock_timestamp", "gen_random_bytes"].includes(routine.name);
-    return {
-      ...value,
-      isNull: neverNull ? FALSE : value.isNull,
-      taint: familyOf(context.catalog, call.type) === "bool" ? FALSE : taintOf(context, ...args),
-    };
+    const family = familyOf(context.catalog, call.type);
+    const result = { ...value, isNull: neverNull ? FALSE : value.isNull };
+    if (family === "bool") return result;
+    return tainted(context, family === "time" ? result : asInput(context, call, result), taintOf(context, ...args));
   }
   const value = uninterpreted(context, operationOf(call, routine, args, scope), args);
-  if (isBuiltin && /^jsonb?_populate_record$/.test(routine.name)) return populated(context, value, must(args[1]));
+  if (isBuiltin && /^jsonb?_(populate|to)_record$/.test(routine.name)) return populated(context, call, value, args);
+  const [merged, ...others] = routine.name === "jsonb_concat" ? args.filter(({ taint }) => taint !== FALSE) : [];
+  if (isBuiltin && merged && others.length === 0) withPartsOf(context, merged, value);
   const members = isBuiltin ? membersOf(context, routine.name, args) : undefined;
   if (members) return { ...value, members };
   if (isBuiltin && routine.name === "format") return withJoinedText(context, routine, args, value);
@@ -406,10 +411,12 @@ function currentSetting(name: Value, missingOk: Value | undefined, { context, cu
       location: null,
       routine: null,
     });
-  const given = (): Value =>
-    isServer
-      ? computedFrom(context, "server's setting", TYPE.text, [])
-      : (refreshedSetting(context, current, known) ?? settingValue(context, known));
+  const given = (): Value => {
+    if (isServer) return computedFrom(context, "server's setting", TYPE.text, []);
+    const setting = refreshedSetting(context, current, known) ?? settingValue(context, known);
+    const [isClaim, key] = /^request\.jwt\.claim(?:s?|\.(?!sub$|role$)(.+))$/.exec(known) ?? [];
+    return isClaim ? asInput(context, "token", setting, ...(key ? [key] : [])) : setting;
+  };
   const value =
     current.settings.get(known) ?? (isServer && known.startsWith("request.") ? nullOf(context, TYPE.text) : given());
   // Without `missing_ok` an unset name fails, and NULL stands in for that.

@@ -4,6 +4,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { withPartsOf } from "./input-parts";
 import { peekSession } from "./session";
 import { constantTerm, enumLabels, familyOf, isInteger, sortOf, TYPE } from "./types";
 import { castTargetSql, uninterpreted } from "./uninterpreted";
@@ -45,7 +46,8 @@ export function convertByText(context: EncodingContext, value: Value, type: Oid)
   if (family === "uuid" && session && value.term === session.sub.term)
     return { ...session.uid, type, isNull: value.isNull };
   if (family === "json" && value.counterpart) return { ...value.counterpart, type, isNull: value.isNull };
-  return parseText(context, value, type);
+  const result = parseText(context, value, type);
+  return family === "json" ? withPartsOf(context, value, result) : result;
 }
 
 /** A value's text output. It is injective for a uuid, an integer or an enum, and unconstrained for other types. */
@@ -88,7 +90,7 @@ export function printValue(context: EncodingContext, value: Value): Value {
       terms.not(terms.eq(printed.term, constant(context, TYPE.text, "").term)),
     );
   }
-  return printed;
+  return family === "json" ? withPartsOf(context, value, printed) : printed;
 }
 
 /** Many texts parse to one value, so this is an uninterpreted function. A text that fails gives any value. */

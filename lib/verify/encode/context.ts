@@ -6,7 +6,7 @@ import type { Expr, Program } from "../../program/ir/types";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, Terms } from "../../smt/factory";
 import type { FunctionSymbol, Sort, Term } from "../../smt/types";
-import type { TaintedPart } from "./input-parts";
+import type { InputPart } from "./input-parts";
 import type { Meaning } from "./meaning";
 import type { PolicyClause } from "./policies";
 import type { State } from "./state";
@@ -98,12 +98,16 @@ export interface TaintSource {
   readonly taintsWholeMatch?: Term;
   /** Whether a flag that says which rows of a result match the row counts as a read of it. */
   readonly isShownByFlags?: boolean;
+  /** Whether an error that Postgres words counts as a read of the values that it quotes, even if no handler passes it on. */
+  readonly isShownByErrors?: boolean;
   /** Whether the row's rule permits the caller in a later state. By default it never does. */
   readonly isPermittedIn?: (state: State) => Term;
   /** Whether the values that a step writes to the row are tainted too, so that the row may also be a new one. */
   readonly includesWrites?: boolean;
-  /** The parts of the step's argument or column at this position that it may store in the row. They are tainted from the start. */
-  readonly sent?: (position: number) => readonly TaintedPart[];
+  /** Holds when a value that the row is given in a column tells the reader nothing. By default it never does. */
+  readonly isKnown?: (column: number, value: Value) => Term;
+  /** An atom for a part of an input of another user's step, which holds if the step stores that part in the row. */
+  readonly inputTaint?: (part: InputPart, type: Oid) => Term;
 }
 
 /** Thrown when a query is too large to encode. The limit counts work, so it is the same on every machine. */
@@ -176,6 +180,8 @@ export class EncodingContext {
 
   /** The tables in which a tainted value may have been stored. */
   readonly tablesWithCopies = new Set<Oid>();
+  /** The materialized views that a declared rule reads. A query may take them as refreshed after every step. */
+  ruledViews: ReadonlySet<Oid> = new Set();
   /** The select rule of a table, if it has one. */
   selectRuleOf: (table: Relation) => Expr | undefined = () => undefined;
   /** Null in the attacker's own context. In another user's (see `asOtherUser`), it is the attacker's context. */

@@ -1,6 +1,6 @@
 import type { EffectSummary, ErrorPart, Write } from "../../program/ir/types";
 import type { Relation } from "../../schema/catalog/types";
-import { FALSE } from "../../smt/factory";
+import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "./context";
 import { gapIsElevated } from "./gaps";
@@ -63,8 +63,8 @@ export interface Copy {
 /** An error that has not been caught so far, with the taint of each of its parts. */
 export interface RaisedError extends Readonly<Record<ErrorPart, Term>> {
   readonly guard: Term;
-  /** Whether Postgres words it, and not a RAISE. Such text counts as a read only if a handler passes it on. */
-  readonly isImplicit: boolean;
+  /** Set if Postgres words it, and not a RAISE: the condition under which it counts as a read if nothing catches it. */
+  readonly isShown?: Term;
 }
 
 /** Work that waits for the commit. `run` returns the condition under which it raises. */
@@ -94,13 +94,17 @@ export class Execution {
   readonly unfilteredWrites: Term[] = [];
   /** Whether an enclosing handler uses the text of the errors that it catches. */
   usesErrorText = false;
+  /** Whether the errors that Postgres words count as reads here. */
+  showsErrors: boolean;
 
   constructor(
     readonly context: EncodingContext,
     public state: State,
     /** False where only the result of the code is used, so that its copies and errors need not be traced. */
     readonly isObserved = false,
-  ) {}
+  ) {
+    this.showsErrors = isObserved && context.taintSource?.isShownByErrors === true;
+  }
 
   /** Runs the deferred triggers, and any that they queue. Returns the condition under which one raises. */
   commit(succeeds: Term): Term {
@@ -122,11 +126,14 @@ export class Execution {
     this.escapes.push(context.terms.and(guard, taint, context.undecidable(opaque)));
   }
 
-  /** Holds when the caller gets an error that a RAISE built from a tainted value. */
+  /** Holds when the caller gets an error that quotes a tainted value. */
   revealingError(): Term {
     const { terms } = this.context;
-    const built = this.errors.filter(({ isImplicit }) => !isImplicit);
-    return terms.or(...built.map(({ guard, message, detail }) => terms.and(guard, terms.or(message, detail))));
+    return terms.or(
+      ...this.errors.map(({ guard, message, detail, isShown = TRUE }) =>
+        terms.and(guard, isShown, terms.or(message, detail)),
+      ),
+    );
   }
 
   /** Hands the errors since the savepoint to a handler, where `isCaught` holds. Returns the taint of what it catches. */

@@ -11,6 +11,7 @@ import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { builtFlagsTaint, rowFlagsTaint } from "./flags";
 import { gapValue } from "./gaps";
+import { passedBackTaint } from "./helper-matches";
 import { assumingHigh, assumingLow } from "./joins";
 import { jsonConstant, jsonGet } from "./json";
 import { hasRows, queryRows, scalarOf } from "./query";
@@ -227,5 +228,6 @@ function callValue(call: Call, scope: Scope): Value {
   const { context } = scope;
   const args = call.args.map((arg) => evaluate(arg, scope));
   const flagged = context.terms.or(builtFlagsTaint(call, scope), rowFlagsTaint(context, call.type, args));
-  return tainted(context, applyCall(call, args, scope).value, flagged);
+  const { value } = applyCall(call, args, scope);
+  return tainted(context, value, context.terms.or(flagged, passedBackTaint(call, args, value, scope)));
 }

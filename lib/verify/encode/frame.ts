@@ -10,6 +10,7 @@ import { Execution, type ProgramPoint } from "./execution";
 import { evaluate, holds } from "./expression";
 import { gapTaint, opaqueConstructOf, opaqueValue } from "./gaps";
 import { hasEffects, hoist } from "./hoist";
+import { noteLeftInSession } from "./lasting-values";
 import type { LoopFilters } from "./loop-filters";
 import { forRowsOf, runLoop } from "./loops";
 import type { Picked } from "./pick";
@@ -190,7 +191,8 @@ export class CallFrame {
       }
       case "emit": {
         const scope = this.prepare(statement.query);
-        this.emit(queryRows(statement.query, forRowsOf(this, statement.query, scope)));
+        const variables = this.filters?.flagged(statement.query, scope) ?? scope.variables;
+        this.emit(queryRows(statement.query, forRowsOf(this, statement.query, { ...scope, variables })));
         if (statement.setsFound) this.setFound(hasRows(statement.query, scope));
         return;
       }
@@ -222,7 +224,7 @@ export class CallFrame {
     if (!run.isObserved || !context.taintSource) return;
     const { scope, guard } = this.here();
     const taint = (values: readonly Expr[]): Term => taintOf(context, ...values.map((value) => evaluate(value, scope)));
-    run.errors.push({ guard, message: taint(message), detail: taint(detail), isImplicit: false });
+    run.errors.push({ guard, message: taint(message), detail: taint(detail) });
   }
 
   branches(condition: Term, whenTrue: () => void, whenFalse: () => void): void {
@@ -385,8 +387,9 @@ export class CallFrame {
     run.addOpaqueCall({ guard, effects, opaque, scope });
     if (taint !== FALSE && (gap.raisesValues || run.usesErrorText)) {
       const fails = context.terms.and(guard, context.freeAtom("fails", opaque));
-      run.errors.push({ guard: fails, message: taint, detail: taint, isImplicit: !gap.raisesValues });
+      run.errors.push({ guard: fails, message: taint, detail: taint, isShown: gap.raisesValues ? TRUE : FALSE });
     }
+    noteLeftInSession(run, guard, taint, opaque);
     if (hasEffects(effects))
       run.copies.push({
         guard: context.terms.and(guard, context.freeAtom("copies", opaque), taint),

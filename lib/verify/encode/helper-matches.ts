@@ -2,9 +2,10 @@
 
 import { must } from "../../core/unreachable";
 import type { Body, Call, Expr, Into, Slot, Statement } from "../../program/ir/types";
-import { slotsOf, variablesUsed } from "../../program/ir/walk";
+import { columnsUsed, slotsOf, variablesUsed } from "../../program/ir/walk";
+import { routineOf } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
-import { FALSE } from "../../smt/factory";
+import { BOOL, FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { insideRoutine } from "./body";
 import { evaluate } from "./expression";
@@ -13,9 +14,9 @@ import type { ReceiverTest } from "./matches";
 import { existsIn, filterTaint, maySeeTaint, subqueryTaint, taintIfSo } from "./matches";
 import { firstRow, queryRows } from "./query";
 import type { Scope } from "./scope";
-import { familyOf } from "./types";
+import { familyOf, TYPE } from "./types";
 import type { Tuple, Value } from "./value";
-import { anyValue, recordValue, retyped } from "./value";
+import { anyValue, recordValue, retyped, termsOf } from "./value";
 
 const MAX_HELPER_DEPTH = 6;
 
@@ -42,6 +43,21 @@ export function helperTaint(
   if (!isHigh && !isLabel) return FALSE;
   const search = new MatchSearch(routine, body, receivers, insideRoutine(routine, scope));
   return search.inBlock(body.statements, variables);
+}
+
+/** The taint of a helper's result where that is the value of a row that it is passed, or else NULL or a constant. */
+export function passedBackTaint(call: Call, args: readonly Value[], result: Value, scope: Scope): Term {
+  const { context } = scope;
+  if (!context.taintSource?.isShownByFlags || scope.inPolicy || scope.seesAll || call.type === TYPE.bool) return FALSE;
+  const routine = routineOf(context.catalog, call.routine);
+  const isOfRow = (arg: Expr): boolean => [...scope.rows.keys()].some((source) => columnsUsed(arg, source).size > 0);
+  if (routine.origin !== "app" || !call.args.some(isOfRow) || !maySeeTaint(call, scope)) return FALSE;
+  const passed = args.filter((_, position) => isOfRow(must(call.args[position]))).flatMap(termsOf);
+  const parts = new Set(termsOf(result).filter(({ sort }) => sort !== BOOL));
+  for (const part of parts) for (const arg of part.kind === "ite" ? part.args.slice(1) : part.args) parts.add(arg);
+  const isAlways = result.term.kind !== "ite" && passed.includes(result.isNull);
+  if (isAlways || !passed.some((term) => parts.has(term))) return FALSE;
+  return context.terms.and(context.terms.not(result.isNull), helperTaint(routine, call, true, scope, isOfRow));
 }
 
 /** Takes every statement of a body as reached, since any condition or query in it may decide the result. */

@@ -24,6 +24,7 @@ export const NO_EFFECTS: EffectSummary = {
   calls: new Set(),
   alters: new Set(),
   writesUnlisted: false,
+  fillsVault: false,
   anything: false,
   setsIdentity: false,
   setsSession: false,

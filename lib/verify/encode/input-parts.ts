@@ -1,65 +1,62 @@
-/** The parts of what a caller sends, such as one key of a JSON argument. Each may be tainted on its own. */
+/**
+ * The values that enter a step from outside the tables: what its user sends, their token, and what it makes up. Each
+ * part of one, such as a key of a JSON argument, may be tainted on its own.
+ */
 
 import { getOrCreate } from "../../core/collections";
 import { must } from "../../core/unreachable";
-import { FALSE, TRUE } from "../../smt/factory";
+import type { Call } from "../../program/ir/types";
+import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { tainted, type Value } from "./value";
 
-/** The keys, fields and elements that lead from a value to a part of it. */
-export type PartPath = readonly string[];
+/** The position of an argument or a column that is sent, the user's token, or a call that makes up a value. */
+export type InputOrigin = number | "token" | Call;
 
-export interface TaintedPart {
-  readonly path: PartPath;
-  readonly taint: Term;
+/** An input, and the keys, fields and elements that lead from it to a part. */
+export interface InputPart {
+  readonly origin: InputOrigin;
+  readonly path: readonly string[];
 }
 
 /** The step of a path to any element of an array. No JSON key is spelled this way. */
 export const ANY_ELEMENT = "\u0000element";
 
-function wholes(context: EncodingContext): Map<Term, { readonly whole: Term; readonly step: string }> {
-  return context.cached("wholes", () => new Map());
+function parts(context: EncodingContext): Map<Term, InputPart> {
+  return context.cached("input parts", () => new Map());
 }
 
-/** `isPassedOn` guards the taint that a value has from a part inside it, as code may take other parts in unseen ways. */
-type HeldPart = TaintedPart & { readonly isPassedOn: Term };
-
-function heldParts(context: EncodingContext): Map<Term, readonly HeldPart[]> {
-  return context.cached("held parts", () => new Map());
+/** Gives an input its taint, if the query follows the inputs of this user. */
+export function asInput(context: EncodingContext, origin: InputOrigin, value: Value, ...path: string[]): Value {
+  const taint = (context.attacker && context.taintSource?.inputTaint?.({ origin, path }, value.type)) ?? FALSE;
+  if (taint === FALSE) return value;
+  for (const { term } of [value, value.counterpart ?? value]) parts(context).set(term, { origin, path });
+  return tainted(context, value, taint);
 }
 
-/** Records which parts of an input are tainted, and gives the taint of the whole. */
-export function taintOfParts(context: EncodingContext, input: Term, parts: readonly TaintedPart[]): Term {
-  const { terms } = context;
-  const what = "an argument of which one part is stored in the row, and which is also stored whole";
-  const hold = (part: TaintedPart): HeldPart => ({
-    ...part,
-    isPassedOn: part.path.length > 0 ? context.undecidable({ what, location: null, routine: null }) : TRUE,
-  });
-  if (parts.length === 0) return FALSE;
-  const held = getOrCreate(heldParts(context), input, () => parts.map(hold));
-  return terms.or(...held.map(({ taint, isPassedOn }) => terms.and(taint, isPassedOn)));
+/** The part of an input that a term is, or that it is unless it is a constant, as in `coalesce(input, '{}')`. */
+export function partAt(context: EncodingContext, term: Term): InputPart | undefined {
+  if (!context.taintSource?.inputTaint) return undefined;
+  const [only, ...others] = armsOf(term).filter(({ kind }) => kind !== "ite" && kind !== "constant");
+  return only && others.length === 0 ? parts(context).get(only) : undefined;
 }
 
-/** Records that `part` is one step inside a value, and gives its taint: the whole's, less that of its other parts. */
-export function takePart(
-  context: EncodingContext,
-  whole: { readonly term: Term; readonly taint: Term },
-  step: string,
-  part: Term,
-): Term {
-  wholes(context).set(part, { whole: whole.term, step });
-  if (whole.taint === FALSE || heldParts(context).size === 0) return whole.taint;
-  const held = armsOf(whole.term).flatMap((arm) => heldParts(context).get(arm) ?? []);
-  if (held.length === 0) return whole.taint;
-  const settled = new Map<Term, Term>();
-  const inside = held.flatMap(({ path: [first = step, ...path], taint, isPassedOn }) => {
-    if (first !== step) settled.set(taint, FALSE);
-    else if (path.length === 0) settled.set(isPassedOn, TRUE);
-    return first === step ? { path, taint, isPassedOn } : [];
-  });
-  heldParts(context).set(part, inside);
-  return substituted(context, whole.taint, settled);
+/** Records that a value has the parts of another under the same keys, as a cast of JSON to text and back does. */
+export function withPartsOf(context: EncodingContext, source: Value, value: Value): Value {
+  const part = partAt(context, source.term);
+  if (part && value.term.kind === "apply") parts(context).set(value.term, part);
+  return value;
+}
+
+/** Records that `inner` is one step inside a value, and gives its taint: the whole's, less that of its other parts. */
+export function takePart(context: EncodingContext, whole: Value, step: string, inner: Term): Term {
+  const outer = whole.taint === FALSE ? undefined : partAt(context, whole.term);
+  if (!outer) return whole.taint;
+  const part = { ...outer, path: [...outer.path, step] };
+  parts(context).set(inner, part);
+  const taintAt = (one: InputPart): Term => must(context.taintSource?.inputTaint)(one, whole.type);
+  return substituted(context, whole.taint, new Map([[taintAt(outer), taintAt(part)]]));
 }
 
 /** A term and, recursively, the branches of its if-then-else. */
@@ -69,7 +66,8 @@ export function armsOf(term: Term): Term[] {
   return [...arms];
 }
 
-function substituted(context: EncodingContext, taint: Term, settled: Map<Term, Term>): Term {
+/** A taint with some of its atoms replaced. It adds to `settled` as it goes. */
+export function substituted(context: EncodingContext, taint: Term, settled: Map<Term, Term>): Term {
   const { terms } = context;
   return getOrCreate(settled, taint, () => {
     const of = (arg: Term | undefined): Term => substituted(context, must(arg), settled);
@@ -77,15 +75,4 @@ function substituted(context: EncodingContext, taint: Term, settled: Map<Term, T
     if (taint.kind === "ite") return terms.ite(must(condition), of(whenTrue), of(whenFalse));
     return taint.kind === "and" || taint.kind === "or" ? terms[taint.kind](...taint.args.map(of)) : taint;
   });
-}
-
-/** Null if the term is not known to be the value or a part of it, or of a choice such as `coalesce(value, '{}')`. */
-export function pathWithin(context: EncodingContext, value: Term, term: Term): PartPath | null {
-  const paths = new Map<Term, PartPath>([[term, []]]);
-  for (const [inner, path] of paths) {
-    if (inner === value) return path;
-    const outer = wholes(context).get(inner);
-    if (outer) for (const whole of armsOf(outer.whole)) getOrCreate(paths, whole, () => [outer.step, ...path]);
-  }
-  return null;
 }

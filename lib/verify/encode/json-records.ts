@@ -8,6 +8,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import { convertByText } from "./casts";
 import type { EncodingContext } from "./context";
+import { takePart } from "./input-parts";
 import { jsonGet, jsonText } from "./json";
 import { familyOf, TYPE } from "./types";
 import {
@@ -21,6 +22,7 @@ import {
   retyped,
   same,
   tainted,
+  taintOf,
   truthOf,
   type Value,
 } from "./value";
@@ -57,18 +59,20 @@ export function recordFrom(
     );
 }
 
-/** The unknown result of `jsonb_populate_record`, whose fields an attack should take from the object. */
-export function populated(context: EncodingContext, result: Value, object: Value): Value {
-  const fields = fieldsIn(context, result.type);
+/** The unknown result of `jsonb_populate_record` or `jsonb_to_record`, whose fields an attack should take from the object. */
+export function populated(context: EncodingContext, call: Call, result: Value, args: readonly Value[]): Value {
+  const fields = call.columns ?? fieldsIn(context, result.type);
+  const object = must(args.at(-1));
   if (!fields) return result;
+  const base = taintOf(context, ...args.slice(0, -1));
   const fieldAt = (index: number): Value => {
     const field = must(fields[index]);
-    const value = fieldOf(context, { ...result, isNull: FALSE }, index, field.type);
+    const value = fieldOf(context, { ...result, isNull: FALSE, taint: base }, index, field.type);
     for (const term of [value.term, value.isNull])
       context.prefer(term, "replayable", () => same(context, value, fieldFrom(context, object, field)), "populated");
-    return value;
+    return tainted(context, value, takePart(context, object, field.name, value.term));
   };
-  return { ...result, fields: lazyTuple(fields.length, fieldAt) };
+  return { ...result, taint: FALSE, fields: lazyTuple(fields.length, fieldAt) };
 }
 
 /** What `->>` gives for a value that was put into JSON. Undefined unless the value has a simple text form. */

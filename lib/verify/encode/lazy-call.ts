@@ -56,5 +56,7 @@ export function deferredCall(
     context.fact(term, "result", () => isResult);
     context.derive(term, inputs);
   }
+  if (isFollowed && context.taintSource?.inputTaint)
+    context.derive(value.taint, () => [taintOf(context, call().value)]);
   return { value, rows: (test) => test(value), raises };
 }

@@ -2,10 +2,11 @@
 
 import { must } from "../../core/unreachable";
 import type { Expr, Query, Slot } from "../../program/ir/types";
-import { variablesUsed } from "../../program/ir/walk";
+import { childrenOf, variablesUsed } from "../../program/ir/walk";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
+import { holds } from "./expression";
 import type { ReceiverTest } from "./matches";
 import { existsIn, filterTaint, hasRowAnyway, matched, matchTaint, taintIfSo } from "./matches";
 import type { Polarized } from "./polarity";
@@ -13,7 +14,7 @@ import { allParts, mayShowMatch } from "./polarity";
 import type { Scope } from "./scope";
 import { TYPE } from "./types";
 import type { Tuple, Value } from "./value";
-import { tainted, taintOf, valuesOf } from "./value";
+import { choose, tainted, taintOf, valuesOf } from "./value";
 
 /** Remembers what the loop's body last stored in each variable, since a later IF may test that in place of a match. */
 export class LoopFilters {
@@ -98,6 +99,20 @@ export class LoopFilters {
         ...byField(slot),
       ),
     );
+  }
+
+  /** The variables for a row of the result whose flags, or the tests of whose CASEs, may stand for a match. */
+  flagged(query: Query, scope: Scope): readonly Value[] {
+    const { context } = scope;
+    if (query.kind !== "select" || query.from.length > 0 || !context.taintSource?.isShownByFlags)
+      return scope.variables;
+    const testsOf = (expr: Expr): Expr[] =>
+      expr.type === TYPE.bool ? [expr] : expr.kind === "aggregate" ? [] : childrenOf(expr).flatMap(testsOf);
+    return query.outputs.flatMap(testsOf).reduce((variables, expr) => {
+      const isTrue = holds(expr, scope);
+      const matching = this.filtered(variables, { expr, isHigh: true }, scope);
+      return variables.map((value, slot) => choose(context, isTrue, must(matching[slot]), value));
+    }, scope.variables);
   }
 
   /** The variables as they are for each row of a query in the loop's body. */

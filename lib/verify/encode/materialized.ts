@@ -63,3 +63,16 @@ export function refreshedRows(view: Relation, scope: Scope): SymbolicSet<Tuple> 
   const byUser = queryRows(query, { ...refresh, context: refreshingUser(context), isServer: false });
   return (test, via) => context.terms.ite(isRefreshedByUser(context, view), byUser(test, via), byServer(test, via));
 }
+
+/** Holds when the materialized views that rules read are refreshed before the first step, and after each. */
+export function areKeptFresh({ terms }: EncodingContext): Term {
+  return terms.variable("materialized views are kept fresh", BOOL);
+}
+
+/** The rows of a materialized view that a rule reads: any rows, or its query's, which a caller's write may change. */
+export function ruledRows(view: Relation, stored: SymbolicSet<Tuple>, scope: Scope): SymbolicSet<Tuple> {
+  const { context } = scope;
+  const refresh = { ...insideView(view, scope), user: view.owner, isServer: true };
+  const fresh = queryRows(must(codeOf(context, view).view), refresh);
+  return (test, via) => context.terms.ite(areKeptFresh(context), fresh(test, via), stored(test, via));
+}

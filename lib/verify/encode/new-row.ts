@@ -1,6 +1,7 @@
 import { must } from "../../core/unreachable";
 import { ROW } from "../../program/ir/types";
 import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -10,7 +11,7 @@ import type { Execution } from "./execution";
 import { evaluate } from "./expression";
 import { generatedValue } from "./generated";
 import { passesPolicies } from "./policies";
-import { codeOf, withinBound, withTaint } from "./read";
+import { codeOf, isTrusted, withinBound, withTaint } from "./read";
 import { traceAttachedCalls } from "./row-calls";
 import { columnIndex, columnOf, makeRow, newRowId, projectRow, type SymbolicRow } from "./rows";
 import type { Scope } from "./scope";
@@ -131,8 +132,10 @@ export function attemptRow(
   if (run.usesErrorText && context.taintSource) {
     // The detail of a constraint violation quotes the row.
     const violates = terms.and(guard, goesOn, terms.not(fired.raises), isPermitted, terms.not(isConsistent));
-    run.errors.push({ guard: violates, message: FALSE, detail: taintOf(context, ...valuesOf(row)), isImplicit: true });
+    run.errors.push({ guard: violates, message: FALSE, detail: taintOf(context, ...valuesOf(row)), isShown: FALSE });
   }
+  const isChecked = terms.and(guard, goesOn, terms.not(fired.raises), isPermitted);
+  if (run.showsErrors) noteViolations(run, write, row, old, isChecked, arbiters);
   return {
     row,
     proposed: asRow(proposed),
@@ -142,6 +145,42 @@ export function attemptRow(
     arbiters,
     raises: terms.or(fired.raises, terms.and(goesOn, terms.not(isValid))),
   };
+}
+
+/**
+ * The detail of a violated CHECK or NOT NULL quotes the whole row, and that of a key quotes the key. Postgres leaves it
+ * out where row-level security applies, so only a definer's write tells the caller more than they may select.
+ */
+function noteViolations(
+  run: Execution,
+  write: TableWrite,
+  row: SymbolicRow,
+  old: SymbolicRow | null,
+  isChecked: Term,
+  arbiters: readonly number[],
+): void {
+  const { context, state } = run;
+  const { terms, catalog } = context;
+  const { store, point } = write;
+  const { user } = point.scope;
+  if (user === context.caller || rlsApplies(catalog, user, store) || isTrusted(point.scope)) return;
+  const note = (columns: readonly (number | null)[], passes: () => Term): void => {
+    const quoted = columns.includes(null) ? valuesOf(row) : columns.map((index) => row.get(must(index)));
+    const detail = taintOf(context, ...quoted);
+    if (detail === FALSE) return;
+    const guard = terms.and(
+      isChecked,
+      context.deferred("violates", () => terms.not(passes())),
+    );
+    run.errors.push({ guard, message: FALSE, detail });
+  };
+  const isKept = (columns: readonly (number | null)[]): boolean =>
+    old !== null && columns.every((index) => index !== null && row.get(index).term === old.get(index).term);
+  note([null], () => newRowChecks(context, store, row));
+  for (const [index, { columns }] of store.uniqueKeys.entries())
+    if (!arbiters.includes(index) && !isKept(columns))
+      note(columns, () => hasUniqueKeys(context, write, row, old, state, index));
+  for (const key of store.foreignKeys) note(key.columns, () => hasParents(context, write, row, old, state, [key]));
 }
 
 /** The data once this one row has been written. */
@@ -201,10 +240,12 @@ function hasUniqueKeys(
   row: SymbolicRow,
   old: SymbolicRow | null,
   state: State,
+  only?: number,
 ): Term {
   const { terms } = context;
   const { store, isMany } = write;
   const each = store.uniqueKeys.map((key, index) => {
+    if (index !== (only ?? index)) return TRUE;
     const isFree = (): Term =>
       terms.not(
         rowsIn(
@@ -235,10 +276,11 @@ function hasParents(
   row: SymbolicRow,
   old: SymbolicRow | null,
   state: State,
+  keys = write.store.foreignKeys,
 ): Term {
   const { terms, catalog } = context;
   const { store, isMany } = write;
-  const each = store.foreignKeys.map((key) => {
+  const each = keys.map((key) => {
     if (!key.enforced) return TRUE;
     const target = relationOf(catalog, key.target);
     const parents = rootOf(catalog, target);

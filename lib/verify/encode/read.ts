@@ -10,7 +10,7 @@ import { truth } from "./expression";
 import { accessIsDropped, mayHaveGainedAccess } from "./gained-access";
 import { gapRows } from "./gaps";
 import { NO_EFFECTS } from "./hoist";
-import { refreshedRows } from "./materialized";
+import { refreshedRows, ruledRows } from "./materialized";
 import { passesPolicies } from "./policies";
 import { queryRows } from "./query";
 import { columnOf, makeRow, projectRow, type SymbolicRow } from "./rows";
@@ -66,9 +66,11 @@ export function withTaint(context: EncodingContext, store: Relation, row: Symbol
   const { taintSource, terms } = context;
   if (taintSource?.table !== store) return row;
   const isTarget = terms.and(terms.eq(row.id, taintSource.id), when);
-  const values = lazyTuple(row.width, (index) =>
-    tainted(context, row.get(index), terms.and(isTarget, taintSource.hidden(columnOf(store, index).name))),
-  );
+  const values = lazyTuple(row.width, (index) => {
+    const isKnown = taintSource.isKnown?.(index, row.get(index)) ?? FALSE;
+    const isHidden = terms.and(taintSource.hidden(columnOf(store, index).name), terms.not(isKnown));
+    return tainted(context, row.get(index), terms.and(isTarget, isHidden));
+  });
   return makeRow(row.id, row.existed, values);
 }
 
@@ -118,7 +120,7 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
   const isPrivileged = isOthersCall(scope) || isElevated(relation, scope);
   const isFollowed = !scope.seesAll && (isPrivileged || mayHaveGainedAccess(relation, scope)) && !isTrusted(scope);
   const counts = isFollowed && !isPrivileged ? accessIsDropped(context) : TRUE;
-  return (test, via) =>
+  const rows: SymbolicSet<Tuple> = (test, via) =>
     terms.or(
       ...storesOf(context, relation, only).map((store) => {
         context.touched.add(store.oid);
@@ -140,4 +142,5 @@ export function readRelation(relation: Relation, only: boolean, scope: Scope): S
         }, via);
       }),
     );
+  return context.ruledViews.has(relation.oid) ? ruledRows(relation, rows, scope) : rows;
 }

@@ -3,26 +3,29 @@
  * call of each is also inlined here, on a row that the solver chooses, to find the copies and errors that it makes.
  */
 
+import { getOrCreate } from "../../core/collections";
 import { must } from "../../core/unreachable";
 import { selectQuery } from "../../program/ir/build";
+import { fillsVault } from "../../program/ir/hazards";
 import type { Body, Call, EffectSummary, Expr, From, Query, Select, SourceId, Write } from "../../program/ir/types";
 import { OLD, ROW } from "../../program/ir/types";
-import { childrenOf, columnsUsed, raisedValues, visitExprs } from "../../program/ir/walk";
+import { childrenOf, columnsUsed, type IrNode, raisedValues, visitExprs } from "../../program/ir/walk";
 import { relationOf, routineOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { inlineCall } from "./body";
 import { mayCall } from "./calls";
-import { convertByText } from "./casts";
+import { convertByText, isPrintedId } from "./casts";
 import type { AnalyzedSchema, EncodingContext } from "./context";
-import type { ProgramPoint } from "./execution";
+import type { ProgramPoint, RaisedError } from "./execution";
 import { Execution } from "./execution";
 import { evaluate, holds } from "./expression";
 import { bindAll, pickScope } from "./from";
+import { opaqueConstructOf } from "./gaps";
 import { hasEffects } from "./hoist";
 import { sourcesIn } from "./joins";
-import { noteLastingValue, setsSequence } from "./lasting-values";
+import { noteLastingValue, noteVaultSecret, setsSequence } from "./lasting-values";
 import { isDeferrable } from "./lazy-call";
 import { clausesFor } from "./policies";
 import { matchingScopes, queryRows } from "./query";
@@ -46,7 +49,18 @@ export function raisesValues(body: Body | undefined): boolean {
 
 /** Whether code with these effects may copy a value, or put one in an error. */
 export function mayPassOnValues({ program }: AnalyzedSchema, effects: EffectSummary): boolean {
-  return hasEffects(effects) || [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)));
+  return (
+    hasEffects(effects) || effects.fillsVault || [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)))
+  );
+}
+
+/** Whether a run has to follow code with these effects for more than its result. */
+export function isWorthTracing({ context, showsErrors }: Execution, effects: EffectSummary): boolean {
+  const { catalog, program } = context.schema;
+  const parses = (oid: Oid): boolean =>
+    (catalog.routines.get(oid) ?? catalog.relations.get(oid))?.origin === "app" &&
+    hasParse(context, program.bodies.get(oid)?.statements ?? program.relations.get(oid)?.view ?? []);
+  return mayPassOnValues(context.schema, effects) || (showsErrors && [...effects.calls, ...effects.reads].some(parses));
 }
 
 /** Whether a table's CHECK constraints call code that may put the row in an error. */
@@ -84,8 +98,16 @@ export function tracePolicyCalls(run: Execution, relation: Relation, { scope, gu
       ...withRow(scope, ROW, projectRow(row, store, relation)),
       expanding: [...scope.expanding, relation.oid],
     };
-    for (const expr of policies) new RowCallTracer(run).expr(expr, inner, context.terms.and(guard, present));
+    for (const expr of policies) traceAttached(run, expr, inner, context.terms.and(guard, present));
   }
+}
+
+/** A policy or a constraint is read as if its casts never failed, as a rule is. */
+function traceAttached(run: Execution, expr: Expr, scope: Scope, guard: Term): void {
+  const { showsErrors } = run;
+  run.showsErrors = false;
+  new RowCallTracer(run).expr(expr, scope, guard);
+  run.showsErrors = showsErrors;
 }
 
 /** Traces the policies, constraints and defaults that a write runs on one of its rows. */
@@ -105,7 +127,7 @@ export function traceAttachedCalls(
     const scope = { ...point.scope, rows: bound, variables, results: undefined, filtered: undefined };
     for (const expr of exprs)
       if (expr && (mayQuoteSource(context, expr) || quotesArguments(context.schema, expr)))
-        new RowCallTracer(run).expr(expr, scope, guard);
+        traceAttached(run, expr, scope, guard);
   };
   for (const [kind, tuple] of [
     ["using", old],
@@ -182,9 +204,10 @@ class RowCallTracer {
         rest = terms.and(rest, terms.not(matches));
       }
       this.expr(expr.otherwise, scope, rest);
-    } else for (const child of childrenOf(expr)) this.expr(child, scope, guard);
+    } else if (expr.kind === "and") this.conjunction(expr.operands, scope, guard);
+    else for (const child of childrenOf(expr)) this.expr(child, scope, guard);
 
-    if (this.run.usesErrorText && isParse(context, expr)) this.parse(expr, scope, guard);
+    if ((this.run.usesErrorText || this.run.showsErrors) && isParse(context, expr)) this.parse(expr, scope, guard);
     if (expr.kind === "call") this.call(expr, scope, guard);
   }
 
@@ -201,6 +224,26 @@ class RowCallTracer {
       if (query.grouping)
         this.onSomeRow(results.flatMap(aggregateInputs), matchingScopes({ ...query, grouping: null }, scope), guard);
     }
+  }
+
+  /** Whether a condition fails on a row that the others reject depends on the plan, so an attack prefers one that they pass. */
+  private conjunction(operands: readonly Expr[], scope: Scope, guard: Term): void {
+    const { errors, context, showsErrors } = this.run;
+    const start = errors.length;
+    const silent = operands.filter((operand) => {
+      const before = errors.length;
+      this.expr(operand, scope, guard);
+      return errors.length === before;
+    });
+    if (!showsErrors || errors.length === start) return;
+    const what = "a cast that Postgres may run on a row before the conditions that rule the row out";
+    const passes = context.terms.or(
+      context.terms.and(...silent.map((operand) => holds(operand, scope))),
+      context.freeAtom("runs first", opaqueConstructOf({ what, location: null }, scope)),
+    );
+    const narrowed = (error: RaisedError): RaisedError =>
+      error.isShown ? { ...error, isShown: context.terms.and(error.isShown, passes) } : error;
+    errors.push(...errors.splice(start).map(narrowed));
   }
 
   private from(from: From, earlier: readonly From[], scope: Scope, guard: Term): void {
@@ -235,13 +278,15 @@ class RowCallTracer {
     const { run } = this;
     const { context } = run;
     const routine = routineOf(context.catalog, call.routine);
+    if (fillsVault(routine)) noteVaultSecret(run, routine, call.args, scope, guard);
     if (routine.origin === "system") noteLastingValue(run, routine.name, call.args, scope, guard);
     if (routine.origin === "system" || !mayCall(scope, routine)) return;
     if (scope.results?.has(call) && !isDeferrable(routine, call.type, scope)) return;
-    if (!mayPassOnValues(context.schema, context.schema.effects.ofRoutine(routine.oid))) return;
+    if (!isWorthTracing(run, context.schema.effects.ofRoutine(routine.oid))) return;
 
     const scratch = new Execution(context, run.state, true);
     scratch.usesErrorText = run.usesErrorText;
+    scratch.showsErrors = run.showsErrors;
     const args = call.args.map((arg) => evaluate(arg, scope));
     const { raises } = inlineCall(scratch, routine, args, call.type, scope, guard, TRUE);
     const succeeds = context.terms.not(raises);
@@ -256,7 +301,7 @@ class RowCallTracer {
   private parse(expr: Parse, scope: Scope, guard: Term): void {
     const { context } = scope;
     const text = evaluate(must(childrenOf(expr)[0]), scope);
-    if (text.taint === FALSE) return;
+    if (text.taint === FALSE || isPrintedId(context, text)) return;
     const before = context.castsThatSucceed.length;
     if (expr.kind === "convert") convertByText(context, text, expr.type);
     const casts = context.castsThatSucceed.slice(before);
@@ -265,19 +310,30 @@ class RowCallTracer {
       guard: context.terms.and(guard, fails),
       message: text.taint,
       detail: text.taint,
-      isImplicit: true,
+      isShown: this.run.showsErrors ? TRUE : FALSE,
     });
   }
 
   private isRelevant(code: Expr | Query): boolean {
-    const { context, usesErrorText } = this.run;
-    let found = mayPassOnValues(context.schema, context.schema.effects.of(code)) || setsSequence(context.catalog, code);
-    if (usesErrorText)
-      visitExprs(code, (expr) => {
-        found ||= isParse(context, expr);
-      });
-    return found;
+    const { context, usesErrorText, showsErrors } = this.run;
+    return (
+      isWorthTracing(this.run, context.schema.effects.of(code)) ||
+      setsSequence(context.catalog, code) ||
+      ((usesErrorText || showsErrors) && hasParse(context, code))
+    );
   }
+}
+
+const parsing = new WeakMap<IrNode, boolean>();
+
+function hasParse(context: EncodingContext, code: IrNode): boolean {
+  return getOrCreate(parsing, code, () => {
+    let found = false;
+    visitExprs(code, (expr) => {
+      found ||= isParse(context, expr);
+    });
+    return found;
+  });
 }
 
 type Parse = Extract<Expr, { kind: "convert" | "call" }>;

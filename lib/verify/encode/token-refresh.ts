@@ -83,6 +83,21 @@ export function refreshedSetting(context: EncodingContext, state: State, name: s
 
 /** The claims of a token that is issued on the data of a state, or of the old one if the caller keeps that. */
 export function issuedClaims(context: EncodingContext, issuer: TokenIssuer, state: State): (key: string) => Value {
+  const choices = issuedTokens(context, issuer, state);
+  return (key) =>
+    choices.reduceRight(
+      (otherwise, { when, token }) =>
+        choose(context, when, nullWhen(context, token.isNull, jsonMember(context, token.term, key)), otherwise),
+      jsonMember(context, sessionOf(context).claims.term, key),
+    );
+}
+
+/** The token that each of `issuingChoices` gives, with the taint of all that its hook returns. */
+export function issuedTokens(
+  context: EncodingContext,
+  issuer: TokenIssuer,
+  state: State,
+): { when: Term; token: Value }[] {
   const { claims, sub } = sessionOf(context);
   const account = accountIn(context, issuer, state);
   const standard = object(context, (key) => {
@@ -103,17 +118,12 @@ export function issuedClaims(context: EncodingContext, issuer: TokenIssuer, stat
   });
   // The hook is taken to have the rights that it needs, since an app whose hook lacks them doesn't work.
   const scope = { ...callerScope(context, state), user: "postgres", role: "postgres", isServer: true };
-  const choices = issuingChoices(context, issuer).map(({ hook, when }) => {
+  return issuingChoices(context, issuer).map(({ hook, when }) => {
     if (!hook) return { when, token: standard };
     const { value } = invoke(new Execution(context, state), hook, [event], hook.returnType, scope, TRUE);
-    return { when, token: nullWhen(context, value.isNull, jsonMember(context, value.term, "claims")) };
+    const token = nullWhen(context, value.isNull, jsonMember(context, value.term, "claims"));
+    return { when, token: { ...token, taint: context.terms.or(token.taint, value.taint) } };
   });
-  return (key) =>
-    choices.reduceRight(
-      (otherwise, { when, token }) =>
-        choose(context, when, nullWhen(context, token.isNull, jsonMember(context, token.term, key)), otherwise),
-      jsonMember(context, claims.term, key),
-    );
 }
 
 function object(context: EncodingContext, member: (key: string) => Value): Value {

@@ -87,11 +87,12 @@ export async function witnessOf(
     effect: "",
     precondition,
     seed: seed.map((row) => ({ table: tableName(row.table), row: seededRow(row), target: row === target })),
-    steps: steps.map(({ sql, action, sender, refresh }) => ({
+    steps: steps.map(({ sql, action, sender, refresh, refreshViews }) => ({
       description: "",
       query: sql,
       action,
       ...(sender && { session: sender.session }),
+      ...(refreshViews?.length && { refreshes_views: true }),
       ...(refresh && { refreshes_token: true }),
     })),
     returned:

@@ -5,6 +5,7 @@ import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
 import type { Execution, ProgramPoint } from "../encode/execution";
+import { asInput } from "../encode/input-parts";
 import { keyLimits } from "../encode/json";
 import type { Assigned, WriteOutcome, WriteRequest } from "../encode/request";
 import { columnIndex, columnOf } from "../encode/rows";
@@ -18,6 +19,8 @@ const CHANGED_BY_USE = new Set(["email", "email_confirmed_at", "phone_confirmed_
 
 /** A user may ask to change to any address, which is stored before it is confirmed. */
 const REQUESTED = new Set(["email_change", "phone_change"]);
+
+const PERSONAL = new Set(["raw_user_meta_data", "email", "phone", ...REQUESTED]);
 
 const PROVIDERS = ["email", "phone", "google", "github", "apple", "azure"];
 
@@ -65,8 +68,10 @@ export function encodeAccountWrite(
   };
   const columns = new Map(
     [...users.columns.keys()].flatMap((index): [number, Assigned][] => {
-      const value = given(index);
-      return value ? [[index, { named: isNamed(columnOf(users, index).name), value: () => value }]] : [];
+      const { name } = columnOf(users, index);
+      const sent = given(index);
+      const value = sent && PERSONAL.has(name) ? asInput(context, index, sent) : sent;
+      return value ? [[index, { named: isNamed(name), value: () => value }]] : [];
     }),
   );
   const isOwn = (old: Tuple | null): Term => (old ? terms.eq(old.get(columnIndex(users, "id")).term, uid.term) : TRUE);

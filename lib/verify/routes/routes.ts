@@ -176,9 +176,13 @@ export class Routes {
   /** The steps that may copy a table's rows, be they stored already or written by the step. */
   copying(table: Relation): EntryPoint[] {
     return this.candidatesFor([table.oid]).filter((entry) => {
-      const { writes, writesUnlisted } = entry.effects;
+      const { writes, writesUnlisted, fillsVault } = entry.effects;
       // Code that may do anything is a route to the table's own rows.
-      if (isUnbounded(entry.effects) || (writes.size === 0 && !writesUnlisted) || entry.kind === "download")
+      if (
+        isUnbounded(entry.effects) ||
+        (writes.size === 0 && !writesUnlisted && !fillsVault) ||
+        entry.kind === "download"
+      )
         return false;
       const own = writes.get(table.oid);
       return this.leadsTo(entry, table, "select") || (own !== undefined && this.passesOnRows(table, own));

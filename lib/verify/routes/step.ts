@@ -12,7 +12,7 @@ import { isPublicBucket } from "../encode/constraints";
 import type { EncodingContext, SymbolicTable } from "../encode/context";
 import { Execution, type ProgramPoint, type WriteCommand } from "../encode/execution";
 import { hoist } from "../encode/hoist";
-import { taintOfParts } from "../encode/input-parts";
+import { asInput } from "../encode/input-parts";
 import { defaultValue } from "../encode/new-row";
 import { pick } from "../encode/pick";
 import { passesPolicies } from "../encode/policies";
@@ -150,18 +150,12 @@ function sentRow(
             const isFirstStep = scope.snapshot.changes.length === 0;
             const input = callerInput(context, `${name}.${index}`, [id], column.type, column, isFirstStep);
             const byDefault = command === "update" ? defaultTaint(relation, index, scope) : FALSE;
-            return tainted(context, input, context.terms.or(inputTaint(input, index, scope), byDefault));
+            return tainted(context, isFirstStep ? asInput(context, index, input) : input, byDefault);
           }),
         },
       ];
     }),
   );
-}
-
-/** Only the first step's inputs can be the values that it stores in the taint source. */
-function inputTaint(input: Value, position: number, { context, snapshot }: Scope): Term {
-  const parts = snapshot.changes.length === 0 && context.taintSource?.sent?.(position);
-  return parts ? taintOfParts(context, input.term, parts) : FALSE;
 }
 
 /** An update may set a column to its default, which may read the taint source. */
@@ -333,7 +327,7 @@ function call(
     if (row) return recordValue(context, type, row.member);
     const argument = callerInput(context, context.uniqueName(name ?? "argument"), [], type, null, isFirstStep);
     if (name) preferFirstPage(context, routine, name, argument);
-    return tainted(context, argument, inputTaint(argument, position, scope));
+    return isFirstStep ? asInput(context, position, argument) : argument;
   });
   const result = invoke(run, routine, args, routine.returnType, scope, isCalled);
   // Proofs don't cover what a boolean result reveals.
