@@ -178,6 +178,17 @@ describe("bodies", () => {
     expect([text("qualified"), text("uncalled")]).toEqual(["delete t A; return", "delete t A; return"]);
   });
 
+  test("are trusted under a path that names pg_catalog first, as Postgres searches it anyway", async () => {
+    const { text } = await lowered(`
+      create function public.upper(text) returns text language sql as 'select $1';
+      create function first() returns text language sql as $$ select upper('a') $$;
+      create function last() returns text language sql as $$ select upper('a') $$;
+      create function usual() returns text language sql set search_path = pg_catalog, public as 'select first()';
+      create function odd() returns text language sql set search_path = public, pg_catalog as 'select last()';`);
+    expect(text("first")).not.toContain("search path");
+    expect(text("last")).toContain("search path");
+  });
+
   test("may switch to a search path that changes no name", async () => {
     const functions = `
       create schema private;

@@ -9,14 +9,14 @@ export function schemasOn(searchPath: string): string[] {
   return tokenize(searchPath).flatMap(({ kind, value }) => (kind === "symbol" ? [] : [value]));
 }
 
-const USUAL_ORDER = ["", "pg_catalog", "public", "extensions", "pg_temp"];
+const USUAL_ORDER = ["", "pg_catalog", "public", "extensions"];
 
 /**
  * Whether code can switch to this search path without changing how any name resolves, in its own statements or its
  * callers'. The path must find only what the default path finds, and no function's own path may shadow a name.
  */
 export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boolean {
-  const ranks = schemas.map((schema) => USUAL_ORDER.indexOf(schema));
+  const ranks = schemas.filter((schema) => schema !== "pg_temp").map((schema) => USUAL_ORDER.indexOf(schema));
   if (!ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1))) return false;
   // An app's or citext's operator that is off the path silently resolves to a built-in one.
   const overrides = [...catalog.operators.values()].map(({ routine }) => catalog.routines.get(routine));
@@ -25,9 +25,11 @@ export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boo
   return [...paths].every((path) => shadowedNames(catalog, path).size === 0);
 }
 
-/** The names of relations and routines that both paths find, in different schemas. */
+/** The names of relations and routines that both this path and the default one find, in different schemas. */
 export function shadowedNames(catalog: Catalog, searchPath: string): Set<string> {
-  const [path, usual] = [schemasOn(searchPath), schemasOn(DEFAULT_SEARCH_PATH)];
+  const path = schemasOn(searchPath);
+  // Postgres searches pg_catalog first, unless the path puts it later.
+  const beforeBuiltins = path.slice(0, Math.max(0, path.indexOf("pg_catalog")));
   const names = new Set<string>();
   for (const objects of [[...catalog.relations.values()], [...catalog.routines.values()]]) {
     const firstOn = (schemas: readonly string[]): Map<string, string> =>
@@ -36,8 +38,11 @@ export function shadowedNames(catalog: Catalog, searchPath: string): Set<string>
           .toReversed()
           .flatMap((first) => objects.filter(({ schema }) => schema === first).map(({ name }) => [name, first])),
       );
-    const expected = firstOn(usual);
-    for (const [name, schema] of firstOn(path)) if ((expected.get(name) ?? schema) !== schema) names.add(name);
+    const builtins = firstOn(["pg_catalog"]);
+    for (const name of firstOn(beforeBuiltins).keys()) if (builtins.has(name)) names.add(name);
+    const expected = firstOn(schemasOn(DEFAULT_SEARCH_PATH));
+    for (const [name, schema] of firstOn(path.filter((each) => each !== "pg_catalog")))
+      if ((expected.get(name) ?? schema) !== schema) names.add(name);
   }
   return names;
 }
