@@ -1,5 +1,5 @@
 import { describe } from "vitest";
-import { DEFINER, note, notes, OWN, OWNER_ONLY, readable, table, trap } from "./trap";
+import { ALICE, DEFINER, note, notes, OWN, OWNER_ONLY, readable, table, trap } from "./trap";
 
 const NOTES = `${notes()} ${readable(OWN)} ${table("logs", "id int, user_id uuid, body text")}`;
 
@@ -117,6 +117,29 @@ describe("Code that isn't modelled reaches only what it names or could compute",
       create trigger tell after insert on logs for each row execute function tell('id', '${either("delete from notes", "select 1")}');`,
     cell: "notes delete",
     attack: "insert into logs (id) values (1)",
+    harm: "not exists (select from notes)",
+  });
+  const FILED = `${table("app_folders", "id int primary key, user_id uuid")} ${table("tmp_trays", "id int primary key")}
+    ${notes("folder int references app_folders on delete cascade")}`;
+  const IN_FOLDER = `insert into app_folders values (1, ${ALICE}); ${note({ folder: 1 })}`;
+  trap("a delete cascades beyond the tables that it could name", {
+    schema: (either) => FILED + callable(`begin execute format('delete from ${either("app", "tmp")}_%I', a); end`),
+    intent: `${OWNER_ONLY}[app_folders]\ntenant = user_id`,
+    seed: IN_FOLDER,
+    cell: "notes delete",
+    attack: "select f('folders')",
+    harm: "not exists (select from notes)",
+    undecided: "leak",
+  });
+  trap("a trigger's delete cascades too", {
+    schema: (either) => `${FILED} create policy writing on tmp_trays for insert with check (true);
+      create function tidy() returns trigger language plpgsql ${DEFINER} as $$
+        begin delete from ${either("app_folders", "tmp_trays")} where id = new.id - 1; return new; end $$;
+      create trigger tidy after insert on tmp_trays for each row execute function tidy();`,
+    intent: `${OWNER_ONLY}[app_folders]\ntenant = user_id`,
+    seed: IN_FOLDER,
+    cell: "notes delete",
+    attack: "insert into tmp_trays values (2)",
     harm: "not exists (select from notes)",
   });
   trap("a setting matters to the tables that its step reaches", {

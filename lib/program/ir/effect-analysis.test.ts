@@ -36,6 +36,12 @@ create table parents (id int primary key);
 create table kids (id int primary key, parent int references parents on delete cascade on update cascade);
 create table toys (kid int references kids on delete set null, name text);
 
+create table owners (id int primary key);
+create table pets (owner int not null references owners on delete set null);
+create table strays (owner int not null references owners on delete set null);
+create function adopt() returns trigger language plpgsql as 'begin new.owner := 0; return new; end';
+create trigger adopt before update on strays for each row execute function adopt();
+
 create table defaulted (ok boolean default noisy());
 create table ruled (id int);
 create rule remember as on delete to ruled do also insert into log values ('gone');
@@ -88,9 +94,18 @@ test.each([
   ["delete", "docs", "delete docs"],
   ["delete", "parents", "delete kids, delete parents, update toys(kid)"],
   ["update", "parents", "update kids(parent), update parents(id)"],
+  ["delete", "owners", "delete owners, update strays(owner)"],
   ["insert", "defaulted", "call noisy, insert defaulted, insert log, read secrets"],
   ["delete", "ruled", "delete ruled, insert log, read ruled"],
   ["insert", "ruled", "insert ruled"],
 ] as const)("%s on %s", (command, name, expected) => {
   expect(schema.printer().summary(effects.ofWrite(schema.relation(name).oid, command))).toBe(expected);
+});
+
+test.each([
+  ["parents", "delete parents"],
+  ["owners", "delete owners, update strays(owner)"],
+])("deleting from %s, without what only foreign keys write", (name, expected) => {
+  const closed = effects.ofWrite(schema.relation(name).oid, "delete");
+  expect(schema.printer().summary(effects.withoutCascades(closed))).toBe(expected);
 });

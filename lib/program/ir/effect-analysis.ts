@@ -1,7 +1,7 @@
 import { must } from "../../core/unreachable";
 import type { Catalog, Oid, Relation, Trigger } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
-import { directEffectsOf, domainEffects, isEmptySummary, SummaryBuilder } from "./effect-summary";
+import { directEffectsOf, domainEffects, isEmptySummary, NOTHING, SummaryBuilder } from "./effect-summary";
 import {
   type Body,
   type EffectSummary,
@@ -36,6 +36,7 @@ interface Event {
 /** A node of the effect graph: an event, and the effects that it directly causes. */
 interface EffectNode {
   readonly event: Event;
+  /** `summary` leaves out the foreign keys' actions, which are among the `steps`. */
   follows?: { readonly summary: EffectSummary; readonly steps: readonly EffectNode[] };
 }
 
@@ -46,6 +47,7 @@ interface EffectNode {
 export class EffectAnalysis {
   private readonly steps = new Map<string, EffectNode>();
   private readonly closures = new WeakMap<EffectSummary, EffectSummary>();
+  private readonly codeEffects = new WeakMap<EffectSummary, EffectSummary>();
   private readonly roots = new Map<string, EffectSummary>();
   private readonly quoting = new Set<Oid>();
   private readonly referrers = new Map<Oid, Set<Relation>>();
@@ -101,6 +103,7 @@ export class EffectAnalysis {
     const cached = this.closures.get(summary);
     if (cached) return cached;
     const found = new SummaryBuilder().add(summary);
+    const byCode = new SummaryBuilder().addWrites(summary);
     // A set visits what is added while it is being iterated.
     const reached = new Set(this.stepsOf(summary));
     const policyNodes = new Set<EffectNode>();
@@ -108,6 +111,7 @@ export class EffectAnalysis {
     for (const step of reached) {
       const follows = this.follow(step);
       record(found, step.event, follows.summary);
+      byCode.addWrites(follows.summary);
       for (const next of follows.steps) (next.event.kind === "policies" ? policyNodes : reached).add(next);
     }
     // A policy's reads only filter rows, so they are left out unless an error quotes them. Its writes and settings persist.
@@ -117,12 +121,19 @@ export class EffectAnalysis {
       if (step.event.kind === "call" && this.quoting.has(step.event.oid)) quoting.push(step.event.oid);
       const isSilent = step.event.kind === "read" || step.event.kind === "call";
       record(found, isSilent ? null : step.event, follows.summary);
+      byCode.addWrites(follows.summary);
       for (const next of follows.steps) policyNodes.add(next);
     }
     found.setsSession ||= [...found.settings].some(this.identifies);
     this.closures.set(summary, found);
-    for (const oid of quoting) found.add(this.ofRoutine(oid));
+    for (const oid of quoting) for (const each of [found, byCode]) each.add(this.ofRoutine(oid));
+    this.codeEffects.set(found, { ...found, writes: byCode.writes });
     return found;
+  }
+
+  /** Leaves out of a closed summary the writes that only foreign keys' actions make. Those of the triggers that they fire stay. */
+  withoutCascades(closed: EffectSummary): EffectSummary {
+    return this.codeEffects.get(closed) ?? closed;
   }
 
   /** Whether code with these effects calls a routine that may put a stored value in an error. */
@@ -166,7 +177,8 @@ export class EffectAnalysis {
     else if (kind === "truncate") this.afterTruncate(summary, this.relation(oid));
     else this.afterWrite(summary, this.relation(oid), kind, column);
     const policyNodes = kind === "call" || kind === "policies" ? [] : [this.step("policies", oid)];
-    step.follows = { summary, steps: [...this.stepsOf(summary), ...policyNodes] };
+    const cascades = kind === "update" || kind === "delete" ? this.referentialActions(oid, kind, column) : NOTHING;
+    step.follows = { summary, steps: [...this.stepsOf(summary), ...this.stepsOf(cascades), ...policyNodes] };
     return step.follows;
   }
 
@@ -216,7 +228,6 @@ export class EffectAnalysis {
       if (rule.command === command) found.add(must(code.rules[index]).summary);
     });
     if (code.view) this.writeThrough(found, directEffectsOf(this.catalog, code.view), command);
-    if (command !== "insert") this.addReferentialActions(found, relation, command, column);
     if (command === "delete") return;
 
     const keys = code.uniqueKeys.flatMap((key) => [...key.parts, key.predicate]);
@@ -246,16 +257,19 @@ export class EffectAnalysis {
     for (const oid of view.reads) found.write(oid, kindsOf(command, this.relation(oid).columns.keys()));
   }
 
-  private addReferentialActions(found: SummaryBuilder, target: Relation, command: WriteCommand, column: number): void {
-    for (const child of this.referrers.get(target.oid) ?? []) {
+  private referentialActions(target: Oid, command: WriteCommand, column: number): EffectSummary {
+    const found = new SummaryBuilder();
+    for (const child of this.referrers.get(target) ?? []) {
       for (const key of child.foreignKeys) {
-        if (key.target !== target.oid || (command === "update" && !key.targetColumns.includes(column))) continue;
+        if (key.target !== target || (command === "update" && !key.targetColumns.includes(column))) continue;
         const action = command === "update" ? key.onUpdate : key.onDelete;
         if (action === "none") continue;
         const columns = command === "delete" && key.deleteSets.length > 0 ? key.deleteSets : key.columns;
+        if (action === "set-null" && refusesNull(child, columns)) continue;
         found.write(child.oid, kindsOf(action === "cascade" ? command : "update", columns));
       }
     }
+    return found;
   }
 
   private addTrigger(found: SummaryBuilder, relation: Relation, index: number): Body {
@@ -283,6 +297,14 @@ export class EffectAnalysis {
 }
 
 const fires = ({ mode }: Trigger): boolean => mode === "origin" || mode === "always";
+
+/** Whether an update that sets these columns to NULL fails before any code sees the row. */
+function refusesNull({ columns, triggers, rules, children }: Relation, indexes: readonly number[]): boolean {
+  const runsFirst = ({ commands, timing, perRow }: Trigger): boolean =>
+    commands.includes("update") && (timing === "before" || !perRow);
+  const isPlain = rules.length + children.length === 0 && !triggers.some(runsFirst);
+  return isPlain && indexes.some((index) => columns[index]?.notNull);
+}
 
 function kindsOf(command: WriteCommand, columns: Iterable<number>): Partial<WriteKinds> {
   return command === "update" ? { update: new Set(columns) } : { [command]: true };

@@ -57,9 +57,13 @@ export class SummaryBuilder implements EffectSummary {
 
   add(other: EffectSummary): this {
     for (const relation of other.reads) this.reads.add(relation);
-    for (const [relation, kinds] of other.writes) this.write(relation, kinds);
     for (const routine of other.calls) this.calls.add(routine);
-    return this.addLasting(other);
+    return this.addWrites(other).addLasting(other);
+  }
+
+  addWrites(other: EffectSummary): this {
+    for (const [relation, kinds] of other.writes) this.write(relation, kinds);
+    return this;
   }
 
   /** Adds all but the reads, writes and calls. */

@@ -311,7 +311,9 @@ export function cascadeAfterEscalation(
   const action = encodeStep(context, second, after);
   const causeOf = (effect: RowEffect): RowEffect => (effect.follows ? causeOf(effect.follows) : effect);
   const violations = writeViolations(context, analysis, action, cell, true).flatMap(({ when, effect }) => {
-    const { table, command, old, new: row } = causeOf(must(effect));
+    const { table, command, old, new: row, cause } = causeOf(must(effect));
+    // Code that is known only by its summary doesn't say which write a cascade follows from.
+    if (cause === "cascade") return when;
     if (table !== parent.table || command !== parent.command) return [];
     const left = (): Tuple => row ?? target;
     const turned = terms.or(turns(grantsOf(parent), target, left), turnsForRowLeft(first, parent, left));

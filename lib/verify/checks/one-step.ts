@@ -34,7 +34,7 @@ export function oneStep(
   variant: Variant = {},
 ): CellCondition {
   const context = newContext(analysis, role, []);
-  watchCommand(context, cell.table, cell.command);
+  watchCommand(context, cell.table, cell.command, variant.cascades);
   watchGainedAccess(context, cell.table, entry);
   const { terms } = context;
   const chain = variant.setup ?? NO_SETUP;

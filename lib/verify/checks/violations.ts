@@ -55,7 +55,9 @@ export function effectsOn(
   };
   const opaque = action.run.opaqueCalls
     .filter((code) => mayReach(code, table))
-    .flatMap((code) => anyRowEffects(code, table, code.scope.triggerDepth > 0 ? "trigger" : "statement"));
+    .flatMap((code) =>
+      anyRowEffects(code, table, cascades ? "cascade" : code.scope.triggerDepth > 0 ? "trigger" : "statement"),
+    );
   return [...action.run.rowEffects, ...opaque]
     .flatMap((effect): RowEffect[] => {
       if (effect.table !== table || (effect.cause === "cascade") !== cascades) return [];

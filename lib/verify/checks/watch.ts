@@ -3,7 +3,7 @@
 import type { Command } from "../../core/types";
 import type { Condition } from "../../program/intent/types";
 import { SummaryBuilder } from "../../program/ir/effect-summary";
-import { OLD, ROW } from "../../program/ir/types";
+import { OLD, ROW, type WriteKinds } from "../../program/ir/types";
 import { columnsRead, columnsUsed, type IrNode, WHOLE_ROW } from "../../program/ir/walk";
 import { descendants, relationOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
@@ -25,8 +25,8 @@ import type { Analysis } from "./types";
 /** A small share of the budget is enough to tell whether deletes can turn a condition. */
 const DELETES_SHARE = 1 / 8;
 
-/** Watches the writes by which a step may break the rule of a table's command. */
-export function watchCommand(context: EncodingContext, table: Relation, command: Command): void {
+/** Watches the writes by which a step may break the rule of a table's command, with or without foreign keys' actions. */
+export function watchCommand(context: EncodingContext, table: Relation, command: Command, cascades = false): void {
   const family = [table, ...descendants(context.catalog, table)];
   const tests: Record<Command, WriteTest> = {
     // A write shows its rows to the table's triggers and rules. Code that reads the table is followed for its taint.
@@ -34,8 +34,8 @@ export function watchCommand(context: EncodingContext, table: Relation, command:
       family.some((each) => each.rules.length > 0 || each.triggers.some((trigger) => firesOn(each, trigger, kinds))),
     // A row that the step inserts is judged as its later updates leave it.
     insert: () => true,
-    update: ({ update }) => update.size > 0,
-    delete: (kinds) => kinds.delete,
+    update: (kinds, byCode) => Boolean((cascades ? kinds : byCode)?.update.size),
+    delete: (kinds, byCode) => Boolean((cascades ? kinds : byCode)?.delete),
   };
   context.watched.add(table, tests[command]);
 }
@@ -79,7 +79,10 @@ export function watchOwnColumns(context: EncodingContext, table: Relation, condi
 }
 
 /** Partitions and inheritance children may number their columns differently, so there any update counts. */
-function updatesAny({ parents, children }: Relation, columns: ReadonlySet<number> | undefined): WriteTest {
+function updatesAny(
+  { parents, children }: Relation,
+  columns: ReadonlySet<number> | undefined,
+): (kinds: WriteKinds) => boolean {
   const isWhole = !columns || columns.has(WHOLE_ROW) || parents.length + children.length > 0;
   return ({ update }) => (isWhole ? update.size > 0 : [...columns].some((column) => update.has(column)));
 }

@@ -15,7 +15,7 @@ export function anyRowEffects(
 ): RowEffect[] {
   const { context } = scope;
   const { terms } = context;
-  const kinds = writesOf(effects, table);
+  const kinds = writesOf(cause === "cascade" ? effects : context.schema.effects.withoutCascades(effects), table);
   if (!kinds) return [];
   const effect = (command: WriteCommand, when: Term, old: SymbolicRow | null, row: SymbolicRow | null): RowEffect => ({
     guard: terms.and(guard, when),

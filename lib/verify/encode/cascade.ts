@@ -74,7 +74,7 @@ export function runReferentialActions(run: Execution, write: TableWrite, effect:
       { what: `the foreign key ${key.name}, which cascades in a loop`, location: child.location },
       scope,
     );
-    if (rounds > 1 || !(meetsTaint(run, effects) || context.watched.isMetBy(effects))) {
+    if (rounds > 1 || !(meetsTaint(run, effects) || context.watched.isMetBy(schema.effects, effects))) {
       // The cascade makes no watched write and meets no tainted row, or has looped twice, so only its state matters.
       const happens = terms.and(succeeds, context.freeAtom("cascades", opaque));
       run.state = havoc(context, run.state, happens, effects, point.scope.expanding);

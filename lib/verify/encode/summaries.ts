@@ -24,7 +24,7 @@ export function isIrrelevant(run: Execution, effects: EffectSummary, inputs: () 
   const { watched, taintSource } = context;
   const { reads, writes } = effects;
   if (effects.anything || effects.setsSession) return false;
-  if (watched.isMetBy(effects)) return false;
+  if (watched.isMetBy(context.schema.effects, effects)) return false;
   if (!taintSource) return true;
   // A tainted value is in the source, in a row or a setting that was written since, or in what the code is passed.
   const written = state.changes.flatMap((change) => (change.kind === "unknown" ? [] : change.table.oid));

@@ -1,9 +1,10 @@
 import { getOrCreate } from "../../core/collections";
+import type { EffectAnalysis } from "../../program/ir/effect-analysis";
 import type { EffectSummary, WriteKinds } from "../../program/ir/types";
 import type { Relation } from "../../schema/catalog/types";
 
-/** Whether writes of these kinds to a table matter to a query. */
-export type WriteTest = (kinds: WriteKinds) => boolean;
+/** Whether writes of these kinds to a table matter to a query. `byCode` has those that are no foreign key's action. */
+export type WriteTest = (kinds: WriteKinds, byCode: WriteKinds | undefined) => boolean;
 
 const ANY_WRITE: WriteTest = () => true;
 
@@ -31,10 +32,11 @@ export class Watchlist {
   }
 
   /** Whether code with these effects may make a watched write. */
-  isMetBy({ anything, writes }: EffectSummary): boolean {
-    for (const [table, tests] of this.tests) {
-      const kinds = writes.get(table.oid);
-      if (anything || (kinds && [...tests].some((test) => test(kinds)))) return true;
+  isMetBy(analysis: EffectAnalysis, effects: EffectSummary): boolean {
+    const byCode = analysis.withoutCascades(effects).writes;
+    for (const [{ oid }, tests] of this.tests) {
+      const kinds = effects.writes.get(oid);
+      if (effects.anything || (kinds && [...tests].some((test) => test(kinds, byCode.get(oid))))) return true;
     }
     return false;
   }

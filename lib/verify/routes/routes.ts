@@ -115,8 +115,18 @@ export class Routes {
   private leadsTo(entry: EntryPoint, table: Relation, command: Command): boolean {
     if (isDirect(this.schema, entry, table, command)) return true;
     if (entry.kind === "download") return command === "select" && entry.relation === table;
+    const byCode = (effects: EffectSummary): boolean =>
+      mayAffect(this.schema.effects.withoutCascades(effects), table, command);
+    const changes = entry.effects.writes.get(table.oid);
+    // A foreign key's action shows the rows that it changes to the table's triggers and constraints.
+    const showsChangedRows =
+      command === "select" &&
+      changes !== undefined &&
+      (((changes.delete || changes.update.size > 0) && this.passesOnRows(table, changes)) ||
+        (changes.update.size > 0 && checksQuoteRow(this.schema, table)));
+    if (entry.kind === "call" || (entry.kind === "statement" && entry.relation.view))
+      return byCode(entry.effects) || showsChangedRows;
     const mayReach = mayAffect(entry.effects, table, command);
-    if (entry.kind === "call" || (entry.kind === "statement" && entry.relation.view)) return mayReach;
     // A statement on an inheritance parent reaches the children's rows.
     const isOnAncestor = entry.command === command && command !== "insert" && entry.relation.children.length > 0;
     if (
@@ -128,14 +138,10 @@ export class Routes {
       return true;
     if (command === "select" && mayReach && this.quotesRows(entry.relation)) return true;
     if (entry.command === "select") return hasEffects(entry.effects) && mayReach;
-    const changes = entry.effects.writes.get(table.oid);
-    if (command === "select" && (changes?.delete || changes?.update.size) && this.passesOnRows(table, changes))
-      return true;
-    // A foreign key's action runs the table's constraints.
-    if (command === "select" && changes?.update.size && checksQuoteRow(this.schema, table)) return true;
+    if (showsChangedRows) return true;
     const involved = new Set([entry.relation.oid, ...entry.effects.writes.keys()]);
     // Code that changes the session changes what the rest of the statement may reach.
-    const reaches = (effects: EffectSummary): boolean => effects.setsSession || mayAffect(effects, table, command);
+    const reaches = (effects: EffectSummary): boolean => effects.setsSession || byCode(effects);
     const triggerReaches = ([oid, kinds]: [Oid, WriteKinds]): boolean =>
       this.triggerBodies(oid, kinds).some(({ statements }) => reaches(this.schema.effects.of(statements)));
     return (
