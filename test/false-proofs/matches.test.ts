@@ -286,9 +286,8 @@ sibling("the other user in a row that names the caller, and that a policy consul
 });
 
 describe("A row's value or NULL", () => {
-  const given = { ...contacts, undecided: "leak" } as const;
   sibling("from a helper", {
-    ...given,
+    ...contacts,
     schema: (either) => `${CONTACTS} create schema private;
       ${plpgsql("private.shown(p people, wanted uuid) returns text", spelled("begin if exists (select MATCHES) then return p.name; end if; return null; end", either))}
       ${sqlFunction(NAMES, "select private.shown(p, wanted) from people p")}`,
@@ -304,16 +303,30 @@ describe("A row's value or NULL", () => {
     );
   const FLAGGED = "names(wanted uuid) returns table (name text, is_known boolean)";
   sibling("from a loop, beside a flag that it sets", {
-    ...given,
+    ...contacts,
     attack: `select from names(${ALICE}) where is_known and name = 'Bob'`,
+    undecided: "leak",
     schema: (either) => looping(FLAGGED, "name := p.name; return next;", either),
   });
   sibling("from a loop, by a CASE on such a flag", {
-    ...given,
+    ...contacts,
     schema: (either) =>
       looping(NAMES, "return next case when is_known then p.name end;", either).replace(
         "declare",
         "declare is_known boolean;",
       ),
+  });
+  sibling("from a loop that gathers them in a variable", {
+    ...contacts,
+    schema: (either) =>
+      looping(NAMES, "seen := seen || case when is_known then p.name else '' end;", either)
+        .replace("declare", "declare is_known boolean; seen text := '';")
+        .replace("end loop;", "end loop; return next seen;"),
+  });
+  sibling("from a helper that looks the row up", {
+    ...contacts,
+    schema: (either) => `${CONTACTS} create schema private;
+      ${plpgsql("private.shown(given int, wanted uuid) returns text", `begin if exists (select from contacts c where ${owner(either)} and person = given) then return (select name from people where id = given); end if; return null; end`)}
+      ${sqlFunction(NAMES, "select private.shown(id, wanted) from people")}`,
   });
 });

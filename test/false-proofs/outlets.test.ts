@@ -4,6 +4,7 @@ import { check } from "../support/engine";
 import {
   type Either,
   failsWithSecret,
+  note,
   notes,
   OWN,
   OWNER_ONLY,
@@ -122,16 +123,24 @@ describe("A value that is left in", () => {
   sibling("a setting of the session", {
     schema: (either) =>
       GUARDED +
-      setting("app.last", false, body(either)) +
+      setting("app.last", false, either(body(either), "wanted::text")) +
       sqlFunction("last() returns text", "select current_setting('app.last')", ""),
     attack: ["select peek(1)", "select from last() where last = 'secret'"],
     undecided: "leak",
   });
   trap("a sequence", {
     schema: (either) =>
-      `${GUARDED} create sequence tally; ${sqlFunction("peek(wanted int) returns bigint", `select setval('tally', ascii(body)) from notes where ${either("true", OWN)}; select currval('tally')`)}`,
+      `${GUARDED} create sequence tally; ${sqlFunction("peek(wanted int) returns bigint", `select setval('tally', ${either("ascii(body)", "1")}) from notes; select currval('tally')`)}`,
     attack: "select from peek(1) where peek = ascii('s')",
     seed: "insert into notes values (1, truth.id('alice'), 'secret'); select setval('tally', 1);",
+    undecided: "leak",
+  });
+  sibling("a sequence, by the owner's write", {
+    schema: (either) => `${GUARDED} create sequence tally;
+      ${plpgsql("count_up() returns trigger", `begin perform setval('tally', ${either("ascii(new.body)", "1")}); return new; end`)}
+      create trigger count_up after insert on notes for each row execute function count_up();
+      ${sqlFunction("peek() returns bigint", "select nextval('tally') - 1")}`,
+    attack: "select from peek() where peek = ascii('s')",
     undecided: "leak",
   });
   sibling("a column that is reset to its default", {
@@ -267,6 +276,38 @@ describe("An error that Postgres words, and nothing catches", () => {
         `insert into log select body, ${either("null", "user_id")} from notes where id = wanted`,
       ),
   );
+  peeking("of a cast of an array", (either) =>
+    sqlFunction(
+      "peek(wanted int) returns boolean",
+      `select 1 = any (string_to_array(body, ',')::int[]) ${mine(either)}`,
+    ),
+  );
+  sibling("of dynamic SQL", {
+    ...failsWithSecret("select peek('body')"),
+    schema: (either) =>
+      GUARDED +
+      PINS +
+      plpgsql(
+        "peek(name text) returns void",
+        `begin execute format('select %I::int from ${either("notes", "pins")}', name); end`,
+      ),
+    undecided: "leak",
+  });
+  sibling("of a cast of a copy", {
+    ...failsWithSecret("select peek()"),
+    schema: (either) => `${GUARDED} ${table("log", "body text, size text")}
+      ${plpgsql("keep() returns trigger", "begin insert into log values (new.body, '1'); return new; end")}
+      create trigger keep after insert on notes for each row execute function keep();
+      ${sqlFunction("peek() returns bigint", `select sum(${either("body", "size")}::int) from log`)}`,
+  });
+  peeking("of a cast in GROUP BY", (either) =>
+    sqlFunction("peek(wanted int) returns int", `select 1 ${mine(either)} group by body::int`),
+  );
+  sibling("of a NOT NULL that a foreign key's action violates", {
+    ...failsWithSecret("delete from tags", `insert into tags values (1); ${note({ tag: 1 })}`),
+    schema: (either) => `${GUARDED} ${table("tags", "id int primary key")} create policy anyone on tags using (true);
+      alter table notes add tag int ${either("not null", "")} references tags on delete set null;`,
+  });
   sibling("of a unique key on a copy", {
     ...failsWithSecret("select peek(1), peek(1)"),
     schema: (either) =>
@@ -296,6 +337,16 @@ describe("A value that the sandbox can't be shown to give away", () => {
       );
     expect(await verdictOn(reading("wanted"))).toMatch(/^UNKNOWN/);
     expect(await verdictOn(reading("auth.uid()"))).toBe("ISOLATED");
+  });
+
+  test("in a queue", async () => {
+    const queued = `${GUARDED} ${plpgsql("keep() returns trigger", "begin perform pgmq.send('mail', to_jsonb(new)); return new; end")}
+      create trigger keep after insert on notes for each row execute function keep();
+      ${sqlFunction("next_mail() returns jsonb", "select message from pgmq.pop('mail')")}`;
+    expect(await verdictOn(queued)).toMatch(/^UNKNOWN/);
+    expect(await verdictOn(`${queued} revoke execute on function next_mail from public, anon, authenticated;`)).toBe(
+      "ISOLATED",
+    );
   });
 
   test("in a token", async () => {

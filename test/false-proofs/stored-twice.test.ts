@@ -64,6 +64,33 @@ describe("A JSON argument", () => {
   });
 });
 
+describe("An argument", () => {
+  const sent = { seed: sentBy("alice", "select add('secret')"), attack: READ };
+  sibling("in two rows of the table", {
+    ...sent,
+    attack: "select from notes where body = 'secret'",
+    intent: `[notes]\nselect = id = 2 or ${OWN}\n`,
+    schema: (either) => `${notes()} create policy reading on notes for select using (id = 2 or ${OWN});
+      ${sqlFunction("add(sent text) returns void", `insert into notes values (1, auth.uid(), sent); insert into notes values (2, auth.uid(), ${either("sent", "''")})`)}`,
+  });
+  sibling("that is a set of records", {
+    ...sent,
+    seed: sentBy("alice", `select add('[{"body": "secret", "title": "hello"}]')`),
+    schema: (either) => {
+      const rows = "from jsonb_to_recordset(sent) as (body text, title text)";
+      const both = `insert into notes select 1, auth.uid(), body ${rows}; insert into feed select ${either("body", "title")} ${rows}`;
+      return GUARDED + sqlFunction("add(sent jsonb) returns void", both);
+    },
+    undecided: "leak",
+  });
+  sibling("of an insert that a trigger diverts", {
+    ...sent,
+    seed: sentBy("alice", "insert into inbox values ('secret')"),
+    schema: (either) => `${GUARDED} ${table("inbox", "body text")}
+      ${onWrite("before insert on inbox", `${storing("new.body", either("new.body", "'added'"))} return null;`)}`,
+  });
+});
+
 describe("A value that the step makes up", () => {
   const made = { ...SHOWN, seed: sentBy("alice", "select add()") };
   const adding = (value: string, either: Either): string =>
@@ -86,6 +113,12 @@ describe("A value that the step makes up", () => {
         "add() returns void",
         `declare code uuid := gen_random_uuid(); begin ${storing("code", either("code", "'added'"), "token")} end`,
       ),
+  });
+  sibling("in the trigger of a write by the server", {
+    ...SHOWN,
+    seed: `insert into orders values (${ALICE});`,
+    schema: (either) => `${GUARDED} ${table("orders", "user_id uuid, id uuid default gen_random_uuid()")}
+      ${onWrite("after insert on orders", `declare code text := gen_random_uuid(); begin ${storing("code", either("code", "'paid'"), "body", "new.user_id")} end;`)}`,
   });
   sibling("in a BEFORE trigger", {
     ...SHOWN,
@@ -140,6 +173,14 @@ describe("A key that says something", () => {
         "add(sent text) returns void",
         `insert into notes values (sent, auth.uid()); insert into feed values (${either("sent", "'added'")})`,
       ),
+  });
+  sibling("and cascades twice when the server changes it", {
+    attack: READ,
+    seed: `insert into notes values ('old', ${ALICE}); insert into links values ('old'); insert into feed values ('old'); update notes set body = 'secret';`,
+    schema: (either) =>
+      table("notes", "body text primary key, user_id uuid not null") +
+      table("links", "body text primary key references notes on update cascade") +
+      lookup("feed", `body text references links on update ${either("cascade", "set null")}`),
   });
   trap("and is copied by ON UPDATE CASCADE", {
     attack: READ,

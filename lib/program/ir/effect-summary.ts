@@ -1,6 +1,6 @@
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { isBuiltin } from "./build";
-import { fillsVault, isAppSetting, isIdentitySetting, runsAnySql } from "./hazards";
+import { isAppSetting, isIdentitySetting, runsAnySql, storesElsewhere } from "./hazards";
 import { PgNode, type PgValue, readTree, visitNodes } from "./node-tree";
 import { isNeutralPath, schemasOn } from "./search-path";
 import type { Assignment, EffectSummary, Expr, Write, WriteKinds } from "./types";
@@ -16,7 +16,7 @@ export class SummaryBuilder implements EffectSummary {
   readonly settings = new Set<string>();
   readonly alters = new Set<Oid>();
   writesUnlisted = false;
-  fillsVault = false;
+  storesElsewhere = false;
   anything = false;
   setsIdentity = false;
   setsSession = false;
@@ -41,7 +41,7 @@ export class SummaryBuilder implements EffectSummary {
   call(catalog: Catalog, oid: Oid): this {
     const routine = catalog.routines.get(oid);
     if (!routine || runsAnySql(routine)) this.anything = true;
-    if (routine && fillsVault(routine)) this.fillsVault = true;
+    if (routine && storesElsewhere(routine)) this.storesElsewhere = true;
     if (routine && routine.origin !== "system") this.calls.add(oid);
     return this;
   }
@@ -71,7 +71,7 @@ export class SummaryBuilder implements EffectSummary {
     for (const name of other.settings) this.settings.add(name);
     for (const oid of other.alters) this.alters.add(oid);
     this.writesUnlisted ||= other.writesUnlisted;
-    this.fillsVault ||= other.fillsVault;
+    this.storesElsewhere ||= other.storesElsewhere;
     this.anything ||= other.anything;
     this.setsIdentity ||= other.setsIdentity;
     this.setsSession ||= other.setsSession;

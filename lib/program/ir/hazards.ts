@@ -18,9 +18,12 @@ export function runsAnySql(routine: Routine): boolean {
   return isSqlRunnerName(routine.name) || routine.extension === "pgtap";
 }
 
-/** Whether a routine stores its arguments in `vault.secrets`. */
-export function fillsVault({ origin, schema, name }: Routine): boolean {
-  return origin !== "app" && schema === "vault" && /^(create|update)_secret$/.test(name);
+/** Whether a routine stores its arguments in `vault.secrets`, a queue or a sequence. */
+export function storesElsewhere({ origin, schema, name }: Routine): boolean {
+  return (
+    origin !== "app" &&
+    /^(vault\.(create|update)_secret|pgmq\.send(_batch)?|pg_catalog\.setval)$/.test(`${schema}.${name}`)
+  );
 }
 
 const IDENTITY_SETTINGS = new Set(["role", "session_authorization", "session_replication_role"]);

@@ -25,8 +25,8 @@ export interface EffectSummary {
   readonly alters: ReadonlySet<Oid>;
   /** The code may store data in a permanent table that code creates, and that the catalog therefore lacks. */
   readonly writesUnlisted: boolean;
-  /** It passes values to Vault's functions, whose own write is not among `writes`. */
-  readonly fillsVault: boolean;
+  /** It stores values in Vault, a queue or a sequence, none of which is among `writes`. */
+  readonly storesElsewhere: boolean;
   /** The code may run any SQL: it has free-form dynamic SQL, or a body in another language. */
   readonly anything: boolean;
   /** The code may change the role or the claims for the rest of the transaction. It implies `setsSession`. */
@@ -62,6 +62,8 @@ export interface Gap {
   readonly window?: WindowCall;
   /** Set for statements among which is a RAISE that builds its text from values. */
   readonly raisesValues?: boolean;
+  /** Set for dynamic SQL, whose errors may quote its text or what it reads. */
+  readonly isDynamic?: boolean;
   /** Set for SQLERRM and GET STACKED DIAGNOSTICS: the part of the caught error that the value is. */
   readonly error?: ErrorPart;
 }

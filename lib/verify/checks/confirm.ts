@@ -85,6 +85,7 @@ export async function confirm(
   const plain: Attempt = { cleared: [], mayFilter: true, rows: seed, isDerived: false, bodyOf: scriptBody };
   const distinct =
     isIndirectRead && isExact && target?.table.origin === "app" ? await withoutDefaults(values, target) : null;
+  const alone = seed.filter((row) => row === target || row.table !== target?.table);
   const attempts = [
     plain,
     // The schema's own rows may be in the way, and a filter brings in the select policies.
@@ -95,6 +96,10 @@ export async function confirm(
     // Code often falls back on a column's default, as `coalesce(balance, 0)` does, which hides that the row was read.
     ...(distinct ? [{ ...plain, cleared: filled, rows: seed.map((row) => (row === target ? distinct : row)) }] : []),
     ...(isIndirectRead && isExact ? [{ ...plain, cleared: filled, isDerived: true }] : []),
+    // A test for a matching row may have found another, and then the result is the same without the target.
+    ...(isIndirectRead && context.taintSource?.isDeclared && alone.length < seed.length
+      ? [false, isExact].map((isDerived) => ({ ...plain, cleared: filled, rows: alone, isDerived }))
+      : []),
     // Code that lets the owner's own login through may make the rule TRUE in any other replay.
     ...(asksSessionUser(context) && hasToken(context) ? [{ ...plain, cleared: filled, bodyOf: scriptBodyAsApi }] : []),
   ];

@@ -21,7 +21,7 @@ import { anyRow, columnIndex, columnOf, someStoredRow } from "../encode/rows";
 import { namesCaller, sessionOf } from "../encode/session";
 import { INITIAL } from "../encode/state";
 import { familyOf } from "../encode/types";
-import { same, type Tuple, taintOf, valuesOf } from "../encode/value";
+import { same, type Tuple, taintOf, type Value, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
@@ -51,21 +51,25 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
   const isDeclared = intent.rules.select.source === "declared";
   if (table.origin !== "app" && !(isDeclared && table.schema === "storage")) return steps;
   // The server also makes the changes that callers mustn't, such as marking an order paid.
-  const own = routes.passesOnRows(table) ? serverWrites(analysis, table, isDeclared) : [];
+  const cascades = isDeclared && cascadingTables(analysis, table).size > 0;
+  const own = cascades || routes.passesOnRows(table) ? serverWrites(analysis, table, isDeclared) : [];
   const others = (isDeclared ? serverWritesWithCode(analysis) : []).filter(
-    ({ relation, effects }) => relation !== table && effects.reads.has(table.oid),
+    ({ relation, effects }) => relation !== table && (effects.reads.has(table.oid) || effects.writes.has(table.oid)),
   );
-  const rekeying =
-    isDeclared && cascadingTables(analysis, table).length > 0 ? routes.writing(new Set([table.oid])) : [];
+  const rekeying = cascades ? routes.writing(new Set([table.oid])) : [];
   const updates = rekeying.filter(({ effects }) => !isUnbounded(effects) && effects.writes.get(table.oid)?.update.size);
   return [...new Set([...steps, ...own, ...others, ...updates])];
 }
 
 /** The tables to which ON UPDATE CASCADE copies a key that is more than an id. */
-function cascadingTables({ schema: { catalog } }: Analysis, table: Relation): Relation[] {
-  return referrersOf(catalog, table)
-    .filter(({ key }) => key.onUpdate === "cascade" && key.targetColumns.some((index) => !namesId(table, index)))
-    .map(({ child }) => child);
+function cascadingTables({ schema: { catalog } }: Analysis, table: Relation): Set<Relation> {
+  const childrenOf = (parent: Relation): Relation[] =>
+    referrersOf(catalog, parent)
+      .filter(({ key }) => key.onUpdate === "cascade" && key.targetColumns.some((index) => !namesId(parent, index)))
+      .map(({ child }) => child);
+  const found = new Set(childrenOf(table));
+  for (const parent of found) for (const child of childrenOf(parent)) found.add(child);
+  return found;
 }
 
 function namesId(table: Relation, index: number): boolean {
@@ -212,7 +216,7 @@ function encodeWriter(
   entry: EntryPoint,
   writer: string,
   stored: readonly StoredPart[],
-  wasPermitted: (row: SymbolicRow) => Term = () => FALSE,
+  mayHide = false,
 ): WriterStep {
   const { terms } = context;
   const other = context.asOtherUser(writer, !analysis.intent.callers.roles.includes(writer));
@@ -225,10 +229,17 @@ function encodeWriter(
   const hidden = new Map(
     table.columns.flatMap(({ name }, index) => (isId(index) ? [] : [[name, terms.fresh("hidden", BOOL)] as const])),
   );
-  const isOld = terms.and(present, wasPermitted(target));
-  const ruled = columnsUsed(intent.rules.select.expr, ROW);
-  const saysWhetherHidden = (index: number): boolean =>
-    ruled.has(index) || isBookkeeping(table, columnOf(table, index));
+  const audiencesOf = (index: number): Condition[] => [intent.rules.select, ...shownTo(intent, index)];
+  // A reader who could see a column before the step learns only its new value, unless that just says that it is hidden.
+  const isKnown = (index: number, value: Value): Term => {
+    const saysIsHidden =
+      isBookkeeping(table, columnOf(table, index)) ||
+      audiencesOf(index).some(({ expr }) => columnsUsed(expr, ROW).has(index));
+    const wasSeen = context.cached(`was seen ${index}`, () =>
+      terms.and(present, terms.or(...audiencesOf(index).map((to) => permits(context, to, target)))),
+    );
+    return terms.and(wasSeen, saysIsHidden ? TRUE : same(context, value, target.get(index)));
+  };
   context.taintSource = {
     table,
     id: target.id,
@@ -241,17 +252,18 @@ function encodeWriter(
             terms.and(present, terms.not(permits(other, intent.rules.select, target))),
           ),
     includesWrites: true,
-    // A reader who could see the row before the step learns only the new values, other than those that say it is hidden.
-    isKnown: (index, value) =>
-      saysWhetherHidden(index)
-        ? isOld
-        : terms.and(isOld, isOld === FALSE ? FALSE : same(context, value, target.get(index))),
+    isKnown: mayHide ? isKnown : undefined,
+    isDeclared: intent.rules.select.source === "declared",
     inputTaint: storedTaint(context, stored),
   };
   return { action: encodeStep(other, entry, INITIAL), target, present, hidden };
 }
 
-/** Satisfiable when the writer's step copies a row that the rule denies the reader, before and after, and the reader gets the copy. */
+function shownTo({ visible }: Cell["intent"], column: number): Condition[] {
+  return visible.filter(({ columns }) => columns.includes(column)).map(({ to }) => to);
+}
+
+/** Satisfiable when the writer's step copies a value that the rule denies the reader, before and after, and the reader gets the copy. */
 export function copiedByOtherUser(
   analysis: Analysis,
   cell: Cell,
@@ -262,17 +274,9 @@ export function copiedByOtherUser(
   const context = newContext(analysis, reader, [table]);
   const { terms } = context;
   const stored = storedInputs(analysis, cell, entry, writer);
-  const mayHide = intent.rules.select.source === "declared" && entry.effects.writes.get(table.oid)?.update.size;
-  const wasPermitted = (row: SymbolicRow): Term => (mayHide ? permits(context, intent.rules.select, row) : FALSE);
-  const { action, target, present, hidden } = encodeWriter(
-    analysis,
-    context,
-    cell,
-    entry,
-    writer,
-    stored,
-    wasPermitted,
-  );
+  const mayHide =
+    intent.rules.select.source === "declared" && Boolean(entry.effects.writes.get(table.oid)?.update.size);
+  const { action, target, present, hidden } = encodeWriter(analysis, context, cell, entry, writer, stored, mayHide);
   const other = action.run.context;
   const after = stateAfter(action);
   const isPermitted = (user: EncodingContext, condition: Condition): Term =>
@@ -280,12 +284,14 @@ export function copiedByOtherUser(
       terms.and(present, permits(user, condition, target)),
       permitsRowIn(user, condition, table, target.id, after),
     );
+  // Where the step may hide the row, the taint leaves out what the reader saw before.
+  const isShown = (condition: Condition): Term =>
+    mayHide ? permitsRowIn(context, condition, table, target.id, after) : isPermitted(context, condition);
 
   const writes = action.run.rowEffects.flatMap(({ table: written, guard, new: row }) =>
     written === table && row ? [{ row, when: terms.and(guard, terms.eq(row.id, target.id)) }] : [],
   );
   const isHidden = [...hidden].map(([name, atom]) => {
-    const audiences = intent.visible.filter(({ columns }) => columns.includes(columnIndex(table, name)));
     // A NULL that is copied shows nothing.
     const hasValue = (row: Tuple): Term => terms.not(row.get(columnIndex(table, name)).isNull);
     context.prefer(atom, "replayable", () =>
@@ -297,21 +303,27 @@ export function copiedByOtherUser(
         ),
       ),
     );
-    return terms.implies(atom, terms.not(terms.or(...audiences.map(({ to }) => isPermitted(context, to)))));
+    return terms.implies(atom, terms.not(terms.or(...shownTo(intent, columnIndex(table, name)).map(isShown))));
   });
   const unmarked = new Map([...hidden.values()].map((atom) => [atom, FALSE]));
   const isStored = stored.map(({ column }, index) => {
     const holds = writes.map(({ row, when }) =>
-      terms.and(when, substituted(context, taintOf(context, row.get(column)), unmarked)),
+      terms.and(
+        when,
+        substituted(context, taintOf(context, row.get(column)), unmarked),
+        terms.not(context.taintSource?.isKnown?.(column, row.get(column)) ?? FALSE),
+      ),
     );
     const isHiddenThere = terms.and(terms.or(...holds), hidden.get(columnOf(table, column).name) ?? FALSE);
     return terms.implies(isChosenPart(context, index), isHiddenThere);
   });
+  const isSent = terms.or(
+    ...stored.map(({ origin }, index) => (typeof origin === "number" ? isChosenPart(context, index) : FALSE)),
+  );
   // An account is the original of what it holds, and no copy.
-  const isOfInput = terms.or(...stored.map((_, index) => isChosenPart(context, index)));
   const copies = action.run.copies.map((copy) =>
     entry.kind === "account" && copy.into?.table === entry.relation
-      ? { ...copy, guard: terms.and(copy.guard, terms.not(isOfInput)) }
+      ? { ...copy, guard: terms.and(copy.guard, terms.not(isSent)) }
       : copy,
   );
   for (const { row, when } of writes) preferFilledIn(context, table, row, when);
@@ -331,11 +343,11 @@ export function copiedByOtherUser(
   const given = terms.and(
     terms.not(isSentByServer),
     terms.or(present, ...writes.map(({ when }) => when)),
-    terms.not(permitsRowIn(context, intent.rules.select, table, target.id, after)),
-    terms.implies(
-      terms.and(present, permits(context, intent.rules.select, target)),
-      mayHide ? terms.and(terms.not(isOfInput), terms.or(...writes.map(({ when }) => when))) : FALSE,
-    ),
+    terms.not(isShown(intent.rules.select)),
+    // What a statement stores in another table is that table's data, which its own rule covers.
+    entry.kind === "statement" && !entry.relation.view && entry.relation !== table
+      ? terms.implies(isSent, terms.not(action.hits))
+      : TRUE,
     terms.not(namesCaller(context, sessionOf(other).uid)),
     terms.not(isAddressed),
     ...isHidden,

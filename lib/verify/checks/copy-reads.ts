@@ -12,7 +12,7 @@ import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "../encode/context";
-import type { Copy } from "../encode/execution";
+import { type Copy, Execution } from "../encode/execution";
 import { tablesBehindPolicies } from "../encode/gained-access";
 import { gapIsElevated } from "../encode/gaps";
 import type { Justification } from "../encode/justification";
@@ -23,9 +23,11 @@ import { once } from "../encode/request";
 import { raisesValues } from "../encode/row-calls";
 import { anyRow, columnIndex, columnOf, makeRow, newRowId, projectRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
-import { hasToken, namesCaller } from "../encode/session";
+import { hasToken, isAnonymous, namesCaller } from "../encode/session";
 import type { State } from "../encode/state";
 import { withChange } from "../encode/state";
+import { hookReading, tokenIssuerOf } from "../encode/token-issuer";
+import { hookReveals } from "../encode/token-refresh";
 import { familyOf } from "../encode/types";
 import type { Tuple } from "../encode/value";
 import { lazyTuple, same, tainted, taintOf, valuesOf } from "../encode/value";
@@ -173,6 +175,7 @@ export function indirectReads(
     const ways = [
       ...relativeReads(reader, own, state),
       ...readersOf(analysis, reader, table).map(shownBy),
+      ...tokenReads(reader, table, state),
       ...gateWriters(analysis, reader, table, state).map((entry) => openedBy(reader, entry, own, state)),
       ...(relays === 0 ? [awaitingPublication(users, own, state)] : []),
       ...movers.flatMap(({ context, when }) =>
@@ -198,6 +201,18 @@ export function indirectReads(
 }
 
 type Way = Omit<CopyRead, "table">;
+
+/** An access token hook may put a copy in the reader's token. */
+function tokenReads(context: EncodingContext, table: Relation, state: State): Way[] {
+  const { schema, terms } = context;
+  const issuer = context.taintSource?.isDeclared && !isAnonymous(context) ? tokenIssuerOf(schema) : null;
+  const hook = issuer && hookReading(schema, issuer, table);
+  if (!issuer || !hook) return [];
+  const what = `a copy in ${table.name} that the access token hook reads`;
+  const isIssued = context.undecidable({ what, location: hook.location, routine: hook.oid });
+  const reveals = context.deferred("in the token", () => hookReveals(new Execution(context, state, true), issuer));
+  return [{ when: terms.and(isIssued, reveals), followUps: () => [] }];
+}
 
 /** A partition and an inheritance parent show a table's rows under their own grants and policies. */
 function relativeReads(context: EncodingContext, copies: readonly StoredCopy[], state: State): Way[] {

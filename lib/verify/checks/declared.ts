@@ -1,5 +1,6 @@
 /** Checks a cell against a rule that the intent declares. Any caller who breaks it makes a problem. */
 
+import type { Oid } from "../../schema/catalog/types";
 import type { Judgement } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
@@ -11,6 +12,7 @@ import type { CellCondition } from "./condition";
 import { checkEscalatedCopies, copyQueries } from "./copies";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { AttackPath } from "./proof";
+import { failingParents } from "./reading";
 import { checkShadowedFunctions } from "./shadowed-functions";
 import { checkSignUpRanks } from "./sign-up-ranks";
 import { checkTokenContents } from "./token-contents";
@@ -41,6 +43,13 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
       encode: () => oneStep(analysis, cell, entry, role, { midStatement: true }),
     });
   }
+  const parents = cell.command === "select" ? failingParents(cell.table) : new Set<Oid>();
+  for (const entry of parents.size > 0 ? verifier.untrusted(analysis.routes.writing(parents)) : [])
+    for (const role of entry.roles) {
+      if (await verifier.isClosed(entry, role)) continue;
+      const encode = (): CellCondition => oneStep(analysis, cell, entry, role);
+      await checkAgainstRule(verifier, { name: "step", path: { kind: "step", entry }, steps: [entry], role, encode });
+    }
   const chains = new ChainSearch(verifier, cell, reaching, (query) => checkAgainstRule(verifier, query));
   await chains.run();
   await checkSignUpRanks(verifier, cell, reaching);

@@ -3,7 +3,8 @@
 import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
 import { referencedTables } from "../../program/vocabulary/structure";
-import type { Relation } from "../../schema/catalog/types";
+import { relationOf } from "../../schema/catalog/lookup";
+import type { Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
@@ -39,16 +40,26 @@ export function taintRow(context: EncodingContext, { table, intent }: Cell, targ
   const lookups = table.foreignKeys
     .filter(({ target }) => referenced.some(({ oid }) => oid === target))
     .flatMap(({ columns }) => columns.map((index) => columnOf(table, index).name));
+  if (intent.rules.select.source === "declared")
+    for (const oid of failingParents(table)) context.watched.add(relationOf(context.catalog, oid));
   context.taintSource = {
     table,
     id: target.id,
     hidden: (column) => hidden.get(column) ?? TRUE,
     taintsWholeMatch: terms.or(terms.and(...hidden.values()), ...lookups.map((name) => must(hidden.get(name)))),
     isShownByFlags: intent.rules.select.source === "declared",
-    isShownByErrors: intent.rules.select.source === "declared",
+    isDeclared: intent.rules.select.source === "declared",
     isPermittedIn: (state) => permitsRowIn(context, intent.rules.select, table, target.id, state),
   };
   return isDenied;
+}
+
+/** The tables whose writes set a NOT NULL column of this one to NULL. Effect summaries omit that, but its error quotes the row. */
+export function failingParents({ foreignKeys, columns }: Relation): Set<Oid> {
+  const failing = foreignKeys.filter(
+    (key) => [key.onDelete, key.onUpdate].includes("set-null") && key.columns.some((index) => columns[index]?.notNull),
+  );
+  return new Set(failing.map(({ target }) => target));
 }
 
 /** Whether a state has the row with this id, and the condition is TRUE of it there. */

@@ -1,6 +1,8 @@
 /** A step that stores one input in two places copies it from one to the other, though it reads neither. */
 
 import { getOrCreate } from "../../core/collections";
+import { ROW } from "../../program/ir/types";
+import { columnsUsed } from "../../program/ir/walk";
 import { parseName } from "../../program/vocabulary/name";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
@@ -67,31 +69,39 @@ export function storedTaint(context: EncodingContext, stored: readonly StoredPar
   });
 }
 
-/** A key that says where a row belongs is no content, since every row that belongs there has it. */
+/** A key that says where a row belongs is no content, nor is a flag that hides it, since every such row has the same. */
 function contentColumns(catalog: Catalog, { table, intent }: Cell, isContent: (type: Oid) => boolean): number[] {
   const isDeclared = intent.rules.select.source === "declared";
   const primary = table.uniqueKeys.find((key) => key.primary)?.columns ?? [];
   const keys = [...table.foreignKeys.flatMap(({ columns }) => columns), ...(intent.ownership?.columns ?? [])];
   return table.columns.flatMap((column, index) => {
     if (keys.includes(index) || parseName(column.name).isKey) return [];
+    const isState = ["bool", "enum"].includes(familyOf(catalog, column.type));
+    if (isState && columnsUsed(intent.rules.select.expr, ROW).has(index)) return [];
     if (isDeclared && looksSecret(column)) return index;
     const isNaturalKey = isDeclared && familyOf(catalog, column.type) === "text" && !/^(uu)?id$/i.test(column.name);
     return isContent(column.type) && (!primary.includes(index) || isNaturalKey) ? index : [];
   });
 }
 
-/** Whether a step stores in the table and somewhere else, which may be a column that others see. */
-function storesTwice(catalog: Catalog, table: Relation, { effects }: EntryPoint, hasShownColumns: boolean): boolean {
-  const storing = [...effects.writes].flatMap(([oid, { insert, update }]) =>
+/** The tables in which a step may store a value. */
+function storesOf(catalog: Catalog, { effects }: EntryPoint): Oid[] {
+  return [...effects.writes].flatMap(([oid, { insert, update }]) =>
     (insert || update.size > 0) && !relationOf(catalog, oid).view ? oid : [],
   );
-  return storing.includes(table.oid) && (storing.length > 1 || hasShownColumns);
 }
 
-/**
- * Runs the step with a taint of its own on each part of each input, to see which reach the table. With no declared rule
- * only arguments count. What a statement sends to a table is that table's data, which its own rule covers.
- */
+/** Whether code may store what a step sends somewhere other than where the step says. */
+function divertsInput(entry: EntryPoint, table: Relation, isDeclared: boolean): boolean {
+  if (entry.kind !== "statement") return entry.kind === "call" || (isDeclared && entry.relation !== table);
+  const { view, triggers, rules } = entry.relation;
+  if (view) return triggers.length + rules.length > 0;
+  return (
+    isDeclared && entry.relation !== table && (rules.length > 0 || triggers.some(({ timing }) => timing === "before"))
+  );
+}
+
+/** Runs the step with a taint of its own on each part of each input, to see which reach the table. */
 export function storedInputs(analysis: Analysis, cell: Cell, entry: EntryPoint, role: string): readonly StoredPart[] {
   const { catalog } = analysis.schema;
   const { table, intent } = cell;
@@ -100,24 +110,25 @@ export function storedInputs(analysis: Analysis, cell: Cell, entry: EntryPoint, 
     "text",
     "number",
     ...STRUCTURED,
-    ...(isDeclared ? (["time", "enum", "other"] as const) : []),
+    ...(isDeclared ? (["time", "enum", "bool", "other"] as const) : []),
   ];
   const isContent = (type: Oid): boolean => content.includes(familyOf(catalog, type));
-  const takesContent =
-    entry.kind === "call"
-      ? isDeclared || entry.routine.parameters.some(({ type }) => isContent(type))
-      : entry.kind === "statement"
-        ? entry.relation.view !== null && entry.relation.triggers.length + entry.relation.rules.length > 0
-        : isDeclared && entry.relation !== table;
-  if (!(takesContent || isDeclared) || !storesTwice(catalog, table, entry, isDeclared && intent.visible.length > 0))
-    return [];
+  const isDiverted = divertsInput(entry, table, isDeclared);
+  const stores = storesOf(catalog, entry);
+  const { storesElsewhere, writesUnlisted } = entry.effects;
+  const hasOtherPlace =
+    stores.length > 1 || (isDeclared && (intent.visible.length > 0 || storesElsewhere || writesUnlisted));
+  // With no declared rule, only what is sent counts, and only in another table.
+  const takesContent = entry.kind !== "call" || entry.routine.parameters.some(({ type }) => isContent(type));
+  const mayRepeat = isDeclared ? hasOtherPlace || isDiverted : hasOtherPlace && isDiverted && takesContent;
+  if (!stores.includes(table.oid) || !mayRepeat) return [];
 
   const key = `stored inputs ${table.oid} ${isDeclared} ${analysis.routes.positionOf(entry)} ${role}`;
   const find = (): StoredPart[] => {
     const context = newContext(analysis, role, [table]);
     const found = new Map<Term, InputPart & { readonly isStructured: boolean }>();
     const inputTaint = perPart((part, type) => {
-      if (!(typeof part.origin === "number" ? takesContent : isDeclared)) return FALSE;
+      if (!(typeof part.origin === "number" ? isDiverted : isDeclared)) return FALSE;
       if (!isDeclared && !isContent(type)) return FALSE;
       const atom = context.terms.fresh("input", BOOL);
       found.set(atom, { ...part, isStructured: STRUCTURED.includes(familyOf(catalog, type)) });
@@ -131,6 +142,7 @@ export function storedInputs(analysis: Analysis, cell: Cell, entry: EntryPoint, 
     };
     const step = encodeStep(context.asOtherUser(role), entry, INITIAL);
     const rows = step.run.rowEffects.flatMap((effect) => (effect.table === table && effect.new) || []);
+    if (!hasOtherPlace && rows.length < 2) return [];
     return contentColumns(catalog, cell, isContent).flatMap((column) =>
       rows.flatMap((row) => {
         const value = row.get(column);

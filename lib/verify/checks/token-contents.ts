@@ -3,11 +3,12 @@
 import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
+import { Execution } from "../encode/execution";
 import { columnIndex, someStoredRow } from "../encode/rows";
 import { namesCaller } from "../encode/session";
 import { INITIAL } from "../encode/state";
-import { tokenIssuerOf } from "../encode/token-issuer";
-import { issuedTokens } from "../encode/token-refresh";
+import { hookReading, tokenIssuerOf } from "../encode/token-issuer";
+import { hookReveals } from "../encode/token-refresh";
 import { valuesOf } from "../encode/value";
 import type { VerificationCondition } from "../solve";
 import type { CellVerifier } from "./cell-verifier";
@@ -24,9 +25,7 @@ export function checkTokenContents(verifier: CellVerifier, cell: Cell): void {
   const { table } = cell;
   const issuer = tokenIssuerOf(schema);
   if (!issuer || cell.command !== "select" || verifier.isPastProof || !intent.callers.roles.includes(SIGNED_IN)) return;
-  const hook = issuer.hooks.find(
-    ({ routine: { oid } }) => schema.effects.ofRoutine(oid).reads.has(table.oid) && !schema.trusted.has(oid),
-  )?.routine;
+  const hook = hookReading(schema, issuer, table);
   if (!hook) return;
 
   const encode = (): VerificationCondition => {
@@ -51,12 +50,14 @@ export function checkTokenContents(verifier: CellVerifier, cell: Cell): void {
           ? terms.and(source.hidden(name), terms.not(isOwn))
           : source.hidden(name),
     };
-    const taints = issuedTokens(context, { ...issuer, copied: new Map() }, INITIAL).map(({ token }) => token.taint);
-    return { context, formula: terms.and(present, isDenied, terms.or(...taints)) };
+    const run = new Execution(context, INITIAL, true);
+    const reveals = terms.and(isDenied, hookReveals(run, issuer));
+    // The hook's writes are no steps, so nothing follows a copy that it makes, even of the user's own row.
+    return { context, formula: terms.and(present, terms.or(reveals, ...run.copies.map(({ guard }) => guard))) };
   };
   const outcome = refute(analysis, encode, { touched: verifier.touched });
   if (outcome?.kind === "proved") return;
-  const explanation = `The access token hook ${hook.name}() may put a value of a row that this rule denies in a user's token, which they can decode. If that is meant, name the function under [@trusted].`;
+  const explanation = `The access token hook ${hook.name}() may put a value that this rule hides in a user's token, in an error or in another table. If that is meant, name the function under [@trusted].`;
   const opaque = { what: "a value in a token", location: hook.location, routine: null, explanation };
   verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque } });
 }

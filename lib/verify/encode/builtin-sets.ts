@@ -6,8 +6,9 @@ import { BOOL } from "../../smt/factory";
 import { arrayElements } from "./arrays";
 import { compare } from "./compare";
 import type { EncodingContext } from "./context";
+import { ANY_ELEMENT, partAt, takePart } from "./input-parts";
 import { jsonGet, jsonText } from "./json";
-import { recordFrom } from "./json-records";
+import { populated, recordFrom } from "./json-records";
 import type { Scope } from "./scope";
 import { familyOf, TYPE } from "./types";
 import {
@@ -37,11 +38,17 @@ export function builtinSet(
   if (exact) return exact;
   const examples = isBuiltin ? exampleRows(context, call, routine.name, args) : null;
   const opaque = { what: `the function ${routine.name}`, location: null, routine: null };
-  const any: SymbolicSet<Value> = (test) =>
-    terms.and(
-      context.freeAtom(routine.name, opaque),
-      test(tainted(context, anyValue(context, routine.name, call.type, opaque), taintOf(context, ...args))),
-    );
+  const anyRow = (): Value => {
+    const row = anyValue(context, routine.name, call.type, opaque);
+    const array = args.at(-1);
+    if (!array || !partAt(context, array.term) || !/^jsonb?_(to|populate)_recordset$/.test(routine.name))
+      return tainted(context, row, taintOf(context, ...args));
+    // Each field of such a row is as tainted as its key of the input's elements.
+    const element = anyValue(context, "element", array.type);
+    const object = { ...element, taint: takePart(context, array, ANY_ELEMENT, element.term) };
+    return populated(context, call, tainted(context, row, taintOf(context, ...args)), args.with(-1, object));
+  };
+  const any: SymbolicSet<Value> = (test) => terms.and(context.freeAtom(routine.name, opaque), test(anyRow()));
   // The free atom keeps a proof from resting on an example.
   return examples
     ? (test, via) => terms.or(terms.and(terms.fresh("example", BOOL), examples(test, via)), any(test, via))

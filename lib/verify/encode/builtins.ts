@@ -414,6 +414,7 @@ function currentSetting(name: Value, missingOk: Value | undefined, { context, cu
   const given = (): Value => {
     if (isServer) return computedFrom(context, "server's setting", TYPE.text, []);
     const setting = refreshedSetting(context, current, known) ?? settingValue(context, known);
+    if (known === "request.headers") return asInput(context, "headers", setting);
     const [isClaim, key] = /^request\.jwt\.claim(?:s?|\.(?!sub$|role$)(.+))$/.exec(known) ?? [];
     return isClaim ? asInput(context, "token", setting, ...(key ? [key] : [])) : setting;
   };

@@ -47,7 +47,7 @@ function hintNull(context: EncodingContext, value: Value): void {
 type CheckFilter = (check: { isTimeless: boolean; validated: boolean; ofDomain: boolean }) => boolean;
 
 /** The CHECK constraints of a row and of its domains that `keep` accepts. A constraint passes on NULL. */
-function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, keep: CheckFilter): Term[] {
+export function checkTerms(context: EncodingContext, relation: Relation, row: Tuple, keep: CheckFilter): Term[] {
   const { terms, catalog, schema } = context;
   const scope = constraintScope(context, row);
   const passes = (expr: Expr, within: Scope): Term => terms.not(truth(expr, within).isFalse);

@@ -98,8 +98,8 @@ export interface TaintSource {
   readonly taintsWholeMatch?: Term;
   /** Whether a flag that says which rows of a result match the row counts as a read of it. */
   readonly isShownByFlags?: boolean;
-  /** Whether an error that Postgres words counts as a read of the values that it quotes, even if no handler passes it on. */
-  readonly isShownByErrors?: boolean;
+  /** Whether the rule is declared. Then Postgres's own errors, the caller's token and what outlasts a step are read too. */
+  readonly isDeclared?: boolean;
   /** Whether the row's rule permits the caller in a later state. By default it never does. */
   readonly isPermittedIn?: (state: State) => Term;
   /** Whether the values that a step writes to the row are tainted too, so that the row may also be a new one. */

@@ -103,7 +103,7 @@ export class Execution {
     /** False where only the result of the code is used, so that its copies and errors need not be traced. */
     readonly isObserved = false,
   ) {
-    this.showsErrors = isObserved && context.taintSource?.isShownByErrors === true;
+    this.showsErrors = isObserved && !context.attacker && context.taintSource?.isDeclared === true;
   }
 
   /** Runs the deferred triggers, and any that they queue. Returns the condition under which one raises. */
@@ -117,13 +117,15 @@ export class Execution {
     return raises;
   }
 
-  /** Notes that a value is left in a place that a replay doesn't look at. */
-  noteEscape(guard: Term, value: Value | undefined, place: string): void {
+  /** Notes that a value is left in a place that a replay doesn't look at. Returns the condition that it is tainted. */
+  noteEscape(guard: Term, value: Value | undefined, place: string): Term {
     const { context } = this;
     const taint = value ? taintOf(context, value) : FALSE;
-    if (taint === FALSE) return;
+    if (taint === FALSE) return FALSE;
     const opaque = { what: `a value that is left in ${place}`, location: null, routine: null };
-    this.escapes.push(context.terms.and(guard, taint, context.undecidable(opaque)));
+    const escapes = context.terms.and(guard, taint, context.undecidable(opaque));
+    this.escapes.push(escapes);
+    return escapes;
   }
 
   /** Holds when the caller gets an error that quotes a tainted value. */

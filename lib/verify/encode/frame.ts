@@ -141,7 +141,8 @@ export class CallFrame {
       case "assign": {
         const scope = this.prepare(statement.value);
         this.filters?.define(statement.target.slot, statement.value, scope);
-        this.assign(statement.target, evaluate(statement.value, scope));
+        const flagged = statement.value.type === TYPE.bool ? scope : this.filters?.flagged([statement.value], scope);
+        this.assign(statement.target, evaluate(statement.value, flagged ?? scope));
         return;
       }
       case "select": {
@@ -191,8 +192,9 @@ export class CallFrame {
       }
       case "emit": {
         const scope = this.prepare(statement.query);
-        const variables = this.filters?.flagged(statement.query, scope) ?? scope.variables;
-        this.emit(queryRows(statement.query, forRowsOf(this, statement.query, { ...scope, variables })));
+        const { query } = statement;
+        const outputs = query.kind === "select" && query.from.length === 0 ? query.outputs : [];
+        this.emit(queryRows(query, forRowsOf(this, query, this.filters?.flagged(outputs, scope) ?? scope)));
         if (statement.setsFound) this.setFound(hasRows(statement.query, scope));
         return;
       }
@@ -385,9 +387,10 @@ export class CallFrame {
     const effects = context.schema.effects.ofSummary(gap.summary);
     const taint = gapTaint(gap, scope);
     run.addOpaqueCall({ guard, effects, opaque, scope });
-    if (taint !== FALSE && (gap.raisesValues || run.usesErrorText)) {
+    const isShown = gap.raisesValues || (gap.isDynamic && run.showsErrors);
+    if (taint !== FALSE && (isShown || run.usesErrorText)) {
       const fails = context.terms.and(guard, context.freeAtom("fails", opaque));
-      run.errors.push({ guard: fails, message: taint, detail: taint, isShown: gap.raisesValues ? TRUE : FALSE });
+      run.errors.push({ guard: fails, message: taint, detail: taint, isShown: isShown ? TRUE : FALSE });
     }
     noteLeftInSession(run, guard, taint, opaque);
     if (hasEffects(effects))

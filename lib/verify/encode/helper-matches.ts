@@ -10,6 +10,7 @@ import type { Term } from "../../smt/types";
 import { insideRoutine } from "./body";
 import { evaluate } from "./expression";
 import { gapTaint } from "./gaps";
+import { armsOf } from "./input-parts";
 import type { ReceiverTest } from "./matches";
 import { existsIn, filterTaint, maySeeTaint, subqueryTaint, taintIfSo } from "./matches";
 import { firstRow, queryRows } from "./query";
@@ -45,7 +46,7 @@ export function helperTaint(
   return search.inBlock(body.statements, variables);
 }
 
-/** The taint of a helper's result where that is the value of a row that it is passed, or else NULL or a constant. */
+/** The taint of a helper's result where that is the value of a row that it is passed or looks up, or else NULL or a constant. */
 export function passedBackTaint(call: Call, args: readonly Value[], result: Value, scope: Scope): Term {
   const { context } = scope;
   if (!context.taintSource?.isShownByFlags || scope.inPolicy || scope.seesAll || call.type === TYPE.bool) return FALSE;
@@ -56,7 +57,8 @@ export function passedBackTaint(call: Call, args: readonly Value[], result: Valu
   const parts = new Set(termsOf(result).filter(({ sort }) => sort !== BOOL));
   for (const part of parts) for (const arg of part.kind === "ite" ? part.args.slice(1) : part.args) parts.add(arg);
   const isAlways = result.term.kind !== "ite" && passed.includes(result.isNull);
-  if (isAlways || !passed.some((term) => parts.has(term))) return FALSE;
+  const isLookedUp = armsOf(result.term).some((arm) => context.meaningOf(arm)?.kind === "column");
+  if (isAlways || !(isLookedUp || passed.some((term) => parts.has(term)))) return FALSE;
   return context.terms.and(context.terms.not(result.isNull), helperTaint(routine, call, true, scope, isOfRow));
 }
 

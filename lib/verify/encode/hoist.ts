@@ -24,12 +24,15 @@ export const NO_EFFECTS: EffectSummary = {
   calls: new Set(),
   alters: new Set(),
   writesUnlisted: false,
-  fillsVault: false,
+  storesElsewhere: false,
   anything: false,
   setsIdentity: false,
   setsSession: false,
   settings: new Set(),
 };
+
+/** Whatever is stored with these effects counts as read by everyone. */
+export const WRITES_UNLISTED: EffectSummary = { ...NO_EFFECTS, writesUnlisted: true };
 
 export function hasEffects(effects: EffectSummary): boolean {
   const { anything, setsSession, writesUnlisted, writes, settings, alters } = effects;

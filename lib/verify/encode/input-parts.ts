@@ -11,8 +11,8 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
 import { tainted, type Value } from "./value";
 
-/** The position of an argument or a column that is sent, the user's token, or a call that makes up a value. */
-export type InputOrigin = number | "token" | Call;
+/** The position of an argument or a column that is sent, a part of the request, or a call that makes up a value. */
+export type InputOrigin = number | "token" | "headers" | Call;
 
 /** An input, and the keys, fields and elements that lead from it to a part. */
 export interface InputPart {

@@ -1,34 +1,16 @@
-/** A sequence, a session's setting, a cursor, a temporary table and a secret in Vault outlast the step, and other code may read them back. */
+/** A sequence, a session's setting, a cursor and a temporary table outlast the step, and other code may read them back. */
 
-import { getOrCreate } from "../../core/collections";
 import { isAppSetting } from "../../program/ir/hazards";
-import type { Expr, Query } from "../../program/ir/types";
-import { visitExprs } from "../../program/ir/walk";
-import { findRelation, routineOf } from "../../schema/catalog/lookup";
-import type { Catalog, Routine } from "../../schema/catalog/types";
+import type { Expr } from "../../program/ir/types";
+import { routineOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { OpaqueConstruct } from "./context";
 import type { Execution } from "./execution";
 import { evaluate } from "./expression";
-import { generatedValue } from "./generated";
-import { isTrusted } from "./read";
-import { anyRow, columnOf, makeRow, newRowId } from "./rows";
+import { WRITES_UNLISTED } from "./hoist";
 import type { Scope } from "./scope";
-import { boolean, choose, lazyTuple, taintOf } from "./value";
-
-const known = new WeakMap<Expr | Query, boolean>();
-
-/** Effect summaries leave sequences out. */
-export function setsSequence(catalog: Catalog, code: Expr | Query): boolean {
-  return getOrCreate(known, code, () => {
-    let found = false;
-    visitExprs(code, (expr) => {
-      found ||= expr.kind === "call" && routineOf(catalog, expr.routine).name === "setval";
-    });
-    return found;
-  });
-}
+import { boolean } from "./value";
 
 export function noteLastingValue(run: Execution, name: string, args: readonly Expr[], scope: Scope, guard: Term): void {
   const [target, value, isLocal] = args;
@@ -37,47 +19,19 @@ export function noteLastingValue(run: Execution, name: string, args: readonly Ex
   const isFollowed = setting !== null && isAppSetting(setting) && isLocal?.kind === "constant" && isLocal.text === "t";
   if (isFollowed) return;
   const reads = (code: string): boolean =>
-    setting === null ? /\b(currval|lastval|last_value)\b/.test(code) : code.includes(`current_setting('${setting}'`);
-  const { catalog } = run.context;
+    setting === null
+      ? /\b(currval|nextval|lastval|last_value)\b/.test(code)
+      : code.includes(`current_setting('${setting}'`);
+  const { catalog, schema, attacker, taintSource } = run.context;
   const readers = [...catalog.routines.values()].filter(
     ({ origin, source }) => origin === "app" && reads(source?.definition.toLowerCase() ?? ""),
   );
   for (const { oid } of readers) run.context.touched.add(oid);
-  if (readers.length > 0)
-    run.noteEscape(guard, evaluate(value, scope), setting ? `the setting ${setting}` : "a sequence");
-}
-
-/** The sandbox's Vault stores nothing, so no replay can confirm a read of what is passed to it. */
-export function noteVaultSecret(
-  run: Execution,
-  routine: Routine,
-  args: readonly Expr[],
-  scope: Scope,
-  guard: Term,
-): void {
-  const { context } = run;
-  const table = findRelation(context.catalog, "vault", "secrets");
-  if (!table || isTrusted(scope)) return;
-  const values = args.map((arg) => evaluate(arg, scope));
-  const taint = taintOf(context, ...values);
-  if (taint === FALSE) return;
-  const any = anyRow(context, table);
-  const isNew = routine.name === "create_secret";
-  const columns = lazyTuple(any.width, (index) => {
-    const { name, type } = columnOf(table, index);
-    const sent =
-      values[routine.parameters.findIndex((one) => [`new_${name}`, `secret_${name}`].includes(one.name ?? ""))];
-    if (!sent) return isNew && name === "id" ? generatedValue(context, type) : any.get(index);
-    // An update keeps the columns for which it is given NULL.
-    return isNew || name === "id" ? sent : choose(context, sent.isNull, any.get(index), sent);
-  });
-  context.tablesWithCopies.add(table.oid);
-  const isStored = context.undecidable({ what: "a value that is stored in Vault", location: null, routine: null });
-  run.copies.push({
-    guard: context.terms.and(guard, taint, isStored),
-    into: { table, row: makeRow(newRowId(context, table), FALSE, columns) },
-    isDetached: true,
-  });
+  if (readers.length === 0) return;
+  const left = run.noteEscape(guard, evaluate(value, scope), setting ? `the setting ${setting}` : "a sequence");
+  // Other users share a sequence, and through the API's pool a session too.
+  const isShared = taintSource?.isDeclared && (setting === null || schema.platform === "supabase");
+  if (left !== FALSE && (isShared || !attacker)) run.copies.push({ guard: left, into: null, effects: WRITES_UNLISTED });
 }
 
 /**

@@ -101,18 +101,22 @@ export class LoopFilters {
     );
   }
 
-  /** The variables for a row of the result whose flags, or the tests of whose CASEs, may stand for a match. */
-  flagged(query: Query, scope: Scope): readonly Value[] {
+  /** The scope for values whose flags, or the tests of whose CASEs, may stand for a match. */
+  flagged(values: readonly Expr[], scope: Scope): Scope {
     const { context } = scope;
-    if (query.kind !== "select" || query.from.length > 0 || !context.taintSource?.isShownByFlags)
-      return scope.variables;
+    if (!context.taintSource?.isShownByFlags) return scope;
     const testsOf = (expr: Expr): Expr[] =>
-      expr.type === TYPE.bool ? [expr] : expr.kind === "aggregate" ? [] : childrenOf(expr).flatMap(testsOf);
-    return query.outputs.flatMap(testsOf).reduce((variables, expr) => {
+      expr.type === TYPE.bool
+        ? [expr]
+        : "query" in expr || expr.kind === "aggregate"
+          ? []
+          : childrenOf(expr).flatMap(testsOf);
+    const variables = values.flatMap(testsOf).reduce((before, expr) => {
       const isTrue = holds(expr, scope);
-      const matching = this.filtered(variables, { expr, isHigh: true }, scope);
-      return variables.map((value, slot) => choose(context, isTrue, must(matching[slot]), value));
+      const matching = this.filtered(before, { expr, isHigh: true }, scope);
+      return before.map((value, slot) => choose(context, isTrue, must(matching[slot]), value));
     }, scope.variables);
+    return { ...scope, variables };
   }
 
   /** The variables as they are for each row of a query in the loop's body. */

@@ -5,7 +5,7 @@ import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { hasNullKey, keysClash, newRowChecks, references } from "./constraints";
+import { checkTerms, hasNullKey, keysClash, newRowChecks, references } from "./constraints";
 import type { EncodingContext } from "./context";
 import type { Execution } from "./execution";
 import { evaluate } from "./expression";
@@ -176,7 +176,7 @@ function noteViolations(
   };
   const isKept = (columns: readonly (number | null)[]): boolean =>
     old !== null && columns.every((index) => index !== null && row.get(index).term === old.get(index).term);
-  note([null], () => newRowChecks(context, store, row));
+  note([null], () => terms.and(newRowChecks(context, store, row), ...checkTerms(context, store, row, () => true)));
   for (const [index, { columns }] of store.uniqueKeys.entries())
     if (!arbiters.includes(index) && !isKept(columns))
       note(columns, () => hasUniqueKeys(context, write, row, old, state, index));

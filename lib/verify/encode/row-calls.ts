@@ -6,7 +6,7 @@
 import { getOrCreate } from "../../core/collections";
 import { must } from "../../core/unreachable";
 import { selectQuery } from "../../program/ir/build";
-import { fillsVault } from "../../program/ir/hazards";
+import { storesElsewhere } from "../../program/ir/hazards";
 import type { Body, Call, EffectSummary, Expr, From, Query, Select, SourceId, Write } from "../../program/ir/types";
 import { OLD, ROW } from "../../program/ir/types";
 import { childrenOf, columnsUsed, type IrNode, raisedValues, visitExprs } from "../../program/ir/walk";
@@ -21,11 +21,12 @@ import type { AnalyzedSchema, EncodingContext } from "./context";
 import type { ProgramPoint, RaisedError } from "./execution";
 import { Execution } from "./execution";
 import { evaluate, holds } from "./expression";
+import { noteStoredInExtension } from "./extension-stores";
 import { bindAll, pickScope } from "./from";
 import { opaqueConstructOf } from "./gaps";
 import { hasEffects } from "./hoist";
 import { sourcesIn } from "./joins";
-import { noteLastingValue, noteVaultSecret, setsSequence } from "./lasting-values";
+import { noteLastingValue } from "./lasting-values";
 import { isDeferrable } from "./lazy-call";
 import { clausesFor } from "./policies";
 import { matchingScopes, queryRows } from "./query";
@@ -34,7 +35,7 @@ import { projectRow, someStoredRow, storedTable } from "./rows";
 import type { Scope } from "./scope";
 import { withRow } from "./scope";
 import type { TableWrite } from "./table-write";
-import { familyOf } from "./types";
+import { elementType, familyOf } from "./types";
 import type { SymbolicSet, Tuple, Value } from "./value";
 
 const raisingRoutines = new WeakMap<Body, boolean>();
@@ -50,7 +51,9 @@ export function raisesValues(body: Body | undefined): boolean {
 /** Whether code with these effects may copy a value, or put one in an error. */
 export function mayPassOnValues({ program }: AnalyzedSchema, effects: EffectSummary): boolean {
   return (
-    hasEffects(effects) || effects.fillsVault || [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)))
+    hasEffects(effects) ||
+    effects.storesElsewhere ||
+    [...effects.calls].some((oid) => raisesValues(program.bodies.get(oid)))
   );
 }
 
@@ -63,9 +66,15 @@ export function isWorthTracing({ context, showsErrors }: Execution, effects: Eff
   return mayPassOnValues(context.schema, effects) || (showsErrors && [...effects.calls, ...effects.reads].some(parses));
 }
 
-/** Whether a table's CHECK constraints call code that may put the row in an error. */
-export function checksQuoteRow(schema: AnalyzedSchema, { oid }: Relation): boolean {
-  return must(schema.program.relations.get(oid)).checks.some((check) => check && quotesArguments(schema, check));
+/** Whether a foreign key's action on a table may fail with an error that has the row in it. */
+export function checksQuoteRow(schema: AnalyzedSchema, { oid, columns, foreignKeys }: Relation): boolean {
+  const { checks } = must(schema.program.relations.get(oid));
+  const mayRefuseNull = (index: number): boolean =>
+    columns[index]?.notNull === true || checks.some((check) => columnsUsed(check, ROW).has(index));
+  return (
+    checks.some((check) => quotesArguments(schema, check)) ||
+    foreignKeys.some((key) => [key.onDelete, key.onUpdate].includes("set-null") && key.columns.some(mayRefuseNull))
+  );
 }
 
 function quotesArguments({ effects, program }: AnalyzedSchema, expr: Expr): boolean {
@@ -221,8 +230,8 @@ class RowCallTracer {
       this.onSomeRow([query.where], bindAll(query.from, scope), guard);
       const results = [...query.outputs, ...query.orderBy.map(({ key }) => key), query.grouping?.having ?? null];
       this.onSomeRow(results, matchingScopes(query, scope), guard);
-      if (query.grouping)
-        this.onSomeRow(results.flatMap(aggregateInputs), matchingScopes({ ...query, grouping: null }, scope), guard);
+      const grouped = query.grouping ? [...query.grouping.keys, ...results.flatMap(aggregateInputs)] : [];
+      if (grouped.length > 0) this.onSomeRow(grouped, matchingScopes({ ...query, grouping: null }, scope), guard);
     }
   }
 
@@ -278,7 +287,8 @@ class RowCallTracer {
     const { run } = this;
     const { context } = run;
     const routine = routineOf(context.catalog, call.routine);
-    if (fillsVault(routine)) noteVaultSecret(run, routine, call.args, scope, guard);
+    if (routine.schema !== "pg_catalog" && storesElsewhere(routine))
+      noteStoredInExtension(run, routine, call.args, scope, guard);
     if (routine.origin === "system") noteLastingValue(run, routine.name, call.args, scope, guard);
     if (routine.origin === "system" || !mayCall(scope, routine)) return;
     if (scope.results?.has(call) && !isDeferrable(routine, call.type, scope)) return;
@@ -300,10 +310,11 @@ class RowCallTracer {
   /** The error of a cast or a parser that fails quotes the text. */
   private parse(expr: Parse, scope: Scope, guard: Term): void {
     const { context } = scope;
-    const text = evaluate(must(childrenOf(expr)[0]), scope);
+    const isOfRecord = expr.kind === "call" && RECORD_PARSERS.test(routineOf(context.catalog, expr.routine).name);
+    const text = evaluate(must(childrenOf(expr).at(isOfRecord ? -1 : 0)), scope);
     if (text.taint === FALSE || isPrintedId(context, text)) return;
     const before = context.castsThatSucceed.length;
-    if (expr.kind === "convert") convertByText(context, text, expr.type);
+    if (expr.kind === "convert" && expr.via === "io") convertByText(context, text, expr.type);
     const casts = context.castsThatSucceed.slice(before);
     const fails = casts.length > 0 ? context.terms.not(context.terms.and(...casts)) : context.freeAtom("cast fails");
     this.run.errors.push({
@@ -318,7 +329,6 @@ class RowCallTracer {
     const { context, usesErrorText, showsErrors } = this.run;
     return (
       isWorthTracing(this.run, context.schema.effects.of(code)) ||
-      setsSequence(context.catalog, code) ||
       ((usesErrorText || showsErrors) && hasParse(context, code))
     );
   }
@@ -340,17 +350,21 @@ type Parse = Extract<Expr, { kind: "convert" | "call" }>;
 
 /** Postgres's functions whose errors quote their first argument. */
 const PARSERS =
-  /^(to_(date|timestamp|number|tsquery)|regclass|current_setting|set_config|decode|parse_ident|unistr|xml|timezone|format)$/;
+  /^(to_(date|timestamp|number|tsquery)|regclass|current_setting|set_config|decode|parse_ident|unistr|xml|timezone|format|date_trunc|date_part)$/;
+/** And those that cast the members of their last argument. */
+const RECORD_PARSERS = /^jsonb?_(to|populate)_record(set)?$/;
 
 function isParse({ catalog }: EncodingContext, expr: Expr): expr is Parse {
   if (expr.kind === "call") {
     const { origin, name } = routineOf(catalog, expr.routine);
     const [first] = expr.args;
     const takesText = first !== undefined && first.kind !== "constant" && familyOf(catalog, first.type) === "text";
-    return origin === "system" && takesText && PARSERS.test(name);
+    return origin === "system" && ((takesText && PARSERS.test(name)) || RECORD_PARSERS.test(name));
   }
-  if (expr.kind !== "convert" || expr.via !== "io") return false;
-  return familyOf(catalog, expr.operand.type) === "text" && familyOf(catalog, expr.type) !== "text";
+  if (expr.kind !== "convert" || expr.via === "relabel") return false;
+  const isText = (type: Oid): boolean =>
+    familyOf(catalog, expr.via === "elements" ? elementType(catalog, type) : type) === "text";
+  return isText(expr.operand.type) && !isText(expr.type);
 }
 
 function aggregateInputs(expr: Expr | null): Expr[] {

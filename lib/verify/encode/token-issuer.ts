@@ -81,6 +81,16 @@ export function hooksOf({ catalog, accessTokenHook }: AnalyzedSchema): TokenIssu
   });
 }
 
+/** A hook that reads a table, and that the intent doesn't trust. */
+export function hookReading(
+  { effects, trusted }: AnalyzedSchema,
+  { hooks }: TokenIssuer,
+  table: Relation,
+): Routine | undefined {
+  return hooks.find(({ routine: { oid } }) => effects.ofRoutine(oid).reads.has(table.oid) && !trusted.has(oid))
+    ?.routine;
+}
+
 /** A hook that only one of two schemas has, or whose code differs between them. */
 export function changedHook(a: AnalyzedSchema, b: AnalyzedSchema): Routine | undefined {
   const [ours, theirs] = [a, b].map((schema) => (schema.platform === "supabase" ? hooksOf(schema) : []));

@@ -92,11 +92,18 @@ export function issuedClaims(context: EncodingContext, issuer: TokenIssuer, stat
     );
 }
 
+/** Holds when a hook gives the caller a tainted value, in their token or in an error. `run` records what it writes. */
+export function hookReveals(run: Execution, issuer: TokenIssuer): Term {
+  const tokens = issuedTokens(run.context, { ...issuer, copied: new Map() }, run.state, run);
+  return run.context.terms.or(...tokens.map(({ token }) => token.taint), run.revealingError());
+}
+
 /** The token that each of `issuingChoices` gives, with the taint of all that its hook returns. */
-export function issuedTokens(
+function issuedTokens(
   context: EncodingContext,
   issuer: TokenIssuer,
   state: State,
+  run?: Execution,
 ): { when: Term; token: Value }[] {
   const { claims, sub } = sessionOf(context);
   const account = accountIn(context, issuer, state);
@@ -120,7 +127,7 @@ export function issuedTokens(
   const scope = { ...callerScope(context, state), user: "postgres", role: "postgres", isServer: true };
   return issuingChoices(context, issuer).map(({ hook, when }) => {
     if (!hook) return { when, token: standard };
-    const { value } = invoke(new Execution(context, state), hook, [event], hook.returnType, scope, TRUE);
+    const { value } = invoke(run ?? new Execution(context, state), hook, [event], hook.returnType, scope, TRUE);
     const token = nullWhen(context, value.isNull, jsonMember(context, value.term, "claims"));
     return { when, token: { ...token, taint: context.terms.or(token.taint, value.taint) } };
   });

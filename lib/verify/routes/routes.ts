@@ -182,11 +182,11 @@ export class Routes {
   /** The steps that may copy a table's rows, be they stored already or written by the step. */
   copying(table: Relation): EntryPoint[] {
     return this.candidatesFor([table.oid]).filter((entry) => {
-      const { writes, writesUnlisted, fillsVault } = entry.effects;
+      const { writes, writesUnlisted, storesElsewhere, settings } = entry.effects;
       // Code that may do anything is a route to the table's own rows.
       if (
         isUnbounded(entry.effects) ||
-        (writes.size === 0 && !writesUnlisted && !fillsVault) ||
+        (writes.size + settings.size === 0 && !writesUnlisted && !storesElsewhere) ||
         entry.kind === "download"
       )
         return false;

@@ -78,7 +78,8 @@ export function committed(step: SymbolicStep): SymbolicStep {
   const { run } = step;
   const { terms } = run.context;
   const succeeds = terms.and(step.succeeds, terms.not(run.commit(step.succeeds)));
-  run.noteEscape(TRUE, run.state.settings.get("response.headers"), "the headers of the API's response");
+  for (const part of ["headers", "status"])
+    run.noteEscape(TRUE, run.state.settings.get(`response.${part}`), `the ${part} of the API's response`);
   return { ...step, succeeds, reveals: terms.or(step.reveals, ...run.escapes) };
 }
 

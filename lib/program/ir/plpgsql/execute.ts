@@ -56,7 +56,10 @@ export class ExecuteLowering {
     const { frame, line, text, parameters, before } = this;
     const summary = new SummaryBuilder().add(effects).add(directEffectsOf(frame.catalog, text));
     const gap = frame.boundedGap(line, FREE_FORM, summary, parameters);
-    return { before, last: { kind: "opaque", gap: { ...gap, inputs: [text, ...gap.inputs] }, node: null } };
+    return {
+      before,
+      last: { kind: "opaque", gap: { ...gap, isDynamic: true, inputs: [text, ...gap.inputs] }, node: null },
+    };
   }
 
   private stored(value: Expr): Expr {
