@@ -1,20 +1,10 @@
-import type { Catalog, Oid } from "../../schema/catalog/types";
+import type { Oid } from "../../schema/catalog/types";
 import { BOOL_OID, TEXT_OID } from "./build";
 import { lowerOperator } from "./calls";
 import { coerce, opaqueExpr, withoutTypmod } from "./coerce";
 import type { LoweringScope } from "./context";
 import { type PgNode, Unsupported } from "./node-tree";
 import type { Expr } from "./types";
-
-/** The routines that are off the search path, and whose calls would silently resolve to a built-in overload instead. */
-export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): Set<Oid> {
-  const isHidden = ({ schema }: { schema: string }): boolean => schema !== "pg_catalog" && !schemas.includes(schema);
-  const ofCitext = [...catalog.routines.values()].filter((one) => one.extension === "citext" && isHidden(one));
-  const ofApp = [...catalog.operators.values()].filter(
-    (operator) => isHidden(operator) && catalog.routines.get(operator.routine)?.origin === "app",
-  );
-  return new Set([...ofCitext.map(({ oid }) => oid), ...ofApp.map(({ routine }) => routine)]);
-}
 
 /** Lowers a call that the caller's search path may resolve to either of two overloads. Null for any other node. */
 export function lowerAmbiguousOverload(scope: LoweringScope, node: PgNode, type: Oid): Expr | null {

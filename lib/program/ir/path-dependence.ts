@@ -2,8 +2,7 @@ import { tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
 import type { EffectAnalysis } from "./effect-analysis";
-import { hiddenOverloads } from "./hidden-operators";
-import { DEFAULT_SEARCH_PATH, schemasOn, searchPathOf, shadowedNames } from "./search-path";
+import { DEFAULT_SEARCH_PATH, hiddenOverloads, schemasOn, searchPathOf, shadowedNames } from "./search-path";
 import type { Program, Statement } from "./types";
 
 export interface PathDependence {
@@ -59,5 +58,14 @@ export function pathDependentRoutines(catalog: Catalog, program: Program, effect
       inspect(must(catalog.routines.get(routine)), () => routinesRunBy(must(code.triggers[index]).body.statements));
     });
   }
+  // A switch of the path outlasts the function that makes it, so any code may run after one.
+  const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
+  const offAnyPath = hiddenOverloads(catalog, []);
+  if (offAnyPath.size > 0 && routines.some(namesSearchPath))
+    for (const { oid, source } of routines) if (source?.tree === null) hidden.set(oid, offAnyPath);
   return { misresolved: misread, hidden };
+}
+
+function namesSearchPath({ source }: Routine): boolean {
+  return tokenize(source?.text ?? "").some(({ value }) => /search_path/i.test(value));
 }

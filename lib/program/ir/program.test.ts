@@ -202,9 +202,20 @@ describe("bodies", () => {
       return ["usual", "other"].filter((name) => directEffectsOf(catalog, body(name).statements).anything);
     };
     expect(await unbounded(functions)).toEqual(["other"]);
-    expect(await unbounded(`${functions} create extension citext`)).toEqual(["usual", "other"]);
+    const blind = "create function blind() returns void language sql set search_path = '' as 'select'";
+    expect(await unbounded(`${functions} create extension citext; ${blind}`)).toEqual(["usual", "other"]);
     const rival = "create function rival() returns void language sql set search_path = private as 'delete from t'";
     expect(await unbounded(functions + rival)).toEqual(["usual", "other"]);
+  });
+
+  test("may meet either overload of an operator that a switch of the search path hides", async () => {
+    const schema = (start: string) => `create extension citext with schema extensions;
+      create function harden() returns void language plpgsql as $$ begin ${start} end $$;
+      create function differs(a citext) returns boolean language sql as $$ select a <> 'A' $$;`;
+    const { catalog, body, text } = await lowered(schema("set local search_path = pg_temp, public;"));
+    expect(directEffectsOf(catalog, body("harden").statements).anything).toBe(false);
+    expect(text("differs")).toContain("search path may hide");
+    expect((await lowered(schema(""))).text("differs")).not.toContain("search path may hide");
   });
 
   test("that read a temporary table depend on whatever any function stores in one", async () => {

@@ -1,5 +1,5 @@
 import { tokenize } from "../../core/sql/tokens";
-import type { Catalog, Routine } from "../../schema/catalog/types";
+import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
 
 export const DEFAULT_SEARCH_PATH = "public, extensions";
 
@@ -13,16 +13,29 @@ const USUAL_ORDER = ["", "pg_catalog", "public", "extensions"];
 
 /**
  * Whether code can switch to this search path without changing how any name resolves, in its own statements or its
- * callers'. The path must find only what the default path finds, and no function's own path may shadow a name.
+ * callers'. The path must find only what the default path finds, and no function's own path may shadow a name. It may
+ * hide overloads, which `pathDependentRoutines` allows for, but not show any that another path hides.
  */
 export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boolean {
   const ranks = schemas.filter((schema) => schema !== "pg_temp").map((schema) => USUAL_ORDER.indexOf(schema));
   if (!ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1))) return false;
-  // An app's or citext's operator that is off the path silently resolves to a built-in one.
-  const overrides = [...catalog.operators.values()].map(({ routine }) => catalog.routines.get(routine));
-  if (overrides.some((routine) => routine?.origin === "app" || routine?.extension === "citext")) return false;
+  const hidden = hiddenOverloads(catalog, schemas);
   const paths = new Set([...catalog.routines.values()].map(searchPathOf)).add(schemas.join());
-  return [...paths].every((path) => shadowedNames(catalog, path).size === 0);
+  return [...paths].every(
+    (path) =>
+      shadowedNames(catalog, path).size === 0 &&
+      [...hiddenOverloads(catalog, schemasOn(path))].every((oid) => hidden.has(oid)),
+  );
+}
+
+/** The routines that are off the search path, and whose calls would silently resolve to a built-in overload instead. */
+export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): Set<Oid> {
+  const isHidden = ({ schema }: { schema: string }): boolean => schema !== "pg_catalog" && !schemas.includes(schema);
+  const ofCitext = [...catalog.routines.values()].filter((one) => one.extension === "citext" && isHidden(one));
+  const ofApp = [...catalog.operators.values()].filter(
+    (operator) => isHidden(operator) && catalog.routines.get(operator.routine)?.origin === "app",
+  );
+  return new Set([...ofCitext.map(({ oid }) => oid), ...ofApp.map(({ routine }) => routine)]);
 }
 
 /** The names of relations and routines that both this path and the default one find, in different schemas. */
