@@ -14,8 +14,11 @@ export interface PathDependence {
 /**
  * A function with no search path of its own inherits its caller's, but is compiled under the default one. Finds the
  * functions for which that is wrong: those that use a name which resolves differently under a possible caller's path.
+ * So does one with a path of its own, if the code that it runs may switch to another.
  */
 export function pathDependentRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): PathDependence {
+  const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
+  const switching = new Set(routines.filter(namesSearchPath).map(({ oid }) => oid));
   const misread = new Set<Oid>();
   const hidden = new Map<Oid, ReadonlySet<Oid>>();
   const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid> }>();
@@ -28,16 +31,13 @@ export function pathDependentRoutines(catalog: Catalog, program: Program, effect
     };
     byPath.set(path, { names, overloads });
     if (names.size + overloads.size === 0) return;
-    for (const oid of start()) {
-      const { source, settings } = must(catalog.routines.get(oid));
-      if (!source || source.tree !== null || settings.search_path !== undefined) continue;
+    const called = [...start()];
+    if (usesName(caller, names) && [caller.oid, ...called].some((oid) => switching.has(oid))) misread.add(caller.oid);
+    for (const oid of called) {
+      const routine = must(catalog.routines.get(oid));
+      if (routine.source?.tree !== null || routine.settings.search_path !== undefined) continue;
       if (overloads.size > 0) hidden.set(oid, new Set([...(hidden.get(oid) ?? []), ...overloads]));
-      if (names.size === 0) continue;
-      const tokens = tokenize(source.text);
-      const says = tokens.some(
-        ({ kind, value }, at) => kind !== "string" && names.has(value) && tokens[at - 1]?.value !== ".",
-      );
-      if (says) misread.add(oid);
+      if (usesName(routine, names)) misread.add(oid);
     }
   };
   const routinesRunBy = (statements: readonly Statement[]): Oid[] => {
@@ -59,13 +59,19 @@ export function pathDependentRoutines(catalog: Catalog, program: Program, effect
     });
   }
   // A switch of the path outlasts the function that makes it, so any code may run after one.
-  const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
   const offAnyPath = hiddenOverloads(catalog, []);
-  if (offAnyPath.size > 0 && routines.some(namesSearchPath))
+  if (offAnyPath.size > 0 && switching.size > 0)
     for (const { oid, source } of routines) if (source?.tree === null) hidden.set(oid, offAnyPath);
   return { misresolved: misread, hidden };
 }
 
+function usesName({ source }: Routine, names: ReadonlySet<string>): boolean {
+  const tokens = names.size > 0 && source?.tree === null ? tokenize(source.text) : [];
+  return tokens.some(({ kind, value }, at) => kind !== "string" && names.has(value) && tokens[at - 1]?.value !== ".");
+}
+
 function namesSearchPath({ source }: Routine): boolean {
-  return tokenize(source?.text ?? "").some(({ value }) => /search_path/i.test(value));
+  const names = (text: string): boolean => /search_path/i.test(text);
+  // The tokens leave out comments.
+  return source !== null && names(source.text) && tokenize(source.text).some(({ value }) => names(value));
 }

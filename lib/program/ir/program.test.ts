@@ -204,8 +204,13 @@ describe("bodies", () => {
     expect(await unbounded(functions)).toEqual(["other"]);
     const blind = "create function blind() returns void language sql set search_path = '' as 'select'";
     expect(await unbounded(`${functions} create extension citext; ${blind}`)).toEqual(["usual", "other"]);
-    const rival = "create function rival() returns void language sql set search_path = private as 'delete from t'";
-    expect(await unbounded(functions + rival)).toEqual(["usual", "other"]);
+    const rivals = ["delete from t", "select usual(); delete from t"].map(
+      (body, index) =>
+        `create function rival${index}() returns void language sql set search_path = private, public as '${body}';`,
+    );
+    const { text } = await lowered(functions + rivals.join(""));
+    expect(text("rival0")).toBe("delete private.t A; return");
+    expect(text("rival1")).toContain("search path | ");
   });
 
   test("may meet either overload of an operator that a switch of the search path hides", async () => {

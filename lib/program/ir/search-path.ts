@@ -12,20 +12,17 @@ export function schemasOn(searchPath: string): string[] {
 const USUAL_ORDER = ["", "pg_catalog", "public", "extensions"];
 
 /**
- * Whether code can switch to this search path without changing how any name resolves, in its own statements or its
- * callers'. The path must find only what the default path finds, and no function's own path may shadow a name. It may
- * hide overloads, which `pathDependentRoutines` allows for, but not show any that another path hides.
+ * Whether `pathDependentRoutines` can allow for a switch to this search path. The path must find only what the default
+ * path finds. It may hide overloads, but not show any that a function's own path hides.
  */
 export function isNeutralPath(catalog: Catalog, schemas: readonly string[]): boolean {
   const ranks = schemas.filter((schema) => schema !== "pg_temp").map((schema) => USUAL_ORDER.indexOf(schema));
   if (!ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1))) return false;
   const hidden = hiddenOverloads(catalog, schemas);
-  const paths = new Set([...catalog.routines.values()].map(searchPathOf)).add(schemas.join());
-  return [...paths].every(
-    (path) =>
-      shadowedNames(catalog, path).size === 0 &&
-      [...hiddenOverloads(catalog, schemasOn(path))].every((oid) => hidden.has(oid)),
-  );
+  const paths = new Set([...catalog.routines.values()].map(searchPathOf));
+  const showsNone = (path: string): boolean =>
+    [...hiddenOverloads(catalog, schemasOn(path))].every((oid) => hidden.has(oid));
+  return shadowedNames(catalog, schemas.join()).size === 0 && [...paths].every(showsNone);
 }
 
 /** The routines that are off the search path, and whose calls would silently resolve to a built-in overload instead. */
