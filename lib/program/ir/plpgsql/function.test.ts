@@ -306,6 +306,11 @@ const COMMANDS = [
     "execute format('select %s', a)",
     "<dynamic SQL | anything, session | of format('select %s', a)>",
   ],
+  [
+    "a boolean",
+    "execute 'delete from u where ' || (n > 0)::text",
+    "argument := <a choice of dynamic SQL>; if argument is true { delete u A where bool 't' } else { delete u B where bool 'f' }; select",
+  ],
   ["a variable", "execute a", "<dynamic SQL | anything, session | of a>"],
   ["a role", "execute format('set role %L', a)", "<dynamic SQL | session | of format('set role %L', a)>"],
 ];

@@ -2,6 +2,7 @@ import { quoteIdent, quoteLiteral } from "../../../core/sql/quote";
 import { formatParts, hasHole, INERT_HOLE, NAME_HOLE, VALUE_HOLE } from "../../../core/sql/templates";
 import type { Catalog } from "../../../schema/catalog/types";
 import {
+  BOOL_OID,
   INT2_OID,
   INT4_OID,
   INT8_OID,
@@ -89,6 +90,9 @@ export class TemplateEvaluator {
     const operand = uncast(this.catalog, expr);
     const texts = this.readString(operand);
     if (!texts && PLAIN.includes(operand.type)) return [{ sql: INERT_HOLE, holes: [null] }];
+    // A cast or `||` spells a boolean out, and `format` and `concat` print its first letter.
+    if (operand.type === BOOL_OID)
+      return [...["true", "false", ...(operand === expr ? ["t", "f"] : [])].map(fixed), null];
     if (operand.type === REGCLASS_OID) return [{ sql: NAME_HOLE, holes: [null] }];
     if (!texts) throw new Unsupported(FREE_FORM);
     return texts;
@@ -209,5 +213,5 @@ export function uncast(catalog: Catalog, expr: Expr): Expr {
   if (expr.kind === "convert" && [...TEXTUAL, ...PLAIN, REGCLASS_OID].includes(expr.operand.type)) return expr.operand;
   const isCast = expr.kind === "call" && isBuiltin(catalog.routines.get(expr.routine), "text");
   const [operand] = isCast ? expr.args : [];
-  return operand?.type === NAME_OID ? operand : expr;
+  return operand && [NAME_OID, BOOL_OID].includes(operand.type) ? operand : expr;
 }
