@@ -268,3 +268,10 @@ describe("the platform", () => {
     expect((await load(sql)).diagnostics).toEqual([]);
   });
 });
+
+test("a load that takes many transactions is kept for the next request", async () => {
+  const sql = `create table t (n int);
+    do $$ begin for n in 1..21000 loop begin insert into t values (n); exception when others then null; end; end loop; end $$`;
+  const first = await load(sql);
+  expect((await load(sql)).catalog).toBe(first.catalog);
+});

@@ -82,6 +82,8 @@ interface CachedLoad {
   readonly request: CheckRequest;
   readonly plan: LoadPlan;
   readonly session: SandboxSession;
+  /** The next transaction id when the session's first load ended. */
+  readonly loadedAt: number;
   readonly applier: Applier;
   readonly loaded: LoadedSchema;
   readonly hasPatch: boolean;
@@ -105,7 +107,7 @@ export function loadSchema(
     supervision.onActivity({ key: "load:prepare", stage: "starting", label: "Preparing Postgres" });
     const isCacheable = supervision.abandoned.size === 0;
     const last = isCacheable ? lastLoads.get(sandbox) : undefined;
-    const usable = last?.hasPatch === hasPatch && sandbox.canReuse(last.session) ? last : undefined;
+    const usable = last?.hasPatch === hasPatch && sandbox.canReuse(last.session, last.loadedAt) ? last : undefined;
     lastLoads.delete(sandbox);
     const cache = async (now: Omit<CachedLoad, "request" | "hasPatch" | "restoreSequences">): Promise<LoadedSchema> => {
       const restoreSequences = await snapshotSequences(now.session);
@@ -174,14 +176,15 @@ async function attemptLoad(
   supervision: Supervision,
   fatal: ReadonlyMap<string, string>,
   hasPatch = false,
-): Promise<Pick<CachedLoad, "session" | "applier" | "loaded">> {
+): Promise<Pick<CachedLoad, "session" | "loadedAt" | "applier" | "loaded">> {
   const { files, appended, loose, options } = plan;
   const session = await sandbox.openSession();
   await preparePlatform(sandbox, session, files.flat(), [...loose, ...appended.flat()], options);
   const isSupabase = options.platform === "supabase";
   const applier = new Applier(session, plan, { supervision, fatal, isSupabase, hasPatch });
   await applier.applyAll();
-  return { session, applier, loaded: await readBack(sandbox, session, applier, plan, supervision) };
+  const loaded = await readBack(sandbox, session, applier, plan, supervision);
+  return { session, loadedAt: session.instance.nextTransactionId, applier, loaded };
 }
 
 async function readBack(

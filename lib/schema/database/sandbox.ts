@@ -57,9 +57,12 @@ export class Sandbox {
     return this.session;
   }
 
-  /** Whether the session is still the current one, and its instance can take more work. */
-  canReuse(session: SandboxSession): boolean {
-    return session === this.session && session.isAlive && !this.isBloated(session.instance);
+  /**
+   * Whether the session is still the current one, and its instance can take more work. Transactions before `loadedAt`
+   * don't count, because a new load would take as many.
+   */
+  canReuse(session: SandboxSession, loadedAt: number): boolean {
+    return session === this.session && session.isAlive && !this.isBloated(session.instance, loadedAt);
   }
 
   /** Makes extensions available to CREATE EXTENSION, for this session alone. */
@@ -83,8 +86,8 @@ export class Sandbox {
     });
   }
 
-  private isBloated(instance: Instance): boolean {
-    return instance.nextTransactionId - this.baseline.transactionId > TRANSACTIONS_PER_INSTANCE;
+  private isBloated(instance: Instance, since = this.baseline.transactionId): boolean {
+    return instance.nextTransactionId - since > TRANSACTIONS_PER_INSTANCE;
   }
 
   private async restore(instance: Instance): Promise<boolean> {
