@@ -1,3 +1,4 @@
+import { getOrCreate } from "../../../core/collections";
 import { hasHole, mayName } from "../../../core/sql/templates";
 import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
@@ -66,14 +67,7 @@ export class Footprint {
    * only its DML targets.
    */
   code(tokens: readonly Token[]): void {
-    const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
-    this.mentions(
-      [...mentionedNames(tokens), ...mentionedNames(all)],
-      all.some((token) => isWord(token, ...DEFINES, "truncate")) ? "altered" : "read",
-    );
-    all.forEach((token, at) => {
-      if (isWord(token, ...WRITES)) this.relation(classify(all.slice(at, at + 8)).name, "written");
-    });
+    this.addNames(namesInCode(tokens));
   }
 
   /**
@@ -155,9 +149,36 @@ export class Footprint {
     this.routines.add(routine.oid);
     if (routine.origin !== "app" || this.followed.has(routine.oid)) return;
     this.followed.add(routine.oid);
-    if (routine.source && isFreeForm(routine.source.text)) this.everything();
-    else this.code(tokenize(routine.source?.definition ?? "").slice(1));
+    const { source } = routine;
+    const names = getOrCreate(namesByRoutine, routine, () =>
+      source && isFreeForm(source.text) ? "any" : namesInCode(tokenize(source?.definition ?? "").slice(1)),
+    );
+    if (names === "any") this.everything();
+    else this.addNames(names);
   }
+
+  private addNames({ mentioned, written, hasDdl }: NamesInCode): void {
+    this.mentions(mentioned, hasDdl ? "altered" : "read");
+    for (const name of written) this.relation(name, "written");
+  }
+}
+
+interface NamesInCode {
+  readonly mentioned: readonly WrittenName[];
+  readonly written: readonly (WrittenName | null)[];
+  readonly hasDdl: boolean;
+}
+
+const namesByRoutine = new WeakMap<Routine, NamesInCode | "any">();
+
+function namesInCode(tokens: readonly Token[]): NamesInCode {
+  const all = tokens.flatMap((token) => (token.kind === "string" ? withinString(token) : [token]));
+  const names = [...mentionedNames(tokens), ...mentionedNames(all)];
+  return {
+    mentioned: [...new Map(names.map((name) => [JSON.stringify(name), name])).values()],
+    written: all.flatMap((token, at) => (isWord(token, ...WRITES) ? [classify(all.slice(at, at + 8)).name] : [])),
+    hasDdl: all.some((token) => isWord(token, ...DEFINES, "truncate")),
+  };
 }
 
 /** A body's tokens, with those of the SQL that it EXECUTEs. */
