@@ -422,10 +422,12 @@ describe("A copy by code that is not modelled", () => {
     seed: ALICE_WRITES,
     attack: "select from peek() where peek = 'secret'",
   });
-  for (const write of ["update TARGET set stage = 1", "delete from TARGET"])
+  for (const write of ["update TARGET set wall_id = 1", "delete from TARGET"])
     sibling(`that publishes a draft without reading it: ${write}`, {
-      schema: (either) => `${GUARDED} ${table("box", "body text, stage int default 0")} ${table("shelf", "stage int")}
-        create policy published on box for select using (stage = 1); create schema private;
+      schema: (
+        either,
+      ) => `${GUARDED} ${table("box", "body text, wall_id int default 0")} ${table("shelf", "wall_id int")}
+        create policy published on box for select using (wall_id = 1); create schema private;
         ${onWrite("insert into box values (new.body)")}
         ${onWrite("insert into box values (old.body, 1)", "after delete", "box")}
         ${plpgsql(
@@ -472,6 +474,13 @@ describe("A hidden copy", () => {
     schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, status text default 'draft'")} ${KEPT}
       create policy reading on outbox for select using (status = 'live' ${either("", `and ${OWN}`)});`,
     seed: `${ALICE_WRITES} update outbox set status = 'live';`,
+    attack: "select * from outbox",
+    undecided: "leak",
+  });
+  sibling("that the server moves to a public stage", {
+    schema: (either) => `${GUARDED} ${table("outbox", "user_id uuid, body text, step int default 0")} ${KEPT}
+      create policy reading on outbox for select using (step in (2, 3) ${either("", `and ${OWN}`)});`,
+    seed: `${ALICE_WRITES} update outbox set step = 2;`,
     attack: "select * from outbox",
     undecided: "leak",
   });

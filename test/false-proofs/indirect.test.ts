@@ -48,6 +48,17 @@ describe("A planted row that gives access", () => {
         `insert into shares select auth.uid(), user_id from wishes where ${either("true", "id = wish")}`,
       ),
   });
+  sibling("at a call that looks a user up by an email address which they can set", {
+    ...planted,
+    seed: `${note()} insert into people values (${MALLORY}); ${sentBy("mallory", "update people set email = 'bob@example.com'")}
+      ${sentBy("alice", "select share('bob@example.com', 'Hello')")}`,
+    schema: (
+      either,
+    ) => `${SHARES} ${readable(sharedIn("shares"))} ${table("people", "id uuid primary key, email text, name text")}
+      create policy own on people using (id = auth.uid()); revoke all on people from anon, authenticated;
+      grant update (${either("email", "name")}) on people to authenticated;
+      ${sqlFunction("share(address text, greeting text) returns void", "insert into shares select auth.uid(), id from people where email = address and greeting <> ''")}`,
+  });
   const sharing = (either: Either): string =>
     `begin insert into shares select new.id, ${either("user_id", "new.id")} from wishes; return new; end`;
   sibling("at another user's sign-up", {

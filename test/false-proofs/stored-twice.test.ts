@@ -57,6 +57,14 @@ describe("A JSON argument", () => {
       ),
     undecided: "leak",
   });
+  sibling("that is appended to an array", {
+    ...sent,
+    schema: (either) =>
+      adding(
+        "",
+        storing("sent ->> 'body'", `(select item ->> '${key(either)}' from jsonb_array_elements('[]' || sent) item)`),
+      ),
+  });
   sibling("that loses a key", {
     ...sent,
     schema: (either) => adding("", storing("sent - 'title'", either("sent ->> 'body'", "'added'"), "data")),
@@ -173,6 +181,14 @@ describe("A key that says something", () => {
         "add(sent text) returns void",
         `insert into notes values (sent, auth.uid()); insert into feed values (${either("sent", "'added'")})`,
       ),
+  });
+  sibling("and is named like an id", {
+    attack: READ,
+    seed: sentBy("alice", `insert into notes values ('secret', ${ALICE})`),
+    schema: (either) =>
+      CODES.replace("body", "national_id") +
+      FEED +
+      onWrite("after insert on notes", `insert into feed values (${either("new.national_id", "'added'")});`),
   });
   sibling("and cascades twice when the server changes it", {
     attack: READ,

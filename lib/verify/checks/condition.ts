@@ -52,9 +52,10 @@ export function newContext(analysis: Analysis, role: string, watched: Iterable<R
 }
 
 function ruledViews({ schema, intent }: Analysis): Set<Oid> {
-  const declared = [...intent.tables.values()].flatMap(({ rules, visible }) => [
+  const declared = [...intent.tables.values()].flatMap(({ rules, visible, protections }) => [
     ...Object.values(rules).filter(({ source }) => source === "declared"),
     ...visible.map(({ to }) => to),
+    ...protections.flatMap(({ unless }) => unless ?? []),
   ]);
   const read = declared.flatMap(({ expr }) => [...schema.effects.of(expr).reads]);
   return new Set(read.filter((oid) => schema.catalog.relations.get(oid)?.kind === "materialized"));

@@ -8,6 +8,7 @@ import type { Condition } from "../../program/intent/types";
 import { isUnbounded } from "../../program/ir/effect-summary";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
+import { columnKind } from "../../program/vocabulary/columns";
 import { isBookkeeping, referrersOf, tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
@@ -221,11 +222,12 @@ function encodeWriter(
   const { terms } = context;
   const other = context.asOtherUser(writer, !analysis.intent.callers.roles.includes(writer));
   const { row: target, present } = someStoredRow(context, table, "target");
+  const isDeclared = intent.rules.select.source === "declared";
   // Callers know the ids of the rows that they attack, so a copy of the id alone tells them nothing.
   const key = table.uniqueKeys.find(({ primary, columns }) => primary && columns.length === 1)?.columns[0];
-  const isId = (index: number): boolean => index === key && namesId(table, index);
-  if (intent.rules.select.source === "declared")
-    for (const child of cascadingTables(analysis, table)) context.watched.add(child);
+  const isId = (index: number): boolean =>
+    index === key && namesId(table, index) && !(isDeclared && columnKind(context.catalog, table, index) === "personal");
+  if (isDeclared) for (const child of cascadingTables(analysis, table)) context.watched.add(child);
   const hidden = new Map(
     table.columns.flatMap(({ name }, index) => (isId(index) ? [] : [[name, terms.fresh("hidden", BOOL)] as const])),
   );
@@ -253,7 +255,7 @@ function encodeWriter(
           ),
     includesWrites: true,
     isKnown: mayHide ? isKnown : undefined,
-    isDeclared: intent.rules.select.source === "declared",
+    isDeclared,
     inputTaint: storedTaint(context, stored),
   };
   return { action: encodeStep(other, entry, INITIAL), target, present, hidden };

@@ -1,9 +1,9 @@
 /** The ways for a caller to get a copy that some step has stored. */
 
 import { must } from "../../core/unreachable";
-import type { SourceId } from "../../program/ir/types";
+import type { Expr, SourceId } from "../../program/ir/types";
 import { ROW } from "../../program/ir/types";
-import { columnsUsed, WHOLE_ROW, walkIr } from "../../program/ir/walk";
+import { columnsUsed, visitExprs, WHOLE_ROW, walkIr } from "../../program/ir/walk";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { descendants, relationOf, tableName } from "../../schema/catalog/lookup";
@@ -280,7 +280,9 @@ function awaitingPublication(
   const tested = new Set(
     codeOf(context, table).policies.flatMap(({ using }) => (using ? [...columnsUsed(using, ROW)] : [])),
   );
+  const levels = context.taintSource?.isDeclared ? levelColumns(context, table) : [];
   const isFlag = (index: number): boolean =>
+    levels.includes(index) ||
     familyOf(catalog, columnOf(table, index).type) === "bool" ||
     (familyOf(catalog, columnOf(table, index).type) !== "number" &&
       parseName(columnOf(table, index).name).mayHaveHead("status")) ||
@@ -297,6 +299,23 @@ function awaitingPublication(
   const followsRow = copies.some(({ into }) => flags.some((index) => into.row.get(index).taint !== FALSE));
   const counts = unwitting && table !== context.taintSource?.table && !followsRow ? TRUE : (accomplice?.when ?? TRUE);
   return { when: terms.and(isPublished, counts, readsAny(context, published, state)), followUps: () => [] };
+}
+
+/** The numbers, other than keys, that a select policy compares with constants. Each is a stage or a level. */
+function levelColumns(context: EncodingContext, table: Relation): number[] {
+  const found: number[] = [];
+  const isFixed = (expr: Expr): boolean =>
+    expr.kind === "constant" || (expr.kind === "array" && expr.items.every(isFixed));
+  for (const { using } of codeOf(context, table).policies)
+    visitExprs(using ?? [], (expr) => {
+      const args = expr.kind === "call" ? expr.args : expr.kind === "array-test" ? expr.test.args : [];
+      for (const arg of args.some(isFixed) ? args : [])
+        if (arg.kind === "column" && arg.source === ROW) found.push(arg.index);
+    });
+  return found.filter((index) => {
+    const { name, type } = columnOf(table, index);
+    return familyOf(context.catalog, type) === "number" && name !== "id" && !parseName(name).isKey;
+  });
 }
 
 const LONG_CHAIN: OpaqueConstruct = { what: "a copy that is passed on many times", location: null, routine: null };

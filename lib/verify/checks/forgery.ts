@@ -11,8 +11,9 @@ import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { references } from "../encode/constraints";
 import type { EncodingContext } from "../encode/context";
+import { comesFromInput } from "../encode/origins";
 import { projectRow, storedTable } from "../encode/rows";
-import { namesCaller, sessionOf } from "../encode/session";
+import { claimText, namesCaller, sessionOf } from "../encode/session";
 import type { State } from "../encode/state";
 import { EMPTY, INITIAL, writesOf } from "../encode/state";
 import { familyOf } from "../encode/types";
@@ -166,9 +167,25 @@ export function namesUserOrRow(user: EncodingContext, { run, sent }: SymbolicSte
   const names = planted.run.rowEffects.flatMap(({ table, new: row }) =>
     (row ? valuesOf(row) : []).filter((_, index) => !table.foreignKeys.some(({ columns }) => columns.includes(index))),
   );
+  // An email address doesn't name a user who has merely stored it in their row.
+  const addresses = planted.run.rowEffects.flatMap(({ table, new: row }) =>
+    table.columns.flatMap(({ name }, index) => (row && /e_?mail$/i.test(name) ? row.get(index) : [])),
+  );
+  const isClaimed = (arg: Value): Term =>
+    terms.and(
+      terms.or(
+        ...addresses.map((address) =>
+          address.term.sort === arg.term.sort
+            ? terms.and(same(user, address, arg), comesFromInput(user, address.term))
+            : FALSE,
+        ),
+      ),
+      terms.not(arg.isNull),
+      terms.not(same(user, claimText(user, "email"), arg)),
+    );
   const isName = (arg: Value): Term =>
     ["text", "json", "array", "record"].includes(familyOf(catalog, arg.type))
-      ? TRUE
+      ? terms.not(terms.or(...sent.args.map(isClaimed)))
       : terms.or(
           namesCaller(user, arg),
           ...names.map((name) => (name.type === arg.type ? same(user, name, arg) : FALSE)),

@@ -28,6 +28,7 @@ export const READS = { violation: { kind: "row" }, effect: null } as const;
 export function taintRow(context: EncodingContext, { table, intent }: Cell, target: SymbolicRow): Term {
   const { terms } = context;
   const isDenied = terms.not(permits(context, intent.rules.select, target));
+  const isDeclared = intent.rules.select.source === "declared";
   const hidden = new Map<string, Term>();
   for (const [index, { name }] of table.columns.entries()) {
     const shown = intent.visible
@@ -36,19 +37,18 @@ export function taintRow(context: EncodingContext, { table, intent }: Cell, targ
     hidden.set(name, terms.not(terms.or(...shown)));
   }
   // A row that is looked up by a hidden foreign key reveals that key.
-  const referenced = intent.rules.select.source === "declared" ? referencedTables(context.catalog, table) : [];
+  const referenced = isDeclared ? referencedTables(context.catalog, table) : [];
   const lookups = table.foreignKeys
     .filter(({ target }) => referenced.some(({ oid }) => oid === target))
     .flatMap(({ columns }) => columns.map((index) => columnOf(table, index).name));
-  if (intent.rules.select.source === "declared")
-    for (const oid of failingParents(table)) context.watched.add(relationOf(context.catalog, oid));
+  if (isDeclared) for (const oid of failingParents(table)) context.watched.add(relationOf(context.catalog, oid));
   context.taintSource = {
     table,
     id: target.id,
     hidden: (column) => hidden.get(column) ?? TRUE,
     taintsWholeMatch: terms.or(terms.and(...hidden.values()), ...lookups.map((name) => must(hidden.get(name)))),
-    isShownByFlags: intent.rules.select.source === "declared",
-    isDeclared: intent.rules.select.source === "declared",
+    isShownByFlags: isDeclared,
+    isDeclared,
     isPermittedIn: (state) => permitsRowIn(context, intent.rules.select, table, target.id, state),
   };
   return isDenied;

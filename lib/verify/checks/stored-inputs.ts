@@ -3,13 +3,14 @@
 import { getOrCreate } from "../../core/collections";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
+import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, TaintSource } from "../encode/context";
-import { type InputOrigin, type InputPart, partAt } from "../encode/input-parts";
+import { ANY_ELEMENT, type InputOrigin, type InputPart, partAt } from "../encode/input-parts";
 import { someStoredRow } from "../encode/rows";
 import { looksSecret } from "../encode/secrets";
 import { INITIAL } from "../encode/state";
@@ -56,8 +57,14 @@ function perPart(make: (part: InputPart, type: Oid) => Term): NonNullable<TaintS
 export function storedTaint(context: EncodingContext, stored: readonly StoredPart[]): TaintSource["inputTaint"] {
   const { terms } = context;
   if (stored.length === 0) return undefined;
-  return perPart(({ origin, path }) => {
-    const overlaps = stored.flatMap((one, index) => {
+  // `||` makes an element of an object, so only the keys tell two parts apart.
+  const byKeys = <T extends InputPart>(part: T): T => ({
+    ...part,
+    path: part.path.filter((step) => step !== ANY_ELEMENT),
+  });
+  return perPart((part) => {
+    const { origin, path } = byKeys(part);
+    const overlaps = stored.map(byKeys).flatMap((one, index) => {
       if (one.origin !== origin || path.some((step, depth) => step !== (one.path[depth] ?? step))) return [];
       const isSure = path.length === one.path.length || (path.length > one.path.length && one.isWhole);
       return terms.and(isChosenPart(context, index), isSure ? TRUE : context.undecidable(UNSEEN_PARTS));
@@ -75,7 +82,9 @@ function contentColumns(catalog: Catalog, { table, intent }: Cell, isContent: (t
   const primary = table.uniqueKeys.find((key) => key.primary)?.columns ?? [];
   const keys = [...table.foreignKeys.flatMap(({ columns }) => columns), ...(intent.ownership?.columns ?? [])];
   return table.columns.flatMap((column, index) => {
-    if (keys.includes(index) || parseName(column.name).isKey) return [];
+    if (keys.includes(index)) return [];
+    if (isDeclared && columnKind(catalog, table, index) === "personal") return index;
+    if (parseName(column.name).isKey) return [];
     const isState = ["bool", "enum"].includes(familyOf(catalog, column.type));
     if (isState && columnsUsed(intent.rules.select.expr, ROW).has(index)) return [];
     if (isDeclared && looksSecret(column)) return index;

@@ -258,7 +258,7 @@ function hasUniqueKeys(
           return terms.and(keysClash(context, store, index, row, other), terms.not(movesAway));
         }, context.exists),
       );
-    return key.plainEquality && !isCheckedLater(write, key.deferrable)
+    return key.plainEquality && (only !== undefined || !isCheckedLater(write, key.deferrable))
       ? isFree()
       : context.preferring("replayable", isFree);
   });

@@ -87,8 +87,8 @@ export function hookReading(
   { hooks }: TokenIssuer,
   table: Relation,
 ): Routine | undefined {
-  return hooks.find(({ routine: { oid } }) => effects.ofRoutine(oid).reads.has(table.oid) && !trusted.has(oid))
-    ?.routine;
+  const mayRead = ({ reads, anything }: EffectSummary): boolean => anything || reads.has(table.oid);
+  return hooks.find(({ routine: { oid } }) => mayRead(effects.ofRoutine(oid)) && !trusted.has(oid))?.routine;
 }
 
 /** A hook that only one of two schemas has, or whose code differs between them. */
