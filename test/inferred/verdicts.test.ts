@@ -148,3 +148,30 @@ test("a parent's problem is followed along its foreign keys, though another of i
     ${definer("prune(wanted text)", "delete from shops where md5(code || wanted) = repeat('0', 32)")}`;
   expect(await check(app)).toMatchObject({ "shops delete": "VULNERABLE", "receipts delete": "VULNERABLE" });
 });
+
+const TEAMS = `${table("teams", "id uuid primary key")}
+  ${table("members", "team_id uuid references teams, user_id uuid references auth.users, primary key (team_id, user_id)")}
+  ${table("docs", "id uuid primary key, team_id uuid not null references teams, body text")}
+  create policy own on members for select using (${OWN});`;
+
+test.each([
+  "expires_at <= clock_timestamp()",
+  "not ((invitee = auth.uid()) and hash = extensions.digest(convert_to(token, 'UTF8'), 'sha256'))",
+])("joining by an invitation that is refused where %s is replayed", async (refused) => {
+  const app = `${TEAMS} ${table("invites", "id uuid primary key, team_id uuid not null references teams, invitee uuid, hash bytea not null, expires_at timestamptz not null")}
+    create policy reading on docs for select using (team_id in (select team_id from members where ${OWN}));
+    create function accept(invite uuid, token text) returns void language plpgsql strict security definer set search_path = public as $$
+    begin
+      if (select ${refused} from invites where id = invite) then raise exception 'refused'; end if;
+      insert into members select team_id, auth.uid() from invites where id = invite;
+    end $$;`;
+  expect(findingOn(await analyse(app), "docs select").reproduction).toContain("accept(");
+});
+
+test("a map of permissions that is built from rows gives a stranger none", async () => {
+  const app = `${TEAMS} ${table("grants", "name text primary key")}
+    create function permissions(team uuid) returns jsonb language sql stable security definer set search_path = public as $$
+      select coalesce(jsonb_object_agg(name, exists (select from members where team_id = team and ${OWN})), '{}') from grants $$;
+    create policy reading on docs for select using ((permissions(team_id) ->> 'view')::boolean);`;
+  expect((await check(app))["docs select"]).toBe("ISOLATED");
+});

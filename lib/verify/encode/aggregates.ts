@@ -124,7 +124,8 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
           : /^jsonb?_(object_)?agg$/.test(name)
             ? terms.not(any(inputs))
             : value.isNull;
-      const result = followsJson(context) ? aggregatedJson(context, name, inputs, value) : value;
+      const result =
+        followsJson(context) || name.endsWith("object_agg") ? aggregatedJson(context, name, inputs, value) : value;
       if (!context.taintSource || isSummary(name)) return { ...result, isNull };
       // The functions behind the app's own aggregate may read any table.
       const opaque = { what: `the aggregate ${routine.name}`, location: routine.location, routine: routine.oid };

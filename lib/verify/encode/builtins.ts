@@ -63,7 +63,8 @@ const GENERATORS = new Set([
   "nextval",
 ]);
 const NEVER_NULL =
-  /^(upper|lower|[blr]trim|(char_|character_|octet_)?length|md5|sha\d+|digest|encode|replace|left|right|substr|abs|round|floor|ceil|date_trunc|starts_with|strpos|position|split_part|cardinality|jsonb?_typeof|jsonb?_array_length|regexp_replace|to_jsonb?|timezone)$/;
+  /^(upper|lower|[blr]trim|(char_|character_|octet_)?length|md5|sha\d+|encode|decode|convert_to|convert_from|initcap|[lr]pad|repeat|reverse|translate|hashtext|hashtextextended|replace|left|right|substr|abs|round|floor|ceil|date_trunc|starts_with|strpos|position|split_part|cardinality|jsonb?_typeof|jsonb?_array_length|regexp_replace|to_jsonb?|timezone)$/;
+const PGCRYPTO_HASHES = ["digest", "hmac", "crypt"];
 const ALWAYS_A_VALUE = /^(concat|jsonb?_build_(object|array)|num_nulls|num_nonnulls)$/;
 const MAY_BE_NULL_OPERATORS = new Set(["->", "->>", "#>", "#>>", "@?", "@@", "#"]);
 const SCALE_FREE_OPERATORS = new Set(["+", "-", "*"]);
@@ -116,7 +117,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
         otherOperation(call, routine, args, scope))
       : null);
   const structured = (result: Value): Value =>
-    (isBuiltin && followsJson(context) && withStructure(context, routine.name, args, result)) || result;
+    (isBuiltin && followsJson(context, args) && withStructure(context, routine.name, args, result)) || result;
   if (exact) return structured(retyped(context, withJoinedText(context, routine, args, exact), call.type));
   if (GENERATORS.has(routine.name)) return asInput(context, call, generatedValue(context, call.type));
   if (routine.volatility === "volatile") {
@@ -126,6 +127,11 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
     const family = familyOf(context.catalog, call.type);
     const result = { ...value, isNull: neverNull ? FALSE : value.isNull };
     if (family === "bool") return result;
+    if (isBuiltin && routine.name === "clock_timestamp") {
+      // A replay ends moments after it starts.
+      const start = (): Term => currentTime(context, TYPE.timestamptz, "now()").term;
+      context.prefer(value.term, "replayable", () => context.terms.eq(value.term, start()));
+    }
     return tainted(context, family === "time" ? result : asInput(context, call, result), taintOf(context, ...args));
   }
   const value = uninterpreted(context, operationOf(call, routine, args, scope), args);
@@ -162,9 +168,11 @@ function operationOf(
 ): UninterpretedOperation {
   const { operator } = call;
   const isBuiltin = routine.schema === "pg_catalog";
-  const isTotal =
-    isBuiltin &&
-    (operator !== null ? !MAY_BE_NULL_OPERATORS.has(operator) : call.cast || NEVER_NULL.test(routine.name));
+  const isTotal = isBuiltin
+    ? operator !== null
+      ? !MAY_BE_NULL_OPERATORS.has(operator)
+      : call.cast || NEVER_NULL.test(routine.name)
+    : routine.extension === "pgcrypto" && PGCRYPTO_HASHES.includes(routine.name);
   const isVariadic = routine.parameters.some(
     (parameter) => parameter.mode === "variadic" && familyOf(context.catalog, parameter.type) === "array",
   );

@@ -1,6 +1,7 @@
 /**
  * The keys of JSON objects that code builds. A claim can only be followed from a table into a token if these are
- * exact. Elsewhere such operations stay uninterpreted, which is cheaper.
+ * exact. Elsewhere they stay uninterpreted, which is cheaper, unless they work on an object made from rows, as a map of
+ * permissions is.
  */
 import { getOrCreate } from "../../core/collections";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
@@ -18,8 +19,9 @@ export interface BuiltJson {
   readonly lookUp?: (key: Value) => Value;
 }
 
-export function followsJson({ schema }: EncodingContext): boolean {
-  return tokenIssuerOf(schema) !== null;
+/** Whether an operation on these arguments is exact. */
+export function followsJson(context: EncodingContext, args: readonly Value[] = []): boolean {
+  return tokenIssuerOf(context.schema) !== null || args.some(({ term }) => isBuilt(context, term));
 }
 
 export function builtJson(context: EncodingContext): Map<Term, BuiltJson> {
