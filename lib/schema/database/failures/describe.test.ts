@@ -47,6 +47,7 @@ describe("a failed statement affects", () => {
     "select cron.gone('notes')",
     "do $$ begin insert into notes values (1), (1); end $$",
     "this is not sql",
+    "end if",
     "do $$ begin execute format('alter table %I disable row level security', 'gone'); end $$",
     "do $$ declare t text; begin foreach t in array array['gone', 'lost'] loop execute 'grant all on ' || t || ' to anon'; end loop; end $$",
   ])("nothing: %s", async (sql) => {

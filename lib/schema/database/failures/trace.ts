@@ -48,7 +48,11 @@ export class FootprintTracer {
     const unquoted = hidesStatements ? text.replace(/'|\$\w*\$|\/\*/g, " ") : "";
     const closed = tokens.filter((token) => token.kind !== "unterminated");
     for (const reading of [closed, tokenize(unquoted), tokenize(unquoted.replaceAll('"', " "))]) {
-      for (const piece of splitRunOn(reading)) this.statement(piece);
+      for (const piece of splitRunOn(reading)) {
+        // An END that doesn't parse closes a block of PL/pgSQL whose quotes went wrong, and no transaction.
+        if (isWord(piece[0], "end")) this.unrecognised(piece);
+        else this.statement(piece);
+      }
     }
   }
 
