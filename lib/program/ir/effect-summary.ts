@@ -17,6 +17,7 @@ export class SummaryBuilder implements EffectSummary {
   readonly alters = new Set<Oid>();
   writesUnlisted = false;
   storesElsewhere = false;
+  switchesPath = false;
   anything = false;
   setsIdentity = false;
   setsSession = false;
@@ -55,6 +56,13 @@ export class SummaryBuilder implements EffectSummary {
     return this;
   }
 
+  /** A change of the search path to these schemas. */
+  switchPath(catalog: Catalog, schemas: readonly string[]): this {
+    if (!isNeutralPath(catalog, schemas)) return this.set("search_path");
+    this.switchesPath = true;
+    return this;
+  }
+
   add(other: EffectSummary): this {
     for (const relation of other.reads) this.reads.add(relation);
     for (const routine of other.calls) this.calls.add(routine);
@@ -72,6 +80,7 @@ export class SummaryBuilder implements EffectSummary {
     for (const oid of other.alters) this.alters.add(oid);
     this.writesUnlisted ||= other.writesUnlisted;
     this.storesElsewhere ||= other.storesElsewhere;
+    this.switchesPath ||= other.switchesPath;
     this.anything ||= other.anything;
     this.setsIdentity ||= other.setsIdentity;
     this.setsSession ||= other.setsSession;
@@ -83,10 +92,11 @@ export const NOTHING: EffectSummary = new SummaryBuilder();
 export const ANYTHING: EffectSummary = new SummaryBuilder().set(null);
 
 export function isEmptySummary(summary: EffectSummary): boolean {
-  const { reads, writes, calls, settings, alters, writesUnlisted, anything, setsSession } = summary;
+  const { reads, writes, calls, settings, alters, writesUnlisted, switchesPath, anything, setsSession } = summary;
   return (
     reads.size + writes.size + calls.size + settings.size + alters.size === 0 &&
     !writesUnlisted &&
+    !switchesPath &&
     !anything &&
     !setsSession
   );
@@ -116,7 +126,8 @@ export function directEffectsOf(catalog: Catalog, node: IrNode): EffectSummary {
       if (!isBuiltin(catalog.routines.get(expr.routine), "set_config")) return;
       const [name, value] = [settingName(catalog, expr.args[0]), expr.args[1]];
       const path = name === "search_path" && value?.kind === "constant" ? value.text : null;
-      if (path === null || !isNeutralPath(catalog, schemasOn(path))) found.set(name);
+      if (path === null) found.set(name);
+      else found.switchPath(catalog, schemasOn(path));
     },
   });
   known.set(node, found);

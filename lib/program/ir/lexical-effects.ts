@@ -4,7 +4,7 @@ import { isRowType } from "./build";
 import { ddlEffects } from "./ddl-effects";
 import { domainEffects, SummaryBuilder, statisticsReads } from "./effect-summary";
 import { isSqlRunnerName } from "./hazards";
-import { isNeutralPath, schemasOn, searchPathOf } from "./search-path";
+import { schemasOn, searchPathOf } from "./search-path";
 import { dottedName, isIdentifierToken, isOneOf, isQueryOrWrite, type Tokens, tokensOf } from "./tokens";
 import type { EffectSummary } from "./types";
 
@@ -196,7 +196,7 @@ function addSetting({ catalog }: Lookup, found: SummaryBuilder, tokens: Tokens):
   const name = dottedName(tokens, start).join(".");
   if (name === "search_path" && isOneOf(tokens[0], "set")) {
     const schemas = tokens.slice(start + 2).flatMap((token) => (isOneOf(token, ",") ? [] : [token.value]));
-    if (isNeutralPath(catalog, schemas)) return found;
+    return found.switchPath(catalog, schemas);
   }
   if (name === "session") return found.set(isOneOf(tokens[start + 1], "authorization") ? "role" : name);
   return found.set(name === "all" || name === "" ? null : name === "schema" ? "search_path" : name);

@@ -1,8 +1,17 @@
-import { tokenize } from "../../core/sql/tokens";
+import { getOrCreate } from "../../core/collections";
+import { isWord, tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
 import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
 import type { EffectAnalysis } from "./effect-analysis";
-import { DEFAULT_SEARCH_PATH, hiddenOverloads, schemasOn, searchPathOf, shadowedNames } from "./search-path";
+import { directEffectsOf } from "./effect-summary";
+import {
+  DEFAULT_SEARCH_PATH,
+  favoursOperator,
+  hiddenOverloads,
+  schemasOn,
+  searchPathOf,
+  shadowedNames,
+} from "./search-path";
 import type { Program, Statement } from "./types";
 
 export interface PathDependence {
@@ -17,27 +26,37 @@ export interface PathDependence {
  * So does one with a path of its own, if the code that it runs may switch to another.
  */
 export function pathDependentRoutines(catalog: Catalog, program: Program, effects: EffectAnalysis): PathDependence {
-  const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
-  const switching = new Set(routines.filter(namesSearchPath).map(({ oid }) => oid));
+  const bodies = bodiesByRoutine(catalog, program);
   const misread = new Set<Oid>();
   const hidden = new Map<Oid, ReadonlySet<Oid>>();
-  const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid> }>();
-  const inspect = (caller: Routine, start: () => Iterable<Oid>): void => {
+  const byPath = new Map<string, { names: ReadonlySet<string>; overloads: ReadonlySet<Oid>; hasOperator: boolean }>();
+  const usesName = ({ oid, source }: Routine, names: ReadonlySet<string>): boolean => {
+    const tokens = names.size > 0 && source?.tree === null ? tokenize(source.text) : [];
+    if (tokens.some(({ kind, value }, at) => kind !== "string" && names.has(value) && tokens[at - 1]?.value !== "."))
+      return true;
+    // Dynamic SQL has its names in strings, perhaps in pieces, so what it was found to reach stands for them.
+    const dynamic = tokens.some((token) => isWord(token, "execute")) ? (bodies.get(oid) ?? []) : [];
+    return dynamic
+      .map((statements) => directEffectsOf(catalog, statements))
+      .flatMap(({ reads, writes, calls }) => [...reads, ...writes.keys(), ...calls])
+      .some((used) => names.has((catalog.relations.get(used) ?? catalog.routines.get(used))?.name ?? ""));
+  };
+  const inspect = (caller: Routine, statements: readonly Statement[]): void => {
     const path = searchPathOf(caller);
     if (path === DEFAULT_SEARCH_PATH) return;
-    const { names, overloads } = byPath.get(path) ?? {
+    const { names, overloads, hasOperator } = byPath.get(path) ?? {
       names: shadowedNames(catalog, path),
       overloads: hiddenOverloads(catalog, schemasOn(path)),
+      hasOperator: favoursOperator(catalog, path),
     };
-    byPath.set(path, { names, overloads });
-    if (names.size + overloads.size === 0) return;
-    const called = [...start()];
-    if (usesName(caller, names) && [caller.oid, ...called].some((oid) => switching.has(oid))) misread.add(caller.oid);
-    for (const oid of called) {
+    byPath.set(path, { names, overloads, hasOperator });
+    if (names.size + overloads.size === 0 && !hasOperator) return;
+    if (effects.of(statements).switchesPath && usesName(caller, names)) misread.add(caller.oid);
+    for (const oid of routinesRunBy(statements)) {
       const routine = must(catalog.routines.get(oid));
       if (routine.source?.tree !== null || routine.settings.search_path !== undefined) continue;
       if (overloads.size > 0) hidden.set(oid, new Set([...(hidden.get(oid) ?? []), ...overloads]));
-      if (usesName(routine, names)) misread.add(oid);
+      if ((hasOperator && routine.origin === "app") || usesName(routine, names)) misread.add(oid);
     }
   };
   const routinesRunBy = (statements: readonly Statement[]): Oid[] => {
@@ -51,27 +70,36 @@ export function pathDependentRoutines(catalog: Catalog, program: Program, effect
       ...clauses.flatMap((clause) => [...effects.of(clause).calls]),
     ];
   };
-  for (const [oid, body] of program.bodies)
-    inspect(must(catalog.routines.get(oid)), () => routinesRunBy(body.statements));
-  for (const [oid, code] of program.relations) {
-    must(catalog.relations.get(oid)).triggers.forEach(({ routine }, index) => {
-      inspect(must(catalog.routines.get(routine)), () => routinesRunBy(must(code.triggers[index]).body.statements));
-    });
-  }
+  for (const [oid, all] of bodies) for (const statements of all) inspect(must(catalog.routines.get(oid)), statements);
   // A switch of the path outlasts the function that makes it, so any code may run after one.
   const offAnyPath = hiddenOverloads(catalog, []);
-  if (offAnyPath.size > 0 && switching.size > 0)
-    for (const { oid, source } of routines) if (source?.tree === null) hidden.set(oid, offAnyPath);
+  if (offAnyPath.size > 0 && anySwitchesPath(catalog, program))
+    for (const { oid, origin, source } of catalog.routines.values())
+      if (origin === "app" && source?.tree === null) hidden.set(oid, offAnyPath);
   return { misresolved: misread, hidden };
 }
 
-function usesName({ source }: Routine, names: ReadonlySet<string>): boolean {
-  const tokens = names.size > 0 && source?.tree === null ? tokenize(source.text) : [];
-  return tokens.some(({ kind, value }, at) => kind !== "string" && names.has(value) && tokens[at - 1]?.value !== ".");
+/** The statements of each routine. A trigger function has a body for each table that it is on. */
+function bodiesByRoutine(catalog: Catalog, program: Program): Map<Oid, (readonly Statement[])[]> {
+  const bodies = new Map([...program.bodies].map(([oid, { statements }]) => [oid, [statements]]));
+  for (const [oid, code] of program.relations)
+    must(catalog.relations.get(oid)).triggers.forEach(({ routine }, index) => {
+      getOrCreate(bodies, routine, () => []).push(must(code.triggers[index]).body.statements);
+    });
+  return bodies;
 }
 
-function namesSearchPath({ source }: Routine): boolean {
-  const names = (text: string): boolean => /search_path/i.test(text);
-  // The tokens leave out comments.
-  return source !== null && names(source.text) && tokenize(source.text).some(({ value }) => names(value));
+function anySwitchesPath(catalog: Catalog, { bodies, relations, domainChecks }: Program): boolean {
+  const attached = [...relations.values()].flatMap(({ view, policies, triggers, defaults, checks }) => [
+    view,
+    ...policies.flatMap(({ using, withCheck }) => [using, withCheck]),
+    ...triggers.flatMap(({ when, body }) => [when, body.statements]),
+    ...defaults,
+    ...checks,
+  ]);
+  return [
+    ...[...bodies.values()].map(({ statements }) => statements),
+    ...[...domainChecks.values()].flat(),
+    ...attached,
+  ].some((code) => code && directEffectsOf(catalog, code).switchesPath);
 }

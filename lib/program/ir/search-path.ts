@@ -37,7 +37,7 @@ export function hiddenOverloads(catalog: Catalog, schemas: readonly string[]): S
 
 /** The names of relations and routines that both this path and the default one find, in different schemas. */
 export function shadowedNames(catalog: Catalog, searchPath: string): Set<string> {
-  const path = schemasOn(searchPath);
+  const [path, usual] = [schemasOn(searchPath), schemasOn(DEFAULT_SEARCH_PATH)];
   // Postgres searches pg_catalog first, unless the path puts it later.
   const beforeBuiltins = path.slice(0, Math.max(0, path.indexOf("pg_catalog")));
   const names = new Set<string>();
@@ -50,9 +50,28 @@ export function shadowedNames(catalog: Catalog, searchPath: string): Set<string>
       );
     const builtins = firstOn(["pg_catalog"]);
     for (const name of firstOn(beforeBuiltins).keys()) if (builtins.has(name)) names.add(name);
-    const expected = firstOn(schemasOn(DEFAULT_SEARCH_PATH));
+    const expected = firstOn(usual);
     for (const [name, schema] of firstOn(path.filter((each) => each !== "pg_catalog")))
       if ((expected.get(name) ?? schema) !== schema) names.add(name);
   }
+  // An overload of a built-in wins wherever it is on the path, if it fits the arguments better.
+  const routines = [...catalog.routines.values()];
+  const onOnePath = new Set(
+    routines
+      .filter(({ origin, schema }) => origin === "app" && path.includes(schema) !== usual.includes(schema))
+      .map(({ name }) => name),
+  );
+  for (const { schema, name } of routines) if (schema === "pg_catalog" && onOnePath.has(name)) names.add(name);
   return names;
+}
+
+/** Whether one of the app's operators may win on this path, though it doesn't on the default one. */
+export function favoursOperator(catalog: Catalog, searchPath: string): boolean {
+  const [path, usual] = [schemasOn(searchPath), schemasOn(DEFAULT_SEARCH_PATH)];
+  return [...catalog.operators.values()].some(
+    ({ schema, routine }) =>
+      path.includes(schema) &&
+      catalog.routines.get(routine)?.origin === "app" &&
+      (!usual.includes(schema) || path.indexOf(schema) < path.indexOf("pg_catalog")),
+  );
 }

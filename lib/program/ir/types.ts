@@ -27,6 +27,8 @@ export interface EffectSummary {
   readonly writesUnlisted: boolean;
   /** It stores values in Vault, a queue or a sequence, none of which is among `writes`. */
   readonly storesElsewhere: boolean;
+  /** It switches to a search path that `isNeutralPath` accepts. With any other, it may do `anything`. */
+  readonly switchesPath: boolean;
   /** The code may run any SQL: it has free-form dynamic SQL, or a body in another language. */
   readonly anything: boolean;
   /** The code may change the role or the claims for the rest of the transaction. It implies `setsSession`. */

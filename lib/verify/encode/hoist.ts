@@ -25,6 +25,7 @@ export const NO_EFFECTS: EffectSummary = {
   alters: new Set(),
   writesUnlisted: false,
   storesElsewhere: false,
+  switchesPath: false,
   anything: false,
   setsIdentity: false,
   setsSession: false,
