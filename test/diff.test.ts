@@ -194,3 +194,10 @@ test("a changed token hook leaves no proof where claims are read, and the escala
   expect(report.harms).toMatchObject([{ kind: "escalation", table: "public.notes" }]);
   expect(changed(await diff(app("wishes"), app("wishes")))).toEqual({});
 });
+
+test("a foreign key's action that a constraint no longer refuses is new access", async () => {
+  const app = (constraint) => `create table tags (id int primary key);
+    create table notes (id int primary key, tag int ${constraint} references tags on delete set null);
+    alter table notes enable row level security;`;
+  expect(changed(await diff(app("not null"), app("")))).toMatchObject({ "notes update": "wider" });
+});

@@ -59,11 +59,13 @@ export function isAdmitted(pair: SchemaPair, other: EncodingContext, table: Rela
 export function meetsOmittedConstraints(
   pair: SchemaPair,
   other: EncodingContext,
-  { table, old, new: row }: RowEffect,
+  { table, old, new: row, cause }: RowEffect,
 ): Term {
   const { terms, catalog } = other;
   const own = pair.twinOf(table);
-  const limits = own && row ? extraConstraintsOn(pair, own).filter(({ isLeftOut }) => isLeftOut) : [];
+  // The encoding of a foreign key's action omits them all.
+  const isOmitted = ({ isLeftOut }: ExtraConstraint): boolean => isLeftOut || cause === "cascade";
+  const limits = own && row ? extraConstraintsOn(pair, own).filter(isOmitted) : [];
   const blocks = ({ key }: { key: ForeignKey }): boolean => (row ? key.onUpdate : key.onDelete) === "none";
   const textOf = ({ child, key }: { child: Relation; key: ForeignKey }): string =>
     `${child.schema} ${child.name} ${key.definition.replace(/ ON (UPDATE|DELETE) .*/s, "")}`;
