@@ -4,6 +4,7 @@ import { check } from "../support/engine";
 import {
   type Either,
   failsWithSecret,
+  lookup,
   note,
   notes,
   OWN,
@@ -319,6 +320,53 @@ describe("An error that Postgres words, and nothing catches", () => {
     ...failsWithSecret("select * from totals"),
     schema: (either) =>
       `${GUARDED} create view totals as select sum(body::int) from notes where ${either("true", OWN)};`,
+  });
+});
+
+describe("A row that only a foreign key's action reaches", () => {
+  const tagged = (action: string): string => `${GUARDED} ${table("tags", "id int primary key")}
+    alter table notes add tag int references tags on delete ${action};
+    ${sqlFunction("untag() returns void", "delete from tags")}`;
+  const onDelete = (statements: string, when = "true"): string =>
+    `${plpgsql("leaving() returns trigger", `begin ${statements} return old; end`)}
+    create trigger leaving before delete on notes for each row when (${when}) execute function leaving();`;
+  const seed = `insert into tags values (1); ${note({ tag: 1 })}`;
+  const fails = failsWithSecret("select untag()", seed);
+  const shown = (either: Either): string => either("old.body", "'1'");
+
+  trap("is quoted by its trigger's cast", {
+    ...fails,
+    schema: (either) => tagged("cascade") + onDelete(`perform ${shown(either)}::int;`),
+  });
+  sibling("is quoted by its trigger's WHEN", {
+    ...fails,
+    schema: (either) =>
+      tagged("cascade") +
+      plpgsql("private.vet(given text) returns boolean", "begin raise exception 'not %', given; end") +
+      onDelete("", `private.vet(${shown(either)})`),
+  });
+  sibling("is quoted by a CHECK that SET DEFAULT violates", {
+    ...fails,
+    schema: (either) => `${tagged(either("set default", "cascade"))} alter table notes add check (tag is not null);`,
+  });
+  sibling("is quoted by a partition's own constraint", {
+    ...fails,
+    schema: (
+      either,
+    ) => `${table("tags", "id int primary key")} ${sqlFunction("untag() returns void", "delete from tags")}
+      create table notes (id int, user_id uuid, body text, tag int references tags on delete set null) partition by list (id);
+      create table rest partition of notes default;
+      alter table notes enable row level security; alter table rest enable row level security;
+      ${either("alter table rest alter tag set not null;", "")}`,
+  });
+  sibling("is copied by its trigger's WHEN", {
+    seed,
+    attack: ["select untag()", "select from feed where body = 'secret'"],
+    schema: (either) =>
+      tagged("cascade") +
+      lookup("feed", "body text") +
+      sqlFunction("private.post(given text) returns boolean", "insert into feed values (given) returning true") +
+      onDelete("", `private.post(${shown(either)})`),
   });
 });
 

@@ -1,6 +1,6 @@
 import { must } from "../../core/unreachable";
 import { ROW } from "../../program/ir/types";
-import { relationOf, rootOf } from "../../schema/catalog/lookup";
+import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
@@ -177,6 +177,16 @@ function noteViolations(
   const isKept = (columns: readonly (number | null)[]): boolean =>
     old !== null && columns.every((index) => index !== null && row.get(index).term === old.get(index).term);
   note([null], () => terms.and(newRowChecks(context, store, row), ...checkTerms(context, store, row, () => true)));
+  // A partition may have constraints of its own.
+  for (const partition of store.kind === "partitioned" ? descendants(catalog, store) : [])
+    note([null], () => {
+      const own = projectRow(row, store, partition);
+      const passes = terms.and(
+        newRowChecks(context, partition, own),
+        ...checkTerms(context, partition, own, () => true),
+      );
+      return terms.implies(withinBound(partition, own, point.scope), passes);
+    });
   for (const [index, { columns }] of store.uniqueKeys.entries())
     if (!arbiters.includes(index) && !isKept(columns))
       note(columns, () => hasUniqueKeys(context, write, row, old, state, index));

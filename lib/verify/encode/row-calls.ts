@@ -9,9 +9,16 @@ import { selectQuery } from "../../program/ir/build";
 import { storesElsewhere } from "../../program/ir/hazards";
 import type { Body, Call, EffectSummary, Expr, From, Query, Select, SourceId, Write } from "../../program/ir/types";
 import { OLD, ROW } from "../../program/ir/types";
-import { childrenOf, columnsUsed, type IrNode, raisedValues, visitExprs } from "../../program/ir/walk";
-import { relationOf, routineOf } from "../../schema/catalog/lookup";
-import type { Oid, Relation } from "../../schema/catalog/types";
+import {
+  childrenOf,
+  columnsUsed,
+  containsStatement,
+  type IrNode,
+  raisedValues,
+  visitExprs,
+} from "../../program/ir/walk";
+import { descendants, relationOf, routineOf } from "../../schema/catalog/lookup";
+import type { ForeignKey, Oid, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { inlineCall } from "./body";
@@ -58,27 +65,54 @@ export function mayPassOnValues({ program }: AnalyzedSchema, effects: EffectSumm
 }
 
 /** Whether a run has to follow code with these effects for more than its result. */
-export function isWorthTracing({ context, showsErrors }: Execution, effects: EffectSummary): boolean {
-  const { catalog, program } = context.schema;
-  const parses = (oid: Oid): boolean =>
-    (catalog.routines.get(oid) ?? catalog.relations.get(oid))?.origin === "app" &&
-    hasParse(context, program.bodies.get(oid)?.statements ?? program.relations.get(oid)?.view ?? []);
-  return mayPassOnValues(context.schema, effects) || (showsErrors && [...effects.calls, ...effects.reads].some(parses));
-}
-
-/** Whether a foreign key's action on a table may fail with an error that has the row in it. */
-export function checksQuoteRow(schema: AnalyzedSchema, { oid, columns, foreignKeys }: Relation): boolean {
-  const { checks } = must(schema.program.relations.get(oid));
-  const mayRefuseNull = (index: number): boolean =>
-    columns[index]?.notNull === true || checks.some((check) => columnsUsed(check, ROW).has(index));
+export function isWorthTracing({ context: { schema }, showsErrors }: Execution, effects: EffectSummary): boolean {
   return (
-    checks.some((check) => quotesArguments(schema, check)) ||
-    foreignKeys.some((key) => [key.onDelete, key.onUpdate].includes("set-null") && key.columns.some(mayRefuseNull))
+    mayPassOnValues(schema, effects) ||
+    (showsErrors && codeRunBy(schema, effects).some((code) => hasParse(schema, code)))
   );
 }
 
-function quotesArguments({ effects, program }: AnalyzedSchema, expr: Expr): boolean {
-  return [...effects.of(expr).calls].some((oid) => raisesValues(program.bodies.get(oid)));
+/** The app's functions and views that code with these effects runs. */
+function codeRunBy({ catalog, program }: AnalyzedSchema, { calls, reads }: EffectSummary): IrNode[] {
+  return [...calls, ...reads]
+    .filter((oid) => (catalog.routines.get(oid) ?? catalog.relations.get(oid))?.origin === "app")
+    .map((oid) => program.bodies.get(oid)?.statements ?? program.relations.get(oid)?.view ?? []);
+}
+
+const failing = new WeakMap<Body, boolean>();
+
+/** Whether Postgres may word an error with a value of this body's: that of a cast, a parser or an opaque statement. */
+export function mayFailOnValues(schema: AnalyzedSchema, body: Body): boolean {
+  const mayFail = (code: IrNode): boolean =>
+    hasParse(schema, code) || (Array.isArray(code) && containsStatement(code, "opaque"));
+  return getOrCreate(failing, body, () =>
+    [body.statements, ...codeRunBy(schema, schema.effects.of(body.statements))].some(mayFail),
+  );
+}
+
+/** Whether a foreign key's action on a table may fail with an error that has the row in it. */
+export function checksQuoteRow(schema: AnalyzedSchema, table: Relation): boolean {
+  return [table, ...descendants(schema.catalog, table)].some((each) => ownChecksQuoteRow(schema, each));
+}
+
+function ownChecksQuoteRow(schema: AnalyzedSchema, { oid, columns, foreignKeys, uniqueKeys }: Relation): boolean {
+  const { checks } = must(schema.program.relations.get(oid));
+  const isChecked = (index: number): boolean => checks.some((check) => columnsUsed(check, ROW).has(index));
+  const refusesNull = (index: number): boolean =>
+    columns[index]?.notNull === true || uniqueKeys.some((key) => !key.nullsDistinct && key.columns.includes(index));
+  const mayViolate = ({ onDelete, onUpdate, columns: set }: ForeignKey): boolean => {
+    const actions = [onDelete, onUpdate];
+    if (actions.includes("set-default")) return true;
+    if (actions.includes("set-null")) return set.some(refusesNull) || set.some(isChecked);
+    return onUpdate === "cascade" && set.some(isChecked);
+  };
+  return checks.some((check) => passesOnArguments(schema, check)) || foreignKeys.some(mayViolate);
+}
+
+/** Whether an expression calls code that may copy its arguments, or put them in an error. */
+export function passesOnArguments(schema: AnalyzedSchema, expr: Expr): boolean {
+  const effects = schema.effects.of(expr);
+  return effects.calls.size > 0 && mayPassOnValues(schema, effects);
 }
 
 /** Traces the calls of a statement that `hoist` has not inlined. */
@@ -135,7 +169,7 @@ export function traceAttachedCalls(
     const bound = new Map(rows.flatMap(([source, tuple]) => (tuple ? [[source, tuple] as const] : [])));
     const scope = { ...point.scope, rows: bound, variables, results: undefined, filtered: undefined };
     for (const expr of exprs)
-      if (expr && (mayQuoteSource(context, expr) || quotesArguments(context.schema, expr)))
+      if (expr && (mayQuoteSource(context, expr) || passesOnArguments(context.schema, expr)))
         traceAttached(run, expr, scope, guard);
   };
   for (const [kind, tuple] of [
@@ -216,7 +250,8 @@ class RowCallTracer {
     } else if (expr.kind === "and") this.conjunction(expr.operands, scope, guard);
     else for (const child of childrenOf(expr)) this.expr(child, scope, guard);
 
-    if ((this.run.usesErrorText || this.run.showsErrors) && isParse(context, expr)) this.parse(expr, scope, guard);
+    if ((this.run.usesErrorText || this.run.showsErrors) && isParse(context.schema, expr))
+      this.parse(expr, scope, guard);
     if (expr.kind === "call") this.call(expr, scope, guard);
   }
 
@@ -329,18 +364,18 @@ class RowCallTracer {
     const { context, usesErrorText, showsErrors } = this.run;
     return (
       isWorthTracing(this.run, context.schema.effects.of(code)) ||
-      ((usesErrorText || showsErrors) && hasParse(context, code))
+      ((usesErrorText || showsErrors) && hasParse(context.schema, code))
     );
   }
 }
 
 const parsing = new WeakMap<IrNode, boolean>();
 
-function hasParse(context: EncodingContext, code: IrNode): boolean {
+function hasParse(schema: AnalyzedSchema, code: IrNode): boolean {
   return getOrCreate(parsing, code, () => {
     let found = false;
     visitExprs(code, (expr) => {
-      found ||= isParse(context, expr);
+      found ||= isParse(schema, expr);
     });
     return found;
   });
@@ -354,7 +389,7 @@ const PARSERS =
 /** And those that cast the members of their last argument. */
 const RECORD_PARSERS = /^jsonb?_(to|populate)_record(set)?$/;
 
-function isParse({ catalog }: EncodingContext, expr: Expr): expr is Parse {
+function isParse({ catalog }: AnalyzedSchema, expr: Expr): expr is Parse {
   if (expr.kind === "call") {
     const { origin, name } = routineOf(catalog, expr.routine);
     const [first] = expr.args;

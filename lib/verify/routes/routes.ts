@@ -2,15 +2,17 @@ import { getOrCreate } from "../../core/collections";
 import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { isUnbounded } from "../../program/ir/effect-summary";
-import type { Body, EffectSummary, WriteKinds } from "../../program/ir/types";
+import type { Body, EffectSummary, RelationCode, WriteKinds } from "../../program/ir/types";
 import { assignedSlots, blocksOf, variablesUsed, visitStatements } from "../../program/ir/walk";
 import { descendants, relationOf, rootOf } from "../../schema/catalog/lookup";
 import type { Oid, Relation, Trigger } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { hasEffects } from "../encode/hoist";
-import { checksQuoteRow, mayPassOnValues, raisesValues } from "../encode/row-calls";
+import { checksQuoteRow, mayFailOnValues, mayPassOnValues, passesOnArguments, raisesValues } from "../encode/row-calls";
 import { writesOf } from "../encode/state";
 import { allEntryPoints, type EntryPoint, isDirect } from "./entry-points";
+
+type TriggerCode = RelationCode["triggers"][number];
 
 const ANY_TABLE: Oid = -1;
 
@@ -36,6 +38,7 @@ export class Routes {
   /** The effects of each relation's attached code other than triggers: rules, and policies or defaults that write. */
   private readonly attached = new Map<Oid, EffectSummary[]>();
   private readonly quoting = new Map<Oid, boolean>();
+  private readonly writingTests = new Map<Oid, boolean>();
 
   /** Indexes into `entries` by table, which keep lookups from being quadratic in the number of tables. */
   private readonly positions = { naming: new Map<Oid, number[]>(), writing: new Map<Oid, number[]>() };
@@ -122,7 +125,8 @@ export class Routes {
     const showsChangedRows =
       command === "select" &&
       changes !== undefined &&
-      (((changes.delete || changes.update.size > 0) && this.passesOnRows(table, changes)) ||
+      (((changes.delete || changes.update.size > 0) &&
+        (this.passesOnRows(table, changes) || this.failsOnRows(table, changes))) ||
         (changes.update.size > 0 && checksQuoteRow(this.schema, table)));
     if (entry.kind === "call" || (entry.kind === "statement" && entry.relation.view))
       return byCode(entry.effects) || showsChangedRows;
@@ -143,7 +147,7 @@ export class Routes {
     // Code that changes the session changes what the rest of the statement may reach.
     const reaches = (effects: EffectSummary): boolean => effects.setsSession || byCode(effects);
     const triggerReaches = ([oid, kinds]: [Oid, WriteKinds]): boolean =>
-      this.triggerBodies(oid, kinds).some(({ statements }) => reaches(this.schema.effects.of(statements)));
+      this.triggersOf(oid, kinds).some(({ body }) => reaches(this.schema.effects.of(body.statements)));
     return (
       mayReach &&
       ([...involved].some((oid) => this.attached.get(oid)?.some(reaches)) ||
@@ -151,11 +155,11 @@ export class Routes {
     );
   }
 
-  /** The bodies of a relation's triggers, or of those that some kinds of write may fire. */
-  private triggerBodies(oid: Oid, kinds?: WriteKinds): Body[] {
+  /** A relation's triggers, or those that some kinds of write may fire. */
+  private triggersOf(oid: Oid, kinds?: WriteKinds): TriggerCode[] {
     const relation = relationOf(this.schema.catalog, oid);
-    return must(this.schema.program.relations.get(oid)).triggers.flatMap(({ body }, index) =>
-      !kinds || firesOn(relation, must(relation.triggers[index]), kinds) ? body : [],
+    return must(this.schema.program.relations.get(oid)).triggers.filter(
+      (_, index) => !kinds || firesOn(relation, must(relation.triggers[index]), kinds),
     );
   }
 
@@ -195,13 +199,36 @@ export class Routes {
     });
   }
 
-  /** Whether a table's triggers or rules may put a value of OLD or NEW in another row, column or error. */
+  /** Whether the code that is attached to a table may put a value of OLD or NEW in another row, column or error. */
   passesOnRows(table: Relation, kinds?: WriteKinds): boolean {
     const { catalog, effects } = this.schema;
-    const passesOn = (body: Body): boolean =>
-      raisesValues(body) || movesFields(body) || mayPassOnValues(this.schema, effects.of(body.statements));
+    const passesOn = ({ when, body }: TriggerCode): boolean =>
+      raisesValues(body) ||
+      movesFields(body) ||
+      mayPassOnValues(this.schema, effects.of(body.statements)) ||
+      (when !== null && passesOnArguments(this.schema, when));
     return [table, ...descendants(catalog, table)].some(
-      ({ oid, rules }) => rules.length > 0 || this.triggerBodies(oid, kinds).some(passesOn),
+      (each) => each.rules.length > 0 || this.triggersOf(each.oid, kinds).some(passesOn) || this.testsWrite(each),
+    );
+  }
+
+  /** Whether a table's policies or constraints call code that writes, and so may store a value of the row that they test. */
+  private testsWrite({ oid, columns }: Relation): boolean {
+    const { program, effects } = this.schema;
+    return getOrCreate(this.writingTests, oid, () => {
+      const { policies, checks } = must(program.relations.get(oid));
+      return [
+        ...policies.flatMap(({ using, withCheck }) => [using, withCheck]),
+        ...columns.flatMap(({ type }) => program.domainChecks.get(type) ?? []),
+        ...checks,
+      ].some((expr) => expr && hasEffects(effects.of(expr)));
+    });
+  }
+
+  /** Whether a table's triggers may fail with an error in which Postgres quotes a value of OLD or NEW. */
+  private failsOnRows(table: Relation, kinds: WriteKinds): boolean {
+    return [table, ...descendants(this.schema.catalog, table)].some(({ oid }) =>
+      this.triggersOf(oid, kinds).some(({ body }) => mayFailOnValues(this.schema, body)),
     );
   }
 }
