@@ -26,8 +26,9 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
     const share = IS_FULL_SWEEP ? 1 : 0.2;
     const totals = new Totals();
     await postgres.withSchema(ORACLE_SCHEMA, async (run) => {
+      // Every eighth app has a gap. An interval with no factor in common gives the whole checks the same share of them.
       for (let from = 0; from < 200 * share; from += 20)
-        await compareWithBruteForce(run, seeds(from, 20), { inFullEvery: 12, effort: 1 }, totals);
+        await compareWithBruteForce(run, seeds(from, 20), { inFullEvery: 11, effort: 1 }, totals);
     });
     expect(totals.falseProofs.map(describeDisagreement)).toEqual([]);
     expect(totals.failures).toEqual([]);
