@@ -101,6 +101,13 @@ function usesInQuery(
   hasVariables: boolean,
 ): ColumnUse[] {
   const { levels, tablePositions, uses } = readSources(tokens, own);
+  // In a subquery that qualifies its own columns, a bare name is likely the outer query's.
+  const qualifying = new Set(
+    levels.filter(
+      ({ outer, sources }, at) =>
+        outer && !tablePositions.has(at) && sources.has(tokens[at]?.value ?? "") && isSymbol(tokens[at + 1], "."),
+    ),
+  );
   for (let at = 0; at < tokens.length; at++) {
     const found = nameAt(tokens, at);
     const level = levels[at];
@@ -120,7 +127,10 @@ function usesInQuery(
       const tables = source ? [source] : ["new", "old"].includes(qualifier) ? rowTables : [];
       uses.push(...tables.map((table) => ({ table, column, type, isCertain: true })));
     } else if (tokens[start]?.kind === "name" || quoteIdent(column) === column) {
-      const isCertain = new Set(level.sources.values()).size === 1 && isOwnColumn(tokens, start, level, hasVariables);
+      const isCertain =
+        new Set(level.sources.values()).size === 1 &&
+        !qualifying.has(level) &&
+        isOwnColumn(tokens, start, level, hasVariables);
       for (let scope: QueryLevel | null = level; scope; scope = scope.outer) {
         for (const table of scope.sources.values())
           uses.push({ table, column, type, isCertain: isCertain && scope === level });

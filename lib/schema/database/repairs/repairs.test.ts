@@ -271,6 +271,10 @@ describe("a table that no file creates", () => {
       "id uuid, size bigint",
     ],
     [
+      "create table a (email text); create policy p on a using (exists (select from t x where x.owner = auth.uid() and email = auth.email()))",
+      "id uuid, owner uuid",
+    ],
+    [
       "alter table t add column email text; create policy p on t using (auth.uid() = any (readers))",
       "id uuid, email text, readers uuid[]",
     ],
