@@ -37,6 +37,15 @@ test("an admin who may edit everyone's roles forges nothing", async () => {
   expect((await check(app))["user_roles update"]).toBe("ISOLATED");
 });
 
+test.each([
+  ["VULNERABLE", "create policy admins on categories for select using (is_admin());"],
+  ["ISOLATED", "create policy everyone on categories for select to authenticated using (true);"],
+  ["ISOLATED", ""],
+])("reading reference data whose row-level security is off is %s with: %s", async (verdict, policy) => {
+  const app = `${ROLES} create table categories (id int primary key, name text); ${policy}`;
+  expect((await check(app))["categories select"]).toBe(verdict);
+});
+
 const definer = (signature, body) =>
   `create function ${signature} returns void language sql security definer set search_path = public as $$ ${body} $$;`;
 const POSTS = table(

@@ -249,14 +249,28 @@ export async function standingAllowances(analysis: Analysis, { table, command, i
       nameOf(through.view),
     ))
       found.push({ ...allowance, through });
-  const isRestricted =
-    table.rlsEnabled &&
-    table.policies.some(({ command }) => command === "select" || command === "all") &&
-    !isOpenToStrangers(analysis, table, "select", true);
+  const isRestricted = table.rlsEnabled
+    ? table.policies.some(({ command }) => command === "select" || command === "all") &&
+      !isOpenToStrangers(analysis, table, "select", true)
+    : hasIdleReadGuard(analysis, table);
   if (!isRestricted && isPublicData(analysis, table)) return [...found, ...(await compiled("public-data", "true"))];
   for (const sql of tableKind(catalog, table) === "private" ? [] : publishedStates(catalog, table))
     found.push(...(await compiled("published", sql)));
   return found;
+}
+
+/** Whether a table whose row-level security is off has policies for reading, and none would show every row to a stranger. */
+function hasIdleReadGuard(analysis: Analysis, table: Relation): boolean {
+  const { catalog, program } = analysis.schema;
+  const admitsAll = table.policies.flatMap((policy, index) => {
+    const expr = program.relations.get(table.oid)?.policies[index]?.using;
+    const role = analysis.intent.callers.roles.findLast((each) => hasAny(catalog, each, policy.roles));
+    if (!policy.permissive || !["select", "all"].includes(policy.command) || !policy.using || !expr || !role) return [];
+    return clauseDisjuncts(policy, conditionFrom(policy.using.sql, expr)).map(
+      (each) => !isOnRow(each) && admissionOf(analysis, table, each, role).kind === "open",
+    );
+  });
+  return admitsAll.length > 0 && !admitsAll.includes(true);
 }
 
 /** The views of a profile table that are named as public, and show nothing but its keys, names and pictures. */
