@@ -76,8 +76,9 @@ export class Direction {
       else if (decision.kind === "open") open ??= undecidedOn(entry, decision.cause);
       else this.covered.add(keyOf(route));
     }
-    const claims = table && this.comparison.changedClaims(this.cellOf(table, command));
-    if (claims) open ??= undecidedOn(claims.entry, claims.cause);
+    const unseen =
+      table && !open && changes.length === 0 && (await this.comparison.unseenStepIn(this.cellOf(table, command)));
+    if (unseen) open = undecidedOn(unseen.entry, unseen.cause);
     return changes.length > 0
       ? { answer: "yes", changes, open: null }
       : { answer: open ? "unknown" : "no", changes, open };

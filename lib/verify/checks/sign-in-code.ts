@@ -9,6 +9,7 @@ import type { EffectSummary } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
 import { hooksOf } from "../encode/token-issuer";
 import { mayAffect } from "../routes/routes";
 import type { CellVerifier } from "./cell-verifier";
@@ -19,6 +20,11 @@ import type { Analysis } from "./types";
 /** The tables that Supabase Auth writes when a user signs in, links a provider or enrols a factor. */
 const WRITTEN_AT_SIGN_IN = /^auth\.(identities|sessions|refresh_tokens|mfa_\w+|audit_log_entries)$/;
 const CHOSEN = /user_meta|identity_data|user_agent|friendly_name/i;
+
+interface SignInCode {
+  readonly routine: Routine;
+  readonly effects: EffectSummary;
+}
 
 export function checkSignInCode(verifier: CellVerifier): void {
   const { analysis, cell } = verifier;
@@ -40,7 +46,11 @@ export function checkSignInCode(verifier: CellVerifier): void {
 }
 
 /** The code that runs at sign-in, writes, and reads what the user chooses. */
-function steeredCode({ schema }: Analysis): { routine: Routine; effects: EffectSummary }[] {
+function steeredCode({ schema }: Analysis): SignInCode[] {
+  return writesAtSignIn(schema).filter(({ routine }) => CHOSEN.test(reachableCode(schema.catalog, routine)));
+}
+
+export function writesAtSignIn(schema: AnalyzedSchema): SignInCode[] {
   const { catalog, program, effects, platform, trusted } = schema;
   if (platform !== "supabase") return [];
   const triggers = [...catalog.relations.values()]
@@ -53,7 +63,6 @@ function steeredCode({ schema }: Analysis): { routine: Routine; effects: EffectS
     );
   const hooks = hooksOf(schema).map(({ routine }) => ({ routine, effects: effects.ofRoutine(routine.oid) }));
   return [...triggers, ...hooks].filter(
-    ({ routine, effects: { writes } }) =>
-      writes.size > 0 && !trusted.has(routine.oid) && CHOSEN.test(reachableCode(catalog, routine)),
+    ({ routine, effects: { writes } }) => writes.size > 0 && !trusted.has(routine.oid),
   );
 }

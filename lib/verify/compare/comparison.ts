@@ -1,4 +1,3 @@
-import { must } from "../../core/unreachable";
 import { tableName } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { SandboxCrash } from "../../schema/connection";
@@ -23,6 +22,7 @@ import type { SchemaPair } from "./pair";
 import { excessReads, selectedTable } from "./reads";
 import type { RequiredAccess } from "./required-access";
 import { readsClaims, unseenChange } from "./rights";
+import { type UnseenStep, unseenStep } from "./unseen-steps";
 import { WriteAdmission } from "./write-admission";
 import { excessWrites } from "./writes";
 
@@ -61,24 +61,9 @@ export class SchemaComparison {
       .flatMap((entry) => entry.roles.map((role) => ({ cell, entry, role })));
   }
 
-  /**
-   * What a user writes to their own account is not compared. So where its triggers set claims and have changed, the
-   * cell has no proof.
-   */
-  changedClaims({ table, command }: Cell): { entry: EntryPoint; cause: ComparisonCause } | null {
-    const { pair, equivalence } = this;
-    const { routes, schema } = pair.subject;
-    const entry = routes.entries.find(
-      (one) => one.kind === "account" && one.relation === table && one.command === command,
-    );
-    const called = entry ? [...table.triggers.map(({ routine }) => routine), ...entry.effects.calls] : [];
-    const routine = called
-      .flatMap((oid) => schema.catalog.routines.get(oid) ?? [])
-      .find(({ origin, source }) => origin === "app" && /\braw_app_meta_data\b/i.test(source?.text ?? ""));
-    if (!entry || !routine || equivalence.isUnchanged(equivalence.dependencies.ofEntry(entry, must(entry.roles[0]))))
-      return null;
-    const what = "a change to how `app_metadata` is set";
-    return { entry, cause: { kind: "opaque", what, routine: tableName(routine), location: routine.location } };
+  /** A change that bears on the cell, in something other than the steps that are compared. */
+  unseenStepIn(cell: Cell): Promise<UnseenStep | null> {
+    return unseenStep(this.equivalence, cell);
   }
 
   /** With a filter, "covered" means only that none of the filter's access is gained. */

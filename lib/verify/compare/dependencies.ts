@@ -18,6 +18,7 @@ import {
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 import type { WriteCommand } from "../encode/execution";
+import { sessionRefreshers } from "../encode/materialized";
 import type { ClauseKind } from "../encode/policies";
 import { clauseKinds } from "../encode/policies";
 import type { LiveTrigger } from "../encode/triggers";
@@ -318,9 +319,10 @@ export class Dependencies {
 
   private view(relation: Relation, actor: ActingRole): DependencyNode {
     return this.onTwin("view", relation, actor, (twin) => {
-      const outline = ({ view, owner }: Relation): unknown => [
-        { ...view, query: null },
-        view?.securityInvoker || owner,
+      const outline = (one: Relation, schema: AnalyzedSchema): unknown => [
+        { ...one.view, query: null },
+        one.view?.securityInvoker || one.owner,
+        one.kind === "materialized" && sessionRefreshers({ schema }, one).length > 0,
       ];
       if (!this.agree(relation, outline)) return null;
       const [query, itsQuery] = [this.codeOf(this.own, relation).view, this.codeOf(this.theirs, twin).view];

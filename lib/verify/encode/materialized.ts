@@ -15,8 +15,8 @@ import type { SymbolicSet, Tuple } from "./value";
 const REFRESH = /\brefresh\b[^;]*\bmaterialized\b/i;
 
 /** The functions that may refresh a materialized view in a user's session, if the session decides what it holds. */
-export function sessionRefreshers(context: EncodingContext, view: Relation): Routine[] {
-  const { catalog, effects } = context.schema;
+export function sessionRefreshers({ schema }: Pick<EncodingContext, "schema">, view: Relation): Routine[] {
+  const { catalog, effects } = schema;
   const texts = [
     view.view?.sql,
     ...[...effects.ofRead(view.oid).reads].map((oid) => catalog.relations.get(oid)?.view?.sql),
