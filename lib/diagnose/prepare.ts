@@ -9,7 +9,7 @@ import { relationOf } from "../schema/catalog/lookup";
 import type { Relation } from "../schema/catalog/types";
 import type { LoadedSchema } from "../schema/database/load";
 import { APPLICATION_ROLE_ASSUMPTION } from "../schema/database/platform/application-role";
-import { isReadByRules } from "../verify/checks/rule-settings";
+import { isReadByRules, rulesTrustMetadata } from "../verify/checks/rule-settings";
 import type { Analysis } from "../verify/checks/types";
 import type { AnalyzedSchema } from "../verify/encode/context";
 import { trustableOf } from "../verify/routes/entry-points";
@@ -67,7 +67,8 @@ export async function prepareAnalysis(
     platform,
     server: loaded.server,
     accessTokenHook: request.accessTokenHook,
-    ...exposureOf(catalog, request),
+    rulesTrustMetadata: rulesTrustMetadata(catalog, effects, intent),
+    ...exposureOf(catalog, request, app?.calls),
     trusted,
     effects,
   };

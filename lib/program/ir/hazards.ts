@@ -1,7 +1,7 @@
 import type { Routine } from "../../schema/catalog/types";
 
 const RUNS_SQL =
-  /^((query|table|cursor|schema|database)_to_xml.*|dblink.*|crosstab\d?|connectby|index_advisor|xpath_table|ts_stat|ts_rewrite)$/;
+  /^((query|table|cursor|schema|database)_to_xml.*|dblink.*|crosstab\d?|connectby|index_advisor|xpath_table|pgr_dijkstra|ts_stat|ts_rewrite)$/;
 const READS_STORAGE =
   /^(pg_read_(binary_)?file|lo_import|lo_export|get_raw_page|pg_logical_slot_(get|peek)_.*|pg_get_wal_.*)$/;
 

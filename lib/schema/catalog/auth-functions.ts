@@ -4,6 +4,10 @@ import type { Catalog, Routine } from "./types";
 const NAMES = ["uid", "jwt", "role", "email"];
 /** The parts of a request and of an account that the caller chooses. */
 const CHOSEN = /user_meta|request\.(header|cookie|path|method)|\baud\b/i;
+/** A user's id written out, as in a fallback for local development. */
+const FIXED_USER = /'[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}'/i;
+/** Here a constant uuid is only the namespace in which another provider's id is hashed. */
+const DERIVES_ID = /\buuid_generate_v[35]\b/i;
 const READS_SESSION = /\bcurrent_(setting|user|role)\b|\bsession_user\b/i;
 
 export function spoofableAuthFunctions(catalog: Catalog): Routine[] {
@@ -14,7 +18,7 @@ export function spoofableAuthFunctions(catalog: Catalog): Routine[] {
       return false;
     const code = reachableCode(catalog, routine);
     // A stub that returns a constant makes every caller the same user.
-    return CHOSEN.test(code) || !READS_SESSION.test(code);
+    return CHOSEN.test(code) || !READS_SESSION.test(code) || (FIXED_USER.test(code) && !DERIVES_ID.test(code));
   });
 }
 

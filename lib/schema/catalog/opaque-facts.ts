@@ -170,6 +170,13 @@ const KINDS: readonly Kind[] = [
   },
   {
     affects: "everything",
+    query: routinesWhere(`prosecdef and prosrc ~* 'graphql' and exists (select from pg_roles r
+      where rolname in ('anon', 'authenticated') and has_function_privilege(r.oid, p.oid, 'execute'))`),
+    applies: codeHas(/\bgraphql(_public)?"?\."?(resolve|graphql)"?\s*\(/i),
+    message: (name) => `${name}() runs a GraphQL query with its owner's rights, and so may reach any table.`,
+  },
+  {
+    affects: "everything",
     query: `select evtname, null, ${xminOf("e")} from pg_event_trigger e where evtevent = 'login'`,
     message: (name) => `The login trigger ${name} may change each connection's role and settings.`,
   },

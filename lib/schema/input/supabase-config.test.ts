@@ -27,7 +27,7 @@ test("TOML and JSON with comments give the same settings", () => {
 });
 
 test.each([
-  ["", { signup: "open", accessTokenHook: null }],
+  ["", { signup: "open", accessTokenHook: undefined }],
   ["[auth]\nenable_signup = false\nenable_anonymous_sign_ins = true", { signup: "open" }],
   ["[auth]\nenable_signup = false\nthird_party.clerk.enabled = true", { signup: "open" }],
   ["[auth]\nenable_signup = false\nthird_party.clerk.enabled = false", { signup: "closed" }],

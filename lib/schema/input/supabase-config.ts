@@ -88,9 +88,13 @@ function isSignupClosed(at: Environment): boolean {
   );
 }
 
-/** Null if the hook is off or is no SQL function, and undefined if the environment decides which function it is. */
+/**
+ * Null if the hook is off or is no SQL function. Undefined if the environment decides which function it is, or if the
+ * config doesn't mention it, since most projects turn it on in the dashboard.
+ */
 function hookOf(at: Environment): string | null | undefined {
   const uri = at("auth.hook.custom_access_token.uri");
+  if (at("auth.hook.custom_access_token") === undefined) return undefined;
   if (!at("auth.hook.custom_access_token.enabled")) return null;
   if (typeof uri !== "string" || isFromEnvironment(uri)) return undefined;
   const [, schema, name] = /^pg-functions:\/\/[^/]*\/([^/]+)\/([^/]+)$/.exec(uri) ?? [];

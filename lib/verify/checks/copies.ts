@@ -24,9 +24,9 @@ import { INITIAL } from "../encode/state";
 import { familyOf } from "../encode/types";
 import { same, type Tuple, taintOf, type Value, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
-import { trustableOf } from "../routes/entry-points";
+import { isCallable, trustableOf } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
-import { encodeStep } from "../routes/step";
+import { encodeStep, inputParameters } from "../routes/step";
 import type { CellQuery, CellVerifier } from "./cell-verifier";
 import type { CellCondition } from "./condition";
 import { cellCondition, newContext } from "./condition";
@@ -59,7 +59,28 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
   );
   const rekeying = cascades ? routes.writing(new Set([table.oid])) : [];
   const updates = rekeying.filter(({ effects }) => !isUnbounded(effects) && effects.writes.get(table.oid)?.update.size);
-  return [...new Set([...steps, ...own, ...others, ...updates])];
+  const jobs = (isDeclared ? serverJobs(analysis) : []).filter(({ effects }) => effects.reads.has(table.oid));
+  return [...new Set([...steps, ...own, ...others, ...updates, ...jobs])];
+}
+
+/**
+ * The routines that a scheduler or the server's code may run by themselves: they write, need no argument, and no
+ * caller's step leads to them.
+ */
+function serverJobs(analysis: Analysis): Extract<EntryPoint, { kind: "call" }>[] {
+  const { schema, routes } = analysis;
+  return memoized(analysis, "server jobs", () => {
+    const reached = new Set(routes.entries.flatMap((entry) => [trustableOf(entry)?.oid, ...entry.effects.calls]));
+    return [...schema.catalog.routines.values()].flatMap((routine) => {
+      const { oid, origin, owner } = routine;
+      if (origin !== "app" || reached.has(oid) || !isCallable(routine)) return [];
+      if (inputParameters(routine).length > routine.defaultCount) return [];
+      const effects = schema.effects.ofCall(oid);
+      return effects.writes.size > 0 && !isUnbounded(effects)
+        ? { kind: "call" as const, routine, roles: [owner], effects }
+        : [];
+    });
+  });
 }
 
 /** The tables to which ON UPDATE CASCADE copies a key that is more than an id. */

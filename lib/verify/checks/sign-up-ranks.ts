@@ -7,6 +7,7 @@ import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { userColumns } from "../../program/vocabulary/structure";
+import { namesPowerfulRole } from "../../program/vocabulary/values";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { relationOf, routineOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
@@ -20,8 +21,9 @@ import { problem } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import { addAttack } from "./answers";
 import type { CellVerifier } from "./cell-verifier";
+import { rankClaims, wordsInRule } from "./chosen-ranks";
 import type { CellCondition } from "./condition";
-import { tablesRead, twoSteps } from "./escalation";
+import { tablesDeciding, twoSteps } from "./escalation";
 import { type Chain, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 
@@ -34,7 +36,7 @@ export async function checkSignUpRanks(
   reaching: readonly { entry: EntryPoint; role: string }[],
 ): Promise<void> {
   const { analysis } = verifier;
-  const deciding = tablesRead(analysis, cell);
+  const deciding = tablesDeciding(analysis, cell);
   const first = analysis.routes
     .writing(deciding)
     .find((entry) => entry.kind === "account" && entry.command === "insert");
@@ -42,7 +44,9 @@ export async function checkSignUpRanks(
     .filter((oid) => first?.effects.writes.has(oid))
     .map((oid) => relationOf(analysis.schema.catalog, oid))
     .filter((table) => holdsGlobalRanks(analysis, table));
-  if (first?.kind !== "account" || tables.length === 0) return;
+  if (first?.kind !== "account") return;
+  const words = deciding.has(first.relation.oid) ? wordsInRule(analysis, cell) : [];
+  if (tables.length === 0 && !words.some(namesPowerfulRole)) return;
   for (const { entry: second } of reaching.filter(({ role }) => role === SIGNED_IN)) {
     if (verifier.isPastProof) return;
     const goal = {
@@ -51,7 +55,7 @@ export async function checkSignUpRanks(
       steps: [first, second],
       role: SIGNED_IN,
       encode: () =>
-        withPowerIn(tables, first.relation, twoSteps(analysis, cell, first, second, SIGNED_IN, ANY_METADATA)),
+        withPowerIn(tables, words, first.relation, twoSteps(analysis, cell, first, second, SIGNED_IN, ANY_METADATA)),
     };
     const outcome = await attempt(verifier, goal, { chain: NO_SETUP, own: NO_OWN_ROWS, required: AS_STRANGER });
     // A count of accounts is not exact, so a trigger that looks for the first one has models that Postgres refutes.
@@ -80,14 +84,27 @@ function holdsGlobalRanks({ schema: { catalog } }: Analysis, table: Relation): b
 }
 
 /** The app is in use, so it has accounts and an admin already, and the first account's role is out of reach. */
-function withPowerIn(tables: readonly Relation[], users: Relation, condition: CellCondition): CellCondition {
+function withPowerIn(
+  tables: readonly Relation[],
+  words: readonly string[],
+  users: Relation,
+  condition: CellCondition,
+): CellCondition {
   const { context, rowEffects } = must(condition.setup.at(-1)).run;
   const { terms } = context;
   const stores = rowEffects.flatMap(({ table, guard, new: row }) => {
-    const isPowerful = (one: Tuple): Term => terms.not(holdsNoPower(context, table, one));
-    return row && tables.includes(table)
-      ? terms.and(guard, isPowerful(row), context.exists(storedTable(context, table), isPowerful))
-      : [];
+    if (!row) return [];
+    const powersOf = (one: Tuple): Term[] =>
+      tables.includes(table)
+        ? [terms.not(holdsNoPower(context, table, one))]
+        : rankClaims(context, table, one, words).map(({ isPowerful }) => isPowerful);
+    return powersOf(row).map((power, index) =>
+      terms.and(
+        guard,
+        power,
+        context.exists(storedTable(context, table), (one) => must(powersOf(one)[index])),
+      ),
+    );
   });
   const hasUsers = context.exists(storedTable(context, users), () => TRUE);
   return { ...condition, formula: terms.and(condition.formula, terms.or(...stores), hasUsers) };

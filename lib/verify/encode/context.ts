@@ -26,6 +26,8 @@ export interface AnalyzedSchema {
   readonly server: ServerVersions;
   /** The access token hook that the config names. Null if it has none, and absent if there is no config. */
   readonly accessTokenHook?: string | null;
+  /** Whether a declared rule reads the `user_metadata` claim. */
+  readonly rulesTrustMetadata?: boolean;
   /** The functions and views that the intent trusts. */
   readonly trusted: ReadonlySet<Oid>;
 }

@@ -51,8 +51,11 @@ function findIssuer(schema: AnalyzedSchema): TokenIssuer | null {
   const copied = new Map(
     Object.entries(COLUMN_OF_CLAIM).flatMap(([claim, name]) => {
       const column = columnIndex(users, name);
-      // Users write their own user_metadata, so it matters only where a hook may turn it into another claim.
-      const matters = claim === "user_metadata" ? hooks.some(({ code }) => code.includes(claim)) : written.has(column);
+      // Users write their own user_metadata, so it matters only where a rule or a hook reads it.
+      const matters =
+        claim === "user_metadata"
+          ? schema.rulesTrustMetadata || hooks.some(({ code }) => code.includes(claim))
+          : written.has(column);
       return matters && column >= 0 ? [[claim, column] as const] : [];
     }),
   );

@@ -54,11 +54,15 @@ function statements({ catalog, effects }: AnalyzedSchema, callers: readonly stri
   });
 }
 
+export function isCallable({ kind, returnType }: Routine): boolean {
+  return (kind === "function" || kind === "procedure") && returnType !== TYPE.trigger && returnType !== EVENT_TRIGGER;
+}
+
 function calls(schema: AnalyzedSchema, callers: readonly string[]): EntryPoint[] {
   const { catalog, effects } = schema;
   const served = servedRoutines(schema).map((routine) => ({ routine, relation: null }));
   const entries = [...served, ...computedFields(schema)].flatMap(({ routine, relation }) => {
-    if (routine.returnType === TYPE.trigger || routine.returnType === EVENT_TRIGGER) return [];
+    if (!isCallable(routine)) return [];
     // A whole-row reference needs the privilege on every column.
     const readsRows = (role: string): boolean =>
       !relation ||

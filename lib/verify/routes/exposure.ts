@@ -1,6 +1,7 @@
 /** Which routines callers can run. PostgREST takes its settings from the project's config and from the database. */
 import type { ServerSettings } from "../../core/request";
 import { isSymbol, isWord, tokenize } from "../../core/sql/tokens";
+import type { AppCall } from "../../program/calls/types";
 import { runsAnySql } from "../../program/ir/hazards";
 import { baseOid, tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Relation, Routine } from "../../schema/catalog/types";
@@ -9,10 +10,14 @@ import type { AnalyzedSchema } from "../encode/context";
 /** Stands for every schema, where a setting's value is only known at run time. */
 const ANY = "*";
 
-/** Where the config and the database both give a list, either may be in force, so the two are merged. */
+/**
+ * Where the config and the database both give a list, either may be in force, so the two are merged. A schema
+ * that the app calls is exposed too, since the dashboard's setting is in no file.
+ */
 export function exposureOf(
   catalog: Catalog,
   { exposedSchemas = ["public", "graphql_public"], extraSearchPath = ["public", "extensions"] }: ServerSettings,
+  calls: readonly AppCall[] = [],
 ): Pick<AnalyzedSchema, "exposed" | "extraSearchPath"> {
   const schemas = (given: readonly string[], setting: RegExp): Set<string> => {
     const names = [...given, ...postgrestSetting(catalog, setting)].flatMap((value) => value.split(","));
@@ -20,7 +25,10 @@ export function exposureOf(
     return new Set([...names.map((name) => name.trim()).filter((name) => name !== ANY), ...all]);
   };
   return {
-    exposed: schemas(exposedSchemas, /^pgrst\.db_schemas?$/),
+    exposed: schemas(
+      [...exposedSchemas, ...calls.flatMap((call) => ("schema" in call ? call.schema : []))],
+      /^pgrst\.db_schemas?$/,
+    ),
     extraSearchPath: schemas(extraSearchPath, /^pgrst\.db_extra_search_path$/),
   };
 }

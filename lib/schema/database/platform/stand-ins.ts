@@ -190,10 +190,12 @@ export const STAND_INS: Readonly<Record<string, StandIn>> = {
   pgtap: { script: inertRoutines("text", "lives_ok(text)") },
   dblink: { script: inertRoutines("text", "dblink_exec(text)") },
   index_advisor: { script: inertRoutines("setof record", "index_advisor(query text)") },
+  pgrouting: { script: inertRoutines("setof record", "pgr_dijkstra(edges text, combinations text)") },
+  xml2: { script: inertRoutines("setof record", "xpath_table(text, text, text, text, text)") },
   postgres_fdw: { script: "create foreign data wrapper postgres_fdw;" },
   pg_tle: { schema: "pgtle", script: "" },
   ...Object.fromEntries(
-    `wrappers hypopg pgaudit plpgsql_check pg_repack pg_stat_monitor pg_partman pgroonga pgrouting
+    `wrappers hypopg pgaudit plpgsql_check pg_repack pg_stat_monitor pg_partman pgroonga
     postgis_topology postgis_raster postgis_tiger_geocoder address_standardizer pg_buffercache
     pg_prewarm pgstattuple pgrowlocks pg_walinspect sslinfo amcheck rum vectorscale`
       .split(/\s+/)
