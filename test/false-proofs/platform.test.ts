@@ -68,6 +68,17 @@ trap("a job that no caller can run copies the rows", {
   attack: "select from feed where said = 'secret'",
 });
 
+sibling("a job that only the service role gets through copies the rows", {
+  schema: (either) =>
+    `${OWNED} ${FEED} ${plpgsql(
+      "digest() returns void",
+      `begin if auth.role() is distinct from 'service_role' then raise 'no'; end if;
+      insert into feed select ${either("body", "count(*)")} from notes; end`,
+    )}`,
+  seed: `${note()} select set_config('request.jwt.claims', '{"role": "service_role"}', true); select digest();`,
+  attack: "select from feed where said = 'secret'",
+});
+
 describe("the API", () => {
   const verdict = async (sql: string, options = {}) => (await check(OWNED + sql, OWNER_ONLY, options))["notes select"];
 

@@ -64,21 +64,22 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
 }
 
 /**
- * The routines that a scheduler or the server's code may run by themselves: they write, need no argument, and no
- * caller's step leads to them.
+ * The routines that a scheduler or the server's code may run by themselves. They write and need no argument, and they
+ * test for the service role or no caller's step leads to them.
  */
-function serverJobs(analysis: Analysis): Extract<EntryPoint, { kind: "call" }>[] {
-  const { schema, routes } = analysis;
+function serverJobs(analysis: Analysis): EntryPoint[] {
+  const { catalog, effects, platform } = analysis.schema;
   return memoized(analysis, "server jobs", () => {
-    const reached = new Set(routes.entries.flatMap((entry) => [trustableOf(entry)?.oid, ...entry.effects.calls]));
-    return [...schema.catalog.routines.values()].flatMap((routine) => {
-      const { oid, origin, owner } = routine;
-      if (origin !== "app" || reached.has(oid) || !isCallable(routine)) return [];
-      if (inputParameters(routine).length > routine.defaultCount) return [];
-      const effects = schema.effects.ofCall(oid);
-      return effects.writes.size > 0 && !isUnbounded(effects)
-        ? { kind: "call" as const, routine, roles: [owner], effects }
-        : [];
+    const reached = new Set(
+      analysis.routes.entries.flatMap((entry) => [trustableOf(entry)?.oid, ...entry.effects.calls]),
+    );
+    return [...catalog.routines.values()].flatMap((routine): EntryPoint[] => {
+      const { oid, origin, owner, defaultCount, source } = routine;
+      if (origin !== "app" || !isCallable(routine) || inputParameters(routine).length > defaultCount) return [];
+      const isForService = platform === "supabase" && (source?.text ?? "").includes("'service_role'");
+      const job = isForService || !reached.has(oid) ? effects.ofCall(oid) : null;
+      if (!job || job.writes.size === 0 || isUnbounded(job)) return [];
+      return [{ kind: "call", routine, roles: [isForService ? "service_role" : owner], effects: job }];
     });
   });
 }
