@@ -213,6 +213,22 @@ describe.skipIf(!nativePostgresAvailable())("after its migration", () => {
       ],
     ));
 
+  test("users still add notes, but can't take the id of a deleted one and read its history", () =>
+    expectSteps(
+      `${NOTES.replace("id int primary key", "id uuid primary key default gen_random_uuid()")}
+       create table versions (note_id uuid, body text); ${secured("versions")}
+       create policy own on versions for select
+         using (exists (select from notes n where n.id = note_id and n.user_id = auth.uid()));`,
+      "insert into versions values (truth.id('alice'), 'old');",
+      [
+        ["mallory", "insert into notes values (truth.id('alice'), auth.uid())", -1],
+        ["mallory", "insert into notes (user_id, body) values (auth.uid(), 'new') returning id", 1],
+        ["mallory", "update notes set id = truth.id('alice')", -1],
+        ["mallory", "update notes set body = 'newer'", 1],
+        ["mallory", "select * from versions", 0],
+      ],
+    ));
+
   test("an account's admin still hands out roles by a function, but not the one that runs the whole app", () =>
     expectSteps(
       `create type app_role as enum ('admin', 'agent', 'super_admin');

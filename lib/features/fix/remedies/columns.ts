@@ -176,7 +176,7 @@ function byTrigger(
   );
 }
 
-export function withColumnGrants(
+function withColumnGrants(
   analysis: Analysis,
   table: Relation,
   command: "insert" | "update",
@@ -186,6 +186,24 @@ export function withColumnGrants(
     edits: withoutColumns(analysis, table, command, columns),
     givesUp: [
       `An ${command} of ${code(nameOf(table))} that names ${columnsInCode(table, columns)} is refused, whatever the value. Columns that are added later need a grant of their own.`,
+    ],
+  };
+}
+
+/** Column grants for columns that the intent doesn't protect, so that the statement's access is a concession. */
+export function withoutWriting(
+  analysis: Analysis,
+  table: Relation,
+  command: "insert" | "update",
+  columns: readonly number[],
+): Patch {
+  return {
+    ...withColumnGrants(analysis, table, command, columns),
+    concessions: [
+      {
+        kind: "route",
+        covers: (entry) => entry.kind === "statement" && entry.relation === table && entry.command === command,
+      },
     ],
   };
 }

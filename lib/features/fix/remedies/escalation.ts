@@ -18,7 +18,7 @@ import { callersOf, strangerMayPass } from "../logic";
 import { combinePatches, type Edit, EMPTY_PATCH, type Patch, type Remedy } from "../remedy";
 import { createdPolicy } from "../sql/migration";
 import { unusedName } from "../sql/names";
-import { freezeColumns, hasDefault, protectColumns } from "./columns";
+import { freezeColumns, hasDefault, protectColumns, withoutWriting } from "./columns";
 import { enableRls } from "./enable-rls";
 import { requireConsent, requireOwnFile, reserveRole } from "./granted-values";
 import { statementOn } from "./grants";
@@ -173,6 +173,15 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
       );
     const canLock = columns.length > 0 && (command === "update" || !defaults.includes(null));
     if (canLock && isOnePerUser) yield locked(admins);
+    // Whoever may choose a generated key can take that of a deleted row, and with it the rows that still refer to it.
+    const keys = columns.filter((index) => isKey(table, index) && hasDefault(analysis, table, index) === null);
+    if (keys.length > 0)
+      yield remedy(
+        `Let the database choose ${listed(columnNamesAt(table, keys))} of ${nameOf(table)}`,
+        `Users can no longer change ${columnsInCode(table, keys)} of ${name}.`,
+        closes("insert") ? withoutWriting(analysis, table, "insert", keys) : EMPTY_PATCH,
+        onUpdate(keys, {}),
+      );
     const right = rightToTenant(analysis, table, columns);
     if (right) {
       const where = `only where they ${right.grounds.join(" or ")}`;
@@ -189,14 +198,16 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
     if (canLock && (isOnePerUser || command === "update")) yield locked(admins);
   }
 
-  const lost =
+  // A row that the rule finds by its own key is a thing that users make, such as a note, and no membership.
+  const [title, lost] =
     command === "delete"
-      ? `remove their own rows from ${name}`
-      : `add or move themselves in ${name}, not even as the first member of something new`;
-  const title =
-    command === "delete"
-      ? `Stop users from deleting their own rows in ${nameOf(table)}`
-      : `Stop users from adding themselves to ${nameOf(table)}`;
+      ? [`Stop users from deleting their own rows in ${nameOf(table)}`, `remove their own rows from ${name}`]
+      : columns.some((index) => isKey(table, index))
+        ? [`Stop users from adding rows to ${nameOf(table)}`, `add rows to ${name} at all`]
+        : [
+            `Stop users from adding themselves to ${nameOf(table)}`,
+            `add or move themselves in ${name}, not even as the first member of something new`,
+          ];
   for (const [blamed, exempt] of [
     [null, admins],
     [counterexample.escalation?.policy ?? null, []],
@@ -209,6 +220,10 @@ export function* closeSelfGrant(analysis: Analysis, counterexample: Counterexamp
     );
     yield { ...closing, isLastResort: true };
   }
+}
+
+function isKey({ uniqueKeys }: Relation, index: number): boolean {
+  return uniqueKeys.some(({ columns }) => columns.length === 1 && columns[0] === index);
 }
 
 /** An insert and an update of a table share one remedy, and the update's policy may be one that only admins pass. */

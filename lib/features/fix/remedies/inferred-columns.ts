@@ -25,7 +25,7 @@ import type { Edit, Patch, Remedy } from "../remedy";
 import { combinePatches, EMPTY_PATCH } from "../remedy";
 import { inPolicy, onRow } from "../sql/row-references";
 import { adminTestOf } from "./admins";
-import { columnChanged, exemptionOf, freezeColumns, guardTrigger, hasDefault, withColumnGrants } from "./columns";
+import { columnChanged, exemptionOf, freezeColumns, guardTrigger, hasDefault, withoutWriting } from "./columns";
 import { permissivePolicies, privilegedDisjuncts } from "./policies";
 import { chargesPrice } from "./prices";
 import { columnNamesAt, columnsInCode, serverStillCan } from "./wording";
@@ -54,13 +54,7 @@ export function* guardInferredColumns(
   );
   const byGrants: Remedy = {
     title: `Stop callers from ${verb} ${what}, with column grants`,
-    ...withColumnGrants(analysis, table, command, columns),
-    concessions: [
-      {
-        kind: "route",
-        covers: (entry) => entry.kind === "statement" && entry.relation === table && entry.command === command,
-      },
-    ],
+    ...withoutWriting(analysis, table, command, columns),
   };
   if (isRevoked) yield byGrants;
   // Whoever reviews a row, as a teacher or a seller does, passes a policy that its submitter doesn't.
