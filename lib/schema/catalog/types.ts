@@ -30,6 +30,18 @@ export interface Catalog {
   readonly buckets: readonly { readonly id: string; readonly isPublic: boolean }[];
   /** Postgres keeps no trace of these, so the loader adds them from the SQL. */
   readonly idleRevokes?: readonly IdleRevoke[];
+  readonly scriptedCopies?: readonly ScriptedCopy[];
+}
+
+/** A statement of a migration, or one that it schedules, which reads one table and writes another. */
+export interface ScriptedCopy {
+  readonly source: Oid;
+  readonly target: Oid;
+  /** The columns of the source that it names among its outputs. */
+  readonly stored: readonly number[];
+  /** Those that it names in a WHERE clause. */
+  readonly tested: readonly number[];
+  readonly location: Location;
 }
 
 /** A REVOKE on a column that does nothing, because the role holds the privilege on the whole table. */

@@ -33,6 +33,7 @@ import {
 } from "./repairs/alternative";
 import { unsureFailure } from "./repairs/log";
 import type { Sandbox } from "./sandbox";
+import { scriptedCopiesIn } from "./scripted-copies";
 import { followCallersPath } from "./search-path";
 import { snapshotSequences } from "./sequences";
 import type { SandboxSession } from "./session";
@@ -244,7 +245,11 @@ async function readBack(
   const repaired = await withAlternatives([...unsure.keys(), ...failures], otherOutcome, session, currentCatalog);
   return {
     db: session,
-    catalog: { ...catalog, idleRevokes: idleRevokesIn(applier.applied, catalog) },
+    catalog: {
+      ...catalog,
+      idleRevokes: idleRevokesIn(applier.applied, catalog),
+      scriptedCopies: scriptedCopiesIn(applier.applied, catalog),
+    },
     platform: options.platform,
     server,
     versionGroups: versions.groups,

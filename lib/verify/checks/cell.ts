@@ -1,6 +1,8 @@
 import { checkInferred } from "../inferred/check-cell";
+import { checkAccountTakeover } from "./account-takeover";
 import type { CellVerifier } from "./cell-verifier";
 import { checkChosenClaims, checkTokenIdentity } from "./chosen-claims";
+import { checkChosenHeaders } from "./chosen-headers";
 import { checkChosenSettings } from "./chosen-settings";
 import { checkDeclared } from "./declared";
 import { checkSignInCode } from "./sign-in-code";
@@ -11,6 +13,8 @@ export async function checkCell(verifier: CellVerifier): Promise<void> {
   if (intent.rules[command].source === "declared") {
     await checkDeclared(verifier);
     await checkChosenClaims(verifier);
+    checkChosenHeaders(verifier);
+    checkAccountTakeover(verifier);
   } else await checkInferred(verifier);
   checkTokenIdentity(verifier);
   checkChosenSettings(verifier);

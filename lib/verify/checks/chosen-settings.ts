@@ -68,7 +68,7 @@ function settersOf({ schema, routes }: Analysis): { routine: Routine; isPreReque
 }
 
 /** A proof against a declared rule holds for any value of a setting that the rule doesn't read. */
-function trustingCode({ schema: { catalog, effects, program } }: Analysis, cell: Cell): string {
+export function trustingCode({ schema: { catalog, effects, program } }: Analysis, cell: Cell): string {
   const { table, intent, command } = cell;
   const isDeclared = intent.rules[command].source === "declared";
   const texts = isDeclared

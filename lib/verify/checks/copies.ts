@@ -3,15 +3,16 @@
  * The copies that the reader's own step makes are part of `oneStep`.
  */
 
+import type { Command } from "../../core/types";
 import { must } from "../../core/unreachable";
 import type { Condition } from "../../program/intent/types";
-import { isUnbounded } from "../../program/ir/effect-summary";
+import { directEffectsOf, isUnbounded } from "../../program/ir/effect-summary";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
 import { columnKind } from "../../program/vocabulary/columns";
-import { isBookkeeping, referrersOf, tableName } from "../../schema/catalog/lookup";
+import { isBookkeeping, referrersOf, relationOf, tableName } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
-import type { Relation } from "../../schema/catalog/types";
+import type { Relation, Routine } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { BudgetExceeded, type EncodingContext } from "../encode/context";
@@ -65,19 +66,32 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
 
 /**
  * The routines that a scheduler or the server's code may run by themselves. They write and need no argument, and they
- * test for the service role or no caller's step leads to them.
+ * test for the service role, or no caller's step leads to them, or they need rights that no caller has.
  */
 function serverJobs(analysis: Analysis): EntryPoint[] {
-  const { catalog, effects, platform } = analysis.schema;
+  const { catalog, effects, platform, program } = analysis.schema;
   return memoized(analysis, "server jobs", () => {
-    const reached = new Set(
-      analysis.routes.entries.flatMap((entry) => [trustableOf(entry)?.oid, ...entry.effects.calls]),
+    const { entries } = analysis.routes;
+    const served = new Set(entries.map((entry) => trustableOf(entry)?.oid));
+    const called = new Set(
+      entries.flatMap((entry) => [...entry.effects.calls].filter((oid) => oid !== trustableOf(entry)?.oid)),
     );
+    const needsServer = ({ oid, securityDefiner }: Routine): boolean => {
+      const body = securityDefiner ? null : program.bodies.get(oid);
+      return [...(body ? directEffectsOf(catalog, body.statements).writes : [])].some(
+        ([written, { insert, update }]) => {
+          const isClosed = (command: Command): boolean =>
+            !isOpenToCallers(analysis, relationOf(catalog, written), command);
+          return (insert && isClosed("insert")) || (update.size > 0 && isClosed("update"));
+        },
+      );
+    };
     return [...catalog.routines.values()].flatMap((routine): EntryPoint[] => {
       const { oid, origin, owner, defaultCount, source } = routine;
       if (origin !== "app" || !isCallable(routine) || inputParameters(routine).length > defaultCount) return [];
       const isForService = platform === "supabase" && (source?.text ?? "").includes("'service_role'");
-      const job = isForService || !reached.has(oid) ? effects.ofCall(oid) : null;
+      const isLeftToServer = !called.has(oid) && (!served.has(oid) || needsServer(routine));
+      const job = isForService || isLeftToServer ? effects.ofCall(oid) : null;
       if (!job || job.writes.size === 0 || isUnbounded(job)) return [];
       return [{ kind: "call", routine, roles: [isForService ? "service_role" : owner], effects: job }];
     });
@@ -101,20 +115,24 @@ function namesId(table: Relation, index: number): boolean {
 
 type Statement = Extract<EntryPoint, { kind: "statement" }>;
 
+function isOpenToCallers({ schema: { catalog }, intent }: Analysis, table: Relation, command: Command): boolean {
+  return intent.callers.roles.some(
+    (role) =>
+      hasPrivilege(catalog, role, table, command) &&
+      (!rlsApplies(catalog, role, table) ||
+        policiesFor(catalog, role, table, command).some(
+          ({ policy }) =>
+            policy.permissive && !/^false$|'service_role'/.test((policy.withCheck ?? policy.using)?.sql ?? "false"),
+        )),
+  );
+}
+
 /** The server's writes to a table by the commands that no caller has, and with `anyUpdate` by an update too. */
-function serverWrites({ schema, intent }: Analysis, table: Relation, anyUpdate: boolean): Statement[] {
+function serverWrites(analysis: Analysis, table: Relation, anyUpdate: boolean): Statement[] {
+  const { schema } = analysis;
   const server = schema.platform === "supabase" && table.schema !== "auth" ? "service_role" : table.owner;
   return (["insert", "update", "delete"] as const).flatMap((command): Statement[] => {
-    const isOpen = intent.callers.roles.some(
-      (role) =>
-        hasPrivilege(schema.catalog, role, table, command) &&
-        (!rlsApplies(schema.catalog, role, table) ||
-          policiesFor(schema.catalog, role, table, command).some(
-            ({ policy }) =>
-              policy.permissive && !/^false$|'service_role'/.test((policy.withCheck ?? policy.using)?.sql ?? "false"),
-          )),
-    );
-    const mayDoMore = !isOpen || (command === "update" && anyUpdate);
+    const mayDoMore = !isOpenToCallers(analysis, table, command) || (command === "update" && anyUpdate);
     if (!mayDoMore || !hasPrivilege(schema.catalog, server, table, command)) return [];
     const effects = schema.effects.ofWrite(table.oid, command);
     return isUnbounded(effects) ? [] : [{ kind: "statement", relation: table, command, roles: [server], effects }];
@@ -268,13 +286,15 @@ function encodeWriter(
     table,
     id: target.id,
     hidden: (name) => hidden.get(name) ?? FALSE,
-    // What a row's own readers look up by its keys is no copy of it. For anyone else, it says which row was matched.
+    // What a row's own readers look up by its keys is no copy of it, but for a text against a declared rule. For anyone
+    // else, it says which row was matched.
     taintsWholeMatch:
       intent.visible.length > 0
         ? FALSE
         : other.deferred("writer is denied", () =>
             terms.and(present, terms.not(permits(other, intent.rules.select, target))),
           ),
+    taintsMatchedTexts: isDeclared,
     includesWrites: true,
     isKnown: mayHide ? isKnown : undefined,
     isDeclared,

@@ -13,6 +13,7 @@ import { checkEscalatedCopies, copyQueries } from "./copies";
 import { oneStep, seesItsOwnWrites } from "./one-step";
 import type { AttackPath } from "./proof";
 import { failingParents } from "./reading";
+import { checkScriptedCopies } from "./scripted-copies";
 import { checkShadowedFunctions } from "./shadowed-functions";
 import { checkSignUpRanks } from "./sign-up-ranks";
 import { checkTokenContents } from "./token-contents";
@@ -61,6 +62,7 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
     });
   for (const query of verifier.fault ? [] : await copyQueries(verifier, cell)) await checkAgainstRule(verifier, query);
   if (chains.mayTurn && !verifier.isPastProof) checkEscalatedCopies(verifier, cell);
+  checkScriptedCopies(verifier, cell);
   checkTokenContents(verifier, cell);
   checkShadowedFunctions(verifier, cell);
 }

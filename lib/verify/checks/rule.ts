@@ -20,12 +20,13 @@ export function permits(
   row: Tuple,
   state: State = INITIAL,
   old: Tuple = row,
+  settings: State["settings"] = new Map(),
 ): Term {
   const rows = new Map([
     [ROW, row],
     [OLD, old],
   ]);
-  return holds(condition.expr, { ...callerScope(context, { ...state, settings: new Map() }), seesAll: true, rows });
+  return holds(condition.expr, { ...callerScope(context, { ...state, settings }), seesAll: true, rows });
 }
 
 /** An update is permitted on the pair, or else on each of its two rows. */

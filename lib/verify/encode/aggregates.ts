@@ -7,6 +7,7 @@ import { arrayOfSet } from "./arrays";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { countedTable, encodeCount } from "./count";
+import { isOfOneRow } from "./disguised-values";
 import { evaluate, holds } from "./expression";
 import { rowFlagsTaint } from "./flags";
 import { summaryTaint } from "./gaps";
@@ -46,8 +47,8 @@ export function usesSummary(context: EncodingContext): boolean {
   return context.peek(HAS_SUMMARY) !== undefined;
 }
 
-/** Binds the aggregates of a group. `select` is given if there is no GROUP BY, so that all rows form one group. */
-export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select: Select | null): Scope {
+/** Binds the aggregates of a group. */
+export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select: Select): Scope {
   const values = new Map<Aggregate, Value>();
   const aggregate = (expr: Aggregate): Value => {
     const value = values.get(expr) ?? aggregateOver(scope, expr, members, select);
@@ -57,7 +58,7 @@ export function withAggregates(scope: Scope, members: SymbolicSet<Scope>, select
   return { ...scope, aggregate };
 }
 
-function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope>, select: Select | null): Value {
+function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope>, select: Select): Value {
   const { context } = scope;
   const { terms, catalog } = context;
   const routine = routineOf(catalog, expr.routine);
@@ -72,10 +73,16 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
     firsts((value) => terms.and(terms.not(value.isNull), test(value)), via);
   const any = <T>(set: SymbolicSet<T>, test: (member: T) => Term = () => TRUE): Term => set(test, context.exists);
 
+  // The sum of one row is that row's value.
+  const returnsInput =
+    !isSummary(name) ||
+    (context.taintSource?.isDeclared &&
+      (name === "sum" || name === "avg") &&
+      isOfOneRow(catalog, select, must(expr.args[0])));
   if (isSummary(name)) context.cached(HAS_SUMMARY, () => true);
   switch (name) {
     case "count": {
-      const table = countedTable(context, expr, select);
+      const table = countedTable(context, expr, select.grouping?.keys.length ? null : select);
       const counted: SymbolicSet<Scope> = (test, via) =>
         members((member) => {
           const isNull = terms.or(...expr.args.map((arg) => evaluate(arg, member).isNull));
@@ -126,7 +133,7 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
             : value.isNull;
       const result =
         followsJson(context) || name.endsWith("object_agg") ? aggregatedJson(context, name, inputs, value) : value;
-      if (!context.taintSource || isSummary(name)) return { ...result, isNull };
+      if (!context.taintSource || !returnsInput) return { ...result, isNull };
       // The functions behind the app's own aggregate may read any table.
       const opaque = { what: `the aggregate ${routine.name}`, location: routine.location, routine: routine.oid };
       const read =

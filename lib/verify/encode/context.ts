@@ -98,6 +98,8 @@ export interface TaintSource {
   readonly hidden: (column: string) => Term;
   /** Holds when a match with the row taints all columns of the other row, as it does if none of its own is shown. By default it is true. */
   readonly taintsWholeMatch?: Term;
+  /** Whether a match taints the texts of the other row in any case, since a name or a title says which row it is. */
+  readonly taintsMatchedTexts?: boolean;
   /** Whether a flag that says which rows of a result match the row counts as a read of it. */
   readonly isShownByFlags?: boolean;
   /** Whether the rule is declared. Then Postgres's own errors, the caller's token and what outlasts a step are read too. */

@@ -9,6 +9,7 @@ import { applyCall } from "./calls";
 import { convertByText, relabel } from "./casts";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
+import { translatedBy } from "./disguised-values";
 import { builtFlagsTaint, rowFlagsTaint } from "./flags";
 import { gapValue } from "./gaps";
 import { passedBackTaint } from "./helper-matches";
@@ -123,8 +124,11 @@ export function evaluate(expr: Expr, scope: Scope): Value {
       return scope.results?.get(expr)?.value ?? sharedTest(expr, scope, () => callValue(expr, scope));
     case "convert":
       return convert(context, of(expr.operand), expr);
-    case "case":
-      return firstMatch(expr, 0, scope);
+    case "case": {
+      const value = firstMatch(expr, 0, scope);
+      const operand = context.taintSource?.isDeclared ? translatedBy(expr) : null;
+      return operand ? tainted(context, value, of(operand).taint) : value;
+    }
     case "coalesce":
       return firstKnown(expr.operands, expr.type, scope);
     case "least":

@@ -28,6 +28,7 @@ import { allParts, mayShowMatch } from "./polarity";
 import { once } from "./request";
 import type { Scope } from "./scope";
 import { withRow } from "./scope";
+import { familyOf } from "./types";
 import type { Tuple, Value } from "./value";
 import { lazyTuple, tainted, taintOf } from "./value";
 
@@ -163,11 +164,17 @@ function propagated(
     });
     // The other columns say which row was matched. That is allowed where the intent shows part of the tainted row.
     const taintsWholeMatch = context.taintSource?.taintsWholeMatch ?? TRUE;
-    const taintAt = (index: number): Term =>
-      terms.or(...flows().map(({ column, taint }) => (column === index ? taint : terms.and(taint, taintsWholeMatch))));
+    const taintAt = (index: number, { type }: Value): Term => {
+      const namesRow = context.taintSource?.taintsMatchedTexts && familyOf(context.catalog, type) === "text";
+      return terms.or(
+        ...flows().map(({ column, taint }) =>
+          column === index || namesRow ? taint : terms.and(taint, taintsWholeMatch),
+        ),
+      );
+    };
     rows.set(
       source,
-      mapTuple(row, (value, index) => matched(context, value, taintAt(index))),
+      mapTuple(row, (value, index) => matched(context, value, taintAt(index, value))),
     );
   }
   return { ...bound, rows };

@@ -108,7 +108,7 @@ function groupedScopes(select: Select, scope: Scope): SymbolicSet<Scope> {
           (member) => terms.and(sameTuple(context, keys, tuple(grouping.keys, member)), inner(member)),
           innerVia,
         );
-      return ofGroup(withAggregates(leader, members, null), test);
+      return ofGroup(withAggregates(leader, members, select), test);
     }, via);
 }
 

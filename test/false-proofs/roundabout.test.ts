@@ -1,0 +1,116 @@
+/** Leaks that take no plain route: a value in disguise, a copy by the server's own SQL, and a caller who becomes another. */
+import { describe, expect, test } from "vitest";
+import { load } from "../support/sandbox";
+import {
+  ALICE,
+  lookup,
+  note,
+  notes,
+  OWN,
+  plpgsql,
+  readable,
+  readers,
+  resultOn,
+  sentBy,
+  sibling,
+  sqlFunction,
+  table,
+  trap,
+} from "./trap";
+
+const GUARDED = `${notes("amount int")} create policy own on notes to authenticated using (${OWN});`;
+const feed = (using: string): string =>
+  `${table("feed", "user_id uuid, body text")} create policy reading on feed for select using (${using});`;
+const COPY = "insert into feed select user_id, body from notes";
+
+async function verdictOn(sql: string, intent?: string): Promise<string> {
+  const loaded = await load(sql, { platform: "supabase" });
+  expect(loaded.failures).toEqual([]);
+  return (await resultOn(loaded, "notes select", intent)).verdict;
+}
+
+describe("A value in disguise", () => {
+  trap("a name that a trigger looks up by the row's key", {
+    schema: (either) => `${lookup("clinics", "id int primary key, name text")} ${GUARDED}
+      alter table notes add clinic int references clinics; ${feed(either("true", OWN))}
+      ${plpgsql("tell() returns trigger", "begin insert into feed select auth.uid(), name from clinics where id = new.clinic; return new; end")}
+      create trigger tell after insert on notes for each row execute function tell();`,
+    seed: `insert into clinics values (7, 'Oncology'); ${sentBy("alice", note({ clinic: 7 }))}`,
+    attack: "select * from feed where body = 'Oncology'",
+  });
+
+  trap("a CASE that translates a column", {
+    schema: (either) =>
+      `${GUARDED} create view coded as select case body when 'secret' then 1 ${either("when 'plain' then 2", "")} else 0 end as code from notes;`,
+    seed: note({ body: "'plain'" }),
+    attack: "select * from coded where code = 2",
+  });
+
+  const seed = note({ amount: 41 }) + note({ id: 2, amount: 1 });
+  trap("a sum that is grouped by the key", {
+    schema: (either) => `${GUARDED} create view totals as select sum(amount) from notes ${either("group by id", "")};`,
+    seed,
+    attack: "select * from totals where sum = 41",
+  });
+
+  sibling("an average that a join leaves one row", {
+    schema: (either) => `${GUARDED} ${lookup("pins", "id int primary key, note int")}
+      ${sqlFunction("mean(pin int) returns numeric", `select avg(amount) from pins join notes on notes.id ${either("=", ">=")} note where pins.id = pin`)}`,
+    seed: `${seed} insert into pins values (1, 1);`,
+    attack: "select where mean(1) = 41",
+  });
+});
+
+describe("A copy by the server's own SQL", () => {
+  trap("an invoker function that callers may execute, and only the server can use", {
+    schema: (either) => GUARDED + feed(either("true", OWN)) + sqlFunction("rebuild() returns void", COPY, ""),
+    seed: `${note()} select rebuild();`,
+    attack: "select * from feed",
+  });
+
+  test("CREATE TABLE AS leaves a table with no row-level security", async () => {
+    const backup = `${GUARDED} create table backup as select * from notes;`;
+    expect(await verdictOn(backup)).toBe("UNKNOWN");
+    expect(await verdictOn(`${backup} alter table backup enable row level security;`)).toBe("ISOLATED");
+  });
+
+  test.each([
+    [`${COPY};`, "true", "UNKNOWN"],
+    [`${COPY};`, OWN, "ISOLATED"],
+    [`do $do$ begin perform cron.schedule('@daily', $$${COPY}$$); end $do$;`, "true", "UNKNOWN"],
+    ["insert into feed (body) select count(body) from notes where body <> '';", "true", "ISOLATED"],
+  ])("%s, read by %s", async (sql, using, verdict) => {
+    expect(await verdictOn(GUARDED + feed(using) + sql)).toBe(verdict);
+  });
+});
+
+describe("A caller who becomes someone else", () => {
+  trap("by setting their password", {
+    schema: (either) =>
+      GUARDED +
+      sqlFunction(
+        "reset(account uuid, hash text) returns void",
+        `update auth.users set encrypted_password = hash where id = ${either("account", "auth.uid()")}`,
+      ),
+    seed: `insert into auth.users (id) values (${ALICE}) on conflict do nothing;`,
+    attack: `select reset(${ALICE}, 'known')`,
+    harm: `exists (select from auth.users where id = ${ALICE} and encrypted_password = 'known')`,
+    undecided: "leak",
+  });
+
+  test.each([
+    ["update auth.identities set user_id = account where user_id = auth.uid()", "UNKNOWN"],
+    ["update auth.users set email = given where id = account", "UNKNOWN"],
+    ["update auth.users set email = given where id = account and auth.jwt() ->> 'user_role' = 'admin'", "ISOLATED"],
+  ])("by %s", async (sql, verdict) => {
+    expect(await verdictOn(GUARDED + sqlFunction("change(account uuid, given text) returns void", sql))).toBe(verdict);
+  });
+
+  test.each([
+    ["team", "UNKNOWN"],
+    ["share_token", "ISOLATED"],
+  ])("by a header that is compared with %s", async (column, verdict) => {
+    const rule = `${column} = current_setting('request.headers', true)::json ->> 'x-key'`;
+    expect(await verdictOn(notes(`${column} text`) + readable(rule), readers(rule))).toBe(verdict);
+  });
+});
