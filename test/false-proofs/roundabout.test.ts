@@ -78,6 +78,13 @@ describe("A copy by the server's own SQL", () => {
     [`${COPY};`, "true", "UNKNOWN"],
     [`${COPY};`, OWN, "ISOLATED"],
     [`do $do$ begin perform cron.schedule('@daily', $$${COPY}$$); end $do$;`, "true", "UNKNOWN"],
+    ["create table tmp (like notes); insert into tmp table notes; alter table tmp rename to kept;", OWN, "UNKNOWN"],
+    [
+      `create schema jobs; ${sqlFunction("jobs.publish(least_id int) returns void", `${COPY} where id > least_id and session_user = 'postgres'`)}
+      select cron.schedule('@daily', 'select jobs.publish(5)');`,
+      "true",
+      "VULNERABLE",
+    ],
     ["insert into feed (body) select count(body) from notes where body <> '';", "true", "ISOLATED"],
   ])("%s, read by %s", async (sql, using, verdict) => {
     expect(await verdictOn(GUARDED + feed(using) + sql)).toBe(verdict);
@@ -104,6 +111,34 @@ describe("A caller who becomes someone else", () => {
     ["update auth.users set email = given where id = account and auth.jwt() ->> 'user_role' = 'admin'", "ISOLATED"],
   ])("by %s", async (sql, verdict) => {
     expect(await verdictOn(GUARDED + sqlFunction("change(account uuid, given text) returns void", sql))).toBe(verdict);
+  });
+
+  test.each([
+    ["given", "UNKNOWN"],
+    ["'member'", "ISOLATED"],
+  ])("by creating an account whose role is %s", async (role, verdict) => {
+    const rule = "exists (select from profiles where id = auth.uid() and role = 'admin')";
+    const creates = plpgsql(
+      "enrol(hash text, given text) returns void",
+      `declare account uuid := gen_random_uuid(); begin
+        insert into auth.users (id, encrypted_password) values (account, hash);
+        insert into profiles values (account, ${role}); end`,
+    );
+    const profiles = lookup("profiles", "id uuid primary key references auth.users, role text");
+    expect(await verdictOn(profiles + notes() + readable(rule) + creates, readers(rule))).toBe(verdict);
+  });
+
+  test.each([
+    [1, "UNKNOWN"],
+    [2, "ISOLATED"],
+  ])("by part %i of their address, which a hook makes a claim", async (part, verdict) => {
+    const rule = "body = auth.jwt() ->> 'handle'";
+    const hook = plpgsql(
+      "token_hook(event jsonb) returns jsonb",
+      `declare name text := split_part(event -> 'claims' ->> 'email', '@', ${part}); begin
+        return jsonb_set(event, '{claims,handle}', to_jsonb(name)); end`,
+    );
+    expect(await verdictOn(notes() + readable(rule) + hook, readers(rule))).toBe(verdict);
   });
 
   test.each([

@@ -31,6 +31,7 @@ export interface Catalog {
   /** Postgres keeps no trace of these, so the loader adds them from the SQL. */
   readonly idleRevokes?: readonly IdleRevoke[];
   readonly scriptedCopies?: readonly ScriptedCopy[];
+  readonly scheduledRoutines?: readonly Oid[];
 }
 
 /** A statement of a migration, or one that it schedules, which reads one table and writes another. */

@@ -33,7 +33,7 @@ import {
 } from "./repairs/alternative";
 import { unsureFailure } from "./repairs/log";
 import type { Sandbox } from "./sandbox";
-import { scriptedCopiesIn } from "./scripted-copies";
+import { scheduledRoutinesIn, scriptedCopiesIn } from "./scripted-copies";
 import { followCallersPath } from "./search-path";
 import { snapshotSequences } from "./sequences";
 import type { SandboxSession } from "./session";
@@ -249,6 +249,7 @@ async function readBack(
       ...catalog,
       idleRevokes: idleRevokesIn(applier.applied, catalog),
       scriptedCopies: scriptedCopiesIn(applier.applied, catalog),
+      scheduledRoutines: scheduledRoutinesIn(applier.applied, catalog),
     },
     platform: options.platform,
     server,

@@ -2,23 +2,45 @@
 
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
 import { findRelation } from "../catalog/lookup";
-import type { Catalog, Relation, ScriptedCopy } from "../catalog/types";
-import { classify, nameAt } from "../input/classify";
+import type { Catalog, Oid, Relation, ScriptedCopy } from "../catalog/types";
+import { classify, findWords, nameAt, type WrittenName } from "../input/classify";
 import type { AppliedStep } from "./applied-step";
 import { runsCode } from "./plan";
 
-const CLAUSES = ["select", "set", "from", "where", "on", "group", "having", "order", "returning", "into"];
+const CLAUSES = ["select", "set", "values", "from", "where", "on", "group", "having", "order", "returning", "into"];
 const TAKES_ROW = /^(row_to_json|to_jsonb?|jsonb?_agg)$/;
 
+const SCHEDULES = /\bcron"?\."?(schedule|alter_job)/i;
+
 export function scriptedCopiesIn(applied: readonly AppliedStep[], catalog: Catalog): ScriptedCopy[] {
-  return applied.flatMap(({ step, error }) => {
+  const steps = applied.flatMap(({ step, error }) => (error ? [] : step));
+  const renames = steps.flatMap(({ head, statement: { tokens } }, position) => {
+    const isRename = head.object === "table" && findWords(tokens, "rename", "to") === head.rest;
+    return isRename && head.name ? { position, from: head.name.name, to: tokens.at(head.rest + 2)?.value ?? "" } : [];
+  });
+  return steps.flatMap((step, position) => {
     const { tokens, text, location } = step.statement;
-    if (error || !(runsCode(step) || step.head.object === "table")) return [];
-    const holdsCode = step.head.verb === "do" || /\bcron"?\."?(schedule|alter_job)/i.test(text);
-    return (holdsCode ? statementsInStrings(tokens) : [tokens])
-      .flatMap((statement) => copiesIn(statement, catalog))
+    if (!runsCode(step) && step.head.object !== "table") return [];
+    const find = ({ schema, name }: WrittenName): Relation | undefined => {
+      const final = renames.reduce((now, one) => (one.position > position && one.from === now ? one.to : now), name);
+      return findRelation(catalog, schema ?? "public", final);
+    };
+    return (step.head.verb === "do" || SCHEDULES.test(text) ? statementsInStrings(tokens) : [tokens])
+      .flatMap((statement) => copiesIn(statement, find))
       .map((copy) => ({ ...copy, location }));
   });
+}
+
+/** The app's routines that the text of a scheduled job calls. */
+export function scheduledRoutinesIn(applied: readonly AppliedStep[], catalog: Catalog): Oid[] {
+  const called = applied
+    .filter(({ step, error }) => !error && runsCode(step) && SCHEDULES.test(step.statement.text))
+    .flatMap(({ step }) => statementsInStrings(step.statement.tokens))
+    .flatMap((tokens) => tokens.filter((token, at) => isIdentifier(token) && isSymbol(tokens[at + 1], "(")));
+  const names = new Set(called.map(({ value }) => value));
+  return [...catalog.routines.values()].flatMap(({ oid, name, origin }) =>
+    origin === "app" && names.has(name) ? oid : [],
+  );
 }
 
 function statementsInStrings(tokens: readonly Token[]): Token[][] {
@@ -35,19 +57,23 @@ function statementsInStrings(tokens: readonly Token[]): Token[][] {
 }
 
 /** It goes by names, since the statement's tables may have changed since it ran. */
-function copiesIn(tokens: readonly Token[], catalog: Catalog): Omit<ScriptedCopy, "location">[] {
+function copiesIn(
+  tokens: readonly Token[],
+  find: (name: WrittenName) => Relation | undefined,
+): Omit<ScriptedCopy, "location">[] {
   const tablesAfter = (test: (at: number) => boolean): Relation[] =>
     tokens.flatMap((_, at) => {
       const name = test(at) ? nameAt(tokens, at + 1)?.name : null;
-      return (name && findRelation(catalog, name.schema ?? "public", name.name)) ?? [];
+      return (name && find(name)) ?? [];
     });
-  if (!tokens.some((token, at) => isWord(token, "from") || (isWord(token, "table") && isWord(tokens[at - 1], "as"))))
-    return [];
+  if (!tokens.some((token, at) => isWord(token, "from", "using") || isWholeTable(tokens, at))) return [];
   const creates = (at: number): boolean =>
     isWord(tokens[at - 1], "create", "unlogged", "not") && isWord(tokens[at], "table", "exists");
   const targets = tablesAfter((at) => isWord(tokens[at], "into", "update") || creates(at));
-  const sources = tablesAfter((at) => isWord(tokens[at], "from", "join", "table", "using") && !creates(at));
-  const { stored, tested } = namesIn(tokens);
+  const { stored, tested, commas } = namesIn(tokens);
+  const sources = tablesAfter(
+    (at) => isWord(tokens[at], "from", "join", "using") || isWholeTable(tokens, at) || commas.has(at),
+  );
   return targets.flatMap((target) =>
     sources.flatMap((source) => {
       const named = (names: ReadonlySet<string>): number[] =>
@@ -59,19 +85,32 @@ function copiesIn(tokens: readonly Token[], catalog: Catalog): Omit<ScriptedCopy
   );
 }
 
-/** The names in a statement's outputs and in its WHERE clauses, with `*` for whole rows. Summaries store no value. */
-function namesIn(tokens: readonly Token[]): { stored: Set<string>; tested: Set<string> } {
-  const [stored, tested] = [new Set<string>(), new Set<string>()];
+/** Whether the token starts the query `TABLE name`. */
+function isWholeTable(tokens: readonly Token[], at: number): boolean {
+  return (
+    isWord(tokens[at], "table") &&
+    isWord(tokens[0], "create", "insert") &&
+    tokens.slice(0, at).some((token) => isWord(token, "as", "into"))
+  );
+}
+
+/**
+ * The names in a statement's outputs and in its WHERE clauses, with `*` for whole rows, and the positions of the commas
+ * in its FROM clauses. Summaries store no value.
+ */
+function namesIn(tokens: readonly Token[]): { stored: Set<string>; tested: Set<string>; commas: Set<number> } {
+  const [stored, tested, commas] = [new Set<string>(), new Set<string>(), new Set<number>()];
   const levels = [{ clause: "", isSummary: false }];
   for (const [at, token] of tokens.entries()) {
     const [before, after, level] = [tokens[at - 1], tokens[at + 1], levels.at(-1)];
     if (!level) break;
-    const isStored = !level.isSummary && (level.clause === "select" || level.clause === "set");
+    const isStored = !level.isSummary && ["select", "set", "values"].includes(level.clause);
     if (isSymbol(token, "("))
       levels.push({ ...level, isSummary: level.isSummary || isWord(before, "count", "sum", "avg", "exists", "in") });
     else if (isSymbol(token, ")")) levels.pop();
     else if (isWord(token, ...CLAUSES) && !isWord(before, "distinct")) level.clause = token.value;
-    else if (isWord(token, "table") && isWord(before, "as")) stored.add("*");
+    else if (isWholeTable(tokens, at)) stored.add("*");
+    else if (isSymbol(token, ",") && level.clause === "from") commas.add(at);
     else if (isSymbol(token, "*")) {
       if (isStored && (isWord(before, "select", "distinct") || isSymbol(before, ".") || isSymbol(before, ",")))
         stored.add("*");
@@ -82,5 +121,5 @@ function namesIn(tokens: readonly Token[]): { stored: Set<string>; tested: Set<s
       if (level.clause === "where") tested.add(token.value);
     }
   }
-  return { stored, tested };
+  return { stored, tested, commas };
 }

@@ -1,105 +1,159 @@
-/** A caller who can set another user's way of signing in becomes that user, whatever a rule says about the caller. */
+/**
+ * A caller who can set another user's way of signing in becomes that user, whatever a rule says about the caller. So
+ * does one who can have an account made with a password and with access of their choice.
+ */
 
 import { must } from "../../core/unreachable";
-import { findRelation } from "../../schema/catalog/lookup";
+import { parseName } from "../../program/vocabulary/name";
+import { userColumns } from "../../program/vocabulary/structure";
+import { findRelation, relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "../encode/context";
+import type { RowEffect } from "../encode/execution";
+import { jsonMember, jsonText } from "../encode/json";
 import { comesFromInput } from "../encode/origins";
 import { anyRow, columnIndex } from "../encode/rows";
 import { namesCaller } from "../encode/session";
-import { same, type Tuple } from "../encode/value";
+import { same, type Tuple, type Value, valuesOf } from "../encode/value";
 import { writersOf } from "../inferred/footholds";
-import { ordinaryRows, strangerModel } from "../inferred/stranger";
+import { holdsNoPower, ordinaryRows, strangerModel } from "../inferred/stranger";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
 import type { CellVerifier } from "./cell-verifier";
+import { wordsInRule } from "./chosen-ranks";
 import { newContext } from "./condition";
-import { conditionsOf } from "./escalation";
+import { conditionsOf, tablesDeciding } from "./escalation";
 import { memoized } from "./memo";
 import { permits } from "./rule";
 import { encodeSetup } from "./setup";
-import type { Analysis } from "./types";
+import type { Analysis, Cell } from "./types";
 
-/** The columns of `auth.users` by which Supabase Auth lets someone sign in, or reset the password. */
-const CREDENTIALS = ["encrypted_password", "email", "phone", "recovery_token", "confirmation_token"];
-/** The columns of `auth.identities` that say which login opens which account. */
-const LINKS = ["user_id", "provider_id"];
+const PASSWORD = "encrypted_password";
+
+/** For tables of `auth`: the column that names the account, and those by which Supabase Auth lets someone into it. */
+const CREDENTIALS = [
+  { name: "users", account: "id", columns: [PASSWORD, "email", "phone", "recovery_token", "confirmation_token"] },
+  { name: "identities", account: "user_id", columns: ["user_id", "provider_id"] },
+];
 
 export function checkAccountTakeover(verifier: CellVerifier): void {
   const { analysis, cell } = verifier;
-  if (analysis.schema.platform !== "supabase" || verifier.isPastProof) return;
-  const { writer } = memoized(analysis, "account takeover", () => ({ writer: takeoverStep(analysis) }));
-  if (!writer) return;
+  const users = findRelation(analysis.schema.catalog, "auth", "users");
+  if (analysis.schema.platform !== "supabase" || !users || verifier.isPastProof) return;
+  const { takeover } = memoized(analysis, "account takeover", () => ({ takeover: takeoverStep(analysis, users) }));
+  const step = takeover ?? creatingStep(analysis, users, cell);
+  if (!step) return;
   const context = newContext(analysis, "authenticated", []);
   const row = anyRow(context, cell.table);
   if (conditionsOf(cell).every((condition) => [TRUE, FALSE].includes(permits(context, condition, row)))) return;
-  const { name, location } = writer.kind === "call" ? writer.routine : writer.relation;
-  const explanation = `Through ${name}, a user may be able to set another user's password, address or identity, and then sign in as them. Restrict it, or name it under [@trusted] if that is meant.`;
-  const opaque = { what: "an account takeover", location, routine: null, explanation };
+  const { name, location } = step.kind === "call" ? step.routine : step.relation;
+  const act = takeover
+    ? "set another user's password, address or identity"
+    : "create an account that this rule gives access";
+  const explanation = `Through ${name}, a user may be able to ${act}, and then sign in to that account. Restrict it, or name it under [@trusted] if that is meant.`;
+  const opaque = { what: "a way into another account", location, routine: null, explanation };
   verifier.undecided.push({ path: null, cause: { kind: "opaque", opaque } });
 }
 
-function takeoverStep(analysis: Analysis): EntryPoint | undefined {
-  const [users, identities] = ["users", "identities"].map((name) =>
-    findRelation(analysis.schema.catalog, "auth", name),
-  );
-  if (!users || !identities) return undefined;
-  const sets = ({ effects }: EntryPoint, table: Relation, columns: readonly string[]): boolean =>
-    columns.some((name) => effects.writes.get(table.oid)?.update.has(columnIndex(table, name)));
-  const mayTakeOver = (entry: EntryPoint): boolean =>
-    entry.kind !== "account" &&
-    (sets(entry, users, CREDENTIALS) ||
-      sets(entry, identities, LINKS) ||
-      Boolean(entry.effects.writes.get(identities.oid)?.insert));
-
-  const takesOver = (entry: EntryPoint, role: string): VerificationCondition => {
-    const context = newContext(analysis, role, [users, identities]);
-    const { terms } = context;
-    const { steps, succeeds } = encodeSetup(context, [entry]);
-    const { rowEffects } = must(steps[0]).run;
-    const isOthers = (table: Relation, row: Tuple, column: string): Term =>
-      terms.not(namesCaller(context, row.get(columnIndex(table, column))));
-    // Code that creates an account gives it an identity too.
-    const creates = rowEffects.flatMap(({ table, guard, old }) => (table === users && !old ? guard : []));
-    const changes = rowEffects.map(({ table, guard, old, new: row }) => {
-      if (row && old && table === users)
-        return terms.and(guard, isOthers(users, old, "id"), choosesAny(context, users, CREDENTIALS, old, row));
-      if (!row || table !== identities) return FALSE;
-      const isChosen = choosesAny(context, identities, LINKS, old, row);
-      return terms.and(guard, isOthers(identities, row, "user_id"), isChosen, terms.not(terms.or(...creates)));
+function takeoverStep(analysis: Analysis, users: Relation): EntryPoint | undefined {
+  for (const { name, account, columns } of CREDENTIALS) {
+    const table = findRelation(analysis.schema.catalog, "auth", name);
+    if (!table) continue;
+    const indexes = columns.map((column) => columnIndex(table, column)).filter((index) => index >= 0);
+    const mayWrite = ({ effects }: EntryPoint): boolean => {
+      const writes = effects.writes.get(table.oid);
+      return (table !== users && Boolean(writes?.insert)) || indexes.some((index) => writes?.update.has(index));
+    };
+    const step = ordinaryStep(analysis, users, table, mayWrite, (context, effects) => {
+      const { terms } = context;
+      // Code that creates an account gives it an identity too.
+      const isNew = terms.or(...newAccounts(effects, users).map(({ guard }) => guard));
+      const changes = effects.map(({ table: written, guard, old, new: row }) => {
+        if (written !== table || !row) return FALSE;
+        const isChosen = (index: number): Term =>
+          terms.and(
+            terms.not(row.get(index).isNull),
+            old ? terms.not(same(context, row.get(index), old.get(index))) : terms.not(isNew),
+            index === columnIndex(table, PASSWORD) ? TRUE : comesFromInput(context, row.get(index).term),
+          );
+        const isOthers = terms.not(namesCaller(context, row.get(columnIndex(table, account))));
+        return terms.and(guard, isOthers, terms.or(...indexes.map(isChosen)));
+      });
+      return terms.or(...changes);
     });
-    return { context, formula: terms.and(succeeds, terms.or(...changes)) };
-  };
-  return analysis.intent.callers.roles
-    .flatMap((role) =>
-      writersOf(analysis, new Set([users.oid, identities.oid]), role).map((entry) => ({ entry, role })),
-    )
-    .find(({ entry, role }) => {
-      if (!mayTakeOver(entry)) return false;
-      const found = strangerModel(() => takesOver(entry, role), ordinaryRows(users));
-      return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
-    })?.entry;
+    if (step) return step;
+  }
+  return undefined;
 }
 
-/** Holds when a write gives one of the columns a new value that the caller chooses. Any new password counts. */
-function choosesAny(
-  context: EncodingContext,
+/** A step that creates an account with a password, and gives it a claim, a tenant or a role that the cell's rule reads. */
+function creatingStep(analysis: Analysis, users: Relation, cell: Cell): EntryPoint | undefined {
+  const creates = ({ kind, effects }: EntryPoint): boolean =>
+    kind !== "account" && Boolean(effects.writes.get(users.oid)?.insert);
+  if (!memoized(analysis, "creates accounts", () => analysis.routes.entries.some(creates))) return undefined;
+  const { catalog } = analysis.schema;
+  const words = wordsInRule(analysis, cell);
+  const claims = words.includes("app_metadata") ? words : [];
+  const isGiven = (context: EncodingContext, table: Relation, row: Tuple): Term => {
+    const { terms } = context;
+    const isChosen = ({ isNull, term }: Value): Term => terms.and(terms.not(isNull), comesFromInput(context, term));
+    if (table === users) {
+      const metadata = row.get(columnIndex(users, "raw_app_meta_data")).term;
+      return terms.or(...claims.map((key) => isChosen(jsonText(context, jsonMember(context, metadata, key)))));
+    }
+    const isTenant = (index: number): boolean =>
+      !userColumns(catalog, table).includes(index) &&
+      (parseName(must(table.columns[index]).name).isKey ||
+        [...table.foreignKeys, ...table.uniqueKeys.filter(({ primary }) => primary)].some(({ columns }) =>
+          columns.includes(index),
+        ));
+    const tenants = valuesOf(row).filter((_, index) => isTenant(index));
+    // A role in a tenant that the step founds gives no access to others' rows.
+    return tenants.length > 0 ? terms.or(...tenants.map(isChosen)) : terms.not(holdsNoPower(context, table, row));
+  };
+  for (const oid of new Set([...tablesDeciding(analysis, cell), users.oid])) {
+    const table = relationOf(catalog, oid);
+    const { step } = memoized(analysis, `creates an account in ${oid} ${table === users ? claims : ""}`, () => ({
+      step: ordinaryStep(analysis, users, table, creates, (context, effects) => {
+        const { terms } = context;
+        const hasPassword = newAccounts(effects, users).map(({ guard, new: row }) =>
+          terms.and(guard, terms.not(must(row).get(columnIndex(users, PASSWORD)).isNull)),
+        );
+        const gives = effects.map(({ table: written, guard, new: row }) =>
+          written === table && row ? terms.and(guard, isGiven(context, table, row)) : FALSE,
+        );
+        return terms.and(terms.or(...hasPassword), terms.or(...gives));
+      }),
+    }));
+    if (step) return step;
+  }
+  return undefined;
+}
+
+function newAccounts(effects: readonly RowEffect[], users: Relation): RowEffect[] {
+  return effects.filter(({ table, old }) => table === users && !old);
+}
+
+/** A write to the table by which a caller with no powerful role may meet the goal. */
+function ordinaryStep(
+  analysis: Analysis,
+  users: Relation,
   table: Relation,
-  columns: readonly string[],
-  old: Tuple | null,
-  row: Tuple,
-): Term {
-  const { terms } = context;
-  return terms.or(
-    ...columns.map((name) => {
-      const index = columnIndex(table, name);
-      if (index < 0) return FALSE;
-      const value = row.get(index);
-      const isNew = old ? terms.not(same(context, value, old.get(index))) : TRUE;
-      const isKnown = name === "encrypted_password" ? TRUE : comesFromInput(context, value.term);
-      return terms.and(terms.not(value.isNull), isNew, isKnown);
-    }),
-  );
+  test: (entry: EntryPoint) => boolean,
+  goal: (context: EncodingContext, effects: readonly RowEffect[]) => Term,
+): EntryPoint | undefined {
+  for (const role of analysis.intent.callers.roles)
+    for (const entry of writersOf(analysis, new Set([table.oid]), role)) {
+      if (entry.kind === "account" || !test(entry)) continue;
+      const encode = (): VerificationCondition => {
+        const context = newContext(analysis, role, [users, table]);
+        const { steps, succeeds } = encodeSetup(context, [entry]);
+        return { context, formula: context.terms.and(succeeds, goal(context, must(steps[0]).run.rowEffects)) };
+      };
+      const found = strangerModel(encode, ordinaryRows(users));
+      if (found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget")) return entry;
+    }
+  return undefined;
 }

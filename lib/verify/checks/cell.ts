@@ -3,6 +3,7 @@ import { checkAccountTakeover } from "./account-takeover";
 import type { CellVerifier } from "./cell-verifier";
 import { checkChosenClaims, checkTokenIdentity } from "./chosen-claims";
 import { checkChosenHeaders } from "./chosen-headers";
+import { checkChosenMailboxes } from "./chosen-mailboxes";
 import { checkChosenSettings } from "./chosen-settings";
 import { checkDeclared } from "./declared";
 import { checkSignInCode } from "./sign-in-code";
@@ -14,6 +15,7 @@ export async function checkCell(verifier: CellVerifier): Promise<void> {
     await checkDeclared(verifier);
     await checkChosenClaims(verifier);
     checkChosenHeaders(verifier);
+    checkChosenMailboxes(verifier);
     checkAccountTakeover(verifier);
   } else await checkInferred(verifier);
   checkTokenIdentity(verifier);

@@ -65,8 +65,9 @@ export function copyingSteps({ analysis, cell: { table, intent } }: CellVerifier
 }
 
 /**
- * The routines that a scheduler or the server's code may run by themselves. They write and need no argument, and they
- * test for the service role, or no caller's step leads to them, or they need rights that no caller has.
+ * The routines that a scheduler or the server's code may run by themselves. They write. Either `pg_cron` is told to
+ * run them, or they need no argument and test for the service role, need rights that no caller has, or are reached by
+ * no caller's step.
  */
 function serverJobs(analysis: Analysis): EntryPoint[] {
   const { catalog, effects, platform, program } = analysis.schema;
@@ -88,10 +89,12 @@ function serverJobs(analysis: Analysis): EntryPoint[] {
     };
     return [...catalog.routines.values()].flatMap((routine): EntryPoint[] => {
       const { oid, origin, owner, defaultCount, source } = routine;
-      if (origin !== "app" || !isCallable(routine) || inputParameters(routine).length > defaultCount) return [];
+      if (origin !== "app" || !isCallable(routine)) return [];
+      const isScheduled = catalog.scheduledRoutines?.includes(oid);
+      if (!isScheduled && inputParameters(routine).length > defaultCount) return [];
       const isForService = platform === "supabase" && (source?.text ?? "").includes("'service_role'");
       const isLeftToServer = !called.has(oid) && (!served.has(oid) || needsServer(routine));
-      const job = isForService || isLeftToServer ? effects.ofCall(oid) : null;
+      const job = isScheduled || isForService || isLeftToServer ? effects.ofCall(oid) : null;
       if (!job || job.writes.size === 0 || isUnbounded(job)) return [];
       return [{ kind: "call", routine, roles: [isForService ? "service_role" : owner], effects: job }];
     });

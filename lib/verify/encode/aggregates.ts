@@ -76,9 +76,7 @@ function aggregateOver(scope: Scope, expr: Aggregate, members: SymbolicSet<Scope
   // The sum of one row is that row's value.
   const returnsInput =
     !isSummary(name) ||
-    (context.taintSource?.isDeclared &&
-      (name === "sum" || name === "avg") &&
-      isOfOneRow(catalog, select, must(expr.args[0])));
+    (context.taintSource?.isDeclared && (name === "sum" || name === "avg") && isOfOneRow(catalog, select, expr));
   if (isSummary(name)) context.cached(HAS_SUMMARY, () => true);
   switch (name) {
     case "count": {

@@ -9,7 +9,8 @@ import { conjunctsOf, entriesIn, joinsIn } from "./matches";
 /** The expression whose values a CASE translates, by giving different constants for two or more of them. */
 export function translatedBy({ arms }: Extract<Expr, { kind: "case" }>): Expr | null {
   const pairs = arms.flatMap(({ when, result }) => {
-    const sides = when.kind === "call" && when.operator === "=" ? when.args : [];
+    const test = when.kind === "array-test" ? when.test : when;
+    const sides = test.kind === "call" && test.operator === "=" ? test.args : [];
     const [operand, ...others] = sides.filter((side) => !isFixed(side));
     return operand && others.length === 0 && isFixed(result) ? { operand, result: JSON.stringify(result) } : [];
   });
@@ -21,11 +22,16 @@ export function translatedBy({ arms }: Extract<Expr, { kind: "case" }>): Expr | 
 }
 
 function isFixed(expr: Expr): boolean {
+  if (expr.kind === "array") return expr.items.every(isFixed);
   return expr.kind === "constant" || (expr.kind === "convert" && isFixed(expr.operand));
 }
 
-/** Whether the keys that a select groups or filters by leave one row of each table that the expression reads. */
-export function isOfOneRow(catalog: Catalog, { from, where, grouping }: Select, expr: Expr): boolean {
+/** Whether the keys that a select groups or filters by leave one row of each table that an aggregate reads. */
+export function isOfOneRow(
+  catalog: Catalog,
+  { from, where, grouping }: Select,
+  { args, filter }: Extract<Expr, { kind: "aggregate" }>,
+): boolean {
   const entries = from.flatMap(entriesIn);
   const [columns, rows] = [new Set<string>(), new Set<number>()];
   const isPinned = (value: Expr): boolean => {
@@ -41,9 +47,13 @@ export function isOfOneRow(catalog: Catalog, { from, where, grouping }: Select, 
     if (value?.kind === "convert") pin(value.operand);
     else if (value?.kind === "column") columns.add(`${value.source} ${value.index}`);
   };
-  const equalities = [where, ...from.flatMap(joinsIn).map(({ on }) => on)]
+  const equalities = [where, filter, ...from.flatMap(joinsIn).map(({ on }) => on)]
     .flatMap(conjunctsOf)
-    .flatMap((test) => (test.kind === "call" && test.operator === "=" ? [test.args] : []));
+    .flatMap((test) => {
+      // A caller may send an array of one key.
+      const call = test.kind === "array-test" && test.test.args[1]?.kind === "variable" ? test.test : test;
+      return call.kind === "call" && call.operator === "=" ? [call.args] : [];
+    });
   for (const key of grouping?.keys ?? []) pin(key);
   for (let known = -1; known < columns.size + rows.size; ) {
     known = columns.size + rows.size;
@@ -54,5 +64,5 @@ export function isOfOneRow(catalog: Catalog, { from, where, grouping }: Select, 
         rows.add(entry.source);
     }
   }
-  return isPinned(expr);
+  return args.every(isPinned);
 }

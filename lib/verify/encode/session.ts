@@ -252,7 +252,9 @@ const SESSION_USER = "session user";
 
 export function sessionUser(context: EncodingContext, isServer: boolean): Value {
   const own = context.cached(SESSION_USER, () => loginRole(context));
-  return isServer ? constant(context, TYPE.name, "supabase_auth_admin") : own;
+  if (isServer) return constant(context, TYPE.name, "supabase_auth_admin");
+  // A scheduled job logs in as the role that it runs as.
+  return context.attacker && context.caller === "postgres" ? constant(context, TYPE.name, context.caller) : own;
 }
 
 /** The role that the caller logged in as. On plain Postgres that may be any role but a superuser. */
