@@ -68,6 +68,8 @@ export class CellVerifier {
 
   /** Called when `attacks` has changed. */
   onAttack: (() => void) | null = null;
+  /** Set in a solver worker that has met a candidate. It takes that for a problem, as the engine's replay likely will. */
+  private hasCandidate = false;
   /** What its queries have cost, before and after it got a problem. */
   readonly spent = { before: 0, after: 0 };
 
@@ -110,7 +112,7 @@ export class CellVerifier {
 
   /** Whether the cell can no longer be ISOLATED, so that further queries can only find attacks. */
   get isPastProof(): boolean {
-    return this.undecided.length + this.attacks.length > 0;
+    return this.undecided.length + this.attacks.length > 0 || this.hasCandidate;
   }
 
   /** The steps that may reach the cell's rows, with each role that can take them. Direct statements come first. */
@@ -194,6 +196,8 @@ export class CellVerifier {
     const key = `attack:${steps.map(entryKey).join(" then ")}`;
     if (analysis.supervision.abandoned.has(key))
       return refute(analysis, encode, { touched: this.touched }) ?? { kind: "open", cause: { kind: "replay-timeout" } };
+    // A further escalation would mostly end in another candidate, which a worker can't pass on.
+    if (this.hasCandidate && steps.length > 1) return NOT_REPLAYED;
     if (this.isOversized(steps)) return OVER_BUDGET;
     const tries = this.tries(steps);
     const outcome = await findCounterexample(analysis, encode, {
@@ -208,6 +212,7 @@ export class CellVerifier {
         analysis.supervision.onActivity({ key, stage: "replaying", label, ...analysis.progress });
       },
     });
+    this.hasCandidate ||= outcome === NOT_REPLAYED;
     if (outcome.kind === "open" && outcome.cause.kind === "opaque") tries.failed++;
     this.countSize(steps, outcome);
     return outcome;
@@ -235,15 +240,19 @@ export class CellVerifier {
     return this.isPastProof ? "best-effort" : "indirect";
   }
 
+  private get isAfterProblem(): boolean {
+    return this.hasCandidate || this.fault !== null;
+  }
+
   /** Counts work against the cell's allowance. */
   spend(cost: number): void {
-    this.spent[this.fault ? "after" : "before"] += cost;
+    this.spent[this.isAfterProblem ? "after" : "before"] += cost;
   }
 
   /** The fraction of its allowance that the cell has used. */
   private get used(): number {
     const { allowance, afterProblem } = budgetOf(this.analysis).round;
-    return this.fault ? this.spent.after / afterProblem : this.spent.before / allowance;
+    return this.isAfterProblem ? this.spent.after / afterProblem : this.spent.before / allowance;
   }
 
   get isSpent(): boolean {
@@ -276,7 +285,7 @@ export class CellVerifier {
   private tries(steps: readonly EntryPoint[]): { failed: number; oversized: number } {
     const { analysis } = this;
     const positions = steps.map((step) => analysis.routes.positionOf(step));
-    const key = `tries ${budgetOf(analysis).round.share} ${this.fault !== null} ${positions}`;
+    const key = `tries ${budgetOf(analysis).round.share} ${this.isAfterProblem} ${positions}`;
     return memoized(analysis, key, () => ({ failed: 0, oversized: 0 }));
   }
 }
