@@ -63,6 +63,53 @@ test.each([
   expect((await check(POSTS + code))[`posts ${command}`]).toBe(verdict);
 });
 
+test.each([
+  ["VULNERABLE", "update perks set uses_remaining = greatest(0, uses_remaining - 1) where id = perk"],
+  ["VULNERABLE", "update perks set message_count = message_count + 1 where user_id = who"],
+  [
+    "VULNERABLE",
+    "insert into perks (id, user_id) values (perk, who) on conflict (user_id) do update set cheers = perks.cheers + 1",
+  ],
+  ["ISOLATED", "update perks set message_count = message_count + 1 where user_id = auth.uid()"],
+  ["ISOLATED", "update perks set view_count = view_count + 1 where user_id = who"],
+  ["ISOLATED", "update perks set cheers = cheers + 1 where id = perk"],
+])("a counter is taken as meant unless it meters its own user: %s for %s", async (verdict, sql) => {
+  const counters = "uses_remaining int, message_count int, view_count int, cheers int";
+  const perks = table("perks", `id int primary key, user_id uuid not null unique references auth.users, ${counters}`);
+  expect((await check(perks + definer("step(perk int, who uuid)", sql)))["perks update"]).toBe(verdict);
+});
+
+test.each([
+  ["VULNERABLE", "given"],
+  ["ISOLATED", "jsonb_build_object('posts', (select count(*) from posts where user_id = who))"],
+])("a function that fills someone's cache is %s for %s", async (verdict, value) => {
+  const app = `${POSTS} ${table("report_cache", "user_id uuid primary key references auth.users, payload jsonb")}
+    ${definer("fill(who uuid, given jsonb)", `update report_cache set payload = ${value} where user_id = who`)}`;
+  expect((await check(app))["report_cache update"]).toBe(verdict);
+});
+
+test.each([
+  ["VULNERABLE", "update accounts set is_admin = true"],
+  ["UNKNOWN", "update accounts set plan = 'pro'"],
+  ["UNKNOWN", "update accounts set payment_status = 'paid'"],
+  ["ISOLATED", "update accounts set plan = 'free', is_admin = false"],
+  ["ISOLATED", "delete from posts where user_id = auth.uid(); update accounts set plan = 'pro'"],
+])("a function that grants its caller something is %s for: %s", async (verdict, sql) => {
+  const columns = "is_admin boolean default false, plan text default 'free', payment_status text";
+  const accounts = table("accounts", `user_id uuid primary key references auth.users, ${columns}`);
+  const { results } = await analyse(POSTS + accounts + definer("claim()", `${sql} where user_id = auth.uid()`));
+  const result = results.find(({ table, command }) => table === "public.accounts" && command === "update");
+  expect(result).toMatchObject(verdict === "UNKNOWN" ? { verdict, reason: "needs-intent" } : { verdict });
+});
+
+test("a meter that goes through a variable is still stepped", async () => {
+  const app = `${table("meters", "user_id uuid primary key references auth.users, calls int")}
+    create function spend(who uuid) returns void language plpgsql security definer set search_path = public as $$
+      declare n int; begin select calls into n from meters where user_id = who;
+      update meters set calls = n + 1 where user_id = who; end $$;`;
+  expect((await check(app))["meters update"]).toBe("VULNERABLE");
+});
+
 test("a function that refreshes a cache is taken as meant, and one that rewrites another table is a fault", async () => {
   const app = (name) => `${table(name, "user_id uuid primary key references auth.users, total int")}
     ${definer("refresh(who uuid)", `update ${name} set total = 0 where user_id = who`)}`;

@@ -1,6 +1,7 @@
 /** Where the value of a term comes from: the caller's identity, stored data or the caller's input. */
 
 import { getOrCreate } from "../../core/collections";
+import type { Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
@@ -25,6 +26,21 @@ export function comesFromInput(context: EncodingContext, term: Term): Term {
   });
 }
 
+/** Whether a value is computed from a stored column, in any row. */
+export function comesFromColumn(context: EncodingContext, start: Term, table: Relation, column: number): boolean {
+  const seen = new Set([start]);
+  for (const term of seen) {
+    const meaning = context.meaningOf(term);
+    if (meaning?.kind !== "column") for (const part of partsOf(term)) seen.add(part);
+    else if (meaning.relation === table && meaning.index === column) return true;
+  }
+  return false;
+}
+
+function partsOf({ kind, args }: Term): readonly Term[] {
+  return kind === "ite" ? args.slice(1) : args;
+}
+
 function isCallerChosen({ callerChosen }: EncodingContext, term: Term): boolean {
   return callerChosen.has(term) || (term.kind === "apply" && callerChosen.has(term.symbol));
 }
@@ -41,7 +57,6 @@ function originsOf(context: EncodingContext, term: Term): number {
     const kind = context.meaningOf(term)?.kind;
     if (kind === "column" || kind === "element") return BITS.stored;
     if (kind === "session") return BITS.session;
-    const parts = term.kind === "ite" ? term.args.slice(1) : term.args;
-    return parts.reduce((bits, part) => bits | originsOf(context, part), 0);
+    return partsOf(term).reduce((bits, part) => bits | originsOf(context, part), 0);
   });
 }

@@ -45,6 +45,7 @@ import { isDirect } from "../routes/entry-points";
 import { admissionsTo, privilegesOnRoute } from "./admission";
 import { withRule } from "./allowances";
 import { serverUseOf } from "./app-evidence";
+import { isBareGrant } from "./bare-grants";
 import { decidesAccess, filtersView, isSpent, isUsedByServer, setsOffWrites } from "./column-uses";
 import { disjunctsOf, isOnRow } from "./disjuncts";
 import { ask } from "./probe";
@@ -125,7 +126,9 @@ export async function checkColumns(verifier: CellVerifier, entry: EntryPoint, ro
       ? question("secret")
       : isAuthor
         ? harmOfForgery(analysis, counterexample, column)
-        : harmOfGate(analysis, cell, column);
+        : entry.kind === "call" && !counterexample.storesInput && columnKind(catalog, table, column) !== "privilege"
+          ? question("own-column")
+          : harmOfGate(analysis, cell, column);
     const reached = {
       counterexample: { ...counterexample, columns: [column, ...settable.filter((index) => index !== column)] },
       approach,
@@ -167,8 +170,9 @@ function columnGoal(
     const { violation, effect } = alternative;
     if (violation.kind !== "protected" || !effect?.new || effect.cause !== "statement") return null;
     const value = effect.new.get(violation.column);
-    // A function that sets the column to a value of its own is how the app means it to be set.
-    if (entry.kind === "call" && !hasOrigin(context, value.term, "input")) return null;
+    const isFunctionsOwn = entry.kind === "call" && !hasOrigin(context, value.term, "input");
+    if (isFunctionsOwn && !(effect.old && isBareGrant(analysis, entry, table, violation.column, value.term)))
+      return null;
     const isSet = context.terms.not(value.isNull);
     const row = effect.old ?? effect.new;
     const isParty = permits(context, intent.rules[command], row);

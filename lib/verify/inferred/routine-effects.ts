@@ -1,19 +1,21 @@
 /** The writes of functions and triggers to other people's rows that ordinary apps are built on. */
 
 import type { Assignment, Write } from "../../program/ir/types";
-import { childrenOf, visitExprs } from "../../program/ir/walk";
+import { childrenOf, columnsUsed, visitExprs } from "../../program/ir/walk";
 import { columnKind } from "../../program/vocabulary/columns";
-import { parseName } from "../../program/vocabulary/name";
+import { type Name, parseName } from "../../program/vocabulary/name";
 import { storageClass } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
 import { TRUE } from "../../smt/factory";
 import { storesInput } from "../checks/blame";
 import type { CellCondition } from "../checks/condition";
+import type { Cell } from "../checks/types";
 import type { Alternative } from "../checks/violations";
 import type { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
-import { hasOrigin } from "../encode/origins";
+import { comesFromColumn, hasOnlyOrigin, hasOrigin } from "../encode/origins";
 import { columnOf } from "../encode/rows";
+import { familyOf } from "../encode/types";
 import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { inputParameters } from "../routes/step";
@@ -37,7 +39,7 @@ export function withoutOrdinaryEffects(alternative: Alternative, { context, acti
   if (!effect.statement) return whole;
   const kind = tableKind(catalog, cell.table);
   const isByTrigger = effect.cause === "trigger";
-  if (kind === "cache") return { rest: null, kind: "side-effect" };
+  if (kind === "cache" && (isByTrigger || !storesContent(context, effect))) return { rest: null, kind: "side-effect" };
   if (cell.command === "insert") {
     const isRecord = kind === "log" || (kind === "notification" && !sendsText(context, effect));
     return isByTrigger || isRecord || !storesInput(context, alternative) ? { rest: null, kind: "side-effect" } : whole;
@@ -57,8 +59,9 @@ export function withoutOrdinaryEffects(alternative: Alternative, { context, acti
     const isGate = column === "privilege" || column === "entitlement" || column === "payment" || column === "approval";
     const storage = storageClass(catalog, columnOf(cell.table, index));
     const name = parseName(columnOf(cell.table, index).name);
-    const isCounted = column === "counter" || (column !== "score" && !name.mentions("price", "amount", "balance"));
-    const how = computationOf(effect, index);
+    const isWorth = column !== "counter" && (column === "score" || name.mentions("price", "amount", "balance"));
+    const isCounted = !isWorth && !isUsersMeter(cell, effect, name);
+    const how = computationOf(context, effect, index);
     const isTally = storage === "number" && !name.isKey && (how === "queried" || (how === "stepped" && isCounted));
     const isStamp = column === "timestamp" || (storage === "time" && name.words.includes("last"));
     return isByTrigger ? column === "privilege" : isGate || !(isTally || isStamp);
@@ -68,8 +71,23 @@ export function withoutOrdinaryEffects(alternative: Alternative, { context, acti
   return { rest, kind: significant.length > 0 ? null : isByTrigger ? "side-effect" : "counter" };
 }
 
+/** A count of what a user or a tenant has used or done, and not of what others did to their row, such as its views. */
+function isUsersMeter({ table, intent: { ownership } }: Cell, { statement }: RowEffect, column: Name): boolean {
+  if (!ownership?.plain || !statement || column.mentions("tally")) return false;
+  if (column.mentions("usage")) return true;
+  const picksBy =
+    statement.kind === "insert"
+      ? table.uniqueKeys.filter(({ oid }) => statement.onConflict?.keys?.includes(oid)).flatMap((key) => key.columns)
+      : [...columnsUsed(statement.where ?? [], statement.source)];
+  return ownership.identity === "uid" && ownership.columns.some((owner) => picksBy.includes(owner));
+}
+
 /** How a write arrives at a column's value: from its old one, or as a total does, so that repeating it changes nothing. */
-function computationOf({ statement }: RowEffect, column: number): "stepped" | "queried" | null {
+function computationOf(
+  context: EncodingContext,
+  { statement, table, new: row }: RowEffect,
+  column: number,
+): "stepped" | "queried" | null {
   const assignments =
     statement?.kind === "update"
       ? statement.assignments
@@ -83,6 +101,8 @@ function computationOf({ statement }: RowEffect, column: number): "stepped" | "q
       isQueried ||= "query" in expr || expr.kind === "variable";
       isStepped ||= expr.kind === "column" && expr.source === statement?.source && expr.index === column;
     });
+  // A variable may hold the old value, as in `select n into seen …; update … set n = seen + 1`.
+  isStepped ||= isQueried && row !== null && comesFromColumn(context, row.get(column).term, table, column);
   return isStepped ? "stepped" : isQueried ? "queried" : null;
 }
 
@@ -92,6 +112,16 @@ function sendsText(context: EncodingContext, { table, new: row }: RowEffect): bo
       storageClass(context.catalog, column) === "text" &&
       row !== null &&
       hasOrigin(context, row.get(index).term, "input"),
+  );
+}
+
+/** Whether a write stores a document of the caller's choice, and not only the keys of what it has computed. */
+function storesContent(context: EncodingContext, { table, new: row }: RowEffect): boolean {
+  return table.columns.some(
+    ({ type }, index) =>
+      familyOf(context.catalog, type) === "json" &&
+      row !== null &&
+      hasOnlyOrigin(context, row.get(index).term, "input"),
   );
 }
 
