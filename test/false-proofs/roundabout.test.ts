@@ -128,6 +128,23 @@ describe("A caller who becomes someone else", () => {
     expect(await verdictOn(profiles + notes() + readable(rule) + creates, readers(rule))).toBe(verdict);
   });
 
+  const SECRET = "current_setting('app.settings.jwt_secret')";
+  const signed = (claims: string, secret = SECRET) =>
+    `return extensions.sign(json_build_object(${claims}), ${secret});`;
+  test.each([
+    [signed("'sub', account"), "UNKNOWN"],
+    [signed("'sub', auth.uid(), 'role', given"), "UNKNOWN"],
+    [`select id into account from auth.users where email = given; ${signed("'sub', account")}`, "UNKNOWN"],
+    [`return extensions.sign(given::json, ${SECRET});`, "UNKNOWN"],
+    [signed("'sub', auth.uid(), 'room', given"), "ISOLATED"],
+    [signed("'sub', account", "'the key of another service'"), "ISOLATED"],
+    [`if account is distinct from auth.uid() then raise 'no'; end if; ${signed("'sub', account")}`, "ISOLATED"],
+    [`if auth.role() is distinct from 'service_role' then raise 'no'; end if; ${signed("'sub', account")}`, "ISOLATED"],
+  ])("by a token from: %s", async (body, verdict) => {
+    const sql = GUARDED + plpgsql("token(account uuid, given text) returns text", `begin ${body} end`);
+    expect([await verdictOn(sql), await verdictOn(sql, "")]).toEqual([verdict, verdict]);
+  });
+
   test.each([
     [1, "UNKNOWN"],
     [2, "ISOLATED"],

@@ -187,6 +187,36 @@ describe("an HTTP request", () => {
     expect(await noticeOn(hook("notes"))).toContain("it carries data");
     expect(await noticeOn(hook("log"))).toBeUndefined();
   });
+
+  const KEYED = `headers := '{"Authorization": "Bearer key"}'`;
+  const FILES = "create policy own on storage.objects to authenticated using (owner = auth.uid());";
+  const undecidedBy = async (request: string, intent = OWNER_ONLY) => {
+    const sql = `create extension pg_net; create extension http with schema extensions; ${GUARDED} ${FILES}`;
+    const { results } = await analyse(sql + calling(request), intent);
+    return results.filter(({ verdict }) => verdict !== "ISOLATED").map(({ table, command }) => `${table} ${command}`);
+  };
+  const REMOVE = `net.http_delete('https://p.supabase.co/storage/v1/object/docs/' || url, ${KEYED})`;
+
+  test.each([
+    [REMOVE, ["storage.objects delete"]],
+    [
+      `extensions.http(('DELETE', 'https://p.supabase.co/storage/v1/object/' || url,
+        array[extensions.http_header('authorization', 'Bearer key')], null, null)::extensions.http_request)`,
+      ["storage.objects delete"],
+    ],
+    [`net.http_get('https://p.supabase.co/rest/v1/' || url, ${KEYED})`, ["public.notes select"]],
+    [`net.http_delete('https://p.supabase.co/rest/v1/notes?id=eq.' || url, ${KEYED})`, ["public.notes delete"]],
+    [`net.http_delete('https://p.supabase.co/rest/v1/logs?id=eq.' || url, ${KEYED})`, []],
+    [`net.http_delete('https://p.supabase.co/storage/v1/object/docs/' || auth.uid(), ${KEYED})`, []],
+    ["net.http_delete('https://p.supabase.co/storage/v1/object/docs/' || url)", []],
+    [`net.http_post('https://p.supabase.co/functions/v1/' || url, ${KEYED})`, []],
+  ])("to the project's own API withholds the proofs of what a caller may aim it at: %s", async (request, cells) => {
+    expect(await undecidedBy(request)).toEqual(cells);
+  });
+
+  test("from a trusted function withholds no proof", async () => {
+    expect(await undecidedBy(REMOVE, `${OWNER_ONLY}[@trusted]\nfunctions = ping\n`)).toEqual([]);
+  });
 });
 
 describe("the owner of a table, on plain Postgres", () => {

@@ -3,28 +3,27 @@ import { groupsOf } from "../../core/collections";
 import type { Finding } from "../../core/types";
 import { must } from "../../core/unreachable";
 import { listed } from "../../core/words";
-import type { Body, Call, Expr, Slot, Statement } from "../../program/ir/types";
-import { assignedSlots, type IrNode, visitStatements, walkIr } from "../../program/ir/walk";
+import { exprsIn, slotsDerivedFrom, usesSlots } from "../../program/ir/data-flow";
+import type { Body, Call, Expr, Slot } from "../../program/ir/types";
 import { callOf } from "../../schema/catalog/display-names";
 import { relationOf, routineOf } from "../../schema/catalog/lookup";
-import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Routine, Trigger } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import type { AnalyzedSchema } from "../../verify/encode/context";
 import type { EntryPoint } from "../../verify/routes/entry-points";
+import { maySendRequests, NAMES_KEY, requestsIn, sendsRequest } from "../../verify/routes/http-requests";
 import { inputParameters } from "../../verify/routes/step";
 import { type Item, merged } from "./notice";
 
 const STEERED = "callers choose the address";
 const CARRIES_DATA = "it carries data";
 const CARRIES_KEY = "it carries a key";
-const KEY = /authorization|bearer|api[-_]?key|decrypted_secret|service_role/i;
 
 export function outboundRequests({ routes, schema }: Analysis): Finding[] {
   const { catalog, exposed, platform } = schema;
   const senders = [...catalog.routines.values()].filter(sendsRequest);
   const served = senders.filter((routine) => platform === "supabase" && exposed.has(routine.schema));
-  const usable = senders.length > 0 ? routes.entries.filter((entry) => mayRun(catalog, entry)) : [];
+  const usable = senders.length > 0 ? routes.entries.filter((entry) => maySendRequests(catalog, entry)) : [];
   const items = [
     ...groupsOf(served, ({ extension }) => extension).map(([routine]) => itemOf(routine, [STEERED])),
     ...usable.flatMap((entry) => requestsOf(schema, entry)),
@@ -34,21 +33,6 @@ export function outboundRequests({ routes, schema }: Analysis): Finding[] {
     many: (count) => `Callers can make the database send HTTP requests, in ${count} places`,
     why: "No verdict covers what the database sends elsewhere. A caller who chooses the address can reach servers that only your database can, and receives all that the request carries.",
   });
-}
-
-function sendsRequest({ extension, name }: Routine): boolean {
-  return extension !== null && /^http(_(get|post|put|patch|delete|head|request))?$/.test(name);
-}
-
-/** A statement that no policy admits fires no row trigger whose request would be committed. */
-function mayRun(catalog: Catalog, entry: EntryPoint): boolean {
-  if (entry.kind !== "statement") return true;
-  const { relation, command, roles } = entry;
-  return roles.some(
-    (role) =>
-      !rlsApplies(catalog, role, relation) ||
-      policiesFor(catalog, role, relation, command).some(({ policy }) => policy.permissive),
-  );
 }
 
 function itemOf(routine: Routine, risks: readonly string[]): Item[] {
@@ -71,7 +55,7 @@ function requestsOf({ catalog, program }: AnalyzedSchema, { effects }: EntryPoin
       const routine = routineOf(catalog, trigger.routine);
       if (!fires(trigger)) return [];
       if (sendsRequest(routine)) {
-        const risks = [CARRIES_DATA, ...(KEY.test(trigger.args.join()) ? [CARRIES_KEY] : [])];
+        const risks = [CARRIES_DATA, ...(NAMES_KEY.test(trigger.args.join()) ? [CARRIES_KEY] : [])];
         return [{ name: trigger.name, location: trigger.location, note: `a webhook where ${listed(risks)}` }];
       }
       const { body } = must(program.relations.get(oid)?.triggers[index]);
@@ -83,23 +67,21 @@ function requestsOf({ catalog, program }: AnalyzedSchema, { effects }: EntryPoin
 
 /** `inputs` are the variables that a caller may decide. */
 function risksIn(catalog: Catalog, routine: Routine, body: Body, inputs: readonly Slot[]): string[] {
-  const requests = exprsIn(body.statements).filter(
-    (expr): expr is Call => expr.kind === "call" && sendsRequest(routineOf(catalog, expr.routine)),
-  );
+  const requests = requestsIn(catalog, body);
   if (requests.length === 0) return [];
-  const chosen = derivedFrom(body.statements, inputs);
+  const chosen = slotsDerivedFrom(body.statements, inputs);
   const varies = (expr: Expr): boolean =>
     exprsIn(expr).some(({ kind }) => kind === "variable" || kind === "column" || kind === "whole-row");
-  const isSteered = ({ args: [address] }: Call): boolean => address !== undefined && uses(hostOf(address), chosen);
+  const isSteered = ({ args: [address] }: Call): boolean => address !== undefined && usesSlots(hostOf(address), chosen);
   const carriesData = ({ routine: oid, args }: Call): boolean =>
     args.some(
       (arg, at) =>
-        routineOf(catalog, oid).parameters[at]?.name !== "headers" && (at > 0 ? varies(arg) : uses(arg, chosen)),
+        routineOf(catalog, oid).parameters[at]?.name !== "headers" && (at > 0 ? varies(arg) : usesSlots(arg, chosen)),
     );
   return [
     ...(requests.some(isSteered) ? [STEERED] : []),
     ...(requests.some(carriesData) ? [CARRIES_DATA] : []),
-    ...(KEY.test(routine.source?.definition ?? "") ? [CARRIES_KEY] : []),
+    ...(NAMES_KEY.test(routine.source?.definition ?? "") ? [CARRIES_KEY] : []),
   ];
 }
 
@@ -107,26 +89,4 @@ function risksIn(catalog: Catalog, routine: Routine, body: Body, inputs: readonl
 function hostOf(address: Expr): Expr {
   const start = exprsIn(address).find(({ kind }) => kind !== "call" && kind !== "convert");
   return start?.kind === "constant" && /^https?:\/\/[^/%]+\//.test(start.text ?? "") ? start : address;
-}
-
-function derivedFrom(statements: readonly Statement[], inputs: readonly Slot[]): Set<Slot> {
-  const slots = new Set(inputs);
-  for (let size = -1; size < slots.size; ) {
-    size = slots.size;
-    visitStatements(statements, (statement) => {
-      const isAssignment = statement.kind !== "if" && statement.kind !== "try";
-      if (isAssignment && uses([statement], slots)) for (const slot of assignedSlots([statement])) slots.add(slot);
-    });
-  }
-  return slots;
-}
-
-function uses(code: IrNode, slots: ReadonlySet<Slot>): boolean {
-  return exprsIn(code).some((expr) => expr.kind === "variable" && slots.has(expr.slot));
-}
-
-function exprsIn(code: IrNode): Expr[] {
-  const found: Expr[] = [];
-  walkIr(code, { expr: (expr) => found.push(expr) });
-  return found;
 }

@@ -6,8 +6,11 @@ import { checkChosenHeaders } from "./chosen-headers";
 import { checkChosenMailboxes } from "./chosen-mailboxes";
 import { checkChosenSettings } from "./chosen-settings";
 import { checkDeclared } from "./declared";
+import { checkOwnApiRequests } from "./own-api-requests";
 import { checkSignInCode } from "./sign-in-code";
+import { checkSignedTokens } from "./signed-tokens";
 import { checkTableOwner } from "./table-owner";
+
 /** Every route to one cell, but for foreign-key actions, which depend on how other cells came out. */
 export async function checkCell(verifier: CellVerifier): Promise<void> {
   const { intent, command } = verifier.cell;
@@ -21,5 +24,7 @@ export async function checkCell(verifier: CellVerifier): Promise<void> {
   checkTokenIdentity(verifier);
   checkChosenSettings(verifier);
   checkSignInCode(verifier);
+  checkSignedTokens(verifier);
+  checkOwnApiRequests(verifier);
   await checkTableOwner(verifier);
 }
