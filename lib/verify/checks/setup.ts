@@ -50,6 +50,8 @@ export interface Chain {
 }
 
 export const NO_SETUP: Chain = { steps: [], blamed: null };
+/** Makes a sign-up count as an escalation, whatever metadata it is sent. */
+export const ANY_METADATA: Chain = { ...NO_SETUP, needsNoInput: true };
 
 /** The positions of a second account's writes. The write that follows the chain's own steps may be one of them. */
 export function otherWritesOf({

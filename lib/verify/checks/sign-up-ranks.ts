@@ -24,11 +24,10 @@ import type { CellVerifier } from "./cell-verifier";
 import { rankClaims, wordsInRule } from "./chosen-ranks";
 import type { CellCondition } from "./condition";
 import { tablesDeciding, twoSteps } from "./escalation";
-import { type Chain, NO_SETUP } from "./setup";
+import { ANY_METADATA, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 
 const SIGNED_IN = "authenticated";
-const ANY_METADATA: Chain = { ...NO_SETUP, needsNoInput: true };
 
 export async function checkSignUpRanks(
   verifier: CellVerifier,

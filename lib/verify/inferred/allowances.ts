@@ -37,6 +37,7 @@ import { admissionOf, admissionsTo, isOpenToStrangers } from "./admission";
 import { bucketPurpose } from "./app-evidence";
 import type { Disjunct } from "./disjuncts";
 import { clauseDisjuncts, combined, conditionFrom, isOnRow } from "./disjuncts";
+import { isInverted } from "./inverted-tests";
 import { sensitiveColumns } from "./sensitivity";
 import { storedSecretsOf } from "./stored-secrets";
 import { isProfile } from "./stranger";
@@ -99,7 +100,9 @@ export function meaningOfOpen(analysis: Analysis, { table, command }: Cell, disj
   if (command !== "select" || table.origin !== "app") return null;
   if (isPublicData(analysis, table)) return "public-data";
   const isPrivate = tableKind(analysis.schema.catalog, table) === "private";
-  return testsPublishing(analysis, table, disjunct.expr, isPrivate) ? "published" : null;
+  return testsPublishing(analysis, table, disjunct.expr, isPrivate) && !isInverted(analysis, table, disjunct)
+    ? "published"
+    : null;
 }
 
 function namesMediaBucket({ sql }: Condition): boolean {

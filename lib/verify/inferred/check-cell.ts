@@ -26,6 +26,7 @@ import { admissionsTo, isOpenToStrangers } from "./admission";
 import { meaningOfOpen, standingAllowances, widened, withRule } from "./allowances";
 import { checkColumns } from "./columns";
 import { checkCopies } from "./copies";
+import { checkDefaultTenant } from "./default-tenant";
 import { isPlainWrite } from "./footholds";
 import type { Approach, AttackGoal, Reached } from "./pursue";
 import { assume, attempt, pursue, restOn, strangerAfter } from "./pursue";
@@ -49,6 +50,7 @@ export async function checkInferred(verifier: CellVerifier): Promise<void> {
   for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
   for (const { entry, role } of reaching) await checkOwnSanction(verifier, entry, role);
   await checkGainedTies(verifier, tied, reaching);
+  await checkDefaultTenant(verifier, withoutProtections(verifier.cell), reaching);
   await checkClaimsInPolicies(verifier);
   await checkBucketChanges(verifier, reaching);
   await checkCopies(verifier);
