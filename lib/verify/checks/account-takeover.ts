@@ -14,19 +14,18 @@ import type { EncodingContext } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { jsonMember, jsonText } from "../encode/json";
 import { comesFromInput } from "../encode/origins";
-import { anyRow, columnIndex } from "../encode/rows";
+import { columnIndex } from "../encode/rows";
 import { namesCaller } from "../encode/session";
 import { same, type Tuple, type Value, valuesOf } from "../encode/value";
 import { writersOf } from "../inferred/footholds";
-import { holdsNoPower, ordinaryRows, strangerModel } from "../inferred/stranger";
+import { holdsNoPower, ordinaryRows, strangerMaySatisfy } from "../inferred/stranger";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
 import type { CellVerifier } from "./cell-verifier";
 import { wordsInRule } from "./chosen-ranks";
 import { newContext } from "./condition";
-import { conditionsOf, tablesDeciding } from "./escalation";
+import { hasConstantRule, tablesDeciding } from "./escalation";
 import { memoized } from "./memo";
-import { permits } from "./rule";
 import { encodeSetup } from "./setup";
 import type { Analysis, Cell } from "./types";
 
@@ -44,10 +43,7 @@ export function checkAccountTakeover(verifier: CellVerifier): void {
   if (analysis.schema.platform !== "supabase" || !users || verifier.isPastProof) return;
   const { takeover } = memoized(analysis, "account takeover", () => ({ takeover: takeoverStep(analysis, users) }));
   const step = takeover ?? creatingStep(analysis, users, cell);
-  if (!step) return;
-  const context = newContext(analysis, "authenticated", []);
-  const row = anyRow(context, cell.table);
-  if (conditionsOf(cell).every((condition) => [TRUE, FALSE].includes(permits(context, condition, row)))) return;
+  if (!step || hasConstantRule(analysis, cell)) return;
   const { name, location } = step.kind === "call" ? step.routine : step.relation;
   const act = takeover
     ? "set another user's password, address or identity"
@@ -152,8 +148,7 @@ function ordinaryStep(
         const { steps, succeeds } = encodeSetup(context, [entry]);
         return { context, formula: context.terms.and(succeeds, goal(context, must(steps[0]).run.rowEffects)) };
       };
-      const found = strangerModel(encode, ordinaryRows(users));
-      if (found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget")) return entry;
+      if (strangerMaySatisfy(encode, ordinaryRows(users))) return entry;
     }
   return undefined;
 }

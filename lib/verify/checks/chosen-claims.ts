@@ -27,7 +27,14 @@ import { type AttackGoal, attempt, pursue, strangerAfter } from "../inferred/pur
 import { withoutProtections } from "../inferred/route-check";
 import { startsWithSignUp } from "../inferred/sign-up";
 import type { OwnRows } from "../inferred/stranger";
-import { AS_STRANGER, isProfile, limitCaller, NO_OWN_ROWS, ordinaryRows, strangerModel } from "../inferred/stranger";
+import {
+  AS_STRANGER,
+  isProfile,
+  limitCaller,
+  NO_OWN_ROWS,
+  ordinaryRows,
+  strangerMaySatisfy,
+} from "../inferred/stranger";
 import { problem, question } from "../inferred/types";
 import type { EntryPoint } from "../routes/entry-points";
 import type { VerificationCondition } from "../solve";
@@ -289,10 +296,9 @@ function chosenIdentity(analysis: Analysis): OpaqueConstruct | null {
     );
     return { context, formula: terms.and(isOther, succeeds) };
   };
-  const writer = writersOf(analysis, issuer.sources, SIGNED_IN).find((entry) => {
-    const found = strangerModel(() => becomesOther(entry), ordinaryRows(issuer.users));
-    return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
-  });
+  const writer = writersOf(analysis, issuer.sources, SIGNED_IN).find((entry) =>
+    strangerMaySatisfy(() => becomesOther(entry), ordinaryRows(issuer.users)),
+  );
   if (!writer) return null;
   const { name, location } = writer.kind === "call" ? writer.routine : writer.relation;
   return {

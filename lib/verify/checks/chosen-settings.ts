@@ -11,7 +11,7 @@ import { comesFromInput } from "../encode/origins";
 import { settingValue } from "../encode/session";
 import { same } from "../encode/value";
 import { writersOf } from "../inferred/footholds";
-import { strangerModel } from "../inferred/stranger";
+import { strangerMaySatisfy } from "../inferred/stranger";
 import type { EntryPoint } from "../routes/entry-points";
 import { preRequestRoutines } from "../routes/exposure";
 import type { VerificationCondition } from "../solve";
@@ -106,8 +106,7 @@ function isChosen(analysis: Analysis, routine: Routine, isPreRequest: boolean, s
       formula: terms.and(succeeds, isNew, comesFromInput(context, value.term), terms.not(value.isNull)),
     };
   };
-  return [[], ...writersOf(analysis, reached.reads, SIGNED_IN).map((writer) => [writer])].some((writes) => {
-    const found = strangerModel(() => sets(writes));
-    return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
-  });
+  return [[], ...writersOf(analysis, reached.reads, SIGNED_IN).map((writer) => [writer])].some((writes) =>
+    strangerMaySatisfy(() => sets(writes)),
+  );
 }

@@ -42,6 +42,13 @@ export function conditionsOf(cell: Cell): Condition[] {
   return [...grantsOf(cell), ...waivable(cell).map(({ unless }) => unless)];
 }
 
+/** Whether the rule is the same for every row and every signed-in user, so that becoming another gains nothing. */
+export function hasConstantRule(analysis: Analysis, cell: Cell): boolean {
+  const context = newContext(analysis, "authenticated", []);
+  const row = anyRow(context, cell.table);
+  return conditionsOf(cell).every((condition) => [TRUE, FALSE].includes(permits(context, condition, row)));
+}
+
 /** The tables whose rows decide a cell's rule or the claims in it. Only a write to one of them can turn it TRUE. */
 export function tablesDeciding(analysis: Analysis, cell: Cell): Set<Oid> {
   const sources = conditionsOf(cell).flatMap((condition) => claimSourcesOf(analysis.schema, condition));

@@ -13,7 +13,7 @@ import { tablesBehindPolicies } from "../encode/gained-access";
 import { passesPolicies } from "../encode/policies";
 import { anyRow, columnOf, someStoredRow } from "../encode/rows";
 import { callerScope } from "../encode/scope";
-import { NO_OWN_ROWS, strangerModel } from "../inferred/stranger";
+import { NO_OWN_ROWS, strangerMaySatisfy } from "../inferred/stranger";
 import type { CellVerifier } from "./cell-verifier";
 import { newContext } from "./condition";
 import { permits } from "./rule";
@@ -52,11 +52,10 @@ function isReadByStrangers(analysis: Analysis, table: Relation, role: string): b
   const { catalog } = analysis.schema;
   if (!canUseSchema(catalog, role, table.schema) || permittedColumns(catalog, role, table, "select").length === 0)
     return false;
-  const found = strangerModel(() => {
+  return strangerMaySatisfy(() => {
     const context = newContext(analysis, role, []);
     const { row, present } = someStoredRow(context, table, "copy");
     const isShown = passesPolicies(table, "select", "using", row, callerScope(context));
     return { context, formula: context.terms.and(present, isShown) };
   }, NO_OWN_ROWS);
-  return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
 }

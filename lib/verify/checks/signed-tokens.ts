@@ -6,18 +6,15 @@ import type { Expr } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { routineOf } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
-import { FALSE, TRUE } from "../../smt/factory";
-import { anyRow } from "../encode/rows";
 import { namesCaller } from "../encode/session";
-import { strangerModel } from "../inferred/stranger";
+import { strangerMaySatisfy } from "../inferred/stranger";
 import type { EntryPoint } from "../routes/entry-points";
 import { inputParameters } from "../routes/step";
 import type { VerificationCondition } from "../solve";
 import type { CellVerifier } from "./cell-verifier";
 import { newContext } from "./condition";
-import { conditionsOf } from "./escalation";
+import { hasConstantRule } from "./escalation";
 import { memoized } from "./memo";
-import { permits } from "./rule";
 import { encodeSetup } from "./setup";
 import type { Analysis } from "./types";
 
@@ -28,10 +25,7 @@ const IDENTITY_CLAIMS = ["sub", "role"];
 export function checkSignedTokens(verifier: CellVerifier): void {
   const { analysis, cell } = verifier;
   const { signer } = memoized(analysis, "token signer", () => ({ signer: signingCall(analysis) }));
-  if (!signer || verifier.isPastProof) return;
-  const context = newContext(analysis, "authenticated", []);
-  const row = anyRow(context, cell.table);
-  if (conditionsOf(cell).every((condition) => [TRUE, FALSE].includes(permits(context, condition, row)))) return;
+  if (!signer || verifier.isPastProof || hasConstantRule(analysis, cell)) return;
   const { name, location } = signer.routine;
   const explanation = `${name}() signs a token for a user or a role that its caller names, so a stranger may be able to act as them. Restrict it, or name it under [@trusted] if that is meant.`;
   const opaque = { what: "a token for another user", location, routine: null, explanation };
@@ -73,7 +67,7 @@ function signsChosenIdentity({ schema: { catalog, program } }: Analysis, oid: Oi
 
 /** Whether the call can end without an error for a stranger who has no secret, and who doesn't name themselves. */
 function strangerMayCall(analysis: Analysis, entry: CallEntry, role: string): boolean {
-  const found = strangerModel((): VerificationCondition => {
+  return strangerMaySatisfy((): VerificationCondition => {
     const context = newContext(analysis, role, []);
     const { terms } = context;
     const { steps, succeeds } = encodeSetup(context, [entry]);
@@ -82,5 +76,4 @@ function strangerMayCall(analysis: Analysis, entry: CallEntry, role: string): bo
     const namesOthers = args.map((arg) => terms.and(terms.not(arg.isNull), terms.not(namesCaller(context, arg))));
     return { context, formula: terms.and(succeeds, ...namesOthers) };
   });
-  return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
 }

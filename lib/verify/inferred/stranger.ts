@@ -187,3 +187,9 @@ export function strangerModel<C extends VerificationCondition>(
 ): ReturnType<typeof checkSat<C>> {
   return checkSat(() => limitCaller(encode(), own), stranger(own).required);
 }
+
+/** Whether a stranger may satisfy such a formula. A spent budget rules nothing out, and so counts as yes. */
+export function strangerMaySatisfy(encode: () => VerificationCondition, own?: OwnRows): boolean {
+  const found = strangerModel(encode, own);
+  return found.kind === "satisfiable" || (found.kind === "unknown" && found.cause.kind === "budget");
+}
