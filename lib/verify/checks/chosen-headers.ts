@@ -5,7 +5,7 @@ import { someStoredRow } from "../encode/rows";
 import { INITIAL } from "../encode/state";
 import { TYPE } from "../encode/types";
 import { constant } from "../encode/value";
-import { strangerModel } from "../inferred/stranger";
+import { strangerMaySatisfy } from "../inferred/stranger";
 import type { VerificationCondition } from "../solve";
 import type { CellVerifier } from "./cell-verifier";
 import { trustingCode } from "./chosen-settings";
@@ -28,8 +28,7 @@ export function checkChosenHeaders(verifier: CellVerifier): void {
     const isTrueWithout = permits(context, rule, row, INITIAL, row, settings);
     return { context, formula: terms.and(present, permits(context, rule, row), terms.not(isTrueWithout)) };
   };
-  if (!analysis.intent.callers.roles.some((role) => strangerModel(() => turnsRule(role)).kind === "satisfiable"))
-    return;
+  if (!analysis.intent.callers.roles.some((role) => strangerMaySatisfy(() => turnsRule(role)))) return;
   const explanation =
     "A stranger can make this rule TRUE by sending a request header. Test a claim, a membership or a secret instead.";
   const opaque = { what: "a chosen header", location: cell.table.location, routine: null, explanation };

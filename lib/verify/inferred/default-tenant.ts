@@ -52,10 +52,8 @@ export async function checkDefaultTenant(
     return { context, formula: context.terms.and(succeeds, joinsOthers(must(steps[0]), members)) };
   };
   const probe = { name: "joins at sign-up", table: members, steps: [signUp], role: SIGNED_IN, encode: alone };
-  if (
-    memoized(analysis, `default tenant ${through}`, () => ask(analysis, probe, stranger(NO_OWN_ROWS))) !== "satisfiable"
-  )
-    return;
+  const answer = memoized(analysis, `default tenant ${through}`, () => ask(analysis, probe, stranger(NO_OWN_ROWS)));
+  if (answer === "proved" || answer === "ruled-out") return;
 
   const goal: AttackGoal = {
     name: "default tenant",
