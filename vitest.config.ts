@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
-import { V8_FLAGS } from "./cli/v8-flags.ts";
+import { LATE_OPTIMISING } from "./cli/v8-flags.ts";
 
 /**
  * The slowest files start first, so that none is left to run alone at the end. The cases lead, because later files
@@ -40,7 +40,7 @@ export default defineConfig({
     isolate: false,
     // Vitest's own module runner puts a getter behind every import, which slows the engine. Node loads it instead.
     server: { deps: { external: [/\/(lib|cli)\/(?!.*node_modules).*(?<!\.test)\.ts$/] } },
-    execArgv: ["--import=tsx", ...V8_FLAGS, "--max-semi-space-size=48"],
+    execArgv: ["--import=tsx", "--max-semi-space-size=48", ...LATE_OPTIMISING],
     // These only catch a hang. In CI the browser tests run at the same time, at a higher priority.
     testTimeout: 300_000,
     hookTimeout: 300_000,

@@ -2,15 +2,14 @@ import { qualifiedName } from "../../core/sql/quote";
 import type { Finding } from "../../core/types";
 import { DEFAULT_SEARCH_PATH } from "../../program/ir/search-path";
 import { callOf } from "../../schema/catalog/display-names";
-import { typeOf } from "../../schema/catalog/lookup";
+import { appRoutines, typeOf } from "../../schema/catalog/lookup";
 import type { Analysis } from "../../verify/checks/types";
 import { merged } from "./notice";
 
 export function looseSearchPaths({ schema: { catalog, platform } }: Analysis): Finding[] {
   // A body in standard SQL had its names resolved when it was created.
-  const loose = [...catalog.routines.values()].filter(
-    ({ origin, securityDefiner, settings, source }) =>
-      origin === "app" && securityDefiner && settings.search_path === undefined && !source?.tree,
+  const loose = appRoutines(catalog).filter(
+    ({ securityDefiner, settings, source }) => securityDefiner && settings.search_path === undefined && !source?.tree,
   );
   const path = platform === "supabase" ? DEFAULT_SEARCH_PATH : "public";
   const fixes = loose.map((routine) => {

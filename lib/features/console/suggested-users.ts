@@ -3,6 +3,7 @@
 import type { ConsoleUser } from "../../core/console-state";
 import type { Platform } from "../../core/types";
 import { readCallers } from "../../program/intent/callers";
+import { appRoutines } from "../../schema/catalog/lookup";
 import type { Catalog } from "../../schema/catalog/types";
 import { REQUIRED_CLAIMS } from "../../verify/encode/token";
 import type { ScratchInfo } from "./types";
@@ -87,7 +88,7 @@ function codeOf({ relations, routines }: Catalog): string[] {
       ...columns.map((column) => column.default?.sql),
       view?.sql,
     ]),
-    ...[...routines.values()].filter(({ origin }) => origin === "app").map(({ source }) => source?.definition),
+    ...appRoutines({ routines }).map(({ source }) => source?.definition),
   ].filter((text) => text !== undefined);
 }
 

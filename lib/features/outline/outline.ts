@@ -5,7 +5,7 @@ import { EffectAnalysis } from "../../program/ir/effect-analysis";
 import { lowerProgram } from "../../program/ir/program";
 import type { EffectSummary } from "../../program/ir/types";
 import { callOf, nameOf } from "../../schema/catalog/display-names";
-import { relationOf, typeOf } from "../../schema/catalog/lookup";
+import { appRoutines, relationOf, typeOf } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { EngineContext } from "../../schema/engine-context";
@@ -78,8 +78,8 @@ function sideDoors({ catalog, program, callers }: AccessContext): Map<Oid, strin
     for (const table of new Set([...reads, ...writes.keys()])) doors.set(table, [...(doors.get(table) ?? []), door]);
   };
   const usersOf = (schema: string): string[] => callers.filter((role) => canUseSchema(catalog, role, schema));
-  for (const routine of catalog.routines.values()) {
-    if (routine.origin !== "app" || !routine.securityDefiner || !program.bodies.has(routine.oid)) continue;
+  for (const routine of appRoutines(catalog)) {
+    if (!routine.securityDefiner || !program.bodies.has(routine.oid)) continue;
     if (usersOf(routine.schema).some((role) => canExecute(catalog, role, routine)))
       add(callOf(routine), effects.ofRoutine(routine.oid));
   }

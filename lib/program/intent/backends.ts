@@ -2,6 +2,7 @@
 
 import { isIdentifier, isSymbol, tokenize } from "../../core/sql/tokens";
 import { COMMANDS } from "../../core/types";
+import { appRoutines } from "../../schema/catalog/lookup";
 import { hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Catalog, Policy, Relation, Role } from "../../schema/catalog/types";
 import { parseName } from "../vocabulary/name";
@@ -73,7 +74,7 @@ function switchesTo(login: Role, role: Role): boolean {
 
 /** Whether a policy depends on who is asking, in its own text or in the functions that it calls. */
 function identityTest(catalog: Catalog): (policy: Policy) => boolean {
-  const routines = [...catalog.routines.values()].filter(({ origin }) => origin === "app");
+  const routines = appRoutines(catalog);
   const bodies = routines.map(({ name, source }) => ({ name, words: namesUsedIn(source?.definition ?? "") }));
   const sources = new Set(IDENTITY_SOURCES);
   for (const source of sources) for (const { name, words } of bodies) if (words.has(source)) sources.add(name);

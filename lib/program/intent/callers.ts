@@ -6,7 +6,9 @@ import { didYouMean, type IntentError, shown, type TextSpan } from "./errors";
 import { items, readName, spelling } from "./names";
 import type { Intent } from "./types";
 
-const API_ROLES = ["anon", "authenticated"];
+/** The role of Supabase's signed-in users. */
+export const SIGNED_IN = "authenticated";
+const API_ROLES = ["anon", SIGNED_IN];
 
 export function readCallers(
   declared: TextSpan | null,

@@ -1,4 +1,5 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
+import { FIRST_USER_OID } from "../../schema/catalog/query";
 import type { Routine } from "../../schema/catalog/types";
 import type { Database } from "../../schema/connection";
 import type { DeclaredType } from "./coerce";
@@ -171,7 +172,7 @@ export class Compiler {
        create table ${SCRATCH}.outcomes as select n, ${SCRATCH}.attempt(r ->> 0, r ->> 1) as error ${eachOf(steps)};
        set local search_path = pg_catalog;
        select error, prosqlbody::text as tree from ${SCRATCH}.outcomes
-       left join pg_proc on procost::int = n - ${types.length} and prosqlbody is not null
+       left join pg_proc p on p.oid >= ${FIRST_USER_OID} and procost::int = n - ${types.length} and prosqlbody is not null
          and pronamespace in (select oid from pg_namespace where starts_with(nspname, '${SCRATCH}'))
        where n > ${types.length} order by n`,
     );

@@ -1,4 +1,5 @@
 import { hasHole, mayName } from "../../core/sql/templates";
+import { appRoutines } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Relation, Routine } from "../../schema/catalog/types";
 import { isRowType } from "./build";
 import { ddlEffects } from "./ddl-effects";
@@ -43,8 +44,8 @@ export function objectsByName(catalog: Catalog): ObjectsByName {
     tempTableCreators: [...catalog.routines.values()].filter(({ source }) =>
       /\bcreate\s+(\w+\s+)?temp/i.test(source?.text ?? ""),
     ),
-    tableCreators: [...catalog.routines.values()]
-      .flatMap(({ origin, source }) => (origin === "app" && source ? source.text.toLowerCase() : []))
+    tableCreators: appRoutines(catalog)
+      .flatMap(({ source }) => source?.text.toLowerCase() ?? [])
       .filter((text) => /\bcreate\b/.test(text) && /(?<!\btemp\s+|\btemporary\s+)\btable\b/.test(text)),
   };
   indexes.set(catalog, names);

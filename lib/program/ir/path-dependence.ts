@@ -1,6 +1,7 @@
 import { getOrCreate } from "../../core/collections";
 import { isWord, tokenize } from "../../core/sql/tokens";
 import { must } from "../../core/unreachable";
+import { appRoutines } from "../../schema/catalog/lookup";
 import type { Catalog, Oid, Routine } from "../../schema/catalog/types";
 import type { EffectAnalysis } from "./effect-analysis";
 import { directEffectsOf } from "./effect-summary";
@@ -74,8 +75,7 @@ export function pathDependentRoutines(catalog: Catalog, program: Program, effect
   // A switch of the path outlasts the function that makes it, so any code may run after one.
   const offAnyPath = hiddenOverloads(catalog, []);
   if (offAnyPath.size > 0 && anySwitchesPath(catalog, program))
-    for (const { oid, origin, source } of catalog.routines.values())
-      if (origin === "app" && source?.tree === null) hidden.set(oid, offAnyPath);
+    for (const { oid, source } of appRoutines(catalog)) if (source?.tree === null) hidden.set(oid, offAnyPath);
   return { misresolved: misread, hidden };
 }
 

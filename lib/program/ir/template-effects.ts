@@ -1,6 +1,7 @@
 /** Bounds what dynamic SQL can do, from the parts of its text that are known. */
 
 import { hasHole, mayName, withNamePatterns } from "../../core/sql/templates";
+import { appRoutines } from "../../schema/catalog/lookup";
 import { isRowType } from "./build";
 import { ANYTHING, SummaryBuilder } from "./effect-summary";
 import type { Lookup } from "./lexical-effects";
@@ -52,8 +53,8 @@ export function patternEffects(lookup: Lookup, tokens: Tokens): EffectSummary {
     for (const oid of lookup.catalog.relations.keys()) found.reads.add(oid);
   // `row.name` is another way to write `name(row)`.
   if (tokens.some((_, index) => roles[index] === "column" && isOneOf(tokens[index - 1], "."))) {
-    for (const { oid, origin, parameters } of lookup.catalog.routines.values())
-      if (origin === "app" && isRowType(lookup.catalog, parameters[0]?.type ?? 0)) found.call(lookup.catalog, oid);
+    for (const { oid, parameters } of appRoutines(lookup.catalog))
+      if (isRowType(lookup.catalog, parameters[0]?.type ?? 0)) found.call(lookup.catalog, oid);
   }
   return found;
 }

@@ -1,4 +1,5 @@
 /** Finds the redefinitions of Supabase's `auth` functions that don't tell callers apart by what the server vouches for. */
+import { appRoutines } from "./lookup";
 import type { Catalog, Routine } from "./types";
 
 const NAMES = ["uid", "jwt", "role", "email"];
@@ -12,10 +13,9 @@ const READS_SESSION = /\bcurrent_(setting|user|role)\b|\bsession_user\b/i;
 
 export function spoofableAuthFunctions(catalog: Catalog): Routine[] {
   const isSupabase = catalog.roles.get("authenticated")?.origin === "platform";
-  return [...catalog.routines.values()].filter((routine) => {
-    const { origin, schema, name, parameters } = routine;
-    if (!isSupabase || origin !== "app" || schema !== "auth" || parameters.length > 0 || !NAMES.includes(name))
-      return false;
+  return appRoutines(catalog).filter((routine) => {
+    const { schema, name, parameters } = routine;
+    if (!isSupabase || schema !== "auth" || parameters.length > 0 || !NAMES.includes(name)) return false;
     const code = reachableCode(catalog, routine);
     // A stub that returns a constant makes every caller the same user.
     return CHOSEN.test(code) || !READS_SESSION.test(code) || (FIXED_USER.test(code) && !DERIVES_ID.test(code));

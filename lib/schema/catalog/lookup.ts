@@ -35,6 +35,13 @@ export function findRelation({ relations }: Catalog, schema: string, name: strin
   return named.get(name)?.find((relation) => relation.schema === schema);
 }
 
+const ownRoutines = new WeakMap<Catalog["routines"], readonly Routine[]>();
+
+/** The routines that the app defines or redefines. Postgres's own number thousands, so the list is kept. */
+export function appRoutines({ routines }: Pick<Catalog, "routines">): readonly Routine[] {
+  return getOrCreate(ownRoutines, routines, () => [...routines.values()].filter(({ origin }) => origin === "app"));
+}
+
 /** A partition's root. Any other relation, an inheritance child included, is its own. */
 export function rootOf(catalog: Catalog, relation: Relation): Relation {
   const [parent] = relation.parents;
@@ -97,6 +104,6 @@ export function appSqlOf({ relations, routines }: Catalog): string[] {
       view?.sql,
       ...policies.flatMap(({ using, withCheck }) => [using?.sql, withCheck?.sql]),
     ]),
-    ...[...routines.values()].map(({ origin, source }) => (origin === "app" ? source?.definition : undefined)),
+    ...appRoutines({ routines }).map(({ source }) => source?.definition),
   ].filter((sql) => sql !== undefined);
 }

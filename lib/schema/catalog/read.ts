@@ -16,8 +16,9 @@ export interface Provenance {
 /** Leaves the search path changed until the end of the transaction. */
 export async function readCatalog(db: Reader, provenance: Provenance): Promise<Catalog> {
   const { baseline, authorship, platformSchemas } = provenance;
+  // Comparing ages spares each of Postgres's thousands of rows a conversion to text.
   const isNew = (alias: string): string =>
-    `(${alias}.oid >= ${FIRST_USER_OID} or ${xminOf(alias)} >= ${baseline.transactionId})`;
+    `(${alias}.oid >= ${FIRST_USER_OID} or age(${alias}.xmin) <= (select age('${baseline.transactionId}'::xid)))`;
   const relations = await readRelations(
     db,
     ({ oid, schema }) => baseline.relations.has(oid) || platformSchemas.includes(schema),

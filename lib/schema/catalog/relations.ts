@@ -150,7 +150,7 @@ const relationsQuery = (writableEvents: string): string => `
     c.relkind in ('r', 'm') and c.relispopulated and pg_relation_size(c.oid) > 0 as "hasPages"
   from pg_class c
   join pg_namespace n on n.oid = c.relnamespace
-  left join pg_rewrite own on own.ev_class = c.oid and own.ev_type = '1'
+  left join pg_rewrite own on own.ev_class = c.oid and own.ev_class >= ${FIRST_USER_OID} and own.ev_type = '1'
   ${membership("pg_class", "c.oid")}
   cross join lateral (
     select coalesce(${xminOf("own")}, (select ${xminOf("a")} from pg_attribute a where attrelid = c.oid and attnum = -1)) as xid

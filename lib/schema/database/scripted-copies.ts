@@ -1,7 +1,7 @@
 /** Finds the copies between tables that a migration makes, or has `pg_cron` make. The catalog keeps no trace of them. */
 
 import { isIdentifier, isSymbol, isWord, type Token, tokenize } from "../../core/sql/tokens";
-import { findRelation } from "../catalog/lookup";
+import { appRoutines, findRelation } from "../catalog/lookup";
 import type { Catalog, Oid, Relation, ScriptedCopy } from "../catalog/types";
 import { classify, findWords, nameAt, type WrittenName } from "../input/classify";
 import type { AppliedStep } from "./applied-step";
@@ -38,9 +38,7 @@ export function scheduledRoutinesIn(applied: readonly AppliedStep[], catalog: Ca
     .flatMap(({ step }) => statementsInStrings(step.statement.tokens))
     .flatMap((tokens) => tokens.filter((token, at) => isIdentifier(token) && isSymbol(tokens[at + 1], "(")));
   const names = new Set(called.map(({ value }) => value));
-  return [...catalog.routines.values()].flatMap(({ oid, name, origin }) =>
-    origin === "app" && names.has(name) ? oid : [],
-  );
+  return appRoutines(catalog).flatMap(({ oid, name }) => (names.has(name) ? oid : []));
 }
 
 function statementsInStrings(tokens: readonly Token[]): Token[][] {

@@ -1,6 +1,7 @@
 /** Checks that the app still works after a mend. A proof alone would accept dropping its views, functions or rows. */
 
 import type { CheckRequest } from "../../core/types";
+import { appRoutines } from "../../schema/catalog/lookup";
 import type { Database, TextRow } from "../../schema/connection";
 import type { EngineContext } from "../../schema/engine-context";
 import { mismatchIn, scriptOf } from "./trial";
@@ -36,8 +37,8 @@ export async function tryUses(
     supervision.onActivity({ key, stage: "replaying", label: use.does });
     mismatches.push(supervision.abandoned.has(key) ? "It never finished." : await mismatchIn(db, setting, use));
   }
-  const redefined = [...catalog.routines.values()]
-    .filter(({ schema: home, origin }) => origin === "app" && PLATFORM_SCHEMAS.includes(home))
+  const redefined = appRoutines(catalog)
+    .filter(({ schema: home }) => PLATFORM_SCHEMAS.includes(home))
     .map(({ schema: home, name }) => `${home}.${name}()`);
   return { mismatches, redefined, altered: await alteredTables(db, setting) };
 }

@@ -5,6 +5,7 @@
  */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import { relationOf, tableName } from "../../schema/catalog/lookup";
 import type { Oid } from "../../schema/catalog/types";
 import { strangerModel } from "../inferred/stranger";
@@ -29,7 +30,6 @@ import type { Analysis, Cell, CheckOutcome } from "./types";
 /** The most writes that may come before the one that turns the rule, and the most that may come after it. */
 const MAX_EARLIER_WRITES = 3;
 const MAX_LATER_WRITES = 2;
-const SIGNED_IN = "authenticated";
 const LONG_CHAIN: CheckOutcome = {
   kind: "open",
   cause: { kind: "opaque", opaque: { what: "a long chain of writes", location: null, routine: null } },
@@ -97,7 +97,7 @@ export class ChainSearch {
     const turning = all.filter(({ role }) => roles.has(role)).map((one): Writes => ({ ...one, before: NO_SETUP }));
     for (const writes of turning) await this.follow(writes);
     // The caller may also sign out before they reach the row.
-    const bySecondAccount = [...(this.hasSecondAccounts("authenticated") ? roles : [])].flatMap((reader) =>
+    const bySecondAccount = [...(this.hasSecondAccounts(SIGNED_IN) ? roles : [])].flatMap((reader) =>
       all
         .filter(({ write, role }) => write.kind !== "account" && [role, reader].includes("authenticated"))
         .map(({ write, role }): Writes => ({ before: { ...NO_SETUP, otherRole: role }, write, role: reader })),
@@ -243,7 +243,7 @@ export class ChainSearch {
   /** An account's trigger may give access by a row that the caller has forged, as one that accepts invitations does. */
   private async followFedAccounts(roles: ReadonlySet<string>): Promise<void> {
     const { analysis } = this;
-    const role = "authenticated";
+    const role = SIGNED_IN;
     const deciding = tablesDeciding(analysis, this.cell);
     for (const write of roles.has(role) && deciding.size > 0 ? analysis.routes.writing(deciding) : []) {
       if (write.kind !== "account") continue;

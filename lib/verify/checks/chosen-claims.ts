@@ -1,6 +1,7 @@
 /** Escalations through the caller's next token. */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import { userRelationOf } from "../../program/intent/infer/naming";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
@@ -50,7 +51,6 @@ import { type Chain, encodeSetup, NO_SETUP } from "./setup";
 import { provesNoTurn, variantOf } from "./turns";
 import type { Analysis, Cell, Counterexample } from "./types";
 
-const SIGNED_IN = "authenticated";
 const QUOTED_WORD = /(?<=['"])[\w-]+(?=['"])/g;
 
 /**

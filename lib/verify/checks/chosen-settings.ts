@@ -1,6 +1,7 @@
 /** A setting that says who the caller is, and that the API lets them choose. */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import type { Expr } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { relationOf } from "../../schema/catalog/lookup";
@@ -22,7 +23,6 @@ import { memoized } from "./memo";
 import { encodeSetup } from "./setup";
 import type { Analysis, Cell } from "./types";
 
-const SIGNED_IN = "authenticated";
 const SENT_BY_CALLER = /request\.(header|cookie)|user_metadata/;
 /** A `set_config` that is not local, or a plain SET. Its value stays on the API's connection for later requests. */
 const SETS_FOR_SESSION = /\bset_config\b[^;]*,\s*false\s*\)|\bset\s+(session\s+)?"?\w+\.\w+/i;

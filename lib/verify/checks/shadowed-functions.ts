@@ -4,7 +4,7 @@
  */
 
 import { SANDBOX_MAJOR } from "../../core/postgres-version";
-import { appSqlOf } from "../../schema/catalog/lookup";
+import { appRoutines, appSqlOf } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { mayAffect } from "../routes/routes";
 import { inputParameters } from "../routes/step";
@@ -38,13 +38,13 @@ function shadowedFunctions({ schema: { catalog, server } }: Analysis): Routine[]
   if (server.majors[0] === SANDBOX_MAJOR) return [];
   const signature = (routine: Routine): string =>
     `${routine.name}(${inputParameters(routine).map(({ type }) => type)})`;
-  const routines = [...catalog.routines.values()];
-  const builtIn = new Set(routines.filter(({ schema }) => schema === "pg_catalog").map(signature));
-  return routines.filter(
-    (routine) =>
-      routine.origin === "app" &&
-      builtIn.has(signature(routine)) &&
-      appSqlOf(catalog).some((sql) => calls(sql, routine)),
+  const names = new Set(appRoutines(catalog).map(({ name }) => name));
+  const namesakes = [...catalog.routines.values()].filter(
+    ({ schema, name }) => schema === "pg_catalog" && names.has(name),
+  );
+  const builtIn = new Set(namesakes.map(signature));
+  return appRoutines(catalog).filter(
+    (routine) => builtIn.has(signature(routine)) && appSqlOf(catalog).some((sql) => calls(sql, routine)),
   );
 }
 

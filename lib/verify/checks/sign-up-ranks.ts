@@ -4,6 +4,7 @@
  */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { userColumns } from "../../program/vocabulary/structure";
@@ -26,8 +27,6 @@ import type { CellCondition } from "./condition";
 import { tablesDeciding, twoSteps } from "./escalation";
 import { ANY_METADATA, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
-
-const SIGNED_IN = "authenticated";
 
 export async function checkSignUpRanks(
   verifier: CellVerifier,

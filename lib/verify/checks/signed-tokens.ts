@@ -33,9 +33,9 @@ export function checkSignedTokens(verifier: CellVerifier): void {
 }
 
 function signingCall(analysis: Analysis): CallEntry | undefined {
-  const { catalog, platform, trusted } = analysis.schema;
+  const { program, platform, trusted } = analysis.schema;
   if (platform !== "supabase") return undefined;
-  const signers = [...catalog.routines.keys()].filter((oid) => !trusted.has(oid) && signsChosenIdentity(analysis, oid));
+  const signers = [...program.bodies.keys()].filter((oid) => !trusted.has(oid) && signsChosenIdentity(analysis, oid));
   return analysis.routes.entries
     .filter((entry): entry is CallEntry => entry.kind === "call" && !trusted.has(entry.routine.oid))
     .filter(

@@ -1,6 +1,7 @@
 /** A user can decode their own token, so they read whatever an access token hook puts in it. */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { Execution } from "../encode/execution";
@@ -16,8 +17,6 @@ import { newContext } from "./condition";
 import { refute } from "./query";
 import { taintRow } from "./reading";
 import type { Cell } from "./types";
-
-const SIGNED_IN = "authenticated";
 
 export function checkTokenContents(verifier: CellVerifier, cell: Cell): void {
   const { analysis } = verifier;

@@ -1,5 +1,6 @@
 /** Rights that the encoding doesn't model: those that code looks up in the catalog, and privileges on sequences. */
 
+import { appRoutines } from "../../schema/catalog/lookup";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { memoized } from "../checks/memo";
 import type { Analysis } from "../checks/types";
@@ -53,8 +54,7 @@ function objectsMatching(analysis: Analysis, pattern: RegExp): ReadonlySet<Oid> 
   const { catalog, program, effects } = analysis.schema;
   return memoized(analysis, `asking ${pattern.source}`, () => {
     const found = new Set<Oid>();
-    for (const { oid, origin, source } of catalog.routines.values())
-      if (origin === "app" && pattern.test(source?.definition ?? "")) found.add(oid);
+    for (const { oid, source } of appRoutines(catalog)) if (pattern.test(source?.definition ?? "")) found.add(oid);
     for (const relation of catalog.relations.values()) {
       const clauses = relation.policies.flatMap(({ using, withCheck }) => [using?.sql, withCheck?.sql]);
       const texts = [...clauses, relation.view?.sql, ...defaultsOf(relation), ...relation.checks.map(({ sql }) => sql)];

@@ -10,7 +10,8 @@ import { permittedColumns, policiesFor, rlsApplies } from "../../schema/catalog/
 import type { Relation, Routine } from "../../schema/catalog/types";
 import { CellVerifier } from "../checks/cell-verifier";
 import { newContext } from "../checks/condition";
-import { copyingSteps, copyQueries } from "../checks/copies";
+import { copyQueries } from "../checks/copies";
+import { copyingSteps } from "../checks/copying-steps";
 import { memoized } from "../checks/memo";
 import { writesAtSignIn } from "../checks/sign-in-code";
 import type { Analysis, Cell } from "../checks/types";

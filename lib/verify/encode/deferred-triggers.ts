@@ -1,5 +1,5 @@
 import { TRIGGERS_KEEP_ROLE_SINCE } from "../../core/postgres-version";
-import { routineOf } from "../../schema/catalog/lookup";
+import { appRoutines, routineOf } from "../../schema/catalog/lookup";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { Execution, ProgramPoint } from "./execution";
@@ -30,9 +30,7 @@ export function fireConstraintTrigger(
     routine: trigger.routine,
   };
   const retiming = context.cached("sets constraints", () =>
-    [...catalog.routines.values()].filter(
-      ({ origin, source }) => origin === "app" && SET_CONSTRAINTS.test(source?.text ?? ""),
-    ),
+    appRoutines(catalog).filter(({ source }) => SET_CONSTRAINTS.test(source?.text ?? "")),
   );
   for (const { oid } of retiming) context.touched.add(oid);
   // SET CONSTRAINTS may fire the trigger at any point up to the commit, so its errors can't be relied on.

@@ -2,7 +2,7 @@
 
 import type { Expr } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
-import { findRelation } from "../../schema/catalog/lookup";
+import { appRoutines, findRelation } from "../../schema/catalog/lookup";
 import { canExecute, canUseSchema } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
@@ -63,9 +63,8 @@ function secretRow(context: EncodingContext, table: Relation, routine: Routine, 
 function queueReader(context: EncodingContext): Routine | undefined {
   const { catalog, trusted } = context.schema;
   const roles = ["anon", "authenticated", (context.attacker ?? context).caller].filter((one) => catalog.roles.has(one));
-  const readers = [...catalog.routines.values()].filter(
-    (routine) =>
-      routine.origin === "app" && /\bpgmq"?\."?(read|pop|set_vt|[qa]_)/i.test(reachableCode(catalog, routine)),
+  const readers = appRoutines(catalog).filter((routine) =>
+    /\bpgmq"?\."?(read|pop|set_vt|[qa]_)/i.test(reachableCode(catalog, routine)),
   );
   for (const { oid } of readers) context.touched.add(oid);
   return readers.find(

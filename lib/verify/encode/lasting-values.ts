@@ -2,7 +2,7 @@
 
 import { isAppSetting } from "../../program/ir/hazards";
 import type { Expr } from "../../program/ir/types";
-import { routineOf } from "../../schema/catalog/lookup";
+import { appRoutines, routineOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { OpaqueConstruct } from "./context";
@@ -23,9 +23,7 @@ export function noteLastingValue(run: Execution, name: string, args: readonly Ex
       ? /\b(currval|nextval|lastval|last_value)\b/.test(code)
       : code.includes(`current_setting('${setting}'`);
   const { catalog, schema, attacker, taintSource } = run.context;
-  const readers = [...catalog.routines.values()].filter(
-    ({ origin, source }) => origin === "app" && reads(source?.definition.toLowerCase() ?? ""),
-  );
+  const readers = appRoutines(catalog).filter(({ source }) => reads(source?.definition.toLowerCase() ?? ""));
   for (const { oid } of readers) run.context.touched.add(oid);
   if (readers.length === 0) return;
   const left = run.noteEscape(guard, evaluate(value, scope), setting ? `the setting ${setting}` : "a sequence");

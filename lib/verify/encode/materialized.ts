@@ -1,5 +1,5 @@
 import { must } from "../../core/unreachable";
-import { relationOf } from "../../schema/catalog/lookup";
+import { appRoutines, relationOf } from "../../schema/catalog/lookup";
 import { rlsApplies } from "../../schema/catalog/privileges";
 import type { Relation, Routine } from "../../schema/catalog/types";
 import { BOOL } from "../../smt/factory";
@@ -27,8 +27,8 @@ export function sessionRefreshers({ schema }: Pick<EncodingContext, "schema">, v
     rlsApplies(catalog, view.owner, relationOf(catalog, oid)),
   );
   if (!isBound && !/current_setting/i.test([...texts, ...called].join())) return [];
-  return [...catalog.routines.values()].filter(({ oid, origin, source }) => {
-    if (origin !== "app" || !REFRESH.test(source?.text ?? "")) return false;
+  return appRoutines(catalog).filter(({ oid, source }) => {
+    if (!REFRESH.test(source?.text ?? "")) return false;
     const text = source?.text.toLowerCase() ?? "";
     return text.includes(view.name.toLowerCase()) || /\bexecute\b/.test(text) || effects.ofRoutine(oid).anything;
   });

@@ -5,7 +5,7 @@ import { fieldsChangedBy } from "../../program/ir/effect-analysis";
 import { directEffectsOf } from "../../program/ir/effect-summary";
 import type { EffectSummary, Expr } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
-import { findRelation, tableName } from "../../schema/catalog/lookup";
+import { appRoutines, findRelation, tableName } from "../../schema/catalog/lookup";
 import { canExecute, hasPrivilege } from "../../schema/catalog/privileges";
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "./context";
@@ -71,11 +71,11 @@ function findIssuer(schema: AnalyzedSchema): TokenIssuer | null {
 export function hooksOf({ catalog, accessTokenHook }: AnalyzedSchema): TokenIssuer["hooks"] {
   if (accessTokenHook === null) return [];
   const isJson = (type: Oid): boolean => type === TYPE.jsonb || type === TYPE.json;
-  return [...catalog.routines.values()].flatMap((routine) => {
-    const { origin, kind, parameters, returnType, returnsSet, name } = routine;
+  return appRoutines(catalog).flatMap((routine) => {
+    const { kind, parameters, returnType, returnsSet, name } = routine;
     const [event, ...others] = parameters.filter(({ mode }) => mode !== "out");
     const hasShape = event && others.length === 0 && isJson(event.type) && isJson(returnType) && !returnsSet;
-    if (origin !== "app" || kind !== "function" || !hasShape) return [];
+    if (kind !== "function" || !hasShape) return [];
     const code = reachableCode(catalog, routine);
     const isHook = accessTokenHook
       ? tableName(routine) === accessTokenHook
@@ -128,11 +128,9 @@ function writtenColumns({ catalog, program, effects }: AnalyzedSchema, users: Re
 /** The code that may set the `role` claim: a hook that names it, and what names both `auth.users` and that column. */
 export function roleSetters({ catalog }: AnalyzedSchema, { hooks, users, copied }: TokenIssuer): string[] {
   const isOnUsers = (routine: Oid): boolean => users.triggers.some((trigger) => trigger.routine === routine);
-  const writers = [...catalog.routines.values()].filter(
-    ({ oid, origin, source }) =>
-      copied.has("role") &&
-      origin === "app" &&
-      (isOnUsers(oid) || /\bupdate\b[^;]*\busers\b/i.test(source?.definition ?? "")),
+  const writers = appRoutines(catalog).filter(
+    ({ oid, source }) =>
+      copied.has("role") && (isOnUsers(oid) || /\bupdate\b[^;]*\busers\b/i.test(source?.definition ?? "")),
   );
   return [
     ...hooks.flatMap(({ code }) => (/['{,"]\s*role\b/.test(code) ? code : [])),

@@ -4,6 +4,7 @@
  */
 
 import { must } from "../../core/unreachable";
+import { SIGNED_IN } from "../../program/intent/callers";
 import { subjectOf } from "../../program/vocabulary/structure";
 import { relationOf } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
@@ -28,8 +29,6 @@ import { signUpEntry } from "./sign-up";
 import { AS_STRANGER, NO_OWN_ROWS, stranger } from "./stranger";
 import { membershipTables } from "./ties";
 import { question } from "./types";
-
-const SIGNED_IN = "authenticated";
 
 export async function checkDefaultTenant(
   verifier: CellVerifier,

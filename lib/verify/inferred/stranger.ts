@@ -6,7 +6,7 @@ import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { listedValues, namesUserTable, subjectOf, userColumns } from "../../program/vocabulary/structure";
 import { namesPowerfulRole } from "../../program/vocabulary/values";
-import { tableName } from "../../schema/catalog/lookup";
+import { appRoutines, tableName } from "../../schema/catalog/lookup";
 import type { Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
@@ -118,7 +118,7 @@ function powerfulLabels({ catalog, program }: AnalyzedSchema): string[] {
     ...[...catalog.relations.values()].flatMap(({ policies }) =>
       policies.flatMap((each) => [each.using?.sql, each.withCheck?.sql]),
     ),
-    ...[...catalog.routines.values()].filter(({ origin }) => origin === "app").map(({ source }) => source?.text),
+    ...appRoutines(catalog).map(({ source }) => source?.text),
   ];
   const words = texts.flatMap((text) =>
     [...(text ?? "").matchAll(/'([\p{L}_-]{3,24})'/gu)].map(([, word]) => word ?? ""),

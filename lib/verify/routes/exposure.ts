@@ -3,7 +3,7 @@ import type { ServerSettings } from "../../core/request";
 import { isSymbol, isWord, tokenize } from "../../core/sql/tokens";
 import type { AppCall } from "../../program/calls/types";
 import { runsAnySql } from "../../program/ir/hazards";
-import { baseOid, tableName } from "../../schema/catalog/lookup";
+import { appRoutines, baseOid, tableName } from "../../schema/catalog/lookup";
 import type { Catalog, Relation, Routine } from "../../schema/catalog/types";
 import type { AnalyzedSchema } from "../encode/context";
 
@@ -43,10 +43,10 @@ const SET_CLAUSE =
 function postgrestSetting(catalog: Catalog, name: RegExp): string[] {
   const stored = catalog.settings.filter((setting) => name.test(setting.name)).map(({ value }) => value);
   const preConfig = catalog.settings.find((setting) => setting.name === "pgrst.db_pre_config")?.value ?? "";
-  const computed = [...catalog.routines.values()].flatMap((routine) => {
-    const { origin, source } = routine;
+  const computed = appRoutines(catalog).flatMap((routine) => {
+    const { source } = routine;
     const isPreConfig = isNamedBy(preConfig, routine);
-    if (origin !== "app" || !source || !(isPreConfig || /pgrst\./i.test(source.definition))) return [];
+    if (!source || !(isPreConfig || /pgrst\./i.test(source.definition))) return [];
     const tokens = bodyTokens(source);
     const byCall = tokens.flatMap((token, at) => {
       if (!isWord(tokens[at - 2], "set_config")) return [];
@@ -108,7 +108,7 @@ export interface ComputedField {
  */
 export function computedFields({ catalog, platform, exposed, extraSearchPath }: AnalyzedSchema): ComputedField[] {
   if (platform !== "supabase") return [];
-  const own = [...catalog.routines.values()].filter(({ origin, kind }) => origin === "app" && kind === "function");
+  const own = appRoutines(catalog).filter(({ kind }) => kind === "function");
   const onPath = own.filter(({ schema }) => extraSearchPath.has(schema) && !exposed.has(schema));
   const returned = new Set(
     [...own.filter(({ schema }) => exposed.has(schema)), ...onPath].map((one) => one.returnType),

@@ -6,6 +6,7 @@ import { code, listed } from "../../../core/words";
 import { parseName } from "../../../program/vocabulary/name";
 import { namesAdministrator } from "../../../program/vocabulary/values";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
+import { appRoutines } from "../../../schema/catalog/lookup";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
 import { isProfile } from "../../../verify/inferred/stranger";
@@ -127,8 +128,8 @@ function readingsIn(routine: Routine): Reading[] {
 
 /** Whether any function takes something like a role from the metadata that a new user sends. */
 export function choosesRoleAtSignUp({ schema: { catalog } }: Analysis): boolean {
-  return [...catalog.routines.values()]
-    .filter(({ origin, source }) => origin === "app" && CHOSEN.test(source?.text ?? ""))
+  return appRoutines(catalog)
+    .filter(({ source }) => CHOSEN.test(source?.text ?? ""))
     .some((routine) =>
       readingsIn(routine).some(({ key }) => namesAdministrator(key) || parseName(key).mentions("role", "type")),
     );

@@ -5,7 +5,7 @@ import { isSymbol, isWord, tokenize } from "../../../core/sql/tokens";
 import { COMMANDS } from "../../../core/types";
 import { code, listed } from "../../../core/words";
 import { nameOf } from "../../../schema/catalog/display-names";
-import { descendants, rootOf } from "../../../schema/catalog/lookup";
+import { appRoutines, descendants, rootOf } from "../../../schema/catalog/lookup";
 import { rlsApplies } from "../../../schema/catalog/privileges";
 import type { Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell } from "../../../verify/checks/types";
@@ -20,9 +20,7 @@ const PARTITION_OF = /\s*partition\s+of\b[\s\S]*/i;
  * expression with other words, so it names the partition in the same way.
  */
 function securedMakers({ schema: { catalog } }: Analysis, table: Relation): Edit[] {
-  const makers = [...catalog.routines.values()].filter(
-    ({ origin, language }) => origin === "app" && language === "plpgsql",
-  );
+  const makers = appRoutines(catalog).filter(({ language }) => language === "plpgsql");
   return makers.flatMap((routine) => {
     const text = routine.source?.text ?? "";
     const tokens = PARTITION_OF.test(text) && !/row\s+level\s+security/i.test(text) ? tokenize(text) : [];

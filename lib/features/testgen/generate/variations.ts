@@ -8,7 +8,7 @@ import { rowsNoun, VERBS } from "../../../diagnose/findings/words";
 import { ROW } from "../../../program/ir/types";
 import { columnsUsed } from "../../../program/ir/walk";
 import { callOf, nameOf } from "../../../schema/catalog/display-names";
-import { isFiles, tableName } from "../../../schema/catalog/lookup";
+import { appRoutines, isFiles, tableName } from "../../../schema/catalog/lookup";
 import type { Relation, Routine } from "../../../schema/catalog/types";
 import type { Term } from "../../../smt/types";
 import { columnIndex, columnOf } from "../../../verify/encode/rows";
@@ -153,12 +153,9 @@ export function* otherRoutes(cases: Cases): Generator<CaseCandidate> {
   if (table.kind === "partitioned") for (const command of COMMANDS) yield () => throughPartition(cases, command);
 
   // A function that callers can't execute today is tested too, so that a later grant shows.
-  const routines = [...catalog.routines.values()].filter(
+  const routines = appRoutines(catalog).filter(
     (routine) =>
-      routine.origin === "app" &&
-      isServed(routine) &&
-      !trusted.has(routine.oid) &&
-      (platform !== "supabase" || exposed.has(routine.schema)),
+      isServed(routine) && !trusted.has(routine.oid) && (platform !== "supabase" || exposed.has(routine.schema)),
   );
   const calls = routines.flatMap((routine) => {
     const { reads, writes } = effects.ofRoutine(routine.oid);

@@ -2,7 +2,7 @@ import { getOrCreate } from "../../../core/collections";
 import { hasHole, mayName } from "../../../core/sql/templates";
 import { isWord, type Token, tokenize } from "../../../core/sql/tokens";
 import type { Command } from "../../../core/types";
-import { descendants, typeOf } from "../../catalog/lookup";
+import { appRoutines, descendants, typeOf } from "../../catalog/lookup";
 import type { Oid, Relation, Routine } from "../../catalog/types";
 import { mentionedNames, possibleStatements } from "../../input/blocks";
 import { classify, type WrittenName } from "../../input/classify";
@@ -75,8 +75,8 @@ export class Footprint {
    * run time.
    */
   usersOf(name: WrittenName | null): void {
-    for (const routine of this.index.catalog.routines.values()) {
-      const names = routine.origin === "app" ? this.index.namesInBody(routine) : [];
+    for (const routine of appRoutines(this.index.catalog)) {
+      const names = this.index.namesInBody(routine);
       if (names.some((other) => name && mayName(name.name, other.name))) this.changed.add(routine.oid);
     }
   }

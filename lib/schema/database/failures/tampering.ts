@@ -1,6 +1,7 @@
 import { SQLSTATE } from "../../../core/sql/sqlstate";
 import type { Location } from "../../../core/types";
 import type { Baseline } from "../../catalog/baseline";
+import { appRoutines } from "../../catalog/lookup";
 import { FIRST_USER_OID } from "../../catalog/query";
 import type { Catalog } from "../../catalog/types";
 import type { FailedStatement } from "./types";
@@ -10,9 +11,7 @@ import type { FailedStatement } from "./types";
  * is reported as a failure that could have changed anything.
  */
 export function tamperingIn(catalog: Catalog, baseline: Baseline, start: Location | undefined): FailedStatement[] {
-  const changed = [...catalog.routines.values()].filter(
-    ({ schema, origin }) => schema === "pg_catalog" && origin === "app",
-  );
+  const changed = appRoutines(catalog).filter(({ schema }) => schema === "pg_catalog");
   const builtIn = [...baseline.builtIn.routines.values()];
   const routines = changed.filter(
     ({ oid, name }) => oid < FIRST_USER_OID || builtIn.some((other) => other.name === name),

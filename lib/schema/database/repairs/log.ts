@@ -1,7 +1,7 @@
 import { tokenize } from "../../../core/sql/tokens";
 import type { Diagnostic, Location } from "../../../core/types";
 import { listed } from "../../../core/words";
-import { tableName } from "../../catalog/lookup";
+import { appRoutines, tableName } from "../../catalog/lookup";
 import type { Catalog, Oid, Routine } from "../../catalog/types";
 import { mentionedNames } from "../../input/blocks";
 import { CATALOG_QUERY_HINT } from "../../input/forms/notes";
@@ -85,9 +85,7 @@ export class RepairLog {
 /** An unsure object withholds proofs just as a failed statement about it would. Null if it no longer exists. */
 export function unsureFailure({ reason, location, ...object }: UnsureObject, catalog: Catalog): FailedStatement | null {
   const relation = object.relation === undefined ? undefined : catalog.relations.get(object.relation);
-  const routines = [...catalog.routines.values()].filter(
-    ({ name, origin }) => origin === "app" && name === object.routine,
-  );
+  const routines = appRoutines(catalog).filter(({ name }) => name === object.routine);
   if (!relation && routines.length === 0) return null;
   const table = relation ?? { schema: "pg_catalog", name: "" };
   const [failure] = omissionFailures([{ message: reason, location, table }], catalog);
