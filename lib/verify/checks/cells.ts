@@ -8,11 +8,11 @@ import { SolverPool } from "../parallel/solver-pool";
 import { brokenFor } from "./broken";
 import { budgetOf } from "./budget";
 import { checkCascades } from "./cascades";
-import { checkCell } from "./cell";
+import { checkCell, startCheck } from "./cell";
 import { CellVerifier, cellsOpenedBy } from "./cell-verifier";
 import { announce, fallSilent } from "./heartbeat";
 import { suspicionOf } from "./suspicion";
-import type { Analysis, OpenCause } from "./types";
+import type { Analysis, CellCheck, OpenCause } from "./types";
 
 export type InternalError = Extract<OpenCause, { kind: "internal-error" }>;
 
@@ -26,7 +26,7 @@ interface CellOptions {
   readonly isBlocked?: (verifier: CellVerifier) => boolean;
 }
 
-/** Asks about every command of every table. `onCell` is called after each round of work on a cell. */
+/** Asks about every command of every table, the direct routes of all cells first. `onCell` is called after each round of work on a cell. */
 export async function verifyCells(
   analysis: Analysis,
   onCell: (verifier: CellVerifier) => void,
@@ -40,7 +40,7 @@ export async function verifyCells(
   );
   const errors: InternalError[] = [];
 
-  const work = async (verifier: CellVerifier, run: () => Promise<void>): Promise<void> => {
+  const supervised = async (verifier: CellVerifier, run: () => Promise<unknown>): Promise<void> => {
     const { cell } = verifier;
     const { table, command } = cell;
     const key = `cell:${tableName(table)} ${command}`;
@@ -57,35 +57,44 @@ export async function verifyCells(
       errors.push(cause);
     }
     fallSilent(analysis);
-    onCell(verifier);
+    for (const { harm, counterexample } of verifier.attacks)
+      if (harm.isProblem)
+        cellsOpenedBy(analysis, counterexample.escalation?.entry ?? counterexample.entry).add(verifier);
   };
   // A second pass over some cells has a schema that lasts only as long as a savepoint.
   const pool = new SolverPool(analysis, only ? undefined : supervision.solverThreads);
-  const check = (verifier: CellVerifier): Promise<void> =>
-    work(verifier, async () => {
+  const finish = async (verifier: CellVerifier, started?: CellCheck): Promise<void> => {
+    await supervised(verifier, async () => {
       await pool.claim(verifier.cell);
-      await checkCell(verifier);
-      for (const { harm, counterexample } of verifier.attacks)
-        if (harm.isProblem)
-          cellsOpenedBy(analysis, counterexample.escalation?.entry ?? counterexample.entry).add(verifier);
+      await checkCell(verifier, started);
       if (!verifier.fault) verifier.failure = await brokenFor(analysis, verifier.cell);
     });
+    onCell(verifier);
+  };
   const budget = budgetOf(analysis);
   const unwidened = new Map(verifiers.map((verifier) => [verifier, verifier.cell]));
   try {
     budget.startFirstRound(intent.tables.size * COMMANDS.length);
     const ordered = verifiers.toSorted((a, b) => suspicionOf(analysis, b.cell) - suspicionOf(analysis, a.cell));
+    const checks = new Map(ordered.map((verifier) => [verifier, startCheck(verifier)]));
     pool.startRound(ordered.map(({ cell }) => cell));
-    for (const verifier of ordered) {
+    // Each cell takes two turns, and so each turn counts as half a cell.
+    let turns = 0;
+    for (const [verifier, check] of checks) {
       verifier.onAttack = () => onAttack?.(verifier);
-      await check(verifier);
-      progress.done++;
+      await supervised(verifier, () => pool.listen().then(() => check.next()));
+      if (verifier.fault) onCell(verifier);
+      progress.done += turns++ % 2;
+    }
+    for (const [verifier, check] of checks) {
+      await finish(verifier, check);
+      progress.done += turns++ % 2;
     }
     const overBudget = verifiers.filter((verifier) => !isQuick && verifier.isOverBudget && !isBlocked?.(verifier));
     const again = budget.startSecondRound(overBudget.length) ? overBudget : [];
     for (const verifier of again) verifier.restart(must(unwidened.get(verifier)));
     pool.startRound(again.map(({ cell }) => cell));
-    for (const verifier of again) await check(verifier);
+    for (const verifier of again) await finish(verifier);
   } finally {
     pool.close();
   }
@@ -99,7 +108,8 @@ export async function verifyCells(
   }));
   for (const verifier of verifiers.filter(({ cell }) => cell.command === "update" || cell.command === "delete")) {
     if (isQuick) break;
-    await work(verifier, () => checkCascades(verifier, settled));
+    await supervised(verifier, () => checkCascades(verifier, settled));
+    onCell(verifier);
   }
 
   for (const verifier of [...judgeUnprotected(verifiers), ...judgeSharedCauses(verifiers), ...blameWrites(verifiers)])

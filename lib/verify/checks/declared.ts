@@ -17,13 +17,14 @@ import { checkScriptedCopies } from "./scripted-copies";
 import { checkShadowedFunctions } from "./shadowed-functions";
 import { checkSignUpRanks } from "./sign-up-ranks";
 import { checkTokenContents } from "./token-contents";
-import type { Cell } from "./types";
+import type { Cell, CellCheck } from "./types";
 
 /** Every way to the cell's rows in one step, and then in more. `cell` is the verifier's, perhaps with another rule. */
-export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifier.cell): Promise<void> {
+export async function* checkDeclared(verifier: CellVerifier, cell: Cell = verifier.cell): CellCheck {
   const { analysis } = verifier;
   const reaching: { entry: EntryPoint; role: string }[] = [];
   for await (const { entry, role } of verifier.routes()) {
+    if (verifier.isIndirect([entry])) yield;
     reaching.push({ entry, role });
     const query = { steps: [entry], role };
     const path: AttackPath = { kind: "step", entry };
@@ -44,6 +45,7 @@ export async function checkDeclared(verifier: CellVerifier, cell: Cell = verifie
       encode: () => oneStep(analysis, cell, entry, role, { midStatement: true }),
     });
   }
+  yield;
   const parents = cell.command === "select" ? failingParents(cell.table) : new Set<Oid>();
   for (const entry of parents.size > 0 ? verifier.untrusted(analysis.routes.writing(parents)) : [])
     for (const role of entry.roles) {

@@ -147,3 +147,6 @@ export type FollowUp<Step = SymbolicStep> =
   | { readonly kind: "read"; readonly step: Step }
   /** A SELECT on the table, joining a Realtime topic, or asking the platform for one's own account. */
   | { readonly kind: "select" | "topic" | "account"; readonly table: Relation };
+
+/** The work on one cell. It pauses before anything but a caller's own statement, so that all cells' direct routes can come first. */
+export type CellCheck = AsyncGenerator<void, void>;

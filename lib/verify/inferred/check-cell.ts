@@ -18,7 +18,7 @@ import { oneStep } from "../checks/one-step";
 import { OVER_BUDGET } from "../checks/query";
 import type { Chain } from "../checks/setup";
 import { provesNoTurn } from "../checks/turns";
-import type { Cell } from "../checks/types";
+import type { Cell, CellCheck } from "../checks/types";
 import { isBroadcastTable } from "../encode/realtime";
 import { claimSourcesOf } from "../encode/token-issuer";
 import type { EntryPoint } from "../routes/entry-points";
@@ -39,15 +39,22 @@ import { rulesOutTurn } from "./stranger-turns";
 /** A cell with this many routes over budget has a rule that is too large to search for escalations. */
 const MAX_OVER_BUDGET = 4;
 
-export async function checkInferred(verifier: CellVerifier): Promise<void> {
+export async function* checkInferred(verifier: CellVerifier): CellCheck {
   const { analysis } = verifier;
   const reaching: { entry: EntryPoint; role: string }[] = [];
   for await (const route of verifier.routes()) reaching.push(route);
-  if (reaching.length === 0) return checkCopies(verifier);
+  if (reaching.length === 0) {
+    yield;
+    return checkCopies(verifier);
+  }
   if (verifier.cell.command === "select") await findStoredSecrets(analysis, verifier.cell.table);
   const tied = await widenByPolicies(verifier, reaching);
   const check = new RouteCheck(verifier, await standingAllowances(analysis, verifier.cell));
-  for (const { entry, role } of reaching) if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
+  for (const { entry, role } of reaching) {
+    if (verifier.isIndirect([entry])) yield;
+    if (!verifier.skipsOpaque(entry)) await check.run(entry, role);
+  }
+  yield;
   for (const { entry, role } of reaching) await checkOwnSanction(verifier, entry, role);
   await checkGainedTies(verifier, tied, reaching);
   await checkDefaultTenant(verifier, withoutProtections(verifier.cell), reaching);
@@ -59,7 +66,7 @@ export async function checkInferred(verifier: CellVerifier): Promise<void> {
   for (const { entry, role } of reaching) await checkColumns(verifier, entry, role);
   const anyRule: Rule = { ...intent.rules[command], ...constantCondition(true), branches: [] };
   if (intent.protections.length === 0) return;
-  await checkDeclared(verifier, withRule(verifier.cell, anyRule));
+  yield* checkDeclared(verifier, withRule(verifier.cell, anyRule));
   await checkChosenClaims(verifier, withRule(verifier.cell, anyRule));
 }
 

@@ -38,10 +38,16 @@ export class SolverPool {
     for (const worker of this.workers ?? []) this.feed(worker);
   }
 
-  /** The engine calls this as it starts on a cell. */
-  async claim(cell: Cell): Promise<void> {
+  /** The engine calls this before it finishes a cell, which no worker then starts on. */
+  claim({ table, command }: Cell): Promise<void> {
+    const [next] = this.waiting;
+    if (next?.table === table && next.command === command) this.waiting.shift();
+    return this.listen();
+  }
+
+  /** Starts the workers once the check has proved long, and takes in their answers. */
+  async listen(): Promise<void> {
     const { threads } = this;
-    if (this.waiting[0] === cell) this.waiting.shift();
     if (!threads || threads.count === 0) return;
     const now = Date.now();
     if (!this.workers && this.waiting.length > 0 && now - this.createdAt >= (threads.startAfterMs ?? START_AFTER_MS))
