@@ -136,6 +136,14 @@ describe("A caller who becomes someone else", () => {
     [signed("'sub', auth.uid(), 'role', given"), "UNKNOWN"],
     [`select id into account from auth.users where email = given; ${signed("'sub', account")}`, "UNKNOWN"],
     [`return extensions.sign(given::json, ${SECRET});`, "UNKNOWN"],
+    [
+      `return (select extensions.sign(json_build_object('sub', id), ${SECRET}) from auth.users where email = given);`,
+      "UNKNOWN",
+    ],
+    [
+      `return json_build_object('token', (select extensions.sign(row_to_json(r), ${SECRET}) from (select account as sub) r));`,
+      "UNKNOWN",
+    ],
     [signed("'sub', auth.uid(), 'room', given"), "ISOLATED"],
     [signed("'sub', account", "'the key of another service'"), "ISOLATED"],
     [`if account is distinct from auth.uid() then raise 'no'; end if; ${signed("'sub', account")}`, "ISOLATED"],
@@ -143,6 +151,34 @@ describe("A caller who becomes someone else", () => {
   ])("by a token from: %s", async (body, verdict) => {
     const sql = GUARDED + plpgsql("token(account uuid, given text) returns text", `begin ${body} end`);
     expect([await verdictOn(sql), await verdictOn(sql, "")]).toEqual([verdict, verdict]);
+  });
+
+  test.each([
+    ["'room', given", "UNKNOWN"],
+    ["'theme', given", "ISOLATED"],
+  ])("by a token for their own account with %s, where the rule reads the room", async (claim, verdict) => {
+    const rule = "body = auth.jwt() ->> 'room'";
+    const signer = plpgsql("token(given text) returns text", `begin ${signed(`'sub', auth.uid(), ${claim}`)} end`);
+    expect(await verdictOn(notes() + readable(rule) + signer, readers(rule))).toBe(verdict);
+  });
+
+  test("by a token whose guard an optional argument skips", async () => {
+    const body = `begin if room is not null then raise 'no'; end if; ${signed("'sub', account")} end`;
+    expect(await verdictOn(GUARDED + plpgsql("token(account uuid, room int default null) returns text", body))).toBe(
+      "UNKNOWN",
+    );
+  });
+
+  test.each([
+    ["split_part(address, '@', 1) = handle", "UNKNOWN"],
+    ["address like handle || '@%'", "UNKNOWN"],
+    ["address = handle || '@corp.com'", "ISOLATED"],
+  ])("by an address that a helper tests with %s", async (matches, verdict) => {
+    const helper = plpgsql(
+      "is_mine(handle text) returns bool",
+      `declare address text := auth.email(); begin return ${matches}; end`,
+    );
+    expect(await verdictOn(notes() + helper + readable("is_mine(body)"), readers("is_mine(body)"))).toBe(verdict);
   });
 
   test.each([

@@ -190,9 +190,10 @@ describe("an HTTP request", () => {
 
   const KEYED = `headers := '{"Authorization": "Bearer key"}'`;
   const FILES = "create policy own on storage.objects to authenticated using (owner = auth.uid());";
-  const undecidedBy = async (request: string, intent = OWNER_ONLY) => {
+  const undecidedBy = (request: string, intent = OWNER_ONLY) => undecidedIn(calling(request), intent);
+  const undecidedIn = async (code: string, intent = OWNER_ONLY) => {
     const sql = `create extension pg_net; create extension http with schema extensions; ${GUARDED} ${FILES}`;
-    const { results } = await analyse(sql + calling(request), intent);
+    const { results } = await analyse(sql + code, intent);
     return results.filter(({ verdict }) => verdict !== "ISOLATED").map(({ table, command }) => `${table} ${command}`);
   };
   const REMOVE = `net.http_delete('https://p.supabase.co/storage/v1/object/docs/' || url, ${KEYED})`;
@@ -212,6 +213,61 @@ describe("an HTTP request", () => {
     [`net.http_post('https://p.supabase.co/functions/v1/' || url, ${KEYED})`, []],
   ])("to the project's own API withholds the proofs of what a caller may aim it at: %s", async (request, cells) => {
     expect(await undecidedBy(request)).toEqual(cells);
+  });
+
+  const definer = (signature: string, body: string): string =>
+    `create function ${signature} language plpgsql security definer set search_path = public as $$ begin ${body}; end $$;`;
+  const FOLDER = "'https://p.supabase.co/storage/v1/object/docs/'";
+  const PATHS = `${table("paths", "user_id uuid not null, path text")} create policy own on paths using (user_id = auth.uid());`;
+  const onDelete = (request: string): string =>
+    `${PATHS} ${definer("clean() returns trigger", `perform ${request}; return old`)}
+    create trigger clean after delete on paths for each row execute function clean();`;
+
+  test.each([
+    ["a trigger's old row", onDelete(`net.http_delete(${FOLDER} || old.path, ${KEYED})`), ["storage.objects delete"]],
+    [
+      "a column that callers write",
+      PATHS + definer("purge() returns void", `perform net.http_delete(${FOLDER} || path, ${KEYED}) from paths`),
+      ["storage.objects delete"],
+    ],
+    [
+      "the body",
+      calling(`net.http_delete(${FOLDER}, ${KEYED}, body := jsonb_build_object('prefixes', url))`),
+      ["storage.objects delete"],
+    ],
+    [
+      "an argument, with the key from a helper",
+      definer("keyed() returns jsonb", `return '{"Authorization": "Bearer key"}'`) +
+        calling(`net.http_delete(${FOLDER} || url, headers := keyed())`),
+      ["storage.objects delete"],
+    ],
+    [
+      "an argument, with the request in a helper",
+      `create schema private; ${definer("private.send(path text) returns void", `perform net.http_delete('https://p.supabase.co' || path, ${KEYED})`)}
+      ${calling("private.send('/storage/v1/object/docs/' || url)")}`,
+      ["storage.objects delete"],
+    ],
+    [
+      "a row, in a public link that goes to an edge function",
+      onDelete(`net.http_post('https://p.supabase.co/functions/v1/scan', ${KEYED},
+        body := to_jsonb('https://p.supabase.co/storage/v1/object/public/docs/' || old.path))`),
+      [],
+    ],
+  ])("for a file that is named by %s", async (_, code, cells) => {
+    expect(await undecidedIn(code)).toEqual(cells);
+  });
+
+  test("that deletes any account withholds the proofs of what cascades from it, unless strangers are turned away", async () => {
+    const cascading = "alter table notes add foreign key (user_id) references auth.users on delete cascade;";
+    const closing = (guard: string): string =>
+      definer(
+        "close(who uuid) returns void",
+        `${guard} perform net.http_delete('https://p.supabase.co/auth/v1/admin/users/' || who, ${KEYED})`,
+      );
+    expect(await undecidedIn(cascading + closing(""))).toEqual(["public.notes delete"]);
+    expect(
+      await undecidedIn(cascading + closing("if who is distinct from auth.uid() then raise 'no'; end if;")),
+    ).toEqual([]);
   });
 
   test("from a trusted function withholds no proof", async () => {

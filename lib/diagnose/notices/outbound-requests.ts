@@ -1,17 +1,16 @@
 /** HTTP requests that callers can make the database send. What leaves the database is outside a proof. */
 import { groupsOf } from "../../core/collections";
 import type { Finding } from "../../core/types";
-import { must } from "../../core/unreachable";
 import { listed } from "../../core/words";
 import { exprsIn, slotsDerivedFrom, usesSlots } from "../../program/ir/data-flow";
 import type { Body, Call, Expr, Slot } from "../../program/ir/types";
 import { callOf } from "../../schema/catalog/display-names";
-import { relationOf, routineOf } from "../../schema/catalog/lookup";
-import type { Catalog, Routine, Trigger } from "../../schema/catalog/types";
+import { routineOf } from "../../schema/catalog/lookup";
+import type { Catalog, Routine } from "../../schema/catalog/types";
 import type { Analysis } from "../../verify/checks/types";
 import type { AnalyzedSchema } from "../../verify/encode/context";
 import type { EntryPoint } from "../../verify/routes/entry-points";
-import { maySendRequests, NAMES_KEY, requestsIn, sendsRequest } from "../../verify/routes/http-requests";
+import { codeReachedBy, maySendRequests, NAMES_KEY, requestsIn, sendsRequest } from "../../verify/routes/http-requests";
 import { inputParameters } from "../../verify/routes/step";
 import { type Item, merged } from "./notice";
 
@@ -40,29 +39,15 @@ function itemOf(routine: Routine, risks: readonly string[]): Item[] {
   return risks.length > 0 ? [{ name, location: routine.location, note: `a request where ${listed(risks)}` }] : [];
 }
 
-function requestsOf({ catalog, program }: AnalyzedSchema, { effects }: EntryPoint): Item[][] {
-  const called = [...effects.calls].map((oid) => {
-    const [routine, body] = [routineOf(catalog, oid), program.bodies.get(oid)];
-    return body ? itemOf(routine, risksIn(catalog, routine, body, [...inputParameters(routine).keys()])) : [];
+function requestsOf(schema: AnalyzedSchema, entry: EntryPoint): Item[][] {
+  return codeReachedBy(schema, entry).map(({ routine, body, trigger }): Item[] => {
+    if (trigger && sendsRequest(routine)) {
+      const risks = [CARRIES_DATA, ...(NAMES_KEY.test(trigger.args.join()) ? [CARRIES_KEY] : [])];
+      return [{ name: trigger.name, location: trigger.location, note: `a webhook where ${listed(risks)}` }];
+    }
+    const inputs = trigger ? [body.special.new ?? -1] : [...inputParameters(routine).keys()];
+    return itemOf(routine, risksIn(schema.catalog, routine, body, inputs));
   });
-  const fired = [...effects.writes].flatMap(([oid, writes]) => {
-    const fires = ({ mode, commands }: Trigger): boolean =>
-      (mode === "origin" || mode === "always") &&
-      commands.some((command) =>
-        command === "update" ? writes.update.size > 0 : command !== "select" && writes[command],
-      );
-    return relationOf(catalog, oid).triggers.map((trigger, index): Item[] => {
-      const routine = routineOf(catalog, trigger.routine);
-      if (!fires(trigger)) return [];
-      if (sendsRequest(routine)) {
-        const risks = [CARRIES_DATA, ...(NAMES_KEY.test(trigger.args.join()) ? [CARRIES_KEY] : [])];
-        return [{ name: trigger.name, location: trigger.location, note: `a webhook where ${listed(risks)}` }];
-      }
-      const { body } = must(program.relations.get(oid)?.triggers[index]);
-      return itemOf(routine, risksIn(catalog, routine, body, [body.special.new ?? -1]));
-    });
-  });
-  return [...called, ...fired];
 }
 
 /** `inputs` are the variables that a caller may decide. */

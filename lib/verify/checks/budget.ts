@@ -56,12 +56,13 @@ class Budget {
   }
 
   /** `build` must make its encoding context at once. */
-  building<T>(priority: QueryPriority, build: () => T): T {
+  building<T>(priority: QueryPriority | "shared", build: () => T): T {
+    const outer = this.priority;
     this.priority = priority;
     try {
       return build();
     } finally {
-      this.priority = "shared";
+      this.priority = outer;
     }
   }
 

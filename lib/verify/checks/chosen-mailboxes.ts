@@ -6,6 +6,8 @@ import type { CellVerifier } from "./cell-verifier";
 import { trustingCode } from "./chosen-settings";
 
 const LOCAL_PART = /\bsplit_part\s*\([^;@]*email[^;@]*'@'(::text)?\s*,\s*1\s*\)/i;
+/** In code that reads the caller's address, which may have passed through a variable: a part before the `@`, or any domain. */
+const ANY_DOMAIN = /\bsplit_part\s*\([^;@]*'@'(::text)?\s*,\s*1\s*\)|'@%'/i;
 const CLAIM_NAME = /(?<=['{,])\w+(?=['},])/g;
 
 export function checkChosenMailboxes(verifier: CellVerifier): void {
@@ -19,7 +21,7 @@ export function checkChosenMailboxes(verifier: CellVerifier): void {
       !analysis.schema.trusted.has(routine.oid) &&
       claimsFromLocalPart(code.toLowerCase()).some((name) => read.has(name)),
   )?.routine;
-  if (!hook && !LOCAL_PART.test(trusting)) return;
+  if (!hook && !(/email/.test(trusting) && ANY_DOMAIN.test(trusting))) return;
   const source = hook ? `a claim that ${hook.name}() takes from the part` : "the part";
   const explanation = `This rule trusts ${source} of the email address before the @. Anyone can sign up with the same name at another domain.`;
   const opaque = { what: "a chosen address", location: (hook ?? cell.table).location, routine: null, explanation };

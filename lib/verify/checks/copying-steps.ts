@@ -97,12 +97,12 @@ function isOpenToCallers({ schema: { catalog }, intent }: Analysis, table: Relat
   );
 }
 
-/** The server's writes to a table by the commands that no caller has, and with `anyUpdate` by an update too. */
-export function serverWrites(analysis: Analysis, table: Relation, anyUpdate: boolean): Statement[] {
+/** The server's writes to a table by the commands that no caller has, and with `isAll` by the others too. */
+export function serverWrites(analysis: Analysis, table: Relation, isAll: boolean): Statement[] {
   const { schema } = analysis;
   const server = schema.platform === "supabase" && table.schema !== "auth" ? "service_role" : table.owner;
   return (["insert", "update", "delete"] as const).flatMap((command): Statement[] => {
-    const mayDoMore = !isOpenToCallers(analysis, table, command) || (command === "update" && anyUpdate);
+    const mayDoMore = isAll || !isOpenToCallers(analysis, table, command);
     if (!mayDoMore || !hasPrivilege(schema.catalog, server, table, command)) return [];
     const effects = schema.effects.ofWrite(table.oid, command);
     return isUnbounded(effects) ? [] : [{ kind: "statement", relation: table, command, roles: [server], effects }];

@@ -4,7 +4,7 @@ import type { Condition, Protection } from "../../program/intent/types";
 import type { Oid } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import type { EncodingContext } from "../encode/context";
+import type { EncodingContext, OpaqueConstruct } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
 import { anyRow, type SymbolicRow, someStoredRow } from "../encode/rows";
@@ -14,6 +14,7 @@ import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { encodeStep, type SymbolicStep } from "../routes/step";
 import type { VerificationCondition } from "../solve";
+import { restsOnChosenColumn } from "./chosen-columns";
 import { type CellCondition, cellCondition, newContext } from "./condition";
 import { withExemptWritesOnly } from "./exemption";
 import type { TurnKind } from "./forgery";
@@ -22,10 +23,18 @@ import { isUnderOldTenant } from "./old-tenant";
 import { readViolations, relayedReads, taintRow } from "./reading";
 import { permits } from "./rule";
 import type { Chain } from "./setup";
-import { encodeSetup, isUntouched, NO_SETUP, otherWritesOf, stateForNext } from "./setup";
+import { atTimeOf, encodeSetup, isUntouched, NO_SETUP, otherWritesOf, stateForNext, withoutStep } from "./setup";
 import type { Analysis, Cell } from "./types";
 import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
 import { watchCommand, watchCondition, watchOwnColumns } from "./watch";
+
+const STAGED_INPUT: OpaqueConstruct = {
+  what: "input from an earlier sign-up",
+  location: null,
+  routine: null,
+  explanation:
+    "When a user's account changes, as it does when they confirm their address, a trigger may give them access by a value that they chose at sign-up.",
+};
 
 /** The conditions that let a caller reach a cell's rows. */
 function grantsOf({ intent, command }: Cell): Condition[] {
@@ -118,7 +127,7 @@ export function firstStep(
     actorAt,
     next: isPlain ? [entry, ...(second ? [second] : [])] : undefined,
   });
-  const action = encodeStep(actorAt(before.steps.length), entry, setup.after);
+  const action = encodeStep(actorAt(before.steps.length), entry, { ...setup.after, moment: before.steps.length });
   const after = stateForNext(action);
   // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
@@ -133,15 +142,25 @@ export function firstStep(
   // A forged row, such as an invitation that the trigger accepts, is their input too.
   const needsInput = entry.kind === "account" && !before.needsNoInput;
   const isFed = needsInput && before.forges !== undefined;
-  const contrast = needsInput ? once(() => encodeStep(context, entry, isFed ? INITIAL : setup.after)) : undefined;
+  const contrast = needsInput
+    ? once(() => encodeStep(context, entry, isFed ? atTimeOf(action, INITIAL) : action.before))
+    : undefined;
   const isFollowed = !after.changes.some(
     (change) => change.kind === "unknown" && deciding.some((table) => writesOf(change.summary, table)),
   );
   const ignoresInput = needsInput && !isFed && isFollowed && !effects.some((effect) => restsOnInput(context, effect));
+  const needsOwnInput = (holdsIn: (state: State) => Term): Term =>
+    contrast
+      ? context.deferred("by input", () =>
+          terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(stateForNext(contrast())))),
+        )
+      : TRUE;
+  // Confirming an address sends nothing, but may act on what the sign-up sent.
+  const mayBeStaged = needsInput && !isFed && entry.command === "update";
 
   // What an account's trigger stores counts as forged only if, with other input, the later writes wouldn't be exempt.
   const forgery = before.forges && before.steps[0]?.kind === "account" ? steps[0] : undefined;
-  const otherForgery = forgery && once(() => encodeStep(context, forgery.entry, INITIAL));
+  const otherForgery = forgery && once(() => encodeStep(context, forgery.entry, forgery.before));
   const needsForgedInput = (holdsIn: (state: State) => Term): Term => {
     if (!otherForgery) return TRUE;
     const other = otherForgery();
@@ -154,23 +173,23 @@ export function firstStep(
     !forgery.run.rowEffects.some((effect) => before.gainedIn?.has(effect.table.oid) && restsOnInput(context, effect));
 
   const turns: FirstStep["turns"] = (conditions, old, row) => {
-    if (ignoresInput || forgesNothing) return FALSE;
+    if ((ignoresInput && !mayBeStaged) || forgesNothing) return FALSE;
     const turned = conditions.map((condition) => {
       const judged = old && !condition.onPair ? old : row();
       const holdsIn = (state: State): Term => permits(context, condition, judged, state, old ?? judged);
       const [atFirst, now] = [holdsIn(INITIAL), holdsIn(after)];
       if (atFirst === now) return FALSE;
-      const byInput = contrast
-        ? context.deferred("by input", () =>
-            terms.and(contrast().succeeds, contrast().hits, terms.not(holdsIn(stateForNext(contrast())))),
-          )
-        : TRUE;
+      const isStaged = mayBeStaged && restsOnChosenColumn(analysis, context, now, "account");
+      const byInput = terms.or(
+        ignoresInput ? FALSE : needsOwnInput(holdsIn),
+        isStaged ? context.undecidable(STAGED_INPUT) : FALSE,
+      );
       const isOutsider = terms.and(
         ...[...new Set([...(before.forges ? [0] : []), ...(before.isUnwitting ? [] : others.slice(0, 1))])].map(
           (position) => hasNoSayOver(analysis, must(steps[position]), cell.table, condition, judged, old),
         ),
       );
-      const wasDenied = terms.not(terms.or(atFirst, holdsIn(must(steps[turnedBy]).before)));
+      const wasDenied = terms.not(terms.or(atFirst, holdsIn(withoutStep(must(steps[turnedBy])))));
       return terms.and(now, wasDenied, isOfKind(holdsIn), isOutsider, byInput, needsForgedInput(holdsIn));
     });
     const isUnaware = before.isUnwitting ? terms.not(namesUserOrRow(context, action, must(steps[0]))) : TRUE;

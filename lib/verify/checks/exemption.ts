@@ -19,6 +19,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
 import { memoized } from "./memo";
 import { isExempt, mayHold, permits, permitsUpdate } from "./rule";
+import { atTimeOf } from "./setup";
 import type { Analysis } from "./types";
 
 /** The branches of a declared rule that say more than `owner`, `authenticated` or `public`, however spelled. */
@@ -137,9 +138,11 @@ export function withExemptWritesOnly(
   overrides: Readonly<Record<number, "keep" | "drop">> = {},
 ): State {
   let meant = INITIAL;
-  for (const [position, { before, run, entry }] of steps.entries()) {
+  for (const [position, step] of steps.entries()) {
+    const { before, run, entry } = step;
     const made = overrides[position] === "drop" ? [] : run.state.changes.slice(before.changes.length);
-    const kept = overrides[position] === "keep" ? made : exemptChanges(run.context, analysis, made, meant);
+    const kept =
+      overrides[position] === "keep" ? made : exemptChanges(run.context, analysis, made, atTimeOf(step, meant));
     meant = kept.reduce(withChange, meant);
     // Anyone may refresh their token, so what that alone gives is meant.
     if (changesClaims(analysis.schema, entry.effects)) meant = refreshed(meant);

@@ -28,7 +28,7 @@ import { isAskedFor, withExemptWritesOnly } from "./exemption";
 import { holdsUsers } from "./old-tenant";
 import { permits, permitsUpdate } from "./rule";
 import type { Chain } from "./setup";
-import { tablesConsulted } from "./setup";
+import { atTimeOf, tablesConsulted } from "./setup";
 import type { Analysis } from "./types";
 
 /** `meant` asks for a chain in which every write is exempt, and every write is needed. */
@@ -56,7 +56,8 @@ export function turnTest(
 }
 
 /** Holds when a write that is not exempt makes the only row of a table that a later step reads. */
-function suppliesAllRows(analysis: Analysis, { run }: SymbolicStep, later: SymbolicStep): Term {
+function suppliesAllRows(analysis: Analysis, step: SymbolicStep, later: SymbolicStep): Term {
+  const { run } = step;
   const { context } = run;
   const { terms } = context;
   const consulted = tablesConsulted(analysis, later.entry);
@@ -67,7 +68,7 @@ function suppliesAllRows(analysis: Analysis, { run }: SymbolicStep, later: Symbo
     ...read.map(({ guard, table, old, new: row }) =>
       terms.and(
         guard,
-        terms.not(isAskedFor(context, analysis, table, old, row, INITIAL)),
+        terms.not(isAskedFor(context, analysis, table, old, row, atTimeOf(step, INITIAL))),
         terms.not(
           context.exists(storedTable(context, table), ({ id }) => (old ? terms.not(terms.eq(id, old.id)) : TRUE)),
         ),
@@ -77,12 +78,13 @@ function suppliesAllRows(analysis: Analysis, { run }: SymbolicStep, later: Symbo
 }
 
 /** Holds when the intent asks for one of a step's writes because of a stored row, such as an invitation. */
-export function usesGrant(analysis: Analysis, { run }: SymbolicStep): Term {
+export function usesGrant(analysis: Analysis, step: SymbolicStep): Term {
+  const { run } = step;
   const { context } = run;
   const { terms } = context;
   return terms.or(
     ...run.rowEffects.map(({ guard, table, old, new: row }) => {
-      const isAskedIn = (state: State): Term => isAskedFor(context, analysis, table, old, row, state);
+      const isAskedIn = (state: State): Term => isAskedFor(context, analysis, table, old, row, atTimeOf(step, state));
       return terms.and(guard, isAskedIn(INITIAL), terms.not(isAskedIn(EMPTY)));
     }),
   );
@@ -114,9 +116,10 @@ export function hasNoSayOver(
       const value = tuple.get(index);
       return value.term.sort === ours.term.sort ? choose(user, same(user, value, ours), theirs, value) : value;
     });
+  const then = atTimeOf(step, INITIAL);
   const isEntitled = terms.or(
-    permits(user, condition, row, INITIAL, old ?? row),
-    permits(user, condition, asTheirs(row), INITIAL, asTheirs(old ?? row)),
+    permits(user, condition, row, then, old ?? row),
+    permits(user, condition, asTheirs(row), then, asTheirs(old ?? row)),
     // A rule about the attacker's own row, such as accepting an invitation, may be one that no inviter could meet.
     terms.and(namesUser(attacker, row), isPermittedByTie(analysis, step)),
   );
@@ -124,13 +127,14 @@ export function hasNoSayOver(
 }
 
 /** Holds when the rule of a table permits a step's write to it because of a stored row, such as a membership. */
-function isPermittedByTie({ intent }: Analysis, { run }: SymbolicStep): Term {
+function isPermittedByTie({ intent }: Analysis, step: SymbolicStep): Term {
+  const { run } = step;
   const { context } = run;
   const { terms } = context;
   const tied = run.rowEffects.map(({ guard, table, command, old, new: row }) => {
     const rule = intent.tables.get(table.oid)?.rules[command];
     const isPermittedIn = (state: State): Term =>
-      rule ? permitsUpdate(context, rule, must(old ?? row), must(row ?? old), state) : FALSE;
+      rule ? permitsUpdate(context, rule, must(old ?? row), must(row ?? old), atTimeOf(step, state)) : FALSE;
     return terms.and(guard, isPermittedIn(INITIAL), terms.not(isPermittedIn(EMPTY)));
   });
   return terms.or(...tied);

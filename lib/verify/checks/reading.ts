@@ -113,5 +113,5 @@ export function relayedReads(analysis: Analysis, action: SymbolicStep, target: S
 
 /** The state that the caller's next statement finds. */
 export function stateAfter({ run }: SymbolicStep): State {
-  return { ...run.state, settings: new Map() };
+  return { ...run.state, settings: new Map(), moment: undefined };
 }

@@ -95,7 +95,7 @@ export function encodeSetup(
   for (const oid of entries.length > 0 ? (tokenIssuerOf(context.schema)?.sources ?? []) : [])
     context.watched.add(relationOf(context.catalog, oid));
   for (const entry of entries) {
-    const step = encodeStep(actorAt(steps.length), entry, after);
+    const step = encodeStep(actorAt(steps.length), entry, { ...after, moment: steps.length });
     steps.push(step);
     after = stateForNext(step);
   }
@@ -117,6 +117,16 @@ export function tablesNeeded({ schema }: Pick<Analysis, "schema">, entry: EntryP
   const written = [...entry.effects.writes.keys()];
   const parents = written.flatMap((oid) => relationOf(schema.catalog, oid).foreignKeys.map(({ target }) => target));
   return new Set([...written, ...parents, ...tablesConsulted({ schema }, entry)]);
+}
+
+/** Some data as it would be judged at the time of a step. */
+export function atTimeOf({ before: { moment } }: SymbolicStep, state: State): State {
+  return { ...state, moment };
+}
+
+/** The data that a step found, as it would be judged now. */
+export function withoutStep({ before }: SymbolicStep): State {
+  return { ...before, settings: new Map(), moment: undefined };
 }
 
 /** The state in which the caller takes their next step. They refresh their token if this one may have changed a claim. */

@@ -5,7 +5,7 @@
  */
 
 import { must } from "../../core/unreachable";
-import type { EffectSummary } from "../../program/ir/types";
+import type { EffectSummary, Statement } from "../../program/ir/types";
 import { reachableCode } from "../../schema/catalog/auth-functions";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
@@ -13,6 +13,7 @@ import type { AnalyzedSchema } from "../encode/context";
 import { hooksOf } from "../encode/token-issuer";
 import { mayAffect } from "../routes/routes";
 import type { CellVerifier } from "./cell-verifier";
+import { readsChosenColumn } from "./chosen-columns";
 import { tablesDeciding } from "./escalation";
 import { memoized } from "./memo";
 import type { Analysis } from "./types";
@@ -23,6 +24,7 @@ const CHOSEN = /user_meta|identity_data|user_agent|friendly_name/i;
 
 interface SignInCode {
   readonly routine: Routine;
+  readonly statements: readonly Statement[];
   readonly effects: EffectSummary;
 }
 
@@ -46,8 +48,12 @@ export function checkSignInCode(verifier: CellVerifier): void {
 }
 
 /** The code that runs at sign-in, writes, and reads what the user chooses. */
-function steeredCode({ schema }: Analysis): SignInCode[] {
-  return writesAtSignIn(schema).filter(({ routine }) => CHOSEN.test(reachableCode(schema.catalog, routine)));
+function steeredCode(analysis: Analysis): SignInCode[] {
+  const { catalog, program } = analysis.schema;
+  return writesAtSignIn(analysis.schema).filter(({ routine, statements, effects }) => {
+    const code = [statements, ...[...effects.calls].map((oid) => program.bodies.get(oid)?.statements ?? [])];
+    return CHOSEN.test(reachableCode(catalog, routine)) || code.some((part) => readsChosenColumn(analysis, part));
+  });
 }
 
 export function writesAtSignIn(schema: AnalyzedSchema): SignInCode[] {
@@ -58,10 +64,15 @@ export function writesAtSignIn(schema: AnalyzedSchema): SignInCode[] {
     .flatMap(({ oid, triggers }) =>
       (program.relations.get(oid)?.triggers ?? []).map(({ body }, index) => ({
         routine: routineOf(catalog, must(triggers[index]).routine),
+        statements: body.statements,
         effects: effects.of(body.statements),
       })),
     );
-  const hooks = hooksOf(schema).map(({ routine }) => ({ routine, effects: effects.ofRoutine(routine.oid) }));
+  const hooks = hooksOf(schema).map(({ routine }) => ({
+    routine,
+    statements: program.bodies.get(routine.oid)?.statements ?? [],
+    effects: effects.ofRoutine(routine.oid),
+  }));
   return [...triggers, ...hooks].filter(
     ({ routine, effects: { writes } }) => writes.size > 0 && !trusted.has(routine.oid),
   );

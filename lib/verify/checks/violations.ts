@@ -5,7 +5,7 @@ import type { Policy, Relation } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import { anyRowEffects } from "../encode/any-effects";
-import type { EncodingContext } from "../encode/context";
+import type { EncodingContext, OpaqueConstruct } from "../encode/context";
 import { mayReach, type RowEffect } from "../encode/execution";
 import type { Justification } from "../encode/justification";
 import { isTrusted } from "../encode/read";
@@ -15,9 +15,18 @@ import { familyOf } from "../encode/types";
 import { same, type Tuple } from "../encode/value";
 import { isDirect } from "../routes/entry-points";
 import type { SymbolicStep } from "../routes/step";
+import { restsOnChosenColumn } from "./chosen-columns";
 import { comesFromSession, isDecidedByCaller } from "./influence";
 import { initialRow, isExempt, permits, permitsUpdate } from "./rule";
 import type { Analysis, Cell, FollowUp, Violation } from "./types";
+
+const STORED_INPUT: OpaqueConstruct = {
+  what: "a value that the caller stored earlier",
+  location: null,
+  routine: null,
+  explanation:
+    "A trigger or a function sets a protected column from a value that the caller can store beforehand, in a row or in their metadata.",
+};
 
 /** One way for a step to break a cell's rule. */
 export interface Alternative {
@@ -127,7 +136,7 @@ export function writeViolations(
         for (const column of protection.columns)
           found.push([
             { kind: "protected", protection, column },
-            breaksProtection(context, effect, protection, column, old, isOwnStatement),
+            breaksProtection(context, analysis, effect, protection, column, old, isOwnStatement),
           ]);
       }
     }
@@ -150,6 +159,7 @@ function isReplaced(context: EncodingContext, { run }: SymbolicStep, { table, ne
 
 function breaksProtection(
   context: EncodingContext,
+  analysis: Analysis,
   effect: RowEffect,
   protection: Protection,
   column: number,
@@ -177,6 +187,9 @@ function breaksProtection(
     isStated,
     isStated === TRUE ? TRUE : isDecidedByCaller(context, value),
     !isOwnStatement && context.dependsOnCaller(effect.branch) ? TRUE : FALSE,
+    isStated !== TRUE && protection.location && restsOnChosenColumn(analysis, context, value.term)
+      ? context.undecidable(STORED_INPUT)
+      : FALSE,
     // Stamping the caller is what a locked column is for, but in a fixed one it hands them the row.
     protection.kind === "fixed" ? comesFromSession(context, value) : FALSE,
   );

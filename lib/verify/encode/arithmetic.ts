@@ -1,13 +1,11 @@
 import { baseOid } from "../../schema/catalog/lookup";
-import type { Oid } from "../../schema/catalog/types";
 import { TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
+import { DAY } from "./clock";
 import type { EncodingContext } from "./context";
-import { perUser } from "./session";
-import { constantTerm, familyOf, isInteger, sortOf, TYPE } from "./types";
-import { knownText, plainValue, type Value } from "./value";
+import { isInteger, TYPE } from "./types";
+import { knownText, type Value } from "./value";
 
-const DAY = 86_400;
 const DAYS_IN_YEAR = [365, 366] as const;
 const DAYS_IN_MONTH = [28, 31] as const;
 /** How far daylight saving can stretch a span of days. */
@@ -17,33 +15,6 @@ interface Offset {
   readonly term: Term;
   readonly least: number;
   readonly most: number;
-}
-
-/** `now()` and similar functions: any time, but the same throughout a query. */
-export function currentTime(context: EncodingContext, type: Oid, sql: string): Value {
-  const { terms } = context;
-  const meaning = { kind: "computed", render: () => sql, argTypes: [], type, immutable: false } as const;
-  const now = context.apply(perUser(context, `current ${type}`), [], sortOf(context, type), meaning);
-  const { attacker } = context;
-  if (attacker) {
-    // Another user acts first, and the attacker may wait for any time. A replay can't wait.
-    const later = (): Term => currentTime(attacker, type, sql).term;
-    if (type !== TYPE.time) context.fact(now, "earlier", () => terms.not(terms.lt(later(), now)));
-    context.prefer(now, "replayable", () => terms.eq(now, later()), "at once");
-  } else if (type !== TYPE.time && familyOf(context.catalog, type) === "time") {
-    // A replay runs today, so dates in the schema must fall on the side of the present that they really do.
-    const day = (shift: number): Term => {
-      const date = new Date(Date.now() + shift * DAY * 1000).toISOString().slice(0, 10);
-      return constantTerm(
-        context,
-        type,
-        type === TYPE.date ? date : `${date} 00:00:00${type === TYPE.timestamptz ? "+00" : ""}`,
-      );
-    };
-    const isToday = (): Term => terms.and(terms.lt(day(-1), now), terms.lt(now, day(2)));
-    context.prefer(now, "replayable", () => context.withoutWitness(isToday()));
-  }
-  return plainValue(type, now);
 }
 
 function rangeOf(context: EncodingContext, amount: Value): readonly [number, number] | null {

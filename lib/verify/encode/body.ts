@@ -56,7 +56,7 @@ export function invoke(
   const isTraced = run.isObserved && context.taintSource && isWorthTracing(run, effects.ofRoutine(routine.oid));
   if (isTraced || !expansion.isDeterministic) return call();
   const at = state === scope.current ? scope : { ...scope, current: state };
-  return sharedResult(routine, expansion.tables, `${actorOfCall(routine, scope)} ${type}`, args, at, call);
+  return sharedResult(routine, expansion, `${actorOfCall(routine, scope)} ${type}`, args, at, call);
 }
 
 /** Who runs a call. A rule and a policy that call the same definer function are the same to it, and agree at once. */

@@ -5,9 +5,10 @@ import { baseOid, DEFAULT_COLLATION } from "../../schema/catalog/lookup";
 import type { Routine } from "../../schema/catalog/types";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { currentTime, noteOffset } from "./arithmetic";
+import { noteOffset } from "./arithmetic";
 import { arrayContains, arrayElements, arraysOverlap, isEmptyArray, listedBound, positionIn } from "./arrays";
 import { convertByText, fitLength } from "./casts";
+import { CLOCKS, currentTime } from "./clock";
 import { compare, isComparison } from "./compare";
 import type { EncodingContext } from "./context";
 import { generatedValue } from "./generated";
@@ -129,7 +130,7 @@ export function builtinValue(call: Call, routine: Routine, args: readonly Value[
     if (family === "bool") return result;
     if (isBuiltin && routine.name === "clock_timestamp") {
       // A replay ends moments after it starts.
-      const start = (): Term => currentTime(context, TYPE.timestamptz, "now()").term;
+      const start = (): Term => currentTime(scope, TYPE.timestamptz, "now()").term;
       context.prefer(value.term, "replayable", () => context.terms.eq(value.term, start()));
     }
     return tainted(context, family === "time" ? result : asInput(context, call, result), taintOf(context, ...args));
@@ -164,7 +165,7 @@ function operationOf(
   call: Call,
   routine: Routine,
   args: readonly Value[],
-  { context, user }: Scope,
+  { context, user, snapshot }: Scope,
 ): UninterpretedOperation {
   const { operator } = call;
   const isBuiltin = routine.schema === "pg_catalog";
@@ -187,9 +188,10 @@ function operationOf(
   const types = routine.parameters.some(({ type }) => context.catalog.types.get(type)?.shape.kind === "pseudo")
     ? args.map((arg) => arg.type).join()
     : "";
+  const perStep = routine.volatility === "stable" && CLOCKS.has(routine.name) ? ` at ${snapshot.moment}` : "";
   const hasOwnCollation = call.collation !== 0 && call.collation !== DEFAULT_COLLATION;
   return {
-    name: `${routine.name}/${routine.oid}/${call.type}/${call.collation}/${types}${perRole}`,
+    name: `${routine.name}/${routine.oid}/${call.type}/${call.collation}/${types}${perRole}${perStep}`,
     render,
     type: call.type,
     nulls: routine.strict ? (isTotal ? "total" : "strict") : "any",
@@ -358,7 +360,7 @@ function otherOperation(call: Call, routine: Routine, args: readonly Value[], sc
   switch (routine.name) {
     case "now":
     case "transaction_timestamp":
-      return currentTime(context, TYPE.timestamptz, "now()");
+      return currentTime(scope, TYPE.timestamptz, "now()");
     case "pg_trigger_depth":
       return constant(context, TYPE.int4, String(scope.triggerDepth));
     case "current_user":

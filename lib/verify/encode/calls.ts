@@ -38,10 +38,10 @@ export function applyCall(call: Call, args: readonly Value[], scope: Scope): Cal
   const known = routine.origin === "platform" ? platformValue(routine, args, scope) : null;
   if (known) return scalarResult(known);
   const run = (): CallOutcome => invoke(new Execution(context, scope.current), routine, args, call.type, scope, TRUE);
-  const { isStable, isDeterministic } = expansionOfCall(context.schema, routine, actorIn(scope));
+  const expansion = expansionOfCall(context.schema, routine, actorIn(scope));
   const isInFunction = context.catalog.routines.has(scope.expanding.at(-1) ?? 0);
   // Two calls that take the first of several rows need not agree. One call in a policy does for all rows of a statement.
-  return isStable && !isDeterministic && !isInFunction
-    ? sharedResult(call, null, actorOfCall(routine, scope), args, scope, run)
+  return expansion.isStable && !expansion.isDeterministic && !isInFunction
+    ? sharedResult(call, expansion, actorOfCall(routine, scope), args, scope, run)
     : run();
 }

@@ -8,6 +8,7 @@ import { visitStatements, walkIr } from "../../program/ir/walk";
 import { descendants, relationOf, rootOf, routineOf } from "../../schema/catalog/lookup";
 import { canExecute, hasPrivilege, policiesFor, rlsApplies } from "../../schema/catalog/privileges";
 import type { Oid, Relation, Routine } from "../../schema/catalog/types";
+import { CLOCKS } from "./clock";
 import type { AnalyzedSchema } from "./context";
 import { hasEffects } from "./hoist";
 import type { Scope } from "./scope";
@@ -23,6 +24,7 @@ export interface Expansion {
   readonly isUnrestricted: boolean;
   /** The tables that it reads, those of policies included. */
   readonly tables: ReadonlySet<Oid>;
+  readonly readsClock: boolean;
 }
 
 /** Who runs the code. Null stands for an intent rule, which no policy or privilege binds. */
@@ -35,6 +37,7 @@ const UNBOUNDED: Expansion = {
   isStable: false,
   isUnrestricted: false,
   tables: new Set(),
+  readsClock: true,
 };
 
 const expansions = new WeakMap<AnalyzedSchema, Map<IrNode, Map<string, Expansion>>>();
@@ -76,16 +79,18 @@ function expand(schema: AnalyzedSchema, code: IrNode, actor: Actor, isDeclaredSt
   const { catalog, program } = schema;
   const tables = new Set<Oid>();
   const isStable = !hasEffects(schema.effects.of(code));
-  const found = { size: 0, isDeterministic: true, isStable, isUnrestricted: true, tables };
+  const found = { size: 0, isDeterministic: true, isStable, isUnrestricted: true, tables, readsClock: false };
   const add = (part: Expansion): void => {
     found.size += part.size;
     found.isDeterministic &&= part.isDeterministic;
     found.isStable &&= part.isStable;
     found.isUnrestricted &&= part.isUnrestricted;
+    found.readsClock ||= part.readsClock;
     for (const oid of part.tables) tables.add(oid);
   };
   const call = (routine: Routine): void => {
     if (actor && routine.origin !== "system") found.isUnrestricted &&= canExecute(catalog, actor.user, routine);
+    found.readsClock ||= CLOCKS.has(routine.name);
     if (routine.origin === "app" || (routine.origin === "platform" && routine.schema !== "auth"))
       add(expansionOfCall(schema, routine, actor));
     else found.isStable &&= routine.volatility !== "volatile" && routine.name !== "pg_trigger_depth";
@@ -109,6 +114,7 @@ function expand(schema: AnalyzedSchema, code: IrNode, actor: Actor, isDeclaredSt
     expr(expr) {
       found.size++;
       if (expr.kind === "call") call(routineOf(catalog, expr.routine));
+      if (expr.kind === "keyword") found.readsClock ||= /date|time/.test(expr.name);
       if (expr.kind === "array-of") found.isDeterministic = false;
       if (expr.kind !== "aggregate") return;
       const { origin, name } = routineOf(catalog, expr.routine);
@@ -121,6 +127,7 @@ function expand(schema: AnalyzedSchema, code: IrNode, actor: Actor, isDeclaredSt
     gap() {
       found.isDeterministic = false;
       found.isStable &&= isDeclaredStable;
+      found.readsClock = true;
     },
   });
   visitStatements("kind" in code ? [] : code, (statement) => {

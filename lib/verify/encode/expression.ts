@@ -3,10 +3,10 @@ import type { Call, Expr } from "../../program/ir/types";
 import { routineOf } from "../../schema/catalog/lookup";
 import { FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
-import { currentTime } from "./arithmetic";
 import { arrayElements, arrayOfItems, arrayOfSet, convertElements, quantified, subscript } from "./arrays";
 import { applyCall } from "./calls";
 import { convertByText, relabel } from "./casts";
+import { currentTime } from "./clock";
 import { less } from "./compare";
 import type { EncodingContext } from "./context";
 import { translatedBy } from "./disguised-values";
@@ -223,9 +223,10 @@ function keyword(name: string, type: number, scope: Scope): Value {
   if (name === "current_user" || name === "current_role" || name === "user") return constant(context, type, scope.user);
   if (name === "login_role") return loginRole(context);
   if (name === "session_user") return sessionUser(context, scope.isServer ?? false);
-  if (familyOf(context.catalog, type) === "time" && !name.endsWith("_n")) return currentTime(context, type, name);
+  if (familyOf(context.catalog, type) === "time" && !name.endsWith("_n")) return currentTime(scope, type, name);
   const render = (): string => name.replace(/_n$/, "");
-  return uninterpreted(context, { name, render, type, nulls: "total", immutable: false }, []);
+  const perStep = /time/.test(name) ? ` at ${scope.snapshot.moment}` : "";
+  return uninterpreted(context, { name: name + perStep, render, type, nulls: "total", immutable: false }, []);
 }
 
 function callValue(call: Call, scope: Scope): Value {

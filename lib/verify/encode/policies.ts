@@ -72,8 +72,7 @@ export function passesClause(relation: Relation, clause: PolicyClause, row: Tupl
     return atom;
   };
   if (!expansion.isStable) return lazy();
-  const tables = expansion.isDeterministic ? expansion.tables : null;
-  return sharedResult(clause.expr, tables, `${scope.user} ${scope.role} ${scope.seesAll}`, args, scope, lazy);
+  return sharedResult(clause.expr, expansion, `${scope.user} ${scope.role} ${scope.seesAll}`, args, scope, lazy);
 }
 
 /** Some permissive clause and every restrictive one is TRUE. */

@@ -8,7 +8,7 @@ import type { Oid } from "../../schema/catalog/types";
 import { FALSE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext } from "./context";
-import { actorIn, expansionOf } from "./expansion";
+import { actorIn, type Expansion, expansionOf } from "./expansion";
 import { isLarge } from "./lazy-call";
 import { isTrusted } from "./read";
 import type { Scope } from "./scope";
@@ -23,20 +23,17 @@ interface Shared {
   readonly casts: readonly Term[];
 }
 
-/**
- * The result of `encode`, or that of an earlier use of the same code. `tables` are those that decide it, and null
- * stands for all. `actor` tells apart those for whom it may differ.
- */
+/** The result of `encode`, or that of an earlier use of the same code. `actor` tells apart those for whom it may differ. */
 export function sharedResult<T>(
   code: object,
-  tables: ReadonlySet<Oid> | null,
+  expansion: Expansion,
   actor: string,
   args: readonly Value[],
   scope: Scope,
   encode: () => T,
 ): T {
-  const taint = mayMeetTaint(scope, tables, args) ? taintKey(scope) : "";
-  return sharedBy(code, `${inputKey(tables, actor, args, scope)} ${taint}`, scope.context, encode);
+  const taint = mayMeetTaint(scope, decidingTables(expansion), args) ? taintKey(scope) : "";
+  return sharedBy(code, `${inputKey(expansion, actor, args, scope)} ${taint}`, scope.context, encode);
 }
 
 /**
@@ -54,12 +51,24 @@ export function sharedTest(test: Expr, scope: Scope, encode: () => Value): Value
   if (used.some(({ index }) => index === WHOLE_ROW)) return encode();
   const args = used.map(({ row, index }) => row.get(index));
   const seesAll = scope.seesAll && !expansionOf(context.schema, test, scope).isUnrestricted;
-  return sharedBy(test, inputKey(null, `test ${scope.user} ${scope.role} ${seesAll}`, args, scope), context, encode);
+  return sharedBy(
+    test,
+    inputKey({ ...expansion, isDeterministic: false }, `test ${scope.user} ${scope.role} ${seesAll}`, args, scope),
+    context,
+    encode,
+  );
 }
 
-function inputKey(tables: ReadonlySet<Oid> | null, actor: string, args: readonly Value[], scope: Scope): string {
+/** Null stands for all: any write may change which of several rows comes first. */
+function decidingTables({ isDeterministic, tables }: Expansion): ReadonlySet<Oid> | null {
+  return isDeterministic ? tables : null;
+}
+
+function inputKey(expansion: Expansion, actor: string, args: readonly Value[], scope: Scope): string {
   const { context, snapshot, current } = scope;
+  const tables = decidingTables(expansion);
   let key = `${perUser(context, actor)} ${scope.isServer} ${stateKey(context, snapshot, tables)}`;
+  if (expansion.readsClock) key += ` at ${snapshot.moment}`;
   if (current !== snapshot) key += `, then ${stateKey(context, current, tables)}`;
   for (const arg of args)
     key += ` ${arg.type}:${arg.term.id}:${arg.isNull.id}:${taintOf(context, arg).id}:${arg.literal}`;

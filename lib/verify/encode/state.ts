@@ -34,6 +34,8 @@ export interface State {
   readonly isEmpty: boolean;
   /** How many of the changes had been made when the caller last got a new token. Absent if they never did. */
   readonly tokenIssuedAt?: number;
+  /** Set during a step that others follow: its position. Each such step has a clock of its own. */
+  readonly moment?: number | undefined;
 }
 
 export const INITIAL: State = { changes: [], settings: new Map(), isEmpty: false };

@@ -16,7 +16,7 @@ import { memoized } from "../checks/memo";
 import type { ProofAssumption } from "../checks/proof";
 import { permits } from "../checks/rule";
 import type { Chain } from "../checks/setup";
-import { encodeSetup, NO_SETUP } from "../checks/setup";
+import { encodeSetup, NO_SETUP, withoutStep } from "../checks/setup";
 import type { Analysis } from "../checks/types";
 import { watchCondition } from "../checks/watch";
 import type { EncodingContext } from "../encode/context";
@@ -183,7 +183,7 @@ function grantsPrivilege(
   const holdsIn = (state: State): Term => permits(context, test, row, state);
   const effects = last.run.rowEffects.filter((effect) => tables.has(effect.table.oid));
   context.preferGlobally("established", () => terms.and(...effects.map((effect) => isHeldByAnother(context, effect))));
-  const before = { ...last.before, settings: new Map() };
+  const before = withoutStep(last);
   // A claim that a new token would have had anyway is not the step's doing.
   const isFresh = after.tokenIssuedAt !== undefined;
   const turned = terms.and(

@@ -1,10 +1,12 @@
 /** The calls by which the database sends HTTP requests, through `pg_net`, `http` or a webhook. */
 
+import { must } from "../../core/unreachable";
 import { exprsIn } from "../../program/ir/data-flow";
 import type { Body, Call } from "../../program/ir/types";
-import { routineOf } from "../../schema/catalog/lookup";
+import { relationOf, routineOf } from "../../schema/catalog/lookup";
 import { policiesFor, rlsApplies } from "../../schema/catalog/privileges";
-import type { Catalog, Routine } from "../../schema/catalog/types";
+import type { Catalog, Routine, Trigger } from "../../schema/catalog/types";
+import type { AnalyzedSchema } from "../encode/context";
 import type { EntryPoint } from "./entry-points";
 
 /** Matches the code of a request that carries a key. */
@@ -29,4 +31,31 @@ export function maySendRequests(catalog: Catalog, entry: EntryPoint): boolean {
       !rlsApplies(catalog, role, relation) ||
       policiesFor(catalog, role, relation, command).some(({ policy }) => policy.permissive),
   );
+}
+
+/** A function that a step may run. `trigger` is set if one fires it. */
+export interface ReachedCode {
+  readonly routine: Routine;
+  readonly body: Body;
+  readonly trigger?: Trigger;
+}
+
+/** The functions that a step may call, and those of the triggers that its writes may fire. */
+export function codeReachedBy({ catalog, program }: AnalyzedSchema, { effects }: EntryPoint): ReachedCode[] {
+  const called = [...effects.calls].flatMap((oid) => {
+    const body = program.bodies.get(oid);
+    return body ? { routine: routineOf(catalog, oid), body } : [];
+  });
+  const fired = [...effects.writes].flatMap(([oid, writes]) => {
+    const fires = ({ mode, commands }: Trigger): boolean =>
+      (mode === "origin" || mode === "always") &&
+      commands.some((command) =>
+        command === "update" ? writes.update.size > 0 : command !== "select" && writes[command],
+      );
+    return relationOf(catalog, oid).triggers.flatMap((trigger, index) => {
+      const { body } = must(program.relations.get(oid)?.triggers[index]);
+      return fires(trigger) ? { routine: routineOf(catalog, trigger.routine), body, trigger } : [];
+    });
+  });
+  return [...called, ...fired];
 }
