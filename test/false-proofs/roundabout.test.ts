@@ -201,4 +201,17 @@ describe("A caller who becomes someone else", () => {
     const rule = `${column} = current_setting('request.headers', true)::json ->> 'x-key'`;
     expect(await verdictOn(notes(`${column} text`) + readable(rule), readers(rule))).toBe(verdict);
   });
+
+  test.each([
+    ["current_setting('request.headers', true)::json ->> 'x-internal' = 'yes'", "UNKNOWN"],
+    ["auth.jwt() -> 'app_metadata' ->> 'internal' = 'yes'", "ISOLATED"],
+  ])("by what lifts a lock: %s", async (lifts, verdict) => {
+    const guard = plpgsql(
+      "guard() returns trigger",
+      `begin if (${lifts}) is not true then new.amount := old.amount; end if; return new; end`,
+    );
+    const sql = `${GUARDED} ${guard} create trigger guard before update on notes for each row execute function guard();`;
+    const intent = `[notes]\ntenant = user_id\nlocked = amount unless ${lifts}\n`;
+    expect((await resultOn(await load(sql, { platform: "supabase" }), "notes update", intent)).verdict).toBe(verdict);
+  });
 });

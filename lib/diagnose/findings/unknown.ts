@@ -1,6 +1,7 @@
 import type { Location, UnknownReason } from "../../core/types";
 import { unreachable } from "../../core/unreachable";
 import { intentName } from "../../program/intent/names";
+import { DOES_NOT_COMPILE } from "../../program/ir/frame";
 import { routineOf, tableName } from "../../schema/catalog/lookup";
 import type { FailedStatement } from "../../schema/database/load";
 import type { OpenPath } from "../../verify/checks/cell-verifier";
@@ -43,6 +44,8 @@ export function describeOpen(analysis: Analysis, { table, command }: Cell, { pat
   }
   if (cause.opaque.explanation) return cause.opaque.explanation;
   const { where, offer } = placeOf(analysis, cause.opaque);
+  if (cause.opaque.what.startsWith(DOES_NOT_COMPILE))
+    return `The answer depends on ${cause.opaque.what}${where}. It fails whenever it runs, unless your database has more than this SQL creates. Mend it, or check the live catalog.`;
   return `The answer depends on ${cause.opaque.what}${where}, which Hedgerow does not model.${offer}`;
 }
 

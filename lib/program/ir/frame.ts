@@ -52,6 +52,8 @@ const CLOCK_LITERAL = /^[\s{[("]*(now|today|tomorrow|yesterday)\b|,\s*"?(now|tod
 /** Errors in a statement's own form, which no missing table, column or function could explain. */
 const MALFORMED = /^(aggregate|window) function(s are not allowed in| calls cannot) /;
 
+export const DOES_NOT_COMPILE = "a statement that does not compile";
+
 /** Holds the variables of one function body, and lowers the text of its SQL statements. */
 export class FunctionFrame {
   readonly variables: { name: string; type: Oid }[] = [];
@@ -66,7 +68,7 @@ export class FunctionFrame {
   constructor(
     readonly compiler: Compiler,
     readonly routine: Routine,
-    private readonly body: Tokens,
+    readonly body: Tokens,
     readonly site: TriggerSite | null = null,
   ) {
     this.catalog = compiler.context.catalog;
@@ -211,7 +213,7 @@ function withTransitions(tokens: Tokens, names: readonly string[], table: Relati
 function failureOf(message: string, bind: (name: string) => VariableBinding | null): string {
   const name = /^missing FROM-clause entry for table "(.*)"$/.exec(message)?.[1];
   const binding = name === undefined ? null : bind(name);
-  if (!binding) return `a statement that does not compile (${message})`;
+  if (!binding) return `${DOES_NOT_COMPILE} (${message})`;
   return binding.usable ? `a field that ${name} does not have` : `the record ${name}, whose fields are not known`;
 }
 

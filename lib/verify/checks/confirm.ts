@@ -19,7 +19,7 @@ import {
   wholeScript,
 } from "../replay/script";
 import { orderedSeed, type SeedRow, seedSql, withoutDefaults } from "../replay/seed";
-import { replaySessionOf } from "../replay/session";
+import { replaySessionOf, resetsAfter } from "../replay/session";
 import type { AttackStep } from "../replay/steps";
 import { writeStep } from "../replay/steps";
 import { refreshAfter } from "../replay/token-refresh";
@@ -71,6 +71,7 @@ export async function confirm(
   const refreshViews = refreshes(fresh.sort((a, b) => a - b).map((oid) => relationOf(catalog, oid)));
   const setupStep = async (step: SymbolicStep): Promise<AttackStep> => ({
     ...(await sentBy(values, step, await writeStep(values, step, aimOf(step), true))),
+    resets: resetsAfter(context, step.entry, caller),
     refreshViews,
     refresh: refreshAfter(values, step.entry, caller),
   });

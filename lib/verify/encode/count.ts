@@ -40,7 +40,16 @@ export function encodeCount(scope: Scope, isPositive: Term, table: TableFrom | n
     const isBelow = (value: number): Term => terms.lt(term, number(value).term);
     const limit = table && hasStoredIds(scope, table) ? MAX_COUNTED_ROWS : 1;
     const sizes = Array.from({ length: limit }, (_, index) => index + 1);
-    const isBacked = terms.or(...sizes.map((size) => terms.eq(term, number(size).term)));
+    // A trigger tells the first row from later ones by a count that includes the new row.
+    const hasTwo =
+      table && limit === 1 && isPlain(context, table)
+        ? context.deferred("another row", () => hasStoredAndAnother(context, table, rows))
+        : FALSE;
+    const isBacked = terms.or(
+      ...sizes.map((size) => terms.eq(term, number(size).term)),
+      terms.and(hasTwo, terms.eq(term, number(2).term)),
+    );
+    context.fact(term, "two rows", () => terms.implies(hasTwo, terms.not(isBelow(2))));
     integerTerms(context).add(term);
     context.fact(term, "positive", () => terms.not(isBelow(1)));
     for (const size of sizes.slice(1)) {
@@ -60,13 +69,30 @@ export function encodeCount(scope: Scope, isPositive: Term, table: TableFrom | n
 }
 
 /** Whether the table's rows are all stored ones. Two equal rows that one statement inserts may share an id. */
-function hasStoredIds({ context, snapshot }: Scope, { relation }: TableFrom): boolean {
-  const table = relationOf(context.catalog, relation);
+function hasStoredIds({ context, snapshot }: Scope, from: TableFrom): boolean {
+  const table = relationOf(context.catalog, from.relation);
   const mayInsert = (change: StateChange): boolean =>
     change.kind === "unknown"
       ? writesOf(change.summary, table)?.insert === true
       : change.kind === "insert" && change.table === table;
-  return table.children.length === 0 && table.partitionBound === null && !snapshot.changes.some(mayInsert);
+  return isPlain(context, from) && !snapshot.changes.some(mayInsert);
+}
+
+function isPlain({ catalog }: EncodingContext, { relation }: TableFrom): boolean {
+  const { children, partitionBound } = relationOf(catalog, relation);
+  return children.length === 0 && partitionBound === null;
+}
+
+/** Whether the set has a stored row and a different one. Two new rows with different ids need not be two rows. */
+function hasStoredAndAnother(context: EncodingContext, { source }: TableFrom, rows: SymbolicSet<Scope>): Term {
+  const { terms } = context;
+  const rowOf = (member: Scope): Partial<SymbolicRow> => must(member.rows.get(source));
+  return rows((first) => {
+    const { id, existed } = rowOf(first);
+    if (!id || !existed) return FALSE;
+    const isOther = (second: Scope): Term => terms.not(terms.eq(id, rowOf(second).id ?? id));
+    return existed === FALSE ? FALSE : terms.and(existed, rows(isOther, context.exists));
+  }, context.exists);
 }
 
 /** Whether the set has `size` different rows, of which `earlier` are the first. */

@@ -104,7 +104,12 @@ function judgeRefusal(replayGoal: ReplayGoal): ScriptBlock {
 
 function attack({ setup, steps, caller }: ReplayGoal, into: string | null, between: readonly string[] = []): string[] {
   return [
-    ...setup.flatMap((step) => [...runStep(step, caller, null), ...(step.refreshViews ?? []), ...(step.refresh ?? [])]),
+    ...setup.flatMap((step) => [
+      ...runStep(step, caller, null),
+      ...(step.resets ?? []),
+      ...(step.refreshViews ?? []),
+      ...(step.refresh ?? []),
+    ]),
     ...between,
     ...steps.flatMap((step) => runStep(step, caller, into)),
   ];

@@ -1,9 +1,12 @@
 import { getOrCreate } from "../../core/collections";
+import { quoteLiteral } from "../../core/sql/quote";
 import type { Witness } from "../../core/types";
 import { appSqlOf } from "../../schema/catalog/lookup";
 import type { Catalog } from "../../schema/catalog/types";
+import type { EncodingContext } from "../encode/context";
 import { hasToken, isAnonymous, peekSession, settingsOf, usualIdentity } from "../encode/session";
 import { ANONYMOUS_TOKEN, usualToken } from "../encode/token";
+import type { EntryPoint } from "../routes/entry-points";
 import type { Concretizer } from "./concretizer";
 import { jsonEntries, jsonObject } from "./structures";
 
@@ -62,4 +65,19 @@ export async function replaySessionOf(values: Concretizer, context = values.cont
     },
     settings: new Map([[CLAIMS, jsonObject(new Map([...claims, ...others]))], ["request.headers", "{}"], ...own]),
   };
+}
+
+/** A replay is one transaction, so what a step has set locally must be put back before the next. */
+export function resetsAfter(
+  { catalog }: EncodingContext,
+  { effects }: EntryPoint,
+  { settings }: ReplaySession,
+): string[] {
+  const setsRowSecurity = appSqlOf(catalog).some((sql) => /\brow_security\b/i.test(sql));
+  return [
+    ...(setsRowSecurity ? ["set local row_security = on;"] : []),
+    ...[...effects.settings].map(
+      (name) => `perform set_config(${quoteLiteral(name)}, ${quoteLiteral(settings.get(name) ?? "")}, true);`,
+    ),
+  ];
 }

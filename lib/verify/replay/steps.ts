@@ -34,6 +34,8 @@ export interface AttackStep {
   readonly showsError?: boolean;
   /** Replaces `sql` in the script, where the platform does more than run it. It adds the result to `into`. */
   readonly script?: (role: string, into: string) => string[];
+  /** The statements that undo its local settings, as the end of its transaction would. */
+  readonly resets?: readonly string[];
   /** The statements by which the server then refreshes materialized views. */
   readonly refreshViews?: readonly string[];
   /** The statements that then give the caller a new token, where the attack needs one. */

@@ -4,7 +4,7 @@ import type { LoweringScope } from "../context";
 import type { FunctionFrame, Lowered } from "../frame";
 import { type PgNode, Unsupported } from "../node-tree";
 import { outputEntries, outputTypes } from "../query";
-import { dottedName, type Tokens } from "../tokens";
+import { dottedName, isIdentifierToken, isOneOf, type Tokens } from "../tokens";
 import type { AssignTarget, Expr, Into, Query, Slot, Statement } from "../types";
 import type { RecordShape, RecordVariable, Variables } from "./variables";
 
@@ -74,6 +74,21 @@ export class AssignmentLowering {
       const changed = opaqueExpr(scope, destination.value.type, "an assignment to part of a value", inputs);
       return { kind: "assign", target: destination.whole, value: changed };
     }
+    const kept = this.variables.layouts.get(destination.variable);
+    // The fields of ROW() have no names, so each later use fails. Other paths keep the shape that they gave the record.
+    if (
+      value.kind === "row" &&
+      value.type === RECORD_OID &&
+      kept?.shape &&
+      this.isReadOnlyByName(destination.variable)
+    ) {
+      const { slot, type } = kept.storage;
+      return {
+        kind: "assign",
+        target: { slot, field: null },
+        value: opaqueExpr(scope, type, "a field of a ROW()", [value]),
+      };
+    }
     const isNull = value.kind === "constant" && value.text === null;
     const shape = isNull
       ? (this.variables.layouts.get(destination.variable)?.shape ?? null)
@@ -114,6 +129,17 @@ export class AssignmentLowering {
       const destination = this.destination(tokens);
       if (destination.kind === "record") return this.variables.store(destination.variable, shapeOfOutputs(scope, node));
       return destination.kind === "place" ? destination.target.slot : destination.whole.slot;
+    });
+  }
+
+  /** Whether the body only declares the record, assigns it and reads its fields by their names. */
+  private isReadOnlyByName({ name }: RecordVariable): boolean {
+    const { body } = this.frame;
+    return body.every((token, at) => {
+      if (!isIdentifierToken(token) || token.value !== name) return true;
+      const [previous, next, field] = [body[at - 1], body[at + 1], body[at + 2]];
+      if (isOneOf(next, ".")) return isIdentifierToken(field) && !/^f\d+$/.test(field.value);
+      return isOneOf(next, ":=", "record") || isOneOf(previous, "into");
     });
   }
 

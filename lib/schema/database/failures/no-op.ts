@@ -40,6 +40,8 @@ export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: nu
 function isAlreadySo({ statement, head }: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
   if (head.verb === "drop") return UNDEFINED.includes(error.code) && !listsSeveral(statement);
   if (!DUPLICATE.includes(error.code)) return false;
+  if (head.verb === "alter" && head.object === "type" && hasWords(statement.tokens.slice(head.rest), "add", "value"))
+    return !statement.tokens.some((token) => isWord(token, "before", "after"));
   if (head.verb === "create" && head.object === "role") {
     if (!statement.tokens.slice(head.rest).some((token) => isWord(token, ...ROLE_POWERS))) return true;
   }
