@@ -76,6 +76,8 @@ export type SolveResult<C, T> =
 export interface SolveOptions<C> {
   /** Soft constraints that every candidate must meet. They have no part in a proof. */
   readonly required?: readonly SoftKind[];
+  /** Set where ruling out the `required` kind of attack is as good as a proof, so that no other model is sought. */
+  readonly needsNoProof?: boolean;
   /** A candidate that relies on an opaque construct counts twice. */
   readonly maxReplays?: number;
   /** Asked once the formula has a model. If false, no candidate is sought. */
@@ -117,7 +119,7 @@ export async function solve<C extends VerificationCondition, T>(
   options: SolveOptions<C> = {},
 ): Promise<SolveResult<C, T>> {
   const { required = [], maxReplays = MAX_REPLAYS, explainBy = "last-model" } = options;
-  const first = checkSat(encode);
+  const first = checkSat(encode, options.needsNoProof ? required : undefined);
   if (first.kind !== "satisfiable") return first;
   const { condition, search, model } = first;
   const firstDoubt = opaqueConstructIn(model.justification);
@@ -125,7 +127,7 @@ export async function solve<C extends VerificationCondition, T>(
   let replaysLeft = options.isReplayable?.(condition) === false ? 0 : maxReplays;
   let refinementsLeft = MAX_REFINEMENTS;
   try {
-    if (replaysLeft > 0 && required.length > 0 && !required.includes("replayable")) {
+    if (replaysLeft > 0 && !options.needsNoProof && required.length > 0 && !required.includes("replayable")) {
       const possible = search.findAttack(required, []);
       if (possible.kind === "none")
         return possible.isProof

@@ -1,8 +1,11 @@
-/** Queries whose answer doesn't depend on the order in which Postgres meets the rows. */
+/** Statements that a unique key limits to one row, and so don't depend on the order in which Postgres meets the rows. */
+
+import { getOrCreate } from "../../core/collections";
 import { must } from "../../core/unreachable";
 import { DEFAULT_COLLATION, relationOf, routineOf } from "../../schema/catalog/lookup";
 import type { Catalog } from "../../schema/catalog/types";
-import type { Call, Expr, From, Query } from "./types";
+import { exprsIn } from "./data-flow";
+import type { Call, Expr, From, Query, Write } from "./types";
 import { columnsUsed, flattened } from "./walk";
 
 /** Whether it can't matter which row a query returns first: it has at most one, or they are all alike. */
@@ -24,6 +27,24 @@ export function hasOneAnswer(catalog: Catalog, query: Query): boolean {
     if (next.length === free.length) return next.length === 0;
     free = next;
   }
+}
+
+const singleRowWrites = new WeakMap<Write, boolean>();
+
+/** Whether an update or a delete finds its row by a unique key. A volatile operand could match each row in turn. */
+export function writesOneRow(catalog: Catalog, write: Exclude<Write, { kind: "insert" }>): boolean {
+  return getOrCreate(singleRowWrites, write, () => {
+    const { source, relation, only, where, from } = write;
+    const mayVary = (part: Expr): boolean =>
+      part.kind === "opaque" ||
+      "query" in part ||
+      (part.kind === "call" && routineOf(catalog, part.routine).volatility === "volatile");
+    const isFixed = (expr: Expr): boolean => columnsUsed(expr, source).size === 0 && !exprsIn(expr).some(mayVary);
+    const equalities = flattened(where, "and").filter((expr) => isPlainEquality(catalog, expr));
+    return (
+      from.length === 0 && isFoundByKey(catalog, { kind: "relation", source, relation, only }, equalities, isFixed)
+    );
+  });
 }
 
 function innerJoined(from: From): From[] {

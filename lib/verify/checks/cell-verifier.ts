@@ -41,6 +41,8 @@ export interface CellQuery<C> {
   readonly steps: readonly EntryPoint[];
   readonly role: string;
   readonly encode: () => C;
+  /** Set where ruling out an attack is as good as a proof. */
+  readonly needsNoProof?: boolean;
 }
 
 /** Runs the queries about one cell, and holds what they found. */
@@ -206,6 +208,7 @@ export class CellVerifier {
       required,
       priority: this.priorityOf(steps),
       onCost: (cost) => this.spend(cost),
+      needsNoProof: query.needsNoProof,
       replaysOpaque: tries.failed < MAX_GUESSES,
       beforeReplay: () => {
         const label = analysis.labelOf({ kind: "replay", path });

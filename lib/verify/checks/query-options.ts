@@ -27,4 +27,6 @@ export interface QueryOptions {
   readonly touched: Set<Oid>;
   /** Told what the answer cost to find, also where it comes from the cache or from a worker. */
   readonly onCost?: (cost: number) => void;
+  /** Set where ruling out the `required` kind of attack is as good as a proof. */
+  readonly needsNoProof?: boolean;
 }

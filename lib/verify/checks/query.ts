@@ -83,6 +83,7 @@ export async function findCounterexample(
     (question, candidate) => replay(analysis, question, candidate, queryOptions),
     {
       required: queryOptions.required,
+      needsNoProof: queryOptions.needsNoProof,
       maxReplays: queryOptions.priority === "best-effort" ? MAX_REPLAYS / 2 : MAX_REPLAYS,
       beforeReplay: () => {
         if (solvedAhead(analysis).isWorker) throw NOT_REPLAYED;

@@ -1,4 +1,5 @@
 import { must } from "../../core/unreachable";
+import { writesOneRow } from "../../program/ir/single-row";
 import type { Assignment, Expr, SourceId, Write } from "../../program/ir/types";
 import { columnsUsed, visitExprs } from "../../program/ir/walk";
 import { relationOf } from "../../schema/catalog/lookup";
@@ -180,7 +181,7 @@ function requestOf(write: Write, scope: Scope): WriteRequest {
       const matched: SymbolicSet<Scope> = (test, via) => scopes((bound) => test(withMatchTaint(write, bound)), via);
       return proposalsWhere(matched, write.where, assignments, write.source);
     };
-    return { ...shared, proposals, isSingleRow: false, onConflict: null };
+    return { ...shared, proposals, isSingleRow: writesOneRow(context.catalog, write), onConflict: null };
   }
   const update = write.onConflict?.update;
   const onUpdate = (existing: Tuple, excluded: Tuple): SymbolicSet<Proposal> => {

@@ -1,9 +1,11 @@
+import { getOrCreate } from "../../core/collections";
 import { unreachable } from "../../core/unreachable";
 import type { EffectSummary, WriteKinds } from "../../program/ir/types";
 import type { Oid, Relation } from "../../schema/catalog/types";
 import { BOOL, FALSE, TRUE } from "../../smt/factory";
 import type { Term } from "../../smt/types";
 import type { EncodingContext, RowBinder, SymbolicTable } from "./context";
+import { once } from "./request";
 import { chooseRow, columnOf, makeRow, newRowId, type SymbolicRow, storedTable } from "./rows";
 import { settingValue } from "./session";
 import { TYPE } from "./types";
@@ -19,6 +21,8 @@ export type StateChange = {
       readonly kind: "update";
       readonly table: Relation;
       readonly apply: (old: SymbolicRow) => { when: Term; row: SymbolicRow };
+      /** True for a column that it leaves as it was in every row. Reading one then needs no `apply`. */
+      readonly keeps?: (column: number) => boolean;
     }
   | { readonly kind: "delete"; readonly table: Relation; readonly when: (old: SymbolicRow) => Term }
   /** Havoc: over-approximates every write that `summary` allows. */
@@ -83,6 +87,8 @@ export function rowsIn(context: EncodingContext, state: State, table: Relation):
   return state.changes.reduce((before, change) => after(context, change, table, before), initial);
 }
 
+const havocParts = new WeakMap<StateChange, Map<Relation, StateChange[]>>();
+
 function after(
   context: EncodingContext,
   change: StateChange,
@@ -91,7 +97,12 @@ function after(
 ): SymbolicSet<SymbolicRow> {
   const { terms } = context;
   if (change.kind === "unknown") {
-    return unknownChanges(context, change, table).reduce((rows, part) => after(context, part, table, rows), before);
+    const parts = getOrCreate(
+      getOrCreate(havocParts, change, () => new Map<Relation, StateChange[]>()),
+      table,
+      () => unknownChanges(context, change, table),
+    );
+    return parts.reduce((rows, part) => after(context, part, table, rows), before);
   }
   if (change.table !== table) return before;
   context.spend();
@@ -99,17 +110,34 @@ function after(
     case "insert":
       return (test, via) => terms.or(before(test, via), terms.and(change.guard, change.rows(test, via)));
     case "update":
-      return (test, via) =>
-        before((old) => {
-          const { when, row } = change.apply(old);
-          return test(chooseRow(context, terms.and(change.guard, when), row, old));
-        }, via);
+      return (test, via) => before((old) => test(updated(context, change, old)), via);
     case "delete":
       return (test, via) =>
         before((old) => terms.and(terms.not(terms.and(change.guard, change.when(old))), test(old)), via);
     default:
       return unreachable(change);
   }
+}
+
+type Update = Extract<StateChange, { kind: "update" }>;
+
+const updatedRows = new WeakMap<Update, Map<SymbolicRow, SymbolicRow>>();
+
+/** A row after an update. It is the same object each time, so that each later update is applied to it only once. */
+function updated(context: EncodingContext, change: Update, old: SymbolicRow): SymbolicRow {
+  const make = (): SymbolicRow => {
+    const changed = once(() => {
+      const { when, row } = change.apply(old);
+      return chooseRow(context, context.terms.and(change.guard, when), row, old);
+    });
+    const get = (index: number): Value => (change.keeps?.(index) ? old : changed()).get(index);
+    return { id: old.id, existed: old.existed, width: old.width, get };
+  };
+  return getOrCreate(
+    getOrCreate(updatedRows, change, () => new Map()),
+    old,
+    make,
+  );
 }
 
 function unknownChanges(
@@ -148,7 +176,7 @@ function unknownChanges(
       );
       return { when: TRUE, row: makeRow(old.id, old.existed, values) };
     };
-    parts.push({ kind: "update", guard, table, apply });
+    parts.push({ kind: "update", guard, table, apply, keeps: (index) => !kinds.update.has(index) });
   }
   if (kinds.delete)
     parts.push({ kind: "delete", guard, table, when: (old) => context.terms.apply(`${name} deletes`, [old.id], BOOL) });

@@ -28,7 +28,7 @@ import {
 import { accountForMove } from "./row-movement";
 import { chooseRow, columnOf, makeRow, projectRow, type SymbolicRow } from "./rows";
 import { havoc, rowsIn, type StateChange, withChange } from "./state";
-import { rowTriggerEffects, runAfterRowTriggers } from "./triggers";
+import { columnsSetByTriggers, rowTriggerEffects, runAfterRowTriggers } from "./triggers";
 import { lazyTuple, type SymbolicSet, same, taintOf, valuesOf } from "./value";
 
 import { performWrite } from "./write";
@@ -222,7 +222,7 @@ function namesForbiddenColumn(
 
 function changeOf(
   context: EncodingContext,
-  { request, store, isMany }: TableWrite,
+  write: TableWrite,
   guard: Term,
   chosen: Candidate,
   attempt: RowAttempt,
@@ -231,6 +231,7 @@ function changeOf(
   attemptOther: (candidate: Candidate) => RowAttempt,
 ): StateChange {
   const { terms } = context;
+  const { request, store, isMany } = write;
   // If another row raised, the statement would have no resulting state.
   const isStored = (other: RowAttempt): Term => terms.and(other.isStored, terms.not(other.raises));
   if (request.command === "insert") {
@@ -268,8 +269,15 @@ function changeOf(
     results.set(old, known);
     return known;
   };
+  const byTriggers = once(() => columnsSetByTriggers(context, write));
+  // A written row of the taint source has taint of its own, and a partition numbers its columns in its own way.
+  const keeps = (index: number): boolean =>
+    request.relation === store &&
+    store.kind === "table" &&
+    context.taintSource?.table !== store &&
+    !(chosen.proposal.columns.has(index) || columnOf(store, index).generated || byTriggers().has(index));
   return request.command === "update"
-    ? { kind: "update", guard, table: store, apply }
+    ? { kind: "update", guard, table: store, apply, keeps }
     : { kind: "delete", guard, table: store, when: (old) => apply(old).when };
 }
 

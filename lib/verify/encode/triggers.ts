@@ -85,6 +85,11 @@ export function rowTriggerEffects(
   ];
 }
 
+/** The columns that the BEFORE triggers of a write to a plain table may change. */
+export function columnsSetByTriggers(context: EncodingContext, write: TableWrite): Set<number> {
+  return new Set(rowTriggers(context, write, "before").flatMap(({ body, on }) => [...fieldsChangedBy(body, on)]));
+}
+
 /** UPDATE OF fires only if the statement names one of the columns. */
 function namesItsColumns(
   context: EncodingContext,

@@ -225,7 +225,9 @@ async function attacksAfter(
     const base = strangerAfter(chain, goal);
     const approach = { ...base, required: [...base.required, ...strict] };
     const isGivenUp = tries.confirmed === 0 && tries.failed.length >= MAX_FAILED_CHAINS;
-    const outcome = isGivenUp ? must(tries.failed[0]) : await attempt(verifier, goal, approach);
+    const outcome = isGivenUp
+      ? must(tries.failed[0])
+      : await verifier.attack({ ...queryOf(goal, approach), needsNoProof: true }, approach.required);
     if (outcome.kind === "violated") {
       tries.confirmed++;
       found.push({ counterexample: outcome.counterexample, approach });
