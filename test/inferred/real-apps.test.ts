@@ -141,3 +141,62 @@ test("a function that adds to a ledger is no form", async () => {
     "guesses insert": "ISOLATED",
   });
 });
+
+const ADMINS = `${table("user_roles", `${USER}, role text not null`)} create policy own on user_roles for select using (${OWN});
+  ${table("invoices", `${USER}, email text`)} create policy own on invoices for select using (${OWN});
+  create policy admins on invoices for select using (exists (select from user_roles r where r.user_id = auth.uid() and role = 'admin'));`;
+const onSignUp = (body: string): string =>
+  `${plpgsql("enrol() returns trigger", `begin ${body} return new; end`)}
+  create trigger enrol after insert on auth.users for each row execute function enrol();`;
+const MAKE_ADMIN = "insert into user_roles values (new.id, 'admin');";
+const IF_ASKED = `if new.raw_user_meta_data ->> 'kind' = 'club' then ${MAKE_ADMIN} end if;`;
+
+test("a first account that a count makes the admin is no hole, and hides none", async () => {
+  const ifFirst = `if (select count(*) from auth.users) = 1 then ${MAKE_ADMIN} end if;`;
+  const selectAfter = async (body: string) => (await check(ADMINS + onSignUp(body)))["invoices select"];
+  expect(await selectAfter(ifFirst)).toBe("ISOLATED");
+  expect(await selectAfter(ifFirst + IF_ASKED)).toBe("VULNERABLE");
+  expect(await selectAfter(ifFirst.replace("= 1", ">= 2"))).toBe("VULNERABLE");
+});
+
+test("a sign-up that turns row security off does so for its own transaction only", async () => {
+  expect((await check(ADMINS + onSignUp(`set local row_security = off; ${IF_ASKED}`)))["invoices select"]).toBe(
+    "VULNERABLE",
+  );
+});
+
+test("a record that falls back on a bare ROW() keeps its fields on the other path", async () => {
+  const sql = `${table("rates", "rate int")} ${table("fees", `${USER}, fee int`)} create policy own on fees for select using (${OWN});
+    ${plpgsql(
+      "charge() returns void",
+      `declare found_rate record; begin select * into found_rate from rates; if not found then found_rate := row(5); end if;
+        insert into fees values (auth.uid(), found_rate.rate); end`,
+    )}`;
+  expect((await check(sql, "[fees]\ntenant = user_id\n"))["fees insert"]).toBe("ISOLATED");
+  const forged = sql.replace("values (auth.uid(),", "values (who,").replace("charge()", "charge(who uuid)");
+  // The solver may pick the path through ROW(), whose replay fails.
+  expect((await check(forged, "[fees]\ntenant = user_id\n"))["fees insert"]).toMatch(/^(VULNERABLE|UNKNOWN)/);
+});
+
+const PROJECTS = `${table("projects", "id uuid primary key default gen_random_uuid(), owner_id uuid not null references auth.users")}
+  create policy own on projects using (owner_id = auth.uid());
+  ${table("project_members", `project_id uuid not null references projects, ${USER}`)}
+  create policy own on project_members for select using (${OWN});
+  ${table("invitations", "id int primary key, project_id uuid not null, email text not null")}`;
+
+test("adopting the rows of a deleted parent by choosing its id is a question", async () => {
+  const ofOwner = "exists (select from projects p where p.id = project_id and p.owner_id = auth.uid())";
+  const verdicts = await check(`${PROJECTS} create policy owners on invitations for select using (${ofOwner});`);
+  expect(verdicts["invitations select"]).toBe(ASKED);
+});
+
+test("an invitee is a party whether their address comes from their token or from their account", async () => {
+  const ofMember =
+    "exists (select from project_members m where m.project_id = invitations.project_id and m.user_id = auth.uid())";
+  for (const address of ["auth.email()", "(select email from auth.users where id = auth.uid())"]) {
+    const verdicts = await check(`${PROJECTS} ${plpgsql("my_email() returns text", `begin return ${address}; end`)}
+      create policy members on invitations for select using (${ofMember});
+      create policy invitees on invitations for select using (email = my_email());`);
+    expect(verdicts["invitations select"], address).toBe("ISOLATED");
+  }
+});

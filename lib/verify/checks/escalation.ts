@@ -7,7 +7,8 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
-import { anyRow, type SymbolicRow, someStoredRow } from "../encode/rows";
+import { anyRow, columnOf, type SymbolicRow, someStoredRow } from "../encode/rows";
+import { namesCaller } from "../encode/session";
 import { INITIAL, type State, writesOf } from "../encode/state";
 import { claimSourcesOf } from "../encode/token-issuer";
 import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
@@ -86,17 +87,22 @@ interface FirstStep {
   readonly turns: (conditions: readonly Condition[], old: Tuple | null, row: () => Tuple) => Term;
 }
 
-function keepsItsId(context: EncodingContext, { guard, table, old, new: row }: RowEffect): Term {
+/** Whether a write leaves a row the id that it had, or gives a new one the id that the table makes up. */
+function keepsItsId(context: EncodingContext, { guard, table, old, defaults, new: row }: RowEffect): Term {
+  const { terms } = context;
   const [id, more] = table.uniqueKeys.find(({ primary }) => primary)?.columns ?? [];
   if (
-    !old ||
     !row ||
     typeof id !== "number" ||
     more !== undefined ||
     table.foreignKeys.some(({ columns }) => columns.includes(id))
   )
     return TRUE;
-  return context.terms.implies(guard, same(context, old.get(id), row.get(id)));
+  const { default: byDefault, identity } = columnOf(table, id);
+  const usual = old ?? (byDefault || identity ? defaults : null);
+  if (!usual) return TRUE;
+  const isOwn = old ? FALSE : namesCaller(context, row.get(id));
+  return terms.implies(guard, terms.or(same(context, usual.get(id), row.get(id)), isOwn));
 }
 
 export function firstStep(
@@ -129,7 +135,7 @@ export function firstStep(
   });
   const action = encodeStep(actorAt(before.steps.length), entry, { ...setup.after, moment: before.steps.length });
   const after = stateForNext(action);
-  // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
+  // Choosing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
     terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
   );

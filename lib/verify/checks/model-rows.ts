@@ -45,7 +45,16 @@ export function columnBehind(context: EncodingContext, term: Term): Term | null 
 export function callerClasses({ context, model, terms }: Justification): Set<Term> {
   const isIdentity = (term: Term): boolean =>
     term.sort !== BOOL && term.kind === "apply" && hasOnlyOrigin(context, term, "session");
-  const classes = [...terms].filter(isIdentity).map((term) => model.representative(term));
+  // Code may look the caller's address up in their account, and never read it from the token.
+  const isOfAccount = (term: Term): boolean => {
+    const meaning = context.meaningOf(term);
+    return (
+      meaning?.kind === "column" && meaning.relation.schema === "auth" && isAttackersName(model.representative(term))
+    );
+  };
+  const classes = [...terms]
+    .filter((term) => isIdentity(term) || isOfAccount(term))
+    .map((term) => model.representative(term));
   return new Set(classes.filter((value) => value.kind !== "constant" || isAttackersName(value)));
 }
 
