@@ -65,6 +65,20 @@ test("a check tells of its progress, and of a plain leak before it starts on the
   expect(events.indexOf(found[0])).toBeLessThan(events.indexOf("Checking public.a select"));
 });
 
+test("a leak by a plain statement comes before one through a function, whichever table looks worse", async () => {
+  const schema = `create table a (user_id uuid not null, secret text); alter table a enable row level security;
+    create policy own on a using (user_id = auth.uid());
+    create function all_of_a() returns setof a language sql security definer as 'select * from public.a';
+    create table z (user_id uuid not null, secret text); alter table z enable row level security;
+    create policy wrong on z for select using (user_id <> auth.uid());`;
+  const tables = [];
+  await analyzer.check(
+    { ...sql(schema), intent: "[a]\ntenant = user_id\n[z]\ntenant = user_id\n" },
+    { onFinding: ({ table }) => tables.push(table) },
+  );
+  expect(tables).toEqual(["public.z", "public.a"]);
+});
+
 test("a report has the documented shape, and is plain JSON", async () => {
   const report = await analyzer.check(LEAK);
   expect(report).toMatchObject({

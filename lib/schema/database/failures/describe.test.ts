@@ -44,6 +44,7 @@ describe("a failed statement affects", () => {
     "grant usage on schema gone to anon",
     'CREATE POLICY "mine" ON public.notes /* again */ FOR SELECT USING (owner = auth.uid())',
     "create type mood as enum ('ok')",
+    "alter type mood add value 'ok'",
     "select cron.gone('notes')",
     "do $$ begin insert into notes values (1), (1); end $$",
     "this is not sql",
