@@ -275,6 +275,15 @@ function hasUniqueKeys(
   return terms.and(...each);
 }
 
+/** Whether two rows of one INSERT have the same primary key, where that makes the statement fail. */
+export function sharesPrimaryKey(context: EncodingContext, write: TableWrite, a: Tuple, b: Tuple): Term {
+  const { request, store } = write;
+  const index = store.uniqueKeys.findIndex((key) => key.primary && key.plainEquality && !key.deferrable);
+  // A BEFORE trigger may move the earlier row out of the way.
+  const mayMakeRoom = rowTriggerEffects(context, write, "before").some((effects) => writesOf(effects, store));
+  return index < 0 || request.onConflict || mayMakeRoom ? FALSE : keysClash(context, store, index, a, b);
+}
+
 /** One statement of a function or trigger may violate a deferrable constraint, and a later one satisfy it again. */
 function isCheckedLater({ point, store }: TableWrite, deferrable: boolean): boolean {
   return deferrable && (point.scope.expanding.length > 0 || store.triggers.length > 0);

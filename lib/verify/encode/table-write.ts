@@ -12,7 +12,7 @@ import { Execution, type ProgramPoint, type RowEffect } from "./execution";
 import { mayHaveGainedAccess } from "./gained-access";
 import { opaqueConstructOf } from "./gaps";
 import { hasEffects } from "./hoist";
-import { attemptRow, type RowAttempt } from "./new-row";
+import { attemptRow, type RowAttempt, sharesPrimaryKey } from "./new-row";
 import { pick } from "./pick";
 import { clausesFor, passesPolicies } from "./policies";
 import { isElevated, isTrusted, withinBound, withTaint } from "./read";
@@ -238,7 +238,9 @@ function changeOf(
     const others: SymbolicSet<SymbolicRow> = (test, via) =>
       candidates.all((candidate) => {
         const other = attemptOther(candidate);
-        return terms.and(isOther(candidate), isStored(other), test(must(other.row)));
+        const row = must(other.row);
+        const clashes = terms.and(attempt.isStored, sharesPrimaryKey(context, write, must(attempt.row), row));
+        return terms.and(isOther(candidate), isStored(other), terms.not(clashes), test(row));
       }, via);
     const rows: SymbolicSet<SymbolicRow> = (test, via) =>
       terms.or(
