@@ -45,6 +45,7 @@ describe("a failed statement affects", () => {
     'CREATE POLICY "mine" ON public.notes /* again */ FOR SELECT USING (owner = auth.uid())',
     "create type mood as enum ('ok')",
     "alter type mood add value 'ok'",
+    "create policy p on recent using (true)",
     "select cron.gone('notes')",
     "do $$ begin insert into notes values (1), (1); end $$",
     "this is not sql",

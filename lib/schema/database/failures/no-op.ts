@@ -19,7 +19,7 @@ export const UNDEFINED = [
   SQLSTATE.UNDEFINED_FUNCTION,
   SQLSTATE.INVALID_SCHEMA_NAME,
 ];
-const FAILS_ON_EVERY_SERVER = /^cannot use subquery in (check constraint|column generation expression)$/;
+const HAS_SUBQUERY = /^cannot use subquery in (check constraint|column generation expression)$/;
 const ROLE_POWERS = ["superuser", "bypassrls", "inherit", "in", "role", "admin", "user"];
 
 export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
@@ -27,13 +27,20 @@ export function isNoOp(step: LoadStep, error: SqlError, index: NameIndex, at: nu
   if (error.code === SQLSTATE.SYNTAX_ERROR || step.action.kind === "fail") return false;
   return (
     index.applied[at]?.isRepeat === true ||
-    (step.head.verb === "alter" && step.head.object === "table" && FAILS_ON_EVERY_SERVER.test(error.message)) ||
+    failsOnEveryServer(step, error, index, at) ||
     isAlreadySo(step, error, index, at) ||
     isAlreadyRenamed(step, error, index, at) ||
     onlyTurnsOnRowSecurity(step, index, at) ||
     isUndoneLater(step, index.applied.slice(at + 1)) ||
     isReplacedLater(step, index.applied.slice(at + 1))
   );
+}
+
+/** Whether it asks for what Postgres doesn't have: a subquery in a table's definition, or a policy on a view. */
+function failsOnEveryServer({ head }: LoadStep, error: SqlError, index: NameIndex, at: number): boolean {
+  if (head.verb === "alter" && head.object === "table") return HAS_SUBQUERY.test(error.message);
+  const targets = head.object === "policy" && head.table ? index.relations(head.table, at) : [];
+  return targets.length > 0 && targets.every(({ view }) => view) && error.code === SQLSTATE.WRONG_OBJECT_TYPE;
 }
 
 /** Whether the database is already as the statement would have left it. */

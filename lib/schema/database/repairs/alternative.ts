@@ -8,11 +8,13 @@ import { SQLSTATE } from "../../../core/sql/sqlstate";
 import { isWord } from "../../../core/sql/tokens";
 import { COMMANDS, type Command } from "../../../core/types";
 import type { Catalog } from "../../catalog/types";
+import { outermost } from "../../input/blocks";
+import { findWords } from "../../input/classify";
 import type { AppliedStep } from "../applied-step";
 import type { AlternativeSchema, FailedStatement } from "../failures/types";
 import type { LoadStep } from "../plan";
 import type { SandboxSession } from "../session";
-import { nameKey, objectKey, objectNamedBy, plainSteps, tableItems, tableOf } from "./definitions";
+import { commaSeparated, nameKey, objectKey, objectNamedBy, plainSteps, tableItems, tableOf } from "./definitions";
 import { recreationSql, replacementSql } from "./readings";
 
 /** Errors that say an object exists already. DUPLICATE_SCHEMA is left out, since a schema has no body to redefine. */
@@ -56,7 +58,7 @@ function positionOf({ location }: FailedStatement, applied: readonly AppliedStep
 
 /**
  * The commands that a statement could have opened, if it could only have added to its table: a policy, a trigger whose
- * function is missing, a column, a constraint or another type.
+ * function is missing, a privilege, a column, a constraint or another type.
  */
 export function commandsOpenedBy(failure: FailedStatement, applied: readonly AppliedStep[]): readonly Command[] {
   const { kind, error, policy } = failure;
@@ -67,8 +69,17 @@ export function commandsOpenedBy(failure: FailedStatement, applied: readonly App
       ? COMMANDS
       : [policy.command];
   const step = applied[positionOf(failure, applied)]?.step;
+  if (step?.head.verb === "grant") return commandsGranted(step);
   const onlyAdds = kind === "trigger" ? error.code === SQLSTATE.UNDEFINED_FUNCTION : step && keepsConstraints(step);
   return onlyAdds ? COMMANDS : [];
+}
+
+/** Empty if it also grants another privilege, such as TRUNCATE, for which an open table doesn't stand. */
+function commandsGranted({ statement: { tokens } }: LoadStep): Command[] {
+  const clauses = outermost(tokens);
+  const privileges = commaSeparated(clauses.slice(1, Math.max(1, findWords(clauses, "on"))));
+  const commands = privileges.flatMap(([word]) => COMMANDS.filter((command) => isWord(word, command)));
+  return commands.length === privileges.length ? [...new Set(commands)] : [];
 }
 
 /** Whether it is an ALTER TABLE that takes away nothing on which other tables' proofs could rest. */

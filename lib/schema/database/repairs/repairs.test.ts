@@ -328,6 +328,7 @@ describe("a gap in one table costs another only the proofs that need it closed",
     ["a guessed table", READS_OWN],
     ["a policy that failed", `${ORDERS} create policy p on orders for insert with check (gone())`],
     ["a change of type that failed", `${ORDERS + READS_OWN} alter table orders alter user_id type text`],
+    ["a grant that failed", `${ORDERS} grant select (user_id, gone), insert on orders to anon`],
     ["a trigger with no function", `${ORDERS} create trigger t before insert on orders execute function gone()`],
   ])("%s", async (_, gap) => {
     const inferred = { intent: undefined };
