@@ -1,10 +1,12 @@
 /** A fix keeps what the app is for. Native Postgres judges that, by a twin's `truth.sql` or by statements of its own. */
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { UNSUPERVISED } from "../lib/core/progress";
 import type { FixRequest, FixResult } from "../lib/features/fix/types";
 import { readCases, TRUTH_HELPERS, twinOf } from "./support/cases";
 import { analyse, sharedEngine } from "./support/engine";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "./support/native-postgres";
+import { isSampled } from "./support/sweep";
 import { requestToFix, truthAfter } from "./support/twin-truth";
 
 const fix = async (text: string, more: Partial<FixRequest> = {}): Promise<FixResult> =>
@@ -29,6 +31,7 @@ describe.skipIf(!nativePostgresAvailable())("after its migration", () => {
 
   const twinned = readCases("apps").filter(
     (app) =>
+      isSampled(app.name) &&
       !app.intent &&
       twinOf(app)?.truth &&
       [...app.labels.values()].some((label) => label === "vulnerable" || label === "raised"),

@@ -53,7 +53,7 @@ describe.skipIf(!nativePostgresAvailable())("random apps", () => {
     expect([...(await provable([app], new Set(cellsOf(app))))]).toEqual(isolated);
   });
 
-  test("each kind of violation is written as a case whose attack works", async () => {
+  test.runIf(IS_FULL_SWEEP)("each kind of violation is written as a case whose attack works", async () => {
     const searches = seeds(0, 60)
       .map(generateApp)
       .filter((app) => !hasGap(app))

@@ -71,20 +71,22 @@ export function note(columns: Readonly<Record<string, string | number>> = {}): s
   return `insert into notes (${Object.keys(row).join(", ")}) values (${Object.values(row).join(", ")});`;
 }
 
+/** Only the leak can show a false proof, so `npm test` always checks it, and takes a sample of the twins. */
 export function trap(name: string, given: Trap): void {
   const { undecided } = given;
+  const orUnknown = (side: string) => (undecided === side || undecided === "both" ? ["UNKNOWN"] : []);
   afterAll(stopServers);
   test(name, async () => {
     const leak = await judge(given, (leaky) => leaky);
     expect(leak.worked, `The attack should work on Postgres. ${leak.notices}`).toBe(true);
     expect(leak.verdict, "A false proof").not.toBe("ISOLATED");
+    expect(leak.verdict, leak.detail).toBeOneOf(["VULNERABLE", ...orUnknown("leak")]);
+  });
+  test.runIf(isSampled(name))(`${name}: its safe twin`, async () => {
     const twin = await judge(given, (_, safe) => safe);
-    expect(twin.worked, "The attack should fail on the twin").toBe(false);
-    expect(twin.verdict, "A false alarm on the twin").not.toBe("VULNERABLE");
-
-    const orUnknown = (side: string) => (undecided === side || undecided === "both" ? ["UNKNOWN"] : []);
-    expect(leak.verdict, `The leak: ${leak.detail}`).toBeOneOf(["VULNERABLE", ...orUnknown("leak")]);
-    expect(twin.verdict, `The twin: ${twin.detail}`).toBeOneOf(["ISOLATED", ...orUnknown("twin")]);
+    expect(twin.worked, "The attack should fail").toBe(false);
+    expect(twin.verdict, "A false alarm").not.toBe("VULNERABLE");
+    expect(twin.verdict, twin.detail).toBeOneOf(["ISOLATED", ...orUnknown("twin")]);
   });
 }
 

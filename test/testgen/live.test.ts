@@ -1,13 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hedgerow } from "../support/cli";
 import { folderWith } from "../support/folder";
-import { ROOT } from "../support/installed-package";
+import { installedPackage } from "../support/installed-package";
 import { type NativePostgres, nativePostgresAvailable, startNativePostgres } from "../support/native-postgres";
 import { ALICE, BOB, byAlice, INTENT, NOTES_SCHEMA } from "./app";
+
+const { bin } = installedPackage();
 
 const SCHEMA = `${NOTES_SCHEMA}create table audit (note int); revoke all on audit from anon, authenticated;
   create function log() returns trigger language plpgsql security definer as $$ begin insert into audit values (old.id); return null; end $$;
@@ -70,8 +71,7 @@ describe.skipIf(!nativePostgresAvailable())("--db", () => {
       const before = await run(ROWS);
       const suite = [byAlice({ method: "POST", path: "/rest/v1/rpc/wipe_slowly", expectedStatus: 204 })];
       const cwd = folderWith({ "suite.json": JSON.stringify(suite) });
-      const command = ["--import", import.meta.resolve("tsx"), join(ROOT, "cli/hedgerow.ts")];
-      const child = spawn(process.execPath, [...command, "test", "--db", postgres.url, "--from", "suite.json"], {
+      const child = spawn(process.execPath, [bin, "test", "--db", postgres.url, "--from", "suite.json"], {
         cwd,
         stdio: "ignore",
       });
