@@ -200,3 +200,26 @@ test("an invitee is a party whether their address comes from their token or from
     expect(verdicts["invitations select"], address).toBe("ISOLATED");
   }
 });
+
+test("a function that gives the next version number of another's document is a question, unlike one that gives its text", async () => {
+  const selectWith = async (column: string) =>
+    (
+      await check(`${table("drafts", `${USER}, version_number int, body text`)} create policy own on drafts using (${OWN});
+        ${plpgsql("latest(who uuid) returns text", `begin return (select max(${column}) from drafts where user_id = who); end`)}`)
+    )["drafts select"];
+  expect(await selectWith("version_number")).toBe(ASKED);
+  expect(await selectWith("body")).toBe("VULNERABLE");
+});
+
+test("an admin of one organisation who founds another forges nothing", async () => {
+  const isMember = (test: string) => `exists (select from memberships m where m.user_id = auth.uid() and ${test})`;
+  const verdicts = await check(`${table("organizations", "id uuid primary key default gen_random_uuid(), name text")}
+    ${table("memberships", `org_id uuid not null references organizations, ${USER}, role text not null`)}
+    ${table("billing_settings", "org_id uuid primary key references organizations, iban text")}
+    create policy own on memberships for select using (${OWN});
+    create policy members on organizations for select using (${isMember("m.org_id = organizations.id")});
+    create policy founding on organizations for insert with check (${isMember("m.role = 'org_admin'")});
+    create policy members on billing_settings for select using (${isMember("m.org_id = billing_settings.org_id")});
+    create policy adding on billing_settings for insert with check (${isMember("m.role = 'org_admin'")});`);
+  expect(verdicts).toMatchObject({ "organizations insert": ASKED, "billing_settings insert": "VULNERABLE" });
+});

@@ -26,8 +26,9 @@ import { permits } from "./rule";
 import type { Chain } from "./setup";
 import { atTimeOf, encodeSetup, isUntouched, NO_SETUP, otherWritesOf, stateForNext, withoutStep } from "./setup";
 import type { Analysis, Cell } from "./types";
-import { type Alternative, changesRow, effectsOn, writeViolations } from "./violations";
+import { type Alternative, changesRow, effectsOn } from "./violations";
 import { watchCommand, watchCondition, watchOwnColumns } from "./watch";
+import { writeViolations } from "./write-violations";
 
 const STAGED_INPUT: OpaqueConstruct = {
   what: "input from an earlier sign-up",
@@ -135,11 +136,11 @@ export function firstStep(
   });
   const action = encodeStep(actorAt(before.steps.length), entry, { ...setup.after, moment: before.steps.length });
   const after = stateForNext(action);
+  const steps = [...setup.steps, action];
   // Choosing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
-    terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
+    terms.and(...steps.flatMap(({ run }) => run.rowEffects.map((effect) => keepsItsId(context, effect)))),
   );
-  const steps = [...setup.steps, action];
   const turnedBy = before.turnedBy ?? before.steps.length;
   const isOfKind = turnTest(analysis, steps.slice(0, turnedBy + 1), before, asks);
   const isOwnDoing = terms.not(terms.or(...steps.slice(turnedBy + 1).map((step) => usesGrant(analysis, step))));

@@ -13,8 +13,8 @@ import type { Chain } from "./setup";
 import { encodeSetup, isUntouched, NO_SETUP } from "./setup";
 import type { Analysis, Cell } from "./types";
 import type { Alternative } from "./violations";
-import { writeViolations } from "./violations";
 import { watchCommand, watchGainedAccess } from "./watch";
+import { writeViolations } from "./write-violations";
 
 export interface Variant {
   /** Ask only about foreign-key actions, or only about all other writes. */

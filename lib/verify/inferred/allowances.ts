@@ -3,7 +3,7 @@
 import { quoteIdent, quoteLiteral } from "../../core/sql/quote";
 import { constantCondition } from "../../program/intent/compile";
 import { asRule } from "../../program/intent/rule-text";
-import type { Condition, Rule } from "../../program/intent/types";
+import type { Condition, Ownership, Rule } from "../../program/intent/types";
 import { compileCondition } from "../../program/ir/condition";
 import type { Expr } from "../../program/ir/types";
 import { ROW } from "../../program/ir/types";
@@ -191,6 +191,12 @@ function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr, isPr
   return found;
 }
 
+/** Whether each row is a tenant, so that a new one belongs to nobody else. */
+export function isTenantTable(table: Relation, ownership: Ownership | null | undefined): boolean {
+  if (!ownership || ownership.identity === "uid" || ownership.identity === "parent") return false;
+  return table.uniqueKeys[0]?.columns.every((column) => column !== null && ownership.columns.includes(column)) ?? false;
+}
+
 /** Why strangers may add rows that aren't theirs. Whom the row may name as its author is checked apart. */
 function meaningOfInsert(analysis: Analysis, table: Relation): AssumedKind | null {
   const { catalog } = analysis.schema;
@@ -198,10 +204,7 @@ function meaningOfInsert(analysis: Analysis, table: Relation): AssumedKind | nul
   const ownership = analysis.intent.tables.get(table.oid)?.ownership;
   if (table.origin !== "app") return null;
   if (kind === "form") return "form";
-  const isTenant = table.uniqueKeys[0]?.columns.every(
-    (column) => column !== null && ownership?.columns.includes(column),
-  );
-  if (isTenant && ownership?.identity !== "uid" && ownership?.identity !== "parent") return "founding";
+  if (isTenantTable(table, ownership)) return "founding";
   const isPublished = kind === "content" || kind === "reference" || kind === "site";
   const grants =
     table.columns.some((_, index) => columnKind(catalog, table, index) === "privilege") ||

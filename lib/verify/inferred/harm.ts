@@ -15,7 +15,7 @@ import type { EntryPoint } from "../routes/entry-points";
 import { isDirect } from "../routes/entry-points";
 import { inputParameters } from "../routes/step";
 import { isOpenToStrangers } from "./admission";
-import { isKeptPrivate } from "./allowances";
+import { isKeptPrivate, isTenantTable } from "./allowances";
 import { bucketPurpose, joinButtonOf, serverOnlyInsertOf } from "./app-evidence";
 import type { Reached } from "./pursue";
 import { privacyFlagIn, sensitiveColumns, substantiveColumns } from "./sensitivity";
@@ -197,6 +197,9 @@ function harmOfInsert(
   // A notification that names no sender speaks for the app, so a stranger who words one forges it.
   const isUnsigned = isDirect(analysis.schema, entry, table, "insert") && !relaxed.has("unsigned");
   if (kind === "notification") return isUnsigned ? problem("forgery") : question("insert");
+  // A table of one row for each tenant has the same key as the tenants' own, but refers to it.
+  const refersToTenant = table.foreignKeys.some(({ columns }) => ownership.columns.includes(must(columns[0])));
+  if (ownership.identity === "member" && isTenantTable(table, ownership) && !refersToTenant) return question("insert");
   if (ownership.identity !== "uid" && ownership.identity !== "parent") return problem("into-tenant");
   // A row that names its real author, or that only records an event, is for its owner and not in their name.
   const isAddressed =

@@ -6,7 +6,7 @@ import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
 import { storageClass, subjectOf } from "../../program/vocabulary/structure";
 import { idleRevokesOn, permittedColumns } from "../../schema/catalog/privileges";
-import type { Catalog, Relation } from "../../schema/catalog/types";
+import type { Catalog, Column, Relation } from "../../schema/catalog/types";
 import type { Counterexample } from "../checks/types";
 import type { AnalyzedSchema } from "../encode/context";
 import { columnOf } from "../encode/rows";
@@ -42,13 +42,22 @@ export function identifierColumns(catalog: Catalog, table: Relation): number[] {
   });
 }
 
-/** The columns that are neither ids nor what a public profile shows. */
+/** The columns that are neither ids, version numbers nor what a public profile shows. */
 export function substantiveColumns(catalog: Catalog, table: Relation): number[] {
   const identifiers = identifierColumns(catalog, table);
   const shown: readonly (ColumnKind | null)[] = ["display", "timestamp", "counter", "publishing"];
+  const isOrdinal = (column: Column): boolean => {
+    const name = parseName(column.name);
+    return (
+      storageClass(catalog, column) === "number" && name.mentions("ordinal") && name.consistsOf("ordinal", "count")
+    );
+  };
   return columnsWhere(
     table,
-    (index) => !identifiers.includes(index) && !shown.includes(columnKind(catalog, table, index)),
+    (index) =>
+      !identifiers.includes(index) &&
+      !shown.includes(columnKind(catalog, table, index)) &&
+      !isOrdinal(columnOf(table, index)),
   );
 }
 

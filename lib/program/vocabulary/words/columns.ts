@@ -378,6 +378,13 @@ export const COLUMN_WORDS = {
     id: "visibilitas",
     tr: "gorunurluk gizlilik",
   },
+  /** A row's place in a series, as in `version_number`. */
+  ordinal: {
+    en: "version revision sequence",
+    pt: "versao revisao sequencia",
+    es: "secuencia",
+    it: "versione revisione sequenza",
+  },
   /** What other people do to a row. */
   tally: {
     en: `view like dislike click download play hit visit share vote upvote downvote impression comment reply scan
