@@ -139,7 +139,7 @@ export function firstStep(
   const steps = [...setup.steps, action];
   // Choosing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
-    terms.and(...steps.flatMap(({ run }) => run.rowEffects.map((effect) => keepsItsId(context, effect)))),
+    terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
   );
   const turnedBy = before.turnedBy ?? before.steps.length;
   const isOfKind = turnTest(analysis, steps.slice(0, turnedBy + 1), before, asks);
