@@ -184,12 +184,6 @@ const PROJECTS = `${table("projects", "id uuid primary key default gen_random_uu
   create policy own on project_members for select using (${OWN});
   ${table("invitations", "id int primary key, project_id uuid not null, email text not null")}`;
 
-test("adopting the rows of a deleted parent by choosing its id is a question", async () => {
-  const ofOwner = "exists (select from projects p where p.id = project_id and p.owner_id = auth.uid())";
-  const verdicts = await check(`${PROJECTS} create policy owners on invitations for select using (${ofOwner});`);
-  expect(verdicts["invitations select"]).toBe(ASKED);
-});
-
 test("an invitee is a party whether their address comes from their token or from their account", async () => {
   const ofMember =
     "exists (select from project_members m where m.project_id = invitations.project_id and m.user_id = auth.uid())";
@@ -222,22 +216,4 @@ test("an admin of one organisation who founds another forges nothing", async () 
     create policy members on billing_settings for select using (${isMember("m.org_id = billing_settings.org_id")});
     create policy adding on billing_settings for insert with check (${isMember("m.role = 'org_admin'")});`);
   expect(verdicts).toMatchObject({ "organizations insert": ASKED, "billing_settings insert": "VULNERABLE" });
-});
-
-test("adopting orphans is a question though it takes a role in one's own workspace first", async () => {
-  const isAdmin = `exists (select from workspace_members m where m.workspace_id = documents.workspace_id and m.user_id = auth.uid() and m.role in ('owner', 'admin'))`;
-  const verdicts = await check(`${table("workspaces", "id uuid primary key default gen_random_uuid()")}
-    ${table("workspace_members", `workspace_id uuid not null references workspaces, ${USER}, role text not null`)}
-    create policy own on workspace_members for select using (${OWN});
-    ${plpgsql(
-      "found_workspace() returns void",
-      `declare made uuid; begin insert into workspaces default values returning id into made;
-        insert into workspace_members values (made, auth.uid(), 'owner'); end`,
-    )}
-    ${table("documents", `id uuid primary key default gen_random_uuid(), ${USER}, workspace_id uuid not null references workspaces`)}
-    create policy admins on documents using (${OWN} and ${isAdmin});
-    ${table("document_versions", "id int primary key, document_id uuid not null, content text")}
-    create policy owners on document_versions for select
-      using (exists (select from documents d where d.id = document_id and d.user_id = auth.uid()));`);
-  expect(verdicts["document_versions select"]).toBe(ASKED);
 });

@@ -7,8 +7,7 @@ import type { Term } from "../../smt/types";
 import type { EncodingContext, OpaqueConstruct } from "../encode/context";
 import type { RowEffect } from "../encode/execution";
 import { once } from "../encode/request";
-import { anyRow, columnOf, type SymbolicRow, someStoredRow } from "../encode/rows";
-import { namesCaller } from "../encode/session";
+import { anyRow, type SymbolicRow, someStoredRow } from "../encode/rows";
 import { INITIAL, type State, writesOf } from "../encode/state";
 import { claimSourcesOf } from "../encode/token-issuer";
 import { same, type Tuple, termsOf, valuesOf } from "../encode/value";
@@ -88,22 +87,17 @@ interface FirstStep {
   readonly turns: (conditions: readonly Condition[], old: Tuple | null, row: () => Tuple) => Term;
 }
 
-/** Whether a write leaves a row the id that it had, or gives a new one the id that the table makes up. */
-function keepsItsId(context: EncodingContext, { guard, table, old, defaults, new: row }: RowEffect): Term {
-  const { terms } = context;
+function keepsItsId(context: EncodingContext, { guard, table, old, new: row }: RowEffect): Term {
   const [id, more] = table.uniqueKeys.find(({ primary }) => primary)?.columns ?? [];
   if (
+    !old ||
     !row ||
     typeof id !== "number" ||
     more !== undefined ||
     table.foreignKeys.some(({ columns }) => columns.includes(id))
   )
     return TRUE;
-  const { default: byDefault, identity } = columnOf(table, id);
-  const usual = old ?? (byDefault || identity ? defaults : null);
-  if (!usual) return TRUE;
-  const isOwn = old ? FALSE : namesCaller(context, row.get(id));
-  return terms.implies(guard, terms.or(same(context, usual.get(id), row.get(id)), isOwn));
+  return context.terms.implies(guard, same(context, old.get(id), row.get(id)));
 }
 
 export function firstStep(
@@ -136,11 +130,11 @@ export function firstStep(
   });
   const action = encodeStep(actorAt(before.steps.length), entry, { ...setup.after, moment: before.steps.length });
   const after = stateForNext(action);
-  const steps = [...setup.steps, action];
-  // Choosing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
+  // Changing a row's id gains only the rows that point at no row, which an app in good order doesn't have.
   context.preferGlobally("established", () =>
     terms.and(...action.run.rowEffects.map((effect) => keepsItsId(context, effect))),
   );
+  const steps = [...setup.steps, action];
   const turnedBy = before.turnedBy ?? before.steps.length;
   const isOfKind = turnTest(analysis, steps.slice(0, turnedBy + 1), before, asks);
   const isOwnDoing = terms.not(terms.or(...steps.slice(turnedBy + 1).map((step) => usesGrant(analysis, step))));

@@ -35,9 +35,7 @@ export function harmOf(analysis: Analysis, { counterexample, approach }: Reached
   if (approach.tie?.kind === "privileged") return question("tenant-role");
   if (approach.tie && cell.intent.ownership?.identity === undefined && cell.command !== "select")
     return question("tenant-role");
-  // A privilege that only prepares the choice of an id gains no more than that choice does.
-  const endsInPrivilege = escalation?.privilege && escalation.position === counterexample.setup.length - 1;
-  if (escalation && !endsInPrivilege && relaxed.has("established")) return question("orphans");
+  if (escalation && !escalation.privilege && relaxed.has("established")) return question("orphans");
   // A trigger's update of others' rows stays a question after an escalation that gains no privilege.
   const isSideEffect = counterexample.cause === "trigger" && cell.command === "update";
   if (escalation && !escalation.privilege && isSideEffect) return question("side-effect");
