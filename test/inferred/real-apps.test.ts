@@ -217,3 +217,16 @@ test("an admin of one organisation who founds another forges nothing", async () 
     create policy adding on billing_settings for insert with check (${isMember("m.role = 'org_admin'")});`);
   expect(verdicts).toMatchObject({ "organizations insert": ASKED, "billing_settings insert": "VULNERABLE" });
 });
+
+test("a column that is never visible leaks, though the row's default publishes the others", async () => {
+  const sql = `${table("coaches", `id int primary key, ${USER}, name text, phone text, is_published boolean not null default true`)}
+    create policy visitors on coaches for select to anon using (is_published);
+    create policy users on coaches for select to authenticated using (true);
+    revoke select on coaches from anon; grant select (id, name) on coaches to anon;`;
+  const intent = "[coaches]\ntenant = user_id\nvisible = id, name to is_published\n";
+  const hidingPhones = `${sql} revoke select on coaches from authenticated; grant select (id, name) on coaches to authenticated;
+    alter policy users on coaches using (is_published);`;
+  expect((await check(sql))["coaches select"]).toBe("VULNERABLE");
+  expect((await check(sql, intent))["coaches select"]).toBe("VULNERABLE");
+  expect((await check(hidingPhones, intent))["coaches select"]).toBe("ISOLATED");
+});

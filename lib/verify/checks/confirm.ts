@@ -41,7 +41,7 @@ import type { CellCondition } from "./condition";
 import { extractRows } from "./extract";
 import { changedColumns, replayGoalOf } from "./replay-goal";
 import { flowOf, sentBy } from "./revealing-steps";
-import type { Analysis, Counterexample } from "./types";
+import type { Analysis, Cell, Counterexample } from "./types";
 
 /** One way to stage a model. */
 interface Attempt {
@@ -49,7 +49,13 @@ interface Attempt {
   readonly mayFilter: boolean;
   readonly rows: readonly SeedRow[];
   readonly isDerived: boolean;
+  readonly isAllVisible?: boolean;
   readonly bodyOf: typeof scriptBody;
+}
+
+function hasUnlistedColumn({ table, command, intent: { visible } }: Cell): boolean {
+  const listed = new Set(visible.flatMap(({ columns }) => columns));
+  return command === "select" && listed.size > 0 && listed.size < table.columns.length;
 }
 
 /** Builds the attack that a model describes, and has Postgres run and judge it. */
@@ -101,10 +107,12 @@ export async function confirm(
     ...(isIndirectRead && context.taintSource?.isDeclared && alone.length < seed.length
       ? [false, isExact].map((isDerived) => ({ ...plain, cleared: filled, rows: alone, isDerived }))
       : []),
+    // A leak of a column that no `visible` lists doesn't depend on their conditions, so defaults may make those TRUE.
+    ...(hasUnlistedColumn(cell) ? [{ ...plain, cleared: filled, isAllVisible: true }] : []),
     // Code that lets the owner's own login through may make the rule TRUE in any other replay.
     ...(asksSessionUser(context) && hasToken(context) ? [{ ...plain, cleared: filled, bodyOf: scriptBodyAsApi }] : []),
   ];
-  for (const { cleared, mayFilter, rows, isDerived, bodyOf } of attempts) {
+  for (const { cleared, mayFilter, rows, isDerived, isAllVisible, bodyOf } of attempts) {
     const setup: AttackStep[] = [];
     for (const step of question.setup) setup.push(await setupStep(step));
     const staging = [
@@ -117,6 +125,7 @@ export async function confirm(
       setup,
       target,
       isDerived,
+      isAllVisible,
       step: () => writeStep(values, action, aimOf(action), mayFilter),
     });
     const body = bodyOf(staging, caller, judgeBlock(claim));

@@ -19,6 +19,8 @@ interface Parts {
   readonly setup: readonly AttackStep[];
   readonly target: SeedRow | null;
   readonly isDerived?: boolean;
+  /** Takes every `visible` condition as TRUE, so that only the columns which none of them lists count. */
+  readonly isAllVisible?: boolean;
   readonly step: () => Promise<AttackStep>;
 }
 
@@ -27,7 +29,7 @@ export async function replayGoalOf(
   { context, cell, action, isLockout }: CellCondition,
   alternative: Alternative,
   values: Concretizer,
-  { caller, setup, target, isDerived, step }: Parts,
+  { caller, setup, target, isDerived, isAllVisible, step }: Parts,
 ): Promise<ReplayGoal> {
   const { table, command, intent } = cell;
   const { violation } = alternative;
@@ -78,7 +80,9 @@ export async function replayGoalOf(
   }
 
   const row = must(alternative.target);
-  const shown = intent.visible.filter(({ to }) => values.justification.holds(permits(context, to, row)));
+  const shown = intent.visible.filter(
+    ({ to }) => isAllVisible || values.justification.holds(permits(context, to, row)),
+  );
   const hidden = table.columns
     .filter((_, index) => !shown.some(({ columns }) => columns.includes(index)))
     .map(({ name }) => name);
