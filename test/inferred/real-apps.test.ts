@@ -1,7 +1,7 @@
 /** Shapes that apps which are made with AI builders often have. */
 
 import { expect, test } from "vitest";
-import { OWN, plpgsql, table } from "../false-proofs/trap";
+import { OWN, plpgsql, sqlFunction, table } from "../false-proofs/trap";
 import { analyse, check, findingOn, verdictsOf } from "../support/engine";
 
 const USER = "user_id uuid not null references auth.users";
@@ -229,4 +229,41 @@ test("a column that is never visible leaks, though the row's default publishes t
   expect((await check(sql))["coaches select"]).toBe("VULNERABLE");
   expect((await check(sql, intent))["coaches select"]).toBe("VULNERABLE");
   expect((await check(hidingPhones, intent))["coaches select"]).toBe("ISOLATED");
+});
+
+test("an audit entry is forged in its actor's name, and past a test that asks only for some user", async () => {
+  const log = (name: string, column: string, test: string): string =>
+    `${table(name, `${column} uuid not null, action text`)} create policy adding on ${name} for insert to authenticated with check (${test});`;
+  const verdicts = await check(
+    log("admin_audit_logs", "actor_user_id", "true") +
+      log("audit_events", "actor_id", "actor_id = auth.uid()") +
+      log("security_logs", "user_id", "user_id is not null and length(action) < 100"),
+  );
+  expect(verdicts).toMatchObject({
+    "admin_audit_logs insert": "VULNERABLE",
+    "audit_events insert": "ISOLATED",
+    "security_logs insert": "VULNERABLE",
+  });
+});
+
+test("a time of publishing that every row has doesn't publish them all", async () => {
+  const selectWith = async (test: string) =>
+    (
+      await check(`${table("posts", `${USER}, script text, publish_at timestamptz not null`)} create policy own on posts using (${OWN});
+        ${sqlFunction("feed() returns setof posts", `select * from posts where ${test}`)}`)
+    )["posts select"];
+  expect(await selectWith("publish_at <= now()")).toBe("ISOLATED");
+  expect(await selectWith("true")).toBe("VULNERABLE");
+});
+
+test.each([
+  ["is_published boolean not null", "is_published", "ISOLATED"],
+  ["is_published boolean not null", "true", "VULNERABLE"],
+  ["visibility text not null", "visibility = 'listed_online'", ASKED],
+  ["visibility text not null", "true", "VULNERABLE"],
+])("a function on its owners' own rows with %s, where %s, is %s", async (column, test, verdict) => {
+  const verdicts =
+    await check(`${table("posts", `${USER}, script text, ${column}`)} create policy own on posts using (${OWN});
+    ${sqlFunction("feed() returns setof posts", `select * from posts where ${test}`)}`);
+  expect(verdicts["posts select"]).toBe(verdict);
 });

@@ -304,7 +304,8 @@ function publishedStates(catalog: Catalog, table: Relation): string[] {
     if (columnKind(catalog, table, index) !== "publishing") return [];
     const name = quoteIdent(column.name);
     const storage = storageClass(catalog, column);
-    if (storage === "time") return `${name} is not null`;
+    // Where every row has a time, only one that has come publishes it.
+    if (storage === "time") return column.notNull ? `${name} <= now()` : `${name} is not null`;
     if (storage === "boolean")
       return parseName(column.name).mentions("unpublished") ? `${name} is not true` : `${name} is true`;
     const listed = [...new Set(listedValues(catalog, table, column))].filter(namesPublishedState);

@@ -223,10 +223,13 @@ function mayBeSubject(context: EncodingContext, { table, command, intent }: Cell
   const isSpoken = tableKind(context.catalog, table) === "social" || subjectOf(table).mayHaveHead("message", "comment");
   if (isSpoken) return TRUE;
   if (command === "update") return isOwn;
-  const ties = intent.rules[command].branches.filter(
-    ({ expr }) => context.schema.effects.of(expr).reads.size > 0 || columnsUsed(expr, ROW).size > 0,
-  );
-  return context.terms.not(context.terms.or(...ties.map((branch) => permits(context, branch, row))));
+  const ties = intent.rules[command].branches.flatMap((branch) => {
+    if (context.schema.effects.of(branch.expr).reads.size > 0) return permits(context, branch, row);
+    // A test that every caller can pass alike, such as `user_id is not null`, ties nobody to the row.
+    const holds = columnsUsed(branch.expr, ROW).size > 0 ? permits(context, branch, row) : FALSE;
+    return hasOrigin(context, holds, "session") ? holds : [];
+  });
+  return context.terms.not(context.terms.or(...ties));
 }
 
 async function authorProtection(analysis: Analysis, { table, command }: Cell, column: number): Promise<Protection[]> {

@@ -62,7 +62,7 @@ export const PEOPLE_WORDS = {
   /** Whoever starts the exchange that a row records. */
   sender: {
     en: `sender from_user requester follower reporter uploader inviter invited_by reviewer commenter poster rater
-      voter`,
+      voter actor`,
     pt: "remetente solicitante seguidor avaliador",
     es: "remitente emisor solicitante seguidor",
     fr: "expediteur demandeur",
