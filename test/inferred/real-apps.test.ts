@@ -267,3 +267,24 @@ test.each([
     ${sqlFunction("feed() returns setof posts", `select * from posts where ${test}`)}`);
   expect(verdicts["posts select"]).toBe(verdict);
 });
+
+test.each([
+  ["is_public", "true", "VULNERABLE"],
+  ["is_public", "is_public", "ISOLATED"],
+  ["status = 'published'", "true", "VULNERABLE"],
+  ["status = 'published'", "status <> 'draft'", ASKED],
+  ["true", "true", ASKED],
+  ["steps is not null", "true", ASKED],
+])("where a policy shows rows with %s, a function that shows those with %s is %s", async (shown, test, verdict) => {
+  const verdicts =
+    await check(`${table("recipes", `${USER}, steps text, is_public boolean not null, status text not null`)}
+    create policy own on recipes using (${OWN}); create policy shown on recipes for select using (${shown});
+    ${sqlFunction("search() returns setof recipes", `select * from recipes where ${test}`)}`);
+  expect(verdicts["recipes select"]).toBe(verdict);
+});
+
+test("a gift card's code is a secret, though the card is active", async () => {
+  const verdicts = await check(`${table("gift_cards", "code text primary key, balance numeric, is_active boolean")}
+    create policy active on gift_cards for select using (is_active);`);
+  expect(verdicts["gift_cards select"]).toBe("VULNERABLE");
+});

@@ -3,16 +3,9 @@
 import { must } from "../../core/unreachable";
 import { columnKind } from "../../program/vocabulary/columns";
 import { parseName } from "../../program/vocabulary/name";
-import {
-  hasColumn,
-  referencedTables,
-  referencingTables,
-  storageClass,
-  subjectOf,
-} from "../../program/vocabulary/structure";
+import { hasColumn, referencedTables, referencingTables, subjectOf } from "../../program/vocabulary/structure";
 import { tableKind } from "../../program/vocabulary/tables";
 import { namesEndpoint, namesPowerfulRole, namesRestriction, namesTrustedActor } from "../../program/vocabulary/values";
-import { reachableCode } from "../../schema/catalog/auth-functions";
 import { isFiles } from "../../schema/catalog/lookup";
 import type { Catalog, Policy, Relation } from "../../schema/catalog/types";
 import type { Analysis, Cell, Counterexample } from "../checks/types";
@@ -30,6 +23,7 @@ import { storedSecretsOf, valueColumns } from "./stored-secrets";
 import { membershipTables } from "./ties";
 import type { Judgement } from "./types";
 import { problem, question } from "./types";
+import { ignoresPublishing, mayPickBy } from "./unpublished-reads";
 
 export function harmOf(analysis: Analysis, { counterexample, approach }: Reached): Judgement {
   const { relaxed, cell, escalation, entry, policy } = counterexample;
@@ -189,21 +183,9 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Judgeme
       )
     : needs.columns.some((each) => mayPickBy(catalog, counterexample, each.table, each.index));
   if (isSubstantive && !isSelective && isKeptPrivate(analysis, table)) return problem("private-read");
+  if (isSubstantive && !isByPolicy && !isSelective && ignoresPublishing(analysis, counterexample))
+    return problem("private-read");
   return question(intent.ownership ? "owned-read" : "unidentified-read");
-}
-
-/**
- * Whether a view or a function may be showing the row because this column publishes it. Published rows are taken as
- * meant, so every attack needs the row's own flag to say that it isn't, whether or not the route looks at it.
- */
-function mayPickBy(catalog: Catalog, { cell, entry }: Counterexample, table: Relation, index: number): boolean {
-  const kind = columnKind(catalog, table, index);
-  if (kind !== "publishing" || table !== cell.table) return kind === "publishing" || kind === "approval";
-  const column = columnOf(table, index);
-  if (["boolean", "time"].includes(storageClass(catalog, column))) return false;
-  return (
-    entry.kind !== "call" || reachableCode(catalog, entry.routine).toLowerCase().includes(column.name.toLowerCase())
-  );
 }
 
 function harmOfInsert(

@@ -49,7 +49,7 @@ export const PEOPLE_WORDS = {
   },
   creator: {
     en: `creator created_by inserted_by uploaded_by posted_by submitted_by requested_by suggested_by reported_by
-      authored_by sent_by added_by written_by`,
+      authored_by sent_by added_by written_by performed_by`,
     pt: "criador criad[oa]_por cadastrad[oa]_por enviad[oa]_por registrad[oa]_por solicitad[oa]_por",
     es: "creador cread[oa]_por subid[oa]_por enviad[oa]_por registrad[oa]_por",
     fr: "createur cree_par creee_par ajoute_par envoye_par",

@@ -301,7 +301,7 @@ export const TABLE_WORDS = {
   credential: {
     en: `credential secret token api_key password otp verification_code reset_code backup_code recovery_code
       access_code two_factor mfa totp oauth smtp kyc password_reset license_key licence_key activation_key activation_code
-      gift_code recharge_code biometric face_descriptor face_embedding face_encoding`,
+      gift_code gift_card recharge_code biometric face_descriptor face_embedding face_encoding`,
     pt: "credencial senha segredo chave_api codigo_verificacao",
     es: "credencial contrasena secreto clave_api codigo_verificacion",
     fr: "identifiant_connexion mot_passe jeton",
