@@ -233,7 +233,7 @@ test("a column that is never visible leaks, though the row's default publishes t
 
 test("an audit entry is forged in its actor's name, and past a test that asks only for some user", async () => {
   const log = (name: string, column: string, test: string): string =>
-    `${table(name, `${column} uuid not null, action text`)} create policy adding on ${name} for insert to authenticated with check (${test});`;
+    `${table(name, `${column} uuid not null references auth.users, action text`)} create policy adding on ${name} for insert to authenticated with check (${test});`;
   const verdicts = await check(
     log("admin_audit_logs", "actor_user_id", "true") +
       log("audit_events", "actor_id", "actor_id = auth.uid()") +
@@ -287,4 +287,15 @@ test("a gift card's code is a secret, though the card is active", async () => {
   const verdicts = await check(`${table("gift_cards", "code text primary key, balance numeric, is_active boolean")}
     create policy active on gift_cards for select using (is_active);`);
   expect(verdicts["gift_cards select"]).toBe("VULNERABLE");
+});
+
+test("a leaderboard's scores are a question, and a date that may be unset is replayed", async () => {
+  const selectBy = async (name: string, column: string, type: string) =>
+    (
+      await check(`${table("profiles", "id uuid primary key references auth.users, xp int, birth_date date")}
+        create policy own on profiles for select using (id = auth.uid());
+        ${sqlFunction(`${name}() returns setof ${type}`, `select ${column} from profiles`)}`)
+    )["profiles select"];
+  expect(await selectBy("get_leaderboard", "xp", "int")).toBe(ASKED);
+  expect(await selectBy("get_leaderboard", "birth_date", "date")).toBe("VULNERABLE");
 });

@@ -86,7 +86,7 @@ export function namesAuthor(column: string): boolean {
   if (stem.mentions("recipient")) return false;
   return (
     stem.words.join() === "uid" ||
-    stem.consistsOf("user", "profile", "owner", "author", "creator", "sender", "authProvider")
+    stem.consistsOf("user", "profile", "owner", "author", "creator", "sender", "actor", "authProvider")
   );
 }
 

@@ -28,6 +28,7 @@ import { checkColumns } from "./columns";
 import { checkCopies } from "./copies";
 import { checkDefaultTenant } from "./default-tenant";
 import { isPlainWrite } from "./footholds";
+import { checkPlantedRows } from "./planted-rows";
 import type { Approach, AttackGoal, Reached } from "./pursue";
 import { assume, attempt, pursue, restOn, strangerAfter } from "./pursue";
 import { report } from "./report";
@@ -64,6 +65,7 @@ export async function* checkInferred(verifier: CellVerifier): CellCheck {
   const { command, intent } = verifier.cell;
   if (command !== "insert" && command !== "update") return;
   for (const { entry, role } of reaching) await checkColumns(verifier, entry, role);
+  for (const { entry, role } of reaching) await checkPlantedRows(verifier, entry, role);
   const anyRule: Rule = { ...intent.rules[command], ...constantCondition(true), branches: [] };
   if (intent.protections.length === 0) return;
   yield* checkDeclared(verifier, withRule(verifier.cell, anyRule));

@@ -213,7 +213,7 @@ function authorColumns(analysis: Analysis, { table }: Cell): number[] {
 
 /** A name such as `sender_id`, which can't mean the user whom a row is about, as `user_id` can. */
 function namesWriter(column: string): boolean {
-  return namesAuthor(column) && parseName(column).stem.mentions("author", "sender");
+  return namesAuthor(column) && parseName(column).stem.mentions("author", "sender", "actor");
 }
 
 /** Whoever runs a class or a project may add rows about other users, so for them `user_id` isn't the author. */

@@ -171,6 +171,9 @@ function harmOfRead(analysis: Analysis, counterexample: Counterexample): Judgeme
   const isPrivate = kind === "private" || isInbox || privacyFlagIn(catalog, table, witness.row) !== undefined;
   if (isSubstantive && isPrivate && table.origin === "app") return problem("sensitive-read");
   if (counterexample.flow?.kind === "copy") return question("owned-read");
+  const route = entry.kind === "call" ? entry.routine : entry.kind === "statement" ? entry.relation : table;
+  // A leaderboard is made to show what users otherwise see only of themselves.
+  if (route !== table && parseName(route.name).mentions("leaderboard")) return question("owned-read");
   const isByPolicy = entry.kind === "statement" && entry.relation === table && table.rlsEnabled;
   // A route that picks rows by what they hold may be how the app publishes them.
   const isSelective = isByPolicy

@@ -97,7 +97,7 @@ export async function seedRows(values: Concretizer, first: Term | null): Promise
   return rows;
 }
 
-/** The row with values of its own in place of its plain defaults. Null if it has none. */
+/** The row with values of its own in place of its plain defaults and its unset times. Null if it has none. */
 export async function withoutDefaults(values: Concretizer, row: SeedRow): Promise<SeedRow | null> {
   const { context } = values;
   const { table, id } = row;
@@ -107,12 +107,9 @@ export async function withoutDefaults(values: Concretizer, row: SeedRow): Promis
       table.foreignKeys.some(({ columns }) => columns.includes(index)) ||
       table.checks.some(({ sql }) => sql.includes(column.name));
     const isPlain = codeOf(context, table).defaults[index] && !column.generated && !defaultsToNull(column);
-    if (
-      isPlain &&
-      !isBound &&
-      !filled.has(index) &&
-      ["number", "text"].includes(familyOf(context.catalog, column.type))
-    )
+    const family = familyOf(context.catalog, column.type);
+    const isOpen = isPlain ? family === "number" || family === "text" : family === "time" && !column.generated;
+    if (isOpen && !isBound && !filled.has(index))
       filled.set(index, await values.of(storedTable(context, table).at(id).get(index).term));
   }
   return filled.size > row.values.size ? { ...row, values: filled } : null;

@@ -59,10 +59,17 @@ export const PEOPLE_WORDS = {
     id: "pembuat dibuat_oleh diunggah_oleh",
     tr: "olusturan ekleyen yukleyen",
   },
+  /** Whoever did what an entry records. It says nothing by itself, since a film has actors too. */
+  actor: {
+    en: "actor",
+    pt: "ator",
+    fr: "acteur",
+    de: "akteur",
+  },
   /** Whoever starts the exchange that a row records. */
   sender: {
     en: `sender from_user requester follower reporter uploader inviter invited_by reviewer commenter poster rater
-      voter actor`,
+      voter`,
     pt: "remetente solicitante seguidor avaliador",
     es: "remitente emisor solicitante seguidor",
     fr: "expediteur demandeur",
