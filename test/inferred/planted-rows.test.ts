@@ -40,3 +40,15 @@ test("the finding names the parent, and its fix asks for a membership", async ()
   expect(counts.advice).toBe(0);
   expect((await check(chat({ more: migration })))["messages insert"]).toBe("ISOLATED");
 });
+
+test("a tenant that a claim names is planted in too", async () => {
+  const inTenant = "tenant_id = (auth.jwt() -> 'app_metadata' ->> 'tenant_id')::uuid";
+  const insertWith = async (test: string) =>
+    (
+      await check(`${table("expenses", "tenant_id uuid not null, created_by uuid not null references auth.users, note text")}
+        create policy reading on expenses for select using (${inTenant});
+        create policy adding on expenses for insert with check (created_by = auth.uid() and ${test});`)
+    )["expenses insert"];
+  expect(await insertWith("true")).toBe("VULNERABLE");
+  expect(await insertWith(inTenant)).toBe("ISOLATED");
+});

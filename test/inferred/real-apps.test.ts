@@ -299,3 +299,15 @@ test("a leaderboard's scores are a question, and a date that may be unset is rep
   expect(await selectBy("get_leaderboard", "xp", "int")).toBe(ASKED);
   expect(await selectBy("get_leaderboard", "birth_date", "date")).toBe("VULNERABLE");
 });
+
+test("a team's products are public content only if the team can be seen", async () => {
+  const selectWith = async (teamIsShown: string) =>
+    (
+      await check(`${table("teams", "id uuid primary key, name text")} ${table("team_members", `team_id uuid references teams, ${USER}`)}
+        create policy own on team_members for select using (${OWN}); create policy shown on teams for select using (${teamIsShown});
+        ${table("products", "team_id uuid not null references teams, name text, cost numeric")}
+        create policy users on products for select to authenticated using (true);`)
+    )["products select"];
+  expect(await selectWith("true")).toBe("ISOLATED");
+  expect(await selectWith("id in (select team_id from team_members where user_id = auth.uid())")).toBe(ASKED);
+});

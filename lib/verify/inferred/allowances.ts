@@ -27,7 +27,7 @@ import {
   namesTrustedActor,
 } from "../../program/vocabulary/values";
 import { nameOf } from "../../schema/catalog/display-names";
-import { isFiles } from "../../schema/catalog/lookup";
+import { isFiles, relationOf } from "../../schema/catalog/lookup";
 import { hasAny } from "../../schema/catalog/privileges";
 import type { Catalog, Relation } from "../../schema/catalog/types";
 import { memoized } from "../checks/memo";
@@ -129,7 +129,7 @@ export function isPublicData(analysis: Analysis, table: Relation): boolean {
   if (storedSecretsOf(analysis, table).length > 0) return false;
   if (kind === "reference" || kind === "site") return !ownership?.plain || !isKeptPrivate(analysis, table);
   if (kind === null) return !ownership?.plain && isSeededData(analysis.schema.catalog, table);
-  if (kind !== "content" && kind !== "social") return false;
+  if ((kind !== "content" && kind !== "social") || belongsToPrivateTenant(analysis, table)) return false;
   if (!ownership?.plain) return true;
   // Posts, reviews and likes are made to be seen, unless the table can mark them as not yet published.
   const hasFlag = table.columns.some((_, index) => columnKind(analysis.schema.catalog, table, index) === "publishing");
@@ -189,6 +189,17 @@ function testsPublishing({ schema }: Analysis, table: Relation, expr: Expr, isPr
       },
     });
   return found;
+}
+
+/** Whether every row refers to a team that only its members can see. */
+function belongsToPrivateTenant(analysis: Analysis, table: Relation): boolean {
+  const { schema, intent } = analysis;
+  return table.foreignKeys.some(({ columns, target }) => {
+    const [tenant, ownership] = [relationOf(schema.catalog, target), intent.tables.get(target)?.ownership];
+    const isRequired = columns.every((index) => columnOf(table, index).notNull);
+    const isTeam = ownership?.identity === "member" && isTenantTable(tenant, ownership);
+    return isRequired && isTeam && !isOpenToStrangers(analysis, tenant, "select");
+  });
 }
 
 /** Whether each row is a tenant, so that a new one belongs to nobody else. */

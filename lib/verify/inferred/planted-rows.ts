@@ -2,6 +2,7 @@
 
 import { must } from "../../core/unreachable";
 import { asRule } from "../../program/intent/rule-text";
+import type { Condition, Ownership } from "../../program/intent/types";
 import { ROW } from "../../program/ir/types";
 import { columnsUsed } from "../../program/ir/walk";
 import { userColumns } from "../../program/vocabulary/structure";
@@ -34,7 +35,7 @@ export async function checkPlantedRows(verifier: CellVerifier, entry: EntryPoint
   if (!isDirect(schema, entry, table, command) || SENT_IN.includes(tableKind(schema.catalog, table))) return;
   if (membershipTables(analysis).has(table.oid) || isOpenToStrangers(analysis, table, command)) return;
   const readers = disjunctsOf(analysis, table, "select", role);
-  const keys = privateParentKeys(analysis, table, readers);
+  const keys = claimedTenantKeys(cell, readers) ?? privateParentKeys(analysis, table, readers);
   if (keys.length === 0) return;
 
   const judged = ownedByReaders(analysis, cell, readers, keys);
@@ -68,22 +69,24 @@ function ownedByReaders(
 ): Cell {
   const { table, intent } = cell;
   const owner = combined("or", readers);
-  const read = [...analysis.schema.effects.of(owner.expr).reads];
-  const members = read.find((oid) => membershipTables(analysis).has(oid));
-  const parent = must(table.foreignKeys.find((key) => key.columns[0] === columns[0])).target;
-  const identity = members === undefined ? "parent" : "member";
-  const ownership = {
-    source: "inferred",
-    columns,
-    identity,
-    through: members ?? parent,
-    owner,
-    plain: true,
-    lines: [],
-  } as const;
+  const ownership =
+    intent.ownership?.identity === "jwt" ? intent.ownership : ownershipBy(analysis, table, columns, owner);
   const text = readers.map(({ sql }) => asRule(sql, table, [])).join(" or ");
   const rule = { ...intent.rules.insert, ...owner, branches: [owner], text };
   return withRule({ ...cell, intent: { ...intent, ownership } }, rule);
+}
+
+function ownershipBy(analysis: Analysis, table: Relation, columns: readonly number[], owner: Condition): Ownership {
+  const members = [...analysis.schema.effects.of(owner.expr).reads].find((oid) => membershipTables(analysis).has(oid));
+  const parent = must(table.foreignKeys.find((key) => key.columns[0] === columns[0])).target;
+  const identity = members === undefined ? "parent" : "member";
+  return { source: "inferred", columns, identity, through: members ?? parent, owner, plain: true, lines: [] };
+}
+
+/** The tenant's column, where a claim of the token says whose rows a caller reads. */
+function claimedTenantKeys({ intent: { ownership } }: Cell, readers: readonly Disjunct[]): readonly number[] | null {
+  if (ownership?.identity !== "jwt") return null;
+  return ownership.columns.filter((key) => readers.some(({ expr }) => columnsUsed(expr, ROW).has(key)));
 }
 
 /** The keys by which the readers of a row are looked up, if strangers can't see the rows that they refer to. */
