@@ -1,6 +1,6 @@
 /** A stranger's insert in their own name, under a parent that isn't theirs. */
 import { expect, test } from "vitest";
-import { OWN, table } from "../false-proofs/trap";
+import { OWN, sqlFunction, table } from "../false-proofs/trap";
 import { check, sharedEngine } from "../support/engine";
 
 const TAKES_PART =
@@ -51,4 +51,15 @@ test("a tenant that a claim names is planted in too", async () => {
     )["expenses insert"];
   expect(await insertWith("true")).toBe("VULNERABLE");
   expect(await insertWith(inTenant)).toBe("ISOLATED");
+});
+
+test("a caller who needs a conversation's secret key plants nothing", async () => {
+  const more = `${table("api_keys", "conversation_id uuid references conversations, secret text not null")}
+    ${sqlFunction(
+      "has_key(conversation uuid) returns boolean",
+      `select exists (select from api_keys where conversation_id = conversation
+        and secret = current_setting('request.headers', true)::json ->> 'x-key')`,
+    )}
+    alter policy adding on messages with check (${IS_SENDER} and has_key(conversation_id));`;
+  expect((await check(chat({ more })))["messages insert"]).toBe("ISOLATED");
 });

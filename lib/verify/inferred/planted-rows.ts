@@ -16,7 +16,7 @@ import { NO_SETUP } from "../checks/setup";
 import type { Analysis, Cell } from "../checks/types";
 import { type EntryPoint, isDirect } from "../routes/entry-points";
 import { isOpenToStrangers } from "./admission";
-import { withRule } from "./allowances";
+import { isTenantTable, withRule } from "./allowances";
 import { combined, type Disjunct, disjunctsOf } from "./disjuncts";
 import { type AttackGoal, attempt, narrowed, onlyIf, strangerAfter } from "./pursue";
 import { withoutProtections } from "./route-check";
@@ -52,7 +52,9 @@ export async function checkPlantedRows(verifier: CellVerifier, entry: EntryPoint
     if (effect?.cause !== "statement") return null;
     return onlyIf(context, alternative, terms.or(...keys.map((key) => terms.not(must(effect.new).get(key).isNull))));
   });
-  const outcome = await attempt(verifier, goal, strangerAfter(NO_SETUP, goal));
+  // Whoever holds a key that only adds rows has been let in.
+  const approach = strangerAfter(NO_SETUP, goal);
+  const outcome = await attempt(verifier, goal, { ...approach, required: [...approach.required, "no-secret"] });
   verifier.record(goal, outcome);
   if (outcome.kind !== "violated") return;
   // The finding is worded, and its fix chosen, by the rule that it breaks.
@@ -84,8 +86,11 @@ function ownershipBy(analysis: Analysis, table: Relation, columns: readonly numb
 }
 
 /** The tenant's column, where a claim of the token says whose rows a caller reads. */
-function claimedTenantKeys({ intent: { ownership } }: Cell, readers: readonly Disjunct[]): readonly number[] | null {
-  if (ownership?.identity !== "jwt") return null;
+function claimedTenantKeys(
+  { table, intent: { ownership } }: Cell,
+  readers: readonly Disjunct[],
+): readonly number[] | null {
+  if (ownership?.identity !== "jwt" || isTenantTable(table, ownership)) return null;
   return ownership.columns.filter((key) => readers.some(({ expr }) => columnsUsed(expr, ROW).has(key)));
 }
 
