@@ -311,3 +311,11 @@ test("a team's products are public content only if the team can be seen", async 
   expect(await selectWith("true")).toBe("ISOLATED");
   expect(await selectWith("id in (select team_id from team_members where user_id = auth.uid())")).toBe(ASKED);
 });
+
+test("a replay that fills in a row's times leaves unset the one that the attack needs unset", async () => {
+  const verdicts =
+    await check(`${table("profiles", "id uuid primary key references auth.users, birth_date date, deleted_at timestamptz")}
+    create policy own on profiles for select using (id = auth.uid());
+    ${sqlFunction("birthdays() returns setof date", "select birth_date from profiles where deleted_at is null")}`);
+  expect(verdicts["profiles select"]).toBe("VULNERABLE");
+});

@@ -102,13 +102,21 @@ export async function withoutDefaults(values: Concretizer, row: SeedRow): Promis
   const { context } = values;
   const { table, id } = row;
   const filled = new Map(row.values);
+  // A time that the model relies on, such as a `deleted_at`, is unset on purpose.
+  const isReliedOn = (index: number): boolean =>
+    [...values.justification.terms].some((term) => {
+      const meaning = context.meaningOf(term);
+      return meaning?.kind === "column" && meaning.relation === table && meaning.index === index;
+    });
   for (const [index, column] of table.columns.entries()) {
     const isBound =
       table.foreignKeys.some(({ columns }) => columns.includes(index)) ||
       table.checks.some(({ sql }) => sql.includes(column.name));
     const isPlain = codeOf(context, table).defaults[index] && !column.generated && !defaultsToNull(column);
     const family = familyOf(context.catalog, column.type);
-    const isOpen = isPlain ? family === "number" || family === "text" : family === "time" && !column.generated;
+    const isOpen = isPlain
+      ? family === "number" || family === "text"
+      : family === "time" && !column.generated && !isReliedOn(index);
     if (isOpen && !isBound && !filled.has(index))
       filled.set(index, await values.of(storedTable(context, table).at(id).get(index).term));
   }
