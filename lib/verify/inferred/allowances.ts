@@ -205,6 +205,11 @@ function belongsToPrivateTenant(analysis: Analysis, table: Relation): boolean {
 /** Whether each row is a tenant, so that a new one belongs to nobody else. */
 export function isTenantTable(table: Relation, ownership: Ownership | null | undefined): boolean {
   if (!ownership || ownership.identity === "uid" || ownership.identity === "parent") return false;
+  return isKeyedByOwner(table, ownership);
+}
+
+/** Whether the columns that say whose a row is are also its key, so that each owner has one row. */
+export function isKeyedByOwner(table: Relation, ownership: Ownership): boolean {
   return table.uniqueKeys[0]?.columns.every((column) => column !== null && ownership.columns.includes(column)) ?? false;
 }
 

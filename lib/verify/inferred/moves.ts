@@ -16,7 +16,7 @@ import { columnIndex } from "../encode/rows";
 import { same } from "../encode/value";
 import type { EntryPoint } from "../routes/entry-points";
 import { privilegesOnRoute } from "./admission";
-import { withRule } from "./allowances";
+import { isKeyedByOwner, withRule } from "./allowances";
 import type { AttackGoal } from "./pursue";
 import { assume, attempt, narrowed, onlyIf, queryOf, subjectOfEntry, withoutPrivileges } from "./pursue";
 import { AS_STRANGER, NO_OWN_ROWS, ordinaryRows } from "./stranger";
@@ -60,10 +60,8 @@ async function checkTenantChange(verifier: CellVerifier, moves: AttackGoal): Pro
     intent: { ownership },
   } = cell;
   const entry = must(moves.steps[0]);
-  const isTenantItself = table.uniqueKeys[0]?.columns.every(
-    (column) => column !== null && ownership?.columns.includes(column),
-  );
-  const tenants = ownership?.plain && ownership.identity !== "uid" && !isTenantItself ? ownership.columns : [];
+  const tenants =
+    ownership?.plain && ownership.identity !== "uid" && !isKeyedByOwner(table, ownership) ? ownership.columns : [];
   const files = isFiles(table) ? [columnIndex(table, "name"), columnIndex(table, "bucket_id")] : [];
   if (tenants.length + files.length === 0) return false;
   const denied = privilegesOnRoute(analysis, cell, entry, moves.role);

@@ -9,6 +9,7 @@ import { hasAny } from "../../../schema/catalog/privileges";
 import type { Policy, Relation } from "../../../schema/catalog/types";
 import type { Analysis, Cell, Counterexample } from "../../../verify/checks/types";
 import type { ClauseKind } from "../../../verify/encode/policies";
+import { isKeyedByOwner } from "../../../verify/inferred/allowances";
 import { disjunctsOf } from "../../../verify/inferred/disjuncts";
 import type { PolicyConditions } from "../definer-helpers";
 import { type PolicySite, renderForPolicy } from "../definer-helpers";
@@ -224,10 +225,7 @@ function narrowedPolicy(analysis: Analysis, cell: Cell, policy: Policy, options:
 function mayAddFreely({ table, command, intent: { rules, ownership } }: Cell): boolean {
   if (command !== "insert" || rules.insert.source === "declared" || !ownership || ownership.identity === "uid")
     return false;
-  const isOwnKey = table.uniqueKeys[0]?.columns.every(
-    (column) => column !== null && ownership.columns.includes(column),
-  );
-  return ownership.identity === "parent" || isOwnKey === true;
+  return ownership.identity === "parent" || isKeyedByOwner(table, ownership);
 }
 
 /** The app's own roles that a policy binds, and that are not callers. */
